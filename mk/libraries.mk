@@ -1,0 +1,9 @@
+# Every start pays for a linked library, and udev starts us once per disk. Those that the boot path does not
+# need give only their headers here, and are loaded on first use.
+LINKED_LIBRARIES := libudev blkid json-c smartcols inih
+LOADED_LIBRARIES := libcurl libsystemd devmapper libisal
+
+# Expanded on first use, so that a target can install the libraries before anything asks for them.
+LIBRARY_CFLAGS = $(eval LIBRARY_CFLAGS := $$(patsubst -I%,-isystem %, \
+	$$(shell $(PKG_CONFIG) --cflags $(LINKED_LIBRARIES) $(LOADED_LIBRARIES))))$(LIBRARY_CFLAGS)
+LIBRARY_LIBS = $(shell $(PKG_CONFIG) --libs $(LINKED_LIBRARIES))

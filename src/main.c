@@ -1,0 +1,6 @@
+#include <stdio.h>
+
+int main(void)
+{
+	return puts("mdkeep " MDKEEP_VERSION) < 0;
+}
