@@ -1,0 +1,44 @@
+/* Typed, growing lists. A zeroed list is empty. Growing one moves its items. */
+#pragma once
+
+#include "base/alloc.h"
+
+#define LIST(type)                                                                                           \
+	struct {                                                                                             \
+		type *items;                                                                                 \
+		size_t count;                                                                                \
+		size_t capacity;                                                                             \
+	}
+
+/* Appends a zeroed item and gives its address. */
+#define list_add(list)                                                                                       \
+	((list)->items = list_grow((list)->items, (list)->count, &(list)->capacity, sizeof(*(list)->items)), \
+	 &(list)->items[(list)->count++])
+
+#define list_each(item, list)                                                                                \
+	for (typeof(*(list)->items) *item = (list)->items; (item) && (item) < (list)->items + (list)->count; \
+	     (item)++)
+
+#define list_remove(list, index) list_cut((list)->items, &(list)->count, (index), sizeof(*(list)->items))
+
+#define list_sort(list, compare)                                                                             \
+	((list)->count > 1 ? qsort((list)->items, (list)->count, sizeof(*(list)->items), (compare)) : (void)0)
+
+/* Frees the list, not what its items point to. */
+#define list_clear(list) (free((list)->items), (list)->items = NULL, (list)->count = (list)->capacity = 0)
+
+NEVER_NULL void *list_grow(void *items, size_t count, size_t *capacity, size_t size);
+void list_cut(void *items, size_t *count, size_t index, size_t size);
+
+/* A list that owns its strings. */
+typedef LIST(char *) string_list;
+
+void strings_add(string_list *list, const char *string);
+void strings_addf(string_list *list, const char *format, ...) PRINTF(2, 3);
+bool strings_contain(const string_list *list, const char *string);
+/* Sorts as people count: sda2 before sda10. */
+void strings_sort(string_list *list);
+NEVER_NULL char *strings_join(const string_list *list, const char *separator);
+/* Appends the non-empty pieces of a string, cut at any of the separators. */
+void strings_split(string_list *list, const char *string, const char *separators);
+void strings_free(string_list *list);

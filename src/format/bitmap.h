@@ -1,0 +1,41 @@
+/* The internal write-intent bitmap. */
+#pragma once
+
+#include "format/super.h"
+
+#define BITMAP_HEADER_BYTES 256
+
+struct bitmap_header {
+	uint32_t version;
+	struct uuid uuid; /* as super_kernel_uuid() gives it */
+	uint64_t events;
+	uint64_t events_cleared; /* a member with at least these events can be re-added */
+	uint64_t sync_sectors;
+	uint32_t state;
+	uint32_t chunk_bytes;
+	uint32_t delay_seconds;
+	uint32_t write_behind;
+	uint32_t reserved_sectors;
+	uint32_t nodes; /* of a cluster */
+	char cluster_name[65];
+};
+
+struct bitmap_request {
+	uint32_t chunk_bytes;   /* 0 picks mdadm's */
+	uint32_t delay_seconds; /* 0 picks mdadm's */
+	uint32_t write_behind;
+};
+
+/* The header for a superblock that has its sizes and its bitmap's place. Refuses a chunk that does not fit.
+ */
+int bitmap_design(const struct super *super, const struct bitmap_request *request,
+		  struct bitmap_header *header, struct error *err);
+/* Checks every field. */
+int bitmap_decode(const uint8_t bytes[BITMAP_HEADER_BYTES], struct bitmap_header *header, struct error *err);
+void bitmap_encode(const struct bitmap_header *header, uint8_t bytes[BITMAP_HEADER_BYTES]);
+uint64_t bitmap_chunks(const struct bitmap_header *header);
+/* Header and bits, in whole 4 KiB blocks. */
+size_t bitmap_area_bytes(const struct bitmap_header *header);
+/* Fills an area of bitmap_area_bytes(), with every bit set or every bit clear. */
+void bitmap_build(const struct bitmap_header *header, bool dirty, uint8_t *area);
+uint64_t bitmap_count_dirty(const struct bitmap_header *header, const uint8_t *area);

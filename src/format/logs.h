@@ -1,0 +1,34 @@
+/* The bad-block log, the partial parity log and the write journal. */
+#pragma once
+
+#include "format/super.h"
+
+#define LOG_BLOCK_BYTES 4096
+
+struct extent {
+	uint64_t start;
+	uint64_t length;
+};
+
+typedef LIST(struct extent) extent_list;
+
+void extents_free(extent_list *extents);
+
+/* Appends the log's entries, in sectors from the start of the member. */
+int bad_log_decode(const struct super *super, const uint8_t block[LOG_BLOCK_BYTES], extent_list *bad,
+		   struct error *err);
+/* Refuses more than the log can hold. */
+int bad_log_encode(const struct super *super, const extent_list *bad, uint8_t block[LOG_BLOCK_BYTES],
+		   struct error *err);
+
+/* The first block of an empty PPL. The rest of the area must be zeroed. */
+void ppl_build_empty(const struct super *super, uint8_t block[LOG_BLOCK_BYTES]);
+/* Checks the header against its checksum and the array, and counts its entries. */
+int ppl_decode(const struct super *super, const uint8_t block[LOG_BLOCK_BYTES], uint32_t *entries,
+	       struct error *err);
+
+/* The first block of an empty journal, which goes at the member's data_offset. */
+void journal_build_empty(const struct super *super, uint64_t sequence, uint8_t block[LOG_BLOCK_BYTES]);
+/* Checks the block at journal_tail against its checksum and the array, and gives its sequence number. */
+int journal_decode(const struct super *super, const uint8_t block[LOG_BLOCK_BYTES], uint64_t *sequence,
+		   struct error *err);
