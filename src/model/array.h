@@ -1,0 +1,152 @@
+/* A snapshot of one md array, as the kernel shows it. */
+#pragma once
+
+#include "format/geometry.h"
+#include "format/logs.h"
+#include "model/disk.h"
+
+#define NO_SLOT (-1)
+#define ARRAY_NAME_BYTES 64
+
+enum member_state {
+	MEMBER_IN_SYNC,
+	MEMBER_REBUILDING, /* has a slot, and is being filled */
+	MEMBER_SPARE,
+	MEMBER_JOURNAL,
+	MEMBER_FAULTY,
+	MEMBER_REPLACED, /* faulty to the kernel, but only because a replacement that was asked for is done */
+	MEMBER_STALE,    /* of an inactive array: behind the others */
+};
+
+struct member {
+	struct disk disk; /* a member whose disk is gone stays in sync to the kernel until I/O reveals it */
+	enum member_state state;
+	int slot;      /* or NO_SLOT; the kernel takes a faulty member's away */
+	int last_slot; /* the slot it has, or was last seen in; or NO_SLOT */
+	int number;    /* its index in the role table; -1 until md_read_numbers() */
+	bool write_mostly;
+	bool failfast;
+	bool write_error;
+	bool wants_replacement;
+	bool is_replacement;    /* being filled, to take the slot from the member that has it */
+	uint32_t read_errors;   /* that md corrected */
+	extent_list bad_blocks; /* sectors from the start of the member */
+	uint64_t data_offset;
+	uint64_t new_data_offset;
+	uint64_t data_sectors;
+};
+
+/* A slot that no attached member has, or had last. */
+struct vacancy {
+	int slot;
+	struct disk last_disk; /* its path is empty if nothing is known */
+};
+
+enum array_state {
+	ARRAY_INACTIVE,
+	ARRAY_READ_ONLY,
+	ARRAY_READ_AUTO, /* read-only until the first write */
+	ARRAY_CLEAN,
+	ARRAY_ACTIVE, /* has writes in flight, or had a moment ago */
+};
+
+enum metadata_kind {
+	METADATA_NATIVE,
+	METADATA_NONE,     /* built without superblocks */
+	METADATA_EXTERNAL, /* IMSM or DDF: shown, never changed */
+};
+
+enum sync_action {
+	SYNC_IDLE,
+	SYNC_RESYNC,
+	SYNC_RECOVER,
+	SYNC_CHECK,
+	SYNC_REPAIR,
+	SYNC_RESHAPE,
+	SYNC_UNKNOWN, /* a word from a later kernel */
+};
+
+enum sync_phase {
+	SYNC_RUNNING,
+	SYNC_STARTING, /* the kernel is about to look for work, or to finish it */
+	SYNC_DELAYED,  /* behind another array on the same disks */
+	SYNC_PENDING,  /* due, but the array is read-only or frozen */
+};
+
+struct sync {
+	enum sync_action action;
+	enum sync_phase phase;
+	uint64_t done_sectors; /* of each member; of the array for RAID10, except in a rebuild */
+	uint64_t total_sectors;
+	uint64_t bytes_per_second;
+};
+
+struct array {
+	char node[DISK_NAME_BYTES];   /* "md127" */
+	char device[DISK_PATH_BYTES]; /* "/dev/md127" */
+	char link[DISK_PATH_BYTES];   /* "/dev/md/data", or empty */
+	char name[ARRAY_NAME_BYTES];  /* the link's last part, else the node; any bytes */
+	dev_t number;
+	struct uuid uuid; /* null if unknown */
+
+	enum metadata_kind metadata;
+	enum super_version version;
+	enum array_state state;
+	bool broken; /* the kernel fails its writes */
+	bool frozen; /* no sync or rebuild may start */
+
+	struct shape shape;     /* during a reshape, the old shape */
+	struct shape new_shape; /* else the same as shape */
+	bool reshaping;
+	uint64_t reshape_position;
+	uint64_t sectors;      /* of the array */
+	uint64_t used_sectors; /* of each member */
+	uint32_t block_bytes;
+	enum consistency consistency;
+	uint64_t bitmap_chunk_bytes; /* 0 without a bitmap */
+	bool needs_resync;           /* new, or stopped uncleanly, and not yet resynced */
+
+	struct sync sync;
+	enum sync_action last_action;
+	uint64_t mismatch_sectors;
+
+	LIST(struct member) members; /* by slot, then those without one */
+	LIST(struct vacancy) vacancies;
+};
+
+typedef LIST(struct array) array_list;
+
+/* "in_sync", "rebuilding", "spare", "journal", "faulty", "replaced", "stale"; "missing" if it is gone. */
+const char *member_state_name(const struct member *member);
+/* The kernel's words: "idle", "resync", "recover", "check", "repair", "reshape". */
+const char *sync_action_name(enum sync_action action);
+enum sync_action sync_action_parse(const char *word);
+/* "inactive", "read-only", "read-auto", "clean", "active". */
+const char *array_state_name(enum array_state state);
+/* Seconds left, or -1 if there is no estimate. */
+int64_t sync_eta_seconds(const struct sync *sync);
+
+/* Whether it holds its slot's data and can be read. */
+bool member_carries_data(const struct member *member);
+/* Slots, filled or not: during a reshape, the larger of old and new. */
+uint32_t array_slots(const struct array *array);
+/* The member that carries the slot's data, or NULL. */
+const struct member *array_slot_holder(const struct array *array, int slot);
+const struct member *array_member_on(const struct array *array, const struct disk *disk);
+/* Members in a state whose disks are not gone. */
+size_t array_count(const struct array *array, enum member_state state);
+uint32_t array_empty_slots(const struct array *array);
+/* How many more can fail in the worst case if without (or NULL) were lost too. Negative: data is missing. */
+int array_redundancy(const struct array *array, const struct member *without);
+/* The link if there is one, else the device. */
+const char *array_path(const struct array *array);
+/* The word by which a command names it, quoted for the shell. */
+struct phrase array_word(const struct array *array);
+/* Changes when anything changes that a plan could depend on; progress does not count. */
+uint64_t array_fingerprint(const struct array *array);
+void array_sort_members(struct array *array);
+
+/* A deep copy. */
+struct array array_copy(const struct array *array);
+void array_free(struct array *array);
+void arrays_free(array_list *arrays);

@@ -1,0 +1,80 @@
+/* A block device or an image file: what it is, and what it holds. */
+#pragma once
+
+#include "format/bitmap.h"
+
+#include <sys/types.h>
+
+#define DISK_NAME_BYTES 32
+#define DISK_PATH_BYTES 256
+
+/* Strings are empty where unknown. The serial and model come from the disk: they can hold any bytes. */
+struct disk {
+	dev_t number;               /* 0 for an image file, and for a disk that is gone */
+	dev_t whole;                /* the disk that a partition lies on; else number */
+	char name[DISK_NAME_BYTES]; /* the kernel's: "sda1" */
+	char path[DISK_PATH_BYTES]; /* "/dev/sda1" */
+	char stable_path[DISK_PATH_BYTES];
+	char serial[96];
+	char model[64];
+	uint64_t sectors;
+	uint64_t start_sector; /* of a partition */
+	uint32_t block_bytes;  /* the logical block */
+	bool rotational;
+	bool read_only;
+	bool gone; /* unplugged; the rest is what was last known */
+};
+
+/* "/dev/sda1 (serial X)", safe to print. */
+struct phrase disk_label(const struct disk *disk);
+bool disk_same(const struct disk *a, const struct disk *b);
+/* Whether they share sectors: the same device, or a disk and one of its partitions. */
+bool disks_overlap(const struct disk *a, const struct disk *b);
+
+struct found_super {
+	enum super_verdict verdict; /* never SUPER_ABSENT */
+	struct phrase why;
+	struct super super;
+};
+
+enum content_kind {
+	CONTENT_DATA, /* a filesystem, swap, LVM, LUKS... */
+	CONTENT_PARTITION_TABLE,
+	CONTENT_MD_MEMBER,
+	CONTENT_FIRMWARE_RAID, /* IMSM, DDF and their like */
+};
+
+/* A signature by which software knows a device. */
+struct content {
+	enum content_kind kind;
+	char type[32];                   /* blkid's word: "ext4", "gpt", "LVM2_member" */
+	char label[64];                  /* for an md member, the array's name */
+	struct uuid array;               /* for an md member whose superblock is sound or truncated */
+	char partition[DISK_NAME_BYTES]; /* where it lies in one of the device's partitions */
+	uint64_t offset_bytes;           /* of the bytes that identify it, from the start of the device */
+	uint32_t length_bytes;
+};
+
+/* "an ext4 filesystem labelled home", "a member of md array data (UUID ...)"; safe to print. */
+struct phrase content_text(const struct content *content);
+
+/* A disk and what was read from it. */
+struct device {
+	struct disk disk;
+	int read_error;                  /* an errno, if its metadata could not be read */
+	LIST(struct found_super) supers; /* the likeliest first: sound before damaged, then new before old */
+	uint64_t fingerprint;            /* of the four superblock places, to notice a change */
+
+	/* Filled by a deep probe only. */
+	LIST(struct content) contents;
+	struct phrase holder; /* what has it in use, such as "mounted on /home"; empty if nothing */
+};
+
+typedef LIST(struct device) device_list;
+
+/* The likeliest superblock that is not damaged, of the given array or (with NULL) of any; or NULL. */
+const struct found_super *device_super(const struct device *device, const struct uuid *array);
+/* Each distinct thing on it in words, joined by commas. */
+char *device_contents_text(const struct device *device);
+void device_free(struct device *device);
+void devices_free(device_list *devices);

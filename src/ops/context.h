@@ -1,0 +1,55 @@
+/* What every operation gets from its front end, and the one way from a plan to the disks. */
+#pragma once
+
+#include "plan/plan.h"
+
+struct mdadm_conf;
+
+/* How an operation talks to whoever asked for it. Any entry may be NULL. */
+struct ui {
+	/* Every plan is shown, also one with no steps and in a dry run. */
+	void (*show_plan)(struct ui *ui, const struct plan *plan);
+	/* For a plan with steps and a risk. Negative refuses it. With NULL, every plan is agreed to. */
+	int (*confirm)(struct ui *ui, const struct plan *plan, struct error *err);
+	/* The plan was carried out. The ID is that of its undo record, or 0. */
+	void (*done)(struct ui *ui, const struct plan *plan, uint32_t undo_id);
+	/* Something that the person should know, outside any plan. */
+	void (*notice)(struct ui *ui, const struct notice *notice);
+	/* One of several arrays or devices failed; the operation goes on with the others. */
+	void (*failure)(struct ui *ui, const struct error *err);
+	/* About once a second while waiting; with NULL when the wait ends. */
+	void (*progress)(struct ui *ui, const struct array *array);
+};
+
+struct context {
+	struct ui *ui; /* never NULL */
+	bool dry_run;
+	const char *config_source; /* of mdadm.conf; NULL for the usual places */
+	const char *homehost;      /* overrides the configured one; or NULL */
+
+	struct mdadm_conf *conf; /* loaded on first use */
+	char host[256];
+};
+
+/* mdadm.conf. One that cannot be read is reported through the UI and taken as empty. */
+const struct mdadm_conf *context_conf(struct context *context);
+/* The homehost, or NULL if there is none. */
+const char *context_host(struct context *context);
+void context_notice(struct context *context, const char *code, const char *command, const char *format, ...)
+	PRINTF(4, 5);
+void context_free(struct context *context);
+
+/*
+ * Keeps other mdkeep and mdadm processes from changing arrays, from before gathering until the variable
+ * leaves scope: AUTO(turn_end) struct turn turn = { 0 }; TRY(turn_begin(context, &turn, err));
+ * Turns nest. A dry run takes none, and none is held while a person is asked.
+ */
+struct turn {
+	bool held;
+};
+
+int turn_begin(const struct context *context, struct turn *turn, struct error *err);
+void turn_end(struct turn *turn);
+
+/* Shows the plan and, unless this is a dry run, asks if need be and carries it out. */
+int context_run(struct context *context, const struct plan *plan, struct error *err);

@@ -1,0 +1,39 @@
+/* What to do about whatever a device holds before it joins an array. */
+#pragma once
+
+#include "plan/plan.h"
+
+struct overwrite {
+	bool wipe;           /* anything but a member of another array may go */
+	string_list destroy; /* names and UUIDs of the arrays whose members may go */
+	/*
+	 * As mdadm does: refuse nothing, and leave the signatures inside the new data area, which may be
+	 * meant to stay. Each thing found is still a warning, with the code "holds-" and its blkid type.
+	 */
+	bool like_mdadm;
+};
+
+/* Refuses a device that is in use, read-only, unreadable or not a block device. */
+int contents_check_usable(const struct device *device, struct error *err);
+
+/*
+ * Refuses if any device holds what the rules do not give up, naming all of it. Superblocks of the array own
+ * (or NULL) need no permission, nor does the array's own data where they leave it visible.
+ */
+int contents_check(const struct device *devices, size_t count, const struct overwrite *rules,
+		   const struct uuid *own, struct error *err);
+
+/* Adds the steps and warnings that clear the device for the given superblock. */
+void contents_erase(struct plan *plan, const struct device *device, const struct overwrite *rules,
+		    const struct super *super);
+
+struct wipe_request {
+	bool everything; /* every signature, not only md's */
+	bool in_use_too; /* mdadm's --force: a device that is mounted or held, though never by a running array
+			  */
+	bool one_version;
+	enum super_version version;
+};
+
+int plan_wipe(const device_list *devices, const struct wipe_request *request, struct plan *plan,
+	      struct error *err);

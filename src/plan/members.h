@@ -1,0 +1,51 @@
+/* Changing the members of a running array. */
+#pragma once
+
+#include "plan/contents.h"
+
+enum add_mode {
+	ADD_ANY,    /* by bitmap if that is sound, else as a spare */
+	ADD_RE_ADD, /* into its old slot, or not at all */
+	ADD_SPARE,  /* never into its old slot */
+	ADD_JOURNAL,
+};
+
+enum toggle {
+	TOGGLE_KEEP,
+	TOGGLE_ON,
+	TOGGLE_OFF,
+};
+
+struct add_options {
+	enum add_mode mode;
+	enum toggle write_mostly;
+	enum toggle failfast;
+	struct overwrite overwrite;
+};
+
+struct add_facts {
+	const struct array *array;          /* with its members' numbers */
+	const struct super *peer;           /* of a member that is in sync */
+	const struct bitmap_header *bitmap; /* the peer's, or NULL */
+	const struct device *device;        /* deeply probed */
+	struct uuid random;
+};
+
+/* Note code "re-add" says that the device goes back into its slot. */
+int plan_add_member(const struct add_options *options, const struct add_facts *facts, struct plan *plan,
+		    struct error *err);
+/* The old member is NULL where its slot is vacant. */
+int plan_replace(const struct member *old, const struct add_options *options, const struct add_facts *facts,
+		 struct plan *plan, struct error *err);
+/* Has the kernel copy a member to a spare that is there already: the given one, or with NULL any. */
+int plan_replace_by_spare(const struct array *array, const struct member *old, const struct member *spare,
+			  struct plan *plan, struct error *err);
+/* Refusal code "last-copy". */
+int plan_fail(const struct array *array, const struct member *member, struct plan *plan, struct error *err);
+/* Refusal code "member-active". */
+int plan_remove(const struct array *array, const struct member *member, struct plan *plan, struct error *err);
+/* Detaches the members whose replacement is done. */
+void plan_remove_replaced(const struct array *array, struct plan *plan);
+
+/* Refuses an array that is inactive or that has another tool's metadata. */
+int array_check_changeable(const struct array *array, struct error *err);

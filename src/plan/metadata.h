@@ -1,0 +1,10 @@
+#pragma once
+
+#include "plan/plan.h"
+
+/*
+ * The steps that make a device a member: its bitmap (with the given header, or NULL), its empty logs, and
+ * last its superblock, so that a device is never a member before the rest is there.
+ */
+void plan_write_metadata(struct plan *plan, const struct device *device, const struct super *super,
+			 const struct bitmap_header *bitmap, bool bitmap_dirty);

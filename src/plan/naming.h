@@ -1,0 +1,36 @@
+/* Which kernel node and which link an array gets. */
+#pragma once
+
+#include "plan/plan.h"
+
+typedef LIST(uint32_t) minor_list;
+
+/* What is taken already. */
+struct namespace
+{
+	const array_list *arrays;
+	minor_list reserved; /* by mdadm.conf, or by a device node that is still going away */
+	const char *host;    /* the homehost, or NULL for none */
+};
+
+/* What a word such as "data", "/dev/md/data", "md0", "/dev/md/0" or "/dev/md_data" asks for. */
+struct name_wish {
+	char name[ARRAY_NAME_BYTES]; /* "data", "0" */
+	char node[DISK_NAME_BYTES];  /* "md0", or empty for any */
+	bool wants_link;
+};
+
+int name_wish_parse(const char *word, struct name_wish *wish, struct error *err);
+/* The wish that a superblock makes: its own name if it is local, else one that shows where it is from. */
+struct name_wish name_wish_of(const struct super *super, bool is_local);
+/* New names are letters, digits and "._-", so that every tool can read them back. */
+int name_check_new(const char *name, struct error *err);
+/* "host:name" where that fits. */
+struct phrase name_for_super(const char *host, const char *name);
+
+/*
+ * Fills the subject's node and link. If another array has the wished name, a firm wish is refused, and any
+ * other gets a free node and a numbered link, with a warning. The subject's UUID must be set.
+ */
+int name_choose(const struct namespace *names, const struct name_wish *wish, bool firm, struct plan *plan,
+		struct error *err);

@@ -1,0 +1,29 @@
+/* The md driver's controls. An array is named by its kernel node, such as "md127". */
+#pragma once
+
+#include "plan/plan.h"
+
+/* Attributes are relative to the array's md directory. These return a negative errno and nothing more. */
+int md_get(const char *node, const char *attribute, struct phrase *value);
+int md_get_u64(const char *node, const char *attribute, uint64_t *value);
+int md_set(const char *node, const char *attribute, const char *value);
+
+/* Whether a module's parameter is set to something other than 0 or N. */
+bool md_parameter_is_set(const char *module, const char *parameter);
+/* Loads the driver and the level's personality, or says that this kernel lacks it. */
+int md_load(enum level level, struct error *err);
+
+/* Makes an empty array device and its node, and opens it. */
+int md_open_new(const char *node, struct error *err);
+int md_open(const char *node, int flags, struct error *err);
+/* Tells an empty array which superblocks to expect. */
+int md_expect_version(int array_fd, enum super_version version);
+int md_attach(int array_fd, dev_t device, unsigned attach_flags, int slot);
+int md_start(int array_fd, const char *node, enum start_mode mode);
+/* One try; -EBUSY while anything else has it open. */
+int md_stop(const char *node);
+
+/* Fills in the members' numbers, which sysfs does not show. */
+int md_read_numbers(struct array *array, struct error *err);
+/* Sleeps until the kernel announces a change in any array, or for at most the given time. */
+void md_await_event(int milliseconds);
