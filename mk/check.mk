@@ -1,0 +1,52 @@
+# Tests, lint and benchmarks. docs/testing.md is the manual.
+.PHONY: check check-full unit unit-programs test-tools shell bench
+
+# Programs that tests call. Static ones start several times faster in the guest.
+TEST_TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tools/%,$(wildcard tests/tools/*.c))
+
+test-tools: $(TEST_TOOLS)
+
+$(BUILD)/tools/%: tests/tools/%.c
+	@mkdir -p $(@D)
+	$(CC) $(PROJECT_CPPFLAGS) $(WARNINGS) -O2 -static -s -o $@ $< -ljson-c
+
+# Unit tests link against an archive, so each takes only the objects that it needs.
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
+UNIT_PROGRAMS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
+UNIT_SHARED := $(filter-out src/main.c $(UNIT_SOURCES),$(SOURCES) $(wildcard tests/unit/*.c))
+UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(UNIT_SHARED) $(UNIT_SOURCES))
+
+$(UNIT_OBJECTS): $(BUILD)/sanitized/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(SANITIZE) -MMD -MP -c -o $@ $<
+
+$(BUILD)/sanitized/all.a: $(UNIT_SHARED:%.c=$(BUILD)/sanitized/%.o)
+	@mkdir -p $(@D)
+	@rm -f $@
+	$(AR) qcsTP $@ $^
+
+$(UNIT_PROGRAMS): $(BUILD)/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanitized/all.a
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) -pthread -Wl,--as-needed $(LDFLAGS) -o $@ $^ $(LIBRARY_LIBS) -lcmocka -lm
+
+unit-programs: $(UNIT_PROGRAMS)
+
+CHOSEN_UNITS := $(if $(T),$(addprefix $(BUILD)/unit/test_,$(T:test_%=%)),$(UNIT_PROGRAMS))
+
+unit: $(CHOSEN_UNITS)
+	@BUILD=$(BUILD) tests/run $(CHOSEN_UNITS:$(BUILD)/unit/%=tests/unit/%.c)
+
+check: setup
+	@BUILD=$(BUILD) tests/run --all
+
+check-full: setup
+	@BUILD=$(BUILD) tests/run --all --full
+
+shell: setup
+	@BUILD=$(BUILD) tests/vm/run --udev yes --disks 8x512M --shell
+
+bench: setup
+	@BUILD=$(BUILD) bench/run $(B)
+
+-include $(UNIT_OBJECTS:.o=.d)

@@ -1,0 +1,138 @@
+# Turns suites into jobs, and runs each kind of job.
+# shellcheck disable=SC2154
+
+# A boot takes suites with the same needs until it has this many tests.
+TESTS_PER_BOOT=40
+declare -A batch_suites=() batch_tests=()
+boots=()
+
+# preprocess SUITE [FILTER]: the suite as bash, as bats would make it.
+preprocess() {
+	local root
+	root=$(realpath "$(command -v bats)")
+	root=${root%/*/*}
+	BATS_ROOT=$root BATS_TEST_FILTER=${2:-} "$root/libexec/bats-core/bats-preprocess" "$1"
+}
+
+count_tests() {
+	preprocess "$1" "$filter" | grep -c '^bats_test_function ' || true
+}
+
+close_batch() {
+	boots+=("${batch_tests[$1]} run_guest $1 --${batch_suites[$1]}")
+	unset 'batch_suites[$1]' 'batch_tests[$1]'
+}
+
+# add_guest_suite SUITE: a run for each kernel and udev mode that its "# vm:" line and the options ask for.
+add_guest_suite() {
+	local need kernels=any modes=no options='' tests kernel mode key needs
+	tests=$(count_tests "$1")
+	[[ $tests == 0 && $filter ]] && return
+	read -ra needs <<<"$(sed -n 's/^# vm://p' "$1" | tr '\n' ' ')"
+	for need in "${needs[@]}"; do
+		case $need in
+		kernel=6.1 | kernel=6.12 | kernel=both | kernel=any) kernels=${need#*=} ;;
+		udev=yes | udev=no | udev=both) modes=${need#*=} ;;
+		disks=* | memory=* | cpus=* | cpu=* | icount=* | timeout=*) options+=" --$need" ;;
+		*) record "$1" 0 1 0 "unknown need '$need' in its '# vm:' line" && return ;;
+		esac
+	done
+	kernels=${chosen_kernel:-$kernels} modes=${chosen_udev:-$modes}
+	[[ $kernels == any ]] && kernels=${full:+both}
+	kernels=${kernels/both/6.12 6.1}
+	for kernel in ${kernels:-6.12}; do
+		for mode in ${modes/both/no yes}; do
+			key="$kernel $mode$options"
+			batch_suites[$key]+=" $1"
+			batch_tests[$key]=$((${batch_tests[$key]:-0} + tests))
+			[[ ${batch_tests[$key]} -lt $TESTS_PER_BOOT && $1 != */full/* ]] || close_batch "$key"
+		done
+	done
+}
+
+# Prints the guest jobs, largest first.
+guest_jobs() {
+	local key
+	for key in "${!batch_suites[@]}"; do
+		close_batch "$key"
+	done
+	((${#boots[@]} == 0)) || printf '%s\n' "${boots[@]}" | sort -rn | cut -d' ' -f2-
+}
+
+# Runs a command that ends with this job, and with tests/run.
+supervised() {
+	setpriv --pdeathsig TERM "$@" </dev/null &
+	wait $!
+}
+
+# run_guest KERNEL UDEV [OPTION]... -- SUITE...
+run_guest() {
+	local kernel=$1 udev=$2 options=() out number=0 suite status elapsed label
+	shift 2
+	while [[ $1 != -- ]]; do
+		options+=("$1")
+		shift
+	done
+	shift
+	out=$(mktemp -d "$work/guest.XXXXXX")
+	for suite; do
+		preprocess "$MDKEEP_STAGE/$suite" >"$out/$number.source"
+		preprocess "$MDKEEP_STAGE/$suite" "$filter" | grep '^bats_test_function ' >"$out/$number.list"
+		number=$((number + 1))
+	done
+	supervised "$MDKEEP_VM" --kernel "$kernel" --udev "$udev" --timeout 3600 "${options[@]}" --out "$out" \
+		--script "$MDKEEP_STAGE/tests/vm/guest-suites" "$filter" "$@" >"$out/log" 2>&1
+	number=0 label=$kernel
+	[[ $udev == no ]] || label+=", udev"
+	for suite; do
+		status=1 elapsed=0
+		[[ ! -s $out/$number.end ]] || read -r status elapsed <"$out/$number.end"
+		record_tap "$suite ($label)" "$out/$number.tap" "$(wc -l <"$out/$number.list")" "$status" "$elapsed" "$(<"$out/log")"
+		number=$((number + 1))
+	done
+}
+
+# run_host SUITE KERNEL. Its guests have their own limits; this one catches the rest, and allows for the queue.
+run_host() {
+	local tap start tests limit=3600
+	tests=$(count_tests "$1")
+	[[ $tests == 0 && $filter ]] && return
+	[[ $1 != */full/* ]] || limit=21600
+	tap=$(mktemp "$work/host.XXXXXX") start=$(milliseconds)
+	KERNEL=$2 PATH=$MDKEEP_STAGE/bin:$PATH supervised timeout -k 5 "$limit" \
+		bats --tap --timing --print-output-on-failure --filter "$filter" "$1" >"$tap" 2>&1
+	record_tap "$1 ($2)" "$tap" "$tests" $? $(($(milliseconds) - start))
+}
+
+run_unit() {
+	local program=$BUILD/unit/${1##*/} log start status passed failed
+	program=${program%.c} log=$(mktemp "$work/unit.XXXXXX") start=$(milliseconds)
+	make -q BUILD="$BUILD" "$program" || {
+		record "$1" 0 1 0 "it does not build"
+		return
+	}
+	CMOCKA_MESSAGE_OUTPUT=stdout UBSAN_OPTIONS=print_stacktrace=1 \
+		supervised timeout -k 5 300 "$program" >"$log" 2>&1
+	status=$?
+	passed=$(grep -c '\[       OK \]' "$log")
+	failed=$(($(grep -c '\[ RUN      \]' "$log") - passed))
+	if ((failed == 0 && status == 0 && passed > 0)); then
+		[[ $verbose ]] || : >"$log"
+		record "$1" "$passed" 0 $(($(milliseconds) - start)) "$(grep -v '\[ RUN ' "$log")"
+	else
+		record "$1" "$passed" $((failed > 0 ? failed : 1)) $(($(milliseconds) - start)) \
+			"$(grep -v '\[       OK \]' "$log" | awk '/^\[ RUN /{run=$0; next} run{print run; run=""} 1
+				END{if (run) print run}')"$'\n'"exit status $status"
+	fi
+}
+
+# run_make TARGET: counts as one test.
+run_make() {
+	local log start
+	log=$(mktemp "$work/make.XXXXXX") start=$(milliseconds)
+	if supervised make -s -k BUILD="$BUILD" "$1" >"$log" 2>&1; then
+		record "make $1" 1 0 $(($(milliseconds) - start)) ''
+	else
+		record "make $1" 0 1 $(($(milliseconds) - start)) "$(<"$log")"
+	fi
+}
