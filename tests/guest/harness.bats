@@ -48,7 +48,7 @@ load lib
 }
 
 @test "json answers plain paths" {
-	output='{"arrays": [{"name": "a/b", "sync": null, "members": [{"slot": 0}, {"slot": 1}]}]}'
+	run echo '{"arrays": [{"name": "a/b", "sync": null, "members": [{"slot": 0}, {"slot": 1}]}]}'
 	assert_json '.arrays[0].name' a/b
 	assert_json '.arrays[0].sync.action' null
 	assert_json '.arrays[].members[].slot' $'0\n1'

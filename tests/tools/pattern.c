@@ -139,13 +139,15 @@ static int sum(struct range range)
 int main(int argc, char **argv)
 {
 	if (argc >= 4 && strcmp(argv[1], "fill") == 0)
-		return fill(open_range(argv[2], O_WRONLY | (argc > 4 ? O_CREAT : 0), argv + 4, argc - 4), argv[3]);
+		return fill(open_range(argv[2], O_WRONLY | (argc > 4 ? O_CREAT : 0), argv + 4, argc - 4),
+			    argv[3]);
 	if (argc >= 4 && strcmp(argv[1], "verify") == 0)
 		return verify(open_range(argv[2], O_RDONLY, argv + 4, argc - 4), argv[3]);
 	if (argc >= 4 && strcmp(argv[1], "sum-range") == 0)
 		return sum(open_range(argv[2], O_RDONLY, argv + 3, argc - 3));
 	if (argc < 3 || strcmp(argv[1], "sum") != 0)
-		errx(2, "usage: fill|verify PATH SEED [SIZE [OFFSET]], sum PATH..., sum-range PATH SIZE [OFFSET]");
+		errx(2, "usage: fill|verify PATH SEED [SIZE [OFFSET]], sum PATH..., sum-range PATH SIZE "
+			"[OFFSET]");
 	for (int i = 2; i < argc; i++)
 		sum(open_range(argv[i], O_RDONLY, NULL, 0));
 	return 0;

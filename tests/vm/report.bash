@@ -1,5 +1,4 @@
 # Results. Jobs run side by side, so each prints its report in one piece and adds a line to $work/totals.
-# shellcheck disable=SC2154
 
 milliseconds() {
 	echo $((${EPOCHREALTIME/[.,]/} / 1000))

@@ -1,5 +1,4 @@
 # Turns suites into jobs, and runs each kind of job.
-# shellcheck disable=SC2154
 
 # A boot takes suites with the same needs until it has this many tests.
 TESTS_PER_BOOT=40

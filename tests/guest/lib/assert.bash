@@ -1,5 +1,4 @@
 # Assertions and waiting, for guest and host suites alike. `run` sets status and output.
-# shellcheck disable=SC2154
 
 fail() {
 	printf '%s\n' "$@" >&2

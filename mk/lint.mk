@@ -1,0 +1,50 @@
+# A stamp for each file and tool, so that only what changed is checked again. F='FILE...' narrows it.
+.PHONY: lint lint-format lint-tidy lint-shell lint-man lint-layers
+
+STAMPS := $(BUILD)/lint
+chosen = $(if $(F),$(filter $(F:./%=%),$(1)),$(1))
+
+# Searching the tree is left to the runs of make that lint.
+ifneq ($(filter lint%,$(MAKECMDGOALS)),)
+C_FILES := $(call chosen,$(shell find src tests bench -name '*.[ch]'))
+SHELL_FILES := $(call chosen,$(shell tests/lint/list-scripts))
+-include $(C_FILES:%=$(STAMPS)/%.d)
+endif
+
+lint: lint-format lint-layers lint-shell lint-man lint-tidy
+lint-format: $(C_FILES:%=$(STAMPS)/%.format)
+lint-tidy: $(patsubst %,$(STAMPS)/%.tidy,$(filter %.c,$(C_FILES)))
+lint-shell: $(SHELL_FILES:%=$(STAMPS)/%.shell)
+
+$(STAMPS)/%.format: % .clang-format
+	@mkdir -p $(@D)
+	clang-format --dry-run --Werror $<
+	@touch $@
+
+$(STAMPS)/%.tidy: % .clang-tidy | require-libraries
+	@mkdir -p $(@D)
+	@$(CC) $(PROJECT_CPPFLAGS) -MM -MP -MT $@ -MF $(STAMPS)/$*.d $<
+	clang-tidy --quiet $< -- $(PROJECT_CPPFLAGS) -fno-caret-diagnostics
+	@touch $@
+
+# Suites and libraries share variables with files that shellcheck does not see, and it takes each bats test for
+# a subshell whose changes are lost.
+SHARED_VARIABLES := --shell=bash --exclude=SC2034,SC2154
+$(STAMPS)/bench/%.sh.shell: SHELLCHECK_FLAGS := $(SHARED_VARIABLES)
+$(STAMPS)/%.bash.shell: SHELLCHECK_FLAGS := $(SHARED_VARIABLES)
+$(STAMPS)/%.bats.shell: SHELLCHECK_FLAGS := $(SHARED_VARIABLES),SC2030,SC2031
+
+$(STAMPS)/%.shell: % .shellcheckrc
+	@mkdir -p $(@D)
+	shellcheck $(SHELLCHECK_FLAGS) $<
+	@touch $@
+
+# MAN_PAGES is set by a file that make reads after this one, so only a recipe can see it. At the level "style",
+# mandoc would complain of every page that is referred to but not installed.
+lint-man:
+	$(if $(MAN_PAGES),$(MAKE) --no-print-directory $(MAN_PAGES) && mandoc -T lint -W warning $(MAN_PAGES))
+
+PURE_SOURCES := $(call chosen,$(filter $(addprefix src/,base/% format/% model/% plan/%),$(SOURCES)))
+
+lint-layers: $(PURE_SOURCES:%.c=$(BUILD)/%.o)
+	tests/lint/layers $(filter src/%,$(C_FILES)) $^
