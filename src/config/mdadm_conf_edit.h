@@ -1,0 +1,41 @@
+/* Recording arrays in mdadm.conf, and leaving the rest of it as the admin wrote it. */
+#pragma once
+
+#include "config/mdadm_conf.h"
+
+struct conf_wanted {
+	const char *path; /* "/dev/md/data" */
+	struct uuid uuid;
+	enum super_version version;
+	bool has_spares; /* without it, spares= stays as it is */
+	uint32_t spares;
+	const char *name; /* the superblock's, or NULL; never written, but a name= that differs is dropped */
+};
+
+struct conf_edit {
+	char *file; /* set by mdadm_conf_plan_save() */
+	struct text text;
+	string_list changes; /* a phrase for each, safe to print; none if the text is as it was */
+};
+
+typedef LIST(struct conf_edit) conf_edit_list;
+
+/*
+ * Pure. An array's line is the one with its UUID, or else one with its path and no UUID. That line keeps the
+ * admin's path and tags, and loses those that go stale, such as devices=. Repeats of it, and lines that give
+ * its path to another UUID, become comments. An array on an <ignore> line is left alone. Fails for a path
+ * that no quoting can hold.
+ */
+int mdadm_conf_edit(const char *text, size_t length, const struct conf_wanted *wanted, size_t count,
+		    struct conf_edit *edit, struct error *err);
+void conf_edit_free(struct conf_edit *edit);
+
+/* The file that new lines go to, for a source as mdadm_conf_load() takes it. It need not exist. */
+int mdadm_conf_target(const char *source, char **path, struct error *err);
+/* Reads, and writes nothing. Gives each file that must change: an array is updated in the file that has it.
+ */
+int mdadm_conf_plan_save(const char *source, const struct conf_wanted *wanted, size_t count,
+			 conf_edit_list *edits, struct error *err);
+/* Replaces each file atomically, making its directory if need be. */
+int mdadm_conf_save(const conf_edit_list *edits, struct error *err);
+void conf_edits_free(conf_edit_list *edits);

@@ -1,0 +1,45 @@
+/* Where state is kept. MDKEEP_STATE_ROOT, for tests, is put in front of every place. */
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+
+enum place {
+	PLACE_LASTING, /* /var/lib/mdkeep */
+	PLACE_RUNTIME, /* /run/mdkeep */
+	PLACE_MDADM,   /* /run/mdadm */
+};
+
+/* The path of something in a place, or with NULL of the place. */
+NEVER_NULL char *place_path(enum place place, const char *relative);
+/* Makes a place and, unless it is NULL, a folder in it. Folders are for root alone. The wait is not bounded.
+ */
+int place_make(enum place place, const char *folder, struct error *err);
+bool in_initramfs(void);
+
+struct stored {
+	enum place place;
+	struct phrase path;
+	struct phrase why; /* in PLACE_RUNTIME: what was wrong with the lasting place */
+};
+
+/*
+ * These treat the lasting place and /run/mdkeep as one, and never wait long for the first. A folder and a
+ * name are each one part of a path, not hidden.
+ */
+
+/* Atomic, flushed, mode 0600. Falls back on /run/mdkeep, and fails only if that fails too. where may be NULL.
+ */
+int state_store(const char *folder, const char *name, const void *data, size_t length, struct stored *where,
+		struct error *err);
+/* What was stored last. -ENOENT if neither place has it. where may be NULL. */
+int state_read(const char *folder, const char *name, size_t limit, struct text *content, struct stored *where,
+	       struct error *err);
+/*
+ * The names in both places, each once, sorted as strings_sort() does. A folder that is absent is empty. If
+ * the lasting place cannot be read, the result is 1, err says why, and the names are those of /run/mdkeep
+ * alone.
+ */
+int state_list(const char *folder, string_list *names, struct error *err);
+/* From both places. One that is not there counts as removed. */
+int state_remove(const char *folder, const char *name, struct error *err);

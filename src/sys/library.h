@@ -1,0 +1,36 @@
+/*
+ * Shared libraries that are loaded on first use. A user lists the functions that it needs,
+ *
+ *	#define CURL_FUNCTIONS(F) F(curl_easy_init) F(curl_easy_perform)
+ *	LIBRARY(curl, "libcurl.so.4", "libcurl4", CURL_FUNCTIONS);
+ *
+ * and after TRY(library_load(&curl_library, err)) calls curl.curl_easy_init(), typed by the library's header.
+ */
+#pragma once
+
+#include "base/error.h"
+
+struct library {
+	const char *soname;
+	const char *package;      /* Debian's */
+	const char *const *names; /* ends with NULL */
+	void *functions;          /* a struct with one pointer for each name */
+	bool loaded;
+};
+
+#define LIBRARY_POINTER(function) typeof(&function) function;
+#define LIBRARY_NAME(function) #function,
+
+#define LIBRARY(name, file, debian_package, FUNCTIONS)                                                       \
+	static struct {                                                                                      \
+		FUNCTIONS(LIBRARY_POINTER)                                                                   \
+	} name;                                                                                              \
+	static struct library name##_library = {                                                             \
+		.soname = file,                                                                              \
+		.package = debian_package,                                                                   \
+		.names = (const char *const[]){ FUNCTIONS(LIBRARY_NAME) NULL },                              \
+		.functions = &name,                                                                          \
+	}
+
+/* Fills every pointer or none. Cheap once it has succeeded; safe in any thread. */
+int library_load(struct library *library, struct error *err);

@@ -1,0 +1,42 @@
+/* Child processes with a time limit. A child inherits no descriptor, so a stuck one holds no disk or lock. */
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+
+#define PROCESS_DEFAULT_OUTPUT_LIMIT ((size_t)1 << 20)
+
+struct process_request {
+	const char *const *argv; /* ends with NULL; no shell; a bare name is sought in PATH, then sbin */
+	const char *const *environment; /* "NAME=value" on top of ours; ends with NULL; or NULL */
+	const char *input;              /* or NULL for none */
+	size_t output_limit;            /* of each stream; the rest is dropped; 0 for the default */
+	uint64_t timeout_ms;            /* 0 for none */
+};
+
+struct process_result {
+	int status; /* the exit code; 128 and the number after a signal; -1 if it did not start or end */
+	struct text output;
+	struct text errors;
+	bool truncated;
+};
+
+/*
+ * Succeeds if the program ran to its end, whatever its status. -ENOENT if there is no such program;
+ * -ETIMEDOUT after killing its process group. The result is filled, and must be freed, in every case.
+ */
+int process_run(const struct process_request *request, struct process_result *result, struct error *err);
+/* Fails, quoting the program's last complaint, unless the status is 0. */
+int process_check(const struct process_request *request, const struct process_result *result,
+		  struct error *err);
+void process_result_free(struct process_result *result);
+
+/* Runs in a child, so all that it can hand back is its result, its error and the bytes that it replies. */
+typedef int process_work(const void *argument, struct text *reply, struct error *err);
+
+/*
+ * For work that may hang on a dead filesystem. Gives the work's own result, or -ETIMEDOUT with the message
+ * "WHAT did not answer within ...". The reply may be NULL.
+ */
+int process_call(const char *what, process_work *work, const void *argument, uint64_t timeout_ms,
+		 struct text *reply, struct error *err);
