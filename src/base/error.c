@@ -66,3 +66,15 @@ void error_add_line(struct error *err, const char *format, ...)
 	va_end(arguments);
 	STRING_SET(err->message, text_string(&text));
 }
+
+void error_add_prefix(struct error *err, const char *format, ...)
+{
+	AUTO(text_free) struct text text = { 0 };
+	va_list arguments;
+
+	va_start(arguments, format);
+	text_addv(&text, format, arguments);
+	va_end(arguments);
+	text_addf(&text, ": %s", err->message);
+	STRING_SET(err->message, text_string(&text));
+}

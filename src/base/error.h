@@ -27,6 +27,8 @@ int error_set(struct error *err, enum error_kind kind, const char *code, const c
 /* Appends the text of the errno (of either sign), and for a lack of permission the hint to use root. */
 int error_set_errno(struct error *err, int number, const char *format, ...) PRINTF(3, 4);
 void error_set_hint(struct error *err, const char *format, ...) PRINTF(2, 3);
+/* Puts "subject: " before the message. */
+void error_add_prefix(struct error *err, const char *format, ...) PRINTF(2, 3);
 /* Adds an indented line of evidence to the message. */
 void error_add_line(struct error *err, const char *format, ...) PRINTF(2, 3);
 
@@ -35,6 +37,7 @@ void error_add_line(struct error *err, const char *format, ...) PRINTF(2, 3);
 #define error_usage(err, ...) (error_set(err, ERROR_USAGE, "usage", __VA_ARGS__), -EINVAL)
 #define error_refuse(err, code, ...) (error_set(err, ERROR_REFUSED, code, __VA_ARGS__), -EPERM)
 #define error_busy(err, ...) (error_set(err, ERROR_BUSY, "busy", __VA_ARGS__), -EBUSY)
+#define error_prefix(err, ...) (error_add_prefix(err, __VA_ARGS__), -EINVAL)
 #define error_errno(err, number, ...) negative_errno(error_set_errno(err, number, __VA_ARGS__))
 
 /* Passes a result through: return with_hint(error_refuse(err, ...), err, "Run ..."). */

@@ -24,6 +24,11 @@
 #define list_sort(list, compare)                                                                             \
 	((list)->count > 1 ? qsort((list)->items, (list)->count, sizeof(*(list)->items), (compare)) : (void)0)
 
+/* Gives a list that was copied by assignment items of its own. */
+#define list_detach(list)                                                                                    \
+	((list)->items = xmemdup((list)->items, (list)->count * sizeof(*(list)->items)),                     \
+	 (list)->capacity = (list)->count)
+
 /* Frees the list, not what its items point to. */
 #define list_clear(list) (free((list)->items), (list)->items = NULL, (list)->count = (list)->capacity = 0)
 
