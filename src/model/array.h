@@ -138,6 +138,8 @@ size_t array_count(const struct array *array, enum member_state state);
 uint32_t array_empty_slots(const struct array *array);
 /* How many more can fail in the worst case if without (or NULL) were lost too. Negative: data is missing. */
 int array_redundancy(const struct array *array, const struct member *without);
+/* The lesser redundancy of the two shapes of a reshape; negative if the old one is not valid. */
+int shapes_redundancy(const struct shape *old, const struct shape *new, const bool *in_sync);
 /* The link if there is one, else the device. */
 const char *array_path(const struct array *array);
 /* The word by which a command names it, quoted for the shell. */
@@ -145,6 +147,7 @@ struct phrase array_word(const struct array *array);
 /* Changes when anything changes that a plan could depend on; progress does not count. */
 uint64_t array_fingerprint(const struct array *array);
 void array_sort_members(struct array *array);
+void array_find_vacancies(struct array *array);
 
 /* A deep copy. */
 struct array array_copy(const struct array *array);

@@ -24,6 +24,8 @@ typedef LIST(struct notice) notice_list;
 /* The command may be NULL. */
 void notice_add(notice_list *notices, const char *code, const char *command, const char *format, ...)
 	PRINTF(4, 5);
+void notice_addv(notice_list *notices, const char *code, const char *command, const char *format,
+		 va_list arguments) PRINTF(4, 0);
 bool notices_have(const notice_list *notices, const char *code);
 void notices_free(notice_list *notices);
 
@@ -38,4 +40,6 @@ struct verdict {
 
 const char *health_name(enum health health);
 struct verdict array_verdict(const struct array *array);
+/* Words the verdict again, after faults have been added to it. */
+void verdict_conclude(const struct array *array, struct verdict *verdict);
 void verdict_free(struct verdict *verdict);

@@ -20,12 +20,13 @@ struct candidate {
 	const struct found_super *found;
 	const struct super *super;
 	enum standing standing;
-	int slot; /* by its own account, or NO_SLOT */
+	int slot;    /* by its own account, or NO_SLOT */
+	bool forced; /* stale, but taken back as current */
 };
 
 struct roll {
 	LIST(struct candidate)
-		candidates;           /* freshest first, in an order that the arguments' does not affect */
+	candidates;                   /* freshest first, in an order that the arguments' does not affect */
 	const struct super *freshest; /* NULL if there is no candidate */
 };
 
@@ -38,6 +39,8 @@ const struct candidate *roll_slot_holder(const struct roll *roll, int slot);
 const struct candidate *roll_find(const struct roll *roll, enum standing standing);
 /* Counts the current members only. Negative if data is missing. */
 int roll_redundancy(const struct roll *roll);
+/* Whether every slot has a current member. */
+bool roll_is_whole(const struct roll *roll);
 const char *standing_name(enum standing standing);
 /* One line on a candidate: device, slot, age and standing. Safe to print. */
 struct phrase candidate_text(const struct roll *roll, const struct candidate *candidate);

@@ -1,0 +1,231 @@
+#include "model/array.h"
+
+#include "base/hash.h"
+#include "base/units.h"
+
+static const char *const action_names[] = {
+	[SYNC_IDLE] = "idle",       [SYNC_RESYNC] = "resync", [SYNC_RECOVER] = "recover",
+	[SYNC_CHECK] = "check",     [SYNC_REPAIR] = "repair", [SYNC_RESHAPE] = "reshape",
+	[SYNC_UNKNOWN] = "unknown",
+};
+
+const char *member_state_name(const struct member *member)
+{
+	static const char *const names[] = {
+		[MEMBER_IN_SYNC] = "in_sync", [MEMBER_REBUILDING] = "rebuilding",
+		[MEMBER_SPARE] = "spare",     [MEMBER_JOURNAL] = "journal",
+		[MEMBER_FAULTY] = "faulty",   [MEMBER_REPLACED] = "replaced",
+		[MEMBER_STALE] = "stale",
+	};
+
+	return member->disk.gone && member->state != MEMBER_FAULTY ? "missing" : names[member->state];
+}
+
+const char *sync_action_name(enum sync_action action)
+{
+	return action_names[action];
+}
+
+enum sync_action sync_action_parse(const char *word)
+{
+	/* Linux 6.1 has its own words in last_sync_action. */
+	if (streq(word, "none") || streq(word, "frozen"))
+		return SYNC_IDLE;
+	if (streq(word, "recovery"))
+		return SYNC_RECOVER;
+	array_each (name, action_names)
+		if (streq(*name, word))
+			return (enum sync_action)(name - action_names);
+	return SYNC_UNKNOWN;
+}
+
+const char *array_state_name(enum array_state state)
+{
+	static const char *const names[] = {
+		[ARRAY_INACTIVE] = "inactive",   [ARRAY_READ_ONLY] = "read-only",
+		[ARRAY_READ_AUTO] = "read-auto", [ARRAY_CLEAN] = "clean",
+		[ARRAY_ACTIVE] = "active",
+	};
+
+	return names[state];
+}
+
+int64_t sync_eta_seconds(const struct sync *sync)
+{
+	if (sync->phase != SYNC_RUNNING || !sync->bytes_per_second ||
+	    sync->done_sectors > sync->total_sectors)
+		return -1;
+	return (int64_t)divide_up(BYTES(sync->total_sectors - sync->done_sectors), sync->bytes_per_second);
+}
+
+bool member_carries_data(const struct member *member)
+{
+	return member->state == MEMBER_IN_SYNC && !member->disk.gone && member->slot != NO_SLOT;
+}
+
+uint32_t array_slots(const struct array *array)
+{
+	return MAX(array->shape.disks, array->new_shape.disks);
+}
+
+const struct member *array_slot_holder(const struct array *array, int slot)
+{
+	list_each (member, &array->members)
+		if (member->slot == slot && member_carries_data(member))
+			return member;
+	return NULL;
+}
+
+const struct member *array_member_on(const struct array *array, const struct disk *disk)
+{
+	list_each (member, &array->members)
+		if (disk_same(&member->disk, disk))
+			return member;
+	return NULL;
+}
+
+size_t array_count(const struct array *array, enum member_state state)
+{
+	size_t count = 0;
+
+	list_each (member, &array->members)
+		count += member->state == state && !member->disk.gone;
+	return count;
+}
+
+static void mark_filled_slots(const struct array *array, const struct member *without,
+			      bool filled[MAX_MEMBERS])
+{
+	list_each (member, &array->members)
+		if (member != without && member_carries_data(member) && member->slot < MAX_MEMBERS)
+			filled[member->slot] = true;
+}
+
+uint32_t array_empty_slots(const struct array *array)
+{
+	bool filled[MAX_MEMBERS] = { 0 };
+	uint32_t empty = 0;
+
+	mark_filled_slots(array, NULL, filled);
+	for (uint32_t slot = 0; slot < MIN(array_slots(array), MAX_MEMBERS); slot++)
+		empty += !filled[slot];
+	return empty;
+}
+
+int shapes_redundancy(const struct shape *old, const struct shape *new, const bool *in_sync)
+{
+	struct error ignored;
+
+	if (shape_check(old, &ignored) < 0)
+		return -1;
+	if (shape_equal(old, new) || shape_check(new, &ignored) < 0)
+		return shape_redundancy(old, in_sync);
+
+	const int before = shape_redundancy(old, in_sync), after = shape_redundancy(new, in_sync);
+
+	return MIN(before, after);
+}
+
+int array_redundancy(const struct array *array, const struct member *without)
+{
+	bool filled[MAX_MEMBERS] = { 0 };
+
+	mark_filled_slots(array, without, filled);
+	return shapes_redundancy(&array->shape, &array->new_shape, filled);
+}
+
+const char *array_path(const struct array *array)
+{
+	return array->link[0] ? array->link : array->device;
+}
+
+struct phrase array_word(const struct array *array)
+{
+	/* A name that could pass for an option or for another array's node goes by its path. */
+	if (array->name[0] == '-' ||
+	    (after_prefix(array->name, "md") && !streq(array->name, array->node) && array_path(array)[0]))
+		return shell_word(array_path(array));
+	return shell_word(array->name);
+}
+
+uint64_t array_fingerprint(const struct array *array)
+{
+	const uint64_t facts[] = {
+		array->state == ARRAY_INACTIVE,
+		array->state == ARRAY_READ_ONLY,
+		array->used_sectors,
+		array->consistency,
+		array->reshaping,
+		array->broken,
+	};
+	uint64_t hash = hash_of(facts, sizeof(facts));
+
+	/* The kernel knows no more of an inactive array than which disks it has. */
+	if (array->state == ARRAY_INACTIVE)
+		hash = HASH_START;
+	else
+		hash = hash_add(hash_add(hash, &array->uuid, sizeof(array->uuid)), &array->new_shape,
+				sizeof(array->new_shape));
+	list_each (member, &array->members) {
+		const int slot = array->state != ARRAY_INACTIVE && member_carries_data(member) ? member->slot
+											       : NO_SLOT;
+
+		/* A sum, as the order of the members is no part of it. */
+		hash += hash_add(hash_of(member->disk.name, strlen(member->disk.name)), &slot, sizeof(slot));
+	}
+	return hash;
+}
+
+static int compare_members(const void *left, const void *right)
+{
+	const struct member *a = left, *b = right;
+
+	/* Unsigned, so that NO_SLOT comes last. */
+	return COMPARE((unsigned)a->slot, (unsigned)b->slot)   ?:
+	       COMPARE(a->is_replacement, b->is_replacement) ?:
+							       strverscmp(a->disk.name, b->disk.name);
+}
+
+void array_sort_members(struct array *array)
+{
+	list_sort(&array->members, compare_members);
+}
+
+void array_find_vacancies(struct array *array)
+{
+	bool taken[MAX_MEMBERS] = { 0 };
+
+	list_each (member, &array->members)
+		if (member->last_slot != NO_SLOT && member->last_slot < MAX_MEMBERS)
+			taken[member->last_slot] = true;
+	list_clear(&array->vacancies);
+	for (int slot = 0; slot < (int)MIN(array_slots(array), MAX_MEMBERS); slot++)
+		if (!taken[slot])
+			list_add(&array->vacancies)->slot = slot;
+}
+
+struct array array_copy(const struct array *array)
+{
+	struct array copy = *array;
+
+	list_detach(&copy.members);
+	list_detach(&copy.vacancies);
+	list_each (member, &copy.members)
+		list_detach(&member->bad_blocks);
+	return copy;
+}
+
+void array_free(struct array *array)
+{
+	list_each (member, &array->members)
+		extents_free(&member->bad_blocks);
+	list_clear(&array->members);
+	list_clear(&array->vacancies);
+}
+
+void arrays_free(array_list *arrays)
+{
+	list_each (array, arrays)
+		array_free(array);
+	list_clear(arrays);
+}

@@ -1,0 +1,105 @@
+#include "model/disk.h"
+
+struct phrase disk_label(const struct disk *disk)
+{
+	if (!disk->serial[0])
+		return printable(disk->path);
+	return phrase("%s (serial %s)", printable(disk->path).text, printable(disk->serial).text);
+}
+
+bool disk_same(const struct disk *a, const struct disk *b)
+{
+	if (a->number && b->number)
+		return a->number == b->number;
+	return a->gone == b->gone && streq(a->path, b->path);
+}
+
+bool disks_overlap(const struct disk *a, const struct disk *b)
+{
+	return disk_same(a, b) ||
+	       (a->number && b->number && (a->whole == b->number || b->whole == a->number));
+}
+
+static struct phrase content_kind_text(const struct content *content)
+{
+	static const struct {
+		const char *type;
+		const char *text;
+	} known[] = {
+		{ "LVM2_member", "an LVM physical volume" },
+		{ "crypto_LUKS", "a LUKS encrypted volume" },
+		{ "swap", "a swap area" },
+		{ "swsuspend", "a swap area with a hibernated system" },
+		{ "zfs_member", "a member of a ZFS pool" },
+		{ "bcache", "a bcache device" },
+		{ "isw_raid_member", "a member of an Intel firmware RAID (IMSM) array" },
+		{ "ddf_raid_member", "a member of a DDF firmware RAID array" },
+		{ "gpt", "a GPT partition table (gpt)" },
+		{ "PMBR", "a protective MBR" },
+		{ "dos", "an MBR partition table (dos)" },
+	};
+
+	array_each (entry, known)
+		if (streq(entry->type, content->type))
+			return phrase("%s", entry->text);
+	switch (content->kind) {
+	case CONTENT_PARTITION_TABLE:
+		return phrase("a %s partition table", content->type);
+	case CONTENT_FIRMWARE_RAID:
+		return phrase("a member of a firmware RAID array (%s)", content->type);
+	case CONTENT_MD_MEMBER:
+		return phrase("a damaged md superblock");
+	case CONTENT_DATA:
+		break;
+	}
+	return phrase("%s %s filesystem", strchr("aeiox", content->type[0]) ? "an" : "a", content->type);
+}
+
+struct phrase content_text(const struct content *content)
+{
+	const struct phrase place =
+		content->partition[0] ? phrase(" in %s", content->partition) : (struct phrase){ 0 };
+
+	if (!uuid_is_null(&content->array))
+		return phrase("a member of md array %s%s(UUID %s)%s",
+			      printable(array_short_name(content->label)).text, content->label[0] ? " " : "",
+			      uuid_text(&content->array).text, place.text);
+	if (content->kind == CONTENT_DATA && content->label[0])
+		return phrase("%s labelled %s%s", content_kind_text(content).text,
+			      printable(content->label).text, place.text);
+	return phrase("%s%s", content_kind_text(content).text, place.text);
+}
+
+const struct found_super *device_super(const struct device *device, const struct uuid *array)
+{
+	list_each (found, &device->supers)
+		if (found->verdict != SUPER_DAMAGED && (!array || uuid_equal(&found->super.uuid, array)))
+			return found;
+	return NULL;
+}
+
+char *device_contents_text(const struct device *device)
+{
+	AUTO(strings_free) string_list texts = { 0 };
+
+	list_each (content, &device->contents) {
+		const struct phrase text = content_text(content);
+
+		if (!strings_contain(&texts, text.text))
+			strings_add(&texts, text.text);
+	}
+	return strings_join(&texts, ", ");
+}
+
+void device_free(struct device *device)
+{
+	list_clear(&device->supers);
+	list_clear(&device->contents);
+}
+
+void devices_free(device_list *devices)
+{
+	list_each (device, devices)
+		device_free(device);
+	list_clear(devices);
+}
