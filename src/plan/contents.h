@@ -8,7 +8,8 @@ struct overwrite {
 	string_list destroy; /* names and UUIDs of the arrays whose members may go */
 	/*
 	 * As mdadm does: refuse nothing, and leave the signatures inside the new data area, which may be
-	 * meant to stay. Each thing found is still a warning, with the code "holds-" and its blkid type.
+	 * meant to stay. Each thing found is still a warning, coded "holds-" and its blkid type (ext2, ext3,
+	 * ext4, reiserfs, dos, gpt, PMBR, or linux, isw or ddf and "_raid_member"), else "holds-data".
 	 */
 	bool like_mdadm;
 };

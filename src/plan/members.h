@@ -37,15 +37,22 @@ int plan_add_member(const struct add_options *options, const struct add_facts *f
 /* The old member is NULL where its slot is vacant. */
 int plan_replace(const struct member *old, const struct add_options *options, const struct add_facts *facts,
 		 struct plan *plan, struct error *err);
-/* Has the kernel copy a member to a spare that is there already: the given one, or with NULL any. */
-int plan_replace_by_spare(const struct array *array, const struct member *old, const struct member *spare,
-			  struct plan *plan, struct error *err);
-/* Refusal code "last-copy". */
+/* Has the kernel copy a member to any spare, now or when there is one. */
+int plan_replace_by_spare(const struct array *array, const struct member *old, struct plan *plan,
+			  struct error *err);
+/* The member is NULL, here and below, where it is no longer attached. Refusal code "last-copy". */
 int plan_fail(const struct array *array, const struct member *member, struct plan *plan, struct error *err);
 /* Refusal code "member-active". */
 int plan_remove(const struct array *array, const struct member *member, struct plan *plan, struct error *err);
 /* Detaches the members whose replacement is done. */
 void plan_remove_replaced(const struct array *array, struct plan *plan);
 
+/* Parts for other planners. Neither checks whether the change is safe. */
+int plan_enlist(const struct add_options *options, const struct add_facts *facts, struct plan *plan,
+		struct error *err);
+void plan_detach(struct plan *plan, const struct member *member);
+
+/* Faulty or replaced: attached, but no longer used. */
+bool member_is_out(const struct member *member);
 /* Refuses an array that is inactive or that has another tool's metadata. */
 int array_check_changeable(const struct array *array, struct error *err);

@@ -31,7 +31,7 @@ struct step {
 	char *text;    /* for people; safe to print; NULL where the step before tells enough */
 	size_t target; /* WRITE, ATTACH: index in the plan's targets */
 	char *name;    /* FILE: the path. ATTRIBUTE: the attribute. STOP: the node */
-	uint8_t *data; /* WRITE (NULL writes zeros), FILE; ATTRIBUTE, as a string */
+	uint8_t *data; /* WRITE (NULL writes zeros); FILE (NULL removes it) and ATTRIBUTE, as a string */
 	size_t length;
 	uint64_t offset_bytes; /* WRITE */
 	unsigned flags;        /* ATTACH: attach_flag. START: start_mode */

@@ -1,0 +1,170 @@
+#include "plan/members.h"
+
+int array_check_changeable(const struct array *array, struct error *err)
+{
+	if (array->metadata == METADATA_EXTERNAL)
+		return with_hint(
+			error_refuse(
+				err, "unsupported",
+				"%s has firmware RAID metadata (IMSM or DDF), which mdkeep does not change",
+				array->device),
+			err, "Use mdadm for this array.");
+	if (array->state == ARRAY_INACTIVE)
+		return with_hint(
+			error_refuse(err, "inactive", "%s is not running", printable(array->name).text), err,
+			"Start it first: mdkeep assemble %s", array_word(array).text);
+	return 0;
+}
+
+bool member_is_out(const struct member *member)
+{
+	return member->state == MEMBER_FAULTY || member->state == MEMBER_REPLACED;
+}
+
+static void mark_faulty(struct plan *plan, const struct member *member)
+{
+	step_describe(plan_member_state(plan, &member->disk, "faulty"), "Mark %s faulty",
+		      disk_label(&member->disk).text);
+}
+
+void plan_detach(struct plan *plan, const struct member *member)
+{
+	if (!member_is_out(member) && member->state != MEMBER_SPARE)
+		mark_faulty(plan, member);
+	step_describe(plan_member_state(plan, &member->disk, "remove"), "Remove %s from the array",
+		      disk_label(&member->disk).text);
+}
+
+static bool is_bad_throughout(const struct member *member, uint64_t start, uint64_t end)
+{
+	/* The kernel keeps the list sorted. */
+	list_each (bad, &member->bad_blocks)
+		if (bad->start <= member->data_offset + start &&
+		    member->data_offset + start < bad->start + bad->length)
+			start = bad->start + bad->length - member->data_offset;
+	return start >= end;
+}
+
+/* Another member with bad blocks where the leaving one has none. */
+static const struct member *dependant_of(const struct array *array, const struct member *leaving)
+{
+	list_each (member, &array->members) {
+		if (member == leaving || !member_carries_data(member))
+			continue;
+		list_each (bad, &member->bad_blocks)
+			if (bad->start >= member->data_offset &&
+			    !is_bad_throughout(leaving, bad->start - member->data_offset,
+					       bad->start + bad->length - member->data_offset))
+				return member;
+	}
+	return NULL;
+}
+
+/* The kernel says no only after it has done the damage, so the counting is ours. */
+static int check_not_last_copy(const struct array *array, const struct member *member, struct error *err)
+{
+	const bool holds_slot = member->state == MEMBER_IN_SYNC;
+	const int left = array_redundancy(array, member);
+	const struct member *dependant =
+		holds_slot && left == 0 && !member->disk.gone ? dependant_of(array, member) : NULL;
+	const struct phrase label = disk_label(&member->disk);
+
+	if (!holds_slot || (left >= 0 && !dependant))
+		return 0;
+	if (dependant)
+		error_set(err, ERROR_REFUSED, "last-copy",
+			  "%s holds the last copy of what lies in the bad blocks of %s", label.text,
+			  disk_label(&dependant->disk).text);
+	else
+		error_set(err, ERROR_REFUSED, "last-copy", "%s holds the last copy of data in %s", label.text,
+			  printable(array->name).text);
+	if (!level_is_redundant(array->shape.level))
+		error_set_hint(
+			err, "A %s array has no redundancy. Copy the data off it, or stop it: mdkeep stop %s",
+			level_name(array->shape.level), array_word(array).text);
+	else if (array_empty_slots(array))
+		error_set_hint(err, "Restore redundancy first: mdkeep status %s", array_word(array).text);
+	else
+		error_set_hint(err, "Copy it while it works: mdkeep replace %s %s NEW-DISK",
+			       array_word(array).text, shell_word(member->disk.path).text);
+	return -EPERM;
+}
+
+static void warn_of_failing(const struct array *array, const struct member *member, struct plan *plan)
+{
+	const int left = array_redundancy(array, member);
+	const struct phrase replace = phrase("mdkeep replace %s %s NEW-DISK", array_word(array).text,
+					     shell_word(member->disk.path).text);
+
+	if (member->state == MEMBER_SPARE || member->disk.gone)
+		return;
+	plan_raise_risk(plan, RISK_REDUNDANCY);
+	if (member->state == MEMBER_JOURNAL)
+		notice_add(&plan->warnings, "journal", NULL,
+			   "Without its journal the array takes no writes.");
+	else if (member->state == MEMBER_REBUILDING)
+		notice_add(&plan->warnings, "rebuild", NULL, "Its rebuild is given up.");
+	else if (left == 0)
+		notice_add(&plan->warnings, "redundancy", replace.text,
+			   "No redundancy will be left. If the disk still works, replacing it keeps the "
+			   "array safe meanwhile.");
+	else
+		notice_add(&plan->warnings, "redundancy", replace.text,
+			   "After this, %d more disk%s can fail.", left, plural((uint64_t)left));
+	if (member->state == MEMBER_IN_SYNC && array->needs_resync)
+		notice_add(&plan->warnings, "not-synced", NULL,
+			   "The array has not finished its resync, so the other members may not have all "
+			   "that this one has.");
+}
+
+int plan_fail(const struct array *array, const struct member *member, struct plan *plan, struct error *err)
+{
+	TRY(array_check_changeable(array, err));
+	plan_about(plan, array);
+	if (!member || member_is_out(member)) {
+		plan_begin(plan, "fail", "%s is already out of %s",
+			   member ? disk_label(&member->disk).text : "That member",
+			   printable(array->name).text);
+		return 0;
+	}
+	TRY(check_not_last_copy(array, member, err));
+	plan_begin(plan, "fail", "Fail %s in %s", disk_label(&member->disk).text,
+		   printable(array->name).text);
+	warn_of_failing(array, member, plan);
+	mark_faulty(plan, member);
+	return 0;
+}
+
+int plan_remove(const struct array *array, const struct member *member, struct plan *plan, struct error *err)
+{
+	const struct phrase word = array_word(array);
+
+	TRY(array_check_changeable(array, err));
+	plan_about(plan, array);
+	if (!member) {
+		plan_begin(plan, "remove", "That member is not attached to %s", printable(array->name).text);
+		return 0;
+	}
+	TRY(check_not_last_copy(array, member, err));
+	if (!member_is_out(member) && member->state != MEMBER_SPARE && !member->disk.gone)
+		return with_hint(error_refuse(err, "member-active", "%s is a working member of %s",
+					      disk_label(&member->disk).text, printable(array->name).text),
+				 err,
+				 "To swap it without losing redundancy: mdkeep replace %s %s NEW-DISK\nTo "
+				 "take it out anyway, first: mdkeep fail %s %s",
+				 word.text, shell_word(member->disk.path).text, word.text,
+				 shell_word(member->disk.path).text);
+	plan_begin(plan, "remove", "Remove %s from %s", disk_label(&member->disk).text,
+		   printable(array->name).text);
+	plan_detach(plan, member);
+	return 0;
+}
+
+void plan_remove_replaced(const struct array *array, struct plan *plan)
+{
+	plan_about(plan, array);
+	plan_begin(plan, "remove", "Remove the replaced disk from %s", printable(array->name).text);
+	list_each (member, &array->members)
+		if (member->state == MEMBER_REPLACED)
+			plan_detach(plan, member);
+}

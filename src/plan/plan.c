@@ -1,0 +1,166 @@
+#include "plan/plan.h"
+
+#include "base/units.h"
+
+void plan_begin(struct plan *plan, const char *operation, const char *title, ...)
+{
+	AUTO(text_free) struct text text = { 0 };
+	va_list arguments;
+
+	va_start(arguments, title);
+	text_addv(&text, title, arguments);
+	va_end(arguments);
+	plan->operation = operation;
+	plan->title = phrase("%s", text_string(&text));
+}
+
+void plan_about(struct plan *plan, const struct array *array)
+{
+	plan->subject = (struct subject){
+		.uuid = array->uuid,
+		.version = array->version,
+		.level = array->shape.level,
+		.fingerprint = array_fingerprint(array),
+		.exists = true,
+	};
+	STRING_SET(plan->subject.node, array->node);
+	STRING_SET(plan->subject.link, array->link);
+}
+
+void plan_raise_risk(struct plan *plan, enum risk risk)
+{
+	plan->risk = MAX(plan->risk, risk);
+}
+
+size_t plan_target(struct plan *plan, const struct device *device)
+{
+	list_each (target, &plan->targets)
+		if (disk_same(&target->disk, &device->disk))
+			return (size_t)(target - plan->targets.items);
+	*list_add(&plan->targets) =
+		(struct target){ .disk = device->disk, .fingerprint = device->fingerprint };
+	return plan->targets.count - 1;
+}
+
+struct step *plan_add(struct plan *plan, enum step_kind kind)
+{
+	struct step *step = list_add(&plan->steps);
+
+	step->kind = kind;
+	step->slot = NO_SLOT;
+	return step;
+}
+
+struct step *plan_write(struct plan *plan, const struct device *device, uint64_t offset_bytes,
+			const void *data, size_t length)
+{
+	struct step *step = plan_add(plan, STEP_WRITE);
+
+	step->target = plan_target(plan, device);
+	step->offset_bytes = offset_bytes;
+	step->data = data ? xmemdup(data, length) : NULL;
+	step->length = length;
+	return step;
+}
+
+struct step *plan_write_super(struct plan *plan, const struct device *device, const struct super *super)
+{
+	uint8_t block[SUPER_BYTES];
+
+	super_encode(super, block);
+	return plan_write(plan, device, BYTES(super->super_offset), block, sizeof(block));
+}
+
+static struct step *add_with_text(struct plan *plan, enum step_kind kind, const char *name, const char *text)
+{
+	struct step *step = plan_add(plan, kind);
+
+	step->name = xstrdup(name);
+	step->data = text ? (uint8_t *)xstrdup(text) : NULL;
+	step->length = text ? strlen(text) : 0;
+	return step;
+}
+
+struct step *plan_file(struct plan *plan, const char *path, const char *content)
+{
+	return add_with_text(plan, STEP_FILE, path, content);
+}
+
+struct step *plan_attach(struct plan *plan, const struct device *device, unsigned flags)
+{
+	struct step *step = plan_add(plan, STEP_ATTACH);
+
+	step->target = plan_target(plan, device);
+	step->flags = flags;
+	return step;
+}
+
+struct step *plan_start(struct plan *plan, enum start_mode mode)
+{
+	static const char *const manners[] = {
+		[START_WRITABLE] = "",
+		[START_READ_AUTO] = ", read-only until the first write",
+		[START_READ_ONLY] = ", read-only",
+	};
+	struct step *step = plan_add(plan, STEP_START);
+
+	step->flags = mode;
+	if (plan->subject.link[0])
+		step_describe(step, "Start %s (%s)%s", printable(plan->subject.link).text, plan->subject.node,
+			      manners[mode]);
+	else
+		step_describe(step, "Start /dev/%s%s", plan->subject.node, manners[mode]);
+	return step;
+}
+
+struct step *plan_stop_node(struct plan *plan, const char *node)
+{
+	return add_with_text(plan, STEP_STOP, node, NULL);
+}
+
+struct step *plan_attribute(struct plan *plan, const char *name, const char *value, ...)
+{
+	AUTO(text_free) struct text text = { 0 };
+	va_list arguments;
+
+	va_start(arguments, value);
+	text_addv(&text, value, arguments);
+	va_end(arguments);
+	return add_with_text(plan, STEP_ATTRIBUTE, name, text_string(&text));
+}
+
+struct step *plan_member_state(struct plan *plan, const struct disk *disk, const char *word)
+{
+	return plan_attribute(plan, phrase("dev-%s/state", disk->name).text, "%s", word);
+}
+
+void step_describe(struct step *step, const char *format, ...)
+{
+	struct text text = { 0 };
+	va_list arguments;
+
+	va_start(arguments, format);
+	text_addv(&text, format, arguments);
+	va_end(arguments);
+	free(step->text);
+	step->text = text_take(&text);
+}
+
+bool step_is_saved(const struct step *step)
+{
+	return step->kind == STEP_WRITE || step->kind == STEP_FILE;
+}
+
+void plan_free(struct plan *plan)
+{
+	list_each (step, &plan->steps) {
+		free(step->text);
+		free(step->name);
+		free(step->data);
+	}
+	list_clear(&plan->steps);
+	list_clear(&plan->targets);
+	notices_free(&plan->notes);
+	notices_free(&plan->warnings);
+	*plan = (struct plan){ 0 };
+}
