@@ -1,0 +1,14 @@
+/* What a disk is, from sysfs and udev's database. Nothing here reads the disk itself. */
+#pragma once
+
+#include "model/disk.h"
+
+/* By the kernel's name, such as "sda1". False, with only the name and path set, if it is gone. */
+bool disk_by_name(const char *name, struct disk *disk);
+bool disk_by_number(dev_t number, struct disk *disk);
+/* A block device by any path to it, or an image file. Error code "no-such-device", with -ENOENT. */
+int disk_by_path(const char *path, struct disk *disk, struct error *err);
+/* A property from udev's database; empty if there is none. */
+struct phrase disk_property(dev_t number, const char *key);
+/* What has it in use, such as "mounted on /home", or "". Sets in_array, unless NULL, if that is md. */
+struct phrase disk_holder(const struct disk *disk, bool *in_array);

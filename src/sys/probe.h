@@ -1,0 +1,14 @@
+/* Reading what devices hold, past the page cache. Each device's disk must be filled. */
+#pragma once
+
+#include "model/disk.h"
+
+/*
+ * Fills supers and fingerprint, or read_error, of all devices at once, with at most three reads of each. A
+ * device that does not answer within the time limit gets ETIMEDOUT and holds up no other.
+ */
+void probe_supers(struct device *devices, size_t count);
+/* After probe_supers(): fills contents, holder and in_array. A failure sets read_error. */
+void probe_contents(struct device *device);
+/* Any range, aligned or not. Gives a negative errno. */
+int probe_read(const struct disk *disk, uint64_t offset_bytes, void *buffer, size_t length);
