@@ -1,0 +1,27 @@
+#include "model/smart.h"
+
+struct phrase smart_worsening(const struct smart *before, const struct smart *now)
+{
+	static const struct smart sound;
+	static const char *const names[SMART_COUNTS] = {
+		[SMART_REALLOCATED] = "reallocated sectors",
+		[SMART_PENDING] = "pending sectors",
+		[SMART_UNCORRECTABLE] = "uncorrectable errors",
+		[SMART_LINK_ERRORS] = "link errors",
+	};
+	AUTO(text_free) struct text text = { 0 };
+
+	before = before ?: &sound;
+	if (now->failing && !before->failing)
+		text_add(&text, ", it expects to fail");
+	if (now->worn_out && !before->worn_out)
+		text_add(&text, ", its rated life is used up");
+	for (size_t i = 0; i < SMART_COUNTS; i++) {
+		if (now->counts[i] <= before->counts[i])
+			continue;
+		text_addf(&text, ", %s: %" PRIu64, names[i], now->counts[i]);
+		if (before->counts[i])
+			text_addf(&text, " (up from %" PRIu64 ")", before->counts[i]);
+	}
+	return phrase("%s", after_prefix(text_string(&text), ", ") ?: "");
+}

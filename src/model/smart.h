@@ -1,0 +1,25 @@
+/* What a disk says of its own health. */
+#pragma once
+
+#include "base/text.h"
+
+/* Counts that never fall on a sound disk's account, and stay at 0 on one. */
+enum smart_count {
+	SMART_REALLOCATED,   /* also SCSI's grown defects */
+	SMART_PENDING,       /* sectors that cannot be read now */
+	SMART_UNCORRECTABLE, /* also NVMe's media errors */
+	SMART_LINK_ERRORS,   /* the cable's fault, more likely than the disk's */
+	SMART_COUNTS,
+};
+
+/* A zeroed one is a sound disk. */
+struct smart {
+	bool failing;  /* its own verdict */
+	bool worn_out; /* flash that has used up its rated life */
+	uint64_t counts[SMART_COUNTS];
+	uint64_t power_on_hours; /* or 0 */
+	uint32_t celsius;        /* or 0 */
+};
+
+/* What is worse now than before, as in "8 sectors are pending"; empty if nothing. NULL is a sound disk. */
+struct phrase smart_worsening(const struct smart *before, const struct smart *now);

@@ -1,0 +1,14 @@
+/* SMART, through smartctl. */
+#pragma once
+
+#include "base/error.h"
+#include "model/disk.h"
+#include "model/smart.h"
+
+/*
+ * Asks the whole disk, for up to half a minute, and never wakes it. -ENOENT without smartctl; -EAGAIN for a
+ * disk that sleeps; -EOPNOTSUPP for one that has no SMART.
+ */
+int smart_read(const struct disk *disk, struct smart *smart, struct error *err);
+/* The same results, from what `smartctl --json` printed. */
+int smart_parse(const char *json, struct smart *smart, struct error *err);
