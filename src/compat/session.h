@@ -1,0 +1,51 @@
+/* What each of mdadm's modes runs in, and how it talks. A mode's function gives the exit status. */
+#pragma once
+
+#include "compat/invocation.h"
+#include "ops/context.h"
+
+enum {
+	EXIT_USAGE = 2,
+};
+
+struct session {
+	/*
+	 * First, so that a callback can get from it to the session. As set up, it agrees to every plan and
+	 * prints warnings, notices and failures on stderr. A mode may replace entries.
+	 */
+	struct ui ui;
+	struct context context; /* has --config and --homehost */
+	const struct invocation *call;
+	size_t plans_done; /* those that had steps */
+};
+
+static inline struct session *session_of(struct ui *ui)
+{
+	return (struct session *)ui;
+}
+
+/* "mdadm: TEXT" on stderr, made printable. */
+void complain(const char *format, ...) PRINTF(1, 2);
+/* The same, unless --quiet; and only with --verbose. */
+void inform(const struct session *session, const char *format, ...) PRINTF(2, 3);
+void chatter(const struct session *session, const char *format, ...) PRINTF(2, 3);
+/* Prints the error and its hint. Gives 2 for a usage error, else 1. */
+int report_error(const struct error *err);
+bool error_is(const struct error *err, const char *code);
+/* Whether one of mdadm's variables, such as MDADM_NO_UDEV, is 1. */
+bool environment_flag(const char *name);
+/* As 4.2 asks: on stderr, the first letter of a line on stdin, five tries. */
+bool ask_yes_no(const char *question);
+
+void session_begin(struct session *session, const struct invocation *call);
+void session_end(struct session *session);
+
+int compat_assemble(struct session *session);
+int compat_auto_detect(struct session *session);
+int compat_build(struct session *session);
+int compat_create(struct session *session);
+int compat_grow(struct session *session);
+int compat_incremental(struct session *session);
+int compat_manage(struct session *session);
+int compat_misc(struct session *session);
+int compat_monitor(struct session *session);
