@@ -7,6 +7,7 @@
 #define CONF_MAX_BYTES ((size_t)1 << 20)
 #define CONF_MAX_ARRAYS 4096
 #define CONF_MAX_WORD_BYTES 4096
+#define CONF_MAX_MAIL_ADDRESSES 64
 /* Further ones are summed up in one more. */
 #define CONF_MAX_PROBLEMS 100
 
@@ -37,10 +38,10 @@ struct conf_array {
 	struct conf_origin origin;
 	char *path;  /* absolute: a bare NAME is /dev/md/NAME, and md0 is /dev/md0 */
 	bool ignore; /* <ignore>: never assembled unasked; it has no path */
-	/* Another line contradicts this one, as a problem tells. This one, the first, is what counts. */
+	/* Another line contradicts it. Of two for one array the first is kept; of two for one path, both. */
 	bool conflicted;
 
-	/* All that are given must match. */
+	/* All that are given must match; but beside a UUID the name is only a note, as since mdadm 4.3. */
 	bool has_uuid;
 	struct uuid uuid;
 	char *name;

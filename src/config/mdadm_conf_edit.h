@@ -21,13 +21,16 @@ struct conf_edit {
 typedef LIST(struct conf_edit) conf_edit_list;
 
 /*
- * Pure. An array's line is the one with its UUID, or else one with its path and no UUID. That line keeps the
- * admin's path and tags, and loses those that go stale, such as devices=. Repeats of it, and lines that give
- * its path to another UUID, become comments. An array on an <ignore> line is left alone. Fails for a path
- * that no quoting can hold.
+ * Pure. An array's line is the one with its UUID, or else one with its path or name= and no UUID. That line
+ * keeps the admin's path and tags, and loses those that go stale, such as devices=. Repeats of it, and lines
+ * that give its path to another UUID, become comments. An array on an <ignore> line is left alone. Fails for
+ * a path that no quoting can hold.
  */
 int mdadm_conf_edit(const char *text, size_t length, const struct conf_wanted *wanted, size_t count,
 		    struct conf_edit *edit, struct error *err);
+/* The same for several files' texts, in place. New lines go to the one at the index. */
+int mdadm_conf_edit_files(conf_edit_list *files, size_t target, const struct conf_wanted *wanted,
+			  size_t count, struct error *err);
 void conf_edit_free(struct conf_edit *edit);
 
 /* The file that new lines go to, for a source as mdadm_conf_load() takes it. It need not exist. */

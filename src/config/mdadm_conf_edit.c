@@ -1,0 +1,323 @@
+#include "config/mdadm_conf_edit.h"
+
+#include "config/mdadm_conf_words.h"
+
+/* An ARRAY line of one of the files. */
+struct line {
+	struct conf_edit *edit;
+	struct conf_entry entry;
+	struct conf_array array;
+	const struct conf_wanted *owner; /* the array that it records */
+	const char *path;                /* as it will be */
+	const char *retired;             /* why it becomes a comment */
+};
+
+typedef LIST(struct line) line_list;
+
+/* Copies a file's text, with changes on the way. */
+struct rewriter {
+	const char *old;
+	size_t copied;
+	struct text text;
+};
+
+static void lines_free(line_list *lines)
+{
+	list_each (line, lines) {
+		conf_entry_free(&line->entry);
+		conf_array_free(&line->array);
+	}
+	list_clear(lines);
+}
+
+static void find_lines(struct conf_edit *edit, line_list *lines)
+{
+	AUTO(mdadm_conf_free) struct mdadm_conf scratch = { 0 };
+	AUTO(conf_entry_free) struct conf_entry entry = { 0 };
+	struct conf_reader reader =
+		conf_reader_start(&scratch, "", text_string(&edit->text), edit->text.length);
+
+	while (conf_read_entry(&reader, &entry)) {
+		if (conf_keyword(entry.keyword.text) != KEYWORD_ARRAY)
+			continue;
+
+		struct line *line = list_add(lines);
+
+		conf_array_parse(&reader, &entry, &line->array);
+		line->edit = edit;
+		line->entry = TAKE(entry);
+	}
+}
+
+static bool has_path(const struct line *line, const char *path)
+{
+	return line->array.path && conf_names_equal(line->array.path, path);
+}
+
+static bool identifies(const struct line *line, const struct conf_wanted *wanted)
+{
+	if (line->array.has_uuid)
+		return uuid_equal(&line->array.uuid, &wanted->uuid);
+	return line->array.name && wanted->name && conf_name_fits(line->array.name, wanted->name);
+}
+
+static bool is_ignored(const line_list *lines, const struct conf_wanted *wanted)
+{
+	list_each (line, lines)
+		if (line->array.ignore && identifies(line, wanted))
+			return true;
+	return false;
+}
+
+static struct line *line_of(const line_list *lines, const struct conf_wanted *wanted)
+{
+	list_each (line, lines)
+		if (line->owner == wanted)
+			return line;
+	return NULL;
+}
+
+static void claim_line(line_list *lines, const struct conf_wanted *wanted, bool by_uuid)
+{
+	list_each (line, lines) {
+		if (line->owner || line->retired || line->array.has_uuid != by_uuid ||
+		    conf_array_is_firmware(&line->array) ||
+		    !(identifies(line, wanted) || (!by_uuid && has_path(line, wanted->path))))
+			continue;
+		if (line_of(lines, wanted)) {
+			line->retired = "repeats another";
+		} else {
+			line->owner = wanted;
+			line->path = line->array.path ?: wanted->path;
+		}
+	}
+}
+
+/* Other lines lose the path: those of arrays that are being saved move to where these are now. */
+static void clear_path(line_list *lines, const struct conf_wanted *wanted)
+{
+	const struct line *own = line_of(lines, wanted);
+	const char *path = own ? own->path : wanted->path;
+
+	list_each (line, lines) {
+		if (line == own || line->retired || !has_path(line, path))
+			continue;
+		if (!line->owner)
+			line->retired = "gives the same name to another array";
+		else if (has_path(line, wanted->path))
+			line->path = line->owner->path;
+	}
+}
+
+static void add_word(struct text *text, const char *word)
+{
+	if (!strpbrk(word, " \t\f\v'\"\xa0")) {
+		text_add(text, word);
+		return;
+	}
+	text_add(text, "\"");
+	for (; *word; word++)
+		text_addf(text, *word == '"' ? "\"'%c'\"" : "%c", *word);
+	text_add(text, "\"");
+}
+
+static void copy_to(struct rewriter *out, size_t position)
+{
+	text_add_bytes(&out->text, out->old + out->copied, position - out->copied);
+	out->copied = position;
+}
+
+static void drop_word(struct rewriter *out, const struct conf_word *word)
+{
+	size_t start = word->start;
+
+	while (start > out->copied && strchr(" \t", out->old[start - 1]))
+		start--;
+	/* The indentation of a continued line stays, for the words after this one. */
+	copy_to(out, strchr("\r\n", out->old[start - 1]) ? word->start : start);
+	out->copied = word->end;
+}
+
+static bool spares_change(const struct line *line)
+{
+	return line->owner->has_spares && line->owner->spares != line->array.spares;
+}
+
+static bool is_stale(const struct line *line, const char *word)
+{
+	const struct conf_wanted *wanted = line->owner;
+	const char *value;
+
+	if (*word == '/' || !strchr(word, '='))
+		return false;
+	if ((value = conf_tag(word, "name")))
+		return wanted->name && !conf_name_fits(value, wanted->name);
+	if ((value = conf_tag(word, "metadata")))
+		return !(conf_metadata_parse(value) & 1U << wanted->version);
+	/* A pattern is the admin's choice among paths, such as /dev/mapper/; a list is a moment's. */
+	if ((value = conf_tag(word, "devices")))
+		return !strchr(value, '*');
+	if (conf_tag(word, "uuid"))
+		return !line->array.has_uuid;
+	if (conf_tag(word, "spares"))
+		return spares_change(line);
+	return conf_tag(word, "level") || conf_tag(word, "num-devices") || conf_tag(word, "disks") ||
+	       conf_tag(word, "super-minor") || conf_tag(word, "superminor");
+}
+
+static void add_missing_tags(struct text *text, const struct conf_wanted *wanted, bool spares, bool uuid)
+{
+	if (spares && wanted->spares)
+		text_addf(text, " spares=%" PRIu32, wanted->spares);
+	if (uuid)
+		text_addf(text, " UUID=%s", uuid_text(&wanted->uuid).text);
+}
+
+static void update_line(struct rewriter *out, const struct line *line)
+{
+	AUTO(strings_free) string_list what = { 0 };
+	const bool moves = !has_path(line, line->path);
+
+	/* Additions follow the keyword or the path, where no unclosed quote can swallow them. */
+	copy_to(out, line->entry.keyword.end);
+	if (moves) {
+		text_add(&out->text, " ");
+		add_word(&out->text, line->path);
+		strings_add(&what, "set its name");
+	} else if (line->entry.words.count && conf_names_equal(line->entry.words.items[0].text, line->path)) {
+		copy_to(out, line->entry.words.items[0].end);
+	}
+	add_missing_tags(&out->text, line->owner, spares_change(line), !line->array.has_uuid);
+	if (!line->array.has_uuid)
+		strings_add(&what, "add its UUID");
+	if (spares_change(line))
+		strings_addf(&what, "expect %" PRIu32 " spare%s", line->owner->spares,
+			     plural(line->owner->spares));
+	list_each (word, &line->entry.words) {
+		if (is_stale(line, word->text))
+			strings_addf(&what, "drop %s", printable(word->text).text);
+		else if (!moves || !line->array.path || !conf_names_equal(word->text, line->array.path))
+			continue;
+		drop_word(out, word);
+	}
+	if (what.count) {
+		AUTO_FREE char *list = strings_join(&what, ", ");
+
+		strings_addf(&line->edit->changes, "update line %" PRIu32 " for %s: %s",
+			     line->array.origin.line, printable(line->path).text, list);
+	}
+}
+
+static void retire_line(struct rewriter *out, const struct line *line)
+{
+	uint32_t commented = line->entry.keyword.line;
+
+	copy_to(out, line->entry.keyword.start);
+	text_add(&out->text, "# ");
+	list_each (word, &line->entry.words) {
+		if (word->line == commented)
+			continue;
+		commented = word->line;
+		copy_to(out, word->start);
+		text_add(&out->text, "# ");
+	}
+	strings_addf(&line->edit->changes, "turn line %" PRIu32 " into a comment: it %s",
+		     line->array.origin.line, line->retired);
+}
+
+static void rewrite(struct conf_edit *edit, const line_list *lines)
+{
+	struct rewriter out = { .old = text_string(&edit->text) };
+
+	list_each (line, lines) {
+		if (line->edit == edit && line->retired)
+			retire_line(&out, line);
+		else if (line->edit == edit && line->owner)
+			update_line(&out, line);
+	}
+	copy_to(&out, edit->text.length);
+	text_free(&edit->text);
+	edit->text = out.text;
+}
+
+/* It ends with a bare newline whatever the others do: mdadm takes a carriage return for part of the UUID. */
+static void append_line(struct conf_edit *edit, const struct conf_wanted *wanted)
+{
+	struct text *text = &edit->text;
+
+	if (text->length && text->data[text->length - 1] != '\n')
+		text_add(text, "\n");
+
+	const size_t start = text->length;
+
+	text_add(text, "ARRAY ");
+	add_word(text, wanted->path);
+	text_addf(text, " metadata=%s", super_version_name(wanted->version));
+	add_missing_tags(text, wanted, wanted->has_spares, true);
+	strings_addf(&edit->changes, "add %s", printable(text->data + start).text);
+	text_add(text, "\n");
+}
+
+static int check_editable(const conf_edit_list *files, const struct conf_wanted *wanted, size_t count,
+			  struct error *err)
+{
+	for (size_t i = 0; i < count; i++)
+		if (strpbrk(wanted[i].path, "\r\n"))
+			return error_refuse(err, "bad-name",
+					    "mdadm.conf cannot hold the name %s, which has a line break",
+					    printable(wanted[i].path).text);
+	list_each (edit, files)
+		if (conf_text_is_utf16(text_string(&edit->text), edit->text.length))
+			return with_hint(error_refuse(err, "bad-config", "%s is in UTF-16",
+						      printable(edit->file ?: "mdadm.conf").text),
+					 err, "Save it as UTF-8 first.");
+	return 0;
+}
+
+int mdadm_conf_edit_files(conf_edit_list *files, size_t target, const struct conf_wanted *wanted,
+			  size_t count, struct error *err)
+{
+	AUTO(lines_free) line_list lines = { 0 };
+	AUTO_FREE bool *skip = xalloc(count + 1, sizeof(*skip));
+
+	TRY(check_editable(files, wanted, count, err));
+	list_each (edit, files)
+		find_lines(edit, &lines);
+	for (size_t i = 0; i < count; i++)
+		if (!(skip[i] = is_ignored(&lines, &wanted[i])))
+			claim_line(&lines, &wanted[i], true);
+	for (size_t i = 0; i < count; i++)
+		if (!skip[i])
+			claim_line(&lines, &wanted[i], false);
+	for (size_t i = 0; i < count; i++)
+		if (!skip[i])
+			clear_path(&lines, &wanted[i]);
+	list_each (edit, files)
+		rewrite(edit, &lines);
+	for (size_t i = 0; i < count; i++)
+		if (!skip[i] && !line_of(&lines, &wanted[i]))
+			append_line(&files->items[target], &wanted[i]);
+	return 0;
+}
+
+int mdadm_conf_edit(const char *text, size_t length, const struct conf_wanted *wanted, size_t count,
+		    struct conf_edit *edit, struct error *err)
+{
+	*edit = (struct conf_edit){ 0 };
+	text_add_bytes(&edit->text, text, length);
+	return mdadm_conf_edit_files(&(conf_edit_list){ edit, 1, 1 }, 0, wanted, count, err);
+}
+
+void conf_edit_free(struct conf_edit *edit)
+{
+	free(TAKE(edit->file));
+	text_free(&edit->text);
+	strings_free(&edit->changes);
+}
+
+void conf_edits_free(conf_edit_list *edits)
+{
+	list_each (edit, edits)
+		conf_edit_free(edit);
+	list_clear(edits);
+}
