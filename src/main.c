@@ -1,6 +1,26 @@
-#include <stdio.h>
+#include "base/text.h"
+#include "cli/cli.h"
+#include "compat/compat.h"
 
-int main(void)
+#include <fcntl.h>
+#include <unistd.h>
+
+/* With a standard stream closed, a disk could be opened in its place, and a message be written onto it. */
+static void occupy_standard_streams(void)
 {
-	return puts("mdkeep " MDKEEP_VERSION) < 0;
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0 && open("/", O_RDONLY) < 0)
+			abort();
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 1)
+		return EXIT_FAILURE;
+	occupy_standard_streams();
+	if (streq(basename(argv[0]), "mdadm"))
+		return compat_main(argc, argv);
+	if (argc > 1 && streq(argv[1], "mdadm"))
+		return compat_main(argc - 1, argv + 1);
+	return cli_main(argv + 1);
 }

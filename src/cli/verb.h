@@ -1,12 +1,12 @@
 /*
  * A native verb. Its description feeds the parser, --help, the manual and the completions. To add one, define
- * a struct verb, list it in cli/verbs.c, and write man/mdkeep-NAME.8.in (man/README.md has the form).
+ * it with VERB() in any file here, and write man/mdkeep-NAME.8.in (man/README.md has the form).
  */
 #pragma once
 
 #include "ops/context.h"
 #include "view/json.h"
-#include "view/style.h"
+#include "view/progress.h"
 
 /* What an option or an operand takes. The parser checks it, and the completions offer it. */
 enum value_kind {
@@ -76,8 +76,14 @@ struct verb {
 #define OPERANDS(...) ((const struct operand_spec[]){ __VA_ARGS__, { 0 } })
 #define OPTIONS(...) ((const struct option_spec[]){ __VA_ARGS__, { 0 } })
 
-/* Ends with NULL. */
-extern const struct verb *const all_verbs[];
+/*
+ * Defines a verb and lists it, by way of a section that the linker gathers:
+ * VERB(stop) = { .name = "stop", ... };
+ */
+#define VERB(id)                                                                                             \
+	static const struct verb id##_verb;                                                                  \
+	static const struct verb *const id##_entry __attribute__((used, section("verbs"))) = &id##_verb;     \
+	static const struct verb id##_verb
 
 struct given_option {
 	const struct option_spec *spec;
@@ -123,3 +129,7 @@ int call_print_line(struct call *call, json_object *object, struct error *err);
 bool call_can_ask(const struct call *call);
 /* Asks a question to which the default is no; with nobody to ask, that is the answer. */
 bool call_ask(struct call *call, const char *question);
+/* Prints a line of prose at once on standard error, where it does not mix with the result. */
+void call_say(struct call *call, const char *format, ...) PRINTF(2, 3);
+/* Shows how far some work is, on standard error; call it about once a second. NULL ends the display. */
+void call_progress(struct call *call, const struct progress *progress);

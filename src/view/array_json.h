@@ -17,6 +17,10 @@ json_object *json_vacancy(const struct vacancy *vacancy);
 json_object *json_array_identity(const struct array *array);
 /* NULL while the array is idle. */
 json_object *json_sync(const struct sync *sync);
+/* The shape that a reshape leads to, and position_bytes. */
+json_object *json_reshape(const struct shape *new_shape, uint64_t position);
+/* "1.2", "none" or "external". */
+const char *array_metadata_name(const struct array *array);
 /* An entry of status's arrays[]. */
 json_object *json_array(const struct array *array, const struct verdict *verdict);
 /* That, and the geometry of the array and of each member. */

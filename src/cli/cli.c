@@ -1,0 +1,43 @@
+#include "cli/cli.h"
+
+#include "cli/dialogue.h"
+#include "cli/parse.h"
+
+#include <signal.h>
+
+/* Unlike an ignored signal, a handler is not passed on to the programs that we run. */
+static void on_broken_pipe(UNUSED int number)
+{
+}
+
+int cli_main(char *const *words)
+{
+	AUTO(dialogue_free) struct dialogue dialogue = { 0 };
+	struct call *call = &dialogue.call;
+	struct error err = { 0 }, output_error = { 0 };
+
+	signal(SIGPIPE, on_broken_pipe);
+	if (words_hold_flag(words, "--json"))
+		call->json = json_new_document();
+
+	int result = call_parse(words, call, &err);
+
+	if (result < 0)
+		call->verb = NULL;
+	dialogue_begin(&dialogue);
+	if (call->verb)
+		result = call->verb->run(call, &err);
+	/* A reader that has seen enough, such as head, is no failure of ours. */
+	if (result == -EPIPE)
+		return 0;
+	if (result < 0 && err.kind == ERROR_NONE)
+		(void)error_set_errno(&err, result, "%s failed", call->verb ? call->verb->name : "mdkeep");
+
+	const int printed = dialogue_end(&dialogue, result < 0 ? &err : NULL, &output_error);
+
+	if (printed < 0 && printed != -EPIPE) {
+		dialogue_show_error(&dialogue, &output_error);
+		result = result ?: ERROR_FAILED;
+	}
+	return result < 0 ? (int)err.kind : result;
+}

@@ -1,0 +1,192 @@
+#include "view/array_json.h"
+
+#include "base/units.h"
+
+static void set_slot(json_object *object, const char *key, int slot)
+{
+	json_set_u64_if(object, key, slot != NO_SLOT, (uint64_t)slot);
+}
+
+void json_add_disk(json_object *object, const struct disk *disk)
+{
+	json_set_text(object, "device", disk->path);
+	json_set_text(object, "serial", disk->serial);
+	json_set_text(object, "model", disk->model);
+	json_set_text(object, "stable_path", disk->stable_path);
+}
+
+void json_add_shape(json_object *object, const struct shape *shape)
+{
+	json_set_text(object, "level", shape->level == LEVEL_UNKNOWN ? NULL : level_name(shape->level));
+	json_set_text(object, "layout", layout_name(shape->level, shape->layout).text);
+	json_set_u64_if(object, "chunk_bytes", level_is_striped(shape->level), BYTES(shape->chunk_sectors));
+	json_set_u64(object, "slots", shape->disks);
+}
+
+static json_object *member_object(const struct member *member, const char *state)
+{
+	json_object *object = json_new();
+
+	json_add_disk(object, &member->disk);
+	set_slot(object, "slot", member->slot);
+	set_slot(object, "last_slot", member->last_slot);
+	json_set_text(object, "state", state);
+	json_set_bool(object, "write_mostly", member->write_mostly);
+	json_set_bool(object, "failfast", member->failfast);
+	json_set_bool(object, "being_replaced", member->wants_replacement);
+	json_set_bool(object, "replacement", member->is_replacement);
+	json_set_u64(object, "read_errors", member->read_errors);
+	return object;
+}
+
+json_object *json_member(const struct member *member)
+{
+	return member_object(member, member_state_name(member));
+}
+
+json_object *json_vacancy(const struct vacancy *vacancy)
+{
+	const struct member absent = {
+		.disk = vacancy->last_disk,
+		.slot = vacancy->slot,
+		.last_slot = vacancy->slot,
+	};
+
+	return member_object(&absent, "missing");
+}
+
+json_object *json_array_identity(const struct array *array)
+{
+	json_object *object = json_new();
+
+	json_set_text(object, "name", array->name);
+	json_set_text(object, "device", array->device);
+	json_set_uuid(object, "uuid", &array->uuid);
+	return object;
+}
+
+json_object *json_sync(const struct sync *sync)
+{
+	static const char *const phases[] = {
+		[SYNC_RUNNING] = "running",
+		[SYNC_STARTING] = "starting",
+		[SYNC_DELAYED] = "delayed",
+		[SYNC_PENDING] = "pending",
+	};
+
+	if (sync->action == SYNC_IDLE)
+		return NULL;
+
+	json_object *object = json_new();
+	const int64_t eta = sync_eta_seconds(sync);
+
+	json_set_text(object, "action", sync_action_name(sync->action));
+	json_set_text(object, "phase", phases[sync->phase]);
+	json_set_u64(object, "done_bytes", BYTES(sync->done_sectors));
+	json_set_u64(object, "total_bytes", BYTES(sync->total_sectors));
+	json_set_u64(object, "bytes_per_second", sync->bytes_per_second);
+	json_set_u64_if(object, "eta_seconds", eta >= 0, (uint64_t)eta);
+	return object;
+}
+
+json_object *json_array(const struct array *array, const struct verdict *verdict)
+{
+	json_object *object = json_array_identity(array);
+
+	json_set_text(object, "path", array_path(array));
+	json_add_shape(object, &array->shape);
+	json_set_text(object, "health", health_name(verdict->health));
+	json_set_u64(object, "redundancy", (uint64_t)verdict->redundancy);
+	json_set_text(object, "meaning", verdict->meaning.text);
+	json_set_text(object, "command", verdict->command.text);
+	json_set_text(object, "state", array_state_name(array->state));
+	json_set_u64(object, "size_bytes", BYTES(array->sectors));
+	json_set(object, "sync", json_sync(&array->sync));
+
+	json_object *members = json_list(object, "members");
+	json_object *vacancies = json_list(object, "vacancies");
+
+	list_each (member, &array->members)
+		json_append(members, json_member(member));
+	list_each (vacancy, &array->vacancies)
+		json_append(vacancies, json_vacancy(vacancy));
+	json_add_notices(object, "faults", &verdict->faults);
+	json_add_notices(object, "notices", &verdict->notices);
+	return object;
+}
+
+static void add_member_geometry(json_object *object, const struct member *member)
+{
+	json_set_u64_if(object, "size_bytes", member->disk.sectors, BYTES(member->disk.sectors));
+	json_set_u64_if(object, "block_bytes", member->disk.block_bytes, member->disk.block_bytes);
+	json_set_u64(object, "data_offset_bytes", BYTES(member->data_offset));
+	json_set_u64(object, "data_bytes", BYTES(member->data_sectors));
+	json_set_bool(object, "write_error", member->write_error);
+	json_set_extents(object, "bad_blocks", &member->bad_blocks);
+}
+
+const char *array_metadata_name(const struct array *array)
+{
+	if (array->metadata == METADATA_NATIVE)
+		return super_version_name(array->version);
+	return array->metadata == METADATA_NONE ? "none" : "external";
+}
+
+json_object *json_reshape(const struct shape *new_shape, uint64_t position)
+{
+	json_object *object = json_new();
+
+	json_add_shape(object, new_shape);
+	json_set_u64(object, "position_bytes", BYTES(position));
+	return object;
+}
+
+json_object *json_array_detail(const struct array *array, const struct verdict *verdict)
+{
+	json_object *object = json_array(array, verdict);
+	json_object *members = json_list(object, "members");
+
+	json_set_text(object, "metadata", array_metadata_name(array));
+	json_set_u64(object, "member_used_bytes", BYTES(array->used_sectors));
+	json_set_u64_if(object, "block_bytes", array->block_bytes, array->block_bytes);
+	json_set_text(object, "consistency", consistency_name(array->consistency));
+	json_set_u64_if(object, "bitmap_chunk_bytes", array->bitmap_chunk_bytes, array->bitmap_chunk_bytes);
+	json_set_bool(object, "needs_resync", array->needs_resync);
+	json_set_bool(object, "frozen", array->frozen);
+	json_set_u64(object, "mismatch_bytes", BYTES(array->mismatch_sectors));
+	json_set(object, "reshape",
+		 array->reshaping ? json_reshape(&array->new_shape, array->reshape_position) : NULL);
+	for (size_t i = 0; i < array->members.count; i++)
+		add_member_geometry(json_object_array_get_idx(members, i), &array->members.items[i]);
+	return object;
+}
+
+json_object *json_notice(const struct notice *notice)
+{
+	json_object *object = json_new();
+
+	json_set_text(object, "code", notice->code);
+	json_set_text(object, "message", notice->message);
+	json_set_text(object, "command", notice->command);
+	return object;
+}
+
+void json_add_notices(json_object *object, const char *key, const notice_list *notices)
+{
+	json_object *list = json_list(object, key);
+
+	list_each (notice, notices)
+		json_append(list, json_notice(notice));
+}
+
+void json_set_extents(json_object *object, const char *key, const extent_list *sectors)
+{
+	json_object *list = json_list(object, key);
+
+	list_each (extent, sectors) {
+		json_object *entry = json_append(list, json_new());
+
+		json_set_u64(entry, "offset_bytes", BYTES(extent->start));
+		json_set_u64(entry, "length_bytes", BYTES(extent->length));
+	}
+}

@@ -1,0 +1,102 @@
+#include "view/plan.h"
+
+#include "view/array_json.h"
+
+void show_notice(struct text *out, const struct style *style, unsigned indent, enum tone tone,
+		 const char *label, const struct notice *notice)
+{
+	show_labelled(out, style, indent, tone, label, notice->message);
+	if (notice->command)
+		show_command(out, style, indent + (unsigned)strlen(label) + 1, "", notice->command);
+}
+
+void show_plan(struct text *out, const struct style *style, const struct plan *plan)
+{
+	unsigned number = 0;
+	bool saves = false;
+
+	show(out, style, plan->steps.count ? TONE_STRONG : TONE_PLAIN, "%s", plan->title.text);
+	text_add(out, has_suffix(plan->title.text, ".") || plan->steps.count ? "\n" : ".\n");
+	list_each (step, &plan->steps) {
+		if (!step->text)
+			continue;
+
+		AUTO_FREE char *line = xasprintf("%s%s", step->text, step_is_saved(step) ? " *" : "");
+
+		show_labelled(out, style, 1, TONE_FAINT, phrase("%2u.", ++number).text, line);
+		saves |= step_is_saved(step);
+	}
+	if (saves)
+		show_labelled(out, style, 3, TONE_FAINT, "*",
+			      "What this overwrites goes to the undo log first.");
+	list_each (note, &plan->notes)
+		show_notice(out, style, 0, TONE_STRONG, "Note:", note);
+}
+
+/* Nothing is wrapped: a hint holds commands, which must survive a paste. */
+static void show_lines(struct text *out, const struct style *style, const char *lines)
+{
+	AUTO_FREE char *copy = xstrdup(lines);
+
+	for (char *rest = copy; rest && *rest;) {
+		show(out, style, TONE_PLAIN, "%s", strsep(&rest, "\n"));
+		text_add(out, "\n");
+	}
+}
+
+void show_error(struct text *out, const struct style *style, const struct error *err)
+{
+	show(out, style, TONE_BAD, "mdkeep:%s", err->kind == ERROR_REFUSED ? " refused:" : "");
+	text_add(out, " ");
+	show_lines(out, style, err->message);
+	show_lines(out, style, err->hint);
+}
+
+static json_object *json_step(const struct plan *plan, const struct step *step)
+{
+	static const char *const kinds[] = {
+		[STEP_WRITE] = "write",         [STEP_FILE] = "file",   [STEP_PREPARE] = "prepare",
+		[STEP_ATTACH] = "attach",       [STEP_START] = "start", [STEP_STOP] = "stop",
+		[STEP_ATTRIBUTE] = "attribute",
+	};
+	const bool has_target = step->kind == STEP_WRITE || step->kind == STEP_ATTACH;
+	json_object *object = json_new();
+
+	json_set_text(object, "kind", step->kind < ARRAY_SIZE(kinds) ? kinds[step->kind] : NULL);
+	json_set_text(object, "text", step->text);
+	json_set_text(object, "device", has_target ? plan->targets.items[step->target].disk.path : NULL);
+	json_set_text(object, "name", step->name);
+	json_set_text(object, "value", step->kind == STEP_ATTRIBUTE ? (const char *)step->data : NULL);
+	json_set_u64_if(object, "offset_bytes", step->kind == STEP_WRITE, step->offset_bytes);
+	json_set_u64_if(object, "length_bytes", step->kind == STEP_WRITE, step->length);
+	json_set_bool(object, "saved", step_is_saved(step));
+	return object;
+}
+
+json_object *json_plan(const struct plan *plan)
+{
+	static const char *const risks[] = {
+		[RISK_NONE] = "none",
+		[RISK_REDUNDANCY] = "redundancy",
+		[RISK_DATA] = "data",
+	};
+	const struct subject *subject = &plan->subject;
+	json_object *object = json_new();
+
+	json_set_text(object, "operation", plan->operation);
+	json_set_text(object, "title", plan->title.text);
+	json_set_text(object, "device", subject->node[0] ? phrase("/dev/%s", subject->node).text : NULL);
+	json_set_text(object, "path", subject->link);
+	json_set_uuid(object, "uuid", &subject->uuid);
+	json_set_text(object, "risk", risks[plan->risk]);
+
+	json_object *steps = json_list(object, "steps");
+
+	list_each (step, &plan->steps)
+		json_append(steps, json_step(plan, step));
+	json_add_notices(object, "notes", &plan->notes);
+	json_add_notices(object, "warnings", &plan->warnings);
+	json_set_bool(object, "done", false);
+	json_set(object, "undo_id", NULL);
+	return object;
+}

@@ -1,0 +1,73 @@
+#include "view/progress.h"
+
+#include "base/units.h"
+
+#define BAR_CELLS 20
+#define FEWEST_BAR_CELLS 8
+/* The bar's brackets, and the blanks around it. */
+#define BAR_FRAME 4
+
+const char *sync_noun(enum sync_action action)
+{
+	if (action == SYNC_RECOVER)
+		return "rebuild";
+	return action == SYNC_UNKNOWN ? "sync" : sync_action_name(action);
+}
+
+struct progress sync_progress(const struct sync *sync)
+{
+	static const char *const reasons[] = {
+		[SYNC_RUNNING] = NULL,
+		[SYNC_STARTING] = "starting",
+		[SYNC_DELAYED] = "waits for another array on the same disks",
+		[SYNC_PENDING] = "waits, as the array is read-only or frozen",
+	};
+
+	return (struct progress){
+		.label = phrase("%s", sync_noun(sync->action)),
+		.done_bytes = BYTES(sync->done_sectors),
+		.total_bytes = BYTES(sync->total_sectors),
+		.bytes_per_second = sync->bytes_per_second,
+		.waiting = reasons[sync->phase],
+	};
+}
+
+static struct phrase outlook_text(const struct progress *progress)
+{
+	const uint64_t left = progress->total_bytes - MIN(progress->done_bytes, progress->total_bytes);
+
+	if (progress->waiting)
+		return phrase("%s", progress->waiting);
+	if (!progress->bytes_per_second)
+		return phrase("no estimate yet");
+	return phrase("%s/s, %s left", size_text(progress->bytes_per_second).text,
+		      duration_text(divide_up(left, progress->bytes_per_second)).text);
+}
+
+void show_progress(struct text *out, const struct style *style, unsigned indent,
+		   const struct progress *progress)
+{
+	const struct phrase percent = percent_text(progress->done_bytes, progress->total_bytes);
+	const struct phrase outlook = outlook_text(progress);
+	const struct phrase brief = phrase("%s, %s", percent.text, outlook.text);
+	const struct phrase full =
+		phrase("%s of %s, %s", percent.text, size_text(progress->total_bytes).text, outlook.text);
+	const size_t width = style->width ?: SIZE_MAX;
+	const size_t fixed = indent + strlen(progress->label.text) + BAR_FRAME;
+	const char *figures = fixed + FEWEST_BAR_CELLS + strlen(full.text) < width ? full.text : brief.text;
+	const size_t room = width - MIN(width, fixed + strlen(figures));
+
+	text_addf(out, "%*s", (int)indent, "");
+	show(out, style, TONE_STRONG, "%s", progress->label.text);
+	text_add(out, " ");
+	if (!progress->total_bytes) {
+		text_add(out, progress->waiting ?: "starting");
+		return;
+	}
+	if (room >= FEWEST_BAR_CELLS) {
+		show_bar(out, style, (unsigned)MIN(room, BAR_CELLS), progress->done_bytes,
+			 progress->total_bytes);
+		text_add(out, " ");
+	}
+	text_add(out, figures);
+}

@@ -1,0 +1,20 @@
+/* How far some long work is, in one line. */
+#pragma once
+
+#include "model/array.h"
+#include "view/style.h"
+
+struct progress {
+	struct phrase label; /* "rebuild" */
+	uint64_t done_bytes;
+	uint64_t total_bytes;
+	uint64_t bytes_per_second; /* 0 if unknown */
+	const char *waiting;       /* why it stands still, such as "paused"; or NULL */
+};
+
+/* "rebuild", "resync", "check": the word for people. */
+const char *sync_noun(enum sync_action action);
+struct progress sync_progress(const struct sync *sync);
+/* The label, a bar, the figures and the time left, with no newline. Parts are dropped to fit the width. */
+void show_progress(struct text *out, const struct style *style, unsigned indent,
+		   const struct progress *progress);
