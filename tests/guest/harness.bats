@@ -29,7 +29,7 @@ load lib
 }
 
 @test "the next test finds none of it" {
-	assert_equal "$(echo /sys/block/*)" "$(echo /sys/block/{loop?,vd{a..h}})"
+	assert_equal "$(echo /sys/block/*)" "$(echo /sys/block/{loop[0-9]*,vd{a..h}})"
 	assert_equal "$(</sys/block/vdc/serial)" DISK2
 	[[ ! -e ${DISKS[0]}1 && ! -e /var/lib/mdkeep && ! -e /dev/md0 ]]
 	assert_equal "$(checksum "${DISKS[0]}")" "$(<"$BATS_FILE_TMPDIR/blank")"
