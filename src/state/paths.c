@@ -1,12 +1,12 @@
 #include "state/paths.h"
 
 #include "base/units.h"
+#include "sys/clock.h"
 #include "sys/file.h"
 #include "sys/process.h"
 
 #include <linux/magic.h>
 #include <sys/vfs.h>
-#include <time.h>
 #include <unistd.h>
 
 #define FOLDER_MODE 0700
@@ -17,7 +17,7 @@
 /* The wait for the lasting place: enough for a busy disk, and a second more for each MiB written. */
 #define PATIENCE_MS 10000
 /* After it failed to answer, it is not asked again for this long. */
-#define SHUN_SECONDS 60
+#define SHUN_MS 60000
 
 struct request {
 	enum place place;
@@ -134,22 +134,14 @@ static int do_remove(const void *argument, UNUSED struct text *reply, struct err
 	return file_remove(path, err);
 }
 
-static int64_t monotonic_seconds(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec;
-}
-
 /* /var may lie on the very array that is in trouble, so only a child ever touches it. */
 static int ask_lasting(process_work *work, struct request request, struct text *reply, struct error *err)
 {
-	static _Atomic int64_t shunned_until;
+	static _Atomic uint64_t shunned_until;
 	AUTO_FREE char *root = place_path(PLACE_LASTING, NULL);
 	const uint64_t patience = PATIENCE_MS + (request.data ? request.length / MIB * 1000 : 0);
 
-	if (monotonic_seconds() < shunned_until) {
+	if (clock_ms() < shunned_until) {
 		error_set(err, ERROR_FAILED, "timeout", "%s does not answer", root);
 		return -ETIMEDOUT;
 	}
@@ -158,7 +150,7 @@ static int ask_lasting(process_work *work, struct request request, struct text *
 	const int result = process_call(root, work, &request, patience, reply, err);
 
 	if (result == -ETIMEDOUT)
-		shunned_until = monotonic_seconds() + SHUN_SECONDS;
+		shunned_until = clock_ms() + SHUN_MS;
 	return result;
 }
 
