@@ -26,10 +26,12 @@ struct bitmap_request {
 	uint32_t write_behind;
 };
 
-/* The header for a superblock that has its sizes and its bitmap's place. Refuses a chunk that does not fit.
- */
+/* The header for a superblock that has its sizes and its bitmap's place. Refuses too fine a chunk. */
 int bitmap_design(const struct super *super, const struct bitmap_request *request,
 		  struct bitmap_header *header, struct error *err);
+/* What a bitmap fills, if it is to fit the room: the chunk is doubled until it does. */
+uint32_t bitmap_sectors_within(const struct shape *shape, uint64_t used_sectors, uint32_t chunk_bytes,
+			       uint32_t room_sectors);
 /* Checks every field. */
 int bitmap_decode(const uint8_t bytes[BITMAP_HEADER_BYTES], struct bitmap_header *header, struct error *err);
 void bitmap_encode(const struct bitmap_header *header, uint8_t bytes[BITMAP_HEADER_BYTES]);

@@ -24,6 +24,10 @@ struct geometry_request {
 	enum consistency consistency;
 	bool bad_block_log;
 	uint64_t data_offset; /* sectors, or OFFSET_AUTO */
+	/* The array's, where known: mdadm sizes the bitmap's place by them. They never move a 1.1 or 1.2 data
+	 * area. */
+	uint64_t used_sectors;
+	uint32_t bitmap_chunk_bytes;
 	/*
 	 * Without this, every figure is mdadm's. With it there is room to reshape at both ends of the data,
 	 * and a margin for a slightly smaller replacement, all in proportion to the device.
