@@ -181,6 +181,8 @@ static void on_plan(struct ui *ui, const struct plan *plan)
 	struct call *call = &dialogue->call;
 	struct text warnings = { 0 };
 
+	if (plan->subject.node[0])
+		STRING_SET(call->subject, plan->subject.node);
 	dialogue->planned |= plan->steps.count > 0;
 	if (call->json) {
 		dialogue->plan = json_append(json_list(call->json, "plans"), json_plan(plan));

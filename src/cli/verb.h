@@ -73,6 +73,9 @@ struct verb {
 	int (*run)(struct call *call, struct error *err);
 };
 
+/* A spec gives its first fields by position, and leaves out the rest. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+
 #define OPERANDS(...) ((const struct operand_spec[]){ __VA_ARGS__, { 0 } })
 #define OPTIONS(...) ((const struct option_spec[]){ __VA_ARGS__, { 0 } })
 
@@ -98,6 +101,7 @@ struct call {
 	LIST(struct given_option) options;
 
 	struct context context; /* for the operations; its UI shows plans, asks, and reports progress */
+	char subject[DISK_NAME_BYTES]; /* the node of the array in the latest plan that had one */
 
 	/* The result goes into one of these, and is printed when the verb returns, even if it fails. */
 	json_object *json; /* the document, with --json; else NULL */

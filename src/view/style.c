@@ -1,5 +1,7 @@
 #include "view/style.h"
 
+#include "base/units.h"
+
 #include <time.h>
 
 #define RESET "\033[0m"
@@ -145,6 +147,11 @@ struct phrase percent_text(uint64_t done, uint64_t total)
 	const unsigned tenths = share(done, total, 1000);
 
 	return phrase("%u.%u%%", tenths / 10, tenths % 10);
+}
+
+struct phrase exact_size_text(uint64_t bytes)
+{
+	return phrase("%s (%" PRIu64 " bytes)", size_text(bytes).text, bytes);
 }
 
 struct phrase time_text(int64_t seconds)

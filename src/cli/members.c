@@ -1,0 +1,124 @@
+/* add, fail, remove and replace. */
+#include "ops/members.h"
+#include "cli/common.h"
+
+#define NEWCOMER_OPTIONS                                                                                     \
+	OVERWRITE_OPTIONS,                                                                                   \
+		{ "write-mostly", .help = "read from the new disk only as a last resort (raid1)" },          \
+		{ "failfast", .help = "let the new disk fail quickly instead of retrying" },                 \
+	{                                                                                                    \
+		"wait", 'w', .help = "return only when the new disk is filled"                               \
+	}
+
+static void add_options_free(struct add_options *options)
+{
+	strings_free(&options->overwrite.destroy);
+}
+
+static struct add_options newcomer_options(const struct call *call)
+{
+	return (struct add_options){
+		.write_mostly = option_given(call, "write-mostly") ? TOGGLE_ON : TOGGLE_KEEP,
+		.failfast = option_given(call, "failfast") ? TOGGLE_ON : TOGGLE_KEEP,
+		.overwrite = option_overwrite(call),
+	};
+}
+
+static int choose_mode(const struct call *call, enum add_mode *mode, struct error *err)
+{
+	static const char *const flags[] = {
+		[ADD_RE_ADD] = "re-add", [ADD_SPARE] = "spare", [ADD_JOURNAL] = "journal"
+	};
+
+	for (enum add_mode other = ADD_RE_ADD; other <= ADD_JOURNAL; other++) {
+		if (!option_given(call, flags[other]))
+			continue;
+		if (*mode != ADD_ANY)
+			return error_usage(err, "--%s cannot go with --%s", flags[*mode], flags[other]);
+		*mode = other;
+	}
+	return 0;
+}
+
+static int run_add(struct call *call, struct error *err)
+{
+	AUTO(add_options_free) struct add_options options = newcomer_options(call);
+	const char *array = call_operand(call, 0);
+
+	TRY(choose_mode(call, &options.mode, err));
+	TRY(op_add(&call->context, array, call_operand(call, 1), &options, err));
+	return call_conclude(call, array, err);
+}
+
+VERB(add) = {
+	.name = "add",
+	.summary = "add a disk to fill an empty slot, or as a spare",
+	.group = GROUP_MEMBERS,
+	.operands = OPERANDS({ "ARRAY", VALUE_ARRAY }, { "DEV", VALUE_DEVICE }),
+	.options = OPTIONS(NEWCOMER_OPTIONS,
+			   { "re-add", .help = "only back into its old slot; refuse a full rebuild" },
+			   { "spare", .help = "never back into its old slot; treat it as a new disk" },
+			   { "journal", .help = "as the write journal, in place of a lost one" }),
+	.examples = "mdkeep add data /dev/sdd\nmdkeep add data /dev/sdd --wipe --wait",
+	.writes = true,
+	.run = run_add,
+};
+
+static int run_fail(struct call *call, struct error *err)
+{
+	TRY(op_fail(&call->context, call_operand(call, 0), call_operand(call, 1), err));
+	return call_show_array(call, call_operand(call, 0), err);
+}
+
+VERB(fail) = {
+	.name = "fail",
+	.summary = "stop using a member, unless it holds the last copy",
+	.group = GROUP_MEMBERS,
+	.operands = OPERANDS({ "ARRAY", VALUE_ARRAY }, { "DEV", VALUE_DEVICE }),
+	.examples = "mdkeep fail data /dev/sdb\nmdkeep fail data slot:1 --yes",
+	.writes = true,
+	.run = run_fail,
+};
+
+static int run_remove(struct call *call, struct error *err)
+{
+	TRY(op_remove(&call->context, call_operand(call, 0), call_operand(call, 1), err));
+	return call_show_array(call, call_operand(call, 0), err);
+}
+
+VERB(remove) = {
+	.name = "remove",
+	.summary = "detach a failed, replaced or spare member",
+	.group = GROUP_MEMBERS,
+	.operands = OPERANDS({ "ARRAY", VALUE_ARRAY }, { "DEV", VALUE_DEVICE }),
+	.examples = "mdkeep remove data /dev/sdb",
+	.writes = true,
+	.run = run_remove,
+};
+
+static int run_replace(struct call *call, struct error *err)
+{
+	AUTO(add_options_free) struct add_options options = newcomer_options(call);
+	const char *array = call_operand(call, 0);
+	int outcome = 0;
+
+	TRY(op_replace(&call->context, array, call_operand(call, 1), call_operand(call, 2), &options, err));
+	if (option_given(call, "wait") && !call->context.dry_run) {
+		TRY(outcome = call_wait(call, array, 0, err));
+		TRY(op_remove_replaced(&call->context, array, err));
+	}
+	TRY(call_show_array(call, array, err));
+	return outcome;
+}
+
+VERB(replace) = {
+	.name = "replace",
+	.summary = "swap a member for a new disk, keeping redundancy if it still works",
+	.group = GROUP_MEMBERS,
+	.operands = OPERANDS({ "ARRAY", VALUE_ARRAY }, { "OLD", VALUE_DEVICE }, { "NEW", VALUE_DEVICE }),
+	.options = OPTIONS(NEWCOMER_OPTIONS),
+	.examples = "mdkeep replace data /dev/sdb /dev/sdd\nmdkeep replace data slot:1 /dev/sdd --wait\n"
+		    "mdkeep replace data WD-WCC4E1234567 /dev/sdd",
+	.writes = true,
+	.run = run_replace,
+};
