@@ -165,7 +165,7 @@ static bool same_path(const struct conf_array *a, const struct conf_array *b)
 	return a->path && b->path && conf_names_equal(a->path, b->path);
 }
 
-static bool same_devices(const string_list *a, const string_list *b)
+bool conf_lists_equal(const string_list *a, const string_list *b)
 {
 	if (a->count != b->count)
 		return false;
@@ -181,7 +181,7 @@ static bool same_identity(const struct conf_array *a, const struct conf_array *b
 		return a->has_uuid && b->has_uuid && uuid_equal(&a->uuid, &b->uuid);
 	return !a->name == !b->name && strings_agree(a->name, b->name) &&
 	       a->has_super_minor == b->has_super_minor && a->super_minor == b->super_minor &&
-	       same_devices(&a->devices, &b->devices) && strings_agree(a->container, b->container) &&
+	       conf_lists_equal(&a->devices, &b->devices) && strings_agree(a->container, b->container) &&
 	       strings_agree(a->member, b->member);
 }
 

@@ -109,18 +109,6 @@ static void clear_path(line_list *lines, const struct conf_wanted *wanted)
 	}
 }
 
-static void add_word(struct text *text, const char *word)
-{
-	if (!strpbrk(word, " \t\f\v'\"\xa0")) {
-		text_add(text, word);
-		return;
-	}
-	text_add(text, "\"");
-	for (; *word; word++)
-		text_addf(text, *word == '"' ? "\"'%c'\"" : "%c", *word);
-	text_add(text, "\"");
-}
-
 static void copy_to(struct rewriter *out, size_t position)
 {
 	text_add_bytes(&out->text, out->old + out->copied, position - out->copied);
@@ -182,7 +170,7 @@ static void update_line(struct rewriter *out, const struct line *line)
 	copy_to(out, line->entry.keyword.end);
 	if (moves) {
 		text_add(&out->text, " ");
-		add_word(&out->text, line->path);
+		conf_add_word(&out->text, line->path);
 		strings_add(&what, "set its name");
 	} else if (line->entry.words.count && conf_names_equal(line->entry.words.items[0].text, line->path)) {
 		copy_to(out, line->entry.words.items[0].end);
@@ -251,7 +239,7 @@ static void append_line(struct conf_edit *edit, const struct conf_wanted *wanted
 	const size_t start = text->length;
 
 	text_add(text, "ARRAY ");
-	add_word(text, wanted->path);
+	conf_add_word(text, wanted->path);
 	text_addf(text, " metadata=%s", super_version_name(wanted->version));
 	add_missing_tags(text, wanted, wanted->has_spares, true);
 	strings_addf(&edit->changes, "add %s", printable(text->data + start).text);
@@ -267,10 +255,11 @@ static int check_editable(const conf_edit_list *files, const struct conf_wanted 
 					    "mdadm.conf cannot hold the name %s, which has a line break",
 					    printable(wanted[i].path).text);
 	list_each (edit, files)
-		if (conf_text_is_utf16(text_string(&edit->text), edit->text.length))
-			return with_hint(error_refuse(err, "bad-config", "%s is in UTF-16",
+		if (strlen(text_string(&edit->text)) != edit->text.length)
+			return with_hint(error_refuse(err, "bad-config",
+						      "%s holds zero bytes: it is in UTF-16, or damaged",
 						      printable(edit->file ?: "mdadm.conf").text),
-					 err, "Save it as UTF-8 first.");
+					 err, "Save it as plain UTF-8 text first.");
 	return 0;
 }
 

@@ -39,6 +39,8 @@ int mdadm_conf_target(const char *source, char **path, struct error *err);
  */
 int mdadm_conf_plan_save(const char *source, const struct conf_wanted *wanted, size_t count,
 			 conf_edit_list *edits, struct error *err);
-/* Replaces each file atomically, making its directory if need be. */
-int mdadm_conf_save(const conf_edit_list *edits, struct error *err);
 void conf_edits_free(conf_edit_list *edits);
+
+/* All that assembly needs of its files as one text, with the host's name fixed: early boot has none. */
+int mdadm_conf_flatten(const struct mdadm_conf *conf, const char *homehost, struct text *text,
+		       struct error *err);

@@ -1,4 +1,4 @@
-/* Where mdadm.conf is: finding, loading and saving its files. */
+/* Where mdadm.conf is: finding and reading its files. */
 #include "config/mdadm_conf_edit.h"
 #include "config/mdadm_conf_words.h"
 #include "sys/file.h"
@@ -147,13 +147,17 @@ int mdadm_conf_plan_save(const char *source, const struct conf_wanted *wanted, s
 	return 0;
 }
 
-int mdadm_conf_save(const conf_edit_list *edits, struct error *err)
+int mdadm_conf_flatten(const struct mdadm_conf *conf, const char *homehost, struct text *text,
+		       struct error *err)
 {
-	list_each (edit, edits) {
-		AUTO_FREE char *parent = path_parent(edit->file);
+	AUTO(text_free) struct text content = { 0 };
 
-		TRY(directory_make(parent, 0755, err));
-		TRY(file_replace_config(edit->file, text_string(&edit->text), edit->text.length, 0644, err));
+	text_add(text, "HOMEHOST ");
+	conf_add_word(text, homehost ?: "<none>");
+	text_add(text, conf->ignore_homehost ? " <ignore>\n" : "\n");
+	list_each (file, &conf->files) {
+		TRY(file_read(*file, CONF_MAX_BYTES, &content, err));
+		conf_add_assembly_lines(&content, text);
 	}
 	return 0;
 }

@@ -239,7 +239,7 @@ void conf_entry_free(struct conf_entry *entry)
 	free(TAKE(entry->keyword.text));
 }
 
-bool conf_text_is_utf16(const char *text, size_t length)
+static bool is_utf16(const char *text, size_t length)
 {
 	if (length < 4)
 		return false;
@@ -252,9 +252,21 @@ struct conf_reader conf_reader_start(struct mdadm_conf *conf, const char *file, 
 {
 	struct conf_reader reader = { conf, file, text, length, .line = 1 };
 
-	if (conf_text_is_utf16(text, length)) {
+	if (is_utf16(text, length)) {
 		conf_complain(&reader, 0, "it is in UTF-16 and is ignored; save it as UTF-8");
 		reader.length = 0;
 	}
 	return reader;
+}
+
+void conf_add_word(struct text *text, const char *word)
+{
+	if (*word != '#' && !strpbrk(word, " \t\f\v'\"") && !strstr(word, NO_BREAK_SPACE)) {
+		text_add(text, word);
+		return;
+	}
+	text_add(text, "\"");
+	for (; *word; word++)
+		text_addf(text, *word == '"' ? "\"'%c'\"" : "%c", *word);
+	text_add(text, "\"");
 }

@@ -44,13 +44,16 @@ enum conf_keyword {
 	KEYWORD_UNKNOWN,
 };
 
-/* Whether it starts with the byte order mark of UTF-16, or as that encoding's text does. */
-bool conf_text_is_utf16(const char *text, size_t length);
 struct conf_reader conf_reader_start(struct mdadm_conf *conf, const char *file, const char *text,
 				     size_t length);
 /* Replaces the entry with the next. False at the end. */
 bool conf_read_entry(struct conf_reader *reader, struct conf_entry *entry);
 void conf_entry_free(struct conf_entry *entry);
+
+/* Quoted if it must be. */
+void conf_add_word(struct text *text, const char *word);
+/* Copies the lines that bear on assembly, but for HOMEHOST, each on one line. */
+void conf_add_assembly_lines(const struct text *file, struct text *text);
 
 enum conf_keyword conf_keyword(const char *word);
 /* The value of "tag=value", with the tag in any case; else NULL. */
@@ -72,3 +75,4 @@ void conf_add_array(const struct conf_reader *reader, const struct conf_entry *e
 void conf_array_free(struct conf_array *array);
 /* Whether a name= fits a superblock's name, which may have a host in front. */
 bool conf_name_fits(const char *wanted, const char *stored);
+bool conf_lists_equal(const string_list *a, const string_list *b);

@@ -1,0 +1,148 @@
+#include "config/mdadm_conf_edit.h"
+#include "ops/config.h"
+#include "ops/gather.h"
+
+/* Free minors are handed out from 127 down; one up here was not the admin's choice. */
+#define LOWEST_CHANCE_MINOR 100
+#define HIGHEST_CHANCE_MINOR 127
+
+struct wanted_arrays {
+	LIST(struct conf_wanted) list;
+	string_list strings; /* that the list points to */
+};
+
+static void wanted_free(struct wanted_arrays *wanted)
+{
+	list_clear(&wanted->list);
+	strings_free(&wanted->strings);
+}
+
+static const char *keep(struct wanted_arrays *wanted, const char *string)
+{
+	strings_add(&wanted->strings, string);
+	return wanted->strings.items[wanted->strings.count - 1];
+}
+
+bool array_can_be_listed(const struct array *array)
+{
+	return array->state != ARRAY_INACTIVE && array->metadata == METADATA_NATIVE &&
+	       !uuid_is_null(&array->uuid);
+}
+
+static struct phrase lasting_path(const struct array *array, const struct super *super)
+{
+	uint32_t minor;
+
+	if (!array->link[0] && super && parse_u32(conf_short_name(array->node), &minor) &&
+	    minor >= LOWEST_CHANCE_MINOR && minor <= HIGHEST_CHANCE_MINOR) {
+		const struct name_wish wish = name_wish_of(super, true);
+		const struct phrase link = phrase("/dev/md/%s", wish.name);
+
+		if (wish.wants_link && !streq(wish.node, array->node))
+			return link;
+	}
+	return phrase("%s", array_path(array));
+}
+
+static void want(struct wanted_arrays *wanted, const struct array *array)
+{
+	struct bitmap_header bitmap;
+	struct super super;
+	struct error err;
+
+	list_each (known, &wanted->list)
+		if (uuid_equal(&known->uuid, &array->uuid))
+			return;
+
+	const bool has_super = gather_peer(array, &super, &bitmap, &err) == 0;
+
+	*list_add(&wanted->list) = (struct conf_wanted){
+		.path = keep(wanted, lasting_path(array, has_super ? &super : NULL).text),
+		.uuid = array->uuid,
+		.version = array->version,
+		/* While a slot is empty or filling, a spare may be in use that the admin means to replace. */
+		.has_spares = array_count(array, MEMBER_IN_SYNC) >= array_slots(array),
+		.spares = (uint32_t)array_count(array, MEMBER_SPARE),
+		.name = has_super ? keep(wanted, super.name) : NULL,
+	};
+}
+
+static int want_all(struct wanted_arrays *wanted, struct error *err)
+{
+	AUTO(arrays_free) array_list arrays = { 0 };
+
+	TRY(gather_arrays(&arrays, err));
+	list_each (array, &arrays)
+		if (array_can_be_listed(array))
+			want(wanted, array);
+	return 0;
+}
+
+static int want_named(struct wanted_arrays *wanted, const char *word, struct error *err)
+{
+	AUTO(array_free) struct array array = { 0 };
+
+	TRY(gather_array(word, &array, err));
+	if (!array_can_be_listed(&array))
+		return error_refuse(
+			err, "not-listable", "%s cannot be saved: it %s", printable(array_path(&array)).text,
+			array.state == ARRAY_INACTIVE ? "is not running" : "has no superblocks of md's own");
+	want(wanted, &array);
+	return 0;
+}
+
+static void plan_edits(const conf_edit_list *edits, size_t arrays, struct plan *plan)
+{
+	if (edits->count)
+		plan_begin(plan, "config save", "Record the arrays in mdadm.conf");
+	else
+		plan_begin(plan, "config save", "%s",
+			   arrays ? "mdadm.conf is up to date"
+				  : "No array is running, so there is nothing to save");
+	list_each (edit, edits) {
+		AUTO_FREE char *changes = strings_join(&edit->changes, "; ");
+
+		step_describe(plan_file(plan, edit->file, text_string(&edit->text)), "In %s, %s",
+			      printable(edit->file).text, changes);
+	}
+}
+
+int op_config_save(struct context *context, const string_list *words, struct error *err)
+{
+	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(wanted_free) struct wanted_arrays wanted = { 0 };
+	AUTO(conf_edits_free) conf_edit_list edits = { 0 };
+	AUTO(plan_free) struct plan plan = { 0 };
+
+	TRY(turn_begin(context, &turn, err));
+	if (!words->count)
+		TRY(want_all(&wanted, err));
+	list_each (word, words)
+		TRY(want_named(&wanted, *word, err));
+	TRY(mdadm_conf_plan_save(context->config_source, wanted.list.items, wanted.list.count, &edits, err));
+	plan_edits(&edits, wanted.list.count, &plan);
+	return context_run(context, &plan, err);
+}
+
+int op_config_export(struct context *context, struct text *text, struct error *err)
+{
+	AUTO(wanted_free) struct wanted_arrays running = { 0 };
+	AUTO(conf_edit_free) struct conf_edit edit = { 0 };
+	const struct mdadm_conf *conf = context_conf(context);
+
+	TRY(want_all(&running, err));
+	/* A listed name stands. And listing an array of another host would make it ours at boot. */
+	for (size_t i = running.list.count; i-- > 0;) {
+		const struct conf_wanted *array = &running.list.items[i];
+
+		if (mdadm_conf_find_uuid(conf, &array->uuid) || mdadm_conf_find(conf, array->path) ||
+		    strchr(array->path, ':') || conf->has_auto_line)
+			list_remove(&running.list, i);
+	}
+	TRY(mdadm_conf_flatten(conf, context_host(context), text, err));
+	TRY(mdadm_conf_edit(text_string(text), text->length, running.list.items, running.list.count, &edit,
+			    err));
+	text_free(text);
+	*text = TAKE(edit.text);
+	return 0;
+}

@@ -1,0 +1,18 @@
+/* The initramfs of the running kernel, and what else decides whether arrays start at boot. */
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+
+/* False if there is none in the usual places. */
+bool boot_image_find(struct phrase *path);
+/* The mdadm.conf inside. -ENOENT if it has none; another errno if no tool here can open it. */
+int boot_image_read_conf(const char *image, struct text *content, struct error *err);
+/* The command that makes it anew; NULL if no such tool is installed. */
+const char *boot_image_command(void);
+int boot_image_rebuild(struct error *err);
+
+/* Whether udev has a rule that assembles arrays, ours or mdadm's. */
+bool boot_rules_installed(void);
+/* Whether the root filesystem lies on an md array, directly or through other layers. */
+bool root_is_on_array(void);
