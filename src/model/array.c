@@ -134,6 +134,22 @@ int array_redundancy(const struct array *array, const struct member *without)
 	return shapes_redundancy(&array->shape, &array->new_shape, filled);
 }
 
+enum sync_action array_work_due(const struct array *array)
+{
+	bool wants_spare = array_empty_slots(array) > 0;
+
+	if (array->state == ARRAY_INACTIVE || !level_is_redundant(array->shape.level) || array->broken ||
+	    array_redundancy(array, NULL) < 0)
+		return SYNC_IDLE;
+	if (array->reshaping)
+		return SYNC_RESHAPE;
+	list_each (member, &array->members)
+		wants_spare |= member->wants_replacement && member_carries_data(member);
+	if (array_count(array, MEMBER_REBUILDING) || (wants_spare && array_count(array, MEMBER_SPARE)))
+		return SYNC_RECOVER;
+	return array->needs_resync ? SYNC_RESYNC : SYNC_IDLE;
+}
+
 const char *array_path(const struct array *array)
 {
 	return array->link[0] ? array->link : array->device;
@@ -174,6 +190,13 @@ uint64_t array_fingerprint(const struct array *array)
 		hash += hash_add(hash_of(member->disk.name, strlen(member->disk.name)), &slot, sizeof(slot));
 	}
 	return hash;
+}
+
+int arrays_compare(const void *left, const void *right)
+{
+	const struct array *a = left, *b = right;
+
+	return strverscmp(a->name, b->name) ?: strverscmp(a->node, b->node);
 }
 
 static int compare_members(const void *left, const void *right)

@@ -140,12 +140,16 @@ uint32_t array_empty_slots(const struct array *array);
 int array_redundancy(const struct array *array, const struct member *without);
 /* The lesser redundancy of the two shapes of a reshape; negative if the old one is not valid. */
 int shapes_redundancy(const struct shape *old, const struct shape *new, const bool *in_sync);
+/* What the kernel has yet to do to it, whether or not it has begun. */
+enum sync_action array_work_due(const struct array *array);
 /* The link if there is one, else the device. */
 const char *array_path(const struct array *array);
 /* The word by which a command names it, quoted for the shell. */
 struct phrase array_word(const struct array *array);
 /* Changes when anything changes that a plan could depend on; progress does not count. */
 uint64_t array_fingerprint(const struct array *array);
+/* By name, for list_sort(). */
+int arrays_compare(const void *left, const void *right);
 void array_sort_members(struct array *array);
 void array_find_vacancies(struct array *array);
 

@@ -23,6 +23,8 @@ struct saved_device {
 	LIST(struct saved_block) blocks; /* in the order of writing */
 	uint64_t sample_hash;            /* of places all over the device, but for those blocks */
 	struct write_count writes;       /* before ours */
+	uint64_t own_sectors;            /* that we wrote */
+	bool shared;                     /* it was a member of a running array */
 	bool attached;                   /* handed to md, which may sync or write at any time */
 };
 

@@ -26,6 +26,7 @@ struct context {
 	bool dry_run;
 	const char *config_source; /* of mdadm.conf; NULL for the usual places */
 	const char *homehost;      /* overrides the configured one; or NULL */
+	uint32_t lock_patience_ms; /* how long to wait for a turn; 0 for the default */
 
 	struct mdadm_conf *conf; /* loaded on first use */
 	char host[256];
@@ -33,16 +34,19 @@ struct context {
 
 /* mdadm.conf. One that cannot be read is reported through the UI and taken as empty. */
 const struct mdadm_conf *context_conf(struct context *context);
+const char *context_system_name(struct context *context);
 /* The homehost, or NULL if there is none. */
 const char *context_host(struct context *context);
 void context_notice(struct context *context, const char *code, const char *command, const char *format, ...)
 	PRINTF(4, 5);
+void context_failure(struct context *context, const struct error *err);
 void context_free(struct context *context);
 
 /*
  * Keeps other mdkeep and mdadm processes from changing arrays, from before gathering until the variable
  * leaves scope: AUTO(turn_end) struct turn turn = { 0 }; TRY(turn_begin(context, &turn, err));
- * Turns nest. A dry run takes none, and none is held while a person is asked.
+ * Turns nest. A dry run takes none, and none is held while a person is asked. The outermost ends by waiting for
+ * udevd to catch up with the arrays that were started or stopped.
  */
 struct turn {
 	bool held;

@@ -9,7 +9,7 @@ typedef LIST(uint32_t) minor_list;
 struct namespace
 {
 	const array_list *arrays;
-	minor_list reserved; /* by mdadm.conf, or by a device node that is still going away */
+	minor_list reserved; /* by mdadm.conf */
 	const char *host;    /* the homehost, or NULL for none */
 };
 

@@ -42,7 +42,11 @@ struct step {
 struct target {
 	struct disk disk;
 	uint64_t fingerprint;
-	bool shared; /* may be written while something else has it in use */
+	/*
+	 * May be written while something else has it in use. Its fingerprint is not checked; instead each write
+	 * fails unless the sectors still hold what was saved. A failure is not rolled back.
+	 */
+	bool shared;
 };
 
 /* The array that the steps act on. */

@@ -23,6 +23,16 @@ int md_start(int array_fd, const char *node, enum start_mode mode);
 /* One try; -EBUSY while anything else has it open. */
 int md_stop(const char *node);
 
+/* The nodes of all md devices, empty ones too, in natural order. */
+string_list md_nodes(void);
+/*
+ * What sysfs tells of an array, which leaves out its name and link. Of an inactive one the kernel knows little
+ * but its disks. -ENOENT if there is no such device, or it is empty.
+ */
+int md_read_array(const char *node, struct array *array, struct error *err);
+
+/* The exact position of a running sync, which sysfs shows only at checkpoints. False if there is none. */
+bool md_read_position(const char *node, uint64_t *done_sectors, uint64_t *total_sectors);
 /* Fills in the members' numbers, which sysfs does not show. */
 int md_read_numbers(struct array *array, struct error *err);
 /* Sleeps until the kernel announces a change in any array, or for at most the given time. */

@@ -1,6 +1,7 @@
 #include "sys/process.h"
 
 #include "base/units.h"
+#include "sys/clock.h"
 #include "sys/file.h"
 
 #include <fcntl.h>
@@ -12,7 +13,6 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #define SBIN_PATH "/usr/local/sbin:/usr/sbin:/sbin"
@@ -73,14 +73,6 @@ static void child_free(struct child *child)
 		close_fd(&child->pipes[i]);
 		text_free(&child->texts[i]);
 	}
-}
-
-static uint64_t monotonic_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
 }
 
 /* In the child: a process group of its own, plain signals, and these descriptors only. */
@@ -173,11 +165,11 @@ static void drain(struct child *child, enum stream stream)
 static bool ends_within(struct child *child, uint64_t timeout_ms)
 {
 	AUTO_CLOSE int pidfd = (int)syscall(SYS_pidfd_open, child->pid, 0);
-	const uint64_t start = monotonic_ms();
+	const uint64_t start = clock_ms();
 
 	for (;;) {
 		struct pollfd watched[STREAMS + 1] = { [STREAMS] = { .fd = pidfd, .events = POLLIN } };
-		const uint64_t spent = monotonic_ms() - start;
+		const uint64_t spent = clock_ms() - start;
 		int status;
 		const pid_t ended = waitpid(child->pid, &status, WNOHANG);
 

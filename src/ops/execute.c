@@ -1,0 +1,329 @@
+#include "ops/execute.h"
+
+#include "ops/gather.h"
+#include "ops/links.h"
+#include "ops/writer.h"
+#include "state/roster.h"
+#include "sys/block.h"
+#include "sys/clock.h"
+#include "sys/disk.h"
+#include "sys/file.h"
+#include "sys/kernel_log.h"
+#include "sys/md.h"
+#include "sys/udev.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+/* For a claim or an open by udev's probes, and for the kernel to drain a member's I/O. */
+#define BUSY_PATIENCE_MS 5000
+#define DRAIN_PATIENCE_MS 15000
+#define UDEV_PATIENCE_MS 30000
+#define REMOVAL_PATIENCE_MS 1000
+
+struct execution {
+	struct context *context;
+	const struct plan *plan;
+	const char *node;
+	struct writer writer;
+	int array_fd;
+	int log_fd;
+	bool is_prepared;  /* we made the array, and it has not started */
+	bool is_committed; /* the kernel may have acted on what we wrote */
+	bool changes_members;
+};
+
+static void execution_end(struct execution *execution)
+{
+	writer_close(&execution->writer);
+	close_fd(&execution->array_fd);
+	close_fd(&execution->log_fd);
+}
+
+static int recheck_subject(const struct subject *subject, struct error *err)
+{
+	AUTO(array_free) struct array array = { 0 };
+
+	if (!subject->exists)
+		return 0;
+	if (gather_node(subject->node, &array, err) < 0 || array_fingerprint(&array) != subject->fingerprint)
+		return with_hint(error_busy(err, "/dev/%s has changed since the plan was made", subject->node),
+				 err, "Nothing was done. Look at it again: mdkeep status %s", subject->node);
+	return 0;
+}
+
+static int prepare(struct execution *execution, struct error *err)
+{
+	const struct subject *subject = &execution->plan->subject;
+
+	execution->array_fd = md_open_new(subject->node, err);
+	TRY(execution->array_fd);
+	execution->is_prepared = true;
+
+	const int result = md_expect_version(execution->array_fd, subject->version);
+
+	if (result < 0)
+		return error_errno(err, result, "cannot prepare /dev/%s", subject->node);
+	if (links_record(subject, err) < 0)
+		context_notice(execution->context, "map", NULL, "Its name is not on record: %s.", err->message);
+	return 0;
+}
+
+static int open_array(struct execution *execution, struct error *err)
+{
+	if (execution->array_fd < 0)
+		execution->array_fd = md_open(execution->node, O_RDONLY, err);
+	return MIN(execution->array_fd, 0);
+}
+
+static int attach(struct execution *execution, const struct step *step, struct error *err)
+{
+	const struct disk *disk = &execution->plan->targets.items[step->target].disk;
+	struct patience patience = patience_for(BUSY_PATIENCE_MS);
+	int result;
+
+	TRY(open_array(execution, err));
+	writer_release(&execution->writer, step->target);
+	while ((result = md_attach(execution->array_fd, disk->number, step->flags, step->slot)) == -EBUSY &&
+	       patience_wait(&patience))
+		continue;
+
+	const struct phrase holder = result == -EBUSY ? disk_holder(disk, NULL) : (struct phrase){ 0 };
+
+	if (holder.text[0])
+		return with_hint(error_refuse(err, "in-use", "%s is in use: it is %s", disk_label(disk).text,
+					      holder.text),
+				 err, "Check that it is the disk you mean. If so, release it first.");
+	if (result == -EINVAL && (step->flags & ATTACH_RE_ADD))
+		return error_refuse(err, "re-add-refused", "the kernel will not take %s back into its slot",
+				    disk_label(disk).text);
+	if (result < 0)
+		return error_errno(err, result, "the kernel will not attach %s to /dev/%s", disk_label(disk).text,
+				   execution->node);
+	execution->is_committed |= !execution->is_prepared;
+	execution->changes_members = true;
+	return 0;
+}
+
+static int start(struct execution *execution, const struct step *step, struct error *err)
+{
+	TRY(open_array(execution, err));
+	udev_expect(execution->node, "change");
+
+	const int result = md_start(execution->array_fd, execution->node, (enum start_mode)step->flags);
+
+	if (result < 0) {
+		udev_unexpect(execution->node);
+		return error_errno(err, result, "the kernel will not start /dev/%s", execution->node);
+	}
+	execution->is_prepared = false;
+	execution->is_committed = execution->changes_members = true;
+	links_make(&execution->plan->subject);
+	close_fd(&execution->array_fd);
+	/* The kernel looks for partitions at the next open. */
+	execution->array_fd = md_open(execution->node, O_RDONLY, err);
+	close_fd(&execution->array_fd);
+	return 0;
+}
+
+static int explain_busy(const char *node, struct error *err)
+{
+	struct disk disk;
+
+	disk_by_name(node, &disk);
+
+	const struct phrase holder = disk_holder(&disk, NULL), opener = block_opener(disk.number);
+
+	if (!holder.text[0] && opener.text[0])
+		return with_hint(error_busy(err, "/dev/%s is open in %s", node, opener.text), err,
+				 "End that program, and run the command again.");
+	return with_hint(error_busy(err, "/dev/%s is in use%s%s", node, holder.text[0] ? ": it is " : "",
+				    holder.text),
+			 err, "Release it first. To see what is on it: lsblk /dev/%s", node);
+}
+
+static int stop(struct execution *execution, const char *node, struct error *err)
+{
+	struct patience patience = patience_for(BUSY_PATIENCE_MS), for_udev = patience_for(UDEV_PATIENCE_MS);
+	int result;
+
+	close_fd(&execution->array_fd);
+	udev_expect(node, "remove");
+	while ((result = md_stop(node)) == -EBUSY && patience_wait(udev_is_busy() ? &for_udev : &patience))
+		continue;
+	if (result < 0)
+		udev_unexpect(node);
+	if (result == -EBUSY)
+		return explain_busy(node, err);
+	if (result < 0 && result != -ENOENT)
+		return error_errno(err, result, "cannot stop /dev/%s", node);
+	links_drop(node);
+	patience = patience_for(REMOVAL_PATIENCE_MS);
+	while (access(phrase("/sys/block/%s", node).text, F_OK) == 0 && patience_wait(&patience))
+		continue;
+	return 0;
+}
+
+static bool sets_member_state(const struct step *step, const char *word)
+{
+	return step->kind == STEP_ATTRIBUTE && after_prefix(step->name, "dev-") &&
+	       has_suffix(step->name, "/state") && (!word || streq((const char *)step->data, word));
+}
+
+static int set_attribute(struct execution *execution, const struct step *step, struct error *err)
+{
+	const char *value = (const char *)step->data;
+	/* When the kernel says EBUSY to "faulty", it has acted already. */
+	struct patience patience = patience_for(sets_member_state(step, "faulty") ? 0 : DRAIN_PATIENCE_MS);
+	int result;
+
+	/* Some changes of state need the array to be open nowhere. */
+	close_fd(&execution->array_fd);
+	while ((result = md_set(execution->node, step->name, value)) == -EBUSY && patience_wait(&patience))
+		continue;
+	execution->changes_members |= sets_member_state(step, NULL);
+	if (result == -EBUSY)
+		return with_hint(error_busy(err, "/dev/%s is too busy to set %s to %s", execution->node,
+					    step->name, printable(value).text),
+				 err, "See what it is doing: mdkeep status %s", execution->node);
+	if (result < 0)
+		return error_errno(err, result, "cannot set %s of /dev/%s to %s", step->name, execution->node,
+				   printable(value).text);
+	execution->is_committed |= execution->writer.has_written && !execution->is_prepared;
+	return 0;
+}
+
+static int run_step(struct execution *execution, const struct step *step, struct error *err)
+{
+	switch (step->kind) {
+	case STEP_WRITE:
+	case STEP_FILE:
+		return writer_apply(&execution->writer, step, err);
+	case STEP_PREPARE:
+		return prepare(execution, err);
+	case STEP_ATTACH:
+		return attach(execution, step, err);
+	case STEP_START:
+		return start(execution, step, err);
+	case STEP_STOP:
+		return stop(execution, step->name, err);
+	case STEP_ATTRIBUTE:
+		return set_attribute(execution, step, err);
+	}
+	return error_fail(err, "bug", "a step of unknown kind");
+}
+
+/* What frees a device for our claim has to come before the claim. */
+static bool releases_device(const struct step *step)
+{
+	return step->kind == STEP_STOP || sets_member_state(step, "faulty") || sets_member_state(step, "remove");
+}
+
+static void tell_progress(const struct execution *execution, const struct step *failed, struct error *err)
+{
+	for (const struct step *step = execution->plan->steps.items; step < failed; step++)
+		if (step->text && (releases_device(step) || execution->is_committed))
+			error_add_line(err, "done before that: %s", step->text);
+}
+
+static void recover(struct execution *execution, const struct step *failed, struct error *err)
+{
+	struct writer *writer = &execution->writer;
+	struct error second = { 0 };
+
+	kernel_log_explain(execution->log_fd, err);
+	if (execution->is_prepared && stop(execution, execution->node, &second) < 0)
+		error_add_line(err, "and it stays behind, inactive: %s", second.message);
+	tell_progress(execution, failed, err);
+	if (!execution->is_committed && writer_roll_back(writer, &second) == 0) {
+		if (writer->has_written)
+			error_add_line(err, "all that had been written was put back");
+		return;
+	}
+	err->kind = ERROR_FAILED;
+	if (second.message[0])
+		error_add_line(err, "and what had been written could not all be put back: %s", second.message);
+	if (writer->record.id)
+		error_add_line(err, "the old bytes are in undo record %" PRIu32, writer->record.id);
+}
+
+/* The kernel only logs a member that it drops at the start. */
+static void take_stock(struct execution *execution)
+{
+	AUTO(array_free) struct array array = { 0 };
+	struct error ignored;
+
+	if (!execution->changes_members || gather_node(execution->node, &array, &ignored) < 0)
+		return;
+	roster_remember(&array);
+	list_each (step, &execution->plan->steps) {
+		if (step->kind != STEP_ATTACH)
+			continue;
+
+		const struct disk *disk = &execution->plan->targets.items[step->target].disk;
+
+		if (!array_member_on(&array, disk))
+			context_notice(execution->context, "kicked", phrase("mdkeep status %s", array.node).text,
+				       "The kernel left out %s.", disk_label(disk).text);
+	}
+}
+
+static bool has_step(const struct plan *plan, bool (*is_wanted)(const struct step *step))
+{
+	list_each (step, &plan->steps)
+		if (is_wanted(step))
+			return true;
+	return false;
+}
+
+static bool needs_driver(const struct step *step)
+{
+	return step->kind == STEP_PREPARE || step->kind == STEP_START;
+}
+
+static bool fails_member(const struct step *step)
+{
+	return sets_member_state(step, "faulty");
+}
+
+static void remember_slots(const char *node)
+{
+	AUTO(array_free) struct array array = { 0 };
+	struct error ignored;
+
+	if (gather_node(node, &array, &ignored) == 0)
+		roster_remember(&array);
+}
+
+int plan_execute(struct context *context, const struct plan *plan, uint32_t *undo_id, struct error *err)
+{
+	AUTO(execution_end)
+	struct execution execution = {
+		.context = context,
+		.plan = plan,
+		.node = plan->subject.node,
+		.array_fd = -1,
+		.log_fd = kernel_log_open(),
+	};
+	bool must_save = has_step(plan, step_is_saved);
+
+	if (has_step(plan, needs_driver))
+		TRY(md_load(plan->subject.level, err));
+	if (has_step(plan, fails_member))
+		remember_slots(execution.node);
+	TRY(recheck_subject(&plan->subject, err));
+	list_each (step, &plan->steps) {
+		int result = 0;
+
+		if (!releases_device(step) && TAKE(must_save))
+			result = writer_open(context, plan, &execution.writer, err);
+		result = result ?: run_step(&execution, step, err);
+		if (result < 0) {
+			recover(&execution, step, err);
+			return result;
+		}
+	}
+	take_stock(&execution);
+	*undo_id = execution.writer.record.id;
+	return 0;
+}
