@@ -10,7 +10,7 @@
 
 #define LOCK_PATIENCE_MS 30000
 
-static unsigned turn_depth;
+static _Thread_local unsigned turn_depth;
 
 const struct mdadm_conf *context_conf(struct context *context)
 {

@@ -9,7 +9,7 @@
 
 #define LINK_DIRECTORY "/dev/md/"
 
-static LIST(struct subject) started;
+static _Thread_local LIST(struct subject) started;
 
 /* The last part of what the link points to; empty if it is no link. */
 static struct phrase link_target(const char *link)

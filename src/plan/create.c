@@ -206,6 +206,10 @@ static int place_members(struct draft *draft, struct error *err)
 		.consistency = draft->consistency,
 		.bad_block_log = !request->no_bad_block_log,
 		.data_offset = request->data_offset ?: OFFSET_AUTO,
+		.used_sectors = level_is_redundant(request->level)
+					? draft->used_sectors ?: request->used_sectors
+					: request->used_sectors,
+		.bitmap_chunk_bytes = request->bitmap.chunk_bytes,
 		.roomy = !request->like_mdadm,
 	};
 
@@ -497,6 +501,8 @@ int plan_create(const struct create_request *request, const struct create_facts 
 	TRY(contents_check(facts->devices->items, facts->devices->count, &request->overwrite, NULL, err));
 	TRY(place_members(&draft, err));
 	TRY(choose_size(&draft, plan, err));
+	/* The bitmap's place depends on the size just chosen. */
+	TRY(place_members(&draft, err));
 	TRY(check_hardware(&draft, plan, err));
 	limit_unmirrored_members(&draft);
 	if (request->version == SUPER_0_90 && request->level == LEVEL_RAID0 && draft.shape.layout)

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static int held = -1;
+static _Thread_local int held = -1;
 
 static int try_lock(const char *path)
 {

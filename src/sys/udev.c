@@ -17,9 +17,9 @@ struct expected {
 	const char *action;
 };
 
-static struct udev *udev;
-static struct udev_monitor *monitor;
-static LIST(struct expected) awaited;
+static _Thread_local struct udev *udev;
+static _Thread_local struct udev_monitor *monitor;
+static _Thread_local LIST(struct expected) awaited;
 
 bool udev_is_busy(void)
 {
