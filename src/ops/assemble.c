@@ -71,7 +71,8 @@ static void understand(struct context *context, const array_list *arrays, struct
 		request->uuid = uuid;
 		request->target = NULL;
 	}
-	if (!request->target || has_identity(request) || (request->devices.count && request->target_is_only_a_name))
+	if (!request->target || has_identity(request) ||
+	    (request->devices.count && request->target_is_only_a_name))
 		return;
 	/* An array that the kernel holds under this name, running or not, is the one that is meant. */
 	list_each (array, arrays)
@@ -105,8 +106,8 @@ static void narrow(struct context *context, const struct search *search, sightin
 		return;
 
 	/* With the devices given, "md5" says where to start them, not what they were called. */
-	const bool is_a_place = request->devices.count && name_wish_parse(request->target, &wish, &ignored) == 0 &&
-				wish.node[0];
+	const bool is_a_place = request->devices.count &&
+				name_wish_parse(request->target, &wish, &ignored) == 0 && wish.node[0];
 
 	if (!is_a_place || any(sightings, has_name, request->target))
 		keep_if(sightings, has_name, request->target);
@@ -134,7 +135,8 @@ static int no_members(const struct assemble_request *request, const device_list 
 		  request->target ? shell_word(request->target).text : "the array");
 	list_each (device, devices)
 		if (request->devices.count || !device_super(device, NULL))
-			error_add_line(err, "%s %s", disk_label(&device->disk).text, holding_text(device).text);
+			error_add_line(err, "%s %s", disk_label(&device->disk).text,
+				       holding_text(device).text);
 	error_set_hint(err, "See what the disks hold: mdkeep examine --all\nDo not create the array anew.");
 	return -ENOENT;
 }

@@ -75,7 +75,8 @@ static void note_started(struct sweep *sweep, const struct subject *subject)
 /* Whether the array is settled by this try. */
 static bool try_array(struct sweep *sweep, const struct sighting *sighting, enum pass pass)
 {
-	struct assembly_order order = { &sweep->devices, &sweep->arrays, sighting, NULL, sweep->request->options };
+	struct assembly_order order = { &sweep->devices, &sweep->arrays, sighting, NULL,
+					sweep->request->options };
 	AUTO(plan_free) struct plan plan = { 0 };
 	struct error err = { 0 };
 
@@ -122,13 +123,15 @@ static bool lies_on_array(const struct sighting *sighting)
 /* Whether anything was settled. */
 static bool make_pass(struct sweep *sweep, enum pass pass)
 {
-	AUTO(sightings_free) sighting_list sightings = sight_arrays(sweep->context, &sweep->devices, sweep->request);
+	AUTO(sightings_free)
+	sighting_list sightings = sight_arrays(sweep->context, &sweep->devices, sweep->request);
 	bool progress = false;
 
 	/* Listed and local arrays go first, so that a stranger takes no name of theirs. */
 	for (int rank = 0; rank < 4; rank++)
 		list_each (sighting, &sightings)
-			if (rank == 2 * lies_on_array(sighting) + !sighting_is_local(sweep->context, sighting) &&
+			if (rank == 2 * lies_on_array(sighting) +
+					    !sighting_is_local(sweep->context, sighting) &&
 			    is_wanted(sweep, sighting) && !(progress && pass == PASS_DEGRADED))
 				progress |= try_array(sweep, sighting, pass);
 	probe_new_arrays(sweep);

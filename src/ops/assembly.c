@@ -8,7 +8,8 @@ static bool fits_request(const struct super *super, const struct assemble_reques
 	return (uuid_is_null(&request->uuid) || uuid_equal(&request->uuid, &super->uuid)) &&
 	       (!request->name || streq(request->name, super->name) ||
 		streq(request->name, array_short_name(super->name))) &&
-	       (!request->has_minor || (super->version == SUPER_0_90 && super->preferred_minor == request->minor)) &&
+	       (!request->has_minor ||
+		(super->version == SUPER_0_90 && super->preferred_minor == request->minor)) &&
 	       (!request->has_version || super->version == request->version);
 }
 
@@ -22,13 +23,15 @@ static struct sighting *find_sighting(const sighting_list *sightings, const stru
 
 static int compare_sightings(const void *left, const void *right)
 {
-	const struct super *a = ((const struct sighting *)left)->super, *b = ((const struct sighting *)right)->super;
+	const struct super *a = ((const struct sighting *)left)->super,
+			   *b = ((const struct sighting *)right)->super;
 
 	return strverscmp(a->name, b->name) ?: uuid_compare(&a->uuid, &b->uuid);
 }
 
 /* A device's older superblock of another version is a leftover, unless it was asked for. */
-static const struct found_super *wanted_super(const struct device *device, const struct assemble_request *request)
+static const struct found_super *wanted_super(const struct device *device,
+					      const struct assemble_request *request)
 {
 	list_each (found, &device->supers)
 		if (found->verdict != SUPER_DAMAGED && fits_request(&found->super, request))
@@ -47,7 +50,8 @@ sighting_list sight_arrays(struct context *context, const device_list *devices,
 		if (!found)
 			continue;
 
-		struct sighting *sighting = find_sighting(&sightings, &found->super.uuid) ?: list_add(&sightings);
+		struct sighting *sighting =
+			find_sighting(&sightings, &found->super.uuid) ?: list_add(&sightings);
 		const struct conf_member member = { .super = &found->super, .path = device->disk.path };
 
 		if (!sighting->super || found->super.events > sighting->super->events) {
@@ -73,8 +77,8 @@ bool sighting_is_local(struct context *context, const struct sighting *sighting)
 					 context_system_name(context));
 }
 
-static int choose_wish(struct context *context, const struct assembly_order *order, struct assemble_facts *facts,
-		       struct error *err)
+static int choose_wish(struct context *context, const struct assembly_order *order,
+		       struct assemble_facts *facts, struct error *err)
 {
 	const struct sighting *sighting = order->sighting;
 	const char *listed = sighting->match == CONF_MATCH_ONE ? sighting->line->path : NULL;
@@ -120,9 +124,10 @@ int assembly_run(struct context *context, const struct plan *plan, struct error 
 	if (context->dry_run || !plan->steps.count)
 		return 0;
 	list_each (line, &context_conf(context)->sysfs) {
-		if (line->has_uuid ? !uuid_equal(&line->uuid, &subject->uuid)
-				   : !line->name || !conf_names_equal(line->name, subject->link[0] ? subject->link
-												   : subject->node))
+		if (line->has_uuid
+			    ? !uuid_equal(&line->uuid, &subject->uuid)
+			    : !line->name || !conf_names_equal(line->name, subject->link[0] ? subject->link
+											    : subject->node))
 			continue;
 		list_each (attribute, &line->attributes) {
 			const int result = md_set(subject->node, attribute->name, attribute->value);

@@ -45,8 +45,8 @@ void context_free(struct context *context);
 /*
  * Keeps other mdkeep and mdadm processes from changing arrays, from before gathering until the variable
  * leaves scope: AUTO(turn_end) struct turn turn = { 0 }; TRY(turn_begin(context, &turn, err));
- * Turns nest. A dry run takes none, and none is held while a person is asked. The outermost ends by waiting for
- * udevd to catch up with the arrays that were started or stopped.
+ * Turns nest. A dry run takes none, and none is held while a person is asked. The outermost ends by waiting
+ * for udevd to catch up with the arrays that were started or stopped.
  */
 struct turn {
 	bool held;

@@ -13,8 +13,8 @@ static void warn_of_listed_name(struct context *context, struct plan *plan)
 
 	if (line && line->has_uuid && !uuid_equal(&line->uuid, &subject->uuid))
 		notice_add(&plan->notes, "name-listed", "mdkeep config save",
-			   "%s gives this name to another array, with UUID %s.", printable(line->origin.file).text,
-			   uuid_text(&line->uuid).text);
+			   "%s gives this name to another array, with UUID %s.",
+			   printable(line->origin.file).text, uuid_text(&line->uuid).text);
 }
 
 int op_create(struct context *context, const struct create_request *request, struct array *created,

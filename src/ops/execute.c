@@ -47,8 +47,9 @@ static int recheck_subject(const struct subject *subject, struct error *err)
 	if (!subject->exists)
 		return 0;
 	if (gather_node(subject->node, &array, err) < 0 || array_fingerprint(&array) != subject->fingerprint)
-		return with_hint(error_busy(err, "/dev/%s has changed since the plan was made", subject->node),
-				 err, "Nothing was done. Look at it again: mdkeep status %s", subject->node);
+		return with_hint(
+			error_busy(err, "/dev/%s has changed since the plan was made", subject->node), err,
+			"Nothing was done. Look at it again: mdkeep status %s", subject->node);
 	return 0;
 }
 
@@ -65,7 +66,8 @@ static int prepare(struct execution *execution, struct error *err)
 	if (result < 0)
 		return error_errno(err, result, "cannot prepare /dev/%s", subject->node);
 	if (links_record(subject, err) < 0)
-		context_notice(execution->context, "map", NULL, "Its name is not on record: %s.", err->message);
+		context_notice(execution->context, "map", NULL, "Its name is not on record: %s.",
+			       err->message);
 	return 0;
 }
 
@@ -98,8 +100,8 @@ static int attach(struct execution *execution, const struct step *step, struct e
 		return error_refuse(err, "re-add-refused", "the kernel will not take %s back into its slot",
 				    disk_label(disk).text);
 	if (result < 0)
-		return error_errno(err, result, "the kernel will not attach %s to /dev/%s", disk_label(disk).text,
-				   execution->node);
+		return error_errno(err, result, "the kernel will not attach %s to /dev/%s",
+				   disk_label(disk).text, execution->node);
 	execution->is_committed |= !execution->is_prepared;
 	execution->changes_members = true;
 	return 0;
@@ -137,9 +139,9 @@ static int explain_busy(const char *node, struct error *err)
 	if (!holder.text[0] && opener.text[0])
 		return with_hint(error_busy(err, "/dev/%s is open in %s", node, opener.text), err,
 				 "End that program, and run the command again.");
-	return with_hint(error_busy(err, "/dev/%s is in use%s%s", node, holder.text[0] ? ": it is " : "",
-				    holder.text),
-			 err, "Release it first. To see what is on it: lsblk /dev/%s", node);
+	return with_hint(
+		error_busy(err, "/dev/%s is in use%s%s", node, holder.text[0] ? ": it is " : "", holder.text),
+		err, "Release it first. To see what is on it: lsblk /dev/%s", node);
 }
 
 static int stop(struct execution *execution, const char *node, struct error *err)
@@ -216,7 +218,8 @@ static int run_step(struct execution *execution, const struct step *step, struct
 /* What frees a device for our claim has to come before the claim. */
 static bool releases_device(const struct step *step)
 {
-	return step->kind == STEP_STOP || sets_member_state(step, "faulty") || sets_member_state(step, "remove");
+	return step->kind == STEP_STOP || sets_member_state(step, "faulty") ||
+	       sets_member_state(step, "remove");
 }
 
 static void tell_progress(const struct execution *execution, const struct step *failed, struct error *err)
@@ -242,7 +245,8 @@ static void recover(struct execution *execution, const struct step *failed, stru
 	}
 	err->kind = ERROR_FAILED;
 	if (second.message[0])
-		error_add_line(err, "and what had been written could not all be put back: %s", second.message);
+		error_add_line(err, "and what had been written could not all be put back: %s",
+			       second.message);
 	if (writer->record.id)
 		error_add_line(err, "the old bytes are in undo record %" PRIu32, writer->record.id);
 }
@@ -263,8 +267,9 @@ static void take_stock(struct execution *execution)
 		const struct disk *disk = &execution->plan->targets.items[step->target].disk;
 
 		if (!array_member_on(&array, disk))
-			context_notice(execution->context, "kicked", phrase("mdkeep status %s", array.node).text,
-				       "The kernel left out %s.", disk_label(disk).text);
+			context_notice(execution->context, "kicked",
+				       phrase("mdkeep status %s", array.node).text, "The kernel left out %s.",
+				       disk_label(disk).text);
 	}
 }
 

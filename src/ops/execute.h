@@ -4,8 +4,8 @@
 #include "ops/context.h"
 
 /*
- * A failure before the kernel has taken a new member or started the array is rolled back; after that, the error
- * says how far it got. The ID is that of the undo record, or 0 if nothing was overwritten.
- * Error code "re-add-refused": the kernel wants a full rebuild.
+ * A failure before the kernel has taken a new member or started the array is rolled back; after that, the
+ * error says how far it got. The ID is that of the undo record, or 0 if nothing was overwritten. Error code
+ * "re-add-refused": the kernel wants a full rebuild.
  */
 int plan_execute(struct context *context, const struct plan *plan, uint32_t *undo_id, struct error *err);

@@ -137,7 +137,8 @@ static int search_arrays(const char *word, struct array *found, struct error *er
 				continue;
 			if (match)
 				return with_hint(error_refuse(err, "ambiguous", "%s could be %s or %s",
-							      shell_word(word).text, match->device, array->device),
+							      shell_word(word).text, match->device,
+							      array->device),
 						 err, "Name it by its device.");
 			match = array;
 		}
@@ -174,10 +175,10 @@ static int member_by_serial(const struct array *array, const char *serial, const
 		if (!streq(member->disk.serial, serial))
 			continue;
 		if (*found)
-			return with_hint(error_refuse(err, "ambiguous", "both %s and %s have the serial number %s",
-						      (*found)->disk.path, member->disk.path,
-						      printable(serial).text),
-					 err, "Name the member by its path.");
+			return with_hint(
+				error_refuse(err, "ambiguous", "both %s and %s have the serial number %s",
+					     (*found)->disk.path, member->disk.path, printable(serial).text),
+				err, "Name the member by its path.");
 		*found = member;
 	}
 	return 0;
@@ -197,8 +198,8 @@ static const struct member *member_by_slot(const struct array *array, int slot)
 
 static int no_such_member(const struct array *array, const char *word, struct error *err)
 {
-	return with_hint(error_refuse(err, "no-such-member", "%s is not a member of %s", shell_word(word).text,
-				      printable(array->name).text),
+	return with_hint(error_refuse(err, "no-such-member", "%s is not a member of %s",
+				      shell_word(word).text, printable(array->name).text),
 			 err, "See its members, slots and serial numbers: mdkeep status %s",
 			 array_word(array).text);
 }
@@ -235,7 +236,8 @@ struct namespace gather_namespace(struct context *context, const array_list *arr
 	uint32_t minor;
 
 	list_each (line, &context_conf(context)->arrays)
-		if (conf_array_minor(line, &minor) && !(own && line->has_uuid && uuid_equal(own, &line->uuid)))
+		if (conf_array_minor(line, &minor) &&
+		    !(own && line->has_uuid && uuid_equal(own, &line->uuid)))
 			*list_add(&names.reserved) = minor;
 	return names;
 }

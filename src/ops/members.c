@@ -17,17 +17,19 @@ static void newcomer_free(struct newcomer *newcomer)
 	device_free(&newcomer->device);
 }
 
-static int gather_newcomer(struct array *array, const char *path, struct newcomer *newcomer, struct error *err)
+static int gather_newcomer(struct array *array, const char *path, struct newcomer *newcomer,
+			   struct error *err)
 {
 	TRY(array_check_changeable(array, err));
 	if (array->metadata == METADATA_NONE)
-		return error_refuse(err, "unsupported", "%s has no superblocks, so a new member cannot be given one",
+		return error_refuse(err, "unsupported",
+				    "%s has no superblocks, so a new member cannot be given one",
 				    array->device);
 	TRY(gather_device(path, PROBE_DEEP, &newcomer->device, err));
 	TRY(md_read_numbers(array, err));
 	/* An array that has lost too much is refused by the planner, in better words than these. */
-	if (gather_peer(array, &newcomer->peer, &newcomer->bitmap, err) < 0 && array_redundancy(array, NULL) >= 0 &&
-	    !array->broken)
+	if (gather_peer(array, &newcomer->peer, &newcomer->bitmap, err) < 0 &&
+	    array_redundancy(array, NULL) >= 0 && !array->broken)
 		return -EIO;
 	newcomer->facts = (struct add_facts){
 		.array = array,
@@ -88,8 +90,8 @@ int op_add(struct context *context, const char *array, const char *path, const s
 typedef int member_planner(const struct array *array, const struct member *member, struct plan *plan,
 			   struct error *err);
 
-static int change_member(struct context *context, const char *word, const char *which, member_planner *planner,
-			 struct error *err)
+static int change_member(struct context *context, const char *word, const char *which,
+			 member_planner *planner, struct error *err)
 {
 	AUTO(turn_end) struct turn turn = { 0 };
 	AUTO(array_free) struct array array = { 0 };

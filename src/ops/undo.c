@@ -19,7 +19,8 @@ static int list_ids(struct context *context, id_list *ids, struct error *err)
 	if (result > 0 && !ids->count)
 		return -EIO;
 	if (result > 0)
-		context_notice(context, "undo-partial", NULL, "Some records are out of reach: %s.", err->message);
+		context_notice(context, "undo-partial", NULL, "Some records are out of reach: %s.",
+			       err->message);
 	return MIN(result, 0);
 }
 

@@ -30,8 +30,8 @@ static int follow(struct context *context, uint64_t limit_seconds, struct array 
 		    (!is_busy && (array_work_due(array) == SYNC_IDLE || now - last_busy > DUE_PATIENCE_MS)))
 			return waited;
 		if (limit_seconds && (now - begun) / 1000 >= limit_seconds)
-			return with_hint(error_busy(err, "%s is still at work", printable(array->name).text), err,
-					 "The kernel carries on. To watch it: mdkeep status %s --watch",
+			return with_hint(error_busy(err, "%s is still at work", printable(array->name).text),
+					 err, "The kernel carries on. To watch it: mdkeep status %s --watch",
 					 array_word(array).text);
 		if (is_busy && now >= next_report) {
 			report(context, array);

@@ -42,10 +42,11 @@ static bool writes_to(const struct step *step, size_t target)
 }
 
 /* Copies what two ranges share. A source of NULL is zeros. */
-static void overlay(uint8_t *to, uint64_t to_start, size_t to_length, const uint8_t *from, uint64_t from_start,
-		    size_t from_length)
+static void overlay(uint8_t *to, uint64_t to_start, size_t to_length, const uint8_t *from,
+		    uint64_t from_start, size_t from_length)
 {
-	const uint64_t start = MAX(to_start, from_start), end = MIN(to_start + to_length, from_start + from_length);
+	const uint64_t start = MAX(to_start, from_start),
+		       end = MIN(to_start + to_length, from_start + from_length);
 
 	if (start < end && from)
 		memcpy(to + (start - to_start), from + (start - from_start), (size_t)(end - start));
@@ -71,7 +72,8 @@ static int read_span(const struct claim *claim, struct span span, uint8_t *bytes
 			  : 0;
 }
 
-static int save_step(struct claim *claim, const struct step *step, struct saved_device *saved, struct error *err)
+static int save_step(struct claim *claim, const struct step *step, struct saved_device *saved,
+		     struct error *err)
 {
 	const uint64_t size = BYTES(saved->disk.sectors);
 
@@ -90,7 +92,8 @@ static int save_step(struct claim *claim, const struct step *step, struct saved_
 
 		if (!block) {
 			block = list_add(&saved->blocks);
-			*block = (struct saved_block){ offset, length, xmemdup(old + (offset - start), length), 0 };
+			*block = (struct saved_block){ offset, length,
+						       xmemdup(old + (offset - start), length), 0 };
 			*list_add(&claim->present) = xmemdup(block->old_bytes, length);
 		}
 		overlay(claim->present.items[block - saved->blocks.items], offset, length, step->data,
@@ -202,8 +205,8 @@ static int store_record(struct context *context, struct writer *writer, struct e
 	}
 	if (where.place == PLACE_RUNTIME)
 		context_notice(context, "undo-volatile", NULL,
-			       "The undo record is in %s, and will be gone after a restart: %s.", where.path.text,
-			       where.why.text);
+			       "The undo record is in %s, and will be gone after a restart: %s.",
+			       where.path.text, where.why.text);
 	return 0;
 }
 
@@ -212,7 +215,8 @@ int writer_open(struct context *context, const struct plan *plan, struct writer 
 	writer->plan = plan;
 	writer->claims = xalloc(plan->targets.count + 1, sizeof(*writer->claims));
 	for (size_t i = 0; i < plan->targets.count; i++)
-		writer->claims[i] = (struct claim){ .target = &plan->targets.items[i], .fd = -1, .udev_fd = -1 };
+		writer->claims[i] =
+			(struct claim){ .target = &plan->targets.items[i], .fd = -1, .udev_fd = -1 };
 	TRY(claim_targets(writer, err));
 	TRY(recheck_targets(writer, err));
 	for (size_t i = 0; i < plan->targets.count; i++)
@@ -224,7 +228,8 @@ int writer_open(struct context *context, const struct plan *plan, struct writer 
 	return store_record(context, writer, err);
 }
 
-static int write_verified(const struct claim *claim, struct span span, const uint8_t *bytes, struct error *err)
+static int write_verified(const struct claim *claim, struct span span, const uint8_t *bytes,
+			  struct error *err)
 {
 	const struct phrase label = disk_label(&claim->target->disk);
 	AUTO_FREE uint8_t *back = xalloc_aligned(span.length);
@@ -330,7 +335,8 @@ int writer_roll_back(struct writer *writer, struct error *err)
 		struct claim *claim = &writer->claims[i];
 
 		if (claim->present.count)
-			result = restore_device(claim, &writer->record.devices.items[claim->saved], err) ?: result;
+			result = restore_device(claim, &writer->record.devices.items[claim->saved], err)
+					 ?: result;
 	}
 	list_each (file, &writer->record.files)
 		if (writer->has_written)

@@ -1,4 +1,5 @@
-/* The part of the executor that overwrites bytes: it claims, rechecks, saves, writes, flushes and verifies. */
+/* The part of the executor that overwrites bytes: it claims, rechecks, saves, writes, flushes and verifies.
+ */
 #pragma once
 
 #include "model/undo.h"

@@ -43,8 +43,8 @@ struct target {
 	struct disk disk;
 	uint64_t fingerprint;
 	/*
-	 * May be written while something else has it in use. Its fingerprint is not checked; instead each write
-	 * fails unless the sectors still hold what was saved. A failure is not rolled back.
+	 * May be written while something else has it in use. Its fingerprint is not checked; instead each
+	 * write fails unless the sectors still hold what was saved. A failure is not rolled back.
 	 */
 	bool shared;
 };

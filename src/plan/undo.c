@@ -5,7 +5,8 @@
 
 static bool is_restored(const struct saved_device *saved, const struct undo_device *now, size_t block)
 {
-	return now->hashes.items[block] == hash_of(saved->blocks.items[block].old_bytes, saved->blocks.items[block].length);
+	return now->hashes.items[block] ==
+	       hash_of(saved->blocks.items[block].old_bytes, saved->blocks.items[block].length);
 }
 
 static bool is_all_restored(const struct saved_device *saved, const struct undo_device *now)
@@ -71,29 +72,32 @@ static void restore_device(const struct saved_device *saved, const struct undo_d
 	step_describe(&plan->steps.items[first], "Put back %zu block%s on %s", plan->steps.count - first,
 		      plural(plan->steps.count - first), label.text);
 	if (!counts_compare(saved, now)) {
-		notice_add(&plan->warnings, "unproven", NULL,
-			   "Samples of %s are as they were, but the kernel has no count of its writes since. If "
-			   "anything has written to it, say no.",
-			   label.text);
+		notice_add(
+			&plan->warnings, "unproven", NULL,
+			"Samples of %s are as they were, but the kernel has no count of its writes since. If "
+			"anything has written to it, say no.",
+			label.text);
 		plan_raise_risk(plan, RISK_DATA);
 	}
 	if (saved->attached) {
-		notice_add(&plan->warnings, "member", NULL, "%s loses the md metadata that it was given.", label.text);
+		notice_add(&plan->warnings, "member", NULL, "%s loses the md metadata that it was given.",
+			   label.text);
 		plan_raise_risk(plan, RISK_DATA);
 	}
 }
 
-static int restore_file(const struct saved_file *saved, const char *text, struct plan *plan, struct error *err)
+static int restore_file(const struct saved_file *saved, const char *text, struct plan *plan,
+			struct error *err)
 {
 	const struct phrase path = printable(saved->path);
 
 	if (text && saved->old_text ? streq(text, saved->old_text) : text == saved->old_text)
 		return 0;
 	if ((text ? hash_of(text, strlen(text)) : 0) != saved->new_hash)
-		return with_hint(error_refuse(err, "data-changed", "%s has been edited since", path.text), err,
-				 "Edit it by hand, so that those changes are not lost.");
-	step_describe(plan_file(plan, saved->path, saved->old_text), saved->old_text ? "Put back the old %s" : "Remove %s",
-		      path.text);
+		return with_hint(error_refuse(err, "data-changed", "%s has been edited since", path.text),
+				 err, "Edit it by hand, so that those changes are not lost.");
+	step_describe(plan_file(plan, saved->path, saved->old_text),
+		      saved->old_text ? "Put back the old %s" : "Remove %s", path.text);
 	return 0;
 }
 

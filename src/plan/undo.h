@@ -6,8 +6,8 @@
 
 /* A saved device as it is today. */
 struct undo_device {
-	struct device device;   /* deeply probed */
-	LIST(uint64_t) hashes;  /* of each saved block's place */
+	struct device device;  /* deeply probed */
+	LIST(uint64_t) hashes; /* of each saved block's place */
 	uint64_t sample_hash;
 	struct write_count writes;
 	uint64_t later_own_sectors; /* written by later operations that are on record */

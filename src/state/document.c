@@ -42,7 +42,8 @@ void document_free(json_object **document)
 
 const char *document_line(json_object *document)
 {
-	return json_object_to_json_string_ext(document, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
+	return json_object_to_json_string_ext(document,
+					      JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
 }
 
 int document_parse(const char *text, size_t length, uint32_t newest_version, json_object **document,
@@ -56,7 +57,8 @@ int document_parse(const char *text, size_t length, uint32_t newest_version, jso
 		return error_fail(err, "damaged-state", "it is damaged");
 	if (version > newest_version)
 		return with_hint(error_fail(err, "newer-state",
-					    "it is in format %" PRIu64 ", and this mdkeep reads up to %" PRIu32,
+					    "it is in format %" PRIu64
+					    ", and this mdkeep reads up to %" PRIu32,
 					    version, newest_version),
 				 err, "Use the release of mdkeep that wrote it.");
 	*document = TAKE(parsed);

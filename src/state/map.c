@@ -24,7 +24,8 @@ void map_parse(const char *text, map_list *map)
 	list_each (line, &lines) {
 		struct map_entry entry = { 0 };
 		char *rest = *line;
-		const char *node = strsep(&rest, " "), *metadata = strsep(&rest, " "), *uuid = strsep(&rest, " ");
+		const char *node = strsep(&rest, " "), *metadata = strsep(&rest, " "),
+			   *uuid = strsep(&rest, " ");
 
 		if (!uuid || !STRING_SET(entry.node, node) || !STRING_SET(entry.metadata, metadata) ||
 		    !uuid_parse(uuid, &entry.uuid) || !STRING_SET(entry.path, rest ?: ""))

@@ -41,7 +41,8 @@ void roster_remember(const struct array *array)
 	field_set_text(roster, "boot", boot_id());
 	list_each (member, &array->members)
 		add_entry(roster, member->last_slot, &member->disk,
-			  member->state == MEMBER_REPLACED || (member->wants_replacement && !member->write_error));
+			  member->state == MEMBER_REPLACED ||
+				  (member->wants_replacement && !member->write_error));
 	list_each (vacancy, &array->vacancies)
 		if (vacancy->last_disk.path[0])
 			add_entry(roster, vacancy->slot, &vacancy->last_disk, false);
@@ -57,9 +58,9 @@ static json_object *entry_of(json_object *roster, const struct disk *disk)
 	field_each (entry, roster, "members") {
 		const struct disk known = field_disk(entry, "disk");
 
-		if (disk->serial[0] && known.serial[0] ?
-			    streq(disk->serial, known.serial) && disk->start_sector == known.start_sector :
-			    same_boot && streq(disk->name, known.name))
+		if (disk->serial[0] && known.serial[0]
+			    ? streq(disk->serial, known.serial) && disk->start_sector == known.start_sector
+			    : same_boot && streq(disk->name, known.name))
 			return entry;
 	}
 	return NULL;

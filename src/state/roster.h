@@ -1,4 +1,5 @@
-/* Which disk had which slot. The kernel forgets that when a member fails, just when the admin needs to know. */
+/* Which disk had which slot. The kernel forgets that when a member fails, just when the admin needs to know.
+ */
 #pragma once
 
 #include "model/array.h"

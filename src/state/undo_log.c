@@ -108,7 +108,9 @@ static bool decode_device(json_object *object, struct cursor *saved, struct save
 
 int undo_decode(const char *bytes, size_t length, struct undo_record *record, struct error *err)
 {
-	enum { TRAILER_BYTES = 17 };
+	enum {
+		TRAILER_BYTES = 17
+	};
 	AUTO(document_free) json_object *document = NULL;
 	const size_t body = length > TRAILER_BYTES ? length - TRAILER_BYTES : 0;
 	const char *newline = memchr(bytes, '\n', body);
@@ -130,11 +132,13 @@ int undo_decode(const char *bytes, size_t length, struct undo_record *record, st
 	record->undone = field_bool(document, "undone");
 	field_each (object, document, "devices")
 		if (!decode_device(object, &saved, list_add(&record->devices)))
-			return error_fail(err, "damaged-state", "it holds a block that lies outside its disk");
+			return error_fail(err, "damaged-state",
+					  "it holds a block that lies outside its disk");
 	field_each (entry, document, "files")
 		*list_add(&record->files) = (struct saved_file){
 			.path = xstrdup(field_text(entry, "path")),
-			.old_text = field_bool(entry, "existed") ? xstrdup(field_text(entry, "old_text")) : NULL,
+			.old_text =
+				field_bool(entry, "existed") ? xstrdup(field_text(entry, "old_text")) : NULL,
 			.new_hash = field_u64(entry, "new_hash"),
 		};
 	return 0;

@@ -45,7 +45,8 @@ int block_claim(const struct disk *disk, bool shared, struct error *err)
 		return error_errno(err, fd, "cannot open %s", disk_label(disk).text);
 	if (fstat(fd, &status) < 0 || (S_ISBLK(status.st_mode) ? status.st_rdev : 0) != disk->number ||
 	    SECTORS((uint64_t)lseek(fd, 0, SEEK_END)) != disk->sectors)
-		return error_busy(err, "%s is no longer the device that was examined", printable(disk->path).text);
+		return error_busy(err, "%s is no longer the device that was examined",
+				  printable(disk->path).text);
 	return TAKE(fd);
 }
 
@@ -87,7 +88,10 @@ static string_list read_words(const struct disk *disk, const char *attribute)
 
 struct write_count block_write_count(const struct disk *disk)
 {
-	enum { SECTORS_WRITTEN = 6, SECTORS_DISCARDED = 13 };
+	enum {
+		SECTORS_WRITTEN = 6,
+		SECTORS_DISCARDED = 13
+	};
 	AUTO(text_free) struct text text = { 0 };
 	AUTO(strings_free) string_list figures = { 0 };
 	AUTO(strings_free) string_list sequence = read_words(disk, "diskseq");
@@ -154,7 +158,8 @@ int block_find(const struct disk *saved, struct disk *disk, struct error *err)
 {
 	AUTO(strings_free) string_list names = { 0 };
 
-	if (saved->stable_path[0] && disk_by_path(saved->stable_path, disk, err) == 0 && could_be(saved, disk))
+	if (saved->stable_path[0] && disk_by_path(saved->stable_path, disk, err) == 0 &&
+	    could_be(saved, disk))
 		return 0;
 	if (disk_by_path(saved->path, disk, err) == 0 && could_be(saved, disk))
 		return 0;
@@ -191,8 +196,9 @@ static bool has_open(const char *process, dev_t number)
 		const struct phrase link = phrase("/proc/%s/fd/%s", process, *descriptor);
 
 		/* Only device nodes are looked at: any other file may lie on a filesystem that hangs. */
-		if (readlink(link.text, target, sizeof(target)) == sizeof(target) && !memcmp(target, "/dev/", sizeof(target)) &&
-		    stat(link.text, &status) == 0 && S_ISBLK(status.st_mode) && status.st_rdev == number)
+		if (readlink(link.text, target, sizeof(target)) == sizeof(target) &&
+		    !memcmp(target, "/dev/", sizeof(target)) && stat(link.text, &status) == 0 &&
+		    S_ISBLK(status.st_mode) && status.st_rdev == number)
 			return true;
 	}
 	return false;
@@ -208,7 +214,8 @@ struct phrase block_opener(dev_t number)
 	directory_list("/proc", &processes, &ignored);
 	list_each (process, &processes)
 		if (parse_u32(*process, &id) && has_open(*process, number) &&
-		    file_read(phrase("/proc/%s/comm", *process).text, KIB, &name, &ignored) == 0 && name.length)
+		    file_read(phrase("/proc/%s/comm", *process).text, KIB, &name, &ignored) == 0 &&
+		    name.length)
 			return phrase("%s (process %s)", printable(string_trim(name.data)).text, *process);
 	return (struct phrase){ 0 };
 }

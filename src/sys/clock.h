@@ -9,7 +9,8 @@ uint64_t clock_ms(void);
 int64_t clock_seconds(void);
 void sleep_ms(uint64_t milliseconds);
 
-/* For retries: struct patience patience = patience_for(5000); while (!ready() && patience_wait(&patience)); */
+/* For retries: struct patience patience = patience_for(5000); while (!ready() && patience_wait(&patience));
+ */
 struct patience {
 	uint64_t end_ms;
 	uint64_t pause_ms;

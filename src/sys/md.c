@@ -102,8 +102,9 @@ int md_load(enum level level, struct error *err)
 	if (access(NEW_ARRAY, F_OK) < 0)
 		modprobe("md_mod");
 	if (access(NEW_ARRAY, F_OK) < 0)
-		return with_hint(error_fail(err, "no-driver", "the md driver is not loaded, and could not be"), err,
-				 "Run it as root, on a kernel that has md: modprobe md_mod");
+		return with_hint(
+			error_fail(err, "no-driver", "the md driver is not loaded, and could not be"), err,
+			"Run it as root, on a kernel that has md: modprobe md_mod");
 	if (level == LEVEL_UNKNOWN || has_personality(level))
 		return 0;
 	modprobe(phrase("md-level-%d", level).text);
@@ -201,11 +202,14 @@ int md_expect_version(int array_fd, enum super_version version)
 
 int md_attach(int array_fd, dev_t device, unsigned attach_flags, int slot)
 {
-	mdu_disk_info_t info = { .major = (int)major(device), .minor = (int)minor(device), .raid_disk = slot };
+	mdu_disk_info_t info = { .major = (int)major(device),
+				 .minor = (int)minor(device),
+				 .raid_disk = slot };
 
 	if (attach_flags & ATTACH_RE_ADD)
 		info.state |= DISK_ACTIVE | DISK_SYNC;
-	/* An array that lost its journal is read-only, and then takes only a disk that claims to be in sync. */
+	/* An array that lost its journal is read-only, and then takes only a disk that claims to be in sync.
+	 */
 	if (attach_flags & ATTACH_JOURNAL) {
 		info.state |= DISK_JOURNAL | DISK_SYNC;
 		info.raid_disk = 0;

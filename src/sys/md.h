@@ -26,8 +26,8 @@ int md_stop(const char *node);
 /* The nodes of all md devices, empty ones too, in natural order. */
 string_list md_nodes(void);
 /*
- * What sysfs tells of an array, which leaves out its name and link. Of an inactive one the kernel knows little
- * but its disks. -ENOENT if there is no such device, or it is empty.
+ * What sysfs tells of an array, which leaves out its name and link. Of an inactive one the kernel knows
+ * little but its disks. -ENOENT if there is no such device, or it is empty.
  */
 int md_read_array(const char *node, struct array *array, struct error *err);
 

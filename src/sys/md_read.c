@@ -1,4 +1,5 @@
-/* From an array's sysfs directory to a snapshot. The array can change meanwhile, so any attribute may be gone. */
+/* From an array's sysfs directory to a snapshot. The array can change meanwhile, so any attribute may be
+ * gone. */
 #include "sys/md.h"
 
 #include "base/units.h"
@@ -93,7 +94,8 @@ static void read_member(int md, const char *folder, struct array *array)
 	member->is_replacement = strings_contain(&flags, "replacement") && member->state == MEMBER_REBUILDING;
 	member->read_errors = (uint32_t)get_number(directory, "errors");
 	member->data_offset = get_number(directory, "offset");
-	member->new_data_offset = array->reshaping ? get_number(directory, "new_offset") : member->data_offset;
+	member->new_data_offset =
+		array->reshaping ? get_number(directory, "new_offset") : member->data_offset;
 	member->data_sectors = 2 * get_number(directory, "size");
 	if (get(directory, "bad_blocks").text[0])
 		read_bad_blocks(array->node, folder, member);
@@ -105,7 +107,8 @@ static void read_identity(int md, struct array *array)
 	struct disk disk;
 
 	if (!super_version_parse(metadata.text, &array->version))
-		array->metadata = after_prefix(metadata.text, "external:") ? METADATA_EXTERNAL : METADATA_NONE;
+		array->metadata =
+			after_prefix(metadata.text, "external:") ? METADATA_EXTERNAL : METADATA_NONE;
 	if (array->metadata == METADATA_NATIVE && uuid_parse(get(md, "uuid").text, &array->uuid) &&
 	    array->version == SUPER_0_90) {
 		const struct super as_printed = { .version = SUPER_0_90, .uuid = array->uuid };

@@ -30,7 +30,8 @@ static bool udev_would_answer(void)
 {
 	const bool in_rule = getenv("ACTION") && getenv("DEVPATH");
 
-	return !in_rule && !streq(getenv("MDADM_NO_UDEV") ?: "", "1") && access("/run/udev/control", F_OK) == 0;
+	return !in_rule && !streq(getenv("MDADM_NO_UDEV") ?: "", "1") &&
+	       access("/run/udev/control", F_OK) == 0;
 }
 
 static void stop_listening(void)

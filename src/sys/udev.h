@@ -6,8 +6,8 @@
 /* Whether udevd is working through events. */
 bool udev_is_busy(void);
 /*
- * Call it just before causing an event, such as "change" or "remove", on a block device. It does nothing without
- * udevd, inside a udev rule, or with MDADM_NO_UDEV=1.
+ * Call it just before causing an event, such as "change" or "remove", on a block device. It does nothing
+ * without udevd, inside a udev rule, or with MDADM_NO_UDEV=1.
  */
 void udev_expect(const char *node, const char *action);
 /* The event was not caused after all. */
