@@ -12,3 +12,10 @@ int disk_by_path(const char *path, struct disk *disk, struct error *err);
 struct phrase disk_property(dev_t number, const char *key);
 /* What has it in use, such as "mounted on /home", or "". Sets in_array, unless NULL, if that is md. */
 struct phrase disk_holder(const struct disk *disk, bool *in_array);
+
+/* Every path that udev has linked to it. */
+void disk_links(dev_t number, string_list *aliases);
+/* The kernel's names of all block devices that have a size and could be members. */
+int disk_list_names(string_list *names, struct error *err);
+/* Whether it is one of the paths of a multipath device, which is the one to use. */
+bool disk_is_multipath_leg(const struct disk *disk);

@@ -12,3 +12,6 @@ void probe_supers(struct device *devices, size_t count);
 void probe_contents(struct device *device);
 /* Any range, aligned or not. Gives a negative errno. */
 int probe_read(const struct disk *disk, uint64_t offset_bytes, void *buffer, size_t length);
+/* The time limit of probe_supers(): MDKEEP_PROBE_TIMEOUT, or 20 seconds, in which a sleeping disk spins up.
+ */
+uint64_t probe_timeout_seconds(void);

@@ -1,0 +1,130 @@
+#include "sys/probe.h"
+
+#include "base/hash.h"
+#include "base/units.h"
+#include "sys/file.h"
+#include "sys/probe_batch.h"
+
+#define DEFAULT_TIMEOUT_SECONDS 20
+
+/* 1.1 and 1.2 lie side by side, and share a read. */
+static const struct {
+	size_t read;
+	uint32_t start;
+} places[SUPER_VERSIONS] = {
+	[SUPER_1_1] = { 0, 0 },
+	[SUPER_1_2] = { 0, SUPER_BYTES },
+	[SUPER_0_90] = { 1, 2 * SUPER_BYTES },
+	[SUPER_1_0] = { 2, 3 * SUPER_BYTES },
+};
+
+struct probe {
+	struct device *devices;
+	struct batch_item *items;
+};
+
+uint64_t probe_timeout_seconds(void)
+{
+	const char *setting = getenv("MDKEEP_PROBE_TIMEOUT");
+	uint64_t seconds = 0;
+
+	return setting && duration_parse(setting, &seconds) && seconds ? MIN(seconds, DAY)
+								       : DEFAULT_TIMEOUT_SECONDS;
+}
+
+static struct batch_item item_for(const struct disk *disk)
+{
+	struct batch_item item = { .disk = disk };
+
+	for (enum super_version version = 0; version < SUPER_VERSIONS; version++) {
+		struct batch_read *read = &item.reads[places[version].read];
+		uint64_t sector = 0;
+
+		if (!super_place(version, disk->sectors, &sector))
+			continue;
+		if (!read->length)
+			*read = (struct batch_read){ .offset_bytes = BYTES(sector),
+						     .start = places[version].start };
+		read->length += SUPER_BYTES;
+	}
+	return item;
+}
+
+static int likeliest_first(const void *left, const void *right)
+{
+	const struct found_super *a = left;
+	const struct found_super *b = right;
+
+	return COMPARE(b->verdict, a->verdict) ?: COMPARE(b->super.created, a->super.created) ?:
+		       COMPARE(b->super.updated, a->super.updated) ?:
+		       COMPARE(b->super.version, a->super.version);
+}
+
+/* Eight bytes at a step: a scan hashes megabytes, and this hash is only compared within one run. */
+static uint64_t hash_block(uint64_t hash, const uint8_t block[SUPER_BYTES])
+{
+	for (size_t i = 0; i < SUPER_BYTES; i += sizeof(uint64_t)) {
+		uint64_t word;
+
+		memcpy(&word, block + i, sizeof(word));
+		hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+		hash ^= hash >> 32;
+	}
+	return hash;
+}
+
+static void add_super(struct device *device, enum super_version version, const uint8_t block[SUPER_BYTES])
+{
+	struct found_super found;
+
+	found.why.text[0] = '\0';
+	found.verdict = super_decode(block, version, device->disk.sectors, &found.super, &found.why);
+	if (found.verdict == SUPER_ABSENT)
+		return;
+	found.super.version = version;
+	/* Each is large and nearly always alone, so the list gets no room to spare. */
+	device->supers.capacity = device->supers.count + 1;
+	device->supers.items = xresize(device->supers.items, device->supers.capacity, sizeof(found));
+	device->supers.items[device->supers.count++] = found;
+}
+
+static void decode(size_t index, const uint8_t bytes[BATCH_BYTES], void *argument)
+{
+	const struct probe *probe = argument;
+	struct device *device = &probe->devices[index];
+	int error = 0;
+
+	list_clear(&device->supers);
+	device->fingerprint = hash_of(&device->disk.sectors, sizeof(device->disk.sectors));
+	for (enum super_version version = 0; version < SUPER_VERSIONS; version++) {
+		const int read_error = probe->items[index].reads[places[version].read].error;
+		uint64_t sector = 0;
+
+		error = error ?: read_error;
+		if (read_error || !super_place(version, device->disk.sectors, &sector))
+			continue;
+		device->fingerprint = hash_block(device->fingerprint, bytes + places[version].start);
+		add_super(device, version, bytes + places[version].start);
+	}
+	list_sort(&device->supers, likeliest_first);
+	/* A bad sector where another version would lie takes nothing from a member. */
+	device->read_error = device_super(device, NULL) && error != ETIMEDOUT ? 0 : error;
+	if (device->read_error == ETIMEDOUT)
+		list_clear(&device->supers);
+}
+
+void probe_supers(struct device *devices, size_t count)
+{
+	AUTO_FREE struct batch_item *items = xalloc(count, sizeof(*items));
+
+	for (size_t i = 0; i < count; i++)
+		items[i] = item_for(&devices[i].disk);
+	batch_run(items, count, probe_timeout_seconds() * 1000, decode, &(struct probe){ devices, items });
+}
+
+int probe_read(const struct disk *disk, uint64_t offset_bytes, void *buffer, size_t length)
+{
+	AUTO_CLOSE int fd = probe_open(disk);
+
+	return fd < 0 ? fd : probe_read_open(fd, disk, offset_bytes, buffer, length);
+}
