@@ -1,6 +1,8 @@
 #include "ops/create.h"
 #include "base/units.h"
 #include "cli/common.h"
+#include "cli/config.h"
+#include "ops/config.h"
 
 #define LARGEST_BITMAP_CHUNK (2 * GIB)
 #define MOST_WRITES_BEHIND 16383
@@ -128,6 +130,17 @@ static int read_request(const struct call *call, struct create_request *request,
 	return read_consistency(call, request, err);
 }
 
+static int settle_boot(struct call *call, const struct array *array, struct error *err)
+{
+	AUTO(strings_free) string_list words = { 0 };
+
+	text_add(&call->out, "\n");
+	strings_add(&words, array->device);
+	if (option_given(call, "save"))
+		TRY(op_config_save(&call->context, &words, err));
+	return offer_config_save(call, array, err);
+}
+
 static int run_create(struct call *call, struct error *err)
 {
 	AUTO(request_free) struct create_request request = { 0 };
@@ -135,7 +148,15 @@ static int run_create(struct call *call, struct error *err)
 
 	TRY(read_request(call, &request, err));
 	TRY(op_create(&call->context, &request, &created, err));
-	return call_conclude(call, created.device, err);
+	if (call->context.dry_run)
+		return 0;
+	/* A question must not wait behind hours of syncing. */
+	if (option_given(call, "wait")) {
+		TRY(settle_boot(call, &created, err));
+		return call_conclude(call, created.device, err);
+	}
+	TRY(call_show_array(call, created.device, err));
+	return settle_boot(call, &created, err);
 }
 
 VERB(create) = {
@@ -153,7 +174,8 @@ VERB(create) = {
 		{ "metadata", 'e', VALUE_CHOICE, .value = "VERSION", .choices = "1.2 1.1 1.0 0.90 0.9",
 		  .help = "the superblock: 1.2 (the default), 1.1, 1.0 or 0.90" },
 		{ "spare", .kind = VALUE_DEVICE, .repeats = true, .help = "a disk that stands by" },
-		OVERWRITE_OPTIONS, { "wait", 'w', .help = "return only when the first sync is done" },
+		OVERWRITE_OPTIONS, { "save", .help = "record it in mdadm.conf, so that it comes up at boot" },
+		{ "wait", 'w', .help = "return only when the first sync is done" },
 		{ "size", .kind = VALUE_SIZE, .help = "use only this much of each member" },
 		{ "data-offset", .kind = VALUE_SIZE, .help = "where the data starts on each member" },
 		{ "bitmap", .kind = VALUE_CHOICE, .choices = "internal none",

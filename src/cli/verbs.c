@@ -118,11 +118,11 @@ void option_specs_free(option_specs *specs)
 	list_clear(specs);
 }
 
-bool option_is_common(const struct option_spec *spec)
+bool option_is_general(const struct option_spec *spec)
 {
 	array_each (common, common_options)
 		if (spec == common)
-			return true;
+			return takes_common(NULL, common);
 	return false;
 }
 

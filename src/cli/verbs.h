@@ -23,7 +23,8 @@ const char *group_title(enum verb_group group);
 /* Its own options, and then the common ones that apply to it. With NULL, those that every verb takes. */
 option_specs verb_options(const struct verb *verb);
 void option_specs_free(option_specs *specs);
-bool option_is_common(const struct option_spec *spec);
+/* Whether every verb takes it. */
+bool option_is_general(const struct option_spec *spec);
 /* "SIZE", "always|never|auto", "SIZE|max"; empty for a flag. */
 struct phrase option_value_name(const struct option_spec *spec);
 /* What follows the verb's name: "ARRAY DEV [OPTION]...". */
