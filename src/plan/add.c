@@ -338,6 +338,8 @@ int plan_replace(const struct member *old, const struct add_options *options, co
 		TRY(check_can_copy(array, old, err));
 		if (adding.write_mostly == TOGGLE_KEEP && old->write_mostly)
 			adding.write_mostly = TOGGLE_ON;
+		if (adding.failfast == TOGGLE_KEEP && old->failfast)
+			adding.failfast = TOGGLE_ON;
 		TRY(plan_enlist(&adding, facts, plan, err));
 		want_replacement(array, old, plan);
 		return 0;
