@@ -40,7 +40,8 @@ unit: $(CHOSEN_UNITS)
 check: setup
 	@BUILD=$(BUILD) tests/run --all
 
-check-full: setup
+check-full:
+	@tests/setup --full
 	@BUILD=$(BUILD) tests/run --all --full
 
 shell: setup

@@ -17,6 +17,7 @@
 /* Moves a value out of a variable, so that its clean-up finds nothing to release. */
 #define TAKE(variable)                                                                                       \
 	({                                                                                                   \
+		_Static_assert(!__builtin_types_compatible_p(typeof(variable), int), "use take_fd()");       \
 		typeof(variable) taken_ = (variable);                                                        \
 		(variable) = (typeof(variable)){ 0 };                                                        \
 		taken_;                                                                                      \

@@ -21,7 +21,7 @@ static int try_lock(const char *path)
 	/* mdadm deletes the file as it lets go, and a lock on a deleted file keeps nobody out. */
 	if (!status.st_nlink)
 		return -EWOULDBLOCK;
-	held = TAKE(fd);
+	held = take_fd(&fd);
 	return 0;
 }
 

@@ -47,7 +47,7 @@ int block_claim(const struct disk *disk, bool shared, struct error *err)
 	    SECTORS((uint64_t)lseek(fd, 0, SEEK_END)) != disk->sectors)
 		return error_busy(err, "%s is no longer the device that was examined",
 				  printable(disk->path).text);
-	return TAKE(fd);
+	return take_fd(&fd);
 }
 
 int block_hold_off_udev(const struct disk *disk)
@@ -60,7 +60,7 @@ int block_hold_off_udev(const struct disk *disk)
 	AUTO_CLOSE int fd = open(whole.path, O_RDONLY | O_CLOEXEC);
 
 	/* No waiting: the rule that holds this lock may itself be waiting for ours. */
-	return fd < 0 || flock(fd, LOCK_EX | LOCK_NB) < 0 ? -EBUSY : TAKE(fd);
+	return fd < 0 || flock(fd, LOCK_EX | LOCK_NB) < 0 ? -EBUSY : take_fd(&fd);
 }
 
 void block_reread_partitions(int fd, const struct disk *disk)

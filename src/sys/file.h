@@ -13,6 +13,15 @@ void close_fd(int *fd);
 void close_stream(FILE **stream);
 void close_directory(DIR **directory);
 
+/* As TAKE(), which would leave descriptor 0 to be closed. */
+static inline int take_fd(int *fd)
+{
+	const int taken = *fd;
+
+	*fd = -1;
+	return taken;
+}
+
 #define AUTO_CLOSE AUTO(close_fd)
 #define AUTO_FCLOSE AUTO(close_stream)
 #define AUTO_CLOSEDIR AUTO(close_directory)

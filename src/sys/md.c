@@ -3,6 +3,7 @@
 #include "sys/clock.h"
 #include "sys/file.h"
 #include "sys/process.h"
+#include "sys/sysfs.h"
 
 #include <fcntl.h>
 #include <linux/major.h>
@@ -25,22 +26,7 @@
 
 static int read_value(const char *path, struct phrase *value)
 {
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	const ssize_t length = fd < 0 ? -1 : read(fd, value->text, sizeof(value->text) - 1);
-
-	value->text[MAX(length, 0)] = '\0';
-	if (length < 0)
-		return negative_errno(errno);
-	if (length && value->text[length - 1] == '\n')
-		value->text[length - 1] = '\0';
-	return 0;
-}
-
-static int write_value(const char *path, const char *value)
-{
-	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
-
-	return fd < 0 || write(fd, value, strlen(value)) < 0 ? negative_errno(errno) : 0;
+	return sysfs_text(AT_FDCWD, path, value->text, sizeof(value->text));
 }
 
 static struct phrase attribute_path(const char *node, const char *attribute)
@@ -55,16 +41,12 @@ int md_get(const char *node, const char *attribute, struct phrase *value)
 
 int md_get_u64(const char *node, const char *attribute, uint64_t *value)
 {
-	struct phrase text;
-
-	TRY(md_get(node, attribute, &text));
-	text.text[strcspn(text.text, " ")] = '\0';
-	return parse_u64(text.text, value) ? 0 : -EINVAL;
+	return sysfs_number(AT_FDCWD, attribute_path(node, attribute).text, value);
 }
 
 int md_set(const char *node, const char *attribute, const char *value)
 {
-	return write_value(attribute_path(node, attribute).text, value);
+	return sysfs_write(AT_FDCWD, attribute_path(node, attribute).text, value);
 }
 
 bool md_parameter_is_set(const char *module, const char *parameter)
@@ -156,7 +138,7 @@ int md_open(const char *node, int flags, struct error *err)
 
 static int try_new(const char *node)
 {
-	const int made = write_value(NEW_ARRAY, node);
+	const int made = sysfs_write(AT_FDCWD, NEW_ARRAY, node);
 
 	if (made < 0 && made != -EEXIST)
 		return made;
@@ -166,7 +148,7 @@ static int try_new(const char *node)
 
 	TRY(fd);
 	TRY(md_get(node, "array_state", &state));
-	return streq(state.text, "clear") ? TAKE(fd) : -EEXIST;
+	return streq(state.text, "clear") ? take_fd(&fd) : -EEXIST;
 }
 
 int md_open_new(const char *node, struct error *err)

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "sys/disk.h"
 #include "sys/file.h"
+#include "sys/sysfs.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -15,12 +16,9 @@
 /* Empty if it cannot be read. */
 static struct phrase get(int directory, const char *name)
 {
-	AUTO_CLOSE int fd = openat(directory, name, O_RDONLY | O_CLOEXEC);
 	struct phrase value;
-	const ssize_t length = fd < 0 ? 0 : read(fd, value.text, sizeof(value.text) - 1);
 
-	value.text[MAX(length, 0)] = '\0';
-	value.text[strcspn(value.text, "\n")] = '\0';
+	sysfs_text(directory, name, value.text, sizeof(value.text));
 	return value;
 }
 
