@@ -135,6 +135,7 @@ VERB(help) = {
 	.group = GROUP_SYSTEM,
 	.operands = OPERANDS({ "VERB", VALUE_VERB, .optional = true, .repeats = true }),
 	.examples = "mdkeep help replace\nmdkeep help --json",
+	.paged = true,
 	.run = run_help,
 };
 

@@ -317,6 +317,20 @@ static char *const *skip_common_options(char *const *words)
 	return words;
 }
 
+/* For the help, which is given whatever else is wrong with the line. */
+static void keep_general_options(char *const *words, struct call *call)
+{
+	AUTO(parser_free) struct parser parser = { words, call, verb_options(NULL) };
+	struct error ignored;
+
+	while (*parser.next) {
+		const char *word = *parser.next++;
+
+		if (after_prefix(word, "--"))
+			(void)take_long(&parser, word, &ignored);
+	}
+}
+
 static int not_a_verb(char *const *words, const char *word, struct error *err)
 {
 	AUTO(text_free) struct text line = { 0 };
@@ -353,6 +367,7 @@ int call_parse(char *const *words, struct call *call, struct error *err)
 	if (wants_help) {
 		strings_split(&call->operands, call->verb ? call->verb->name : first ?: "", " ");
 		call->verb = verb_find("help");
+		keep_general_options(words, call);
 		return 0;
 	}
 	if (!call->verb)
