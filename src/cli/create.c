@@ -136,8 +136,11 @@ static int settle_boot(struct call *call, const struct array *array, struct erro
 
 	text_add(&call->out, "\n");
 	strings_add(&words, array->device);
-	if (option_given(call, "save"))
+	if (option_given(call, "save")) {
 		TRY(op_config_save(&call->context, &words, err));
+		/* Forgets mdadm.conf as it was before. */
+		context_free(&call->context);
+	}
 	return offer_config_save(call, array, err);
 }
 

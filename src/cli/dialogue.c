@@ -226,10 +226,8 @@ static void on_done(struct ui *ui, const struct plan *plan, uint32_t undo_id)
 		json_set_u64_if(dialogue->plan, "undo_id", undo_id, undo_id);
 	}
 	show(&call->out, &call->style, TONE_GOOD, "Done.");
-	if (undo_id) {
-		text_add(&call->out, " What it overwrote is saved: ");
-		show(&call->out, &call->style, TONE_COMMAND, "mdkeep undo %" PRIu32, undo_id);
-	}
+	if (undo_id)
+		text_addf(&call->out, " What it overwrote is in undo record %" PRIu32 ".", undo_id);
 	text_add(&call->out, "\n");
 	flush_regardless(dialogue);
 }

@@ -133,7 +133,7 @@ usage_error() {
 	run -0 at_terminal '' 'mdkeep wipe disk --all --dry-run'
 	refute_contains 'type yes'
 	run -0 at_terminal 'yes\n' 'mdkeep wipe disk --all'
-	assert_matches 'holds a swap area.*type yes.*mdkeep undo 1'
+	assert_matches 'holds a swap area.*type yes.*undo record 1'
 	refute cmp -s disk before
 }
 
