@@ -205,6 +205,8 @@ int plan_enlist(const struct add_options *options, const struct add_facts *facts
 	plan_write_metadata(plan, device, &super, facts->bitmap, true);
 	step_describe(plan_attach(plan, device, flags | (is_journal ? ATTACH_JOURNAL : 0)), "Add %s to %s",
 		      disk_label(&device->disk).text, printable(array_path(facts->array)).text);
+	if (is_journal && facts->array->state == ARRAY_READ_ONLY)
+		step_describe(plan_attribute(plan, "array_state", "active"), "Make it writable");
 	return 0;
 }
 

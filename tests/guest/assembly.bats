@@ -109,10 +109,11 @@ is_refused() {
 	new_array data 1 2
 	fill $A 1 1M
 	mdkeep stop data
-	dmsetup create short --table "0 40000 linear ${DISKS[1]} 0"
-	CODE=needs-degraded in_both_orders is_refused "${DISKS[0]}" /dev/mapper/short
-	assert_contains truncated
-	DEGRADED=1 SEED=1 starts /dev/mapper/short "${DISKS[0]}" --degraded
+	local short
+	short=$(losetup --find --show --sizelimit 20M "${DISKS[1]}")
+	CODE=needs-degraded in_both_orders is_refused "${DISKS[0]}" "$short"
+	assert_matches 'truncated.*20 MiB'
+	DEGRADED=1 SEED=1 starts "$short" "${DISKS[0]}" --degraded
 }
 
 @test "a clone is not guessed between, and an older one is passed over" {

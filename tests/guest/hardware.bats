@@ -40,10 +40,10 @@ A=/dev/md/data
 	local small
 	loop_disk small 16M
 	mdkeep create data --level 0 "$small" "${DISKS[@]:0:2}"
-	fill $A 3 4M 64M
+	fill $A 3 4M 60M
 	mdkeep stop data
 	mdadm --assemble --quiet /dev/md0 "$small" "${DISKS[@]:0:2}"
-	verify /dev/md0 3 4M 64M
+	verify /dev/md0 3 4M 60M
 }
 
 @test "partitions are members, and the disk under one is not taken for blank" {

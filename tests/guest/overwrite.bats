@@ -116,12 +116,11 @@ stage_luks() {
 }
 
 @test "a create that fails half-way puts back all that it wrote" {
-	local bad before
-	faulty_disk bad "${DISKS[1]}"
+	local before
 	mkfs.ext4 -q "${DISKS[0]}"
-	set_faults "$bad" write:8+8
 	before=$(checksum "${DISKS[@]:0:2}")
-	run -1 mdkeep create data --level 1 --wipe --yes "${DISKS[0]}" "$bad"
+	run -1 strace -o /dev/null -P "${DISKS[1]}" -e inject=pwrite64:error=EIO:when=2 \
+		mdkeep create data --level 1 --wipe --yes "${DISKS[@]:0:2}"
 	assert_contains 'was put back'
 	assert_equal "$(checksum "${DISKS[@]:0:2}")" "$before"
 	assert_no_array

@@ -2,8 +2,7 @@
 
 # new_array NAME LEVEL COUNT [OPTION]...: on the first COUNT disks, which are blank and so agree already.
 new_array() {
-	mdkeep create "$1" --level "$2" --assume-clean --yes "${@:4}" "${DISKS[@]:0:$3}" >/dev/null 2>&1 ||
-		fail "cannot create $1"
+	mdkeep create "$1" --level "$2" --assume-clean --yes "${@:4}" "${DISKS[@]:0:$3}" >/dev/null
 }
 
 # assert_health ARRAY HEALTH REDUNDANCY: leaves the status in $output.
