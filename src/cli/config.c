@@ -9,13 +9,10 @@ static void show_notices(struct call *call, const char *key, enum tone tone, con
 			 const notice_list *notices)
 {
 	if (call->json)
-		json_list(call->json, key);
-	list_each (notice, notices) {
-		if (call->json)
-			json_append(json_list(call->json, key), json_notice(notice));
-		else
+		json_add_notices(call->json, key, notices);
+	else
+		list_each (notice, notices)
 			show_notice(&call->out, &call->style, 0, tone, label, notice);
-	}
 }
 
 static int update_boot_image(struct call *call, bool asked_for, struct error *err)

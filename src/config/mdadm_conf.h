@@ -192,3 +192,17 @@ bool super_is_local(const struct super *super, const char *homehost);
  * it. */
 bool mdadm_conf_names_as_local(const struct mdadm_conf *conf, const struct super *super, const char *override,
 			       const char *system_name);
+
+/* All the POLICY lines about one device, taken together. */
+struct conf_treatment {
+	enum conf_action action;
+	string_list domains;
+	const char *auto_mode; /* points into the configuration */
+};
+
+/* The links are the device's other paths; the metadata is enum conf_metadata. */
+struct conf_treatment mdadm_conf_treatment(const struct mdadm_conf *conf, const string_list *links,
+					   bool is_partition, uint32_t metadata);
+void conf_treatment_free(struct conf_treatment *treatment);
+/* The name in /dev/disk/by-path; NULL for any other link. */
+const char *conf_bus_path(const char *link);

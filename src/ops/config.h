@@ -31,5 +31,3 @@ void config_report_free(struct config_report *report);
 
 /* Runs with superblocks of md's own, and so can be listed. */
 bool array_can_be_listed(const struct array *array);
-/* The other paths to a disk, as DEVICE lines may name it. */
-string_list disk_aliases(const struct disk *disk);

@@ -3,37 +3,13 @@
 #include "ops/config.h"
 #include "ops/gather.h"
 #include "sys/boot_image.h"
-#include "sys/file.h"
+#include "sys/disk.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define SAVE_COMMAND "mdkeep config save"
 #define NO_RULES "no udev rule that assembles arrays is installed, neither mdkeep's nor mdadm's"
-
-string_list disk_aliases(const struct disk *disk)
-{
-	static const char *const directories[] = { "/dev/disk/by-id",       "/dev/disk/by-path",
-						   "/dev/disk/by-partuuid", "/dev/disk/by-partlabel",
-						   "/dev/mapper",           "/dev/md" };
-	string_list aliases = { 0 };
-
-	array_each (directory, directories) {
-		AUTO(strings_free) string_list names = { 0 };
-		struct error err;
-
-		(void)directory_list(*directory, &names, &err);
-		list_each (name, &names) {
-			AUTO_FREE char *path = xasprintf("%s/%s", *directory, *name);
-			struct stat status;
-
-			if (stat(path, &status) == 0 && S_ISBLK(status.st_mode) &&
-			    status.st_rdev == disk->number)
-				strings_add(&aliases, path);
-		}
-	}
-	return aliases;
-}
 
 /* What mdadm.conf makes of a running array. */
 struct listing {
@@ -50,7 +26,7 @@ static void match_member(const struct mdadm_conf *conf, const struct member *mem
 
 	if (!mdadm_conf_allows_device(conf, facts.path, NULL) || !listing->line ||
 	    listing->line->devices.count)
-		aliases = disk_aliases(&member->disk);
+		disk_links(member->disk.number, &aliases);
 	if (!listing->line)
 		listing->match = mdadm_conf_match(conf, &facts, &listing->line);
 	if (!mdadm_conf_allows_device(conf, facts.path, &aliases) ||
@@ -60,12 +36,11 @@ static void match_member(const struct mdadm_conf *conf, const struct member *mem
 
 static void find_listing(const struct mdadm_conf *conf, const struct array *array, struct listing *listing)
 {
-	struct bitmap_header bitmap;
 	struct error err;
 
 	*listing = (struct listing){ 0 };
 	/* Only root can read a member; the UUID settles nearly every line. */
-	if (gather_peer(array, &listing->super, &bitmap, &err) < 0)
+	if (gather_peer(array, &listing->super, NULL, &err) < 0)
 		listing->super = (struct super){ .uuid = array->uuid, .version = array->version };
 	listing->match =
 		mdadm_conf_match(conf, &(struct conf_member){ .super = &listing->super }, &listing->line);

@@ -46,7 +46,6 @@ static struct phrase lasting_path(const struct array *array, const struct super 
 
 static void want(struct wanted_arrays *wanted, const struct array *array)
 {
-	struct bitmap_header bitmap;
 	struct super super;
 	struct error err;
 
@@ -54,7 +53,7 @@ static void want(struct wanted_arrays *wanted, const struct array *array)
 		if (uuid_equal(&known->uuid, &array->uuid))
 			return;
 
-	const bool has_super = gather_peer(array, &super, &bitmap, &err) == 0;
+	const bool has_super = gather_peer(array, &super, NULL, &err) == 0;
 
 	*list_add(&wanted->list) = (struct conf_wanted){
 		.path = keep(wanted, lasting_path(array, has_super ? &super : NULL).text),
