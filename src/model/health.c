@@ -176,9 +176,10 @@ static void judge_modes(const struct array *array, struct verdict *verdict)
 
 static struct phrase margin_text(const struct array *array, int redundancy)
 {
-	if (redundancy > 0)
-		return phrase("Any %d more disk%s can fail without loss of data.", redundancy,
-			      plural((uint64_t)redundancy));
+	if (redundancy == 1)
+		return phrase("Any one disk can fail without loss of data.");
+	if (redundancy > 1)
+		return phrase("Any %d disks can fail without loss of data.", redundancy);
 	if (!level_is_redundant(array->shape.level) || array->shape.disks == 1)
 		return phrase("It has no redundancy: if any disk fails, the data is lost.");
 	return phrase("No redundancy is left: one more failure can lose it.");

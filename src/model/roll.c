@@ -34,6 +34,23 @@ static uint16_t role_by(const struct super *judge, uint32_t number)
 	return number < judge->role_count ? judge->roles[number] : ROLE_SPARE;
 }
 
+/*
+ * A member whose peers have all been replaced since it dropped out also shares none with the others. What
+ * sets a split apart is that it did without someone: a slot is empty, or it went on to members numbered after
+ * theirs.
+ */
+static bool did_without(const struct super *member, const struct super *other)
+{
+	bool passed_one_over = false;
+
+	for (uint32_t number = 0; number < member->role_count; number++) {
+		if (passed_one_over && role_is_slot(member->roles[number]))
+			return true;
+		passed_one_over |= role_is_slot(role_by(other, number));
+	}
+	return filled_slots(member) < super_slots(member);
+}
+
 bool super_ran_apart(const struct super *member, const struct super *other)
 {
 	bool filled[MAX_MEMBERS] = { 0 };
@@ -48,7 +65,8 @@ bool super_ran_apart(const struct super *member, const struct super *other)
 		if (role < MAX_MEMBERS)
 			filled[role] = true;
 	}
-	return shapes_redundancy(&member->shape, &member->new_shape, filled) >= 0;
+	return did_without(member, other) &&
+	       shapes_redundancy(&member->shape, &member->new_shape, filled) >= 0;
 }
 
 /*
