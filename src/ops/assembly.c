@@ -95,6 +95,17 @@ static int choose_wish(struct context *context, const struct assembly_order *ord
 	return 0;
 }
 
+int assembly_name(struct context *context, const struct assembly_order *order, struct plan *plan,
+		  struct error *err)
+{
+	AUTO(namespace_free)
+	struct namespace names = gather_namespace(context, order->arrays, &plan->subject.uuid);
+	struct assemble_facts facts = { 0 };
+
+	TRY(choose_wish(context, order, &facts, err));
+	return name_choose(&names, &facts.wish, facts.wish_is_firm, plan, err);
+}
+
 int assembly_plan(struct context *context, const struct assembly_order *order, struct plan *plan,
 		  struct error *err)
 {

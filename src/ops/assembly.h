@@ -28,6 +28,9 @@ struct assembly_order {
 	struct assemble_options options;
 };
 
+/* Only names the plan's subject, which has its UUID, as assembly_plan() would. */
+int assembly_name(struct context *context, const struct assembly_order *order, struct plan *plan,
+		  struct error *err);
 int assembly_plan(struct context *context, const struct assembly_order *order, struct plan *plan,
 		  struct error *err);
 /* Runs the plan, and applies mdadm.conf's SYSFS lines. */

@@ -256,7 +256,12 @@ static void take_stock(struct execution *execution)
 {
 	AUTO(array_free) struct array array = { 0 };
 	struct error ignored;
+	struct phrase state;
 
+	/* One that is still being collected has dropped nobody, and reading it costs a read of each member.
+	 */
+	if (md_get(execution->node, "array_state", &state) == 0 && streq(state.text, "inactive"))
+		return;
 	if (!execution->changes_members || gather_node(execution->node, &array, &ignored) < 0)
 		return;
 	roster_remember(&array);
