@@ -112,7 +112,7 @@ is_refused() {
 	local short
 	short=$(losetup --find --show --sizelimit 20M "${DISKS[1]}")
 	CODE=needs-degraded in_both_orders is_refused "${DISKS[0]}" "$short"
-	assert_matches 'truncated.*20 MiB'
+	assert_matches 'truncated; its data ends at sector [0-9]+, and the device at 40960'
 	DEGRADED=1 SEED=1 starts "$short" "${DISKS[0]}" --degraded
 }
 
