@@ -38,7 +38,7 @@ install_data = set -e; for pair in $(1); do \
 install: all manual
 	install -D -m 755 $(BUILD)/mdkeep "$(DESTDIR)$(SBINDIR)/mdkeep"
 	@$(call install_data,$(INSTALLED_DATA))
-	@test -e "$(DESTDIR)$(CONFDIR)/mdkeep.conf" || { $(call install_data,$(call into,$(CONFDIR),conf/mdkeep.conf)); }
+	@test -e "$(DESTDIR)$(CONFDIR)/mdkeep.conf" || { $(call install_data,$(call into,$(CONFDIR),$(wildcard conf/mdkeep.conf))); }
 
 # The configuration and the state stay.
 uninstall:

@@ -1,6 +1,7 @@
 #include "view/table.h"
 
 #include <libsmartcols/libsmartcols.h>
+#include <wchar.h>
 
 /* libsmartcols fails only for lack of memory, or for a cell that has no column. */
 static void must(bool succeeded)
@@ -47,6 +48,25 @@ void table_row(struct table *table)
 	must(table->row);
 }
 
+/* libsmartcols pads without end after a character whose width the locale does not know. */
+static void add_measurable(struct text *text, const char *string)
+{
+	AUTO(text_free) struct text safe = { 0 };
+
+	text_add_printable(&safe, string);
+	for (const char *c = text_string(&safe); *c;) {
+		wchar_t character;
+		const size_t length = mbrtowc(&character, c, MB_CUR_MAX, &(mbstate_t){ 0 });
+
+		if (length <= MB_CUR_MAX && wcwidth(character) >= 0) {
+			text_add_bytes(text, c, length);
+			c += length;
+		} else {
+			text_addf(text, "\\x%02x", (uint8_t)*c++);
+		}
+	}
+}
+
 static void fill_cell(struct table *table, enum tone tone, const char *string)
 {
 	AUTO(text_free) struct text safe = { 0 };
@@ -57,7 +77,7 @@ static void fill_cell(struct table *table, enum tone tone, const char *string)
 	if (!*string)
 		return;
 	table->is_used.items[column] = true;
-	text_add_printable(&safe, string);
+	add_measurable(&safe, string);
 	must(scols_cell_set_data(cell, text_string(&safe)) == 0);
 	if (tone != TONE_PLAIN)
 		must(scols_cell_set_color(cell, tone_sequence(tone)) == 0);
