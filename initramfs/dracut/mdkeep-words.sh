@@ -1,0 +1,14 @@
+#!/bin/sh
+# Honours dracut's boot words rd.md=0 and rd.md.uuid=UUID. With neither, mdadm.conf decides.
+
+mdkeep_chosen=''
+for mdkeep_uuid in $(getargs rd.md.uuid); do
+	mdkeep_chosen="$mdkeep_chosen|$(echo "$mdkeep_uuid" |
+		sed -E 's/[:-]//g; y/ABCDEF/abcdef/; s/(.{8})(.{4})(.{4})(.{4})/\1-\2-\3-\4-/')"
+done
+getargbool 1 rd.md || mdkeep_chosen='|none'
+if [ "$mdkeep_chosen" ]; then
+	echo "SUBSYSTEM==\"block\", ENV{ID_FS_UUID}!=\"${mdkeep_chosen#|}\", ENV{.MDKEEP_SKIP}=\"1\"" \
+		>/etc/udev/rules.d/64-mdkeep-0-chosen.rules
+fi
+unset mdkeep_chosen mdkeep_uuid

@@ -1,0 +1,40 @@
+#!/bin/bash
+# Puts mdkeep, its udev rules and mdadm.conf into an image of dracut, which sets the variables.
+# shellcheck disable=SC2154
+
+check() {
+	local mdadm
+	# Beside mdadm, dracut's own module starts the arrays.
+	mdadm=$(find_binary mdadm) && [[ ! $mdadm -ef /usr/sbin/mdkeep ]] && return 255
+	[[ $hostonly ]] || return 0
+	[[ " ${host_fs_types[*]} " == *" linux_raid_member "* ]] || return 255
+}
+
+depends() {
+	echo rootfs-block
+}
+
+installkernel() {
+	hostonly='' instmods md-mod raid0 raid1 raid10 raid456 linear
+}
+
+install() {
+	inst_multiple /usr/sbin/mdkeep cat
+	inst_script /usr/share/mdkeep/boot-wait /usr/sbin/mdkeep-boot-wait
+	mkdir -p "$initdir/etc/mdadm" "$initdir/etc/udev/rules.d"
+	/usr/sbin/mdkeep config export >"$initdir/etc/mdadm/mdadm.conf" || exit 1
+
+	# If dracut's own module is here too, it runs this same program, but only when boot words ask it to.
+	local rule directory
+	for rule in 63-mdkeep-arrays.rules 64-mdkeep-assembly.rules; do
+		for directory in /lib/udev/rules.d /etc/udev/rules.d; do
+			[[ ! -e $directory/$rule ]] ||
+				sed '/^TEST==.*64-md-raid-assembly/d' "$directory/$rule" >"$initdir/etc/udev/rules.d/$rule"
+		done
+	done
+
+	inst_hook cmdline 30 "$moddir/mdkeep-words.sh"
+	inst_hook initqueue/settled 50 "$moddir/mdkeep-wait.sh"
+	inst_hook shutdown 30 "$moddir/mdkeep-stop.sh"
+	dracut_need_initqueue
+}
