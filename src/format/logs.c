@@ -1,5 +1,7 @@
 #include "format/logs.h"
 
+#include "format/crc32c.h"
+
 #include <endian.h>
 
 /* A bad-block entry is a start above a length of this many bits. */
@@ -103,17 +105,6 @@ int bad_log_encode(const struct super *super, const extent_list *bad, uint8_t bl
 		}
 	}
 	return 0;
-}
-
-/* CRC-32C as the kernel's: inverted neither before nor after. */
-static uint32_t crc32c(uint32_t crc, const void *bytes, size_t length)
-{
-	for (size_t i = 0; i < length; i++) {
-		crc ^= ((const uint8_t *)bytes)[i];
-		for (int bit = 0; bit < 8; bit++)
-			crc = crc >> 1 ^ (crc & 1 ? 0x82f63b78 : 0);
-	}
-	return crc;
 }
 
 static uint32_t uuid_crc(const struct super *super)

@@ -59,7 +59,12 @@ static enum super_verdict check_array(const struct super *super, struct phrase *
 	if (super->number >= MAX_MEMBERS)
 		return damaged(why, "its member number, %" PRIu32 ", is impossible", super->number);
 	for (uint32_t i = 0; i < super->role_count; i++)
-		if (super->roles[i] >= MAX_MEMBERS && super->roles[i] < ROLE_JOURNAL)
+		if (role_has_vendor_mark(super->roles[i]))
+			return damaged(why,
+				       "member %" PRIu32
+				       " has the error mark of a NAS vendor's kernel in its role (%#x)",
+				       i, super->roles[i]);
+		else if (super->roles[i] >= MAX_MEMBERS && super->roles[i] < ROLE_JOURNAL)
 			return damaged(why, "it gives member %" PRIu32 " the impossible role %u", i,
 				       super->roles[i]);
 	if (MAX(super->data_offset, super->new_data_offset) > LARGEST_SECTORS ||
@@ -77,7 +82,7 @@ static bool lies_inside(const struct super *super, int32_t offset, uint32_t sect
 {
 	const int64_t start = (int64_t)super->super_offset + offset;
 
-	return !offset || (start >= 0 && (uint64_t)start + sectors <= device_sectors);
+	return !offset || (start >= 0 && (uint64_t)start + MAX(sectors, 1) <= device_sectors);
 }
 
 static enum super_verdict check_fit(const struct super *super, uint64_t device_sectors, struct phrase *why)

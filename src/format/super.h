@@ -141,3 +141,11 @@ static inline bool role_is_slot(uint16_t role)
 {
 	return role < 0xff00;
 }
+
+/* Synology's kernels set this in the slot number of a member that had errors but was kept. */
+#define ROLE_VENDOR_MARK 0x8000
+
+static inline bool role_has_vendor_mark(uint16_t role)
+{
+	return role >= ROLE_VENDOR_MARK && role < ROLE_VENDOR_MARK + MAX_MEMBERS;
+}

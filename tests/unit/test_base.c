@@ -1,0 +1,158 @@
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/units.h"
+#include "base/uuid.h"
+#include "random.h"
+#include "unit.h"
+
+static void sizes_are_read_as_people_write_them(UNUSED void **state)
+{
+	static const struct {
+		const char *text;
+		uint64_t bytes;
+	} good[] = { { "512K", 512 * KIB }, { " 1.5 GiB ", 1536 * MIB }, { "8s", 4096 }, { "100B", 100 },
+		     { "7", 7 * KIB },      { "18tb", 18 * TIB } };
+	static const char *const bad[] = { "",    "K",    "-1",     "1X",
+					   "1K2", "0x10", "16384P", "99999999999999999999" };
+	uint64_t bytes;
+
+	array_each (row, good) {
+		assert_true(size_parse(row->text, KIB, &bytes));
+		assert_int_equal(bytes, row->bytes);
+	}
+	array_each (text, bad)
+		assert_false(size_parse(*text, KIB, &bytes));
+}
+
+static void a_printed_size_or_duration_reads_back_nearly(UNUSED void **state)
+{
+	struct random random = random_start(1);
+
+	assert_string_equal(size_text(1536 * MIB).text, "1.5 GiB");
+	assert_string_equal(size_text(UINT64_MAX).text, "16.0 EiB");
+	assert_string_equal(duration_text(2 * HOUR + 5 * MINUTE + 9).text, "2 h 5 min");
+	for (int round = 0; round < 5000; round++) {
+		const uint64_t value = random_extreme(&random) >> 5;
+		uint64_t seen;
+
+		assert_true(size_parse(size_text(value).text, 1, &seen));
+		assert_in_range(seen, value - value / 16, value + value / 16);
+		assert_true(duration_parse(duration_text(value).text, &seen));
+		assert_in_range(seen, value - value / 24, value);
+	}
+}
+
+static void durations_need_their_units(UNUSED void **state)
+{
+	uint64_t seconds;
+
+	assert_true(duration_parse("1h30m", &seconds) && seconds == 90 * MINUTE);
+	assert_true(duration_parse("2 weeks", &seconds) && seconds == 2 * WEEK);
+	assert_true(duration_parse("90", &seconds) && seconds == 90);
+	assert_false(duration_parse("1h30", &seconds) || duration_parse("", &seconds) ||
+		     duration_parse("soon", &seconds));
+}
+
+static void numbers_are_digits_that_fit(UNUSED void **state)
+{
+	uint64_t wide;
+	uint32_t narrow;
+
+	assert_true(parse_u64("18446744073709551615", &wide) && wide == UINT64_MAX);
+	assert_false(parse_u64("18446744073709551616", &wide) || parse_u64("", &wide) ||
+		     parse_u64("+1", &wide));
+	assert_false(parse_u32("4294967296", &narrow));
+}
+
+static void uuids_read_back_in_any_spelling(UNUSED void **state)
+{
+	struct uuid uuid, swapped;
+
+	assert_true(uuid_parse("0123ABCD-4567-89ab-cdef-001122334455", &uuid));
+	assert_string_equal(uuid_text(&uuid).text, "0123abcd:456789ab:cdef0011:22334455");
+	swapped = uuid_swap_words(&uuid);
+	assert_string_equal(uuid_text(&swapped).text, "cdab2301:ab896745:1100efcd:55443322");
+	assert_false(uuid_parse("0123abcd", &uuid) ||
+		     uuid_parse("0123abcd:456789ab:cdef0011:223344556", &uuid));
+	assert_false(uuid_is_null(&uuid));
+}
+
+static void a_strangers_text_stays_text(UNUSED void **state)
+{
+	struct random random = random_start(2);
+
+	assert_string_equal(printable("d\xc3\xa9j\x1b[2J\n\xff").text, "d\xc3\xa9j\\x1b[2J\\x0a\\xff");
+	assert_string_equal(shell_word("/dev/md0").text, "/dev/md0");
+	assert_string_equal(shell_word("it's $HOME").text, "'it'\\''s $HOME'");
+	assert_string_equal(shell_word("a\nb").text, "$'a\\x0ab'");
+	assert_string_equal(shell_word("").text, "''");
+	for (int round = 0; round < 3000; round++) {
+		AUTO(text_free) struct text once = { 0 };
+		AUTO(text_free) struct text twice = { 0 };
+		char noise[33] = { 0 };
+
+		random_bytes(&random, noise, 32);
+
+		const struct phrase shown = printable(noise);
+
+		for (const char *c = shown.text; *c; c++)
+			assert_true((uint8_t)*c >= ' ' && *c != 0x7f);
+		text_add_utf8(&once, noise);
+		text_add_utf8(&twice, text_string(&once));
+		assert_string_equal(text_string(&once), text_string(&twice));
+	}
+}
+
+static void lists_split_sort_and_join(UNUSED void **state)
+{
+	AUTO(strings_free) string_list list = { 0 };
+	AUTO_FREE char *joined = NULL;
+	char small[4];
+
+	strings_split(&list, " sda10,sda2,, sdb sda1 x y", ", ");
+	strings_sort(&list);
+	free(list.items[3]);
+	list_remove(&list, 3);
+	joined = strings_join(&list, "|");
+	assert_string_equal(joined, "sda1|sda2|sda10|x|y");
+	assert_false(STRING_SET(small, "four"));
+	assert_string_equal(small, "fou");
+}
+
+static void errors_carry_kind_cause_and_hint(UNUSED void **state)
+{
+	struct error err;
+
+	assert_int_equal(error_errno(&err, EACCES, "cannot open %s", "x"), -EACCES);
+	assert_non_null(strstr(err.hint, "root"));
+	assert_true(error_refuse(&err, "holds-data", "it holds %s", "ext4") < 0);
+	assert_string_equal(err.hint, "");
+	error_add_prefix(&err, "sda");
+	error_add_line(&err, "label %d", 1);
+	assert_string_equal(err.message, "sda: it holds ext4\n  label 1");
+	assert_int_equal(err.kind, ERROR_REFUSED);
+	assert_int_equal(error_errno(&err, -EBUSY, "%s", err.message), -EBUSY);
+	assert_int_equal(err.kind, ERROR_BUSY);
+}
+
+static void the_stored_hash_is_fnv_1a(UNUSED void **state)
+{
+	assert_int_equal(hash_of("foobar", 6), UINT64_C(0x85944171f73967e8));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(sizes_are_read_as_people_write_them),
+		cmocka_unit_test(a_printed_size_or_duration_reads_back_nearly),
+		cmocka_unit_test(durations_need_their_units),
+		cmocka_unit_test(numbers_are_digits_that_fit),
+		cmocka_unit_test(uuids_read_back_in_any_spelling),
+		cmocka_unit_test(a_strangers_text_stays_text),
+		cmocka_unit_test(lists_split_sort_and_join),
+		cmocka_unit_test(errors_carry_kind_cause_and_hint),
+		cmocka_unit_test(the_stored_hash_is_fnv_1a),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
