@@ -1,0 +1,76 @@
+/* The undo record and the map file. */
+#include "state/map.h"
+#include "state/undo_log.h"
+#include "unit.h"
+
+static struct text sample_record(void)
+{
+	AUTO(undo_record_free) struct undo_record record = { .id = 7, .time = 1000, .operation = "wipe" };
+	struct saved_device *device = list_add(&record.devices);
+	struct text bytes = { 0 };
+
+	device->disk = (struct disk){ .path = "/dev/sda", .serial = "a\"\n\xff", .sectors = 64 };
+	device->sample_hash = UINT64_MAX;
+	*list_add(&device->blocks) = (struct saved_block){ 0, 4096, xalloc(1, 4096), 1 };
+	*list_add(&device->blocks) = (struct saved_block){ 8192, 512, memset(xalloc(1, 512), '\n', 512), 2 };
+	*list_add(&record.files) = (struct saved_file){ xstrdup("/etc/mdadm.conf"), NULL, 3 };
+	undo_encode(&record, &bytes);
+	return bytes;
+}
+
+static void a_record_comes_back_as_it_was(UNUSED void **state)
+{
+	AUTO(text_free) struct text bytes = sample_record();
+	AUTO(text_free) struct text again = { 0 };
+	AUTO(undo_record_free) struct undo_record record = { 0 };
+	struct error err = { 0 };
+
+	assert_int_equal(undo_decode(bytes.data, bytes.length, &record, &err), 0);
+	assert_string_equal(record.devices.items[0].disk.serial, "a\"\n\xff");
+	assert_true(record.devices.items[0].sample_hash == UINT64_MAX);
+	assert_int_equal(record.devices.items[0].blocks.items[1].old_bytes[511], '\n');
+	assert_null(record.files.items[0].old_text);
+	undo_encode(&record, &again);
+	assert_int_equal(again.length, bytes.length);
+	assert_memory_equal(again.data, bytes.data, bytes.length);
+}
+
+static void any_cut_or_flipped_byte_is_noticed(UNUSED void **state)
+{
+	AUTO(text_free) struct text bytes = sample_record();
+	struct error err = { 0 };
+
+	for (size_t i = 0; i < bytes.length; i++) {
+		AUTO(undo_record_free) struct undo_record record = { 0 };
+
+		assert_true(undo_decode(bytes.data, i, &record, &err) < 0);
+		bytes.data[i] ^= 1;
+		assert_true(undo_decode(bytes.data, bytes.length, &record, &err) < 0);
+		bytes.data[i] ^= 1;
+	}
+}
+
+static void the_map_holds_words_of_this_machine(UNUSED void **state)
+{
+	AUTO(map_free) map_list map = { 0 };
+
+	map_parse("md127 1.2 03020100:07060504:0b0a0908:0f0e0d0c /dev/md/two words\n"
+		  "nonsense\n"
+		  "md0 0.90 03020100:07060504:0b0a0908:0f0e0d0c /dev/md0",
+		  &map);
+	assert_int_equal(map.count, 2);
+	assert_string_equal(map.items[0].path, "/dev/md/two words");
+	assert_int_equal(map.items[0].uuid.bytes[0], __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? 0 : 3);
+	assert_int_equal(map_find(&map, "md0")->uuid.bytes[0], 3);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_record_comes_back_as_it_was),
+		cmocka_unit_test(any_cut_or_flipped_byte_is_noticed),
+		cmocka_unit_test(the_map_holds_words_of_this_machine),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
