@@ -1,5 +1,5 @@
 # Tests, lint and benchmarks. docs/testing.md is the manual.
-.PHONY: check check-full unit unit-programs test-tools shell bench
+.PHONY: check check-full unit unit-programs test-tools shell demo bench
 
 # Programs that tests call. Static ones start several times faster in the guest.
 TEST_TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tools/%,$(wildcard tests/tools/*.c))
@@ -46,6 +46,9 @@ check-full:
 
 shell: setup
 	@BUILD=$(BUILD) tests/vm/run --udev yes --disks 8x512M --shell
+
+demo: setup
+	@BUILD=$(BUILD) tests/demo/run
 
 bench: setup
 	@BUILD=$(BUILD) bench/run $(B)
