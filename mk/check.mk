@@ -14,7 +14,7 @@ $(BUILD)/tools/%: tests/tools/%.c
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 UNIT_PROGRAMS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
-UNIT_SHARED := $(filter-out src/main.c $(UNIT_SOURCES),$(SOURCES) $(wildcard tests/unit/*.c))
+UNIT_SHARED := $(filter-out src/main.c $(UNIT_SOURCES),$(SOURCES) $(wildcard tests/unit/*.c tests/fuzz/fuzz_*.c))
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(UNIT_SHARED) $(UNIT_SOURCES))
 
 $(UNIT_OBJECTS): $(BUILD)/sanitized/%.o: %.c
@@ -28,7 +28,11 @@ $(BUILD)/sanitized/all.a: $(UNIT_SHARED:%.c=$(BUILD)/sanitized/%.o)
 
 $(UNIT_PROGRAMS): $(BUILD)/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanitized/all.a
 	@mkdir -p $(@D)
-	$(CC) $(SANITIZE) -pthread -Wl,--as-needed $(LDFLAGS) -o $@ $^ $(LIBRARY_LIBS) -lcmocka -lm
+	$(CC) $(SANITIZE) -pthread -Wl,--as-needed $(LDFLAGS) -o $@ $< $(ARCHIVE) $(LIBRARY_LIBS) -lcmocka -lm
+
+ARCHIVE = $(BUILD)/sanitized/all.a
+# Verbs and settings register themselves, so nothing refers to them.
+$(BUILD)/unit/test_corpus: ARCHIVE = -Wl,--whole-archive $(BUILD)/sanitized/all.a -Wl,--no-whole-archive
 
 unit-programs: $(UNIT_PROGRAMS)
 

@@ -30,6 +30,7 @@ string_list md_nodes(void);
  * little but its disks. -ENOENT if there is no such device, or it is empty.
  */
 int md_read_array(const char *node, struct array *array, struct error *err);
+int md_read_directory(const char *path, const char *node, struct array *array, struct error *err);
 
 /* The exact position of a running sync, which sysfs shows only at checkpoints. False if there is none. */
 bool md_read_position(const char *node, uint64_t *done_sectors, uint64_t *total_sectors);

@@ -10,8 +10,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-/* A page is the most that an attribute holds. */
-#define ATTRIBUTE_MAX_BYTES (64 * KIB)
+/* The kernel lists at most 512 ranges. */
+#define ATTRIBUTE_MAX_BYTES (16 * KIB)
 
 /* Empty if it cannot be read. */
 static struct phrase get(int directory, const char *name)
@@ -37,16 +37,14 @@ static void get_change(int directory, const char *name, uint32_t *old, uint32_t 
 	*old = bracket ? (uint32_t)strtoll(bracket + 1, NULL, 10) : *new;
 }
 
-static void read_bad_blocks(const char *node, const char *folder, struct member *member)
+static void read_bad_blocks(int directory, struct member *member)
 {
-	AUTO(text_free) struct text text = { 0 };
+	char text[ATTRIBUTE_MAX_BYTES];
 	AUTO(strings_free) string_list numbers = { 0 };
-	struct error ignored;
 	struct extent bad;
 
-	file_read(phrase("/sys/block/%s/md/%s/bad_blocks", node, folder).text, ATTRIBUTE_MAX_BYTES, &text,
-		  &ignored);
-	strings_split(&numbers, text_string(&text), " \n");
+	sysfs_text(directory, "bad_blocks", text, sizeof(text));
+	strings_split(&numbers, text, " \n");
 	for (size_t i = 0; i + 1 < numbers.count; i += 2)
 		if (parse_u64(numbers.items[i], &bad.start) && parse_u64(numbers.items[i + 1], &bad.length))
 			*list_add(&member->bad_blocks) = bad;
@@ -81,7 +79,7 @@ static void read_member(int md, const char *folder, struct array *array)
 		STRING_SET(member->disk.name, name);
 		STRING_SET(member->disk.path, phrase("/dev/%s", name).text);
 	}
-	member->last_slot = parse_u32(get(directory, "slot").text, &slot) ? (int)slot : NO_SLOT;
+	member->last_slot = parse_u32(get(directory, "slot").text, &slot) && slot < MAX_MEMBERS ? (int)slot : NO_SLOT;
 	member->state = state_of(&flags, member->last_slot);
 	member->slot = member->state == MEMBER_FAULTY ? NO_SLOT : member->last_slot;
 	member->number = -1;
@@ -95,8 +93,7 @@ static void read_member(int md, const char *folder, struct array *array)
 	member->new_data_offset =
 		array->reshaping ? get_number(directory, "new_offset") : member->data_offset;
 	member->data_sectors = 2 * get_number(directory, "size");
-	if (get(directory, "bad_blocks").text[0])
-		read_bad_blocks(array->node, folder, member);
+	read_bad_blocks(directory, member);
 }
 
 static void read_identity(int md, struct array *array)
@@ -181,9 +178,9 @@ static enum array_state state_from(const char *word)
 	return streq(word, "clean") || streq(word, "broken") ? ARRAY_CLEAN : ARRAY_ACTIVE;
 }
 
-int md_read_array(const char *node, struct array *array, struct error *err)
+int md_read_directory(const char *path, const char *node, struct array *array, struct error *err)
 {
-	AUTO_CLOSEDIR DIR *directory = opendir(phrase("/sys/block/%s/md", node).text);
+	AUTO_CLOSEDIR DIR *directory = opendir(path);
 	const int md = directory ? dirfd(directory) : -1;
 	const struct phrase state = get(md, "array_state");
 
@@ -203,4 +200,9 @@ int md_read_array(const char *node, struct array *array, struct error *err)
 	array_find_vacancies(array);
 	read_sync(md, array);
 	return 0;
+}
+
+int md_read_array(const char *node, struct array *array, struct error *err)
+{
+	return md_read_directory(phrase("/sys/block/%s/md", node).text, node, array, err);
 }
