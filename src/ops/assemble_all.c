@@ -81,7 +81,7 @@ static bool try_array(struct sweep *sweep, const struct sighting *sighting, enum
 	struct error err = { 0 };
 
 	if (pass == PASS_WHOLE)
-		order.options.degraded = order.options.force = false;
+		order.options.degraded = order.options.hold_degraded = order.options.force = false;
 	if (order.options.mode == START_WRITABLE && !sighting_is_local(sweep->context, sighting))
 		order.options.mode = START_READ_AUTO;
 

@@ -200,6 +200,7 @@ static int run_step(struct execution *execution, const struct step *step, struct
 	switch (step->kind) {
 	case STEP_WRITE:
 	case STEP_FILE:
+		execution->is_committed |= !step_is_saved(step);
 		return writer_apply(&execution->writer, step, err);
 	case STEP_PREPARE:
 		return prepare(execution, err);

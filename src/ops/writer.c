@@ -8,6 +8,8 @@
 #include "sys/file.h"
 #include "sys/probe.h"
 
+#include <linux/fs.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #define SAVED_FILE_MAX_BYTES (4 * MIB)
@@ -281,8 +283,19 @@ static int put_file(const char *path, const char *text, struct error *err)
 	return file_replace_config(path, text, strlen(text), SAVED_FILE_MODE, err);
 }
 
+static int zero_device(const struct claim *claim, const struct step *step, struct error *err)
+{
+	const uint64_t range[] = { step->offset_bytes, step->length };
+
+	if (ioctl(claim->fd, BLKZEROOUT, range) < 0 || fsync(claim->fd) < 0)
+		return error_errno(err, errno, "cannot zero %s", disk_label(&claim->target->disk).text);
+	return 0;
+}
+
 int writer_apply(struct writer *writer, const struct step *step, struct error *err)
 {
+	if (!step_is_saved(step))
+		return zero_device(&writer->claims[step->target], step, err);
 	if (step->kind != STEP_FILE)
 		return write_device(writer, step, err);
 	TRY(put_file(step->name, (const char *)step->data, err));

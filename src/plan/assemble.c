@@ -10,6 +10,7 @@ struct assembly {
 	struct phrase name;    /* for messages */
 	struct phrase command; /* that names this array to assemble */
 	bool is_forced;
+	bool is_held;
 	bool records_layout;
 };
 
@@ -142,7 +143,7 @@ static int make_up_numbers(struct assembly *assembly, struct plan *plan, struct 
 	return 0;
 }
 
-static int check_losses(const struct assembly *assembly, struct plan *plan, struct error *err)
+static int check_losses(struct assembly *assembly, struct plan *plan, struct error *err)
 {
 	const struct roll *roll = &assembly->roll;
 	const bool lacks_journal =
@@ -152,7 +153,11 @@ static int check_losses(const struct assembly *assembly, struct plan *plan, stru
 	for (uint32_t slot = 0; slot < super_slots(roll->freshest); slot++)
 		lacks_member |=
 			super_slot_filled(roll->freshest, slot) && !slot_has_candidate(roll, (int)slot, true);
-	if ((lacks_member || lacks_journal) && !assembly->options->degraded && !assembly->options->force)
+	assembly->is_held =
+		(lacks_member || lacks_journal) && !assembly->options->degraded && !assembly->options->force;
+	if (assembly->is_held && assembly->options->hold_degraded)
+		return 0;
+	if (assembly->is_held)
 		return with_hint(refuse(assembly, "needs-degraded",
 					lacks_member ? "it lacks a member that it had when it last ran"
 						     : "it lacks its journal",
@@ -347,12 +352,14 @@ int plan_assemble(const struct assemble_options *options, const struct assemble_
 	TRY(check_rivals(&assembly, err));
 	TRY(make_up_numbers(&assembly, plan, err));
 	TRY(check_losses(&assembly, plan, err));
-	TRY(check_dirty_degraded(&assembly, plan, err));
+	if (!assembly.is_held)
+		TRY(check_dirty_degraded(&assembly, plan, err));
 	TRY(check_raid0_layout(&assembly, plan, err));
 	TRY(name_choose(facts->names, &facts->wish, facts->wish_is_firm, plan, err));
 	TRY(edit_supers(&assembly, plan, err));
 	attach_members(&assembly, plan);
-	plan_start(plan, options->mode);
+	if (!assembly.is_held)
+		plan_start(plan, options->mode);
 	return 0;
 }
 

@@ -216,6 +216,7 @@ static int place_members(struct draft *draft, struct error *err)
 	list_each (recruit, &draft->recruits) {
 		const struct disk *disk = &recruit->device->disk;
 
+		geometry.data_offset = recruit->member->data_offset ?: geometry.data_offset;
 		if (geometry_place(&geometry, disk->sectors, &recruit->super, &recruit->usable_sectors, err) <
 		    0)
 			return error_prefix(err, "%s", disk_label(disk).text);
@@ -363,6 +364,7 @@ static struct super common_super(struct draft *draft, const struct create_facts 
 					: 0,
 		.shape = draft->shape,
 		.new_shape = draft->shape,
+		.logical_block_bytes = request->logical_block_bytes,
 	};
 
 	if (request->version == SUPER_0_90)
@@ -414,6 +416,16 @@ static int design_bitmap(const struct draft *draft, struct bitmap_header *bitmap
 	return bitmap_design(tightest, &draft->request->bitmap, bitmap, err);
 }
 
+static void zero_data(const struct recruit *recruit, struct plan *plan)
+{
+	const struct super *super = &recruit->super;
+	struct step *step = plan_write(plan, recruit->device, BYTES(super->data_offset), NULL,
+				       (size_t)BYTES(super->used_sectors ?: super->data_sectors));
+
+	step->flags = WRITE_ZEROS_UNSAVED;
+	step_describe(step, "Zero the data area of %s, for good", disk_label(&recruit->device->disk).text);
+}
+
 static int add_steps(struct draft *draft, struct plan *plan, struct error *err)
 {
 	const struct create_request *request = draft->request;
@@ -424,6 +436,8 @@ static int add_steps(struct draft *draft, struct plan *plan, struct error *err)
 		TRY(design_bitmap(draft, &bitmap, err));
 	list_each (recruit, &draft->recruits) {
 		contents_erase(plan, recruit->device, &request->overwrite, &recruit->super);
+		if (request->write_zeroes)
+			zero_data(recruit, plan);
 		plan_write_metadata(plan, recruit->device, &recruit->super, has_bitmap ? &bitmap : NULL,
 				    !request->assume_clean);
 	}
@@ -470,6 +484,9 @@ static int choose_identity(const struct create_request *request, const struct cr
 	struct subject *subject = &plan->subject;
 
 	TRY(name_wish_parse(request->target, wish, err));
+	if (request->named_node && !wish->node[0] &&
+	    !STRING_SET(wish->node, phrase("md_%s", wish->name).text))
+		wish->node[0] = '\0';
 	subject->version = request->version;
 	subject->level = request->level;
 	subject->uuid = uuid_is_null(&request->uuid) ? facts->random[request->members.count] : request->uuid;

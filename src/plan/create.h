@@ -15,6 +15,7 @@ struct new_member {
 	enum new_role role;
 	bool write_mostly;
 	bool failfast;
+	uint64_t data_offset; /* sectors; 0 for the array's */
 };
 
 struct create_request {
@@ -35,6 +36,9 @@ struct create_request {
 	struct uuid uuid;      /* null for a random one */
 	bool no_bad_block_log;
 	bool assume_clean;
+	bool write_zeroes;            /* over the members' data, which cannot be undone */
+	bool named_node;              /* md_NAME, not a number */
+	uint32_t logical_block_bytes; /* to record, for Linux 6.19; or 0 */
 	bool read_only;
 
 	/* mdadm's geometry, defaults and freedom of names and mixed disks. */

@@ -20,6 +20,10 @@ enum attach_flag {
 	ATTACH_JOURNAL = 8,
 };
 
+/* A flag for a WRITE of zeros that is too long for the undo log. It must share no block with a later write.
+ */
+#define WRITE_ZEROS_UNSAVED 1U
+
 enum start_mode {
 	START_WRITABLE,
 	START_READ_AUTO,
