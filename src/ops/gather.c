@@ -48,15 +48,6 @@ int gather_node(const char *node, struct array *array, struct error *err)
 	return read_node(&map, node, array, err);
 }
 
-int gather_glance(const char *node, struct array *array, struct error *err)
-{
-	AUTO(map_free) map_list map = map_read();
-
-	TRY(md_read_array(node, array, err));
-	links_name(&map, array);
-	return 0;
-}
-
 int gather_arrays(array_list *arrays, struct error *err)
 {
 	AUTO(strings_free) string_list nodes = md_nodes();

@@ -10,8 +10,6 @@ int gather_arrays(array_list *arrays, struct error *err);
 int gather_array(const char *word, struct array *array, struct error *err);
 /* By kernel node. */
 int gather_node(const char *node, struct array *array, struct error *err);
-/* The same from sysfs and /run alone, so it waits for no disk. Lost members are known only by kernel name. */
-int gather_glance(const char *node, struct array *array, struct error *err);
 
 /*
  * A member by path, kernel name, serial number or slot ("2", "slot:2"). If the word names a slot or a disk
