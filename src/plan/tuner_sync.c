@@ -1,0 +1,243 @@
+/*
+ * Sync speed. The kernel compares its limits with an average over 30 seconds: above them it sleeps, and below
+ * them it runs flat out. So a limit far under the average stops a sync at once, and for up to 30 seconds.
+ */
+#include "base/units.h"
+#include "plan/tuner_parts.h"
+
+#define LOOK_MS 500
+/* Counts from longer ago say nothing of the present. */
+#define STALE_MS 5000
+#define SHORTEST_MEASURE_MS 200
+/* A sync first runs freely for this long, which shows what the disks can do. */
+#define TRIAL_MS 900
+
+/* Less than this in one look, with nothing in the look before, is housekeeping such as a journal commit. */
+#define CLEAR_USE_REQUESTS 16
+#define STRAY_SECTORS 32
+#define CLEAR_USE_SECTORS 512
+/* Forgiven at every look, so that superblock updates and probes never add up to a load. */
+#define FORGIVEN_SECTORS 4
+
+#define LEAST_PATIENCE_MS 3000
+#define MOST_PATIENCE_MS 7000
+#define PATIENCE_MEMORY_MS 30000
+
+#define SLOWEST_DISK_SPEED 10000
+
+/* Whether the count has certainly grown by more than a stray request or two, and by how much. */
+static uint64_t certain_growth(int64_t *known, const struct bracket *count)
+{
+	const int64_t growth = count->at_least - *known;
+
+	*known = growth > STRAY_SECTORS ? count->at_most : MIN(*known + FORGIVEN_SECTORS, count->at_most);
+	return growth > STRAY_SECTORS ? (uint64_t)growth : 0;
+}
+
+static bool watches_these_disks(const struct sync_control *sync, const struct array_load *load)
+{
+	if (sync->disks.count != load->disks.count)
+		return false;
+	for (size_t i = 0; i < load->disks.count; i++)
+		if (sync->disks.items[i].number != load->disks.items[i].number)
+			return false;
+	return true;
+}
+
+/* The sectors that others have moved on the busiest disk. Notes the disks' speed on the way. */
+static uint64_t watch_disks(struct sync_control *sync, const struct array_load *load, uint64_t elapsed_ms)
+{
+	uint64_t foreign = 0;
+
+	if (!elapsed_ms || !watches_these_disks(sync, load)) {
+		sync->disks.count = 0;
+		list_each (disk, &load->disks)
+			*list_add(&sync->disks) =
+				(struct disk_watch){ disk->number, disk->sectors, disk->neighbours.at_most,
+						     disk->direct.at_most };
+		return 0;
+	}
+	for (size_t i = 0; i < load->disks.count; i++) {
+		const struct disk_load *disk = &load->disks.items[i];
+		struct disk_watch *watch = &sync->disks.items[i];
+		const uint64_t grown = certain_growth(&watch->neighbours, &disk->neighbours) +
+				       certain_growth(&watch->direct, &disk->direct);
+
+		foreign = MAX(foreign, grown);
+		if (!sync->limit && elapsed_ms >= SHORTEST_MEASURE_MS && disk->sectors > watch->sectors)
+			sync->disk_speed = MAX(sync->disk_speed, BYTES(disk->sectors - watch->sectors) / KIB *
+									 1000 / elapsed_ms);
+		watch->sectors = disk->sectors;
+	}
+	return foreign;
+}
+
+static void watch_load(const struct tuning *tuning, bool is_new_sync)
+{
+	const struct array_load *load = &tuning->input->load;
+	const struct tuned_array *state = tuning->state;
+	struct sync_control *sync = &tuning->state->sync;
+	const uint64_t since = tuning->host->now_ms - state->seen_ms;
+	const uint64_t elapsed_ms = state->seen_ms && since < STALE_MS ? MAX(since, 1) : 0;
+	const uint64_t requests = (elapsed_ms ? load->requests - state->requests : 0) + load->in_flight;
+	const uint64_t foreign = watch_disks(sync, load, is_new_sync ? 0 : elapsed_ms);
+	const bool stirring = requests || foreign;
+
+	if (requests >= CLEAR_USE_REQUESTS || foreign >= CLEAR_USE_SECTORS ||
+	    (stirring && sync->was_stirring && elapsed_ms >= SHORTEST_MEASURE_MS)) {
+		sync->used_ms = tuning->host->now_ms;
+		sync->used_elsewhere = !requests;
+	}
+	sync->was_stirring = stirring;
+}
+
+/* The percentage of the disks' speed that the work keeps under load. */
+static uint64_t floor_percent(const struct array *array)
+{
+	const enum sync_action action = array->sync.action;
+
+	if (action == SYNC_CHECK || action == SYNC_REPAIR)
+		return 1;
+	if (action != SYNC_RECOVER && !array_empty_slots(array))
+		return action == SYNC_RESHAPE ? 5 : 2;
+
+	const int redundancy = array_redundancy(array, NULL);
+
+	return redundancy <= 0 ? 30 : redundancy == 1 ? 10 : 5;
+}
+
+/* A rebuild must keep its floor, and applications wait on a reshape that stands still. */
+static bool must_keep_moving(enum sync_action action)
+{
+	return action == SYNC_RECOVER || action == SYNC_RESHAPE;
+}
+
+/* Follows the kernel's average down to the floor, a step whenever the work has got ahead of that floor. */
+static uint64_t eased_limit(const struct tuning *tuning, uint64_t floor)
+{
+	const struct array_load *load = &tuning->input->load;
+	const struct sync_control *sync = &tuning->state->sync;
+	const uint64_t now = tuning->host->now_ms;
+	const uint64_t age_ms = MAX(now - sync->started_ms, 1000);
+	/* The kernel shows its average over the whole seconds so far, but tests it over one more. */
+	const uint64_t average = load->sync_average * age_ms / (age_ms + 1000);
+
+	if (!sync->limit)
+		return average * 3 / 4;
+
+	const uint64_t done =
+		BYTES(load->position_sectors - MIN(sync->held_sectors, load->position_sectors)) / KIB;
+	const bool is_ahead = done > floor * (now - sync->held_ms) / 1000;
+
+	return is_ahead && load->position_sectors != sync->position_sectors
+		       ? MIN(sync->limit, average) * 3 / 4
+		       : sync->limit;
+}
+
+static struct phrase holding_reason(const struct tuning *tuning, uint64_t floor)
+{
+	const struct sync_control *sync = &tuning->state->sync;
+	const char *use =
+		sync->used_elsewhere ? "other work is using its disks" : "applications are using it";
+
+	if (sync->action != SYNC_RECOVER)
+		return phrase("%s, so the %s is held back", use, sync_action_name(sync->action));
+	return phrase("%s, so the rebuild is held back; with redundancy %d it keeps %s", use,
+		      MAX(array_redundancy(tuning->input->array, NULL), 0),
+		      knob_text(KNOB_SYNC_MIN, floor).text);
+}
+
+static void hold_back(const struct tuning *tuning, struct speed_bounds bounds)
+{
+	struct sync_control *sync = &tuning->state->sync;
+	const uint64_t now = tuning->host->now_ms;
+	const uint64_t share =
+		MAX(sync->disk_speed, SLOWEST_DISK_SPEED) * floor_percent(tuning->input->array) / 100;
+	const uint64_t floor = MIN(MAX(share, bounds.least), bounds.most);
+	const uint64_t eased = must_keep_moving(sync->action) ? eased_limit(tuning, floor) : 0;
+	const struct phrase why = holding_reason(tuning, floor);
+
+	if (!sync->limit) {
+		/* Load that keeps coming back is waited out for longer, rather than chased. */
+		const bool came_back = sync->released_ms && now - sync->released_ms < PATIENCE_MEMORY_MS;
+
+		sync->patience_ms = came_back ? MOST_PATIENCE_MS : LEAST_PATIENCE_MS;
+		sync->held_ms = now;
+		sync->held_sectors = tuning->input->load.position_sectors;
+	}
+	sync->limit = MIN(MAX(eased, floor), bounds.most);
+	tuning_set(tuning, KNOB_SYNC_MIN, floor, why.text);
+	tuning_set(tuning, KNOB_SYNC_MAX, sync->limit, why.text);
+}
+
+static void let_go(const struct tuning *tuning, struct speed_bounds bounds, const char *why)
+{
+	struct sync_control *sync = &tuning->state->sync;
+	const uint64_t least = bounds.least ?: MIN(tuning->host->sync_min, bounds.most);
+
+	if (TAKE(sync->limit))
+		sync->released_ms = tuning->host->now_ms;
+	tuning_set(tuning, KNOB_SYNC_MAX, bounds.most, why);
+	if (least == tuning->host->sync_min)
+		tuning_restore(tuning, KNOB_SYNC_MIN, why);
+	else
+		tuning_set(tuning, KNOB_SYNC_MIN, least, why);
+}
+
+static void steer(const struct tuning *tuning)
+{
+	const struct knob_value *minimum = &tuning->input->load.knobs[KNOB_SYNC_MIN];
+	const struct sync_control *sync = &tuning->state->sync;
+	const uint64_t now = tuning->host->now_ms;
+	struct speed_bounds bounds = speed_bounds(tuning->host, &tuning->input->policy);
+	const bool on_trial =
+		now - sync->started_ms < TRIAL_MS && (!sync->disk_speed || must_keep_moving(sync->action));
+	const bool in_use =
+		sync->used_ms && now - sync->used_ms < (sync->limit ? sync->patience_ms : LOOK_MS * 2);
+
+	if (!tuning_may_set(tuning, KNOB_SYNC_MIN))
+		bounds.least = MIN(minimum->value, bounds.most);
+	if (in_use && !on_trial && bounds.least < bounds.most)
+		hold_back(tuning, bounds);
+	else
+		let_go(tuning, bounds,
+		       phrase(sync->limit ? "the load has ended, so the %s runs freely"
+					  : "the %s may run freely",
+			      sync_action_name(sync->action))
+			       .text);
+}
+
+static void stand_aside(const struct tuning *tuning, const char *why)
+{
+	tuning->state->sync.limit = 0;
+	tuning_restore(tuning, KNOB_SYNC_MAX, why);
+	tuning_restore(tuning, KNOB_SYNC_MIN, why);
+}
+
+void tune_sync(const struct tuning *tuning)
+{
+	const struct tune_input *input = tuning->input;
+	struct sync_control *sync = &tuning->state->sync;
+	const enum sync_action action = sync_is_running(&input->array->sync) && !input->policy.off
+						? input->array->sync.action
+						: SYNC_IDLE;
+	const bool is_new =
+		action != sync->action || input->load.position_sectors < sync->position_sectors / 2;
+
+	if (is_new) {
+		sync->action = action;
+		sync->started_ms = tuning->host->now_ms;
+		sync->limit = 0;
+	}
+	watch_load(tuning, is_new);
+	if (action == SYNC_IDLE) {
+		stand_aside(tuning, input->policy.off ? "tuning has ended" : "no sync is running");
+	} else {
+		if (tuning_may_set(tuning, KNOB_SYNC_MAX))
+			steer(tuning);
+		else
+			stand_aside(tuning, "someone else has set the maximum");
+		decision_look_within(tuning->decision, LOOK_MS);
+	}
+	sync->position_sectors = input->load.position_sectors;
+}

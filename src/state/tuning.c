@@ -1,0 +1,62 @@
+#include "state/tuning.h"
+
+#include "base/units.h"
+#include "state/document.h"
+#include "sys/file.h"
+
+#include <unistd.h>
+
+#define VERSION 1
+#define LIMIT (4 * KIB)
+
+static char *path_of(const struct array *array)
+{
+	return place_path(PLACE_RUNTIME, phrase("tuning-%s", array->node).text);
+}
+
+void tuning_note_store(const struct array *array, const struct tuning_note *note)
+{
+	AUTO_FREE char *path = path_of(array);
+	AUTO(document_free) json_object *document = document_new(VERSION);
+	struct error ignored;
+	bool any = false;
+
+	field_set_uuid(document, "uuid", &array->uuid);
+	field_set_bool(document, "held_back", note->held_back);
+	field_set_bool(document, "by_other_work", note->by_other_work);
+	for (enum knob knob = 0; knob < KNOBS; knob++) {
+		field_set_u64(document, knob_name(knob), note->values[knob]);
+		any |= note->values[knob] != 0;
+	}
+
+	const char *line = document_line(document);
+
+	/* Without it, status only has less to say. */
+	if (any)
+		file_replace(path, line, strlen(line), 0644, &ignored);
+	else
+		unlink(path);
+}
+
+struct tuning_note tuning_note_read(const struct array *array)
+{
+	AUTO_FREE char *path = path_of(array);
+	AUTO(text_free) struct text text = { 0 };
+	AUTO(document_free) json_object *document = NULL;
+	struct tuning_note note = { 0 };
+	struct error ignored;
+
+	if (file_read(path, LIMIT, &text, &ignored) < 0 ||
+	    document_parse(text_string(&text), text.length, VERSION, &document, &ignored) < 0)
+		return note;
+
+	const struct uuid uuid = field_uuid(document, "uuid");
+
+	if (!uuid_equal(&uuid, &array->uuid))
+		return note;
+	note.held_back = field_bool(document, "held_back");
+	note.by_other_work = field_bool(document, "by_other_work");
+	for (enum knob knob = 0; knob < KNOBS; knob++)
+		note.values[knob] = field_u64(document, knob_name(knob));
+	return note;
+}

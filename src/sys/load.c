@@ -1,0 +1,261 @@
+#include "sys/load.h"
+
+#include "base/units.h"
+#include "sys/clock.h"
+#include "sys/file.h"
+#include "sys/md.h"
+#include "sys/sysfs.h"
+
+#include <fcntl.h>
+#include <sys/epoll.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#define KERNEL_READ_AHEAD_KIB 128
+#define MDSTAT_LIMIT (16 * MIB)
+/* How far the reads of a mirror's sync can be ahead of the position that it reports. */
+#define RAID1_WINDOW_BYTES (4 * MIB)
+#define RAID10_WINDOW_BYTES (32 * MIB)
+
+/* The columns of a block device's stat file. */
+enum {
+	READS = 0,
+	READ_SECTORS = 2,
+	WRITES = 4,
+	WRITE_SECTORS = 6,
+	IN_FLIGHT = 8,
+	COLUMNS
+};
+
+struct io_counts {
+	int64_t column[COLUMNS];
+};
+
+static struct io_counts io_counts(dev_t number)
+{
+	struct io_counts counts = { 0 };
+	char text[512];
+	char *cursor = text;
+
+	sysfs_text(AT_FDCWD, phrase("/sys/dev/block/%u:%u/stat", major(number), minor(number)).text, text,
+		   sizeof(text));
+	array_each (column, counts.column)
+		*column = strtoll(cursor, &cursor, 10);
+	return counts;
+}
+
+static int64_t sectors_of(const struct io_counts *counts)
+{
+	return counts->column[READ_SECTORS] + counts->column[WRITE_SECTORS];
+}
+
+static uint64_t number_after(const char *text, const char *label)
+{
+	const char *found = strstr(text, label);
+
+	return found ? strtoull(found + strlen(label), NULL, 10) : 0;
+}
+
+static struct host_load host_load(void)
+{
+	struct host_load host = {
+		.now_ms = clock_ms(),
+		.cpus = (uint32_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1),
+		.page_bytes = (uint64_t)sysconf(_SC_PAGESIZE),
+		.sync_min = DEFAULT_SYNC_MIN,
+		.sync_max = DEFAULT_SYNC_MAX,
+	};
+	char text[256];
+
+	sysfs_text(AT_FDCWD, "/proc/meminfo", text, sizeof(text));
+	host.memory_bytes = KIB * number_after(text, "MemTotal:");
+	host.available_bytes = KIB * number_after(text, "MemAvailable:");
+	sysfs_text(AT_FDCWD, "/proc/pressure/memory", text, sizeof(text));
+	host.stalled_percent = (uint32_t)number_after(text, "full avg10=");
+	sysfs_number(AT_FDCWD, "/proc/sys/dev/raid/speed_limit_min", &host.sync_min);
+	sysfs_number(AT_FDCWD, "/proc/sys/dev/raid/speed_limit_max", &host.sync_max);
+	return host;
+}
+
+static uint64_t attribute(const char *node, const char *name)
+{
+	uint64_t value = 0;
+
+	return md_get_u64(node, name, &value) < 0 ? 0 : value;
+}
+
+struct knob_value knob_read(const char *node, enum knob knob)
+{
+	struct phrase text;
+
+	if (md_get(node, knob_attribute(knob), &text) < 0 || !text.text[0])
+		return (struct knob_value){ 0 };
+
+	const uint64_t value = strtoull(text.text, NULL, 10);
+	uint64_t usual = 0;
+
+	if (knob_is_speed(knob))
+		return (struct knob_value){ true, has_suffix(text.text, "(system)"), value };
+	if (knob == KNOB_STRIPE_CACHE)
+		usual = DEFAULT_STRIPES;
+	if (knob == KNOB_READ_AHEAD) {
+		const uint64_t two_stripes = 2 * attribute(node, "../queue/optimal_io_size") / KIB;
+
+		usual = MAX(two_stripes, KERNEL_READ_AHEAD_KIB);
+	}
+	return (struct knob_value){ true, value == usual, value };
+}
+
+/* Only mdstat has the exact position. It is read once for all arrays, since each reading describes them all.
+ */
+static void read_positions(struct tune_scene *scene)
+{
+	AUTO(text_free) struct text text = { 0 };
+	struct tune_input *current = NULL;
+	struct error ignored;
+
+	file_read("/proc/mdstat", MDSTAT_LIMIT, &text, &ignored);
+	for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {
+		if (after_prefix(line, "md")) {
+			line[strcspn(line, " ")] = '\0';
+			current = NULL;
+			list_each (input, &scene->arrays)
+				if (streq(input->array->node, line))
+					current = input;
+		} else if (current && strstr(line, "% (")) {
+			current->load.position_sectors = 2 * number_after(line, "% (");
+		}
+	}
+}
+
+/* How much a member can have read for the sync beyond its position. */
+static int64_t sync_window_sectors(const struct tune_input *input, const struct host_load *host, bool reading)
+{
+	const enum level level = input->array->shape.level;
+
+	if (level_has_parity(level))
+		return (int64_t)SECTORS(MAX(input->load.stripes_active,
+					    attribute(input->array->node, "stripe_cache_active")) *
+					host->page_bytes);
+	if (!reading)
+		return 0;
+	return (int64_t)SECTORS(level == LEVEL_RAID1 ? RAID1_WINDOW_BYTES : RAID10_WINDOW_BYTES);
+}
+
+/* A reshape reads more than it advances, and so may the source of a RAID10 rebuild. */
+static bool reads_no_more_than_it_advances(const struct array *array)
+{
+	return array->sync.action != SYNC_RESHAPE &&
+	       (array->sync.action != SYNC_RECOVER || array->shape.level != LEVEL_RAID10);
+}
+
+/* The position that the lower bound needs is taken off later, as it has to be read after the disks. */
+static void read_disks(struct tune_input *input, const struct host_load *host, bool syncs_overlap)
+{
+	const struct array *array = input->array;
+	bool reading = false;
+
+	list_each (member, &array->members) {
+		const struct disk *disk = &member->disk;
+
+		if (disk->gone || member->slot == NO_SLOT)
+			continue;
+
+		const struct io_counts before = io_counts(disk->number);
+		struct disk_load *load = list_add(&input->load.disks);
+
+		load->number = disk->number;
+		load->sectors = (uint64_t)sectors_of(&before);
+		load->direct.at_least = before.column[READ_SECTORS];
+		load->direct.at_most = before.column[READ_SECTORS] - (int64_t)input->load.position_sectors;
+		reading |= before.column[IN_FLIGHT] > 0;
+		if (disk->whole != disk->number && !syncs_overlap) {
+			const struct io_counts whole = io_counts(disk->whole);
+			const struct io_counts after = io_counts(disk->number);
+
+			load->neighbours = (struct bracket){ sectors_of(&whole) - sectors_of(&after),
+							     sectors_of(&whole) - sectors_of(&before) };
+		}
+	}
+
+	const int64_t window = sync_window_sectors(input, host, reading);
+
+	list_each (load, &input->load.disks)
+		load->direct.at_least -= window;
+}
+
+static void read_array(struct tune_input *input)
+{
+	const struct array *array = input->array;
+	struct array_load *load = &input->load;
+	const struct io_counts counts = io_counts(array->number);
+
+	load->requests = (uint64_t)(counts.column[READS] + counts.column[WRITES]);
+	load->writes = (uint64_t)counts.column[WRITES];
+	load->in_flight = (uint64_t)counts.column[IN_FLIGHT];
+	for (enum knob knob = 0; knob < KNOBS; knob++)
+		load->knobs[knob] = knob_read(array->node, knob);
+	if (load->knobs[KNOB_STRIPE_CACHE].exists)
+		load->stripes_active = attribute(array->node, "stripe_cache_active");
+	if (sync_is_running(&array->sync))
+		load->sync_average = attribute(array->node, "sync_speed");
+}
+
+void load_read(struct tune_scene *scene)
+{
+	bool syncing = false;
+	/* Two syncs on one disk would each take the other for an application. */
+	bool syncs_overlap = false;
+
+	scene->host = host_load();
+	list_each (input, &scene->arrays) {
+		read_array(input);
+		if (sync_is_running(&input->array->sync)) {
+			syncing = true;
+			syncs_overlap |= attribute(input->array->node, "sync_force_parallel") != 0;
+		}
+	}
+	if (!syncing)
+		return;
+	read_positions(scene);
+	list_each (input, &scene->arrays)
+		if (sync_is_running(&input->array->sync))
+			read_disks(input, &scene->host, syncs_overlap);
+	read_positions(scene);
+	list_each (input, &scene->arrays)
+		list_each (disk, &input->load.disks) {
+			disk->direct.at_least -= (int64_t)input->load.position_sectors;
+			if (!reads_no_more_than_it_advances(input->array))
+				disk->direct = (struct bracket){ 0 };
+		}
+}
+
+void write_watch_open(struct write_watch *watch, const struct tune_scene *scene)
+{
+	watch->fd = epoll_create1(EPOLL_CLOEXEC);
+	watch->is_open = watch->fd >= 0;
+	list_each (input, &scene->arrays) {
+		if (!watch->is_open || !input->load.knobs[KNOB_STRIPE_CACHE].exists || input->policy.off)
+			continue;
+
+		const int fd = open(phrase("/sys/block/%s/md/array_state", input->array->node).text,
+				    O_RDONLY | O_CLOEXEC);
+		char state[32];
+
+		if (fd < 0)
+			continue;
+		*list_add(&watch->states) = fd;
+		/* Reading arms it. */
+		if (read(fd, state, sizeof(state)) > 0)
+			epoll_ctl(watch->fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLPRI });
+	}
+}
+
+void write_watch_close(struct write_watch *watch)
+{
+	list_each (fd, &watch->states)
+		close(*fd);
+	list_clear(&watch->states);
+	if (TAKE(watch->is_open))
+		close(watch->fd);
+}
