@@ -128,6 +128,12 @@ static int conclude(struct invocation *call, struct error *err)
 		return error_usage(err, "%s", "");
 	if ((needs_array & 1U << call->mode) != 0 && call->operands.count == 0)
 		return error_usage(err, "an md device must be given in this mode");
+	if (call->raid_devices == 1 && !call->force && call->level != LEVEL_FAULTY)
+		return with_hint(error_usage(err, "'1' is an unusual number of drives for an array"), err,
+				 "If you really mean it, give --force.");
+	if (call->spare_devices > 0 && (call->level == LEVEL_RAID0 || call->level == LEVEL_LINEAR))
+		return error_usage(err, "spare-devices setting is incompatible with raid level %s",
+				   level_name(call->level));
 	if (call->scan && call->verbosity < 2)
 		call->brief = true;
 	return 0;

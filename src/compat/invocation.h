@@ -49,6 +49,7 @@ enum action {
 	ACTION_UDEV_RULES,
 	ACTION_DETAIL_PLATFORM,
 	ACTION_SUBARRAY,
+	ACTION_COUNT,
 };
 
 struct operand {

@@ -84,12 +84,24 @@ bool ask_yes_no(const char *question)
 	return false;
 }
 
+/* What mdadm's user has asked for in so many words, or is told in mdadm's own. */
+static bool is_routine(const struct notice *warning)
+{
+	static const char *const codes[] = { "redundancy",   "degraded",  "missing",
+					     "assume-clean", "same-disk", "rebuild" };
+
+	array_each (code, codes)
+		if (streq(*code, warning->code))
+			return true;
+	return after_prefix(warning->code, "holds-");
+}
+
 static void show_plan(struct ui *ui, const struct plan *plan)
 {
 	list_each (note, &plan->notes)
 		chatter(session_of(ui), "%s", note->message);
 	list_each (warning, &plan->warnings)
-		inform(session_of(ui), "%s", warning->message);
+		(is_routine(warning) ? chatter : inform)(session_of(ui), "%s", warning->message);
 }
 
 static void count_plan(struct ui *ui, const struct plan *plan, uint32_t undo_id)
@@ -104,8 +116,9 @@ static void show_notice(struct ui *ui, const struct notice *notice)
 	inform(session_of(ui), "%s", notice->message);
 }
 
-static void show_failure(UNUSED struct ui *ui, const struct error *err)
+static void show_failure(struct ui *ui, const struct error *err)
 {
+	session_of(ui)->failures++;
 	report_error(err);
 }
 

@@ -17,6 +17,8 @@ struct session {
 	struct context context; /* has --config and --homehost */
 	const struct invocation *call;
 	size_t plans_done; /* those that had steps */
+	size_t failures;   /* that were reported through the UI */
+	int status;        /* for a mode whose callbacks decide it */
 };
 
 static inline struct session *session_of(struct ui *ui)
@@ -39,6 +41,9 @@ bool ask_yes_no(const char *question);
 
 void session_begin(struct session *session, const struct invocation *call);
 void session_end(struct session *session);
+
+/* --run, --stop, --readonly, --readwrite or --action. */
+int act_on_array(struct session *session, enum action action, const char *word);
 
 int compat_assemble(struct session *session);
 int compat_auto_detect(struct session *session);

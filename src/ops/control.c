@@ -1,0 +1,37 @@
+#include "ops/control.h"
+
+#include "ops/gather.h"
+#include "plan/control.h"
+#include "sys/disk.h"
+#include "sys/md_extra.h"
+
+int op_set_writable(struct context *context, const char *word, bool writable, struct error *err)
+{
+	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(array_free) struct array array = { 0 };
+	AUTO(plan_free) struct plan plan = { 0 };
+	struct disk disk;
+
+	TRY(turn_begin(context, &turn, err));
+	TRY(gather_array(word, &array, err));
+	disk_by_name(array.node, &disk);
+	TRY(plan_writable(&array, writable, disk_holder(&disk, NULL).text, &plan, err));
+	return context_run(context, &plan, err);
+}
+
+int op_set_sync_action(struct context *context, const char *word, const char *action, struct error *err)
+{
+	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(array_free) struct array array = { 0 };
+	AUTO(plan_free) struct plan plan = { 0 };
+
+	TRY(turn_begin(context, &turn, err));
+	TRY(gather_array(word, &array, err));
+	TRY(plan_sync_action(&array, action, &plan, err));
+	return context_run(context, &plan, err);
+}
+
+int op_auto_detect(struct error *err)
+{
+	return md_auto_detect(err);
+}

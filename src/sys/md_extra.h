@@ -1,0 +1,16 @@
+/* Controls of the md driver that only mdadm's grammar needs. */
+#pragma once
+
+#include "base/error.h"
+
+struct md_times {
+	int64_t created;
+	int64_t updated;
+};
+
+/* As the kernel holds them, so also of an array with no superblock. Zeros if it is not running. */
+struct md_times md_read_times(const char *node);
+/* Has a kernel with md built in start the 0.90 arrays that it found on partitions of type FD. */
+int md_auto_detect(struct error *err);
+/* Whether the loaded driver takes a logical block size from the superblock, as Linux 6.19 does. */
+bool md_records_block_size(void);
