@@ -4,7 +4,11 @@
 # Programs that tests call. Static ones start several times faster in the guest.
 TEST_TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tools/%,$(wildcard tests/tools/*.c))
 
-test-tools: $(TEST_TOOLS)
+test-tools: $(TEST_TOOLS) $(patsubst tests/preload/%.c,$(BUILD)/tools/%.so,$(wildcard tests/preload/*.c))
+
+$(BUILD)/tools/%.so: tests/preload/%.c
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -shared -fPIC -s -o $@ $<
 
 $(BUILD)/tools/%: tests/tools/%.c
 	@mkdir -p $(@D)

@@ -88,6 +88,12 @@ static int gather_saved(const undo_list *records, const struct saved_device *sav
 static int gather_facts(const undo_list *records, const struct undo_record *record, struct undo_facts *facts,
 			struct error *err)
 {
+	AUTO(array_free) struct array array = { 0 };
+
+	if (!uuid_is_null(&record->array) && gather_array(uuid_text(&record->array).text, &array, err) == 0 &&
+	    array.state == ARRAY_INACTIVE)
+		facts->unstarted = TAKE(array);
+	*err = (struct error){ 0 };
 	list_each (saved, &record->devices)
 		TRY(gather_saved(records, saved, list_add(&facts->devices), err));
 	list_each (saved, &record->files) {

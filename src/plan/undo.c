@@ -40,13 +40,15 @@ static const char *sign_of_change(const struct saved_device *saved, const struct
 }
 
 static int check_device(const struct undo_record *record, const struct saved_device *saved,
-			const struct undo_device *now, struct error *err)
+			const struct undo_device *now, const struct array *unstarted, struct error *err)
 {
 	const char *sign = sign_of_change(saved, now);
 	struct device as_if = now->device;
 
 	/* An image file can be restored as well as a disk. */
 	as_if.disk.number = as_if.disk.number ?: 1;
+	if (array_member_on(unstarted, &now->device.disk))
+		as_if.holder = (struct phrase){ 0 };
 	TRY(contents_check_usable(&as_if, err));
 	if (sign)
 		return with_hint(error_refuse(err, "data-changed",
@@ -109,7 +111,10 @@ int plan_undo(const struct undo_record *record, const struct undo_facts *facts, 
 
 		if (is_all_restored(saved, &facts->devices.items[i]))
 			continue;
-		TRY(check_device(record, saved, &facts->devices.items[i], err));
+		TRY(check_device(record, saved, &facts->devices.items[i], &facts->unstarted, err));
+		if (!plan->steps.count && facts->unstarted.node[0])
+			step_describe(plan_stop_node(plan, facts->unstarted.node), "Stop the inactive %s",
+				      facts->unstarted.device);
 		restore_device(saved, &facts->devices.items[i], plan);
 	}
 	for (size_t i = 0; i < record->files.count; i++)
@@ -133,4 +138,5 @@ void undo_facts_free(struct undo_facts *facts)
 		free(file->text);
 	list_clear(&facts->devices);
 	list_clear(&facts->files);
+	array_free(&facts->unstarted);
 }
