@@ -17,32 +17,52 @@ static void warn_of_listed_name(struct context *context, struct plan *plan)
 			   printable(line->origin.file).text, uuid_text(&line->uuid).text);
 }
 
-int op_create(struct context *context, const struct create_request *request, struct array *created,
-	      struct error *err)
+int gather_for_create(struct context *context, const struct create_request *request,
+		      struct create_findings *findings, struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
 	AUTO(strings_free) string_list paths = { 0 };
-	AUTO(devices_free) device_list devices = { 0 };
-	AUTO(arrays_free) array_list arrays = { 0 };
-	AUTO(plan_free) struct plan plan = { 0 };
-	AUTO_FREE struct uuid *random = xalloc(request->members.count + 1, sizeof(*random));
+	const size_t uuids = request->members.count + 1;
 
 	list_each (member, &request->members)
 		if (member->role != NEW_MISSING)
 			strings_add(&paths, member->path);
-	TRY(random_fill(random, (request->members.count + 1) * sizeof(*random), err));
-	TRY(turn_begin(context, &turn, err));
-	TRY(gather_devices(&paths, PROBE_DEEP, &devices, err));
-	TRY(gather_arrays(&arrays, err));
+	findings->random = xalloc(uuids, sizeof(*findings->random));
+	TRY(random_fill(findings->random, uuids * sizeof(*findings->random), err));
+	TRY(gather_devices(&paths, PROBE_DEEP, &findings->devices, err));
+	TRY(gather_arrays(&findings->arrays, err));
+	findings->names = gather_namespace(context, &findings->arrays, NULL);
+	findings->facts = (struct create_facts){ &findings->devices, &findings->names, findings->random,
+						 clock_seconds() };
+	return 0;
+}
 
-	AUTO(namespace_free) struct namespace names = gather_namespace(context, &arrays, NULL);
-	const struct create_facts facts = { &devices, &names, random, clock_seconds() };
+void create_findings_free(struct create_findings *findings)
+{
+	devices_free(&findings->devices);
+	arrays_free(&findings->arrays);
+	namespace_free(&findings->names);
+	free(findings->random);
+}
 
-	TRY(plan_create(request, &facts, &plan, err));
-	warn_of_listed_name(context, &plan);
+void create_adapt_plan(struct context *context, const struct create_request *request, struct plan *plan)
+{
+	warn_of_listed_name(context, plan);
 	/* That setting is there for arrays that are found at boot; a new one should begin its first sync. */
 	if (!request->read_only && md_parameter_is_set("md_mod", "start_ro"))
-		plan_attribute(&plan, "array_state", "active");
+		plan_attribute(plan, "array_state", "active");
+}
+
+int op_create(struct context *context, const struct create_request *request, struct array *created,
+	      struct error *err)
+{
+	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(create_findings_free) struct create_findings findings = { 0 };
+	AUTO(plan_free) struct plan plan = { 0 };
+
+	TRY(turn_begin(context, &turn, err));
+	TRY(gather_for_create(context, request, &findings, err));
+	TRY(plan_create(request, &findings.facts, &plan, err));
+	create_adapt_plan(context, request, &plan);
 	TRY(context_run(context, &plan, err));
 	return context->dry_run ? 0 : gather_node(plan.subject.node, created, err);
 }

@@ -3,7 +3,6 @@
 #include "base/units.h"
 #include "plan/metadata.h"
 
-#define DEFAULT_CHUNK_BYTES (512 * KIB)
 #define MDADM_BITMAP_THRESHOLD SECTORS(100 * GIB)
 
 struct recruit {

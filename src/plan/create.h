@@ -3,6 +3,8 @@
 #include "plan/contents.h"
 #include "plan/naming.h"
 
+#define DEFAULT_CHUNK_BYTES (UINT64_C(512) << 10)
+
 enum new_role {
 	NEW_ACTIVE,
 	NEW_MISSING, /* a slot left empty; it has no path */
