@@ -2,6 +2,7 @@
 
 #include "config/mdadm_conf.h"
 #include "ops/gather.h"
+#include "ops/tune.h"
 
 /* The report takes the array over. */
 static void add_array(struct report *report, struct array array)
@@ -10,6 +11,7 @@ static void add_array(struct report *report, struct array array)
 
 	entry->array = array;
 	entry->verdict = array_verdict(&entry->array);
+	tune_add_notice(&entry->array, &entry->verdict.notices);
 }
 
 static bool is_expected(const struct conf_array *line)

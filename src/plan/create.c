@@ -1,8 +1,10 @@
 #include "plan/create.h"
 
 #include "base/units.h"
+#include "plan/media.h"
 #include "plan/metadata.h"
 
+#define MDADM_CHUNK_BYTES (512 * KIB)
 #define MDADM_BITMAP_THRESHOLD SECTORS(100 * GIB)
 
 struct recruit {
@@ -17,7 +19,9 @@ struct recruit {
 struct draft {
 	const struct create_request *request;
 	struct shape shape;
+	struct media media;
 	enum consistency consistency;
+	struct bitmap_request bitmap;
 	uint32_t missing;
 	int rebuilt_slot; /* the slot that md fills by a rebuild, or NO_SLOT */
 	uint64_t used_sectors;
@@ -65,7 +69,9 @@ static int choose_chunk(struct draft *draft, struct error *err)
 {
 	const struct create_request *request = draft->request;
 	const bool striped = level_is_striped(request->level);
-	const uint64_t bytes = request->chunk_bytes ?: striped ? DEFAULT_CHUNK_BYTES : 0;
+	const uint64_t usual =
+		request->like_mdadm ? MDADM_CHUNK_BYTES : media_chunk_bytes(&draft->media, &draft->shape);
+	const uint64_t bytes = request->chunk_bytes ?: striped ? usual : 0;
 
 	if (!striped && request->level != LEVEL_LINEAR) {
 		if (bytes && !request->like_mdadm)
@@ -162,6 +168,10 @@ static int choose_consistency(struct draft *draft, struct error *err)
 	if (request->bitmap.chunk_bytes && chosen != CONSISTENCY_BITMAP && !request->like_mdadm)
 		return error_usage(err, "a bitmap chunk was given, but the array has no bitmap");
 	draft->consistency = chosen;
+	draft->bitmap = request->bitmap;
+	if (!request->bitmap.chunk_bytes && !request->like_mdadm && !request->data_offset &&
+	    !request->used_sectors)
+		draft->bitmap.chunk_bytes = media_bitmap_chunk_bytes(&draft->media, &draft->shape);
 	return 0;
 }
 
@@ -189,6 +199,7 @@ static int draft_shape(struct draft *draft, const device_list *devices, struct e
 	draft->shape.level = request->level;
 	draft->shape.layout = request->has_layout ? request->layout : layout_default(request->level);
 	TRY(enlist(draft, devices, err));
+	draft->media = media_of(devices);
 	TRY(choose_chunk(draft, err));
 	TRY(check_counts(draft, err));
 	TRY(choose_consistency(draft, err));
@@ -208,7 +219,7 @@ static int place_members(struct draft *draft, struct error *err)
 		.used_sectors = level_is_redundant(request->level)
 					? draft->used_sectors ?: request->used_sectors
 					: request->used_sectors,
-		.bitmap_chunk_bytes = request->bitmap.chunk_bytes,
+		.bitmap_chunk_bytes = draft->bitmap.chunk_bytes,
 		.roomy = !request->like_mdadm,
 	};
 
@@ -412,7 +423,7 @@ static int design_bitmap(const struct draft *draft, struct bitmap_header *bitmap
 	list_each (recruit, &draft->recruits)
 		if (geometry_bitmap_room(&recruit->super) < geometry_bitmap_room(tightest))
 			tightest = &recruit->super;
-	return bitmap_design(tightest, &draft->request->bitmap, bitmap, err);
+	return bitmap_design(tightest, &draft->bitmap, bitmap, err);
 }
 
 static void zero_data(const struct recruit *recruit, struct plan *plan)
@@ -466,6 +477,11 @@ static void describe(const struct draft *draft, const char *name, struct plan *p
 		notice_add(&plan->notes, "shape", NULL, "Chunk %s%s%s.",
 			   size_text(BYTES(shape->chunk_sectors)).text, layout.text[0] ? ", layout " : "",
 			   layout.text);
+	if (!draft->request->like_mdadm)
+		add_alignment_notices(shape,
+				      plan->subject.link[0] ? plan->subject.link
+							    : phrase("/dev/%s", plan->subject.node).text,
+				      &plan->notes);
 	if (draft->missing)
 		notice_add(&plan->warnings, "missing",
 			   phrase("mdkeep add %s NEW-DISK", shell_word(name).text).text,
