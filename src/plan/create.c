@@ -4,7 +4,6 @@
 #include "plan/media.h"
 #include "plan/metadata.h"
 
-#define MDADM_CHUNK_BYTES (512 * KIB)
 #define MDADM_BITMAP_THRESHOLD SECTORS(100 * GIB)
 
 struct recruit {
@@ -70,7 +69,7 @@ static int choose_chunk(struct draft *draft, struct error *err)
 	const struct create_request *request = draft->request;
 	const bool striped = level_is_striped(request->level);
 	const uint64_t usual =
-		request->like_mdadm ? MDADM_CHUNK_BYTES : media_chunk_bytes(&draft->media, &draft->shape);
+		request->like_mdadm ? USUAL_CHUNK_BYTES : media_chunk_bytes(&draft->media, &draft->shape);
 	const uint64_t bytes = request->chunk_bytes ?: striped ? usual : 0;
 
 	if (!striped && request->level != LEVEL_LINEAR) {

@@ -3,7 +3,7 @@
 #include "plan/contents.h"
 #include "plan/naming.h"
 
-#define DEFAULT_CHUNK_BYTES (UINT64_C(512) << 10)
+#define USUAL_CHUNK_BYTES (UINT64_C(512) << 10)
 
 enum new_role {
 	NEW_ACTIVE,
