@@ -72,6 +72,7 @@ static void too_fine_a_bitmap_chunk_is_refused(UNUSED void **state)
 				     .features = FEATURE_BITMAP,
 				     .used_sectors = 1 << 21,
 				     .data_offset = 4096,
+				     .new_data_offset = 4096,
 				     .bitmap_offset = 8,
 				     .bad_log_offset = 16 };
 	struct bitmap_header header;
