@@ -1,8 +1,11 @@
 #include "plan/create.h"
 
 #include "base/units.h"
+#include "format/legacy.h"
 #include "plan/media.h"
 #include "plan/metadata.h"
+
+#include <sys/sysmacros.h>
 
 #define MDADM_BITMAP_THRESHOLD SECTORS(100 * GIB)
 
@@ -332,7 +335,8 @@ static int check_hardware(const struct draft *draft, struct plan *plan, struct e
 /* Members in slots are numbered by slot, and the rest follow, with the one to be rebuilt last. */
 static void assign_roles(struct draft *draft, struct super *common)
 {
-	const bool rebuilds_from_spare = draft->shape.level != LEVEL_RAID6 || common->version == SUPER_0_90;
+	const bool rebuilds_from_spare = draft->shape.level != LEVEL_RAID6 || common->version == SUPER_0_90 ||
+					 draft->request->like_mdadm;
 	uint32_t next = draft->shape.disks;
 
 	list_each (recruit, &draft->recruits) {
@@ -412,6 +416,16 @@ static struct super member_super(const struct super *common, const struct recrui
 	super.write_mostly = recruit->member->write_mostly;
 	super.failfast = recruit->member->failfast;
 	return super;
+}
+
+/* For whoever has to piece the array together by hand. The kernel never rewrites these in a raid0. */
+static void note_devices(struct draft *draft)
+{
+	list_each (recruit, &draft->recruits)
+		list_each (other, &draft->recruits)
+			legacy_note_device(&recruit->super, other->super.number,
+					   major(other->device->disk.number),
+					   minor(other->device->disk.number));
 }
 
 /* Every member carries the same bitmap, so it must fit the one with the least room. */
@@ -547,6 +561,8 @@ int plan_create(const struct create_request *request, const struct create_facts 
 	list_each (recruit, &draft.recruits)
 		recruit->super =
 			member_super(&common, recruit, &facts->random[recruit - draft.recruits.items]);
+	if (request->version == SUPER_0_90)
+		note_devices(&draft);
 	TRY(add_steps(&draft, plan, err));
 	describe(&draft, wish.name, plan);
 	return 0;
