@@ -6,6 +6,7 @@
 #include "sys/probe_batch.h"
 
 #include "base/units.h"
+#include "sys/clock.h"
 #include "sys/file.h"
 
 #include <fcntl.h>
@@ -19,7 +20,6 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 /* How long one device may keep a thread from the others. Opening a device and queueing a read can block. */
@@ -62,11 +62,7 @@ int probe_open(const struct disk *disk)
 	if (disk->number ? !S_ISBLK(status.st_mode) || status.st_rdev != disk->number
 			 : !S_ISREG(status.st_mode))
 		return -ENODEV;
-
-	const int opened = fd;
-
-	fd = -1;
-	return opened;
+	return take_fd(&fd);
 }
 
 int probe_read_open(int fd, const struct disk *disk, uint64_t offset_bytes, void *buffer, size_t length)
@@ -225,20 +221,12 @@ static void *reap(void *argument)
 	return NULL;
 }
 
-static int64_t milliseconds_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 static bool await_hangup(int fd, uint64_t timeout_ms)
 {
-	const int64_t deadline = milliseconds_now() + (int64_t)timeout_ms;
+	const uint64_t deadline = clock_ms() + timeout_ms;
 
-	for (int64_t left; (left = deadline - milliseconds_now()) > 0;)
-		if (poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, (int)MIN(left, INT32_MAX)) > 0)
+	for (uint64_t now; (now = clock_ms()) < deadline;)
+		if (poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, (int)(deadline - now)) > 0)
 			return true;
 	return false;
 }
