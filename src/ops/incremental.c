@@ -177,7 +177,8 @@ static int start(struct context *context, const struct collection *collection, c
 
 	sight(context, roll->freshest, &facts);
 
-	/* Read-auto writes nothing, so a latecomer still joins without a rebuild. */
+	/* Read-auto writes nothing, so a latecomer is still current, and is put back even without a bitmap.
+	 */
 	const bool writable = facts.is_local && roll_is_whole(roll) && !in_initramfs();
 	const struct assembly_order order = {
 		.devices = &collection->devices,
