@@ -1,6 +1,7 @@
 /* Assembling every array. Those that are whole go first, as they may be the members that another lacks. */
 #include "ops/assembly.h"
 
+#include "ops/execute.h"
 #include "ops/gather.h"
 #include "sys/block.h"
 
@@ -19,6 +20,7 @@ struct sweep {
 	string_list settled;   /* UUIDs */
 	string_list new_paths; /* of arrays that have just started */
 	LIST(const struct conf_array *) seen_lines;
+	LIST(struct plan) batch; /* to be started side by side */
 	struct assemble_tally *tally;
 	struct error *err;
 	int result;
@@ -51,12 +53,10 @@ static bool is_wanted(struct sweep *sweep, const struct sighting *sighting)
 							     context_host(sweep->context));
 }
 
-/* The array takes its name, and may itself be a member. */
-static void note_started(struct sweep *sweep, const struct subject *subject)
+static void reserve_name(struct sweep *sweep, const struct subject *subject)
 {
 	struct array array = { .uuid = subject->uuid, .state = ARRAY_CLEAN };
 
-	sweep->tally->started++;
 	for (size_t i = sweep->arrays.count; i-- > 0;)
 		if (uuid_equal(&sweep->arrays.items[i].uuid, &subject->uuid)) {
 			array_free(&sweep->arrays.items[i]);
@@ -66,10 +66,51 @@ static void note_started(struct sweep *sweep, const struct subject *subject)
 	STRING_SET(array.link, subject->link);
 	STRING_SET(array.device, phrase("/dev/%s", subject->node).text);
 	*list_add(&sweep->arrays) = array;
+}
+
+/* The array may itself be a member. */
+static void note_started(struct sweep *sweep, const struct subject *subject)
+{
+	sweep->tally->started++;
 	if (sweep->context->dry_run)
 		return;
-	strings_add(&sweep->new_paths, array.device);
+	strings_addf(&sweep->new_paths, "/dev/%s", subject->node);
 	block_list_partitions(subject->node, &sweep->new_paths);
+}
+
+static void run_alone(struct sweep *sweep, const struct plan *plan)
+{
+	struct error err = { 0 };
+	const int result = assembly_run(sweep->context, plan, &err);
+
+	if (result < 0) {
+		note_failure(sweep, result, &err);
+	} else if (plan->steps.count) {
+		reserve_name(sweep, &plan->subject);
+		note_started(sweep, &plan->subject);
+	} else {
+		sweep->tally->running++;
+	}
+}
+
+static void run_batch(struct sweep *sweep)
+{
+	AUTO_FREE bool *started = xalloc(sweep->batch.count, sizeof(*started));
+
+	if (sweep->batch.count > 1)
+		plans_start_together(sweep->context, sweep->batch.items, sweep->batch.count, started);
+	for (size_t i = 0; i < sweep->batch.count; i++) {
+		struct plan *plan = &sweep->batch.items[i];
+
+		if (started[i]) {
+			assembly_conclude(sweep->context, plan);
+			note_started(sweep, &plan->subject);
+		} else {
+			run_alone(sweep, plan);
+		}
+		plan_free(plan);
+	}
+	list_clear(&sweep->batch);
 }
 
 /* Whether the array is settled by this try. */
@@ -85,19 +126,20 @@ static bool try_array(struct sweep *sweep, const struct sighting *sighting, enum
 	if (order.options.mode == START_WRITABLE && !sighting_is_local(sweep->context, sighting))
 		order.options.mode = START_READ_AUTO;
 
-	int result = assembly_plan(sweep->context, &order, &plan, &err);
+	const int result = assembly_plan(sweep->context, &order, &plan, &err);
 
 	if (result < 0 && pass != PASS_LAST)
 		return false;
 	strings_add(&sweep->settled, uuid_text(&sighting->super->uuid).text);
 	*list_add(&sweep->seen_lines) = sighting->line;
-	result = result ?: assembly_run(sweep->context, &plan, &err);
-	if (result < 0)
+	if (result < 0) {
 		note_failure(sweep, result, &err);
-	else if (plan.steps.count)
-		note_started(sweep, &plan.subject);
-	else
-		sweep->tally->running++;
+	} else if (plan_only_starts(&plan) && !sweep->context->dry_run) {
+		reserve_name(sweep, &plan.subject);
+		*list_add(&sweep->batch) = TAKE(plan);
+	} else {
+		run_alone(sweep, &plan);
+	}
 	return true;
 }
 
@@ -134,6 +176,7 @@ static bool make_pass(struct sweep *sweep, enum pass pass)
 					    !sighting_is_local(sweep->context, sighting) &&
 			    is_wanted(sweep, sighting) && !(progress && pass == PASS_DEGRADED))
 				progress |= try_array(sweep, sighting, pass);
+	run_batch(sweep);
 	probe_new_arrays(sweep);
 	return progress;
 }

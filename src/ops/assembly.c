@@ -127,13 +127,8 @@ int assembly_plan(struct context *context, const struct assembly_order *order, s
 	return plan_assemble(&order->options, &facts, plan, err);
 }
 
-int assembly_run(struct context *context, const struct plan *plan, struct error *err)
+static void apply_sysfs_lines(struct context *context, const struct subject *subject)
 {
-	const struct subject *subject = &plan->subject;
-
-	TRY(context_run(context, plan, err));
-	if (context->dry_run || !plan->steps.count)
-		return 0;
 	list_each (line, &context_conf(context)->sysfs) {
 		if (line->has_uuid
 			    ? !uuid_equal(&line->uuid, &subject->uuid)
@@ -149,5 +144,21 @@ int assembly_run(struct context *context, const struct plan *plan, struct error 
 					       printable(attribute->name).text, strerror(-result));
 		}
 	}
+}
+
+int assembly_run(struct context *context, const struct plan *plan, struct error *err)
+{
+	TRY(context_run(context, plan, err));
+	if (!context->dry_run && plan->steps.count)
+		apply_sysfs_lines(context, &plan->subject);
 	return 0;
+}
+
+void assembly_conclude(struct context *context, const struct plan *plan)
+{
+	if (context->ui->show_plan)
+		context->ui->show_plan(context->ui, plan);
+	if (context->ui->done)
+		context->ui->done(context->ui, plan, 0);
+	apply_sysfs_lines(context, &plan->subject);
 }

@@ -35,3 +35,5 @@ int assembly_plan(struct context *context, const struct assembly_order *order, s
 		  struct error *err);
 /* Runs the plan, and applies mdadm.conf's SYSFS lines. */
 int assembly_run(struct context *context, const struct plan *plan, struct error *err);
+/* The same for a plan that plans_start_together() has carried out. */
+void assembly_conclude(struct context *context, const struct plan *plan);

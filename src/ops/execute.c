@@ -10,6 +10,7 @@
 #include "sys/file.h"
 #include "sys/kernel_log.h"
 #include "sys/md.h"
+#include "sys/parallel.h"
 #include "sys/udev.h"
 
 #include <fcntl.h>
@@ -107,25 +108,34 @@ static int attach(struct execution *execution, const struct step *step, struct e
 	return 0;
 }
 
-static int start(struct execution *execution, const struct step *step, struct error *err)
+/* The part of a start that any thread may do. */
+static int start_in_kernel(struct execution *execution, const struct step *step, struct error *err)
 {
-	TRY(open_array(execution, err));
-	udev_expect(execution->node, "change");
-
 	const int result = md_start(execution->array_fd, execution->node, (enum start_mode)step->flags);
 
-	if (result < 0) {
-		udev_unexpect(execution->node);
+	if (result < 0)
 		return error_errno(err, result, "the kernel will not start /dev/%s", execution->node);
-	}
 	execution->is_prepared = false;
 	execution->is_committed = execution->changes_members = true;
-	links_make(&execution->plan->subject);
 	close_fd(&execution->array_fd);
 	/* The kernel looks for partitions at the next open. */
 	execution->array_fd = md_open(execution->node, O_RDONLY, err);
 	close_fd(&execution->array_fd);
 	return 0;
+}
+
+static int start(struct execution *execution, const struct step *step, struct error *err)
+{
+	TRY(open_array(execution, err));
+	udev_expect(execution->node, "change");
+
+	const int result = start_in_kernel(execution, step, err);
+
+	if (result < 0)
+		udev_unexpect(execution->node);
+	else
+		links_make(&execution->plan->subject);
+	return result;
 }
 
 static int explain_busy(const char *node, struct error *err)
@@ -337,4 +347,60 @@ int plan_execute(struct context *context, const struct plan *plan, uint32_t *und
 	take_stock(&execution);
 	*undo_id = execution.writer.record.id;
 	return 0;
+}
+
+bool plan_only_starts(const struct plan *plan)
+{
+	const size_t count = plan->steps.count;
+
+	for (size_t i = 0; i < count; i++)
+		if (plan->steps.items[i].kind != (i == 0           ? STEP_PREPARE
+						  : i + 1 == count ? STEP_START
+								   : STEP_ATTACH))
+			return false;
+	return count > 2 && plan->risk == RISK_NONE && !plan->subject.exists;
+}
+
+static void attach_and_start(void *argument)
+{
+	struct execution *execution = argument;
+	struct error ignored;
+
+	list_each (step, &execution->plan->steps) {
+		if (!execution->is_prepared ||
+		    (step->kind == STEP_ATTACH && attach(execution, step, &ignored) < 0))
+			return;
+		if (step->kind == STEP_START)
+			start_in_kernel(execution, step, &ignored);
+	}
+}
+
+void plans_start_together(struct context *context, const struct plan *plans, size_t count, bool *started)
+{
+	AUTO_FREE struct execution *executions = xalloc(count, sizeof(*executions));
+	struct error ignored;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct subject *subject = &plans[i].subject;
+
+		executions[i] = (struct execution){ .context = context,
+						    .plan = &plans[i],
+						    .node = subject->node,
+						    .array_fd = -1,
+						    .log_fd = -1 };
+		if (md_load(subject->level, &ignored) == 0 && prepare(&executions[i], &ignored) == 0)
+			udev_expect(subject->node, "change");
+	}
+	parallel_each(executions, count, sizeof(*executions), attach_and_start);
+	for (size_t i = 0; i < count; i++) {
+		AUTO(execution_end) struct execution execution = executions[i];
+
+		started[i] = execution.is_committed;
+		if (started[i]) {
+			links_make(&plans[i].subject);
+			take_stock(&execution);
+		} else if (execution.is_prepared) {
+			stop(&execution, execution.node, &ignored);
+		}
+	}
 }

@@ -9,3 +9,11 @@
  * "re-add-refused": the kernel wants a full rebuild.
  */
 int plan_execute(struct context *context, const struct plan *plan, uint32_t *undo_id, struct error *err);
+
+/* Whether it makes an array device, attaches members and starts it, and does nothing else. */
+bool plan_only_starts(const struct plan *plan);
+/*
+ * Carries out such plans side by side, since the kernel mostly waits for one member after another. One that
+ * fails leaves nothing behind: run it again alone, to learn why.
+ */
+void plans_start_together(struct context *context, const struct plan *plans, size_t count, bool *started);

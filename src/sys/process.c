@@ -11,6 +11,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -235,6 +236,8 @@ static _Noreturn void execute(const struct process_request *request)
 	putenv(xasprintf("PATH=%s:" SBIN_PATH, getenv("PATH") ?: _PATH_DEFPATH));
 	for (const char *const *setting = request->environment; setting && *setting; setting++)
 		putenv(xstrdup(*setting));
+	if (request->ends_with_us)
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
 	execvp(argv.items[0], argv.items);
 
 	const int number = errno;

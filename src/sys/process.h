@@ -12,6 +12,7 @@ struct process_request {
 	const char *input;              /* or NULL for none */
 	size_t output_limit;            /* of each stream; the rest is dropped; 0 for the default */
 	uint64_t timeout_ms;            /* 0 for none */
+	bool ends_with_us;              /* it is killed if the calling thread dies */
 };
 
 struct process_result {
