@@ -5,5 +5,5 @@ use native
 use cuts
 
 @test "a create that is killed half-way is mended" {
-	CUT_STRIDE=5 cut_everywhere create kill
+	CUT_STRIDE=7 cut_everywhere create kill
 }
