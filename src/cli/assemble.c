@@ -1,6 +1,6 @@
 /* assemble and stop. */
-#include "ops/assemble.h"
 #include "cli/common.h"
+#include "ops/nest.h"
 
 static void request_free(struct assemble_request *request)
 {
@@ -46,7 +46,7 @@ static int run_assemble(struct call *call, struct error *err)
 		return assemble_all(call, &request, err);
 	for (size_t i = 1; i < call->operands.count; i++)
 		strings_add(&request.devices, call_operand(call, i));
-	TRY(op_assemble(&call->context, &request, err));
+	TRY(op_assemble_nested(&call->context, &request, err));
 	return call->subject[0] ? call_show_array(call, call->subject, err) : 0;
 }
 
@@ -72,7 +72,7 @@ VERB(assemble) = {
 static int run_stop(struct call *call, struct error *err)
 {
 	if (!option_given(call, "all"))
-		return op_stop(&call->context, call_operand(call, 0), err);
+		return op_stop_nested(&call->context, call_operand(call, 0), err);
 	TRY(op_stop_all(&call->context, err));
 	if (!call->subject[0])
 		text_add(&call->out, "No array is running.\n");

@@ -11,6 +11,17 @@
 			   .help = "overwrite members of this other array"                                   \
 	}
 
+/* Choices of --level, beside those of VALUE_LEVEL. */
+#define NESTED_LEVELS "50 60 raid50 raid60"
+#define GROUPS_OPTION                                                                                        \
+	{                                                                                                    \
+		"groups", 'g', VALUE_COUNT, .help = "how many groups a raid50 or raid60 has; 2 by default"   \
+	}
+
+/* That of --level; for a nested one, that of its groups. */
+enum level option_base_level(const struct call *call);
+/* 0 unless --level is nested. */
+int option_groups(const struct call *call, uint32_t *groups, struct error *err);
 /* From OVERWRITE_OPTIONS. The caller frees its list. */
 struct overwrite option_overwrite(const struct call *call);
 

@@ -1,8 +1,8 @@
-#include "ops/create.h"
 #include "base/units.h"
 #include "cli/common.h"
 #include "cli/config.h"
 #include "ops/config.h"
+#include "ops/nest.h"
 
 #define LARGEST_BITMAP_CHUNK (2 * GIB)
 #define MOST_WRITES_BEHIND 16383
@@ -117,7 +117,7 @@ static int read_request(const struct call *call, struct create_request *request,
 
 	*request = (struct create_request){
 		.target = call_operand(call, 0),
-		.level = option_level(call, "level"),
+		.level = option_base_level(call),
 		.no_bad_block_log = option_given(call, "no-bad-block-log"),
 		.assume_clean = option_given(call, "assume-clean"),
 		.overwrite = option_overwrite(call),
@@ -132,10 +132,11 @@ static int read_request(const struct call *call, struct create_request *request,
 
 static int settle_boot(struct call *call, const struct array *array, struct error *err)
 {
-	AUTO(strings_free) string_list words = { 0 };
+	AUTO(strings_free) string_list words = gather_groups(array->device);
 
 	text_add(&call->out, "\n");
-	strings_add(&words, array->device);
+	if (!strings_contain(&words, array->device))
+		strings_add(&words, array->device);
 	if (option_given(call, "save")) {
 		TRY(op_config_save(&call->context, &words, err));
 		/* Forgets mdadm.conf as it was before. */
@@ -148,9 +149,12 @@ static int run_create(struct call *call, struct error *err)
 {
 	AUTO(request_free) struct create_request request = { 0 };
 	AUTO(array_free) struct array created = { 0 };
+	uint32_t groups;
 
 	TRY(read_request(call, &request, err));
-	TRY(op_create(&call->context, &request, &created, err));
+	TRY(option_groups(call, &groups, err));
+	TRY(groups ? op_create_nest(&call->context, &request, groups, &created, err)
+		   : op_create(&call->context, &request, &created, err));
 	if (call->context.dry_run)
 		return 0;
 	/* A question must not wait behind hours of syncing. */
@@ -168,7 +172,9 @@ VERB(create) = {
 	.group = GROUP_ARRAYS,
 	.operands = OPERANDS({ "NAME", VALUE_TEXT }, { "DEV", VALUE_DEVICE, .repeats = true }),
 	.options = OPTIONS(
-		{ "level", 'l', VALUE_LEVEL, .help = "linear, 0, 1, 4, 5, 6 or 10", .required = true },
+		{ "level", 'l', VALUE_LEVEL, .value = "LEVEL", .choices = NESTED_LEVELS,
+		  .help = "linear, 0, 1, 4, 5, 6, 10, 50 or 60", .required = true },
+		GROUPS_OPTION,
 		{ "chunk", 'c', VALUE_SIZE,
 		  .help = "what goes to one disk before the next; 512K by default" },
 		{ "layout", 'p', VALUE_TEXT, .value = "LAYOUT",

@@ -1,6 +1,7 @@
 /* add, fail, remove and replace. */
 #include "ops/members.h"
 #include "cli/common.h"
+#include "ops/nest.h"
 
 #define NEWCOMER_OPTIONS                                                                                     \
 	OVERWRITE_OPTIONS,                                                                                   \
@@ -44,9 +45,11 @@ static int run_add(struct call *call, struct error *err)
 {
 	AUTO(add_options_free) struct add_options options = newcomer_options(call);
 	const char *array = call_operand(call, 0);
+	struct phrase group;
 
 	TRY(choose_mode(call, &options.mode, err));
-	TRY(op_add(&call->context, array, call_operand(call, 1), &options, err));
+	TRY(gather_group_for_disk(array, call_operand(call, 1), &group, err));
+	TRY(op_add(&call->context, group.text, call_operand(call, 1), &options, err));
 	return call_conclude(call, array, err);
 }
 
@@ -64,10 +67,19 @@ VERB(add) = {
 	.run = run_add,
 };
 
+static int change_member(struct call *call, typeof(op_fail) *operation, struct error *err)
+{
+	const char *array = call_operand(call, 0), *member = call_operand(call, 1);
+	struct phrase group;
+
+	TRY(gather_group_of_member(array, member, &group, err));
+	TRY(operation(&call->context, group.text, member, err));
+	return call_show_array(call, array, err);
+}
+
 static int run_fail(struct call *call, struct error *err)
 {
-	TRY(op_fail(&call->context, call_operand(call, 0), call_operand(call, 1), err));
-	return call_show_array(call, call_operand(call, 0), err);
+	return change_member(call, op_fail, err);
 }
 
 VERB(fail) = {
@@ -82,8 +94,7 @@ VERB(fail) = {
 
 static int run_remove(struct call *call, struct error *err)
 {
-	TRY(op_remove(&call->context, call_operand(call, 0), call_operand(call, 1), err));
-	return call_show_array(call, call_operand(call, 0), err);
+	return change_member(call, op_remove, err);
 }
 
 VERB(remove) = {
@@ -100,12 +111,15 @@ static int run_replace(struct call *call, struct error *err)
 {
 	AUTO(add_options_free) struct add_options options = newcomer_options(call);
 	const char *array = call_operand(call, 0);
+	struct phrase group;
 	int outcome = 0;
 
-	TRY(op_replace(&call->context, array, call_operand(call, 1), call_operand(call, 2), &options, err));
+	TRY(gather_group_of_member(array, call_operand(call, 1), &group, err));
+	TRY(op_replace(&call->context, group.text, call_operand(call, 1), call_operand(call, 2), &options,
+		       err));
 	if (option_given(call, "wait") && !call->context.dry_run) {
-		TRY(outcome = call_wait(call, array, 0, err));
-		TRY(op_remove_replaced(&call->context, array, err));
+		TRY(outcome = call_wait(call, group.text, 0, err));
+		TRY(op_remove_replaced(&call->context, group.text, err));
 	}
 	TRY(call_show_array(call, array, err));
 	return outcome;

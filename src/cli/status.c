@@ -1,8 +1,9 @@
-#include "view/status.h"
 #include "cli/terminal.h"
 #include "cli/verb.h"
+#include "ops/nest.h"
 #include "sys/md.h"
 #include "view/array_json.h"
+#include "view/report.h"
 
 #include <time.h>
 #include <unistd.h>
@@ -15,11 +16,7 @@
 static void add_report(json_object *document, const struct report *report)
 {
 	json_set_text(document, "health", health_name(report_worst(report)));
-
-	json_object *arrays = json_list(document, "arrays");
-
-	list_each (entry, &report->arrays)
-		json_append(arrays, json_array(&entry->array, &entry->verdict));
+	json_add_arrays(document, report, DEPTH_STATUS);
 	json_add_notices(document, "notices", &report->notices);
 }
 
@@ -75,7 +72,7 @@ static int watch(struct call *call, struct error *err)
 	for (;;) {
 		AUTO(report_free) struct report report = { 0 };
 
-		TRY(op_status(&call->context, call_operand(call, 0), &report, err));
+		TRY(op_status_nested(&call->context, call_operand(call, 0), &report, err));
 		TRY(print_frame(call, &report, &last, err));
 		if (outcome(call, &report))
 			return EXIT_TROUBLE;
@@ -89,7 +86,7 @@ static int run_status(struct call *call, struct error *err)
 
 	if (option_given(call, "watch"))
 		return watch(call, err);
-	TRY(op_status(&call->context, call_operand(call, 0), &report, err));
+	TRY(op_status_nested(&call->context, call_operand(call, 0), &report, err));
 	if (call->json)
 		add_report(call->json, &report);
 	else
@@ -113,14 +110,11 @@ static int run_detail(struct call *call, struct error *err)
 {
 	AUTO(report_free) struct report report = { 0 };
 
-	TRY(op_status(&call->context, call_operand(call, 0), &report, err));
-	list_each (entry, &report.arrays) {
-		if (call->json)
-			json_append(json_list(call->json, "arrays"),
-				    json_array_detail(&entry->array, &entry->verdict));
-		else
-			show_detail(&call->out, &call->style, &entry->array, &entry->verdict);
-	}
+	TRY(op_status_nested(&call->context, call_operand(call, 0), &report, err));
+	if (call->json)
+		json_add_arrays(call->json, &report, DEPTH_DETAIL);
+	else
+		show_arrays(&call->out, &call->style, &report, DEPTH_DETAIL);
 	return 0;
 }
 

@@ -46,13 +46,13 @@ struct phrase shape_text(const struct shape *shape)
 		      plural(shape->disks), chunk.text, layout.text[0] ? ", layout " : "", layout.text);
 }
 
-static void show_headline(struct text *out, const struct style *style, const struct array *array,
-			  enum health health)
+void show_headline(struct text *out, const struct style *style, const struct array *array, const char *level,
+		   const struct verdict *verdict)
 {
 	AUTO(strings_free) string_list facts = { 0 };
 
 	if (array->shape.level != LEVEL_UNKNOWN)
-		strings_add(&facts, level_name(array->shape.level));
+		strings_add(&facts, level);
 	if (array->sectors)
 		strings_add(&facts, size_text(BYTES(array->sectors)).text);
 	if (array->device[0])
@@ -61,17 +61,17 @@ static void show_headline(struct text *out, const struct style *style, const str
 	AUTO_FREE char *joined = strings_join(&facts, ", ");
 
 	show(out, style, TONE_STRONG, "%s: ", array->name);
-	show(out, style, health_tone(health), "%s", health_name(health));
+	show(out, style, health_tone(verdict->health), "%s", health_name(verdict->health));
 	if (facts.count)
 		show(out, style, TONE_PLAIN, " (%s)", joined);
 	text_add(out, "\n");
+	show_labelled(out, style, INDENT, TONE_PLAIN, "", verdict->meaning.text);
 }
 
 void show_verdict(struct text *out, const struct style *style, const struct array *array,
 		  const struct verdict *verdict)
 {
-	show_headline(out, style, array, verdict->health);
-	show_labelled(out, style, INDENT, TONE_PLAIN, "", verdict->meaning.text);
+	show_headline(out, style, array, level_name(array->shape.level), verdict);
 	if (array->reshaping)
 		show_labelled(out, style, INDENT, TONE_PLAIN, "",
 			      phrase("It is becoming: %s.", shape_text(&array->new_shape).text).text);
@@ -230,7 +230,7 @@ static struct phrase consistency_text(const struct array *array)
 	return phrase("%s", consistency_name(array->consistency));
 }
 
-static void show_geometry(struct text *out, const struct style *style, const struct array *array)
+void show_geometry(struct text *out, const struct style *style, const struct array *array)
 {
 	AUTO(table_free) struct table table = table_new_fields(style);
 
@@ -283,49 +283,4 @@ void show_detail(struct text *out, const struct style *style, const struct array
 				      phrase("Bad blocks on %s:", member->disk.path).text,
 				      extents_text(&member->bad_blocks).text);
 	show_advice(out, style, array, verdict);
-}
-
-static void show_tally(struct text *out, const struct style *style, const struct report *report)
-{
-	const char *separator = ": ";
-
-	text_addf(out, "\n%zu arrays", report->arrays.count);
-	for (int health = HEALTH_FAILED; health >= HEALTH_OK; health--) {
-		size_t count = 0;
-
-		list_each (entry, &report->arrays)
-			count += entry->verdict.health == (enum health)health;
-		if (!count)
-			continue;
-		text_add(out, separator);
-		show(out, style, health_tone((enum health)health), "%zu %s", count,
-		     health_name((enum health)health));
-		separator = ", ";
-	}
-	text_add(out, ".\n");
-}
-
-void show_report(struct text *out, const struct style *style, const struct report *report)
-{
-	const char *gap = "";
-
-	for (enum health health = HEALTH_OK; health <= HEALTH_FAILED; health++) {
-		list_each (entry, &report->arrays) {
-			if (entry->verdict.health != health)
-				continue;
-			text_add(out, gap);
-			show_status(out, style, &entry->array, &entry->verdict);
-			gap = "\n";
-		}
-	}
-	if (!report->arrays.count) {
-		text_add(out, "No array is running.\n");
-		show_command(out, style, 0, "To look for stopped ones:", "mdkeep examine --all");
-	}
-	if (report->notices.count)
-		text_add(out, "\n");
-	list_each (notice, &report->notices)
-		show_notice(out, style, 0, TONE_STRONG, "Note:", notice);
-	if (report->arrays.count > 1)
-		show_tally(out, style, report);
 }

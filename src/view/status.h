@@ -1,7 +1,7 @@
 /* An array for people: the verdict first, then the disks, then what to type. */
 #pragma once
 
-#include "ops/status.h"
+#include "model/health.h"
 #include "view/style.h"
 
 enum tone health_tone(enum health health);
@@ -13,7 +13,11 @@ struct phrase shape_text(const struct shape *shape);
 /* "sectors 2048+8, 4096+16": the first few. */
 struct phrase extents_text(const extent_list *sectors);
 
-/* The headline, what it means, and the progress of any sync. */
+/* Its name, health and level, and what the health means. */
+void show_headline(struct text *out, const struct style *style, const struct array *array, const char *level,
+		   const struct verdict *verdict);
+void show_geometry(struct text *out, const struct style *style, const struct array *array);
+/* The headline, and the progress of any sync. */
 void show_verdict(struct text *out, const struct style *style, const struct array *array,
 		  const struct verdict *verdict);
 /* The faults, the notices and the next command. */
@@ -24,5 +28,3 @@ void show_status(struct text *out, const struct style *style, const struct array
 /* That, with the geometry of the array and of each member. */
 void show_detail(struct text *out, const struct style *style, const struct array *array,
 		 const struct verdict *verdict);
-/* The arrays that need attention come last, next to the prompt. */
-void show_report(struct text *out, const struct style *style, const struct report *report);

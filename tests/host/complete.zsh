@@ -4,7 +4,7 @@ export FUNCTIONS=$1 OFFERS=$(mktemp)
 export SETUP='
 	fpath=($FUNCTIONS $fpath)
 	autoload -U compinit
-	compinit -u -d $FUNCTIONS/../dump
+	compinit -u -D
 	compadd() {
 		local -a found
 		if ((${@[(I)-[ADO]]})); then
