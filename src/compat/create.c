@@ -1,4 +1,4 @@
-/* --create and --build. Past the parser, every failure exits 1. */
+/* --create and --build. Past the parser, every failure but a wrong path exits 1. */
 #include "compat/session.h"
 
 #include "base/units.h"
@@ -257,7 +257,7 @@ static int status_of(int result, const struct error *err)
 	if (result >= 0)
 		return EXIT_SUCCESS;
 	report_error(err);
-	return EXIT_FAILURE;
+	return error_is(err, "no-such-device") ? EXIT_USAGE : EXIT_FAILURE;
 }
 
 int compat_create(struct session *session)

@@ -38,7 +38,7 @@ static void query_member(const char *word, const struct disk *disk, const struct
 
 	printf("%s: device %" PRIu32 " in %" PRIu32
 	       " device %s %s %s.  Use mdadm --examine for more detail.\n",
-	       word, super->number, super->new_shape.disks, activity, level_name(super->shape.level),
+	       word, super->number, super->shape.disks, activity, level_name(super->shape.level),
 	       exists ? printable(array_path(&array)).text : "array");
 }
 
@@ -134,10 +134,15 @@ int report_bitmap(struct session *session, const char *word)
 
 	const struct found_super *found = lookup_super(session->call, &device);
 
-	print_field(WIDTH, "Filename", "%s", printable(word).text);
 	if (found && found->verdict != SUPER_DAMAGED)
 		extras = gather_extras(&device.disk, &found->super);
-	if (found && extras.has_bitmap) {
+	if (found && !extras.has_bitmap) {
+		if (report_problems(word, &extras) == EXIT_SUCCESS)
+			complain("%s is a member with no bitmap", word);
+		return EXIT_FAILURE;
+	}
+	print_field(WIDTH, "Filename", "%s", printable(word).text);
+	if (found) {
 		/* A 0.90 array's UUID is shown in another byte order than it is stored in. */
 		const struct uuid stored = super_kernel_uuid(&found->super);
 
@@ -147,12 +152,11 @@ int report_bitmap(struct session *session, const char *word)
 			     extras.dirty_chunks);
 		return EXIT_SUCCESS;
 	}
-	if (!found && print_bitmap_file(&device.disk))
+	if (print_bitmap_file(&device.disk))
 		return EXIT_SUCCESS;
 	print_field(WIDTH, "Magic", "00000000");
 	print_field(WIDTH, "Version", "0");
-	if (report_problems(word, &extras) == EXIT_SUCCESS)
-		complain("%s holds no bitmap. Those of an array are on its members.", word);
+	complain("%s holds no bitmap. Those of an array are on its members.", word);
 	return EXIT_FAILURE;
 }
 

@@ -15,7 +15,9 @@ int lookup_array(const char *word, struct array *array, struct error *err)
 	if (stat(word, &status) < 0) {
 		const int cause = errno;
 
-		if (!strchr(word, '/') && gather_array(word, array, err) >= 0)
+		/* An inactive array has its name on record, but no link yet. */
+		if ((!strchr(word, '/') || after_prefix(word, "/dev/md/")) &&
+		    gather_array(word, array, err) >= 0)
 			return 0;
 		return error_errno(err, cause, "cannot open %s", word);
 	}
@@ -81,7 +83,9 @@ struct phrase preferred_path(const struct invocation *call, const struct disk *d
 
 char slot_set(const struct shape *shape, int slot)
 {
-	const uint32_t copies = shape->level == LEVEL_RAID10 ? shape_copies(shape) : 0;
+	const uint32_t copies = shape->level == LEVEL_RAID10 && !raid10_layout_decode(shape->layout).offset
+					? shape_copies(shape)
+					: 0;
 
 	if (copies == 0 || copies > MOST_SETS || shape->disks % copies != 0 || slot == NO_SLOT)
 		return 0;

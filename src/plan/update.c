@@ -6,6 +6,8 @@
 #include "plan/naming.h"
 
 #define BLOCK_SECTORS 8
+/* Past the room that the kernel keeps for a bitmap, and short of the room that a reshape needs. */
+#define USUAL_BAD_LOG_OFFSET 80
 #define PPL_SECTORS 2048
 /* The header, and one stripe's worth of partial parity. */
 #define SMALLEST_PPL_SECTORS (BLOCK_SECTORS + 256)
@@ -18,6 +20,7 @@ struct edit {
 	const struct update_member *member;
 	struct super super;
 	struct bitmap_header bitmap;
+	notice_list *warnings;
 	bool renews_logs; /* the PPL or journal is written empty; a bitmap, all dirty */
 	bool renews_bitmap_header;
 };
@@ -203,7 +206,9 @@ EDITOR(add_bad_log)
 						     ?: edit->bitmap.version
 							? (int64_t)SECTORS(bitmap_area_bytes(&edit->bitmap))
 							: geometry_bitmap_room(super));
-	int64_t place = super->version == SUPER_1_0 ? -BLOCK_SECTORS : gap.end - BLOCK_SECTORS;
+	int64_t place = super->version == SUPER_1_0
+				? -BLOCK_SECTORS
+				: MIN(MAX(log_end, USUAL_BAD_LOG_OFFSET), gap.end - BLOCK_SECTORS);
 
 	if (super->bad_log_offset != 0)
 		return 0;
@@ -227,11 +232,14 @@ EDITOR(drop_any_bad_log)
 
 EDITOR(drop_empty_bad_log)
 {
-	if (edit->super.features & FEATURE_BAD_BLOCKS)
-		return with_hint(error_refuse(err, "bad-blocks", "Cannot remove active bbl"), err,
-				 "Without the log, those blocks read back as stale data. To accept that: "
-				 "--update=force-no-bbl");
-	return drop_any_bad_log(edit, err);
+	if (!(edit->super.features & FEATURE_BAD_BLOCKS))
+		return drop_any_bad_log(edit, err);
+	notice_add(edit->warnings, "bad-blocks", NULL,
+		   "%s keeps its bad-block log, as it has entries. Without it they would read back as stale "
+		   "data; "
+		   "--update=force-no-bbl accepts that.",
+		   disk_label(&edit->member->device->disk).text);
+	return 0;
 }
 
 EDITOR(drop_bitmap)
@@ -420,7 +428,11 @@ static int edit_member(const struct update *update, const struct update_member *
 {
 	const enum family family = member->super->version == SUPER_0_90 ? FOR_0_90 : FOR_1_X;
 	struct edit edit = {
-		.update = update, .member = member, .super = *member->super, .bitmap = member->bitmap
+		.update = update,
+		.member = member,
+		.super = *member->super,
+		.bitmap = member->bitmap,
+		.warnings = &plan->warnings,
 	};
 
 	TRY(super_check_editable(member->super, err));
