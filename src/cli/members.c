@@ -1,6 +1,7 @@
 /* add, fail, remove and replace. */
 #include "ops/members.h"
 #include "cli/common.h"
+#include "cli/swap.h"
 #include "ops/nest.h"
 
 #define NEWCOMER_OPTIONS                                                                                     \
@@ -114,6 +115,8 @@ static int run_replace(struct call *call, struct error *err)
 	struct phrase group;
 	int outcome = 0;
 
+	if (call_means_swap(call))
+		return call_swap(call, &options, err);
 	TRY(gather_group_of_member(array, call_operand(call, 1), &group, err));
 	TRY(op_replace(&call->context, group.text, call_operand(call, 1), call_operand(call, 2), &options,
 		       err));
@@ -130,7 +133,8 @@ VERB(replace) = {
 	.summary = "swap a member for a new disk, keeping redundancy if it still works",
 	.group = GROUP_MEMBERS,
 	.operands = OPERANDS({ "ARRAY", VALUE_ARRAY }, { "OLD", VALUE_DEVICE }, { "NEW", VALUE_DEVICE }),
-	.options = OPTIONS(NEWCOMER_OPTIONS),
+	.options = OPTIONS(NEWCOMER_OPTIONS,
+			   { "whole-disk", .help = "replace all of the disk that OLD is a partition of" }),
 	.examples = "mdkeep replace data /dev/sdb /dev/sdd\nmdkeep replace data slot:1 /dev/sdd --wait\n"
 		    "mdkeep replace data WD-WCC4E1234567 /dev/sdd",
 	.writes = true,

@@ -18,7 +18,7 @@ use smartctl
 	assert_matches 'DISK0 +pci-[^ ]+ +38 C +ok +data: slot 0, in sync'
 	assert_matches 'DISK1 [^/]* warning +data: slot 1.*DISK2 [^/]* data: spare.*DISK3 [^/]* a swap area'
 	assert_matches "2 partitions.*${DISKS[4]}2 [^/]* ext4 filesystem labelled home.*DISK5 [^/]* blank"
-	assert_matches 'DISK1\): 8 sectors'
+	assert_matches 'DISK1\): pending sectors: 8'
 
 	run -0 mdkeep disks --json
 	assert_json '.disks[].blank' $'false\nfalse\nfalse\nfalse\nfalse\ntrue\ntrue\ntrue'

@@ -27,7 +27,7 @@ load lib
 	truncate -s 3G c
 	run -0 mdkeep layout a b c --json
 	assert_json '[.layouts[0, 2] | .capacity_bytes, .unused_bytes | . / pow(2; 30)]' '[5,0,2,2]'
-	run -2 mdkeep layout a ./a
+	run -2 mdkeep layout a a
 }
 
 @test "figures past the limits are refused" {
