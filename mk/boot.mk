@@ -50,18 +50,17 @@ mdadm-names: manual
 	@$(call as_mdadm,udev/64-mdkeep-assembly.rules,$(MDADM_UDEVDIR)/64-md-raid-assembly.rules)
 	@$(call as_mdadm,systemd/mdkeep-last-resort@.timer,$(MDADM_UNITDIR)/mdadm-last-resort@.timer)
 	@$(call as_mdadm,systemd/mdkeep-last-resort@.service,$(MDADM_UNITDIR)/mdadm-last-resort@.service)
-	ln -sfn $(UNITDIR)/$(MONITOR_UNIT) "$(DESTDIR)$(MDADM_UNITDIR)/mdmonitor.service"
+	@$(call install_data,$(call into,$(MDADM_UNITDIR),systemd/mdmonitor.service))
 	@# A removed mdadm package leaves its init scripts, which would start a second monitor.
 	ln -sfn /dev/null "$(DESTDIR)$(MDADM_UNITDIR)/mdadm.service"
 	ln -sfn /dev/null "$(DESTDIR)$(MDADM_UNITDIR)/mdadm-waitidle.service"
 	@$(call install_data,$(call into,$(MANDIR)/man8,$(filter %/mdadm.8,$(MAN_PAGES))))
 
-MONITOR_UNIT := mdkeep-monitor.service
-
-# In a copy, as the tools write beside the source and clean it.
+# In a copy, as the tools write beside the source. Its objects are kept for the next time.
 deb:
-	rm -rf $(BUILD)/deb
 	mkdir -p $(BUILD)/deb/mdkeep
+	find $(BUILD)/deb -maxdepth 1 -type f -delete
+	find $(BUILD)/deb/mdkeep -mindepth 1 -maxdepth 1 ! -name build -exec rm -rf {} +
 	cp -a $(filter-out build $(BUILD) tests bench,$(wildcard *)) $(BUILD)/deb/mdkeep/
-	cd $(BUILD)/deb/mdkeep && env -u MAKEFLAGS -u MAKELEVEL -u BUILD dpkg-buildpackage --build=binary --no-sign
+	cd $(BUILD)/deb/mdkeep && env -u MAKEFLAGS -u MAKELEVEL -u BUILD dpkg-buildpackage --build=binary --no-pre-clean --no-sign
 	@ls $(BUILD)/deb/*.deb
