@@ -15,10 +15,13 @@
 #include "ops/context.h"
 
 struct daemon;
+struct setup;
 
-/* Any hook may be NULL. `monitor --once` calls start and stop only; `mdadm --monitor` runs no task. */
+/* Any hook may be NULL. `monitor --once` calls start and stop only; `mdadm --monitor` runs those that serve
+ * it. */
 struct task {
 	const char *name;
+	bool serves_mdadm;
 	/* The settings and the first snapshot are there. */
 	void (*start)(struct daemon *daemon);
 	/* An array came or went, or changed its members, shape, sync action or sync phase. Not for progress.
@@ -50,6 +53,8 @@ void daemon_register(const struct task *task);
 /* The kernel's arrays at the last look; valid until the hook returns. gather_node() gives a fresher one. */
 const array_list *daemon_arrays(const struct daemon *daemon);
 const struct settings *daemon_settings(const struct daemon *daemon);
+/* Both files, as the monitor reads them. */
+const struct setup *daemon_setup(const struct daemon *daemon);
 /* For operations. It agrees to every plan, and logs what is done. */
 struct context *daemon_context(struct daemon *daemon);
 bool daemon_runs_once(const struct daemon *daemon);

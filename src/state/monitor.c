@@ -1,6 +1,7 @@
 #include "state/monitor.h"
 
-#include "state/paths.h"
+#include "base/units.h"
+#include "state/document.h"
 #include "sys/file.h"
 
 #include <fcntl.h>
@@ -9,6 +10,8 @@
 
 #define CLAIM_FILE "monitor.lock"
 #define POKE_FILE "monitor.poke"
+#define REPORT_FILE "monitor.json"
+#define REPORT_VERSION 1
 
 /* The lock belongs to the process: a child that outlives the monitor does not keep it. */
 int monitor_claim(struct error *err)
@@ -27,11 +30,7 @@ int monitor_claim(struct error *err)
 		return with_hint(error_busy(err, "a monitor is already running, as process %d", lock.l_pid),
 				 err, "Send it SIGHUP to have it read its settings again.");
 	}
-
-	const int claim = fd;
-
-	fd = -1;
-	return claim;
+	return take_fd(&fd);
 }
 
 /* The pipe has a reader only while a monitor runs. Opening the lock instead would release it in the monitor.
@@ -47,7 +46,8 @@ bool monitor_is_running(void)
 {
 	AUTO_CLOSE int fd = open_to_poke();
 
-	return fd >= 0;
+	/* Other users can tell only that no monitor has taken the pipe away as it ended. */
+	return fd >= 0 || errno == EACCES;
 }
 
 void monitor_poke(void)
@@ -71,4 +71,59 @@ int monitor_open_pokes(struct error *err)
 	const int fd = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
 
 	return fd < 0 ? error_errno(err, errno, "cannot open %s", path) : fd;
+}
+
+void monitor_close_pokes(void)
+{
+	AUTO_FREE char *path = place_path(PLACE_RUNTIME, POKE_FILE);
+
+	unlink(path);
+}
+
+char *monitor_report_text(const struct monitor_report *report)
+{
+	AUTO(document_free) json_object *document = document_new(REPORT_VERSION);
+
+	field_set_text(document, "storage_trouble", report->storage_trouble.text);
+	list_each (backlog, &report->backlogs) {
+		json_object *entry = field_append(document, "destinations");
+
+		field_set_text(entry, "name", backlog->destination.text);
+		field_set_u64(entry, "waiting", backlog->waiting);
+		field_set_text(entry, "error", backlog->error.text);
+	}
+	return xasprintf("%s\n", document_line(document));
+}
+
+int monitor_report_publish(const char *text, struct error *err)
+{
+	AUTO_FREE char *path = place_path(PLACE_RUNTIME, REPORT_FILE);
+
+	return file_replace(path, text, strlen(text), 0644, err);
+}
+
+struct monitor_report monitor_report_read(void)
+{
+	AUTO_FREE char *path = place_path(PLACE_RUNTIME, REPORT_FILE);
+	AUTO(text_free) struct text text = { 0 };
+	AUTO(document_free) json_object *document = NULL;
+	struct monitor_report report = { 0 };
+	struct error ignored;
+
+	if (file_read(path, MIB, &text, &ignored) < 0 ||
+	    document_parse(text_string(&text), text.length, REPORT_VERSION, &document, &ignored) < 0)
+		return report;
+	report.storage_trouble = printable(field_text(document, "storage_trouble"));
+	field_each (entry, document, "destinations")
+		*list_add(&report.backlogs) = (struct backlog){
+			.destination = phrase("%s", field_text(entry, "name")),
+			.waiting = field_u64(entry, "waiting"),
+			.error = printable(field_text(entry, "error")),
+		};
+	return report;
+}
+
+void monitor_report_free(struct monitor_report *report)
+{
+	list_clear(&report->backlogs);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/text.h"
 
 /* Makes the caller the one monitor for as long as it keeps the descriptor. Busy if there is another. */
 int monitor_claim(struct error *err);
@@ -11,3 +12,23 @@ bool monitor_is_running(void);
 void monitor_poke(void);
 /* For the monitor: a descriptor that becomes readable at a poke, and must then be drained. */
 int monitor_open_pokes(struct error *err);
+/* For the monitor, as it ends. */
+void monitor_close_pokes(void);
+
+struct backlog {
+	struct phrase destination;
+	uint64_t waiting;
+	struct phrase error; /* of the last attempt, safe to print; empty if that went well */
+};
+
+/* How the monitor is doing. It lies in /run, where anyone can read it without waiting. */
+struct monitor_report {
+	LIST(struct backlog) backlogs; /* one for each destination */
+	struct phrase storage_trouble; /* why the spool would not outlast a restart; or empty */
+};
+
+NEVER_NULL char *monitor_report_text(const struct monitor_report *report);
+int monitor_report_publish(const char *text, struct error *err);
+/* Empty if no monitor has run since the machine started. */
+struct monitor_report monitor_report_read(void);
+void monitor_report_free(struct monitor_report *report);

@@ -1,0 +1,51 @@
+/* Alerts that some destination has yet to take. Each destination has a lane, and takes them in order. */
+#pragma once
+
+#include "alert/deliver.h"
+
+#define ALERT_ID_BYTES 33
+
+struct alert {
+	char id[ALERT_ID_BYTES];
+	char *line; /* the event's JSON */
+	enum severity severity;
+	bool is_kept;   /* never dropped for room */
+	string_list to; /* the lanes that wait for it */
+	uint64_t raised_ms;
+	bool is_stored;
+	bool is_being_stored;
+};
+
+struct lane {
+	char *name;
+	char sending[ALERT_ID_BYTES]; /* the alert of the attempt that is under way; or empty */
+	uint32_t failures;            /* in a row */
+	uint32_t refusals;            /* of the first alert */
+	uint64_t retry_ms;
+	struct phrase error;
+	uint64_t dropped; /* since that was last told */
+	bool is_overflowing;
+};
+
+struct spool {
+	LIST(struct alert) alerts;
+	LIST(struct lane) lanes;
+};
+
+/* The lane is made if there is none, which moves the others. */
+struct lane *spool_lane(struct spool *spool, const char *name);
+struct lane *spool_find_lane(const struct spool *spool, const char *name);
+struct alert *spool_find(const struct spool *spool, const char *id);
+/* Takes the alert over. A lane that is over the limit then loses its oldest alert of the least severity. */
+void spool_add(struct spool *spool, struct alert alert, size_t limit);
+/* NULL if the lane is empty. */
+struct alert *spool_next(const struct spool *spool, const char *lane);
+size_t spool_count(const struct spool *spool, const char *lane);
+
+/* Each ends the lane's attempt. */
+void spool_delivered(struct spool *spool, struct lane *lane);
+void spool_failed(struct spool *spool, struct lane *lane, const struct rebuff *rebuff, const char *error,
+		  uint64_t now_ms);
+/* Removes a lane and hands its alerts to the heirs. Gives how many it had. */
+size_t spool_close_lane(struct spool *spool, const char *name, const string_list *heirs);
+void spool_free(struct spool *spool);

@@ -1,0 +1,333 @@
+/* The monitor's life: start, turns, reload and stop. */
+#include "daemon/parts.h"
+
+#include "alert/history.h"
+#include "alert/log.h"
+#include "base/hash.h"
+#include "sys/clock.h"
+#include "sys/file.h"
+#include "view/event.h"
+
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+/* A monitor that was killed may take a moment to let go. */
+#define CLAIM_PATIENCE_MS 1000
+/* At a stop: for deliveries that are under way, and then for the tasks and the last store. */
+#define FAREWELL_MS 1500
+#define CLOSING_MS 15000
+
+struct desk *monitor_desk(struct monitor *monitor)
+{
+	struct utsname system = { 0 };
+
+	uname(&system);
+	STRING_SET(monitor->desk.host, system.nodename);
+	monitor->desk.now_ms = clock_ms();
+	monitor->desk.now = clock_seconds();
+	monitor->keeper.is_dirty = true;
+	return &monitor->desk;
+}
+
+void monitor_raise(struct monitor *monitor, struct event event)
+{
+	desk_raise(monitor_desk(monitor), json_event(&event));
+	event_free(&event);
+}
+
+void monitor_raise_fault(struct monitor *monitor, struct event event)
+{
+	AUTO_FREE char *key = fault_key(event.name, NULL);
+
+	desk_open_fault(monitor_desk(monitor), key, json_event(&event));
+	event_free(&event);
+}
+
+void monitor_mend(struct monitor *monitor, const char *name, const char *message)
+{
+	AUTO_FREE char *key = fault_key(name, NULL);
+
+	desk_mend_fault(monitor_desk(monitor), key, message);
+}
+
+struct loading {
+	struct monitor *monitor;
+	const struct monitor_options *options;
+	struct setup *setup;
+	int result;
+	struct error error;
+};
+
+static void load(void *data)
+{
+	struct loading *loading = data;
+	const struct monitor_options *options = loading->options;
+
+	loading->result =
+		setup_load(options->settings_path, options->conf_source, &loading->setup, &loading->error);
+	if (!loading->setup)
+		return;
+	if (options->prints_json)
+		setup_add(loading->setup, "[output]", TRANSPORT_JSON_LINES);
+	setup_add(loading->setup, "[log]", TRANSPORT_LOG);
+	setup_add(loading->setup, HISTORY_LANE, TRANSPORT_HISTORY);
+	list_each (problem, &loading->setup->conf.problems) {
+		AUTO_FREE char *text = conf_problem_text(problem);
+
+		log_line(problem->harmless ? SEVERITY_INFO : SEVERITY_WARNING, "%s", text);
+	}
+}
+
+static void judge_settings(struct monitor *monitor, const struct loading *loading, const char *consequence)
+{
+	if (loading->result == 0) {
+		monitor_mend(monitor, "ConfigError", "The monitor's settings are sound again.");
+		return;
+	}
+
+	AUTO_FREE char *problems = loading->setup ? strings_join(&loading->setup->settings.problems, "; ")
+						  : xstrdup(printable(loading->error.message).text);
+	struct event event =
+		event_make("ConfigError", SEVERITY_WARNING, NULL, NULL, "%s. %s", problems, consequence);
+	struct fault *fault = desk_find_fault(&monitor->desk, "ConfigError/");
+
+	/* Whoever tries again is waiting to hear how it went. */
+	if (fault && !monitor->options->once)
+		fault->told = 0;
+	event.advice = phrase("mdkeep alert test");
+	monitor_raise_fault(monitor, event);
+}
+
+static void on_hangup(void *data);
+
+static void reload(void *data)
+{
+	const struct loading *loading = data;
+
+	load(data);
+	if (loading->result == 0)
+		log_line(SEVERITY_INFO, "the settings have been read again");
+}
+
+static void end_reload(void *data)
+{
+	AUTO_FREE struct loading *loading = data;
+	struct monitor *monitor = loading->monitor;
+
+	if (loading->result == 0) {
+		desk_configure(monitor_desk(monitor), loading->setup);
+		monitor->heartbeat_ms = monitor->lookout.tick_ms = monitor->keeper.metrics.hash = 0;
+		tasks_tell(monitor, NEWS_RELOAD);
+	}
+	judge_settings(monitor, loading, "The monitor keeps its old settings.");
+	setup_release(&loading->setup);
+	loop_notify("READY=1");
+	monitor->is_reloading = false;
+	if (TAKE(monitor->wants_reload))
+		on_hangup(monitor);
+}
+
+static void on_hangup(void *data)
+{
+	struct monitor *monitor = data;
+
+	monitor->wants_reload = monitor->is_reloading;
+	if (monitor->is_reloading || monitor->is_stopping || monitor->options->mdadm_setup)
+		return;
+	monitor->is_reloading = true;
+	loop_notify("RELOADING=1");
+	loop_spawn(reload, end_reload,
+		   xmemdup(&(struct loading){ .monitor = monitor, .options = monitor->options },
+			   sizeof(struct loading)));
+}
+
+static void on_stop(void *data)
+{
+	((struct monitor *)data)->is_stopping = true;
+}
+
+static void on_poke(void *data)
+{
+	struct monitor *monitor = data;
+	char pokes[256];
+
+	if (read(monitor->pokes, pokes, sizeof(pokes)) <= 0)
+		return;
+	keeper_read_inbox(monitor);
+	lookout_look_soon(monitor);
+	tasks_tell(monitor, NEWS_POKE);
+}
+
+static uint64_t earlier(uint64_t a, uint64_t b)
+{
+	return MIN(a, b);
+}
+
+/* Does all that is due. Gives the time of the next thing. */
+static uint64_t take_turn(struct monitor *monitor)
+{
+	uint64_t next_ms = lookout_turn(monitor);
+	const bool was_dirty = monitor->keeper.is_dirty;
+	struct desk *desk = monitor_desk(monitor);
+	const size_t held = desk->held.count;
+	const uint64_t sequence = desk->sequence;
+
+	next_ms = earlier(next_ms, desk_release(desk, monitor->options->once));
+	/* An acknowledgement may be waiting in the inbox. */
+	if (!monitor->keeper.is_reading && !monitor->has_stopped)
+		next_ms = earlier(next_ms, desk_remind(desk));
+	desk_tell_of_drops(desk);
+	monitor->keeper.is_dirty = was_dirty || desk->sequence != sequence || desk->held.count != held;
+	next_ms = earlier(next_ms, keeper_turn(monitor));
+	return earlier(next_ms, dispatch_turn(monitor));
+}
+
+static int run_until(struct monitor *monitor, bool (*is_done)(const struct monitor *), uint64_t end_ms,
+		     struct error *err)
+{
+	for (;;) {
+		const uint64_t next_ms = take_turn(monitor);
+
+		if (is_done(monitor) || clock_ms() >= end_ms)
+			return 0;
+		TRY(loop_step(earlier(next_ms, end_ms), err));
+	}
+}
+
+static bool has_delivered(const struct monitor *monitor)
+{
+	return !monitor->tasks && !monitor->keeper.is_reading && !monitor->keeper.state.is_busy &&
+	       dispatch_is_done(monitor);
+}
+
+static bool should_stop(const struct monitor *monitor)
+{
+	bool has_redundancy = false;
+
+	list_each (observation, &monitor->memory.observations)
+		has_redundancy |= level_is_redundant(observation->array.shape.level);
+	return monitor->is_stopping || (monitor->options->once && has_delivered(monitor)) ||
+	       (monitor->options->ends_when_idle && !has_redundancy && dispatch_is_done(monitor));
+}
+
+static bool has_closed(const struct monitor *monitor)
+{
+	return !monitor->tasks && keeper_is_done(monitor);
+}
+
+static int claim(struct monitor *monitor, struct error *err)
+{
+	struct patience patience = patience_for(CLAIM_PATIENCE_MS);
+	int result;
+
+	/* The claim lasts as long as the process. */
+	while ((result = monitor_claim(err)) == -EBUSY && patience_wait(&patience))
+		continue;
+	TRY(result);
+	*err = (struct error){ 0 };
+	monitor->pokes = monitor_open_pokes(err);
+	TRY(monitor->pokes);
+	return loop_watch(monitor->pokes, EPOLLIN, on_poke, monitor, err);
+}
+
+static void resume(struct monitor *monitor, const struct loading *loading)
+{
+	struct desk *desk = monitor_desk(monitor);
+	struct error trouble = { 0 };
+	const int loaded = memory_load(&monitor->memory, desk, &trouble);
+
+	desk_configure(desk, loading->setup);
+	desk_release(desk, true);
+	list_each (fault, &desk->faults)
+		if (monitor->memory.other_boot)
+			fault->told = MIN(fault->told, TOLD_LONG_AGO);
+	if (loaded < 0)
+		monitor_raise(monitor,
+			      event_make("StateUnreadable", SEVERITY_WARNING, NULL, NULL,
+					 "The monitor starts afresh, and may have missed something: %s.",
+					 printable(trouble.message).text));
+	judge_settings(monitor, loading, "The monitor runs without what is wrong.");
+	keeper_read_inbox(monitor);
+}
+
+static int start(struct monitor *monitor, const struct loading *loading, struct error *err)
+{
+	struct desk *desk = &monitor->desk;
+
+	TRY(random_fill(&desk->seed, sizeof(desk->seed), err));
+	desk->boot = hash_of(boot_id(), strlen(boot_id()));
+	desk->like_mdadm = monitor->options->mdadm_setup;
+	TRY(loop_open(err));
+	TRY(loop_catch(SIGTERM, on_stop, monitor, err));
+	TRY(loop_catch(SIGINT, on_stop, monitor, err));
+	TRY(loop_catch(SIGHUP, desk->like_mdadm ? on_stop : on_hangup, monitor, err));
+	if (desk->like_mdadm) {
+		desk_configure(desk, monitor->options->mdadm_setup);
+	} else {
+		TRY(claim(monitor, err));
+		resume(monitor, loading);
+	}
+	TRY(lookout_open(monitor, err));
+	return tasks_start(monitor, err);
+}
+
+static int stop(struct monitor *monitor, struct error *err)
+{
+	monitor->is_stopping = true;
+	loop_notify("STOPPING=1");
+	tasks_tell(monitor, NEWS_STOP);
+	TRY(run_until(monitor, has_delivered, clock_ms() + FAREWELL_MS, err));
+	monitor->has_stopped = monitor->keeper.is_dirty = true;
+	TRY(run_until(monitor, has_closed, clock_ms() + CLOSING_MS, err));
+	if (!monitor->desk.like_mdadm)
+		monitor_close_pokes();
+	if (monitor->options->pid_file)
+		unlink(monitor->options->pid_file);
+	/* Exit handlers would pull libraries from under a thread that is still waiting for an answer. */
+	if (loop_jobs())
+		_exit(EXIT_SUCCESS);
+	return 0;
+}
+
+static int check_delivered(const struct monitor *monitor, struct error *err)
+{
+	list_each (lane, &monitor->desk.spool.lanes) {
+		const size_t count = spool_count(&monitor->desk.spool, lane->name);
+
+		if (count && lane->failures)
+			return with_hint(error_fail(err, "undelivered",
+						    "%zu alert%s for %s could not be delivered: %s", count,
+						    plural(count), printable(lane->name).text,
+						    lane->error.text),
+					 err, "The next run tries again.");
+	}
+	return 0;
+}
+
+int monitor_run(const struct monitor_options *options, struct error *err)
+{
+	/* Threads that outlive a failure point to it. */
+	static struct monitor monitor;
+	struct loading loading = { .options = options };
+
+	monitor.options = options;
+	if (!options->mdadm_setup)
+		load(&loading);
+
+	AUTO(setup_release) struct setup *setup = loading.setup;
+
+	if (!options->mdadm_setup && !setup) {
+		*err = loading.error;
+		return loading.result;
+	}
+	TRY(start(&monitor, &loading, err));
+	loop_notify("READY=1");
+	TRY(run_until(&monitor, should_stop, NEVER, err));
+	TRY(stop(&monitor, err));
+	if (!options->once || options->mdadm_setup)
+		return 0;
+	*err = loading.error;
+	return loading.result < 0 ? loading.result : check_delivered(&monitor, err);
+}
