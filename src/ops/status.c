@@ -2,6 +2,7 @@
 
 #include "config/mdadm_conf.h"
 #include "ops/gather.h"
+#include "ops/monitor_notices.h"
 #include "ops/tune.h"
 
 /* The report takes the array over. */
@@ -79,6 +80,7 @@ static int report_all(struct context *context, struct report *report, struct err
 int op_status(struct context *context, const char *word, struct report *report, struct error *err)
 {
 	TRY(word ? report_one(context, word, report, err) : report_all(context, report, err));
+	report_add_monitor_notices(report);
 	return 0;
 }
 
