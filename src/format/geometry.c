@@ -128,7 +128,7 @@ static void place_logs(const struct geometry_request *request, int32_t log_offse
 		super->features |= FEATURE_BITMAP;
 		super->bitmap_offset = log_offset;
 	} else if (request->consistency == CONSISTENCY_PPL) {
-		super->features |= FEATURE_MULTIPLE_PPLS;
+		super->features |= request->roomy ? FEATURE_MULTIPLE_PPLS : FEATURE_PPL;
 		super->ppl_offset = log_offset;
 		super->ppl_sectors = PPL_SECTORS;
 	}
