@@ -127,6 +127,9 @@ enum super_verdict super_decode(const uint8_t block[SUPER_BYTES], enum super_ver
 		verdict = check_array(super, why);
 	if (verdict == SUPER_SOUND)
 		verdict = check_fit(super, device_sectors, why);
+	/* A damaged superblock is still shown, so nothing that bounds a loop may be extreme. */
+	super->shape.disks = MIN(super->shape.disks, MAX_MEMBERS);
+	super->new_shape.disks = MIN(super->new_shape.disks, MAX_MEMBERS);
 	return verdict;
 }
 

@@ -147,6 +147,7 @@ static void any_corrupt_field_is_explained_or_harmless(UNUSED void **state)
 		const enum super_verdict verdict = decode(&member, &super);
 
 		seen[verdict]++;
+		assert_true(super_slots(&super) <= MAX_MEMBERS && super.role_count <= MAX_MEMBERS);
 		if (verdict == SUPER_SOUND || verdict == SUPER_TRUNCATED)
 			assert_promises_hold(&super, &member, verdict);
 	}
