@@ -439,3 +439,15 @@ int shape_redundancy(const struct shape *shape, const bool *in_sync)
 		live += in_sync[slot];
 	return live - (int)shape_data_disks(shape);
 }
+
+bool raid0_layout_matters(const struct shape *shape, const uint64_t *slot_sectors)
+{
+	uint64_t fewest_chunks = UINT64_MAX;
+	uint32_t larger = 0;
+
+	for (uint32_t slot = 0; slot < shape->disks; slot++)
+		fewest_chunks = MIN(fewest_chunks, slot_sectors[slot] / shape->chunk_sectors);
+	for (uint32_t slot = 0; slot < shape->disks; slot++)
+		larger += slot_sectors[slot] / shape->chunk_sectors > fewest_chunks;
+	return larger >= 2;
+}

@@ -72,3 +72,6 @@ uint64_t shape_array_sectors(const struct shape *shape, uint64_t used_sectors);
  * no copy left. in_sync has shape->disks entries.
  */
 int shape_redundancy(const struct shape *shape, const bool *in_sync);
+
+/* Whether a RAID0's two layouts differ: past the smallest member, two or more must be left. */
+bool raid0_layout_matters(const struct shape *shape, const uint64_t *slot_sectors);

@@ -1,0 +1,88 @@
+/* The monitor's copy of each array's superblocks, for the day when they are gone. */
+#include "ops/rescue.h"
+
+#include "base/hash.h"
+#include "ops/gather.h"
+#include "state/saved_supers.h"
+#include "sys/clock.h"
+
+/* Of all that a superblock must get right. It is the same from boot to boot. */
+static uint64_t stamp_of(const struct array *array)
+{
+	const uint64_t figures[] = { array->used_sectors, array->consistency, array->reshaping,
+				     array->version };
+	uint64_t stamp = hash_add(hash_of(&array->shape, sizeof(array->shape)), figures, sizeof(figures));
+
+	list_each (member, &array->members) {
+		const uint64_t place[] = { (uint64_t)member->slot, member->data_offset, member->data_sectors,
+					   member->disk.sectors };
+		const char *identity = member->disk.serial[0] ? member->disk.serial : member->disk.path;
+
+		if (member_carries_data(member))
+			stamp = hash_add(hash_add(stamp, place, sizeof(place)), identity, strlen(identity));
+	}
+	return stamp;
+}
+
+static bool is_up_to_date(const struct array *array)
+{
+	AUTO(strings_free) string_list names = { 0 };
+	struct error ignored;
+
+	metadata_copy_list(&names, &ignored);
+	list_each (name, &names) {
+		AUTO(saved_supers_free) struct saved_supers copy = { 0 };
+
+		if (after_prefix(*name, uuid_text(&array->uuid).text) &&
+		    metadata_copy_read(*name, &copy, &ignored) == 0 && copy.stamp == stamp_of(array))
+			return true;
+	}
+	return false;
+}
+
+/* A member that has left may be needed again, until another has its slot. */
+static void keep_former_members(struct saved_supers *copy)
+{
+	AUTO(saved_supers_free) struct saved_supers former = { 0 };
+	struct error ignored;
+
+	if (metadata_copy_read(metadata_copy_name(&copy->members.items[0].super).text, &former, &ignored) < 0)
+		return;
+	list_each (member, &former.members)
+		if (!super_slot_filled(&copy->members.items[0].super, super_role(&member->super)) &&
+		    super_role(&member->super) < super_slots(&copy->members.items[0].super))
+			*list_add(&copy->members) = *member;
+}
+
+int op_copy_metadata(const struct array *array, struct error *err)
+{
+	AUTO(saved_supers_free)
+	struct saved_supers copy = { .time = clock_seconds(), .stamp = stamp_of(array) };
+	AUTO(strings_free) string_list paths = { 0 };
+	AUTO(devices_free) device_list devices = { 0 };
+
+	if (array->state == ARRAY_INACTIVE || array->metadata != METADATA_NATIVE ||
+	    uuid_is_null(&array->uuid) || array_is_trial(array) || is_up_to_date(array))
+		return 0;
+	list_each (member, &array->members)
+		if (member_carries_data(member))
+			strings_add(&paths, member->disk.path);
+	TRY(gather_devices(&paths, PROBE_SUPERS, &devices, err));
+	list_each (device, &devices) {
+		const struct found_super *found = device_super(device, &array->uuid);
+
+		/* The kernel writes its superblocks a moment after it shows a change; the next look gets
+		 * them. */
+		if (!found || found->verdict != SUPER_SOUND || (found->super.features & FEATURE_RECOVERY) ||
+		    !shape_equal(&found->super.shape, &array->shape) ||
+		    super_role(&found->super) != array_member_on(array, &device->disk)->slot)
+			copy.stamp = 0;
+		if (found && found->verdict == SUPER_SOUND)
+			*list_add(&copy.members) =
+				(struct saved_super){ .disk = device->disk, .super = found->super };
+	}
+	if (!copy.members.count)
+		return 0;
+	keep_former_members(&copy);
+	return metadata_copy_store(&copy, err);
+}

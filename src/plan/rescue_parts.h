@@ -1,0 +1,57 @@
+/* What the files of the rescue planner share. */
+#pragma once
+
+#include "plan/rescue.h"
+
+/* A roll call of claims. Its devices are stand-ins, in the order of the claims. */
+struct hearing {
+	device_list devices;
+	struct roll roll;
+};
+
+struct hearing hearing_open(const struct rescue_facts *facts, const claim_list *claims);
+void hearing_close(struct hearing *hearing);
+
+static inline size_t hearing_index(const struct hearing *hearing, const struct candidate *candidate)
+{
+	return (size_t)(candidate->device - hearing->devices.items);
+}
+
+static inline const struct disk *claim_disk(const struct rescue_facts *facts, const struct claim *claim)
+{
+	return &facts->sampler->devices->items[claim->source].disk;
+}
+
+static inline bool claim_is_record(const struct claim *claim)
+{
+	return claim->origin == ORIGIN_UNDO || claim->origin == ORIGIN_COPY;
+}
+
+static inline claim_list claims_copy(const claim_list *claims)
+{
+	claim_list copy = *claims;
+
+	list_detach(&copy);
+	return copy;
+}
+
+/* rescue_claims.c. Every claim that superblocks and records make, of whatever array. */
+claim_list claims_collect(const struct rescue_facts *facts);
+/* The best claim of each device on one array, the freshest first, with their standings. */
+claim_list claims_on(const struct rescue_facts *facts, const claim_list *all, const struct super *array);
+bool supers_share_array(const struct super *a, const struct super *b);
+
+/* rescue_story.c. */
+void story_tell(const struct rescue_facts *facts, struct rescue_case *rescue);
+
+/* rescue_ways.c. Adds the way in which these claims can run, if there is one. */
+struct way *ways_add(const struct rescue_facts *facts, const claim_list *claims, way_list *ways);
+void ways_find(const struct rescue_facts *facts, struct rescue_case *rescue);
+
+/* rescue_evidence.c. */
+void way_weigh(const struct rescue_facts *facts, struct way *way);
+/* Gives devices that have no slot the vacant ones that their data fits. False if none does. */
+bool claims_place_strays(const struct rescue_facts *facts, claim_list *claims);
+/* Doubles the last way if it is a RAID0 whose layout matters and is not recorded. */
+void ways_settle_raid0_layout(const struct rescue_facts *facts, way_list *ways);
+struct rescue_case case_infer(const struct rescue_facts *facts);
