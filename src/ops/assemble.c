@@ -204,9 +204,9 @@ int op_assemble(struct context *context, const struct assemble_request *request,
 
 	narrow(context, &search, &sightings);
 	if (!sightings.count)
-		return no_members(request, &devices, err);
+		return point_to_rescue(no_members(request, &devices, err), "", err);
 	if (sightings.count > 1)
-		return refuse_ambiguous(&sightings, err);
+		return point_to_rescue(refuse_ambiguous(&sightings, err), "", err);
 	TRY(check_given(context, request, &devices, &sightings.items[0].super->uuid, err));
 
 	const struct assembly_order order = {

@@ -196,19 +196,14 @@ static int check_dirty_degraded(struct assembly *assembly, struct plan *plan, st
 	return 0;
 }
 
-/* Past the smallest member, two or more must be left for the layouts to differ. */
 static bool has_ambiguous_zone(const struct roll *roll)
 {
-	const uint64_t chunk = roll->freshest->shape.chunk_sectors;
-	uint64_t smallest = UINT64_MAX;
-	size_t larger = 0;
+	uint64_t sectors[MAX_MEMBERS] = { 0 };
 
 	list_each (candidate, &roll->candidates)
-		if (joins(candidate))
-			smallest = MIN(smallest, candidate->super->data_sectors / chunk);
-	list_each (candidate, &roll->candidates)
-		larger += joins(candidate) && candidate->super->data_sectors / chunk > smallest;
-	return larger >= 2;
+		if (candidate->standing == STANDING_CURRENT)
+			sectors[candidate->slot] = candidate->super->data_sectors;
+	return raid0_layout_matters(&roll->freshest->shape, sectors);
 }
 
 static int check_raid0_layout(struct assembly *assembly, struct plan *plan, struct error *err)
@@ -306,6 +301,27 @@ static int check_supported(const struct assembly *assembly, struct error *err)
 	return 0;
 }
 
+static int check_members(struct assembly *assembly, struct plan *plan, struct error *err)
+{
+	TRY(check_rivals(assembly, err));
+	TRY(make_up_numbers(assembly, plan, err));
+	TRY(check_losses(assembly, plan, err));
+	if (!assembly->is_held)
+		TRY(check_dirty_degraded(assembly, plan, err));
+	return check_raid0_layout(assembly, plan, err);
+}
+
+int point_to_rescue(int result, const char *array, struct error *err)
+{
+	if (result < 0 && err->kind != ERROR_USAGE) {
+		AUTO_FREE char *hint = xstrdup(err->hint);
+
+		error_set_hint(err, "%s\nFor the story and the ways back, without writing: mdkeep rescue%s%s",
+			       hint, *array ? " " : "", array);
+	}
+	return result;
+}
+
 /* An inactive array holds its members, and after a failed start the kernel will not look at them again. */
 static const struct array *clear_the_way(const struct assemble_facts *facts, struct plan *plan)
 {
@@ -349,12 +365,7 @@ int plan_assemble(const struct assemble_options *options, const struct assemble_
 					  .version = freshest->version,
 					  .level = freshest->shape.level };
 	TRY(check_supported(&assembly, err));
-	TRY(check_rivals(&assembly, err));
-	TRY(make_up_numbers(&assembly, plan, err));
-	TRY(check_losses(&assembly, plan, err));
-	if (!assembly.is_held)
-		TRY(check_dirty_degraded(&assembly, plan, err));
-	TRY(check_raid0_layout(&assembly, plan, err));
+	TRY(point_to_rescue(check_members(&assembly, plan, err), uuid_text(&facts->uuid).text, err));
 	TRY(name_choose(facts->names, &facts->wish, facts->wish_is_firm, plan, err));
 	TRY(edit_supers(&assembly, plan, err));
 	attach_members(&assembly, plan);

@@ -24,6 +24,7 @@ starts() {
 
 is_refused() {
 	refused "$CODE" assemble data "$@"
+	assert_contains 'mdkeep rescue'
 	assert_no_array
 }
 
