@@ -1,5 +1,6 @@
 #include "sys/guard.h"
 
+#include "sys/clock.h"
 #include "sys/file.h"
 #include "sys/md.h"
 
@@ -15,8 +16,8 @@
 /* A record is its version, then a line for each write, then a zero byte. */
 #define RECORD_VERSION "guard 1"
 #define RECORD_LIMIT ((size_t)1 << 18)
-#define BUSY_TRIES 50
-#define BUSY_PAUSE_US 20000
+#define BUSY_PATIENCE_MS 1000
+#define CHILD_NAME "md-guard"
 
 enum field {
 	FIELD_NODE,
@@ -33,7 +34,6 @@ static struct phrase identity_of(const char *node)
 	return md_get(node, "uuid", &uuid) < 0 ? phrase("unknown") : uuid;
 }
 
-/* Allocates nothing: reclaiming memory could wait for the very array that is suspended. */
 static bool split_write(struct phrase *line, const char *fields[FIELDS])
 {
 	char *rest = line->text;
@@ -44,19 +44,20 @@ static bool split_write(struct phrase *line, const char *fields[FIELDS])
 	return rest != NULL;
 }
 
-static void make_write(const char *write)
+static int make_write(const char *write)
 {
 	struct phrase line = phrase("%s", write);
+	struct patience patience = patience_for(BUSY_PATIENCE_MS);
 	const char *fields[FIELDS];
+	int result;
 
 	if (!split_write(&line, fields) ||
 	    !streq(identity_of(fields[FIELD_NODE]).text, fields[FIELD_IDENTITY]))
-		return;
-	for (int tries = 0; tries < BUSY_TRIES; tries++) {
-		if (md_set(fields[FIELD_NODE], fields[FIELD_ATTRIBUTE], fields[FIELD_VALUE]) != -EBUSY)
-			return;
-		usleep(BUSY_PAUSE_US);
-	}
+		return 0;
+	do
+		result = md_set(fields[FIELD_NODE], fields[FIELD_ATTRIBUTE], fields[FIELD_VALUE]);
+	while (result == -EBUSY && patience_wait(&patience));
+	return result;
 }
 
 static bool write_matches(const char *write, const char *node, const char *attribute)
@@ -80,13 +81,29 @@ static void replay(int record)
 		make_write(newline + 1);
 }
 
+/* The arguments lie in one run of memory, which is what ps and pkill -f read. */
+static void rename_self(void)
+{
+	AUTO(text_free) struct text arguments = { 0 };
+	struct error ignored;
+
+	prctl(PR_SET_NAME, CHILD_NAME);
+	if (file_read("/proc/self/cmdline", RECORD_LIMIT, &arguments, &ignored) < 0 || !arguments.length ||
+	    !streq(arguments.data, program_invocation_name))
+		return;
+	memset(program_invocation_name, 0, arguments.length);
+	string_copy(program_invocation_name, arguments.length, CHILD_NAME);
+}
+
 /* Under a name and in a session of its own, so that what ends the parent seldom reaches it. */
 static _Noreturn void watch(int lifeline, int record, const char *path)
 {
 	char byte;
 
 	setsid();
-	prctl(PR_SET_NAME, "md-guard");
+	rename_self();
+	/* Reclaiming memory must not wait for the very array that is suspended. */
+	prctl(PR_SET_IO_FLUSHER, 1, 0, 0, 0);
 	record = fcntl(record, F_DUPFD, 2);
 	if (dup2(lifeline, 0) < 0 || dup2(record, 1) < 0)
 		_exit(EXIT_FAILURE);
@@ -189,12 +206,15 @@ void guard_forget(struct guard *guard, const char *node, const char *attribute)
 		save(guard);
 }
 
-void guard_restore(struct guard *guard, const char *node, const char *attribute)
+int guard_restore(struct guard *guard, const char *node, const char *attribute)
 {
+	int result = 0;
+
 	for (size_t i = guard->writes.count; i-- > 0;)
 		if (write_matches(guard->writes.items[i], node, attribute))
-			make_write(guard->writes.items[i]);
+			result = make_write(guard->writes.items[i]) ?: result;
 	guard_forget(guard, node, attribute);
+	return result;
 }
 
 void guard_end(struct guard *guard)

@@ -32,8 +32,9 @@ int guard_defer(struct guard *guard, const char *node, const char *attribute, co
 /* Defers restore, unless this attribute has a write already, and then sets the value. */
 int guard_set(struct guard *guard, const char *node, const char *attribute, const char *value,
 	      const char *restore, struct error *err);
-/* Makes and forgets the writes for one attribute; with NULL, for a whole node; with two, all of them. */
-void guard_restore(struct guard *guard, const char *node, const char *attribute);
+/* Makes and forgets the writes for one attribute; with NULL, for a whole node; with two, all of them.
+ * Gives the negative errno of one that failed. */
+int guard_restore(struct guard *guard, const char *node, const char *attribute);
 /* Forgets them without making them. */
 void guard_forget(struct guard *guard, const char *node, const char *attribute);
 /* Makes every write that is left, and ends the child. */

@@ -1,0 +1,91 @@
+#include "model/bad_blocks.h"
+
+/* Parity is worked a page at a time, so one bad sector costs its member the whole page. */
+static uint64_t unit_of(const struct array *array)
+{
+	return level_has_parity(array->shape.level) ? GROUP_SECTORS : 1;
+}
+
+static bool has_good_copy(const struct array *array, uint64_t position)
+{
+	const uint64_t unit = unit_of(array);
+	const uint32_t size = group_size(array);
+	uint32_t bad = 0;
+
+	for (uint32_t index = 0; index < size; index++)
+		bad += group_is_bad(array, round_down(position, unit), unit, index);
+	return size - bad >= (level_has_parity(array->shape.level) ? shape_data_disks(&array->shape) : 1);
+}
+
+/* Sectors from the position until an entry of any member of its group begins or ends. */
+static uint64_t next_edge(const struct array *array, uint64_t position)
+{
+	const uint64_t unit = unit_of(array);
+	uint64_t distance = group_run_sectors(array, position);
+
+	for (uint32_t index = 0; index < group_size(array); index++) {
+		const struct spot spot = group_spot(array, position, index);
+		const struct member *member = array_slot_holder(array, (int)spot.slot);
+
+		for (size_t i = 0; member && i < member->bad_blocks.count; i++) {
+			const struct extent *bad = &member->bad_blocks.items[i];
+			const uint64_t start = MAX(bad->start, member->data_offset) - member->data_offset;
+			const uint64_t end =
+				MAX(bad->start + bad->length, member->data_offset) - member->data_offset;
+			const uint64_t edge = round_down(start, unit) > spot.sector ? round_down(start, unit)
+										    : round_up(end, unit);
+
+			if (edge > spot.sector)
+				distance = MIN(distance, edge - spot.sector);
+		}
+	}
+	return distance;
+}
+
+static struct bad_range range_at(const struct array *array, const struct member *member, uint64_t sector,
+				 uint64_t end)
+{
+	const struct array_map map = array_map_of(array);
+	const struct spot spot = { (uint32_t)member->slot, sector - member->data_offset };
+	struct bad_range range = { member, sector, end - sector, SPOT_UNUSED, .has_good_copy = true };
+	uint32_t index;
+
+	if (array->reshaping || !member_carries_data(member) || spot.slot >= array->shape.disks)
+		return range;
+	if (sector < member->data_offset) {
+		range.length = MIN(end, member->data_offset) - sector;
+		return range;
+	}
+	if (!group_find(array, spot, &range.position, &index)) {
+		if (array->shape.level == LEVEL_RAID10)
+			range.length = MIN(range.length, group_run_sectors(array, spot.sector));
+		return range;
+	}
+	range.use = map_to_array(&map, spot, &range.array_sector);
+	range.length = MIN(range.length, next_edge(array, range.position));
+	range.has_good_copy = range.use != SPOT_DATA || has_good_copy(array, range.position);
+	return range;
+}
+
+bad_range_list bad_ranges_of(const struct array *array)
+{
+	bad_range_list ranges = { 0 };
+
+	list_each (member, &array->members) {
+		list_each (bad, &member->bad_blocks) {
+			for (uint64_t sector = bad->start; sector < bad->start + bad->length;) {
+				const struct bad_range range =
+					range_at(array, member, sector, bad->start + bad->length);
+
+				*list_add(&ranges) = range;
+				sector += range.length;
+			}
+		}
+	}
+	return ranges;
+}
+
+void bad_ranges_free(bad_range_list *ranges)
+{
+	list_clear(ranges);
+}

@@ -1,0 +1,60 @@
+/* Mismatches, once the members have been read: where they are, whose fault, and what they hit. */
+#pragma once
+
+#include "model/group.h"
+
+/* A group whose blocks disagree. */
+struct odd_block {
+	uint64_t position;
+	int blame;     /* an index into the group, BLAME_UNKNOWN or BLAME_SEVERAL */
+	uint64_t hash; /* of all its blocks */
+};
+
+typedef LIST(struct odd_block) odd_block_list;
+
+/* A run of them within one chunk, with one verdict. */
+struct mismatch {
+	uint64_t position;
+	uint64_t sectors;
+	int suspect;            /* a slot, BLAME_UNKNOWN or BLAME_SEVERAL */
+	enum spot_use use;      /* what the suspect holds there; SPOT_UNUSED without one */
+	uint64_t member_sector; /* from its data offset */
+	struct extent range;    /* of the array. Where parity is in doubt, it spans all that this protects */
+};
+
+typedef LIST(struct mismatch) mismatch_list;
+
+enum owner_kind {
+	OWNER_ARRAY,
+	OWNER_PARTITION,
+	OWNER_VOLUME, /* a logical volume, or any other device of the device mapper */
+};
+
+/* What lies on a stretch of the array. Strings are empty where unknown, and can hold any bytes. */
+struct owner {
+	size_t mismatch; /* its index */
+	enum owner_kind kind;
+	char node[DISK_NAME_BYTES]; /* the topmost device */
+	char *path;
+	char *partition;      /* the path of the one that it is or lies on, or NULL */
+	struct extent extent; /* on that device */
+	char filesystem[32];
+	bool searched; /* the rest is filled */
+	bool has_free_space;
+	bool has_metadata;
+	string_list files; /* from the mount point if it is mounted, else from the filesystem's root */
+};
+
+typedef LIST(struct owner) owner_list;
+
+/* GROUP_SECTORS, but at the end of the array. */
+uint64_t odd_block_sectors(const struct array *array, uint64_t position);
+/* The blocks must be in order. */
+mismatch_list mismatches_of(const struct array *array, const odd_block_list *blocks);
+/* The stretches of the array whose data may be wrong: none where P or Q is. */
+extent_list mismatch_pieces(const struct array *array, const struct mismatch *mismatch);
+/* Why no member can be named, as a sentence. */
+const char *blame_text(const struct array *array, int blame);
+
+void owner_add_file(struct owner *owner, const char *path);
+void owners_free(owner_list *owners);

@@ -1,0 +1,16 @@
+/* Stepping scrubs until they end, from a command. */
+#pragma once
+
+#include "ops/scrub.h"
+
+typedef void scrub_progress(void *argument, const struct scrub_status *status);
+
+/*
+ * Steps each until it is no longer under way, and keeps the list up to date. progress, unless NULL, is called
+ * after each step of a running check. SIGTERM stops the checks and keeps their places. After that, SIGINT or
+ * SIGHUP, the result is the signal's number.
+ */
+int scrub_follow(struct context *context, scrub_status_list *statuses, scrub_progress *progress,
+		 void *argument, struct error *err);
+/* Leaves a process behind to do the same, if there is any need. */
+int scrub_follow_in_background(scrub_status_list *statuses, struct error *err);

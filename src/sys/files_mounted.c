@@ -1,0 +1,142 @@
+/*
+ * GETFSMAP tells free space and metadata at once, but gives no names, and on ext4 not even inodes. So for the
+ * rest we walk the tree and ask each file where it lies, until all is accounted for.
+ */
+#include "sys/owners.h"
+
+#include "base/units.h"
+#include "sys/file.h"
+
+#include <fcntl.h>
+#include <fts.h>
+#include <linux/fiemap.h>
+#include <linux/fs.h>
+#include <linux/fsmap.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+
+#define RECORDS_AT_ONCE 128
+
+struct search {
+	const owner_set *owners;
+	uint64_t wanted_bytes; /* that no file has been found for */
+	bool saw_shared;       /* then another file may lie on the same bytes */
+	struct fiemap *map;
+};
+
+static uint64_t overlap(const struct owner *owner, uint64_t start_bytes, uint64_t length_bytes)
+{
+	const uint64_t start = MAX(BYTES(owner->extent.start), start_bytes);
+	const uint64_t end =
+		MIN(BYTES(owner->extent.start + owner->extent.length), start_bytes + length_bytes);
+
+	return start < end ? end - start : 0;
+}
+
+/* Gives how many of the owner's bytes may belong to files. */
+static uint64_t classify(int fd, uint32_t device, struct owner *owner)
+{
+	AUTO_FREE struct fsmap_head *head = xalloc(1, fsmap_sizeof(RECORDS_AT_ONCE));
+	uint64_t in_files = BYTES(owner->extent.length);
+
+	head->fmh_count = RECORDS_AT_ONCE;
+	head->fmh_keys[0] =
+		(struct fsmap){ .fmr_device = device, .fmr_physical = BYTES(owner->extent.start) };
+	head->fmh_keys[1] =
+		(struct fsmap){ .fmr_device = device,
+				.fmr_flags = UINT32_MAX,
+				.fmr_owner = UINT64_MAX,
+				.fmr_offset = UINT64_MAX,
+				.fmr_physical = BYTES(owner->extent.start + owner->extent.length) };
+	if (ioctl(fd, FS_IOC_GETFSMAP, head) < 0)
+		return in_files;
+	for (const struct fsmap *record = head->fmh_recs; record < head->fmh_recs + head->fmh_entries;
+	     record++) {
+		const uint64_t bytes = overlap(owner, record->fmr_physical, record->fmr_length);
+
+		if (!bytes || !(record->fmr_flags & FMR_OF_SPECIAL_OWNER) ||
+		    record->fmr_owner == FMR_OWN_UNKNOWN)
+			continue;
+		*(record->fmr_owner == FMR_OWN_FREE ? &owner->has_free_space : &owner->has_metadata) = true;
+		in_files -= MIN(in_files, bytes);
+	}
+	return in_files;
+}
+
+static void credit(struct search *search, const struct fiemap_extent *extent, const char *path)
+{
+	struct owner *const *owners = search->owners->items;
+	size_t low = 0;
+
+	for (size_t high = search->owners->count; low < high;) {
+		const size_t middle = low + (high - low) / 2;
+
+		if (BYTES(owners[middle]->extent.start + owners[middle]->extent.length) <=
+		    extent->fe_physical)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (uint64_t bytes; low < search->owners->count &&
+			     (bytes = overlap(owners[low], extent->fe_physical, extent->fe_length));
+	     low++) {
+		owner_add_file(owners[low], path);
+		search->wanted_bytes -= MIN(search->wanted_bytes, bytes);
+		search->saw_shared |= (extent->fe_flags & FIEMAP_EXTENT_SHARED) != 0;
+	}
+}
+
+static void search_file(struct search *search, const FTSENT *entry)
+{
+	AUTO_CLOSE int fd =
+		open(entry->fts_accpath, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOATIME | O_CLOEXEC);
+	struct fiemap *map = search->map;
+	const uint64_t wanted = search->wanted_bytes;
+
+	for (uint64_t next = 0; fd >= 0;) {
+		*map = (struct fiemap){ .fm_start = next,
+					.fm_length = FIEMAP_MAX_OFFSET,
+					.fm_extent_count = RECORDS_AT_ONCE };
+		if (ioctl(fd, FS_IOC_FIEMAP, map) < 0)
+			break;
+		for (uint32_t i = 0; i < map->fm_mapped_extents; i++) {
+			if (!(map->fm_extents[i].fe_flags & FIEMAP_EXTENT_UNKNOWN))
+				credit(search, &map->fm_extents[i], entry->fts_path);
+			next = map->fm_extents[i].fe_logical + map->fm_extents[i].fe_length;
+		}
+		if (map->fm_mapped_extents < RECORDS_AT_ONCE)
+			break;
+	}
+	/* It has other names. */
+	search->saw_shared |=
+		search->wanted_bytes < wanted && entry->fts_info == FTS_F && entry->fts_statp->st_nlink > 1;
+}
+
+int files_of_mounted(const char *mount_point, const owner_set *owners, struct error *err)
+{
+	AUTO_CLOSE int fd = open(mount_point, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	AUTO_FREE char *root = xstrdup(mount_point);
+	AUTO_FREE struct fiemap *map = xalloc(1, sizeof(*map) + RECORDS_AT_ONCE * sizeof(*map->fm_extents));
+	struct search search = { .owners = owners, .map = map };
+	struct stat status, device;
+
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return error_errno(err, errno, "cannot open %s", printable(mount_point).text);
+	if (stat(phrase("/dev/%s", owners->items[0]->node).text, &device) == 0 &&
+	    device.st_rdev != status.st_dev)
+		return error_fail(err, "covered", "something else is mounted over %s",
+				  printable(mount_point).text);
+	list_each (owner, owners)
+		search.wanted_bytes += classify(fd, (uint32_t)status.st_dev, *owner);
+
+	FTS *tree = fts_open((char *const[]){ root, NULL }, FTS_PHYSICAL | FTS_XDEV | FTS_NOCHDIR, NULL);
+
+	if (!tree)
+		return error_errno(err, errno, "cannot search %s", printable(mount_point).text);
+	for (const FTSENT *entry; (search.wanted_bytes || search.saw_shared) && (entry = fts_read(tree));)
+		if ((entry->fts_info == FTS_F || entry->fts_info == FTS_D) &&
+		    entry->fts_statp->st_dev == status.st_dev)
+			search_file(&search, entry);
+	fts_close(tree);
+	return 0;
+}

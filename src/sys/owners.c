@@ -1,0 +1,322 @@
+#include "sys/owners.h"
+
+#include "base/units.h"
+#include "sys/disk.h"
+#include "sys/file.h"
+#include "sys/library.h"
+#include "sys/md.h"
+#include "sys/probe.h"
+#include "sys/sysfs.h"
+
+#include <fcntl.h>
+#include <libdevmapper.h>
+#include <sys/sysmacros.h>
+
+#define MOUNTS_MAX_BYTES (64 * MIB)
+
+#define MAPPER_FUNCTIONS(F)                                                                                  \
+	F(dm_task_create)                                                                                    \
+	F(dm_task_set_name) F(dm_task_secure_data) F(dm_task_run) F(dm_get_next_target) F(dm_task_destroy)
+LIBRARY(mapper, "libdevmapper.so.1.02.1", "libdevmapper1.02.1", MAPPER_FUNCTIONS);
+
+struct climb {
+	owner_list *owners;
+	size_t mismatch;
+	const char *partition;
+};
+
+static void climb_from(struct climb climb, const char *node, enum owner_kind kind, struct extent extent);
+
+static struct phrase attribute_of(const char *node, const char *attribute)
+{
+	struct phrase value;
+
+	sysfs_text(AT_FDCWD, phrase("/sys/class/block/%s/%s", node, attribute).text, value.text,
+		   sizeof(value.text));
+	return value;
+}
+
+static uint64_t number_in(const char *word)
+{
+	uint64_t number;
+
+	return parse_u64(word, &number) ? number : 0;
+}
+
+/* The part of the extent that lies in a window, counted from the window's start. */
+static struct extent within(struct extent extent, uint64_t start, uint64_t length)
+{
+	const uint64_t first = MAX(extent.start, start),
+		       end = MIN(extent.start + extent.length, start + length);
+
+	return first < end ? (struct extent){ first - start, end - first } : (struct extent){ 0 };
+}
+
+static void climb_partitions(struct climb climb, const char *node, struct extent extent)
+{
+	AUTO(strings_free) string_list names = { 0 };
+	struct error ignored;
+
+	directory_list(phrase("/sys/class/block/%s", node).text, &names, &ignored);
+	list_each (name, &names) {
+		if (!after_prefix(*name, node))
+			continue;
+
+		const struct extent inside = within(extent, number_in(attribute_of(*name, "start").text),
+						    number_in(attribute_of(*name, "size").text));
+		const struct phrase path = phrase("/dev/%s", *name);
+
+		climb.partition = path.text;
+		if (inside.length)
+			climb_from(climb, *name, OWNER_PARTITION, inside);
+	}
+}
+
+/* One line of a table. A linear or encrypted target is taken as one stripe with one chunk. */
+struct target_line {
+	struct extent extent;
+	uint64_t stripes;
+	uint64_t chunk;
+	char **devices; /* "MAJOR:MINOR" and offset, for each stripe */
+};
+
+static bool parse_target(const char *type, const string_list *words, struct target_line *line)
+{
+	size_t skip = streq(type, "crypt") ? 3 : 0;
+
+	line->stripes = 1;
+	line->chunk = line->extent.length;
+	if (streq(type, "striped") && words->count > 2) {
+		line->stripes = number_in(words->items[0]);
+		line->chunk = number_in(words->items[1]);
+		skip = 2;
+	} else if (!streq(type, "linear") && !streq(type, "crypt")) {
+		return false;
+	}
+	if (!line->stripes || !line->chunk || words->count < skip + 2 * line->stripes)
+		return false;
+	line->devices = words->items + skip;
+	return true;
+}
+
+static void climb_target(struct climb climb, const char *holder, const struct target_line *line,
+			 const char *below, struct extent extent)
+{
+	for (uint64_t stripe = 0; stripe < line->stripes; stripe++) {
+		struct extent left = within(extent, number_in(line->devices[2 * stripe + 1]),
+					    line->extent.length / line->stripes);
+
+		while (left.length && streq(line->devices[2 * stripe], below)) {
+			const uint64_t into = left.start % line->chunk,
+				       length = MIN(left.length, line->chunk - into);
+			const uint64_t start =
+				(left.start / line->chunk * line->stripes + stripe) * line->chunk + into;
+
+			climb_from(climb, holder, OWNER_VOLUME,
+				   (struct extent){ line->extent.start + start, length });
+			left = (struct extent){ left.start + length, left.length - length };
+		}
+	}
+}
+
+static void climb_volume(struct climb climb, const char *holder, const char *below, struct extent extent)
+{
+	const struct phrase name = attribute_of(holder, "dm/name");
+	struct error ignored;
+
+	if (!name.text[0] || library_load(&mapper_library, &ignored) < 0)
+		return;
+
+	struct dm_task *task = mapper.dm_task_create(DM_DEVICE_TABLE);
+	void *next = NULL;
+
+	if (!task)
+		return;
+	/* An encrypted volume's table can hold its key. */
+	for (bool more = mapper.dm_task_set_name(task, name.text) && mapper.dm_task_secure_data(task) &&
+			 mapper.dm_task_run(task);
+	     more; more = next != NULL) {
+		AUTO(strings_free) string_list words = { 0 };
+		struct target_line line;
+		char *type, *parameters;
+
+		next = mapper.dm_get_next_target(task, next, &line.extent.start, &line.extent.length, &type,
+						 &parameters);
+		strings_split(&words, parameters ?: "", " ");
+		if (type && parse_target(type, &words, &line))
+			climb_target(climb, holder, &line, below, extent);
+		list_each (word, &words)
+			explicit_bzero(*word, strlen(*word));
+	}
+	mapper.dm_task_destroy(task);
+}
+
+/* Into a RAID0 or linear array on top, as in a RAID50. */
+static void climb_array(struct climb climb, const char *holder, const char *below, struct extent extent)
+{
+	AUTO(array_free) struct array array = { 0 };
+	const struct member *own = NULL;
+	struct error ignored;
+
+	if (md_read_array(holder, &array, &ignored) < 0 || array.state == ARRAY_INACTIVE ||
+	    level_is_redundant(array.shape.level) || shape_check(&array.shape, &ignored) < 0)
+		return;
+
+	AUTO_FREE uint64_t *sizes = xalloc(array.shape.disks, sizeof(*sizes));
+	const struct array_map map = { .shape = array.shape, .slot_sectors = sizes };
+
+	list_each (member, &array.members) {
+		if ((uint32_t)member->slot >= array.shape.disks)
+			continue;
+		sizes[member->slot] = member->data_sectors;
+		own = streq(member->disk.name, below) ? member : own;
+	}
+	extent = own ? within(extent, own->data_offset, own->data_sectors) : (struct extent){ 0 };
+	for (uint64_t sector;
+	     extent.length &&
+	     map_to_array(&map, (struct spot){ (uint32_t)own->slot, extent.start }, &sector) == SPOT_DATA;) {
+		const uint64_t length = MIN(extent.length, map_run_sectors(&map, sector));
+
+		climb_from(climb, holder, OWNER_ARRAY, (struct extent){ sector, length });
+		extent = (struct extent){ extent.start + length, extent.length - length };
+	}
+}
+
+static void climb_from(struct climb climb, const char *node, enum owner_kind kind, struct extent extent)
+{
+	AUTO(strings_free) string_list holders = { 0 };
+	const size_t count = climb.owners->count;
+	struct error ignored;
+
+	if (kind == OWNER_ARRAY)
+		climb_partitions(climb, node, extent);
+	directory_list(phrase("/sys/class/block/%s/holders", node).text, &holders, &ignored);
+	list_each (holder, &holders) {
+		if (after_prefix(*holder, "md"))
+			climb_array(climb, *holder, node, extent);
+		else
+			climb_volume(climb, *holder, attribute_of(node, "dev").text, extent);
+	}
+	if (climb.owners->count > count)
+		return;
+
+	struct owner *owner = list_add(climb.owners);
+
+	*owner = (struct owner){
+		.mismatch = climb.mismatch,
+		.kind = kind,
+		.path = kind == OWNER_VOLUME ? xasprintf("/dev/mapper/%s", attribute_of(node, "dm/name").text)
+					     : xasprintf("/dev/%s", node),
+		.partition = climb.partition ? xstrdup(climb.partition) : NULL,
+		.extent = extent,
+	};
+	STRING_SET(owner->node, node);
+}
+
+void owners_find(const char *node, struct extent extent, size_t mismatch, owner_list *owners)
+{
+	climb_from((struct climb){ owners, mismatch, NULL }, node, OWNER_ARRAY, extent);
+}
+
+/* mountinfo writes blanks and backslashes as \ooo. */
+static char *unescaped(const char *word)
+{
+	struct text text = { 0 };
+
+	while (*word) {
+		const bool is_escape = word[0] == '\\' && strspn(word + 1, "01234567") >= 3;
+		const char byte =
+			is_escape ? (char)((word[1] & 3) << 6 | (word[2] & 7) << 3 | (word[3] & 7)) : *word;
+
+		text_add_bytes(&text, &byte, 1);
+		word += is_escape ? 4 : 1;
+	}
+	return text_take(&text);
+}
+
+/* Where the filesystem is mounted, the whole of it for choice; or NULL. */
+static char *find_mount(dev_t number, char *type, size_t type_size)
+{
+	AUTO(text_free) struct text table = { 0 };
+	const struct phrase wanted = phrase("%u:%u", major(number), minor(number));
+	char *found = NULL;
+	struct error ignored;
+
+	file_read("/proc/self/mountinfo", MOUNTS_MAX_BYTES, &table, &ignored);
+	for (char *rest = table.data, *line; (line = strsep(&rest, "\n"));) {
+		AUTO(strings_free) string_list words = { 0 };
+		const char *tail = strstr(line, " - ");
+
+		strings_split(&words, line, " ");
+		if (!tail || words.count < 5 || !streq(words.items[2], wanted.text))
+			continue;
+		string_copy(type, MIN(type_size, strcspn(tail + 3, " ") + 1), tail + 3);
+		free(found);
+		found = unescaped(words.items[4]);
+		if (streq(words.items[3], "/"))
+			break;
+	}
+	return found;
+}
+
+static void probe_type(const struct disk *disk, char *type, size_t type_size)
+{
+	AUTO(device_free) struct device device = { .disk = *disk };
+
+	probe_supers(&device, 1);
+	probe_contents(&device);
+	list_each (content, &device.contents)
+		if (content->kind == CONTENT_DATA && !content->partition[0])
+			string_copy(type, type_size, content->type);
+}
+
+static int search_device(const owner_set *owners, struct error *err)
+{
+	char type[sizeof(owners->items[0]->filesystem)] = "";
+	struct disk disk;
+
+	if (!disk_by_name(owners->items[0]->node, &disk))
+		return 0;
+
+	AUTO_FREE char *mount_point = find_mount(disk.number, type, sizeof(type));
+
+	if (!mount_point)
+		probe_type(&disk, type, sizeof(type));
+	list_each (owner, owners)
+		STRING_SET((*owner)->filesystem, type);
+	if (!after_prefix(type, "ext") && !streq(type, "xfs"))
+		return 0;
+	if (mount_point)
+		TRY(files_of_mounted(mount_point, owners, err));
+	else
+		TRY((streq(type, "xfs") ? files_of_xfs : files_of_ext)(&disk, owners, err));
+	list_each (owner, owners)
+		(*owner)->searched = true;
+	return 0;
+}
+
+static int compare_owners(const void *left, const void *right)
+{
+	const struct owner *a = *(struct owner *const *)left, *b = *(struct owner *const *)right;
+
+	return strcmp(a->node, b->node) ?: COMPARE(a->extent.start, b->extent.start);
+}
+
+void owners_search(owner_list *owners, string_list *problems)
+{
+	owner_set all = { 0 };
+
+	list_each (owner, owners)
+		*list_add(&all) = owner;
+	list_sort(&all, compare_owners);
+	for (size_t first = 0, end = 0; first < all.count; first = end) {
+		struct error err = { 0 };
+
+		while (end < all.count && streq(all.items[end]->node, all.items[first]->node))
+			end++;
+		if (search_device(&(owner_set){ .items = all.items + first, .count = end - first }, &err) < 0)
+			strings_addf(problems, "The files on %s cannot be named: %s.",
+				     printable(all.items[first]->path).text, err.message);
+	}
+	list_clear(&all);
+}

@@ -1,0 +1,21 @@
+/* From sectors of an array to the partitions, volumes and files that lie on them. Everything here only reads.
+ */
+#pragma once
+
+#include "model/mismatch.h"
+
+/* Appends the topmost devices on a stretch of an array. It sees through linear, striped and encrypted
+ * volumes. */
+void owners_find(const char *node, struct extent extent, size_t mismatch, owner_list *owners);
+/* Fills in the filesystems and, for ext2, 3, 4 and XFS, the files. What keeps it from that goes to problems.
+ */
+void owners_search(owner_list *owners, string_list *problems);
+
+/* The owners on one device, by the start of their extents. */
+typedef LIST(struct owner *) owner_set;
+
+/* Of a mounted filesystem, by GETFSMAP and FIEMAP. */
+int files_of_mounted(const char *mount_point, const owner_set *owners, struct error *err);
+/* Of one that is not, by debugfs or xfs_db. */
+int files_of_ext(const struct disk *disk, const owner_set *owners, struct error *err);
+int files_of_xfs(const struct disk *disk, const owner_set *owners, struct error *err);

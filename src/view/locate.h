@@ -1,0 +1,12 @@
+/* Located mismatches and bad-block lists, for people and as JSON. */
+#pragma once
+
+#include "ops/locate.h"
+#include "view/json.h"
+#include "view/style.h"
+
+void show_location(struct text *out, const struct style *style, const struct location *location);
+void json_add_location(json_object *document, const struct location *location);
+
+void show_bad_blocks(struct text *out, const struct style *style, const struct array *array);
+void json_add_bad_blocks(json_object *document, const struct array *array);
