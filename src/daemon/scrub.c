@@ -1,0 +1,161 @@
+/* The scheduler: it steps every array when anything changes, and a running check more often. */
+#include "config/scrub.h"
+#include "base/units.h"
+#include "daemon/task.h"
+#include "ops/scrub_report.h"
+#include "state/leftovers.h"
+#include "sys/clock.h"
+
+#define WAITING_INTERVAL_MS 1000
+
+/* Of the arrays whose scrubs are under way. */
+static string_list under_way;
+static uint64_t timer_ms;
+/* When the next pass falls due, if that is before the next tick; else 0. */
+static int64_t due_soon;
+
+static void raise_about(struct daemon *daemon, const struct array *array, const char *verb, bool lasts,
+			struct event event)
+{
+	event.advice = verb ? phrase("mdkeep scrub %s %s", verb, array_word(array).text) : event.advice;
+	(lasts ? daemon_raise_fault : daemon_raise)(daemon, event);
+}
+
+static void announce_end(struct daemon *daemon, const struct scrub_status *status)
+{
+	const struct array *array = &status->array;
+	const struct past_pass *last = scrub_last_full_pass(&status->scrub);
+	const struct mismatch_reading reading =
+		mismatch_read(array->shape.level, SYNC_CHECK, last ? last->mismatch_sectors : 0);
+	const struct phrase name = printable(array->name);
+	AUTO(scrub_status_free) struct scrub_status after = { 0 };
+	struct error ignored;
+
+	if (reading.code && !reading.is_damage)
+		raise_about(daemon, array, "locate", false,
+			    event_make("ScrubDifference", SEVERITY_WARNING, array, NULL,
+				       "The scrub of %s has finished. %s", name.text, reading.text.text));
+	else
+		raise_about(daemon, array, reading.code ? "locate" : NULL, false,
+			    event_make("ScrubFinished", SEVERITY_INFO, array, NULL,
+				       "The scrub of %s has finished. %s", name.text,
+				       reading.code ? reading.text.text : "It found no mismatch."));
+	scrub_step(daemon_context(daemon), array, daemon_arrays(daemon),
+		   &(struct scrub_request){ .order = SCRUB_ANNOUNCED }, &after, &ignored);
+}
+
+static void report(struct daemon *daemon, const struct scrub_status *status,
+		   const struct scrub_policy *policy)
+{
+	const struct array *array = &status->array;
+	const struct mismatch_reading reading = scrub_reading(status);
+	const struct phrase name = printable(array->name);
+	const int64_t now = clock_seconds();
+
+	if (status->scrub.unannounced)
+		announce_end(daemon, status);
+	/* While it checks, the count is not yet worth a message. */
+	if (status->look.action == SYNC_CHECK)
+		return;
+	if (reading.is_damage)
+		raise_about(daemon, array, "locate", true,
+			    event_make("ScrubMismatch", SEVERITY_CRITICAL, array, NULL,
+				       "A scrub of %s found mismatches. %s", name.text, reading.text.text));
+	else
+		daemon_mend(daemon, "ScrubMismatch", array);
+	if (schedule_is_overdue(&status->scrub, policy, now))
+		raise_about(daemon, array, "status", true,
+			    event_make("ScrubOverdue", SEVERITY_WARNING, array, NULL,
+				       "A scrub of %s is overdue. %s", name.text,
+				       scrub_age_text(&status->scrub, now).text));
+	else
+		daemon_mend(daemon, "ScrubOverdue", array);
+}
+
+static void plan_ahead(const struct scrub_status *status, const struct scrub_policy *policy)
+{
+	const int64_t now = clock_seconds(), next = schedule_next(&status->scrub, policy, now);
+
+	if (scrub_is_under_way(status)) {
+		strings_add(&under_way, status->array.node);
+		timer_ms = MIN(timer_ms, status->scrub.pass.run.active ? scrub_interval_ms(&status->scrub)
+								       : WAITING_INTERVAL_MS);
+	} else if (status->look.action == SYNC_CHECK && !status->look.has_position) {
+		/* Someone else's, which can be adopted once it has a position. */
+		strings_add(&under_way, status->array.node);
+		timer_ms = MIN(timer_ms, WAITING_INTERVAL_MS);
+	} else if (next > now && next < now + (int64_t)MINUTE) {
+		due_soon = MIN(due_soon ?: next, next);
+	}
+}
+
+static void step(struct daemon *daemon, const struct array *array, enum scrub_order order)
+{
+	const struct scrub_request request = { .order = order,
+					       .policy = scrub_policy_for(daemon_settings(daemon), array) };
+	AUTO(scrub_status_free) struct scrub_status status = { 0 };
+	struct error err = { 0 };
+
+	if (scrub_step(daemon_context(daemon), array, daemon_arrays(daemon), &request, &status, &err) == 0) {
+		report(daemon, &status, &request.policy);
+		plan_ahead(&status, &request.policy);
+	} else if (err.kind == ERROR_BUSY) {
+		strings_add(&under_way, array->node);
+		timer_ms = MIN(timer_ms, WAITING_INTERVAL_MS);
+	} else if (status.look.instance[0] || !status.scrub.known_since) {
+		daemon_log(daemon, SEVERITY_WARNING, "%s", err.message);
+	}
+}
+
+static void step_arrays(struct daemon *daemon, bool all)
+{
+	AUTO(strings_free) string_list nodes = TAKE(under_way);
+
+	timer_ms = NO_TIMER;
+	due_soon = all ? 0 : due_soon;
+	list_each (array, daemon_arrays(daemon))
+		if (scrub_applies_to(array) && (all || strings_contain(&nodes, array->node)))
+			step(daemon, array, daemon_runs_once(daemon) ? SCRUB_WATCH : SCRUB_SCHEDULE);
+	if (due_soon)
+		timer_ms = MIN(timer_ms,
+			       1000 * (uint64_t)MIN(MAX(due_soon - clock_seconds(), 1), (int64_t)MINUTE));
+	daemon_set_timer(daemon, timer_ms);
+}
+
+static void on_change(struct daemon *daemon)
+{
+	leftovers_clear();
+	step_arrays(daemon, true);
+}
+
+static void on_timer(struct daemon *daemon)
+{
+	step_arrays(daemon, due_soon && clock_seconds() >= due_soon);
+}
+
+/* With nobody to close its window, a scheduled check must not run on. */
+static void on_stop(struct daemon *daemon)
+{
+	list_each (array, daemon_arrays(daemon)) {
+		AUTO(scrub_status_free) struct scrub_status status = { 0 };
+		struct error ignored;
+
+		if (!daemon_runs_once(daemon) && strings_contain(&under_way, array->node) &&
+		    scrub_peek(array, daemon_arrays(daemon), &status, &ignored) == 0)
+			step(daemon, array,
+			     status.scrub.pass.origin == PASS_SCHEDULED ? SCRUB_YIELD : SCRUB_WATCH);
+	}
+	strings_free(&under_way);
+}
+
+static const struct task scrub_task = {
+	.name = "scrub",
+	.start = on_change,
+	.changed = on_change,
+	.tick = on_change,
+	.timer = on_timer,
+	.poked = on_change,
+	.reload = on_change,
+	.stop = on_stop,
+};
+DAEMON_TASK(scrub_task);
