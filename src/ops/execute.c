@@ -2,6 +2,7 @@
 
 #include "ops/gather.h"
 #include "ops/links.h"
+#include "ops/mend.h"
 #include "ops/writer.h"
 #include "state/roster.h"
 #include "sys/block.h"
@@ -212,6 +213,11 @@ static int run_step(struct execution *execution, const struct step *step, struct
 	case STEP_FILE:
 		execution->is_committed |= !step_is_saved(step);
 		return writer_apply(&execution->writer, step, err);
+	case STEP_MEND:
+		execution->is_committed = true;
+		return step == execution->plan->steps.items
+			       ? mend_execute(execution->context, execution->plan, err)
+			       : 0;
 	case STEP_PREPARE:
 		return prepare(execution, err);
 	case STEP_ATTACH:

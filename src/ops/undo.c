@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/units.h"
 #include "ops/gather.h"
+#include "ops/heal.h"
 #include "plan/undo.h"
 #include "state/undo_log.h"
 #include "sys/block.h"
@@ -130,13 +131,20 @@ int op_undo(struct context *context, uint32_t id, struct error *err)
 
 	struct undo_record *record = &records.items[records.count - 1];
 
-	TRY(gather_facts(&records, record, &facts, err));
-	TRY(plan_undo(record, &facts, &plan, err));
+	const int is_offline = heal_plan_undo(record, &plan, err);
+
+	TRY(is_offline);
+	if (is_offline) {
+		TRY(gather_facts(&records, record, &facts, err));
+		TRY(plan_undo(record, &facts, &plan, err));
+	}
 	TRY(context_run(context, &plan, err));
 	if (context->dry_run)
 		return 0;
 	mark(context, record, true);
 	if (record->reverts && undo_log_read(record->reverts, &redone, err) == 0)
 		mark(context, &redone, false);
+	turn_end(&turn);
+	heal_note_undone(context, record);
 	return 0;
 }

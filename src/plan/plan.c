@@ -148,7 +148,8 @@ void step_describe(struct step *step, const char *format, ...)
 
 bool step_is_saved(const struct step *step)
 {
-	return (step->kind == STEP_WRITE && step->flags != WRITE_ZEROS_UNSAVED) || step->kind == STEP_FILE;
+	return (step->kind == STEP_WRITE && step->flags != WRITE_ZEROS_UNSAVED) || step->kind == STEP_FILE ||
+	       step->kind == STEP_MEND;
 }
 
 void plan_free(struct plan *plan)

@@ -11,6 +11,11 @@ enum step_kind {
 	STEP_START,     /* run the prepared array */
 	STEP_STOP,      /* stop an array and forget its name */
 	STEP_ATTRIBUTE, /* write one of the array's sysfs attributes */
+	STEP_MEND,      /* as WRITE, a block of a running array's member; such steps come first */
+};
+
+enum mend_flag {
+	MEND_MUST_AGREE = 1, /* only if the other members then agree with it */
 };
 
 enum attach_flag {
@@ -40,6 +45,7 @@ struct step {
 	uint64_t offset_bytes; /* WRITE */
 	unsigned flags;        /* ATTACH: attach_flag. START: start_mode */
 	int slot;              /* ATTACH with ATTACH_RE_ADD */
+	uint64_t old_hash;     /* MEND: of what the block must still hold */
 };
 
 /* A device that the plan writes to or attaches, as it was when the plan was made. */
