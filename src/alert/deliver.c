@@ -12,7 +12,7 @@
 
 #include <unistd.h>
 
-#define OUTPUT_LIMIT 4096
+#define OUTPUT_LIMIT (64 * KIB)
 #define HEARTBEAT_TIMEOUT 20
 
 static int run(const struct destination *destination, const char *const *argv, const char *input,
@@ -27,6 +27,10 @@ static int run(const struct destination *destination, const char *const *argv, c
 	};
 
 	TRY(process_run(&request, &result, err));
+	if (destination->shares_output) {
+		(void)write_all(STDOUT_FILENO, result.output.data, result.output.length);
+		(void)write_all(STDERR_FILENO, result.errors.data, result.errors.length);
+	}
 	return destination->ignores_status ? 0 : process_check(&request, &result, err);
 }
 

@@ -188,7 +188,8 @@ static void take_event(struct desk *desk, const struct event *event)
 		desk_raise(desk, json_event(event));
 		return;
 	}
-	if (event->health != HEALTH_FAILED || desk->like_mdadm)
+	if (desk->like_mdadm ||
+	    (event->health != HEALTH_FAILED && event->severity >= json_event_severity(fault->event)))
 		fault->due_ms = NEVER;
 	tell(desk, fault, json_event(event));
 }

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#define PROGRAM_TIMEOUT 120
 /* Where Debian's node_exporter looks for text files. */
 #define EXPORTER_FOLDER "/var/lib/prometheus/node-exporter"
 
@@ -59,13 +60,14 @@ struct destination *setup_add_mail(struct setup *setup, const char *addresses)
 	return destination;
 }
 
-void setup_add_program(struct setup *setup, const char *program)
+struct destination *setup_add_program(struct setup *setup, const char *program)
 {
 	struct destination *destination = setup_add(setup, "PROGRAM", TRANSPORT_PROGRAM);
 
 	destination->program = program;
 	destination->ignores_status = true;
-	destination->timeout = 120;
+	destination->timeout = PROGRAM_TIMEOUT;
+	return destination;
 }
 
 static void add_destinations(struct setup *setup)

@@ -26,7 +26,7 @@ int setup_load(const char *settings_path, const char *conf_source, struct setup 
 struct destination *setup_add(struct setup *setup, const char *name, enum transport transport);
 /* The same, with what these transports need. The strings must outlive the setup. */
 struct destination *setup_add_mail(struct setup *setup, const char *addresses);
-void setup_add_program(struct setup *setup, const char *program);
+struct destination *setup_add_program(struct setup *setup, const char *program);
 const struct destination *setup_destination(const struct setup *setup, const char *name);
 /* Whether it leads away from the monitor, unlike its log and its history. */
 bool destination_is_outward(const struct destination *destination);

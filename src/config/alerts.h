@@ -55,6 +55,7 @@ struct destination {
 
 	const char *only_events; /* names, each between blanks; NULL for all */
 	bool ignores_status;     /* as mdadm does with PROGRAM */
+	bool shares_output;      /* what the program prints becomes ours */
 };
 
 struct monitor_policy {

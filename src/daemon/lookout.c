@@ -102,7 +102,8 @@ static void observe(const struct monitor *monitor, const map_list *map, const ch
 
 	const struct expectation *expectation = expectation_of(&monitor->desk.setup->expected, &array);
 
-	if (options->only_expected && !expectation) {
+	if (!expectation &&
+	    (options->only_expected || (options->mdadm_setup && !level_is_redundant(array.shape.level)))) {
 		array_free(&array);
 		return;
 	}

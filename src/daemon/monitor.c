@@ -283,8 +283,9 @@ static int stop(struct monitor *monitor, struct error *err)
 	TRY(run_until(monitor, has_closed, clock_ms() + CLOSING_MS, err));
 	if (!monitor->desk.like_mdadm)
 		monitor_close_pokes();
-	if (monitor->options->pid_file)
-		unlink(monitor->options->pid_file);
+	array_each (path, monitor->options->pid_files)
+		if (*path)
+			unlink(*path);
 	/* Exit handlers would pull libraries from under a thread that is still waiting for an answer. */
 	if (loop_jobs())
 		_exit(EXIT_SUCCESS);
@@ -325,9 +326,12 @@ int monitor_run(const struct monitor_options *options, struct error *err)
 	TRY(start(&monitor, &loading, err));
 	loop_notify("READY=1");
 	TRY(run_until(&monitor, should_stop, NEVER, err));
+
+	const bool was_told_to_stop = monitor.is_stopping;
+
 	TRY(stop(&monitor, err));
 	if (!options->once || options->mdadm_setup)
-		return 0;
+		return options->once || was_told_to_stop ? 0 : MONITOR_IDLE;
 	*err = loading.error;
 	return loading.result < 0 ? loading.result : check_delivered(&monitor, err);
 }

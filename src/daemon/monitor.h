@@ -16,8 +16,11 @@ struct monitor_options {
 	bool sends_tests;    /* a TestMessage for each array, at the start */
 	bool ends_when_idle; /* once no array with redundancy is left */
 	uint32_t percent_step;
-	const char *pid_file; /* removed at the end; or NULL */
+	const char *pid_files[2]; /* removed at the end; or NULL */
 };
+
+/* The result where ends_when_idle is why it ended. */
+#define MONITOR_IDLE 1
 
 /* Runs until SIGTERM or SIGINT. With once, it fails if the settings have a mistake or an alert is
  * undelivered. */

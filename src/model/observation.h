@@ -27,6 +27,7 @@ struct expectation {
 	struct uuid uuid; /* or null */
 	uint32_t spares;
 	char spare_group[64];
+	bool needs_redundancy; /* mdadm takes a RAID0 that it is told to watch as gone */
 };
 
 typedef LIST(struct expectation) expectation_list;
@@ -72,7 +73,7 @@ void observations_compare(const observation_list *before, observation_list *now,
 
 /* Something that is wrong for as long as it lasts. */
 struct condition {
-	const char *topic; /* "health", "disks", "spares" or "stall": an array has one of each at most */
+	const char *topic; /* such as "health" or "spares": an array has one of each at most */
 	char key[DISK_PATH_BYTES];
 	struct event event;
 };

@@ -131,7 +131,7 @@ static void compare_member(const struct change *change, const struct member *old
 	else if (member->state == MEMBER_FAULTY)
 		tell_of_loss(change, old, member,
 			     member->disk.gone ? "was disconnected and failed" : "failed");
-	else if (member->disk.gone && !old->disk.gone)
+	else if (member->disk.gone && !old->disk.gone && !change->outlook->like_mdadm)
 		tell(change, "MemberUnplugged", is_in_service(old) ? loss_severity(array) : SEVERITY_WARNING,
 		     member, "was disconnected");
 	else if (is_in_service(old) && was_reattached(change, old, member))
@@ -344,7 +344,8 @@ void observations_compare(const observation_list *before, observation_list *now,
 		} else {
 			observation->is_filling = is_being_built(observation);
 			/* At the very first look, every array is new to us, and none is news. */
-			if (!outlook->is_first || before->count)
+			if (outlook->like_mdadm ? !expectation_of(outlook->expected, &observation->array)
+						: !outlook->is_first || before->count)
 				tell(&change, "NewArray", SEVERITY_INFO, NULL, "it has started");
 		}
 		/* An announcement of the start would be out of date. */

@@ -52,6 +52,7 @@ static void judge_health(const struct observation *observation, const struct out
 				(array->reshaping || array->sync.action != SYNC_IDLE ||
 				 array_count(array, MEMBER_REBUILDING) || array_count(array, MEMBER_SPARE));
 	enum severity severity = SEVERITY_WARNING;
+	const char *name = names[verdict.health];
 	struct member culprit;
 
 	if (verdict.health == HEALTH_OK || (is_filling && !outlook->like_mdadm))
@@ -60,13 +61,15 @@ static void judge_health(const struct observation *observation, const struct out
 		severity = loss_severity(array);
 	else if (verdict.health == HEALTH_INACTIVE && expectation_of(outlook->expected, array))
 		severity = SEVERITY_CRITICAL;
+	if (outlook->like_mdadm && verdict.health == HEALTH_FAILED)
+		name = names[HEALTH_DEGRADED];
+	else if (outlook->like_mdadm && severity == SEVERITY_CRITICAL && verdict.health == HEALTH_INACTIVE)
+		name = "DeviceDisappeared";
 	list_each (fault, &verdict.faults)
 		text_addf(&faults, "%s ", fault->message);
 
 	struct event event = event_make(
-		outlook->like_mdadm && verdict.health == HEALTH_FAILED ? "DegradedArray"
-								       : names[verdict.health],
-		severity, array, find_culprit(array, &culprit) ? &culprit : NULL, "Array %s %s%s. %s%s",
+		name, severity, array, find_culprit(array, &culprit) ? &culprit : NULL, "Array %s %s%s. %s%s",
 		printable(array->name).text, verdict.health == HEALTH_WARNING ? "has a " : "is ",
 		health_name(verdict.health), text_string(&faults), verdict.meaning.text);
 
@@ -82,7 +85,7 @@ static void judge_spares(const struct observation *observation, const struct out
 	/* mdadm counts a disk that is being rebuilt as a spare, also where it writes spares=. */
 	const size_t spares = array_count(array, MEMBER_SPARE) + array_count(array, MEMBER_REBUILDING);
 
-	if (!expectation || spares >= expectation->spares)
+	if (!expectation || spares >= expectation->spares || (outlook->like_mdadm && !outlook->is_first))
 		return;
 
 	struct event event =
@@ -114,6 +117,22 @@ static void judge_progress(const struct observation *observation, const struct o
 	add(out, "stall", observation->key, event);
 }
 
+static void judge_level(const struct observation *observation, const struct outlook *outlook,
+			condition_list *out)
+{
+	const struct array *array = &observation->array;
+	const struct expectation *expectation = expectation_of(outlook->expected, array);
+
+	if (!expectation || !expectation->needs_redundancy || level_is_redundant(array->shape.level))
+		return;
+
+	struct event event = event_make("DeviceDisappeared", SEVERITY_WARNING, array, NULL,
+					"Array %s has no redundancy to watch.", printable(array->name).text);
+
+	event.subject = phrase(" Wrong-Level");
+	add(out, "level", observation->key, event);
+}
+
 static void judge_presence(const struct expectation *expectation, const observation_list *observations,
 			   const struct outlook *outlook, condition_list *out)
 {
@@ -139,6 +158,7 @@ condition_list observations_conditions(const observation_list *observations, con
 		judge_health(observation, outlook, &conditions);
 		if (observation->array.state == ARRAY_INACTIVE)
 			continue;
+		judge_level(observation, outlook, &conditions);
 		judge_spares(observation, outlook, &conditions);
 		judge_progress(observation, outlook, &conditions);
 	}
