@@ -57,9 +57,10 @@ static json_object *json_step(const struct plan *plan, const struct step *step)
 	static const char *const kinds[] = {
 		[STEP_WRITE] = "write",         [STEP_FILE] = "file",   [STEP_PREPARE] = "prepare",
 		[STEP_ATTACH] = "attach",       [STEP_START] = "start", [STEP_STOP] = "stop",
-		[STEP_ATTRIBUTE] = "attribute",
+		[STEP_ATTRIBUTE] = "attribute", [STEP_MEND] = "mend",
 	};
-	const bool has_target = step->kind == STEP_WRITE || step->kind == STEP_ATTACH;
+	const bool writes = step->kind == STEP_WRITE || step->kind == STEP_MEND;
+	const bool has_target = writes || step->kind == STEP_ATTACH;
 	json_object *object = json_new();
 
 	json_set_text(object, "kind", step->kind < ARRAY_SIZE(kinds) ? kinds[step->kind] : NULL);
@@ -67,8 +68,8 @@ static json_object *json_step(const struct plan *plan, const struct step *step)
 	json_set_text(object, "device", has_target ? plan->targets.items[step->target].disk.path : NULL);
 	json_set_text(object, "name", step->name);
 	json_set_text(object, "value", step->kind == STEP_ATTRIBUTE ? (const char *)step->data : NULL);
-	json_set_u64_if(object, "offset_bytes", step->kind == STEP_WRITE, step->offset_bytes);
-	json_set_u64_if(object, "length_bytes", step->kind == STEP_WRITE, step->length);
+	json_set_u64_if(object, "offset_bytes", writes, step->offset_bytes);
+	json_set_u64_if(object, "length_bytes", writes, step->length);
 	json_set_bool(object, "saved", step_is_saved(step));
 	return object;
 }

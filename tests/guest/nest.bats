@@ -19,6 +19,9 @@ use native
 	run -0 mdkeep add data "${DISKS[6]}" --wait --json
 	assert_json '.arrays[0].groups[1].members[1].serial' DISK6
 
+	run -0 mdkeep scrub start data --wait --json
+	assert_json '.scrubs | length' 2
+
 	run -0 mdkeep stop data
 	assert_no_array
 	run -0 mdkeep assemble data --json

@@ -1,0 +1,72 @@
+/* What the doctor finds: each thing with why it matters, and what to do about it. */
+#pragma once
+
+#include "model/health.h"
+
+enum gravity {
+	GRAVITY_ADVICE, /* a trade-off that a sound machine may make */
+	GRAVITY_WARNING,
+	GRAVITY_CRITICAL,
+};
+
+enum ailment {
+	AILMENT_ARRAY_DOWN,
+	AILMENT_DEGRADED,
+	AILMENT_FAULT,
+	AILMENT_BAD_BLOCKS,
+	AILMENT_NO_ALERT_ROUTE,
+	AILMENT_ALERTS_STUCK,
+	AILMENT_NO_MONITOR,
+	AILMENT_SCRUB_OVERDUE,
+	AILMENT_CONFIG,
+	AILMENT_BOOT_IMAGE,
+	AILMENT_TIMEOUT,
+	AILMENT_SMART,
+	AILMENT_STALE_SIGNATURE,
+	AILMENT_NO_BITMAP,
+	AILMENT_WRITE_HOLE,
+	AILMENT_SAME_DISK,
+	AILMENT_MISALIGNED,
+	AILMENT_SMALL_SPARE,
+	AILMENT_SYNC_LIMIT,
+	AILMENTS,
+};
+
+struct ailment_words {
+	const char *code;
+	enum gravity gravity;
+	const char *reason;
+	const char *remedy;
+};
+
+/* The remedies that are safe to apply unasked. */
+enum cure {
+	CURE_NONE,
+	CURE_SAVE_CONFIG,
+	CURE_BOOT_IMAGE,
+	CURE_START_MONITOR,
+	CURE_TIMEOUT,
+	CURE_ARRAY_LIMIT,
+	CURE_SYSTEM_LIMIT,
+};
+
+struct diagnosis {
+	enum ailment ailment;
+	enum gravity gravity;
+	char *message;             /* whole sentences; safe to print */
+	struct phrase command;     /* or empty */
+	const struct array *array; /* or NULL */
+	struct disk disk;          /* its path is empty if none is meant */
+	enum cure cure;
+	const char *attribute; /* CURE_ARRAY_LIMIT: what to write, and where */
+	const char *value;
+};
+
+typedef LIST(struct diagnosis) diagnosis_list;
+
+const struct ailment_words *ailment_words(enum ailment ailment);
+const char *gravity_name(enum gravity gravity);
+/* The array and the disk may be NULL. The result holds until the next is added. */
+struct diagnosis *diagnose(diagnosis_list *list, enum ailment ailment, const struct array *array,
+			   const struct disk *disk, const char *format, ...) PRINTF(5, 6);
+void diagnoses_free(diagnosis_list *list);

@@ -1,0 +1,255 @@
+#include "plan/doctor.h"
+
+#include "base/units.h"
+#include "model/roll.h"
+
+/* A resync of less takes minutes. */
+#define LARGE_MEMBER_SECTORS SECTORS(100 * GIB)
+#define ALIGNMENT_SECTORS SECTORS(4 * KIB)
+
+static struct phrase replace_command(const struct array *array, const struct member *member)
+{
+	return phrase("mdkeep replace %s %s NEW-DISK", array_word(array).text,
+		      shell_word(member->disk.path).text);
+}
+
+static bool is_working(const struct member *member)
+{
+	return !member->disk.gone && member->state != MEMBER_FAULTY && member->state != MEMBER_REPLACED;
+}
+
+static bool tells_of_lost_member(const struct notice *fault)
+{
+	return after_prefix(fault->code, "member-") || streq(fault->code, "slot-empty");
+}
+
+void doctor_judge_verdict(const struct array *array, const struct verdict *verdict, diagnosis_list *list)
+{
+	const struct phrase status = phrase("mdkeep status %s", array_word(array).text);
+
+	if (verdict->health > HEALTH_DEGRADED) {
+		diagnose(list, AILMENT_ARRAY_DOWN, array, NULL, "It is %s.", health_name(verdict->health))
+			->command = status;
+		return;
+	}
+	if (verdict->health == HEALTH_DEGRADED) {
+		struct diagnosis *found =
+			diagnose(list, AILMENT_DEGRADED, array, NULL, "%s", verdict->meaning.text);
+
+		found->command = verdict->command.text[0] ? verdict->command : status;
+		found->gravity = verdict->redundancy ? GRAVITY_WARNING : GRAVITY_CRITICAL;
+	}
+	list_each (fault, &verdict->faults) {
+		const bool is_bad_blocks =
+			streq(fault->code, "bad-blocks") || streq(fault->code, "no-good-copy");
+
+		if (verdict->health == HEALTH_DEGRADED && tells_of_lost_member(fault))
+			continue;
+		diagnose(list, is_bad_blocks ? AILMENT_BAD_BLOCKS : AILMENT_FAULT, array, NULL, "%s",
+			 fault->message)
+			->command = is_bad_blocks
+					    ? phrase("mdkeep scrub bad-blocks %s", array_word(array).text)
+					    : phrase("%s", fault->command ?: status.text);
+	}
+}
+
+static void judge_logs(const struct array *array, diagnosis_list *list)
+{
+	const struct phrase word = array_word(array);
+
+	if (array->consistency == CONSISTENCY_RESYNC && array->used_sectors > LARGE_MEMBER_SECTORS) {
+		struct diagnosis *found = diagnose(list, AILMENT_NO_BITMAP, array, NULL,
+						   "It has %s on each disk, and no bitmap.",
+						   size_text(BYTES(array->used_sectors)).text);
+
+		found->command = phrase("mdkeep grow %s --bitmap internal", word.text);
+	}
+	if (level_has_parity(array->shape.level) && array->consistency <= CONSISTENCY_BITMAP) {
+		struct diagnosis *found =
+			diagnose(list, AILMENT_WRITE_HOLE, array, NULL, "Its write hole is open.");
+
+		if (array->version != SUPER_0_90)
+			found->command = phrase("mdkeep grow %s %s", word.text,
+						array->shape.level == LEVEL_RAID5 ? "--consistency ppl"
+										  : "--journal NEW-DISK");
+		found->gravity = array_empty_slots(array) ? GRAVITY_WARNING : GRAVITY_ADVICE;
+	}
+}
+
+static void judge_neighbours(const struct array *array, const struct member *member, diagnosis_list *list)
+{
+	for (const struct member *other = array->members.items; other < member; other++) {
+		if (member_carries_data(other) && other->disk.whole &&
+		    other->disk.whole == member->disk.whole) {
+			diagnose(list, AILMENT_SAME_DISK, array, &member->disk,
+				 "%s and %s lie on one physical disk.", printable(other->disk.path).text,
+				 disk_label(&member->disk).text)
+				->command = replace_command(array, member);
+			return;
+		}
+	}
+}
+
+static void judge_alignment(const struct array *array, const struct member *member, diagnosis_list *list)
+{
+	const uint64_t start = member->disk.start_sector + member->data_offset;
+
+	if (start % ALIGNMENT_SECTORS == 0)
+		return;
+
+	struct diagnosis *found = diagnose(list, AILMENT_MISALIGNED, array, &member->disk,
+					   "The data on %s starts at sector %" PRIu64
+					   ", which is misaligned: not a multiple of 4 KiB.",
+					   disk_label(&member->disk).text, start);
+
+	if (level_is_redundant(array->shape.level))
+		found->command = replace_command(array, member);
+}
+
+void doctor_judge_spares(const struct array *owner, const struct array *borrower, diagnosis_list *list)
+{
+	const struct member *holder = borrower->members.items;
+
+	list_each (spare, &owner->members) {
+		if (spare->state != MEMBER_SPARE || spare->disk.gone || !holder)
+			continue;
+
+		const uint64_t needed =
+			(owner == borrower ? spare : holder)->data_offset + borrower->used_sectors;
+
+		if (spare->disk.sectors < needed)
+			diagnose(list, AILMENT_SMALL_SPARE, owner, &spare->disk,
+				 "The spare %s is %s too small for %s.", disk_label(&spare->disk).text,
+				 size_text(BYTES(needed - spare->disk.sectors)).text,
+				 printable(borrower->name).text)
+				->command = phrase("mdkeep remove %s %s && mdkeep add %s NEW-DISK",
+						   array_word(owner).text, shell_word(spare->disk.path).text,
+						   array_word(owner).text);
+	}
+}
+
+void doctor_judge_build(const struct array *array, diagnosis_list *list)
+{
+	const bool is_redundant = level_is_redundant(array->shape.level);
+
+	if (is_redundant && array->metadata == METADATA_NATIVE)
+		judge_logs(array, list);
+	list_each (member, &array->members) {
+		if (is_redundant && member_carries_data(member))
+			judge_neighbours(array, member, list);
+		if (is_working(member))
+			judge_alignment(array, member, list);
+	}
+	doctor_judge_spares(array, array, list);
+}
+
+/* What lies among the data is the array's own, showing through; md's own areas hold no signature. */
+static bool lies_outside_array(const struct array *array, const struct member *member,
+			       const struct content *content)
+{
+	const uint64_t used =
+		level_is_redundant(array->shape.level) ? array->used_sectors : member->data_sectors;
+
+	if (content->partition[0] || uuid_equal(&content->array, &array->uuid))
+		return false;
+	/* A table at the start of the data has its second copy at the array's end, which may be anywhere. */
+	if (!member->data_offset && content->kind == CONTENT_PARTITION_TABLE)
+		return false;
+	return content->offset_bytes < BYTES(member->data_offset) ||
+	       content->offset_bytes >= BYTES(member->data_offset + used);
+}
+
+void doctor_judge_signatures(const struct array *array, const struct member *member,
+			     const struct device *device, diagnosis_list *list)
+{
+	if (array->metadata != METADATA_NATIVE || uuid_is_null(&array->uuid))
+		return;
+	list_each (content, &device->contents) {
+		if (!lies_outside_array(array, member, content))
+			continue;
+
+		struct diagnosis *found = diagnose(
+			list, AILMENT_STALE_SIGNATURE, array, &member->disk,
+			"%s also has the stale signature of %s, at byte %" PRIu64 ".",
+			disk_label(&member->disk).text, content_text(content).text, content->offset_bytes);
+
+		/* The array's own superblock, if it is damaged, must not be taken for a leftover. */
+		if (content->kind != CONTENT_MD_MEMBER || device_super(device, &array->uuid))
+			found->command = phrase("wipefs --backup --force --offset %" PRIu64 " %s",
+						content->offset_bytes, shell_word(member->disk.path).text);
+	}
+}
+
+static void judge_stray(const array_list *arrays, const device_list *devices, const struct device *device,
+			const struct super *super, diagnosis_list *list)
+{
+	const struct phrase label = disk_label(&device->disk), path = shell_word(device->disk.path);
+
+	list_each (array, arrays) {
+		if (!uuid_equal(&array->uuid, &super->uuid))
+			continue;
+		/* While the array lacks a disk, this one may be its way back. */
+		if (array->state != ARRAY_INACTIVE && !array_empty_slots(array))
+			diagnose(list, AILMENT_STALE_SIGNATURE, array, &device->disk,
+				 "%s is no longer a member, but still has a stale superblock of it.",
+				 label.text)
+				->command = phrase("mdkeep wipe %s", path.text);
+		return;
+	}
+
+	AUTO(roll_free) struct roll roll = roll_call(devices, &super->uuid);
+
+	if (roll_redundancy(&roll) < 0)
+		diagnose(list, AILMENT_STALE_SIGNATURE, NULL, &device->disk,
+			 "%s has a superblock of %s, which has too few members here to start; it may be "
+			 "stale.",
+			 label.text,
+			 super->name[0] ? printable(super->name).text : uuid_text(&super->uuid).text)
+			->command = phrase("mdkeep examine %s", path.text);
+}
+
+void doctor_judge_strays(const array_list *arrays, const device_list *devices, diagnosis_list *list)
+{
+	list_each (device, devices) {
+		const struct found_super *found = device_super(device, NULL);
+
+		if (found && !device->holder.text[0])
+			judge_stray(arrays, devices, device, &found->super, list);
+	}
+}
+
+void doctor_judge_smart(const struct array *array, const struct member *member, const struct smart *smart,
+			diagnosis_list *list)
+{
+	const struct phrase trouble = smart_worsening(NULL, smart);
+
+	if (!trouble.text[0] || !is_working(member))
+		return;
+
+	struct diagnosis *found =
+		diagnose(list, AILMENT_SMART, array, &member->disk, "SMART reports trouble on %s: %s.",
+			 disk_label(&member->disk).text, trouble.text);
+
+	found->gravity = smart->failing ? GRAVITY_CRITICAL : GRAVITY_WARNING;
+	if (level_is_redundant(array->shape.level))
+		found->command = replace_command(array, member);
+}
+
+void doctor_judge_timeout(const struct array *array, const struct disk *disk, uint64_t retry_deciseconds,
+			  uint64_t timeout_seconds, diagnosis_list *list)
+{
+	const struct phrase retries =
+		retry_deciseconds ? phrase("%" PRIu64 " seconds", retry_deciseconds / 10) : phrase("minutes");
+
+	if (timeout_seconds >= PATIENT_TIMEOUT_SECONDS ||
+	    (retry_deciseconds && retry_deciseconds < 10 * timeout_seconds))
+		return;
+
+	struct diagnosis *found =
+		diagnose(list, AILMENT_TIMEOUT, array, disk,
+			 "%s may retry a bad sector for %s, but the kernel's timeout is %" PRIu64 " seconds.",
+			 disk_label(disk).text, retries.text, timeout_seconds);
+
+	found->command = phrase("mdkeep doctor --fix");
+	found->cure = CURE_TIMEOUT;
+}
