@@ -75,5 +75,5 @@ static inline bool knob_is_speed(enum knob knob)
 
 static inline bool sync_is_running(const struct sync *sync)
 {
-	return sync->action != SYNC_IDLE && (sync->phase == SYNC_RUNNING || sync->phase == SYNC_STARTING);
+	return sync->action != SYNC_IDLE && sync->phase == SYNC_RUNNING;
 }

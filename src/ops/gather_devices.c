@@ -55,7 +55,7 @@ static void report_unread(struct context *context, const struct device *device)
 	if (device->read_error == ETIMEDOUT)
 		context_notice(context, "no-answer", NULL, "%s did not answer within %s, and is left out.",
 			       label.text, duration_text(probe_timeout_seconds()).text);
-	else if (device->read_error == EIO)
+	else if (device->read_error == EIO && !after_prefix(device->disk.name, "md"))
 		context_notice(context, "unreadable", NULL, "%s cannot be read, and is left out.",
 			       label.text);
 }

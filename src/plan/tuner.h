@@ -28,12 +28,12 @@ struct knob_hold {
 	uint64_t retry_ms;
 };
 
-/* The lowest that each count can have been, at the last sign of use. */
 struct disk_watch {
 	dev_t number;
-	uint64_t sectors;
-	int64_t neighbours;
+	int64_t neighbours; /* the most that each count can have been without any new use */
 	int64_t direct;
+	bool has_sectors;
+	uint64_t sectors; /* at measured_ms */
 };
 
 struct sync_control {
@@ -41,9 +41,11 @@ struct sync_control {
 	uint64_t started_ms;
 	uint64_t position_sectors;
 	LIST(struct disk_watch) disks;
+	uint64_t measured_ms;
 	uint64_t disk_speed; /* the best seen while a sync ran freely */
 
-	bool was_stirring;
+	uint64_t stirred_ms; /* since then, every look has found requests; or 0 */
+	uint64_t stirred_requests;
 	uint64_t used_ms;     /* the last sign of applications; 0 if none */
 	bool used_elsewhere;  /* it was on the disks, not the array */
 	uint64_t patience_ms; /* of quiet, before the sync is let go */

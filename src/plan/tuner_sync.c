@@ -5,14 +5,17 @@
 #include "base/units.h"
 #include "plan/tuner_parts.h"
 
-#define LOOK_MS 500
+#define FREE_LOOK_MS 200
+#define HELD_LOOK_MS 500
 /* Counts from longer ago say nothing of the present. */
 #define STALE_MS 5000
-#define SHORTEST_MEASURE_MS 200
-/* A sync first runs freely for this long, which shows what the disks can do. */
-#define TRIAL_MS 900
+#define FIRST_MEASURE_MS 350
+#define MEASURE_MS 900
+/* An array's first sync runs freely until it has shown what the disks can do, or for this long. */
+#define TRIAL_MS 1000
 
-/* Less than this in one look, with nothing in the look before, is housekeeping such as a journal commit. */
+/* Work that is both smaller and shorter than this is housekeeping, such as a journal commit. */
+#define CLEAR_USE_MS 700
 #define CLEAR_USE_REQUESTS 16
 #define STRAY_SECTORS 32
 #define CLEAR_USE_SECTORS 512
@@ -44,7 +47,7 @@ static bool watches_these_disks(const struct sync_control *sync, const struct ar
 	return true;
 }
 
-/* The sectors that others have moved on the busiest disk. Notes the disks' speed on the way. */
+/* The sectors that others have moved on the busiest disk. */
 static uint64_t watch_disks(struct sync_control *sync, const struct array_load *load, uint64_t elapsed_ms)
 {
 	uint64_t foreign = 0;
@@ -52,9 +55,9 @@ static uint64_t watch_disks(struct sync_control *sync, const struct array_load *
 	if (!elapsed_ms || !watches_these_disks(sync, load)) {
 		sync->disks.count = 0;
 		list_each (disk, &load->disks)
-			*list_add(&sync->disks) =
-				(struct disk_watch){ disk->number, disk->sectors, disk->neighbours.at_most,
-						     disk->direct.at_most };
+			*list_add(&sync->disks) = (struct disk_watch){ .number = disk->number,
+								       .neighbours = disk->neighbours.at_most,
+								       .direct = disk->direct.at_most };
 		return 0;
 	}
 	for (size_t i = 0; i < load->disks.count; i++) {
@@ -64,12 +67,31 @@ static uint64_t watch_disks(struct sync_control *sync, const struct array_load *
 				       certain_growth(&watch->direct, &disk->direct);
 
 		foreign = MAX(foreign, grown);
-		if (!sync->limit && elapsed_ms >= SHORTEST_MEASURE_MS && disk->sectors > watch->sectors)
-			sync->disk_speed = MAX(sync->disk_speed, BYTES(disk->sectors - watch->sectors) / KIB *
-									 1000 / elapsed_ms);
-		watch->sectors = disk->sectors;
 	}
 	return foreign;
+}
+
+/* Over long enough that requests which complete in lumps even out. */
+static void measure_disks(struct sync_control *sync, const struct array_load *load, uint64_t now,
+			  bool is_new_sync)
+{
+	const uint64_t elapsed_ms = now - sync->measured_ms;
+	const bool ran_freely = !is_new_sync && !sync->limit;
+	uint64_t sectors = 0;
+
+	if (ran_freely && elapsed_ms < (sync->disk_speed ? MEASURE_MS : FIRST_MEASURE_MS))
+		return;
+	for (size_t i = 0; i < load->disks.count; i++) {
+		struct disk_watch *watch = &sync->disks.items[i];
+
+		if (watch->has_sectors && load->disks.items[i].sectors > watch->sectors)
+			sectors = MAX(sectors, load->disks.items[i].sectors - watch->sectors);
+		watch->sectors = load->disks.items[i].sectors;
+		watch->has_sectors = true;
+	}
+	if (ran_freely)
+		sync->disk_speed = MAX(sync->disk_speed, BYTES(sectors) / KIB * 1000 / elapsed_ms);
+	sync->measured_ms = now;
 }
 
 static void watch_load(const struct tuning *tuning, bool is_new_sync)
@@ -81,14 +103,22 @@ static void watch_load(const struct tuning *tuning, bool is_new_sync)
 	const uint64_t elapsed_ms = state->seen_ms && since < STALE_MS ? MAX(since, 1) : 0;
 	const uint64_t requests = (elapsed_ms ? load->requests - state->requests : 0) + load->in_flight;
 	const uint64_t foreign = watch_disks(sync, load, is_new_sync ? 0 : elapsed_ms);
-	const bool stirring = requests || foreign;
+	const uint64_t now = tuning->host->now_ms;
 
-	if (requests >= CLEAR_USE_REQUESTS || foreign >= CLEAR_USE_SECTORS ||
-	    (stirring && sync->was_stirring && elapsed_ms >= SHORTEST_MEASURE_MS)) {
-		sync->used_ms = tuning->host->now_ms;
+	measure_disks(sync, load, now, is_new_sync);
+	if (!requests && !foreign) {
+		/* Two looks in quick succession prove no pause. */
+		if (!elapsed_ms || elapsed_ms >= FREE_LOOK_MS / 2)
+			sync->stirred_ms = sync->stirred_requests = 0;
+		return;
+	}
+	sync->stirred_ms = sync->stirred_ms && elapsed_ms ? sync->stirred_ms : now;
+	sync->stirred_requests += requests;
+	if (sync->stirred_requests >= CLEAR_USE_REQUESTS || foreign >= CLEAR_USE_SECTORS ||
+	    now - sync->stirred_ms >= CLEAR_USE_MS) {
+		sync->used_ms = now;
 		sync->used_elsewhere = !requests;
 	}
-	sync->was_stirring = stirring;
 }
 
 /* The percentage of the disks' speed that the work keeps under load. */
@@ -190,10 +220,9 @@ static void steer(const struct tuning *tuning)
 	const struct sync_control *sync = &tuning->state->sync;
 	const uint64_t now = tuning->host->now_ms;
 	struct speed_bounds bounds = speed_bounds(tuning->host, &tuning->input->policy);
-	const bool on_trial =
-		now - sync->started_ms < TRIAL_MS && (!sync->disk_speed || must_keep_moving(sync->action));
+	const bool on_trial = now - sync->started_ms < TRIAL_MS && !sync->disk_speed;
 	const bool in_use =
-		sync->used_ms && now - sync->used_ms < (sync->limit ? sync->patience_ms : LOOK_MS * 2);
+		sync->used_ms && now - sync->used_ms < (sync->limit ? sync->patience_ms : HELD_LOOK_MS);
 
 	if (!tuning_may_set(tuning, KNOB_SYNC_MIN))
 		bounds.least = MIN(minimum->value, bounds.most);
@@ -237,7 +266,7 @@ void tune_sync(const struct tuning *tuning)
 			steer(tuning);
 		else
 			stand_aside(tuning, "someone else has set the maximum");
-		decision_look_within(tuning->decision, LOOK_MS);
+		decision_look_within(tuning->decision, sync->limit ? HELD_LOOK_MS : FREE_LOOK_MS);
 	}
 	sync->position_sectors = input->load.position_sectors;
 }
