@@ -83,7 +83,7 @@ struct phrase preferred_path(const struct invocation *call, const struct disk *d
 
 char slot_set(const struct shape *shape, int slot)
 {
-	const uint32_t copies = shape->level == LEVEL_RAID10 && !raid10_layout_decode(shape->layout).offset
+	const uint32_t copies = shape->level == LEVEL_RAID10 && raid10_layout_decode(shape->layout).far == 1
 					? shape_copies(shape)
 					: 0;
 
