@@ -178,12 +178,12 @@ static bool is_inode(const struct clue *clue, const uint8_t *bytes)
 	uint32_t crc = add_number(add_number(fs->seed, clue->expected), le32(bytes + 100));
 
 	if (!fs->has_checksums)
-		return le32(bytes + 12) && (le16(bytes) || clue->expected == 1);
+		return le32(bytes + 12) && (le16(bytes) || clue->expected < FIRST_FILE_INODE);
 	crc = crc32c(crc32c(crc32c(crc, bytes, 124), zeros, 2), bytes + 126, 2);
 	if (fs->inode_bytes > 128)
 		crc = crc32c(crc32c(crc32c(crc, bytes + 128, 2), has_high_half ? zeros : bytes + 130, 2),
 			     bytes + 132, fs->inode_bytes - 132);
-	return (crc & 0xffff) == le16(bytes + 124) && le32(bytes + 12);
+	return (crc & 0xffff) == le16(bytes + 124);
 }
 
 static bool is_extent_leaf(const struct clue *clue, const uint8_t *bytes)

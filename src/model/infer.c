@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "format/geometry.h"
+#include "model/relation.h"
 
 #define MOST_STARTS 4
 #define MOST_SIZES 6
@@ -15,6 +16,8 @@
 #define MOST_REFINED 6
 #define AGREEMENT_POINTS (4 * CLUE_POINTS)
 #define HIGH_MARGIN (3 * CLUE_POINTS)
+
+#define CONVINCING_CLUES 16
 
 #define NEAR_2 0x102
 #define NEAR_3 0x103
@@ -102,12 +105,16 @@ static uint64_t next_offset(uint64_t offset)
 						     : SECTORS(512 * KIB));
 }
 
-static void find_starts(struct search *search)
+/* The next after those found so far, or NULL. */
+static struct start *find_start(struct search *search)
 {
 	const uint64_t end = MIN(search->device_sectors / 2, SECTORS(260 * MIB));
 	const struct shape mirror = { LEVEL_RAID1, 0, 0, search->lineup->count };
+	struct start *start = &search->starts[search->start_count];
 
-	for (uint64_t offset = 0; offset < end && search->start_count < MOST_STARTS;
+	if (search->start_count == MOST_STARTS)
+		return NULL;
+	for (uint64_t offset = search->start_count ? next_offset(start[-1].offset) : 0; offset < end;
 	     offset = next_offset(offset)) {
 		const char *content = recognise_at(search->lineup, offset);
 
@@ -118,10 +125,12 @@ static void find_starts(struct search *search)
 		const struct seating frame =
 			frame_at(search, mirror, offset, (search->device_sectors - offset) / 8 * 7);
 
-		search->starts[search->start_count++] =
-			(struct start){ offset, content, 0,
-					seating_find_places(&frame, search->lineup->sampler) };
+		*start = (struct start){ offset, content, 0,
+					 seating_find_places(&frame, search->lineup->sampler) };
+		search->start_count++;
+		return start;
 	}
+	return NULL;
 }
 
 static void add_size(uint64_t *sizes, size_t *count, uint64_t size)
@@ -273,7 +282,16 @@ static void try_start(struct search *search, struct start *start)
 		{ LEVEL_RAID10, NEAR_3, 0, 4 },
 	};
 	const uint32_t present = search->lineup->count;
+	const enum relation relation = relation_find(search->lineup, start->offset, &start->places);
 
+	if (relation >= RELATION_SINGLE_PARITY) {
+		for (uint32_t chunk = SMALLEST_CHUNK; chunk <= LARGEST_CHUNK; chunk *= 2)
+			try_shape(search, start,
+				  (struct shape){ relation == RELATION_SINGLE_PARITY ? LEVEL_RAID5
+										     : LEVEL_RAID6,
+						  2, chunk, present });
+		return;
+	}
 	try_shape(search, start, (struct shape){ LEVEL_RAID1, 0, 0, MAX(present, 2) });
 	for (uint32_t chunk = SMALLEST_CHUNK; chunk <= LARGEST_CHUNK; chunk *= 2)
 		array_each (kind, kinds)
@@ -407,23 +425,31 @@ static struct seating with_likely_size(const struct search *search, const struct
 	return seating;
 }
 
-static enum confidence judge(const struct search *search, const struct seating *answer, int margin)
+/* Gives whether the answer explains so much that no later start need be tried. */
+static bool judge(const struct search *search, int margin, struct inference *inference)
 {
+	const struct seating *answer = inference->answers;
 	const struct evidence evidence = seating_weigh(answer, search->lineup->sampler);
 	const uint64_t bytes = BYTES(shape_array_sectors(&answer->shape, answer->used_sectors));
 	/* Contents that fill only half could belong to a level with more copies. */
-	const bool size_suits = evidence.testimony.bytes <= bytes && evidence.testimony.bytes > bytes / 8 * 5;
+	const bool is_borne_out = evidence.testimony.bytes <= bytes &&
+				  evidence.testimony.bytes > bytes / 8 * 5 &&
+				  !evidence_shows_damage(&evidence);
 
 	if (margin < CLUE_POINTS || evidence.missed > evidence.found / 4)
-		return CONFIDENCE_LOW;
-	return margin >= HIGH_MARGIN && size_suits && !evidence_shows_damage(&evidence) ? CONFIDENCE_HIGH
-											: CONFIDENCE_MEDIUM;
+		inference->confidence = CONFIDENCE_LOW;
+	else
+		inference->confidence =
+			margin >= HIGH_MARGIN && is_borne_out ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
+	return is_borne_out && evidence.found >= CONVINCING_CLUES;
 }
 
-static void choose_answers(const struct search *search, struct inference *inference)
+static bool choose_answers(const struct search *search, struct inference *inference)
 {
 	const struct theory *best = search->theories.items;
 	int margin = best->score;
+
+	inference->count = 0;
 
 	list_each (theory, &search->theories) {
 		bool is_new = true;
@@ -438,46 +464,7 @@ static void choose_answers(const struct search *search, struct inference *infere
 			break;
 		inference->answers[inference->count++] = with_likely_size(search, theory);
 	}
-	inference->confidence = judge(search, inference->answers, margin);
-}
-
-static bool has_twin(const struct lineup *lineup, uint64_t offset_bytes)
-{
-	uint8_t a[PLACE_BYTES], b[PLACE_BYTES];
-
-	for (uint32_t i = 0; i < lineup->count; i++)
-		for (uint32_t j = 0; j < i; j++)
-			if (sampler_read(lineup->sampler, lineup->sources[i], offset_bytes, a, sizeof(a)) &&
-			    !bytes_are_zero(a, sizeof(a)) &&
-			    sampler_read(lineup->sampler, lineup->sources[j], offset_bytes, b, sizeof(b)) &&
-			    memcmp(a, b, sizeof(a)) == 0)
-				return true;
-	return false;
-}
-
-/* How the devices relate, which shows in any data. */
-static const char *describe_relation(const struct lineup *lineup, const struct start *start)
-{
-	size_t twins = 0, single_parity = 0, double_parity = 0;
-	uint8_t sum[PLACE_BYTES];
-
-	for (size_t i = 0; i < start->places.count; i++) {
-		const uint64_t offset_bytes = BYTES(start->offset + start->places.sectors[i]);
-		const uint64_t odd_one_out = lineup_sum(lineup, offset_bytes, sum, sizeof(sum));
-
-		twins += has_twin(lineup, offset_bytes);
-		single_parity += bytes_are_zero(sum, sizeof(sum));
-		double_parity += odd_one_out != 0;
-	}
-	if (!start->places.count)
-		return "They hold only zeros where they were sampled.";
-	if (twins > start->places.count / 8 * 7)
-		return "They hold copies of each other, as in RAID1 or RAID10.";
-	if (single_parity > start->places.count / 8 * 7)
-		return "Their parity is that of a whole RAID4 or RAID5.";
-	if (double_parity > start->places.count / 8 * 7)
-		return "Their parity is that of a whole RAID6.";
-	return "They show no parity and no copies: a RAID0, an array that lacks a disk, or no array.";
+	return judge(search, margin, inference);
 }
 
 static void describe_known(const struct search *search, struct inference *inference)
@@ -487,7 +474,7 @@ static void describe_known(const struct search *search, struct inference *infere
 			 search->device_sectors / 8 * 7);
 	const struct start unknown = { .places = seating_find_places(&frame, search->lineup->sampler) };
 	const struct start *start = search->start_count ? search->starts : &unknown;
-	const char *relation = describe_relation(search->lineup, start);
+	const char *relation = relation_text(relation_find(search->lineup, start->offset, &start->places));
 
 	if (start->content)
 		inference->known =
@@ -525,13 +512,16 @@ void infer_geometry(const struct lineup *lineup, struct inference *inference)
 	for (uint32_t i = 0; i < lineup->count; i++)
 		search.device_sectors = MIN(search.device_sectors,
 					    lineup->sampler->devices->items[lineup->sources[i]].disk.sectors);
-	find_starts(&search);
-	for (size_t i = 0; i < search.start_count; i++)
-		try_start(&search, &search.starts[i]);
-	if (search.theories.count) {
+	for (struct start *start; (start = find_start(&search));) {
+		const size_t known = search.theories.count;
+
+		try_start(&search, start);
+		if (search.theories.count == known)
+			continue;
 		rank_theories(&search);
-		choose_answers(&search, inference);
-	} else if (!is_mirror(&search, inference)) {
-		describe_known(&search, inference);
+		if (choose_answers(&search, inference))
+			return;
 	}
+	if (!inference->count && !is_mirror(&search, inference))
+		describe_known(&search, inference);
 }

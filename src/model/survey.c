@@ -3,7 +3,7 @@
 #include "base/units.h"
 
 /* A frame that is wrong soon stops finding anything. */
-#define MOST_MISSES_IN_A_ROW 20
+#define MOST_DOUBT 16
 
 struct surveyor {
 	struct witness witness;
@@ -11,7 +11,7 @@ struct surveyor {
 	const struct seating *frame;
 	struct array_map map;
 	uint64_t array_sectors;
-	unsigned misses_in_a_row;
+	unsigned doubt; /* misses, less the finds since */
 };
 
 static uint64_t bit(uint32_t index)
@@ -109,8 +109,8 @@ static bool seek_everywhere(struct witness *witness, const struct clue *clue, ui
 	if (any && clue->weight != CLUE_NONE)
 		*list_add(&surveyor->survey->sightings) = sighting;
 	if (clue->weight == CLUE_CERTAIN)
-		surveyor->misses_in_a_row = any ? 0 : surveyor->misses_in_a_row + 1;
-	witness->is_dismissed = surveyor->misses_in_a_row >= MOST_MISSES_IN_A_ROW;
+		surveyor->doubt = any ? surveyor->doubt - (surveyor->doubt > 0) : surveyor->doubt + 1;
+	witness->is_dismissed = surveyor->doubt >= MOST_DOUBT;
 	return any;
 }
 

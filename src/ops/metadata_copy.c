@@ -6,12 +6,13 @@
 #include "state/saved_supers.h"
 #include "sys/clock.h"
 
-/* Of all that a superblock must get right. It is the same from boot to boot. */
-static uint64_t stamp_of(const struct array *array)
+uint64_t metadata_copy_stamp(const struct array *array)
 {
 	const uint64_t figures[] = { array->used_sectors, array->consistency, array->reshaping,
 				     array->version };
 	uint64_t stamp = hash_add(hash_of(&array->shape, sizeof(array->shape)), figures, sizeof(figures));
+
+	stamp = hash_add(stamp, &array->uuid, sizeof(array->uuid));
 
 	list_each (member, &array->members) {
 		const uint64_t place[] = { (uint64_t)member->slot, member->data_offset, member->data_sectors,
@@ -34,7 +35,8 @@ static bool is_up_to_date(const struct array *array)
 		AUTO(saved_supers_free) struct saved_supers copy = { 0 };
 
 		if (after_prefix(*name, uuid_text(&array->uuid).text) &&
-		    metadata_copy_read(*name, &copy, &ignored) == 0 && copy.stamp == stamp_of(array))
+		    metadata_copy_read(*name, &copy, &ignored) == 0 &&
+		    copy.stamp == metadata_copy_stamp(array))
 			return true;
 	}
 	return false;
@@ -57,9 +59,10 @@ static void keep_former_members(struct saved_supers *copy)
 int op_copy_metadata(const struct array *array, struct error *err)
 {
 	AUTO(saved_supers_free)
-	struct saved_supers copy = { .time = clock_seconds(), .stamp = stamp_of(array) };
+	struct saved_supers copy = { .time = clock_seconds(), .stamp = metadata_copy_stamp(array) };
 	AUTO(strings_free) string_list paths = { 0 };
 	AUTO(devices_free) device_list devices = { 0 };
+	bool is_lagging = false;
 
 	if (array->state == ARRAY_INACTIVE || array->metadata != METADATA_NATIVE ||
 	    uuid_is_null(&array->uuid) || array_is_trial(array) || is_up_to_date(array))
@@ -71,18 +74,22 @@ int op_copy_metadata(const struct array *array, struct error *err)
 	list_each (device, &devices) {
 		const struct found_super *found = device_super(device, &array->uuid);
 
+		if (!found || found->verdict != SUPER_SOUND)
+			continue;
 		/* The kernel writes its superblocks a moment after it shows a change; the next look gets
 		 * them. */
-		if (!found || found->verdict != SUPER_SOUND || (found->super.features & FEATURE_RECOVERY) ||
+		if ((found->super.features & FEATURE_RECOVERY) ||
 		    !shape_equal(&found->super.shape, &array->shape) ||
 		    super_role(&found->super) != array_member_on(array, &device->disk)->slot)
-			copy.stamp = 0;
-		if (found && found->verdict == SUPER_SOUND)
-			*list_add(&copy.members) =
-				(struct saved_super){ .disk = device->disk, .super = found->super };
+			is_lagging = true;
+
+		*list_add(&copy.members) =
+			(struct saved_super){ .disk = device->disk, .super = found->super };
 	}
 	if (!copy.members.count)
 		return 0;
 	keep_former_members(&copy);
-	return metadata_copy_store(&copy, err);
+	copy.stamp = is_lagging ? 0 : copy.stamp;
+	TRY(metadata_copy_store(&copy, err));
+	return is_lagging;
 }
