@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "config/mdadm_conf.h"
 #include "ops/gather.h"
+#include "ops/gather_brief.h"
 #include "sys/disk.h"
 #include "sys/probe.h"
 
@@ -60,30 +61,74 @@ static void report_unread(struct context *context, const struct device *device)
 			       label.text);
 }
 
-int gather_scan(struct context *context, device_list *devices, struct error *err)
+/* An odd last sector or a very large block misleads a probe that knows only what the list of disks tells. */
+static bool needs_exact_probe(const struct device *listed, const struct disk *exact)
+{
+	return listed->read_error == EINVAL ||
+	       (listed->disk.sectors != exact->sectors && listed->supers.count &&
+		(listed->supers.items[0].verdict != SUPER_SOUND ||
+		 listed->disk.sectors / 2 != exact->sectors / 2));
+}
+
+static bool is_plain_member(const struct device *device)
+{
+	return !device->read_error && device->supers.count && device->supers.items[0].verdict == SUPER_SOUND;
+}
+
+static void identify(struct device *device)
+{
+	struct disk exact;
+
+	if (!disk_by_name(device->disk.name, &exact) || exact.number != device->disk.number) {
+		device_free(device);
+		device->read_error = ENODEV;
+		return;
+	}
+
+	const bool again = needs_exact_probe(device, &exact);
+
+	device->disk = exact;
+	if (again)
+		probe_supers(device, 1);
+}
+
+static int scan(struct context *context, bool identifies, device_list *devices, struct error *err)
 {
 	const struct mdadm_conf *conf = context_conf(context);
-	AUTO(strings_free) string_list names = { 0 };
+	AUTO(disk_list_free) disk_list disks = { 0 };
 	AUTO(devices_free) device_list all = { 0 };
+	bool has_mapper = false;
 	size_t forbidden = 0;
 
-	TRY(disk_list_names(&names, err));
-	list_each (name, &names) {
-		struct disk disk;
-
-		if (disk_by_name(*name, &disk) && is_allowed(conf, &disk))
-			list_add(&all)->disk = disk;
+	TRY(disk_list_all(&disks, err));
+	list_each (disk, &disks) {
+		has_mapper |= after_prefix(disk->name, "dm-") != NULL;
+		if (is_allowed(conf, disk))
+			list_add(&all)->disk = *disk;
 	}
 	probe_supers(all.items, all.count);
 	list_each (device, &all) {
 		forbidden += device->read_error == EACCES;
+		if ((device->supers.count || device->read_error) &&
+		    (identifies || has_mapper || !is_plain_member(device)))
+			identify(device);
 		report_unread(context, device);
-		if (device->supers.count && !disk_is_multipath_leg(&device->disk))
+		if (device->supers.count && !(has_mapper && disk_is_multipath_leg(&device->disk)))
 			*list_add(devices) = TAKE(*device);
 	}
 	if (forbidden && forbidden == all.count)
 		return error_errno(err, EACCES, "cannot read the disks");
 	return 0;
+}
+
+int gather_scan(struct context *context, device_list *devices, struct error *err)
+{
+	return scan(context, true, devices, err);
+}
+
+int gather_scan_briefly(struct context *context, device_list *devices, struct error *err)
+{
+	return scan(context, false, devices, err);
 }
 
 /* Offsets in a superblock count from the superblock, and may be negative. */

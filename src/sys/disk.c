@@ -112,6 +112,12 @@ static void find_stable_path(const struct record *record, struct disk *disk)
 	}
 }
 
+static void replace_all(char *string, char old, char new)
+{
+	while ((string = strchr(string, old)))
+		*string = new;
+}
+
 /* The page that the kernel kept from its first look at a SCSI or SATA disk. */
 static void read_scsi_serial(int whole, struct disk *disk)
 {
@@ -143,8 +149,7 @@ static void find_identity(int whole, const struct record *record, struct disk *d
 
 	/* SCSI cuts the model at 16 characters; udev asks a SATA disk for all of it. */
 	STRING_SET(disk->model, record_value(record, "E:ID_MODEL=").text);
-	for (char *blank = disk->model; (blank = strchr(blank, '_'));)
-		*blank = ' ';
+	replace_all(disk->model, '_', ' ');
 	if (!disk->model[0])
 		sysfs_text(hardware, "model", disk->model, sizeof(disk->model));
 }
@@ -175,14 +180,20 @@ static uint64_t number_or(int directory, const char *attribute, uint64_t otherwi
 	return sysfs_number(directory, attribute, &value) < 0 ? otherwise : value;
 }
 
+/* In sysfs, "!" stands for the slash of a name such as cciss/c0d0. */
+static void set_name(struct disk *disk, const char *name)
+{
+	STRING_SET(disk->name, name);
+	replace_all(disk->name, '/', '!');
+	stpcpy(stpcpy(disk->path, "/dev/"), disk->name);
+	replace_all(disk->path, '!', '/');
+}
+
 bool disk_by_name(const char *name, struct disk *disk)
 {
 	struct disk found = { .gone = true };
 
-	STRING_SET(found.name, name);
-	STRING_SET(found.path, phrase("/dev/%s", name).text);
-	for (char *slash = found.path; (slash = strchr(slash, '!'));)
-		*slash = '/';
+	set_name(&found, name);
 	*disk = found;
 
 	AUTO_CLOSE int directory = sysfs_open_block(found.name);
@@ -268,22 +279,48 @@ int disk_by_path(const char *path, struct disk *disk, struct error *err)
 	return 0;
 }
 
-int disk_list_names(string_list *names, struct error *err)
+static int compare_names(const void *left, const void *right)
+{
+	return strverscmp(((const struct disk *)left)->name, ((const struct disk *)right)->name);
+}
+
+int disk_list_all(disk_list *disks, struct error *err)
 {
 	AUTO(text_free) struct text table = { 0 };
-	AUTO(strings_free) string_list lines = { 0 };
 
 	TRY(file_read("/proc/partitions", PARTITIONS_LIMIT, &table, err));
-	strings_split(&lines, text_string(&table), "\n");
-	for (size_t i = 1; i < lines.count; i++) {
-		const char *blank = strrchr(lines.items[i], ' ');
+	/* "MAJOR MINOR KIB NAME" */
+	for (char *rest = table.data, *line; (line = strsep(&rest, "\n"));) {
+		const unsigned high = (unsigned)strtoul(line, &line, 10);
+		const unsigned low = (unsigned)strtoul(line, &line, 10);
+		const uint64_t kib = strtoull(line, &line, 10);
+		const char *name = string_trim(line);
 
-		if (!blank || after_prefix(blank, " sr") || after_prefix(blank, " fd"))
+		if (!kib || after_prefix(name, "sr") || after_prefix(name, "fd"))
 			continue;
-		for (char *slash = lines.items[i]; (slash = strchr(slash, '/'));)
-			*slash = '!';
-		strings_add(names, blank + 1);
+
+		struct disk *disk = list_add(disks);
+
+		set_name(disk, name);
+		disk->number = disk->whole = makedev(high, low);
+		disk->sectors = SECTORS(kib * KIB);
+		disk->block_bytes = SECTOR_BYTES;
 	}
-	strings_sort(names);
+	list_sort(disks, compare_names);
+	return 0;
+}
+
+void disk_list_free(disk_list *disks)
+{
+	list_clear(disks);
+}
+
+int disk_list_names(string_list *names, struct error *err)
+{
+	AUTO(disk_list_free) disk_list disks = { 0 };
+
+	TRY(disk_list_all(&disks, err));
+	list_each (disk, &disks)
+		strings_add(names, disk->name);
 	return 0;
 }

@@ -15,7 +15,16 @@ struct phrase disk_holder(const struct disk *disk, bool *in_array);
 
 /* Every path that udev has linked to it. */
 void disk_links(dev_t number, string_list *aliases);
-/* The kernel's names of all block devices that have a size and could be members. */
+
+typedef LIST(struct disk) disk_list;
+
+/*
+ * All block devices that could be members, by name, from a single file. Each has only its name, path, number
+ * and size, and that rounded down to whole KiB: disk_by_name() gives the rest.
+ */
+int disk_list_all(disk_list *disks, struct error *err);
+void disk_list_free(disk_list *disks);
+/* Only their kernel names. */
 int disk_list_names(string_list *names, struct error *err);
 /* Whether it is one of the paths of a multipath device, which is the one to use. */
 bool disk_is_multipath_leg(const struct disk *disk);

@@ -95,7 +95,8 @@ static void decode(size_t index, const uint8_t bytes[BATCH_BYTES], void *argumen
 	int error = 0;
 
 	list_clear(&device->supers);
-	device->fingerprint = hash_of(&device->disk.sectors, sizeof(device->disk.sectors));
+	/* A scan knows sizes only in whole KiB. */
+	device->fingerprint = HASH_START + device->disk.sectors / 2;
 	for (enum super_version version = 0; version < SUPER_VERSIONS; version++) {
 		const int read_error = probe->items[index].reads[places[version].read].error;
 		uint64_t sector = 0;

@@ -44,6 +44,7 @@ struct batch {
 	aio_context_t aio; /* 0 without AIO */
 	atomic_size_t next;
 	atomic_size_t finished;
+	atomic_long in_flight;
 	int done_fd;
 };
 
@@ -119,21 +120,31 @@ static void answer(struct batch *batch, size_t index, size_t read, int error)
 	_exit(0);
 }
 
-static bool queue_read(struct batch *batch, size_t index, size_t read)
+/* Gives how many of the reads, from the first on, the kernel has taken. */
+static size_t queue_reads(struct batch *batch, size_t index)
 {
 	const struct batch_item *item = &batch->items[index];
-	struct iocb request = {
-		.aio_data = index * BATCH_READS + read,
-		.aio_lio_opcode = IOCB_CMD_PREAD,
-		.aio_fildes = (uint32_t)batch->slots[index].fd,
-		.aio_buf = (uintptr_t)bytes_of(batch, index, read),
-		.aio_nbytes = item->reads[read].length,
-		.aio_offset = (int64_t)item->reads[read].offset_bytes,
-	};
-	struct iocb *requests[] = { &request };
+	struct iocb requests[BATCH_READS];
+	struct iocb *pointers[BATCH_READS];
 
-	return batch->aio && item->disk->block_bytes <= SUPER_BYTES &&
-	       syscall(SYS_io_submit, batch->aio, 1L, requests) == 1;
+	if (!batch->aio || item->disk->block_bytes > SUPER_BYTES)
+		return 0;
+	for (size_t i = 0; i < BATCH_READS; i++) {
+		requests[i] = (struct iocb){
+			.aio_data = index * BATCH_READS + i,
+			.aio_lio_opcode = IOCB_CMD_PREAD,
+			.aio_fildes = (uint32_t)batch->slots[index].fd,
+			.aio_buf = (uintptr_t)bytes_of(batch, index, i),
+			.aio_nbytes = item->reads[i].length,
+			.aio_offset = (int64_t)item->reads[i].offset_bytes,
+		};
+		pointers[i] = &requests[i];
+	}
+
+	const long taken = syscall(SYS_io_submit, batch->aio, (long)BATCH_READS, pointers);
+
+	batch->in_flight += MAX(taken, 0);
+	return (size_t)MAX(taken, 0);
 }
 
 static void start_item(struct batch *batch, size_t index)
@@ -142,15 +153,13 @@ static void start_item(struct batch *batch, size_t index)
 	const int fd = probe_open(item->disk);
 
 	batch->slots[index].fd = MAX(fd, -1);
-	for (size_t i = 0; i < BATCH_READS; i++) {
+	for (size_t i = fd < 0 ? 0 : queue_reads(batch, index); i < BATCH_READS; i++) {
 		const struct batch_read *read = &item->reads[i];
 
-		if (fd < 0 || !read->length)
-			answer(batch, index, i, -MIN(fd, 0));
-		else if (!queue_read(batch, index, i))
-			answer(batch, index, i,
-			       -probe_read_open(fd, item->disk, read->offset_bytes, bytes_of(batch, index, i),
-						read->length));
+		answer(batch, index, i,
+		       fd < 0 ? -fd
+			      : -probe_read_open(fd, item->disk, read->offset_bytes,
+						 bytes_of(batch, index, i), read->length));
 	}
 }
 
@@ -169,10 +178,13 @@ static bool collect_answers(struct batch *batch)
 	/* The system call takes the kernel's old timespec on every architecture. */
 	long patience[2] = { 0, STALL_MS * 1000000L };
 	struct io_event events[EVENTS_AT_ONCE];
-	const long count =
-		batch->aio ? syscall(SYS_io_getevents, batch->aio, 1L, (long)EVENTS_AT_ONCE, events, patience)
-			   : poll(NULL, 0, STALL_MS);
+	const long in_flight = batch->in_flight;
+	const long wanted = MIN(MAX(in_flight, 1), EVENTS_AT_ONCE);
+	const long count = batch->aio ? syscall(SYS_io_getevents, batch->aio, wanted, (long)EVENTS_AT_ONCE,
+						events, patience)
+				      : poll(NULL, 0, STALL_MS);
 
+	batch->in_flight -= MAX(count, 0);
 	for (long i = 0; i < count; i++) {
 		const size_t index = (size_t)events[i].data / BATCH_READS;
 		const size_t read = (size_t)events[i].data % BATCH_READS;
@@ -202,8 +214,9 @@ static _Noreturn void run_child(struct batch *batch, int done_fd)
 	batch->done_fd = STDIN_FILENO;
 	if (getenv("MDKEEP_NO_AIO") || syscall(SYS_io_setup, batch->count * BATCH_READS, &batch->aio) < 0)
 		batch->aio = 0;
+	madvise(batch->bytes, batch->count * BATCH_BYTES, MADV_POPULATE_WRITE);
 	for (size_t i = 0; i < (batch->aio ? 1 : MIN(batch->count, THREADS_WITHOUT_AIO)); i++)
-		if (!start_thread(start_items, batch))
+		if (batch->count == 1 || !start_thread(start_items, batch))
 			start_items(batch);
 	for (;;) {
 		const size_t before = batch->next;
