@@ -202,6 +202,7 @@ static int copy_logical(const struct table_source *source, uint64_t base, struct
 			return no_table("cannot be read", err);
 		if (le16toh(link.signature) != MBR_SIGNATURE)
 			return 0;
+		TRY(check_room(source, block + 1, err));
 		add_piece(copy, block * source->block_bytes, &link, sizeof(link));
 		TRY(add_mbr_entry(source, &link.entries[0], block, copy, err));
 		if (!is_extended(&link.entries[1]))

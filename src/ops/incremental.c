@@ -9,6 +9,9 @@
 #include "sys/md.h"
 #include "sys/probe.h"
 
+/* Every disk of a machine may queue for the lock at once, and none is offered twice. udev allows 180 s. */
+#define LOCK_PATIENCE_MS 150000
+
 const char *arrival_state_name(enum arrival_state state)
 {
 	static const char *const names[] = { "no", "unsafe", "yes", "already" };
@@ -332,6 +335,7 @@ int op_incremental(struct context *context, const struct arrival_request *reques
 	AUTO(facts_free) struct newcomer_facts facts = { .device = &device, .insists = request->run };
 	const struct super *super = NULL;
 
+	context->lock_patience_ms = LOCK_PATIENCE_MS;
 	TRY(gather_device(request->path, PROBE_SUPERS, &device, err));
 	TRY(choose_super(request, &device, &super, err));
 	strings_add(&facts.links, request->path);

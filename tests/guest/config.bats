@@ -3,6 +3,11 @@ load lib
 
 CONF=/etc/mdadm/mdadm.conf
 
+teardown() {
+	rm -f /boot/initrd.img-* /usr/sbin/update-initramfs /etc/udev/rules.d/64-mdkeep-assembly.rules
+	standard_teardown
+}
+
 uuid_of() {
 	json '.arrays[0].uuid' "$(mdkeep status "$1" --json)"
 }
@@ -56,17 +61,32 @@ uuid_of() {
 }
 
 @test "create says whether the array will come up at boot" {
-	mkdir -p /etc/mdadm /run/udev/rules.d
+	mkdir -p /etc/mdadm /etc/udev/rules.d
 	run -0 mdkeep create a --level 0 "${DISKS[@]:0:2}"
 	assert_contains "will not come up at boot: no udev rule"
 	assert_contains "mdkeep config save"
-	: >/run/udev/rules.d/64-mdkeep-assembly.rules
+	: >/etc/udev/rules.d/64-mdkeep-assembly.rules
 	run -0 mdkeep create b --level 0 "${DISKS[@]:2:2}"
 	assert_contains "will come up at boot, but it is not in mdadm.conf"
 	echo "AUTO -all" >$CONF
 	run -0 mdkeep create c --level 0 "${DISKS[@]:4:2}" --json
 	assert_json .boot.starts false
 	assert_contains AUTO
-	rm /run/udev/rules.d/64-mdkeep-assembly.rules
-	[[ $UDEV == yes ]] || rmdir /run/udev/rules.d /run/udev
+}
+
+@test "save offers to rebuild a boot image that is out of date" {
+	local image tool=/usr/sbin/update-initramfs
+	image=/boot/initrd.img-$(uname -r)
+	mdadm_create /dev/md3 1 2
+	mkdir -p /boot
+	touch -d yesterday "$image"
+	printf '#!/bin/sh\necho "$@" >%s\n' "$image" >$tool
+	chmod +x $tool
+	run -0 mdkeep config save
+	assert_contains "update-initramfs -u"
+	run -4 mdkeep config check --json
+	assert_json '.problems[0].code' stale-boot-image
+	run -0 mdkeep config save --yes
+	assert_equal "$(<"$image")" "-u -k all"
+	run -0 mdkeep config check
 }
