@@ -48,6 +48,11 @@ static bool has_name(const struct sighting *sighting, const void *word)
 	return is_named(sighting->super, word);
 }
 
+static bool is_nameless(const struct sighting *sighting, UNUSED const void *argument)
+{
+	return sighting->super->name[0] == '\0';
+}
+
 static bool has_host(const struct sighting *sighting, const void *host)
 {
 	return super_is_local(sighting->super, host);
@@ -107,7 +112,8 @@ static void narrow(struct context *context, const struct search *search, sightin
 
 	/* With the devices given, "md5" says where to start them, not what they were called. */
 	const bool is_a_place = request->devices.count &&
-				name_wish_parse(request->target, &wish, &ignored) == 0 && wish.node[0];
+				name_wish_parse(request->target, &wish, &ignored) == 0 &&
+				(wish.node[0] || any(sightings, is_nameless, NULL));
 
 	if (!is_a_place || any(sightings, has_name, request->target))
 		keep_if(sightings, has_name, request->target);
@@ -125,7 +131,8 @@ static struct phrase holding_text(const struct device *device)
 		return phrase("has no md superblock");
 	if (found->verdict == SUPER_DAMAGED)
 		return phrase("has a damaged superblock: %s", found->why.text);
-	return phrase("is a member of %s (UUID %s)", printable(found->super.name).text,
+	return phrase("is a member of %s (UUID %s)",
+		      found->super.name[0] ? printable(found->super.name).text : "an array",
 		      uuid_text(&found->super.uuid).text);
 }
 
