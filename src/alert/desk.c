@@ -23,13 +23,29 @@ static uint64_t hash_fields(uint64_t hash, json_object *event)
 	return hash_add(hash, disk, strlen(disk));
 }
 
+static struct phrase make_id(const struct desk *desk, uint64_t hash, uint64_t number)
+{
+	const uint64_t parts[] = { number, desk->seed, desk->boot };
+	const uint64_t first = hash_add(hash, parts, sizeof(parts));
+
+	return phrase("%016" PRIx64 "%016" PRIx64, first, hash_add(first, parts, sizeof(parts)));
+}
+
+json_object *desk_identify(const struct desk *desk, const struct event *event)
+{
+	json_object *object = json_event(event);
+
+	if (event->occurrence)
+		json_set_text(
+			object, "id",
+			make_id(desk, hash_of(event->name, strlen(event->name)), event->occurrence).text);
+	return object;
+}
+
 /* Not random: an event that is raised again, because a kill came before it was stored, gets the same id. */
 static struct phrase next_id(struct desk *desk, json_object *event)
 {
-	const uint64_t parts[] = { ++desk->sequence, desk->seed, desk->boot };
-	const uint64_t first = hash_fields(hash_of(parts, sizeof(parts)), event);
-
-	return phrase("%016" PRIx64 "%016" PRIx64, first, hash_add(first, parts, sizeof(parts)));
+	return make_id(desk, hash_fields(HASH_START, event), ++desk->sequence);
 }
 
 /* A recovery notice goes wherever the fault went. */
@@ -127,6 +143,7 @@ static void tell_of_flapping(struct desk *desk, json_object *event, uint32_t cou
 			  "up. The latest: %s",
 			  json_text_at(event, "event"), count, json_text_at(event, "message"));
 
+	json_set(notice, "id", NULL);
 	json_set_text(notice, "event", "Flapping");
 	json_set_text(notice, "message", message);
 	json_object_object_del(notice, "fault");

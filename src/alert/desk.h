@@ -55,6 +55,8 @@ struct desk {
 void desk_configure(struct desk *desk, struct setup *setup);
 void desk_free(struct desk *desk);
 
+/* Its JSON. It has its id already if it can be told from all others by what it is. */
+json_object *desk_identify(const struct desk *desk, const struct event *event);
 void desk_raise(struct desk *desk, json_object *event);
 /* Spools it whether or not it flaps. One that has no id or time is given them. */
 void desk_post(struct desk *desk, json_object *event);

@@ -185,13 +185,13 @@ static void take_event(struct desk *desk, const struct event *event)
 	struct fault *fault = fault_of(desk, "health", key.text) ?: fault_of(desk, "disks", key.text);
 
 	if (!fault || event->severity == SEVERITY_INFO || after_prefix(event->name, "RebuildFinished")) {
-		desk_raise(desk, json_event(event));
+		desk_raise(desk, desk_identify(desk, event));
 		return;
 	}
 	if (desk->like_mdadm ||
 	    (event->health != HEALTH_FAILED && event->severity >= json_event_severity(fault->event)))
 		fault->due_ms = NEVER;
-	tell(desk, fault, json_event(event));
+	tell(desk, fault, desk_identify(desk, event));
 }
 
 static void pass_on(struct desk *desk, struct fault *fault, struct fault *heir)
@@ -230,6 +230,22 @@ static const struct observation *subject_of(const struct fault *fault, const cha
 	return NULL;
 }
 
+/* Where they came with a rebuild, the array is not whole. */
+static bool has_bad_blocks(const struct array *array)
+{
+	list_each (member, &array->members)
+		if (member->state == MEMBER_IN_SYNC && member->bad_blocks.count)
+			return true;
+	return false;
+}
+
+/* Whether the end of this fault is good news even though the array has a worse one. */
+static bool is_own_matter(const char *topic, const struct array *array)
+{
+	return streq(topic, "spares") || (streq(topic, "stall") && array->sync.action != SYNC_IDLE &&
+					  array->sync.phase == SYNC_RUNNING);
+}
+
 static void judge_lapsed(struct desk *desk, struct fault *fault, const struct review *review)
 {
 	AUTO_FREE char *topic = xstrndup(fault->key, strcspn(fault->key, "/"));
@@ -243,7 +259,9 @@ static void judge_lapsed(struct desk *desk, struct fault *fault, const struct re
 	if (!json_at(fault->event, "array") || (!is_running && review->is_booting) ||
 	    (!is_ours && is_running))
 		return;
-	if (health && (!is_running || streq(topic, "disks") || streq(topic, "health")))
+	if (!health && streq(topic, "health") && is_running && has_bad_blocks(&subject->array))
+		health = fault_of(desk, "disks", subject->key);
+	if (health && (!is_running || !is_own_matter(topic, &subject->array)))
 		pass_on(desk, fault, health);
 	else if (is_running)
 		close_fault(desk, fault, recovery_notice(topic, &subject->array));

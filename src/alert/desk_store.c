@@ -77,7 +77,11 @@ static void load_alert(struct desk *desk, json_object *line, json_object *event)
 	string_list to = { 0 };
 
 	json_each (name, json_at(line, "to"))
-		strings_add(&to, json_object_get_string(name));
+		if (*json_object_get_string(name) && !strings_contain(&to, json_object_get_string(name)))
+			strings_add(&to, json_object_get_string(name));
+	/* A lane knows its alert by the id. */
+	if (!*json_text_at(event, "id"))
+		strings_free(&to);
 	desk_spool(desk, event, to, true);
 }
 

@@ -134,19 +134,15 @@ static void load_observation(struct memory *memory, json_object *line)
 		*list_add(&array->vacancies) = (struct vacancy){ slot_of(entry), field_disk(entry, "disk") };
 }
 
-/* Without a memory to fill, only the alerts are taken. */
-static int load_file(const char *name, struct memory *memory, struct desk *desk, struct error *err)
+int memory_parse(const char *text, struct memory *memory, struct desk *desk, struct error *err)
 {
-	AUTO(text_free) struct text text = { 0 };
 	AUTO(document_free) json_object *head = NULL;
-	struct stored where;
+	AUTO_FREE char *copy = xstrdup(text);
 
-	TRY(state_read(FOLDER, name, READ_LIMIT, &text, &where, err));
-	if (document_parse(text_string(&text), strcspn(text_string(&text), "\n"), VERSION, &head, err) < 0)
-		return error_prefix(err, "cannot read %s", printable(where.path.text).text);
+	TRY(document_parse(text, strcspn(text, "\n"), VERSION, &head, err));
 	if (memory)
 		memory->other_boot = !streq(field_text(head, "boot"), boot_id());
-	for (char *rest = text.data; rest;) {
+	for (char *rest = copy; rest;) {
 		AUTO(json_release) json_object *line = json_parse_object(strsep(&rest, "\n"));
 
 		if (memory && json_at(line, "array"))
@@ -154,6 +150,17 @@ static int load_file(const char *name, struct memory *memory, struct desk *desk,
 		else if (memory || json_at(line, "alert"))
 			desk_load_line(desk, line);
 	}
+	return 0;
+}
+
+static int load_file(const char *name, struct memory *memory, struct desk *desk, struct error *err)
+{
+	AUTO(text_free) struct text text = { 0 };
+	struct stored where;
+
+	TRY(state_read(FOLDER, name, READ_LIMIT, &text, &where, err));
+	if (memory_parse(text_string(&text), memory, desk, err) < 0)
+		return error_prefix(err, "cannot read %s", printable(where.path.text).text);
 	return 0;
 }
 

@@ -18,6 +18,8 @@ struct memory {
 
 /* With nothing stored, both stay empty. After a failure they hold what could be read, and can be stored. */
 int memory_load(struct memory *memory, struct desk *desk, struct error *err);
+/* Lines that make no sense are passed over. Without a memory to fill, only the alerts are taken. */
+int memory_parse(const char *text, struct memory *memory, struct desk *desk, struct error *err);
 NEVER_NULL char *memory_text(const observation_list *observations, const struct desk *desk);
 int memory_store(const char *text, bool is_displaced, bool has_leftover, struct stored *where,
 		 struct error *err);

@@ -4,6 +4,7 @@
 #include "daemon/task.h"
 #include "ops/gather.h"
 #include "ops/members.h"
+#include "sys/disk.h"
 
 #define RETRY_MS 2000
 
@@ -16,9 +17,45 @@ static struct phrase move_name(const struct spare_move *move)
 		      move->spare->disk.serial);
 }
 
+static string_list domains_of(const struct mdadm_conf *conf, const struct array *array,
+			      const struct disk *disk)
+{
+	AUTO(strings_free) string_list links = { 0 };
+
+	disk_links(disk->number, &links);
+
+	AUTO(conf_treatment_free)
+	struct conf_treatment treatment = mdadm_conf_treatment(conf, &links, disk->whole != disk->number,
+							       UINT32_C(1) << array->version);
+
+	return TAKE(treatment.domains);
+}
+
+/* By POLICY lines, a spare may go where each of its domains is that of some member. */
+static bool is_in_domain(const struct mdadm_conf *conf, const struct spare_move *move)
+{
+	if (!conf->policies.count)
+		return false;
+
+	AUTO(strings_free) string_list needed = domains_of(conf, move->to, &move->spare->disk);
+	size_t found = 0;
+
+	list_each (domain, &needed)
+		list_each (member, &move->to->members) {
+			AUTO(strings_free) string_list offered = domains_of(conf, move->to, &member->disk);
+
+			if (strings_contain(&offered, *domain)) {
+				found++;
+				break;
+			}
+		}
+	return found && found == needed.count;
+}
+
 static bool is_allowed(const struct setup *setup, const struct spare_move *move)
 {
-	return arrays_share_spares(&setup->expected, move->to, move->from) &&
+	return (arrays_share_spares(&setup->expected, move->to, move->from) ||
+		is_in_domain(&setup->conf, move)) &&
 	       !strings_contain(&failed_moves, move_name(move).text);
 }
 

@@ -16,6 +16,8 @@ struct event {
 	struct phrase advice;  /* the next command, or empty */
 	struct phrase subject; /* the third argument of mdadm's PROGRAM, or empty */
 
+	uint64_t occurrence; /* tells it from others of its name and array until a reboot; or 0 */
+
 	bool has_array;
 	struct array array; /* without members and vacancies */
 	enum health health;

@@ -76,11 +76,15 @@ static void tell_of_loss(const struct change *change, const struct member *old, 
 			 const char *what)
 {
 	const struct array *array = &change->now->array;
+	const struct observation *before = change->before;
 
 	change->now->is_filling &= old->state == MEMBER_SPARE && array_count(array, MEMBER_REBUILDING);
 	tell(change, is_in_service(old) ? "Fail" : "FailSpare",
 	     array_empty_slots(array) || array->broken ? loss_severity(array) : SEVERITY_WARNING, member,
-	     "%s", what);
+	     "%s", what)
+		->occurrence = before->attachments.count && !before->other_boot
+				       ? before->attachments.items[old - before->array.members.items]
+				       : 0;
 }
 
 static void compare_absent(const struct change *change, const struct member *old)

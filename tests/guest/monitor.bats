@@ -31,3 +31,16 @@ use monitor
 	assert_contains 'Array md0 is whole again'
 	assert_contains 'critical: Fail: Array md0' "$(<monitor.log)"
 }
+
+@test "an unplugged disk is named though no I/O has revealed it" {
+	webhook_settings
+	mdadm_create /dev/md0 6 4
+	start_monitor
+	unplug 2
+	await MemberUnplugged
+	assert_json .severity warning
+	assert_json .array.redundancy 1
+	assert_json .member.serial DISK2
+	assert_contains 'serial DISK2'
+	stop_monitor
+}

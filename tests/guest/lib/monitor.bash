@@ -3,11 +3,9 @@
 # settings LINE...: mdkeep.conf, with scrubs, tuning and SMART off unless the lines say otherwise.
 settings() {
 	[[ -d /etc/mdkeep ]] || mkdir /etc/mdkeep
-	printf '%s\n' "${QUIET_SETTINGS[@]}" '[monitor]' 'smart_every = never' 'metrics_file = off' "$@" \
+	printf '%s\n' '[scrub]' 'every = never' '[tune]' 'mode = off' '[monitor]' 'smart_every = never' 'metrics_file = off' "$@" \
 		>/etc/mdkeep/mdkeep.conf
 }
-
-QUIET_SETTINGS=()
 
 # webhook_settings [LINE...]: every event goes to a new receiver. The lines go on in [alert ops].
 webhook_settings() {
