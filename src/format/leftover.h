@@ -1,0 +1,16 @@
+/* The kernel leaves the fields of the last reshape in a 1.x superblock when the reshape is over. */
+#pragma once
+
+#include "format/super.h"
+
+struct leftover {
+	struct shape shape; /* what the reshape led to */
+	uint64_t position;  /* its last checkpoint */
+	bool went_backwards;
+	bool was_shifted;
+};
+
+/* All zeros for 0.90. */
+struct leftover leftover_of(const struct super *super);
+/* Blanks them in the bytes that super_encode() starts from. */
+void leftover_clear(struct super *super);

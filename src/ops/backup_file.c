@@ -1,0 +1,276 @@
+#include "ops/backup_file.h"
+
+#include "base/units.h"
+#include "format/parity.h"
+#include "sys/block.h"
+#include "sys/clock.h"
+#include "sys/file.h"
+#include "sys/md.h"
+#include "sys/mounts.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define COPY_SECTORS SECTORS(8 * MIB)
+#define RESTORE_SECTORS SECTORS(64 * KIB)
+
+void backup_close(struct backup_file *file)
+{
+	close_fd(&file->fd);
+}
+
+static int read_header(int fd, uint64_t sector, struct backup_header *header, struct error *err)
+{
+	AUTO_FREE uint8_t *block = xalloc_aligned(BACKUP_HEADER_BYTES);
+
+	/* mdadm may write only the first sector. */
+	if (pread(fd, block, BACKUP_HEADER_BYTES, (off_t)BYTES(sector)) < 0)
+		return error_errno(err, errno, "it cannot be read");
+	return backup_decode(block, header, err);
+}
+
+int backup_open(struct backup_file *file, const char *path, uint64_t header_sector, const struct super *peer,
+		struct error *err)
+{
+	const struct uuid uuid = super_kernel_uuid(peer);
+
+	file->path = phrase("%s", path);
+	file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (file->fd < 0)
+		return error_errno(err, errno, "it cannot be opened");
+	posix_fadvise(file->fd, 0, 0, POSIX_FADV_DONTNEED);
+	TRY(read_header(file->fd, header_sector, &file->header, err));
+	return uuid_equal(&uuid, &file->header.uuid)
+		       ? 0
+		       : error_refuse(err, "bad-backup", "it is of another array");
+}
+
+void backup_remove(const char *path, const struct super *peer)
+{
+	AUTO(backup_close) struct backup_file file = NO_BACKUP_FILE;
+	struct error ignored;
+	struct stat status;
+
+	if (backup_open(&file, path, 0, peer, &ignored) == 0 && fstat(file.fd, &status) == 0 &&
+	    S_ISREG(status.st_mode))
+		file_remove(path, &ignored);
+}
+
+int backup_check_place(const char *path, const struct array *array, struct error *err)
+{
+	AUTO(backup_close) struct backup_file file = NO_BACKUP_FILE;
+	const struct super identity = { .version = array->version, .uuid = array->uuid };
+	struct stat status;
+
+	if (strlen(path) >= sizeof(file.path.text) - 1)
+		return error_usage(err, "its path is longer than %zu bytes", sizeof(file.path.text) - 2);
+	if (stat(path, &status) == 0 &&
+	    (!S_ISREG(status.st_mode) || (status.st_size && backup_open(&file, path, 0, &identity, err) < 0)))
+		return error_refuse(err, "exists", "it exists, and is no backup of this array");
+	return path_check_apart(path, array->number, err);
+}
+
+int backup_write_header(struct backup_file *file, struct error *err)
+{
+	AUTO_FREE uint8_t *block = xalloc_aligned(BACKUP_HEADER_BYTES);
+
+	file->header.time = clock_seconds();
+	backup_encode(&file->header, block);
+
+	const int result = write_at(file->fd, block, BACKUP_HEADER_BYTES, 0)
+				   ?: fdatasync(file->fd) < 0 ? -errno
+							      : 0;
+
+	return result < 0 ? error_errno(err, result, "cannot write %s", printable(file->path.text).text) : 0;
+}
+
+static int flush_folder(const char *path, struct error *err)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	return fd < 0 || fsync(fd) < 0 ? error_errno(err, errno, "cannot flush %s", printable(path).text) : 0;
+}
+
+int backup_begin(struct backup_file *file, const char *path, const struct super *peer,
+		 const struct move *move, uint64_t work, struct error *err)
+{
+	const uint64_t first = SECTORS(BACKUP_HEADER_BYTES), window = move_window_sectors(move);
+	const uint64_t sections = move->to.disks > move->from.disks ? 1 : BACKUP_SECTIONS;
+	AUTO_FREE char *folder = path_parent(path);
+
+	file->path = phrase("%s", path);
+	file->header = (struct backup_header){
+		.uuid = super_kernel_uuid(peer),
+		.sections = { { .file_sector = first }, { .file_sector = first + window } },
+		.from = move->from,
+		.to = move->to,
+		.reach = move_position_at(move, work),
+	};
+	TRY(directory_make(folder, 0700, err));
+	file->fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	if (file->fd < 0)
+		return error_errno(err, errno, "cannot open %s", printable(path).text);
+	TRY(backup_write_header(file, err));
+
+	const int result = posix_fallocate(file->fd, 0, (off_t)BYTES(first + sections * window));
+
+	if (result)
+		return error_errno(err, result, "cannot set aside %s in %s",
+				   size_text(BYTES(sections * window)).text, printable(path).text);
+	if (fsync(file->fd) < 0)
+		return error_errno(err, errno, "cannot flush %s", printable(path).text);
+	/* Buffered writes could wait for dirty pages of the array, which wait for us. Not every filesystem
+	 * has it. */
+	fcntl(file->fd, F_SETFL, O_DIRECT);
+	return flush_folder(folder, err);
+}
+
+int backup_save(struct backup_file *file, size_t index, struct extent range, const struct array *array,
+		struct error *err)
+{
+	struct backup_section *section = &file->header.sections[index];
+	AUTO_FREE uint8_t *buffer = xalloc_aligned((size_t)BYTES(MIN(range.length, COPY_SECTORS)));
+	/* Open only for the moment, so that the array can be stopped. */
+	AUTO_CLOSE int source = md_open(array->node, O_RDONLY | O_DIRECT, err);
+	uint64_t sum = 0;
+	int result = 0;
+
+	TRY(source);
+	for (uint64_t done = 0; done < range.length && result == 0; done += COPY_SECTORS) {
+		const uint64_t start = range.start + done, sectors = MIN(range.length - done, COPY_SECTORS);
+		const uint64_t inside = MIN(sectors, array->sectors - MIN(start, array->sectors));
+
+		memset(buffer + BYTES(inside), 0, (size_t)BYTES(sectors - inside));
+		result = read_at(source, buffer, (size_t)BYTES(inside), BYTES(start));
+		if (result < 0)
+			return error_errno(err, result, "cannot read %s near %s", array->device,
+					   size_text(BYTES(start)).text);
+		sum = backup_sum(sum, buffer, (size_t)BYTES(sectors));
+		result = write_at(file->fd, buffer, (size_t)BYTES(sectors),
+				  BYTES(section->file_sector + done));
+	}
+	close_fd(&source);
+	if (result < 0 || fdatasync(file->fd) < 0)
+		return error_errno(err, result ?: errno, "cannot write %s", printable(file->path.text).text);
+	section->range = range;
+	section->sum = sum;
+	return backup_write_header(file, err);
+}
+
+static bool extents_overlap(struct extent a, struct extent b)
+{
+	return MAX(a.start, b.start) < MIN(a.start + a.length, b.start + b.length);
+}
+
+int backup_verify(const struct backup_file *file, const struct restart *restart, struct error *err)
+{
+	AUTO_FREE uint8_t *buffer = xalloc(1, BYTES(RESTORE_SECTORS));
+
+	array_each (section, file->header.sections) {
+		uint64_t sum = 0;
+
+		if (!extents_overlap(section->range, restart->lost))
+			continue;
+		for (uint64_t done = 0; done < section->range.length; done += RESTORE_SECTORS) {
+			const size_t length =
+				(size_t)BYTES(MIN(section->range.length - done, RESTORE_SECTORS));
+
+			if (read_at(file->fd, buffer, length, BYTES(section->file_sector + done)) < 0)
+				return error_refuse(err, "bad-backup", "it is cut short, or cannot be read");
+			sum = backup_sum(sum, buffer, length);
+		}
+		if (file->header.is_ours && sum != section->sum)
+			return error_refuse(err, "bad-backup", "its data does not match its checksum");
+	}
+	return 0;
+}
+
+struct restoration {
+	const struct restart *restart;
+	int source;
+	int *fds; /* one for each of the restart's members */
+	uint8_t **blocks;
+	uint8_t *memory;
+};
+
+static void restoration_end(struct restoration *restoration)
+{
+	for (size_t i = 0; i < restoration->restart->member_count; i++)
+		close_fd(&restoration->fds[i]);
+	close_fd(&restoration->source);
+	free(restoration->fds);
+	free(restoration->blocks);
+	free(restoration->memory);
+}
+
+static int read_saved(const struct restoration *restoration, uint64_t sector, uint8_t *block, size_t length)
+{
+	array_each (section, restoration->restart->backup.sections)
+		if (extents_overlap(section->range, (struct extent){ sector, 1 }))
+			return read_at(restoration->source, block, length,
+				       BYTES(section->file_sector + sector - section->range.start));
+	return -ENODATA;
+}
+
+/* The same few sectors of every member. */
+static int restore_slice(const struct restoration *restoration, uint64_t sector, size_t length,
+			 struct error *err)
+{
+	const struct restart *restart = restoration->restart;
+	const struct shape *shape = &restart->lost_move.to;
+	const uint64_t chunk = shape->chunk_sectors, row = sector / chunk;
+	const struct stripe stripe = stripe_at(shape, row);
+	uint8_t *const *blocks = restoration->blocks;
+	int result = 0;
+
+	for (uint32_t index = 0; index < stripe.data_disks && result == 0; index++)
+		result = read_saved(restoration, (row * stripe.data_disks + index) * chunk + sector % chunk,
+				    blocks[stripe_data_slot(&stripe, index)], length);
+	if (result < 0)
+		return error_errno(err, result, "cannot read %s", printable(restart->backup_path.text).text);
+	parity_generate(&stripe, blocks, length, blocks[stripe.p_slot],
+			stripe_has_q(&stripe) ? blocks[stripe.q_slot] : NULL);
+	for (size_t i = 0; i < restart->member_count; i++) {
+		const struct restart_member *member = &restart->members[i];
+
+		if (member->slot < shape->disks)
+			result = write_at(restoration->fds[i], blocks[member->slot], length,
+					  BYTES(member->new_data_offset + sector));
+		if (result < 0)
+			return error_errno(err, result, "cannot write to %s", disk_label(&member->disk).text);
+	}
+	return 0;
+}
+
+int backup_restore(const struct restart *restart, struct error *err)
+{
+	const struct shape *shape = &restart->lost_move.to;
+	const uint64_t slice = MIN(shape->chunk_sectors, RESTORE_SECTORS),
+		       data_disks = shape_data_disks(shape);
+	AUTO(restoration_end)
+	struct restoration restoration = {
+		.restart = restart,
+		.source = open(restart->backup_path.text, O_RDONLY | O_CLOEXEC),
+		.fds = xalloc(restart->member_count + 1, sizeof(int)),
+		.blocks = xalloc(shape->disks, sizeof(uint8_t *)),
+		.memory = xalloc_aligned((size_t)BYTES(slice) * shape->disks),
+	};
+
+	memset(restoration.fds, -1, restart->member_count * sizeof(int));
+	if (restoration.source < 0)
+		return error_errno(err, errno, "cannot open %s", printable(restart->backup_path.text).text);
+	for (uint32_t slot = 0; slot < shape->disks; slot++)
+		restoration.blocks[slot] = restoration.memory + slot * BYTES(slice);
+	/* An inactive array may hold them still. */
+	for (size_t i = 0; i < restart->member_count; i++)
+		TRY(restoration.fds[i] = block_claim(&restart->members[i].disk, true, err));
+	for (uint64_t done = 0; done < restart->lost.length / data_disks; done += slice)
+		TRY(restore_slice(&restoration, restart->lost.start / data_disks + done, (size_t)BYTES(slice),
+				  err));
+	for (size_t i = 0; i < restart->member_count; i++)
+		if (fsync(restoration.fds[i]) < 0)
+			return error_errno(err, errno, "cannot flush %s",
+					   disk_label(&restart->members[i].disk).text);
+	return 0;
+}

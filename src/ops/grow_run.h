@@ -1,0 +1,47 @@
+/* What the operations of ops/grow.h share. */
+#pragma once
+
+#include "ops/grow.h"
+#include "state/grow_job.h"
+
+/* A survey, and all that it points to. */
+struct look {
+	struct array array;
+	device_list members;
+	device_list waiting;
+	struct super peer;
+	struct bitmap_header bitmap;
+	struct survey survey;
+	struct stance stance;
+};
+
+/* By UUID, once the kernel has made up its mind whether to sync. -ENOENT unless it is running. */
+int grow_find_array(const struct uuid *uuid, struct array *array, struct error *err);
+/* Fills in the rest, given the array and the devices that wait. */
+int look_take(struct look *look, bool has_backup_place, struct error *err);
+void look_free(struct look *look);
+bool array_is_syncing(const struct array *array);
+
+struct grow_run {
+	struct context *context;
+	struct grow_job *job;
+	bool has_job; /* else there is only a reshape to see through */
+	/* Only what can be done at once. */
+	bool is_hasty;
+	string_list newcomers; /* agreed to, but not yet added */
+	const struct overwrite *overwrite;
+	const char *journal;
+	uint32_t undo_id; /* of the last stage that overwrote anything */
+};
+
+/* The caller holds the post. Gives 1 if work remains. */
+int grow_run(struct grow_run *run, struct error *err);
+/* The file that a reshape of the array uses, if it needs one. */
+struct phrase grow_backup_path(const struct uuid *array, const struct grow_job *job);
+
+/* Has a systemd unit, or else a detached process, carry the grow. It does not wait. */
+int helper_start(const struct uuid *array, struct error *err);
+/* Starts it, and waits until data is moving, or is queued, or all is done. */
+int helper_hand_over(const struct uuid *array, enum grow_outcome *outcome, struct error *err);
+/* Asks any helper to end, and gives the post. */
+int helper_relieve(const struct uuid *array, struct error *err);

@@ -1,0 +1,18 @@
+/* Leads the kernel through a RAID4, 5 or 6 reshape, by raising sync_max only as far as is safe. */
+#pragma once
+
+#include "model/array.h"
+
+#include <signal.h>
+
+struct pacing {
+	const char *backup_path;                  /* used only if the reshape needs one */
+	bool until_revertible;                    /* stop at the first place where it can be turned round */
+	const volatile sig_atomic_t *interrupted; /* once it is set, stop as soon as no writer is held up */
+};
+
+/*
+ * Returns when the reshape has ended, the array was stopped, or it was told to stop. However it ends, by a
+ * failure or a kill too, the reshape goes no further than is safe and the array stays usable.
+ */
+int pacer_run(const char *node, const struct pacing *pacing, struct error *err);

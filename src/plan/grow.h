@@ -1,0 +1,52 @@
+/* The whole of a grow, checked and put into words before its first stage. */
+#pragma once
+
+#include "model/occupant.h"
+#include "model/smart.h"
+#include "plan/goal.h"
+#include "plan/room.h"
+
+struct route {
+	LIST(struct stage) stages;
+	struct stance end;
+	uint64_t least_sectors; /* the smallest that the array is on the way */
+	uint64_t end_sectors;
+	int least_redundancy;
+	uint32_t reshapes;
+	uint64_t backup_sectors; /* the largest window of any of them */
+};
+
+int route_trace(const struct stance *start, const struct goal *goal, struct route *route, struct error *err);
+void route_free(struct route *route);
+
+struct grow_facts {
+	const struct survey *survey;
+	const struct stance *stance;
+	const struct goal *goal;
+	const struct route *route;
+	const struct occupant *occupant; /* needed if the array shrinks, or its contents are to grow */
+	const struct smart *smarts;      /* one for each member, or NULL */
+	const char *backup_path;
+	uint64_t speed_limit; /* bytes a second for each member; 0 for none */
+};
+
+/*
+ * The steps only describe the stages: plan_stage() gives those that are carried out. Refusal codes: those of
+ * route_next() and check_fits(), "member-faults", "cannot-resize-fs".
+ */
+int plan_grow(const struct grow_request *request, const struct grow_facts *facts, struct plan *plan,
+	      struct error *err);
+
+enum cut_rule {
+	CUT_NOTHING,
+	CUT_UNRECOGNISED, /* mdadm's grammar */
+	CUT_UNMEASURED,
+};
+
+enum cut_rule cut_rule_of(const struct grow_request *request);
+/* Whether the array may become so small. Refusal codes: "cuts-data", "unknown-contents". */
+int check_fits(const struct occupant *occupant, uint64_t sectors, enum cut_rule rule, const char *device,
+	       struct error *err);
+/* Whether --resize-fs knows how to grow it. */
+bool occupant_can_grow(const struct occupant *occupant);
+struct phrase stage_text(const struct stage *stage);

@@ -1,0 +1,132 @@
+#include "plan/pace.h"
+
+#include "base/units.h"
+#include "format/map.h"
+
+/* Writers to a window wait until it has been moved, so a window is about a second's work at most. */
+#define WINDOW_OF_MEMBER SECTORS(16 * MIB)
+#define WINDOW_OF_ARRAY SECTORS(64 * MIB)
+#define FEWEST_WINDOWS 8
+
+void move_limit_shift(struct move *move, uint64_t data_offset, uint64_t new_data_offset)
+{
+	const uint64_t low = move->backwards ? data_offset : new_data_offset;
+	const uint64_t high = move->backwards ? new_data_offset : data_offset;
+
+	move->shift = MIN(move->shift, high - MIN(low, high));
+}
+
+struct move move_of_super(const struct super *super)
+{
+	struct move move = {
+		.from = super->shape,
+		.to = super->new_shape,
+		.used_sectors = super->used_sectors,
+		.backwards = super->new_shape.disks == super->shape.disks
+				     ? super->features & FEATURE_BACKWARDS
+				     : super->new_shape.disks < super->shape.disks,
+		.shift = UINT64_MAX,
+	};
+
+	move_limit_shift(&move, super->data_offset, super->new_data_offset);
+	return move;
+}
+
+uint64_t move_unit(const struct move *move)
+{
+	return MAX(move->from.chunk_sectors, move->to.chunk_sectors);
+}
+
+uint64_t move_length(const struct move *move)
+{
+	return round_down(move->used_sectors, move_unit(move));
+}
+
+uint64_t move_work_at(const struct move *move, uint64_t position)
+{
+	const uint64_t row = MIN(position / shape_data_disks(&move->to), move_length(move));
+
+	return move->backwards ? move_length(move) - row : row;
+}
+
+uint64_t move_position_at(const struct move *move, uint64_t work)
+{
+	return (move->backwards ? move_length(move) - work : work) * shape_data_disks(&move->to);
+}
+
+struct extent move_range(const struct move *move, uint64_t work, uint64_t later_work)
+{
+	return (struct extent){
+		.start = move_position_at(move, move->backwards ? later_work : work),
+		.length = (later_work - work) * shape_data_disks(&move->to),
+	};
+}
+
+uint64_t move_safe_limit(const struct move *move, uint64_t work)
+{
+	const uint64_t position = move_position_at(move, work), chunk = move->from.chunk_sectors;
+	const uint64_t old_stripe = chunk * shape_data_disks(&move->from), length = move_length(move);
+
+	/* An old stripe that is only partly moved stays whole, so that its parity still holds. */
+	if (!move->backwards)
+		return MIN(round_down(position / old_stripe * chunk + move->shift, move_unit(move)), length);
+
+	const uint64_t old_end = divide_up(position, old_stripe) * chunk;
+
+	return length - MIN(round_up(old_end - MIN(old_end, move->shift), move_unit(move)), length);
+}
+
+bool move_is_critical(const struct move *move, uint64_t work)
+{
+	return work < move_length(move) && move_safe_limit(move, work) <= work;
+}
+
+static uint64_t usual_window(const struct move *move)
+{
+	const uint64_t most = MIN(WINDOW_OF_MEMBER, WINDOW_OF_ARRAY / shape_data_disks(&move->to));
+
+	return round_down(MIN(most, move_length(move) / FEWEST_WINDOWS), move_unit(move)) ?: move_unit(move);
+}
+
+/*
+ * A window holds critical places only, so that a position tells whether it needs the backup. With more disks
+ * it holds them all, as the kernel will not restart at any of them.
+ */
+uint64_t move_window_end(const struct move *move, uint64_t work)
+{
+	const bool widens = move->to.disks > move->from.disks;
+	uint64_t end = work;
+
+	while (move_is_critical(move, end) && (widens || end - work < usual_window(move)))
+		end += move_unit(move);
+	return end;
+}
+
+uint64_t move_window_sectors(const struct move *move)
+{
+	const uint64_t length = move_length(move);
+
+	if (move_is_critical(move, 0))
+		return move_range(move, 0, move_window_end(move, 0)).length;
+	if (length && move_is_critical(move, length - move_unit(move)))
+		return move_range(move, 0, usual_window(move)).length;
+	return 0;
+}
+
+bool move_guards_itself(const struct move *move)
+{
+	return move->to.level == LEVEL_RAID10 || move->shift > 2 * move_unit(move);
+}
+
+bool slot_is_only_parity(const struct shape *shape, uint32_t slot)
+{
+	if (!level_has_parity(shape->level) || slot >= shape->disks)
+		return false;
+	for (uint32_t row = 0; row < shape->disks; row++) {
+		const struct stripe stripe = stripe_at(shape, row);
+
+		if (stripe_holds_data(&stripe, slot))
+			return false;
+	}
+	return true;
+}

@@ -1,0 +1,45 @@
+/*
+ * How far a RAID4, 5 or 6 reshape may run. A restart repeats it from the position in the superblocks, so it
+ * must never overwrite the old copy of anything past that position. docs/growing.md has the reasoning.
+ *
+ * Work counts the sectors of each member that are done, as sync_max does. A position is an array sector.
+ */
+#pragma once
+
+#include "model/array.h"
+
+struct move {
+	struct shape from;
+	struct shape to;
+	uint64_t used_sectors;
+	bool backwards;
+	uint64_t shift; /* the least by which any member's data offset moves out of the way */
+};
+
+/* The reshape that a superblock records, with that member's shift. */
+struct move move_of_super(const struct super *super);
+/* Lowers the shift to a member's, if that is less. */
+void move_limit_shift(struct move *move, uint64_t data_offset, uint64_t new_data_offset);
+
+/* The kernel moves this many sectors of each member at a time. */
+uint64_t move_unit(const struct move *move);
+/* The work in all. */
+uint64_t move_length(const struct move *move);
+uint64_t move_work_at(const struct move *move, uint64_t position);
+uint64_t move_position_at(const struct move *move, uint64_t work);
+/* The part of the array that is moved between two amounts of work. */
+struct extent move_range(const struct move *move, uint64_t work, uint64_t later_work);
+
+/* How far it may go, with no backup, once this much is on record. */
+uint64_t move_safe_limit(const struct move *move, uint64_t work);
+/* Whether the very next step overwrites its own source. */
+bool move_is_critical(const struct move *move, uint64_t work);
+/* The end of the backup window that starts at a critical place. */
+uint64_t move_window_end(const struct move *move, uint64_t work);
+/* The size of the largest window in array sectors; 0 if no place is critical. */
+uint64_t move_window_sectors(const struct move *move);
+/* Whether the kernel, once it has been started with this shift, checkpoints often enough by itself. */
+bool move_guards_itself(const struct move *move);
+
+/* Whether a slot holds nothing but parity, in every stripe. */
+bool slot_is_only_parity(const struct shape *shape, uint32_t slot);

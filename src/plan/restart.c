@@ -1,0 +1,570 @@
+#include "plan/restart.h"
+
+#include "base/units.h"
+#include "format/leftover.h"
+#include "model/roll.h"
+
+typedef LIST(struct super *) super_list;
+
+/* The superblocks that the last update reached, or missed by one, and those of spares. */
+struct circle {
+	super_list supers;
+	struct super *freshest;
+};
+
+static void circle_free(struct circle *circle)
+{
+	list_clear(&circle->supers);
+}
+
+static bool is_reshaping(const struct super *super)
+{
+	return super->features & FEATURE_RESHAPE;
+}
+
+static uint16_t role_by(const struct super *judge, uint32_t number)
+{
+	return number < judge->role_count ? judge->roles[number] : ROLE_SPARE;
+}
+
+static struct super *super_on(const struct device *device, const struct uuid *uuid)
+{
+	const struct found_super *found = device_super(device, uuid);
+
+	return found && found->verdict == SUPER_SOUND
+		       ? &device->supers.items[found - device->supers.items].super
+		       : NULL;
+}
+
+static struct circle circle_of(const device_list *devices, const struct uuid *uuid)
+{
+	AUTO(roll_free) struct roll roll = roll_call(devices, uuid);
+	struct circle circle = { .freshest = roll.freshest ? super_on(roll.candidates.items[0].device, uuid)
+							   : NULL };
+
+	list_each (candidate, &roll.candidates) {
+		struct super *super = super_on(candidate->device, uuid);
+
+		if (!super || !circle.freshest || super->version != circle.freshest->version)
+			continue;
+
+		const uint16_t role = role_by(circle.freshest, super->number);
+		const bool is_recent = super->events + 1 >= circle.freshest->events;
+
+		if (candidate->standing != STANDING_SPLIT && candidate->standing != STANDING_DUPLICATE &&
+		    (super_role(super) == ROLE_SPARE ? role != ROLE_FAULTY
+						     : is_recent && role != ROLE_FAULTY))
+			*list_add(&circle.supers) = super;
+	}
+	return circle;
+}
+
+static bool holds_slot(const struct super *super)
+{
+	return role_is_slot(super_role(super));
+}
+
+static bool is_ahead(const struct move *move, uint64_t position, uint64_t other)
+{
+	return move->backwards ? position < other : position > other;
+}
+
+static bool is_at_start(const struct super *super)
+{
+	const struct move move = move_of_super(super);
+
+	return move.backwards ? super->reshape_position >= shape_array_sectors(&move.to, move.used_sectors)
+			      : super->reshape_position == 0;
+}
+
+/* By a reshape that has ended. The kernel counts it in only with its next update. */
+static bool is_filled_to_end(const struct super *super)
+{
+	return (super->features & FEATURE_RECOVERY) && super->recovery_offset == UINT64_MAX &&
+	       !is_reshaping(super);
+}
+
+static void stop_reshaping(struct super *super, const struct shape *shape)
+{
+	super->features &= ~(uint32_t)(FEATURE_RESHAPE | FEATURE_BACKWARDS | FEATURE_NEW_OFFSET);
+	super->shape = super->new_shape = *shape;
+	super->new_data_offset = super->data_offset;
+	super->reshape_position = 0;
+	leftover_clear(super);
+	for (uint32_t number = 0; number < super->role_count; number++)
+		if (role_is_slot(super->roles[number]) && super->roles[number] >= shape->disks)
+			super->roles[number] = ROLE_SPARE;
+}
+
+static void take_new_offset(struct super *super)
+{
+	super->data_sectors += super->data_offset - super->new_data_offset;
+	super->data_offset = super->new_data_offset;
+}
+
+static void finish(const struct circle *circle, struct shape shape)
+{
+	list_each (super, &circle->supers) {
+		/* A member that the reshape filled is whole. */
+		if (is_reshaping(*super) || !shape_equal(&(*super)->shape, &shape))
+			(*super)->features &= ~(uint32_t)(FEATURE_RECOVERY | FEATURE_RECOVERY_BITMAP);
+		take_new_offset(*super);
+		stop_reshaping(*super, &shape);
+	}
+}
+
+/* A spare that the others count in has nothing on it yet. */
+static void call_off(const struct circle *circle, struct shape shape)
+{
+	list_each (spare, &circle->supers)
+		if (!holds_slot(*spare) && super_role(*spare) != ROLE_JOURNAL)
+			list_each (super, &circle->supers)
+				super_set_role(*super, (*spare)->number, ROLE_SPARE);
+	list_each (super, &circle->supers)
+		stop_reshaping(*super, &shape);
+}
+
+/*
+ * At the end of a reshape the kernel first writes superblocks that have no reshape but the old chunk and
+ * layout, and only then the right ones. 1.x keeps the reshape's fields, which give it away; for 0.90 the
+ * backup does.
+ */
+static bool find_torn_end(const struct super *super, const struct backup_header *backup, struct shape *shape)
+{
+	struct leftover left = leftover_of(super);
+
+	if (is_reshaping(super) || super->shape.level < LEVEL_RAID4 ||
+	    (super->shape.disks == 2 && super->shape.level != LEVEL_RAID10))
+		return false;
+	if (super->version == SUPER_0_90 && backup && backup->is_ours &&
+	    backup->from.layout == super->shape.layout &&
+	    backup->from.chunk_sectors == super->shape.chunk_sectors) {
+		left = (struct leftover){ backup->to, backup->reach, false, false };
+		if (backup->from.disks != backup->to.disks)
+			left.position = shape_array_sectors(&backup->to, super->used_sectors);
+	}
+	*shape = left.shape;
+	if (shape->level == LEVEL_RAID4)
+		shape->layout = super->shape.layout;
+
+	struct error ignored;
+
+	if (shape->level != super->shape.level || shape->disks != super->shape.disks ||
+	    shape_equal(shape, &super->shape) || shape_check(shape, &ignored) < 0)
+		return false;
+	/* RAID10 takes no checkpoint at its end, but always shifts, and nothing else changes its layout. */
+	if (shape->level == LEVEL_RAID10)
+		return left.was_shifted;
+	return left.position ? left.position == shape_array_sectors(shape, super->used_sectors)
+			     : left.went_backwards;
+}
+
+/* The kernel takes the array's shape from one superblock, and each data offset from the member's own. */
+static void settle_ends(const struct circle *circle, const struct backup_header *backup, notice_list *notices)
+{
+	const struct super *moving = NULL, *still = NULL;
+	struct shape shape;
+
+	list_each (super, &circle->supers) {
+		if (is_filled_to_end(*super))
+			(*super)->features &= ~(uint32_t)(FEATURE_RECOVERY | FEATURE_RECOVERY_BITMAP);
+		if (holds_slot(*super) && is_reshaping(*super))
+			moving = moving ?: *super;
+		else if (holds_slot(*super))
+			still = still ?: *super;
+	}
+	if (moving && !still && is_reshaping(circle->freshest) && is_at_start(moving))
+		list_each (super, &circle->supers)
+			if (!is_reshaping(*super) && role_is_slot(role_by(moving, (*super)->number)))
+				still = *super;
+	if (moving && still && is_at_start(moving) &&
+	    (still->events <= moving->events || !holds_slot(still))) {
+		call_off(circle, moving->shape);
+		notice_add(notices, "reshape-unstarted", NULL,
+			   "A reshape was cut short before it moved anything.");
+	} else if (moving && still) {
+		finish(circle, moving->new_shape);
+		notice_add(notices, "reshape-finished", NULL,
+			   "Its reshape had ended, but not every member knew.");
+	} else if (!moving && find_torn_end(circle->freshest, backup, &shape)) {
+		finish(circle, shape);
+		notice_add(notices, "reshape-finished", NULL,
+			   "Its reshape had ended, but the kernel had not yet recorded the new chunk and "
+			   "layout.");
+	}
+}
+
+/* The kernel turns away a member whose level, layout or chunk differs from its peers'. */
+static void follow_freshest(const struct circle *circle)
+{
+	const struct super freshest = *circle->freshest;
+
+	list_each (entry, &circle->supers) {
+		struct super *super = *entry;
+		/* 0.90 numbers its members anew on the way to and from RAID10. */
+		const bool is_renumbered =
+			super->version == SUPER_0_90 &&
+			(super->shape.level == LEVEL_RAID10) != (freshest.shape.level == LEVEL_RAID10);
+		const bool gains_slot = !holds_slot(super) && role_is_slot(role_by(&freshest, super->number));
+
+		if ((shape_equal(&super->shape, &freshest.shape) && !is_reshaping(super)) || is_renumbered ||
+		    gains_slot || super->data_sectors < freshest.used_sectors)
+			continue;
+		stop_reshaping(super, &freshest.shape);
+		super->used_sectors = freshest.used_sectors;
+		super->role_count = freshest.role_count;
+		memcpy(super->roles, freshest.roles, sizeof(super->roles));
+	}
+}
+
+static void set_position(const struct circle *circle, const struct move *move, uint64_t position)
+{
+	list_each (super, &circle->supers) {
+		const uint64_t old_work = move_work_at(move, (*super)->reshape_position);
+
+		if (!is_reshaping(*super) || (*super)->reshape_position == position)
+			continue;
+		if (((*super)->features & FEATURE_RECOVERY) && !move->backwards &&
+		    level_has_parity(move->to.level) && (*super)->recovery_offset >= old_work)
+			(*super)->recovery_offset = move_work_at(move, position);
+		(*super)->reshape_position = position;
+	}
+}
+
+/* A member that missed the last checkpoint may also have missed the flush before it. */
+static struct move agree_on_position(const struct circle *circle)
+{
+	struct move move = move_of_super(circle->freshest);
+	uint64_t position = circle->freshest->reshape_position;
+
+	list_each (super, &circle->supers) {
+		if (!is_reshaping(*super) || !holds_slot(*super) ||
+		    !shape_equal(&(*super)->new_shape, &move.to))
+			continue;
+		move_limit_shift(&move, (*super)->data_offset, (*super)->new_data_offset);
+		if (is_ahead(&move, position, (*super)->reshape_position))
+			position = (*super)->reshape_position;
+	}
+	set_position(circle, &move, position);
+	return move;
+}
+
+/* How far the backup's sections lead on from a position without a gap. */
+static uint64_t covered_until(const struct backup_header *backup, const struct move *move, uint64_t position)
+{
+	for (int round = 0; round < BACKUP_SECTIONS; round++)
+		array_each (section, backup->sections) {
+			const uint64_t start = section->range.start, end = start + section->range.length;
+
+			if (move->backwards ? start < position && position <= end
+					    : start <= position && position < end)
+				position = move->backwards ? start : end;
+		}
+	return position;
+}
+
+static int refuse_without_backup(const struct restart_facts *facts, const char *why, struct error *err)
+{
+	error_set(err, ERROR_REFUSED, "needs-backup",
+		  "the array was not started: its reshape stopped where it overwrites its own source, so it "
+		  "needs "
+		  "its backup file");
+	error_add_line(err, "%s", why);
+	error_set_hint(
+		err,
+		"Mount the filesystem that holds the file, or name it: mdkeep assemble %s --backup-file "
+		"FILE\n"
+		"If it is lost for good, --without-backup starts the array with wrong data in the part that "
+		"was being moved.",
+		uuid_text(&facts->uuid).text);
+	return -EPERM;
+}
+
+static int take_backup(const struct restart_options *options, const struct restart_facts *facts,
+		       const struct circle *circle, struct restart *restart, notice_list *notices,
+		       struct error *err)
+{
+	const struct move *move = &restart->move;
+	const struct backup_header *backup = facts->backup;
+	const uint64_t position = circle->freshest->reshape_position, work = move_work_at(move, position);
+	const bool is_same = backup && (!backup->is_ours || (shape_equal(&backup->to, &move->to) &&
+							     shape_equal(&backup->from, &move->from)));
+	const bool was_reverted =
+		backup && shape_equal(&backup->to, &move->from) && shape_equal(&backup->from, &move->to);
+	const bool fits = is_same || was_reverted;
+	const uint64_t reach = is_same ? covered_until(backup, move, position) : position;
+	const uint64_t end = round_down(move_work_at(move, reach), move_unit(move));
+	const bool is_whole = fits && (backup->is_ours ? reach == backup->reach : end > work);
+
+	if (!move_is_critical(move, work) && !(is_whole && !backup->is_ours && !move->shift))
+		return 0;
+	if (is_whole && end > work) {
+		restart->backup = *backup;
+		restart->lost = move_range(move, work, end);
+		set_position(circle, move, move_position_at(move, end));
+		notice_add(notices, "backup-restored", NULL,
+			   "The %s that was being moved comes from the backup.",
+			   size_text(BYTES(restart->lost.length)).text);
+	} else if (!is_whole && !options->without_backup) {
+		return refuse_without_backup(
+			facts,
+			backup ? "the file that was found is of another moment or reshape"
+			       : facts->backup_trouble,
+			err);
+	} else if (!is_whole) {
+		notice_add(
+			notices, "backup-lost", NULL,
+			"Without its backup, data near %s into the array may be wrong: check the filesystem.",
+			size_text(BYTES(position)).text);
+	}
+	return 0;
+}
+
+/* The kernel restarts no reshape to more disks in its first stripes, nor one to fewer that has no work left.
+ */
+static void leave_refused_places(const struct circle *circle, const struct move *move)
+{
+	const uint64_t work = move_work_at(move, circle->freshest->reshape_position);
+
+	if (work == move_length(move))
+		finish(circle, move->to);
+	else if (move->to.disks > move->from.disks && move_is_critical(move, work) && !work)
+		call_off(circle, move->from);
+	else if (move->to.disks > move->from.disks && move_is_critical(move, work))
+		set_position(circle, move, move_position_at(move, move_window_end(move, work)));
+}
+
+static struct move reversed(const struct move *move)
+{
+	return (struct move){ move->to, move->from, move->used_sectors, !move->backwards, move->shift };
+}
+
+/* Past the end of the narrower shape there is no data. */
+static uint64_t reverted_position(const struct move *move, uint64_t position)
+{
+	const uint64_t end = shape_array_sectors(&move->from, move->used_sectors);
+
+	return MIN(position, end);
+}
+
+uint64_t revert_point(const struct move *move, uint64_t work)
+{
+	const struct move back = reversed(move);
+	const uint64_t stripe = move_unit(move) * shape_data_disks(&move->from);
+
+	for (; work < move_length(move); work += move_unit(move)) {
+		const uint64_t position = reverted_position(move, move_position_at(move, work));
+
+		if (position % stripe == 0 && (!work || back.to.disks <= back.from.disks ||
+					       !move_is_critical(&back, move_work_at(&back, position))))
+			break;
+	}
+	return work;
+}
+
+/* Turned round, the reshape would count a member that it was filling as whole, without having filled the
+ * rest. */
+static void drop_half_filled(const struct circle *circle, const struct move *move)
+{
+	bool whole[MAX_MEMBERS] = { 0 };
+
+	list_each (super, &circle->supers)
+		if (super_role(*super) < MAX_MEMBERS && !((*super)->features & FEATURE_RECOVERY))
+			whole[super_role(*super)] = true;
+	if (shapes_redundancy(&move->from, &move->to, whole) < 0)
+		return;
+	list_each (half, &circle->supers) {
+		if (!((*half)->features & FEATURE_RECOVERY))
+			continue;
+		(*half)->features &= ~(uint32_t)(FEATURE_RECOVERY | FEATURE_RECOVERY_BITMAP);
+		list_each (super, &circle->supers)
+			super_set_role(*super, (*half)->number, ROLE_SPARE);
+	}
+}
+
+static int turn_round(const struct circle *circle, struct restart *restart, struct error *err)
+{
+	const struct move move = restart->move;
+	const uint64_t position = circle->freshest->reshape_position, work = move_work_at(&move, position);
+
+	if (level_has_parity(move.to.level) && revert_point(&move, work) != work)
+		return with_hint(
+			error_refuse(err, "cannot-revert", "it stopped between the stripes of its old shape"),
+			err, "Assemble it as it is, then: mdkeep grow ARRAY --revert");
+	if (is_at_start(circle->freshest) && level_has_parity(move.to.level)) {
+		call_off(circle, move.from);
+		return 0;
+	}
+	drop_half_filled(circle, &move);
+	list_each (entry, &circle->supers) {
+		struct super *super = *entry;
+		const uint64_t old_offset = super->data_offset;
+
+		if (!is_reshaping(super))
+			continue;
+		TRY(super_check_editable(super, err));
+		take_new_offset(super);
+		super->new_data_offset = old_offset;
+		super->shape = move.to;
+		super->new_shape = move.from;
+		super->reshape_position = reverted_position(&move, position);
+		super->features ^= move.to.disks == move.from.disks ? FEATURE_BACKWARDS : 0;
+	}
+	restart->move = reversed(&move);
+	return 0;
+}
+
+/* A member that a reshape is filling is in sync where the new shape holds, as the kernel counts. */
+static bool lacks_only_parity(const struct circle *circle, const struct move *move)
+{
+	bool is_whole[MAX_MEMBERS] = { 0 }, is_filling[MAX_MEMBERS] = { 0 }, lacks_any = false;
+
+	list_each (super, &circle->supers) {
+		const uint16_t role = super_role(*super);
+
+		if (role >= MAX_MEMBERS)
+			continue;
+		is_whole[role] |= !((*super)->features & FEATURE_RECOVERY);
+		is_filling[role] |=
+			!move->backwards &&
+			(*super)->recovery_offset >= move_work_at(move, (*super)->reshape_position);
+	}
+	for (uint32_t slot = 0; slot < MAX(move->from.disks, move->to.disks); slot++) {
+		if (is_whole[slot])
+			continue;
+		if ((slot < move->from.disks && !slot_is_only_parity(&move->from, slot)) ||
+		    (slot < move->to.disks && !is_filling[slot] && !slot_is_only_parity(&move->to, slot)))
+			return false;
+		lacks_any = true;
+	}
+	return lacks_any;
+}
+
+static bool is_edited(const struct super *super)
+{
+	uint8_t block[SUPER_BYTES];
+
+	super_encode(super, block);
+	return memcmp(block, super->raw, sizeof(block)) != 0;
+}
+
+bool restart_applies(const device_list *devices, const struct uuid *uuid)
+{
+	AUTO(circle_free) struct circle circle = circle_of(devices, uuid);
+	struct shape shape;
+
+	list_each (super, &circle.supers)
+		if (is_reshaping(*super) || is_filled_to_end(*super) ||
+		    !shape_equal(&(*super)->shape, &circle.freshest->shape))
+			return true;
+	return circle.freshest &&
+	       (find_torn_end(circle.freshest, NULL, &shape) ||
+		(circle.freshest->version == SUPER_0_90 && level_has_parity(circle.freshest->shape.level)));
+}
+
+static struct restart *restart_new(const struct restart_facts *facts, const struct circle *circle)
+{
+	struct restart *restart =
+		xalloc(1, sizeof(struct restart) + circle->supers.count * sizeof(struct restart_member));
+
+	list_each (device, facts->devices)
+		list_each (super, &circle->supers)
+			if (*super == super_on(device, &facts->uuid) && holds_slot(*super))
+				restart->members[restart->member_count++] =
+					(struct restart_member){ device->disk, super_role(*super),
+								 (*super)->new_data_offset };
+	return restart;
+}
+
+int restart_prepare(const struct restart_options *options, const struct restart_facts *facts,
+		    struct restart **result, notice_list *notices, struct error *err)
+{
+	AUTO(circle_free) struct circle circle = circle_of(facts->devices, &facts->uuid);
+	const struct super *freshest = circle.freshest;
+
+	if (!freshest)
+		return 0;
+	if (options->revert && !is_reshaping(freshest))
+		return error_refuse(err, "not-reshaping", "No active reshape to revert");
+	settle_ends(&circle, facts->backup, notices);
+	if (!is_reshaping(freshest))
+		follow_freshest(&circle);
+
+	struct restart *restart = *result = restart_new(facts, &circle);
+
+	if (is_reshaping(freshest)) {
+		restart->move = agree_on_position(&circle);
+		if (level_has_parity(freshest->shape.level)) {
+			TRY(take_backup(options, facts, &circle, restart, notices, err));
+			leave_refused_places(&circle, &restart->move);
+		}
+	}
+	restart->lost_move = restart->move;
+	if (options->revert && is_reshaping(freshest))
+		TRY(turn_round(&circle, restart, err));
+	list_each (super, &circle.supers) {
+		if (is_edited(*super) && facts->read_only)
+			return with_hint(
+				error_refuse(err, "needs-writing",
+					     "its reshape was cut short, and it would read back wrong until "
+					     "that is mended, which takes writes"),
+				err, "Assemble it without --read-only, or try it on overlays: mdkeep rescue");
+		if (is_edited(*super))
+			TRY(super_check_editable(*super, err));
+	}
+	restart->is_reshaping = is_reshaping(freshest);
+	restart->is_held = restart->is_reshaping && options->hold;
+	restart->is_paced = restart->is_reshaping && level_has_parity(freshest->shape.level);
+	if (restart->is_paced) {
+		restart->work = move_work_at(&restart->move, freshest->reshape_position);
+		restart->may_start_dirty =
+			freshest->resync_offset != RESYNC_DONE && lacks_only_parity(&circle, &restart->move);
+	}
+	return 0;
+}
+
+/* Moves the steps from the given one on to an earlier place. */
+static void move_steps(struct plan *plan, size_t first, size_t place)
+{
+	struct step *steps = plan->steps.items;
+
+	for (size_t i = first; i < plan->steps.count; i++, place++) {
+		const struct step step = steps[i];
+
+		memmove(steps + place + 1, steps + place, (i - place) * sizeof(step));
+		steps[place] = step;
+	}
+}
+
+void restart_amend(const struct restart *restart, const device_list *devices, struct plan *plan)
+{
+	const size_t count = plan->steps.count;
+	struct step *start = &plan->steps.items[count - 1];
+	const enum start_mode mode = (enum start_mode)start->flags;
+	size_t place = 0;
+
+	/* sync_max is not stored, and can be set only on an array that is started, but does not yet run. */
+	if (restart->is_paced || restart->is_held)
+		start->flags = START_READ_ONLY;
+	while (plan->steps.items[place].kind == STEP_STOP)
+		place++;
+	list_each (device, devices) {
+		const struct super *super = super_on(device, &plan->subject.uuid);
+
+		if (super && is_edited(super))
+			step_describe(plan_write_super(plan, device, super),
+				      "Bring the superblock of %s up to date",
+				      disk_label(&device->disk).text);
+	}
+	move_steps(plan, count, place);
+	if (!restart->is_paced && !restart->is_held)
+		return;
+	plan_attribute(plan, "sync_max", "%" PRIu64,
+		       restart->is_held || !restart->move.shift
+			       ? restart->work
+			       : move_safe_limit(&restart->move, restart->work));
+	if (mode != START_READ_ONLY)
+		step_describe(
+			plan_attribute(plan, "array_state", mode == START_WRITABLE ? "active" : "read-auto"),
+			"%s", restart->is_held ? "Hold its reshape" : "Resume its reshape");
+}

@@ -1,0 +1,58 @@
+/*
+ * Getting a stopped array's superblocks ready for the kernel, where a reshape or a change of level was cut
+ * short. The edits are made to the devices in memory, so that assembly is planned as if they were on disk.
+ */
+#pragma once
+
+#include "format/backup.h"
+#include "plan/pace.h"
+#include "plan/plan.h"
+
+struct restart_options {
+	const char *backup_file; /* to try before the usual places; or NULL */
+	bool without_backup;     /* go on though it is missing, and accept wrong data where it was needed */
+	bool hold;               /* leave the reshape standing */
+	bool revert;             /* turn it round */
+};
+
+struct restart_member {
+	struct disk disk;
+	uint32_t slot;
+	uint64_t new_data_offset;
+};
+
+/* What remains to be done around the plan of an assembly. It is one block of memory. */
+struct restart {
+	struct move move;
+	bool is_reshaping;
+	bool is_paced;
+	bool is_held;
+	bool may_start_dirty;  /* only parity is missing, so no data can read back wrong */
+	uint64_t work;         /* at the start */
+	struct extent lost;    /* of the array: to be written back from the backup first */
+	struct move lost_move; /* that it was part of, before any turning round */
+	struct backup_header backup;
+	struct phrase backup_path; /* empty if none was found */
+	bool backup_is_member;     /* and so no place for the windows to come */
+	size_t member_count;
+	struct restart_member members[];
+};
+
+struct restart_facts {
+	device_list *devices; /* the array's members are edited */
+	struct uuid uuid;
+	const struct backup_header *backup; /* or NULL */
+	const char *backup_trouble;         /* why there is none */
+	bool read_only;
+};
+
+/* Whether the array's superblocks could need any of this. */
+bool restart_applies(const device_list *devices, const struct uuid *uuid);
+/* Refusal codes: "needs-backup", "needs-writing", "cannot-revert". The caller frees the result. */
+int restart_prepare(const struct restart_options *options, const struct restart_facts *facts,
+		    struct restart **restart, notice_list *notices, struct error *err);
+/* Adds the edits to a plan from plan_assemble(), and has it start the array so that the reshape can be paced.
+ */
+void restart_amend(const struct restart *restart, const device_list *devices, struct plan *plan);
+/* The first amount of work, from the given one on, at which the move can be turned round. */
+uint64_t revert_point(const struct move *move, uint64_t work);

@@ -1,0 +1,30 @@
+/* The steps of one stage of a grow. */
+#pragma once
+
+#include "plan/plan.h"
+#include "plan/room.h"
+
+struct stage_facts {
+	const struct survey *survey;
+	const struct stance *stance;
+	const struct goal *goal;
+	struct uuid random;
+};
+
+/*
+ * Not for the stages that add or retire devices, nor for turning a journal on: those are operations of their
+ * own. A stage may leave the array frozen, so that no rebuild starts before the next. A reshape of RAID4, 5
+ * or 6 is left to run as far as is safe.
+ */
+int plan_stage(const struct stage *stage, const struct stage_facts *facts, struct plan *plan,
+	       struct error *err);
+/* Takes back what a reshape that did not start has left staged in the kernel. Each step may fail by itself.
+ */
+void plan_unstage(const struct stage *stage, const struct array *array, struct plan *plan);
+/* Whether the member has to leave the array for the stage. */
+bool stage_drops_member(const struct stance *stance, const struct stage *stage, const struct member *member);
+
+/* Parts, in plan/stage_logs.c. */
+int plan_log_on(enum consistency consistency, const struct stage_facts *facts, struct plan *plan,
+		struct error *err);
+void plan_log_off(const struct array *array, struct plan *plan);
