@@ -1,9 +1,6 @@
 #include "format/map.h"
-#include "seeded.h"
-
-#include <setjmp.h>
-
-#include <cmocka.h>
+#include "random.h"
+#include "unit.h"
 
 #define CHUNK 8U
 #define MOST_DISKS 9U
@@ -78,14 +75,15 @@ static void mirrors_are_one_to_one(UNUSED void **state)
 
 static void unequal_members_are_one_to_one(UNUSED void **state)
 {
-	uint64_t seed = 1, sizes[MOST_DISKS];
+	struct random random = random_start(1);
+	uint64_t sizes[MOST_DISKS];
 
 	for (int round = 0; round < 200; round++) {
-		const uint32_t disks = 1 + seeded_below(&seed, MOST_DISKS);
-		struct array_map map = { { LEVEL_RAID0, 1 + seeded_below(&seed, 2), 12, disks }, 0, sizes };
+		const uint32_t disks = 1 + random_below(&random, MOST_DISKS);
+		struct array_map map = { { LEVEL_RAID0, 1 + random_below(&random, 2), 12, disks }, 0, sizes };
 
 		array_each (size, sizes)
-			*size = 12 + seeded_below(&seed, 60);
+			*size = 12 + random_below(&random, 60);
 		assert_one_to_one(&map, 72);
 		map.shape = (struct shape){ LEVEL_LINEAR, 0, round % 2 ? CHUNK : 0, disks };
 		assert_one_to_one(&map, 72);

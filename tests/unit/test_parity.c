@@ -1,9 +1,6 @@
-#include "seeded.h"
+#include "random.h"
 #include "sys/vector.h"
-
-#include <setjmp.h>
-
-#include <cmocka.h>
+#include "unit.h"
 
 #define MOST_DISKS 12U
 #define LENGTH 256U
@@ -17,17 +14,17 @@ struct sample {
 	struct stripe stripe;
 };
 
-static void make_sample(struct sample *sample, uint64_t *seed, enum level level)
+static void make_sample(struct sample *sample, struct random *random, enum level level)
 {
 	static const uint32_t layouts[] = { 0, 1, 2, 3, 4, 5, 8, 9, 10, 16, 17, 18, 19, 20 };
-	const uint32_t layout = layouts[seeded_below(seed, level == LEVEL_RAID6 ? ARRAY_SIZE(layouts) : 6)];
-	const struct shape shape = { level, layout, 8, 4 + seeded_below(seed, MOST_DISKS - 3) };
-	const struct stripe stripe = stripe_at(&shape, seeded_next(seed));
+	const uint32_t layout = layouts[random_below(random, level == LEVEL_RAID6 ? ARRAY_SIZE(layouts) : 6)];
+	const struct shape shape = { level, layout, 8, 4 + random_below(random, MOST_DISKS - 3) };
+	const struct stripe stripe = stripe_at(&shape, random_next(random));
 
 	sample->stripe = stripe;
 	for (uint32_t slot = 0; slot < MOST_DISKS; slot++) {
 		sample->blocks[slot] = sample->bytes[slot];
-		seeded_fill(seed, sample->bytes[slot], LENGTH);
+		random_bytes(random, sample->bytes[slot], LENGTH);
 	}
 	parity_generate(&stripe, sample->blocks, LENGTH, sample->bytes[stripe.p_slot],
 			stripe_has_q(&stripe) ? sample->bytes[stripe.q_slot] : NULL);
@@ -42,12 +39,13 @@ static int blame(struct sample *sample)
 
 static void q_is_the_weighed_sum(UNUSED void **state)
 {
+	struct random random = random_start(1);
 	struct sample sample;
 
-	for (uint64_t seed = 1, round = 0; round < ROUNDS; round++) {
+	for (int round = 0; round < ROUNDS; round++) {
 		uint8_t expected = 0;
 
-		make_sample(&sample, &seed, LEVEL_RAID6);
+		make_sample(&sample, &random, LEVEL_RAID6);
 		for (uint32_t index = 0; index < sample.stripe.data_disks; index++) {
 			const uint32_t slot = stripe_data_slot(&sample.stripe, index);
 			uint8_t term = sample.bytes[slot][0];
@@ -62,13 +60,14 @@ static void q_is_the_weighed_sum(UNUSED void **state)
 
 static void the_vector_path_agrees(UNUSED void **state)
 {
+	struct random random = random_start(2);
 	struct sample sample;
 
 	assert_true(vector_parity_available());
-	for (uint64_t seed = 2, round = 0; round < ROUNDS; round++) {
+	for (int round = 0; round < ROUNDS; round++) {
 		const size_t length = round % 5 ? LENGTH : LENGTH - 3;
 
-		make_sample(&sample, &seed, round % 3 ? LEVEL_RAID6 : LEVEL_RAID5);
+		make_sample(&sample, &random, round % 3 ? LEVEL_RAID6 : LEVEL_RAID5);
 		vector_parity(&sample.stripe, sample.blocks, length, sample.p, sample.q);
 		assert_memory_equal(sample.p, sample.good[sample.stripe.p_slot], length);
 		if (stripe_has_q(&sample.stripe))
@@ -78,16 +77,17 @@ static void the_vector_path_agrees(UNUSED void **state)
 
 static void any_two_slots_are_recovered(UNUSED void **state)
 {
+	struct random random = random_start(3);
 	struct sample sample;
 
-	for (uint64_t seed = 3, round = 0; round < 4 * ROUNDS; round++) {
-		make_sample(&sample, &seed, round % 4 ? LEVEL_RAID6 : LEVEL_RAID5);
+	for (int round = 0; round < 4 * ROUNDS; round++) {
+		make_sample(&sample, &random, round % 4 ? LEVEL_RAID6 : LEVEL_RAID5);
 
-		const uint32_t lost = seeded_below(&seed, sample.stripe.disks);
-		const uint32_t other = round % 4 ? seeded_below(&seed, sample.stripe.disks) : lost;
+		const uint32_t lost = random_below(&random, sample.stripe.disks);
+		const uint32_t other = round % 4 ? random_below(&random, sample.stripe.disks) : lost;
 
-		seeded_fill(&seed, sample.bytes[lost], LENGTH);
-		seeded_fill(&seed, sample.bytes[other], LENGTH);
+		random_bytes(&random, sample.bytes[lost], LENGTH);
+		random_bytes(&random, sample.bytes[other], LENGTH);
 		parity_recover(&sample.stripe, sample.blocks, LENGTH, lost, other);
 		assert_memory_equal(sample.bytes, sample.good, sizeof(sample.good));
 	}
@@ -95,20 +95,21 @@ static void any_two_slots_are_recovered(UNUSED void **state)
 
 static void one_bad_slot_is_blamed_and_two_are_not(UNUSED void **state)
 {
+	struct random random = random_start(4);
 	struct sample sample;
 
-	for (uint64_t seed = 4, round = 0; round < 4 * ROUNDS; round++) {
-		make_sample(&sample, &seed, LEVEL_RAID6);
+	for (int round = 0; round < 4 * ROUNDS; round++) {
+		make_sample(&sample, &random, LEVEL_RAID6);
 
-		const uint32_t disks = sample.stripe.disks, bad = seeded_below(&seed, disks);
-		const uint32_t worse = (bad + 1 + seeded_below(&seed, disks - 1)) % disks;
+		const uint32_t disks = sample.stripe.disks, bad = random_below(&random, disks);
+		const uint32_t worse = (bad + 1 + random_below(&random, disks - 1)) % disks;
 
 		assert_int_equal(blame(&sample), BLAME_NONE);
-		sample.bytes[bad][seeded_below(&seed, 100)] ^= (uint8_t)(1 + seeded_below(&seed, 255));
+		sample.bytes[bad][random_below(&random, 100)] ^= (uint8_t)(1 + random_below(&random, 255));
 		assert_int_equal(blame(&sample), bad);
-		seeded_fill(&seed, sample.bytes[bad], LENGTH / 2);
+		random_bytes(&random, sample.bytes[bad], LENGTH / 2);
 		assert_int_equal(blame(&sample), bad);
-		sample.bytes[worse][seeded_below(&seed, LENGTH)] ^= 1;
+		sample.bytes[worse][random_below(&random, LENGTH)] ^= 1;
 		assert_int_equal(blame(&sample), BLAME_SEVERAL);
 	}
 }
@@ -116,9 +117,9 @@ static void one_bad_slot_is_blamed_and_two_are_not(UNUSED void **state)
 static void one_parity_blames_no_one(UNUSED void **state)
 {
 	struct sample sample;
-	uint64_t seed = 5;
+	struct random random = random_start(5);
 
-	make_sample(&sample, &seed, LEVEL_RAID5);
+	make_sample(&sample, &random, LEVEL_RAID5);
 	assert_int_equal(blame(&sample), BLAME_NONE);
 	sample.bytes[1][7] ^= 1;
 	assert_int_equal(blame(&sample), BLAME_UNKNOWN);

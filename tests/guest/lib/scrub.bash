@@ -61,9 +61,9 @@ pins_and_heals() {
 	fill /dev/md0 1 4M
 	before=$(for slot in "${members[@]}"; do checksum_range "$slot" 4M 1M; done)
 	for ((slot = 0; slot < $2; slot++)); do
-		# Each slot has blocks of its own, so that no two meet in one stripe or set of copies.
+		# Each slot has blocks of its own, so that no two meet in one stripe or set of copies; far copies lie 85 rows apart.
 		for ((row = 0; row < $2; row++)); do
-			kib=$(((slot * 24 + row * 3) * 16 + RANDOM % 4 * 4))
+			kib=$(((slot * 24 + slot % 3 * 85 + row * 3) * 16 + RANDOM % 4 * 4))
 			spoil "${members[slot]}" "$kib" $((512 << RANDOM % 4))
 			planted+=("$((DATA_START + kib * 1024)) ${members[slot]}")
 		done
@@ -74,7 +74,7 @@ pins_and_heals() {
 	mapfile -t offsets < <(json '.mismatches[].member_offset_bytes')
 	mapfile -t suspects < <(json '.mismatches[].suspect.device')
 	for i in "${!offsets[@]}"; do named+=("${offsets[i]} ${suspects[i]}"); done
-	assert_equal "$(printf '%s\n' "${named[@]}" | sort -n)" "$(printf '%s\n' "${planted[@]}")"
+	assert_equal "$(printf '%s\n' "${named[@]}" | sort -n)" "$(printf '%s\n' "${planted[@]}" | sort -n)"
 	run -0 mdkeep scrub heal md0 --yes
 	assert_equal "$(for slot in "${members[@]}"; do checksum_range "$slot" 4M 1M; done)" "$before"
 	verify /dev/md0 1 4M
