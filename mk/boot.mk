@@ -33,7 +33,7 @@ uninstall-boot:
 
 # $(call as_mdadm,SOURCE,DESTINATION): the same file under mdadm's names, which dracut and others look for.
 as_mdadm = install -d "$(dir $(DESTDIR)$(2))" && sed -e '/^\# BEGIN beside mdadm/,/^\# END/d' \
-	-e 's,/usr/sbin/mdkeep mdadm,$(MDADM_SBINDIR)/mdadm,' -e 's,/usr/sbin/mdkeep incremental start ,$(MDADM_SBINDIR)/mdadm --run /dev/,' \
+	-e 's,/usr/sbin/mdkeep mdadm,$(MDADM_SBINDIR)/mdadm,' -e 's,/usr/sbin/mdkeep,$(SBINDIR)/mdkeep,' \
 	-e 's,mdkeep-last-resort,mdadm-last-resort,' $(1) >"$(DESTDIR)$(2)"
 
 install-mdadm:

@@ -70,7 +70,10 @@ static void read_mail_from(const struct conf_reader *reader, const struct conf_e
 
 	list_each (word, &entry->words)
 		text_addf(&joined, "%s%s", joined.length ? " " : "", word->text);
-	set_once(reader, &(struct conf_word){ .text = joined.data, .line = entry->keyword.line },
+
+	AUTO_FREE char *from = text_take(&joined);
+
+	set_once(reader, &(struct conf_word){ .text = from, .line = entry->keyword.line },
 		 &reader->conf->mail_from);
 }
 

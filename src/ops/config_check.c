@@ -57,9 +57,9 @@ static struct phrase origin_text(const struct conf_array *line)
 /* Why mdadm.conf keeps it from starting; empty if it does not. */
 static struct phrase obstacle(struct context *context, const struct listing *listing)
 {
-	if (listing->match == CONF_MATCH_IGNORED)
+	if (listing->line && listing->match == CONF_MATCH_IGNORED)
 		return phrase("%s says to ignore it", origin_text(listing->line).text);
-	if (listing->match == CONF_MATCH_AMBIGUOUS)
+	if (listing->line && listing->match == CONF_MATCH_AMBIGUOUS)
 		return phrase("%s and another ARRAY line both fit it", origin_text(listing->line).text);
 	if (listing->barred)
 		return phrase("DEVICE or devices= in mdadm.conf leaves out %s",

@@ -18,7 +18,7 @@ struct newcomer_facts {
 int hotplug_return(struct context *context, const struct newcomer_facts *facts, const char *node,
 		   struct error *err);
 /* A device with no superblock, which POLICY may make a spare. */
-int hotplug_blank(struct context *context, const struct newcomer_facts *facts, struct subject *array,
+int hotplug_blank(struct context *context, const struct newcomer_facts *facts, struct subject *subject,
 		  struct error *err);
 /* Lets a read-auto array get on with its rebuild, resync or reshape, once the real root is up. */
 int hotplug_wake(struct context *context, const char *node, struct error *err);

@@ -45,7 +45,7 @@ debian_tree() {
 	read -r digest _ < <(cksum <<<"$DEBIAN_PACKAGES")
 	# shellcheck source=../vm/cache.bash
 	source "$DEBIAN_FILES/../vm/cache.bash"
-	prepare_cache "$KERNEL"
+	prepare_cache "${KERNEL:?}"
 	cached "debian-$digest" bootstrap_debian
 	ROOT=$BATS_FILE_TMPDIR/root
 	RELEASE=$(<"$KERNEL_DIR/release")
