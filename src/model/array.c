@@ -126,12 +126,32 @@ int shapes_redundancy(const struct shape *old, const struct shape *new, const bo
 	return MIN(before, after);
 }
 
+bool filling_keeps_data(const struct shape *old, const struct shape *new, const bool *in_sync,
+			const bool *or_filling)
+{
+	const bool widens = new->disks > old->disks;
+
+	return new->disks != old->disks &&shapes_redundancy(old, old, widens ? in_sync : or_filling) >= 0 &&
+	       shapes_redundancy(new, new, widens ? or_filling : in_sync) >= 0;
+}
+
 int array_redundancy(const struct array *array, const struct member *without)
 {
 	bool filled[MAX_MEMBERS] = { 0 };
 
 	mark_filled_slots(array, without, filled);
-	return shapes_redundancy(&array->shape, &array->new_shape, filled);
+
+	const int redundancy = shapes_redundancy(&array->shape, &array->new_shape, filled);
+	bool or_filling[MAX_MEMBERS];
+
+	if (redundancy >= 0 || !array->reshaping)
+		return redundancy;
+	memcpy(or_filling, filled, sizeof(filled));
+	list_each (member, &array->members)
+		if (member != without && member->state == MEMBER_REBUILDING && !member->disk.gone &&
+		    member->slot < MAX_MEMBERS)
+			or_filling[member->slot] = true;
+	return filling_keeps_data(&array->shape, &array->new_shape, filled, or_filling) ? 0 : redundancy;
 }
 
 enum sync_action array_work_due(const struct array *array)

@@ -140,6 +140,9 @@ uint32_t array_empty_slots(const struct array *array);
 int array_redundancy(const struct array *array, const struct member *without);
 /* The lesser redundancy of the two shapes of a reshape; negative if the old one is not valid. */
 int shapes_redundancy(const struct shape *old, const struct shape *new, const bool *in_sync);
+/* A member that a reshape is filling is whole in the wider shape. A RAID0 that grows depends on that. */
+bool filling_keeps_data(const struct shape *old, const struct shape *new, const bool *in_sync,
+			const bool *or_filling);
 /* What the kernel has yet to do to it, whether or not it has begun. */
 enum sync_action array_work_due(const struct array *array);
 /* The link if there is one, else the device. */

@@ -165,14 +165,21 @@ const struct candidate *roll_find(const struct roll *roll, enum standing standin
 
 int roll_redundancy(const struct roll *roll)
 {
-	bool filled[MAX_MEMBERS] = { 0 };
+	bool filled[MAX_MEMBERS] = { 0 }, or_filling[MAX_MEMBERS] = { 0 };
 
 	if (!roll->freshest)
 		return -1;
-	list_each (candidate, &roll->candidates)
+	list_each (candidate, &roll->candidates) {
 		if (candidate->standing == STANDING_CURRENT)
 			filled[candidate->slot] = true;
-	return shapes_redundancy(&roll->freshest->shape, &roll->freshest->new_shape, filled);
+		if (candidate->standing <= STANDING_REBUILDING)
+			or_filling[candidate->slot] = true;
+	}
+
+	const struct shape *old = &roll->freshest->shape, *new = &roll->freshest->new_shape;
+	const int redundancy = shapes_redundancy(old, new, filled);
+
+	return redundancy < 0 && filling_keeps_data(old, new, filled, or_filling) ? 0 : redundancy;
 }
 
 bool roll_is_whole(const struct roll *roll)

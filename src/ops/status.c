@@ -2,6 +2,7 @@
 
 #include "config/mdadm_conf.h"
 #include "ops/gather.h"
+#include "ops/grow.h"
 #include "ops/monitor_notices.h"
 #include "ops/scrub_report.h"
 #include "ops/tune.h"
@@ -83,6 +84,7 @@ int op_status(struct context *context, const char *word, struct report *report, 
 	TRY(word ? report_one(context, word, report, err) : report_all(context, report, err));
 	report_add_monitor_notices(report);
 	scrub_add_to_report(report);
+	grow_add_to_report(report);
 	return 0;
 }
 

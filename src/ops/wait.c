@@ -1,6 +1,7 @@
 #include "ops/wait.h"
 
 #include "ops/gather.h"
+#include "ops/grow.h"
 #include "sys/clock.h"
 #include "sys/md.h"
 
@@ -47,10 +48,13 @@ static int follow(struct context *context, uint64_t limit_seconds, struct array 
 int op_wait(struct context *context, const char *word, uint64_t limit_seconds, struct array *array,
 	    struct error *err)
 {
+	const int was_growing = limit_seconds ? 0 : op_grow_wait(context, word, err);
+
+	TRY(was_growing);
 	TRY(gather_array(word, array, err));
 
 	const int result = follow(context, limit_seconds, array, err);
 
 	report(context, NULL);
-	return result;
+	return result ?: was_growing;
 }

@@ -2,13 +2,15 @@
 
 #include "model/roll.h"
 #include "plan/naming.h"
+#include "plan/restart.h"
 
 struct assemble_options {
 	bool degraded;      /* start without members that it had when it last ran */
 	bool hold_degraded; /* without degraded: attach what there is, and leave it inactive */
 	bool force; /* take stale members back if it cannot start otherwise; start dirty and degraded */
 	enum start_mode mode;
-	uint32_t raid0_layout; /* to record where an old RAID0 of unequal members has none; or 0 */
+	uint32_t raid0_layout;          /* to record where an old RAID0 of unequal members has none; or 0 */
+	struct restart_options restart; /* for ops/resume.h */
 };
 
 struct assemble_facts {

@@ -77,6 +77,8 @@ enum risk {
 	RISK_DATA,       /* takes a typed word */
 };
 
+struct restart;
+
 struct plan {
 	const char *operation; /* the verb, for the undo log; never freed */
 	struct phrase title;   /* "Create raid1 array data"; with no steps, why there is nothing to do */
@@ -86,7 +88,8 @@ struct plan {
 	notice_list notes;    /* what to know */
 	notice_list warnings; /* what is at stake */
 	enum risk risk;
-	uint32_t reverts; /* the undo record that this plan takes back, or 0 */
+	struct restart *restart; /* of an assembly that takes up a reshape; or NULL */
+	uint32_t reverts;        /* the undo record that this plan takes back, or 0 */
 };
 
 void plan_begin(struct plan *plan, const char *operation, const char *title, ...) PRINTF(3, 4);
