@@ -3,6 +3,7 @@
 
 #include "ops/gather.h"
 #include "plan/contents.h"
+#include "state/roster.h"
 
 static bool has_identity(const struct assemble_request *request)
 {
@@ -14,7 +15,8 @@ static bool is_named(const struct super *super, const char *word)
 	const char *name = conf_short_name(word);
 
 	if (super->version == SUPER_0_90)
-		return streq(name, phrase("%" PRIu32, super->preferred_minor).text);
+		return streq(name, phrase("%" PRIu32, super->preferred_minor).text) ||
+		       (*name && streq(name, roster_name(&super->uuid).text));
 	return streq(name, super->name) || streq(name, array_short_name(super->name)) ||
 	       streq(word, array_short_name(super->name)) || streq(name, name_wish_of(super, false).name);
 }

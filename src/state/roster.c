@@ -11,12 +11,12 @@ static bool has_roster(const struct array *array)
 	return array->state != ARRAY_INACTIVE && !uuid_is_null(&array->uuid);
 }
 
-static json_object *read_roster(const struct array *array)
+static json_object *read_roster(const struct uuid *array)
 {
 	json_object *roster = NULL;
 	struct error ignored;
 
-	document_read(ROSTER_FOLDER, uuid_text(&array->uuid).text, ROSTER_VERSION, &roster, &ignored);
+	document_read(ROSTER_FOLDER, uuid_text(array).text, ROSTER_VERSION, &roster, &ignored);
 	return roster;
 }
 
@@ -34,11 +34,13 @@ void roster_remember(const struct array *array)
 	if (!has_roster(array))
 		return;
 
-	AUTO(document_free) json_object *stored = read_roster(array);
+	AUTO(document_free) json_object *stored = read_roster(&array->uuid);
 	AUTO(document_free) json_object *roster = document_new(ROSTER_VERSION);
 	struct error ignored;
 
 	field_set_text(roster, "boot", boot_id());
+	field_set_text(roster, "name",
+		       field_text(stored, "name")[0] ? field_text(stored, "name") : array->name);
 	list_each (member, &array->members)
 		add_entry(roster, member->last_slot, &member->disk,
 			  member->state == MEMBER_REPLACED ||
@@ -48,6 +50,13 @@ void roster_remember(const struct array *array)
 			add_entry(roster, vacancy->slot, &vacancy->last_disk, false);
 	if (!json_object_equal(stored, roster))
 		document_store(ROSTER_FOLDER, uuid_text(&array->uuid).text, roster, NULL, &ignored);
+}
+
+struct phrase roster_name(const struct uuid *array)
+{
+	AUTO(document_free) json_object *roster = read_roster(array);
+
+	return phrase("%s", field_text(roster, "name"));
 }
 
 /* Kernel names change from boot to boot, and naming the wrong disk gets the wrong one pulled. */
@@ -128,7 +137,7 @@ void roster_recall(struct array *array)
 	if (!has_losses || !has_roster(array))
 		return;
 
-	AUTO(document_free) json_object *roster = read_roster(array);
+	AUTO(document_free) json_object *roster = read_roster(&array->uuid);
 
 	list_each (member, &array->members)
 		if (member->state == MEMBER_FAULTY || member->disk.gone)

@@ -8,3 +8,5 @@
 void roster_remember(const struct array *array);
 /* Fills in what is known of lost members and empty slots. Reads nothing if the array has none. */
 void roster_recall(struct array *array);
+/* What the array was first called on this machine, or empty. A 0.90 superblock has no place for a name. */
+struct phrase roster_name(const struct uuid *array);

@@ -97,6 +97,8 @@ A=/dev/md/data
 		mdkeep create "v$version" --level 1 --metadata $version --size 4M "${DISKS[0]}" missing
 		fill "/dev/md/v$version" 7 4M
 		mdkeep add "v$version" "${DISKS[1]}" --wait
+		mdkeep stop "v$version"
+		mdkeep assemble "v$version"
 		drop "/dev/md/v$version" "${DISKS[0]}"
 		verify "/dev/md/v$version" 7 4M
 		mdkeep stop --all
