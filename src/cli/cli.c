@@ -28,7 +28,7 @@ int cli_main(char *const *words)
 	if (call->verb)
 		result = call->verb->run(call, &err);
 	/* A reader that has seen enough, such as head, is no failure of ours. */
-	if (result == -EPIPE)
+	if (result == -EPIPE && dialogue.reader_left)
 		return 0;
 	if (result < 0 && err.kind == ERROR_NONE)
 		(void)error_set_errno(&err, result, "%s failed", call->verb ? call->verb->name : "mdkeep");

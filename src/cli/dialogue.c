@@ -33,6 +33,7 @@ static int print_result(struct dialogue *dialogue, const char *string, struct er
 
 	const int result = write_all(STDOUT_FILENO, string, strlen(string));
 
+	dialogue->reader_left |= result == -EPIPE;
 	return result < 0 ? error_errno(err, result, "cannot write the output") : 0;
 }
 

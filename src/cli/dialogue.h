@@ -13,6 +13,7 @@ struct dialogue {
 	bool progress_drawn;   /* the cursor stands at the end of the progress line */
 	int64_t progress_time; /* when the next whole line is due, away from a terminal */
 	bool catches_interrupt;
+	bool reader_left;           /* of standard output */
 	struct phrase last_failure; /* shown already, so not again as the result */
 };
 

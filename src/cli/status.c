@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #define WATCH_INTERVAL_MS 1000
+/* The clock, a blank line, and the cursor's. */
+#define FRAME_LINES 3
 #define CURSOR_HOME "\033[H"
 #define ERASE_REST_OF_LINE "\033[K"
 #define ERASE_REST_OF_SCREEN "\033[J"
@@ -25,10 +27,23 @@ static int outcome(const struct call *call, const struct report *report)
 	return option_given(call, "check") && report_worst(report) != HEALTH_OK ? EXIT_TROUBLE : 0;
 }
 
+/* Whatever needs attention is at the end. */
+static const char *last_lines(const char *text, size_t count)
+{
+	const char *start = text + strlen(text);
+
+	for (size_t ends = 0; start > text; start--)
+		if (start[-1] == '\n' && ends++ == count)
+			break;
+	return start;
+}
+
 /* Each line overwrites the old one, so nothing flickers. */
 static void redraw(struct call *call, const char *frame)
 {
-	AUTO_FREE char *copy = xstrdup(frame);
+	const unsigned height = terminal_height(STDOUT_FILENO);
+	AUTO_FREE char *copy =
+		xstrdup(height > FRAME_LINES ? last_lines(frame, height - FRAME_LINES) : frame);
 
 	text_add(&call->out, CURSOR_HOME);
 	show(&call->out, &call->style, TONE_FAINT, "%s   Ctrl-C stops the watching, and nothing else.",

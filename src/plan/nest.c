@@ -61,14 +61,15 @@ static int check_request(const struct create_request *request, uint32_t groups, 
 static void take_share(const struct create_request *request, const struct create_facts *facts,
 		       uint32_t groups, uint32_t index, struct share *share)
 {
-	const uint32_t width = count_slots(request) / groups;
+	const uint32_t width = count_slots(request) / groups, first = index * width;
 	const struct device *device = facts->devices->items;
 	uint32_t slot = 0, spare = 0;
 
 	share->request = *request;
 	share->request.members = (typeof(request->members)){ 0 };
 	list_each (member, &request->members) {
-		const bool is_ours = (member->role == NEW_SPARE ? spare++ % groups : slot++ / width) == index;
+		const bool is_ours = member->role == NEW_SPARE ? spare++ % groups == index
+							       : ++slot > first && slot <= first + width;
 
 		if (is_ours) {
 			*list_add(&share->request.members) = *member;

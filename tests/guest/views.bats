@@ -111,6 +111,7 @@ load lib
 		refute_contains $'\e'
 		refute_contains $'\xff'
 	done
+	# shellcheck disable=SC2016
 	assert_contains 'a\x1b[2J"\$(b)\xff é'
 	run -0 mdkeep examine "${DISKS[0]}" --json
 	assert_json '.arrays[0].name' $'a\e[2J"\\$(b)\xef\xbf\xbd é'

@@ -186,6 +186,11 @@ usage_error() {
 	assert_contains secure=1
 }
 
+@test "status --watch redraws in place" {
+	run at_terminal '' 'timeout --foreground 2 mdkeep status --watch'
+	assert_matches $'\e\\[H.*Ctrl-C stops the watching.*\e\\[J'
+}
+
 @test "lost output is a failure, and closed streams do no harm" {
 	run -1 sh -c 'mdkeep version >/dev/full'
 	assert_contains 'cannot write the output'

@@ -10,7 +10,7 @@ raised() {
 	local rest
 	examine_machine
 	assert_matches "(^|"$'\n'")$1("$'\n'"|\$)" "$CODES" || fail "$output"
-	rest=${output#*\"code\": \"$1\"}
+	rest=${output#*\"code\": \""$1"\"}
 	assert_contains "${2:-}" "${rest%%\"reason\"*}"
 	rest=${rest#*\"command\": \"}
 	REMEDY=${rest%%\"*}
