@@ -154,7 +154,8 @@ make_temporarily() {
 	new_array data 1 2
 	md_set md127 "dev-${DISKS[0]##*/}/bad_blocks" '8192 8'
 	raised bad-blocks DISK0
-	follow_remedy
+	run -4 follow_remedy
+	assert_contains 'has a good copy'
 	mdkeep replace data DISK0 "${DISKS[2]}" --wait
 	cleared bad-blocks
 }
