@@ -1,0 +1,20 @@
+# The monitor's peers. Debian's packages would start services, so they are unpacked into the cache instead.
+source "$REPO/tests/vm/common.bash"
+source "$REPO/tests/vm/cache.bash"
+
+MONITOR_FILES=${BASH_SOURCE[0]%/*}
+
+unpack_packages() {
+	local package
+	for package; do
+		download "$package"
+		dpkg-deb -x package.deb .
+		rm package.deb
+	done
+}
+
+# unpacked VARIABLE PACKAGE...: the directory that holds their files.
+unpacked() {
+	cached "$2" unpack_packages "${@:2}"
+	printf -v "$1" %s "$CACHE/$2"
+}
