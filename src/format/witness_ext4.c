@@ -113,7 +113,7 @@ static void seek_reserved_blocks(const struct ext4 *fs)
 		fs->first_block + 1 + divide_up(fs->group_count * fs->descriptor_bytes, fs->block_bytes);
 
 	if (fs->group_count > 1 && (le32(fs->super + 92) & COMPAT_RESIZE_INODE))
-		spread_each(i, le16(fs->super + 206), 24)
+		spread_each (i, le16(fs->super + 206), 24)
 			seek(fs, first + i, 4, starts_with_number, first + i + fs->group_blocks, NULL);
 }
 
@@ -167,7 +167,8 @@ static void read_groups(struct ext4 *fs)
 		for (uint64_t number = leading; number < fs->group_count; number++)
 			read_group(fs, number);
 	else
-		spread_each(i, fs->group_count / 16 - 1, MOST_GROUPS - leading) read_group(fs, 16 * (i + 1));
+		spread_each (i, fs->group_count / 16 - 1, MOST_GROUPS - leading)
+			read_group(fs, 16 * (i + 1));
 }
 
 static bool is_inode(const struct clue *clue, const uint8_t *bytes)
@@ -256,8 +257,8 @@ static void seek_inodes(const struct ext4 *fs)
 	for (size_t i = 0; i < fs->groups_found; i++)
 		total += fs->groups[i].inode_blocks;
 	for (const struct group *group = fs->groups; total && group < fs->groups + fs->groups_found; group++)
-		spread_each(i, group->inode_blocks, divide_up(group->inode_blocks * MOST_INODE_BLOCKS, total))
-		{
+		spread_each (i, group->inode_blocks,
+			     divide_up(group->inode_blocks * MOST_INODE_BLOCKS, total)) {
 			const uint64_t first = group->number * fs->group_inodes + i * per_block + 1;
 			const struct clue clue = { (group->inode_table + i) * fs->block_bytes,
 						   fs->block_bytes,
@@ -267,7 +268,7 @@ static void seek_inodes(const struct ext4 *fs)
 						   first };
 
 			if (volume_seek(fs->volume, clue, bytes))
-				spread_each(j, per_block, MOST_FILES / MIN(total, MOST_INODE_BLOCKS))
+				spread_each (j, per_block, MOST_FILES / MIN(total, MOST_INODE_BLOCKS))
 					seek_file(fs, bytes + j * fs->inode_bytes, first + j);
 		}
 }

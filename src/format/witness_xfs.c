@@ -140,8 +140,7 @@ static void seek_inode_chunk(const struct xfs *fs, uint64_t group, const uint8_t
 	const uint64_t first = be32(record), free_mask = be64(record + 8);
 	uint8_t bytes[CLUE_MOST_BYTES];
 
-	spread_each(i, CHUNK_INODES / per_block, most_blocks)
-	{
+	spread_each (i, CHUNK_INODES / per_block, most_blocks) {
 		const uint64_t number = ((group * per_block) << fs->group_bits) + first + i * per_block;
 		const struct clue clue = { offset_in_group(fs, group, first / per_block + i),
 					   fs->block_bytes,
@@ -169,16 +168,18 @@ static void seek_group(const struct xfs *fs, uint64_t group)
 				       is_group_header, "XAGI", group },
 			header) &&
 	    read_leaf(fs, group, be32(header + 20), fs->knows_addresses ? "IAB3" : "IABT", 4, 16, &leaf))
-		spread_each(i, leaf.count, 2 * MOST_INODE_CHUNKS / share) seek_inode_chunk(
-			fs, group, leaf.records + 16 * i,
-			divide_up(64 / share, MIN(leaf.count, 2 * MOST_INODE_CHUNKS / share)));
+		spread_each (i, leaf.count, 2 * MOST_INODE_CHUNKS / share)
+			seek_inode_chunk(
+				fs, group, leaf.records + 16 * i,
+				divide_up(64 / share, MIN(leaf.count, 2 * MOST_INODE_CHUNKS / share)));
 	if (volume_seek(fs->volume,
 			(struct clue){ start + fs->sector_bytes, sizeof(header), CLUE_CERTAIN,
 				       is_group_header, "XAGF", group },
 			header) &&
 	    read_leaf(fs, group, be32(header + 16), fs->knows_addresses ? "AB3B" : "ABTB", 8, 8, &leaf))
-		spread_each(i, leaf.count, 64 / share) volume_seek_free_space(
-			fs->volume, offset_in_group(fs, group, be32(leaf.records + 8 * i)));
+		spread_each (i, leaf.count, 64 / share)
+			volume_seek_free_space(fs->volume,
+					       offset_in_group(fs, group, be32(leaf.records + 8 * i)));
 }
 
 static bool is_log_record(const struct clue *clue, const uint8_t *bytes)
@@ -223,7 +224,8 @@ uint64_t xfs_walk(const struct volume *volume, const uint8_t *first)
 	volume->witness->testimony.chunk_bytes = be32(first + 184) * fs.block_bytes;
 	if (fs.block_bytes <= CLUE_MOST_BYTES && is_power_of_two(fs.inode_bytes) && fs.inode_bytes >= 256 &&
 	    fs.inode_bytes <= fs.block_bytes && fs.group_bits < 32) {
-		spread_each(group, fs.group_count, MOST_GROUPS) seek_group(&fs, group);
+		spread_each (group, fs.group_count, MOST_GROUPS)
+			seek_group(&fs, group);
 		if (be64(first + 48))
 			seek_log(&fs, be64(first + 48));
 	}

@@ -4,7 +4,8 @@
 #include "format/geometry.h"
 #include "model/relation.h"
 
-#define MOST_STARTS 4
+#define MOST_SIGNATURES 4
+#define MOST_STARTS 32
 #define MOST_SIZES 6
 #define SMALLEST_CHUNK SECTORS(4 * KIB)
 #define LARGEST_CHUNK SECTORS(16 * MIB)
@@ -24,7 +25,7 @@
 #define FAR_2 0x201
 #define OFFSET_2 0x10201
 
-/* A data offset, by the signature found there. */
+/* A data offset, and the signature found there, if any. */
 struct start {
 	uint64_t offset;
 	const char *content;
@@ -105,32 +106,22 @@ static uint64_t next_offset(uint64_t offset)
 						     : SECTORS(512 * KIB));
 }
 
-/* The next after those found so far, or NULL. */
-static struct start *find_start(struct search *search)
+/* NULL if it has been tried. */
+static struct start *add_start(struct search *search, uint64_t offset, const char *content)
 {
-	const uint64_t end = MIN(search->device_sectors / 2, SECTORS(260 * MIB));
 	const struct shape mirror = { LEVEL_RAID1, 0, 0, search->lineup->count };
-	struct start *start = &search->starts[search->start_count];
+	/* The last eighth may lie beyond the data. */
+	const struct seating frame =
+		frame_at(search, mirror, offset, (search->device_sectors - offset) / 8 * 7);
 
+	for (size_t i = 0; i < search->start_count; i++)
+		if (search->starts[i].offset == offset)
+			return NULL;
 	if (search->start_count == MOST_STARTS)
 		return NULL;
-	for (uint64_t offset = search->start_count ? next_offset(start[-1].offset) : 0; offset < end;
-	     offset = next_offset(offset)) {
-		const char *content = recognise_at(search->lineup, offset);
-
-		if (!content)
-			continue;
-
-		/* The last eighth may lie beyond the data. */
-		const struct seating frame =
-			frame_at(search, mirror, offset, (search->device_sectors - offset) / 8 * 7);
-
-		*start = (struct start){ offset, content, 0,
-					 seating_find_places(&frame, search->lineup->sampler) };
-		search->start_count++;
-		return start;
-	}
-	return NULL;
+	search->starts[search->start_count] =
+		(struct start){ offset, content, 0, seating_find_places(&frame, search->lineup->sampler) };
+	return &search->starts[search->start_count++];
 }
 
 static void add_size(uint64_t *sizes, size_t *count, uint64_t size)
@@ -184,7 +175,7 @@ static int score_clues(const struct search *search, const struct theory *theory)
 	       (shape->chunk_sectors && survey->testimony.chunk_bytes == BYTES(shape->chunk_sectors)
 			? CLUE_POINTS
 			: 0) +
-	       (count_missing(&theory->seating) ? 0 : 3) +
+	       3 * (2 - (int)count_missing(&theory->seating)) +
 	       (shape->layout == layout_default(shape->level) ? 2 : 0) +
 	       (shape->chunk_sectors == USUAL_CHUNK || shape->level == LEVEL_RAID1);
 }
@@ -273,7 +264,7 @@ static void try_shape(struct search *search, struct start *start, struct shape s
 	}
 }
 
-static void try_start(struct search *search, struct start *start)
+static void try_start(struct search *search, struct start *start, bool lacks_two)
 {
 	static const struct shape kinds[] = {
 		{ LEVEL_RAID0, 0, 0, 2 },       { LEVEL_RAID5, 2, 0, 3 },
@@ -285,17 +276,19 @@ static void try_start(struct search *search, struct start *start)
 	const enum relation relation = relation_find(search->lineup, start->offset, &start->places);
 
 	if (relation >= RELATION_SINGLE_PARITY) {
-		for (uint32_t chunk = SMALLEST_CHUNK; chunk <= LARGEST_CHUNK; chunk *= 2)
+		for (uint32_t chunk = SMALLEST_CHUNK; !lacks_two && chunk <= LARGEST_CHUNK; chunk *= 2)
 			try_shape(search, start,
 				  (struct shape){ relation == RELATION_SINGLE_PARITY ? LEVEL_RAID5
 										     : LEVEL_RAID6,
 						  2, chunk, present });
 		return;
 	}
-	try_shape(search, start, (struct shape){ LEVEL_RAID1, 0, 0, MAX(present, 2) });
+	if (!lacks_two)
+		try_shape(search, start, (struct shape){ LEVEL_RAID1, 0, 0, MAX(present, 2) });
 	for (uint32_t chunk = SMALLEST_CHUNK; chunk <= LARGEST_CHUNK; chunk *= 2)
 		array_each (kind, kinds)
-			for (uint32_t disks = MAX(present, kind->disks); disks <= present + 1; disks++)
+			for (uint32_t disks = MAX(present + 2 * lacks_two, kind->disks);
+			     disks <= present + 1 + lacks_two; disks++)
 				try_shape(search, start,
 					  (struct shape){ kind->level, kind->layout, chunk, disks });
 }
@@ -473,7 +466,7 @@ static void describe_known(const struct search *search, struct inference *infere
 		frame_at(search, (struct shape){ LEVEL_RAID1, 0, 0, search->lineup->count }, 0,
 			 search->device_sectors / 8 * 7);
 	const struct start unknown = { .places = seating_find_places(&frame, search->lineup->sampler) };
-	const struct start *start = search->start_count ? search->starts : &unknown;
+	const struct start *start = search->starts->content ? search->starts : &unknown;
 	const char *relation = relation_text(relation_find(search->lineup, start->offset, &start->places));
 
 	if (start->content)
@@ -494,7 +487,7 @@ static bool is_mirror(const struct search *search, struct inference *inference)
 	struct evidence evidence = { 0 };
 	uint64_t sizes[MOST_SIZES];
 
-	if (!search->start_count || !list_sizes(search, &shape, search->starts->offset, sizes))
+	if (!search->starts->content || !list_sizes(search, &shape, search->starts->offset, sizes))
 		return false;
 	inference->answers[0] = frame_at(search, shape, search->starts->offset, sizes[0]);
 	seating_check_redundancy(inference->answers, search->lineup->sampler, &search->starts->places,
@@ -502,6 +495,59 @@ static bool is_mirror(const struct search *search, struct inference *inference)
 	inference->count = evidence.agreed >= 4 && !evidence.disagreed;
 	inference->confidence = CONFIDENCE_MEDIUM;
 	return inference->count;
+}
+
+/* Gives whether the search is over. */
+static bool explore(struct search *search, struct start *start, bool lacks_two, struct inference *inference)
+{
+	const size_t known = search->theories.count;
+
+	try_start(search, start, lacks_two);
+	if (search->theories.count == known)
+		return false;
+	rank_theories(search);
+	return choose_answers(search, inference);
+}
+
+static bool explore_signatures(struct search *search, struct inference *inference)
+{
+	const uint64_t end = MIN(search->device_sectors / 2, SECTORS(260 * MIB));
+
+	for (uint64_t offset = 0; offset < end && search->start_count < MOST_SIGNATURES;
+	     offset = next_offset(offset)) {
+		const char *content = recognise_at(search->lineup, offset);
+		struct start *start = content ? add_start(search, offset, content) : NULL;
+
+		if (start &&
+		    (explore(search, start, false, inference) || explore(search, start, true, inference)))
+			return true;
+	}
+	return false;
+}
+
+/* If the first member of a far or offset RAID10 is missing, no signature lies at the data offset. */
+static bool explore_usual_offsets(struct search *search, struct inference *inference)
+{
+	for (uint32_t chunk = SMALLEST_CHUNK; chunk <= LARGEST_CHUNK; chunk *= 2)
+		for (int maker = 0; maker < 3; maker++) {
+			const struct geometry_request request = { .version =
+									  maker == 2 ? SUPER_1_0 : SUPER_1_2,
+								  .shape = { LEVEL_RAID10, FAR_2, chunk, 2 },
+								  .data_offset = OFFSET_AUTO,
+								  .roomy = maker == 1 };
+			struct super super = { 0 };
+			struct error ignored;
+			uint64_t usable;
+
+			if (geometry_place(&request, search->device_sectors, &super, &usable, &ignored) < 0)
+				continue;
+
+			struct start *start = add_start(search, super.data_offset, NULL);
+
+			if (start && explore(search, start, false, inference))
+				return true;
+		}
+	return false;
 }
 
 void infer_geometry(const struct lineup *lineup, struct inference *inference)
@@ -512,16 +558,8 @@ void infer_geometry(const struct lineup *lineup, struct inference *inference)
 	for (uint32_t i = 0; i < lineup->count; i++)
 		search.device_sectors = MIN(search.device_sectors,
 					    lineup->sampler->devices->items[lineup->sources[i]].disk.sectors);
-	for (struct start *start; (start = find_start(&search));) {
-		const size_t known = search.theories.count;
-
-		try_start(&search, start);
-		if (search.theories.count == known)
-			continue;
-		rank_theories(&search);
-		if (choose_answers(&search, inference))
-			return;
-	}
+	if (explore_signatures(&search, inference) || explore_usual_offsets(&search, inference))
+		return;
 	if (!inference->count && !is_mirror(&search, inference))
 		describe_known(&search, inference);
 }

@@ -35,7 +35,8 @@ uint64_t lineup_sum(const struct lineup *lineup, uint64_t offset_bytes, uint8_t 
 	return equal;
 }
 
-/* A missing device held the XOR of the others; in RAID6, of all but whichever has Q. */
+/* A missing device held the XOR of the others; in RAID6, of all but whichever has Q, unless that is missing
+ * too. */
 static bool missing_device_passes(const struct surveyor *surveyor, const struct clue *clue,
 				  uint64_t offset_bytes, uint8_t *bytes)
 {
@@ -47,6 +48,9 @@ static bool missing_device_passes(const struct surveyor *surveyor, const struct 
 		return clue->test(clue, bytes);
 	}
 	lineup_sum(lineup, offset_bytes, sum, clue->length);
+	memcpy(bytes, sum, clue->length);
+	if (surveyor->frame->shape.disks > lineup->count + 1)
+		return clue->test(clue, bytes);
 	for (uint32_t q = 0; q < lineup->count; q++) {
 		if (!sampler_read(lineup->sampler, lineup->sources[q], offset_bytes, bytes, clue->length))
 			continue;
@@ -125,10 +129,11 @@ struct survey survey_take(const struct lineup *lineup, const struct seating *fra
 	return survey;
 }
 
-static void vote(struct matching *votes, uint32_t slot, uint64_t mask, int points)
+static void vote(const struct survey *survey, struct matching *votes, uint32_t slot, uint64_t mask,
+		 int points)
 {
 	for (uint32_t column = 0; column < votes->size; column++)
-		votes->gain[slot][column] += mask & bit(column) ? points : 0;
+		votes->gain[slot][column] += mask & bit(MIN(column, survey->lineup->count)) ? points : 0;
 }
 
 /* In RAID6 all blocks but Q cancel out, which shows where Q is whatever the data. */
@@ -141,7 +146,7 @@ static void vote_on_q(const struct survey *survey, const struct seating *frame, 
 		const struct stripe stripe =
 			stripe_at(&frame->shape, places->sectors[i] / frame->shape.chunk_sectors);
 
-		vote(votes, stripe.q_slot,
+		vote(survey, votes, stripe.q_slot,
 		     lineup_sum(survey->lineup, BYTES(frame->offsets[0] + places->sectors[i]), sum,
 				sizeof(sum)),
 		     CLUE_POINTS);
@@ -160,10 +165,11 @@ void survey_vote(const struct survey *survey, const struct seating *frame, const
 		for (uint32_t copy = 0; copy < copies_surveyed(shape); copy++) {
 			const struct spot spot = map_to_member(&map, sighting->array_sector, copy);
 
-			vote(votes, spot.slot, sighting->masks[copy], CLUE_POINTS);
+			vote(survey, votes, spot.slot, sighting->masks[copy], CLUE_POINTS);
 			/* Beside zeros, parity equals the data. */
 			if (level_has_parity(shape->level) && !is_power_of_two(sighting->masks[0]))
-				vote(votes, stripe_at(shape, spot.sector / shape->chunk_sectors).p_slot,
+				vote(survey, votes,
+				     stripe_at(shape, spot.sector / shape->chunk_sectors).p_slot,
 				     sighting->masks[0], CLUE_POINTS / 2);
 		}
 	if (shape->level == LEVEL_RAID6 && shape->disks == survey->lineup->count)

@@ -137,11 +137,12 @@ static int gather_named(struct context *context, const string_list *paths, struc
 	return 0;
 }
 
-/* A member that has lost its superblock looks like any disk that nothing uses. */
+/* A member that has lost its superblock looks like any disk that nothing uses, unless a trial does. */
 static int gather_all(struct context *context, device_list *devices, struct error *err)
 {
 	AUTO(devices_free) device_list members = { 0 };
 	AUTO(strings_free) string_list names = { 0 };
+	AUTO(saved_supers_free) struct saved_supers trial = { 0 };
 	struct disk disk;
 
 	TRY(gather_scan(context, &members, err));
@@ -151,6 +152,10 @@ static int gather_all(struct context *context, device_list *devices, struct erro
 
 	const size_t first_idle = devices->count;
 
+	if (trial_record_read(&trial, err) == 0)
+		list_each (member, &trial.members)
+			if (disk_by_path(member->disk.path, &disk, err) == 0 && disk.number)
+				add_once(devices, &(struct device){ .disk = disk });
 	TRY(disk_list_names(&names, err));
 	list_each (name, &names)
 		if (disk_by_name(*name, &disk) && !disk_is_overlay(&disk) &&

@@ -114,14 +114,15 @@ static int case_balance(const struct rescue_facts *facts, const struct rescue_ca
 
 /*
  * An array that only records or data speak of goes before the one that now has its devices, unless that one
- * explains the data as well. If so, it is history, and is shown only to someone who asked.
+ * explains the data as well. If so, it is shown only to someone who asked, and if that one explains
+ * the data better, to nobody.
  */
 static void add_former(const struct rescue_facts *facts, struct rescue_case former, bool is_wanted,
 		       case_list *cases)
 {
 	const int balance = case_balance(facts, &former);
 	size_t place = cases->count;
-	bool is_outdone = false;
+	bool is_outdone = false, is_history = false;
 
 	list_each (other, cases) {
 		if (!share_a_device(&former, other))
@@ -129,12 +130,14 @@ static void add_former(const struct rescue_facts *facts, struct rescue_case form
 
 		const int rival = case_balance(facts, other);
 
-		if (balance > rival || (balance == rival && rival <= 0 && is_wanted && is_on_disk(other)))
+		is_history |= rival > MAX(balance, CLEAR_LEAD) && other->outlook <= OUTLOOK_SOUND;
+		if (balance > rival + (is_wanted ? 0 : CLEAR_LEAD) ||
+		    (balance == rival && rival <= 0 && is_wanted && is_on_disk(other)))
 			place = MIN(place, (size_t)(other - cases->items));
 		else
 			is_outdone = true;
 	}
-	if (!is_wanted && (is_outdone || (balance <= 0 && !facts->devices_are_named))) {
+	if (is_history || (!is_wanted && (is_outdone || (balance <= 0 && !facts->devices_are_named)))) {
 		case_free(&former);
 		return;
 	}
@@ -181,16 +184,28 @@ static void study_claims(const struct rescue_facts *facts, case_list *cases)
 			   facts->word || (facts->devices_are_named && former->ways.count), cases);
 }
 
+static size_t count_slot_claims(const struct rescue_case *rescue)
+{
+	size_t count = 0;
+
+	list_each (claim, &rescue->claims)
+		count += role_is_slot(super_role(&claim->super));
+	return count;
+}
+
 /* After a mistaken create the superblocks are sound, and describe nothing that is there. */
-static bool data_is_unexplained(const case_list *cases)
+static bool data_is_unexplained(const struct rescue_facts *facts, const case_list *cases)
 {
 	list_each (rescue, cases) {
-		const struct way *best = rescue->ways.items;
+		const struct evidence *evidence = rescue->ways.count ? &rescue->ways.items[0].evidence : NULL;
 
 		if (rescue->outlook == OUTLOOK_RUNNING ||
-		    (!best && is_on_disk(rescue) && rescue->claims.count > 1))
+		    (!evidence && is_on_disk(rescue) &&
+		     2 * count_slot_claims(rescue) >= facts->sampler->devices->count))
 			return false;
-		if (best && best->evidence.found && best->evidence.missed <= best->evidence.found / 4)
+		if (evidence && evidence->found &&
+		    (rescue->outlook == OUTLOOK_SOUND ? !evidence_shows_damage(evidence)
+						      : evidence->missed <= evidence->found / 4))
 			return false;
 	}
 	return true;
@@ -203,7 +218,7 @@ case_list rescue_study(const struct rescue_facts *facts)
 
 	if (!facts->infers)
 		study_claims(facts, &cases);
-	if (facts->devices_are_named && data_is_unexplained(&cases))
+	if (facts->devices_are_named && data_is_unexplained(facts, &cases))
 		add_former(facts, case_infer(facts), !cases.count, &cases);
 	list_each (rescue, &cases)
 		list_each (way, &rescue->ways)

@@ -3,6 +3,9 @@
 
 #include "plan/rescue.h"
 
+/* In structures found: less than this could be chance. */
+#define CLEAR_LEAD 3
+
 /* A roll call of claims. Its devices are stand-ins, in the order of the claims. */
 struct hearing {
 	device_list devices;
@@ -54,4 +57,6 @@ void way_weigh(const struct rescue_facts *facts, struct way *way);
 bool claims_place_strays(const struct rescue_facts *facts, claim_list *claims);
 /* Doubles the last way if it is a RAID0 whose layout matters and is not recorded. */
 void ways_settle_raid0_layout(const struct rescue_facts *facts, way_list *ways);
+
+/* rescue_infer.c. */
 struct rescue_case case_infer(const struct rescue_facts *facts);

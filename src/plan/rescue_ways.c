@@ -122,6 +122,12 @@ static void describe(const struct roll *roll, struct way *way)
 
 	if (roll->freshest->new_shape.level != roll->freshest->shape.level)
 		name_way(way, "reshape", "Go on with its reshape at the level that it has");
+	if ((roll->freshest->features & FEATURE_RESHAPE) &&
+	    roll->freshest->new_data_offset == roll->freshest->data_offset &&
+	    shape_data_disks(&roll->freshest->shape) == shape_data_disks(&roll->freshest->new_shape))
+		notice_add(&way->risks, "reshape-in-place", NULL,
+			   "Its reshape moves data in place, so the stripes at its position may be whole "
+			   "only in its backup file, which a trial does not read.");
 	if (has_origin(way, ORIGIN_MENDED))
 		name_way(way, "mended", "Rewrite the superblocks as this kernel can read them");
 	if (greatest_lag(way))
@@ -338,8 +344,8 @@ static void add_placed(const struct rescue_facts *facts, struct rescue_case *res
 
 	if (!way)
 		return;
-	if (!has_origin(way, ORIGIN_PLACED) || way->evidence.missed > way->evidence.found ||
-	    way->evidence.disagreed > way->evidence.agreed) {
+	if (!has_origin(way, ORIGIN_PLACED) ||
+	    (way->evidence.disagreed && rescue->ways.count > 1 && !greatest_lag(rescue->ways.items))) {
 		drop_last(&rescue->ways);
 		return;
 	}
