@@ -4,16 +4,22 @@
 #include "ops/gather.h"
 #include "ops/gather_brief.h"
 #include "sys/disk.h"
+#include "sys/parallel.h"
 #include "sys/probe.h"
 
 /* A bitmap has room for about two million bits; this is far past what any tool makes. */
 #define BITMAP_AREA_LIMIT (64 * MIB)
 
+static void probe_deeply(void *device)
+{
+	probe_contents(device);
+}
+
 static void probe(struct device *devices, size_t count, enum probe_depth depth)
 {
 	probe_supers(devices, count);
-	for (size_t i = 0; i < count && depth == PROBE_DEEP; i++)
-		probe_contents(&devices[i]);
+	if (depth == PROBE_DEEP)
+		parallel_each(devices, count, sizeof(*devices), probe_deeply);
 }
 
 int gather_devices(const string_list *paths, enum probe_depth depth, device_list *devices, struct error *err)

@@ -17,6 +17,8 @@
 /* Work that is both smaller and shorter than this is housekeeping, such as a journal commit. */
 #define CLEAR_USE_MS 700
 #define CLEAR_USE_REQUESTS 16
+/* Somebody waits for a read, and behind a sync only a few get through. */
+#define READ_WEIGHT 6
 #define STRAY_SECTORS 32
 #define CLEAR_USE_SECTORS 512
 /* Forgiven at every look, so that superblock updates and probes never add up to a load. */
@@ -101,7 +103,9 @@ static void watch_load(const struct tuning *tuning, bool is_new_sync)
 	struct sync_control *sync = &tuning->state->sync;
 	const uint64_t since = tuning->host->now_ms - state->seen_ms;
 	const uint64_t elapsed_ms = state->seen_ms && since < STALE_MS ? MAX(since, 1) : 0;
-	const uint64_t requests = (elapsed_ms ? load->requests - state->requests : 0) + load->in_flight;
+	const uint64_t writes = elapsed_ms ? load->writes - state->writes : 0;
+	const uint64_t reads = elapsed_ms ? load->requests - state->requests - writes : 0;
+	const uint64_t requests = READ_WEIGHT * reads + writes + load->in_flight;
 	const uint64_t foreign = watch_disks(sync, load, is_new_sync ? 0 : elapsed_ms);
 	const uint64_t now = tuning->host->now_ms;
 

@@ -5,6 +5,7 @@
 #include "sys/sysfs.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -208,9 +209,17 @@ static struct phrase image_user(const struct disk *image, bool *in_array)
 
 static bool is_claimed(const struct disk *disk)
 {
-	AUTO_CLOSE int fd = open(disk->path, O_RDONLY | O_EXCL | O_NONBLOCK | O_CLOEXEC);
+	/* Two threads that try a disk and its partition would each find the other's claim. */
+	static pthread_mutex_t trying = PTHREAD_MUTEX_INITIALIZER;
 
-	return fd < 0 && errno == EBUSY;
+	pthread_mutex_lock(&trying);
+
+	int fd = open(disk->path, O_RDONLY | O_EXCL | O_NONBLOCK | O_CLOEXEC);
+	const bool claimed = fd < 0 && errno == EBUSY;
+
+	close_fd(&fd);
+	pthread_mutex_unlock(&trying);
+	return claimed;
 }
 
 struct phrase disk_holder(const struct disk *disk, bool *in_array)

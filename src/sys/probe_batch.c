@@ -83,19 +83,16 @@ int probe_read_open(int fd, const struct disk *disk, uint64_t offset_bytes, void
 	return 0;
 }
 
-static bool start_thread(void *(*work)(void *), void *argument)
+static bool start_thread(void *(*work)(void *), struct batch *batch)
 {
 	pthread_attr_t attributes;
 	pthread_t thread;
-	sigset_t all;
 
-	sigfillset(&all);
 	pthread_attr_init(&attributes);
-	pthread_attr_setsigmask_np(&attributes, &all);
 	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
 	pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
 
-	const bool started = pthread_create(&thread, &attributes, work, argument) == 0;
+	const bool started = pthread_create(&thread, &attributes, work, batch) == 0;
 
 	pthread_attr_destroy(&attributes);
 	return started;
@@ -177,7 +174,7 @@ static bool collect_answers(struct batch *batch)
 {
 	/* The system call takes the kernel's old timespec on every architecture. */
 	long patience[2] = { 0, STALL_MS * 1000000L };
-	struct io_event events[EVENTS_AT_ONCE];
+	struct io_event events[EVENTS_AT_ONCE] = { 0 };
 	const long in_flight = batch->in_flight;
 	const long wanted = MIN(MAX(in_flight, 1), EVENTS_AT_ONCE);
 	const long count = batch->aio ? syscall(SYS_io_getevents, batch->aio, wanted, (long)EVENTS_AT_ONCE,
@@ -214,6 +211,7 @@ static _Noreturn void run_child(struct batch *batch, int done_fd)
 	batch->done_fd = STDIN_FILENO;
 	if (getenv("MDKEEP_NO_AIO") || syscall(SYS_io_setup, batch->count * BATCH_READS, &batch->aio) < 0)
 		batch->aio = 0;
+	/* Cheaper than a fault for each page. */
 	madvise(batch->bytes, batch->count * BATCH_BYTES, MADV_POPULATE_WRITE);
 	for (size_t i = 0; i < (batch->aio ? 1 : MIN(batch->count, THREADS_WITHOUT_AIO)); i++)
 		if (batch->count == 1 || !start_thread(start_items, batch))
@@ -226,12 +224,18 @@ static _Noreturn void run_child(struct batch *batch, int done_fd)
 	}
 }
 
-static void *reap(void *argument)
+/* The child is still ending, so it is the earlier ones that can be collected without a wait. */
+static void reap_later(pid_t child)
 {
-	AUTO_FREE pid_t *child = argument;
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	static LIST(pid_t) ending;
 
-	waitpid(*child, NULL, 0);
-	return NULL;
+	pthread_mutex_lock(&lock);
+	for (size_t i = ending.count; i-- > 0;)
+		if (waitpid(ending.items[i], NULL, WNOHANG) != 0)
+			list_remove(&ending, i);
+	*list_add(&ending) = child;
+	pthread_mutex_unlock(&lock);
 }
 
 static bool await_hangup(int fd, uint64_t timeout_ms)
@@ -262,11 +266,7 @@ static int read_in_child(struct batch *batch, uint64_t timeout_ms)
 		return negative_errno(fork_error);
 	if (!await_hangup(done, timeout_ms))
 		kill(child, SIGKILL);
-
-	pid_t *owned = xmemdup(&child, sizeof(child));
-
-	if (!start_thread(reap, owned))
-		free(owned);
+	reap_later(child);
 	return 0;
 }
 

@@ -159,6 +159,17 @@ static void apply(struct machine *machine, const struct tune_change *change)
 	machine->most_cache_bytes = MAX(machine->most_cache_bytes, cache_bytes);
 }
 
+void machine_decide(struct machine *machine, const struct tune_scene *scene)
+{
+	AUTO(tune_decision_free) struct tune_decision decision = tuner_step(&machine->tuner, scene);
+
+	list_each (change, &decision.changes)
+		apply(machine, change);
+	machine->looks++;
+	machine->look_at_ms = decision.next_ms ? machine->host.now_ms + decision.next_ms : 0;
+	machine->awaits_writes = decision.awaits_writes;
+}
+
 void machine_look(struct machine *machine)
 {
 	AUTO(tune_scene_free)
@@ -171,13 +182,7 @@ void machine_look(struct machine *machine)
 								load_of(machine, simulated) };
 	}
 
-	AUTO(tune_decision_free) struct tune_decision decision = tuner_step(&machine->tuner, &scene);
-
-	list_each (change, &decision.changes)
-		apply(machine, change);
-	machine->looks++;
-	machine->look_at_ms = decision.next_ms ? machine->host.now_ms + decision.next_ms : 0;
-	machine->awaits_writes = decision.awaits_writes;
+	machine_decide(machine, &scene);
 }
 
 void machine_run(struct machine *machine, uint64_t milliseconds)

@@ -53,6 +53,8 @@ struct machine {
 void machine_start(struct machine *machine);
 struct simulated_array *machine_add(struct machine *machine, enum level level, uint32_t disks);
 void machine_sync(struct machine *machine, struct simulated_array *simulated, enum sync_action action);
+/* Lets the tuner decide on a scene, and makes its changes. */
+void machine_decide(struct machine *machine, const struct tune_scene *scene);
 /* A look at once, as after an event. */
 void machine_look(struct machine *machine);
 void machine_run(struct machine *machine, uint64_t milliseconds);

@@ -135,6 +135,7 @@ static void housekeeping_holds_nothing_back(UNUSED void **state)
 	machine_forget(&machine);
 	for (int commit = 0; commit < 100; commit++) {
 		data->requests += 6;
+		data->writes += 6;
 		machine_run(&machine, SECONDS(5));
 	}
 	assert_int_equal(data->busy_ms, SECONDS(500));
