@@ -29,6 +29,8 @@
 #define PATIENCE_MEMORY_MS 30000
 
 #define SLOWEST_DISK_SPEED 10000
+/* The average sheds a tenth every three seconds, so each step stops the work for five to eight. */
+#define EASING_PERCENT 84
 
 /* Whether the count has certainly grown by more than a stray request or two, and by how much. */
 static uint64_t certain_growth(int64_t *known, const struct bracket *count)
@@ -157,14 +159,14 @@ static uint64_t eased_limit(const struct tuning *tuning, uint64_t floor)
 	const uint64_t average = load->sync_average * age_ms / (age_ms + 1000);
 
 	if (!sync->limit)
-		return average * 3 / 4;
+		return average * EASING_PERCENT / 100;
 
 	const uint64_t done =
 		BYTES(load->position_sectors - MIN(sync->held_sectors, load->position_sectors)) / KIB;
 	const bool is_ahead = done > floor * (now - sync->held_ms) / 1000;
 
 	return is_ahead && load->position_sectors != sync->position_sectors
-		       ? MIN(sync->limit, average) * 3 / 4
+		       ? MIN(sync->limit, average) * EASING_PERCENT / 100
 		       : sync->limit;
 }
 
