@@ -53,11 +53,11 @@ struct child {
 		.status = -1, .limit = (output_limit), .pipes = { -1, -1, -1 }                               \
 	}
 
-/* Children that were killed but had not died yet. */
+/* Children that had not ended yet. */
 static LIST(pid_t) stuck;
 static pthread_mutex_t stuck_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static void reap_stuck(pid_t another)
+void process_reap_later(pid_t another)
 {
 	pthread_mutex_lock(&stuck_lock);
 	if (another)
@@ -125,7 +125,7 @@ static int child_start(struct child *child, const char *input, struct error *err
 	/* Whoever started us may have left it ignored, and then no status can be had. */
 	if (sigaction(SIGCHLD, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
 		signal(SIGCHLD, SIG_DFL);
-	reap_stuck(0);
+	process_reap_later(0);
 	if (result == 0) {
 		child->pid = fork();
 		if (child->pid == 0) {
@@ -196,7 +196,7 @@ static int child_finish(struct child *child, const char *what, uint64_t timeout_
 	kill(-child->pid, SIGKILL);
 	kill(child->pid, SIGKILL);
 	if (!ends_within(child, DYING_MS))
-		reap_stuck(child->pid);
+		process_reap_later(child->pid);
 	child->status = -1;
 
 	const struct phrase limit =

@@ -4,6 +4,8 @@
 #include "base/error.h"
 #include "base/text.h"
 
+#include <sys/types.h>
+
 #define PROCESS_DEFAULT_OUTPUT_LIMIT ((size_t)1 << 20)
 
 struct process_request {
@@ -41,3 +43,6 @@ typedef int process_work(const void *argument, struct text *reply, struct error 
  */
 int process_call(const char *what, process_work *work, const void *argument, uint64_t timeout_ms,
 		 struct text *reply, struct error *err);
+
+/* Collects those of the children given earlier that have ended, and adds this one unless it is 0. */
+void process_reap_later(pid_t another);
