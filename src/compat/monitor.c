@@ -13,7 +13,7 @@
 #define MAILED_EVENTS " Fail FailSpare DegradedArray SparesMissing TestMessage "
 #define ALL_EVENTS                                                                                           \
 	MAILED_EVENTS                                                                                        \
-		"DeviceDisappeared RebuildStarted RebuildNN RebuildFinished SpareActive NewArray MoveSpare "
+	"DeviceDisappeared RebuildStarted RebuildNN RebuildFinished SpareActive NewArray MoveSpare "
 
 static void add_destinations(const struct session *session, struct setup *setup)
 {

@@ -11,6 +11,7 @@
 #define MAX_SECTIONS 16
 #define MAX_PROBLEMS 20
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define NO_BLOCK SIZE_MAX
 
 static const struct settings_section *sections[MAX_SECTIONS];
@@ -159,6 +160,16 @@ static void read_heading(struct reader *reader, char *line)
 		open_block(reader, section, section && section->labelled && !*label ? section->name : label);
 }
 
+/* Text that was copied from a web page has no-break spaces for blanks. */
+static char *plain_line(char *line)
+{
+	for (char *at = line; (at = strstr(at, NO_BREAK_SPACE));) {
+		*at = ' ';
+		memmove(at + 1, at + 2, strlen(at + 2) + 1);
+	}
+	return string_trim(line + (after_prefix(line, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0));
+}
+
 /* Gives inih the next line that should be a setting, without its indentation. */
 static char *read_line(char *buffer, int size, void *stream)
 {
@@ -169,7 +180,7 @@ static char *read_line(char *buffer, int size, void *stream)
 	while (reader->next < reader->end) {
 		const size_t length = strcspn(reader->next, "\r\n");
 		AUTO_FREE char *copy = xstrndup(reader->next, length);
-		char *line = string_trim(copy + (after_prefix(copy, BYTE_ORDER_MARK) ? 3 : 0));
+		char *line = plain_line(copy);
 
 		reader->next += length + (after_prefix(reader->next + length, "\r\n") ? 2 : 1);
 		reader->line++;
@@ -244,7 +255,7 @@ static void add_setting(struct reader *reader, const char *name, const char *val
 	if (!*value) {
 		complain(reader, "%s has no value", name);
 	} else if (setting.key->parse(value, trial, &err) < 0) {
-		complain(reader, "%s = %.100s: %s", name, setting.key->secret ? "..." : value, err.message);
+		complain(reader, "%s = %.200s: %s", name, setting.key->secret ? "..." : value, err.message);
 	} else {
 		setting.value = xstrdup(value);
 		*list_add(&block->settings) = setting;

@@ -27,6 +27,8 @@
 /* At boot, an array that lacks a disk is started after half a minute. */
 #define BOOT_MS 60000
 #define MOST_ATTEMPTS 4
+/* Half of the usual limit on descriptors. What the others would announce is found at the next look. */
+#define MOST_ATTRIBUTES 512
 
 /* Reading also arms the next notification. */
 static void read_mdstat(int fd, struct text *text)
@@ -175,7 +177,7 @@ static void watch_attribute(struct lookout *lookout, const char *node, const cha
 	char byte;
 
 	/* By edge, as an attribute that has gone is ready for ever. */
-	if (fd >= 0 && read(fd, &byte, 1) >= 0 &&
+	if (fd >= 0 && lookout->attribute_fds.count < MOST_ATTRIBUTES && read(fd, &byte, 1) >= 0 &&
 	    epoll_ctl(lookout->attributes, EPOLL_CTL_ADD, fd,
 		      &(struct epoll_event){ .events = EPOLLPRI | EPOLLET }) == 0)
 		*list_add(&lookout->attribute_fds) = take_fd(&fd);

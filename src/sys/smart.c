@@ -23,20 +23,19 @@ static void read_attributes(json_object *report, struct smart *smart)
 		{ 198, SMART_UNCORRECTABLE }, { 199, SMART_LINK_ERRORS },
 	};
 
-	json_each(attribute, json_at(report, "ata_smart_attributes.table")) array_each (meaning, meanings)
-	{
-		/* Some makers keep other figures in the upper bytes. */
-		const uint64_t raw = count_at(attribute, "raw.value") & UINT32_MAX;
+	json_each (attribute, json_at(report, "ata_smart_attributes.table"))
+		array_each (meaning, meanings) {
+			/* Some makers keep other figures in the upper bytes. */
+			const uint64_t raw = count_at(attribute, "raw.value") & UINT32_MAX;
 
-		if (json_number_at(attribute, "id") == meaning->id)
-			smart->counts[meaning->count] = MAX(smart->counts[meaning->count], raw);
-	}
+			if (json_number_at(attribute, "id") == meaning->id)
+				smart->counts[meaning->count] = MAX(smart->counts[meaning->count], raw);
+		}
 }
 
 static bool is_asleep(json_object *report)
 {
-	json_each(message, json_at(report, "smartctl.messages"))
-	{
+	json_each (message, json_at(report, "smartctl.messages")) {
 		const char *text = json_text_at(message, "string");
 
 		if (strstr(text, "STANDBY") || strstr(text, "SLEEP"))
