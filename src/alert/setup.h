@@ -16,12 +16,12 @@ struct setup {
 };
 
 /* Reads mdadm.conf alone, with the defaults of mdkeep.conf and no destination. The source may be NULL. */
-int setup_load_arrays(const char *conf_source, struct setup **setup, struct error *err);
+int setup_load_arrays(const char *conf_source, struct setup **result, struct error *err);
 /*
  * Reads both; a path may be NULL. With the error code "bad-config" there is a setup all the same, of the
  * sound lines.
  */
-int setup_load(const char *settings_path, const char *conf_source, struct setup **setup, struct error *err);
+int setup_load(const char *settings_path, const char *conf_source, struct setup **result, struct error *err);
 /* Adds a destination that takes every event, and gives it. */
 struct destination *setup_add(struct setup *setup, const char *name, enum transport transport);
 /* The same, with what these transports need. The strings must outlive the setup. */
@@ -32,4 +32,4 @@ const struct destination *setup_destination(const struct setup *setup, const cha
 bool destination_is_outward(const struct destination *destination);
 
 struct setup *setup_hold(struct setup *setup);
-void setup_release(struct setup **setup);
+void setup_release(struct setup **variable);

@@ -1,7 +1,7 @@
 /* Keeps the rosters current, and detaches each member whose replacement is done. */
 #include "ops/members.h"
-#include "base/hash.h"
 #include "daemon/task.h"
+#include "model/observation.h"
 #include "ops/gather.h"
 #include "state/roster.h"
 
@@ -9,18 +9,6 @@
 
 /* Of the arrays as they were when they were last dealt with. */
 static LIST(uint64_t) settled;
-
-static uint64_t hash_members(const struct array *array)
-{
-	uint64_t hash = array_fingerprint(array);
-
-	list_each (member, &array->members) {
-		const int facts[] = { (int)member->state, member->wants_replacement, member->disk.gone };
-
-		hash = hash_add(hash, facts, sizeof(facts));
-	}
-	return hash;
-}
 
 static bool is_settled(uint64_t hash)
 {
@@ -55,7 +43,7 @@ static void settle_all(struct daemon *daemon)
 	typeof(settled) now = { 0 };
 
 	list_each (array, daemon_arrays(daemon)) {
-		const uint64_t hash = hash_members(array);
+		const uint64_t hash = members_fingerprint(array);
 
 		if (is_settled(hash) || settle(daemon, array))
 			*list_add(&now) = hash;

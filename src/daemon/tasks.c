@@ -260,21 +260,14 @@ static void end_tasks(void *data)
 	close_fd(&daemon->bell);
 }
 
-static uint64_t hash_array(uint64_t hash, const struct observation *observation)
+static uint64_t hash_array(uint64_t hash, const struct array *array)
 {
-	const struct array *array = &observation->array;
-	const uint64_t facts[] = {
-		array_fingerprint(array), array->sync.action,
-		array->sync.phase,        array->frozen,
-		array->last_action,       array->state == ARRAY_READ_AUTO,
-	};
+	const struct phrase facts =
+		phrase("%" PRIx64 " %d %d %d %d %d %s %s", members_fingerprint(array), array->sync.action,
+		       array->sync.phase, array->frozen, array->last_action, array->state == ARRAY_READ_AUTO,
+		       array->node, array->name);
 
-	hash = hash_add(hash_add(hash, facts, sizeof(facts)), array->name, strlen(array->name));
-	list_each (member, &array->members) {
-		hash = hash_add(hash, &member->state, sizeof(member->state));
-		hash = hash_add(hash, &member->wants_replacement, sizeof(member->wants_replacement));
-	}
-	return hash_add(hash, array->node, strlen(array->node));
+	return hash_add(hash, facts.text, strlen(facts.text));
 }
 
 void tasks_tell(struct monitor *monitor, unsigned news)
@@ -288,7 +281,7 @@ void tasks_tell(struct monitor *monitor, unsigned news)
 	list_each (observation, &monitor->memory.observations)
 		if (!observation->other_boot) {
 			*list_add(&arrays) = array_copy(&observation->array);
-			hash = hash_array(hash, observation);
+			hash = hash_array(hash, &observation->array);
 		}
 	news = hash == daemon->told_hash ? news & ~(unsigned)NEWS_CHANGE : news | NEWS_CHANGE;
 	daemon->told_hash = hash;

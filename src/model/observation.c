@@ -1,5 +1,7 @@
 #include "model/observation.h"
 
+#include "base/hash.h"
+
 static bool expectation_matches(const struct expectation *expectation, const struct array *array)
 {
 	if (!uuid_is_null(&expectation->uuid))
@@ -169,6 +171,18 @@ char *disk_description(const struct disk *disk)
 
 	return facts.count ? xasprintf("%s (%s)", printable(disk->path).text, joined)
 			   : xstrdup(printable(disk->path).text);
+}
+
+uint64_t members_fingerprint(const struct array *array)
+{
+	uint64_t hash = array_fingerprint(array);
+
+	list_each (member, &array->members) {
+		const char *state = member_state_name(member);
+
+		hash = hash_add(hash + member->wants_replacement, state, strlen(state));
+	}
+	return hash;
 }
 
 uint64_t member_bad_sectors(const struct member *member)

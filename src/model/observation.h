@@ -63,6 +63,8 @@ void observations_free(observation_list *observations);
 
 /* "/dev/sda (model M, serial S, /dev/disk/by-id/X)", safe to print. */
 NEVER_NULL char *disk_description(const struct disk *disk);
+/* Changes with the array's fingerprint, and with any member's state. */
+uint64_t members_fingerprint(const struct array *array);
 uint64_t member_bad_sectors(const struct member *member);
 /* Critical if no redundancy is left; else a warning. */
 enum severity loss_severity(const struct array *array);

@@ -46,13 +46,13 @@ find_event() {
 	[[ $output ]]
 }
 
-# event_names [FILE]: on one line, in order.
+# event_names: those that the receiver has, on one line, in order.
 event_names() {
 	local line names=()
 	while IFS= read -r line; do
 		line=${line#*\"event\":\"}
 		names+=("${line%%\"*}")
-	done <"${1:-$RECEIVER_DIR/bodies}"
+	done <"$RECEIVER_DIR/bodies"
 	echo "${names[*]}"
 }
 
