@@ -26,7 +26,7 @@ static int recall_trial(const struct saved_supers *record, struct way *way, devi
 							   .origin = member->origin,
 							   .super = member->super };
 	}
-	return 0;
+	return way->members.items ? 0 : error_fail(err, "damaged", "the record of the trial is empty");
 }
 
 static int refuse_guess(const struct way *way, struct error *err)

@@ -176,8 +176,9 @@ static void study_claims(const struct rescue_facts *facts, case_list *cases)
 		}
 
 		const struct rescue_case rescue = study_array(facts, claims);
+		case_list *kind = is_on_disk(&rescue) ? cases : &formers;
 
-		*list_add(is_on_disk(&rescue) ? cases : &formers) = rescue;
+		*list_add(kind) = rescue;
 	}
 	list_each (former, &formers)
 		add_former(facts, TAKE(*former),

@@ -95,7 +95,7 @@ static void add_answer(const struct rescue_facts *facts, const struct seating *a
 			   "The members do not all agree, so one may be stale. Leave each out in turn, and "
 			   "compare.");
 	if (rescue->ways.count == 1)
-		rescue->super = claims.items[0].super;
+		rescue->super = way->members.items[0].super;
 	ways_settle_raid0_layout(facts, &rescue->ways);
 }
 

@@ -12,7 +12,7 @@
 #include <fcntl.h>
 #include <libdevmapper.h>
 #include <linux/loop.h>
-#include <sys/file.h>
+#include <sys/file.h> /* NOLINT(readability-duplicate-include): the system's, not ours */
 #include <sys/ioctl.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -26,11 +26,12 @@
 #define MODPROBE_PATIENCE_MS 20000
 #define LOOP_TRIES 16
 
-#define MAPPER_FUNCTIONS(F)                                                                                  \
-	F(dm_log_with_errno_init)                                                                            \
-	F(dm_udev_set_sync_support) F(dm_task_create) F(dm_task_destroy) F(dm_task_set_name)                 \
-		F(dm_task_add_target) F(dm_task_set_cookie) F(dm_task_run) F(dm_task_get_info)               \
-			F(dm_task_get_errno) F(dm_task_update_nodes)
+/* clang-format off */
+#define MAPPER_FUNCTIONS(F) \
+	F(dm_log_with_errno_init) F(dm_udev_set_sync_support) F(dm_task_create) F(dm_task_destroy) \
+	F(dm_task_set_name) F(dm_task_add_target) F(dm_task_set_cookie) F(dm_task_run) \
+	F(dm_task_get_info) F(dm_task_get_errno) F(dm_task_update_nodes)
+/* clang-format on */
 
 LIBRARY(mapper, "libdevmapper.so.1.02.1", "libdevmapper1.02.1", MAPPER_FUNCTIONS);
 
@@ -172,18 +173,25 @@ static int attach_store(const char *directory, uint64_t bytes, loop_list *loops,
 	return attach_file(file, 0, 0, true, loops, err);
 }
 
+static dev_t newest_loop(const loop_list *loops)
+{
+	return loops->count ? loops->items[loops->count - 1].disk.number : 0;
+}
+
 int overlay_create(const struct disk *origin, size_t index, const char *directory, struct disk *overlay,
 		   struct error *err)
 {
-	AUTO(loops_close) loop_list loops = { 0 };
+	AUTO(loops_close) loop_list stores = { 0 };
+	AUTO(loops_close) loop_list images = { 0 };
 	dev_t number = 0;
 
 	TRY(load_mapper(err));
-	TRY(attach_store(directory, BYTES(origin->sectors), &loops, err));
+	TRY(attach_store(directory, BYTES(origin->sectors), &stores, err));
 	if (!origin->number)
-		TRY(loop_attach(origin->path, 0, 0, false, &loops, err));
+		TRY(loop_attach(origin->path, 0, 0, false, &images, err));
 
-	const dev_t below = origin->number ?: loops.items[1].disk.number, store = loops.items[0].disk.number;
+	const dev_t store = newest_loop(&stores), below = origin->number ?: newest_loop(&images);
+
 	const struct phrase table = phrase("%u:%u %u:%u N %d", major(below), minor(below), major(store),
 					   minor(store), CHUNK_SECTORS);
 	const int result =

@@ -71,14 +71,24 @@ start_slow_rebuild() {
 	rescued placed '1 2' data
 }
 
-@test "two members that were made spares find their slots" {
-	stage 5 4 --chunk 64
-	kill_member "${DISKS[1]}"
-	kill_member "${DISKS[3]}"
+@test "two members that mdadm added again as spares find their slots" {
+	stage 6 5 --chunk 64
+	drop md0 "${DISKS[1]}"
+	drop md0 "${DISKS[3]}"
+	md_set md0 sync_action frozen
+	mdadm --quiet /dev/md0 --add-spare "${DISKS[3]}" "${DISKS[1]}"
 	stop_md0
-	superblock "${DISKS[1]}" dev_number=5 role.5=0xffff events=0
-	superblock "${DISKS[3]}" dev_number=4 role.4=0xffff events=0
+	blank --all "${DISKS[0]}" "${DISKS[4]}"
 	rescued placed 1 data
+}
+
+@test "a spare that holds something else does not make a hopeless case look better" {
+	stage 5 4 --chunk 64
+	fill "${DISKS[4]}" 9
+	mdadm --quiet /dev/md0 --add "${DISKS[4]}"
+	stop_md0
+	run -4 mdkeep rescue "${DISKS[@]:0:2}" "${DISKS[4]}"
+	run -4 mdkeep rescue "${DISKS[0]}"
 }
 
 @test "a reshape goes on after two members dropped out of it" {
@@ -223,4 +233,56 @@ start_slow_rebuild() {
 	assert_contains 'RAID5'
 	assert_contains 'LUKS, in which nothing shows the disk order'
 	refute_contains 'Plan 1'
+}
+
+@test "an inactive array that udev began is cleared away, and udev keeps off the overlays" {
+	local disk
+	stage 5 3 --chunk 64
+	kill_member "${DISKS[0]}"
+	kill_member "${DISKS[1]}"
+	stop_md0
+	mdadm_udev_rules all
+	for disk in "${DISKS[@]:0:3}"; do
+		mdadm --incremental --quiet "$disk" || true
+	done
+	file_contains /proc/mdstat inactive
+	rescued forced 1
+}
+
+@test "an array of our own making is inferred with its size" {
+	local size
+	new_array data 10 4 --layout f2 --chunk 64K
+	mkfs.ext4 -q /dev/md/data
+	write_files /dev/md/data 1
+	size=$(md_get /dev/md/data component_size)
+	mdkeep stop data
+	mdadm --zero-superblock "${DISKS[@]:0:4}"
+	rescued inferred 1 data "${DISKS[@]:1:3}"
+	assert_md /dev/md/data component_size "$size"
+}
+
+# inference_reads VARIABLE SIZE: on a RAID5 of three such disks.
+inference_reads() {
+	local a b c before after
+	loop_disk a "$2" && loop_disk b "$2" && loop_disk c "$2"
+	mdadm --create /dev/md0 --quiet --run --assume-clean --level 5 -n 3 --bitmap none "$b" "$c" "$a"
+	mkfs.xfs -q -K -l size=64m /dev/md0 2>/dev/null
+	write_files /dev/md0 1 8
+	stop_md0
+	mdadm --zero-superblock "$a" "$b" "$c"
+	settle
+	count_io before reads "$a" "$b" "$c"
+	run -0 mdkeep rescue "$a" "$b" "$c"
+	count_io after reads "$a" "$b" "$c"
+	assert_contains "Slots: $b $c $a"
+	printf -v "$1" %d $((after - before))
+	losetup --detach "$a" "$b" "$c"
+}
+
+@test "inference reads no more of large disks than of small ones" {
+	local small large
+	inference_reads small 300G
+	inference_reads large 7T
+	echo "reads: $small and $large"
+	((large < small * 5 / 4 && large < 9000))
 }
