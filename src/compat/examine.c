@@ -5,6 +5,7 @@
 #include "compat/words.h"
 #include "format/legacy.h"
 #include "ops/gather.h"
+#include "ops/gather_brief.h"
 #include "sys/probe.h"
 
 #include <endian.h>
@@ -190,7 +191,8 @@ int report_examine(struct session *session)
 		complain("No devices to examine");
 		return EXIT_USAGE;
 	}
-	if (call->operands.count == 0 && gather_scan(&session->context, &scanned, &err) < 0)
+	if (call->operands.count == 0 &&
+	    (call->brief ? gather_scan_briefly : gather_scan)(&session->context, &scanned, &err) < 0)
 		return report_error(&err);
 	/* mdadm goes through a scan backwards, and lists the last array that it met first. */
 	for (size_t i = scanned.count; i-- > 0;)

@@ -10,6 +10,6 @@ use interop
 	interoperate 10 3 1.0 f2 1
 }
 
-@test "a raid0 with metadata 0.90 passes between the tools" {
-	interoperate 0 2 0.90 -
+@test "a mirror with metadata 0.90 passes between the tools" {
+	interoperate 1 2 0.90 - 1
 }

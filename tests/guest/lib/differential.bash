@@ -128,14 +128,15 @@ story_of_failure() {
 # story_of_array LEVEL VERSION: healthy, inactive, and where the level allows it degraded, rebuilding,
 # reshaping and failed.
 story_of_array() {
-	local level=$1 version=$2 members=("$A" "$B" "$C" "$D") options=(--size=8M)
+	local level=$1 version=$2 members=("$A" "$B" "$C" "$D") options=(--size=8M) maker=$TOOL
 	case $level in
 	4 | 5 | 6 | 10) options+=(--chunk=64) ;;
 	0 | linear) options=(--chunk=64) ;;
 	faulty) members=("$B") ;;
 	esac
-	[[ "$level $version" != '0 0.90' ]] || options+=(--layout=dangerous)
-	try -C "$MD" -R -l "$level" -n "${#members[@]}" -e "$version" --assume-clean "${options[@]}" "${members[@]}"
+	# 4.2 refuses to make a raid0 with 0.90, though it runs one.
+	[[ "$level $version" != '0 0.90' ]] || maker=ours
+	record "story.$TOOL" "$maker" -C "$MD" -R -l "$level" -n "${#members[@]}" -e "$version" --assume-clean "${options[@]}" "${members[@]}"
 	result -E "${members[@]}"
 	fill "$MD" 1 1M
 	look_at_all
