@@ -1,0 +1,134 @@
+/* Turning a reshape round: halt it at a stripe of both shapes, stop the array, and assemble it reversed. */
+#include "ops/grow_run.h"
+
+#include "ops/assemble.h"
+#include "ops/gather.h"
+#include "ops/pacer.h"
+#include "sys/disk.h"
+#include "sys/file.h"
+
+static int check_revertible(const struct array *array, struct error *err)
+{
+	struct disk disk;
+
+	TRY(array_check_changeable(array, err));
+	if (!array->reshaping)
+		return with_hint(error_refuse(err, "cannot-revert", "%s is not being reshaped",
+					      printable(array->name).text),
+				 err, "To undo a change that is done, grow the array to its old shape.");
+	disk_by_name(array->node, &disk);
+
+	const struct phrase holder = disk_holder(&disk, NULL);
+
+	if (holder.text[0])
+		return with_hint(error_busy(err, "%s is %s, and has to be stopped for a moment",
+					    array->device, holder.text),
+				 err, "Release it first. The reshape goes on meanwhile.");
+	if (array->state == ARRAY_READ_ONLY)
+		return with_hint(
+			error_refuse(err, "read-only", "%s is read-only", printable(array->name).text), err,
+			"Make it writable first: mdkeep mdadm --readwrite %s", array->device);
+	return 0;
+}
+
+/* Without a record of where it started, it goes back to the shape that the reshape came from. */
+static void aim_back(const struct array *array, bool has_job, struct grow_job *job)
+{
+	const struct goal forward = job->goal;
+
+	job->array = array->uuid;
+	job->goal = has_job ? job->origin
+			    : (struct goal){ .shape = array->shape,
+					     .data_offset = OFFSET_AUTO,
+					     .consistency = array->consistency,
+					     .degraded = true };
+	job->origin = has_job ? forward : job->goal;
+	job->before = array->new_shape;
+	job->after = array->shape;
+	job->resize_fs = false;
+	/* A RAID0 on its way to more disks has a parity slot that will never be whole. */
+	if (!has_job && array_redundancy(array, NULL) == 0 && array_count(array, MEMBER_REBUILDING) &&
+	    array->new_shape.disks > array->shape.disks &&
+	    slot_is_only_parity(&array->shape, array->shape.disks - 1))
+		job->goal.shape = (struct shape){ LEVEL_RAID0, 0, array->shape.chunk_sectors,
+						  shape_data_disks(&array->shape) };
+}
+
+static int restart(struct context *context, const struct array *array, const char *backup, bool reversed,
+		   struct error *err)
+{
+	struct assemble_request request = {
+		.target = array_path(array),
+		.uuid = array->uuid,
+		.options = { .degraded = true,
+			     .restart = { .backup_file = backup, .revert = reversed, .hold = true } },
+	};
+
+	list_each (member, &array->members)
+		if (!member_is_out(member) && !member->disk.gone)
+			strings_add(&request.devices, member->disk.path);
+
+	const int result = op_assemble(context, &request, err);
+
+	strings_free(&request.devices);
+	return result;
+}
+
+static int turn_round(struct context *context, const struct array *array, const struct grow_job *job,
+		      struct error *err)
+{
+	AUTO(turn_end) struct turn turn = { 0 };
+	const struct phrase backup = grow_backup_path(&array->uuid, job);
+	const sig_atomic_t never = 0;
+	const struct pacing pacing = { .backup_path = backup.text,
+				       .until_revertible = true,
+				       .interrupted = &never };
+	struct ui silent = { 0 };
+	AUTO(context_free) struct context quiet = { .ui = &silent, .config_source = context->config_source };
+	struct error second;
+
+	if (level_has_parity(array->shape.level))
+		TRY(pacer_run(array->node, &pacing, err));
+	TRY(turn_begin(context, &turn, err));
+	TRY(op_stop(&quiet, array->node, err));
+	if (restart(&quiet, array, backup.text, true, err) == 0)
+		return grow_job_store(job, NULL, err);
+	if (restart(&quiet, array, backup.text, false, &second) < 0)
+		error_add_line(err, "and it could not be started again: %s", second.message);
+	return -EIO;
+}
+
+int op_grow_revert(struct context *context, const char *word, enum grow_outcome *outcome, struct error *err)
+{
+	AUTO(array_free) struct array array = { 0 };
+	AUTO(grow_job_free) struct grow_job job = { 0 };
+	AUTO(plan_free) struct plan plan = { 0 };
+	AUTO_CLOSE int post = -1;
+	struct error later;
+
+	*outcome = GROW_NOTHING;
+	TRY(gather_array(word, &array, err));
+	TRY(check_revertible(&array, err));
+	aim_back(&array, grow_job_read(&array.uuid, &job, &later) == 0, &job);
+	plan_about(&plan, &array);
+	plan_begin(&plan, "grow", "Turn the reshape of %s round", printable(array.name).text);
+	step_describe(plan_stop_node(&plan, array.node), "Halt the reshape, and stop the array");
+	step_describe(plan_add(&plan, STEP_START), "Reverse the reshape in its superblocks, and start it");
+	notice_add(&plan.notes, "after", NULL, "After: %s.", shape_words(&job.goal.shape).text);
+	if (context->ui->show_plan)
+		context->ui->show_plan(context->ui, &plan);
+	if (context->dry_run)
+		return 0;
+	TRY(post = helper_relieve(&array.uuid, err));
+
+	const int result = turn_round(context, &array, &job, err);
+
+	close_fd(&post);
+	if (result < 0) {
+		helper_start(&array.uuid, &later);
+		return result;
+	}
+	if (context->ui->done)
+		context->ui->done(context->ui, &plan, 0);
+	return helper_hand_over(&array.uuid, outcome, err);
+}

@@ -1,0 +1,258 @@
+#include "ops/resume.h"
+
+#include "base/units.h"
+#include "ops/backup_file.h"
+#include "ops/grow_run.h"
+#include "sys/md.h"
+#include "sys/sysfs.h"
+
+#include <fcntl.h>
+
+#define DIRTY_DEGRADED "/sys/module/md_mod/parameters/start_dirty_degraded"
+/* mdadm's file says nothing of the reshape that it belongs to but the time. */
+#define MDADM_BACKUP_BEFORE ((int64_t)(2 * HOUR))
+#define MDADM_BACKUP_AFTER ((int64_t)(10 * MINUTE))
+
+struct source {
+	struct phrase path;
+	uint64_t header_sector; /* not 0 on a member */
+};
+
+typedef LIST(struct source) source_list;
+
+static void sources_free(source_list *sources)
+{
+	list_clear(sources);
+}
+
+static void add_source(source_list *sources, const char *path, uint64_t header_sector)
+{
+	AUTO_FREE char *real = path && path[0] ? realpath(path, NULL) : NULL;
+
+	list_each (source, sources)
+		if (path && streq(source->path.text, real ?: path))
+			return;
+	if (path && path[0])
+		*list_add(sources) = (struct source){ phrase("%s", real ?: path), header_sector };
+}
+
+static source_list list_sources(const char *named, const struct roll *roll)
+{
+	const struct super *freshest = roll->freshest;
+	AUTO(grow_job_free) struct grow_job job = { 0 };
+	source_list sources = { 0 };
+	struct error ignored;
+
+	add_source(&sources, named, 0);
+	add_source(&sources, grow_post_read(&freshest->uuid).backup_path.text, 0);
+	if (grow_job_read(&freshest->uuid, &job, &ignored) == 0)
+		add_source(&sources, job.backup_path.text, 0);
+	add_source(&sources, grow_usual_backup(&freshest->uuid).text, 0);
+	/* Without a file, mdadm keeps the first stripes at the end of the new members. */
+	list_each (candidate, &roll->candidates)
+		if (candidate->slot >= (int)freshest->shape.disks &&
+		    freshest->used_sectors > SECTORS(BACKUP_HEADER_BYTES))
+			add_source(&sources, candidate->device->disk.path,
+				   candidate->super->data_offset + freshest->used_sectors -
+					   SECTORS(BACKUP_HEADER_BYTES));
+	return sources;
+}
+
+static device_list copy_members(const struct roll *roll)
+{
+	device_list copies = { 0 };
+
+	list_each (candidate, &roll->candidates) {
+		struct device *copy = list_add(&copies);
+
+		*copy = *candidate->device;
+		list_detach(&copy->supers);
+		list_detach(&copy->contents);
+	}
+	return copies;
+}
+
+struct attempt {
+	device_list devices;
+	notice_list notices;
+	struct restart *restart;
+};
+
+static void attempt_free(struct attempt *attempt)
+{
+	devices_free(&attempt->devices);
+	notices_free(&attempt->notices);
+	free(TAKE(attempt->restart));
+}
+
+static int try_with(const struct assemble_options *options, const struct roll *roll,
+		    const struct backup_file *file, const char *trouble, struct attempt *attempt,
+		    struct error *err)
+{
+	struct restart_options strict = options->restart;
+
+	attempt_free(attempt);
+	attempt->devices = copy_members(roll);
+	strict.without_backup &= !file;
+
+	const struct restart_facts facts = { &attempt->devices, roll->freshest->uuid,
+					     file ? &file->header : NULL, trouble,
+					     options->mode == START_READ_ONLY };
+
+	TRY(restart_prepare(&strict, &facts, &attempt->restart, &attempt->notices, err));
+	if (!file || !attempt->restart)
+		return 0;
+	attempt->restart->backup_path = file->path;
+	return backup_verify(file, attempt->restart, err);
+}
+
+static int try_source(const struct assemble_options *options, const struct roll *roll,
+		      const struct source *source, struct attempt *attempt, struct error *err)
+{
+	AUTO(backup_close) struct backup_file file = NO_BACKUP_FILE;
+	const int64_t updated = roll->freshest->updated;
+
+	TRY(backup_open(&file, source->path.text, source->header_sector, roll->freshest, err));
+	if (!file.header.is_ours && !streq(getenv("MDADM_GROW_ALLOW_OLD") ?: "", "1") &&
+	    (file.header.time < updated - MDADM_BACKUP_BEFORE ||
+	     file.header.time > updated + MDADM_BACKUP_AFTER))
+		return error_refuse(err, "bad-backup",
+				    "its time is far from the array's; MDADM_GROW_ALLOW_OLD=1 takes it");
+	if (try_with(options, roll, &file, NULL, attempt, err) == 0) {
+		if (attempt->restart)
+			attempt->restart->backup_is_member = source->header_sector;
+		return 0;
+	}
+	return streq(err->code, "needs-backup")
+		       ? error_refuse(err, "bad-backup", "it is of another moment or reshape")
+		       : -EPERM;
+}
+
+static int prepare(const struct assemble_options *options, const struct roll *roll, struct attempt *attempt,
+		   struct error *err)
+{
+	AUTO(sources_free) source_list sources = { 0 };
+	AUTO(text_free) struct text trouble = { 0 };
+
+	if (level_has_parity(roll->freshest->shape.level))
+		sources = list_sources(options->restart.backup_file, roll);
+	list_each (source, &sources) {
+		if (try_source(options, roll, source, attempt, err) == 0)
+			return 0;
+		if (streq(err->code, "needs-writing") || streq(err->code, "cannot-revert") ||
+		    streq(err->code, "not-reshaping"))
+			return -EPERM;
+		if (!source->header_sector)
+			text_addf(&trouble, "%s%s: %s", trouble.length ? "; " : "",
+				  printable(source->path.text).text, err->message);
+	}
+	*err = (struct error){ 0 };
+	TRY(try_with(options, roll, NULL, text_string(&trouble), attempt, err));
+	if (attempt->restart && options->restart.backup_file)
+		attempt->restart->backup_path = sources.count ? sources.items[0].path : (struct phrase){ 0 };
+	return 0;
+}
+
+static bool is_running(const struct assemble_facts *facts)
+{
+	list_each (array, facts->names->arrays)
+		if (uuid_equal(&array->uuid, &facts->uuid) && array->state != ARRAY_INACTIVE)
+			return true;
+	return false;
+}
+
+static void drop_warning(struct plan *plan, const char *code)
+{
+	for (size_t i = plan->warnings.count; i-- > 0;) {
+		struct notice *warning = &plan->warnings.items[i];
+
+		if (!streq(warning->code, code))
+			continue;
+		free(warning->message);
+		free(warning->command);
+		list_remove(&plan->warnings, i);
+	}
+}
+
+int resume_plan(const struct assemble_options *options, const struct assemble_facts *facts, struct plan *plan,
+		struct error *err)
+{
+	if (is_running(facts) || (!options->restart.revert && !restart_applies(facts->devices, &facts->uuid)))
+		return plan_assemble(options, facts, plan, err);
+
+	AUTO(roll_free) struct roll roll = roll_call(facts->devices, &facts->uuid);
+	AUTO(attempt_free) struct attempt attempt = { 0 };
+	struct assemble_facts mended = *facts;
+
+	if (roll.freshest)
+		TRY(prepare(options, &roll, &attempt, err));
+	if (!attempt.restart)
+		return plan_assemble(options, facts, plan, err);
+	/* No helper starts before the real root is up, and there may be nothing to start one then. */
+	if (in_initramfs() && move_guards_itself(&attempt.restart->move) && !attempt.restart->is_held)
+		attempt.restart->is_paced = false;
+	mended.devices = &attempt.devices;
+	mended.kernel_starts_dirty_degraded |= attempt.restart->may_start_dirty;
+	TRY(plan_assemble(options, &mended, plan, err));
+	if (attempt.restart->may_start_dirty)
+		drop_warning(plan, "dirty-degraded");
+	list_each (notice, &attempt.notices)
+		notice_add(streq(notice->code, "backup-lost") ? &plan->warnings : &plan->notes, notice->code,
+			   NULL, "%s", notice->message);
+	if (notices_have(&attempt.notices, "backup-lost"))
+		plan_raise_risk(plan, RISK_DATA);
+	restart_amend(attempt.restart, &attempt.devices, plan);
+	plan->restart = TAKE(attempt.restart);
+	return 0;
+}
+
+/* The kernel has one switch for all arrays, and reads it as an array starts. */
+static int run_dirty(struct context *context, const struct plan *plan, struct error *err)
+{
+	TRY(md_load(plan->subject.level, err));
+	if (md_parameter_is_set("md_mod", "start_dirty_degraded"))
+		return context_run(context, plan, err);
+	sysfs_write(AT_FDCWD, DIRTY_DEGRADED, "1");
+
+	const int result = context_run(context, plan, err);
+
+	sysfs_write(AT_FDCWD, DIRTY_DEGRADED, "0");
+	return result;
+}
+
+static int hand_over(const struct plan *plan, struct error *err)
+{
+	const struct restart *restart = plan->restart;
+	const struct uuid *uuid = &plan->subject.uuid;
+
+	if (restart && (restart->is_paced || restart->is_held)) {
+		TRY(grow_post_note_backup(uuid, restart->backup_is_member ? "" : restart->backup_path.text,
+					  err));
+		return restart->is_held || in_initramfs() ? 0 : helper_start(uuid, err);
+	}
+	if (in_initramfs())
+		return 0;
+
+	AUTO(strings_free) string_list keys = grow_keys();
+
+	if (!strings_contain(&keys, grow_key(uuid).text))
+		return 0;
+	TRY(grow_post_note_backup(uuid, "", err));
+	return helper_start(uuid, err);
+}
+
+int resume_run(struct context *context, const struct plan *plan, struct error *err)
+{
+	const struct restart *restart = context->dry_run ? NULL : plan->restart;
+	struct error trouble;
+
+	if (restart && restart->lost.length)
+		TRY(backup_restore(restart, err));
+	TRY(restart && restart->may_start_dirty ? run_dirty(context, plan, err)
+						: context_run(context, plan, err));
+	if (!context->dry_run && plan->steps.count && hand_over(plan, &trouble) < 0)
+		context_notice(context, "grow-stalled",
+			       phrase("mdkeep grow %s --continue", plan->subject.node).text,
+			       "Its grow stands still: %s.", trouble.message);
+	return 0;
+}
