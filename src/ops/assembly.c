@@ -1,6 +1,7 @@
 #include "ops/assembly.h"
 
 #include "ops/gather.h"
+#include "ops/resume.h"
 #include "sys/md.h"
 
 static bool fits_request(const struct super *super, const struct assemble_request *request)
@@ -124,7 +125,7 @@ int assembly_plan(struct context *context, const struct assembly_order *order, s
 	    (context->dry_run || md_load(LEVEL_RAID0, &ignored) == 0))
 		facts.kernel_has_raid0_layout = md_parameter_is_set("raid0", "default_layout");
 	TRY(choose_wish(context, order, &facts, err));
-	return plan_assemble(&order->options, &facts, plan, err);
+	return resume_plan(&order->options, &facts, plan, err);
 }
 
 static void apply_sysfs_lines(struct context *context, const struct subject *subject)
@@ -148,7 +149,7 @@ static void apply_sysfs_lines(struct context *context, const struct subject *sub
 
 int assembly_run(struct context *context, const struct plan *plan, struct error *err)
 {
-	TRY(context_run(context, plan, err));
+	TRY(resume_run(context, plan, err));
 	if (!context->dry_run && plan->steps.count)
 		apply_sysfs_lines(context, &plan->subject);
 	return 0;
