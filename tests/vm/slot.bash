@@ -12,6 +12,8 @@ open_lock() {
 # for a free slot, so that nobody overtakes.
 take_slot() {
 	local count queue slot i lock
+	# A story of several short boots can take one slot for them all, one boot at a time.
+	[[ ! ${MDKEEP_SLOT:-} ]] || return 0
 	count=$(nproc)
 	mkdir -m 1777 "$SLOTS" 2>/dev/null || true
 	open_lock queue queue
