@@ -7,6 +7,7 @@
 #include "ops/scrub_follow.h"
 #include "state/monitor.h"
 #include "sys/clock.h"
+#include "sys/json_read.h"
 
 #include <signal.h>
 
@@ -113,6 +114,18 @@ static int order(struct job *job, const struct scrub_request *request, struct er
 	return result;
 }
 
+/* The text needs no "Done", which would read as if the scrub were. */
+static void note_done(struct call *call)
+{
+	json_each (plan, json_at(call->json, "plans")) {
+		if (!json_item(json_at(plan, "steps"), 0))
+			continue;
+		json_set_bool(plan, "done", true);
+		json_set_bool(call->json, "changed", true);
+	}
+	monitor_poke();
+}
+
 static void on_progress(void *call, const struct scrub_status *status)
 {
 	struct progress progress = scrub_progress_of(status);
@@ -187,9 +200,7 @@ static int set_going(struct call *call, enum scrub_order wanted, const char *con
 							      : "There is no array to scrub.\n");
 	if (call->context.dry_run)
 		return ordered;
-	if (call->json)
-		json_set_bool(call->json, "changed", job.statuses.count > 0);
-	monitor_poke();
+	note_done(call);
 	if (option_given(call, "wait")) {
 		const int outcome = wait_for_end(&job, ordered < 0 ? &later : err);
 
@@ -223,7 +234,7 @@ static int halt(struct call *call, enum scrub_order wanted, struct error *err)
 	TRY(order(&job, &(struct scrub_request){ .order = wanted }, err));
 	if (call->context.dry_run)
 		return 0;
-	monitor_poke();
+	note_done(call);
 	job_show(&job);
 	return 0;
 }

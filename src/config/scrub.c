@@ -1,9 +1,11 @@
 #include "config/scrub.h"
 
 #include "base/units.h"
+#include "sys/file.h"
 
 #include <ctype.h>
 #include <strings.h>
+#include <unistd.h>
 
 #define MONTH (30 * DAY)
 #define YEAR (365 * DAY)
@@ -20,6 +22,7 @@ static int parse_every(const char *value, void *policy, struct error *err)
 	uint64_t *every = &((struct scrub_policy *)policy)->every_seconds;
 	uint64_t seconds;
 
+	((struct scrub_policy *)policy)->is_chosen = true;
 	array_each (period, periods) {
 		if (strcasecmp(value, period->word) == 0) {
 			*every = period->seconds;
@@ -68,7 +71,7 @@ static int parse_window(const char *value, void *policy, struct error *err)
 	return 0;
 }
 
-static const struct scrub_policy default_policy = { MONTH, { 1 * 60, 6 * 60 } };
+static const struct scrub_policy default_policy = { .every_seconds = MONTH, .window = { 1 * 60, 6 * 60 } };
 
 static const struct settings_section scrub_section = {
 	.name = "scrub",
@@ -78,10 +81,38 @@ static const struct settings_section scrub_section = {
 };
 SETTINGS_SECTION(scrub_section);
 
+/* As Debian's checkarray reads it: the last assignment counts. */
+static bool autocheck_is_on(void)
+{
+	AUTO(text_free) struct text text = { 0 };
+	bool is_on = false;
+	struct error ignored;
+
+	file_read("/etc/default/mdadm", SETTINGS_MAX_BYTES, &text, &ignored);
+	for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {
+		const char *value = after_prefix(string_trim(line), "AUTOCHECK=");
+
+		if (value)
+			is_on = strspn(value + strspn(value, "\"'"), "YyTt1") > 0;
+	}
+	return is_on;
+}
+
+static bool mdadm_schedules_checks(void)
+{
+	if (access("/etc/systemd/system/mdmonitor.service.wants/mdcheck_start.timer", F_OK) == 0)
+		return true;
+	return access("/usr/share/mdadm/checkarray", X_OK) == 0 && access("/etc/cron.d/mdadm", F_OK) == 0 &&
+	       access("/usr/sbin/cron", X_OK) == 0 && autocheck_is_on();
+}
+
 struct scrub_policy scrub_policy_for(const struct settings *settings, const struct array *array)
 {
 	struct scrub_policy policy;
 
 	settings_fill(settings, &scrub_section, array, &policy);
+	policy.left_to_mdadm = !policy.is_chosen && mdadm_schedules_checks();
+	if (policy.left_to_mdadm)
+		policy.every_seconds = 0;
 	return policy;
 }

@@ -6,6 +6,8 @@
 struct scrub_policy {
 	uint64_t every_seconds; /* 0 for never */
 	struct window window;
+	bool is_chosen;     /* the admin gave the period */
+	bool left_to_mdadm; /* and if not, why it is never */
 };
 
 bool window_is_open(const struct window *window, const struct moment *now);

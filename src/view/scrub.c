@@ -73,7 +73,8 @@ static struct phrase schedule_text(const struct scrub_status *status, const stru
 					  window_text(&policy->window).text);
 
 	if (!next)
-		return phrase("never");
+		return phrase(policy->left_to_mdadm ? "left to mdadm's own, since mdkeep.conf gives no period"
+						    : "never");
 	if (status->scrub.pass.state != PASS_NONE)
 		return rule;
 	if (next > now)
@@ -206,6 +207,7 @@ json_object *json_scrub(const struct scrub_status *status, const struct scrub_po
 	schedule = json_set_object(object, "schedule");
 	json_set_u64_if(schedule, "every_seconds", policy->every_seconds, policy->every_seconds);
 	json_set_text(schedule, "window", window_text(&policy->window).text);
+	json_set_bool(schedule, "left_to_mdadm", policy->left_to_mdadm);
 	json_set_time(schedule, "next_due", schedule_next(scrub, policy, now));
 	json_set_bool(schedule, "overdue", schedule_is_overdue(scrub, policy, now));
 	return object;
