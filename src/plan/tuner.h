@@ -50,9 +50,11 @@ struct sync_control {
 	bool used_elsewhere;  /* it was on the disks, not the array */
 	uint64_t patience_ms; /* of quiet, before the sync is let go */
 	uint64_t released_ms;
+	uint64_t flurry_ms; /* the last work that was too short to be load, if a hold was wasted on such */
 
 	uint64_t limit; /* 0 unless it is held back */
 	uint64_t held_ms;
+	uint64_t cause_ms; /* when the load began that it is held for */
 	uint64_t held_sectors;
 };
 

@@ -24,6 +24,11 @@
 /* Forgiven at every look, so that superblock updates and probes never add up to a load. */
 #define FORGIVEN_SECTORS 4
 
+/* After a hold for nothing, only work that lasts is taken for load, until the flurries stop. */
+#define LONGEST_FLURRY_MS 1000
+#define FLURRY_MEMORY_MS 60000
+#define FLURRY_PATIENCE_MS 1500
+
 #define LEAST_PATIENCE_MS 3000
 #define MOST_PATIENCE_MS 7000
 #define PATIENCE_MEMORY_MS 30000
@@ -98,30 +103,45 @@ static void measure_disks(struct sync_control *sync, const struct array_load *lo
 	sync->measured_ms = now;
 }
 
+/* A flurry, such as udev's probe or a journal commit, is over before holding back does any good. */
+static bool is_load(const struct sync_control *sync, uint64_t foreign_sectors, uint64_t now)
+{
+	const uint64_t lasted_ms = now - sync->stirred_ms;
+
+	if (sync->limit)
+		return lasted_ms >= HELD_LOOK_MS / 2;
+	if (sync->flurry_ms && now - sync->flurry_ms < FLURRY_MEMORY_MS)
+		return lasted_ms >= LONGEST_FLURRY_MS;
+	return sync->stirred_requests >= CLEAR_USE_REQUESTS || foreign_sectors >= CLEAR_USE_SECTORS ||
+	       lasted_ms >= CLEAR_USE_MS;
+}
+
 static void watch_load(const struct tuning *tuning, bool is_new_sync)
 {
 	const struct array_load *load = &tuning->input->load;
 	const struct tuned_array *state = tuning->state;
 	struct sync_control *sync = &tuning->state->sync;
-	const uint64_t since = tuning->host->now_ms - state->seen_ms;
-	const uint64_t elapsed_ms = state->seen_ms && since < STALE_MS ? MAX(since, 1) : 0;
+	const uint64_t now = tuning->host->now_ms;
+	const uint64_t since = now - state->seen_ms;
+	const uint64_t elapsed_ms = !is_new_sync && since < STALE_MS ? MAX(since, 1) : 0;
 	const uint64_t writes = elapsed_ms ? load->writes - state->writes : 0;
 	const uint64_t reads = elapsed_ms ? load->requests - state->requests - writes : 0;
 	const uint64_t requests = READ_WEIGHT * reads + writes + load->in_flight;
-	const uint64_t foreign = watch_disks(sync, load, is_new_sync ? 0 : elapsed_ms);
-	const uint64_t now = tuning->host->now_ms;
+	const uint64_t foreign = watch_disks(sync, load, elapsed_ms);
+	const bool is_stirring = requests || foreign;
 
 	measure_disks(sync, load, now, is_new_sync);
-	if (!requests && !foreign) {
-		/* Two looks in quick succession prove no pause. */
-		if (!elapsed_ms || elapsed_ms >= FREE_LOOK_MS / 2)
-			sync->stirred_ms = sync->stirred_requests = 0;
-		return;
+	/* Two looks in quick succession prove no pause. */
+	if (!elapsed_ms || (!is_stirring && elapsed_ms >= FREE_LOOK_MS / 2)) {
+		if (sync->stirred_ms && now - sync->flurry_ms < FLURRY_MEMORY_MS)
+			sync->flurry_ms = sync->used_ms < sync->stirred_ms ? now : 0;
+		sync->stirred_ms = sync->stirred_requests = 0;
 	}
-	sync->stirred_ms = sync->stirred_ms && elapsed_ms ? sync->stirred_ms : now;
+	if (!is_stirring)
+		return;
+	sync->stirred_ms = sync->stirred_ms ?: now;
 	sync->stirred_requests += requests;
-	if (sync->stirred_requests >= CLEAR_USE_REQUESTS || foreign >= CLEAR_USE_SECTORS ||
-	    now - sync->stirred_ms >= CLEAR_USE_MS) {
+	if (is_load(sync, foreign, now)) {
 		sync->used_ms = now;
 		sync->used_elsewhere = !requests;
 	}
@@ -199,6 +219,7 @@ static void hold_back(const struct tuning *tuning, struct speed_bounds bounds)
 
 		sync->patience_ms = came_back ? MOST_PATIENCE_MS : LEAST_PATIENCE_MS;
 		sync->held_ms = now;
+		sync->cause_ms = sync->stirred_ms;
 		sync->held_sectors = tuning->input->load.position_sectors;
 	}
 	sync->limit = MIN(MAX(eased, floor), bounds.most);
@@ -206,13 +227,21 @@ static void hold_back(const struct tuning *tuning, struct speed_bounds bounds)
 	tuning_set(tuning, KNOB_SYNC_MAX, sync->limit, why.text);
 }
 
+static bool was_flurry(const struct sync_control *sync)
+{
+	return sync->used_ms < sync->cause_ms + LONGEST_FLURRY_MS;
+}
+
 static void let_go(const struct tuning *tuning, struct speed_bounds bounds, const char *why)
 {
 	struct sync_control *sync = &tuning->state->sync;
 	const uint64_t least = bounds.least ?: MIN(tuning->host->sync_min, bounds.most);
 
-	if (TAKE(sync->limit))
+	if (sync->limit && was_flurry(sync))
+		sync->flurry_ms = tuning->host->now_ms;
+	else if (sync->limit)
 		sync->released_ms = tuning->host->now_ms;
+	sync->limit = 0;
 	tuning_set(tuning, KNOB_SYNC_MAX, bounds.most, why);
 	if (least == tuning->host->sync_min)
 		tuning_restore(tuning, KNOB_SYNC_MIN, why);
@@ -227,8 +256,10 @@ static void steer(const struct tuning *tuning)
 	const uint64_t now = tuning->host->now_ms;
 	struct speed_bounds bounds = speed_bounds(tuning->host, &tuning->input->policy);
 	const bool on_trial = now - sync->started_ms < TRIAL_MS && !sync->disk_speed;
-	const bool in_use =
-		sync->used_ms && now - sync->used_ms < (sync->limit ? sync->patience_ms : HELD_LOOK_MS);
+	const uint64_t patience_ms = !sync->limit       ? HELD_LOOK_MS
+				     : was_flurry(sync) ? FLURRY_PATIENCE_MS
+							: sync->patience_ms;
+	const bool in_use = sync->used_ms && now - sync->used_ms < patience_ms;
 
 	if (!tuning_may_set(tuning, KNOB_SYNC_MIN))
 		bounds.least = MIN(minimum->value, bounds.most);
@@ -264,10 +295,10 @@ void tune_sync(const struct tuning *tuning)
 		sync->started_ms = tuning->host->now_ms;
 		sync->limit = 0;
 	}
-	watch_load(tuning, is_new);
 	if (action == SYNC_IDLE) {
 		stand_aside(tuning, input->policy.off ? "tuning has ended" : "no sync is running");
 	} else {
+		watch_load(tuning, is_new);
 		if (tuning_may_set(tuning, KNOB_SYNC_MAX))
 			steer(tuning);
 		else

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "sys/clock.h"
 #include "sys/file.h"
+#include "sys/process.h"
 
 #include <fcntl.h>
 #include <linux/aio_abi.h>
@@ -19,7 +20,6 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 /* How long one device may keep a thread from the others. Opening a device and queueing a read can block. */
@@ -224,20 +224,6 @@ static _Noreturn void run_child(struct batch *batch, int done_fd)
 	}
 }
 
-/* The child is still ending, so it is the earlier ones that can be collected without a wait. */
-static void reap_later(pid_t child)
-{
-	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-	static LIST(pid_t) ending;
-
-	pthread_mutex_lock(&lock);
-	for (size_t i = ending.count; i-- > 0;)
-		if (waitpid(ending.items[i], NULL, WNOHANG) != 0)
-			list_remove(&ending, i);
-	*list_add(&ending) = child;
-	pthread_mutex_unlock(&lock);
-}
-
 static bool await_hangup(int fd, uint64_t timeout_ms)
 {
 	const uint64_t deadline = clock_ms() + timeout_ms;
@@ -266,7 +252,7 @@ static int read_in_child(struct batch *batch, uint64_t timeout_ms)
 		return negative_errno(fork_error);
 	if (!await_hangup(done, timeout_ms))
 		kill(child, SIGKILL);
-	reap_later(child);
+	process_reap_later(child);
 	return 0;
 }
 
