@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "ops/gather.h"
+#include "ops/grow.h"
 #include "ops/members.h"
 #include "plan/incremental.h"
 #include "state/paths.h"
@@ -78,13 +79,14 @@ int hotplug_wake(struct context *context, const char *node, struct error *err)
 {
 	AUTO(array_free) struct array array = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
-	struct phrase state;
 
 	/* In a boot image nothing may be written yet: the system may be about to resume from hibernation. */
-	if (md_get(node, "array_state", &state) < 0 || !streq(state.text, "read-auto") || in_initramfs())
+	if (in_initramfs())
 		return 0;
 	TRY(gather_node(node, &array, err));
-	if (array.frozen || array_work_due(&array) == SYNC_IDLE)
+	if (!context->dry_run)
+		grow_take_up(&array);
+	if (array.state != ARRAY_READ_AUTO || array.frozen || array_work_due(&array) == SYNC_IDLE)
 		return 0;
 	plan_begin(&plan, "incremental", "Let %s go on with its %s", printable(array.name).text,
 		   sync_action_name(array_work_due(&array)));

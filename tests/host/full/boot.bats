@@ -12,42 +12,73 @@ setup_file() {
 	in_root sh -c 'dpkg -i /var/tmp/*.deb && rm /var/tmp/*.deb'
 	printf '#!/bin/sh\necho "$@" >>/run/alerts\n' >"$ROOT/usr/local/sbin/alert"
 	chmod +x "$ROOT/usr/local/sbin/alert"
+	# So that no reshape ends before a script has seen it go on.
+	echo 'dev.raid.speed_limit_max = 1000' >"$ROOT/etc/sysctl.d/slow.conf"
+	mkdir -p "$ROOT/etc/mdkeep/mdkeep.conf.d"
+	printf '[tune]\nmode = off\n[scrub]\nevery = never\n' >"$ROOT/etc/mdkeep/mdkeep.conf.d/test.conf"
 	echo "PROGRAM /usr/local/sbin/alert" >>"$ROOT/etc/mdadm/mdadm.conf"
 	for tool in initramfs-tools dracut; do boot_image $tool $tool; done
 	export ROOT RELEASE
 }
 
-# machine_with mirror|lvm: a copy of a machine whose root is on RAID1, or on LVM over RAID6 with one disk to spare.
+# One boot makes the disks of four machines: a mirror and LVM over RAID6, and each again while it grows by a disk.
+# The mirror, on its way to RAID5, is stopped; the RAID6 loses its power.
+make_disks() {
+	machine_create --disks 5x420M,9x224M --timeout 900
+	pack_tree
+	machine_boot_until_cut -e "UUID=$ARRAY_UUID" <<-'END'
+		export DM_DISABLE_UDEV=1
+		copy_root() { dd if=/out/root.img of=$1 bs=4M conv=sparse oflag=direct status=none; }
+		mirror() {
+			mdkeep create root --level 1 --uuid $UUID --assume-clean --yes "${DISKS[@]:$1:2}"
+			copy_root /dev/md127
+		}
+		lvm_on_raid6() {
+			mdkeep create root --level 6 --chunk 64K --uuid $UUID --assume-clean --yes "${DISKS[@]:$1:4}"
+			vgcreate -q --devices /dev/md127 system /dev/md127
+			lvcreate -q --devices /dev/md127 -y -Zn -n root -L 400M system
+			copy_root /dev/mapper/system-root
+			dmsetup remove --noudevsync system-root
+		}
+		is_under_way() { (($(md_get md127 reshape_position) > 40000)); }
+		grow_a_little() {
+			sync_speed 4000
+			mdkeep grow md127 --level $1 --add "${DISKS[$2]}" --yes
+			wait_until -t 90 is_under_way
+		}
+		mirror 0
+		mdkeep stop root
+		lvm_on_raid6 5
+		mdkeep stop root
+		mirror 2
+		grow_a_little 5 4
+		mdkeep stop root
+		rm -rf /var/lib/mdkeep/*
+		lvm_on_raid6 9
+		grow_a_little 6 13
+		power_cut
+	END
+	rm "$MACHINE_OUT/root.img"
+	mv "$MACHINE" "$BATS_FILE_TMPDIR/disks"
+}
+
+# machine_with mirror|lvm|mirror-growing|lvm-growing [ABSENT]: without its last ABSENT disks.
 machine_with() {
-	local model=$BATS_FILE_TMPDIR/$1
-	DISKS_SPEC=2x420M WORDS=''
-	[[ $1 == mirror ]] || DISKS_SPEC=5x224M WORDS=rd.lvm.vg=system
-	machine_create --disks $DISKS_SPEC --timeout 600
-	if [[ ! -d $model ]]; then
-		pack_tree
-		machine_boot -e "LAYOUT=$1" -e "UUID=$ARRAY_UUID" <<-'END'
-			if [[ $LAYOUT == mirror ]]; then
-				mdkeep create root --level 1 --uuid $UUID --assume-clean --yes "${DISKS[@]}"
-				target=/dev/md/root
-			else
-				mdkeep create root --level 6 --chunk 64K --uuid $UUID --assume-clean --yes "${DISKS[@]:0:4}"
-				export DM_DISABLE_UDEV=1
-				vgcreate -q system /dev/md127
-				lvcreate -q -y -Zn -n root -L 400M system
-				target=/dev/mapper/system-root
-			fi
-			dd if=/out/root.img of=$target bs=1M conv=sparse oflag=direct status=none
-			[[ $LAYOUT == mirror ]] || vgchange -q -an
-			mdkeep stop root
-		END
-		rm "$MACHINE_OUT/root.img"
-		cp -a "$MACHINE" "$model"
-	fi
-	cp "$model"/disk* "$MACHINE/"
+	local -A layouts=([mirror]='0 2 420M' [mirror-growing]='2 3 420M' [lvm]='5 4 224M' [lvm-growing]='9 5 224M')
+	local first count size i
+	read -r first count size <<<"${layouts[$1]}"
+	count=$((count - ${2:-0}))
+	[[ -d $BATS_FILE_TMPDIR/disks ]] || make_disks
+	machine_create --disks "${count}x$size" --timeout 600
+	for ((i = 0; i < count; i++)); do
+		cp "$BATS_FILE_TMPDIR/disks/disk$((first + i)).raw" "$MACHINE/disk$i.raw"
+	done
+	WORDS=''
+	[[ $1 != lvm* ]] || WORDS=rd.lvm.vg=system
 }
 
 boot() {
-	debian_boot "$BATS_FILE_TMPDIR/$1" "$WORDS ${2:-}" "${@:3}"
+	debian_boot "$BATS_FILE_TMPDIR/$1" "$WORDS ${2:-}"
 }
 
 assert_left_clean() {
@@ -72,37 +103,20 @@ boots_whole() {
 }
 
 boots_without_a_disk() {
-	machine_with "$2"
-	local left=1x420M
-	[[ $2 == mirror ]] || left=3x224M
-	boot "$1" '' --disks $left <<-'END'
+	machine_with "$2" 1
+	boot "$1" <<-'END'
 		assert_md md127 degraded 1
 		wait_until -t 60 file_contains /run/alerts "DegradedArray /dev/md"
 	END
 	assert_contains "mdkeep: waited 20 s for absent disks" "$(<"$CONSOLE")"
 }
 
-# The mirror becomes a RAID5 of three; the RAID6 gets a fifth disk.
 boots_in_mid_reshape() {
-	machine_with "$2"
-	local disks=5x224M
-	[[ $2 == lvm ]] || disks=3x420M
-	machine_boot_until_cut --disks $disks -e "LAYOUT=$2" <<-'END'
-		mdkeep assemble root
-		sync_speed 4000
-		level=6
-		[[ $LAYOUT == lvm ]] || level=5
-		mdkeep grow md127 --level $level --add "${DISKS[-1]}" --yes
-		is_under_way() { (($(md_get md127 reshape_position) > 40000)); }
-		wait_until -t 90 is_under_way
-		power_cut
-	END
-	boot "$1" "sysctl.dev.raid.speed_limit_max=1000" --disks $disks <<-'END'
+	machine_with "$2-growing"
+	boot "$1" <<-'END'
 		assert_matches '^[0-9]+$' "$(md_get md127 reshape_position)"
 		sync_speed fast
-		md_set md127 sync_speed_min 1000000
-		md_set md127 sync_speed_max 1000000
-		wait_until -t 400 md_is md127 reshape_position none
+		wait_until -t 240 md_is md127 reshape_position none
 		wait_idle md127
 		assert_md md127 degraded 0
 		echo 3 >/proc/sys/vm/drop_caches
@@ -122,26 +136,42 @@ image_is_lean() {
 }
 
 @test "initramfs-tools: the image is lean" { image_is_lean initramfs-tools; }
-@test "initramfs-tools: mirror, whole" { boots_whole initramfs-tools mirror; }
-@test "initramfs-tools: mirror, a disk missing" { boots_without_a_disk initramfs-tools mirror; }
-@test "initramfs-tools: mirror, in mid-reshape" { boots_in_mid_reshape initramfs-tools mirror; }
-@test "initramfs-tools: lvm, whole" { boots_whole initramfs-tools lvm; }
-@test "initramfs-tools: lvm, a disk missing" { boots_without_a_disk initramfs-tools lvm; }
-@test "initramfs-tools: lvm, in mid-reshape" { boots_in_mid_reshape initramfs-tools lvm; }
 @test "dracut: the image is lean" { image_is_lean dracut; }
-@test "dracut: mirror, whole" { boots_whole dracut mirror; }
-@test "dracut: mirror, a disk missing" { boots_without_a_disk dracut mirror; }
-@test "dracut: mirror, in mid-reshape" { boots_in_mid_reshape dracut mirror; }
-@test "dracut: lvm, whole" { boots_whole dracut lvm; }
+@test "initramfs-tools: lvm, a disk missing" { boots_without_a_disk initramfs-tools lvm; }
 @test "dracut: lvm, a disk missing" { boots_without_a_disk dracut lvm; }
+@test "initramfs-tools: lvm, whole" { boots_whole initramfs-tools lvm; }
+@test "dracut: lvm, whole" { boots_whole dracut lvm; }
+@test "initramfs-tools: mirror, a disk missing" { boots_without_a_disk initramfs-tools mirror; }
+@test "dracut: mirror, a disk missing" { boots_without_a_disk dracut mirror; }
+@test "initramfs-tools: mirror, whole" { boots_whole initramfs-tools mirror; }
+@test "dracut: mirror, whole" { boots_whole dracut mirror; }
+@test "initramfs-tools: lvm, in mid-reshape" { boots_in_mid_reshape initramfs-tools lvm; }
 @test "dracut: lvm, in mid-reshape" { boots_in_mid_reshape dracut lvm; }
+@test "initramfs-tools: mirror, in mid-reshape" { boots_in_mid_reshape initramfs-tools mirror; }
+@test "dracut: mirror, in mid-reshape" { boots_in_mid_reshape dracut mirror; }
+
+@test "config check reads the image's copy of mdadm.conf" {
+	cp -a "$ROOT" "$BATS_TEST_TMPDIR/root"
+	local ROOT=$BATS_TEST_TMPDIR/root tool
+	for tool in dracut initramfs-tools; do
+		[[ $tool == dracut ]] || rm "$ROOT/usr/bin/lsinitrd"
+		cp "$BATS_FILE_TMPDIR/$tool" "$ROOT/boot/initrd.img-$(uname -r)"
+		touch -d yesterday "$ROOT"/boot/initrd.img-*
+		echo "ARRAY /dev/md/root UUID=$ARRAY_UUID" >"$ROOT/etc/mdadm/mdadm.conf"
+		run -4 in_root mdkeep config check
+		refute_contains "boot image"
+		echo "ARRAY /dev/md0 UUID=$ARRAY_UUID" >"$ROOT/etc/mdadm/mdadm.conf"
+		run -4 in_root mdkeep config check
+		assert_contains "is out of date: it has another name for /dev/md0"
+	done
+}
 
 @test "a refusal at boot prints its cause and the command to type" {
-	machine_with lvm
+	machine_with lvm 1
 	superblock "$MACHINE/disk0.raw" resync_offset=0
 	superblock "$MACHINE/disk1.raw" resync_offset=0
 	superblock "$MACHINE/disk2.raw" resync_offset=0
-	run boot initramfs-tools mdkeep.wait=1 --disks 3x224M <<<true
+	run boot initramfs-tools mdkeep.wait=1 <<<true
 	assert_status 125
 	output=$(<"$MACHINE_OUT/.vm/console")
 	assert_contains "it was not stopped cleanly and lacks a member"
