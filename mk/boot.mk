@@ -54,7 +54,8 @@ mdadm-names: manual
 	@# A removed mdadm package leaves its init scripts, which would start a second monitor.
 	ln -sfn /dev/null "$(DESTDIR)$(MDADM_UNITDIR)/mdadm.service"
 	ln -sfn /dev/null "$(DESTDIR)$(MDADM_UNITDIR)/mdadm-waitidle.service"
-	@$(call install_data,$(call into,$(MANDIR)/man8,$(filter %/mdadm.8,$(MAN_PAGES))))
+	install -d "$(DESTDIR)$(MANDIR)/man8"
+	ln -sfn mdkeep-mdadm.8 "$(DESTDIR)$(MANDIR)/man8/mdadm.8"
 
 # In a copy, as the tools write beside the source. Its objects are kept for the next time.
 deb:
