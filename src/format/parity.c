@@ -70,8 +70,8 @@ void parity_generate(const struct stripe *stripe, uint8_t *const *blocks, size_t
 static void recover_data(const struct stripe *stripe, uint8_t *const *blocks, size_t length, uint32_t lost,
 			 uint32_t other)
 {
-	AUTO_FREE uint8_t *p = xalloc(2, length);
-	uint8_t *q = p + length;
+	AUTO_FREE uint8_t *p = xalloc(1, length);
+	AUTO_FREE uint8_t *q = xalloc(1, length);
 	const bool two = other != lost && stripe_holds_data(stripe, other);
 
 	memset(blocks[lost], 0, length);

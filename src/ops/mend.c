@@ -126,7 +126,12 @@ static int mend_slice(struct mending *mending, struct error *err)
 	for (const uint64_t end_ms = clock_ms() + SLICE_MS;
 	     mending->next < mending->end && clock_ms() < end_ms;)
 		TRY(mend_group(mending, err));
-	return 0;
+
+	const int result = members_flush(&mending->members);
+
+	return result < 0 ? error_errno(err, result, "cannot flush the members of %s",
+					printable(mending->array.name).text)
+			  : 0;
 }
 
 /* While writers wait, nothing may stop us or make us wait for them: no signal, no paging, no reclaim. */

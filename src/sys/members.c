@@ -114,10 +114,16 @@ int members_write(struct members *members, uint64_t sectors, uint32_t index)
 	const uint8_t *block = members->blocks[index];
 
 	TRY(write_at(request.aio_fildes, block, request.aio_nbytes, (uint64_t)request.aio_offset));
-	if (fdatasync(request.aio_fildes) < 0)
-		return negative_errno(errno);
 	TRY(read_at(request.aio_fildes, members->parity, request.aio_nbytes, (uint64_t)request.aio_offset));
 	return memcmp(members->parity, block, request.aio_nbytes) == 0 ? 0 : -EIO;
+}
+
+int members_flush(const struct members *members)
+{
+	for (uint32_t slot = 0; slot < members->array->shape.disks; slot++)
+		if (fdatasync(members->fds[slot]) < 0)
+			return negative_errno(errno);
+	return 0;
 }
 
 int members_blame(struct members *members, uint64_t position, uint64_t sectors)

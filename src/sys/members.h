@@ -22,8 +22,9 @@ uint64_t members_reach(const struct members *members, uint64_t position);
 /* These give a negative errno. */
 int members_read(struct members *members, uint64_t position, uint64_t sectors);
 int members_read_one(struct members *members, uint64_t position, uint64_t sectors, uint32_t index);
-/* Writes the first block of an index back to where it was read, flushed, and reads it again to compare. */
+/* Writes the first block of an index back to where it was read, and reads it again to compare. */
 int members_write(struct members *members, uint64_t sectors, uint32_t index);
+int members_flush(const struct members *members);
 /* For a block within the last read: an index into the group, or one of the BLAME_ verdicts. */
 int members_blame(struct members *members, uint64_t position, uint64_t sectors);
 uint64_t members_hash(const struct members *members, uint64_t position, uint64_t sectors);

@@ -82,10 +82,3 @@ pins_and_heals() {
 	assert_md md0 mismatch_cnt 0
 	assert_no_limits
 }
-
-# writes_go_through: a write to the array ends within a few seconds.
-writes_go_through() {
-	rm -f written
-	{ fill /dev/md0 9 4K "${1:-0}" && : >written; } 3>&- &
-	wait_until -t 5 test -e written
-}
