@@ -90,6 +90,22 @@ static void add_destinations(struct setup *setup)
 		setup_add_program(setup, setup->conf.program);
 }
 
+static void apply_settings(struct setup *setup)
+{
+	settings_fill(&setup->settings, &monitor_section, NULL, &setup->policy);
+	if (!setup->policy.metrics_file && access(EXPORTER_FOLDER, W_OK) == 0)
+		setup->policy.metrics_file = EXPORTER_FOLDER "/mdkeep.prom";
+	add_destinations(setup);
+}
+
+int setup_renew(const struct setup *old, const char *conf_source, struct setup **result, struct error *err)
+{
+	TRY(setup_load_arrays(conf_source, result, err));
+	(*result)->settings = settings_copy(&old->settings);
+	apply_settings(*result);
+	return 0;
+}
+
 int setup_load(const char *settings_path, const char *conf_source, struct setup **result, struct error *err)
 {
 	AUTO(setup_release) struct setup *setup = NULL;
@@ -100,10 +116,7 @@ int setup_load(const char *settings_path, const char *conf_source, struct setup 
 
 	if (loaded < 0 && !setup->settings.problems.count)
 		return loaded;
-	settings_fill(&setup->settings, &monitor_section, NULL, &setup->policy);
-	if (!setup->policy.metrics_file && access(EXPORTER_FOLDER, W_OK) == 0)
-		setup->policy.metrics_file = EXPORTER_FOLDER "/mdkeep.prom";
-	add_destinations(setup);
+	apply_settings(setup);
 	*result = TAKE(setup);
 	return loaded;
 }

@@ -22,6 +22,8 @@ int setup_load_arrays(const char *conf_source, struct setup **result, struct err
  * sound lines.
  */
 int setup_load(const char *settings_path, const char *conf_source, struct setup **result, struct error *err);
+/* Reads mdadm.conf again, and keeps the old settings. */
+int setup_renew(const struct setup *old, const char *conf_source, struct setup **result, struct error *err);
 /* Adds a destination that takes every event, and gives it. */
 struct destination *setup_add(struct setup *setup, const char *name, enum transport transport);
 /* The same, with what these transports need. The strings must outlive the setup. */

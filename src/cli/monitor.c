@@ -198,8 +198,10 @@ static int run_alert_ack(struct call *call, struct error *err)
 	}
 	if (keys.count && !call->context.dry_run)
 		TRY(alert_acknowledge(&keys, err));
-	if (list)
+	if (list) {
+		json_set_bool(call->json, "changed", keys.count && !call->context.dry_run);
 		return 0;
+	}
 	text_add(&call->out, text_string(&lines));
 	if (keys.count)
 		text_addf(&call->out, "%s, unless it gets worse.\n",

@@ -398,6 +398,25 @@ int settings_load(const char *path, struct settings *settings, struct error *err
 	return settings_finish(settings, err);
 }
 
+struct settings settings_copy(const struct settings *settings)
+{
+	struct settings copy = { .bytes = settings->bytes, .blocks = settings->blocks };
+
+	list_each (file, &settings->files)
+		strings_add(&copy.files, *file);
+	list_each (problem, &settings->problems)
+		strings_add(&copy.problems, *problem);
+	list_detach(&copy.blocks);
+	list_each (block, &copy.blocks) {
+		block->label = xstrdup(block->label);
+		block->origin = xstrdup(block->origin);
+		list_detach(&block->settings);
+		list_each (setting, &block->settings)
+			setting->value = xstrdup(setting->value);
+	}
+	return copy;
+}
+
 void settings_free(struct settings *settings)
 {
 	list_each (block, &settings->blocks) {

@@ -77,6 +77,8 @@ int settings_load(const char *path, struct settings *settings, struct error *err
 /* Adds one file's text. After the last, settings_finish() judges the whole, with settings_load()'s result. */
 void settings_parse(struct settings *settings, const char *file, const char *text, size_t length);
 int settings_finish(struct settings *settings, struct error *err);
+/* A deep copy. */
+struct settings settings_copy(const struct settings *settings);
 void settings_free(struct settings *settings);
 
 /* The defaults, then the section, then the overrides for the array, which may be NULL. */

@@ -1,8 +1,6 @@
 /* The monitor's life: start, turns, reload and stop. */
 #include "daemon/parts.h"
 
-#include "alert/history.h"
-#include "alert/log.h"
 #include "base/hash.h"
 #include "sys/clock.h"
 #include "sys/file.h"
@@ -52,97 +50,6 @@ void monitor_mend(struct monitor *monitor, const char *name, const char *message
 	desk_mend_fault(monitor_desk(monitor), key, message);
 }
 
-struct loading {
-	struct monitor *monitor;
-	const struct monitor_options *options;
-	struct setup *setup;
-	int result;
-	struct error error;
-};
-
-static void load(void *data)
-{
-	struct loading *loading = data;
-	const struct monitor_options *options = loading->options;
-
-	loading->result =
-		setup_load(options->settings_path, options->conf_source, &loading->setup, &loading->error);
-	if (!loading->setup)
-		return;
-	if (options->prints_json)
-		setup_add(loading->setup, "[output]", TRANSPORT_JSON_LINES);
-	setup_add(loading->setup, "[log]", TRANSPORT_LOG);
-	setup_add(loading->setup, HISTORY_LANE, TRANSPORT_HISTORY);
-	list_each (problem, &loading->setup->conf.problems) {
-		AUTO_FREE char *text = conf_problem_text(problem);
-
-		log_line(problem->harmless ? SEVERITY_INFO : SEVERITY_WARNING, "%s", text);
-	}
-}
-
-static void judge_settings(struct monitor *monitor, const struct loading *loading, const char *consequence)
-{
-	if (loading->result == 0) {
-		monitor_mend(monitor, "ConfigError", "The monitor's settings are sound again.");
-		return;
-	}
-
-	AUTO_FREE char *problems = loading->setup ? strings_join(&loading->setup->settings.problems, "; ")
-						  : xstrdup(printable(loading->error.message).text);
-	struct event event =
-		event_make("ConfigError", SEVERITY_WARNING, NULL, NULL, "%s. %s", problems, consequence);
-	struct fault *fault = desk_find_fault(&monitor->desk, "ConfigError/");
-
-	/* Whoever tries again is waiting to hear how it went. */
-	if (fault && !monitor->options->once)
-		fault->told = 0;
-	event.advice = phrase("mdkeep alert test");
-	monitor_raise_fault(monitor, event);
-}
-
-static void on_hangup(void *data);
-
-static void reload(void *data)
-{
-	const struct loading *loading = data;
-
-	load(data);
-	if (loading->result == 0)
-		log_line(SEVERITY_INFO, "the settings have been read again");
-}
-
-static void end_reload(void *data)
-{
-	AUTO_FREE struct loading *loading = data;
-	struct monitor *monitor = loading->monitor;
-
-	if (loading->result == 0) {
-		desk_configure(monitor_desk(monitor), loading->setup);
-		monitor->heartbeat_ms = monitor->lookout.tick_ms = monitor->keeper.metrics.hash = 0;
-		tasks_tell(monitor, NEWS_RELOAD);
-	}
-	judge_settings(monitor, loading, "The monitor keeps its old settings.");
-	setup_release(&loading->setup);
-	loop_notify("READY=1");
-	monitor->is_reloading = false;
-	if (TAKE(monitor->wants_reload))
-		on_hangup(monitor);
-}
-
-static void on_hangup(void *data)
-{
-	struct monitor *monitor = data;
-
-	monitor->wants_reload = monitor->is_reloading;
-	if (monitor->is_reloading || monitor->is_stopping || monitor->options->mdadm_setup)
-		return;
-	monitor->is_reloading = true;
-	loop_notify("RELOADING=1");
-	loop_spawn(reload, end_reload,
-		   xmemdup(&(struct loading){ .monitor = monitor, .options = monitor->options },
-			   sizeof(struct loading)));
-}
-
 static void on_stop(void *data)
 {
 	((struct monitor *)data)->is_stopping = true;
@@ -168,7 +75,7 @@ static uint64_t earlier(uint64_t a, uint64_t b)
 /* Does all that is due. Gives the time of the next thing. */
 static uint64_t take_turn(struct monitor *monitor)
 {
-	uint64_t next_ms = lookout_turn(monitor);
+	uint64_t next_ms = earlier(loader_turn(monitor), lookout_turn(monitor));
 	const bool was_dirty = monitor->keeper.is_dirty;
 	struct desk *desk = monitor_desk(monitor);
 	const size_t held = desk->held.count;
@@ -248,7 +155,7 @@ static void resume(struct monitor *monitor, const struct loading *loading)
 			      event_make("StateUnreadable", SEVERITY_WARNING, NULL, NULL,
 					 "The monitor starts afresh, and may have missed something: %s.",
 					 printable(trouble.message).text));
-	judge_settings(monitor, loading, "The monitor runs without what is wrong.");
+	loader_judge(monitor, loading, "The monitor runs without what is wrong.");
 	keeper_read_inbox(monitor);
 }
 
@@ -262,12 +169,13 @@ static int start(struct monitor *monitor, const struct loading *loading, struct 
 	TRY(loop_open(err));
 	TRY(loop_catch(SIGTERM, on_stop, monitor, err));
 	TRY(loop_catch(SIGINT, on_stop, monitor, err));
-	TRY(loop_catch(SIGHUP, desk->like_mdadm ? on_stop : on_hangup, monitor, err));
+	TRY(loop_catch(SIGHUP, desk->like_mdadm ? on_stop : loader_reload, monitor, err));
 	if (desk->like_mdadm) {
 		desk_configure(desk, monitor->options->mdadm_setup);
 	} else {
 		TRY(claim(monitor, err));
 		resume(monitor, loading);
+		TRY(loader_open(monitor, err));
 	}
 	TRY(lookout_open(monitor, err));
 	return tasks_start(monitor, err);
@@ -315,7 +223,7 @@ int monitor_run(const struct monitor_options *options, struct error *err)
 
 	monitor.options = options;
 	if (!options->mdadm_setup)
-		load(&loading);
+		loader_load(&loading);
 
 	AUTO(setup_release) struct setup *setup = loading.setup;
 

@@ -39,16 +39,24 @@ struct keeper {
 	bool is_reading, wants_reading;
 };
 
+struct loader {
+	bool is_busy;
+	bool wants_reload;
+	uint64_t renew_ms; /* when to read mdadm.conf again; or 0 */
+	int changes;       /* an inotify of its folders */
+};
+
 struct monitor {
 	const struct monitor_options *options;
 	struct desk desk;
 	struct memory memory;
+	struct loader loader;
 	struct lookout lookout;
 	struct keeper keeper;
 	struct daemon *tasks; /* NULL once they have ended */
 
 	int pokes;
-	bool is_reloading, wants_reload;
+
 	bool is_beating;
 	struct phrase heartbeat_error;
 	uint64_t heartbeat_ms;
@@ -63,7 +71,26 @@ void monitor_raise(struct monitor *monitor, struct event event);
 void monitor_raise_fault(struct monitor *monitor, struct event event);
 void monitor_mend(struct monitor *monitor, const char *name, const char *message);
 
+/* One reading of the configuration. */
+struct loading {
+	struct monitor *monitor;
+	const struct monitor_options *options;
+	struct setup *old;   /* if only mdadm.conf is to be read */
+	struct setup *setup; /* NULL if nothing could be read */
+	int result;
+	struct error error;
+};
+
+void loader_load(struct loading *loading);
+/* Raises or mends ConfigError. */
+void loader_judge(struct monitor *monitor, const struct loading *loading, const char *consequence);
+/* For SIGHUP. */
+void loader_reload(void *monitor);
+
 /* Each turn does what is due, and gives the time at which it wants the next. */
+int loader_open(struct monitor *monitor, struct error *err);
+uint64_t loader_turn(struct monitor *monitor);
+
 int lookout_open(struct monitor *monitor, struct error *err);
 uint64_t lookout_turn(struct monitor *monitor);
 void lookout_look_soon(struct monitor *monitor);

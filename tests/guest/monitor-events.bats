@@ -60,6 +60,8 @@ use smartctl
 	mdadm -q /dev/md1 --add "${DISKS[3]}"
 	await Recovered md1
 	assert_json '.resolves[0].event' DegradedArray
+	echo '# nothing' >/etc/mdadm/mdadm.conf
+	await FaultClosed gone
 	stop_monitor
 }
 
