@@ -111,14 +111,10 @@ EDITOR(recount)
 
 EDITOR(undo_sparc_padding)
 {
-	struct phrase why;
-	struct super trial;
+	const struct legacy_member self = legacy_table_of(&edit->super).self;
 
-	/* An array that needs this cannot have a plausible table of members. */
-	if (super_decode(edit->super.raw, SUPER_0_90, edit->member->device->disk.sectors, &trial, &why) ==
-		    SUPER_SOUND &&
-	    legacy_table_of(&trial).self.number == legacy_table_of(&trial).members[trial.number].number &&
-	    legacy_table_of(&trial).self.active)
+	/* The padding shifts each field of this entry into the next. */
+	if (self.active && self.in_sync && self.number == self.slot)
 		return error_refuse(err, "not-sparc",
 				    "the superblock is sound as it is, and this would ruin it");
 	legacy_undo_sparc_padding(&edit->super);

@@ -329,3 +329,74 @@ story_of_copies() {
 	look -E "$C"
 	look -EY "$C"
 }
+
+# As Linux 2.2 wrote it on SPARC: a word of padding before the event count. The checksum stays right.
+pad_like_sparc() {
+	local place
+	place=$(superblock "$1" place)
+	dd if="$1" of=block bs=4096 count=1 skip=$((place / 4096)) iflag=direct status=none
+	{ head -c 156 block && head -c 4 /dev/zero && tail -c +157 block | head -c 3936; } >padded
+	dd if=padded of="$1" bs=4096 seek=$((place / 4096)) oflag=direct status=none
+}
+
+story_of_sparc() {
+	stage_pair -l1 -e0.90
+	pad_like_sparc "$A"
+	pad_like_sparc "$B"
+	look -Eb --sparc2.2 "$A"
+	try -A "$MD" --update=sparc2.2 "$A" "$B"
+	result -D "$MD"
+	verify "$MD" 1 64K
+}
+
+story_of_journal() {
+	try -C "$MD" "${CLEAN[@]}" -l5 -n3 -z 2M "$A" "$B" "$C" --write-journal "$D"
+	fill "$MD" 1 1M
+	wait_until is_quiet
+	look -D "$MD"
+	look -E "$D"
+	try -S "$MD"
+	try -A "$MD" "$A" "$B" "$C" "$D"
+	try "$MD" --fail "$D"
+	try "$MD" --remove "$D"
+	try --readonly "$MD"
+	try "$MD" --add-journal "$E"
+	try -D --export "$MD"
+	verify "$MD" 1 1M
+}
+
+story_of_swaps() {
+	try -C "$MD" "${CLEAN[@]}" -l5 -n3 -x2 -z 2M "$A" "$B" "$C" "$D" "$E"
+	fill "$MD" 1
+	try "$MD" --replace "$B" --with "$D"
+	wait_until md_is "$MD" "dev-${B#/dev/}/slot" none
+	try -D --export "$MD"
+	unplug 0
+	try "$MD" --fail detached
+	wait_until md_is "$MD" "dev-${E#/dev/}/state" in_sync
+	try "$MD" --remove detached
+	try -D --export "$MD"
+	verify "$MD" 1
+}
+
+# grow ARGUMENT...: to its end.
+grow() {
+	try -G "$MD" "$@"
+	wait_until -t 90 md_is "$MD" reshape_position none
+	wait_idle "$MD"
+	wait_until -t 30 md_is "$MD" degraded 0
+	record "story.$TOOL" mdadm -D --export "$MD"
+	echo "$(md_get "$MD" layout) $(md_get "$MD" chunk_size) $(</sys/block/md0/size)" >>"story.$TOOL"
+	verify "$MD" 1 2M
+}
+
+story_of_growth() {
+	try -C "$MD" "${CLEAN[@]}" -l1 -n2 -z 4M --data-offset=8M "$A" "$B"
+	fill "$MD" 1 2M
+	grow --bitmap=internal
+	grow --bitmap=none
+	grow --size=8M
+	grow --level=5
+	grow --raid-devices=3 --add "$C"
+	grow --chunk=32
+}
