@@ -1,4 +1,5 @@
 /* --assemble. Beside 0 and 1 it exits 2, where it found no member that was free to use. */
+#include "compat/grow.h"
 #include "compat/session.h"
 
 #include "config/mdadm_conf.h"
@@ -82,6 +83,7 @@ static int understand(const struct invocation *call, const char *target, struct 
 			.hold_degraded = call->no_degraded,
 			.force = call->force,
 			.mode = call->read_only ? START_READ_ONLY : START_WRITABLE,
+			.restart = { call->backup_file, call->invalid_backup, call->freeze_reshape, false },
 		},
 	};
 	if (!is_update(call, "uuid"))
@@ -121,6 +123,8 @@ static int assemble(struct session *session, const char *target, bool *is_sought
 	    !mdadm_conf_find(context_conf(&session->context), target))
 		return error_fail(err, "not-listed", "%s not identified in config file.", target);
 	TRY(turn_begin(&session->context, &turn, err));
+	if (is_update(session->call, "revert-reshape"))
+		return compat_assemble_reverted(session, &request, err);
 	if (session->call->update)
 		TRY(update_first(session, &request, err));
 	return op_assemble(&session->context, &request, err);
