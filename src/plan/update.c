@@ -17,11 +17,13 @@
 /* One member, on its way from what it is to what it will be. */
 struct edit {
 	const struct update *update;
+	const struct update_member *members; /* all of them */
+	size_t count;
 	const struct update_member *member;
 	struct super super;
 	struct bitmap_header bitmap;
 	notice_list *warnings;
-	bool renews_logs; /* the PPL or journal is written empty; a bitmap, all dirty */
+	bool renews_logs; /* the PPL is written empty; a bitmap, all dirty */
 	bool renews_bitmap_header;
 };
 
@@ -37,14 +39,18 @@ static int set_uuid(struct edit *edit, const struct uuid *uuid, struct error *er
 {
 	const enum consistency consistency = super_consistency(&edit->super);
 
-	edit->renews_logs = consistency == CONSISTENCY_PPL || consistency == CONSISTENCY_JOURNAL;
+	/* With a journal, a superblock says "clean" even after a crash. */
+	if (consistency == CONSISTENCY_JOURNAL)
+		return error_refuse(
+			err, "has-log",
+			"a new UUID would void its journal, which may hold the only copy of writes");
+	edit->renews_logs = consistency == CONSISTENCY_PPL;
 	if (edit->renews_logs && edit->super.resync_offset != RESYNC_DONE)
-		return with_hint(error_refuse(err, "dirty",
-					      "its %s must be replayed before the UUID can change",
-					      consistency_name(consistency)),
-				 err, "Assemble the array as it is, let it sync, and stop it.");
+		return with_hint(
+			error_refuse(err, "dirty", "its PPL must be replayed before the UUID can change"),
+			err, "Assemble the array as it is, let it sync, and stop it.");
 	edit->super.uuid = *uuid;
-	edit->super.journal_tail = 0;
+
 	edit->renews_bitmap_header = true;
 	return 0;
 }
@@ -131,6 +137,20 @@ EDITOR(use_our_byte_order)
 	return 0;
 }
 
+/* Linear and RAID0 take all that each member offers, so a larger member can shift the data after it. */
+static bool growth_moves_data(const struct edit *edit)
+{
+	const struct super *super = &edit->super;
+	const uint64_t chunk = super->shape.chunk_sectors;
+
+	if (super->shape.level == LEVEL_LINEAR)
+		return super_role(super) + 1U != super->shape.disks;
+	for (size_t i = 0; super->shape.level == LEVEL_RAID0 && i < edit->count; i++)
+		if (edit->members[i].super->data_sectors / chunk != super->data_sectors / chunk)
+			return true;
+	return false;
+}
+
 EDITOR(measure_device)
 {
 	struct super *super = &edit->super;
@@ -141,6 +161,10 @@ EDITOR(measure_device)
 	if (end < MAX(super->data_offset, super->new_data_offset) + MAX(super->used_sectors, 1) ||
 	    (!level_is_redundant(super->shape.level) && end < super->data_offset + super->data_sectors))
 		return error_refuse(err, "too-small", "the device is smaller than its share of the data");
+	if (end != super->data_offset + super->data_sectors && growth_moves_data(edit))
+		return error_refuse(err, "moves-data",
+				    "using more of it would shift the data of this %s array",
+				    level_name(super->shape.level));
 	super->data_sectors = end - super->data_offset;
 	return 0;
 }
@@ -419,30 +443,23 @@ static void write_edit(struct edit *edit, struct plan *plan)
 	}
 }
 
-static int edit_member(const struct update *update, const struct update_member *member, struct plan *plan,
-		       struct error *err)
+static int edit_member(struct edit *edit, struct plan *plan, struct error *err)
 {
-	const enum family family = member->super->version == SUPER_0_90 ? FOR_0_90 : FOR_1_X;
-	struct edit edit = {
-		.update = update,
-		.member = member,
-		.super = *member->super,
-		.bitmap = member->bitmap,
-		.warnings = &plan->warnings,
-	};
+	const enum super_version version = edit->super.version;
 
-	TRY(super_check_editable(member->super, err));
+	TRY(super_check_editable(&edit->super, err));
 	array_each (editor, editors) {
-		if (!streq(editor->word, update->word) || !(editor->family & family))
+		if (!streq(editor->word, edit->update->word) ||
+		    !(editor->family & (version == SUPER_0_90 ? FOR_0_90 : FOR_1_X)))
 			continue;
-		TRY(editor->apply(&edit, err));
-		write_edit(&edit, plan);
-		plan->subject.uuid = edit.super.uuid;
-		plan->subject.version = edit.super.version;
+		TRY(editor->apply(edit, err));
+		write_edit(edit, plan);
+		plan->subject.uuid = edit->super.uuid;
+		plan->subject.version = edit->super.version;
 		return 0;
 	}
-	return error_refuse(err, "unsupported", "--update=%s not understood for %s metadata", update->word,
-			    super_version_name(member->super->version));
+	return error_refuse(err, "unsupported", "--update=%s not understood for %s metadata",
+			    edit->update->word, super_version_name(version));
 }
 
 int plan_update(const struct update *update, const struct update_member *members, size_t count,
@@ -450,8 +467,19 @@ int plan_update(const struct update *update, const struct update_member *members
 {
 	plan_begin(plan, "update", "Update the superblocks of %zu member%s: %s", count, plural(count),
 		   update->word);
-	for (const struct update_member *member = members; member < members + count; member++)
-		if (edit_member(update, member, plan, err) < 0)
+	for (const struct update_member *member = members; member < members + count; member++) {
+		struct edit edit = {
+			.update = update,
+			.members = members,
+			.count = count,
+			.member = member,
+			.super = *member->super,
+			.bitmap = member->bitmap,
+			.warnings = &plan->warnings,
+		};
+
+		if (edit_member(&edit, plan, err) < 0)
 			return error_prefix(err, "%s", disk_label(&member->device->disk).text);
+	}
 	return 0;
 }
