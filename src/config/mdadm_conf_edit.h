@@ -42,5 +42,4 @@ int mdadm_conf_plan_save(const char *source, const struct conf_wanted *wanted, s
 void conf_edits_free(conf_edit_list *edits);
 
 /* All that assembly needs of its files as one text, with the host's name fixed: early boot has none. */
-int mdadm_conf_flatten(const struct mdadm_conf *conf, const char *homehost, struct text *text,
-		       struct error *err);
+void mdadm_conf_flatten(const struct mdadm_conf *conf, const char *homehost, struct text *text);

@@ -147,17 +147,16 @@ int mdadm_conf_plan_save(const char *source, const struct conf_wanted *wanted, s
 	return 0;
 }
 
-int mdadm_conf_flatten(const struct mdadm_conf *conf, const char *homehost, struct text *text,
-		       struct error *err)
+void mdadm_conf_flatten(const struct mdadm_conf *conf, const char *homehost, struct text *text)
 {
 	AUTO(text_free) struct text content = { 0 };
+	struct error ignored;
 
 	text_add(text, "HOMEHOST ");
 	conf_add_word(text, homehost ?: "<none>");
 	text_add(text, conf->ignore_homehost ? " <ignore>\n" : "\n");
-	list_each (file, &conf->files) {
-		TRY(file_read(*file, CONF_MAX_BYTES, &content, err));
-		conf_add_assembly_lines(&content, text);
-	}
-	return 0;
+	/* A file that cannot be read is among the problems already. */
+	list_each (file, &conf->files)
+		if (file_read(*file, CONF_MAX_BYTES, &content, &ignored) == 0)
+			conf_add_assembly_lines(&content, text);
 }

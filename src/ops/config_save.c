@@ -129,16 +129,18 @@ int op_config_export(struct context *context, struct text *text, struct error *e
 	AUTO(conf_edit_free) struct conf_edit edit = { 0 };
 	const struct mdadm_conf *conf = context_conf(context);
 
-	TRY(want_all(&running, err));
-	/* A listed name stands. And listing an array of another host would make it ours at boot. */
+	/* An image is also built in a chroot with no /sys. */
+	if (!conf->has_auto_line && want_all(&running, err) < 0)
+		*err = (struct error){ 0 };
+	/* A listed name stands. Where the admin keeps a list, another host's array is not slipped into it. */
 	for (size_t i = running.list.count; i-- > 0;) {
 		const struct conf_wanted *array = &running.list.items[i];
 
 		if (mdadm_conf_find_uuid(conf, &array->uuid) || mdadm_conf_find(conf, array->path) ||
-		    strchr(array->path, ':') || conf->has_auto_line)
+		    (conf->arrays.count && strchr(array->path, ':')))
 			list_remove(&running.list, i);
 	}
-	TRY(mdadm_conf_flatten(conf, context_host(context), text, err));
+	mdadm_conf_flatten(conf, context_host(context), text);
 	TRY(mdadm_conf_edit(text_string(text), text->length, running.list.items, running.list.count, &edit,
 			    err));
 	text_free(text);

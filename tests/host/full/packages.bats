@@ -72,6 +72,10 @@ next_boot() {
 		systemctl is-active mdkeep-monitor
 		assert_equal "$(systemctl --failed --no-legend)" ''
 		assert_equal "$(grep -lx -e mdadm -e mdkeep /proc/[0-9]*/comm | xargs cat | sort -u)" mdkeep
+		systemctl start mdmonitor
+		systemctl stop mdmonitor
+		wait_until eval "! systemctl is-active mdkeep-monitor"
+		for action in start status stop; do SYSTEMCTL_SKIP_REDIRECT=1 /etc/init.d/mdkeep-monitor $action; done
 		apt-get install -y /var/tmp/mdadm.deb
 		cp $IMAGE /out/initrd
 	END
