@@ -2,10 +2,10 @@
 
 #include "base/units.h"
 #include "format/parity.h"
+#include "ops/stripe_reader.h"
 #include "sys/block.h"
 #include "sys/clock.h"
 #include "sys/file.h"
-#include "sys/md.h"
 #include "sys/mounts.h"
 
 #include <fcntl.h>
@@ -131,26 +131,19 @@ int backup_save(struct backup_file *file, size_t index, struct extent range, con
 {
 	struct backup_section *section = &file->header.sections[index];
 	AUTO_FREE uint8_t *buffer = xalloc_aligned((size_t)BYTES(MIN(range.length, COPY_SECTORS)));
-	/* Open only for the moment, so that the array can be stopped. */
-	AUTO_CLOSE int source = md_open(array->node, O_RDONLY | O_DIRECT, err);
+	AUTO(stripe_reader_close) struct stripe_reader reader = { 0 };
 	uint64_t sum = 0;
 	int result = 0;
 
-	TRY(source);
+	TRY(stripe_reader_open(&reader, array->node, err));
 	for (uint64_t done = 0; done < range.length && result == 0; done += COPY_SECTORS) {
-		const uint64_t start = range.start + done, sectors = MIN(range.length - done, COPY_SECTORS);
-		const uint64_t inside = MIN(sectors, array->sectors - MIN(start, array->sectors));
+		const uint64_t sectors = MIN(range.length - done, COPY_SECTORS);
 
-		memset(buffer + BYTES(inside), 0, (size_t)BYTES(sectors - inside));
-		result = read_at(source, buffer, (size_t)BYTES(inside), BYTES(start));
-		if (result < 0)
-			return error_errno(err, result, "cannot read %s near %s", array->device,
-					   size_text(BYTES(start)).text);
+		TRY(stripe_reader_read(&reader, (struct extent){ range.start + done, sectors }, buffer, err));
 		sum = backup_sum(sum, buffer, (size_t)BYTES(sectors));
 		result = write_at(file->fd, buffer, (size_t)BYTES(sectors),
 				  BYTES(section->file_sector + done));
 	}
-	close_fd(&source);
 	if (result < 0 || fdatasync(file->fd) < 0)
 		return error_errno(err, result ?: errno, "cannot write %s", printable(file->path.text).text);
 	section->range = range;

@@ -12,6 +12,7 @@
 #include "sys/clock.h"
 #include "sys/file.h"
 #include "sys/md.h"
+#include "sys/md_reshape.h"
 
 #include <unistd.h>
 
@@ -266,8 +267,10 @@ static int run_stage(struct grow_run *run, const struct look *look, const struct
 		TRY(prepare_backup(run->job, look, &stage->move, err));
 	TRY(record_stage(run, look, stage, err));
 
-	const int result = context_run(context, &plan, err);
+	int result = context_run(context, &plan, err);
 
+	if (result == 0 && stage->kind == STAGE_RESHAPE && (result = md_start_reshape(look->array.node)) < 0)
+		error_set_errno(err, result, "the kernel will not start to reshape %s", look->array.device);
 	if (result < 0 && stage->kind == STAGE_RESHAPE)
 		unstage(stage, &look->array);
 	if (result == 0 && stage->kind == STAGE_APPEND) {

@@ -262,6 +262,15 @@ static bool window_is_open(const struct pacer *pacer)
 	return MAX(pacer->window_ends[0], pacer->window_ends[1]) > pacer->work;
 }
 
+/* What a member lacks is computed from the rest of its stripe, which must hold still too. */
+static struct extent whole_old_stripes(const struct move *move, struct extent range)
+{
+	const uint64_t stripe = (uint64_t)move->from.chunk_sectors * shape_data_disks(&move->from);
+	const uint64_t start = round_down(range.start, stripe);
+
+	return (struct extent){ start, round_up(range.start + range.length, stripe) - start };
+}
+
 /* One window is saved while the kernel moves the one before. Gives 1 if it opened one. */
 static int open_window(struct pacer *pacer, struct error *err)
 {
@@ -275,7 +284,7 @@ static int open_window(struct pacer *pacer, struct error *err)
 	if (pacer->backup.fd < 0)
 		TRY(close_backup(pacer, start, err));
 	TRY(start_second(pacer, err));
-	TRY(suspend(pacer, move_range(move, pacer->work, end), err));
+	TRY(suspend(pacer, whole_old_stripes(move, move_range(move, pacer->work, end)), err));
 	pacer->backup.header.reach = move_position_at(move, end);
 	TRY(backup_save(&pacer->backup, section, move_range(move, start, end), &pacer->array, err));
 	pacer->window_ends[section] = end;

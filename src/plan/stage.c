@@ -109,6 +109,18 @@ static void resize(const struct stage *stage, const struct stage_facts *facts, s
 		plan_attribute(plan, "resync_start", "none");
 }
 
+/* The kernel would do this itself, but in the moment in which it sends reads to the wrong place. */
+static void seat_spares(const struct move *move, const struct array *array, struct plan *plan)
+{
+	uint32_t slot = move->from.disks;
+
+	if (!level_has_parity(move->to.level) || array_empty_slots(array))
+		return;
+	list_each (member, &array->members)
+		if (member->state == MEMBER_SPARE && !member->disk.gone && slot < move->to.disks)
+			set_member(plan, member, "slot", slot++);
+}
+
 static void reshape(const struct stage *stage, const struct stage_facts *facts, struct plan *plan)
 {
 	const struct array *array = facts->survey->array;
@@ -134,20 +146,23 @@ static void reshape(const struct stage *stage, const struct stage_facts *facts, 
 	set_chunk_and_layout(move, &move->to, plan);
 	if (move->to.disks != move->from.disks)
 		plan_attribute(plan, "raid_disks", "%" PRIu32, move->to.disks);
+	seat_spares(move, array, plan);
 	plan_attribute(plan, "sync_min", "0");
 	if (level_has_parity(move->to.level))
 		plan_attribute(plan, "sync_max", "%" PRIu64, move_safe_limit(move, 0));
 	else
 		plan_attribute(plan, "sync_max", "max");
-	plan_attribute(plan, "sync_action", "reshape");
 }
 
 void plan_unstage(const struct stage *stage, const struct array *array, struct plan *plan)
 {
 	const struct move *move = &stage->move;
 
-	list_each (member, &array->members)
+	list_each (member, &array->members) {
 		set_member(plan, member, "new_offset", member->data_offset);
+		if (member->state == MEMBER_SPARE)
+			plan_attribute(plan, phrase("dev-%s/slot", member->disk.name).text, "none");
+	}
 	set_chunk_and_layout(move, &move->from, plan);
 	/* Writing the old count does nothing, but one that is refused clears the change. */
 	if (move->to.disks != move->from.disks && level_has_parity(move->to.level))

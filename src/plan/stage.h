@@ -13,8 +13,8 @@ struct stage_facts {
 
 /*
  * Not for the stages that add or retire devices, nor for turning a journal on: those are operations of their
- * own. A stage may leave the array frozen, so that no rebuild starts before the next. A reshape of RAID4, 5
- * or 6 is left to run as far as is safe.
+ * own. A stage may leave the array frozen, so that no rebuild starts before the next. A reshape is only
+ * staged, with the limit up to which it is safe: md_start_reshape() starts it.
  */
 int plan_stage(const struct stage *stage, const struct stage_facts *facts, struct plan *plan,
 	       struct error *err);

@@ -1,8 +1,8 @@
 # Arrays to grow. They are md0, on the first few MiB of each disk, so that a reshape takes a moment.
 
-# small_array LEVEL COUNT [MDADM_OPTION]...: 6 MiB a member, with room at both ends where the metadata allows.
+# small_array LEVEL COUNT [MDADM_OPTION]...: SIZE (6M) of each member, with room at both ends where the metadata allows.
 small_array() {
-	local options=(--size 6M)
+	local options=(--size "${SIZE:-6M}")
 	[[ $1 == 1 ]] || options+=(--chunk 64K)
 	[[ $* == *--metadata* || $* == *--data-offset* ]] || options+=(--data-offset 2M)
 	mdadm_create /dev/md0 "$1" "$2" "${options[@]}" "${@:3}" 2>/dev/null
@@ -48,7 +48,7 @@ assert_files_survive() {
 	umount mnt
 	before=$(checksum_range /dev/md0 5M)
 	mdadm --stop --quiet /dev/md0
-	mdadm --assemble --quiet /dev/md0 --scan --config partitions --uuid "$ARRAY_UUID"
+	mdadm --assemble --quiet /dev/md0 --uuid "$ARRAY_UUID" "${DISKS[@]:0:6}"
 	assert_equal "$(checksum_range /dev/md0 5M)" "$before"
 	e2fsck -fn /dev/md0 >/dev/null 2>&1
 	mount -o ro /dev/md0 mnt
@@ -103,4 +103,8 @@ is_stalled() {
 helper_pid() {
 	local posts=(/run/mdkeep/growing/????????????????????????????????)
 	read -r "$1" <"${posts[0]}"
+}
+
+status_has() {
+	[[ $(mdkeep status md0 --json) == *"\"$1\""* ]]
 }

@@ -1,0 +1,72 @@
+# Reshaping on disks that move 10 MiB and 200 requests a second; the backup lies on one like them.
+# vm: disks=5x48M:bps=10M:iops=200 timeout=900
+
+export MDADM_NO_SYSTEMCTL=1
+ROUNDS=${ROUNDS:-1}
+
+fresh_array() {
+	[[ ! -e /sys/block/md0 ]] || wait_until mdadm --stop --quiet /dev/md0
+	mdadm --zero-superblock "${DISKS[@]:0:4}" 2>/dev/null
+	mdadm_create /dev/md0 5 3 --size 24M "$@" 2>/dev/null
+	mdadm --quiet /dev/md0 --add "${DISKS[3]}"
+	rm -f /mnt/backup
+}
+
+until_reshaped() {
+	"$@" >/dev/null 2>&1
+	wait_until -t 300 file_is /sys/block/md0/md/reshape_position none
+}
+
+# compare WORK 'CREATE_OPTIONS' 'GROW_OPTIONS'
+compare() {
+	local round took tool times_ours=() times_mdadm=() our_median their_median
+	for ((round = 0; round < ROUNDS; round++)); do
+		for tool in ours mdadm; do
+			# shellcheck disable=SC2086
+			fresh_array $2
+			# shellcheck disable=SC2086
+			time_once took until_reshaped "$tool" --grow /dev/md0 $3
+			"$tool" --wait /dev/md0 || true
+			if [[ $tool == ours ]]; then times_ours+=("$took"); else times_mdadm+=("$took"); fi
+		done
+	done
+	median our_median "${times_ours[@]}"
+	median their_median "${times_mdadm[@]}"
+	row "$1" us "$our_median" "$their_median"
+}
+
+# peak_memory VARIABLE TOOL: in KiB, of the helper of a reshape in place, after some windows.
+peak_memory() {
+	local disk members=() status line peak=0
+	for _ in 1 2 3 4; do
+		loop_disk disk 4T
+		members+=("$disk")
+	done
+	mdadm --create /dev/md1 --quiet --run --level 5 -n 4 --metadata 1.0 --bitmap none --assume-clean --size 3T \
+		--chunk 256K "${members[@]}" 2>/dev/null
+	# All of each member, so that there is no room.
+	"$2" --grow /dev/md1 --size max --assume-clean >/dev/null 2>&1
+	"$2" --grow /dev/md1 --layout ra --backup-file "/var/tmp/$2.backup" >/dev/null 2>&1
+	wait_until -t 120 file_contains /sys/block/md1/md/suspend_lo 3
+	for status in /proc/[0-9]*/status; do
+		file_contains "$status" $'Name:\tmdkeep' || file_contains "$status" $'Name:\tmdadm' || continue
+		line=$(grep VmHWM "$status") && line=${line//[^0-9]/} && peak=$((line > peak ? line : peak))
+	done
+	printf -v "$1" %d "$peak"
+	wait_until mdadm --stop --quiet /dev/md1 2>/dev/null
+	losetup --detach "${members[@]}"
+	rm -f "/var/tmp/$2.backup"
+}
+
+sync_speed fast
+mkfs.ext4 -q -E nodiscard "${DISKS[4]}"
+mount "${DISKS[4]}" /mnt
+compare 'raid5 of 3 gains a disk' '' '--raid-devices 4'
+compare "a new chunk, with mdadm's least room (2 MiB)" '' '--chunk 256K'
+compare 'raid5 to raid6, with 16 MiB of room' '--data-offset 16M' '--level 6'
+compare 'a new chunk in place, with a backup (0.90)' '--metadata 0.90' '--chunk 256K --backup-file /mnt/backup'
+
+our_peak=0 their_peak=0
+peak_memory our_peak ours
+peak_memory their_peak mdadm
+row 'peak memory, reshaping 12 TiB in place' KiB "$our_peak" "$their_peak"
