@@ -1,4 +1,5 @@
-/* Superblocks, and the bitmap and logs beside them. Input: version, device size, superblock, another block. */
+/* Superblocks, and the bitmap and logs beside them. Input: version, device size, superblock, another block.
+ */
 #include "fuzz.h"
 
 #include "format/logs.h"
@@ -7,7 +8,8 @@
 
 #define HEAD_BYTES 9
 
-static void read_logs(const struct super *super, const uint8_t block[LOG_BLOCK_BYTES], struct member_extras *extras)
+static void read_logs(const struct super *super, const uint8_t block[LOG_BLOCK_BYTES],
+		      struct member_extras *extras)
 {
 	struct error err = { 0 };
 	uint32_t entries;
@@ -64,7 +66,8 @@ int fuzz_metadata(const uint8_t *data, size_t size)
 	/* No fuzzer finds a checksum, so the second try has the right one. */
 	if (super_decode(block, version, device->disk.sectors, &found->super, &found->why) == SUPER_ABSENT)
 		return 0;
-	memcpy(block + (version == SUPER_0_90 ? 152 : 216), &found->super.expected_checksum, sizeof(uint32_t));
+	memcpy(block + (version == SUPER_0_90 ? 152 : 216), &found->super.expected_checksum,
+	       sizeof(uint32_t));
 	found->verdict = super_decode(block, version, device->disk.sectors, &found->super, &found->why);
 	if (found->verdict == SUPER_SOUND)
 		read_logs(&found->super, other, &extras);

@@ -1,4 +1,5 @@
-/* An array's sysfs directory, from there to its verdict. Input: the attributes below, with "|" between them. */
+/* An array's sysfs directory, from there to its verdict. Input: the attributes below, with "|" between them.
+ */
 #include "fuzz.h"
 
 #include "sys/file.h"
@@ -15,9 +16,9 @@
 
 static const char *const folders[] = { "dev-none1", "dev-none2" };
 static const char *const attributes[] = {
-	"array_state",  "level",          "layout",      "raid_disks",       "chunk_size",
-	"uuid",         "component_size", "sync_action", "metadata_version", "consistency_policy",
-	"resync_start", "sync_completed", "mismatch_cnt", "reshape_position", MEMBER("none1"),
+	"array_state",   "level",          "layout",       "raid_disks",       "chunk_size",
+	"uuid",          "component_size", "sync_action",  "metadata_version", "consistency_policy",
+	"resync_start",  "sync_completed", "mismatch_cnt", "reshape_position", MEMBER("none1"),
 	MEMBER("none2"),
 };
 static char root[] = "/dev/shm/mdkeep-fuzz.XXXXXX";
@@ -44,7 +45,8 @@ static void lay_out(char *text)
 			must(mkdir(path_of(*folder).text, 0700) == 0);
 	}
 	array_each (attribute, attributes) {
-		AUTO_CLOSE int fd = open(path_of(*attribute).text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+		AUTO_CLOSE int fd =
+			open(path_of(*attribute).text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 		const char *value = strsep(&text, "|") ?: "";
 
 		must(write_all(fd, value, strlen(value)) == 0);

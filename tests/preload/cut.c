@@ -31,7 +31,8 @@ __attribute__((constructor)) static void arm(void)
 
 	if (!at || !with || !log)
 		abort();
-	calls_left = mmap(NULL, sizeof(*calls_left), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	calls_left =
+		mmap(NULL, sizeof(*calls_left), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	*calls_left = (int)strtol(at, NULL, 10);
 	failure = strcmp(with, "EIO") == 0 ? EIO : strcmp(with, "ENOSPC") == 0 ? ENOSPC : 0;
 	leader = getpid();
@@ -62,7 +63,8 @@ static bool stores(int fd)
 {
 	struct stat status;
 
-	return fd > STDERR_FILENO && fstat(fd, &status) == 0 && (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode));
+	return fd > STDERR_FILENO && fstat(fd, &status) == 0 &&
+	       (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode));
 }
 
 ssize_t write(int fd, const void *buf, size_t n)

@@ -1,4 +1,5 @@
-/* resume SECONDS ENTROPY: gives a guest that comes from a snapshot the time, and random numbers of its own. */
+/* resume SECONDS ENTROPY: gives a guest that comes from a snapshot the time, and random numbers of its own.
+ */
 #include <err.h>
 #include <fcntl.h>
 #include <linux/random.h>

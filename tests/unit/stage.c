@@ -35,8 +35,8 @@ void stage_apply(const struct plan *plan, device_list *devices)
 
 			struct found_super *found = list_add(&device->supers);
 
-			found->verdict =
-				super_decode(step->data, SUPER_1_2, device->disk.sectors, &found->super, &found->why);
+			found->verdict = super_decode(step->data, SUPER_1_2, device->disk.sectors,
+						      &found->super, &found->why);
 			assert_int_equal(found->verdict, SUPER_SOUND);
 		}
 	}

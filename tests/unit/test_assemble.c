@@ -35,7 +35,8 @@ static void expect(const device_list *devices, struct assemble_options options, 
 	assert_string_equal(outcome(devices, options, &plan).text, expected);
 }
 
-static const struct assemble_options plain = { 0 }, forced = { .force = true }, degraded = { .degraded = true };
+static const struct assemble_options plain = { 0 }, forced = { .force = true },
+				     degraded = { .degraded = true };
 
 static void one_event_behind_is_current_only_if_the_freshest_agrees(UNUSED void **state)
 {
@@ -114,7 +115,8 @@ static device_list random_history(struct random *random)
 	unsigned alive = (1U << shape.disks) - 1;
 
 	for (uint32_t mishaps = random_below(random, 4); mishaps > 0; mishaps--) {
-		alive = random_one_in(random, 6) ? ~alive : alive & ~(1U << random_below(random, shape.disks));
+		alive = random_one_in(random, 6) ? ~alive
+						 : alive & ~(1U << random_below(random, shape.disks));
 		stage_run_alone(&devices, alive, random_between(random, 1, 6));
 	}
 	return devices;

@@ -14,7 +14,8 @@ static void replay(const char *name, int (*target)(const uint8_t *data, size_t s
 	list_each (file, &files) {
 		AUTO(text_free) struct text input = { 0 };
 
-		assert_int_equal(file_read(phrase("%s/%s", folder.text, *file).text, 1 << 20, &input, &err), 0);
+		assert_int_equal(file_read(phrase("%s/%s", folder.text, *file).text, 1 << 20, &input, &err),
+				 0);
 		assert_int_equal(target((const uint8_t *)text_string(&input), input.length), 0);
 	}
 }
