@@ -3,12 +3,15 @@
 #include "base/units.h"
 #include "ops/backup_file.h"
 #include "ops/grow_run.h"
+#include "sys/file.h"
 #include "sys/md.h"
 #include "sys/sysfs.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #define DIRTY_DEGRADED "/sys/module/md_mod/parameters/start_dirty_degraded"
+#define DIRTY_MARK "start-dirty-degraded"
 /* mdadm's file says nothing of the reshape that it belongs to but the time. */
 #define MDADM_BACKUP_BEFORE ((int64_t)(2 * HOUR))
 #define MDADM_BACKUP_AFTER ((int64_t)(10 * MINUTE))
@@ -174,20 +177,32 @@ static void drop_warning(struct plan *plan, const char *code)
 	}
 }
 
+/* Whether the switch was ours, perhaps left on by a kill. */
+static bool switch_dirty_off(void)
+{
+	AUTO_FREE char *mark = place_path(PLACE_RUNTIME, DIRTY_MARK);
+
+	return access(mark, F_OK) == 0 && sysfs_write(AT_FDCWD, DIRTY_DEGRADED, "0") == 0 &&
+	       unlink(mark) == 0;
+}
+
 int resume_plan(const struct assemble_options *options, const struct assemble_facts *facts, struct plan *plan,
 		struct error *err)
 {
+	struct assemble_facts mended = *facts;
+
+	if (mended.kernel_starts_dirty_degraded && switch_dirty_off())
+		mended.kernel_starts_dirty_degraded = false;
 	if (is_running(facts) || (!options->restart.revert && !restart_applies(facts->devices, &facts->uuid)))
-		return plan_assemble(options, facts, plan, err);
+		return plan_assemble(options, &mended, plan, err);
 
 	AUTO(roll_free) struct roll roll = roll_call(facts->devices, &facts->uuid);
 	AUTO(attempt_free) struct attempt attempt = { 0 };
-	struct assemble_facts mended = *facts;
 
 	if (roll.freshest)
 		TRY(prepare(options, &roll, &attempt, err));
 	if (!attempt.restart)
-		return plan_assemble(options, facts, plan, err);
+		return plan_assemble(options, &mended, plan, err);
 	/* No helper starts before the real root is up, and there may be nothing to start one then. */
 	if (in_initramfs() && move_guards_itself(&attempt.restart->move) && !attempt.restart->is_held)
 		attempt.restart->is_paced = false;
@@ -212,11 +227,16 @@ static int run_dirty(struct context *context, const struct plan *plan, struct er
 	TRY(md_load(plan->subject.level, err));
 	if (md_parameter_is_set("md_mod", "start_dirty_degraded"))
 		return context_run(context, plan, err);
+
+	AUTO_FREE char *mark = place_path(PLACE_RUNTIME, DIRTY_MARK);
+
+	TRY(place_make(PLACE_RUNTIME, NULL, err));
+	TRY(file_replace(mark, "", 0, 0600, err));
 	sysfs_write(AT_FDCWD, DIRTY_DEGRADED, "1");
 
 	const int result = context_run(context, plan, err);
 
-	sysfs_write(AT_FDCWD, DIRTY_DEGRADED, "0");
+	switch_dirty_off();
 	return result;
 }
 
@@ -241,18 +261,48 @@ static int hand_over(const struct plan *plan, struct error *err)
 	return helper_start(uuid, err);
 }
 
-int resume_run(struct context *context, const struct plan *plan, struct error *err)
+void resume_conclude(struct context *context, const struct plan *plan)
 {
-	const struct restart *restart = context->dry_run ? NULL : plan->restart;
 	struct error trouble;
 
-	if (restart && restart->lost.length)
-		TRY(backup_restore(restart, err));
-	TRY(restart && restart->may_start_dirty ? run_dirty(context, plan, err)
-						: context_run(context, plan, err));
-	if (!context->dry_run && plan->steps.count && hand_over(plan, &trouble) < 0)
+	if (hand_over(plan, &trouble) < 0)
 		context_notice(context, "grow-stalled",
 			       phrase("mdkeep grow %s --continue", plan->subject.node).text,
 			       "Its grow stands still: %s.", trouble.message);
+}
+
+static int restore_and_run(struct context *context, const struct plan *plan, struct error *err)
+{
+	if (plan->restart->lost.length)
+		TRY(backup_restore(plan->restart, err));
+	return plan->restart->may_start_dirty ? run_dirty(context, plan, err)
+					      : context_run(context, plan, err);
+}
+
+/* The plan is shown and agreed to before anything is restored, and so not again when it is run. */
+static int run_restart(struct context *context, const struct plan *plan, struct error *err)
+{
+	struct ui *ui = context->ui;
+	const struct ui whole = *ui;
+
+	if (ui->show_plan)
+		ui->show_plan(ui, plan);
+	if (plan->risk != RISK_NONE && ui->confirm)
+		TRY(ui->confirm(ui, plan, err));
+	ui->show_plan = NULL;
+	ui->confirm = NULL;
+
+	const int result = restore_and_run(context, plan, err);
+
+	*ui = whole;
+	return result;
+}
+
+int resume_run(struct context *context, const struct plan *plan, struct error *err)
+{
+	TRY(plan->restart && !context->dry_run ? run_restart(context, plan, err)
+					       : context_run(context, plan, err));
+	if (!context->dry_run && plan->steps.count)
+		resume_conclude(context, plan);
 	return 0;
 }

@@ -9,3 +9,5 @@ int resume_plan(const struct assemble_options *options, const struct assemble_fa
 		struct error *err);
 /* Restores from the backup first, and afterwards hands what is left of a grow to a helper. */
 int resume_run(struct context *context, const struct plan *plan, struct error *err);
+/* The last part alone, for a plan without a restart that was carried out elsewhere. */
+void resume_conclude(struct context *context, const struct plan *plan);
