@@ -3,7 +3,8 @@
 
 #include "base/text.h"
 
-#define FUZZ_TARGETS(F) F(commands) F(contents) F(mdadm_conf) F(metadata) F(settings) F(stored) F(sysfs)
+#define FUZZ_TARGETS(F)                                                                                      \
+	F(commands) F(contents) F(mdadm_conf) F(metadata) F(monitor) F(settings) F(stored) F(sysfs)
 
 #define DECLARE_TARGET(name) int fuzz_##name(const uint8_t *data, size_t size);
 FUZZ_TARGETS(DECLARE_TARGET)

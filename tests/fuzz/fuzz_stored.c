@@ -1,13 +1,11 @@
-/* The map file, stored state, and what smartctl prints. */
+/* The map file and stored state. */
 #include "fuzz.h"
 
-#include "alert/memory.h"
 #include "base/hash.h"
 #include "state/map.h"
 #include "state/saved_supers.h"
 #include "state/scrub.h"
 #include "state/undo_log.h"
-#include "sys/smart.h"
 
 static void read_undo(const uint8_t *data, size_t size)
 {
@@ -31,16 +29,11 @@ int fuzz_stored(const uint8_t *data, size_t size)
 	AUTO(map_free) map_list map = { 0 };
 	AUTO(scrub_free) struct scrub scrub = { 0 };
 	AUTO(saved_supers_free) struct saved_supers supers = { 0 };
-	AUTO(memory_free) struct memory memory = { 0 };
-	AUTO(desk_free) struct desk desk = { 0 };
-	struct smart smart = { 0 };
 	struct error err = { 0 };
 
 	map_parse(text, &map);
 	scrub_decode(text, &scrub, &err);
 	saved_supers_decode((const char *)data, size, &supers, &err);
-	memory_parse(text, &memory, &desk, &err);
-	smart_parse(text, &smart, &err);
 	read_undo(data, size);
 	return 0;
 }
