@@ -161,5 +161,6 @@ void assembly_conclude(struct context *context, const struct plan *plan)
 		context->ui->show_plan(context->ui, plan);
 	if (context->ui->done)
 		context->ui->done(context->ui, plan, 0);
+	resume_conclude(context, plan);
 	apply_sysfs_lines(context, &plan->subject);
 }
