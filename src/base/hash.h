@@ -8,6 +8,7 @@
 static inline uint64_t hash_add(uint64_t hash, const void *bytes, size_t length)
 {
 	for (size_t i = 0; i < length; i++)
+		/* NOLINTNEXTLINE(*UndefinedBinary*): it cannot follow the bytes of a wider value. */
 		hash = (hash ^ ((const uint8_t *)bytes)[i]) * UINT64_C(0x100000001b3);
 	return hash;
 }

@@ -15,7 +15,7 @@ int gather_node(const char *node, struct array *array, struct error *err);
  * A member by path, kernel name, serial number or slot ("2", "slot:2"). If the word names a slot or a disk
  * that the array no longer has attached, the member is NULL. Error code "no-such-member".
  */
-int gather_member(const struct array *array, const char *word, const struct member **member,
+int gather_member(const struct array *array, const char *word, const struct member **found,
 		  struct error *err);
 
 /* The superblock of an in-sync member; and its bitmap's header, with version 0 if it has none. */

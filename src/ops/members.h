@@ -12,4 +12,4 @@ int op_remove(struct context *context, const char *array, const char *member, st
 int op_replace(struct context *context, const char *array, const char *old, const char *path,
 	       const struct add_options *options, struct error *err);
 /* Detaches the members whose replacement is done. */
-int op_remove_replaced(struct context *context, const char *array, struct error *err);
+int op_remove_replaced(struct context *context, const char *word, struct error *err);

@@ -52,14 +52,19 @@ static int report_one(struct context *context, const char *word, struct report *
 {
 	struct array array;
 	const int result = gather_array(word, &array, err);
-	const struct conf_array *line =
-		result == -ENOENT ? mdadm_conf_find(context_conf(context), word) : NULL;
 	struct error ignored;
 
-	if (result < 0 && !(line && is_expected(line)))
+	if (result == 0) {
+		add_array(report, array);
+		return 0;
+	}
+
+	const struct conf_array *line =
+		result == -ENOENT ? mdadm_conf_find(context_conf(context), word) : NULL;
+
+	if (!line || !is_expected(line))
 		return result;
-	if (result == 0 ||
-	    (line->has_uuid && gather_array(uuid_text(&line->uuid).text, &array, &ignored) == 0))
+	if (line->has_uuid && gather_array(uuid_text(&line->uuid).text, &array, &ignored) == 0)
 		add_array(report, array);
 	else
 		add_absent(report, line);

@@ -79,7 +79,8 @@ static void read_member(int md, const char *folder, struct array *array)
 		STRING_SET(member->disk.name, name);
 		STRING_SET(member->disk.path, phrase("/dev/%s", name).text);
 	}
-	member->last_slot = parse_u32(get(directory, "slot").text, &slot) && slot < MAX_MEMBERS ? (int)slot : NO_SLOT;
+	member->last_slot =
+		parse_u32(get(directory, "slot").text, &slot) && slot < MAX_MEMBERS ? (int)slot : NO_SLOT;
 	member->state = state_of(&flags, member->last_slot);
 	member->slot = member->state == MEMBER_FAULTY ? NO_SLOT : member->last_slot;
 	member->number = -1;

@@ -42,9 +42,9 @@ cut_once() {
 	restore_scene
 	call_if_defined "begin_$1" >/dev/null
 	{
-		CUT_AT=$3 CUT_WITH=$2 CUT_LOG=cut LD_PRELOAD=/job/bin/cut.so mdkeep "${COMMAND[@]}" --yes || status=$?
+		CUT_AT=$3 CUT_WITH=$2 CUT_LOG=call LD_PRELOAD=/job/bin/cut.so mdkeep "${COMMAND[@]}" --yes || status=$?
 	} >said 2>&1
-	CUT=$(<cut)
+	CUT=$(<call)
 	echo "$1, $2 at $3 (${CUT:-none}): status $status" >>said
 	((status == 0 || status == 137)) || file_contains said 'mdkeep: ' || fail 'it failed without a word'
 	call_if_defined "is_whole_$1"
@@ -75,7 +75,7 @@ teardown() {
 }
 
 stage_raid5() {
-	mdkeep create data --level 5 --chunk 64K --size 1M --assume-clean --yes "$@" "${DISKS[@]:0:3}"
+	mdkeep create data --level 5 --chunk 64K --size 1M --assume-clean --yes "${DISKS[@]:0:3}"
 	fill $A 1 2M
 }
 
