@@ -103,6 +103,11 @@ static void measure_disks(struct sync_control *sync, const struct array_load *lo
 	sync->measured_ms = now;
 }
 
+static bool expects_flurries(const struct sync_control *sync, uint64_t now)
+{
+	return sync->flurry_ms && now - sync->flurry_ms < FLURRY_MEMORY_MS;
+}
+
 /* A flurry, such as udev's probe or a journal commit, is over before holding back does any good. */
 static bool is_load(const struct sync_control *sync, uint64_t foreign_sectors, uint64_t now)
 {
@@ -110,7 +115,7 @@ static bool is_load(const struct sync_control *sync, uint64_t foreign_sectors, u
 
 	if (sync->limit)
 		return lasted_ms >= HELD_LOOK_MS / 2;
-	if (sync->flurry_ms && now - sync->flurry_ms < FLURRY_MEMORY_MS)
+	if (expects_flurries(sync, now))
 		return lasted_ms >= LONGEST_FLURRY_MS;
 	return sync->stirred_requests >= CLEAR_USE_REQUESTS || foreign_sectors >= CLEAR_USE_SECTORS ||
 	       lasted_ms >= CLEAR_USE_MS;
@@ -133,7 +138,7 @@ static void watch_load(const struct tuning *tuning, bool is_new_sync)
 	measure_disks(sync, load, now, is_new_sync);
 	/* Two looks in quick succession prove no pause. */
 	if (!elapsed_ms || (!is_stirring && elapsed_ms >= FREE_LOOK_MS / 2)) {
-		if (sync->stirred_ms && now - sync->flurry_ms < FLURRY_MEMORY_MS)
+		if (sync->stirred_ms && expects_flurries(sync, now))
 			sync->flurry_ms = sync->used_ms < sync->stirred_ms ? now : 0;
 		sync->stirred_ms = sync->stirred_requests = 0;
 	}
