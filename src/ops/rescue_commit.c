@@ -29,17 +29,35 @@ static int recall_trial(const struct saved_supers *record, struct way *way, devi
 	return way->members.items ? 0 : error_fail(err, "damaged", "the record of the trial is empty");
 }
 
-static int refuse_guess(const struct way *way, struct error *err)
+static int refuse_unasked(const struct way *way, const char *reason, struct error *err)
 {
-	return with_hint(
-		error_refuse(err, "needs-choice",
-			     "plan %zu is a guess or one of several choices, so it is not committed unasked",
-			     way->number),
-		err, "Look at its data first with --try, or name it with --plan %zu.", way->number);
+	return with_hint(error_refuse(err, "needs-choice", "plan %zu is not committed unasked: %s",
+				      way->number, reason),
+			 err, "Look at its data first with --try, or name it with --plan %zu.", way->number);
 }
 
-static int draw_up(const struct way *way, device_list *devices, struct plan *release, struct plan *plan,
-		   struct error *err)
+/* A disk that lost its superblock long ago may have been put to another use. */
+static int check_reuse(const struct way *way, const struct claim *member, const struct device *device,
+		       bool is_chosen, struct plan *plan, struct error *err)
+{
+	list_each (content, &device->contents) {
+		if (member->origin <= ORIGIN_MENDED || !member->super.data_offset ||
+		    content->kind == CONTENT_MD_MEMBER || content->kind == CONTENT_PARTITION_TABLE)
+			continue;
+
+		const struct phrase holding =
+			phrase("%s now holds %s", disk_label(&device->disk).text, content_text(content).text);
+
+		if (!is_chosen)
+			return refuse_unasked(way, holding.text, err);
+		notice_add(&plan->warnings, "holds-data", NULL, "%s, which the superblock may destroy.",
+			   holding.text);
+	}
+	return 0;
+}
+
+static int draw_up(const struct way *way, bool is_chosen, device_list *devices, struct plan *release,
+		   struct plan *plan, struct error *err)
 {
 	const struct super *super = &way->members.items[0].super;
 	AUTO(arrays_free) array_list arrays = { 0 };
@@ -55,6 +73,7 @@ static int draw_up(const struct way *way, device_list *devices, struct plan *rel
 					 "Copy from a trial instead. To change the partitions of an image "
 					 "file, attach it first: losetup -fP IMAGE");
 		probe_contents(device);
+		TRY(check_reuse(way, member, device, is_chosen, plan, err));
 	}
 	release->operation = "rescue";
 	trial_plan_stop(&arrays, release);
@@ -102,7 +121,8 @@ static int start_array(struct context *context, const struct way *way, const dev
 }
 
 /* The trial holds the devices, so it must go between the question and the writes. */
-static int commit(struct context *context, const struct way *way, device_list *devices, struct error *err)
+static int commit(struct context *context, const struct way *way, bool is_chosen, device_list *devices,
+		  struct error *err)
 {
 	AUTO(turn_end) struct turn turn = { 0 };
 	AUTO(plan_free) struct plan release = { 0 };
@@ -110,7 +130,7 @@ static int commit(struct context *context, const struct way *way, device_list *d
 	struct ui *ui = context->ui;
 	uint32_t undo_id = 0;
 
-	TRY(draw_up(way, devices, &release, &plan, err));
+	TRY(draw_up(way, is_chosen, devices, &release, &plan, err));
 	if (ui->show_plan)
 		ui->show_plan(ui, &plan);
 	if (context->dry_run)
@@ -161,7 +181,7 @@ int op_rescue_commit(struct context *context, const struct rescue_request *reque
 		TRY(op_rescue_study(context, request, &report, err));
 		TRY(rescue_choose(&report.cases, request->plan, &way, err));
 		if (way->needs_choice && !request->plan)
-			return refuse_guess(way, err);
+			return refuse_unasked(way, "it is a guess, or one of several choices", err);
 	}
-	return commit(context, way, &report.devices, err);
+	return commit(context, way, way == &tried || request->plan, &report.devices, err);
 }

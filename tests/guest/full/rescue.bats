@@ -189,6 +189,15 @@ start_slow_rebuild() {
 	assert_health data ok 1
 }
 
+@test "a wiped disk that was put to another use is not taken back unasked" {
+	stage 1 2
+	stop_md0
+	mdkeep wipe "${DISKS[@]:0:2}" --yes
+	mkswap "${DISKS[1]}"
+	refused needs-choice rescue data --commit
+	assert_contains swap
+}
+
 @test "a mistaken create is restored from the undo log" {
 	stage 5 4 --chunk 64
 	stop_md0

@@ -11,7 +11,7 @@ stage() {
 
 # write_files DEVICE SEED [MIB]
 write_files() {
-	mount -o noinit_itable "$1" /mnt
+	mount "$1" /mnt
 	files fill /mnt "$2" "${3:-3}"
 	umount /mnt
 }
