@@ -8,8 +8,9 @@
 #include "view/event.h"
 
 /* How long the first attempt waits for the alert to be stored. */
-#define STORE_WAIT_MS 50
-/* The history is in no hurry, and leaves the processor and the disk to the rest. */
+#define STORE_WAIT_MS 25
+/* The log and the history leave the processor and the disk to the rest. */
+#define LOG_WAIT_MS 100
 #define HISTORY_WAIT_MS 200
 /* So many failures in a row, which take 15 seconds, are a fault of their own. */
 #define FAULT_FAILURES 5
@@ -101,6 +102,8 @@ static uint64_t serve(struct monitor *monitor, const struct destination *destina
 
 	uint64_t wait_ms = alert->is_stored || monitor->desk.like_mdadm ? 0 : STORE_WAIT_MS;
 
+	if (destination->transport == TRANSPORT_LOG && !is_ending)
+		wait_ms = LOG_WAIT_MS;
 	if (destination->transport == TRANSPORT_HISTORY && !is_ending)
 		wait_ms = HISTORY_WAIT_MS;
 
