@@ -15,6 +15,7 @@
 #include <sys/eventfd.h>
 
 #define MOST_TASKS 16
+#define MOST_MENDED 2048
 /* A command that holds the lock for longer is left to finish; the task tries again later. */
 #define LOCK_PATIENCE_MS 3000
 
@@ -46,6 +47,7 @@ struct daemon {
 	struct context context;
 	LIST(struct running_task) tasks;
 	struct running_task *current;
+	string_list mended; /* faults known not to be open, so that mending them again wakes nobody */
 };
 
 void daemon_register(const struct task *task)
@@ -140,14 +142,24 @@ void daemon_raise(struct daemon *daemon, struct event event)
 
 void daemon_raise_fault(struct daemon *daemon, struct event event)
 {
-	send_message(daemon, json_event(&event),
-		     fault_key(event.name, event.has_array ? &event.array : NULL));
+	char *key = fault_key(event.name, event.has_array ? &event.array : NULL);
+
+	if (strings_contain(&daemon->mended, key))
+		strings_free(&daemon->mended);
+	send_message(daemon, json_event(&event), key);
 	event_free(&event);
 }
 
 void daemon_mend(struct daemon *daemon, const char *name, const struct array *array)
 {
-	send_message(daemon, NULL, fault_key(name, array));
+	AUTO_FREE char *key = fault_key(name, array);
+
+	if (strings_contain(&daemon->mended, key))
+		return;
+	if (daemon->mended.count >= MOST_MENDED)
+		strings_free(&daemon->mended);
+	strings_add(&daemon->mended, key);
+	send_message(daemon, NULL, TAKE(key));
 }
 
 static void log_plan(struct ui *ui, const struct plan *plan, UNUSED uint32_t undo_id)
@@ -257,6 +269,7 @@ static void end_tasks(void *data)
 	setup_release(&daemon->mail.setup);
 	context_free(&daemon->context);
 	list_clear(&daemon->tasks);
+	strings_free(&daemon->mended);
 	close_fd(&daemon->bell);
 }
 
