@@ -53,10 +53,14 @@ static void print_unused_space(const struct disk *disk, const struct super *supe
 					(int64_t)super->ppl_offset + super->ppl_sectors),
 				    RESERVED_PAST_SUPER);
 	const bool is_at_end = super->version == SUPER_1_0;
+	const uint64_t before =
+		gap(is_at_end ? 0 : super->super_offset + (uint64_t)highest, super->data_offset);
+	const uint64_t after =
+		gap(data_end, is_at_end ? super->super_offset + (uint64_t)lowest : disk->sectors);
 
-	print_field(WIDTH, "Unused Space", "before=%" PRIu64 " sectors, after=%" PRIu64 " sectors",
-		    gap(is_at_end ? 0 : super->super_offset + (uint64_t)highest, super->data_offset),
-		    gap(data_end, is_at_end ? super->super_offset + (uint64_t)lowest : disk->sectors));
+	if (before != 0 || after != 0)
+		print_field(WIDTH, "Unused Space", "before=%" PRIu64 " sectors, after=%" PRIu64 " sectors",
+			    before, after);
 }
 
 static void print_places(const struct disk *disk, const struct super *super)

@@ -133,22 +133,26 @@ story_of_array() {
 	4 | 5 | 6 | 10) options+=(--chunk=64) ;;
 	0 | linear) options=(--chunk=64) ;;
 	faulty) members=("$B") ;;
+	multipath) members=("$(losetup -f --show --direct-io=on "$B")" "$(losetup -f --show --direct-io=on "$B")") ;;
 	esac
 	# 4.2 refuses to make a raid0 with 0.90, though it runs one.
 	[[ "$level $version" != '0 0.90' ]] || maker=ours
 	record "story.$TOOL" "$maker" -C "$MD" -R -l "$level" -n "${#members[@]}" -e "$version" --assume-clean "${options[@]}" "${members[@]}"
 	result -E "${members[@]}"
 	fill "$MD" 1 1M
-	look_at_all
+	look_at_all "${members[-1]}"
 	try -S "$MD"
-	if [[ $level != faulty && $level != multipath ]]; then
+	# 4.2 cannot assemble this level.
+	[[ $level != faulty ]] || return 0
+	if [[ $level != multipath ]]; then
 		try -A "$MD" "$B"
 		mdadm -q -I "$B"
 		look_at_all
 		try -S --scan
 	fi
 	try -A "$MD" "${members[@]}"
-	result -D "$MD"
+	# The kernel numbers paths as they come.
+	if [[ $level == multipath ]]; then result -D --no-devices "$MD"; else result -D "$MD"; fi
 	verify "$MD" 1 1M
 	[[ $level == [1456] || $level == 10 ]] || return 0
 	story_of_rebuild
