@@ -36,6 +36,8 @@ static int run_assemble(struct call *call, struct error *err)
 			.degraded = option_given(call, "degraded"),
 			.force = option_given(call, "force"),
 			.mode = option_given(call, "read-only") ? START_READ_ONLY : START_WRITABLE,
+			.restart = { .backup_file = option_text(call, "backup-file"),
+				     .without_backup = option_given(call, "without-backup") },
 		},
 	};
 
@@ -56,13 +58,15 @@ VERB(assemble) = {
 	.group = GROUP_ARRAYS,
 	.operands = OPERANDS({ "ARRAY", VALUE_ARRAY },
 			     { "DEV", VALUE_DEVICE, .optional = true, .repeats = true }),
-	.options =
-		OPTIONS({ "all", 'a', .help = "every array that can be found", .replaces_operands = true },
-			{ "degraded", .help = "start even without a member that it had when it last ran" },
-			{ "read-only", 'r', .help = "start it so that nothing is written, and no sync runs" },
-			{ "force", .help = "take stale members back, or start dirty and degraded" },
-			{ "layout", .kind = VALUE_CHOICE, .value = "LAYOUT", .choices = "original alternate",
-			  .help = "original or alternate, for an old raid0 that records none" }),
+	.options = OPTIONS(
+		{ "all", 'a', .help = "every array that can be found", .replaces_operands = true },
+		{ "degraded", .help = "start even without a member that it had when it last ran" },
+		{ "read-only", 'r', .help = "start it so that nothing is written, and no sync runs" },
+		{ "force", .help = "take stale members back, or start dirty and degraded" },
+		{ "backup-file", .kind = VALUE_FILE, .help = "the backup of its reshape, if it has moved" },
+		{ "without-backup", .help = "start though that backup is lost, with wrong data in one part" },
+		{ "layout", .kind = VALUE_CHOICE, .value = "LAYOUT", .choices = "original alternate",
+		  .help = "original or alternate, for an old raid0 that records none" }),
 	.examples = "mdkeep assemble data\nmdkeep assemble --all\n"
 		    "mdkeep assemble data /dev/sdb1 /dev/sdc1 --degraded --read-only",
 	.writes = true,

@@ -176,7 +176,7 @@ VERB(create) = {
 		  .help = "linear, 0, 1, 4, 5, 6, 10, 50 or 60", .required = true },
 		GROUPS_OPTION,
 		{ "chunk", 'c', VALUE_SIZE,
-		  .help = "what goes to one disk before the next; 512K by default" },
+		  .help = "what goes to one disk before the next; by default it suits the disks" },
 		{ "layout", 'p', VALUE_TEXT, .value = "LAYOUT",
 		  .choices = "left-symmetric left-asymmetric right-symmetric right-asymmetric n2 f2 o2",
 		  .help = "where parity or copies lie, such as left-symmetric, n2 or f2" },
