@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "model/load.h"
 #include "ops/config.h"
+#include "ops/grow.h"
 #include "plan/doctor.h"
 #include "sys/boot_image.h"
 #include "sys/file.h"
@@ -116,6 +117,18 @@ static int start_monitor(struct error *err)
 	return process_check(&request, &result, err);
 }
 
+static int add_bitmap(struct context *context, const struct array *array, struct error *err)
+{
+	const struct grow_request request = {
+		.level = LEVEL_UNKNOWN,
+		.data_offset = OFFSET_AUTO,
+		.logs[CONSISTENCY_BITMAP] = TOGGLE_ON,
+	};
+	enum grow_outcome outcome;
+
+	return op_grow(context, array->device, &request, &outcome, err);
+}
+
 int op_cure(struct context *context, const struct diagnosis *diagnosis, struct error *err)
 {
 	switch (diagnosis->cure) {
@@ -129,6 +142,8 @@ int op_cure(struct context *context, const struct diagnosis *diagnosis, struct e
 		return context->dry_run ? 0 : start_monitor(err);
 	case CURE_TIMEOUT:
 		return cure_timeout(context, &diagnosis->disk, err);
+	case CURE_BITMAP:
+		return add_bitmap(context, diagnosis->array, err);
 	case CURE_ARRAY_LIMIT:
 		return cure_array_limit(context, diagnosis, err);
 	case CURE_SYSTEM_LIMIT:

@@ -63,15 +63,16 @@ static void judge_logs(const struct array *array, diagnosis_list *list)
 						   size_text(BYTES(array->used_sectors)).text);
 
 		found->command = phrase("mdkeep grow %s --bitmap internal", word.text);
+		found->cure = CURE_BITMAP;
 	}
 	if (level_has_parity(array->shape.level) && array->consistency <= CONSISTENCY_BITMAP) {
 		struct diagnosis *found =
 			diagnose(list, AILMENT_WRITE_HOLE, array, NULL, "Its write hole is open.");
 
 		if (array->version != SUPER_0_90)
-			found->command = phrase("mdkeep grow %s %s", word.text,
-						array->shape.level == LEVEL_RAID5 ? "--consistency ppl"
-										  : "--journal NEW-DISK");
+			found->command =
+				phrase("mdkeep grow %s %s", word.text,
+				       array->shape.level == LEVEL_RAID5 ? "--ppl on" : "--journal NEW-DISK");
 		found->gravity = array_empty_slots(array) ? GRAVITY_WARNING : GRAVITY_ADVICE;
 	}
 }

@@ -1,6 +1,7 @@
 #include "plan/nest.h"
 
 #include "base/units.h"
+#include "plan/media.h"
 
 /* One group's share of the request. It owns its lists, but not what they point to. */
 struct share {
@@ -85,7 +86,8 @@ static void take_share(const struct create_request *request, const struct create
 static void copy_notices(notice_list *to, const notice_list *from)
 {
 	list_each (notice, from) {
-		bool is_new = true;
+		/* A filesystem goes on the top, not on a group. */
+		bool is_new = !after_prefix(notice->code, "mkfs-");
 
 		list_each (other, to)
 			is_new &= !streq(other->message, notice->message);
@@ -168,14 +170,19 @@ int plan_nest(const struct create_request *request, uint32_t groups, const struc
 	plan->outline.subject.uuid = plan->top_uuid;
 	TRY(name_choose(facts->names, &wish, true, &plan->outline, err));
 	TRY(contents_check(facts->devices->items, facts->devices->count, &request->overwrite, NULL, err));
-	TRY(plan_groups(request, groups, facts, wish.name, plan, err));
 
 	const uint32_t width = count_slots(request) / groups;
-	const uint64_t chunk_bytes = request->chunk_bytes ?: USUAL_CHUNK_BYTES;
-	const uint64_t stripe_bytes = chunk_bytes * (width - parity_disks(request->level));
+	const struct media media = media_of(facts->devices);
+	const struct shape shape = { .level = request->level, .disks = width };
+	struct create_request alike = *request;
+
+	alike.chunk_bytes = request->chunk_bytes ?: media_chunk_bytes(&media, &shape);
+	TRY(plan_groups(&alike, groups, facts, wish.name, plan, err));
+
+	const uint64_t stripe_bytes = alike.chunk_bytes * (width - parity_disks(request->level));
 
 	/* A whole stripe goes to each group in turn, so that long writes need not read parity first. */
-	plan->top_chunk_bytes = stripe_bytes <= GIB ? stripe_bytes : chunk_bytes;
+	plan->top_chunk_bytes = stripe_bytes <= GIB ? stripe_bytes : alike.chunk_bytes;
 	step_describe(plan_add(&plan->outline, STEP_START), "Start %s as a raid0 over the groups",
 		      printable(wish.name).text);
 	plan_begin(&plan->outline, "create", "Create %s0 array %s: %" PRIu32 " groups of %" PRIu32 " members",

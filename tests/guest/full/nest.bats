@@ -63,6 +63,7 @@ setup() {
 	local next=${BASH_REMATCH[1]}
 	replug 0
 	replug 1
-	eval "$next"
+	# Whether the kernel recorded the dropouts first is a race.
+	eval "$next --force --yes"
 	verify /dev/md/data 3 2M
 }
