@@ -115,6 +115,18 @@ static void judge_twins(struct candidate *first, struct candidate *second)
 		second->standing = second->standing == STANDING_SPLIT ? STANDING_SPLIT : STANDING_SUPERSEDED;
 }
 
+/* The members of a multipath array are paths to one superblock, and the kernel numbers them as they come. */
+static void judge_path(const struct roll *roll, struct candidate *candidate)
+{
+	const size_t index = (size_t)(candidate - roll->candidates.items);
+	const bool is_current = candidate->found->verdict == SUPER_SOUND &&
+				index < super_slots(roll->freshest) &&
+				candidate->super->events + 1 >= roll->freshest->events;
+
+	candidate->slot = is_current ? (int)index : NO_SLOT;
+	candidate->standing = is_current ? STANDING_CURRENT : STANDING_STALE;
+}
+
 struct roll roll_call(const device_list *devices, const struct uuid *array)
 {
 	struct roll roll = { 0 };
@@ -139,6 +151,10 @@ struct roll roll_call(const device_list *devices, const struct uuid *array)
 	list_sort(&roll.candidates, compare_freshness);
 	roll.freshest = roll.candidates.items[0].super;
 	list_each (candidate, &roll.candidates) {
+		if (roll.freshest->shape.level == LEVEL_MULTIPATH) {
+			judge_path(&roll, candidate);
+			continue;
+		}
 		candidate->standing = judge(candidate, roll.freshest);
 		for (struct candidate *earlier = roll.candidates.items; earlier < candidate; earlier++)
 			if (earlier->super->number == candidate->super->number)
