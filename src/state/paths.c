@@ -5,7 +5,10 @@
 #include "sys/file.h"
 #include "sys/process.h"
 
+#include <fcntl.h>
 #include <linux/magic.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -134,6 +137,18 @@ static int do_remove(const void *argument, UNUSED struct text *reply, struct err
 	return file_remove(path, err);
 }
 
+static bool reads_directly;
+
+void state_prefer_speed(void)
+{
+	AUTO_FREE char *path = place_path(PLACE_LASTING, NULL);
+	const struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_XDEV };
+	/* The walk stops short of any other filesystem, with EXDEV. */
+	AUTO_CLOSE int fd = (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how));
+
+	reads_directly = fd >= 0 || errno == ENOENT;
+}
+
 /* /var may lie on the very array that is in trouble, so only a child ever touches it. */
 static int ask_lasting(process_work *work, struct request request, struct text *reply, struct error *err)
 {
@@ -146,6 +161,8 @@ static int ask_lasting(process_work *work, struct request request, struct text *
 		return -ETIMEDOUT;
 	}
 	request.place = PLACE_LASTING;
+	if (reads_directly && (work == do_list || work == do_read))
+		return work(&request, reply, err);
 
 	const int result = process_call(root, work, &request, patience, reply, err);
 

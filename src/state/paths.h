@@ -28,6 +28,12 @@ struct stored {
  * name are each one part of a path, not hidden.
  */
 
+/*
+ * For a brief command, to which a child costs a fifth of its time: reads the lasting place directly from now
+ * on if that is on the root filesystem, on which the command depends anyway.
+ */
+void state_prefer_speed(void);
+
 /* Atomic, flushed, mode 0600. Falls back on /run/mdkeep, and fails only if that fails too. where may be NULL.
  */
 int state_store(const char *folder, const char *name, const void *data, size_t length, struct stored *where,
