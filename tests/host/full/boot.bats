@@ -38,7 +38,8 @@ make_disks() {
 			vgcreate -q --devices /dev/md127 system /dev/md127
 			lvcreate -q --devices /dev/md127 -y -Zn -n root -L 400M system
 			copy_root /dev/mapper/system-root
-			dmsetup remove --noudevsync system-root
+			vgchange -q --devices /dev/md127 -an system
+			rm -rf /dev/system
 		}
 		is_under_way() { (($(md_get md127 reshape_position) > 40000)); }
 		grow_a_little() {
