@@ -34,13 +34,14 @@ int grow_find_array(const struct uuid *uuid, struct array *array, struct error *
 		array_free(array);
 		TRY(gather_array(uuid_text(uuid).text, array, err));
 	}
-	if (array->sync.phase == SYNC_STARTING && array->sync.action != SYNC_IDLE) {
-		const struct phrase found = phrase("%s", array->node);
+	/* A snapshot is not taken at once: it may have the shape from before a reshape's end, and be idle too. */
+	for (bool is_steady = false; !is_steady;) {
+		AUTO(array_free) struct array earlier = TAKE(*array);
 
-		while (array->sync.phase == SYNC_STARTING && !array->reshaping && patience_wait(&patience)) {
-			array_free(array);
-			TRY(gather_node(found.text, array, err));
-		}
+		TRY(gather_node(earlier.node, array, err));
+		is_steady = array->reshaping || (array->sync.phase != SYNC_STARTING && !earlier.reshaping &&
+						 earlier.sync.action == array->sync.action);
+		is_steady = is_steady || !patience_wait(&patience);
 	}
 	if (array->state == ARRAY_INACTIVE) {
 		array_check_changeable(array, err);

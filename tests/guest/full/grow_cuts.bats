@@ -80,8 +80,8 @@ grow_with_mdadm() {
 @test "the same cuts find wrong data when mdadm does the reshape" {
 	local point wrong=0
 	rig_create
-	SIZE=3M small_array 5 3 --data-offset 512K
-	FILLED=6M
+	SIZE=2M OFFSET=512K small_array 5 3
+	FILLED=4M
 	fill /dev/md0 3 "$FILLED"
 	record grow_with_mdadm
 	for point in $(replay "$LOG" points 1 8); do

@@ -4,7 +4,7 @@
 small_array() {
 	local options=(--size "${SIZE:-6M}")
 	[[ $1 == 1 ]] || options+=(--chunk 64K)
-	[[ $* == *--metadata* || $* == *--data-offset* ]] || options+=(--data-offset 2M)
+	[[ $* == *--metadata* || $* == *--data-offset* ]] || options+=(--data-offset "${OFFSET:-2M}")
 	mdadm_create /dev/md0 "$1" "$2" "${options[@]}" "${@:3}" 2>/dev/null
 	sync_speed fast
 }

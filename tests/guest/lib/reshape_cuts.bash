@@ -3,7 +3,7 @@
 # flush had yet made safe are lost, all of them or a random half. It needs two disks of 256M after eight others.
 use grow
 
-MEMBER_SECTORS=12288 MEMBER_COUNT=6 STATE_SECTORS=16384
+MEMBER_SECTORS=6144 MEMBER_COUNT=6 STATE_SECTORS=16384
 RIG_SECTORS=$((MEMBER_COUNT * MEMBER_SECTORS + STATE_SECTORS))
 
 rig_create() {
@@ -62,7 +62,7 @@ grow_while_writing() {
 	local writer=$!
 	mdkeep grow md0 "$@" --yes --wait --truncate --wipe >/dev/null 2>&1
 	kill "$writer"
-	wait "$writer" || [[ $* == *--devices* ]]
+	wait "$writer"
 }
 
 grow_alone() {
@@ -95,7 +95,7 @@ survives_cuts() {
 		if [[ $word == +* ]]; then options+=(--add "${DISKS[word]}"); else options+=("$word"); fi
 	done
 	# shellcheck disable=SC2086
-	SIZE=2M small_array $2
+	SIZE=2M OFFSET=512K small_array $2
 	FILLED=4M
 	fill /dev/md0 3 "$FILLED"
 	[[ " ${*:5} " != *' writes '* ]] || grower=grow_while_writing

@@ -1,0 +1,138 @@
+# Growing and reshaping. full/ has every transition, and many more power cuts.
+# vm: disks=8x12M,2x256M,1x320M
+load lib
+use native
+use reshape_cuts
+
+teardown() {
+	rig_forget
+	standard_teardown
+}
+
+@test "a mirror becomes a raid6 under a mounted filesystem" {
+	transition '1 2 --bitmap internal' '--level 6 +2 +3' '6 4 64 2'
+	assert_md md0 consistency_policy bitmap
+}
+
+@test "power cuts in a reshape with room lose nothing" {
+	survives_cuts 2 '5 3' '--chunk 128K' '5 3 128' mdadm
+}
+
+@test "power cuts in a reshape without room lose nothing" {
+	survives_cuts 2 '5 3 --metadata 0.90' '--chunk 128K' '5 3 128' writes
+}
+
+@test "the plan comes first, and what cannot be done is refused with nothing changed" {
+	small_array 5 3
+	local before
+	before=$(checksum "${DISKS[@]:0:4}")
+	run -0 mdkeep grow md0 --level 6 --add "${DISKS[3]}" --dry-run
+	assert_matches 'Now: raid5 of 3 disks.*12 MiB.*After: raid6 of 4 disks.*1 now, 1 meanwhile, 2 after'
+	assert_matches 'Estimated time.*--revert'
+	refused too-few-disks grow md0 --devices 4
+	refused no-route grow md0 --level 10 --layout f2
+	refused unknown-contents grow md0 --size 4M
+	run -2 mdkeep grow md0 --chunk 100K
+	run -3 mdkeep grow md0 --level 0
+	assert_equal "$(checksum "${DISKS[@]:0:4}")" "$before"
+	md_set md0 "dev-${DISKS[1]##*/}/bad_blocks" '5000 8'
+	refused member-faults grow md0 --chunk 128K
+}
+
+@test "a killed helper leaves the array usable, status says so, and the monitor takes it up" {
+	local pid
+	small_array 5 3 --metadata 0.90
+	fill /dev/md0 1
+	slow_reshape --chunk 128K
+	helper_pid pid
+	kill -KILL "$pid"
+	sync_speed fast
+	fill /dev/md0 2
+	wait_until is_stalled
+	wait_until status_has grow-stalled
+	mdkeep monitor --once >/dev/null 2>&1 || true
+	wait_until shape_is '5 3 128'
+	verify /dev/md0 2
+}
+
+@test "after a clean stop it needs its backup, and finds it by itself" {
+	local backups
+	small_array 5 3 --metadata 0.90
+	fill /dev/md0 1
+	slow_reshape --chunk 128K
+	mdkeep stop md0
+	backups=(/var/lib/mdkeep/reshape/*)
+	mv "${backups[0]}" aside
+	refused needs-backup assemble md0 "${DISKS[@]:0:3}"
+	mv aside "${backups[0]}"
+	sync_speed fast
+	mdkeep assemble md0 "${DISKS[@]:0:3}"
+	mdkeep wait md0
+	assert_shape '5 3 128'
+	verify /dev/md0 1
+	assert_no_grow_left
+}
+
+@test "a member that fails in mid-reshape loses nothing" {
+	small_array 5 3
+	fill /dev/md0 1
+	slow_reshape --add "${DISKS[3]}"
+	mdkeep fail md0 "${DISKS[1]}" --yes
+	sync_speed fast
+	wait_until md_is md0 reshape_position none
+	assert_md md0 raid_disks 4
+	verify /dev/md0 1 12M
+}
+
+@test "--revert turns a reshape round" {
+	small_array 5 3
+	fill /dev/md0 1
+	slow_reshape --level 6 --add "${DISKS[3]}"
+	mdkeep grow md0 --revert
+	sync_speed fast
+	mdkeep wait md0
+	assert_shape '5 3 64 2'
+	verify /dev/md0 1
+}
+
+@test "a shrink never cuts a filesystem, in either grammar, and --resize-fs grows it" {
+	small_array 5 3
+	mkfs.ext4 -q /dev/md0
+	refused cuts-data grow md0 --devices 2
+	assert_contains 'resize2fs /dev/md0 6144K'
+	run -1 ours --grow /dev/md0 --size 4M
+	run -1 ours --grow /dev/md0 --array-size 6M
+	mkdir mnt && mount /dev/md0 mnt
+	fill mnt/file 1 1M
+	mdkeep grow md0 --size 8M --resize-fs --wait
+	(($(stat -fc '%b * %S' mnt) > 13 * 1024 * 1024))
+	verify mnt/file 1 1M
+}
+
+@test "bitmap, PPL and journal go on and off" {
+	small_array 5 3
+	fill /dev/md0 1 2M
+	mdkeep grow md0 --bitmap internal
+	assert_md md0 consistency_policy bitmap
+	mdkeep grow md0 --ppl on
+	mdadm --stop --quiet /dev/md0 && mdadm --assemble --quiet /dev/md0 "${DISKS[@]:0:3}"
+	assert_md md0 consistency_policy ppl
+	mdkeep grow md0 --journal "${DISKS[3]}"
+	assert_md md0 consistency_policy journal
+	fill /dev/md0 2 1M 2M
+	refused no-route grow md0 --chunk 128K
+	mdkeep grow md0 --journal none
+	mdadm --stop --quiet /dev/md0 && mdadm --assemble --quiet /dev/md0 "${DISKS[@]:0:3}"
+	assert_md md0 consistency_policy resync
+	verify /dev/md0 1 2M
+	verify /dev/md0 2 1M 2M
+}
+
+@test "mdadm's grammar grows, and --wait lasts through every step" {
+	small_array 0 2
+	fill /dev/md0 1
+	ours --grow /dev/md0 --raid-devices 3 --add "${DISKS[2]}"
+	ours --wait /dev/md0 || true
+	assert_shape '0 3'
+	verify /dev/md0 1 12M
+}
