@@ -16,6 +16,8 @@ static int check_revertible(const struct array *array, struct error *err)
 		return with_hint(error_refuse(err, "cannot-revert", "%s is not being reshaped",
 					      printable(array->name).text),
 				 err, "To undo a change that is done, grow the array to its old shape.");
+	if (!can_turn_round(array->version, &array->shape, &array->new_shape))
+		return 0;
 	disk_by_name(array->node, &disk);
 
 	const struct phrase holder = disk_holder(&disk, NULL);
@@ -46,6 +48,7 @@ static void aim_back(const struct array *array, bool has_job, struct grow_job *j
 	job->before = array->new_shape;
 	job->after = array->shape;
 	job->resize_fs = false;
+	job->backup_path = grow_backup_path(&array->uuid, job);
 	/* A RAID0 on its way to more disks has a parity slot that will never be whole. */
 	if (!has_job && array_redundancy(array, NULL) == 0 && array_count(array, MEMBER_REBUILDING) &&
 	    array->new_shape.disks > array->shape.disks &&
@@ -87,6 +90,8 @@ static int turn_round(struct context *context, const struct array *array, const 
 	AUTO(context_free) struct context quiet = { .ui = &silent, .config_source = context->config_source };
 	struct error second;
 
+	if (!can_turn_round(array->version, &array->shape, &array->new_shape))
+		return grow_job_store(job, NULL, err);
 	if (level_has_parity(array->shape.level))
 		TRY(pacer_run(array->node, &pacing, err));
 	TRY(turn_begin(context, &turn, err));
@@ -112,8 +117,15 @@ int op_grow_revert(struct context *context, const char *word, enum grow_outcome 
 	aim_back(&array, grow_job_read(&array.uuid, &job, &later) == 0, &job);
 	plan_about(&plan, &array);
 	plan_begin(&plan, "grow", "Turn the reshape of %s round", printable(array.name).text);
-	step_describe(plan_stop_node(&plan, array.node), "Halt the reshape, and stop the array");
-	step_describe(plan_add(&plan, STEP_START), "Reverse the reshape in its superblocks, and start it");
+	if (can_turn_round(array.version, &array.shape, &array.new_shape)) {
+		step_describe(plan_stop_node(&plan, array.node), "Halt the reshape, and stop the array");
+		step_describe(plan_add(&plan, STEP_START),
+			      "Reverse the reshape in its superblocks, and start it");
+	} else {
+		step_describe(
+			plan_attribute(&plan, "stage", "%s", shape_words(&job.goal.shape).text),
+			"Let it end, as metadata 0.90 cannot record it in reverse, and then reshape it back");
+	}
 	notice_add(&plan.notes, "after", NULL, "After: %s.", shape_words(&job.goal.shape).text);
 	if (context->ui->show_plan)
 		context->ui->show_plan(context->ui, &plan);

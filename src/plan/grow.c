@@ -1,6 +1,7 @@
 #include "plan/grow.h"
 
 #include "base/units.h"
+#include "plan/restart.h"
 
 /* No route has more, but for a linear array, which has one for each new disk. */
 #define MOST_STAGES (MAX_MEMBERS + 64)
@@ -265,6 +266,7 @@ static void tell_of_reshapes(const struct grow_facts *facts, struct plan *plan)
 {
 	const struct route *route = facts->route;
 	const struct phrase word = array_word(facts->survey->array);
+	bool can_turn = true;
 
 	if (route->backup_sectors)
 		notice_add(&plan->notes, "backup", NULL,
@@ -282,8 +284,12 @@ static void tell_of_reshapes(const struct grow_facts *facts, struct plan *plan)
 				   "The data moves aside by so little that it is safe only while mdkeep "
 				   "paces it. "
 				   "Until it is done, assemble the array with nothing else.");
-	notice_add(&plan->notes, "revert", phrase("mdkeep grow %s --revert", word.text).text,
-		   "While data is moving, it can be turned round, with the array not in use.");
+	list_each (stage, &route->stages)
+		can_turn &= stage->kind != STAGE_RESHAPE ||
+			    can_turn_round(facts->stance->version, &stage->move.from, &stage->move.to);
+	notice_add(&plan->notes, "revert", phrase("mdkeep grow %s --revert", word.text).text, "%s",
+		   can_turn ? "While data is moving, it can be turned round, with the array not in use."
+			    : "With metadata 0.90, reverting it takes a second reshape after the first.");
 }
 
 static void tell(const struct grow_facts *facts, struct plan *plan)

@@ -347,6 +347,11 @@ static uint64_t reverted_position(const struct move *move, uint64_t position)
 	return MIN(position, end);
 }
 
+bool can_turn_round(enum super_version version, const struct shape *from, const struct shape *to)
+{
+	return version != SUPER_0_90 || from->disks != to->disks;
+}
+
 uint64_t revert_point(const struct move *move, uint64_t work)
 {
 	const struct move back = reversed(move);
@@ -387,6 +392,9 @@ static int turn_round(const struct circle *circle, struct restart *restart, stru
 	const struct move move = restart->move;
 	const uint64_t position = circle->freshest->reshape_position, work = move_work_at(&move, position);
 
+	if (!can_turn_round(circle->freshest->version, &move.from, &move.to))
+		return error_refuse(err, "cannot-revert",
+				    "metadata 0.90 cannot record this reshape in reverse");
 	if (level_has_parity(move.to.level) && revert_point(&move, work) != work)
 		return with_hint(
 			error_refuse(err, "cannot-revert", "it stopped between the stripes of its old shape"),

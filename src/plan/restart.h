@@ -54,5 +54,7 @@ int restart_prepare(const struct restart_options *options, const struct restart_
 /* Adds the edits to a plan from plan_assemble(), and has it start the array so that the reshape can be paced.
  */
 void restart_amend(const struct restart *restart, const device_list *devices, struct plan *plan);
+/* 0.90 records no direction, but only a change in the number of disks, which implies one. */
+bool can_turn_round(enum super_version version, const struct shape *from, const struct shape *to);
 /* The first amount of work, from the given one on, at which the move can be turned round. */
 uint64_t revert_point(const struct move *move, uint64_t work);

@@ -27,7 +27,7 @@ kill_mdadm_helper() {
 
 @test "a killed helper with room: it stalls, takes writes, and --continue ends it" {
 	local pid
-	filled_array 5 3 --data-offset 512K
+	OFFSET=512K SIZE=11M filled_array 5 3
 	slow_reshape --chunk 32K
 	helper_pid pid
 	kill -KILL "$pid"
@@ -85,7 +85,14 @@ kill_mdadm_helper() {
 	finish_and_verify '5 3'
 }
 
-@test "revert: a new chunk without room" {
+@test "revert: a new chunk in place" {
+	SIZE=12224K filled_array 5 3 --metadata 1.0
+	slow_reshape --chunk 32K
+	mdkeep grow md0 --revert
+	finish_and_verify '5 3 64'
+}
+
+@test "revert: a new chunk in 0.90, by a second reshape" {
 	filled_array 5 3 --metadata 0.90
 	slow_reshape --chunk 128K
 	mdkeep grow md0 --revert
