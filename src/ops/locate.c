@@ -151,7 +151,7 @@ static void read_findings(struct search *search, finding_list *findings)
 			"There are fewer mismatches than the scrub counted. Writing to a block can end one.");
 }
 
-/* Where to look. With no word from any check, that is everywhere. */
+/* Where to look. With no mismatch known, that is everywhere: one may have come since the last check. */
 static finding_list leads(const struct scrub_status *status, bool full, notice_list *notices)
 {
 	const struct scrub *scrub = &status->scrub;
@@ -164,7 +164,7 @@ static finding_list leads(const struct scrub_status *status, bool full, notice_l
 		*list_add(&findings) =
 			(struct finding){ scrub->pass.position, run->latest.position - scrub->pass.position,
 					  run->latest.mismatches - run->counted, false };
-	if (full || stray || (!findings.count && !scrub_last_full_pass(scrub))) {
+	if (full || stray || (!scrub_open_sectors(scrub) && run->latest.mismatches <= run->counted)) {
 		AUTO(extents_free)
 		extent_list logged = stray && !full ? check_logged(array->node) : (extent_list){ 0 };
 		AUTO(findings_free) finding_list whole = { 0 };
@@ -174,10 +174,6 @@ static finding_list leads(const struct scrub_status *status, bool full, notice_l
 			findings_narrow(&whole, &logged);
 		list_each (finding, &whole)
 			*list_add(&findings) = *finding;
-	} else if (!findings.count) {
-		notice_add(notices, "nothing-to-locate",
-			   phrase("mdkeep scrub locate %s --full", array_word(array).text).text,
-			   "The last scrub found no mismatch, so nothing was read.");
 	} else if (!scrub_last_full_pass(scrub)) {
 		notice_add(notices, "scrub-unfinished", NULL,
 			   "No scrub has covered the whole array, so there may be more.");
