@@ -4,6 +4,7 @@
 #include "daemon/task.h"
 #include "ops/scrub_report.h"
 #include "state/leftovers.h"
+#include "sys/check.h"
 #include "sys/clock.h"
 
 #define WAITING_INTERVAL_MS 1000
@@ -13,6 +14,15 @@ static string_list under_way;
 static uint64_t timer_ms;
 /* When the next pass falls due, if that is before the next tick; else 0. */
 static int64_t due_soon;
+
+/* What can change by time alone. A step reads /var through a child, which an idle tick must not. */
+struct prospect {
+	struct window window;
+	int64_t due; /* or 0 */
+};
+
+static LIST(struct prospect) prospects;
+static int64_t stepped_at, step_again_at;
 
 static void raise_about(struct daemon *daemon, const struct array *array, const char *verb, bool lasts,
 			struct event event)
@@ -72,6 +82,18 @@ static void report(struct daemon *daemon, const struct scrub_status *status,
 		daemon_mend(daemon, "ScrubOverdue", array);
 }
 
+static void note_prospect(const struct scrub *scrub, const struct scrub_policy *policy)
+{
+	const int64_t now = clock_seconds();
+
+	*list_add(&prospects) =
+		(struct prospect){ policy->window,
+				   scrub->pass.state == PASS_NONE ? schedule_next(scrub, policy, now) : now };
+	while (step_again_at > now &&
+	       schedule_is_overdue(scrub, policy, step_again_at) != schedule_is_overdue(scrub, policy, now))
+		step_again_at = now + (step_again_at - now) / 2;
+}
+
 static void plan_ahead(const struct scrub_status *status, const struct scrub_policy *policy)
 {
 	const int64_t now = clock_seconds(), next = schedule_next(&status->scrub, policy, now);
@@ -99,11 +121,14 @@ static void step(struct daemon *daemon, const struct array *array, enum scrub_or
 	if (scrub_step(daemon_context(daemon), array, daemon_arrays(daemon), &request, &status, &err) == 0) {
 		report(daemon, &status, &request.policy);
 		plan_ahead(&status, &request.policy);
+		if (step_again_at)
+			note_prospect(&status.scrub, &request.policy);
 	} else if (err.kind == ERROR_BUSY) {
 		strings_add(&under_way, array->node);
 		timer_ms = MIN(timer_ms, WAITING_INTERVAL_MS);
 	} else if (status.look.instance[0] || !status.scrub.known_since) {
 		daemon_log(daemon, SEVERITY_WARNING, "%s", err.message);
+		step_again_at = 0;
 	}
 }
 
@@ -113,6 +138,9 @@ static void step_arrays(struct daemon *daemon, bool all)
 
 	timer_ms = NO_TIMER;
 	due_soon = all ? 0 : due_soon;
+	list_clear(&prospects);
+	stepped_at = clock_seconds();
+	step_again_at = all ? stepped_at + (int64_t)DAY : 0;
 	list_each (array, daemon_arrays(daemon))
 		if (scrub_applies_to(array) && (all || strings_contain(&nodes, array->node)))
 			step(daemon, array, daemon_runs_once(daemon) ? SCRUB_WATCH : SCRUB_SCHEDULE);
@@ -126,6 +154,20 @@ static void on_change(struct daemon *daemon)
 {
 	leftovers_clear();
 	step_arrays(daemon, true);
+}
+
+static void on_tick(struct daemon *daemon)
+{
+	const struct moment now = moment_now();
+	bool is_wanted = now.seconds >= step_again_at || now.seconds < stepped_at;
+
+	list_each (prospect, &prospects)
+		is_wanted |= prospect->due && prospect->due <= now.seconds + (int64_t)MINUTE &&
+			     window_is_open(&prospect->window, &now);
+	if (is_wanted)
+		on_change(daemon);
+	else
+		leftovers_clear();
 }
 
 static void on_timer(struct daemon *daemon)
@@ -152,7 +194,7 @@ static const struct task scrub_task = {
 	.name = "scrub",
 	.start = on_change,
 	.changed = on_change,
-	.tick = on_change,
+	.tick = on_tick,
 	.timer = on_timer,
 	.poked = on_change,
 	.reload = on_change,
