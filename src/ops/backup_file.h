@@ -20,7 +20,7 @@ int backup_check_place(const char *path, const struct array *array, struct error
 int backup_begin(struct backup_file *file, const char *path, const struct super *peer,
 		 const struct move *move, uint64_t work, struct error *err);
 /* Copies a range of the array into a section, durably. Past the array's end there are zeros. */
-int backup_save(struct backup_file *file, size_t section, struct extent range, const struct array *array,
+int backup_save(struct backup_file *file, size_t index, struct extent range, const struct array *array,
 		struct error *err);
 int backup_write_header(struct backup_file *file, struct error *err);
 void backup_close(struct backup_file *file);

@@ -280,7 +280,7 @@ static int begin(struct context *context, struct proposal *proposal, struct erro
 		.journal = proposal->request->journal,
 	};
 	struct error ignored;
-	struct stored where;
+	struct stored where = { 0 };
 
 	TRY(post);
 	list_each (device, &proposal->look.waiting)

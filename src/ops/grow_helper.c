@@ -102,7 +102,9 @@ static int refuse_blocked(const struct array *array, const struct phrase *proble
 {
 	return with_hint(error_fail(err, "grow-blocked", "the grow of %s cannot go on: %s",
 				    printable(array->name).text, printable(problem->text).text),
-			 err, "The data is safe. Put that right, then: mdkeep grow %s --continue",
+			 err,
+			 "The data is safe. Put that right, then: mdkeep grow %s --continue\nOr give it up, "
+			 "with --cancel.",
 			 array_word(array).text);
 }
 

@@ -42,6 +42,6 @@ struct phrase grow_backup_path(const struct uuid *array, const struct grow_job *
 /* Has a systemd unit, or else a detached process, carry the grow. It does not wait. */
 int helper_start(const struct uuid *array, struct error *err);
 /* Starts it, and waits until data is moving, or is queued, or all is done. */
-int helper_hand_over(const struct uuid *array, enum grow_outcome *outcome, struct error *err);
+int helper_hand_over(const struct uuid *uuid, enum grow_outcome *outcome, struct error *err);
 /* Asks any helper to end, and gives the post. */
 int helper_relieve(const struct uuid *array, struct error *err);

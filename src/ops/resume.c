@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "ops/backup_file.h"
 #include "ops/grow_run.h"
+#include "plan/circle.h"
 #include "sys/file.h"
 #include "sys/md.h"
 #include "sys/sysfs.h"
@@ -193,7 +194,8 @@ int resume_plan(const struct assemble_options *options, const struct assemble_fa
 
 	if (mended.kernel_starts_dirty_degraded && switch_dirty_off())
 		mended.kernel_starts_dirty_degraded = false;
-	if (is_running(facts) || (!options->restart.revert && !restart_applies(facts->devices, &facts->uuid)))
+	if (is_running(facts) ||
+	    (!options->restart.revert && !circle_needs_care(facts->devices, &facts->uuid)))
 		return plan_assemble(options, &mended, plan, err);
 
 	AUTO(roll_free) struct roll roll = roll_call(facts->devices, &facts->uuid);

@@ -1,253 +1,7 @@
 #include "plan/restart.h"
 
 #include "base/units.h"
-#include "format/leftover.h"
-#include "model/roll.h"
-
-typedef LIST(struct super *) super_list;
-
-/* The superblocks that the last update reached, or missed by one, and those of spares. */
-struct circle {
-	super_list supers;
-	struct super *freshest;
-};
-
-static void circle_free(struct circle *circle)
-{
-	list_clear(&circle->supers);
-}
-
-static bool is_reshaping(const struct super *super)
-{
-	return super->features & FEATURE_RESHAPE;
-}
-
-static uint16_t role_by(const struct super *judge, uint32_t number)
-{
-	return number < judge->role_count ? judge->roles[number] : ROLE_SPARE;
-}
-
-static struct super *super_on(const struct device *device, const struct uuid *uuid)
-{
-	const struct found_super *found = device_super(device, uuid);
-
-	return found && found->verdict == SUPER_SOUND
-		       ? &device->supers.items[found - device->supers.items].super
-		       : NULL;
-}
-
-static struct circle circle_of(const device_list *devices, const struct uuid *uuid)
-{
-	AUTO(roll_free) struct roll roll = roll_call(devices, uuid);
-	struct circle circle = { .freshest = roll.freshest ? super_on(roll.candidates.items[0].device, uuid)
-							   : NULL };
-
-	list_each (candidate, &roll.candidates) {
-		struct super *super = super_on(candidate->device, uuid);
-
-		if (!super || !circle.freshest || super->version != circle.freshest->version)
-			continue;
-
-		const uint16_t role = role_by(circle.freshest, super->number);
-		const bool is_recent = super->events + 1 >= circle.freshest->events;
-
-		if (candidate->standing != STANDING_SPLIT && candidate->standing != STANDING_DUPLICATE &&
-		    (super_role(super) == ROLE_SPARE ? role != ROLE_FAULTY
-						     : is_recent && role != ROLE_FAULTY))
-			*list_add(&circle.supers) = super;
-	}
-	return circle;
-}
-
-static bool holds_slot(const struct super *super)
-{
-	return role_is_slot(super_role(super));
-}
-
-static bool is_ahead(const struct move *move, uint64_t position, uint64_t other)
-{
-	return move->backwards ? position < other : position > other;
-}
-
-static bool is_at_start(const struct super *super)
-{
-	const struct move move = move_of_super(super);
-
-	return move.backwards ? super->reshape_position >= shape_array_sectors(&move.to, move.used_sectors)
-			      : super->reshape_position == 0;
-}
-
-/* By a reshape that has ended. The kernel counts it in only with its next update. */
-static bool is_filled_to_end(const struct super *super)
-{
-	return (super->features & FEATURE_RECOVERY) && super->recovery_offset == UINT64_MAX &&
-	       !is_reshaping(super);
-}
-
-static void stop_reshaping(struct super *super, const struct shape *shape)
-{
-	super->features &= ~(uint32_t)(FEATURE_RESHAPE | FEATURE_BACKWARDS | FEATURE_NEW_OFFSET);
-	super->shape = super->new_shape = *shape;
-	super->new_data_offset = super->data_offset;
-	super->reshape_position = 0;
-	leftover_clear(super);
-	for (uint32_t number = 0; number < super->role_count; number++)
-		if (role_is_slot(super->roles[number]) && super->roles[number] >= shape->disks)
-			super->roles[number] = ROLE_SPARE;
-}
-
-static void take_new_offset(struct super *super)
-{
-	super->data_sectors += super->data_offset - super->new_data_offset;
-	super->data_offset = super->new_data_offset;
-}
-
-static void finish(const struct circle *circle, struct shape shape)
-{
-	list_each (super, &circle->supers) {
-		/* A member that the reshape filled is whole. */
-		if (is_reshaping(*super) || !shape_equal(&(*super)->shape, &shape))
-			(*super)->features &= ~(uint32_t)(FEATURE_RECOVERY | FEATURE_RECOVERY_BITMAP);
-		take_new_offset(*super);
-		stop_reshaping(*super, &shape);
-	}
-}
-
-/* A spare that the others count in has nothing on it yet. */
-static void call_off(const struct circle *circle, struct shape shape)
-{
-	list_each (spare, &circle->supers)
-		if (!holds_slot(*spare) && super_role(*spare) != ROLE_JOURNAL)
-			list_each (super, &circle->supers)
-				super_set_role(*super, (*spare)->number, ROLE_SPARE);
-	list_each (super, &circle->supers)
-		stop_reshaping(*super, &shape);
-}
-
-/*
- * At the end of a reshape the kernel first writes superblocks that have no reshape but the old chunk and
- * layout, and only then the right ones. 1.x keeps the reshape's fields, which give it away; for 0.90 the
- * backup does.
- */
-static bool find_torn_end(const struct super *super, const struct backup_header *backup, struct shape *shape)
-{
-	struct leftover left = leftover_of(super);
-
-	if (is_reshaping(super) || super->shape.level < LEVEL_RAID4 ||
-	    (super->shape.disks == 2 && super->shape.level != LEVEL_RAID10))
-		return false;
-	if (super->version == SUPER_0_90 && backup && backup->is_ours &&
-	    backup->from.layout == super->shape.layout &&
-	    backup->from.chunk_sectors == super->shape.chunk_sectors) {
-		left = (struct leftover){ backup->to, backup->reach, false, false };
-		if (backup->from.disks != backup->to.disks)
-			left.position = shape_array_sectors(&backup->to, super->used_sectors);
-	}
-	*shape = left.shape;
-	if (shape->level == LEVEL_RAID4)
-		shape->layout = super->shape.layout;
-
-	struct error ignored;
-
-	if (shape->level != super->shape.level || shape->disks != super->shape.disks ||
-	    shape_equal(shape, &super->shape) || shape_check(shape, &ignored) < 0)
-		return false;
-	/* RAID10 takes no checkpoint at its end, but always shifts, and nothing else changes its layout. */
-	if (shape->level == LEVEL_RAID10)
-		return left.was_shifted;
-	return left.position ? left.position == shape_array_sectors(shape, super->used_sectors)
-			     : left.went_backwards;
-}
-
-/* The kernel takes the array's shape from one superblock, and each data offset from the member's own. */
-static void settle_ends(const struct circle *circle, const struct backup_header *backup, notice_list *notices)
-{
-	const struct super *moving = NULL, *still = NULL;
-	struct shape shape;
-
-	list_each (super, &circle->supers) {
-		if (is_filled_to_end(*super))
-			(*super)->features &= ~(uint32_t)(FEATURE_RECOVERY | FEATURE_RECOVERY_BITMAP);
-		if (holds_slot(*super) && is_reshaping(*super))
-			moving = moving ?: *super;
-		else if (holds_slot(*super))
-			still = still ?: *super;
-	}
-	if (moving && !still && is_reshaping(circle->freshest) && is_at_start(moving))
-		list_each (super, &circle->supers)
-			if (!is_reshaping(*super) && role_is_slot(role_by(moving, (*super)->number)))
-				still = *super;
-	if (moving && still && is_at_start(moving) &&
-	    (still->events <= moving->events || !holds_slot(still))) {
-		call_off(circle, moving->shape);
-		notice_add(notices, "reshape-unstarted", NULL,
-			   "A reshape was cut short before it moved anything.");
-	} else if (moving && still) {
-		finish(circle, moving->new_shape);
-		notice_add(notices, "reshape-finished", NULL,
-			   "Its reshape had ended, but not every member knew.");
-	} else if (!moving && find_torn_end(circle->freshest, backup, &shape)) {
-		finish(circle, shape);
-		notice_add(notices, "reshape-finished", NULL,
-			   "Its reshape had ended, but the kernel had not yet recorded the new chunk and "
-			   "layout.");
-	}
-}
-
-/* The kernel turns away a member whose level, layout or chunk differs from its peers'. */
-static void follow_freshest(const struct circle *circle)
-{
-	const struct super freshest = *circle->freshest;
-
-	list_each (entry, &circle->supers) {
-		struct super *super = *entry;
-		/* 0.90 numbers its members anew on the way to and from RAID10. */
-		const bool is_renumbered =
-			super->version == SUPER_0_90 &&
-			(super->shape.level == LEVEL_RAID10) != (freshest.shape.level == LEVEL_RAID10);
-		const bool gains_slot = !holds_slot(super) && role_is_slot(role_by(&freshest, super->number));
-
-		if ((shape_equal(&super->shape, &freshest.shape) && !is_reshaping(super)) || is_renumbered ||
-		    gains_slot || super->data_sectors < freshest.used_sectors)
-			continue;
-		stop_reshaping(super, &freshest.shape);
-		super->used_sectors = freshest.used_sectors;
-		super->role_count = freshest.role_count;
-		memcpy(super->roles, freshest.roles, sizeof(super->roles));
-	}
-}
-
-static void set_position(const struct circle *circle, const struct move *move, uint64_t position)
-{
-	list_each (super, &circle->supers) {
-		const uint64_t old_work = move_work_at(move, (*super)->reshape_position);
-
-		if (!is_reshaping(*super) || (*super)->reshape_position == position)
-			continue;
-		if (((*super)->features & FEATURE_RECOVERY) && !move->backwards &&
-		    level_has_parity(move->to.level) && (*super)->recovery_offset >= old_work)
-			(*super)->recovery_offset = move_work_at(move, position);
-		(*super)->reshape_position = position;
-	}
-}
-
-/* A member that missed the last checkpoint may also have missed the flush before it. */
-static struct move agree_on_position(const struct circle *circle)
-{
-	struct move move = move_of_super(circle->freshest);
-	uint64_t position = circle->freshest->reshape_position;
-
-	list_each (super, &circle->supers) {
-		if (!is_reshaping(*super) || !holds_slot(*super) ||
-		    !shape_equal(&(*super)->new_shape, &move.to))
-			continue;
-		move_limit_shift(&move, (*super)->data_offset, (*super)->new_data_offset);
-		if (is_ahead(&move, position, (*super)->reshape_position))
-			position = (*super)->reshape_position;
-	}
-	set_position(circle, &move, position);
-	return move;
-}
+#include "plan/circle.h"
 
 /* How far the backup's sections lead on from a position without a gap. */
 static uint64_t covered_until(const struct backup_header *backup, const struct move *move, uint64_t position)
@@ -301,7 +55,7 @@ static int take_backup(const struct restart_options *options, const struct resta
 	if (is_whole && end > work) {
 		restart->backup = *backup;
 		restart->lost = move_range(move, work, end);
-		set_position(circle, move, move_position_at(move, end));
+		circle_set_position(circle, move, move_position_at(move, end));
 		notice_add(notices, "backup-restored", NULL,
 			   "The %s that was being moved comes from the backup.",
 			   size_text(BYTES(restart->lost.length)).text);
@@ -327,11 +81,11 @@ static void leave_refused_places(const struct circle *circle, const struct move 
 	const uint64_t work = move_work_at(move, circle->freshest->reshape_position);
 
 	if (work == move_length(move))
-		finish(circle, move->to);
+		circle_finish(circle, move->to);
 	else if (move->to.disks > move->from.disks && move_is_critical(move, work) && !work)
-		call_off(circle, move->from);
+		circle_call_off(circle, move->from);
 	else if (move->to.disks > move->from.disks && move_is_critical(move, work))
-		set_position(circle, move, move_position_at(move, move_window_end(move, work)));
+		circle_set_position(circle, move, move_position_at(move, move_window_end(move, work)));
 }
 
 static struct move reversed(const struct move *move)
@@ -399,8 +153,8 @@ static int turn_round(const struct circle *circle, struct restart *restart, stru
 		return with_hint(
 			error_refuse(err, "cannot-revert", "it stopped between the stripes of its old shape"),
 			err, "Assemble it as it is, then: mdkeep grow ARRAY --revert");
-	if (is_at_start(circle->freshest) && level_has_parity(move.to.level)) {
-		call_off(circle, move.from);
+	if (reshape_is_at_start(circle->freshest) && level_has_parity(move.to.level)) {
+		circle_call_off(circle, move.from);
 		return 0;
 	}
 	drop_half_filled(circle, &move);
@@ -408,10 +162,10 @@ static int turn_round(const struct circle *circle, struct restart *restart, stru
 		struct super *super = *entry;
 		const uint64_t old_offset = super->data_offset;
 
-		if (!is_reshaping(super))
+		if (!super_is_reshaping(super))
 			continue;
 		TRY(super_check_editable(super, err));
-		take_new_offset(super);
+		super_take_new_offset(super);
 		super->new_data_offset = old_offset;
 		super->shape = move.to;
 		super->new_shape = move.from;
@@ -456,20 +210,6 @@ static bool is_edited(const struct super *super)
 	return memcmp(block, super->raw, sizeof(block)) != 0;
 }
 
-bool restart_applies(const device_list *devices, const struct uuid *uuid)
-{
-	AUTO(circle_free) struct circle circle = circle_of(devices, uuid);
-	struct shape shape;
-
-	list_each (super, &circle.supers)
-		if (is_reshaping(*super) || is_filled_to_end(*super) ||
-		    !shape_equal(&(*super)->shape, &circle.freshest->shape))
-			return true;
-	return circle.freshest &&
-	       (find_torn_end(circle.freshest, NULL, &shape) ||
-		(circle.freshest->version == SUPER_0_90 && level_has_parity(circle.freshest->shape.level)));
-}
-
 static struct restart *restart_new(const struct restart_facts *facts, const struct circle *circle)
 {
 	struct restart *restart =
@@ -477,7 +217,7 @@ static struct restart *restart_new(const struct restart_facts *facts, const stru
 
 	list_each (device, facts->devices)
 		list_each (super, &circle->supers)
-			if (*super == super_on(device, &facts->uuid) && holds_slot(*super))
+			if (*super == device_own_super(device, &facts->uuid) && super_holds_slot(*super))
 				restart->members[restart->member_count++] =
 					(struct restart_member){ device->disk, super_role(*super),
 								 (*super)->new_data_offset };
@@ -492,23 +232,21 @@ int restart_prepare(const struct restart_options *options, const struct restart_
 
 	if (!freshest)
 		return 0;
-	if (options->revert && !is_reshaping(freshest))
+	if (options->revert && !super_is_reshaping(freshest))
 		return error_refuse(err, "not-reshaping", "No active reshape to revert");
-	settle_ends(&circle, facts->backup, notices);
-	if (!is_reshaping(freshest))
-		follow_freshest(&circle);
+	circle_mend(&circle, facts->backup, notices);
 
 	struct restart *restart = *result = restart_new(facts, &circle);
 
-	if (is_reshaping(freshest)) {
-		restart->move = agree_on_position(&circle);
+	if (super_is_reshaping(freshest)) {
+		restart->move = circle_agree_on_position(&circle);
 		if (level_has_parity(freshest->shape.level)) {
 			TRY(take_backup(options, facts, &circle, restart, notices, err));
 			leave_refused_places(&circle, &restart->move);
 		}
 	}
 	restart->lost_move = restart->move;
-	if (options->revert && is_reshaping(freshest))
+	if (options->revert && super_is_reshaping(freshest))
 		TRY(turn_round(&circle, restart, err));
 	list_each (super, &circle.supers) {
 		if (is_edited(*super) && facts->read_only)
@@ -520,7 +258,7 @@ int restart_prepare(const struct restart_options *options, const struct restart_
 		if (is_edited(*super))
 			TRY(super_check_editable(*super, err));
 	}
-	restart->is_reshaping = is_reshaping(freshest);
+	restart->is_reshaping = super_is_reshaping(freshest);
 	restart->is_held = restart->is_reshaping && options->hold;
 	restart->is_paced = restart->is_reshaping && level_has_parity(freshest->shape.level);
 	if (restart->is_paced) {
@@ -557,7 +295,7 @@ void restart_amend(const struct restart *restart, const device_list *devices, st
 	while (plan->steps.items[place].kind == STEP_STOP)
 		place++;
 	list_each (device, devices) {
-		const struct super *super = super_on(device, &plan->subject.uuid);
+		const struct super *super = device_own_super(device, &plan->subject.uuid);
 
 		if (super && is_edited(super))
 			step_describe(plan_write_super(plan, device, super),

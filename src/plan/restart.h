@@ -46,8 +46,6 @@ struct restart_facts {
 	bool read_only;
 };
 
-/* Whether the array's superblocks could need any of this. */
-bool restart_applies(const device_list *devices, const struct uuid *uuid);
 /* Refusal codes: "needs-backup", "needs-writing", "cannot-revert". The caller frees the result. */
 int restart_prepare(const struct restart_options *options, const struct restart_facts *facts,
 		    struct restart **restart, notice_list *notices, struct error *err);

@@ -34,7 +34,8 @@ static void transfer(int fd, size_t block, bool writes)
 {
 	const off_t at = (off_t)(block * BLOCK_BYTES);
 
-	if ((writes ? pwrite(fd, buffer, BLOCK_BYTES, at) : pread(fd, buffer, BLOCK_BYTES, at)) != BLOCK_BYTES)
+	if ((writes ? pwrite(fd, buffer, BLOCK_BYTES, at) : pread(fd, buffer, BLOCK_BYTES, at)) !=
+	    BLOCK_BYTES)
 		err(1, "block %zu", block);
 }
 

@@ -1,11 +1,10 @@
 /*
- * Power cuts from a log of dm-log-writes, which orders writes as a disk with a volatile cache makes them safe.
+ * Power cuts from a log of dm-log-writes, which orders writes as a disk with a cache makes them safe.
  *
- *	replay LOG points SEED COUNT	prints entries to cut at: among the first, among the last, and anywhere
- *	replay LOG ends COUNT		prints the first and the last COUNT that were forced to the disk
- *	replay LOG cut ENTRY SEED BASE TARGET
- *		copies BASE to TARGET and applies the entries before ENTRY. With a SEED other than 0, only a random
- *		half of those since the last flush arrive.
+ *   replay LOG points SEED COUNT           prints entries to cut at: early, late, and anywhere
+ *   replay LOG ends COUNT                  prints the first and last COUNT that were forced to the disk
+ *   replay LOG cut ENTRY SEED BASE TARGET  copies BASE to TARGET and applies the entries before ENTRY;
+ *                                          with a SEED but 0, only half of those since the last flush
  */
 #include <err.h>
 #include <fcntl.h>
@@ -44,7 +43,9 @@ static size_t count;
 static void *map(const char *path, int flags, size_t *size)
 {
 	const int fd = open(path, O_RDONLY | O_CLOEXEC);
-	void *memory = fd < 0 ? MAP_FAILED : mmap(NULL, *size = (size_t)lseek(fd, 0, SEEK_END), PROT_READ | PROT_WRITE, flags, fd, 0);
+	void *memory = fd < 0 ? MAP_FAILED
+			      : mmap(NULL, *size = (size_t)lseek(fd, 0, SEEK_END), PROT_READ | PROT_WRITE,
+				     flags, fd, 0);
 
 	if (memory == MAP_FAILED)
 		err(1, "%s", path);
@@ -120,8 +121,10 @@ static void cut(size_t end, bool is_lossy, const char *base, const char *target)
 	for (size_t i = 0; i < end && i < count; i++)
 		flushed = entries[i]->flags & (FLUSH | FUA) ? i + 1 : flushed;
 	for (size_t i = 0; i < end && i < count; i++)
-		if (entries[i]->sector * SECTOR + data_bytes(entries[i]) <= size && (i < flushed || !is_lossy || below(2)))
-			memcpy(image + entries[i]->sector * SECTOR, (const char *)entries[i] + SECTOR, data_bytes(entries[i]));
+		if (entries[i]->sector * SECTOR + data_bytes(entries[i]) <= size &&
+		    (i < flushed || !is_lossy || below(2)))
+			memcpy(image + entries[i]->sector * SECTOR, (const char *)entries[i] + SECTOR,
+			       data_bytes(entries[i]));
 	for (size_t at = 0; at < size; at += STEP_BYTES)
 		if (pwrite(fd, image + at, STEP_BYTES, (off_t)at) < 0)
 			err(1, "%s", target);

@@ -71,10 +71,55 @@ teardown() {
 	survives_cuts 16 '5 3' '--level 6 --devices 4 +3' '6 4 64 2' ends
 }
 
+# grow_with_mdadm SHAPE OPTION...
 grow_with_mdadm() {
-	MDADM_NO_SYSTEMCTL=1 mdadm --grow /dev/md0 --quiet --chunk 128K 3>&-
-	wait_until shape_is '5 3 128'
-	wait_idle md0
+	MDADM_NO_SYSTEMCTL=1 mdadm --grow /dev/md0 --quiet "${@:2}" 3>&-
+	wait_until -t 30 shape_is "$1"
+	wait_until -t 30 is_alone
+}
+
+# mdadm leaves a helper, which holds the backup open.
+is_alone() {
+	local pid
+	for pid in $(<"$TEST_CGROUP/cgroup.procs"); do
+		! file_is "/proc/$pid/comm" mdadm || return
+	done
+}
+
+# resumes_mdadms SHAPE OPTION...: mdadm's own reshape is not safe at every point, but wherever mdadm can resume
+# it from its file, so must we.
+resumes_mdadms() {
+	local point restored=0 backup=(--backup-file /var/lib/mdkeep/backup)
+	rig_create
+	SIZE=2M small_array 5 3 --metadata 0.90
+	mdadm --quiet /dev/md0 --add "${DISKS[3]}"
+	FILLED=4M
+	fill /dev/md0 3 "$FILLED"
+	record grow_with_mdadm "$@" "${backup[@]}"
+	for point in $(replay "$LOG" points 1 8); do
+		power_returns "$point" 0
+		if mdkeep assemble md0 "${DISKS[@]:0:4}" --degraded "${backup[@]}" >assembly 2>&1 &&
+			mdkeep wait md0 >/dev/null 2>&1 && verify /dev/md0 3 "$FILLED"; then
+			! file_contains assembly 'comes from the backup' || restored=$((restored + 1))
+		else
+			echo "at entry $point: $(<assembly)"
+			power_off
+			power_returns "$point" 0
+			refute recover_with_mdadm "${backup[@]}"
+			wait_until -t 30 is_alone
+		fi
+		power_off
+	done
+	echo "# $restored of 8 cuts were restored from mdadm's file" >&3
+	((restored > 0))
+}
+
+@test "begun by mdadm: a new chunk is resumed from its backup file" {
+	resumes_mdadms '5 3 128' --chunk 128K
+}
+
+@test "begun by mdadm: more disks are resumed from its backup file" {
+	resumes_mdadms '5 4' --raid-devices 4
 }
 
 @test "the same cuts find wrong data when mdadm does the reshape" {
@@ -83,7 +128,7 @@ grow_with_mdadm() {
 	SIZE=2M OFFSET=512K small_array 5 3
 	FILLED=4M
 	fill /dev/md0 3 "$FILLED"
-	record grow_with_mdadm
+	record grow_with_mdadm '5 3 128' --chunk 128K
 	for point in $(replay "$LOG" points 1 8); do
 		power_returns "$point" 0
 		run recover_with_mdadm

@@ -1,4 +1,4 @@
-# Reshapes that are interrupted, turned round or begun by mdadm, and what lies on an array that changes size.
+# Reshapes that are interrupted or turned round, and what lies on an array that changes size.
 # vm: disks=8x12M,2x256M,1x320M
 load ../lib
 use native
@@ -15,14 +15,6 @@ finish_and_verify() {
 filled_array() {
 	small_array "$@"
 	fill /dev/md0 1 12M
-}
-
-# Among the processes that this test started.
-kill_mdadm_helper() {
-	local pid
-	for pid in $(<"$TEST_CGROUP/cgroup.procs"); do
-		if file_is "/proc/$pid/comm" mdadm; then kill -KILL "$pid"; fi
-	done
 }
 
 @test "a killed helper with room: it stalls, takes writes, and --continue ends it" {
@@ -130,19 +122,6 @@ kill_mdadm_helper() {
 	finish_and_verify '5 3'
 }
 
-@test "a reshape that mdadm began is resumed from mdadm's backup file" {
-	filled_array 5 3 --metadata 0.90
-	sync_speed 400
-	MDADM_NO_SYSTEMCTL=1 mdadm --grow /dev/md0 --chunk 128K --backup-file /var/tmp/backup.$$ 3>&-
-	wait_until test -s /var/tmp/backup.$$
-	wait_until has_moved
-	kill_mdadm_helper
-	wait_until mdadm --stop --quiet /dev/md0
-	refused needs-backup assemble md0 "${DISKS[@]:0:3}"
-	ours --assemble /dev/md0 "${DISKS[@]:0:3}" --backup-file /var/tmp/backup.$$
-	finish_and_verify '5 3 128'
-}
-
 @test "it queues behind a check, and the same command again is no error" {
 	filled_array 5 3
 	sync_speed 100
@@ -184,7 +163,8 @@ kill_mdadm_helper() {
 	cryptsetup luksFormat --batch-mode --type luks1 --pbkdf-force-iterations 1000 /dev/md0 - <<<key
 	refused unknown-contents grow md0 --size 4M
 	run -1 ours --grow /dev/md0 --size 4M
-	cryptsetup open --key-file - --size 8192 /dev/md0 inner <<<key
+	cryptsetup open --key-file - /dev/md0 inner <<<key
+	cryptsetup resize --size 8192 inner
 	refused cuts-data grow md0 --size 2M
 	mdkeep grow md0 --size 4M
 }
@@ -228,4 +208,31 @@ kill_mdadm_helper() {
 		[[ ${results[0]} == "${results[1]}" ]] || differences+="$story: ${results[0]} / ${results[1]}"$'\n'
 	done
 	assert_equal "${differences:-}" ''
+}
+
+@test "mdkeep's own arrays have room at both ends" {
+	local disk loops=()
+	for _ in 1 2 3 4; do
+		loop_disk disk 64M
+		loops+=("$disk")
+	done
+	mdkeep create md0 --level 5 --assume-clean --yes "${loops[@]}" >/dev/null
+	run -0 mdkeep grow md0 --add "${DISKS[8]}" --dry-run
+	assert_matches 'MiB down.*members alone'
+	run -0 mdkeep grow md0 --devices 3 --truncate --dry-run
+	assert_matches 'MiB up.*members alone'
+}
+
+@test "a disk whose SMART says that it is failing is refused" {
+	small_array 5 3
+	mkdir bin
+	cat >bin/smartctl <<-'END'
+		#!/bin/sh
+		echo '{"smartctl": {"exit_status": 8}, "smart_status": {"passed": false}}'
+		exit 8
+	END
+	chmod +x bin/smartctl
+	PATH=$PWD/bin:$PATH refused member-faults grow md0 --chunk 128K
+	PATH=$PWD/bin:$PATH run -0 mdkeep grow md0 --chunk 128K --despite-faults --dry-run
+	assert_contains 'may not survive'
 }

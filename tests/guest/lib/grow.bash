@@ -11,12 +11,12 @@ small_array() {
 
 # shape_is 'LEVEL DISKS [CHUNK_KIB [LAYOUT]]': of md0, whole and at rest. Leaves what it found in SHAPE.
 shape_is() {
-	local md=/sys/block/md0/md level disks chunk layout degraded=0
-	read -r level <$md/level && read -r disks <$md/raid_disks && read -r chunk <$md/chunk_size &&
+	local md=/sys/block/md0/md level slots chunk layout degraded=0
+	read -r level <$md/level && read -r slots <$md/raid_disks && read -r chunk <$md/chunk_size &&
 		read -r layout <$md/layout
 	[[ ! -e $md/degraded ]] || read -r degraded <$md/degraded
 	SHAPE="${level#raid} $disks $((${chunk%% *} / 1024)) $layout (degraded $degraded)"
-	[[ "$SHAPE" == "$1 "* && $degraded == 0 && "$disks$chunk$layout" != *'('* ]]
+	[[ "$SHAPE" == "$1 "* && $degraded == 0 && "$slots$chunk$layout" != *'('* ]]
 }
 
 assert_shape() {

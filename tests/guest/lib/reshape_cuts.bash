@@ -52,7 +52,7 @@ power_returns() {
 }
 
 power_off() {
-	mdkeep stop md0 >/dev/null
+	[[ ! -e /sys/block/md0 ]] || mdkeep stop md0 >/dev/null
 	umount /var/lib/mdkeep
 	rm -rf /run/mdkeep
 }
@@ -81,7 +81,7 @@ recover_with_mdkeep() {
 }
 
 recover_with_mdadm() {
-	MDADM_NO_SYSTEMCTL=1 mdadm --assemble --quiet --run /dev/md0 --uuid "$ARRAY_UUID" "${DISKS[@]}" "$@" 3>&- &&
+	MDADM_NO_SYSTEMCTL=1 mdadm --assemble --run /dev/md0 --uuid "$ARRAY_UUID" "${DISKS[@]}" "$@" 3>&- &&
 		wait_idle md0 && verify /dev/md0 3 "$FILLED"
 }
 
@@ -110,7 +110,7 @@ survives_cuts() {
 		power_returns "$point" $((turn % 3 ? 0 : point))
 		if [[ " ${*:5} " == *' mdadm '* ]] && ((turn % 2)) && all_are_moving; then
 			echo "# assembled by mdadm" >&3
-			recover_with_mdadm
+			recover_with_mdadm --quiet
 		else
 			recover_with_mdkeep "$4" "${options[@]}"
 		fi
