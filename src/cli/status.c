@@ -1,6 +1,7 @@
 #include "cli/terminal.h"
 #include "cli/verb.h"
 #include "ops/nest.h"
+#include "state/paths.h"
 #include "sys/md.h"
 #include "view/array_json.h"
 #include "view/report.h"
@@ -101,6 +102,7 @@ static int run_status(struct call *call, struct error *err)
 
 	if (option_given(call, "watch"))
 		return watch(call, err);
+	state_prefer_speed();
 	TRY(op_status_nested(&call->context, call_operand(call, 0), &report, err));
 	if (call->json)
 		add_report(call->json, &report);
