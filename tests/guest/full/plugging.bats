@@ -48,5 +48,6 @@ plug_at_once() {
 			verify /dev/md/$name $((++seed)) 1M
 		done
 		refute_contains "of RAID array" "$(dmesg)"
+		echo "# order $((round + 1)) passed after $SECONDS s" >&3
 	done
 }
