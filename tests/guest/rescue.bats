@@ -1,5 +1,5 @@
 # Rescue: the commonest disasters. full/rescue.bats has the rest.
-# vm: disks=4x32M
+# vm: disks=5x32M
 load lib
 use rescue
 
@@ -40,7 +40,7 @@ use rescue
 	local disk shuffled=("${DISKS[2]}" "${DISKS[0]}" "${DISKS[3]}" "${DISKS[1]}")
 	stage 5 4 --chunk 128 --layout right-asymmetric
 	stop_md0
-	for disk in "${DISKS[@]}"; do
+	for disk in "${shuffled[@]}"; do
 		superblock "$disk" erase
 	done
 	refused needs-choice rescue "${shuffled[@]}" --commit
