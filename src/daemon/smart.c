@@ -151,7 +151,7 @@ static void judge_array(struct daemon *daemon, const struct array *array)
 		smart_event("SmartFailing",
 			    failing > array_redundancy(array, NULL) ? SEVERITY_CRITICAL : SEVERITY_WARNING,
 			    array, first,
-			    failing > 1 ? phrase("it expects to fail, as do %d more", failing - 1).text
+			    failing > 1 ? phrase("it expects to fail, and is one of %d that do", failing).text
 					: "it expects to fail"));
 }
 
