@@ -312,6 +312,7 @@ static int check_members(const struct stance *stance, const struct goal *goal, c
 	const struct move *move = &stage->move;
 	const bool sheds_parity = stage->kind == STAGE_LEVEL && move->to.disks < move->from.disks &&
 				  level_has_parity(move->from.level);
+	const uint32_t members = count_filled(stance) + stance->spares + stance->waiting;
 	struct stance after = *stance;
 
 	stance_advance(&after, stage);
@@ -330,6 +331,13 @@ static int check_members(const struct stance *stance, const struct goal *goal, c
 					      "it has too few disks for %" PRIu32 " slots",
 					      goal->shape.disks),
 				 err, "Give it more with --add.");
+	if (stage->kind == STAGE_RESHAPE && !goal->degraded && members < goal->shape.disks)
+		return with_hint(error_refuse(err, "too-few-disks", "it needs %" PRIu32 " more disk%s",
+					      goal->shape.disks - members,
+					      plural(goal->shape.disks - members)),
+				 err,
+				 "Give it more with --add, or accept a degraded array with --degraded "
+				 "(mdadm's --force).");
 	if (becomes_raid0(stage) && stance->uneven)
 		return with_hint(
 			error_refuse(

@@ -72,7 +72,7 @@ static void read_log(const char *path)
 		if (at > size)
 			errx(1, "the log is full");
 	}
-	if (!count)
+	if (!count || !entries)
 		errx(1, "the log is empty");
 }
 

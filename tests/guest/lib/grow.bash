@@ -15,7 +15,7 @@ shape_is() {
 	read -r level <$md/level && read -r slots <$md/raid_disks && read -r chunk <$md/chunk_size &&
 		read -r layout <$md/layout
 	[[ ! -e $md/degraded ]] || read -r degraded <$md/degraded
-	SHAPE="${level#raid} $disks $((${chunk%% *} / 1024)) $layout (degraded $degraded)"
+	SHAPE="${level#raid} $slots $((${chunk%% *} / 1024)) $layout (degraded $degraded)"
 	[[ "$SHAPE" == "$1 "* && $degraded == 0 && "$slots$chunk$layout" != *'('* ]]
 }
 

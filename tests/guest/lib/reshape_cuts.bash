@@ -73,6 +73,8 @@ grow_alone() {
 recover_with_mdkeep() {
 	local shape=$1
 	mdkeep assemble md0 "${DISKS[@]}" --degraded --yes >assembly 2>&1 || fail "$(<assembly)" || return
+	! file_contains assembly 'from the backup' || RESTORED=$((RESTORED + 1))
+	! file_contains assembly 'not yet recorded' || TORN=$((TORN + 1))
 	verify /dev/md0 3 "$FILLED" || fail "$(<assembly)" || return
 	mdkeep wait md0 >/dev/null 2>&1 || true
 	shape_is "$shape" || mdkeep grow md0 "${@:2}" --yes --wait --truncate --wipe >assembly 2>&1 ||
@@ -89,14 +91,14 @@ recover_with_mdadm() {
 # The manners: `writes` go on meanwhile; `mdadm` assembles after every other cut, where data was moving; the cuts
 # follow each of the first and last COUNT writes of superblocks, the `ends`.
 survives_cuts() {
-	local word options=() point points turn=0 seed=${CUT_SEED:-1} grower=grow_alone
+	local word options=() point points turn=0 by_mdadm=0 seed=${CUT_SEED:-1} grower=grow_alone
 	rig_create
 	for word in $3; do
 		if [[ $word == +* ]]; then options+=(--add "${DISKS[word]}"); else options+=("$word"); fi
 	done
 	# shellcheck disable=SC2086
 	SIZE=2M OFFSET=512K small_array $2
-	FILLED=4M
+	FILLED=4M RESTORED=0 TORN=0
 	fill /dev/md0 3 "$FILLED"
 	[[ " ${*:5} " != *' writes '* ]] || grower=grow_while_writing
 	record "$grower" "${options[@]}"
@@ -109,7 +111,7 @@ survives_cuts() {
 		echo "cut $((++turn)) before entry $point, CUT_SEED=$seed"
 		power_returns "$point" $((turn % 3 ? 0 : point))
 		if [[ " ${*:5} " == *' mdadm '* ]] && ((turn % 2)) && all_are_moving; then
-			echo "# assembled by mdadm" >&3
+			by_mdadm=$((by_mdadm + 1))
 			recover_with_mdadm --quiet
 		else
 			recover_with_mdkeep "$4" "${options[@]}"
@@ -117,7 +119,7 @@ survives_cuts() {
 		((turn % 4)) || assert_parity_agrees
 		power_off
 	done
-	echo "# $turn cuts" >&3
+	echo "# $turn cuts: $by_mdadm assembled by mdadm, $RESTORED restored from the backup, $TORN with the old shape on record" >&3
 }
 
 # In the few milliseconds in which a reshape starts or ends, the superblocks disagree, and only mdkeep mends that.
