@@ -17,11 +17,17 @@ until_reshaped() {
 	wait_until -t 300 file_is /sys/block/md0/md/reshape_position none
 }
 
-# compare WORK 'CREATE_OPTIONS' 'GROW_OPTIONS'
+# mdadm 4.2 lifts sync_max as it starts, and then gives up its backup. Without that one write it keeps one.
+paced_mdadm() {
+	[[ $1 != --grow ]] || md_set md0 sync_max 0
+	strace -o /dev/null -P /sys/devices/virtual/block/md0/md/sync_max -e inject=write:retval=3:when=1 mdadm "$@"
+}
+
+# compare WORK 'CREATE_OPTIONS' 'GROW_OPTIONS' [THEIRS]
 compare() {
 	local round took tool times_ours=() times_mdadm=() our_median their_median
 	for ((round = 0; round < ROUNDS; round++)); do
-		for tool in ours mdadm; do
+		for tool in ours "${4:-mdadm}"; do
 			# shellcheck disable=SC2086
 			fresh_array $2
 			# shellcheck disable=SC2086
@@ -35,7 +41,7 @@ compare() {
 	row "$1" us "$our_median" "$their_median"
 }
 
-# peak_memory VARIABLE TOOL: in KiB, of the helper of a reshape in place, after some windows.
+# peak_memory VARIABLE: in KiB, of the helper of a reshape in place, after some windows.
 peak_memory() {
 	local disk members=() status line peak=0
 	for _ in 1 2 3 4; do
@@ -45,17 +51,17 @@ peak_memory() {
 	mdadm --create /dev/md1 --quiet --run --level 5 -n 4 --metadata 1.0 --bitmap none --assume-clean --size 3T \
 		--chunk 256K "${members[@]}" 2>/dev/null
 	# All of each member, so that there is no room.
-	"$2" --grow /dev/md1 --size max --assume-clean >/dev/null 2>&1
-	"$2" --grow /dev/md1 --layout ra --backup-file "/var/tmp/$2.backup" >/dev/null 2>&1
-	wait_until -t 120 file_contains /sys/block/md1/md/suspend_lo 3
+	ours --grow /dev/md1 --size max --assume-clean >/dev/null 2>&1
+	ours --grow /dev/md1 --layout ra --backup-file "/var/tmp/backup" >/dev/null 2>&1
+	wait_until -t 60 file_contains /sys/block/md1/md/suspend_lo 3
 	for status in /proc/[0-9]*/status; do
-		file_contains "$status" $'Name:\tmdkeep' || file_contains "$status" $'Name:\tmdadm' || continue
+		file_contains "$status" $'Name:\tmdkeep' || continue
 		line=$(grep VmHWM "$status") && line=${line//[^0-9]/} && peak=$((line > peak ? line : peak))
 	done
 	printf -v "$1" %d "$peak"
 	wait_until mdadm --stop --quiet /dev/md1 2>/dev/null
 	losetup --detach "${members[@]}"
-	rm -f "/var/tmp/$2.backup"
+	rm -f "/var/tmp/backup"
 }
 
 sync_speed fast
@@ -64,9 +70,10 @@ mount "${DISKS[4]}" /mnt
 compare 'raid5 of 3 gains a disk' '' '--raid-devices 4'
 compare "a new chunk, with mdadm's least room (2 MiB)" '' '--chunk 256K'
 compare 'raid5 to raid6, with 16 MiB of room' '--data-offset 16M' '--level 6'
-compare 'a new chunk in place, with a backup (0.90)' '--metadata 0.90' '--chunk 256K --backup-file /mnt/backup'
+IN_PLACE=('--metadata 0.90' '--chunk 256K --backup-file /mnt/backup')
+compare 'a new chunk in place, mdadm made to keep its backup' "${IN_PLACE[@]}" paced_mdadm
+compare 'the same, mdadm as it is: it keeps none' "${IN_PLACE[@]}"
 
-our_peak=0 their_peak=0
-peak_memory our_peak ours
-peak_memory their_peak mdadm
-row 'peak memory, reshaping 12 TiB in place' KiB "$our_peak" "$their_peak"
+our_peak=0
+peak_memory our_peak
+BASELINE=limit row 'peak memory, reshaping 12 TiB in place' KiB "$our_peak" 65536

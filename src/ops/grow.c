@@ -202,6 +202,39 @@ static int check_size_was_tried(const struct proposal *proposal, struct error *e
 			 array->device, BYTES(sectors) / KIB);
 }
 
+static bool asks_for(const struct grow_request *request, const struct goal *goal)
+{
+	const struct shape *shape = &goal->shape;
+	struct error ignored;
+	uint32_t layout = shape->layout;
+
+	for (enum consistency kind = CONSISTENCY_BITMAP; kind <= CONSISTENCY_JOURNAL; kind++)
+		if (request->logs[kind] == (goal->consistency == kind ? TOGGLE_OFF : TOGGLE_ON))
+			return false;
+	return (request->level == LEVEL_UNKNOWN || request->level == shape->level) &&
+	       (!request->disks || request->disks == shape->disks) &&
+	       (!request->chunk_bytes || request->chunk_bytes == BYTES(shape->chunk_sectors)) &&
+	       (!request->layout || layout_parse(shape->level, request->layout, &layout, &ignored) == 0) &&
+	       layout == shape->layout && (!request->used_sectors || goal->used_sectors) &&
+	       request->data_offset == goal->data_offset;
+}
+
+/* A grow that was cut short may have left a level or layout that was only a step on its way. */
+static void keep_pending_goal(struct proposal *proposal)
+{
+	AUTO(grow_job_free) struct grow_job pending = { 0 };
+	struct grow_job *job = &proposal->job;
+	struct error ignored;
+
+	if (grow_job_read(&job->array, &pending, &ignored) < 0 ||
+	    !asks_for(proposal->request, &pending.goal) ||
+	    !(shapes_agree(&job->before, &pending.before) || shapes_agree(&job->before, &pending.after)))
+		return;
+	job->goal.shape = pending.goal.shape;
+	job->goal.consistency = pending.goal.consistency;
+	job->origin = pending.origin;
+}
+
 static int propose(struct context *context, struct proposal *proposal, struct error *err)
 {
 	struct look *look = &proposal->look;
@@ -223,6 +256,7 @@ static int propose(struct context *context, struct proposal *proposal, struct er
 	job->before = job->after = look->stance.shape;
 	job->cut_rule = cut_rule_of(&request);
 	job->resize_fs = request.resize_fs;
+	keep_pending_goal(proposal);
 	if (route_trace(&look->stance, &job->goal, &proposal->route, err) < 0) {
 		if (streq(err->code, "no-room") && proposal->backup_trouble.message[0])
 			error_add_line(err, "%s", proposal->backup_trouble.message);
@@ -310,11 +344,9 @@ static int begin(struct context *context, struct proposal *proposal, struct erro
 	return result;
 }
 
-static bool asks_for(const struct grow_request *request, const struct array *array, const struct goal *goal)
+static bool has_added(const struct grow_request *request, const struct array *array)
 {
-	const struct shape *shape = &goal->shape;
 	struct error ignored;
-	uint32_t layout = shape->layout;
 
 	list_each (path, &request->add) {
 		const struct member *member = NULL;
@@ -322,15 +354,7 @@ static bool asks_for(const struct grow_request *request, const struct array *arr
 		if (gather_member(array, *path, &member, &ignored) < 0 || !member)
 			return false;
 	}
-	for (enum consistency kind = CONSISTENCY_BITMAP; kind <= CONSISTENCY_JOURNAL; kind++)
-		if (request->logs[kind] == (goal->consistency == kind ? TOGGLE_OFF : TOGGLE_ON))
-			return false;
-	return (request->level == LEVEL_UNKNOWN || request->level == shape->level) &&
-	       (!request->disks || request->disks == shape->disks) &&
-	       (!request->chunk_bytes || request->chunk_bytes == BYTES(shape->chunk_sectors)) &&
-	       (!request->layout || layout_parse(shape->level, request->layout, &layout, &ignored) == 0) &&
-	       layout == shape->layout && (!request->used_sectors || goal->used_sectors) &&
-	       request->data_offset == goal->data_offset;
+	return true;
 }
 
 /* The same command again takes up the same grow. */
@@ -340,7 +364,8 @@ static int join_grow(struct context *context, const struct array *array, const s
 	AUTO(grow_job_free) struct grow_job job = { 0 };
 
 	if (!request->overwrite.like_mdadm && grow_job_read(&array->uuid, &job, err) == 0 &&
-	    asks_for(request, array, &job.goal) && (job.resize_fs || !request->resize_fs))
+	    has_added(request, array) && asks_for(request, &job.goal) &&
+	    (job.resize_fs || !request->resize_fs))
 		return op_grow_continue(context, array->node, NULL, outcome, err);
 	return with_hint(error_busy(err, "%s is still being %s", printable(array->name).text,
 				    array->reshaping ? "reshaped" : "grown"),

@@ -73,7 +73,7 @@ teardown() {
 
 # grow_with_mdadm SHAPE OPTION...
 grow_with_mdadm() {
-	MDADM_NO_SYSTEMCTL=1 mdadm --grow /dev/md0 --quiet "${@:2}" 3>&-
+	MDADM_NO_SYSTEMCTL=1 "${WRAPPER[@]}" mdadm --grow /dev/md0 --quiet "${@:2}" 3>&-
 	wait_until -t 30 shape_is "$1"
 	wait_until -t 30 is_alone
 }
@@ -82,12 +82,12 @@ grow_with_mdadm() {
 is_alone() {
 	local pid
 	for pid in $(<"$TEST_CGROUP/cgroup.procs"); do
-		! file_is "/proc/$pid/comm" mdadm || return
+		! file_is "/proc/$pid/comm" mdadm || file_contains "/proc/$pid/stat" ') Z ' || return
 	done
 }
 
-# resumes_mdadms SHAPE OPTION...: mdadm's own reshape is not safe at every point, but wherever mdadm can resume
-# it from its file, so must we.
+# resumes_mdadms SHAPE OPTION...: wherever mdadm can resume its own reshape from its file, so must we. mdadm 4.2
+# lifts sync_max as it starts and then gives up its backup, so that one write is dropped.
 resumes_mdadms() {
 	local point restored=0 backup=(--backup-file /var/lib/mdkeep/backup)
 	rig_create
@@ -95,6 +95,8 @@ resumes_mdadms() {
 	mdadm --quiet /dev/md0 --add "${DISKS[3]}"
 	FILLED=4M
 	fill /dev/md0 3 "$FILLED"
+	md_set md0 sync_max 0
+	WRAPPER=(strace -o /dev/null -P /sys/devices/virtual/block/md0/md/sync_max -e inject=write:retval=3:when=1)
 	record grow_with_mdadm "$@" "${backup[@]}"
 	for point in $(replay "$LOG" points 1 8); do
 		power_returns "$point" 0
@@ -106,7 +108,6 @@ resumes_mdadms() {
 			power_off
 			power_returns "$point" 0
 			refute recover_with_mdadm "${backup[@]}"
-			wait_until -t 30 is_alone
 		fi
 		power_off
 	done
