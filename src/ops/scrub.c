@@ -178,12 +178,21 @@ static int stop_check(struct stepping *stepping, struct error *err)
 
 static void clear_sync_min(struct scrub_status *status)
 {
+	const struct array *array = &status->array;
+	const struct check_look *look = &status->look;
+	struct error ignored;
+
 	if (!status->scrub.left_sync_min)
 		return;
-	/* The kernel refuses while it rebuilds, and then it is left for a later step. */
-	if (!status->look.sync_min || status->look.action == SYNC_CHECK ||
-	    status->look.action == SYNC_REPAIR || md_set(status->array.node, "sync_min", "0") == 0)
+	if (!look->sync_min || look->action == SYNC_CHECK || look->action == SYNC_REPAIR)
 		status->scrub.left_sync_min = false;
+	/* The kernel refuses for a moment after any stop, and all through a rebuild: that is for a later
+	 * step. */
+	else if (look->degraded || array->reshaping || array->needs_resync ||
+		 array_count(array, MEMBER_REBUILDING))
+		status->scrub.left_sync_min = md_set(array->node, "sync_min", "0") < 0;
+	else
+		status->scrub.left_sync_min = set(array, "sync_min", "0", &ignored) < 0;
 }
 
 static void set_limit(struct stepping *stepping, uint64_t seconds)

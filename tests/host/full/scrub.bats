@@ -55,12 +55,15 @@ load ../lib
 		cp "$REPO"/systemd/mdkeep-scrub.* /run/systemd/system/
 		systemctl daemon-reload
 		systemctl start mdkeep-scrub.timer
-		systemctl start --wait mdkeep-scrub.service
+		unit_is() { [[ $(systemctl show --value -p "$1" mdkeep-scrub.service) == "$2" ]]; }
+		systemctl start mdkeep-scrub.service
+		wait_until unit_is ActiveState inactive
 		assert_json '.history[].origin' scheduled "$(mdkeep scrub history md0 --json)"
 		spoil "${DISKS[0]}" 64
 		scrub_config 'window = always' 'every = 1s'
 		sleep 2
-		refute systemctl start --wait mdkeep-scrub.service
-		assert_equal "$(systemctl show --value -p ExecMainStatus mdkeep-scrub.service)" 4
+		systemctl start mdkeep-scrub.service
+		wait_until unit_is ActiveState failed
+		unit_is ExecMainStatus 4
 	END
 }
