@@ -32,10 +32,16 @@ bool array_is_group_of(const struct array *group, const struct array *top)
 
 	if (!array_may_be_top(top) || !group->number || !uuid_equal(&its_top, &top->uuid))
 		return false;
-	list_each (member, &top->members)
-		if (member->disk.number == group->number)
-			return true;
-	return false;
+
+	bool is_member = false;
+
+	list_each (member, &top->members) {
+		/* With a bare disk beside its groups, the top has no redundancy, and must not seem to. */
+		if (!after_prefix(member->disk.name, "md"))
+			return false;
+		is_member |= member->disk.number == group->number;
+	}
+	return is_member;
 }
 
 struct phrase super_nest_name(const struct super *super)
