@@ -38,6 +38,7 @@ fast=()
 for name in first second; do
 	loop_disk head 8M
 	dmsetup create "$name" <<<"0 16384 linear $head 0"$'\n'"16384 4194304 zero"
+	dmsetup mknodes "$name"
 	fast+=("/dev/mapper/$name")
 done
 quick_array /dev/md0 1 "${fast[@]}"

@@ -1,62 +1,136 @@
-/* Runs the tuner. */
+/*
+ * Runs the tuner, on a thread of its own: another task may be waiting for the very disks that a sync is
+ * keeping busy. The hooks only hand it what is new.
+ */
+#include "alert/log.h"
+#include "config/tune_policy.h"
 #include "daemon/task.h"
 #include "ops/tuner.h"
+#include "sys/file.h"
 
 #include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/eventfd.h>
 
 /* The first write has only just arrived, and has not yet filled anything. */
 #define FIRST_WRITE_MS 200
 
-static struct tuner_run run;
+struct briefing {
+	array_list arrays;
+	struct tune_scene scene; /* of those arrays */
+	bool is_last;
+};
 
-static void log_lines(struct daemon *daemon, tuner_log *log)
+static struct {
+	pthread_t thread;
+	int bell; /* negative unless the thread runs */
+	_Atomic(struct briefing *) news;
+} worker = { .bell = -1 };
+
+static void briefing_free(struct briefing **briefing)
 {
-	list_each (line, log)
-		daemon_log(daemon, line->is_failure ? SEVERITY_WARNING : SEVERITY_INFO, "%s",
-			   line->text.text);
-	list_clear(log);
+	if (!*briefing)
+		return;
+	tune_scene_free(&(*briefing)->scene);
+	arrays_free(&(*briefing)->arrays);
+	free(TAKE(*briefing));
 }
 
-static void look(struct daemon *daemon)
+static void await_next_look(const struct tuner_run *run)
 {
-	tuner_log log = { 0 };
+	struct pollfd watches[] = {
+		{ .fd = worker.bell, .events = POLLIN },
+		{ .fd = run->watch.is_open ? run->watch.fd : -1, .events = POLLIN },
+	};
 
+	poll(watches, ARRAY_SIZE(watches), run->next_ms ? (int)run->next_ms : -1);
+	if (watches[1].revents)
+		poll(watches, 1, FIRST_WRITE_MS);
+}
+
+static void *work(UNUSED void *argument)
+{
+	AUTO(briefing_free) struct briefing *current = NULL;
+	struct tuner_run run = { 0 };
+
+	while (!current || !current->is_last) {
+		tuner_log log = { 0 };
+		eventfd_t rings;
+
+		await_next_look(&run);
+		eventfd_read(worker.bell, &rings);
+
+		struct briefing *news = atomic_exchange(&worker.news, NULL);
+
+		if (news) {
+			briefing_free(&current);
+			current = news;
+		}
+		if (current)
+			(current->is_last ? tuner_end : tuner_look)(&run, &current->scene, &log);
+		list_each (line, &log)
+			log_line(line->is_failure ? SEVERITY_WARNING : SEVERITY_INFO, "tune: %s",
+				 line->text.text);
+		list_clear(&log);
+	}
+	return NULL;
+}
+
+static void brief(struct daemon *daemon, bool is_last)
+{
+	if (worker.bell < 0)
+		return;
+
+	struct briefing *briefing = NEW(struct briefing);
+
+	list_each (array, daemon_arrays(daemon))
+		*list_add(&briefing->arrays) = array_copy(array);
+	briefing->scene = tune_scene_for(daemon_settings(daemon), &briefing->arrays);
+	briefing->is_last = is_last;
+
+	struct briefing *unread = atomic_exchange(&worker.news, briefing);
+
+	briefing_free(&unread);
+	eventfd_write(worker.bell, 1);
+}
+
+static void update(struct daemon *daemon)
+{
+	brief(daemon, false);
+}
+
+static void start(struct daemon *daemon)
+{
 	if (daemon_runs_once(daemon))
 		return;
-	daemon_set_fd(daemon, -1, 0);
-	tuner_look(&run, daemon_settings(daemon), daemon_arrays(daemon), &log);
-	log_lines(daemon, &log);
-	daemon_set_timer(daemon, run.next_ms ?: NO_TIMER);
-	if (run.watch.is_open)
-		daemon_set_fd(daemon, run.watch.fd, POLLIN);
-}
+	worker.bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 
-static void look_soon(struct daemon *daemon)
-{
-	daemon_set_fd(daemon, -1, 0);
-	daemon_set_timer(daemon, FIRST_WRITE_MS);
+	const int failure = worker.bell < 0 ? errno : pthread_create(&worker.thread, NULL, work, NULL);
+
+	if (failure) {
+		daemon_log(daemon, SEVERITY_WARNING, "cannot start, so nothing is tuned: %s",
+			   strerror(failure));
+		close_fd(&worker.bell);
+	}
+	update(daemon);
 }
 
 static void stop(struct daemon *daemon)
 {
-	tuner_log log = { 0 };
-
-	if (daemon_runs_once(daemon))
-		return;
-	daemon_set_fd(daemon, -1, 0);
-	tuner_end(&run, daemon_settings(daemon), daemon_arrays(daemon), &log);
-	log_lines(daemon, &log);
+	brief(daemon, true);
+	if (worker.bell >= 0)
+		pthread_join(worker.thread, NULL);
+	close_fd(&worker.bell);
 }
 
 static const struct task tune_task = {
 	.name = "tune",
-	.start = look,
-	.changed = look,
-	.tick = look,
-	.timer = look,
-	.ready = look_soon,
-	.poked = look,
-	.reload = look,
+	.start = start,
+	.changed = update,
+	.tick = update,
+	.poked = update,
+	.reload = update,
 	.stop = stop,
 };
 DAEMON_TASK(tune_task);

@@ -1,6 +1,5 @@
 #include "ops/tuner.h"
 
-#include "config/tune_policy.h"
 #include "state/leftovers.h"
 #include "state/tuning.h"
 #include "sys/md.h"
@@ -31,6 +30,10 @@ static int write_change(struct tuner_run *run, const struct tune_change *change,
 
 	if (change->kind == CHANGE_SET)
 		return set_guarded(run, change, err);
+	if (change->kind == CHANGE_TRIM) {
+		md_set(change->array->node, attribute, phrase("%" PRIu64, change->to).text);
+		return 0;
+	}
 
 	const int result = change->kind == CHANGE_RESTORE
 				   ? md_set(change->array->node, attribute, restoring_word(change).text)
@@ -54,6 +57,11 @@ static struct phrase change_text(const struct tune_change *change, uint64_t valu
 		      change->why.text);
 }
 
+static bool is_news(const struct tune_change *change)
+{
+	return change->kind == CHANGE_RESTORE || change->kind == CHANGE_YIELD || change->to != change->from;
+}
+
 static void make_change(struct tuner_run *run, const struct tune_change *change, uint64_t now_ms,
 			tuner_log *log)
 {
@@ -75,7 +83,7 @@ static void make_change(struct tuner_run *run, const struct tune_change *change,
 		      now_ms);
 	if (result < 0 && now.exists)
 		*list_add(log) = (struct tuner_line){ true, phrase("%s", err.message) };
-	else if (now.exists && (change->kind != CHANGE_SET || change->to != change->from))
+	else if (now.exists && is_news(change))
 		*list_add(log) = (struct tuner_line){ false, change_text(change, now.value) };
 }
 
@@ -113,7 +121,7 @@ static void forget_stopped(struct tuner_run *run, const struct tuner *before)
 	}
 }
 
-static void step(struct tuner_run *run, struct tune_scene *scene, tuner_log *log)
+void tuner_look(struct tuner_run *run, struct tune_scene *scene, tuner_log *log)
 {
 	AUTO(tuner_free) struct tuner holding = { 0 };
 
@@ -137,23 +145,12 @@ static void step(struct tuner_run *run, struct tune_scene *scene, tuner_log *log
 		write_watch_open(&run->watch, scene);
 }
 
-void tuner_look(struct tuner_run *run, const struct settings *settings, const array_list *arrays,
-		tuner_log *log)
+void tuner_end(struct tuner_run *run, struct tune_scene *scene, tuner_log *log)
 {
-	AUTO(tune_scene_free) struct tune_scene scene = tune_scene_for(settings, arrays);
-
-	step(run, &scene, log);
-}
-
-void tuner_end(struct tuner_run *run, const struct settings *settings, const array_list *arrays,
-	       tuner_log *log)
-{
-	AUTO(tune_scene_free) struct tune_scene scene = tune_scene_for(settings, arrays);
-
-	list_each (input, &scene.arrays)
+	list_each (input, &scene->arrays)
 		input->policy.off = true;
-	step(run, &scene, log);
-	list_each (input, &scene.arrays) {
+	tuner_look(run, scene, log);
+	list_each (input, &scene->arrays) {
 		/* The tuner leaves these where draining the array is unsafe, and so must the guard. */
 		guard_forget(&run->guard, input->array->node, knob_attribute(KNOB_GROUP_THREADS));
 		tuning_note_store(input->array, &(struct tuning_note){ 0 });

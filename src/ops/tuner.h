@@ -1,7 +1,6 @@
 /* The tuner at work: it looks, decides and sets, under a guard that puts everything back if we die. */
 #pragma once
 
-#include "config/settings.h"
 #include "ops/context.h"
 #include "plan/tuner.h"
 #include "sys/guard.h"
@@ -22,9 +21,7 @@ struct tuner_line {
 
 typedef LIST(struct tuner_line) tuner_log;
 
-/* One look. Appends a line for each change. */
-void tuner_look(struct tuner_run *run, const struct settings *settings, const array_list *arrays,
-		tuner_log *log);
+/* One look, which fills the scene with its load. Appends a line for each change. */
+void tuner_look(struct tuner_run *run, struct tune_scene *scene, tuner_log *log);
 /* Restores what is still the tuner's. */
-void tuner_end(struct tuner_run *run, const struct settings *settings, const array_list *arrays,
-	       tuner_log *log);
+void tuner_end(struct tuner_run *run, struct tune_scene *scene, tuner_log *log);

@@ -45,6 +45,12 @@ void tuning_restore(const struct tuning *tuning, enum knob knob, const char *why
 		propose(tuning, knob, CHANGE_RESTORE, original_of(tuning, knob), why);
 }
 
+void tuning_trim(const struct tuning *tuning)
+{
+	propose(tuning, KNOB_STRIPE_CACHE, CHANGE_TRIM, tuning->input->load.knobs[KNOB_STRIPE_CACHE].value,
+		"the sync has too much in flight");
+}
+
 void decision_look_within(struct tune_decision *decision, uint64_t milliseconds)
 {
 	decision->next_ms = MIN(decision->next_ms ?: milliseconds, milliseconds);

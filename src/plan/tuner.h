@@ -7,6 +7,7 @@
 enum change_kind {
 	CHANGE_SET,
 	CHANGE_RESTORE,
+	CHANGE_TRIM,  /* write the same value, at which the kernel frees what it has added by itself */
 	CHANGE_YIELD, /* someone else has set it: write nothing, now or later */
 };
 
@@ -66,6 +67,7 @@ struct cache_control {
 	uint64_t calm_ms;
 	uint64_t patience_ms; /* of calm, before it shrinks */
 	uint64_t shrunk_ms;
+	uint64_t trimmed_ms;
 };
 
 struct tuned_array {

@@ -9,6 +9,8 @@
 #define WRITING_LINGER_MS 3000
 /* When the budget is short, a cache that has not been full for this long gives way. */
 #define CONTESTED_PATIENCE_MS 10000
+#define MOST_IN_FLIGHT_MS 500
+#define TRIM_EVERY_MS 2000
 #define LEAST_PATIENCE_MS 60000
 #define MOST_PATIENCE_MS 3600000
 
@@ -128,6 +130,22 @@ static void resize(const struct tuning *tuning, const struct cache_claim *claim,
 		tuning_set(tuning, KNOB_STRIPE_CACHE, claim->granted, why.text);
 }
 
+/* The kernel keeps enlarging the cache of a long sync, and all that is in flight stands before applications.
+ */
+static void trim(const struct tuning *tuning)
+{
+	const struct sync_control *sync = &tuning->state->sync;
+	struct cache_control *cache = &tuning->state->cache;
+	const uint64_t most = sync->disk_speed * KIB * MOST_IN_FLIGHT_MS / 1000 / tuning->host->page_bytes;
+
+	if (sync->action == SYNC_IDLE || sync->limit || !most || tuning->input->array->reshaping ||
+	    !is_ours_to_size(tuning) || tuning->host->now_ms - cache->trimmed_ms < TRIM_EVERY_MS ||
+	    tuning->input->load.stripes_active <= MAX(most, 2 * cache_size(tuning->input)))
+		return;
+	cache->trimmed_ms = tuning->host->now_ms;
+	tuning_trim(tuning);
+}
+
 static void plan_next_look(const struct tuning *tuning, const struct cache_claim *claim)
 {
 	const struct cache_control *cache = &tuning->state->cache;
@@ -203,6 +221,8 @@ void tune_caches(struct tuner *tuner, const struct tune_scene *scene, struct tun
 			resize(&tunings[i], &claims[i], tuner->pressed_ms);
 		else
 			claims[i].granted = MIN(claims[i].granted, size);
+		if (claims[i].granted == size)
+			trim(&tunings[i]);
 		plan_next_look(&tunings[i], &claims[i]);
 	}
 }

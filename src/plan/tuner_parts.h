@@ -16,6 +16,7 @@ bool tuning_may_set(const struct tuning *tuning, enum knob knob);
 /* These propose nothing if the knob has that value already, or may not be set. */
 void tuning_set(const struct tuning *tuning, enum knob knob, uint64_t value, const char *why);
 void tuning_restore(const struct tuning *tuning, enum knob knob, const char *why);
+void tuning_trim(const struct tuning *tuning);
 void decision_look_within(struct tune_decision *decision, uint64_t milliseconds);
 
 void tune_sync(const struct tuning *tuning);

@@ -209,6 +209,8 @@ void load_read(struct tune_scene *scene)
 
 	scene->host = host_load();
 	list_each (input, &scene->arrays) {
+		list_clear(&input->load.disks);
+		input->load = (struct array_load){ 0 };
 		read_array(input);
 		if (sync_is_running(&input->array->sync)) {
 			syncing = true;

@@ -145,6 +145,29 @@ late_disks() {
 	assert_md md1 stripe_cache_size 256
 }
 
+in_flight_below() {
+	local stripes round
+	for round in 1 2 3 4 5; do
+		read -r stripes </sys/block/md0/md/stripe_cache_active
+		((stripes < $1)) || return
+		pause 0.1
+	done
+}
+
+@test "what the kernel adds to the cache in a long sync is trimmed" {
+	slow_disks 3
+	quick_array /dev/md0 5 "${SLOW[@]}"
+	md_set md0 stripe_cache_size 8192
+	md_set md0 sync_action check
+	wait_until has_passed 1000
+	# Entries that are in use stay.
+	md_set md0 stripe_cache_size 256
+	refute in_flight_below 3500
+	start_tuner
+	wait_until in_flight_below 3500
+	runs_freely
+}
+
 @test "a cache gives way when memory runs short" {
 	local disks=() available
 	late_disks disks
