@@ -34,5 +34,5 @@ set_latency() {
 
 # assert_whole COUNT: that many arrays run with all eight members.
 assert_whole() {
-	assert_equal "$(grep -c '\[UUUUUUUU\]' /proc/mdstat)" "$1"
+	assert_equal "$(grep -c '\[UUUUUUUU\]' /proc/mdstat || true)" "$1"
 }
