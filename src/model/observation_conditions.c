@@ -45,6 +45,12 @@ static void judge_health(const struct observation *observation, const struct out
 		[HEALTH_INACTIVE] = "ArrayInactive",
 		[HEALTH_FAILED] = "ArrayFailed",
 	};
+	static const char *const states[] = {
+		[HEALTH_WARNING] = "needs attention",
+		[HEALTH_DEGRADED] = "is degraded",
+		[HEALTH_INACTIVE] = "is inactive",
+		[HEALTH_FAILED] = "has failed",
+	};
 	const struct array *array = &observation->array;
 	AUTO(verdict_free) struct verdict verdict = array_verdict(array);
 	AUTO(text_free) struct text faults = { 0 };
@@ -68,10 +74,10 @@ static void judge_health(const struct observation *observation, const struct out
 	list_each (fault, &verdict.faults)
 		text_addf(&faults, "%s ", fault->message);
 
-	struct event event = event_make(
-		name, severity, array, find_culprit(array, &culprit) ? &culprit : NULL, "Array %s %s%s. %s%s",
-		printable(array->name).text, verdict.health == HEALTH_WARNING ? "has a " : "is ",
-		health_name(verdict.health), text_string(&faults), verdict.meaning.text);
+	struct event event =
+		event_make(name, severity, array, find_culprit(array, &culprit) ? &culprit : NULL,
+			   "Array %s %s. %s%s", printable(array->name).text, states[verdict.health],
+			   text_string(&faults), verdict.meaning.text);
 
 	event.subject = (struct phrase){ 0 };
 	add(out, verdict.health == HEALTH_WARNING ? "disks" : "health", observation->key, event);
