@@ -63,8 +63,8 @@ static void take_share(const struct create_request *request, const struct create
 		       uint32_t groups, uint32_t index, struct share *share)
 {
 	const uint32_t width = count_slots(request) / groups, first = index * width;
-	const struct device *device = facts->devices->items;
 	uint32_t slot = 0, spare = 0;
+	size_t device = 0;
 
 	share->request = *request;
 	share->request.members = (typeof(request->members)){ 0 };
@@ -76,8 +76,8 @@ static void take_share(const struct create_request *request, const struct create
 			*list_add(&share->request.members) = *member;
 			*list_add(&share->random) = facts->random[member - request->members.items];
 		}
-		if (is_ours && member->path)
-			*list_add(&share->devices) = *device;
+		if (is_ours && member->path && device < facts->devices->count)
+			*list_add(&share->devices) = facts->devices->items[device];
 		device += member->path != NULL;
 	}
 	(void)list_add(&share->random);
