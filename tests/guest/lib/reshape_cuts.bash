@@ -74,7 +74,7 @@ recover_with_mdkeep() {
 	local shape=$1
 	mdkeep assemble md0 "${DISKS[@]}" --degraded --yes >assembly 2>&1 || fail "$(<assembly)" || return
 	! file_contains assembly 'from the backup' || RESTORED=$((RESTORED + 1))
-	! file_contains assembly 'not yet recorded' || TORN=$((TORN + 1))
+	! file_contains assembly 'but the kernel' || TORN=$((TORN + 1))
 	verify /dev/md0 3 "$FILLED" || fail "$(<assembly)" || return
 	mdkeep wait md0 >/dev/null 2>&1 || true
 	shape_is "$shape" || mdkeep grow md0 "${@:2}" --yes --wait --truncate --wipe >assembly 2>&1 ||
