@@ -4,14 +4,17 @@
 #include "ops/backup_file.h"
 #include "ops/grow_run.h"
 #include "plan/circle.h"
+#include "sys/clock.h"
 #include "sys/file.h"
 #include "sys/md.h"
+#include "sys/probe.h"
 #include "sys/sysfs.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
 #define DIRTY_DEGRADED "/sys/module/md_mod/parameters/start_dirty_degraded"
+#define HELPER_PATIENCE_MS 1000
 #define DIRTY_MARK "start-dirty-degraded"
 /* mdadm's file says nothing of the reshape that it belongs to but the time. */
 #define MDADM_BACKUP_BEFORE ((int64_t)(2 * HOUR))
@@ -242,6 +245,18 @@ static int run_dirty(struct context *context, const struct plan *plan, struct er
 	return result;
 }
 
+/* With a moment for it to take its post, so that a status just after does not call the reshape stalled. */
+static int start_helper(const struct uuid *uuid, struct error *err)
+{
+	struct patience patience = patience_for(HELPER_PATIENCE_MS);
+
+	TRY(helper_start(uuid, err));
+	for (struct grow_post post; (post = grow_post_read(uuid)).exists && !post.is_held;)
+		if (!patience_wait(&patience))
+			break;
+	return 0;
+}
+
 static int hand_over(const struct plan *plan, struct error *err)
 {
 	const struct restart *restart = plan->restart;
@@ -250,7 +265,7 @@ static int hand_over(const struct plan *plan, struct error *err)
 	if (restart && (restart->is_paced || restart->is_held)) {
 		TRY(grow_post_note_backup(uuid, restart->backup_is_member ? "" : restart->backup_path.text,
 					  err));
-		return restart->is_held || in_initramfs() ? 0 : helper_start(uuid, err);
+		return restart->is_held || in_initramfs() ? 0 : start_helper(uuid, err);
 	}
 	if (in_initramfs())
 		return 0;
@@ -260,7 +275,7 @@ static int hand_over(const struct plan *plan, struct error *err)
 	if (!strings_contain(&keys, grow_key(uuid).text))
 		return 0;
 	TRY(grow_post_note_backup(uuid, "", err));
-	return helper_start(uuid, err);
+	return start_helper(uuid, err);
 }
 
 void resume_conclude(struct context *context, const struct plan *plan)
@@ -273,10 +288,33 @@ void resume_conclude(struct context *context, const struct plan *plan)
 			       "Its grow stands still: %s.", trouble.message);
 }
 
+/* A fingerprint covers the places of every version's superblock, and some of those hold data. */
+static int renew_fingerprints(const struct plan *plan, bool must_match, struct error *err)
+{
+	AUTO(devices_free) device_list devices = { 0 };
+
+	list_each (target, &plan->targets)
+		list_add(&devices)->disk = target->disk;
+	probe_supers(devices.items, devices.count);
+	for (size_t i = 0; i < devices.count; i++) {
+		struct target *target = &plan->targets.items[i];
+
+		if (must_match && target->fingerprint != devices.items[i].fingerprint)
+			return with_hint(error_busy(err, "%s has changed since the plan was made",
+						    disk_label(&target->disk).text),
+					 err, "Nothing was written. Run the command again.");
+		target->fingerprint = devices.items[i].fingerprint;
+	}
+	return 0;
+}
+
 static int restore_and_run(struct context *context, const struct plan *plan, struct error *err)
 {
-	if (plan->restart->lost.length)
+	if (plan->restart->lost.length) {
+		TRY(renew_fingerprints(plan, true, err));
 		TRY(backup_restore(plan->restart, err));
+		TRY(renew_fingerprints(plan, false, err));
+	}
 	return plan->restart->may_start_dirty ? run_dirty(context, plan, err)
 					      : context_run(context, plan, err);
 }

@@ -2,7 +2,7 @@
  * Power cuts from a log of dm-log-writes, which orders writes as a disk with a cache makes them safe.
  *
  *   replay LOG points SEED COUNT           prints entries to cut at: early, late, and anywhere
- *   replay LOG ends COUNT                  prints the first and last COUNT that were forced to the disk
+ *   replay LOG ends COUNT SECTOR           prints the first and last COUNT forced writes below SECTOR
  *   replay LOG cut ENTRY SEED BASE TARGET  copies BASE to TARGET and applies the entries before ENTRY;
  *                                          with a SEED but 0, only half of those since the last flush
  */
@@ -100,14 +100,19 @@ static void print_points(size_t wanted)
 	}
 }
 
-static void print_ends(size_t wanted)
+static bool is_forced(size_t index, uint64_t limit)
+{
+	return (entries[index]->flags & FUA) && entries[index]->sector < limit;
+}
+
+static void print_ends(size_t wanted, uint64_t limit)
 {
 	size_t forced = 0, seen = 0;
 
 	for (size_t i = 0; i < count; i++)
-		forced += !!(entries[i]->flags & FUA);
+		forced += is_forced(i, limit);
 	for (size_t i = 0; i < count; i++)
-		if ((entries[i]->flags & FUA) && (seen++ < wanted || seen + wanted > forced))
+		if (is_forced(i, limit) && (seen++ < wanted || seen + wanted > forced))
 			printf("%zu\n", i + 1);
 }
 
@@ -140,8 +145,8 @@ int main(int argc, char **argv)
 	if (argc < 4)
 		errx(2, "see tests/tools/replay.c");
 	read_log(argv[1]);
-	if (strcmp(argv[2], "ends") == 0) {
-		print_ends(number(argv[3]));
+	if (strcmp(argv[2], "ends") == 0 && argc == 5) {
+		print_ends(number(argv[3]), number(argv[4]));
 	} else if (strcmp(argv[2], "points") == 0 && argc == 5) {
 		srandom(number(argv[3]));
 		print_points(number(argv[4]));

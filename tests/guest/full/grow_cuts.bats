@@ -139,3 +139,7 @@ resumes_mdadms() {
 	echo "# $wrong of 8 cuts left an array that ran with wrong data" >&3
 	((wrong > 0))
 }
+
+@test "every superblock at the ends: no room, 0.90" {
+	survives_cuts 9 '5 3 --metadata 0.90' '--chunk 128K' '5 3 128' ends
+}

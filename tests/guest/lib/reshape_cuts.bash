@@ -103,7 +103,7 @@ survives_cuts() {
 	[[ " ${*:5} " != *' writes '* ]] || grower=grow_while_writing
 	record "$grower" "${options[@]}"
 	if [[ " ${*:5} " == *' ends '* ]]; then
-		points=$(replay "$LOG" ends "$1")
+		points=$(replay "$LOG" ends "$1" $((MEMBER_COUNT * MEMBER_SECTORS)))
 	else
 		points=$(replay "$LOG" points $((seed * 1000 + BATS_TEST_NUMBER)) "$1")
 	fi
