@@ -68,29 +68,38 @@ static void add_line(struct text *text, const struct map_entry *entry)
 		  (int)strcspn(entry->path, "\n"), entry->path);
 }
 
-static int rewrite(const char *node, const struct map_entry *addition, struct error *err)
+/* The lines of the other arrays that still exist. */
+static struct text lines_without(const map_list *map, const char *node)
 {
-	AUTO_FREE char *path = place_path(PLACE_MDADM, "map");
-	AUTO(map_free) map_list map = map_read();
-	AUTO(text_free) struct text text = { 0 };
+	struct text text = { 0 };
 
-	if (!addition && !map_find(&map, node))
-		return 0;
-	list_each (entry, &map)
+	list_each (entry, map)
 		if (!streq(entry->node, node) && access(phrase("/sys/block/%s", entry->node).text, F_OK) == 0)
 			add_line(&text, entry);
-	if (addition)
-		add_line(&text, addition);
+	return text;
+}
+
+static int store(const struct text *text, struct error *err)
+{
+	AUTO_FREE char *path = place_path(PLACE_MDADM, "map");
+
 	/* Readable by all, so that status knows the names without root. */
-	return file_replace(path, text_string(&text), text.length, 0644, err);
+	return file_replace(path, text_string(text), text->length, 0644, err);
 }
 
 int map_set(const struct map_entry *entry, struct error *err)
 {
-	return rewrite(entry->node, entry, err);
+	AUTO(map_free) map_list map = map_read();
+	AUTO(text_free) struct text text = lines_without(&map, entry->node);
+
+	add_line(&text, entry);
+	return store(&text, err);
 }
 
 int map_remove(const char *node, struct error *err)
 {
-	return rewrite(node, NULL, err);
+	AUTO(map_free) map_list map = map_read();
+	AUTO(text_free) struct text text = lines_without(&map, node);
+
+	return map_find(&map, node) ? store(&text, err) : 0;
 }
