@@ -96,7 +96,7 @@ int backup_begin(struct backup_file *file, const char *path, const struct super 
 		 const struct move *move, uint64_t work, struct error *err)
 {
 	const uint64_t first = SECTORS(BACKUP_HEADER_BYTES), window = move_window_sectors(move);
-	const uint64_t sections = move->to.disks > move->from.disks ? 1 : BACKUP_SECTIONS;
+	const uint64_t sections = move->to.disks != move->from.disks ? 1 : BACKUP_SECTIONS;
 	AUTO_FREE char *folder = path_parent(path);
 
 	file->path = phrase("%s", path);

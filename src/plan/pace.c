@@ -62,7 +62,7 @@ struct extent move_range(const struct move *move, uint64_t work, uint64_t later_
 	};
 }
 
-uint64_t move_safe_limit(const struct move *move, uint64_t work)
+static uint64_t furthest_safe(const struct move *move, uint64_t work)
 {
 	const uint64_t position = move_position_at(move, work), chunk = move->from.chunk_sectors;
 	const uint64_t old_stripe = chunk * shape_data_disks(&move->from), length = move_length(move);
@@ -76,9 +76,53 @@ uint64_t move_safe_limit(const struct move *move, uint64_t work)
 	return length - MIN(round_up(old_end - MIN(old_end, move->shift), move_unit(move)), length);
 }
 
+uint64_t move_rest_interval(const struct move *move)
+{
+	const uint64_t old_stripe = (uint64_t)move->from.chunk_sectors * shape_data_disks(&move->from);
+	uint64_t rows = move_unit(move);
+
+	while (rows * shape_data_disks(&move->to) % old_stripe)
+		rows += move_unit(move);
+	return rows;
+}
+
+/* Rows at the start of the members in which the data overwrites its own source, up to a place to rest. */
+static uint64_t critical_rows(const struct move *move)
+{
+	const uint64_t length = move_length(move), unit = move_unit(move);
+	uint64_t rows = 0;
+
+	if (move->shift >= unit)
+		return 0;
+	if (move->to.disks == move->from.disks)
+		return length;
+	for (; rows < length; rows += unit) {
+		const uint64_t work = move->backwards ? length - rows - unit : rows;
+
+		if (furthest_safe(move, work) > work)
+			break;
+	}
+	return MIN(round_up(rows, move_rest_interval(move)), length);
+}
+
 bool move_is_critical(const struct move *move, uint64_t work)
 {
-	return work < move_length(move) && move_safe_limit(move, work) <= work;
+	const uint64_t length = move_length(move), rows = critical_rows(move);
+
+	return move->backwards ? work < length && length - work <= rows : work < rows;
+}
+
+uint64_t move_safe_limit(const struct move *move, uint64_t work)
+{
+	const uint64_t length = move_length(move), interval = move_rest_interval(move);
+	const uint64_t limit =
+		MIN(furthest_safe(move, work), length - (move->backwards ? critical_rows(move) : 0));
+	const uint64_t rest = move->backwards ? length - MIN(round_up(length - limit, interval), length)
+					      : round_down(limit, interval);
+
+	if (move_is_critical(move, work))
+		return work;
+	return rest > work && limit < length ? rest : limit;
 }
 
 static uint64_t usual_window(const struct move *move)
@@ -89,15 +133,15 @@ static uint64_t usual_window(const struct move *move)
 }
 
 /*
- * A window holds critical places only, so that a position tells whether it needs the backup. With more disks
- * it holds them all, as the kernel will not restart at any of them.
+ * A window holds critical places only, so that a position tells whether it needs the backup. Where the width
+ * changes it holds them all, as there is no place to rest among them.
  */
 uint64_t move_window_end(const struct move *move, uint64_t work)
 {
-	const bool widens = move->to.disks > move->from.disks;
+	const bool is_one = move->to.disks != move->from.disks;
 	uint64_t end = work;
 
-	while (move_is_critical(move, end) && (widens || end - work < usual_window(move)))
+	while (move_is_critical(move, end) && (is_one || end - work < usual_window(move)))
 		end += move_unit(move);
 	return end;
 }
@@ -109,7 +153,7 @@ uint64_t move_window_sectors(const struct move *move)
 	if (move_is_critical(move, 0))
 		return move_range(move, 0, move_window_end(move, 0)).length;
 	if (length && move_is_critical(move, length - move_unit(move)))
-		return move_range(move, 0, usual_window(move)).length;
+		return move_range(move, 0, critical_rows(move)).length;
 	return 0;
 }
 

@@ -30,9 +30,14 @@ uint64_t move_position_at(const struct move *move, uint64_t work);
 /* The part of the array that is moved between two amounts of work. */
 struct extent move_range(const struct move *move, uint64_t work, uint64_t later_work);
 
-/* How far it may go, with no backup, once this much is on record. */
+/*
+ * The kernel holds up all I/O to an old stripe that is partly moved, so a reshape should stand still only at
+ * rows that are multiples of this.
+ */
+uint64_t move_rest_interval(const struct move *move);
+/* How far it may go, with no backup, once this much is on record: to a place to rest, if one is in reach. */
 uint64_t move_safe_limit(const struct move *move, uint64_t work);
-/* Whether the very next step overwrites its own source. */
+/* Whether it can go on only with a backup. */
 bool move_is_critical(const struct move *move, uint64_t work);
 /* The end of the backup window that starts at a critical place. */
 uint64_t move_window_end(const struct move *move, uint64_t work);

@@ -76,7 +76,7 @@ static int take_backup(const struct restart_options *options, const struct resta
 
 /* The kernel restarts no reshape to more disks in its first stripes, nor one to fewer that has no work left.
  */
-static void leave_refused_places(const struct circle *circle, const struct move *move)
+static void leave_refused_places(const struct circle *circle, const struct move *move, bool may_skip)
 {
 	const uint64_t work = move_work_at(move, circle->freshest->reshape_position);
 
@@ -84,7 +84,7 @@ static void leave_refused_places(const struct circle *circle, const struct move 
 		circle_finish(circle, move->to);
 	else if (move->to.disks > move->from.disks && move_is_critical(move, work) && !work)
 		circle_call_off(circle, move->from);
-	else if (move->to.disks > move->from.disks && move_is_critical(move, work))
+	else if (move->to.disks > move->from.disks && move_is_critical(move, work) && may_skip)
 		circle_set_position(circle, move, move_position_at(move, move_window_end(move, work)));
 }
 
@@ -242,7 +242,7 @@ int restart_prepare(const struct restart_options *options, const struct restart_
 		restart->move = circle_agree_on_position(&circle);
 		if (level_has_parity(freshest->shape.level)) {
 			TRY(take_backup(options, facts, &circle, restart, notices, err));
-			leave_refused_places(&circle, &restart->move);
+			leave_refused_places(&circle, &restart->move, notices_have(notices, "backup-lost"));
 		}
 	}
 	restart->lost_move = restart->move;

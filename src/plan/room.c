@@ -207,7 +207,9 @@ static uint64_t safe_shift(const struct move *move)
 static uint64_t shift_within(const struct move *move, uint64_t room)
 {
 	const uint64_t safe = safe_shift(move);
-	const uint64_t wanted = move->to.disks == move->from.disks ? room - safe : room / 4;
+	const uint64_t wanted = move->to.disks == move->from.disks
+					? room - safe
+					: MAX(room / 4, MIN(room, move_rest_interval(move)));
 
 	return round_down(MAX(safe, MIN(wanted, AMPLE_SHIFT)), shift_step(move));
 }

@@ -37,7 +37,10 @@ struct entry {
 	uint64_t mark_length;
 };
 
-static const struct entry **entries;
+#define MOST_ENTRIES ((size_t)1 << 20)
+
+static struct entry entries[MOST_ENTRIES];
+static const char *payloads[MOST_ENTRIES];
 static size_t count;
 
 static void *map(const char *path, int flags, size_t *size)
@@ -65,14 +68,16 @@ static void read_log(const char *path)
 
 	if (header->magic != LOG_MAGIC || header->sector_bytes != SECTOR)
 		errx(1, "%s is not a log", path);
-	entries = calloc(header->entries + 1, sizeof(*entries));
-	for (; entries && count < header->entries; count++) {
-		entries[count] = (const struct entry *)(log + at);
-		at += SECTOR + data_bytes(entries[count]);
+	if (header->entries > MOST_ENTRIES)
+		errx(1, "the log is too long");
+	for (; count < header->entries; count++) {
+		memcpy(&entries[count], log + at, sizeof(entries[count]));
+		payloads[count] = log + at + SECTOR;
+		at += SECTOR + data_bytes(&entries[count]);
 		if (at > size)
 			errx(1, "the log is full");
 	}
-	if (!count || !entries)
+	if (!count)
 		errx(1, "the log is empty");
 }
 
@@ -83,7 +88,7 @@ static size_t below(size_t limit)
 
 static bool is_data(size_t index)
 {
-	return data_bytes(entries[index]) && !(entries[index]->flags & FUA);
+	return data_bytes(&entries[index]) && !(entries[index].flags & FUA);
 }
 
 static void print_points(size_t wanted)
@@ -102,7 +107,7 @@ static void print_points(size_t wanted)
 
 static bool is_forced(size_t index, uint64_t limit)
 {
-	return (entries[index]->flags & FUA) && entries[index]->sector < limit;
+	return (entries[index].flags & FUA) && entries[index].sector < limit;
 }
 
 static void print_ends(size_t wanted, uint64_t limit)
@@ -124,12 +129,11 @@ static void cut(size_t end, bool is_lossy, const char *base, const char *target)
 
 	/* The batch that ends at the next flush was all in the cache at once. */
 	for (size_t i = 0; i < end && i < count; i++)
-		flushed = entries[i]->flags & (FLUSH | FUA) ? i + 1 : flushed;
+		flushed = entries[i].flags & (FLUSH | FUA) ? i + 1 : flushed;
 	for (size_t i = 0; i < end && i < count; i++)
-		if (entries[i]->sector * SECTOR + data_bytes(entries[i]) <= size &&
+		if (entries[i].sector * SECTOR + data_bytes(&entries[i]) <= size &&
 		    (i < flushed || !is_lossy || below(2)))
-			memcpy(image + entries[i]->sector * SECTOR, (const char *)entries[i] + SECTOR,
-			       data_bytes(entries[i]));
+			memcpy(image + entries[i].sector * SECTOR, payloads[i], data_bytes(&entries[i]));
 	for (size_t at = 0; at < size; at += STEP_BYTES)
 		if (pwrite(fd, image + at, STEP_BYTES, (off_t)at) < 0)
 			err(1, "%s", target);

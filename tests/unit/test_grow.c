@@ -67,8 +67,12 @@ static void pacing_never_overwrites_what_a_restart_needs(void **state UNUSED)
 			if (is_critical)
 				assert_true(move_range(&move, work, limit).length <=
 					    move_window_sectors(&move));
-			else if (limit < move_length(&move))
-				assert_true(limit <= move_safe_limit(&move, work + move_unit(&move)));
+			if (limit < move_length(&move) && (is_critical || move_is_critical(&move, limit) ||
+							   move.shift >= move_rest_interval(&move)))
+				assert_int_equal(move_position_at(&move, limit) %
+							 ((uint64_t)move.from.chunk_sectors *
+							  shape_data_disks(&move.from)),
+						 0);
 		}
 	}
 }
