@@ -135,13 +135,30 @@ static uint16_t described_role(const struct descriptor *member)
 	return member->state & MEMBER_SYNC ? (uint16_t)MIN(member->slot, MAX_MEMBERS) : ROLE_SPARE;
 }
 
+/* Only during a reshape is a member that is being filled given its slot. It is whole up to the position. */
+static bool is_filling(const struct super *super, const struct descriptor *member)
+{
+	const uint32_t states = MEMBER_FAULTY | MEMBER_REMOVED | MEMBER_ACTIVE | MEMBER_SYNC;
+
+	return (super->features & FEATURE_RESHAPE) && (member->state & states) == MEMBER_ACTIVE &&
+	       member->slot < SUPER_0_90_MAX_MEMBERS;
+}
+
 static void read_members(const struct stored *disk, struct super *super)
 {
 	super->number = disk->self.number;
 	for (uint32_t i = 0; i < SUPER_0_90_MAX_MEMBERS; i++) {
 		const struct descriptor member = disk->members[i];
 
-		super->roles[i] = described_role(&member);
+		super->roles[i] =
+			is_filling(super, &member) ? (uint16_t)member.slot : described_role(&member);
+		if (i == super->number && is_filling(super, &member)) {
+			const uint32_t parity = super->shape.level == LEVEL_RAID6 ? 2 : 1;
+
+			super->features |= FEATURE_RECOVERY;
+			super->recovery_offset =
+				super->reshape_position / (MAX(disk->disks, parity + 1) - parity);
+		}
 		if (member.number || member.state || i == super->number)
 			super->role_count = i + 1;
 		if (i == super->number) {
@@ -251,8 +268,12 @@ static void write_members(const struct super *super, const struct super *before,
 	bool changed = super->number != before->number || super->write_mostly != before->write_mostly ||
 		       super->failfast != before->failfast;
 
+	const bool is_filled = (before->features & FEATURE_RECOVERY) && super->number == before->number &&
+			       !(super->features & (FEATURE_RECOVERY | FEATURE_RESHAPE));
+
 	for (uint32_t i = 0; i < count; i++)
-		if (i >= before->role_count || super->roles[i] != before->roles[i]) {
+		if (i >= before->role_count || super->roles[i] != before->roles[i] ||
+		    (i == number && is_filled)) {
 			disk->members[i] = describe(super, i, disk->members[i]);
 			changed = true;
 		}
