@@ -20,6 +20,7 @@
 #include <unistd.h>
 
 #define BUSY_PATIENCE_MS 15000
+#define GLANCE_MICROSECONDS 50
 /* Where the write does not wait, as in Linux 6.1, there is no cover to be had. */
 #define TRIES 3
 
@@ -63,7 +64,7 @@ static int start_covered(int action, struct cover *cover)
 		const bool has_thread = pthread_create(&thread, NULL, write_level, cover) == 0;
 
 		while (has_thread && !cover->is_over && !is_waiting(cover))
-			sched_yield();
+			usleep(GLANCE_MICROSECONDS);
 
 		const bool goes = !cover->is_over || try == TRIES;
 		const int result = goes ? write_at(action, "reshape", strlen("reshape"), 0) : 0;
@@ -86,7 +87,10 @@ int md_start_reshape(const char *node)
 	if (action < 0 || level < 0)
 		return -errno;
 	TRY(md_get(node, "level", &cover.level));
+	/* Those milliseconds must not pass while we wait for a processor. */
+	sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &(struct sched_param){ .sched_priority = 1 });
 	while ((result = start_covered(action, &cover)) == -EBUSY && patience_wait(&patience))
 		continue;
+	sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
 	return result;
 }
