@@ -7,7 +7,7 @@ ROUNDS=${ROUNDS:-1}
 fresh_array() {
 	[[ ! -e /sys/block/md0 ]] || wait_until mdadm --stop --quiet /dev/md0
 	mdadm --zero-superblock "${DISKS[@]:0:4}" 2>/dev/null
-	mdadm_create /dev/md0 5 3 "$@" 2>/dev/null
+	mdadm_create /dev/md0 5 3 --size 24M "$@" 2>/dev/null
 	mdadm --quiet /dev/md0 --add "${DISKS[3]}"
 	rm -f /mnt/backup
 }
@@ -68,9 +68,9 @@ sync_speed fast
 mkfs.ext4 -q -E nodiscard "${DISKS[4]}"
 mount "${DISKS[4]}" /mnt
 compare 'raid5 of 3 gains a disk' '' '--raid-devices 4'
-compare "a new chunk, with mdadm's least room (2 MiB)" '' '--chunk 256K'
+compare 'a new chunk' '' '--chunk 256K'
 compare 'raid5 to raid6, with 16 MiB of room' '--data-offset 16M' '--level 6'
-IN_PLACE=('--metadata 0.90 --size 24M' '--chunk 256K --backup-file /mnt/backup')
+IN_PLACE=('--metadata 0.90' '--chunk 256K --backup-file /mnt/backup')
 compare 'a new chunk in place, mdadm made to keep its backup' "${IN_PLACE[@]}" paced_mdadm
 compare 'the same, mdadm as it is: it keeps none' "${IN_PLACE[@]}"
 
