@@ -192,6 +192,8 @@ static int set_going(struct call *call, enum scrub_order wanted, const char *con
 	if (option_given(call, "for") && !request.limit_seconds)
 		return error_usage(err, "--for needs a duration of at least a second");
 	TRY(job_begin(&job, config, err));
+	if (!call->context.dry_run)
+		scrub_hold_signals();
 
 	const int ordered = order(&job, &request, err);
 

@@ -32,6 +32,21 @@ static void on_signal(int number)
 	caught = number;
 }
 
+static void mask_signals(int how)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	array_each (number, ending_signals)
+		sigaddset(&signals, *number);
+	sigprocmask(how, &signals, NULL);
+}
+
+void scrub_hold_signals(void)
+{
+	mask_signals(SIG_BLOCK);
+}
+
 static bool needs_following(const struct scrub_status *status, bool tidies)
 {
 	return scrub_is_under_way(status) || (tidies && status->scrub.left_sync_min);
@@ -117,6 +132,7 @@ static int follow(struct following following, struct error *err)
 	for (size_t i = 0; i < ARRAY_SIZE(before); i++)
 		if (sigaction(ending_signals[i], NULL, &before[i]) == 0 && before[i].sa_handler != SIG_IGN)
 			sigaction(ending_signals[i], &action, NULL);
+	mask_signals(SIG_UNBLOCK);
 
 	const int result = keep_stepping(&following, err);
 

@@ -12,5 +12,7 @@ typedef void scrub_progress(void *argument, const struct scrub_status *status);
  */
 int scrub_follow(struct context *context, scrub_status_list *statuses, scrub_progress *progress,
 		 void *argument, struct error *err);
+/* Before starting checks: keeps those signals for scrub_follow(), so that none leaves a check unattended. */
+void scrub_hold_signals(void);
 /* Leaves a process behind to do the same, if there is any need. */
 int scrub_follow_in_background(scrub_status_list *statuses, struct error *err);
