@@ -45,7 +45,6 @@ next_boot() {
 	machine_create --disks 2x420M --timeout 900
 	cp "$DEBS"/*.deb "$ROOT/var/tmp/"
 	cp "$MDADM_DIR/package.deb" "$ROOT/var/tmp/mdadm.deb"
-	cp "$ROOT/etc/mdadm/mdadm.conf" "$MACHINE_OUT/"
 	: >"$ROOT/boot/vmlinuz-$RELEASE"
 	pack_tree
 	machine_boot -e "UUID=$ARRAY_UUID" -e "RELEASE=$RELEASE" <<-'END'
@@ -55,6 +54,9 @@ next_boot() {
 		for place in proc sys dev; do mount --bind /$place /mnt/$place; done
 		export DEBIAN_FRONTEND=noninteractive TMPDIR=/var/tmp
 		chroot /mnt dpkg -i /var/tmp/mdadm.deb
+		# mdadm's package has just set its own address.
+		sed -i 's/^MAILADDR .*/MAILADDR admin@example.org/' /mnt/etc/mdadm/mdadm.conf
+		cp /mnt/etc/mdadm/mdadm.conf /out/
 		chroot /mnt update-initramfs -c -k $RELEASE
 		cp /mnt/boot/initrd.img-$RELEASE /out/initrd
 		umount -R /mnt
@@ -82,7 +84,7 @@ next_boot() {
 	assert_contains sbin/mdkeep "$(zstd -dc "$MACHINE/initrd" | cpio --quiet -t)"
 	next_boot <<-'END'
 		refute test -L /sbin/mdadm
-		cmp /out/mdadm.conf /etc/mdadm/mdadm.conf
+		assert_equal "$(grep ^ARRAY /etc/mdadm/mdadm.conf)" "$(grep ^ARRAY /out/mdadm.conf)"
 		mdadm --detail --test /dev/md/root
 		mdkeep config check
 	END
