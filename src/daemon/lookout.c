@@ -365,7 +365,7 @@ uint64_t lookout_turn(struct monitor *monitor)
 		return NEVER;
 	if (is_tick || now_ms >= lookout->next_ms) {
 		look(monitor);
-		tasks_tell(monitor, NEWS_CHANGE | (is_tick ? NEWS_TICK : 0));
+		monitor->task_news = NEWS_CHANGE | (is_tick ? NEWS_TICK : 0);
 	}
 	if (is_tick)
 		lookout->tick_ms = clock_ms() + 1000 * monitor->desk.setup->policy.interval;

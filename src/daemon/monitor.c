@@ -88,7 +88,11 @@ static uint64_t take_turn(struct monitor *monitor)
 	desk_tell_of_drops(desk);
 	monitor->keeper.is_dirty = was_dirty || desk->sequence != sequence || desk->held.count != held;
 	next_ms = earlier(next_ms, keeper_turn(monitor));
-	return earlier(next_ms, dispatch_turn(monitor));
+	next_ms = earlier(next_ms, dispatch_turn(monitor));
+	/* Last, or the two threads would wake each other over the heap's lock. */
+	if (monitor->task_news)
+		tasks_tell(monitor, TAKE(monitor->task_news));
+	return next_ms;
 }
 
 static int run_until(struct monitor *monitor, bool (*is_done)(const struct monitor *), uint64_t end_ms,

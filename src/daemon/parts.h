@@ -54,6 +54,7 @@ struct monitor {
 	struct lookout lookout;
 	struct keeper keeper;
 	struct daemon *tasks; /* NULL once they have ended */
+	unsigned task_news;   /* for them, at the end of the turn */
 
 	int pokes;
 
