@@ -123,6 +123,11 @@ int backup_begin(struct backup_file *file, const char *path, const struct super 
 	/* Buffered writes could wait for dirty pages of the array, which wait for us. Not every filesystem
 	 * has it. */
 	fcntl(file->fd, F_SETFL, O_DIRECT);
+	/* An overlay takes the flag even where the filesystem below it will refuse the writes. */
+	if (backup_write_header(file, err) < 0) {
+		fcntl(file->fd, F_SETFL, 0);
+		TRY(backup_write_header(file, err));
+	}
 	return flush_folder(folder, err);
 }
 
