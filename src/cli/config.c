@@ -1,6 +1,7 @@
 #include "cli/config.h"
 
 #include "ops/config.h"
+#include "ops/nest.h"
 #include "sys/boot_image.h"
 #include "view/array_json.h"
 #include "view/plan.h"
@@ -70,7 +71,11 @@ int offer_config_save(struct call *call, const struct array *array, struct error
 
 static int run_save(struct call *call, struct error *err)
 {
-	TRY(op_config_save(&call->context, &call->operands, err));
+	AUTO(strings_free) string_list words = { 0 };
+
+	list_each (word, &call->operands)
+		gather_with_groups(*word, &words);
+	TRY(op_config_save(&call->context, &words, err));
 	if (call->context.dry_run || option_is(call, "boot-image", "keep"))
 		return 0;
 	TRY(call_flush(call, err));

@@ -132,11 +132,10 @@ static int read_request(const struct call *call, struct create_request *request,
 
 static int settle_boot(struct call *call, const struct array *array, struct error *err)
 {
-	AUTO(strings_free) string_list words = gather_groups(array->device);
+	AUTO(strings_free) string_list words = { 0 };
 
 	text_add(&call->out, "\n");
-	if (!strings_contain(&words, array->device))
-		strings_add(&words, array->device);
+	gather_with_groups(array->device, &words);
 	if (option_given(call, "save")) {
 		TRY(op_config_save(&call->context, &words, err));
 		/* Forgets mdadm.conf as it was before. */

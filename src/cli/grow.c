@@ -1,6 +1,7 @@
 #include "ops/grow.h"
 #include "base/units.h"
 #include "cli/common.h"
+#include "ops/nest.h"
 
 static const char *const CHANGES[] = { "add",    "devices",      "level", "chunk",   "layout",   "size",
 				       "bitmap", "bitmap-chunk", "ppl",   "journal", "resize-fs" };
@@ -75,6 +76,18 @@ static int check_options(const struct call *call, struct error *err)
 			 "For example: mdkeep grow %s --add DEVICE", shell_word(call_operand(call, 0)).text);
 }
 
+/* A disk in the stripe of a RAID50 or RAID60 would take all of it down with one failure. */
+static int check_not_top(const char *word, const struct grow_request *request, struct error *err)
+{
+	AUTO(strings_free) string_list groups = request->add.count ? gather_groups(word) : (string_list){ 0 };
+
+	if (groups.count < 2)
+		return 0;
+	return with_hint(error_refuse(err, "nested", "a disk in the stripe of %s would have no redundancy",
+				      shell_word(word).text),
+			 err, "Add it to one of the groups: mdkeep grow %s --add DEVICE", groups.items[0]);
+}
+
 static void tell_outcome(struct call *call, enum grow_outcome outcome)
 {
 	static const char *const words[] = { "nothing", "done", "moving", "queued" };
@@ -98,6 +111,7 @@ static int run_grow(struct call *call, struct error *err)
 
 	TRY(check_options(call, err));
 	TRY(read_request(call, &request, err));
+	TRY(check_not_top(word, &request, err));
 	if (option_given(call, "foreground"))
 		return op_grow_carry(context, word, request.backup_file, err);
 	if (option_given(call, "cancel"))

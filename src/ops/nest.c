@@ -220,3 +220,13 @@ int op_assemble_nested(struct context *context, const struct assemble_request *r
 	TRY(find_groups(context, request, &groups, err));
 	return groups.count ? assemble_nest(context, request, &groups, err) : result;
 }
+
+void gather_with_groups(const char *word, string_list *words)
+{
+	AUTO(strings_free) string_list groups = gather_groups(word);
+
+	list_each (group, &groups)
+		if (!streq(*group, word))
+			strings_add(words, *group);
+	strings_add(words, word);
+}

@@ -17,6 +17,8 @@ int op_status_nested(struct context *context, const char *word, struct report *r
 
 /* The devices of the groups, if the word names a running top; else the word itself. */
 string_list gather_groups(const char *word);
+/* Appends any groups, and then the word. */
+void gather_with_groups(const char *word, string_list *words);
 /* Each gives a word for the group to act on. A new disk goes where it was before, or is needed most. */
 int gather_group_of_member(const char *word, const char *member, struct phrase *group, struct error *err);
 int gather_group_for_disk(const char *word, const char *path, struct phrase *group, struct error *err);

@@ -22,6 +22,10 @@ use native
 	run -0 mdkeep scrub start data --wait --json
 	assert_json '.scrubs | length' 2
 
+	refused nested grow data --add "${DISKS[7]}"
+	run -0 mdkeep config save data --yes
+	file_contains /etc/mdadm/mdadm.conf /dev/md/data.g2
+
 	run -0 mdkeep stop data
 	assert_no_array
 	run -0 mdkeep assemble data --json
