@@ -26,6 +26,7 @@ static struct {
 	pthread_t thread;
 	int bell; /* negative unless the thread runs */
 	_Atomic(struct briefing *) news;
+	_Atomic bool wakes_itself; /* by its timer, or at the next write */
 } worker = { .bell = -1 };
 
 static void briefing_free(struct briefing **briefing)
@@ -69,6 +70,7 @@ static void *work(UNUSED void *argument)
 		}
 		if (current)
 			(current->is_last ? tuner_end : tuner_look)(&run, &current->scene, &log);
+		worker.wakes_itself = run.next_ms || run.watch.is_open;
 		list_each (line, &log)
 			log_line(line->is_failure ? SEVERITY_WARNING : SEVERITY_INFO, "tune: %s",
 				 line->text.text);
@@ -100,6 +102,18 @@ static void update(struct daemon *daemon)
 	brief(daemon, false);
 }
 
+/* A third thread that woke each minute would be one too many for an idle machine. */
+static void tick(struct daemon *daemon)
+{
+	bool has_work = false;
+
+	list_each (array, daemon_arrays(daemon))
+		has_work |= array->sync.action != SYNC_IDLE ||
+			    (level_has_parity(array->shape.level) && !worker.wakes_itself);
+	if (has_work)
+		update(daemon);
+}
+
 static void start(struct daemon *daemon)
 {
 	if (daemon_runs_once(daemon))
@@ -128,7 +142,7 @@ static const struct task tune_task = {
 	.name = "tune",
 	.start = start,
 	.changed = update,
-	.tick = update,
+	.tick = tick,
 	.poked = update,
 	.reload = update,
 	.stop = stop,
