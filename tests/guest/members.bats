@@ -136,7 +136,7 @@ A=/dev/md/data
 		done
 		refused last-copy fail data "${DISKS[losses]}"
 		refused last-copy remove data "${DISKS[losses]}"
-		run -1 ours $A --fail --force "${DISKS[losses]}"
+		run -2 ours $A --fail --force "${DISKS[losses]}"
 		fill $A 9 1M
 		verify $A 9 1M
 		mdkeep stop data
