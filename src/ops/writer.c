@@ -113,6 +113,12 @@ static int save_device(struct writer *writer, size_t index, struct error *err)
 	claim->saved = writer->record.devices.count - 1;
 	saved->disk = claim->target->disk;
 	saved->shared = claim->target->shared;
+	if (!saved->disk.number) {
+		/* An undo may be run from another directory. */
+		AUTO_FREE char *absolute = realpath(saved->disk.path, NULL);
+
+		STRING_SET(saved->disk.stable_path, absolute ?: "");
+	}
 	list_each (step, &writer->plan->steps) {
 		if (writes_to(step, index))
 			TRY(save_step(claim, step, saved, err));

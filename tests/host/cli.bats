@@ -142,7 +142,7 @@ usage_error() {
 	run -0 --separate-stderr mdkeep wipe disk --all --yes --json
 	assert_equal "$stderr" ''
 	assert_json '[.changed, .plans[0].done, .plans[0].undo_id, .plans[0].steps[0].saved]' '[true,true,1,true]'
-	run -0 mdkeep undo 1 --yes
+	run -0 env -C / mdkeep undo 1 --yes
 	cmp disk before
 	run -0 mdkeep undo --list --json
 	assert_json '[.records[] | [.id, .undone, .reverts]]' '[[1,true,null],[2,false,1]]'

@@ -1,7 +1,12 @@
-/* The undo record and the map file. */
+/* The undo record, the roster and the map file. */
+#include "stage.h"
 #include "state/map.h"
+#include "state/roster.h"
 #include "state/undo_log.h"
+#include "sys/file.h"
 #include "unit.h"
+
+#include <ftw.h>
 
 static struct text sample_record(void)
 {
@@ -50,6 +55,50 @@ static void any_cut_or_flipped_byte_is_noticed(UNUSED void **state)
 	}
 }
 
+static void a_record_of_version_1_opens(UNUSED void **state)
+{
+	AUTO(text_free) struct text bytes = { 0 };
+	AUTO(undo_record_free) struct undo_record record = { 0 };
+	struct error err = { 0 };
+	struct super super;
+	struct phrase why;
+
+	assert_int_equal(file_read("tests/fixtures/undo-v1", 1 << 20, &bytes, &err), 0);
+	assert_int_equal(undo_decode(bytes.data, bytes.length, &record, &err), 0);
+
+	const struct saved_device *device = record.devices.items;
+
+	assert_int_equal(super_decode(device->blocks.items[0].old_bytes, SUPER_1_2, device->disk.sectors,
+				      &super, &why),
+			 SUPER_SOUND);
+	assert_string_equal(uuid_text(&super.uuid).text, "ef9d43d9:c5954116:ceeebdd2:9340cf21");
+}
+
+static int remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int type,
+			UNUSED struct FTW *walk)
+{
+	return remove(path);
+}
+
+static void a_roster_of_version_1_opens(UNUSED void **state)
+{
+	AUTO(devices_free) device_list devices = stage_members(LEVEL_RAID1, 0, 2);
+	AUTO(array_free) struct array array = stage_array(&devices, 1);
+	AUTO(text_free) struct text bytes = { 0 };
+	char root[] = "/tmp/mdkeep-roster.XXXXXX";
+	struct error err = { 0 };
+
+	assert_non_null(mkdtemp(root));
+	setenv("MDKEEP_STATE_ROOT", root, 1);
+	assert_int_equal(file_read("tests/fixtures/roster-v1", 1 << 20, &bytes, &err), 0);
+	assert_int_equal(
+		state_store("rosters", uuid_text(&array.uuid).text, bytes.data, bytes.length, NULL, &err), 0);
+	roster_recall(&array);
+	assert_string_equal(array.vacancies.items[0].last_disk.serial, "S1");
+	assert_string_equal(roster_name(&array.uuid).text, "data");
+	assert_int_equal(nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
+}
+
 static void the_map_holds_words_of_this_machine(UNUSED void **state)
 {
 	AUTO(map_free) map_list map = { 0 };
@@ -69,6 +118,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_record_comes_back_as_it_was),
 		cmocka_unit_test(any_cut_or_flipped_byte_is_noticed),
+		cmocka_unit_test(a_record_of_version_1_opens),
+		cmocka_unit_test(a_roster_of_version_1_opens),
 		cmocka_unit_test(the_map_holds_words_of_this_machine),
 	};
 
