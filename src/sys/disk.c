@@ -10,6 +10,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#define VIRTIO_SERIAL_BYTES 20
 #define VPD_HEADER_BYTES 4
 #define PARTITIONS_LIMIT (16 * MIB)
 
@@ -127,10 +128,30 @@ static void read_scsi_serial(int whole, struct disk *disk)
 		STRING_SET(disk->serial, string_trim(page + VPD_HEADER_BYTES));
 }
 
+/* Each read of it is a request to the disk, so it is remembered for as long as the disk stays attached. */
+static void read_virtio_serial(int whole, struct disk *disk)
+{
+	static _Thread_local struct {
+		uint64_t attachment;
+		char serial[VIRTIO_SERIAL_BYTES + 1];
+	} known[256];
+	uint64_t attachment = 0;
+
+	sysfs_number(whole, "diskseq", &attachment);
+
+	typeof(*known) *entry = &known[attachment % ARRAY_SIZE(known)];
+
+	if (!attachment || entry->attachment != attachment)
+		entry->attachment = sysfs_text(whole, "serial", entry->serial, sizeof(entry->serial)) < 0
+					    ? 0
+					    : attachment;
+	STRING_SET(disk->serial, entry->serial);
+}
+
 static void find_identity(int whole, const struct record *record, struct disk *disk)
 {
 	if (after_prefix(disk->name, "vd")) {
-		sysfs_text(whole, "serial", disk->serial, sizeof(disk->serial));
+		read_virtio_serial(whole, disk);
 		return;
 	}
 

@@ -163,3 +163,12 @@ use smartctl
 	fail_disk md2 5
 	verify /dev/md2 1 1M
 }
+
+@test "an idle monitor asks the disks nothing, not even their serial numbers" {
+	mdadm_create /dev/md0 1 2
+	settings 'interval = 1s'
+	start_monitor
+	run -124 timeout 3 strace -e trace=openat -p "$MONITOR_PID"
+	assert_contains '"diskseq"'
+	refute_contains '"serial"'
+}
