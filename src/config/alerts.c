@@ -244,7 +244,7 @@ static int check_monitor(const void *untyped, struct error *err)
 
 static const struct monitor_policy default_monitor = {
 	.remind = DAY,
-	.interval = MINUTE,
+	.interval = 90, /* a look wakes two threads, and idle it wakes at most twice a minute */
 	.stall_after = 10 * MINUTE,
 	.smart_every = HOUR,
 	.spool_limit = 1000,

@@ -27,7 +27,7 @@ struct task {
 	/* An array came or went, or changed its members, shape, sync action or sync phase. Not for progress.
 	 */
 	void (*changed)(struct daemon *daemon);
-	/* About once a minute, with a fresh snapshot. It costs no wake-up of its own: prefer it to a timer.
+	/* Every 90 s by default, with a fresh snapshot. It costs no wake-up of its own: prefer it to a timer.
 	 */
 	void (*tick)(struct daemon *daemon);
 	/* The time given to daemon_set_timer() has passed. */

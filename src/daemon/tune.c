@@ -102,7 +102,7 @@ static void update(struct daemon *daemon)
 	brief(daemon, false);
 }
 
-/* A third thread that woke each minute would be one too many for an idle machine. */
+/* A third thread that woke at each tick would be one too many for an idle machine. */
 static void tick(struct daemon *daemon)
 {
 	bool has_work = false;
