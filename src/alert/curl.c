@@ -110,7 +110,7 @@ static int transfer_run(struct transfer *transfer, long *status, struct error *e
 	if (code == CURLE_OK)
 		return 0;
 	if (code == CURLE_COULDNT_CONNECT && number)
-		return error_fail(err, "undelivered", "cannot connect: %s", strerror((int)number));
+		return error_fail(err, "undelivered", "cannot connect: %s", errno_text((int)number));
 	if (code == CURLE_PEER_FAILED_VERIFICATION)
 		return with_hint(
 			error_fail(err, "undelivered", "the server's certificate cannot be verified"), err,

@@ -13,6 +13,11 @@ static void format_into(char *buffer, size_t size, const char *format, va_list a
 	string_copy(buffer, size, text_string(&text));
 }
 
+const char *errno_text(int number)
+{
+	return strerrordesc_np(abs(number)) ?: "Unknown error";
+}
+
 int error_set(struct error *err, enum error_kind kind, const char *code, const char *format, ...)
 {
 	va_list arguments;
@@ -36,12 +41,12 @@ int error_set_errno(struct error *err, int number, const char *format, ...)
 	format_into(what, sizeof(what), format, arguments);
 	va_end(arguments);
 	if (number == EBUSY) {
-		error_set(err, ERROR_BUSY, "busy", "%s: %s", what, strerror(number));
+		error_set(err, ERROR_BUSY, "busy", "%s: %s", what, errno_text(number));
 	} else if (number == EACCES || number == EPERM) {
-		error_set(err, ERROR_FAILED, "permission", "%s: %s", what, strerror(number));
+		error_set(err, ERROR_FAILED, "permission", "%s: %s", what, errno_text(number));
 		error_set_hint(err, "This needs root: run it again with sudo.");
 	} else {
-		error_set(err, ERROR_FAILED, "system", "%s: %s", what, strerror(number));
+		error_set(err, ERROR_FAILED, "system", "%s: %s", what, errno_text(number));
 	}
 	return -number;
 }

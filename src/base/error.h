@@ -22,6 +22,10 @@ struct error {
 	char hint[1024];
 };
 
+/* For an errno of either sign. strerror() takes a lock, which a child may have inherited from another thread.
+ */
+const char *errno_text(int number);
+
 int error_set(struct error *err, enum error_kind kind, const char *code, const char *format, ...)
 	PRINTF(4, 5);
 /* Appends the text of the errno (of either sign), and for a lack of permission the hint to use root. */

@@ -124,7 +124,7 @@ static void start(struct daemon *daemon)
 
 	if (failure) {
 		daemon_log(daemon, SEVERITY_WARNING, "cannot start, so nothing is tuned: %s",
-			   strerror(failure));
+			   errno_text(failure));
 		close_fd(&worker.bell);
 	}
 	update(daemon);

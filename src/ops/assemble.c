@@ -128,7 +128,7 @@ static struct phrase holding_text(const struct device *device)
 	const struct found_super *found = device->supers.items;
 
 	if (device->read_error)
-		return phrase("cannot be read: %s", strerror(device->read_error));
+		return phrase("cannot be read: %s", errno_text(device->read_error));
 	if (!device->supers.count)
 		return phrase("has no md superblock");
 	if (found->verdict == SUPER_DAMAGED)

@@ -142,7 +142,7 @@ static void apply_sysfs_lines(struct context *context, const struct subject *sub
 			if (result < 0)
 				context_notice(context, "sysfs", NULL, "%s:%" PRIu32 ": cannot set %s: %s.",
 					       printable(line->origin.file).text, line->origin.line,
-					       printable(attribute->name).text, strerror(-result));
+					       printable(attribute->name).text, errno_text(result));
 		}
 	}
 }

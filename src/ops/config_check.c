@@ -181,7 +181,7 @@ static void check_files(const struct mdadm_conf *conf, struct config_report *rep
 	}
 	if (conf->program && strchr(conf->program, '/') && access(conf->program, X_OK) < 0)
 		notice_add(&report->problems, "bad-program", NULL, "PROGRAM %s cannot be run: %s.",
-			   printable(conf->program).text, strerror(errno));
+			   printable(conf->program).text, errno_text(errno));
 	(void)settings_load(NULL, &settings, &err);
 	list_each (file, &settings.files)
 		strings_add(&report->files, *file);

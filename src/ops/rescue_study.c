@@ -130,7 +130,7 @@ static int gather_named(struct context *context, const string_list *paths, struc
 			context_notice(context, "unreadable", NULL,
 				       "The metadata of %s cannot be read: %s. Copy it with ddrescue, and "
 				       "rescue from the copy.",
-				       disk_label(&device->disk).text, strerror(device->read_error));
+				       disk_label(&device->disk).text, errno_text(device->read_error));
 		if (!add_partitions(context, device, report))
 			add_once(&report->devices, device);
 	}

@@ -28,7 +28,7 @@ int contents_check_usable(const struct device *device, struct error *err)
 	if (device->read_error)
 		return with_hint(error_refuse(err, "unreadable",
 					      "%s cannot be read, so what it holds is unknown: %s",
-					      label.text, strerror(device->read_error)),
+					      label.text, errno_text(device->read_error)),
 				 err, "Check its cable and the kernel log, or use another disk.");
 	return 0;
 }

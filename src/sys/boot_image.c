@@ -95,7 +95,7 @@ static int read_with_unmkinitramfs(const char *image, struct text *content, stru
 
 	if (!mkdtemp(directory))
 		return error_fail(err, "no-scratch", "cannot make a directory in /var/tmp: %s",
-				  strerror(errno));
+				  errno_text(errno));
 
 	int result =
 		run((const char *[]){ "unmkinitramfs", image, directory, NULL }, READ_TIMEOUT_MS, NULL, err);

@@ -34,7 +34,10 @@ int process_check(const struct process_request *request, const struct process_re
 		  struct error *err);
 void process_result_free(struct process_result *result);
 
-/* Runs in a child, so all that it can hand back is its result, its error and the bytes that it replies. */
+/*
+ * Runs in a child, so all that it can hand back is its result, its error and the bytes that it replies. Other
+ * threads' locks stay held there: keep to system calls, memory and base/, with no JSON, locale or local time.
+ */
 typedef int process_work(const void *argument, struct text *reply, struct error *err);
 
 /*

@@ -134,7 +134,7 @@ static struct phrase summary_text(const struct device *device)
 	if (device->supers.count)
 		return phrase("damaged md superblock");
 	if (device->read_error)
-		return phrase("cannot be read: %s", strerror(device->read_error));
+		return phrase("cannot be read: %s", errno_text(device->read_error));
 	return phrase("no md superblock");
 }
 

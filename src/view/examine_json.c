@@ -97,7 +97,7 @@ json_object *json_examined(const struct device *device, const struct member_extr
 
 	json_add_disk(object, &device->disk);
 	json_set_u64(object, "size_bytes", BYTES(device->disk.sectors));
-	json_set_text(object, "read_error", device->read_error ? strerror(device->read_error) : NULL);
+	json_set_text(object, "read_error", device->read_error ? errno_text(device->read_error) : NULL);
 	json_add_contents(object, device);
 
 	json_object *supers = json_list(object, "superblocks");

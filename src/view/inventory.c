@@ -54,7 +54,7 @@ static char *use_text(const struct drive *drive, const struct area *area)
 		return xasprintf("%s%s%s", contents, *contents && device->holder.text[0] ? ", " : "",
 				 device->holder.text);
 	if (device->read_error)
-		return xasprintf("unknown: %s", strerror(device->read_error));
+		return xasprintf("unknown: %s", errno_text(device->read_error));
 	return xstrdup("blank");
 }
 
@@ -115,7 +115,7 @@ static void add_use(json_object *object, const struct area *area)
 	json_set_text(object, "state", member ? member_state_name(member) : NULL);
 	json_add_contents(object, &area->device);
 	json_set_text(object, "read_error",
-		      area->device.read_error ? strerror(area->device.read_error) : NULL);
+		      area->device.read_error ? errno_text(area->device.read_error) : NULL);
 }
 
 json_object *json_drive(const struct drive *drive)

@@ -52,7 +52,11 @@ alike() {
 	run -1 ours --monitor --scan -m root
 	assert_contains 'Only one autorebuild process'
 
+	# So small a rebuild could end before the move is told of.
+	md_set md0 sync_max 0
 	fail_disk md0 1
+	wait_until file_contains calls MoveSpare
+	md_set md0 sync_max max
 	wait_until file_contains calls "SpareActive|/dev/md0|${DISKS[4]}"
 	kill "$pid"
 	wait_until test ! -e pid

@@ -13,6 +13,7 @@ record() {
 		printf '%-6s %-60s %4d passed %3d failed %5d.%d s\n' "$verdict" "$1" "$2" "$3" $(($4 / 1000)) $(($4 % 1000 / 100))
 		[[ ! $5 ]] || printf '    %s\n' "${5//$'\n'/$'\n'    }"
 		echo "$2 $3 $1" >&9
+		(($3 == 0)) || printf '%s\n' "$1" "$(grep -m1 -A12 '^not ok' <<<"$5" || head -n 12 <<<"$5")" >>"$work/failures"
 	} 9>>"$work/totals"
 }
 
@@ -49,6 +50,8 @@ summarize() {
 		((bad == 0)) || names+=("$name")
 	done <"$work/totals"
 	echo
+	# Of a long log, people see the end.
+	(($(wc -l <"$work/totals") < 20)) || [[ ! -s $work/failures ]] || cat "$work/failures"
 	((failed == 0)) || printf 'failed: %s\n' "${names[@]}"
 	echo "took $SECONDS s"
 	echo "$passed passed, $failed failed"

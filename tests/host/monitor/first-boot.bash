@@ -30,7 +30,7 @@ mount --bind serial /sys/block/vdb/serial
 mdkeep monitor --once
 wait_until file_contains /out/alertmanager.log 'Listening on'
 fail_disk md0 1
-mdkeep monitor --once 2>log
+mdkeep monitor --once 2>log || fail "$(<log)"
 curl -fsS "$alerts" >/out/firing
 mdkeep metrics >./metrics
 cp -r . /out/hostile
