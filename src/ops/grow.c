@@ -264,9 +264,12 @@ static int propose(struct context *context, struct proposal *proposal, struct er
 				    shape_words(&job->goal.shape).text);
 	}
 	TRY(check_size_was_tried(proposal, err));
-	list_each (stage, &proposal->route.stages)
+	list_each (stage, &proposal->route.stages) {
+		if (stage_needs_restart(stage) && !context->dry_run)
+			TRY(check_restartable(&look->array, err));
 		if (stage->kind == STAGE_LEVEL && !context->dry_run)
 			TRY(md_load(stage->move.to.level, err));
+	}
 	if (request.resize_fs || proposal->route.least_sectors < look->array.sectors)
 		TRY(occupant_measure(&look->array, &proposal->occupant, err));
 	if (proposal->route.reshapes)

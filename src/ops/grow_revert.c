@@ -1,16 +1,13 @@
 /* Turning a reshape round: halt it at a stripe of both shapes, stop the array, and assemble it reversed. */
 #include "ops/grow_run.h"
 
-#include "ops/assemble.h"
 #include "ops/gather.h"
 #include "ops/pacer.h"
-#include "sys/disk.h"
+#include "plan/restart.h"
 #include "sys/file.h"
 
 static int check_revertible(const struct array *array, struct error *err)
 {
-	struct disk disk;
-
 	TRY(array_check_changeable(array, err));
 	if (!array->reshaping)
 		return with_hint(error_refuse(err, "cannot-revert", "%s is not being reshaped",
@@ -18,14 +15,7 @@ static int check_revertible(const struct array *array, struct error *err)
 				 err, "To undo a change that is done, grow the array to its old shape.");
 	if (!can_turn_round(array->version, &array->shape, &array->new_shape))
 		return 0;
-	disk_by_name(array->node, &disk);
-
-	const struct phrase holder = disk_holder(&disk, NULL);
-
-	if (holder.text[0])
-		return with_hint(error_busy(err, "%s is %s, and has to be stopped for a moment",
-					    array->device, holder.text),
-				 err, "Release it first. The reshape goes on meanwhile.");
+	TRY(check_restartable(array, err));
 	if (array->state == ARRAY_READ_ONLY)
 		return with_hint(
 			error_refuse(err, "read-only", "%s is read-only", printable(array->name).text), err,
@@ -57,50 +47,21 @@ static void aim_back(const struct array *array, bool has_job, struct grow_job *j
 						  shape_data_disks(&array->shape) };
 }
 
-static int restart(struct context *context, const struct array *array, const char *backup, bool reversed,
-		   struct error *err)
-{
-	struct assemble_request request = {
-		.target = array_path(array),
-		.uuid = array->uuid,
-		.options = { .degraded = true,
-			     .restart = { .backup_file = backup, .revert = reversed, .hold = true } },
-	};
-
-	list_each (member, &array->members)
-		if (!member_is_out(member) && !member->disk.gone)
-			strings_add(&request.devices, member->disk.path);
-
-	const int result = op_assemble(context, &request, err);
-
-	strings_free(&request.devices);
-	return result;
-}
-
 static int turn_round(struct context *context, const struct array *array, const struct grow_job *job,
 		      struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
 	const struct phrase backup = grow_backup_path(&array->uuid, job);
 	const sig_atomic_t never = 0;
 	const struct pacing pacing = { .backup_path = backup.text,
 				       .until_revertible = true,
 				       .interrupted = &never };
-	struct ui silent = { 0 };
-	AUTO(context_free) struct context quiet = { .ui = &silent, .config_source = context->config_source };
-	struct error second;
 
 	if (!can_turn_round(array->version, &array->shape, &array->new_shape))
 		return grow_job_store(job, NULL, err);
 	if (level_has_parity(array->shape.level))
 		TRY(pacer_run(array->node, &pacing, err));
-	TRY(turn_begin(context, &turn, err));
-	TRY(op_stop(&quiet, array->node, err));
-	if (restart(&quiet, array, backup.text, true, err) == 0)
-		return grow_job_store(job, NULL, err);
-	if (restart(&quiet, array, backup.text, false, &second) < 0)
-		error_add_line(err, "and it could not be started again: %s", second.message);
-	return -EIO;
+	TRY(restart_held(context, array, backup.text, true, err));
+	return grow_job_store(job, NULL, err);
 }
 
 int op_grow_revert(struct context *context, const char *word, enum grow_outcome *outcome, struct error *err)

@@ -260,6 +260,8 @@ static int run_stage(struct grow_run *run, const struct look *look, const struct
 			      &(struct add_options){ .mode = ADD_JOURNAL, .overwrite = *run->overwrite },
 			      err);
 	}
+	if (stage_needs_restart(stage))
+		TRY(check_restartable(&look->array, err));
 	TRY(recheck_contents(run->job, &look->array, stage, err));
 	TRY(random_fill(&facts.random, sizeof(facts.random), err));
 	TRY(plan_stage(stage, &facts, &plan, err));
@@ -386,6 +388,11 @@ static int run_stages(struct grow_run *run, struct array *array, struct error *e
 		struct stage stage = { 0 };
 
 		TRY(grow_find_array(&run->job->array, array, err));
+		if (awaits_restart(array)) {
+			TRY(restart_held(run->context, array, NULL, false, err));
+			TRY(grow_find_array(&run->job->array, array, err));
+			md_set(array->node, "sync_max", "max");
+		}
 		if (array->reshaping && run->is_hasty)
 			return 1;
 		if (array->reshaping) {

@@ -39,6 +39,14 @@ int grow_run(struct grow_run *run, struct error *err);
 /* The file that a reshape of the array uses, if it needs one. */
 struct phrase grow_backup_path(const struct uuid *array, const struct grow_job *job);
 
+/* Refuses an array that is in use. */
+int check_restartable(const struct array *array, struct error *err);
+/* Leaves its reshape standing still. */
+int restart_held(const struct context *context, const struct array *array, const char *backup, bool reversed,
+		 struct error *err);
+/* Whether it stands at the start of a reshape that must not run before restart_held(). */
+bool awaits_restart(const struct array *array);
+
 /* Has a systemd unit, or else a detached process, carry the grow. It does not wait. */
 int helper_start(const struct uuid *array, struct error *err);
 /* Starts it, and waits until data is moving, or is queued, or all is done. */

@@ -285,6 +285,12 @@ static void tell_of_reshapes(const struct grow_facts *facts, struct plan *plan)
 				   "paces it. "
 				   "Until it is done, assemble the array with nothing else.");
 	list_each (stage, &route->stages)
+		if (stage_needs_restart(stage))
+			notice_add(&plan->notes, "restart", NULL,
+				   "As the reshape to %s begins, the array is stopped for a moment, so it "
+				   "must not be in use then.",
+				   shape_words(&stage->move.to).text);
+	list_each (stage, &route->stages)
 		can_turn &= stage->kind != STAGE_RESHAPE ||
 			    can_turn_round(facts->stance->version, &stage->move.from, &stage->move.to);
 	notice_add(&plan->notes, "revert", phrase("mdkeep grow %s --revert", word.text).text, "%s",

@@ -162,6 +162,18 @@ bool move_guards_itself(const struct move *move)
 	return move->to.level == LEVEL_RAID10 || move->shift > 2 * move_unit(move);
 }
 
+static uint32_t offset_stride(const struct shape *shape)
+{
+	return shape->level == LEVEL_RAID10 && raid10_layout_decode(shape->layout).offset
+		       ? shape->chunk_sectors
+		       : 0;
+}
+
+bool reshape_needs_restart(const struct shape *from, const struct shape *to)
+{
+	return offset_stride(from) != offset_stride(to);
+}
+
 bool slot_is_only_parity(const struct shape *shape, uint32_t slot)
 {
 	if (!level_has_parity(shape->level) || slot >= shape->disks)

@@ -46,5 +46,12 @@ uint64_t move_window_sectors(const struct move *move);
 /* Whether the kernel, once it has been started with this shift, checkpoints often enough by itself. */
 bool move_guards_itself(const struct move *move);
 
+/*
+ * RAID10 works out the distance between offset copies only as an array starts. With the old one it would
+ * write second copies over other data, or later rebuild a member wrongly. So a reshape that changes that
+ * distance is begun standing still, and the array is restarted before any data moves.
+ */
+bool reshape_needs_restart(const struct shape *from, const struct shape *to);
+
 /* Whether a slot holds nothing but parity, in every stripe. */
 bool slot_is_only_parity(const struct shape *shape, uint32_t slot);

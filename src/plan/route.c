@@ -272,6 +272,11 @@ static bool log_is_in_the_way(const struct stance *stance, const struct goal *go
 	return becomes_raid0(stage) || (stage->kind == STAGE_RESIZE && stance->supers_lag);
 }
 
+bool stage_needs_restart(const struct stage *stage)
+{
+	return stage->kind == STAGE_RESHAPE && reshape_needs_restart(&stage->move.from, &stage->move.to);
+}
+
 bool stage_drops_slot(const struct stance *stance, const struct stage *stage, uint32_t slot)
 {
 	const struct shape *from = &stage->move.from;

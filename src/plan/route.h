@@ -68,6 +68,7 @@ struct stage {
 int route_next(const struct stance *stance, const struct goal *goal, struct stage *stage, struct error *err);
 /* What the array will be like after the stage. */
 void stance_advance(struct stance *stance, const struct stage *stage);
+bool stage_needs_restart(const struct stage *stage);
 /* Whether the member in a slot has to leave the array for the stage. */
 bool stage_drops_slot(const struct stance *stance, const struct stage *stage, uint32_t slot);
 /* The same but for what the level ignores. */

@@ -151,7 +151,7 @@ static void reshape(const struct stage *stage, const struct stage_facts *facts, 
 	if (level_has_parity(move->to.level))
 		plan_attribute(plan, "sync_max", "%" PRIu64, move_safe_limit(move, 0));
 	else
-		plan_attribute(plan, "sync_max", "max");
+		plan_attribute(plan, "sync_max", reshape_needs_restart(&move->from, &move->to) ? "0" : "max");
 }
 
 void plan_unstage(const struct stage *stage, const struct array *array, struct plan *plan)

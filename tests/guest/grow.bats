@@ -14,6 +14,10 @@ teardown() {
 	assert_md md0 consistency_policy bitmap
 }
 
+@test "raid10 becomes offset with every copy in its place" {
+	RESTARTS=1000 transition '10 4' '--layout o2' '10 4 64 66049'
+}
+
 @test "power cuts in a reshape with room lose nothing" {
 	survives_cuts 2 '5 3' '--chunk 128K' '5 3 128' mdadm
 }

@@ -47,6 +47,10 @@ teardown() {
 	survives_cuts "$CUTS" '10 4' '--chunk 128K' '10 4 128'
 }
 
+@test "with room: raid10 becomes offset" {
+	survives_cuts "$CUTS" '10 4' '--layout o2' '10 4 64 66049'
+}
+
 @test "no room: a new chunk, 0.90, under writes" {
 	survives_cuts "$CUTS" '5 3 --metadata 0.90' '--chunk 128K' '5 3 128' writes
 }

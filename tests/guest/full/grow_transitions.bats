@@ -100,11 +100,27 @@ use grow
 }
 
 @test "raid10 goes from near to offset" {
-	transition '10 4' '--layout o2' '10 4 64 66049'
+	RESTARTS=1000 transition '10 4' '--layout o2' '10 4 64 66049'
+}
+
+@test "raid10 offset changes its chunk" {
+	RESTARTS=1000 transition '10 4 --layout o2' '--chunk 128K' '10 4 128 66049'
+}
+
+@test "raid10 offset gains a disk" {
+	transition '10 4 --layout o2' '+4' '10 5 64 66049'
+}
+
+@test "raid10 loses a disk and becomes offset" {
+	RESTARTS=1000 transition '10 5' '--devices 4 --layout o2' '10 4 64 66049'
+}
+
+@test "5 to 10 offset" {
+	RESTARTS=fast transition '5 3' '--level 10 --layout o2 +3' '10 4 64 66049'
 }
 
 @test "raid10 offset gains a disk and becomes near" {
-	transition '10 3 --layout o2' '--layout n2 +3' '10 4 64 258'
+	RESTARTS=1000 transition '10 3 --layout o2' '--layout n2 +3' '10 4 64 258'
 }
 
 @test "raid10 uses more of its members" {
@@ -260,7 +276,7 @@ use grow
 }
 
 @test "10 to 5" {
-	transition '10 4 --layout o2' '--level 5 --devices 4' '5 4 64 2'
+	RESTARTS=1000 transition '10 4 --layout o2' '--level 5 --devices 4' '5 4 64 2'
 }
 
 @test "10 to 6" {

@@ -40,13 +40,27 @@ mount_and_churn() {
 	CHURN=$!
 }
 
-# Also after Debian's mdadm has assembled it anew.
+# A reshape can leave the running kernel with a map that is wrong for recovery alone.
+rebuild_a_member() {
+	local holder
+	[[ -e /sys/block/md0/md/sync_action ]] && holder=$(readlink /sys/block/md0/md/rd1) || return 0
+	mdadm --quiet /dev/md0 --fail "/dev/${holder#dev-}"
+	wait_until mdadm --quiet /dev/md0 --remove "/dev/${holder#dev-}" 2>/dev/null
+	blank "/dev/${holder#dev-}"
+	mdadm --quiet /dev/md0 --add "/dev/${holder#dev-}"
+	wait_until md_is md0 degraded 0
+	wait_idle md0
+}
+
+# Also after a rebuild, and after Debian's mdadm has assembled it anew.
 assert_files_survive() {
 	local before
 	kill "$CHURN" && wait "$CHURN"
 	(($(<writes) > 0))
 	umount mnt
 	before=$(checksum_range /dev/md0 5M)
+	assert_parity_agrees
+	rebuild_a_member
 	mdadm --stop --quiet /dev/md0
 	mdadm --assemble --quiet /dev/md0 --uuid "$ARRAY_UUID" "${DISKS[@]:0:6}"
 	assert_equal "$(checksum_range /dev/md0 5M)" "$before"
@@ -56,7 +70,27 @@ assert_files_survive() {
 	umount mnt
 }
 
-# transition 'SMALL_ARRAY_ARGUMENTS' 'GROW_OPTIONS' SHAPE: +N among the options adds disk N.
+# grow_out_of_use GROW_OPTION...: is refused while mounted; the writes go on once the last step has begun.
+grow_out_of_use() {
+	run -5 mdkeep grow md0 "$@" --yes
+	assert_contains "has to be stopped for a moment"
+	assert_md md0 reshape_position none
+	kill "$CHURN" && wait "$CHURN"
+	umount mnt
+	sync_speed "$RESTARTS"
+	mdkeep grow md0 "$@" --yes
+	[[ $RESTARTS != fast ]] || mdkeep wait md0
+	mount /dev/md0 mnt
+	fill mnt/busy 8 2M
+	churn mnt/busy >writes 3>&- &
+	CHURN=$!
+	pause 0.5
+	sync_speed fast
+	mdkeep wait md0
+}
+
+# transition 'SMALL_ARRAY_ARGUMENTS' 'GROW_OPTIONS' SHAPE: +N among the options adds disk N. RESTARTS is set to
+# a sync speed where the array must be out of use.
 transition() {
 	local word options=()
 	for word in $2; do
@@ -66,7 +100,11 @@ transition() {
 	small_array $1
 	ARRAY_UUID=$(json '.arrays[0].uuid' "$(mdkeep status md0 --json)")
 	mount_and_churn
-	mdkeep grow md0 "${options[@]}" --yes --wait
+	if [[ ${RESTARTS:-} ]]; then
+		grow_out_of_use "${options[@]}"
+	else
+		mdkeep grow md0 "${options[@]}" --yes --wait
+	fi
 	assert_shape "$3"
 	assert_files_survive
 	assert_shape "$3"
