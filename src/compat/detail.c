@@ -89,6 +89,11 @@ static size_t slots_shown(const struct detail *detail)
 	return detail->is_running ? detail->array->new_shape.disks : detail->array->members.count;
 }
 
+static int slot_shown(const struct member *member)
+{
+	return member->lingers ? member->last_slot : member->slot;
+}
+
 static void print_export(const struct detail *detail)
 {
 	const struct array *array = detail->array;
@@ -114,8 +119,9 @@ static void print_export(const struct detail *detail)
 			if (!isalnum((unsigned char)*c))
 				*c = '_';
 		printf("MD_DEVICE_%s_ROLE=%s\nMD_DEVICE_%s_DEV=%s\n", key.text,
-		       detail->is_running && member->slot != NO_SLOT ? phrase("%d", member->slot).text
-								     : "spare",
+		       detail->is_running && slot_shown(member) != NO_SLOT
+			       ? phrase("%d", slot_shown(member)).text
+			       : "spare",
 		       key.text, path.text);
 	}
 }
@@ -289,7 +295,7 @@ static void print_member(const struct detail *detail, const struct member *membe
 
 	printf("%8s%8u%9u%9s     %s   %s\n", is_running ? phrase("%d", member->number).text : "-",
 	       major(disk->number), minor(disk->number),
-	       is_running && member->slot != NO_SLOT ? phrase("%d", member->slot).text : "-",
+	       is_running && slot_shown(member) != NO_SLOT ? phrase("%d", slot_shown(member)).text : "-",
 	       is_running ? member_words(detail->array, member).text : "",
 	       disk->gone ? "missing" : preferred_path(detail->session->call, disk).text);
 }
@@ -312,7 +318,7 @@ static void print_members(const struct detail *detail)
 		bool is_filled = false;
 
 		list_each (member, &detail->array->members)
-			if (member->slot == slot) {
+			if (slot_shown(member) == slot) {
 				print_member(detail, member);
 				is_filled = true;
 			}
@@ -320,7 +326,7 @@ static void print_members(const struct detail *detail)
 			printf("%8s%8d%9d%9d      removed\n", "-", 0, 0, slot);
 	}
 	list_each (member, &detail->array->members)
-		if (member->slot == NO_SLOT || member->slot >= slots)
+		if (slot_shown(member) == NO_SLOT || slot_shown(member) >= slots)
 			*list_add(&others) = member;
 	list_sort(&others, compare_numbers);
 	if (others.count > 0)

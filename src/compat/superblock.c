@@ -44,9 +44,8 @@ static uint64_t gap(uint64_t from, uint64_t to)
 
 static void print_unused_space(const struct disk *disk, const struct super *super)
 {
-	const uint64_t data_end =
-		super->data_offset +
-		(level_is_redundant(super->shape.level) ? super->used_sectors : super->data_sectors);
+	const bool uses_all = !level_is_redundant(super->shape.level) || super_role(super) == ROLE_JOURNAL;
+	const uint64_t data_end = super->data_offset + (uses_all ? super->data_sectors : super->used_sectors);
 	const int64_t lowest =
 		MIN(MIN(super->bitmap_offset, super->ppl_offset), MIN(super->bad_log_offset, 0));
 	const int64_t highest = MAX(MAX((int64_t)super->bad_log_offset + super->bad_log_sectors,

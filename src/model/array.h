@@ -23,6 +23,7 @@ struct member {
 	enum member_state state;
 	int slot;      /* or NO_SLOT; the kernel takes a faulty member's away */
 	int last_slot; /* the slot it has, or was last seen in; or NO_SLOT */
+	bool lingers;  /* faulty, but the kernel has not taken it out of that slot, as in a failed array */
 	int number;    /* its index in the role table; -1 until md_read_numbers() */
 	bool write_mostly;
 	bool failfast;

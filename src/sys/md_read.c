@@ -83,6 +83,7 @@ static void read_member(int md, const char *folder, struct array *array)
 		parse_u32(get(directory, "slot").text, &slot) && slot < MAX_MEMBERS ? (int)slot : NO_SLOT;
 	member->state = state_of(&flags, member->last_slot);
 	member->slot = member->state == MEMBER_FAULTY ? NO_SLOT : member->last_slot;
+	member->lingers = member->slot != member->last_slot;
 	member->number = -1;
 	member->write_mostly = strings_contain(&flags, "write_mostly");
 	member->failfast = strings_contain(&flags, "failfast");

@@ -34,7 +34,7 @@ TEST_TIMEOUT=400
 }
 
 @test "--build lays the data out the same" {
-	compare story_of_build 0 '10 -p n2' 1
+	compare story_of_build 0 '10 -p n2 -c 64' 1
 }
 
 @test "superblocks are dumped and restored the same" {

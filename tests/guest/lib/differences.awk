@@ -45,6 +45,11 @@ twin {
 	mask("=.*", "=varies")
 }
 
+# While 0.90 is reshaped its superblock says 0.91. Scripts copy these lines to mdadm.conf, so we keep to 0.90.
+/^(MD_METADATA|ARRAY .* metadata)=0\.91/ {
+	sub(/=0\.91/, "=0.90")
+}
+
 # mdadm takes the figure from /proc/mdstat, which rounds a small array's down by up to a few percent.
 / Status : [0-9]+% complete/ {
 	mask("[0-9]+%", "N%")

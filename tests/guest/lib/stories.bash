@@ -155,7 +155,8 @@ story_of_members() {
 	try "$MD" --remove "$E"
 	try "$MD" --add missing
 	try --manage "$MD" --test --fail detached
-	manage "$MD" --replace "$A"
+	try "$MD" --replace "$A"
+	wait_until md_is "$MD" "dev-${A#/dev/}/slot" none
 	manage --manage "$MD" --test --remove faulty
 	manage "$MD" -f "$D" --remove "$D" --re-add --write-mostly --failfast "$D"
 	manage "$MD" -f "$D" --remove "$D" --re-add --readwrite --nofailfast "$D"
