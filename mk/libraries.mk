@@ -1,7 +1,7 @@
 # Every start pays for a linked library, and udev starts us once per disk. Those that the boot path does not
 # need give only their headers here, and are loaded on first use.
-LINKED_LIBRARIES := libudev blkid json-c smartcols inih
-LOADED_LIBRARIES := libcurl libsystemd devmapper libisal
+LINKED_LIBRARIES := libudev json-c
+LOADED_LIBRARIES := blkid smartcols inih libcurl libsystemd devmapper libisal
 
 # Expanded on first use, so that a target can install the libraries before anything asks for them.
 LIBRARY_CFLAGS = $(eval LIBRARY_CFLAGS := $$(patsubst -I%,-isystem %, \

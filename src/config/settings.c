@@ -2,10 +2,14 @@
 
 #include "base/units.h"
 #include "sys/file.h"
+#include "sys/library.h"
 
 #include <ctype.h>
 #include <ini.h>
 #include <strings.h>
+
+#define INIH_SYMBOLS(F) F(ini_allow_inline_comments) F(ini_max_line) F(ini_parse_stream)
+LIBRARY(inih, "libinih.so.1", "libinih1", INIH_SYMBOLS);
 
 #define DEFAULT_PATH "/etc/mdkeep/mdkeep.conf"
 #define MAX_SECTIONS 16
@@ -287,10 +291,11 @@ void settings_parse(struct settings *settings, const char *file, const char *tex
 		return;
 	}
 	reader.end = copy + length;
+	library_require(&inih_library);
 	/* inih's own comments would cut into quoted values. */
-	ini_allow_inline_comments = false;
-	ini_max_line = SETTINGS_MAX_LINE_BYTES + 3;
-	ini_parse_stream(read_line, &reader, take_setting, &reader);
+	*inih.ini_allow_inline_comments = false;
+	*inih.ini_max_line = SETTINGS_MAX_LINE_BYTES + 3;
+	inih.ini_parse_stream(read_line, &reader, take_setting, &reader);
 }
 
 void settings_apply(const struct settings_block *block, const struct settings_section *section, void *policy)

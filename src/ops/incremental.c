@@ -336,6 +336,7 @@ int op_incremental(struct context *context, const struct arrival_request *reques
 	const struct super *super = NULL;
 
 	context->lock_patience_ms = LOCK_PATIENCE_MS;
+	state_prefer_speed();
 	TRY(gather_device(request->path, PROBE_SUPERS, &device, err));
 	TRY(choose_super(request, &device, &super, err));
 	strings_add(&facts.links, request->path);

@@ -11,7 +11,6 @@
 #include "sys/probe.h"
 #include "sys/process.h"
 
-#include <blkid.h>
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
@@ -33,19 +32,11 @@ struct xfs_geometry {
 
 static uint64_t partitions_end(const struct disk *disk, bool is_gpt)
 {
-	blkid_probe probe = blkid_new_probe_from_filename(disk->path);
-	blkid_partlist list = probe ? blkid_probe_get_partitions(probe) : NULL;
-	uint64_t end = list ? GPT_TAIL_SECTORS : 0;
+	AUTO(table_entries_free) table_entry_list entries = { 0 };
+	uint64_t end = probe_partitions(disk, &entries) > 0 ? GPT_TAIL_SECTORS : 0;
 
-	for (int i = 0; list && i < blkid_partlist_numof_partitions(list); i++) {
-		blkid_partition partition = blkid_partlist_get_partition(list, i);
-		const blkid_loff_t last =
-			blkid_partition_get_start(partition) + blkid_partition_get_size(partition);
-
-		end = MAX(end, (uint64_t)last + (is_gpt ? GPT_TAIL_SECTORS : 0));
-	}
-	if (probe)
-		blkid_free_probe(probe);
+	list_each (entry, &entries)
+		end = MAX(end, entry->extent.start + entry->extent.length + (is_gpt ? GPT_TAIL_SECTORS : 0));
 	return end;
 }
 

@@ -75,13 +75,15 @@ static void add_once(device_list *devices, struct device *device)
 static void list_image_partitions(struct context *context, const struct disk *image, loop_list *loops,
 				  string_list *paths)
 {
-	AUTO(extents_free) extent_list partitions = { 0 };
+	AUTO(table_entries_free) table_entry_list partitions = { 0 };
 	struct error err;
 
-	image_list_partitions(image->path, &partitions);
+	probe_partitions(image, &partitions);
 	list_each (partition, &partitions) {
-		if (loop_attach(image->path, BYTES(partition->start), BYTES(partition->length), false, loops,
-				&err) < 0) {
+		if (partition->is_extended)
+			continue;
+		if (loop_attach(image->path, BYTES(partition->extent.start), BYTES(partition->extent.length),
+				false, loops, &err) < 0) {
 			context_notice(context, "partitions", NULL,
 				       "The partitions of %s are not looked at: %s.",
 				       printable(image->path).text, err.message);

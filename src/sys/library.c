@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdio.h>
 
 static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
 
@@ -45,4 +46,14 @@ int library_load(struct library *library, struct error *err)
 
 	pthread_mutex_unlock(&loading);
 	return result;
+}
+
+void library_require(struct library *library)
+{
+	struct error err;
+
+	if (library_load(library, &err) == 0)
+		return;
+	fprintf(stderr, "mdkeep: %s\n%s\n", err.message, err.hint);
+	exit(EXIT_FAILURE);
 }

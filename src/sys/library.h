@@ -34,3 +34,6 @@ struct library {
 
 /* Fills every pointer or none. Cheap once it has succeeded; safe in any thread. */
 int library_load(struct library *library, struct error *err);
+/* For callers that cannot fail. Without the library the program ends, as it would at its start had it been
+ * linked. */
+void library_require(struct library *library);

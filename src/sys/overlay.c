@@ -8,7 +8,6 @@
 #include "sys/process.h"
 #include "sys/sysfs.h"
 
-#include <blkid.h>
 #include <fcntl.h>
 #include <libdevmapper.h>
 #include <linux/loop.h>
@@ -105,22 +104,6 @@ void loops_close(loop_list *loops)
 	list_each (loop, loops)
 		close_fd(&loop->fd);
 	list_clear(loops);
-}
-
-void image_list_partitions(const char *path, extent_list *partitions)
-{
-	blkid_probe probe = blkid_new_probe_from_filename(path);
-	blkid_partlist list = probe ? blkid_probe_get_partitions(probe) : NULL;
-
-	for (int i = 0; list && i < blkid_partlist_numof_partitions(list); i++) {
-		blkid_partition partition = blkid_partlist_get_partition(list, i);
-
-		if (!blkid_partition_is_extended(partition))
-			*list_add(partitions) =
-				(struct extent){ (uint64_t)blkid_partition_get_start(partition),
-						 (uint64_t)blkid_partition_get_size(partition) };
-	}
-	blkid_free_probe(probe);
 }
 
 static void drop_log_line(UNUSED int level, UNUSED const char *file, UNUSED int line, UNUSED int number,

@@ -20,9 +20,6 @@ int loop_attach(const char *path, uint64_t offset_bytes, uint64_t bytes, bool wr
 		struct error *err);
 void loops_close(loop_list *loops);
 
-/* An image file's partitions, in sectors. */
-void image_list_partitions(const char *path, extent_list *partitions);
-
 /* The origin may be an image file. */
 int overlay_create(const struct disk *origin, size_t index, const char *directory, struct disk *overlay,
 		   struct error *err);

@@ -1,6 +1,7 @@
 /* Reading what devices hold, past the page cache. Each device's disk must be filled. */
 #pragma once
 
+#include "format/logs.h"
 #include "model/disk.h"
 
 /*
@@ -10,6 +11,20 @@
 void probe_supers(struct device *devices, size_t count);
 /* After probe_supers(): fills contents, holder and in_array. A failure sets read_error. */
 void probe_contents(struct device *device);
+
+struct table_entry {
+	struct extent extent; /* in sectors */
+	int number;
+	bool is_extended;
+};
+
+typedef LIST(struct table_entry) table_entry_list;
+
+/* By the table on the disk, which the kernel may not have read. Gives 1 if there is one, or a negative errno.
+ */
+int probe_partitions(const struct disk *disk, table_entry_list *entries);
+void table_entries_free(table_entry_list *entries);
+
 /* Any range, aligned or not. Gives a negative errno. */
 int probe_read(const struct disk *disk, uint64_t offset_bytes, void *buffer, size_t length);
 /* The time limit of probe_supers(): MDKEEP_PROBE_TIMEOUT, or 20 seconds, in which a sleeping disk spins up.

@@ -2,11 +2,23 @@
 #include "base/units.h"
 #include "sys/disk.h"
 #include "sys/file.h"
+#include "sys/library.h"
 #include "sys/probe.h"
 
 #include <blkid.h>
 #include <ctype.h>
 #include <fcntl.h>
+
+/* clang-format off */
+#define BLKID_FUNCTIONS(F) \
+	F(blkid_do_probe) F(blkid_free_probe) F(blkid_new_probe) F(blkid_new_probe_from_filename) \
+	F(blkid_partition_get_partno) F(blkid_partition_get_size) F(blkid_partition_get_start) \
+	F(blkid_partition_is_extended) F(blkid_partlist_get_partition) F(blkid_partlist_numof_partitions) \
+	F(blkid_probe_enable_partitions) F(blkid_probe_get_partitions) F(blkid_probe_hide_range) \
+	F(blkid_probe_lookup_value) F(blkid_probe_set_device) F(blkid_probe_set_partitions_flags) \
+	F(blkid_probe_set_superblocks_flags) F(blkid_probe_step_back)
+/* clang-format on */
+LIBRARY(blkid, "libblkid.so.1", "libblkid1", BLKID_FUNCTIONS);
 
 /* ZFS has the most, with 128 in each of four labels. */
 #define MAX_SIGNATURES 1024
@@ -19,9 +31,14 @@ struct area {
 	char partition[DISK_NAME_BYTES];
 };
 
+static int load_blkid(void)
+{
+	return library_load(&blkid_library, &(struct error){ 0 }) < 0 ? -ELIBACC : 0;
+}
+
 static void free_prober(blkid_probe *prober)
 {
-	blkid_free_probe(*prober);
+	blkid.blkid_free_probe(*prober);
 }
 
 static struct content *add_content(struct device *device, const struct area *area, enum content_kind kind,
@@ -76,7 +93,7 @@ static const char *value_of(blkid_probe prober, const char *name)
 {
 	const char *value = NULL;
 
-	return blkid_probe_lookup_value(prober, name, &value, NULL) == 0 ? value : NULL;
+	return blkid.blkid_probe_lookup_value(prober, name, &value, NULL) == 0 ? value : NULL;
 }
 
 static bool is_known_member(const struct device *device, uint64_t offset_bytes)
@@ -104,7 +121,7 @@ static void take_signature(blkid_probe prober, struct device *device, const stru
 	size_t length = 0;
 
 	if (!type || !place || !parse_u64(place, &offset) ||
-	    blkid_probe_lookup_value(prober, is_table ? "PTMAGIC" : "SBMAGIC", NULL, &length) < 0)
+	    blkid.blkid_probe_lookup_value(prober, is_table ? "PTMAGIC" : "SBMAGIC", NULL, &length) < 0)
 		return;
 	if (!streq(type, MD_TYPE) || !is_known_member(device, area->start_bytes + offset)) {
 		struct content *content =
@@ -113,23 +130,23 @@ static void take_signature(blkid_probe prober, struct device *device, const stru
 
 		STRING_SET(content->label, value_of(prober, "LABEL") ?: "");
 	}
-	if (blkid_probe_hide_range(prober, offset, length) == 0)
-		blkid_probe_step_back(prober);
+	if (blkid.blkid_probe_hide_range(prober, offset, length) == 0)
+		blkid.blkid_probe_step_back(prober);
 }
 
 static int add_signatures(struct device *device, int fd, const struct area *area)
 {
-	AUTO(free_prober) blkid_probe prober = blkid_new_probe();
+	AUTO(free_prober) blkid_probe prober = blkid.blkid_new_probe();
 	int outcome = 0;
 
-	if (!prober || blkid_probe_set_device(prober, fd, (blkid_loff_t)area->start_bytes,
-					      (blkid_loff_t)area->length_bytes) < 0)
+	if (!prober || blkid.blkid_probe_set_device(prober, fd, (blkid_loff_t)area->start_bytes,
+						    (blkid_loff_t)area->length_bytes) < 0)
 		return -EIO;
-	blkid_probe_set_superblocks_flags(prober, BLKID_SUBLKS_MAGIC | BLKID_SUBLKS_TYPE |
-							  BLKID_SUBLKS_LABEL | BLKID_SUBLKS_BADCSUM);
-	blkid_probe_enable_partitions(prober, !area->partition[0]);
-	blkid_probe_set_partitions_flags(prober, BLKID_PARTS_MAGIC | BLKID_PARTS_FORCE_GPT);
-	for (int i = 0; i < MAX_SIGNATURES && (outcome = blkid_do_probe(prober)) == 0; i++)
+	blkid.blkid_probe_set_superblocks_flags(prober, BLKID_SUBLKS_MAGIC | BLKID_SUBLKS_TYPE |
+								BLKID_SUBLKS_LABEL | BLKID_SUBLKS_BADCSUM);
+	blkid.blkid_probe_enable_partitions(prober, !area->partition[0]);
+	blkid.blkid_probe_set_partitions_flags(prober, BLKID_PARTS_MAGIC | BLKID_PARTS_FORCE_GPT);
+	for (int i = 0; i < MAX_SIGNATURES && (outcome = blkid.blkid_do_probe(prober)) == 0; i++)
 		take_signature(prober, device, area);
 	return outcome < 0 ? -EIO : 0;
 }
@@ -142,31 +159,51 @@ static bool has_table(const struct device *device)
 	return false;
 }
 
-/* By the table on the disk: the kernel may not have read it. */
-static int add_partitions(struct device *device, int fd)
+int probe_partitions(const struct disk *disk, table_entry_list *entries)
 {
-	AUTO(free_prober) blkid_probe prober = blkid_new_probe();
-	const struct disk *disk = &device->disk;
+	TRY(load_blkid());
 
-	if (!prober || blkid_probe_set_device(prober, fd, 0, 0) < 0)
+	AUTO(free_prober) blkid_probe prober = blkid.blkid_new_probe_from_filename(disk->path);
+
+	if (!prober)
 		return -EIO;
 
-	blkid_partlist table = blkid_probe_get_partitions(prober);
-	const int count = table ? blkid_partlist_numof_partitions(table) : 0;
+	blkid_partlist table = blkid.blkid_probe_get_partitions(prober);
+
+	for (int i = 0; table && i < blkid.blkid_partlist_numof_partitions(table); i++) {
+		blkid_partition partition = blkid.blkid_partlist_get_partition(table, i);
+
+		*list_add(entries) = (struct table_entry){
+			.extent = { (uint64_t)blkid.blkid_partition_get_start(partition),
+				    (uint64_t)blkid.blkid_partition_get_size(partition) },
+			.number = blkid.blkid_partition_get_partno(partition),
+			.is_extended = blkid.blkid_partition_is_extended(partition),
+		};
+	}
+	return table != NULL;
+}
+
+void table_entries_free(table_entry_list *entries)
+{
+	list_clear(entries);
+}
+
+static int add_partitions(struct device *device, int fd)
+{
+	AUTO(table_entries_free) table_entry_list entries = { 0 };
+	const struct disk *disk = &device->disk;
 	const char *joint = isdigit((unsigned char)disk->name[strlen(disk->name) - 1]) ? "p" : "";
 
-	for (int i = 0; i < count; i++) {
-		blkid_partition partition = blkid_partlist_get_partition(table, i);
-		const uint64_t start = (uint64_t)blkid_partition_get_start(partition);
-		const uint64_t sectors = (uint64_t)blkid_partition_get_size(partition);
+	TRY(probe_partitions(disk, &entries));
+	list_each (entry, &entries) {
+		const uint64_t start = entry->extent.start, sectors = entry->extent.length;
 
-		if (blkid_partition_is_extended(partition) || !start || !sectors || start >= disk->sectors)
+		if (entry->is_extended || !start || !sectors || start >= disk->sectors)
 			continue;
 
 		struct area area = { BYTES(start), BYTES(MIN(sectors, disk->sectors - start)), "" };
 
-		STRING_SET(area.partition,
-			   phrase("%s%s%d", disk->name, joint, blkid_partition_get_partno(partition)).text);
+		STRING_SET(area.partition, phrase("%s%s%d", disk->name, joint, entry->number).text);
 		TRY(add_partition_members(device, &area));
 		TRY(add_signatures(device, fd, &area));
 	}
@@ -186,6 +223,7 @@ static int add_contents(struct device *device)
 
 	if (fd < 0)
 		return negative_errno(errno);
+	TRY(load_blkid());
 	/* libblkid reads through the page cache, which md and partitions write past. */
 	posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
 	TRY(add_signatures(device, fd, &whole));

@@ -126,12 +126,15 @@ boots_in_mid_reshape() {
 }
 
 image_is_lean() {
-	local plain=$BATS_FILE_TMPDIR/plain-$1 ours=$BATS_FILE_TMPDIR/$1 growth added
+	local plain=$BATS_FILE_TMPDIR/plain-$1 ours=$BATS_FILE_TMPDIR/$1 growth added library
 	growth=$(($(stat -c %s "$ours") - $(stat -c %s "$plain")))
 	added=$(comm -13 <(zstd -dc "$plain" | cpio --quiet -t | sort) <(zstd -dc "$ours" | cpio --quiet -t | sort))
 	echo "# $1: the image grows by $growth bytes" >&3
 	((growth < 3000000))
 	assert_contains sbin/mdkeep "$added"
+	for library in blkid inih smartcols; do
+		assert_contains "lib$library.so.1" "$(zstd -dc "$ours" | cpio --quiet -t)"
+	done
 	refute grep -E 'lib(curl|ssl|crypto|gnutls|nghttp|nss3|mbed)[^/]*\.so' <<<"$added"
 	refute grep -E 'lib(curl|ssl|gnutls|nghttp)' <(zstd -dc "$ours" | cpio --quiet -t)
 }
