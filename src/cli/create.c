@@ -5,7 +5,6 @@
 #include "ops/nest.h"
 
 #define LARGEST_BITMAP_CHUNK (2 * GIB)
-#define MOST_WRITES_BEHIND 16383
 
 static void request_free(struct create_request *request)
 {

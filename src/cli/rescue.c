@@ -94,7 +94,7 @@ static int run_rescue(struct call *call, struct error *err)
 	list_each (rescue, &report.cases) {
 		if (rescue->ways.count)
 			return 0;
-		is_hopeless |= rescue->outlook == OUTLOOK_HOPELESS;
+		is_hopeless |= rescue->outlook == PROSPECT_HOPELESS;
 	}
 	return is_hopeless ? EXIT_TROUBLE : 0;
 }

@@ -4,7 +4,6 @@
 
 #define FIELD(name) offsetof(struct invocation, name)
 #define DEFAULT_WRITE_BEHIND 256
-#define MAX_WRITE_BEHIND 16383
 
 #define SETTER(name)                                                                                         \
 	static int name(UNUSED const struct option_row *row, UNUSED const char *value,                       \
@@ -129,9 +128,9 @@ SETTER(set_data_offset)
 SETTER(set_write_behind)
 {
 	call->write_behind = DEFAULT_WRITE_BEHIND;
-	if (value && (!parse_u32(value, &call->write_behind) || call->write_behind > MAX_WRITE_BEHIND))
+	if (value && (!parse_u32(value, &call->write_behind) || call->write_behind > MOST_WRITES_BEHIND))
 		return with_hint(invalid(row, value, err), err, "It must be between 0 and %d.",
-				 MAX_WRITE_BEHIND);
+				 MOST_WRITES_BEHIND);
 	return 0;
 }
 

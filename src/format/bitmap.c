@@ -13,7 +13,6 @@
 #define DEFAULT_CHUNK_BYTES (UINT32_C(64) << 20)
 #define LARGEST_CHUNK_BYTES (UINT32_C(1) << 31)
 #define DEFAULT_DELAY_SECONDS 5
-#define MOST_WRITES_BEHIND 16383
 /* Far more than any member has room for; it bounds what a damaged header makes a reader allocate. */
 #define MOST_CHUNKS (UINT64_C(1) << 30)
 

@@ -4,6 +4,7 @@
 #include "format/super.h"
 
 #define BITMAP_HEADER_BYTES 256
+#define MOST_WRITES_BEHIND 16383
 
 struct bitmap_header {
 	uint32_t version;

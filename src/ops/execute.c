@@ -42,20 +42,27 @@ static void execution_end(struct execution *execution)
 	close_fd(&execution->log_fd);
 }
 
-static int recheck_subject(const struct subject *subject, struct error *err)
+static bool has_step(const struct plan *plan, bool (*is_wanted)(const struct step *step))
 {
-	AUTO(array_free) struct array array = { 0 };
+	list_each (step, &plan->steps)
+		if (is_wanted(step))
+			return true;
+	return false;
+}
 
+/* Leaves the array empty if the plan is for one that does not exist yet. */
+static int recheck_subject(const struct subject *subject, struct array *array, struct error *err)
+{
 	if (!subject->exists)
 		return 0;
-	if (gather_node(subject->node, &array, err) < 0 || array_fingerprint(&array) != subject->fingerprint)
+	if (gather_node(subject->node, array, err) < 0 || array_fingerprint(array) != subject->fingerprint)
 		return with_hint(
 			error_busy(err, "/dev/%s has changed since the plan was made", subject->node), err,
 			"Nothing was done. Look at it again: mdkeep status %s", subject->node);
 	return 0;
 }
 
-static int prepare(struct execution *execution, struct error *err)
+static int make_node(struct execution *execution, struct error *err)
 {
 	const struct subject *subject = &execution->plan->subject;
 
@@ -65,12 +72,16 @@ static int prepare(struct execution *execution, struct error *err)
 
 	const int result = md_expect_version(execution->array_fd, subject->version);
 
-	if (result < 0)
-		return error_errno(err, result, "cannot prepare /dev/%s", subject->node);
-	if (links_record(subject, err) < 0)
-		context_notice(execution->context, "map", NULL, "Its name is not on record: %s.",
-			       err->message);
-	return 0;
+	return result < 0 ? error_errno(err, result, "cannot prepare /dev/%s", subject->node) : 0;
+}
+
+static void record_names(struct context *context, const struct subject *subjects, size_t count)
+{
+	struct error err;
+
+	if (links_record(subjects, count, &err) < 0)
+		context_notice(context, "map", NULL, "%s not on record: %s.",
+			       count == 1 ? "Its name is" : "Their names are", err.message);
 }
 
 static int open_array(struct execution *execution, struct error *err)
@@ -219,7 +230,9 @@ static int run_step(struct execution *execution, const struct step *step, struct
 			       ? mend_execute(execution->context, execution->plan, err)
 			       : 0;
 	case STEP_PREPARE:
-		return prepare(execution, err);
+		TRY(make_node(execution, err));
+		record_names(execution->context, &execution->plan->subject, 1);
+		return 0;
 	case STEP_ATTACH:
 		return attach(execution, step, err);
 	case STEP_START:
@@ -295,14 +308,6 @@ static void take_stock(struct execution *execution)
 	}
 }
 
-static bool has_step(const struct plan *plan, bool (*is_wanted)(const struct step *step))
-{
-	list_each (step, &plan->steps)
-		if (is_wanted(step))
-			return true;
-	return false;
-}
-
 static bool needs_driver(const struct step *step)
 {
 	return step->kind == STEP_PREPARE || step->kind == STEP_START;
@@ -311,15 +316,6 @@ static bool needs_driver(const struct step *step)
 static bool fails_member(const struct step *step)
 {
 	return sets_member_state(step, "faulty");
-}
-
-static void remember_slots(const char *node)
-{
-	AUTO(array_free) struct array array = { 0 };
-	struct error ignored;
-
-	if (gather_node(node, &array, &ignored) == 0)
-		roster_remember(&array);
 }
 
 int plan_execute(struct context *context, const struct plan *plan, uint32_t *undo_id, struct error *err)
@@ -332,13 +328,15 @@ int plan_execute(struct context *context, const struct plan *plan, uint32_t *und
 		.array_fd = -1,
 		.log_fd = kernel_log_open(),
 	};
+	AUTO(array_free) struct array before = { 0 };
 	bool must_save = has_step(plan, step_is_saved);
 
 	if (has_step(plan, needs_driver))
 		TRY(md_load(plan->subject.level, err));
+	TRY(recheck_subject(&plan->subject, &before, err));
+	/* The kernel forgets a failed member's slot. */
 	if (has_step(plan, fails_member))
-		remember_slots(execution.node);
-	TRY(recheck_subject(&plan->subject, err));
+		roster_remember(&before);
 	list_each (step, &plan->steps) {
 		int result = 0;
 
@@ -384,6 +382,8 @@ static void attach_and_start(void *argument)
 void plans_start_together(struct context *context, const struct plan *plans, size_t count, bool *started)
 {
 	AUTO_FREE struct execution *executions = xalloc(count, sizeof(*executions));
+	AUTO_FREE struct subject *made = xalloc(count, sizeof(*made));
+	size_t made_count = 0;
 	struct error ignored;
 
 	for (size_t i = 0; i < count; i++) {
@@ -394,9 +394,12 @@ void plans_start_together(struct context *context, const struct plan *plans, siz
 						    .node = subject->node,
 						    .array_fd = -1,
 						    .log_fd = -1 };
-		if (md_load(subject->level, &ignored) == 0 && prepare(&executions[i], &ignored) == 0)
-			udev_expect(subject->node, "change");
+		if (md_load(subject->level, &ignored) < 0 || make_node(&executions[i], &ignored) < 0)
+			continue;
+		made[made_count++] = *subject;
+		udev_expect(subject->node, "change");
 	}
+	record_names(context, made, made_count);
 	parallel_each(executions, count, sizeof(*executions), attach_and_start);
 	for (size_t i = 0; i < count; i++) {
 		AUTO(execution_end) struct execution execution = executions[i];

@@ -48,7 +48,15 @@ int gather_node(const char *node, struct array *array, struct error *err)
 	return read_node(&map, node, array, err);
 }
 
-int gather_arrays(array_list *arrays, struct error *err)
+static int read_name(const map_list *map, const char *node, struct array *array, struct error *err)
+{
+	TRY(md_read_identity(node, array, err));
+	links_name(map, array);
+	/* An inactive array that is not in the map is known only by its members. */
+	return uuid_is_null(&array->uuid) ? read_node(map, node, array, err) : 0;
+}
+
+static int gather_each(typeof(read_node) *read_one, array_list *arrays, struct error *err)
 {
 	AUTO(strings_free) string_list nodes = md_nodes();
 	AUTO(map_free) map_list map = map_read();
@@ -60,11 +68,21 @@ int gather_arrays(array_list *arrays, struct error *err)
 	list_each (node, &nodes) {
 		struct array array;
 
-		if (read_node(&map, *node, &array, &ignored) == 0)
+		if (read_one(&map, *node, &array, &ignored) == 0)
 			*list_add(arrays) = array;
 	}
 	list_sort(arrays, arrays_compare);
 	return 0;
+}
+
+int gather_arrays(array_list *arrays, struct error *err)
+{
+	return gather_each(read_node, arrays, err);
+}
+
+int gather_names(array_list *arrays, struct error *err)
+{
+	return gather_each(read_name, arrays, err);
 }
 
 /* The node that a path or a name leads to without reading any array; or empty. */

@@ -6,6 +6,8 @@
 
 /* Every array that the kernel has, by name. Member disks are read only for an inactive array. */
 int gather_arrays(array_list *arrays, struct error *err);
+/* The same, with little but their names and UUIDs. */
+int gather_names(array_list *arrays, struct error *err);
 /* By name, UUID, "md0" or any path to it. Error code "no-such-array", with -ENOENT. */
 int gather_array(const char *word, struct array *array, struct error *err);
 /* By kernel node. */

@@ -124,6 +124,18 @@ static bool has_outcome(const struct array *array, enum grow_state state, enum g
 	return limit && array->sync.done_sectors;
 }
 
+/* A helper may be restarting it. */
+static int find_carried(const struct uuid *uuid, struct array *array, struct error *err)
+{
+	struct patience patience = patience_for(START_PATIENCE_MS);
+	int result;
+
+	while ((result = grow_find_array(uuid, array, err)) < 0 && grow_post_read(uuid).is_held &&
+	       patience_wait(&patience))
+		continue;
+	return result;
+}
+
 int helper_hand_over(const struct uuid *uuid, enum grow_outcome *outcome, struct error *err)
 {
 	AUTO(array_free) struct array array = { 0 };
@@ -133,7 +145,7 @@ int helper_hand_over(const struct uuid *uuid, enum grow_outcome *outcome, struct
 
 	TRY(helper_start(uuid, err));
 	do {
-		TRY(grow_find_array(uuid, &array, err));
+		TRY(find_carried(uuid, &array, err));
 		state = grow_state_of(&array, &(string_list){ 0 }, &problem);
 		if (state == GROW_BLOCKED)
 			return refuse_blocked(&array, &problem, err);
@@ -194,7 +206,7 @@ static int follow(struct context *context, struct array *array, struct error *er
 		}
 		md_await_event(array_is_syncing(array) && array->sync.phase != SYNC_STARTING ? REPORT_EVERY_MS
 											     : GLANCE_MS);
-		TRY(grow_find_array(&uuid, array, err));
+		TRY(find_carried(&uuid, array, err));
 	}
 }
 

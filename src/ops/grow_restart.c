@@ -18,7 +18,7 @@ int check_restartable(const struct array *array, struct error *err)
 		return 0;
 	return with_hint(
 		error_busy(err, "%s is %s, and has to be stopped for a moment", array->device, holder.text),
-		err, "Release it first. It can be used again as soon as the command returns.");
+		err, "Release it first. To see what is on it: lsblk %s", array->device);
 }
 
 static int start_held(struct context *context, const struct array *array, const char *backup, bool reversed,

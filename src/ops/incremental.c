@@ -78,7 +78,7 @@ static int find_array(const struct uuid *uuid, struct collection *collection, ar
 	list_each (entry, &map)
 		if (uuid_equal(&entry->uuid, uuid) && collect_if(entry->node, uuid, collection))
 			return 0;
-	TRY(gather_arrays(arrays, err));
+	TRY(gather_names(arrays, err));
 	list_each (array, arrays)
 		if (uuid_equal(&array->uuid, uuid) && collect_if(array->node, uuid, collection))
 			return 0;
@@ -424,6 +424,10 @@ int op_rebuild_map(struct context *context, struct error *err)
 	list_each (entry, &map)
 		if (md_get(entry->node, "array_state", &state) < 0 || streq(state.text, "clear"))
 			TRY(map_remove(entry->node, err));
+
+	AUTO_FREE struct subject *subjects = xalloc(arrays.count, sizeof(*subjects));
+	size_t count = 0;
+
 	list_each (array, &arrays) {
 		const struct conf_array *line = mdadm_conf_find_uuid(context_conf(context), &array->uuid);
 		struct subject subject = subject_of(array);
@@ -432,7 +436,7 @@ int op_rebuild_map(struct context *context, struct error *err)
 		    after_prefix(line->path, "/dev/md/"))
 			STRING_SET(subject.link, line->path);
 		if (array->metadata == METADATA_NATIVE && !uuid_is_null(&array->uuid))
-			TRY(links_record(&subject, err));
+			subjects[count++] = subject;
 	}
-	return 0;
+	return links_record(subjects, count, err);
 }

@@ -59,14 +59,20 @@ void links_name(const map_list *map, struct array *array)
 		STRING_SET(array->name, after_prefix(array->link, LINK_DIRECTORY));
 }
 
-int links_record(const struct subject *subject, struct error *err)
+int links_record(const struct subject *subjects, size_t count, struct error *err)
 {
-	struct map_entry entry = { .uuid = subject->uuid };
+	AUTO(map_free) map_list entries = { 0 };
 
-	STRING_SET(entry.node, subject->node);
-	STRING_SET(entry.metadata, super_version_name(subject->version));
-	STRING_SET(entry.path, subject->link[0] ? subject->link : phrase("/dev/%s", subject->node).text);
-	return map_set(&entry, err);
+	for (const struct subject *subject = subjects; subject < subjects + count; subject++) {
+		struct map_entry *entry = list_add(&entries);
+
+		entry->uuid = subject->uuid;
+		STRING_SET(entry->node, subject->node);
+		STRING_SET(entry->metadata, super_version_name(subject->version));
+		STRING_SET(entry->path,
+			   subject->link[0] ? subject->link : phrase("/dev/%s", subject->node).text);
+	}
+	return count ? map_set(&entries, err) : 0;
 }
 
 static void make_link(const struct subject *subject)

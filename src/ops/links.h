@@ -7,7 +7,7 @@
 /* Sets the array's link and name, and the UUID of an inactive one if it has none. */
 void links_name(const map_list *map, struct array *array);
 /* Before the array starts, as udev's rules look the name up. */
-int links_record(const struct subject *subject, struct error *err);
+int links_record(const struct subject *subjects, size_t count, struct error *err);
 /* After it has started. */
 void links_make(const struct subject *subject);
 /* After it has stopped. */

@@ -10,8 +10,6 @@
 #include "sys/file.h"
 #include "sys/probe.h"
 
-#define FILE_MAX_BYTES (4 * MIB)
-
 static int list_ids(struct context *context, id_list *ids, struct error *err)
 {
 	const int result = undo_log_ids(ids, err);
@@ -97,14 +95,8 @@ static int gather_facts(const undo_list *records, const struct undo_record *reco
 	*err = (struct error){ 0 };
 	list_each (saved, &record->devices)
 		TRY(gather_saved(records, saved, list_add(&facts->devices), err));
-	list_each (saved, &record->files) {
-		AUTO(text_free) struct text text = { 0 };
-		const int result = file_read(saved->path, FILE_MAX_BYTES, &text, err);
-
-		if (result != -ENOENT)
-			TRY(result);
-		list_add(&facts->files)->text = result < 0 ? NULL : text_take(&text);
-	}
+	list_each (saved, &record->files)
+		TRY(undo_read_file(saved->path, &list_add(&facts->files)->text, err));
 	return 0;
 }
 

@@ -12,7 +12,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#define SAVED_FILE_MAX_BYTES (4 * MIB)
 #define SAVED_FILE_MODE 0644
 
 struct claim {
@@ -140,14 +139,12 @@ static int save_device(struct writer *writer, size_t index, struct error *err)
 
 static int save_file(struct writer *writer, const struct step *step, struct error *err)
 {
-	AUTO(text_free) struct text old = { 0 };
-	const int result = file_read(step->name, SAVED_FILE_MAX_BYTES, &old, err);
+	char *old_text = NULL;
 
-	if (result != -ENOENT)
-		TRY(result);
+	TRY(undo_read_file(step->name, &old_text, err));
 	*list_add(&writer->record.files) = (struct saved_file){
 		.path = xstrdup(step->name),
-		.old_text = result < 0 ? NULL : text_take(&old),
+		.old_text = old_text,
 		.new_hash = step->data ? hash_of(step->data, step->length) : 0,
 	};
 	return 0;

@@ -5,16 +5,11 @@
 /* Enough to reach the signature of every common filesystem and volume manager. */
 #define SIGNATURE_ZONE_BYTES (68 * KIB)
 
-int contents_check_usable(const struct device *device, struct error *err)
+int contents_check_writable(const struct device *device, bool despite_use, struct error *err)
 {
 	const struct phrase label = disk_label(&device->disk);
 
-	if (!device->disk.number)
-		return with_hint(
-			error_refuse(err, "not-a-block-device", "%s is not a block device", label.text), err,
-			"Attach an image file to a loop device first: losetup --find --show %s",
-			shell_word(device->disk.path).text);
-	if (device->holder.text[0]) {
+	if (device->holder.text[0] && !despite_use) {
 		AUTO_FREE char *contents = device_contents_text(device);
 
 		return with_hint(error_refuse(err, "in-use", "%s is in use: it is %s%s%s", label.text,
@@ -31,6 +26,16 @@ int contents_check_usable(const struct device *device, struct error *err)
 					      label.text, errno_text(device->read_error)),
 				 err, "Check its cable and the kernel log, or use another disk.");
 	return 0;
+}
+
+int contents_check_usable(const struct device *device, struct error *err)
+{
+	if (device->disk.number)
+		return contents_check_writable(device, false, err);
+	return with_hint(error_refuse(err, "not-a-block-device", "%s is not a block device",
+				      disk_label(&device->disk).text),
+			 err, "Attach an image file to a loop device first: losetup --find --show %s",
+			 shell_word(device->disk.path).text);
 }
 
 static bool belongs_to_array(const struct content *content)
@@ -211,22 +216,11 @@ static bool is_wanted(const struct device *device, const struct content *content
 					 BYTES(place) == content->offset_bytes);
 }
 
-static int check_wipeable(const struct device *device, const struct wipe_request *request, struct error *err)
-{
-	struct device as_if = *device;
-
-	if (request->in_use_too && !device->in_array)
-		as_if.holder = (struct phrase){ 0 };
-	/* An image file can be wiped as well as a disk. */
-	as_if.disk.number = as_if.disk.number ?: 1;
-	return contents_check_usable(&as_if, err);
-}
-
 int plan_wipe(const device_list *devices, const struct wipe_request *request, struct plan *plan,
 	      struct error *err)
 {
 	list_each (device, devices)
-		TRY(check_wipeable(device, request, err));
+		TRY(contents_check_writable(device, request->in_use_too && !device->in_array, err));
 	list_each (device, devices) {
 		const size_t first_step = plan->steps.count;
 		const struct content *kept = NULL;

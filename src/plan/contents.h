@@ -14,7 +14,9 @@ struct overwrite {
 	bool like_mdadm;
 };
 
-/* Refuses a device that is in use, read-only, unreadable or not a block device. */
+/* Refuses a disk or image file that is in use, read-only or unreadable. */
+int contents_check_writable(const struct device *device, bool despite_use, struct error *err);
+/* Also refuses what is not a block device. */
 int contents_check_usable(const struct device *device, struct error *err);
 
 /*

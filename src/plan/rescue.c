@@ -55,15 +55,15 @@ static void conclude(struct rescue_case *rescue)
 	const struct way *best = rescue->ways.items;
 
 	if (!rescue->ways.count) {
-		rescue->outlook = OUTLOOK_HOPELESS;
+		rescue->outlook = PROSPECT_HOPELESS;
 		rescue->verdict =
 			phrase("It is hopeless with these devices: too few of them hold its data. Only the "
 			       "absent members, or copies of them, can help. Do not create the array anew.");
 	} else if (streq(best->code, "assemble")) {
-		rescue->outlook = OUTLOOK_SOUND;
+		rescue->outlook = PROSPECT_SOUND;
 		rescue->verdict = phrase("It needs no rescue: its current members hold all of its data.");
 	} else {
-		rescue->outlook = OUTLOOK_RESCUABLE;
+		rescue->outlook = PROSPECT_RESCUABLE;
 		rescue->verdict = phrase("It does not start as it is, but there %s back.",
 					 rescue->ways.count == 1 ? "is a way" : "are ways");
 	}
@@ -75,7 +75,7 @@ static struct rescue_case study_array(const struct rescue_facts *facts, claim_li
 	const struct array *array = running_array(facts, &rescue);
 
 	if (array && array_redundancy(array, NULL) >= 0 && !array->broken) {
-		rescue.outlook = OUTLOOK_RUNNING;
+		rescue.outlook = PROSPECT_RUNNING;
 		rescue.verdict = phrase("It is running as %s, with all of its data.",
 					printable(array_path(array)).text);
 	} else {
@@ -83,7 +83,7 @@ static struct rescue_case study_array(const struct rescue_facts *facts, claim_li
 		conclude(&rescue);
 	}
 	story_tell(facts, &rescue);
-	if (array && rescue.outlook != OUTLOOK_RUNNING)
+	if (array && rescue.outlook != PROSPECT_RUNNING)
 		notice_add(&rescue.story, "still-running", phrase("mdkeep stop %s", array->device).text,
 			   "It has failed, but %s still holds its members. Stop it first.", array->device);
 	return rescue;
@@ -104,7 +104,7 @@ static int case_balance(const struct rescue_facts *facts, const struct rescue_ca
 {
 	struct way as_it_runs = { .members = rescue->claims };
 
-	if (rescue->outlook == OUTLOOK_HOPELESS)
+	if (rescue->outlook == PROSPECT_HOPELESS)
 		return INT32_MIN;
 	if (rescue->ways.count)
 		return evidence_balance(&rescue->ways.items[0].evidence);
@@ -130,7 +130,7 @@ static void add_former(const struct rescue_facts *facts, struct rescue_case form
 
 		const int rival = case_balance(facts, other);
 
-		is_history |= rival > MAX(balance, CLEAR_LEAD) && other->outlook <= OUTLOOK_SOUND;
+		is_history |= rival > MAX(balance, CLEAR_LEAD) && other->outlook <= PROSPECT_SOUND;
 		if (balance > rival + (is_wanted ? 0 : CLEAR_LEAD) ||
 		    (balance == rival && rival <= 0 && is_wanted && is_on_disk(other)))
 			place = MIN(place, (size_t)(other - cases->items));
@@ -200,13 +200,13 @@ static bool data_is_unexplained(const struct rescue_facts *facts, const case_lis
 	list_each (rescue, cases) {
 		const struct evidence *evidence = rescue->ways.count ? &rescue->ways.items[0].evidence : NULL;
 
-		if (rescue->outlook == OUTLOOK_RUNNING ||
+		if (rescue->outlook == PROSPECT_RUNNING ||
 		    (!evidence && is_on_disk(rescue) &&
 		     2 * count_slot_claims(rescue) >= facts->sampler->devices->count))
 			return false;
 		if (evidence && evidence->found &&
-		    (rescue->outlook == OUTLOOK_SOUND ? !evidence_shows_damage(evidence)
-						      : evidence->missed <= evidence->found / 4))
+		    (rescue->outlook == PROSPECT_SOUND ? !evidence_shows_damage(evidence)
+						       : evidence->missed <= evidence->found / 4))
 			return false;
 	}
 	return true;
@@ -267,7 +267,7 @@ int rescue_choose(const case_list *cases, size_t number, const struct way **way,
 		return 0;
 	}
 	list_each (rescue, cases)
-		if (rescue->outlook == OUTLOOK_HOPELESS)
+		if (rescue->outlook == PROSPECT_HOPELESS)
 			return with_hint(error_refuse(err, "hopeless", "there is no way back"), err, "%s",
 					 rescue->verdict.text);
 	return error_refuse(err, "running", "there is nothing to rescue");

@@ -42,11 +42,11 @@ struct way {
 
 typedef LIST(struct way) way_list;
 
-enum outlook {
-	OUTLOOK_RUNNING,
-	OUTLOOK_SOUND, /* an ordinary assembly starts it */
-	OUTLOOK_RESCUABLE,
-	OUTLOOK_HOPELESS,
+enum prospect {
+	PROSPECT_RUNNING,
+	PROSPECT_SOUND, /* an ordinary assembly starts it */
+	PROSPECT_RESCUABLE,
+	PROSPECT_HOPELESS,
 };
 
 /* One array. */
@@ -55,7 +55,7 @@ struct rescue_case {
 	claim_list claims;
 	notice_list story;
 	way_list ways;
-	enum outlook outlook;
+	enum prospect outlook;
 	struct phrase verdict;
 };
 
@@ -88,7 +88,7 @@ int way_plan_writes(const struct way *way, const device_list *devices, struct pl
 void way_disguise(struct way *way, const char *name, const struct uuid *uuid);
 
 const char *origin_name(enum origin origin);
-const char *outlook_name(enum outlook outlook);
+const char *prospect_name(enum prospect outlook);
 /* The short name, else the UUID; safe to print. */
 struct phrase super_title(const struct super *super);
 /* "raid5 of 4, chunk 512 KiB, left-symmetric". */

@@ -102,7 +102,7 @@ static void add_answer(const struct rescue_facts *facts, const struct seating *a
 struct rescue_case case_infer(const struct rescue_facts *facts)
 {
 	const device_list *devices = facts->sampler->devices;
-	struct rescue_case rescue = { .super.shape.level = LEVEL_UNKNOWN, .outlook = OUTLOOK_HOPELESS };
+	struct rescue_case rescue = { .super.shape.level = LEVEL_UNKNOWN, .outlook = PROSPECT_HOPELESS };
 	struct lineup lineup = { .sampler = facts->sampler };
 	struct inference inference;
 
@@ -121,7 +121,7 @@ struct rescue_case case_infer(const struct rescue_facts *facts)
 	for (size_t i = 0; i < inference.count && (!i || rescue.ways.count); i++)
 		add_answer(facts, &inference.answers[i], i ? CONFIDENCE_LOW : inference.confidence, &rescue);
 	if (rescue.ways.count) {
-		rescue.outlook = OUTLOOK_RESCUABLE;
+		rescue.outlook = PROSPECT_RESCUABLE;
 		rescue.verdict = phrase("Its geometry is inferred with %s confidence.",
 					confidence_name(rescue.ways.items[0].confidence));
 	} else if (inference.count) {

@@ -26,7 +26,7 @@ const char *origin_name(enum origin origin)
 	return names[origin];
 }
 
-const char *outlook_name(enum outlook outlook)
+const char *prospect_name(enum prospect outlook)
 {
 	static const char *const names[] = { "running", "sound", "rescuable", "hopeless" };
 
@@ -66,7 +66,7 @@ static void tell_of_member(const struct rescue_facts *facts, const struct claim 
 			   "%s was being rebuilt, and holds only the first %s of %s.", label.text,
 			   size_text(BYTES(super->recovery_offset)).text,
 			   size_text(BYTES(super->used_sectors)).text);
-	if (slot == ROLE_SPARE && rescue->outlook != OUTLOOK_SOUND && rescue->outlook != OUTLOOK_RUNNING)
+	if (slot == ROLE_SPARE && rescue->outlook != PROSPECT_SOUND && rescue->outlook != PROSPECT_RUNNING)
 		notice_add(story, "spare", NULL,
 			   "%s calls itself a spare. If it was a member that was added again, its data may "
 			   "still be there.",
@@ -113,6 +113,6 @@ void story_tell(const struct rescue_facts *facts, struct rescue_case *rescue)
 			   shape_summary(&super->new_shape).text,
 			   size_text(BYTES(super->reshape_position)).text);
 	if (super->resync_offset != RESYNC_DONE && level_is_redundant(super->shape.level) &&
-	    rescue->outlook != OUTLOOK_RUNNING)
+	    rescue->outlook != PROSPECT_RUNNING)
 		notice_add(&rescue->story, "dirty", NULL, "It was not stopped cleanly.");
 }

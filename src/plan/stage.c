@@ -1,11 +1,9 @@
 #include "plan/stage.h"
 
 #include "base/units.h"
+#include "model/load.h"
 #include "plan/grow.h"
 #include "plan/metadata.h"
-
-#define STRIPE_CACHE_DEFAULT 256
-#define STRIPE_CACHE_MOST 32768
 
 static void set_member(struct plan *plan, const struct member *member, const char *attribute, uint64_t value)
 {
@@ -77,7 +75,7 @@ static void enlarge_stripe_cache(const struct move *move, const struct stage_fac
 
 	if (level_has_parity(move->to.level) && needed > MAX(facts->survey->stripe_cache, 1))
 		plan_attribute(plan, "stripe_cache_size", "%" PRIu64,
-			       MIN(MAX(needed, STRIPE_CACHE_DEFAULT), STRIPE_CACHE_MOST));
+			       MIN(MAX(needed, DEFAULT_STRIPES), KERNEL_MOST_STRIPES));
 }
 
 /* Tells the kernel of space on a device that it does not yet count as the member's. */

@@ -2,7 +2,6 @@
 
 #include "base/units.h"
 
-#define KERNEL_MOST_STRIPES 32768
 #define USEFUL_STRIPES 8192
 #define USEFUL_CHUNKS 16
 #define RESHAPE_CHUNKS 4

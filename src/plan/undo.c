@@ -43,13 +43,8 @@ static int check_device(const struct undo_record *record, const struct saved_dev
 			const struct undo_device *now, const struct array *unstarted, struct error *err)
 {
 	const char *sign = sign_of_change(saved, now);
-	struct device as_if = now->device;
 
-	/* An image file can be restored as well as a disk. */
-	as_if.disk.number = as_if.disk.number ?: 1;
-	if (array_member_on(unstarted, &now->device.disk))
-		as_if.holder = (struct phrase){ 0 };
-	TRY(contents_check_usable(&as_if, err));
+	TRY(contents_check_writable(&now->device, array_member_on(unstarted, &now->device.disk), err));
 	if (sign)
 		return with_hint(error_refuse(err, "data-changed",
 					      "record %" PRIu32 " cannot be put back on %s: %s, so the old "

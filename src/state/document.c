@@ -1,8 +1,7 @@
 #include "state/document.h"
 
 #include "base/units.h"
-
-#include <json-c/json_tokener.h>
+#include "sys/json_read.h"
 
 #define DOCUMENT_MAX_BYTES (16 * MIB)
 
@@ -50,7 +49,7 @@ int document_parse(const char *text, size_t length, uint32_t newest_version, jso
 		   struct error *err)
 {
 	AUTO_FREE char *terminated = xstrndup(text, length);
-	AUTO(document_free) json_object *parsed = json_tokener_parse(terminated);
+	AUTO(document_free) json_object *parsed = json_parse_object(terminated);
 	const uint64_t version = field_u64(parsed, "version");
 
 	if (!version)
@@ -180,7 +179,5 @@ struct disk field_disk(json_object *object, const char *key)
 
 json_object *field_item(json_object *object, const char *key, size_t index)
 {
-	json_object *list = get(object, key, json_type_array);
-
-	return list ? json_object_array_get_idx(list, index) : NULL;
+	return json_item(get(object, key, json_type_array), index);
 }

@@ -69,12 +69,13 @@ static void add_line(struct text *text, const struct map_entry *entry)
 }
 
 /* The lines of the other arrays that still exist. */
-static struct text lines_without(const map_list *map, const char *node)
+static struct text lines_without(const map_list *map, const map_list *leaving)
 {
 	struct text text = { 0 };
 
 	list_each (entry, map)
-		if (!streq(entry->node, node) && access(phrase("/sys/block/%s", entry->node).text, F_OK) == 0)
+		if (!map_find(leaving, entry->node) &&
+		    access(phrase("/sys/block/%s", entry->node).text, F_OK) == 0)
 			add_line(&text, entry);
 	return text;
 }
@@ -87,19 +88,26 @@ static int store(const struct text *text, struct error *err)
 	return file_replace(path, text_string(text), text->length, 0644, err);
 }
 
-int map_set(const struct map_entry *entry, struct error *err)
+int map_set(const map_list *entries, struct error *err)
 {
 	AUTO(map_free) map_list map = map_read();
-	AUTO(text_free) struct text text = lines_without(&map, entry->node);
+	AUTO(text_free) struct text text = lines_without(&map, entries);
 
-	add_line(&text, entry);
+	list_each (entry, entries)
+		add_line(&text, entry);
 	return store(&text, err);
 }
 
 int map_remove(const char *node, struct error *err)
 {
 	AUTO(map_free) map_list map = map_read();
-	AUTO(text_free) struct text text = lines_without(&map, node);
+	struct map_entry leaving = { 0 };
 
-	return map_find(&map, node) ? store(&text, err) : 0;
+	if (!map_find(&map, node))
+		return 0;
+	STRING_SET(leaving.node, node);
+
+	AUTO(text_free) struct text text = lines_without(&map, &(map_list){ &leaving, 1, 1 });
+
+	return store(&text, err);
 }

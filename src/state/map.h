@@ -20,5 +20,5 @@ const struct map_entry *map_find(const map_list *map, const char *node);
 void map_free(map_list *map);
 
 /* Both need the lock. */
-int map_set(const struct map_entry *entry, struct error *err);
+int map_set(const map_list *entries, struct error *err);
 int map_remove(const char *node, struct error *err);

@@ -4,10 +4,12 @@
 #include "base/units.h"
 #include "state/document.h"
 #include "sys/clock.h"
+#include "sys/file.h"
 
 #define UNDO_FOLDER "undo"
 #define UNDO_VERSION 1
 #define UNDO_MAX_BYTES (256 * MIB)
+#define SAVED_FILE_MAX_BYTES (4 * MIB)
 
 static bool is_zeros(const uint8_t *bytes, size_t length)
 {
@@ -34,6 +36,15 @@ static void encode_device(json_object *object, const struct saved_device *device
 		if (!was_zeros)
 			text_add_bytes(saved, block->old_bytes, block->length);
 	}
+}
+
+int undo_read_file(const char *path, char **text, struct error *err)
+{
+	AUTO(text_free) struct text content = { 0 };
+	const int result = file_read(path, SAVED_FILE_MAX_BYTES, &content, err);
+
+	*text = result < 0 ? NULL : text_take(&content);
+	return result == -ENOENT ? 0 : result;
 }
 
 void undo_encode(const struct undo_record *record, struct text *bytes)

@@ -19,5 +19,8 @@ int undo_log_add(struct undo_record *record, struct stored *where, struct error 
 int undo_log_update(const struct undo_record *record, struct error *err);
 int undo_log_remove(uint32_t id, struct error *err);
 
+/* A file's text as a record holds it: NULL if there is no such file. */
+int undo_read_file(const char *path, char **text, struct error *err);
+
 void undo_encode(const struct undo_record *record, struct text *bytes);
 int undo_decode(const char *bytes, size_t length, struct undo_record *record, struct error *err);

@@ -30,6 +30,8 @@ string_list md_nodes(void);
  * little but its disks. -ENOENT if there is no such device, or it is empty.
  */
 int md_read_array(const char *node, struct array *array, struct error *err);
+/* Only its state, node, size, metadata and UUID. Nothing is allocated. */
+int md_read_identity(const char *node, struct array *array, struct error *err);
 int md_read_directory(const char *path, const char *node, struct array *array, struct error *err);
 
 /* The exact position of a running sync, which sysfs shows only at checkpoints. False if there is none. */

@@ -180,20 +180,42 @@ static enum array_state state_from(const char *word)
 	return streq(word, "clean") || streq(word, "broken") ? ARRAY_CLEAN : ARRAY_ACTIVE;
 }
 
-int md_read_directory(const char *path, const char *node, struct array *array, struct error *err)
+static int no_array(const char *node, struct error *err)
 {
-	AUTO_CLOSEDIR DIR *directory = opendir(path);
-	const int md = directory ? dirfd(directory) : -1;
+	error_set(err, ERROR_FAILED, "no-such-array", "there is no array %s", printable(node).text);
+	return -ENOENT;
+}
+
+static int read_head(int md, const char *node, struct array *array, struct error *err)
+{
 	const struct phrase state = get(md, "array_state");
 
-	if (!directory || !state.text[0] || streq(state.text, "clear")) {
-		error_set(err, ERROR_FAILED, "no-such-array", "there is no array %s", printable(node).text);
-		return -ENOENT;
-	}
+	if (!state.text[0] || streq(state.text, "clear"))
+		return no_array(node, err);
 	*array = (struct array){ .state = state_from(state.text), .broken = streq(state.text, "broken") };
 	STRING_SET(array->node, node);
 	STRING_SET(array->name, node);
 	read_identity(md, array);
+	return 0;
+}
+
+int md_read_identity(const char *node, struct array *array, struct error *err)
+{
+	AUTO_CLOSE int md = open(phrase("/sys/block/%s/md", node).text, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	return read_head(md, node, array, err);
+}
+
+int md_read_directory(const char *path, const char *node, struct array *array, struct error *err)
+{
+	AUTO_CLOSEDIR DIR *directory = opendir(path);
+
+	if (!directory)
+		return no_array(node, err);
+
+	const int md = dirfd(directory);
+
+	TRY(read_head(md, node, array, err));
 	read_shape(md, array);
 	for (const struct dirent *entry; (entry = readdir(directory));)
 		if (after_prefix(entry->d_name, "dev-"))

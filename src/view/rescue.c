@@ -79,11 +79,11 @@ static void show_case(struct text *out, const struct style *style, const struct 
 	else
 		show(out, style, TONE_STRONG, "%s (%s): ", super_title(super).text,
 		     shape_summary(&super->shape).text);
-	show(out, style, tones[rescue->outlook], "%s", outlook_name(rescue->outlook));
+	show(out, style, tones[rescue->outlook], "%s", prospect_name(rescue->outlook));
 	text_add(out, "\n");
 	if (rescue->claims.count)
 		show_labelled(out, style, 2, TONE_FAINT, "UUID", uuid_text(&super->uuid).text);
-	if (rescue->outlook != OUTLOOK_RUNNING)
+	if (rescue->outlook != PROSPECT_RUNNING)
 		show_members(out, style, rescue, devices);
 	list_each (event, &rescue->story)
 		show_notice(out, style, 2, TONE_PLAIN, "-", event);
@@ -220,7 +220,7 @@ void json_add_rescue(json_object *document, const struct rescue_report *report)
 		json_set_uuid(object, "uuid", &super->uuid);
 		json_set_text(object, "level",
 			      super->shape.level == LEVEL_UNKNOWN ? NULL : level_name(super->shape.level));
-		json_set_text(object, "outlook", outlook_name(rescue->outlook));
+		json_set_text(object, "outlook", prospect_name(rescue->outlook));
 		json_set_text(object, "verdict", rescue->verdict.text);
 		json_add_notices(object, "story", &rescue->story);
 		list_each (claim, &rescue->claims)

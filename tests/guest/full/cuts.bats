@@ -6,29 +6,45 @@ use native
 use cuts
 
 @test "create" {
-	cut_everywhere create kill EIO ENOSPC
+	cut_everywhere create "${CUTS_WITH[@]}"
 }
 
 @test "wipe" {
-	cut_everywhere wipe kill EIO ENOSPC
+	cut_everywhere wipe "${CUTS_WITH[@]}"
 }
 
 @test "undo" {
-	cut_everywhere undo kill EIO ENOSPC
+	cut_everywhere undo "${CUTS_WITH[@]}"
 }
 
 @test "add" {
-	cut_everywhere add kill EIO ENOSPC
+	cut_everywhere add "${CUTS_WITH[@]}"
 }
 
 @test "replace" {
-	cut_everywhere replace kill EIO ENOSPC
+	cut_everywhere replace "${CUTS_WITH[@]}"
 }
 
 @test "force" {
-	cut_everywhere force kill EIO ENOSPC
+	cut_everywhere force "${CUTS_WITH[@]}"
 }
 
 @test "config" {
-	cut_everywhere config kill EIO ENOSPC
+	cut_everywhere config "${CUTS_WITH[@]}"
+}
+
+@test "grow" {
+	cut_everywhere grow "${CUTS_WITH[@]}"
+}
+
+@test "carry" {
+	cut_everywhere carry "${CUTS_WITH[@]}"
+}
+
+@test "heal" {
+	cut_everywhere heal "${CUTS_WITH[@]}"
+}
+
+@test "rescue" {
+	cut_everywhere rescue "${CUTS_WITH[@]}"
 }

@@ -41,8 +41,15 @@ TEST_TIMEOUT=400
 	compare story_of_copies
 }
 
-@test "a superblock from SPARC is mended the same" {
-	compare story_of_sparc
+# 4.2 mends it too, but then takes the second member for slot 16.
+@test "a superblock from SPARC reads the same, and is mended" {
+	stage_pair -l1 -e0.90
+	pad_like_sparc "$A"
+	pad_like_sparc "$B"
+	assert_equal "$(ours -Eb --sparc2.2 "$A")" "$(mdadm -Eb --sparc2.2 "$A" 2>/dev/null)"
+	ours -A "$MD" --update=sparc2.2 "$A" "$B"
+	assert_md "$MD" degraded 0
+	verify "$MD" 1 64K
 }
 
 @test "a journal is made, lost and renewed the same" {

@@ -6,6 +6,7 @@
 #   check_NAME   the data is whole in the new state
 
 A=/dev/md/data
+CUTS_WITH=(kill EIO ENOSPC)
 
 call_if_defined() {
 	! declare -F "$1" >/dev/null || "$1"
@@ -22,6 +23,7 @@ save_scene() {
 }
 
 restore_scene() {
+	[[ ! -e /sys/block/dm-0 ]] || mdkeep rescue --abort >/dev/null
 	mdkeep stop --all >/dev/null
 	rm -rf /var/lib/mdkeep /etc/mdadm /run/mdkeep
 	cp -a scene/mdkeep /var/lib/
@@ -32,8 +34,8 @@ restore_scene() {
 # Repeating the command must do it, at the latest after an undo.
 mend() {
 	"is_done_$1" && return
-	mdkeep "${COMMAND[@]}" --yes && return
-	mdkeep undo --yes && mdkeep "${COMMAND[@]}" --yes
+	mdkeep "${COMMAND[@]}" && return
+	mdkeep undo --yes && mdkeep "${COMMAND[@]}"
 }
 
 # cut_once NAME WITH N: sets CUT to the call that was cut, which is empty past the last.
@@ -42,11 +44,12 @@ cut_once() {
 	restore_scene
 	call_if_defined "begin_$1" >/dev/null
 	{
-		CUT_AT=$3 CUT_WITH=$2 CUT_LOG=call LD_PRELOAD=/job/bin/cut.so mdkeep "${COMMAND[@]}" --yes || status=$?
+		CUT_AT=$3 CUT_WITH=$2 CUT_LOG=call LD_PRELOAD=/job/bin/cut.so mdkeep "${COMMAND[@]}" || status=$?
 	} >said 2>&1
 	CUT=$(<call)
 	echo "$1, $2 at $3 (${CUT:-none}): status $status" >>said
-	((status == 0 || status == 137)) || file_contains said 'mdkeep: ' || fail 'it failed without a word'
+	((status == 0 || status == 137)) || file_contains said 'mdkeep: ' || file_contains said 'mdadm: ' ||
+		fail 'it failed without a word'
 	call_if_defined "is_whole_$1"
 	((status == 0)) || mend "$1" >>said 2>&1 || fail 'nothing mends it'
 	"is_done_$1" || fail 'the new state does not hold'
@@ -93,7 +96,7 @@ has_member() {
 
 stage_create() {
 	mkfs.ext2 -q "${DISKS[0]}"
-	COMMAND=(create data --level 1 --size 1M --wipe "${DISKS[@]:0:2}")
+	COMMAND=(create data --level 1 --size 1M --wipe "${DISKS[@]:0:2}" --yes)
 }
 is_done_create() { [[ -e /sys/block/md127/md/sync_action ]]; }
 check_create() {
@@ -105,7 +108,7 @@ check_create() {
 
 stage_wipe() {
 	stage_raid5
-	COMMAND=(wipe "${DISKS[@]:0:3}")
+	COMMAND=(wipe "${DISKS[@]:0:3}" --yes)
 }
 is_done_wipe() { ! blkid --probe "${DISKS[@]:0:1}" >/dev/null && ! blkid --probe "${DISKS[2]}" >/dev/null; }
 check_wipe() {
@@ -118,7 +121,7 @@ stage_undo() {
 	stage_raid5
 	mdkeep stop data
 	mdkeep wipe --yes "${DISKS[@]:0:3}"
-	COMMAND=(undo)
+	COMMAND=(undo --yes)
 }
 is_done_undo() { mdkeep assemble data >/dev/null 2>&1; }
 check_undo() { data_is_whole; }
@@ -126,7 +129,7 @@ check_undo() { data_is_whole; }
 stage_add() {
 	stage_raid5
 	drop $A "${DISKS[1]}"
-	COMMAND=(add data "${DISKS[3]}" --wait)
+	COMMAND=(add data "${DISKS[3]}" --wait --yes)
 }
 begin_add() { assemble_data 2>&1; }
 is_whole_add() { data_is_whole; }
@@ -138,7 +141,7 @@ check_add() {
 
 stage_replace() {
 	stage_raid5
-	COMMAND=(replace data 1 "${DISKS[3]}" --wait)
+	COMMAND=(replace data 1 "${DISKS[3]}" --wait --yes)
 }
 begin_replace() { assemble_data; }
 is_whole_replace() { data_is_whole && assert_md $A degraded 0; }
@@ -149,7 +152,7 @@ stage_force() {
 	stage_raid5
 	drop $A "${DISKS[0]}"
 	md_set $A "dev-${DISKS[1]#/dev/}/state" faulty 2>/dev/null || assert_md $A degraded 2
-	COMMAND=(assemble data --force)
+	COMMAND=(assemble data --force --yes)
 }
 is_done_force() { is_done_create; }
 check_force() { verify /dev/md127 1 2M; }
@@ -158,9 +161,95 @@ stage_config() {
 	stage_raid5
 	mkdir -p /etc/mdadm
 	printf '# kept\nMAILADDR root\n' >/etc/mdadm/mdadm.conf
-	COMMAND=(config save)
+	COMMAND=(config save --yes)
 }
 begin_config() { assemble_data; }
 is_whole_config() { file_contains /etc/mdadm/mdadm.conf $'# kept\nMAILADDR root\n'; }
 is_done_config() { file_contains /etc/mdadm/mdadm.conf 'ARRAY /dev/md/data'; }
 check_config() { assert_equal "$(echo /etc/mdadm/*)" /etc/mdadm/mdadm.conf; }
+
+# cut_update WORD 'CREATE_OPTIONS' 'UPDATE_OPTIONS' [!]TEXT [FIRST_WORD]: afterwards mdadm's report of each member has
+# the text, or lacks it. FIRST_WORD is an update that sets the scene.
+cut_update() {
+	UPDATE=("$@")
+	cut_everywhere update "${CUTS_WITH[@]}"
+}
+
+stage_update() {
+	# shellcheck disable=SC2086
+	ours --create /dev/md0 --quiet --run --assume-clean -n2 ${UPDATE[1]} "${DISKS[@]:0:2}"
+	fill /dev/md0 1 1M
+	mdkeep stop md0
+	case ${UPDATE[4]:-} in
+	'') ;;
+	swap | *=*) superblock "${DISKS[0]}" "${UPDATE[4]}" && superblock "${DISKS[1]}" "${UPDATE[4]}" ;;
+	*) ours --assemble /dev/md0 --quiet --update "${UPDATE[4]}" "${DISKS[@]:0:2}" ;;
+	esac
+	# shellcheck disable=SC2206
+	COMMAND=(mdadm --assemble /dev/md1 --readonly --update "${UPDATE[0]}" ${UPDATE[2]} "${DISKS[@]:0:2}")
+}
+is_done_update() {
+	local wanted=2
+	[[ ${UPDATE[3]} != '!'* ]] || wanted=0
+	md_is md1 array_state readonly 2>/dev/null && [[ -e /sys/block/md1/md/rd0 && -e /sys/block/md1/md/rd1 ]] &&
+		[[ $(mdadm --examine "${DISKS[@]:0:2}" | grep -cF "${UPDATE[3]#!}") == "$wanted" ]]
+}
+check_update() { verify /dev/md1 1 1M; }
+
+stage_grow() {
+	stage_raid5
+	COMMAND=(grow data --level 6 --add "${DISKS[3]}" --wait --yes)
+}
+begin_grow() { assemble_data; }
+is_whole_grow() { data_is_whole; }
+is_done_grow() { md_is $A level raid6 && md_is $A layout 2 && has_member "${DISKS[3]}"; }
+check_grow() {
+	mdkeep wait data >/dev/null
+	drop $A "${DISKS[0]}"
+	drop $A "${DISKS[1]}"
+	data_is_whole
+}
+
+# The helper's own writes, in a reshape that needs the backup.
+stage_carry() {
+	mdkeep create data --level 5 --metadata 0.90 --chunk 64K --size 256K --assume-clean --yes "${DISKS[@]:0:3}"
+	fill $A 1 512K
+	sync_speed 1
+	mdkeep grow data --layout ra --yes
+	mdkeep stop data
+	sync_speed fast
+	COMMAND=(grow data --foreground)
+}
+begin_carry() { ours --assemble --quiet $A --freeze-reshape "${DISKS[@]:0:3}"; }
+is_done_carry() { md_is $A layout 1 && ! compgen -G '/var/lib/mdkeep/grow/[0-9a-f]*' >/dev/null; }
+check_carry() {
+	drop $A "${DISKS[0]}"
+	verify $A 1 512K
+}
+
+stage_heal() {
+	mdkeep create data --level 6 --chunk 64K --size 1M --assume-clean --yes "${DISKS[@]:0:4}"
+	fill $A 1 2M
+	local offset=$(($(md_get $A rd1/offset) * 512))
+	mdkeep stop data
+	fill "${DISKS[1]}" 2 4K $offset
+	fill "${DISKS[2]}" 3 4K $((offset + 8192))
+	assemble_data
+	mdkeep scrub start data --wait || (($? == 4))
+	COMMAND=(scrub heal data --yes)
+}
+begin_heal() { assemble_data; }
+is_whole_heal() { wait_until md_is $A suspend_hi 0; }
+is_done_heal() { data_is_whole 2>/dev/null; }
+check_heal() {
+	drop $A "${DISKS[0]}"
+	drop $A "${DISKS[3]}"
+	data_is_whole
+}
+
+stage_rescue() {
+	stage_force
+	COMMAND=(rescue data --commit --yes)
+}
+is_done_rescue() { is_done_force; }
+check_rescue() { check_force; }

@@ -340,16 +340,6 @@ pad_like_sparc() {
 	dd if=padded of="$1" bs=4096 seek=$((place / 4096)) oflag=direct status=none
 }
 
-story_of_sparc() {
-	stage_pair -l1 -e0.90
-	pad_like_sparc "$A"
-	pad_like_sparc "$B"
-	look -Eb --sparc2.2 "$A"
-	try -A "$MD" --update=sparc2.2 "$A" "$B"
-	result -D "$MD"
-	verify "$MD" 1 64K
-}
-
 story_of_journal() {
 	try -C "$MD" "${CLEAN[@]}" -l5 -n3 -z 2M "$A" "$B" "$C" --write-journal "$D"
 	fill "$MD" 1 1M
