@@ -16,23 +16,24 @@ capped() {
 
 @test "mdadm.conf: its size, its arrays, a word and its addresses" {
 	truncate -s 8G huge
-	capped '1 MiB' config check --config huge
+	capped '1 MiB' config check --mdadm-conf huge
 	printf 'ARRAY UUID=%08x:1:2:3\n' {1..4097} | sed 's/:\([123]\)/:0000000\1/g' >many
-	capped 4096 config check --config many
+	capped 4096 config check --mdadm-conf many
 	printf 'PROGRAM /%05000d\n' 0 >word
-	capped 4096 config check --config word
+	capped 4096 config check --mdadm-conf word
 	printf 'MAILADDR a%d@example.org\n' {1..65} >addresses
-	capped 64 config check --config addresses
+	capped 64 config check --mdadm-conf addresses
 }
 
 @test "mdkeep.conf: its size and a line" {
 	truncate -s 8G huge
-	capped '256 KiB' alert test --settings huge
+	capped '256 KiB' alert test --config huge
 	printf '[alert ops]\nto = %05000d\n' 0 >line
-	capped 4000 alert test --settings line
+	capped 4000 alert test --config line
 }
 
 @test "a name, and the number of members" {
-	capped 32 create "$(printf '%033d' 0 | tr 0 a)" --level 1 missing missing
-	capped 1920 layout --disks 100000 --size 1T
+	truncate -s 8M one two
+	capped 32 create "$(printf '%033d' 0 | tr 0 a)" --level 1 one two
+	capped 1919 layout --disks 100000 --disk-size 1T
 }

@@ -68,6 +68,7 @@ next_boot() {
 		cp $IMAGE /out/initrd
 	END
 	next_boot <<-'END'
+		udevadm settle
 		assert_equal "$(realpath /sbin/mdadm)" /usr/sbin/mdkeep
 		cmp /out/mdadm.conf /etc/mdadm/mdadm.conf
 		mdadm --detail --test /dev/md/root
