@@ -1,13 +1,14 @@
 # Reshaping on disks that move 10 MiB and 200 requests a second; the backup lies on one like them.
-# vm: disks=5x48M:bps=10M:iops=200 timeout=900
+# vm: disks=5x128M:bps=10M:iops=200
 
 export MDADM_NO_SYSTEMCTL=1
-ROUNDS=${ROUNDS:-1}
+ROUNDS=${ROUNDS:-3}
+SIZE=96M
 
 fresh_array() {
 	[[ ! -e /sys/block/md0 ]] || wait_until mdadm --stop --quiet /dev/md0
 	mdadm --zero-superblock "${DISKS[@]:0:4}" 2>/dev/null
-	mdadm_create /dev/md0 5 3 --size 24M "$@" 2>/dev/null
+	mdadm_create /dev/md0 5 3 --size $SIZE "$@" 2>/dev/null
 	mdadm --quiet /dev/md0 --add "${DISKS[3]}"
 	rm -f /mnt/backup
 }
@@ -70,6 +71,7 @@ mount "${DISKS[4]}" /mnt
 compare 'raid5 of 3 gains a disk' '' '--raid-devices 4'
 compare 'a new chunk' '' '--chunk 256K'
 compare 'raid5 to raid6, with 16 MiB of room' '--data-offset 16M' '--level 6'
+SIZE=32M
 IN_PLACE=('--metadata 0.90' '--chunk 256K --backup-file /mnt/backup')
 compare 'a new chunk in place, mdadm made to keep its backup' "${IN_PLACE[@]}" paced_mdadm
 compare 'the same, mdadm as it is: it keeps none' "${IN_PLACE[@]}"

@@ -17,8 +17,13 @@ $(BUILD)/tools/%: tests/tools/%.c
 # Unit tests link against an archive, so each takes only the objects that it needs.
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
-UNIT_PROGRAMS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
 UNIT_SHARED := $(filter-out src/main.c $(UNIT_SOURCES),$(SOURCES) $(wildcard tests/unit/*.c tests/fuzz/fuzz_*.c))
+# A cross build takes only some layers, and leaves out the tests of the others.
+ifdef UNIT_LAYERS
+UNIT_SHARED := $(filter $(foreach layer,$(UNIT_LAYERS),src/$(layer)/%) tests/unit/%,$(UNIT_SHARED))
+UNIT_SOURCES := $(filter-out %/test_alerts.c %/test_corpus.c,$(UNIT_SOURCES))
+endif
+UNIT_PROGRAMS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(UNIT_SHARED) $(UNIT_SOURCES))
 
 $(UNIT_OBJECTS): $(BUILD)/sanitized/%.o: %.c

@@ -276,7 +276,7 @@ static void print_identity(const struct detail *detail)
 static struct phrase member_words(const struct array *array, const struct member *member)
 {
 	const bool is_active = member->state == MEMBER_IN_SYNC;
-	const char set = slot_set(&array->shape, member->slot);
+	const char set = slot_set(&array->new_shape, member->slot);
 	const bool is_spare = member->state == MEMBER_SPARE || member->state == MEMBER_REBUILDING;
 
 	return phrase("%s%s%s%s%s%s%s", member_is_out(member) ? " faulty" : "",

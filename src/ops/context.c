@@ -88,6 +88,7 @@ void turn_end(struct turn *turn)
 	links_settle();
 }
 
+/* Gives 1 if it may have been a person who agreed. */
 static int confirm(struct context *context, const struct plan *plan, struct error *err)
 {
 	if (plan->risk == RISK_NONE || !context->ui->confirm)
@@ -99,7 +100,7 @@ static int confirm(struct context *context, const struct plan *plan, struct erro
 	const int answer = context->ui->confirm(context->ui, plan, err);
 
 	TRY(take_lock(context, err));
-	return answer;
+	return answer < 0 ? answer : 1;
 }
 
 int context_run(struct context *context, const struct plan *plan, struct error *err)
@@ -112,8 +113,15 @@ int context_run(struct context *context, const struct plan *plan, struct error *
 	if (context->dry_run || !plan->steps.count)
 		return 0;
 	TRY(turn_begin(context, &turn, err));
-	TRY(confirm(context, plan, err));
-	TRY(plan_execute(context, plan, &undo_id, err));
+
+	const int asked = confirm(context, plan, err);
+
+	TRY(asked);
+
+	const int result = plan_execute(context, plan, &undo_id, err);
+
+	if (result < 0)
+		return asked && result == -ESTALE ? -EBUSY : result;
 	if (context->ui->done)
 		context->ui->done(context->ui, plan, undo_id);
 	return 0;

@@ -55,5 +55,17 @@ struct turn {
 int turn_begin(const struct context *context, struct turn *turn, struct error *err);
 void turn_end(struct turn *turn);
 
-/* Shows the plan and, unless this is a dry run, asks if need be and carries it out. */
+/*
+ * Shows the plan and, unless this is a dry run, asks if need be and carries it out. Gives -ESTALE if the
+ * array has changed since, as when a rebuild ends, and no person was asked.
+ */
 int context_run(struct context *context, const struct plan *plan, struct error *err);
+
+/* Repeats a call that gathers, plans and runs, a few times, while it gives -ESTALE. */
+#define REPLANNING(call)                                                                                     \
+	({                                                                                                   \
+		int outcome_ = -ESTALE;                                                                      \
+		for (int tries_ = 0; tries_ < 4 && outcome_ == -ESTALE; tries_++)                            \
+			outcome_ = (call);                                                                   \
+		outcome_;                                                                                    \
+	})

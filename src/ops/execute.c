@@ -55,11 +55,11 @@ static int recheck_subject(const struct subject *subject, struct array *array, s
 {
 	if (!subject->exists)
 		return 0;
-	if (gather_node(subject->node, array, err) < 0 || array_fingerprint(array) != subject->fingerprint)
-		return with_hint(
-			error_busy(err, "/dev/%s has changed since the plan was made", subject->node), err,
-			"Nothing was done. Look at it again: mdkeep status %s", subject->node);
-	return 0;
+	if (gather_node(subject->node, array, err) == 0 && array_fingerprint(array) == subject->fingerprint)
+		return 0;
+	error_set(err, ERROR_BUSY, "busy", "/dev/%s has changed since the plan was made", subject->node);
+	error_set_hint(err, "Nothing was done. Look at it again: mdkeep status %s", subject->node);
+	return -ESTALE;
 }
 
 static int make_node(struct execution *execution, struct error *err)
@@ -94,7 +94,7 @@ static int open_array(struct execution *execution, struct error *err)
 static int attach(struct execution *execution, const struct step *step, struct error *err)
 {
 	const struct disk *disk = &execution->plan->targets.items[step->target].disk;
-	struct patience patience = patience_for(BUSY_PATIENCE_MS);
+	struct patience patience = patience_for(step->flags & ATTACH_ONCE ? 0 : BUSY_PATIENCE_MS);
 	int result;
 
 	TRY(open_array(execution, err));

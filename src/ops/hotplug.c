@@ -70,7 +70,7 @@ int op_departure(struct context *context, const char *device, const char *bus_pa
 		TRY(turn_begin(context, &turn, err));
 		if (bus_path && !context->dry_run)
 			remember_slot(*node, bus_path);
-		return release(context, *node, disk.name, err);
+		return REPLANNING(release(context, *node, disk.name, err));
 	}
 	return error_fail(err, "not-a-member", "%s is not a member of any array", printable(device).text);
 }

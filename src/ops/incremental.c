@@ -23,6 +23,7 @@ const char *arrival_state_name(enum arrival_state state)
 struct collection {
 	struct array array;
 	device_list devices;
+	bool is_unread;
 };
 
 static void collection_free(struct collection *collection)
@@ -38,8 +39,12 @@ static void facts_free(struct newcomer_facts *facts)
 	conf_treatment_free(&facts->treatment);
 }
 
-/* Unlike gather_node(), this keeps what it reads of the disks: udev runs us once for each. */
-static int collect(const char *node, struct collection *collection, struct error *err)
+/*
+ * Unlike gather_node(), this keeps what it reads of the disks: udev runs us once for each. It reads none if
+ * the newcomer, which may be NULL, would still leave them too few.
+ */
+static int collect(const char *node, const struct super *newcomer, struct collection *collection,
+		   struct error *err)
 {
 	AUTO(map_free) map_list map = map_read();
 	struct array *array = &collection->array;
@@ -47,7 +52,8 @@ static int collect(const char *node, struct collection *collection, struct error
 	collection_free(collection);
 	TRY(md_read_array(node, array, err));
 	links_name(&map, array);
-	if (array->state != ARRAY_INACTIVE)
+	collection->is_unread = newcomer && stays_too_few(array, newcomer);
+	if (array->state != ARRAY_INACTIVE || collection->is_unread)
 		return 0;
 	list_each (member, &array->members)
 		if (!member->disk.gone)
@@ -59,28 +65,31 @@ static int collect(const char *node, struct collection *collection, struct error
 	return 0;
 }
 
-static bool collect_if(const char *node, const struct uuid *uuid, struct collection *collection)
+static bool collect_if(const char *node, const struct uuid *uuid, const struct super *newcomer,
+		       struct collection *collection)
 {
 	struct error ignored;
 
-	if (collect(node, collection, &ignored) == 0 && uuid_equal(&collection->array.uuid, uuid))
+	if (collect(node, newcomer, collection, &ignored) == 0 && uuid_equal(&collection->array.uuid, uuid))
 		return true;
 	collection_free(collection);
 	return false;
 }
 
 /* Leaves the collection empty if the kernel has no such array; the arrays are then all that it does have. */
-static int find_array(const struct uuid *uuid, struct collection *collection, array_list *arrays,
-		      struct error *err)
+static int find_array(const struct super *super, bool is_thorough, struct collection *collection,
+		      array_list *arrays, struct error *err)
 {
+	const struct uuid *uuid = &super->uuid;
 	AUTO(map_free) map_list map = map_read();
 
 	list_each (entry, &map)
-		if (uuid_equal(&entry->uuid, uuid) && collect_if(entry->node, uuid, collection))
+		if (uuid_equal(&entry->uuid, uuid) &&
+		    collect_if(entry->node, uuid, is_thorough ? NULL : super, collection))
 			return 0;
 	TRY(gather_names(arrays, err));
 	list_each (array, arrays)
-		if (uuid_equal(&array->uuid, uuid) && collect_if(array->node, uuid, collection))
+		if (uuid_equal(&array->uuid, uuid) && collect_if(array->node, uuid, NULL, collection))
 			return 0;
 	return 0;
 }
@@ -198,7 +207,7 @@ static int start(struct context *context, const struct collection *collection, c
 	if (context->dry_run || !facts.is_local)
 		return 0;
 	offer_stale(context, roll, inactive.node);
-	return hotplug_wake(context, inactive.node, err);
+	return writable ? 0 : hotplug_wake(context, inactive.node, err);
 }
 
 static int start_if_ready(struct context *context, const struct collection *collection, bool run,
@@ -261,9 +270,11 @@ static int hold(struct context *context, const struct newcomer_facts *facts, con
 				  &(struct assembly_order){ .arrays = arrays, .sighting = &facts->sighting },
 				  &plan, err));
 	TRY(plan_hold(&roll, exists ? array : NULL, newcomer, &plan, err));
+	if (collection->is_unread)
+		plan.steps.items[0].flags |= ATTACH_ONCE;
 	TRY(context_run(context, &plan, err));
 	if (has_step(&plan, STEP_STOP) && !context->dry_run)
-		return collect(plan.subject.node, collection, err);
+		return collect(plan.subject.node, NULL, collection, err);
 	array->uuid = super->uuid;
 	STRING_SET(array->node, plan.subject.node);
 	STRING_SET(array->link, plan.subject.link);
@@ -281,7 +292,19 @@ static int arrive(struct context *context, const struct newcomer_facts *facts, s
 	const struct array *array = &collection.array;
 
 	TRY(turn_begin(context, &turn, err));
-	TRY(find_array(&facts->sighting.super->uuid, &collection, &arrays, err));
+	TRY(find_array(facts->sighting.super, false, &collection, &arrays, err));
+	if (collection.is_unread) {
+		/* The kernel turns away a member that clashes with those it holds. */
+		if (!array_member_on(array, &facts->device->disk) &&
+		    hold(context, facts, &arrays, &collection, err) == 0) {
+			arrival->array = subject_of(array);
+			arrival->added = true;
+			arrival->members = array->members.count;
+			arrival->state = ARRIVAL_TOO_FEW;
+			return 0;
+		}
+		TRY(find_array(facts->sighting.super, true, &collection, &arrays, err));
+	}
 
 	const bool is_in = array_member_on(array, &facts->device->disk);
 
@@ -337,7 +360,9 @@ int op_incremental(struct context *context, const struct arrival_request *reques
 
 	context->lock_patience_ms = LOCK_PATIENCE_MS;
 	state_prefer_speed();
-	TRY(gather_device(request->path, PROBE_SUPERS, &device, err));
+	/* No lock is held yet, so a dead disk holds up only its own event. */
+	TRY(disk_by_path(request->path, &device.disk, err));
+	probe_supers_untimed(&device);
 	TRY(choose_super(request, &device, &super, err));
 	strings_add(&facts.links, request->path);
 	list_each (alias, &request->aliases)
@@ -346,7 +371,7 @@ int op_incremental(struct context *context, const struct arrival_request *reques
 	TRY(check_allowed(context, &facts, err));
 	*arrival = (struct arrival){ .foreign = super && !facts.is_local };
 	if (super)
-		return arrive(context, &facts, arrival, err);
+		return REPLANNING(arrive(context, &facts, arrival, err));
 	*arrival = (struct arrival){ .state = ARRIVAL_RUNNING, .added = true };
 	return hotplug_blank(context, &facts, &arrival->array, err);
 }
@@ -357,7 +382,7 @@ static int give_up_waiting(struct context *context, const char *node, bool forei
 	AUTO(collection_free) struct collection collection = { 0 };
 
 	TRY(turn_begin(context, &turn, err));
-	if (collect(node, &collection, err) < 0 || collection.array.state != ARRAY_INACTIVE ||
+	if (collect(node, NULL, &collection, err) < 0 || collection.array.state != ARRAY_INACTIVE ||
 	    collection.array.metadata != METADATA_NATIVE)
 		return 0;
 

@@ -70,7 +70,7 @@ int op_replace(struct context *context, const char *array, const char *old, cons
 
 	TRY(turn_begin(context, &turn, err));
 
-	const int result = bring_in(context, array, old, path, options, err);
+	const int result = REPLANNING(bring_in(context, array, old, path, options, err));
 
 	if (result >= 0 || options->mode != ADD_ANY || !streq(err->code, "re-add-refused"))
 		return result;
@@ -78,7 +78,7 @@ int op_replace(struct context *context, const char *array, const char *old, cons
 	context_notice(context, "full-rebuild", NULL, "It has been out too long, so it is rebuilt in full.");
 	afresh.mode = ADD_SPARE;
 	*err = (struct error){ 0 };
-	return bring_in(context, array, NULL, path, &afresh, err);
+	return REPLANNING(bring_in(context, array, NULL, path, &afresh, err));
 }
 
 int op_add(struct context *context, const char *array, const char *path, const struct add_options *options,
@@ -107,12 +107,12 @@ static int change_member(struct context *context, const char *word, const char *
 
 int op_fail(struct context *context, const char *array, const char *member, struct error *err)
 {
-	return change_member(context, array, member, plan_fail, err);
+	return REPLANNING(change_member(context, array, member, plan_fail, err));
 }
 
 int op_remove(struct context *context, const char *array, const char *member, struct error *err)
 {
-	return change_member(context, array, member, plan_remove, err);
+	return REPLANNING(change_member(context, array, member, plan_remove, err));
 }
 
 int op_remove_replaced(struct context *context, const char *word, struct error *err)

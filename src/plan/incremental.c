@@ -41,6 +41,15 @@ enum readiness roll_readiness(const struct roll *roll)
 		       : READY;
 }
 
+bool stays_too_few(const struct array *array, const struct super *newcomer)
+{
+	const uint32_t needed =
+		MIN(shape_data_disks(&newcomer->shape), shape_data_disks(&newcomer->new_shape));
+
+	return array->state == ARRAY_INACTIVE && !array->shape.disks && array->version == newcomer->version &&
+	       array->members.count && array->members.count + 1 < needed;
+}
+
 /* The kernel will not put these two into one array. */
 static bool clash(const struct super *a, const struct super *b)
 {

@@ -12,6 +12,8 @@ enum readiness {
 };
 
 enum readiness roll_readiness(const struct roll *roll);
+/* Whether an array that is being collected could not start with one more member, whatever they hold. */
+bool stays_too_few(const struct array *array, const struct super *newcomer);
 
 /*
  * The roll is of what the inactive array holds, and the newcomer. Without an array (NULL), the plan's subject

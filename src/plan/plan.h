@@ -23,6 +23,7 @@ enum attach_flag {
 	ATTACH_WRITE_MOSTLY = 2,
 	ATTACH_FAILFAST = 4,
 	ATTACH_JOURNAL = 8,
+	ATTACH_ONCE = 16, /* do not wait while the kernel says "busy", as it does of a number that is taken */
 };
 
 /* A flag for a WRITE of zeros that is too long for the undo log. It must share no block with a later write.

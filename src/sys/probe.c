@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/units.h"
 #include "sys/file.h"
+#include "sys/parallel.h"
 #include "sys/probe_batch.h"
 
 #define DEFAULT_TIMEOUT_SECONDS 20
@@ -121,6 +122,36 @@ void probe_supers(struct device *devices, size_t count)
 	for (size_t i = 0; i < count; i++)
 		items[i] = item_for(&devices[i].disk);
 	batch_run(items, count, probe_timeout_seconds() * 1000, decode, &(struct probe){ devices, items });
+}
+
+struct own_read {
+	int fd;
+	const struct disk *disk;
+	struct batch_read *read;
+	uint8_t *bytes;
+};
+
+static void read_here(void *argument)
+{
+	const struct own_read *own = argument;
+	struct batch_read *read = own->read;
+
+	read->error = own->fd < 0 ? -own->fd
+				  : -probe_read_open(own->fd, own->disk, read->offset_bytes,
+						     own->bytes + read->start, read->length);
+}
+
+void probe_supers_untimed(struct device *device)
+{
+	AUTO_CLOSE int fd = probe_open(&device->disk);
+	struct batch_item item = item_for(&device->disk);
+	uint8_t bytes[BATCH_BYTES] = { 0 };
+	struct own_read reads[BATCH_READS];
+
+	for (size_t i = 0; i < BATCH_READS; i++)
+		reads[i] = (struct own_read){ fd, &device->disk, &item.reads[i], bytes };
+	parallel_each(reads, BATCH_READS, sizeof(*reads), read_here);
+	decode(0, bytes, &(struct probe){ device, &item });
 }
 
 int probe_read(const struct disk *disk, uint64_t offset_bytes, void *buffer, size_t length)

@@ -9,6 +9,8 @@
  * device that does not answer within the time limit gets ETIMEDOUT and holds up no other.
  */
 void probe_supers(struct device *devices, size_t count);
+/* For one device, without the child process that the time limit costs. */
+void probe_supers_untimed(struct device *device);
 /* After probe_supers(): fills contents, holder and in_array. A failure sets read_error. */
 void probe_contents(struct device *device);
 

@@ -30,6 +30,25 @@ arrives() {
 	verify /dev/md/data 1 2M
 }
 
+@test "early members are collected without reading the others, and a clone among them is still noticed" {
+	local before after disk
+	new_array data 5 6
+	fill /dev/md/data 1 1M
+	mdkeep stop data
+	cp "${DISKS[1]}" "${DISKS[6]}"
+	arrives 0 no
+	count_io before reads "${DISKS[0]}"
+	arrives 1 no
+	count_io after reads "${DISKS[0]}"
+	assert_equal "$after" "$before"
+	run ! ours --incremental "${DISKS[6]}"
+	assert_contains "left out ${DISKS[6]}"
+	for disk in 1 2 3; do arrives $disk no; done
+	arrives 4 unsafe
+	arrives 5 yes
+	verify /dev/md/data 1 1M
+}
+
 @test "the last resort starts degraded, and a latecomer still joins" {
 	mdadm_create /dev/md5 5 3 --bitmap=none
 	mdadm --stop /dev/md5

@@ -177,3 +177,13 @@ A=/dev/md/data
 	refused too-small add data "$small"
 	assert_contains MiB
 }
+
+@test "an add is planned afresh if the array moves on before it is carried out" {
+	mdadm_create /dev/md0 1 3
+	# The kernel's log is opened between the plan and the second look.
+	strace -o trace -P /dev/kmsg -e inject=openat:delay_exit=2s:when=1 mdkeep add md0 "${DISKS[3]}" >said 3>&- &
+	wait_until file_contains said "${DISKS[3]}"
+	md_set md0 "dev-${DISKS[1]##*/}/state" faulty
+	wait $!
+	wait_until md_is md0 "dev-${DISKS[3]##*/}/state" in_sync
+}

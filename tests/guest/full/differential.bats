@@ -44,6 +44,8 @@ compare_versions() {
 	compare_versions multipath
 }
 
-@test "level faulty is the same with every metadata version" {
-	compare_versions faulty
+# This level ignores the data offset, so the first write destroys a superblock at the start.
+@test "level faulty is the same with each superblock at the end" {
+	compare story_of_array faulty 0.90
+	compare story_of_array faulty 1.0
 }

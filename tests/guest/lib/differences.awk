@@ -9,7 +9,7 @@ function mask(pattern, word) {
 
 /^\$ / {
 	command = $0
-	has_name = 0
+	has_name = is_faulty = 0
 }
 
 # Not differences: what is random or a time, and what counts superblock writes.
@@ -53,6 +53,25 @@ twin {
 # mdadm takes the figure from /proc/mdstat, which rounds a small array's down by up to a few percent.
 / Status : [0-9]+% complete/ {
 	mask("[0-9]+%", "N%")
+}
+
+# Both list devices last first: mdadm by the order in which their drivers loaded, we by name.
+command ~ / -E / && /^   devices=.*loop/ {
+	count = split(substr($0, 12), paths, ",")
+	$0 = "   devices: " count
+}
+
+# The paths of a multipath array share one superblock, so 4.2 calls all but one of them a mismatch.
+/device (mismatch|active) multipath/ {
+	mask("mismatch", "active")
+}
+
+# 4.2's --test calls an array of the level "faulty" failed, whatever its state.
+/Raid Level : faulty/ {
+	is_faulty = 1
+}
+is_faulty && command ~ /--test/ && /^status 2$/ {
+	$0 = "status 0"
 }
 
 # An inactive array has no level to print: 4.2 shows "(null)".

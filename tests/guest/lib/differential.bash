@@ -73,7 +73,7 @@ look_at_all() {
 STALL=2048
 
 has_stalled() {
-	[[ $(md_get "$MD" sync_completed) == "$STALL /"* ]]
+	file_contains /proc/mdstat "($((STALL / 2))/"
 }
 
 story_of_rebuild() {

@@ -1,0 +1,48 @@
+# Other machines and another compiler. The unit tests of the layers up to state/ run under qemu-user.
+load ../lib
+load ../../vm/cache
+
+die() {
+	fail "$@"
+}
+
+# With package lists of its own, so that this machine gains no architecture.
+unpack_libraries() {
+	local package options=(-qq -o "APT::Architecture=$1" -o "APT::Architectures=$1" -o "Dir::State::lists=$PWD/lists"
+		-o "Dir::Cache=$PWD/lists" -o Dir::State::status=/dev/null -o "APT::Sandbox::User=$(id -un)")
+	mkdir -p lists/partial
+	apt-get "${options[@]}" update
+	apt-get "${options[@]}" download libcmocka0 libcmocka-dev libjson-c5 libjson-c-dev libinih1 libisal2
+	for package in *.deb; do dpkg-deb -x "$package" .; done
+	rm -r lists ./*.deb
+}
+
+build() {
+	MAKEFLAGS='' make -s -C "$REPO" -j"$(nproc)" "$@"
+}
+
+# passes_on DEBIAN_ARCHITECTURE TRIPLET QEMU
+passes_on() {
+	local libraries=$CACHE/libraries-$1/usr/lib/$2 out=$BATS_TEST_TMPDIR program
+	cached "libraries-$1" unpack_libraries "$1"
+	build BUILD="$out" CC="$2-gcc" SANITIZE=-O1 UNIT_LAYERS='base format model plan sys config state' \
+		LIBRARY_LIBS=-ljson-c LDFLAGS="-L$libraries" unit-programs
+	cd "$REPO"
+	for program in "$out"/unit/test_*; do
+		run -0 "$3" -L "/usr/$2" -E "LD_LIBRARY_PATH=$libraries" "$program"
+		assert_contains '[  PASSED  ]'
+	done
+}
+
+@test "big-endian: s390x" {
+	passes_on s390x s390x-linux-gnu qemu-s390x
+}
+
+@test "32-bit: armhf" {
+	passes_on armhf arm-linux-gnueabihf qemu-arm
+}
+
+@test "all builds with clang" {
+	build BUILD="$BATS_TEST_TMPDIR" CC=clang all
+	run -0 "$BATS_TEST_TMPDIR/mdkeep" version
+}
