@@ -33,30 +33,50 @@ restart_check() {
 	wait_until has_passed 0 2>/dev/null
 }
 
+# Adds to each of the lists.
+one_round() {
+	local late speed
+	random_reads 10
+	alone+=("$IOPS")
+
+	restart_check
+	check_speed speed 8
+	untuned_speed+=("$speed")
+	random_reads 10
+	untuned+=("$IOPS")
+
+	start_tuner
+	restart_check
+	pause 15
+	(pause 8 && sync_position early && mdkeep status md0 >report && echo "$early" >position) &
+	random_reads 61
+	sync_position late
+	tuned+=("$IOPS") lowest+=("$LOWEST") held_speed+=($(((late - $(<position)) / 53)))
+	pause 5
+	check_speed speed 5
+	tuned_speed+=("$speed")
+	assert_contains 'held back' "$(<report)"
+	stop_monitor
+	md_set md0 sync_action idle
+	wait_idle md0
+}
+
 quick_array /dev/md0 5 "${DISKS[@]}"
 random_reads 3
-random_reads 15
-alone=$IOPS
+for ((round = 0; round < ${ROUNDS:-3}; round++)); do
+	one_round
+done
 
-restart_check
-check_speed untuned_speed 10
-random_reads 15
-untuned=$IOPS
-
-start_tuner
-restart_check
-pause 20
-(pause 8 && sync_position early && mdkeep status md0 >report && echo "$early" >position) &
-random_reads 61
-sync_position late
-pause 5
-check_speed tuned_speed 5
-
-assert_contains 'held back' "$(<report)"
+declare -A middle
+for figure in alone untuned tuned untuned_speed tuned_speed held_speed; do
+	declare -n list=$figure
+	median "middle[$figure]" "${list[@]}"
+	unset -n list
+done
 BASELINE='no check'
-row "reads over 60 s" IOPS "$IOPS" "$alone"
-row "reads in the worst second, the first included" IOPS "$LOWEST" "$alone"
+row "reads over 60 s" IOPS "${middle[tuned]}" "${middle[alone]}"
+row "reads in the worst second of any round" IOPS "$(printf '%s\n' "${lowest[@]}" | sort -n | head -1)" "${middle[alone]}"
 BASELINE=untuned
-row "reads during the check" IOPS "$IOPS" "$untuned"
-row "check from 5 to 10 s after the load" KiB/s "$tuned_speed" "$untuned_speed"
-row "check while it is held back" KiB/s $(((late - $(<position)) / 53)) "$untuned_speed"
+row "reads during the check" IOPS "${middle[tuned]}" "${middle[untuned]}"
+row "check from 5 to 10 s after the load" KiB/s "${middle[tuned_speed]}" "${middle[untuned_speed]}"
+row "check while it is held back" KiB/s "${middle[held_speed]}" "${middle[untuned_speed]}"

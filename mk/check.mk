@@ -1,5 +1,5 @@
 # Tests, lint and benchmarks. docs/testing.md is the manual.
-.PHONY: check check-full unit unit-programs test-tools shell demo bench
+.PHONY: check check-full coverage unit unit-programs test-tools shell demo bench
 
 # Programs that tests call. Static ones start several times faster in the guest.
 TEST_TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tools/%,$(wildcard tests/tools/*.c))
@@ -15,7 +15,7 @@ $(BUILD)/tools/%: tests/tools/%.c
 	$(CC) $(PROJECT_CPPFLAGS) $(WARNINGS) -O2 -static -s -o $@ $< -ljson-c
 
 # Unit tests link against an archive, so each takes only the objects that it needs.
-SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZE ?= -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 UNIT_SHARED := $(filter-out src/main.c $(UNIT_SOURCES),$(SOURCES) $(wildcard tests/unit/*.c tests/fuzz/fuzz_*.c))
 # A cross build takes only some layers, and leaves out the tests of the others.
@@ -56,6 +56,10 @@ check: setup
 check-full:
 	@tests/setup --full
 	@BUILD=$(BUILD) tests/run --all --full
+
+coverage:
+	@tests/setup --full
+	@BUILD=$(BUILD) tests/instrumented
 
 shell: setup
 	@BUILD=$(BUILD) tests/vm/run --udev yes --disks 8x512M --shell

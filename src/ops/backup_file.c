@@ -65,7 +65,7 @@ int backup_check_place(const char *path, const struct array *array, struct error
 
 	if (strlen(path) >= sizeof(file.path.text) - 1)
 		return error_usage(err, "its path is longer than %zu bytes", sizeof(file.path.text) - 2);
-	if (stat(path, &status) == 0 &&
+	if (lstat(path, &status) == 0 &&
 	    (!S_ISREG(status.st_mode) || (status.st_size && backup_open(&file, path, 0, &identity, err) < 0)))
 		return error_refuse(err, "exists", "it exists, and is no backup of this array");
 	return path_check_apart(path, array->number, err);
@@ -108,7 +108,7 @@ int backup_begin(struct backup_file *file, const char *path, const struct super 
 		.reach = move_position_at(move, work),
 	};
 	TRY(directory_make(folder, 0700, err));
-	file->fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	file->fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 	if (file->fd < 0)
 		return error_errno(err, errno, "cannot open %s", printable(path).text);
 	TRY(backup_write_header(file, err));

@@ -277,7 +277,7 @@ int op_swap(struct context *context, const struct swap_request *request, string_
 	TRY(plan_swap_table(&swap.facts, &request->options->overwrite, &plan, err));
 
 	/* udevd answers a write to a whole disk by dropping its partitions and finding them again. */
-	AUTO_CLOSE int udev_fd = context->dry_run ? -1 : block_hold_off_udev(&swap.device.disk);
+	UNUSED AUTO_CLOSE int udev_fd = context->dry_run ? -1 : block_hold_off_udev(&swap.device.disk);
 
 	TRY(context_run(context, &plan, err));
 	if (context->dry_run)

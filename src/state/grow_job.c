@@ -171,7 +171,7 @@ static int open_post(const struct uuid *array, struct error *err)
 
 	TRY(place_make(PLACE_RUNTIME, POSTS, err));
 
-	const int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	const int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 
 	return fd < 0 ? error_errno(err, errno, "cannot open %s", path) : fd;
 }

@@ -21,7 +21,7 @@ int monitor_claim(struct error *err)
 
 	TRY(place_make(PLACE_RUNTIME, NULL, err));
 
-	AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 
 	if (fd < 0)
 		return error_errno(err, errno, "cannot open %s", path);

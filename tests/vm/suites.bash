@@ -66,7 +66,7 @@ supervised() {
 
 # run_guest KERNEL UDEV [OPTION]... -- SUITE...
 run_guest() {
-	local kernel=$1 udev=$2 options=() out number=0 suite status elapsed label
+	local kernel=$1 udev=$2 options=() out number=0 suite status elapsed label trace
 	shift 2
 	while [[ $1 != -- ]]; do
 		options+=("$1")
@@ -81,6 +81,9 @@ run_guest() {
 	done
 	supervised "$MDKEEP_VM" --kernel "$kernel" --udev "$udev" --timeout 3600 "${options[@]}" --out "$out" \
 		--script "$MDKEEP_STAGE/tests/vm/guest-suites" "$filter" "$@" >"$out/log" 2>&1
+	for trace in "$out"/.vm/traces/*; do
+		mv "$trace" "${MDKEEP_TRACES:?}/${out##*.}-${trace##*/}"
+	done
 	number=0 label=$kernel
 	[[ $udev == no ]] || label+=", udev"
 	for suite; do

@@ -17,7 +17,12 @@ setup_file() {
 	mkdir -p "$ROOT/etc/mdkeep/mdkeep.conf.d"
 	printf '[tune]\nmode = off\n[scrub]\nevery = never\n' >"$ROOT/etc/mdkeep/mdkeep.conf.d/test.conf"
 	echo "PROGRAM /usr/local/sbin/alert" >>"$ROOT/etc/mdadm/mdadm.conf"
+	# dracut's image takes long enough for one to end there.
+	echo 'ACTION=="add", KERNEL=="md*", SYSCTL{dev/raid/speed_limit_max}="1000"' >"$ROOT/etc/udev/rules.d/10-slow.rules"
+	mkdir -p "$ROOT/etc/dracut.conf.d"
+	echo 'install_items+=" /etc/udev/rules.d/10-slow.rules "' >"$ROOT/etc/dracut.conf.d/slow.conf"
 	for tool in initramfs-tools dracut; do boot_image $tool $tool; done
+	rm "$ROOT"/etc/{udev/rules.d/10-slow.rules,dracut.conf.d/slow.conf}
 	export ROOT RELEASE
 }
 

@@ -1,0 +1,78 @@
+# The examples of every manual page, run as they stand. A page's scene_NAME replaces the usual mirror "data".
+TEST_TIMEOUT=900
+load ../lib
+use native
+use monitor
+
+usual_scene() {
+	ours --create /dev/md0 --quiet --run --name data --level "${1:-1}" -n "${2:-2}" --size 8M --data-offset 4M \
+		--assume-clean "${DISKS[@]:1:${2:-2}}"
+}
+
+# For programs that the guest lacks.
+stand_in() {
+	printf '#!/bin/sh\n' >"bin/$1" && chmod +x "bin/$1"
+}
+
+scene_mdkeep() { :; }
+scene_create() { :; }
+scene_mdadm() { :; }
+scene_grow() { usual_scene 5 3; }
+scene_assemble() { usual_scene && mdkeep stop data; }
+scene_incremental() { scene_assemble; }
+scene_wipe() { scene_assemble; }
+scene_rescue() { usual_scene && mkfs.ext4 -q /dev/md0 && mdkeep stop data; }
+scene_remove() { usual_scene && mdkeep fail data /dev/sdb --yes; }
+scene_alert() { scene_remove && webhook_settings && mdkeep monitor --once; }
+scene_status() { usual_scene && stand_in mail; }
+scene_stop() { usual_scene && mkfs.ext4 -q /dev/md0 && mount /dev/md0 /srv; }
+scene_config() { usual_scene && stand_in update-initramfs && mount --bind / /mnt; }
+scene_undo() {
+	for _ in {1..12}; do mkswap -q /dev/sdb 2>/dev/null && mdkeep wipe /dev/sdb --all --yes; done
+}
+
+# As one who answers "yes".
+mdkeep() {
+	local status=0
+	command mdkeep "$@" || status=$?
+	((status == 3)) || return $status
+	command mdkeep "$@" --yes
+}
+
+mdadm() {
+	ours "$@"
+}
+
+# runs_example LINE: 4 is for trouble found. The guest has no bay with a light.
+runs_example() {
+	case $1 in
+	*'create big'*) mdkeep stop data && blank /dev/sd[bc] ;;
+	*'replace data slot'*) reset_guest && usual_scene ;;
+	esac
+	run eval "$1"
+	case $1 in
+	*--locate*) assert_contains light ;;
+	'mdadm --wait'*) assert_matches '^[01]$' "$status" ;;
+	*) [[ $status == [04] ]] || fail "$1: status $status" "$output" ;;
+	esac
+}
+
+@test "each page's examples run" {
+	local page name line letter index=0 examples failed=()
+	for letter in {a..g}; do ln -s "${DISKS[index++]}" "/dev/sd$letter"; done
+	ln -s sdb /dev/sdb1
+	mkdir bin
+	PATH=$PWD/bin:$PATH
+	for page in "$REPO"/man/*.8.in; do
+		name=${page##*/} name=${name%.8.in} name=${name#mdkeep-}
+		mapfile -t examples < <(sed -n '/^\.SH EXAMPLES/,/^\.SH SEE/{/^\.EX/,/^\.EE/{/^\./d;s/\\-/-/g;s/\\&//g;s/\\(aq/'\''/g;p}}' "$page")
+		((${#examples[@]})) || fail "$name has no example"
+		sync_speed fast
+		if declare -F "scene_$name" >/dev/null; then "scene_$name"; else usual_scene; fi >/dev/null 2>&1
+		for line in "${examples[@]}"; do
+			runs_example "$line" || failed+=("$line")
+		done
+		reset_guest
+	done
+	assert_equal "${failed[*]}" ''
+}
