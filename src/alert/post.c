@@ -40,17 +40,6 @@ static int leave(json_object *letter, struct phrase *name, struct error *err)
 	return 0;
 }
 
-int alert_post(const struct event *event, struct error *err)
-{
-	AUTO(document_free) json_object *letter = document_new(VERSION);
-	json_object *object = json_event(event);
-	struct phrase name;
-
-	json_set(letter, "event", object);
-	TRY(alert_stamp(object, err));
-	return leave(letter, &name, err);
-}
-
 static bool is_waiting(const char *name)
 {
 	AUTO(document_free) json_object *letter = NULL;

@@ -5,8 +5,6 @@
 #include "model/event.h"
 #include "view/json.h"
 
-/* An event from a command, such as a scrub that a timer started. */
-int alert_post(const struct event *event, struct error *err);
 /* Ends the reminders of the faults with these keys. If a monitor runs, it waits a while for that to be done.
  */
 int alert_acknowledge(const string_list *keys, struct error *err);
@@ -15,7 +13,7 @@ int alert_stamp(json_object *event, struct error *err);
 
 struct letter {
 	char *name;
-	json_object *content; /* has "event" or "acknowledge"; NULL if it is damaged */
+	json_object *content; /* has "acknowledge"; NULL if it is damaged */
 };
 
 typedef LIST(struct letter) letter_list;

@@ -91,7 +91,8 @@ static void tell(const struct session *session, const struct array *before)
 		printf("raid_disks for %s set to %" PRIu32 "\n", word, now.shape.disks);
 }
 
-/* mdadm takes no working leg out of a mirror, and keeps the layout of a RAID4. */
+/* mdadm takes no working leg out of a mirror, gives it no empty one unforced, and keeps the layout of a
+ * RAID4. */
 static int follow_mdadm(const struct array *array, struct grow_request *request, struct error *err)
 {
 	const bool stays_mirror = array->shape.level == LEVEL_RAID1 &&
@@ -100,6 +101,11 @@ static int follow_mdadm(const struct array *array, struct grow_request *request,
 	if (stays_mirror && request->disks && request->disks < array->shape.disks - array_empty_slots(array))
 		return with_hint(error_fail(err, "busy", "failed to set raid disks"), err,
 				 "Fail and remove the members that are to go first.");
+	if (stays_mirror && !request->degraded &&
+	    request->disks > array->shape.disks + array_count(array, MEMBER_SPARE) + request->add.count)
+		return with_hint(
+			error_fail(err, "too-few-disks", "Need more spares to avoid a degraded array"), err,
+			"Add them first, or use --force.");
 	if (array->shape.level == LEVEL_RAID4 && request->level == LEVEL_RAID5 && !request->layout)
 		request->layout = "preserve";
 	return 0;

@@ -60,13 +60,6 @@ bool error_is(const struct error *err, const char *code)
 	return err->code && streq(err->code, code);
 }
 
-bool environment_flag(const char *name)
-{
-	const char *value = getenv(name);
-
-	return value && streq(value, "1");
-}
-
 bool ask_yes_no(const char *question)
 {
 	char answer[100];

@@ -34,8 +34,6 @@ void chatter(const struct session *session, const char *format, ...) PRINTF(2, 3
 /* Prints the error and its hint. Gives 2 for a usage error, else 1. */
 int report_error(const struct error *err);
 bool error_is(const struct error *err, const char *code);
-/* Whether one of mdadm's variables, such as MDADM_NO_UDEV, is 1. */
-bool environment_flag(const char *name);
 /* As 4.2 asks: on stderr, the first letter of a line on stdin, five tries. */
 bool ask_yes_no(const char *question);
 

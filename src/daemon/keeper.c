@@ -288,8 +288,6 @@ static void take_letter(struct desk *desk, json_object *letter)
 		if (fault)
 			fault->is_acknowledged = true;
 	}
-	if (json_at(letter, "event.event"))
-		desk_raise(desk, json_event_copy(json_at(letter, "event")));
 }
 
 static bool is_among(const letter_list *letters, const char *name)

@@ -59,14 +59,6 @@ struct event event_make(const char *name, enum severity severity, const struct a
 	return event;
 }
 
-struct event event_copy(const struct event *event)
-{
-	struct event copy = *event;
-
-	copy.message = xstrdup(event->message);
-	return copy;
-}
-
 void event_free(struct event *event)
 {
 	free(TAKE(event->message));

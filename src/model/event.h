@@ -38,6 +38,5 @@ bool severity_parse(const char *word, enum severity *severity);
  */
 struct event event_make(const char *name, enum severity severity, const struct array *array,
 			const struct member *member, const char *format, ...) PRINTF(5, 6);
-struct event event_copy(const struct event *event);
 void event_free(struct event *event);
 void events_free(event_list *events);

@@ -17,11 +17,6 @@ static const struct profile profiles[PROFILES] = {
 	[PROFILE_CERTIFY] = { "certify", "randwrite", 4 * MIB, 64, 4, 5, true, PROFILE_SEQ_READ },
 };
 
-const struct profile *profile_of(enum profile_id id)
-{
-	return &profiles[id];
-}
-
 enum profile_id profile_named(const char *name)
 {
 	enum profile_id id = 0;

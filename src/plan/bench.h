@@ -25,7 +25,6 @@ struct profile {
 	enum profile_id basis; /* the members' profile from which the array's figure is calculated */
 };
 
-const struct profile *profile_of(enum profile_id id);
 /* PROFILES if there is none of that name. */
 enum profile_id profile_named(const char *name);
 

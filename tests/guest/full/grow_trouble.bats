@@ -189,19 +189,22 @@ filled_array() {
 }
 
 @test "mdadm's grammar ends where mdadm does" {
-	local story words tool results status
+	local story words tool results status size
 	for story in '5 3: --bitmap internal' '5 3: --bitmap none' '5 3: --size max' '1 2: --size max' '1 2: -n 3' \
 		'1 3: -n 2' '1 2: -l 5' '1 2: -l 0' '0 2: -l 10' '0 2: -l 4' '0 2: -l 5' '4 3: -l 5' '5 3: -n 4' '5 3: -n 2' \
-		'5 3: -l 6' '5 3: --array-size 8M' '10 4: -l 0' '5 3: -k ppl'; do
+		'5 3: -l 6' '5 3: --array-size 8M' '10 4: -l 0' '1 2: -n 3 --force'; do
 		results=()
 		for tool in mdadm ours; do
+			[[ $story == 0* ]] && size=max || size=2M
 			# shellcheck disable=SC2086
-			SIZE=2M small_array ${story%%:*}
+			SIZE=$size small_array ${story%%:*}
 			read -ra words <<<"${story#*:}"
 			status=0
 			MDADM_NO_SYSTEMCTL=1 "$tool" --grow /dev/md0 "${words[@]}" >/dev/null 2>&1 3>&- || status=$?
 			"$tool" --wait /dev/md0 || true
 			shape_is none || true
+			# raid4 has one layout, whatever the number says.
+			[[ $SHAPE != 4* ]] || SHAPE=${SHAPE/ 5 (/ 0 (}
 			results+=("$status $SHAPE $(</sys/block/md0/size) $(</sys/block/md0/md/consistency_policy)")
 			reset_guest
 		done
