@@ -256,7 +256,7 @@ static int run_events(struct call *call, struct error *err)
 			strings_add(&chosen, *line);
 	}
 	call->streams = true;
-	for (size_t i = chosen.count > most ? chosen.count - most : 0; i < chosen.count; i++) {
+	for (size_t i = chosen.count > most ? chosen.count - (size_t)most : 0; i < chosen.count; i++) {
 		AUTO(json_release) json_object *event = json_parse_object(chosen.items[i]);
 
 		if (call->json)

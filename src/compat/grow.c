@@ -106,6 +106,9 @@ static int follow_mdadm(const struct array *array, struct grow_request *request,
 		return with_hint(
 			error_fail(err, "too-few-disks", "Need more spares to avoid a degraded array"), err,
 			"Add them first, or use --force.");
+	/* A RAID0 may gain a parity slot before the disk for it. */
+	request->degraded |=
+		array->shape.level == LEVEL_RAID0 && level_has_parity(request->level) && !request->disks;
 	if (array->shape.level == LEVEL_RAID4 && request->level == LEVEL_RAID5 && !request->layout)
 		request->layout = "preserve";
 	return 0;

@@ -102,9 +102,9 @@ static int read_gpt(const struct table_source *source, struct gpt_header *header
 	    length > GPT_MAX_ENTRY_BYTES || first_usable > UINT32_MAX || start < 2 || start > first_usable ||
 	    start + divide_up(length, source->block_bytes) > first_usable)
 		return no_table("has a damaged header", err);
-	*entries = xalloc(length, 1);
-	if (source->read(source->disk, start * source->block_bytes, *entries, length) < 0 ||
-	    header->entries_crc != gpt_crc(*entries, length))
+	*entries = xalloc((size_t)length, 1);
+	if (source->read(source->disk, start * source->block_bytes, *entries, (size_t)length) < 0 ||
+	    header->entries_crc != gpt_crc(*entries, (size_t)length))
 		return no_table("has damaged entries", err);
 	return 0;
 }

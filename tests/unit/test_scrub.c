@@ -142,9 +142,9 @@ static void ten_cuts_lose_nothing_and_count_nothing_twice(UNUSED void **state)
 		int cuts = 0;
 
 		rig_begin(&rig, "md0", total, 1);
-		rig.planted_count = random_between(&random, 1, MOST_PLANTED);
+		rig.planted_count = (size_t)random_between(&random, 1, MOST_PLANTED);
 		array_each (place, rig.planted)
-			*place = 8 * (uint64_t)random_below(&random, total / 8);
+			*place = 8 * (uint64_t)random_below(&random, (uint32_t)(total / 8));
 		start_by_hand(&rig, &now);
 		while (rig.scrub.pass.state != PASS_NONE) {
 			kernel_run(&rig, 100, 8 * (uint64_t)random_below(&random, 200));

@@ -11,7 +11,7 @@ usual_scene() {
 
 # For programs that the guest lacks.
 stand_in() {
-	printf '#!/bin/sh\n' >"bin/$1" && chmod +x "bin/$1"
+	printf '#!/bin/sh\n' >"/usr/sbin/$1" && chmod +x "/usr/sbin/$1"
 }
 
 scene_mdkeep() { :; }
@@ -46,7 +46,7 @@ mdadm() {
 # runs_example LINE: 4 is for trouble found. The guest has no bay with a light.
 runs_example() {
 	case $1 in
-	*'create big'*) mdkeep stop data && blank /dev/sd[bc] ;;
+	*'create big'*) reset_guest ;;
 	*'replace data slot'*) reset_guest && usual_scene ;;
 	esac
 	run eval "$1"
@@ -61,8 +61,6 @@ runs_example() {
 	local page name line letter index=0 examples failed=()
 	for letter in {a..g}; do ln -s "${DISKS[index++]}" "/dev/sd$letter"; done
 	ln -s sdb /dev/sdb1
-	mkdir bin
-	PATH=$PWD/bin:$PATH
 	for page in "$REPO"/man/*.8.in; do
 		name=${page##*/} name=${name%.8.in} name=${name#mdkeep-}
 		mapfile -t examples < <(sed -n '/^\.SH EXAMPLES/,/^\.SH SEE/{/^\.EX/,/^\.EE/{/^\./d;s/\\-/-/g;s/\\&//g;s/\\(aq/'\''/g;p}}' "$page")

@@ -191,7 +191,7 @@ filled_array() {
 @test "mdadm's grammar ends where mdadm does" {
 	local story words tool results status size
 	for story in '5 3: --bitmap internal' '5 3: --bitmap none' '5 3: --size max' '1 2: --size max' '1 2: -n 3' \
-		'1 3: -n 2' '1 2: -l 5' '1 2: -l 0' '0 2: -l 10' '0 2: -l 4' '0 2: -l 5' '4 3: -l 5' '5 3: -n 4' '5 3: -n 2' \
+		'1 3: -n 2' '1 2: -l 5' '1 2: -l 0' "0 2: -l 10 -a ${DISKS[*]:2:2}" '0 2: -l 4' '0 2: -l 5' '4 3: -l 5' '5 3: -n 4' '5 3: -n 2' \
 		'5 3: -l 6' '5 3: --array-size 8M' '10 4: -l 0' '1 2: -n 3 --force'; do
 		results=()
 		for tool in mdadm ours; do

@@ -28,6 +28,8 @@ late_disks() {
 	start_tuner
 	for level in 1 6 10; do
 		quick_array /dev/md0 "$level" "${SLOW[@]}"
+		# The first open has the kernel read the partition table.
+		: </dev/md0
 		md_set md0 sync_action check
 		wait_until runs_freely
 		sync_position position

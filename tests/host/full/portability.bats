@@ -26,7 +26,7 @@ passes_on() {
 	local libraries=$CACHE/libraries-$1/usr/lib/$2 out=$BATS_TEST_TMPDIR program
 	cached "libraries-$1" unpack_libraries "$1"
 	build BUILD="$out" CC="$2-gcc" SANITIZE=-O1 UNIT_LAYERS='base format model plan sys config state' \
-		LIBRARY_LIBS=-ljson-c LDFLAGS="-L$libraries" unit-programs
+		LIBRARY_CFLAGS='-isystem /usr/include/blkid -isystem /usr/include/json-c' LIBRARY_LIBS=-ljson-c LDFLAGS="-L$libraries" unit-programs
 	cd "$REPO"
 	for program in "$out"/unit/test_*; do
 		run -0 "$3" -L "/usr/$2" -E "LD_LIBRARY_PATH=$libraries" "$program"
