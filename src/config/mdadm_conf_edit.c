@@ -255,9 +255,10 @@ static int check_editable(const conf_edit_list *files, const struct conf_wanted 
 					    "mdadm.conf cannot hold the name %s, which has a line break",
 					    printable(wanted[i].path).text);
 	list_each (edit, files)
-		if (strlen(text_string(&edit->text)) != edit->text.length)
+		if (strlen(text_string(&edit->text)) != edit->text.length ||
+		    conf_is_utf16(text_string(&edit->text), edit->text.length))
 			return with_hint(error_refuse(err, "bad-config",
-						      "%s holds zero bytes: it is in UTF-16, or damaged",
+						      "%s is not plain text: it is in UTF-16, or damaged",
 						      printable(edit->file ?: "mdadm.conf").text),
 					 err, "Save it as plain UTF-8 text first.");
 	return 0;

@@ -239,12 +239,12 @@ void conf_entry_free(struct conf_entry *entry)
 	free(TAKE(entry->keyword.text));
 }
 
-static bool is_utf16(const char *text, size_t length)
+bool conf_is_utf16(const char *text, size_t length)
 {
-	if (length < 4)
-		return false;
-	return memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0 ||
-	       (text[0] && !text[1] && text[2] && !text[3]) || (!text[0] && text[1] && !text[2] && text[3]);
+	if (length >= 2 && (memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0))
+		return true;
+	return length >= 4 &&
+	       ((text[0] && !text[1] && text[2] && !text[3]) || (!text[0] && text[1] && !text[2] && text[3]));
 }
 
 struct conf_reader conf_reader_start(struct mdadm_conf *conf, const char *file, const char *text,
@@ -252,7 +252,7 @@ struct conf_reader conf_reader_start(struct mdadm_conf *conf, const char *file, 
 {
 	struct conf_reader reader = { conf, file, text, length, .line = 1 };
 
-	if (is_utf16(text, length)) {
+	if (conf_is_utf16(text, length)) {
 		conf_complain(&reader, 0, "it is in UTF-16 and is ignored; save it as UTF-8");
 		reader.length = 0;
 	}

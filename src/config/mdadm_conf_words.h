@@ -44,6 +44,7 @@ enum conf_keyword {
 	KEYWORD_UNKNOWN,
 };
 
+bool conf_is_utf16(const char *text, size_t length);
 struct conf_reader conf_reader_start(struct mdadm_conf *conf, const char *file, const char *text,
 				     size_t length);
 /* Replaces the entry with the next. False at the end. */

@@ -295,3 +295,33 @@ inference_reads() {
 	echo "reads: $small and $large"
 	((large < small * 5 / 4 && large < 9000))
 }
+
+@test "--infer passes over the superblocks, and --overlay-dir takes the trial's writes" {
+	stage 5 3 --chunk 64
+	stop_md0
+	mkdir overlays
+	try_first inferred 1 "${DISKS[@]:0:3}" --infer --overlay-dir overlays
+	assert_contains "$PWD/overlays/" "$(cat /sys/block/loop*/loop/backing_file)"
+	mdkeep rescue --abort
+	assert_equal "$(ls -A overlays)" ''
+}
+
+@test "a clone of a member does not stand in the way" {
+	stage 5 3 --chunk 64
+	stop_md0
+	cp "${DISKS[1]}" "${DISKS[3]}"
+	run -3 mdkeep assemble data
+	run -0 mdkeep rescue data --try
+	assert_files /dev/md/rescue 1
+}
+
+@test "a truncated member is named, and the rest carry the data" {
+	local short
+	stage 5 3 --chunk 64
+	stop_md0
+	loop_disk short 16M
+	dd if="${DISKS[1]}" of="$short" bs=1M count=16 status=none
+	run -0 mdkeep rescue "${DISKS[0]}" "$short" "${DISKS[2]}" --try
+	assert_matches 'short|truncated'
+	assert_files /dev/md/rescue 1
+}
