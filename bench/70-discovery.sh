@@ -3,11 +3,8 @@
 
 # mdadm needs minutes to assemble 240 members; SIZES and ROUNDS make it shorter.
 use scale
-rounds=${ROUNDS:-3}
-
-stop_all() {
-	mdkeep mdadm --quiet --stop --scan
-}
+# shellcheck source=duel.bash
+source /job/bench/duel.bash
 
 # member_reads VARIABLE COMMAND...: for each member.
 member_reads() {
@@ -18,31 +15,6 @@ member_reads() {
 	printf -v "$1" %d $(((_after - _before) / ${#MEMBERS[@]}))
 }
 
-one_by_one() {
-	local member
-	for member in "${MEMBERS[@]}"; do
-		"$1" --incremental --quiet "$member"
-	done
-}
-
-# duel WORK ARRAYS COMMAND...: median times, with TOOL among the words. That many arrays must run after each.
-duel() {
-	local tool round took ours_times=() mdadm_times=() our_median their_median words=("${@:3}") factor
-	for ((round = 0; round < rounds; round++)); do
-		for tool in ours mdadm; do
-			local -n times=${tool}_times
-			time_once took "${words[@]/#TOOL/$tool}"
-			times+=("$took")
-			assert_whole "$2"
-			stop_all
-		done
-	done
-	median our_median "${ours_times[@]}"
-	median their_median "${mdadm_times[@]}"
-	hundredths factor "$their_median" "$our_median"
-	row "$1: ${factor%?} times as fast" us "$our_median" "$their_median"
-}
-
 for size in ${SIZES:-96 240}; do
 	add_arrays "$size" 8
 	assert_equal "$(ours --examine --scan | grep -c ^ARRAY)" $((size / 8))
@@ -51,5 +23,4 @@ for size in ${SIZES:-96 240}; do
 	member_reads their_reads mdadm --examine --scan
 	row "  reads of each member" '' "$our_reads" "$their_reads"
 	duel "--assemble --scan, $size" $((size / 8)) TOOL --assemble --scan --quiet
-	((size != 96)) || duel "--incremental, $size in turn" $((size / 8)) one_by_one TOOL
 done

@@ -4,6 +4,7 @@
 #include "ops/links.h"
 #include "ops/mend.h"
 #include "ops/writer.h"
+#include "plan/restart.h"
 #include "state/roster.h"
 #include "sys/block.h"
 #include "sys/clock.h"
@@ -130,9 +131,9 @@ static int start_in_kernel(struct execution *execution, const struct step *step,
 	execution->is_prepared = false;
 	execution->is_committed = execution->changes_members = true;
 	close_fd(&execution->array_fd);
-	/* The kernel looks for partitions at the next open. */
-	execution->array_fd = md_open(execution->node, O_RDONLY, err);
-	close_fd(&execution->array_fd);
+	/* A read of a stripe that is partly moved waits, in the kernel, until the reshape goes on. */
+	if (!execution->plan->restart || !execution->plan->restart->is_reshaping)
+		md_find_partitions(execution->node);
 	return 0;
 }
 

@@ -278,6 +278,16 @@ static int hand_over(const struct plan *plan, struct error *err)
 	return start_helper(uuid, err);
 }
 
+/* Or is of a level that holds up no read meanwhile. */
+static bool reshape_goes_on(const struct plan *plan)
+{
+	struct phrase state;
+
+	return !level_has_parity(plan->subject.level) ||
+	       (!plan->restart->is_held && !in_initramfs() &&
+		md_get(plan->subject.node, "array_state", &state) == 0 && !after_prefix(state.text, "read"));
+}
+
 void resume_conclude(struct context *context, const struct plan *plan)
 {
 	struct error trouble;
@@ -286,6 +296,8 @@ void resume_conclude(struct context *context, const struct plan *plan)
 		context_notice(context, "grow-stalled",
 			       phrase("mdkeep grow %s --continue", plan->subject.node).text,
 			       "Its grow stands still: %s.", trouble.message);
+	else if (plan->restart && reshape_goes_on(plan))
+		md_find_partitions(plan->subject.node);
 }
 
 /* A fingerprint covers the places of every version's superblock, and some of those hold data. */

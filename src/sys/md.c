@@ -210,6 +210,12 @@ int md_start(int array_fd, const char *node, enum start_mode mode)
 	return md_set(node, "array_state", mode == START_READ_ONLY ? "readonly" : "read-auto");
 }
 
+/* The kernel looks for them at the first open. */
+void md_find_partitions(const char *node)
+{
+	close_fd(&(int){ open_node(node, O_RDONLY) });
+}
+
 int md_stop(const char *node)
 {
 	AUTO_CLOSE int fd = open_node(node, O_RDONLY | O_EXCL);

@@ -20,6 +20,7 @@ int md_open(const char *node, int flags, struct error *err);
 int md_expect_version(int array_fd, enum super_version version);
 int md_attach(int array_fd, dev_t device, unsigned attach_flags, int slot);
 int md_start(int array_fd, const char *node, enum start_mode mode);
+void md_find_partitions(const char *node);
 /* One try; -EBUSY while anything else has it open. */
 int md_stop(const char *node);
 

@@ -77,6 +77,23 @@ teardown() {
 	assert_no_grow_left
 }
 
+@test "a shrink that stopped in its last stripe, where the partition table is read, starts again" {
+	local pid
+	small_array 5 4
+	fill /dev/md0 1 12M
+	slow_reshape --devices 3 --truncate
+	helper_pid pid
+	kill -KILL "$pid"
+	sync_speed fast
+	md_set md0 sync_max $((12288 - 128))
+	wait_until is_stalled
+	mdkeep stop md0
+	mdkeep assemble md0 "${DISKS[@]:0:4}"
+	mdkeep wait md0
+	assert_shape '5 3'
+	verify /dev/md0 1 12M
+}
+
 @test "a member that fails in mid-reshape loses nothing" {
 	small_array 5 3
 	fill /dev/md0 1
