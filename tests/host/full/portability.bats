@@ -27,7 +27,7 @@ passes_on() {
 	cached "libraries-$1" unpack_libraries "$1"
 	build BUILD="$out" CC="$2-gcc" SANITIZE=-O1 UNIT_LAYERS='base format model plan sys config state' \
 		LIBRARY_CFLAGS='-isystem /usr/include/blkid -isystem /usr/include/json-c' LIBRARY_LIBS=-ljson-c LDFLAGS="-L$libraries" unit-programs
-	cd "$REPO"
+	cd "$REPO" || return
 	for program in "$out"/unit/test_*; do
 		run -0 "$3" -L "/usr/$2" -E "LD_LIBRARY_PATH=$libraries" "$program"
 		assert_contains '[  PASSED  ]'
