@@ -9,8 +9,8 @@
 #define WRITING_LINGER_MS 3000
 /* When the budget is short, a cache that has not been full for this long gives way. */
 #define CONTESTED_PATIENCE_MS 10000
-#define MOST_IN_FLIGHT_MS 500
-#define TRIM_EVERY_MS 2000
+#define MOST_IN_FLIGHT_MS 125
+#define TRIM_EVERY_MS 500
 #define LEAST_PATIENCE_MS 60000
 #define MOST_PATIENCE_MS 3600000
 
@@ -140,7 +140,7 @@ static void trim(const struct tuning *tuning)
 
 	if (sync->action == SYNC_IDLE || sync->limit || !most || tuning->input->array->reshaping ||
 	    !is_ours_to_size(tuning) || tuning->host->now_ms - cache->trimmed_ms < TRIM_EVERY_MS ||
-	    tuning->input->load.stripes_active <= MAX(most, 2 * cache_size(tuning->input)))
+	    tuning->input->load.stripes_active <= MAX(most, cache_size(tuning->input) * 3 / 2))
 		return;
 	cache->trimmed_ms = tuning->host->now_ms;
 	tuning_trim(tuning);

@@ -131,7 +131,7 @@ static void watch_load(const struct tuning *tuning, bool is_new_sync)
 	const uint64_t elapsed_ms = !is_new_sync && since < STALE_MS ? MAX(since, 1) : 0;
 	const uint64_t writes = elapsed_ms ? load->writes - state->writes : 0;
 	const uint64_t reads = elapsed_ms ? load->requests - state->requests - writes : 0;
-	const uint64_t requests = READ_WEIGHT * reads + writes + load->in_flight;
+	const uint64_t requests = READ_WEIGHT * reads + writes + (writes ? 1 : READ_WEIGHT) * load->in_flight;
 	const uint64_t foreign = watch_disks(sync, load, elapsed_ms);
 	const bool is_stirring = requests || foreign;
 

@@ -137,7 +137,8 @@ static int64_t sync_window_sectors(const struct tune_input *input, const struct 
 		return (int64_t)SECTORS(MAX(input->load.stripes_active,
 					    attribute(input->array->node, "stripe_cache_active")) *
 					host->page_bytes);
-	if (!reading)
+	/* Reads that are done may still wait for md's thread, unless the sync sleeps at its limit. */
+	if (!reading && input->load.sync_average >= input->load.knobs[KNOB_SYNC_MAX].value)
 		return 0;
 	return (int64_t)SECTORS(level == LEVEL_RAID1 ? RAID1_WINDOW_BYTES : RAID10_WINDOW_BYTES);
 }

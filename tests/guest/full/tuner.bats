@@ -39,6 +39,22 @@ late_disks() {
 	refute grep 'held back' monitor.log
 }
 
+@test "an idle rebuild on disks that answer at once is never held back" {
+	local name head
+	for name in first second; do
+		loop_disk head 8M
+		dmsetup create "$name" <<<"0 16384 linear $head 0"$'\n'"16384 4194304 zero"
+		dmsetup mknodes "$name"
+	done
+	quick_array /dev/md0 1 /dev/mapper/first missing
+	: </dev/md0
+	start_tuner
+	mdadm --quiet /dev/md0 --add /dev/mapper/second
+	wait_until -t 60 md_is md0 degraded 0
+	assert_contains 'may run freely' "$(<monitor.log)"
+	refute grep 'held back' monitor.log
+}
+
 @test "work on another partition of its disks holds a check back" {
 	local disk
 	slow_disks 2
