@@ -17,6 +17,8 @@ use native
 	spoil "${DISKS[2]}" 4
 	forget_stripes
 	spoilt=$(checksum_range "${DISKS[2]}" 1M 1M)
+	# The exact place comes from the kernel's log, which takes ten such lines in five seconds.
+	pause 5.1
 	run -4 mdkeep scrub start md0 --wait
 	assert_health md0 warning 2
 	assert_contains parity-mismatch
