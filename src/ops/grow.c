@@ -297,13 +297,23 @@ static int agree(struct context *context, const struct proposal *proposal, struc
 	if (plan->risk != RISK_NONE && context->ui->confirm)
 		TRY(context->ui->confirm(context->ui, plan, err));
 	TRY(grow_find_array(&proposal->job.array, &now, err));
-	if (array_fingerprint(&now) != plan->subject.fingerprint)
-		return with_hint(error_busy(err, "%s has changed since the plan was made", now.device), err,
-				 "Nothing was done. Run the command again.");
-	return 0;
+	if (array_fingerprint(&now) == plan->subject.fingerprint)
+		return 0;
+	error_set(err, ERROR_BUSY, "busy", "%s has changed since the plan was made", now.device);
+	error_set_hint(err, "Nothing was done. Run the command again.");
+	return plan->risk == RISK_NONE ? -ESTALE : -EBUSY;
 }
 
-/* Gives 1 if work remains. A failure leaves no job behind, as the admin is there to decide. */
+static bool is_between_shapes(const struct proposal *proposal)
+{
+	AUTO(array_free) struct array now = { 0 };
+	struct error ignored;
+
+	return grow_find_array(&proposal->job.array, &now, &ignored) == 0 &&
+	       (now.reshaping || !shape_equal(&now.shape, &proposal->look.array.shape));
+}
+
+/* Gives 1 if work remains. A failure leaves the job behind only if the array has already left its shape. */
 static int begin(struct context *context, struct proposal *proposal, struct error *err)
 {
 	struct grow_job *job = &proposal->job;
@@ -329,10 +339,17 @@ static int begin(struct context *context, struct proposal *proposal, struct erro
 	result = result ?: grow_run(&run, err);
 	strings_free(&run.newcomers);
 	if (result < 0) {
-		grow_job_remove(&job->array, &ignored);
-		grow_post_remove(&job->array);
-		error_add_line(err, "the data is intact; to see how far it got: mdkeep status %s",
-			       array_word(&proposal->look.array).text);
+		const struct phrase word = array_word(&proposal->look.array);
+
+		error_add_line(err, "the data is intact; to see how far it got: mdkeep status %s", word.text);
+		if (is_between_shapes(proposal)) {
+			error_set_hint(err,
+				       "Repeat the command to go on, or give it up: mdkeep grow %s --cancel",
+				       word.text);
+		} else {
+			grow_job_remove(&job->array, &ignored);
+			grow_post_remove(&job->array);
+		}
 		err->kind = ERROR_FAILED;
 		return result;
 	}
@@ -376,8 +393,8 @@ static int join_grow(struct context *context, const struct array *array, const s
 			 array_word(array).text, array_word(array).text);
 }
 
-int op_grow(struct context *context, const char *word, const struct grow_request *request,
-	    enum grow_outcome *outcome, struct error *err)
+static int grow_once(struct context *context, const char *word, const struct grow_request *request,
+		     enum grow_outcome *outcome, struct error *err)
 {
 	AUTO(proposal_free) struct proposal proposal = { .request = request };
 	struct array *array = &proposal.look.array;
@@ -428,6 +445,12 @@ static bool is_stalled(const struct array *array)
 	}
 	return md_get(array->node, "sync_completed", &completed) < 0 ||
 	       strtoull(completed.text, NULL, 10) >= limit;
+}
+
+int op_grow(struct context *context, const char *word, const struct grow_request *request,
+	    enum grow_outcome *outcome, struct error *err)
+{
+	return REPLANNING(grow_once(context, word, request, outcome, err));
 }
 
 int op_grow_continue(struct context *context, const char *word, const char *backup_file,

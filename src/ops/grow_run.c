@@ -344,8 +344,12 @@ static int take_step(struct grow_run *run, struct look *look, struct stage *stag
 	TRY(route_next(&look->stance, &job->goal, stage, err));
 	if (stage->kind == STAGE_DONE || stage->is_last)
 		return REACHED_GOAL;
-	if (stage->kind != STAGE_SYNC)
-		return run_stage(run, look, stage, err) ?: RAN_STAGE;
+	if (stage->kind != STAGE_SYNC) {
+		const int result = run_stage(run, look, stage, err);
+
+		/* If the array has moved on, the next look decides afresh. */
+		return result < 0 && result != -ESTALE ? result : RAN_STAGE;
+	}
 	thaw(array);
 	return MUST_WAIT;
 }

@@ -44,6 +44,7 @@ static bool split_write(struct phrase *line, const char *fields[FIELDS])
 	return rest != NULL;
 }
 
+/* Writers may be waiting for it, so whatever failure can pass is waited out. */
 static int make_write(const char *write)
 {
 	struct phrase line = phrase("%s", write);
@@ -56,7 +57,8 @@ static int make_write(const char *write)
 		return 0;
 	do
 		result = md_set(fields[FIELD_NODE], fields[FIELD_ATTRIBUTE], fields[FIELD_VALUE]);
-	while (result == -EBUSY && patience_wait(&patience));
+	while (result < 0 && result != -ENOENT && result != -ENODEV && result != -EINVAL &&
+	       patience_wait(&patience));
 	return result;
 }
 

@@ -56,14 +56,14 @@ cut_once() {
 	"check_$1"
 }
 
-# cut_everywhere NAME WITH...: at every write, or at every CUT_STRIDE-th.
+# cut_everywhere NAME WITH...: at every write, or at every CUT_STRIDE-th from the CUT_FIRST-th.
 cut_everywhere() {
 	local with at
 	sync_speed fast
 	"stage_$1" >/dev/null
 	save_scene
 	for with in "${@:2}"; do
-		for ((at = 1; ; at += ${CUT_STRIDE:-1})); do
+		for ((at = ${CUT_FIRST:-1}; ; at += ${CUT_STRIDE:-1})); do
 			cut_once "$1" "$with" "$at"
 			[[ $CUT ]] || break
 		done
@@ -212,19 +212,22 @@ check_grow() {
 
 # The helper's own writes, in a reshape that needs the backup.
 stage_carry() {
-	mdkeep create data --level 5 --metadata 0.90 --chunk 64K --size 256K --assume-clean --yes "${DISKS[@]:0:3}"
-	fill $A 1 512K
+	mdkeep create data --level 5 --metadata 0.90 --chunk 64K --size 1M --assume-clean --yes "${DISKS[@]:0:3}"
+	fill $A 1 2M
 	sync_speed 1
 	mdkeep grow data --layout ra --yes
 	mdkeep stop data
 	sync_speed fast
 	COMMAND=(grow data --foreground)
 }
-begin_carry() { ours --assemble --quiet $A --freeze-reshape "${DISKS[@]:0:3}"; }
+begin_carry() {
+	ours --assemble --quiet $A --freeze-reshape "${DISKS[@]:0:3}"
+	refute md_is $A reshape_position none
+}
 is_done_carry() { md_is $A layout 1 && ! compgen -G '/var/lib/mdkeep/grow/[0-9a-f]*' >/dev/null; }
 check_carry() {
 	drop $A "${DISKS[0]}"
-	verify $A 1 512K
+	data_is_whole
 }
 
 stage_heal() {
