@@ -21,7 +21,7 @@ UNIT_SHARED := $(filter-out src/main.c $(UNIT_SOURCES),$(SOURCES) $(wildcard tes
 # A cross build takes only some layers, and leaves out the tests of the others.
 ifdef UNIT_LAYERS
 UNIT_SHARED := $(filter $(foreach layer,$(UNIT_LAYERS),src/$(layer)/%) tests/unit/%,$(UNIT_SHARED))
-UNIT_SOURCES := $(filter-out %/test_alerts.c %/test_corpus.c,$(UNIT_SOURCES))
+UNIT_SOURCES := $(filter-out %/test_alerts.c %/test_messages.c %/test_corpus.c,$(UNIT_SOURCES))
 endif
 UNIT_PROGRAMS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(UNIT_SHARED) $(UNIT_SOURCES))

@@ -6,7 +6,6 @@
 #include "alert/payload.h"
 #include "base/units.h"
 #include "sys/file.h"
-#include "sys/json_read.h"
 #include "sys/process.h"
 #include "view/event.h"
 

@@ -2,7 +2,6 @@
 
 #include "base/hash.h"
 #include "base/units.h"
-#include "sys/json_read.h"
 #include "view/event.h"
 
 /* A thing that has not happened for this long has stopped flapping. */

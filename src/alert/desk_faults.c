@@ -1,7 +1,6 @@
 /* The life of a fault: told, reminded of, and mended. */
 #include "alert/desk.h"
 
-#include "sys/json_read.h"
 #include "view/event.h"
 
 #define MOST_CAUSES 32

@@ -1,6 +1,6 @@
 #include "alert/desk.h"
 
-#include "sys/json_read.h"
+#include "sys/json.h"
 
 static void save_line(struct text *out, json_object *line)
 {

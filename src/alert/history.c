@@ -2,7 +2,7 @@
 
 #include "base/units.h"
 #include "state/paths.h"
-#include "sys/json_read.h"
+#include "sys/json.h"
 
 #define FOLDER "events"
 /* A file is replaced whole, which is what makes a write safe on a full or hung filesystem; so each is small.

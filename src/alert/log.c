@@ -1,7 +1,6 @@
 #include "alert/log.h"
 
 #include "sys/file.h"
-#include "sys/json_read.h"
 #include "sys/library.h"
 #include "view/event.h"
 

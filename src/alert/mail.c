@@ -1,6 +1,5 @@
 #include "alert/mail.h"
 
-#include "sys/json_read.h"
 #include "view/event.h"
 
 #include <ctype.h>
@@ -8,7 +7,7 @@
 
 /* The limits of RFC 2045, RFC 2047 and RFC 5322, less room for one more character. */
 #define ENCODED_LINE 72
-#define ENCODED_WORD 48
+#define ENCODED_WORD 42
 #define PLAIN_LINE 900
 
 static bool is_plain(const char *text)
@@ -61,12 +60,28 @@ static void add_quoted_printable(struct text *out, const char *text)
 	}
 }
 
+/* A name in quotes or parentheses may hold commas. */
+static char *without_names(const char *list)
+{
+	char *copy = xstrdup(list);
+
+	for (char *open = copy, *close; (open = strpbrk(open, "\"(")); open = close + 1) {
+		close = strchr(open + 1, *open == '(' ? ')' : '"');
+		if (!close)
+			break;
+		if (close[1] != '@')
+			memset(open, ' ', (size_t)(close + 1 - open));
+	}
+	return copy;
+}
+
 string_list mail_addresses(const char *list)
 {
+	AUTO_FREE char *bare = without_names(list);
 	AUTO(strings_free) string_list entries = { 0 };
 	string_list addresses = { 0 };
 
-	strings_split(&entries, list, ",;");
+	strings_split(&entries, bare, ",;");
 	list_each (entry, &entries) {
 		char *bracket = strchr(*entry, '<');
 
@@ -130,10 +145,46 @@ static char *compose_body(json_object *event, const char *mdstat)
 	return text_take(&body);
 }
 
-char *mail_compose(const struct destination *destination, json_object *event, const char *mdstat)
+static void add_from(struct text *mail, const struct destination *destination, json_object *event)
+{
+	const char *from = destination->from, *address = from ? strrchr(from, '<') : NULL;
+
+	text_add(mail, "From: ");
+	if (!from) {
+		text_addf(mail, "mdkeep <%s>",
+			  destination->transport == TRANSPORT_SMTP ? mail_sender(destination, event).text
+								   : "root");
+	} else if (address && !is_plain(from)) {
+		AUTO_FREE char *name = xstrndup(from, (size_t)(address - from));
+
+		for (char *quote = name; (quote = strchr(quote, '"'));)
+			*quote = ' ';
+		header_add_text(mail, string_trim(name), "\n ");
+		text_addf(mail, "\n %s", printable(address).text);
+	} else {
+		text_add_printable(mail, from);
+	}
+}
+
+static void add_to(struct text *mail, const struct destination *destination)
 {
 	AUTO(strings_free) string_list recipients = mail_addresses(destination->to);
-	AUTO_FREE char *to = strings_join(&recipients, ", ");
+	size_t line_start = mail->length;
+
+	text_add(mail, "\nTo:");
+	list_each (recipient, &recipients) {
+		if (recipient != recipients.items)
+			text_add(mail, ",");
+		if (mail->length - line_start > ENCODED_LINE) {
+			line_start = mail->length;
+			text_add(mail, "\n");
+		}
+		text_addf(mail, " %s", printable(*recipient).text);
+	}
+}
+
+char *mail_compose(const struct destination *destination, json_object *event, const char *mdstat)
+{
 	AUTO_FREE char *body = compose_body(event, mdstat);
 	const char *host = json_text_at(event, "host"), *path = json_text_at(event, "array.path");
 	/* As mdadm words it, for the sake of people's mail filters. */
@@ -145,14 +196,8 @@ char *mail_compose(const struct destination *destination, json_object *event, co
 
 	if (gmtime_r(&(time_t){ json_event_time(event) }, &parts))
 		strftime(date, sizeof(date), "%a, %d %b %Y %H:%M:%S +0000", &parts);
-	if (destination->from)
-		text_addf(&mail, "From: %s\n", printable(destination->from).text);
-	else
-		text_addf(&mail, "From: mdkeep <%s>\n",
-			  destination->transport == TRANSPORT_SMTP ? mail_sender(destination, event).text
-								   : "root");
-	text_add(&mail, "To: ");
-	text_add_printable(&mail, to);
+	add_from(&mail, destination, event);
+	add_to(&mail, destination);
 	text_add(&mail, "\nSubject: ");
 	header_add_text(&mail, subject, "\n ");
 	text_addf(&mail,

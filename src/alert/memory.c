@@ -3,7 +3,6 @@
 #include "base/units.h"
 #include "state/document.h"
 #include "sys/clock.h"
-#include "sys/json_read.h"
 
 #define FOLDER "monitor"
 #define USUAL_FILE "state.jsonl"
@@ -18,22 +17,22 @@ static const char *state_word(enum member_state state)
 
 static void save_member(json_object *line, const struct member *member, uint64_t attachment)
 {
-	json_object *entry = field_append(line, "members");
+	json_object *entry = json_add_item(line, "members");
 
-	field_set_disk(entry, "disk", &member->disk);
-	field_set_text(entry, "state", state_word(member->state));
-	field_set_i64(entry, "slot", member->last_slot);
-	field_set_u64(entry, "attachment", attachment);
+	document_set_disk(entry, "disk", &member->disk);
+	json_set_raw(entry, "state", state_word(member->state));
+	json_set_i64(entry, "slot", member->last_slot);
+	json_set_u64(entry, "attachment", attachment);
 	if (member->disk.gone)
-		field_set_bool(entry, "gone", true);
+		json_set_bool(entry, "gone", true);
 	if (member->write_error)
-		field_set_bool(entry, "write_error", true);
+		json_set_bool(entry, "write_error", true);
 	if (member->wants_replacement)
-		field_set_bool(entry, "wants_replacement", true);
+		json_set_bool(entry, "wants_replacement", true);
 	if (member->read_errors)
-		field_set_u64(entry, "read_errors", member->read_errors);
+		json_set_u64(entry, "read_errors", member->read_errors);
 	if (member->bad_blocks.count)
-		field_set_u64(entry, "bad_sectors", member_bad_sectors(member));
+		json_set_u64(entry, "bad_sectors", member_bad_sectors(member));
 }
 
 /* Nothing that changes by itself is stored, so an idle monitor writes nothing. */
@@ -42,27 +41,27 @@ static void save_observation(struct text *out, const struct observation *observa
 	AUTO(json_free) json_object *line = json_new();
 	const struct array *array = &observation->array;
 
-	field_set_text(line, "array", observation->key);
-	field_set_uuid(line, "uuid", &array->uuid);
-	field_set_text(line, "node", array->node);
-	field_set_text(line, "name", array->name);
-	field_set_text(line, "link", array->link);
-	field_set_text(line, "level", level_name(array->shape.level));
-	field_set_u64(line, "slots", array_slots(array));
-	field_set_bool(line, "other_boot", observation->other_boot);
-	field_set_bool(line, "filling", observation->is_filling);
-	field_set_text(line, "working", sync_action_name(observation->working));
-	field_set_u64(line, "percent", observation->percent_told);
+	json_set_raw(line, "array", observation->key);
+	document_set_uuid(line, "uuid", &array->uuid);
+	json_set_raw(line, "node", array->node);
+	json_set_raw(line, "name", array->name);
+	json_set_raw(line, "link", array->link);
+	json_set_raw(line, "level", level_name(array->shape.level));
+	json_set_u64(line, "slots", array_slots(array));
+	json_set_bool(line, "other_boot", observation->other_boot);
+	json_set_bool(line, "filling", observation->is_filling);
+	json_set_raw(line, "working", sync_action_name(observation->working));
+	json_set_u64(line, "percent", observation->percent_told);
 	for (size_t i = 0; i < array->members.count; i++)
 		save_member(line, &array->members.items[i],
 			    i < observation->attachments.count ? observation->attachments.items[i] : 0);
 	list_each (vacancy, &array->vacancies) {
-		json_object *entry = field_append(line, "vacancies");
+		json_object *entry = json_add_item(line, "vacancies");
 
-		field_set_i64(entry, "slot", vacancy->slot);
-		field_set_disk(entry, "disk", &vacancy->last_disk);
+		json_set_i64(entry, "slot", vacancy->slot);
+		document_set_disk(entry, "disk", &vacancy->last_disk);
 	}
-	text_addf(out, "%s\n", document_line(line));
+	text_addf(out, "%s\n", json_line(line));
 }
 
 char *memory_text(const observation_list *observations, const struct desk *desk)
@@ -79,7 +78,7 @@ char *memory_text(const observation_list *observations, const struct desk *desk)
 
 static int slot_of(json_object *entry)
 {
-	const int64_t slot = field_i64(entry, "slot");
+	const int64_t slot = json_number_at(entry, "slot");
 
 	return slot >= 0 && slot < MAX_MEMBERS ? (int)slot : NO_SLOT;
 }
@@ -89,61 +88,62 @@ static void load_member(struct observation *observation, json_object *entry)
 	struct member *member = list_add(&observation->array.members);
 
 	*member = (struct member){
-		.disk = field_disk(entry, "disk"),
+		.disk = document_disk(entry, "disk"),
 		.state = MEMBER_STALE,
 		.last_slot = slot_of(entry),
-		.write_error = field_bool(entry, "write_error"),
-		.wants_replacement = field_bool(entry, "wants_replacement"),
-		.read_errors = (uint32_t)field_u64(entry, "read_errors"),
+		.write_error = json_flag_at(entry, "write_error"),
+		.wants_replacement = json_flag_at(entry, "wants_replacement"),
+		.read_errors = (uint32_t)json_count_at(entry, "read_errors"),
 	};
-	member->disk.gone = field_bool(entry, "gone");
+	member->disk.gone = json_flag_at(entry, "gone");
 	while (member->state > MEMBER_IN_SYNC &&
-	       !streq(state_word(member->state), field_text(entry, "state")))
+	       !streq(state_word(member->state), json_text_at(entry, "state")))
 		member->state--;
 	member->slot = member->state == MEMBER_FAULTY || member->state == MEMBER_REPLACED ? NO_SLOT
 											  : member->last_slot;
-	if (field_u64(entry, "bad_sectors"))
-		list_add(&member->bad_blocks)->length = field_u64(entry, "bad_sectors");
-	*list_add(&observation->attachments) = field_u64(entry, "attachment");
+	if (json_count_at(entry, "bad_sectors"))
+		list_add(&member->bad_blocks)->length = json_count_at(entry, "bad_sectors");
+	*list_add(&observation->attachments) = json_count_at(entry, "attachment");
 }
 
 static void load_observation(struct memory *memory, json_object *line)
 {
 	struct observation *observation = list_add(&memory->observations);
 	struct array *array = &observation->array;
-	const uint64_t slots = field_u64(line, "slots");
+	const uint64_t slots = json_count_at(line, "slots");
 
-	STRING_SET(observation->key, field_text(line, "array"));
-	STRING_SET(array->node, field_text(line, "node"));
+	STRING_SET(observation->key, json_text_at(line, "array"));
+	STRING_SET(array->node, json_text_at(line, "node"));
 	STRING_SET(array->device, phrase("/dev/%s", array->node).text);
-	STRING_SET(array->name, field_text(line, "name"));
-	STRING_SET(array->link, field_text(line, "link"));
-	array->uuid = field_uuid(line, "uuid");
+	STRING_SET(array->name, json_text_at(line, "name"));
+	STRING_SET(array->link, json_text_at(line, "link"));
+	array->uuid = document_uuid(line, "uuid");
 	array->state = ARRAY_CLEAN;
 	array->shape.disks = (uint32_t)MIN(slots, MAX_MEMBERS);
-	if (!level_parse(field_text(line, "level"), &array->shape.level))
+	if (!level_parse(json_text_at(line, "level"), &array->shape.level))
 		array->shape.level = LEVEL_UNKNOWN;
 	array->new_shape = array->shape;
-	observation->other_boot = memory->other_boot || field_bool(line, "other_boot");
-	observation->is_filling = field_bool(line, "filling");
-	observation->working = sync_action_parse(field_text(line, "working"));
-	observation->percent_told = (uint32_t)field_u64(line, "percent");
-	field_each (entry, line, "members")
+	observation->other_boot = memory->other_boot || json_flag_at(line, "other_boot");
+	observation->is_filling = json_flag_at(line, "filling");
+	observation->working = sync_action_parse(json_text_at(line, "working"));
+	observation->percent_told = (uint32_t)json_count_at(line, "percent");
+	json_each (entry, json_at(line, "members"))
 		load_member(observation, entry);
-	field_each (entry, line, "vacancies")
-		*list_add(&array->vacancies) = (struct vacancy){ slot_of(entry), field_disk(entry, "disk") };
+	json_each (entry, json_at(line, "vacancies"))
+		*list_add(&array->vacancies) =
+			(struct vacancy){ slot_of(entry), document_disk(entry, "disk") };
 }
 
 int memory_parse(const char *text, struct memory *memory, struct desk *desk, struct error *err)
 {
-	AUTO(document_free) json_object *head = NULL;
+	AUTO(json_free) json_object *head = NULL;
 	AUTO_FREE char *copy = xstrdup(text);
 
 	TRY(document_parse(text, strcspn(text, "\n"), VERSION, &head, err));
 	if (memory)
-		memory->other_boot = !streq(field_text(head, "boot"), boot_id());
+		memory->other_boot = !streq(json_text_at(head, "boot"), boot_id());
 	for (char *rest = copy; rest;) {
-		AUTO(json_release) json_object *line = json_parse_object(strsep(&rest, "\n"));
+		AUTO(json_free) json_object *line = json_parse_object(strsep(&rest, "\n"));
 
 		if (memory && json_at(line, "array"))
 			load_observation(memory, line);

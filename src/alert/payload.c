@@ -3,7 +3,6 @@
 #include "alert/mail.h"
 #include "base/units.h"
 #include "sys/clock.h"
-#include "sys/json_read.h"
 #include "view/event.h"
 
 /* Discord takes 2000 characters, and ntfy turns more than 4096 bytes into an attachment. */
@@ -107,8 +106,11 @@ static void add_alert(json_object *alerts, json_object *event, json_object *caus
 	copy_text(annotations, "summary", event, "message");
 	copy_text(annotations, "advice", event, "advice");
 	copy_text(annotations, "id", event, "id");
-	if (end)
-		json_set_time(alert, "endsAt", end);
+	if (!end)
+		return;
+	/* Given only an end, it would take that for the start too. */
+	json_set_time(alert, "startsAt", MIN(json_event_time(event), end));
+	json_set_time(alert, "endsAt", end);
 }
 
 /*

@@ -42,14 +42,14 @@ static int leave(json_object *letter, struct phrase *name, struct error *err)
 
 static bool is_waiting(const char *name)
 {
-	AUTO(document_free) json_object *letter = NULL;
+	AUTO(json_free) json_object *letter = NULL;
 
 	return document_read(FOLDER, name, VERSION, &letter, &(struct error){ 0 }) == 0;
 }
 
 int alert_acknowledge(const string_list *keys, struct error *err)
 {
-	AUTO(document_free) json_object *letter = document_new(VERSION);
+	AUTO(json_free) json_object *letter = document_new(VERSION);
 	struct patience patience = patience_for(PATIENCE_MS);
 	struct phrase name;
 
@@ -86,7 +86,7 @@ void letters_free(letter_list *letters)
 {
 	list_each (letter, letters) {
 		free(letter->name);
-		document_free(&letter->content);
+		json_free(&letter->content);
 	}
 	list_clear(letters);
 }

@@ -26,7 +26,7 @@ struct lane *spool_lane(struct spool *spool, const char *name)
 	return lane;
 }
 
-struct alert *spool_find(const struct spool *spool, const char *id)
+static struct alert *spool_find(const struct spool *spool, const char *id)
 {
 	list_each (alert, &spool->alerts)
 		if (streq(alert->id, id))

@@ -35,7 +35,6 @@ struct spool {
 /* The lane is made if there is none, which moves the others. */
 struct lane *spool_lane(struct spool *spool, const char *name);
 struct lane *spool_find_lane(const struct spool *spool, const char *name);
-struct alert *spool_find(const struct spool *spool, const char *id);
 /* Takes the alert over. A lane that is over the limit then loses its oldest alert of the least severity. */
 void spool_add(struct spool *spool, struct alert alert, size_t limit);
 /* NULL if the lane is empty. */

@@ -83,7 +83,8 @@ void call_say(struct call *call, const char *format, ...)
 	tell(dialogue, &line);
 }
 
-bool call_can_ask(const struct call *call)
+/* Whether there is a person to ask: a terminal, and none of --yes, --dry-run and --json. */
+static bool call_can_ask(const struct call *call)
 {
 	const struct dialogue *dialogue = (const struct dialogue *)call;
 

@@ -96,7 +96,7 @@ static void add_verb(json_object *list, const struct verb *verb)
 	json_set_text(object, "synopsis", verb_synopsis(verb).text);
 	json_set_bool(object, "writes", verb->writes);
 	list_each (spec, &specs) {
-		json_object *option = json_append(json_list(object, "options"), json_new());
+		json_object *option = json_add_item(object, "options");
 
 		json_set_text(option, "name", (*spec)->name);
 		json_set_text(option, "letter", (char[]){ (*spec)->letter, 0 });

@@ -101,7 +101,7 @@ static void add_json(json_object *document, const struct stock *stock, const pro
 	json_set_u64(assumptions, "iops", stock->iops);
 	json_set_u64(assumptions, "error_exponent", stock->error_exponent);
 	list_each (prospect, prospects) {
-		json_object *object = json_append(json_list(document, "layouts"), json_new());
+		json_object *object = json_add_item(document, "layouts");
 		const double chance = prospect->read_error_chance;
 
 		json_set_text(object, "level", prospect->level.text);

@@ -5,7 +5,6 @@
 #include "alert/post.h"
 #include "cli/verb.h"
 #include "sys/clock.h"
-#include "sys/json_read.h"
 #include "view/event.h"
 #include "view/metrics.h"
 
@@ -77,7 +76,7 @@ static void show_trial(struct call *call, const struct trial *trial)
 	const char *type = trial->destination ? transport_name(trial->destination->transport) : "heartbeat";
 
 	if (call->json) {
-		json_object *entry = json_append(json_list(call->json, "destinations"), json_new());
+		json_object *entry = json_add_item(call->json, "destinations");
 
 		json_set_text(entry, "name", name);
 		json_set_text(entry, "type", type);
@@ -249,7 +248,7 @@ static int run_events(struct call *call, struct error *err)
 	severity_parse(option_text(call, "severity") ?: "", &least);
 	TRY(read_events(&lines, err));
 	list_each (line, &lines) {
-		AUTO(json_release) json_object *event = json_parse_object(*line);
+		AUTO(json_free) json_object *event = json_parse_object(*line);
 
 		if (event && json_event_time(event) >= since && json_event_severity(event) >= least &&
 		    concerns(event, call_operand(call, 0)))
@@ -257,7 +256,7 @@ static int run_events(struct call *call, struct error *err)
 	}
 	call->streams = true;
 	for (size_t i = chosen.count > most ? chosen.count - (size_t)most : 0; i < chosen.count; i++) {
-		AUTO(json_release) json_object *event = json_parse_object(chosen.items[i]);
+		AUTO(json_free) json_object *event = json_parse_object(chosen.items[i]);
 
 		if (call->json)
 			TRY(call_print_line(call, event, err));

@@ -7,7 +7,7 @@
 #include "ops/scrub_follow.h"
 #include "state/monitor.h"
 #include "sys/clock.h"
-#include "sys/json_read.h"
+#include "sys/json.h"
 
 #include <signal.h>
 

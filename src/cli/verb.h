@@ -129,8 +129,6 @@ const char *call_operand(const struct call *call, size_t index);
 int call_flush(struct call *call, struct error *err);
 /* Prints an object as one line of a stream, at once. The caller keeps it. */
 int call_print_line(struct call *call, json_object *object, struct error *err);
-/* Whether there is a person to ask: a terminal, and none of --yes, --dry-run and --json. */
-bool call_can_ask(const struct call *call);
 /* Asks a question to which the default is no; with nobody to ask, that is the answer. */
 bool call_ask(struct call *call, const char *question);
 /* Prints a line of prose at once on standard error, where it does not mix with the result. */

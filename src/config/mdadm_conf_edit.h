@@ -33,8 +33,6 @@ int mdadm_conf_edit_files(conf_edit_list *files, size_t target, const struct con
 			  size_t count, struct error *err);
 void conf_edit_free(struct conf_edit *edit);
 
-/* The file that new lines go to, for a source as mdadm_conf_load() takes it. It need not exist. */
-int mdadm_conf_target(const char *source, char **path, struct error *err);
 /* Reads, and writes nothing. Gives each file that must change: an array is updated in the file that has it.
  */
 int mdadm_conf_plan_save(const char *source, const struct conf_wanted *wanted, size_t count,

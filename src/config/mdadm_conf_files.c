@@ -107,7 +107,8 @@ int mdadm_conf_load(const char *source, struct mdadm_conf *conf, struct error *e
 	return 0;
 }
 
-int mdadm_conf_target(const char *source, char **path, struct error *err)
+/* The file that new lines go to, for a source as mdadm_conf_load() takes it. It need not exist. */
+static int mdadm_conf_target(const char *source, char **path, struct error *err)
 {
 	if (names_no_file(source))
 		return error_usage(err, "'%s' is not a file that arrays can be saved in", source);

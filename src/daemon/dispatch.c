@@ -4,7 +4,6 @@
 #include "alert/log.h"
 #include "base/units.h"
 #include "sys/clock.h"
-#include "sys/json_read.h"
 #include "view/event.h"
 
 /* How long the first attempt waits for the alert to be stored. */
@@ -46,7 +45,7 @@ static void attempt_free(struct attempt **attempt)
 static void make_attempt(void *data)
 {
 	struct attempt *attempt = data;
-	AUTO(json_release) json_object *event = json_parse_object(attempt->line);
+	AUTO(json_free) json_object *event = json_parse_object(attempt->line);
 
 	attempt->result = deliver(attempt->destination, event, &attempt->rebuff, &attempt->error);
 	if (attempt->result < 0 && !streq(attempt->last_error.text, printable(attempt->error.message).text))

@@ -7,7 +7,6 @@
 #include "base/units.h"
 #include "sys/clock.h"
 #include "sys/file.h"
-#include "sys/json_read.h"
 #include "sys/process.h"
 #include "view/event.h"
 #include "view/metrics.h"

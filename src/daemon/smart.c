@@ -50,18 +50,18 @@ static struct reading *find(const reading_list *readings, const struct disk *dis
 
 static void load_told(void)
 {
-	AUTO(document_free) json_object *document = NULL;
+	AUTO(json_free) json_object *document = NULL;
 
 	watch.is_loaded = true;
 	document_read(FOLDER, FILE_NAME, VERSION, &document, &(struct error){ 0 });
-	field_each (entry, document, "disks") {
+	json_each (entry, json_at(document, "disks")) {
 		struct reading *reading = list_add(&watch.told);
 
-		reading->disk = field_disk(entry, "disk");
-		reading->smart.failing = field_bool(entry, "failing");
-		reading->smart.worn_out = field_bool(entry, "worn_out");
+		reading->disk = document_disk(entry, "disk");
+		reading->smart.failing = json_flag_at(entry, "failing");
+		reading->smart.worn_out = json_flag_at(entry, "worn_out");
 		for (size_t i = 0; i < SMART_COUNTS; i++)
-			reading->smart.counts[i] = field_u64(entry, count_keys[i]);
+			reading->smart.counts[i] = json_count_at(entry, count_keys[i]);
 	}
 }
 
@@ -71,16 +71,16 @@ static void store_told(void)
 	if (!TAKE(watch.is_unstored))
 		return;
 
-	AUTO(document_free) json_object *document = document_new(VERSION);
+	AUTO(json_free) json_object *document = document_new(VERSION);
 
 	list_each (reading, &watch.told) {
-		json_object *entry = field_append(document, "disks");
+		json_object *entry = json_add_item(document, "disks");
 
-		field_set_disk(entry, "disk", &reading->disk);
-		field_set_bool(entry, "failing", reading->smart.failing);
-		field_set_bool(entry, "worn_out", reading->smart.worn_out);
+		document_set_disk(entry, "disk", &reading->disk);
+		json_set_bool(entry, "failing", reading->smart.failing);
+		json_set_bool(entry, "worn_out", reading->smart.worn_out);
 		for (size_t i = 0; i < SMART_COUNTS; i++)
-			field_set_u64(entry, count_keys[i], reading->smart.counts[i]);
+			json_set_u64(entry, count_keys[i], reading->smart.counts[i]);
 	}
 	document_store(FOLDER, FILE_NAME, document, NULL, &(struct error){ 0 });
 }

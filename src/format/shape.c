@@ -48,34 +48,19 @@ static const struct spelling RAID0_LAYOUTS[] = {
 	{ NULL, 0 },
 };
 
+/* clang-format off */
+#define PARITY_LAYOUTS \
+	{ "left-asymmetric", 0 }, { "right-asymmetric", 1 }, { "left-symmetric", 2 }, { "right-symmetric", 3 }, \
+	{ "parity-first", 4 }, { "parity-last", 5 }, { "la", 0 }, { "ra", 1 }, { "ls", 2 }, { "rs", 3 }
+/* clang-format on */
+
 static const struct spelling RAID5_LAYOUTS[] = {
-	{ "left-asymmetric", 0 },
-	{ "right-asymmetric", 1 },
-	{ "left-symmetric", 2 },
-	{ "right-symmetric", 3 },
-	{ "parity-first", 4 },
-	{ "parity-last", 5 },
-	{ "la", 0 },
-	{ "ra", 1 },
-	{ "ls", 2 },
-	{ "rs", 3 },
-	{ "ddf-zero-restart", 1 },
-	{ "ddf-N-restart", 0 },
-	{ "ddf-N-continue", 2 },
+	PARITY_LAYOUTS, { "ddf-zero-restart", 1 }, { "ddf-N-restart", 0 }, { "ddf-N-continue", 2 },
 	{ NULL, 0 },
 };
 
 static const struct spelling RAID6_LAYOUTS[] = {
-	{ "left-asymmetric", 0 },
-	{ "right-asymmetric", 1 },
-	{ "left-symmetric", 2 },
-	{ "right-symmetric", 3 },
-	{ "parity-first", 4 },
-	{ "parity-last", 5 },
-	{ "la", 0 },
-	{ "ra", 1 },
-	{ "ls", 2 },
-	{ "rs", 3 },
+	PARITY_LAYOUTS,
 	{ "ddf-zero-restart", 8 },
 	{ "ddf-N-restart", 9 },
 	{ "ddf-N-continue", 10 },

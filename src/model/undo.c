@@ -1,6 +1,6 @@
 #include "model/undo.h"
 
-void saved_device_free(struct saved_device *device)
+static void saved_device_free(struct saved_device *device)
 {
 	list_each (block, &device->blocks)
 		free(block->old_bytes);

@@ -48,6 +48,5 @@ struct undo_record {
 
 typedef LIST(struct undo_record) undo_list;
 
-void saved_device_free(struct saved_device *device);
 void undo_record_free(struct undo_record *record);
 void undo_records_free(undo_list *records);

@@ -157,10 +157,8 @@ int assembly_run(struct context *context, const struct plan *plan, struct error 
 
 void assembly_conclude(struct context *context, const struct plan *plan)
 {
-	if (context->ui->show_plan)
-		context->ui->show_plan(context->ui, plan);
-	if (context->ui->done)
-		context->ui->done(context->ui, plan, 0);
+	context_show(context, plan);
+	context_done(context, plan, 0);
 	resume_conclude(context, plan);
 	apply_sysfs_lines(context, &plan->subject);
 }

@@ -106,16 +106,13 @@ int op_bench(struct context *context, const struct bench_request *request, bench
 {
 	AUTO(plan_free) struct plan plan = { 0 };
 	AUTO(session_end) struct session session = { &bench->array, -1, announce, argument };
-	struct ui *ui = context->ui;
 
 	TRY(make_plan(request, bench, &plan, err));
-	if (ui->show_plan)
-		ui->show_plan(ui, &plan);
+	context_show(context, &plan);
 	if (context->dry_run)
 		return 0;
 	TRY(fio_check(err));
-	if (plan.risk != RISK_NONE && ui->confirm)
-		TRY(ui->confirm(ui, &plan, err));
+	TRY(context_ask(context, &plan, err));
 	TRY(open_target(request, bench, &session, err));
 	list_each (run, &bench->runs)
 		TRY(measure(&session, run, err));

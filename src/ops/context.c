@@ -88,19 +88,48 @@ void turn_end(struct turn *turn)
 	links_settle();
 }
 
-/* Gives 1 if it may have been a person who agreed. */
-static int confirm(struct context *context, const struct plan *plan, struct error *err)
+void context_show(struct context *context, const struct plan *plan)
+{
+	if (context->ui->show_plan)
+		context->ui->show_plan(context->ui, plan);
+}
+
+int context_ask(struct context *context, const struct plan *plan, struct error *err)
 {
 	if (plan->risk == RISK_NONE || !context->ui->confirm)
 		return 0;
-	if (!isatty(STDIN_FILENO))
-		return context->ui->confirm(context->ui, plan, err);
-	lock_release();
+
+	const bool is_person = isatty(STDIN_FILENO);
+
+	if (is_person && turn_depth)
+		lock_release();
 
 	const int answer = context->ui->confirm(context->ui, plan, err);
 
-	TRY(take_lock(context, err));
-	return answer < 0 ? answer : 1;
+	if (is_person && turn_depth)
+		TRY(take_lock(context, err));
+	return answer < 0 ? answer : is_person;
+}
+
+void context_done(struct context *context, const struct plan *plan, uint32_t undo_id)
+{
+	if (context->ui->done)
+		context->ui->done(context->ui, plan, undo_id);
+}
+
+/* What a person agreed to is not planned anew behind their back. */
+static int bar_replanning(bool was_asked, int result)
+{
+	return was_asked && result == -ESTALE ? -EBUSY : result;
+}
+
+int context_agree(struct context *context, const struct plan *plan, struct error *err)
+{
+	AUTO(array_free) struct array now = { 0 };
+	const int asked = context_ask(context, plan, err);
+
+	TRY(asked);
+	return bar_replanning(asked, subject_recheck(&plan->subject, &now, err));
 }
 
 int context_run(struct context *context, const struct plan *plan, struct error *err)
@@ -108,21 +137,15 @@ int context_run(struct context *context, const struct plan *plan, struct error *
 	AUTO(turn_end) struct turn turn = { 0 };
 	uint32_t undo_id = 0;
 
-	if (context->ui->show_plan)
-		context->ui->show_plan(context->ui, plan);
+	context_show(context, plan);
 	if (context->dry_run || !plan->steps.count)
 		return 0;
 	TRY(turn_begin(context, &turn, err));
 
-	const int asked = confirm(context, plan, err);
+	const int asked = context_ask(context, plan, err);
 
 	TRY(asked);
-
-	const int result = plan_execute(context, plan, &undo_id, err);
-
-	if (result < 0)
-		return asked && result == -ESTALE ? -EBUSY : result;
-	if (context->ui->done)
-		context->ui->done(context->ui, plan, undo_id);
+	TRY(bar_replanning(asked, plan_execute(context, plan, &undo_id, err)));
+	context_done(context, plan, undo_id);
 	return 0;
 }

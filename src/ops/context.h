@@ -61,6 +61,14 @@ void turn_end(struct turn *turn);
  */
 int context_run(struct context *context, const struct plan *plan, struct error *err);
 
+/* The parts of that, for an operation that is more than its steps. Asking gives 1 if a person may have
+ * answered. */
+void context_show(struct context *context, const struct plan *plan);
+int context_ask(struct context *context, const struct plan *plan, struct error *err);
+/* Asks, and then checks that the array is as it was. */
+int context_agree(struct context *context, const struct plan *plan, struct error *err);
+void context_done(struct context *context, const struct plan *plan, uint32_t undo_id);
+
 /* Repeats a call that gathers, plans and runs, a few times, while it gives -ESTALE. */
 #define REPLANNING(call)                                                                                     \
 	({                                                                                                   \

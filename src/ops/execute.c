@@ -43,16 +43,7 @@ static void execution_end(struct execution *execution)
 	close_fd(&execution->log_fd);
 }
 
-static bool has_step(const struct plan *plan, bool (*is_wanted)(const struct step *step))
-{
-	list_each (step, &plan->steps)
-		if (is_wanted(step))
-			return true;
-	return false;
-}
-
-/* Leaves the array empty if the plan is for one that does not exist yet. */
-static int recheck_subject(const struct subject *subject, struct array *array, struct error *err)
+int subject_recheck(const struct subject *subject, struct array *array, struct error *err)
 {
 	if (!subject->exists)
 		return 0;
@@ -151,7 +142,7 @@ static int start(struct execution *execution, const struct step *step, struct er
 	return result;
 }
 
-static int explain_busy(const char *node, struct error *err)
+int explain_busy(const char *node, const char *path, struct error *err)
 {
 	struct disk disk;
 
@@ -160,11 +151,11 @@ static int explain_busy(const char *node, struct error *err)
 	const struct phrase holder = disk_holder(&disk, NULL), opener = block_opener(disk.number);
 
 	if (!holder.text[0] && opener.text[0])
-		return with_hint(error_busy(err, "/dev/%s is open in %s", node, opener.text), err,
+		return with_hint(error_busy(err, "%s is open in %s", printable(path).text, opener.text), err,
 				 "End that program, and run the command again.");
-	return with_hint(
-		error_busy(err, "/dev/%s is in use%s%s", node, holder.text[0] ? ": it is " : "", holder.text),
-		err, "Release it first. To see what is on it: lsblk /dev/%s", node);
+	return with_hint(error_busy(err, "%s is in use%s%s", printable(path).text,
+				    holder.text[0] ? ": it is " : "", holder.text),
+			 err, "Release it first. To see what is on it: lsblk /dev/%s", node);
 }
 
 static int stop(struct execution *execution, const char *node, struct error *err)
@@ -179,7 +170,7 @@ static int stop(struct execution *execution, const char *node, struct error *err
 	if (result < 0)
 		udev_unexpect(node);
 	if (result == -EBUSY)
-		return explain_busy(node, err);
+		return explain_busy(node, phrase("/dev/%s", node).text, err);
 	if (result < 0 && result != -ENOENT)
 		return error_errno(err, result, "cannot stop /dev/%s", node);
 	links_drop(node);
@@ -330,13 +321,13 @@ int plan_execute(struct context *context, const struct plan *plan, uint32_t *und
 		.log_fd = kernel_log_open(),
 	};
 	AUTO(array_free) struct array before = { 0 };
-	bool must_save = has_step(plan, step_is_saved);
+	bool must_save = plan_has_step(plan, step_is_saved);
 
-	if (has_step(plan, needs_driver))
+	if (plan_has_step(plan, needs_driver))
 		TRY(md_load(plan->subject.level, err));
-	TRY(recheck_subject(&plan->subject, &before, err));
+	TRY(subject_recheck(&plan->subject, &before, err));
 	/* The kernel forgets a failed member's slot. */
-	if (has_step(plan, fails_member))
+	if (plan_has_step(plan, fails_member))
 		roster_remember(&before);
 	list_each (step, &plan->steps) {
 		int result = 0;

@@ -10,6 +10,11 @@
  */
 int plan_execute(struct context *context, const struct plan *plan, uint32_t *undo_id, struct error *err);
 
+/* -ESTALE if the array has changed since the plan was made. Leaves it empty if it does not exist yet. */
+int subject_recheck(const struct subject *subject, struct array *array, struct error *err);
+/* Fails, saying what keeps the array at the path from being stopped. */
+int explain_busy(const char *node, const char *path, struct error *err);
+
 /* Whether it makes an array device, attaches members and starts it, and does nothing else. */
 bool plan_only_starts(const struct plan *plan);
 /*

@@ -28,8 +28,8 @@ static bool start_unit(const struct uuid *array)
 	struct error ignored;
 
 	return access("/run/systemd/system", F_OK) == 0 && !getenv("MDKEEP_STATE_ROOT") &&
-	       !streq(getenv("MDADM_NO_SYSTEMCTL") ?: "", "1") &&
-	       process_run(&request, &result, &ignored) == 0 && result.status == 0;
+	       !environment_says("MDADM_NO_SYSTEMCTL") && process_run(&request, &result, &ignored) == 0 &&
+	       result.status == 0;
 }
 
 /* The caller may have threads, so the child makes only system calls. */

@@ -88,8 +88,7 @@ int op_grow_revert(struct context *context, const char *word, enum grow_outcome 
 			"Let it end, as metadata 0.90 cannot record it in reverse, and then reshape it back");
 	}
 	notice_add(&plan.notes, "after", NULL, "After: %s.", shape_words(&job.goal.shape).text);
-	if (context->ui->show_plan)
-		context->ui->show_plan(context->ui, &plan);
+	context_show(context, &plan);
 	if (context->dry_run)
 		return 0;
 	TRY(post = helper_relieve(&array.uuid, err));
@@ -101,7 +100,6 @@ int op_grow_revert(struct context *context, const char *word, enum grow_outcome 
 		helper_start(&array.uuid, &later);
 		return result;
 	}
-	if (context->ui->done)
-		context->ui->done(context->ui, &plan, 0);
+	context_done(context, &plan, 0);
 	return helper_hand_over(&array.uuid, outcome, err);
 }

@@ -235,12 +235,9 @@ static int start_if_ready(struct context *context, const struct collection *coll
 	return 0;
 }
 
-static bool has_step(const struct plan *plan, enum step_kind kind)
+static bool stops_array(const struct step *step)
 {
-	list_each (step, &plan->steps)
-		if (step->kind == kind)
-			return true;
-	return false;
+	return step->kind == STEP_STOP;
 }
 
 /* Puts the device into the inactive array, making that if need be, and brings the collection up to date. */
@@ -269,11 +266,9 @@ static int hold(struct context *context, const struct newcomer_facts *facts, con
 		TRY(assembly_name(context,
 				  &(struct assembly_order){ .arrays = arrays, .sighting = &facts->sighting },
 				  &plan, err));
-	TRY(plan_hold(&roll, exists ? array : NULL, newcomer, &plan, err));
-	if (collection->is_unread)
-		plan.steps.items[0].flags |= ATTACH_ONCE;
+	TRY(plan_hold(&roll, exists ? array : NULL, newcomer, collection->is_unread, &plan, err));
 	TRY(context_run(context, &plan, err));
-	if (has_step(&plan, STEP_STOP) && !context->dry_run)
+	if (plan_has_step(&plan, stops_array) && !context->dry_run)
 		return collect(plan.subject.node, NULL, collection, err);
 	array->uuid = super->uuid;
 	STRING_SET(array->node, plan.subject.node);

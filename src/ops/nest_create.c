@@ -89,18 +89,14 @@ int op_create_nest(struct context *context, const struct create_request *request
 		   struct array *top, struct error *err)
 {
 	AUTO(nest_plan_free) struct nest_plan plan = { 0 };
-	struct ui *ui = context->ui;
 
 	/* No turn is held yet. The executor refuses a disk that has changed by then. */
 	TRY(make_plan(context, request, groups, &plan, err));
-	if (ui->show_plan)
-		ui->show_plan(ui, &plan.outline);
+	context_show(context, &plan.outline);
 	if (context->dry_run)
 		return 0;
-	if (plan.outline.risk != RISK_NONE && ui->confirm)
-		TRY(ui->confirm(ui, &plan.outline, err));
+	TRY(context_ask(context, &plan.outline, err));
 	TRY(carry_out(context, request, &plan, top, err));
-	if (ui->done)
-		ui->done(ui, &plan.outline, 0);
+	context_done(context, &plan.outline, 0);
 	return 0;
 }

@@ -127,22 +127,18 @@ static int commit(struct context *context, const struct way *way, bool is_chosen
 	AUTO(turn_end) struct turn turn = { 0 };
 	AUTO(plan_free) struct plan release = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
-	struct ui *ui = context->ui;
 	uint32_t undo_id = 0;
 
 	TRY(draw_up(way, is_chosen, devices, &release, &plan, err));
-	if (ui->show_plan)
-		ui->show_plan(ui, &plan);
+	context_show(context, &plan);
 	if (context->dry_run)
 		return 0;
-	if (plan.risk != RISK_NONE && ui->confirm)
-		TRY(ui->confirm(ui, &plan, err));
+	TRY(context_ask(context, &plan, err));
 	TRY(turn_begin(context, &turn, err));
 	TRY(plan_execute(context, &release, &undo_id, err));
 	TRY(trial_clear(err));
 	TRY(plan_execute(context, &plan, &undo_id, err));
-	if (ui->done)
-		ui->done(ui, &plan, undo_id);
+	context_done(context, &plan, undo_id);
 
 	const int result = start_array(context, way, devices, err);
 

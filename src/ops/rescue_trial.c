@@ -222,8 +222,7 @@ static int run_trial(struct context *context, const struct rescue_request *reque
 		   way->number, way->members.count, plural(way->members.count));
 	trial_plan_stop(&arrays, &plan);
 	TRY(way_plan_release(way, devices, &arrays, &plan, err));
-	if (context->ui->show_plan)
-		context->ui->show_plan(context->ui, &plan);
+	context_show(context, &plan);
 	if (context->dry_run)
 		return 0;
 	TRY(plan_execute(context, &plan, &no_record, err));

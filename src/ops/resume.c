@@ -8,6 +8,7 @@
 #include "sys/file.h"
 #include "sys/md.h"
 #include "sys/probe.h"
+#include "sys/process.h"
 #include "sys/sysfs.h"
 
 #include <fcntl.h>
@@ -120,7 +121,7 @@ static int try_source(const struct assemble_options *options, const struct roll 
 	const int64_t updated = roll->freshest->updated;
 
 	TRY(backup_open(&file, source->path.text, source->header_sector, roll->freshest, err));
-	if (!file.header.is_ours && !streq(getenv("MDADM_GROW_ALLOW_OLD") ?: "", "1") &&
+	if (!file.header.is_ours && !environment_says("MDADM_GROW_ALLOW_OLD") &&
 	    (file.header.time < updated - MDADM_BACKUP_BEFORE ||
 	     file.header.time > updated + MDADM_BACKUP_AFTER))
 		return error_refuse(err, "bad-backup",
@@ -337,10 +338,8 @@ static int run_restart(struct context *context, const struct plan *plan, struct 
 	struct ui *ui = context->ui;
 	const struct ui whole = *ui;
 
-	if (ui->show_plan)
-		ui->show_plan(ui, plan);
-	if (plan->risk != RISK_NONE && ui->confirm)
-		TRY(ui->confirm(ui, plan, err));
+	context_show(context, plan);
+	TRY(context_ask(context, plan, err));
 	ui->show_plan = NULL;
 	ui->confirm = NULL;
 

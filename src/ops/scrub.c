@@ -376,7 +376,6 @@ static void show(struct stepping *stepping, struct plan *plan)
 {
 	const struct scrub_status *status = stepping->status;
 	const struct pass *pass = &status->scrub.pass;
-	struct ui *ui = stepping->context->ui;
 
 	plan_about(plan, &status->array);
 	if (pass->state == PASS_WANTED && !pass->run.seen)
@@ -385,8 +384,7 @@ static void show(struct stepping *stepping, struct plan *plan)
 			      pass->position ? size_text(BYTES(pass->position)).text : "the start");
 	if (pass->state == PASS_WANTED && !pass->run.active && status->hindrance.obstacle != OBSTACLE_NONE)
 		notice_add(&plan->notes, "scrub-waits", NULL, "It waits: %s.", status->hindrance.why.text);
-	if (ui->show_plan)
-		ui->show_plan(ui, plan);
+	context_show(stepping->context, plan);
 }
 
 static void stepping_end(struct stepping *stepping)

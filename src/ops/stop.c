@@ -1,5 +1,6 @@
 #include "ops/assemble.h"
 
+#include "ops/execute.h"
 #include "ops/gather.h"
 #include "sys/disk.h"
 
@@ -16,9 +17,7 @@ static int stop_array(struct context *context, const struct array *array, const 
 
 	/* A dry run has left the upper array in place. */
 	if (holder.text[0] && !(in_array && going && context->dry_run))
-		return with_hint(error_busy(err, "%s is in use: it is %s", printable(array_path(array)).text,
-					    holder.text),
-				 err, "Release it first. To see what is on it: lsblk %s", array->device);
+		return explain_busy(array->node, array_path(array), err);
 	TRY(plan_stop(array, &plan, err));
 	return context_run(context, &plan, err);
 }

@@ -178,8 +178,8 @@ static int check_journal_wanted(const struct array *array, struct error *err)
 	return 0;
 }
 
-int plan_enlist(const struct add_options *options, const struct add_facts *facts, struct plan *plan,
-		struct error *err)
+static int plan_enlist(const struct add_options *options, const struct add_facts *facts, struct plan *plan,
+		       struct error *err)
 {
 	const struct device *device = facts->device;
 	const bool is_journal = options->mode == ADD_JOURNAL;
@@ -309,6 +309,13 @@ static void want_replacement(const struct array *array, const struct member *old
 		   "Redundancy is kept throughout. Leave the old disk connected until the copy is done.");
 }
 
+/* As after an earlier run of the same command. */
+static bool succeeds(const struct member *new, const struct member *old)
+{
+	return old && new != old &&new->slot != NO_SLOT &&new->slot == old->last_slot &&
+	       !member_is_out(new) && (new->is_replacement || member_is_out(old));
+}
+
 int plan_replace(const struct member *old, const struct add_options *options, const struct add_facts *facts,
 		 struct plan *plan, struct error *err)
 {
@@ -318,10 +325,19 @@ int plan_replace(const struct member *old, const struct add_options *options, co
 	struct add_options adding = *options;
 
 	TRY(check_can_take_member(facts, options, err));
-	if (already && (already == old || (already->state != MEMBER_SPARE && !member_is_out(already))))
-		return error_refuse(err, "in-use", "%s is already a member of %s", disk_label(disk).text,
-				    printable(array->name).text);
 	plan_about(plan, array);
+	if (already && succeeds(already, old)) {
+		plan_begin(plan, "replace", "%s %s the place of %s", disk_label(disk).text,
+			   member_carries_data(already) ? "has taken" : "is taking",
+			   disk_label(&old->disk).text);
+		return 0;
+	}
+	if (already && (already == old || (already->state != MEMBER_SPARE && !member_is_out(already))))
+		return with_hint(error_refuse(err, "in-use", "%s is already a member of %s",
+					      disk_label(disk).text, printable(array->name).text),
+				 err,
+				 "If an earlier replace put it there, see how far that is: mdkeep status %s",
+				 array_word(array).text);
 	plan_begin(plan, "replace", "Replace %s in %s with %s",
 		   old ? disk_label(&old->disk).text : "the absent member", printable(array->name).text,
 		   disk_label(disk).text);

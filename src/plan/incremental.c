@@ -78,14 +78,8 @@ static int refuse_newcomer(const struct roll *roll, const struct candidate *newc
 			 err, "See all that claim to be members: mdkeep examine --all");
 }
 
-static void hold(const struct roll *roll, const struct candidate *candidate, struct plan *plan)
-{
-	step_describe(plan_attach(plan, candidate->device, 0), "Attach %s",
-		      candidate_text(roll, candidate).text);
-}
-
 int plan_hold(const struct roll *roll, const struct array *inactive, const struct device *newcomer,
-	      struct plan *plan, struct error *err)
+	      bool is_blind, struct plan *plan, struct error *err)
 {
 	const struct candidate *own = roll->candidates.items;
 
@@ -105,7 +99,8 @@ int plan_hold(const struct roll *roll, const struct array *inactive, const struc
 		plan_add(plan, STEP_PREPARE);
 	list_each (candidate, &roll->candidates)
 		if (candidate == own || (!fits && joins(candidate)))
-			hold(roll, candidate, plan);
+			step_describe(plan_attach(plan, candidate->device, is_blind ? ATTACH_ONCE : 0),
+				      "Attach %s", candidate_text(roll, candidate).text);
 	return 0;
 }
 
@@ -125,11 +120,9 @@ static bool refills(const struct step *step)
 
 void plan_start_in_place(const struct roll *roll, const struct array *inactive, struct plan *plan)
 {
-	if (!all_agree(roll) || inactive->shape.disks || inactive->members.count != roll->candidates.count)
+	if (!all_agree(roll) || inactive->shape.disks || inactive->members.count != roll->candidates.count ||
+	    plan_has_step(plan, step_is_saved))
 		return;
-	list_each (step, &plan->steps)
-		if (step_is_saved(step))
-			return;
 	for (size_t i = plan->steps.count; i-- > 0;) {
 		struct step *step = &plan->steps.items[i];
 

@@ -17,10 +17,11 @@ bool stays_too_few(const struct array *array, const struct super *newcomer);
 
 /*
  * The roll is of what the inactive array holds, and the newcomer. Without an array (NULL), the plan's subject
- * must have its name. Refusal codes: "duplicate", "left-out".
+ * must have its name. A blind roll lacks the members that are held, so the kernel may turn the newcomer away.
+ * Refusal codes: "duplicate", "left-out".
  */
 int plan_hold(const struct roll *roll, const struct array *inactive, const struct device *newcomer,
-	      struct plan *plan, struct error *err);
+	      bool is_blind, struct plan *plan, struct error *err);
 
 /*
  * A plan from plan_assemble() stops the inactive array and fills it again. This cuts the plan down to its

@@ -47,9 +47,7 @@ int plan_remove(const struct array *array, const struct member *member, struct p
 /* Detaches the members whose replacement is done. */
 void plan_remove_replaced(const struct array *array, struct plan *plan);
 
-/* Parts for other planners. Neither checks whether the change is safe. */
-int plan_enlist(const struct add_options *options, const struct add_facts *facts, struct plan *plan,
-		struct error *err);
+/* For other planners. It does not check whether the change is safe. */
 void plan_detach(struct plan *plan, const struct member *member);
 
 /* Faulty or replaced: attached, but no longer used. */

@@ -152,6 +152,14 @@ bool step_is_saved(const struct step *step)
 	       step->kind == STEP_MEND;
 }
 
+bool plan_has_step(const struct plan *plan, bool (*is_wanted)(const struct step *step))
+{
+	list_each (step, &plan->steps)
+		if (is_wanted(step))
+			return true;
+	return false;
+}
+
 void plan_free(struct plan *plan)
 {
 	list_each (step, &plan->steps) {

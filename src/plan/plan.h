@@ -117,4 +117,5 @@ void step_describe(struct step *step, const char *format, ...) PRINTF(2, 3);
 
 /* Whether what the step overwrites goes to the undo log. */
 bool step_is_saved(const struct step *step);
+bool plan_has_step(const struct plan *plan, bool (*is_wanted)(const struct step *step));
 void plan_free(struct plan *plan);

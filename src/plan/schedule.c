@@ -82,7 +82,7 @@ bool schedule_apply(struct scrub *scrub, const struct array *array, const struct
 	return true;
 }
 
-bool arrays_share_a_disk(const struct array *a, const struct array *b)
+static bool arrays_share_a_disk(const struct array *a, const struct array *b)
 {
 	list_each (ours, &a->members)
 		list_each (theirs, &b->members)

@@ -36,7 +36,6 @@ struct hindrance {
 	struct phrase why; /* "it is degraded"; safe to print */
 };
 
-bool arrays_share_a_disk(const struct array *a, const struct array *b);
 /* What in the array itself stands in the way of a check. */
 struct hindrance scrub_own_hindrance(const struct array *array);
 /* That, the pass's window, and the other arrays. These may include the array itself. */

@@ -6,7 +6,8 @@ static bool can_change(const struct array *array)
 	       array->metadata == METADATA_NATIVE && level_is_redundant(array->shape.level);
 }
 
-bool array_wants_spare(const struct array *array)
+/* Whether it could rebuild onto a spare, and has none for some empty slot. */
+static bool array_wants_spare(const struct array *array)
 {
 	size_t coming = array_count(array, MEMBER_SPARE);
 

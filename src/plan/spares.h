@@ -12,8 +12,6 @@ struct spare_move {
 
 typedef LIST(struct spare_move) spare_move_list;
 
-/* Whether it could rebuild onto a spare, and has none for some empty slot. */
-bool array_wants_spare(const struct array *array);
 /* Whether two arrays are in one spare group. */
 bool arrays_share_spares(const expectation_list *expected, const struct array *a, const struct array *b);
 /*

@@ -24,49 +24,49 @@ struct phrase grow_key(const struct uuid *array)
 
 static void store_shape(json_object *object, const struct shape *shape)
 {
-	field_set_text(object, "level", level_name(shape->level));
-	field_set_u64(object, "layout", shape->layout);
-	field_set_u64(object, "chunk_sectors", shape->chunk_sectors);
-	field_set_u64(object, "disks", shape->disks);
+	json_set_raw(object, "level", level_name(shape->level));
+	json_set_u64(object, "layout", shape->layout);
+	json_set_u64(object, "chunk_sectors", shape->chunk_sectors);
+	json_set_u64(object, "disks", shape->disks);
 }
 
 static bool load_shape(json_object *object, struct shape *shape)
 {
 	struct error ignored;
 
-	shape->layout = (uint32_t)field_u64(object, "layout");
-	shape->chunk_sectors = (uint32_t)field_u64(object, "chunk_sectors");
-	shape->disks = (uint32_t)field_u64(object, "disks");
-	return level_parse(field_text(object, "level"), &shape->level) && shape_check(shape, &ignored) == 0;
+	shape->layout = (uint32_t)json_count_at(object, "layout");
+	shape->chunk_sectors = (uint32_t)json_count_at(object, "chunk_sectors");
+	shape->disks = (uint32_t)json_count_at(object, "disks");
+	return level_parse(json_text_at(object, "level"), &shape->level) && shape_check(shape, &ignored) == 0;
 }
 
 static void store_goal(json_object *object, const struct goal *goal)
 {
 	store_shape(object, &goal->shape);
-	field_set_u64(object, "used_sectors", goal->used_sectors);
-	field_set_i64(object, "data_offset",
-		      goal->data_offset == OFFSET_AUTO ? -1 : (int64_t)goal->data_offset);
-	field_set_text(object, "consistency", consistency_name(goal->consistency));
-	field_set_u64(object, "bitmap_chunk_bytes", goal->bitmap.chunk_bytes);
-	field_set_u64(object, "bitmap_delay", goal->bitmap.delay_seconds);
-	field_set_u64(object, "write_behind", goal->bitmap.write_behind);
-	field_set_bool(object, "degraded", goal->degraded);
-	field_set_bool(object, "assume_clean", goal->assume_clean);
+	json_set_u64(object, "used_sectors", goal->used_sectors);
+	json_set_i64(object, "data_offset",
+		     goal->data_offset == OFFSET_AUTO ? -1 : (int64_t)goal->data_offset);
+	json_set_raw(object, "consistency", consistency_name(goal->consistency));
+	json_set_u64(object, "bitmap_chunk_bytes", goal->bitmap.chunk_bytes);
+	json_set_u64(object, "bitmap_delay", goal->bitmap.delay_seconds);
+	json_set_u64(object, "write_behind", goal->bitmap.write_behind);
+	json_set_bool(object, "degraded", goal->degraded);
+	json_set_bool(object, "assume_clean", goal->assume_clean);
 }
 
 static bool load_goal(json_object *object, struct goal *goal)
 {
 	*goal = (struct goal){
-		.used_sectors = field_u64(object, "used_sectors"),
-		.data_offset = (uint64_t)field_i64(object, "data_offset"),
-		.bitmap = { (uint32_t)field_u64(object, "bitmap_chunk_bytes"),
-			    (uint32_t)field_u64(object, "bitmap_delay"),
-			    (uint32_t)field_u64(object, "write_behind") },
-		.degraded = field_bool(object, "degraded"),
-		.assume_clean = field_bool(object, "assume_clean"),
+		.used_sectors = json_count_at(object, "used_sectors"),
+		.data_offset = (uint64_t)json_number_at(object, "data_offset"),
+		.bitmap = { (uint32_t)json_count_at(object, "bitmap_chunk_bytes"),
+			    (uint32_t)json_count_at(object, "bitmap_delay"),
+			    (uint32_t)json_count_at(object, "write_behind") },
+		.degraded = json_flag_at(object, "degraded"),
+		.assume_clean = json_flag_at(object, "assume_clean"),
 	};
 	return load_shape(object, &goal->shape) &&
-	       consistency_parse(field_text(object, "consistency"), &goal->consistency);
+	       consistency_parse(json_text_at(object, "consistency"), &goal->consistency);
 }
 
 static json_object *add_object(json_object *document, const char *key)
@@ -79,42 +79,42 @@ static json_object *add_object(json_object *document, const char *key)
 
 int grow_job_store(const struct grow_job *job, struct stored *where, struct error *err)
 {
-	AUTO(document_free) json_object *document = document_new(JOB_VERSION);
+	AUTO(json_free) json_object *document = document_new(JOB_VERSION);
 
-	field_set_uuid(document, "array", &job->array);
+	document_set_uuid(document, "array", &job->array);
 	store_goal(add_object(document, "goal"), &job->goal);
 	store_goal(add_object(document, "origin"), &job->origin);
 	store_shape(add_object(document, "before"), &job->before);
 	store_shape(add_object(document, "after"), &job->after);
-	field_set_bool(document, "cuts_unrecognised", job->cut_rule >= CUT_UNRECOGNISED);
-	field_set_bool(document, "cuts_unmeasured", job->cut_rule >= CUT_UNMEASURED);
-	field_set_bool(document, "resize_fs", job->resize_fs);
-	field_set_text(document, "backup_path", job->backup_path.text);
+	json_set_bool(document, "cuts_unrecognised", job->cut_rule >= CUT_UNRECOGNISED);
+	json_set_bool(document, "cuts_unmeasured", job->cut_rule >= CUT_UNMEASURED);
+	json_set_bool(document, "resize_fs", job->resize_fs);
+	json_set_raw(document, "backup_path", job->backup_path.text);
 	list_each (path, &job->set_aside)
-		field_set_text(field_append(document, "set_aside"), "path", *path);
+		json_set_raw(json_add_item(document, "set_aside"), "path", *path);
 	return document_store(JOBS, grow_key(&job->array).text, document, where, err);
 }
 
 int grow_job_read(const struct uuid *array, struct grow_job *job, struct error *err)
 {
-	AUTO(document_free) json_object *document = NULL;
+	AUTO(json_free) json_object *document = NULL;
 
 	TRY(document_read(JOBS, grow_key(array).text, JOB_VERSION, &document, err));
 	*job = (struct grow_job){
 		.array = *array,
-		.cut_rule = field_bool(document, "cuts_unmeasured")     ? CUT_UNMEASURED
-			    : field_bool(document, "cuts_unrecognised") ? CUT_UNRECOGNISED
-									: CUT_NOTHING,
-		.resize_fs = field_bool(document, "resize_fs"),
-		.backup_path = phrase("%s", field_text(document, "backup_path")),
+		.cut_rule = json_flag_at(document, "cuts_unmeasured")     ? CUT_UNMEASURED
+			    : json_flag_at(document, "cuts_unrecognised") ? CUT_UNRECOGNISED
+									  : CUT_NOTHING,
+		.resize_fs = json_flag_at(document, "resize_fs"),
+		.backup_path = phrase("%s", json_text_at(document, "backup_path")),
 	};
 	if (!load_goal(json_object_object_get(document, "goal"), &job->goal) ||
 	    !load_goal(json_object_object_get(document, "origin"), &job->origin) ||
 	    !load_shape(json_object_object_get(document, "before"), &job->before) ||
 	    !load_shape(json_object_object_get(document, "after"), &job->after))
 		return error_fail(err, "bad-state", "the record of its grow is damaged");
-	field_each (item, document, "set_aside")
-		strings_add(&job->set_aside, field_text(item, "path"));
+	json_each (item, json_at(document, "set_aside"))
+		strings_add(&job->set_aside, json_text_at(item, "path"));
 	return 0;
 }
 

@@ -82,17 +82,17 @@ void monitor_close_pokes(void)
 
 char *monitor_report_text(const struct monitor_report *report)
 {
-	AUTO(document_free) json_object *document = document_new(REPORT_VERSION);
+	AUTO(json_free) json_object *document = document_new(REPORT_VERSION);
 
-	field_set_text(document, "storage_trouble", report->storage_trouble.text);
+	json_set_raw(document, "storage_trouble", report->storage_trouble.text);
 	list_each (backlog, &report->backlogs) {
-		json_object *entry = field_append(document, "destinations");
+		json_object *entry = json_add_item(document, "destinations");
 
-		field_set_text(entry, "name", backlog->destination.text);
-		field_set_u64(entry, "waiting", backlog->waiting);
-		field_set_text(entry, "error", backlog->error.text);
+		json_set_raw(entry, "name", backlog->destination.text);
+		json_set_u64(entry, "waiting", backlog->waiting);
+		json_set_raw(entry, "error", backlog->error.text);
 	}
-	return xasprintf("%s\n", document_line(document));
+	return xasprintf("%s\n", json_line(document));
 }
 
 int monitor_report_publish(const char *text, struct error *err)
@@ -106,19 +106,19 @@ struct monitor_report monitor_report_read(void)
 {
 	AUTO_FREE char *path = place_path(PLACE_RUNTIME, REPORT_FILE);
 	AUTO(text_free) struct text text = { 0 };
-	AUTO(document_free) json_object *document = NULL;
+	AUTO(json_free) json_object *document = NULL;
 	struct monitor_report report = { 0 };
 	struct error ignored;
 
 	if (file_read(path, MIB, &text, &ignored) < 0 ||
 	    document_parse(text_string(&text), text.length, REPORT_VERSION, &document, &ignored) < 0)
 		return report;
-	report.storage_trouble = printable(field_text(document, "storage_trouble"));
-	field_each (entry, document, "destinations")
+	report.storage_trouble = printable(json_text_at(document, "storage_trouble"));
+	json_each (entry, json_at(document, "destinations"))
 		*list_add(&report.backlogs) = (struct backlog){
-			.destination = phrase("%s", field_text(entry, "name")),
-			.waiting = field_u64(entry, "waiting"),
-			.error = printable(field_text(entry, "error")),
+			.destination = phrase("%s", json_text_at(entry, "name")),
+			.waiting = json_count_at(entry, "waiting"),
+			.error = printable(json_text_at(entry, "error")),
 		};
 	return report;
 }

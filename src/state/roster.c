@@ -22,11 +22,11 @@ static json_object *read_roster(const struct uuid *array)
 
 static void add_entry(json_object *roster, int slot, const struct disk *disk, bool is_retiring)
 {
-	json_object *entry = field_append(roster, "members");
+	json_object *entry = json_add_item(roster, "members");
 
-	field_set_i64(entry, "slot", slot);
-	field_set_disk(entry, "disk", disk);
-	field_set_bool(entry, "retiring", is_retiring);
+	json_set_i64(entry, "slot", slot);
+	document_set_disk(entry, "disk", disk);
+	json_set_bool(entry, "retiring", is_retiring);
 }
 
 void roster_remember(const struct array *array)
@@ -34,13 +34,13 @@ void roster_remember(const struct array *array)
 	if (!has_roster(array))
 		return;
 
-	AUTO(document_free) json_object *stored = read_roster(&array->uuid);
-	AUTO(document_free) json_object *roster = document_new(ROSTER_VERSION);
+	AUTO(json_free) json_object *stored = read_roster(&array->uuid);
+	AUTO(json_free) json_object *roster = document_new(ROSTER_VERSION);
 	struct error ignored;
 
-	field_set_text(roster, "boot", boot_id());
-	field_set_text(roster, "name",
-		       field_text(stored, "name")[0] ? field_text(stored, "name") : array->name);
+	json_set_raw(roster, "boot", boot_id());
+	json_set_raw(roster, "name",
+		     json_text_at(stored, "name")[0] ? json_text_at(stored, "name") : array->name);
 	list_each (member, &array->members)
 		add_entry(roster, member->last_slot, &member->disk,
 			  member->state == MEMBER_REPLACED ||
@@ -54,18 +54,18 @@ void roster_remember(const struct array *array)
 
 struct phrase roster_name(const struct uuid *array)
 {
-	AUTO(document_free) json_object *roster = read_roster(array);
+	AUTO(json_free) json_object *roster = read_roster(array);
 
-	return phrase("%s", field_text(roster, "name"));
+	return phrase("%s", json_text_at(roster, "name"));
 }
 
 /* Kernel names change from boot to boot, and naming the wrong disk gets the wrong one pulled. */
 static json_object *entry_of(json_object *roster, const struct disk *disk)
 {
-	const bool same_boot = streq(field_text(roster, "boot"), boot_id());
+	const bool same_boot = streq(json_text_at(roster, "boot"), boot_id());
 
-	field_each (entry, roster, "members") {
-		const struct disk known = field_disk(entry, "disk");
+	json_each (entry, json_at(roster, "members")) {
+		const struct disk known = document_disk(entry, "disk");
 
 		if (disk->serial[0] && known.serial[0]
 			    ? streq(disk->serial, known.serial) && disk->start_sector == known.start_sector
@@ -78,19 +78,19 @@ static json_object *entry_of(json_object *roster, const struct disk *disk)
 static void recall_member(json_object *roster, const struct array *array, struct member *member)
 {
 	json_object *entry = entry_of(roster, &member->disk);
-	const int64_t slot = field_i64(entry, "slot");
+	const int64_t slot = json_number_at(entry, "slot");
 
 	if (!entry)
 		return;
 	if (member->disk.gone) {
-		member->disk = field_disk(entry, "disk");
+		member->disk = document_disk(entry, "disk");
 		member->disk.gone = true;
 	}
 	if (member->state != MEMBER_FAULTY)
 		return;
 	if (member->last_slot == NO_SLOT && slot >= 0 && slot < array_slots(array))
 		member->last_slot = (int)slot;
-	if (field_bool(entry, "retiring") && array_slot_holder(array, member->last_slot))
+	if (json_flag_at(entry, "retiring") && array_slot_holder(array, member->last_slot))
 		member->state = MEMBER_REPLACED;
 }
 
@@ -104,9 +104,9 @@ static bool is_attached(json_object *roster, const struct array *array, const js
 
 static void recall_vacancy(json_object *roster, const struct array *array, struct vacancy *vacancy)
 {
-	field_each (entry, roster, "members")
-		if (field_i64(entry, "slot") == vacancy->slot && !is_attached(roster, array, entry)) {
-			vacancy->last_disk = field_disk(entry, "disk");
+	json_each (entry, json_at(roster, "members"))
+		if (json_number_at(entry, "slot") == vacancy->slot && !is_attached(roster, array, entry)) {
+			vacancy->last_disk = document_disk(entry, "disk");
 			vacancy->last_disk.gone = true;
 		}
 }
@@ -137,7 +137,7 @@ void roster_recall(struct array *array)
 	if (!has_losses || !has_roster(array))
 		return;
 
-	AUTO(document_free) json_object *roster = read_roster(&array->uuid);
+	AUTO(json_free) json_object *roster = read_roster(&array->uuid);
 
 	list_each (member, &array->members)
 		if (member->state == MEMBER_FAULTY || member->disk.gone)

@@ -25,12 +25,12 @@ static void set_block(json_object *object, const struct super *super)
 		hex[2 * i] = HEX_DIGITS[block[i] >> 4];
 		hex[2 * i + 1] = HEX_DIGITS[block[i] & 15];
 	}
-	field_set_text(object, "superblock", hex);
+	json_set_raw(object, "superblock", hex);
 }
 
 static bool get_block(json_object *object, uint8_t block[SUPER_BYTES])
 {
-	const char *hex = field_text(object, "superblock");
+	const char *hex = json_text_at(object, "superblock");
 	const size_t length = strspn(hex, HEX_DIGITS);
 
 	memset(block, 0, SUPER_BYTES);
@@ -43,42 +43,42 @@ static bool get_block(json_object *object, uint8_t block[SUPER_BYTES])
 
 void saved_supers_encode(const struct saved_supers *saved, struct text *bytes)
 {
-	AUTO(document_free) json_object *document = document_new(FORMAT_VERSION);
+	AUTO(json_free) json_object *document = document_new(FORMAT_VERSION);
 
-	field_set_i64(document, "time", saved->time);
-	field_set_u64(document, "stamp", saved->stamp);
-	field_set_text(document, "title", saved->title.text);
+	json_set_i64(document, "time", saved->time);
+	json_set_u64(document, "stamp", saved->stamp);
+	json_set_raw(document, "title", saved->title.text);
 	list_each (member, &saved->members) {
-		json_object *entry = field_append(document, "members");
+		json_object *entry = json_add_item(document, "members");
 
-		field_set_disk(entry, "disk", &member->disk);
-		field_set_text(entry, "metadata", super_version_name(member->super.version));
-		field_set_u64(entry, "origin", member->origin);
-		field_set_u64(entry, "fingerprint", member->fingerprint);
+		document_set_disk(entry, "disk", &member->disk);
+		json_set_raw(entry, "metadata", super_version_name(member->super.version));
+		json_set_u64(entry, "origin", member->origin);
+		json_set_u64(entry, "fingerprint", member->fingerprint);
 		set_block(entry, &member->super);
 	}
-	text_addf(bytes, "%s\n", document_line(document));
+	text_addf(bytes, "%s\n", json_line(document));
 }
 
 int saved_supers_decode(const char *bytes, size_t length, struct saved_supers *saved, struct error *err)
 {
-	AUTO(document_free) json_object *document = NULL;
+	AUTO(json_free) json_object *document = NULL;
 	enum super_version version;
 	uint8_t block[SUPER_BYTES];
 	struct phrase why;
 
 	TRY(document_parse(bytes, length, FORMAT_VERSION, &document, err));
-	saved->time = field_i64(document, "time");
-	saved->stamp = field_u64(document, "stamp");
-	saved->title = printable(field_text(document, "title"));
-	field_each (entry, document, "members") {
+	saved->time = json_number_at(document, "time");
+	saved->stamp = json_count_at(document, "stamp");
+	saved->title = printable(json_text_at(document, "title"));
+	json_each (entry, json_at(document, "members")) {
 		struct saved_super *member = list_add(&saved->members);
 
-		member->disk = field_disk(entry, "disk");
-		member->origin = (enum origin)MIN(field_u64(entry, "origin"), ORIGIN_INFERRED);
-		member->fingerprint = field_u64(entry, "fingerprint");
+		member->disk = document_disk(entry, "disk");
+		member->origin = (enum origin)MIN(json_count_at(entry, "origin"), ORIGIN_INFERRED);
+		member->fingerprint = json_count_at(entry, "fingerprint");
 		if (saved->members.count > MAX_MEMBERS ||
-		    !super_version_parse(field_text(entry, "metadata"), &version) ||
+		    !super_version_parse(json_text_at(entry, "metadata"), &version) ||
 		    !get_block(entry, block) ||
 		    super_decode(block, version, member->disk.sectors, &member->super, &why) != SUPER_SOUND)
 			return error_fail(err, "damaged", "saved superblock %zu is damaged",

@@ -103,15 +103,15 @@ static void encode_fields(json_object *object, const struct field *fields, const
 		const void *value = (const char *)owner + field->offset;
 
 		if (field->type == FIELD_TEXT)
-			field_set_text(object, field->key, value);
+			json_set_raw(object, field->key, value);
 		else if (field->type == FIELD_BOOL)
-			field_set_bool(object, field->key, *(const bool *)value);
+			json_set_bool(object, field->key, *(const bool *)value);
 		else if (field->type == FIELD_TIME)
-			field_set_i64(object, field->key, *(const int64_t *)value);
+			json_set_i64(object, field->key, *(const int64_t *)value);
 		else if (field->type == FIELD_U32)
-			field_set_u64(object, field->key, *(const uint32_t *)value);
+			json_set_u64(object, field->key, *(const uint32_t *)value);
 		else
-			field_set_u64(object, field->key, *(const uint64_t *)value);
+			json_set_u64(object, field->key, *(const uint64_t *)value);
 	}
 }
 
@@ -121,16 +121,16 @@ static void decode_fields(json_object *object, const struct field *fields, void 
 		void *value = (char *)owner + field->offset;
 
 		if (field->type == FIELD_TEXT)
-			string_copy(value, field->size, field_text(object, field->key));
+			string_copy(value, field->size, json_text_at(object, field->key));
 		else if (field->type == FIELD_BOOL)
-			*(bool *)value = field_bool(object, field->key);
+			*(bool *)value = json_flag_at(object, field->key);
 		else if (field->type == FIELD_TIME)
 			*(int64_t *)value =
-				(int64_t)MIN(field_u64(object, field->key), (uint64_t)LATEST_TIME);
+				(int64_t)MIN(json_count_at(object, field->key), (uint64_t)LATEST_TIME);
 		else if (field->type == FIELD_U32)
-			*(uint32_t *)value = (uint32_t)field_u64(object, field->key);
+			*(uint32_t *)value = (uint32_t)json_count_at(object, field->key);
 		else
-			*(uint64_t *)value = field_u64(object, field->key);
+			*(uint64_t *)value = json_count_at(object, field->key);
 	}
 }
 
@@ -140,19 +140,19 @@ static json_object *to_document(const struct scrub *scrub)
 
 	encode_fields(document, scrub_fields, scrub);
 	list_each (finding, &scrub->pass.findings)
-		encode_fields(field_append(document, "findings"), finding_fields, finding);
+		encode_fields(json_add_item(document, "findings"), finding_fields, finding);
 	list_each (finding, &scrub->findings)
-		encode_fields(field_append(document, "earlier_findings"), finding_fields, finding);
+		encode_fields(json_add_item(document, "earlier_findings"), finding_fields, finding);
 	list_each (past, &scrub->history)
-		encode_fields(field_append(document, "history"), past_fields, past);
+		encode_fields(json_add_item(document, "history"), past_fields, past);
 	return document;
 }
 
 char *scrub_encode(const struct scrub *scrub)
 {
-	AUTO(document_free) json_object *document = to_document(scrub);
+	AUTO(json_free) json_object *document = to_document(scrub);
 
-	return xasprintf("%s\n", document_line(document));
+	return xasprintf("%s\n", json_line(document));
 }
 
 static bool findings_are_sound(const finding_list *findings)
@@ -178,16 +178,16 @@ static bool is_sound(const struct scrub *scrub)
 
 int scrub_decode(const char *line, struct scrub *scrub, struct error *err)
 {
-	AUTO(document_free) json_object *document = NULL;
+	AUTO(json_free) json_object *document = NULL;
 	AUTO(scrub_free) struct scrub decoded = { .uuid = scrub->uuid };
 
 	TRY(document_parse(line, strlen(line), VERSION, &document, err));
 	decode_fields(document, scrub_fields, &decoded);
-	field_each (item, document, "findings")
+	json_each (item, json_at(document, "findings"))
 		decode_fields(item, finding_fields, list_add(&decoded.pass.findings));
-	field_each (item, document, "earlier_findings")
+	json_each (item, json_at(document, "earlier_findings"))
 		decode_fields(item, finding_fields, list_add(&decoded.findings));
-	field_each (item, document, "history")
+	json_each (item, json_at(document, "history"))
 		decode_fields(item, past_fields, list_add(&decoded.history));
 	if (!is_sound(&decoded))
 		return error_fail(err, "damaged-state", "it is damaged");
@@ -275,7 +275,7 @@ int scrub_save_live(const struct scrub *scrub, struct error *err)
 
 int scrub_save(const struct scrub *scrub, struct stored *where, struct error *err)
 {
-	AUTO(document_free) json_object *document = to_document(scrub);
+	AUTO(json_free) json_object *document = to_document(scrub);
 
 	TRY(scrub_save_live(scrub, err));
 	return document_store(FOLDER, uuid_text(&scrub->uuid).text, document, where, err);

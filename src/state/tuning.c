@@ -17,19 +17,19 @@ static char *path_of(const struct array *array)
 void tuning_note_store(const struct array *array, const struct tuning_note *note)
 {
 	AUTO_FREE char *path = path_of(array);
-	AUTO(document_free) json_object *document = document_new(VERSION);
+	AUTO(json_free) json_object *document = document_new(VERSION);
 	struct error ignored;
 	bool any = false;
 
-	field_set_uuid(document, "uuid", &array->uuid);
-	field_set_bool(document, "held_back", note->held_back);
-	field_set_bool(document, "by_other_work", note->by_other_work);
+	document_set_uuid(document, "uuid", &array->uuid);
+	json_set_bool(document, "held_back", note->held_back);
+	json_set_bool(document, "by_other_work", note->by_other_work);
 	for (enum knob knob = 0; knob < KNOBS; knob++) {
-		field_set_u64(document, knob_name(knob), note->values[knob]);
+		json_set_u64(document, knob_name(knob), note->values[knob]);
 		any |= note->values[knob] != 0;
 	}
 
-	const char *line = document_line(document);
+	const char *line = json_line(document);
 
 	/* Without it, status only has less to say. */
 	if (any)
@@ -42,7 +42,7 @@ struct tuning_note tuning_note_read(const struct array *array)
 {
 	AUTO_FREE char *path = path_of(array);
 	AUTO(text_free) struct text text = { 0 };
-	AUTO(document_free) json_object *document = NULL;
+	AUTO(json_free) json_object *document = NULL;
 	struct tuning_note note = { 0 };
 	struct error ignored;
 
@@ -50,13 +50,13 @@ struct tuning_note tuning_note_read(const struct array *array)
 	    document_parse(text_string(&text), text.length, VERSION, &document, &ignored) < 0)
 		return note;
 
-	const struct uuid uuid = field_uuid(document, "uuid");
+	const struct uuid uuid = document_uuid(document, "uuid");
 
 	if (!uuid_equal(&uuid, &array->uuid))
 		return note;
-	note.held_back = field_bool(document, "held_back");
-	note.by_other_work = field_bool(document, "by_other_work");
+	note.held_back = json_flag_at(document, "held_back");
+	note.by_other_work = json_flag_at(document, "by_other_work");
 	for (enum knob knob = 0; knob < KNOBS; knob++)
-		note.values[knob] = field_u64(document, knob_name(knob));
+		note.values[knob] = json_count_at(document, knob_name(knob));
 	return note;
 }

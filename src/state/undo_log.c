@@ -18,21 +18,21 @@ static bool is_zeros(const uint8_t *bytes, size_t length)
 
 static void encode_device(json_object *object, const struct saved_device *device, struct text *saved)
 {
-	field_set_disk(object, "disk", &device->disk);
-	field_set_u64(object, "sample_hash", device->sample_hash);
-	field_set_text(object, "write_epoch", device->writes.epoch);
-	field_set_u64(object, "written_sectors", device->writes.sectors);
-	field_set_u64(object, "own_sectors", device->own_sectors);
-	field_set_bool(object, "shared", device->shared);
-	field_set_bool(object, "attached", device->attached);
+	document_set_disk(object, "disk", &device->disk);
+	json_set_u64(object, "sample_hash", device->sample_hash);
+	json_set_raw(object, "write_epoch", device->writes.epoch);
+	json_set_u64(object, "written_sectors", device->writes.sectors);
+	json_set_u64(object, "own_sectors", device->own_sectors);
+	json_set_bool(object, "shared", device->shared);
+	json_set_bool(object, "attached", device->attached);
 	list_each (block, &device->blocks) {
-		json_object *entry = field_append(object, "blocks");
+		json_object *entry = json_add_item(object, "blocks");
 		const bool was_zeros = is_zeros(block->old_bytes, block->length);
 
-		field_set_u64(entry, "offset", block->offset_bytes);
-		field_set_u64(entry, "length", block->length);
-		field_set_u64(entry, "new_hash", block->new_hash);
-		field_set_bool(entry, "zeros", was_zeros);
+		json_set_u64(entry, "offset", block->offset_bytes);
+		json_set_u64(entry, "length", block->length);
+		json_set_u64(entry, "new_hash", block->new_hash);
+		json_set_bool(entry, "zeros", was_zeros);
 		if (!was_zeros)
 			text_add_bytes(saved, block->old_bytes, block->length);
 	}
@@ -49,27 +49,27 @@ int undo_read_file(const char *path, char **text, struct error *err)
 
 void undo_encode(const struct undo_record *record, struct text *bytes)
 {
-	AUTO(document_free) json_object *document = document_new(UNDO_VERSION);
+	AUTO(json_free) json_object *document = document_new(UNDO_VERSION);
 	AUTO(text_free) struct text saved = { 0 };
 
-	field_set_u64(document, "id", record->id);
-	field_set_i64(document, "time", record->time);
-	field_set_text(document, "operation", record->operation);
-	field_set_text(document, "title", record->title.text);
-	field_set_uuid(document, "array", &record->array);
-	field_set_u64(document, "reverts", record->reverts);
-	field_set_bool(document, "undone", record->undone);
+	json_set_u64(document, "id", record->id);
+	json_set_i64(document, "time", record->time);
+	json_set_raw(document, "operation", record->operation);
+	json_set_raw(document, "title", record->title.text);
+	document_set_uuid(document, "array", &record->array);
+	json_set_u64(document, "reverts", record->reverts);
+	json_set_bool(document, "undone", record->undone);
 	list_each (device, &record->devices)
-		encode_device(field_append(document, "devices"), device, &saved);
+		encode_device(json_add_item(document, "devices"), device, &saved);
 	list_each (file, &record->files) {
-		json_object *entry = field_append(document, "files");
+		json_object *entry = json_add_item(document, "files");
 
-		field_set_text(entry, "path", file->path);
-		field_set_bool(entry, "existed", file->old_text);
-		field_set_text(entry, "old_text", file->old_text ?: "");
-		field_set_u64(entry, "new_hash", file->new_hash);
+		json_set_raw(entry, "path", file->path);
+		json_set_bool(entry, "existed", file->old_text);
+		json_set_raw(entry, "old_text", file->old_text ?: "");
+		json_set_u64(entry, "new_hash", file->new_hash);
 	}
-	text_addf(bytes, "%s\n", document_line(document));
+	text_addf(bytes, "%s\n", json_line(document));
 	text_add_bytes(bytes, text_string(&saved), saved.length);
 
 	const uint64_t hash = hash_of(bytes->data, bytes->length);
@@ -85,8 +85,8 @@ struct cursor {
 
 static bool decode_block(json_object *entry, struct cursor *saved, struct saved_device *device)
 {
-	const uint64_t offset = field_u64(entry, "offset"), length = field_u64(entry, "length");
-	const size_t taken = field_bool(entry, "zeros") ? 0 : (size_t)length;
+	const uint64_t offset = json_count_at(entry, "offset"), length = json_count_at(entry, "length");
+	const size_t taken = json_flag_at(entry, "zeros") ? 0 : (size_t)length;
 
 	if (!length || length > UNDO_BLOCK_BYTES || taken > saved->left || offset % UNDO_BLOCK_BYTES ||
 	    SECTORS(offset) + divide_up(length, SECTOR_BYTES) > device->disk.sectors)
@@ -95,7 +95,7 @@ static bool decode_block(json_object *entry, struct cursor *saved, struct saved_
 		.offset_bytes = offset,
 		.length = (uint32_t)length,
 		.old_bytes = memcpy(xalloc(1, (size_t)length), saved->bytes, taken),
-		.new_hash = field_u64(entry, "new_hash"),
+		.new_hash = json_count_at(entry, "new_hash"),
 	};
 	saved->bytes += taken;
 	saved->left -= taken;
@@ -104,14 +104,14 @@ static bool decode_block(json_object *entry, struct cursor *saved, struct saved_
 
 static bool decode_device(json_object *object, struct cursor *saved, struct saved_device *device)
 {
-	device->disk = field_disk(object, "disk");
-	device->sample_hash = field_u64(object, "sample_hash");
-	STRING_SET(device->writes.epoch, field_text(object, "write_epoch"));
-	device->writes.sectors = field_u64(object, "written_sectors");
-	device->own_sectors = field_u64(object, "own_sectors");
-	device->shared = field_bool(object, "shared");
-	device->attached = field_bool(object, "attached");
-	field_each (entry, object, "blocks")
+	device->disk = document_disk(object, "disk");
+	device->sample_hash = json_count_at(object, "sample_hash");
+	STRING_SET(device->writes.epoch, json_text_at(object, "write_epoch"));
+	device->writes.sectors = json_count_at(object, "written_sectors");
+	device->own_sectors = json_count_at(object, "own_sectors");
+	device->shared = json_flag_at(object, "shared");
+	device->attached = json_flag_at(object, "attached");
+	json_each (entry, json_at(object, "blocks"))
 		if (!decode_block(entry, saved, device))
 			return false;
 	return true;
@@ -122,7 +122,7 @@ int undo_decode(const char *bytes, size_t length, struct undo_record *record, st
 	enum {
 		TRAILER_BYTES = 17
 	};
-	AUTO(document_free) json_object *document = NULL;
+	AUTO(json_free) json_object *document = NULL;
 	const size_t body = length > TRAILER_BYTES ? length - TRAILER_BYTES : 0;
 	const char *newline = memchr(bytes, '\n', body);
 
@@ -134,23 +134,23 @@ int undo_decode(const char *bytes, size_t length, struct undo_record *record, st
 
 	struct cursor saved = { newline + 1, (size_t)(bytes + body - newline - 1) };
 
-	record->id = (uint32_t)field_u64(document, "id");
-	record->time = field_i64(document, "time");
-	STRING_SET(record->operation, field_text(document, "operation"));
-	record->title = printable(field_text(document, "title"));
-	record->array = field_uuid(document, "array");
-	record->reverts = (uint32_t)field_u64(document, "reverts");
-	record->undone = field_bool(document, "undone");
-	field_each (object, document, "devices")
+	record->id = (uint32_t)json_count_at(document, "id");
+	record->time = json_number_at(document, "time");
+	STRING_SET(record->operation, json_text_at(document, "operation"));
+	record->title = printable(json_text_at(document, "title"));
+	record->array = document_uuid(document, "array");
+	record->reverts = (uint32_t)json_count_at(document, "reverts");
+	record->undone = json_flag_at(document, "undone");
+	json_each (object, json_at(document, "devices"))
 		if (!decode_device(object, &saved, list_add(&record->devices)))
 			return error_fail(err, "damaged-state",
 					  "it holds a block that lies outside its disk");
-	field_each (entry, document, "files")
+	json_each (entry, json_at(document, "files"))
 		*list_add(&record->files) = (struct saved_file){
-			.path = xstrdup(field_text(entry, "path")),
-			.old_text =
-				field_bool(entry, "existed") ? xstrdup(field_text(entry, "old_text")) : NULL,
-			.new_hash = field_u64(entry, "new_hash"),
+			.path = xstrdup(json_text_at(entry, "path")),
+			.old_text = json_flag_at(entry, "existed") ? xstrdup(json_text_at(entry, "old_text"))
+								   : NULL,
+			.new_hash = json_count_at(entry, "new_hash"),
 		};
 	return 0;
 }

@@ -288,3 +288,10 @@ int directory_list(const char *path, string_list *names, struct error *err)
 	strings_sort(names);
 	return 0;
 }
+
+struct phrase path_absolute(const char *path)
+{
+	AUTO_FREE char *here = path[0] == '/' ? NULL : getcwd(NULL, 0);
+
+	return here ? phrase("%s/%s", here, path) : phrase("%s", path);
+}

@@ -2,7 +2,7 @@
 
 #include "base/units.h"
 #include "sys/file.h"
-#include "sys/json_read.h"
+#include "sys/json.h"
 #include "sys/process.h"
 
 #include <fcntl.h>
@@ -68,7 +68,7 @@ static string_list arguments_for(const struct bench_run *run, const char *path)
 static int read_report(const char *output, bool writes, struct measure *measure, struct error *err)
 {
 	/* fio may print notes first. */
-	AUTO(json_release) json_object *report = json_parse_object(strchrnul(output, '{'));
+	AUTO(json_free) json_object *report = json_parse_object(strchrnul(output, '{'));
 	json_object *side = json_at(json_item(json_at(report, "jobs"), 0), writes ? "write" : "read");
 
 	if (!json_at(side, "bw"))

@@ -325,3 +325,8 @@ int process_call(const char *what, process_work *work, const void *argument, uin
 	}
 	return outcome.result;
 }
+
+bool environment_says(const char *name)
+{
+	return streq(getenv(name) ?: "", "1");
+}

@@ -49,3 +49,6 @@ int process_call(const char *what, process_work *work, const void *argument, uin
 
 /* Collects those of the children given earlier that have ended, and adds this one unless it is 0. */
 void process_reap_later(pid_t another);
+
+/* Whether the variable is "1", which is how mdadm's switches are set. */
+bool environment_says(const char *name);

@@ -1,6 +1,6 @@
 #include "sys/retry.h"
 
-#include "sys/json_read.h"
+#include "sys/json.h"
 #include "sys/process.h"
 #include "sys/sysfs.h"
 
@@ -39,7 +39,7 @@ int retry_disk_limit(const struct disk *disk, uint64_t *deciseconds, struct erro
 
 	TRY(process_run(&request, &result, err));
 
-	AUTO(json_release) json_object *report = json_parse_object(text_string(&result.output));
+	AUTO(json_free) json_object *report = json_parse_object(text_string(&result.output));
 	const int64_t limit = json_number_at(report, "ata_sct_erc.read.deciseconds");
 
 	*deciseconds = json_flag_at(report, "ata_sct_erc.read.enabled") && limit > 0 ? (uint64_t)limit : 0;

@@ -1,36 +1,37 @@
 #include "sys/smart.h"
 
 #include "sys/disk.h"
-#include "sys/json_read.h"
+#include "sys/json.h"
 #include "sys/process.h"
 
 #define TIMEOUT_MS 30000
 
-static uint64_t count_at(json_object *object, const char *path)
+/* Makers pack other figures into the raw value. Its string, as in "8 (2000 0)", has the count first. */
+static uint64_t raw_count(json_object *attribute)
 {
-	const int64_t number = json_number_at(object, path);
-
-	return number > 0 ? (uint64_t)number : 0;
+	return strtoull(json_text_at(attribute, "raw.string"), NULL, 0) & UINT32_MAX;
 }
 
+/* Some drives count reads or writes under these numbers, so the name that smartctl knows must fit too. */
 static void read_attributes(json_object *report, struct smart *smart)
 {
 	static const struct {
 		int id;
+		const char *in_name;
 		enum smart_count count;
 	} meanings[] = {
-		{ 5, SMART_REALLOCATED },     { 187, SMART_UNCORRECTABLE }, { 197, SMART_PENDING },
-		{ 198, SMART_UNCORRECTABLE }, { 199, SMART_LINK_ERRORS },
+		{ 5, "", SMART_REALLOCATED },         { 187, "Unc", SMART_UNCORRECTABLE },
+		{ 187, "_UE_", SMART_UNCORRECTABLE }, { 197, "Pending_Sector", SMART_PENDING },
+		{ 197, "Unc", SMART_UNCORRECTABLE },  { 198, "Unc", SMART_UNCORRECTABLE },
+		{ 199, "CRC", SMART_LINK_ERRORS },
 	};
 
 	json_each (attribute, json_at(report, "ata_smart_attributes.table"))
-		array_each (meaning, meanings) {
-			/* Some makers keep other figures in the upper bytes. */
-			const uint64_t raw = count_at(attribute, "raw.value") & UINT32_MAX;
-
-			if (json_number_at(attribute, "id") == meaning->id)
-				smart->counts[meaning->count] = MAX(smart->counts[meaning->count], raw);
-		}
+		array_each (meaning, meanings)
+			if (json_number_at(attribute, "id") == meaning->id &&
+			    strcasestr(json_text_at(attribute, "name"), meaning->in_name))
+				smart->counts[meaning->count] =
+					MAX(smart->counts[meaning->count], raw_count(attribute));
 }
 
 static bool is_asleep(json_object *report)
@@ -46,7 +47,7 @@ static bool is_asleep(json_object *report)
 
 int smart_parse(const char *json, struct smart *smart, struct error *err)
 {
-	AUTO(json_release) json_object *report = json_parse_object(json);
+	AUTO(json_free) json_object *report = json_parse_object(json);
 
 	*smart = (struct smart){ 0 };
 	if (!report)
@@ -59,15 +60,15 @@ int smart_parse(const char *json, struct smart *smart, struct error *err)
 		return asleep ? -EAGAIN : -EOPNOTSUPP;
 	}
 	smart->failing = !json_flag_at(report, "smart_status.passed");
-	smart->worn_out = count_at(report, "nvme_smart_health_information_log.percentage_used") >= 100 ||
-			  count_at(report, "scsi_percentage_used_endurance_indicator") >= 100;
-	smart->counts[SMART_REALLOCATED] = count_at(report, "scsi_grown_defect_list");
+	smart->worn_out = json_count_at(report, "nvme_smart_health_information_log.percentage_used") >= 100 ||
+			  json_count_at(report, "scsi_percentage_used_endurance_indicator") >= 100;
+	smart->counts[SMART_REALLOCATED] = json_count_at(report, "scsi_grown_defect_list");
 	smart->counts[SMART_UNCORRECTABLE] =
-		count_at(report, "nvme_smart_health_information_log.media_errors") +
-		count_at(report, "scsi_error_counter_log.read.total_uncorrected_errors") +
-		count_at(report, "scsi_error_counter_log.write.total_uncorrected_errors");
-	smart->power_on_hours = count_at(report, "power_on_time.hours");
-	smart->celsius = (uint32_t)count_at(report, "temperature.current");
+		json_count_at(report, "nvme_smart_health_information_log.media_errors") +
+		json_count_at(report, "scsi_error_counter_log.read.total_uncorrected_errors") +
+		json_count_at(report, "scsi_error_counter_log.write.total_uncorrected_errors");
+	smart->power_on_hours = json_count_at(report, "power_on_time.hours");
+	smart->celsius = (uint32_t)json_count_at(report, "temperature.current");
 	read_attributes(report, smart);
 	return 0;
 }
@@ -82,11 +83,12 @@ int smart_read(const struct disk *disk, struct smart *smart, struct error *err)
 
 	const struct process_request request = {
 		.argv = (const char *const[]){ "smartctl", "--json", "--nocheck=standby", "--health",
-					       "--attributes", whole.path, NULL },
+					       "--attributes", "--log=error", whole.path, NULL },
 		.timeout_ms = TIMEOUT_MS,
 	};
 
-	/* Its exit status is a set of findings, which the report has as well. */
+	/* SCSI's counts come with the error log. The exit status is a set of findings, which the report has
+	 * too. */
 	TRY(process_run(&request, &result, err));
 	return smart_parse(text_string(&result.output), smart, err);
 }

@@ -3,6 +3,7 @@
 #include "base/list.h"
 #include "base/text.h"
 #include "sys/clock.h"
+#include "sys/process.h"
 
 #include <libudev.h>
 #include <poll.h>
@@ -30,8 +31,7 @@ static bool udev_would_answer(void)
 {
 	const bool in_rule = getenv("ACTION") && getenv("DEVPATH");
 
-	return !in_rule && !streq(getenv("MDADM_NO_UDEV") ?: "", "1") &&
-	       access("/run/udev/control", F_OK) == 0;
+	return !in_rule && !environment_says("MDADM_NO_UDEV") && access("/run/udev/control", F_OK) == 0;
 }
 
 static void stop_listening(void)

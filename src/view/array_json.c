@@ -44,7 +44,8 @@ json_object *json_member(const struct member *member)
 	return member_object(member, member_state_name(member));
 }
 
-json_object *json_vacancy(const struct vacancy *vacancy)
+/* The same keys, for a slot that has no member: its state is "missing", and the disk is the last known. */
+static json_object *json_vacancy(const struct vacancy *vacancy)
 {
 	const struct member absent = {
 		.disk = vacancy->last_disk,
@@ -65,7 +66,8 @@ json_object *json_array_identity(const struct array *array)
 	return object;
 }
 
-json_object *json_sync(const struct sync *sync)
+/* NULL while the array is idle. */
+static json_object *json_sync(const struct sync *sync)
 {
 	static const char *const phases[] = {
 		[SYNC_RUNNING] = "running",

@@ -11,12 +11,8 @@ void json_add_shape(json_object *object, const struct shape *shape);
 
 /* {device, slot, state, serial, ...} */
 json_object *json_member(const struct member *member);
-/* The same keys, for a slot that has no member: its state is "missing", and the disk is the last known. */
-json_object *json_vacancy(const struct vacancy *vacancy);
 /* {name, device, uuid} */
 json_object *json_array_identity(const struct array *array);
-/* NULL while the array is idle. */
-json_object *json_sync(const struct sync *sync);
 /* The shape that a reshape leads to, and position_bytes. */
 json_object *json_reshape(const struct shape *new_shape, uint64_t position);
 /* "1.2", "none" or "external". */

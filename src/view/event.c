@@ -1,6 +1,5 @@
 #include "view/event.h"
 
-#include "sys/json_read.h"
 #include "view/array_json.h"
 
 #include <time.h>

@@ -123,7 +123,7 @@ json_object *json_roll(const struct roll *roll, const struct array *running)
 	json_set_bool(object, "whole", roll_is_whole(roll));
 	json_set_u64_if(object, "redundancy", redundancy >= 0, (uint64_t)redundancy);
 	list_each (candidate, &roll->candidates) {
-		json_object *member = json_append(json_list(object, "members"), json_new());
+		json_object *member = json_add_item(object, "members");
 
 		json_add_disk(member, &candidate->device->disk);
 		json_set_u64_if(member, "slot", candidate->slot != NO_SLOT, (uint64_t)candidate->slot);

@@ -68,8 +68,9 @@ void show_headline(struct text *out, const struct style *style, const struct arr
 	show_labelled(out, style, INDENT, TONE_PLAIN, "", verdict->meaning.text);
 }
 
-void show_verdict(struct text *out, const struct style *style, const struct array *array,
-		  const struct verdict *verdict)
+/* The headline, and the progress of any sync. */
+static void show_verdict(struct text *out, const struct style *style, const struct array *array,
+			 const struct verdict *verdict)
 {
 	show_headline(out, style, array, level_name(array->shape.level), verdict);
 	if (array->reshaping)

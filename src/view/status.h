@@ -17,9 +17,6 @@ struct phrase extents_text(const extent_list *sectors);
 void show_headline(struct text *out, const struct style *style, const struct array *array, const char *level,
 		   const struct verdict *verdict);
 void show_geometry(struct text *out, const struct style *style, const struct array *array);
-/* The headline, and the progress of any sync. */
-void show_verdict(struct text *out, const struct style *style, const struct array *array,
-		  const struct verdict *verdict);
 /* The faults, the notices and the next command. */
 void show_advice(struct text *out, const struct style *style, const struct array *array,
 		 const struct verdict *verdict);

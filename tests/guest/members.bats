@@ -29,10 +29,15 @@ A=/dev/md/data
 	wait_until md_is $A sync_action recover
 	assert_health data ok 2
 	assert_md $A degraded 0
+	run -0 mdkeep replace data "${DISKS[1]}" "${DISKS[4]}"
+	assert_contains 'is taking the place of'
+	refused in-use replace data "${DISKS[2]}" "${DISKS[4]}"
 	sync_speed fast
 	run -0 mdkeep wait data
 	assert_health data ok 2
 	assert_json '.arrays[0].members[4].state' replaced
+	run -0 mdkeep replace data "${DISKS[1]}" "${DISKS[4]}"
+	assert_contains 'has taken the place of'
 	run -0 mdkeep remove data DISK1
 	drop $A "${DISKS[0]}"
 	drop $A "${DISKS[2]}"

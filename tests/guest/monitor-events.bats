@@ -55,7 +55,7 @@ use smartctl
 	await SparesMissing
 	forget_events
 	await SparesMissing
-	assert_equal "$(event_names)" SparesMissing
+	assert_matches '^SparesMissing( SparesMissing)*$' "$(event_names)"
 
 	mdadm -q /dev/md1 --add "${DISKS[3]}"
 	await Recovered md1

@@ -20,6 +20,7 @@ setup_file() {
 @test "Alertmanager fires on that failure, and resolves it on the recovery" {
 	assert_json '.[].labels.alertname' Fail "$(<"$MACHINE_OUT/firing")"
 	assert_json '.[].labels.severity' critical "$(<"$MACHINE_OUT/firing")"
+	assert_json '.[] | .startsAt <= .updatedAt' true "$(<"$MACHINE_OUT/firing")"
 	assert_equal "$(<"$MACHINE_OUT/resolved")" '[]'
 }
 

@@ -4,7 +4,6 @@
 #include "alert/memory.h"
 #include "base/units.h"
 #include "sys/file.h"
-#include "sys/json_read.h"
 #include "view/event.h"
 
 struct rig {
@@ -119,7 +118,7 @@ static const char *take(struct rig *rig, const char *name)
 	struct lane *lane = spool_lane(&rig->desk.spool, name);
 
 	for (const struct alert *alert; (alert = spool_next(&rig->desk.spool, name));) {
-		AUTO(json_release) json_object *event = json_parse_object(alert->line);
+		AUTO(json_free) json_object *event = json_parse_object(alert->line);
 
 		text_addf(&text, "%s%s%s%s%s", text.length ? " " : "", json_text_at(event, "event"),
 			  json_at(event, "member") ? ":" : "", json_text_at(event, "member.serial"),

@@ -143,6 +143,26 @@ static void smartctl_is_understood(UNUSED void **state)
 	assert_int_equal(smart_parse("smartctl 6.6", &smart, &err), -EIO);
 }
 
+static void an_attribute_counts_as_smartctl_names_and_prints_it(UNUSED void **state)
+{
+	struct smart smart;
+	struct error err;
+
+	assert_int_equal(
+		smart_parse(
+			"{\"smart_status\":{\"passed\":true},\"ata_smart_attributes\":{\"table\":["
+			"{\"id\":5,\"name\":\"Reallocated_Sector_Ct\",\"raw\":{\"value\":131072003,"
+			"\"string\":\"3 (0 2000)\"}},"
+			"{\"id\":197,\"name\":\"Current_Pending_ECC_Cnt\",\"raw\":{\"value\":1,\"string\":"
+			"\"1\"}},"
+			"{\"id\":198,\"name\":\"Host_Reads_GiB\",\"raw\":{\"value\":900,\"string\":\"900\"}},"
+			"{\"id\":199,\"name\":\"UDMA_CRC_Error_Count\",\"raw\":{\"value\":7,\"string\":\"7\"}"
+			"}]}}",
+			&smart, &err),
+		0);
+	assert_string_equal(smart_worsening(NULL, &smart).text, "reallocated sectors: 3, link errors: 7");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -151,6 +171,7 @@ int main(void)
 		cmocka_unit_test(an_array_overrides_by_name_or_uuid),
 		cmocka_unit_test(long_lines_are_whole_or_refused),
 		cmocka_unit_test(smartctl_is_understood),
+		cmocka_unit_test(an_attribute_counts_as_smartctl_names_and_prints_it),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

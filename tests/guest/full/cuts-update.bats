@@ -21,6 +21,18 @@ use cuts
 	cut_update super-minor '-l1 -e0.90' '' 'Preferred Minor : 1'
 }
 
+@test "summaries" {
+	cut_update summaries '-l1 -e0.90' '' 'Total Devices : 2' nr_disks=5
+}
+
+@test "sparc2.2" {
+	cut_update sparc2.2 '-l1 -e0.90' '' ' - correct' sparc
+}
+
+@test "revert-reshape" {
+	cut_everywhere revert "${CUTS_WITH[@]}"
+}
+
 @test "byteorder" {
 	cut_update byteorder '-l1 -e0.90' '' 'Raid Devices : 2' swap
 }

@@ -59,7 +59,7 @@ cut_once() {
 # cut_everywhere NAME WITH...: at every write, or at every CUT_STRIDE-th from the CUT_FIRST-th.
 cut_everywhere() {
 	local with at
-	sync_speed fast
+	hurry_kernel
 	"stage_$1" >/dev/null
 	save_scene
 	for with in "${@:2}"; do
@@ -91,7 +91,7 @@ data_is_whole() {
 }
 
 has_member() {
-	[[ -b $A ]] && md_is $A degraded 0 2>/dev/null && md_is $A "dev-${1#/dev/}/state" in_sync
+	[[ -b $A ]] && md_is $A degraded 0 2>/dev/null && [[ $(md_get $A "dev-${1#/dev/}/state") == in_sync* ]]
 }
 
 stage_create() {
@@ -119,10 +119,10 @@ check_wipe() {
 
 stage_undo() {
 	stage_raid5
-	mdkeep stop data
-	mdkeep wipe --yes "${DISKS[@]:0:3}"
 	COMMAND=(undo --yes)
 }
+# Not part of the scene, as putting that back is a write that would bar the undo.
+begin_undo() { mdkeep wipe --yes "${DISKS[@]:0:3}" 2>&1; }
 is_done_undo() { mdkeep assemble data >/dev/null 2>&1; }
 check_undo() { data_is_whole; }
 
@@ -141,11 +141,11 @@ check_add() {
 
 stage_replace() {
 	stage_raid5
-	COMMAND=(replace data 1 "${DISKS[3]}" --wait --yes)
+	COMMAND=(replace data "${DISKS[1]}" "${DISKS[3]}" --wait --yes)
 }
 begin_replace() { assemble_data; }
 is_whole_replace() { data_is_whole && assert_md $A degraded 0; }
-is_done_replace() { is_done_add; }
+is_done_replace() { [[ ! -e /sys/block/md127/md/dev-${DISKS[1]#/dev/} ]] && has_member "${DISKS[3]}"; }
 check_replace() { check_add; }
 
 stage_force() {
@@ -182,6 +182,7 @@ stage_update() {
 	mdkeep stop md0
 	case ${UPDATE[4]:-} in
 	'') ;;
+	sparc) pad_like_sparc "${DISKS[0]}" && pad_like_sparc "${DISKS[1]}" ;;
 	swap | *=*) superblock "${DISKS[0]}" "${UPDATE[4]}" && superblock "${DISKS[1]}" "${UPDATE[4]}" ;;
 	*) ours --assemble /dev/md0 --quiet --update "${UPDATE[4]}" "${DISKS[@]:0:2}" ;;
 	esac
@@ -229,6 +230,24 @@ check_carry() {
 	drop $A "${DISKS[0]}"
 	data_is_whole
 }
+
+# Repeating this one could turn the reshape round twice, so after a cut it may end in either shape.
+stage_revert() {
+	stage_raid5
+	sync_speed 1
+	mdkeep grow data --add "${DISKS[3]}" --yes
+	mdkeep stop data
+	sync_speed fast
+	COMMAND=(mdadm --assemble "$A" --update revert-reshape "${DISKS[@]:0:4}")
+}
+is_whole_revert() {
+	assemble_data >>said 2>&1
+	mdkeep grow data --continue >>said 2>&1
+	mdkeep wait data >>said
+	data_is_whole
+}
+is_done_revert() { md_is $A reshape_position none && { md_is $A raid_disks 3 || ((status != 0)); }; }
+check_revert() { check_carry; }
 
 stage_heal() {
 	mdkeep create data --level 6 --chunk 64K --size 1M --assume-clean --yes "${DISKS[@]:0:4}"

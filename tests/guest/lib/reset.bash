@@ -79,6 +79,7 @@ reset_guest() {
 	remove_devices || remove_devices || wait_until -t 30 remove_devices || return
 	echo 1000 >/proc/sys/dev/raid/speed_limit_min
 	echo 200000 >/proc/sys/dev/raid/speed_limit_max
+	echo 0 >/sys/kernel/rcu_expedited
 	restore_unplugged || return
 	blank "${DISKS[@]}" || return
 	settle

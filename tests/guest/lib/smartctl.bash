@@ -14,4 +14,4 @@ smart_says() {
 }
 
 SMART_SOUND='"smart_status":{"passed":true},"temperature":{"current":38}'
-SMART_PENDING='"ata_smart_attributes":{"table":[{"id":197,"raw":{"value":8}}]}'
+SMART_PENDING='"ata_smart_attributes":{"table":[{"id":197,"name":"Current_Pending_Sector","raw":{"value":8,"string":"8"}}]}'

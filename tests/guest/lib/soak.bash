@@ -46,8 +46,19 @@ stop_writer() {
 	wait "$WRITER"
 }
 
-expect_alert() {
-	wait_until -t 60 received "DISK$1" || fail "no alert names DISK$1"
+# lose DISK ROLE: a member is out, which the monitor must tell.
+lose() {
+	ROLE[$1]=$2 OUT=$((OUT + 1))
+	await Fail "\"serial\":\"DISK$1\""
+}
+
+# is_possible STEP: within the redundancy. A power cut would open the write hole of a degraded array.
+is_possible() {
+	case $1 in
+	fail | unplug | fail_unwatched) ((OUT < 2)) ;;
+	add) ((OUT > 0)) ;;
+	replace | scrub | grow | two_at_once | power_cut) ((OUT == 0)) ;;
+	esac
 }
 
 step_write() {
@@ -59,23 +70,20 @@ step_write() {
 
 step_fail() {
 	local disk
-	((OUT < 2)) && choose disk in || return 0
-	: >"$RECEIVER_DIR/bodies"
+	choose disk in
+	forget_events
 	mdkeep fail data "DISK$disk" --yes
-	ROLE[disk]=failed OUT=$((OUT + 1))
-	expect_alert "$disk"
+	lose "$disk" failed
 }
 
 step_unplug() {
 	local disk
-	((OUT < 2)) && choose disk in || return 0
-	: >"$RECEIVER_DIR/bodies"
+	choose disk in
+	forget_events
 	unplug "$disk"
-	OUT=$((OUT + 1))
-	expect_alert "$disk"
+	lose "$disk" free
 	mdkeep remove data "DISK$disk"
 	replug "$disk"
-	ROLE[disk]=free
 }
 
 remove_failed() {
@@ -88,7 +96,6 @@ remove_failed() {
 
 step_add() {
 	local disk
-	((OUT > 0)) || return 0
 	remove_failed
 	choose disk free
 	mdkeep add data "${DISKS[disk]}" --wait
@@ -97,7 +104,6 @@ step_add() {
 
 step_replace() {
 	local old new
-	((OUT == 0)) || return 0
 	choose old in
 	choose new free
 	mdkeep replace data "DISK$old" "${DISKS[new]}" --wait
@@ -105,18 +111,16 @@ step_replace() {
 }
 
 step_scrub() {
-	((OUT > 0)) || mdkeep scrub start data --wait
+	mdkeep scrub start data --wait
 }
 
 step_grow() {
-	((OUT == 0)) || return 0
 	CHUNK=$((CHUNK == 64 ? 32 : 64))
 	mdkeep grow data --chunk ${CHUNK}K --wait --yes
 }
 
 # Either may win, and the scrub may be refused; the failure must go through.
 step_two_at_once() {
-	((OUT == 0)) || return 0
 	mdkeep scrub start data &
 	local scrub=$! status=0
 	step_fail
@@ -137,8 +141,17 @@ step_kill() {
 	start_monitor
 }
 
+step_fail_unwatched() {
+	local disk
+	choose disk in
+	kill_monitor
+	forget_events
+	mdkeep fail data "DISK$disk" --yes
+	start_monitor
+	lose "$disk" failed
+}
+
 step_power_cut() {
-	((OUT == 0)) || return 0
 	save_model
 	power_cut
 }
@@ -156,16 +169,36 @@ begin_walk() {
 	fill $A 0 2M
 }
 
+STEPS=(write write write write write write fail fail unplug fail_unwatched two_at_once add add add add add add add add add add
+	replace replace scrub scrub grow stop kill power_cut)
+
+draw_step() {
+	local _index
+	roll _index ${#STEPS[@]}
+	until is_possible "${STEPS[_index]}"; do
+		roll _index ${#STEPS[@]}
+	done
+	printf -v "$1" %s "${STEPS[_index]}"
+}
+
+check_all_data() {
+	local region
+	for region in "${!SEEDS[@]}"; do
+		verify $A "${SEEDS[region]}" ${REGION_KIB}K $((region * REGION_KIB))K
+	done
+}
+
 # soak SEED STEPS: returns at the end of the walk, or cuts the power; call it again after the next boot.
 soak() {
-	local choice steps=(write write write write fail fail unplug add add add add replace replace scrub grow two_at_once stop kill)
+	local step
 	cd /scratch || return
-	sync_speed fast
+	hurry_kernel
 	if [[ -e /out/model ]]; then
 		# shellcheck source=/dev/null
 		source /out/model
 		mdkeep assemble data
 		mdkeep wait data
+		check_all_data
 	else
 		begin_walk "$1"
 	fi
@@ -173,11 +206,12 @@ soak() {
 	start_monitor
 	start_writer
 	while ((STEP++ < $2)); do
-		roll choice 100
-		if ((choice < 4)); then choice=power_cut; else choice=${steps[choice % ${#steps[@]}]}; fi
-		echo "step $STEP: $choice"
-		"step_$choice"
+		draw_step step
+		echo "step $STEP: $step"
+		echo "$EPOCHREALTIME $step" >>/out/steps
+		"step_$step"
 		check_model
 	done
 	stop_writer
+	check_all_data
 }

@@ -331,15 +331,6 @@ story_of_copies() {
 	look -EY "$C"
 }
 
-# As Linux 2.2 wrote it on SPARC: a word of padding before the event count. The checksum stays right.
-pad_like_sparc() {
-	local place
-	place=$(superblock "$1" place)
-	dd if="$1" of=block bs=4096 count=1 skip=$((place / 4096)) iflag=direct status=none
-	{ head -c 156 block && head -c 4 /dev/zero && tail -c +157 block | head -c 3936; } >padded
-	dd if=padded of="$1" bs=4096 seek=$((place / 4096)) oflag=direct status=none
-}
-
 story_of_journal() {
 	try -C "$MD" "${CLEAN[@]}" -l5 -n3 -z 2M "$A" "$B" "$C" --write-journal "$D"
 	fill "$MD" 1 1M

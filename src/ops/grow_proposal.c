@@ -1,0 +1,244 @@
+/* From a request to a plan and its job. Nothing is changed yet. */
+#include "ops/grow_proposal.h"
+
+#include "base/units.h"
+#include "config/mdadm_conf.h"
+#include "ops/backup_file.h"
+#include "ops/gather.h"
+#include "ops/occupant.h"
+#include "plan/stage.h"
+#include "sys/file.h"
+#include "sys/md.h"
+#include "sys/smart.h"
+
+void proposal_free(struct proposal *proposal)
+{
+	look_free(&proposal->look);
+	device_free(&proposal->journal);
+	route_free(&proposal->route);
+	free(proposal->smarts);
+	grow_job_free(&proposal->job);
+	plan_free(&proposal->plan);
+}
+
+static bool is_among(const device_list *devices, const struct disk *disk)
+{
+	list_each (device, devices)
+		if (disks_overlap(&device->disk, disk))
+			return true;
+	return false;
+}
+
+/* A device that is a member already needs no adding, so that a command can be repeated. */
+static int gather_newcomers(struct proposal *proposal, struct grow_request *request, struct error *err)
+{
+	const struct array *array = &proposal->look.array;
+	device_list *waiting = &proposal->look.waiting;
+
+	list_each (path, &proposal->request->add) {
+		AUTO(device_free) struct device device = { 0 };
+
+		TRY(gather_device(*path, PROBE_DEEP, &device, err));
+
+		const struct member *member = array_member_on(array, &device.disk);
+
+		if (is_among(waiting, &device.disk))
+			return error_usage(err, "%s is given twice", printable(*path).text);
+		if (member && member->state == MEMBER_SPARE)
+			strings_add(&request->add, *path);
+		if (member && !member_is_out(member))
+			continue;
+		if (device.disk.block_bytes > array->block_bytes)
+			return error_refuse(err, "mixed-blocks",
+					    "%s has larger blocks than the array's %" PRIu32 " bytes",
+					    disk_label(&device.disk).text, array->block_bytes);
+		strings_add(&request->add, *path);
+		*list_add(waiting) = TAKE(device);
+	}
+	TRY(contents_check(waiting->items, waiting->count, &request->overwrite, &array->uuid, err));
+	if (!request->journal || array->consistency == CONSISTENCY_JOURNAL)
+		return 0;
+	TRY(gather_device(request->journal, PROBE_DEEP, &proposal->journal, err));
+	return contents_check(&proposal->journal, 1, &request->overwrite, &array->uuid, err);
+}
+
+/* Scripts name files in /tmp for mdadm. Where that would not last, the usual place serves them better. */
+static int choose_backup(struct proposal *proposal, struct error *err)
+{
+	const struct grow_request *request = proposal->request;
+	const struct array *array = &proposal->look.array;
+	const struct phrase usual = grow_usual_backup(&array->uuid);
+	struct error *trouble = &proposal->backup_trouble;
+
+	if (request->backup_file) {
+		const struct phrase named = path_absolute(request->backup_file);
+
+		if (backup_check_place(named.text, array, err) == 0) {
+			proposal->job.backup_path = named;
+			return 0;
+		}
+		if (!request->overwrite.like_mdadm || !streq(err->code, "not-lasting"))
+			return with_hint(
+				error_prefix(err, "%s cannot be the backup", printable(named.text).text), err,
+				"Name a new file on a disk that is not part of this array.");
+	}
+	if (backup_check_place(usual.text, array, trouble) == 0)
+		proposal->job.backup_path = usual;
+	else
+		error_add_prefix(trouble, "%s", usual.text);
+	return 0;
+}
+
+static void gather_smarts(struct proposal *proposal)
+{
+	const struct array *array = &proposal->look.array;
+	struct error ignored;
+
+	proposal->smarts = xalloc(array->members.count + 1, sizeof(struct smart));
+	for (size_t i = 0; i < array->members.count; i++)
+		if (member_has_data_area(&array->members.items[i]) &&
+		    smart_read(&array->members.items[i].disk, &proposal->smarts[i], &ignored) == -ENOENT)
+			return;
+}
+
+/* What the erasing of each newcomer would warn of. */
+static void warn_of_contents(struct proposal *proposal, const struct device *device)
+{
+	AUTO(plan_free) struct plan erasing = { 0 };
+
+	contents_erase(&erasing, device, &proposal->request->overwrite, &proposal->look.peer);
+	list_each (warning, &erasing.warnings)
+		notice_add(&proposal->plan.warnings, warning->code, warning->command, "%s", warning->message);
+	plan_raise_risk(&proposal->plan, erasing.risk);
+}
+
+static void warn_of_config(struct context *context, struct proposal *proposal)
+{
+	const struct shape *end = &proposal->job.goal.shape;
+
+	list_each (line, &context_conf(context)->arrays)
+		if (line->has_uuid && uuid_equal(&line->uuid, &proposal->job.array) &&
+		    ((line->level != LEVEL_UNKNOWN && line->level != end->level) ||
+		     (line->num_devices && line->num_devices != end->disks)))
+			notice_add(&proposal->plan.warnings, "config", "mdkeep config save",
+				   "%s:%" PRIu32
+				   " gives its old level or number of disks, and will no longer match.",
+				   printable(line->origin.file).text, line->origin.line);
+}
+
+static struct goal origin_of(const struct look *look)
+{
+	return (struct goal){
+		.shape = look->stance.shape,
+		.data_offset = OFFSET_AUTO,
+		.consistency = look->stance.consistency == CONSISTENCY_JOURNAL ? CONSISTENCY_RESYNC
+									       : look->stance.consistency,
+		.bitmap = { .delay_seconds = look->bitmap.delay_seconds,
+			    .write_behind = look->bitmap.write_behind },
+		.degraded = true,
+	};
+}
+
+/* mdadm has the admin try the smaller size first. */
+static int check_size_was_tried(const struct proposal *proposal, struct error *err)
+{
+	const struct grow_request *request = proposal->request;
+	const struct array *array = &proposal->look.array;
+	const uint64_t sectors = proposal->route.least_sectors;
+
+	if (!request->overwrite.like_mdadm || request->used_sectors || sectors >= array->sectors ||
+	    array->shape.level == LEVEL_LINEAR)
+		return 0;
+	return with_hint(error_refuse(err, "array-size", "this change will reduce the size of the array"),
+			 err,
+			 "use --grow --array-size first to truncate array.\ne.g. mdadm --grow %s "
+			 "--array-size %" PRIu64,
+			 array->device, BYTES(sectors) / KIB);
+}
+
+bool grow_asks_for(const struct grow_request *request, const struct goal *goal)
+{
+	const struct shape *shape = &goal->shape;
+	struct error ignored;
+	uint32_t layout = shape->layout;
+
+	for (enum consistency kind = CONSISTENCY_BITMAP; kind <= CONSISTENCY_JOURNAL; kind++)
+		if (request->logs[kind] == (goal->consistency == kind ? TOGGLE_OFF : TOGGLE_ON))
+			return false;
+	return (request->level == LEVEL_UNKNOWN || request->level == shape->level) &&
+	       (!request->disks || request->disks == shape->disks) &&
+	       (!request->chunk_bytes || request->chunk_bytes == BYTES(shape->chunk_sectors)) &&
+	       (!request->layout || layout_parse(shape->level, request->layout, &layout, &ignored) == 0) &&
+	       layout == shape->layout && (!request->used_sectors || goal->used_sectors) &&
+	       request->data_offset == goal->data_offset;
+}
+
+/* A grow that was cut short may have left a level or layout that was only a step on its way. */
+static void keep_pending_goal(struct proposal *proposal)
+{
+	AUTO(grow_job_free) struct grow_job pending = { 0 };
+	struct grow_job *job = &proposal->job;
+	struct error ignored;
+
+	if (grow_job_read(&job->array, &pending, &ignored) < 0 ||
+	    !grow_asks_for(proposal->request, &pending.goal) ||
+	    !(shapes_agree(&job->before, &pending.before) || shapes_agree(&job->before, &pending.after)))
+		return;
+	job->goal.shape = pending.goal.shape;
+	job->goal.consistency = pending.goal.consistency;
+	job->origin = pending.origin;
+}
+
+int grow_propose(struct context *context, struct proposal *proposal, struct error *err)
+{
+	struct look *look = &proposal->look;
+	struct grow_job *job = &proposal->job;
+	struct grow_request request = *proposal->request;
+	uint64_t speed_limit = 0;
+	struct phrase speed;
+
+	request.add = (string_list){ 0 };
+
+	int result = gather_newcomers(proposal, &request, err);
+
+	result = result ?: choose_backup(proposal, err);
+	result = result ?: look_take(look, job->backup_path.text[0], err);
+	result = result ?: goal_from(&request, &look->stance, &job->goal, err);
+	strings_free(&request.add);
+	TRY(result);
+	job->origin = origin_of(look);
+	job->before = job->after = look->stance.shape;
+	job->cut_rule = cut_rule_of(&request);
+	job->resize_fs = request.resize_fs;
+	keep_pending_goal(proposal);
+	if (route_trace(&look->stance, &job->goal, &proposal->route, err) < 0) {
+		if (streq(err->code, "no-room") && proposal->backup_trouble.message[0])
+			error_add_line(err, "%s", proposal->backup_trouble.message);
+		return error_prefix(err, "%s cannot become %s", printable(look->array.name).text,
+				    shape_words(&job->goal.shape).text);
+	}
+	TRY(check_size_was_tried(proposal, err));
+	list_each (stage, &proposal->route.stages) {
+		if (stage_needs_restart(stage) && !context->dry_run)
+			TRY(check_restartable(&look->array, err));
+		if (stage->kind == STAGE_LEVEL && !context->dry_run)
+			TRY(md_load(stage->move.to.level, err));
+	}
+	if (request.resize_fs || proposal->route.least_sectors < look->array.sectors)
+		TRY(occupant_measure(&look->array, &proposal->occupant, err));
+	if (proposal->route.reshapes)
+		gather_smarts(proposal);
+	if (md_get(look->array.node, "sync_speed_max", &speed) == 0)
+		speed_limit = KIB * strtoull(speed.text, NULL, 10);
+
+	const struct grow_facts facts = { &look->survey,         &look->stance,       &job->goal,
+					  &proposal->route,      &proposal->occupant, proposal->smarts,
+					  job->backup_path.text, speed_limit };
+
+	TRY(plan_grow(proposal->request, &facts, &proposal->plan, err));
+	list_each (device, &look->waiting)
+		warn_of_contents(proposal, device);
+	warn_of_contents(proposal, &proposal->journal);
+	warn_of_config(context, proposal);
+	return 0;
+}
