@@ -97,7 +97,8 @@ static void tell_outcome(struct call *call, enum grow_outcome outcome)
 	else if (outcome == GROW_MOVING)
 		text_add(&call->out, "Data is moving. It goes on by itself, also after a restart.\n");
 	else if (outcome == GROW_QUEUED)
-		text_add(&call->out, "It is queued behind other work on its disks, and starts by itself.\n");
+		text_add(&call->out, "It is queued, and starts by itself once the array is writable and its "
+				     "disks are free.\n");
 	else if (outcome == GROW_NOTHING && option_given(call, "continue") && !call->context.dry_run)
 		text_add(&call->out, "There is nothing to take up.\n");
 }

@@ -12,6 +12,7 @@
 #include "sys/file.h"
 #include "sys/kernel_log.h"
 #include "sys/md.h"
+#include "sys/md_reshape.h"
 #include "sys/parallel.h"
 #include "sys/udev.h"
 
@@ -305,6 +306,22 @@ static bool needs_driver(const struct step *step)
 	return step->kind == STEP_PREPARE || step->kind == STEP_START;
 }
 
+static bool attaches(const struct step *step)
+{
+	return step->kind == STEP_ATTACH;
+}
+
+int forget_reshape(const struct array *array, struct error *err)
+{
+	if (array->last_action != SYNC_RESHAPE || array->reshaping || !level_has_parity(array->shape.level))
+		return 0;
+
+	const int result = md_forget_reshape(array->node);
+
+	return result < 0 ? error_errno(err, result, "cannot empty the stripe cache of %s", array->device)
+			  : 0;
+}
+
 static bool fails_member(const struct step *step)
 {
 	return sets_member_state(step, "faulty");
@@ -326,6 +343,9 @@ int plan_execute(struct context *context, const struct plan *plan, uint32_t *und
 	if (plan_has_step(plan, needs_driver))
 		TRY(md_load(plan->subject.level, err));
 	TRY(subject_recheck(&plan->subject, &before, err));
+	/* Its reshape may have been another program's. */
+	if (plan_has_step(plan, attaches))
+		TRY(forget_reshape(&before, err));
 	/* The kernel forgets a failed member's slot. */
 	if (plan_has_step(plan, fails_member))
 		roster_remember(&before);

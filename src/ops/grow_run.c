@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "ops/backup_file.h"
+#include "ops/execute.h"
 #include "ops/gather.h"
 #include "ops/members.h"
 #include "ops/occupant.h"
@@ -369,6 +370,37 @@ static int see_reshape_through(const struct grow_run *run, const struct array *a
 	return 0;
 }
 
+/* A spare that waited for the reshape's end is taken at once, before the cache can be emptied. */
+static bool was_rebuilt_too_soon(const struct member *member, const struct array *reshaping)
+{
+	const struct member *earlier = array_member_on(reshaping, &member->disk);
+	const struct member *holder = array_slot_holder(reshaping, member->slot);
+
+	return member->slot != NO_SLOT && !member->is_replacement && (!earlier || earlier->slot == NO_SLOT) &&
+	       !(holder && holder->wants_replacement);
+}
+
+/* The second array is the same one during its reshape, or empty if nobody saw that. */
+static int end_reshape(struct grow_run *run, struct array *array, const struct array *reshaping,
+		       struct error *err)
+{
+	AUTO(quiet_end) struct quiet quiet = { 0 };
+	struct context *context = quiet_begin(&quiet, run);
+
+	TRY(forget_reshape(array, err));
+	if (!reshaping->reshaping || !level_has_parity(array->shape.level))
+		return 0;
+	TRY(grow_find_array(&run->job->array, array, err));
+	list_each (member, &array->members) {
+		if (!was_rebuilt_too_soon(member, reshaping))
+			continue;
+		TRY(op_fail(context, array->node, member->disk.path, err));
+		TRY(op_add(context, array->node, member->disk.path,
+			   &(struct add_options){ .mode = ADD_SPARE }, err));
+	}
+	return 0;
+}
+
 /* The job may lie on a filesystem that was not yet mounted when the reshape was resumed. */
 static int load_job(struct grow_run *run, struct error *err)
 {
@@ -385,7 +417,10 @@ static int load_job(struct grow_run *run, struct error *err)
 
 static int run_stages(struct grow_run *run, struct array *array, struct error *err)
 {
+	AUTO(array_free) struct array reshaping = { 0 };
 	struct stage last = { 0 };
+	/* The last helper may have died as a reshape ended. */
+	bool may_have_reshaped = !run->is_hasty;
 
 	for (unsigned repeats = 0; !interrupted;) {
 		AUTO(look_free) struct look look = { 0 };
@@ -401,9 +436,14 @@ static int run_stages(struct grow_run *run, struct array *array, struct error *e
 			return 1;
 		if (array->reshaping) {
 			load_job(run, err);
+			array_free(&reshaping);
+			reshaping = array_copy(array);
+			may_have_reshaped = true;
 			TRY(see_reshape_through(run, array, err));
 			continue;
 		}
+		if (TAKE(may_have_reshaped))
+			TRY(end_reshape(run, array, &reshaping, err));
 		if (array_is_syncing(array) && last.kind == STAGE_SYNC && !run->is_hasty) {
 			md_await_event(IDLE_MS);
 			continue;

@@ -328,7 +328,7 @@ static int restore_block(struct claim *claim, const struct saved_block *block, s
 	return write_verified(claim, span, memcpy(bytes, block->old_bytes, span.length), err);
 }
 
-static int restore_device(struct claim *claim, const struct saved_device *saved, struct error *err)
+static int restore_device(struct claim *claim, struct saved_device *saved, struct error *err)
 {
 	if (saved->shared)
 		return error_fail(err, "in-use", "%s is in use", disk_label(&saved->disk).text);
@@ -337,6 +337,7 @@ static int restore_device(struct claim *claim, const struct saved_device *saved,
 	TRY(claim->fd);
 	for (size_t i = saved->blocks.count; i-- > 0;)
 		TRY(restore_block(claim, &saved->blocks.items[i], err));
+	saved->own_sectors = block_write_count(&saved->disk).sectors - saved->writes.sectors;
 	return 0;
 }
 
@@ -358,7 +359,12 @@ int writer_roll_back(struct writer *writer, struct error *err)
 		if (writer->has_written)
 			result = put_file(file->path, file->old_text, err) ?: result;
 	TRY(result);
-	undo_log_remove(TAKE(writer->record.id), err);
+	/* The record accounts for these writes, which would else bar the undoing of an earlier one. */
+	writer->record.undone = true;
+	if (!writer->has_written || !writer->record.devices.count ||
+	    undo_log_update(&writer->record, err) < 0)
+		undo_log_remove(writer->record.id, err);
+	writer->record.id = 0;
 	return 0;
 }
 

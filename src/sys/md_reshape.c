@@ -1,5 +1,7 @@
 /*
- * As RAID4, 5 and 6 start a reshape, they switch to the new shape, drain the array, and only then stop
+ * The two faults of the kernel's RAID4, 5 and 6 that a reshape must step round.
+ *
+ * As they start a reshape, they switch to the new shape, drain the array, and only then stop
  * sending reads straight to a member. A read that arrives in between returns the wrong data.
  *
  * Writing the level that an array has already changes nothing, but Linux 6.12 first holds off all new I/O,
@@ -23,6 +25,8 @@
 #define GLANCE_MICROSECONDS 50
 /* Where the write does not wait, as in Linux 6.1, there is no cover to be had. */
 #define TRIES 3
+/* A multiple of the eight lists that the cache is kept in. */
+#define FEW_STRIPES 64
 
 struct cover {
 	int fd;
@@ -93,4 +97,16 @@ int md_start_reshape(const char *node)
 		continue;
 	sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
 	return result;
+}
+
+/* A cache that shrinks drops its oldest stripes. The second round is for one that was in use in the first. */
+int md_forget_reshape(const char *node)
+{
+	struct phrase size;
+	int result = 0;
+
+	TRY(md_get(node, "stripe_cache_size", &size));
+	for (int turn = 0; turn < 5 && result == 0; turn++)
+		result = md_set(node, "stripe_cache_size", phrase("%d", FEW_STRIPES << turn % 2).text);
+	return md_set(node, "stripe_cache_size", size.text) ?: result;
 }

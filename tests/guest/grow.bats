@@ -18,6 +18,44 @@ teardown() {
 	RESTARTS=1000 transition '10 4' '--layout o2' '10 4 64 66049'
 }
 
+# All of so small an array is still in the stripe cache when its reshape ends.
+idle_array() {
+	sync_speed fast
+	new_array data 5 3 --chunk 64K --size 1M
+	fill /dev/md127 1 2M
+}
+
+@test "a rebuild just after a reshape leaves nothing out, whichever program starts which" {
+	idle_array
+	mdkeep grow data --chunk 32K --wait --yes
+	drop md127 "${DISKS[1]}"
+	mdadm --quiet /dev/md127 --add "${DISKS[3]}"
+	wait_until md_is md127 degraded 0
+	verify /dev/md127 1 2M
+
+	wait_idle md127
+	mdadm --quiet --grow /dev/md127 --chunk 64
+	wait_until md_is md127 chunk_size 65536
+	wait_idle md127
+	drop md127 "${DISKS[0]}"
+	mdkeep add data "${DISKS[4]}" --wait
+	verify /dev/md127 1 2M
+	assert_md md127 stripe_cache_size 256
+}
+
+@test "a spare that waited for a reshape to end is rebuilt whole" {
+	idle_array
+	sync_speed 1
+	mdkeep grow data --chunk 32K --yes
+	mdkeep add data "${DISKS[3]}"
+	md_set md127 "dev-${DISKS[1]#/dev/}/state" faulty
+	refute md_is md127 reshape_position none
+	sync_speed fast
+	mdkeep wait data
+	assert_md md127 degraded 0
+	verify /dev/md127 1 2M
+}
+
 @test "power cuts in a reshape with room lose nothing" {
 	survives_cuts 2 '5 3' '--chunk 128K' '5 3 128' mdadm
 }

@@ -242,6 +242,7 @@ stage_revert() {
 }
 is_whole_revert() {
 	assemble_data >>said 2>&1
+	! md_is $A array_state readonly || ours --readwrite $A
 	mdkeep grow data --continue >>said 2>&1
 	mdkeep wait data >>said
 	data_is_whole
