@@ -313,7 +313,7 @@ static bool attaches(const struct step *step)
 
 int forget_reshape(const struct array *array, struct error *err)
 {
-	if (array->last_action != SYNC_RESHAPE || array->reshaping || !level_has_parity(array->shape.level))
+	if (array->reshaping || !level_has_parity(array->shape.level))
 		return 0;
 
 	const int result = md_forget_reshape(array->node);
@@ -344,7 +344,7 @@ int plan_execute(struct context *context, const struct plan *plan, uint32_t *und
 		TRY(md_load(plan->subject.level, err));
 	TRY(subject_recheck(&plan->subject, &before, err));
 	/* Its reshape may have been another program's. */
-	if (plan_has_step(plan, attaches))
+	if (before.last_action == SYNC_RESHAPE && plan_has_step(plan, attaches))
 		TRY(forget_reshape(&before, err));
 	/* The kernel forgets a failed member's slot. */
 	if (plan_has_step(plan, fails_member))

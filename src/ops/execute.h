@@ -14,7 +14,7 @@ int plan_execute(struct context *context, const struct plan *plan, uint32_t *und
 int subject_recheck(const struct subject *subject, struct array *array, struct error *err);
 /* Fails, saying what keeps the array at the path from being stopped. */
 int explain_busy(const char *node, const char *path, struct error *err);
-/* Makes a rebuild safe, if a reshape was the array's last work. See md_forget_reshape(). */
+/* Makes a rebuild safe after a reshape. See md_forget_reshape(). */
 int forget_reshape(const struct array *array, struct error *err);
 
 /* Whether it makes an array device, attaches members and starts it, and does nothing else. */
