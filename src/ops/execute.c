@@ -322,9 +322,21 @@ int forget_reshape(const struct array *array, struct error *err)
 			  : 0;
 }
 
-static bool fails_member(const struct step *step)
+/* The kernel forgets a failed member's slot, and shows one that was replaced as failed. */
+static void remember_leavers(const struct plan *plan, struct array *array)
 {
-	return sets_member_state(step, "faulty");
+	bool has_leaver = false;
+
+	list_each (step, &plan->steps) {
+		const bool retires = sets_member_state(step, "want_replacement");
+
+		has_leaver |= retires || sets_member_state(step, "faulty");
+		list_each (member, &array->members)
+			member->wants_replacement |=
+				retires && streq(step->name, phrase("dev-%s/state", member->disk.name).text);
+	}
+	if (has_leaver)
+		roster_remember(array);
 }
 
 int plan_execute(struct context *context, const struct plan *plan, uint32_t *undo_id, struct error *err)
@@ -346,9 +358,7 @@ int plan_execute(struct context *context, const struct plan *plan, uint32_t *und
 	/* Its reshape may have been another program's. */
 	if (before.last_action == SYNC_RESHAPE && plan_has_step(plan, attaches))
 		TRY(forget_reshape(&before, err));
-	/* The kernel forgets a failed member's slot. */
-	if (plan_has_step(plan, fails_member))
-		roster_remember(&before);
+	remember_leavers(plan, &before);
 	list_each (step, &plan->steps) {
 		int result = 0;
 

@@ -330,8 +330,6 @@ int plan_replace(const struct member *old, const struct add_options *options, co
 		plan_begin(plan, "replace", "%s %s the place of %s", disk_label(disk).text,
 			   member_carries_data(already) ? "has taken" : "is taking",
 			   disk_label(&old->disk).text);
-		if (old->state == MEMBER_FAULTY)
-			plan_detach(plan, old);
 		return 0;
 	}
 	if (already && (already == old || (already->state != MEMBER_SPARE && !member_is_out(already))))

@@ -2,6 +2,7 @@
 
 #include "format/leftover.h"
 #include "model/roll.h"
+#include "plan/goal.h"
 
 void circle_free(struct circle *circle)
 {
@@ -88,10 +89,29 @@ static void stop_reshaping(struct super *super, const struct shape *shape)
 			super->roles[number] = ROLE_SPARE;
 }
 
-void super_take_new_offset(struct super *super)
+static void super_take_new_offset(struct super *super)
 {
 	super->data_sectors += super->data_offset - super->new_data_offset;
 	super->data_offset = super->new_data_offset;
+}
+
+void super_turn_round(struct super *super, const struct move *move, uint64_t position)
+{
+	const uint64_t old_offset = super->data_offset;
+
+	super_take_new_offset(super);
+	super->new_data_offset = old_offset;
+	super->shape = move->to;
+	super->new_shape = move->from;
+	super->reshape_position = position;
+	super->features ^= move->to.disks == move->from.disks ? FEATURE_BACKWARDS : 0;
+}
+
+void circle_make_spare(const struct circle *circle, struct super *member)
+{
+	member->features &= ~(uint32_t)(FEATURE_RECOVERY | FEATURE_RECOVERY_BITMAP);
+	list_each (super, &circle->supers)
+		super_set_role(*super, member->number, ROLE_SPARE);
 }
 
 void circle_finish(const struct circle *circle, struct shape shape)
@@ -110,8 +130,7 @@ void circle_call_off(const struct circle *circle, struct shape shape)
 {
 	list_each (spare, &circle->supers)
 		if (!super_holds_slot(*spare) && super_role(*spare) != ROLE_JOURNAL)
-			list_each (super, &circle->supers)
-				super_set_role(*super, (*spare)->number, ROLE_SPARE);
+			circle_make_spare(circle, *spare);
 	list_each (super, &circle->supers)
 		stop_reshaping(*super, &shape);
 }
@@ -242,8 +261,48 @@ struct move circle_agree_on_position(const struct circle *circle)
 	return move;
 }
 
+static bool go_opposite_ways(const struct super *a, const struct super *b)
+{
+	return super_is_reshaping(a) && super_is_reshaping(b) && shape_equal(&a->shape, &b->new_shape) &&
+	       shape_equal(&a->new_shape, &b->shape) &&
+	       (a->shape.disks != b->shape.disks || ((a->features ^ b->features) & FEATURE_BACKWARDS));
+}
+
+/*
+ * A revert that was cut short has turned only some superblocks. No data has moved, so both ways hold, unless
+ * the turn lowered the position: that cannot be taken back.
+ */
+static void settle_direction(const struct circle *circle, notice_list *notices)
+{
+	const struct super *leader = circle->freshest;
+	bool is_torn = false;
+
+	list_each (super, &circle->supers)
+		if (go_opposite_ways(*super, circle->freshest) && super_holds_slot(*super) &&
+		    (*super)->reshape_position < leader->reshape_position)
+			leader = *super;
+	list_each (super, &circle->supers) {
+		if (!go_opposite_ways(*super, leader))
+			continue;
+
+		const struct move move = move_of_super(*super);
+
+		super_turn_round(*super, &move, leader->reshape_position);
+		is_torn = true;
+	}
+	if (!is_torn)
+		return;
+	list_each (member, &circle->supers)
+		list_each (judge, &circle->supers)
+			if (role_by(*judge, (*member)->number) == ROLE_SPARE)
+				circle_make_spare(circle, *member);
+	notice_add(notices, "revert-torn", NULL, "A revert was cut short. The reshape now leads to %s.",
+		   shape_words(&leader->new_shape).text);
+}
+
 void circle_mend(const struct circle *circle, const struct backup_header *backup, notice_list *notices)
 {
+	settle_direction(circle, notices);
 	settle_ends(circle, backup, notices);
 	if (!super_is_reshaping(circle->freshest))
 		follow_freshest(circle);

@@ -27,10 +27,12 @@ void circle_set_position(const struct circle *circle, const struct move *move, u
 /* Each ends it, in the given shape: as done, or as never begun. */
 void circle_finish(const struct circle *circle, struct shape shape);
 void circle_call_off(const struct circle *circle, struct shape shape);
+void circle_make_spare(const struct circle *circle, struct super *member);
 
 /* NULL unless it has a sound one of the array. */
 struct super *device_own_super(const struct device *device, const struct uuid *uuid);
 bool super_is_reshaping(const struct super *super);
 bool super_holds_slot(const struct super *super);
 bool reshape_is_at_start(const struct super *super);
-void super_take_new_offset(struct super *super);
+/* Makes it record the reverse of the move, standing at the position. */
+void super_turn_round(struct super *super, const struct move *move, uint64_t position);

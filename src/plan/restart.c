@@ -132,13 +132,9 @@ static void drop_half_filled(const struct circle *circle, const struct move *mov
 			whole[super_role(*super)] = true;
 	if (shapes_redundancy(&move->from, &move->to, whole) < 0)
 		return;
-	list_each (half, &circle->supers) {
-		if (!((*half)->features & FEATURE_RECOVERY))
-			continue;
-		(*half)->features &= ~(uint32_t)(FEATURE_RECOVERY | FEATURE_RECOVERY_BITMAP);
-		list_each (super, &circle->supers)
-			super_set_role(*super, (*half)->number, ROLE_SPARE);
-	}
+	list_each (half, &circle->supers)
+		if ((*half)->features & FEATURE_RECOVERY)
+			circle_make_spare(circle, *half);
 }
 
 static int turn_round(const struct circle *circle, struct restart *restart, struct error *err)
@@ -160,17 +156,11 @@ static int turn_round(const struct circle *circle, struct restart *restart, stru
 	drop_half_filled(circle, &move);
 	list_each (entry, &circle->supers) {
 		struct super *super = *entry;
-		const uint64_t old_offset = super->data_offset;
 
 		if (!super_is_reshaping(super))
 			continue;
 		TRY(super_check_editable(super, err));
-		super_take_new_offset(super);
-		super->new_data_offset = old_offset;
-		super->shape = move.to;
-		super->new_shape = move.from;
-		super->reshape_position = reverted_position(&move, position);
-		super->features ^= move.to.disks == move.from.disks ? FEATURE_BACKWARDS : 0;
+		super_turn_round(super, &move, reverted_position(&move, position));
 	}
 	restart->move = reversed(&move);
 	return 0;

@@ -30,7 +30,13 @@ use cuts
 }
 
 @test "revert-reshape" {
+	REVERTED=(--add "${DISKS[3]}") SLOTS=4
 	cut_everywhere revert "${CUTS_WITH[@]}"
+}
+
+@test "revert-reshape of a change of chunk, killed" {
+	REVERTED=(--chunk 32K) SLOTS=3
+	cut_everywhere revert kill
 }
 
 @test "byteorder" {

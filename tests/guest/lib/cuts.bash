@@ -15,6 +15,8 @@ call_if_defined() {
 save_scene() {
 	local index
 	mdkeep stop --all >/dev/null
+	# A grow's helper would take up the array of the first try.
+	while pgrep -x mdkeep >/dev/null; do pause 0.1; done
 	mkdir -p scene /var/lib/mdkeep /etc/mdadm
 	for index in 0 1 2 3; do
 		cp --sparse=always "${DISKS[index]}" "scene/$index"
@@ -235,10 +237,10 @@ check_carry() {
 stage_revert() {
 	stage_raid5
 	sync_speed 1
-	mdkeep grow data --add "${DISKS[3]}" --yes
+	mdkeep grow data "${REVERTED[@]}" --yes
 	mdkeep stop data
 	sync_speed fast
-	COMMAND=(mdadm --assemble "$A" --update revert-reshape "${DISKS[@]:0:4}")
+	COMMAND=(mdadm --assemble "$A" --update revert-reshape "${DISKS[@]:0:SLOTS}")
 }
 is_whole_revert() {
 	assemble_data >>said 2>&1
@@ -247,7 +249,7 @@ is_whole_revert() {
 	mdkeep wait data >>said
 	data_is_whole
 }
-is_done_revert() { md_is $A reshape_position none && { md_is $A raid_disks 3 || ((status != 0)); }; }
+is_done_revert() { md_is $A reshape_position none && { { md_is $A raid_disks 3 && md_is $A chunk_size 65536; } || ((status != 0)); }; }
 check_revert() { check_carry; }
 
 stage_heal() {

@@ -3,7 +3,7 @@
 use native
 use monitor
 
-A=/dev/md/data SLOTS=4 REGIONS=8 REGION_KIB=256
+A=/dev/md/data SLOTS=4 REGIONS=8 REGION_KIB=224
 
 # roll VARIABLE LIMIT: the walk's own generator, so that nothing else can disturb a replay.
 roll() {
@@ -30,7 +30,7 @@ keep_writing() {
 	local seed
 	for ((seed = 1; ; seed++)); do
 		[[ ! -e stop-writing ]] || return 0
-		fill $A $seed 64K 3M && verify $A $seed 64K 3M || return
+		fill $A $seed 64K 1920K && verify $A $seed 64K 1920K || return
 		pause 0.5
 	done
 }
@@ -165,8 +165,8 @@ check_model() {
 
 begin_walk() {
 	DICE=$1 STEP=0 OUT=0 CHUNK=64 ROLE=(in in in in free free) SEEDS=(0 0 0 0 0 0 0 0)
-	new_array data 6 $SLOTS --chunk 64K --size 2M
-	fill $A 0 2M
+	new_array data 6 $SLOTS --chunk 64K --size 1M
+	fill $A 0 $((REGIONS * REGION_KIB))K
 }
 
 STEPS=(write write write write write write fail fail unplug fail_unwatched two_at_once add add add add add add add add add add
@@ -202,7 +202,8 @@ soak() {
 	else
 		begin_walk "$1"
 	fi
-	webhook_settings '[monitor]' 'flap_limit = 0'
+	start_receiver
+	settings '[alert ops]' 'type = webhook' "url = $RECEIVER_URL" 'severity = warning' '[monitor]' 'flap_limit = 0'
 	start_monitor
 	start_writer
 	while ((STEP++ < $2)); do
