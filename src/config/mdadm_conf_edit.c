@@ -165,15 +165,19 @@ static void update_line(struct rewriter *out, const struct line *line)
 {
 	AUTO(strings_free) string_list what = { 0 };
 	const bool moves = !has_path(line, line->path);
+	const struct conf_word *first = line->entry.words.items;
+	/* Additions follow the keyword or the path, so that only these can have a quote that would swallow
+	 * them. */
+	const struct conf_word *before =
+		!moves && first && conf_names_equal(first->text, line->path) ? first : &line->entry.keyword;
 
-	/* Additions follow the keyword or the path, where no unclosed quote can swallow them. */
-	copy_to(out, line->entry.keyword.end);
+	copy_to(out, before->end);
+	if (before->open_quote && (moves || spares_change(line) || !line->array.has_uuid))
+		text_add_bytes(&out->text, &before->open_quote, 1);
 	if (moves) {
 		text_add(&out->text, " ");
 		conf_add_word(&out->text, line->path);
 		strings_add(&what, "set its name");
-	} else if (line->entry.words.count && conf_names_equal(line->entry.words.items[0].text, line->path)) {
-		copy_to(out, line->entry.words.items[0].end);
 	}
 	add_missing_tags(&out->text, line->owner, spares_change(line), !line->array.has_uuid);
 	if (!line->array.has_uuid)

@@ -198,6 +198,7 @@ static struct conf_word read_word(struct conf_reader *reader)
 		text_free(&text);
 	}
 	word.end = reader->at;
+	word.open_quote = quote;
 	word.text = text_take(&text);
 	return word;
 }

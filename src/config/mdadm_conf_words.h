@@ -8,6 +8,7 @@ struct conf_word {
 	uint32_t line;
 	size_t start; /* of its bytes in the file */
 	size_t end;
+	char open_quote; /* one that the line ends without closing; or 0 */
 };
 
 /* A keyword's line and the lines that continue it. */
