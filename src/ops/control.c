@@ -5,7 +5,7 @@
 #include "sys/disk.h"
 #include "sys/md_extra.h"
 
-int op_set_writable(struct context *context, const char *word, bool writable, struct error *err)
+static int set_writable(struct context *context, const char *word, bool writable, struct error *err)
 {
 	AUTO(turn_end) struct turn turn = { 0 };
 	AUTO(array_free) struct array array = { 0 };
@@ -19,7 +19,12 @@ int op_set_writable(struct context *context, const char *word, bool writable, st
 	return context_run(context, &plan, err);
 }
 
-int op_set_sync_action(struct context *context, const char *word, const char *action, struct error *err)
+int op_set_writable(struct context *context, const char *word, bool writable, struct error *err)
+{
+	return REPLANNING(set_writable(context, word, writable, err));
+}
+
+static int set_sync_action(struct context *context, const char *word, const char *action, struct error *err)
 {
 	AUTO(turn_end) struct turn turn = { 0 };
 	AUTO(array_free) struct array array = { 0 };
@@ -29,6 +34,11 @@ int op_set_sync_action(struct context *context, const char *word, const char *ac
 	TRY(gather_array(word, &array, err));
 	TRY(plan_sync_action(&array, action, &plan, err));
 	return context_run(context, &plan, err);
+}
+
+int op_set_sync_action(struct context *context, const char *word, const char *action, struct error *err)
+{
+	return REPLANNING(set_sync_action(context, word, action, err));
 }
 
 int op_auto_detect(struct error *err)

@@ -115,7 +115,7 @@ int op_remove(struct context *context, const char *array, const char *member, st
 	return REPLANNING(change_member(context, array, member, plan_remove, err));
 }
 
-int op_remove_replaced(struct context *context, const char *word, struct error *err)
+static int remove_replaced(struct context *context, const char *word, struct error *err)
 {
 	AUTO(turn_end) struct turn turn = { 0 };
 	AUTO(array_free) struct array array = { 0 };
@@ -125,4 +125,9 @@ int op_remove_replaced(struct context *context, const char *word, struct error *
 	TRY(gather_array(word, &array, err));
 	plan_remove_replaced(&array, &plan);
 	return plan.steps.count ? context_run(context, &plan, err) : 0;
+}
+
+int op_remove_replaced(struct context *context, const char *word, struct error *err)
+{
+	return REPLANNING(remove_replaced(context, word, err));
 }

@@ -22,7 +22,7 @@ static int stop_array(struct context *context, const struct array *array, const 
 	return context_run(context, &plan, err);
 }
 
-int op_stop(struct context *context, const char *word, struct error *err)
+static int stop_once(struct context *context, const char *word, struct error *err)
 {
 	AUTO(turn_end) struct turn turn = { 0 };
 	AUTO(array_free) struct array array = { 0 };
@@ -30,6 +30,11 @@ int op_stop(struct context *context, const char *word, struct error *err)
 	TRY(turn_begin(context, &turn, err));
 	TRY(gather_array(word, &array, err));
 	return stop_array(context, &array, NULL, err);
+}
+
+int op_stop(struct context *context, const char *word, struct error *err)
+{
+	return REPLANNING(stop_once(context, word, err));
 }
 
 static bool carries_another(const array_list *arrays, const struct array *lower)
@@ -56,8 +61,10 @@ int op_stop_all(struct context *context, struct error *err)
 		while (next + 1 < arrays.count && carries_another(&arrays, &arrays.items[next]))
 			next++;
 
-		const int stopped = stop_array(context, &arrays.items[next], &arrays, &failure);
+		int stopped = stop_array(context, &arrays.items[next], &arrays, &failure);
 
+		if (stopped == -ESTALE)
+			stopped = op_stop(context, arrays.items[next].device, &failure);
 		if (stopped < 0) {
 			context_failure(context, &failure);
 			*err = failure;

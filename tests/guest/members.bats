@@ -44,6 +44,16 @@ A=/dev/md/data
 	verify $A 2 4M
 }
 
+@test "an array that changes between the plan and the stop is stopped all the same" {
+	new_array data 1 2
+	# The kernel's log is opened just before the last look at the array.
+	strace -o trace -P /dev/kmsg -e inject=openat:delay_enter=2s:when=1 mdkeep stop --all 3>&- &
+	wait_until file_contains trace kmsg
+	md_set $A "dev-${DISKS[1]#/dev/}/state" faulty
+	wait $!
+	assert_no_array
+}
+
 @test "an unplugged member is noticed without I/O, and is replaced by its serial number" {
 	sync_speed fast
 	new_array data 1 2 --size 8M
