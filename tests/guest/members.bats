@@ -48,9 +48,10 @@ A=/dev/md/data
 	new_array data 1 2
 	# The kernel's log is opened just before the last look at the array.
 	strace -o trace -P /dev/kmsg -e inject=openat:delay_enter=2s:when=1 mdkeep stop --all 3>&- &
+	local stopper=$!
 	wait_until file_contains trace kmsg
 	md_set $A "dev-${DISKS[1]#/dev/}/state" faulty
-	wait $!
+	wait $stopper
 	assert_no_array
 }
 
