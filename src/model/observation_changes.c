@@ -128,6 +128,8 @@ static void compare_member(const struct change *change, const struct member *old
 
 	if (!member)
 		compare_absent(change, old);
+	else if (is_out(old) && member->state == MEMBER_FAULTY && was_reattached(change, old, member))
+		tell(change, "FailSpare", SEVERITY_WARNING, member, "was added again and failed");
 	else if (is_out(old))
 		return;
 	else if (member->state == MEMBER_REPLACED)

@@ -169,6 +169,11 @@ static int claim_targets(struct writer *writer, struct error *err)
 	return 0;
 }
 
+static bool has_fingerprint(const struct claim *claim)
+{
+	return claim->fd >= 0 && !claim->target->shared && !claim->target->is_taken_back;
+}
+
 /* A person may have taken a while to answer, and other tools do not take our lock. */
 static int recheck_targets(const struct writer *writer, struct error *err)
 {
@@ -177,11 +182,11 @@ static int recheck_targets(const struct writer *writer, struct error *err)
 	size_t next = 0;
 
 	for (const struct claim *claim = writer->claims; claim < writer->claims + count; claim++)
-		if (claim->fd >= 0 && !claim->target->shared)
+		if (has_fingerprint(claim))
 			list_add(&devices)->disk = claim->target->disk;
 	probe_supers(devices.items, devices.count);
 	for (const struct claim *claim = writer->claims; claim < writer->claims + count; claim++)
-		if (claim->fd >= 0 && !claim->target->shared && next < devices.count &&
+		if (has_fingerprint(claim) && next < devices.count &&
 		    devices.items[next++].fingerprint != claim->target->fingerprint)
 			return with_hint(error_busy(err, "%s has changed since the plan was made",
 						    disk_label(&claim->target->disk).text),

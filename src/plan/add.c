@@ -203,6 +203,10 @@ static int plan_enlist(const struct add_options *options, const struct add_facts
 	super.events = is_journal ? facts->peer->events + 1 : 0;
 	contents_erase(plan, device, &options->overwrite, &super);
 	plan_write_metadata(plan, device, &super, facts->bitmap, true);
+
+	const size_t target = plan_target(plan, device);
+
+	plan->targets.items[target].is_taken_back = array_member_on(facts->array, &device->disk);
 	step_describe(plan_attach(plan, device, flags | (is_journal ? ATTACH_JOURNAL : 0)), "Add %s to %s",
 		      disk_label(&device->disk).text, printable(array_path(facts->array)).text);
 	if (is_journal && facts->array->state == ARRAY_READ_ONLY)

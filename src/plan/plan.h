@@ -58,6 +58,8 @@ struct target {
 	 * write fails unless the sectors still hold what was saved. A failure is not rolled back.
 	 */
 	bool shared;
+	/* The plan first takes it from md, which writes its superblock until then: no fingerprint holds. */
+	bool is_taken_back;
 };
 
 /* The array that the steps act on. */

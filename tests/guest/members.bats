@@ -44,15 +44,27 @@ A=/dev/md/data
 	verify $A 2 4M
 }
 
-@test "an array that changes between the plan and the stop is stopped all the same" {
-	new_array data 1 2
-	# The kernel's log is opened just before the last look at the array.
-	strace -o trace -P /dev/kmsg -e inject=openat:delay_enter=2s:when=1 mdkeep stop --all 3>&- &
-	local stopper=$!
+# meanwhile MEMBER STATE ARGUMENT...: sets the state between mdkeep's plan and its steps, as it opens the kernel's log.
+meanwhile() {
+	rm -f trace
+	strace -o trace -P /dev/kmsg -e inject=openat:delay_enter=1s:when=1 mdkeep "${@:3}" 3>&- &
+	local command=$!
 	wait_until file_contains trace kmsg
-	md_set $A "dev-${DISKS[1]#/dev/}/state" faulty
-	wait $stopper
+	md_set $A "dev-${1#/dev/}/state" "$2"
+	wait $command
+}
+
+@test "what the kernel changes between a plan and its steps does not fail the command" {
+	sync_speed fast
+	new_array data 1 2 --size 4M
+	fill $A 3 2M
+	mdkeep add data "${DISKS[2]}"
+	# This has md rewrite every superblock, also the spare's.
+	meanwhile "${DISKS[0]}" failfast replace data "${DISKS[1]}" "${DISKS[2]}" --wait
+	meanwhile "${DISKS[0]}" faulty stop --all
 	assert_no_array
+	mdkeep assemble data --degraded "${DISKS[2]}"
+	verify $A 3 2M
 }
 
 @test "an unplugged member is noticed without I/O, and is replaced by its serial number" {

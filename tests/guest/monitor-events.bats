@@ -31,6 +31,15 @@ use smartctl
 	mdadm -q --assemble /dev/md7 "${DISKS[0]}" "${DISKS[@]:2:2}"
 	mdkeep monitor --once
 	assert_equal "$(event_names)" ''
+
+	fail_disk md7 0
+	mdkeep monitor --once
+	forget_events
+	wait_until md_set md7 "dev-${DISKS[0]#/dev/}/state" remove 2>/dev/null
+	mdadm -q /dev/md7 --re-add "${DISKS[0]}"
+	fail_disk md7 0
+	mdkeep monitor --once
+	await FailSpare 'DISK0) was added again and failed'
 }
 
 @test "faults at the start are told, repeated until acknowledged, and then mended" {

@@ -46,10 +46,15 @@ stop_writer() {
 	wait "$WRITER"
 }
 
+# To the monitor, a disk that fails just as its rebuild ends may still be a spare.
+is_loss_told() {
+	find_event Fail "\"serial\":\"DISK$1\"" || find_event FailSpare "\"serial\":\"DISK$1\""
+}
+
 # lose DISK ROLE: a member is out, which the monitor must tell.
 lose() {
 	ROLE[$1]=$2 OUT=$((OUT + 1))
-	await Fail "\"serial\":\"DISK$1\""
+	wait_until is_loss_told "$1" || fail "step $STEP: no alert for DISK$1" "$(tail -n 20 monitor.log)"
 }
 
 # is_possible STEP: within the redundancy. A power cut would open the write hole of a degraded array.
