@@ -166,8 +166,7 @@ static void update_line(struct rewriter *out, const struct line *line)
 	AUTO(strings_free) string_list what = { 0 };
 	const bool moves = !has_path(line, line->path);
 	const struct conf_word *first = line->entry.words.items;
-	/* Additions follow the keyword or the path, so that only these can have a quote that would swallow
-	 * them. */
+	/* Additions follow the keyword or the path, so no later word's open quote can swallow them. */
 	const struct conf_word *before =
 		!moves && first && conf_names_equal(first->text, line->path) ? first : &line->entry.keyword;
 

@@ -61,9 +61,9 @@ void turn_end(struct turn *turn);
  */
 int context_run(struct context *context, const struct plan *plan, struct error *err);
 
-/* The parts of that, for an operation that is more than its steps. Asking gives 1 if a person may have
- * answered. */
+/* The parts of that, for an operation that is more than its steps. */
 void context_show(struct context *context, const struct plan *plan);
+/* Gives 1 if it may have been a person who agreed. */
 int context_ask(struct context *context, const struct plan *plan, struct error *err);
 /* Asks, and then checks that the array is as it was. */
 int context_agree(struct context *context, const struct plan *plan, struct error *err);

@@ -314,10 +314,10 @@ static void want_replacement(const struct array *array, const struct member *old
 }
 
 /* As after an earlier run of the same command. */
-static bool succeeds(const struct member *new, const struct member *old)
+static bool succeeds(const struct member *heir, const struct member *old)
 {
-	return old && new != old &&new->slot != NO_SLOT &&new->slot == old->last_slot &&
-	       !member_is_out(new) && (new->is_replacement || member_is_out(old));
+	return old && heir != old && heir->slot != NO_SLOT && heir->slot == old->last_slot &&
+	       !member_is_out(heir) && (heir->is_replacement || member_is_out(old));
 }
 
 int plan_replace(const struct member *old, const struct add_options *options, const struct add_facts *facts,

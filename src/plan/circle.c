@@ -292,9 +292,12 @@ static void settle_direction(const struct circle *circle, notice_list *notices)
 	}
 	if (!is_torn)
 		return;
+	/* The turn drops half-filled members. Another spare may have been away, and know nothing of today's
+	 * roles. */
 	list_each (member, &circle->supers)
 		list_each (judge, &circle->supers)
-			if (role_by(*judge, (*member)->number) == ROLE_SPARE)
+			if ((*judge == *member || super_holds_slot(*judge)) &&
+			    role_by(*judge, (*member)->number) == ROLE_SPARE)
 				circle_make_spare(circle, *member);
 	notice_add(notices, "revert-torn", NULL, "A revert was cut short. The reshape now leads to %s.",
 		   shape_words(&leader->new_shape).text);

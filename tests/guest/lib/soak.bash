@@ -214,7 +214,6 @@ soak() {
 	while ((STEP++ < $2)); do
 		draw_step step
 		echo "step $STEP: $step"
-		echo "$EPOCHREALTIME $step" >>/out/steps
 		"step_$step"
 		check_model
 	done
