@@ -111,6 +111,25 @@ static void inherit_member(struct member *member, const struct member *old, cons
 		member->state = MEMBER_REPLACED;
 }
 
+uint64_t observation_attachment(const struct observation *observation, const struct member *member)
+{
+	const size_t index = (size_t)(member - observation->array.members.items);
+
+	return !observation->other_boot && index < observation->attachments.count
+		       ? observation->attachments.items[index]
+		       : 0;
+}
+
+/* A disk that is being unplugged loses its identity a moment before it is gone. */
+static void inherit_identity(struct disk *disk, const struct disk *old)
+{
+	if (disk->serial[0] || !old->serial[0])
+		return;
+	STRING_SET(disk->serial, old->serial);
+	STRING_SET(disk->model, old->model);
+	STRING_SET(disk->stable_path, old->stable_path);
+}
+
 void observation_inherit(struct observation *now, const struct observation *before)
 {
 	struct array *array = &now->array;
@@ -120,8 +139,12 @@ void observation_inherit(struct observation *now, const struct observation *befo
 	list_each (member, &array->members) {
 		const struct member *old = observation_member(before, member, before->other_boot);
 
-		if (old)
-			inherit_member(member, old, array);
+		if (!old)
+			continue;
+		if (observation_attachment(before, old) &&
+		    observation_attachment(before, old) == observation_attachment(now, member))
+			inherit_identity(&member->disk, &old->disk);
+		inherit_member(member, old, array);
 	}
 	array_find_vacancies(array);
 	list_each (vacancy, &array->vacancies) {

@@ -58,6 +58,8 @@ const struct member *observation_member(const struct observation *observation, c
 /* Fills in what the kernel has forgotten: the names of unplugged disks and the slots of failed ones. */
 void observation_inherit(struct observation *now, const struct observation *before);
 struct observation observation_copy(const struct observation *observation);
+/* Tells one attachment of a member from another, within a boot; 0 if unknown. */
+uint64_t observation_attachment(const struct observation *observation, const struct member *member);
 void observation_free(struct observation *observation);
 void observations_free(observation_list *observations);
 

@@ -57,12 +57,10 @@ static bool was_reattached(const struct change *change, const struct member *old
 	const struct observation *before = change->before, *now = change->now;
 	bool moved = false, another_stayed = false;
 
-	if (before->other_boot || !before->attachments.count || !now->attachments.count)
-		return false;
 	list_each (each, &now->array.members) {
 		const struct member *was = each == member ? old : observation_member(before, each, false);
-		const uint64_t is = now->attachments.items[each - now->array.members.items];
-		const uint64_t had = was ? before->attachments.items[was - before->array.members.items] : 0;
+		const uint64_t is = observation_attachment(now, each);
+		const uint64_t had = was ? observation_attachment(before, was) : 0;
 
 		if (is && had && each == member)
 			moved = is != had;
@@ -82,9 +80,7 @@ static void tell_of_loss(const struct change *change, const struct member *old, 
 	tell(change, is_in_service(old) ? "Fail" : "FailSpare",
 	     array_empty_slots(array) || array->broken ? loss_severity(array) : SEVERITY_WARNING, member,
 	     "%s", what)
-		->occurrence = before->attachments.count && !before->other_boot
-				       ? before->attachments.items[old - before->array.members.items]
-				       : 0;
+		->occurrence = observation_attachment(before, old);
 }
 
 static void compare_absent(const struct change *change, const struct member *old)

@@ -143,6 +143,20 @@ static void severity_follows_redundancy_and_recovery_follows_the_fault(void **st
 		"Fail:b Fail:c! RebuildFinished SpareActive:d RebuildFinished SpareActive:e Recovered");
 }
 
+static void a_disk_that_is_half_gone_keeps_its_serial(UNUSED void **state)
+{
+	for (uint64_t attachment = 7; attachment <= 8; attachment++) {
+		AUTO(observation_free) struct observation before = { .array = mirror("a", "sd") };
+		AUTO(observation_free) struct observation now = { .array = mirror("A", "sd") };
+
+		*list_add(&before.attachments) = 7;
+		*list_add(&now.attachments) = attachment;
+		now.array.members.items[0].disk.serial[0] = '\0';
+		observation_inherit(&now, &before);
+		assert_string_equal(now.array.members.items[0].disk.serial, attachment == 7 ? "a" : "");
+	}
+}
+
 static void a_stop_is_no_recovery(void **state)
 {
 	look(*state, "a-");
@@ -271,6 +285,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(severity_follows_redundancy_and_recovery_follows_the_fault),
+		cmocka_unit_test(a_disk_that_is_half_gone_keeps_its_serial),
 		RIG_TEST(a_stop_is_no_recovery),
 		RIG_TEST(a_passing_fault_is_not_told),
 		RIG_TEST(reminders_go_on_until_acknowledged_and_again_when_it_worsens),
