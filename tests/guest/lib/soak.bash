@@ -4,6 +4,8 @@ use native
 use monitor
 
 A=/dev/md/data SLOTS=4 REGIONS=8 REGION_KIB=224
+# A disk that left a degraded array, whose members have all been replaced since, looks like half of a split.
+AFRESH=(--wipe --yes)
 
 # roll VARIABLE LIMIT: the walk's own generator, so that nothing else can disturb a replay.
 roll() {
@@ -103,7 +105,7 @@ step_add() {
 	local disk
 	remove_failed
 	choose disk free
-	mdkeep add data "${DISKS[disk]}" --wait
+	mdkeep add data "${DISKS[disk]}" --wait "${AFRESH[@]}"
 	ROLE[disk]=in OUT=$((OUT - 1))
 }
 
@@ -111,7 +113,7 @@ step_replace() {
 	local old new
 	choose old in
 	choose new free
-	mdkeep replace data "DISK$old" "${DISKS[new]}" --wait
+	mdkeep replace data "DISK$old" "${DISKS[new]}" --wait "${AFRESH[@]}"
 	ROLE[old]=free ROLE[new]=in
 }
 
