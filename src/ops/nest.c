@@ -109,7 +109,11 @@ int op_stop_nested(struct context *context, const char *word, struct error *err)
 		AUTO(plan_free) struct plan plan = { 0 };
 
 		TRY(plan_stop(group, &plan, err));
-		TRY(context_run(context, &plan, err));
+
+		/* Stopping the top may have shown the group that a member is dead. */
+		const int result = context_run(context, &plan, err);
+
+		TRY(result == -ESTALE ? op_stop(context, group->device, err) : result);
 	}
 	return 0;
 }

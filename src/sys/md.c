@@ -2,6 +2,7 @@
 
 #include "sys/clock.h"
 #include "sys/file.h"
+#include "sys/md_cache.h"
 #include "sys/process.h"
 #include "sys/sysfs.h"
 
@@ -46,7 +47,10 @@ int md_get_u64(const char *node, const char *attribute, uint64_t *value)
 
 int md_set(const char *node, const char *attribute, const char *value)
 {
-	return sysfs_write(AT_FDCWD, attribute_path(node, attribute).text, value);
+	const struct phrase path = attribute_path(node, attribute);
+
+	return streq(attribute, "stripe_cache_size") ? md_write_cache_size(node, path.text, value)
+						     : sysfs_write(AT_FDCWD, path.text, value);
 }
 
 bool md_parameter_is_set(const char *module, const char *parameter)

@@ -56,6 +56,46 @@ idle_array() {
 	verify /dev/md127 1 2M
 }
 
+# The helper sleeps through the rest of a reshape.
+stop_behind_helper() {
+	idle_array
+	sync_speed 1
+	mdkeep grow data --chunk 32K --yes
+	HELPER=$(pgrep -x mdkeep)
+	wait_until file_contains "/proc/$HELPER/wchan" poll
+	kill -STOP "$HELPER"
+	mdadm --quiet --stop /dev/md127
+	sync_speed fast
+}
+
+assert_helper_fails_nothing() {
+	dmesg -C
+	kill -CONT "$HELPER"
+	wait_until refute pgrep -x mdkeep
+	refute_contains 'Disk failure' "$(dmesg)"
+	assert_md md127 degraded 0
+}
+
+@test "a member that is back under another name is not taken for such a spare" {
+	stop_behind_helper
+	cp "${DISKS[1]}" "${DISKS[4]}"
+	mdadm --quiet --assemble /dev/md127 "${DISKS[0]}" "${DISKS[4]}" "${DISKS[2]}"
+	wait_until md_is md127 reshape_position none
+	wait_idle md127
+	assert_helper_fails_nothing
+	verify /dev/md127 1 2M
+}
+
+@test "nor are the members of a new array with the same UUID" {
+	stop_behind_helper
+	local uuid
+	uuid=$(mdadm --examine --export "${DISKS[0]}" | sed -n 's/^MD_UUID=//p')
+	mdadm --quiet --create /dev/md127 --run -l5 -n3 -c32 -z1M --uuid "$uuid" "${DISKS[@]:3:3}"
+	wait_until md_is md127 degraded 0
+	wait_idle md127
+	assert_helper_fails_nothing
+}
+
 @test "power cuts in a reshape with room lose nothing" {
 	survives_cuts 2 '5 3' '--chunk 128K' '5 3 128' mdadm
 }

@@ -20,6 +20,10 @@ setup() {
 	verify /dev/md/data 2 4M
 	mdkeep stop --all
 
+	# Or the rules would race mdadm for the groups.
+	settle
+	rm -f /run/udev/rules.d/*
+	[[ $UDEV == no ]] || udevadm control --reload
 	mdadm --assemble /dev/md1 "${DISKS[@]:0:4}"
 	mdadm --assemble /dev/md2 "${DISKS[@]:4:4}"
 	mdadm --assemble /dev/md0 /dev/md1 /dev/md2

@@ -26,6 +26,11 @@ setup() {
 	mdadm --assemble --quiet --run /dev/md0 "${DISKS[1]}"
 	write_files /dev/md0 3
 	write_files /dev/md0 4
+	# The side with more events comes first, and how many a write makes depends on timing.
+	for _ in 1 2 3 4 5 6; do
+		dd if=/dev/zero of=/dev/md0 bs=512 count=1 oflag=direct status=none
+		wait_until md_is md0 array_state clean
+	done
 	stop_md0
 	refused needs-choice rescue data --commit
 	try_first split '1 3 4' data

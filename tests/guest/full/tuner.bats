@@ -172,15 +172,19 @@ in_flight_below() {
 	done
 }
 
+# Entries that are in use stay.
+outgrows_its_cache() {
+	md_set md0 stripe_cache_size 8192
+	! in_flight_below 4000 && md_set md0 stripe_cache_size 256 && ! in_flight_below 3500
+}
+
 @test "what the kernel adds to the cache in a long sync is trimmed" {
 	slow_disks 3
 	quick_array /dev/md0 5 "${SLOW[@]}"
 	md_set md0 stripe_cache_size 8192
 	md_set md0 sync_action check
 	wait_until has_passed 1000
-	# Entries that are in use stay.
-	md_set md0 stripe_cache_size 256
-	refute in_flight_below 3500
+	wait_until outgrows_its_cache
 	start_tuner
 	wait_until in_flight_below 3500
 	runs_freely
