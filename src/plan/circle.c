@@ -311,6 +311,18 @@ void circle_mend(const struct circle *circle, const struct backup_header *backup
 		follow_freshest(circle);
 }
 
+/* As a RAID0 is, just before and after its reshape. */
+static bool is_dirty_with_parity_disk(const struct super *super)
+{
+	bool has_one = false;
+
+	if (!level_has_parity(super->shape.level) || super->resync_offset == RESYNC_DONE)
+		return false;
+	for (uint32_t slot = 0; slot < super->shape.disks; slot++)
+		has_one |= slot_is_only_parity(&super->shape, slot);
+	return has_one;
+}
+
 bool circle_needs_care(const device_list *devices, const struct uuid *uuid)
 {
 	AUTO(circle_free) struct circle circle = circle_of(devices, uuid);
@@ -321,6 +333,6 @@ bool circle_needs_care(const device_list *devices, const struct uuid *uuid)
 		    !shape_equal(&(*super)->shape, &circle.freshest->shape))
 			return true;
 	return circle.freshest &&
-	       (find_torn_end(circle.freshest, NULL, &shape) ||
+	       (find_torn_end(circle.freshest, NULL, &shape) || is_dirty_with_parity_disk(circle.freshest) ||
 		(circle.freshest->version == SUPER_0_90 && level_has_parity(circle.freshest->shape.level)));
 }

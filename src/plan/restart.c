@@ -178,7 +178,7 @@ static bool lacks_only_parity(const struct circle *circle, const struct move *mo
 			continue;
 		is_whole[role] |= !((*super)->features & FEATURE_RECOVERY);
 		is_filling[role] |=
-			!move->backwards &&
+			super_is_reshaping(*super) && !move->backwards &&
 			(*super)->recovery_offset >= move_work_at(move, (*super)->reshape_position);
 	}
 	for (uint32_t slot = 0; slot < MAX(move->from.disks, move->to.disks); slot++) {
@@ -251,11 +251,14 @@ int restart_prepare(const struct restart_options *options, const struct restart_
 	restart->is_reshaping = super_is_reshaping(freshest);
 	restart->is_held = restart->is_reshaping && options->hold;
 	restart->is_paced = restart->is_reshaping && level_has_parity(freshest->shape.level);
-	if (restart->is_paced) {
+	if (restart->is_paced)
 		restart->work = move_work_at(&restart->move, freshest->reshape_position);
-		restart->may_start_dirty =
-			freshest->resync_offset != RESYNC_DONE && lacks_only_parity(&circle, &restart->move);
-	}
+
+	const struct move at_rest = { .from = freshest->shape, .to = freshest->shape };
+
+	restart->may_start_dirty =
+		level_has_parity(freshest->shape.level) && freshest->resync_offset != RESYNC_DONE &&
+		lacks_only_parity(&circle, restart->is_reshaping ? &restart->move : &at_rest);
 	return 0;
 }
 

@@ -144,6 +144,23 @@ is_refused() {
 	verify $A 1 1M
 }
 
+@test "dirty with only a parity disk absent needs no --force" {
+	local disk
+	new_array data 4 3
+	fill $A 1 1M
+	mdkeep stop data
+	for disk in "${DISKS[@]:0:3}"; do
+		superblock "$disk" resync_offset=0
+	done
+	refused dirty-degraded assemble data "${DISKS[@]:1:2}" --degraded
+	run -0 mdkeep assemble data "${DISKS[@]:0:2}" --degraded
+	verify $A 1 1M
+	file_is /sys/module/md_mod/parameters/start_dirty_degraded 0
+	mdkeep add data "${DISKS[3]}" --wait
+	drop $A "${DISKS[0]}"
+	verify $A 1 1M
+}
+
 @test "an inactive array shows its real level, and is assembled with no stop" {
 	new_array data 5 3
 	fill $A 1 1M

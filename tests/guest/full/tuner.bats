@@ -1,4 +1,5 @@
 # The tuner on the real driver, with loads that take a while to tell.
+TEST_TIMEOUT=400
 load ../lib
 use tuning
 
@@ -204,4 +205,21 @@ outgrows_its_cache() {
 	fallocate -l $((available - 60000))K hog/file
 	wait_until file_contains monitor.log 'memory is short'
 	assert_md md0 stripe_cache_size 256
+}
+
+# The kernel alone hangs about once in 500 rounds. A dead guard's record is the quickest way to have mdkeep make
+# that many writes; it is played from the end.
+@test "a cache that is resized as a sync ends does not hang the array" {
+	local uuid round file
+	mdadm_create /dev/md0 5 3 --size 64K --chunk 64
+	sync_speed fast
+	uuid=$(md_get md0 uuid)
+	mkdir -p /run/mdkeep/guard
+	round=$(printf "\nmd0 $uuid %s" 'stripe_cache_size 300' 'sync_action check' 'array_state clean')
+	for file in 1 2; do
+		printf 'guard 1%s' "$(printf "$round%.0s" {1..1000})" >"/run/mdkeep/guard/$file"
+	done
+	nice -n 19 mdkeep scrub start md0 --wait || (($? == 5))
+	assert_md md0 stripe_cache_size 300
+	assert_equal "$(ls /run/mdkeep/guard)" ''
 }
