@@ -3,6 +3,7 @@
 #include "sys/clock.h"
 #include "sys/file.h"
 #include "sys/md_cache.h"
+#include "sys/md_takeover.h"
 #include "sys/process.h"
 #include "sys/sysfs.h"
 
@@ -49,8 +50,11 @@ int md_set(const char *node, const char *attribute, const char *value)
 {
 	const struct phrase path = attribute_path(node, attribute);
 
-	return streq(attribute, "stripe_cache_size") ? md_write_cache_size(node, path.text, value)
-						     : sysfs_write(AT_FDCWD, path.text, value);
+	if (streq(attribute, "stripe_cache_size"))
+		return md_write_cache_size(node, path.text, value);
+	if (streq(attribute, "level") && streq(value, "raid0"))
+		return md_write_raid0(node, path.text);
+	return sysfs_write(AT_FDCWD, path.text, value);
 }
 
 bool md_parameter_is_set(const char *module, const char *parameter)

@@ -56,6 +56,25 @@ idle_array() {
 	verify /dev/md127 1 2M
 }
 
+@test "long writes that wait out a takeover by raid0 land in their place" {
+	local part writers=()
+	small_array 5 4 --layout parity-last
+	fill data 4 8M
+	for part in 0 2 4 6; do
+		until [[ -e enough ]]; do
+			dd if=data of=/dev/md0 bs=1M count=2 skip=$part seek=$part oflag=direct status=none
+		done 3>&- &
+		writers+=($!)
+	done
+	fill /dev/md0 5 10M 8M
+	mdkeep grow md0 --level 0 --devices 3 --yes --wait
+	touch enough
+	wait "${writers[@]}"
+	assert_shape '0 3 64'
+	verify /dev/md0 4 8M
+	verify /dev/md0 5 10M 8M
+}
+
 # The helper sleeps through the rest of a reshape.
 stop_behind_helper() {
 	idle_array

@@ -185,7 +185,7 @@ outgrows_its_cache() {
 	md_set md0 stripe_cache_size 8192
 	md_set md0 sync_action check
 	wait_until has_passed 1000
-	wait_until outgrows_its_cache
+	wait_until -t 150 outgrows_its_cache
 	start_tuner
 	wait_until in_flight_below 3500
 	runs_freely
