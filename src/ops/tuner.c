@@ -141,8 +141,8 @@ void tuner_look(struct tuner_run *run, struct tune_scene *scene, tuner_log *log)
 	}
 	if (!run->guard.writes.count)
 		guard_end(&run->guard);
-	if (decision.awaits_writes && !run->next_ms)
-		write_watch_open(&run->watch, scene);
+	if (decision.awaits_writes && !run->next_ms && !write_watch_open(&run->watch, scene))
+		run->next_ms = BUSY_LOOK_MS;
 }
 
 void tuner_end(struct tuner_run *run, struct tune_scene *scene, tuner_log *log)

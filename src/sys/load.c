@@ -233,8 +233,10 @@ void load_read(struct tune_scene *scene)
 		}
 }
 
-void write_watch_open(struct write_watch *watch, const struct tune_scene *scene)
+bool write_watch_open(struct write_watch *watch, const struct tune_scene *scene)
 {
+	bool is_too_late = false;
+
 	watch->fd = epoll_create1(EPOLL_CLOEXEC);
 	watch->is_open = watch->fd >= 0;
 	list_each (input, &scene->arrays) {
@@ -243,15 +245,17 @@ void write_watch_open(struct write_watch *watch, const struct tune_scene *scene)
 
 		const int fd = open(phrase("/sys/block/%s/md/array_state", input->array->node).text,
 				    O_RDONLY | O_CLOEXEC);
-		char state[32];
+		char state[32] = { 0 };
 
 		if (fd < 0)
 			continue;
 		*list_add(&watch->states) = fd;
 		/* Reading arms it. */
-		if (read(fd, state, sizeof(state)) > 0)
+		if (read(fd, state, sizeof(state) - 1) > 0)
 			epoll_ctl(watch->fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLPRI });
+		is_too_late |= after_prefix(state, "active") || after_prefix(state, "write-pending");
 	}
+	return !is_too_late;
 }
 
 void write_watch_close(struct write_watch *watch)

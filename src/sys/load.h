@@ -15,5 +15,6 @@ struct write_watch {
 };
 
 /* Watches the arrays of the scene that have a stripe cache. */
-void write_watch_open(struct write_watch *watch, const struct tune_scene *scene);
+/* False if an array is marked as written to already: its next write would pass unseen. */
+bool write_watch_open(struct write_watch *watch, const struct tune_scene *scene);
 void write_watch_close(struct write_watch *watch);

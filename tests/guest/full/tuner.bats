@@ -164,6 +164,19 @@ late_disks() {
 	assert_md md1 stripe_cache_size 256
 }
 
+@test "writes to an array that never turns clean are noticed" {
+	local disks=()
+	late_disks disks
+	quick_array /dev/md0 5 "${disks[@]}"
+	md_set md0 safe_mode_delay 0
+	fill /dev/md0 1 4K
+	start_tuner
+	pause 2
+	assert_md md0 array_state active
+	start_writes /dev/md0
+	wait_until cache_is_above md0 256
+}
+
 in_flight_below() {
 	local stripes round
 	for round in 1 2 3 4 5; do
