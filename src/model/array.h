@@ -4,6 +4,7 @@
 #include "format/geometry.h"
 #include "format/logs.h"
 #include "model/disk.h"
+#include "model/smart.h"
 
 #define NO_SLOT (-1)
 #define ARRAY_NAME_BYTES 64
@@ -35,6 +36,20 @@ struct member {
 	uint64_t data_offset;
 	uint64_t new_data_offset;
 	uint64_t data_sectors;
+
+	/* Evidence that md's own attributes do not show. */
+	bool hung;                  /* it has requests in flight, and has finished none for a long time */
+	uint32_t uncorrected_reads; /* sectors that md rewrote, and still could not read */
+	struct smart smart;         /* what the disk beneath last told the monitor */
+};
+
+/* Where the members are known to disagree, in sectors as the kernel counts them. */
+struct damage {
+	uint64_t mismatch_sectors; /* that matter, and that the members can still be healed from */
+	uint64_t harmless_sectors; /* of a mirror: in free space or swap, or not located yet */
+	uint64_t doubtful_sectors; /* that a rebuild or reshape has passed since: may be wrong, for good */
+	bool has_suspect;          /* one member is known to be the wrong one in every mismatch */
+	int suspect_slot;
 };
 
 /* A slot that no attached member has, or had last. */
@@ -109,7 +124,8 @@ struct array {
 
 	struct sync sync;
 	enum sync_action last_action;
-	uint64_t mismatch_sectors;
+	uint64_t mismatch_sectors; /* the kernel's count, from its last check */
+	struct damage damage;
 
 	LIST(struct member) members; /* by slot, then those without one */
 	LIST(struct vacancy) vacancies;

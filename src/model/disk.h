@@ -7,6 +7,7 @@
 
 #define DISK_NAME_BYTES 32
 #define DISK_PATH_BYTES 256
+#define DISK_MOST_BASES 16
 
 /* Strings are empty where unknown. The serial and model come from the disk: they can hold any bytes. */
 struct disk {
@@ -23,6 +24,13 @@ struct disk {
 	bool rotational;
 	bool read_only;
 	bool gone; /* unplugged; the rest is what was last known */
+
+	/*
+	 * The physical disks or md arrays beneath its mappings: it is lost when any of them is. The paths of a
+	 * multipath device count as one disk. With a count of 0, the base is whole.
+	 */
+	dev_t bases[DISK_MOST_BASES];
+	uint32_t base_count;
 };
 
 /* "/dev/sda1 (serial X)", safe to print. */
