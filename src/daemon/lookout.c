@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "base/units.h"
+#include "ops/evidence.h"
 #include "ops/links.h"
 #include "sys/clock.h"
 #include "sys/file.h"
@@ -101,6 +102,7 @@ static void observe(const struct monitor *monitor, const map_list *map, const ch
 	if (md_read_array(node, &array, &(struct error){ 0 }) < 0)
 		return;
 	links_name(map, &array);
+	evidence_recall(&array, false);
 
 	const struct expectation *expectation = expectation_of(&monitor->desk.setup->expected, &array);
 

@@ -3,6 +3,7 @@
 
 #include "config/mdadm_conf.h"
 #include "model/roll.h"
+#include "ops/evidence.h"
 #include "ops/links.h"
 #include "state/roster.h"
 #include "sys/disk.h"
@@ -38,6 +39,7 @@ static int read_node(const map_list *map, const char *node, struct array *array,
 		describe_inactive(array);
 	links_name(map, array);
 	roster_recall(array);
+	evidence_recall(array, true);
 	return 0;
 }
 
