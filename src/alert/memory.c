@@ -168,7 +168,7 @@ int memory_load(struct memory *memory, struct desk *desk, struct error *err)
 {
 	const bool has_other = load_file(OTHER_FILE, memory, desk, &(struct error){ 0 }) == 0;
 	const int result = load_file(USUAL_FILE, has_other ? NULL : memory, desk, err);
-	const bool is_lost = result == -ENOENT || (result < 0 && streq(err->code, "damaged-state"));
+	const bool is_lost = result == -ENOENT || (result < 0 && code_is(err->code, CODE_DAMAGED_STATE));
 
 	memory->is_displaced = result < 0 && !is_lost;
 	memory->has_leftover = has_other && !memory->is_displaced;

@@ -71,7 +71,7 @@ letter_list inbox_read(void)
 		struct error err = { 0 };
 
 		if (document_read(FOLDER, *name, VERSION, &content, &err) == 0 ||
-		    streq(err.code, "damaged-state"))
+		    code_is(err.code, CODE_DAMAGED_STATE))
 			*list_add(&letters) = (struct letter){ xstrdup(*name), content };
 	}
 	return letters;

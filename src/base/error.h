@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/code.h"
 #include "base/list.h"
 
 /* The values are the exit codes of the native verbs. */

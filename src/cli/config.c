@@ -7,7 +7,7 @@
 #include "view/plan.h"
 
 static void show_notices(struct call *call, const char *key, enum tone tone, const char *label,
-			 const notice_list *notices)
+			 const finding_list *notices)
 {
 	if (call->json)
 		json_add_notices(call->json, key, notices);

@@ -234,7 +234,7 @@ static void on_done(struct ui *ui, const struct plan *plan, uint32_t undo_id)
 	flush_regardless(dialogue);
 }
 
-static void on_notice(struct ui *ui, const struct notice *notice)
+static void on_notice(struct ui *ui, const struct finding *notice)
 {
 	struct dialogue *dialogue = DIALOGUE_OF(ui, ui);
 	struct text text = { 0 };

@@ -14,8 +14,8 @@ static int find_disk(const char *word, struct disk *disk, struct error *err)
 	list_each (name, &names)
 		if (disk_by_name(*name, disk) && (streq(word, *name) || streq(word, disk->serial)))
 			return 0;
-	return with_hint(error_fail(err, "no-such-device", "no disk has the name or serial number %s",
-				    shell_word(word).text),
+	return with_hint(error_fail(err, code_name(CODE_NO_SUCH_DEVICE),
+				    "no disk has the name or serial number %s", shell_word(word).text),
 			 err, "See them all: mdkeep disks");
 }
 

@@ -12,13 +12,13 @@ static json_object *json_diagnosis(const struct diagnosis *diagnosis)
 	json_object *object = json_new();
 
 	json_set_text(object, "code", words->code);
-	json_set_text(object, "severity", gravity_name(diagnosis->gravity));
+	json_set_text(object, "severity", diagnosis_severity_name(diagnosis->finding.severity));
 	json_set(object, "array", diagnosis->array ? json_array_identity(diagnosis->array) : NULL);
 	json_add_disk(object, &diagnosis->disk);
-	json_set_text(object, "message", diagnosis->message);
+	json_set_text(object, "message", diagnosis->finding.message);
 	json_set_text(object, "reason", words->reason);
 	json_set_text(object, "remedy", words->remedy);
-	json_set_text(object, "command", diagnosis->command.text);
+	json_set_text(object, "command", diagnosis->finding.command);
 	json_set_bool(object, "fixable", diagnosis->cure != CURE_NONE);
 	return object;
 }
@@ -26,37 +26,38 @@ static json_object *json_diagnosis(const struct diagnosis *diagnosis)
 static void show_diagnosis(struct call *call, const struct diagnosis *diagnosis)
 {
 	static const enum tone tones[] = {
-		[GRAVITY_ADVICE] = TONE_STRONG,
-		[GRAVITY_WARNING] = TONE_WARNING,
-		[GRAVITY_CRITICAL] = TONE_BAD,
+		[SEVERITY_INFO] = TONE_STRONG,
+		[SEVERITY_WARNING] = TONE_WARNING,
+		[SEVERITY_CRITICAL] = TONE_BAD,
 	};
 	const struct ailment_words *words = ailment_words(diagnosis->ailment);
 
-	show(&call->out, &call->style, tones[diagnosis->gravity], "%s: %s", gravity_name(diagnosis->gravity),
-	     words->code);
+	show(&call->out, &call->style, tones[diagnosis->finding.severity], "%s: %s",
+	     diagnosis_severity_name(diagnosis->finding.severity), words->code);
 	text_add(&call->out, "\n");
-	show_labelled(&call->out, &call->style, INDENT, TONE_PLAIN, "", diagnosis->message);
+	show_labelled(&call->out, &call->style, INDENT, TONE_PLAIN, "", diagnosis->finding.message);
 	show_labelled(&call->out, &call->style, INDENT, TONE_FAINT, "Why:   ", words->reason);
 	show_labelled(&call->out, &call->style, INDENT, TONE_FAINT, "Remedy:", words->remedy);
-	if (diagnosis->command.text[0])
-		show_command(&call->out, &call->style, INDENT, "       ", diagnosis->command.text);
+	if (diagnosis->finding.command)
+		show_command(&call->out, &call->style, INDENT, "       ", diagnosis->finding.command);
 	text_add(&call->out, "\n");
 }
 
-static size_t count_of(const struct checkup *checkup, enum gravity least, bool curable_only)
+static size_t count_of(const struct checkup *checkup, enum severity least, bool curable_only)
 {
 	size_t count = 0;
 
 	list_each (diagnosis, &checkup->diagnoses)
-		count += diagnosis->gravity >= least && (!curable_only || diagnosis->cure != CURE_NONE);
+		count += diagnosis->finding.severity >= least &&
+			 (!curable_only || diagnosis->cure != CURE_NONE);
 	return count;
 }
 
 static void show_summary(struct call *call, const struct checkup *checkup)
 {
-	const size_t problems = count_of(checkup, GRAVITY_WARNING, false),
+	const size_t problems = count_of(checkup, SEVERITY_WARNING, false),
 		     arrays = checkup->report.arrays.count;
-	const size_t curable = count_of(checkup, GRAVITY_ADVICE, true);
+	const size_t curable = count_of(checkup, SEVERITY_INFO, true);
 
 	list_each (what, &checkup->unchecked)
 		show_labelled(&call->out, &call->style, 0, TONE_STRONG, "Not checked:", *what);
@@ -75,11 +76,11 @@ static void show_checkup(struct call *call, const struct checkup *checkup)
 {
 	json_object *findings = call->json ? json_list(call->json, "findings") : NULL;
 
-	for (enum gravity gravity = GRAVITY_ADVICE; gravity <= GRAVITY_CRITICAL; gravity++) {
+	for (enum severity severity = SEVERITY_INFO; severity <= SEVERITY_CRITICAL; severity++) {
 		list_each (diagnosis, &checkup->diagnoses) {
-			if (diagnosis->gravity == gravity && findings)
+			if (diagnosis->finding.severity == severity && findings)
 				json_append(findings, json_diagnosis(diagnosis));
-			else if (diagnosis->gravity == gravity)
+			else if (diagnosis->finding.severity == severity)
 				show_diagnosis(call, diagnosis);
 		}
 	}
@@ -94,7 +95,7 @@ static void fix(struct call *call, const struct diagnosis *diagnosis)
 	struct error err = { 0 };
 
 	show_labelled(&call->out, &call->style, 0, TONE_STRONG,
-		      call->context.dry_run ? "Would fix:" : "Fixing:", diagnosis->message);
+		      call->context.dry_run ? "Would fix:" : "Fixing:", diagnosis->finding.message);
 	if (op_cure(&call->context, diagnosis, &err) < 0) {
 		context_failure(&call->context, &err);
 	} else if (call->json && !call->context.dry_run) {
@@ -110,9 +111,9 @@ static bool fix_all(struct call *call, const struct checkup *checkup, string_lis
 	const size_t before = tried->count;
 
 	list_each (diagnosis, &checkup->diagnoses) {
-		if (diagnosis->cure == CURE_NONE || strings_contain(tried, diagnosis->message))
+		if (diagnosis->cure == CURE_NONE || strings_contain(tried, diagnosis->finding.message))
 			continue;
-		strings_add(tried, diagnosis->message);
+		strings_add(tried, diagnosis->finding.message);
 		fix(call, diagnosis);
 	}
 	return tried->count > before;
@@ -135,7 +136,7 @@ static int run_doctor(struct call *call, struct error *err)
 			continue;
 		}
 		show_checkup(call, &checkup);
-		return count_of(&checkup, GRAVITY_WARNING, false) ? EXIT_TROUBLE : 0;
+		return count_of(&checkup, SEVERITY_WARNING, false) ? EXIT_TROUBLE : 0;
 	}
 }
 

@@ -137,10 +137,10 @@ static int assemble_one(struct session *session, const char *target)
 	bool is_sought = false;
 
 	if (assemble(session, target, &is_sought, &err) < 0) {
-		if (error_is(&err, "needs-degraded"))
+		if (code_is(err.code, CODE_NEEDS_DEGRADED))
 			error_set_hint(&err, "Use --run to insist.");
 		report_error(&err);
-		return is_sought && error_is(&err, "no-members") ? EXIT_NO_MEMBERS : EXIT_FAILURE;
+		return is_sought && code_is(err.code, CODE_NO_MEMBERS) ? EXIT_NO_MEMBERS : EXIT_FAILURE;
 	}
 	if (session->plans_done > before)
 		return EXIT_SUCCESS;
@@ -153,7 +153,7 @@ static int assemble_one(struct session *session, const char *target)
 static void note_failure(struct ui *ui, const struct error *err)
 {
 	struct session *session = session_of(ui);
-	const bool is_absent = error_is(err, "no-members");
+	const bool is_absent = code_is(err->code, CODE_NO_MEMBERS);
 
 	session->failures++;
 	session->status |= is_absent ? EXIT_NO_MEMBERS : EXIT_FAILURE;

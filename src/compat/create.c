@@ -185,8 +185,8 @@ static void weigh_plan(struct ui *ui, const struct plan *plan)
 			rehearsal->has_doubts |= !keeps_partitions(rehearsal->request, plan);
 		else
 			rehearsal->has_doubts |=
-				held ? !streq(held, "data") : streq(warning->code, "unequal-sizes");
-		if (held || streq(warning->code, "unequal-sizes"))
+				held ? !streq(held, "data") : code_is(warning->code, CODE_UNEQUAL_SIZES);
+		if (held || code_is(warning->code, CODE_UNEQUAL_SIZES))
 			inform(rehearsal->session, "%s", warning->message);
 	}
 }
@@ -217,9 +217,9 @@ static void show_other_warnings(struct ui *ui, const struct plan *plan)
 	const struct session *session = session_of(ui);
 
 	list_each (warning, &plan->warnings) {
-		if (after_prefix(warning->code, "holds-") || streq(warning->code, "unequal-sizes")
+		if (after_prefix(warning->code, "holds-") || code_is(warning->code, CODE_UNEQUAL_SIZES)
 			    ? session->call->run
-			    : streq(warning->code, "mixed-blocks"))
+			    : code_is(warning->code, CODE_MIXED_BLOCKS))
 			inform(session, "%s", warning->message);
 	}
 	chatter(session, "%s", plan->title.text);
@@ -257,7 +257,7 @@ static int status_of(int result, const struct error *err)
 	if (result >= 0)
 		return EXIT_SUCCESS;
 	report_error(err);
-	return error_is(err, "no-such-device") ? EXIT_USAGE : EXIT_FAILURE;
+	return code_is(err->code, CODE_NO_SUCH_DEVICE) ? EXIT_USAGE : EXIT_FAILURE;
 }
 
 int compat_create(struct session *session)

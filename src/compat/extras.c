@@ -51,7 +51,7 @@ int report_query(struct session *session, const char *word)
 	struct error err = { 0 };
 	const bool is_array = lookup_array(word, &array, &err) >= 0;
 
-	if (!is_array && !error_is(&err, "no-such-array"))
+	if (!is_array && !code_is(err.code, CODE_NO_SUCH_ARRAY))
 		return report_error(&err);
 	if (is_array)
 		query_array(shown.text, &array);

@@ -197,7 +197,7 @@ int compat_assemble_reverted(struct session *session, const struct assemble_requ
 	enum grow_outcome outcome;
 
 	reversed.options.restart.revert = held.options.restart.hold = true;
-	if (op_assemble(&trial, &reversed, err) < 0 && !error_is(err, "cannot-revert"))
+	if (op_assemble(&trial, &reversed, err) < 0 && !code_is(err->code, CODE_CANNOT_REVERT))
 		return -EPERM;
 	TRY(op_assemble(&session->context, &held, err));
 	TRY(gather_array(request->target, &array, err));

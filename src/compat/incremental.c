@@ -40,11 +40,12 @@ static void tell(const struct session *session, const char *device, const struct
 
 static int failure_status(const struct error *err)
 {
-	static const char *const conflicts[] = { "ambiguous",      "left-out", "duplicate", "cannot-re-add",
-						 "re-add-refused", "in-use",   "split",     "array-failed" };
+	static const enum code conflicts[] = { CODE_AMBIGUOUS,     CODE_LEFT_OUT,       CODE_DUPLICATE,
+					       CODE_CANNOT_RE_ADD, CODE_RE_ADD_REFUSED, CODE_IN_USE,
+					       CODE_SPLIT,         CODE_ARRAY_FAILED };
 
 	array_each (code, conflicts)
-		if (error_is(err, *code))
+		if (code_is(err->code, *code))
 			return 2;
 	return 1;
 }

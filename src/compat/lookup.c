@@ -26,7 +26,7 @@ int lookup_array(const char *word, struct array *array, struct error *err)
 	if (S_ISBLK(status.st_mode) && disk_by_number(status.st_rdev, &disk) &&
 	    (disk.whole == disk.number || disk_by_number(disk.whole, &disk)) && after_prefix(disk.name, "md"))
 		return gather_node(disk.name, array, err);
-	return error_fail(err, "no-such-array", "%s does not appear to be an md device", word);
+	return error_fail(err, code_name(CODE_NO_SUCH_ARRAY), "%s does not appear to be an md device", word);
 }
 
 int lookup_device(const char *word, struct device *device, struct error *err)

@@ -178,7 +178,8 @@ static int add_device(const struct manager *manager, const char *path, struct er
 	const struct member *member = strchr(path, '/') ? find_member(array, path) : NULL;
 
 	if (member && (!member_is_out(member) || options.mode != ADD_RE_ADD))
-		return with_hint(error_fail(err, "in-use", "Cannot open %s: Device or resource busy", path),
+		return with_hint(error_fail(err, code_name(CODE_IN_USE),
+					    "Cannot open %s: Device or resource busy", path),
 				 err, "It is attached to %s already.", manager->word);
 	if (array->metadata == METADATA_NONE && options.mode != ADD_RE_ADD && options.mode != ADD_JOURNAL)
 		return op_add_to_built(context, array->node, path,
@@ -263,7 +264,7 @@ static int change_members(struct session *session)
 		if (lookup_array(manager.word, &manager.array, &err) >= 0 && operate(&manager, &err) >= 0)
 			continue;
 		report_error(&err);
-		return manager.operand->action == ACTION_FAIL && error_is(&err, "last-copy")
+		return manager.operand->action == ACTION_FAIL && code_is(err.code, CODE_LAST_COPY)
 			       ? EXIT_MEMBER_BUSY
 			       : EXIT_FAILURE;
 	}

@@ -29,8 +29,8 @@ static int zero_superblock(struct session *session, const char *word)
 	strings_add(&paths, word);
 	if (op_wipe(&session->context, &paths, &request, &err) < 0) {
 		report_error(&err);
-		return err.kind != ERROR_FAILED || error_is(&err, "no-such-device") ? EXIT_CANNOT_OPEN
-										    : EXIT_FAILURE;
+		return err.kind != ERROR_FAILED || code_is(err.code, CODE_NO_SUCH_DEVICE) ? EXIT_CANNOT_OPEN
+											  : EXIT_FAILURE;
 	}
 	if (session->plans_done == before)
 		inform(session, "Unrecognised md component device - %s", word);

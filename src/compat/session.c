@@ -55,11 +55,6 @@ int report_error(const struct error *err)
 	return err->kind == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILURE;
 }
 
-bool error_is(const struct error *err, const char *code)
-{
-	return err->code && streq(err->code, code);
-}
-
 bool ask_yes_no(const char *question)
 {
 	char answer[100];
@@ -78,13 +73,13 @@ bool ask_yes_no(const char *question)
 }
 
 /* What mdadm's user has asked for in so many words, or is told in mdadm's own. */
-static bool is_routine(const struct notice *warning)
+static bool is_routine(const struct finding *warning)
 {
-	static const char *const codes[] = { "redundancy",   "degraded",  "missing",
-					     "assume-clean", "same-disk", "rebuild" };
+	static const enum code codes[] = { CODE_REDUNDANCY,   CODE_DEGRADED,  CODE_MISSING,
+					   CODE_ASSUME_CLEAN, CODE_SAME_DISK, CODE_REBUILD };
 
 	array_each (code, codes)
-		if (streq(*code, warning->code))
+		if (code_is(warning->code, *code))
 			return true;
 	return after_prefix(warning->code, "holds-");
 }
@@ -104,7 +99,7 @@ static void count_plan(struct ui *ui, const struct plan *plan, uint32_t undo_id)
 		chatter(session_of(ui), "what was overwritten is saved: mdkeep undo %" PRIu32, undo_id);
 }
 
-static void show_notice(struct ui *ui, const struct notice *notice)
+static void show_notice(struct ui *ui, const struct finding *notice)
 {
 	inform(session_of(ui), "%s", notice->message);
 }

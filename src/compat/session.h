@@ -33,7 +33,6 @@ void inform(const struct session *session, const char *format, ...) PRINTF(2, 3)
 void chatter(const struct session *session, const char *format, ...) PRINTF(2, 3);
 /* Prints the error and its hint. Gives 2 for a usage error, else 1. */
 int report_error(const struct error *err);
-bool error_is(const struct error *err, const char *code);
 /* As 4.2 asks: on stderr, the first letter of a line on stdin, five tries. */
 bool ask_yes_no(const char *question);
 

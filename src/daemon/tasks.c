@@ -168,7 +168,7 @@ static void log_plan(struct ui *ui, const struct plan *plan, UNUSED uint32_t und
 		daemon_log((struct daemon *)ui, SEVERITY_INFO, "%s", plan->title.text);
 }
 
-static void log_notice(struct ui *ui, const struct notice *notice)
+static void log_notice(struct ui *ui, const struct finding *notice)
 {
 	daemon_log((struct daemon *)ui, SEVERITY_INFO, "%s", notice->message);
 }

@@ -72,7 +72,7 @@ static void add_piece(struct table_copy *copy, uint64_t offset, const void *byte
 
 static int no_table(const char *why, struct error *err)
 {
-	return error_refuse(err, "no-table", "its partition table %s", why);
+	return error_refuse(err, code_name(CODE_NO_TABLE), "its partition table %s", why);
 }
 
 static int check_room(const struct table_source *source, uint64_t blocks, struct error *err)

@@ -3,12 +3,6 @@
 
 #include "model/health.h"
 
-enum gravity {
-	GRAVITY_ADVICE, /* a trade-off that a sound machine may make */
-	GRAVITY_WARNING,
-	GRAVITY_CRITICAL,
-};
-
 enum ailment {
 	AILMENT_ARRAY_DOWN,
 	AILMENT_DEGRADED,
@@ -34,7 +28,7 @@ enum ailment {
 
 struct ailment_words {
 	const char *code;
-	enum gravity gravity;
+	enum severity severity;
 	const char *reason;
 	const char *remedy;
 };
@@ -53,9 +47,7 @@ enum cure {
 
 struct diagnosis {
 	enum ailment ailment;
-	enum gravity gravity;
-	char *message;             /* whole sentences; safe to print */
-	struct phrase command;     /* or empty */
+	struct finding finding;
 	const struct array *array; /* or NULL */
 	struct disk disk;          /* its path is empty if none is meant */
 	enum cure cure;
@@ -66,8 +58,11 @@ struct diagnosis {
 typedef LIST(struct diagnosis) diagnosis_list;
 
 const struct ailment_words *ailment_words(enum ailment ailment);
-const char *gravity_name(enum gravity gravity);
+/* SEVERITY_INFO is "advice": a trade-off that a healthy machine may make. */
+const char *diagnosis_severity_name(enum severity severity);
 /* The array and the disk may be NULL. The result holds until the next is added. */
 struct diagnosis *diagnose(diagnosis_list *list, enum ailment ailment, const struct array *array,
 			   const struct disk *disk, const char *format, ...) PRINTF(5, 6);
+/* An empty command is none. */
+void diagnosis_advise(struct diagnosis *diagnosis, struct phrase command);
 void diagnoses_free(diagnosis_list *list);

@@ -1,28 +1,5 @@
 #include "model/event.h"
 
-#include <strings.h>
-
-static const char *const severity_names[] = {
-	[SEVERITY_INFO] = "info",
-	[SEVERITY_WARNING] = "warning",
-	[SEVERITY_CRITICAL] = "critical",
-};
-
-const char *severity_name(enum severity severity)
-{
-	return severity_names[severity];
-}
-
-bool severity_parse(const char *word, enum severity *severity)
-{
-	array_each (name, severity_names)
-		if (strcasecmp(*name, word) == 0) {
-			*severity = (enum severity)(name - severity_names);
-			return true;
-		}
-	return false;
-}
-
 static void set_array(struct event *event, const struct array *array)
 {
 	AUTO(verdict_free) struct verdict verdict = array_verdict(array);

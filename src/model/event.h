@@ -3,12 +3,6 @@
 
 #include "model/health.h"
 
-enum severity {
-	SEVERITY_INFO,
-	SEVERITY_WARNING,
-	SEVERITY_CRITICAL, /* no redundancy is left, or data is at risk */
-};
-
 struct event {
 	char name[32]; /* mdadm's word where it has one: "Fail"; else one of that form: "ScrubOverdue" */
 	enum severity severity;
@@ -28,9 +22,6 @@ struct event {
 };
 
 typedef LIST(struct event) event_list;
-
-const char *severity_name(enum severity severity);
-bool severity_parse(const char *word, enum severity *severity);
 
 /*
  * The array and the member may be NULL. The advice starts as the verdict's next command. A member is the

@@ -2,45 +2,6 @@
 
 #include "base/units.h"
 
-void notice_addv(notice_list *notices, const char *code, const char *command, const char *format,
-		 va_list arguments)
-{
-	struct text message = { 0 };
-
-	text_addv(&message, format, arguments);
-	*list_add(notices) = (struct notice){
-		.code = code,
-		.message = text_take(&message),
-		.command = command ? xstrdup(command) : NULL,
-	};
-}
-
-void notice_add(notice_list *notices, const char *code, const char *command, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	notice_addv(notices, code, command, format, arguments);
-	va_end(arguments);
-}
-
-bool notices_have(const notice_list *notices, const char *code)
-{
-	list_each (notice, notices)
-		if (streq(notice->code, code))
-			return true;
-	return false;
-}
-
-void notices_free(notice_list *notices)
-{
-	list_each (notice, notices) {
-		free(notice->message);
-		free(notice->command);
-	}
-	list_clear(notices);
-}
-
 const char *health_name(enum health health)
 {
 	static const char *const names[] = {
@@ -86,10 +47,10 @@ static void judge_lost_member(const struct array *array, const struct member *me
 								: phrase(" in slot %d", member->last_slot);
 
 	/* The dropouts of a failed array may hold its only copy: nothing must suggest giving them up. */
-	notice_add(&verdict->faults, member->disk.gone ? "member-unplugged" : "member-failed",
-		   verdict->health == HEALTH_FAILED ? NULL : command.text, "%s%s %s.",
-		   disk_label(&member->disk).text, slot.text,
-		   member->disk.gone ? "is no longer connected" : "has failed");
+	finding_add(&verdict->faults, member->disk.gone ? "member-unplugged" : "member-failed",
+		    verdict->health == HEALTH_FAILED ? NULL : command.text, "%s%s %s.",
+		    disk_label(&member->disk).text, slot.text,
+		    member->disk.gone ? "is no longer connected" : "has failed");
 }
 
 static void judge_working_member(const struct array *array, const struct member *member,
@@ -104,18 +65,20 @@ static void judge_working_member(const struct array *array, const struct member 
 	list_each (bad, &member->bad_blocks)
 		bad_sectors += bad->length;
 	if (bad_sectors)
-		notice_add(&verdict->faults, "bad-blocks", command,
-			   "%s has %s marked bad; the array has one copy fewer of what lies there.",
-			   label.text, size_text(BYTES(bad_sectors)).text);
+		finding_add(&verdict->faults, code_name(CODE_BAD_BLOCKS), command,
+			    "%s has %s marked bad; the array has one copy fewer of what lies there.",
+			    label.text, size_text(BYTES(bad_sectors)).text);
 	if (member->write_error)
-		notice_add(&verdict->faults, "write-error", command, "A write to %s has failed.", label.text);
+		finding_add(&verdict->faults, "write-error", command, "A write to %s has failed.",
+			    label.text);
 	if (member->read_errors)
-		notice_add(&verdict->faults, "read-errors", command,
-			   "%s could not read %" PRIu32 " sector%s, which md rewrote from the other members.",
-			   label.text, member->read_errors, plural(member->read_errors));
+		finding_add(&verdict->faults, "read-errors", command,
+			    "%s could not read %" PRIu32
+			    " sector%s, which md rewrote from the other members.",
+			    label.text, member->read_errors, plural(member->read_errors));
 	if (member->wants_replacement)
-		notice_add(&verdict->notices, "replacing", NULL,
-			   "%s is being replaced, and works until its copy is whole.", label.text);
+		finding_add(&verdict->notices, "replacing", NULL,
+			    "%s is being replaced, and works until its copy is whole.", label.text);
 }
 
 static void judge_members(const struct array *array, struct verdict *verdict)
@@ -124,10 +87,10 @@ static void judge_members(const struct array *array, struct verdict *verdict)
 
 	list_each (member, &array->members) {
 		if (member->state == MEMBER_REPLACED)
-			notice_add(&verdict->notices, "member-replaced",
-				   member_command("remove", array, member, "").text,
-				   "%s has been replaced and is no longer needed.",
-				   disk_label(&member->disk).text);
+			finding_add(&verdict->notices, "member-replaced",
+				    member_command("remove", array, member, "").text,
+				    "%s has been replaced and is no longer needed.",
+				    disk_label(&member->disk).text);
 		else if (member->state == MEMBER_FAULTY || member->disk.gone)
 			judge_lost_member(array, member, verdict);
 		else
@@ -138,40 +101,40 @@ static void judge_members(const struct array *array, struct verdict *verdict)
 			verdict->health != HEALTH_FAILED && slots_wanting_a_disk(array) ? add.text : NULL;
 
 		if (vacancy->last_disk.path[0])
-			notice_add(&verdict->faults, "slot-empty", command,
-				   "Slot %d is empty; it was last held by %s.", vacancy->slot,
-				   disk_label(&vacancy->last_disk).text);
+			finding_add(&verdict->faults, "slot-empty", command,
+				    "Slot %d is empty; it was last held by %s.", vacancy->slot,
+				    disk_label(&vacancy->last_disk).text);
 		else
-			notice_add(&verdict->faults, "slot-empty", command, "Slot %d is empty.",
-				   vacancy->slot);
+			finding_add(&verdict->faults, "slot-empty", command, "Slot %d is empty.",
+				    vacancy->slot);
 	}
 }
 
 static void judge_modes(const struct array *array, struct verdict *verdict)
 {
 	if (array->consistency == CONSISTENCY_JOURNAL && !array_count(array, MEMBER_JOURNAL))
-		notice_add(&verdict->faults, "journal-missing",
-			   phrase("mdkeep add %s --journal NEW-DISK", array_word(array).text).text,
-			   "The write journal is missing, so the array takes no writes.");
+		finding_add(&verdict->faults, "journal-missing",
+			    phrase("mdkeep add %s --journal NEW-DISK", array_word(array).text).text,
+			    "The write journal is missing, so the array takes no writes.");
 	if (array->needs_resync && level_is_redundant(array->shape.level))
-		notice_add(
+		finding_add(
 			&verdict->notices, "resync", NULL,
 			"Its members are being brought into agreement, as after creation or an unclean stop. "
 			"It can be used meanwhile.");
 	if (array->state == ARRAY_READ_ONLY)
-		notice_add(&verdict->notices, "read-only", NULL,
-			   "It is read-only: no sync or rebuild will run.");
+		finding_add(&verdict->notices, "read-only", NULL,
+			    "It is read-only: no sync or rebuild will run.");
 	if (array->state == ARRAY_READ_AUTO && array->sync.action != SYNC_IDLE)
-		notice_add(&verdict->notices, "read-auto", NULL,
-			   "Its sync or rebuild waits for the first write.");
+		finding_add(&verdict->notices, "read-auto", NULL,
+			    "Its sync or rebuild waits for the first write.");
 	if (array->frozen)
-		notice_add(&verdict->notices, "frozen",
-			   phrase("echo idle >/sys/block/%s/md/sync_action", array->node).text,
-			   "Its sync is frozen: no rebuild will start.");
+		finding_add(&verdict->notices, "frozen",
+			    phrase("echo idle >/sys/block/%s/md/sync_action", array->node).text,
+			    "Its sync is frozen: no rebuild will start.");
 	if (array->metadata == METADATA_EXTERNAL)
-		notice_add(&verdict->notices, "external", NULL,
-			   "It has firmware RAID metadata (IMSM or DDF), which mdkeep shows but does not "
-			   "change.");
+		finding_add(&verdict->notices, "external", NULL,
+			    "It has firmware RAID metadata (IMSM or DDF), which mdkeep shows but does not "
+			    "change.");
 }
 
 static struct phrase margin_text(const struct array *array, int redundancy)
@@ -259,6 +222,6 @@ void verdict_conclude(const struct array *array, struct verdict *verdict)
 
 void verdict_free(struct verdict *verdict)
 {
-	notices_free(&verdict->faults);
-	notices_free(&verdict->notices);
+	findings_free(&verdict->faults);
+	findings_free(&verdict->notices);
 }

@@ -44,18 +44,18 @@ static uint64_t geometry_of(const struct array *array)
 	return shape->level == LEVEL_RAID1 ? 1 : hash_of(facts.text, strlen(facts.text));
 }
 
-static uint64_t finding_end(const struct finding *finding)
+static uint64_t finding_end(const struct mismatch_range *finding)
 {
 	return finding->start + finding->length;
 }
 
 /* Past the limit, joins the neighbours that lie closest. */
-static void findings_bound(finding_list *findings)
+static void findings_bound(mismatch_range_list *findings)
 {
 	while (findings->count > SCRUB_MOST_FINDINGS) {
-		struct finding *best = findings->items;
+		struct mismatch_range *best = findings->items;
 
-		for (struct finding *one = best; one + 1 < findings->items + findings->count; one++)
+		for (struct mismatch_range *one = best; one + 1 < findings->items + findings->count; one++)
 			if (finding_end(one + 1) - one->start < finding_end(best + 1) - best->start)
 				best = one;
 		best->length = finding_end(best + 1) - best->start;
@@ -65,9 +65,9 @@ static void findings_bound(finding_list *findings)
 	}
 }
 
-void findings_narrow(finding_list *findings, const extent_list *logged)
+void mismatch_ranges_narrow(mismatch_range_list *findings, const extent_list *logged)
 {
-	AUTO(findings_free) finding_list wide = TAKE(*findings);
+	AUTO(mismatch_ranges_free) mismatch_range_list wide = TAKE(*findings);
 
 	list_each (finding, &wide) {
 		const size_t kept = findings->count;
@@ -76,8 +76,8 @@ void findings_narrow(finding_list *findings, const extent_list *logged)
 		list_each (line, logged) {
 			if (line->start < finding->start || line->start >= finding_end(finding))
 				continue;
-			*list_add(findings) =
-				(struct finding){ line->start, line->length, line->length, finding->healed };
+			*list_add(findings) = (struct mismatch_range){ line->start, line->length,
+								       line->length, finding->healed };
 			explained += line->length;
 		}
 		if (explained != finding->sectors) {
@@ -88,7 +88,7 @@ void findings_narrow(finding_list *findings, const extent_list *logged)
 	findings_bound(findings);
 }
 
-uint64_t findings_sectors(const finding_list *findings)
+uint64_t mismatch_ranges_sectors(const mismatch_range_list *findings)
 {
 	uint64_t sectors = 0;
 
@@ -97,18 +97,18 @@ uint64_t findings_sectors(const finding_list *findings)
 	return sectors;
 }
 
-finding_list scrub_known_findings(const struct scrub *scrub)
+mismatch_range_list scrub_known_findings(const struct scrub *scrub)
 {
 	const uint64_t position = scrub->pass.position;
-	finding_list known = scrub->pass.findings;
+	mismatch_range_list known = scrub->pass.findings;
 
 	list_detach(&known);
 	list_each (old, &scrub->findings) {
 		const uint64_t start = MAX(old->start, position);
 
 		if (start < finding_end(old))
-			*list_add(&known) = (struct finding){ start, finding_end(old) - start, old->sectors,
-							      old->healed };
+			*list_add(&known) = (struct mismatch_range){ start, finding_end(old) - start,
+								     old->sectors, old->healed };
 	}
 	findings_bound(&known);
 	return known;
@@ -116,7 +116,7 @@ finding_list scrub_known_findings(const struct scrub *scrub)
 
 uint64_t scrub_open_sectors(const struct scrub *scrub)
 {
-	AUTO(findings_free) finding_list known = scrub_known_findings(scrub);
+	AUTO(mismatch_ranges_free) mismatch_range_list known = scrub_known_findings(scrub);
 	uint64_t sectors = 0;
 
 	list_each (finding, &known)
@@ -157,7 +157,7 @@ void scrub_begin_pass(struct scrub *scrub, const struct array *array, enum pass_
 void scrub_end_pass(struct scrub *scrub, enum pass_outcome outcome, int64_t now)
 {
 	struct pass *pass = &scrub->pass;
-	const finding_list known = scrub_known_findings(scrub);
+	const mismatch_range_list known = scrub_known_findings(scrub);
 
 	if (scrub->history.count >= SCRUB_MOST_HISTORY) {
 		const bool keep_oldest = scrub_last_full_pass(scrub) == scrub->history.items;
@@ -172,11 +172,11 @@ void scrub_end_pass(struct scrub *scrub, enum pass_outcome outcome, int64_t now)
 		.position = pass->position,
 		.total = pass->total,
 		.busy_ms = pass->busy_ms,
-		.mismatch_sectors = findings_sectors(&pass->findings),
+		.mismatch_sectors = mismatch_ranges_sectors(&pass->findings),
 	};
 	scrub->unannounced = outcome == PASS_FINISHED;
-	findings_free(&scrub->findings);
-	findings_free(&pass->findings);
+	mismatch_ranges_free(&scrub->findings);
+	mismatch_ranges_free(&pass->findings);
 	scrub->findings = known;
 	*pass = (struct pass){ 0 };
 }
@@ -210,8 +210,8 @@ static void settle(struct pass *pass, const struct check_sample *sample)
 		return;
 	if (sample->mismatches > pass->run.counted) {
 		*list_add(&pass->findings) =
-			(struct finding){ pass->position, position - pass->position,
-					  sample->mismatches - pass->run.counted, false };
+			(struct mismatch_range){ pass->position, position - pass->position,
+						 sample->mismatches - pass->run.counted, false };
 		pass->run.counted = sample->mismatches;
 		findings_bound(&pass->findings);
 	}
@@ -324,7 +324,7 @@ static void adopt(struct scrub *scrub, const struct array *array, const struct c
 	while (pass->findings.count && pass->findings.items[pass->findings.count - 1].start >= look->sync_min)
 		pass->findings.count--;
 	if (pass->findings.count) {
-		struct finding *last = &pass->findings.items[pass->findings.count - 1];
+		struct mismatch_range *last = &pass->findings.items[pass->findings.count - 1];
 
 		last->length = MIN(last->length, look->sync_min - last->start);
 	}
@@ -352,7 +352,7 @@ void scrub_observe(struct scrub *scrub, const struct array *array, const struct 
 	    (pass->position && pass->position >= scrub_span(array))) {
 		if (pass->state != PASS_NONE)
 			scrub_end_pass(scrub, PASS_SUPERSEDED, now);
-		findings_free(&scrub->findings);
+		mismatch_ranges_free(&scrub->findings);
 		scrub->geometry = geometry_of(array);
 	}
 	if (pass->run.active && !is_same_run(&pass->run, look))
@@ -404,7 +404,7 @@ struct mismatch_reading mismatch_read(enum level level, enum sync_action action,
 		return (struct mismatch_reading){ 0 };
 	if (action == SYNC_REPAIR)
 		return (struct mismatch_reading){
-			false, "mismatch-repaired",
+			false, code_name(CODE_MISMATCH_REPAIRED),
 			phrase("The kernel's repair made the members agree in %s. It does not look for the "
 			       "right data, so what lies there may be wrong.",
 			       size.text)
@@ -424,15 +424,15 @@ struct mismatch_reading mismatch_read(enum level level, enum sync_action action,
 	};
 }
 
-void findings_free(finding_list *findings)
+void mismatch_ranges_free(mismatch_range_list *findings)
 {
 	list_clear(findings);
 }
 
 void scrub_free(struct scrub *scrub)
 {
-	findings_free(&scrub->pass.findings);
-	findings_free(&scrub->findings);
+	mismatch_ranges_free(&scrub->pass.findings);
+	mismatch_ranges_free(&scrub->findings);
 	list_clear(&scrub->history);
 	*scrub = (struct scrub){ 0 };
 }

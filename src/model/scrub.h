@@ -24,14 +24,14 @@ struct window {
 };
 
 /* A stretch in which the kernel counted mismatches. */
-struct finding {
+struct mismatch_range {
 	uint64_t start;
 	uint64_t length;
 	uint64_t sectors; /* the count */
 	bool healed;
 };
 
-typedef LIST(struct finding) finding_list;
+typedef LIST(struct mismatch_range) mismatch_range_list;
 
 struct check_sample {
 	uint64_t ms;
@@ -91,7 +91,7 @@ struct pass {
 	uint64_t position; /* all below it is checked, and its mismatches are in the findings */
 	uint64_t total;
 	uint64_t busy_ms;
-	finding_list findings;
+	mismatch_range_list findings;
 
 	struct window window;
 	int64_t rested;   /* since when it rests */
@@ -117,7 +117,7 @@ struct scrub {
 	int64_t known_since; /* 0 in a record that was never stored */
 	uint64_t geometry;   /* to which the positions belong */
 	struct pass pass;
-	finding_list findings;          /* of earlier passes */
+	mismatch_range_list findings;   /* of earlier passes */
 	LIST(struct past_pass) history; /* oldest first */
 	bool unannounced;               /* the end of the last pass has yet to become an event */
 	bool left_sync_min;             /* a check of ours left it set, and the next would skip the start */
@@ -149,11 +149,11 @@ void scrub_run_stopped(struct scrub *scrub, const struct check_look *look);
 /* How soon to look again at a running check. */
 uint64_t scrub_interval_ms(const struct scrub *scrub);
 /* Narrows each finding whose whole count is explained by the stretches that the kernel logged, in order. */
-void findings_narrow(finding_list *findings, const extent_list *logged);
+void mismatch_ranges_narrow(mismatch_range_list *findings, const extent_list *logged);
 
-uint64_t findings_sectors(const finding_list *findings);
+uint64_t mismatch_ranges_sectors(const mismatch_range_list *findings);
 /* The newest word on each part of the array. The caller frees the list. */
-finding_list scrub_known_findings(const struct scrub *scrub);
+mismatch_range_list scrub_known_findings(const struct scrub *scrub);
 /* Those of them that are not healed, as the kernel counted. */
 uint64_t scrub_open_sectors(const struct scrub *scrub);
 /* The kernel's count after a check that the record knows nothing of; else 0. */
@@ -173,5 +173,5 @@ struct mismatch_reading {
 
 struct mismatch_reading mismatch_read(enum level level, enum sync_action action, uint64_t sectors);
 
-void findings_free(finding_list *findings);
+void mismatch_ranges_free(mismatch_range_list *findings);
 void scrub_free(struct scrub *scrub);

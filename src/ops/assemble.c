@@ -140,7 +140,7 @@ static struct phrase holding_text(const struct device *device)
 
 static int no_members(const struct assemble_request *request, const device_list *devices, struct error *err)
 {
-	error_set(err, ERROR_FAILED, "no-members", "no member of %s was found",
+	error_set(err, ERROR_FAILED, code_name(CODE_NO_MEMBERS), "no member of %s was found",
 		  request->target ? shell_word(request->target).text : "the array");
 	list_each (device, devices)
 		if (request->devices.count || !device_super(device, NULL))
@@ -152,7 +152,8 @@ static int no_members(const struct assemble_request *request, const device_list 
 
 static int refuse_ambiguous(const sighting_list *sightings, struct error *err)
 {
-	error_set(err, ERROR_REFUSED, "ambiguous", "%zu arrays could be meant", sightings->count);
+	error_set(err, ERROR_REFUSED, code_name(CODE_AMBIGUOUS), "%zu arrays could be meant",
+		  sightings->count);
 	list_each (sighting, sightings)
 		error_add_line(err, "%s %s", disk_label(&sighting->device->disk).text,
 			       holding_text(sighting->device).text);
@@ -174,10 +175,11 @@ static int check_given(struct context *context, const struct assemble_request *r
 		if (device_super(device, uuid))
 			continue;
 		if (request->target_is_only_a_name && !has_identity(request))
-			return error_fail(err, "no-members", "%s %s", label.text, holding_text(device).text);
+			return error_fail(err, code_name(CODE_NO_MEMBERS), "%s %s", label.text,
+					  holding_text(device).text);
 		if (!request->target_is_only_a_name)
-			context_notice(context, "left-out", NULL, "Left out: %s %s.", label.text,
-				       holding_text(device).text);
+			context_notice(context, code_name(CODE_LEFT_OUT), NULL, "Left out: %s %s.",
+				       label.text, holding_text(device).text);
 	}
 	return 0;
 }

@@ -203,7 +203,8 @@ static void report_unseen(struct sweep *sweep)
 
 		if (line->ignore || conf_array_is_firmware(line) || was_seen(sweep, line))
 			continue;
-		error_set(&err, ERROR_FAILED, "no-members", "no member of %s was found, though %s lists it",
+		error_set(&err, ERROR_FAILED, code_name(CODE_NO_MEMBERS),
+			  "no member of %s was found, though %s lists it",
 			  line->path ? printable(line->path).text : uuid_text(&line->uuid).text,
 			  printable(line->origin.file).text);
 		error_set_hint(&err, "Connect its disks, or if it is gone for good, delete line %" PRIu32 ".",

@@ -47,16 +47,16 @@ static int find_stopped(struct context *context, const char *word, struct stoppe
 		if (!*word || !goes_by(sighting, word))
 			continue;
 		if (found)
-			return with_hint(error_refuse(err, "ambiguous",
+			return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS),
 						      "more than one stopped array is called %s",
 						      shell_word(word).text),
 					 err, "Name it by its UUID, which this shows: mdkeep examine --all");
 		found = sighting;
 	}
 	if (!found)
-		return with_hint(
-			error_fail(err, "no-such-array", "no array is called %s", shell_word(word).text), err,
-			"To see those that are stopped: mdkeep examine --all");
+		return with_hint(error_fail(err, code_name(CODE_NO_SUCH_ARRAY), "no array is called %s",
+					    shell_word(word).text),
+				 err, "To see those that are stopped: mdkeep examine --all");
 	stopped->roll = roll_call(&stopped->devices, &found->super->uuid);
 	stopped->array = array_from_roll(&stopped->roll, word);
 	for (size_t i = 0; i < stopped->array.members.count; i++) {
@@ -89,7 +89,7 @@ static int refuse_running(const struct array *array, struct error *err)
 {
 	const struct phrase uuid = uuid_text(&array->uuid);
 
-	return with_hint(error_refuse(err, "in-use",
+	return with_hint(error_refuse(err, code_name(CODE_IN_USE),
 				      "%s is running, and the kernel has no way to drop an entry",
 				      printable(array->name).text),
 			 err,

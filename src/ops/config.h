@@ -19,9 +19,9 @@ int op_config_export(struct context *context, struct text *text, struct error *e
 
 struct config_report {
 	string_list files;
-	size_t arrays;        /* on ARRAY lines */
-	notice_list problems; /* what will go wrong */
-	notice_list notices;  /* what is only worth knowing */
+	size_t arrays;         /* on ARRAY lines */
+	finding_list problems; /* what will go wrong */
+	finding_list notices;  /* what is only worth knowing */
 };
 
 int op_config_check(struct context *context, struct config_report *report, struct error *err);

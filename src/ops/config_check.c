@@ -104,20 +104,21 @@ static void check_line(const struct array *array, const struct listing *listing,
 
 	if (line->path && !conf_names_equal(line->path, array->device) &&
 	    !conf_names_equal(line->path, array->link))
-		notice_add(&report->problems, "name-differs", NULL,
-			   "%s: %s is listed as %s, and will have that name when it is next assembled.",
-			   origin_text(line).text, name.text, printable(line->path).text);
+		finding_add(&report->problems, "name-differs", NULL,
+			    "%s: %s is listed as %s, and will have that name when it is next assembled.",
+			    origin_text(line).text, name.text, printable(line->path).text);
 	if ((line->level != LEVEL_UNKNOWN && line->level != array->shape.level) ||
 	    (line->num_devices && line->num_devices != array->shape.disks))
-		notice_add(&report->notices, "stale-tags", SAVE_COMMAND,
-			   "%s: %s is now %s with %" PRIu32 " slots.", origin_text(line).text, name.text,
-			   level_name(array->shape.level), array->shape.disks);
+		finding_add(&report->notices, "stale-tags", SAVE_COMMAND,
+			    "%s: %s is now %s with %" PRIu32 " slots.", origin_text(line).text, name.text,
+			    level_name(array->shape.level), array->shape.disks);
 	if (line->name && listing->super.name[0] && !streq(line->name, listing->super.name) &&
 	    !streq(line->name, array_short_name(listing->super.name)))
-		notice_add(&report->notices, "stale-tags", SAVE_COMMAND,
-			   "%s: the name in the superblocks of %s is %s; mdadm before 4.3 would not assemble "
-			   "it.",
-			   origin_text(line).text, name.text, printable(listing->super.name).text);
+		finding_add(
+			&report->notices, "stale-tags", SAVE_COMMAND,
+			"%s: the name in the superblocks of %s is %s; mdadm before 4.3 would not assemble "
+			"it.",
+			origin_text(line).text, name.text, printable(listing->super.name).text);
 }
 
 static void check_array(struct context *context, const struct array *array, bool *line_is_used,
@@ -136,17 +137,17 @@ static void check_array(struct context *context, const struct array *array, bool
 	if (line)
 		line_is_used[line - conf->arrays.items] = true;
 	if (why.text[0])
-		notice_add(listing.match == CONF_MATCH_IGNORED ? &report->notices : &report->problems,
-			   "will-not-start", line ? NULL : SAVE_COMMAND, "%s will not come up at boot: %s.",
-			   name.text, why.text);
+		finding_add(listing.match == CONF_MATCH_IGNORED ? &report->notices : &report->problems,
+			    "will-not-start", line ? NULL : SAVE_COMMAND, "%s will not come up at boot: %s.",
+			    name.text, why.text);
 	else if (!line)
-		notice_add(&report->problems, "not-listed", SAVE_COMMAND,
-			   "%s (UUID %s) is running, but is not in mdadm.conf.", name.text,
-			   uuid_text(&array->uuid).text);
+		finding_add(&report->problems, "not-listed", SAVE_COMMAND,
+			    "%s (UUID %s) is running, but is not in mdadm.conf.", name.text,
+			    uuid_text(&array->uuid).text);
 	else if (!listing.line)
-		notice_add(&report->problems, "line-does-not-match", SAVE_COMMAND,
-			   "%s has the UUID of %s, but its other tags do not fit that array.",
-			   origin_text(line).text, name.text);
+		finding_add(&report->problems, "line-does-not-match", SAVE_COMMAND,
+			    "%s has the UUID of %s, but its other tags do not fit that array.",
+			    origin_text(line).text, name.text);
 	else
 		check_line(array, &listing, report);
 }
@@ -156,14 +157,14 @@ static void check_unused_line(const struct conf_array *line, struct config_repor
 	const struct phrase uuid = line->has_uuid ? uuid_text(&line->uuid) : phrase("not given");
 
 	if (conf_array_is_firmware(line))
-		notice_add(&report->notices, "firmware-raid", NULL,
-			   "%s is for IMSM or DDF, which mdkeep leaves to mdadm.", origin_text(line).text);
+		finding_add(&report->notices, "firmware-raid", NULL,
+			    "%s is for IMSM or DDF, which mdkeep leaves to mdadm.", origin_text(line).text);
 	else if (!line->ignore)
-		notice_add(&report->problems, "not-running",
-			   phrase("mdkeep assemble %s", line->has_uuid ? uuid.text : "--all").text,
-			   "%s: %s (UUID %s) is listed, but is not running. If it is gone for good, delete "
-			   "the line.",
-			   origin_text(line).text, printable(line->path ?: "an array").text, uuid.text);
+		finding_add(&report->problems, code_name(CODE_NOT_RUNNING),
+			    phrase("mdkeep assemble %s", line->has_uuid ? uuid.text : "--all").text,
+			    "%s: %s (UUID %s) is listed, but is not running. If it is gone for good, delete "
+			    "the line.",
+			    origin_text(line).text, printable(line->path ?: "an array").text, uuid.text);
 }
 
 static void check_files(const struct mdadm_conf *conf, struct config_report *report)
@@ -176,17 +177,17 @@ static void check_files(const struct mdadm_conf *conf, struct config_report *rep
 	list_each (problem, &conf->problems) {
 		AUTO_FREE char *text = conf_problem_text(problem);
 
-		notice_add(problem->harmless ? &report->notices : &report->problems, "bad-line", NULL, "%s.",
-			   text);
+		finding_add(problem->harmless ? &report->notices : &report->problems, "bad-line", NULL, "%s.",
+			    text);
 	}
 	if (conf->program && strchr(conf->program, '/') && access(conf->program, X_OK) < 0)
-		notice_add(&report->problems, "bad-program", NULL, "PROGRAM %s cannot be run: %s.",
-			   printable(conf->program).text, errno_text(errno));
+		finding_add(&report->problems, "bad-program", NULL, "PROGRAM %s cannot be run: %s.",
+			    printable(conf->program).text, errno_text(errno));
 	(void)settings_load(NULL, &settings, &err);
 	list_each (file, &settings.files)
 		strings_add(&report->files, *file);
 	list_each (problem, &settings.problems)
-		notice_add(&report->problems, "bad-setting", NULL, "%s.", *problem);
+		finding_add(&report->problems, "bad-setting", NULL, "%s.", *problem);
 }
 
 static bool changed_after(const string_list *files, const char *image)
@@ -228,9 +229,9 @@ void op_config_check_boot_image(const struct context *context, struct config_rep
 	const struct phrase difference = image_difference(&conf, image.text);
 
 	if (difference.text[0])
-		notice_add(&report->problems, "stale-boot-image", boot_image_command(),
-			   "The boot image %s is out of date: %s.", printable(image.text).text,
-			   difference.text);
+		finding_add(&report->problems, code_name(CODE_STALE_BOOT_IMAGE), boot_image_command(),
+			    "The boot image %s is out of date: %s.", printable(image.text).text,
+			    difference.text);
 }
 
 int op_config_check(struct context *context, struct config_report *report, struct error *err)
@@ -256,8 +257,8 @@ int op_config_check(struct context *context, struct config_report *report, struc
 		if (!line_is_used[i])
 			check_unused_line(&conf->arrays.items[i], report);
 	if (conf->arrays.count && !boot_rules_installed())
-		notice_add(&report->notices, "no-rules", NULL,
-			   "No array will come up at boot: " NO_RULES ".");
+		finding_add(&report->notices, "no-rules", NULL,
+			    "No array will come up at boot: " NO_RULES ".");
 	op_config_check_boot_image(context, report);
 	return 0;
 }
@@ -265,6 +266,6 @@ int op_config_check(struct context *context, struct config_report *report, struc
 void config_report_free(struct config_report *report)
 {
 	strings_free(&report->files);
-	notices_free(&report->problems);
-	notices_free(&report->notices);
+	findings_free(&report->problems);
+	findings_free(&report->notices);
 }

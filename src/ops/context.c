@@ -38,11 +38,11 @@ const char *context_host(struct context *context)
 
 void context_notice(struct context *context, const char *code, const char *command, const char *format, ...)
 {
-	AUTO(notices_free) notice_list notices = { 0 };
+	AUTO(findings_free) finding_list notices = { 0 };
 	va_list arguments;
 
 	va_start(arguments, format);
-	notice_addv(&notices, code, command, format, arguments);
+	finding_addv(&notices, code, command, format, arguments);
 	va_end(arguments);
 	if (context->ui->notice)
 		context->ui->notice(context->ui, notices.items);

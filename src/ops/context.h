@@ -14,7 +14,7 @@ struct ui {
 	/* The plan was carried out. The ID is that of its undo record, or 0. */
 	void (*done)(struct ui *ui, const struct plan *plan, uint32_t undo_id);
 	/* Something that the person should know, outside any plan. */
-	void (*notice)(struct ui *ui, const struct notice *notice);
+	void (*notice)(struct ui *ui, const struct finding *notice);
 	/* One of several arrays or devices failed; the operation goes on with the others. */
 	void (*failure)(struct ui *ui, const struct error *err);
 	/* About once a second while waiting; with NULL when the wait ends. */

@@ -12,9 +12,9 @@ static void warn_of_listed_name(struct context *context, struct plan *plan)
 		mdadm_conf_find(context_conf(context), subject->link[0] ? subject->link : subject->node);
 
 	if (line && line->has_uuid && !uuid_equal(&line->uuid, &subject->uuid))
-		notice_add(&plan->notes, "name-listed", "mdkeep config save",
-			   "%s gives this name to another array, with UUID %s.",
-			   printable(line->origin.file).text, uuid_text(&line->uuid).text);
+		finding_add(&plan->notes, "name-listed", "mdkeep config save",
+			    "%s gives this name to another array, with UUID %s.",
+			    printable(line->origin.file).text, uuid_text(&line->uuid).text);
 }
 
 int gather_for_create(struct context *context, const struct create_request *request,

@@ -25,11 +25,11 @@ static void leave_unchecked(struct checkup *checkup, const char *what)
 }
 
 static struct diagnosis *adopt(struct checkup *checkup, enum ailment ailment, const struct array *array,
-			       const struct notice *notice)
+			       const struct finding *notice)
 {
 	struct diagnosis *found = diagnose(&checkup->diagnoses, ailment, array, NULL, "%s", notice->message);
 
-	found->command = phrase("%s", notice->command ?: "");
+	diagnosis_advise(found, phrase("%s", notice->command ?: ""));
 	return found;
 }
 
@@ -65,14 +65,15 @@ static void check_alerts(struct context *context, const struct settings *setting
 	const char *trouble = route_trouble(settings, context_conf(context));
 
 	if (*trouble)
-		diagnose(&checkup->diagnoses, AILMENT_NO_ALERT_ROUTE, NULL, NULL, "%s", trouble)->command =
-			phrase("mdkeep alert test");
+		diagnosis_advise(
+			diagnose(&checkup->diagnoses, AILMENT_NO_ALERT_ROUTE, NULL, NULL, "%s", trouble),
+			phrase("mdkeep alert test"));
 	list_each (notice, &checkup->report.notices) {
-		if (streq(notice->code, "monitor-not-running"))
+		if (code_is(notice->code, CODE_MONITOR_NOT_RUNNING))
 			adopt(checkup, AILMENT_NO_MONITOR, NULL, notice)->cure =
 				after_prefix(notice->command ?: "", "systemctl") ? CURE_START_MONITOR
 										 : CURE_NONE;
-		if (streq(notice->code, "alerts-undelivered"))
+		if (code_is(notice->code, CODE_ALERTS_UNDELIVERED))
 			adopt(checkup, AILMENT_ALERTS_STUCK, NULL, notice);
 	}
 }
@@ -84,9 +85,9 @@ static int check_config(struct context *context, struct checkup *checkup, struct
 	TRY(op_config_check(context, &report, err));
 	list_each (problem, &report.problems) {
 		/* An array that is listed and absent has a finding of its own. */
-		if (streq(problem->code, "not-running"))
+		if (code_is(problem->code, CODE_NOT_RUNNING))
 			continue;
-		if (streq(problem->code, "stale-boot-image"))
+		if (code_is(problem->code, CODE_STALE_BOOT_IMAGE))
 			adopt(checkup, AILMENT_BOOT_IMAGE, NULL, problem)->cure =
 				boot_image_command() ? CURE_BOOT_IMAGE : CURE_NONE;
 		else
@@ -107,16 +108,16 @@ static void check_scrub(const struct array_report *entry, const struct settings 
 	struct super super;
 
 	list_each (notice, &entry->verdict.notices)
-		if (streq(notice->code, "scrub-overdue"))
+		if (code_is(notice->code, CODE_SCRUB_OVERDUE))
 			adopt(checkup, AILMENT_SCRUB_OVERDUE, array, notice);
-	if (!every || !notices_have(&entry->verdict.notices, "never-scrubbed") ||
+	if (!every || !findings_have(&entry->verdict.notices, CODE_NEVER_SCRUBBED) ||
 	    array->sync.action == SYNC_CHECK || gather_peer(array, &super, NULL, &ignored) < 0 ||
 	    clock_seconds() - super.created <= every + every / 2)
 		return;
-	diagnose(&checkup->diagnoses, AILMENT_SCRUB_OVERDUE, array, NULL,
-		 "A scrub is overdue. It was made %s ago, and no full scrub is on record.",
-		 duration_text((uint64_t)(clock_seconds() - super.created)).text)
-		->command = phrase("mdkeep scrub start %s", array_word(array).text);
+	diagnosis_advise(diagnose(&checkup->diagnoses, AILMENT_SCRUB_OVERDUE, array, NULL,
+				  "A scrub is overdue. It was made %s ago, and no full scrub is on record.",
+				  duration_text((uint64_t)(clock_seconds() - super.created)).text),
+			 phrase("mdkeep scrub start %s", array_word(array).text));
 }
 
 static void report_limit(struct checkup *checkup, const struct array *array, const char *attribute,
@@ -125,7 +126,7 @@ static void report_limit(struct checkup *checkup, const struct array *array, con
 	struct diagnosis *found =
 		diagnose(&checkup->diagnoses, AILMENT_SYNC_LIMIT, array, NULL, "%s", message);
 
-	found->command = phrase("echo %s >/sys/block/%s/md/%s", value, array->node, attribute);
+	diagnosis_advise(found, phrase("echo %s >/sys/block/%s/md/%s", value, array->node, attribute));
 	found->attribute = attribute;
 	found->value = value;
 	/* A freeze, or a limit on a reshape, may be all that keeps data safe. */
@@ -176,7 +177,7 @@ static void check_system_limit(struct checkup *checkup)
 					   "dev.raid.speed_limit_max limits all syncs to %s.",
 					   knob_text(KNOB_SYNC_MAX, speed).text);
 
-	found->command = phrase("sysctl dev.raid.speed_limit_max=%d", DEFAULT_SYNC_MAX);
+	diagnosis_advise(found, phrase("sysctl dev.raid.speed_limit_max=%d", DEFAULT_SYNC_MAX));
 	found->cure = CURE_SYSTEM_LIMIT;
 }
 

@@ -75,8 +75,8 @@ static int find_copy(const char *path, const struct disk *disk, const char *dire
 		if (stat(*name, &status) < 0)
 			continue;
 		if (*file && status.st_ino != first.st_ino)
-			return with_hint(error_refuse(err, "ambiguous", "%s and %s both seem to be for %s",
-						      *file, *name, path),
+			return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS),
+						      "%s and %s both seem to be for %s", *file, *name, path),
 					 err, "Name the right file in place of the directory.");
 		if (!*file) {
 			*file = xstrdup(*name);

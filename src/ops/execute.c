@@ -99,12 +99,12 @@ static int attach(struct execution *execution, const struct step *step, struct e
 	const struct phrase holder = result == -EBUSY ? disk_holder(disk, NULL) : (struct phrase){ 0 };
 
 	if (holder.text[0])
-		return with_hint(error_refuse(err, "in-use", "%s is in use: it is %s", disk_label(disk).text,
-					      holder.text),
+		return with_hint(error_refuse(err, code_name(CODE_IN_USE), "%s is in use: it is %s",
+					      disk_label(disk).text, holder.text),
 				 err, "Check that it is the disk you mean. If so, release it first.");
 	if (result == -EINVAL && (step->flags & ATTACH_RE_ADD))
-		return error_refuse(err, "re-add-refused", "the kernel will not take %s back into its slot",
-				    disk_label(disk).text);
+		return error_refuse(err, code_name(CODE_RE_ADD_REFUSED),
+				    "the kernel will not take %s back into its slot", disk_label(disk).text);
 	if (result < 0)
 		return error_errno(err, result, "the kernel will not attach %s to /dev/%s",
 				   disk_label(disk).text, execution->node);

@@ -137,7 +137,8 @@ static int no_such_array(const char *word, const array_list *arrays, struct erro
 
 	AUTO_FREE char *known = strings_join(&names, ", ");
 
-	error_set(err, ERROR_FAILED, "no-such-array", "no running array is called %s", shell_word(word).text);
+	error_set(err, ERROR_FAILED, code_name(CODE_NO_SUCH_ARRAY), "no running array is called %s",
+		  shell_word(word).text);
 	error_set_hint(err, "%s%s%sTo see those that are stopped: mdkeep examine --all",
 		       names.count ? "There is: " : "", known, names.count ? "\n" : "");
 	return -ENOENT;
@@ -156,9 +157,9 @@ static int search_arrays(const char *word, struct array *found, struct error *er
 			if (!*word || !(*test)(array, word))
 				continue;
 			if (match)
-				return with_hint(error_refuse(err, "ambiguous", "%s could be %s or %s",
-							      shell_word(word).text, match->device,
-							      array->device),
+				return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS),
+							      "%s could be %s or %s", shell_word(word).text,
+							      match->device, array->device),
 						 err, "Name it by its device.");
 			match = array;
 		}
@@ -195,10 +196,11 @@ static int member_by_serial(const struct array *array, const char *serial, const
 		if (!streq(member->disk.serial, serial))
 			continue;
 		if (*found)
-			return with_hint(
-				error_refuse(err, "ambiguous", "both %s and %s have the serial number %s",
-					     (*found)->disk.path, member->disk.path, printable(serial).text),
-				err, "Name the member by its path.");
+			return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS),
+						      "both %s and %s have the serial number %s",
+						      (*found)->disk.path, member->disk.path,
+						      printable(serial).text),
+					 err, "Name the member by its path.");
 		*found = member;
 	}
 	return 0;

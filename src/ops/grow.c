@@ -17,7 +17,8 @@ static int check_ready(const struct array *array, const struct grow_request *req
 		return error_refuse(err, "unsupported", "%s has no superblocks to record a change in",
 				    name.text);
 	if (array->broken || array_redundancy(array, NULL) < 0)
-		return with_hint(error_refuse(err, "array-failed", "%s has lost too many members", name.text),
+		return with_hint(error_refuse(err, code_name(CODE_ARRAY_FAILED),
+					      "%s has lost too many members", name.text),
 				 err, "See what can be saved: mdkeep status %s", word.text);
 	if (array->state == ARRAY_READ_ONLY && !request->journal)
 		return with_hint(error_refuse(err, "read-only", "%s is read-only", name.text), err,
@@ -83,7 +84,7 @@ static int begin(struct context *context, struct proposal *proposal, struct erro
 		return result;
 	}
 	if (result && where.place != PLACE_LASTING)
-		context_notice(context, "not-lasting", NULL,
+		context_notice(context, code_name(CODE_NOT_LASTING), NULL,
 			       "The plan is kept only in memory (%s). A reshape survives a restart, but for "
 			       "any later "
 			       "step the command would have to be given again.",
@@ -200,7 +201,7 @@ int op_grow_continue(struct context *context, const char *word, const char *back
 		return 0;
 	}
 	if (backup_file && backup_check_place(backup.text, &array, err) < 0 &&
-	    !streq(err->code, "not-lasting"))
+	    !code_is(err->code, CODE_NOT_LASTING))
 		return error_prefix(err, "%s cannot be the backup", printable(backup.text).text);
 	TRY(grow_post_note_backup(&array.uuid, backup.text, err));
 
@@ -223,8 +224,8 @@ int op_grow_cancel(struct context *context, const char *word, struct error *err)
 		plan_begin(&plan, "grow", "Cancel the grow of %s", printable(array.name).text);
 		step_describe(plan_attribute(&plan, "stage", "none"), "Forget the steps that have not begun");
 		if (array.reshaping)
-			notice_add(&plan.notes, "reshape-goes-on", NULL,
-				   "The reshape that is under way goes on to its end.");
+			finding_add(&plan.notes, "reshape-goes-on", NULL,
+				    "The reshape that is under way goes on to its end.");
 	}
 	context_show(context, &plan);
 	if (context->dry_run || !plan.steps.count)

@@ -231,7 +231,7 @@ static bool stands_still(const struct array *array)
 	       md_get_u64(array->node, "sync_max", &limit) == 0 && !limit;
 }
 
-static void add_notices(const struct array *array, const string_list *keys, notice_list *notices)
+static void add_notices(const struct array *array, const string_list *keys, finding_list *notices)
 {
 	AUTO(grow_job_free) struct grow_job job = { 0 };
 	const struct phrase resume = phrase("mdkeep grow %s --continue", array_word(array).text);
@@ -240,19 +240,20 @@ static void add_notices(const struct array *array, const string_list *keys, noti
 	struct error ignored;
 
 	if (state == GROW_BLOCKED)
-		notice_add(notices, "grow-blocked", resume.text,
-			   "Its grow has stalled: %s. The data is safe, and the array can be used.",
-			   printable(problem.text).text);
+		finding_add(notices, "grow-blocked", resume.text,
+			    "Its grow has stalled: %s. The data is safe, and the array can be used.",
+			    printable(problem.text).text);
 	else if (state == GROW_ORPHANED || (state == GROW_NONE && stands_still(array)))
-		notice_add(notices, "grow-stalled", resume.text,
-			   "Its %s has stalled, or soon will, as no helper is running. The data is safe, and "
-			   "the "
-			   "array can be used.",
-			   array->reshaping ? "reshape" : "grow");
+		finding_add(
+			notices, "grow-stalled", resume.text,
+			"Its %s has stalled, or soon will, as no helper is running. The data is safe, and "
+			"the "
+			"array can be used.",
+			array->reshaping ? "reshape" : "grow");
 	if (state != GROW_NONE && grow_job_read(&array->uuid, &job, &ignored) == 0 &&
 	    !shapes_agree(&job.goal.shape, &array->new_shape))
-		notice_add(notices, "grow-pending", NULL, "It is on its way to %s.",
-			   shape_words(&job.goal.shape).text);
+		finding_add(notices, "grow-pending", NULL, "It is on its way to %s.",
+			    shape_words(&job.goal.shape).text);
 }
 
 void grow_add_to_report(struct report *report)

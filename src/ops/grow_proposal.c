@@ -49,7 +49,7 @@ static int gather_newcomers(struct proposal *proposal, struct grow_request *requ
 		if (member && !member_is_out(member))
 			continue;
 		if (device.disk.block_bytes > array->block_bytes)
-			return error_refuse(err, "mixed-blocks",
+			return error_refuse(err, code_name(CODE_MIXED_BLOCKS),
 					    "%s has larger blocks than the array's %" PRIu32 " bytes",
 					    disk_label(&device.disk).text, array->block_bytes);
 		strings_add(&request->add, *path);
@@ -77,7 +77,7 @@ static int choose_backup(struct proposal *proposal, struct error *err)
 			proposal->job.backup_path = named;
 			return 0;
 		}
-		if (!request->overwrite.like_mdadm || !streq(err->code, "not-lasting"))
+		if (!request->overwrite.like_mdadm || !code_is(err->code, CODE_NOT_LASTING))
 			return with_hint(
 				error_prefix(err, "%s cannot be the backup", printable(named.text).text), err,
 				"Name a new file on a disk that is not part of this array.");
@@ -108,7 +108,8 @@ static void warn_of_contents(struct proposal *proposal, const struct device *dev
 
 	contents_erase(&erasing, device, &proposal->request->overwrite, &proposal->look.peer);
 	list_each (warning, &erasing.warnings)
-		notice_add(&proposal->plan.warnings, warning->code, warning->command, "%s", warning->message);
+		finding_add(&proposal->plan.warnings, warning->code, warning->command, "%s",
+			    warning->message);
 	plan_raise_risk(&proposal->plan, erasing.risk);
 }
 
@@ -120,10 +121,10 @@ static void warn_of_config(struct context *context, struct proposal *proposal)
 		if (line->has_uuid && uuid_equal(&line->uuid, &proposal->job.array) &&
 		    ((line->level != LEVEL_UNKNOWN && line->level != end->level) ||
 		     (line->num_devices && line->num_devices != end->disks)))
-			notice_add(&proposal->plan.warnings, "config", "mdkeep config save",
-				   "%s:%" PRIu32
-				   " gives its old level or number of disks, and will no longer match.",
-				   printable(line->origin.file).text, line->origin.line);
+			finding_add(&proposal->plan.warnings, "config", "mdkeep config save",
+				    "%s:%" PRIu32
+				    " gives its old level or number of disks, and will no longer match.",
+				    printable(line->origin.file).text, line->origin.line);
 }
 
 static struct goal origin_of(const struct look *look)
@@ -212,7 +213,7 @@ int grow_propose(struct context *context, struct proposal *proposal, struct erro
 	job->resize_fs = request.resize_fs;
 	keep_pending_goal(proposal);
 	if (route_trace(&look->stance, &job->goal, &proposal->route, err) < 0) {
-		if (streq(err->code, "no-room") && proposal->backup_trouble.message[0])
+		if (code_is(err->code, CODE_NO_ROOM) && proposal->backup_trouble.message[0])
 			error_add_line(err, "%s", proposal->backup_trouble.message);
 		return error_prefix(err, "%s cannot become %s", printable(look->array.name).text,
 				    shape_words(&job->goal.shape).text);

@@ -10,7 +10,7 @@ static int check_revertible(const struct array *array, struct error *err)
 {
 	TRY(array_check_changeable(array, err));
 	if (!array->reshaping)
-		return with_hint(error_refuse(err, "cannot-revert", "%s is not being reshaped",
+		return with_hint(error_refuse(err, code_name(CODE_CANNOT_REVERT), "%s is not being reshaped",
 					      printable(array->name).text),
 				 err, "To undo a change that is done, grow the array to its old shape.");
 	if (!can_turn_round(array->version, &array->shape, &array->new_shape))
@@ -87,7 +87,7 @@ int op_grow_revert(struct context *context, const char *word, enum grow_outcome 
 			plan_attribute(&plan, "stage", "%s", shape_words(&job.goal.shape).text),
 			"Let it end, as metadata 0.90 cannot record it in reverse, and then reshape it back");
 	}
-	notice_add(&plan.notes, "after", NULL, "After: %s.", shape_words(&job.goal.shape).text);
+	finding_add(&plan.notes, "after", NULL, "After: %s.", shape_words(&job.goal.shape).text);
 	context_show(context, &plan);
 	if (context->dry_run)
 		return 0;

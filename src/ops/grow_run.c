@@ -120,7 +120,7 @@ static void quiet_done(struct ui *ui, const struct plan *plan UNUSED, uint32_t u
 	run->undo_id = undo_id ?: run->undo_id;
 }
 
-static void quiet_notice(struct ui *ui, const struct notice *notice)
+static void quiet_notice(struct ui *ui, const struct finding *notice)
 {
 	context_notice(((struct quiet *)ui)->run->context, notice->code, notice->command, "%s",
 		       notice->message);

@@ -124,7 +124,7 @@ static int return_spare(struct context *context, const struct newcomer_facts *fa
 static int leave_out(const struct newcomer_facts *facts, const struct array *array, const char *why,
 		     struct error *err)
 {
-	return with_hint(error_refuse(err, "left-out", "%s was not put back into %s: %s",
+	return with_hint(error_refuse(err, code_name(CODE_LEFT_OUT), "%s was not put back into %s: %s",
 				      disk_label(&facts->device->disk).text, printable(array->name).text,
 				      why),
 			 err, "To do so: mdkeep add %s %s", array_word(array).text,

@@ -136,8 +136,8 @@ static int check_allowed(struct context *context, const struct newcomer_facts *f
 	if (!sighting->super || sighting->match == CONF_MATCH_ONE)
 		return 0;
 	if (sighting->match == CONF_MATCH_AMBIGUOUS)
-		return with_hint(error_refuse(err, "ambiguous", "%s fits several ARRAY lines of mdadm.conf",
-					      label.text),
+		return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS),
+					      "%s fits several ARRAY lines of mdadm.conf", label.text),
 				 err, "Give each line its array's UUID.");
 	if (sighting->match == CONF_MATCH_IGNORED)
 		return error_refuse(err, "excluded", "%s is of an array that mdadm.conf says to ignore",
@@ -384,7 +384,7 @@ static int give_up_waiting(struct context *context, const char *node, bool forei
 	AUTO(roll_free) struct roll roll = roll_call(&collection.devices, &collection.array.uuid);
 
 	if (!roll.freshest)
-		return error_fail(err, "no-members", "no member of /dev/%s can be read", node);
+		return error_fail(err, code_name(CODE_NO_MEMBERS), "no member of /dev/%s can be read", node);
 
 	AUTO(facts_free) struct newcomer_facts facts = { .device = roll.candidates.items[0].device };
 

@@ -108,7 +108,7 @@ static void read_range(struct search *search, uint64_t start, uint64_t end)
 }
 
 /* On a mirror the kernel counts a whole request for one differing byte. */
-static bool is_explained(const struct search *search, const struct finding *finding)
+static bool is_explained(const struct search *search, const struct mismatch_range *finding)
 {
 	const struct location *location = search->location;
 	const uint64_t most_a_block = level_has_parity(location->array.shape.level)
@@ -122,7 +122,7 @@ static bool is_explained(const struct search *search, const struct finding *find
 	return finding->healed || blocks * most_a_block >= finding->sectors;
 }
 
-static void read_findings(struct search *search, finding_list *findings)
+static void read_findings(struct search *search, mismatch_range_list *findings)
 {
 	bool falls_short = false;
 
@@ -144,7 +144,7 @@ static void read_findings(struct search *search, finding_list *findings)
 	}
 	if (falls_short && !search->location->truncated &&
 	    search->location->read_sectors < scrub_span(&search->location->array))
-		notice_add(
+		finding_add(
 			&search->location->notices, "fewer-than-counted",
 			phrase("mdkeep scrub locate %s --full", array_word(&search->location->array).text)
 				.text,
@@ -152,31 +152,32 @@ static void read_findings(struct search *search, finding_list *findings)
 }
 
 /* Where to look. With no mismatch known, that is everywhere: one may have come since the last check. */
-static finding_list leads(const struct scrub_status *status, bool full, notice_list *notices)
+static mismatch_range_list leads(const struct scrub_status *status, bool full, finding_list *notices)
 {
 	const struct scrub *scrub = &status->scrub;
 	const struct array *array = &status->array;
 	const struct check_run *run = &scrub->pass.run;
 	const uint64_t stray = scrub_stray_sectors(scrub, &status->look);
-	finding_list findings = scrub_known_findings(scrub);
+	mismatch_range_list findings = scrub_known_findings(scrub);
 
 	if (run->latest.mismatches > run->counted && run->latest.position > scrub->pass.position)
 		*list_add(&findings) =
-			(struct finding){ scrub->pass.position, run->latest.position - scrub->pass.position,
-					  run->latest.mismatches - run->counted, false };
+			(struct mismatch_range){ scrub->pass.position,
+						 run->latest.position - scrub->pass.position,
+						 run->latest.mismatches - run->counted, false };
 	if (full || stray || (!scrub_open_sectors(scrub) && run->latest.mismatches <= run->counted)) {
 		AUTO(extents_free)
 		extent_list logged = stray && !full ? check_logged(array->node) : (extent_list){ 0 };
-		AUTO(findings_free) finding_list whole = { 0 };
+		AUTO(mismatch_ranges_free) mismatch_range_list whole = { 0 };
 
-		*list_add(&whole) = (struct finding){ 0, scrub_span(array), stray, false };
+		*list_add(&whole) = (struct mismatch_range){ 0, scrub_span(array), stray, false };
 		if (logged.count)
-			findings_narrow(&whole, &logged);
+			mismatch_ranges_narrow(&whole, &logged);
 		list_each (finding, &whole)
 			*list_add(&findings) = *finding;
 	} else if (!scrub_last_full_pass(scrub)) {
-		notice_add(notices, "scrub-unfinished", NULL,
-			   "No scrub has covered the whole array, so there may be more.");
+		finding_add(notices, "scrub-unfinished", NULL,
+			    "No scrub has covered the whole array, so there may be more.");
 	}
 	return findings;
 }
@@ -221,12 +222,12 @@ static int compare_blocks(const void *left, const void *right)
 static void add_caveats(struct location *location)
 {
 	if (location->truncated)
-		notice_add(&location->notices, "truncated", NULL,
-			   "Reading stopped after %s of mismatches. So many call for replacing the member, "
-			   "or for a resync if the array was made without one.",
-			   size_text(BYTES(LOCATE_MOST_BLOCKS * GROUP_SECTORS)).text);
+		finding_add(&location->notices, "truncated", NULL,
+			    "Reading stopped after %s of mismatches. So many call for replacing the member, "
+			    "or for a resync if the array was made without one.",
+			    size_text(BYTES(LOCATE_MOST_BLOCKS * GROUP_SECTORS)).text);
 	if (location->skipped_sectors)
-		notice_add(
+		finding_add(
 			&location->notices, "skipped",
 			phrase("mdkeep scrub bad-blocks %s", array_word(&location->array).text).text,
 			"%s could not be compared: a member cannot read it, or has it on its bad-block list.",
@@ -262,7 +263,8 @@ int op_locate(const char *word, const char *verb, const struct locate_request *r
 		status.array = array_copy(array);
 
 	const uint64_t mark = check_write_mark(array);
-	AUTO(findings_free) finding_list findings = leads(&status, request->full, &location->notices);
+	AUTO(mismatch_ranges_free)
+	mismatch_range_list findings = leads(&status, request->full, &location->notices);
 
 	read_findings(&search, &findings);
 	if (!mark || mark != check_write_mark(array))
@@ -287,7 +289,7 @@ void locate_owners(struct location *location, bool with_files)
 	if (with_files)
 		owners_search(&location->owners, &problems);
 	list_each (problem, &problems)
-		notice_add(&location->notices, "no-file-names", NULL, "%s", *problem);
+		finding_add(&location->notices, "no-file-names", NULL, "%s", *problem);
 }
 
 void locate_evidence(struct location *location)
@@ -313,7 +315,7 @@ void location_free(struct location *location)
 	array_free(&location->array);
 	list_clear(&location->blocks);
 	list_clear(&location->mismatches);
-	notices_free(&location->notices);
+	findings_free(&location->notices);
 	owners_free(&location->owners);
 	list_clear(&location->evidence);
 }

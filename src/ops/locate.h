@@ -28,7 +28,7 @@ struct location {
 	uint64_t read_sectors;    /* of the check's span */
 	uint64_t skipped_sectors; /* unreadable, or on a bad-block list */
 	bool truncated;
-	notice_list notices;
+	finding_list notices;
 
 	owner_list owners;              /* from locate_owners(), in the order of the mismatches */
 	LIST(struct evidence) evidence; /* from locate_evidence() */

@@ -72,7 +72,7 @@ int op_replace(struct context *context, const char *array, const char *old, cons
 
 	const int result = REPLANNING(bring_in(context, array, old, path, options, err));
 
-	if (result >= 0 || options->mode != ADD_ANY || !streq(err->code, "re-add-refused"))
+	if (result >= 0 || options->mode != ADD_ANY || !code_is(err->code, CODE_RE_ADD_REFUSED))
 		return result;
 	/* The kernel's bitmap can be ahead of the one on disk. */
 	context_notice(context, "full-rebuild", NULL, "It has been out too long, so it is rebuilt in full.");

@@ -10,22 +10,22 @@ void report_add_monitor_notices(struct report *report)
 	const bool is_running = monitor_is_running();
 
 	if (!is_running && report->arrays.count)
-		notice_add(&report->notices, "monitor-not-running",
-			   access("/run/systemd/system", F_OK) == 0 ? "systemctl enable --now mdkeep-monitor"
-								    : "mdkeep monitor",
-			   "The monitor is not running, so nobody is told when a disk fails.");
+		finding_add(&report->notices, code_name(CODE_MONITOR_NOT_RUNNING),
+			    access("/run/systemd/system", F_OK) == 0 ? "systemctl enable --now mdkeep-monitor"
+								     : "mdkeep monitor",
+			    "The monitor is not running, so nobody is told when a disk fails.");
 	if (is_running && !monitor.backlogs.count && report->arrays.count)
-		notice_add(&report->notices, "no-destination", "man mdkeep.conf",
-			   "The monitor has no destination for alerts, so they go only to the log.");
+		finding_add(&report->notices, "no-destination", "man mdkeep.conf",
+			    "The monitor has no destination for alerts, so they go only to the log.");
 	list_each (backlog, &monitor.backlogs)
 		if (backlog->waiting)
-			notice_add(&report->notices, "alerts-undelivered", "mdkeep alert test",
-				   "%" PRIu64 " alert%s for %s %s undelivered%s%s.", backlog->waiting,
-				   plural(backlog->waiting), printable(backlog->destination.text).text,
-				   backlog->waiting == 1 ? "is" : "are", backlog->error.text[0] ? ": " : "",
-				   backlog->error.text);
+			finding_add(&report->notices, code_name(CODE_ALERTS_UNDELIVERED), "mdkeep alert test",
+				    "%" PRIu64 " alert%s for %s %s undelivered%s%s.", backlog->waiting,
+				    plural(backlog->waiting), printable(backlog->destination.text).text,
+				    backlog->waiting == 1 ? "is" : "are", backlog->error.text[0] ? ": " : "",
+				    backlog->error.text);
 	if (is_running && monitor.storage_trouble.text[0])
-		notice_add(&report->notices, "spool-not-durable", NULL,
-			   "Alerts go out, but those that must wait would not outlast a restart: %s.",
-			   monitor.storage_trouble.text);
+		finding_add(&report->notices, "spool-not-durable", NULL,
+			    "Alerts go out, but those that must wait would not outlast a restart: %s.",
+			    monitor.storage_trouble.text);
 }

@@ -44,8 +44,9 @@ int gather_group_of_member(const char *word, const char *member, struct phrase *
 		if (gather_member(candidate, member, &found, &ignored) < 0)
 			continue;
 		if (holder)
-			return with_hint(error_refuse(err, "ambiguous", "%s could be in %s or in %s",
-						      shell_word(member).text, printable(holder->name).text,
+			return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS),
+						      "%s could be in %s or in %s", shell_word(member).text,
+						      printable(holder->name).text,
 						      printable(candidate->name).text),
 					 err, "Name the group in place of %s.", shell_word(word).text);
 		holder = candidate;
@@ -163,7 +164,7 @@ static int find_groups(struct context *context, const struct assemble_request *r
 		const struct uuid first = nest_top_uuid(groups->items), top = nest_top_uuid(group);
 
 		if (!uuid_equal(&first, &top))
-			return with_hint(error_refuse(err, "ambiguous", "%s could be %s or %s",
+			return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS), "%s could be %s or %s",
 						      shell_word(request->target).text,
 						      uuid_text(&first).text, uuid_text(&top).text),
 					 err, "Name the one you want by its UUID: mdkeep assemble UUID");
@@ -219,7 +220,7 @@ int op_assemble_nested(struct context *context, const struct assemble_request *r
 	/* The top's members are its groups, so it is found only while they all run. */
 	const int result = op_assemble(context, request, err);
 
-	if (result >= 0 || !(streq(err->code, "no-members") || streq(err->code, "too-few-members")))
+	if (result >= 0 || !(code_is(err->code, CODE_NO_MEMBERS) || code_is(err->code, CODE_TOO_FEW_MEMBERS)))
 		return result;
 	TRY(find_groups(context, request, &groups, err));
 	return groups.count ? assemble_nest(context, request, &groups, err) : result;

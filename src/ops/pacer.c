@@ -382,7 +382,7 @@ static int rein_in(struct pacer *pacer, struct error *err)
 	}
 	pacer->last = revert_point(&pacer->move, pacer->released);
 	if (pacer->last >= move_length(&pacer->move) || pacer->is_over)
-		return error_refuse(err, "cannot-revert",
+		return error_refuse(err, code_name(CODE_CANNOT_REVERT),
 				    "the reshape is too near its end to be turned round");
 	return 0;
 }
@@ -399,7 +399,8 @@ static int lead(struct pacer *pacer, struct error *err)
 		if (pacer->pacing->until_revertible && pacer->work >= pacer->last)
 			return 0;
 		if (!pacer->is_running && !pacer->glances && array_has_failed(pacer))
-			return error_fail(err, "array-failed", "it has lost too many members to go on");
+			return error_fail(err, code_name(CODE_ARRAY_FAILED),
+					  "it has lost too many members to go on");
 		if (!result)
 			await_checkpoint(pacer);
 		observe(pacer);

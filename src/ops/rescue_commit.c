@@ -50,8 +50,8 @@ static int check_reuse(const struct way *way, const struct claim *member, const 
 
 		if (!is_chosen)
 			return refuse_unasked(way, holding.text, err);
-		notice_add(&plan->warnings, "holds-data", NULL, "%s, which the superblock may destroy.",
-			   holding.text);
+		finding_add(&plan->warnings, "holds-data", NULL, "%s, which the superblock may destroy.",
+			    holding.text);
 	}
 	return 0;
 }
@@ -84,12 +84,12 @@ static int draw_up(const struct way *way, bool is_chosen, device_list *devices, 
 	TRY(way_plan_release(way, devices, &arrays, plan, err));
 	TRY(way_plan_writes(way, devices, plan, err));
 	if (release->steps.count)
-		notice_add(&plan->notes, "trial", NULL,
-			   "The trial ends first, and what was written to it is discarded.");
-	notice_add(&plan->notes, "assemble", NULL, "Then the array is started from these %zu members.",
-		   way->members.count);
+		finding_add(&plan->notes, "trial", NULL,
+			    "The trial ends first, and what was written to it is discarded.");
+	finding_add(&plan->notes, "assemble", NULL, "Then the array is started from these %zu members.",
+		    way->members.count);
 	list_each (risk, &way->risks)
-		notice_add(&plan->warnings, risk->code, risk->command, "%s", risk->message);
+		finding_add(&plan->warnings, risk->code, risk->command, "%s", risk->message);
 	if (plan->targets.count || way->needs_choice)
 		plan_raise_risk(plan, RISK_DATA);
 	return 0;

@@ -285,7 +285,8 @@ int op_rescue_study(struct context *context, const struct rescue_request *reques
 	report->sample_reads = sampler.sampler.reads;
 	if (report->cases.count || !request->array)
 		return 0;
-	return with_hint(error_fail(err, "no-members", "no member of %s was found, and no record of it",
+	return with_hint(error_fail(err, code_name(CODE_NO_MEMBERS),
+				    "no member of %s was found, and no record of it",
 				    shell_word(request->array).text),
 			 err, "If its superblocks are gone, name its devices: mdkeep rescue DEVICE...");
 }

@@ -82,14 +82,14 @@ static device_list copy_members(const struct roll *roll)
 
 struct attempt {
 	device_list devices;
-	notice_list notices;
+	finding_list notices;
 	struct restart *restart;
 };
 
 static void attempt_free(struct attempt *attempt)
 {
 	devices_free(&attempt->devices);
-	notices_free(&attempt->notices);
+	findings_free(&attempt->notices);
 	free(TAKE(attempt->restart));
 }
 
@@ -131,7 +131,7 @@ static int try_source(const struct assemble_options *options, const struct roll 
 			attempt->restart->backup_is_member = source->header_sector;
 		return 0;
 	}
-	return streq(err->code, "needs-backup")
+	return code_is(err->code, CODE_NEEDS_BACKUP)
 		       ? error_refuse(err, "bad-backup", "it is of another moment or reshape")
 		       : -EPERM;
 }
@@ -147,8 +147,8 @@ static int prepare(const struct assemble_options *options, const struct roll *ro
 	list_each (source, &sources) {
 		if (try_source(options, roll, source, attempt, err) == 0)
 			return 0;
-		if (streq(err->code, "needs-writing") || streq(err->code, "cannot-revert") ||
-		    streq(err->code, "not-reshaping"))
+		if (code_is(err->code, CODE_NEEDS_WRITING) || code_is(err->code, CODE_CANNOT_REVERT) ||
+		    code_is(err->code, CODE_NOT_RESHAPING))
 			return -EPERM;
 		if (!source->header_sector)
 			text_addf(&trouble, "%s%s: %s", trouble.length ? "; " : "",
@@ -169,15 +169,14 @@ static bool is_running(const struct assemble_facts *facts)
 	return false;
 }
 
-static void drop_warning(struct plan *plan, const char *code)
+static void drop_warning(struct plan *plan, enum code code)
 {
 	for (size_t i = plan->warnings.count; i-- > 0;) {
-		struct notice *warning = &plan->warnings.items[i];
+		struct finding *warning = &plan->warnings.items[i];
 
-		if (!streq(warning->code, code))
+		if (!code_is(warning->code, code))
 			continue;
-		free(warning->message);
-		free(warning->command);
+		finding_free(warning);
 		list_remove(&plan->warnings, i);
 	}
 }
@@ -216,11 +215,11 @@ int resume_plan(const struct assemble_options *options, const struct assemble_fa
 	mended.kernel_starts_dirty_degraded |= attempt.restart->may_start_dirty;
 	TRY(plan_assemble(options, &mended, plan, err));
 	if (attempt.restart->may_start_dirty)
-		drop_warning(plan, "dirty-degraded");
+		drop_warning(plan, CODE_DIRTY_DEGRADED);
 	list_each (notice, &attempt.notices)
-		notice_add(streq(notice->code, "backup-lost") ? &plan->warnings : &plan->notes, notice->code,
-			   NULL, "%s", notice->message);
-	if (notices_have(&attempt.notices, "backup-lost"))
+		finding_add(code_is(notice->code, CODE_BACKUP_LOST) ? &plan->warnings : &plan->notes,
+			    notice->code, NULL, "%s", notice->message);
+	if (findings_have(&attempt.notices, CODE_BACKUP_LOST))
 		plan_raise_risk(plan, RISK_DATA);
 	restart_amend(attempt.restart, &attempt.devices, plan);
 	plan->restart = TAKE(attempt.restart);

@@ -76,21 +76,22 @@ static void narrow(struct scrub_status *status, uint64_t sectors_before)
 {
 	struct scrub *scrub = &status->scrub;
 	const bool has_ended = scrub->pass.state == PASS_NONE;
-	finding_list *findings = has_ended ? &scrub->findings : &scrub->pass.findings;
+	mismatch_range_list *findings = has_ended ? &scrub->findings : &scrub->pass.findings;
 
-	if (!level_has_parity(status->array.shape.level) || findings_sectors(findings) <= sectors_before)
+	if (!level_has_parity(status->array.shape.level) ||
+	    mismatch_ranges_sectors(findings) <= sectors_before)
 		return;
 
 	AUTO(extents_free) extent_list logged = check_logged(status->array.node);
 
-	findings_narrow(findings, &logged);
+	mismatch_ranges_narrow(findings, &logged);
 }
 
 static int observe(struct scrub_status *status, int64_t now, struct error *err)
 {
 	struct scrub *scrub = &status->scrub;
 	const struct pass before = scrub->pass;
-	const uint64_t sectors = findings_sectors(&before.findings);
+	const uint64_t sectors = mismatch_ranges_sectors(&before.findings);
 
 	TRY(look(status, err));
 	scrub_observe(scrub, &status->array, &status->look, now);
@@ -162,7 +163,7 @@ static int stop_check(struct stepping *stepping, struct error *err)
 	if (!status->scrub.pass.run.active)
 		return 0;
 
-	const uint64_t sectors = findings_sectors(&status->scrub.pass.findings);
+	const uint64_t sectors = mismatch_ranges_sectors(&status->scrub.pass.findings);
 
 	TRY(set(&status->array, "sync_action", "idle", err));
 	for (struct patience patience = patience_for(BUSY_PATIENCE_MS);;) {
@@ -383,7 +384,7 @@ static void show(struct stepping *stepping, struct plan *plan)
 			      "Have the kernel compare the members, from %s on",
 			      pass->position ? size_text(BYTES(pass->position)).text : "the start");
 	if (pass->state == PASS_WANTED && !pass->run.active && status->hindrance.obstacle != OBSTACLE_NONE)
-		notice_add(&plan->notes, "scrub-waits", NULL, "It waits: %s.", status->hindrance.why.text);
+		finding_add(&plan->notes, "scrub-waits", NULL, "It waits: %s.", status->hindrance.why.text);
 	context_show(stepping->context, plan);
 }
 
@@ -401,7 +402,7 @@ static int take_step(struct stepping *stepping, const struct array *array, const
 			       request->order == SCRUB_START || request->order == SCRUB_RESUME;
 	int result = begin_status(array, status, err);
 
-	if (result < 0 && !streq(err->code, "damaged-state"))
+	if (result < 0 && !code_is(err->code, CODE_DAMAGED_STATE))
 		return result;
 	if (result < 0)
 		context_notice(stepping->context, "scrub-record", NULL, "Its scrub history starts anew: %s.",

@@ -49,15 +49,16 @@ static void add_age(const struct scrub_status *status, const struct scrub_policy
 	const struct phrase age = scrub_age_text(scrub, now);
 
 	if (schedule_is_overdue(scrub, policy, now) && !scrub->pass.run.active)
-		notice_add(&verdict->notices, "scrub-overdue", command_for("start", &status->array).text,
-			   "A scrub is overdue. %s", age.text);
+		finding_add(&verdict->notices, code_name(CODE_SCRUB_OVERDUE),
+			    command_for("start", &status->array).text, "A scrub is overdue. %s", age.text);
 	else
-		notice_add(&verdict->notices, scrub_last_full_pass(scrub) ? "last-scrub" : "never-scrubbed",
-			   NULL, "%s", age.text);
+		finding_add(&verdict->notices,
+			    scrub_last_full_pass(scrub) ? "last-scrub" : code_name(CODE_NEVER_SCRUBBED), NULL,
+			    "%s", age.text);
 	if (scrub->pass.state != PASS_NONE && !scrub->pass.run.active)
-		notice_add(&verdict->notices, "scrub-unfinished", command_for("status", &status->array).text,
-			   "A scrub stands at %d%%.",
-			   (int)(100 * (double)scrub->pass.position / (double)scrub->pass.total));
+		finding_add(&verdict->notices, "scrub-unfinished", command_for("status", &status->array).text,
+			    "A scrub stands at %d%%.",
+			    (int)(100 * (double)scrub->pass.position / (double)scrub->pass.total));
 }
 
 static void add_mismatches(const struct scrub_status *status, struct verdict *verdict)
@@ -65,11 +66,11 @@ static void add_mismatches(const struct scrub_status *status, struct verdict *ve
 	const struct mismatch_reading reading = scrub_reading(status);
 
 	if (reading.code)
-		notice_add(reading.is_damage ? &verdict->faults : &verdict->notices, reading.code,
-			   streq(reading.code, "mismatch-repaired") || array_empty_slots(&status->array)
-				   ? NULL
-				   : command_for("locate", &status->array).text,
-			   "%s", reading.text.text);
+		finding_add(reading.is_damage ? &verdict->faults : &verdict->notices, reading.code,
+			    code_is(reading.code, CODE_MISMATCH_REPAIRED) || array_empty_slots(&status->array)
+				    ? NULL
+				    : command_for("locate", &status->array).text,
+			    "%s", reading.text.text);
 }
 
 static void add_lost_data(const struct array *array, struct verdict *verdict)
@@ -80,9 +81,10 @@ static void add_lost_data(const struct array *array, struct verdict *verdict)
 	list_each (range, &ranges)
 		sectors += range->has_good_copy ? 0 : range->length;
 	if (sectors)
-		notice_add(&verdict->faults, "no-good-copy", command_for("bad-blocks", array).text,
-			   "%s of what is marked bad has no good copy, and cannot be read.",
-			   size_text(BYTES(sectors)).text);
+		finding_add(&verdict->faults, code_name(CODE_NO_GOOD_COPY),
+			    command_for("bad-blocks", array).text,
+			    "%s of what is marked bad has no good copy, and cannot be read.",
+			    size_text(BYTES(sectors)).text);
 }
 
 void scrub_add_to_report(struct report *report)

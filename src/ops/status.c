@@ -44,8 +44,8 @@ static void add_absent(struct report *report, const struct conf_array *line)
 	STRING_SET(array.name, link ?: after_prefix(line->path, "/dev/") ?: line->path);
 	STRING_SET(array.link, link ? line->path : "");
 	add_array(report, array);
-	notice_add(&report->arrays.items[report->arrays.count - 1].verdict.notices, "expected", NULL,
-		   "%s lists it, but the kernel does not have it.", printable(line->origin.file).text);
+	finding_add(&report->arrays.items[report->arrays.count - 1].verdict.notices, "expected", NULL,
+		    "%s lists it, but the kernel does not have it.", printable(line->origin.file).text);
 }
 
 static int report_one(struct context *context, const char *word, struct report *report, struct error *err)
@@ -109,5 +109,5 @@ void report_free(struct report *report)
 		verdict_free(&entry->verdict);
 	}
 	list_clear(&report->arrays);
-	notices_free(&report->notices);
+	findings_free(&report->notices);
 }

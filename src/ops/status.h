@@ -10,7 +10,7 @@ struct array_report {
 
 struct report {
 	LIST(struct array_report) arrays;
-	notice_list notices; /* about the machine as a whole */
+	finding_list notices; /* about the machine as a whole */
 };
 
 /* One array, or with NULL all; one that mdadm.conf expects and the kernel lacks is inactive, with no node. */

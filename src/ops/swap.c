@@ -117,7 +117,7 @@ static int copy_from(const struct disk *model, struct swap *swap, struct error *
 	struct table_source source = { read_disk, model, model->block_bytes, BYTES(target->sectors), { 0 } };
 
 	if (model->block_bytes != target->block_bytes)
-		return error_refuse(err, "mixed-blocks",
+		return error_refuse(err, code_name(CODE_MIXED_BLOCKS),
 				    "%s has %" PRIu32 "-byte blocks, and %s has %" PRIu32,
 				    disk_label(target).text, target->block_bytes, disk_label(model).text,
 				    model->block_bytes);
@@ -132,7 +132,7 @@ static int copy_from(const struct disk *model, struct swap *swap, struct error *
 
 static int copy_table(const struct array *array, struct swap *swap, struct error *err)
 {
-	int result = with_hint(error_refuse(err, "no-table",
+	int result = with_hint(error_refuse(err, code_name(CODE_NO_TABLE),
 					    "no member of %s lies on a partitioned disk that works",
 					    printable(array->name).text),
 			       err, "Partition the new disk yourself, and replace one member at a time.");
@@ -141,7 +141,7 @@ static int copy_table(const struct array *array, struct swap *swap, struct error
 	if (swap->old.number)
 		result = copy_from(&swap->old, swap, err);
 	list_each (member, &array->members)
-		if (result < 0 && streq(err->code, "no-table") && member_carries_data(member) &&
+		if (result < 0 && code_is(err->code, CODE_NO_TABLE) && member_carries_data(member) &&
 		    member->disk.number != member->disk.whole && disk_by_number(member->disk.whole, &twin))
 			result = copy_from(&twin, swap, err);
 	if (result == 0)

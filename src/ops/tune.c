@@ -81,7 +81,7 @@ void tune_survey_free(struct tune_survey *survey)
 	arrays_free(&survey->arrays);
 }
 
-void tune_add_notice(const struct array *array, notice_list *notices)
+void tune_add_notice(const struct array *array, finding_list *notices)
 {
 	if (!sync_is_running(&array->sync))
 		return;
@@ -94,10 +94,10 @@ void tune_add_notice(const struct array *array, notice_list *notices)
 	const struct knob_value limit = knob_read(array->node, KNOB_SYNC_MAX);
 
 	if (!limit.is_default && limit.value == note.values[KNOB_SYNC_MAX])
-		notice_add(notices, "held-back", NULL,
-			   "The %s is held back to %s while %s. It speeds up when that ends.",
-			   array->sync.action == SYNC_RECOVER ? "rebuild"
-							      : sync_action_name(array->sync.action),
-			   knob_text(KNOB_SYNC_MAX, limit.value).text,
-			   note.by_other_work ? "other work uses its disks" : "applications use the array");
+		finding_add(notices, "held-back", NULL,
+			    "The %s is held back to %s while %s. It speeds up when that ends.",
+			    array->sync.action == SYNC_RECOVER ? "rebuild"
+							       : sync_action_name(array->sync.action),
+			    knob_text(KNOB_SYNC_MAX, limit.value).text,
+			    note.by_other_work ? "other work uses its disks" : "applications use the array");
 }

@@ -15,4 +15,4 @@ int op_tune_apply(struct context *context, const char *word, const char *config,
 void tune_survey_free(struct tune_survey *survey);
 
 /* Adds the notice "held-back" if the tuner is slowing the array's sync. Costs nothing while none runs. */
-void tune_add_notice(const struct array *array, notice_list *notices);
+void tune_add_notice(const struct array *array, finding_list *notices);

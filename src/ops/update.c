@@ -24,12 +24,12 @@ static int choose_array(struct context *context, const struct assemble_request *
 		if (!is_identified && (!line || sighting->line != line))
 			continue;
 		if (*chosen)
-			return with_hint(
-				error_refuse(err, "ambiguous", "the devices belong to more than one array"),
-				err, "Give the members of one, or its --uuid.");
+			return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS),
+						      "the devices belong to more than one array"),
+					 err, "Give the members of one, or its --uuid.");
 		*chosen = sighting->super;
 	}
-	return *chosen ? 0 : error_fail(err, "no-members", "no member of the array was found");
+	return *chosen ? 0 : error_fail(err, code_name(CODE_NO_MEMBERS), "no member of the array was found");
 }
 
 /* What SPARC's padding does to a superblock may pass for damage. */
@@ -66,7 +66,9 @@ static int list_members(const device_list *devices, const struct super *chosen, 
 			member->bitmap = extras.bitmap;
 		TRY(random_fill(&member->random, sizeof(member->random), err));
 	}
-	return members->count > 0 ? 0 : error_fail(err, "no-members", "no member of the array was found");
+	return members->count > 0
+		       ? 0
+		       : error_fail(err, code_name(CODE_NO_MEMBERS), "no member of the array was found");
 }
 
 int op_update(struct context *context, const struct update *update, struct assemble_request *request,

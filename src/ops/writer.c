@@ -336,7 +336,7 @@ static int restore_block(struct claim *claim, const struct saved_block *block, s
 static int restore_device(struct claim *claim, struct saved_device *saved, struct error *err)
 {
 	if (saved->shared)
-		return error_fail(err, "in-use", "%s is in use", disk_label(&saved->disk).text);
+		return error_fail(err, code_name(CODE_IN_USE), "%s is in use", disk_label(&saved->disk).text);
 	if (claim->fd < 0)
 		claim->fd = block_claim(&saved->disk, false, err);
 	TRY(claim->fd);

@@ -17,7 +17,7 @@ static int check_can_take_member(const struct add_facts *facts, const struct add
 				     name.text, level_name(array->shape.level)),
 			err, "To make it larger: mdkeep grow %s --add DEVICE", array_word(array).text);
 	if (array->broken || array_redundancy(array, NULL) < 0)
-		return with_hint(error_refuse(err, "array-failed",
+		return with_hint(error_refuse(err, code_name(CODE_ARRAY_FAILED),
 					      "%s has lost too many members to rebuild, and adding a dropout "
 					      "would erase what may be the only copy",
 					      name.text),
@@ -36,18 +36,18 @@ static int check_block_size(const struct add_facts *facts, struct plan *plan, st
 	const uint32_t now = facts->array->block_bytes;
 
 	if (disk->block_bytes > now)
-		return with_hint(error_refuse(err, "mixed-blocks",
+		return with_hint(error_refuse(err, code_name(CODE_MIXED_BLOCKS),
 					      "%s has %" PRIu32
 					      "-byte blocks, and would raise the array's from %" PRIu32
 					      " under whatever is on it",
 					      disk_label(disk).text, disk->block_bytes, now),
 				 err, "Use a disk with %" PRIu32 "-byte logical blocks.", now);
 	if (disk->block_bytes < now)
-		notice_add(&plan->warnings, "mixed-blocks", NULL,
-			   "%s has %" PRIu32
-			   "-byte blocks. If the array ever starts on such disks alone, its own %" PRIu32
-			   " shrink to that, and a partition table on it will not be found.",
-			   disk_label(disk).text, disk->block_bytes, now);
+		finding_add(&plan->warnings, code_name(CODE_MIXED_BLOCKS), NULL,
+			    "%s has %" PRIu32
+			    "-byte blocks. If the array ever starts on such disks alone, its own %" PRIu32
+			    " shrink to that, and a partition table on it will not be found.",
+			    disk_label(disk).text, disk->block_bytes, now);
 	return 0;
 }
 
@@ -105,7 +105,7 @@ static int check_nothing_newer(const struct add_facts *facts, const struct add_o
 		return 0;
 	if (!options->overwrite.wipe && !options->overwrite.destroy.count && !options->overwrite.like_mdadm)
 		return with_hint(
-			error_refuse(err, "split",
+			error_refuse(err, code_name(CODE_SPLIT),
 				     "%s has run apart from %s, and may hold writes that the array lacks",
 				     label.text, printable(facts->array->name).text),
 			err,
@@ -113,8 +113,8 @@ static int check_nothing_newer(const struct add_facts *facts, const struct add_o
 			"%s\n"
 			"To give up what it holds, run this again with --wipe.",
 			uuid_text(&super->uuid).text, shell_word(facts->device->disk.path).text);
-	notice_add(&plan->warnings, "split", NULL,
-		   "%s has run apart from the array. What was written to it then is lost.", label.text);
+	finding_add(&plan->warnings, code_name(CODE_SPLIT), NULL,
+		    "%s has run apart from the array. What was written to it then is lost.", label.text);
 	plan_raise_risk(plan, RISK_DATA);
 	return 0;
 }
@@ -136,7 +136,7 @@ static void re_add(const struct add_facts *facts, const struct add_options *opti
 
 	step->slot = super_role(former);
 	step_describe(step, "Put %s back into slot %d", disk_label(&facts->device->disk).text, step->slot);
-	notice_add(&plan->notes, "re-add", NULL, "Only what changed while it was out is copied.");
+	finding_add(&plan->notes, "re-add", NULL, "Only what changed while it was out is copied.");
 }
 
 static int choose_number(const struct add_facts *facts, struct super *super, uint16_t role, struct error *err)
@@ -160,10 +160,11 @@ static void warn_of_bad_blocks(const struct array *array, struct plan *plan)
 	list_each (member, &array->members)
 		if (member_carries_data(member) && member->bad_blocks.count &&
 		    array_redundancy(array, NULL) == 0)
-			notice_add(&plan->warnings, "bad-blocks", NULL,
-				   "%s has bad blocks. What lies there cannot be rebuilt, and will be marked "
-				   "bad on the new member too.",
-				   disk_label(&member->disk).text);
+			finding_add(
+				&plan->warnings, code_name(CODE_BAD_BLOCKS), NULL,
+				"%s has bad blocks. What lies there cannot be rebuilt, and will be marked "
+				"bad on the new member too.",
+				disk_label(&member->disk).text);
 }
 
 static int check_journal_wanted(const struct array *array, struct error *err)
@@ -226,10 +227,10 @@ static int check_newcomer(const struct add_options *options, const struct add_fa
 		device.holder = (struct phrase){ 0 };
 	list_each (member, &facts->array->members)
 		if (member->disk.whole == device.disk.whole && member_carries_data(member) &&
-		    !notices_have(&plan->warnings, "same-disk"))
-			notice_add(&plan->warnings, "same-disk", NULL,
-				   "%s lies on the same disk as %s, and will fail with it.",
-				   printable(device.disk.path).text, printable(member->disk.path).text);
+		    !findings_have(&plan->warnings, CODE_SAME_DISK))
+			finding_add(&plan->warnings, code_name(CODE_SAME_DISK), NULL,
+				    "%s lies on the same disk as %s, and will fail with it.",
+				    printable(device.disk.path).text, printable(member->disk.path).text);
 	if (options->write_mostly == TOGGLE_ON && facts->array->shape.level != LEVEL_RAID1 &&
 	    !options->overwrite.like_mdadm)
 		return error_usage(err, "write-mostly applies only to raid1");
@@ -251,13 +252,13 @@ static int admit(const struct add_options *options, const struct add_facts *fact
 		return 0;
 	}
 	if (options->mode == ADD_RE_ADD && !(former && super_role(&former->super) == ROLE_SPARE))
-		return with_hint(error_refuse(err, "cannot-re-add", "%s cannot go back into its slot: %s",
-					      label.text, obstacle),
+		return with_hint(error_refuse(err, code_name(CODE_CANNOT_RE_ADD),
+					      "%s cannot go back into its slot: %s", label.text, obstacle),
 				 err, "Add it for a full rebuild: mdkeep add %s %s", array_word(array).text,
 				 shell_word(facts->device->disk.path).text);
 	if (former && obstacle && array_empty_slots(array))
-		notice_add(&plan->notes, "full-rebuild", NULL, "%s is rebuilt in full: %s.", label.text,
-			   obstacle);
+		finding_add(&plan->notes, "full-rebuild", NULL, "%s is rebuilt in full: %s.", label.text,
+			    obstacle);
 	warn_of_bad_blocks(array, plan);
 	return plan_enlist(options, facts, plan, err);
 }
@@ -282,7 +283,7 @@ int plan_add_member(const struct add_options *options, const struct add_facts *f
 		plan_detach(plan, member);
 	TRY(admit(options, facts, plan, err));
 	if (options->mode != ADD_JOURNAL && !array_empty_slots(array))
-		notice_add(&plan->notes, "spare", NULL, "Every slot is filled, so it waits as a spare.");
+		finding_add(&plan->notes, "spare", NULL, "Every slot is filled, so it waits as a spare.");
 	return 0;
 }
 
@@ -297,7 +298,7 @@ static int check_can_copy(const struct array *array, const struct member *old, s
 	for (int slot = 0; slot < (int)array_slots(array); slot++)
 		if (!slot_is_taken(array, slot))
 			return with_hint(
-				error_refuse(err, "degraded",
+				error_refuse(err, code_name(CODE_DEGRADED),
 					     "slot %d of %s is empty, and a new disk would go there rather "
 					     "than replace %s",
 					     slot, printable(array->name).text, disk_label(&old->disk).text),
@@ -309,8 +310,8 @@ static void want_replacement(const struct array *array, const struct member *old
 {
 	step_describe(plan_member_state(plan, &old->disk, "want_replacement"),
 		      "Copy slot %d to it, while %s keeps working", old->slot, disk_label(&old->disk).text);
-	notice_add(&plan->notes, "replacing", phrase("mdkeep wait %s", array_word(array).text).text,
-		   "Redundancy is kept throughout. Leave the old disk connected until the copy is done.");
+	finding_add(&plan->notes, "replacing", phrase("mdkeep wait %s", array_word(array).text).text,
+		    "Redundancy is kept throughout. Leave the old disk connected until the copy is done.");
 }
 
 /* As after an earlier run of the same command. */
@@ -337,7 +338,7 @@ int plan_replace(const struct member *old, const struct add_options *options, co
 		return 0;
 	}
 	if (already && (already == old || (already->state != MEMBER_SPARE && !member_is_out(already))))
-		return with_hint(error_refuse(err, "in-use", "%s is already a member of %s",
+		return with_hint(error_refuse(err, code_name(CODE_IN_USE), "%s is already a member of %s",
 					      disk_label(disk).text, printable(array->name).text),
 				 err,
 				 "If an earlier replace put it there, see how far that is: mdkeep status %s",

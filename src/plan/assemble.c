@@ -70,7 +70,7 @@ static int check_rivals(const struct assembly *assembly, struct error *err)
 
 	if (roll_find(roll, STANDING_DUPLICATE))
 		return with_hint(
-			refuse(assembly, "duplicate",
+			refuse(assembly, code_name(CODE_DUPLICATE),
 			       "two devices claim to be the same member, as a clone or a second path does",
 			       err),
 			err, "Name the devices to use, one for each slot: %s DEVICE...",
@@ -80,7 +80,7 @@ static int check_rivals(const struct assembly *assembly, struct error *err)
 		AUTO_FREE char *other = side_command(assembly, true);
 
 		return with_hint(
-			refuse(assembly, "split",
+			refuse(assembly, code_name(CODE_SPLIT),
 			       "its members have run apart, and each side may hold writes that the other "
 			       "lacks",
 			       err),
@@ -96,7 +96,7 @@ static int refuse_too_few(const struct assembly *assembly, struct error *err)
 	AUTO(roll_free) struct roll trial = assembly->roll;
 
 	list_detach(&trial.candidates);
-	refuse(assembly, "too-few-members", "too few members are current", err);
+	refuse(assembly, code_name(CODE_TOO_FEW_MEMBERS), "too few members are current", err);
 	if (force_choose(&trial))
 		error_set_hint(err,
 			       "Connect any absent disk. Else see what taking the stale ones back would "
@@ -134,12 +134,12 @@ static int make_up_numbers(struct assembly *assembly, struct plan *plan, struct 
 	assembly->is_forced = true;
 	list_each (candidate, &roll->candidates)
 		if (candidate->forced)
-			notice_add(&plan->warnings, "forced", NULL,
-				   "%s is taken back in slot %d, %" PRIu64
-				   " events behind. What was written after it dropped out may be lost or "
-				   "corrupt: check the filesystem before trusting it.",
-				   disk_label(&candidate->device->disk).text, candidate->slot,
-				   roll->freshest->events - candidate->super->events);
+			finding_add(&plan->warnings, "forced", NULL,
+				    "%s is taken back in slot %d, %" PRIu64
+				    " events behind. What was written after it dropped out may be lost or "
+				    "corrupt: check the filesystem before trusting it.",
+				    disk_label(&candidate->device->disk).text, candidate->slot,
+				    roll->freshest->events - candidate->super->events);
 	return 0;
 }
 
@@ -158,20 +158,20 @@ static int check_losses(struct assembly *assembly, struct plan *plan, struct err
 	if (assembly->is_held && assembly->options->hold_degraded)
 		return 0;
 	if (assembly->is_held)
-		return with_hint(refuse(assembly, "needs-degraded",
+		return with_hint(refuse(assembly, code_name(CODE_NEEDS_DEGRADED),
 					lacks_member ? "it lacks a member that it had when it last ran"
 						     : "it lacks its journal",
 					err),
 				 err, "Connect the disk and run it again, or start without it: %s --degraded",
 				 assembly->command.text);
 	if (lacks_journal)
-		notice_add(&plan->warnings, "journal-missing", NULL,
-			   "Without its journal it starts read-only.");
+		finding_add(&plan->warnings, "journal-missing", NULL,
+			    "Without its journal it starts read-only.");
 	if (!roll_is_whole(roll))
-		notice_add(&plan->warnings, "degraded",
-			   phrase("mdkeep status %s", shell_word(assembly->facts->wish.name).text).text,
-			   "It starts degraded: %d more member%s can fail.", roll_redundancy(roll),
-			   plural((uint64_t)roll_redundancy(roll)));
+		finding_add(&plan->warnings, code_name(CODE_DEGRADED),
+			    phrase("mdkeep status %s", shell_word(assembly->facts->wish.name).text).text,
+			    "It starts degraded: %d more member%s can fail.", roll_redundancy(roll),
+			    plural((uint64_t)roll_redundancy(roll)));
 	return 0;
 }
 
@@ -183,16 +183,16 @@ static int check_dirty_degraded(struct assembly *assembly, struct plan *plan, st
 	    roll_is_whole(&assembly->roll) || super_consistency(super) == CONSISTENCY_PPL)
 		return 0;
 	if (!assembly->options->force && !assembly->facts->kernel_starts_dirty_degraded)
-		return with_hint(refuse(assembly, "dirty-degraded",
+		return with_hint(refuse(assembly, code_name(CODE_DIRTY_DEGRADED),
 					"it was not stopped cleanly and lacks a member, so stripes that were "
 					"being written may read back wrong",
 					err),
 				 err, "Connect the absent disk if you can. To accept the risk: %s --force",
 				 assembly->command.text);
 	assembly->is_forced |= assembly->options->force;
-	notice_add(&plan->warnings, "dirty-degraded", NULL,
-		   "It was not stopped cleanly and lacks a member: stripes that were being written may read "
-		   "back wrong.");
+	finding_add(&plan->warnings, code_name(CODE_DIRTY_DEGRADED), NULL,
+		    "It was not stopped cleanly and lacks a member: stripes that were being written may read "
+		    "back wrong.");
 	return 0;
 }
 
@@ -220,9 +220,9 @@ static int check_raid0_layout(struct assembly *assembly, struct plan *plan, stru
 			err, "raid0-layout",
 			"metadata 0.90 cannot record a layout; set the raid0 module's default_layout");
 	if (assembly->records_layout)
-		notice_add(&plan->warnings, "raid0-layout", NULL,
-			   "With the wrong layout, all past the smallest member reads back scrambled. Check "
-			   "the data before writing.");
+		finding_add(&plan->warnings, "raid0-layout", NULL,
+			    "With the wrong layout, all past the smallest member reads back scrambled. Check "
+			    "the data before writing.");
 	if (wanted || (super->features & FEATURE_RAID0_LAYOUT) || assembly->facts->kernel_has_raid0_layout ||
 	    !has_ambiguous_zone(&assembly->roll))
 		return 0;
@@ -276,10 +276,10 @@ static void attach_members(const struct assembly *assembly, struct plan *plan)
 			step_describe(plan_attach(plan, candidate->device, 0), "Attach %s",
 				      candidate_text(roll, candidate).text);
 		else
-			notice_add(&plan->warnings, "left-out",
-				   candidate->standing == STANDING_STALE && !roll_is_whole(roll) ? add.text
-												 : NULL,
-				   "Left out: %s.", candidate_text(roll, candidate).text);
+			finding_add(&plan->warnings, code_name(CODE_LEFT_OUT),
+				    candidate->standing == STANDING_STALE && !roll_is_whole(roll) ? add.text
+												  : NULL,
+				    "Left out: %s.", candidate_text(roll, candidate).text);
 	}
 }
 
@@ -358,7 +358,8 @@ int plan_assemble(const struct assemble_options *options, const struct assemble_
 	const struct super *freshest = assembly.roll.freshest;
 
 	if (!freshest)
-		return error_fail(err, "no-members", "no member of %s was found", assembly.name.text);
+		return error_fail(err, code_name(CODE_NO_MEMBERS), "no member of %s was found",
+				  assembly.name.text);
 	plan_begin(plan, "assemble", "Assemble %s array %s", level_name(freshest->shape.level),
 		   assembly.name.text);
 	plan->subject = (struct subject){ .uuid = facts->uuid,
@@ -384,9 +385,9 @@ int plan_stop(const struct array *array, struct plan *plan, struct error *err)
 		      array->device, array->members.count, plural(array->members.count));
 	if (array->sync.action != SYNC_IDLE && array->sync.action != SYNC_CHECK &&
 	    array->sync.action != SYNC_REPAIR)
-		notice_add(&plan->notes, "sync-interrupted", NULL,
-			   "Its %s goes on when it is assembled again.",
-			   array->sync.action == SYNC_RECOVER ? "rebuild"
-							      : sync_action_name(array->sync.action));
+		finding_add(&plan->notes, "sync-interrupted", NULL,
+			    "Its %s goes on when it is assembled again.",
+			    array->sync.action == SYNC_RECOVER ? "rebuild"
+							       : sync_action_name(array->sync.action));
 	return 0;
 }

@@ -215,7 +215,7 @@ int clearing_finish(struct clearing *clearing, struct plan *plan, struct error *
 	list_each (member, &array->members)
 		TRY(add_list(clearing, member, plan, err));
 	if (!plan->steps.count && clearing->lost)
-		return with_hint(error_refuse(err, "no-good-copy",
+		return with_hint(error_refuse(err, code_name(CODE_NO_GOOD_COPY),
 					      "what is listed on %s has no good copy; nothing was changed",
 					      name.text),
 				 err,
@@ -234,18 +234,18 @@ int clearing_finish(struct clearing *clearing, struct plan *plan, struct error *
 	plan->subject.uuid = array->uuid;
 	plan_raise_risk(plan, clearing->exposed ? RISK_DATA : RISK_NONE);
 	if (clearing->exposed)
-		notice_add(&plan->warnings, "data-lost", NULL,
-			   "%zu block%s no good copy. Reading there fails now; afterwards it gives whatever "
-			   "the disks hold, which may be old or wrong.",
-			   clearing->exposed, clearing->exposed == 1 ? " has" : "s have");
+		finding_add(&plan->warnings, "data-lost", NULL,
+			    "%zu block%s no good copy. Reading there fails now; afterwards it gives whatever "
+			    "the disks hold, which may be old or wrong.",
+			    clearing->exposed, clearing->exposed == 1 ? " has" : "s have");
 	if (clearing->lost)
-		notice_add(&plan->notes, "no-good-copy", NULL,
-			   "%zu more stay listed: they have no good copy, or one run cannot take so many.",
-			   clearing->lost);
+		finding_add(&plan->notes, code_name(CODE_NO_GOOD_COPY), NULL,
+			    "%zu more stay listed: they have no good copy, or one run cannot take so many.",
+			    clearing->lost);
 	if (clearing->unreadable)
-		notice_add(&plan->notes, "unreadable", NULL,
-			   "%zu stay listed because a disk really cannot read them. Replace it.",
-			   clearing->unreadable);
+		finding_add(&plan->notes, "unreadable", NULL,
+			    "%zu stay listed because a disk really cannot read them. Replace it.",
+			    clearing->unreadable);
 	return 0;
 }
 

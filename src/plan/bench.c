@@ -60,9 +60,9 @@ static int check_destroy(const struct bench_facts *facts, struct plan *plan, str
 						      name.text, content_text(content).text),
 					 err, "If that array is not needed: mdkeep wipe %s",
 					 facts->array->device);
-	notice_add(&plan->warnings, "destroys", NULL,
-		   "Everything on %s will be lost%s%s. This cannot be undone.", name.text,
-		   *contents ? "; it holds " : "", contents);
+	finding_add(&plan->warnings, "destroys", NULL,
+		    "Everything on %s will be lost%s%s. This cannot be undone.", name.text,
+		    *contents ? "; it holds " : "", contents);
 	plan_raise_risk(plan, RISK_DATA);
 	return 0;
 }
@@ -78,7 +78,8 @@ static int choose_area(const struct bench_request *request, const struct bench_f
 	if (request->size_bytes && !*bytes)
 		return error_usage(err, "--size must be at least %s", size_text(AREA_UNIT_BYTES).text);
 	if (!*bytes || *bytes > room)
-		return error_refuse(err, "no-room", "%s has room for %s, and the writes need %s",
+		return error_refuse(err, code_name(CODE_NO_ROOM),
+				    "%s has room for %s, and the writes need %s",
 				    printable(request->directory ?: facts->array->name).text,
 				    size_text(room).text, size_text(*bytes ?: 2 * AREA_UNIT_BYTES).text);
 	return 0;
@@ -101,8 +102,8 @@ static int check_writes(const struct bench_request *request, const struct bench_
 	TRY(choose_area(request, facts, area_bytes, err));
 	if (request->destroy)
 		return check_destroy(facts, plan, err);
-	notice_add(&plan->notes, "scratch", NULL, "Writes go to a nameless scratch file of %s in %s.",
-		   size_text(*area_bytes).text, printable(request->directory).text);
+	finding_add(&plan->notes, "scratch", NULL, "Writes go to a nameless scratch file of %s in %s.",
+		    size_text(*area_bytes).text, printable(request->directory).text);
 	return 0;
 }
 
@@ -146,11 +147,11 @@ static void fit_memory(struct profile *profile, uint64_t available, struct plan 
 	while (profile->depth > 1 && profile->depth * bytes_per_depth > available / 4 * 3)
 		profile->depth /= 2;
 	if (profile->depth < depth)
-		notice_add(&plan->warnings, "memory-short", NULL,
-			   "%s runs at depth %" PRIu32 ", not %" PRIu32
-			   ", which needs %s of memory. Its figure "
-			   "cannot be compared with another machine's.",
-			   profile->name, profile->depth, depth, size_text(depth * bytes_per_depth).text);
+		finding_add(&plan->warnings, code_name(CODE_MEMORY_SHORT), NULL,
+			    "%s runs at depth %" PRIu32 ", not %" PRIu32
+			    ", which needs %s of memory. Its figure "
+			    "cannot be compared with another machine's.",
+			    profile->name, profile->depth, depth, size_text(depth * bytes_per_depth).text);
 }
 
 static void describe(const struct array *array, const bench_run_list *runs, struct plan *plan)
@@ -162,24 +163,24 @@ static void describe(const struct array *array, const bench_run_list *runs, stru
 
 		seconds += run->seconds;
 		if (profile->loops)
-			notice_add(&plan->notes, "certify", NULL,
-				   "%s makes random writes of %s at depth %" PRIu32 ", with %" PRIu32
-				   " jobs and %" PRIu32 " loops: %s in all, however long that takes.",
-				   profile->name, size_text(profile->block_bytes).text, profile->depth,
-				   profile->jobs, profile->loops,
-				   size_text(run->size_bytes * profile->jobs * profile->loops).text);
+			finding_add(&plan->notes, "certify", NULL,
+				    "%s makes random writes of %s at depth %" PRIu32 ", with %" PRIu32
+				    " jobs and %" PRIu32 " loops: %s in all, however long that takes.",
+				    profile->name, size_text(profile->block_bytes).text, profile->depth,
+				    profile->jobs, profile->loops,
+				    size_text(run->size_bytes * profile->jobs * profile->loops).text);
 	}
 	plan_begin(plan, "bench", "Measure %s with %zu run%s of fio, in %s or more",
 		   printable(array->name).text, runs->count, plural(runs->count),
 		   duration_text(seconds).text);
 	if (array->sync.action != SYNC_IDLE)
-		notice_add(&plan->warnings, "syncing", phrase("mdkeep wait %s", array_word(array).text).text,
-			   "A %s is under way, so the figures will be low.",
-			   sync_action_name(array->sync.action));
+		finding_add(&plan->warnings, "syncing", phrase("mdkeep wait %s", array_word(array).text).text,
+			    "A %s is under way, so the figures will be low.",
+			    sync_action_name(array->sync.action));
 	if (array_empty_slots(array))
-		notice_add(&plan->warnings, "degraded", NULL,
-			   "It is degraded: the figures will be low, and the load falls on the disks that "
-			   "are left.");
+		finding_add(&plan->warnings, code_name(CODE_DEGRADED), NULL,
+			    "It is degraded: the figures will be low, and the load falls on the disks that "
+			    "are left.");
 }
 
 int plan_bench(const struct bench_request *request, const struct bench_facts *facts, bench_run_list *runs,
@@ -189,7 +190,7 @@ int plan_bench(const struct bench_request *request, const struct bench_facts *fa
 	uint64_t area_bytes = 0;
 
 	if (array->state == ARRAY_INACTIVE || array_redundancy(array, NULL) < 0)
-		return with_hint(error_refuse(err, "not-running",
+		return with_hint(error_refuse(err, code_name(CODE_NOT_RUNNING),
 					      "%s is not working, so it cannot be measured",
 					      printable(array->name).text),
 				 err, "See why: mdkeep status %s", array_word(array).text);

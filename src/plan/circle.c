@@ -171,7 +171,8 @@ static bool find_torn_end(const struct super *super, const struct backup_header 
 }
 
 /* The kernel takes the array's shape from one superblock, and each data offset from the member's own. */
-static void settle_ends(const struct circle *circle, const struct backup_header *backup, notice_list *notices)
+static void settle_ends(const struct circle *circle, const struct backup_header *backup,
+			finding_list *notices)
 {
 	const struct super *moving = NULL, *still = NULL;
 	struct shape shape;
@@ -191,17 +192,17 @@ static void settle_ends(const struct circle *circle, const struct backup_header 
 	if (moving && still && reshape_is_at_start(moving) &&
 	    (still->events <= moving->events || !super_holds_slot(still))) {
 		circle_call_off(circle, moving->shape);
-		notice_add(notices, "reshape-unstarted", NULL,
-			   "A reshape was cut short before it moved anything.");
+		finding_add(notices, "reshape-unstarted", NULL,
+			    "A reshape was cut short before it moved anything.");
 	} else if (moving && still && still->events >= moving->events) {
 		circle_finish(circle, moving->new_shape);
-		notice_add(notices, "reshape-finished", NULL,
-			   "Its reshape had ended, but not every member knew.");
+		finding_add(notices, "reshape-finished", NULL,
+			    "Its reshape had ended, but not every member knew.");
 	} else if (!moving && find_torn_end(circle->freshest, backup, &shape)) {
 		circle_finish(circle, shape);
-		notice_add(notices, "reshape-finished", NULL,
-			   "Its reshape had ended, but the kernel had not yet recorded the new chunk and "
-			   "layout.");
+		finding_add(notices, "reshape-finished", NULL,
+			    "Its reshape had ended, but the kernel had not yet recorded the new chunk and "
+			    "layout.");
 	}
 }
 
@@ -272,7 +273,7 @@ static bool go_opposite_ways(const struct super *a, const struct super *b)
  * A revert that was cut short has turned only some superblocks. No data has moved, so both ways hold, unless
  * the turn lowered the position: that cannot be taken back.
  */
-static void settle_direction(const struct circle *circle, notice_list *notices)
+static void settle_direction(const struct circle *circle, finding_list *notices)
 {
 	const struct super *leader = circle->freshest;
 	bool is_torn = false;
@@ -299,11 +300,11 @@ static void settle_direction(const struct circle *circle, notice_list *notices)
 			if ((*judge == *member || super_holds_slot(*judge)) &&
 			    role_by(*judge, (*member)->number) == ROLE_SPARE)
 				circle_make_spare(circle, *member);
-	notice_add(notices, "revert-torn", NULL, "A revert was cut short. The reshape now leads to %s.",
-		   shape_words(&leader->new_shape).text);
+	finding_add(notices, "revert-torn", NULL, "A revert was cut short. The reshape now leads to %s.",
+		    shape_words(&leader->new_shape).text);
 }
 
-void circle_mend(const struct circle *circle, const struct backup_header *backup, notice_list *notices)
+void circle_mend(const struct circle *circle, const struct backup_header *backup, finding_list *notices)
 {
 	settle_direction(circle, notices);
 	settle_ends(circle, backup, notices);

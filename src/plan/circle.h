@@ -19,7 +19,7 @@ void circle_free(struct circle *circle);
 /* Whether they record a reshape, or could need mending, or help to start. */
 bool circle_needs_care(const device_list *devices, const struct uuid *uuid);
 /* Makes them agree on the shape, and on whether a reshape is under way. The backup may be NULL. */
-void circle_mend(const struct circle *circle, const struct backup_header *backup, notice_list *notices);
+void circle_mend(const struct circle *circle, const struct backup_header *backup, finding_list *notices);
 
 /* The rest is for a circle that records a reshape. */
 struct move circle_agree_on_position(const struct circle *circle);

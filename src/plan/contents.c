@@ -12,8 +12,9 @@ int contents_check_writable(const struct device *device, bool despite_use, struc
 	if (device->holder.text[0] && !despite_use) {
 		AUTO_FREE char *contents = device_contents_text(device);
 
-		return with_hint(error_refuse(err, "in-use", "%s is in use: it is %s%s%s", label.text,
-					      device->holder.text, *contents ? ", and holds " : "", contents),
+		return with_hint(error_refuse(err, code_name(CODE_IN_USE), "%s is in use: it is %s%s%s",
+					      label.text, device->holder.text,
+					      *contents ? ", and holds " : "", contents),
 				 err, "Check that it is the disk you mean. If so, release it first.");
 	}
 	if (device->disk.read_only)
@@ -156,7 +157,7 @@ static void warn_once(struct plan *plan, const struct device *device, const stru
 	list_each (warning, &plan->warnings)
 		if (streq(warning->message, message.text))
 			return;
-	notice_add(&plan->warnings, warning_code(content), NULL, "%s", message.text);
+	finding_add(&plan->warnings, warning_code(content), NULL, "%s", message.text);
 	plan_raise_risk(plan, RISK_DATA);
 }
 
@@ -235,10 +236,10 @@ int plan_wipe(const device_list *devices, const struct wipe_request *request, st
 			plan->targets.items[plan_target(plan, device)].shared = device->holder.text[0];
 		}
 		if (kept)
-			notice_add(&plan->notes, "left-alone",
-				   phrase("mdkeep wipe --all %s", shell_word(device->disk.path).text).text,
-				   "%s holds %s, which stays.", disk_label(&device->disk).text,
-				   content_text(kept).text);
+			finding_add(&plan->notes, "left-alone",
+				    phrase("mdkeep wipe --all %s", shell_word(device->disk.path).text).text,
+				    "%s holds %s, which stays.", disk_label(&device->disk).text,
+				    content_text(kept).text);
 	}
 	if (plan->steps.count)
 		plan_begin(plan, "wipe", "Wipe %s from %zu device%s",

@@ -162,23 +162,23 @@ static void describe(const struct draft *draft, const char *name, struct plan *p
 	plan_begin(plan, "create", "Create %s array %s: %s on %" PRIu32 " members", level_name(shape->level),
 		   printable(name).text, size_text(BYTES(sectors)).text, shape->disks);
 	if (level_is_striped(shape->level))
-		notice_add(&plan->notes, "shape", NULL, "Chunk %s%s%s.",
-			   size_text(BYTES(shape->chunk_sectors)).text, layout.text[0] ? ", layout " : "",
-			   layout.text);
+		finding_add(&plan->notes, "shape", NULL, "Chunk %s%s%s.",
+			    size_text(BYTES(shape->chunk_sectors)).text, layout.text[0] ? ", layout " : "",
+			    layout.text);
 	if (!draft->request->like_mdadm)
 		add_alignment_notices(shape,
 				      plan->subject.link[0] ? plan->subject.link
 							    : phrase("/dev/%s", plan->subject.node).text,
 				      &plan->notes);
 	if (draft->missing)
-		notice_add(&plan->warnings, "missing",
-			   phrase("mdkeep add %s NEW-DISK", shell_word(name).text).text,
-			   "It starts degraded, with %" PRIu32 " slot%s empty.", draft->missing,
-			   plural(draft->missing));
+		finding_add(&plan->warnings, code_name(CODE_MISSING),
+			    phrase("mdkeep add %s NEW-DISK", shell_word(name).text).text,
+			    "It starts degraded, with %" PRIu32 " slot%s empty.", draft->missing,
+			    plural(draft->missing));
 	if (draft->request->assume_clean && level_has_parity(shape->level))
-		notice_add(&plan->warnings, "assume-clean", NULL,
-			   "Unless the disks are all zeros, the parity is wrong, and a rebuild will give "
-			   "wrong data.");
+		finding_add(&plan->warnings, code_name(CODE_ASSUME_CLEAN), NULL,
+			    "Unless the disks are all zeros, the parity is wrong, and a rebuild will give "
+			    "wrong data.");
 }
 
 static int choose_identity(const struct create_request *request, const struct create_facts *facts,

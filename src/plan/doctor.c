@@ -18,7 +18,7 @@ static bool is_working(const struct member *member)
 	return !member->disk.gone && member->state != MEMBER_FAULTY && member->state != MEMBER_REPLACED;
 }
 
-static bool tells_of_lost_member(const struct notice *fault)
+static bool tells_of_lost_member(const struct finding *fault)
 {
 	return after_prefix(fault->code, "member-") || streq(fault->code, "slot-empty");
 }
@@ -28,28 +28,28 @@ void doctor_judge_verdict(const struct array *array, const struct verdict *verdi
 	const struct phrase status = phrase("mdkeep status %s", array_word(array).text);
 
 	if (verdict->health > HEALTH_DEGRADED) {
-		diagnose(list, AILMENT_ARRAY_DOWN, array, NULL, "It is %s.", health_name(verdict->health))
-			->command = status;
+		diagnosis_advise(diagnose(list, AILMENT_ARRAY_DOWN, array, NULL, "It is %s.",
+					  health_name(verdict->health)),
+				 status);
 		return;
 	}
 	if (verdict->health == HEALTH_DEGRADED) {
 		struct diagnosis *found =
 			diagnose(list, AILMENT_DEGRADED, array, NULL, "%s", verdict->meaning.text);
 
-		found->command = verdict->command.text[0] ? verdict->command : status;
-		found->gravity = verdict->redundancy ? GRAVITY_WARNING : GRAVITY_CRITICAL;
+		diagnosis_advise(found, verdict->command.text[0] ? verdict->command : status);
+		found->finding.severity = verdict->redundancy ? SEVERITY_WARNING : SEVERITY_CRITICAL;
 	}
 	list_each (fault, &verdict->faults) {
 		const bool is_bad_blocks =
-			streq(fault->code, "bad-blocks") || streq(fault->code, "no-good-copy");
+			code_is(fault->code, CODE_BAD_BLOCKS) || code_is(fault->code, CODE_NO_GOOD_COPY);
 
 		if (verdict->health == HEALTH_DEGRADED && tells_of_lost_member(fault))
 			continue;
-		diagnose(list, is_bad_blocks ? AILMENT_BAD_BLOCKS : AILMENT_FAULT, array, NULL, "%s",
-			 fault->message)
-			->command = is_bad_blocks
-					    ? phrase("mdkeep scrub bad-blocks %s", array_word(array).text)
-					    : phrase("%s", fault->command ?: status.text);
+		diagnosis_advise(diagnose(list, is_bad_blocks ? AILMENT_BAD_BLOCKS : AILMENT_FAULT, array,
+					  NULL, "%s", fault->message),
+				 is_bad_blocks ? phrase("mdkeep scrub bad-blocks %s", array_word(array).text)
+					       : phrase("%s", fault->command ?: status.text));
 	}
 }
 
@@ -62,7 +62,7 @@ static void judge_logs(const struct array *array, diagnosis_list *list)
 						   "It has %s on each disk, and no bitmap.",
 						   size_text(BYTES(array->used_sectors)).text);
 
-		found->command = phrase("mdkeep grow %s --bitmap internal", word.text);
+		diagnosis_advise(found, phrase("mdkeep grow %s --bitmap internal", word.text));
 		found->cure = CURE_BITMAP;
 	}
 	if (level_has_parity(array->shape.level) && array->consistency <= CONSISTENCY_BITMAP) {
@@ -70,10 +70,11 @@ static void judge_logs(const struct array *array, diagnosis_list *list)
 			diagnose(list, AILMENT_WRITE_HOLE, array, NULL, "Its write hole is open.");
 
 		if (array->version != SUPER_0_90)
-			found->command =
-				phrase("mdkeep grow %s %s", word.text,
-				       array->shape.level == LEVEL_RAID5 ? "--ppl on" : "--journal NEW-DISK");
-		found->gravity = array_empty_slots(array) ? GRAVITY_WARNING : GRAVITY_ADVICE;
+			diagnosis_advise(found,
+					 phrase("mdkeep grow %s %s", word.text,
+						array->shape.level == LEVEL_RAID5 ? "--ppl on"
+										  : "--journal NEW-DISK"));
+		found->finding.severity = array_empty_slots(array) ? SEVERITY_WARNING : SEVERITY_INFO;
 	}
 }
 
@@ -82,10 +83,11 @@ static void judge_neighbours(const struct array *array, const struct member *mem
 	for (const struct member *other = array->members.items; other < member; other++) {
 		if (member_carries_data(other) && other->disk.whole &&
 		    other->disk.whole == member->disk.whole) {
-			diagnose(list, AILMENT_SAME_DISK, array, &member->disk,
-				 "%s and %s lie on one physical disk.", printable(other->disk.path).text,
-				 disk_label(&member->disk).text)
-				->command = replace_command(array, member);
+			diagnosis_advise(diagnose(list, AILMENT_SAME_DISK, array, &member->disk,
+						  "%s and %s lie on one physical disk.",
+						  printable(other->disk.path).text,
+						  disk_label(&member->disk).text),
+					 replace_command(array, member));
 			return;
 		}
 	}
@@ -104,7 +106,7 @@ static void judge_alignment(const struct array *array, const struct member *memb
 					   disk_label(&member->disk).text, start);
 
 	if (level_is_redundant(array->shape.level))
-		found->command = replace_command(array, member);
+		diagnosis_advise(found, replace_command(array, member));
 }
 
 void doctor_judge_spares(const struct array *owner, const struct array *borrower, diagnosis_list *list)
@@ -119,13 +121,14 @@ void doctor_judge_spares(const struct array *owner, const struct array *borrower
 			(owner == borrower ? spare : holder)->data_offset + borrower->used_sectors;
 
 		if (spare->disk.sectors < needed)
-			diagnose(list, AILMENT_SMALL_SPARE, owner, &spare->disk,
-				 "The spare %s is %s too small for %s.", disk_label(&spare->disk).text,
-				 size_text(BYTES(needed - spare->disk.sectors)).text,
-				 printable(borrower->name).text)
-				->command = phrase("mdkeep remove %s %s && mdkeep add %s NEW-DISK",
-						   array_word(owner).text, shell_word(spare->disk.path).text,
-						   array_word(owner).text);
+			diagnosis_advise(diagnose(list, AILMENT_SMALL_SPARE, owner, &spare->disk,
+						  "The spare %s is %s too small for %s.",
+						  disk_label(&spare->disk).text,
+						  size_text(BYTES(needed - spare->disk.sectors)).text,
+						  printable(borrower->name).text),
+					 phrase("mdkeep remove %s %s && mdkeep add %s NEW-DISK",
+						array_word(owner).text, shell_word(spare->disk.path).text,
+						array_word(owner).text));
 	}
 }
 
@@ -176,8 +179,9 @@ void doctor_judge_signatures(const struct array *array, const struct member *mem
 
 		/* The array's own superblock, if it is damaged, must not be taken for a leftover. */
 		if (content->kind != CONTENT_MD_MEMBER || device_super(device, &array->uuid))
-			found->command = phrase("wipefs --backup --force --offset %" PRIu64 " %s",
-						content->offset_bytes, shell_word(member->disk.path).text);
+			diagnosis_advise(found,
+					 phrase("wipefs --backup --force --offset %" PRIu64 " %s",
+						content->offset_bytes, shell_word(member->disk.path).text));
 	}
 }
 
@@ -191,22 +195,25 @@ static void judge_stray(const array_list *arrays, const device_list *devices, co
 			continue;
 		/* While the array lacks a disk, this one may be its way back. */
 		if (array->state != ARRAY_INACTIVE && !array_empty_slots(array))
-			diagnose(list, AILMENT_STALE_SIGNATURE, array, &device->disk,
-				 "%s is no longer a member, but still has a stale superblock of it.",
-				 label.text)
-				->command = phrase("mdkeep wipe %s", path.text);
+			diagnosis_advise(
+				diagnose(list, AILMENT_STALE_SIGNATURE, array, &device->disk,
+					 "%s is no longer a member, but still has a stale superblock of it.",
+					 label.text),
+				phrase("mdkeep wipe %s", path.text));
 		return;
 	}
 
 	AUTO(roll_free) struct roll roll = roll_call(devices, &super->uuid);
 
 	if (roll_redundancy(&roll) < 0)
-		diagnose(list, AILMENT_STALE_SIGNATURE, NULL, &device->disk,
-			 "%s has a superblock of %s, which has too few members here to start; it may be "
-			 "stale.",
-			 label.text,
-			 super->name[0] ? printable(super->name).text : uuid_text(&super->uuid).text)
-			->command = phrase("mdkeep examine %s", path.text);
+		diagnosis_advise(
+			diagnose(list, AILMENT_STALE_SIGNATURE, NULL, &device->disk,
+				 "%s has a superblock of %s, which has too few members here to start; it may "
+				 "be "
+				 "stale.",
+				 label.text,
+				 super->name[0] ? printable(super->name).text : uuid_text(&super->uuid).text),
+			phrase("mdkeep examine %s", path.text));
 }
 
 void doctor_judge_strays(const array_list *arrays, const device_list *devices, diagnosis_list *list)
@@ -231,9 +238,9 @@ void doctor_judge_smart(const struct array *array, const struct member *member, 
 		diagnose(list, AILMENT_SMART, array, &member->disk, "SMART reports trouble on %s: %s.",
 			 disk_label(&member->disk).text, trouble.text);
 
-	found->gravity = smart->failing ? GRAVITY_CRITICAL : GRAVITY_WARNING;
+	found->finding.severity = smart->failing ? SEVERITY_CRITICAL : SEVERITY_WARNING;
 	if (level_is_redundant(array->shape.level))
-		found->command = replace_command(array, member);
+		diagnosis_advise(found, replace_command(array, member));
 }
 
 void doctor_judge_timeout(const struct array *array, const struct disk *disk, uint64_t retry_deciseconds,
@@ -251,6 +258,6 @@ void doctor_judge_timeout(const struct array *array, const struct disk *disk, ui
 			 "%s may retry a bad sector for %s, but the kernel's timeout is %" PRIu64 " seconds.",
 			 disk_label(disk).text, retries.text, timeout_seconds);
 
-	found->command = phrase("mdkeep doctor --fix");
+	diagnosis_advise(found, phrase("mdkeep doctor --fix"));
 	found->cure = CURE_TIMEOUT;
 }

@@ -246,10 +246,10 @@ static int choose_size(struct draft *draft, struct plan *plan, struct error *err
 				 err, "Ask for less, or use a larger device.");
 	if (level_is_redundant(request->level) && !request->used_sectors &&
 	    largest->usable_sectors - wanted > largest->usable_sectors / 100)
-		notice_add(&plan->warnings, "unequal-sizes", NULL,
-			   "%s is larger than the smallest member; %s of it goes unused.",
-			   disk_label(&largest->device->disk).text,
-			   size_text(BYTES(largest->usable_sectors - wanted)).text);
+		finding_add(&plan->warnings, code_name(CODE_UNEQUAL_SIZES), NULL,
+			    "%s is larger than the smallest member; %s of it goes unused.",
+			    disk_label(&largest->device->disk).text,
+			    size_text(BYTES(largest->usable_sectors - wanted)).text);
 	return 0;
 }
 
@@ -284,24 +284,25 @@ static int check_hardware(const struct draft *draft, struct plan *plan, struct e
 		const struct disk *disk = &recruit->device->disk;
 
 		if (disk->block_bytes != first->block_bytes && !draft->request->like_mdadm)
-			return with_hint(error_refuse(err, "mixed-blocks",
+			return with_hint(error_refuse(err, code_name(CODE_MIXED_BLOCKS),
 						      "%s has %" PRIu32 "-byte blocks and %s has %" PRIu32
 						      "; the array's block size would change with the disks "
 						      "that are present",
 						      disk_label(first).text, first->block_bytes,
 						      disk_label(disk).text, disk->block_bytes),
 					 err, "Use disks of one logical block size.");
-		if (disk->block_bytes != first->block_bytes && !notices_have(&plan->warnings, "mixed-blocks"))
-			notice_add(&plan->warnings, "mixed-blocks", NULL,
-				   "The members differ in logical block size.");
+		if (disk->block_bytes != first->block_bytes &&
+		    !findings_have(&plan->warnings, CODE_MIXED_BLOCKS))
+			finding_add(&plan->warnings, code_name(CODE_MIXED_BLOCKS), NULL,
+				    "The members differ in logical block size.");
 		for (const struct recruit *other = draft->recruits.items; other < recruit; other++)
 			if (other->device->disk.whole == disk->whole &&
 			    level_is_redundant(draft->shape.level) &&
-			    !notices_have(&plan->warnings, "same-disk"))
-				notice_add(&plan->warnings, "same-disk", NULL,
-					   "%s and %s lie on one disk, and will fail together.",
-					   printable(other->device->disk.path).text,
-					   printable(disk->path).text);
+			    !findings_have(&plan->warnings, CODE_SAME_DISK))
+				finding_add(&plan->warnings, code_name(CODE_SAME_DISK), NULL,
+					    "%s and %s lie on one disk, and will fail together.",
+					    printable(other->device->disk.path).text,
+					    printable(disk->path).text);
 	}
 	return 0;
 }

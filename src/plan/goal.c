@@ -101,9 +101,10 @@ static int choose_shape(const struct grow_request *request, const struct stance 
 							       : now->chunk_sectors;
 	TRY(choose_layout(request, now, end, err));
 	if (end->level == LEVEL_RAID1 && end->disks == 1 && !request->degraded)
-		return with_hint(error_refuse(err, "degraded", "a mirror of one disk has no redundancy"), err,
-				 "If that is what you want, add %s.",
-				 request->overwrite.like_mdadm ? "--force" : "--degraded");
+		return with_hint(
+			error_refuse(err, code_name(CODE_DEGRADED), "a mirror of one disk has no redundancy"),
+			err, "If that is what you want, add %s.",
+			request->overwrite.like_mdadm ? "--force" : "--degraded");
 	if (stance->version == SUPER_0_90 && end->disks >= SUPER_0_90_MAX_MEMBERS)
 		return error_refuse(err, "too-many-members",
 				    "metadata 0.90 cannot grow to %" PRIu32 " members", end->disks);

@@ -168,17 +168,17 @@ static int check_size(const struct grow_request *request, const struct grow_fact
 	TRY(check_fits(occupant, least, cut_rule_of(request), array->device, err));
 	if (!occupant->sectors) {
 		if (!request->overwrite.like_mdadm)
-			notice_add(&plan->warnings, "truncates", NULL, "Whatever lies past %s is lost.",
-				   size_text(BYTES(least)).text);
+			finding_add(&plan->warnings, "truncates", NULL, "Whatever lies past %s is lost.",
+				    size_text(BYTES(least)).text);
 		plan_raise_risk(plan, RISK_DATA);
 		return 0;
 	}
-	notice_add(&plan->notes, "fits", NULL, "It holds %s, which ends at %s and so fits.",
-		   content_text(&occupant->content).text, size_text(BYTES(occupant->sectors)).text);
+	finding_add(&plan->notes, "fits", NULL, "It holds %s, which ends at %s and so fits.",
+		    content_text(&occupant->content).text, size_text(BYTES(occupant->sectors)).text);
 	if (streq(occupant->content.type, "gpt"))
-		notice_add(&plan->warnings, "gpt-backup",
-			   phrase("sfdisk --relocate gpt-bak-std %s", array->device).text,
-			   "The second copy of the partition table is cut off. Write it anew afterwards.");
+		finding_add(&plan->warnings, "gpt-backup",
+			    phrase("sfdisk --relocate gpt-bak-std %s", array->device).text,
+			    "The second copy of the partition table is cut off. Write it anew afterwards.");
 	return 0;
 }
 
@@ -234,8 +234,8 @@ static int check_health(const struct grow_request *request, const struct grow_fa
 					     disk_label(&member->disk).text, fault.text),
 				err, "Replace it first: %s\nTo go on regardless, add --despite-faults.",
 				replace.text);
-		notice_add(&plan->warnings, "member-faults", replace.text,
-			   "%s may not survive a reshape: %s.", disk_label(&member->disk).text, fault.text);
+		finding_add(&plan->warnings, "member-faults", replace.text,
+			    "%s may not survive a reshape: %s.", disk_label(&member->disk).text, fault.text);
 		plan_raise_risk(plan, RISK_REDUNDANCY);
 	}
 	return 0;
@@ -269,33 +269,33 @@ static void tell_of_reshapes(const struct grow_facts *facts, struct plan *plan)
 	bool can_turn = true;
 
 	if (route->backup_sectors)
-		notice_add(&plan->notes, "backup", NULL,
-			   "There is no room to move the data aside, so what is being moved is saved in %s. "
-			   "After a "
-			   "crash the array needs that file to start.",
-			   printable(facts->backup_path).text);
+		finding_add(&plan->notes, "backup", NULL,
+			    "There is no room to move the data aside, so what is being moved is saved in %s. "
+			    "After a "
+			    "crash the array needs that file to start.",
+			    printable(facts->backup_path).text);
 	else
-		notice_add(&plan->notes, "crash-safe", NULL,
-			   "After a crash it resumes from the members alone.");
+		finding_add(&plan->notes, "crash-safe", NULL,
+			    "After a crash it resumes from the members alone.");
 	list_each (stage, &route->stages)
 		if (stage->kind == STAGE_RESHAPE && stage->move.shift && !move_guards_itself(&stage->move) &&
-		    !notices_have(&plan->warnings, "little-room"))
-			notice_add(&plan->warnings, "little-room", NULL,
-				   "The data moves aside by so little that it is safe only while mdkeep "
-				   "paces it. "
-				   "Until it is done, assemble the array with nothing else.");
+		    !findings_have(&plan->warnings, CODE_LITTLE_ROOM))
+			finding_add(&plan->warnings, code_name(CODE_LITTLE_ROOM), NULL,
+				    "The data moves aside by so little that it is safe only while mdkeep "
+				    "paces it. "
+				    "Until it is done, assemble the array with nothing else.");
 	list_each (stage, &route->stages)
 		if (stage_needs_restart(stage))
-			notice_add(&plan->notes, "restart", NULL,
-				   "As the reshape to %s begins, the array is stopped for a moment, so it "
-				   "must not be in use then.",
-				   shape_words(&stage->move.to).text);
+			finding_add(&plan->notes, "restart", NULL,
+				    "As the reshape to %s begins, the array is stopped for a moment, so it "
+				    "must not be in use then.",
+				    shape_words(&stage->move.to).text);
 	list_each (stage, &route->stages)
 		can_turn &= stage->kind != STAGE_RESHAPE ||
 			    can_turn_round(facts->stance->version, &stage->move.from, &stage->move.to);
-	notice_add(&plan->notes, "revert", phrase("mdkeep grow %s --revert", word.text).text, "%s",
-		   can_turn ? "While data is moving, it can be turned round, with the array not in use."
-			    : "With metadata 0.90, reverting it takes a second reshape after the first.");
+	finding_add(&plan->notes, "revert", phrase("mdkeep grow %s --revert", word.text).text, "%s",
+		    can_turn ? "While data is moving, it can be turned round, with the array not in use."
+			     : "With metadata 0.90, reverting it takes a second reshape after the first.");
 }
 
 static void tell(const struct grow_facts *facts, struct plan *plan)
@@ -312,30 +312,32 @@ static void tell(const struct grow_facts *facts, struct plan *plan)
 			end_sectors +=
 				device->disk.sectors - MIN(device->disk.sectors, facts->stance->data_offset);
 	}
-	notice_add(&plan->notes, "before", NULL, "Now: %s; %s.", shape_words(&array->shape).text,
-		   size_text(BYTES(array->sectors)).text);
-	notice_add(&plan->notes, "after", NULL, "After: %s; %s.", shape_words(&route->end.shape).text,
-		   size_text(BYTES(end_sectors)).text);
-	notice_add(&plan->notes, "redundancy", NULL, "Disks that can fail: %d now, %d meanwhile, %d after.",
-		   before, route->least_redundancy, after);
-	notice_add(
+	finding_add(&plan->notes, "before", NULL, "Now: %s; %s.", shape_words(&array->shape).text,
+		    size_text(BYTES(array->sectors)).text);
+	finding_add(&plan->notes, "after", NULL, "After: %s; %s.", shape_words(&route->end.shape).text,
+		    size_text(BYTES(end_sectors)).text);
+	finding_add(&plan->notes, code_name(CODE_REDUNDANCY), NULL,
+		    "Disks that can fail: %d now, %d meanwhile, %d after.", before, route->least_redundancy,
+		    after);
+	finding_add(
 		&plan->notes, "time", NULL, "Estimated time: %s.",
 		seconds ? phrase("about %s, while the array stays in use", duration_text(seconds).text).text
 			: "a moment");
 	if (route->reshapes)
 		tell_of_reshapes(facts, plan);
 	else
-		notice_add(&plan->notes, "revert", NULL,
-			   "It has no reshape to revert: to go back, grow it again.");
+		finding_add(&plan->notes, "revert", NULL,
+			    "It has no reshape to revert: to go back, grow it again.");
 	if (route->least_redundancy >= before)
 		return;
 	plan_raise_risk(plan, RISK_REDUNDANCY);
 	if (route->least_redundancy)
-		notice_add(&plan->warnings, "redundancy", NULL, "It will survive fewer failures than now.");
+		finding_add(&plan->warnings, code_name(CODE_REDUNDANCY), NULL,
+			    "It will survive fewer failures than now.");
 	else
-		notice_add(&plan->warnings, "redundancy", NULL,
-			   "%s, the failure of one disk loses the array.",
-			   after ? "For part of the way" : "Afterwards");
+		finding_add(&plan->warnings, code_name(CODE_REDUNDANCY), NULL,
+			    "%s, the failure of one disk loses the array.",
+			    after ? "For part of the way" : "Afterwards");
 }
 
 static void outline(const struct grow_request *request, const struct grow_facts *facts, struct plan *plan)

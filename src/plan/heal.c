@@ -71,10 +71,10 @@ bool plan_heal_block(struct plan *plan, const struct array *array, const struct 
 				 length, hashes[index])
 				->flags = MEND_MUST_AGREE;
 	}
-	if (odd->blame < 0 && !notices_have(&plan->warnings, "distrust"))
-		notice_add(&plan->warnings, "distrust", NULL,
-			   "Where the evidence names no one, the member that you distrust is rewritten from "
-			   "the others. If it was the one that was right, this spoils the data.");
+	if (odd->blame < 0 && !findings_have(&plan->warnings, CODE_DISTRUST))
+		finding_add(&plan->warnings, code_name(CODE_DISTRUST), NULL,
+			    "Where the evidence names no one, the member that you distrust is rewritten from "
+			    "the others. If it was the one that was right, this spoils the data.");
 	return true;
 }
 
@@ -95,9 +95,9 @@ static void describe_steps(struct plan *plan, const char *verb, const char *sour
 			      disk_label(&plan->targets.items[target].disk).text, source);
 	}
 	if (plan->steps.count)
-		notice_add(&plan->notes, "suspends", NULL,
-			   "Writes to the array wait for moments while this is done. A block that changes "
-			   "meanwhile is left alone.");
+		finding_add(&plan->notes, "suspends", NULL,
+			    "Writes to the array wait for moments while this is done. A block that changes "
+			    "meanwhile is left alone.");
 }
 
 static int refuse_unexplained(const struct array *array, const odd_block_list *left, bool has_cures,
@@ -126,14 +126,14 @@ static void add_repair(struct plan *plan, const struct array *array)
 	plan_attribute(plan, "sync_min", "0");
 	step_describe(plan_attribute(plan, "sync_action", "repair"),
 		      "Start the kernel's repair of the whole array");
-	notice_add(&plan->warnings, "kernel-repair", NULL,
-		   "The kernel's repair restores agreement, not data: it %s. Data that is wrong stays wrong "
-		   "for good, the evidence is gone, and it cannot be undone.",
-		   level_has_parity(array->shape.level)
-			   ? "computes the parity anew from whatever the data blocks hold"
-			   : "copies the first member's bytes over the others, with no vote");
-	notice_add(&plan->notes, "repair-runs", phrase("mdkeep wait %s", array_word(array).text).text,
-		   "The repair takes as long as a scrub.");
+	finding_add(&plan->warnings, "kernel-repair", NULL,
+		    "The kernel's repair restores agreement, not data: it %s. Data that is wrong stays wrong "
+		    "for good, the evidence is gone, and it cannot be undone.",
+		    level_has_parity(array->shape.level)
+			    ? "computes the parity anew from whatever the data blocks hold"
+			    : "copies the first member's bytes over the others, with no vote");
+	finding_add(&plan->notes, "repair-runs", phrase("mdkeep wait %s", array_word(array).text).text,
+		    "The repair takes as long as a scrub.");
 }
 
 int plan_heal_finish(struct plan *plan, const struct array *array, const struct heal_options *options,
@@ -162,21 +162,21 @@ int plan_heal_finish(struct plan *plan, const struct array *array, const struct 
 	describe_steps(plan, "Rewrite", " from the other members");
 	plan_raise_risk(plan, RISK_DATA);
 	if (count)
-		notice_add(&plan->warnings, "evidence", NULL, "The verdict is evidence, not proof. %s",
-			   level_has_parity(array->shape.level)
-				   ? "If a corrupt block was overwritten since it went bad, the error has "
-				     "moved into the parity, which now accuses good data."
-				   : "If a write reached only one member, or a rebuild copied a bad block, "
-				     "the majority is wrong.");
+		finding_add(&plan->warnings, "evidence", NULL, "The verdict is evidence, not proof. %s",
+			    level_has_parity(array->shape.level)
+				    ? "If a corrupt block was overwritten since it went bad, the error has "
+				      "moved into the parity, which now accuses good data."
+				    : "If a write reached only one member, or a rebuild copied a bad block, "
+				      "the majority is wrong.");
 	if (count)
-		notice_add(&plan->notes, "cached", NULL,
-			   "Files that were read while they were corrupt stay so in memory until the "
-			   "filesystem is mounted again.");
+		finding_add(&plan->notes, "cached", NULL,
+			    "Files that were read while they were corrupt stay so in memory until the "
+			    "filesystem is mounted again.");
 	if (left->count && options->repair)
 		add_repair(plan, array);
 	else if (left->count)
-		notice_add(&plan->notes, "partial", NULL, "%zu block%s with no suspect will still differ.",
-			   left->count, plural(left->count));
+		finding_add(&plan->notes, "partial", NULL, "%zu block%s with no suspect will still differ.",
+			    left->count, plural(left->count));
 	return 0;
 }
 
@@ -201,16 +201,16 @@ void plan_unheal_member(struct plan *plan, const struct member *member, const st
 			overwritten++;
 	}
 	if (overwritten)
-		notice_add(&plan->notes, "overwritten", NULL,
-			   "%zu block%s on %s no longer hold%s what was written, and will be left alone.",
-			   overwritten, plural(overwritten), disk_label(&member->disk).text,
-			   overwritten == 1 ? "s" : "");
+		finding_add(&plan->notes, code_name(CODE_OVERWRITTEN), NULL,
+			    "%zu block%s on %s no longer hold%s what was written, and will be left alone.",
+			    overwritten, plural(overwritten), disk_label(&member->disk).text,
+			    overwritten == 1 ? "s" : "");
 }
 
 int plan_unheal_finish(struct plan *plan, const struct array *array, const struct undo_record *record,
 		       struct error *err)
 {
-	if (!plan->steps.count && notices_have(&plan->notes, "overwritten"))
+	if (!plan->steps.count && findings_have(&plan->notes, CODE_OVERWRITTEN))
 		return error_refuse(err, "data-changed",
 				    "record %" PRIu32
 				    " cannot be put back: its blocks have been overwritten since",
@@ -224,7 +224,7 @@ int plan_unheal_finish(struct plan *plan, const struct array *array, const struc
 	plan_begin(plan, UNHEAL, "Undo record %" PRIu32 ": %s", record->id, record->title.text);
 	describe_steps(plan, "Put back", "");
 	plan_raise_risk(plan, RISK_DATA);
-	notice_add(&plan->warnings, "unheal", NULL,
-		   "These blocks get back bytes that the other members may not agree with.");
+	finding_add(&plan->warnings, "unheal", NULL,
+		    "These blocks get back bytes that the other members may not agree with.");
 	return 0;
 }

@@ -73,7 +73,8 @@ static bool fits_in(const struct roll *roll, const struct array *inactive, const
 static int refuse_newcomer(const struct roll *roll, const struct candidate *newcomer, struct error *err)
 {
 	return with_hint(error_refuse(err,
-				      newcomer->standing == STANDING_DUPLICATE ? "duplicate" : "left-out",
+				      code_name(newcomer->standing == STANDING_DUPLICATE ? CODE_DUPLICATE
+											 : CODE_LEFT_OUT),
 				      "left out %s", candidate_text(roll, newcomer).text),
 			 err, "See all that claim to be members: mdkeep examine --all");
 }

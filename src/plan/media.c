@@ -69,7 +69,7 @@ static uint32_t stripe_chunks(const struct shape *shape)
 	return shape->disks % near ? shape->disks : shape->disks / near;
 }
 
-void add_alignment_notices(const struct shape *shape, const char *path, notice_list *notices)
+void add_alignment_notices(const struct shape *shape, const char *path, finding_list *notices)
 {
 	if (!level_is_striped(shape->level))
 		return;
@@ -79,12 +79,12 @@ void add_alignment_notices(const struct shape *shape, const char *path, notice_l
 	const uint32_t width = stripe_chunks(shape);
 	const struct phrase device = shell_word(path);
 
-	notice_add(notices, "mkfs-ext4",
-		   phrase("mkfs.ext4 -b 4096 -E stride=%" PRIu64 ",stripe_width=%" PRIu64 " %s", stride,
-			  stride * width, device.text)
-			   .text,
-		   "To align ext4 to its stripes of %s:", size_text(chunk * width).text);
-	notice_add(
+	finding_add(notices, "mkfs-ext4",
+		    phrase("mkfs.ext4 -b 4096 -E stride=%" PRIu64 ",stripe_width=%" PRIu64 " %s", stride,
+			   stride * width, device.text)
+			    .text,
+		    "To align ext4 to its stripes of %s:", size_text(chunk * width).text);
+	finding_add(
 		notices, "mkfs-xfs",
 		phrase("mkfs.xfs -d su=%" PRIu64 "k,sw=%" PRIu32 " %s", chunk / KIB, width, device.text).text,
 		"To align XFS:");

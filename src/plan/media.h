@@ -14,4 +14,4 @@ uint64_t media_chunk_bytes(const struct media *media, const struct shape *shape)
 /* 0 where the format's own default is as good. */
 uint32_t media_bitmap_chunk_bytes(const struct media *media, const struct shape *shape);
 /* The mkfs commands for ext4 and XFS, as notices "mkfs-ext4" and "mkfs-xfs"; none if it has no stripes. */
-void add_alignment_notices(const struct shape *shape, const char *path, notice_list *notices);
+void add_alignment_notices(const struct shape *shape, const char *path, finding_list *notices);

@@ -72,12 +72,12 @@ static int check_not_last_copy(const struct array *array, const struct member *m
 	if (!holds_slot || (left >= 0 && !dependant))
 		return 0;
 	if (dependant)
-		error_set(err, ERROR_REFUSED, "last-copy",
+		error_set(err, ERROR_REFUSED, code_name(CODE_LAST_COPY),
 			  "%s holds the last copy of what lies in the bad blocks of %s", label.text,
 			  disk_label(&dependant->disk).text);
 	else
-		error_set(err, ERROR_REFUSED, "last-copy", "%s holds the last copy of data in %s", label.text,
-			  printable(array->name).text);
+		error_set(err, ERROR_REFUSED, code_name(CODE_LAST_COPY),
+			  "%s holds the last copy of data in %s", label.text, printable(array->name).text);
 	if (!level_is_redundant(array->shape.level))
 		error_set_hint(
 			err, "A %s array has no redundancy. Copy the data off it, or stop it: mdkeep stop %s",
@@ -100,21 +100,21 @@ static void warn_of_failing(const struct array *array, const struct member *memb
 		return;
 	plan_raise_risk(plan, RISK_REDUNDANCY);
 	if (member->state == MEMBER_JOURNAL)
-		notice_add(&plan->warnings, "journal", NULL,
-			   "Without its journal the array takes no writes.");
+		finding_add(&plan->warnings, "journal", NULL,
+			    "Without its journal the array takes no writes.");
 	else if (member->state == MEMBER_REBUILDING)
-		notice_add(&plan->warnings, "rebuild", NULL, "Its rebuild is given up.");
+		finding_add(&plan->warnings, code_name(CODE_REBUILD), NULL, "Its rebuild is given up.");
 	else if (left == 0)
-		notice_add(&plan->warnings, "redundancy", replace.text,
-			   "No redundancy will be left. If the disk still works, replacing it keeps the "
-			   "array safe meanwhile.");
+		finding_add(&plan->warnings, code_name(CODE_REDUNDANCY), replace.text,
+			    "No redundancy will be left. If the disk still works, replacing it keeps the "
+			    "array safe meanwhile.");
 	else
-		notice_add(&plan->warnings, "redundancy", replace.text,
-			   "After this, %d more disk%s can fail.", left, plural((uint64_t)left));
+		finding_add(&plan->warnings, code_name(CODE_REDUNDANCY), replace.text,
+			    "After this, %d more disk%s can fail.", left, plural((uint64_t)left));
 	if (member->state == MEMBER_IN_SYNC && array->needs_resync)
-		notice_add(&plan->warnings, "not-synced", NULL,
-			   "The array has not finished its resync, so the other members may not have all "
-			   "that this one has.");
+		finding_add(&plan->warnings, "not-synced", NULL,
+			    "The array has not finished its resync, so the other members may not have all "
+			    "that this one has.");
 }
 
 int plan_fail(const struct array *array, const struct member *member, struct plan *plan, struct error *err)

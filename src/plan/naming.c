@@ -143,7 +143,7 @@ int name_choose(const struct namespace *names, const struct name_wish *wish, boo
 		return 0;
 	for (unsigned suffix = 0; !suffix || owner_of(names, subject, subject->link); suffix++)
 		STRING_SET(subject->link, phrase("%s_%u", link.text, suffix).text);
-	notice_add(&plan->warnings, "name-clash", NULL, "The name %s belongs to %s, so this array is %s.",
-		   printable(wish->name).text, rival->device, printable(subject->link).text);
+	finding_add(&plan->warnings, "name-clash", NULL, "The name %s belongs to %s, so this array is %s.",
+		    printable(wish->name).text, rival->device, printable(subject->link).text);
 	return 0;
 }

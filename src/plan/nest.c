@@ -83,7 +83,7 @@ static void take_share(const struct create_request *request, const struct create
 	(void)list_add(&share->random);
 }
 
-static void copy_notices(notice_list *to, const notice_list *from)
+static void copy_notices(finding_list *to, const finding_list *from)
 {
 	list_each (notice, from) {
 		/* A filesystem goes on the top, not on a group. */
@@ -92,7 +92,7 @@ static void copy_notices(notice_list *to, const notice_list *from)
 		list_each (other, to)
 			is_new &= !streq(other->message, notice->message);
 		if (is_new)
-			notice_add(to, notice->code, notice->command, "%s", notice->message);
+			finding_add(to, notice->code, notice->command, "%s", notice->message);
 	}
 }
 

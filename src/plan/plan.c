@@ -170,7 +170,7 @@ void plan_free(struct plan *plan)
 	list_clear(&plan->steps);
 	list_clear(&plan->targets);
 	free(plan->restart);
-	notices_free(&plan->notes);
-	notices_free(&plan->warnings);
+	findings_free(&plan->notes);
+	findings_free(&plan->warnings);
 	*plan = (struct plan){ 0 };
 }

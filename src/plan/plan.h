@@ -88,8 +88,8 @@ struct plan {
 	struct subject subject;
 	LIST(struct target) targets;
 	LIST(struct step) steps;
-	notice_list notes;    /* what to know */
-	notice_list warnings; /* what is at stake */
+	finding_list notes;    /* what to know */
+	finding_list warnings; /* what is at stake */
 	enum risk risk;
 	struct restart *restart; /* of an assembly that takes up a reshape; or NULL */
 	uint32_t reverts;        /* the undo record that this plan takes back, or 0 */

@@ -6,7 +6,7 @@
 static void case_free(struct rescue_case *rescue)
 {
 	claims_free(&rescue->claims);
-	notices_free(&rescue->story);
+	findings_free(&rescue->story);
 	list_each (way, &rescue->ways)
 		way_free(way);
 	list_clear(&rescue->ways);
@@ -84,8 +84,8 @@ static struct rescue_case study_array(const struct rescue_facts *facts, claim_li
 	}
 	story_tell(facts, &rescue);
 	if (array && rescue.outlook != PROSPECT_RUNNING)
-		notice_add(&rescue.story, "still-running", phrase("mdkeep stop %s", array->device).text,
-			   "It has failed, but %s still holds its members. Stop it first.", array->device);
+		finding_add(&rescue.story, "still-running", phrase("mdkeep stop %s", array->device).text,
+			    "It has failed, but %s still holds its members. Stop it first.", array->device);
 	return rescue;
 }
 
@@ -229,7 +229,7 @@ case_list rescue_study(const struct rescue_facts *facts)
 
 static int refuse_ambiguous(const case_list *cases, struct error *err)
 {
-	error_set(err, ERROR_REFUSED, "ambiguous", "more than one array could be meant");
+	error_set(err, ERROR_REFUSED, code_name(CODE_AMBIGUOUS), "more than one array could be meant");
 	list_each (rescue, cases)
 		if (rescue->ways.count)
 			error_add_line(err, "%s: plan %zu", super_title(&rescue->super).text,

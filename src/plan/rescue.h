@@ -33,7 +33,7 @@ struct way {
 	const char *code; /* a stable word for scripts */
 	struct phrase title;
 	claim_list members; /* the freshest first, each with the superblock that it is to have */
-	notice_list risks;
+	finding_list risks;
 	enum confidence confidence;
 	bool needs_choice; /* a guess, or one of equals: it is committed only if it was tried or named */
 	bool is_weighed;
@@ -53,7 +53,7 @@ enum prospect {
 struct rescue_case {
 	struct super super; /* the freshest; its level is LEVEL_UNKNOWN if there is none */
 	claim_list claims;
-	notice_list story;
+	finding_list story;
 	way_list ways;
 	enum prospect outlook;
 	struct phrase verdict;

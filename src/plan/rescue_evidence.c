@@ -261,11 +261,11 @@ static void set_layout(const struct rescue_facts *facts, struct way *way, uint32
 	}
 	way->code = "raid0-layout";
 	way->title = phrase("Start it in the %s layout", layout_name(LEVEL_RAID0, layout).text);
-	notice_add(&way->risks, "raid0-layout", NULL,
-		   "In the wrong layout, all past the smallest member reads back scrambled.%s",
-		   way->members.items[0].super.version == SUPER_0_90
-			   ? " Metadata 0.90 cannot record one: set the raid0 module's default_layout first."
-			   : "");
+	finding_add(&way->risks, "raid0-layout", NULL,
+		    "In the wrong layout, all past the smallest member reads back scrambled.%s",
+		    way->members.items[0].super.version == SUPER_0_90
+			    ? " Metadata 0.90 cannot record one: set the raid0 module's default_layout first."
+			    : "");
 	way_weigh(facts, way);
 }
 

@@ -87,13 +87,13 @@ static void add_answer(const struct rescue_facts *facts, const struct seating *a
 	way->title = phrase("Start it as the data suggests");
 	way->confidence = confidence;
 	way->needs_choice = true;
-	notice_add(&way->risks, "guess", NULL,
-		   "This is inferred. With a wrong geometry files read back scrambled, and a write destroys "
-		   "them: check large files in a trial first.");
+	finding_add(&way->risks, "guess", NULL,
+		    "This is inferred. With a wrong geometry files read back scrambled, and a write destroys "
+		    "them: check large files in a trial first.");
 	if (way->evidence.disagreed)
-		notice_add(&way->risks, "stale", NULL,
-			   "The members do not all agree, so one may be stale. Leave each out in turn, and "
-			   "compare.");
+		finding_add(&way->risks, "stale", NULL,
+			    "The members do not all agree, so one may be stale. Leave each out in turn, and "
+			    "compare.");
 	if (rescue->ways.count == 1)
 		rescue->super = way->members.items[0].super;
 	ways_settle_raid0_layout(facts, &rescue->ways);
@@ -115,7 +115,7 @@ struct rescue_case case_infer(const struct rescue_facts *facts)
 		if (!device->read_error)
 			lineup.sources[lineup.count++] = (int)(device - devices->items);
 	infer_geometry(&lineup, &inference);
-	notice_add(
+	finding_add(
 		&rescue.story, "inferred", NULL,
 		"No superblock or record describes this array, so samples of the devices' data were read.");
 	for (size_t i = 0; i < inference.count && (!i || rescue.ways.count); i++)
@@ -128,7 +128,7 @@ struct rescue_case case_infer(const struct rescue_facts *facts)
 		rescue.verdict = phrase("No geometry of these devices gives a whole filesystem: members are "
 					"missing, or much has been overwritten.");
 	} else {
-		notice_add(&rescue.story, "no-evidence", NULL, "%s", inference.known.text);
+		finding_add(&rescue.story, "no-evidence", NULL, "%s", inference.known.text);
 		rescue.verdict = phrase("The geometry cannot be known from these devices. Look for an old "
 					"mdadm.conf, a boot log, or saved output of examine.");
 	}

@@ -15,7 +15,7 @@ int way_plan_release(const struct way *way, const device_list *devices, const ar
 				continue;
 			/* Stopping an array that runs writes to its members, so that is the admin's to do. */
 			if (array->state != ARRAY_INACTIVE)
-				return with_hint(error_refuse(err, "in-use",
+				return with_hint(error_refuse(err, code_name(CODE_IN_USE),
 							      "%s is a member of %s, which is running",
 							      disk_label(disk).text, array->device),
 						 err, "Stop it first: mdkeep stop %s", array->device);

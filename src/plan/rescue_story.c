@@ -47,41 +47,41 @@ static void tell_of_member(const struct rescue_facts *facts, const struct claim 
 {
 	const struct super *super = &claim->super;
 	const struct phrase label = disk_label(claim_disk(facts, claim));
-	notice_list *story = &rescue->story;
+	finding_list *story = &rescue->story;
 	const uint16_t slot = super_role(super);
 
 	if (claim->origin != ORIGIN_DISK)
-		notice_add(story, origin_name(claim->origin), NULL, "%s: %s.", label.text,
-			   claim->remark.text);
+		finding_add(story, origin_name(claim->origin), NULL, "%s: %s.", label.text,
+			    claim->remark.text);
 	if (claim->standing == STANDING_STALE && role_is_slot(slot))
-		notice_add(story, "dropped-out", NULL,
-			   "%s left slot %u %s, and lacks what was written since.", label.text, slot,
-			   lag_text(super, &rescue->super).text);
+		finding_add(story, "dropped-out", NULL,
+			    "%s left slot %u %s, and lacks what was written since.", label.text, slot,
+			    lag_text(super, &rescue->super).text);
 	if (claim->standing == STANDING_SPLIT)
-		notice_add(story, "split", NULL,
-			   "%s has run in slot %u without the others, and may hold writes that they lack.",
-			   label.text, slot);
+		finding_add(story, code_name(CODE_SPLIT), NULL,
+			    "%s has run in slot %u without the others, and may hold writes that they lack.",
+			    label.text, slot);
 	if (super->features & FEATURE_RECOVERY)
-		notice_add(story, "half-rebuilt", NULL,
-			   "%s was being rebuilt, and holds only the first %s of %s.", label.text,
-			   size_text(BYTES(super->recovery_offset)).text,
-			   size_text(BYTES(super->used_sectors)).text);
+		finding_add(story, "half-rebuilt", NULL,
+			    "%s was being rebuilt, and holds only the first %s of %s.", label.text,
+			    size_text(BYTES(super->recovery_offset)).text,
+			    size_text(BYTES(super->used_sectors)).text);
 	if (slot == ROLE_SPARE && rescue->outlook != PROSPECT_SOUND && rescue->outlook != PROSPECT_RUNNING)
-		notice_add(story, "spare", NULL,
-			   "%s calls itself a spare. If it was a member that was added again, its data may "
-			   "still be there.",
-			   label.text);
+		finding_add(story, "spare", NULL,
+			    "%s calls itself a spare. If it was a member that was added again, its data may "
+			    "still be there.",
+			    label.text);
 	if (claim->standing == STANDING_TRUNCATED)
-		notice_add(story, "truncated", NULL,
-			   "%s ends %s before its data does. Copy it to a larger device, or lift the limit "
-			   "on its size.",
-			   label.text,
-			   size_text(BYTES(super->data_offset + super->data_sectors -
-					   claim_disk(facts, claim)->sectors))
-				   .text);
+		finding_add(story, "truncated", NULL,
+			    "%s ends %s before its data does. Copy it to a larger device, or lift the limit "
+			    "on its size.",
+			    label.text,
+			    size_text(BYTES(super->data_offset + super->data_sectors -
+					    claim_disk(facts, claim)->sectors))
+				    .text);
 	if (claim->standing == STANDING_DUPLICATE)
-		notice_add(story, "duplicate", NULL,
-			   "%s has the same superblock as another device, as a clone does.", label.text);
+		finding_add(story, code_name(CODE_DUPLICATE), NULL,
+			    "%s has the same superblock as another device, as a clone does.", label.text);
 }
 
 static void tell_of_absent(struct rescue_case *rescue)
@@ -92,10 +92,10 @@ static void tell_of_absent(struct rescue_case *rescue)
 		list_each (claim, &rescue->claims)
 			is_claimed |= super_role(&claim->super) == slot;
 		if (!is_claimed)
-			notice_add(&rescue->story, "absent", NULL,
-				   "No device claims slot %" PRIu32 ", which was %s when the array last ran.",
-				   slot,
-				   super_slot_filled(&rescue->super, slot) ? "filled" : "already empty");
+			finding_add(
+				&rescue->story, "absent", NULL,
+				"No device claims slot %" PRIu32 ", which was %s when the array last ran.",
+				slot, super_slot_filled(&rescue->super, slot) ? "filled" : "already empty");
 	}
 }
 
@@ -108,11 +108,11 @@ void story_tell(const struct rescue_facts *facts, struct rescue_case *rescue)
 		tell_of_member(facts, &rescue->claims.items[i], rescue);
 	tell_of_absent(rescue);
 	if (super->features & FEATURE_RESHAPE)
-		notice_add(&rescue->story, "reshape", NULL,
-			   "It was being reshaped to %s, and had reached %s.",
-			   shape_summary(&super->new_shape).text,
-			   size_text(BYTES(super->reshape_position)).text);
+		finding_add(&rescue->story, "reshape", NULL,
+			    "It was being reshaped to %s, and had reached %s.",
+			    shape_summary(&super->new_shape).text,
+			    size_text(BYTES(super->reshape_position)).text);
 	if (super->resync_offset != RESYNC_DONE && level_is_redundant(super->shape.level) &&
 	    rescue->outlook != PROSPECT_RUNNING)
-		notice_add(&rescue->story, "dirty", NULL, "It was not stopped cleanly.");
+		finding_add(&rescue->story, "dirty", NULL, "It was not stopped cleanly.");
 }

@@ -11,7 +11,7 @@
 void way_free(struct way *way)
 {
 	claims_free(&way->members);
-	notices_free(&way->risks);
+	findings_free(&way->risks);
 }
 
 static bool has_origin(const struct way *way, enum origin origin)
@@ -55,10 +55,10 @@ static void take_member(const struct rescue_facts *facts, const struct hearing *
 	claim.super.new_shape.level = claim.super.shape.level;
 	if (candidate->forced) {
 		claim.events_behind = MAX(freshest->events - candidate->super->events, 1);
-		notice_add(&way->risks, "forced", NULL,
-			   "%s is taken back in slot %d. What was written after it left may be lost or "
-			   "corrupt: check the filesystem.",
-			   label.text, candidate->slot);
+		finding_add(&way->risks, "forced", NULL,
+			    "%s is taken back in slot %d. What was written after it left may be lost or "
+			    "corrupt: check the filesystem.",
+			    label.text, candidate->slot);
 	}
 	*list_add(&way->members) = claim;
 }
@@ -75,14 +75,15 @@ static void voice_doubts(const struct rescue_facts *facts, struct way *way)
 		if (!member->is_doubtful || (claim_is_record(member) && is_borne_out(way)))
 			continue;
 		doubt(way, CONFIDENCE_MEDIUM);
-		notice_add(&way->risks, "doubtful", NULL, "The place of %s is not certain: %s.",
-			   disk_label(claim_disk(facts, member)).text, member->remark.text);
+		finding_add(&way->risks, "doubtful", NULL, "The place of %s is not certain: %s.",
+			    disk_label(claim_disk(facts, member)).text, member->remark.text);
 	}
 	if (streq(way->code, "restored") && evidence_shows_damage(&way->evidence)) {
 		doubt(way, CONFIDENCE_MEDIUM);
-		notice_add(&way->risks, "overwritten", NULL,
-			   "The data does not wholly fit the record: some of it has been overwritten, or the "
-			   "array changed later.");
+		finding_add(
+			&way->risks, code_name(CODE_OVERWRITTEN), NULL,
+			"The data does not wholly fit the record: some of it has been overwritten, or the "
+			"array changed later.");
 	}
 }
 
@@ -105,14 +106,14 @@ static void settle_logs(const struct roll *roll, struct way *way)
 	}
 	if (lacks_journal) {
 		name_way(way, "no-journal", "Start it without its journal");
-		notice_add(&way->risks, "journal-lost", NULL,
-			   "Writes that had reached only the journal are lost.");
+		finding_add(&way->risks, "journal-lost", NULL,
+			    "Writes that had reached only the journal are lost.");
 	}
 	if (is_exposed && !replays_ppl) {
 		name_way(way, "dirty-degraded", "Start it though it is dirty and degraded");
-		notice_add(&way->risks, "dirty-degraded", NULL,
-			   "Stripes that were being written when it stopped may read back wrong: check the "
-			   "filesystem.");
+		finding_add(&way->risks, code_name(CODE_DIRTY_DEGRADED), NULL,
+			    "Stripes that were being written when it stopped may read back wrong: check the "
+			    "filesystem.");
 	}
 }
 
@@ -125,9 +126,9 @@ static void describe(const struct roll *roll, struct way *way)
 	if ((roll->freshest->features & FEATURE_RESHAPE) &&
 	    roll->freshest->new_data_offset == roll->freshest->data_offset &&
 	    shape_data_disks(&roll->freshest->shape) == shape_data_disks(&roll->freshest->new_shape))
-		notice_add(&way->risks, "reshape-in-place", NULL,
-			   "Its reshape moves data in place, so the stripes at its position may be whole "
-			   "only in its backup file, which a trial does not read.");
+		finding_add(&way->risks, "reshape-in-place", NULL,
+			    "Its reshape moves data in place, so the stripes at its position may be whole "
+			    "only in its backup file, which a trial does not read.");
 	if (has_origin(way, ORIGIN_MENDED))
 		name_way(way, "mended", "Rewrite the superblocks as this kernel can read them");
 	if (greatest_lag(way))
@@ -140,14 +141,15 @@ static void describe(const struct roll *roll, struct way *way)
 		name_way(way, "placed", "Put devices back into the slots that their data fits");
 	if (absentee != NO_SLOT && !has_origin(way, ORIGIN_PLACED)) {
 		doubt(way, CONFIDENCE_MEDIUM);
-		notice_add(&way->risks, "fresher-absent", NULL,
-			   "The absent member of slot %d has writes that these lack. Connect it, or a copy "
-			   "of it, if you can.",
-			   absentee);
+		finding_add(&way->risks, "fresher-absent", NULL,
+			    "The absent member of slot %d has writes that these lack. Connect it, or a copy "
+			    "of it, if you can.",
+			    absentee);
 	}
 	if (level_is_redundant(roll->freshest->shape.level) && !roll_is_whole(roll))
-		notice_add(&way->risks, "degraded", NULL, "It runs degraded: %d more member%s can fail.",
-			   roll_redundancy(roll), plural((uint64_t)roll_redundancy(roll)));
+		finding_add(&way->risks, code_name(CODE_DEGRADED), NULL,
+			    "It runs degraded: %d more member%s can fail.", roll_redundancy(roll),
+			    plural((uint64_t)roll_redundancy(roll)));
 }
 
 /* Of two that cannot be told apart, the first serves. */
@@ -183,8 +185,8 @@ struct way *ways_add(const struct rescue_facts *facts, const claim_list *claims,
 				    claims->items[hearing_index(&hearing, candidate)], way);
 	if (has_twins) {
 		name_way(way, "duplicate", "Start it from one of each pair of clones");
-		notice_add(&way->risks, "duplicate", NULL,
-			   "To use the other clone, name the devices without this one.");
+		finding_add(&way->risks, code_name(CODE_DUPLICATE), NULL,
+			    "To use the other clone, name the devices without this one.");
 		way->needs_choice = true;
 	}
 	settle_logs(roll, way);
@@ -224,9 +226,9 @@ static void add_sides(const struct rescue_facts *facts, struct rescue_case *resc
 		name_way(way, "split",
 			 phrase("Keep the side of %s", disk_label(claim_disk(facts, way->members.items)).text)
 				 .text);
-		notice_add(&way->risks, "split", NULL,
-			   "Writes that only another side has are not in it. Copy them off with a trial of "
-			   "that side, which stays as it is until you add it again.");
+		finding_add(&way->risks, code_name(CODE_SPLIT), NULL,
+			    "Writes that only another side has are not in it. Copy them off with a trial of "
+			    "that side, which stays as it is until you add it again.");
 		way->needs_choice = true;
 		list_each (member, &way->members)
 			remove_source(&rest, member->source);
@@ -265,9 +267,9 @@ static void add_at_position(const struct rescue_facts *facts, struct rescue_case
 		return;
 	name_way(way, "reshape",
 		 phrase("Go on with the reshape from %s", size_text(BYTES(position)).text).text);
-	notice_add(&way->risks, "reshape-position", NULL,
-		   "The members disagree on how far the reshape had come. Data between their positions may "
-		   "be wrong.");
+	finding_add(&way->risks, "reshape-position", NULL,
+		    "The members disagree on how far the reshape had come. Data between their positions may "
+		    "be wrong.");
 	doubt(way, evidence_shows_damage(&way->evidence) ? CONFIDENCE_MEDIUM : CONFIDENCE_HIGH);
 }
 
@@ -321,9 +323,9 @@ static void add_cancelled_reshape(const struct rescue_facts *facts, struct rescu
 	name_way(way, "reshape-cancelled", "Give up the reshape, which has recorded no progress");
 	if (freshest->new_data_offset != freshest->data_offset)
 		return;
-	notice_add(&way->risks, "reshape-cancelled", NULL,
-		   "If it had begun to move the first stripes, they are wrong. A backup file of the reshape "
-		   "would hold them.");
+	finding_add(&way->risks, "reshape-cancelled", NULL,
+		    "If it had begun to move the first stripes, they are wrong. A backup file of the reshape "
+		    "would hold them.");
 	doubt(way, evidence_shows_damage(&way->evidence) ? CONFIDENCE_MEDIUM : CONFIDENCE_HIGH);
 	promote_last(&rescue->ways);
 }
@@ -374,10 +376,10 @@ static void add_partial(const struct rescue_facts *facts, struct rescue_case *re
 	if (reached == UINT64_MAX || !(way = ways_add(facts, &claims, &rescue->ways)))
 		return;
 	name_way(way, "partial", "Use the half-rebuilt member as far as it came");
-	notice_add(&way->risks, "partial", NULL,
-		   "Only about the first %s of the array is whole. Past that, reads give wrong data and no "
-		   "error.",
-		   size_text(BYTES(shape_array_sectors(&rescue->super.shape, reached))).text);
+	finding_add(&way->risks, "partial", NULL,
+		    "Only about the first %s of the array is whole. Past that, reads give wrong data and no "
+		    "error.",
+		    size_text(BYTES(shape_array_sectors(&rescue->super.shape, reached))).text);
 	way->needs_choice = true;
 	if (greatest_lag(rescue->ways.items) > FAILURE_EVENTS && structures_gained(&rescue->ways) > 0)
 		promote_last(&rescue->ways);

@@ -19,7 +19,7 @@ static uint64_t covered_until(const struct backup_header *backup, const struct m
 
 static int refuse_without_backup(const struct restart_facts *facts, const char *why, struct error *err)
 {
-	error_set(err, ERROR_REFUSED, "needs-backup",
+	error_set(err, ERROR_REFUSED, code_name(CODE_NEEDS_BACKUP),
 		  "the array was not started: its reshape stopped where it overwrites its own source, so it "
 		  "needs "
 		  "its backup file");
@@ -35,7 +35,7 @@ static int refuse_without_backup(const struct restart_facts *facts, const char *
 }
 
 static int take_backup(const struct restart_options *options, const struct restart_facts *facts,
-		       const struct circle *circle, struct restart *restart, notice_list *notices,
+		       const struct circle *circle, struct restart *restart, finding_list *notices,
 		       struct error *err)
 {
 	const struct move *move = &restart->move;
@@ -56,9 +56,9 @@ static int take_backup(const struct restart_options *options, const struct resta
 		restart->backup = *backup;
 		restart->lost = move_range(move, work, end);
 		circle_set_position(circle, move, move_position_at(move, end));
-		notice_add(notices, "backup-restored", NULL,
-			   "The %s that was being moved comes from the backup.",
-			   size_text(BYTES(restart->lost.length)).text);
+		finding_add(notices, "backup-restored", NULL,
+			    "The %s that was being moved comes from the backup.",
+			    size_text(BYTES(restart->lost.length)).text);
 	} else if (!is_whole && !options->without_backup) {
 		return refuse_without_backup(
 			facts,
@@ -66,8 +66,8 @@ static int take_backup(const struct restart_options *options, const struct resta
 			       : facts->backup_trouble,
 			err);
 	} else if (!is_whole) {
-		notice_add(
-			notices, "backup-lost", NULL,
+		finding_add(
+			notices, code_name(CODE_BACKUP_LOST), NULL,
 			"Without its backup, data near %s into the array may be wrong: check the filesystem.",
 			size_text(BYTES(position)).text);
 	}
@@ -143,12 +143,12 @@ static int turn_round(const struct circle *circle, struct restart *restart, stru
 	const uint64_t position = circle->freshest->reshape_position, work = move_work_at(&move, position);
 
 	if (!can_turn_round(circle->freshest->version, &move.from, &move.to))
-		return error_refuse(err, "cannot-revert",
+		return error_refuse(err, code_name(CODE_CANNOT_REVERT),
 				    "metadata 0.90 cannot record this reshape in reverse");
 	if (level_has_parity(move.to.level) && revert_point(&move, work) != work)
-		return with_hint(
-			error_refuse(err, "cannot-revert", "it stopped between the stripes of its old shape"),
-			err, "Assemble it as it is, then: mdkeep grow ARRAY --revert");
+		return with_hint(error_refuse(err, code_name(CODE_CANNOT_REVERT),
+					      "it stopped between the stripes of its old shape"),
+				 err, "Assemble it as it is, then: mdkeep grow ARRAY --revert");
 	if (reshape_is_at_start(circle->freshest) && level_has_parity(move.to.level)) {
 		circle_call_off(circle, move.from);
 		return 0;
@@ -215,7 +215,7 @@ static struct restart *restart_new(const struct restart_facts *facts, const stru
 }
 
 int restart_prepare(const struct restart_options *options, const struct restart_facts *facts,
-		    struct restart **result, notice_list *notices, struct error *err)
+		    struct restart **result, finding_list *notices, struct error *err)
 {
 	AUTO(circle_free) struct circle circle = circle_of(facts->devices, &facts->uuid);
 	const struct super *freshest = circle.freshest;
@@ -223,7 +223,7 @@ int restart_prepare(const struct restart_options *options, const struct restart_
 	if (!freshest)
 		return 0;
 	if (options->revert && !super_is_reshaping(freshest))
-		return error_refuse(err, "not-reshaping", "No active reshape to revert");
+		return error_refuse(err, code_name(CODE_NOT_RESHAPING), "No active reshape to revert");
 	circle_mend(&circle, facts->backup, notices);
 
 	struct restart *restart = *result = restart_new(facts, &circle);
@@ -232,7 +232,8 @@ int restart_prepare(const struct restart_options *options, const struct restart_
 		restart->move = circle_agree_on_position(&circle);
 		if (level_has_parity(freshest->shape.level)) {
 			TRY(take_backup(options, facts, &circle, restart, notices, err));
-			leave_refused_places(&circle, &restart->move, notices_have(notices, "backup-lost"));
+			leave_refused_places(&circle, &restart->move,
+					     findings_have(notices, CODE_BACKUP_LOST));
 		}
 	}
 	restart->lost_move = restart->move;
@@ -241,7 +242,7 @@ int restart_prepare(const struct restart_options *options, const struct restart_
 	list_each (super, &circle.supers) {
 		if (is_edited(*super) && facts->read_only)
 			return with_hint(
-				error_refuse(err, "needs-writing",
+				error_refuse(err, code_name(CODE_NEEDS_WRITING),
 					     "its reshape was cut short, and it would read back wrong until "
 					     "that is mended, which takes writes"),
 				err, "Assemble it without --read-only, or try it on overlays: mdkeep rescue");

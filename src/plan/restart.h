@@ -48,7 +48,7 @@ struct restart_facts {
 
 /* Refusal codes: "needs-backup", "needs-writing", "cannot-revert". The caller frees the result. */
 int restart_prepare(const struct restart_options *options, const struct restart_facts *facts,
-		    struct restart **result, notice_list *notices, struct error *err);
+		    struct restart **result, finding_list *notices, struct error *err);
 /* Adds the edits to a plan from plan_assemble(), and has it start the array so that the reshape can be paced.
  */
 void restart_amend(const struct restart *restart, const device_list *devices, struct plan *plan);

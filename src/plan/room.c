@@ -222,16 +222,17 @@ static int take_given_offset(const struct stance *stance, const struct goal *goa
 	move->shift =
 		is_up ? goal->data_offset - stance->data_offset : stance->data_offset - goal->data_offset;
 	if (move->to.disks != move->from.disks && is_up != move->backwards)
-		return error_refuse(err, "no-room", "the data offset must %s when the array %s disks",
+		return error_refuse(err, code_name(CODE_NO_ROOM),
+				    "the data offset must %s when the array %s disks",
 				    is_up ? "fall" : "rise", is_up ? "gains" : "loses");
 	move->backwards = is_up;
 	if (move->shift > (is_up ? stance->tail_room : stance->head_room))
-		return error_refuse(err, "no-room", "the data offset can %s by %s at most",
+		return error_refuse(err, code_name(CODE_NO_ROOM), "the data offset can %s by %s at most",
 				    is_up ? "rise" : "fall",
 				    size_text(BYTES(is_up ? stance->tail_room : stance->head_room)).text);
 	if (move->shift < least_shift(move) || move->shift % BLOCK || move->shift > INT32_MAX)
 		return error_refuse(
-			err, "no-room",
+			err, code_name(CODE_NO_ROOM),
 			"the data offset must move by a multiple of 4 KiB, from %s to under 1 TiB",
 			size_text(BYTES(least_shift(move))).text);
 	return 0;
@@ -242,7 +243,8 @@ static int refuse_cramped(const struct stance *stance, const struct move *move, 
 	const uint64_t alignment = room_alignment(&move->from, &move->to);
 	const uint64_t wanted = round_up(safe_shift(move), alignment);
 
-	error_set(err, ERROR_REFUSED, "no-room", "the members have no room to move the data aside%s",
+	error_set(err, ERROR_REFUSED, code_name(CODE_NO_ROOM),
+		  "the members have no room to move the data aside%s",
 		  move->to.level == LEVEL_RAID10 ? ", which raid10 needs"
 						 : ", and there is no place for a backup");
 	if (move->to.level != LEVEL_RAID10)

@@ -323,7 +323,8 @@ static int check_members(const struct stance *stance, const struct goal *goal, c
 	stance_advance(&after, stage);
 	if (lost_slot(stance) != NO_SLOT &&
 	    (sheds_parity || (stage->kind == STAGE_RESHAPE && !goal->degraded)))
-		return with_hint(error_refuse(err, "degraded", "slot %d is empty, and %s", lost_slot(stance),
+		return with_hint(error_refuse(err, code_name(CODE_DEGRADED), "slot %d is empty, and %s",
+					      lost_slot(stance),
 					      sheds_parity ? "the parity that stands in for it would go"
 							   : "a reshape strains the disks that are left"),
 				 err, "Add a disk first, and let it rebuild.");

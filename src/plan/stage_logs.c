@@ -52,7 +52,7 @@ static int find_place(const struct survey *survey, int64_t least, int64_t most, 
 	find_gaps(survey, &near, &far);
 	*place = near.end - near.start >= least ? near : far;
 	if (place->end - place->start < least)
-		return error_refuse(err, "no-room",
+		return error_refuse(err, code_name(CODE_NO_ROOM),
 				    "the members have no room for it beside their superblocks");
 	if (place->start < 0)
 		place->start = MAX(place->start, place->end - most);

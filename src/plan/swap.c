@@ -34,8 +34,8 @@ static int check_seat(const struct swap_seat *seat, struct error *err)
 
 	TRY(array_check_changeable(array, err));
 	if (array->broken || array_redundancy(array, NULL) < 0 || array->state == ARRAY_READ_ONLY)
-		return with_hint(error_refuse(err, "array-failed", "%s is %s, and can take no new member",
-					      name.text,
+		return with_hint(error_refuse(err, code_name(CODE_ARRAY_FAILED),
+					      "%s is %s, and can take no new member", name.text,
 					      array->state == ARRAY_READ_ONLY ? "read-only" : "failed"),
 				 err, "Look at it first: mdkeep status %s", array_word(array).text);
 	if (!seat->leaving || !member_carries_data(seat->leaving))
@@ -46,7 +46,7 @@ static int check_seat(const struct swap_seat *seat, struct error *err)
 	/* After a restart, the survivor often has the name that the dead disk had. */
 	if (array_empty_slots(array))
 		return with_hint(
-			error_refuse(err, "degraded", "%s works, and %s lacks another disk",
+			error_refuse(err, code_name(CODE_DEGRADED), "%s works, and %s lacks another disk",
 				     disk_label(&seat->leaving->disk).text, name.text),
 			err, "Replace the absent one first: mdkeep replace %s slot:N NEW-DISK --whole-disk",
 			array_word(array).text);
@@ -61,14 +61,14 @@ static void describe_partition(const struct swap_facts *facts, const struct part
 	list_each (seat, &facts->seats) {
 		if (seat->start_bytes != partition->start_bytes)
 			continue;
-		notice_add(&plan->notes, "partition", NULL, "The partition at %s then joins %s.", start.text,
-			   printable(seat->array->name).text);
+		finding_add(&plan->notes, "partition", NULL, "The partition at %s then joins %s.", start.text,
+			    printable(seat->array->name).text);
 		return;
 	}
 	if (partition->use != PARTITION_CONTAINER)
-		notice_add(&plan->notes, "partition-empty", NULL,
-			   "The partition at %s stays empty: no running array with redundancy needs it.",
-			   start.text);
+		finding_add(&plan->notes, "partition-empty", NULL,
+			    "The partition at %s stays empty: no running array with redundancy needs it.",
+			    start.text);
 }
 
 int plan_swap_table(const struct swap_facts *facts, const struct overwrite *rules, struct plan *plan,

@@ -44,8 +44,8 @@ static void add_setting(const struct tune_report *report, const struct knob_repo
 	const bool hands_back = report->monitor_tunes && knob_is_speed(knob->knob);
 
 	if (knob->knob == KNOB_GROUP_THREADS && (array->reshaping || array->frozen)) {
-		notice_add(&plan->notes, "postponed", NULL, "%s stays as it is while the array is %s.", name,
-			   array->reshaping ? "being reshaped" : "frozen");
+		finding_add(&plan->notes, "postponed", NULL, "%s stays as it is while the array is %s.", name,
+			    array->reshaping ? "being reshaped" : "frozen");
 		return;
 	}
 
@@ -69,5 +69,6 @@ void plan_tune(const struct tune_report *report, struct plan *plan)
 		return;
 	}
 	plan_begin(plan, "tune", "Tune %s", name.text);
-	notice_add(&plan->notes, "not-lasting", NULL, "The kernel forgets these when the array stops.");
+	finding_add(&plan->notes, code_name(CODE_NOT_LASTING), NULL,
+		    "The kernel forgets these when the array stops.");
 }

@@ -69,7 +69,7 @@ static void restore_device(const struct saved_device *saved, const struct undo_d
 	step_describe(&plan->steps.items[first], "Put back %zu block%s on %s", plan->steps.count - first,
 		      plural(plan->steps.count - first), label.text);
 	if (!counts_compare(saved, now)) {
-		notice_add(
+		finding_add(
 			&plan->warnings, "unproven", NULL,
 			"Samples of %s are as they were, but the kernel has no count of its writes since. If "
 			"anything has written to it, say no.",
@@ -77,8 +77,8 @@ static void restore_device(const struct saved_device *saved, const struct undo_d
 		plan_raise_risk(plan, RISK_DATA);
 	}
 	if (saved->attached) {
-		notice_add(&plan->warnings, "member", NULL, "%s loses the md metadata that it was given.",
-			   label.text);
+		finding_add(&plan->warnings, "member", NULL, "%s loses the md metadata that it was given.",
+			    label.text);
 		plan_raise_risk(plan, RISK_DATA);
 	}
 }

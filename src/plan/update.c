@@ -22,7 +22,7 @@ struct edit {
 	const struct update_member *member;
 	struct super super;
 	struct bitmap_header bitmap;
-	notice_list *warnings;
+	finding_list *warnings;
 	bool renews_logs; /* the PPL is written empty; a bitmap, all dirty */
 	bool renews_bitmap_header;
 };
@@ -213,8 +213,8 @@ static void reserve_from(struct super *super, int32_t offset)
 
 static int no_room(const char *what, struct error *err)
 {
-	return error_refuse(err, "no-room", "there is no room for %s between its superblock and its data",
-			    what);
+	return error_refuse(err, code_name(CODE_NO_ROOM),
+			    "there is no room for %s between its superblock and its data", what);
 }
 
 EDITOR(add_bad_log)
@@ -254,11 +254,11 @@ EDITOR(drop_empty_bad_log)
 {
 	if (!(edit->super.features & FEATURE_BAD_BLOCKS))
 		return drop_any_bad_log(edit, err);
-	notice_add(edit->warnings, "bad-blocks", NULL,
-		   "%s keeps its bad-block log, as it has entries. Without it they would read back as stale "
-		   "data; "
-		   "--update=force-no-bbl accepts that.",
-		   disk_label(&edit->member->device->disk).text);
+	finding_add(edit->warnings, code_name(CODE_BAD_BLOCKS), NULL,
+		    "%s keeps its bad-block log, as it has entries. Without it they would read back as stale "
+		    "data; "
+		    "--update=force-no-bbl accepts that.",
+		    disk_label(&edit->member->device->disk).text);
 	return 0;
 }
 

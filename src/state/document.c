@@ -20,7 +20,7 @@ int document_parse(const char *text, size_t length, uint32_t newest_version, jso
 	const uint64_t version = json_count_at(parsed, "version");
 
 	if (!version)
-		return error_fail(err, "damaged-state", "it is damaged");
+		return error_fail(err, code_name(CODE_DAMAGED_STATE), "it is damaged");
 	if (version > newest_version)
 		return with_hint(error_fail(err, "newer-state",
 					    "it is in format %" PRIu64

@@ -78,10 +78,10 @@ static const struct field scrub_fields[] = {
 };
 
 static const struct field finding_fields[] = {
-	FIELD(finding, "start", start, U64),
-	FIELD(finding, "length", length, U64),
-	FIELD(finding, "sectors", sectors, U64),
-	FIELD(finding, "healed", healed, BOOL),
+	FIELD(mismatch_range, "start", start, U64),
+	FIELD(mismatch_range, "length", length, U64),
+	FIELD(mismatch_range, "sectors", sectors, U64),
+	FIELD(mismatch_range, "healed", healed, BOOL),
 	{ 0 },
 };
 
@@ -155,7 +155,7 @@ char *scrub_encode(const struct scrub *scrub)
 	return xasprintf("%s\n", json_line(document));
 }
 
-static bool findings_are_sound(const finding_list *findings)
+static bool findings_are_sound(const mismatch_range_list *findings)
 {
 	list_each (finding, findings)
 		if (finding->start > INT64_MAX / 2 || finding->length > INT64_MAX / 2)
@@ -190,7 +190,7 @@ int scrub_decode(const char *line, struct scrub *scrub, struct error *err)
 	json_each (item, json_at(document, "history"))
 		decode_fields(item, past_fields, list_add(&decoded.history));
 	if (!is_sound(&decoded))
-		return error_fail(err, "damaged-state", "it is damaged");
+		return error_fail(err, code_name(CODE_DAMAGED_STATE), "it is damaged");
 	*scrub = TAKE(decoded);
 	return 0;
 }

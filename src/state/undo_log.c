@@ -127,10 +127,10 @@ int undo_decode(const char *bytes, size_t length, struct undo_record *record, st
 	const char *newline = memchr(bytes, '\n', body);
 
 	if (!newline)
-		return error_fail(err, "damaged-state", "it is cut short");
+		return error_fail(err, code_name(CODE_DAMAGED_STATE), "it is cut short");
 	TRY(document_parse(bytes, (size_t)(newline - bytes), UNDO_VERSION, &document, err));
 	if (memcmp(bytes + body, phrase("%016" PRIx64 "\n", hash_of(bytes, body)).text, TRAILER_BYTES) != 0)
-		return error_fail(err, "damaged-state", "its checksum is wrong");
+		return error_fail(err, code_name(CODE_DAMAGED_STATE), "its checksum is wrong");
 
 	struct cursor saved = { newline + 1, (size_t)(bytes + body - newline - 1) };
 
@@ -143,7 +143,7 @@ int undo_decode(const char *bytes, size_t length, struct undo_record *record, st
 	record->undone = json_flag_at(document, "undone");
 	json_each (object, json_at(document, "devices"))
 		if (!decode_device(object, &saved, list_add(&record->devices)))
-			return error_fail(err, "damaged-state",
+			return error_fail(err, code_name(CODE_DAMAGED_STATE),
 					  "it holds a block that lies outside its disk");
 	json_each (entry, json_at(document, "files"))
 		*list_add(&record->files) = (struct saved_file){

@@ -38,7 +38,7 @@ int block_claim(const struct disk *disk, bool shared, struct error *err)
 		continue;
 	if (fd == -EBUSY) {
 		holder = disk_holder(disk, NULL);
-		return error_refuse(err, "in-use", "%s is in use%s%s", disk_label(disk).text,
+		return error_refuse(err, code_name(CODE_IN_USE), "%s is in use%s%s", disk_label(disk).text,
 				    holder.text[0] ? ": it is " : "", holder.text);
 	}
 	if (fd < 0)
@@ -168,8 +168,9 @@ int block_find(const struct disk *saved, struct disk *disk, struct error *err)
 	list_each (name, &names)
 		if (disk_by_name(*name, disk) && disk->serial[0] && could_be(saved, disk))
 			return 0;
-	return with_hint(error_refuse(err, "no-such-device", "the disk that was %s, of %s, is not connected",
-				      disk_label(saved).text, size_text(BYTES(saved->sectors)).text),
+	return with_hint(error_refuse(err, code_name(CODE_NO_SUCH_DEVICE),
+				      "the disk that was %s, of %s, is not connected", disk_label(saved).text,
+				      size_text(BYTES(saved->sectors)).text),
 			 err, "Connect it and run the command again.");
 }
 

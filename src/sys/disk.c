@@ -261,7 +261,7 @@ bool disk_by_number(dev_t number, struct disk *disk)
 
 static int no_such_device(const char *path, const char *why, struct error *err)
 {
-	error_set(err, ERROR_FAILED, "no-such-device", "%s %s", printable(path).text, why);
+	error_set(err, ERROR_FAILED, code_name(CODE_NO_SUCH_DEVICE), "%s %s", printable(path).text, why);
 	error_set_hint(err, "List this machine's disks with: lsblk");
 	return -ENOENT;
 }

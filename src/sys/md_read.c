@@ -182,7 +182,8 @@ static enum array_state state_from(const char *word)
 
 static int no_array(const char *node, struct error *err)
 {
-	error_set(err, ERROR_FAILED, "no-such-array", "there is no array %s", printable(node).text);
+	error_set(err, ERROR_FAILED, code_name(CODE_NO_SUCH_ARRAY), "there is no array %s",
+		  printable(node).text);
 	return -ENOENT;
 }
 

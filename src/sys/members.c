@@ -31,8 +31,8 @@ int members_open(const struct array *array, int mode, struct members *members, s
 		struct stat status;
 
 		if (!member)
-			return error_refuse(err, "degraded", "slot %" PRIu32 " of %s is empty", slot,
-					    printable(array->name).text);
+			return error_refuse(err, code_name(CODE_DEGRADED), "slot %" PRIu32 " of %s is empty",
+					    slot, printable(array->name).text);
 		members->fds[slot] =
 			open(member->disk.path, mode | O_CLOEXEC | (member->disk.number ? O_DIRECT : 0));
 		if (members->fds[slot] < 0 || fstat(members->fds[slot], &status) < 0)

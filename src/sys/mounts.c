@@ -116,7 +116,7 @@ static int check_path(const char *path, dev_t device, int depth, struct error *e
 	if (statfs(real, &filesystem) < 0 || stat(real, &status) < 0)
 		return error_errno(err, errno, "cannot look at %s", printable(real).text);
 	if (filesystem.f_type == TMPFS_MAGIC || (uint32_t)filesystem.f_type == RAMFS_MAGIC)
-		return error_refuse(err, "not-lasting",
+		return error_refuse(err, code_name(CODE_NOT_LASTING),
 				    "it lies in memory, and would be lost with the power");
 
 	AUTO_FREE char *source = find_mount(holds_path, real, true);

@@ -183,7 +183,7 @@ int overlay_create(const struct disk *origin, size_t index, const char *director
 	if (result < 0)
 		return error_errno(err, result, "cannot put an overlay on %s", disk_label(origin).text);
 	if (!disk_by_number(number, overlay))
-		return error_fail(err, "no-such-device", "the overlay on %s is gone",
+		return error_fail(err, code_name(CODE_NO_SUCH_DEVICE), "the overlay on %s is gone",
 				  disk_label(origin).text);
 	return 0;
 }

@@ -163,7 +163,7 @@ json_object *json_array_detail(const struct array *array, const struct verdict *
 	return object;
 }
 
-json_object *json_notice(const struct notice *notice)
+json_object *json_notice(const struct finding *notice)
 {
 	json_object *object = json_new();
 
@@ -173,7 +173,7 @@ json_object *json_notice(const struct notice *notice)
 	return object;
 }
 
-void json_add_notices(json_object *object, const char *key, const notice_list *notices)
+void json_add_notices(json_object *object, const char *key, const finding_list *notices)
 {
 	json_object *list = json_list(object, key);
 

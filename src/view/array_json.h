@@ -23,8 +23,8 @@ json_object *json_array(const struct array *array, const struct verdict *verdict
 json_object *json_array_detail(const struct array *array, const struct verdict *verdict);
 
 /* {code, message, command} */
-json_object *json_notice(const struct notice *notice);
+json_object *json_notice(const struct finding *notice);
 /* Appends to the list under the key, which is made even if there is nothing to append. */
-void json_add_notices(json_object *object, const char *key, const notice_list *notices);
+void json_add_notices(json_object *object, const char *key, const finding_list *notices);
 /* A list of {offset_bytes, length_bytes}. */
 void json_set_extents(json_object *object, const char *key, const extent_list *sectors);

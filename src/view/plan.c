@@ -3,7 +3,7 @@
 #include "view/array_json.h"
 
 void show_notice(struct text *out, const struct style *style, unsigned indent, enum tone tone,
-		 const char *label, const struct notice *notice)
+		 const char *label, const struct finding *notice)
 {
 	show_labelled(out, style, indent, tone, label, notice->message);
 	if (notice->command)

@@ -7,7 +7,7 @@
 
 /* The message after a label such as "Note:", and its command below it. */
 void show_notice(struct text *out, const struct style *style, unsigned indent, enum tone tone,
-		 const char *label, const struct notice *notice);
+		 const char *label, const struct finding *notice);
 /* The title, the steps and the notes. The warnings belong on another stream. */
 void show_plan(struct text *out, const struct style *style, const struct plan *plan);
 void show_error(struct text *out, const struct style *style, const struct error *err);

@@ -107,7 +107,8 @@ void show_rescue(struct text *out, const struct style *style, const struct rescu
 		show_prose(out, style,
 			   "No array was found. If its superblocks are gone, name its devices: mdkeep rescue "
 			   "DEVICE...");
-	if (!command || (rescue_choose(&report->cases, 0, &best, &err) < 0 && !streq(err.code, "ambiguous")))
+	if (!command ||
+	    (rescue_choose(&report->cases, 0, &best, &err) < 0 && !code_is(err.code, CODE_AMBIGUOUS)))
 		return;
 
 	AUTO_FREE char *next = xasprintf("%s --try%s", command, best ? "" : " --plan NUMBER");

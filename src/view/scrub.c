@@ -40,7 +40,7 @@ static struct phrase reason_text(const struct scrub_status *status)
 /* With what the running check has counted since the last settled position. */
 static uint64_t mismatches_so_far(const struct pass *pass)
 {
-	return findings_sectors(&pass->findings) + pass->run.latest.mismatches -
+	return mismatch_ranges_sectors(&pass->findings) + pass->run.latest.mismatches -
 	       MIN(pass->run.counted, pass->run.latest.mismatches);
 }
 

@@ -186,10 +186,10 @@ static void show_stable_paths(struct text *out, const struct style *style, const
 
 /* The next command is shown once, at the end. */
 static void show_notices(struct text *out, const struct style *style, enum tone tone, const char *label,
-			 const notice_list *notices, const char *next)
+			 const finding_list *notices, const char *next)
 {
 	list_each (notice, notices) {
-		struct notice shown = *notice;
+		struct finding shown = *notice;
 
 		if (shown.command && streq(shown.command, next))
 			shown.command = NULL;

@@ -44,7 +44,7 @@ static void alignment_counts_the_data_disks(UNUSED void **state)
 {
 	const struct shape shapes[] = { shape_of(LEVEL_RAID6, 6), shape_of(LEVEL_RAID1, 2),
 					shape_of(LEVEL_RAID10, 3) };
-	AUTO(notices_free) notice_list notices = { 0 };
+	AUTO(findings_free) finding_list notices = { 0 };
 
 	array_each (shape, shapes)
 		add_alignment_notices(shape, "/dev/md/a b", &notices);
@@ -181,12 +181,12 @@ static void certification_is_exact_unless_memory_is_short(UNUSED void **state)
 	assert_int_equal(certify->depth, 64);
 	assert_int_equal(certify->jobs, 4);
 	assert_int_equal(certify->loops, 5);
-	assert_false(notices_have(&plan.warnings, "memory-short"));
+	assert_false(findings_have(&plan.warnings, CODE_MEMORY_SHORT));
 
 	AUTO(bench_runs_free) bench_run_list cramped = planned_runs(&array, 512 * MIB, &plan);
 
 	assert_int_equal(cramped.items[runs.count - 1].profile.depth, 16);
-	assert_true(notices_have(&plan.warnings, "memory-short"));
+	assert_true(findings_have(&plan.warnings, CODE_MEMORY_SHORT));
 }
 
 int main(void)

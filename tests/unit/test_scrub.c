@@ -294,15 +294,15 @@ static void a_wrong_clock_costs_at_most_one_pass(UNUSED void **state)
 static void the_log_narrows_only_what_it_explains(UNUSED void **state)
 {
 	struct extent lines[] = { { 16, 8 }, { 96, 8 }, { 1200, 8 } };
-	AUTO(findings_free) finding_list findings = { 0 };
+	AUTO(mismatch_ranges_free) mismatch_range_list findings = { 0 };
 
-	*list_add(&findings) = (struct finding){ 0, 1000, 16, false };
-	*list_add(&findings) = (struct finding){ 1000, 1000, 16, false };
-	findings_narrow(&findings, &(extent_list){ lines, 3, 3 });
+	*list_add(&findings) = (struct mismatch_range){ 0, 1000, 16, false };
+	*list_add(&findings) = (struct mismatch_range){ 1000, 1000, 16, false };
+	mismatch_ranges_narrow(&findings, &(extent_list){ lines, 3, 3 });
 	assert_int_equal(findings.count, 3);
 	assert_int_equal(findings.items[1].start, 96);
 	assert_int_equal(findings.items[2].length, 1000);
-	assert_int_equal(findings_sectors(&findings), 32);
+	assert_int_equal(mismatch_ranges_sectors(&findings), 32);
 }
 
 static int parse_policy(const char *line, struct scrub_policy *policy)

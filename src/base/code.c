@@ -1,0 +1,62 @@
+#include "base/code.h"
+
+#include <string.h>
+
+static const char *const names[] = {
+	[CODE_ALERTS_UNDELIVERED] = "alerts-undelivered",
+	[CODE_AMBIGUOUS] = "ambiguous",
+	[CODE_ARRAY_FAILED] = "array-failed",
+	[CODE_ASSUME_CLEAN] = "assume-clean",
+	[CODE_BACKUP_LOST] = "backup-lost",
+	[CODE_BAD_BLOCKS] = "bad-blocks",
+	[CODE_CANNOT_RE_ADD] = "cannot-re-add",
+	[CODE_CANNOT_REVERT] = "cannot-revert",
+	[CODE_DAMAGED_STATE] = "damaged-state",
+	[CODE_DATA_LOSS] = "data-loss",
+	[CODE_DEGRADED] = "degraded",
+	[CODE_DIRTY_DEGRADED] = "dirty-degraded",
+	[CODE_DISTRUST] = "distrust",
+	[CODE_DUPLICATE] = "duplicate",
+	[CODE_IN_USE] = "in-use",
+	[CODE_LAST_COPY] = "last-copy",
+	[CODE_LEFT_OUT] = "left-out",
+	[CODE_LITTLE_ROOM] = "little-room",
+	[CODE_MEMORY_SHORT] = "memory-short",
+	[CODE_MISMATCH_REPAIRED] = "mismatch-repaired",
+	[CODE_MISSING] = "missing",
+	[CODE_MIXED_BLOCKS] = "mixed-blocks",
+	[CODE_MONITOR_NOT_RUNNING] = "monitor-not-running",
+	[CODE_NEEDS_BACKUP] = "needs-backup",
+	[CODE_NEEDS_DEGRADED] = "needs-degraded",
+	[CODE_NEEDS_WRITING] = "needs-writing",
+	[CODE_NEVER_SCRUBBED] = "never-scrubbed",
+	[CODE_NO_GOOD_COPY] = "no-good-copy",
+	[CODE_NO_MEMBERS] = "no-members",
+	[CODE_NO_ROOM] = "no-room",
+	[CODE_NO_SUCH_ARRAY] = "no-such-array",
+	[CODE_NO_SUCH_DEVICE] = "no-such-device",
+	[CODE_NO_TABLE] = "no-table",
+	[CODE_NOT_LASTING] = "not-lasting",
+	[CODE_NOT_RESHAPING] = "not-reshaping",
+	[CODE_NOT_RUNNING] = "not-running",
+	[CODE_OVERWRITTEN] = "overwritten",
+	[CODE_RE_ADD_REFUSED] = "re-add-refused",
+	[CODE_REBUILD] = "rebuild",
+	[CODE_REDUNDANCY] = "redundancy",
+	[CODE_SAME_DISK] = "same-disk",
+	[CODE_SCRUB_OVERDUE] = "scrub-overdue",
+	[CODE_SPLIT] = "split",
+	[CODE_STALE_BOOT_IMAGE] = "stale-boot-image",
+	[CODE_TOO_FEW_MEMBERS] = "too-few-members",
+	[CODE_UNEQUAL_SIZES] = "unequal-sizes",
+};
+
+const char *code_name(enum code code)
+{
+	return names[code];
+}
+
+bool code_is(const char *name, enum code code)
+{
+	return name && strcmp(name, names[code]) == 0;
+}
