@@ -1,5 +1,8 @@
 #include "ops/evidence.h"
 
-void evidence_recall(UNUSED struct array *array, UNUSED bool may_wait)
+#include "ops/scrub.h"
+
+void evidence_recall(struct array *array, bool may_wait)
 {
+	scrub_recall(array, may_wait);
 }

@@ -109,7 +109,7 @@ static int begin_status(const struct array *array, struct scrub_status *status, 
 	*status = (struct scrub_status){ .array = array_copy(array) };
 	if (!scrub_applies_to(array))
 		return scrub_refuse(array, &hindrance, "scrub", err);
-	return scrub_load(&array->uuid, &status->scrub, err);
+	return scrub_load(&array->uuid, true, &status->scrub, err);
 }
 
 int scrub_peek(const struct array *array, const array_list *arrays, struct scrub_status *status,
@@ -121,6 +121,29 @@ int scrub_peek(const struct array *array, const array_list *arrays, struct scrub
 	TRY(observe(status, now.seconds, err));
 	status->hindrance = scrub_hindrance(&status->scrub, &status->array, arrays, &now);
 	return 0;
+}
+
+void scrub_recall(struct array *array, bool may_wait)
+{
+	AUTO(scrub_free) struct scrub scrub = { 0 };
+	struct check_look look = { 0 };
+	struct error ignored;
+
+	if (!scrub_applies_to(array))
+		return;
+	scrub_load(&array->uuid, may_wait, &scrub, &ignored);
+	/* Most arrays have nothing to bring up to date, and status has to be fast. */
+	if (!array->mismatch_sectors && !scrub_open_sectors(&scrub))
+		return;
+	if (check_look(array, &look) == 0)
+		scrub_observe(&scrub, array, &look, clock_seconds());
+
+	const uint64_t sectors = scrub_stray_sectors(&scrub, &look) ?: scrub_open_sectors(&scrub);
+
+	if (level_has_parity(array->shape.level))
+		array->damage.mismatch_sectors = sectors;
+	else
+		array->damage.harmless_sectors = sectors;
 }
 
 static int set(const struct array *array, const char *attribute, const char *value, struct error *err)

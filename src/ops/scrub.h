@@ -45,6 +45,8 @@ int scrub_step(struct context *context, const struct array *array, const array_l
 /* Changes nothing and takes no lock. */
 int scrub_peek(const struct array *array, const array_list *arrays, struct scrub_status *status,
 	       struct error *err);
+/* Fills array.damage, for evidence_recall(). */
+void scrub_recall(struct array *array, bool may_wait);
 /* Whether the kernel can check arrays of its kind, and we can keep a record of it. */
 bool scrub_applies_to(const struct array *array);
 /* Refuses, or says busy, for a hindrance in the array itself. The verb is as in "cannot scrub". */

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -16,6 +17,7 @@
 #define FILE_MODE 0600
 /* Others may pass through a place to what is meant for them, such as the map file. */
 #define PLACE_MODE 0755
+#define SHARED_MODE 0644
 
 /* The wait for the lasting place: enough for a busy disk, and a second more for each MiB written. */
 #define PATIENCE_MS 10000
@@ -28,6 +30,7 @@ struct request {
 	const char *name;
 	const void *data;
 	size_t length; /* of the data, or the most to read */
+	bool is_shared;
 };
 
 static char *rooted(const char *path)
@@ -99,13 +102,37 @@ static void describe(const struct request *request, const char *why, struct stor
 					  .why = phrase("%s", why) };
 }
 
+static void grant(const char *path, mode_t mode)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	struct stat status;
+
+	if (fstat(fd, &status) == 0 && (status.st_mode & mode) != mode)
+		fchmod(fd, (status.st_mode & ALLPERMS) | mode);
+}
+
+/* A umask, or a release that kept the file for root, may have closed the way to it. */
+static void open_to_all(const struct request *request)
+{
+	AUTO_FREE char *root = place_path(request->place, ".");
+	AUTO_FREE char *folder = place_path(request->place, request->folder);
+	AUTO_FREE char *path = request_path(request);
+
+	grant(root, PLACE_MODE);
+	grant(folder, PLACE_MODE);
+	grant(path, SHARED_MODE);
+}
+
 static int do_store(const void *argument, UNUSED struct text *reply, struct error *err)
 {
 	const struct request *request = argument;
 	AUTO_FREE char *path = request_path(request);
 
 	TRY(place_make(request->place, request->folder, err));
-	return file_replace(path, request->data, request->length, FILE_MODE, err);
+	if (!request->is_shared)
+		return file_replace(path, request->data, request->length, FILE_MODE, err);
+	open_to_all(request);
+	return file_replace(path, request->data, request->length, SHARED_MODE, err);
 }
 
 static int do_read(const void *argument, struct text *reply, struct error *err)
@@ -114,6 +141,8 @@ static int do_read(const void *argument, struct text *reply, struct error *err)
 	AUTO_FREE char *path = request_path(request);
 	const int result = file_read(path, request->length, reply, err);
 
+	if (result == 0 && request->is_shared && geteuid() == 0)
+		open_to_all(request);
 	return result == -ENOTDIR ? -ENOENT : result;
 }
 
@@ -171,26 +200,26 @@ static int ask_lasting(process_work *work, struct request request, struct text *
 	return result;
 }
 
-static int store_lasting(struct request request, struct error *err)
+static int store_lasting(struct request request, bool keeps_runtime, struct error *err)
 {
 	if (in_initramfs())
 		return error_fail(err, "initramfs", "nothing lasts in an initramfs");
 	TRY(ask_lasting(do_store, request, NULL, err));
 	/* A copy in /run is read first, so it must go once it is the older one. */
 	request.place = PLACE_RUNTIME;
-	return do_remove(&request, NULL, err);
+	return keeps_runtime ? 0 : do_remove(&request, NULL, err);
 }
 
-int state_store(const char *folder, const char *name, const void *data, size_t length, struct stored *where,
-		struct error *err)
+static int store(struct request request, enum copies copies, struct stored *where, struct error *err)
 {
-	struct request request = { PLACE_LASTING, folder, name, data, length };
 	struct error lasting = { 0 };
 
 	TRY(check_request(&request, err));
-	if (store_lasting(request, &lasting) < 0) {
-		request.place = PLACE_RUNTIME;
-
+	if (copies != COPY_LASTING)
+		TRY(do_store(&request, NULL, err));
+	if (copies != COPY_RUNTIME && store_lasting(request, copies == COPY_BOTH, &lasting) == 0) {
+		request.place = PLACE_LASTING;
+	} else if (copies == COPY_LASTING) {
 		const int result = do_store(&request, NULL, err);
 
 		if (result < 0) {
@@ -202,21 +231,47 @@ int state_store(const char *folder, const char *name, const void *data, size_t l
 	return 0;
 }
 
-int state_read(const char *folder, const char *name, size_t limit, struct text *content, struct stored *where,
-	       struct error *err)
+int state_store(const char *folder, const char *name, const void *data, size_t length, struct stored *where,
+		struct error *err)
 {
-	struct request request = { PLACE_RUNTIME, folder, name, NULL, limit };
+	return store((struct request){ PLACE_RUNTIME, folder, name, data, length, false }, COPY_LASTING,
+		     where, err);
+}
 
+int state_share(const char *folder, const char *name, const char *text, enum copies copies,
+		struct stored *where, struct error *err)
+{
+	return store((struct request){ PLACE_RUNTIME, folder, name, text, strlen(text), true }, copies, where,
+		     err);
+}
+
+static int fetch(struct request request, bool may_wait, struct text *content, struct stored *where,
+		 struct error *err)
+{
 	TRY(check_request(&request, err));
 
 	int result = do_read(&request, content, err);
 
-	if (result == -ENOENT) {
+	if (result == -ENOENT && may_wait) {
 		request.place = PLACE_LASTING;
 		result = ask_lasting(do_read, request, content, err);
 	}
 	describe(&request, "", where);
 	return result;
+}
+
+int state_read(const char *folder, const char *name, size_t limit, struct text *content, struct stored *where,
+	       struct error *err)
+{
+	return fetch((struct request){ PLACE_RUNTIME, folder, name, NULL, limit, false }, true, content,
+		     where, err);
+}
+
+int state_read_shared(const char *folder, const char *name, size_t limit, bool may_wait, struct text *content,
+		      struct stored *where, struct error *err)
+{
+	return fetch((struct request){ PLACE_RUNTIME, folder, name, NULL, limit, true }, may_wait, content,
+		     where, err);
 }
 
 int state_list(const char *folder, string_list *names, struct error *err)

@@ -41,6 +41,21 @@ int state_store(const char *folder, const char *name, const void *data, size_t l
 /* What was stored last. -ENOENT if neither place has it. where may be NULL. */
 int state_read(const char *folder, const char *name, size_t limit, struct text *content, struct stored *where,
 	       struct error *err);
+
+enum copies {
+	COPY_LASTING, /* as state_store() */
+	COPY_RUNTIME, /* in /run/mdkeep alone; it never waits */
+	COPY_BOTH,    /* it fails only if /run/mdkeep does */
+};
+
+/* For what the verdict rests on: any user can read the file and list its folder, so it must hold no secret.
+ */
+int state_share(const char *folder, const char *name, const char *text, enum copies copies,
+		struct stored *where, struct error *err);
+/* As state_read(), but without may_wait from /run/mdkeep alone. Root opens the file to all if it is not. */
+int state_read_shared(const char *folder, const char *name, size_t limit, bool may_wait, struct text *content,
+		      struct stored *where, struct error *err);
+
 /*
  * The names in both places, each once, sorted as strings_sort() does. A folder that is absent is empty. If
  * the lasting place cannot be read, the result is 1, err says why, and the names are those of /run/mdkeep

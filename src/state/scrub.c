@@ -236,18 +236,19 @@ int scrub_claim_following(const struct uuid *uuid)
 	return take_lock(path, CLAIM_PATIENCE_MS);
 }
 
-int scrub_load(const struct uuid *uuid, struct scrub *scrub, struct error *err)
+int scrub_load(const struct uuid *uuid, bool may_wait, struct scrub *scrub, struct error *err)
 {
-	AUTO_FREE char *path = live_path(uuid, "");
+	const struct phrase name = uuid_text(uuid);
 	AUTO(text_free) struct text line = { 0 };
 	struct stored where;
 
 	*scrub = (struct scrub){ .uuid = *uuid };
-	if (file_read(path, RECORD_MAX_BYTES, &line, err) == 0 &&
+	if (state_read_shared(LIVE_FOLDER, name.text, RECORD_MAX_BYTES, false, &line, NULL, err) == 0 &&
 	    scrub_decode(text_string(&line), scrub, err) == 0)
 		return 0;
 
-	const int result = state_read(FOLDER, uuid_text(uuid).text, RECORD_MAX_BYTES, &line, &where, err);
+	const int result =
+		state_read_shared(FOLDER, name.text, RECORD_MAX_BYTES, may_wait, &line, &where, err);
 
 	if (result < 0)
 		return result == -ENOENT ? 0 : result;
@@ -267,16 +268,15 @@ bool scrub_list(string_list *uuids)
 
 int scrub_save_live(const struct scrub *scrub, struct error *err)
 {
-	AUTO_FREE char *path = live_path(&scrub->uuid, "");
 	AUTO_FREE char *line = scrub_encode(scrub);
 
-	return file_replace(path, line, strlen(line), 0600, err);
+	return state_share(LIVE_FOLDER, uuid_text(&scrub->uuid).text, line, COPY_RUNTIME, NULL, err);
 }
 
 int scrub_save(const struct scrub *scrub, struct stored *where, struct error *err)
 {
-	AUTO(json_free) json_object *document = to_document(scrub);
+	AUTO_FREE char *line = scrub_encode(scrub);
 
 	TRY(scrub_save_live(scrub, err));
-	return document_store(FOLDER, uuid_text(&scrub->uuid).text, document, where, err);
+	return state_share(FOLDER, uuid_text(&scrub->uuid).text, line, COPY_LASTING, where, err);
 }

@@ -1,6 +1,6 @@
 /*
  * Scrub records, by UUID. Each has a live copy in /run, written at every look, and a lasting one, written
- * less often. docs/scrubbing.md gives the format.
+ * less often. Any user can read both. docs/scrubbing.md gives the format.
  */
 #pragma once
 
@@ -13,8 +13,9 @@ int scrub_lock(struct error *err);
  * does. */
 int scrub_claim_following(const struct uuid *uuid);
 
-/* An array without a record gets an empty one. The record is filled even if this fails. */
-int scrub_load(const struct uuid *uuid, struct scrub *scrub, struct error *err);
+/* An array without a record gets an empty one. The record is filled even if this fails. Without may_wait,
+ * only /run is read. */
+int scrub_load(const struct uuid *uuid, bool may_wait, struct scrub *scrub, struct error *err);
 /* The UUIDs that have a record, as text: far cheaper than trying to load many that have none. False if
  * some cannot be read. */
 bool scrub_list(string_list *uuids);

@@ -21,7 +21,7 @@ as_user() {
 	assert_health data ok 1
 }
 
-@test "a planted link is not followed, and what is stored is for root alone" {
+@test "a planted link is not followed, and only what the verdict needs is stored for all to read" {
 	mdadm_create /dev/md0 5 3 --metadata 0.90 --size 1M --chunk 64K
 	: >victim
 	ln -s "$PWD/victim" /var/tmp/backup
@@ -36,5 +36,6 @@ as_user() {
 	mdkeep create data --level 1 --size 1M --assume-clean "${DISKS[@]:3:2}"
 	mdkeep scrub start data --wait
 	mdkeep monitor --once
-	assert_equal "$(find /var/lib/mdkeep -mindepth 1 -perm /077)" ''
+	assert_equal "$(find /var/lib/mdkeep -mindepth 1 -perm /022)" ''
+	assert_equal "$(find /var/lib/mdkeep -mindepth 1 -name scrub -prune -o -perm /077 -print)" ''
 }
