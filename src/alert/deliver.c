@@ -6,6 +6,7 @@
 #include "alert/payload.h"
 #include "base/units.h"
 #include "sys/file.h"
+#include "sys/mdstat.h"
 #include "sys/process.h"
 #include "view/event.h"
 
@@ -51,12 +52,9 @@ static int run_program(const struct destination *destination, json_object *event
 static int send_mail(const struct destination *destination, json_object *event, struct rebuff *rebuff,
 		     struct error *err)
 {
-	AUTO(text_free) struct text mdstat = { 0 };
+	AUTO(mdstat_free) struct mdstat mdstat = mdstat_read();
 	const struct phrase sender = mail_sender(destination, event);
-
-	file_read("/proc/mdstat", MIB, &mdstat, &(struct error){ 0 });
-
-	AUTO_FREE char *message = mail_compose(destination, event, text_string(&mdstat));
+	AUTO_FREE char *message = mail_compose(destination, event, text_string(&mdstat.text));
 
 	if (destination->transport == TRANSPORT_SMTP)
 		return send_smtp(destination, sender.text, message, rebuff, err);

@@ -12,7 +12,7 @@ static int find_disk(const char *word, struct disk *disk, struct error *err)
 		return disk_by_path(word, disk, err);
 	TRY(disk_list_names(&names, err));
 	list_each (name, &names)
-		if (disk_by_name(*name, disk) && (streq(word, *name) || streq(word, disk->serial)))
+		if (disk_by_name(*name, disk) && (streq(word, *name) || streq(word, disk_own_serial(disk))))
 			return 0;
 	return with_hint(error_fail(err, code_name(CODE_NO_SUCH_DEVICE),
 				    "no disk has the name or serial number %s", shell_word(word).text),

@@ -31,36 +31,12 @@
 /* Half of the usual limit on descriptors. What the others would announce is found at the next look. */
 #define MOST_ATTRIBUTES 512
 
-/* Reading also arms the next notification. */
-static void read_mdstat(int fd, struct text *text)
+static bool same_headlines(const struct mdstat *a, const struct mdstat *b)
 {
-	char block[4096];
-	ssize_t length;
-
-	text_free(text);
-	while ((length = pread(fd, block, sizeof(block), (off_t)text->length)) > 0)
-		text_add_bytes(text, block, (size_t)length);
-}
-
-/* The lines that name an array and its members. */
-static string_list headlines(const struct text *mdstat)
-{
-	AUTO(strings_free) string_list lines = { 0 };
-	string_list found = { 0 };
-
-	strings_split(&lines, text_string(mdstat), "\n");
-	list_each (line, &lines)
-		if (after_prefix(*line, "md") && strstr(*line, " : "))
-			strings_add(&found, *line);
-	return found;
-}
-
-static bool same_lines(const string_list *a, const string_list *b)
-{
-	for (size_t i = 0; i < MIN(a->count, b->count); i++)
-		if (!streq(a->items[i], b->items[i]))
+	for (size_t i = 0; i < MIN(a->entries.count, b->entries.count); i++)
+		if (!streq(a->entries.items[i].headline, b->entries.items[i].headline))
 			return false;
-	return a->count == b->count;
+	return a->entries.count == b->entries.count;
 }
 
 /* sysfs gives a member's folder a new inode each time that it is attached. */
@@ -124,25 +100,26 @@ static void observe(const struct monitor *monitor, const map_list *map, const ch
 		observation->is_young = was_created_lately(node);
 }
 
-/* An array whose line is among those given is taken to be as it was. */
-static observation_list observe_all(const struct monitor *monitor, const string_list *lines,
-				    const string_list *unchanged)
+/* An array whose headline is as in the earlier mdstat is taken to be as it was. */
+static observation_list observe_all(const struct monitor *monitor, const struct mdstat *mdstat,
+				    const struct mdstat *earlier)
 {
 	AUTO(map_free) map_list map = map_read();
 	observation_list found = { 0 };
 
 	/* Running arrays first, and the older of them first, to keep the keys that they have. */
 	for (int pass = 0; pass < 2; pass++)
-		for (size_t i = lines->count; i-- > 0;) {
-			AUTO_FREE char *node = xstrndup(lines->items[i], strcspn(lines->items[i], " "));
-			const struct observation *before = last_seen_as(monitor, node);
+		for (size_t i = mdstat->entries.count; i-- > 0;) {
+			const struct mdstat_entry *entry = &mdstat->entries.items[i];
+			const struct mdstat_entry *old = mdstat_find(earlier, entry->node);
+			const struct observation *before = last_seen_as(monitor, entry->node);
 
-			if ((strstr(lines->items[i], " : inactive") != NULL) != pass)
+			if (entry->is_inactive != pass)
 				continue;
-			if (before && !before->is_ending && strings_contain(unchanged, lines->items[i]))
+			if (before && !before->is_ending && old && streq(old->headline, entry->headline))
 				*list_add(&found) = observation_copy(before);
 			else
-				observe(monitor, &map, node, &found);
+				observe(monitor, &map, entry->node, &found);
 		}
 	return found;
 }
@@ -151,21 +128,16 @@ static observation_list observe_all(const struct monitor *monitor, const string_
 static bool observe_steadily(struct monitor *monitor, bool is_quick, observation_list *found)
 {
 	struct lookout *lookout = &monitor->lookout;
-	AUTO(strings_free) string_list earlier = headlines(&lookout->seen);
-	AUTO(text_free) struct text mdstat = { 0 };
+	AUTO(mdstat_free) struct mdstat after = mdstat_read_open(lookout->mdstat);
 
-	read_mdstat(lookout->mdstat, &mdstat);
 	for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
-		AUTO(strings_free) string_list before = headlines(&mdstat);
+		AUTO(mdstat_free) struct mdstat before = TAKE(after);
 
-		*found = observe_all(monitor, &before, is_quick ? &earlier : &(string_list){ 0 });
-		read_mdstat(lookout->mdstat, &mdstat);
-
-		AUTO(strings_free) string_list after = headlines(&mdstat);
-
-		if (same_lines(&before, &after)) {
-			text_free(&lookout->seen);
-			lookout->seen = TAKE(mdstat);
+		*found = observe_all(monitor, &before, is_quick ? &lookout->seen : &(struct mdstat){ 0 });
+		after = mdstat_read_open(lookout->mdstat);
+		if (same_headlines(&before, &after)) {
+			mdstat_free(&lookout->seen);
+			lookout->seen = TAKE(after);
 			return true;
 		}
 		observations_free(found);
@@ -328,7 +300,7 @@ static void open_mdstat(struct monitor *monitor)
 
 	if (lookout->mdstat >= 0)
 		return;
-	lookout->mdstat = open("/proc/mdstat", O_RDONLY | O_CLOEXEC);
+	lookout->mdstat = mdstat_open();
 	if (lookout->mdstat >= 0 && !monitor->options->once)
 		loop_watch(lookout->mdstat, EPOLLPRI | EPOLLET, on_mdstat, monitor, &(struct error){ 0 });
 }

@@ -5,6 +5,7 @@
 #include "daemon/loop.h"
 #include "daemon/monitor.h"
 #include "state/monitor.h"
+#include "sys/mdstat.h"
 
 /* The kernel's ways of saying that something changed. */
 struct lookout {
@@ -14,9 +15,9 @@ struct lookout {
 	uint64_t attributes_hash;
 	struct udev_monitor *uevents;
 
-	struct text seen;  /* /proc/mdstat at the last look */
-	uint64_t next_ms;  /* of the next full look */
-	uint64_t pause_ms; /* after that one, while things are settling */
+	struct mdstat seen; /* /proc/mdstat at the last look */
+	uint64_t next_ms;   /* of the next full look */
+	uint64_t pause_ms;  /* after that one, while things are settling */
 	uint64_t tick_ms;
 	bool has_looked;
 };

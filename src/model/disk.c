@@ -7,6 +7,35 @@ struct phrase disk_label(const struct disk *disk)
 	return phrase("%s (serial %s)", printable(disk->path).text, printable(disk->serial).text);
 }
 
+const char *disk_own_serial(const struct disk *disk)
+{
+	/* A stored disk has no bases, so the name must tell. */
+	return after_prefix(disk->name, "dm-") || after_prefix(disk->name, "bcache") ? "" : disk->serial;
+}
+
+bool disk_has_serial(const struct disk *disk, const char *serial)
+{
+	if (*serial && disk->base_count > 1)
+		return strstr(phrase("+%s+", disk->serial).text, phrase("+%s+", serial).text);
+	return *serial && streq(disk->serial, serial);
+}
+
+static bool has_base(const struct disk *disk, dev_t base)
+{
+	for (uint32_t i = 0; i < disk->base_count; i++)
+		if (disk->bases[i] == base)
+			return true;
+	return base && !disk->base_count && disk->whole == base;
+}
+
+bool disks_share_base(const struct disk *a, const struct disk *b)
+{
+	for (uint32_t i = 0; i < a->base_count; i++)
+		if (has_base(b, a->bases[i]))
+			return true;
+	return !a->base_count && has_base(b, a->whole);
+}
+
 bool disk_same(const struct disk *a, const struct disk *b)
 {
 	if (a->number && b->number)

@@ -23,11 +23,12 @@ struct disk {
 	uint32_t block_bytes;  /* the logical block */
 	bool rotational;
 	bool read_only;
-	bool gone; /* unplugged; the rest is what was last known */
+	bool gone; /* unplugged, also from under a mapping, which keeps its number; the rest is as last known
+		    */
 
 	/*
-	 * The physical disks or md arrays beneath its mappings: it is lost when any of them is. The paths of a
-	 * multipath device count as one disk. With a count of 0, the base is whole.
+	 * The physical disks or md arrays beneath its mappings: it is lost when any of them is. The paths of
+	 * a multipath device count as one disk. With a count of 0, the base is whole.
 	 */
 	dev_t bases[DISK_MOST_BASES];
 	uint32_t base_count;
@@ -35,6 +36,15 @@ struct disk {
 
 /* "/dev/sda1 (serial X)", safe to print. */
 struct phrase disk_label(const struct disk *disk);
+/*
+ * The serial number if it tells the device from others of its size and start, else "". A mapping has that of
+ * the disk beneath, which it shares with that disk and with other mappings on it.
+ */
+const char *disk_own_serial(const struct disk *disk);
+/* A mapping over several disks has all their serial numbers, joined by "+", and answers to each. */
+bool disk_has_serial(const struct disk *disk, const char *serial);
+/* Whether one physical disk or array lies beneath both. */
+bool disks_share_base(const struct disk *a, const struct disk *b);
 bool disk_same(const struct disk *a, const struct disk *b);
 /* Whether they share sectors: the same device, or a disk and one of its partitions. */
 bool disks_overlap(const struct disk *a, const struct disk *b);

@@ -193,7 +193,7 @@ static int member_by_serial(const struct array *array, const char *serial, const
 			    struct error *err)
 {
 	list_each (member, &array->members) {
-		if (!streq(member->disk.serial, serial))
+		if (!disk_has_serial(&member->disk, serial))
 			continue;
 		if (*found)
 			return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS),

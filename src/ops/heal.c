@@ -160,8 +160,9 @@ static const struct member *member_saved_as(const struct array *array, const str
 		const struct disk *disk = &member->disk;
 
 		if (member_carries_data(member) && disk->sectors == saved->sectors &&
-		    disk->start_sector == saved->start_sector && streq(disk->serial, saved->serial) &&
-		    (streq(disk->path, saved->path) || (disk->serial[0] && !found)))
+		    disk->start_sector == saved->start_sector &&
+		    streq(disk_own_serial(disk), disk_own_serial(saved)) &&
+		    (streq(disk->path, saved->path) || (disk_own_serial(disk)[0] && !found)))
 			found = member;
 	}
 	return found;

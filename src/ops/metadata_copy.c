@@ -17,7 +17,8 @@ uint64_t metadata_copy_stamp(const struct array *array)
 	list_each (member, &array->members) {
 		const uint64_t place[] = { (uint64_t)member->slot, member->data_offset, member->data_sectors,
 					   member->disk.sectors };
-		const char *identity = member->disk.serial[0] ? member->disk.serial : member->disk.path;
+		const char *identity =
+			disk_own_serial(&member->disk)[0] ? member->disk.serial : member->disk.path;
 
 		if (member_carries_data(member))
 			stamp = hash_add(hash_add(stamp, place, sizeof(place)), identity, strlen(identity));

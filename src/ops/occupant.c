@@ -10,6 +10,7 @@
 #include "sys/mounts.h"
 #include "sys/probe.h"
 #include "sys/process.h"
+#include "sys/stack.h"
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
@@ -43,13 +44,11 @@ static uint64_t partitions_end(const struct disk *disk, bool is_gpt)
 /* LUKS records no size. An open mapping has one. */
 static uint64_t luks_end(const struct disk *disk, const uint8_t *head)
 {
-	AUTO(strings_free) string_list holders = { 0 };
+	AUTO(layers_free) layer_list holders = stack_holders(disk->name);
 	const uint64_t payload = volume_luks_payload(head);
-	struct error ignored;
 	struct disk mapping;
 
-	directory_list(phrase("/sys/class/block/%s/holders", disk->name).text, &holders, &ignored);
-	if (!payload || holders.count != 1 || !disk_by_name(holders.items[0], &mapping))
+	if (!payload || holders.count != 1 || !disk_by_name(holders.items[0].name, &mapping))
 		return 0;
 	return SECTORS(payload) + mapping.sectors;
 }

@@ -18,7 +18,7 @@ static int recall_trial(const struct saved_supers *record, struct way *way, devi
 		TRY(gather_device(member->disk.path, PROBE_SUPERS, device, err));
 		if (device->fingerprint != member->fingerprint ||
 		    device->disk.sectors != member->disk.sectors ||
-		    !streq(device->disk.serial, member->disk.serial))
+		    !streq(disk_own_serial(&device->disk), disk_own_serial(&member->disk)))
 			return with_hint(error_refuse(err, "changed", "%s has changed since the trial began",
 						      disk_label(&device->disk).text),
 					 err, "Look again: mdkeep rescue --abort; mdkeep rescue");

@@ -176,7 +176,7 @@ static bool find_saved_disk(const device_list *devices, const struct disk *saved
 		if (disk->sectors != saved->sectors || disk->start_sector != saved->start_sector)
 			continue;
 		claim->source = (size_t)(device - devices->items);
-		claim->is_doubtful = !saved->serial[0] || !disk->serial[0];
+		claim->is_doubtful = !disk_own_serial(saved)[0] || !disk_own_serial(disk)[0];
 		if (claim->is_doubtful ? streq(disk->path, saved->path) : streq(disk->serial, saved->serial))
 			return true;
 	}

@@ -67,7 +67,7 @@ static json_object *entry_of(json_object *roster, const struct disk *disk)
 	json_each (entry, json_at(roster, "members")) {
 		const struct disk known = document_disk(entry, "disk");
 
-		if (disk->serial[0] && known.serial[0]
+		if (disk_own_serial(disk)[0] && disk_own_serial(&known)[0]
 			    ? streq(disk->serial, known.serial) && disk->start_sector == known.start_sector
 			    : same_boot && streq(disk->name, known.name))
 			return entry;
@@ -83,7 +83,10 @@ static void recall_member(json_object *roster, const struct array *array, struct
 	if (!entry)
 		return;
 	if (member->disk.gone) {
+		const dev_t mapping = member->disk.number;
+
 		member->disk = document_disk(entry, "disk");
+		member->disk.number = member->disk.whole = mapping;
 		member->disk.gone = true;
 	}
 	if (member->state != MEMBER_FAULTY)

@@ -5,7 +5,6 @@
 #include "sys/sysfs.h"
 
 #include <fcntl.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #define PCI_FUNCTION "0000:00:00.0"
@@ -101,9 +100,14 @@ struct bay bay_in_tree(const char *sysfs, const char *disk_directory)
 
 struct bay bay_of(const struct disk *disk)
 {
-	const struct phrase port = disk_property(disk->whole, "ID_PATH");
-	struct bay bay = bay_in_tree(
-		"/sys", phrase("/sys/dev/block/%u:%u", major(disk->whole), minor(disk->whole)).text);
+	AUTO(disk_list_free) disk_list hardware = disk_hardware(disk, false);
+
+	/* A mapping over several disks is in no one bay. */
+	if (hardware.count != 1)
+		return (struct bay){ 0 };
+
+	const struct phrase port = disk_property(hardware.items[0].number, "ID_PATH");
+	struct bay bay = bay_in_tree("/sys", phrase("/sys/block/%s", hardware.items[0].name).text);
 
 	if (port.text[0])
 		bay.port = port;

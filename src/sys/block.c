@@ -6,6 +6,7 @@
 #include "sys/disk.h"
 #include "sys/file.h"
 #include "sys/probe.h"
+#include "sys/stack.h"
 
 #include <fcntl.h>
 #include <linux/fs.h>
@@ -163,10 +164,10 @@ int block_find(const struct disk *saved, struct disk *disk, struct error *err)
 		return 0;
 	if (disk_by_path(saved->path, disk, err) == 0 && could_be(saved, disk))
 		return 0;
-	if (saved->serial[0])
+	if (disk_own_serial(saved)[0])
 		directory_list("/sys/class/block", &names, err);
 	list_each (name, &names)
-		if (disk_by_name(*name, disk) && disk->serial[0] && could_be(saved, disk))
+		if (disk_by_name(*name, disk) && disk_own_serial(disk)[0] && could_be(saved, disk))
 			return 0;
 	return with_hint(error_refuse(err, code_name(CODE_NO_SUCH_DEVICE),
 				      "the disk that was %s, of %s, is not connected", disk_label(saved).text,
@@ -176,13 +177,11 @@ int block_find(const struct disk *saved, struct disk *disk, struct error *err)
 
 void block_list_partitions(const char *name, string_list *paths)
 {
-	AUTO(strings_free) string_list entries = { 0 };
-	struct error ignored;
+	AUTO(layers_free) layer_list above = stack_above(name, STACK_NEXT);
 
-	directory_list(phrase("/sys/block/%s", name).text, &entries, &ignored);
-	list_each (entry, &entries)
-		if (after_prefix(*entry, name))
-			strings_addf(paths, "/dev/%s", *entry);
+	list_each (layer, &above)
+		if (layer->kind == LAYER_PARTITION)
+			strings_addf(paths, "/dev/%s", layer->name);
 }
 
 static bool has_open(const char *process, dev_t number)

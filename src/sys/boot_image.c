@@ -2,11 +2,12 @@
 
 #include "base/units.h"
 #include "sys/file.h"
+#include "sys/mounts.h"
 #include "sys/process.h"
+#include "sys/stack.h"
 
 #include <ftw.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -146,23 +147,16 @@ bool boot_rules_installed(void)
 
 bool root_is_on_array(void)
 {
-	AUTO(strings_free) string_list layers = { 0 };
-	struct stat root;
-	struct error err;
+	AUTO(strings_free) string_list devices = path_devices("/");
 
-	if (stat("/", &root) < 0)
-		return false;
-	strings_addf(&layers, "/sys/dev/block/%u:%u", major(root.st_dev), minor(root.st_dev));
-	for (size_t i = 0; i < layers.count; i++) {
-		AUTO(strings_free) string_list below = { 0 };
-		const char *layer = layers.items[i];
+	list_each (device, &devices) {
+		AUTO(layers_free) layer_list below = stack_below(*device, STACK_TO_ARRAYS);
 
-		if (exists(phrase("%s/md", layer).text) ||
-		    (exists(phrase("%s/partition", layer).text) && exists(phrase("%s/../md", layer).text)))
+		if (stack_kind(*device) == LAYER_ARRAY)
 			return true;
-		if (directory_list(phrase("%s/slaves", layer).text, &below, &err) == 0)
-			list_each (name, &below)
-				strings_addf(&layers, "/sys/class/block/%s", *name);
+		list_each (layer, &below)
+			if (layer->kind == LAYER_ARRAY)
+				return true;
 	}
 	return false;
 }

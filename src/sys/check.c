@@ -4,6 +4,7 @@
 #include "sys/clock.h"
 #include "sys/file.h"
 #include "sys/md.h"
+#include "sys/mdstat.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -108,7 +109,7 @@ int check_look(const struct array *array, struct check_look *look)
 
 bool check_await(uint64_t milliseconds)
 {
-	AUTO_CLOSE int fd = open("/proc/mdstat", O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int fd = mdstat_open();
 	struct pollfd watch = { .fd = fd, .events = POLLPRI };
 
 	return poll(&watch, 1, (int)milliseconds) != 0;

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "sys/file.h"
+#include "sys/stack.h"
 #include "sys/sysfs.h"
 
 #include <fcntl.h>
@@ -148,17 +149,18 @@ static void read_virtio_serial(int whole, struct disk *disk)
 	STRING_SET(disk->serial, entry->serial);
 }
 
-static void find_identity(int whole, const struct record *record, struct disk *disk)
+/* False if no hardware lies directly behind it. */
+static bool find_identity(int whole, const struct record *record, struct disk *disk)
 {
 	if (after_prefix(disk->name, "vd")) {
 		read_virtio_serial(whole, disk);
-		return;
+		return true;
 	}
 
 	AUTO_CLOSE int hardware = openat(whole, "device", O_PATH | O_CLOEXEC);
 
 	if (hardware < 0)
-		return;
+		return false;
 	/* udev comes first, as it sees through a USB bridge. For SAS its short serial is only the WWN. */
 	STRING_SET(disk->serial, record_value(record, "E:ID_SCSI_SERIAL=").text);
 	if (!disk->serial[0])
@@ -173,6 +175,7 @@ static void find_identity(int whole, const struct record *record, struct disk *d
 	replace_all(disk->model, '_', ' ');
 	if (!disk->model[0])
 		sysfs_text(hardware, "model", disk->model, sizeof(disk->model));
+	return true;
 }
 
 static bool read_number(int directory, dev_t *number)
@@ -210,6 +213,34 @@ static void set_name(struct disk *disk, const char *name)
 	replace_all(disk->path, '!', '/');
 }
 
+static void add_base(struct disk *disk, const struct disk *base)
+{
+	if (disk->base_count < DISK_MOST_BASES)
+		disk->bases[disk->base_count++] = base->number;
+	if (base->serial[0])
+		STRING_SET(disk->serial,
+			   phrase("%s%s%s", disk->serial, disk->serial[0] ? "+" : "", base->serial).text);
+	if (!disk->model[0])
+		STRING_SET(disk->model, base->model);
+}
+
+/* A multipath device is its own base, as its paths come and go, but only they have a serial number. */
+static void look_beneath(struct disk *disk)
+{
+	AUTO(layers_free) layer_list below = stack_below(disk->name, STACK_TO_BASES);
+	const bool is_multipath = stack_kind(disk->name) == LAYER_MULTIPATH;
+	struct disk base;
+
+	/* A mapping that lies on nothing, such as one to the error target, is no disk. */
+	list_each (layer, &below)
+		if (layer->is_end && !layer->gone && layer->kind != LAYER_MAPPING &&
+		    !(is_multipath && disk->base_count) && disk_by_name(layer->name, &base))
+			add_base(disk, &base);
+	if (is_multipath || disk->bases[0] == disk->whole)
+		disk->bases[0] = disk->base_count = 0;
+	disk->gone = stack_is_cut_off(disk->name);
+}
+
 bool disk_by_name(const char *name, struct disk *disk)
 {
 	struct disk found = { .gone = true };
@@ -237,7 +268,8 @@ bool disk_by_name(const char *name, struct disk *disk)
 	found.block_bytes = (uint32_t)number_or(whole, "queue/logical_block_size", SECTOR_BYTES);
 	record_read(found.number, &record);
 	find_stable_path(&record, &found);
-	find_identity(whole, &record, &found);
+	if (!find_identity(whole, &record, &found) && !after_prefix(found.name, "md"))
+		look_beneath(&found);
 	*disk = found;
 	return true;
 }
@@ -329,6 +361,35 @@ int disk_list_all(disk_list *disks, struct error *err)
 	}
 	list_sort(disks, compare_names);
 	return 0;
+}
+
+static void add_hardware(dev_t base, bool every_path, disk_list *found)
+{
+	struct disk disk;
+
+	if (!disk_by_number(base, &disk))
+		return;
+	if (stack_kind(disk.name) != LAYER_MULTIPATH) {
+		*list_add(found) = disk;
+		return;
+	}
+
+	AUTO(layers_free) layer_list paths = stack_below(disk.name, STACK_TO_ARRAYS);
+	const size_t before = found->count;
+
+	list_each (path, &paths)
+		if (path->is_end && !path->gone && (every_path || found->count == before) &&
+		    disk_by_name(path->name, &disk))
+			*list_add(found) = disk;
+}
+
+disk_list disk_hardware(const struct disk *disk, bool every_path)
+{
+	disk_list found = { 0 };
+
+	for (uint32_t i = 0; i < MAX(disk->base_count, 1); i++)
+		add_hardware(disk->base_count ? disk->bases[i] : disk->whole, every_path, &found);
+	return found;
 }
 
 void disk_list_free(disk_list *disks)

@@ -3,7 +3,10 @@
 
 #include "model/disk.h"
 
-/* By the kernel's name, such as "sda1". False, with only the name and path set, if it is gone. */
+/*
+ * By the kernel's name, such as "sda1". False, with only the name and path set, if it is gone. A mapping has
+ * the serial number and model of the disk beneath, and is marked gone if that has been unplugged.
+ */
 bool disk_by_name(const char *name, struct disk *disk);
 bool disk_by_number(dev_t number, struct disk *disk);
 /* A block device by any path to it, or an image file. Error code "no-such-device", with -ENOENT. */
@@ -23,6 +26,11 @@ typedef LIST(struct disk) disk_list;
  * and size, and that rounded down to whole KiB: disk_by_name() gives the rest.
  */
 int disk_list_all(disk_list *disks, struct error *err);
+/*
+ * The whole devices at the bottom of its mappings, to ask for SMART, a bay or a timeout; without a mapping,
+ * its own whole disk. Of the paths of a multipath device it gives one, or every one.
+ */
+disk_list disk_hardware(const struct disk *disk, bool every_path);
 void disk_list_free(disk_list *disks);
 /* Only their kernel names. */
 int disk_list_names(string_list *names, struct error *err);

@@ -1,172 +1,72 @@
 /* Who has a device in use. */
-#include "base/units.h"
 #include "sys/disk.h"
 #include "sys/file.h"
-#include "sys/sysfs.h"
+#include "sys/mounts.h"
+#include "sys/stack.h"
 
 #include <fcntl.h>
 #include <pthread.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
-
-#define TABLE_LIMIT (64 * MIB)
-
-/* The words of a line of mountinfo. The source is the second after the separator. */
-enum {
-	MOUNT_DEVICE = 2,
-	MOUNT_POINT = 4,
-	MOUNT_OPTIONAL = 6
-};
-
-static string_list names_in(const char *directory)
-{
-	string_list names = { 0 };
-	struct error ignored;
-
-	directory_list(directory, &names, &ignored);
-	return names;
-}
-
-static string_list lines_of(const char *path)
-{
-	AUTO(text_free) struct text table = { 0 };
-	string_list lines = { 0 };
-	struct error ignored;
-
-	if (file_read(path, TABLE_LIMIT, &table, &ignored) == 0)
-		strings_split(&lines, text_string(&table), "\n");
-	return lines;
-}
-
-static struct phrase directory_of(dev_t number)
-{
-	return phrase("/sys/dev/block/%u:%u", major(number), minor(number));
-}
-
-static string_list holders_of(dev_t number)
-{
-	return names_in(phrase("%s/holders", directory_of(number).text).text);
-}
-
-static struct phrase mapper_attribute(const char *name, const char *attribute)
-{
-	struct phrase value;
-
-	sysfs_text(AT_FDCWD, phrase("/sys/class/block/%s/dm/%s", name, attribute).text, value.text,
-		   sizeof(value.text));
-	return value;
-}
 
 bool disk_is_multipath_leg(const struct disk *disk)
 {
-	AUTO(strings_free) string_list holders = holders_of(disk->whole);
+	struct disk whole;
+
+	if (!disk_by_number(disk->whole, &whole))
+		return false;
+
+	AUTO(layers_free) layer_list holders = stack_holders(whole.name);
 
 	list_each (holder, &holders)
-		if (after_prefix(*holder, "dm-") &&
-		    after_prefix(mapper_attribute(*holder, "uuid").text, "mpath-"))
+		if (holder->kind == LAYER_MULTIPATH)
 			return true;
 	return false;
 }
 
-static struct phrase stacked_user(dev_t number, bool *in_array)
+static struct phrase stacked_user(const struct disk *disk, bool *in_array)
 {
-	AUTO(strings_free) string_list holders = holders_of(number);
+	AUTO(layers_free) layer_list holders = stack_holders(disk->name);
 
 	if (!holders.count)
 		return phrase("%s", "");
 
-	const char *holder = holders.items[0];
-	const struct phrase mapped = mapper_attribute(holder, "name");
+	const struct layer *holder = holders.items;
+	const struct phrase mapped = stack_attribute(holder->name, "dm/name");
 
-	if (after_prefix(holder, "md")) {
+	if (holder->kind == LAYER_ARRAY) {
 		*in_array = true;
-		return phrase("a member of /dev/%s", holder);
+		return phrase("a member of /dev/%s", holder->name);
 	}
 	if (mapped.text[0])
 		return phrase("held by /dev/mapper/%s", printable(mapped.text).text);
-	return phrase("held by /dev/%s", holder);
+	return phrase("held by /dev/%s", holder->name);
 }
 
-/* The kernel's tables write blanks and backslashes as three octal digits. */
-static const char *unescape(char *word)
+static struct phrase direct_user(const struct disk *disk, bool *in_array)
 {
-	char *out = word;
+	const struct phrase user = stacked_user(disk, in_array);
 
-	for (const char *in = word; *in; in++) {
-		if (in[0] == '\\' && strspn(in + 1, "01234567") >= 3) {
-			*out++ = (char)((in[1] - '0') << 6 | (in[2] - '0') << 3 | (in[3] - '0'));
-			in += 3;
-		} else {
-			*out++ = *in;
-		}
-	}
-	*out = '\0';
-	return word;
-}
+	if (user.text[0])
+		return user;
 
-static bool is_node_of(const char *path, dev_t number)
-{
-	struct stat status;
+	AUTO_FREE char *point = mount_point_of(disk->number);
 
-	return after_prefix(path, "/dev/") && stat(path, &status) == 0 && S_ISBLK(status.st_mode) &&
-	       status.st_rdev == number;
-}
-
-static struct phrase mount_user(dev_t number)
-{
-	AUTO(strings_free) string_list lines = lines_of("/proc/self/mountinfo");
-	const struct phrase digits = phrase("%u:%u", major(number), minor(number));
-
-	list_each (line, &lines) {
-		AUTO(strings_free) string_list words = { 0 };
-		size_t separator = MOUNT_OPTIONAL;
-
-		strings_split(&words, *line, " ");
-		while (separator < words.count && !streq(words.items[separator], "-"))
-			separator++;
-		/* btrfs shows a number of its own, so the source counts too. */
-		if (separator + 2 < words.count && (streq(words.items[MOUNT_DEVICE], digits.text) ||
-						    is_node_of(unescape(words.items[separator + 2]), number)))
-			return phrase("mounted on %s", printable(unescape(words.items[MOUNT_POINT])).text);
-	}
-	return phrase("%s", "");
-}
-
-static bool is_swap(dev_t number)
-{
-	AUTO(strings_free) string_list lines = lines_of("/proc/swaps");
-
-	list_each (line, &lines) {
-		(*line)[strcspn(*line, " \t")] = '\0';
-		if (is_node_of(unescape(*line), number))
-			return true;
-	}
-	return false;
-}
-
-static struct phrase direct_user(dev_t number, bool *in_array)
-{
-	struct phrase user = stacked_user(number, in_array);
-
-	if (!user.text[0])
-		user = mount_user(number);
-	if (!user.text[0] && is_swap(number))
-		user = phrase("active swap");
-	return user;
+	if (point)
+		return phrase("mounted on %s", printable(point).text);
+	return phrase("%s", swap_is_on(disk->number) ? "active swap" : "");
 }
 
 static struct phrase partition_user(const struct disk *disk, bool *in_array)
 {
-	AUTO(strings_free) string_list entries = names_in(directory_of(disk->number).text);
+	AUTO(layers_free) layer_list above = stack_above(disk->name, STACK_NEXT);
 
-	list_each (entry, &entries) {
+	list_each (layer, &above) {
 		struct disk partition;
 
-		if (!after_prefix(*entry, disk->name) || !disk_by_name(*entry, &partition))
+		if (layer->kind != LAYER_PARTITION || !disk_by_name(layer->name, &partition))
 			continue;
 
-		const struct phrase user = direct_user(partition.number, in_array);
+		const struct phrase user = direct_user(&partition, in_array);
 
 		if (user.text[0])
 			return phrase("the disk of %s, which is %s", partition.path, user.text);
@@ -176,32 +76,30 @@ static struct phrase partition_user(const struct disk *disk, bool *in_array)
 
 static struct phrase whole_user(const struct disk *partition, bool *in_array)
 {
-	const struct phrase user = direct_user(partition->whole, in_array);
 	struct disk whole;
 
-	if (!user.text[0] || !disk_by_number(partition->whole, &whole))
-		return user;
-	return phrase("a part of %s, which is %s", whole.path, user.text);
+	if (!disk_by_number(partition->whole, &whole))
+		return phrase("%s", "");
+
+	const struct phrase user = direct_user(&whole, in_array);
+
+	return user.text[0] ? phrase("a part of %s, which is %s", whole.path, user.text) : user;
 }
 
 static struct phrase image_user(const struct disk *image, bool *in_array)
 {
-	AUTO(strings_free) string_list names = names_in("/sys/block");
+	AUTO(strings_free) string_list names = { 0 };
 	AUTO_FREE char *real = realpath(image->path, NULL);
 
+	directory_list("/sys/block", &names, &(struct error){ 0 });
 	list_each (name, &names) {
-		struct phrase backing;
-
-		if (!real || !after_prefix(*name, "loop") ||
-		    sysfs_text(AT_FDCWD, phrase("/sys/block/%s/loop/backing_file", *name).text, backing.text,
-			       sizeof(backing.text)) < 0 ||
-		    !streq(backing.text, real))
-			continue;
-
 		struct disk loop;
 
+		if (!real || !after_prefix(*name, "loop") ||
+		    !streq(stack_attribute(*name, "loop/backing_file").text, real))
+			continue;
 		if (disk_by_name(*name, &loop))
-			stacked_user(loop.number, in_array);
+			stacked_user(&loop, in_array);
 		return phrase("attached to %s", loop.path);
 	}
 	return phrase("%s", "");
@@ -233,7 +131,7 @@ struct phrase disk_holder(const struct disk *disk, bool *in_array)
 	if (!disk->number)
 		return image_user(disk, in_array);
 
-	struct phrase user = direct_user(disk->number, in_array);
+	struct phrase user = direct_user(disk, in_array);
 
 	if (!user.text[0])
 		user = disk->whole == disk->number ? partition_user(disk, in_array)

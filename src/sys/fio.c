@@ -3,13 +3,13 @@
 #include "base/units.h"
 #include "sys/file.h"
 #include "sys/json.h"
+#include "sys/mounts.h"
 #include "sys/process.h"
+#include "sys/stack.h"
 
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #define START_PATIENCE_MS 60000
@@ -97,27 +97,13 @@ int fio_run(const struct bench_run *run, const char *path, struct measure *measu
 	return read_report(text_string(&result.output), run->profile.writes, measure, err);
 }
 
-/* Follows partitions to their disks, and volumes to what they are made of. */
-static bool lies_on(const char *device, const char *node)
+static bool lies_on(const char *directory, const char *node)
 {
-	AUTO(strings_free) string_list pending = { 0 };
+	AUTO(strings_free) string_list devices = path_devices(directory);
 
-	strings_add(&pending, device);
-	for (size_t i = 0; i < pending.count; i++) {
-		AUTO_FREE char *path = realpath(pending.items[i], NULL);
-		AUTO(strings_free) string_list parts = { 0 };
-		struct error ignored;
-
-		if (!path)
-			continue;
-		if (streq(basename(path), node))
+	list_each (device, &devices)
+		if (stack_rests_on(*device, node))
 			return true;
-		if (access(phrase("%s/partition", path).text, F_OK) == 0)
-			strings_addf(&pending, "%s/..", path);
-		directory_list(phrase("%s/slaves", path).text, &parts, &ignored);
-		list_each (part, &parts)
-			strings_addf(&pending, "%s/slaves/%s", path, *part);
-	}
 	return false;
 }
 
@@ -125,15 +111,10 @@ int scratch_check(const char *directory, const struct array *array, uint64_t *fr
 {
 	AUTO_CLOSE int fd = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	struct statfs space;
-	struct stat status;
 
-	if (fd < 0 || fstat(fd, &status) < 0 || fstatfs(fd, &space) < 0)
+	if (fd < 0 || fstatfs(fd, &space) < 0)
 		return error_errno(err, errno, "cannot use the directory %s", printable(directory).text);
-
-	const struct phrase device =
-		phrase("/sys/dev/block/%u:%u", major(status.st_dev), minor(status.st_dev));
-
-	if ((uint32_t)space.f_type != BTRFS_SUPER_MAGIC && !lies_on(device.text, array->node))
+	if (!lies_on(directory, array->node))
 		return with_hint(error_refuse(err, "not-on-array",
 					      "%s is not on %s, so writes there say nothing of it",
 					      printable(directory).text, printable(array->name).text),

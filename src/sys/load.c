@@ -4,6 +4,7 @@
 #include "sys/clock.h"
 #include "sys/file.h"
 #include "sys/md.h"
+#include "sys/mdstat.h"
 #include "sys/sysfs.h"
 
 #include <fcntl.h>
@@ -12,7 +13,6 @@
 #include <unistd.h>
 
 #define KERNEL_READ_AHEAD_KIB 128
-#define MDSTAT_LIMIT (16 * MIB)
 /* How far the reads of a mirror's sync can be ahead of the position that it reports. */
 #define RAID1_WINDOW_BYTES (4 * MIB)
 #define RAID10_WINDOW_BYTES (32 * MIB)
@@ -110,21 +110,13 @@ struct knob_value knob_read(const char *node, enum knob knob)
  */
 static void read_positions(struct tune_scene *scene)
 {
-	AUTO(text_free) struct text text = { 0 };
-	struct tune_input *current = NULL;
-	struct error ignored;
+	AUTO(mdstat_free) struct mdstat mdstat = mdstat_read();
 
-	file_read("/proc/mdstat", MDSTAT_LIMIT, &text, &ignored);
-	for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {
-		if (after_prefix(line, "md")) {
-			line[strcspn(line, " ")] = '\0';
-			current = NULL;
-			list_each (input, &scene->arrays)
-				if (streq(input->array->node, line))
-					current = input;
-		} else if (current && strstr(line, "% (")) {
-			current->load.position_sectors = 2 * number_after(line, "% (");
-		}
+	list_each (input, &scene->arrays) {
+		const struct mdstat_entry *entry = mdstat_find(&mdstat, input->array->node);
+
+		if (entry && entry->has_position)
+			input->load.position_sectors = entry->done_sectors;
 	}
 }
 

@@ -4,6 +4,7 @@
 #include "sys/file.h"
 #include "sys/md_cache.h"
 #include "sys/md_takeover.h"
+#include "sys/mdstat.h"
 #include "sys/process.h"
 #include "sys/sysfs.h"
 
@@ -80,11 +81,9 @@ static void modprobe(const char *module)
 
 static bool has_personality(enum level level)
 {
-	struct phrase line;
+	AUTO(mdstat_free) struct mdstat mdstat = mdstat_read();
 
-	read_value("/proc/mdstat", &line);
-	line.text[strcspn(line.text, "\n")] = '\0';
-	return strstr(line.text, phrase("[%s]", level_name(level)).text);
+	return mdstat_has_personality(&mdstat, level);
 }
 
 int md_load(enum level level, struct error *err)

@@ -1,66 +1,120 @@
-/* The few things that only /proc/mdstat tells. */
-#include "sys/md.h"
+#include "sys/mdstat.h"
 
-#include "base/units.h"
 #include "sys/clock.h"
 #include "sys/file.h"
+#include "sys/md.h"
 
 #include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
 
 #define MDSTAT "/proc/mdstat"
-#define MDSTAT_MAX_BYTES (16 * MIB)
 
-/* The words of an array's paragraph. */
-static int read_words(const char *node, string_list *words, struct error *err)
+/* "[=>....]  recovery =  3.2% (1024/31744) finish=0.4min", in KiB. */
+static void parse_position(const char *line, struct mdstat_entry *entry)
+{
+	const char *figures = strstr(line, "% (");
+	char *end;
+
+	if (!figures)
+		return;
+	entry->done_sectors = 2 * strtoull(figures + strlen("% ("), &end, 10);
+	entry->has_position = *end == '/';
+	entry->total_sectors = entry->has_position ? 2 * strtoull(end + 1, NULL, 10) : 0;
+}
+
+struct mdstat mdstat_parse(const char *text)
+{
+	AUTO(strings_free) string_list lines = { 0 };
+	struct mdstat_entry *entry = NULL;
+	struct mdstat mdstat = { 0 };
+
+	text_add(&mdstat.text, text);
+	strings_split(&lines, text, "\n");
+	list_each (line, &lines) {
+		const char *colon = after_prefix(*line, "md") ? strstr(*line, " : ") : NULL;
+
+		if (colon) {
+			entry = list_add(&mdstat.entries);
+			string_copy(entry->node, MIN(sizeof(entry->node), (size_t)(colon - *line) + 1),
+				    *line);
+			entry->is_inactive = after_prefix(colon, " : inactive") != NULL;
+			entry->headline = TAKE(*line);
+		} else if (entry) {
+			parse_position(*line, entry);
+		}
+	}
+	return mdstat;
+}
+
+int mdstat_open(void)
+{
+	return open(MDSTAT, O_RDONLY | O_CLOEXEC);
+}
+
+struct mdstat mdstat_read_open(int fd)
 {
 	AUTO(text_free) struct text text = { 0 };
+	char block[4096];
+	ssize_t length;
 
-	TRY(file_read(MDSTAT, MDSTAT_MAX_BYTES, &text, err));
+	while ((length = pread(fd, block, sizeof(block), (off_t)text.length)) > 0)
+		text_add_bytes(&text, block, (size_t)length);
+	return mdstat_parse(text_string(&text));
+}
 
-	char *start = text.data ? strstr(text.data, phrase("\n%s : ", node).text) : NULL;
+struct mdstat mdstat_read(void)
+{
+	AUTO_CLOSE int fd = mdstat_open();
 
-	if (!start)
-		return error_errno(err, ENOENT, "%s is not in " MDSTAT, node);
+	return mdstat_read_open(fd);
+}
 
-	char *next = strstr(start + 1, "\nmd");
+void mdstat_free(struct mdstat *mdstat)
+{
+	list_each (entry, &mdstat->entries)
+		free(entry->headline);
+	list_clear(&mdstat->entries);
+	text_free(&mdstat->text);
+}
 
-	if (next)
-		*next = '\0';
-	strings_split(words, start, " \t\n");
-	return 0;
+const struct mdstat_entry *mdstat_find(const struct mdstat *mdstat, const char *node)
+{
+	list_each (entry, &mdstat->entries)
+		if (streq(entry->node, node))
+			return entry;
+	return NULL;
+}
+
+bool mdstat_has_personality(const struct mdstat *mdstat, enum level level)
+{
+	const char *text = text_string(&mdstat->text);
+	const char *found = strstr(text, phrase("[%s]", level_name(level)).text);
+
+	return found && found < strchrnul(text, '\n');
 }
 
 bool md_read_position(const char *node, uint64_t *done_sectors, uint64_t *total_sectors)
 {
-	AUTO(strings_free) string_list words = { 0 };
-	struct error ignored;
+	AUTO(mdstat_free) struct mdstat mdstat = mdstat_read();
+	const struct mdstat_entry *entry = mdstat_find(&mdstat, node);
 
-	if (read_words(node, &words, &ignored) < 0)
+	if (!entry || !entry->has_position)
 		return false;
-	list_each (word, &words) {
-		AUTO(strings_free) string_list numbers = { 0 };
-		uint64_t done_kib, total_kib;
-
-		/* "(1024/31744)" */
-		if (**word == '(')
-			strings_split(&numbers, *word, "(/)");
-		if (numbers.count == 2 && parse_u64(numbers.items[0], &done_kib) &&
-		    parse_u64(numbers.items[1], &total_kib)) {
-			*done_sectors = 2 * done_kib;
-			*total_sectors = 2 * total_kib;
-			return true;
-		}
-	}
-	return false;
+	*done_sectors = entry->done_sectors;
+	*total_sectors = entry->total_sectors;
+	return true;
 }
 
 int md_read_numbers(struct array *array, struct error *err)
 {
+	AUTO(mdstat_free) struct mdstat mdstat = mdstat_read();
 	AUTO(strings_free) string_list words = { 0 };
+	const struct mdstat_entry *entry = mdstat_find(&mdstat, array->node);
 
-	TRY(read_words(array->node, &words, err));
+	if (!entry)
+		return error_errno(err, ENOENT, "%s is not in " MDSTAT, array->node);
+	strings_split(&words, entry->headline, " ");
 	list_each (word, &words) {
 		AUTO(strings_free) string_list parts = { 0 };
 		uint32_t number;
@@ -83,7 +137,7 @@ void md_await_event(int milliseconds)
 	char byte;
 
 	if (fd < 0)
-		fd = open(MDSTAT, O_RDONLY | O_CLOEXEC);
+		fd = mdstat_open();
 
 	struct pollfd watch = { .fd = fd, .events = POLLPRI };
 

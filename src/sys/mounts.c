@@ -1,36 +1,99 @@
 #include "sys/mounts.h"
 
+#include "base/units.h"
 #include "sys/disk.h"
 #include "sys/file.h"
+#include "sys/stack.h"
 #include "sys/sysfs.h"
 
 #include <fcntl.h>
 #include <glob.h>
 #include <limits.h>
 #include <linux/magic.h>
-#include <mntent.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #define DEEPEST_STACK 16
+#define TABLE_LIMIT (64 * MIB)
 
-typedef bool mount_test(const struct mntent *entry, const void *argument);
+/* The words of a line of mountinfo. The type and the source follow the "-" that ends the optional ones. */
+enum {
+	MOUNT_DEVICE = 2,
+	MOUNT_ROOT,
+	MOUNT_POINT,
+	MOUNT_OPTIONAL = 6
+};
 
-/* The given field of the last mount that passes, which hides any before it. */
-static char *find_mount(mount_test *passes, const void *argument, bool wants_source)
+/* The kernel's tables write blanks and backslashes as three octal digits. */
+static char *unescape(char *word)
 {
-	AUTO_FCLOSE FILE *mounts = setmntent("/proc/self/mounts", "re");
-	char buffer[4 * PATH_MAX], *found = NULL;
-	struct mntent entry;
+	char *out = word;
 
-	while (mounts && getmntent_r(mounts, &entry, buffer, sizeof(buffer))) {
-		if (!passes(&entry, argument))
-			continue;
-		free(found);
-		found = xstrdup(wants_source ? entry.mnt_fsname : entry.mnt_dir);
+	for (const char *in = word; *in; in++) {
+		if (in[0] == '\\' && strspn(in + 1, "01234567") >= 3) {
+			*out++ = (char)((in[1] - '0') << 6 | (in[2] - '0') << 3 | (in[3] - '0'));
+			in += 3;
+		} else {
+			*out++ = *in;
+		}
 	}
-	return found;
+	*out = '\0';
+	return word;
+}
+
+static void add_mount(const char *line, mount_list *mounts)
+{
+	AUTO(strings_free) string_list words = { 0 };
+	size_t separator = MOUNT_OPTIONAL;
+	char *colon;
+
+	strings_split(&words, line, " ");
+	while (separator < words.count && !streq(words.items[separator], "-"))
+		separator++;
+	if (separator + 2 >= words.count)
+		return;
+
+	const unsigned high = (unsigned)strtoul(words.items[MOUNT_DEVICE], &colon, 10);
+
+	*list_add(mounts) = (struct mount){
+		.number = makedev(high, (unsigned)strtoul(colon + (*colon == ':'), NULL, 10)),
+		.root = xstrdup(unescape(words.items[MOUNT_ROOT])),
+		.point = xstrdup(unescape(words.items[MOUNT_POINT])),
+		.type = xstrdup(unescape(words.items[separator + 1])),
+		.source = xstrdup(unescape(words.items[separator + 2])),
+	};
+}
+
+mount_list mounts_parse(const char *table)
+{
+	AUTO(strings_free) string_list lines = { 0 };
+	mount_list mounts = { 0 };
+
+	strings_split(&lines, table, "\n");
+	list_each (line, &lines)
+		add_mount(*line, &mounts);
+	return mounts;
+}
+
+mount_list mounts_read(void)
+{
+	AUTO(text_free) struct text table = { 0 };
+
+	file_read("/proc/self/mountinfo", TABLE_LIMIT, &table, &(struct error){ 0 });
+	return mounts_parse(text_string(&table));
+}
+
+void mounts_free(mount_list *mounts)
+{
+	list_each (mount, mounts) {
+		free(mount->root);
+		free(mount->point);
+		free(mount->type);
+		free(mount->source);
+	}
+	list_clear(mounts);
 }
 
 static dev_t device_at(const char *path)
@@ -42,92 +105,136 @@ static dev_t device_at(const char *path)
 		       : 0;
 }
 
-static bool is_of_device(const struct mntent *entry, const void *device)
+static bool is_hidden(const mount_list *mounts, const struct mount *mount)
 {
-	return device_at(entry->mnt_fsname) == *(const dev_t *)device;
+	list_each (other, mounts)
+		if (other > mount && streq(other->point, mount->point))
+			return true;
+	return false;
+}
+
+const struct mount *mounts_find(const mount_list *mounts, dev_t device)
+{
+	const struct mount *best = NULL;
+	int best_rank = -1;
+
+	list_each (mount, mounts) {
+		if (!device || (mount->number != device && device_at(mount->source) != device))
+			continue;
+
+		const int rank = 2 * !is_hidden(mounts, mount) + streq(mount->root, "/");
+
+		if (rank > best_rank) {
+			best = mount;
+			best_rank = rank;
+		}
+	}
+	return best;
 }
 
 char *mount_point_of(dev_t device)
 {
-	return find_mount(is_of_device, &device, false);
+	AUTO(mounts_free) mount_list mounts = mounts_read();
+	const struct mount *mount = mounts_find(&mounts, device);
+
+	return mount ? xstrdup(mount->point) : NULL;
 }
 
-static bool holds_path(const struct mntent *entry, const void *path)
+bool swap_is_on(dev_t device)
 {
-	const char *rest = after_prefix(path, entry->mnt_dir);
+	AUTO(text_free) struct text table = { 0 };
 
-	return rest && (!*rest || *rest == '/' || streq(entry->mnt_dir, "/"));
+	file_read("/proc/swaps", TABLE_LIMIT, &table, &(struct error){ 0 });
+	for (char *rest = table.data, *line; device && (line = strsep(&rest, "\n"));)
+		if (device_at(unescape(strsep(&line, " \t"))) == device)
+			return true;
+	return false;
 }
 
-static int check_path(const char *path, dev_t device, int depth, struct error *err);
-
-static int check_stack(const char *name, dev_t device, int depth, struct error *err)
+/* The device that the last mount above the path names as its source; or 0. */
+static dev_t source_of(const char *path)
 {
-	AUTO(strings_free) string_list lower = { 0 };
-	char backing[PATH_MAX];
-	struct error ignored;
+	AUTO(mounts_free) mount_list mounts = mounts_read();
+	AUTO_FREE char *real = realpath(path, NULL);
+	const char *source = "";
+
+	list_each (mount, &mounts) {
+		const char *rest = after_prefix(real ?: path, mount->point);
+
+		if (rest && (!*rest || *rest == '/' || streq(mount->point, "/")))
+			source = mount->source;
+	}
+	return device_at(source);
+}
+
+string_list path_devices(const char *path)
+{
+	AUTO(globfree) glob_t found = { 0 };
+	string_list names = { 0 };
+	struct stat status;
 	struct disk disk;
 
-	if (depth > DEEPEST_STACK || !disk_by_name(name, &disk))
-		return 0;
-	if (disk.number == device || disk.whole == device)
-		return error_refuse(err, "on-array", "it lies on the array itself");
-	if (disk.whole != disk.number && !disk_by_number(disk.whole, &disk))
-		return 0;
-	if (sysfs_text(AT_FDCWD, phrase("/sys/block/%s/loop/backing_file", disk.name).text, backing,
-		       sizeof(backing)) == 0)
-		TRY(check_path(backing, device, depth + 1, err));
-	directory_list(phrase("/sys/block/%s/slaves", disk.name).text, &lower, &ignored);
-	list_each (slave, &lower)
-		TRY(check_stack(*slave, device, depth + 1, err));
-	return 0;
+	if (stat(path, &status) < 0 ||
+	    (!disk_by_number(status.st_dev, &disk) && !disk_by_number(source_of(path), &disk)))
+		return names;
+	/* A mount names only one of the devices of a Btrfs. */
+	if (glob(phrase("/sys/fs/btrfs/*/devices/%s", disk.name).text, 0, NULL, &found) == 0) {
+		AUTO_FREE char *folder = path_parent(found.gl_pathv[0]);
+
+		directory_list(folder, &names, &(struct error){ 0 });
+	}
+	if (!names.count)
+		strings_add(&names, disk.name);
+	return names;
 }
 
-/* A mount names only one of the devices of a Btrfs. */
-static int check_btrfs(const char *name, dev_t device, int depth, struct error *err)
+static int check_path(const char *path, const char *array, int depth, struct error *err);
+
+static int check_layer(const char *name, const char *array, int depth, struct error *err)
 {
-	AUTO(strings_free) string_list devices = { 0 };
-	AUTO(globfree) glob_t found = { 0 };
-	struct error ignored;
+	char backing[PATH_MAX];
 
-	if (glob(phrase("/sys/fs/btrfs/*/devices/%s", name).text, 0, NULL, &found) != 0)
-		return 0;
-
-	AUTO_FREE char *folder = path_parent(found.gl_pathv[0]);
-
-	directory_list(folder, &devices, &ignored);
-	list_each (other, &devices)
-		TRY(check_stack(*other, device, depth, err));
+	if (streq(name, array))
+		return error_refuse(err, "on-array", "it lies on the array itself");
+	if (depth < DEEPEST_STACK &&
+	    sysfs_text(AT_FDCWD, phrase("/sys/block/%s/loop/backing_file", name).text, backing,
+		       sizeof(backing)) == 0)
+		return check_path(backing, array, depth + 1, err);
 	return 0;
 }
 
-static int check_path(const char *path, dev_t device, int depth, struct error *err)
+static int check_path(const char *path, const char *array, int depth, struct error *err)
 {
 	AUTO_FREE char *real = realpath(path, NULL);
 	struct statfs filesystem;
-	struct stat status;
-	struct disk disk;
 
 	if (!real) {
 		AUTO_FREE char *parent = path_parent(path);
 
-		return streq(parent, path) ? 0 : check_path(parent, device, depth, err);
+		return streq(parent, path) ? 0 : check_path(parent, array, depth, err);
 	}
-	if (statfs(real, &filesystem) < 0 || stat(real, &status) < 0)
+	if (statfs(real, &filesystem) < 0)
 		return error_errno(err, errno, "cannot look at %s", printable(real).text);
 	if (filesystem.f_type == TMPFS_MAGIC || (uint32_t)filesystem.f_type == RAMFS_MAGIC)
 		return error_refuse(err, code_name(CODE_NOT_LASTING),
 				    "it lies in memory, and would be lost with the power");
 
-	AUTO_FREE char *source = find_mount(holds_path, real, true);
+	AUTO(strings_free) string_list devices = path_devices(real);
 
-	if (!disk_by_number(status.st_dev, &disk) && !(source && disk_by_number(device_at(source), &disk)))
-		return 0;
-	TRY(check_btrfs(disk.name, device, depth, err));
-	return check_stack(disk.name, device, depth, err);
+	list_each (name, &devices) {
+		AUTO(layers_free) layer_list below = stack_below(*name, STACK_ALL);
+
+		TRY(check_layer(*name, array, depth, err));
+		list_each (layer, &below)
+			TRY(check_layer(layer->name, array, depth, err));
+	}
+	return 0;
 }
 
 int path_check_apart(const char *path, dev_t device, struct error *err)
 {
-	return check_path(path, device, 0, err);
+	struct disk array;
+
+	disk_by_number(device, &array);
+	return check_path(path, array.name, 0, err);
 }

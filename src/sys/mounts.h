@@ -6,8 +6,30 @@
 
 #include <sys/types.h>
 
-/* Where a filesystem on the device is mounted; NULL if nowhere. The caller frees it. */
+struct mount {
+	dev_t number; /* the kernel's, which for Btrfs is that of no block device */
+	char *root;   /* the directory of the filesystem that it shows: not "/" for most bind mounts */
+	char *point;
+	char *type;
+	char *source;
+};
+
+/* In the order of mounting: one hides any before it at the same point. */
+typedef LIST(struct mount) mount_list;
+
+mount_list mounts_read(void);
+/* From the text of /proc/self/mountinfo. */
+mount_list mounts_parse(const char *table);
+void mounts_free(mount_list *mounts);
+/* A mount of the filesystem on the device: for choice, one that is not hidden and shows all of it. Or NULL.
+ */
+const struct mount *mounts_find(const mount_list *mounts, dev_t device);
+/* The point of that mount, or NULL. The caller frees it. */
 char *mount_point_of(dev_t device);
+bool swap_is_on(dev_t device);
+
+/* The kernel's names of the devices that hold the filesystem of a path that exists: several for a Btrfs. */
+string_list path_devices(const char *path);
 /*
  * Refuses a path that would not outlast a power cut (code "not-lasting"), or whose storage rests on the given
  * device, however indirectly (code "on-array"). The path need not exist.

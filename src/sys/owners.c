@@ -1,18 +1,13 @@
 #include "sys/owners.h"
 
-#include "base/units.h"
 #include "sys/disk.h"
-#include "sys/file.h"
 #include "sys/library.h"
 #include "sys/md.h"
+#include "sys/mounts.h"
 #include "sys/probe.h"
-#include "sys/sysfs.h"
+#include "sys/stack.h"
 
-#include <fcntl.h>
 #include <libdevmapper.h>
-#include <sys/sysmacros.h>
-
-#define MOUNTS_MAX_BYTES (64 * MIB)
 
 #define MAPPER_FUNCTIONS(F)                                                                                  \
 	F(dm_task_create)                                                                                    \
@@ -26,15 +21,6 @@ struct climb {
 };
 
 static void climb_from(struct climb climb, const char *node, enum owner_kind kind, struct extent extent);
-
-static struct phrase attribute_of(const char *node, const char *attribute)
-{
-	struct phrase value;
-
-	sysfs_text(AT_FDCWD, phrase("/sys/class/block/%s/%s", node, attribute).text, value.text,
-		   sizeof(value.text));
-	return value;
-}
 
 static uint64_t number_in(const char *word)
 {
@@ -54,21 +40,20 @@ static struct extent within(struct extent extent, uint64_t start, uint64_t lengt
 
 static void climb_partitions(struct climb climb, const char *node, struct extent extent)
 {
-	AUTO(strings_free) string_list names = { 0 };
-	struct error ignored;
+	AUTO(layers_free) layer_list above = stack_above(node, STACK_NEXT);
 
-	directory_list(phrase("/sys/class/block/%s", node).text, &names, &ignored);
-	list_each (name, &names) {
-		if (!after_prefix(*name, node))
+	list_each (layer, &above) {
+		if (layer->kind != LAYER_PARTITION)
 			continue;
 
-		const struct extent inside = within(extent, number_in(attribute_of(*name, "start").text),
-						    number_in(attribute_of(*name, "size").text));
-		const struct phrase path = phrase("/dev/%s", *name);
+		const struct extent inside =
+			within(extent, number_in(stack_attribute(layer->name, "start").text),
+			       number_in(stack_attribute(layer->name, "size").text));
+		const struct phrase path = phrase("/dev/%s", layer->name);
 
 		climb.partition = path.text;
 		if (inside.length)
-			climb_from(climb, *name, OWNER_PARTITION, inside);
+			climb_from(climb, layer->name, OWNER_PARTITION, inside);
 	}
 }
 
@@ -121,7 +106,7 @@ static void climb_target(struct climb climb, const char *holder, const struct ta
 
 static void climb_volume(struct climb climb, const char *holder, const char *below, struct extent extent)
 {
-	const struct phrase name = attribute_of(holder, "dm/name");
+	const struct phrase name = stack_attribute(holder, "dm/name");
 	struct error ignored;
 
 	if (!name.text[0] || library_load(&mapper_library, &ignored) < 0)
@@ -184,18 +169,16 @@ static void climb_array(struct climb climb, const char *holder, const char *belo
 
 static void climb_from(struct climb climb, const char *node, enum owner_kind kind, struct extent extent)
 {
-	AUTO(strings_free) string_list holders = { 0 };
+	AUTO(layers_free) layer_list holders = stack_holders(node);
 	const size_t count = climb.owners->count;
-	struct error ignored;
 
 	if (kind == OWNER_ARRAY)
 		climb_partitions(climb, node, extent);
-	directory_list(phrase("/sys/class/block/%s/holders", node).text, &holders, &ignored);
 	list_each (holder, &holders) {
-		if (after_prefix(*holder, "md"))
-			climb_array(climb, *holder, node, extent);
+		if (holder->kind == LAYER_ARRAY)
+			climb_array(climb, holder->name, node, extent);
 		else
-			climb_volume(climb, *holder, attribute_of(node, "dev").text, extent);
+			climb_volume(climb, holder->name, stack_attribute(node, "dev").text, extent);
 	}
 	if (climb.owners->count > count)
 		return;
@@ -205,8 +188,9 @@ static void climb_from(struct climb climb, const char *node, enum owner_kind kin
 	*owner = (struct owner){
 		.mismatch = climb.mismatch,
 		.kind = kind,
-		.path = kind == OWNER_VOLUME ? xasprintf("/dev/mapper/%s", attribute_of(node, "dm/name").text)
-					     : xasprintf("/dev/%s", node),
+		.path = kind == OWNER_VOLUME
+				? xasprintf("/dev/mapper/%s", stack_attribute(node, "dm/name").text)
+				: xasprintf("/dev/%s", node),
 		.partition = climb.partition ? xstrdup(climb.partition) : NULL,
 		.extent = extent,
 	};
@@ -216,47 +200,6 @@ static void climb_from(struct climb climb, const char *node, enum owner_kind kin
 void owners_find(const char *node, struct extent extent, size_t mismatch, owner_list *owners)
 {
 	climb_from((struct climb){ owners, mismatch, NULL }, node, OWNER_ARRAY, extent);
-}
-
-/* mountinfo writes blanks and backslashes as \ooo. */
-static char *unescaped(const char *word)
-{
-	struct text text = { 0 };
-
-	while (*word) {
-		const bool is_escape = word[0] == '\\' && strspn(word + 1, "01234567") >= 3;
-		const char byte =
-			is_escape ? (char)((word[1] & 3) << 6 | (word[2] & 7) << 3 | (word[3] & 7)) : *word;
-
-		text_add_bytes(&text, &byte, 1);
-		word += is_escape ? 4 : 1;
-	}
-	return text_take(&text);
-}
-
-/* Where the filesystem is mounted, the whole of it for choice; or NULL. */
-static char *find_mount(dev_t number, char *type, size_t type_size)
-{
-	AUTO(text_free) struct text table = { 0 };
-	const struct phrase wanted = phrase("%u:%u", major(number), minor(number));
-	char *found = NULL;
-	struct error ignored;
-
-	file_read("/proc/self/mountinfo", MOUNTS_MAX_BYTES, &table, &ignored);
-	for (char *rest = table.data, *line; (line = strsep(&rest, "\n"));) {
-		AUTO(strings_free) string_list words = { 0 };
-		const char *tail = strstr(line, " - ");
-
-		strings_split(&words, line, " ");
-		if (!tail || words.count < 5 || !streq(words.items[2], wanted.text))
-			continue;
-		string_copy(type, MIN(type_size, strcspn(tail + 3, " ") + 1), tail + 3);
-		free(found);
-		found = unescaped(words.items[4]);
-		if (streq(words.items[3], "/"))
-			break;
-	}
-	return found;
 }
 
 static void probe_type(const struct disk *disk, char *type, size_t type_size)
@@ -278,16 +221,19 @@ static int search_device(const owner_set *owners, struct error *err)
 	if (!disk_by_name(owners->items[0]->node, &disk))
 		return 0;
 
-	AUTO_FREE char *mount_point = find_mount(disk.number, type, sizeof(type));
+	AUTO(mounts_free) mount_list mounts = mounts_read();
+	const struct mount *mount = mounts_find(&mounts, disk.number);
 
-	if (!mount_point)
+	if (mount)
+		STRING_SET(type, mount->type);
+	else
 		probe_type(&disk, type, sizeof(type));
 	list_each (owner, owners)
 		STRING_SET((*owner)->filesystem, type);
 	if (!after_prefix(type, "ext") && !streq(type, "xfs"))
 		return 0;
-	if (mount_point)
-		TRY(files_of_mounted(mount_point, owners, err));
+	if (mount)
+		TRY(files_of_mounted(mount->point, owners, err));
 	else
 		TRY((streq(type, "xfs") ? files_of_xfs : files_of_ext)(&disk, owners, err));
 	list_each (owner, owners)
