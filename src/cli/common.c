@@ -39,7 +39,7 @@ int call_show_array(struct call *call, const char *word, struct error *err)
 
 	if (call->context.dry_run)
 		return 0;
-	TRY(op_status_nested(&call->context, word, &report, err));
+	TRY(op_status(&call->context, word, &report, err));
 	if (call->json) {
 		json_add_arrays(call->json, &report, DEPTH_STATUS);
 		return 0;

@@ -88,7 +88,7 @@ static int watch(struct call *call, struct error *err)
 	for (;;) {
 		AUTO(report_free) struct report report = { 0 };
 
-		TRY(op_status_nested(&call->context, call_operand(call, 0), &report, err));
+		TRY(op_status(&call->context, call_operand(call, 0), &report, err));
 		TRY(print_frame(call, &report, &last, err));
 		if (outcome(call, &report))
 			return EXIT_TROUBLE;
@@ -103,7 +103,7 @@ static int run_status(struct call *call, struct error *err)
 	if (option_given(call, "watch"))
 		return watch(call, err);
 	state_prefer_speed();
-	TRY(op_status_nested(&call->context, call_operand(call, 0), &report, err));
+	TRY(op_status(&call->context, call_operand(call, 0), &report, err));
 	if (call->json)
 		add_report(call->json, &report);
 	else
@@ -127,7 +127,7 @@ static int run_detail(struct call *call, struct error *err)
 {
 	AUTO(report_free) struct report report = { 0 };
 
-	TRY(op_status_nested(&call->context, call_operand(call, 0), &report, err));
+	TRY(op_status(&call->context, call_operand(call, 0), &report, err));
 	if (call->json)
 		json_add_arrays(call->json, &report, DEPTH_DETAIL);
 	else

@@ -189,23 +189,21 @@ static void end_metrics(void *data)
 	end_writing(data);
 }
 
-static void add_to_report(struct report *report, struct array array)
-{
-	*list_add(&report->arrays) = (struct array_report){ array, array_verdict(&array) };
-}
-
 static char *metrics_text(const struct monitor *monitor, const struct monitor_report *own)
 {
 	const observation_list *observations = &monitor->memory.observations;
-	AUTO(report_free) struct report report = { 0 };
+	array_list arrays = { 0 };
 	struct text text = { 0 };
 
 	list_each (observation, observations)
 		if (!observation->other_boot)
-			add_to_report(&report, array_copy(&observation->array));
+			*list_add(&arrays) = array_copy(&observation->array);
 	list_each (expectation, &monitor->desk.setup->expected)
 		if (!expectation_is_met(expectation, observations))
-			add_to_report(&report, expectation_array(expectation));
+			*list_add(&arrays) = expectation_array(expectation);
+
+	AUTO(report_free) struct report report = report_build(&arrays);
+
 	show_metrics(&text, &report, own, !monitor->has_stopped || monitor->options->once);
 	return text_take(&text);
 }

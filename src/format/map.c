@@ -326,3 +326,16 @@ enum spot_use map_to_array(const struct array_map *map, struct spot spot, uint64
 
 	return use != SPOT_UNUSED && *array_sector < map_array_sectors(map) ? use : SPOT_UNUSED;
 }
+
+bool slot_is_only_parity(const struct shape *shape, uint32_t slot)
+{
+	if (!level_has_parity(shape->level) || slot >= shape->disks)
+		return false;
+	for (uint32_t row = 0; row < shape->disks; row++) {
+		const struct stripe stripe = stripe_at(shape, row);
+
+		if (stripe_holds_data(&stripe, slot))
+			return false;
+	}
+	return true;
+}

@@ -50,6 +50,8 @@ uint32_t stripe_data_slot(const struct stripe *stripe, uint32_t index);
 uint32_t stripe_data_index(const struct stripe *stripe, uint32_t slot);
 /* Q is the sum of each data slot times 2 to this power. It is below disks. */
 uint32_t stripe_q_power(const struct stripe *stripe, uint32_t slot);
+/* Whether a slot holds nothing but parity, in every stripe. */
+bool slot_is_only_parity(const struct shape *shape, uint32_t slot);
 
 static inline bool stripe_has_q(const struct stripe *stripe)
 {

@@ -63,6 +63,15 @@ bool member_carries_data(const struct member *member)
 	return member->state == MEMBER_IN_SYNC && !member->disk.gone && member->slot != NO_SLOT;
 }
 
+uint64_t member_bad_sectors(const struct member *member)
+{
+	uint64_t sectors = 0;
+
+	list_each (bad, &member->bad_blocks)
+		sectors += bad->length;
+	return sectors;
+}
+
 uint32_t array_slots(const struct array *array)
 {
 	return MAX(array->shape.disks, array->new_shape.disks);
@@ -109,6 +118,32 @@ uint32_t array_empty_slots(const struct array *array)
 	mark_filled_slots(array, NULL, filled);
 	for (uint32_t slot = 0; slot < MIN(array_slots(array), MAX_MEMBERS); slot++)
 		empty += !filled[slot];
+	return empty;
+}
+
+/* A grow's empty slots are planned only while it has lost no disk, and has one for each that is to be filled.
+ */
+static bool grows_as_planned(const struct array *array)
+{
+	const size_t coming = array_count(array, MEMBER_REBUILDING) + array_count(array, MEMBER_SPARE);
+
+	if (!array->intent.is_growing || array_redundancy(array, NULL) < array->intent.least_redundancy)
+		return false;
+	list_each (member, &array->members)
+		if (member->state == MEMBER_FAULTY || member->disk.gone)
+			return false;
+	return array->intent.keeps_vacancy || coming >= array_empty_slots(array);
+}
+
+uint32_t array_missing_slots(const struct array *array)
+{
+	const uint32_t empty = array_empty_slots(array), expected = array->intent.expected_members;
+	const uint32_t filled = array_slots(array) - empty;
+
+	if (!empty || grows_as_planned(array))
+		return 0;
+	if (expected && array->shape.level == LEVEL_RAID1)
+		return MIN(empty, expected - MIN(expected, filled));
 	return empty;
 }
 
@@ -247,6 +282,36 @@ void array_find_vacancies(struct array *array)
 			list_add(&array->vacancies)->slot = slot;
 }
 
+const struct array *array_lower(const struct array *array, dev_t number)
+{
+	list_each (lower, &array->lowers)
+		if (lower->number == number)
+			return lower;
+	return NULL;
+}
+
+bool array_rests_on(const struct array *array, const struct array *lower)
+{
+	list_each (member, &array->members)
+		if (member_carries_data(member) && disk_has_base(&member->disk, lower->number))
+			return true;
+	return false;
+}
+
+void array_adopt_lowers(struct array *array, const array_list *known)
+{
+	list_each (other, known) {
+		if (other->number == array->number || !array_rests_on(array, other) ||
+		    array_lower(array, other->number))
+			continue;
+
+		struct array lower = array_copy(other);
+
+		array_adopt_lowers(&lower, known);
+		*list_add(&array->lowers) = lower;
+	}
+}
+
 struct array array_copy(const struct array *array)
 {
 	struct array copy = *array;
@@ -255,6 +320,9 @@ struct array array_copy(const struct array *array)
 	list_detach(&copy.vacancies);
 	list_each (member, &copy.members)
 		list_detach(&member->bad_blocks);
+	list_detach(&copy.lowers);
+	list_each (lower, &copy.lowers)
+		*lower = array_copy(lower);
 	return copy;
 }
 
@@ -262,6 +330,9 @@ void array_free(struct array *array)
 {
 	list_each (member, &array->members)
 		extents_free(&member->bad_blocks);
+	list_each (lower, &array->lowers)
+		array_free(lower);
+	list_clear(&array->lowers);
 	list_clear(&array->members);
 	list_clear(&array->vacancies);
 }

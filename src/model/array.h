@@ -97,6 +97,15 @@ struct sync {
 	uint64_t bytes_per_second;
 };
 
+/* What the admin means the slots to be, which the kernel does not know. */
+struct intent {
+	uint32_t expected_members; /* of a mirror that has more slots by design; else 0 */
+	bool is_first_sync;        /* the resync that is owed is of new space, and not from an unclean stop */
+	bool is_growing;           /* a grow of an array that lacked no disk passes through empty slots */
+	int least_redundancy;      /* on its way */
+	bool keeps_vacancy;        /* a parity slot stays empty throughout, as the target is RAID0 */
+};
+
 struct array {
 	char node[DISK_NAME_BYTES];   /* "md127" */
 	char device[DISK_PATH_BYTES]; /* "/dev/md127" */
@@ -126,9 +135,11 @@ struct array {
 	enum sync_action last_action;
 	uint64_t mismatch_sectors; /* the kernel's count, from its last check */
 	struct damage damage;
+	struct intent intent;
 
 	LIST(struct member) members; /* by slot, then those without one */
 	LIST(struct vacancy) vacancies;
+	LIST(struct array) lowers; /* the arrays on which members lie */
 };
 
 typedef LIST(struct array) array_list;
@@ -145,6 +156,7 @@ int64_t sync_eta_seconds(const struct sync *sync);
 
 /* Whether it holds its slot's data and can be read. */
 bool member_carries_data(const struct member *member);
+uint64_t member_bad_sectors(const struct member *member);
 /* Slots, filled or not: during a reshape, the larger of old and new. */
 uint32_t array_slots(const struct array *array);
 /* The member that carries the slot's data, or NULL. */
@@ -153,7 +165,12 @@ const struct member *array_member_on(const struct array *array, const struct dis
 /* Members in a state whose disks are not gone. */
 size_t array_count(const struct array *array, enum member_state state);
 uint32_t array_empty_slots(const struct array *array);
-/* How many more can fail in the worst case if without (or NULL) were lost too. Negative: data is missing. */
+/* Those of them that are not empty by design, or by the plan of a grow. */
+uint32_t array_missing_slots(const struct array *array);
+/*
+ * By slots alone, as the kernel counts: how many more can fail in the worst case if without (or NULL) were
+ * lost too. Negative: data is missing. What is safe, risk_assess() says.
+ */
 int array_redundancy(const struct array *array, const struct member *without);
 /* The lesser redundancy of the two shapes of a reshape; negative if the old one is not valid. */
 int shapes_redundancy(const struct shape *old, const struct shape *new, const bool *in_sync);
@@ -172,6 +189,13 @@ uint64_t array_fingerprint(const struct array *array);
 int arrays_compare(const void *left, const void *right);
 void array_sort_members(struct array *array);
 void array_find_vacancies(struct array *array);
+
+/* The array beneath it that has this device number, or NULL. */
+const struct array *array_lower(const struct array *array, dev_t number);
+/* Whether a member that holds data lies on the other array. */
+bool array_rests_on(const struct array *array, const struct array *lower);
+/* Copies in those of the known arrays on which its members lie, and that it lacks. */
+void array_adopt_lowers(struct array *array, const array_list *known);
 
 /* A deep copy. */
 struct array array_copy(const struct array *array);

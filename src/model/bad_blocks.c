@@ -1,14 +1,13 @@
 #include "model/bad_blocks.h"
 
-/* Parity is worked a page at a time, so one bad sector costs its member the whole page. */
-static uint64_t unit_of(const struct array *array)
+uint64_t bad_block_unit(const struct array *array)
 {
 	return level_has_parity(array->shape.level) ? GROUP_SECTORS : 1;
 }
 
 static bool has_good_copy(const struct array *array, uint64_t position)
 {
-	const uint64_t unit = unit_of(array);
+	const uint64_t unit = bad_block_unit(array);
 	const uint32_t size = group_size(array);
 	uint32_t bad = 0;
 
@@ -20,7 +19,7 @@ static bool has_good_copy(const struct array *array, uint64_t position)
 /* Sectors from the position until an entry of any member of its group begins or ends. */
 static uint64_t next_edge(const struct array *array, uint64_t position)
 {
-	const uint64_t unit = unit_of(array);
+	const uint64_t unit = bad_block_unit(array);
 	uint64_t distance = group_run_sectors(array, position);
 
 	for (uint32_t index = 0; index < group_size(array); index++) {

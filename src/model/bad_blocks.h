@@ -16,6 +16,8 @@ struct bad_range {
 
 typedef LIST(struct bad_range) bad_range_list;
 
+/* In sectors. Parity is worked a page at a time, so one bad sector costs its member the whole page. */
+uint64_t bad_block_unit(const struct array *array);
 /* They point into the array. In mid-reshape, and on a member that is not in sync, all count as unused. */
 bad_range_list bad_ranges_of(const struct array *array);
 void bad_ranges_free(bad_range_list *ranges);

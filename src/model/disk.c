@@ -20,20 +20,30 @@ bool disk_has_serial(const struct disk *disk, const char *serial)
 	return *serial && streq(disk->serial, serial);
 }
 
-static bool has_base(const struct disk *disk, dev_t base)
+uint32_t disk_base_count(const struct disk *disk)
 {
-	for (uint32_t i = 0; i < disk->base_count; i++)
-		if (disk->bases[i] == base)
+	return disk->base_count ?: disk->whole != 0;
+}
+
+dev_t disk_base(const struct disk *disk, uint32_t index)
+{
+	return disk->base_count ? disk->bases[index] : disk->whole;
+}
+
+bool disk_has_base(const struct disk *disk, dev_t base)
+{
+	for (uint32_t i = 0; i < disk_base_count(disk); i++)
+		if (disk_base(disk, i) == base)
 			return true;
-	return base && !disk->base_count && disk->whole == base;
+	return false;
 }
 
 bool disks_share_base(const struct disk *a, const struct disk *b)
 {
-	for (uint32_t i = 0; i < a->base_count; i++)
-		if (has_base(b, a->bases[i]))
+	for (uint32_t i = 0; i < disk_base_count(a); i++)
+		if (disk_has_base(b, disk_base(a, i)))
 			return true;
-	return !a->base_count && has_base(b, a->whole);
+	return false;
 }
 
 bool disk_same(const struct disk *a, const struct disk *b)

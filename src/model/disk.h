@@ -45,6 +45,10 @@ const char *disk_own_serial(const struct disk *disk);
 bool disk_has_serial(const struct disk *disk, const char *serial);
 /* Whether one physical disk or array lies beneath both. */
 bool disks_share_base(const struct disk *a, const struct disk *b);
+/* Its bases, whether or not it is a mapping; none for an image file. */
+uint32_t disk_base_count(const struct disk *disk);
+dev_t disk_base(const struct disk *disk, uint32_t index);
+bool disk_has_base(const struct disk *disk, dev_t base);
 bool disk_same(const struct disk *a, const struct disk *b);
 /* Whether they share sectors: the same device, or a disk and one of its partitions. */
 bool disks_overlap(const struct disk *a, const struct disk *b);

@@ -8,6 +8,7 @@ static void set_array(struct event *event, const struct array *array)
 	event->array = *array;
 	(void)TAKE(event->array.members);
 	(void)TAKE(event->array.vacancies);
+	(void)TAKE(event->array.lowers);
 	event->health = verdict.health;
 	event->redundancy = verdict.redundancy;
 	event->advice = verdict.command;

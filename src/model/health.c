@@ -1,6 +1,8 @@
 #include "model/health.h"
 
 #include "base/units.h"
+#include "model/nest.h"
+#include "model/verdict.h"
 
 const char *health_name(enum health health)
 {
@@ -15,107 +17,40 @@ const char *health_name(enum health health)
 	return names[health];
 }
 
-static struct phrase member_command(const char *verb, const struct array *array, const struct member *member,
-				    const char *rest)
+void verdict_add_fault(struct verdict *verdict, const char *code, const char *command, const char *format,
+		       ...)
 {
-	return phrase("mdkeep %s %s %s%s", verb, array_word(array).text, shell_word(member->disk.path).text,
-		      rest);
+	va_list arguments;
+
+	va_start(arguments, format);
+	finding_addv(&verdict->faults, code, *command ? command : NULL, format, arguments)->severity =
+		verdict->redundancy ? SEVERITY_WARNING : SEVERITY_CRITICAL;
+	va_end(arguments);
 }
 
-static struct phrase replace_command(const struct array *array, const struct member *member)
+static void judge_shared_disks(const struct array *array, struct verdict *verdict)
 {
-	return member_command("replace", array, member, " NEW-DISK");
-}
-
-/* Slots that nothing fills or is about to fill. */
-static uint32_t slots_wanting_a_disk(const struct array *array)
-{
-	size_t coming = array_count(array, MEMBER_SPARE);
-	const uint32_t empty = array_empty_slots(array);
-
-	list_each (member, &array->members)
-		coming += member->state == MEMBER_REBUILDING && !member->is_replacement && !member->disk.gone;
-	return empty > coming ? empty - (uint32_t)coming : 0;
-}
-
-static void judge_lost_member(const struct array *array, const struct member *member, struct verdict *verdict)
-{
-	const bool needs_successor = slots_wanting_a_disk(array) > 0 || member->state == MEMBER_JOURNAL;
-	const struct phrase command = needs_successor ? replace_command(array, member)
-						      : member_command("remove", array, member, "");
-	const struct phrase slot = member->last_slot == NO_SLOT ? (struct phrase){ 0 }
-								: phrase(" in slot %d", member->last_slot);
-
-	/* The dropouts of a failed array may hold its only copy: nothing must suggest giving them up. */
-	finding_add(&verdict->faults, member->disk.gone ? "member-unplugged" : "member-failed",
-		    verdict->health == HEALTH_FAILED ? NULL : command.text, "%s%s %s.",
-		    disk_label(&member->disk).text, slot.text,
-		    member->disk.gone ? "is no longer connected" : "has failed");
-}
-
-static void judge_working_member(const struct array *array, const struct member *member,
-				 struct verdict *verdict)
-{
-	const struct phrase label = disk_label(&member->disk);
-	const struct phrase replace = replace_command(array, member);
-	const char *command =
-		member->wants_replacement || !level_is_redundant(array->shape.level) ? NULL : replace.text;
-	uint64_t bad_sectors = 0;
-
-	list_each (bad, &member->bad_blocks)
-		bad_sectors += bad->length;
-	if (bad_sectors)
-		finding_add(&verdict->faults, code_name(CODE_BAD_BLOCKS), command,
-			    "%s has %s marked bad; the array has one copy fewer of what lies there.",
-			    label.text, size_text(BYTES(bad_sectors)).text);
-	if (member->write_error)
-		finding_add(&verdict->faults, "write-error", command, "A write to %s has failed.",
-			    label.text);
-	if (member->read_errors)
-		finding_add(&verdict->faults, "read-errors", command,
-			    "%s could not read %" PRIu32
-			    " sector%s, which md rewrote from the other members.",
-			    label.text, member->read_errors, plural(member->read_errors));
-	if (member->wants_replacement)
-		finding_add(&verdict->notices, "replacing", NULL,
-			    "%s is being replaced, and works until its copy is whole.", label.text);
-}
-
-static void judge_members(const struct array *array, struct verdict *verdict)
-{
-	const struct phrase add = phrase("mdkeep add %s NEW-DISK", array_word(array).text);
-
+	if (!level_is_redundant(array->shape.level))
+		return;
 	list_each (member, &array->members) {
-		if (member->state == MEMBER_REPLACED)
-			finding_add(&verdict->notices, "member-replaced",
-				    member_command("remove", array, member, "").text,
-				    "%s has been replaced and is no longer needed.",
-				    disk_label(&member->disk).text);
-		else if (member->state == MEMBER_FAULTY || member->disk.gone)
-			judge_lost_member(array, member, verdict);
-		else
-			judge_working_member(array, member, verdict);
-	}
-	list_each (vacancy, &array->vacancies) {
-		const char *command =
-			verdict->health != HEALTH_FAILED && slots_wanting_a_disk(array) ? add.text : NULL;
-
-		if (vacancy->last_disk.path[0])
-			finding_add(&verdict->faults, "slot-empty", command,
-				    "Slot %d is empty; it was last held by %s.", vacancy->slot,
-				    disk_label(&vacancy->last_disk).text);
-		else
-			finding_add(&verdict->faults, "slot-empty", command, "Slot %d is empty.",
-				    vacancy->slot);
+		for (const struct member *other = array->members.items; other < member; other++) {
+			if (!member_carries_data(member) || !member_carries_data(other) ||
+			    !disks_share_base(&member->disk, &other->disk))
+				continue;
+			finding_add(&verdict->notices, code_name(CODE_SAME_DISK), NULL,
+				    "%s and %s lie on one physical disk, and would fail together.",
+				    printable(other->disk.path).text, disk_label(&member->disk).text);
+			return;
+		}
 	}
 }
 
 static void judge_modes(const struct array *array, struct verdict *verdict)
 {
 	if (array->consistency == CONSISTENCY_JOURNAL && !array_count(array, MEMBER_JOURNAL))
-		finding_add(&verdict->faults, "journal-missing",
-			    phrase("mdkeep add %s --journal NEW-DISK", array_word(array).text).text,
-			    "The write journal is missing, so the array takes no writes.");
+		verdict_add_fault(verdict, "journal-missing",
+				  phrase("mdkeep add %s --journal NEW-DISK", array_word(array).text).text,
+				  "The write journal is missing, so the array takes no writes.");
 	if (array->needs_resync && level_is_redundant(array->shape.level))
 		finding_add(
 			&verdict->notices, "resync", NULL,
@@ -137,87 +72,144 @@ static void judge_modes(const struct array *array, struct verdict *verdict)
 			    "change.");
 }
 
-static struct phrase margin_text(const struct array *array, int redundancy)
+static struct phrase margin_text(const struct array *array, const struct verdict *verdict)
 {
-	if (redundancy == 1)
+	if (verdict->redundancy == 1)
 		return phrase("Any one disk can fail without loss of data.");
-	if (redundancy > 1)
-		return phrase("Any %d disks can fail without loss of data.", redundancy);
-	if (!level_is_redundant(array->shape.level) || array->shape.disks == 1)
-		return phrase("It has no redundancy: if any disk fails, the data is lost.");
-	return phrase("No redundancy is left: one more failure can lose it.");
+	if (verdict->redundancy > 1)
+		return phrase("Any %d disks can fail without loss of data.", verdict->redundancy);
+	if (verdict->health != HEALTH_OK && (level_is_redundant(array->shape.level) || array->lowers.count))
+		return phrase("No redundancy is left: one more failure can lose it.");
+	if (array->lowers.count || (level_is_redundant(array->shape.level) && array->shape.disks > 1))
+		return phrase("%s failure of one disk can lose data.",
+			      array->needs_resync ? "Until its resync ends, the" : "The");
+	return phrase("It has no redundancy: if any disk fails, the data is lost.");
+}
+
+static struct phrase data_text(const struct array *array, const struct verdict *verdict)
+{
+	switch (verdict->data) {
+	case DATA_INTACT:
+		return phrase("The data is intact. %s", margin_text(array, verdict).text);
+	case DATA_DAMAGED:
+		return phrase(
+			"Data is damaged within %s. It can still be healed, but not once a disk is lost.",
+			size_text(BYTES(verdict->damaged_sectors)).text);
+	case DATA_DOUBTFUL:
+		return phrase("Some data may be wrong or unreadable, and no other copy can tell.");
+	case DATA_UNAVAILABLE:
+		return phrase("Its I/O hangs, so its data cannot be reached.");
+	case DATA_LOST:
+		break;
+	}
+	return phrase("%s of its data is lost: it cannot be read.",
+		      size_text(BYTES(verdict->lost_sectors)).text);
+}
+
+static bool is_moving_data(const struct array *array)
+{
+	return array->sync.phase != SYNC_PENDING &&
+	       (array->sync.action == SYNC_RECOVER || array->sync.action == SYNC_RESHAPE);
 }
 
 static struct phrase meaning_text(const struct array *array, const struct verdict *verdict)
 {
-	const struct phrase margin = margin_text(array, verdict->redundancy);
-	const uint32_t empty = array_empty_slots(array);
+	const struct phrase data = data_text(array, verdict);
+	const uint32_t missing = array_missing_slots(array);
 
 	switch (verdict->health) {
 	case HEALTH_OK:
-		return phrase("Every disk is working. %s", margin.text);
+		return phrase("Every disk is working. %s", margin_text(array, verdict).text);
 	case HEALTH_WARNING:
-		return phrase("Every slot is in sync, but there is a fault. %s", margin.text);
+		return phrase("No disk is out, but there is a fault. %s", data.text);
 	case HEALTH_DEGRADED:
-		return phrase("%" PRIu32 " of %" PRIu32 " disks %s %s. The data is whole. %s", empty,
-			      array_slots(array), empty == 1 ? "is" : "are",
-			      array->sync.action == SYNC_RECOVER && !slots_wanting_a_disk(array)
-				      ? "being rebuilt"
-				      : "out",
-			      margin.text);
+		return phrase("%" PRIu32 " of %" PRIu32 " disks %s %s. %s", missing,
+			      array_slots(array) - array_empty_slots(array) + missing,
+			      missing == 1 ? "is" : "are",
+			      is_moving_data(array) && !verdict_slots_wanting_a_disk(array) ? "being rebuilt"
+											    : "out",
+			      data.text);
 	case HEALTH_INACTIVE:
 		return phrase("It is not running, so its data cannot be reached.");
 	case HEALTH_FAILED:
 		break;
 	}
 	return phrase("Too many disks are out, and data cannot be read. It may still be on them: do not "
-		      "create, add or "
-		      "wipe anything. Check cables and power first.");
+		      "create, add or wipe anything. Check cables and power first.");
 }
 
 static struct phrase next_command(const struct array *array, const struct verdict *verdict)
 {
-	const struct phrase word = array_word(array);
+	const struct phrase wait = phrase("mdkeep wait %s", array_word(array).text);
+	/* Nothing else can be done to an array while the kernel moves its data. */
+	const bool must_wait =
+		(is_moving_data(array) || (array->needs_resync && array->sync.action == SYNC_RESYNC &&
+					   array->sync.phase != SYNC_PENDING)) &&
+		!verdict_slots_wanting_a_disk(array) && verdict->data != DATA_UNAVAILABLE;
 
-	if (verdict->health == HEALTH_INACTIVE)
-		return phrase("mdkeep assemble %s", word.text);
-	if (verdict->health == HEALTH_FAILED)
-		return phrase("mdkeep stop %s && mdkeep assemble %s", word.text,
-			      uuid_is_null(&array->uuid) ? word.text : uuid_text(&array->uuid).text);
+	if (verdict->health > HEALTH_DEGRADED)
+		return verdict_restart_command(array, verdict);
+	if (must_wait && verdict->health != HEALTH_OK)
+		return wait;
 	list_each (fault, &verdict->faults)
 		if (fault->command)
 			return phrase("%s", fault->command);
-	if (verdict->health == HEALTH_DEGRADED && array->sync.action == SYNC_RECOVER &&
-	    array->sync.phase != SYNC_PENDING)
-		return phrase("mdkeep wait %s", word.text);
 	return (struct phrase){ 0 };
+}
+
+/* An array is no healthier than those that it lies on. */
+static void inherit(const struct array *array, struct verdict *verdict)
+{
+	int least_redundancy = 0;
+
+	list_each (lower, &array->lowers) {
+		AUTO(verdict_free) struct verdict beneath = array_verdict(lower);
+		const enum health health = MIN(beneath.health, HEALTH_DEGRADED);
+
+		if (!array_rests_on(array, lower) || health == HEALTH_OK || health < verdict->health ||
+		    (health == verdict->health &&
+		     (!verdict->is_inherited || beneath.redundancy >= least_redundancy)))
+			continue;
+		least_redundancy = beneath.redundancy;
+		verdict->health = health;
+		verdict->is_inherited = true;
+		verdict->command = beneath.command;
+		verdict->meaning = phrase(array_is_group_of(lower, array) ? "Its group %s %s. %s"
+									  : "It lies on %s, which %s. %s",
+					  printable(lower->name).text,
+					  beneath.health == HEALTH_WARNING
+						  ? "has a fault"
+						  : phrase("is %s", health_name(beneath.health)).text,
+					  data_text(array, verdict).text);
+	}
 }
 
 struct verdict array_verdict(const struct array *array)
 {
-	struct verdict verdict = { .health = HEALTH_INACTIVE };
+	const struct assessment risk = risk_assess(array);
+	struct verdict verdict = {
+		.health = HEALTH_INACTIVE,
+		.data = risk.data,
+		.redundancy = risk.redundancy,
+		.lost_sectors = risk.lost_sectors,
+		.damaged_sectors = risk.damaged_sectors + risk.doubtful_sectors,
+	};
 
 	if (array->state != ARRAY_INACTIVE) {
-		const int redundancy = array_redundancy(array, NULL);
-
-		if (redundancy < 0 || array->broken)
+		if (risk.has_failed)
 			verdict.health = HEALTH_FAILED;
 		else
-			verdict.health = array_empty_slots(array) ? HEALTH_DEGRADED : HEALTH_OK;
-		verdict.redundancy = verdict.health == HEALTH_FAILED ? 0 : redundancy;
-		judge_members(array, &verdict);
+			verdict.health = array_missing_slots(array) ? HEALTH_DEGRADED : HEALTH_OK;
+		verdict_judge_members(array, &verdict);
+		judge_shared_disks(array, &verdict);
 		judge_modes(array, &verdict);
 	}
-	verdict_conclude(array, &verdict);
+	if (verdict.health == HEALTH_OK && verdict.faults.count)
+		verdict.health = HEALTH_WARNING;
+	verdict.meaning = meaning_text(array, &verdict);
+	verdict.command = next_command(array, &verdict);
+	inherit(array, &verdict);
 	return verdict;
-}
-
-void verdict_conclude(const struct array *array, struct verdict *verdict)
-{
-	if (verdict->health == HEALTH_OK && verdict->faults.count)
-		verdict->health = HEALTH_WARNING;
-	verdict->meaning = meaning_text(array, verdict);
-	verdict->command = next_command(array, verdict);
 }
 
 void verdict_free(struct verdict *verdict)

@@ -1,8 +1,9 @@
-/* The one verdict on an array. Status, alerts and metrics all show this. */
+/* The one verdict on an array: the risk model in words. Status, alerts, metrics and exit codes all show it.
+ */
 #pragma once
 
-#include "model/array.h"
 #include "model/finding.h"
+#include "model/risk.h"
 
 /* From best to worst. */
 enum health {
@@ -15,15 +16,17 @@ enum health {
 
 struct verdict {
 	enum health health;
-	int redundancy;        /* how many more members can fail in the worst case; never negative */
-	struct phrase meaning; /* what the health means for the data, in a sentence or two */
-	struct phrase command; /* the next thing to type, or empty */
-	finding_list faults;   /* each thing that is wrong */
-	finding_list notices;  /* what is worth knowing, and leaves the health alone */
+	bool is_inherited; /* the health is that of an array beneath, whose own verdict has the faults */
+	enum data_state data;
+	int redundancy; /* how many more physical disks can fail, whichever they are; never negative */
+	uint64_t lost_sectors;
+	uint64_t damaged_sectors; /* healable or not */
+	struct phrase meaning;    /* what the health means for the data, in a sentence or two */
+	struct phrase command;    /* the next thing to type, or empty */
+	finding_list faults;      /* each thing that is wrong */
+	finding_list notices;     /* what is worth knowing, and leaves the health alone */
 };
 
 const char *health_name(enum health health);
 struct verdict array_verdict(const struct array *array);
-/* Words the verdict again, after faults have been added to it. */
-void verdict_conclude(const struct array *array, struct verdict *verdict);
 void verdict_free(struct verdict *verdict);

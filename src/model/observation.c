@@ -208,16 +208,7 @@ uint64_t members_fingerprint(const struct array *array)
 	return hash;
 }
 
-uint64_t member_bad_sectors(const struct member *member)
-{
-	uint64_t sectors = 0;
-
-	list_each (bad, &member->bad_blocks)
-		sectors += bad->length;
-	return sectors;
-}
-
 enum severity loss_severity(const struct array *array)
 {
-	return array->broken || array_redundancy(array, NULL) <= 0 ? SEVERITY_CRITICAL : SEVERITY_WARNING;
+	return risk_assess(array).redundancy ? SEVERITY_WARNING : SEVERITY_CRITICAL;
 }

@@ -67,7 +67,6 @@ void observations_free(observation_list *observations);
 NEVER_NULL char *disk_description(const struct disk *disk);
 /* Changes with the array's fingerprint, and with any member's state. */
 uint64_t members_fingerprint(const struct array *array);
-uint64_t member_bad_sectors(const struct member *member);
 /* Critical if no redundancy is left; else a warning. */
 enum severity loss_severity(const struct array *array);
 

@@ -33,7 +33,8 @@ static struct event *tell(const struct change *change, const char *name, enum se
 	    !after_prefix(format, "a "))
 		text_add(&text, " while the monitor was not running");
 	text_addf(&text, ". %s",
-		  change->now->is_filling ? "It can be used meanwhile." : verdict.meaning.text);
+		  change->now->is_filling && verdict.data == DATA_INTACT ? "It can be used meanwhile."
+									 : verdict.meaning.text);
 
 	struct event *event = list_add(change->events);
 

@@ -29,10 +29,22 @@ static bool find_culprit(const struct array *array, struct member *culprit)
 			return true;
 		}
 	list_each (member, &array->members)
-		if (member->bad_blocks.count || member->write_error || member->read_errors) {
+		if (member->bad_blocks.count || member->write_error || member->read_errors || member->hung ||
+		    member->uncorrected_reads) {
 			*culprit = *member;
 			return true;
 		}
+	return false;
+}
+
+/* SmartFailing and ScrubMismatch are faults of their own, which must not be told twice. */
+static bool has_other_fault(const struct verdict *verdict)
+{
+	list_each (fault, &verdict->faults)
+		if (!code_is(fault->code, CODE_SMART_FAILING) &&
+		    !code_is(fault->code, CODE_PARITY_MISMATCH) &&
+		    !code_is(fault->code, CODE_MIRROR_MISMATCH))
+			return true;
 	return false;
 }
 
@@ -61,10 +73,13 @@ static void judge_health(const struct observation *observation, const struct out
 	const char *name = names[verdict.health];
 	struct member culprit;
 
-	if (verdict.health == HEALTH_OK || (is_filling && !outlook->like_mdadm))
+	if (verdict.health == HEALTH_OK || (verdict.health == HEALTH_WARNING && !has_other_fault(&verdict)) ||
+	    (is_filling && verdict.data == DATA_INTACT && !outlook->like_mdadm))
 		return;
-	if (verdict.health == HEALTH_DEGRADED || verdict.health == HEALTH_FAILED)
+	if (verdict.health != HEALTH_INACTIVE && level_is_redundant(array->shape.level))
 		severity = loss_severity(array);
+	else if (verdict.health == HEALTH_FAILED)
+		severity = SEVERITY_CRITICAL;
 	else if (verdict.health == HEALTH_INACTIVE && expectation_of(outlook->expected, array))
 		severity = SEVERITY_CRITICAL;
 	if (outlook->like_mdadm && verdict.health == HEALTH_FAILED)

@@ -10,6 +10,8 @@
 #include "sys/md.h"
 #include "sys/probe.h"
 
+#include <linux/major.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 static void describe_inactive(struct array *array)
@@ -32,7 +34,7 @@ static void describe_inactive(struct array *array)
 	}
 }
 
-static int read_node(const map_list *map, const char *node, struct array *array, struct error *err)
+static int read_alone(const map_list *map, const char *node, struct array *array, struct error *err)
 {
 	TRY(md_read_array(node, array, err));
 	if (array->state == ARRAY_INACTIVE && array->metadata == METADATA_NATIVE)
@@ -40,6 +42,24 @@ static int read_node(const map_list *map, const char *node, struct array *array,
 	links_name(map, array);
 	roster_recall(array);
 	evidence_recall(array, true);
+	return 0;
+}
+
+static int read_node(const map_list *map, const char *node, struct array *array, struct error *err)
+{
+	TRY(read_alone(map, node, array, err));
+	list_each (member, &array->members) {
+		for (uint32_t i = 0; member_carries_data(member) && i < disk_base_count(&member->disk); i++) {
+			const dev_t base = disk_base(&member->disk, i);
+			struct array lower;
+			struct disk disk;
+
+			if (major(base) == MD_MAJOR && !array_lower(array, base) &&
+			    disk_by_number(base, &disk) &&
+			    read_node(map, disk.name, &lower, &(struct error){ 0 }) == 0)
+				*list_add(&array->lowers) = lower;
+		}
+	}
 	return 0;
 }
 

@@ -80,23 +80,6 @@ int gather_group_for_disk(const char *word, const char *path, struct phrase *gro
 	return 0;
 }
 
-int op_status_nested(struct context *context, const char *word, struct report *report, struct error *err)
-{
-	TRY(op_status(context, word, report, err));
-	if (!word || !array_may_be_top(&report->arrays.items[0].array))
-		return 0;
-
-	AUTO(arrays_free) array_list groups = groups_under(word);
-
-	list_each (group, &groups) {
-		AUTO(report_free) struct report part = { 0 };
-
-		TRY(op_status(context, group->device, &part, err));
-		*list_add(&report->arrays) = TAKE(part.arrays.items[0]);
-	}
-	return 0;
-}
-
 int op_stop_nested(struct context *context, const char *word, struct error *err)
 {
 	AUTO(turn_end) struct turn turn = { 0 };

@@ -12,8 +12,6 @@ int op_create_nest(struct context *context, const struct create_request *request
 /* No group is started unless all can be. */
 int op_assemble_nested(struct context *context, const struct assemble_request *request, struct error *err);
 int op_stop_nested(struct context *context, const char *word, struct error *err);
-/* The report on a top has its groups too. */
-int op_status_nested(struct context *context, const char *word, struct report *report, struct error *err);
 
 /* The devices of the groups, if the word names a running top; else the word itself. */
 string_list gather_groups(const char *word);

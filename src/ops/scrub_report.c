@@ -2,7 +2,6 @@
 
 #include "base/units.h"
 #include "config/scrub.h"
-#include "model/bad_blocks.h"
 #include "state/scrub.h"
 #include "sys/check.h"
 #include "sys/clock.h"
@@ -61,30 +60,13 @@ static void add_age(const struct scrub_status *status, const struct scrub_policy
 			    (int)(100 * (double)scrub->pass.position / (double)scrub->pass.total));
 }
 
-static void add_mismatches(const struct scrub_status *status, struct verdict *verdict)
+/* The mismatches that are open are the verdict's own matter. */
+static void add_repair(const struct scrub_status *status, struct verdict *verdict)
 {
 	const struct mismatch_reading reading = scrub_reading(status);
 
-	if (reading.code)
-		finding_add(reading.is_damage ? &verdict->faults : &verdict->notices, reading.code,
-			    code_is(reading.code, CODE_MISMATCH_REPAIRED) || array_empty_slots(&status->array)
-				    ? NULL
-				    : command_for("locate", &status->array).text,
-			    "%s", reading.text.text);
-}
-
-static void add_lost_data(const struct array *array, struct verdict *verdict)
-{
-	AUTO(bad_ranges_free) bad_range_list ranges = bad_ranges_of(array);
-	uint64_t sectors = 0;
-
-	list_each (range, &ranges)
-		sectors += range->has_good_copy ? 0 : range->length;
-	if (sectors)
-		finding_add(&verdict->faults, code_name(CODE_NO_GOOD_COPY),
-			    command_for("bad-blocks", array).text,
-			    "%s of what is marked bad has no good copy, and cannot be read.",
-			    size_text(BYTES(sectors)).text);
+	if (code_is(reading.code, CODE_MISMATCH_REPAIRED))
+		finding_add(&verdict->notices, reading.code, NULL, "%s", reading.text.text);
 }
 
 void scrub_add_to_report(struct report *report)
@@ -118,10 +100,8 @@ void scrub_add_to_report(struct report *report)
 
 		const struct scrub_policy policy = scrub_policy_for(&settings, array);
 
-		add_lost_data(array, &entry->verdict);
-		add_mismatches(&status, &entry->verdict);
+		add_repair(&status, &entry->verdict);
 		if (knows)
 			add_age(&status, &policy, &entry->verdict);
-		verdict_conclude(array, &entry->verdict);
 	}
 }

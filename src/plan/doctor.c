@@ -20,7 +20,7 @@ static bool is_working(const struct member *member)
 
 static bool tells_of_lost_member(const struct finding *fault)
 {
-	return after_prefix(fault->code, "member-") || streq(fault->code, "slot-empty");
+	return after_prefix(fault->code, "member-") || code_is(fault->code, CODE_SLOT_EMPTY);
 }
 
 void doctor_judge_verdict(const struct array *array, const struct verdict *verdict, diagnosis_list *list)
@@ -33,7 +33,7 @@ void doctor_judge_verdict(const struct array *array, const struct verdict *verdi
 				 status);
 		return;
 	}
-	if (verdict->health == HEALTH_DEGRADED) {
+	if (verdict->health == HEALTH_DEGRADED && !verdict->is_inherited) {
 		struct diagnosis *found =
 			diagnose(list, AILMENT_DEGRADED, array, NULL, "%s", verdict->meaning.text);
 
@@ -44,7 +44,9 @@ void doctor_judge_verdict(const struct array *array, const struct verdict *verdi
 		const bool is_bad_blocks =
 			code_is(fault->code, CODE_BAD_BLOCKS) || code_is(fault->code, CODE_NO_GOOD_COPY);
 
-		if (verdict->health == HEALTH_DEGRADED && tells_of_lost_member(fault))
+		/* The doctor asks SMART itself. */
+		if ((verdict->health == HEALTH_DEGRADED && tells_of_lost_member(fault)) ||
+		    code_is(fault->code, CODE_SMART_FAILING))
 			continue;
 		diagnosis_advise(diagnose(list, is_bad_blocks ? AILMENT_BAD_BLOCKS : AILMENT_FAULT, array,
 					  NULL, "%s", fault->message),

@@ -173,16 +173,3 @@ bool reshape_needs_restart(const struct shape *from, const struct shape *to)
 {
 	return offset_stride(from) != offset_stride(to);
 }
-
-bool slot_is_only_parity(const struct shape *shape, uint32_t slot)
-{
-	if (!level_has_parity(shape->level) || slot >= shape->disks)
-		return false;
-	for (uint32_t row = 0; row < shape->disks; row++) {
-		const struct stripe stripe = stripe_at(shape, row);
-
-		if (stripe_holds_data(&stripe, slot))
-			return false;
-	}
-	return true;
-}

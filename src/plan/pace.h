@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "format/map.h"
 #include "model/array.h"
 
 struct move {
@@ -52,6 +53,3 @@ bool move_guards_itself(const struct move *move);
  * distance is begun standing still, and the array is restarted before any data moves.
  */
 bool reshape_needs_restart(const struct shape *from, const struct shape *to);
-
-/* Whether a slot holds nothing but parity, in every stripe. */
-bool slot_is_only_parity(const struct shape *shape, uint32_t slot);

@@ -99,6 +99,9 @@ json_object *json_array(const struct array *array, const struct verdict *verdict
 	json_add_shape(object, &array->shape);
 	json_set_text(object, "health", health_name(verdict->health));
 	json_set_u64(object, "redundancy", (uint64_t)verdict->redundancy);
+	json_set_text(object, "data", data_state_name(verdict->data));
+	json_set_u64(object, "lost_bytes", BYTES(verdict->lost_sectors));
+	json_set_u64(object, "damaged_bytes", BYTES(verdict->damaged_sectors));
 	json_set_text(object, "meaning", verdict->meaning.text);
 	json_set_text(object, "command", verdict->command.text);
 	json_set_text(object, "state", array_state_name(array->state));

@@ -70,9 +70,16 @@ static void add_arrays(struct sink *sink, const struct report *report)
 		for (enum health health = HEALTH_OK; health <= HEALTH_FAILED; health++)
 			SAMPLE(sink, health == entry->verdict.health, ARRAY_LABELS(&entry->array), "health",
 			       health_name(health));
-	family(sink, "array_redundancy", "How many more members can fail in the worst case.");
+	family(sink, "array_redundancy", "How many more physical disks can fail, whichever they are.");
 	list_each (entry, &report->arrays)
 		SAMPLE(sink, entry->verdict.redundancy, ARRAY_LABELS(&entry->array));
+	family(sink, "array_lost_bytes", "What cannot be read.");
+	list_each (entry, &report->arrays)
+		SAMPLE(sink, BYTES(entry->verdict.lost_sectors), ARRAY_LABELS(&entry->array));
+	family(sink, "array_damaged_bytes",
+	       "Where the members are known to have disagreed, until it is healed or accepted.");
+	list_each (entry, &report->arrays)
+		SAMPLE(sink, BYTES(entry->verdict.damaged_sectors), ARRAY_LABELS(&entry->array));
 	family(sink, "array_size_bytes", "The size of the array.");
 	list_each (entry, &report->arrays)
 		SAMPLE(sink, BYTES(entry->array.sectors), ARRAY_LABELS(&entry->array));
@@ -131,6 +138,15 @@ static void add_members(struct sink *sink, const struct report *report)
 	list_each (entry, &report->arrays)
 		list_each (member, &entry->array.members)
 			SAMPLE(sink, member->read_errors, MEMBER_LABELS(&entry->array, member));
+	family(sink, "member_smart_failing",
+	       "Whether the disk last told the monitor that it expects to fail.");
+	list_each (entry, &report->arrays)
+		list_each (member, &entry->array.members)
+			SAMPLE(sink, member->smart.failing, MEMBER_LABELS(&entry->array, member));
+	family(sink, "member_hung", "Whether I/O to the member hangs.");
+	list_each (entry, &report->arrays)
+		list_each (member, &entry->array.members)
+			SAMPLE(sink, member->hung, MEMBER_LABELS(&entry->array, member));
 	family(sink, "member_bad_bytes", "What the member's bad-block list covers.");
 	list_each (entry, &report->arrays)
 		list_each (member, &entry->array.members)

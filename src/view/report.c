@@ -17,17 +17,16 @@ static bool is_group(const struct report *report, const struct array_report *ent
 	return false;
 }
 
-/* An array with its groups taken into account. */
-struct whole {
+/* A RAID50 or RAID60 is shown as one array. */
+struct nest {
 	group_list groups; /* none, for an ordinary array */
 	struct phrase level;
-	struct verdict verdict; /* with no faults or notices */
 	struct sync sync;
 };
 
-static void whole_free(struct whole *whole)
+static void nest_free(struct nest *nest)
 {
-	list_clear(&whole->groups);
+	list_clear(&nest->groups);
 }
 
 static void add_sync(struct sync *sum, const struct sync *part)
@@ -43,50 +42,18 @@ static void add_sync(struct sync *sum, const struct sync *part)
 	sum->bytes_per_second += part->bytes_per_second;
 }
 
-static struct phrase nest_meaning(const struct whole *whole, const struct array_report *worst)
+static struct nest nest_of(const struct report *report, const struct array_report *top)
 {
-	const int redundancy = whole->verdict.redundancy;
-	const struct phrase margin = redundancy ? phrase("Each group can lose %d more disk%s.", redundancy,
-							 plural((uint64_t)redundancy))
-						: phrase("One more failure there loses all of it.");
-
-	if (whole->verdict.health == HEALTH_OK)
-		return phrase("Its %zu groups are whole. %s", whole->groups.count, margin.text);
-	if (whole->verdict.health > HEALTH_DEGRADED)
-		return worst->verdict.meaning;
-	return phrase("Its group %s %s. The data is whole. %s", printable(worst->array.name).text,
-		      whole->verdict.health == HEALTH_WARNING ? "has a fault" : "is degraded", margin.text);
-}
-
-static struct whole whole_of(const struct report *report, const struct array_report *top)
-{
-	struct whole whole = { .verdict.health = top->verdict.health };
-	const struct array_report *worst = NULL;
+	struct nest nest = { 0 };
 
 	list_each (group, &report->arrays) {
 		if (!array_is_group_of(&group->array, &top->array))
 			continue;
-		*list_add(&whole.groups) = group;
-		add_sync(&whole.sync, &group->array.sync);
-		if (!worst || group->verdict.health > worst->verdict.health ||
-		    (group->verdict.health == worst->verdict.health &&
-		     group->verdict.redundancy < worst->verdict.redundancy))
-			worst = group;
+		*list_add(&nest.groups) = group;
+		add_sync(&nest.sync, &group->array.sync);
+		nest.level = phrase("%s0", level_name(group->array.shape.level));
 	}
-	if (!worst)
-		return whole;
-	whole.level = phrase("%s0", level_name(worst->array.shape.level));
-	worst = top->verdict.health > worst->verdict.health ? top : worst;
-	whole.verdict.health = worst->verdict.health;
-	whole.verdict.redundancy = worst->verdict.redundancy;
-	whole.verdict.command = worst->verdict.command;
-	/* The groups cannot be stopped from under the top. */
-	if (whole.verdict.health == HEALTH_FAILED)
-		whole.verdict.command =
-			phrase("mdkeep stop %s && mdkeep assemble %s", array_word(&top->array).text,
-			       uuid_text(&top->array.uuid).text);
-	whole.verdict.meaning = nest_meaning(&whole, worst);
-	return whole;
+	return nest;
 }
 
 static void show_plain(struct text *out, const struct style *style, const struct array *array,
@@ -103,6 +70,7 @@ static void show_group(struct text *out, const struct style *style, const struct
 	struct verdict verdict = group->verdict;
 
 	narrower.width -= MIN(style->width, GROUP_INDENT);
+	/* A group cannot be stopped from under the top, whose own advice follows. */
 	if (verdict.health == HEALTH_FAILED)
 		verdict.command = (struct phrase){ 0 };
 	text_add(&text, "\n");
@@ -115,15 +83,15 @@ static void show_group(struct text *out, const struct style *style, const struct
 }
 
 static void show_nest(struct text *out, const struct style *style, const struct array_report *top,
-		      const struct whole *whole, enum depth depth)
+		      const struct nest *nest, enum depth depth)
 {
-	show_headline(out, style, &top->array, whole->level.text, &whole->verdict);
+	show_headline(out, style, &top->array, nest->level.text, &top->verdict);
 	if (depth == DEPTH_DETAIL)
 		show_geometry(out, style, &top->array);
-	list_each (group, &whole->groups)
+	list_each (group, &nest->groups)
 		show_group(out, style, *group, depth);
-	if (whole->verdict.health > HEALTH_DEGRADED)
-		show_advice(out, style, &top->array, &whole->verdict);
+	if (top->verdict.health > HEALTH_DEGRADED)
+		show_advice(out, style, &top->array, &top->verdict);
 }
 
 void show_arrays(struct text *out, const struct style *style, const struct report *report, enum depth depth)
@@ -132,13 +100,13 @@ void show_arrays(struct text *out, const struct style *style, const struct repor
 
 	for (enum health health = HEALTH_OK; health <= HEALTH_FAILED; health++) {
 		list_each (entry, &report->arrays) {
-			AUTO(whole_free) struct whole whole = whole_of(report, entry);
+			AUTO(nest_free) struct nest nest = nest_of(report, entry);
 
-			if (whole.verdict.health != health || is_group(report, entry))
+			if (entry->verdict.health != health || is_group(report, entry))
 				continue;
 			text_add(out, gap);
-			if (whole.groups.count)
-				show_nest(out, style, entry, &whole, depth);
+			if (nest.groups.count)
+				show_nest(out, style, entry, &nest, depth);
 			else
 				show_plain(out, style, &entry->array, &entry->verdict, depth);
 			gap = "\n";
@@ -152,10 +120,8 @@ static void show_tally(struct text *out, const struct style *style, const struct
 	const char *separator = ": ";
 
 	list_each (entry, &report->arrays) {
-		AUTO(whole_free) struct whole whole = whole_of(report, entry);
-
 		if (!is_group(report, entry)) {
-			counts[whole.verdict.health]++;
+			counts[entry->verdict.health]++;
 			total++;
 		}
 	}
@@ -207,17 +173,17 @@ static void adopt_lists(json_object *nest, json_object *group, const char *name)
 	}
 }
 
-static json_object *json_nest(const struct array_report *top, const struct whole *whole, enum depth depth)
+static json_object *json_nest(const struct array_report *top, const struct nest *nest, enum depth depth)
 {
 	struct array bare = top->array;
 	uint64_t slots = 0;
 
 	bare.members.count = bare.vacancies.count = 0;
-	bare.sync = whole->sync;
+	bare.sync = nest->sync;
 
-	json_object *object = json_plain(&bare, &whole->verdict, depth);
+	json_object *object = json_plain(&bare, &top->verdict, depth);
 
-	list_each (entry, &whole->groups) {
+	list_each (entry, &nest->groups) {
 		const struct array_report *group = *entry;
 
 		adopt_lists(object,
@@ -226,7 +192,7 @@ static json_object *json_nest(const struct array_report *top, const struct whole
 			    group->array.name);
 		slots += group->array.shape.disks;
 	}
-	json_set_text(object, "level", whole->level.text);
+	json_set_text(object, "level", nest->level.text);
 	json_set_u64(object, "slots", slots);
 	return object;
 }
@@ -236,10 +202,10 @@ void json_add_arrays(json_object *object, const struct report *report, enum dept
 	json_object *arrays = json_list(object, "arrays");
 
 	list_each (entry, &report->arrays) {
-		AUTO(whole_free) struct whole whole = whole_of(report, entry);
+		AUTO(nest_free) struct nest nest = nest_of(report, entry);
 
-		if (whole.groups.count)
-			json_append(arrays, json_nest(entry, &whole, depth));
+		if (nest.groups.count)
+			json_append(arrays, json_nest(entry, &nest, depth));
 		else if (!is_group(report, entry))
 			json_append(arrays, json_plain(&entry->array, &entry->verdict, depth));
 	}

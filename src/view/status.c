@@ -99,6 +99,12 @@ static char *member_remarks(const struct member *member)
 	if (member->read_errors)
 		strings_addf(&remarks, "%" PRIu32 " read error%s", member->read_errors,
 			     plural(member->read_errors));
+	if (member->hung)
+		strings_add(&remarks, "hangs");
+	if (member->smart.failing)
+		strings_add(&remarks, "expects to fail");
+	if (member->uncorrected_reads)
+		strings_add(&remarks, "unreadable sectors");
 	if (member->write_error)
 		strings_add(&remarks, "write error");
 	if (member->bad_blocks.count)
@@ -174,7 +180,8 @@ static void show_stable_paths(struct text *out, const struct style *style, const
 	list_each (member, &array->members) {
 		const bool is_suspect = member_tone(member) == TONE_BAD || member->state == MEMBER_REPLACED ||
 					member->read_errors || member->write_error ||
-					member->bad_blocks.count;
+					member->bad_blocks.count ||
+					(member_carries_data(member) && !member_is_reliable(member));
 
 		if (is_suspect && member->disk.stable_path[0])
 			show_labelled(out, style, INDENT, TONE_STRONG, "Disk: ",

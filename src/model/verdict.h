@@ -1,0 +1,17 @@
+/* The parts of the verdict, each in a file of its own. Only they include this. */
+#pragma once
+
+#include "model/health.h"
+
+/* The command may be empty. */
+void verdict_add_fault(struct verdict *verdict, const char *code, const char *command, const char *format,
+		       ...) PRINTF(4, 5);
+
+/* Members that are out or at fault, and empty slots. The health is that of the slots so far. */
+void verdict_judge_members(const struct array *array, struct verdict *verdict);
+/* Data that is lost, damaged or in doubt. */
+void verdict_judge_data(const struct array *array, struct verdict *verdict);
+/* The next command for an array that is inactive or has failed. */
+struct phrase verdict_restart_command(const struct array *array, const struct verdict *verdict);
+/* Slots that nothing fills or is about to fill. */
+uint32_t verdict_slots_wanting_a_disk(const struct array *array);

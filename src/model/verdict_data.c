@@ -1,0 +1,61 @@
+/* The verdict on data that is lost, damaged or in doubt. */
+#include "model/verdict.h"
+
+#include "base/units.h"
+#include "model/scrub.h"
+
+/* Empty while a slot is empty: these commands compare all members. */
+static struct phrase scrub_command(const char *verb, const struct array *array)
+{
+	if (array_missing_slots(array))
+		return (struct phrase){ 0 };
+	return phrase("mdkeep scrub %s %s", verb, array_word(array).text);
+}
+
+static void judge_mismatches(const struct array *array, struct verdict *verdict)
+{
+	const uint64_t open = risk_open_mismatches(array);
+	const struct phrase locate = scrub_command("locate", array);
+
+	if (open && level_has_parity(array->shape.level))
+		verdict_add_fault(verdict, code_name(CODE_PARITY_MISMATCH), locate.text, "%s",
+				  mismatch_read(array->shape.level, SYNC_CHECK, open).text.text);
+	else if (open)
+		verdict_add_fault(
+			verdict, code_name(CODE_MIRROR_MISMATCH), locate.text,
+			"The copies differ within %s that is in use. That is damage: a read there may "
+			"get the wrong copy.",
+			size_text(BYTES(open)).text);
+	else if (array->damage.harmless_sectors)
+		finding_add(&verdict->notices, code_name(CODE_MIRROR_MISMATCH),
+			    locate.text[0] ? locate.text : NULL, "%s",
+			    mismatch_read(array->shape.level, SYNC_CHECK, array->damage.harmless_sectors)
+				    .text.text);
+	if (array->damage.doubtful_sectors)
+		verdict_add_fault(
+			verdict, "doubtful-data", locate.text,
+			"The members disagreed within %s, and were made to agree before the right data "
+			"was found. What lies there may be wrong.",
+			size_text(BYTES(array->damage.doubtful_sectors)).text);
+}
+
+void verdict_judge_data(const struct array *array, struct verdict *verdict)
+{
+	bool has_bad_blocks = false;
+
+	if (verdict->health == HEALTH_FAILED)
+		return;
+	list_each (member, &array->members)
+		has_bad_blocks |= member_carries_data(member) && member->bad_blocks.count;
+	if (verdict->lost_sectors && has_bad_blocks)
+		verdict_add_fault(verdict, code_name(CODE_NO_GOOD_COPY),
+				  phrase("mdkeep scrub bad-blocks %s", array_word(array).text).text,
+				  "%s of what is marked bad has no good copy, and cannot be read.",
+				  size_text(BYTES(verdict->lost_sectors)).text);
+	judge_mismatches(array, verdict);
+	if (risk_parity_is_stale(array) && array_empty_slots(array))
+		verdict_add_fault(
+			verdict, code_name(CODE_DIRTY_DEGRADED), "",
+			"It lost a disk before the resync that follows an unclean stop had ended. Data "
+			"near the last writes may come back wrong.");
+}
