@@ -22,6 +22,17 @@ bool volume_seek(const struct volume *volume, struct clue clue, uint8_t *bytes)
 	return volume->witness->seek(volume->witness, &clue, bytes ?: unwanted);
 }
 
+void volume_date(const struct volume *volume, uint64_t offset_bytes, uint64_t generation)
+{
+	if (volume->witness->date)
+		volume->witness->date(volume->witness, volume->start_bytes + offset_bytes, generation);
+}
+
+void volume_note_change(const struct volume *volume, int64_t time)
+{
+	volume->witness->testimony.last_change = MAX(volume->witness->testimony.last_change, time);
+}
+
 static size_t count_nonzero(const uint8_t *bytes, size_t length)
 {
 	size_t count = 0;

@@ -31,11 +31,17 @@ struct testimony {
 	char content[64];     /* "ext4", "xfs in LVM"; empty if nothing is recognised */
 	uint64_t bytes;       /* that the contents take of the array; 0 if unknown */
 	uint64_t chunk_bytes; /* that the filesystem was tuned for; 0 if none */
+	int64_t last_change;  /* of the sampled files and directories; 0 if unknown */
 };
 
 struct witness {
 	/* Fills bytes and returns true if what lies at the clue's array address passes its test. */
 	bool (*seek)(struct witness *witness, const struct clue *clue, uint8_t *bytes);
+	/*
+	 * Is told the generation of the structure at an array address: a number that rises as the structure
+	 * is rewritten, and is 0 if its checksum is wrong. With NULL, the walk does not follow the logs.
+	 */
+	void (*date)(struct witness *witness, uint64_t offset_bytes, uint64_t generation);
 	bool is_dismissed; /* seek() sets it to cut the walk short */
 	struct testimony testimony;
 };

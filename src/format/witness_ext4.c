@@ -20,6 +20,15 @@
 #define INODE_HAS_EXTENTS 0x80000
 #define INODE_HAS_INLINE_DATA 0x10000000
 
+#define JOURNAL_64BIT 0x2
+#define JOURNAL_CHECKSUMS_V2 0x8
+#define JOURNAL_CHECKSUMS_V3 0x10
+#define JOURNAL_DESCRIPTOR 1
+#define JOURNAL_COMMIT 2
+#define TAG_SAME_UUID 0x2
+#define TAG_LAST 0x8
+
+#define MOST_REPLAYED_RECORDS 1024
 #define MOST_GROUPS 48
 #define MOST_BITMAPS 16
 #define MOST_INODE_BLOCKS 96
@@ -230,6 +239,111 @@ static bool is_journal_start(UNUSED const struct clue *clue, const uint8_t *byte
 	return big_endian(bytes, 4) == JOURNAL_MAGIC && big_endian(bytes + 4, 4) == 4;
 }
 
+static bool is_journal_record(const struct clue *clue, const uint8_t *bytes)
+{
+	return big_endian(bytes, 4) == JOURNAL_MAGIC && big_endian(bytes + 8, 4) == clue->expected;
+}
+
+/* A descriptor has a tag for each block that follows it. */
+static uint64_t count_tags(const struct ext4 *fs, const uint8_t *descriptor, uint64_t features)
+{
+	const size_t tag_bytes =
+		features & JOURNAL_CHECKSUMS_V3
+			? 16
+			: 8U + (features & JOURNAL_64BIT ? 4 : 0) + (features & JOURNAL_CHECKSUMS_V2 ? 2 : 0);
+	uint64_t count = 0;
+
+	for (size_t at = 12; at + tag_bytes <= fs->block_bytes;) {
+		const uint8_t flags = descriptor[at + 7];
+
+		count++;
+		if (flags & TAG_LAST)
+			break;
+		at += tag_bytes + (flags & TAG_SAME_UUID ? 0 : 16);
+	}
+	return count;
+}
+
+static bool journal_super_is_intact(const uint8_t *super)
+{
+	static const uint8_t zeros[4];
+
+	return !(big_endian(super + 40, 4) & (JOURNAL_CHECKSUMS_V2 | JOURNAL_CHECKSUMS_V3)) ||
+	       crc32c(crc32c(crc32c(UINT32_MAX, super, 252), zeros, 4), super + 256, 768) ==
+		       big_endian(super + 252, 4);
+}
+
+/* The number of the first transaction that a replay would not find. */
+static uint64_t journal_reach(const struct ext4 *fs, const uint8_t *inode, const uint8_t *super)
+{
+	const uint64_t blocks = big_endian(super + 16, 4), first = big_endian(super + 20, 4);
+	uint64_t sequence = big_endian(super + 24, 4), index = big_endian(super + 28, 4);
+	uint8_t record[CLUE_MOST_BYTES];
+
+	for (int i = 0; index && first < blocks && i < MOST_REPLAYED_RECORDS; i++) {
+		const struct clue clue = { find_file_block(fs, inode, index) * fs->block_bytes,
+					   fs->block_bytes,
+					   CLUE_NONE,
+					   is_journal_record,
+					   NULL,
+					   sequence };
+
+		if (!volume_seek(fs->volume, clue, record))
+			break;
+
+		const uint64_t type = big_endian(record + 4, 4);
+
+		sequence += type == JOURNAL_COMMIT;
+		index += 1 +
+			 (type == JOURNAL_DESCRIPTOR ? count_tags(fs, record, big_endian(super + 40, 4)) : 0);
+		index = first + (index - first) % (blocks - first);
+	}
+	return sequence;
+}
+
+static void date_journal(const struct ext4 *fs)
+{
+	uint8_t inode[CLUE_MOST_BYTES], super[1024];
+	const struct clue clue = { fs->groups[0].inode_table * fs->block_bytes +
+					   (JOURNAL_INODE - 1) * fs->inode_bytes,
+				   fs->inode_bytes,
+				   CLUE_NONE,
+				   is_inode,
+				   fs,
+				   JOURNAL_INODE };
+
+	if (!fs->volume->witness->date || !fs->groups_found || !volume_seek(fs->volume, clue, inode))
+		return;
+
+	const uint64_t block = find_file_block(fs, inode, 0);
+
+	if (block && seek(fs, block, sizeof(super), is_journal_start, 0, super))
+		volume_date(fs->volume, block * fs->block_bytes,
+			    journal_super_is_intact(super) ? journal_reach(fs, inode, super) : 0);
+}
+
+static void date_inode(const struct ext4 *fs, uint64_t offset, const uint8_t *inode, uint64_t number)
+{
+	const uint64_t seconds = le32(inode + 12);
+	const bool has_fraction = fs->inode_bytes > 128 && le16(inode + 128) >= 8;
+	const bool is_intact = is_inode(&(struct clue){ .context = fs, .expected = number }, inode);
+
+	volume_date(fs->volume, offset,
+		    is_intact ? seconds << 30 | (has_fraction ? le32(inode + 132) >> 2 : 0) : 0);
+	if (is_intact)
+		volume_note_change(fs->volume, (int64_t)seconds);
+}
+
+/* By the time of its last write, and by all that was ever written to the filesystem. */
+static void date_super(const struct ext4 *fs)
+{
+	const bool is_intact =
+		!fs->has_checksums || crc32c(UINT32_MAX, fs->super, 1020) == le32(fs->super + 1020);
+
+	volume_date(fs->volume, SUPER_OFFSET + 48, is_intact ? le32(fs->super + 48) : 0);
+	volume_date(fs->volume, SUPER_OFFSET + 376, is_intact ? little_endian(fs->super + 376, 8) : 0);
+}
+
 static void seek_file(const struct ext4 *fs, const uint8_t *inode, uint64_t number)
 {
 	const uint64_t type = le16(inode) >> 12, size = le32(inode + 4) | le32(inode + 108) << 32;
@@ -267,9 +381,13 @@ static void seek_inodes(const struct ext4 *fs)
 						   fs,
 						   first };
 
-			if (volume_seek(fs->volume, clue, bytes))
-				spread_each (j, per_block, MOST_FILES / MIN(total, MOST_INODE_BLOCKS))
-					seek_file(fs, bytes + j * fs->inode_bytes, first + j);
+			if (!volume_seek(fs->volume, clue, bytes))
+				continue;
+			for (uint32_t j = 0; j < per_block; j++)
+				date_inode(fs, clue.offset_bytes + j * fs->inode_bytes,
+					   bytes + j * fs->inode_bytes, first + j);
+			spread_each (j, per_block, MOST_FILES / MIN(total, MOST_INODE_BLOCKS))
+				seek_file(fs, bytes + j * fs->inode_bytes, first + j);
 		}
 }
 
@@ -325,12 +443,14 @@ uint64_t ext4_walk(const struct volume *volume, const uint8_t *first)
 
 	fs.group_count = divide_up(fs.blocks - MIN(fs.blocks, fs.first_block), fs.group_blocks);
 	volume->witness->testimony.chunk_bytes = le16(super + 356) * fs.block_bytes;
+	date_super(&fs);
 	seek_backup_supers(&fs);
 	if (fs.block_bytes <= CLUE_MOST_BYTES && is_power_of_two(fs.inode_bytes) && fs.inode_bytes >= 128 &&
 	    fs.inode_bytes <= fs.block_bytes && fs.descriptor_bytes >= 32) {
 		seek_reserved_blocks(&fs);
 		read_groups(&fs);
 		seek_inodes(&fs);
+		date_journal(&fs);
 		if (fs.has_checksums)
 			seek_free_space(&fs);
 	}

@@ -12,6 +12,8 @@ struct volume {
 
 /* The clue's offset counts from the start of the volume. bytes may be NULL. */
 bool volume_seek(const struct volume *volume, struct clue clue, uint8_t *bytes);
+void volume_date(const struct volume *volume, uint64_t offset_bytes, uint64_t generation);
+void volume_note_change(const struct volume *volume, int64_t time);
 /* A file's last block has data up to the file's size, and zeros after it. */
 void volume_seek_file_end(const struct volume *volume, uint64_t block_offset_bytes, uint32_t block_bytes,
 			  uint64_t file_bytes);

@@ -6,11 +6,19 @@
 #define PLACE_PROBES 192
 #define CONTINUITY_PLACES 16
 
+struct dated {
+	uint64_t offset_bytes;
+	uint64_t generation;
+};
+
+typedef LIST(struct dated) dated_list;
+
 struct reader {
 	struct witness witness;
 	const struct seating *seating;
 	struct sampler *sampler;
 	struct evidence *evidence;
+	dated_list dates;
 };
 
 struct array_map seating_map(const struct seating *seating)
@@ -273,7 +281,7 @@ void seating_check_continuity(const struct seating *seating, struct sampler *sam
 struct evidence seating_weigh(const struct seating *seating, struct sampler *sampler)
 {
 	struct evidence evidence = { 0 };
-	struct reader reader = { { .seek = seek_clue }, seating, sampler, &evidence };
+	struct reader reader = { { .seek = seek_clue }, seating, sampler, &evidence, { 0 } };
 	const struct places places = seating_find_places(seating, sampler);
 
 	witness_walk(&reader.witness);
@@ -281,6 +289,48 @@ struct evidence seating_weigh(const struct seating *seating, struct sampler *sam
 	seating_check_redundancy(seating, sampler, &places, &evidence);
 	seating_check_continuity(seating, sampler, &places, &evidence);
 	return evidence;
+}
+
+static void note_date(struct witness *witness, uint64_t offset_bytes, uint64_t generation)
+{
+	*list_add(&((struct reader *)witness)->dates) = (struct dated){ offset_bytes, generation };
+}
+
+static int compare_offsets(const void *left, const void *right)
+{
+	return COMPARE(((const struct dated *)left)->offset_bytes,
+		       ((const struct dated *)right)->offset_bytes);
+}
+
+static dated_list read_dates(const struct seating *seating, struct sampler *sampler)
+{
+	struct evidence unwanted = { 0 };
+	struct reader reader = {
+		{ .seek = seek_clue, .date = note_date }, seating, sampler, &unwanted, { 0 }
+	};
+
+	witness_walk(&reader.witness);
+	list_sort(&reader.dates, compare_offsets);
+	return reader.dates;
+}
+
+struct age_gap seating_compare_age(const struct seating *seating, const struct seating *rival,
+				   struct sampler *sampler)
+{
+	dated_list ours = read_dates(seating, sampler), theirs = read_dates(rival, sampler);
+	struct age_gap gap = { 0 };
+
+	list_each (own, &ours) {
+		const struct dated *other =
+			theirs.count ? bsearch(own, theirs.items, theirs.count, sizeof(*own), compare_offsets)
+				     : NULL;
+
+		gap.newer += other && own->generation > other->generation;
+		gap.older += other && own->generation < other->generation;
+	}
+	list_clear(&ours);
+	list_clear(&theirs);
+	return gap;
 }
 
 int evidence_balance(const struct evidence *evidence)

@@ -49,6 +49,16 @@ void seating_check_continuity(const struct seating *seating, struct sampler *sam
 /* All of it, from a bounded number of reads. */
 struct evidence seating_weigh(const struct seating *seating, struct sampler *sampler);
 
+/* Of the filesystem structures that two seatings both show, in how many the first is the later or the
+ * earlier. */
+struct age_gap {
+	unsigned newer;
+	unsigned older;
+};
+
+struct age_gap seating_compare_age(const struct seating *seating, const struct seating *rival,
+				   struct sampler *sampler);
+
 /* For less against. */
 int evidence_balance(const struct evidence *evidence);
 /* Whether more speaks against it than a few odd files would explain. */

@@ -26,6 +26,10 @@ static int recall_trial(const struct saved_supers *record, struct way *way, devi
 							   .origin = member->origin,
 							   .super = member->super };
 	}
+	list_each (member, &way->members)
+		if (super_is_guess(&member->super) && !way->risks.count)
+			finding_add(&way->risks, "guess", NULL,
+				    "This is a guess. If it is wrong, a write destroys files.");
 	return way->members.items ? 0 : error_fail(err, "damaged", "the record of the trial is empty");
 }
 

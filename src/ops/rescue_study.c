@@ -6,7 +6,6 @@
 #include "config/mdadm_conf.h"
 #include "ops/gather.h"
 #include "state/saved_supers.h"
-#include "state/undo_log.h"
 #include "sys/block.h"
 #include "sys/clock.h"
 #include "sys/disk.h"
@@ -167,75 +166,6 @@ static int gather_all(struct context *context, device_list *devices, struct erro
 	return 0;
 }
 
-/* Kernel names change from boot to boot, so without a serial number the match is only likely. */
-static bool find_saved_disk(const device_list *devices, const struct disk *saved, struct claim *claim)
-{
-	list_each (device, devices) {
-		const struct disk *disk = &device->disk;
-
-		if (disk->sectors != saved->sectors || disk->start_sector != saved->start_sector)
-			continue;
-		claim->source = (size_t)(device - devices->items);
-		claim->is_doubtful = !disk_own_serial(saved)[0] || !disk_own_serial(disk)[0];
-		if (claim->is_doubtful ? streq(disk->path, saved->path) : streq(disk->serial, saved->serial))
-			return true;
-	}
-	return false;
-}
-
-static void add_undo_claims(const device_list *devices, const struct undo_record *record, claim_list *claims)
-{
-	struct claim claim = { .origin = ORIGIN_UNDO,
-			       .remark = phrase("its superblock is in undo record %" PRIu32 " (%s)",
-						record->id, printable(record->operation).text) };
-	struct phrase why;
-	uint64_t place;
-
-	list_each (saved, &record->devices)
-		for (enum super_version version = 0;
-		     version < SUPER_VERSIONS && find_saved_disk(devices, &saved->disk, &claim); version++)
-			list_each (block, &saved->blocks)
-				if (super_place(version, saved->disk.sectors, &place) &&
-				    block->offset_bytes == BYTES(place) && block->length == SUPER_BYTES &&
-				    super_decode(block->old_bytes, version, saved->disk.sectors, &claim.super,
-						 &why) == SUPER_SOUND &&
-				    !claim.super.foreign_endian)
-					*list_add(claims) = claim;
-}
-
-/* The newest first. What cannot be read is passed over: there may be other ways. */
-static claim_list gather_records(const device_list *devices)
-{
-	AUTO(strings_free) string_list copies = { 0 };
-	AUTO(ids_free) id_list ids = { 0 };
-	claim_list claims = { 0 };
-	struct error ignored;
-
-	undo_log_ids(&ids, &ignored);
-	for (size_t i = ids.count; i--;) {
-		AUTO(undo_record_free) struct undo_record record = { 0 };
-
-		if (undo_log_read(ids.items[i], &record, &ignored) == 0)
-			add_undo_claims(devices, &record, &claims);
-	}
-	metadata_copy_list(&copies, &ignored);
-	list_each (name, &copies) {
-		AUTO(saved_supers_free) struct saved_supers copy = { 0 };
-
-		if (metadata_copy_read(*name, &copy, &ignored) < 0)
-			continue;
-		list_each (member, &copy.members) {
-			struct claim claim = { .origin = ORIGIN_COPY,
-					       .super = member->super,
-					       .remark = phrase("the monitor has a copy of its superblock") };
-
-			if (find_saved_disk(devices, &member->disk, &claim))
-				*list_add(&claims) = claim;
-		}
-	}
-	return claims;
-}
-
 static struct uuid uuid_of_word(struct context *context, const char *word)
 {
 	AUTO(array_free) struct array array = { 0 };
@@ -266,7 +196,7 @@ int op_rescue_study(struct context *context, const struct rescue_request *reques
 	TRY(request->devices.count ? gather_named(context, &request->devices, report, err)
 				   : gather_all(context, &report->devices, err));
 
-	AUTO(claims_free) claim_list records = gather_records(&report->devices);
+	AUTO(claims_free) claim_list records = rescue_gather_records(&report->devices);
 	AUTO(sampler_close) struct disk_sampler sampler = sampler_open(&report->devices);
 	struct rescue_facts facts = {
 		.sampler = &sampler.sampler,

@@ -7,12 +7,9 @@
 #include "state/saved_supers.h"
 #include "sys/clock.h"
 #include "sys/file.h"
-#include "sys/process.h"
 
 #include <fcntl.h>
 #include <unistd.h>
-
-#define CHECKER_OUTPUT_BYTES 65536
 
 bool array_is_trial(const struct array *array)
 {
@@ -152,48 +149,6 @@ static int build_trial(struct context *context, const struct rescue_request *req
 	return start_trial(context, &disguised, &overlays, trial, err);
 }
 
-static void run_checker(struct context *context, const char *type, const char *path, struct trial *trial)
-{
-	const char *const ext[] = { "e2fsck", "-f", "-n", path, NULL };
-	const char *const xfs[] = { "xfs_repair", "-n", path, NULL };
-	const char *const btrfs[] = { "btrfs", "check", "--readonly", path, NULL };
-	const struct process_request request = {
-		.argv = after_prefix(type, "ext") ? ext
-			: streq(type, "xfs")      ? xfs
-			: streq(type, "btrfs")    ? btrfs
-						  : NULL,
-		.output_limit = CHECKER_OUTPUT_BYTES,
-	};
-	AUTO(process_result_free) struct process_result result = { 0 };
-	struct error err;
-
-	if (!request.argv) {
-		context_notice(context, "no-fsck", NULL,
-			       "No filesystem was checked: none of ext2, ext3, ext4, XFS and btrfs lies "
-			       "directly on %s. Open what is there, and check the filesystems in it.",
-			       path);
-	} else if (process_run(&request, &result, &err) < 0) {
-		context_notice(context, "no-fsck", NULL, "No filesystem was checked: %s.", err.message);
-	} else {
-		trial->checker = phrase("%s", request.argv[0]);
-		trial->checker_status = result.status;
-		text_addf(&trial->checker_output, "%s%s", text_string(&result.output),
-			  text_string(&result.errors));
-	}
-}
-
-static int check_trial(struct context *context, bool runs_fsck, struct trial *trial, struct error *err)
-{
-	AUTO(device_free) struct device device = { 0 };
-
-	TRY(gather_device(phrase("/dev/%s", trial->subject.node).text, PROBE_DEEP, &device, err));
-	trial->signatures = device.contents.count ? device_contents_text(&device) : xstrdup("");
-	if (runs_fsck)
-		run_checker(context, device.contents.count == 1 ? device.contents.items[0].type : "",
-			    device.disk.path, trial);
-	return 0;
-}
-
 static void discard_failed_trial(struct context *context)
 {
 	AUTO(arrays_free) array_list arrays = { 0 };
@@ -246,7 +201,7 @@ int op_rescue_try(struct context *context, const struct rescue_request *request,
 		return 0;
 	trial->plan = way->number;
 	trial->evidence = way->evidence;
-	return check_trial(context, request->runs_fsck, trial, err);
+	return trial_check(context, request->runs_fsck, trial, err);
 }
 
 bool trial_found_trouble(const struct trial *trial)

@@ -112,6 +112,24 @@ static int case_balance(const struct rescue_facts *facts, const struct rescue_ca
 	return evidence_balance(&as_it_runs.evidence);
 }
 
+static bool is_saved_guess(const struct rescue_case *rescue)
+{
+	return rescue->ways.count && way_rests_on_guess(rescue->ways.items);
+}
+
+static bool ways_read_alike(const struct way *a, const struct way *b)
+{
+	if (!shape_equal(&a->members.items[0].super.shape, &b->members.items[0].super.shape))
+		return false;
+	list_each (ours, &a->members)
+		list_each (theirs, &b->members)
+			if (ours->source == theirs->source &&
+			    (super_role(&ours->super) != super_role(&theirs->super) ||
+			     ours->super.data_offset != theirs->super.data_offset))
+				return false;
+	return true;
+}
+
 /*
  * An array that only records or data speak of goes before the one that now has its devices, unless that one
  * explains the data as well. If so, it is shown only to someone who asked, and if that one explains
@@ -130,6 +148,12 @@ static void add_former(const struct rescue_facts *facts, struct rescue_case form
 
 		const int rival = case_balance(facts, other);
 
+		/* Having been written down gives a guess no lead over what the data suggests now. */
+		if (is_saved_guess(other) && former.ways.count && !former.claims.count) {
+			if (balance >= rival && !ways_read_alike(former.ways.items, other->ways.items))
+				place = MIN(place, (size_t)(other - cases->items));
+			continue;
+		}
 		is_history |= rival > MAX(balance, CLEAR_LEAD) && other->outlook <= PROSPECT_SOUND;
 		if (balance > rival + (is_wanted ? 0 : CLEAR_LEAD) ||
 		    (balance == rival && rival <= 0 && is_wanted && is_on_disk(other)))
@@ -200,6 +224,8 @@ static bool data_is_unexplained(const struct rescue_facts *facts, const case_lis
 	list_each (rescue, cases) {
 		const struct evidence *evidence = rescue->ways.count ? &rescue->ways.items[0].evidence : NULL;
 
+		if (is_saved_guess(rescue))
+			continue;
 		if (rescue->outlook == PROSPECT_RUNNING ||
 		    (!evidence && is_on_disk(rescue) &&
 		     2 * count_slot_claims(rescue) >= facts->sampler->devices->count))

@@ -22,6 +22,7 @@ struct claim {
 	struct super super;
 	struct phrase remark; /* on its origin; safe to print */
 	bool is_doubtful;
+	bool is_guess; /* a record of a superblock that was never known to be right */
 	enum standing standing;
 	uint64_t events_behind; /* if it is taken back though stale */
 };
@@ -35,7 +36,8 @@ struct way {
 	claim_list members; /* the freshest first, each with the superblock that it is to have */
 	finding_list risks;
 	enum confidence confidence;
-	bool needs_choice; /* a guess, or one of equals: it is committed only if it was tried or named */
+	bool needs_choice;  /* a guess, or one of equals: it is committed only if it was tried or named */
+	bool lacks_fresher; /* an absent member outlasted one that it takes back */
 	bool is_weighed;
 	struct evidence evidence;
 };
@@ -86,6 +88,13 @@ int way_plan_release(const struct way *way, const device_list *devices, const ar
 int way_plan_writes(const struct way *way, const device_list *devices, struct plan *plan, struct error *err);
 /* Makes it an array of its own, so that nothing takes the trial for the real one. */
 void way_disguise(struct way *way, const char *name, const struct uuid *uuid);
+
+/*
+ * A guessed superblock carries a mark in its device UUID, which md keeps, so that every copy of it has the
+ * mark too. Metadata 0.90 has no device UUID.
+ */
+void super_mark_guess(struct super *super);
+bool super_is_guess(const struct super *super);
 
 const char *origin_name(enum origin origin);
 const char *prospect_name(enum prospect outlook);

@@ -1,6 +1,33 @@
 /* Who claims to be a member: by its superblock, by one that can be mended, or by one on record. */
 #include "plan/rescue_parts.h"
 
+#include "base/hash.h"
+
+#define GUESS_MARK_AT 10
+#define GUESS_SALT "mdkeep guess"
+
+static struct uuid marked_as_guess(struct uuid uuid)
+{
+	const uint64_t hash = hash_add(hash_of(GUESS_SALT, strlen(GUESS_SALT)), uuid.bytes, GUESS_MARK_AT);
+
+	for (size_t i = GUESS_MARK_AT; i < sizeof(uuid.bytes); i++)
+		uuid.bytes[i] = (uint8_t)(hash >> 8 * (i - GUESS_MARK_AT));
+	return uuid;
+}
+
+void super_mark_guess(struct super *super)
+{
+	if (super->version != SUPER_0_90)
+		super->device_uuid = marked_as_guess(super->device_uuid);
+}
+
+bool super_is_guess(const struct super *super)
+{
+	const struct uuid marked = marked_as_guess(super->device_uuid);
+
+	return uuid_equal(&marked, &super->device_uuid);
+}
+
 void claims_free(claim_list *claims)
 {
 	list_clear(claims);

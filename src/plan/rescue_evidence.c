@@ -38,21 +38,40 @@ static bool can_be_weighed(const struct super *super)
 	return super_slots(super) <= MOST_SEATS && super->shape.level >= LEVEL_LINEAR;
 }
 
-static struct evidence weigh(const struct rescue_facts *facts, const claim_list *claims)
+/* In mid-reshape the seating points to the second one. */
+static void seat_whole(const claim_list *claims, struct seating *seating, struct seating *moved)
 {
 	const struct super *super = &claims->items[0].super;
 	const bool backwards =
 		(super->features & FEATURE_BACKWARDS) || super->new_shape.disks < super->shape.disks;
+
+	seat(claims, false, seating);
+	if (super->features & FEATURE_RESHAPE) {
+		seat(claims, true, moved);
+		seating->other = moved;
+		seating->other_start = backwards ? super->reshape_position : 0;
+		seating->other_end = backwards ? UINT64_MAX : super->reshape_position;
+	}
+}
+
+static struct evidence weigh(const struct rescue_facts *facts, const claim_list *claims)
+{
 	struct seating seating, moved;
 
-	seat(claims, false, &seating);
-	if (super->features & FEATURE_RESHAPE) {
-		seat(claims, true, &moved);
-		seating.other = &moved;
-		seating.other_start = backwards ? super->reshape_position : 0;
-		seating.other_end = backwards ? UINT64_MAX : super->reshape_position;
-	}
+	seat_whole(claims, &seating, &moved);
 	return seating_weigh(&seating, facts->sampler);
+}
+
+struct age_gap way_compare_age(const struct rescue_facts *facts, const struct way *way,
+			       const struct way *rival)
+{
+	struct seating ours[2], theirs[2];
+
+	if (!way->is_weighed || !rival->is_weighed)
+		return (struct age_gap){ 0 };
+	seat_whole(&way->members, &ours[0], &ours[1]);
+	seat_whole(&rival->members, &theirs[0], &theirs[1]);
+	return seating_compare_age(ours, theirs, facts->sampler);
 }
 
 void way_weigh(const struct rescue_facts *facts, struct way *way)
@@ -256,6 +275,7 @@ static bool layout_matters(const struct way *way)
 static void set_layout(const struct rescue_facts *facts, struct way *way, uint32_t layout)
 {
 	list_each (member, &way->members) {
+		super_mark_guess(&member->super);
 		member->super.features |= FEATURE_RAID0_LAYOUT;
 		member->super.shape.layout = member->super.new_shape.layout = layout;
 	}

@@ -60,6 +60,7 @@ static claim_list inferred_claims(const struct rescue_facts *facts, const struct
 		claim.super.number = slot;
 		claim.super.device_uuid = facts->fresh_uuid;
 		claim.super.device_uuid.bytes[0] ^= (uint8_t)(slot + 1);
+		super_mark_guess(&claim.super);
 		smallest = MIN(smallest, claim.super.data_sectors);
 		*list_add(&claims) = claim;
 	}
@@ -70,19 +71,8 @@ static claim_list inferred_claims(const struct rescue_facts *facts, const struct
 	return claims;
 }
 
-static void add_answer(const struct rescue_facts *facts, const struct seating *answer,
-		       enum confidence confidence, struct rescue_case *rescue)
+static void present_as_guess(struct way *way, enum confidence confidence)
 {
-	AUTO(claims_free) claim_list claims = inferred_claims(facts, answer);
-	struct way *way = ways_add(facts, &claims, &rescue->ways);
-
-	if (!way)
-		return;
-	if (way->evidence.missed > way->evidence.found / 2) {
-		way_free(way);
-		rescue->ways.count--;
-		return;
-	}
 	way->code = "inferred";
 	way->title = phrase("Start it as the data suggests");
 	way->confidence = confidence;
@@ -94,8 +84,29 @@ static void add_answer(const struct rescue_facts *facts, const struct seating *a
 		finding_add(&way->risks, "stale", NULL,
 			    "The members do not all agree, so one may be stale. Leave each out in turn, and "
 			    "compare.");
-	if (rescue->ways.count == 1)
+}
+
+static void add_answer(const struct rescue_facts *facts, const struct seating *answer,
+		       enum confidence confidence, struct rescue_case *rescue)
+{
+	AUTO(claims_free) claim_list claims = inferred_claims(facts, answer);
+	struct way *way = ways_add(facts, &claims, &rescue->ways);
+
+	if (!way)
+		return;
+	if (way->evidence.missed > way->evidence.found / 2) {
+		ways_drop_last(&rescue->ways);
+		return;
+	}
+	present_as_guess(way, confidence);
+	if (rescue->ways.count == 1) {
 		rescue->super = way->members.items[0].super;
+		if ((way = ways_add_without_stale(facts, way, &rescue->ways))) {
+			present_as_guess(way, confidence);
+			ways_promote(&rescue->ways, 1);
+			ways_rank_by_age(facts, &rescue->ways);
+		}
+	}
 	ways_settle_raid0_layout(facts, &rescue->ways);
 }
 

@@ -38,6 +38,13 @@ static inline claim_list claims_copy(const claim_list *claims)
 	return copy;
 }
 
+static inline void claims_remove_source(claim_list *claims, size_t source)
+{
+	for (size_t i = claims->count; i--;)
+		if (claims->items[i].source == source)
+			list_remove(claims, i);
+}
+
 /* rescue_claims.c. Every claim that superblocks and records make, of whatever array. */
 claim_list claims_collect(const struct rescue_facts *facts);
 /* The best claim of each device on one array, the freshest first, with their standings. */
@@ -50,8 +57,23 @@ void story_tell(const struct rescue_facts *facts, struct rescue_case *rescue);
 /* rescue_ways.c. Adds the way in which these claims can run, if there is one. */
 struct way *ways_add(const struct rescue_facts *facts, const claim_list *claims, way_list *ways);
 void ways_find(const struct rescue_facts *facts, struct rescue_case *rescue);
+bool way_rests_on_guess(const struct way *way);
+void ways_drop_last(way_list *ways);
+/* Makes one the first. */
+void ways_promote(way_list *ways, size_t index);
+/* Anything less than high confidence needs a choice. */
+void way_doubt(struct way *way, enum confidence confidence);
+
+/* rescue_age.c. Adds the way without the members that the data shows to be stale, if there are any. */
+struct way *ways_add_without_stale(const struct rescue_facts *facts, const struct way *way, way_list *ways);
+/* Puts the way whose data is newest first, and says so of those that are older. */
+void ways_rank_by_age(const struct rescue_facts *facts, way_list *ways);
+/* For the sides of a split, each of which is ahead in something. */
+void ways_rank_by_time(way_list *ways);
 
 /* rescue_evidence.c. */
+struct age_gap way_compare_age(const struct rescue_facts *facts, const struct way *way,
+			       const struct way *rival);
 void way_weigh(const struct rescue_facts *facts, struct way *way);
 /* Gives devices that have no slot the vacant ones that their data fits. False if none does. */
 bool claims_place_strays(const struct rescue_facts *facts, claim_list *claims);

@@ -99,6 +99,18 @@ static void tell_of_absent(struct rescue_case *rescue)
 	}
 }
 
+static void tell_of_guess(struct rescue_case *rescue)
+{
+	list_each (claim, &rescue->claims)
+		if (!claim_is_record(claim) && super_is_guess(&claim->super)) {
+			finding_add(&rescue->story, "guessed", NULL,
+				    "An earlier rescue guessed its superblocks. If files read back "
+				    "scrambled, stop "
+				    "it, and name its devices with --infer to see the other plans.");
+			return;
+		}
+}
+
 void story_tell(const struct rescue_facts *facts, struct rescue_case *rescue)
 {
 	const struct super *super = &rescue->super;
@@ -107,6 +119,7 @@ void story_tell(const struct rescue_facts *facts, struct rescue_case *rescue)
 	for (size_t i = rescue->claims.count; i--;)
 		tell_of_member(facts, &rescue->claims.items[i], rescue);
 	tell_of_absent(rescue);
+	tell_of_guess(rescue);
 	if (super->features & FEATURE_RESHAPE)
 		finding_add(&rescue->story, "reshape", NULL,
 			    "It was being reshaped to %s, and had reached %s.",

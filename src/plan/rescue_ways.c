@@ -22,6 +22,14 @@ static bool has_origin(const struct way *way, enum origin origin)
 	return false;
 }
 
+bool way_rests_on_guess(const struct way *way)
+{
+	list_each (member, &way->members)
+		if (member->is_guess)
+			return true;
+	return false;
+}
+
 static uint64_t greatest_lag(const struct way *way)
 {
 	uint64_t lag = 0;
@@ -37,7 +45,7 @@ static void name_way(struct way *way, const char *code, const char *title)
 	way->title = phrase("%s", title);
 }
 
-static void doubt(struct way *way, enum confidence confidence)
+void way_doubt(struct way *way, enum confidence confidence)
 {
 	way->confidence = MIN(way->confidence, confidence);
 	way->needs_choice |= confidence < CONFIDENCE_HIGH;
@@ -74,12 +82,19 @@ static void voice_doubts(const struct rescue_facts *facts, struct way *way)
 	list_each (member, &way->members) {
 		if (!member->is_doubtful || (claim_is_record(member) && is_borne_out(way)))
 			continue;
-		doubt(way, CONFIDENCE_MEDIUM);
+		way_doubt(way, CONFIDENCE_MEDIUM);
 		finding_add(&way->risks, "doubtful", NULL, "The place of %s is not certain: %s.",
 			    disk_label(claim_disk(facts, member)).text, member->remark.text);
 	}
+	if (way_rests_on_guess(way)) {
+		way_doubt(way, is_borne_out(way) ? CONFIDENCE_MEDIUM : CONFIDENCE_LOW);
+		finding_add(
+			&way->risks, "guess", NULL,
+			"The saved superblocks came from a guess, or were taken back by an undo. If they are "
+			"wrong, files read back scrambled: check large files in a trial first.");
+	}
 	if (streq(way->code, "restored") && evidence_shows_damage(&way->evidence)) {
-		doubt(way, CONFIDENCE_MEDIUM);
+		way_doubt(way, CONFIDENCE_MEDIUM);
 		finding_add(
 			&way->risks, code_name(CODE_OVERWRITTEN), NULL,
 			"The data does not wholly fit the record: some of it has been overwritten, or the "
@@ -140,7 +155,8 @@ static void describe(const struct roll *roll, struct way *way)
 	if (has_origin(way, ORIGIN_PLACED))
 		name_way(way, "placed", "Put devices back into the slots that their data fits");
 	if (absentee != NO_SLOT && !has_origin(way, ORIGIN_PLACED)) {
-		doubt(way, CONFIDENCE_MEDIUM);
+		way->lacks_fresher = true;
+		way_doubt(way, CONFIDENCE_MEDIUM);
 		finding_add(&way->risks, "fresher-absent", NULL,
 			    "The absent member of slot %d has writes that these lack. Connect it, or a copy "
 			    "of it, if you can.",
@@ -196,24 +212,22 @@ struct way *ways_add(const struct rescue_facts *facts, const claim_list *claims,
 	return way;
 }
 
-static void drop_last(way_list *ways)
+void ways_drop_last(way_list *ways)
 {
 	way_free(&ways->items[--ways->count]);
 }
 
-static void promote_last(way_list *ways)
+void ways_promote(way_list *ways, size_t index)
 {
-	const struct way last = ways->items[ways->count - 1];
+	const struct way way = ways->items[index];
 
-	memmove(ways->items + 1, ways->items, (ways->count - 1) * sizeof(last));
-	ways->items[0] = last;
+	memmove(ways->items + 1, ways->items, index * sizeof(way));
+	ways->items[0] = way;
 }
 
-static void remove_source(claim_list *claims, size_t source)
+static void promote_last(way_list *ways)
 {
-	for (size_t i = claims->count; i--;)
-		if (claims->items[i].source == source)
-			list_remove(claims, i);
+	ways_promote(ways, ways->count - 1);
 }
 
 /* Each side is what can run once the sides before it are taken away. */
@@ -231,8 +245,9 @@ static void add_sides(const struct rescue_facts *facts, struct rescue_case *resc
 			    "that side, which stays as it is until you add it again.");
 		way->needs_choice = true;
 		list_each (member, &way->members)
-			remove_source(&rest, member->source);
+			claims_remove_source(&rest, member->source);
 	}
+	ways_rank_by_time(&rescue->ways);
 }
 
 /* In case the freshest dropout is the disk that cannot be read. */
@@ -247,7 +262,7 @@ static void add_alternatives(const struct rescue_facts *facts, struct rescue_cas
 		AUTO(claims_free) claim_list others = claims_copy(&rescue->claims);
 		struct way *way;
 
-		remove_source(&others, member->source);
+		claims_remove_source(&others, member->source);
 		if ((way = ways_add(facts, &others, &rescue->ways)))
 			name_way(way, "forced",
 				 phrase("Take back members without %s",
@@ -270,7 +285,7 @@ static void add_at_position(const struct rescue_facts *facts, struct rescue_case
 	finding_add(&way->risks, "reshape-position", NULL,
 		    "The members disagree on how far the reshape had come. Data between their positions may "
 		    "be wrong.");
-	doubt(way, evidence_shows_damage(&way->evidence) ? CONFIDENCE_MEDIUM : CONFIDENCE_HIGH);
+	way_doubt(way, evidence_shows_damage(&way->evidence) ? CONFIDENCE_MEDIUM : CONFIDENCE_HIGH);
 }
 
 /*
@@ -326,7 +341,7 @@ static void add_cancelled_reshape(const struct rescue_facts *facts, struct rescu
 	finding_add(&way->risks, "reshape-cancelled", NULL,
 		    "If it had begun to move the first stripes, they are wrong. A backup file of the reshape "
 		    "would hold them.");
-	doubt(way, evidence_shows_damage(&way->evidence) ? CONFIDENCE_MEDIUM : CONFIDENCE_HIGH);
+	way_doubt(way, evidence_shows_damage(&way->evidence) ? CONFIDENCE_MEDIUM : CONFIDENCE_HIGH);
 	promote_last(&rescue->ways);
 }
 
@@ -338,26 +353,64 @@ static int structures_gained(const way_list *ways)
 	return (int)(last->found - last->missed) - (int)(first->found - first->missed);
 }
 
+/*
+ * An array that is written all the time stays dirty, and counts no events. So a member that was given up may
+ * lack any amount of data, however few events it is behind.
+ */
+static bool placed_seems_newer(const way_list *ways)
+{
+	const struct way *first = ways->items, *placed = &ways->items[ways->count - 1];
+	const uint64_t lag = greatest_lag(first);
+	const int gain = structures_gained(ways);
+
+	if (first->lacks_fresher && !greatest_lag(placed) && is_borne_out(placed))
+		return true;
+	return lag && (gain > 0 || (gain == 0 && lag > FAILURE_EVENTS));
+}
+
+static void doubt_placed(struct way *way)
+{
+	way_doubt(way, is_borne_out(way) ? CONFIDENCE_HIGH : CONFIDENCE_LOW);
+	list_each (member, &way->members)
+		if (member->origin == ORIGIN_PLACED && way->confidence < CONFIDENCE_HIGH)
+			super_mark_guess(&member->super);
+}
+
+/* A device that has lost its superblock may be the very one that went on without the others. */
+static bool add_placed_alone(const struct rescue_facts *facts, const struct way *mixed, way_list *ways)
+{
+	struct way *way = ways_add_without_stale(facts, mixed, ways);
+
+	if (way && !has_origin(way, ORIGIN_PLACED)) {
+		ways_drop_last(ways);
+	} else if (way) {
+		doubt_placed(way);
+		way->needs_choice = true;
+	}
+	return way;
+}
+
 static void add_placed(const struct rescue_facts *facts, struct rescue_case *rescue)
 {
 	AUTO(claims_free) claim_list claims = claims_copy(&rescue->claims);
-	struct way *way =
-		claims_place_strays(facts, &claims) ? ways_add(facts, &claims, &rescue->ways) : NULL;
+	way_list *ways = &rescue->ways;
 
-	if (!way)
+	if (!claims_place_strays(facts, &claims) || !ways_add(facts, &claims, ways))
 		return;
-	if (!has_origin(way, ORIGIN_PLACED) ||
-	    (way->evidence.disagreed && rescue->ways.count > 1 && !greatest_lag(rescue->ways.items))) {
-		drop_last(&rescue->ways);
+
+	AUTO(way_free) struct way way = ways->items[--ways->count];
+
+	if (!has_origin(&way, ORIGIN_PLACED))
 		return;
-	}
-	doubt(way, is_borne_out(way) ? CONFIDENCE_HIGH : CONFIDENCE_LOW);
 
-	const uint64_t lag = greatest_lag(rescue->ways.items);
-	const int gain = structures_gained(&rescue->ways);
+	const bool has_stale = add_placed_alone(facts, &way, ways) || way.evidence.disagreed;
 
-	if (lag && (gain > 0 || (gain == 0 && lag > FAILURE_EVENTS)))
-		promote_last(&rescue->ways);
+	if (has_stale && ways->count && !greatest_lag(ways->items))
+		return;
+	doubt_placed(&way);
+	*list_add(ways) = TAKE(way);
+	if (placed_seems_newer(ways))
+		promote_last(ways);
 }
 
 /* A member that was being rebuilt holds good data as far as it came. */
@@ -404,6 +457,8 @@ void ways_find(const struct rescue_facts *facts, struct rescue_case *rescue)
 		add_cancelled_reshape(facts, rescue);
 	}
 	add_placed(facts, rescue);
+	if (!(rescue->super.features & FEATURE_RESHAPE))
+		ways_rank_by_age(facts, &rescue->ways);
 	if (!has_enough)
 		add_partial(facts, rescue);
 	ways_settle_raid0_layout(facts, &rescue->ways);

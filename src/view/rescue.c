@@ -64,6 +64,9 @@ static void show_way(struct text *out, const struct style *style, const struct w
 		show_labelled(out, style, 4,
 			      evidence_shows_damage(&way->evidence) ? TONE_WARNING : TONE_PLAIN,
 			      "Data:", evidence_text(&way->evidence).text);
+	if (way->evidence.testimony.last_change)
+		show_labelled(out, style, 4, TONE_PLAIN,
+			      "Newest sampled file:", time_text(way->evidence.testimony.last_change).text);
 	list_each (risk, &way->risks)
 		show_notice(out, style, 4, TONE_WARNING, "Risk:", risk);
 }
@@ -139,10 +142,7 @@ void show_trial(struct text *out, const struct style *style, const struct trial 
 	if (trial->checker.text[0])
 		show_labelled(out, style, 2, trial_found_trouble(trial) ? TONE_BAD : TONE_PLAIN,
 			      "Filesystem:",
-			      phrase(trial_found_trouble(trial)
-					     ? "%s found faults. A log that is still to be replayed causes "
-					       "some; mounting the trial replays it."
-					     : "%s found no fault.",
+			      phrase(trial_found_trouble(trial) ? "%s found faults." : "%s found no fault.",
 				     trial->checker.text)
 				      .text);
 	if (trial_found_trouble(trial))
@@ -161,6 +161,7 @@ static json_object *json_evidence(const struct evidence *evidence)
 	json_object *object = json_new();
 
 	json_set_text(object, "content", evidence->testimony.content);
+	json_set_time(object, "last_change", evidence->testimony.last_change);
 	json_set_u64(object, "structures_found", evidence->found);
 	json_set_u64(object, "structures_missed", evidence->missed);
 	json_set_u64(object, "samples_agreed", evidence->agreed);

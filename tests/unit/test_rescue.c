@@ -91,9 +91,14 @@ static bool lie(struct witness *witness, const struct clue *clue, uint8_t *bytes
 	return true;
 }
 
+static void forget_date(UNUSED struct witness *witness, UNUSED uint64_t offset_bytes,
+			UNUSED uint64_t generation)
+{
+}
+
 static void a_walk_through_noise_ends_soon(UNUSED void **state)
 {
-	struct liar liar = { .witness.seek = lie, .random = random_start(2) };
+	struct liar liar = { .witness = { .seek = lie, .date = forget_date }, .random = random_start(2) };
 	unsigned most = 0;
 
 	for (int round = 0; round < 400; round++) {
