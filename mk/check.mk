@@ -2,7 +2,7 @@
 .PHONY: check check-full coverage unit unit-programs test-tools shell demo bench
 
 # Programs that tests call. Static ones start several times faster in the guest.
-TEST_TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tools/%,$(wildcard tests/tools/*.c))
+TEST_TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tools/%,$(wildcard tests/tools/*.c)) $(BUILD)/tools/truth
 
 test-tools: $(TEST_TOOLS) $(patsubst tests/preload/%.c,$(BUILD)/tools/%.so,$(wildcard tests/preload/*.c))
 
@@ -13,6 +13,10 @@ $(BUILD)/tools/%.so: tests/preload/%.c
 $(BUILD)/tools/%: tests/tools/%.c
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_CPPFLAGS) $(WARNINGS) -O2 -static -s -o $@ $< -ljson-c
+
+$(BUILD)/tools/truth: $(wildcard tests/truth/*.[ch])
+	@mkdir -p $(@D)
+	$(CC) $(PROJECT_CPPFLAGS) $(WARNINGS) -O2 -static -s -o $@ $(filter %.c,$^) -ljson-c
 
 # Unit tests link against an archive, so each takes only the objects that it needs.
 SANITIZE ?= -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
