@@ -1,5 +1,6 @@
 #include "cli/common.h"
 
+#include "model/outcome.h"
 #include "ops/gather.h"
 #include "ops/nest.h"
 #include "ops/wait.h"
@@ -49,19 +50,6 @@ int call_show_array(struct call *call, const char *word, struct error *err)
 	return 0;
 }
 
-static bool lost_a_member(const struct array *before, const struct array *after)
-{
-	list_each (member, &before->members) {
-		const struct member *now = array_member_on(after, &member->disk);
-		const bool was_working = member->state != MEMBER_FAULTY && !member->disk.gone;
-
-		if (was_working && (now ? now->state == MEMBER_FAULTY || now->disk.gone
-					: array_empty_slots(after) && member->state != MEMBER_REPLACED))
-			return true;
-	}
-	return false;
-}
-
 /* The time limit is for all groups together. */
 static int wait_for(struct call *call, const struct array *before, uint64_t deadline_ms, struct error *err)
 {
@@ -71,9 +59,12 @@ static int wait_for(struct call *call, const struct array *before, uint64_t dead
 
 	TRY(op_wait(&call->context, before->device, limit_seconds, &after, err));
 
-	AUTO(verdict_free) struct verdict verdict = array_verdict(&after);
+	/* A verb that writes was asked for its own change, and not for a complete array. */
+	bool is_good = outcome_is_good(before, &after) && (call->verb->writes || outcome_is_complete(&after));
 
-	return verdict.health == HEALTH_FAILED || lost_a_member(before, &after) ? EXIT_TROUBLE : 0;
+	list_each (newcomer, &call->newcomers)
+		is_good &= outcome_has_taken(&after, newcomer);
+	return is_good ? 0 : EXIT_TROUBLE;
 }
 
 int call_wait(struct call *call, const char *word, uint64_t limit_seconds, struct error *err)

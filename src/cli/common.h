@@ -4,6 +4,11 @@
 #include "cli/verb.h"
 #include "plan/contents.h"
 
+#define ACCEPT_LOSS_OPTION                                                                                   \
+	{                                                                                                    \
+		"accept-loss", .help = "go on though data would be lost, or damage made permanent"           \
+	}
+
 #define OVERWRITE_OPTIONS                                                                                    \
 	{ "wipe", .help = "overwrite a filesystem, volume or partition table on a device" },                 \
 	{                                                                                                    \

@@ -222,6 +222,9 @@ static void on_done(struct ui *ui, const struct plan *plan, uint32_t undo_id)
 
 	if (!plan->steps.count)
 		return;
+	list_each (step, &plan->steps)
+		if (step->kind == STEP_ATTACH)
+			*list_add(&call->newcomers) = plan->targets.items[step->target].disk;
 	if (dialogue->plan) {
 		json_set_bool(call->json, "changed", true);
 		json_set_bool(dialogue->plan, "done", true);
@@ -334,6 +337,7 @@ void dialogue_free(struct dialogue *dialogue)
 
 	strings_free(&call->operands);
 	list_clear(&call->options);
+	list_clear(&call->newcomers);
 	context_free(&call->context);
 	json_free(&call->json);
 	text_free(&call->out);

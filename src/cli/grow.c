@@ -42,6 +42,7 @@ static int read_request(const struct call *call, struct grow_request *request, s
 		.resize_fs = option_given(call, "resize-fs"),
 		.degraded = option_given(call, "degraded"),
 		.despite_faults = option_given(call, "despite-faults"),
+		.accepts_loss = option_given(call, "accept-loss"),
 		.truncate = option_given(call, "truncate"),
 	};
 	if (request->logs[CONSISTENCY_JOURNAL] == TOGGLE_ON)
@@ -164,6 +165,7 @@ VERB(grow) = {
 		  .help = "where to save stripes, if there is no room to move them" },
 		{ "degraded", .help = "accept empty slots, before or after" },
 		{ "despite-faults", .help = "reshape though a member has bad blocks or is failing" },
+		ACCEPT_LOSS_OPTION,
 		{ "truncate", .help = "shrink though what the array holds cannot be measured" },
 		OVERWRITE_OPTIONS),
 	.examples = "mdkeep grow data --add /dev/sde --resize-fs\nmdkeep grow data --level 6 --add /dev/sdf\n"

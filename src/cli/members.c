@@ -80,6 +80,7 @@ static int change_member(struct call *call, typeof(op_fail) *operation, struct e
 
 static int run_fail(struct call *call, struct error *err)
 {
+	call->context.accepts_loss = option_given(call, "accept-loss");
 	return change_member(call, op_fail, err);
 }
 
@@ -88,6 +89,7 @@ VERB(fail) = {
 	.summary = "stop using a member, unless it holds the last copy",
 	.group = GROUP_MEMBERS,
 	.operands = OPERANDS({ "ARRAY", VALUE_ARRAY }, { "DEV", VALUE_DEVICE }),
+	.options = OPTIONS(ACCEPT_LOSS_OPTION),
 	.examples = "mdkeep fail data /dev/sdb\nmdkeep fail data slot:1 --yes",
 	.writes = true,
 	.run = run_fail,
@@ -115,6 +117,7 @@ static int run_replace(struct call *call, struct error *err)
 	struct phrase group;
 	int outcome = 0;
 
+	call->context.accepts_loss = option_given(call, "accept-loss");
 	if (call_means_swap(call))
 		return call_swap(call, &options, err);
 	TRY(gather_group_of_member(array, call_operand(call, 1), &group, err));
@@ -133,7 +136,7 @@ VERB(replace) = {
 	.summary = "swap a member for a new disk, keeping redundancy if it still works",
 	.group = GROUP_MEMBERS,
 	.operands = OPERANDS({ "ARRAY", VALUE_ARRAY }, { "OLD", VALUE_DEVICE }, { "NEW", VALUE_DEVICE }),
-	.options = OPTIONS(NEWCOMER_OPTIONS,
+	.options = OPTIONS(NEWCOMER_OPTIONS, ACCEPT_LOSS_OPTION,
 			   { "whole-disk", .help = "replace all of the disk that OLD is a partition of" }),
 	.examples = "mdkeep replace data /dev/sdb /dev/sdd\nmdkeep replace data slot:1 /dev/sdd --wait\n"
 		    "mdkeep replace data WD-WCC4E1234567 /dev/sdd",

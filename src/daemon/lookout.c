@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "ops/evidence.h"
 #include "ops/links.h"
+#include "state/intent.h"
 #include "sys/clock.h"
 #include "sys/file.h"
 #include "sys/md.h"
@@ -79,6 +80,9 @@ static void observe(const struct monitor *monitor, const map_list *map, const ch
 		return;
 	links_name(map, &array);
 	evidence_recall(&array, false);
+	/* After a boot, nothing has put this into /run yet. */
+	if (!monitor->lookout.has_looked)
+		intent_recall(&array, true);
 
 	const struct expectation *expectation = expectation_of(&monitor->desk.setup->expected, &array);
 

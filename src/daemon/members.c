@@ -3,6 +3,8 @@
 #include "daemon/task.h"
 #include "model/observation.h"
 #include "ops/gather.h"
+#include "state/grow_job.h"
+#include "state/intent.h"
 #include "state/roster.h"
 
 #define RETRY_MS 2000
@@ -30,6 +32,8 @@ static bool settle(struct daemon *daemon, const struct array *seen)
 	if (array_fingerprint(&array) != array_fingerprint(seen))
 		return false;
 	roster_remember(&array);
+	if (!array_empty_slots(&array) && !grow_job_exists(&array.uuid))
+		intent_end_grow(&array.uuid, false);
 	if (!array_count(&array, MEMBER_REPLACED) ||
 	    op_remove_replaced(daemon_context(daemon), array.device, &err) == 0)
 		return true;

@@ -65,6 +65,8 @@ static void on_poke(void *data)
 	keeper_read_inbox(monitor);
 	lookout_look_soon(monitor);
 	tasks_tell(monitor, NEWS_POKE);
+	/* A command may have changed what the verdict rests on. */
+	lookout_look_soon(monitor);
 }
 
 static uint64_t earlier(uint64_t a, uint64_t b)

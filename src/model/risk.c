@@ -269,31 +269,45 @@ static uint32_t weigh_bad_blocks(const struct array *array, const slot_list *slo
 	return fewest;
 }
 
-/* Whether the slots suffice that pass the test. */
-static bool suffices(const struct array *array, const slot_list *slots,
-		     bool (*is_good)(const struct array *array, const struct member *member))
+/* Whether the array has all its data without the members that are marked. */
+static bool does_without(const struct array *array, const bool *is_bad_slot)
 {
 	bool good[MAX_MEMBERS] = { 0 };
 	bool are_all_good = true;
 
 	list_each (member, &array->members) {
-		if (!member_carries_data(member) || (size_t)member->slot >= slots->count)
+		if (!member_carries_data(member) || member->slot >= MAX_MEMBERS)
 			continue;
-		good[member->slot] = slots->items[member->slot].is_readable && is_good(array, member);
+		good[member->slot] = !is_bad_slot[member->slot];
 		are_all_good &= good[member->slot];
 	}
 	return are_all_good || shapes_redundancy(&array->shape, &array->new_shape, good) >= 0;
 }
 
-static bool is_any(UNUSED const struct array *array, UNUSED const struct member *member)
+/* In mid-reshape, what lies in a bad block is not known. */
+static bool has_unplaced_errors(const struct array *array, const struct member *member)
 {
-	return true;
+	return member_carries_data(member) && member->slot < MAX_MEMBERS &&
+	       (member->uncorrected_reads || (array->reshaping && member->bad_blocks.count));
 }
 
-/* In mid-reshape, what lies in a bad block is not known. */
-static bool has_no_unplaced_errors(const struct array *array, const struct member *member)
+bool risk_has_unplaced_loss(const struct array *array)
 {
-	return !member->uncorrected_reads && !(array->reshaping && member->bad_blocks.count);
+	bool is_bad[MAX_MEMBERS] = { 0 };
+
+	list_each (member, &array->members)
+		if (has_unplaced_errors(array, member))
+			is_bad[member->slot] = true;
+	return !does_without(array, is_bad);
+}
+
+static bool is_readable_throughout(const struct array *array, const slot_list *slots)
+{
+	bool is_bad[MAX_MEMBERS] = { 0 };
+
+	list_each (slot, slots)
+		is_bad[slot - slots->items] = !slot->is_readable;
+	return does_without(array, is_bad);
 }
 
 static bool lacks_data_slot(const struct array *array)
@@ -304,7 +318,7 @@ static bool lacks_data_slot(const struct array *array)
 	return false;
 }
 
-static void weigh_damage(const struct array *array, const slot_list *slots, struct assessment *assessment)
+static void weigh_damage(const struct array *array, struct assessment *assessment)
 {
 	const uint64_t mismatches = risk_open_mismatches(array);
 	enum data_state data = DATA_INTACT;
@@ -315,7 +329,7 @@ static void weigh_damage(const struct array *array, const slot_list *slots, stru
 	if (assessment->damaged_sectors)
 		data = DATA_DAMAGED;
 	if (assessment->doubtful_sectors || (risk_parity_is_stale(array) && lacks_data_slot(array)) ||
-	    !suffices(array, slots, has_no_unplaced_errors))
+	    risk_has_unplaced_loss(array))
 		data = DATA_DOUBTFUL;
 	list_each (member, &array->members)
 		if (member->hung && member->slot != NO_SLOT && member->state <= MEMBER_REBUILDING)
@@ -328,8 +342,7 @@ static int redundancy_of(const struct array *array, slot_list *slots, uint32_t a
 	if (array->needs_resync && level_is_redundant(array->shape.level))
 		return 0;
 	list_each (member, &array->members)
-		if (member_carries_data(member) && (size_t)member->slot < slots->count &&
-		    !has_no_unplaced_errors(array, member))
+		if (has_unplaced_errors(array, member) && (size_t)member->slot < slots->count)
 			slots->items[member->slot].strength = 0;
 
 	const uint32_t old = disks_to_lose_shape(&array->shape, slots);
@@ -366,7 +379,7 @@ struct assessment risk_assess(const struct array *array)
 
 	AUTO(slots_free) slot_list slots = slots_of(array, lowers);
 
-	if (!suffices(array, &slots, is_any)) {
+	if (!is_readable_throughout(array, &slots)) {
 		if (has_failed_beneath)
 			return failed;
 		assessment.lost_sectors = lost_beneath;
@@ -376,7 +389,7 @@ struct assessment risk_assess(const struct array *array)
 						  ? weigh_bad_blocks(array, &slots, &assessment.lost_sectors)
 						  : UINT32_MAX;
 
-	weigh_damage(array, &slots, &assessment);
+	weigh_damage(array, &assessment);
 	if (assessment.data == DATA_INTACT)
 		assessment.redundancy = redundancy_of(array, &slots, among_bad_blocks);
 	return assessment;

@@ -31,5 +31,7 @@ struct assessment risk_assess(const struct array *array);
 bool member_is_reliable(const struct member *member);
 /* The mismatches that still matter: none once the member that was wrong in all of them is out. */
 uint64_t risk_open_mismatches(const struct array *array);
+/* Whether it depends on a member that fails to read somewhere, though no list says where. */
+bool risk_has_unplaced_loss(const struct array *array);
 /* Whether parity may be stale, as after an unclean stop. */
 bool risk_parity_is_stale(const struct array *array);

@@ -2,7 +2,9 @@
 
 #include "config/mdadm_conf.h"
 #include "ops/execute.h"
+#include "ops/gather.h"
 #include "ops/links.h"
+#include "plan/guard.h"
 #include "state/leftovers.h"
 #include "state/lock.h"
 
@@ -132,7 +134,7 @@ int context_agree(struct context *context, const struct plan *plan, struct error
 	return bar_replanning(asked, subject_recheck(&plan->subject, &now, err));
 }
 
-int context_run(struct context *context, const struct plan *plan, struct error *err)
+static int run_guarded(struct context *context, const struct plan *plan, struct error *err)
 {
 	AUTO(turn_end) struct turn turn = { 0 };
 	uint32_t undo_id = 0;
@@ -148,4 +150,23 @@ int context_run(struct context *context, const struct plan *plan, struct error *
 	TRY(bar_replanning(asked, plan_execute(context, plan, &undo_id, err)));
 	context_done(context, plan, undo_id);
 	return 0;
+}
+
+int context_run(struct context *context, const struct plan *plan, struct error *err)
+{
+	AUTO(array_free) struct array array = { 0 };
+	struct plan guarded = *plan;
+
+	/* If the array is gone, the executor says so. */
+	if (!guard_applies(plan) || gather_node(plan->subject.node, &array, &(struct error){ 0 }) < 0)
+		return run_guarded(context, plan, err);
+	guarded.warnings = (finding_list){ 0 };
+	list_each (warning, &plan->warnings)
+		finding_add_copy(&guarded.warnings, warning);
+
+	const int result = guard_plan(&array, context->accepts_loss, &guarded, err)
+				   ?: run_guarded(context, &guarded, err);
+
+	findings_free(&guarded.warnings);
+	return result;
 }

@@ -24,6 +24,7 @@ struct ui {
 struct context {
 	struct ui *ui; /* never NULL */
 	bool dry_run;
+	bool accepts_loss;         /* the override of the guard */
 	const char *config_source; /* of mdadm.conf; NULL for the usual places */
 	const char *homehost;      /* overrides the configured one; or NULL */
 	uint32_t lock_patience_ms; /* how long to wait for a turn; 0 for the default */
@@ -56,8 +57,8 @@ int turn_begin(const struct context *context, struct turn *turn, struct error *e
 void turn_end(struct turn *turn);
 
 /*
- * Shows the plan and, unless this is a dry run, asks if need be and carries it out. Gives -ESTALE if the
- * array has changed since, as when a rebuild ends, and no person was asked.
+ * Holds the plan against the risk model, shows it and, unless this is a dry run, asks if need be and carries
+ * it out. Gives -ESTALE if the array has changed since, as when a rebuild ends, and no person was asked.
  */
 int context_run(struct context *context, const struct plan *plan, struct error *err);
 

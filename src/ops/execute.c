@@ -5,6 +5,8 @@
 #include "ops/mend.h"
 #include "ops/writer.h"
 #include "plan/restart.h"
+#include "state/grow_job.h"
+#include "state/intent.h"
 #include "state/roster.h"
 #include "sys/block.h"
 #include "sys/clock.h"
@@ -181,24 +183,19 @@ static int stop(struct execution *execution, const char *node, struct error *err
 	return 0;
 }
 
-static bool sets_member_state(const struct step *step, const char *word)
-{
-	return step->kind == STEP_ATTRIBUTE && after_prefix(step->name, "dev-") &&
-	       has_suffix(step->name, "/state") && (!word || streq((const char *)step->data, word));
-}
-
 static int set_attribute(struct execution *execution, const struct step *step, struct error *err)
 {
 	const char *value = (const char *)step->data;
 	/* When the kernel says EBUSY to "faulty", it has acted already. */
-	struct patience patience = patience_for(sets_member_state(step, "faulty") ? 0 : DRAIN_PATIENCE_MS);
+	struct patience patience =
+		patience_for(step_sets_member_state(step, "faulty") ? 0 : DRAIN_PATIENCE_MS);
 	int result;
 
 	/* Some changes of state need the array to be open nowhere. */
 	close_fd(&execution->array_fd);
 	while ((result = md_set(execution->node, step->name, value)) == -EBUSY && patience_wait(&patience))
 		continue;
-	execution->changes_members |= sets_member_state(step, NULL);
+	execution->changes_members |= step_sets_member_state(step, NULL);
 	if (result == -EBUSY)
 		return with_hint(error_busy(err, "/dev/%s is too busy to set %s to %s", execution->node,
 					    step->name, printable(value).text),
@@ -241,8 +238,8 @@ static int run_step(struct execution *execution, const struct step *step, struct
 /* What frees a device for our claim has to come before the claim. */
 static bool releases_device(const struct step *step)
 {
-	return step->kind == STEP_STOP || sets_member_state(step, "faulty") ||
-	       sets_member_state(step, "remove");
+	return step->kind == STEP_STOP || step_sets_member_state(step, "faulty") ||
+	       step_sets_member_state(step, "remove");
 }
 
 static void tell_progress(const struct execution *execution, const struct step *failed, struct error *err)
@@ -328,15 +325,32 @@ static void remember_leavers(const struct plan *plan, struct array *array)
 	bool has_leaver = false;
 
 	list_each (step, &plan->steps) {
-		const bool retires = sets_member_state(step, "want_replacement");
+		const bool retires = step_sets_member_state(step, "want_replacement");
 
-		has_leaver |= retires || sets_member_state(step, "faulty");
+		has_leaver |= retires || step_sets_member_state(step, "faulty");
 		list_each (member, &array->members)
 			member->wants_replacement |=
 				retires && streq(step->name, phrase("dev-%s/state", member->disk.name).text);
 	}
 	if (has_leaver)
 		roster_remember(array);
+}
+
+static bool makes_new_space(const struct step *step)
+{
+	return step->kind == STEP_ATTRIBUTE && streq(step->name, "component_size");
+}
+
+static void update_intent(const struct execution *execution, const struct array *before)
+{
+	const struct plan *plan = execution->plan;
+
+	if (streq(plan->operation, "create") ||
+	    (plan_has_step(plan, makes_new_space) && !before->needs_resync))
+		intent_note_first_sync(execution->node);
+	/* Once a grow's job is over, a change of members is about some other empty slot. */
+	if (plan->subject.is_running && execution->changes_members && !grow_job_exists(&before->uuid))
+		intent_end_grow(&before->uuid, false);
 }
 
 int plan_execute(struct context *context, const struct plan *plan, uint32_t *undo_id, struct error *err)
@@ -370,6 +384,7 @@ int plan_execute(struct context *context, const struct plan *plan, uint32_t *und
 			return result;
 		}
 	}
+	update_intent(&execution, &before);
 	take_stock(&execution);
 	*undo_id = execution.writer.record.id;
 	return 0;

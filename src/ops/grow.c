@@ -3,6 +3,7 @@
 
 #include "ops/backup_file.h"
 #include "ops/gather.h"
+#include "state/intent.h"
 #include "sys/file.h"
 #include "sys/md.h"
 
@@ -43,6 +44,23 @@ static bool is_between_shapes(const struct proposal *proposal)
 	       (now.reshaping || !shape_equal(&now.shape, &proposal->look.array.shape));
 }
 
+/* The verdict takes the empty slots on the way as planned, unless the array lacks a disk before or after. */
+static void record_intent(const struct proposal *proposal)
+{
+	const struct array *array = &proposal->look.array;
+	const struct route *route = &proposal->route;
+	struct intent intent = intent_read(&array->uuid);
+	const bool was_growing = intent.is_growing;
+
+	intent.is_growing = !array_missing_slots(array) && !shapes_agree(&array->shape, &route->end.shape);
+	for (uint32_t slot = 0; slot < route->end.shape.disks; slot++)
+		intent.is_growing &= route->end.filled[slot];
+	intent.least_redundancy = MAX(route->least_redundancy, 0);
+	intent.keeps_vacancy = route->end.shape.level == LEVEL_RAID0;
+	if (intent.is_growing || was_growing)
+		intent_store(&array->uuid, &intent, &(struct error){ 0 });
+}
+
 /* Gives 1 if work remains. A failure leaves the job behind only if the array has already left its shape. */
 static int begin(struct context *context, struct proposal *proposal, struct error *err)
 {
@@ -66,6 +84,8 @@ static int begin(struct context *context, struct proposal *proposal, struct erro
 	int result = grow_post_note_backup(&job->array, job->backup_path.text, err)
 			     ?: grow_job_store(job, &where, err);
 
+	if (result == 0)
+		record_intent(proposal);
 	result = result ?: grow_run(&run, err);
 	strings_free(&run.newcomers);
 	if (result < 0) {

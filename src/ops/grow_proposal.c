@@ -209,6 +209,7 @@ int grow_propose(struct context *context, struct proposal *proposal, struct erro
 	TRY(result);
 	job->origin = origin_of(look);
 	job->before = job->after = look->stance.shape;
+	job->accepts_loss = request.accepts_loss;
 	job->cut_rule = cut_rule_of(&request);
 	job->resize_fs = request.resize_fs;
 	keep_pending_goal(proposal);

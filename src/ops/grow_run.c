@@ -130,6 +130,7 @@ static struct context *quiet_begin(struct quiet *quiet, struct grow_run *run)
 {
 	*quiet = (struct quiet){ .ui = { .done = quiet_done, .notice = quiet_notice }, .run = run };
 	quiet->context = (struct context){ .ui = &quiet->ui,
+					   .accepts_loss = run->job->accepts_loss,
 					   .config_source = run->context->config_source,
 					   .homehost = run->context->homehost };
 	return &quiet->context;

@@ -26,6 +26,7 @@ struct grow_request {
 	bool assume_clean;
 	bool degraded;       /* slots may be empty, before or after */
 	bool despite_faults; /* members may have bad blocks, or be failing */
+	bool accepts_loss;   /* the override of the guard */
 	bool truncate;       /* what cannot be measured may be cut */
 };
 

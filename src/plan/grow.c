@@ -1,6 +1,7 @@
 #include "plan/grow.h"
 
 #include "base/units.h"
+#include "plan/guard.h"
 #include "plan/restart.h"
 
 /* No route has more, but for a linear array, which has one for each new disk. */
@@ -217,13 +218,16 @@ static int check_health(const struct grow_request *request, const struct grow_fa
 			facts->smarts ? &facts->smarts[member - array->members.items] : NULL;
 		const struct phrase replace = phrase("mdkeep replace %s %s NEW-DISK", array_word(array).text,
 						     shell_word(member->disk.path).text);
-		const bool is_grave = member->bad_blocks.count ||
+		const bool is_grave = member->bad_blocks.count || member->uncorrected_reads || member->hung ||
 				      (smart && (smart->failing || smart->counts[SMART_PENDING]));
 		struct phrase fault = smart ? smart_worsening(NULL, smart) : (struct phrase){ 0 };
 
 		if (member->bad_blocks.count)
 			fault = phrase("it has %zu bad block range%s", member->bad_blocks.count,
 				       plural(member->bad_blocks.count));
+		else if (member->hung || member->uncorrected_reads)
+			fault = phrase("it %s",
+				       member->hung ? "does not answer" : "has sectors that it cannot read");
 		else if (!fault.text[0] && (member->read_errors || member->write_error))
 			fault = phrase("it has had %s errors", member->write_error ? "write" : "read");
 		if (!fault.text[0] || !member_has_data_area(member))
@@ -381,6 +385,7 @@ int plan_grow(const struct grow_request *request, const struct grow_facts *facts
 	plan_begin(plan, "grow", "Change %s", printable(array->name).text);
 	TRY(check_disk_count(request, facts, err));
 	TRY(check_size(request, facts, plan, err));
+	TRY(guard_route(array, facts->stance, route, request->accepts_loss, plan, err));
 	if (route->reshapes)
 		TRY(check_health(request, facts, plan, err));
 	outline(request, facts, plan);

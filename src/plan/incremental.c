@@ -144,6 +144,7 @@ int plan_release(const struct array *array, const struct member *member, struct 
 		TRY(plan_fail(array, member, &trial, err));
 	plan_begin(plan, "incremental", "Take %s out of %s", label.text, printable(array->name).text);
 	plan_about(plan, array);
+	plan->is_unavoidable = true;
 	if (array->state != ARRAY_INACTIVE)
 		plan_detach(plan, member);
 	else if (array->members.count > 1)

@@ -35,49 +35,14 @@ void plan_detach(struct plan *plan, const struct member *member)
 		      disk_label(&member->disk).text);
 }
 
-static bool is_bad_throughout(const struct member *member, uint64_t start, uint64_t end)
-{
-	/* The kernel keeps the list sorted. */
-	list_each (bad, &member->bad_blocks)
-		if (bad->start <= member->data_offset + start &&
-		    member->data_offset + start < bad->start + bad->length)
-			start = bad->start + bad->length - member->data_offset;
-	return start >= end;
-}
-
-/* Another member with bad blocks where the leaving one has none. */
-static const struct member *dependant_of(const struct array *array, const struct member *leaving)
-{
-	list_each (member, &array->members) {
-		if (member == leaving || !member_carries_data(member))
-			continue;
-		list_each (bad, &member->bad_blocks)
-			if (bad->start >= member->data_offset &&
-			    !is_bad_throughout(leaving, bad->start - member->data_offset,
-					       bad->start + bad->length - member->data_offset))
-				return member;
-	}
-	return NULL;
-}
-
-/* The kernel says no only after it has done the damage, so the counting is ours. */
+/* The kernel says no only after it has done the damage, so the counting is ours. The guard sees to partial
+ * losses. */
 static int check_not_last_copy(const struct array *array, const struct member *member, struct error *err)
 {
-	const bool holds_slot = member->state == MEMBER_IN_SYNC;
-	const int left = array_redundancy(array, member);
-	const struct member *dependant =
-		holds_slot && left == 0 && !member->disk.gone ? dependant_of(array, member) : NULL;
-	const struct phrase label = disk_label(&member->disk);
-
-	if (!holds_slot || (left >= 0 && !dependant))
+	if (member->state != MEMBER_IN_SYNC || array_redundancy(array, member) >= 0)
 		return 0;
-	if (dependant)
-		error_set(err, ERROR_REFUSED, code_name(CODE_LAST_COPY),
-			  "%s holds the last copy of what lies in the bad blocks of %s", label.text,
-			  disk_label(&dependant->disk).text);
-	else
-		error_set(err, ERROR_REFUSED, code_name(CODE_LAST_COPY),
-			  "%s holds the last copy of data in %s", label.text, printable(array->name).text);
+	error_set(err, ERROR_REFUSED, code_name(CODE_LAST_COPY), "%s holds the last copy of data in %s",
+		  disk_label(&member->disk).text, printable(array->name).text);
 	if (!level_is_redundant(array->shape.level))
 		error_set_hint(
 			err, "A %s array has no redundancy. Copy the data off it, or stop it: mdkeep stop %s",
@@ -92,11 +57,16 @@ static int check_not_last_copy(const struct array *array, const struct member *m
 
 static void warn_of_failing(const struct array *array, const struct member *member, struct plan *plan)
 {
-	const int left = array_redundancy(array, member);
+	AUTO(array_free) struct array later = array_copy(array);
+
+	later.members.items[member - array->members.items].state = MEMBER_FAULTY;
+
+	const int left = risk_assess(&later).redundancy;
 	const struct phrase replace = phrase("mdkeep replace %s %s NEW-DISK", array_word(array).text,
 					     shell_word(member->disk.path).text);
 
-	if (member->state == MEMBER_SPARE || member->disk.gone)
+	if (member->state == MEMBER_SPARE || member->disk.gone ||
+	    (member->hung && member->state != MEMBER_JOURNAL))
 		return;
 	plan_raise_risk(plan, RISK_REDUNDANCY);
 	if (member->state == MEMBER_JOURNAL)
@@ -111,10 +81,6 @@ static void warn_of_failing(const struct array *array, const struct member *memb
 	else
 		finding_add(&plan->warnings, code_name(CODE_REDUNDANCY), replace.text,
 			    "After this, %d more disk%s can fail.", left, plural((uint64_t)left));
-	if (member->state == MEMBER_IN_SYNC && array->needs_resync)
-		finding_add(&plan->warnings, "not-synced", NULL,
-			    "The array has not finished its resync, so the other members may not have all "
-			    "that this one has.");
 }
 
 int plan_fail(const struct array *array, const struct member *member, struct plan *plan, struct error *err)
@@ -127,7 +93,8 @@ int plan_fail(const struct array *array, const struct member *member, struct pla
 			   printable(array->name).text);
 		return 0;
 	}
-	TRY(check_not_last_copy(array, member, err));
+	if (!member->disk.gone && !member->hung)
+		TRY(check_not_last_copy(array, member, err));
 	plan_begin(plan, "fail", "Fail %s in %s", disk_label(&member->disk).text,
 		   printable(array->name).text);
 	warn_of_failing(array, member, plan);
@@ -167,4 +134,37 @@ void plan_remove_replaced(const struct array *array, struct plan *plan)
 	list_each (member, &array->members)
 		if (member->state == MEMBER_REPLACED)
 			plan_detach(plan, member);
+}
+
+int plan_expect(const struct array *array, uint32_t before, uint32_t members, struct plan *plan,
+		struct error *err)
+{
+	const struct phrase name = printable(array->name);
+	const struct phrase count = members ? phrase("%" PRIu32 " member%s", members, plural(members))
+					    : phrase("a member in every slot");
+
+	TRY(array_check_changeable(array, err));
+	if (members && (array->shape.level != LEVEL_RAID1 || uuid_is_null(&array->uuid)))
+		return with_hint(error_refuse(err, "unsupported",
+					      "%s is not a raid1 with superblocks, so it needs every slot",
+					      name.text),
+				 err, "To fill an empty one: mdkeep add %s NEW-DISK", array_word(array).text);
+	if (members > array_slots(array))
+		return with_hint(error_refuse(err, "too-many-members", "%s has only %" PRIu32 " slots",
+					      name.text, array_slots(array)),
+				 err, "To give it more: mdkeep grow %s --devices %" PRIu32,
+				 array_word(array).text, members);
+	plan_about(plan, array);
+	plan_begin(plan, "expect", members == before ? "%s already expects %s" : "Have %s expect %s",
+		   name.text, count.text);
+	if (members == before)
+		return 0;
+	step_describe(plan_attribute(plan, "expected_members", "%" PRIu32, members),
+		      "Record that on this machine");
+	if (members == 1) {
+		finding_add(&plan->warnings, code_name(CODE_REDUNDANCY), NULL,
+			    "It will count as ok with a single disk, which has no redundancy.");
+		plan_raise_risk(plan, RISK_REDUNDANCY);
+	}
+	return 0;
 }

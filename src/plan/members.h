@@ -46,6 +46,9 @@ int plan_fail(const struct array *array, const struct member *member, struct pla
 int plan_remove(const struct array *array, const struct member *member, struct plan *plan, struct error *err);
 /* Detaches the members whose replacement is done. */
 void plan_remove_replaced(const struct array *array, struct plan *plan);
+/* Both numbers are of the members that a mirror expects, with 0 for all. */
+int plan_expect(const struct array *array, uint32_t before, uint32_t members, struct plan *plan,
+		struct error *err);
 
 /* For other planners. It does not check whether the change is safe. */
 void plan_detach(struct plan *plan, const struct member *member);

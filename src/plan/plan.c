@@ -22,6 +22,7 @@ void plan_about(struct plan *plan, const struct array *array)
 		.level = array->shape.level,
 		.fingerprint = array_fingerprint(array),
 		.exists = true,
+		.is_running = array->state != ARRAY_INACTIVE,
 	};
 	STRING_SET(plan->subject.node, array->node);
 	STRING_SET(plan->subject.link, array->link);
@@ -144,6 +145,12 @@ void step_describe(struct step *step, const char *format, ...)
 	va_end(arguments);
 	free(step->text);
 	step->text = text_take(&text);
+}
+
+bool step_sets_member_state(const struct step *step, const char *word)
+{
+	return step->kind == STEP_ATTRIBUTE && after_prefix(step->name, "dev-") &&
+	       has_suffix(step->name, "/state") && (!word || streq((const char *)step->data, word));
 }
 
 bool step_is_saved(const struct step *step)

@@ -71,6 +71,7 @@ struct subject {
 	enum level level;
 	uint64_t fingerprint; /* if it exists already */
 	bool exists;
+	bool is_running;
 };
 
 /* What a person must agree to. */
@@ -91,6 +92,7 @@ struct plan {
 	finding_list notes;    /* what to know */
 	finding_list warnings; /* what is at stake */
 	enum risk risk;
+	bool is_unavoidable;     /* it lets go of a disk that is leaving anyway, so no loss refuses it */
 	struct restart *restart; /* of an assembly that takes up a reshape; or NULL */
 	uint32_t reverts;        /* the undo record that this plan takes back, or 0 */
 };
@@ -117,6 +119,8 @@ struct step *plan_attribute(struct plan *plan, const char *name, const char *val
 struct step *plan_member_state(struct plan *plan, const struct disk *disk, const char *word);
 void step_describe(struct step *step, const char *format, ...) PRINTF(2, 3);
 
+/* With a NULL word, to any state. */
+bool step_sets_member_state(const struct step *step, const char *word);
 /* Whether what the step overwrites goes to the undo log. */
 bool step_is_saved(const struct step *step);
 bool plan_has_step(const struct plan *plan, bool (*is_wanted)(const struct step *step));

@@ -1,6 +1,7 @@
 #include "state/grow_job.h"
 
 #include "state/document.h"
+#include "state/intent.h"
 #include "sys/clock.h"
 #include "sys/file.h"
 
@@ -88,6 +89,7 @@ int grow_job_store(const struct grow_job *job, struct stored *where, struct erro
 	store_shape(add_object(document, "after"), &job->after);
 	json_set_bool(document, "cuts_unrecognised", job->cut_rule >= CUT_UNRECOGNISED);
 	json_set_bool(document, "cuts_unmeasured", job->cut_rule >= CUT_UNMEASURED);
+	json_set_bool(document, "accepts_loss", job->accepts_loss);
 	json_set_bool(document, "resize_fs", job->resize_fs);
 	json_set_raw(document, "backup_path", job->backup_path.text);
 	list_each (path, &job->set_aside)
@@ -105,6 +107,7 @@ int grow_job_read(const struct uuid *array, struct grow_job *job, struct error *
 		.cut_rule = json_flag_at(document, "cuts_unmeasured")     ? CUT_UNMEASURED
 			    : json_flag_at(document, "cuts_unrecognised") ? CUT_UNRECOGNISED
 									  : CUT_NOTHING,
+		.accepts_loss = json_flag_at(document, "accepts_loss"),
 		.resize_fs = json_flag_at(document, "resize_fs"),
 		.backup_path = phrase("%s", json_text_at(document, "backup_path")),
 	};
@@ -118,8 +121,16 @@ int grow_job_read(const struct uuid *array, struct grow_job *job, struct error *
 	return 0;
 }
 
+bool grow_job_exists(const struct uuid *array)
+{
+	AUTO(grow_job_free) struct grow_job job = { 0 };
+
+	return grow_job_read(array, &job, &(struct error){ 0 }) == 0;
+}
+
 int grow_job_remove(const struct uuid *array, struct error *err)
 {
+	intent_end_grow(array, true);
 	return state_remove(JOBS, grow_key(array).text, err);
 }
 

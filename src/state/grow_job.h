@@ -13,6 +13,7 @@ struct grow_job {
 	struct shape before;
 	struct shape after;
 	enum cut_rule cut_rule;
+	bool accepts_loss;
 	bool resize_fs;
 	struct phrase backup_path; /* empty for none */
 	string_list set_aside;     /* members that had to leave, and are to come back as spares */
@@ -22,6 +23,7 @@ int grow_job_store(const struct grow_job *job, struct stored *where, struct erro
 /* -ENOENT if the array has none. */
 int grow_job_read(const struct uuid *array, struct grow_job *job, struct error *err);
 int grow_job_remove(const struct uuid *array, struct error *err);
+bool grow_job_exists(const struct uuid *array);
 void grow_job_free(struct grow_job *job);
 /* The arrays that have a job or a post, as grow_key() names them. */
 string_list grow_keys(void);

@@ -80,18 +80,24 @@ static int read_sample(const char *node, struct check_look *look)
 	return 0;
 }
 
+struct phrase check_instance(const char *node)
+{
+	struct stat status;
+
+	/* The kernel makes this file anew, with a new number, whenever the array starts. */
+	if (stat(phrase("/sys/block/%s/md/sync_action", node).text, &status) < 0)
+		return (struct phrase){ 0 };
+	return phrase("%s/%ju", boot_id(), (uintmax_t)status.st_ino);
+}
+
 int check_look(const struct array *array, struct check_look *look)
 {
 	const char *node = array->node;
 	uint64_t degraded, stripes, counters[COUNTERS];
 	struct phrase word;
-	struct stat status;
 
 	*look = (struct check_look){ 0 };
-	/* The kernel makes this file anew, with a new number, whenever the array starts. */
-	if (stat(phrase("/sys/block/%s/md/sync_action", node).text, &status) < 0)
-		return negative_errno(errno);
-	STRING_SET(look->instance, phrase("%s/%ju", boot_id(), (uintmax_t)status.st_ino).text);
+	STRING_SET(look->instance, check_instance(node).text);
 	TRY(md_get(node, "sync_action", &word));
 	look->frozen = streq(word.text, "frozen");
 	look->action = look->frozen ? SYNC_IDLE : sync_action_parse(word.text);

@@ -3,6 +3,9 @@
 
 #include "model/scrub.h"
 
+/* Differs after a reboot, and each time the array is started; empty if it does not run or has no redundancy.
+ */
+struct phrase check_instance(const char *node);
 struct moment moment_now(void);
 /* A negative errno if the array has stopped, or has a level that the kernel does not check. */
 int check_look(const struct array *array, struct check_look *look);

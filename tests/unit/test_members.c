@@ -1,3 +1,4 @@
+#include "plan/guard.h"
 #include "plan/members.h"
 #include "stage.h"
 #include "unit.h"
@@ -7,7 +8,10 @@ static const char *fail_code(const struct array *array, size_t index)
 	AUTO(plan_free) struct plan plan = { 0 };
 	struct error err = { 0 };
 
-	return plan_fail(array, &array->members.items[index], &plan, &err) < 0 ? err.code : "allowed";
+	if (plan_fail(array, &array->members.items[index], &plan, &err) < 0 ||
+	    guard_plan(array, false, &plan, &err) < 0)
+		return err.code;
+	return "allowed";
 }
 
 static void raid10_is_counted_by_position(UNUSED void **state)
