@@ -158,7 +158,7 @@ void check_data(const struct claim *claim, const struct reading *reading)
 	else if (claim->data == DATA_DOUBTFUL && !missing && !state->has_silent_damage)
 		report(CLAUSE_INTACT,
 		       "status says that the data is doubtful, but the members never disagreed");
-	else if (claim->data == DATA_UNAVAILABLE && array_runs())
+	else if (claim->data == DATA_UNAVAILABLE && array_runs() && !missing)
 		report(CLAUSE_INTACT, "status says that the data is unavailable, but the array runs");
 }
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define DATA_START (256 * KIB)
@@ -19,7 +20,6 @@
 #define MISMATCH_ROWS (768 * KIB)
 #define TORN_ROWS (896 * KIB)
 #define CHUNK_BYTES (16 * KIB)
-#define HUNG_SECONDS 1
 
 /* Faults are staged in this order, and within a phase as they were drawn. */
 enum phase {
@@ -261,17 +261,31 @@ static const char *stage_unclean(const struct member *member)
 	return text("block %d is torn; %s", state->torn_block, boot(&members));
 }
 
+static bool write_waits(unsigned group)
+{
+	const char *directory = group_directory(group);
+	const char *in_flight = file_get(text("%s/../inflight", directory));
+
+	return strpbrk(in_flight, "123456789") ||
+	       strcmp(file_get(text("%s/array_state", directory)), "write-pending") == 0;
+}
+
 /* A write is left waiting for the disk. */
 static const char *stage_hung(const struct member *member)
 {
+	/* The default would make each look at the disk take 20 seconds. */
+	setenv("MDKEEP_PROBE_TIMEOUT", "2", 1);
 	mapping_hang(member);
-	if (fork() == 0) {
+
+	const pid_t writer = fork();
+
+	if (writer == 0) {
 		data_write(0, (unsigned)(DATA_START / BLOCK_BYTES), 1);
 		_exit(0);
 	}
-	usleep(200000);
-	run("mdkeep monitor --once");
-	usleep(HUNG_SECONDS * 1100000);
+	for (const uint64_t begun = now_ms(); !write_waits(member->group); keep_waiting(begun))
+		if (waitpid(writer, NULL, WNOHANG) == writer)
+			return "the array takes no writes";
 	return "";
 }
 

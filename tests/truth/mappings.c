@@ -121,13 +121,21 @@ void mapping_hang(const struct member *member)
 			give_up("cannot suspend %s: %m", member->name);
 }
 
+static bool is_suspended(unsigned disk, unsigned part)
+{
+	struct request status = { 0 };
+
+	return call(DM_DEV_STATUS, disk, part, &status) && status.head.flags & DM_SUSPEND_FLAG;
+}
+
 void mappings_end_hang(void)
 {
 	for (unsigned disk = 0; disk < DISK_COUNT; disk++) {
 		if (!state->disks[disk].hung)
 			continue;
 		state->disks[disk].hung = state->is_as_staged = false;
-		disk_unplug(disk);
+		if (is_suspended(disk, 0) || is_suspended(disk, 1))
+			disk_unplug(disk);
 		for (unsigned part = 0; part < PARTS; part++)
 			call(DM_DEV_SUSPEND, disk, part, &(struct request){ 0 });
 	}

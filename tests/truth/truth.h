@@ -114,7 +114,7 @@ bool mapping_locate(struct member *member);
 /* Writes to the range of the disk work, and reads fail. False where the kernel has no such target. */
 bool mapping_fail_reads(const struct member *member, struct range range);
 void mapping_hang(const struct member *member);
-/* A hung disk times out in the end, and fails all its requests from then on. */
+/* A hung disk that nobody has resumed times out in the end, and fails all its requests from then on. */
 void mappings_end_hang(void);
 void mappings_remove(unsigned disk);
 
