@@ -65,6 +65,10 @@ static bool takes(const struct destination *destination, json_object *event)
 	if (destination->only_events &&
 	    !strstr(destination->only_events, phrase(" %s ", is_progress ? "RebuildNN" : name).text))
 		return false;
+	/* Programs that were written for mdadm expect a call for each array. */
+	if (json_flag_at(event, "same_disk") && destination_is_outward(destination) &&
+	    !destination->ignores_status)
+		return false;
 	/* That it cannot be reached is nothing to tell a destination, but what it has missed is. */
 	if (destination_is_outward(destination) &&
 	    streq(destination->name, json_text_at(event, "destination")))

@@ -20,6 +20,8 @@ struct fault {
 	bool is_acknowledged;
 	uint64_t due_ms; /* until it is told: when that will be */
 	bool is_current; /* within desk_review() */
+	char *leader; /* the key of the fault, about the same disk, as a part of which it is told; or NULL */
+	uint64_t news_ms; /* when it was last told, other than by a reminder; 0 if before this run */
 };
 
 /* How often one thing has happened lately. */
@@ -87,6 +89,13 @@ struct fault *desk_find_fault(const struct desk *desk, const char *key);
 /* Sends the reminders that are due. Gives the time of the next. */
 uint64_t desk_remind(struct desk *desk);
 void fault_free(struct fault *fault);
+
+/* The key by which its alerts name it. */
+const char *fault_label(const struct fault *fault);
+/* The fault, perhaps the given one, whose alerts have already told of the loss in the event; or NULL. */
+struct fault *desk_find_leader(const struct desk *desk, const struct fault *fault, json_object *event);
+/* A fault that lasts, and that has been told only as a part of the given one; or NULL. */
+struct fault *desk_find_follower(const struct desk *desk, const struct fault *leader);
 
 /* The desk as lines of JSON, and back. Loading takes any line, and passes over those that are not its own. */
 void desk_save(const struct desk *desk, struct text *out);

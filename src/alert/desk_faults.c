@@ -1,6 +1,7 @@
 /* The life of a fault: told, reminded of, and mended. */
 #include "alert/desk.h"
 
+#include "model/drive.h"
 #include "view/event.h"
 
 #define MOST_CAUSES 32
@@ -21,6 +22,7 @@ char *fault_key(const char *name, const struct array *array)
 void fault_free(struct fault *fault)
 {
 	free(fault->key);
+	free(fault->leader);
 	json_free(&fault->event);
 	json_free(&fault->causes);
 }
@@ -62,14 +64,36 @@ static void add_cause(struct fault *fault, json_object *event)
 	json_append(list, TAKE(cause));
 }
 
+/* The event still goes to the logs, and to the PROGRAM of mdadm.conf. */
+static void follow(struct desk *desk, struct fault *fault, struct fault *leader, json_object *event)
+{
+	if (fault != leader && !fault->leader)
+		fault->leader = xstrdup(fault_label(leader));
+	add_cause(leader, event);
+	json_set_text(event, "fault", fault_label(leader));
+	json_set_bool(event, "same_disk", true);
+	desk_post(desk, event);
+}
+
 /* News of a fault undoes its acknowledgement. */
 static void tell(struct desk *desk, struct fault *fault, json_object *event)
 {
-	json_set_text(event, "fault", fault->key);
+	const bool is_reminder = json_flag_at(event, "reminder");
+	struct fault *leader = is_reminder ? NULL : desk_find_leader(desk, fault, event);
+
+	if (leader) {
+		follow(desk, fault, leader, event);
+		return;
+	}
+	if (!fault->told)
+		free(TAKE(fault->leader));
+	if (!is_reminder)
+		fault->news_ms = desk->now_ms;
+	json_set_text(event, "fault", fault_label(fault));
 	add_cause(fault, event);
 	fault->told = desk->now;
 	fault->is_acknowledged = false;
-	if (json_flag_at(event, "reminder"))
+	if (is_reminder)
 		desk_post(desk, event);
 	else
 		desk_raise(desk, event);
@@ -90,7 +114,7 @@ void desk_open_fault(struct desk *desk, const char *key, json_object *event)
 static void close_fault(struct desk *desk, struct fault *fault, json_object *notice)
 {
 	if (fault->told && !desk->like_mdadm) {
-		json_set_text(notice, "fault", fault->key);
+		json_set_text(notice, "fault", fault_label(fault));
 		json_set(notice, "resolves", json_object_get(json_list(fault->causes, "list")));
 		desk_raise(desk, TAKE(notice));
 	}
@@ -167,7 +191,8 @@ static void take_condition(struct desk *desk, const struct condition *condition,
 		return;
 
 	struct fault *fault = find_or_add(desk, key);
-	const bool is_news = !fault->told || !streq(event->name, json_text_at(fault->event, "event")) ||
+	const bool is_news = (!fault->told && !fault->leader) ||
+			     !streq(event->name, json_text_at(fault->event, "event")) ||
 			     event->severity > json_event_severity(fault->event);
 
 	fault->is_current = true;
@@ -258,6 +283,15 @@ static void judge_lapsed(struct desk *desk, struct fault *fault, const struct re
 	if (!json_at(fault->event, "array") || (!is_running && review->is_booting) ||
 	    (!is_ours && is_running))
 		return;
+
+	struct fault *follower = desk_find_follower(desk, fault);
+
+	if (follower) {
+		follower->told = fault->told;
+		follower->is_acknowledged = fault->is_acknowledged;
+		pass_on(desk, fault, follower);
+		return;
+	}
 	if (!health && streq(topic, "health") && is_running && has_bad_blocks(&subject->array))
 		health = fault_of(desk, "disks", subject->key);
 	if (health && (!is_running || !is_own_matter(topic, &subject->array)))
@@ -267,10 +301,31 @@ static void judge_lapsed(struct desk *desk, struct fault *fault, const struct re
 	else
 		close_fault(desk, fault,
 			    closing_notice(fault, "FaultClosed",
-					   phrase("Array %s is gone and is not expected, so its fault is no "
-						  "longer followed.",
+					   phrase("Array %s was stopped, or is gone and not expected, so its "
+						  "fault is no longer followed.",
 						  printable(json_text_at(fault->event, "array.name")).text)
 						   .text));
+}
+
+/* Of the events about one disk in several arrays, the most severe must lead. */
+static bool is_graver_twin(const struct event *event, const event_list *events)
+{
+	list_each (other, events)
+		if (other->has_member && event->has_member && other->severity == SEVERITY_WARNING &&
+		    event->severity == SEVERITY_CRITICAL && !streq(other->array.node, event->array.node) &&
+		    disks_share_drive(&other->member.disk, &event->member.disk))
+			return true;
+	return false;
+}
+
+static void tell_due(struct desk *desk, enum severity least)
+{
+	list_each (fault, &desk->faults)
+		if (fault->is_current && fault->due_ms <= desk->now_ms &&
+		    json_event_severity(fault->event) >= least) {
+			fault->due_ms = NEVER;
+			tell(desk, fault, json_event_copy(fault->event));
+		}
 }
 
 uint64_t desk_review(struct desk *desk, const struct review *review)
@@ -282,17 +337,18 @@ uint64_t desk_review(struct desk *desk, const struct review *review)
 	list_each (condition, review->conditions)
 		take_condition(desk, condition, review);
 	list_each (event, review->events)
-		take_event(desk, event);
+		if (is_graver_twin(event, review->events))
+			take_event(desk, event);
+	list_each (event, review->events)
+		if (!is_graver_twin(event, review->events))
+			take_event(desk, event);
 	for (size_t i = desk->faults.count; i-- > 0;)
 		if (!desk->faults.items[i].is_current)
 			judge_lapsed(desk, &desk->faults.items[i], review);
-	list_each (fault, &desk->faults) {
-		if (fault->is_current && fault->due_ms <= desk->now_ms) {
-			fault->due_ms = NEVER;
-			tell(desk, fault, json_event_copy(fault->event));
-		}
+	tell_due(desk, SEVERITY_CRITICAL);
+	tell_due(desk, SEVERITY_INFO);
+	list_each (fault, &desk->faults)
 		if (fault->is_current)
 			next = MIN(next, fault->due_ms);
-	}
 	return next;
 }

@@ -37,6 +37,8 @@ void desk_save(const struct desk *desk, struct text *out)
 		json_set(line, "event", json_object_get(fault->event));
 		json_set(line, "causes", json_object_get(json_list(fault->causes, "list")));
 		json_set_u64(line, "told", (uint64_t)fault->told);
+		if (fault->leader)
+			json_set_text(line, "leader", fault->leader);
 		json_set_bool(line, "due", fault->due_ms != NEVER);
 		json_set_bool(line, "acknowledged", fault->is_acknowledged);
 		save_line(out, line);
@@ -62,6 +64,7 @@ static void load_fault(struct desk *desk, json_object *line, json_object *event)
 
 	*fault = (struct fault){
 		.key = xstrdup(json_text_at(line, "fault")),
+		.leader = json_at(line, "leader") ? xstrdup(json_text_at(line, "leader")) : NULL,
 		.event = event,
 		.causes = json_new(),
 		.told = MAX(told, 0),

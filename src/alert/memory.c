@@ -131,7 +131,7 @@ static void load_observation(struct memory *memory, json_object *line)
 		load_member(observation, entry);
 	json_each (entry, json_at(line, "vacancies"))
 		*list_add(&array->vacancies) =
-			(struct vacancy){ slot_of(entry), document_disk(entry, "disk") };
+			(struct vacancy){ .slot = slot_of(entry), .last_disk = document_disk(entry, "disk") };
 }
 
 int memory_parse(const char *text, struct memory *memory, struct desk *desk, struct error *err)

@@ -174,6 +174,15 @@ static bool concerns(json_object *event, const char *word)
 	return *word && settings_label_matches(word, &array);
 }
 
+/* The loss of one disk is one fault, whichever of its arrays is named. */
+static bool fault_concerns(const struct fault *fault, const char *word)
+{
+	json_each (cause, json_at(fault->causes, "list"))
+		if (concerns(cause, word))
+			return true;
+	return concerns(fault->event, word);
+}
+
 static int run_alert_ack(struct call *call, struct error *err)
 {
 	AUTO(memory_free) struct memory memory = { 0 };
@@ -185,7 +194,7 @@ static int run_alert_ack(struct call *call, struct error *err)
 
 	TRY(memory_load(&memory, &desk, err));
 	list_each (fault, &desk.faults) {
-		if (!fault->told || fault->is_acknowledged || !concerns(fault->event, word))
+		if (!fault->told || fault->is_acknowledged || !fault_concerns(fault, word))
 			continue;
 		strings_add(&keys, fault->key);
 		if (list)

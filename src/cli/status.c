@@ -20,6 +20,7 @@ static void add_report(json_object *document, const struct report *report)
 {
 	json_set_text(document, "health", health_name(report_worst(report)));
 	json_add_arrays(document, report, DEPTH_STATUS);
+	json_add_drives(document, report);
 	json_add_notices(document, "notices", &report->notices);
 }
 

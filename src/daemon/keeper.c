@@ -5,6 +5,7 @@
 #include "alert/post.h"
 #include "base/hash.h"
 #include "base/units.h"
+#include "state/stopped.h"
 #include "sys/clock.h"
 #include "sys/file.h"
 #include "sys/process.h"
@@ -192,13 +193,17 @@ static void end_metrics(void *data)
 static char *metrics_text(const struct monitor *monitor, const struct monitor_report *own)
 {
 	const observation_list *observations = &monitor->memory.observations;
+	AUTO(arrays_free) array_list stopped = stopped_list();
+	AUTO(expectations_free)
+	expectation_list expected =
+		expectations_in_force(&monitor->desk.setup->expected, &stopped, observations);
 	array_list arrays = { 0 };
 	struct text text = { 0 };
 
 	list_each (observation, observations)
 		if (!observation->other_boot)
 			*list_add(&arrays) = array_copy(&observation->array);
-	list_each (expectation, &monitor->desk.setup->expected)
+	list_each (expectation, &expected)
 		if (!expectation_is_met(expectation, observations))
 			*list_add(&arrays) = expectation_array(expectation);
 

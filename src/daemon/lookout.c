@@ -6,6 +6,7 @@
 #include "ops/evidence.h"
 #include "ops/links.h"
 #include "state/intent.h"
+#include "state/stopped.h"
 #include "sys/clock.h"
 #include "sys/file.h"
 #include "sys/md.h"
@@ -219,8 +220,11 @@ static uint64_t digest(struct monitor *monitor, observation_list now)
 	struct desk *desk = monitor_desk(monitor);
 	const bool is_first = !monitor->lookout.has_looked;
 	const bool is_booting = getenv("NOTIFY_SOCKET") && !options->once && desk->now_ms < BOOT_MS;
+	AUTO(arrays_free) array_list stopped = desk->like_mdadm ? (array_list){ 0 } : stopped_list();
+	AUTO(expectations_free)
+	expectation_list expected = expectations_in_force(&desk->setup->expected, &stopped, &now);
 	const struct outlook outlook = {
-		.expected = &desk->setup->expected,
+		.expected = &expected,
 		.now_ms = desk->now_ms,
 		.stall_ms = 1000 * desk->setup->policy.stall_after,
 		.percent_step = options->percent_step,
@@ -237,6 +241,14 @@ static uint64_t digest(struct monitor *monitor, observation_list now)
 	observations_compare(&monitor->memory.observations, &now, &outlook, &events);
 
 	AUTO(conditions_free) condition_list conditions = observations_conditions(&now, &outlook);
+
+	if (!desk->like_mdadm) {
+		list_each (event, &events)
+			event_name_neighbours(event, &now);
+		list_each (condition, &conditions)
+			event_name_neighbours(&condition->event, &now);
+	}
+
 	const struct review review = {
 		.observations = &now,
 		.events = &events,

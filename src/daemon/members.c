@@ -1,11 +1,12 @@
-/* Keeps the rosters current, and detaches each member whose replacement is done. */
-#include "ops/members.h"
+/* Keeps the rosters current, and sees replacements through. */
 #include "daemon/task.h"
 #include "model/observation.h"
 #include "ops/gather.h"
+#include "ops/replacement.h"
 #include "state/grow_job.h"
 #include "state/intent.h"
 #include "state/roster.h"
+#include "state/stopped.h"
 
 #define RETRY_MS 2000
 
@@ -20,22 +21,38 @@ static bool is_settled(uint64_t hash)
 	return false;
 }
 
-/* False if it must be tried again. The roster may know of a replacement that the monitor did not see begin.
- */
+/* The look is taken within the turn, or it could undo what a command has put on record since. */
+static int bring_up_to_date(struct context *context, const char *node, struct error *err)
+{
+	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(array_free) struct array array = { 0 };
+
+	TRY(turn_begin(context, &turn, err));
+	if (gather_node(node, &array, err) < 0)
+		return 0;
+	roster_remember(&array);
+	/* Another program may have started it. */
+	if (array.state != ARRAY_INACTIVE)
+		stopped_unmark(&array.uuid);
+	return replacement_needs_tending(&array) ? op_tend_replacements(context, array.device, err) : 0;
+}
+
+/* False if it must be tried again. */
 static bool settle(struct daemon *daemon, const struct array *seen)
 {
 	AUTO(array_free) struct array array = { 0 };
 	struct error err = { 0 };
 
-	if (seen->state == ARRAY_INACTIVE || gather_node(seen->node, &array, &err) < 0)
+	/* The look at an inactive array leaves on record why it does not run. */
+	if (gather_node(seen->node, &array, &err) < 0 || array.state == ARRAY_INACTIVE)
 		return true;
 	if (array_fingerprint(&array) != array_fingerprint(seen))
 		return false;
-	roster_remember(&array);
 	if (!array_empty_slots(&array) && !grow_job_exists(&array.uuid))
 		intent_end_grow(&array.uuid, false);
-	if (!array_count(&array, MEMBER_REPLACED) ||
-	    op_remove_replaced(daemon_context(daemon), array.device, &err) == 0)
+	if ((roster_is_current(&array) && !stopped_is_marked(&array.uuid) &&
+	     !replacement_needs_tending(&array)) ||
+	    bring_up_to_date(daemon_context(daemon), array.node, &err) == 0)
 		return true;
 	if (err.kind != ERROR_BUSY)
 		daemon_log(daemon, SEVERITY_WARNING, "%s", err.message);

@@ -2,6 +2,7 @@
 #include "daemon/parts.h"
 
 #include "base/hash.h"
+#include "state/roster.h"
 #include "sys/clock.h"
 #include "sys/file.h"
 #include "view/event.h"
@@ -151,6 +152,8 @@ static void resume(struct monitor *monitor, const struct loading *loading)
 	struct error trouble = { 0 };
 	const int loaded = memory_load(&monitor->memory, desk, &trouble);
 
+	list_each (observation, &monitor->memory.observations)
+		roster_prime(&observation->array.uuid);
 	desk_configure(desk, loading->setup);
 	desk_release(desk, true);
 	list_each (fault, &desk->faults)

@@ -318,6 +318,8 @@ struct array array_copy(const struct array *array)
 
 	list_detach(&copy.members);
 	list_detach(&copy.vacancies);
+	list_detach(&copy.retired);
+	list_detach(&copy.outsiders);
 	list_each (member, &copy.members)
 		list_detach(&member->bad_blocks);
 	list_detach(&copy.lowers);
@@ -335,6 +337,8 @@ void array_free(struct array *array)
 	list_clear(&array->lowers);
 	list_clear(&array->members);
 	list_clear(&array->vacancies);
+	list_clear(&array->retired);
+	list_clear(&array->outsiders);
 }
 
 void arrays_free(array_list *arrays)

@@ -31,11 +31,17 @@ struct member {
 	bool write_error;
 	bool wants_replacement;
 	bool is_replacement;    /* being filled, to take the slot from the member that has it */
+	bool is_being_replaced; /* such a member is being filled right now */
 	uint32_t read_errors;   /* that md corrected */
 	extent_list bad_blocks; /* sectors from the start of the member */
 	uint64_t data_offset;
 	uint64_t new_data_offset;
 	uint64_t data_sectors;
+
+	/* From the roster. */
+	bool retiring;         /* a person asked for its replacement */
+	bool is_given_up;      /* it was to be a replacement, until a person cancelled that */
+	struct disk successor; /* the disk that was asked for; with no name, any spare */
 
 	/* Evidence that md's own attributes do not show. */
 	bool hung;                  /* it has requests in flight, and has finished none for a long time */
@@ -56,6 +62,30 @@ struct damage {
 struct vacancy {
 	int slot;
 	struct disk last_disk; /* its path is empty if nothing is known */
+	uint64_t connection;   /* of that disk when it had the slot, if that was in this boot; else 0 */
+};
+
+/* A former member that is connected, and that nothing uses. */
+struct outsider {
+	struct disk disk;
+	bool has_stayed; /* it was never unplugged, so it failed or was taken out */
+};
+
+/* Why an inactive array does not run, from the least to the most serious. These numbers are kept in /run. */
+enum cause {
+	CAUSE_UNKNOWN,
+	CAUSE_NOT_STARTED,
+	CAUSE_RESHAPE,
+	CAUSE_LACKS_MEMBER,
+	CAUSE_DIRTY_DEGRADED,
+	CAUSE_STALE,
+	CAUSE_TOO_FEW,
+	CAUSE_RIVALS,
+};
+
+struct standstill {
+	enum cause cause;
+	bool is_reshaping;
 };
 
 enum array_state {
@@ -136,10 +166,14 @@ struct array {
 	uint64_t mismatch_sectors; /* the kernel's count, from its last check */
 	struct damage damage;
 	struct intent intent;
+	struct standstill standstill;
+	bool is_mounted; /* known only if it may have failed */
 
 	LIST(struct member) members; /* by slot, then those without one */
 	LIST(struct vacancy) vacancies;
-	LIST(struct array) lowers; /* the arrays on which members lie */
+	LIST(struct array) lowers;       /* the arrays on which members lie */
+	LIST(struct outsider) outsiders; /* known only if it lacks a disk */
+	LIST(struct disk) retired;       /* the last few that left because a person had them replaced */
 };
 
 typedef LIST(struct array) array_list;

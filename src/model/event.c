@@ -9,6 +9,8 @@ static void set_array(struct event *event, const struct array *array)
 	(void)TAKE(event->array.members);
 	(void)TAKE(event->array.vacancies);
 	(void)TAKE(event->array.lowers);
+	(void)TAKE(event->array.retired);
+	(void)TAKE(event->array.outsiders);
 	event->health = verdict.health;
 	event->redundancy = verdict.redundancy;
 	event->advice = verdict.command;

@@ -11,12 +11,17 @@ enum severity {
 	SEVERITY_CRITICAL, /* no redundancy is left, or data is at risk */
 };
 
+struct disk;
+
 /* Both texts are safe to print. */
 struct finding {
 	const char *code; /* a stable word for scripts; never freed */
 	enum severity severity;
 	char *message; /* whole sentences */
 	char *command; /* what to type next, or NULL */
+
+	const struct disk *disk; /* in the array that was judged, if the fault is one of that whole disk */
+	bool is_merged;          /* the report tells it together with those of other arrays on that disk */
 };
 
 typedef LIST(struct finding) finding_list;

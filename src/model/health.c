@@ -1,6 +1,7 @@
 #include "model/health.h"
 
 #include "base/units.h"
+#include "model/drive.h"
 #include "model/nest.h"
 #include "model/verdict.h"
 
@@ -126,8 +127,10 @@ static struct phrase meaning_text(const struct array *array, const struct verdic
 		return phrase("%" PRIu32 " of %" PRIu32 " disks %s %s. %s", missing,
 			      array_slots(array) - array_empty_slots(array) + missing,
 			      missing == 1 ? "is" : "are",
-			      is_moving_data(array) && !verdict_slots_wanting_a_disk(array) ? "being rebuilt"
-											    : "out",
+			      is_moving_data(array) && array->sync.phase != SYNC_DELAYED &&
+					      !slots_wanting_a_disk(array)
+				      ? "being rebuilt"
+				      : "out",
 			      data.text);
 	case HEALTH_INACTIVE:
 		return phrase("It is not running, so its data cannot be reached.");
@@ -145,7 +148,7 @@ static struct phrase next_command(const struct array *array, const struct verdic
 	const bool must_wait =
 		(is_moving_data(array) || (array->needs_resync && array->sync.action == SYNC_RESYNC &&
 					   array->sync.phase != SYNC_PENDING)) &&
-		!verdict_slots_wanting_a_disk(array) && verdict->data != DATA_UNAVAILABLE;
+		!slots_wanting_a_disk(array) && verdict->data != DATA_UNAVAILABLE;
 
 	if (verdict->health > HEALTH_DEGRADED)
 		return verdict_restart_command(array, verdict);
@@ -203,6 +206,8 @@ struct verdict array_verdict(const struct array *array)
 		verdict_judge_members(array, &verdict);
 		judge_shared_disks(array, &verdict);
 		judge_modes(array, &verdict);
+	} else {
+		verdict_judge_standstill(array, &verdict);
 	}
 	if (verdict.health == HEALTH_OK && verdict.faults.count)
 		verdict.health = HEALTH_WARNING;

@@ -1,6 +1,8 @@
 #include "model/observation.h"
 
 #include "base/hash.h"
+#include "model/drive.h"
+#include "model/replacement.h"
 
 static bool expectation_matches(const struct expectation *expectation, const struct array *array)
 {
@@ -24,6 +26,35 @@ bool expectation_is_met(const struct expectation *expectation, const observation
 		if (!observation->other_boot && expectation_matches(expectation, &observation->array))
 			return true;
 	return false;
+}
+
+static bool is_excused(const struct expectation *expectation, const array_list *stopped,
+		       const observation_list *observations)
+{
+	list_each (observation, observations)
+		if (!observation->other_boot && observation->array.state != ARRAY_INACTIVE &&
+		    expectation_matches(expectation, &observation->array))
+			return false;
+	list_each (array, stopped)
+		if (expectation_matches(expectation, array))
+			return true;
+	return false;
+}
+
+expectation_list expectations_in_force(const expectation_list *expected, const array_list *stopped,
+				       const observation_list *observations)
+{
+	expectation_list in_force = { 0 };
+
+	list_each (expectation, expected)
+		if (!is_excused(expectation, stopped, observations))
+			*list_add(&in_force) = *expectation;
+	return in_force;
+}
+
+void expectations_free(expectation_list *expected)
+{
+	list_clear(expected);
 }
 
 struct array expectation_array(const struct expectation *expectation)
@@ -92,7 +123,8 @@ const struct member *observation_member(const struct observation *observation, c
 	return best;
 }
 
-static void inherit_member(struct member *member, const struct member *old, const struct array *array)
+static void inherit_member(struct member *member, const struct member *old, const struct array *array,
+			   const struct array *earlier)
 {
 	if (member->disk.gone) {
 		member->disk = old->disk;
@@ -101,11 +133,10 @@ static void inherit_member(struct member *member, const struct member *old, cons
 	}
 	if (member->state != MEMBER_FAULTY)
 		return;
-	if (member->last_slot == NO_SLOT)
+	if (!member->lingers && old->last_slot != NO_SLOT)
 		member->last_slot = old->last_slot;
 
-	/* The kernel also asks for a replacement by itself, after a write error: that is a failure. */
-	const bool was_asked = old->wants_replacement && old->state == MEMBER_IN_SYNC && !member->write_error;
+	const bool was_asked = replacement_is_planned(earlier, old) && !member->write_error;
 
 	if (old->state == MEMBER_REPLACED || (was_asked && array_slot_holder(array, member->last_slot)))
 		member->state = MEMBER_REPLACED;
@@ -144,17 +175,25 @@ void observation_inherit(struct observation *now, const struct observation *befo
 		if (observation_attachment(before, old) &&
 		    observation_attachment(before, old) == observation_attachment(now, member))
 			inherit_identity(&member->disk, &old->disk);
-		inherit_member(member, old, array);
+		inherit_member(member, old, array, &before->array);
 	}
+
+	typeof(array->vacancies) recalled = TAKE(array->vacancies);
+
 	array_find_vacancies(array);
 	list_each (vacancy, &array->vacancies) {
+		list_each (known, &recalled)
+			if (known->slot == vacancy->slot)
+				*vacancy = *known;
 		list_each (old, &before->array.vacancies)
-			if (old->slot == vacancy->slot)
+			if (old->slot == vacancy->slot && old->last_disk.path[0])
 				vacancy->last_disk = old->last_disk;
 		list_each (old, &before->array.members)
 			if (old->last_slot == vacancy->slot)
 				vacancy->last_disk = old->disk;
+		vacancy->last_disk.gone = true;
 	}
+	list_clear(&recalled);
 }
 
 struct observation observation_copy(const struct observation *observation)
@@ -196,6 +235,38 @@ char *disk_description(const struct disk *disk)
 			   : xstrdup(printable(disk->path).text);
 }
 
+static bool uses_drive(const struct array *array, const struct disk *disk)
+{
+	list_each (member, &array->members)
+		if (disks_share_drive(&member->disk, disk))
+			return true;
+	list_each (vacancy, &array->vacancies)
+		if (disks_share_drive(&vacancy->last_disk, disk))
+			return true;
+	return false;
+}
+
+void event_name_neighbours(struct event *event, const observation_list *observations)
+{
+	const struct disk *disk = &event->member.disk;
+	AUTO(strings_free) string_list names = { 0 };
+
+	if (!event->has_member || (event->member.state != MEMBER_FAULTY && !disk->gone) ||
+	    (!disk_is_partition(disk) && *disk_own_serial(disk)))
+		return;
+	list_each (other, observations)
+		if (!streq(other->array.node, event->array.node) && uses_drive(&other->array, disk))
+			strings_add(&names, printable(other->array.name).text);
+	if (!names.count)
+		return;
+	strings_sort(&names);
+
+	AUTO_FREE char *joined = strings_join(&names, ", ");
+	AUTO_FREE char *message = event->message;
+
+	event->message = xasprintf("%s The same disk is also under %s.", message, joined);
+}
+
 uint64_t members_fingerprint(const struct array *array)
 {
 	uint64_t hash = array_fingerprint(array);
@@ -203,6 +274,8 @@ uint64_t members_fingerprint(const struct array *array)
 	list_each (member, &array->members) {
 		const char *state = member_state_name(member);
 
+		/* Bad blocks on a replacement end it. */
+		hash += member->is_replacement ? member_bad_sectors(member) : 0;
 		hash = hash_add(hash + member->wants_replacement, state, strlen(state));
 	}
 	return hash;

@@ -44,6 +44,11 @@ struct outlook {
 /* By UUID, else by name. NULL if it is not expected. */
 const struct expectation *expectation_of(const expectation_list *expected, const struct array *array);
 bool expectation_is_met(const struct expectation *expectation, const observation_list *observations);
+/* Those expectations that do not concern an array which a person has stopped, and which does not run again.
+ */
+expectation_list expectations_in_force(const expectation_list *expected, const array_list *stopped,
+				       const observation_list *observations);
+void expectations_free(expectation_list *expected);
 /* An inactive array without members, to stand for one that the kernel does not have. */
 struct array expectation_array(const struct expectation *expectation);
 
@@ -69,6 +74,9 @@ NEVER_NULL char *disk_description(const struct disk *disk);
 uint64_t members_fingerprint(const struct array *array);
 /* Critical if no redundancy is left; else a warning. */
 enum severity loss_severity(const struct array *array);
+
+/* If the event is about the loss of a disk that other arrays use too, names them in its message. */
+void event_name_neighbours(struct event *event, const observation_list *observations);
 
 /* Appends what happened between two looks, and brings what the later one remembers up to date. */
 void observations_compare(const observation_list *before, observation_list *now,

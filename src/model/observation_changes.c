@@ -2,6 +2,7 @@
 #include "model/observation.h"
 
 #include "base/units.h"
+#include "model/replacement.h"
 
 struct change {
 	const struct observation *before;
@@ -84,18 +85,33 @@ static void tell_of_loss(const struct change *change, const struct member *old, 
 		->occurrence = observation_attachment(before, old);
 }
 
+static void tell_of_retirement(const struct change *change, const struct member *old,
+			       const struct member *member)
+{
+	if (old->state == MEMBER_IN_SYNC) {
+		tell(change, "MemberReplaced", SEVERITY_INFO, member, "was replaced");
+		return;
+	}
+	/* The end of the copy is then no news. */
+	if (!change->outlook->like_mdadm && !array_count(&change->now->array, MEMBER_REBUILDING))
+		change->now->working = SYNC_IDLE;
+	tell(change, "ReplaceCancelled", SEVERITY_INFO, member, "was given up as a replacement");
+}
+
 static void compare_absent(const struct change *change, const struct member *old)
 {
 	const struct array *array = &change->now->array;
 	const bool has_successor = array_slot_holder(array, old->slot);
+	const bool is_retired =
+		array_retired(array, &old->disk) || replacement_is_planned(&change->before->array, old);
 	struct member lost = *old;
 
 	if (is_out(old) || old->state == MEMBER_SPARE || old->slot >= (int)array_slots(array))
 		return;
 	lost.slot = NO_SLOT;
-	lost.state = old->wants_replacement && has_successor ? MEMBER_REPLACED : MEMBER_FAULTY;
+	lost.state = is_retired && has_successor ? MEMBER_REPLACED : MEMBER_FAULTY;
 	if (lost.state == MEMBER_REPLACED)
-		tell(change, "MemberReplaced", SEVERITY_INFO, &lost, "was replaced");
+		tell_of_retirement(change, old, &lost);
 	else
 		tell_of_loss(change, old, &lost,
 			     has_successor ? "dropped out, and another disk took its place" : "dropped out");
@@ -130,7 +146,7 @@ static void compare_member(const struct change *change, const struct member *old
 	else if (is_out(old))
 		return;
 	else if (member->state == MEMBER_REPLACED)
-		tell(change, "MemberReplaced", SEVERITY_INFO, member, "was replaced");
+		tell_of_retirement(change, old, member);
 	else if (member->state == MEMBER_FAULTY)
 		tell_of_loss(change, old, member,
 			     member->disk.gone ? "was disconnected and failed" : "failed");

@@ -9,6 +9,7 @@ struct report report_build(array_list *arrays)
 	list_each (array, arrays)
 		*list_add(&report.arrays) = (struct array_report){ *array, array_verdict(array) };
 	list_clear(arrays);
+	report_merge_drives(&report);
 	return report;
 }
 
@@ -28,5 +29,10 @@ void report_free(struct report *report)
 		verdict_free(&entry->verdict);
 	}
 	list_clear(&report->arrays);
+	list_each (drive, &report->drives) {
+		finding_free(&drive->finding);
+		strings_free(&drive->arrays);
+	}
+	list_clear(&report->drives);
 	findings_free(&report->notices);
 }

@@ -206,6 +206,14 @@ bool roll_is_whole(const struct roll *roll)
 	return true;
 }
 
+bool roll_is_dirty_and_degraded(const struct roll *roll)
+{
+	const struct super *super = roll->freshest;
+
+	return level_has_parity(super->shape.level) && super->resync_offset != RESYNC_DONE &&
+	       !roll_is_whole(roll) && super_consistency(super) != CONSISTENCY_PPL;
+}
+
 const char *standing_name(enum standing standing)
 {
 	static const char *const names[] = {

@@ -41,6 +41,8 @@ const struct candidate *roll_find(const struct roll *roll, enum standing standin
 int roll_redundancy(const struct roll *roll);
 /* Whether every slot has a current member. */
 bool roll_is_whole(const struct roll *roll);
+/* Whether its parity may be stale where it is needed to make up for a member. */
+bool roll_is_dirty_and_degraded(const struct roll *roll);
 const char *standing_name(enum standing standing);
 /* One line on a candidate: device, slot, age and standing. Safe to print. */
 struct phrase candidate_text(const struct roll *roll, const struct candidate *candidate);

@@ -11,7 +11,9 @@ void verdict_add_fault(struct verdict *verdict, const char *code, const char *co
 void verdict_judge_members(const struct array *array, struct verdict *verdict);
 /* Data that is lost, damaged or in doubt. */
 void verdict_judge_data(const struct array *array, struct verdict *verdict);
+/* Why an inactive array does not run. */
+void verdict_judge_standstill(const struct array *array, struct verdict *verdict);
+/* For an array that cannot take them back as it is. */
+void verdict_note_outsiders(const struct array *array, struct verdict *verdict);
 /* The next command for an array that is inactive or has failed. */
 struct phrase verdict_restart_command(const struct array *array, const struct verdict *verdict);
-/* Slots that nothing fills or is about to fill. */
-uint32_t verdict_slots_wanting_a_disk(const struct array *array);

@@ -24,10 +24,11 @@ struct ui {
 struct context {
 	struct ui *ui; /* never NULL */
 	bool dry_run;
-	bool accepts_loss;         /* the override of the guard */
-	const char *config_source; /* of mdadm.conf; NULL for the usual places */
-	const char *homehost;      /* overrides the configured one; or NULL */
-	uint32_t lock_patience_ms; /* how long to wait for a turn; 0 for the default */
+	bool accepts_loss;                      /* the override of the guard */
+	const char *config_source;              /* of mdadm.conf; NULL for the usual places */
+	const char *homehost;                   /* overrides the configured one; or NULL */
+	uint32_t lock_patience_ms;              /* how long to wait for a turn; 0 for the default */
+	void (*watch)(struct context *context); /* called about once a second while waiting; or NULL */
 
 	struct mdadm_conf *conf; /* loaded on first use */
 	char host[256];

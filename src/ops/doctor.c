@@ -287,6 +287,7 @@ int op_checkup(struct context *context, struct checkup *checkup, struct error *e
 	TRY(op_inventory(&checkup->inventory, err));
 	if (geteuid() != 0)
 		leave_unchecked(checkup, "What the disks hold, and their health: that needs root.");
+	doctor_judge_drives(&checkup->report, &checkup->diagnoses);
 	check_arrays(context, &settings, checkup);
 	list_each (drive, &checkup->inventory.drives)
 		check_drive(drive, checkup);

@@ -1,10 +1,16 @@
 #include "ops/evidence.h"
 
+#include "ops/outsiders.h"
 #include "ops/scrub.h"
+#include "ops/standstill.h"
 #include "state/intent.h"
+#include "state/roster.h"
 
 void evidence_recall(struct array *array, bool may_wait)
 {
+	roster_recall(array, may_wait);
+	outsiders_recall(array);
+	standstill_recall(array);
 	scrub_recall(array, may_wait);
 	intent_recall(array, may_wait);
 }

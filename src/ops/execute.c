@@ -3,11 +3,13 @@
 #include "ops/gather.h"
 #include "ops/links.h"
 #include "ops/mend.h"
+#include "ops/replacement.h"
 #include "ops/writer.h"
 #include "plan/restart.h"
 #include "state/grow_job.h"
 #include "state/intent.h"
 #include "state/roster.h"
+#include "state/stopped.h"
 #include "sys/block.h"
 #include "sys/clock.h"
 #include "sys/disk.h"
@@ -191,6 +193,8 @@ static int set_attribute(struct execution *execution, const struct step *step, s
 		patience_for(step_sets_member_state(step, "faulty") ? 0 : DRAIN_PATIENCE_MS);
 	int result;
 
+	if (step_sets_member_state(step, "want_replacement"))
+		replacement_record(execution->plan, step);
 	/* Some changes of state need the array to be open nowhere. */
 	close_fd(&execution->array_fd);
 	while ((result = md_set(execution->node, step->name, value)) == -EBUSY && patience_wait(&patience))
@@ -255,6 +259,8 @@ static void recover(struct execution *execution, const struct step *failed, stru
 	struct error second = { 0 };
 
 	kernel_log_explain(execution->log_fd, err);
+	if (execution->plan->subject.is_running)
+		stopped_unmark(&execution->plan->subject.uuid);
 	if (execution->is_prepared && stop(execution, execution->node, &second) < 0)
 		error_add_line(err, "and it stays behind, inactive: %s", second.message);
 	tell_progress(execution, failed, err);
@@ -284,7 +290,9 @@ static void take_stock(struct execution *execution)
 		return;
 	if (!execution->changes_members || gather_node(execution->node, &array, &ignored) < 0)
 		return;
+	replacement_admit(execution->plan, &array);
 	roster_remember(&array);
+	stopped_unmark(&array.uuid);
 	list_each (step, &execution->plan->steps) {
 		if (step->kind != STEP_ATTACH)
 			continue;
@@ -319,21 +327,10 @@ int forget_reshape(const struct array *array, struct error *err)
 			  : 0;
 }
 
-/* The kernel forgets a failed member's slot, and shows one that was replaced as failed. */
-static void remember_leavers(const struct plan *plan, struct array *array)
+/* The kernel forgets a failed member's slot. */
+static bool fails_member(const struct step *step)
 {
-	bool has_leaver = false;
-
-	list_each (step, &plan->steps) {
-		const bool retires = step_sets_member_state(step, "want_replacement");
-
-		has_leaver |= retires || step_sets_member_state(step, "faulty");
-		list_each (member, &array->members)
-			member->wants_replacement |=
-				retires && streq(step->name, phrase("dev-%s/state", member->disk.name).text);
-	}
-	if (has_leaver)
-		roster_remember(array);
+	return step_sets_member_state(step, "faulty");
 }
 
 static bool makes_new_space(const struct step *step)
@@ -372,7 +369,12 @@ int plan_execute(struct context *context, const struct plan *plan, uint32_t *und
 	/* Its reshape may have been another program's. */
 	if (before.last_action == SYNC_RESHAPE && plan_has_step(plan, attaches))
 		TRY(forget_reshape(&before, err));
-	remember_leavers(plan, &before);
+	if (plan_has_step(plan, fails_member))
+		roster_remember(&before);
+	/* The data of an array that has failed is out of reach whether or not it is stopped. */
+	if (streq(plan->operation, "stop") && plan->subject.is_running && !before.broken &&
+	    array_redundancy(&before, NULL) >= 0)
+		stopped_mark(&before);
 	list_each (step, &plan->steps) {
 		int result = 0;
 

@@ -5,7 +5,7 @@
 #include "model/roll.h"
 #include "ops/evidence.h"
 #include "ops/links.h"
-#include "state/roster.h"
+#include "ops/standstill.h"
 #include "sys/disk.h"
 #include "sys/md.h"
 #include "sys/probe.h"
@@ -29,6 +29,8 @@ static void describe_inactive(struct array *array)
 			AUTO(roll_free) struct roll roll = roll_call(&devices, &found->super.uuid);
 
 			roll_describe_array(&roll, array);
+			array->standstill = standstill_of(&roll);
+			standstill_remember(array, array->standstill);
 			return;
 		}
 	}
@@ -40,7 +42,6 @@ static int read_alone(const map_list *map, const char *node, struct array *array
 	if (array->state == ARRAY_INACTIVE && array->metadata == METADATA_NATIVE)
 		describe_inactive(array);
 	links_name(map, array);
-	roster_recall(array);
 	evidence_recall(array, true);
 	return 0;
 }

@@ -1,6 +1,7 @@
 #include "ops/hotplug.h"
 
 #include "base/units.h"
+#include "model/drive.h"
 #include "ops/gather.h"
 #include "ops/grow.h"
 #include "ops/members.h"

@@ -24,7 +24,3 @@ int hotplug_blank(struct context *context, const struct newcomer_facts *facts, s
 int hotplug_wake(struct context *context, const char *node, struct error *err);
 
 struct subject subject_of(const struct array *array);
-static inline bool disk_is_partition(const struct disk *disk)
-{
-	return disk->number != disk->whole;
-}

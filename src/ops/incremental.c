@@ -1,8 +1,10 @@
 #include "ops/incremental.h"
 
+#include "model/drive.h"
 #include "ops/gather.h"
 #include "ops/hotplug.h"
 #include "ops/links.h"
+#include "ops/standstill.h"
 #include "plan/incremental.h"
 #include "state/paths.h"
 #include "sys/disk.h"
@@ -296,6 +298,11 @@ static int arrive(struct context *context, const struct newcomer_facts *facts, s
 			arrival->added = true;
 			arrival->members = array->members.count;
 			arrival->state = ARRIVAL_TOO_FEW;
+			if (!context->dry_run)
+				standstill_remember(
+					array,
+					(struct standstill){ CAUSE_TOO_FEW, facts->sighting.super->features &
+										    FEATURE_RESHAPE });
 			return 0;
 		}
 		TRY(find_array(facts->sighting.super, true, &collection, &arrays, err));
@@ -317,7 +324,15 @@ static int arrive(struct context *context, const struct newcomer_facts *facts, s
 		TRY(hold(context, facts, &arrays, &collection, err));
 	arrival->array = subject_of(array);
 	arrival->added = !is_in;
-	return start_if_ready(context, &collection, facts->insists, arrival, err);
+
+	const int result = start_if_ready(context, &collection, facts->insists, arrival, err);
+
+	if (arrival->state != ARRIVAL_STARTED && !context->dry_run) {
+		AUTO(roll_free) struct roll roll = roll_call(&collection.devices, &array->uuid);
+
+		standstill_remember(array, standstill_of(&roll));
+	}
+	return result;
 }
 
 static int choose_super(const struct arrival_request *request, const struct device *device,

@@ -1,6 +1,8 @@
 #include "ops/members.h"
 
 #include "ops/gather.h"
+#include "ops/replacement.h"
+#include "ops/swap.h"
 #include "sys/clock.h"
 #include "sys/md.h"
 
@@ -50,8 +52,15 @@ static int bring_in(struct context *context, const char *word, const char *old, 
 	const struct member *leaving = NULL;
 
 	TRY(gather_array(word, &array, err));
-	if (old)
-		TRY(gather_member(&array, old, &leaving, err));
+
+	const struct disk *partition = old ? partition_named(&array, old) : NULL;
+
+	if (old && gather_member(&array, old, &leaving, err) < 0) {
+		if (!partition)
+			return -EPERM;
+		*err = (struct error){ 0 };
+		TRY(gather_member(&array, partition->name, &leaving, err));
+	}
 	if (!path) {
 		TRY(plan_replace_by_spare(&array, leaving, &plan, err));
 		return context_run(context, &plan, err);
@@ -59,7 +68,10 @@ static int bring_in(struct context *context, const char *word, const char *old, 
 	TRY(gather_newcomer(&array, path, &newcomer, err));
 	TRY(old ? plan_replace(leaving, options, &newcomer.facts, &plan, err)
 		: plan_add_member(options, &newcomer.facts, &plan, err));
-	return context_run(context, &plan, err);
+	TRY(context_run(context, &plan, err));
+	if (old && !context->dry_run)
+		replacement_confirm(array.node);
+	return 0;
 }
 
 int op_replace(struct context *context, const char *array, const char *old, const char *path,
@@ -113,21 +125,4 @@ int op_fail(struct context *context, const char *array, const char *member, stru
 int op_remove(struct context *context, const char *array, const char *member, struct error *err)
 {
 	return REPLANNING(change_member(context, array, member, plan_remove, err));
-}
-
-static int remove_replaced(struct context *context, const char *word, struct error *err)
-{
-	AUTO(turn_end) struct turn turn = { 0 };
-	AUTO(array_free) struct array array = { 0 };
-	AUTO(plan_free) struct plan plan = { 0 };
-
-	TRY(turn_begin(context, &turn, err));
-	TRY(gather_array(word, &array, err));
-	plan_remove_replaced(&array, &plan);
-	return plan.steps.count ? context_run(context, &plan, err) : 0;
-}
-
-int op_remove_replaced(struct context *context, const char *word, struct error *err)
-{
-	return REPLANNING(remove_replaced(context, word, err));
 }

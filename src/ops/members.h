@@ -11,5 +11,3 @@ int op_remove(struct context *context, const char *array, const char *member, st
 /* The new device may be a spare of the array; with NULL, the kernel takes any spare. */
 int op_replace(struct context *context, const char *array, const char *old, const char *path,
 	       const struct add_options *options, struct error *err);
-/* Detaches the members whose replacement is done. */
-int op_remove_replaced(struct context *context, const char *word, struct error *err);

@@ -7,6 +7,7 @@
 #include "ops/monitor_notices.h"
 #include "ops/scrub_report.h"
 #include "ops/tune.h"
+#include "state/stopped.h"
 
 static bool is_expected(const struct conf_array *line)
 {
@@ -67,12 +68,31 @@ static int find_one(struct context *context, const char *word, array_list *array
 	return 0;
 }
 
-static int find_all(struct context *context, array_list *arrays, string_list *files, struct error *err)
+static bool was_stopped(const struct conf_array *line)
+{
+	AUTO(arrays_free) array_list stopped = stopped_list();
+
+	return is_present(&stopped, line);
+}
+
+/* One that a person has stopped is no fault, so it gets only a note. */
+static int find_all(struct context *context, array_list *arrays, string_list *files, finding_list *notes,
+		    struct error *err)
 {
 	TRY(gather_arrays(arrays, err));
-	list_each (line, &context_conf(context)->arrays)
-		if (is_expected(line) && !is_present(arrays, line))
+	list_each (line, &context_conf(context)->arrays) {
+		if (!is_expected(line) || is_present(arrays, line))
+			continue;
+
+		const struct array array = absent_array(line);
+
+		if (was_stopped(line))
+			finding_add(notes, "stopped",
+				    phrase("mdkeep assemble %s", array_word(&array).text).text,
+				    "Array %s has been stopped by a command.", printable(array.name).text);
+		else
 			add_absent(line, arrays, files);
+	}
 	return 0;
 }
 
@@ -80,9 +100,12 @@ int op_status(struct context *context, const char *word, struct report *report, 
 {
 	AUTO(arrays_free) array_list arrays = { 0 };
 	AUTO(strings_free) string_list files = { 0 };
+	AUTO(findings_free) finding_list notes = { 0 };
 
-	TRY(word ? find_one(context, word, &arrays, &files, err) : find_all(context, &arrays, &files, err));
+	TRY(word ? find_one(context, word, &arrays, &files, err)
+		 : find_all(context, &arrays, &files, &notes, err));
 	*report = report_build(&arrays);
+	report->notices = TAKE(notes);
 	for (size_t i = 0; i < files.count; i++)
 		finding_add(&report->arrays.items[report->arrays.count - files.count + i].verdict.notices,
 			    "expected", NULL, "%s lists it, but the kernel does not have it.",

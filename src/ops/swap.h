@@ -1,17 +1,23 @@
-/* Replacing a partitioned disk, such as a boot disk, in all its arrays at once. */
+/* Giving a whole disk to arrays of partitions, such as those of a boot disk, all at once. */
 #pragma once
 
 #include "ops/members.h"
 
 struct swap_request {
 	const char *array; /* any one of those on the disk */
-	const char *old;   /* the disk; or a member of that array on it, as gather_member() takes it */
+	const char *old;   /* the disk; a member on it, as gather_member() takes it; or NULL for an add */
 	const char *path;  /* the new disk */
+	bool whole_disk;   /* all members on the old disk go, though old names only one */
 	const struct add_options *options;
 };
 
-/* Whether both are whole disks, and the old one holds the array's member in a partition. */
+/* Whether the new disk is a whole one, and what the array needs of it is a partition. */
 bool swap_is_meant(const struct swap_request *request);
-/* Lists the nodes of the arrays that took a partition, also if it fails for another. */
+/*
+ * Partitions the new disk, unless it has the right partitions already. Lists the nodes of the arrays that
+ * took one, also if it fails for another.
+ */
 int op_swap(struct context *context, const struct swap_request *request, string_list *nodes,
 	    struct error *err);
+/* The array's partition, present or remembered, on the disk that the word names; or NULL. */
+const struct disk *partition_named(const struct array *array, const char *word);

@@ -36,6 +36,8 @@ static int follow(struct context *context, uint64_t limit_seconds, struct array 
 					 array_word(array).text);
 		if (is_busy && now >= next_report) {
 			report(context, array);
+			if (context->watch)
+				context->watch(context);
 			next_report = now + REPORT_EVERY_MS;
 		}
 		md_await_event(is_busy && array->sync.phase != SYNC_STARTING ? REPORT_EVERY_MS : GLANCE_MS);

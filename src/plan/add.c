@@ -1,8 +1,10 @@
 #include "plan/members.h"
 
 #include "base/units.h"
+#include "model/replacement.h"
 #include "model/roll.h"
 #include "plan/metadata.h"
+#include "plan/replacement.h"
 
 static int check_can_take_member(const struct add_facts *facts, const struct add_options *options,
 				 struct error *err)
@@ -51,6 +53,18 @@ static int check_block_size(const struct add_facts *facts, struct plan *plan, st
 	return 0;
 }
 
+/* A disk that was unplugged and came back under a new name can still be attached under the old one. */
+static const struct member *former_self(const struct add_facts *facts)
+{
+	const struct found_super *former = device_super(facts->device, &facts->array->uuid);
+
+	list_each (member, &facts->array->members)
+		if (former && member->disk.gone && member->last_slot == super_role(&former->super) &&
+		    (member->number < 0 || member->number == (int)former->super.number))
+			return member;
+	return NULL;
+}
+
 static bool number_is_attached(const struct array *array, const struct disk *newcomer, uint32_t number)
 {
 	list_each (member, &array->members)
@@ -79,8 +93,10 @@ static const char *re_add_obstacle(const struct add_facts *facts, const struct f
 		return "it held no slot";
 	if (super_ran_apart(super, peer))
 		return "it has run apart from the array";
-	if (slot_is_taken(facts->array, role) ||
-	    number_is_attached(facts->array, &facts->device->disk, super->number))
+	if (former_self(facts)
+		    ? array_slot_holder(facts->array, role) != NULL
+		    : slot_is_taken(facts->array, role) ||
+			      number_is_attached(facts->array, &facts->device->disk, super->number))
 		return "another disk has taken its place";
 	if (super->version != peer->version || !shape_equal(&super->shape, &peer->shape) ||
 	    super->used_sectors != peer->used_sectors ||
@@ -279,8 +295,9 @@ int plan_add_member(const struct add_options *options, const struct add_facts *f
 	}
 	plan_begin(plan, "add", "Add %s to %s", label.text, printable(array->name).text);
 	TRY(check_newcomer(options, facts, plan, err));
-	if (member)
-		plan_detach(plan, member);
+	plan_drop_requests(array, plan);
+	if (member || former_self(facts))
+		plan_detach(plan, member ?: former_self(facts));
 	TRY(admit(options, facts, plan, err));
 	if (options->mode != ADD_JOURNAL && !array_empty_slots(array))
 		finding_add(&plan->notes, "spare", NULL, "Every slot is filled, so it waits as a spare.");
@@ -295,6 +312,12 @@ static int check_can_copy(const struct array *array, const struct member *old, s
 			error_busy(err, "%s is being reshaped, and the kernel replaces no member meanwhile",
 				   printable(array->name).text),
 			err, "Wait for it: mdkeep wait %s", array_word(array).text);
+	if (replacement_of(array, old))
+		return with_hint(error_busy(err, "%s already has a replacement, %s",
+					    disk_label(&old->disk).text,
+					    disk_label(&replacement_of(array, old)->disk).text),
+				 err, "To give that up: mdkeep replace %s %s --cancel",
+				 array_word(array).text, shell_word(old->disk.path).text);
 	for (int slot = 0; slot < (int)array_slots(array); slot++)
 		if (!slot_is_taken(array, slot))
 			return with_hint(
@@ -358,7 +381,12 @@ int plan_replace(const struct member *old, const struct add_options *options, co
 	if (already)
 		plan_detach(plan, already);
 	if (old && member_carries_data(old)) {
+		const struct member *failed = successor_of(array, old);
+
 		TRY(check_can_copy(array, old, err));
+		plan_drop_requests(array, plan);
+		if (failed && failed != already && member_is_out(failed))
+			plan_detach(plan, failed);
 		if (adding.write_mostly == TOGGLE_KEEP && old->write_mostly)
 			adding.write_mostly = TOGGLE_ON;
 		if (adding.failfast == TOGGLE_KEEP && old->failfast)
@@ -369,6 +397,8 @@ int plan_replace(const struct member *old, const struct add_options *options, co
 	}
 	if (old)
 		plan_detach(plan, old);
+	if (former_self(facts) && former_self(facts) != old)
+		plan_detach(plan, former_self(facts));
 	return admit(&adding, facts, plan, err);
 }
 

@@ -177,10 +177,7 @@ static int check_losses(struct assembly *assembly, struct plan *plan, struct err
 
 static int check_dirty_degraded(struct assembly *assembly, struct plan *plan, struct error *err)
 {
-	const struct super *super = assembly->roll.freshest;
-
-	if (!level_has_parity(super->shape.level) || super->resync_offset == RESYNC_DONE ||
-	    roll_is_whole(&assembly->roll) || super_consistency(super) == CONSISTENCY_PPL)
+	if (!roll_is_dirty_and_degraded(&assembly->roll))
 		return 0;
 	if (!assembly->options->force && !assembly->facts->kernel_starts_dirty_degraded)
 		return with_hint(refuse(assembly, code_name(CODE_DIRTY_DEGRADED),

@@ -23,17 +23,49 @@ static bool tells_of_lost_member(const struct finding *fault)
 	return after_prefix(fault->code, "member-") || code_is(fault->code, CODE_SLOT_EMPTY);
 }
 
+static bool lacks_only_shared_disks(const struct array *array, const struct verdict *verdict)
+{
+	uint32_t shared = 0;
+
+	list_each (fault, &verdict->faults)
+		shared += fault->is_merged && tells_of_lost_member(fault) &&
+			  !code_is(fault->code, CODE_MEMBER_HUNG);
+	return shared >= array_missing_slots(array);
+}
+
+void doctor_judge_drives(const struct report *report, diagnosis_list *list)
+{
+	list_each (drive, &report->drives) {
+		const struct finding *fault = &drive->finding;
+
+		/* The doctor asks SMART itself. */
+		if (streq(fault->code, "disk-failing"))
+			continue;
+
+		struct diagnosis *found =
+			diagnose(list, streq(fault->code, "disk-hung") ? AILMENT_FAULT : AILMENT_DEGRADED,
+				 NULL, fault->disk, "%s", fault->message);
+
+		diagnosis_advise(found, phrase("%s", fault->command ?: "mdkeep status"));
+		found->finding.severity = fault->severity;
+	}
+}
+
 void doctor_judge_verdict(const struct array *array, const struct verdict *verdict, diagnosis_list *list)
 {
 	const struct phrase status = phrase("mdkeep status %s", array_word(array).text);
 
 	if (verdict->health > HEALTH_DEGRADED) {
-		diagnosis_advise(diagnose(list, AILMENT_ARRAY_DOWN, array, NULL, "It is %s.",
-					  health_name(verdict->health)),
-				 status);
+		const bool has_cause = verdict->health == HEALTH_INACTIVE && verdict->faults.count;
+
+		diagnosis_advise(diagnose(list, AILMENT_ARRAY_DOWN, array, NULL, "It is %s.%s%s",
+					  health_name(verdict->health), has_cause ? " " : "",
+					  has_cause ? verdict->faults.items[0].message : ""),
+				 has_cause ? verdict->command : status);
 		return;
 	}
-	if (verdict->health == HEALTH_DEGRADED && !verdict->is_inherited) {
+	if (verdict->health == HEALTH_DEGRADED && !verdict->is_inherited &&
+	    !lacks_only_shared_disks(array, verdict)) {
 		struct diagnosis *found =
 			diagnose(list, AILMENT_DEGRADED, array, NULL, "%s", verdict->meaning.text);
 
@@ -45,7 +77,7 @@ void doctor_judge_verdict(const struct array *array, const struct verdict *verdi
 			code_is(fault->code, CODE_BAD_BLOCKS) || code_is(fault->code, CODE_NO_GOOD_COPY);
 
 		/* The doctor asks SMART itself. */
-		if ((verdict->health == HEALTH_DEGRADED && tells_of_lost_member(fault)) ||
+		if ((verdict->health == HEALTH_DEGRADED && tells_of_lost_member(fault)) || fault->is_merged ||
 		    code_is(fault->code, CODE_SMART_FAILING))
 			continue;
 		diagnosis_advise(diagnose(list, is_bad_blocks ? AILMENT_BAD_BLOCKS : AILMENT_FAULT, array,

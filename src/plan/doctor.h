@@ -2,12 +2,14 @@
 #pragma once
 
 #include "model/diagnosis.h"
+#include "model/report.h"
 #include "model/smart.h"
 
 /* Longer than any disk is known to retry. */
 #define PATIENT_TIMEOUT_SECONDS 180
 
 /* Its health, and each of its faults. */
+void doctor_judge_drives(const struct report *report, diagnosis_list *list);
 void doctor_judge_verdict(const struct array *array, const struct verdict *verdict, diagnosis_list *list);
 /* How a running array is built: bitmap, write hole, shared disks, alignment, its own spares. */
 void doctor_judge_build(const struct array *array, diagnosis_list *list);

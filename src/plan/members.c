@@ -127,15 +127,6 @@ int plan_remove(const struct array *array, const struct member *member, struct p
 	return 0;
 }
 
-void plan_remove_replaced(const struct array *array, struct plan *plan)
-{
-	plan_about(plan, array);
-	plan_begin(plan, "remove", "Remove the replaced disk from %s", printable(array->name).text);
-	list_each (member, &array->members)
-		if (member->state == MEMBER_REPLACED)
-			plan_detach(plan, member);
-}
-
 int plan_expect(const struct array *array, uint32_t before, uint32_t members, struct plan *plan,
 		struct error *err)
 {

@@ -44,8 +44,6 @@ int plan_replace_by_spare(const struct array *array, const struct member *old, s
 int plan_fail(const struct array *array, const struct member *member, struct plan *plan, struct error *err);
 /* Refusal code "member-active". */
 int plan_remove(const struct array *array, const struct member *member, struct plan *plan, struct error *err);
-/* Detaches the members whose replacement is done. */
-void plan_remove_replaced(const struct array *array, struct plan *plan);
 /* Both numbers are of the members that a mirror expects, with 0 for all. */
 int plan_expect(const struct array *array, uint32_t before, uint32_t members, struct plan *plan,
 		struct error *err);

@@ -1,6 +1,7 @@
 #include "plan/swap.h"
 
 #include "base/units.h"
+#include "model/drive.h"
 #include "plan/members.h"
 
 #include <ctype.h>
@@ -27,13 +28,94 @@ bool names_disk_of(const char *word, const struct disk *partition)
 	       (*word && partition->start_sector && streq(word, partition->serial));
 }
 
+bool array_is_of_partitions(const struct array *array, const struct disk *lost)
+{
+	size_t working = 0, partitions = 0;
+
+	list_each (member, &array->members) {
+		working += member_carries_data(member);
+		partitions += member_carries_data(member) && disk_is_partition(&member->disk);
+	}
+	return partitions && (lost ? disk_is_partition(lost) : partitions == working);
+}
+
+static bool can_rebuild(const struct array *array)
+{
+	return array->state > ARRAY_READ_ONLY && array->metadata == METADATA_NATIVE && !array->broken &&
+	       array_redundancy(array, NULL) >= 0;
+}
+
+static bool is_leaving(const struct swap_purpose *purpose, const struct array *array,
+		       const struct member *member)
+{
+	if (member == purpose->leaving || (purpose->emptied && member->disk.whole == purpose->emptied))
+		return true;
+	if (!member_is_out(member) && !member->disk.gone)
+		return false;
+	return purpose->lost ? disks_share_drive(&member->disk, purpose->lost)
+			     : member->disk.gone && slots_wanting_a_disk(array);
+}
+
+/* An empty slot whose disk is not known may have had the same one. */
+static bool lost_the_disk(const struct swap_purpose *purpose, const struct array *array)
+{
+	list_each (vacancy, &array->vacancies)
+		if (!purpose->lost || !vacancy->last_disk.path[0] ||
+		    disks_share_drive(&vacancy->last_disk, purpose->lost))
+			return slots_wanting_a_disk(array) > 0;
+	return false;
+}
+
+bool swap_concerns(const struct swap_purpose *purpose, const struct array *array)
+{
+	bool has_leaver = false;
+
+	if (array == purpose->array)
+		return true;
+	if (array->state == ARRAY_INACTIVE || !level_is_redundant(array->shape.level))
+		return false;
+	list_each (member, &array->members) {
+		/* If it cannot be moved, the old disk is still needed, and that must not go unsaid. */
+		if (is_leaving(purpose, array, member) && member_carries_data(member))
+			return true;
+		has_leaver |= is_leaving(purpose, array, member);
+	}
+	if (!purpose->lost && !purpose->emptied && !slots_wanting_a_disk(purpose->array))
+		return false;
+	return can_rebuild(array) && (has_leaver || lost_the_disk(purpose, array));
+}
+
+static bool is_seated(const seat_list *seats, const struct array *array, const struct member *leaving)
+{
+	list_each (seat, seats)
+		if (seat->array == array && (!leaving || seat->leaving == leaving))
+			return true;
+	return false;
+}
+
+void swap_offer(const struct swap_purpose *purpose, const struct array *array, uint64_t start_bytes,
+		seat_list *seats)
+{
+	const struct member *leaving = NULL;
+
+	list_each (seat, seats)
+		if (seat->start_bytes == start_bytes)
+			return;
+	list_each (member, &array->members)
+		if (is_leaving(purpose, array, member) && !is_seated(seats, array, member) &&
+		    (!leaving || BYTES(member->disk.start_sector) == start_bytes))
+			leaving = member;
+	if (swap_concerns(purpose, array) && !is_seated(seats, array, leaving))
+		*list_add(seats) = (struct swap_seat){ start_bytes, array, leaving };
+}
+
 static int check_seat(const struct swap_seat *seat, struct error *err)
 {
 	const struct array *array = seat->array;
 	const struct phrase name = printable(array->name);
 
 	TRY(array_check_changeable(array, err));
-	if (array->broken || array_redundancy(array, NULL) < 0 || array->state == ARRAY_READ_ONLY)
+	if (!can_rebuild(array))
 		return with_hint(error_refuse(err, code_name(CODE_ARRAY_FAILED),
 					      "%s is %s, and can take no new member", name.text,
 					      array->state == ARRAY_READ_ONLY ? "read-only" : "failed"),
@@ -48,8 +130,7 @@ static int check_seat(const struct swap_seat *seat, struct error *err)
 		return with_hint(
 			error_refuse(err, code_name(CODE_DEGRADED), "%s works, and %s lacks another disk",
 				     disk_label(&seat->leaving->disk).text, name.text),
-			err, "Replace the absent one first: mdkeep replace %s slot:N NEW-DISK --whole-disk",
-			array_word(array).text);
+			err, "Replace the absent one first: mdkeep add %s NEW-DISK", array_word(array).text);
 	return 0;
 }
 
@@ -93,5 +174,12 @@ int plan_swap_table(const struct swap_facts *facts, const struct overwrite *rule
 	}
 	list_each (partition, &facts->table.partitions)
 		describe_partition(facts, partition, plan);
+	list_each (array, facts->arrays)
+		if (swap_concerns(&facts->purpose, array) && !is_seated(&facts->seats, array, NULL) &&
+		    facts->purpose.lost)
+			finding_add(&plan->warnings, "not-served",
+				    phrase("mdkeep add %s NEW-DISK", array_word(array).text).text,
+				    "%s gets no partition, as %s has none in it.",
+				    printable(array->name).text, disk_label(facts->model).text);
 	return 0;
 }

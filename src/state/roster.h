@@ -1,12 +1,21 @@
-/* Which disk had which slot. The kernel forgets that when a member fails, just when the admin needs to know.
+/*
+ * Which disk had which slot, and which was to be replaced by which. The kernel forgets the first when a
+ * member fails, and shows one that was replaced as failed.
  */
 #pragma once
 
 #include "model/array.h"
 
-/* Stores the array's members, if they have changed. It is a help only, so a failure is not reported. */
+/*
+ * Stores what has changed in an array that roster_recall() has filled in. Call it within a turn. It is a help
+ * only, so a failure is not reported.
+ */
 void roster_remember(const struct array *array);
-/* Fills in what is known of lost members and empty slots. Reads nothing if the array has none. */
-void roster_recall(struct array *array);
+/* Whether that would store nothing. */
+bool roster_is_current(const struct array *array);
+/* Fills in what is known of lost members, empty slots and replacements. */
+void roster_recall(struct array *array, bool may_wait);
+/* Copies a lasting roster to /run, where the monitor's loop can read it. */
+void roster_prime(const struct uuid *array);
 /* What the array was first called on this machine, or empty. A 0.90 superblock has no place for a name. */
 struct phrase roster_name(const struct uuid *array);

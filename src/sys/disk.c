@@ -274,6 +274,13 @@ bool disk_by_name(const char *name, struct disk *disk)
 	return true;
 }
 
+uint64_t disk_connection(const struct disk *disk)
+{
+	AUTO_CLOSE int directory = disk->gone ? -1 : sysfs_open_block(disk->name);
+
+	return directory < 0 ? 0 : number_or(directory, disk->start_sector ? "../diskseq" : "diskseq", 0);
+}
+
 bool disk_by_number(dev_t number, struct disk *disk)
 {
 	char target[PATH_MAX];

@@ -16,6 +16,9 @@ struct phrase disk_property(dev_t number, const char *key);
 /* What has it in use, such as "mounted on /home", or "". Sets in_array, unless NULL, if that is md. */
 struct phrase disk_holder(const struct disk *disk, bool *in_array);
 
+/* The kernel's number for this time that the disk beneath it was plugged in; 0 if it has none. */
+uint64_t disk_connection(const struct disk *disk);
+
 /* Every path that udev has linked to it. */
 void disk_links(dev_t number, string_list *aliases);
 

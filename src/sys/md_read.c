@@ -3,6 +3,7 @@
 #include "sys/md.h"
 
 #include "base/units.h"
+#include "model/replacement.h"
 #include "sys/disk.h"
 #include "sys/file.h"
 #include "sys/sysfs.h"
@@ -224,10 +225,29 @@ int md_read_directory(const char *path, const char *node, struct array *array, s
 	array_sort_members(array);
 	array_find_vacancies(array);
 	read_sync(md, array);
+	list_each (member, &array->members)
+		member->is_being_replaced = member_replacement(array, member) == REPLACEMENT_BEGUN &&
+					    array->sync.action == SYNC_RECOVER &&
+					    array->sync.phase <= SYNC_STARTING;
 	return 0;
+}
+
+/* As when a copy ends after the new member has been read, and before the old one is. */
+static bool may_be_torn(const struct array *array)
+{
+	list_each (member, &array->members)
+		if (member->is_replacement && !array_slot_holder(array, member->slot))
+			return true;
+	return false;
 }
 
 int md_read_array(const char *node, struct array *array, struct error *err)
 {
-	return md_read_directory(phrase("/sys/block/%s/md", node).text, node, array, err);
+	const struct phrase path = phrase("/sys/block/%s/md", node);
+
+	TRY(md_read_directory(path.text, node, array, err));
+	if (!may_be_torn(array))
+		return 0;
+	array_free(array);
+	return md_read_directory(path.text, node, array, err);
 }

@@ -33,7 +33,7 @@ static json_object *member_object(const struct member *member, const char *state
 	json_set_text(object, "state", state);
 	json_set_bool(object, "write_mostly", member->write_mostly);
 	json_set_bool(object, "failfast", member->failfast);
-	json_set_bool(object, "being_replaced", member->wants_replacement);
+	json_set_bool(object, "being_replaced", member->is_being_replaced);
 	json_set_bool(object, "replacement", member->is_replacement);
 	json_set_u64(object, "read_errors", member->read_errors);
 	return object;

@@ -56,14 +56,54 @@ static struct nest nest_of(const struct report *report, const struct array_repor
 	return nest;
 }
 
-static void show_plain(struct text *out, const struct style *style, const struct array *array,
-		       const struct verdict *verdict, enum depth depth)
+static bool is_told_by_drive(const struct report *report, const char *command)
 {
-	(depth == DEPTH_DETAIL ? show_detail : show_status)(out, style, array, verdict);
+	list_each (drive, &report->drives)
+		if (drive->finding.command && streq(drive->finding.command, command))
+			return true;
+	return false;
 }
 
-static void show_group(struct text *out, const struct style *style, const struct array_report *group,
-		       enum depth depth)
+/* What several arrays have in common is left for show_drives(). */
+static void show_plain(struct text *out, const struct style *style, const struct report *report,
+		       const struct array *array, const struct verdict *verdict, enum depth depth)
+{
+	struct verdict own = *verdict;
+
+	list_detach(&own.faults);
+	for (size_t i = own.faults.count; i-- > 0;)
+		if (own.faults.items[i].is_merged &&
+		    (!own.faults.items[i].command || is_told_by_drive(report, own.faults.items[i].command)))
+			list_remove(&own.faults, i);
+	if (is_told_by_drive(report, own.command.text))
+		own.command = (struct phrase){ 0 };
+	(depth == DEPTH_DETAIL ? show_detail : show_status)(out, style, array, &own);
+	list_clear(&own.faults);
+}
+
+static bool is_next(const struct report *report, const char *command)
+{
+	list_each (entry, &report->arrays)
+		if (command && streq(entry->verdict.command.text, command))
+			return true;
+	return false;
+}
+
+static void show_drives(struct text *out, const struct style *style, const struct report *report)
+{
+	list_each (drive, &report->drives) {
+		struct finding shown = drive->finding;
+		const char *next = is_next(report, shown.command) ? TAKE(shown.command) : NULL;
+
+		text_add(out, "\n");
+		show_notice(out, style, 0, TONE_BAD, "Fault:", &shown);
+		if (next)
+			show_next(out, style, 0, next);
+	}
+}
+
+static void show_group(struct text *out, const struct style *style, const struct report *report,
+		       const struct array_report *group, enum depth depth)
 {
 	AUTO(text_free) struct text text = { 0 };
 	struct style narrower = *style;
@@ -74,7 +114,7 @@ static void show_group(struct text *out, const struct style *style, const struct
 	if (verdict.health == HEALTH_FAILED)
 		verdict.command = (struct phrase){ 0 };
 	text_add(&text, "\n");
-	show_plain(&text, &narrower, &group->array, &verdict, depth);
+	show_plain(&text, &narrower, report, &group->array, &verdict, depth);
 	for (char *rest = text.data; rest && *rest;) {
 		const char *line = strsep(&rest, "\n");
 
@@ -82,14 +122,14 @@ static void show_group(struct text *out, const struct style *style, const struct
 	}
 }
 
-static void show_nest(struct text *out, const struct style *style, const struct array_report *top,
-		      const struct nest *nest, enum depth depth)
+static void show_nest(struct text *out, const struct style *style, const struct report *report,
+		      const struct array_report *top, const struct nest *nest, enum depth depth)
 {
 	show_headline(out, style, &top->array, nest->level.text, &top->verdict);
 	if (depth == DEPTH_DETAIL)
 		show_geometry(out, style, &top->array);
 	list_each (group, &nest->groups)
-		show_group(out, style, *group, depth);
+		show_group(out, style, report, *group, depth);
 	if (top->verdict.health > HEALTH_DEGRADED)
 		show_advice(out, style, &top->array, &top->verdict);
 }
@@ -106,12 +146,13 @@ void show_arrays(struct text *out, const struct style *style, const struct repor
 				continue;
 			text_add(out, gap);
 			if (nest.groups.count)
-				show_nest(out, style, entry, &nest, depth);
+				show_nest(out, style, report, entry, &nest, depth);
 			else
-				show_plain(out, style, &entry->array, &entry->verdict, depth);
+				show_plain(out, style, report, &entry->array, &entry->verdict, depth);
 			gap = "\n";
 		}
 	}
+	show_drives(out, style, report);
 }
 
 static void show_tally(struct text *out, const struct style *style, const struct report *report)
@@ -208,5 +249,17 @@ void json_add_arrays(json_object *object, const struct report *report, enum dept
 			json_append(arrays, json_nest(entry, &nest, depth));
 		else if (!is_group(report, entry))
 			json_append(arrays, json_plain(&entry->array, &entry->verdict, depth));
+	}
+}
+
+void json_add_drives(json_object *object, const struct report *report)
+{
+	json_object *drives = json_list(object, "disk_faults");
+
+	list_each (drive, &report->drives) {
+		json_object *fault = json_append(drives, json_notice(&drive->finding));
+
+		json_set_text(fault, "serial", drive->finding.disk->serial);
+		json_set_strings(fault, "arrays", &drive->arrays);
 	}
 }

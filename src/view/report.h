@@ -16,3 +16,5 @@ void show_arrays(struct text *out, const struct style *style, const struct repor
 void show_report(struct text *out, const struct style *style, const struct report *report);
 /* Appends to the object's arrays[]. */
 void json_add_arrays(json_object *object, const struct report *report, enum depth depth);
+/* The faults that several arrays have in common, as disk_faults[]. */
+void json_add_drives(json_object *object, const struct report *report);

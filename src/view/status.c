@@ -88,7 +88,7 @@ static char *member_remarks(const struct member *member)
 {
 	AUTO(strings_free) string_list remarks = { 0 };
 
-	if (member->wants_replacement && member->state == MEMBER_IN_SYNC)
+	if (member->is_being_replaced)
 		strings_add(&remarks, "being replaced");
 	if (member->is_replacement)
 		strings_add(&remarks, "replacement");
@@ -204,6 +204,14 @@ static void show_notices(struct text *out, const struct style *style, enum tone 
 	}
 }
 
+void show_next(struct text *out, const struct style *style, unsigned indent, const char *command)
+{
+	show_command(out, style, indent, "Next: ", command);
+	if (strstr(command, "NEW-DISK"))
+		show_labelled(out, style, indent, TONE_PLAIN, "      ",
+			      "NEW-DISK is a blank disk, as large as the others; mdkeep disks lists them.");
+}
+
 void show_advice(struct text *out, const struct style *style, const struct array *array,
 		 const struct verdict *verdict)
 {
@@ -215,10 +223,7 @@ void show_advice(struct text *out, const struct style *style, const struct array
 	show_notices(out, style, TONE_STRONG, "Note: ", &verdict->notices, next);
 	show_stable_paths(out, style, array);
 	if (*next)
-		show_command(out, style, INDENT, "Next: ", next);
-	if (strstr(next, "NEW-DISK") && array->used_sectors)
-		show_labelled(out, style, INDENT, TONE_PLAIN, "      ",
-			      "NEW-DISK is a blank disk, as large as the others; mdkeep disks lists them.");
+		show_next(out, style, INDENT, next);
 }
 
 void show_status(struct text *out, const struct style *style, const struct array *array,

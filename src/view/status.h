@@ -25,3 +25,5 @@ void show_status(struct text *out, const struct style *style, const struct array
 /* That, with the geometry of the array and of each member. */
 void show_detail(struct text *out, const struct style *style, const struct array *array,
 		 const struct verdict *verdict);
+/* The next command, and what NEW-DISK stands for if it has that. */
+void show_next(struct text *out, const struct style *style, unsigned indent, const char *command);

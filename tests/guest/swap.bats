@@ -60,3 +60,37 @@ assert_swapped() {
 	refute grep -q "${DISKS[1]##*/}" /proc/mdstat
 	assert_swapped "${DISKS[2]}" 1 6
 }
+
+@test "one pasted command repairs every array of a dead disk" {
+	two_mirrors $'label: gpt\n,8M,R\n,+,R' 1 2
+	sync_speed fast
+	unplug 1
+	settle
+	run -0 mdkeep add root "${DISKS[2]}" --no-partition --dry-run
+	assert_contains "Add ${DISKS[2]} (serial DISK2) to root"
+	run -0 mdkeep status
+	assert_equal "$(grep -c 'Fault:' <<<"$output") $(grep -c 'mdkeep \(add\|replace\)' <<<"$output")" '1 1'
+	next=$(sed -n "s|^ *Next: \(.*\)NEW-DISK|\1${DISKS[2]}|p" <<<"$output")
+	$next --wait
+	run -0 mdkeep status --check
+	run -0 mdkeep add root "${DISKS[2]}"
+	assert_contains 'already a member'
+	assert_swapped "${DISKS[2]}" 1 2
+}
+
+@test "a disk that no roster knows is made up for, and one that comes back keeps its partitions" {
+	local table
+	two_mirrors $'label: dos\n,8M,R\n,+,R' 1 2
+	sync_speed fast
+	drop /dev/md/boot "${DISKS[1]}1"
+	drop /dev/md/root "${DISKS[1]}2"
+	table=$(sfdisk --dump "${DISKS[1]}")
+	run -0 mdkeep add boot "${DISKS[1]}" --wait
+	assert_equal "$(sfdisk --dump "${DISKS[1]}")" "$table"
+	assert_md /dev/md/root degraded 0
+	drop /dev/md/boot "${DISKS[1]}1"
+	drop /dev/md/root "${DISKS[1]}2"
+	rm -r /run/mdkeep/rosters /var/lib/mdkeep/rosters
+	run -0 mdkeep add boot "${DISKS[2]}" --wait
+	assert_swapped "${DISKS[2]}" 1 2
+}

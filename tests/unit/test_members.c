@@ -80,7 +80,7 @@ static void the_verdict_follows_the_members(UNUSED void **state)
 		{ 0xf, HEALTH_OK, 2, "" },
 		{ 0x7, HEALTH_DEGRADED, 1, "mdkeep add data NEW-DISK" },
 		{ 0x5, HEALTH_DEGRADED, 0, "mdkeep add data NEW-DISK" },
-		{ 0x1, HEALTH_FAILED, 0, "mdkeep stop data" },
+		{ 0x1, HEALTH_FAILED, 0, "mdkeep rescue " },
 	};
 	AUTO(devices_free) device_list devices = stage_members(LEVEL_RAID6, 0, 4);
 

@@ -93,7 +93,7 @@ static void a_roster_of_version_1_opens(UNUSED void **state)
 	assert_int_equal(file_read("tests/fixtures/roster-v1", 1 << 20, &bytes, &err), 0);
 	assert_int_equal(
 		state_store("rosters", uuid_text(&array.uuid).text, bytes.data, bytes.length, NULL, &err), 0);
-	roster_recall(&array);
+	roster_recall(&array, true);
 	assert_string_equal(array.vacancies.items[0].last_disk.serial, "S1");
 	assert_string_equal(roster_name(&array.uuid).text, "data");
 	assert_int_equal(nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);

@@ -21,6 +21,10 @@ use cuts
 	cut_everywhere add "${CUTS_WITH[@]}"
 }
 
+@test "replace --cancel" {
+	cut_everywhere cancel "${CUTS_WITH[@]}"
+}
+
 @test "replace" {
 	cut_everywhere replace "${CUTS_WITH[@]}"
 }

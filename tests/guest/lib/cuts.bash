@@ -150,6 +150,23 @@ is_whole_replace() { data_is_whole && assert_md $A degraded 0; }
 is_done_replace() { [[ ! -e /sys/block/md127/md/dev-${DISKS[1]#/dev/} ]] && has_member "${DISKS[3]}"; }
 check_replace() { check_add; }
 
+stage_cancel() {
+	stage_raid5
+	COMMAND=(replace data --cancel)
+}
+# With sync_max at 0 the copy cannot end first.
+begin_cancel() {
+	assemble_data
+	md_set $A sync_max 0
+	mdkeep replace data "${DISKS[1]}" "${DISKS[3]}"
+}
+is_whole_cancel() { is_whole_replace; }
+is_done_cancel() {
+	[[ ! -e /sys/block/md127/md/dev-${DISKS[3]#/dev/} ]] && wait_until md_is $A sync_action idle &&
+		has_member "${DISKS[1]}"
+}
+check_cancel() { check_add; }
+
 stage_force() {
 	stage_raid5
 	drop $A "${DISKS[0]}"

@@ -1,0 +1,83 @@
+#include "model/drive.h"
+
+#include <ctype.h>
+
+bool disk_matches(const struct disk *a, const struct disk *b)
+{
+	if (*disk_own_serial(a) && *disk_own_serial(b))
+		return streq(a->serial, b->serial) && a->start_sector == b->start_sector;
+	return a->name[0] && streq(a->name, b->name);
+}
+
+/* The length of "sda" in "sda1", or of "nvme0n1" in "nvme0n1p1". */
+static size_t without_number(const char *name)
+{
+	size_t length = strlen(name);
+
+	while (length && isdigit((uint8_t)name[length - 1]))
+		length--;
+	return length > 1 && name[length - 1] == 'p' && isdigit((uint8_t)name[length - 2]) ? length - 1
+											   : length;
+}
+
+bool disk_is_partition(const struct disk *disk)
+{
+	const char *name = disk->name, *number = name + without_number(name);
+
+	if (disk->sectors)
+		return disk->start_sector > 0;
+	/* Of a disk that left before it was on record, only the name is known. */
+	return *number == 'p' || (*number && (after_prefix(name, "sd") || after_prefix(name, "vd") ||
+					      after_prefix(name, "xvd")));
+}
+
+struct phrase drive_path(const struct disk *disk)
+{
+	const size_t length = disk_is_partition(disk) ? without_number(disk->path) : strlen(disk->path);
+
+	return phrase("%.*s", (int)length, disk->path);
+}
+
+struct phrase drive_key(const struct disk *disk)
+{
+	return disk->serial[0] ? phrase("%s", disk->serial) : drive_path(disk);
+}
+
+bool disks_share_drive(const struct disk *a, const struct disk *b)
+{
+	/* Some USB bridges give all disks one serial number. */
+	if (!a->gone && !b->gone && a->whole && b->whole)
+		return disks_share_base(a, b);
+	if (a->serial[0] && b->serial[0])
+		return streq(a->serial, b->serial);
+	return a->path[0] && streq(drive_path(a).text, drive_path(b).text);
+}
+
+loss_list array_losses(const struct array *array)
+{
+	loss_list losses = { 0 };
+
+	list_each (member, &array->members)
+		if ((member->state == MEMBER_FAULTY || member->disk.gone) && member->last_slot != NO_SLOT &&
+		    !array_slot_holder(array, member->last_slot))
+			*list_add(&losses) = &member->disk;
+	list_each (vacancy, &array->vacancies)
+		if (vacancy->last_disk.path[0])
+			*list_add(&losses) = &vacancy->last_disk;
+	return losses;
+}
+
+void losses_free(loss_list *losses)
+{
+	list_clear(losses);
+}
+
+uint32_t slots_wanting_a_disk(const struct array *array)
+{
+	size_t coming = array_count(array, MEMBER_SPARE);
+	const uint32_t missing = array_missing_slots(array);
+
+	list_each (member, &array->members)
+		coming += member->state == MEMBER_REBUILDING && !member->is_replacement && !member->disk.gone;
+	return missing > coming ? missing - (uint32_t)coming : 0;
+}

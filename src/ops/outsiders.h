@@ -1,0 +1,8 @@
+/* Former members that are connected, found without reading any disk. */
+#pragma once
+
+#include "model/array.h"
+
+/* Call it after roster_recall(). It looks only if the array lacks a disk, and then only in /sys, /proc and
+ * /run. */
+void outsiders_recall(struct array *array);
