@@ -10,6 +10,7 @@
 #include "sys/clock.h"
 #include "sys/file.h"
 #include "sys/md.h"
+#include "sys/stall.h"
 #include "view/event.h"
 
 #include <fcntl.h>
@@ -80,7 +81,7 @@ static void observe(const struct monitor *monitor, const map_list *map, const ch
 	if (md_read_array(node, &array, &(struct error){ 0 }) < 0)
 		return;
 	links_name(map, &array);
-	evidence_recall(&array, false);
+	evidence_recall(&array, options->once);
 	/* After a boot, nothing has put this into /run yet. */
 	if (!monitor->lookout.has_looked)
 		intent_recall(&array, true);
@@ -337,6 +338,7 @@ static void look(struct monitor *monitor)
 	if (monitor->options->once)
 		return;
 	watch_attributes(monitor);
+	lookout->next_ms = MIN(lookout->next_ms, stall_next_limit_ms());
 	list_each (observation, &monitor->memory.observations)
 		is_syncing |= observation->is_ending || (observation->array.sync.action != SYNC_IDLE &&
 							 observation->array.sync.phase != SYNC_PENDING);

@@ -1,5 +1,6 @@
 #include "ops/evidence.h"
 
+#include "ops/hung.h"
 #include "ops/outsiders.h"
 #include "ops/scrub.h"
 #include "ops/standstill.h"
@@ -11,6 +12,7 @@ void evidence_recall(struct array *array, bool may_wait)
 	roster_recall(array, may_wait);
 	outsiders_recall(array);
 	standstill_recall(array);
+	hung_recall(array, may_wait);
 	scrub_recall(array, may_wait);
 	intent_recall(array, may_wait);
 }

@@ -18,6 +18,8 @@
 #include "sys/md.h"
 #include "sys/md_reshape.h"
 #include "sys/parallel.h"
+#include "sys/probe.h"
+#include "sys/stall.h"
 #include "sys/udev.h"
 
 #include <fcntl.h>
@@ -174,6 +176,8 @@ static int stop(struct execution *execution, const char *node, struct error *err
 		continue;
 	if (result < 0)
 		udev_unexpect(node);
+	if (result == -ETIMEDOUT)
+		TRY(stall_await(node, err));
 	if (result == -EBUSY)
 		return explain_busy(node, phrase("/dev/%s", node).text, err);
 	if (result < 0 && result != -ENOENT)
@@ -188,18 +192,23 @@ static int stop(struct execution *execution, const char *node, struct error *err
 static int set_attribute(struct execution *execution, const struct step *step, struct error *err)
 {
 	const char *value = (const char *)step->data;
-	/* When the kernel says EBUSY to "faulty", it has acted already. */
-	struct patience patience =
-		patience_for(step_sets_member_state(step, "faulty") ? 0 : DRAIN_PATIENCE_MS);
+	struct patience patience = patience_for(DRAIN_PATIENCE_MS);
 	int result;
 
 	if (step_sets_member_state(step, "want_replacement"))
 		replacement_record(execution->plan, step);
 	/* Some changes of state need the array to be open nowhere. */
 	close_fd(&execution->array_fd);
-	while ((result = md_set(execution->node, step->name, value)) == -EBUSY && patience_wait(&patience))
-		continue;
+	/* When the kernel says EBUSY to "faulty", it has acted already. */
+	if (step_sets_member_state(step, "faulty"))
+		result = md_fail(execution->node, step->name);
+	else
+		while ((result = md_set(execution->node, step->name, value)) == -EBUSY &&
+		       !stall_is_hang(execution->node) && patience_wait(&patience))
+			continue;
 	execution->changes_members |= step_sets_member_state(step, NULL);
+	if (result == -ETIMEDOUT || result == -EBUSY)
+		TRY(stall_await(execution->node, err));
 	if (result == -EBUSY)
 		return with_hint(error_busy(err, "/dev/%s is too busy to set %s to %s", execution->node,
 					    step->name, printable(value).text),
@@ -244,6 +253,22 @@ static bool releases_device(const struct step *step)
 {
 	return step->kind == STEP_STOP || step_sets_member_state(step, "faulty") ||
 	       step_sets_member_state(step, "remove");
+}
+
+/* A change waits in the kernel for every member. Those that the plan has just failed no longer count. */
+static int check_members_answer(const struct plan *plan, const struct step *step, struct error *err)
+{
+	AUTO(array_free) struct array array = { 0 };
+
+	if (!plan->subject.exists || streq(plan->operation, "tune") ||
+	    md_read_array(plan->subject.node, &array, &(struct error){ 0 }) < 0)
+		return 0;
+
+	const bool writes_at_stop = array.state >= ARRAY_CLEAN && level_is_redundant(array.shape.level);
+
+	if (array.state == ARRAY_INACTIVE || (step->kind == STEP_STOP && !writes_at_stop))
+		return 0;
+	return probe_members(&array, err);
 }
 
 static void tell_progress(const struct execution *execution, const struct step *failed, struct error *err)
@@ -361,7 +386,7 @@ int plan_execute(struct context *context, const struct plan *plan, uint32_t *und
 		.log_fd = kernel_log_open(),
 	};
 	AUTO(array_free) struct array before = { 0 };
-	bool must_save = plan_has_step(plan, step_is_saved);
+	bool must_save = plan_has_step(plan, step_is_saved), must_ask = true;
 
 	if (plan_has_step(plan, needs_driver))
 		TRY(md_load(plan->subject.level, err));
@@ -378,7 +403,10 @@ int plan_execute(struct context *context, const struct plan *plan, uint32_t *und
 	list_each (step, &plan->steps) {
 		int result = 0;
 
-		if (!releases_device(step) && TAKE(must_save))
+		if (!step_sets_member_state(step, "faulty") && !step_sets_member_state(step, "remove") &&
+		    TAKE(must_ask))
+			result = check_members_answer(plan, step, err);
+		if (result == 0 && !releases_device(step) && TAKE(must_save))
 			result = writer_open(context, plan, &execution.writer, err);
 		result = result ?: run_step(&execution, step, err);
 		if (result < 0) {

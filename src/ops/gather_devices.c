@@ -6,6 +6,7 @@
 #include "sys/disk.h"
 #include "sys/parallel.h"
 #include "sys/probe.h"
+#include "sys/stall.h"
 
 /* A bitmap has room for about two million bits; this is far past what any tool makes. */
 #define BITMAP_AREA_LIMIT (64 * MIB)
@@ -61,7 +62,7 @@ static void report_unread(struct context *context, const struct device *device)
 
 	if (device->read_error == ETIMEDOUT)
 		context_notice(context, "no-answer", NULL, "%s did not answer within %s, and is left out.",
-			       label.text, duration_text(probe_timeout_seconds()).text);
+			       label.text, duration_text(stall_limit_ms() / 1000).text);
 	else if (device->read_error == EIO && !after_prefix(device->disk.name, "md"))
 		context_notice(context, "unreadable", NULL, "%s cannot be read, and is left out.",
 			       label.text);
@@ -164,7 +165,7 @@ static int read_peer(const struct array *array, const struct disk *disk, struct 
 	struct phrase why = { 0 };
 	uint64_t sector = 0;
 	const int result = super_place(array->version, disk->sectors, &sector)
-				   ? probe_read(disk, BYTES(sector), block, sizeof(block))
+				   ? probe_read_timed(disk, BYTES(sector), block, sizeof(block))
 				   : -ENODATA;
 
 	if (result < 0)
@@ -188,13 +189,16 @@ int gather_peer(const struct array *array, struct super *super, struct bitmap_he
 	if (array->metadata != METADATA_NATIVE)
 		return error_refuse(err, "no-superblock", "%s has no md superblocks",
 				    printable(array->name).text);
-	list_each (member, &array->members) {
-		if (member->state != MEMBER_IN_SYNC || member->disk.gone)
-			continue;
-		result = read_peer(array, &member->disk, super, bitmap, err);
-		if (result == 0)
-			return 0;
-	}
+	/* A member that may hang is asked last. */
+	for (int pass = 0; pass < 2; pass++)
+		list_each (member, &array->members) {
+			if (member->state != MEMBER_IN_SYNC || member->disk.gone ||
+			    stall_is_suspected(member->disk.name) > pass)
+				continue;
+			result = read_peer(array, &member->disk, super, bitmap, err);
+			if (result == 0)
+				return 0;
+		}
 	return result
 		       ?: error_fail(err, "no-superblock", "%s has no member that is in sync",
 				     printable(array->name).text);

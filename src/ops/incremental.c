@@ -370,9 +370,12 @@ int op_incremental(struct context *context, const struct arrival_request *reques
 
 	context->lock_patience_ms = LOCK_PATIENCE_MS;
 	state_prefer_speed();
-	/* No lock is held yet, so a dead disk holds up only its own event. */
 	TRY(disk_by_path(request->path, &device.disk, err));
-	probe_supers_untimed(&device);
+	/* udev has just read the disk, and has a time limit of its own. No lock is held yet. */
+	if (getenv("DEVPATH"))
+		probe_supers_untimed(&device);
+	else
+		probe_supers(&device, 1);
 	TRY(choose_super(request, &device, &super, err));
 	strings_add(&facts.links, request->path);
 	list_each (alias, &request->aliases)

@@ -7,6 +7,7 @@
 #include "sys/file.h"
 #include "sys/probe.h"
 #include "sys/stack.h"
+#include "sys/stall.h"
 
 #include <fcntl.h>
 #include <linux/fs.h>
@@ -35,6 +36,7 @@ int block_claim(const struct disk *disk, bool shared, struct error *err)
 	struct stat status;
 	AUTO_CLOSE int fd = -1;
 
+	TRY(stall_await(disk->name, err));
 	while ((fd = open_direct(disk, O_RDWR | (shared ? 0 : O_EXCL))) == -EBUSY && patience_wait(&patience))
 		continue;
 	if (fd == -EBUSY) {

@@ -153,7 +153,10 @@ static void read_virtio_serial(int whole, struct disk *disk)
 static bool find_identity(int whole, const struct record *record, struct disk *disk)
 {
 	if (after_prefix(disk->name, "vd")) {
-		read_virtio_serial(whole, disk);
+		/* udev's copy spares a request that may hang, but has "_" for any unusual character. */
+		STRING_SET(disk->serial, record_value(record, "E:ID_SERIAL=").text);
+		if (!disk->serial[0] || strchr(disk->serial, '_'))
+			read_virtio_serial(whole, disk);
 		return true;
 	}
 

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "sys/clock.h"
 #include "sys/file.h"
+#include "sys/iostat.h"
 #include "sys/md.h"
 #include "sys/mdstat.h"
 #include "sys/sysfs.h"
@@ -17,36 +18,9 @@
 #define RAID1_WINDOW_BYTES (4 * MIB)
 #define RAID10_WINDOW_BYTES (32 * MIB)
 
-/* The columns of a block device's stat file. */
-enum {
-	READS = 0,
-	READ_SECTORS = 2,
-	WRITES = 4,
-	WRITE_SECTORS = 6,
-	IN_FLIGHT = 8,
-	COLUMNS
-};
-
-struct io_counts {
-	int64_t column[COLUMNS];
-};
-
-static struct io_counts io_counts(dev_t number)
-{
-	struct io_counts counts = { 0 };
-	char text[512];
-	char *cursor = text;
-
-	sysfs_text(AT_FDCWD, phrase("/sys/dev/block/%u:%u/stat", major(number), minor(number)).text, text,
-		   sizeof(text));
-	array_each (column, counts.column)
-		*column = strtoll(cursor, &cursor, 10);
-	return counts;
-}
-
 static int64_t sectors_of(const struct io_counts *counts)
 {
-	return counts->column[READ_SECTORS] + counts->column[WRITE_SECTORS];
+	return counts->column[IO_READ_SECTORS] + counts->column[IO_WRITE_SECTORS];
 }
 
 static uint64_t number_after(const char *text, const char *label)
@@ -159,9 +133,9 @@ static void read_disks(struct tune_input *input, const struct host_load *host, b
 
 		load->number = disk->number;
 		load->sectors = (uint64_t)sectors_of(&before);
-		load->direct.at_least = before.column[READ_SECTORS];
-		load->direct.at_most = before.column[READ_SECTORS] - (int64_t)input->load.position_sectors;
-		reading |= before.column[IN_FLIGHT] > 0;
+		load->direct.at_least = before.column[IO_READ_SECTORS];
+		load->direct.at_most = before.column[IO_READ_SECTORS] - (int64_t)input->load.position_sectors;
+		reading |= before.column[IO_IN_FLIGHT] > 0;
 		if (disk->whole != disk->number && !syncs_overlap) {
 			const struct io_counts whole = io_counts(disk->whole);
 			const struct io_counts after = io_counts(disk->number);
@@ -183,9 +157,9 @@ static void read_array(struct tune_input *input)
 	struct array_load *load = &input->load;
 	const struct io_counts counts = io_counts(array->number);
 
-	load->requests = (uint64_t)(counts.column[READS] + counts.column[WRITES]);
-	load->writes = (uint64_t)counts.column[WRITES];
-	load->in_flight = (uint64_t)counts.column[IN_FLIGHT];
+	load->requests = (uint64_t)(counts.column[IO_READS] + counts.column[IO_WRITES]);
+	load->writes = (uint64_t)counts.column[IO_WRITES];
+	load->in_flight = (uint64_t)counts.column[IO_IN_FLIGHT];
 	for (enum knob knob = 0; knob < KNOBS; knob++)
 		load->knobs[knob] = knob_read(array->node, knob);
 	if (load->knobs[KNOB_STRIPE_CACHE].exists)

@@ -6,6 +6,7 @@
 #include "sys/md_takeover.h"
 #include "sys/mdstat.h"
 #include "sys/process.h"
+#include "sys/stall.h"
 #include "sys/sysfs.h"
 
 #include <fcntl.h>
@@ -47,7 +48,7 @@ int md_get_u64(const char *node, const char *attribute, uint64_t *value)
 	return sysfs_number(AT_FDCWD, attribute_path(node, attribute).text, value);
 }
 
-int md_set(const char *node, const char *attribute, const char *value)
+static int write_attribute(const char *node, const char *attribute, const char *value)
 {
 	const struct phrase path = attribute_path(node, attribute);
 
@@ -56,6 +57,34 @@ int md_set(const char *node, const char *attribute, const char *value)
 	if (streq(attribute, "level") && streq(value, "raid0"))
 		return md_write_raid0(node, path.text);
 	return sysfs_write(AT_FDCWD, path.text, value);
+}
+
+struct call {
+	const char *node;
+	const char *attribute;
+	const char *value;
+};
+
+/* Nearly every change takes the array's lock or waits for its I/O, so it would hang with a member. */
+static int call_kernel(process_work *work, const struct call *call)
+{
+	struct error ignored;
+
+	return stall_is_suspected(call->node)
+		       ? process_call(call->node, work, call, stall_limit_ms(), NULL, &ignored)
+		       : work(call, NULL, &ignored);
+}
+
+static int do_set(const void *argument, UNUSED struct text *reply, UNUSED struct error *err)
+{
+	const struct call *call = argument;
+
+	return write_attribute(call->node, call->attribute, call->value);
+}
+
+int md_set(const char *node, const char *attribute, const char *value)
+{
+	return call_kernel(do_set, &(struct call){ node, attribute, value });
 }
 
 bool md_parameter_is_set(const char *module, const char *parameter)
@@ -223,12 +252,37 @@ void md_find_partitions(const char *node)
 	close_fd(&(int){ open_node(node, O_RDONLY) });
 }
 
-int md_stop(const char *node)
+static int do_stop(const void *argument, UNUSED struct text *reply, UNUSED struct error *err)
 {
-	AUTO_CLOSE int fd = open_node(node, O_RDONLY | O_EXCL);
+	const struct call *call = argument;
+	AUTO_CLOSE int fd = open_node(call->node, O_RDONLY | O_EXCL);
 
 	TRY(fd);
 	return control(fd, STOP_ARRAY, NULL);
+}
+
+int md_stop(const char *node)
+{
+	return call_kernel(do_stop, &(struct call){ .node = node });
+}
+
+int md_fail(const char *node, const char *state_attribute)
+{
+	AUTO_FREE char *folder = path_parent(state_attribute);
+	struct phrase text;
+	char *colon;
+
+	/* Only sysfs can name a disk that is gone. */
+	if (md_get(node, phrase("%s/block/dev", folder).text, &text) < 0)
+		return md_set(node, state_attribute, "faulty");
+
+	AUTO_CLOSE int fd = open_node(node, O_RDONLY);
+	const unsigned high = (unsigned)strtoul(text.text, &colon, 10);
+	const dev_t member = makedev(high, (unsigned)strtoul(colon + (*colon == ':'), NULL, 10));
+
+	if (fd < 0)
+		return md_set(node, state_attribute, "faulty");
+	return ioctl(fd, SET_DISK_FAULTY, (unsigned long)member) < 0 ? negative_errno(errno) : 0;
 }
 
 string_list md_nodes(void)

@@ -23,6 +23,9 @@ int md_start(int array_fd, const char *node, enum start_mode mode);
 void md_find_partitions(const char *node);
 /* One try; -EBUSY while anything else has it open. */
 int md_stop(const char *node);
+/* As writing "faulty" to "dev-NAME/state", but without the array's lock, which md holds while a member hangs.
+ */
+int md_fail(const char *node, const char *state_attribute);
 
 /* The nodes of all md devices, empty ones too, in natural order. */
 string_list md_nodes(void);

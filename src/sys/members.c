@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/units.h"
 #include "sys/file.h"
+#include "sys/probe.h"
 #include "sys/vector.h"
 
 #include <aio.h>
@@ -26,6 +27,7 @@ int members_open(const struct array *array, int mode, struct members *members, s
 	};
 	for (uint32_t index = 0; index < size; index++)
 		members->blocks[index] = xalloc_aligned(BYTES(MEMBERS_READ_SECTORS));
+	TRY(probe_members(array, err));
 	for (uint32_t slot = 0; slot < disks; slot++) {
 		const struct member *member = array_slot_holder(array, (int)slot);
 		struct stat status;

@@ -5,8 +5,8 @@
 #include "sys/file.h"
 #include "sys/parallel.h"
 #include "sys/probe_batch.h"
-
-#define DEFAULT_TIMEOUT_SECONDS 20
+#include "sys/process.h"
+#include "sys/stall.h"
 
 /* 1.1 and 1.2 lie side by side, and share a read. */
 static const struct {
@@ -23,15 +23,6 @@ struct probe {
 	struct device *devices;
 	struct batch_item *items;
 };
-
-uint64_t probe_timeout_seconds(void)
-{
-	const char *setting = getenv("MDKEEP_PROBE_TIMEOUT");
-	uint64_t seconds = 0;
-
-	return setting && duration_parse(setting, &seconds) && seconds ? MIN(seconds, DAY)
-								       : DEFAULT_TIMEOUT_SECONDS;
-}
 
 static struct batch_item item_for(const struct disk *disk)
 {
@@ -121,7 +112,7 @@ void probe_supers(struct device *devices, size_t count)
 
 	for (size_t i = 0; i < count; i++)
 		items[i] = item_for(&devices[i].disk);
-	batch_run(items, count, probe_timeout_seconds() * 1000, decode, &(struct probe){ devices, items });
+	batch_run(items, count, decode, &(struct probe){ devices, items });
 }
 
 struct own_read {
@@ -156,7 +147,61 @@ void probe_supers_untimed(struct device *device)
 
 int probe_read(const struct disk *disk, uint64_t offset_bytes, void *buffer, size_t length)
 {
+	TRY(stall_await(disk->name, &(struct error){ 0 }));
+
 	AUTO_CLOSE int fd = probe_open(disk);
 
 	return fd < 0 ? fd : probe_read_open(fd, disk, offset_bytes, buffer, length);
+}
+
+struct timed_read {
+	const struct disk *disk;
+	uint64_t offset_bytes;
+	size_t length;
+};
+
+static int read_in_child(const void *argument, struct text *reply, UNUSED struct error *err)
+{
+	const struct timed_read *read = argument;
+	AUTO_FREE uint8_t *bytes = xalloc(read->length, 1);
+
+	TRY(probe_read(read->disk, read->offset_bytes, bytes, read->length));
+	text_add_bytes(reply, bytes, read->length);
+	return 0;
+}
+
+int probe_read_timed(const struct disk *disk, uint64_t offset_bytes, void *buffer, size_t length)
+{
+	AUTO(text_free) struct text reply = { 0 };
+	const int result =
+		process_call(disk->path, read_in_child, &(struct timed_read){ disk, offset_bytes, length },
+			     stall_limit_ms(), &reply, &(struct error){ 0 });
+
+	if (result == -ETIMEDOUT)
+		stall_give_up(disk);
+	TRY(result);
+	memcpy(buffer, text_string(&reply), MIN(length, reply.length));
+	return 0;
+}
+
+static void take_nothing(UNUSED size_t index, UNUSED const uint8_t bytes[BATCH_BYTES], UNUSED void *argument)
+{
+}
+
+/* A disk that died while idle shows nothing in sysfs until it is asked. */
+int probe_members(const struct array *array, struct error *err)
+{
+	AUTO_FREE struct batch_item *items = xalloc(array->members.count + 1, sizeof(*items));
+	size_t count = 0;
+
+	TRY(stall_await(array->node, err));
+	list_each (member, &array->members)
+		if (!member->disk.gone && member->state != MEMBER_FAULTY && member->state != MEMBER_REPLACED)
+			items[count++] =
+				(struct batch_item){ .disk = &member->disk, .reads[0].length = SUPER_BYTES };
+	batch_run(items, count, take_nothing, NULL);
+	for (size_t i = 0; i < count; i++)
+		if (items[i].reads[0].error == ETIMEDOUT)
+			return stall_error(items[i].disk, array->node, err);
+	return 0;
 }

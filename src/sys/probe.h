@@ -2,11 +2,11 @@
 #pragma once
 
 #include "format/logs.h"
-#include "model/disk.h"
+#include "model/array.h"
 
 /*
  * Fills supers and fingerprint, or read_error, of all devices at once, with at most three reads of each. A
- * device that does not answer within the time limit gets ETIMEDOUT and holds up no other.
+ * device that does not answer within stall_limit_ms() gets ETIMEDOUT and holds up no other.
  */
 void probe_supers(struct device *devices, size_t count);
 /* For one device, without the child process that the time limit costs. */
@@ -27,8 +27,9 @@ typedef LIST(struct table_entry) table_entry_list;
 int probe_partitions(const struct disk *disk, table_entry_list *entries);
 void table_entries_free(table_entry_list *entries);
 
-/* Any range, aligned or not. Gives a negative errno. */
+/* Any range, aligned or not, of a device that has just answered a probe. Gives a negative errno. */
 int probe_read(const struct disk *disk, uint64_t offset_bytes, void *buffer, size_t length);
-/* The time limit of probe_supers(): MDKEEP_PROBE_TIMEOUT, or 20 seconds, in which a sleeping disk spins up.
- */
-uint64_t probe_timeout_seconds(void);
+/* The same for the first contact with a device: it costs a child process, and keeps the time limit. */
+int probe_read_timed(const struct disk *disk, uint64_t offset_bytes, void *buffer, size_t length);
+/* Before work that would wait for every member in use: fails as stall_await() does unless all answer. */
+int probe_members(const struct array *array, struct error *err);

@@ -9,6 +9,7 @@
 #include "sys/clock.h"
 #include "sys/file.h"
 #include "sys/process.h"
+#include "sys/stall.h"
 
 #include <fcntl.h>
 #include <linux/aio_abi.h>
@@ -32,6 +33,7 @@ struct slot {
 	atomic_int errors[BATCH_READS];
 	atomic_int unanswered;
 	int fd;
+	bool is_hung;
 };
 
 struct batch {
@@ -147,7 +149,7 @@ static size_t queue_reads(struct batch *batch, size_t index)
 static void start_item(struct batch *batch, size_t index)
 {
 	const struct batch_item *item = &batch->items[index];
-	const int fd = probe_open(item->disk);
+	const int fd = batch->slots[index].is_hung ? -ETIMEDOUT : probe_open(item->disk);
 
 	batch->slots[index].fd = MAX(fd, -1);
 	for (size_t i = fd < 0 ? 0 : queue_reads(batch, index); i < BATCH_READS; i++) {
@@ -256,8 +258,7 @@ static int read_in_child(struct batch *batch, uint64_t timeout_ms)
 	return 0;
 }
 
-void batch_run(struct batch_item *items, size_t count, uint64_t timeout_ms, batch_receiver *receiver,
-	       void *argument)
+void batch_run(struct batch_item *items, size_t count, batch_receiver *receiver, void *argument)
 {
 	static const uint8_t nothing[BATCH_BYTES];
 	const size_t size = count * (BATCH_BYTES + sizeof(struct slot));
@@ -270,13 +271,17 @@ void batch_run(struct batch_item *items, size_t count, uint64_t timeout_ms, batc
 	if (batch.bytes != MAP_FAILED) {
 		batch.slots = (struct slot *)(batch.bytes + count * BATCH_BYTES);
 		for (size_t i = 0; i < count; i++)
-			batch.slots[i] =
-				(struct slot){ { ETIMEDOUT, ETIMEDOUT, ETIMEDOUT }, BATCH_READS, -1 };
-		failure = -read_in_child(&batch, timeout_ms);
+			batch.slots[i] = (struct slot){ { ETIMEDOUT, ETIMEDOUT, ETIMEDOUT },
+							BATCH_READS,
+							-1,
+							stall_is_hang(items[i].disk->name) };
+		failure = -read_in_child(&batch, stall_limit_ms());
 	}
 	for (size_t i = 0; i < count; i++) {
 		for (size_t read = 0; read < BATCH_READS; read++)
 			items[i].reads[read].error = failure ?: batch.slots[i].errors[read];
+		if (items[i].reads[0].error == ETIMEDOUT)
+			stall_give_up(items[i].disk);
 		receiver(i, failure ? nothing : batch.bytes + i * BATCH_BYTES, argument);
 	}
 	if (batch.bytes != MAP_FAILED)

@@ -21,9 +21,11 @@ struct batch_item {
 /* The bytes last only as long as the call. */
 typedef void batch_receiver(size_t index, const uint8_t bytes[BATCH_BYTES], void *argument);
 
-/* Calls the receiver for every item, in order, with the outcomes filled in. */
-void batch_run(struct batch_item *items, size_t count, uint64_t timeout_ms, batch_receiver *receiver,
-	       void *argument);
+/*
+ * Calls the receiver for every item, in order, with the outcomes filled in. The limit is stall_limit_ms(),
+ * and a device that is known to hang is not asked.
+ */
+void batch_run(struct batch_item *items, size_t count, batch_receiver *receiver, void *argument);
 
 /* Read-only and past the page cache; or a negative errno. */
 int probe_open(const struct disk *disk);

@@ -2,11 +2,10 @@
 
 #include "sys/json.h"
 #include "sys/process.h"
+#include "sys/stall.h"
 #include "sys/sysfs.h"
 
 #include <fcntl.h>
-
-#define SMARTCTL_TIMEOUT_MS 30000
 
 static struct phrase timeout_path(const struct disk *disk)
 {
@@ -34,7 +33,7 @@ int retry_disk_limit(const struct disk *disk, uint64_t *deciseconds, struct erro
 	const struct process_request request = {
 		.argv = (const char *const[]){ "smartctl", "--json", "--nocheck=standby", "--info",
 					       "--log=scterc", disk->path, NULL },
-		.timeout_ms = SMARTCTL_TIMEOUT_MS,
+		.timeout_ms = stall_limit_ms(),
 	};
 
 	TRY(process_run(&request, &result, err));

@@ -3,8 +3,7 @@
 #include "sys/disk.h"
 #include "sys/json.h"
 #include "sys/process.h"
-
-#define TIMEOUT_MS 30000
+#include "sys/stall.h"
 
 /* Makers pack other figures into the raw value. Its string, as in "8 (2000 0)", has the count first. */
 static uint64_t raw_count(json_object *attribute)
@@ -84,7 +83,7 @@ int smart_read(const struct disk *disk, struct smart *smart, struct error *err)
 	const struct process_request request = {
 		.argv = (const char *const[]){ "smartctl", "--json", "--nocheck=standby", "--health",
 					       "--attributes", "--log=error", whole.path, NULL },
-		.timeout_ms = TIMEOUT_MS,
+		.timeout_ms = stall_limit_ms(),
 	};
 
 	/* SCSI's counts come with the error log. The exit status is a set of findings, which the report has

@@ -6,7 +6,7 @@
 #include "model/smart.h"
 
 /*
- * Asks the whole disk, for up to half a minute, and never wakes it. -ENOENT without smartctl; -EAGAIN for a
+ * Asks the whole disk, within stall_limit_ms(), and never wakes it. -ENOENT without smartctl; -EAGAIN for a
  * disk that sleeps; -EOPNOTSUPP for one that has no SMART.
  */
 int smart_read(const struct disk *disk, struct smart *smart, struct error *err);

@@ -1,0 +1,11 @@
+/* Which members hang. */
+#pragma once
+
+#include "model/array.h"
+
+/*
+ * Fills member.hung from sysfs and from what other processes have seen. With may_wait it watches an array on
+ * which every request stands still, until one ends or the time limit does. Without, it needs another call at
+ * stall_next_limit_ms().
+ */
+void hung_recall(struct array *array, bool may_wait);

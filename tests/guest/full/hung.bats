@@ -1,0 +1,86 @@
+# No command hangs with a disk.
+load ../lib
+use native
+use hung
+
+TEST_TIMEOUT=600
+
+teardown() {
+	unhang
+	standard_teardown
+}
+
+every_command_ends() {
+	local line words
+	while read -r line; do
+		read -ra words <<<"$line"
+		SECONDS=0
+		ends "${words[@]}"
+		echo "$line: $status in $SECONDS s: ${output:0:150}"
+		# A command that left no note of the hang must not spare the next one from finding it.
+		rm -rf /run/mdkeep/hung
+	done <<-END
+		mdkeep status
+		mdkeep detail data
+		mdkeep metrics
+		mdkeep doctor
+		mdkeep disks
+		mdkeep config check
+		mdkeep config save --dry-run
+		mdkeep examine $slow
+		mdkeep examine --all
+		mdkeep assemble --all
+		mdkeep monitor --once
+		mdkeep scrub start data
+		mdkeep scrub status
+		mdkeep heal data --yes
+		mdkeep add data ${DISKS[4]} --yes
+		mdkeep replace data ${DISKS[1]} ${DISKS[4]} --yes
+		mdkeep grow data --add ${DISKS[4]} --yes
+		mdkeep tune data --dry-run
+		mdkeep wipe $slow --yes
+		mdkeep rescue $slow ${DISKS[1]}
+		mdkeep create other --level 1 $slow ${DISKS[5]} --yes
+		mdkeep undo --yes
+		mdkeep stop data
+		ours -D /dev/md/data
+		ours -Ds
+		ours -E $slow
+		ours -Es
+		ours -X $slow
+		ours -Q $slow
+		ours -I $slow
+		ours -As
+		ours --zero-superblock $slow
+		ours --action=check /dev/md/data
+		ours --readonly /dev/md/data
+		ours /dev/md/data --add ${DISKS[4]}
+		ours /dev/md/data --replace ${DISKS[1]}
+		ours -G /dev/md/data --bitmap=none
+		ours -G /dev/md/data --size=8M
+		ours -Ss
+	END
+	unhang
+	verify /dev/md/data 1 1M
+}
+
+prepare() {
+	hanging_disk slow "${DISKS[0]}"
+	mdkeep create data --level 5 --size 16M --wait --yes "$slow" "${DISKS[@]:1:2}"
+	fill /dev/md/data 1 1M
+	node=$(readlink -f /dev/md/data)
+	export MDKEEP_PROBE_TIMEOUT=2
+}
+
+@test "every command ends while a write waits for a dead disk" {
+	prepare
+	hang inner
+	stuck_write "${node#/dev/}"
+	every_command_ends
+}
+
+@test "every command ends on a suspended member of an idle array" {
+	prepare
+	hang outer
+	every_command_ends
+}
