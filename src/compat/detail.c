@@ -1,9 +1,11 @@
-/* --detail, in its three forms. It shows the kernel's view: a member is in sync until md says otherwise. */
+/* --detail, in its three forms. As in mdadm, an unplugged member is listed as in sync until md says
+ * otherwise, but already counts as lost in the array's state. */
 #include "compat/report.h"
 
 #include "base/units.h"
 #include "compat/lookup.h"
 #include "compat/words.h"
+#include "model/risk.h"
 #include "ops/gather.h"
 #include "sys/md.h"
 #include "sys/md_extra.h"
@@ -67,7 +69,7 @@ static void count_members(struct detail *detail)
 	list_each (member, &array->members) {
 		const bool is_active = member->state == MEMBER_IN_SYNC && member->slot != NO_SLOT;
 
-		if (is_active && member->slot < MAX_MEMBERS)
+		if (is_active && !member->disk.gone && member->slot < MAX_MEMBERS)
 			in_sync[member->slot] = true;
 		detail->active += is_active;
 		detail->working += !member_is_out(member);
@@ -113,7 +115,7 @@ static void print_export(const struct detail *detail)
 		const struct phrase path = preferred_path(detail->session->call, &member->disk);
 		struct phrase key = phrase("%s", path.text + 1);
 
-		if (detail->session->call->no_devices || member->disk.gone)
+		if (detail->session->call->no_devices || !member->disk.number)
 			continue;
 		for (char *c = key.text; *c; c++)
 			if (!isalnum((unsigned char)*c))
@@ -150,7 +152,7 @@ static void print_brief(const struct detail *detail)
 	if (!uuid_is_null(&array->uuid))
 		printf(" UUID=%s", uuid_text(&array->uuid).text);
 	list_each (member, &array->members)
-		if (call->verbosity > 0 && !call->no_devices && !member->disk.gone)
+		if (call->verbosity > 0 && !call->no_devices && member->disk.number)
 			strings_add(&paths, preferred_path(call, &member->disk).text);
 	list_sort(&paths, compare_words);
 	list_each (path, &paths)
@@ -292,12 +294,13 @@ static void print_member(const struct detail *detail, const struct member *membe
 {
 	const struct disk *disk = &member->disk;
 	const bool is_running = detail->is_running;
+	const dev_t number = disk->number ?: md_member_device(detail->array->node, member->number);
 
 	printf("%8s%8u%9u%9s     %s   %s\n", is_running ? phrase("%d", member->number).text : "-",
-	       major(disk->number), minor(disk->number),
+	       major(number), minor(number),
 	       is_running && slot_shown(member) != NO_SLOT ? phrase("%d", slot_shown(member)).text : "-",
 	       is_running ? member_words(detail->array, member).text : "",
-	       disk->gone ? "missing" : preferred_path(detail->session->call, disk).text);
+	       !disk->number ? "missing" : preferred_path(detail->session->call, disk).text);
 }
 
 static int compare_numbers(const void *left, const void *right)
@@ -354,6 +357,16 @@ static void print_whole(const struct detail *detail)
 		print_members(detail);
 }
 
+/* Bad blocks, a hung member or an array beneath can take data that the slots do not show. */
+static enum condition test_result(const struct detail *detail)
+{
+	const struct assessment risk = risk_assess(detail->array);
+
+	if (risk.data != DATA_LOST && (risk.data != DATA_UNAVAILABLE || !detail->is_running))
+		return detail->condition;
+	return risk.has_failed ? CONDITION_FAILED : MAX(detail->condition, CONDITION_DEGRADED);
+}
+
 static int unreadable(const struct session *session, const struct error *err)
 {
 	report_error(err);
@@ -387,7 +400,7 @@ int report_detail_of(struct session *session, struct array *array, const char *s
 		print_brief(&detail);
 	else
 		print_whole(&detail);
-	return call->test ? (int)detail.condition : EXIT_SUCCESS;
+	return call->test ? (int)test_result(&detail) : EXIT_SUCCESS;
 }
 
 int report_detail(struct session *session, const char *word)

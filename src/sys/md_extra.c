@@ -7,6 +7,7 @@
 #include <linux/major.h>
 #include <linux/raid/md_u.h>
 #include <sys/ioctl.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 /* The request goes through any array's node; this one is outside the numbers that arrays get. */
@@ -21,6 +22,16 @@ struct md_times md_read_times(const char *node)
 	if (fd < 0 || ioctl(fd, GET_ARRAY_INFO, &info) < 0)
 		return (struct md_times){ 0 };
 	return (struct md_times){ .created = info.ctime, .updated = info.utime };
+}
+
+dev_t md_member_device(const char *node, int number)
+{
+	AUTO_CLOSE int fd = md_open(node, O_RDONLY, &(struct error){ 0 });
+	mdu_disk_info_t info = { .number = number };
+
+	if (fd < 0 || ioctl(fd, GET_DISK_INFO, &info) < 0)
+		return 0;
+	return makedev((unsigned)info.major, (unsigned)info.minor);
 }
 
 int md_auto_detect(struct error *err)
