@@ -1,10 +1,12 @@
 /* Asks the members' disks how they are, in a thread of its own, as a sick disk can take long to answer. */
-#include "sys/smart.h"
+#include "state/smart.h"
 #include "alert/setup.h"
 #include "daemon/task.h"
 #include "state/document.h"
 #include "sys/clock.h"
+#include "sys/disk.h"
 #include "sys/file.h"
+#include "sys/smart.h"
 
 #include <poll.h>
 #include <pthread.h>
@@ -16,29 +18,18 @@
 /* The disks that have been known longest make room. */
 #define MOST_DISKS 4096
 
-struct reading {
-	struct disk disk;
-	int result;
-	struct smart smart;
-};
-
-typedef LIST(struct reading) reading_list;
-
-static const char *const count_keys[SMART_COUNTS] = { "reallocated", "pending", "uncorrectable",
-						      "link_errors" };
-
 static struct {
-	reading_list told; /* what each disk said last */
+	smart_reading_list told; /* what each disk said last */
 	bool is_loaded, is_unstored;
 	uint64_t due_ms;
 
-	reading_list round; /* the thread's, while it runs */
+	smart_reading_list round; /* the thread's, while it runs */
 	pthread_t thread;
 	bool is_asking;
 	int bell;
 } watch = { .bell = -1 };
 
-static struct reading *find(const reading_list *readings, const struct disk *disk)
+static struct smart_reading *find(const smart_reading_list *readings, const struct disk *disk)
 {
 	list_each (reading, readings)
 		if (disk->serial[0] ? streq(reading->disk.serial, disk->serial) &&
@@ -55,13 +46,10 @@ static void load_told(void)
 	watch.is_loaded = true;
 	document_read(FOLDER, FILE_NAME, VERSION, &document, &(struct error){ 0 });
 	json_each (entry, json_at(document, "disks")) {
-		struct reading *reading = list_add(&watch.told);
+		struct smart_reading *reading = list_add(&watch.told);
 
 		reading->disk = document_disk(entry, "disk");
-		reading->smart.failing = json_flag_at(entry, "failing");
-		reading->smart.worn_out = json_flag_at(entry, "worn_out");
-		for (size_t i = 0; i < SMART_COUNTS; i++)
-			reading->smart.counts[i] = json_count_at(entry, count_keys[i]);
+		reading->smart = smart_from_json(entry);
 	}
 }
 
@@ -77,10 +65,7 @@ static void store_told(void)
 		json_object *entry = json_add_item(document, "disks");
 
 		document_set_disk(entry, "disk", &reading->disk);
-		json_set_bool(entry, "failing", reading->smart.failing);
-		json_set_bool(entry, "worn_out", reading->smart.worn_out);
-		for (size_t i = 0; i < SMART_COUNTS; i++)
-			json_set_u64(entry, count_keys[i], reading->smart.counts[i]);
+		smart_to_json(entry, &reading->smart);
 	}
 	document_store(FOLDER, FILE_NAME, document, NULL, &(struct error){ 0 });
 }
@@ -100,10 +85,19 @@ static struct event smart_event(const char *name, enum severity severity, const 
 	return event;
 }
 
-static void judge_member(struct daemon *daemon, const struct array *array, const struct member *member)
+static struct smart_reading *in_round(const struct disk *disk)
 {
-	const struct reading *now = find(&watch.round, &member->disk);
-	struct reading *before = find(&watch.told, &member->disk);
+	list_each (reading, &watch.round)
+		if (reading->disk.number == disk->number)
+			return reading;
+	return NULL;
+}
+
+static void judge_disk(struct daemon *daemon, const struct array *array, const struct member *member,
+		       const struct disk *disk)
+{
+	const struct smart_reading *now = in_round(disk);
+	struct smart_reading *before = find(&watch.told, disk);
 
 	if (!now || now->result < 0)
 		return;
@@ -122,22 +116,35 @@ static void judge_member(struct daemon *daemon, const struct array *array, const
 	if (finding.text[0] && !now->smart.failing)
 		daemon_raise(daemon,
 			     smart_event("SmartWarning", SEVERITY_WARNING, array, member, finding.text));
-	watch.is_unstored |= finding.text[0] || smart_worsening(&now->smart, &before->smart).text[0];
+	if (now->smart.too_hot && !before->smart.too_hot) {
+		struct event event = smart_event("SmartWarning", SEVERITY_WARNING, array, member,
+						 smart_heat(&now->smart).text);
+
+		event.advice = (struct phrase){ 0 };
+		daemon_raise(daemon, event);
+	}
+	watch.is_unstored |= now->smart.too_hot != before->smart.too_hot || finding.text[0] ||
+			     smart_worsening(&now->smart, &before->smart).text[0];
 	before->smart = now->smart;
 }
 
 /* One fault for the array, however many of its disks expect to fail. */
-static void judge_array(struct daemon *daemon, const struct array *array)
+static void judge_array(struct daemon *daemon, const struct array *seen)
 {
+	AUTO(array_free) struct array current = array_copy(seen);
+	const struct array *array = &current;
 	const struct member *first = NULL;
 	int failing = 0;
 
+	list_each (member, &current.members)
+		member->smart = (struct smart){ 0 };
+	smart_recall(&current, false);
 	list_each (member, &array->members) {
-		judge_member(daemon, array, member);
+		AUTO(disk_list_free) disk_list hardware = disk_hardware(&member->disk, false);
 
-		const struct reading *known = find(&watch.told, &member->disk);
-
-		if (known && known->smart.failing && member->state < MEMBER_FAULTY) {
+		list_each (disk, &hardware)
+			judge_disk(daemon, array, member, disk);
+		if (member->smart.failing && member->state < MEMBER_FAULTY) {
 			first = first ?: member;
 			failing += member->state == MEMBER_IN_SYNC;
 		}
@@ -179,12 +186,23 @@ static void end_round(struct daemon *daemon)
 	watch.is_asking = false;
 	list_each (reading, &watch.round)
 		any_answered |= reading->result == 0;
+	if (any_answered)
+		smart_share(&watch.round);
 	if (any_answered && !watch.is_loaded)
 		load_told();
 	list_each (array, daemon_arrays(daemon))
 		if (any_answered && array->state != ARRAY_INACTIVE)
 			judge_array(daemon, array);
 	list_clear(&watch.round);
+}
+
+static void add_to_round(const struct member *member)
+{
+	AUTO(disk_list_free) disk_list hardware = disk_hardware(&member->disk, false);
+
+	list_each (disk, &hardware)
+		if (!in_round(disk))
+			list_add(&watch.round)->disk = *disk;
 }
 
 static void consider_round(struct daemon *daemon)
@@ -196,9 +214,8 @@ static void consider_round(struct daemon *daemon)
 		return;
 	list_each (array, daemon_arrays(daemon))
 		list_each (member, &array->members)
-			if (!member->disk.gone && member->state < MEMBER_FAULTY &&
-			    !find(&watch.round, &member->disk))
-				list_add(&watch.round)->disk = member->disk;
+			if (!member->disk.gone && member->state < MEMBER_FAULTY)
+				add_to_round(member);
 	watch.is_asking = watch.round.count && pthread_create(&watch.thread, NULL, ask_disks, NULL) == 0;
 	if (watch.is_asking)
 		watch.due_ms = clock_ms() + 1000 * every;
@@ -212,6 +229,7 @@ static void reload(struct daemon *daemon)
 
 static void start(struct daemon *daemon)
 {
+	smart_share(&(smart_reading_list){ 0 });
 	watch.bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	daemon_set_fd(daemon, watch.bell, POLLIN);
 	consider_round(daemon);

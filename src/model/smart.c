@@ -1,5 +1,24 @@
 #include "model/smart.h"
 
+void smart_merge(struct smart *smart, const struct smart *other)
+{
+	smart->failing |= other->failing;
+	smart->worn_out |= other->worn_out;
+	smart->too_hot |= other->too_hot;
+	for (size_t i = 0; i < SMART_COUNTS; i++)
+		smart->counts[i] = MAX(smart->counts[i], other->counts[i]);
+	smart->power_on_hours = MAX(smart->power_on_hours, other->power_on_hours);
+	smart->celsius = MAX(smart->celsius, other->celsius);
+}
+
+struct phrase smart_heat(const struct smart *smart)
+{
+	if (!smart->too_hot)
+		return (struct phrase){ 0 };
+	return phrase("it is too hot%s and needs better cooling",
+		      smart->celsius ? phrase(" (%" PRIu32 " C)", smart->celsius).text : "");
+}
+
 struct phrase smart_worsening(const struct smart *before, const struct smart *now)
 {
 	static const struct smart sound;

@@ -16,10 +16,16 @@ enum smart_count {
 struct smart {
 	bool failing;  /* its own verdict */
 	bool worn_out; /* flash that has used up its rated life */
+	bool too_hot;  /* by its own limit; that passes, and is no reason to replace it */
 	uint64_t counts[SMART_COUNTS];
 	uint64_t power_on_hours; /* or 0 */
 	uint32_t celsius;        /* or 0 */
 };
 
-/* What is worse now than before, as in "8 sectors are pending"; empty if nothing. NULL is a sound disk. */
+/* Takes the worse of each, for a device that lies on both disks. */
+void smart_merge(struct smart *smart, const struct smart *other);
+/* "it is too hot (83 C) and needs better cooling"; or empty. */
+struct phrase smart_heat(const struct smart *smart);
+/* What is worse now than before, as in "8 sectors are pending"; empty if nothing. NULL is a sound disk.
+ * Heat is left out. */
 struct phrase smart_worsening(const struct smart *before, const struct smart *now);

@@ -10,6 +10,7 @@
 #include "state/tuning.h"
 #include "sys/boot_image.h"
 #include "sys/clock.h"
+#include "sys/disk.h"
 #include "sys/load.h"
 #include "sys/md.h"
 #include "sys/retry.h"
@@ -215,22 +216,30 @@ static void check_arrays(struct context *context, const struct settings *setting
 	}
 }
 
-static void check_timeout(const struct drive *drive, const struct array *array, struct checkup *checkup)
+static bool has_timeout_finding(const struct checkup *checkup, const struct disk *disk)
 {
-	const uint64_t timeout = retry_kernel_timeout(&drive->disk);
+	list_each (found, &checkup->diagnoses)
+		if (found->ailment == AILMENT_TIMEOUT && disk_same(&found->disk, disk))
+			return true;
+	return false;
+}
+
+static void check_timeout(const struct disk *disk, const struct array *array, struct checkup *checkup)
+{
+	const uint64_t timeout = retry_kernel_timeout(disk);
 	uint64_t deciseconds;
 	struct error ignored;
 
-	if (!timeout || timeout >= PATIENT_TIMEOUT_SECONDS || drive->smart_result == -ENOENT)
+	if (!timeout || timeout >= PATIENT_TIMEOUT_SECONDS || has_timeout_finding(checkup, disk))
 		return;
 
-	const int result = retry_disk_limit(&drive->disk, &deciseconds, &ignored);
+	const int result = retry_disk_limit(disk, &deciseconds, &ignored);
 
 	if (result == 0)
-		doctor_judge_timeout(array, &drive->disk, deciseconds, timeout, &checkup->diagnoses);
+		doctor_judge_timeout(array, disk, deciseconds, timeout, &checkup->diagnoses);
 	else if (result != -EOPNOTSUPP)
 		leave_unchecked(checkup, phrase("How long %s retries: it sleeps, or smartctl cannot ask it.",
-						disk_label(&drive->disk).text)
+						disk_label(disk).text)
 						 .text);
 }
 
@@ -251,8 +260,17 @@ static void check_drive(const struct drive *drive, struct checkup *checkup)
 	if (first && drive->smart_result == -EAGAIN)
 		leave_unchecked(checkup,
 				phrase("The health of %s: it sleeps.", disk_label(&drive->disk).text).text);
-	if (redundant)
-		check_timeout(drive, redundant->array, checkup);
+	if (first && drive->smart_result == -ETIMEDOUT)
+		leave_unchecked(
+			checkup,
+			phrase("The health of %s: it does not answer.", disk_label(&drive->disk).text).text);
+	if (!redundant || drive->smart_result == -ENOENT || drive->smart_result == -ETIMEDOUT)
+		return;
+
+	AUTO(disk_list_free) disk_list hardware = disk_hardware(&drive->disk, true);
+
+	list_each (disk, &hardware)
+		check_timeout(disk, redundant->array, checkup);
 }
 
 static void check_signatures(struct checkup *checkup)

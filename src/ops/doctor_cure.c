@@ -3,9 +3,11 @@
 #include "base/units.h"
 #include "model/load.h"
 #include "ops/config.h"
+#include "ops/gather.h"
 #include "ops/grow.h"
 #include "plan/doctor.h"
 #include "sys/boot_image.h"
+#include "sys/disk.h"
 #include "sys/file.h"
 #include "sys/process.h"
 #include "sys/retry.h"
@@ -33,16 +35,47 @@ static int replace_file(struct context *context, const char *title, const char *
 }
 
 /* The rule names no disk, so that it also covers those that come later. */
+/* A disk under a mapping shows no md signature, so a rule has to name it. */
+static void add_mapped_rules(const struct member *member, string_list *rules)
+{
+	AUTO(disk_list_free) disk_list hardware = disk_hardware(&member->disk, true);
+
+	list_each (disk, &hardware) {
+		const struct phrase serial = disk_property(disk->number, "ID_SERIAL");
+		const struct phrase rule =
+			phrase("ACTION!=\"remove\", SUBSYSTEM==\"block\", ENV{ID_SERIAL}==\"%s\", "
+			       "TEST==\"device/timeout\", ATTR{device/timeout}=\"%d\"\n",
+			       serial.text, PATIENT_TIMEOUT_SECONDS);
+
+		if (disk->number != member->disk.whole && serial.text[0] && !strpbrk(serial.text, "\"\\") &&
+		    !strings_contain(rules, rule.text))
+			strings_add(rules, rule.text);
+	}
+}
+
+static char *mapped_rules(void)
+{
+	AUTO(arrays_free) array_list arrays = { 0 };
+	AUTO(strings_free) string_list rules = { 0 };
+
+	(void)gather_arrays(&arrays, &(struct error){ 0 });
+	list_each (array, &arrays)
+		list_each (member, &array->members)
+			add_mapped_rules(member, &rules);
+	return strings_join(&rules, "");
+}
+
 static int cure_timeout(struct context *context, const struct disk *disk, struct error *err)
 {
+	AUTO_FREE char *mapped = mapped_rules();
 	AUTO_FREE char *rules =
 		xasprintf("# Written by mdkeep doctor --fix. The kernel must wait for longer than a member "
 			  "of an array may retry.\n"
 			  "ACTION!=\"remove\", SUBSYSTEM==\"block\", ENV{ID_FS_TYPE}==\"linux_raid_member\", "
 			  "TEST==\"device/timeout\", ATTR{device/timeout}=\"%d\"\n"
 			  "ACTION!=\"remove\", SUBSYSTEM==\"block\", ENV{ID_FS_TYPE}==\"linux_raid_member\", "
-			  "TEST==\"../device/timeout\", ATTR{../device/timeout}=\"%d\"\n",
-			  PATIENT_TIMEOUT_SECONDS, PATIENT_TIMEOUT_SECONDS);
+			  "TEST==\"../device/timeout\", ATTR{../device/timeout}=\"%d\"\n%s",
+			  PATIENT_TIMEOUT_SECONDS, PATIENT_TIMEOUT_SECONDS, mapped);
 
 	TRY(replace_file(context, "Have the kernel wait longer for members, at every boot", TIMEOUT_RULES,
 			 rules, err));

@@ -6,6 +6,7 @@
 #include "ops/standstill.h"
 #include "state/intent.h"
 #include "state/roster.h"
+#include "state/smart.h"
 
 void evidence_recall(struct array *array, bool may_wait)
 {
@@ -13,6 +14,7 @@ void evidence_recall(struct array *array, bool may_wait)
 	outsiders_recall(array);
 	standstill_recall(array);
 	hung_recall(array, may_wait);
+	smart_recall(array, may_wait);
 	scrub_recall(array, may_wait);
 	intent_recall(array, may_wait);
 }

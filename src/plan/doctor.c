@@ -265,6 +265,10 @@ void doctor_judge_smart(const struct array *array, const struct member *member, 
 {
 	const struct phrase trouble = smart_worsening(NULL, smart);
 
+	if (smart->too_hot && is_working(member))
+		diagnose(list, AILMENT_SMART, array, &member->disk, "SMART says of %s: %s.",
+			 disk_label(&member->disk).text, smart_heat(smart).text)
+			->finding.severity = SEVERITY_WARNING;
 	if (!trouble.text[0] || !is_working(member))
 		return;
 

@@ -5,6 +5,16 @@
 #include "sys/process.h"
 #include "sys/stall.h"
 
+/* The bit of NVMe's critical warning for a temperature past either limit. The others mean a failing disk. */
+#define NVME_TEMPERATURE 0x02
+/* No disk has its upper limit down here. */
+#define COLD_CELSIUS 30
+/* SCSI's sense code for warnings, and those of its qualifiers that are about temperature. */
+#define SCSI_WARNING 0x0b
+#define SCSI_TOO_HOT 0x01
+#define SCSI_FIRST_LIMIT 0x0a
+#define SCSI_LAST_LIMIT 0x0d
+
 /* Makers pack other figures into the raw value. Its string, as in "8 (2000 0)", has the count first. */
 static uint64_t raw_count(json_object *attribute)
 {
@@ -44,6 +54,22 @@ static bool is_asleep(json_object *report)
 	return false;
 }
 
+/* smartctl says "not passed" for any warning, also for one that a fan would end. */
+static void read_verdict(json_object *report, struct smart *smart)
+{
+	const uint64_t warnings = json_count_at(report, "smart_status.nvme.value") |
+				  json_count_at(report, "nvme_smart_health_information_log.critical_warning");
+	const uint64_t qualifier = json_count_at(report, "smart_status.scsi.ascq");
+	const bool is_scsi_temperature = json_count_at(report, "smart_status.scsi.asc") == SCSI_WARNING &&
+					 (qualifier == SCSI_TOO_HOT ||
+					  (qualifier >= SCSI_FIRST_LIMIT && qualifier <= SCSI_LAST_LIMIT));
+	const bool is_cold = json_at(report, "temperature.current") && smart->celsius < COLD_CELSIUS;
+
+	smart->too_hot = (warnings & NVME_TEMPERATURE || is_scsi_temperature) && !is_cold;
+	smart->failing = !json_flag_at(report, "smart_status.passed") && warnings != NVME_TEMPERATURE &&
+			 !is_scsi_temperature;
+}
+
 int smart_parse(const char *json, struct smart *smart, struct error *err)
 {
 	AUTO(json_free) json_object *report = json_parse_object(json);
@@ -58,7 +84,6 @@ int smart_parse(const char *json, struct smart *smart, struct error *err)
 			  asleep ? "the disk sleeps" : "the disk has no SMART");
 		return asleep ? -EAGAIN : -EOPNOTSUPP;
 	}
-	smart->failing = !json_flag_at(report, "smart_status.passed");
 	smart->worn_out = json_count_at(report, "nvme_smart_health_information_log.percentage_used") >= 100 ||
 			  json_count_at(report, "scsi_percentage_used_endurance_indicator") >= 100;
 	smart->counts[SMART_REALLOCATED] = json_count_at(report, "scsi_grown_defect_list");
@@ -68,21 +93,17 @@ int smart_parse(const char *json, struct smart *smart, struct error *err)
 		json_count_at(report, "scsi_error_counter_log.write.total_uncorrected_errors");
 	smart->power_on_hours = json_count_at(report, "power_on_time.hours");
 	smart->celsius = (uint32_t)json_count_at(report, "temperature.current");
+	read_verdict(report, smart);
 	read_attributes(report, smart);
 	return 0;
 }
 
-int smart_read(const struct disk *disk, struct smart *smart, struct error *err)
+static int ask_disk(const struct disk *disk, struct smart *smart, struct error *err)
 {
 	AUTO(process_result_free) struct process_result result = { 0 };
-	struct disk whole = *disk;
-
-	if (disk->whole != disk->number && !disk_by_number(disk->whole, &whole))
-		whole = *disk;
-
 	const struct process_request request = {
 		.argv = (const char *const[]){ "smartctl", "--json", "--nocheck=standby", "--health",
-					       "--attributes", "--log=error", whole.path, NULL },
+					       "--attributes", "--log=error", disk->path, NULL },
 		.timeout_ms = stall_limit_ms(),
 	};
 
@@ -90,4 +111,23 @@ int smart_read(const struct disk *disk, struct smart *smart, struct error *err)
 	 * too. */
 	TRY(process_run(&request, &result, err));
 	return smart_parse(text_string(&result.output), smart, err);
+}
+
+int smart_read(const struct disk *disk, struct smart *smart, struct error *err)
+{
+	AUTO(disk_list_free) disk_list hardware = disk_hardware(disk, false);
+	int result = -EOPNOTSUPP;
+
+	*smart = (struct smart){ 0 };
+	if (!hardware.count)
+		return ask_disk(disk, smart, err);
+	list_each (one, &hardware) {
+		struct smart answer;
+		const int outcome = ask_disk(one, &answer, err);
+
+		if (outcome == 0)
+			smart_merge(smart, &answer);
+		result = result ? outcome : 0;
+	}
+	return result;
 }

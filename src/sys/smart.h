@@ -6,8 +6,8 @@
 #include "model/smart.h"
 
 /*
- * Asks the whole disk, within stall_limit_ms(), and never wakes it. -ENOENT without smartctl; -EAGAIN for a
- * disk that sleeps; -EOPNOTSUPP for one that has no SMART.
+ * Asks the whole disks beneath it, each within stall_limit_ms(), and wakes none. -ENOENT without smartctl;
+ * -EAGAIN for a disk that sleeps; -EOPNOTSUPP for one that has no SMART.
  */
 int smart_read(const struct disk *disk, struct smart *smart, struct error *err);
 /* The same results, from what `smartctl --json` printed. */

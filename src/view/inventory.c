@@ -20,7 +20,14 @@ static const char *smart_word(const struct drive *drive)
 		return drive->smart_result == -EAGAIN ? "asleep" : "";
 	if (drive->smart.failing)
 		return "failing";
-	return smart_worsening(NULL, &drive->smart).text[0] ? "warning" : "ok";
+	return smart_worsening(NULL, &drive->smart).text[0] || drive->smart.too_hot ? "warning" : "ok";
+}
+
+static struct phrase smart_trouble(const struct drive *drive)
+{
+	const struct phrase wear = smart_worsening(NULL, &drive->smart), heat = smart_heat(&drive->smart);
+
+	return phrase("%s%s%s", wear.text, wear.text[0] && heat.text[0] ? ", " : "", heat.text);
 }
 
 static enum tone smart_tone(const char *word)
@@ -92,7 +99,7 @@ void show_inventory(struct text *out, const struct style *style, const struct in
 	if (!inventory->drives.count)
 		text_add(out, "There is no disk.\n");
 	list_each (drive, &inventory->drives) {
-		const struct phrase trouble = smart_worsening(NULL, &drive->smart);
+		const struct phrase trouble = smart_trouble(drive);
 
 		lacks_smartctl |= drive->smart_result == -ENOENT;
 		if (drive->smart_result == 0 && trouble.text[0])
@@ -131,7 +138,7 @@ json_object *json_drive(const struct drive *drive)
 	json_set_text(object, "bay", drive->bay.slot.text);
 	json_set_bool(object, "has_light", drive->bay.light);
 	json_set_text(object, "smart", smart_word(drive));
-	json_set_text(object, "smart_trouble", has_smart ? smart_worsening(NULL, &drive->smart).text : NULL);
+	json_set_text(object, "smart_trouble", has_smart ? smart_trouble(drive).text : NULL);
 	json_set_u64_if(object, "celsius", has_smart && drive->smart.celsius, drive->smart.celsius);
 	json_set_bool(object, "blank", is_blank(drive));
 	add_use(object, drive->areas.items);

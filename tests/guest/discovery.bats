@@ -31,7 +31,7 @@ two_mirrors() {
 	MDKEEP_PROBE_TIMEOUT=2 run mdkeep assemble --all
 	dmsetup resume "faulty-${DISKS[0]##*/}"
 	assert_success
-	assert_contains "$dead did not answer within 2 s"
+	assert_contains "$dead (serial DISK0) did not answer within 2 s"
 	verify /dev/md1 1 1M
 	verify /dev/md2 2 1M
 }

@@ -24,7 +24,11 @@ teardown() {
 	refute blkid -p "${DISKS[2]}"
 
 	stuck_write "${node#/dev/}"
-	ends ours --detail /dev/md/data
+	ends setpriv --reuid 65534 /usr/sbin/mdkeep status data --check
+	assert_status 4
+	assert_contains '(serial DISK0) does not answer'
+	ends ours --detail --test /dev/md/data
+	assert_status 1
 	assert_contains 'Name : '
 	ends ours /dev/md/data --fail "$slow"
 	assert_status 0
@@ -32,4 +36,17 @@ teardown() {
 	unhang
 	wait "$WRITER"
 	verify /dev/md/data 1 1M
+}
+
+@test "a suspended member is hung only while I/O waits for it" {
+	hanging_disk slow "${DISKS[0]}"
+	mdadm -CqR /dev/md0 -l1 -n2 --assume-clean "$slow" "${DISKS[1]}"
+	hang outer
+	run -0 mdkeep status md0 --check
+	stuck_write md0
+	run -4 mdkeep status md0 --check --json
+	assert_json '.arrays[0].faults[0].code' member-hung
+	unhang
+	wait "$WRITER"
+	run -0 mdkeep status md0 --check
 }

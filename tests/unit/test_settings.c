@@ -143,6 +143,34 @@ static void smartctl_is_understood(UNUSED void **state)
 	assert_int_equal(smart_parse("smartctl 6.6", &smart, &err), -EIO);
 }
 
+static void heat_alone_is_no_failure(UNUSED void **state)
+{
+	static const struct {
+		const char *status;
+		int celsius;
+		bool failing, too_hot;
+	} cases[] = {
+		{ "\"nvme\":{\"value\":2}", 83, false, true },
+		{ "\"nvme\":{\"value\":2}", -8, false, false },
+		{ "\"nvme\":{\"value\":6}", 83, true, true },
+		{ "\"nvme\":{\"value\":1}", 83, true, false },
+		{ "\"scsi\":{\"asc\":11,\"ascq\":1}", 68, false, true },
+		{ "\"scsi\":{\"asc\":93,\"ascq\":1}", 68, true, false },
+	};
+	struct smart smart;
+	struct error err;
+
+	array_each (one, cases) {
+		const struct phrase report =
+			phrase("{\"smart_status\":{\"passed\":false,%s},\"temperature\":{\"current\":%d}}",
+			       one->status, one->celsius);
+
+		assert_int_equal(smart_parse(report.text, &smart, &err), 0);
+		assert_int_equal(smart.failing, one->failing);
+		assert_int_equal(smart.too_hot, one->too_hot);
+	}
+}
+
 static void an_attribute_counts_as_smartctl_names_and_prints_it(UNUSED void **state)
 {
 	struct smart smart;
@@ -171,6 +199,7 @@ int main(void)
 		cmocka_unit_test(an_array_overrides_by_name_or_uuid),
 		cmocka_unit_test(long_lines_are_whole_or_refused),
 		cmocka_unit_test(smartctl_is_understood),
+		cmocka_unit_test(heat_alone_is_no_failure),
 		cmocka_unit_test(an_attribute_counts_as_smartctl_names_and_prints_it),
 	};
 

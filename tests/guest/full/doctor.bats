@@ -124,6 +124,22 @@ make_temporarily() {
 	done
 }
 
+@test "timeout-mismatch: also of a disk under a mapping" {
+	modprobe sd_mod
+	modprobe scsi_debug dev_size_mb=32
+	wait_until test -b /dev/sda
+	settle
+	faulty_disk mapped /dev/sda
+	mdkeep create data --level 1 "$mapped" "${DISKS[0]}" --assume-clean --yes
+	smart_says sda '{"model_name":"X","device":{"protocol":"ATA"},"ata_sct_erc":{"read":{"enabled":false}}}'
+	raised timeout-mismatch /dev/sda
+	cleared timeout-mismatch --fix
+	echo 30 >/sys/block/sda/device/timeout
+	udevadm control --reload
+	udevadm trigger --action=add --settle /dev/sda
+	file_is /sys/block/sda/device/timeout 180
+}
+
 @test "stale-signature: on a member, on a former member, and of an array that is gone" {
 	mkfs.ext4 -q "${DISKS[3]}"
 	new_array data 1 2 --spare "${DISKS[2]}"

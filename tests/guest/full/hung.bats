@@ -2,6 +2,7 @@
 load ../lib
 use native
 use hung
+use monitor
 
 TEST_TIMEOUT=600
 
@@ -14,10 +15,9 @@ every_command_ends() {
 	local line words
 	while read -r line; do
 		read -ra words <<<"$line"
-		SECONDS=0
 		ends "${words[@]}"
-		echo "$line: $status in $SECONDS s: ${output:0:150}"
-		# A command that left no note of the hang must not spare the next one from finding it.
+		echo "$line: $status: ${output:0:150}"
+		# Each command has to find the hang for itself.
 		rm -rf /run/mdkeep/hung
 	done <<-END
 		mdkeep status
@@ -83,4 +83,25 @@ prepare() {
 	prepare
 	hang outer
 	every_command_ends
+}
+
+@test "the monitor finds a hung member by itself, and tells when it answers again" {
+	webhook_settings '[monitor]' 'interval = 2s'
+	prepare
+	start_monitor
+	hang inner
+	stuck_write "${node#/dev/}"
+	wait_until -t 60 received '(serial DISK0) does not answer'
+	unhang
+	wait_until -t 60 received Recovered
+}
+
+@test "a slow disk is not hung" {
+	null_disk slow 32 700
+	mdadm -CqR /dev/md0 -l1 -n2 --assume-clean "$slow" "${DISKS[1]}"
+	dd if=/dev/zero of=/dev/md0 bs=4k count=1000 oflag=direct status=none 3>&- &
+	for _ in 1 2 3 4 5 6 7 8; do
+		MDKEEP_PROBE_TIMEOUT=3 run -0 mdkeep status md0 --check
+	done
+	kill $!
 }
