@@ -2,6 +2,7 @@
 
 #include "sys/clock.h"
 #include "sys/file.h"
+#include "sys/lock_file.h"
 #include "sys/md_cache.h"
 #include "sys/md_takeover.h"
 #include "sys/mdstat.h"
@@ -70,9 +71,9 @@ static int call_kernel(process_work *work, const struct call *call)
 {
 	struct error ignored;
 
-	return stall_is_suspected(call->node)
-		       ? process_call(call->node, work, call, stall_limit_ms(), NULL, &ignored)
-		       : work(call, NULL, &ignored);
+	return WITH_LOCK_LENT(stall_is_suspected(call->node)
+				      ? process_call(call->node, work, call, stall_limit_ms(), NULL, &ignored)
+				      : work(call, NULL, &ignored));
 }
 
 static int do_set(const void *argument, UNUSED struct text *reply, UNUSED struct error *err)

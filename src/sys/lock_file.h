@@ -1,0 +1,23 @@
+/*
+ * The one lock file that a thread holds. A call into md can hang for good, and then not even SIGKILL frees
+ * the caller's locks. So the lock is lent for such a call, and whoever waits takes it over if the call lasts.
+ */
+#pragma once
+
+#include "base/macros.h"
+
+/* One try. -EWOULDBLOCK while another holds it. */
+int lock_file_try(const char *path);
+void lock_file_release(void);
+/* These nest, and do nothing in a thread without the lock. The second waits for a lock that was taken over.
+ */
+void lock_file_lend(void);
+void lock_file_reclaim(void);
+
+#define WITH_LOCK_LENT(call)                                                                                 \
+	({                                                                                                   \
+		lock_file_lend();                                                                            \
+		const int lent_result_ = (call);                                                             \
+		lock_file_reclaim();                                                                         \
+		lent_result_;                                                                                \
+	})
