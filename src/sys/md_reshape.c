@@ -5,13 +5,16 @@
  * sending reads straight to a member. A read that arrives in between returns the wrong data.
  *
  * Writing the level that an array has already changes nothing, but Linux 6.12 first holds off all new I/O,
- * waits some milliseconds for the old, and then for the array's lock. A start that takes the lock meanwhile
- * is covered.
+ * waits for the old, and then takes the array's lock. A second thread makes that write, on our processor and
+ * at a lower priority. Our own write to suspend_lo queues behind its wait, and so wakes us at the very point
+ * where all I/O is held off. That thread then cannot run, and so cannot let I/O in, until the start has the
+ * array's lock.
  */
 #include "sys/md_reshape.h"
 
 #include "sys/clock.h"
 #include "sys/file.h"
+#include "sys/lock_file.h"
 #include "sys/md.h"
 #include "sys/sysfs.h"
 
@@ -23,14 +26,21 @@
 
 #define BUSY_PATIENCE_MS 15000
 #define GLANCE_MICROSECONDS 50
+/* A kernel that never preempts lets the other thread run on. The next tries start while that thread still
+ * waits. */
+#define SURE_TRIES 5
 /* Where the write does not wait, as in Linux 6.1, there is no cover to be had. */
-#define TRIES 3
+#define TRIES 8
+#define COVER_PRIORITY 1
+#define START_PRIORITY 2
 /* A multiple of the eight lists that the cache is kept in. */
 #define FEW_STRIPES 64
 
 struct cover {
 	int fd;
 	struct phrase level;
+	int suspend_fd;
+	struct phrase suspend_lo;
 	atomic_int thread;
 	atomic_bool is_over;
 };
@@ -57,6 +67,18 @@ static bool is_waiting(const struct cover *cover)
 	return state && state[1] && state[2] == 'S';
 }
 
+static void set_priority(int priority)
+{
+	pthread_setschedparam(pthread_self(), priority ? SCHED_FIFO : SCHED_OTHER,
+			      &(struct sched_param){ .sched_priority = priority });
+}
+
+/* If the wait was over before ours began, ours has taken as long again, and the other thread has ended. */
+static void await_suspension(const struct cover *cover)
+{
+	write_at(cover->suspend_fd, cover->suspend_lo.text, strlen(cover->suspend_lo.text), 0);
+}
+
 static int start_covered(int action, struct cover *cover)
 {
 	for (int try = 1;; try++) {
@@ -64,11 +86,15 @@ static int start_covered(int action, struct cover *cover)
 
 		cover->thread = 0;
 		cover->is_over = false;
+		set_priority(COVER_PRIORITY);
 
 		const bool has_thread = pthread_create(&thread, NULL, write_level, cover) == 0;
 
+		set_priority(START_PRIORITY);
 		while (has_thread && !cover->is_over && !is_waiting(cover))
 			usleep(GLANCE_MICROSECONDS);
+		if (try <= SURE_TRIES && !cover->is_over)
+			await_suspension(cover);
 
 		const bool goes = !cover->is_over || try == TRIES;
 		const int result = goes ? write_at(action, "reshape", strlen("reshape"), 0) : 0;
@@ -80,22 +106,36 @@ static int start_covered(int action, struct cover *cover)
 	}
 }
 
+static int open_attribute(const char *node, const char *name)
+{
+	return open(phrase("/sys/block/%s/md/%s", node, name).text, O_WRONLY | O_CLOEXEC);
+}
+
 int md_start_reshape(const char *node)
 {
-	AUTO_CLOSE int action = open(phrase("/sys/block/%s/md/sync_action", node).text, O_WRONLY | O_CLOEXEC);
-	AUTO_CLOSE int level = open(phrase("/sys/block/%s/md/level", node).text, O_WRONLY | O_CLOEXEC);
+	AUTO_CLOSE int action = open_attribute(node, "sync_action");
+	AUTO_CLOSE int level = open_attribute(node, "level");
+	AUTO_CLOSE int suspend = open_attribute(node, "suspend_lo");
 	struct patience patience = patience_for(BUSY_PATIENCE_MS);
-	struct cover cover = { .fd = level };
+	struct cover cover = { .fd = level, .suspend_fd = suspend };
+	cpu_set_t usual, one;
 	int result;
 
-	if (action < 0 || level < 0)
+	if (action < 0 || level < 0 || suspend < 0)
 		return -errno;
 	TRY(md_get(node, "level", &cover.level));
-	/* Those milliseconds must not pass while we wait for a processor. */
-	sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &(struct sched_param){ .sched_priority = 1 });
-	while ((result = start_covered(action, &cover)) == -EBUSY && patience_wait(&patience))
+	TRY(md_get(node, "suspend_lo", &cover.suspend_lo));
+	CPU_ZERO(&one);
+	CPU_SET((size_t)MAX(sched_getcpu(), 0), &one);
+
+	const bool is_pinned = sched_getaffinity(0, sizeof(usual), &usual) == 0 &&
+			       sched_setaffinity(0, sizeof(one), &one) == 0;
+
+	while ((result = WITH_LOCK_LENT(start_covered(action, &cover))) == -EBUSY && patience_wait(&patience))
 		continue;
-	sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
+	set_priority(0);
+	if (is_pinned)
+		sched_setaffinity(0, sizeof(usual), &usual);
 	return result;
 }
 
