@@ -13,7 +13,7 @@ static void look_after(struct daemon *daemon, const string_list *keys)
 		struct phrase problem;
 		const enum grow_state state = grow_state_of(array, keys, &problem);
 
-		if (state == GROW_BLOCKED) {
+		if (state == GROW_BLOCKED && !grow_is_at_fault(array)) {
 			struct event event =
 				event_make(FAULT, SEVERITY_WARNING, array, NULL,
 					   "The grow of %s has stalled: %s. Its data is safe.",

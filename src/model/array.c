@@ -205,6 +205,11 @@ enum sync_action array_work_due(const struct array *array)
 	return array->needs_resync ? SYNC_RESYNC : SYNC_IDLE;
 }
 
+bool reshape_is_stuck(const struct array *array)
+{
+	return array->blockage || array->stops_before_loss;
+}
+
 const char *array_path(const struct array *array)
 {
 	return array->link[0] ? array->link : array->device;

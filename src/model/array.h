@@ -45,6 +45,7 @@ struct member {
 
 	/* Evidence that md's own attributes do not show. */
 	bool hung;                  /* it has requests in flight, and has finished none for a long time */
+	bool blocks_reshape;        /* it has a bad block in the stripes on which the reshape is stuck */
 	uint32_t uncorrected_reads; /* sectors that md rewrote, and still could not read */
 	struct smart smart;         /* what the disk beneath last told the monitor */
 };
@@ -136,6 +137,14 @@ struct intent {
 	bool keeps_vacancy;        /* a parity slot stays empty throughout, as the target is RAID0 */
 };
 
+/* Why the kernel is stuck in a RAID4, 5 or 6 reshape. From the last two only a restart frees it. */
+enum blockage {
+	BLOCKAGE_NONE,
+	BLOCKAGE_BAD_SECTOR, /* that the other members can stand in for */
+	BLOCKAGE_UNREADABLE, /* one that they cannot */
+	BLOCKAGE_FAILED,     /* too many members are out */
+};
+
 struct array {
 	char node[DISK_NAME_BYTES];   /* "md127" */
 	char device[DISK_PATH_BYTES]; /* "/dev/md127" */
@@ -153,6 +162,7 @@ struct array {
 	struct shape shape;     /* during a reshape, the old shape */
 	struct shape new_shape; /* else the same as shape */
 	bool reshaping;
+	bool reshapes_backwards;
 	uint64_t reshape_position;
 	uint64_t sectors;      /* of the array */
 	uint64_t used_sectors; /* of each member */
@@ -162,6 +172,8 @@ struct array {
 	bool needs_resync;           /* new, or stopped uncleanly, and not yet resynced */
 
 	struct sync sync;
+	enum blockage blockage;
+	bool stops_before_loss; /* its reshape is held just before data that no member can give */
 	enum sync_action last_action;
 	uint64_t mismatch_sectors; /* the kernel's count, from its last check */
 	struct damage damage;
@@ -213,6 +225,8 @@ bool filling_keeps_data(const struct shape *old, const struct shape *new, const 
 			const bool *or_filling);
 /* What the kernel has yet to do to it, whether or not it has begun. */
 enum sync_action array_work_due(const struct array *array);
+/* Whether its reshape will not go on by itself. */
+bool reshape_is_stuck(const struct array *array);
 /* The link if there is one, else the device. */
 const char *array_path(const struct array *array);
 /* The word by which a command names it, quoted for the shell. */

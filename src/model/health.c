@@ -63,7 +63,7 @@ static void judge_modes(const struct array *array, struct verdict *verdict)
 	if (array->state == ARRAY_READ_AUTO && array->sync.action != SYNC_IDLE)
 		finding_add(&verdict->notices, "read-auto", NULL,
 			    "Its sync or rebuild waits for the first write.");
-	if (array->frozen)
+	if (array->frozen && !array->blockage)
 		finding_add(&verdict->notices, "frozen",
 			    phrase("echo idle >/sys/block/%s/md/sync_action", array->node).text,
 			    "Its sync is frozen: no rebuild will start.");
@@ -150,6 +150,8 @@ static struct phrase next_command(const struct array *array, const struct verdic
 					   array->sync.phase != SYNC_PENDING)) &&
 		!slots_wanting_a_disk(array) && verdict->data != DATA_UNAVAILABLE;
 
+	if (reshape_is_stuck(array))
+		return verdict_reshape_command(array);
 	if (verdict->health > HEALTH_DEGRADED)
 		return verdict_restart_command(array, verdict);
 	if (must_wait && verdict->health != HEALTH_OK)
@@ -204,6 +206,7 @@ struct verdict array_verdict(const struct array *array)
 		else
 			verdict.health = array_missing_slots(array) ? HEALTH_DEGRADED : HEALTH_OK;
 		verdict_judge_members(array, &verdict);
+		verdict_judge_reshape(array, &verdict);
 		judge_shared_disks(array, &verdict);
 		judge_modes(array, &verdict);
 	} else {

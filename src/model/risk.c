@@ -334,6 +334,8 @@ static void weigh_damage(const struct array *array, struct assessment *assessmen
 	list_each (member, &array->members)
 		if (member->hung && member->slot != NO_SLOT && member->state <= MEMBER_REBUILDING)
 			data = DATA_UNAVAILABLE;
+	if (array->blockage)
+		data = DATA_UNAVAILABLE;
 	assessment->data = MAX(assessment->data, assessment->lost_sectors ? DATA_LOST : data);
 }
 

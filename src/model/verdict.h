@@ -15,5 +15,8 @@ void verdict_judge_data(const struct array *array, struct verdict *verdict);
 void verdict_judge_standstill(const struct array *array, struct verdict *verdict);
 /* For an array that cannot take them back as it is. */
 void verdict_note_outsiders(const struct array *array, struct verdict *verdict);
+/* A reshape that is stuck, and what frees it; the command is empty if none can. */
+void verdict_judge_reshape(const struct array *array, struct verdict *verdict);
+struct phrase verdict_reshape_command(const struct array *array);
 /* The next command for an array that is inactive or has failed. */
 struct phrase verdict_restart_command(const struct array *array, const struct verdict *verdict);

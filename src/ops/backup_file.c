@@ -1,9 +1,7 @@
 #include "ops/backup_file.h"
 
 #include "base/units.h"
-#include "format/parity.h"
 #include "ops/stripe_reader.h"
-#include "sys/block.h"
 #include "sys/clock.h"
 #include "sys/file.h"
 #include "sys/mounts.h"
@@ -181,94 +179,5 @@ int backup_verify(const struct backup_file *file, const struct restart *restart,
 		if (file->header.is_ours && sum != section->sum)
 			return error_refuse(err, "bad-backup", "its data does not match its checksum");
 	}
-	return 0;
-}
-
-struct restoration {
-	const struct restart *restart;
-	int source;
-	int *fds; /* one for each of the restart's members */
-	uint8_t **blocks;
-	uint8_t *memory;
-};
-
-static void restoration_end(struct restoration *restoration)
-{
-	for (size_t i = 0; i < restoration->restart->member_count; i++)
-		close_fd(&restoration->fds[i]);
-	close_fd(&restoration->source);
-	free(restoration->fds);
-	free(restoration->blocks);
-	free(restoration->memory);
-}
-
-static int read_saved(const struct restoration *restoration, uint64_t sector, uint8_t *block, size_t length)
-{
-	array_each (section, restoration->restart->backup.sections)
-		if (extents_overlap(section->range, (struct extent){ sector, 1 }))
-			return read_at(restoration->source, block, length,
-				       BYTES(section->file_sector + sector - section->range.start));
-	return -ENODATA;
-}
-
-/* The same few sectors of every member. */
-static int restore_slice(const struct restoration *restoration, uint64_t sector, size_t length,
-			 struct error *err)
-{
-	const struct restart *restart = restoration->restart;
-	const struct shape *shape = &restart->lost_move.to;
-	const uint64_t chunk = shape->chunk_sectors, row = sector / chunk;
-	const struct stripe stripe = stripe_at(shape, row);
-	uint8_t *const *blocks = restoration->blocks;
-	int result = 0;
-
-	for (uint32_t index = 0; index < stripe.data_disks && result == 0; index++)
-		result = read_saved(restoration, (row * stripe.data_disks + index) * chunk + sector % chunk,
-				    blocks[stripe_data_slot(&stripe, index)], length);
-	if (result < 0)
-		return error_errno(err, result, "cannot read %s", printable(restart->backup_path.text).text);
-	parity_generate(&stripe, blocks, length, blocks[stripe.p_slot],
-			stripe_has_q(&stripe) ? blocks[stripe.q_slot] : NULL);
-	for (size_t i = 0; i < restart->member_count; i++) {
-		const struct restart_member *member = &restart->members[i];
-
-		if (member->slot < shape->disks)
-			result = write_at(restoration->fds[i], blocks[member->slot], length,
-					  BYTES(member->new_data_offset + sector));
-		if (result < 0)
-			return error_errno(err, result, "cannot write to %s", disk_label(&member->disk).text);
-	}
-	return 0;
-}
-
-int backup_restore(const struct restart *restart, struct error *err)
-{
-	const struct shape *shape = &restart->lost_move.to;
-	const uint64_t slice = MIN(shape->chunk_sectors, RESTORE_SECTORS),
-		       data_disks = shape_data_disks(shape);
-	AUTO(restoration_end)
-	struct restoration restoration = {
-		.restart = restart,
-		.source = open(restart->backup_path.text, O_RDONLY | O_CLOEXEC),
-		.fds = xalloc(restart->member_count + 1, sizeof(int)),
-		.blocks = xalloc(shape->disks, sizeof(uint8_t *)),
-		.memory = xalloc_aligned((size_t)BYTES(slice) * shape->disks),
-	};
-
-	memset(restoration.fds, -1, restart->member_count * sizeof(int));
-	if (restoration.source < 0)
-		return error_errno(err, errno, "cannot open %s", printable(restart->backup_path.text).text);
-	for (uint32_t slot = 0; slot < shape->disks; slot++)
-		restoration.blocks[slot] = restoration.memory + slot * BYTES(slice);
-	/* An inactive array may hold them still. */
-	for (size_t i = 0; i < restart->member_count; i++)
-		TRY(restoration.fds[i] = block_claim(&restart->members[i].disk, true, err));
-	for (uint64_t done = 0; done < restart->lost.length / data_disks; done += slice)
-		TRY(restore_slice(&restoration, restart->lost.start / data_disks + done, (size_t)BYTES(slice),
-				  err));
-	for (size_t i = 0; i < restart->member_count; i++)
-		if (fsync(restoration.fds[i]) < 0)
-			return error_errno(err, errno, "cannot flush %s",
-					   disk_label(&restart->members[i].disk).text);
 	return 0;
 }

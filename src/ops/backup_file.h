@@ -32,5 +32,3 @@ int backup_open(struct backup_file *file, const char *path, uint64_t header_sect
 		struct error *err);
 /* Checks all that a restart will use. */
 int backup_verify(const struct backup_file *file, const struct restart *restart, struct error *err);
-/* Writes what was lost to the members, in the new shape and with its parity. It can be repeated. */
-int backup_restore(const struct restart *restart, struct error *err);

@@ -1,6 +1,7 @@
 #include "ops/control.h"
 
 #include "ops/gather.h"
+#include "ops/halt.h"
 #include "plan/control.h"
 #include "sys/disk.h"
 #include "sys/md_extra.h"
@@ -10,12 +11,15 @@ static int set_writable(struct context *context, const char *word, bool writable
 	AUTO(turn_end) struct turn turn = { 0 };
 	AUTO(array_free) struct array array = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
+	AUTO(halt_end) struct halt halt = NO_HALT;
 	struct disk disk;
 
 	TRY(turn_begin(context, &turn, err));
 	TRY(gather_array(word, &array, err));
 	disk_by_name(array.node, &disk);
 	TRY(plan_writable(&array, writable, disk_holder(&disk, NULL).text, &plan, err));
+	if (!writable)
+		TRY(halt_begin(context, &array, &halt, err));
 	return context_run(context, &plan, err);
 }
 
@@ -29,10 +33,13 @@ static int set_sync_action(struct context *context, const char *word, const char
 	AUTO(turn_end) struct turn turn = { 0 };
 	AUTO(array_free) struct array array = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
+	AUTO(halt_end) struct halt halt = NO_HALT;
 
 	TRY(turn_begin(context, &turn, err));
 	TRY(gather_array(word, &array, err));
 	TRY(plan_sync_action(&array, action, &plan, err));
+	if (streq(action, "frozen") || streq(action, "idle"))
+		TRY(halt_begin(context, &array, &halt, err));
 	return context_run(context, &plan, err);
 }
 

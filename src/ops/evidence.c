@@ -1,5 +1,6 @@
 #include "ops/evidence.h"
 
+#include "ops/blockage.h"
 #include "ops/hung.h"
 #include "ops/outsiders.h"
 #include "ops/scrub.h"
@@ -17,4 +18,5 @@ void evidence_recall(struct array *array, bool may_wait)
 	smart_recall(array, may_wait);
 	scrub_recall(array, may_wait);
 	intent_recall(array, may_wait);
+	reshape_recall(array, may_wait);
 }

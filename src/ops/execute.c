@@ -8,6 +8,7 @@
 #include "plan/restart.h"
 #include "state/grow_job.h"
 #include "state/intent.h"
+#include "state/lock.h"
 #include "state/roster.h"
 #include "state/stopped.h"
 #include "sys/block.h"
@@ -15,6 +16,7 @@
 #include "sys/disk.h"
 #include "sys/file.h"
 #include "sys/kernel_log.h"
+#include "sys/lock_file.h"
 #include "sys/md.h"
 #include "sys/md_reshape.h"
 #include "sys/parallel.h"
@@ -237,7 +239,8 @@ static int run_step(struct execution *execution, const struct step *step, struct
 		record_names(execution->context, &execution->plan->subject, 1);
 		return 0;
 	case STEP_ATTACH:
-		return attach(execution, step, err);
+		return execution->plan->subject.exists ? WITH_LOCK_LENT(attach(execution, step, err))
+						       : attach(execution, step, err);
 	case STEP_START:
 		return start(execution, step, err);
 	case STEP_STOP:
@@ -336,6 +339,12 @@ static bool needs_driver(const struct step *step)
 	return step->kind == STEP_PREPARE || step->kind == STEP_START;
 }
 
+/* Failing a member needs no other step, and may be what frees a command that hangs. */
+static bool needs_array_lock(const struct step *step)
+{
+	return !step_sets_member_state(step, "faulty");
+}
+
 static bool attaches(const struct step *step)
 {
 	return step->kind == STEP_ATTACH;
@@ -352,10 +361,26 @@ int forget_reshape(const struct array *array, struct error *err)
 			  : 0;
 }
 
-/* The kernel forgets a failed member's slot. */
 static bool fails_member(const struct step *step)
 {
 	return step_sets_member_state(step, "faulty");
+}
+
+/* The last reshape may have been another program's. */
+static int prepare_for_rebuild(const struct plan *plan, const struct array *array, struct error *err)
+{
+	uint64_t active = 1;
+	struct error ignored;
+
+	if (array->last_action != SYNC_RESHAPE)
+		return 0;
+	if (plan_has_step(plan, attaches))
+		return forget_reshape(array, err);
+	/* Nothing may keep a member from being failed, and stripes that are in use may be waiting for it. */
+	if (plan_has_step(plan, fails_member) && array_count(array, MEMBER_SPARE) &&
+	    md_get_u64(array->node, "stripe_cache_active", &active) == 0 && !active)
+		forget_reshape(array, &ignored);
+	return 0;
 }
 
 static bool makes_new_space(const struct step *step)
@@ -387,13 +412,15 @@ int plan_execute(struct context *context, const struct plan *plan, uint32_t *und
 	};
 	AUTO(array_free) struct array before = { 0 };
 	bool must_save = plan_has_step(plan, step_is_saved), must_ask = true;
+	AUTO(array_lock_release) struct array_lock lock = NO_ARRAY_LOCK;
 
 	if (plan_has_step(plan, needs_driver))
 		TRY(md_load(plan->subject.level, err));
+	if (plan->subject.node[0] && plan_has_step(plan, needs_array_lock))
+		TRY(array_lock_take(&lock, plan->subject.node, err));
 	TRY(subject_recheck(&plan->subject, &before, err));
-	/* Its reshape may have been another program's. */
-	if (before.last_action == SYNC_RESHAPE && plan_has_step(plan, attaches))
-		TRY(forget_reshape(&before, err));
+	TRY(prepare_for_rebuild(plan, &before, err));
+	/* The kernel forgets a failed member's slot. */
 	if (plan_has_step(plan, fails_member))
 		roster_remember(&before);
 	/* The data of an array that has failed is out of reach whether or not it is stopped. */

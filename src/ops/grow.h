@@ -36,6 +36,14 @@ enum grow_state {
 
 /* The keys are those of grow_keys(), or NULL to look them up. The problem may be NULL. */
 enum grow_state grow_state_of(const struct array *array, const string_list *keys, struct phrase *problem);
+/* Whether it is the array, and not its helper, that keeps a grow from going on. */
+bool grow_is_at_fault(const struct array *array);
+/*
+ * Makes a rebuild safe after any program's reshape. The second snapshot is the same array during its reshape,
+ * or empty if nobody saw that.
+ */
+int reshape_conclude(struct context *context, struct array *array, const struct array *reshaping,
+		     struct error *err);
 /* Starts a helper if there is work and nobody to do it. It does not wait. */
 void grow_take_up(const struct array *array);
 /* Says which grows have stalled, and which have steps to come. */

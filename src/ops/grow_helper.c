@@ -1,6 +1,7 @@
 /* The process that carries a grow after the command has returned, and what others can learn of it. */
 #include "ops/grow_run.h"
 
+#include "ops/blockage.h"
 #include "ops/gather.h"
 #include "sys/clock.h"
 #include "sys/md.h"
@@ -90,6 +91,11 @@ enum grow_state grow_state_of(const struct array *array, const string_list *keys
 	return strings_contain(keys ?: &own_keys, grow_key(&array->uuid).text) ? GROW_ORPHANED : GROW_NONE;
 }
 
+bool grow_is_at_fault(const struct array *array)
+{
+	return reshape_is_stuck(array) || array->broken || array_redundancy(array, NULL) < 0;
+}
+
 void grow_take_up(const struct array *array)
 {
 	struct error ignored;
@@ -160,16 +166,21 @@ int helper_hand_over(const struct uuid *uuid, enum grow_outcome *outcome, struct
 			 array_word(&array).text);
 }
 
+void helper_ask_to_end(const struct uuid *array)
+{
+	const struct grow_post post = grow_post_read(array);
+
+	if (post.is_held && post.holder > 1)
+		kill(post.holder, SIGTERM);
+}
+
 int helper_relieve(const struct uuid *array, struct error *err)
 {
 	struct patience patience = patience_for(RELIEF_PATIENCE_MS);
 	int result;
 
 	do {
-		const struct grow_post post = grow_post_read(array);
-
-		if (post.is_held && post.holder > 1)
-			kill(post.holder, SIGTERM);
+		helper_ask_to_end(array);
 		result = grow_post_take(array, REPORT_EVERY_MS, err);
 	} while (result == -EBUSY && patience_wait(&patience));
 	return result;
@@ -192,7 +203,7 @@ static int follow(struct context *context, struct array *array, struct error *er
 			grow_state_of(array, waited ? &(string_list){ 0 } : NULL, &problem);
 		enum grow_outcome outcome;
 
-		if (state == GROW_NONE || array->state == ARRAY_READ_ONLY)
+		if (state == GROW_NONE || array->state == ARRAY_READ_ONLY || !reshape_can_end(array))
 			return waited;
 		if (state == GROW_BLOCKED)
 			return refuse_blocked(array, &problem, err);
@@ -239,6 +250,9 @@ static void add_notices(const struct array *array, const string_list *keys, find
 	const enum grow_state state = grow_state_of(array, keys, &problem);
 	struct error ignored;
 
+	/* The verdict tells of these, and they are not safe. */
+	if (grow_is_at_fault(array))
+		return;
 	if (state == GROW_BLOCKED)
 		finding_add(notices, "grow-blocked", resume.text,
 			    "Its grow has stalled: %s. The data is safe, and the array can be used.",

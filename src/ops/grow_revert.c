@@ -53,7 +53,7 @@ static int turn_round(struct context *context, const struct array *array, const 
 	const struct phrase backup = grow_backup_path(&array->uuid, job);
 	const sig_atomic_t never = 0;
 	const struct pacing pacing = { .backup_path = backup.text,
-				       .until_revertible = true,
+				       .until = UNTIL_REVERTIBLE,
 				       .interrupted = &never };
 
 	if (!can_turn_round(array->version, &array->shape, &array->new_shape))

@@ -51,5 +51,7 @@ bool awaits_restart(const struct array *array);
 int helper_start(const struct uuid *array, struct error *err);
 /* Starts it, and waits until data is moving, or is queued, or all is done. */
 int helper_hand_over(const struct uuid *uuid, enum grow_outcome *outcome, struct error *err);
+/* It does not wait. */
+void helper_ask_to_end(const struct uuid *array);
 /* Asks any helper to end, and gives the post. */
 int helper_relieve(const struct uuid *array, struct error *err);

@@ -92,12 +92,10 @@ int op_stop_nested(struct context *context, const char *word, struct error *err)
 	list_each (group, &groups) {
 		AUTO(plan_free) struct plan plan = { 0 };
 
+		/* A dry run has left the top in place, for which a stop of its group would be refused. */
 		TRY(plan_stop(group, &plan, err));
-
-		/* Stopping the top may have shown the group that a member is dead. */
-		const int result = context_run(context, &plan, err);
-
-		TRY(result == -ESTALE ? op_stop(context, group->device, err) : result);
+		TRY(context->dry_run ? context_run(context, &plan, err)
+				     : op_stop(context, group->device, err));
 	}
 	return 0;
 }

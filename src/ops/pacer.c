@@ -2,6 +2,8 @@
 
 #include "base/units.h"
 #include "ops/backup_file.h"
+#include "ops/blockage.h"
+#include "plan/blockage.h"
 #include "sys/clock.h"
 #include "sys/file.h"
 #include "sys/md.h"
@@ -51,6 +53,11 @@ struct pacer {
 	struct extent suspended;
 	pid_t second; /* a child that finishes the open windows if we die */
 	int lifeline;
+
+	struct blockage_watch watch;
+	uint64_t readable; /* the work up to which the members can give all data */
+	uint64_t next_look_ms;
+	bool may_end;
 };
 
 static struct phrase knob_get(const struct pacer *pacer, enum knob knob)
@@ -207,10 +214,13 @@ static int settle(struct pacer *pacer, struct error *err)
 	if (!pacer->suspended.length)
 		return 0;
 	while (!pacer->is_over && pacer->work < pacer->released && pacer->released != UNLIMITED &&
-	       (pacer->is_running || !array_has_failed(pacer))) {
+	       !pacer->watch.blockage && (pacer->is_running || !array_has_failed(pacer))) {
 		await_checkpoint(pacer);
 		observe(pacer);
 	}
+	/* The write would wait for I/O that the kernel is stuck on, and hold up all other I/O meanwhile. */
+	if (pacer->watch.blockage)
+		return 0;
 	if (!pacer->is_over && pacer->work >= pacer->released && move_is_critical(&pacer->move, pacer->work))
 		result = close_backup(pacer, pacer->work, err);
 	/* A backup that may be stale is worse than none. */
@@ -262,20 +272,12 @@ static bool window_is_open(const struct pacer *pacer)
 	return MAX(pacer->window_ends[0], pacer->window_ends[1]) > pacer->work;
 }
 
-/* What a member lacks is computed from the rest of its stripe, which must hold still too. */
-static struct extent whole_old_stripes(const struct move *move, struct extent range)
-{
-	const uint64_t stripe = (uint64_t)move->from.chunk_sectors * shape_data_disks(&move->from);
-	const uint64_t start = round_down(range.start, stripe);
-
-	return (struct extent){ start, round_up(range.start + range.length, stripe) - start };
-}
-
 /* One window is saved while the kernel moves the one before. Gives 1 if it opened one. */
 static int open_window(struct pacer *pacer, struct error *err)
 {
 	const struct move *move = &pacer->move;
-	const uint64_t start = pacer->released, end = MIN(move_window_end(move, start), pacer->last);
+	const uint64_t start = pacer->released,
+		       end = MIN(move_window_end(move, start), MIN(pacer->last, pacer->readable));
 	const size_t section = pacer->window_ends[0] > pacer->work;
 
 	if (end <= start || !pacer->is_running || pacer->window_ends[section] > pacer->work ||
@@ -284,7 +286,7 @@ static int open_window(struct pacer *pacer, struct error *err)
 	if (pacer->backup.fd < 0)
 		TRY(close_backup(pacer, start, err));
 	TRY(start_second(pacer, err));
-	TRY(suspend(pacer, whole_old_stripes(move, move_range(move, pacer->work, end)), err));
+	TRY(suspend(pacer, move_whole_old_stripes(move, move_range(move, pacer->work, end)), err));
 	pacer->backup.header.reach = move_position_at(move, end);
 	TRY(backup_save(&pacer->backup, section, move_range(move, start, end), &pacer->array, err));
 	pacer->window_ends[section] = end;
@@ -292,12 +294,51 @@ static int open_window(struct pacer *pacer, struct error *err)
 	return 1;
 }
 
+/* The kernel would be stuck for good on data that no member can give, so the reshape ends its run before it.
+ */
+static void look_ahead(struct pacer *pacer)
+{
+	AUTO(array_free) struct array array = { 0 };
+	struct error ignored;
+
+	if (clock_ms() < pacer->next_look_ms)
+		return;
+	pacer->next_look_ms = clock_ms() + IDLE_MS;
+	if (md_read_array(pacer->array.node, &array, &ignored) == 0 && array.reshaping)
+		pacer->readable = move_readable_until(&pacer->move, &array);
+}
+
+/* Blocks that the kernel has skipped are rewritten while it stands still, at the latest just before its end.
+ */
+static int rewrite_if_due(struct pacer *pacer, struct error *err)
+{
+	const bool is_at_last_stand = !pacer->may_end && pacer->work >= move_last_stand(&pacer->move);
+
+	if (pacer->work < pacer->released || !(pacer->watch.must_rewrite || is_at_last_stand))
+		return 0;
+	pacer->watch.must_rewrite = false;
+	pacer->may_end |= is_at_last_stand;
+	return rewrite_skipped_blocks(pacer->array.node, err);
+}
+
+static uint64_t furthest_wanted(const struct pacer *pacer)
+{
+	const uint64_t wanted = MIN(pacer->last, pacer->readable);
+
+	if (pacer->watch.must_rewrite)
+		return MIN(wanted, pacer->released);
+	return pacer->may_end ? wanted : MIN(wanted, move_last_stand(&pacer->move));
+}
+
 /* Gives 1 if there may be more to do at once. */
 static int advance(struct pacer *pacer, struct error *err)
 {
-	const uint64_t limit = MIN(move_safe_limit(&pacer->move, pacer->work), pacer->last);
+	look_ahead(pacer);
+	TRY(rewrite_if_due(pacer, err));
 
-	if (pacer->released >= pacer->last)
+	const uint64_t limit = MIN(move_safe_limit(&pacer->move, pacer->work), furthest_wanted(pacer));
+
+	if (pacer->released >= furthest_wanted(pacer))
 		return window_is_open(pacer) ? 0 : suspend(pacer, (struct extent){ 0 }, err);
 	if (limit <= pacer->released) {
 		const int result = open_window(pacer, err);
@@ -339,12 +380,15 @@ static int pacer_open(struct pacer *pacer, const char *node, struct error *err)
 		if (member->slot != NO_SLOT)
 			move_limit_shift(&pacer->move, member->data_offset, member->new_data_offset);
 	pacer->work = move_work_at(&pacer->move, pacer->peer.reshape_position);
-	pacer->last = move_length(&pacer->move);
+	pacer->last = pacer->readable = move_length(&pacer->move);
+	pacer->may_end = !pacer->move.shift;
+	blockage_watch_start(&pacer->watch, node);
 	return 0;
 }
 
 static void pacer_close(struct pacer *pacer)
 {
+	blockage_watch_end(&pacer->watch);
 	if (pacer->second > 0 && write(pacer->lifeline, "", 1) == 1)
 		waitpid(pacer->second, NULL, 0);
 	if (pacer->second > 0)
@@ -366,6 +410,9 @@ static int rein_in(struct pacer *pacer, struct error *err)
 	if (pacer->released > pacer->work) {
 		struct patience patience = patience_for(30000);
 
+		/* A freeze waits for the stripes in hand, and cannot be killed. */
+		if (blockage_clear(node, NULL))
+			return error_fail(err, "reshape-stuck", "the kernel is stuck in its reshape");
 		md_set(node, "sync_action", "frozen");
 		while ((result = release(pacer, MIN(unit, pacer->released), err)) == -EBUSY &&
 		       patience_wait(&patience))
@@ -380,6 +427,12 @@ static int rein_in(struct pacer *pacer, struct error *err)
 		}
 		TRY(release(pacer, MAX(pacer->work, pacer->released), err));
 	}
+	if (pacer->pacing->hurry)
+		pacer->pacing->hurry(pacer->pacing->guard, node);
+	if (pacer->pacing->until == UNTIL_AT_REST) {
+		pacer->last = move_next_rest(&pacer->move, MAX(pacer->work, pacer->released));
+		return 0;
+	}
 	pacer->last = revert_point(&pacer->move, pacer->released);
 	if (pacer->last >= move_length(&pacer->move) || pacer->is_over)
 		return error_refuse(err, code_name(CODE_CANNOT_REVERT),
@@ -387,20 +440,33 @@ static int rein_in(struct pacer *pacer, struct error *err)
 	return 0;
 }
 
+static int check_can_go_on(const struct pacer *pacer, struct error *err)
+{
+	if (pacer->watch.blockage == BLOCKAGE_FAILED ||
+	    (!pacer->is_running && !pacer->glances && array_has_failed(pacer)))
+		return error_fail(err, code_name(CODE_ARRAY_FAILED), "it has lost too many members to go on");
+	if (pacer->watch.blockage ||
+	    (pacer->readable < pacer->last && pacer->work >= MAX(pacer->readable, pacer->released)))
+		return error_fail(err, "unreadable", "it has come to data that no member can give");
+	if (pacer->pacing->until == UNTIL_AT_REST && !pacer->is_running && !pacer->glances)
+		return error_busy(err, "its reshape is not running");
+	return 0;
+}
+
 static int lead(struct pacer *pacer, struct error *err)
 {
+	const bool ends_early = pacer->pacing->until != UNTIL_DONE;
+
 	TRY(settle(pacer, err));
-	if (pacer->pacing->until_revertible)
+	if (ends_early)
 		TRY(rein_in(pacer, err));
 	while (!pacer->is_over && !*pacer->pacing->interrupted) {
 		const int result = advance(pacer, err);
 
 		TRY(result);
-		if (pacer->pacing->until_revertible && pacer->work >= pacer->last)
-			return 0;
-		if (!pacer->is_running && !pacer->glances && array_has_failed(pacer))
-			return error_fail(err, code_name(CODE_ARRAY_FAILED),
-					  "it has lost too many members to go on");
+		if (ends_early && pacer->work >= pacer->last && pacer->last < move_length(&pacer->move))
+			return rewrite_skipped_blocks(pacer->array.node, err);
+		TRY(check_can_go_on(pacer, err));
 		if (!result)
 			await_checkpoint(pacer);
 		observe(pacer);
@@ -426,5 +492,5 @@ int pacer_run(const char *node, const struct pacing *pacing, struct error *err)
 	const int settled = pacer.move.to.disks ? settle(&pacer, result < 0 ? &later : err) : 0;
 
 	/* What fails because the array was stopped under us is no failure. */
-	return pacer.is_over && !pacing->until_revertible ? 0 : result ?: settled;
+	return pacer.is_over && pacing->until != UNTIL_REVERTIBLE ? 0 : result ?: settled;
 }

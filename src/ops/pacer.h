@@ -5,10 +5,21 @@
 
 #include <signal.h>
 
+struct guard;
+
+enum pacing_end {
+	UNTIL_DONE,
+	UNTIL_AT_REST,    /* the first place where no old stripe is partly moved */
+	UNTIL_REVERTIBLE, /* the first place where it can be turned round */
+};
+
 struct pacing {
-	const char *backup_path;                  /* used only if the reshape needs one */
-	bool until_revertible;                    /* stop at the first place where it can be turned round */
+	const char *backup_path; /* used only if the reshape needs one */
+	enum pacing_end until;
 	const volatile sig_atomic_t *interrupted; /* once it is set, stop as soon as no writer is held up */
+	/* For an early end, or NULL: lifts the speed limit, once that cannot carry the reshape too far. */
+	void (*hurry)(struct guard *guard, const char *node);
+	struct guard *guard;
 };
 
 /*

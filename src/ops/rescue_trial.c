@@ -3,6 +3,7 @@
 
 #include "ops/execute.h"
 #include "ops/gather.h"
+#include "ops/restore.h"
 #include "state/paths.h"
 #include "state/saved_supers.h"
 #include "sys/clock.h"
@@ -145,6 +146,7 @@ static int build_trial(struct context *context, const struct rescue_request *req
 	way_disguise(&disguised, name_for_super(context_host(context), TRIAL_NAME).text, &uuid);
 	TRY(make_overlays(request, devices, &disguised, &overlays, err));
 	TRY(write_overlays(&disguised, &overlays, err));
+	TRY(restore_on_overlays(&overlays, &disguised.members.items[0].super.uuid, err));
 	TRY(record_trial(request, way, devices, err));
 	return start_trial(context, &disguised, &overlays, trial, err);
 }

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "ops/backup_file.h"
 #include "ops/grow_run.h"
+#include "ops/restore.h"
 #include "plan/circle.h"
 #include "sys/clock.h"
 #include "sys/file.h"
@@ -93,21 +94,30 @@ static void attempt_free(struct attempt *attempt)
 	free(TAKE(attempt->restart));
 }
 
+static int attempt_begin(const struct restart_options *options, const struct restart_facts *facts,
+			 const struct roll *roll, struct attempt *attempt, struct error *err)
+{
+	attempt_free(attempt);
+	attempt->devices = copy_members(roll);
+	return restart_prepare(options, facts, &attempt->restart, &attempt->notices, err);
+}
+
 static int try_with(const struct assemble_options *options, const struct roll *roll,
 		    const struct backup_file *file, const char *trouble, struct attempt *attempt,
 		    struct error *err)
 {
 	struct restart_options strict = options->restart;
+	struct restart_facts facts = { .devices = &attempt->devices,
+				       .uuid = roll->freshest->uuid,
+				       .backup = file ? &file->header : NULL,
+				       .backup_trouble = trouble,
+				       .read_only = options->mode == START_READ_ONLY };
 
-	attempt_free(attempt);
-	attempt->devices = copy_members(roll);
 	strict.without_backup &= !file;
-
-	const struct restart_facts facts = { &attempt->devices, roll->freshest->uuid,
-					     file ? &file->header : NULL, trouble,
-					     options->mode == START_READ_ONLY };
-
-	TRY(restart_prepare(&strict, &facts, &attempt->restart, &attempt->notices, err));
+	TRY(attempt_begin(&strict, &facts, roll, attempt, err));
+	facts.is_unmovable = attempt->restart && !unmoved_is_readable(attempt->restart);
+	if (facts.is_unmovable)
+		TRY(attempt_begin(&strict, &facts, roll, attempt, err));
 	if (!file || !attempt->restart)
 		return 0;
 	attempt->restart->backup_path = file->path;
@@ -209,7 +219,8 @@ int resume_plan(const struct assemble_options *options, const struct assemble_fa
 	if (!attempt.restart)
 		return plan_assemble(options, &mended, plan, err);
 	/* No helper starts before the real root is up, and there may be nothing to start one then. */
-	if (in_initramfs() && move_guards_itself(&attempt.restart->move) && !attempt.restart->is_held)
+	if (in_initramfs() && move_guards_itself(&attempt.restart->move) && !attempt.restart->is_held &&
+	    !attempt.restart->has_bad_blocks)
 		attempt.restart->is_paced = false;
 	mended.devices = &attempt.devices;
 	mended.kernel_starts_dirty_degraded |= attempt.restart->may_start_dirty;
@@ -322,9 +333,9 @@ static int renew_fingerprints(const struct plan *plan, bool must_match, struct e
 
 static int restore_and_run(struct context *context, const struct plan *plan, struct error *err)
 {
-	if (plan->restart->lost.length) {
+	if (plan->restart->lost.length || plan->restart->unmoved.length) {
 		TRY(renew_fingerprints(plan, true, err));
-		TRY(backup_restore(plan->restart, err));
+		TRY(restore_stripes(plan->restart, err));
 		TRY(renew_fingerprints(plan, false, err));
 	}
 	return plan->restart->may_start_dirty ? run_dirty(context, plan, err)

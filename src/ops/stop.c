@@ -2,12 +2,14 @@
 
 #include "ops/execute.h"
 #include "ops/gather.h"
+#include "ops/halt.h"
 #include "sys/disk.h"
 
-static int stop_array(struct context *context, const struct array *array, const array_list *going,
+static int stop_array(struct context *context, struct array *array, const array_list *going,
 		      struct error *err)
 {
 	AUTO(plan_free) struct plan plan = { 0 };
+	AUTO(halt_end) struct halt halt = NO_HALT;
 	bool in_array = false;
 	struct disk disk;
 
@@ -18,6 +20,7 @@ static int stop_array(struct context *context, const struct array *array, const 
 	/* A dry run has left the upper array in place. */
 	if (holder.text[0] && !(in_array && going && context->dry_run))
 		return explain_busy(array->node, array_path(array), err);
+	TRY(halt_begin(context, array, &halt, err));
 	TRY(plan_stop(array, &plan, err));
 	return context_run(context, &plan, err);
 }

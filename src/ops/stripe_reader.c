@@ -9,15 +9,23 @@
 
 #define RECOVERY_SECTORS SECTORS(64 * KIB)
 
-int stripe_reader_open(struct stripe_reader *reader, const char *node, struct error *err)
+void stripe_reader_adopt(struct stripe_reader *reader, struct array array)
 {
-	TRY(md_read_array(node, &reader->array, err));
+	reader->array = array;
 	reader->fds = xalloc(reader->array.shape.disks + 1, sizeof(int));
 	for (uint32_t slot = 0; slot < reader->array.shape.disks; slot++) {
 		const struct member *member = array_slot_holder(&reader->array, (int)slot);
 
 		reader->fds[slot] = member ? open(member->disk.path, O_RDONLY | O_DIRECT | O_CLOEXEC) : -1;
 	}
+}
+
+int stripe_reader_open(struct stripe_reader *reader, const char *node, struct error *err)
+{
+	struct array array = { 0 };
+
+	TRY(md_read_array(node, &array, err));
+	stripe_reader_adopt(reader, array);
 	return 0;
 }
 
@@ -44,7 +52,8 @@ static bool read_slot(const struct stripe_reader *reader, struct spot spot, uint
 	return read_at(reader->fds[spot.slot], buffer, (size_t)BYTES(sectors), BYTES(start)) == 0;
 }
 
-static bool recover(const struct stripe_reader *reader, struct spot spot, uint64_t sectors, uint8_t *buffer)
+bool stripe_reader_recover(const struct stripe_reader *reader, struct spot spot, uint64_t sectors,
+			   uint8_t *buffer)
 {
 	const struct shape *shape = &reader->array.shape;
 	const struct stripe stripe = stripe_at(shape, spot.sector / shape->chunk_sectors);
@@ -79,7 +88,8 @@ int stripe_reader_read(const struct stripe_reader *reader, struct extent range, 
 		if (read_slot(reader, spot, sectors, buffer))
 			continue;
 		sectors = MIN(sectors, RECOVERY_SECTORS);
-		if (!read_slot(reader, spot, sectors, buffer) && !recover(reader, spot, sectors, buffer))
+		if (!read_slot(reader, spot, sectors, buffer) &&
+		    !stripe_reader_recover(reader, spot, sectors, buffer))
 			return error_fail(err, "unreadable", "%s cannot be read near %s, from any member",
 					  reader->array.device, size_text(BYTES(sector)).text);
 	}

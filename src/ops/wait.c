@@ -1,5 +1,6 @@
 #include "ops/wait.h"
 
+#include "ops/blockage.h"
 #include "ops/gather.h"
 #include "ops/grow.h"
 #include "sys/clock.h"
@@ -27,7 +28,7 @@ static int follow(struct context *context, uint64_t limit_seconds, struct array 
 		const bool is_busy = array->sync.action != SYNC_IDLE;
 
 		last_busy = is_busy ? now : last_busy;
-		if (array->sync.phase == SYNC_PENDING ||
+		if (array->sync.phase == SYNC_PENDING || !reshape_can_end(array) ||
 		    (!is_busy && (array_work_due(array) == SYNC_IDLE || now - last_busy > DUE_PATIENCE_MS)))
 			return waited;
 		if (limit_seconds && (now - begun) / 1000 >= limit_seconds)

@@ -62,6 +62,14 @@ struct extent move_range(const struct move *move, uint64_t work, uint64_t later_
 	};
 }
 
+struct extent move_whole_old_stripes(const struct move *move, struct extent range)
+{
+	const uint64_t stripe = (uint64_t)move->from.chunk_sectors * shape_data_disks(&move->from);
+	const uint64_t start = round_down(range.start, stripe);
+
+	return (struct extent){ start, round_up(range.start + range.length, stripe) - start };
+}
+
 static uint64_t furthest_safe(const struct move *move, uint64_t work)
 {
 	const uint64_t position = move_position_at(move, work), chunk = move->from.chunk_sectors;
@@ -84,6 +92,26 @@ uint64_t move_rest_interval(const struct move *move)
 	while (rows * shape_data_disks(&move->to) % old_stripe)
 		rows += move_unit(move);
 	return rows;
+}
+
+uint64_t move_next_rest(const struct move *move, uint64_t work)
+{
+	const uint64_t old_stripe = (uint64_t)move->from.chunk_sectors * shape_data_disks(&move->from);
+	const uint64_t old_end = shape_array_sectors(&move->from, move->used_sectors);
+
+	while (work < move_length(move) && move_position_at(move, work) % old_stripe &&
+	       move_position_at(move, work) < old_end)
+		work += move_unit(move);
+	return work;
+}
+
+uint64_t move_last_stand(const struct move *move)
+{
+	uint64_t work = move_length(move);
+
+	while (work && (work == move_length(move) || move_next_rest(move, work) != work))
+		work -= move_unit(move);
+	return work;
 }
 
 /* Rows at the start of the members in which the data overwrites its own source, up to a place to rest. */

@@ -30,12 +30,18 @@ uint64_t move_work_at(const struct move *move, uint64_t position);
 uint64_t move_position_at(const struct move *move, uint64_t work);
 /* The part of the array that is moved between two amounts of work. */
 struct extent move_range(const struct move *move, uint64_t work, uint64_t later_work);
+/* Widens a range to stripes of the old shape, from which what a member lacks is computed. */
+struct extent move_whole_old_stripes(const struct move *move, struct extent range);
 
 /*
  * The kernel holds up all I/O to an old stripe that is partly moved, so a reshape should stand still only at
  * rows that are multiples of this.
  */
 uint64_t move_rest_interval(const struct move *move);
+/* The first amount of work, from the given one on, at which no old stripe is partly moved. */
+uint64_t move_next_rest(const struct move *move, uint64_t work);
+/* The last place to rest before the end, where the data offsets change for good. */
+uint64_t move_last_stand(const struct move *move);
 /* How far it may go, with no backup, once this much is on record: to a place to rest, if one is in reach. */
 uint64_t move_safe_limit(const struct move *move, uint64_t work);
 /* Whether it can go on only with a backup. */

@@ -3,6 +3,9 @@
 #include "base/units.h"
 #include "plan/circle.h"
 
+/* It is held in memory. */
+#define MOST_UNMOVED SECTORS(256 * MIB)
+
 /* How far the backup's sections lead on from a position without a gap. */
 static uint64_t covered_until(const struct backup_header *backup, const struct move *move, uint64_t position)
 {
@@ -71,6 +74,48 @@ static int take_backup(const struct restart_options *options, const struct resta
 			"Without its backup, data near %s into the array may be wrong: check the filesystem.",
 			size_text(BYTES(position)).text);
 	}
+	return 0;
+}
+
+static void set_unmoved(const struct circle *circle, struct restart *restart, uint64_t work, uint64_t rest)
+{
+	restart->unmoved = move_range(&restart->move, work, rest);
+	circle_set_position(circle, &restart->move, move_position_at(&restart->move, rest));
+}
+
+/*
+ * While a reshape is not running, a read of an old stripe that is partly moved hangs, or panics Linux 6.12.
+ * So the rest of it is moved before the kernel sees the array, if that overwrites nothing that a restart
+ * needs.
+ */
+static int finish_stripe(const struct restart_facts *facts, const struct circle *circle,
+			 struct restart *restart, finding_list *notices, struct error *err)
+{
+	const struct move *move = &restart->move;
+	const uint64_t work = move_work_at(move, circle->freshest->reshape_position);
+	const uint64_t rest = move_next_rest(move, work);
+	const bool backup_knows = facts->backup && facts->backup->reach == move_position_at(move, rest);
+
+	if (rest == work || !super_is_reshaping(circle->freshest))
+		return 0;
+	if (facts->read_only)
+		return with_hint(
+			error_refuse(
+				err, code_name(CODE_NEEDS_WRITING),
+				"its reshape stopped inside a stripe, which the kernel cannot read until "
+				"the rest is moved, and that takes writes"),
+			err,
+			"Assemble it without --read-only; after mdkeep stop it can be read-only.\n"
+			"To read it with no write to its disks: mdkeep rescue %s --try",
+			uuid_text(&facts->uuid).text);
+	if (facts->is_unmovable || rest > move_safe_limit(move, work) ||
+	    (move_is_critical(move, rest) && !backup_knows) ||
+	    move_range(move, work, rest).length > MOST_UNMOVED)
+		return 0;
+	set_unmoved(circle, restart, work, rest);
+	finding_add(notices, "stripe-finished", NULL,
+		    "Its reshape stopped inside a stripe, so the next %s is moved first.",
+		    size_text(BYTES(restart->unmoved.length)).text);
 	return 0;
 }
 
@@ -209,8 +254,33 @@ static struct restart *restart_new(const struct restart_facts *facts, const stru
 		list_each (super, &circle->supers)
 			if (*super == device_own_super(device, &facts->uuid) && super_holds_slot(*super))
 				restart->members[restart->member_count++] =
-					(struct restart_member){ device->disk, super_role(*super),
-								 (*super)->new_data_offset };
+					(struct restart_member){ device->disk, super_role(*super), **super };
+	list_each (super, &circle->supers)
+		restart->has_bad_blocks |= (*super)->features & FEATURE_BAD_BLOCKS;
+	return restart;
+}
+
+struct restart *restart_for_trial(device_list *overlays, const struct uuid *uuid)
+{
+	AUTO(circle_free) struct circle circle = circle_of(overlays, uuid);
+	const struct super *freshest = circle.freshest;
+
+	if (!freshest || !super_is_reshaping(freshest) || !level_has_parity(freshest->shape.level))
+		return NULL;
+
+	const struct move move = move_of_super(freshest);
+	const uint64_t work = move_work_at(&move, freshest->reshape_position);
+	const uint64_t rest = move_next_rest(&move, work);
+
+	if (rest == work)
+		return NULL;
+
+	struct restart *restart = restart_new(&(struct restart_facts){ overlays, .uuid = *uuid }, &circle);
+
+	restart->move = restart->lost_move = move;
+	set_unmoved(&circle, restart, work, rest);
+	if (rest == move_length(&move))
+		circle_finish(&circle, move.to);
 	return restart;
 }
 
@@ -232,6 +302,7 @@ int restart_prepare(const struct restart_options *options, const struct restart_
 		restart->move = circle_agree_on_position(&circle);
 		if (level_has_parity(freshest->shape.level)) {
 			TRY(take_backup(options, facts, &circle, restart, notices, err));
+			TRY(finish_stripe(facts, &circle, restart, notices, err));
 			leave_refused_places(&circle, &restart->move,
 					     findings_have(notices, CODE_BACKUP_LOST));
 		}
@@ -276,11 +347,30 @@ static void move_steps(struct plan *plan, size_t first, size_t place)
 	}
 }
 
+/* How far the kernel may go before a helper leads it. Only the helper looks out for bad blocks. */
+static uint64_t first_limit(const struct restart *restart)
+{
+	const struct move *move = &restart->move;
+
+	if (restart->is_held)
+		return restart->work;
+
+	const uint64_t safe = move_safe_limit(move, restart->work);
+	const uint64_t rest = MIN(move_next_rest(move, restart->work), safe);
+
+	if (move->shift && !restart->has_bad_blocks)
+		return MIN(safe, MAX(move_last_stand(move), rest));
+	return move_is_critical(move, rest) ? restart->work : rest;
+}
+
 void restart_amend(const struct restart *restart, const device_list *devices, struct plan *plan)
 {
 	const size_t count = plan->steps.count;
 	struct step *start = &plan->steps.items[count - 1];
-	const enum start_mode mode = (enum start_mode)start->flags;
+	/* A stripe that is still partly moved can be read only while the reshape runs. */
+	const bool must_run =
+		restart->is_paced && move_next_rest(&restart->move, restart->work) > restart->work;
+	const enum start_mode mode = must_run ? START_WRITABLE : (enum start_mode)start->flags;
 	size_t place = 0;
 
 	/* sync_max is not stored, and can be set only on an array that is started, but does not yet run. */
@@ -299,10 +389,7 @@ void restart_amend(const struct restart *restart, const device_list *devices, st
 	move_steps(plan, count, place);
 	if (!restart->is_paced && !restart->is_held)
 		return;
-	plan_attribute(plan, "sync_max", "%" PRIu64,
-		       restart->is_held || !restart->move.shift
-			       ? restart->work
-			       : move_safe_limit(&restart->move, restart->work));
+	plan_attribute(plan, "sync_max", "%" PRIu64, first_limit(restart));
 	if (mode != START_READ_ONLY)
 		step_describe(
 			plan_attribute(plan, "array_state", mode == START_WRITABLE ? "active" : "read-auto"),

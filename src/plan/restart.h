@@ -18,7 +18,7 @@ struct restart_options {
 struct restart_member {
 	struct disk disk;
 	uint32_t slot;
-	uint64_t new_data_offset;
+	struct super super; /* as it was found */
 };
 
 /* What remains to be done around the plan of an assembly. It is one block of memory. */
@@ -27,10 +27,13 @@ struct restart {
 	bool is_reshaping;
 	bool is_paced;
 	bool is_held;
-	bool may_start_dirty;  /* only parity is missing, so no data can read back wrong */
-	uint64_t work;         /* at the start */
-	struct extent lost;    /* of the array: to be written back from the backup first */
-	struct move lost_move; /* that it was part of, before any turning round */
+	bool may_start_dirty; /* only parity is missing, so no data can read back wrong */
+	uint64_t work;        /* at the start */
+	struct extent lost;   /* of the array: to be written back from the backup first */
+	struct extent
+		unmoved; /* of the array: to be moved next, so that no old stripe is left partly moved */
+	struct move lost_move; /* that both were part of, before any turning round */
+	bool has_bad_blocks;
 	struct backup_header backup;
 	struct phrase backup_path; /* empty if none was found */
 	bool backup_is_member;     /* and so no place for the windows to come */
@@ -44,11 +47,17 @@ struct restart_facts {
 	const struct backup_header *backup; /* or NULL */
 	const char *backup_trouble;         /* why there is none */
 	bool read_only;
+	bool is_unmovable; /* what would be unmoved cannot be read from these members */
 };
 
 /* Refusal codes: "needs-backup", "needs-writing", "cannot-revert". The caller frees the result. */
 int restart_prepare(const struct restart_options *options, const struct restart_facts *facts,
 		    struct restart **result, finding_list *notices, struct error *err);
+/*
+ * For overlays, whose reshape never goes on and need not survive a crash: only what is unmoved, and its
+ * edits. NULL if there is nothing. The caller frees it.
+ */
+struct restart *restart_for_trial(device_list *overlays, const struct uuid *uuid);
 /* Adds the edits to a plan from plan_assemble(), and has it start the array so that the reshape can be paced.
  */
 void restart_amend(const struct restart *restart, const device_list *devices, struct plan *plan);

@@ -137,6 +137,7 @@ static void read_shape(int md, struct array *array)
 	if (old->layout == UINT32_MAX)
 		old->layout = new->layout = 0;
 	array->reshaping = parse_u64(get(md, "reshape_position").text, &array->reshape_position);
+	array->reshapes_backwards = array->reshaping && streq(get(md, "reshape_direction").text, "backwards");
 	array->used_sectors = 2 * get_number(md, "component_size");
 	if (!level_is_redundant(old->level))
 		return;

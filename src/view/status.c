@@ -77,8 +77,10 @@ static void show_verdict(struct text *out, const struct style *style, const stru
 		show_labelled(out, style, INDENT, TONE_PLAIN, "",
 			      phrase("It is becoming: %s.", shape_text(&array->new_shape).text).text);
 	if (array->sync.action != SYNC_IDLE) {
-		const struct progress progress = sync_progress(&array->sync);
+		struct progress progress = sync_progress(&array->sync);
 
+		if (reshape_is_stuck(array))
+			progress.waiting = "stuck";
 		show_progress(out, style, INDENT, &progress);
 		text_add(out, "\n");
 	}

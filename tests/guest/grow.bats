@@ -184,7 +184,7 @@ assert_helper_fails_nothing() {
 	sync_speed fast
 	md_set md0 sync_max $((12288 - 128))
 	wait_until is_stalled
-	mdkeep stop md0
+	mdadm --quiet --stop /dev/md0
 	mdkeep assemble md0 "${DISKS[@]:0:4}"
 	mdkeep wait md0
 	assert_shape '5 3'

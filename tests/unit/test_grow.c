@@ -5,6 +5,7 @@
 #include "format/backup.h"
 #include "format/map.h"
 #include "format/volume.h"
+#include "plan/blockage.h"
 #include "plan/grow.h"
 #include "plan/restart.h"
 #include "random.h"
@@ -46,6 +47,92 @@ static bool destroys_source(const struct move *move, uint64_t work, uint64_t lim
 			return true;
 	}
 	return false;
+}
+
+/* Whether the old stripe at that row has data on both sides of the position, or all of it on the moved side.
+ */
+static bool has_begun_on(const struct move *move, uint64_t work, uint64_t row, bool only_in_part)
+{
+	const uint64_t stripe = (uint64_t)move->from.chunk_sectors * shape_data_disks(&move->from);
+	const uint64_t start = row / move->from.chunk_sectors * stripe,
+		       position = move_position_at(move, work);
+
+	if (start < position && position < start + stripe)
+		return true;
+	return !only_in_part && (move->backwards ? start >= position : start < position);
+}
+
+static bool splits_a_stripe(const struct move *move, uint64_t work)
+{
+	for (uint64_t row = 0; row < move->used_sectors; row += move->from.chunk_sectors)
+		if (has_begun_on(move, work, row, true))
+			return true;
+	return false;
+}
+
+static void a_rest_is_the_first_place_that_splits_no_stripe(void **state UNUSED)
+{
+	struct random random = { 2 };
+
+	for (int round = 0; round < 200; round++) {
+		const struct move move = random_move(&random);
+		const uint64_t length = move_length(&move), unit = move_unit(&move);
+
+		for (uint64_t work = length, rest = length; work <= length; work -= unit) {
+			rest = work < length && !splits_a_stripe(&move, work) ? work : rest;
+			assert_int_equal(move_next_rest(&move, work), rest);
+		}
+		assert_true(move_last_stand(&move) < length);
+		assert_int_equal(move_next_rest(&move, move_last_stand(&move) + unit), length);
+	}
+}
+
+static struct array array_in(const struct move *move, uint64_t bad_row, uint32_t bad_members)
+{
+	struct array array = { .state = ARRAY_CLEAN,
+			       .shape = move->from,
+			       .new_shape = move->to,
+			       .reshaping = true,
+			       .reshape_position = move_position_at(move, 0),
+			       .used_sectors = move->used_sectors };
+
+	for (uint32_t slot = 0; slot < MAX(move->from.disks, move->to.disks); slot++) {
+		struct member *member = list_add(&array.members);
+
+		*member = (struct member){ .slot = (int)slot, .data_offset = 2048 };
+		if (slot < bad_members)
+			*list_add(&member->bad_blocks) = (struct extent){ 2048 + bad_row + slot, 1 };
+	}
+	return array;
+}
+
+static void a_reshape_ends_its_run_only_before_what_parity_cannot_give(void **state UNUSED)
+{
+	struct random random = { 3 };
+
+	for (int round = 0; round < 500; round++) {
+		const struct move move = random_move(&random);
+		const uint32_t parity = move.from.disks - shape_data_disks(&move.from);
+		const uint64_t row = 8 * (uint64_t)random_below(&random, (uint32_t)(move.used_sectors / 8));
+		AUTO(array_free) struct array weak = array_in(&move, row, parity);
+		AUTO(array_free) struct array lost = array_in(&move, row, parity + 1);
+		const uint64_t limit = move_readable_until(&move, &lost);
+
+		if (has_begun_on(&move, 0, row, false))
+			continue;
+		assert_int_equal(move_readable_until(&move, &weak), move_length(&move));
+		assert_false(has_begun_on(&move, limit, row, false));
+		assert_true(has_begun_on(&move, move_next_rest(&move, limit + move_unit(&move)), row, false));
+
+		weak.sync.done_sectors = lost.sync.done_sectors =
+			move_next_rest(&move, limit + move_unit(&move));
+		blockage_find(&weak, &move);
+		blockage_find(&lost, &move);
+		assert_int_equal(weak.blockage, BLOCKAGE_BAD_SECTOR);
+		assert_true(weak.members.items[0].blocks_reshape &&
+			    !weak.members.items[parity].blocks_reshape);
+		assert_int_equal(lost.blockage, BLOCKAGE_UNREADABLE);
+	}
 }
 
 static void pacing_never_overwrites_what_a_restart_needs(void **state UNUSED)
@@ -230,6 +317,8 @@ static void volumes_are_measured_and_nonsense_is_not(void **state UNUSED)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_rest_is_the_first_place_that_splits_no_stripe),
+		cmocka_unit_test(a_reshape_ends_its_run_only_before_what_parity_cannot_give),
 		cmocka_unit_test(pacing_never_overwrites_what_a_restart_needs),
 		cmocka_unit_test(the_check_sees_a_reshape_that_runs_too_far),
 		cmocka_unit_test(a_revert_point_is_a_stripe_of_both_shapes),

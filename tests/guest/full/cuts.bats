@@ -41,6 +41,10 @@ use cuts
 	cut_everywhere grow "${CUTS_WITH[@]}"
 }
 
+@test "stripe" {
+	cut_everywhere stripe "${CUTS_WITH[@]}"
+}
+
 @test "carry" {
 	cut_everywhere carry "${CUTS_WITH[@]}"
 }

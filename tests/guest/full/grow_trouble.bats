@@ -52,7 +52,7 @@ filled_array() {
 	local backups
 	filled_array 5 3 --metadata 0.90
 	slow_reshape --chunk 128K
-	mdkeep stop md0
+	mdadm --quiet --stop /dev/md0
 	backups=(/var/lib/mdkeep/reshape/*)
 	cp "${backups[0]}" good
 	fill "${backups[0]}" 9 3M 4K

@@ -250,6 +250,29 @@ check_carry() {
 	data_is_whole
 }
 
+# An assembly that first moves the rest of a stripe.
+stage_stripe() {
+	mdkeep create data --level 5 --chunk 64K --size 1M --assume-clean --yes "${DISKS[@]:0:3}"
+	fill $A 1 2M
+	sync_speed 1
+	mdkeep grow data --add "${DISKS[3]}" --yes
+	mdkeep stop data
+	ours --assemble --quiet $A --freeze-reshape "${DISKS[@]:0:4}"
+	local limit
+	limit=$(($(md_get $A sync_max) + 128))
+	sync_speed fast
+	md_set $A sync_max $limit
+	wait_until md_is $A reshape_position $((limit * 3))
+	wait_until mdadm --quiet --stop $A
+	COMMAND=(assemble data "${DISKS[@]:0:4}")
+}
+is_done_stripe() { [[ -e $A ]] && ! md_is $A array_state inactive && ! md_is $A array_state readonly; }
+check_stripe() {
+	mdkeep wait data >/dev/null
+	drop $A "${DISKS[0]}"
+	data_is_whole
+}
+
 # Repeating this one could turn the reshape round twice, so after a cut it may end in either shape.
 stage_revert() {
 	stage_raid5

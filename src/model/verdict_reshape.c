@@ -1,0 +1,51 @@
+/* The verdict on a reshape that cannot go on. */
+#include "model/verdict.h"
+
+static struct phrase blockers_text(const struct array *array)
+{
+	list_each (member, &array->members)
+		if (member->blocks_reshape)
+			return disk_label(&member->disk);
+	return phrase("a member");
+}
+
+struct phrase verdict_reshape_command(const struct array *array)
+{
+	if (array->stops_before_loss)
+		return phrase("mdkeep grow %s --revert", array_word(array).text);
+	if (array->blockage == BLOCKAGE_BAD_SECTOR)
+		return phrase("mdkeep wait %s", array_word(array).text);
+	return (struct phrase){ 0 };
+}
+
+void verdict_judge_reshape(const struct array *array, struct verdict *verdict)
+{
+	static const char restart[] =
+		"The array cannot be stopped, and only a restart of the machine frees it. "
+		"If the shutdown hangs at its end, reset the machine.";
+	const struct phrase command = verdict_reshape_command(array);
+
+	if (array->stops_before_loss)
+		verdict_add_fault(
+			verdict, "reshape-stuck", command.text,
+			"Its reshape is held before data that no member can give, on which the kernel "
+			"would hang. Unmount it and turn the reshape round; then deal with the disks.");
+	else if (array->blockage == BLOCKAGE_BAD_SECTOR)
+		verdict_add_fault(
+			verdict, "reshape-stuck", command.text,
+			"Its reshape is stuck at a bad sector of %s. The other members hold that data, so "
+			"waiting for it as root gets it past.",
+			blockers_text(array).text);
+	else if (array->blockage == BLOCKAGE_UNREADABLE)
+		verdict_add_fault(
+			verdict, "reshape-stuck", "",
+			"Its reshape is stuck at a bad sector of %s, whose data no other member can give. "
+			"%s Afterwards the array can be used, with its reshape held before that sector.",
+			blockers_text(array).text, restart);
+	else if (array->blockage == BLOCKAGE_FAILED)
+		verdict_add_fault(
+			verdict, "reshape-stuck", "",
+			"The kernel is stuck in its reshape. %s Reconnect the disks, and after the restart "
+			"run: mdkeep rescue %s",
+			restart, uuid_text(&array->uuid).text);
+}

@@ -1,0 +1,38 @@
+/* Finding a RAID4, 5 or 6 reshape stuck, and getting it past a bad sector. docs/growing.md has the reasoning.
+ */
+#pragma once
+
+#include "model/array.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+/* Sets the array's blockage from one look, which may catch a moment that passes by itself. */
+void reshape_recall(struct array *array, bool may_wait);
+/* The same for a blockage that lasts. It takes a second if the reshape does not move. */
+void blockage_confirm(struct array *array);
+
+/*
+ * Gets the reshape past the bad sectors that hold it up now, and gives the blockage that no program can
+ * clear. *must_rewrite is set if the caller, who holds the reshape back from its end, has to call
+ * rewrite_skipped_blocks() once it stands still. With NULL that is done here.
+ */
+enum blockage blockage_clear(const char *node, atomic_bool *must_rewrite);
+/* For whoever waits: does so unless a helper will. False if the wait would have no end. */
+bool reshape_can_end(struct array *array);
+
+/* A thread that does so all the time, since whoever paces a reshape can hang on its stuck stripes too. */
+struct blockage_watch {
+	_Atomic enum blockage blockage;
+	atomic_bool must_rewrite;
+
+	const char *node; /* NULL unless the thread runs */
+	pthread_t thread;
+	int end;
+};
+
+void blockage_watch_start(struct blockage_watch *watch, const char *node);
+void blockage_watch_end(struct blockage_watch *watch);
+
+/* Before a reshape that moves the data offset ends: writes the blocks that the kernel may have left out. */
+int rewrite_skipped_blocks(const char *node, struct error *err);

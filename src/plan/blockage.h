@@ -1,0 +1,17 @@
+/* What keeps a RAID4, 5 or 6 reshape from going on, as far as a snapshot of the array shows it. */
+#pragma once
+
+#include "plan/pace.h"
+
+/* The reshape of a running array. */
+struct move move_of_array(const struct array *array);
+
+/*
+ * For an array whose reshape thread has stripes in hand. Sets its blockage, and marks the members with bad
+ * blocks in those stripes.
+ */
+void blockage_find(struct array *array, const struct move *move);
+/* The last place to rest before data that no member can give; the move's length if there is none. */
+uint64_t move_readable_until(const struct move *move, const struct array *array);
+/* Refuses an array that the kernel would never finish stopping. */
+int check_not_blocked(const struct array *array, struct error *err);
