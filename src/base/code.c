@@ -39,6 +39,7 @@ static const char *const names[] = {
 	[CODE_NO_SUCH_ARRAY] = "no-such-array",
 	[CODE_NO_SUCH_DEVICE] = "no-such-device",
 	[CODE_NO_TABLE] = "no-table",
+	[CODE_ON_ARRAY] = "on-array",
 	[CODE_NOT_LASTING] = "not-lasting",
 	[CODE_NOT_RESHAPING] = "not-reshaping",
 	[CODE_NOT_RUNNING] = "not-running",

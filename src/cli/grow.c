@@ -43,6 +43,7 @@ static int read_request(const struct call *call, struct grow_request *request, s
 		.degraded = option_given(call, "degraded"),
 		.despite_faults = option_given(call, "despite-faults"),
 		.accepts_loss = option_given(call, "accept-loss"),
+		.despite_initramfs = option_given(call, "despite-initramfs"),
 		.truncate = option_given(call, "truncate"),
 	};
 	if (request->logs[CONSISTENCY_JOURNAL] == TOGGLE_ON)
@@ -166,6 +167,8 @@ VERB(grow) = {
 		{ "degraded", .help = "accept empty slots, before or after" },
 		{ "despite-faults", .help = "reshape though a member has bad blocks or is failing" },
 		ACCEPT_LOSS_OPTION,
+		{ "despite-initramfs",
+		  .help = "reshape a root array in a way that its initramfs cannot resume" },
 		{ "truncate", .help = "shrink though what the array holds cannot be measured" },
 		OVERWRITE_OPTIONS),
 	.examples = "mdkeep grow data --add /dev/sde --resize-fs\nmdkeep grow data --level 6 --add /dev/sdf\n"

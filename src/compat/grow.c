@@ -14,13 +14,14 @@ static int set_array_size(struct session *session, const struct array *array, st
 {
 	AUTO(plan_free) struct plan plan = { 0 };
 	const uint64_t sectors = session->call->array_size_sectors;
-	struct occupant occupant;
+	uint64_t old_gpt_sectors = 0;
 
 	TRY(array_check_changeable(array, err));
-	if (sectors < array->sectors) {
-		TRY(occupant_measure(array, &occupant, err));
-		TRY(check_fits(&occupant, sectors, CUT_UNRECOGNISED, array->device, err));
-	}
+	if (sectors < array->sectors)
+		TRY(occupant_prepare_shrink(&session->context, array, sectors, CUT_UNRECOGNISED,
+					    &old_gpt_sectors, err));
+	if (old_gpt_sectors)
+		inform(session, "the GPT of %s has been rewritten for the smaller size", array->device);
 	plan_about(&plan, array);
 	plan_begin(&plan, "grow", "Set the size of %s", array->device);
 	if (sectors == SECTORS_MAX)

@@ -121,6 +121,67 @@ static void add_gpt(const struct table_source *source, struct gpt_header *header
 	add_piece(copy, le64toh(header->own_block) * source->block_bytes, block, source->block_bytes);
 }
 
+static size_t entries_length(const struct gpt_header *header)
+{
+	return (size_t)le32toh(header->entry_count) * le32toh(header->entry_bytes);
+}
+
+/* The second copy: the entries, and then the header. */
+static uint64_t tail_blocks(const struct table_source *source, const struct gpt_header *header)
+{
+	return divide_up(entries_length(header), source->block_bytes) + 1;
+}
+
+static bool is_used(const struct gpt_entry *entry)
+{
+	return memcmp(entry->type, (const uint8_t[16]){ 0 }, sizeof(entry->type)) != 0;
+}
+
+static int count_needed_blocks(const struct table_source *source, const struct gpt_header *header,
+			       const uint8_t *entries, uint64_t *blocks, struct error *err)
+{
+	uint64_t last_used = le64toh(header->first_usable);
+
+	for (size_t at = 0; at < entries_length(header); at += le32toh(header->entry_bytes)) {
+		const struct gpt_entry *entry = (const struct gpt_entry *)(entries + at);
+
+		if (!is_used(entry))
+			continue;
+		if (le64toh(entry->first) > le64toh(entry->last) ||
+		    le64toh(entry->last) > UINT64_MAX / 2 / source->block_bytes)
+			return no_table("has damaged entries", err);
+		last_used = MAX(last_used, le64toh(entry->last));
+	}
+	*blocks = last_used + 1 + tail_blocks(source, header);
+	return 0;
+}
+
+static int place_gpt(const struct table_source *source, struct gpt_header *header, const uint8_t *entries,
+		     struct mbr *mbr, struct table_copy *copy, struct error *err)
+{
+	const uint64_t last = source->target_bytes / source->block_bytes - 1,
+		       tail = tail_blocks(source, header);
+	const size_t length = entries_length(header);
+	uint64_t needed;
+
+	TRY(count_needed_blocks(source, header, entries, &needed, err));
+	TRY(check_room(source, needed, err));
+	header->entries_crc = gpt_crc(entries, length);
+	header->last_usable = htole64(last - tail);
+
+	struct gpt_header backup = *header;
+
+	header->own_block = backup.other_block = htole64(1);
+	header->other_block = backup.own_block = htole64(last);
+	backup.entries_block = htole64(last - tail + 1);
+	add_gpt(source, &backup, entries, length, copy);
+	add_gpt(source, header, entries, length, copy);
+	/* In a hybrid MBR the protective entry is one of several, and keeps its size. */
+	if (!mbr->entries[1].type)
+		mbr->entries[0].blocks = htole32((uint32_t)MIN(last, UINT32_MAX));
+	return 0;
+}
+
 static int copy_gpt(const struct table_source *source, struct mbr *mbr, struct table_copy *copy,
 		    struct error *err)
 {
@@ -128,43 +189,64 @@ static int copy_gpt(const struct table_source *source, struct mbr *mbr, struct t
 	struct gpt_header header;
 
 	TRY(read_gpt(source, &header, &entries, err));
-
-	const size_t step = le32toh(header.entry_bytes), length = le32toh(header.entry_count) * step;
-	const uint64_t last = source->target_bytes / source->block_bytes - 1;
-	const uint64_t tail = divide_up(length, source->block_bytes) + 1;
-	uint64_t last_used = le64toh(header.first_usable);
-
-	for (size_t at = 0; at < length; at += step) {
+	for (size_t at = 0; at < entries_length(&header); at += le32toh(header.entry_bytes)) {
 		struct gpt_entry *entry = (struct gpt_entry *)(entries + at);
 
-		if (memcmp(entry->type, (const uint8_t[16]){ 0 }, sizeof(entry->type)) == 0)
+		if (!is_used(entry))
 			continue;
-		if (le64toh(entry->first) > le64toh(entry->last) ||
-		    le64toh(entry->last) > UINT64_MAX / 2 / source->block_bytes)
-			return no_table("has damaged entries", err);
 		make_id(source, at + 1, entry->id);
-		last_used = MAX(last_used, le64toh(entry->last));
 		*list_add(&copy->partitions) = (struct partition){
 			le64toh(entry->first) * source->block_bytes,
 			memcmp(entry->type, efi_type, sizeof(efi_type)) == 0 ? PARTITION_EFI
 									     : PARTITION_OTHER,
 		};
 	}
-	TRY(check_room(source, last_used + 1 + tail, err));
 	make_id(source, 0, header.id);
-	header.entries_crc = gpt_crc(entries, length);
-	header.last_usable = htole64(last - tail);
+	return place_gpt(source, &header, entries, mbr, copy, err);
+}
 
-	struct gpt_header backup = header;
+static bool announces_gpt(const struct mbr *mbr)
+{
+	array_each (entry, mbr->entries)
+		if (entry->type == MBR_TYPE_GPT)
+			return le16toh(mbr->signature) == MBR_SIGNATURE;
+	return false;
+}
 
-	header.own_block = backup.other_block = htole64(1);
-	header.other_block = backup.own_block = htole64(last);
-	backup.entries_block = htole64(last - tail + 1);
-	add_gpt(source, &backup, entries, length, copy);
-	add_gpt(source, &header, entries, length, copy);
-	/* In a hybrid MBR the protective entry is one of several, and keeps its size. */
-	if (!mbr->entries[1].type)
-		mbr->entries[0].blocks = htole32((uint32_t)MIN(last, UINT32_MAX));
+int gpt_measure(const struct table_source *source, struct gpt_extent *extent, struct error *err)
+{
+	AUTO_FREE uint8_t *entries = NULL;
+	struct gpt_header header;
+	struct mbr mbr;
+	uint64_t needed;
+
+	if (source->read(source->disk, 0, &mbr, sizeof(mbr)) < 0)
+		return no_table("cannot be read", err);
+	if (!announces_gpt(&mbr))
+		return 0;
+	TRY(read_gpt(source, &header, &entries, err));
+	TRY(count_needed_blocks(source, &header, entries, &needed, err));
+
+	const uint64_t last = MAX(le64toh(header.other_block), le64toh(header.last_usable));
+
+	*extent = (struct gpt_extent){
+		needed * source->block_bytes,
+		(MIN(last, UINT64_MAX / 2 / source->block_bytes) + 1) * source->block_bytes,
+	};
+	return 1;
+}
+
+int gpt_refit(const struct table_source *source, struct table_copy *copy, struct error *err)
+{
+	AUTO_FREE uint8_t *entries = NULL;
+	struct gpt_header header;
+	struct mbr mbr;
+
+	if (source->read(source->disk, 0, &mbr, sizeof(mbr)) < 0)
+		return no_table("cannot be read", err);
+	TRY(read_gpt(source, &header, &entries, err));
+	TRY(place_gpt(source, &header, entries, &mbr, copy, err));
+	add_piece(copy, 0, &mbr, sizeof(mbr));
 	return 0;
 }
 
@@ -226,16 +308,13 @@ static int copy_mbr(const struct table_source *source, struct mbr *mbr, struct t
 
 int table_copy(const struct table_source *source, struct table_copy *copy, struct error *err)
 {
-	bool is_gpt = false;
 	struct mbr mbr;
 
 	if (source->read(source->disk, 0, &mbr, sizeof(mbr)) < 0)
 		return no_table("cannot be read", err);
 	if (le16toh(mbr.signature) != MBR_SIGNATURE)
 		return no_table("is missing", err);
-	array_each (entry, mbr.entries)
-		is_gpt |= entry->type == MBR_TYPE_GPT;
-	TRY(is_gpt ? copy_gpt(source, &mbr, copy, err) : copy_mbr(source, &mbr, copy, err));
+	TRY(announces_gpt(&mbr) ? copy_gpt(source, &mbr, copy, err) : copy_mbr(source, &mbr, copy, err));
 	/* Without the rest of the boot loader, it would hang the machine instead of letting the next disk
 	 * boot. */
 	memset(mbr.code, 0, sizeof(mbr.code));

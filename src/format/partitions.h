@@ -1,4 +1,4 @@
-/* Copying a GPT or an MBR partition table to another disk, under new identifiers. */
+/* Copying a GPT or an MBR partition table to another disk, and fitting a GPT to a new size of its own. */
 #pragma once
 
 #include "base/error.h"
@@ -37,4 +37,15 @@ struct table_source {
 
 /* Boot code is not copied. Error codes: "no-table", "too-small". */
 int table_copy(const struct table_source *source, struct table_copy *copy, struct error *err);
+
+struct gpt_extent {
+	uint64_t needed_bytes; /* by the partitions, and a second copy behind them */
+	uint64_t bytes;        /* of the disk that it was written for */
+};
+
+/* From the first copy alone, whatever the size of the disk. Gives 1 if there is a GPT. Error code "no-table".
+ */
+int gpt_measure(const struct table_source *source, struct gpt_extent *extent, struct error *err);
+/* The same GPT for target_bytes. It is valid on the larger of the two sizes after each of the pieces. */
+int gpt_refit(const struct table_source *source, struct table_copy *copy, struct error *err);
 void table_copy_free(struct table_copy *copy);

@@ -50,8 +50,9 @@ void backup_remove(const char *path, const struct super *peer)
 	struct error ignored;
 	struct stat status;
 
-	if (backup_open(&file, path, 0, peer, &ignored) == 0 && fstat(file.fd, &status) == 0 &&
-	    S_ISREG(status.st_mode))
+	/* On a full filesystem not even the header may have been written. */
+	if (stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+	    (!status.st_size || backup_open(&file, path, 0, peer, &ignored) == 0))
 		file_remove(path, &ignored);
 }
 

@@ -24,7 +24,7 @@ int backup_save(struct backup_file *file, size_t index, struct extent range, con
 		struct error *err);
 int backup_write_header(struct backup_file *file, struct error *err);
 void backup_close(struct backup_file *file);
-/* Removes it, if it is a backup of this array. */
+/* Removes it, if it is a backup of this array, or empty. */
 void backup_remove(const char *path, const struct super *peer);
 
 /* Of a file, or of a member on which mdadm kept it. Refuses another array's. */

@@ -41,7 +41,8 @@ static bool is_between_shapes(const struct proposal *proposal)
 	struct error ignored;
 
 	return grow_find_array(&proposal->job.array, &now, &ignored) == 0 &&
-	       (now.reshaping || !shape_equal(&now.shape, &proposal->look.array.shape));
+	       (now.reshaping || proposal->job.set_aside.count ||
+		!shape_equal(&now.shape, &proposal->look.array.shape));
 }
 
 /* The verdict takes the empty slots on the way as planned, unless the array lacks a disk before or after. */
@@ -231,11 +232,38 @@ int op_grow_continue(struct context *context, const char *word, const char *back
 	return helper_hand_over(&array.uuid, outcome, err);
 }
 
+/* A log that the grow took off is still owed. The kernel adds none during a sync, so that is left to a
+ * helper. */
+static int drop_job(const struct array *array, bool *has_work, struct error *err)
+{
+	AUTO(grow_job_free) struct grow_job job = { 0 };
+	const bool has_job = grow_job_read(&array->uuid, &job, &(struct error){ 0 }) == 0;
+	const struct goal rest = grow_goal_of_rest(&job, array);
+	const bool was_meant =
+		job.goal.consistency == CONSISTENCY_RESYNC && level_is_redundant(job.goal.shape.level);
+
+	if (!array->reshaping)
+		backup_remove(grow_backup_path(&array->uuid, &job).text,
+			      &(struct super){ .version = array->version, .uuid = array->uuid });
+	*has_work = array->reshaping;
+	if (!has_job || was_meant || rest.consistency == array->consistency)
+		return grow_job_remove(&array->uuid, err);
+	*has_work = true;
+	job.goal = rest;
+	job.goal.bitmap.chunk_bytes = 0;
+	job.before = job.after = rest.shape;
+	job.resize_fs = false;
+	strings_free(&job.set_aside);
+	return grow_job_store(&job, NULL, err);
+}
+
 int op_grow_cancel(struct context *context, const char *word, struct error *err)
 {
 	AUTO(array_free) struct array array = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
 	AUTO_CLOSE int post = -1;
+	enum grow_outcome outcome;
+	bool has_work = false;
 
 	TRY(gather_array(word, &array, err));
 	plan_about(&plan, &array);
@@ -251,10 +279,15 @@ int op_grow_cancel(struct context *context, const char *word, struct error *err)
 	if (context->dry_run || !plan.steps.count)
 		return 0;
 	TRY(post = helper_relieve(&array.uuid, err));
-	TRY(grow_job_remove(&array.uuid, err));
-	if (!array.reshaping)
+	/* The helper may have begun a reshape meanwhile, which needs its backup. */
+	TRY(grow_find_array(&plan.subject.uuid, &array, err));
+	TRY(drop_job(&array, &has_work, err));
+	if (!has_work)
 		grow_post_remove(&array.uuid);
 	close_fd(&post);
 	context_done(context, &plan, 0);
-	return array.reshaping ? helper_start(&array.uuid, err) : 0;
+	if (!has_work)
+		return 0;
+	return array.reshaping ? helper_start(&array.uuid, err)
+			       : helper_hand_over(&array.uuid, &outcome, err);
 }

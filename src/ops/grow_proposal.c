@@ -9,6 +9,7 @@
 #include "plan/stage.h"
 #include "sys/file.h"
 #include "sys/md.h"
+#include "sys/mounts.h"
 #include "sys/smart.h"
 
 void proposal_free(struct proposal *proposal)
@@ -27,6 +28,16 @@ static bool is_among(const device_list *devices, const struct disk *disk)
 		if (disks_overlap(&device->disk, disk))
 			return true;
 	return false;
+}
+
+static int check_blocks(const struct array *array, const struct disk *disk, struct error *err)
+{
+	if (disk->block_bytes <= array->block_bytes)
+		return 0;
+	return with_hint(error_refuse(err, code_name(CODE_MIXED_BLOCKS),
+				      "%s has larger blocks than the array's %" PRIu32 " bytes",
+				      disk_label(disk).text, array->block_bytes),
+			 err, "Use a disk with %" PRIu32 "-byte logical blocks.", array->block_bytes);
 }
 
 /* A device that is a member already needs no adding, so that a command can be repeated. */
@@ -48,10 +59,7 @@ static int gather_newcomers(struct proposal *proposal, struct grow_request *requ
 			strings_add(&request->add, *path);
 		if (member && !member_is_out(member))
 			continue;
-		if (device.disk.block_bytes > array->block_bytes)
-			return error_refuse(err, code_name(CODE_MIXED_BLOCKS),
-					    "%s has larger blocks than the array's %" PRIu32 " bytes",
-					    disk_label(&device.disk).text, array->block_bytes);
+		TRY(check_blocks(array, &device.disk, err));
 		strings_add(&request->add, *path);
 		*list_add(waiting) = TAKE(device);
 	}
@@ -59,6 +67,7 @@ static int gather_newcomers(struct proposal *proposal, struct grow_request *requ
 	if (!request->journal || array->consistency == CONSISTENCY_JOURNAL)
 		return 0;
 	TRY(gather_device(request->journal, PROBE_DEEP, &proposal->journal, err));
+	TRY(check_blocks(array, &proposal->journal.disk, err));
 	return contents_check(&proposal->journal, 1, &request->overwrite, &array->uuid, err);
 }
 
@@ -113,14 +122,26 @@ static void warn_of_contents(struct proposal *proposal, const struct device *dev
 	plan_raise_risk(&proposal->plan, erasing.risk);
 }
 
+static bool line_excludes(const struct conf_array *line, const struct uuid *array, const struct shape *shape)
+{
+	return line->has_uuid && uuid_equal(&line->uuid, array) &&
+	       ((line->level != LEVEL_UNKNOWN && line->level != shape->level) ||
+		(line->num_devices && line->num_devices != shape->disks));
+}
+
+static bool config_fixes_shape(struct context *context, const struct proposal *proposal)
+{
+	list_each (line, &context_conf(context)->arrays)
+		list_each (stage, &proposal->route.stages)
+			if (line_excludes(line, &proposal->job.array, &stage->move.to))
+				return true;
+	return false;
+}
+
 static void warn_of_config(struct context *context, struct proposal *proposal)
 {
-	const struct shape *end = &proposal->job.goal.shape;
-
 	list_each (line, &context_conf(context)->arrays)
-		if (line->has_uuid && uuid_equal(&line->uuid, &proposal->job.array) &&
-		    ((line->level != LEVEL_UNKNOWN && line->level != end->level) ||
-		     (line->num_devices && line->num_devices != end->disks)))
+		if (line_excludes(line, &proposal->job.array, &proposal->job.goal.shape))
 			finding_add(&proposal->plan.warnings, "config", "mdkeep config save",
 				    "%s:%" PRIu32
 				    " gives its old level or number of disks, and will no longer match.",
@@ -134,7 +155,8 @@ static struct goal origin_of(const struct look *look)
 		.data_offset = OFFSET_AUTO,
 		.consistency = look->stance.consistency == CONSISTENCY_JOURNAL ? CONSISTENCY_RESYNC
 									       : look->stance.consistency,
-		.bitmap = { .delay_seconds = look->bitmap.delay_seconds,
+		.bitmap = { .chunk_bytes = look->bitmap.chunk_bytes,
+			    .delay_seconds = look->bitmap.delay_seconds,
 			    .write_behind = look->bitmap.write_behind },
 		.degraded = true,
 	};
@@ -190,11 +212,58 @@ static void keep_pending_goal(struct proposal *proposal)
 	job->origin = pending.origin;
 }
 
+static bool holds_path(const struct array *array, const char *path)
+{
+	struct error err;
+
+	return path_check_apart(path, array->number, &err) < 0 && code_is(err.code, CODE_ON_ARRAY);
+}
+
+/* No place for a backup is of use to an initramfs, so a root array goes the way of one that has none. */
+static int choose_route(struct proposal *proposal, bool avoids_backup, struct error *err)
+{
+	struct look *look = &proposal->look;
+	struct grow_job *job = &proposal->job;
+
+	if (avoids_backup) {
+		job->backup_path = (struct phrase){ 0 };
+		look->stance.has_backup_place = look->survey.has_backup_place = false;
+	}
+	if (route_trace(&look->stance, &job->goal, &proposal->route, err) == 0)
+		return 0;
+
+	AUTO(route_free) struct route with_backup = { 0 };
+	struct stance stance = look->stance;
+
+	stance.has_backup_place = true;
+	if (avoids_backup && route_trace(&stance, &job->goal, &with_backup, &(struct error){ 0 }) == 0)
+		return refuse_root_reshape(
+			&look->array,
+			"the members have no room, and its initramfs cannot reach a backup file", err);
+	if (code_is(err->code, CODE_NO_ROOM) && proposal->backup_trouble.message[0])
+		error_add_line(err, "%s", proposal->backup_trouble.message);
+	return error_prefix(err, "%s cannot become %s", printable(look->array.name).text,
+			    shape_words(&job->goal.shape).text);
+}
+
+/* The add would refuse it too, but only once the old log is off. */
+static int check_journal_size(const struct proposal *proposal, struct error *err)
+{
+	const struct disk *disk = &proposal->journal.disk;
+	struct super peer = proposal->look.peer, super;
+
+	peer.used_sectors = SECTORS(4 * MIB);
+	if (disk->path[0] && geometry_join(&peer, disk->sectors, &super, err) < 0)
+		return error_prefix(err, "%s", disk_label(disk).text);
+	return 0;
+}
+
 int grow_propose(struct context *context, struct proposal *proposal, struct error *err)
 {
 	struct look *look = &proposal->look;
 	struct grow_job *job = &proposal->job;
 	struct grow_request request = *proposal->request;
+	const bool holds_root = holds_path(&look->array, "/") || holds_path(&look->array, "/usr");
 	uint64_t speed_limit = 0;
 	struct phrase speed;
 
@@ -213,12 +282,8 @@ int grow_propose(struct context *context, struct proposal *proposal, struct erro
 	job->cut_rule = cut_rule_of(&request);
 	job->resize_fs = request.resize_fs;
 	keep_pending_goal(proposal);
-	if (route_trace(&look->stance, &job->goal, &proposal->route, err) < 0) {
-		if (code_is(err->code, CODE_NO_ROOM) && proposal->backup_trouble.message[0])
-			error_add_line(err, "%s", proposal->backup_trouble.message);
-		return error_prefix(err, "%s cannot become %s", printable(look->array.name).text,
-				    shape_words(&job->goal.shape).text);
-	}
+	TRY(check_journal_size(proposal, err));
+	TRY(choose_route(proposal, holds_root && !request.despite_initramfs, err));
 	TRY(check_size_was_tried(proposal, err));
 	list_each (stage, &proposal->route.stages) {
 		if (stage_needs_restart(stage) && !context->dry_run)
@@ -226,16 +291,26 @@ int grow_propose(struct context *context, struct proposal *proposal, struct erro
 		if (stage->kind == STAGE_LEVEL && !context->dry_run)
 			TRY(md_load(stage->move.to.level, err));
 	}
-	if (request.resize_fs || proposal->route.least_sectors < look->array.sectors)
+	if (request.resize_fs || is_shrink(&look->array, proposal->route.least_sectors))
 		TRY(occupant_measure(&look->array, &proposal->occupant, err));
 	if (proposal->route.reshapes)
 		gather_smarts(proposal);
 	if (md_get(look->array.node, "sync_speed_max", &speed) == 0)
 		speed_limit = KIB * strtoull(speed.text, NULL, 10);
 
-	const struct grow_facts facts = { &look->survey,         &look->stance,       &job->goal,
-					  &proposal->route,      &proposal->occupant, proposal->smarts,
-					  job->backup_path.text, speed_limit };
+	const struct grow_facts facts = {
+		.survey = &look->survey,
+		.stance = &look->stance,
+		.goal = &job->goal,
+		.route = &proposal->route,
+		.occupant = &proposal->occupant,
+		.smarts = proposal->smarts,
+		.backup_path = job->backup_path.text,
+		.speed_limit = speed_limit,
+		.holds_root = holds_root,
+		.holds_boot = holds_path(&look->array, "/boot"),
+		.config_fixes_shape = config_fixes_shape(context, proposal),
+	};
 
 	TRY(plan_grow(proposal->request, &facts, &proposal->plan, err));
 	list_each (device, &look->waiting)

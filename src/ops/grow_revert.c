@@ -34,6 +34,8 @@ static void aim_back(const struct array *array, bool has_job, struct grow_job *j
 					     .data_offset = OFFSET_AUTO,
 					     .consistency = array->consistency,
 					     .degraded = true };
+	/* The members may have grown past what the old bitmap chunk can cover. */
+	job->goal.bitmap.chunk_bytes = 0;
 	job->origin = has_job ? forward : job->goal;
 	job->before = array->new_shape;
 	job->after = array->shape;

@@ -193,16 +193,14 @@ static int retire_waiting(struct grow_run *run, struct context *quiet, struct er
 }
 
 /* What the array holds may have grown since the plan was agreed to. */
-static int recheck_contents(const struct grow_job *job, const struct array *array, const struct stage *stage,
-			    struct error *err)
+static int recheck_contents(struct grow_run *run, struct context *quiet, const struct array *array,
+			    const struct stage *stage, struct error *err)
 {
 	const uint64_t sectors = shape_array_sectors(&stage->move.to, stage->move.used_sectors);
-	struct occupant occupant;
 
-	if (sectors >= array->sectors || array->shape.level == LEVEL_LINEAR)
+	if (!is_shrink(array, sectors))
 		return 0;
-	TRY(occupant_measure(array, &occupant, err));
-	return check_fits(&occupant, sectors, job->cut_rule, array->device, err);
+	return occupant_prepare_shrink(quiet, array, sectors, run->job->cut_rule, &run->old_gpt_sectors, err);
 }
 
 static int prepare_backup(const struct grow_job *job, const struct look *look, const struct move *move,
@@ -264,7 +262,7 @@ static int run_stage(struct grow_run *run, const struct look *look, const struct
 	}
 	if (stage_needs_restart(stage))
 		TRY(check_restartable(&look->array, err));
-	TRY(recheck_contents(run->job, &look->array, stage, err));
+	TRY(recheck_contents(run, context, &look->array, stage, err));
 	TRY(random_fill(&facts.random, sizeof(facts.random), err));
 	TRY(plan_stage(stage, &facts, &plan, err));
 	if (stage->kind == STAGE_LEVEL)
@@ -460,6 +458,8 @@ int grow_run(struct grow_run *run, struct error *err)
 	/* A frozen array would not rebuild onto a spare. */
 	if (array.node[0] && !array.reshaping && result)
 		thaw(&array);
+	if (result < 0)
+		grow_clean_up(run, err);
 	return result;
 }
 

@@ -31,11 +31,19 @@ struct grow_run {
 	string_list newcomers; /* agreed to, but not yet added */
 	const struct overwrite *overwrite;
 	const char *journal;
-	uint32_t undo_id; /* of the last stage that overwrote anything */
+	uint32_t undo_id;         /* of the last stage that overwrote anything */
+	uint64_t old_gpt_sectors; /* if a stage has fitted the array's GPT to a smaller size */
 };
 
 /* The caller holds the post. Gives 1 if work remains. */
 int grow_run(struct grow_run *run, struct error *err);
+/*
+ * Unless a reshape is under way: removes the backup, and puts back the log and the GPT. What it cannot do it
+ * adds to the error.
+ */
+void grow_clean_up(const struct grow_run *run, struct error *err);
+/* The goal of staying as the array is, or is becoming, but with the log that the job took off. */
+struct goal grow_goal_of_rest(const struct grow_job *job, const struct array *array);
 /* The file that a reshape of the array uses, if it needs one. */
 struct phrase grow_backup_path(const struct uuid *array, const struct grow_job *job);
 

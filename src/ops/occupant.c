@@ -1,6 +1,7 @@
 #include "ops/occupant.h"
 
 #include "base/units.h"
+#include "format/partitions.h"
 #include "format/volume.h"
 #include "ops/gather.h"
 #include "plan/grow.h"
@@ -11,6 +12,7 @@
 #include "sys/probe.h"
 #include "sys/process.h"
 #include "sys/stack.h"
+#include "sys/users.h"
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
@@ -91,12 +93,53 @@ static uint64_t content_end(const struct device *device, const struct content *c
 	return divide_up(MAX(recorded, live), SECTOR_BYTES);
 }
 
+static int read_disk(const void *disk, uint64_t offset_bytes, void *buffer, size_t length)
+{
+	return probe_read(disk, offset_bytes, buffer, length);
+}
+
+static struct table_source table_source_of(const struct disk *disk, uint64_t sectors)
+{
+	return (struct table_source){ read_disk, disk, disk->block_bytes, BYTES(sectors), { 0 } };
+}
+
+/* blkid and the kernel pass over a GPT that is larger than its disk, as one is after mdadm --array-size. */
+static void measure_gpt(const struct disk *disk, struct occupant *occupant)
+{
+	const struct table_source source = table_source_of(disk, 0);
+	struct gpt_extent extent;
+	struct error ignored;
+
+	if (occupant->content.type[0] && occupant->content.kind != CONTENT_PARTITION_TABLE)
+		return;
+
+	const int found = gpt_measure(&source, &extent, &ignored);
+
+	occupant->gpt_is_damaged = found < 0;
+	if (found <= 0)
+		return;
+	occupant->content = (struct content){ .kind = CONTENT_PARTITION_TABLE, .type = "gpt" };
+	occupant->sectors = SECTORS(extent.needed_bytes);
+	occupant->gpt_sectors = SECTORS(extent.bytes);
+}
+
+/* A filesystem that was grown while mounted has its new size in its log at first. */
+static void flush_filesystem(const struct array *array)
+{
+	AUTO_FREE char *point = mount_point_of(array->number);
+	AUTO_CLOSE int fd = point ? open(point, O_RDONLY | O_CLOEXEC) : -1;
+
+	if (fd >= 0)
+		syncfs(fd);
+}
+
 int occupant_measure(const struct array *array, struct occupant *occupant, struct error *err)
 {
 	AUTO(device_free) struct device device = { 0 };
 	AUTO_FREE uint8_t *head = xalloc(1, VOLUME_HEAD_BYTES);
 
 	*occupant = (struct occupant){ 0 };
+	flush_filesystem(array);
 	TRY(gather_device(array->device, PROBE_DEEP, &device, err));
 
 	const int result = device.read_error
@@ -114,9 +157,50 @@ int occupant_measure(const struct array *array, struct occupant *occupant, struc
 		const uint64_t end = content_end(&device, content, head);
 
 		if (!occupant->content.type[0] || (occupant->sectors && (!end || end > occupant->sectors)))
-			*occupant = (struct occupant){ *content, end };
+			*occupant = (struct occupant){ .content = *content, .sectors = end };
 	}
+	measure_gpt(&device.disk, occupant);
+	occupant->user = furthest_user(&device.disk);
+	/* A mount or swap tells no size, so only what it holds can. */
+	if (!occupant->user.sectors && !occupant->sectors && device.holder.text[0])
+		occupant->user =
+			(struct device_user){ phrase("what has it in use (it is %s)", device.holder.text),
+					      phrase("Release it first."), UINT64_MAX };
 	return 0;
+}
+
+int occupant_refit_gpt(struct context *context, const struct array *array, uint64_t sectors,
+		       struct error *err)
+{
+	AUTO(device_free) struct device device = { 0 };
+	AUTO(table_copy_free) struct table_copy table = { 0 };
+	AUTO(plan_free) struct plan plan = { .subject.uuid = array->uuid };
+
+	TRY(gather_device(array->device, PROBE_SUPERS, &device, err));
+
+	const struct table_source source = table_source_of(&device.disk, sectors);
+
+	if (gpt_refit(&source, &table, err) < 0)
+		return error_prefix(err, "%s", array->device);
+	plan_begin(&plan, "grow", "Rewrite the GPT of %s for %s", array->device,
+		   size_text(BYTES(sectors)).text);
+	list_each (piece, &table.pieces)
+		plan_write(&plan, &device, piece->offset_bytes, piece->bytes, piece->length);
+	plan.targets.items[plan_target(&plan, &device)].shared = true;
+	return context_run(context, &plan, err);
+}
+
+int occupant_prepare_shrink(struct context *context, const struct array *array, uint64_t sectors,
+			    enum cut_rule rule, uint64_t *old_gpt_sectors, struct error *err)
+{
+	struct occupant occupant;
+
+	TRY(occupant_measure(array, &occupant, err));
+	TRY(check_fits(&occupant, array, sectors, rule, err));
+	if (occupant.gpt_sectors <= sectors)
+		return 0;
+	*old_gpt_sectors = occupant.gpt_sectors;
+	return occupant_refit_gpt(context, array, sectors, err);
 }
 
 static int run_tool(const char *const *argv, int tolerated_status, struct error *err)

@@ -24,10 +24,11 @@ struct grow_request {
 	const char *backup_file;
 	bool resize_fs;
 	bool assume_clean;
-	bool degraded;       /* slots may be empty, before or after */
-	bool despite_faults; /* members may have bad blocks, or be failing */
-	bool accepts_loss;   /* the override of the guard */
-	bool truncate;       /* what cannot be measured may be cut */
+	bool degraded;          /* slots may be empty, before or after */
+	bool despite_faults;    /* members may have bad blocks, or be failing */
+	bool accepts_loss;      /* the override of the guard */
+	bool despite_initramfs; /* a root array may not start until its reshape has ended */
+	bool truncate;          /* what cannot be measured may be cut */
 };
 
 /* With overwrite.like_mdadm, what is left open is settled as mdadm does. */

@@ -88,68 +88,6 @@ struct phrase stage_text(const struct stage *stage)
 	}
 }
 
-enum cut_rule cut_rule_of(const struct grow_request *request)
-{
-	return request->truncate               ? CUT_UNMEASURED
-	       : request->overwrite.like_mdadm ? CUT_UNRECOGNISED
-					       : CUT_NOTHING;
-}
-
-static bool is_ext(const char *type)
-{
-	return streq(type, "ext2") || streq(type, "ext3") || streq(type, "ext4");
-}
-
-bool occupant_can_grow(const struct occupant *occupant)
-{
-	const char *type = occupant->content.type;
-
-	return is_ext(type) || streq(type, "xfs") || streq(type, "LVM2_member");
-}
-
-static void hint_shrinking(const struct content *content, uint64_t kib, const char *device, struct error *err)
-{
-	if (is_ext(content->type))
-		error_set_hint(err, "Shrink it first, unmounted: resize2fs %s %" PRIu64 "K", device, kib);
-	else if (streq(content->type, "LVM2_member"))
-		error_set_hint(err, "Shrink it first: pvresize --setphysicalvolumesize %" PRIu64 "K %s", kib,
-			       device);
-	else if (streq(content->type, "crypto_LUKS"))
-		error_set_hint(
-			err, "Open it, shrink what is inside, and shrink the mapping with cryptsetup resize. "
-			     "It is measured while it is open.");
-	else if (streq(content->type, "xfs"))
-		error_set_hint(err, "XFS cannot be shrunk: copy its files elsewhere, and make it anew.");
-	else
-		error_set_hint(err, "Shrink it to %" PRIu64 " KiB or less first.", kib);
-}
-
-int check_fits(const struct occupant *occupant, uint64_t sectors, enum cut_rule rule, const char *device,
-	       struct error *err)
-{
-	const struct content *content = &occupant->content;
-	const struct phrase size = size_text(BYTES(sectors));
-
-	if (occupant->sectors ? occupant->sectors <= sectors
-			      : rule == CUT_UNMEASURED || (rule == CUT_UNRECOGNISED && !content->type[0]))
-		return 0;
-	if (occupant->sectors) {
-		error_set(err, ERROR_REFUSED, "cuts-data", "%s would shrink to %s, cutting %s off %s", device,
-			  size.text, size_text(BYTES(occupant->sectors - sectors)).text,
-			  content_text(content).text);
-	} else {
-		error_set(err, ERROR_REFUSED, "unknown-contents", "%s would shrink to %s, and %s", device,
-			  size.text,
-			  content->type[0]
-				  ? phrase("the size of %s cannot be told", content_text(content).text).text
-				  : "what it holds is not recognised");
-		error_set_hint(err, "If nothing past that is needed: mdkeep grow, with --truncate.");
-	}
-	if (occupant->sectors || streq(content->type, "crypto_LUKS"))
-		hint_shrinking(content, BYTES(sectors) / KIB, device, err);
-	return -EPERM;
-}
-
 static int check_size(const struct grow_request *request, const struct grow_facts *facts, struct plan *plan,
 		      struct error *err)
 {
@@ -164,9 +102,16 @@ static int check_size(const struct grow_request *request, const struct grow_fact
 				     occupant->content.type[0] ? content_text(&occupant->content).text
 							       : "nothing that is recognised"),
 			err, "Leave it out, and grow the contents yourself afterwards.");
-	if (least >= array->sectors || array->shape.level == LEVEL_LINEAR)
+	if (!is_shrink(array, least))
 		return 0;
-	TRY(check_fits(occupant, least, cut_rule_of(request), array->device, err));
+	TRY(check_fits(occupant, array, least, cut_rule_of(request), err));
+	if (occupant->gpt_is_damaged) {
+		finding_add(&plan->warnings, "damaged-gpt", NULL,
+			    "The only intact copy of its partition table, if it has one, is cut off.");
+		plan_raise_risk(plan, RISK_DATA);
+	}
+	if (!occupant->sectors && least >= array->sectors)
+		return 0;
 	if (!occupant->sectors) {
 		if (!request->overwrite.like_mdadm)
 			finding_add(&plan->warnings, "truncates", NULL, "Whatever lies past %s is lost.",
@@ -176,10 +121,9 @@ static int check_size(const struct grow_request *request, const struct grow_fact
 	}
 	finding_add(&plan->notes, "fits", NULL, "It holds %s, which ends at %s and so fits.",
 		    content_text(&occupant->content).text, size_text(BYTES(occupant->sectors)).text);
-	if (streq(occupant->content.type, "gpt"))
-		finding_add(&plan->warnings, "gpt-backup",
-			    phrase("sfdisk --relocate gpt-bak-std %s", array->device).text,
-			    "The second copy of the partition table is cut off. Write it anew afterwards.");
+	if (occupant->gpt_sectors > least)
+		finding_add(&plan->notes, "gpt-backup", NULL,
+			    "Its GPT is first rewritten for the new size, with the same partitions.");
 	return 0;
 }
 
@@ -242,6 +186,58 @@ static int check_health(const struct grow_request *request, const struct grow_fa
 			    "%s may not survive a reshape: %s.", disk_label(&member->disk).text, fault.text);
 		plan_raise_risk(plan, RISK_REDUNDANCY);
 	}
+	return 0;
+}
+
+int refuse_root_reshape(const struct array *array, const char *reason, struct error *err)
+{
+	return with_hint(
+		error_refuse(err, "root-array",
+			     "the system runs from %s, and would not boot again before the reshape has "
+			     "ended: %s",
+			     array->device, reason),
+		err,
+		"Reshape it from a live system, or keep one at hand and use mdkeep grow with "
+		"--despite-initramfs.");
+}
+
+static const char *initramfs_obstacle(const struct grow_facts *facts)
+{
+	if (facts->route->backup_sectors)
+		return "its initramfs cannot reach the backup file";
+	list_each (stage, &facts->route->stages)
+		if (stage->kind == STAGE_RESHAPE && !move_guards_itself(&stage->move))
+			return "the members have so little room that a helper must pace it, and its "
+			       "initramfs "
+			       "runs none";
+	return facts->config_fixes_shape
+		       ? "its ARRAY line, which the initramfs copies, gives the old level or "
+			 "number of disks"
+		       : NULL;
+}
+
+static int check_boot(const struct grow_request *request, const struct grow_facts *facts, struct plan *plan,
+		      struct error *err)
+{
+	const char *obstacle = facts->holds_root ? initramfs_obstacle(facts) : NULL;
+
+	if (facts->holds_boot)
+		finding_add(
+			&plan->warnings, "boot-loader", NULL,
+			"/boot lies on it, and a boot loader may not read it until the reshape has ended.");
+	if (!obstacle)
+		return 0;
+	if (!request->despite_initramfs) {
+		refuse_root_reshape(facts->survey->array, obstacle, err);
+		if (facts->config_fixes_shape)
+			error_set_hint(err,
+				       "Update both first: mdkeep config save --boot-image rebuild\nTo go on "
+				       "regardless: mdkeep grow, with --despite-initramfs.");
+		return -EPERM;
+	}
+	finding_add(&plan->warnings, "root-array", NULL,
+		    "Until the reshape has ended, the system cannot boot by itself: %s.", obstacle);
+	plan_raise_risk(plan, RISK_DATA);
 	return 0;
 }
 
@@ -386,8 +382,10 @@ int plan_grow(const struct grow_request *request, const struct grow_facts *facts
 	TRY(check_disk_count(request, facts, err));
 	TRY(check_size(request, facts, plan, err));
 	TRY(guard_route(array, facts->stance, route, request->accepts_loss, plan, err));
-	if (route->reshapes)
+	if (route->reshapes) {
 		TRY(check_health(request, facts, plan, err));
+		TRY(check_boot(request, facts, plan, err));
+	}
 	outline(request, facts, plan);
 	tell(facts, plan);
 	return 0;

@@ -28,11 +28,14 @@ struct grow_facts {
 	const struct smart *smarts;      /* one for each member, or NULL */
 	const char *backup_path;
 	uint64_t speed_limit; /* bytes a second for each member; 0 for none */
+	bool holds_root;      /* or /usr: the initramfs has to start it */
+	bool holds_boot;
+	bool config_fixes_shape; /* its ARRAY line gives a level or count that a stage leaves */
 };
 
 /*
  * The steps only describe the stages: plan_stage() gives those that are carried out. Refusal codes: those of
- * route_next() and check_fits(), "member-faults", "cannot-resize-fs".
+ * route_next() and check_fits(), "member-faults", "root-array", "cannot-resize-fs".
  */
 int plan_grow(const struct grow_request *request, const struct grow_facts *facts, struct plan *plan,
 	      struct error *err);
@@ -44,9 +47,16 @@ enum cut_rule {
 };
 
 enum cut_rule cut_rule_of(const struct grow_request *request);
-/* Whether the array may become so small. Refusal codes: "cuts-data", "unknown-contents". */
-int check_fits(const struct occupant *occupant, uint64_t sectors, enum cut_rule rule, const char *device,
-	       struct error *err);
+/* Whether so small a size cuts sectors off for good, counting those that an array_size only hides. */
+bool is_shrink(const struct array *array, uint64_t sectors);
+/*
+ * Whether the array may become so small. Refusal codes: "cuts-data", "cuts-user", "damaged-gpt",
+ * "unknown-contents".
+ */
+int check_fits(const struct occupant *occupant, const struct array *array, uint64_t sectors,
+	       enum cut_rule rule, struct error *err);
+/* For an array that holds / or /usr, with the reason why its initramfs could not start it. */
+int refuse_root_reshape(const struct array *array, const char *reason, struct error *err);
 /* Whether --resize-fs knows how to grow it. */
 bool occupant_can_grow(const struct occupant *occupant);
 struct phrase stage_text(const struct stage *stage);

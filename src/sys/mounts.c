@@ -195,7 +195,7 @@ static int check_layer(const char *name, const char *array, int depth, struct er
 	char backing[PATH_MAX];
 
 	if (streq(name, array))
-		return error_refuse(err, "on-array", "it lies on the array itself");
+		return error_refuse(err, code_name(CODE_ON_ARRAY), "it lies on the array itself");
 	if (depth < DEEPEST_STACK &&
 	    sysfs_text(AT_FDCWD, phrase("/sys/block/%s/loop/backing_file", name).text, backing,
 		       sizeof(backing)) == 0)

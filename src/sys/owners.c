@@ -104,23 +104,29 @@ static void climb_target(struct climb climb, const char *holder, const struct ta
 	}
 }
 
-static void climb_volume(struct climb climb, const char *holder, const char *below, struct extent extent)
+/* The line is NULL for a target that is not understood. */
+typedef void target_visitor(const struct target_line *line, void *argument);
+
+/* False if the table cannot be read. */
+static bool visit_table(const char *holder, target_visitor *visit, void *argument)
 {
 	const struct phrase name = stack_attribute(holder, "dm/name");
 	struct error ignored;
 
 	if (!name.text[0] || library_load(&mapper_library, &ignored) < 0)
-		return;
+		return false;
 
 	struct dm_task *task = mapper.dm_task_create(DM_DEVICE_TABLE);
 	void *next = NULL;
 
 	if (!task)
-		return;
+		return false;
+
 	/* An encrypted volume's table can hold its key. */
-	for (bool more = mapper.dm_task_set_name(task, name.text) && mapper.dm_task_secure_data(task) &&
-			 mapper.dm_task_run(task);
-	     more; more = next != NULL) {
+	const bool is_read = mapper.dm_task_set_name(task, name.text) && mapper.dm_task_secure_data(task) &&
+			     mapper.dm_task_run(task);
+
+	for (bool more = is_read; more; more = next != NULL) {
 		AUTO(strings_free) string_list words = { 0 };
 		struct target_line line;
 		char *type, *parameters;
@@ -128,12 +134,56 @@ static void climb_volume(struct climb climb, const char *holder, const char *bel
 		next = mapper.dm_get_next_target(task, next, &line.extent.start, &line.extent.length, &type,
 						 &parameters);
 		strings_split(&words, parameters ?: "", " ");
-		if (type && parse_target(type, &words, &line))
-			climb_target(climb, holder, &line, below, extent);
+		visit(type && parse_target(type, &words, &line) ? &line : NULL, argument);
 		list_each (word, &words)
 			explicit_bzero(*word, strlen(*word));
 	}
 	mapper.dm_task_destroy(task);
+	return is_read;
+}
+
+struct ascent {
+	struct climb climb;
+	const char *holder;
+	const char *below;
+	struct extent extent;
+};
+
+static void climb_line(const struct target_line *line, void *argument)
+{
+	const struct ascent *ascent = argument;
+
+	if (line)
+		climb_target(ascent->climb, ascent->holder, line, ascent->below, ascent->extent);
+}
+
+static void climb_volume(struct climb climb, const char *holder, const char *below, struct extent extent)
+{
+	visit_table(holder, climb_line, &(struct ascent){ climb, holder, below, extent });
+}
+
+struct reach {
+	struct phrase below;
+	uint64_t sectors;
+};
+
+static void extend_reach(const struct target_line *line, void *argument)
+{
+	struct reach *reach = argument;
+
+	if (!line)
+		reach->sectors = UINT64_MAX;
+	for (uint64_t stripe = 0; line && stripe < line->stripes; stripe++)
+		if (streq(line->devices[2 * stripe], reach->below.text))
+			reach->sectors = MAX(reach->sectors, number_in(line->devices[2 * stripe + 1]) +
+								     line->extent.length / line->stripes);
+}
+
+uint64_t mapping_reach(const char *holder, const char *node)
+{
+	struct reach reach = { stack_attribute(node, "dev"), 0 };
+
+	return visit_table(holder, extend_reach, &reach) && reach.sectors ? reach.sectors : UINT64_MAX;
 }
 
 /* Into a RAID0 or linear array on top, as in a RAID50. */

@@ -56,3 +56,7 @@ use cuts
 @test "rescue" {
 	cut_everywhere rescue "${CUTS_WITH[@]}"
 }
+
+@test "shrink" {
+	cut_everywhere shrink "${CUTS_WITH[@]}"
+}

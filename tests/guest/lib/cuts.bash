@@ -318,3 +318,20 @@ stage_rescue() {
 }
 is_done_rescue() { is_done_force; }
 check_rescue() { check_force; }
+
+# A shrink that has to take the PPL off, and to rewrite a GPT.
+stage_shrink() {
+	mdkeep create data --level 5 --chunk 64K --size 1536K --metadata 1.0 --consistency ppl --assume-clean --yes "${DISKS[@]:0:3}"
+	sfdisk --quiet $A <<<$'label: gpt\nfirst-lba: 64\nstart=64, size=1024'
+	fill $A 1 512K 32K
+	COMMAND=(grow data --size 1M --wait --yes)
+}
+begin_shrink() { assemble_data; }
+is_whole_shrink() {
+	verify $A 1 512K 32K
+	assert_contains 'size=        1024' "$(sfdisk --dump $A)"
+	# shellcheck disable=SC2154
+	[[ $with == kill ]] || assert_md $A consistency_policy ppl
+}
+is_done_shrink() { md_is $A component_size 1024 && md_is $A consistency_policy ppl; }
+check_shrink() { assert_contains 'No errors detected' "$(sfdisk --verify $A)" && is_whole_shrink; }
