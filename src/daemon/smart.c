@@ -2,6 +2,7 @@
 #include "state/smart.h"
 #include "alert/setup.h"
 #include "daemon/task.h"
+#include "model/drive.h"
 #include "state/document.h"
 #include "sys/clock.h"
 #include "sys/disk.h"
@@ -80,8 +81,7 @@ static struct event smart_event(const char *name, enum severity severity, const 
 			   printable(array->name).text, disk, finding, verdict.meaning.text);
 
 	if (level_is_redundant(array->shape.level))
-		event.advice = phrase("mdkeep replace %s %s NEW-DISK", array_word(array).text,
-				      shell_word(member->disk.path).text);
+		event.advice = drive_replace_command(array, member);
 	return event;
 }
 

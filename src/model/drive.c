@@ -53,6 +53,23 @@ bool disks_share_drive(const struct disk *a, const struct disk *b)
 	return a->path[0] && streq(drive_path(a).text, drive_path(b).text);
 }
 
+struct phrase drive_word(const struct disk *disk)
+{
+	const bool is_plain = !disk->gone && !disk->base_count && !after_prefix(disk->name, "md");
+
+	return shell_word(is_plain ? drive_path(disk).text : disk->path);
+}
+
+struct phrase drive_replace_command(const struct array *array, const struct member *member)
+{
+	size_t neighbours = 0;
+
+	list_each (other, &array->members)
+		neighbours += other != member && disks_share_drive(&other->disk, &member->disk);
+	return phrase("mdkeep replace %s %s NEW-DISK", array_word(array).text,
+		      (neighbours ? shell_word(member->disk.path) : drive_word(&member->disk)).text);
+}
+
 loss_list array_losses(const struct array *array)
 {
 	loss_list losses = { 0 };

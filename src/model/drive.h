@@ -12,6 +12,10 @@ struct phrase drive_path(const struct disk *disk);
 /* The same for all members on one physical disk, present or gone. It can hold any bytes. */
 struct phrase drive_key(const struct disk *disk);
 bool disks_share_drive(const struct disk *a, const struct disk *b);
+/* For add and replace, which take a partitioned disk as a whole and then serve all its arrays. Quoted. */
+struct phrase drive_word(const struct disk *disk);
+/* The command that replaces the physical disk that a member is on. */
+struct phrase drive_replace_command(const struct array *array, const struct member *member);
 
 typedef LIST(const struct disk *) loss_list;
 

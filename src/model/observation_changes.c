@@ -258,13 +258,20 @@ static void follow_progress(const struct change *change)
 	}
 }
 
+/* After an unclean stop the kernel resyncs first, and then resumes the rebuild. */
+static bool waits_for_resync(const struct array *array)
+{
+	return array->sync.action == SYNC_RESYNC && array_count(array, MEMBER_REBUILDING);
+}
+
 static void compare_work(const struct change *change)
 {
 	const struct observation *before = change->before;
 	struct observation *now = change->now;
 	const struct sync *sync = &now->array.sync;
 	/* In the phase before a sync starts, the kernel's word for it means nothing. */
-	const bool goes_on = sync->action == now->working || sync->phase == SYNC_STARTING;
+	const bool goes_on = sync->action == now->working || sync->phase == SYNC_STARTING ||
+			     (now->working == SYNC_RECOVER && waits_for_resync(&now->array));
 	bool any_rebuilt = false;
 
 	list_each (member, &now->array.members)

@@ -12,24 +12,6 @@ static struct phrase member_command(const char *verb, const struct array *array,
 		      rest);
 }
 
-/* The commands take a partitioned disk as a whole, and then serve all its arrays. */
-static struct phrase drive_word(const struct disk *disk)
-{
-	const bool is_plain = !disk->gone && !disk->base_count && !after_prefix(disk->name, "md");
-
-	return shell_word(is_plain ? drive_path(disk).text : disk->path);
-}
-
-static struct phrase replace_command(const struct array *array, const struct member *member)
-{
-	size_t neighbours = 0;
-
-	list_each (other, &array->members)
-		neighbours += other != member && disks_share_drive(&other->disk, &member->disk);
-	return phrase("mdkeep replace %s %s NEW-DISK", array_word(array).text,
-		      (neighbours ? shell_word(member->disk.path) : drive_word(&member->disk)).text);
-}
-
 static struct phrase add_command(const struct array *array, const struct disk *disk)
 {
 	return phrase("mdkeep add %s %s", array_word(array).text, disk ? drive_word(disk).text : "NEW-DISK");
@@ -88,7 +70,7 @@ static bool failed_to_replace(const struct array *array, const struct member *me
 static void judge_lost_member(const struct array *array, const struct member *member, struct verdict *verdict)
 {
 	const bool needs_successor = slots_wanting_a_disk(array) > 0 || member->state == MEMBER_JOURNAL;
-	const struct phrase command = needs_successor ? replace_command(array, member)
+	const struct phrase command = needs_successor ? drive_replace_command(array, member)
 						      : member_command("remove", array, member, "");
 	const struct phrase slot = member->last_slot == NO_SLOT ? (struct phrase){ 0 }
 								: phrase(" in slot %d", member->last_slot);
@@ -192,7 +174,7 @@ static void judge_working_member(const struct array *array, const struct member 
 	if (!has_successor && level_is_redundant(array->shape.level) && !array->reshaping &&
 	    !slots_wanting_a_disk(array) && verdict->health != HEALTH_FAILED)
 		command = member->state == MEMBER_SPARE ? member_command("remove", array, member, "")
-							: replace_command(array, member);
+							: drive_replace_command(array, member);
 	if (member->smart.failing) {
 		verdict_add_fault(verdict, code_name(CODE_SMART_FAILING), command.text,
 				  "%s expects to fail, by its SMART.", label.text);

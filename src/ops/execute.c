@@ -320,6 +320,7 @@ static void take_stock(struct execution *execution)
 		return;
 	replacement_admit(execution->plan, &array);
 	roster_remember(&array);
+	replacement_confirm(&array);
 	stopped_unmark(&array.uuid);
 	list_each (step, &execution->plan->steps) {
 		if (step->kind != STEP_ATTACH)

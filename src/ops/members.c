@@ -1,7 +1,6 @@
 #include "ops/members.h"
 
 #include "ops/gather.h"
-#include "ops/replacement.h"
 #include "ops/swap.h"
 #include "sys/clock.h"
 #include "sys/md.h"
@@ -68,10 +67,7 @@ static int bring_in(struct context *context, const char *word, const char *old, 
 	TRY(gather_newcomer(&array, path, &newcomer, err));
 	TRY(old ? plan_replace(leaving, options, &newcomer.facts, &plan, err)
 		: plan_add_member(options, &newcomer.facts, &plan, err));
-	TRY(context_run(context, &plan, err));
-	if (old && !context->dry_run)
-		replacement_confirm(array.node);
-	return 0;
+	return context_run(context, &plan, err);
 }
 
 int op_replace(struct context *context, const char *array, const char *old, const char *path,

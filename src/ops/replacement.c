@@ -53,23 +53,23 @@ static bool is_about_to_begin(const struct array *array)
 	return false;
 }
 
-void replacement_confirm(const char *node)
+void replacement_confirm(struct array *array)
 {
 	struct patience patience = patience_for(START_PATIENCE_MS);
-	AUTO(array_free) struct array array = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
 	struct error ignored;
+	struct array later;
 
-	do {
-		array_free(&array);
-		if (gather_node(node, &array, &ignored) < 0)
-			return;
-	} while (is_about_to_begin(&array) && patience_wait(&patience));
-	roster_remember(&array);
+	while (is_about_to_begin(array) && patience_wait(&patience) &&
+	       gather_node(array->node, &later, &ignored) == 0) {
+		array_free(array);
+		*array = later;
+		roster_remember(array);
+	}
 	/* What fails here is left to the monitor, or to the next add. */
-	plan_drop_requests(&array, &plan);
+	plan_drop_requests(array, &plan);
 	list_each (step, &plan.steps)
-		(void)md_set(node, step->name, (const char *)step->data);
+		(void)md_set(array->node, step->name, (const char *)step->data);
 }
 
 /* Keeps a copy from ending between a look at the array and the failing of the new disk. */

@@ -1,6 +1,7 @@
 #include "plan/doctor.h"
 
 #include "base/units.h"
+#include "model/drive.h"
 #include "model/roll.h"
 
 /* A resync of less takes minutes. */
@@ -139,8 +140,10 @@ static void judge_alignment(const struct array *array, const struct member *memb
 					   ", which is misaligned: not a multiple of 4 KiB.",
 					   disk_label(&member->disk).text, start);
 
+	/* A copy of its partition table would be misaligned too. */
 	if (level_is_redundant(array->shape.level))
-		diagnosis_advise(found, replace_command(array, member));
+		diagnosis_advise(found, phrase("%s%s", replace_command(array, member).text,
+					       disk_is_partition(&member->disk) ? " --no-partition" : ""));
 }
 
 void doctor_judge_spares(const struct array *owner, const struct array *borrower, diagnosis_list *list)
@@ -278,7 +281,7 @@ void doctor_judge_smart(const struct array *array, const struct member *member, 
 
 	found->finding.severity = smart->failing ? SEVERITY_CRITICAL : SEVERITY_WARNING;
 	if (level_is_redundant(array->shape.level))
-		diagnosis_advise(found, replace_command(array, member));
+		diagnosis_advise(found, drive_replace_command(array, member));
 }
 
 void doctor_judge_timeout(const struct array *array, const struct disk *disk, uint64_t retry_deciseconds,

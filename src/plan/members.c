@@ -1,5 +1,7 @@
 #include "plan/members.h"
 
+#include "model/replacement.h"
+
 int array_check_changeable(const struct array *array, struct error *err)
 {
 	if (array->metadata == METADATA_EXTERNAL)
@@ -123,6 +125,12 @@ int plan_remove(const struct array *array, const struct member *member, struct p
 				 shell_word(member->disk.path).text);
 	plan_begin(plan, "remove", "Remove %s from %s", disk_label(&member->disk).text,
 		   printable(array->name).text);
+	if (lacking_successor(array, member) && !others_cover(array, lacking_successor(array, member))) {
+		finding_add(
+			&plan->warnings, code_name(CODE_LAST_COPY), NULL,
+			"It may hold the only copy of what its replacement could not take. Do not wipe it.");
+		plan_raise_risk(plan, RISK_DATA);
+	}
 	plan_detach(plan, member);
 	return 0;
 }

@@ -17,16 +17,31 @@ static bool has_roster(const struct array *array)
 	return array->state != ARRAY_INACTIVE && !uuid_is_null(&array->uuid);
 }
 
-static json_object *read_roster(const struct uuid *array, bool may_wait)
+static struct text read_line(const struct uuid *array, bool may_wait)
 {
-	AUTO(text_free) struct text text = { 0 };
+	struct text line = { 0 };
+	struct error ignored;
+
+	state_read_shared(ROSTER_FOLDER, uuid_text(array).text, ROSTER_MAX_BYTES, may_wait, &line, NULL,
+			  &ignored);
+	return line;
+}
+
+static json_object *parse_line(const struct text *line)
+{
 	json_object *roster = NULL;
 	struct error ignored;
 
-	if (state_read_shared(ROSTER_FOLDER, uuid_text(array).text, ROSTER_MAX_BYTES, may_wait, &text, NULL,
-			      &ignored) == 0)
-		document_parse(text_string(&text), text.length, ROSTER_VERSION, &roster, &ignored);
+	if (line->length)
+		document_parse(text_string(line), line->length, ROSTER_VERSION, &roster, &ignored);
 	return roster;
+}
+
+static json_object *read_roster(const struct uuid *array, bool may_wait)
+{
+	AUTO(text_free) struct text line = read_line(array, may_wait);
+
+	return parse_line(&line);
 }
 
 static void store_roster(const struct uuid *array, json_object *roster, enum copies copies)
@@ -240,12 +255,24 @@ static void recall_retired(json_object *roster, struct array *array)
 			*list_add(&array->retired) = document_disk(entry, "disk");
 }
 
+/* Parsing would be a noticeable part of the status of a healthy array. */
+static bool has_news_for(const struct array *array, const char *line)
+{
+	list_each (member, &array->members)
+		if (member->state == MEMBER_FAULTY || member->disk.gone)
+			return true;
+	return array->vacancies.count || strstr(line, "\"retiring\":true") || strstr(line, "\"given_up\"") ||
+	       strstr(line, "\"retired\"");
+}
+
 void roster_recall(struct array *array, bool may_wait)
 {
 	if (!has_roster(array))
 		return;
 
-	AUTO(json_free) json_object *roster = read_roster(&array->uuid, may_wait);
+	AUTO(text_free) struct text line = read_line(&array->uuid, may_wait);
+	AUTO(json_free)
+	json_object *roster = has_news_for(array, text_string(&line)) ? parse_line(&line) : NULL;
 
 	list_each (member, &array->members)
 		recall_member(roster, array, member);

@@ -37,5 +37,5 @@ as_user() {
 	mdkeep scrub start data --wait
 	mdkeep monitor --once
 	assert_equal "$(find /var/lib/mdkeep -mindepth 1 -perm /022)" ''
-	assert_equal "$(find /var/lib/mdkeep -mindepth 1 -name scrub -prune -o -perm /077 -print)" ''
+	assert_equal "$(find /var/lib/mdkeep -mindepth 1 \( -name scrub -o -name rosters \) -prune -o -perm /077 -print)" ''
 }

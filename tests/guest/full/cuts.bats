@@ -21,6 +21,10 @@ use cuts
 	cut_everywhere add "${CUTS_WITH[@]}"
 }
 
+@test "add of a disk that must be partitioned" {
+	cut_everywhere partition "${CUTS_WITH[@]}"
+}
+
 @test "replace --cancel" {
 	cut_everywhere cancel "${CUTS_WITH[@]}"
 }

@@ -63,11 +63,11 @@ setup() {
 	unplug 0
 	unplug 1
 	run -4 mdkeep status data --check
-	assert_matches '^data: failed \(raid50.*do not create.*Next:  (mdkeep stop data && mdkeep assemble [0-9a-f:]+)'
-	local next=${BASH_REMATCH[1]}
+	assert_matches '^data: failed \(raid50.*do not create.*Next:  mdkeep rescue'
 	replug 0
 	replug 1
-	# Whether the kernel recorded the dropouts first is a race.
-	eval "$next --force --yes"
+	run -4 mdkeep status data --check
+	assert_matches 'Next:  (mdkeep stop data && mdkeep assemble [0-9a-f:]+ --force)'
+	eval "${BASH_REMATCH[1]} --yes"
 	verify /dev/md/data 3 2M
 }

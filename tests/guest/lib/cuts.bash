@@ -167,6 +167,25 @@ is_done_cancel() {
 }
 check_cancel() { check_add; }
 
+stage_partition() {
+	partition "${DISKS[0]}" 2M
+	partition "${DISKS[1]}" 2M
+	mdkeep create data --level 1 --metadata 1.0 --size 1M --assume-clean --yes "${DISKS[0]}1" "${DISKS[1]}1"
+	fill $A 1 1M
+	drop $A "${DISKS[1]}1"
+	COMMAND=(add data "${DISKS[3]}" --wait --yes)
+}
+begin_partition() {
+	blockdev --rereadpt "${DISKS[3]}"
+	assemble_data 2>&1
+}
+is_whole_partition() { verify $A 1 1M; }
+is_done_partition() { mdkeep wait data >/dev/null 2>&1 && has_member "${DISKS[3]}1"; }
+check_partition() {
+	drop $A "${DISKS[0]}1"
+	verify $A 1 1M
+}
+
 stage_force() {
 	stage_raid5
 	drop $A "${DISKS[0]}"

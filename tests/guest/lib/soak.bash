@@ -65,7 +65,7 @@ is_possible() {
 	case $1 in
 	fail | unplug | fail_unwatched) ((OUT < 2)) ;;
 	add) ((OUT > 0)) ;;
-	replace | scrub | grow | two_at_once | power_cut) ((OUT == 0)) ;;
+	replace | cancel | scrub | grow | two_at_once | power_cut) ((OUT == 0)) ;;
 	esac
 }
 
@@ -116,6 +116,18 @@ step_replace() {
 	choose new free
 	mdkeep replace data "DISK$old" "${DISKS[new]}" --wait "${AFRESH[@]}"
 	ROLE[old]=free ROLE[new]=in
+}
+
+# With sync_max at 0 the copy cannot end first.
+step_cancel() {
+	local old new
+	choose old in
+	choose new free
+	mdkeep wait data
+	md_set $A sync_max 0
+	mdkeep replace data "DISK$old" "${DISKS[new]}" "${AFRESH[@]}"
+	mdkeep replace data --cancel
+	md_set $A sync_max max
 }
 
 step_scrub() {
@@ -178,7 +190,7 @@ begin_walk() {
 }
 
 STEPS=(write write write write write write fail fail unplug fail_unwatched two_at_once add add add add add add add add add add
-	replace replace scrub scrub grow stop kill power_cut)
+	replace replace cancel scrub scrub grow stop kill power_cut)
 
 draw_step() {
 	local _index
