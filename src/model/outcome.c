@@ -1,5 +1,6 @@
 #include "model/outcome.h"
 
+#include "model/replacement.h"
 #include "model/risk.h"
 
 static bool is_working(const struct member *member)
@@ -43,7 +44,7 @@ bool outcome_is_good(const struct array *before, const struct array *after)
 bool outcome_is_complete(const struct array *after)
 {
 	list_each (member, &after->members)
-		if (has_gaps(member))
+		if (has_gaps(member) || member_replacement(after, member) >= REPLACEMENT_STOPPED)
 			return false;
 	return !array_missing_slots(after);
 }

@@ -50,6 +50,7 @@ assert_old_disk_is_whole() {
 	drop $A "${DISKS[2]}"
 	wait_idle $A
 	assert_equal "$(md_get $A "dev-${DISKS[3]##*/}/slot")" none
+	run -4 mdkeep wait data
 	run -0 mdkeep status data
 	refute_contains 'being replaced'
 	assert_contains "Next:  mdkeep replace data ${DISKS[1]} NEW-DISK"
