@@ -16,6 +16,7 @@ static const char *const names[] = {
 	[CODE_DEGRADED] = "degraded",
 	[CODE_DIRTY_DEGRADED] = "dirty-degraded",
 	[CODE_DISTRUST] = "distrust",
+	[CODE_DOUBTFUL_DATA] = "doubtful-data",
 	[CODE_DUPLICATE] = "duplicate",
 	[CODE_IN_USE] = "in-use",
 	[CODE_LAST_COPY] = "last-copy",

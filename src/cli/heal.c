@@ -16,7 +16,7 @@ static void on_progress(void *call, uint64_t done_sectors, uint64_t total_sector
 
 static struct locate_request locate_request_of(struct call *call)
 {
-	return (struct locate_request){ .full = option_given(call, "full"),
+	return (struct locate_request){ .scope = option_given(call, "full") ? LOCATE_ALL : LOCATE_USUAL,
 					.progress = on_progress,
 					.argument = call };
 }
@@ -37,11 +37,14 @@ static int refuse_nest(const struct call *call, struct error *err)
 static int run_locate(struct call *call, struct error *err)
 {
 	AUTO(location_free) struct location location = { 0 };
-	const struct locate_request request = locate_request_of(call);
+	struct locate_request request = locate_request_of(call);
 
+	request.may_skip = true;
 	TRY(refuse_nest(call, err));
-	TRY(op_locate(call_operand(call, 0), "compare the members of", &request, &location, err));
+	TRY(op_locate(&call->context, call_operand(call, 0), "compare the members of", &request, &location,
+		      err));
 	call_progress(call, NULL);
+	location_unlock(&location);
 	locate_owners(&location, !option_given(call, "no-files"));
 	locate_evidence(&location);
 	if (call->json)
@@ -66,9 +69,15 @@ static int run_heal(struct call *call, struct error *err)
 	return result > 0 ? EXIT_TROUBLE : result;
 }
 
+static int run_accept(struct call *call, struct error *err)
+{
+	return refuse_nest(call, err) ?: op_accept(&call->context, call_operand(call, 0), err);
+}
+
 static int run_bad_blocks(struct call *call, struct error *err)
 {
 	AUTO(array_free) struct array array = { 0 };
+	AUTO(hits_free) struct hits lost = { 0 };
 	const char *word = call_operand(call, 0);
 
 	TRY(refuse_nest(call, err));
@@ -80,11 +89,11 @@ static int run_bad_blocks(struct call *call, struct error *err)
 	}
 	if (option_given(call, "accept-loss"))
 		return error_usage(err, "--accept-loss goes with --clear");
-	TRY(op_bad_blocks(&call->context, word, &array, err));
+	TRY(op_bad_blocks(&call->context, word, &array, &lost, err));
 	if (call->json)
-		json_add_bad_blocks(call->json, &array);
+		json_add_bad_blocks(call->json, &array, &lost);
 	else
-		show_bad_blocks(&call->out, &call->style, &array);
+		show_bad_blocks(&call->out, &call->style, &array, &lost);
 	list_each (member, &array.members)
 		if (member->bad_blocks.count)
 			return EXIT_TROUBLE;
@@ -116,12 +125,22 @@ VERB(scrub_heal) = {
 	.options = OPTIONS(FULL_OPTION,
 			   { "partial", .help = "heal the blocks that have a suspect, and leave the rest" },
 			   { "distrust", .kind = VALUE_DEVICE, .repeats = true,
-			     .help = "where the evidence names no one, take this member to be wrong" },
+			     .help = "take this member to be wrong, and make no block from it" },
 			   { "kernel-repair",
 			     .help = "have the kernel make the rest agree, right or wrong" }),
 	.examples = "mdkeep scrub heal data --dry-run\nmdkeep scrub heal data --distrust /dev/sdc1",
 	.writes = true,
 	.run = run_heal,
+};
+
+VERB(scrub_accept) = {
+	.name = "scrub accept",
+	.summary = "name the data that may be wrong for good, and stop warning of it",
+	.group = GROUP_UPKEEP,
+	.operands = OPERANDS({ "ARRAY", VALUE_ARRAY }),
+	.examples = "mdkeep scrub accept data",
+	.writes = true,
+	.run = run_accept,
 };
 
 VERB(scrub_bad_blocks) = {

@@ -1,5 +1,6 @@
 /* Starting, stopping and showing scrubs. */
 #include "view/scrub.h"
+#include "base/units.h"
 #include "cli/verb.h"
 #include "config/scrub.h"
 #include "ops/gather.h"
@@ -134,6 +135,22 @@ static void on_progress(void *call, const struct scrub_status *status)
 	call_progress(call, &progress);
 }
 
+static void on_locating(void *call, uint64_t done_sectors, uint64_t total_sectors)
+{
+	call_progress(call, &(struct progress){ .label = phrase("locating"),
+						.done_bytes = BYTES(done_sectors),
+						.total_bytes = BYTES(total_sectors) });
+}
+
+/* A difference between mirrors counts until it is known to be harmless. */
+static bool has_found_trouble(const struct array *array)
+{
+	list_each (member, &array->members)
+		if (member->uncorrected_reads)
+			return true;
+	return array->damage.mismatch_sectors || !array->damage.is_located;
+}
+
 /* The end of its window or its time is no failure, nor is a pause that someone asked for. */
 static int judge_end(const struct scrub_status *status, struct error *err)
 {
@@ -149,9 +166,7 @@ static int judge_end(const struct scrub_status *status, struct error *err)
 	if (pass->state == PASS_NONE && last && last->outcome != PASS_FINISHED)
 		return error_fail(err, "scrub-interrupted", "the scrub of %s was %s", name.text,
 				  pass_outcome_name(last->outcome));
-	if (pass->state == PASS_NONE)
-		return last && last->mismatch_sectors ? EXIT_TROUBLE : 0;
-	return pass->findings.count ? EXIT_TROUBLE : 0;
+	return has_found_trouble(&status->array) ? EXIT_TROUBLE : 0;
 }
 
 static int wait_for_end(struct job *job, struct error *err)
@@ -160,6 +175,10 @@ static int wait_for_end(struct job *job, struct error *err)
 		scrub_follow(&job->call->context, &job->statuses, on_progress, job->call, err);
 	int outcome = 0;
 
+	if (!signal_number)
+		scrub_inspect_each(
+			&job->call->context, &job->statuses,
+			&(struct locate_request){ .progress = on_locating, .argument = job->call });
 	call_progress(job->call, NULL);
 	TRY(signal_number);
 	monitor_poke();
@@ -296,7 +315,7 @@ static int run_history(struct call *call, struct error *err)
 
 #define WAIT_OPTION                                                                                          \
 	{                                                                                                    \
-		"wait", 'w', .help = "show progress until it ends; status 4 if it found mismatches"          \
+		"wait", 'w', .help = "show progress until it ends; status 4 if it found damage"              \
 	}
 #define FOR_OPTION                                                                                           \
 	{                                                                                                    \

@@ -1,11 +1,16 @@
 /* The scheduler: it steps every array when anything changes, and a running check more often. */
 #include "config/scrub.h"
 #include "base/units.h"
+#include "daemon/inspector.h"
 #include "daemon/task.h"
+#include "model/damage.h"
 #include "ops/scrub_report.h"
 #include "state/leftovers.h"
+#include "state/monitor.h"
 #include "sys/check.h"
 #include "sys/clock.h"
+#include "sys/file.h"
+#include "sys/kernel_log.h"
 
 #define WAITING_INTERVAL_MS 1000
 
@@ -24,6 +29,10 @@ struct prospect {
 static LIST(struct prospect) prospects;
 static int64_t stepped_at, step_again_at;
 
+/* md tells of a read that it could not correct only in the kernel's log, which is costly to read whole. */
+static int log_fd = -1;
+static bool log_has_news = true;
+
 static void raise_about(struct daemon *daemon, const struct array *array, const char *verb, bool lasts,
 			struct event event)
 {
@@ -34,19 +43,17 @@ static void raise_about(struct daemon *daemon, const struct array *array, const 
 static void announce_end(struct daemon *daemon, const struct scrub_status *status)
 {
 	const struct array *array = &status->array;
-	const struct past_pass *last = scrub_last_full_pass(&status->scrub);
-	const struct mismatch_reading reading =
-		mismatch_read(array->shape.level, SYNC_CHECK, last ? last->mismatch_sectors : 0);
+	const struct mismatch_reading reading = damage_read(array);
 	const struct phrase name = printable(array->name);
 	AUTO(scrub_status_free) struct scrub_status after = { 0 };
 	struct error ignored;
 
-	if (reading.code && !reading.is_damage)
+	if (!array->damage.is_located && !reading.is_damage)
 		raise_about(daemon, array, "locate", false,
 			    event_make("ScrubDifference", SEVERITY_WARNING, array, NULL,
 				       "The scrub of %s has finished. %s", name.text, reading.text.text));
 	else
-		raise_about(daemon, array, reading.code ? "locate" : NULL, false,
+		raise_about(daemon, array, reading.is_damage ? "locate" : NULL, false,
 			    event_make("ScrubFinished", SEVERITY_INFO, array, NULL,
 				       "The scrub of %s has finished. %s", name.text,
 				       reading.code ? reading.text.text : "It found no mismatch."));
@@ -62,16 +69,19 @@ static void report(struct daemon *daemon, const struct scrub_status *status,
 	const struct phrase name = printable(array->name);
 	const int64_t now = clock_seconds();
 
-	if (status->scrub.unannounced)
+	/* Until the members have been read, it is not known what a difference between copies means. */
+	const bool is_pending = scrub_wants_inspection(status) && inspector_take(daemon, array);
+
+	if (status->scrub.unannounced && !is_pending)
 		announce_end(daemon, status);
 	/* While it checks, the count is not yet worth a message. */
 	if (status->look.action == SYNC_CHECK)
 		return;
-	if (reading.is_damage)
+	if (reading.is_damage && (!is_pending || !array->damage.is_located))
 		raise_about(daemon, array, "locate", true,
 			    event_make("ScrubMismatch", SEVERITY_CRITICAL, array, NULL,
 				       "A scrub of %s found mismatches. %s", name.text, reading.text.text));
-	else
+	else if (!is_pending)
 		daemon_mend(daemon, "ScrubMismatch", array);
 	if (schedule_is_overdue(&status->scrub, policy, now))
 		raise_about(daemon, array, "status", true,
@@ -111,14 +121,30 @@ static void plan_ahead(const struct scrub_status *status, const struct scrub_pol
 	}
 }
 
+static bool has_same_damage(const struct array *a, const struct array *b)
+{
+	uint64_t unreadable = 0;
+
+	list_each (member, &a->members)
+		unreadable += member->uncorrected_reads;
+	list_each (member, &b->members)
+		unreadable -= member->uncorrected_reads;
+	return !unreadable && a->damage.mismatch_sectors == b->damage.mismatch_sectors &&
+	       a->damage.doubtful_sectors == b->damage.doubtful_sectors;
+}
+
 static void step(struct daemon *daemon, const struct array *array, enum scrub_order order)
 {
 	const struct scrub_request request = { .order = order,
+					       .reads_log = log_has_news,
 					       .policy = scrub_policy_for(daemon_settings(daemon), array) };
 	AUTO(scrub_status_free) struct scrub_status status = { 0 };
 	struct error err = { 0 };
 
 	if (scrub_step(daemon_context(daemon), array, daemon_arrays(daemon), &request, &status, &err) == 0) {
+		/* The loop reads the record only when it looks at the arrays. */
+		if (log_has_news && !has_same_damage(array, &status.array))
+			monitor_poke();
 		report(daemon, &status, &request.policy);
 		plan_ahead(&status, &request.policy);
 		if (step_again_at)
@@ -132,10 +158,23 @@ static void step(struct daemon *daemon, const struct array *array, enum scrub_or
 	}
 }
 
+static void read_log(void)
+{
+	struct kernel_line line;
+	struct failed_read read;
+
+	if (log_fd < 0)
+		log_fd = kernel_log_open();
+	while (kernel_log_next(log_fd, &line))
+		log_has_news |= failed_read_parse(line.text, &read);
+}
+
 static void step_arrays(struct daemon *daemon, bool all)
 {
 	AUTO(strings_free) string_list nodes = TAKE(under_way);
 
+	read_log();
+	all |= log_has_news;
 	timer_ms = NO_TIMER;
 	due_soon = all ? 0 : due_soon;
 	list_clear(&prospects);
@@ -144,6 +183,7 @@ static void step_arrays(struct daemon *daemon, bool all)
 	list_each (array, daemon_arrays(daemon))
 		if (scrub_applies_to(array) && (all || strings_contain(&nodes, array->node)))
 			step(daemon, array, daemon_runs_once(daemon) ? SCRUB_WATCH : SCRUB_SCHEDULE);
+	log_has_news = false;
 	if (due_soon)
 		timer_ms = MIN(timer_ms,
 			       1000 * (uint64_t)MIN(MAX(due_soon - clock_seconds(), 1), (int64_t)MINUTE));
@@ -156,6 +196,14 @@ static void on_change(struct daemon *daemon)
 	step_arrays(daemon, true);
 }
 
+static void on_start(struct daemon *daemon)
+{
+	on_change(daemon);
+	/* No poke will come to say that an inspection has ended. */
+	if (daemon_runs_once(daemon) && inspector_has_worked())
+		on_change(daemon);
+}
+
 static void on_tick(struct daemon *daemon)
 {
 	const struct moment now = moment_now();
@@ -164,7 +212,8 @@ static void on_tick(struct daemon *daemon)
 	list_each (prospect, &prospects)
 		is_wanted |= prospect->due && prospect->due <= now.seconds + (int64_t)MINUTE &&
 			     window_is_open(&prospect->window, &now);
-	if (is_wanted)
+	read_log();
+	if (is_wanted || log_has_news)
 		on_change(daemon);
 	else
 		leftovers_clear();
@@ -188,11 +237,12 @@ static void on_stop(struct daemon *daemon)
 			     status.scrub.pass.origin == PASS_SCHEDULED ? SCRUB_YIELD : SCRUB_WATCH);
 	}
 	strings_free(&under_way);
+	close_fd(&log_fd);
 }
 
 static const struct task scrub_task = {
 	.name = "scrub",
-	.start = on_change,
+	.start = on_start,
 	.changed = on_change,
 	.tick = on_tick,
 	.timer = on_timer,

@@ -57,6 +57,9 @@ struct damage {
 	uint64_t doubtful_sectors; /* that a rebuild or reshape has passed since: may be wrong, for good */
 	bool has_suspect;          /* one member is known to be the wrong one in every mismatch */
 	int suspect_slot;
+	bool is_located;    /* the members have been read wherever a scrub counted a mismatch */
+	bool is_healable;   /* each mismatch has a suspect, so `scrub heal` needs no option */
+	bool is_widespread; /* there are more than one heal takes */
 };
 
 /* A slot that no attached member has, or had last. */

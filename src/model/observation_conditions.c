@@ -38,12 +38,13 @@ static bool find_culprit(const struct array *array, struct member *culprit)
 }
 
 /* SmartFailing and ScrubMismatch are faults of their own, which must not be told twice. */
-static bool has_other_fault(const struct verdict *verdict)
+static bool has_other_fault(const struct array *array, const struct verdict *verdict)
 {
 	list_each (fault, &verdict->faults)
 		if (!code_is(fault->code, CODE_SMART_FAILING) &&
 		    !code_is(fault->code, CODE_PARITY_MISMATCH) &&
-		    !code_is(fault->code, CODE_MIRROR_MISMATCH))
+		    !code_is(fault->code, CODE_MIRROR_MISMATCH) &&
+		    !(code_is(fault->code, CODE_DOUBTFUL_DATA) && level_is_redundant(array->shape.level)))
 			return true;
 	return false;
 }
@@ -73,7 +74,8 @@ static void judge_health(const struct observation *observation, const struct out
 	const char *name = names[verdict.health];
 	struct member culprit;
 
-	if (verdict.health == HEALTH_OK || (verdict.health == HEALTH_WARNING && !has_other_fault(&verdict)) ||
+	if (verdict.health == HEALTH_OK ||
+	    (verdict.health == HEALTH_WARNING && !has_other_fault(array, &verdict)) ||
 	    (is_filling && verdict.data == DATA_INTACT && !outlook->like_mdadm))
 		return;
 	if (verdict.health != HEALTH_INACTIVE && level_is_redundant(array->shape.level))

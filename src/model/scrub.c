@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/units.h"
+#include "model/inspection.h"
 
 /* The kernel rounds sync_min down to this. */
 #define POSITION_UNIT 8
@@ -35,13 +36,13 @@ uint64_t scrub_span(const struct array *array)
 						  : array->used_sectors;
 }
 
-static uint64_t geometry_of(const struct array *array)
+uint64_t scrub_geometry(const struct array *array)
 {
 	const struct shape *shape = &array->shape;
 	const struct phrase facts = phrase("%d %" PRIu32 " %" PRIu32 " %" PRIu32, shape->level, shape->layout,
 					   shape->chunk_sectors, shape->disks);
 
-	return shape->level == LEVEL_RAID1 ? 1 : hash_of(facts.text, strlen(facts.text));
+	return shape->level == LEVEL_RAID1 ? MIRROR_GEOMETRY : hash_of(facts.text, strlen(facts.text));
 }
 
 static uint64_t finding_end(const struct mismatch_range *finding)
@@ -61,6 +62,7 @@ static void findings_bound(mismatch_range_list *findings)
 		best->length = finding_end(best + 1) - best->start;
 		best->sectors += best[1].sectors;
 		best->healed &= best[1].healed;
+		best->located &= best[1].located;
 		list_remove(findings, (size_t)(best + 1 - findings->items));
 	}
 }
@@ -77,7 +79,7 @@ void mismatch_ranges_narrow(mismatch_range_list *findings, const extent_list *lo
 			if (line->start < finding->start || line->start >= finding_end(finding))
 				continue;
 			*list_add(findings) = (struct mismatch_range){ line->start, line->length,
-								       line->length, finding->healed };
+								       line->length, finding->healed, false };
 			explained += line->length;
 		}
 		if (explained != finding->sectors) {
@@ -107,8 +109,9 @@ mismatch_range_list scrub_known_findings(const struct scrub *scrub)
 		const uint64_t start = MAX(old->start, position);
 
 		if (start < finding_end(old))
-			*list_add(&known) = (struct mismatch_range){ start, finding_end(old) - start,
-								     old->sectors, old->healed };
+			*list_add(&known) =
+				(struct mismatch_range){ start, finding_end(old) - start, old->sectors,
+							 old->healed, old->located };
 	}
 	findings_bound(&known);
 	return known;
@@ -133,22 +136,36 @@ uint64_t scrub_stray_sectors(const struct scrub *scrub, const struct check_look 
 	return look->sample.mismatches;
 }
 
+bool scrub_adopt_stray(struct scrub *scrub, const struct array *array, const struct check_look *look)
+{
+	const uint64_t stray = scrub_stray_sectors(scrub, look);
+
+	if (!stray || scrub->pass.state != PASS_NONE || look->action == SYNC_CHECK)
+		return false;
+	mismatch_ranges_free(&scrub->findings);
+	*list_add(&scrub->findings) =
+		(struct mismatch_range){ .length = scrub_span(array), .sectors = stray };
+	scrub_account_for(scrub, look);
+	return true;
+}
+
 void scrub_account_for(struct scrub *scrub, const struct check_look *look)
 {
 	STRING_SET(scrub->counted_instance, look->instance);
 	scrub->counted_mismatches = look->sample.mismatches;
 }
 
-void scrub_mark_healed(struct scrub *scrub, bool healed)
+void scrub_close_findings(struct scrub *scrub)
 {
 	list_each (finding, &scrub->findings)
-		finding->healed = healed;
+		finding->healed = finding->located = true;
 	list_each (finding, &scrub->pass.findings)
-		finding->healed = healed;
+		finding->healed = finding->located = true;
 }
 
 void scrub_begin_pass(struct scrub *scrub, const struct array *array, enum pass_origin origin, int64_t now)
 {
+	inspection_note_new_pass(scrub, array);
 	scrub->pass = (struct pass){
 		.state = PASS_WANTED, .origin = origin, .started = now, .total = scrub_span(array)
 	};
@@ -157,6 +174,7 @@ void scrub_begin_pass(struct scrub *scrub, const struct array *array, enum pass_
 void scrub_end_pass(struct scrub *scrub, enum pass_outcome outcome, int64_t now)
 {
 	struct pass *pass = &scrub->pass;
+	struct inspection *inspection = &scrub->inspection;
 	const mismatch_range_list known = scrub_known_findings(scrub);
 
 	if (scrub->history.count >= SCRUB_MOST_HISTORY) {
@@ -175,6 +193,9 @@ void scrub_end_pass(struct scrub *scrub, enum pass_outcome outcome, int64_t now)
 		.mismatch_sectors = mismatch_ranges_sectors(&pass->findings),
 	};
 	scrub->unannounced = outcome == PASS_FINISHED;
+	inspection->is_due |= scrub->unannounced &&
+			      (inspection->damage.mismatch_sectors || inspection->damage.harmless_sectors ||
+			       inspection->doubtful.count || inspection->unreadable.count);
 	mismatch_ranges_free(&scrub->findings);
 	mismatch_ranges_free(&pass->findings);
 	scrub->findings = known;
@@ -211,7 +232,7 @@ static void settle(struct pass *pass, const struct check_sample *sample)
 	if (sample->mismatches > pass->run.counted) {
 		*list_add(&pass->findings) =
 			(struct mismatch_range){ pass->position, position - pass->position,
-						 sample->mismatches - pass->run.counted, false };
+						 sample->mismatches - pass->run.counted, false, false };
 		pass->run.counted = sample->mismatches;
 		findings_bound(&pass->findings);
 	}
@@ -347,20 +368,20 @@ static bool is_same_run(const struct check_run *run, const struct check_look *lo
 void scrub_observe(struct scrub *scrub, const struct array *array, const struct check_look *look, int64_t now)
 {
 	struct pass *pass = &scrub->pass;
+	const bool has_new_geometry = scrub->geometry != scrub_geometry(array);
 
-	if (scrub->geometry != geometry_of(array) ||
-	    (pass->position && pass->position >= scrub_span(array))) {
+	inspection_note_reshape(scrub, array);
+	inspection_observe(scrub, look);
+	if (has_new_geometry || (pass->position && pass->position >= scrub_span(array))) {
 		if (pass->state != PASS_NONE)
 			scrub_end_pass(scrub, PASS_SUPERSEDED, now);
 		mismatch_ranges_free(&scrub->findings);
-		scrub->geometry = geometry_of(array);
+		scrub->geometry = scrub_geometry(array);
 	}
 	if (pass->run.active && !is_same_run(&pass->run, look))
 		end_run(scrub, array, look, now);
 	if (pass->state != PASS_NONE)
 		pass->total = scrub_span(array);
-	if (look->action == SYNC_IDLE && look->last_action == SYNC_REPAIR && !look->sync_min)
-		scrub_mark_healed(scrub, true);
 	if (look->action != SYNC_CHECK || !look->has_position)
 		return;
 	if (!pass->run.active)
@@ -429,8 +450,16 @@ void mismatch_ranges_free(mismatch_range_list *findings)
 	list_clear(findings);
 }
 
+void inspection_free(struct inspection *inspection)
+{
+	extents_free(&inspection->exposed);
+	extents_free(&inspection->doubtful);
+	list_clear(&inspection->unreadable);
+}
+
 void scrub_free(struct scrub *scrub)
 {
+	inspection_free(&scrub->inspection);
 	mismatch_ranges_free(&scrub->pass.findings);
 	mismatch_ranges_free(&scrub->findings);
 	list_clear(&scrub->history);

@@ -8,6 +8,9 @@
 
 #define SCRUB_MOST_FINDINGS 256
 #define SCRUB_MOST_HISTORY 100
+#define INSPECTION_MOST_EXTENTS 1024
+/* That of every RAID1, as its positions do not depend on its members. */
+#define MIRROR_GEOMETRY 1
 
 /* The time by both clocks. */
 struct moment {
@@ -29,6 +32,7 @@ struct mismatch_range {
 	uint64_t length;
 	uint64_t sectors; /* the count */
 	bool healed;
+	bool located; /* the inspection speaks for it */
 };
 
 typedef LIST(struct mismatch_range) mismatch_range_list;
@@ -42,6 +46,7 @@ struct check_sample {
 /* One look at the kernel's check. */
 struct check_look {
 	char instance[72]; /* differs after a reboot, and each time the array is started */
+	uint64_t stamp;    /* differs with that, and whenever a member has joined or left */
 	enum sync_action action;
 	enum sync_action last_action;
 	bool frozen;
@@ -112,6 +117,31 @@ struct past_pass {
 	uint64_t mismatch_sectors;
 };
 
+/* Sectors of a member that md could not read, even after writing them. */
+struct unreadable {
+	uint64_t disk;   /* see unreadable_member() */
+	uint64_t sector; /* from the start of the member */
+	uint32_t sectors;
+};
+
+typedef LIST(struct unreadable) unreadable_list;
+
+/* What the members showed when they were last read: see model/inspection.h. */
+struct inspection {
+	struct damage damage; /* without what is doubtful */
+	uint64_t blocks_hash; /* of the blocks that are stored */
+	extent_list exposed;  /* sectors of the array whose data the mismatches make uncertain */
+	extent_list doubtful; /* those whose mismatch md has written over */
+	unreadable_list unreadable;
+
+	bool is_due;    /* a pass has finished since */
+	bool disturbed; /* md may have rebuilt or repaired a member since */
+	uint64_t stamp; /* these two as at the last look */
+	enum sync_action last_action;
+	char log_boot[40]; /* the last line of the kernel's log that is accounted for */
+	uint64_t log_sequence;
+};
+
 struct scrub {
 	struct uuid uuid;
 	int64_t known_since; /* 0 in a record that was never stored */
@@ -121,6 +151,7 @@ struct scrub {
 	LIST(struct past_pass) history; /* oldest first */
 	bool unannounced;               /* the end of the last pass has yet to become an event */
 	bool left_sync_min;             /* a check of ours left it set, and the next would skip the start */
+	struct inspection inspection;
 
 	/* The kernel's count stays until its next check. This one is accounted for. */
 	char counted_instance[72];
@@ -135,6 +166,7 @@ const char *pass_outcome_name(enum pass_outcome outcome);
 
 /* Where the kernel's check of the array ends. */
 uint64_t scrub_span(const struct array *array);
+uint64_t scrub_geometry(const struct array *array);
 void scrub_begin_pass(struct scrub *scrub, const struct array *array, enum pass_origin origin, int64_t now);
 void scrub_end_pass(struct scrub *scrub, enum pass_outcome outcome, int64_t now);
 void scrub_rest(struct scrub *scrub, int64_t now);
@@ -158,8 +190,10 @@ mismatch_range_list scrub_known_findings(const struct scrub *scrub);
 uint64_t scrub_open_sectors(const struct scrub *scrub);
 /* The kernel's count after a check that the record knows nothing of; else 0. */
 uint64_t scrub_stray_sectors(const struct scrub *scrub, const struct check_look *look);
+/* Makes that count a finding, as the kernel forgets it when the array stops. False if there is none. */
+bool scrub_adopt_stray(struct scrub *scrub, const struct array *array, const struct check_look *look);
 void scrub_account_for(struct scrub *scrub, const struct check_look *look);
-void scrub_mark_healed(struct scrub *scrub, bool healed);
+void scrub_close_findings(struct scrub *scrub);
 /* Either may be NULL. */
 const struct past_pass *scrub_last_pass(const struct scrub *scrub);
 const struct past_pass *scrub_last_full_pass(const struct scrub *scrub);
@@ -174,4 +208,5 @@ struct mismatch_reading {
 struct mismatch_reading mismatch_read(enum level level, enum sync_action action, uint64_t sectors);
 
 void mismatch_ranges_free(mismatch_range_list *findings);
+void inspection_free(struct inspection *inspection);
 void scrub_free(struct scrub *scrub);

@@ -2,7 +2,7 @@
 #include "model/verdict.h"
 
 #include "base/units.h"
-#include "model/scrub.h"
+#include "model/damage.h"
 
 /* Empty while a slot is empty: these commands compare all members. */
 static struct phrase scrub_command(const char *verb, const struct array *array)
@@ -16,24 +16,22 @@ static void judge_mismatches(const struct array *array, struct verdict *verdict)
 {
 	const uint64_t open = risk_open_mismatches(array);
 	const struct phrase locate = scrub_command("locate", array);
+	const struct mismatch_reading reading = damage_read(array);
 
-	if (open && level_has_parity(array->shape.level))
-		verdict_add_fault(verdict, code_name(CODE_PARITY_MISMATCH), locate.text, "%s",
-				  mismatch_read(array->shape.level, SYNC_CHECK, open).text.text);
-	else if (open)
-		verdict_add_fault(
-			verdict, code_name(CODE_MIRROR_MISMATCH), locate.text,
-			"The copies differ within %s that is in use. That is damage: a read there may "
-			"get the wrong copy.",
-			size_text(BYTES(open)).text);
-	else if (array->damage.harmless_sectors)
-		finding_add(&verdict->notices, code_name(CODE_MIRROR_MISMATCH),
-			    locate.text[0] ? locate.text : NULL, "%s",
-			    mismatch_read(array->shape.level, SYNC_CHECK, array->damage.harmless_sectors)
-				    .text.text);
+	if (open)
+		verdict_add_fault(verdict, reading.code,
+				  locate.text[0] ? damage_next_command(array).text : "", "%s%s",
+				  reading.text.text,
+				  locate.text[0] && array->damage.is_located
+					  ? phrase(" To see the files and the suspects: %s", locate.text).text
+					  : "");
+	else if (reading.code && !reading.is_damage)
+		finding_add(&verdict->notices, reading.code,
+			    locate.text[0] && !array->damage.is_located ? locate.text : NULL, "%s",
+			    reading.text.text);
 	if (array->damage.doubtful_sectors)
 		verdict_add_fault(
-			verdict, "doubtful-data", locate.text,
+			verdict, code_name(CODE_DOUBTFUL_DATA), locate.text,
 			"The members disagreed within %s, and were made to agree before the right data "
 			"was found. What lies there may be wrong.",
 			size_text(BYTES(array->damage.doubtful_sectors)).text);

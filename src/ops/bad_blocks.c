@@ -1,6 +1,7 @@
 #include "ops/bad_blocks.h"
 
 #include "base/units.h"
+#include "model/bad_blocks.h"
 #include "model/roll.h"
 #include "ops/assembly.h"
 #include "ops/gather.h"
@@ -73,29 +74,46 @@ static int find_stopped(struct context *context, const char *word, struct stoppe
 	return 0;
 }
 
-int op_bad_blocks(struct context *context, const char *word, struct array *array, struct error *err)
+/* Under parity, md rewrites a marked block when it is read. Searching an unmounted filesystem could do that.
+ */
+static bool would_be_rewritten(const struct array *array)
+{
+	AUTO(bad_ranges_free) bad_range_list ranges = bad_ranges_of(array);
+
+	list_each (range, &ranges)
+		if (range->use == SPOT_DATA && range->has_good_copy)
+			return level_has_parity(array->shape.level);
+	return false;
+}
+
+int op_bad_blocks(struct context *context, const char *word, struct array *array, struct hits *lost,
+		  struct error *err)
 {
 	AUTO(stopped_free) struct stopped stopped = { 0 };
 	const int result = gather_array(word, array, err);
 
-	if (result != -ENOENT)
-		return result;
-	TRY(find_stopped(context, word, &stopped, err));
-	*array = TAKE(stopped.array);
+	if (result == -ENOENT) {
+		TRY(find_stopped(context, word, &stopped, err));
+		*array = TAKE(stopped.array);
+		lost->extents = bad_blocks_lost(array);
+		return 0;
+	}
+	TRY(result);
+
+	AUTO(extents_free) extent_list extents = bad_blocks_lost(array);
+
+	*lost = hits_find(array, &extents, would_be_rewritten(array) ? OWNERS_MOUNTED_FILES : OWNERS_FILES);
 	return 0;
 }
 
-static int refuse_running(const struct array *array, struct error *err)
+static int refuse_running(const struct array *array, bool accept_loss, struct error *err)
 {
-	const struct phrase uuid = uuid_text(&array->uuid);
+	AUTO_FREE char *command = clearing_command(array, accept_loss);
 
 	return with_hint(error_refuse(err, code_name(CODE_IN_USE),
 				      "%s is running, and the kernel has no way to drop an entry",
 				      printable(array->name).text),
-			 err,
-			 "Unmount it, and then: mdkeep stop %s && mdkeep scrub bad-blocks %s --clear && "
-			 "mdkeep assemble %s",
-			 array_word(array).text, uuid.text, uuid.text);
+			 err, "Unmount it, and then: %s", command);
 }
 
 int op_clear_bad_blocks(struct context *context, const char *word, bool accept_loss, struct error *err)
@@ -111,10 +129,10 @@ int op_clear_bad_blocks(struct context *context, const char *word, bool accept_l
 
 	TRY(turn_begin(context, &turn, err));
 	if (gather_array(word, &running, err) == 0)
-		return refuse_running(&running, err);
+		return refuse_running(&running, accept_loss, err);
 	TRY(find_stopped(context, word, &stopped, err));
 	if (gather_array(uuid_text(&stopped.array.uuid).text, &running, err) == 0)
-		return refuse_running(&running, err);
+		return refuse_running(&running, accept_loss, err);
 	TRY(clearing_begin(&clearing, err));
 	TRY(members_open(&stopped.array, O_RDONLY, &stopped.members, err));
 

@@ -3,7 +3,7 @@
 #include "ops/blockage.h"
 #include "ops/hung.h"
 #include "ops/outsiders.h"
-#include "ops/scrub.h"
+#include "ops/scrub_record.h"
 #include "ops/standstill.h"
 #include "state/intent.h"
 #include "state/roster.h"

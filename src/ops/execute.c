@@ -4,6 +4,7 @@
 #include "ops/links.h"
 #include "ops/mend.h"
 #include "ops/replacement.h"
+#include "ops/scrub_record.h"
 #include "ops/writer.h"
 #include "plan/restart.h"
 #include "state/grow_job.h"
@@ -247,6 +248,8 @@ static int run_step(struct execution *execution, const struct step *step, struct
 		return stop(execution, step->name, err);
 	case STEP_ATTRIBUTE:
 		return set_attribute(execution, step, err);
+	case STEP_RECORD:
+		return 0;
 	}
 	return error_fail(err, "bug", "a step of unknown kind");
 }
@@ -428,6 +431,7 @@ int plan_execute(struct context *context, const struct plan *plan, uint32_t *und
 	if (streq(plan->operation, "stop") && plan->subject.is_running && !before.broken &&
 	    array_redundancy(&before, NULL) >= 0)
 		stopped_mark(&before);
+	scrub_remember(context, &before);
 	list_each (step, &plan->steps) {
 		int result = 0;
 

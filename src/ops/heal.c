@@ -88,19 +88,26 @@ static void plan_blocks(struct healing *healing)
 
 		if (blame == BLAME_NONE)
 			continue;
-		if (blame != odd->blame || !plan_heal_block(&healing->plan, &healing->location.array,
-							    &healing->options, odd, healing->members.blocks))
+		if (blame == odd->blame && plan_heal_block(&healing->plan, &healing->location.array,
+							   &healing->options, odd, healing->members.blocks))
+			continue;
+		/* A difference that does no harm need not hold up the rest. */
+		if (!odd->is_harmless || healing->options.repair || healing->options.distrusted.count)
 			*list_add(&healing->left) = *odd;
 	}
 }
 
-static size_t count_still_odd(struct healing *healing)
+/* The kernel keeps what it has read, wrong or not. */
+static void drop_cached(const struct array *array, const odd_block_list *blocks)
 {
-	size_t count = 0;
+	mismatch_list mismatches = mismatches_of(array, blocks);
+	AUTO(extents_free) extent_list extents = { 0 };
 
-	list_each (odd, &healing->location.blocks)
-		count += read_again(healing, odd) != BLAME_NONE;
-	return count;
+	list_each (mismatch, &mismatches)
+		if (!mismatch->is_harmless)
+			inspection_add_span(&extents, array, mismatch->position, mismatch->sectors);
+	list_clear(&mismatches);
+	hits_drop_cached(array, &extents);
 }
 
 static void note(struct context *context, const struct array *array, enum scrub_order order)
@@ -115,6 +122,25 @@ static void note(struct context *context, const struct array *array, enum scrub_
 	monitor_poke();
 }
 
+static int check_healed(struct context *context, const struct location *before, struct error *err)
+{
+	AUTO(location_free) struct location after = { 0 };
+
+	TRY(inspect_healed(context, before, &after, err));
+
+	const uint64_t count = divide_up(after.damage.mismatch_sectors, GROUP_SECTORS);
+
+	list_each (notice, &after.notices)
+		if (streq(notice->code, "scrub-record"))
+			context_notice(context, notice->code, NULL, "%s", notice->message);
+	if (count)
+		context_notice(context, "still-differ",
+			       phrase("mdkeep scrub locate %s", array_word(&after.array).text).text,
+			       "%" PRIu64 " block%s still differ%s.", count, plural(count),
+			       count == 1 ? "s" : "");
+	return count > 0;
+}
+
 /* Locating can take hours, so the turn is taken only to write. The executor checks again under it. */
 int op_heal(struct context *context, const struct heal_request *request, struct error *err)
 {
@@ -123,32 +149,29 @@ int op_heal(struct context *context, const struct heal_request *request, struct 
 	const struct array *array = &healing.location.array;
 
 	TRY(gather_array(request->array, &before, err));
-	TRY(check_array(&before, request->repair, err));
+	TRY(check_array(&before, true, err));
 	TRY(read_options(request, &before, &healing.options, err));
-	TRY(op_locate(before.device, "heal", &request->locate, &healing.location, err));
+	TRY(op_locate(context, before.device, "heal", &request->locate, &healing.location, err));
 	list_each (notice, &healing.location.notices)
 		context_notice(context, notice->code, notice->command, "%s", notice->message);
 	TRY(members_open(array, O_RDONLY, &healing.members, err));
 	plan_blocks(&healing);
+	/* The plan's advice names the member that this reading has found. */
+	healing.location.array.damage = healing.location.damage;
 	TRY(check_array(array, !healing.plan.steps.count, err));
 	TRY(plan_heal_finish(&healing.plan, array, &healing.options, &healing.left,
 			     healing.location.truncated, err));
 	healing.plan.subject.fingerprint = array_fingerprint(&before);
 	TRY(context_run(context, &healing.plan, err));
-	if (context->dry_run || (request->repair && healing.left.count))
+	if (context->dry_run || !healing.plan.steps.count)
 		return 0;
-
-	const size_t still_odd = count_still_odd(&healing);
-
-	if (still_odd)
-		context_notice(context, "still-differ",
-			       phrase("mdkeep scrub locate %s", array_word(array).text).text,
-			       "%zu block%s still differ%s.", still_odd, plural(still_odd),
-			       still_odd == 1 ? "s" : "");
-	if (still_odd || healing.location.truncated)
-		return 1;
-	note(context, array, SCRUB_HEALED);
-	return 0;
+	if (healing.plan.steps.items->kind == STEP_MEND)
+		drop_cached(array, &healing.location.blocks);
+	if (request->repair && healing.left.count) {
+		note(context, array, SCRUB_DISTURBED);
+		return 0;
+	}
+	return check_healed(context, &healing.location, err);
 }
 
 /* A disk may have another name by now. One of another size, place or serial number is not the same. */
@@ -208,10 +231,41 @@ int heal_plan_undo(const struct undo_record *record, struct plan *plan, struct e
 	return plan_unheal_finish(plan, &array, record, err);
 }
 
+static odd_block_list blocks_of_record(const struct array *array, const struct undo_record *record)
+{
+	odd_block_list blocks = { 0 };
+	uint64_t position;
+	uint32_t index;
+
+	list_each (saved, &record->devices) {
+		const struct member *member = member_saved_as(array, &saved->disk);
+
+		list_each (block, &saved->blocks)
+			if (member &&
+			    group_find(array,
+				       (struct spot){ (uint32_t)member->slot,
+						      SECTORS(block->offset_bytes) - member->data_offset },
+				       &position, &index))
+				*list_add(&blocks) =
+					(struct odd_block){ .position = position, .blame = BLAME_UNKNOWN };
+	}
+	odd_blocks_sort(&blocks);
+	return blocks;
+}
+
 void heal_note_undone(struct context *context, const struct undo_record *record)
 {
 	AUTO(array_free) struct array array = { 0 };
+	struct error err = { 0 };
 
-	if (!record->reverts && heals_running_array(record, &array))
-		note(context, &array, SCRUB_UNHEALED);
+	if (!heals_running_array(record, &array))
+		return;
+
+	AUTO(odd_blocks_free) odd_block_list blocks = blocks_of_record(&array, record);
+
+	drop_cached(&array, &blocks);
+	note(context, &array, SCRUB_UNHEALED);
+	if (scrub_inspect(context, array.device, &(struct locate_request){ .also = &blocks }, &err) < 0)
+		context_notice(context, "scrub-record", NULL, "The scrub record does not show it: %s.",
+			       err.message);
 }

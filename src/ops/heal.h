@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/locate.h"
+#include "ops/inspect.h"
 #include "plan/heal.h"
 
 struct heal_request {
@@ -17,5 +17,6 @@ int op_heal(struct context *context, const struct heal_request *request, struct 
 /* The plan that undoes a heal. Gives 1, and no plan, if the record is of something else or its array is
  * stopped. */
 int heal_plan_undo(const struct undo_record *record, struct plan *plan, struct error *err);
-/* After an undo, and outside any turn: has the scrub record show the mismatches again. */
+/* After an undo, and outside any turn: drops cached copies, and has the scrub record show what differs now.
+ */
 void heal_note_undone(struct context *context, const struct undo_record *record);

@@ -1,12 +1,11 @@
 #include "ops/locate.h"
 
+#include "base/hash.h"
 #include "base/units.h"
-#include "ops/gather.h"
-#include "ops/scrub.h"
 #include "sys/check.h"
 #include "sys/clock.h"
+#include "sys/file.h"
 #include "sys/members.h"
-#include "sys/owners.h"
 #include "sys/smart.h"
 
 #include <fcntl.h>
@@ -26,6 +25,8 @@ struct search {
 	extent_list done;
 	uint64_t planned_sectors;
 	uint64_t shown_ms;
+	uint64_t write_mark;
+	int culprit; /* the slot that all of the first blocks accuse, once there are too many; else NO_SLOT */
 };
 
 static void search_end(struct search *search)
@@ -42,20 +43,184 @@ static bool is_listed_bad(const struct array *array, uint64_t position, uint64_t
 	return false;
 }
 
-static void judge(struct search *search, uint64_t position)
+/* A block within the last read. */
+static struct odd_block judge(struct search *search, uint64_t position)
+{
+	struct location *location = search->location;
+	const struct members *members = &search->members;
+	const uint64_t sectors = odd_block_sectors(&location->array, position);
+	const ptrdiff_t known = odd_blocks_find(&location->known, position);
+	struct odd_block block = { .position = position,
+				   .blame = members_blame(&search->members, position, sectors) };
+
+	if (block.blame == BLAME_NONE && known < 0)
+		return block;
+	block.hash = members_hash(members, position, sectors);
+	block.hash_count = MIN(members->size, ODD_MOST_HASHES);
+	for (uint32_t index = 0; index < members->size; index++) {
+		const uint64_t hash = hash_of(members->blocks[index] + BYTES(position - members->position),
+					      (size_t)BYTES(sectors));
+
+		block.hashes[index % ODD_MOST_HASHES] ^= (uint32_t)(hash ^ hash >> 32);
+	}
+	if (known >= 0)
+		location->latest.items[known] = block;
+	return block;
+}
+
+static int accused_slot(const struct array *array, uint64_t position, int blame)
+{
+	return blame < 0 ? NO_SLOT : (int)group_spot(array, position, (uint32_t)blame).slot;
+}
+
+static void take_block(struct search *search, uint64_t position)
 {
 	struct location *location = search->location;
 	const uint64_t sectors = odd_block_sectors(&location->array, position);
-	const int blame = members_blame(&search->members, position, sectors);
 
-	if (blame == BLAME_NONE)
+	if (search->culprit != NO_SLOT && odd_blocks_find(&location->known, position) < 0 &&
+	    accused_slot(&location->array, position, members_blame(&search->members, position, sectors)) ==
+		    search->culprit) {
+		location->unlisted_sectors += sectors;
 		return;
-	if (location->blocks.count == LOCATE_MOST_BLOCKS)
-		location->truncated = true;
-	else
-		*list_add(&location->blocks) =
-			(struct odd_block){ position, blame,
-					    members_hash(&search->members, position, sectors) };
+	}
+
+	const struct odd_block block = judge(search, position);
+
+	if (block.blame != BLAME_NONE)
+		*list_add(&location->blocks) = block;
+}
+
+/* The positions of a mirror's check are sectors of the array. */
+static extent_list extents_of(const struct array *array, const odd_block_list *blocks)
+{
+	extent_list extents = { 0 };
+
+	list_each (block, blocks)
+		*list_add(&extents) =
+			(struct extent){ block->position, odd_block_sectors(array, block->position) };
+	extents_merge(&extents, SIZE_MAX);
+	return extents;
+}
+
+/* A page that changes while it is written leaves the copies different until it is written again. */
+static void flush_writers(const struct array *array, const odd_block_list *blocks)
+{
+	AUTO(extents_free) extent_list extents = extents_of(array, blocks);
+
+	if (extents.count && !level_has_parity(array->shape.level))
+		hits_flush(array, &extents);
+}
+
+static void confirm(struct search *search)
+{
+	struct location *location = search->location;
+	const struct array *array = &location->array;
+
+	flush_writers(array, &location->blocks);
+	if (search->write_mark && search->write_mark == check_write_mark(array))
+		return;
+
+	AUTO(odd_blocks_free) odd_block_list doubtful = TAKE(location->blocks);
+
+	for (int round = 0; round < CONFIRM_ROUNDS && doubtful.count; round++) {
+		size_t left = 0;
+
+		if (round)
+			flush_writers(array, &doubtful);
+		sleep_ms(CONFIRM_PAUSE_MS);
+		check_await_writes(array);
+		list_each (block, &doubtful) {
+			if (members_read(&search->members, block->position,
+					 odd_block_sectors(array, block->position)) < 0)
+				continue;
+
+			const struct odd_block now = judge(search, block->position);
+
+			if (now.blame == BLAME_NONE)
+				continue;
+			/* Writes to its neighbours in the stripe can go on for ever; a verdict that outlasts
+			 * them stands. */
+			if (now.hash == block->hash ||
+			    (round == CONFIRM_ROUNDS - 1 && now.blame >= 0 && now.blame == block->blame &&
+			     level_has_parity(array->shape.level)))
+				*list_add(&location->blocks) = now;
+			else
+				doubtful.items[left++] = now;
+		}
+		doubtful.count = left;
+	}
+}
+
+/* Wrong parity is never harmless: a write to free space can keep it wrong. */
+static void mark_harmless(struct location *location)
+{
+	if (level_has_parity(location->array.shape.level))
+		return;
+
+	AUTO(extents_free) extent_list extents = extents_of(&location->array, &location->blocks);
+	AUTO(hits_free) struct hits hits = hits_find(&location->array, &extents, OWNERS_USE);
+	size_t index = 0;
+
+	list_each (block, &location->blocks) {
+		while (block->position >= hits.extents.items[index].start + hits.extents.items[index].length)
+			index++;
+		block->is_harmless = owners_are_unused(&hits.owners, index);
+	}
+}
+
+static void sift(struct search *search)
+{
+	confirm(search);
+	odd_blocks_sort(&search->location->blocks);
+	mark_harmless(search->location);
+}
+
+/*
+ * Free space can differ everywhere, as after a discard. And if one member is wrong everywhere, it may be
+ * failed only if no other is wrong anywhere. So in both cases the reading goes on.
+ */
+static void make_room(struct search *search)
+{
+	struct location *location = search->location;
+	const struct array *array = &location->array;
+	odd_block_list *blocks = &location->blocks;
+	size_t count = 0;
+
+	if (search->culprit != NO_SLOT) {
+		location->stopped = blocks->count > 2 * LOCATE_MOST_BLOCKS;
+		return;
+	}
+	sift(search);
+	list_each (block, blocks) {
+		if (block->is_harmless)
+			location->unlisted_harmless_sectors += odd_block_sectors(array, block->position);
+		else
+			blocks->items[count++] = *block;
+	}
+	blocks->count = count;
+	if (count <= LOCATE_MOST_BLOCKS - LOCATE_MOST_BLOCKS / 8)
+		return;
+	location->truncated = true;
+	search->culprit = accused_slot(array, blocks->items->position, blocks->items->blame);
+	list_each (block, blocks)
+		location->stopped |= search->culprit == NO_SLOT ||
+				     accused_slot(array, block->position, block->blame) != search->culprit;
+}
+
+/* A check of a RAID1 counts a read error as a mismatch, and does not read back what it rewrites. */
+static void note_unreadable(struct search *search, uint64_t position, uint64_t sectors)
+{
+	const struct array *array = &search->location->array;
+
+	for (uint32_t index = 0; index < group_size(array); index++) {
+		const struct spot spot = group_spot(array, position, index);
+		const struct member *member = array_slot_holder(array, (int)spot.slot);
+
+		if (members_read_one(&search->members, position, sectors, index) < 0)
+			unreadables_add(&search->location->unreadable, member,
+					(struct extent){ member->data_offset + spot.sector, sectors });
+	}
 }
 
 /* md does not use what a bad-block list holds, so it may differ; and reading it may take the disk minutes. */
@@ -67,13 +232,18 @@ static void read_stretch(struct search *search, uint64_t start, uint64_t length)
 
 	for (uint64_t position = start; position < start + length; position += GROUP_SECTORS) {
 		const uint64_t sectors = odd_block_sectors(array, position);
+		const bool is_listed = !is_whole && is_listed_bad(array, position, sectors);
 
-		if (is_whole || (!is_listed_bad(array, position, sectors) &&
-				 members_read(&search->members, position, sectors) == 0))
-			judge(search, position);
-		else
-			search->location->skipped_sectors += sectors;
+		if (is_whole || (!is_listed && members_read(&search->members, position, sectors) == 0)) {
+			take_block(search, position);
+			continue;
+		}
+		search->location->skipped_sectors += sectors;
+		if (!is_listed)
+			note_unreadable(search, position, sectors);
 	}
+	if (search->location->blocks.count > LOCATE_MOST_BLOCKS)
+		make_room(search);
 	search->location->read_sectors += length;
 	if (search->request->progress && clock_ms() - search->shown_ms >= PROGRESS_EACH_MS) {
 		search->shown_ms = clock_ms();
@@ -87,7 +257,7 @@ static void read_range(struct search *search, uint64_t start, uint64_t end)
 {
 	start = round_down(start, GROUP_SECTORS);
 	end = MIN(round_up(end, GROUP_SECTORS), scrub_span(&search->location->array));
-	for (uint64_t position = start; position < end && !search->location->truncated;) {
+	for (uint64_t position = start; position < end && !search->location->stopped;) {
 		uint64_t stop = MIN(end, position + members_reach(&search->members, position));
 		bool is_done = false;
 
@@ -107,6 +277,16 @@ static void read_range(struct search *search, uint64_t start, uint64_t end)
 		*list_add(&search->done) = (struct extent){ start, end - start };
 }
 
+static uint64_t blocks_in(const odd_block_list *blocks, const struct mismatch_range *finding)
+{
+	uint64_t count = 0;
+
+	list_each (block, blocks)
+		count += block->position >= finding->start &&
+			 block->position < finding->start + finding->length;
+	return count;
+}
+
 /* On a mirror the kernel counts a whole request for one differing byte. */
 static bool is_explained(const struct search *search, const struct mismatch_range *finding)
 {
@@ -114,114 +294,97 @@ static bool is_explained(const struct search *search, const struct mismatch_rang
 	const uint64_t most_a_block = level_has_parity(location->array.shape.level)
 					      ? GROUP_SECTORS
 					      : 128 * (search->members.size - 1);
-	uint64_t blocks = 0;
 
-	list_each (block, &location->blocks)
-		blocks += block->position >= finding->start &&
-			  block->position < finding->start + finding->length;
-	return finding->healed || blocks * most_a_block >= finding->sectors;
+	return finding->healed || location->truncated || location->unlisted_harmless_sectors ||
+	       blocks_in(&location->blocks, finding) * most_a_block >= finding->sectors;
 }
 
-static void read_findings(struct search *search, mismatch_range_list *findings)
+static void read_findings(struct search *search)
 {
+	struct location *location = search->location;
 	bool falls_short = false;
 
-	list_each (finding, findings)
+	list_each (finding, &location->leads)
 		search->planned_sectors += finding->length;
-	list_each (finding, findings)
+	list_each (finding, &location->leads)
 		read_range(search, finding->start, finding->start + finding->length);
-	list_each (finding, findings) {
-		const uint64_t more = MAX(finding->length / 2, LEAST_WIDENING),
-			       end = finding->start + finding->length + more;
+	list_each (finding, &location->leads) {
+		const uint64_t more = MAX(finding->length / 2, LEAST_WIDENING);
+		struct mismatch_range wide = *finding;
 
 		/* The kernel's log gives exact places. */
-		if (is_explained(search, finding) || finding->length == finding->sectors)
-			continue;
-		finding->start -= MIN(finding->start, more);
-		finding->length = end - finding->start;
-		read_range(search, finding->start, end);
-		falls_short |= !is_explained(search, finding);
+		if (!is_explained(search, finding) && finding->length != finding->sectors) {
+			wide.start -= MIN(wide.start, more);
+			wide.length = finding->start + finding->length + more - wide.start;
+			read_range(search, wide.start, wide.start + wide.length);
+			falls_short |= !is_explained(search, &wide);
+		}
+		finding->located |= !finding->sectors || location->truncated ||
+				    blocks_in(&location->blocks, &wide) || blocks_in(&location->known, &wide);
 	}
-	if (falls_short && !search->location->truncated &&
-	    search->location->read_sectors < scrub_span(&search->location->array))
+	if (falls_short && location->read_sectors < scrub_span(&location->array))
 		finding_add(
-			&search->location->notices, "fewer-than-counted",
-			phrase("mdkeep scrub locate %s --full", array_word(&search->location->array).text)
-				.text,
+			&location->notices, "fewer-than-counted",
+			phrase("mdkeep scrub locate %s --full", array_word(&location->array).text).text,
 			"There are fewer mismatches than the scrub counted. Writing to a block can end one.");
 }
 
-/* Where to look. With no mismatch known, that is everywhere: one may have come since the last check. */
-static mismatch_range_list leads(const struct scrub_status *status, bool full, finding_list *notices)
+static void read_blocks(struct search *search, const odd_block_list *blocks)
 {
-	const struct scrub *scrub = &status->scrub;
-	const struct array *array = &status->array;
+	AUTO(extents_free) extent_list extents = extents_of(&search->location->array, blocks);
+
+	list_each (extent, &extents)
+		read_range(search, extent->start, extent->start + extent->length);
+}
+
+static bool reads_everything(const struct location *location, const struct locate_request *request)
+{
+	const struct scrub *scrub = &location->status.scrub;
+
+	if (request->scope == LOCATE_ALL || scrub->inspection.damage.is_widespread || !location->knows_blocks)
+		return true;
+	/* With no mismatch known, one may have come since the last check. */
+	return request->scope == LOCATE_USUAL && !scrub_open_sectors(scrub) &&
+	       scrub->pass.run.latest.mismatches <= scrub->pass.run.counted &&
+	       !(request->may_skip && scrub->inspection.doubtful.count);
+}
+
+static void choose_leads(struct location *location, const struct locate_request *request)
+{
+	const struct scrub *scrub = &location->status.scrub;
 	const struct check_run *run = &scrub->pass.run;
-	const uint64_t stray = scrub_stray_sectors(scrub, &status->look);
-	mismatch_range_list findings = scrub_known_findings(scrub);
+	const uint64_t stray = scrub_stray_sectors(scrub, &location->status.look);
+	AUTO(mismatch_ranges_free) mismatch_range_list known = scrub_known_findings(scrub);
+	mismatch_range_list *leads = &location->leads;
 
+	list_each (range, &known)
+		if (request->scope == LOCATE_USUAL || !(range->located || range->healed))
+			*list_add(leads) = *range;
 	if (run->latest.mismatches > run->counted && run->latest.position > scrub->pass.position)
-		*list_add(&findings) =
-			(struct mismatch_range){ scrub->pass.position,
-						 run->latest.position - scrub->pass.position,
-						 run->latest.mismatches - run->counted, false };
-	if (full || stray || (!scrub_open_sectors(scrub) && run->latest.mismatches <= run->counted)) {
-		AUTO(extents_free)
-		extent_list logged = stray && !full ? check_logged(array->node) : (extent_list){ 0 };
-		AUTO(mismatch_ranges_free) mismatch_range_list whole = { 0 };
-
-		*list_add(&whole) = (struct mismatch_range){ 0, scrub_span(array), stray, false };
-		if (logged.count)
-			mismatch_ranges_narrow(&whole, &logged);
-		list_each (finding, &whole)
-			*list_add(&findings) = *finding;
-	} else if (!scrub_last_full_pass(scrub)) {
-		finding_add(notices, "scrub-unfinished", NULL,
+		*list_add(leads) =
+			(struct mismatch_range){ .start = scrub->pass.position,
+						 .length = run->latest.position - scrub->pass.position,
+						 .sectors = run->latest.mismatches - run->counted };
+	if (stray || reads_everything(location, request))
+		*list_add(leads) =
+			(struct mismatch_range){ .length = scrub_span(&location->array), .sectors = stray };
+	else if (!scrub_last_full_pass(scrub) && leads->count)
+		finding_add(&location->notices, "scrub-unfinished", NULL,
 			    "No scrub has covered the whole array, so there may be more.");
-	}
-	return findings;
-}
-
-static void confirm(struct search *search)
-{
-	struct location *location = search->location;
-	odd_block_list doubtful = TAKE(location->blocks);
-
-	for (int round = 0; round < CONFIRM_ROUNDS && doubtful.count; round++) {
-		size_t left = 0;
-
-		sleep_ms(CONFIRM_PAUSE_MS);
-		list_each (block, &doubtful) {
-			const uint64_t sectors = odd_block_sectors(&location->array, block->position);
-			struct odd_block now = { .position = block->position, .blame = BLAME_NONE };
-
-			if (members_read(&search->members, now.position, sectors) == 0)
-				now.blame = members_blame(&search->members, now.position, sectors);
-			if (now.blame == BLAME_NONE)
-				continue;
-			now.hash = members_hash(&search->members, now.position, sectors);
-			/* Writes to its neighbours in the stripe can go on for ever; a verdict that outlasts
-			 * them stands. */
-			if (now.hash == block->hash ||
-			    (round == CONFIRM_ROUNDS - 1 && now.blame >= 0 && now.blame == block->blame))
-				*list_add(&location->blocks) = now;
-			else
-				doubtful.items[left++] = now;
-		}
-		doubtful.count = left;
-	}
-	list_clear(&doubtful);
-}
-
-static int compare_blocks(const void *left, const void *right)
-{
-	return COMPARE(((const struct odd_block *)left)->position,
-		       ((const struct odd_block *)right)->position);
 }
 
 static void add_caveats(struct location *location)
 {
-	if (location->truncated)
+	if (location->unlisted_harmless_sectors)
+		finding_add(&location->notices, "harmless", NULL,
+			    "%s more differ in free space or swap, and are left out.",
+			    size_text(BYTES(location->unlisted_harmless_sectors)).text);
+	if (location->unlisted_sectors)
+		finding_add(&location->notices, "truncated", NULL,
+			    "%s more accuse the same member as the first, and are left out. So many call for "
+			    "rebuilding it.",
+			    size_text(BYTES(location->unlisted_sectors)).text);
+	else if (location->stopped)
 		finding_add(&location->notices, "truncated", NULL,
 			    "Reading stopped after %s of mismatches. So many call for replacing the member, "
 			    "or for a resync if the array was made without one.",
@@ -234,51 +397,40 @@ static void add_caveats(struct location *location)
 			size_text(BYTES(location->skipped_sectors)).text);
 }
 
-int op_locate(const char *word, const char *verb, const struct locate_request *request,
-	      struct location *location, struct error *err)
+int locate_search(const struct locate_request *request, struct location *location, struct error *err)
 {
 	AUTO(search_end)
-	struct search search = { .request = request, .location = location, .shown_ms = clock_ms() };
-	AUTO(scrub_status_free) struct scrub_status status = { 0 };
-	const struct array *array = &location->array;
+	struct search search = {
+		.request = request, .location = location, .shown_ms = clock_ms(), .culprit = NO_SLOT
+	};
 
-	TRY(gather_array(word, &location->array, err));
-
-	/* Reading needs no writable array, and does not mind a freeze. */
-	struct array as_if = *array;
-
-	as_if.state = as_if.state == ARRAY_READ_ONLY ? ARRAY_CLEAN : as_if.state;
-	as_if.frozen = false;
-
-	const struct hindrance hindrance = scrub_own_hindrance(&as_if);
-
-	if (hindrance.obstacle != OBSTACLE_NONE)
-		return scrub_refuse(array, &hindrance, verb, err);
-	TRY(members_open(array, O_RDONLY, &search.members, err));
-	if (!request->full && scrub_peek(array, &(array_list){ 0 }, &status, err) < 0) {
-		error_set_hint(err, "To read the whole array instead, add --full.");
-		return -EIO;
-	}
-	if (request->full)
-		status.array = array_copy(array);
-
-	const uint64_t mark = check_write_mark(array);
-	AUTO(mismatch_ranges_free)
-	mismatch_range_list findings = leads(&status, request->full, &location->notices);
-
-	read_findings(&search, &findings);
-	if (!mark || mark != check_write_mark(array))
-		confirm(&search);
-	list_sort(&location->blocks, compare_blocks);
-	location->mismatches = mismatches_of(array, &location->blocks);
+	TRY(members_open(&location->array, O_RDONLY, &search.members, err));
+	search.write_mark = check_write_mark(&location->array);
+	location->latest = location->known;
+	list_detach(&location->latest);
+	choose_leads(location, request);
+	read_findings(&search);
+	read_blocks(&search, &location->known);
+	if (request->also)
+		read_blocks(&search, request->also);
+	sift(&search);
+	location->truncated = location->stopped || location->unlisted_sectors;
 	add_caveats(location);
 	return 0;
 }
 
+void locate_describe(struct location *location)
+{
+	location->mismatches = mismatches_of(&location->array, &location->blocks);
+}
+
 void locate_owners(struct location *location, bool with_files)
 {
+	const enum owner_depth depth = with_files ? OWNERS_FILES : OWNERS_DEVICES;
 	AUTO(strings_free) string_list problems = { 0 };
+	AUTO(extents_free) extent_list doubtful = TAKE(location->doubtful.extents);
 
+	location->doubtful = hits_find(&location->array, &doubtful, depth);
 	list_each (mismatch, &location->mismatches) {
 		AUTO(extents_free) extent_list pieces = mismatch_pieces(&location->array, mismatch);
 
@@ -286,8 +438,7 @@ void locate_owners(struct location *location, bool with_files)
 			owners_find(location->array.node, *piece,
 				    (size_t)(mismatch - location->mismatches.items), &location->owners);
 	}
-	if (with_files)
-		owners_search(&location->owners, &problems);
+	owners_search(&location->owners, depth, &problems);
 	list_each (problem, &problems)
 		finding_add(&location->notices, "no-file-names", NULL, "%s", *problem);
 }
@@ -298,7 +449,7 @@ void locate_evidence(struct location *location)
 	struct error ignored;
 
 	list_each (mismatch, &location->mismatches)
-		is_needed |= mismatch->suspect < 0;
+		is_needed |= mismatch->suspect < 0 && !mismatch->is_harmless;
 	list_each (member, &location->array.members) {
 		if (!is_needed || !member_carries_data(member))
 			continue;
@@ -310,10 +461,23 @@ void locate_evidence(struct location *location)
 	}
 }
 
+void location_unlock(struct location *location)
+{
+	if (TAKE(location->is_locked))
+		close_fd(&location->lock);
+}
+
 void location_free(struct location *location)
 {
 	array_free(&location->array);
+	scrub_status_free(&location->status);
+	list_clear(&location->known);
+	location_unlock(location);
+	mismatch_ranges_free(&location->leads);
 	list_clear(&location->blocks);
+	list_clear(&location->latest);
+	list_clear(&location->unreadable);
+	hits_free(&location->doubtful);
 	list_clear(&location->mismatches);
 	findings_free(&location->notices);
 	owners_free(&location->owners);

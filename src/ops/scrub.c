@@ -17,6 +17,8 @@
 #define SAVE_AT_MOST_EACH_MS 250
 /* The kernel is still putting away a check when it first reads as idle. */
 #define BUSY_PATIENCE_MS 2000
+/* The kernel's log is a ring, so it is read during a long check too. */
+#define LOG_EACH_MS 30000
 #define LONGEST_LIMIT_SECONDS (3650 * DAY)
 
 struct stepping {
@@ -99,6 +101,9 @@ static int observe(struct scrub_status *status, int64_t now, struct error *err)
 		narrow(status, sectors);
 		scrub->left_sync_min |= !before.run.foreign && !scrub->pass.run.active;
 	}
+	if (scrub_adopt_stray(scrub, &status->array, &status->look))
+		narrow(status, 0);
+	inspection_describe(scrub, &status->look, &status->array);
 	return 0;
 }
 
@@ -123,27 +128,10 @@ int scrub_peek(const struct array *array, const array_list *arrays, struct scrub
 	return 0;
 }
 
-void scrub_recall(struct array *array, bool may_wait)
+bool scrub_wants_inspection(const struct scrub_status *status)
 {
-	AUTO(scrub_free) struct scrub scrub = { 0 };
-	struct check_look look = { 0 };
-	struct error ignored;
-
-	if (!scrub_applies_to(array))
-		return;
-	scrub_load(&array->uuid, may_wait, &scrub, &ignored);
-	/* Most arrays have nothing to bring up to date, and status has to be fast. */
-	if (!array->mismatch_sectors && !scrub_open_sectors(&scrub))
-		return;
-	if (check_look(array, &look) == 0)
-		scrub_observe(&scrub, array, &look, clock_seconds());
-
-	const uint64_t sectors = scrub_stray_sectors(&scrub, &look) ?: scrub_open_sectors(&scrub);
-
-	if (level_has_parity(array->shape.level))
-		array->damage.mismatch_sectors = sectors;
-	else
-		array->damage.harmless_sectors = sectors;
+	return !array_empty_slots(&status->array) && status->array.shape.disks > 1 &&
+	       inspection_is_due(&status->scrub, &status->array, &status->look);
 }
 
 static int set(const struct array *array, const char *attribute, const char *value, struct error *err)
@@ -310,11 +298,16 @@ static int obey(struct stepping *stepping, const struct scrub_request *request, 
 	case SCRUB_ANNOUNCED:
 		scrub->unannounced = false;
 		return 0;
-	case SCRUB_HEALED:
+	case SCRUB_INSPECTED:
+		if (inspection_apply(scrub, &status->array, &status->look, request->update))
+			return 0;
+		return error_busy(err, "%s changed while its members were read",
+				  printable(status->array.name).text);
+	case SCRUB_DISTURBED:
+		scrub->inspection.disturbed = true;
+		return 0;
 	case SCRUB_UNHEALED:
-		scrub_mark_healed(scrub, request->order == SCRUB_HEALED);
-		if (request->order == SCRUB_HEALED)
-			scrub_account_for(scrub, &status->look);
+		scrub->inspection.is_due = true;
 		return 0;
 	default:
 		return 0;
@@ -432,14 +425,20 @@ static int take_step(struct stepping *stepping, const struct array *array, const
 			       err->message);
 
 	const uint64_t milestone = milestone_of(&status->scrub);
+	const struct check_run run = status->scrub.pass.run;
 	struct error unsaved;
 
 	status->scrub.known_since = status->scrub.known_since ?: stepping->now.seconds;
 	TRY(observe(status, stepping->now.seconds, err));
 	TRY(obey(stepping, request, plan, err));
-	result = make_move(stepping, arrays, may_start, err);
+	result = request->order == SCRUB_NOTE ? 0 : make_move(stepping, arrays, may_start, err);
 	if (stepping->context->dry_run)
 		return result;
+	if (request->reads_log ||
+	    (run.active && (!status->scrub.pass.run.active ||
+			    run.latest.ms / LOG_EACH_MS != stepping->now.ms / LOG_EACH_MS)))
+		check_note_failed_reads(&status->array, &status->scrub.inspection);
+	inspection_describe(&status->scrub, &status->look, &status->array);
 	clear_sync_min(status);
 	return save(stepping, milestone, plan->operation != NULL, result < 0 ? &unsaved : err) ?: result;
 }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "model/inspection.h"
 #include "ops/context.h"
 #include "plan/schedule.h"
 
@@ -18,14 +19,18 @@ enum scrub_order {
 	SCRUB_PAUSE,
 	SCRUB_CANCEL,
 	SCRUB_ANNOUNCED, /* the end of the last pass has been told */
-	SCRUB_HEALED,    /* no known mismatch is left */
-	SCRUB_UNHEALED,
+	SCRUB_NOTE,      /* only bring the record up to date */
+	SCRUB_INSPECTED, /* the members have been read */
+	SCRUB_DISTURBED, /* the kernel's repair has been started */
+	SCRUB_UNHEALED,  /* a heal has been undone */
 };
 
 struct scrub_request {
 	enum scrub_order order;
-	uint64_t limit_seconds;     /* START, RESUME, SCHEDULE; 0 for none */
-	struct scrub_policy policy; /* SCHEDULE */
+	uint64_t limit_seconds;                 /* START, RESUME, SCHEDULE; 0 for none */
+	struct scrub_policy policy;             /* SCHEDULE */
+	const struct inspection_update *update; /* INSPECTED */
+	bool reads_log; /* look for reads that md could not correct, even if no check has run */
 };
 
 /* An array's scrubs, as they stand. */
@@ -45,8 +50,8 @@ int scrub_step(struct context *context, const struct array *array, const array_l
 /* Changes nothing and takes no lock. */
 int scrub_peek(const struct array *array, const array_list *arrays, struct scrub_status *status,
 	       struct error *err);
-/* Fills array.damage, for evidence_recall(). */
-void scrub_recall(struct array *array, bool may_wait);
+/* Whether scrub_inspect() has something to do. */
+bool scrub_wants_inspection(const struct scrub_status *status);
 /* Whether the kernel can check arrays of its kind, and we can keep a record of it. */
 bool scrub_applies_to(const struct array *array);
 /* Refuses, or says busy, for a hindrance in the array itself. The verb is as in "cannot scrub". */

@@ -1,6 +1,7 @@
 #include "ops/scrub_follow.h"
 
 #include "ops/gather.h"
+#include "ops/inspect.h"
 #include "state/scrub.h"
 #include "sys/check.h"
 #include "sys/clock.h"
@@ -152,6 +153,28 @@ int scrub_follow(struct context *context, scrub_status_list *statuses, scrub_pro
 		      err);
 }
 
+void scrub_inspect_each(struct context *context, scrub_status_list *statuses,
+			const struct locate_request *request)
+{
+	list_each (status, statuses) {
+		AUTO(scrub_status_free) struct scrub_status after = { 0 };
+		const struct array *array = &status->array;
+		struct error err = { 0 };
+
+		if (!scrub_wants_inspection(status))
+			continue;
+		if (scrub_inspect(context, uuid_text(&array->uuid).text, request, &err) < 0)
+			context_notice(context, "not-located",
+				       phrase("mdkeep scrub locate %s", array_word(array).text).text,
+				       "The mismatches were not located: %s.", err.message);
+		if (scrub_peek(array, &(array_list){ 0 }, &after, &err) < 0)
+			continue;
+		after.hindrance = status->hindrance;
+		scrub_status_free(status);
+		*status = TAKE(after);
+	}
+}
+
 static _Noreturn void follow_detached(scrub_status_list *statuses)
 {
 	const int null = open("/dev/null", O_RDWR);
@@ -167,8 +190,15 @@ static _Noreturn void follow_detached(scrub_status_list *statuses)
 	list_each (status, statuses)
 		if (needs_following(status, true) && scrub_claim_following(&status->array.uuid) < 0)
 			abandon(status);
-	_exit(follow((struct following){ .context = &context, .statuses = statuses, .tidies = true }, &err) <
-	      0);
+
+	const int result =
+		follow((struct following){ .context = &context, .statuses = statuses, .tidies = true }, &err);
+
+	/* The next scrub needs a follower of its own, however long this takes. */
+	closefrom(STDERR_FILENO + 1);
+	if (result == 0)
+		scrub_inspect_each(&context, statuses, &(struct locate_request){ 0 });
+	_exit(result < 0);
 }
 
 int scrub_follow_in_background(scrub_status_list *statuses, struct error *err)

@@ -1,7 +1,7 @@
 /* Stepping scrubs until they end, from a command. */
 #pragma once
 
-#include "ops/scrub.h"
+#include "ops/locate.h"
 
 typedef void scrub_progress(void *argument, const struct scrub_status *status);
 
@@ -14,5 +14,8 @@ int scrub_follow(struct context *context, scrub_status_list *statuses, scrub_pro
 		 void *argument, struct error *err);
 /* Before starting checks: keeps those signals for scrub_follow(), so that none leaves a check unattended. */
 void scrub_hold_signals(void);
-/* Leaves a process behind to do the same, if there is any need. */
+/* Locates what they have found, and keeps the list up to date. */
+void scrub_inspect_each(struct context *context, scrub_status_list *statuses,
+			const struct locate_request *request);
+/* Leaves a process behind to do both, if there is any need. */
 int scrub_follow_in_background(scrub_status_list *statuses, struct error *err);

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "config/scrub.h"
+#include "model/damage.h"
 #include "state/scrub.h"
 #include "sys/check.h"
 #include "sys/clock.h"
@@ -10,13 +11,11 @@
 
 struct mismatch_reading scrub_reading(const struct scrub_status *status)
 {
-	const enum level level = status->array.shape.level;
-	const uint64_t sectors =
-		scrub_stray_sectors(&status->scrub, &status->look) ?: scrub_open_sectors(&status->scrub);
+	const struct mismatch_reading reading = damage_read(&status->array);
 
-	if (!sectors && status->look.last_action == SYNC_REPAIR)
-		return mismatch_read(level, SYNC_REPAIR, status->look.sample.mismatches);
-	return mismatch_read(level, SYNC_CHECK, sectors);
+	if (!reading.code && status->look.last_action == SYNC_REPAIR)
+		return mismatch_read(status->array.shape.level, SYNC_REPAIR, status->look.sample.mismatches);
+	return reading;
 }
 
 struct phrase scrub_age_text(const struct scrub *scrub, int64_t now)

@@ -3,6 +3,7 @@
 #include "ops/blockage.h"
 #include "ops/gather.h"
 #include "ops/grow.h"
+#include "ops/inspect.h"
 #include "sys/clock.h"
 #include "sys/md.h"
 
@@ -59,5 +60,7 @@ int op_wait(struct context *context, const char *word, uint64_t limit_seconds, s
 	const int result = follow(context, limit_seconds, array, err);
 
 	report(context, NULL);
+	if (result >= 0)
+		scrub_settle(context, array);
 	return result ?: was_growing;
 }

@@ -2,6 +2,9 @@
 
 #include "base/units.h"
 #include "model/bad_blocks.h"
+#include "model/inspection.h"
+
+#define MOST_NAMED 10
 
 struct array array_from_roll(const struct roll *roll, const char *name)
 {
@@ -29,6 +32,54 @@ struct array array_from_roll(const struct roll *roll, const char *name)
 						 .data_offset = holder->super->data_offset };
 	}
 	return array;
+}
+
+/* With an empty slot, a marked block also costs the data that would be computed from it. */
+static void add_lost(const struct array *array, uint64_t position, uint64_t length, extent_list *lost)
+{
+	const struct array_map map = array_map_of(array);
+	const uint32_t size = group_size(array);
+	uint32_t good = 0;
+	uint64_t sector;
+
+	for (uint32_t index = 0; index < size; index++)
+		good += !group_is_bad(array, position, length, index);
+	if (good >= (level_has_parity(array->shape.level) ? shape_data_disks(&array->shape) : 1))
+		return;
+	for (uint32_t index = 0; index < size; index++)
+		if (group_is_bad(array, position, length, index) &&
+		    map_to_array(&map, group_spot(array, position, index), &sector) == SPOT_DATA)
+			*list_add(lost) = (struct extent){ sector, length };
+}
+
+extent_list bad_blocks_lost(const struct array *array)
+{
+	AUTO(bad_ranges_free) bad_range_list ranges = bad_ranges_of(array);
+	const uint64_t unit = level_has_parity(array->shape.level) ? GROUP_SECTORS : 1;
+	extent_list lost = { 0 };
+
+	list_each (range, &ranges) {
+		const uint64_t start = round_down(range->position, unit);
+
+		if (range->use != SPOT_UNUSED)
+			add_lost(array, start, round_up(range->position + range->length, unit) - start,
+				 &lost);
+	}
+	extents_merge(&lost, SIZE_MAX);
+	return lost;
+}
+
+char *clearing_command(const struct array *array, bool accepts_loss)
+{
+	const struct phrase uuid = uuid_text(&array->uuid);
+	const struct phrase clear = phrase("mdkeep scrub bad-blocks %s --clear%s", uuid.text,
+					   accepts_loss ? " --accept-loss" : "");
+
+	if (!array->node[0])
+		return xstrdup(clear.text);
+	/* The array must come back even if some entries have to stay. */
+	return xasprintf("mdkeep stop %s && %s; mdkeep assemble %s", array_word(array).text, clear.text,
+			 uuid.text);
 }
 
 static int compare_positions(const void *left, const void *right)
@@ -68,9 +119,14 @@ int clearing_begin(struct clearing *clearing, struct error *err)
 	else if (array->needs_resync || array->consistency == CONSISTENCY_JOURNAL)
 		why = array->needs_resync ? "it was not stopped cleanly" : "its journal may hold newer data";
 	if (why)
-		return with_hint(error_refuse(err, "unfit", "cannot clear the lists of %s: %s",
-					      printable(array->name).text, why),
-				 err, "See its members: mdkeep examine --all");
+		return with_hint(
+			error_refuse(err, "unfit", "cannot clear the lists of %s: %s",
+				     printable(array->name).text, why),
+			err,
+			array->consistency == CONSISTENCY_JOURNAL
+				? "Start it, and replace the members that have entries: mdkeep assemble %s"
+				: "Start it, and let it become whole and clean first: mdkeep assemble %s",
+			uuid_text(&array->uuid).text);
 	list_each (member, &array->members) {
 		TRY(super_check_editable(roll_slot_holder(clearing->roll, member->slot)->super, err));
 		*list_add(&clearing->kept) = member->bad_blocks;
@@ -139,8 +195,12 @@ void clearing_add(struct clearing *clearing, uint64_t position, uint8_t *const *
 	const uint64_t sectors = odd_block_sectors(array, position);
 	bool has_unreadable = false, has_cleared = false;
 
-	for (uint32_t index = 0; index < size; index++)
+	for (uint32_t index = 0; index < size; index++) {
 		has_unreadable |= unreadable[index];
+		if (unreadable[index])
+			clearing->failing =
+				array_slot_holder(array, (int)group_spot(array, position, index).slot);
+	}
 
 	const bool is_lost = !rebuild_by_sector(array, position, blocks, unreadable);
 
@@ -198,6 +258,27 @@ static int add_list(const struct clearing *clearing, const struct member *member
 	return 0;
 }
 
+static struct phrase replace_command(const struct clearing *clearing)
+{
+	return phrase("mdkeep replace %s %s NEW", uuid_text(&clearing->array->uuid).text,
+		      shell_word(clearing->failing->disk.path).text);
+}
+
+static void warn_of_loss(const struct clearing *clearing, struct plan *plan)
+{
+	AUTO(extents_free) extent_list lost = bad_blocks_lost(clearing->array);
+
+	finding_add(&plan->warnings, "data-lost", NULL,
+		    "%zu block%s no good copy. Reading there fails now; afterwards it gives whatever "
+		    "the disks hold, which may be old or wrong.",
+		    clearing->exposed, clearing->exposed == 1 ? " has" : "s have");
+	extents_merge(&lost, MOST_NAMED);
+	list_each (extent, &lost)
+		finding_add(&plan->notes, "lost-range", NULL,
+			    "Data is lost within the %s from byte %" PRIu64 " of the array.",
+			    size_text(BYTES(extent->length)).text, BYTES(extent->start));
+}
+
 int clearing_finish(struct clearing *clearing, struct plan *plan, struct error *err)
 {
 	const struct array *array = clearing->array;
@@ -226,7 +307,7 @@ int clearing_finish(struct clearing *clearing, struct plan *plan, struct error *
 			error_refuse(err, "unreadable",
 				     "what is listed on %s really cannot be read; nothing was changed",
 				     name.text),
-			err, "Replace the disk: mdkeep replace ARRAY OLD NEW");
+			err, "Once the array runs, replace the disk: %s", replace_command(clearing).text);
 	plan_begin(plan, "clear-bad-blocks",
 		   plan->steps.count ? "Clear the bad-block lists of %s"
 				     : "No member of %s has an entry in its bad-block list",
@@ -234,16 +315,13 @@ int clearing_finish(struct clearing *clearing, struct plan *plan, struct error *
 	plan->subject.uuid = array->uuid;
 	plan_raise_risk(plan, clearing->exposed ? RISK_DATA : RISK_NONE);
 	if (clearing->exposed)
-		finding_add(&plan->warnings, "data-lost", NULL,
-			    "%zu block%s no good copy. Reading there fails now; afterwards it gives whatever "
-			    "the disks hold, which may be old or wrong.",
-			    clearing->exposed, clearing->exposed == 1 ? " has" : "s have");
+		warn_of_loss(clearing, plan);
 	if (clearing->lost)
 		finding_add(&plan->notes, code_name(CODE_NO_GOOD_COPY), NULL,
 			    "%zu more stay listed: they have no good copy, or one run cannot take so many.",
 			    clearing->lost);
 	if (clearing->unreadable)
-		finding_add(&plan->notes, "unreadable", NULL,
+		finding_add(&plan->notes, "unreadable", replace_command(clearing).text,
 			    "%zu stay listed because a disk really cannot read them. Replace it.",
 			    clearing->unreadable);
 	return 0;

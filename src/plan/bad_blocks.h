@@ -16,15 +16,21 @@ struct clearing {
 	const struct array *array; /* from array_from_roll(), with the lists filled in */
 	bool accept_loss;
 
-	LIST(uint64_t) positions; /* of the groups to read, in order */
-	LIST(extent_list) kept;   /* what stays listed, for each member */
-	size_t unreadable;        /* groups that stay listed because a disk is really bad */
-	size_t lost;              /* or because they have no good copy, or lie beyond the limit */
-	size_t exposed;           /* groups cleared without a good copy */
+	LIST(uint64_t) positions;     /* of the groups to read, in order */
+	LIST(extent_list) kept;       /* what stays listed, for each member */
+	size_t unreadable;            /* groups that stay listed because a disk is really bad */
+	size_t lost;                  /* or because they have no good copy, or lie beyond the limit */
+	size_t exposed;               /* groups cleared without a good copy */
+	const struct member *failing; /* one that really cannot read */
 };
 
 /* The current members of a stopped array, as if it ran. */
 struct array array_from_roll(const struct roll *roll, const char *name);
+
+/* The sectors of the array that cannot be read because of the lists, in order. */
+extent_list bad_blocks_lost(const struct array *array);
+/* The command that clears the lists, and starts the array again if it runs now. */
+NEVER_NULL char *clearing_command(const struct array *array, bool accepts_loss);
 
 /* Refuses an array that is not whole and clean. Fills positions. */
 int clearing_begin(struct clearing *clearing, struct error *err);

@@ -2,9 +2,27 @@
 
 #include "base/hash.h"
 #include "base/units.h"
+#include "model/damage.h"
 
 #define HEAL "heal"
 #define UNHEAL "undo-heal"
+
+static int refuse_logged(const struct array *array, struct error *err)
+{
+	const struct phrase rebuild = damage_rebuild_command(array);
+
+	error_set(err, ERROR_REFUSED, "unfit", "cannot heal %s: its %s could be replayed over what we write",
+		  printable(array->name).text,
+		  array->consistency == CONSISTENCY_PPL ? "partial parity log" : "write journal");
+	if (rebuild.text[0])
+		error_set_hint(err, "Rebuild the member that is wrong instead: %s", rebuild.text);
+	else
+		error_set_hint(
+			err,
+			"To make the members agree, right or wrong: mdkeep scrub heal %s --kernel-repair",
+			array_word(array).text);
+	return -EPERM;
+}
 
 int heal_check_array(const struct array *array, bool writes_behind, struct error *err)
 {
@@ -14,15 +32,7 @@ int heal_check_array(const struct array *array, bool writes_behind, struct error
 		return with_hint(error_busy(err, "cannot heal %s while it is being checked", name.text), err,
 				 "Wait for the scrub, or pause it: mdkeep scrub pause %s", word.text);
 	if (array->consistency == CONSISTENCY_JOURNAL || array->consistency == CONSISTENCY_PPL)
-		return with_hint(error_refuse(err, "unfit",
-					      "cannot heal %s: its %s could be replayed over what we write",
-					      name.text,
-					      array->consistency == CONSISTENCY_PPL ? "partial parity log"
-										    : "write journal"),
-				 err,
-				 "Rebuild the member instead: mdkeep fail, remove and add. Or restore the "
-				 "files that mdkeep scrub locate %s names.",
-				 word.text);
+		return refuse_logged(array, err);
 	if (writes_behind)
 		return with_hint(
 			error_refuse(err, "unfit",
@@ -45,6 +55,35 @@ static struct step *add_mend(struct plan *plan, const struct member *member, uin
 	return step;
 }
 
+static bool is_distrusted(const struct heal_options *options, uint32_t slot)
+{
+	list_each (distrusted, &options->distrusted)
+		if (*distrusted == slot)
+			return true;
+	return false;
+}
+
+/* Gives whether the admin's word, not the evidence, decides. No block is ever made from a distrusted one. */
+static bool choose_doubted(const struct array *array, const struct heal_options *options,
+			   const struct odd_block *odd, bool *doubted)
+{
+	const int verdict = odd_block_verdict(odd);
+	const bool agrees = verdict >= 0 &&
+			    is_distrusted(options, group_spot(array, odd->position, (uint32_t)verdict).slot);
+	bool has_distrusted = false;
+
+	for (uint32_t index = 0; index < group_size(array); index++) {
+		doubted[index] = is_distrusted(options, group_spot(array, odd->position, index).slot);
+		has_distrusted |= doubted[index];
+	}
+	if (has_distrusted && !agrees && (verdict < 0 || !level_has_parity(array->shape.level)))
+		return true;
+	/* Where P and Q accuse another member, two blocks computed from that one would both be wrong. */
+	for (uint32_t index = 0; index < group_size(array); index++)
+		doubted[index] = verdict == (int)index && (agrees || !has_distrusted);
+	return false;
+}
+
 bool plan_heal_block(struct plan *plan, const struct array *array, const struct heal_options *options,
 		     const struct odd_block *odd, uint8_t *const *blocks)
 {
@@ -52,14 +91,10 @@ bool plan_heal_block(struct plan *plan, const struct array *array, const struct 
 	const size_t length = (size_t)BYTES(odd_block_sectors(array, odd->position));
 	AUTO_FREE bool *doubted = xalloc(size, sizeof(*doubted));
 	AUTO_FREE uint64_t *hashes = xalloc(size, sizeof(*hashes));
+	const bool is_on_trust = choose_doubted(array, options, odd, doubted);
 
-	for (uint32_t index = 0; index < size; index++) {
-		doubted[index] = odd->blame == (int)index;
-		list_each (slot, &options->distrusted)
-			doubted[index] |=
-				odd->blame < 0 && group_spot(array, odd->position, index).slot == *slot;
+	for (uint32_t index = 0; index < size; index++)
 		hashes[index] = doubted[index] ? hash_of(blocks[index], length) : 0;
-	}
 	if (!group_rebuild(array, odd->position, blocks, length, doubted))
 		return false;
 	for (uint32_t index = 0; index < size; index++) {
@@ -71,9 +106,9 @@ bool plan_heal_block(struct plan *plan, const struct array *array, const struct 
 				 length, hashes[index])
 				->flags = MEND_MUST_AGREE;
 	}
-	if (odd->blame < 0 && !findings_have(&plan->warnings, CODE_DISTRUST))
+	if (is_on_trust && !findings_have(&plan->warnings, CODE_DISTRUST))
 		finding_add(&plan->warnings, code_name(CODE_DISTRUST), NULL,
-			    "Where the evidence names no one, the member that you distrust is rewritten from "
+			    "Whatever the evidence says, what you distrust is rewritten from "
 			    "the others. If it was the one that was right, this spoils the data.");
 	return true;
 }
@@ -100,6 +135,14 @@ static void describe_steps(struct plan *plan, const char *verb, const char *sour
 			    "meanwhile is left alone.");
 }
 
+void heal_add_distrust_commands(const struct array *array, string_list *commands)
+{
+	list_each (member, &array->members)
+		if (member_carries_data(member))
+			strings_addf(commands, "mdkeep scrub heal %s --distrust %s", array_word(array).text,
+				     shell_word(member->disk.path).text);
+}
+
 static int refuse_unexplained(const struct array *array, const odd_block_list *left, bool has_cures,
 			      struct error *err)
 {
@@ -109,18 +152,69 @@ static int refuse_unexplained(const struct array *array, const odd_block_list *l
 	error_set(err, ERROR_REFUSED, "no-suspect",
 		  "the evidence names no member for %zu block%s of %s; nothing was changed", left->count,
 		  plural(left->count), printable(array->name).text);
-	error_add_line(err, "%s", blame_text(array, left->items[0].blame));
-	text_addf(&hint, "See what is hit, and the state of each disk: mdkeep scrub locate %s\n", word.text);
+	error_add_line(err, "%s", blame_text(array, odd_block_verdict(left->items)));
+	text_addf(&hint,
+		  "See what is hit, and how to name the bad disk if you know it: mdkeep scrub locate %s\n",
+		  word.text);
 	if (has_cures)
 		text_addf(&hint, "To heal the other blocks: mdkeep scrub heal %s --partial\n", word.text);
-	text_addf(&hint, "If you know the bad disk: mdkeep scrub heal %s --distrust DEV\n", word.text);
 	text_addf(&hint, "To make the members agree, right or wrong: mdkeep scrub heal %s --kernel-repair",
 		  word.text);
 	error_set_hint(err, "%s", text_string(&hint));
 	return -EPERM;
 }
 
-static void add_repair(struct plan *plan, const struct array *array)
+static int refuse_distrust(const struct array *array, const struct heal_options *options,
+			   const odd_block_list *left, bool has_cures, struct error *err)
+{
+	const int verdict = odd_block_verdict(left->items);
+	const struct member *accused =
+		verdict < 0 ? NULL
+			    : array_slot_holder(
+				      array,
+				      (int)group_spot(array, left->items->position, (uint32_t)verdict).slot);
+
+	error_set(err, ERROR_REFUSED, "no-suspect",
+		  "%zu block%s of %s cannot be healed without the members that you distrust; nothing was "
+		  "changed",
+		  left->count, plural(left->count), printable(array->name).text);
+	if (accused)
+		error_add_line(err, "The other members accuse %s.", disk_label(&accused->disk).text);
+	else
+		error_add_line(err, "The other members are too few, or do not agree among themselves.");
+	if (options->repair)
+		error_add_line(err, "The kernel's repair cannot be told to distrust a member.");
+	error_set_hint(err, "See what accuses whom: mdkeep scrub locate %s%s", array_word(array).text,
+		       has_cures ? "\nTo heal the other blocks, add --partial." : "");
+	return -EPERM;
+}
+
+static int refuse_too_many(const struct array *array, bool has_cures, struct error *err)
+{
+	const struct phrase rebuild = damage_rebuild_command(array), word = array_word(array);
+
+	error_set(err, ERROR_REFUSED, "too-many",
+		  "%s has more mismatches than one heal takes; nothing was changed",
+		  printable(array->name).text);
+	if (rebuild.text[0])
+		error_set_hint(err,
+			       "One member is wrong in all of them. To rebuild it: %s\n"
+			       "To heal the first of them instead: mdkeep scrub heal %s --partial",
+			       rebuild.text, word.text);
+	else if (has_cures)
+		error_set_hint(
+			err, "To heal the first of them, add --partial; and repeat that until none is left.");
+	else
+		error_set_hint(
+			err,
+			"If you know the bad disk, add --distrust DEV --partial; and repeat that until none "
+			"is left.\n"
+			"To make the members agree, right or wrong: mdkeep scrub heal %s --kernel-repair",
+			word.text);
+	return -EPERM;
+}
+
+static void add_repair(struct plan *plan, const struct array *array, size_t count)
 {
 	plan_attribute(plan, "sync_max", "max");
 	plan_attribute(plan, "sync_min", "0");
@@ -132,8 +226,15 @@ static void add_repair(struct plan *plan, const struct array *array)
 		    level_has_parity(array->shape.level)
 			    ? "computes the parity anew from whatever the data blocks hold"
 			    : "copies the first member's bytes over the others, with no vote");
+	finding_add(
+		&plan->warnings, code_name(CODE_DATA_LOSS),
+		phrase("mdkeep scrub locate %s", array_word(array).text).text,
+		"The right data of %zu block%s may be overwritten. This names the files, and shows how to "
+		"keep that data if you know the bad disk:",
+		count, plural(count));
 	finding_add(&plan->notes, "repair-runs", phrase("mdkeep wait %s", array_word(array).text).text,
-		    "The repair takes as long as a scrub.");
+		    "The repair takes as long as a scrub. What it leaves in doubt then stays on record until "
+		    "it is accepted.");
 }
 
 int plan_heal_finish(struct plan *plan, const struct array *array, const struct heal_options *options,
@@ -143,14 +244,9 @@ int plan_heal_finish(struct plan *plan, const struct array *array, const struct 
 	const size_t count = plan->steps.count;
 
 	if (truncated && (!options->partial || options->repair) && (count || !options->repair))
-		return with_hint(
-			error_refuse(err, "too-many",
-				     "%s has more mismatches than one heal takes; nothing was changed",
-				     name.text),
-			err,
-			"If one member is at fault, fail it and add it again, so that it is rebuilt.\nTo "
-			"heal the first of them: mdkeep scrub heal %s --partial",
-			array_word(array).text);
+		return refuse_too_many(array, count > 0, err);
+	if (left->count && options->distrusted.count && (options->repair || !(options->partial && count)))
+		return refuse_distrust(array, options, left, count > 0, err);
 	if (left->count && !options->repair && !(options->partial && count))
 		return refuse_unexplained(array, left, count > 0, err);
 	plan_about(plan, array);
@@ -170,10 +266,11 @@ int plan_heal_finish(struct plan *plan, const struct array *array, const struct 
 				      "the majority is wrong.");
 	if (count)
 		finding_add(&plan->notes, "cached", NULL,
-			    "Files that were read while they were corrupt stay so in memory until the "
-			    "filesystem is mounted again.");
+			    "Cached copies of these blocks are dropped. A program that has read or mapped "
+			    "them keeps "
+			    "its own until it is restarted.");
 	if (left->count && options->repair)
-		add_repair(plan, array);
+		add_repair(plan, array, left->count);
 	else if (left->count)
 		finding_add(&plan->notes, "partial", NULL, "%zu block%s with no suspect will still differ.",
 			    left->count, plural(left->count));

@@ -6,11 +6,13 @@
 #include "plan/plan.h"
 
 struct heal_options {
-	LIST(uint32_t) distrusted; /* slots, for where the evidence names no one */
+	LIST(uint32_t) distrusted; /* slots that no block may be made from */
 	bool partial;              /* heal what can be, and leave the rest */
 	bool repair;               /* leave the rest to the kernel's repair */
 };
 
+/* One command for each member, which takes that one to be wrong. */
+void heal_add_distrust_commands(const struct array *array, string_list *commands);
 /* Refuses an array on which a write behind md's back is not safe. writes_behind: it has a write-behind
  * backlog. */
 int heal_check_array(const struct array *array, bool writes_behind, struct error *err);

@@ -12,6 +12,7 @@ enum step_kind {
 	STEP_STOP,      /* stop an array and forget its name */
 	STEP_ATTRIBUTE, /* write one of the array's sysfs attributes */
 	STEP_MEND,      /* as WRITE, a block of a running array's member; such steps come first */
+	STEP_RECORD,    /* a change to stored state, which the operation makes itself */
 };
 
 enum mend_flag {

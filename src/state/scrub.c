@@ -10,10 +10,11 @@
 
 #define FOLDER "scrub"
 #define LIVE_FOLDER "scrub-live"
-#define VERSION 1
+#define VERSION 2
 #define RECORD_MAX_BYTES MIB
 /* The holder may be waiting for a /var that does not answer. */
 #define LOCK_PATIENCE_MS 30000
+#define INSPECTION_PATIENCE_MS 120000
 #define CLAIM_PATIENCE_MS 2500
 /* Later times are damage, and would overflow sums. */
 #define LATEST_TIME (INT64_C(1) << 40)
@@ -70,6 +71,19 @@ static const struct field scrub_fields[] = {
 	FIELD(scrub, "run_start", pass.run.start, U64),
 	FIELD(scrub, "run_counted", pass.run.counted, U64),
 	FIELD(scrub, "run_read_sectors", pass.run.read_sectors, U64),
+	FIELD(scrub, "mismatch_sectors", inspection.damage.mismatch_sectors, U64),
+	FIELD(scrub, "harmless_sectors", inspection.damage.harmless_sectors, U64),
+	FIELD(scrub, "healable", inspection.damage.is_healable, BOOL),
+	FIELD(scrub, "has_suspect", inspection.damage.has_suspect, BOOL),
+	FIELD(scrub, "suspect_slot", inspection.damage.suspect_slot, U32),
+	FIELD(scrub, "widespread", inspection.damage.is_widespread, BOOL),
+	FIELD(scrub, "blocks_hash", inspection.blocks_hash, U64),
+	FIELD(scrub, "inspection_due", inspection.is_due, BOOL),
+	FIELD(scrub, "disturbed", inspection.disturbed, BOOL),
+	FIELD(scrub, "seen_stamp", inspection.stamp, U64),
+	FIELD(scrub, "seen_action", inspection.last_action, U32),
+	FIELD(scrub, "log_boot", inspection.log_boot, TEXT),
+	FIELD(scrub, "log_sequence", inspection.log_sequence, U64),
 	SAMPLE_FIELDS(first),
 	SAMPLE_FIELDS(older),
 	SAMPLE_FIELDS(newer),
@@ -78,10 +92,21 @@ static const struct field scrub_fields[] = {
 };
 
 static const struct field finding_fields[] = {
-	FIELD(mismatch_range, "start", start, U64),
-	FIELD(mismatch_range, "length", length, U64),
-	FIELD(mismatch_range, "sectors", sectors, U64),
-	FIELD(mismatch_range, "healed", healed, BOOL),
+	FIELD(mismatch_range, "start", start, U64),      FIELD(mismatch_range, "length", length, U64),
+	FIELD(mismatch_range, "sectors", sectors, U64),  FIELD(mismatch_range, "healed", healed, BOOL),
+	FIELD(mismatch_range, "located", located, BOOL), { 0 },
+};
+
+static const struct field extent_fields[] = {
+	FIELD(extent, "start", start, U64),
+	FIELD(extent, "length", length, U64),
+	{ 0 },
+};
+
+static const struct field unreadable_fields[] = {
+	FIELD(unreadable, "disk", disk, U64),
+	FIELD(unreadable, "sector", sector, U64),
+	FIELD(unreadable, "sectors", sectors, U32),
 	{ 0 },
 };
 
@@ -145,6 +170,12 @@ static json_object *to_document(const struct scrub *scrub)
 		encode_fields(json_add_item(document, "earlier_findings"), finding_fields, finding);
 	list_each (past, &scrub->history)
 		encode_fields(json_add_item(document, "history"), past_fields, past);
+	list_each (extent, &scrub->inspection.exposed)
+		encode_fields(json_add_item(document, "exposed"), extent_fields, extent);
+	list_each (extent, &scrub->inspection.doubtful)
+		encode_fields(json_add_item(document, "doubtful"), extent_fields, extent);
+	list_each (unreadable, &scrub->inspection.unreadable)
+		encode_fields(json_add_item(document, "unreadable"), unreadable_fields, unreadable);
 	return document;
 }
 
@@ -163,6 +194,14 @@ static bool findings_are_sound(const mismatch_range_list *findings)
 	return findings->count <= SCRUB_MOST_FINDINGS;
 }
 
+static bool extents_are_sound(const extent_list *extents)
+{
+	list_each (extent, extents)
+		if (extent->start > INT64_MAX / 2 || extent->length > INT64_MAX / 2)
+			return false;
+	return true;
+}
+
 static bool is_sound(const struct scrub *scrub)
 {
 	const struct pass *pass = &scrub->pass;
@@ -170,6 +209,10 @@ static bool is_sound(const struct scrub *scrub)
 	list_each (past, &scrub->history)
 		if (past->outcome > PASS_SUPERSEDED || past->origin > PASS_ADOPTED)
 			return false;
+	if (!extents_are_sound(&scrub->inspection.exposed) ||
+	    !extents_are_sound(&scrub->inspection.doubtful) ||
+	    (uint32_t)scrub->inspection.damage.suspect_slot >= MAX_MEMBERS)
+		return false;
 	if (pass->state == PASS_NONE ? pass->position || pass->run.active : pass->position >= pass->total)
 		return false;
 	return pass->state <= PASS_PAUSED && pass->origin <= PASS_ADOPTED &&
@@ -189,6 +232,12 @@ int scrub_decode(const char *line, struct scrub *scrub, struct error *err)
 		decode_fields(item, finding_fields, list_add(&decoded.findings));
 	json_each (item, json_at(document, "history"))
 		decode_fields(item, past_fields, list_add(&decoded.history));
+	json_each (item, json_at(document, "exposed"))
+		decode_fields(item, extent_fields, list_add(&decoded.inspection.exposed));
+	json_each (item, json_at(document, "doubtful"))
+		decode_fields(item, extent_fields, list_add(&decoded.inspection.doubtful));
+	json_each (item, json_at(document, "unreadable"))
+		decode_fields(item, unreadable_fields, list_add(&decoded.inspection.unreadable));
 	if (!is_sound(&decoded))
 		return error_fail(err, code_name(CODE_DAMAGED_STATE), "it is damaged");
 	*scrub = TAKE(decoded);
@@ -213,19 +262,32 @@ static int take_lock(const char *path, uint64_t patience_ms)
 	return take_fd(&fd);
 }
 
-int scrub_lock(struct error *err)
+static int lock_file(const char *path, uint64_t patience_ms, const char *doing, struct error *err)
 {
-	AUTO_FREE char *path = place_path(PLACE_RUNTIME, LIVE_FOLDER "/lock");
-	int fd = take_lock(path, LOCK_PATIENCE_MS);
+	int fd = take_lock(path, patience_ms);
 
 	if (fd == -ENOENT) {
 		TRY(place_make(PLACE_RUNTIME, LIVE_FOLDER, err));
-		fd = take_lock(path, LOCK_PATIENCE_MS);
+		fd = take_lock(path, patience_ms);
 	}
 	if (fd == -EBUSY)
-		return with_hint(error_busy(err, "another mdkeep is changing a scrub"), err,
+		return with_hint(error_busy(err, "another mdkeep is %s", doing), err,
 				 "Try again when it has finished. It holds a lock on %s.", path);
 	return fd < 0 ? error_errno(err, fd, "cannot lock %s", path) : fd;
+}
+
+int scrub_lock(struct error *err)
+{
+	AUTO_FREE char *path = place_path(PLACE_RUNTIME, LIVE_FOLDER "/lock");
+
+	return lock_file(path, LOCK_PATIENCE_MS, "changing a scrub", err);
+}
+
+int scrub_lock_inspection(const struct uuid *uuid, struct error *err)
+{
+	AUTO_FREE char *path = live_path(uuid, ".inspector");
+
+	return lock_file(path, INSPECTION_PATIENCE_MS, "comparing the members", err);
 }
 
 int scrub_claim_following(const struct uuid *uuid)

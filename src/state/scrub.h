@@ -9,6 +9,8 @@
 
 /* Whoever changes a record, or starts or stops a check, holds this lock until it closes the descriptor. */
 int scrub_lock(struct error *err);
+/* Likewise whoever inspects or heals the array. It is taken before that lock, and before a turn. */
+int scrub_lock_inspection(const struct uuid *uuid, struct error *err);
 /* One process follows each array in the background, until it closes this descriptor. Negative if another
  * does. */
 int scrub_claim_following(const struct uuid *uuid);

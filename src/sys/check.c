@@ -1,8 +1,11 @@
 #include "sys/check.h"
 
+#include "base/hash.h"
 #include "base/units.h"
+#include "model/inspection.h"
 #include "sys/clock.h"
 #include "sys/file.h"
+#include "sys/kernel_log.h"
 #include "sys/md.h"
 #include "sys/mdstat.h"
 
@@ -13,9 +16,12 @@
 #include <unistd.h>
 
 #define SAMPLE_TRIES 3
+/* A disk that takes longer over a write is about to be failed. */
+#define WRITE_PATIENCE_MS 60000
 
 /* Fields of a block device's stat file. */
 enum counter {
+	COUNTER_READS = 0,
 	COUNTER_READ_SECTORS = 2,
 	COUNTER_WRITES = 4,
 	COUNTER_IN_FLIGHT = 8,
@@ -36,13 +42,13 @@ struct moment moment_now(void)
 	return now;
 }
 
+/* Those of the array, without a member. */
 static void read_counters(const char *node, const struct member *member, uint64_t counters[COUNTERS])
 {
 	struct phrase line = { 0 };
 	char *next = line.text;
 
-	if (member)
-		md_get(node, phrase("dev-%s/block/stat", member->disk.name).text, &line);
+	md_get(node, member ? phrase("dev-%s/block/stat", member->disk.name).text : "../stat", &line);
 	for (int i = 0; i < COUNTERS; i++)
 		counters[i] = strtoull(next, &next, 10);
 }
@@ -51,6 +57,10 @@ uint64_t check_write_mark(const struct array *array)
 {
 	uint64_t mark = 0, counters[COUNTERS];
 
+	/* A mapping such as dm-crypt does not count a write while it holds it back. */
+	read_counters(array->node, NULL, counters);
+	if (counters[COUNTER_IN_FLIGHT])
+		return 0;
 	list_each (member, &array->members) {
 		read_counters(array->node, member, counters);
 		if (counters[COUNTER_IN_FLIGHT] || !counters[COUNTER_READ_SECTORS])
@@ -58,6 +68,28 @@ uint64_t check_write_mark(const struct array *array)
 		mark += counters[COUNTER_WRITES] + 1;
 	}
 	return mark;
+}
+
+static void await_requests(const char *node, const struct member *member, struct patience *patience)
+{
+	uint64_t first[COUNTERS], now[COUNTERS];
+
+	read_counters(node, member, first);
+	do
+		read_counters(node, member, now);
+	while (now[COUNTER_IN_FLIGHT] &&
+	       now[COUNTER_WRITES] + now[COUNTER_READS] <
+		       first[COUNTER_WRITES] + first[COUNTER_READS] + first[COUNTER_IN_FLIGHT] &&
+	       patience_wait(patience));
+}
+
+void check_await_writes(const struct array *array)
+{
+	struct patience patience = patience_for(WRITE_PATIENCE_MS);
+
+	await_requests(array->node, NULL, &patience);
+	list_each (member, &array->members)
+		await_requests(array->node, member, &patience);
 }
 
 /* The position is read between two equal counts, so that they belong together. */
@@ -90,6 +122,20 @@ struct phrase check_instance(const char *node)
 	return phrase("%s/%ju", boot_id(), (uintmax_t)status.st_ino);
 }
 
+/* The kernel makes a member's directory anew, with a new number, whenever it is attached. */
+static uint64_t stamp_of(const struct array *array, const char *instance)
+{
+	uint64_t stamp = hash_of(instance, strlen(instance));
+	struct stat status;
+
+	list_each (member, &array->members)
+		if (member_carries_data(member) &&
+		    stat(phrase("/sys/block/%s/md/dev-%s", array->node, member->disk.name).text, &status) ==
+			    0)
+			stamp = hash_add(stamp, &status.st_ino, sizeof(status.st_ino));
+	return stamp;
+}
+
 int check_look(const struct array *array, struct check_look *look)
 {
 	const char *node = array->node;
@@ -98,6 +144,7 @@ int check_look(const struct array *array, struct check_look *look)
 
 	*look = (struct check_look){ 0 };
 	STRING_SET(look->instance, check_instance(node).text);
+	look->stamp = stamp_of(array, look->instance);
 	TRY(md_get(node, "sync_action", &word));
 	look->frozen = streq(word.text, "frozen");
 	look->action = look->frozen ? SYNC_IDLE : sync_action_parse(word.text);
@@ -109,7 +156,7 @@ int check_look(const struct array *array, struct check_look *look)
 	if (level_has_parity(array->shape.level) && md_get_u64(node, "stripe_cache_size", &stripes) == 0)
 		look->cached_sectors = stripes * SECTORS((uint64_t)sysconf(_SC_PAGESIZE));
 	read_counters(node, array_slot_holder(array, 0), counters);
-	look->read_sectors = counters[COUNTER_READ_SECTORS];
+	look->read_sectors = array_slot_holder(array, 0) ? counters[COUNTER_READ_SECTORS] : 0;
 	return read_sample(node, look);
 }
 
@@ -128,24 +175,22 @@ static int compare_extents(const void *left, const void *right)
 
 extent_list check_logged(const char *node)
 {
-	AUTO_CLOSE int fd = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	const struct phrase begins = phrase("check of RAID array %s\n", node);
-	const struct phrase reports = phrase(";%s: mismatch sector in range ", node);
+	AUTO_CLOSE int fd = kernel_log_open_whole();
+	const struct phrase begins = phrase("check of RAID array %s", node);
+	const struct phrase reports = phrase("%s: mismatch sector in range ", node);
 	extent_list logged = { 0 };
-	char record[8192], *end;
+	struct kernel_line line;
+	char *end;
 
-	for (ssize_t length;
-	     (length = read(fd, record, sizeof(record) - 1)) > 0 || (length < 0 && errno == EPIPE);) {
-		record[MAX(length, 0)] = '\0';
+	while (kernel_log_next(fd, &line)) {
+		const char *report = after_prefix(line.text, reports.text);
 
-		const char *report = strstr(record, reports.text);
-
-		if (strstr(record, begins.text))
+		if (has_suffix(line.text, begins.text))
 			logged.count = 0;
 		if (!report)
 			continue;
 
-		const uint64_t first = strtoull(report + strlen(reports.text), &end, 10);
+		const uint64_t first = strtoull(report, &end, 10);
 		const uint64_t after = *end == '-' ? strtoull(end + 1, NULL, 10) : 0;
 
 		if (after > first)
@@ -153,4 +198,26 @@ extent_list check_logged(const char *node)
 	}
 	list_sort(&logged, compare_extents);
 	return logged;
+}
+
+void check_note_failed_reads(const struct array *array, struct inspection *inspection)
+{
+	AUTO_CLOSE int fd = kernel_log_open_whole();
+	const struct phrase stopped = phrase("md: %s stopped.", array->node);
+	const uint64_t seen = streq(inspection->log_boot, boot_id()) ? inspection->log_sequence : 0;
+	const size_t kept = inspection->unreadable.count;
+	struct kernel_line line;
+	struct failed_read read;
+
+	while (kernel_log_next(fd, &line)) {
+		/* Another array may have had the node before. */
+		if (streq(line.text, stopped.text))
+			inspection->unreadable.count = kept;
+		if (line.sequence <= seen || !failed_read_parse(line.text, &read) ||
+		    !streq(read.node, array->node))
+			continue;
+		unreadables_add_logged(&inspection->unreadable, array, &read);
+		STRING_SET(inspection->log_boot, boot_id());
+		inspection->log_sequence = line.sequence;
+	}
 }

@@ -16,3 +16,7 @@ bool check_await(uint64_t milliseconds);
 extent_list check_logged(const char *node);
 /* A number that changes with each write to a member; 0 if one is in flight, or there is no count. */
 uint64_t check_write_mark(const struct array *array);
+/* Waits until the array and each member have finished as many requests as they have in flight now. */
+void check_await_writes(const struct array *array);
+/* Adds the reads that md has logged as not corrected, since the inspection last saw the log. */
+void check_note_failed_reads(const struct array *array, struct inspection *inspection);

@@ -6,6 +6,7 @@
 
 #include "base/units.h"
 #include "sys/file.h"
+#include "sys/mounts.h"
 
 #include <fcntl.h>
 #include <fts.h>
@@ -21,6 +22,7 @@ struct search {
 	const owner_set *owners;
 	uint64_t wanted_bytes; /* that no file has been found for */
 	bool saw_shared;       /* then another file may lie on the same bytes */
+	bool is_swap;          /* the file that is being asked */
 	struct fiemap *map;
 };
 
@@ -58,6 +60,7 @@ static uint64_t classify(int fd, uint32_t device, struct owner *owner)
 		    record->fmr_owner == FMR_OWN_UNKNOWN)
 			continue;
 		*(record->fmr_owner == FMR_OWN_FREE ? &owner->has_free_space : &owner->has_metadata) = true;
+		owner->unused_bytes += record->fmr_owner == FMR_OWN_FREE ? bytes : 0;
 		in_files -= MIN(in_files, bytes);
 	}
 	return in_files;
@@ -80,16 +83,20 @@ static void credit(struct search *search, const struct fiemap_extent *extent, co
 	for (uint64_t bytes; low < search->owners->count &&
 			     (bytes = overlap(owners[low], extent->fe_physical, extent->fe_length));
 	     low++) {
-		owner_add_file(owners[low], path);
+		if (!search->is_swap) {
+			owner_add_file(owners[low], path);
+		} else if (extent->fe_logical || BYTES(owners[low]->extent.start) > extent->fe_physical) {
+			owners[low]->has_swap = true;
+			owners[low]->unused_bytes += bytes;
+		}
 		search->wanted_bytes -= MIN(search->wanted_bytes, bytes);
 		search->saw_shared |= (extent->fe_flags & FIEMAP_EXTENT_SHARED) != 0;
 	}
 }
 
-static void search_file(struct search *search, const FTSENT *entry)
+static void search_file(struct search *search, const char *path, const struct stat *status)
 {
-	AUTO_CLOSE int fd =
-		open(entry->fts_accpath, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOATIME | O_CLOEXEC);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOATIME | O_CLOEXEC);
 	struct fiemap *map = search->map;
 	const uint64_t wanted = search->wanted_bytes;
 
@@ -101,7 +108,7 @@ static void search_file(struct search *search, const FTSENT *entry)
 			break;
 		for (uint32_t i = 0; i < map->fm_mapped_extents; i++) {
 			if (!(map->fm_extents[i].fe_flags & FIEMAP_EXTENT_UNKNOWN))
-				credit(search, &map->fm_extents[i], entry->fts_path);
+				credit(search, &map->fm_extents[i], path);
 			next = map->fm_extents[i].fe_logical + map->fm_extents[i].fe_length;
 		}
 		if (map->fm_mapped_extents < RECORDS_AT_ONCE)
@@ -109,10 +116,22 @@ static void search_file(struct search *search, const FTSENT *entry)
 	}
 	/* It has other names. */
 	search->saw_shared |=
-		search->wanted_bytes < wanted && entry->fts_info == FTS_F && entry->fts_statp->st_nlink > 1;
+		search->wanted_bytes < wanted && S_ISREG(status->st_mode) && status->st_nlink > 1;
 }
 
-int files_of_mounted(const char *mount_point, const owner_set *owners, struct error *err)
+static void search_swap_files(const struct search *whole, dev_t device)
+{
+	AUTO(strings_free) string_list paths = swap_paths();
+	struct search search = *whole;
+	struct stat status;
+
+	search.is_swap = true;
+	list_each (path, &paths)
+		if (stat(*path, &status) == 0 && S_ISREG(status.st_mode) && status.st_dev == device)
+			search_file(&search, *path, &status);
+}
+
+int files_of_mounted(const char *mount_point, const owner_set *owners, bool with_names, struct error *err)
 {
 	AUTO_CLOSE int fd = open(mount_point, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	AUTO_FREE char *root = xstrdup(mount_point);
@@ -128,6 +147,9 @@ int files_of_mounted(const char *mount_point, const owner_set *owners, struct er
 				  printable(mount_point).text);
 	list_each (owner, owners)
 		search.wanted_bytes += classify(fd, (uint32_t)status.st_dev, *owner);
+	search_swap_files(&search, status.st_dev);
+	if (!with_names)
+		return 0;
 
 	FTS *tree = fts_open((char *const[]){ root, NULL }, FTS_PHYSICAL | FTS_XDEV | FTS_NOCHDIR, NULL);
 
@@ -136,7 +158,7 @@ int files_of_mounted(const char *mount_point, const owner_set *owners, struct er
 	for (const FTSENT *entry; (search.wanted_bytes || search.saw_shared) && (entry = fts_read(tree));)
 		if ((entry->fts_info == FTS_F || entry->fts_info == FTS_D) &&
 		    entry->fts_statp->st_dev == status.st_dev)
-			search_file(&search, entry);
+			search_file(&search, entry->fts_path, entry->fts_statp);
 	fts_close(tree);
 	return 0;
 }

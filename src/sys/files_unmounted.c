@@ -11,6 +11,10 @@
 
 /* Each superblock has its block size as a power of two. */
 #define EXT_BLOCK_SHIFT_AT (1024 + 24)
+#define EXT_STATE_AT (1024 + 58)
+#define EXT_CLEAN 1
+#define EXT_INCOMPATIBLE_AT (1024 + 96)
+#define EXT_NEEDS_RECOVERY 4
 #define EXT_SMALLEST_SHIFT 10
 #define EXT_FIRST_FILE_INODE 11
 #define EXT_ROOT_INODE 2
@@ -49,9 +53,18 @@ static int query_begin(struct query *query, const struct disk *disk, uint64_t sh
 		     block * query->block_sectors < extent->start + extent->length; block++)
 			*list_add(&query->blocks) = (struct wanted_block){ .owner = *owner, .number = block };
 	}
-	if (query->blocks.count > MOST_BLOCKS)
-		return error_fail(err, "too-many", "for more than %d blocks it must be mounted", MOST_BLOCKS);
 	return 0;
+}
+
+static void note_free(const struct query *query, const struct wanted_block *block)
+{
+	const struct extent *extent = &block->owner->extent;
+	const uint64_t start = block->number * query->block_sectors;
+
+	block->owner->has_free_space = true;
+	block->owner->unused_bytes +=
+		BYTES(MIN(start + query->block_sectors, extent->start + extent->length) -
+		      MAX(start, extent->start));
 }
 
 static int ask(struct query *query, const char *const *argv, const char *input, struct error *err)
@@ -88,13 +101,49 @@ static int ask_debugfs(struct query *query, const struct disk *disk, const struc
 		   NULL, err);
 }
 
-int files_of_ext(const struct disk *disk, const owner_set *owners, struct error *err)
+/* Until its journal is replayed, its bitmaps may call a block free that is not. */
+static bool ext_is_clean(const struct disk *disk)
+{
+	uint8_t state = 0, features = 0;
+
+	return probe_read(disk, EXT_STATE_AT, &state, 1) == 0 && state == EXT_CLEAN &&
+	       probe_read(disk, EXT_INCOMPATIBLE_AT, &features, 1) == 0 && !(features & EXT_NEEDS_RECOVERY);
+}
+
+static int find_free_ext(struct query *query, const struct disk *disk, struct error *err)
+{
+	AUTO(text_free) struct text script = { 0 };
+	const struct wanted_block *block = query->blocks.items, *end = block + query->blocks.count;
+
+	list_each (wanted, &query->blocks)
+		text_addf(&script, "testb %" PRIu64 "\n", wanted->number);
+	TRY(ask(query, (const char *const[]){ "debugfs", "-D", "-f", "-", disk->path, NULL },
+		text_string(&script), err));
+	list_each (line, &query->lines) {
+		const char *rest = after_prefix(*line, "Block ");
+		const uint64_t number = rest ? strtoull(rest, NULL, 10) : 0;
+
+		while (rest && block < end && block->number < number)
+			block++;
+		if (rest && block < end && block->number == number && has_suffix(rest, " not in use"))
+			note_free(query, block++);
+	}
+	return 0;
+}
+
+int files_of_ext(const struct disk *disk, const owner_set *owners, bool with_names, struct error *err)
 {
 	AUTO(query_free) struct query query = { 0 };
 	AUTO(text_free) struct text icheck = { 0 }, ncheck = { 0 };
 	uint64_t number, last = 0;
 
 	TRY(query_begin(&query, disk, EXT_BLOCK_SHIFT_AT, EXT_SMALLEST_SHIFT, owners, err));
+	if (ext_is_clean(disk))
+		TRY(find_free_ext(&query, disk, err));
+	if (!with_names)
+		return 0;
+	if (query.blocks.count > MOST_BLOCKS)
+		return error_fail(err, "too-many", "for more than %d blocks it must be mounted", MOST_BLOCKS);
 	text_add(&icheck, "icheck");
 	list_each (block, &query.blocks)
 		text_addf(&icheck, " %" PRIu64, block->number);
@@ -128,15 +177,16 @@ int files_of_ext(const struct disk *disk, const owner_set *owners, struct error 
 }
 
 /* "block 24 (0/24) type data inode 131 some/file" */
-static void read_block_use(const char *line, struct owner *owner)
+static void read_block_use(const struct query *query, const char *line, const struct wanted_block *block)
 {
+	struct owner *owner = block->owner;
 	const char *type = after_prefix(line, "block ") ? strstr(line, ") type ") : NULL;
 	const char *inode = type ? strstr(type, " inode ") : NULL;
 
 	if (!type)
 		return;
 	if (after_prefix(type, ") type free")) {
-		owner->has_free_space = true;
+		note_free(query, block);
 	} else if (inode && (after_prefix(type, ") type data") || after_prefix(type, ") type dir") ||
 			     after_prefix(type, ") type rldata"))) {
 		const char *name = strchr(inode + strlen(" inode "), ' ');
@@ -148,27 +198,28 @@ static void read_block_use(const char *line, struct owner *owner)
 	}
 }
 
-int files_of_xfs(const struct disk *disk, const owner_set *owners, struct error *err)
+int files_of_xfs(const struct disk *disk, const owner_set *owners, bool with_names, struct error *err)
 {
 	AUTO(query_free) struct query query = { 0 };
 	AUTO(text_free) struct text script = { 0 };
-	struct owner *owner = NULL;
+	const struct wanted_block *asked = NULL;
+	const char *names = with_names ? " -n" : "";
 	uint64_t index;
 
 	TRY(query_begin(&query, disk, XFS_BLOCK_SHIFT_AT, 0, owners, err));
-	text_add(&script, "blockget -n -s\n");
+	text_addf(&script, "blockget%s -s\n", names);
 	list_each (block, &query.blocks)
-		text_addf(&script, "echo @%td\ndaddr %" PRIu64 "\nblockuse -n\n", block - query.blocks.items,
-			  block->number * query.block_sectors);
+		text_addf(&script, "echo @%td\ndaddr %" PRIu64 "\nblockuse%s\n", block - query.blocks.items,
+			  block->number * query.block_sectors, names);
 	TRY(ask(&query, (const char *const[]){ "xfs_db", "-r", "-c", "source /dev/stdin", disk->path, NULL },
 		text_string(&script), err));
 	list_each (line, &query.lines) {
 		if (strstr(*line, "must run blockget"))
 			return error_fail(err, "dirty-log", "xfs_db cannot map it until it has been mounted");
 		if (**line == '@' && parse_u64(string_trim(*line + 1), &index) && index < query.blocks.count)
-			owner = query.blocks.items[index].owner;
-		else if (owner)
-			read_block_use(*line, owner);
+			asked = &query.blocks.items[index];
+		else if (asked)
+			read_block_use(&query, *line, asked);
 	}
 	return 0;
 }

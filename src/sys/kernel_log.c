@@ -7,29 +7,48 @@
 
 #define MOST_LINES 8
 
+int kernel_log_open_whole(void)
+{
+	return open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+}
+
 int kernel_log_open(void)
 {
-	const int fd = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	const int fd = kernel_log_open_whole();
 
 	if (fd >= 0)
 		lseek(fd, 0, SEEK_END);
 	return fd;
 }
 
-void kernel_log_explain(int log_fd, struct error *err)
+bool kernel_log_next(int log_fd, struct kernel_line *line)
 {
-	char record[8192];
+	char *record = line->record;
 	ssize_t length;
 
-	for (int lines = 0; lines < MOST_LINES && (length = read(log_fd, record, sizeof(record) - 1)) > 0;) {
-		record[length] = '\0';
-		record[strcspn(record, "\n")] = '\0';
+	/* EPIPE says that lines were overwritten, and the next read goes on after them. */
+	while ((length = read(log_fd, record, sizeof(line->record) - 1)) < 0 && errno == EPIPE)
+		continue;
+	if (length <= 0)
+		return false;
+	record[length] = '\0';
+	record[strcspn(record, "\n")] = '\0';
 
-		/* "PRIORITY,SEQUENCE,TIME,FLAGS;TEXT" */
-		const char *text = strstr(record, ";md");
+	/* "PRIORITY,SEQUENCE,TIME,FLAGS;TEXT" */
+	const char *sequence = strchr(record, ','), *text = strchr(record, ';');
 
-		if (text && !strstr(text, "operational as raid disk")) {
-			error_add_line(err, "the kernel says: %s", printable(text + 1).text);
+	line->sequence = sequence ? strtoull(sequence + 1, NULL, 10) : 0;
+	line->text = text ? text + 1 : "";
+	return true;
+}
+
+void kernel_log_explain(int log_fd, struct error *err)
+{
+	struct kernel_line line;
+
+	for (int lines = 0; lines < MOST_LINES && kernel_log_next(log_fd, &line);) {
+		if (after_prefix(line.text, "md") && !strstr(line.text, "operational as raid disk")) {
+			error_add_line(err, "the kernel says: %s", printable(line.text).text);
 			lines++;
 		}
 	}

@@ -1,9 +1,19 @@
-/* The kernel says why it refused an array only in its log. */
+/* The kernel says why it refused an array, and which reads it could not correct, only in its log. */
 #pragma once
 
 #include "base/error.h"
 
+struct kernel_line {
+	uint64_t sequence; /* rises within a boot */
+	const char *text;  /* in the record */
+	char record[8192];
+};
+
 /* A descriptor that reads what is logged from now on; negative if the log cannot be read. */
 int kernel_log_open(void);
+/* The same from the oldest line that the kernel still has. */
+int kernel_log_open_whole(void);
+/* False at the end; it never waits. */
+bool kernel_log_next(int log_fd, struct kernel_line *line);
 /* Adds md's lines since then to the error. */
 void kernel_log_explain(int log_fd, struct error *err);

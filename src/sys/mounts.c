@@ -140,13 +140,24 @@ char *mount_point_of(dev_t device)
 	return mount ? xstrdup(mount->point) : NULL;
 }
 
-bool swap_is_on(dev_t device)
+string_list swap_paths(void)
 {
 	AUTO(text_free) struct text table = { 0 };
+	string_list paths = { 0 };
 
 	file_read("/proc/swaps", TABLE_LIMIT, &table, &(struct error){ 0 });
-	for (char *rest = table.data, *line; device && (line = strsep(&rest, "\n"));)
-		if (device_at(unescape(strsep(&line, " \t"))) == device)
+	for (char *rest = table.data, *line; (line = strsep(&rest, "\n"));)
+		if (*line == '/')
+			strings_add(&paths, unescape(strsep(&line, " \t")));
+	return paths;
+}
+
+bool swap_is_on(dev_t device)
+{
+	AUTO(strings_free) string_list paths = swap_paths();
+
+	list_each (path, &paths)
+		if (device && device_at(*path) == device)
 			return true;
 	return false;
 }

@@ -26,6 +26,8 @@ void mounts_free(mount_list *mounts);
 const struct mount *mounts_find(const mount_list *mounts, dev_t device);
 /* The point of that mount, or NULL. The caller frees it. */
 char *mount_point_of(dev_t device);
+/* The devices and files that are in use as swap. */
+string_list swap_paths(void);
 bool swap_is_on(dev_t device);
 
 /* The kernel's names of the devices that hold the filesystem of a path that exists: several for a Btrfs. */

@@ -1,13 +1,17 @@
 #include "sys/owners.h"
 
+#include "base/units.h"
 #include "sys/disk.h"
+#include "sys/file.h"
 #include "sys/library.h"
 #include "sys/md.h"
 #include "sys/mounts.h"
 #include "sys/probe.h"
 #include "sys/stack.h"
 
+#include <fcntl.h>
 #include <libdevmapper.h>
+#include <unistd.h>
 
 #define MAPPER_FUNCTIONS(F)                                                                                  \
 	F(dm_task_create)                                                                                    \
@@ -263,7 +267,22 @@ static void probe_type(const struct disk *disk, char *type, size_t type_size)
 			string_copy(type, type_size, content->type);
 }
 
-static int search_device(const owner_set *owners, struct error *err)
+/* A filesystem may be mounted in another namespace, or under a device number of its own. */
+static bool is_claimed(const struct disk *disk)
+{
+	AUTO_CLOSE int fd = open(disk->path, O_RDONLY | O_EXCL | O_CLOEXEC);
+
+	return fd < 0;
+}
+
+/* Its first page is the header. */
+static void note_swap(struct owner *owner)
+{
+	owner->has_swap = BYTES(owner->extent.start) >= (uint64_t)sysconf(_SC_PAGESIZE);
+	owner->unused_bytes = owner->has_swap ? BYTES(owner->extent.length) : 0;
+}
+
+static int search_device(const owner_set *owners, enum owner_depth depth, struct error *err)
 {
 	char type[sizeof(owners->items[0]->filesystem)] = "";
 	struct disk disk;
@@ -276,18 +295,27 @@ static int search_device(const owner_set *owners, struct error *err)
 
 	if (mount)
 		STRING_SET(type, mount->type);
-	else
+	else if (depth != OWNERS_MOUNTED_FILES)
 		probe_type(&disk, type, sizeof(type));
-	list_each (owner, owners)
+
+	const bool with_names = depth >= (mount ? OWNERS_MOUNTED_FILES : OWNERS_FILES);
+	const bool claimed =
+		mount || (depth == OWNERS_MOUNTED_FILES && !swap_is_on(disk.number) && is_claimed(&disk));
+
+	list_each (owner, owners) {
 		STRING_SET((*owner)->filesystem, type);
+		(*owner)->is_claimed = claimed;
+		if (streq(type, "swap"))
+			note_swap(*owner);
+	}
 	if (!after_prefix(type, "ext") && !streq(type, "xfs"))
 		return 0;
 	if (mount)
-		TRY(files_of_mounted(mount->point, owners, err));
+		TRY(files_of_mounted(mount->point, owners, with_names, err));
 	else
-		TRY((streq(type, "xfs") ? files_of_xfs : files_of_ext)(&disk, owners, err));
+		TRY((streq(type, "xfs") ? files_of_xfs : files_of_ext)(&disk, owners, with_names, err));
 	list_each (owner, owners)
-		(*owner)->searched = true;
+		(*owner)->searched = with_names;
 	return 0;
 }
 
@@ -298,10 +326,12 @@ static int compare_owners(const void *left, const void *right)
 	return strcmp(a->node, b->node) ?: COMPARE(a->extent.start, b->extent.start);
 }
 
-void owners_search(owner_list *owners, string_list *problems)
+void owners_search(owner_list *owners, enum owner_depth depth, string_list *problems)
 {
 	owner_set all = { 0 };
 
+	if (depth == OWNERS_DEVICES)
+		return;
 	list_each (owner, owners)
 		*list_add(&all) = owner;
 	list_sort(&all, compare_owners);
@@ -310,7 +340,8 @@ void owners_search(owner_list *owners, string_list *problems)
 
 		while (end < all.count && streq(all.items[end]->node, all.items[first]->node))
 			end++;
-		if (search_device(&(owner_set){ .items = all.items + first, .count = end - first }, &err) < 0)
+		if (search_device(&(owner_set){ .items = all.items + first, .count = end - first }, depth,
+				  &err) < 0)
 			strings_addf(problems, "The files on %s cannot be named: %s.",
 				     printable(all.items[first]->path).text, err.message);
 	}

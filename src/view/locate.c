@@ -2,6 +2,9 @@
 
 #include "base/units.h"
 #include "model/bad_blocks.h"
+#include "model/damage.h"
+#include "plan/bad_blocks.h"
+#include "plan/heal.h"
 #include "view/array_json.h"
 #include "view/plan.h"
 #include "view/table.h"
@@ -34,36 +37,6 @@ static owner_list take_owners(owner_list *rest, size_t mismatch)
 	return own;
 }
 
-static void add_new(string_list *list, const char *string)
-{
-	if (!strings_contain(list, string))
-		strings_add(list, string);
-}
-
-static void add_owner_words(string_list *words, const struct owner *owner)
-{
-	const bool names_partition = owner->kind == OWNER_VOLUME && owner->partition;
-	const struct phrase place = phrase("%s%s%s", owner->path, names_partition ? " on " : "",
-					   names_partition ? owner->partition : "");
-
-	list_each (file, &owner->files) {
-		AUTO_FREE char *line = xasprintf("%s: %s", place.text, *file);
-
-		add_new(words, line);
-	}
-	if (owner->has_metadata)
-		add_new(words, phrase("%s: %s metadata", place.text, owner->filesystem).text);
-	if (owner->has_free_space)
-		add_new(words, phrase("%s: free space", place.text).text);
-	if (owner->files.count || owner->has_metadata || owner->has_free_space)
-		return;
-	if (owner->searched)
-		add_new(words, phrase("%s: no file", place.text).text);
-	else
-		add_new(words, owner->filesystem[0] ? phrase("%s (%s)", place.text, owner->filesystem).text
-						    : place.text);
-}
-
 static void add_rows(struct table *table, const struct location *location, const struct mismatch *mismatch,
 		     const owner_list *owners)
 {
@@ -71,7 +44,7 @@ static void add_rows(struct table *table, const struct location *location, const
 	AUTO(strings_free) string_list words = { 0 };
 
 	list_each (owner, owners)
-		add_owner_words(&words, owner);
+		owner_describe(owner, &words);
 	if (!words.count)
 		strings_add(&words, "no data");
 	list_each (word, &words) {
@@ -105,7 +78,7 @@ static void show_evidence(struct text *out, const struct style *style, const str
 	int said = BLAME_NONE;
 
 	list_each (mismatch, &location->mismatches)
-		said = MIN(said, mismatch->suspect);
+		said = mismatch->is_harmless ? said : MIN(said, mismatch->suspect);
 	if (said == BLAME_NONE)
 		return;
 	text_add(out, "\n");
@@ -127,17 +100,81 @@ static void show_evidence(struct text *out, const struct style *style, const str
 	table_show(out, &table, 2);
 }
 
+static void show_hits(struct text *out, const struct style *style, const struct hits *hits)
+{
+	AUTO(table_free) struct table table = table_new(style, ">OFFSET|>LENGTH|HITS");
+	owner_list rest = hits->owners;
+
+	for (size_t i = 0; i < hits->extents.count; i++) {
+		const struct extent *extent = &hits->extents.items[i];
+		const owner_list owners = take_owners(&rest, i);
+		AUTO(strings_free) string_list words = { 0 };
+
+		list_each (owner, &owners)
+			owner_describe(owner, &words);
+		for (size_t line = 0; line < MAX(words.count, 1); line++) {
+			table_row(&table);
+			table_cell(&table, TONE_PLAIN, "%s",
+				   line ? "" : phrase("%" PRIu64, BYTES(extent->start)).text);
+			table_cell(&table, TONE_PLAIN, "%s",
+				   line ? "" : size_text(BYTES(extent->length)).text);
+			table_cell(&table, TONE_PLAIN, "%s", words.count ? words.items[line] : "");
+		}
+	}
+	table_show(out, &table, 2);
+	list_each (notice, &hits->notices)
+		show_notice(out, style, 0, TONE_STRONG, "Note:", notice);
+}
+
+static void show_doubts(struct text *out, const struct style *style, const struct hits *doubtful)
+{
+	if (!doubtful->extents.count)
+		return;
+	text_add(out, "\n");
+	show_prose(out, style,
+		   phrase("%s of data may be wrong, and no scrub can tell: the members were made to agree "
+			  "over a mismatch. Check what lies there, or restore it from a backup.",
+			  size_text(BYTES(extents_sectors(&doubtful->extents))).text)
+			   .text);
+	show_hits(out, style, doubtful);
+}
+
+static void show_next(struct text *out, const struct style *style, const struct location *location)
+{
+	const struct phrase word = array_word(&location->array);
+	const struct damage *damage = &location->damage;
+	AUTO(strings_free) string_list commands = { 0 };
+	struct array array = location->array;
+
+	array.damage = *damage;
+	if (location->evidence.count) {
+		heal_add_distrust_commands(&array, &commands);
+		show_prose(out, style, "If you know the bad disk, name it:");
+		list_each (command, &commands)
+			show_command(out, style, 1, "", *command);
+		show_prose(out, style, "If not, the members can be made to agree, right or wrong.");
+	}
+	if (damage->mismatch_sectors)
+		show_command(out, style, 0, "Next:", damage_next_command(&array).text);
+	else if (location->doubtful.extents.count)
+		show_command(out, style, 0, "Next:", phrase("mdkeep scrub accept %s", word.text).text);
+	else if (location->mismatches.count)
+		show_prose(out, style, "They lie in free space or swap, and do no harm.");
+}
+
 void show_location(struct text *out, const struct style *style, const struct location *location)
 {
 	AUTO(table_free) struct table table = table_new(style, ">OFFSET|>LENGTH|SUSPECT|HOLDS|HITS");
-	const struct phrase word = array_word(&location->array);
 	const size_t count = location->mismatches.count;
 	owner_list rest = location->owners;
 
 	show(out, style, TONE_STRONG, "%s", location->array.name);
-	text_addf(out, ": %s mismatch%s in the %s that were read.\n",
-		  count ? phrase("%zu", count).text : "no", count > 1 ? "es" : "",
-		  size_text(BYTES(location->read_sectors)).text);
+	if (location->read_sectors)
+		text_addf(out, ": %s mismatch%s in the %s that were read.\n",
+			  count ? phrase("%zu", count).text : "no", count > 1 ? "es" : "",
+			  size_text(BYTES(location->read_sectors)).text);
+	else
+		text_add(out, ": the members were not read.\n");
 	for (size_t i = 0; i < count; i++) {
 		const owner_list owners = take_owners(&rest, i);
 
@@ -147,11 +184,8 @@ void show_location(struct text *out, const struct style *style, const struct loc
 	show_evidence(out, style, location);
 	list_each (notice, &location->notices)
 		show_notice(out, style, 0, TONE_STRONG, "Note:", notice);
-	if (location->evidence.count)
-		show_command(out, style, 0, "If you know the bad disk:",
-			     phrase("mdkeep scrub heal %s --distrust DEV", word.text).text);
-	else if (count)
-		show_command(out, style, 0, "Next:", phrase("mdkeep scrub heal %s", word.text).text);
+	show_doubts(out, style, &location->doubtful);
+	show_next(out, style, location);
 }
 
 static json_object *json_owner(const struct owner *owner)
@@ -168,6 +202,7 @@ static json_object *json_owner(const struct owner *owner)
 	json_set_text(object, "filesystem", owner->filesystem);
 	json_set_bool(object, "searched", owner->searched);
 	json_set_bool(object, "free_space", owner->has_free_space);
+	json_set_bool(object, "swap", owner->has_swap);
 	json_set_bool(object, "metadata", owner->has_metadata);
 	json_set_strings(object, "files", &owner->files);
 	return object;
@@ -185,6 +220,7 @@ static json_object *json_mismatch(const struct location *location, const struct 
 	json_set_text(object, "holds", use_words[mismatch->use]);
 	json_set_u64_if(object, "member_offset_bytes", suspect != NULL,
 			suspect ? BYTES(suspect->data_offset + mismatch->member_sector) : 0);
+	json_set_bool(object, "harmless", mismatch->is_harmless);
 	json_set_text(object, "reason", suspect ? NULL : blame_text(&location->array, mismatch->suspect));
 
 	json_object *hits = json_list(object, "hits");
@@ -192,6 +228,25 @@ static json_object *json_mismatch(const struct location *location, const struct 
 	list_each (owner, owners)
 		json_append(hits, json_owner(owner));
 	return object;
+}
+
+static void json_add_hits(json_object *document, const char *key, const struct hits *hits)
+{
+	json_object *list = json_list(document, key);
+	owner_list rest = hits->owners;
+
+	for (size_t i = 0; i < hits->extents.count; i++) {
+		const owner_list owners = take_owners(&rest, i);
+		json_object *object = json_append(list, json_new());
+
+		json_set_u64(object, "offset_bytes", BYTES(hits->extents.items[i].start));
+		json_set_u64(object, "length_bytes", BYTES(hits->extents.items[i].length));
+
+		json_object *found = json_list(object, "hits");
+
+		list_each (owner, &owners)
+			json_append(found, json_owner(owner));
+	}
 }
 
 void json_add_location(json_object *document, const struct location *location)
@@ -218,15 +273,49 @@ void json_add_location(json_object *document, const struct location *location)
 		json_set_bool(object, "write_error", evidence->member->write_error);
 		json_set_text(object, "smart", evidence->has_smart ? smart_text(evidence).text : NULL);
 	}
+	json_add_hits(document, "doubtful", &location->doubtful);
 	json_add_notices(document, "notices", &location->notices);
 }
 
-void show_bad_blocks(struct text *out, const struct style *style, const struct array *array)
+static void show_way_on(struct text *out, const struct style *style, const struct array *array,
+			const struct hits *lost)
+{
+	AUTO_FREE char *clear = clearing_command(array, lost->extents.count > 0);
+
+	text_add(out, "\n");
+	if (lost->extents.count) {
+		show_prose(out, style,
+			   phrase("%s of data is lost: it cannot be read, and has to come from a backup.",
+				  size_text(BYTES(extents_sectors(&lost->extents))).text)
+				   .text);
+		show_hits(out, style, lost);
+	}
+	if (array_empty_slots(array)) {
+		show_prose(out, style,
+			   "The lists can be cleared once every slot is filled. If the member that is "
+			   "missing can "
+			   "be brought back, do that first: it may hold the only good copy.");
+		show_command(out, style, 0, "To see what it needs:",
+			     phrase("mdkeep status %s", array_word(array).text).text);
+		return;
+	}
+	show_prose(
+		out, style,
+		lost->extents.count
+			? "Clearing the lists makes it readable again, with whatever the disks hold. The "
+			  "array must not be in use for that."
+			: "No data is lost. Clearing the lists tests the sectors and gives them their data "
+			  "back. The array must not be in use for that; if it has to be, replace the "
+			  "member.");
+	show_command(out, style, 0, "Next:", clear);
+}
+
+void show_bad_blocks(struct text *out, const struct style *style, const struct array *array,
+		     const struct hits *lost)
 {
 	AUTO(table_free)
 	struct table table = table_new(style, "MEMBER|>SECTOR|>LENGTH|HOLDS|>ARRAY OFFSET|STATE");
 	AUTO(bad_ranges_free) bad_range_list ranges = bad_ranges_of(array);
-	const struct phrase uuid = uuid_text(&array->uuid);
 
 	show(out, style, TONE_STRONG, "%s", array->name);
 	text_add(out, ranges.count ? ": md does not read these sectors.\n"
@@ -248,15 +337,15 @@ void show_bad_blocks(struct text *out, const struct style *style, const struct a
 	}
 	table_show(out, &table, 2);
 	if (ranges.count)
-		show_command(out, style, 0, "To test and clear them, once it is stopped:",
-			     phrase("mdkeep scrub bad-blocks %s --clear", uuid.text).text);
+		show_way_on(out, style, array, lost);
 }
 
-void json_add_bad_blocks(json_object *document, const struct array *array)
+void json_add_bad_blocks(json_object *document, const struct array *array, const struct hits *lost)
 {
 	AUTO(bad_ranges_free) bad_range_list ranges = bad_ranges_of(array);
 
 	json_set(document, "array", json_array_identity(array));
+	json_add_hits(document, "lost", lost);
 
 	json_object *list = json_list(document, "bad_blocks");
 

@@ -57,7 +57,7 @@ static json_object *json_step(const struct plan *plan, const struct step *step)
 	static const char *const kinds[] = {
 		[STEP_WRITE] = "write",         [STEP_FILE] = "file",   [STEP_PREPARE] = "prepare",
 		[STEP_ATTACH] = "attach",       [STEP_START] = "start", [STEP_STOP] = "stop",
-		[STEP_ATTRIBUTE] = "attribute", [STEP_MEND] = "mend",
+		[STEP_ATTRIBUTE] = "attribute", [STEP_MEND] = "mend",   [STEP_RECORD] = "record",
 	};
 	const bool writes = step->kind == STEP_WRITE || step->kind == STEP_MEND;
 	const bool has_target = writes || step->kind == STEP_ATTACH;

@@ -96,6 +96,21 @@ static void show_pass(struct text *out, const struct style *style, const struct 
 			      .text);
 }
 
+static void show_unreadable(struct text *out, const struct style *style, const struct array *array)
+{
+	list_each (member, &array->members) {
+		if (!member->uncorrected_reads)
+			continue;
+		show_labelled(out, style, 2, TONE_BAD, "Found:",
+			      phrase("%s cannot read %s, even after md has written it again.",
+				     disk_label(&member->disk).text,
+				     size_text(BYTES(member->uncorrected_reads)).text)
+				      .text);
+		show_command(out, style, 2,
+			     "What to do:", phrase("mdkeep status %s", array_word(array).text).text);
+	}
+}
+
 void show_scrub(struct text *out, const struct style *style, const struct scrub_status *status,
 		const struct scrub_policy *policy, int64_t now)
 {
@@ -120,8 +135,9 @@ void show_scrub(struct text *out, const struct style *style, const struct scrub_
 		show_labelled(out, style, 2, reading.is_damage ? TONE_BAD : TONE_WARNING,
 			      "Found:", reading.text.text);
 	else if (last && last->mismatch_sectors)
-		show_labelled(out, style, 2, TONE_GOOD, "Found:", "Those mismatches have been dealt with.");
-	if (scrub_open_sectors(scrub) || scrub_stray_sectors(scrub, &status->look))
+		show_labelled(out, style, 2, TONE_GOOD, "Found:", "Those mismatches are gone.");
+	show_unreadable(out, style, &status->array);
+	if (reading.is_damage || !status->array.damage.is_located)
 		show_command(out, style, 2, "Next:", phrase("mdkeep scrub locate %s", word.text).text);
 	if (scrub->pass.state != PASS_NONE && !scrub->pass.run.active &&
 	    status->hindrance.obstacle == OBSTACLE_NONE)
@@ -204,6 +220,16 @@ json_object *json_scrub(const struct scrub_status *status, const struct scrub_po
 	json_set_u64(object, "mismatch_sectors",
 		     scrub_stray_sectors(scrub, &status->look) ?: scrub_open_sectors(scrub));
 	json_set_text(object, "finding", scrub_reading(status).code);
+	json_set_u64(object, "harmless_bytes",
+		     status->array.damage.is_located ? BYTES(status->array.damage.harmless_sectors) : 0);
+	json_set_u64(object, "doubtful_bytes", BYTES(status->array.damage.doubtful_sectors));
+
+	json_object *unreadable = json_list(object, "unreadable");
+
+	list_each (member, &status->array.members)
+		if (member->uncorrected_reads)
+			json_set_u64(json_append(unreadable, json_member(member)), "unreadable_bytes",
+				     BYTES(member->uncorrected_reads));
 	schedule = json_set_object(object, "schedule");
 	json_set_u64_if(schedule, "every_seconds", policy->every_seconds, policy->every_seconds);
 	json_set_text(schedule, "window", window_text(&policy->window).text);

@@ -20,7 +20,7 @@ use native
 	# The exact place comes from the kernel's log, which takes ten such lines in five seconds.
 	pause 5.1
 	run -4 mdkeep scrub start md0 --wait
-	assert_health md0 warning 2
+	assert_health md0 warning 0
 	assert_contains parity-mismatch
 	run -4 mdkeep scrub locate md0 --json
 	assert_json '.mismatches[0].offset_bytes' $((20 * 1024))
@@ -34,7 +34,7 @@ use native
 	assert_health md0 ok 2
 	run -0 mdkeep undo --yes
 	assert_equal "$(checksum_range "${DISKS[2]}" 1M 1M)" "$spoilt"
-	assert_health md0 warning 2
+	assert_health md0 warning 0
 	run -0 mdkeep scrub heal md0 --yes
 	fill /dev/md0 2 4K 20K
 	refused data-changed undo
@@ -108,7 +108,7 @@ use native
 	md_set md0 "dev-${DISKS[2]##*/}/bad_blocks" '2064 8'
 	run -4 mdkeep scrub bad-blocks md0 --json
 	assert_json '.bad_blocks[].good_copy' $'true\nfalse\ntrue'
-	assert_health md0 warning 1
+	assert_health md0 warning 0
 	assert_contains no-good-copy
 	refused in-use scrub bad-blocks md0 --clear
 	fill /dev/md0 1 4K 512K

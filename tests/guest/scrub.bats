@@ -64,7 +64,7 @@ use monitor
 	refused degraded scrub start md0
 }
 
-@test "a check that ended with nobody watching counts, and a mirror's difference is no fault" {
+@test "a check that ended with nobody watching counts, and a mirror's difference is no fault until it is located" {
 	small_array 1 2 --size 8M
 	spoil "${DISKS[0]}" 8000
 	sync_speed 1500
@@ -77,6 +77,8 @@ use monitor
 	assert_health md0 ok 1
 	assert_contains mirror-mismatch
 	assert_contains 'Last scrubbed in full'
+	run -4 mdkeep scrub locate md0
+	assert_health md0 warning 0
 }
 
 @test "--due keeps to the window and the period" {
@@ -109,9 +111,8 @@ use monitor
 	wait_until scrub_is md1 waiting
 	assert_md md1 sync_action idle
 	sync_speed fast
-	wait_until file_contains monitor.out ScrubMismatch
-	assert_matches '"ScrubDifference","severity":"warning".*often harmless' "$(<monitor.out)"
-	assert_matches '"ScrubMismatch","severity":"critical".*That is damage' "$(<monitor.out)"
+	wait_until grep -q '"ScrubMismatch","severity":"critical".*Parity does not match' monitor.out
+	wait_until grep -q '"ScrubMismatch","severity":"critical".*The copies differ' monitor.out
 }
 
 @test "the monitor adopts a check of someone else's" {

@@ -296,8 +296,8 @@ static void the_log_narrows_only_what_it_explains(UNUSED void **state)
 	struct extent lines[] = { { 16, 8 }, { 96, 8 }, { 1200, 8 } };
 	AUTO(mismatch_ranges_free) mismatch_range_list findings = { 0 };
 
-	*list_add(&findings) = (struct mismatch_range){ 0, 1000, 16, false };
-	*list_add(&findings) = (struct mismatch_range){ 1000, 1000, 16, false };
+	*list_add(&findings) = (struct mismatch_range){ 0, 1000, 16, false, false };
+	*list_add(&findings) = (struct mismatch_range){ 1000, 1000, 16, false, false };
 	mismatch_ranges_narrow(&findings, &(extent_list){ lines, 3, 3 });
 	assert_int_equal(findings.count, 3);
 	assert_int_equal(findings.items[1].start, 96);
@@ -341,7 +341,7 @@ static void a_stored_record_opens_and_a_damaged_one_does_not(UNUSED void **state
 {
 	static const char *const bad[] = { "",
 					   "[]",
-					   "{\"version\":2}",
+					   "{\"version\":3}",
 					   "{\"version\":1,\"state\":9,\"total\":8}",
 					   "{\"version\":1,\"state\":1}",
 					   "{\"version\":1,\"history\":[{\"outcome\":7}]}" };

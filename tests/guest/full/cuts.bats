@@ -57,6 +57,10 @@ use cuts
 	cut_everywhere heal "${CUTS_WITH[@]}"
 }
 
+@test "accept" {
+	cut_everywhere accept "${CUTS_WITH[@]}"
+}
+
 @test "rescue" {
 	cut_everywhere rescue "${CUTS_WITH[@]}"
 }

@@ -331,6 +331,16 @@ check_heal() {
 	data_is_whole
 }
 
+stage_accept() {
+	stage_heal
+	md_set $A sync_action repair
+	mdkeep wait data || (($? == 4))
+	COMMAND=(scrub accept data --yes)
+}
+begin_accept() { assemble_data; }
+is_done_accept() { mdkeep status data --check >/dev/null; }
+check_accept() { verify $A 1 1M 1M; }
+
 stage_rescue() {
 	stage_force
 	COMMAND=(rescue data --commit --yes)

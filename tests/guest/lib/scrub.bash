@@ -82,3 +82,46 @@ pins_and_heals() {
 	assert_md md0 mismatch_cnt 0
 	assert_no_limits
 }
+
+# with_file [DEVICE]: an ext4 filesystem on mnt, whose file "thesis" has 64 KiB of seed 1. FILE_KIB is its place.
+with_file() {
+	mkfs.ext4 -q -b 4096 -O ^has_journal -E nodiscard,stride=1,stripe_width=1 "${1:-/dev/md0}"
+	mkdir -p mnt
+	mount "${1:-/dev/md0}" mnt
+	fill mnt/thesis 1 64K
+	[[ $(filefrag -sv mnt/thesis) =~ \ 0:\ +0\.\.\ +15:\ +([0-9]+) ]]
+	FILE_KIB=$((BASH_REMATCH[1] * 4))
+}
+
+# paste_next COMMAND...: runs the command, and then the one that it gives after "Next:", agreeing to each plan.
+paste_next() {
+	local _said
+	_said=$("$@") || true
+	[[ $_said =~ Next:\ +(mdkeep[^$'\n']*) ]] || fail "no next command in: $_said"
+	(
+		mdkeep() {
+			if [[ $1 == stop || $1 == assemble ]]; then command mdkeep "$@"; else command mdkeep "$@" --yes; fi
+		}
+		eval "${BASH_REMATCH[1]}"
+	)
+}
+
+# assert_finding CODE: what `scrub status` says is wrong with md0; "null" for nothing.
+assert_finding() {
+	assert_json '.scrubs[0].finding' "$1" "$(mdkeep scrub status md0 --json)"
+}
+
+# assert_verdict 0|4: `status --check` gives this to root and to nobody.
+assert_verdict() {
+	run "-$1" setpriv --reuid 65534 --regid 65534 --clear-groups /usr/sbin/mdkeep status md0 --check
+	run "-$1" mdkeep status md0 --check
+}
+
+# rebuild_onto OLD NEW: as another program would, with no mdkeep looking on.
+rebuild_onto() {
+	drop md0 "$1"
+	mdadm -q --zero-superblock "$1"
+	mdadm -q /dev/md0 --add "$2"
+	wait_until md_is md0 degraded 0
+	wait_idle md0
+}

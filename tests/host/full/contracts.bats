@@ -45,3 +45,26 @@ load ../monitor/lib
 		assert_equal "$(systemctl show --value -p NRestarts mdkeep-monitor)" 1
 	END
 }
+
+@test "inside its unit, the monitor reads the kernel's log and follows a mapping to free space" {
+	machine_create --disks 5x16M
+	machine_boot --init systemd <<-'END'
+		use monitor
+		use scrub
+		webhook_settings
+		printf '%s\n' '[scrub]' 'window = always' >>/etc/mdkeep/mdkeep.conf
+		small_array 1 2
+		dmsetup create --noudevsync volume --table '0 8192 linear /dev/md0 0'
+		dmsetup mknodes
+		with_file /dev/mapper/volume
+		spoil "${DISKS[1]}" 4000
+		faulty_disk bad "${DISKS[2]}"
+		mdadm -q --create /dev/md1 --run -l 5 -n 3 --assume-clean --data-offset 1M --size 4M "$bad" "${DISKS[@]:3:2}"
+		set_faults "$bad" read:4096+16
+		cp "$REPO/systemd/mdkeep-monitor.service" /etc/systemd/system/
+		systemctl daemon-reload
+		systemctl start mdkeep-monitor
+		wait_until -t 60 received 'even after md rewrote'
+		wait_until -t 60 eval '[[ $(mdkeep scrub status md0) == *"free space or swap"* ]]'
+	END
+}

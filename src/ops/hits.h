@@ -1,0 +1,19 @@
+/* What lies on stretches of an array, and the copies of it that the kernel keeps in memory. */
+#pragma once
+
+#include "model/finding.h"
+#include "sys/owners.h"
+
+struct hits {
+	extent_list extents; /* of the array, in order */
+	owner_list owners;   /* in the order of the extents, by whose index they go */
+	finding_list notices;
+};
+
+struct hits hits_find(const struct array *array, const extent_list *extents, enum owner_depth depth);
+void hits_free(struct hits *hits);
+
+/* Has the filesystems on these stretches write out what they have changed. */
+void hits_flush(const struct array *array, const extent_list *extents);
+/* After the members were written behind md's back: makes the next read of these stretches go to the disks. */
+void hits_drop_cached(const struct array *array, const extent_list *extents);

@@ -1,0 +1,63 @@
+# What a scrub's findings mean, and how each ends.
+load lib
+use scrub
+use native
+
+@test "a difference between mirrors is a fault in a file, for any user and after a restart, and none in free space" {
+	small_array 1 2
+	with_file
+	spoil "${DISKS[1]}" 4000
+	run -0 mdkeep scrub start md0 --wait
+	assert_contains 'free space or swap'
+	spoil "${DISKS[1]}" "$FILE_KIB"
+	run -4 mdkeep scrub start md0 --wait
+	umount mnt
+	mdkeep stop md0
+	rm -r /run/mdkeep
+	mdadm --assemble /dev/md0 "${DISKS[@]:0:2}"
+	assert_verdict 4
+	run -0 mdkeep scrub heal md0 --distrust "${DISKS[1]}" --yes
+	assert_verdict 0
+}
+
+@test "a rebuild over a mismatch leaves a doubt that names the file, outlasts a scrub, and ends when it is accepted" {
+	small_array 1 2
+	with_file
+	spoil "${DISKS[1]}" "$FILE_KIB"
+	run -4 mdkeep scrub start md0 --wait
+	refused still-differ scrub accept md0
+	rebuild_onto "${DISKS[0]}" "${DISKS[0]}"
+	run -0 mdkeep scrub start md0 --wait
+	assert_verdict 4
+	run -0 mdkeep scrub locate md0
+	assert_contains "$PWD/mnt/thesis"
+	run -3 mdkeep scrub accept md0
+	paste_next mdkeep scrub locate md0
+	assert_verdict 0
+}
+
+@test "a sector that md rewrote and still cannot read fails the scrub, until one reads it" {
+	faulty_disk bad "${DISKS[0]}"
+	mdadm -q --create /dev/md0 --run -l 5 -n 3 --assume-clean --data-offset 1M --size 4M "$bad" "${DISKS[@]:1:2}"
+	set_faults "$bad" read:4096+16
+	run -4 mdkeep scrub start md0 --wait
+	assert_matches 'DISK0.*cannot read 8 KiB'
+	assert_verdict 4
+	set_faults "$bad"
+	forget_stripes
+	run -0 mdkeep scrub start md0 --wait
+}
+
+@test "--distrust outweighs a majority, and the healed file reads right at once" {
+	small_array 1 3
+	with_file
+	fill "${DISKS[0]}" 9 4K $((DATA_START + FILE_KIB * 1024))
+	fill "${DISKS[1]}" 9 4K $((DATA_START + FILE_KIB * 1024))
+	fill right 1 64K
+	md_set md0 "dev-${DISKS[2]##*/}/state" writemostly
+	dd if=mnt/thesis iflag=nocache count=0 status=none
+	refute cmp -s mnt/thesis right
+	refused no-suspect scrub heal md0 --distrust "${DISKS[0]}"
+	run -0 mdkeep scrub heal md0 --distrust "${DISKS[0]}" --distrust "${DISKS[1]}" --yes
+	cmp mnt/thesis right
+}
