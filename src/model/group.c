@@ -5,8 +5,24 @@ struct array_map array_map_of(const struct array *array)
 	return (struct array_map){ .shape = array->shape, .used_sectors = array->used_sectors };
 }
 
+static bool has_spare_slots(const struct array *array)
+{
+	return array->shape.level == LEVEL_RAID1 && array->intent.expected_members &&
+	       !array_missing_slots(array);
+}
+
+static uint32_t nth_filled_slot(const struct array *array, uint32_t index)
+{
+	list_each (member, &array->members)
+		if (member_carries_data(member) && !index--)
+			return (uint32_t)member->slot;
+	return 0;
+}
+
 uint32_t group_size(const struct array *array)
 {
+	if (has_spare_slots(array))
+		return array_slots(array) - array_empty_slots(array);
 	return array->shape.level == LEVEL_RAID10 ? shape_copies(&array->shape) : array->shape.disks;
 }
 
@@ -14,6 +30,8 @@ struct spot group_spot(const struct array *array, uint64_t position, uint32_t in
 {
 	const struct array_map map = array_map_of(array);
 
+	if (has_spare_slots(array))
+		return (struct spot){ nth_filled_slot(array, index), position };
 	return array->shape.level == LEVEL_RAID10 ? map_to_member(&map, position, index)
 						  : (struct spot){ index, position };
 }

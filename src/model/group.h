@@ -1,6 +1,6 @@
 /*
  * The blocks that must agree at one position of a check: one on each member of a RAID1, 4, 5 or 6, or each
- * copy in a RAID10. They go by an index, which is the slot except in RAID10.
+ * copy in a RAID10. They go by an index, which is the slot except in RAID10 and in a mirror with spare slots.
  */
 #pragma once
 

@@ -114,7 +114,9 @@ static int check_still_idle(const struct array *array, struct error *err)
 
 	md_get(array->node, "sync_action", &action);
 	md_get(array->node, "degraded", &degraded);
-	if ((streq(action.text, "idle") || streq(action.text, "frozen")) && streq(degraded.text, "0"))
+	if ((streq(action.text, "idle") || streq(action.text, "frozen")) &&
+	    streq(degraded.text,
+		  phrase("%" PRIu32, array_empty_slots(array) - array_missing_slots(array)).text))
 		return 0;
 	return error_busy(err, "%s has lost a member or begun a sync", printable(array->name).text);
 }

@@ -109,7 +109,7 @@ static void judge_logs(const struct array *array, diagnosis_list *list)
 					 phrase("mdkeep grow %s %s", word.text,
 						array->shape.level == LEVEL_RAID5 ? "--ppl on"
 										  : "--journal NEW-DISK"));
-		found->finding.severity = array_empty_slots(array) ? SEVERITY_WARNING : SEVERITY_INFO;
+		found->finding.severity = array_missing_slots(array) ? SEVERITY_WARNING : SEVERITY_INFO;
 	}
 }
 

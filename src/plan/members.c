@@ -49,7 +49,7 @@ static int check_not_last_copy(const struct array *array, const struct member *m
 		error_set_hint(
 			err, "A %s array has no redundancy. Copy the data off it, or stop it: mdkeep stop %s",
 			level_name(array->shape.level), array_word(array).text);
-	else if (array_empty_slots(array))
+	else if (array_missing_slots(array))
 		error_set_hint(err, "Restore redundancy first: mdkeep status %s", array_word(array).text);
 	else
 		error_set_hint(err, "Copy it while it works: mdkeep replace %s %s NEW-DISK",

@@ -124,7 +124,7 @@ struct hindrance scrub_own_hindrance(const struct array *array)
 		return hindered(OBSTACLE_UNFIT, "it is read-only");
 	if (array->reshaping)
 		return hindered(OBSTACLE_SYNC, "it is being reshaped");
-	if (array_empty_slots(array) || array->broken)
+	if (array_missing_slots(array) || array->broken)
 		return hindered(OBSTACLE_DEGRADED, "it is degraded");
 	if (array->needs_resync)
 		return hindered(OBSTACLE_SYNC,

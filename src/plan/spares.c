@@ -13,7 +13,7 @@ static bool array_wants_spare(const struct array *array)
 
 	list_each (member, &array->members)
 		coming += member->state == MEMBER_REBUILDING && !member->is_replacement && !member->disk.gone;
-	return can_change(array) && array_empty_slots(array) > coming && array_redundancy(array, NULL) >= 0;
+	return can_change(array) && array_missing_slots(array) > coming && array_redundancy(array, NULL) >= 0;
 }
 
 bool arrays_share_spares(const expectation_list *expected, const struct array *a, const struct array *b)

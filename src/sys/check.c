@@ -152,7 +152,7 @@ int check_look(const struct array *array, struct check_look *look)
 	look->last_action = sync_action_parse(word.text);
 	TRY(md_get_u64(node, "sync_min", &look->sync_min));
 	TRY(md_get_u64(node, "degraded", &degraded));
-	look->degraded = degraded > 0;
+	look->degraded = degraded > array_empty_slots(array) - array_missing_slots(array);
 	if (level_has_parity(array->shape.level) && md_get_u64(node, "stripe_cache_size", &stripes) == 0)
 		look->cached_sectors = stripes * SECTORS((uint64_t)sysconf(_SC_PAGESIZE));
 	read_counters(node, array_slot_holder(array, 0), counters);

@@ -8,6 +8,7 @@
 
 #define INDENT 2
 #define SHOWN_BAD_RANGES 8
+#define SHOWN_VACANCIES 4
 
 enum tone health_tone(enum health health)
 {
@@ -145,13 +146,20 @@ static void add_row(struct table *table, const struct member *member, bool is_va
 	table_cell(table, TONE_PLAIN, "%s", remarks);
 }
 
+/* A mirror may have dozens of slots that never had a disk. */
+static bool is_worth_a_row(const struct array *array, const struct vacancy *vacancy)
+{
+	return array_missing_slots(array) &&
+	       (vacancy->last_disk.path[0] || array->vacancies.count <= SHOWN_VACANCIES);
+}
+
 static void add_rows_of_slot(struct table *table, const struct array *array, int slot, bool detailed)
 {
 	list_each (member, &array->members)
 		if (row_slot(member) == slot)
 			add_row(table, member, false, detailed);
 	list_each (vacancy, &array->vacancies)
-		if (vacancy->slot == slot)
+		if (vacancy->slot == slot && is_worth_a_row(array, vacancy))
 			add_row(table, &(struct member){ .disk = vacancy->last_disk, .slot = slot }, true,
 				detailed);
 }

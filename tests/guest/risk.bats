@@ -29,6 +29,9 @@ mirror_with_bad_blocks() {
 # corrupt DISK: one block of its data, and a scrub that finds it.
 corrupt() {
 	fill "$1" 9 4K $((($(md_get $A "dev-${1#/dev/}/offset") + 16) * 512))
+	# The stripe cache would hide it.
+	mdkeep stop data >/dev/null
+	mdkeep assemble data --degraded >/dev/null
 	run -4 mdkeep scrub start data --wait
 }
 
@@ -36,9 +39,9 @@ corrupt() {
 	sync_speed fast
 	mirror_with_bad_blocks
 	assert_verdict warning intact 0
-	refused last-copy fail data "${DISKS[1]}" --yes
-	refused last-copy grow data --level 0 --yes
-	refused last-copy grow data --devices 1 --yes
+	refused last-copy fail data "${DISKS[1]}"
+	refused last-copy grow data --level 0
+	refused last-copy grow data --devices 1
 	run ours $A --fail "${DISKS[1]}"
 	assert_contains --accept-loss
 	run -1 ours --grow $A --raid-devices=1 --force
@@ -51,7 +54,7 @@ corrupt() {
 
 @test "a loss that is accepted is stated, and then shown for what it is" {
 	mirror_with_bad_blocks
-	refused needs-confirmation fail data "${DISKS[1]}" --accept-loss
+	run -3 mdkeep fail data "${DISKS[1]}" --accept-loss
 	run -0 mdkeep fail data "${DISKS[1]}" --accept-loss --yes --json
 	assert_json '.plans[0].risk' data
 	assert_contains '"data-loss"'
@@ -77,9 +80,9 @@ corrupt() {
 	fill $A 2 2M
 	corrupt "${DISKS[1]}"
 	assert_verdict warning damaged 0
-	refused known-damage grow data --add "${DISKS[4]}" --yes
+	refused known-damage grow data --add "${DISKS[4]}"
 	assert_contains 'mdkeep scrub heal data'
-	refused known-damage fail data "${DISKS[0]}" --yes
+	refused known-damage fail data "${DISKS[0]}"
 	run -1 ours --grow $A --chunk=32
 	assert_contains mismatch
 	run -0 mdkeep scrub heal data --yes
@@ -96,7 +99,7 @@ corrupt() {
 	sync_speed 100
 	mdkeep assemble data >/dev/null
 	assert_verdict ok intact 0
-	refused not-synced fail data "${DISKS[0]}" --yes
+	refused not-synced fail data "${DISKS[0]}"
 	sync_speed fast
 	run -0 mdkeep wait data
 	assert_verdict ok intact 1
@@ -118,7 +121,7 @@ corrupt() {
 	drop /dev/md2 "${DISKS[3]}"
 	assert_verdict degraded intact 0
 	run -0 mdkeep status data
-	assert_contains "mdkeep replace md2 ${DISKS[3]} NEW-DISK"
+	assert_contains 'mdkeep add md2 NEW-DISK'
 }
 
 @test "a mirror with spare slots by design is ok with the members that it expects" {
@@ -134,7 +137,11 @@ corrupt() {
 	refute_contains Degraded
 	assert_verdict ok intact 1
 	sync_speed fast
+	fill $A 4 1M
 	run -0 mdkeep scrub start data --wait
+	fill "${DISKS[0]}" 9 4K 8192
+	run -0 mdkeep scrub heal data --distrust "${DISKS[0]}" --yes
+	verify "${DISKS[0]}" 4 1M
 	drop $A "${DISKS[1]}"
 	assert_verdict degraded intact 0
 	run -0 mdkeep replace data "${DISKS[1]}" "${DISKS[2]}" --wait
