@@ -22,7 +22,7 @@ INSTALLED_DATA = \
 	$(foreach page,$(call beside_mdadm,$(MAN_PAGES)),$(call into,$(MANDIR)/man$(subst .,,$(suffix $(page))),$(page))) \
 	$(call into,$(UNITDIR),$(call beside_mdadm,$(wildcard $(addprefix systemd/*.,service* timer* target* socket*)))) \
 	$(call into,$(UDEVDIR),$(call beside_mdadm,$(wildcard udev/*.rules*))) \
-	$(call into,$(DOCDIR),$(wildcard README.md docs/*.md)) \
+	$(call into,$(DOCDIR),$(wildcard README.md CHANGELOG.md docs/*.md)) \
 	$(call into,$(DOCDIR)/examples,$(wildcard conf/*.*)) \
 	$(BUILD)/completions/mdkeep.bash:$(BASH_COMPLETION_DIR)/mdkeep \
 	$(BUILD)/completions/_mdkeep:$(ZSH_COMPLETION_DIR)/_mdkeep \
