@@ -161,6 +161,18 @@ static void judge_hung_member(const struct array *array, const struct member *me
 	blame_drive(verdict, &member->disk);
 }
 
+static struct phrase retire_command(const struct array *array, const struct member *member)
+{
+	if (member->state == MEMBER_SPARE)
+		return member_command("remove", array, member, "");
+	if (!array->intent.expected_members || !array_empty_slots(array))
+		return drive_replace_command(array, member);
+	/* A mirror with spare slots gains a member first, and then lets this one go. */
+	return array_count(array, MEMBER_IN_SYNC) > array->intent.expected_members
+		       ? member_command("fail", array, member, "")
+		       : add_command(array, NULL);
+}
+
 static void judge_working_member(const struct array *array, const struct member *member,
 				 struct verdict *verdict)
 {
@@ -173,8 +185,7 @@ static void judge_working_member(const struct array *array, const struct member 
 	/* The kernel gives a new disk to an empty slot, and replaces no member during a reshape. */
 	if (!has_successor && level_is_redundant(array->shape.level) && !array->reshaping &&
 	    !slots_wanting_a_disk(array) && verdict->health != HEALTH_FAILED)
-		command = member->state == MEMBER_SPARE ? member_command("remove", array, member, "")
-							: drive_replace_command(array, member);
+		command = retire_command(array, member);
 	if (member->smart.failing) {
 		verdict_add_fault(verdict, code_name(CODE_SMART_FAILING), command.text,
 				  "%s expects to fail, by its SMART.", label.text);

@@ -32,6 +32,8 @@ int members_open(const struct array *array, int mode, struct members *members, s
 		const struct member *member = array_slot_holder(array, (int)slot);
 		struct stat status;
 
+		if (!member && !array_missing_slots(array) && array->intent.expected_members)
+			continue;
 		if (!member)
 			return error_refuse(err, code_name(CODE_DEGRADED), "slot %" PRIu32 " of %s is empty",
 					    slot, printable(array->name).text);

@@ -41,7 +41,7 @@ corrupt() {
 	assert_verdict warning intact 0
 	refused last-copy fail data "${DISKS[1]}"
 	refused last-copy grow data --level 0
-	refused last-copy grow data --devices 1
+	refused last-copy grow data --devices 1 --degraded
 	run ours $A --fail "${DISKS[1]}"
 	assert_contains --accept-loss
 	run -1 ours --grow $A --raid-devices=1 --force
