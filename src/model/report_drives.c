@@ -93,11 +93,11 @@ static struct phrase drive_label(const struct disk *disk)
 
 static void merge(struct report *report, const part_list *parts)
 {
-	static const char *const troubles[][2] = {
+	const char *const troubles[][2] = {
 		[TROUBLE_LOST] = { "disk-lost", "has failed or left" },
 		[TROUBLE_RETURNED] = { "disk-returned", "is connected again, but is not back in use" },
-		[TROUBLE_HUNG] = { "disk-hung", "does not answer: I/O to it hangs" },
-		[TROUBLE_FAILING] = { "disk-failing", "expects to fail, by its SMART" },
+		[TROUBLE_HUNG] = { code_name(CODE_DISK_HUNG), "does not answer: I/O to it hangs" },
+		[TROUBLE_FAILING] = { code_name(CODE_DISK_FAILING), "expects to fail, by its SMART" },
 	};
 	const struct finding *first = parts->items[0].fault;
 	struct drive_fault *merged = list_add(&report->drives);

@@ -40,12 +40,12 @@ void doctor_judge_drives(const struct report *report, diagnosis_list *list)
 		const struct finding *fault = &drive->finding;
 
 		/* The doctor asks SMART itself. */
-		if (streq(fault->code, "disk-failing"))
+		if (code_is(fault->code, CODE_DISK_FAILING))
 			continue;
 
-		struct diagnosis *found =
-			diagnose(list, streq(fault->code, "disk-hung") ? AILMENT_FAULT : AILMENT_DEGRADED,
-				 NULL, fault->disk, "%s", fault->message);
+		struct diagnosis *found = diagnose(
+			list, code_is(fault->code, CODE_DISK_HUNG) ? AILMENT_FAULT : AILMENT_DEGRADED, NULL,
+			fault->disk, "%s", fault->message);
 
 		diagnosis_advise(found, phrase("%s", fault->command ?: "mdkeep status"));
 		found->finding.severity = fault->severity;
