@@ -136,6 +136,15 @@ struct reading reading_now(void)
 	return reading;
 }
 
+/* The array's I/O waits for such a disk, although the others may hold all data. */
+static bool any_disk_hangs(void)
+{
+	for (unsigned disk = 0; disk < DISK_COUNT; disk++)
+		if (state->disks[disk].hung)
+			return true;
+	return false;
+}
+
 void check_data(const struct claim *claim, const struct reading *reading)
 {
 	const unsigned missing = reading_missing(reading);
@@ -158,7 +167,7 @@ void check_data(const struct claim *claim, const struct reading *reading)
 	else if (claim->data == DATA_DOUBTFUL && !missing && !state->has_silent_damage)
 		report(CLAUSE_INTACT,
 		       "status says that the data is doubtful, but the members never disagreed");
-	else if (claim->data == DATA_UNAVAILABLE && array_runs() && !missing)
+	else if (claim->data == DATA_UNAVAILABLE && array_runs() && !missing && !any_disk_hangs())
 		report(CLAUSE_INTACT, "status says that the data is unavailable, but the array runs");
 }
 
