@@ -250,6 +250,26 @@ static void look_and_confirm(const char *node, struct array *array)
 	blockage_confirm(array);
 }
 
+/*
+ * Another program's reshape has no pacer, and must not end before the skipped blocks are rewritten. If we
+ * die, it stops short of its end with an orphaned post, from which a helper resumes it.
+ */
+static int hold_before_end(const struct array *array, const struct move *move)
+{
+	const uint64_t stand = move_last_stand(move);
+	struct error ignored;
+
+	if (sync_limit(array->node) != UINT64_MAX || array->sync.done_sectors >= stand ||
+	    grow_post_read(&array->uuid).exists)
+		return -1;
+
+	const int post = grow_post_take(&array->uuid, 0, &ignored);
+
+	if (post >= 0)
+		md_set(array->node, "sync_max", phrase("%" PRIu64, stand).text);
+	return post;
+}
+
 enum blockage blockage_clear(const char *node, atomic_bool *must_rewrite)
 {
 	AUTO(array_free) struct array first = { 0 };
@@ -267,6 +287,7 @@ enum blockage blockage_clear(const char *node, atomic_bool *must_rewrite)
 	if (is_held && move.shift)
 		*must_rewrite = true;
 
+	AUTO_CLOSE int post = !is_held && move.shift ? hold_before_end(&first, &move) : -1;
 	uint64_t begun = pass_bad_sectors(&first, &move);
 
 	if (is_held && move.shift)
@@ -286,7 +307,8 @@ enum blockage blockage_clear(const char *node, atomic_bool *must_rewrite)
 			break;
 		}
 	}
-	rewrite_moved(&first, &move, &ignored);
+	if (rewrite_moved(&first, &move, &ignored) == 0 && post >= 0 && md_set(node, "sync_max", "max") == 0)
+		grow_post_remove(&first.uuid);
 	return BLOCKAGE_NONE;
 }
 

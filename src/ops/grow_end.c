@@ -31,6 +31,20 @@ static bool has_run_since(const struct array *array, const struct array *reshapi
 	       stayed >= MIN(shape_data_disks(&array->shape), shape_data_disks(&reshaping->shape));
 }
 
+/* What the member holds is wrong, so it is nobody's good copy. */
+static int fail_regardless(struct context *context, const struct array *array, const struct member *member,
+			   struct error *err)
+{
+	const bool accepts_loss = context->accepts_loss;
+
+	context->accepts_loss = true;
+
+	const int result = op_fail(context, array->node, member->disk.path, err);
+
+	context->accepts_loss = accepts_loss;
+	return result;
+}
+
 int reshape_conclude(struct context *context, struct array *array, const struct array *reshaping,
 		     struct error *err)
 {
@@ -48,7 +62,7 @@ int reshape_conclude(struct context *context, struct array *array, const struct 
 	list_each (member, &array->members) {
 		if (!was_rebuilt_too_soon(member, reshaping) || (member_carries_data(member) && !has_rebuilt))
 			continue;
-		TRY(op_fail(context, array->node, member->disk.path, err));
+		TRY(fail_regardless(context, array, member, err));
 		TRY(op_add(context, array->node, member->disk.path,
 			   &(struct add_options){ .mode = ADD_SPARE }, err));
 	}

@@ -9,6 +9,7 @@
 #include "ops/occupant.h"
 #include "ops/pacer.h"
 #include "ops/wipe.h"
+#include "plan/guard.h"
 #include "plan/stage.h"
 #include "sys/clock.h"
 #include "sys/file.h"
@@ -345,6 +346,8 @@ static int take_step(struct grow_run *run, struct look *look, struct stage *stag
 	if (stage->kind == STAGE_DONE || stage->is_last)
 		return REACHED_GOAL;
 	if (stage->kind != STAGE_SYNC) {
+		TRY(guard_stage(array, &look->stance, stage, job->accepts_loss, err));
+
 		const int result = run_stage(run, look, stage, err);
 
 		/* If the array has moved on, the next look decides afresh. */

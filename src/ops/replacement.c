@@ -6,6 +6,7 @@
 #include "ops/members.h"
 #include "ops/swap.h"
 #include "plan/replacement.h"
+#include "state/leftovers.h"
 #include "state/roster.h"
 #include "sys/clock.h"
 #include "sys/md.h"
@@ -75,6 +76,7 @@ void replacement_confirm(struct array *array)
 /* Keeps a copy from ending between a look at the array and the failing of the new disk. */
 struct freeze {
 	char node[DISK_NAME_BYTES];
+	struct guard guard; /* a frozen array would start no rebuild */
 };
 
 static void freeze_end(struct freeze *freeze)
@@ -84,16 +86,25 @@ static void freeze_end(struct freeze *freeze)
 	if (freeze->node[0] && md_get(freeze->node, "sync_action", &action) == 0 &&
 	    streq(action.text, "frozen"))
 		(void)md_set(freeze->node, "sync_action", "idle");
+	guard_forget(&freeze->guard, freeze->node, "sync_action");
+	guard_end(&freeze->guard);
 }
 
 /* Gathers the array anew. */
 static int freeze_begin(struct freeze *freeze, struct array *array, struct error *err)
 {
+	/* The kernel would wait for a copy that cannot end anyway. */
+	list_each (member, &array->members)
+		if (member->hung && member->state <= MEMBER_REBUILDING)
+			return 0;
+	TRY(guard_start(&freeze->guard, err));
+	TRY(guard_defer(&freeze->guard, array->node, "sync_action", "idle", err));
+	STRING_SET(freeze->node, array->node);
+
 	const int result = md_set(array->node, "sync_action", "frozen");
 
 	if (result < 0)
 		return error_errno(err, result, "cannot pause the copy in %s", printable(array->name).text);
-	STRING_SET(freeze->node, array->node);
 	array_free(array);
 	return gather_node(freeze->node, array, err);
 }

@@ -27,6 +27,12 @@ static int refuse(const struct guard *guard, const char *code, struct phrase los
 			 guard->plan->operation);
 }
 
+/* Until it is located, a difference between mirrors may lie in a file. */
+static uint64_t mismatches_at_stake(const struct array *array)
+{
+	return risk_open_mismatches(array) ?: array->damage.is_located ? 0 : array->damage.harmless_sectors;
+}
+
 /* Making the members agree destroys the evidence of which one was right. */
 static int refuse_over_mismatches(const struct guard *guard)
 {
@@ -34,12 +40,16 @@ static int refuse_over_mismatches(const struct guard *guard)
 	const struct phrase loss =
 		phrase("%s has a known mismatch within %s, and this would keep whichever data it happens to "
 		       "read there, right or wrong",
-		       printable(array->name).text, size_text(BYTES(risk_open_mismatches(array))).text);
+		       printable(array->name).text, size_text(BYTES(mismatches_at_stake(array))).text);
 
 	/* Healing needs every member. */
 	if (array_missing_slots(array))
 		return refuse(guard, "known-damage", loss,
 			      phrase("Restore redundancy first: mdkeep status %s", array_word(array).text));
+	if (!risk_open_mismatches(array))
+		return refuse(guard, "known-damage", loss,
+			      phrase("See first whether it matters: mdkeep scrub locate %s",
+				     array_word(array).text));
 	return refuse(guard, "known-damage", loss,
 		      phrase("Heal it first: mdkeep scrub heal %s", array_word(array).text));
 }
@@ -92,12 +102,11 @@ static int hold_leaving(const struct guard *guard, const struct array *later, co
 			   phrase("%s holds the last copy of %s that the other members cannot read", leaver,
 				  size_text(BYTES(after.lost_sectors - before.lost_sectors)).text),
 			   replace_weak_member(array)));
-	else if (risk_has_unplaced_loss(later) > risk_has_unplaced_loss(array) ||
-		 rests_on_hung_member(later) > rests_on_hung_member(array))
+	else if (risk_has_unplaced_loss(later) || rests_on_hung_member(later) > rests_on_hung_member(array))
 		TRY(refuse(guard, last_copy,
 			   phrase("%s holds the last copy of what another member cannot read", leaver),
 			   replace_weak_member(array)));
-	if (risk_open_mismatches(later))
+	if (mismatches_at_stake(later))
 		TRY(refuse_over_mismatches(guard));
 	return hold_resync(guard, leaver);
 }
@@ -125,7 +134,7 @@ static int hold_copy(const struct guard *guard, const struct member *old)
 	const struct array *array = guard->array;
 	const bool is_suspect = array->damage.has_suspect && array->damage.suspect_slot == old->slot;
 
-	if (level_has_parity(array->shape.level) || !risk_open_mismatches(array) || is_suspect)
+	if (level_has_parity(array->shape.level) || !mismatches_at_stake(array) || is_suspect)
 		return 0;
 	return refuse_over_mismatches(guard);
 }
@@ -138,11 +147,11 @@ static bool attaches(const struct step *step)
 /* A rebuild is never held up, so this neither refuses nor asks. */
 static void warn_of_rebuild(const struct array *array, struct plan *plan)
 {
-	if (array_missing_slots(array) && risk_open_mismatches(array) && plan_has_step(plan, attaches))
+	if (array_missing_slots(array) && mismatches_at_stake(array) && plan_has_step(plan, attaches))
 		finding_add(&plan->warnings, code_name(CODE_DATA_LOSS), NULL,
 			    "It has a known mismatch within %s, which the rebuild makes permanent: what lies "
 			    "there may be wrong.",
-			    size_text(BYTES(risk_open_mismatches(array))).text);
+			    size_text(BYTES(mismatches_at_stake(array))).text);
 }
 
 int guard_plan(const struct array *array, bool accepts_loss, struct plan *plan, struct error *err)
@@ -189,6 +198,19 @@ static bool rewrites_redundancy(const struct stance *stance, const struct stage 
 	       (stage->kind == STAGE_SLOTS && stage->move.to.disks > stance->shape.disks);
 }
 
+int guard_stage(const struct array *array, const struct stance *stance, const struct stage *stage,
+		bool accepts_loss, struct error *err)
+{
+	struct plan plan = { .operation = "grow" };
+	const int result =
+		rewrites_redundancy(stance, stage) && mismatches_at_stake(array)
+			? refuse_over_mismatches(&(struct guard){ array, accepts_loss, &plan, err })
+			: 0;
+
+	plan_free(&plan);
+	return result;
+}
+
 int guard_route(const struct array *array, const struct stance *start, const struct route *route,
 		bool accepts_loss, struct plan *plan, struct error *err)
 {
@@ -219,7 +241,7 @@ int guard_route(const struct array *array, const struct stance *start, const str
 	if (leaver)
 		TRY(hold_leaving(&(struct guard){ &synced, accepts_loss, plan, err }, &later,
 				 disk_label(&leaver->disk).text));
-	else if (rewrites && risk_open_mismatches(array))
+	else if (rewrites && mismatches_at_stake(array))
 		TRY(refuse_over_mismatches(&guard));
 	if (reaches_raid0)
 		TRY(hold_raid0(&guard, &later));

@@ -15,3 +15,6 @@ int guard_plan(const struct array *array, bool accepts_loss, struct plan *plan, 
 /* The same for all the stages of a grow, before the first begins. */
 int guard_route(const struct array *array, const struct stance *start, const struct route *route,
 		bool accepts_loss, struct plan *plan, struct error *err);
+/* Once more as a stage begins, since a scrub that the grow waited for may have found something. */
+int guard_stage(const struct array *array, const struct stance *stance, const struct stage *stage,
+		bool accepts_loss, struct error *err);

@@ -125,7 +125,7 @@ int members_write(struct members *members, uint64_t sectors, uint32_t index)
 int members_flush(const struct members *members)
 {
 	for (uint32_t slot = 0; slot < members->array->shape.disks; slot++)
-		if (fdatasync(members->fds[slot]) < 0)
+		if (members->fds[slot] >= 0 && fdatasync(members->fds[slot]) < 0)
 			return negative_errno(errno);
 	return 0;
 }

@@ -85,6 +85,9 @@ corrupt() {
 	refused known-damage fail data "${DISKS[0]}"
 	run -1 ours --grow $A --chunk=32
 	assert_contains mismatch
+	run ours --action=repair $A
+	assert_contains 'mdkeep scrub heal data'
+	assert_md $A last_sync_action check
 	run -0 mdkeep scrub heal data --yes
 	assert_verdict ok intact 2
 	run -0 mdkeep grow data --add "${DISKS[4]}" --yes --wait

@@ -279,10 +279,40 @@ static void the_guard_keeps_damage_healable(UNUSED void **state)
 	assert_string_equal(guarded_fail(&array, 2, false), "safe");
 
 	array.damage = (struct damage){ 0 };
+	array.members.items[1].uncorrected_reads = array.members.items[2].uncorrected_reads =
+		array.members.items[3].uncorrected_reads = 1;
+	assert_string_equal(guarded_fail(&array, 0, false), "last-copy");
+	list_each (member, &array.members)
+		member->uncorrected_reads = 0;
+
 	array.needs_resync = true;
 	assert_string_equal(guarded_fail(&array, 0, false), "not-synced");
 	array.intent.is_first_sync = true;
 	assert_string_equal(guarded_fail(&array, 0, false), "data-loss");
+}
+
+static void a_difference_between_mirrors_is_at_stake_until_it_is_located(UNUSED void **state)
+{
+	AUTO(array_free) struct array array = healthy(LEVEL_RAID1, 0, 2, 1);
+
+	array.damage.harmless_sectors = 128;
+	assert_string_equal(guarded_fail(&array, 0, false), "known-damage");
+	array.damage.is_located = true;
+	assert_string_equal(guarded_fail(&array, 0, false), "safe");
+}
+
+static void a_stage_is_held_against_what_was_found_since_the_plan(UNUSED void **state)
+{
+	AUTO(array_free) struct array array = healthy(LEVEL_RAID6, 2, 4, 1);
+	const struct stance stance = { .shape = array.shape };
+	const struct stage stage = { .kind = STAGE_RESHAPE };
+	struct error err = { 0 };
+
+	assert_int_equal(guard_stage(&array, &stance, &stage, false, &err), 0);
+	array.damage.mismatch_sectors = 8;
+	assert_int_equal(guard_stage(&array, &stance, &stage, true, &err), 0);
+	assert_true(guard_stage(&array, &stance, &stage, false, &err) < 0);
+	assert_string_equal(err.code, "known-damage");
 }
 
 static void a_rebuild_that_leaves_gaps_is_no_good_outcome(UNUSED void **state)
@@ -314,6 +344,8 @@ int main(void)
 		cmocka_unit_test(empty_slots_by_design_or_by_plan_are_not_missing),
 		cmocka_unit_test(the_guard_keeps_every_good_copy),
 		cmocka_unit_test(the_guard_keeps_damage_healable),
+		cmocka_unit_test(a_difference_between_mirrors_is_at_stake_until_it_is_located),
+		cmocka_unit_test(a_stage_is_held_against_what_was_found_since_the_plan),
 		cmocka_unit_test(a_rebuild_that_leaves_gaps_is_no_good_outcome),
 	};
 

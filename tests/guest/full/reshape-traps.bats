@@ -154,6 +154,20 @@ mdadm_reshapes() {
 	assert_whole_with_weak_member
 }
 
+@test "a bad sector in another program's reshape: a wait that is killed leaves the rest to a helper" {
+	weak_array 5 3 4224
+	mdadm_reshapes --chunk 32
+	wait_until status_has reshape-stuck
+	# The first write to the members comes after the bad sector has been passed.
+	run -137 strace -f -o /dev/null -P "$(realpath "$WEAK")" -e inject=openat:signal=KILL mdkeep wait md0
+	refute md_is md0 sync_max max
+	run mdkeep status md0
+	assert_contains 'mdkeep grow md0 --continue'
+	mdkeep grow md0 --continue
+	run mdkeep wait md0
+	assert_whole_with_weak_member
+}
+
 @test "a bad sector in another program's reshape: the monitor frees it" {
 	weak_array 5 3 4224
 	mdkeep monitor >/dev/null 2>&1 3>&- &

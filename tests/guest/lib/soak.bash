@@ -65,7 +65,7 @@ is_possible() {
 	case $1 in
 	fail | unplug | fail_unwatched) ((OUT < 2)) ;;
 	add) ((OUT > 0)) ;;
-	replace | cancel | scrub | grow | two_at_once | power_cut) ((OUT == 0)) ;;
+	replace | cancel | damage | scrub | grow | two_at_once | power_cut) ((OUT == 0)) ;;
 	esac
 }
 
@@ -134,6 +134,26 @@ step_scrub() {
 	mdkeep scrub start data --wait
 }
 
+# Until it is healed, nothing may make the damage permanent. The array is stopped, or its cache would hide it.
+step_damage() {
+	local disk other offset status=0
+	choose disk in
+	until choose other in && ((other != disk)); do :; done
+	offset=$(md_get $A "dev-${DISKS[disk]#/dev/}/offset")
+	stop_writer
+	mdkeep stop data
+	fill "${DISKS[disk]}" $((STEP + 100000)) 4K $(((offset + 16) * 512))
+	mdkeep assemble data
+	mdkeep scrub start data --wait || status=$?
+	assert_health data warning 0
+	mdkeep fail data "DISK$other" --yes || status+=$?
+	mdkeep grow data --chunk 16K --yes || status+=$?
+	assert_equal $status 433
+	mdkeep scrub heal data --yes
+	check_all_data
+	start_writer
+}
+
 step_grow() {
 	CHUNK=$((CHUNK == 64 ? 32 : 64))
 	mdkeep grow data --chunk ${CHUNK}K --wait --yes
@@ -190,7 +210,7 @@ begin_walk() {
 }
 
 STEPS=(write write write write write write fail fail unplug fail_unwatched two_at_once add add add add add add add add add add
-	replace replace cancel scrub scrub grow stop kill power_cut)
+	replace replace cancel damage scrub scrub grow stop kill power_cut)
 
 draw_step() {
 	local _index
