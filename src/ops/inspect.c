@@ -211,7 +211,14 @@ static struct hindrance hindrance_of(const struct array *array)
 static int inspect(struct context *context, const struct locate_request *request, struct location *location,
 		   struct error *err)
 {
-	TRY(locate_search(request, location, err));
+	const int result = locate_search(request, location, err);
+
+	/* Callers try again after "busy", which would not help a member that cannot be opened. */
+	if (result < 0 && request->scope == LOCATE_NEWS) {
+		err->kind = ERROR_FAILED;
+		return -EIO;
+	}
+	TRY(result);
 	if (record(context, location, request, err) < 0) {
 		if (request->scope == LOCATE_NEWS)
 			return -EIO;

@@ -160,10 +160,15 @@ void scrub_inspect_each(struct context *context, scrub_status_list *statuses,
 		AUTO(scrub_status_free) struct scrub_status after = { 0 };
 		const struct array *array = &status->array;
 		struct error err = { 0 };
+		int result;
 
 		if (!scrub_wants_inspection(status))
 			continue;
-		if (scrub_inspect(context, uuid_text(&array->uuid).text, request, &err) < 0)
+		/* The monitor may be at it, for as long as the scrub took. */
+		do
+			result = scrub_inspect(context, uuid_text(&array->uuid).text, request, &err);
+		while (result == -EBUSY);
+		if (result < 0)
 			context_notice(context, "not-located",
 				       phrase("mdkeep scrub locate %s", array_word(array).text).text,
 				       "The mismatches were not located: %s.", err.message);
