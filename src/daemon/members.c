@@ -5,6 +5,7 @@
 #include "ops/replacement.h"
 #include "state/grow_job.h"
 #include "state/intent.h"
+#include "state/lock.h"
 #include "state/roster.h"
 #include "state/stopped.h"
 
@@ -21,19 +22,27 @@ static bool is_settled(uint64_t hash)
 	return false;
 }
 
-/* The look is taken within the turn, or it could undo what a command has put on record since. */
+/* The look is taken under both locks, or it could undo what a command has put on record since. */
+static int renew_records(const char *node, struct array *array, struct error *err)
+{
+	AUTO(array_lock_release) struct array_lock lock = NO_ARRAY_LOCK;
+
+	TRY(array_lock_take(&lock, node, err));
+	if (gather_node(node, array, err) < 0 || array->state == ARRAY_INACTIVE)
+		return 0;
+	roster_remember(array);
+	/* Another program may have started it. */
+	stopped_unmark(&array->uuid);
+	return 0;
+}
+
 static int bring_up_to_date(struct context *context, const char *node, struct error *err)
 {
 	AUTO(turn_end) struct turn turn = { 0 };
 	AUTO(array_free) struct array array = { 0 };
 
 	TRY(turn_begin(context, &turn, err));
-	if (gather_node(node, &array, err) < 0)
-		return 0;
-	roster_remember(&array);
-	/* Another program may have started it. */
-	if (array.state != ARRAY_INACTIVE)
-		stopped_unmark(&array.uuid);
+	TRY(renew_records(node, &array, err));
 	return replacement_needs_tending(&array) ? op_tend_replacements(context, array.device, err) : 0;
 }
 

@@ -109,13 +109,13 @@ static int freeze_begin(struct freeze *freeze, struct array *array, struct error
 	return gather_node(freeze->node, array, err);
 }
 
+/* A freeze would also end a check, so there is none while a replacement only waits for one. */
 static bool is_copying(const struct array *array)
 {
 	list_each (member, &array->members)
-		if (member_replacement(array, member) == REPLACEMENT_BEGUN ||
-		    member_replacement(array, member) == REPLACEMENT_WANTED)
-			return !array->reshaping;
-	return false;
+		if (member_replacement(array, member) == REPLACEMENT_BEGUN)
+			return true;
+	return is_about_to_begin(array);
 }
 
 /* The new disk goes on record first, as it is about to look as if it had failed. */

@@ -9,15 +9,14 @@ static bool request_is_spent(const struct array *array, const struct member *mem
 	const enum replacement replacement = member_replacement(array, member);
 
 	/* After a write error the request is the kernel's own too. */
-	return member->retiring && !member->write_error &&
+	return member->wants_replacement && member->retiring && !member->write_error &&
 	       (replacement == REPLACEMENT_BEGUN || replacement == REPLACEMENT_FAILED);
 }
 
 static void drop_request(const struct member *member, struct plan *plan)
 {
-	if (member->wants_replacement)
-		step_describe(plan_member_state(plan, &member->disk, "-want_replacement"),
-			      "Let no spare take the place of %s", disk_label(&member->disk).text);
+	step_describe(plan_member_state(plan, &member->disk, "-want_replacement"),
+		      "Let no spare take the place of %s", disk_label(&member->disk).text);
 }
 
 void plan_drop_requests(const struct array *array, struct plan *plan)
@@ -34,9 +33,10 @@ static void stop_copy(const struct member *new, struct plan *plan)
 }
 
 /* Until now the sync was frozen, so that no copy could end and make the new disk the only one in its slot. */
-static void thaw(struct plan *plan)
+static void thaw(const struct array *array, struct plan *plan)
 {
-	plan_attribute(plan, "sync_action", "idle");
+	if (array->frozen && !array->reshaping)
+		plan_attribute(plan, "sync_action", "idle");
 }
 
 const struct member *cancelled_successor(const struct array *array, const struct member *old)
@@ -101,7 +101,7 @@ int plan_cancel(const struct array *array, const struct member *named, struct pl
 		return 0;
 	}
 	plan_begin(plan, "replace", "Give up the replacement in %s", printable(array->name).text);
-	thaw(plan);
+	thaw(array, plan);
 	list_each (member, &leaving)
 		detach(*member, plan);
 	list_clear(&leaving);
@@ -133,9 +133,10 @@ void plan_abort(const struct array *array, struct plan *plan)
 	finding_add(&plan->warnings, "bad-replacement", NULL,
 		    "%s could not take %s of the data, so %s stays.", disk_label(&new->disk).text,
 		    size_text(BYTES(sectors_lacking(new, old))).text, disk_label(&old->disk).text);
-	drop_request(old, plan);
+	if (request_is_spent(array, old))
+		drop_request(old, plan);
 	stop_copy(new, plan);
-	thaw(plan);
+	thaw(array, plan);
 }
 
 void plan_tidy(const struct array *array, struct plan *plan)
