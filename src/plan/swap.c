@@ -152,6 +152,39 @@ static void describe_partition(const struct swap_facts *facts, const struct part
 			    start.text);
 }
 
+/* False unless the piece lies right before or after what the step writes. */
+static bool join_piece(struct step *step, const struct table_piece *piece)
+{
+	const uint64_t start = MIN(step->offset_bytes, piece->offset_bytes);
+	const size_t length = step->length + piece->length;
+
+	if (MAX(step->offset_bytes + step->length, piece->offset_bytes + piece->length) - start != length)
+		return false;
+
+	uint8_t *bytes = xalloc(length, 1);
+
+	memcpy(bytes + (step->offset_bytes - start), step->data, step->length);
+	memcpy(bytes + (piece->offset_bytes - start), piece->bytes, piece->length);
+	free(step->data);
+	step->data = bytes;
+	step->offset_bytes = start;
+	step->length = length;
+	return true;
+}
+
+/* Neighbours go in one write: an undo could not account for a block that holds only some of its pieces. */
+static void write_table(const struct swap_facts *facts, const struct device *device, struct plan *plan)
+{
+	const size_t first = plan->steps.count;
+
+	list_each (piece, &facts->table.pieces)
+		if (plan->steps.count == first ||
+		    !join_piece(&plan->steps.items[plan->steps.count - 1], piece))
+			plan_write(plan, device, piece->offset_bytes, piece->bytes, piece->length);
+	step_describe(&plan->steps.items[first], "Write the partition table to %s, with new identifiers",
+		      disk_label(&device->disk).text);
+}
+
 int plan_swap_table(const struct swap_facts *facts, const struct overwrite *rules, struct plan *plan,
 		    struct error *err)
 {
@@ -164,14 +197,7 @@ int plan_swap_table(const struct swap_facts *facts, const struct overwrite *rule
 	TRY(plan_wipe(&(device_list){ &device, 1, 1 }, &(struct wipe_request){ .everything = true }, plan,
 		      err));
 	plan_begin(plan, "replace", "Partition %s like %s", label.text, disk_label(facts->model).text);
-	list_each (piece, &facts->table.pieces) {
-		struct step *step =
-			plan_write(plan, &device, piece->offset_bytes, piece->bytes, piece->length);
-
-		if (piece == facts->table.pieces.items)
-			step_describe(step, "Write the partition table to %s, with new identifiers",
-				      label.text);
-	}
+	write_table(facts, &device, plan);
 	list_each (partition, &facts->table.partitions)
 		describe_partition(facts, partition, plan);
 	list_each (array, facts->arrays)
