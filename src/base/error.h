@@ -13,6 +13,7 @@ enum error_kind {
 	ERROR_FAILED = 1,
 	ERROR_USAGE = 2,
 	ERROR_REFUSED = 3, /* nothing was changed */
+	ERROR_TROUBLE = 4, /* the command is not at fault: the array is */
 	ERROR_BUSY = 5,
 };
 

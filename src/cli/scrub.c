@@ -180,6 +180,8 @@ static int wait_for_end(struct job *job, struct error *err)
 			&job->call->context, &job->statuses,
 			&(struct locate_request){ .progress = on_locating, .argument = job->call });
 	call_progress(job->call, NULL);
+	if (signal_number == -ETIMEDOUT)
+		(void)scrub_follow_in_background(&job->statuses, &(struct error){ 0 });
 	TRY(signal_number);
 	monitor_poke();
 	if (signal_number != SIGTERM)

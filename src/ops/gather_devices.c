@@ -165,7 +165,7 @@ static int read_peer(const struct array *array, const struct disk *disk, struct 
 	struct phrase why = { 0 };
 	uint64_t sector = 0;
 	const int result = super_place(array->version, disk->sectors, &sector)
-				   ? probe_read_timed(disk, BYTES(sector), block, sizeof(block))
+				   ? probe_read(disk, BYTES(sector), block, sizeof(block))
 				   : -ENODATA;
 
 	if (result < 0)

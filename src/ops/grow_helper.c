@@ -3,6 +3,7 @@
 
 #include "ops/blockage.h"
 #include "ops/gather.h"
+#include "ops/hung.h"
 #include "sys/clock.h"
 #include "sys/md.h"
 #include "sys/process.h"
@@ -207,6 +208,7 @@ static int follow(struct context *context, struct array *array, struct error *er
 			return waited;
 		if (state == GROW_BLOCKED)
 			return refuse_blocked(array, &problem, err);
+		TRY(hung_check(array, err));
 		if (state == GROW_ORPHANED) {
 			TRY(grow_post_note_backup(&uuid, "", err));
 			TRY(helper_hand_over(&uuid, &outcome, err));

@@ -103,3 +103,17 @@ void hung_recall(struct array *array, bool may_wait)
 		is_open = (has_suspension || (has_stall && !is_moving)) && patience_wait(&patience);
 	}
 }
+
+int hung_check(const struct array *array, struct error *err)
+{
+	list_each (member, &array->members) {
+		if (!member->hung)
+			continue;
+
+		const int result = stall_error(&member->disk, array->node, err);
+
+		err->kind = ERROR_TROUBLE;
+		return result;
+	}
+	return 0;
+}

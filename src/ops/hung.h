@@ -1,6 +1,7 @@
 /* Which members hang. */
 #pragma once
 
+#include "base/error.h"
 #include "model/array.h"
 
 /*
@@ -9,3 +10,5 @@
  * stall_next_limit_ms().
  */
 void hung_recall(struct array *array, bool may_wait);
+/* For a wait, which a hung member would make endless: fails if there is one. */
+int hung_check(const struct array *array, struct error *err);

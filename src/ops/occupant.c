@@ -139,6 +139,7 @@ int occupant_measure(const struct array *array, struct occupant *occupant, struc
 	AUTO_FREE uint8_t *head = xalloc(1, VOLUME_HEAD_BYTES);
 
 	*occupant = (struct occupant){ 0 };
+	TRY(probe_members(array, err));
 	flush_filesystem(array);
 	TRY(gather_device(array->device, PROBE_DEEP, &device, err));
 

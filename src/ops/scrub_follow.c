@@ -1,6 +1,7 @@
 #include "ops/scrub_follow.h"
 
 #include "ops/gather.h"
+#include "ops/hung.h"
 #include "ops/inspect.h"
 #include "state/scrub.h"
 #include "sys/check.h"
@@ -69,6 +70,9 @@ static int step_one(struct following *following, struct scrub_status *status, st
 	list_each (other, &following->arrays)
 		if (uuid_equal(&other->uuid, &status->array.uuid) && scrub_applies_to(other))
 			array = other;
+	/* A person is waiting. In the background the check keeps its follower. */
+	if (array && following->progress)
+		TRY(hung_check(array, err));
 	if (caught == SIGTERM)
 		request.order = SCRUB_YIELD;
 

@@ -3,6 +3,7 @@
 #include "ops/blockage.h"
 #include "ops/gather.h"
 #include "ops/grow.h"
+#include "ops/hung.h"
 #include "ops/inspect.h"
 #include "sys/clock.h"
 #include "sys/md.h"
@@ -32,6 +33,7 @@ static int follow(struct context *context, uint64_t limit_seconds, struct array 
 		if (array->sync.phase == SYNC_PENDING || !reshape_can_end(array) ||
 		    (!is_busy && (array_work_due(array) == SYNC_IDLE || now - last_busy > DUE_PATIENCE_MS)))
 			return waited;
+		TRY(hung_check(array, err));
 		if (limit_seconds && (now - begun) / 1000 >= limit_seconds)
 			return with_hint(error_busy(err, "%s is still at work", printable(array->name).text),
 					 err, "The kernel carries on. To watch it: mdkeep status %s --watch",

@@ -142,13 +142,12 @@ void probe_supers_untimed(struct device *device)
 	for (size_t i = 0; i < BATCH_READS; i++)
 		reads[i] = (struct own_read){ fd, &device->disk, &item.reads[i], bytes };
 	parallel_each(reads, BATCH_READS, sizeof(*reads), read_here);
+	stall_note_answer(&device->disk);
 	decode(0, bytes, &(struct probe){ device, &item });
 }
 
-int probe_read(const struct disk *disk, uint64_t offset_bytes, void *buffer, size_t length)
+static int read_directly(const struct disk *disk, uint64_t offset_bytes, void *buffer, size_t length)
 {
-	TRY(stall_await(disk->name, &(struct error){ 0 }));
-
 	AUTO_CLOSE int fd = probe_open(disk);
 
 	return fd < 0 ? fd : probe_read_open(fd, disk, offset_bytes, buffer, length);
@@ -165,12 +164,12 @@ static int read_in_child(const void *argument, struct text *reply, UNUSED struct
 	const struct timed_read *read = argument;
 	AUTO_FREE uint8_t *bytes = xalloc(read->length, 1);
 
-	TRY(probe_read(read->disk, read->offset_bytes, bytes, read->length));
+	TRY(read_directly(read->disk, read->offset_bytes, bytes, read->length));
 	text_add_bytes(reply, bytes, read->length);
 	return 0;
 }
 
-int probe_read_timed(const struct disk *disk, uint64_t offset_bytes, void *buffer, size_t length)
+static int read_within_limit(const struct disk *disk, uint64_t offset_bytes, void *buffer, size_t length)
 {
 	AUTO(text_free) struct text reply = { 0 };
 	const int result =
@@ -179,9 +178,20 @@ int probe_read_timed(const struct disk *disk, uint64_t offset_bytes, void *buffe
 
 	if (result == -ETIMEDOUT)
 		stall_give_up(disk);
+	else
+		stall_note_answer(disk);
 	TRY(result);
 	memcpy(buffer, text_string(&reply), MIN(length, reply.length));
 	return 0;
+}
+
+int probe_read(const struct disk *disk, uint64_t offset_bytes, void *buffer, size_t length)
+{
+	if (!disk->number || !length)
+		return read_directly(disk, offset_bytes, buffer, length);
+	TRY(stall_await(disk->name, &(struct error){ 0 }));
+	return (stall_has_answered(disk) ? read_directly : read_within_limit)(disk, offset_bytes, buffer,
+									      length);
 }
 
 static void take_nothing(UNUSED size_t index, UNUSED const uint8_t bytes[BATCH_BYTES], UNUSED void *argument)

@@ -27,9 +27,10 @@ typedef LIST(struct table_entry) table_entry_list;
 int probe_partitions(const struct disk *disk, table_entry_list *entries);
 void table_entries_free(table_entry_list *entries);
 
-/* Any range, aligned or not, of a device that has just answered a probe. Gives a negative errno. */
+/*
+ * Any range, aligned or not. Gives a negative errno. Unless the device has answered lately, a child process
+ * reads it, within the time limit.
+ */
 int probe_read(const struct disk *disk, uint64_t offset_bytes, void *buffer, size_t length);
-/* The same for the first contact with a device: it costs a child process, and keeps the time limit. */
-int probe_read_timed(const struct disk *disk, uint64_t offset_bytes, void *buffer, size_t length);
 /* Before work that would wait for every member in use: fails as stall_await() does unless all answer. */
 int probe_members(const struct array *array, struct error *err);

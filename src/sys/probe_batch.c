@@ -282,6 +282,8 @@ void batch_run(struct batch_item *items, size_t count, batch_receiver *receiver,
 			items[i].reads[read].error = failure ?: batch.slots[i].errors[read];
 		if (items[i].reads[0].error == ETIMEDOUT)
 			stall_give_up(items[i].disk);
+		else
+			stall_note_answer(items[i].disk);
 		receiver(i, failure ? nothing : batch.bytes + i * BATCH_BYTES, argument);
 	}
 	if (batch.bytes != MAP_FAILED)

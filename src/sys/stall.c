@@ -23,6 +23,10 @@ struct culprit {
 };
 
 static LIST(struct record) records;
+static struct {
+	dev_t number;
+	uint64_t at_ms;
+} answers[251];
 static pthread_mutex_t records_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void lock_records(void)
@@ -124,6 +128,23 @@ uint64_t stall_next_limit_ms(void)
 			next_ms = MIN(next_ms, record->stall.since_ms + stall_limit_ms());
 	unlock_records();
 	return next_ms;
+}
+
+void stall_note_answer(const struct disk *disk)
+{
+	lock_records();
+	answers[disk->number % ARRAY_SIZE(answers)] = (typeof(*answers)){ disk->number, clock_ms() };
+	unlock_records();
+}
+
+bool stall_has_answered(const struct disk *disk)
+{
+	lock_records();
+
+	const typeof(*answers) last = answers[disk->number % ARRAY_SIZE(answers)];
+
+	unlock_records();
+	return last.number == disk->number && clock_ms() < last.at_ms + stall_limit_ms();
 }
 
 /* md keeps a failed member in its slot until its last request has ended, and sends it none after that. */

@@ -96,6 +96,26 @@ prepare() {
 	wait_until -t 60 received Recovered
 }
 
+@test "a wait for a sync ends when a member hangs" {
+	prepare
+	sync_speed 200
+	mdkeep scrub start data
+	hang inner
+	ends mdkeep wait data
+	assert_status 4
+	assert_contains '(serial DISK0) does not answer'
+	ends ours --wait /dev/md/data
+	assert_status 1
+	unhang
+	sync_speed fast
+	wait_idle "${node#/dev/}"
+
+	sync_speed 200
+	(wait_until md_is "${node#/dev/}" sync_action check && hang inner) 3>&- &
+	ends mdkeep scrub start data --wait
+	assert_contains '(serial DISK0) does not answer'
+}
+
 @test "a slow disk is not hung" {
 	null_disk slow 32 700
 	mdadm -CqR /dev/md0 -l1 -n2 --assume-clean "$slow" "${DISKS[1]}"
