@@ -42,6 +42,8 @@ static const struct ailment_words words[AILMENTS] = {
 	[AILMENT_SMART] = { "smart", SEVERITY_WARNING,
 			    "Such a disk is far more likely to fail, above all in a rebuild.",
 			    "Replace it while it still works. For link errors alone, change the cable." },
+	[AILMENT_TOO_HOT] = { "too-hot", SEVERITY_WARNING, "Heat slows a disk down and shortens its life.",
+			      "Check the fans and the airflow, or fit a heat sink." },
 	[AILMENT_STALE_SIGNATURE] = { "stale-signature", SEVERITY_WARNING,
 				      "Firmware, installers and the boot may believe it: they can write over "
 				      "the array, or start a phantom one.",

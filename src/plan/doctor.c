@@ -269,9 +269,8 @@ void doctor_judge_smart(const struct array *array, const struct member *member, 
 	const struct phrase trouble = smart_worsening(NULL, smart);
 
 	if (smart->too_hot && is_working(member))
-		diagnose(list, AILMENT_SMART, array, &member->disk, "SMART says of %s: %s.",
-			 disk_label(&member->disk).text, smart_heat(smart).text)
-			->finding.severity = SEVERITY_WARNING;
+		diagnose(list, AILMENT_TOO_HOT, array, &member->disk, "SMART says of %s: %s.",
+			 disk_label(&member->disk).text, smart_heat(smart).text);
 	if (!trouble.text[0] || !is_working(member))
 		return;
 

@@ -54,6 +54,8 @@ mapping() {
 	run mdkeep monitor --once
 	assert_matches 'DISK1[^:]*: it is too hot \(83 C\)'
 	refute_contains "replace data ${DISKS[1]}"
+	run mdkeep doctor
+	assert_matches 'too-hot[^/]*/dev/vd. \(serial DISK1\)[^/]*Remedy: Check the fans'
 
 	rm -r /run/mdkeep
 	run -4 setpriv --reuid 65534 /usr/sbin/mdkeep status data --check --json
