@@ -1,8 +1,10 @@
 /* What becomes of a mismatch, and the kernel's words for reads that it could not correct. */
 #include "base/units.h"
 #include "model/inspection.h"
+#include "state/odd_blocks.h"
 #include "state/scrub.h"
 #include "sys/file.h"
+#include "sys/process.h"
 #include "unit.h"
 
 enum fate {
@@ -135,7 +137,7 @@ static void stored_records_of_each_version_show_their_damage(UNUSED void **state
 	static const struct {
 		const char *path;
 		uint64_t mismatch_sectors, doubtful_sectors;
-	} cases[] = { { "tests/fixtures/scrub-v1", 16, 0 } };
+	} cases[] = { { "tests/fixtures/scrub-v1", 16, 0 }, { "tests/fixtures/scrub-v2", 8, 16 } };
 
 	array_each (one, cases) {
 		AUTO(array_free) struct array array = array_of(LEVEL_RAID5, 3);
@@ -151,6 +153,33 @@ static void stored_records_of_each_version_show_their_damage(UNUSED void **state
 	}
 }
 
+static void stored_blocks_open_only_with_the_hash_in_their_record(UNUSED void **state)
+{
+	char root[] = "/tmp/mdkeep-test.XXXXXX";
+	const uint64_t hash = UINT64_C(17552217543718528967);
+	const struct uuid uuid = { { 1 } };
+	AUTO(text_free) struct text line = { 0 };
+	AUTO(odd_blocks_free) odd_block_list blocks = { 0 };
+	struct error err;
+
+	assert_non_null(mkdtemp(root));
+	setenv("MDKEEP_STATE_ROOT", root, 1);
+	assert_int_equal(file_read("tests/fixtures/mismatches-v1", MIB, &line, &err), 0);
+	assert_int_equal(state_store("mismatches", uuid_text(&uuid).text, line.data, line.length, NULL, &err),
+			 0);
+	assert_false(odd_blocks_load(&uuid, hash + 1, &blocks));
+	assert_true(odd_blocks_load(&uuid, hash, &blocks));
+	assert_int_equal(blocks.count, 1);
+	assert_int_equal(blocks.items->position, 128);
+	assert_int_equal(blocks.items->blame, BLAME_UNKNOWN);
+	assert_int_equal(blocks.items->hashes[2], 0x9f11cfd9);
+
+	AUTO(process_result_free) struct process_result removed = { 0 };
+
+	process_run(&(struct process_request){ .argv = (const char *const[]){ "rm", "-r", root, NULL } },
+		    &removed, &err);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -159,6 +188,7 @@ int main(void)
 			a_reshape_leaves_a_doubt_about_the_stripe_of_a_mismatch_that_was_never_located),
 		cmocka_unit_test(the_log_names_the_member_and_the_sector),
 		cmocka_unit_test(stored_records_of_each_version_show_their_damage),
+		cmocka_unit_test(stored_blocks_open_only_with_the_hash_in_their_record),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
