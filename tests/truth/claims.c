@@ -321,6 +321,31 @@ static void check_known_trouble(const struct claim *claim)
 	}
 }
 
+/* wait answers for the members and the data. Other warnings, such as SMART's, are no failure of the work. */
+static void check_wait(const struct claim *claim)
+{
+	const struct members *members = members_list();
+	bool is_complete =
+		claim->data == DATA_INTACT && (same(claim->health, "ok") || same(claim->health, "warning"));
+
+	for (const struct member *member = members->items; member < members->items + members->count;
+	     member++) {
+		const struct disk *disk = &state->disks[member->disk];
+
+		if (member->in_sync && !member->faulty)
+			is_complete &=
+				!disk->bad_count && !disk->hung &&
+				!file_get(member_attribute(member, "bad_blocks"))[0] &&
+				!strstr(file_get(member_attribute(member, "state")), "want_replacement");
+	}
+
+	const int status = run("mdkeep wait " ARRAY_NAME).status;
+
+	if (status != (is_complete ? 0 : 4))
+		report(CLAUSE_AGREE, "the health is %s and the array is %scomplete, but wait exits %d",
+		       claim->health, is_complete ? "" : "not ", status);
+}
+
 void check_agreement(const struct claim *claim, const struct result *monitor)
 {
 	if (!claim->is_listed)
@@ -334,5 +359,5 @@ void check_agreement(const struct claim *claim, const struct result *monitor)
 	    run("mdkeep mdadm --detail --test /dev/md/%s", claim->name).status == 0)
 		report(CLAUSE_AGREE, "data is lost, but mdadm --detail --test exits 0");
 	if (!sync_under_way() && array_runs())
-		check_exit(claim, "wait", run("mdkeep wait " ARRAY_NAME).status);
+		check_wait(claim);
 }
