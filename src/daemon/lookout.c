@@ -254,7 +254,7 @@ static uint64_t digest(struct monitor *monitor, observation_list now)
 		.observations = &now,
 		.events = &events,
 		.conditions = &conditions,
-		.grace_ms = is_first || desk->like_mdadm ? 0 : GRACE_MS,
+		.grace_ms = is_first || options->once || desk->like_mdadm ? 0 : GRACE_MS,
 		.is_booting = is_booting,
 	};
 	const uint64_t again_ms = desk_review(desk, &review);
@@ -345,6 +345,11 @@ static void look(struct monitor *monitor)
 	if (is_syncing || lookout->pause_ms <= SETTLED_PAUSE_MS)
 		lookout->next_ms = MIN(lookout->next_ms, monitor->desk.now_ms + lookout->pause_ms);
 	lookout->pause_ms = MIN(2 * lookout->pause_ms, SYNCING_PAUSE_MS);
+}
+
+void lookout_look_again(struct monitor *monitor)
+{
+	look(monitor);
 }
 
 uint64_t lookout_turn(struct monitor *monitor)

@@ -3,6 +3,7 @@
 #include "model/observation.h"
 #include "ops/gather.h"
 #include "ops/replacement.h"
+#include "ops/scrub_record.h"
 #include "state/grow_job.h"
 #include "state/intent.h"
 #include "state/lock.h"
@@ -75,6 +76,7 @@ static void settle_all(struct daemon *daemon)
 	list_each (array, daemon_arrays(daemon)) {
 		const uint64_t hash = members_fingerprint(array);
 
+		scrub_track_resync(array, false);
 		if (is_settled(hash) || settle(daemon, array))
 			*list_add(&now) = hash;
 		else

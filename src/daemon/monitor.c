@@ -64,7 +64,6 @@ static void on_poke(void *data)
 	if (read(monitor->pokes, pokes, sizeof(pokes)) <= 0)
 		return;
 	keeper_read_inbox(monitor);
-	lookout_look_soon(monitor);
 	tasks_tell(monitor, NEWS_POKE);
 	/* A command may have changed what the verdict rests on. */
 	lookout_look_soon(monitor);
@@ -243,6 +242,12 @@ int monitor_run(const struct monitor_options *options, struct error *err)
 	TRY(start(&monitor, &loading, err));
 	loop_notify("READY=1");
 	TRY(run_until(&monitor, should_stop, NEVER, err));
+
+	/* The tasks may have learnt something, such as from SMART, that changes the verdict. */
+	if (options->once && !options->mdadm_setup && !monitor.is_stopping) {
+		lookout_look_again(&monitor);
+		TRY(run_until(&monitor, should_stop, NEVER, err));
+	}
 
 	const bool was_told_to_stop = monitor.is_stopping;
 

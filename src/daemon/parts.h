@@ -96,6 +96,7 @@ uint64_t loader_turn(struct monitor *monitor);
 int lookout_open(struct monitor *monitor, struct error *err);
 uint64_t lookout_turn(struct monitor *monitor);
 void lookout_look_soon(struct monitor *monitor);
+void lookout_look_again(struct monitor *monitor);
 
 uint64_t keeper_turn(struct monitor *monitor);
 bool keeper_is_done(const struct monitor *monitor);

@@ -4,6 +4,7 @@
 #include "daemon/task.h"
 #include "model/drive.h"
 #include "state/document.h"
+#include "state/monitor.h"
 #include "sys/clock.h"
 #include "sys/disk.h"
 #include "sys/file.h"
@@ -186,8 +187,11 @@ static void end_round(struct daemon *daemon)
 	watch.is_asking = false;
 	list_each (reading, &watch.round)
 		any_answered |= reading->result == 0;
-	if (any_answered)
+	if (any_answered) {
 		smart_share(&watch.round);
+		/* The loop reads it only when it looks at the arrays. */
+		monitor_poke();
+	}
 	if (any_answered && !watch.is_loaded)
 		load_told();
 	list_each (array, daemon_arrays(daemon))

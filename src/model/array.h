@@ -60,6 +60,7 @@ struct damage {
 	bool is_located;    /* the members have been read wherever a scrub counted a mismatch */
 	bool is_healable;   /* each mismatch has a suspect, so `scrub heal` needs no option */
 	bool is_widespread; /* there are more than one heal takes */
+	bool awaits_resync; /* the stored record still waits for the end of a resync */
 };
 
 /* A slot that no attached member has, or had last. */

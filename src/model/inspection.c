@@ -1,5 +1,7 @@
 #include "model/inspection.h"
 
+#include "model/risk.h"
+
 #include "base/hash.h"
 
 #include <stdio.h>
@@ -91,6 +93,25 @@ void inspection_note_reshape(struct scrub *scrub, const struct array *array)
 static bool writes_to_members(enum sync_action action)
 {
 	return action != SYNC_IDLE && action != SYNC_CHECK;
+}
+
+bool inspection_resync_is_in_doubt(const struct scrub *scrub, const struct array *array)
+{
+	return scrub->inspection.owes_resync && level_has_parity(array->shape.level) &&
+	       !array->intent.is_first_sync &&
+	       (risk_lacks_data_slot(array) || (array->last_action == SYNC_RECOVER && !array->needs_resync));
+}
+
+void inspection_note_resync(struct scrub *scrub, const struct array *array, bool has_ended_first)
+{
+	struct inspection *inspection = &scrub->inspection;
+	const bool is_in_doubt = inspection_resync_is_in_doubt(scrub, array);
+
+	if (is_in_doubt && (array->needs_resync || !has_ended_first)) {
+		*list_add(&inspection->doubtful) = (struct extent){ 0, array->sectors };
+		extents_merge(&inspection->doubtful, INSPECTION_MOST_EXTENTS);
+	}
+	inspection->owes_resync &= !is_in_doubt && risk_parity_is_stale(array);
 }
 
 void inspection_observe(struct scrub *scrub, const struct check_look *look)

@@ -25,6 +25,13 @@ uint64_t extents_sectors(const extent_list *extents);
 void inspection_add_span(extent_list *extents, const struct array *array, uint64_t start, uint64_t length);
 /* If the array is in a reshape or has had one, its mismatches become doubts. */
 void inspection_note_reshape(struct scrub *scrub, const struct array *array);
+/* Whether a disk has been lost since the resync was seen to be owed, so that it matters which came first. */
+bool inspection_resync_is_in_doubt(const struct scrub *scrub, const struct array *array);
+/*
+ * The kernel calls a resync done as soon as it lacks the disks for it, and rebuilds from the stale parity.
+ * Unless the resync is known to have ended first, any data may then be wrong.
+ */
+void inspection_note_resync(struct scrub *scrub, const struct array *array, bool has_ended_first);
 /* The part of scrub_observe() that notes whatever else may have changed the members. */
 void inspection_observe(struct scrub *scrub, const struct check_look *look);
 /* A new pass replaces the findings. Wrong parity that was rebuilt over before anyone located it becomes a

@@ -310,7 +310,7 @@ static bool is_readable_throughout(const struct array *array, const slot_list *s
 	return does_without(array, is_bad);
 }
 
-static bool lacks_data_slot(const struct array *array)
+bool risk_lacks_data_slot(const struct array *array)
 {
 	for (uint32_t slot = 0; slot < array->shape.disks; slot++)
 		if (!array_slot_holder(array, (int)slot) && !slot_is_only_parity(&array->shape, slot))
@@ -328,7 +328,7 @@ static void weigh_damage(const struct array *array, struct assessment *assessmen
 	assessment->doubtful_sectors += array->damage.doubtful_sectors;
 	if (assessment->damaged_sectors)
 		data = DATA_DAMAGED;
-	if (assessment->doubtful_sectors || (risk_parity_is_stale(array) && lacks_data_slot(array)) ||
+	if (assessment->doubtful_sectors || (risk_parity_is_stale(array) && risk_lacks_data_slot(array)) ||
 	    risk_has_unplaced_loss(array))
 		data = DATA_DOUBTFUL;
 	list_each (member, &array->members)

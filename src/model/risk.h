@@ -33,5 +33,7 @@ bool member_is_reliable(const struct member *member);
 uint64_t risk_open_mismatches(const struct array *array);
 /* Whether it depends on a member that fails to read somewhere, though no list says where. */
 bool risk_has_unplaced_loss(const struct array *array);
+/* Whether some of its data has to be computed from parity. */
+bool risk_lacks_data_slot(const struct array *array);
 /* Whether parity may be stale, as after an unclean stop. */
 bool risk_parity_is_stale(const struct array *array);

@@ -134,9 +134,10 @@ struct inspection {
 	extent_list doubtful; /* those whose mismatch md has written over */
 	unreadable_list unreadable;
 
-	bool is_due;    /* a pass has finished since */
-	bool disturbed; /* md may have rebuilt or repaired a member since */
-	uint64_t stamp; /* these two as at the last look */
+	bool owes_resync; /* after an unclean stop; nobody has seen it end */
+	bool is_due;      /* a pass has finished since */
+	bool disturbed;   /* md may have rebuilt or repaired a member since */
+	uint64_t stamp;   /* these two as at the last look */
 	enum sync_action last_action;
 	char log_boot[40]; /* the last line of the kernel's log that is accounted for */
 	uint64_t log_sequence;

@@ -32,8 +32,8 @@ static void judge_mismatches(const struct array *array, struct verdict *verdict)
 	if (array->damage.doubtful_sectors)
 		verdict_add_fault(
 			verdict, code_name(CODE_DOUBTFUL_DATA), locate.text,
-			"The members disagreed within %s, and were made to agree before the right data "
-			"was found. What lies there may be wrong.",
+			"Within %s, data was rebuilt, repaired or moved while the members disagreed, or "
+			"before the resync after an unclean stop had ended. Some of it may be wrong.",
 			size_text(BYTES(array->damage.doubtful_sectors)).text);
 }
 
@@ -51,7 +51,7 @@ void verdict_judge_data(const struct array *array, struct verdict *verdict)
 				  "%s of what is marked bad has no good copy, and cannot be read.",
 				  size_text(BYTES(verdict->lost_sectors)).text);
 	judge_mismatches(array, verdict);
-	if (risk_parity_is_stale(array) && array_empty_slots(array))
+	if (risk_parity_is_stale(array) && risk_lacks_data_slot(array) && !array->damage.doubtful_sectors)
 		verdict_add_fault(
 			verdict, code_name(CODE_DIRTY_DEGRADED), "",
 			"It lost a disk before the resync that follows an unclean stop had ended. Data "

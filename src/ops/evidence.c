@@ -16,7 +16,7 @@ void evidence_recall(struct array *array, bool may_wait)
 	standstill_recall(array);
 	hung_recall(array, may_wait);
 	smart_recall(array, may_wait);
-	scrub_recall(array, may_wait);
 	intent_recall(array, may_wait);
+	scrub_recall(array, may_wait);
 	reshape_recall(array, may_wait);
 }

@@ -325,6 +325,7 @@ static void take_stock(struct execution *execution)
 	roster_remember(&array);
 	replacement_confirm(&array);
 	stopped_unmark(&array.uuid);
+	scrub_track_resync(&array, findings_have(&execution->plan->warnings, CODE_DIRTY_DEGRADED));
 	list_each (step, &execution->plan->steps) {
 		if (step->kind != STEP_ATTACH)
 			continue;
@@ -432,6 +433,7 @@ int plan_execute(struct context *context, const struct plan *plan, uint32_t *und
 	    array_redundancy(&before, NULL) >= 0)
 		stopped_mark(&before);
 	scrub_remember(context, &before);
+	scrub_track_resync(&before, false);
 	list_each (step, &plan->steps) {
 		int result = 0;
 

@@ -1,10 +1,21 @@
 #include "ops/scrub_record.h"
 
 #include "model/inspection.h"
+#include "model/risk.h"
 #include "state/scrub.h"
 #include "sys/check.h"
 #include "sys/clock.h"
 #include "sys/file.h"
+#include "sys/kernel_log.h"
+
+#include <unistd.h>
+
+static void note_resync(struct scrub *scrub, const struct array *array)
+{
+	inspection_note_resync(scrub, array,
+			       inspection_resync_is_in_doubt(scrub, array) &&
+				       kernel_log_resync_ended_first(array->node));
+}
 
 /* Doubts outlast a takeover to RAID0, so the level does not matter. */
 static int load(const struct array *array, bool may_wait, struct scrub *scrub, struct error *err)
@@ -22,11 +33,45 @@ void scrub_recall(struct array *array, bool may_wait)
 	struct check_look look = { 0 };
 
 	load(array, may_wait, &scrub, &(struct error){ 0 });
+
+	const bool awaits_resync = scrub.inspection.owes_resync;
+
+	note_resync(&scrub, array);
 	/* Most arrays have nothing to bring up to date, and status has to be fast. */
 	if ((array->mismatch_sectors || scrub.inspection.damage.mismatch_sectors) && !array->reshaping &&
 	    scrub_applies_to(array) && check_look(array, &look) == 0)
 		scrub_observe(&scrub, array, &look, clock_seconds());
 	inspection_describe(&scrub, &look, array);
+	array->damage.awaits_resync = awaits_resync;
+}
+
+void scrub_track_resync(const struct array *array, bool started_dirty_degraded)
+{
+	const bool is_stale = risk_parity_is_stale(array), is_degraded = risk_lacks_data_slot(array);
+	const bool has_news =
+		is_stale ? !array->damage.awaits_resync || is_degraded : array->damage.awaits_resync;
+	AUTO(scrub_free) struct scrub scrub = { 0 };
+	struct error ignored;
+
+	if (array->state == ARRAY_INACTIVE || uuid_is_null(&array->uuid) || geteuid() != 0 ||
+	    !(has_news || started_dirty_degraded))
+		return;
+
+	AUTO_FREE char *lasting = place_path(PLACE_LASTING, NULL);
+	AUTO_CLOSE int lock = scrub_lock(&ignored);
+
+	if (lock < 0 || load(array, true, &scrub, &ignored) < 0)
+		return;
+	/* Early in a boot the record is out of sight, and a new one would take its place. */
+	if (!scrub.known_since && (in_initramfs() || access(lasting, W_OK) < 0))
+		return;
+	scrub.known_since = scrub.known_since ?: clock_seconds();
+	scrub.inspection.owes_resync |= is_stale || started_dirty_degraded;
+	if (started_dirty_degraded)
+		inspection_note_resync(&scrub, array, false);
+	else
+		note_resync(&scrub, array);
+	scrub_save(&scrub, NULL, &ignored);
 }
 
 void scrub_remember(struct context *context, const struct array *array)
@@ -43,6 +88,7 @@ extent_list scrub_doubtful(const struct array *array)
 	AUTO(scrub_free) struct scrub scrub = { 0 };
 
 	load(array, true, &scrub, &(struct error){ 0 });
+	note_resync(&scrub, array);
 	return TAKE(scrub.inspection.doubtful);
 }
 
@@ -53,6 +99,7 @@ int scrub_forget_doubts(const struct array *array, struct error *err)
 
 	TRY(lock);
 	TRY(load(array, true, &scrub, err));
+	note_resync(&scrub, array);
 	extents_free(&scrub.inspection.doubtful);
 	return scrub_save(&scrub, NULL, err);
 }

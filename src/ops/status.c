@@ -5,6 +5,7 @@
 #include "ops/gather.h"
 #include "ops/grow.h"
 #include "ops/monitor_notices.h"
+#include "ops/scrub_record.h"
 #include "ops/scrub_report.h"
 #include "ops/tune.h"
 #include "state/stopped.h"
@@ -110,8 +111,12 @@ int op_status(struct context *context, const char *word, struct report *report, 
 		finding_add(&report->arrays.items[report->arrays.count - files.count + i].verdict.notices,
 			    "expected", NULL, "%s lists it, but the kernel does not have it.",
 			    printable(files.items[i]).text);
-	list_each (entry, &report->arrays)
+	list_each (entry, &report->arrays) {
+		/* Only root can read in the kernel's log how a resync ended. */
+		if (entry->array.damage.awaits_resync && !context->dry_run)
+			scrub_track_resync(&entry->array, false);
 		tune_add_notice(&entry->array, &entry->verdict.notices);
+	}
 	report_add_monitor_notices(report);
 	scrub_add_to_report(report);
 	grow_add_to_report(report);

@@ -1,6 +1,7 @@
 #include "sys/kernel_log.h"
 
 #include "base/text.h"
+#include "sys/file.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -40,6 +41,24 @@ bool kernel_log_next(int log_fd, struct kernel_line *line)
 	line->sequence = sequence ? strtoull(sequence + 1, NULL, 10) : 0;
 	line->text = text ? text + 1 : "";
 	return true;
+}
+
+bool kernel_log_resync_ended_first(const char *node)
+{
+	AUTO_CLOSE int log_fd = kernel_log_open_whole();
+	const struct phrase own = phrase("md/raid:%s: ", node), done = phrase("md: %s: resync done", node);
+	bool has_lost_disk = false, has_ended = false;
+	struct kernel_line line;
+
+	while (log_fd >= 0 && kernel_log_next(log_fd, &line)) {
+		const char *news = after_prefix(line.text, own.text) ?: "";
+
+		if (after_prefix(news, "raid level"))
+			has_lost_disk = has_ended = false;
+		has_lost_disk |= after_prefix(news, "Disk failure") != NULL;
+		has_ended |= !has_lost_disk && after_prefix(line.text, done.text);
+	}
+	return has_ended;
 }
 
 void kernel_log_explain(int log_fd, struct error *err)

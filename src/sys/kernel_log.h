@@ -15,5 +15,7 @@ int kernel_log_open(void);
 int kernel_log_open_whole(void);
 /* False at the end; it never waits. */
 bool kernel_log_next(int log_fd, struct kernel_line *line);
+/* Whether the log shows that the array's resync ended before it lost any disk. */
+bool kernel_log_resync_ended_first(const char *node);
 /* Adds md's lines since then to the error. */
 void kernel_log_explain(int log_fd, struct error *err);

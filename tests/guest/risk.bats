@@ -26,6 +26,16 @@ mirror_with_bad_blocks() {
 	set_faults "$WEAK"
 }
 
+# A RAID5 whose resync after an unclean stop crawls.
+start_unclean() {
+	local disk
+	new_array data 5 3 --size 16M --consistency resync
+	mdkeep stop data >/dev/null
+	for disk in "${DISKS[@]:0:3}"; do superblock "$disk" resync_offset=0; done
+	sync_speed 100
+	mdkeep assemble data >/dev/null
+}
+
 # corrupt DISK: one block of its data, and a scrub that finds it.
 corrupt() {
 	fill "$1" 9 4K $((($(md_get $A "dev-${1#/dev/}/offset") + 16) * 512))
@@ -95,16 +105,24 @@ corrupt() {
 }
 
 @test "after an unclean stop, parity is no redundancy until the resync ends" {
-	new_array data 5 3 --size 4M --consistency resync
-	fill $A 3 1M
-	mdkeep stop data >/dev/null
-	for disk in "${DISKS[@]:0:3}"; do superblock "$disk" resync_offset=0; done
-	sync_speed 100
-	mdkeep assemble data >/dev/null
+	start_unclean
 	assert_verdict ok intact 0
 	refused not-synced fail data "${DISKS[0]}"
 	sync_speed fast
-	run -0 mdkeep wait data
+	wait_idle $A
+	drop $A "${DISKS[0]}"
+	assert_verdict degraded intact 0
+}
+
+@test "a disk that goes before that resync ends leaves the data in doubt, until that is accepted" {
+	start_unclean
+	md_set $A "dev-${DISKS[0]#/dev/}/state" faulty
+	sync_speed fast
+	wait_until md_is $A resync_start none
+	assert_verdict degraded doubtful 0
+	run -4 mdkeep replace data "${DISKS[0]}" "${DISKS[3]}" --wait
+	assert_verdict warning doubtful 0
+	run -0 mdkeep scrub accept data --yes
 	assert_verdict ok intact 1
 }
 

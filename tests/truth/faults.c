@@ -134,6 +134,8 @@ static const char *stage_smart(const struct member *member)
 {
 	file_set(text(WORK "/smart/%s", disk_name(member->disk)), "{\"smart_status\":{\"passed\":false}}\n");
 	state->disks[member->disk].expects_to_fail = true;
+	/* mdkeep answers only for what the monitor has asked the disk. */
+	run("mdkeep monitor --once");
 	return "";
 }
 
