@@ -52,7 +52,7 @@ load ../monitor/lib
 		use monitor
 		use scrub
 		webhook_settings
-		printf '%s\n' '[scrub]' 'window = always' >>/etc/mdkeep/mdkeep.conf
+		sed -i 's/^every = never/window = always/' /etc/mdkeep/mdkeep.conf
 		small_array 1 2
 		dmsetup create --noudevsync volume --table '0 8192 linear /dev/md0 0'
 		dmsetup mknodes
