@@ -41,7 +41,9 @@ static void take_stock(struct daemon *daemon)
 
 	list_each (array, daemon_arrays(daemon)) {
 		const struct array *earlier = as_seen(array);
+		AUTO(array_free) struct array current = array_copy(array);
 
+		rewrite_if_owed(&current);
 		/* A short reshape can begin and end between two looks. */
 		if (earlier && earlier->reshaping)
 			conclude(daemon, array, earlier);

@@ -60,6 +60,7 @@ struct damage {
 	bool is_located;    /* the members have been read wherever a scrub counted a mismatch */
 	bool is_healable;   /* each mismatch has a suspect, so `scrub heal` needs no option */
 	bool is_widespread; /* there are more than one heal takes */
+	int64_t owed_shift; /* of the data in a reshape whose skipped writes have not been made; else 0 */
 	bool awaits_resync; /* the stored record still waits for the end of a resync */
 };
 

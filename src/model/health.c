@@ -154,7 +154,7 @@ static struct phrase next_command(const struct array *array, const struct verdic
 		return verdict_reshape_command(array);
 	if (verdict->health > HEALTH_DEGRADED)
 		return verdict_restart_command(array, verdict);
-	if (must_wait && verdict->health != HEALTH_OK)
+	if ((must_wait && verdict->health != HEALTH_OK) || array->damage.owed_shift)
 		return wait;
 	list_each (fault, &verdict->faults)
 		if (fault->command)

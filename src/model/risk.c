@@ -326,6 +326,8 @@ static void weigh_damage(const struct array *array, struct assessment *assessmen
 	*(array_redundancy(array, NULL) > 0 ? &assessment->damaged_sectors : &assessment->doubtful_sectors) +=
 		mismatches;
 	assessment->doubtful_sectors += array->damage.doubtful_sectors;
+	list_each (member, &array->members)
+		assessment->damaged_sectors += array->damage.owed_shift ? member_bad_sectors(member) : 0;
 	if (assessment->damaged_sectors)
 		data = DATA_DAMAGED;
 	if (assessment->doubtful_sectors || (risk_parity_is_stale(array) && risk_lacks_data_slot(array)) ||

@@ -25,6 +25,11 @@ void verdict_judge_reshape(const struct array *array, struct verdict *verdict)
 		"If the shutdown hangs at its end, reset the machine.";
 	const struct phrase command = verdict_reshape_command(array);
 
+	if (array->damage.owed_shift)
+		verdict_add_fault(verdict, "rewrite-owed",
+				  phrase("mdkeep wait %s", array_word(array).text).text,
+				  "Its reshape left out some writes near a bad sector. Waiting for it as "
+				  "root makes them.");
 	if (array->stops_before_loss)
 		verdict_add_fault(
 			verdict, "reshape-stuck", command.text,

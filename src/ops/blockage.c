@@ -14,6 +14,7 @@
 #include "state/grow_job.h"
 #include "state/leftovers.h"
 #include "state/lock.h"
+#include "state/owed_rewrite.h"
 #include "sys/clock.h"
 #include "sys/file.h"
 #include "sys/md.h"
@@ -250,24 +251,34 @@ static void look_and_confirm(const char *node, struct array *array)
 	blockage_confirm(array);
 }
 
-/*
- * Another program's reshape has no pacer, and must not end before the skipped blocks are rewritten. If we
- * die, it stops short of its end with an orphaned post, from which a helper resumes it.
- */
-static int hold_before_end(const struct array *array, const struct move *move)
+static int64_t shift_of(const struct array *array)
 {
-	const uint64_t stand = move_last_stand(move);
-	struct error ignored;
+	list_each (member, &array->members)
+		if (member->blocks_reshape)
+			return (int64_t)member->new_data_offset - (int64_t)member->data_offset;
+	return 0;
+}
 
-	if (sync_limit(array->node) != UINT64_MAX || array->sync.done_sectors >= stand ||
-	    grow_post_read(&array->uuid).exists)
-		return -1;
+void rewrite_if_owed(struct array *array)
+{
+	if (geteuid() != 0)
+		return;
+	owed_rewrite_recall(array, true);
 
-	const int post = grow_post_take(&array->uuid, 0, &ignored);
+	const int64_t shift = array->damage.owed_shift;
+	const struct move move = { array->shape, array->shape, array->used_sectors, false,
+				   (uint64_t)llabs(shift) };
+	AUTO(array_free) struct array reshaping = array_copy(array);
 
-	if (post >= 0)
-		md_set(array->node, "sync_max", phrase("%" PRIu64, stand).text);
-	return post;
+	list_each (member, &reshaping.members) {
+		member->new_data_offset = member->data_offset;
+		member->data_offset -= (uint64_t)shift;
+	}
+	if (!shift || array->state == ARRAY_READ_ONLY ||
+	    rewrite_moved(&reshaping, &move, &(struct error){ 0 }) < 0)
+		return;
+	owed_rewrite_remove(&array->uuid);
+	array->damage.owed_shift = 0;
 }
 
 enum blockage blockage_clear(const char *node, atomic_bool *must_rewrite)
@@ -287,7 +298,10 @@ enum blockage blockage_clear(const char *node, atomic_bool *must_rewrite)
 	if (is_held && move.shift)
 		*must_rewrite = true;
 
-	AUTO_CLOSE int post = !is_held && move.shift ? hold_before_end(&first, &move) : -1;
+	/* Nothing holds such a reshape back from its end, so the debt must outlast this process. */
+	if (!is_held && move.shift)
+		owed_rewrite_store(&first.uuid, shift_of(&first), &ignored);
+
 	uint64_t begun = pass_bad_sectors(&first, &move);
 
 	if (is_held && move.shift)
@@ -307,8 +321,8 @@ enum blockage blockage_clear(const char *node, atomic_bool *must_rewrite)
 			break;
 		}
 	}
-	if (rewrite_moved(&first, &move, &ignored) == 0 && post >= 0 && md_set(node, "sync_max", "max") == 0)
-		grow_post_remove(&first.uuid);
+	if (rewrite_moved(&first, &move, &ignored) == 0)
+		owed_rewrite_remove(&first.uuid);
 	return BLOCKAGE_NONE;
 }
 

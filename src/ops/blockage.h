@@ -36,3 +36,5 @@ void blockage_watch_end(struct blockage_watch *watch);
 
 /* Before a reshape that moves the data offset ends: writes the blocks that the kernel may have left out. */
 int rewrite_skipped_blocks(const char *node, struct error *err);
+/* The same after its end, if whoever got it past a bad sector was cut off before that. */
+void rewrite_if_owed(struct array *array);

@@ -6,6 +6,7 @@
 #include "ops/scrub_record.h"
 #include "ops/standstill.h"
 #include "state/intent.h"
+#include "state/owed_rewrite.h"
 #include "state/roster.h"
 #include "state/smart.h"
 
@@ -19,4 +20,5 @@ void evidence_recall(struct array *array, bool may_wait)
 	intent_recall(array, may_wait);
 	scrub_recall(array, may_wait);
 	reshape_recall(array, may_wait);
+	owed_rewrite_recall(array, may_wait);
 }

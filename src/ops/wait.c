@@ -62,7 +62,9 @@ int op_wait(struct context *context, const char *word, uint64_t limit_seconds, s
 	const int result = follow(context, limit_seconds, array, err);
 
 	report(context, NULL);
-	if (result >= 0)
+	if (result >= 0) {
+		rewrite_if_owed(array);
 		scrub_settle(context, array);
+	}
 	return result ?: was_growing;
 }

@@ -154,28 +154,31 @@ mdadm_reshapes() {
 	assert_whole_with_weak_member
 }
 
-@test "a bad sector in another program's reshape: a wait that is killed leaves the rest to a helper" {
+@test "a bad sector in another program's reshape: what a killed wait owes is on record" {
 	weak_array 5 3 4224
 	mdadm_reshapes --chunk 32
 	wait_until status_has reshape-stuck
 	# The first write to the members comes after the bad sector has been passed.
 	run -137 strace -f -o /dev/null -P "$(realpath "$WEAK")" -e inject=openat:signal=KILL mdkeep wait md0
-	refute md_is md0 sync_max max
+	wait_until md_is md0 reshape_position none
+	wait_idle md0
 	run mdkeep status md0
-	assert_contains 'mdkeep grow md0 --continue'
-	mdkeep grow md0 --continue
+	assert_contains 'Data is damaged'
+	assert_contains 'Next:  mdkeep wait md0'
 	run mdkeep wait md0
 	assert_whole_with_weak_member
 }
 
 @test "a bad sector in another program's reshape: the monitor frees it" {
 	weak_array 5 3 4224
-	mdkeep monitor >/dev/null 2>&1 3>&- &
+	mdkeep monitor 3>&- &
+	local monitor=$!
 	sync_speed 2000
 	mdadm_reshapes --chunk 32
 	wait_until md_is md0 chunk_size 32768
 	wait_idle md0
-	kill $! && wait $!
+	kill $monitor
+	wait $monitor
 	assert_whole_with_weak_member
 }
 
