@@ -228,7 +228,8 @@ static void pass_on(struct desk *desk, struct fault *fault, struct fault *heir)
 static json_object *recovery_notice(const char *topic, const struct array *array)
 {
 	AUTO(verdict_free) struct verdict verdict = array_verdict(array);
-	const char *what = streq(topic, "health")   ? "is whole again"
+	const char *whole = verdict.data == DATA_INTACT ? "is whole again" : "has all its disks again";
+	const char *what = streq(topic, "health")   ? whole
 			   : streq(topic, "disks")  ? "has no faulty disk any more"
 			   : streq(topic, "spares") ? "has its spares again"
 						    : "is no longer stalled";

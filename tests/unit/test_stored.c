@@ -1,7 +1,10 @@
-/* The undo record, the roster and the map file. */
+/* The undo record, the roster, the evidence for the verdict, and the map file. */
 #include "stage.h"
+#include "state/intent.h"
 #include "state/map.h"
+#include "state/owed_rewrite.h"
 #include "state/roster.h"
+#include "state/smart.h"
 #include "state/undo_log.h"
 #include "sys/file.h"
 #include "unit.h"
@@ -80,23 +83,57 @@ static int remove_entry(const char *path, UNUSED const struct stat *status, UNUS
 	return remove(path);
 }
 
+static int make_state_root(void **state)
+{
+	char root[] = "/tmp/mdkeep-state.XXXXXX";
+
+	*state = xstrdup(mkdtemp(root));
+	return setenv("MDKEEP_STATE_ROOT", root, 1);
+}
+
+static int remove_state_root(void **state)
+{
+	AUTO_FREE char *root = *state;
+
+	return nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+static void store_fixture(const char *fixture, const char *folder, const char *name)
+{
+	AUTO(text_free) struct text bytes = { 0 };
+	struct error err = { 0 };
+
+	assert_int_equal(file_read(phrase("tests/fixtures/%s", fixture).text, 1 << 20, &bytes, &err), 0);
+	assert_int_equal(state_store(folder, name, bytes.data, bytes.length, NULL, &err), 0);
+}
+
 static void a_roster_of_version_1_opens(UNUSED void **state)
 {
 	AUTO(devices_free) device_list devices = stage_members(LEVEL_RAID1, 0, 2);
 	AUTO(array_free) struct array array = stage_array(&devices, 1);
-	AUTO(text_free) struct text bytes = { 0 };
-	char root[] = "/tmp/mdkeep-roster.XXXXXX";
-	struct error err = { 0 };
 
-	assert_non_null(mkdtemp(root));
-	setenv("MDKEEP_STATE_ROOT", root, 1);
-	assert_int_equal(file_read("tests/fixtures/roster-v1", 1 << 20, &bytes, &err), 0);
-	assert_int_equal(
-		state_store("rosters", uuid_text(&array.uuid).text, bytes.data, bytes.length, NULL, &err), 0);
+	store_fixture("roster-v1", "rosters", uuid_text(&array.uuid).text);
 	roster_recall(&array, true);
 	assert_string_equal(array.vacancies.items[0].last_disk.serial, "S1");
 	assert_string_equal(roster_name(&array.uuid).text, "data");
-	assert_int_equal(nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
+}
+
+static void evidence_of_version_1_opens(UNUSED void **state)
+{
+	AUTO(devices_free) device_list devices = stage_members(LEVEL_RAID5, 2, 3);
+	AUTO(array_free) struct array array = stage_array(&devices, 7);
+
+	store_fixture("intent-v1", "intent", uuid_text(&array.uuid).text);
+	store_fixture("rewrite-v1", "rewrite", uuid_text(&array.uuid).text);
+	store_fixture("smart-v1", "smart", "trouble.json");
+	*list_add(&array.members.items[0].bad_blocks) = (struct extent){ 4096, 8 };
+	owed_rewrite_recall(&array, true);
+	smart_recall(&array, true);
+	assert_int_equal(intent_read(&array.uuid).expected_members, 1);
+	assert_true(array.damage.owed_shift == -2048);
+	assert_true(array.members.items[0].smart.failing);
+	assert_int_equal(array.members.items[0].smart.counts[0], 7);
+	assert_false(array.members.items[1].smart.failing);
 }
 
 static void the_map_holds_words_of_this_machine(UNUSED void **state)
@@ -119,7 +156,10 @@ int main(void)
 		cmocka_unit_test(a_record_comes_back_as_it_was),
 		cmocka_unit_test(any_cut_or_flipped_byte_is_noticed),
 		cmocka_unit_test(a_record_of_version_1_opens),
-		cmocka_unit_test(a_roster_of_version_1_opens),
+		cmocka_unit_test_setup_teardown(a_roster_of_version_1_opens, make_state_root,
+						remove_state_root),
+		cmocka_unit_test_setup_teardown(evidence_of_version_1_opens, make_state_root,
+						remove_state_root),
 		cmocka_unit_test(the_map_holds_words_of_this_machine),
 	};
 
