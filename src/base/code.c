@@ -53,6 +53,7 @@ static const char *const names[] = {
 	[CODE_REDUNDANCY] = "redundancy",
 	[CODE_SAME_DISK] = "same-disk",
 	[CODE_SCRUB_OVERDUE] = "scrub-overdue",
+	[CODE_SCRUB_RECORD] = "scrub-record",
 	[CODE_SLOT_EMPTY] = "slot-empty",
 	[CODE_SMART_FAILING] = "smart-failing",
 	[CODE_SPLIT] = "split",

@@ -87,7 +87,7 @@ static slot_list slots_of(const struct array *array, const struct assessment *lo
 	while (slots.count < MIN(array_slots(array), MAX_MEMBERS))
 		(void)list_add(&slots);
 	list_each (member, &array->members) {
-		if (!member_carries_data(member) || (size_t)member->slot >= slots.count)
+		if (!member_carries_data(member) || !slots.items || (size_t)member->slot >= slots.count)
 			continue;
 
 		struct slot *slot = &slots.items[member->slot];

@@ -117,8 +117,8 @@ static void note(struct context *context, const struct array *array, enum scrub_
 
 	if (scrub_step(context, array, &(array_list){ 0 }, &(struct scrub_request){ .order = order }, &status,
 		       &err) < 0)
-		context_notice(context, "scrub-record", NULL, "The scrub record does not show it: %s.",
-			       err.message);
+		context_notice(context, code_name(CODE_SCRUB_RECORD), NULL,
+			       "The scrub record does not show it: %s.", err.message);
 	monitor_poke();
 }
 
@@ -131,7 +131,7 @@ static int check_healed(struct context *context, const struct location *before, 
 	const uint64_t count = divide_up(after.damage.mismatch_sectors, GROUP_SECTORS);
 
 	list_each (notice, &after.notices)
-		if (streq(notice->code, "scrub-record"))
+		if (code_is(notice->code, CODE_SCRUB_RECORD))
 			context_notice(context, notice->code, NULL, "%s", notice->message);
 	if (count)
 		context_notice(context, "still-differ",
@@ -266,6 +266,6 @@ void heal_note_undone(struct context *context, const struct undo_record *record)
 	drop_cached(&array, &blocks);
 	note(context, &array, SCRUB_UNHEALED);
 	if (scrub_inspect(context, array.device, &(struct locate_request){ .also = &blocks }, &err) < 0)
-		context_notice(context, "scrub-record", NULL, "The scrub record does not show it: %s.",
-			       err.message);
+		context_notice(context, code_name(CODE_SCRUB_RECORD), NULL,
+			       "The scrub record does not show it: %s.", err.message);
 }

@@ -222,7 +222,7 @@ static int inspect(struct context *context, const struct locate_request *request
 	if (record(context, location, request, err) < 0) {
 		if (request->scope == LOCATE_NEWS)
 			return -EIO;
-		finding_add(&location->notices, "scrub-record", NULL,
+		finding_add(&location->notices, code_name(CODE_SCRUB_RECORD), NULL,
 			    "The scrub record does not show this: %s.", err->message);
 	}
 	return 0;

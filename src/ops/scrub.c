@@ -421,8 +421,8 @@ static int take_step(struct stepping *stepping, const struct array *array, const
 	if (result < 0 && !code_is(err->code, CODE_DAMAGED_STATE))
 		return result;
 	if (result < 0)
-		context_notice(stepping->context, "scrub-record", NULL, "Its scrub history starts anew: %s.",
-			       err->message);
+		context_notice(stepping->context, code_name(CODE_SCRUB_RECORD), NULL,
+			       "Its scrub history starts anew: %s.", err->message);
 
 	const uint64_t milestone = milestone_of(&status->scrub);
 	const struct check_run run = status->scrub.pass.run;

@@ -71,7 +71,7 @@ A=/dev/md/data
 	assert_no_array
 	unplug 3
 	run -0 mdkeep assemble --all --degraded
-	assert_health both ok 1
+	assert_health both degraded 2
 	assert_health right degraded 0
 	verify /dev/md/both 5 1M
 }

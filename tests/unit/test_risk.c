@@ -86,7 +86,7 @@ static void redundancy_is_what_pulling_disks_gives(UNUSED void **state)
 		for (uint32_t slot = 0; slot < shape->disks; slot++)
 			placings *= shape->disks;
 		for (uint32_t number = 0; number < placings; number++) {
-			uint32_t placing[MAX_MEMBERS];
+			uint32_t placing[MAX_MEMBERS] = { 0 };
 
 			for (uint32_t slot = 0, rest = number; slot < shape->disks;
 			     slot++, rest /= shape->disks) {
