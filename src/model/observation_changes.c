@@ -305,9 +305,12 @@ static bool is_being_built(const struct observation *observation)
 {
 	const struct array *array = &observation->array;
 
+	list_each (member, &array->members)
+		if (member->state == MEMBER_FAULTY || member->disk.gone)
+			return false;
 	return observation->is_young && level_has_parity(array->shape.level) &&
 	       array_empty_slots(array) == 1 && !array_slot_holder(array, (int)array_slots(array) - 1) &&
-	       has_disk_coming(array) && !array_count(array, MEMBER_FAULTY);
+	       has_disk_coming(array);
 }
 
 static void compare_running(const struct change *change)

@@ -69,7 +69,7 @@ void reshape_recall(struct array *array, bool may_wait UNUSED)
 	const uint64_t done = array->sync.done_sectors;
 
 	if (has_stripes_in_hand(array))
-		blockage_find(array, &move);
+		blockage_find(array, &move, sync_limit(array->node));
 	else if (done >= sync_limit(array->node) && done < move_length(&move))
 		array->stops_before_loss = move_readable_until(&move, array) <= done;
 	if (reshape_is_stuck(array))

@@ -287,14 +287,30 @@ int scrub_inspect(struct context *context, const char *word, const struct locate
 	return 1;
 }
 
+/* Only the kernel's log tells which of the reads that md counted it could not correct. */
+static void note_failed_reads(struct context *context, struct array *array)
+{
+	bool has_read_errors = false;
+
+	list_each (member, &array->members)
+		has_read_errors |= member->read_errors > 0;
+	if (has_read_errors &&
+	    order(context, array, &(struct scrub_request){ .order = SCRUB_NOTE, .reads_log = true },
+		  &(struct error){ 0 }) == 0)
+		scrub_recall(array, true);
+}
+
 void scrub_settle(struct context *context, struct array *array)
 {
 	bool has_damage = array->damage.mismatch_sectors;
 	struct error err = { 0 };
 
+	if (context->dry_run || geteuid() != 0)
+		return;
+	note_failed_reads(context, array);
 	list_each (member, &array->members)
 		has_damage |= member->uncorrected_reads > 0;
-	if (!has_damage || context->dry_run || geteuid() != 0)
+	if (!has_damage)
 		return;
 	if (scrub_inspect(context, array->device, &(struct locate_request){ 0 }, &err) < 0)
 		context_notice(context, "not-located",

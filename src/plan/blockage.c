@@ -87,11 +87,16 @@ static bool has_failed(const struct array *array)
 	return array->broken || array_redundancy(array, NULL) < 0;
 }
 
-void blockage_find(struct array *array, const struct move *move)
+void blockage_find(struct array *array, const struct move *move, uint64_t limit)
 {
+	const uint64_t recorded = move_work_at(move, array->reshape_position),
+		       done = array->sync.done_sectors;
+	/* A thread that shows no progress past its checkpoint may be waiting for the next, halfway to the
+	 * limit. */
+	const uint64_t reached =
+		done > recorded || limit == UINT64_MAX ? done : MAX(done, recorded / 2 + limit / 2);
 	/* The stripes that hang are not counted as done, so the thread is somewhat ahead. */
-	const struct extent rows = source_rows(move, move_work_at(move, array->reshape_position),
-					       array->sync.done_sectors + 2 * move_unit(move));
+	const struct extent rows = source_rows(move, recorded, reached + 2 * move_unit(move));
 	const bool is_lost = first_unreadable(array, rows, move->backwards) != UINT64_MAX;
 
 	array->blockage = has_failed(array) ? BLOCKAGE_FAILED : is_lost ? BLOCKAGE_UNREADABLE : BLOCKAGE_NONE;

@@ -144,6 +144,20 @@ static bool attaches(const struct step *step)
 	return step->kind == STEP_ATTACH;
 }
 
+/* After a write error the kernel wants a replacement by itself, and gives it the next spare. */
+static bool starts_copy_of(const struct plan *plan, const struct array *array, const struct member *member)
+{
+	bool is_asked = member->wants_replacement && !member->is_being_replaced &&
+			!array_missing_slots(array) && plan_has_step(plan, attaches);
+
+	list_each (step, &plan->steps) {
+		is_asked &= !is_step_on(step, member, "-want_replacement");
+		if (is_step_on(step, member, "want_replacement"))
+			return member_carries_data(member);
+	}
+	return is_asked && member_carries_data(member);
+}
+
 /* A rebuild is never held up, so this neither refuses nor asks. */
 static void warn_of_rebuild(const struct array *array, struct plan *plan)
 {
@@ -162,9 +176,9 @@ int guard_plan(const struct array *array, bool accepts_loss, struct plan *plan, 
 	bool are_all_hung = true;
 
 	list_each (member, &array->members) {
+		if (starts_copy_of(plan, array, member))
+			TRY(hold_copy(&guard, member));
 		list_each (step, &plan->steps) {
-			if (member_carries_data(member) && is_step_on(step, member, "want_replacement"))
-				TRY(hold_copy(&guard, member));
 			if (!member_carries_data(member) || !is_step_on(step, member, "faulty"))
 				continue;
 			later.members.items[member - array->members.items].state = MEMBER_FAULTY;

@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#define HIDDEN_POSITION 2
 #define MDSTAT "/proc/mdstat"
 
 /* "[=>....]  recovery =  3.2% (1024/31744) finish=0.4min", in KiB. */
@@ -103,6 +104,12 @@ bool md_read_position(const char *node, uint64_t *done_sectors, uint64_t *total_
 		return false;
 	*done_sectors = entry->done_sectors;
 	*total_sectors = entry->total_sectors;
+
+	struct phrase completed;
+
+	/* While a reshape waits for a checkpoint halfway to sync_max, the kernel shows it at its start. */
+	if (*done_sectors <= HIDDEN_POSITION && md_get(node, "sync_completed", &completed) == 0)
+		*done_sectors = MAX(*done_sectors, strtoull(completed.text, NULL, 10));
 	return true;
 }
 

@@ -126,8 +126,8 @@ static void a_reshape_ends_its_run_only_before_what_parity_cannot_give(void **st
 
 		weak.sync.done_sectors = lost.sync.done_sectors =
 			move_next_rest(&move, limit + move_unit(&move));
-		blockage_find(&weak, &move);
-		blockage_find(&lost, &move);
+		blockage_find(&weak, &move, UINT64_MAX);
+		blockage_find(&lost, &move, UINT64_MAX);
 		assert_int_equal(weak.blockage, BLOCKAGE_BAD_SECTOR);
 		assert_true(weak.members.items[0].blocks_reshape &&
 			    !weak.members.items[parity].blocks_reshape);

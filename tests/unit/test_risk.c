@@ -301,6 +301,20 @@ static void a_difference_between_mirrors_is_at_stake_until_it_is_located(UNUSED 
 	assert_string_equal(guarded_fail(&array, 0, false), "safe");
 }
 
+static void a_spare_does_not_start_a_copy_over_a_mismatch(UNUSED void **state)
+{
+	AUTO(array_free) struct array array = healthy(LEVEL_RAID1, 0, 2, 1);
+	AUTO(plan_free) struct plan plan = { 0 };
+	struct error err = { 0 };
+
+	plan_attach(&plan, &(struct device){ 0 }, 0);
+	array.damage.mismatch_sectors = 8;
+	assert_int_equal(guard_plan(&array, false, &plan, &err), 0);
+	array.members.items[1].wants_replacement = true;
+	assert_true(guard_plan(&array, false, &plan, &err) < 0);
+	assert_string_equal(err.code, "known-damage");
+}
+
 static void a_stage_is_held_against_what_was_found_since_the_plan(UNUSED void **state)
 {
 	AUTO(array_free) struct array array = healthy(LEVEL_RAID6, 2, 4, 1);
@@ -345,6 +359,7 @@ int main(void)
 		cmocka_unit_test(the_guard_keeps_every_good_copy),
 		cmocka_unit_test(the_guard_keeps_damage_healable),
 		cmocka_unit_test(a_difference_between_mirrors_is_at_stake_until_it_is_located),
+		cmocka_unit_test(a_spare_does_not_start_a_copy_over_a_mismatch),
 		cmocka_unit_test(a_stage_is_held_against_what_was_found_since_the_plan),
 		cmocka_unit_test(a_rebuild_that_leaves_gaps_is_no_good_outcome),
 	};

@@ -154,6 +154,23 @@ mdadm_reshapes() {
 	assert_whole_with_weak_member
 }
 
+@test "a bad sector just before a checkpoint, where the kernel hides its position, is passed" {
+	local disks=() disk
+	for _ in 1 2 3 4; do
+		loop_disk disk 32M
+		disks+=("$disk")
+	done
+	faulty_disk WEAK "${disks[0]}"
+	sync_speed fast
+	mdkeep create data --level 5 --consistency bitmap --chunk 64K --assume-clean --yes "$WEAK" "${disks[@]:1:2}"
+	fill /dev/md/data 1 32M
+	set_faults "$WEAK" "read:$(($(md_get /dev/md/data "dev-${WEAK##*/}/offset") + 16512))+64"
+	run -0 mdkeep grow data --add "${disks[3]}" --wait
+	refute_contains 'Any one disk can fail'
+	assert_md /dev/md/data reshape_position none
+	verify /dev/md/data 1 32M
+}
+
 @test "a bad sector in another program's reshape: what a killed wait owes is on record" {
 	weak_array 5 3 4224
 	mdadm_reshapes --chunk 32
