@@ -207,7 +207,7 @@ bool inspection_apply(struct scrub *scrub, const struct array *array, const stru
 	replace_extents(&inspection->exposed, &update->found.exposed);
 	replace_extents(&inspection->doubtful, &update->found.doubtful);
 	for (size_t i = inspection->unreadable.count; i--;)
-		if (unreadables_have(&update->now_readable, &inspection->unreadable.items[i]))
+		if (unreadables_have(&update->retried, &inspection->unreadable.items[i]))
 			list_remove(&inspection->unreadable, i);
 	list_each (unreadable, &update->found.unreadable)
 		add_unreadable(&inspection->unreadable, unreadable);
@@ -225,7 +225,7 @@ void inspection_update_free(struct inspection_update *update)
 {
 	mismatch_ranges_free(&update->read);
 	inspection_free(&update->found);
-	list_clear(&update->now_readable);
+	list_clear(&update->retried);
 }
 
 /* Kernel names change from boot to boot. Without a serial number, the slot has to do. */
@@ -248,7 +248,8 @@ const struct member *unreadable_member(const struct array *array, const struct u
 
 void unreadables_add(unreadable_list *list, const struct member *member, struct extent sectors)
 {
-	add_unreadable(list, &(struct unreadable){ key_of(member), sectors.start, (uint32_t)sectors.length });
+	add_unreadable(list, &(struct unreadable){ key_of(member), sectors.start, (uint32_t)sectors.length,
+						   member->disk.number });
 }
 
 bool failed_read_parse(const char *line, struct failed_read *read)
@@ -324,6 +325,7 @@ void inspection_describe(const struct scrub *scrub, const struct check_look *loo
 		member->uncorrected_reads = 0;
 		list_each (unreadable, &inspection->unreadable)
 			if (unreadable_member(array, unreadable) == member &&
+			    (member->disk.serial[0] || member->disk.number == unreadable->number) &&
 			    !is_marked_bad(member, unreadable->sector))
 				member->uncorrected_reads += unreadable->sectors;
 	}

@@ -14,7 +14,7 @@ struct inspection_update {
 	mismatch_range_list read; /* the scrub's findings that it covered */
 	bool is_complete;         /* it also covered the harmless differences that were known */
 	struct inspection found;  /* its unreadable sectors are added to those on record */
-	unreadable_list now_readable;
+	unreadable_list retried;  /* those on record that it tried again */
 };
 
 /* Sorts, and joins what touches. Past the limit it joins what lies closest. */

@@ -122,6 +122,7 @@ struct unreadable {
 	uint64_t disk;   /* see unreadable_member() */
 	uint64_t sector; /* from the start of the member */
 	uint32_t sectors;
+	uint64_t number; /* of the device, which tells it from a successor where there is no serial number */
 };
 
 typedef LIST(struct unreadable) unreadable_list;

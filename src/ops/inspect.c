@@ -107,18 +107,21 @@ static void drop_unused(const struct array *array, extent_list *doubtful)
 			*list_add(doubtful) = hits.extents.items[i];
 }
 
+/* One that still fails is recorded anew, as its disk may have another device number by now. */
 static void retry_unreadable(const struct location *location, struct inspection_update *update)
 {
+	update->found.unreadable = location->unreadable;
+	list_detach(&update->found.unreadable);
 	list_each (unreadable, &location->status.scrub.inspection.unreadable) {
 		const struct member *member = unreadable_member(&location->array, unreadable);
 		const size_t length = (size_t)BYTES(MIN(unreadable->sectors, SECTORS(MIB)));
 		AUTO_FREE uint8_t *bytes = xalloc(length + 1, 1);
 
-		if (!member || probe_read(&member->disk, BYTES(unreadable->sector), bytes, length) == 0)
-			*list_add(&update->now_readable) = *unreadable;
+		*list_add(&update->retried) = *unreadable;
+		if (member && probe_read(&member->disk, BYTES(unreadable->sector), bytes, length) < 0)
+			unreadables_add(&update->found.unreadable, member,
+					(struct extent){ unreadable->sector, unreadable->sectors });
 	}
-	update->found.unreadable = location->unreadable;
-	list_detach(&update->found.unreadable);
 }
 
 /* Gives the blocks to keep. */

@@ -77,6 +77,8 @@ static void add_member(json_object *roster, const struct array *array, const str
 		document_set_disk(entry, "successor", successor);
 	if (member->is_given_up)
 		json_set_bool(entry, "given_up", true);
+	else if (member->state == MEMBER_REPLACED)
+		json_set_bool(entry, "replaced", true);
 }
 
 static json_object *roster_of(const struct array *array, json_object *stored)
@@ -173,7 +175,8 @@ static bool was_succeeded(const struct array *array, json_object *entry, int slo
 	const struct disk successor = document_disk(entry, "successor");
 
 	return json_flag_at(entry, "retiring") && holder &&
-	       (!successor.name[0] || disk_matches(&successor, &holder->disk));
+	       (json_flag_at(entry, "replaced") || !successor.name[0] ||
+		disk_matches(&successor, &holder->disk));
 }
 
 static void recall_member(json_object *roster, const struct array *array, struct member *member)

@@ -108,6 +108,7 @@ static const struct field unreadable_fields[] = {
 	FIELD(unreadable, "disk", disk, U64),
 	FIELD(unreadable, "sector", sector, U64),
 	FIELD(unreadable, "sectors", sectors, U32),
+	FIELD(unreadable, "device", number, U64),
 	{ 0 },
 };
 
