@@ -146,7 +146,7 @@ static void on_locating(void *call, uint64_t done_sectors, uint64_t total_sector
 static bool has_found_trouble(const struct array *array)
 {
 	list_each (member, &array->members)
-		if (member->uncorrected_reads)
+		if (member->uncorrected_reads || (member_carries_data(member) && member->bad_blocks.count))
 			return true;
 	return array->damage.mismatch_sectors || !array->damage.is_located;
 }

@@ -325,8 +325,10 @@ struct array array_copy(const struct array *array)
 	list_detach(&copy.vacancies);
 	list_detach(&copy.retired);
 	list_detach(&copy.outsiders);
-	list_each (member, &copy.members)
+	list_each (member, &copy.members) {
 		list_detach(&member->bad_blocks);
+		list_detach(&member->unreadable);
+	}
 	list_detach(&copy.lowers);
 	list_each (lower, &copy.lowers)
 		*lower = array_copy(lower);
@@ -335,8 +337,10 @@ struct array array_copy(const struct array *array)
 
 void array_free(struct array *array)
 {
-	list_each (member, &array->members)
+	list_each (member, &array->members) {
 		extents_free(&member->bad_blocks);
+		extents_free(&member->unreadable);
+	}
 	list_each (lower, &array->lowers)
 		array_free(lower);
 	list_clear(&array->lowers);

@@ -46,7 +46,8 @@ struct member {
 	/* Evidence that md's own attributes do not show. */
 	bool hung;                  /* it has requests in flight, and has finished none for a long time */
 	bool blocks_reshape;        /* it has a bad block in the stripes on which the reshape is stuck */
-	uint32_t uncorrected_reads; /* sectors that md rewrote, and still could not read */
+	uint32_t uncorrected_reads; /* sectors that stay unreadable, and are on no bad-block list */
+	extent_list unreadable;     /* where they lie */
 	struct smart smart;         /* what the disk beneath last told the monitor */
 };
 

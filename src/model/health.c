@@ -137,6 +137,11 @@ static struct phrase meaning_text(const struct array *array, const struct verdic
 	case HEALTH_FAILED:
 		break;
 	}
+	if (!level_has_parity(array->shape.level) && level_is_redundant(array->shape.level) &&
+	    array_redundancy(array, NULL) >= 0)
+		return phrase(
+			"The last copy of some of its data has failed, so the kernel takes no writes. It may "
+			"still be readable: do not create, add or wipe anything.");
 	return phrase("Too many disks are out, and data cannot be read. It may still be on them: do not "
 		      "create, add or wipe anything. Check cables and power first.");
 }

@@ -264,6 +264,17 @@ bool failed_read_parse(const char *line, struct failed_read *read)
 	char sector[21];
 
 	*read = (struct failed_read){ 0 };
+
+	const char *device = strstr(line, " error, dev ");
+
+	if (device) {
+		char operation[8];
+
+		read->is_lead = true;
+		return sscanf(device, " error, dev %31[^,], sector %20[0-9] op %*[^(](%7[A-Z]", read->disk,
+			      sector, operation) == 3 &&
+		       streq(operation, "READ") && parse_u64(sector, &read->sector);
+	}
 	if (!after_prefix(line, "md/raid"))
 		return false;
 #pragma GCC diagnostic push
@@ -323,10 +334,15 @@ void inspection_describe(const struct scrub *scrub, const struct check_look *loo
 	damage->is_located = !unlocated && !(inspection->disturbed && damage->mismatch_sectors);
 	list_each (member, &array->members) {
 		member->uncorrected_reads = 0;
-		list_each (unreadable, &inspection->unreadable)
-			if (unreadable_member(array, unreadable) == member &&
-			    (member->disk.serial[0] || member->disk.number == unreadable->number) &&
-			    !is_marked_bad(member, unreadable->sector))
-				member->uncorrected_reads += unreadable->sectors;
+		extents_free(&member->unreadable);
+		list_each (unreadable, &inspection->unreadable) {
+			if (unreadable_member(array, unreadable) != member ||
+			    (!member->disk.serial[0] && member->disk.number != unreadable->number) ||
+			    is_marked_bad(member, unreadable->sector))
+				continue;
+			member->uncorrected_reads += unreadable->sectors;
+			*list_add(&member->unreadable) =
+				(struct extent){ unreadable->sector, unreadable->sectors };
+		}
 	}
 }

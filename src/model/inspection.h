@@ -54,6 +54,8 @@ struct failed_read {
 	char disk[DISK_NAME_BYTES];
 	uint64_t sector;
 	bool counts_in_array; /* the sector is the array's, not the member's */
+	bool is_lead; /* from the block layer: it names a whole disk and no array, and md may have corrected
+			 it */
 };
 
 bool failed_read_parse(const char *line, struct failed_read *read);

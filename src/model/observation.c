@@ -99,7 +99,8 @@ static int likeness(const struct member *a, const struct member *b, bool other_b
 
 	if (have_serials && !streq(a->disk.serial, b->disk.serial))
 		return 0;
-	if (!other_boot)
+	/* An array that is a member can take another name whenever it is started. */
+	if (!other_boot && !(after_prefix(a->disk.name, "md") && after_prefix(b->disk.name, "md")))
 		return same_name;
 	if (have_serials ? a->disk.start_sector != b->disk.start_sector : !same_slot)
 		return 0;

@@ -234,7 +234,7 @@ static extent_list marked_stretches(const struct array *array)
 }
 
 /* Adds what has no good copy to the lost sectors, and gives the fewest disks whose loss would take more. */
-static uint32_t weigh_bad_blocks(const struct array *array, const slot_list *slots, uint64_t *lost_sectors)
+static uint32_t weigh_marked(const struct array *array, const slot_list *slots, uint64_t *lost_sectors)
 {
 	AUTO(extents_free) extent_list stretches = marked_stretches(array);
 	const bool has_parity = level_has_parity(array->shape.level);
@@ -267,6 +267,17 @@ static uint32_t weigh_bad_blocks(const struct array *array, const slot_list *slo
 		fewest = MIN(fewest, count);
 	}
 	return fewest;
+}
+
+/* A sector that stays unreadable counts as a bad block, whether or not md has listed it. */
+static uint32_t weigh_bad_blocks(const struct array *array, const slot_list *slots, uint64_t *lost_sectors)
+{
+	AUTO(array_free) struct array marked = array_copy(array);
+
+	list_each (member, &marked.members)
+		list_each (extent, &member->unreadable)
+			*list_add(&member->bad_blocks) = *extent;
+	return weigh_marked(&marked, slots, lost_sectors);
 }
 
 /* Whether the array has all its data without the members that are marked. */

@@ -115,6 +115,17 @@ static void judge_twins(struct candidate *first, struct candidate *second)
 		second->standing = second->standing == STANDING_SPLIT ? STANDING_SPLIT : STANDING_SUPERSEDED;
 }
 
+/*
+ * After an unclean stop, Linux 6.12 resyncs a RAID10 before it goes on with a rebuild, and the end of the
+ * resync makes it skip the rest of that rebuild. A member that joins after the start is rebuilt in full.
+ */
+static bool must_join_late(const struct candidate *candidate, const struct super *freshest)
+{
+	return candidate->standing == STANDING_REBUILDING && freshest->shape.level == LEVEL_RAID10 &&
+	       freshest->resync_offset != RESYNC_DONE && !(freshest->features & FEATURE_RESHAPE) &&
+	       !(candidate->super->features & FEATURE_REPLACEMENT);
+}
+
 /* The members of a multipath array are paths to one superblock, and the kernel numbers them as they come. */
 static void judge_path(const struct roll *roll, struct candidate *candidate)
 {
@@ -159,6 +170,10 @@ struct roll roll_call(const device_list *devices, const struct uuid *array)
 		for (struct candidate *earlier = roll.candidates.items; earlier < candidate; earlier++)
 			if (earlier->super->number == candidate->super->number)
 				judge_twins(earlier, candidate);
+	}
+	list_each (candidate, &roll.candidates) {
+		candidate->is_deferred = must_join_late(candidate, roll.freshest);
+		candidate->standing = candidate->is_deferred ? STANDING_STALE : candidate->standing;
 	}
 	return roll;
 }
@@ -264,7 +279,8 @@ struct phrase candidate_text(const struct roll *roll, const struct candidate *ca
 
 	return phrase("%s: %s, %s: %s%s%s", disk_label(&candidate->device->disk).text,
 		      candidate->slot == NO_SLOT ? "no slot" : phrase("slot %d", candidate->slot).text,
-		      age_text(candidate->super, roll->freshest).text, standing_name(candidate->standing),
+		      age_text(candidate->super, roll->freshest).text,
+		      standing_name(candidate->is_deferred ? STANDING_REBUILDING : candidate->standing),
 		      *reason ? "; " : "", reason);
 }
 

@@ -20,8 +20,9 @@ struct candidate {
 	const struct found_super *found;
 	const struct super *super;
 	enum standing standing;
-	int slot;    /* by its own account, or NO_SLOT */
-	bool forced; /* stale, but taken back as current */
+	int slot;         /* by its own account, or NO_SLOT */
+	bool forced;      /* stale, but taken back as current */
+	bool is_deferred; /* stale only in that it must not join before the array has started */
 };
 
 struct roll {

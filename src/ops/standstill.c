@@ -15,7 +15,7 @@ static bool lacks_member(const struct roll *roll)
 	bool is_here[MAX_MEMBERS] = { 0 };
 
 	list_each (candidate, &roll->candidates)
-		if (candidate->standing <= STANDING_REBUILDING)
+		if (candidate->standing <= STANDING_REBUILDING || candidate->is_deferred)
 			is_here[candidate->slot] = true;
 	for (uint32_t slot = 0; slot < MIN(super_slots(roll->freshest), MAX_MEMBERS); slot++)
 		if (super_slot_filled(roll->freshest, slot) && !is_here[slot])

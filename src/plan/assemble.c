@@ -27,7 +27,7 @@ static bool joins(const struct candidate *candidate)
 static bool slot_has_candidate(const struct roll *roll, int slot, bool joining_only)
 {
 	list_each (candidate, &roll->candidates)
-		if (candidate->slot == slot && (joins(candidate) || !joining_only))
+		if (candidate->slot == slot && (joins(candidate) || candidate->is_deferred || !joining_only))
 			return true;
 	return false;
 }
@@ -256,6 +256,12 @@ static int edit_supers(const struct assembly *assembly, struct plan *plan, struc
 	return 0;
 }
 
+/* Attaching a disk would make a read-auto array writable. */
+static bool takes_latecomers(const struct assembly *assembly)
+{
+	return !assembly->is_held && assembly->options->mode == START_WRITABLE;
+}
+
 static void attach_members(const struct assembly *assembly, struct plan *plan)
 {
 	const struct roll *roll = &assembly->roll;
@@ -272,7 +278,7 @@ static void attach_members(const struct assembly *assembly, struct plan *plan)
 		if (joins(candidate))
 			step_describe(plan_attach(plan, candidate->device, 0), "Attach %s",
 				      candidate_text(roll, candidate).text);
-		else
+		else if (!candidate->is_deferred || !takes_latecomers(assembly))
 			finding_add(&plan->warnings, code_name(CODE_LEFT_OUT),
 				    candidate->standing == STANDING_STALE && !roll_is_whole(roll) ? add.text
 												  : NULL,
@@ -369,6 +375,11 @@ int plan_assemble(const struct assemble_options *options, const struct assemble_
 	attach_members(&assembly, plan);
 	if (!assembly.is_held)
 		plan_start(plan, options->mode);
+	list_each (candidate, &assembly.roll.candidates)
+		if (candidate->is_deferred && takes_latecomers(&assembly))
+			step_describe(plan_attach(plan, candidate->device, 0),
+				      "Attach %s, to be rebuilt anew after the resync",
+				      disk_label(&candidate->device->disk).text);
 	return 0;
 }
 

@@ -66,13 +66,13 @@ static struct phrase replace_weak_member(const struct array *array)
 	return phrase("Restore redundancy first: mdkeep status %s", array_word(array).text);
 }
 
-static bool rests_on_hung_member(const struct array *array)
+static struct array without_hung(const struct array *array)
 {
-	AUTO(array_free) struct array answering = array_copy(array);
+	struct array answering = array_copy(array);
 
 	list_each (member, &answering.members)
 		member->state = member->hung ? MEMBER_FAULTY : member->state;
-	return array_redundancy(&answering, NULL) < 0;
+	return answering;
 }
 
 static int hold_resync(const struct guard *guard, const char *leaver)
@@ -94,6 +94,7 @@ static int hold_resync(const struct guard *guard, const char *leaver)
 static int hold_leaving(const struct guard *guard, const struct array *later, const char *leaver)
 {
 	const struct array *array = guard->array;
+	AUTO(array_free) struct array earlier = without_hung(array), answering = without_hung(later);
 	const struct assessment before = risk_assess(array), after = risk_assess(later);
 	const char *last_copy = code_name(CODE_LAST_COPY);
 
@@ -102,7 +103,8 @@ static int hold_leaving(const struct guard *guard, const struct array *later, co
 			   phrase("%s holds the last copy of %s that the other members cannot read", leaver,
 				  size_text(BYTES(after.lost_sectors - before.lost_sectors)).text),
 			   replace_weak_member(array)));
-	else if (risk_has_unplaced_loss(later) || rests_on_hung_member(later) > rests_on_hung_member(array))
+	else if (risk_has_unplaced_loss(later) ||
+		 risk_assess(&answering).lost_sectors > risk_assess(&earlier).lost_sectors)
 		TRY(refuse(guard, last_copy,
 			   phrase("%s holds the last copy of what another member cannot read", leaver),
 			   replace_weak_member(array)));
@@ -158,14 +160,25 @@ static bool starts_copy_of(const struct plan *plan, const struct array *array, c
 	return is_asked && member_carries_data(member);
 }
 
-/* A rebuild is never held up, so this neither refuses nor asks. */
-static void warn_of_rebuild(const struct array *array, struct plan *plan)
+/* A rebuild is never refused. */
+static void hold_rebuild(const struct guard *guard)
 {
-	if (array_missing_slots(array) && mismatches_at_stake(array) && plan_has_step(plan, attaches))
-		finding_add(&plan->warnings, code_name(CODE_DATA_LOSS), NULL,
-			    "It has a known mismatch within %s, which the rebuild makes permanent: what lies "
-			    "there may be wrong.",
-			    size_text(BYTES(mismatches_at_stake(array))).text);
+	const struct array *array = guard->array;
+	const bool is_in_doubt = array->damage.doubtful_sectors || risk_parity_is_stale(array);
+
+	if (!array_missing_slots(array) || !plan_has_step(guard->plan, attaches))
+		return;
+	if (mismatches_at_stake(array))
+		state_loss(
+			guard,
+			phrase("It has a known mismatch within %s, which the rebuild makes permanent: what "
+			       "lies there may be wrong",
+			       size_text(BYTES(mismatches_at_stake(array))).text)
+				.text);
+	else if (is_in_doubt && array_redundancy(array, NULL) > 0)
+		state_loss(guard,
+			   "Some of its data is in doubt, and the rebuild keeps whichever data it happens to "
+			   "read there");
 }
 
 int guard_plan(const struct array *array, bool accepts_loss, struct plan *plan, struct error *err)
@@ -186,7 +199,7 @@ int guard_plan(const struct array *array, bool accepts_loss, struct plan *plan, 
 			leaver = member;
 		}
 	}
-	warn_of_rebuild(array, plan);
+	hold_rebuild(&guard);
 	/* What a hung disk holds cannot be had anyway, and it stalls the others. */
 	guard.accepts_loss |= are_all_hung;
 	return leaver ? hold_leaving(&guard, &later, disk_label(&leaver->disk).text) : 0;

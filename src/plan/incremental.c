@@ -10,7 +10,7 @@ static bool joins(const struct candidate *candidate)
 static bool has_number(const struct roll *roll, uint32_t number)
 {
 	list_each (candidate, &roll->candidates)
-		if (joins(candidate) && candidate->super->number == number)
+		if ((joins(candidate) || candidate->is_deferred) && candidate->super->number == number)
 			return true;
 	return false;
 }

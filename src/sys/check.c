@@ -4,10 +4,12 @@
 #include "base/units.h"
 #include "model/inspection.h"
 #include "sys/clock.h"
+#include "sys/disk.h"
 #include "sys/file.h"
 #include "sys/kernel_log.h"
 #include "sys/md.h"
 #include "sys/mdstat.h"
+#include "sys/probe.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -16,6 +18,8 @@
 #include <unistd.h>
 
 #define SAMPLE_TRIES 3
+/* Each can keep a failing disk busy for seconds. The rest wait for the next reading of the log. */
+#define MOST_LEADS 16
 /* A disk that takes longer over a write is about to be failed. */
 #define WRITE_PATIENCE_MS 60000
 
@@ -200,12 +204,41 @@ extent_list check_logged(const char *node)
 	return logged;
 }
 
+/*
+ * A check passes over a stripe that too many members cannot read, and over a mirror's sector that stays
+ * unreadable, without a word. So what the block layer has logged is read again. Gives whether it read.
+ */
+static bool follow_lead(const struct array *array, const struct failed_read *read, unreadable_list *found)
+{
+	uint8_t block[BYTES(GROUP_SECTORS)];
+	struct disk whole;
+
+	if (!disk_by_name(read->disk, &whole))
+		return false;
+	list_each (member, &array->members) {
+		const uint64_t start = member->disk.start_sector + member->data_offset;
+
+		if (!member_carries_data(member) || member->hung || member->disk.whole != whole.number ||
+		    read->sector < start || read->sector >= start + array->used_sectors)
+			continue;
+
+		const uint64_t sector = member->data_offset + round_down(read->sector - start, GROUP_SECTORS);
+		const int result = probe_read(&member->disk, BYTES(sector), block, sizeof(block));
+
+		if (result < 0 && result != -ETIMEDOUT)
+			unreadables_add(found, member, (struct extent){ sector, GROUP_SECTORS });
+		return true;
+	}
+	return false;
+}
+
 void check_note_failed_reads(const struct array *array, struct inspection *inspection)
 {
 	AUTO_CLOSE int fd = kernel_log_open_whole();
 	const struct phrase stopped = phrase("md: %s stopped.", array->node);
 	const uint64_t seen = streq(inspection->log_boot, boot_id()) ? inspection->log_sequence : 0;
 	const size_t kept = inspection->unreadable.count;
+	size_t leads = 0;
 	struct kernel_line line;
 	struct failed_read read;
 
@@ -213,10 +246,15 @@ void check_note_failed_reads(const struct array *array, struct inspection *inspe
 		/* Another array may have had the node before. */
 		if (streq(line.text, stopped.text))
 			inspection->unreadable.count = kept;
-		if (line.sequence <= seen || !failed_read_parse(line.text, &read) ||
-		    !streq(read.node, array->node))
+		if (line.sequence <= seen || !failed_read_parse(line.text, &read))
 			continue;
-		unreadables_add_logged(&inspection->unreadable, array, &read);
+		if (!read.is_lead && streq(read.node, array->node))
+			unreadables_add_logged(&inspection->unreadable, array, &read);
+		else if (read.is_lead && leads < MOST_LEADS &&
+			 follow_lead(array, &read, &inspection->unreadable))
+			leads++;
+		else
+			continue;
 		STRING_SET(inspection->log_boot, boot_id());
 		inspection->log_sequence = line.sequence;
 	}

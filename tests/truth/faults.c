@@ -118,7 +118,15 @@ static void scrub(void)
 
 static const char *stage_failed(const struct member *member)
 {
-	return file_try(member_attribute(member, "state"), "faulty") ? "" : "the kernel keeps it";
+	const char *state_file = text("%s/array_state", group_directory(member->group));
+
+	if (file_try(member_attribute(member, "state"), "faulty"))
+		return "";
+	/* The kernel shows that it has given the array up only once that is clean. */
+	for (const uint64_t end = now_ms() + 2000;
+	     now_ms() < end && strcmp(file_get(state_file), "broken") != 0;)
+		usleep(20000);
+	return "the kernel keeps it";
 }
 
 static const char *stage_unplugged(const struct member *member)

@@ -62,9 +62,17 @@ static void look_and_run_verb(void)
 	check_agreement(&claim, &monitor);
 	check_pulls(&claim);
 
+	const char *degraded_file = text("%s/degraded", group_directory(0));
+	const char *degraded = array_runs() ? file_get(degraded_file) : "";
 	const struct reading reading = reading_now();
+	/* A read makes md rewrite a bad block, and that can cost the member: one more fault since the claim.
+	 */
+	const struct claim now = *degraded && strcmp(degraded, file_get(degraded_file)) != 0 &&
+						 claim.data == DATA_INTACT && claim.redundancy == 0
+					 ? claim_get()
+					 : claim;
 
-	check_data(&claim, &reading);
+	check_data(&now, &reading);
 	/* The draws of the pulls depend on what mdkeep says, and those of the verbs must not. */
 	draw_from(~(uint64_t)state->seed);
 	for (unsigned tried = 0; tried < MOST_VERBS && !state->verb_ran; tried++)
