@@ -180,6 +180,7 @@ struct array {
 	struct sync sync;
 	enum blockage blockage;
 	bool stops_before_loss; /* its reshape is held just before data that no member can give */
+	bool has_moved_loss;    /* or before the bad blocks that such data has left behind */
 	enum sync_action last_action;
 	uint64_t mismatch_sectors; /* the kernel's count, from its last check */
 	struct damage damage;

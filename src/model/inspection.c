@@ -64,6 +64,27 @@ static uint64_t unlocated_sectors(const struct scrub *scrub)
 	return sectors;
 }
 
+bool inspection_reshape_meets_loss(const struct array *array)
+{
+	bool has_bad_blocks = false;
+
+	list_each (member, &array->members)
+		has_bad_blocks |= member_carries_data(member) && member->bad_blocks.count;
+	return has_bad_blocks && array->reshaping && level_has_parity(array->shape.level) &&
+	       array_redundancy(array, NULL) == 0;
+}
+
+/* The kernel moves what it cannot read as whatever its buffers hold. */
+static void doubt_bad_rows(struct inspection *inspection, const struct array *array)
+{
+	list_each (member, &array->members)
+		list_each (bad, &member->bad_blocks)
+			if (member_carries_data(member) && bad->start >= member->data_offset &&
+			    bad->start < member->data_offset + array->used_sectors)
+				inspection_add_span(&inspection->doubtful, array,
+						    bad->start - member->data_offset, bad->length);
+}
+
 /* A reshape reads the data as it is and makes all redundancy anew, so no later scrub can tell. */
 void inspection_note_reshape(struct scrub *scrub, const struct array *array)
 {
@@ -74,6 +95,8 @@ void inspection_note_reshape(struct scrub *scrub, const struct array *array)
 	struct inspection *inspection = &scrub->inspection;
 	const bool was_mirror = scrub->geometry == MIRROR_GEOMETRY || array->shape.level == LEVEL_RAID10;
 
+	if (inspection_reshape_meets_loss(array))
+		doubt_bad_rows(inspection, array);
 	list_each (extent, &inspection->exposed)
 		*list_add(&inspection->doubtful) = *extent;
 	list_each (range, &known) {

@@ -11,6 +11,11 @@ static struct phrase blockers_text(const struct array *array)
 
 struct phrase verdict_reshape_command(const struct array *array)
 {
+	if (array->has_moved_loss)
+		return phrase(
+			"mdkeep stop %s && mdkeep mdadm --assemble %s --uuid %s --update force-no-bbl --run",
+			array_word(array).text, shell_word(array_path(array)).text,
+			uuid_text(&array->uuid).text);
 	if (array->stops_before_loss)
 		return phrase("mdkeep grow %s --revert", array_word(array).text);
 	if (array->blockage == BLOCKAGE_BAD_SECTOR)
@@ -30,7 +35,13 @@ void verdict_judge_reshape(const struct array *array, struct verdict *verdict)
 				  phrase("mdkeep wait %s", array_word(array).text).text,
 				  "Its reshape left out some writes near a bad sector. Waiting for it as "
 				  "root makes them.");
-	if (array->stops_before_loss)
+	if (array->has_moved_loss)
+		verdict_add_fault(
+			verdict, "reshape-stuck", command.text,
+			"Its reshape has passed data that no member could give, and is held before the bad "
+			"blocks that are left, on which the kernel would hang. Unmount it and drop the "
+			"bad-block lists.");
+	else if (array->stops_before_loss)
 		verdict_add_fault(
 			verdict, "reshape-stuck", command.text,
 			"Its reshape is held before data that no member can give, on which the kernel "

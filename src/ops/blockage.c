@@ -9,6 +9,7 @@
 #include "ops/blockage.h"
 
 #include "base/units.h"
+#include "model/inspection.h"
 #include "ops/stripe_reader.h"
 #include "plan/blockage.h"
 #include "state/grow_job.h"
@@ -17,6 +18,7 @@
 #include "state/owed_rewrite.h"
 #include "sys/clock.h"
 #include "sys/file.h"
+#include "sys/kernel_log.h"
 #include "sys/md.h"
 
 #include <fcntl.h>
@@ -72,6 +74,7 @@ void reshape_recall(struct array *array, bool may_wait UNUSED)
 		blockage_find(array, &move, sync_limit(array->node));
 	else if (done >= sync_limit(array->node) && done < move_length(&move))
 		array->stops_before_loss = move_readable_until(&move, array) <= done;
+	array->has_moved_loss = array->stops_before_loss && !move_has_loss_ahead(&move, array);
 	if (reshape_is_stuck(array))
 		array->sync.bytes_per_second = 0;
 }
@@ -85,6 +88,31 @@ static void look(const char *node, struct array *array)
 	*array = (struct array){ 0 };
 	if (md_read_array(node, array, &ignored) == 0)
 		reshape_recall(array, false);
+}
+
+/* Where the sector holds P of a RAID6, the kernel never lists it as bad, but it logs each try. */
+static void find_in_log(struct array *array)
+{
+	AUTO_CLOSE int fd = kernel_log_open_whole();
+	const struct move move = move_of_array(array);
+	struct kernel_line line;
+	struct failed_read read;
+
+	while (kernel_log_next(fd, &line)) {
+		if (strstr(line.text, phrase("reshape of RAID array %s", array->node).text))
+			list_each (member, &array->members)
+				extents_free(&member->unreadable);
+		if (!failed_read_parse(line.text, &read) || !streq(read.node, array->node))
+			continue;
+		list_each (member, &array->members)
+			if (streq(member->disk.name, read.disk))
+				*list_add(&member->unreadable) =
+					(struct extent){ read.sector, BLOCK_SECTORS };
+	}
+	list_each (member, &array->members)
+		list_each (extent, &member->unreadable)
+			*list_add(&member->bad_blocks) = *extent;
+	blockage_find(array, &move, sync_limit(array->node));
 }
 
 /* The kernel drops and lists a bad block again with every try, so one look may miss it. */
@@ -107,11 +135,17 @@ void blockage_confirm(struct array *array)
 		array_free(&blocked);
 		blocked = array_copy(&now);
 	}
+	if (!blocked.blockage) {
+		blocked = array_copy(&now);
+		find_in_log(&blocked);
+	}
 	array->blockage = blocked.blockage;
 	list_each (member, &array->members) {
 		const struct member *seen = array_member_on(&blocked, &member->disk);
 
 		member->blocks_reshape = seen && seen->blocks_reshape;
+		for (size_t i = 0; member->blocks_reshape && i < seen->unreadable.count; i++)
+			*list_add(&member->unreadable) = seen->unreadable.items[i];
 	}
 }
 
@@ -134,6 +168,10 @@ static uint64_t pass_bad_sectors(const struct array *array, const struct move *m
 	uint64_t done, total;
 
 	mark_blockers(array, "write_error");
+	list_each (member, &array->members)
+		list_each (extent, &member->unreadable)
+			md_set(array->node, attribute_of(member, "bad_blocks").text,
+			       phrase("%" PRIu64 " %" PRIu64, extent->start, extent->length).text);
 	while (patience_wait(&patience) && md_read_position(array->node, &done, &total) &&
 	       done == array->sync.done_sectors)
 		continue;

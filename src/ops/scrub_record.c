@@ -54,7 +54,7 @@ void scrub_track_resync(const struct array *array, bool started_dirty_degraded)
 	struct error ignored;
 
 	if (array->state == ARRAY_INACTIVE || uuid_is_null(&array->uuid) || geteuid() != 0 ||
-	    !(has_news || started_dirty_degraded))
+	    !(has_news || started_dirty_degraded || inspection_reshape_meets_loss(array)))
 		return;
 
 	AUTO_FREE char *lasting = place_path(PLACE_LASTING, NULL);

@@ -34,6 +34,14 @@ static struct extent source_rows(const struct move *move, uint64_t work, uint64_
 	return (struct extent){ first, end - MIN(first, end) };
 }
 
+/* The rows that are written meanwhile. The kernel looks up their bad blocks by the old data offset too. */
+static struct extent target_rows(const struct move *move, uint64_t work, uint64_t later_work)
+{
+	const uint64_t length = move_length(move), end = MAX(work, MIN(later_work, length));
+
+	return (struct extent){ move->backwards ? length - end : work, end - work };
+}
+
 /* In whole stripes, counted from the member's data offset. */
 static struct extent rows_of(const struct member *member, struct extent bad)
 {
@@ -96,8 +104,12 @@ void blockage_find(struct array *array, const struct move *move, uint64_t limit)
 	const uint64_t reached =
 		done > recorded || limit == UINT64_MAX ? done : MAX(done, recorded / 2 + limit / 2);
 	/* The stripes that hang are not counted as done, so the thread is somewhat ahead. */
-	const struct extent rows = source_rows(move, recorded, reached + 2 * move_unit(move));
-	const bool is_lost = first_unreadable(array, rows, move->backwards) != UINT64_MAX;
+	const uint64_t ahead = reached + 2 * move_unit(move);
+	const struct extent source = source_rows(move, recorded, ahead),
+			    target = target_rows(move, recorded, ahead);
+	const bool cannot_write = first_unreadable(array, target, move->backwards) != UINT64_MAX;
+	const bool is_lost = cannot_write || first_unreadable(array, source, move->backwards) != UINT64_MAX;
+	const struct extent rows = cannot_write ? target : source;
 
 	array->blockage = has_failed(array) ? BLOCKAGE_FAILED : is_lost ? BLOCKAGE_UNREADABLE : BLOCKAGE_NONE;
 	list_each (member, &array->members) {
@@ -109,23 +121,45 @@ void blockage_find(struct array *array, const struct move *move, uint64_t limit)
 	}
 }
 
+static uint64_t rest_before(const struct move *move, uint64_t done, uint64_t limit)
+{
+	uint64_t work = round_down(limit, move_unit(move));
+
+	while (work > done && move_next_rest(move, work) != work)
+		work -= move_unit(move);
+	return MAX(work, done);
+}
+
+bool move_has_loss_ahead(const struct move *move, const struct array *array)
+{
+	const uint64_t done = move_work_at(move, array->reshape_position);
+
+	return first_unreadable(array, source_rows(move, done, move_length(move)), move->backwards) !=
+	       UINT64_MAX;
+}
+
+/* The kernel moves such a row as whatever its buffers hold, and hangs later, on writing the row of that
+ * number. */
 uint64_t move_readable_until(const struct move *move, const struct array *array)
 {
-	const uint64_t length = move_length(move), unit = move_unit(move), chunk = move->from.chunk_sectors;
+	const uint64_t length = move_length(move), chunk = move->from.chunk_sectors;
 	const uint64_t done = move_work_at(move, array->reshape_position);
 	const uint64_t row = first_unreadable(array, source_rows(move, done, length), move->backwards);
+	const uint64_t target = first_unreadable(array, target_rows(move, done, length), move->backwards);
+	const uint64_t writable =
+		target == UINT64_MAX
+			? length
+			: rest_before(move, done,
+				      move->backwards ? length - target - STRIPE_SECTORS : target);
 
 	if (row == UINT64_MAX)
-		return length;
+		return writable;
 
 	const uint64_t position = (row / chunk + move->backwards) * chunk * shape_data_disks(&move->from);
 	/* Backwards, a position inside a row of the new shape belongs to the work before. */
 	const uint64_t edge = move->backwards ? round_up(position, shape_data_disks(&move->to)) : position;
-	uint64_t work = round_down(move_work_at(move, edge), unit);
 
-	while (work > done && move_next_rest(move, work) != work)
-		work -= unit;
-	return MAX(work, done);
+	return MIN(writable, rest_before(move, done, move_work_at(move, edge)));
 }
 
 int check_not_blocked(const struct array *array, struct error *err)

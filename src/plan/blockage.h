@@ -13,5 +13,7 @@ struct move move_of_array(const struct array *array);
 void blockage_find(struct array *array, const struct move *move, uint64_t limit);
 /* The last place to rest before data that no member can give; the move's length if there is none. */
 uint64_t move_readable_until(const struct move *move, const struct array *array);
+/* Whether such data has yet to be moved. */
+bool move_has_loss_ahead(const struct move *move, const struct array *array);
 /* Refuses an array that the kernel would never finish stopping. */
 int check_not_blocked(const struct array *array, struct error *err);

@@ -186,3 +186,36 @@ corrupt() {
 	assert_health more degraded 1
 	run -4 mdkeep wait more
 }
+
+# unclean_half_rebuilt BITMAP: a RAID10 whose new member in slot 0 was being rebuilt when it crashed.
+unclean_half_rebuilt() {
+	new_array data 10 4 --size 4M --chunk 64K --bitmap "$1"
+	fill /dev/md/data 1 8M
+	drop /dev/md/data "${DISKS[0]}"
+	sync_speed 1
+	mdkeep add data "${DISKS[4]}"
+	wait_until md_is /dev/md/data sync_action recover
+	mdkeep stop data
+	mdadm --assemble /dev/md0 --quiet --readonly --update resync "${DISKS[@]:1:4}"
+	mdadm --quiet --stop /dev/md0
+	sync_speed fast
+}
+
+@test "a raid10 that crashed in a rebuild fills all of its new member" {
+	unclean_half_rebuilt internal
+	mdkeep assemble data "${DISKS[@]:1:4}"
+	run -0 mdkeep wait data
+	drop /dev/md/data "${DISKS[1]}"
+	verify /dev/md/data 1 8M
+}
+
+@test "so does one whose members arrive one by one" {
+	local disk
+	unclean_half_rebuilt none
+	for disk in "${DISKS[@]:1:4}"; do
+		ours --incremental "$disk"
+	done
+	run -0 mdkeep wait data
+	drop /dev/md/data "${DISKS[1]}"
+	verify /dev/md/data 1 8M
+}

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define LOG_LIMIT_SECONDS 5
 #define DATA_START (256 * KIB)
 #define DATA_BYTES MIB
 #define IMAGE_BYTES (DATA_START + DATA_BYTES)
@@ -107,6 +108,15 @@ static const char *stage_mismatch(const struct member *member)
 
 static void scrub(void)
 {
+	unsigned unreadable = 0;
+
+	for (unsigned i = 0; i < state->fault_count; i++)
+		unreadable += state->faults[i]->stage == stage_unreadable ||
+			      state->faults[i]->stage == stage_bad_blocks;
+	/* Two in one stripe show only in lines of the kernel's log that are limited to ten in five seconds.
+	 */
+	if (unreadable > 1)
+		sleep(LOG_LIMIT_SECONDS);
 	stripes_forget();
 
 	const struct result result = run("mdkeep scrub start " ARRAY_NAME " --wait");

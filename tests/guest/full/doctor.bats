@@ -31,7 +31,7 @@ make_temporarily() {
 	cleared degraded
 	md_set md127 "dev-${DISKS[0]##*/}/errors" 3
 	raised fault DISK0
-	mdkeep stop data
+	mdadm --stop /dev/md/data
 	raised array-down inactive
 	mdkeep assemble data
 	md_set md127 "dev-${DISKS[0]##*/}/errors" 0

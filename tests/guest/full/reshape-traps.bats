@@ -84,9 +84,21 @@ mdadm_reshapes() {
 }
 
 @test "inside a stripe: a shrink, with a member missing" {
+	local disk
 	filled_array 6 6
 	mdadm --quiet --grow /dev/md0 --array-size 27M
-	stop_inside_stripe 23 256 --raid-devices 5
+	# mdadm 4.2 cannot move the data offset for a shrink on this kernel.
+	md_set md0 sync_action frozen
+	md_set md0 reshape_direction backwards
+	for disk in "${DISKS[@]:0:6}"; do
+		md_set md0 "dev-${disk##*/}/new_offset" 5120
+	done
+	md_set md0 raid_disks 5
+	md_set md0 sync_max 128
+	md_set md0 sync_action idle
+	md_set md0 sync_action reshape
+	wait_until is_stalled
+	run_into_stripe 23 256
 	run -0 mdkeep assemble md0 "${DISKS[0]}" "${DISKS[@]:2:4}" --degraded --yes
 	assert_contains 'stopped inside a stripe'
 	finish_and_verify

@@ -11,10 +11,15 @@ recorded_position() {
 # stop_inside_stripe ROWS OLD_STRIPE_KIB MDADM_GROW_OPTION...: Debian's mdadm reshapes that many rows of 64 KiB, and
 # the array is stopped there through sysfs, as a crash would leave it.
 stop_inside_stripe() {
-	local position
 	sync_speed 1
 	MDADM_NO_SYSTEMCTL=1 mdadm --quiet --grow /dev/md0 "${@:3}" 3>&-
 	wait_until md_is md0 sync_max max
+	run_into_stripe "$1" "$2"
+}
+
+# run_into_stripe ROWS OLD_STRIPE_KIB: the same for a reshape that has been set up.
+run_into_stripe() {
+	local position
 	md_set md0 sync_action frozen
 	md_set md0 sync_max $(($1 * 128))
 	sync_speed fast

@@ -40,7 +40,7 @@ load ../lib
 	END
 }
 
-@test "a bad sector with no other copy: after the restart the array works, and its reshape is held" {
+@test "a bad sector with no other copy: after the restart the array works, and the advice ends its reshape" {
 	machine_create --disks 4x12M
 	machine_boot_until_cut <<-'END'
 		use traps
@@ -51,8 +51,6 @@ load ../lib
 		mdkeep wait md0 >said 2>&1 && status=0 || status=$?
 		assert_equal "$status" 4
 		status_has reshape-stuck
-		mdkeep stop md0 && status=0 || status=$?
-		assert_equal "$status" 3
 		power_cut
 	END
 	machine_boot <<-'END'
@@ -61,7 +59,11 @@ load ../lib
 		mdkeep assemble md0 "${DISKS[0]}" "${DISKS[@]:2:2}" --degraded --force --yes
 		mdkeep wait md0 >said 2>&1 && status=0 || status=$?
 		assert_equal "$status" 4
-		file_contains said 'mdkeep grow md0 --revert'
+		verify /dev/md0 1 8M
+		eval "$(json '.arrays[0].command' "$(mdkeep status md0 --json)")"
+		mdkeep wait md0 >said 2>&1 || true
+		assert_md md0 reshape_position none
+		status_has doubtful-data
 		verify /dev/md0 1 8M
 		verify /dev/md0 1 3M 9M
 		mdkeep stop md0
