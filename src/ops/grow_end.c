@@ -4,14 +4,17 @@
 #include "ops/execute.h"
 #include "ops/members.h"
 
-/* A spare that waited for the reshape's end is taken at once, before the cache can be emptied. */
+/*
+ * A spare that waited for the reshape's end is taken at once, before the cache can be emptied. So is a member
+ * that a shrink sets free.
+ */
 static bool was_rebuilt_too_soon(const struct member *member, const struct array *reshaping)
 {
 	const struct member *earlier = array_member_on(reshaping, &member->disk);
 	const struct member *holder = array_slot_holder(reshaping, member->slot);
 
-	return member->slot != NO_SLOT && !member->is_replacement && (!earlier || earlier->slot == NO_SLOT) &&
-	       !(holder && holder->wants_replacement);
+	return member->slot != NO_SLOT && !member->is_replacement &&
+	       (!earlier || earlier->slot != member->slot) && !(holder && holder->wants_replacement);
 }
 
 /*

@@ -11,7 +11,7 @@ use native
 	fail_disk md0 1 2>/dev/null || true
 	mdadm -CqR /dev/md1 -l5 -n3 --assume-clean "${DISKS[@]:3:3}"
 	mdkeep config save md1 --yes
-	mdkeep stop md1
+	mdadm --stop /dev/md1
 	ours --incremental "${DISKS[3]}"
 	mdkeep monitor --once
 	await ArrayFailed md0

@@ -101,7 +101,22 @@ mdadm_reshapes() {
 	run_into_stripe 23 256
 	run -0 mdkeep assemble md0 "${DISKS[0]}" "${DISKS[@]:2:4}" --degraded --yes
 	assert_contains 'stopped inside a stripe'
+	sync_speed fast
+	# The member that the shrink sets free is rebuilt into the empty slot.
+	mdkeep wait md0
 	finish_and_verify
+	assert_parity_agrees
+}
+
+@test "a shrink that loses a member rebuilds it on the one that it sets free" {
+	filled_array 5 5
+	slow_reshape --devices 4 --truncate
+	md_set md0 "dev-${DISKS[1]##*/}/state" faulty
+	sync_speed fast
+	run mdkeep wait md0
+	assert_md md0 degraded 0
+	verify /dev/md0 1 12M
+	assert_parity_agrees
 }
 
 @test "inside a stripe: the members arrive one by one" {
