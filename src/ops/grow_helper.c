@@ -247,7 +247,11 @@ static bool stands_still(const struct array *array)
 static void add_notices(const struct array *array, const string_list *keys, finding_list *notices)
 {
 	AUTO(grow_job_free) struct grow_job job = { 0 };
-	const struct phrase resume = phrase("mdkeep grow %s --continue", array_word(array).text);
+	const struct phrase resume =
+		array->state == ARRAY_READ_ONLY
+			? phrase("mdkeep mdadm --readwrite %s && mdkeep grow %s --continue", array->device,
+				 array_word(array).text)
+			: phrase("mdkeep grow %s --continue", array_word(array).text);
 	struct phrase problem;
 	const enum grow_state state = grow_state_of(array, keys, &problem);
 	struct error ignored;

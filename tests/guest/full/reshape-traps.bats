@@ -297,13 +297,13 @@ spare_failed_once() {
 	faulty_disk slow "${DISKS[0]}"
 	mdadm --create /dev/md0 --quiet --run -l1 -n2 -e1.2 --assume-clean "$slow" "${DISKS[1]}"
 	mdadm --create /dev/md1 --quiet --run -l1 -n2 -e1.2 --assume-clean "${DISKS[@]:2:2}"
-	dmsetup suspend --nolockfs "$slow"
+	dmsetup suspend --nolockfs "faulty-${DISKS[0]##*/}"
 	ours /dev/md0 --fail "${DISKS[1]}" --remove "${DISKS[1]}" 3>&- &
 	stuck=$!
 	wait_until compgen -G '/run/mdadm/map.lock.*'
 	run mdkeep fail md1 "${DISKS[2]}" --yes
 	kill -0 "$stuck" || stuck=''
-	dmsetup resume "$slow"
+	dmsetup resume "faulty-${DISKS[0]##*/}"
 	assert_success
 	[[ $stuck ]]
 	wait "$stuck"

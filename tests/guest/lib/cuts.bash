@@ -285,6 +285,13 @@ stage_stripe() {
 	wait_until mdadm --quiet --stop $A
 	COMMAND=(assemble data "${DISKS[@]:0:4}")
 }
+# Once the array has started, the way on is the one that status advises.
+is_whole_stripe() {
+	local next
+	md_is $A array_state readonly 2>/dev/null || return 0
+	next=$(json '.arrays[0].notices[] | select(.code == "grow-stalled") | .command' "$(mdkeep status --json)")
+	bash -c "$next" >>said 2>&1
+}
 is_done_stripe() { [[ -e $A ]] && ! md_is $A array_state inactive && ! md_is $A array_state readonly; }
 check_stripe() {
 	mdkeep wait data >/dev/null
