@@ -38,7 +38,12 @@ install_data = set -e; for pair in $(1); do \
 install: all manual
 	install -D -m 755 $(BUILD)/mdkeep "$(DESTDIR)$(SBINDIR)/mdkeep"
 	@$(call install_data,$(INSTALLED_DATA))
-	@test -e "$(DESTDIR)$(CONFDIR)/mdkeep.conf" || { $(call install_data,$(call into,$(CONFDIR),$(wildcard conf/mdkeep.conf))); }
+	@test -e "$(DESTDIR)$(CONFDIR)/mdkeep.conf" || install -D -m 600 conf/mdkeep.conf "$(DESTDIR)$(CONFDIR)/mdkeep.conf"
+	@if $(if $(DESTDIR),false,$(if $(filter /usr /usr/local,$(PREFIX)),test -d /run/systemd/system,false)); then \
+		systemctl daemon-reload && udevadm control --reload && \
+		udevadm trigger --subsystem-match=block --property-match=ID_FS_TYPE=linux_raid_member && \
+		if grep -qs ^md /proc/mdstat; then systemctl restart mdkeep-monitor; fi; \
+	fi
 
 # The configuration and the state stay.
 uninstall:

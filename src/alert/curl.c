@@ -2,8 +2,8 @@
 #include "alert/deliver.h"
 
 #include "alert/mail.h"
+#include "alert/reserve.h"
 #include "base/units.h"
-#include "sys/file.h"
 #include "sys/library.h"
 
 #define CURL_DISABLE_TYPECHECK
@@ -17,15 +17,19 @@
 	F(curl_easy_setopt)                                                                                  \
 	F(curl_easy_perform)                                                                                 \
 	F(curl_easy_getinfo)                                                                                 \
-	F(curl_easy_cleanup) F(curl_easy_strerror) F(curl_slist_append) F(curl_slist_free_all)
+	F(curl_url)                                                                                          \
+	F(curl_url_set) F(curl_url_get) F(curl_url_cleanup) F(curl_free) F(curl_easy_cleanup)                \
+		F(curl_easy_strerror) F(curl_slist_append) F(curl_slist_free_all)
 LIBRARY(curl, "libcurl.so.4", "libcurl4", CURL_FUNCTIONS);
 
 #define SECRET_MAX_BYTES (16 * KIB)
+#define AUTHORITIES_MAX_BYTES (8 * MIB)
 #define SET(transfer, option, value) (curl.curl_easy_setopt)((transfer)->handle, option, value)
 
 struct transfer {
 	CURL *handle;
 	struct curl_slist *list; /* of headers or recipients */
+	struct phrase host, port;
 };
 
 static void transfer_free(struct transfer *transfer)
@@ -48,19 +52,64 @@ static int read_lines(const char *path, string_list *lines, struct error *err)
 {
 	AUTO(text_free) struct text text = { 0 };
 
-	TRY(file_read(path, SECRET_MAX_BYTES, &text, err));
+	TRY(reserve_read(path, SECRET_MAX_BYTES, &text, err));
 	strings_split(lines, after_prefix(text_string(&text), "\xef\xbb\xbf") ?: text_string(&text), "\r\n");
 	return lines->count ? 0 : error_fail(err, "bad-config", "%s is empty", printable(path).text);
 }
 
-static int set_from_file(struct transfer *transfer, CURLoption option, const char *path, struct error *err)
+static struct phrase url_part(CURLU *url, CURLUPart part)
+{
+	char *text = NULL;
+
+	curl.curl_url_get(url, part, &text, CURLU_DEFAULT_PORT);
+
+	const struct phrase copy = phrase("%s", text ?: "");
+
+	curl.curl_free(text);
+	return copy;
+}
+
+static int set_url(struct transfer *transfer, const struct destination *destination, struct error *err)
 {
 	AUTO(strings_free) string_list lines = { 0 };
 
-	if (!path)
-		return 0;
+	if (destination->url_file)
+		TRY(read_lines(destination->url_file, &lines, err));
+
+	const char *text = lines.count ? string_trim(lines.items[0]) : destination->url;
+	CURLU *url = curl.curl_url();
+
+	SET(transfer, CURLOPT_URL, text);
+	curl.curl_url_set(url, CURLUPART_URL, text, 0);
+	transfer->host = url_part(url, CURLUPART_HOST);
+	transfer->port = url_part(url, CURLUPART_PORT);
+	curl.curl_url_cleanup(url);
+	return 0;
+}
+
+/* A file that cannot be read is libcurl's to complain of, if it turns out to need it. */
+static void set_authorities(struct transfer *transfer, const char *path)
+{
+	AUTO(text_free) struct text text = { 0 };
+
+	if (path) {
+		SET(transfer, CURLOPT_CAINFO, path);
+		SET(transfer, CURLOPT_CAPATH, NULL);
+	} else {
+		(curl.curl_easy_getinfo)(transfer->handle, CURLINFO_CAINFO, &path);
+	}
+	if (path && reserve_read(path, AUTHORITIES_MAX_BYTES, &text, &(struct error){ 0 }) == 0 &&
+	    text.length)
+		SET(transfer, CURLOPT_CAINFO_BLOB,
+		    (&(struct curl_blob){ text.data, text.length, CURL_BLOB_COPY }));
+}
+
+static int set_password(struct transfer *transfer, const char *path, struct error *err)
+{
+	AUTO(strings_free) string_list lines = { 0 };
+
 	TRY(read_lines(path, &lines, err));
-	SET(transfer, option, option == CURLOPT_PASSWORD ? lines.items[0] : string_trim(lines.items[0]));
+	SET(transfer, CURLOPT_PASSWORD, lines.items[0]);
 	return 0;
 }
 
@@ -86,23 +135,38 @@ static int transfer_begin(struct transfer *transfer, const struct destination *d
 		return error_fail(err, "undelivered", "libcurl cannot start");
 	if (SET(transfer, CURLOPT_PROTOCOLS_STR, protocols) != CURLE_OK)
 		return error_fail(err, "undelivered", "this libcurl cannot do %s", protocols);
-	SET(transfer, CURLOPT_URL, destination->url);
 	SET(transfer, CURLOPT_NOSIGNAL, 1L);
 	SET(transfer, CURLOPT_TIMEOUT, (long)destination->timeout);
 	SET(transfer, CURLOPT_WRITEFUNCTION, discard);
 	SET(transfer, CURLOPT_USERNAME, destination->user);
-	if (destination->ca_file) {
-		SET(transfer, CURLOPT_CAINFO, destination->ca_file);
-		SET(transfer, CURLOPT_CAPATH, NULL);
-	}
-	TRY(set_from_file(transfer, CURLOPT_URL, destination->url_file, err));
-	return set_from_file(transfer, CURLOPT_PASSWORD, destination->password_file, err);
+	set_authorities(transfer, destination->ca_file);
+	TRY(set_url(transfer, destination, err));
+	return destination->password_file ? set_password(transfer, destination->password_file, err) : 0;
+}
+
+/* The resolver reads its files anew, and may be a service that has gone down with the root array. */
+static CURLcode perform(struct transfer *transfer)
+{
+	CURLcode code = curl.curl_easy_perform(transfer->handle);
+	AUTO(text_free) struct text addresses = reserve_addresses(transfer->host.text);
+
+	if (code != CURLE_COULDNT_RESOLVE_HOST || !addresses.length)
+		return code;
+
+	AUTO_FREE char *entry =
+		xasprintf("%s:%s:%s", transfer->host.text, transfer->port.text, addresses.data);
+	struct curl_slist *entries = curl.curl_slist_append(NULL, entry);
+
+	SET(transfer, CURLOPT_RESOLVE, entries);
+	code = curl.curl_easy_perform(transfer->handle);
+	curl.curl_slist_free_all(entries);
+	return code;
 }
 
 /* libcurl's longer messages may quote the URL, so only its fixed ones are used. */
 static int transfer_run(struct transfer *transfer, long *status, struct error *err)
 {
-	const CURLcode code = curl.curl_easy_perform(transfer->handle);
+	const CURLcode code = perform(transfer);
 	long number = 0;
 
 	(curl.curl_easy_getinfo)(transfer->handle, CURLINFO_RESPONSE_CODE, status);
@@ -154,6 +218,16 @@ static int set_headers(struct transfer *transfer, const struct destination *dest
 	transfer_list(transfer, "Expect:");
 	SET(transfer, CURLOPT_HTTPHEADER, transfer->list);
 	return 0;
+}
+
+struct phrase send_prepare(const struct destination *destination)
+{
+	AUTO(transfer_free) struct transfer transfer = { 0 };
+	struct error ignored;
+
+	if (transfer_begin(&transfer, destination, "http,https", &ignored) == 0)
+		set_headers(&transfer, destination, &(string_list){ 0 }, &ignored);
+	return transfer.host;
 }
 
 int send_http(const struct destination *destination, const string_list *headers, const char *body,

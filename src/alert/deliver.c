@@ -2,10 +2,12 @@
 
 #include "alert/history.h"
 #include "alert/log.h"
+#include "alert/login.h"
 #include "alert/mail.h"
 #include "alert/payload.h"
 #include "base/units.h"
 #include "sys/file.h"
+#include "sys/mailer.h"
 #include "sys/mdstat.h"
 #include "sys/process.h"
 #include "view/event.h"
@@ -67,6 +69,26 @@ static int send_mail(const struct destination *destination, json_object *event, 
 	return run(destination, argv, message, err);
 }
 
+static int tell_users(const struct destination *destination, json_object *event, struct error *err)
+{
+	AUTO_FREE char *text = login_text(event);
+	const int result = run(destination, (const char *const[]){ "wall", NULL }, text, err);
+
+	if (!json_at(event, "fault") && !json_at(event, "resolves") &&
+	    json_event_severity(event) > SEVERITY_INFO)
+		TRY(login_show(LOGIN_LAST_ALERT, text, err));
+	/* Without wall, it still shows at login. */
+	return result == -ENOENT ? 0 : result;
+}
+
+static int tell_locally(const struct destination *destination, json_object *event, struct rebuff *rebuff,
+			struct error *err)
+{
+	if (!mailer_exists())
+		return tell_users(destination, event, err);
+	return destination->to ? send_mail(destination, event, rebuff, err) : 0;
+}
+
 static int post_webhook(const struct destination *destination, json_object *event, struct rebuff *rebuff,
 			struct error *err)
 {
@@ -96,6 +118,8 @@ int deliver(const struct destination *destination, json_object *event, struct re
 		return send_mail(destination, event, rebuff, err);
 	case TRANSPORT_PROGRAM:
 		return run_program(destination, event, err);
+	case TRANSPORT_LOCAL:
+		return tell_locally(destination, event, rebuff, err);
 	case TRANSPORT_JSON_LINES:
 		return print_line(event, err);
 	case TRANSPORT_HISTORY:

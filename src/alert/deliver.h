@@ -16,6 +16,9 @@ int deliver(const struct destination *destination, json_object *event, struct re
 int deliver_heartbeat(const struct monitor_policy *policy, struct error *err);
 
 /* The transports that use libcurl. */
+
+/* Loads that and the files of the destination, and sends nothing. Gives its host, or nothing. */
+struct phrase send_prepare(const struct destination *destination);
 int send_http(const struct destination *destination, const string_list *headers, const char *body,
 	      struct rebuff *rebuff, struct error *err);
 int send_smtp(const struct destination *destination, const char *sender, const char *message,

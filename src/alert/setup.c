@@ -1,5 +1,7 @@
 #include "alert/setup.h"
 
+#include "sys/mailer.h"
+
 #include <unistd.h>
 
 #define PROGRAM_TIMEOUT 120
@@ -70,6 +72,24 @@ struct destination *setup_add_program(struct setup *setup, const char *program)
 	return destination;
 }
 
+static bool reaches_somebody(const struct setup *setup)
+{
+	list_each (destination, &setup->destinations)
+		if (destination->transport != TRANSPORT_MAIL || destination->program || mailer_exists())
+			return true;
+	return false;
+}
+
+static void add_local(struct setup *setup)
+{
+	const bool is_alone = !setup->destinations.count;
+	struct destination *destination = setup_add(setup, LOCAL_DESTINATION, TRANSPORT_LOCAL);
+
+	destination->severity = SEVERITY_WARNING;
+	destination->to = is_alone ? "root" : NULL;
+	destination->from = setup->conf.mail_from;
+}
+
 static void add_destinations(struct setup *setup)
 {
 	list_each (block, &setup->settings.blocks) {
@@ -88,6 +108,8 @@ static void add_destinations(struct setup *setup)
 		setup_add_mail(setup, setup->mail_addresses)->severity = SEVERITY_WARNING;
 	if (setup->conf.program && !setup_destination(setup, "PROGRAM"))
 		setup_add_program(setup, setup->conf.program);
+	if (!reaches_somebody(setup))
+		add_local(setup);
 }
 
 static void apply_settings(struct setup *setup)
@@ -116,6 +138,8 @@ int setup_load(const char *settings_path, const char *conf_source, struct setup 
 
 	if (loaded < 0 && !setup->settings.problems.count)
 		return loaded;
+	if (setup->settings.is_partial)
+		return error_errno(err, EACCES, "cannot read mdkeep.conf");
 	apply_settings(setup);
 	*result = TAKE(setup);
 	return loaded;
@@ -131,7 +155,7 @@ const struct destination *setup_destination(const struct setup *setup, const cha
 
 bool destination_is_outward(const struct destination *destination)
 {
-	return destination->transport <= TRANSPORT_PROGRAM;
+	return destination->transport <= TRANSPORT_LOCAL;
 }
 
 struct setup *setup_hold(struct setup *setup)

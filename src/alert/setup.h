@@ -5,6 +5,9 @@
 #include "config/mdadm_conf.h"
 #include "model/observation.h"
 
+/* It is added where no other could tell anybody. */
+#define LOCAL_DESTINATION "[local]"
+
 struct setup {
 	_Atomic unsigned holders;
 	struct settings settings;

@@ -31,7 +31,8 @@ int option_groups(const struct call *call, uint32_t *groups, struct error *err)
 struct overwrite option_overwrite(const struct call *call)
 {
 	return (struct overwrite){ .wipe = option_given(call, "wipe"),
-				   .destroy = option_list(call, "destroy") };
+				   .destroy = option_list(call, "destroy"),
+				   .keeps_copies_apart = !option_given(call, "same-disk") };
 }
 
 int call_show_array(struct call *call, const char *word, struct error *err)

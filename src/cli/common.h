@@ -10,7 +10,8 @@
 	}
 
 #define OVERWRITE_OPTIONS                                                                                    \
-	{ "wipe", .help = "overwrite a filesystem, volume or partition table on a device" },                 \
+	{ "wipe", .help = "overwrite a filesystem, volume, partition table or other data on a device" },     \
+		{ "same-disk", .help = "allow a mirror whose copies all lie on one disk" },                  \
 	{                                                                                                    \
 		"destroy", .kind = VALUE_ARRAY, .repeats = true,                                             \
 			   .help = "overwrite members of this other array"                                   \

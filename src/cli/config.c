@@ -43,9 +43,8 @@ static int update_boot_image(struct call *call, bool asked_for, struct error *er
 	return 0;
 }
 
-int offer_config_save(struct call *call, const struct array *array, struct error *err)
+int show_boot_outlook(struct call *call, const struct array *array, struct error *err)
 {
-	AUTO(strings_free) string_list words = { 0 };
 	const struct boot_outlook outlook = op_boot_outlook(&call->context, array);
 
 	if (call->json) {
@@ -57,16 +56,16 @@ int offer_config_save(struct call *call, const struct array *array, struct error
 		return 0;
 	}
 	show_prose(&call->out, &call->style, outlook.message.text);
+	if (outlook.needs_saving && !option_given(call, "no-save"))
+		show_command(&call->out, &call->style, 0, "If this host alone uses it, record it:",
+			     phrase("mdkeep config save %s", array_word(array).text).text);
+
+	AUTO(config_report_free) struct config_report report = { 0 };
+
 	if (!outlook.needs_saving)
-		return 0;
-	TRY(call_flush(call, err));
-	if (!call_ask(call, "Save it in mdadm.conf now?")) {
-		show_command(&call->out, &call->style, 0, "To record it:", "mdkeep config save");
-		return 0;
-	}
-	strings_add(&words, array->device);
-	TRY(op_config_save(&call->context, &words, err));
-	return update_boot_image(call, false, err);
+		op_config_check_boot_image(&call->context, &report);
+	show_notices(call, "notices", TONE_WARNING, "Note:", &report.problems);
+	return call_flush(call, err);
 }
 
 static int run_save(struct call *call, struct error *err)

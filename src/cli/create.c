@@ -119,8 +119,13 @@ static int read_request(const struct call *call, struct create_request *request,
 		.level = option_base_level(call),
 		.no_bad_block_log = option_given(call, "no-bad-block-log"),
 		.assume_clean = option_given(call, "assume-clean"),
+		.saves = option_given(call, "save")      ? TOGGLE_ON
+			 : option_given(call, "no-save") ? TOGGLE_OFF
+							 : TOGGLE_KEEP,
 		.overwrite = option_overwrite(call),
 	};
+	if (option_given(call, "save") && option_given(call, "no-save"))
+		return error_usage(err, "give --save or --no-save, not both");
 	if (uuid && (!uuid_parse(uuid, &request->uuid) || uuid_is_null(&request->uuid)))
 		return error_usage(err, "--uuid takes 32 hex digits, not all zero; %s is not that",
 				   shell_word(uuid).text);
@@ -131,16 +136,10 @@ static int read_request(const struct call *call, struct create_request *request,
 
 static int settle_boot(struct call *call, const struct array *array, struct error *err)
 {
-	AUTO(strings_free) string_list words = { 0 };
-
 	text_add(&call->out, "\n");
-	gather_with_groups(array->device, &words);
-	if (option_given(call, "save")) {
-		TRY(op_config_save(&call->context, &words, err));
-		/* Forgets mdadm.conf as it was before. */
-		context_free(&call->context);
-	}
-	return offer_config_save(call, array, err);
+	/* Forgets mdadm.conf as it was before. */
+	context_free(&call->context);
+	return show_boot_outlook(call, array, err);
 }
 
 static int run_create(struct call *call, struct error *err)
@@ -155,7 +154,6 @@ static int run_create(struct call *call, struct error *err)
 		   : op_create(&call->context, &request, &created, err));
 	if (call->context.dry_run)
 		return 0;
-	/* A question must not wait behind hours of syncing. */
 	if (option_given(call, "wait")) {
 		TRY(settle_boot(call, &created, err));
 		return call_conclude(call, created.device, err);
@@ -181,7 +179,10 @@ VERB(create) = {
 		{ "metadata", 'e', VALUE_CHOICE, .value = "VERSION", .choices = "1.2 1.1 1.0 0.90 0.9",
 		  .help = "the superblock: 1.2 (the default), 1.1, 1.0 or 0.90" },
 		{ "spare", .kind = VALUE_DEVICE, .repeats = true, .help = "a disk that stands by" },
-		OVERWRITE_OPTIONS, { "save", .help = "record it in mdadm.conf, so that it comes up at boot" },
+		OVERWRITE_OPTIONS,
+		{ "save",
+		  .help = "record it in mdadm.conf even under AUTO -all, or in another array's place" },
+		{ "no-save", .help = "keep it out of mdadm.conf, as for an array that hosts share" },
 		{ "wait", 'w', .help = "return only when the first sync is done" },
 		{ "size", .kind = VALUE_SIZE, .help = "use only this much of each member" },
 		{ "data-offset", .kind = VALUE_SIZE, .help = "where the data starts on each member" },
@@ -190,7 +191,8 @@ VERB(create) = {
 		{ "bitmap-chunk", .kind = VALUE_SIZE, .help = "what one bit of the bitmap covers" },
 		{ "consistency", .kind = VALUE_CHOICE, .value = "POLICY",
 		  .choices = "resync bitmap ppl journal",
-		  .help = "how to recover from a crash: resync, bitmap, ppl or journal" },
+		  .help = "how to recover from a crash: ppl (for raid5), bitmap (for the rest), resync or "
+			  "journal" },
 		{ "journal", .kind = VALUE_DEVICE,
 		  .help = "a write journal, which closes the write hole (raid4, 5, 6)" },
 		{ "write-mostly", .kind = VALUE_DEVICE, .repeats = true,

@@ -44,6 +44,7 @@ static int read_request(const struct call *call, struct grow_request *request, s
 		.despite_faults = option_given(call, "despite-faults"),
 		.accepts_loss = option_given(call, "accept-loss"),
 		.despite_initramfs = option_given(call, "despite-initramfs"),
+		.despite_mdadm = option_given(call, "despite-mdadm"),
 		.truncate = option_given(call, "truncate"),
 	};
 	if (request->logs[CONSISTENCY_JOURNAL] == TOGGLE_ON)
@@ -167,6 +168,8 @@ VERB(grow) = {
 		{ "degraded", .help = "accept empty slots, before or after" },
 		{ "despite-faults", .help = "reshape though a member has bad blocks or is failing" },
 		ACCEPT_LOSS_OPTION,
+		{ "despite-mdadm",
+		  .help = "reshape although mdadm could not resume it safely after a crash" },
 		{ "despite-initramfs",
 		  .help = "reshape a root array in a way that its initramfs cannot resume" },
 		{ "truncate", .help = "shrink though what the array holds cannot be measured" },

@@ -1,9 +1,11 @@
 #include "daemon/monitor.h"
 #include "alert/deliver.h"
 #include "alert/history.h"
+#include "alert/login.h"
 #include "alert/memory.h"
 #include "alert/post.h"
 #include "cli/verb.h"
+#include "config/secrets.h"
 #include "sys/clock.h"
 #include "view/event.h"
 #include "view/metrics.h"
@@ -128,6 +130,11 @@ static int run_alert_test(struct call *call, struct error *err)
 	TRY(setup_load(option_text(call, "config"), call->context.config_source, &setup, err));
 	TRY(alert_stamp(event, err));
 
+	AUTO(findings_free) finding_list exposed = secrets_protect(&setup->settings);
+
+	list_each (secret, &exposed)
+		context_notice(&call->context, secret->code, secret->command, "%s", secret->message);
+
 	AUTO_FREE struct trial *trials = xalloc(setup->destinations.count + 1, sizeof(*trials));
 
 	list_each (destination, &setup->destinations)
@@ -204,6 +211,8 @@ static int run_alert_ack(struct call *call, struct error *err)
 				      phrase("%s:", json_text_at(fault->event, "event")).text,
 				      json_text_at(fault->event, "message"));
 	}
+	if (!word && !call->context.dry_run)
+		TRY(login_show(LOGIN_LAST_ALERT, "", err));
 	if (keys.count && !call->context.dry_run)
 		TRY(alert_acknowledge(&keys, err));
 	if (list) {

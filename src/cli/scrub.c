@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "cli/verb.h"
 #include "config/scrub.h"
+#include "ops/foreign.h"
 #include "ops/gather.h"
 #include "ops/nest.h"
 #include "ops/scrub_follow.h"
@@ -11,6 +12,7 @@
 #include "sys/json.h"
 
 #include <signal.h>
+#include <unistd.h>
 
 /* One run of a scrub verb. */
 struct job {
@@ -36,6 +38,8 @@ static int job_begin(struct job *job, const char *config, struct error *err)
 		return result;
 	if (result < 0)
 		context_notice(&job->call->context, "config", "mdkeep config check", "%s.", err->message);
+	if (geteuid() == 0 && !job->call->context.dry_run)
+		settings_publish(&job->settings);
 	return gather_arrays(&job->arrays, err);
 }
 
@@ -75,7 +79,8 @@ static int order_each(struct job *job, const struct scrub_request *request, stru
 		const struct hindrance hindrance = scrub_own_hindrance(array);
 		struct error failure = { 0 };
 
-		if (!scrub_applies_to(array))
+		if (!scrub_applies_to(array) ||
+		    (request->order == SCRUB_SCHEDULE && array_is_foreign(context, array, NULL)))
 			continue;
 		if (request->order == SCRUB_START && hindrance.obstacle != OBSTACLE_NONE) {
 			context_notice(context, "scrub-skipped", NULL, "%s is left out: %s.",

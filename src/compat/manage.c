@@ -10,6 +10,7 @@
 #include "sys/disk.h"
 
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 #define EXIT_MEMBER_BUSY 2
 #define EXIT_NO_CHANGE 2
@@ -170,6 +171,23 @@ static int update_returning(const struct manager *manager, const char *path, str
 	return result;
 }
 
+/* Scripts that were written for mdadm expect no question. */
+static int seek_consent(const struct manager *manager, const char *path, struct error *err)
+{
+	const struct invocation *call = manager->session->call;
+	AUTO(device_free) struct device device = { 0 };
+
+	if (!isatty(STDIN_FILENO) || !isatty(STDERR_FILENO) || call->force || call->run ||
+	    gather_device(path, PROBE_DEEP, &device, &(struct error){ 0 }) < 0 || device.holder.text[0] ||
+	    !device.contents.count || device_super(&device, &manager->array.uuid))
+		return 0;
+
+	AUTO_FREE char *contents = device_contents_text(&device);
+
+	complain("%s holds %s.", path, contents);
+	return ask_yes_no("Overwrite it? ") ? 0 : error_refuse(err, "declined", "%s was not added.", path);
+}
+
 static int add_device(const struct manager *manager, const char *path, struct error *err)
 {
 	struct context *context = &manager->session->context;
@@ -186,6 +204,7 @@ static int add_device(const struct manager *manager, const char *path, struct er
 				       options.write_mostly == TOGGLE_ON ? ATTACH_WRITE_MOSTLY : 0, err);
 	if (options.mode != ADD_RE_ADD) {
 		TRY(op_check_not_needed(context, path, &array->uuid, err));
+		TRY(seek_consent(manager, path, err));
 	} else if (manager->session->call->update) {
 		if (member)
 			TRY(op_remove(context, array->node, member->disk.name, err));

@@ -13,6 +13,7 @@ enum transport {
 	TRANSPORT_SMTP,
 	TRANSPORT_PROGRAM,
 	/* These cannot be configured. */
+	TRANSPORT_LOCAL, /* mail to root, or with no mailer the terminals */
 	TRANSPORT_LOG,
 	TRANSPORT_JSON_LINES,
 	TRANSPORT_HISTORY,

@@ -9,7 +9,6 @@
 
 #define MONTH (30 * DAY)
 #define YEAR (365 * DAY)
-#define DAY_MINUTES (24 * 60)
 
 static int parse_every(const char *value, void *policy, struct error *err)
 {
@@ -66,12 +65,14 @@ static int parse_window(const char *value, void *policy, struct error *err)
 			return error_usage(
 				err, "expected always, or two different local times such as 01:00-06:00");
 	}
+	((struct scrub_policy *)policy)->window_is_chosen = true;
 	((struct scrub_policy *)policy)->window =
 		(struct window){ window.opens % DAY_MINUTES, window.closes % DAY_MINUTES };
 	return 0;
 }
 
-static const struct scrub_policy default_policy = { .every_seconds = MONTH, .window = { 1 * 60, 6 * 60 } };
+static const struct scrub_policy default_policy = { .every_seconds = USUAL_SCRUB_SECONDS,
+						    .window = { 1 * 60, 6 * 60 } };
 
 static const struct settings_section scrub_section = {
 	.name = "scrub",

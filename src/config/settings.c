@@ -1,6 +1,7 @@
 #include "config/settings.h"
 
 #include "base/units.h"
+#include "state/paths.h"
 #include "sys/file.h"
 #include "sys/library.h"
 
@@ -12,8 +13,11 @@
 LIBRARY(inih, "libinih.so.1", "libinih1", INIH_SYMBOLS);
 
 #define DEFAULT_PATH "/etc/mdkeep/mdkeep.conf"
+#define PUBLIC_FOLDER "settings"
+#define PUBLIC_NAME "public.conf"
 #define MAX_SECTIONS 16
 #define MAX_PROBLEMS 20
+#define MAX_KEY_BYTES 32
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define NO_BLOCK SIZE_MAX
@@ -203,6 +207,17 @@ static char *read_line(char *buffer, int size, void *stream)
 	return NULL;
 }
 
+/* A mistyped line may be a secret, or end in one. */
+static struct phrase key_text(const char *name, const char *value)
+{
+	const size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_.-");
+
+	if (!*value || *value == '=' || length > MAX_KEY_BYTES ||
+	    (name[length] && !isblank((unsigned char)name[length])))
+		return phrase("...");
+	return phrase("%.*s%s", (int)length, name, name[length] ? " ..." : "");
+}
+
 static void complain_of_key(struct reader *reader, const struct settings_section *only, const char *name)
 {
 	AUTO(strings_free) string_list names = { 0 };
@@ -250,7 +265,7 @@ static void add_setting(struct reader *reader, const char *name, const char *val
 	struct error err = { 0 };
 
 	if (!setting.key) {
-		complain_of_key(reader, block->section, name);
+		complain_of_key(reader, block->section, key_text(name, value).text);
 		return;
 	}
 
@@ -262,6 +277,7 @@ static void add_setting(struct reader *reader, const char *name, const char *val
 		complain(reader, "%s = %.200s: %s", name, setting.key->secret ? "..." : value, err.message);
 	} else {
 		setting.value = xstrdup(value);
+		setting.file = reader->settings->files.count - 1;
 		*list_add(&block->settings) = setting;
 	}
 }
@@ -273,7 +289,7 @@ static int take_setting(void *user, UNUSED const char *section, const char *name
 
 	reader->awaits_setting = false;
 	if (!reader->had_heading)
-		complain(reader, "\"%.60s\" stands before the first [heading]", name);
+		complain(reader, "\"%s\" stands before the first [heading]", key_text(name, value).text);
 	else if (reader->block != NO_BLOCK)
 		add_setting(reader, name, bare_value(copy));
 	return 1;
@@ -378,8 +394,42 @@ static int load_file(const char *path, bool named, struct settings *settings, st
 
 static void note_unreadable(struct settings *settings, int result, const struct error *err)
 {
-	if (result < 0 && result != -ENOENT && result != -ENOTDIR)
+	if (result == -EACCES && settings->is_default)
+		settings->is_partial = true;
+	else if (result < 0 && result != -ENOENT && result != -ENOTDIR)
 		strings_add(&settings->problems, err->message);
+}
+
+static void load_published(struct settings *settings)
+{
+	AUTO(text_free) struct text text = { 0 };
+
+	if (state_read_shared(PUBLIC_FOLDER, PUBLIC_NAME, SETTINGS_MAX_BYTES, true, &text, NULL,
+			      &(struct error){ 0 }) < 0)
+		return;
+	settings_free(settings);
+	settings_parse(settings, PUBLIC_NAME, text_string(&text), text.length);
+}
+
+void settings_publish(const struct settings *settings)
+{
+	AUTO(text_free) struct text text = { 0 };
+	AUTO(text_free) struct text old = { 0 };
+	struct error ignored;
+
+	list_each (block, &settings->blocks)
+		list_each (setting, &block->settings) {
+			if (!setting->key->per_array)
+				continue;
+			if (block->section)
+				text_addf(&text, "[%s]\n", block->section->name);
+			else
+				text_addf(&text, "[array \"%s\"]\n%s.", block->label, setting->section->name);
+			text_addf(&text, "%s = %s\n", setting->key->name, setting->value);
+		}
+	state_read_shared(PUBLIC_FOLDER, PUBLIC_NAME, SETTINGS_MAX_BYTES, true, &old, NULL, &ignored);
+	if (settings->is_default && !streq(text_string(&old), text_string(&text)))
+		state_share(PUBLIC_FOLDER, PUBLIC_NAME, text_string(&text), COPY_LASTING, NULL, &ignored);
 }
 
 int settings_load(const char *path, struct settings *settings, struct error *err)
@@ -388,7 +438,7 @@ int settings_load(const char *path, struct settings *settings, struct error *err
 	AUTO(strings_free) string_list names = { 0 };
 	struct error trouble = { 0 };
 
-	*settings = (struct settings){ 0 };
+	*settings = (struct settings){ .is_default = !path };
 	if (path)
 		TRY(load_file(path, true, settings, err));
 	else
@@ -400,6 +450,8 @@ int settings_load(const char *path, struct settings *settings, struct error *err
 		if (has_suffix(*name, ".conf"))
 			note_unreadable(settings, load_file(file, false, settings, &trouble), &trouble);
 	}
+	if (settings->is_partial)
+		load_published(settings);
 	return settings_finish(settings, err);
 }
 

@@ -51,6 +51,7 @@ struct setting {
 	const struct settings_section *section;
 	const struct setting_key *key;
 	char *value;
+	size_t file; /* an index into the files */
 };
 
 /* All that stands under one heading, in any of the files. */
@@ -66,6 +67,8 @@ struct settings {
 	string_list files;    /* in the order read */
 	string_list problems; /* "FILE:LINE: MESSAGE", safe to print; such a line has no effect */
 	size_t bytes;
+	bool is_default; /* they are from the usual place */
+	bool is_partial; /* only root can read them all, so these are the ones that it has published */
 	LIST(struct settings_block) blocks;
 };
 
@@ -77,6 +80,8 @@ int settings_load(const char *path, struct settings *settings, struct error *err
 /* Adds one file's text. After the last, settings_finish() judges the whole, with settings_load()'s result. */
 void settings_parse(struct settings *settings, const char *file, const char *text, size_t length);
 int settings_finish(struct settings *settings, struct error *err);
+/* Keeps, for those who cannot read the files, the settings that bear on arrays. None of these is secret. */
+void settings_publish(const struct settings *settings);
 /* A deep copy. */
 struct settings settings_copy(const struct settings *settings);
 void settings_free(struct settings *settings);

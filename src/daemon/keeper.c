@@ -2,6 +2,7 @@
 #include "daemon/parts.h"
 
 #include "alert/log.h"
+#include "alert/login.h"
 #include "alert/post.h"
 #include "base/hash.h"
 #include "base/units.h"
@@ -213,6 +214,28 @@ static char *metrics_text(const struct monitor *monitor, const struct monitor_re
 	return text_take(&text);
 }
 
+static void publish_faults(void *data)
+{
+	struct writing *writing = data;
+
+	writing->result = login_show(LOGIN_FAULTS, writing->text, &writing->error);
+}
+
+static void show_at_login(struct monitor *monitor, uint64_t now_ms)
+{
+	struct keeper *keeper = &monitor->keeper;
+
+	if (keeper->login.is_busy) {
+		keeper->publish_ms = now_ms + PUBLISH_WAIT_MS;
+		return;
+	}
+
+	struct writing *writing = writing_new(monitor, &keeper->login, login_faults_text(&monitor->desk));
+
+	if (writing)
+		loop_spawn(publish_faults, end_writing, writing);
+}
+
 static void publish(struct monitor *monitor, uint64_t now_ms)
 {
 	struct keeper *keeper = &monitor->keeper;
@@ -230,6 +253,7 @@ static void publish(struct monitor *monitor, uint64_t now_ms)
 		keeper->publish_ms = now_ms + PUBLISH_WAIT_MS;
 	if (writing)
 		loop_spawn(publish_report, end_writing, writing);
+	show_at_login(monitor, now_ms);
 	if (!path || !*path || keeper->metrics.is_busy)
 		return;
 	/* The file's age is how Prometheus knows that the monitor lives. */
@@ -269,7 +293,7 @@ bool keeper_is_done(const struct monitor *monitor)
 
 	return monitor->desk.like_mdadm ||
 	       (!keeper->is_dirty && !keeper->state.is_busy && !keeper->report.is_busy &&
-		!keeper->metrics.is_busy && keeper->publish_ms == NEVER);
+		!keeper->metrics.is_busy && !keeper->login.is_busy && keeper->publish_ms == NEVER);
 }
 
 struct reading {

@@ -3,6 +3,7 @@
 
 #include "alert/history.h"
 #include "alert/log.h"
+#include "config/secrets.h"
 #include "sys/clock.h"
 #include "sys/file.h"
 
@@ -23,6 +24,8 @@ void loader_load(struct loading *loading)
 						    &loading->setup, &loading->error);
 	if (!loading->setup)
 		return;
+	if (!loading->old)
+		loading->exposed = secrets_protect(&loading->setup->settings);
 	if (options->prints_json)
 		setup_add(loading->setup, "[output]", TRANSPORT_JSON_LINES);
 	setup_add(loading->setup, "[log]", TRANSPORT_LOG);
@@ -34,8 +37,16 @@ void loader_load(struct loading *loading)
 	}
 }
 
-void loader_judge(struct monitor *monitor, const struct loading *loading, const char *consequence)
+void loader_judge(struct monitor *monitor, struct loading *loading, const char *consequence)
 {
+	list_each (secret, &loading->exposed) {
+		struct event event =
+			event_make("SecretExposed", SEVERITY_WARNING, NULL, NULL, "%s", secret->message);
+
+		event.advice = phrase("%s", secret->command ?: "");
+		monitor_raise(monitor, event);
+	}
+	findings_free(&loading->exposed);
 	if (loading->result == 0) {
 		monitor_mend(monitor, "ConfigError", "The monitor's settings are sound again.");
 		return;
@@ -84,7 +95,8 @@ static void end_loading(void *data)
 
 	if (loading->result == 0) {
 		desk_configure(monitor_desk(monitor), loading->setup);
-		monitor->heartbeat_ms = monitor->lookout.tick_ms = monitor->keeper.metrics.hash = 0;
+		monitor->heartbeat_ms = monitor->preload.next_ms = monitor->lookout.tick_ms =
+			monitor->keeper.metrics.hash = 0;
 		tasks_tell(monitor, NEWS_RELOAD);
 	}
 	if (!loading->old) {

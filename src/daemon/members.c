@@ -1,14 +1,17 @@
-/* Keeps the rosters current, and sees replacements through. */
+/* Keeps the rosters current, sees replacements through, and gives the members' disks time to retry. */
 #include "daemon/task.h"
 #include "model/observation.h"
 #include "ops/gather.h"
 #include "ops/replacement.h"
 #include "ops/scrub_record.h"
+#include "plan/doctor.h"
 #include "state/grow_job.h"
 #include "state/intent.h"
 #include "state/lock.h"
 #include "state/roster.h"
 #include "state/stopped.h"
+#include "sys/disk.h"
+#include "sys/retry.h"
 
 #define RETRY_MS 2000
 
@@ -47,6 +50,19 @@ static int bring_up_to_date(struct context *context, const char *node, struct er
 	return replacement_needs_tending(&array) ? op_tend_replacements(context, array.device, err) : 0;
 }
 
+/* udev's rule does the same, but cannot tell that a disk beneath a mapping is a member. */
+static void lengthen_timeouts(struct daemon *daemon, const struct member *member)
+{
+	AUTO(disk_list_free) disk_list hardware = disk_hardware(&member->disk, true);
+	struct error err;
+
+	list_each (disk, &hardware)
+		if (retry_timeout_is_too_short(disk) &&
+		    retry_set_kernel_timeout(disk, PATIENT_TIMEOUT_SECONDS, &err) == 0)
+			daemon_log(daemon, SEVERITY_INFO, "the kernel's timeout for %s is now %d s",
+				   disk_label(disk).text, PATIENT_TIMEOUT_SECONDS);
+}
+
 /* False if it must be tried again. */
 static bool settle(struct daemon *daemon, const struct array *seen)
 {
@@ -58,6 +74,8 @@ static bool settle(struct daemon *daemon, const struct array *seen)
 		return true;
 	if (array_fingerprint(&array) != array_fingerprint(seen))
 		return false;
+	list_each (member, &array.members)
+		lengthen_timeouts(daemon, member);
 	if (!array_empty_slots(&array) && !grow_job_exists(&array.uuid))
 		intent_end_grow(&array.uuid, false);
 	if ((roster_is_current(&array) && !stopped_is_marked(&array.uuid) &&

@@ -1,6 +1,6 @@
 /* Keeps a copy of each array's superblocks, from which rescue can restore them. */
 #include "daemon/task.h"
-#include "ops/rescue.h"
+#include "ops/metadata_copy.h"
 
 /* The stamps of the arrays whose copies are known to be current, so that a look at them costs nothing. */
 static LIST(uint64_t) settled;

@@ -91,6 +91,7 @@ static uint64_t take_turn(struct monitor *monitor)
 	monitor->keeper.is_dirty = was_dirty || desk->sequence != sequence || desk->held.count != held;
 	next_ms = earlier(next_ms, keeper_turn(monitor));
 	next_ms = earlier(next_ms, dispatch_turn(monitor));
+	next_ms = earlier(next_ms, preload_turn(monitor));
 	/* Last, or the two threads would wake each other over the heap's lock. */
 	if (monitor->task_news)
 		tasks_tell(monitor, TAKE(monitor->task_news));
@@ -145,7 +146,7 @@ static int claim(struct monitor *monitor, struct error *err)
 	return loop_watch(monitor->pokes, EPOLLIN, on_poke, monitor, err);
 }
 
-static void resume(struct monitor *monitor, const struct loading *loading)
+static void resume(struct monitor *monitor, struct loading *loading)
 {
 	struct desk *desk = monitor_desk(monitor);
 	struct error trouble = { 0 };
@@ -167,7 +168,7 @@ static void resume(struct monitor *monitor, const struct loading *loading)
 	keeper_read_inbox(monitor);
 }
 
-static int start(struct monitor *monitor, const struct loading *loading, struct error *err)
+static int start(struct monitor *monitor, struct loading *loading, struct error *err)
 {
 	struct desk *desk = &monitor->desk;
 

@@ -29,7 +29,7 @@ struct scribe {
 };
 
 struct keeper {
-	struct scribe state, report, metrics;
+	struct scribe state, report, metrics, login;
 	bool is_dirty;
 	struct phrase trouble;
 	uint64_t publish_ms; /* when to bring the report and the metrics up to date */
@@ -47,6 +47,12 @@ struct loader {
 	int changes;       /* an inotify of its folders */
 };
 
+struct preload {
+	bool is_busy;
+	bool has_complained;
+	uint64_t next_ms;
+};
+
 struct monitor {
 	const struct monitor_options *options;
 	struct desk desk;
@@ -54,6 +60,7 @@ struct monitor {
 	struct loader loader;
 	struct lookout lookout;
 	struct keeper keeper;
+	struct preload preload;
 	struct daemon *tasks; /* NULL once they have ended */
 	unsigned task_news;   /* for them, at the end of the turn */
 
@@ -77,15 +84,16 @@ void monitor_mend(struct monitor *monitor, const char *name, const char *message
 struct loading {
 	struct monitor *monitor;
 	const struct monitor_options *options;
-	struct setup *old;   /* if only mdadm.conf is to be read */
-	struct setup *setup; /* NULL if nothing could be read */
+	struct setup *old;    /* if only mdadm.conf is to be read */
+	struct setup *setup;  /* NULL if nothing could be read */
+	finding_list exposed; /* secrets; loader_judge() frees it */
 	int result;
 	struct error error;
 };
 
 void loader_load(struct loading *loading);
-/* Raises or mends ConfigError. */
-void loader_judge(struct monitor *monitor, const struct loading *loading, const char *consequence);
+/* Raises or mends ConfigError, and tells of secrets that others could read. */
+void loader_judge(struct monitor *monitor, struct loading *loading, const char *consequence);
 /* For SIGHUP. */
 void loader_reload(void *monitor);
 
@@ -101,6 +109,8 @@ void lookout_look_again(struct monitor *monitor);
 uint64_t keeper_turn(struct monitor *monitor);
 bool keeper_is_done(const struct monitor *monitor);
 void keeper_read_inbox(struct monitor *monitor);
+
+uint64_t preload_turn(struct monitor *monitor);
 
 uint64_t dispatch_turn(struct monitor *monitor);
 /* Whether every lane is empty or has just failed. */

@@ -74,9 +74,19 @@ static void report(struct daemon *daemon, const struct scrub_status *status,
 
 	if (status->scrub.unannounced && !is_pending)
 		announce_end(daemon, status);
-	/* While it checks, the count is not yet worth a message. */
-	if (status->look.action == SYNC_CHECK)
+	/* A difference between mirrors may yet turn out to be harmless. */
+	if (status->look.action == SYNC_CHECK) {
+		if (level_has_parity(array->shape.level) && status->look.sample.mismatches)
+			raise_about(
+				daemon, array, "status", true,
+				event_make("ScrubMismatch", SEVERITY_CRITICAL, array, NULL,
+					   "A scrub of %s, which is still running, has found mismatches. %s",
+					   name.text,
+					   mismatch_read(array->shape.level, SYNC_CHECK,
+							 status->look.sample.mismatches)
+						   .text.text));
 		return;
+	}
 	if (reading.is_damage && (!is_pending || !array->damage.is_located))
 		raise_about(daemon, array, "locate", true,
 			    event_make("ScrubMismatch", SEVERITY_CRITICAL, array, NULL,
@@ -92,15 +102,21 @@ static void report(struct daemon *daemon, const struct scrub_status *status,
 		daemon_mend(daemon, "ScrubOverdue", array);
 }
 
+static bool will_differ(const struct scrub *scrub, const struct scrub_policy *policy, int64_t now,
+			int64_t then)
+{
+	return schedule_is_overdue(scrub, policy, then) != schedule_is_overdue(scrub, policy, now) ||
+	       schedule_window(scrub, policy, then).opens != schedule_window(scrub, policy, now).opens;
+}
+
 static void note_prospect(const struct scrub *scrub, const struct scrub_policy *policy)
 {
 	const int64_t now = clock_seconds();
 
 	*list_add(&prospects) =
-		(struct prospect){ policy->window,
+		(struct prospect){ schedule_window(scrub, policy, now),
 				   scrub->pass.state == PASS_NONE ? schedule_next(scrub, policy, now) : now };
-	while (step_again_at > now &&
-	       schedule_is_overdue(scrub, policy, step_again_at) != schedule_is_overdue(scrub, policy, now))
+	while (step_again_at > now && will_differ(scrub, policy, now, step_again_at))
 		step_again_at = now + (step_again_at - now) / 2;
 }
 

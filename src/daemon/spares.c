@@ -2,6 +2,8 @@
 #include "plan/spares.h"
 #include "alert/setup.h"
 #include "daemon/task.h"
+#include "model/nest.h"
+#include "ops/foreign.h"
 #include "ops/gather.h"
 #include "ops/members.h"
 #include "sys/disk.h"
@@ -52,9 +54,10 @@ static bool is_in_domain(const struct mdadm_conf *conf, const struct spare_move 
 	return found && found == needed.count;
 }
 
-static bool is_allowed(const struct setup *setup, const struct spare_move *move)
+static bool is_allowed(const struct setup *setup, const array_list *arrays, const struct spare_move *move)
 {
-	return (arrays_share_spares(&setup->expected, move->to, move->from) ||
+	return (arrays_are_siblings(arrays, move->to, move->from) ||
+		arrays_share_spares(&setup->expected, move->to, move->from) ||
 		is_in_domain(&setup->conf, move)) &&
 	       !strings_contain(&failed_moves, move_name(move).text);
 }
@@ -77,7 +80,7 @@ static bool choose(const struct setup *setup, const array_list *arrays, bool in_
 	bool found = false;
 
 	list_each (move, &moves)
-		if (!found && is_allowed(setup, move) && (!in_earnest || fits(move))) {
+		if (!found && is_allowed(setup, arrays, move) && (!in_earnest || fits(move))) {
 			*chosen = *move;
 			found = true;
 		}
@@ -132,6 +135,7 @@ static bool move_one(struct daemon *daemon)
 		daemon_set_timer(daemon, err.kind == ERROR_BUSY ? RETRY_MS : NO_TIMER);
 		return false;
 	}
+	arrays_drop_foreign(daemon_context(daemon), &arrays, NULL);
 	if (!choose(daemon_setup(daemon), &arrays, true, &move))
 		return false;
 

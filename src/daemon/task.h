@@ -50,7 +50,8 @@ void daemon_register(const struct task *task);
 	}                                                                                                    \
 	_Static_assert(true, "")
 
-/* The kernel's arrays at the last look; valid until the hook returns. gather_node() gives a fresher one. */
+/* The kernel's arrays at the last look, but for those of other hosts; valid until the hook returns.
+ * gather_node() gives a fresher one. */
 const array_list *daemon_arrays(const struct daemon *daemon);
 const struct settings *daemon_settings(const struct daemon *daemon);
 /* Both files, as the monitor reads them. */

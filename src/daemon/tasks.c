@@ -4,6 +4,7 @@
 
 #include "alert/log.h"
 #include "base/hash.h"
+#include "ops/foreign.h"
 #include "state/leftovers.h"
 #include "sys/clock.h"
 #include "sys/file.h"
@@ -45,6 +46,7 @@ struct daemon {
 	array_list arrays;
 	struct setup *setup;
 	struct context context;
+	provenance_list provenances;
 	LIST(struct running_task) tasks;
 	struct running_task *current;
 	string_list mended; /* faults known not to be open, so that mending them again wakes nobody */
@@ -195,11 +197,14 @@ static unsigned fetch_mail(struct daemon *daemon)
 		setup_release(&daemon->setup);
 		daemon->setup = TAKE(daemon->mail.setup);
 		context_free(&daemon->context);
+		list_clear(&daemon->provenances);
 		daemon->context = (struct context){ .ui = &daemon->ui,
 						    .config_source = daemon->options->conf_source,
 						    .lock_patience_ms = LOCK_PATIENCE_MS };
 	}
 	pthread_mutex_unlock(&daemon->lock);
+	daemon->current = daemon->tasks.items;
+	arrays_drop_foreign(&daemon->context, &daemon->arrays, &daemon->provenances);
 	return news;
 }
 
@@ -268,6 +273,7 @@ static void end_tasks(void *data)
 	setup_release(&daemon->setup);
 	setup_release(&daemon->mail.setup);
 	context_free(&daemon->context);
+	list_clear(&daemon->provenances);
 	list_clear(&daemon->tasks);
 	strings_free(&daemon->mended);
 	close_fd(&daemon->bell);

@@ -3,9 +3,12 @@
  * keeping busy. The hooks only hand it what is new.
  */
 #include "alert/log.h"
+#include "config/scrub.h"
 #include "config/tune_policy.h"
 #include "daemon/task.h"
 #include "ops/tuner.h"
+#include "state/scrub.h"
+#include "sys/clock.h"
 #include "sys/file.h"
 
 #include <poll.h>
@@ -79,6 +82,15 @@ static void *work(UNUSED void *argument)
 	return NULL;
 }
 
+static struct scrub_pace pace_of(const struct settings *settings, const struct array *array)
+{
+	AUTO(scrub_free) struct scrub scrub = { 0 };
+	const struct scrub_policy policy = scrub_policy_for(settings, array);
+
+	scrub_load(&array->uuid, false, &scrub, &(struct error){ 0 });
+	return schedule_pace(&scrub, &policy, clock_seconds());
+}
+
 static void brief(struct daemon *daemon, bool is_last)
 {
 	if (worker.bell < 0)
@@ -90,6 +102,9 @@ static void brief(struct daemon *daemon, bool is_last)
 		*list_add(&briefing->arrays) = array_copy(array);
 	briefing->scene = tune_scene_for(daemon_settings(daemon), &briefing->arrays);
 	briefing->is_last = is_last;
+	list_each (input, &briefing->scene.arrays)
+		if (input->array->sync.action == SYNC_CHECK)
+			input->pace = pace_of(daemon_settings(daemon), input->array);
 
 	struct briefing *unread = atomic_exchange(&worker.news, briefing);
 

@@ -181,3 +181,20 @@ uint64_t bitmap_count_dirty(const struct bitmap_header *header, const uint8_t *a
 		dirty += (unsigned)__builtin_popcount(bits[chunks / 8] & ((1U << chunks % 8) - 1));
 	return dirty;
 }
+
+extent_list bitmap_dirty_extents(const struct bitmap_header *header, const uint8_t *area)
+{
+	const uint64_t chunk = header->chunk_bytes / 512;
+	extent_list dirty = { 0 };
+
+	for (uint64_t i = 0; i < bitmap_chunks(header); i++) {
+		struct extent *last = dirty.count ? &dirty.items[dirty.count - 1] : NULL;
+
+		if (!(area[BITMAP_HEADER_BYTES + i / 8] >> i % 8 & 1))
+			continue;
+		if (!last || last->start + last->length != i * chunk)
+			*(last = list_add(&dirty)) = (struct extent){ i * chunk, 0 };
+		last->length += MIN(chunk, header->sync_sectors - i * chunk);
+	}
+	return dirty;
+}

@@ -1,7 +1,7 @@
 /* The internal write-intent bitmap. */
 #pragma once
 
-#include "format/super.h"
+#include "format/logs.h"
 
 #define BITMAP_HEADER_BYTES 256
 #define MOST_WRITES_BEHIND 16383
@@ -42,3 +42,5 @@ size_t bitmap_area_bytes(const struct bitmap_header *header);
 /* Fills an area of bitmap_area_bytes(), with every bit set or every bit clear. */
 void bitmap_build(const struct bitmap_header *header, bool dirty, uint8_t *area);
 uint64_t bitmap_count_dirty(const struct bitmap_header *header, const uint8_t *area);
+/* In the sectors that a sync counts. */
+extent_list bitmap_dirty_extents(const struct bitmap_header *header, const uint8_t *area);

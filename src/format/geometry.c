@@ -7,7 +7,6 @@
 /* The superblock and the bad-block log take one block each. */
 #define BLOCK 8
 #define ALIGNMENT SECTORS(MIB)
-#define PPL_SECTORS 2048
 #define LARGEST_BITMAP 256
 #define LARGEST_HEADROOM SECTORS(128 * MIB)
 #define USUAL_CHUNK SECTORS(512 * KIB)
@@ -178,15 +177,15 @@ static int place_1_x(const struct geometry_request *request, uint64_t device_sec
 		     uint64_t *usable, struct error *err)
 {
 	const bool has_bitmap = request->consistency == CONSISTENCY_BITMAP;
-	const uint32_t least_log = request->consistency == CONSISTENCY_PPL ? PPL_SECTORS
-				   : has_bitmap                            ? BLOCK
-									   : 0;
+	const bool has_ppl = request->consistency == CONSISTENCY_PPL;
+	const uint32_t least_ppl = request->roomy ? SMALLEST_PPL_SECTORS : PPL_SECTORS;
+	const uint32_t least_log = has_ppl ? least_ppl : has_bitmap ? BLOCK : 0;
 	const uint64_t least_offset = super->super_offset + BLOCK + least_log;
 
 	if (super->data_offset < least_offset)
 		return with_hint(error_usage(err, "a data offset of %s leaves no room for the metadata",
 					     size_text(BYTES(super->data_offset)).text),
-				 err, "Use at least %s.", size_text(BYTES(least_offset)).text);
+				 err, "Use at least %" PRIu64 "K.", BYTES(least_offset) / KIB);
 	if (device_sectors < super->data_offset + MIRROR_ROUNDING)
 		return refuse_small(super->data_offset + MIRROR_ROUNDING - device_sectors, err);
 	*usable = super->data_sectors = device_sectors - super->data_offset;
@@ -195,6 +194,9 @@ static int place_1_x(const struct geometry_request *request, uint64_t device_sec
 	const uint64_t bad_log = MIN(BLOCK + log_sectors(request, *usable), last_block);
 
 	place_logs(request, BLOCK, bad_log >= BLOCK + least_log ? (int32_t)bad_log : 0, super);
+	if (has_ppl)
+		super->ppl_sectors = (uint16_t)MIN(
+			PPL_SECTORS, (super->bad_log_offset ? bad_log : last_block + BLOCK) - BLOCK);
 	return 0;
 }
 

@@ -4,6 +4,10 @@
 #include "format/super.h"
 
 /* How an array finds what to resync after an unclean stop. */
+#define PPL_SECTORS 2048
+/* A header and the parity of one log unit. */
+#define SMALLEST_PPL_SECTORS (8 + 256)
+
 enum consistency {
 	CONSISTENCY_RESYNC,
 	CONSISTENCY_BITMAP,

@@ -14,7 +14,15 @@
 #define JOURNAL_MAGIC UINT32_C(0x6433c509)
 #define JOURNAL_VERSION 1
 
-/* Both are little-endian. */
+/* All are little-endian. */
+struct ppl_entry {
+	uint64_t data_sector;
+	uint32_t parity_bytes;
+	uint32_t data_bytes;
+	uint32_t parity_slot;
+	uint32_t checksum;
+};
+
 struct ppl_header {
 	uint8_t ones[512];
 	uint32_t signature;
@@ -22,7 +30,8 @@ struct ppl_header {
 	uint64_t generation;
 	uint32_t entry_count;
 	uint32_t checksum;
-	uint8_t entries[3560];
+	struct ppl_entry entries[PPL_MOST_ENTRIES];
+	uint8_t unused[8];
 };
 
 struct journal_block {
@@ -34,6 +43,20 @@ struct journal_block {
 	uint64_t sequence;
 	uint64_t position;
 	uint8_t payload[4064];
+};
+
+enum {
+	PAYLOAD_DATA,
+	PAYLOAD_PARITY,
+	PAYLOAD_FLUSH
+};
+
+/* A checksum follows for each block. A flush ends after its size, which counts the bytes that follow. */
+struct journal_payload {
+	uint16_t type;
+	uint16_t flags;
+	uint32_t size;
+	uint64_t sector;
 };
 
 _Static_assert(sizeof(struct ppl_header) == LOG_BLOCK_BYTES && offsetof(struct ppl_header, checksum) == 532,
@@ -143,6 +166,29 @@ int ppl_decode(const struct super *super, const uint8_t block[LOG_BLOCK_BYTES], 
 	return 0;
 }
 
+struct ppl_link ppl_follow(const uint8_t block[LOG_BLOCK_BYTES])
+{
+	struct ppl_header header;
+	struct ppl_link link = { .sectors = LOG_BLOCK_SECTORS };
+
+	memcpy(&header, block, sizeof(header));
+	link.generation = le64toh(header.generation);
+	for (uint32_t i = 0; i < le32toh(header.entry_count); i++)
+		link.sectors += le32toh(header.entries[i].parity_bytes) / 512;
+	return link;
+}
+
+void ppl_void_entries(uint8_t block[LOG_BLOCK_BYTES])
+{
+	struct ppl_header header;
+
+	memcpy(&header, block, sizeof(header));
+	for (uint32_t i = 0; i < le32toh(header.entry_count); i++)
+		header.entries[i].data_bytes = 0;
+	header.checksum = ppl_checksum(header);
+	memcpy(block, &header, sizeof(header));
+}
+
 static uint32_t journal_checksum(const struct super *super, struct journal_block block)
 {
 	block.checksum = 0;
@@ -175,4 +221,41 @@ int journal_decode(const struct super *super, const uint8_t block[LOG_BLOCK_BYTE
 		return error_fail(err, "bad-journal", "the journal is damaged, or belongs to another array");
 	*sequence = le64toh(tail.sequence);
 	return 0;
+}
+
+uint32_t journal_block_checksum(const struct super *super, const uint8_t block[LOG_BLOCK_BYTES])
+{
+	return crc32c(uuid_crc(super), block, LOG_BLOCK_BYTES);
+}
+
+uint64_t journal_read_parities(const uint8_t block[LOG_BLOCK_BYTES], logged_parity_list *parities)
+{
+	struct journal_block meta;
+	struct journal_payload payload;
+	uint64_t sectors = LOG_BLOCK_SECTORS;
+
+	memcpy(&meta, block, sizeof(meta));
+	for (uint64_t at = offsetof(struct journal_block, payload), end = le32toh(meta.used_bytes);
+	     at + sizeof(payload) <= end;) {
+		memcpy(&payload, block + at, sizeof(payload));
+
+		const uint64_t size = le32toh(payload.size), checksums = at + sizeof(payload);
+
+		if (le16toh(payload.type) == PAYLOAD_FLUSH) {
+			at += offsetof(struct journal_payload, sector) + size;
+			continue;
+		}
+		at = checksums + size / LOG_BLOCK_SECTORS * sizeof(uint32_t);
+		sectors += size;
+		if (le16toh(payload.type) != PAYLOAD_PARITY || at > end)
+			continue;
+
+		struct logged_parity *parity = list_add(parities);
+
+		parity->sector = le64toh(payload.sector);
+		memcpy(parity->checksums, block + checksums, MIN(at - checksums, sizeof(parity->checksums)));
+		array_each (checksum, parity->checksums)
+			*checksum = le32toh(*checksum);
+	}
+	return sectors;
 }

@@ -198,3 +198,11 @@ const char *array_short_name(const char *name)
 
 	return colon ? colon + 1 : name;
 }
+
+bool super_has_magic(const uint8_t *block)
+{
+	uint32_t magic;
+
+	memcpy(&magic, block, sizeof(magic));
+	return magic == SUPER_MAGIC || magic == __builtin_bswap32(SUPER_MAGIC);
+}

@@ -149,3 +149,5 @@ static inline bool role_has_vendor_mark(uint16_t role)
 {
 	return role >= ROLE_VENDOR_MARK && role < ROLE_VENDOR_MARK + MAX_MEMBERS;
 }
+/* Whether a block begins as a superblock of any version does. */
+bool super_has_magic(const uint8_t *block);

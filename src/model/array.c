@@ -121,13 +121,15 @@ uint32_t array_empty_slots(const struct array *array)
 	return empty;
 }
 
-/* A grow's empty slots are planned only while it has lost no disk, and has one for each that is to be filled.
- */
-static bool grows_as_planned(const struct array *array)
+/* Those of a grow or of a new array are planned only while it has lost no disk, and has one for each. */
+static bool empty_slots_are_planned(const struct array *array)
 {
 	const size_t coming = array_count(array, MEMBER_REBUILDING) + array_count(array, MEMBER_SPARE);
+	const bool builds = array->intent.is_building && array_empty_slots(array) == 1 &&
+			    !array_slot_holder(array, (int)array_slots(array) - 1);
 
-	if (!array->intent.is_growing || array_redundancy(array, NULL) < array->intent.least_redundancy)
+	if (!builds &&
+	    (!array->intent.is_growing || array_redundancy(array, NULL) < array->intent.least_redundancy))
 		return false;
 	list_each (member, &array->members)
 		if (member->state == MEMBER_FAULTY || member->disk.gone)
@@ -140,7 +142,7 @@ uint32_t array_missing_slots(const struct array *array)
 	const uint32_t empty = array_empty_slots(array), expected = array->intent.expected_members;
 	const uint32_t filled = array_slots(array) - empty;
 
-	if (!empty || grows_as_planned(array))
+	if (!empty || empty_slots_are_planned(array))
 		return 0;
 	if (expected && array->shape.level == LEVEL_RAID1)
 		return MIN(empty, expected - MIN(expected, filled));
@@ -187,6 +189,12 @@ int array_redundancy(const struct array *array, const struct member *without)
 		    member->slot < MAX_MEMBERS)
 			or_filling[member->slot] = true;
 	return filling_keeps_data(&array->shape, &array->new_shape, filled, or_filling) ? 0 : redundancy;
+}
+
+bool array_awaits_sync(const struct array *array)
+{
+	return array->needs_resync ||
+	       (array->intent.is_building && array_empty_slots(array) && !array_missing_slots(array));
 }
 
 enum sync_action array_work_due(const struct array *array)

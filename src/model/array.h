@@ -56,6 +56,7 @@ struct damage {
 	uint64_t mismatch_sectors; /* that matter, and that the members can still be healed from */
 	uint64_t harmless_sectors; /* of a mirror: in free space or swap, or not located yet */
 	uint64_t doubtful_sectors; /* that a rebuild or reshape has passed since: may be wrong, for good */
+	int64_t doubted;           /* a file that was made after this time is right all the same; or 0 */
 	bool has_suspect;          /* one member is known to be the wrong one in every mismatch */
 	int suspect_slot;
 	bool is_located;    /* the members have been read wherever a scrub counted a mismatch */
@@ -138,6 +139,8 @@ struct sync {
 struct intent {
 	uint32_t expected_members; /* of a mirror that has more slots by design; else 0 */
 	bool is_first_sync;        /* the resync that is owed is of new space, and not from an unclean stop */
+	bool is_unlisted;          /* it was created with --no-save */
+	bool is_building;          /* it is new, and its parity is made by rebuilding the last slot */
 	bool is_growing;           /* a grow of an array that lacked no disk passes through empty slots */
 	int least_redundancy;      /* on its way */
 	bool keeps_vacancy;        /* a parity slot stays empty throughout, as the target is RAID0 */
@@ -218,7 +221,7 @@ const struct member *array_member_on(const struct array *array, const struct dis
 /* Members in a state whose disks are not gone. */
 size_t array_count(const struct array *array, enum member_state state);
 uint32_t array_empty_slots(const struct array *array);
-/* Those of them that are not empty by design, or by the plan of a grow. */
+/* Those of them that are not empty by design, or by the plan of a create or a grow. */
 uint32_t array_missing_slots(const struct array *array);
 /*
  * By slots alone, as the kernel counts: how many more can fail in the worst case if without (or NULL) were
@@ -230,6 +233,8 @@ int shapes_redundancy(const struct shape *old, const struct shape *new, const bo
 /* A member that a reshape is filling is whole in the wider shape. A RAID0 that grows depends on that. */
 bool filling_keeps_data(const struct shape *old, const struct shape *new, const bool *in_sync,
 			const bool *or_filling);
+/* Whether its first sync, or the resync after an unclean stop, has yet to end. */
+bool array_awaits_sync(const struct array *array);
 /* What the kernel has yet to do to it, whether or not it has begun. */
 enum sync_action array_work_due(const struct array *array);
 /* Whether its reshape will not go on by itself. */

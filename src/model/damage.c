@@ -48,15 +48,12 @@ struct phrase damage_rebuild_command(const struct array *array)
 
 struct phrase damage_next_command(const struct array *array)
 {
-	const bool has_log =
-		array->consistency == CONSISTENCY_JOURNAL || array->consistency == CONSISTENCY_PPL;
-
 	if (!array->damage.is_located)
 		return phrase("mdkeep scrub locate %s", array_word(array).text);
-	if (array->damage.has_suspect && (array->damage.is_widespread || has_log))
+	if (array->damage.has_suspect && array->damage.is_widespread)
 		return damage_rebuild_command(array);
 	return phrase("mdkeep scrub heal %s%s", array_word(array).text,
-		      !array->damage.is_healable || has_log ? " --kernel-repair"
-		      : array->damage.is_widespread         ? " --partial"
-							    : "");
+		      !array->damage.is_healable    ? " --kernel-repair"
+		      : array->damage.is_widespread ? " --partial"
+						    : "");
 }

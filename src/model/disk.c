@@ -127,6 +127,8 @@ char *device_contents_text(const struct device *device)
 		if (!strings_contain(&texts, text.text))
 			strings_add(&texts, text.text);
 	}
+	if (device->has_unknown_data)
+		strings_add(&texts, "data with no signature");
 	return strings_join(&texts, ", ");
 }
 

@@ -89,8 +89,9 @@ struct device {
 
 	/* Filled by a deep probe only. */
 	LIST(struct content) contents;
-	struct phrase holder; /* what has it in use, such as "mounted on /home"; empty if nothing */
-	bool in_array;        /* the holder is an md array */
+	bool has_unknown_data; /* it has no signature, but samples show that it is not blank */
+	struct phrase holder;  /* what has it in use, such as "mounted on /home"; empty if nothing */
+	bool in_array;         /* the holder is an md array */
 };
 
 typedef LIST(struct device) device_list;

@@ -52,7 +52,7 @@ static void judge_modes(const struct array *array, struct verdict *verdict)
 		verdict_add_fault(verdict, "journal-missing",
 				  phrase("mdkeep add %s --journal NEW-DISK", array_word(array).text).text,
 				  "The write journal is missing, so the array takes no writes.");
-	if (array->needs_resync && level_is_redundant(array->shape.level))
+	if (array_awaits_sync(array) && level_is_redundant(array->shape.level))
 		finding_add(
 			&verdict->notices, "resync", NULL,
 			"Its members are being brought into agreement, as after creation or an unclean stop. "
@@ -83,7 +83,7 @@ static struct phrase margin_text(const struct array *array, const struct verdict
 		return phrase("No redundancy is left: one more failure can lose it.");
 	if (array->lowers.count || (level_is_redundant(array->shape.level) && array->shape.disks > 1))
 		return phrase("%s failure of one disk can lose data.",
-			      array->needs_resync ? "Until its resync ends, the" : "The");
+			      array_awaits_sync(array) ? "Until its resync ends, the" : "The");
 	return phrase("It has no redundancy: if any disk fails, the data is lost.");
 }
 

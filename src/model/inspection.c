@@ -54,6 +54,19 @@ void inspection_add_span(extent_list *extents, const struct array *array, uint64
 	}
 }
 
+/* The list had so many entries before. */
+static void merge_doubts(struct inspection *inspection, size_t count)
+{
+	if (inspection->doubtful.count > count)
+		inspection->doubted = 0;
+	extents_merge(&inspection->doubtful, INSPECTION_MOST_EXTENTS);
+}
+
+void inspection_date_doubts(struct inspection *inspection, int64_t now)
+{
+	inspection->doubted = inspection->doubtful.count ? inspection->doubted ?: now : 0;
+}
+
 static uint64_t unlocated_sectors(const struct scrub *scrub)
 {
 	AUTO(mismatch_ranges_free) mismatch_range_list known = scrub_known_findings(scrub);
@@ -94,6 +107,7 @@ void inspection_note_reshape(struct scrub *scrub, const struct array *array)
 	AUTO(mismatch_ranges_free) mismatch_range_list known = scrub_known_findings(scrub);
 	struct inspection *inspection = &scrub->inspection;
 	const bool was_mirror = scrub->geometry == MIRROR_GEOMETRY || array->shape.level == LEVEL_RAID10;
+	const size_t doubts = inspection->doubtful.count;
 
 	if (inspection_reshape_meets_loss(array))
 		doubt_bad_rows(inspection, array);
@@ -107,7 +121,7 @@ void inspection_note_reshape(struct scrub *scrub, const struct array *array)
 		else
 			*list_add(&inspection->doubtful) = (struct extent){ 0, array->sectors };
 	}
-	extents_merge(&inspection->doubtful, INSPECTION_MOST_EXTENTS);
+	merge_doubts(inspection, doubts);
 	extents_free(&inspection->exposed);
 	inspection->damage = (struct damage){ 0 };
 	scrub_close_findings(scrub);
@@ -125,14 +139,18 @@ bool inspection_resync_is_in_doubt(const struct scrub *scrub, const struct array
 	       (risk_lacks_data_slot(array) || (array->last_action == SYNC_RECOVER && !array->needs_resync));
 }
 
-void inspection_note_resync(struct scrub *scrub, const struct array *array, bool has_ended_first)
+void inspection_note_resync(struct scrub *scrub, const struct array *array, bool has_ended_first,
+			    const extent_list *unsynced)
 {
 	struct inspection *inspection = &scrub->inspection;
 	const bool is_in_doubt = inspection_resync_is_in_doubt(scrub, array);
 
 	if (is_in_doubt && (array->needs_resync || !has_ended_first)) {
-		*list_add(&inspection->doubtful) = (struct extent){ 0, array->sectors };
-		extents_merge(&inspection->doubtful, INSPECTION_MOST_EXTENTS);
+		list_each (extent, unsynced)
+			inspection_add_span(&inspection->doubtful, array, extent->start, extent->length);
+		if (!unsynced->count)
+			*list_add(&inspection->doubtful) = (struct extent){ 0, array->sectors };
+		merge_doubts(inspection, 0);
 	}
 	inspection->owes_resync &= !is_in_doubt && risk_parity_is_stale(array);
 }
@@ -154,6 +172,7 @@ void inspection_observe(struct scrub *scrub, const struct check_look *look)
 void inspection_note_new_pass(struct scrub *scrub, const struct array *array)
 {
 	struct inspection *inspection = &scrub->inspection;
+	const size_t doubts = inspection->doubtful.count;
 
 	if (!inspection->disturbed || !writes_to_members(inspection->last_action) ||
 	    !level_has_parity(array->shape.level))
@@ -161,7 +180,7 @@ void inspection_note_new_pass(struct scrub *scrub, const struct array *array)
 	list_each (range, &scrub->findings)
 		if (!range->healed && !range->located)
 			inspection_add_span(&inspection->doubtful, array, range->start, range->length);
-	extents_merge(&inspection->doubtful, INSPECTION_MOST_EXTENTS);
+	merge_doubts(inspection, doubts);
 }
 
 static bool is_at_rest(const struct array *array, const struct check_look *look)
@@ -227,6 +246,7 @@ bool inspection_apply(struct scrub *scrub, const struct array *array, const stru
 	inspection->damage = damage;
 	inspection->blocks_hash = update->found.blocks_hash;
 	inspection->is_due = inspection->disturbed = false;
+	inspection->doubted = update->found.doubted;
 	replace_extents(&inspection->exposed, &update->found.exposed);
 	replace_extents(&inspection->doubtful, &update->found.doubtful);
 	for (size_t i = inspection->unreadable.count; i--;)
@@ -350,6 +370,7 @@ void inspection_describe(const struct scrub *scrub, const struct check_look *loo
 
 	*damage = inspection->damage;
 	damage->doubtful_sectors = extents_sectors(&inspection->doubtful);
+	damage->doubted = inspection->doubted;
 	/* A later pass counts the known ones again. */
 	*count = MAX(*count, unlocated);
 	damage->has_suspect &= !unlocated;

@@ -33,7 +33,10 @@ bool inspection_resync_is_in_doubt(const struct scrub *scrub, const struct array
  * The kernel calls a resync done as soon as it lacks the disks for it, and rebuilds from the stale parity.
  * Unless the resync is known to have ended first, any data may then be wrong.
  */
-void inspection_note_resync(struct scrub *scrub, const struct array *array, bool has_ended_first);
+void inspection_note_resync(struct scrub *scrub, const struct array *array, bool has_ended_first,
+			    const extent_list *unsynced);
+/* Gives new doubts the time, before they are stored. */
+void inspection_date_doubts(struct inspection *inspection, int64_t now);
 /* The part of scrub_observe() that notes whatever else may have changed the members. */
 void inspection_observe(struct scrub *scrub, const struct check_look *look);
 /* A new pass replaces the findings. Wrong parity that was rebuilt over before anyone located it becomes a

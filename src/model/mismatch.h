@@ -46,6 +46,7 @@ struct owner {
 	char *path;
 	char *partition;      /* the path of the one that it is or lies on, or NULL */
 	struct extent extent; /* on that device */
+	int64_t made_by;      /* unless 0: a file that is younger counts as unused */
 	char filesystem[32];
 	bool is_claimed;       /* by a filesystem, which may keep copies of its blocks */
 	uint64_t unused_bytes; /* known to be free space or swap */

@@ -53,3 +53,11 @@ struct phrase super_nest_name(const struct super *super)
 		return (struct phrase){ 0 };
 	return phrase("%.*s", (int)(strlen(name) - strlen(suffix.text)), name);
 }
+
+bool arrays_are_siblings(const array_list *arrays, const struct array *a, const struct array *b)
+{
+	list_each (top, arrays)
+		if (array_is_group_of(a, top) && array_is_group_of(b, top))
+			return true;
+	return false;
+}

@@ -15,6 +15,8 @@ struct uuid nest_group_uuid(const struct uuid *top, uint32_t number);
 /* "data.g1" */
 struct phrase nest_group_name(const char *top_name, uint32_t number);
 bool array_is_group_of(const struct array *group, const struct array *top);
+/* Whether both are groups of one of the arrays. */
+bool arrays_are_siblings(const array_list *arrays, const struct array *a, const struct array *b);
 /* Whether it is worth looking for groups under it. */
 bool array_may_be_top(const struct array *array);
 /* The name of the top, if the superblock is that of a group; else empty. */

@@ -313,6 +313,26 @@ static bool is_being_built(const struct observation *observation)
 	       has_disk_coming(array);
 }
 
+/* A disk that was out when the machine went down is let back in as it boots, after all the others. */
+static void tell_of_return(const struct change *change)
+{
+	const struct observation *before = change->before, *now = change->now;
+	const struct member *last = NULL;
+
+	if (!before->other_boot || before->working || now->array.last_action != SYNC_RECOVER ||
+	    array_empty_slots(&before->array) || array_empty_slots(&now->array))
+		return;
+	list_each (member, &now->array.members) {
+		if (was_rebuilt(change, member))
+			return;
+		if (member_carries_data(member) &&
+		    (!last || observation_attachment(now, member) > observation_attachment(now, last)))
+			last = member;
+	}
+	if (last)
+		tell(change, "Fail", SEVERITY_WARNING, last, "dropped out and was added again");
+}
+
 static void compare_running(const struct change *change)
 {
 	const struct observation *before = change->before;
@@ -333,6 +353,7 @@ static void compare_running(const struct change *change)
 	list_each (member, &array->members)
 		if (member->state == MEMBER_FAULTY && !observation_member(before, member, before->other_boot))
 			tell(change, "FailSpare", SEVERITY_WARNING, member, "was added and failed");
+	tell_of_return(change);
 	compare_work(change);
 }
 

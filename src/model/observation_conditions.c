@@ -2,6 +2,7 @@
 #include "model/observation.h"
 
 #include "base/units.h"
+#include "model/nest.h"
 
 static void add(condition_list *conditions, const char *topic, const char *key, struct event event)
 {
@@ -100,15 +101,42 @@ static void judge_health(const struct observation *observation, const struct out
 	add(out, verdict.health == HEALTH_WARNING ? "disks" : "health", observation->key, event);
 }
 
-static void judge_spares(const struct observation *observation, const struct outlook *outlook,
-			 condition_list *out)
+/* mdadm counts a disk that is being rebuilt as a spare, also where it writes spares=. */
+static size_t spares_of(const struct array *array)
+{
+	return array_count(array, MEMBER_SPARE) + array_count(array, MEMBER_REBUILDING);
+}
+
+/* The groups of a RAID50 or RAID60 share their spares, so it does not matter which has them. */
+static bool groups_have_enough(const struct array *array, const observation_list *observations,
+			       const struct outlook *outlook)
+{
+	size_t have = 0, want = 0;
+
+	list_each (top, observations)
+		list_each (group, observations) {
+			if (!array_is_group_of(array, &top->array) ||
+			    !array_is_group_of(&group->array, &top->array))
+				continue;
+
+			const struct expectation *expectation =
+				expectation_of(outlook->expected, &group->array);
+
+			have += spares_of(&group->array);
+			want += expectation ? expectation->spares : 0;
+		}
+	return want && have >= want;
+}
+
+static void judge_spares(const struct observation *observation, const observation_list *observations,
+			 const struct outlook *outlook, condition_list *out)
 {
 	const struct array *array = &observation->array;
 	const struct expectation *expectation = expectation_of(outlook->expected, array);
-	/* mdadm counts a disk that is being rebuilt as a spare, also where it writes spares=. */
-	const size_t spares = array_count(array, MEMBER_SPARE) + array_count(array, MEMBER_REBUILDING);
+	const size_t spares = spares_of(array);
 
-	if (!expectation || spares >= expectation->spares || (outlook->like_mdadm && !outlook->is_first))
+	if (!expectation || spares >= expectation->spares || (outlook->like_mdadm && !outlook->is_first) ||
+	    groups_have_enough(array, observations, outlook))
 		return;
 
 	struct event event =
@@ -182,7 +210,7 @@ condition_list observations_conditions(const observation_list *observations, con
 		if (observation->array.state == ARRAY_INACTIVE)
 			continue;
 		judge_level(observation, outlook, &conditions);
-		judge_spares(observation, outlook, &conditions);
+		judge_spares(observation, observations, outlook, &conditions);
 		judge_progress(observation, outlook, &conditions);
 	}
 	list_each (expectation, outlook->expected)

@@ -40,7 +40,8 @@ uint64_t risk_open_mismatches(const struct array *array)
 /* A first sync leaves nothing stale: ahead of it, md computes the parity of each write afresh. */
 bool risk_parity_is_stale(const struct array *array)
 {
-	return level_has_parity(array->shape.level) && array->needs_resync && !array->intent.is_first_sync;
+	return level_has_parity(array->shape.level) && array->needs_resync && !array->intent.is_first_sync &&
+	       array->consistency != CONSISTENCY_PPL;
 }
 
 static void slots_free(slot_list *slots)

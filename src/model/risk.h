@@ -35,5 +35,5 @@ uint64_t risk_open_mismatches(const struct array *array);
 bool risk_has_unplaced_loss(const struct array *array);
 /* Whether some of its data has to be computed from parity. */
 bool risk_lacks_data_slot(const struct array *array);
-/* Whether parity may be stale, as after an unclean stop. */
+/* Whether parity may be stale, as after an unclean stop with no PPL. */
 bool risk_parity_is_stale(const struct array *array);

@@ -133,6 +133,7 @@ struct inspection {
 	uint64_t blocks_hash; /* of the blocks that are stored */
 	extent_list exposed;  /* sectors of the array whose data the mismatches make uncertain */
 	extent_list doubtful; /* those whose mismatch md has written over */
+	int64_t doubted;      /* by when the last of them was known; or 0 */
 	unreadable_list unreadable;
 
 	bool owes_resync; /* after an unclean stop; nobody has seen it end */

@@ -42,6 +42,7 @@ struct undo_record {
 	struct uuid array; /* or null */
 	uint32_t reverts;  /* the record that this operation took back, or 0 */
 	bool undone;
+	bool is_volatile; /* it holds data of an encrypted device, and must stay in memory */
 	LIST(struct saved_device) devices;
 	LIST(struct saved_file) files;
 };

@@ -123,6 +123,23 @@ static void narrow(struct context *context, const struct search *search, sightin
 		keep_if(sightings, has_host, context_host(context));
 }
 
+/* A line outlives its array, and create displaces none. So the name may now be that of a new array of this
+ * host. */
+static void look_past_line(struct context *context, const struct assemble_request *request,
+			   const device_list *devices, struct search *search, sighting_list *sightings)
+{
+	*search = (struct search){ .request = *request, .by_name = true };
+	sightings_free(sightings);
+	*sightings = sight_arrays(context, devices, request);
+	narrow(context, search, sightings);
+	keep_if(sightings, has_host, context_host(context));
+	if (sightings->count == 1)
+		context_notice(context, "name-listed",
+			       phrase("mdkeep config save %s", shell_word(request->target).text).text,
+			       "mdadm.conf gives the name %s to another array, of which no member is here.",
+			       printable(request->target).text);
+}
+
 static struct phrase holding_text(const struct device *device)
 {
 	const struct found_super *found = device->supers.items;
@@ -214,6 +231,8 @@ int op_assemble(struct context *context, const struct assemble_request *request,
 	AUTO(sightings_free) sighting_list sightings = sight_arrays(context, &devices, &search.request);
 
 	narrow(context, &search, &sightings);
+	if (!sightings.count && search.line && !request->target_is_only_a_name && !request->devices.count)
+		look_past_line(context, request, &devices, &search, &sightings);
 	if (!sightings.count)
 		return point_to_rescue(no_members(request, &devices, err), "", err);
 	if (sightings.count > 1)

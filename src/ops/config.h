@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ops/context.h"
+#include "plan/create.h"
 
 struct boot_outlook {
 	bool starts;           /* by itself, at the next boot */
@@ -14,6 +15,9 @@ struct boot_outlook op_boot_outlook(struct context *context, const struct array 
 
 /* Records the named running arrays, or with none named all. */
 int op_config_save(struct context *context, const string_list *words, struct error *err);
+/* Adds to the plan of a create the step that records the array, or a note of why that is left out. */
+int config_plan_new(struct context *context, const struct create_request *request, struct plan *plan,
+		    struct error *err);
 /* One file for a boot image: the host's name settled, and with the running arrays on it. */
 int op_config_export(struct context *context, struct text *text, struct error *err);
 
@@ -31,3 +35,5 @@ void config_report_free(struct config_report *report);
 
 /* Runs with superblocks of md's own, and so can be listed. */
 bool array_can_be_listed(const struct array *array);
+/* It is not listed, and that looks meant: as on a cluster, or with an array of another host. */
+bool array_is_kept_out(struct context *context, const struct array *array);

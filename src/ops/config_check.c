@@ -1,14 +1,17 @@
+#include "base/units.h"
 #include "config/mdadm_conf.h"
 #include "config/settings.h"
 #include "ops/config.h"
+#include "ops/foreign.h"
 #include "ops/gather.h"
+#include "state/intent.h"
 #include "sys/boot_image.h"
 #include "sys/disk.h"
+#include "sys/file.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define SAVE_COMMAND "mdkeep config save"
 #define NO_RULES "no udev rule that assembles arrays is installed, neither mdkeep's nor mdadm's"
 
 /* What mdadm.conf makes of a running array. */
@@ -49,6 +52,12 @@ static void find_listing(const struct mdadm_conf *conf, const struct array *arra
 			match_member(conf, member, listing);
 }
 
+/* It names the array, as another may be kept out on purpose. */
+static struct phrase save_command(const struct array *array)
+{
+	return phrase("mdkeep config save %s", array_word(array).text);
+}
+
 static struct phrase origin_text(const struct conf_array *line)
 {
 	return phrase("%s:%" PRIu32, printable(line->origin.file).text, line->origin.line);
@@ -68,6 +77,32 @@ static struct phrase obstacle(struct context *context, const struct listing *lis
 	    !mdadm_conf_allows_auto(context_conf(context), &listing->super, context_host(context)))
 		return phrase("it is not in mdadm.conf, whose AUTO line rules out unlisted arrays like it");
 	return (struct phrase){ 0 };
+}
+
+static bool is_mentioned(const struct mdadm_conf *conf, const struct uuid *uuid)
+{
+	list_each (file, &conf->files) {
+		AUTO(text_free) struct text text = { 0 };
+
+		if (file_read(*file, MIB, &text, &(struct error){ 0 }) == 0 &&
+		    strcasestr(text_string(&text), uuid_text(uuid).text))
+			return true;
+	}
+	return false;
+}
+
+bool array_is_kept_out(struct context *context, const struct array *array)
+{
+	const struct mdadm_conf *conf = context_conf(context);
+	struct listing listing;
+
+	find_listing(conf, array, &listing);
+	if (listing.line || mdadm_conf_find_uuid(conf, &array->uuid))
+		return listing.match == CONF_MATCH_IGNORED;
+	/* A line that mentions it and does not list it has been made a comment. */
+	return intent_read(&array->uuid).is_unlisted || conf->home_cluster ||
+	       !mdadm_conf_allows_auto(conf, &listing.super, context_host(context)) ||
+	       is_mentioned(conf, &array->uuid) || array_is_foreign(context, array, NULL);
 }
 
 struct boot_outlook op_boot_outlook(struct context *context, const struct array *array)
@@ -109,13 +144,13 @@ static void check_line(const struct array *array, const struct listing *listing,
 			    origin_text(line).text, name.text, printable(line->path).text);
 	if ((line->level != LEVEL_UNKNOWN && line->level != array->shape.level) ||
 	    (line->num_devices && line->num_devices != array->shape.disks))
-		finding_add(&report->notices, "stale-tags", SAVE_COMMAND,
+		finding_add(&report->notices, "stale-tags", save_command(array).text,
 			    "%s: %s is now %s with %" PRIu32 " slots.", origin_text(line).text, name.text,
 			    level_name(array->shape.level), array->shape.disks);
 	if (line->name && listing->super.name[0] && !streq(line->name, listing->super.name) &&
 	    !streq(line->name, array_short_name(listing->super.name)))
 		finding_add(
-			&report->notices, "stale-tags", SAVE_COMMAND,
+			&report->notices, "stale-tags", save_command(array).text,
 			"%s: the name in the superblocks of %s is %s; mdadm before 4.3 would not assemble "
 			"it.",
 			origin_text(line).text, name.text, printable(listing->super.name).text);
@@ -136,16 +171,18 @@ static void check_array(struct context *context, const struct array *array, bool
 
 	if (line)
 		line_is_used[line - conf->arrays.items] = true;
-	if (why.text[0])
+	if (!line && !why.text[0] && array_is_kept_out(context, array))
+		finding_add(&report->notices, "kept-out", NULL, "%s is kept out of mdadm.conf.", name.text);
+	else if (why.text[0])
 		finding_add(listing.match == CONF_MATCH_IGNORED ? &report->notices : &report->problems,
-			    "will-not-start", line ? NULL : SAVE_COMMAND, "%s will not come up at boot: %s.",
-			    name.text, why.text);
+			    "will-not-start", line ? NULL : save_command(array).text,
+			    "%s will not come up at boot: %s.", name.text, why.text);
 	else if (!line)
-		finding_add(&report->problems, "not-listed", SAVE_COMMAND,
+		finding_add(&report->problems, "not-listed", save_command(array).text,
 			    "%s (UUID %s) is running, but is not in mdadm.conf.", name.text,
 			    uuid_text(&array->uuid).text);
 	else if (!listing.line)
-		finding_add(&report->problems, "line-does-not-match", SAVE_COMMAND,
+		finding_add(&report->problems, "line-does-not-match", save_command(array).text,
 			    "%s has the UUID of %s, but its other tags do not fit that array.",
 			    origin_text(line).text, name.text);
 	else
@@ -184,6 +221,9 @@ static void check_files(const struct mdadm_conf *conf, struct config_report *rep
 		finding_add(&report->problems, "bad-program", NULL, "PROGRAM %s cannot be run: %s.",
 			    printable(conf->program).text, errno_text(errno));
 	(void)settings_load(NULL, &settings, &err);
+	if (settings.is_partial)
+		finding_add(&report->notices, "needs-root", NULL,
+			    "Only root can read all of mdkeep.conf, so it was not checked.");
 	list_each (file, &settings.files)
 		strings_add(&report->files, *file);
 	list_each (problem, &settings.problems)

@@ -1,9 +1,17 @@
 #include "ops/create.h"
 
 #include "config/mdadm_conf.h"
+#include "ops/config.h"
 #include "ops/gather.h"
+#include "ops/metadata_copy.h"
+#include "state/intent.h"
 #include "sys/clock.h"
 #include "sys/md.h"
+
+#include <unistd.h>
+
+/* The kernel has a PPL only with pages of this size. */
+#define PPL_PAGE_BYTES 4096
 
 static void warn_of_listed_name(struct context *context, struct plan *plan)
 {
@@ -12,7 +20,7 @@ static void warn_of_listed_name(struct context *context, struct plan *plan)
 		mdadm_conf_find(context_conf(context), subject->link[0] ? subject->link : subject->node);
 
 	if (line && line->has_uuid && !uuid_equal(&line->uuid, &subject->uuid))
-		finding_add(&plan->notes, "name-listed", "mdkeep config save",
+		finding_add(&plan->notes, "name-listed", NULL,
 			    "%s gives this name to another array, with UUID %s.",
 			    printable(line->origin.file).text, uuid_text(&line->uuid).text);
 }
@@ -28,11 +36,12 @@ int gather_for_create(struct context *context, const struct create_request *requ
 			strings_add(&paths, member->path);
 	findings->random = xalloc(uuids, sizeof(*findings->random));
 	TRY(random_fill(findings->random, uuids * sizeof(*findings->random), err));
-	TRY(gather_devices(&paths, PROBE_DEEP, &findings->devices, err));
+	TRY(gather_devices(&paths, request->like_mdadm ? PROBE_DEEP : PROBE_SAMPLES, &findings->devices,
+			   err));
 	TRY(gather_arrays(&findings->arrays, err));
 	findings->names = gather_namespace(context, &findings->arrays, NULL);
 	findings->facts = (struct create_facts){ &findings->devices, &findings->names, findings->random,
-						 clock_seconds() };
+						 clock_seconds(), sysconf(_SC_PAGESIZE) == PPL_PAGE_BYTES };
 	return 0;
 }
 
@@ -52,6 +61,29 @@ void create_adapt_plan(struct context *context, const struct create_request *req
 		plan_attribute(plan, "array_state", "active");
 }
 
+int create_run(struct context *context, const struct create_request *request, const struct plan *plan,
+	       struct error *err)
+{
+	AUTO(array_free) struct array array = { 0 };
+	struct error trouble = { 0 };
+
+	TRY(context_run(context, plan, err));
+	if (context->dry_run || request->like_mdadm)
+		return 0;
+	TRY(gather_node(plan->subject.node, &array, err));
+
+	const struct intent intent = {
+		.is_unlisted = request->saves == TOGGLE_OFF,
+		.is_building = !findings_have(&plan->warnings, CODE_MISSING) && array_empty_slots(&array),
+	};
+
+	intent_store(&array.uuid, &intent, &trouble);
+	if (op_copy_metadata(&array, &trouble) < 0)
+		context_notice(context, "no-copy", NULL, "No copy of its superblocks is kept: %s.",
+			       trouble.message);
+	return 0;
+}
+
 int op_create(struct context *context, const struct create_request *request, struct array *created,
 	      struct error *err)
 {
@@ -63,6 +95,8 @@ int op_create(struct context *context, const struct create_request *request, str
 	TRY(gather_for_create(context, request, &findings, err));
 	TRY(plan_create(request, &findings.facts, &plan, err));
 	create_adapt_plan(context, request, &plan);
-	TRY(context_run(context, &plan, err));
+	if (!request->like_mdadm && request->saves != TOGGLE_OFF)
+		TRY(config_plan_new(context, request, &plan, err));
+	TRY(create_run(context, request, &plan, err));
 	return context->dry_run ? 0 : gather_node(plan.subject.node, created, err);
 }

@@ -21,3 +21,7 @@ int gather_for_create(struct context *context, const struct create_request *requ
 void create_findings_free(struct create_findings *findings);
 /* Adds what this machine's configuration calls for. */
 void create_adapt_plan(struct context *context, const struct create_request *request, struct plan *plan);
+/* Runs the plan, and keeps what is to be known of the new array: a copy of its superblocks, and its intent.
+ */
+int create_run(struct context *context, const struct create_request *request, const struct plan *plan,
+	       struct error *err);

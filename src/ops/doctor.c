@@ -5,6 +5,7 @@
 #include "config/mdadm_conf.h"
 #include "config/scrub.h"
 #include "ops/config.h"
+#include "ops/foreign.h"
 #include "ops/gather.h"
 #include "plan/doctor.h"
 #include "state/tuning.h"
@@ -12,6 +13,7 @@
 #include "sys/clock.h"
 #include "sys/disk.h"
 #include "sys/load.h"
+#include "sys/mailer.h"
 #include "sys/md.h"
 #include "sys/retry.h"
 #include "sys/sysfs.h"
@@ -34,11 +36,6 @@ static struct diagnosis *adopt(struct checkup *checkup, enum ailment ailment, co
 	return found;
 }
 
-static bool has_mailer(void)
-{
-	return access("/usr/sbin/sendmail", X_OK) == 0 || access("/usr/lib/sendmail", X_OK) == 0;
-}
-
 /* Empty if there is a route. */
 static const char *route_trouble(const struct settings *settings, const struct mdadm_conf *conf)
 {
@@ -55,10 +52,11 @@ static const char *route_trouble(const struct settings *settings, const struct m
 			return "";
 		needs_mailer = true;
 	}
-	if (conf->program || (needs_mailer && has_mailer()))
+	if (conf->program || settings->is_partial || mailer_exists())
 		return "";
 	return needs_mailer ? "Alerts are to go by mail, but no sendmail is installed."
-			    : "No route for alerts is configured, so they go only to the log.";
+			    : "No route for alerts is configured and no sendmail is installed, so they show "
+			      "only on terminals and at login.";
 }
 
 static void check_alerts(struct context *context, const struct settings *settings, struct checkup *checkup)
@@ -93,8 +91,10 @@ static int check_config(struct context *context, struct checkup *checkup, struct
 				boot_image_command() ? CURE_BOOT_IMAGE : CURE_NONE;
 		else
 			adopt(checkup, AILMENT_CONFIG, NULL, problem)->cure =
-				streq(problem->command ?: "", "mdkeep config save") ? CURE_SAVE_CONFIG
-										    : CURE_NONE;
+				problem->command && !streq(problem->code, "will-not-start") &&
+						after_prefix(problem->command, "mdkeep config save")
+					? CURE_SAVE_CONFIG
+					: CURE_NONE;
 	}
 	return 0;
 }
@@ -314,6 +314,9 @@ int op_checkup(struct context *context, struct checkup *checkup, struct error *e
 		check_system_limit(checkup);
 		check_alerts(context, &settings, checkup);
 	}
+	list_each (found, &checkup->diagnoses)
+		if (found->cure != CURE_NONE && found->array && array_is_foreign(context, found->array, NULL))
+			found->cure = CURE_NONE;
 	return check_config(context, checkup, err);
 }
 

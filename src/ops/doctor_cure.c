@@ -34,7 +34,6 @@ static int replace_file(struct context *context, const char *title, const char *
 	return context_run(context, &plan, err);
 }
 
-/* The rule names no disk, so that it also covers those that come later. */
 /* A disk under a mapping shows no md signature, so a rule has to name it. */
 static void add_mapped_rules(const struct member *member, string_list *rules)
 {
@@ -162,13 +161,25 @@ static int add_bitmap(struct context *context, const struct array *array, struct
 	return op_grow(context, array->device, &request, &outcome, err);
 }
 
+static int save_config(struct context *context, struct error *err)
+{
+	AUTO(arrays_free) array_list arrays = { 0 };
+	AUTO(strings_free) string_list words = { 0 };
+
+	TRY(gather_arrays(&arrays, err));
+	list_each (array, &arrays)
+		if (array_can_be_listed(array) && !array_is_kept_out(context, array))
+			strings_add(&words, array->device);
+	return words.count ? op_config_save(context, &words, err) : 0;
+}
+
 int op_cure(struct context *context, const struct diagnosis *diagnosis, struct error *err)
 {
 	switch (diagnosis->cure) {
 	case CURE_NONE:
 		break;
 	case CURE_SAVE_CONFIG:
-		return op_config_save(context, &(string_list){ 0 }, err);
+		return save_config(context, err);
 	case CURE_BOOT_IMAGE:
 		return context->dry_run ? 0 : boot_image_rebuild(err);
 	case CURE_START_MONITOR:

@@ -396,12 +396,14 @@ static bool makes_new_space(const struct step *step)
 static void update_intent(const struct execution *execution, const struct array *before)
 {
 	const struct plan *plan = execution->plan;
+	const bool only_adds_spare = array_awaits_sync(before) && !plan_has_step(plan, releases_device);
 
 	if (streq(plan->operation, "create") ||
 	    (plan_has_step(plan, makes_new_space) && !before->needs_resync))
 		intent_note_first_sync(execution->node);
 	/* Once a grow's job is over, a change of members is about some other empty slot. */
-	if (plan->subject.is_running && execution->changes_members && !grow_job_exists(&before->uuid))
+	if (plan->subject.is_running && !grow_job_exists(&before->uuid) &&
+	    (!array_empty_slots(before) || (execution->changes_members && !only_adds_spare)))
 		intent_end_grow(&before->uuid, false);
 }
 

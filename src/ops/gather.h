@@ -25,8 +25,9 @@ int gather_peer(const struct array *array, struct super *super, struct bitmap_he
 		struct error *err);
 
 enum probe_depth {
-	PROBE_SUPERS, /* md superblocks */
-	PROBE_DEEP,   /* also every other signature, and what has the device in use */
+	PROBE_SUPERS,  /* md superblocks */
+	PROBE_DEEP,    /* also every other signature, and what has the device in use */
+	PROBE_SAMPLES, /* also, where there is no signature, whether it is blank */
 };
 
 /* Devices or image files, in the order given. One that cannot be read has its read_error set. */
@@ -40,6 +41,7 @@ struct member_extras {
 	bool has_bitmap;
 	struct bitmap_header bitmap;
 	uint64_t dirty_chunks;
+	extent_list dirty;
 	extent_list bad_blocks;
 	string_list problems; /* with the bitmap, the bad-block log, the PPL or the journal */
 };

@@ -16,11 +16,18 @@ static void probe_deeply(void *device)
 	probe_contents(device);
 }
 
+static void probe_with_samples(void *device)
+{
+	probe_contents(device);
+	probe_samples(device);
+}
+
 static void probe(struct device *devices, size_t count, enum probe_depth depth)
 {
 	probe_supers(devices, count);
-	if (depth == PROBE_DEEP)
-		parallel_each(devices, count, sizeof(*devices), probe_deeply);
+	if (depth != PROBE_SUPERS)
+		parallel_each(devices, count, sizeof(*devices),
+			      depth == PROBE_DEEP ? probe_deeply : probe_with_samples);
 }
 
 int gather_devices(const string_list *paths, enum probe_depth depth, device_list *devices, struct error *err)
@@ -225,6 +232,7 @@ static int read_bitmap(const struct disk *disk, const struct super *super, struc
 
 	TRY(read_beside(disk, super, super->bitmap_offset, area, used, "bitmap", err));
 	extras->dirty_chunks = bitmap_count_dirty(&extras->bitmap, area);
+	extras->dirty = bitmap_dirty_extents(&extras->bitmap, area);
 	return 0;
 }
 
@@ -280,6 +288,7 @@ struct member_extras gather_extras(const struct disk *disk, const struct super *
 
 void member_extras_free(struct member_extras *extras)
 {
+	list_clear(&extras->dirty);
 	list_clear(&extras->bad_blocks);
 	strings_free(&extras->problems);
 }

@@ -1,8 +1,11 @@
 /* What follows any program's reshape: no rebuild may rely on the stripes that it left in the cache. */
 #include "ops/grow_run.h"
 
+#include "model/load.h"
 #include "ops/execute.h"
 #include "ops/members.h"
+#include "plan/stage.h"
+#include "sys/md.h"
 
 /*
  * A spare that waited for the reshape's end is taken at once, before the cache can be emptied. So is a member
@@ -48,10 +51,23 @@ static int fail_regardless(struct context *context, const struct array *array, c
 	return result;
 }
 
+/* The size that the reshape needed would pass for the admin's, which the tuner leaves alone. */
+static void reset_stripe_cache(const struct array *array, const struct array *reshaping)
+{
+	const uint64_t needed =
+		stripes_for_reshape(MAX(array->shape.chunk_sectors, reshaping->shape.chunk_sectors));
+	uint64_t size;
+
+	if (!array->reshaping && needed > DEFAULT_STRIPES &&
+	    md_get_u64(array->node, "stripe_cache_size", &size) == 0 && size == needed)
+		md_set(array->node, "stripe_cache_size", phrase("%d", DEFAULT_STRIPES).text);
+}
+
 int reshape_conclude(struct context *context, struct array *array, const struct array *reshaping,
 		     struct error *err)
 {
 	TRY(forget_reshape(array, err));
+	reset_stripe_cache(array, reshaping);
 	if (!reshaping->reshaping || !level_has_parity(array->shape.level))
 		return 0;
 	TRY(grow_find_array(&reshaping->uuid, array, err));

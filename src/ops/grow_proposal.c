@@ -7,7 +7,9 @@
 #include "ops/gather.h"
 #include "ops/occupant.h"
 #include "plan/stage.h"
+#include "sys/boot_image.h"
 #include "sys/file.h"
+#include "sys/mapping.h"
 #include "sys/md.h"
 #include "sys/mounts.h"
 #include "sys/smart.h"
@@ -49,7 +51,7 @@ static int gather_newcomers(struct proposal *proposal, struct grow_request *requ
 	list_each (path, &proposal->request->add) {
 		AUTO(device_free) struct device device = { 0 };
 
-		TRY(gather_device(*path, PROBE_DEEP, &device, err));
+		TRY(gather_device(*path, PROBE_SAMPLES, &device, err));
 
 		const struct member *member = array_member_on(array, &device.disk);
 
@@ -66,9 +68,14 @@ static int gather_newcomers(struct proposal *proposal, struct grow_request *requ
 	TRY(contents_check(waiting->items, waiting->count, &request->overwrite, &array->uuid, err));
 	if (!request->journal || array->consistency == CONSISTENCY_JOURNAL)
 		return 0;
-	TRY(gather_device(request->journal, PROBE_DEEP, &proposal->journal, err));
+	TRY(gather_device(request->journal, PROBE_SAMPLES, &proposal->journal, err));
 	TRY(check_blocks(array, &proposal->journal.disk, err));
 	return contents_check(&proposal->journal, 1, &request->overwrite, &array->uuid, err);
+}
+
+static bool would_leak(const struct array *array, const char *backup_path)
+{
+	return device_has_encryption(array->node) && !path_is_encrypted(backup_path);
 }
 
 /* Scripts name files in /tmp for mdadm. Where that would not last, the usual place serves them better. */
@@ -91,7 +98,10 @@ static int choose_backup(struct proposal *proposal, struct error *err)
 				error_prefix(err, "%s cannot be the backup", printable(named.text).text), err,
 				"Name a new file on a disk that is not part of this array.");
 	}
-	if (backup_check_place(usual.text, array, trouble) == 0)
+	if (would_leak(array, usual.text))
+		error_set(trouble, ERROR_REFUSED, "unencrypted",
+			  "%s would hold data of encrypted members in the clear", usual.text);
+	else if (backup_check_place(usual.text, array, trouble) == 0)
 		proposal->job.backup_path = usual;
 	else
 		error_add_prefix(trouble, "%s", usual.text);
@@ -309,6 +319,7 @@ int grow_propose(struct context *context, struct proposal *proposal, struct erro
 		.speed_limit = speed_limit,
 		.holds_root = holds_root,
 		.holds_boot = holds_path(&look->array, "/boot"),
+		.mdadm_assembles = proposal->route.reshapes && mdadm_assembles_at_boot(),
 		.config_fixes_shape = config_fixes_shape(context, proposal),
 	};
 
@@ -317,5 +328,11 @@ int grow_propose(struct context *context, struct proposal *proposal, struct erro
 		warn_of_contents(proposal, device);
 	warn_of_contents(proposal, &proposal->journal);
 	warn_of_config(context, proposal);
+	if (proposal->route.backup_sectors && would_leak(&look->array, job->backup_path.text)) {
+		finding_add(&proposal->plan.warnings, "unencrypted", NULL,
+			    "%s is not encrypted, and will hold data of encrypted members in the clear.",
+			    printable(job->backup_path.text).text);
+		plan_raise_risk(&proposal->plan, RISK_DATA);
+	}
 	return 0;
 }

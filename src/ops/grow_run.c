@@ -175,7 +175,8 @@ static int add_waiting(struct grow_run *run, struct context *quiet, const struct
 		const bool is_new = (size_t)(device - look->waiting.items) < run->newcomers.count;
 		const struct add_options options = {
 			.mode = ADD_SPARE,
-			.overwrite = is_new ? *run->overwrite : (struct overwrite){ .wipe = true },
+			.overwrite = is_new ? *run->overwrite
+					    : (struct overwrite){ .wipe = true, .knows_unsigned = true },
 		};
 
 		TRY(op_add(quiet, array->node, device->disk.path, &options, err));

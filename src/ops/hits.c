@@ -12,9 +12,10 @@
 #include <unistd.h>
 
 /* Beyond this, a list of files would be too long to be of use. */
-#define MOST_SEARCHED SECTORS(GIB)
+#define MOST_SEARCHED SECTORS(64 * GIB)
 
-struct hits hits_find(const struct array *array, const extent_list *extents, enum owner_depth depth)
+struct hits hits_find_older(const struct array *array, const extent_list *extents, enum owner_depth depth,
+			    int64_t time)
 {
 	AUTO(strings_free) string_list problems = { 0 };
 	struct hits hits = { .extents = *extents };
@@ -27,10 +28,17 @@ struct hits hits_find(const struct array *array, const extent_list *extents, enu
 	}
 	for (size_t i = 0; i < hits.extents.count; i++)
 		owners_find(array->node, hits.extents.items[i], i, &hits.owners);
+	list_each (owner, &hits.owners)
+		owner->made_by = time;
 	owners_search(&hits.owners, depth, &problems);
 	list_each (problem, &problems)
 		finding_add(&hits.notices, "no-file-names", NULL, "%s", *problem);
 	return hits;
+}
+
+struct hits hits_find(const struct array *array, const extent_list *extents, enum owner_depth depth)
+{
+	return hits_find_older(array, extents, depth, 0);
 }
 
 void hits_free(struct hits *hits)

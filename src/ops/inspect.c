@@ -96,10 +96,10 @@ static void sum_up(const struct location *location, const odd_block_list *harmfu
 	list_clear(&mismatches);
 }
 
-/* Doubt about free space is no doubt, so deleting a file ends that about it. */
-static void drop_unused(const struct array *array, extent_list *doubtful)
+/* Doubt about free space is no doubt, so deleting a file or making it anew ends that about it. */
+static void drop_unused(const struct array *array, extent_list *doubtful, int64_t doubted)
 {
-	AUTO(hits_free) struct hits hits = hits_find(array, doubtful, OWNERS_USE);
+	AUTO(hits_free) struct hits hits = hits_find_older(array, doubtful, OWNERS_USE, doubted);
 
 	extents_free(doubtful);
 	for (size_t i = 0; i < hits.extents.count; i++)
@@ -154,7 +154,8 @@ static odd_block_list conclude(struct location *location, const struct locate_re
 	odd_blocks_sort(&harmful);
 	sum_up(location, &harmful, found);
 	found->blocks_hash = odd_blocks_hash(&harmful);
-	drop_unused(array, &found->doubtful);
+	found->doubted = found->doubtful.count > before->doubtful.count ? 0 : before->doubted;
+	drop_unused(array, &found->doubtful, found->doubted);
 	retry_unreadable(location, update);
 	return harmful;
 }
@@ -168,6 +169,7 @@ static int record(struct context *context, struct location *location, const stru
 	const struct inspection *before = &location->status.scrub.inspection;
 
 	location->damage = update.found.damage;
+	location->array.damage.doubted = update.found.doubted;
 	location->doubtful.extents = update.found.doubtful;
 	list_detach(&location->doubtful.extents);
 	if (context->dry_run)
@@ -371,7 +373,7 @@ int op_accept(struct context *context, const char *word, struct error *err)
 
 	AUTO(extents_free) extent_list doubtful = scrub_doubtful(array);
 
-	location.doubtful = hits_find(array, &doubtful, OWNERS_FILES);
+	location.doubtful = hits_find_older(array, &doubtful, OWNERS_FILES, array->damage.doubted);
 	plan_about(&plan, array);
 	plan_accept(array, &location.doubtful, &plan);
 	context_show(context, &plan);

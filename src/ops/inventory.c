@@ -79,7 +79,7 @@ static int probe_areas(struct inventory *inventory, struct error *err)
 				area->device.read_error = ENOENT;
 		}
 	}
-	TRY(gather_devices(&paths, PROBE_DEEP, &devices, err));
+	TRY(gather_devices(&paths, PROBE_SAMPLES, &devices, err));
 	list_each (drive, &inventory->drives)
 		list_each (area, &drive->areas)
 			list_each (device, &devices)

@@ -430,7 +430,8 @@ void locate_owners(struct location *location, bool with_files)
 	AUTO(strings_free) string_list problems = { 0 };
 	AUTO(extents_free) extent_list doubtful = TAKE(location->doubtful.extents);
 
-	location->doubtful = hits_find(&location->array, &doubtful, depth);
+	location->doubtful =
+		hits_find_older(&location->array, &doubtful, depth, location->array.damage.doubted);
 	list_each (mismatch, &location->mismatches) {
 		AUTO(extents_free) extent_list pieces = mismatch_pieces(&location->array, mismatch);
 

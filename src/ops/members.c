@@ -26,7 +26,7 @@ static int gather_newcomer(struct array *array, const char *path, struct newcome
 		return error_refuse(err, "unsupported",
 				    "%s has no superblocks, so a new member cannot be given one",
 				    array->device);
-	TRY(gather_device(path, PROBE_DEEP, &newcomer->device, err));
+	TRY(gather_device(path, PROBE_SAMPLES, &newcomer->device, err));
 	TRY(md_read_numbers(array, err));
 	/* An array that has lost too much is refused by the planner, in better words than these. */
 	if (gather_peer(array, &newcomer->peer, &newcomer->bitmap, err) < 0 &&

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/units.h"
 #include "ops/gather.h"
+#include "ops/mend_logs.h"
 #include "plan/schedule.h"
 #include "state/leftovers.h"
 #include "sys/clock.h"
@@ -26,12 +27,15 @@ struct mending {
 	struct guard guard;
 	const struct step *next;
 	const struct step *end;
+	struct replay replay;
 	size_t left_alone;
+	size_t in_journal;
 };
 
 static void mending_end(struct mending *mending)
 {
 	guard_end(&mending->guard);
+	replay_free(&mending->replay);
 	members_close(&mending->members);
 	array_free(&mending->array);
 }
@@ -71,6 +75,10 @@ static int mend_group(struct mending *mending, struct error *err)
 	if (!is_as_planned ||
 	    ((first->flags & MEND_MUST_AGREE) && members_blame(members, position, sectors) != BLAME_NONE)) {
 		mending->left_alone += (size_t)(mending->next - first);
+		return 0;
+	}
+	if ((first->flags & MEND_MUST_AGREE) && replay_would_undo(&mending->replay, members)) {
+		mending->in_journal += (size_t)(mending->next - first);
 		return 0;
 	}
 	for (const struct step *step = first; step < mending->next && find(mending, step, &other, &index);
@@ -125,6 +133,7 @@ static int mend_slice(struct mending *mending, struct error *err)
 {
 	TRY(suspend(mending, err));
 	TRY(check_still_idle(&mending->array, err));
+	TRY(logs_settle(&mending->members, &mending->replay, err));
 	for (const uint64_t end_ms = clock_ms() + SLICE_MS;
 	     mending->next < mending->end && clock_ms() < end_ms;)
 		TRY(mend_group(mending, err));
@@ -202,6 +211,11 @@ int mend_execute(struct context *context, const struct plan *plan, struct error 
 	AUTO_CLOSE int fd = open(mending.array.device, O_RDONLY | O_CLOEXEC);
 
 	posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
+	if (mending.in_journal)
+		context_notice(context, "left-alone", NULL,
+			       "The journal still holds the last write, whose replay would undo the heal of "
+			       "%zu block%s. Heal again after a write to another place.",
+			       mending.in_journal, plural(mending.in_journal));
 	if (mending.left_alone)
 		context_notice(context, "left-alone", NULL,
 			       "%zu block%s changed after the plan was made, and %s left alone.",

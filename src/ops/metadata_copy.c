@@ -1,8 +1,9 @@
 /* The monitor's copy of each array's superblocks, for the day when they are gone. */
-#include "ops/rescue.h"
+#include "ops/metadata_copy.h"
 
 #include "base/hash.h"
 #include "ops/gather.h"
+#include "ops/rescue.h"
 #include "state/saved_supers.h"
 #include "sys/clock.h"
 

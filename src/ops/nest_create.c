@@ -34,7 +34,8 @@ static int create_top(struct context *context, const struct create_request *requ
 		.chunk_bytes = plan->top_chunk_bytes,
 		.version = request->version,
 		.uuid = plan->top_uuid,
-		.overwrite.wipe = true,
+		.saves = request->saves,
+		.overwrite = { .wipe = true, .knows_unsigned = true },
 	};
 
 	list_each (group, &plan->groups)
@@ -76,7 +77,7 @@ static int carry_out(struct context *context, const struct create_request *reque
 	quiet.ui = &silence;
 	TRY(turn_begin(context, &turn, err));
 	while (started < plan->groups.count &&
-	       (result = context_run(&quiet, &plan->groups.items[started], err)) >= 0)
+	       (result = create_run(&quiet, request, &plan->groups.items[started], err)) >= 0)
 		started++;
 	if (result >= 0)
 		result = create_top(&quiet, request, plan, top, err);

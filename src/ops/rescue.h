@@ -49,14 +49,6 @@ int op_rescue_abort(struct context *context, struct error *err);
  */
 int op_rescue_commit(struct context *context, const struct rescue_request *request, struct error *err);
 
-/* Of all that an array's superblocks must get right. It is the same from boot to boot. */
-uint64_t metadata_copy_stamp(const struct array *array);
-/*
- * Renews the monitor's copy of a running array's superblocks. It reads no disk if the copy is up to date. The
- * result is 1 if it should be called again later.
- */
-int op_copy_metadata(const struct array *array, struct error *err);
-
 /* For the files of this operation. */
 uint64_t rescue_request_stamp(const struct rescue_request *request);
 /* What the undo log and the monitor's copies say of the devices, the newest first. */

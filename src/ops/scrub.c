@@ -41,7 +41,7 @@ int scrub_refuse(const struct array *array, const struct hindrance *hindrance, c
 	const struct phrase message =
 		phrase("cannot %s %s: %s", verb, printable(array->name).text, hindrance->why.text);
 
-	if (hindrance->obstacle == OBSTACLE_SYNC && !array->needs_resync)
+	if (hindrance->obstacle == OBSTACLE_SYNC && !array_awaits_sync(array))
 		return with_hint(error_busy(err, "%s", message.text), err, "Try again after: mdkeep wait %s",
 				 array_word(array).text);
 	return with_hint(error_refuse(err, hindrance->obstacle == OBSTACLE_DEGRADED ? "degraded" : "unfit",
@@ -438,6 +438,7 @@ static int take_step(struct stepping *stepping, const struct array *array, const
 	    (run.active && (!status->scrub.pass.run.active ||
 			    run.latest.ms / LOG_EACH_MS != stepping->now.ms / LOG_EACH_MS)))
 		check_note_failed_reads(&status->array, &status->scrub.inspection);
+	inspection_date_doubts(&status->scrub.inspection, stepping->now.seconds);
 	inspection_describe(&status->scrub, &status->look, &status->array);
 	clear_sync_min(status);
 	return save(stepping, milestone, plan->operation != NULL, result < 0 ? &unsaved : err) ?: result;

@@ -2,19 +2,49 @@
 
 #include "model/inspection.h"
 #include "model/risk.h"
+#include "ops/gather.h"
+#include "plan/circle.h"
 #include "state/scrub.h"
 #include "sys/check.h"
 #include "sys/clock.h"
 #include "sys/file.h"
 #include "sys/kernel_log.h"
+#include "sys/md.h"
 
 #include <unistd.h>
 
-static void note_resync(struct scrub *scrub, const struct array *array)
+static void note_resync(struct scrub *scrub, const struct array *array, const extent_list *unsynced)
 {
 	inspection_note_resync(scrub, array,
 			       inspection_resync_is_in_doubt(scrub, array) &&
-				       kernel_log_resync_ended_first(array->node));
+				       kernel_log_resync_ended_first(array->node),
+			       unsynced);
+}
+
+/* While a slot is empty md clears no bit, so the bitmap still has all that the resync had yet to do. */
+static extent_list read_unsynced(const struct array *array)
+{
+	list_each (member, &array->members) {
+		if (array->consistency != CONSISTENCY_BITMAP || !array_empty_slots(array) ||
+		    array->reshaping || member->state != MEMBER_IN_SYNC || member->disk.gone || member->hung)
+			continue;
+
+		AUTO(device_free) struct device device = { 0 };
+
+		if (gather_device(member->disk.path, PROBE_SUPERS, &device, &(struct error){ 0 }) < 0 ||
+		    !device_own_super(&device, &array->uuid))
+			continue;
+
+		AUTO(member_extras_free)
+		struct member_extras extras =
+			gather_extras(&member->disk, device_own_super(&device, &array->uuid));
+		struct phrase degraded;
+
+		if (md_get(array->node, "degraded", &degraded) == 0 && !streq(degraded.text, "0") &&
+		    !extras.bitmap.state)
+			return TAKE(extras.dirty);
+	}
+	return (extent_list){ 0 };
 }
 
 /* Doubts outlast a takeover to RAID0, so the level does not matter. */
@@ -36,7 +66,7 @@ void scrub_recall(struct array *array, bool may_wait)
 
 	const bool awaits_resync = scrub.inspection.owes_resync;
 
-	note_resync(&scrub, array);
+	note_resync(&scrub, array, &(extent_list){ 0 });
 	/* Most arrays have nothing to bring up to date, and status has to be fast. */
 	if ((array->mismatch_sectors || scrub.inspection.damage.mismatch_sectors) && !array->reshaping &&
 	    scrub_applies_to(array) && check_look(array, &look) == 0)
@@ -67,10 +97,16 @@ void scrub_track_resync(const struct array *array, bool started_dirty_degraded)
 		return;
 	scrub.known_since = scrub.known_since ?: clock_seconds();
 	scrub.inspection.owes_resync |= is_stale || started_dirty_degraded;
+
+	AUTO(extents_free)
+	extent_list unsynced =
+		inspection_resync_is_in_doubt(&scrub, array) ? read_unsynced(array) : (extent_list){ 0 };
+
 	if (started_dirty_degraded)
-		inspection_note_resync(&scrub, array, false);
+		inspection_note_resync(&scrub, array, false, &unsynced);
 	else
-		note_resync(&scrub, array);
+		note_resync(&scrub, array, &unsynced);
+	inspection_date_doubts(&scrub.inspection, clock_seconds());
 	scrub_save(&scrub, NULL, &ignored);
 }
 
@@ -88,7 +124,7 @@ extent_list scrub_doubtful(const struct array *array)
 	AUTO(scrub_free) struct scrub scrub = { 0 };
 
 	load(array, true, &scrub, &(struct error){ 0 });
-	note_resync(&scrub, array);
+	note_resync(&scrub, array, &(extent_list){ 0 });
 	return TAKE(scrub.inspection.doubtful);
 }
 
@@ -99,7 +135,7 @@ int scrub_forget_doubts(const struct array *array, struct error *err)
 
 	TRY(lock);
 	TRY(load(array, true, &scrub, err));
-	note_resync(&scrub, array);
+	note_resync(&scrub, array, &(extent_list){ 0 });
 	extents_free(&scrub.inspection.doubtful);
 	return scrub_save(&scrub, NULL, err);
 }

@@ -402,7 +402,7 @@ static int gather_swap(const struct swap_request *request, struct swap *swap, st
 	TRY(gather_array(request->array, &named, err));
 	TRY(array_check_changeable(&named, err));
 	TRY(gather_arrays(&swap->arrays, err));
-	TRY(gather_device(request->path, PROBE_DEEP, &swap->device, err));
+	TRY(gather_device(request->path, PROBE_SAMPLES, &swap->device, err));
 	if (!can_be_partitioned(target))
 		return error_refuse(err, "not-a-disk", "%s is not a whole disk that the kernel can partition",
 				    disk_label(target).text);
@@ -466,7 +466,11 @@ int op_swap(struct context *context, const struct swap_request *request, string_
 	if (context->dry_run)
 		return 0;
 
-	const int result = take_seats(context, &swap, request->options, nodes, err);
+	struct add_options options = *request->options;
+
+	options.overwrite.knows_unsigned = true;
+
+	const int result = take_seats(context, &swap, &options, nodes, err);
 
 	advise_boot_loader(context, &swap);
 	return result;

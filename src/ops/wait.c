@@ -5,8 +5,12 @@
 #include "ops/grow.h"
 #include "ops/hung.h"
 #include "ops/inspect.h"
+#include "ops/metadata_copy.h"
+#include "state/intent.h"
 #include "sys/clock.h"
 #include "sys/md.h"
+
+#include <unistd.h>
 
 #define REPORT_EVERY_MS 1000
 #define GLANCE_MS 20
@@ -51,6 +55,16 @@ static int follow(struct context *context, uint64_t limit_seconds, struct array 
 	}
 }
 
+/* Where no monitor runs, nobody else would see that the last slot has been filled. */
+static void settle_new_array(const struct context *context, const struct array *array)
+{
+	if (context->dry_run || geteuid() != 0 || array_empty_slots(array) ||
+	    !intent_read(&array->uuid).is_building)
+		return;
+	intent_end_grow(&array->uuid, false);
+	op_copy_metadata(array, &(struct error){ 0 });
+}
+
 int op_wait(struct context *context, const char *word, uint64_t limit_seconds, struct array *array,
 	    struct error *err)
 {
@@ -64,6 +78,7 @@ int op_wait(struct context *context, const char *word, uint64_t limit_seconds, s
 	report(context, NULL);
 	if (result >= 0) {
 		rewrite_if_owed(array);
+		settle_new_array(context, array);
 		scrub_settle(context, array);
 	}
 	return result ?: was_growing;

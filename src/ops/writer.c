@@ -6,6 +6,7 @@
 #include "sys/block.h"
 #include "sys/clock.h"
 #include "sys/file.h"
+#include "sys/mapping.h"
 #include "sys/probe.h"
 
 #include <linux/fs.h>
@@ -194,6 +195,25 @@ static int recheck_targets(const struct writer *writer, struct error *err)
 	return 0;
 }
 
+static bool holds_user_data(const struct saved_device *saved)
+{
+	list_each (block, &saved->blocks)
+		if (memcmp(block->old_bytes, block->old_bytes + 1, block->length - 1) != 0 &&
+		    !super_has_magic(block->old_bytes))
+			return true;
+	return false;
+}
+
+static bool would_leak(const struct undo_record *record)
+{
+	AUTO_FREE char *place = place_path(PLACE_LASTING, "undo");
+
+	list_each (saved, &record->devices)
+		if (holds_user_data(saved) && device_has_encryption(saved->disk.name))
+			return !path_is_encrypted(place);
+	return false;
+}
+
 static int store_record(struct context *context, struct writer *writer, struct error *err)
 {
 	const struct plan *plan = writer->plan;
@@ -205,6 +225,7 @@ static int store_record(struct context *context, struct writer *writer, struct e
 	record->title = plan->title;
 	record->array = plan->subject.uuid;
 	record->reverts = plan->reverts;
+	record->is_volatile = would_leak(record);
 
 	const int result = undo_log_add(record, &where, err);
 
@@ -216,7 +237,10 @@ static int store_record(struct context *context, struct writer *writer, struct e
 	if (where.place == PLACE_RUNTIME)
 		context_notice(context, "undo-volatile", NULL,
 			       "The undo record is in %s, and will be gone after a restart: %s.",
-			       where.path.text, where.why.text);
+			       where.path.text,
+			       record->is_volatile
+				       ? "it holds data of an encrypted device, and /var is not encrypted"
+				       : where.why.text);
 	return 0;
 }
 

@@ -231,22 +231,42 @@ static int plan_enlist(const struct add_options *options, const struct add_facts
 	return 0;
 }
 
+/* The old member, or NULL, is about to leave. */
+static int check_apart(const struct add_options *options, const struct add_facts *facts,
+		       const struct member *old, struct plan *plan, struct error *err)
+{
+	const struct array *array = facts->array;
+	const struct disk *disk = &facts->device->disk, *neighbour = NULL;
+	bool has_copy_elsewhere = level_has_parity(array->shape.level);
+
+	list_each (member, &array->members) {
+		if (!member_carries_data(member) || member == old)
+			continue;
+		neighbour = neighbour ?: disks_share_base(&member->disk, disk) ? &member->disk : NULL;
+		has_copy_elsewhere |= !disks_share_base(&member->disk, disk);
+	}
+	if (!neighbour)
+		return 0;
+	if (options->overwrite.keeps_copies_apart && !has_copy_elsewhere &&
+	    !device_super(facts->device, &array->uuid))
+		return refuse_same_disk(neighbour, disk, err);
+	finding_add(&plan->warnings, code_name(CODE_SAME_DISK), NULL,
+		    "%s lies on the same disk as %s, and will fail with it.", printable(disk->path).text,
+		    printable(neighbour->path).text);
+	return 0;
+}
+
 /* Everything that can refuse the device. One that is attached but faulty is judged as it will be once
  * detached. */
-static int check_newcomer(const struct add_options *options, const struct add_facts *facts, struct plan *plan,
-			  struct error *err)
+static int check_newcomer(const struct add_options *options, const struct add_facts *facts,
+			  const struct member *old, struct plan *plan, struct error *err)
 {
 	const struct found_super *former = device_super(facts->device, &facts->array->uuid);
 	struct device device = *facts->device;
 
 	if (array_member_on(facts->array, &device.disk))
 		device.holder = (struct phrase){ 0 };
-	list_each (member, &facts->array->members)
-		if (member->disk.whole == device.disk.whole && member_carries_data(member) &&
-		    !findings_have(&plan->warnings, CODE_SAME_DISK))
-			finding_add(&plan->warnings, code_name(CODE_SAME_DISK), NULL,
-				    "%s lies on the same disk as %s, and will fail with it.",
-				    printable(device.disk.path).text, printable(member->disk.path).text);
+	TRY(check_apart(options, facts, old, plan, err));
 	if (options->write_mostly == TOGGLE_ON && facts->array->shape.level != LEVEL_RAID1 &&
 	    !options->overwrite.like_mdadm)
 		return error_usage(err, "write-mostly applies only to raid1");
@@ -294,7 +314,7 @@ int plan_add_member(const struct add_options *options, const struct add_facts *f
 		return 0;
 	}
 	plan_begin(plan, "add", "Add %s to %s", label.text, printable(array->name).text);
-	TRY(check_newcomer(options, facts, plan, err));
+	TRY(check_newcomer(options, facts, NULL, plan, err));
 	plan_drop_requests(array, plan);
 	if (member || former_self(facts))
 		plan_detach(plan, member ?: former_self(facts));
@@ -369,7 +389,7 @@ int plan_replace(const struct member *old, const struct add_options *options, co
 	plan_begin(plan, "replace", "Replace %s in %s with %s",
 		   old ? disk_label(&old->disk).text : "the absent member", printable(array->name).text,
 		   disk_label(disk).text);
-	TRY(check_newcomer(options, facts, plan, err));
+	TRY(check_newcomer(options, facts, old, plan, err));
 	if (old && old->state == MEMBER_JOURNAL && !old->disk.gone)
 		return with_hint(error_refuse(err, "member-active", "a working journal cannot be copied"),
 				 err, "Fail it first: mdkeep fail %s %s", array_word(array).text,

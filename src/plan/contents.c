@@ -65,7 +65,8 @@ static bool is_given_up(const struct content *content, const struct overwrite *r
 static const struct content *obstacle_on(const struct device *device, const struct overwrite *rules,
 					 const struct uuid *own)
 {
-	const struct content *obstacle = NULL;
+	static const struct content unknown = { .kind = CONTENT_DATA };
+	const struct content *obstacle = device->has_unknown_data && !rules->knows_unsigned ? &unknown : NULL;
 	bool array_goes = false;
 
 	list_each (content, &device->contents) {
@@ -161,6 +162,23 @@ static void warn_once(struct plan *plan, const struct device *device, const stru
 	plan_raise_risk(plan, RISK_DATA);
 }
 
+void contents_warn_of_unknown(struct plan *plan, const struct device *device, const struct overwrite *rules)
+{
+	if (!device->has_unknown_data || rules->like_mdadm || rules->knows_unsigned)
+		return;
+	finding_add(&plan->warnings, "holds-data", NULL, "%s holds data with no signature.",
+		    disk_label(&device->disk).text);
+	plan_raise_risk(plan, RISK_DATA);
+}
+
+int refuse_same_disk(const struct disk *one, const struct disk *other, struct error *err)
+{
+	return with_hint(error_refuse(err, code_name(CODE_SAME_DISK),
+				      "%s and %s lie on one disk, whose failure would take every copy",
+				      printable(one->path).text, disk_label(other).text),
+			 err, "Use separate disks. To do it all the same, run it again with --same-disk.");
+}
+
 static bool lies_in_data(const struct content *content, const struct super *super)
 {
 	return content->offset_bytes >= BYTES(super->data_offset) &&
@@ -183,6 +201,7 @@ void contents_erase(struct plan *plan, const struct device *device, const struct
 	const size_t first_step = plan->steps.count;
 	bool was_foreign_member = false;
 
+	contents_warn_of_unknown(plan, device, rules);
 	list_each (content, &device->contents) {
 		const bool is_own = own && !content->partition[0] &&
 				    (belongs_to_array(content) ? uuid_equal(&content->array, &super->uuid)

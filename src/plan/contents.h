@@ -12,6 +12,8 @@ struct overwrite {
 	 * ext4, reiserfs, dos, gpt, PMBR, or linux, isw or ddf and "_raid_member"), else "holds-data".
 	 */
 	bool like_mdadm;
+	bool knows_unsigned;     /* data with no signature has been given up already */
+	bool keeps_copies_apart; /* refuse a mirror within one disk */
 };
 
 /* Refuses a disk or image file that is in use, read-only or unreadable. */
@@ -26,6 +28,8 @@ int contents_check_usable(const struct device *device, struct error *err);
 int contents_check(const struct device *devices, size_t count, const struct overwrite *rules,
 		   const struct uuid *own, struct error *err);
 
+void contents_warn_of_unknown(struct plan *plan, const struct device *device, const struct overwrite *rules);
+int refuse_same_disk(const struct disk *one, const struct disk *other, struct error *err);
 /* Adds the steps and warnings that clear the device for the given superblock. */
 void contents_erase(struct plan *plan, const struct device *device, const struct overwrite *rules,
 		    const struct super *super);

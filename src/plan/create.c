@@ -170,6 +170,11 @@ static void describe(const struct draft *draft, const char *name, struct plan *p
 				      plan->subject.link[0] ? plan->subject.link
 							    : phrase("/dev/%s", plan->subject.node).text,
 				      &plan->notes);
+	if (draft->consistency == CONSISTENCY_PPL && !draft->request->like_mdadm)
+		finding_add(&plan->notes, "ppl", NULL,
+			    "A partial parity log closes the write hole, except during a grow. Small writes "
+			    "are slower, and with no bitmap a disk that returns is rebuilt whole. For a "
+			    "bitmap instead: --consistency bitmap.");
 	if (draft->missing)
 		finding_add(&plan->warnings, code_name(CODE_MISSING),
 			    phrase("mdkeep add %s NEW-DISK", shell_word(name).text).text,
@@ -202,10 +207,22 @@ static int choose_identity(const struct create_request *request, const struct cr
 	return name_choose(facts->names, wish, true, plan, err);
 }
 
+/* A small member, or a small data offset, has room for a bitmap only. */
+static bool ppl_fits(const struct create_request *request, const struct create_facts *facts)
+{
+	AUTO(draft_free) struct draft draft = { .request = request, .prefers_ppl = true };
+	AUTO(plan_free) struct plan unused = { 0 };
+	struct error ignored;
+
+	return facts->kernel_has_ppl && !request->like_mdadm &&
+	       draft_shape(&draft, facts->devices, &ignored) == 0 &&
+	       draft_place(&draft, &unused, &ignored) == 0;
+}
+
 int plan_create(const struct create_request *request, const struct create_facts *facts, struct plan *plan,
 		struct error *err)
 {
-	AUTO(draft_free) struct draft draft = { .request = request };
+	AUTO(draft_free) struct draft draft = { .request = request, .prefers_ppl = ppl_fits(request, facts) };
 	struct name_wish wish;
 
 	TRY(draft_shape(&draft, facts->devices, err));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plan/contents.h"
+#include "plan/members.h"
 #include "plan/naming.h"
 
 #define USUAL_CHUNK_BYTES (UINT64_C(512) << 10)
@@ -30,7 +31,7 @@ struct create_request {
 	enum super_version version;
 	LIST(struct new_member) members; /* the active and missing ones give the slots, in order */
 
-	bool has_consistency; /* else a journal if there is one, or a bitmap where it pays */
+	bool has_consistency; /* else a journal if there is one, a PPL, or a bitmap where it pays */
 	enum consistency consistency;
 	struct bitmap_request bitmap;
 	uint64_t used_sectors; /* of each member; 0 for all that fits */
@@ -42,6 +43,7 @@ struct create_request {
 	bool named_node;              /* md_NAME, not a number */
 	uint32_t logical_block_bytes; /* to record, for Linux 6.19; or 0 */
 	bool read_only;
+	enum toggle saves; /* in mdadm.conf; TOGGLE_KEEP where that is harmless. Not in mdadm's grammar */
 
 	/* mdadm's geometry, defaults and freedom of names and mixed disks. */
 	bool like_mdadm;
@@ -54,6 +56,7 @@ struct create_facts {
 	const struct namespace *names;
 	const struct uuid *random; /* one more than there are members */
 	int64_t now;
+	bool kernel_has_ppl;
 };
 
 /* Warning codes: those of contents_erase(), "unequal-sizes", "same-disk", "mixed-blocks", "assume-clean". */

@@ -3,6 +3,7 @@
 #include "base/units.h"
 
 #define MDADM_BITMAP_THRESHOLD SECTORS(100 * GIB)
+#define PPL_MOST_MEMBERS 64
 
 void draft_free(struct draft *draft)
 {
@@ -99,6 +100,11 @@ static int check_counts(const struct draft *draft, struct error *err)
 	return 0;
 }
 
+static bool suits_ppl(const struct draft *draft)
+{
+	return draft->request->level == LEVEL_RAID5 && draft->shape.disks <= PPL_MOST_MEMBERS;
+}
+
 static enum consistency default_consistency(const struct draft *draft)
 {
 	const struct create_request *request = draft->request;
@@ -108,6 +114,8 @@ static enum consistency default_consistency(const struct draft *draft)
 		return CONSISTENCY_JOURNAL;
 	if (!level_is_redundant(request->level))
 		return CONSISTENCY_RESYNC;
+	if (draft->prefers_ppl && suits_ppl(draft) && request->version != SUPER_0_90)
+		return CONSISTENCY_PPL;
 	list_each (recruit, &draft->recruits)
 		all_large &=
 			(request->used_sectors ?: recruit->device->disk.sectors) > MDADM_BITMAP_THRESHOLD;
@@ -134,7 +142,7 @@ static int choose_consistency(struct draft *draft, struct error *err)
 				   level_name(request->level));
 	if (chosen == CONSISTENCY_JOURNAL && !level_has_parity(request->level))
 		return error_usage(err, "a journal applies only to raid4, raid5 and raid6");
-	if (chosen == CONSISTENCY_PPL && (request->level != LEVEL_RAID5 || draft->shape.disks > 64))
+	if (chosen == CONSISTENCY_PPL && !suits_ppl(draft))
 		return error_usage(err, "a PPL applies only to raid5 with at most 64 members");
 	if (is_log && request->version == SUPER_0_90)
 		return error_usage(err, "metadata 0.90 has no place for a %s", consistency_name(chosen));
@@ -154,16 +162,19 @@ static int choose_consistency(struct draft *draft, struct error *err)
 /*
  * Parity must be made before it is trusted, and the kernel will not resync a degraded array. So where members
  * are missing but redundancy is left, the last slot is rebuilt from the others, as mdadm's way has it anyhow.
+ * So it is with a PPL, whose replay after a crash would end a resync that has not been done.
  */
 static void choose_first_sync(struct draft *draft)
 {
 	const struct create_request *request = draft->request;
 	const bool is_raid6 = request->level == LEVEL_RAID6;
+	const bool rebuilds_last =
+		request->like_mdadm ? request->rebuild_last : draft->consistency == CONSISTENCY_PPL;
 
 	draft->rebuilt_slot = NO_SLOT;
 	if (request->assume_clean || !level_has_parity(request->level))
 		return;
-	if (is_raid6 ? draft->missing == 1 : request->rebuild_last && !draft->missing)
+	if (is_raid6 ? draft->missing == 1 : rebuilds_last && !draft->missing)
 		list_each (recruit, &draft->recruits)
 			draft->rebuilt_slot = MAX(draft->rebuilt_slot, recruit->slot);
 }
@@ -276,6 +287,39 @@ static void limit_unmirrored_members(struct draft *draft)
 		draft->shape.layout = RAID0_LAYOUT_ORIGINAL;
 }
 
+/* Whether one physical disk holds every copy of some of a mirror's data. */
+static bool holds_all_copies(const struct draft *draft, const struct disk *disk)
+{
+	bool elsewhere[MAX_MEMBERS] = { 0 };
+
+	for (uint32_t slot = 0; slot < draft->shape.disks; slot++)
+		elsewhere[slot] = true;
+	list_each (recruit, &draft->recruits)
+		if (recruit->slot != NO_SLOT)
+			elsewhere[recruit->slot] = !disks_share_base(&recruit->device->disk, disk);
+	return !level_has_parity(draft->shape.level) && shape_redundancy(&draft->shape, elsewhere) < 0;
+}
+
+static int check_apart(const struct draft *draft, struct plan *plan, struct error *err)
+{
+	list_each (recruit, &draft->recruits) {
+		const struct disk *disk = &recruit->device->disk;
+
+		for (const struct recruit *other = draft->recruits.items; other < recruit; other++) {
+			if (!disks_share_base(&other->device->disk, disk))
+				continue;
+			if (draft->request->overwrite.keeps_copies_apart && holds_all_copies(draft, disk))
+				return refuse_same_disk(&other->device->disk, disk, err);
+			if (!findings_have(&plan->warnings, CODE_SAME_DISK))
+				finding_add(&plan->warnings, code_name(CODE_SAME_DISK), NULL,
+					    "%s and %s lie on one disk, and will fail together.",
+					    printable(other->device->disk.path).text,
+					    printable(disk->path).text);
+		}
+	}
+	return 0;
+}
+
 static int check_hardware(const struct draft *draft, struct plan *plan, struct error *err)
 {
 	const struct disk *first = &draft->recruits.items[0].device->disk;
@@ -295,16 +339,8 @@ static int check_hardware(const struct draft *draft, struct plan *plan, struct e
 		    !findings_have(&plan->warnings, CODE_MIXED_BLOCKS))
 			finding_add(&plan->warnings, code_name(CODE_MIXED_BLOCKS), NULL,
 				    "The members differ in logical block size.");
-		for (const struct recruit *other = draft->recruits.items; other < recruit; other++)
-			if (other->device->disk.whole == disk->whole &&
-			    level_is_redundant(draft->shape.level) &&
-			    !findings_have(&plan->warnings, CODE_SAME_DISK))
-				finding_add(&plan->warnings, code_name(CODE_SAME_DISK), NULL,
-					    "%s and %s lie on one disk, and will fail together.",
-					    printable(other->device->disk.path).text,
-					    printable(disk->path).text);
 	}
-	return 0;
+	return level_is_redundant(draft->shape.level) ? check_apart(draft, plan, err) : 0;
 }
 
 int draft_place(struct draft *draft, struct plan *plan, struct error *err)

@@ -15,6 +15,7 @@ struct recruit {
 /* The array as it takes shape. */
 struct draft {
 	const struct create_request *request;
+	bool prefers_ppl;
 	struct shape shape;
 	struct media media;
 	enum consistency consistency;
@@ -25,7 +26,7 @@ struct draft {
 	LIST(struct recruit) recruits;
 };
 
-/* The draft's request must be set. */
+/* The draft's request and prefers_ppl must be set. */
 int draft_shape(struct draft *draft, const device_list *devices, struct error *err);
 int draft_place(struct draft *draft, struct plan *plan, struct error *err);
 void draft_free(struct draft *draft);

@@ -28,6 +28,7 @@ struct grow_request {
 	bool despite_faults;    /* members may have bad blocks, or be failing */
 	bool accepts_loss;      /* the override of the guard */
 	bool despite_initramfs; /* a root array may not start until its reshape has ended */
+	bool despite_mdadm;     /* mdadm may resume its reshape unsafely */
 	bool truncate;          /* what cannot be measured may be cut */
 };
 

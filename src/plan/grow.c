@@ -241,6 +241,29 @@ static int check_boot(const struct grow_request *request, const struct grow_fact
 	return 0;
 }
 
+static bool needs_pacing(const struct route *route)
+{
+	list_each (stage, &route->stages)
+		if (stage->kind == STAGE_RESHAPE && stage->move.shift && !move_guards_itself(&stage->move))
+			return true;
+	return false;
+}
+
+static int check_mdadm(const struct grow_request *request, const struct grow_facts *facts, struct error *err)
+{
+	if (!facts->mdadm_assembles || request->despite_mdadm || !needs_pacing(facts->route))
+		return 0;
+	return with_hint(
+		error_refuse(
+			err, "mdadm-resumes",
+			"after a crash mdadm would start %s, and the members have too little room for it "
+			"to resume the reshape safely",
+			printable(facts->survey->array->name).text),
+		err,
+		"Name a --backup-file on lasting storage, or let mdkeep take mdadm's place.\n"
+		"To go on regardless: mdkeep grow, with --despite-mdadm.");
+}
+
 static uint64_t estimate_seconds(const struct grow_facts *facts)
 {
 	uint64_t speed = FLASH_SPEED, bytes = 0, used = facts->stance->used_sectors, added = 0;
@@ -277,13 +300,10 @@ static void tell_of_reshapes(const struct grow_facts *facts, struct plan *plan)
 	else
 		finding_add(&plan->notes, "crash-safe", NULL,
 			    "After a crash it resumes from the members alone.");
-	list_each (stage, &route->stages)
-		if (stage->kind == STAGE_RESHAPE && stage->move.shift && !move_guards_itself(&stage->move) &&
-		    !findings_have(&plan->warnings, CODE_LITTLE_ROOM))
-			finding_add(&plan->warnings, code_name(CODE_LITTLE_ROOM), NULL,
-				    "The data moves aside by so little that it is safe only while mdkeep "
-				    "paces it. "
-				    "Until it is done, assemble the array with nothing else.");
+	if (needs_pacing(route))
+		finding_add(&plan->warnings, code_name(CODE_LITTLE_ROOM), NULL,
+			    "The data moves aside by so little that it is safe only while mdkeep paces it. "
+			    "Until it is done, assemble the array with nothing else.");
 	list_each (stage, &route->stages)
 		if (stage_needs_restart(stage))
 			finding_add(&plan->notes, "restart", NULL,
@@ -385,6 +405,7 @@ int plan_grow(const struct grow_request *request, const struct grow_facts *facts
 	if (route->reshapes) {
 		TRY(check_health(request, facts, plan, err));
 		TRY(check_boot(request, facts, plan, err));
+		TRY(check_mdadm(request, facts, err));
 	}
 	outline(request, facts, plan);
 	tell(facts, plan);

@@ -30,6 +30,7 @@ struct grow_facts {
 	uint64_t speed_limit; /* bytes a second for each member; 0 for none */
 	bool holds_root;      /* or /usr: the initramfs has to start it */
 	bool holds_boot;
+	bool mdadm_assembles;    /* after a restart */
 	bool config_fixes_shape; /* its ARRAY line gives a level or count that a stage leaves */
 };
 

@@ -7,23 +7,6 @@
 #define HEAL "heal"
 #define UNHEAL "undo-heal"
 
-static int refuse_logged(const struct array *array, struct error *err)
-{
-	const struct phrase rebuild = damage_rebuild_command(array);
-
-	error_set(err, ERROR_REFUSED, "unfit", "cannot heal %s: its %s could be replayed over what we write",
-		  printable(array->name).text,
-		  array->consistency == CONSISTENCY_PPL ? "partial parity log" : "write journal");
-	if (rebuild.text[0])
-		error_set_hint(err, "Rebuild the member that is wrong instead: %s", rebuild.text);
-	else
-		error_set_hint(
-			err,
-			"To make the members agree, right or wrong: mdkeep scrub heal %s --kernel-repair",
-			array_word(array).text);
-	return -EPERM;
-}
-
 int heal_check_array(const struct array *array, bool writes_behind, struct error *err)
 {
 	const struct phrase name = printable(array->name), word = array_word(array);
@@ -31,8 +14,6 @@ int heal_check_array(const struct array *array, bool writes_behind, struct error
 	if (array->sync.action == SYNC_CHECK)
 		return with_hint(error_busy(err, "cannot heal %s while it is being checked", name.text), err,
 				 "Wait for the scrub, or pause it: mdkeep scrub pause %s", word.text);
-	if (array->consistency == CONSISTENCY_JOURNAL || array->consistency == CONSISTENCY_PPL)
-		return refuse_logged(array, err);
 	if (writes_behind)
 		return with_hint(
 			error_refuse(err, "unfit",

@@ -145,10 +145,10 @@ static int plan_groups(const struct create_request *request, uint32_t groups,
 		take_share(request, facts, groups, number - 1, &share);
 		share.request.target = group_name.text;
 		share.request.uuid = nest_group_uuid(&plan->top_uuid, number);
-		TRY(plan_create(
-			&share.request,
-			&(struct create_facts){ &share.devices, &names, share.random.items, facts->now },
-			group, err));
+		TRY(plan_create(&share.request,
+				&(struct create_facts){ &share.devices, &names, share.random.items,
+							facts->now, facts->kernel_has_ppl },
+				group, err));
 		reserve(&taken, &group->subject);
 		add_to_outline(&plan->outline, group);
 	}

@@ -1,9 +1,14 @@
 #include "plan/schedule.h"
 
-#include "base/units.h"
-
 /* After its time ran out or someone stopped it, a pass is left alone for this long. */
 #define REST_SECONDS (12 * HOUR)
+/* By then a window has come and gone. */
+#define LATE_SECONDS ((int64_t)(26 * HOUR))
+
+static bool is_always(const struct window *window)
+{
+	return window->opens == window->closes;
+}
 
 bool window_is_open(const struct window *window, const struct moment *now)
 {
@@ -16,68 +21,147 @@ bool window_is_open(const struct window *window, const struct moment *now)
 
 struct phrase window_text(const struct window *window)
 {
-	if (window->opens == window->closes)
+	if (is_always(window))
 		return phrase("always");
 	return phrase("%02" PRIu32 ":%02" PRIu32 "-%02" PRIu32 ":%02" PRIu32, window->opens / 60,
 		      window->opens % 60, window->closes / 60, window->closes % 60);
 }
 
 /* A time well ahead of the clock was taken from a wrong one, and must not put off scrubs until it comes. */
-static bool is_believable(int64_t time, const struct scrub_policy *policy, int64_t now)
+static bool is_believable(int64_t time, int64_t every, int64_t now)
 {
-	return time <= now + (int64_t)MIN(policy->every_seconds, DAY);
-}
-
-int64_t schedule_next(const struct scrub *scrub, const struct scrub_policy *policy, int64_t now)
-{
-	const struct past_pass *last = scrub_last_pass(scrub);
-	const int64_t every = (int64_t)policy->every_seconds;
-	/* Without this, each pass would start a little later in the night than the one before. */
-	const int64_t early =
-		policy->window.opens == policy->window.closes ? 0 : MIN(every / 8, 12 * (int64_t)HOUR);
-
-	if (!every)
-		return 0;
-	if (!last || last->outcome == PASS_SUPERSEDED || !is_believable(last->ended, policy, now))
-		return now;
-	return MAX(MIN(last->started, last->ended) + every - early, last->ended + every / 4);
+	return time <= now + MIN(every, (int64_t)DAY);
 }
 
 bool schedule_is_overdue(const struct scrub *scrub, const struct scrub_policy *policy, int64_t now)
 {
 	const struct past_pass *last = scrub_last_full_pass(scrub);
 	const int64_t since = last ? last->ended : scrub->known_since;
-	const int64_t every = (int64_t)policy->every_seconds;
+	const int64_t every = (int64_t)(policy->left_to_mdadm ? USUAL_SCRUB_SECONDS : policy->every_seconds);
 
 	return every && since && now - since > every + every / 2;
 }
 
-static bool has_rested(const struct pass *pass, const struct scrub_policy *policy, int64_t now)
+/* Once mdadm's scheduler has failed, the schedule is ours until a check of its own is seen again. */
+static int64_t period_of(const struct scrub *scrub, const struct scrub_policy *policy, int64_t now)
 {
-	return now >= pass->rested + (int64_t)MIN(REST_SECONDS, policy->every_seconds) ||
-	       !is_believable(pass->rested, policy, now);
+	const struct past_pass *last = scrub_last_full_pass(scrub);
+	const bool takes_over = policy->left_to_mdadm && (schedule_is_overdue(scrub, policy, now) ||
+							  (last && last->origin == PASS_SCHEDULED));
+
+	return (int64_t)(takes_over ? USUAL_SCRUB_SECONDS : policy->every_seconds);
+}
+
+int64_t schedule_next(const struct scrub *scrub, const struct scrub_policy *policy, int64_t now)
+{
+	const struct past_pass *last = scrub_last_pass(scrub);
+	const int64_t every = period_of(scrub, policy, now);
+	/* Without this, each pass would start a little later in the night than the one before. */
+	const int64_t early = is_always(&policy->window) ? 0 : MIN(every / 8, 12 * (int64_t)HOUR);
+
+	if (!every)
+		return 0;
+	if (!last || last->outcome == PASS_SUPERSEDED || !is_believable(last->ended, every, now))
+		return now;
+	return MAX(MIN(last->started, last->ended) + every - early, last->ended + every / 5);
+}
+
+static double open_share(const struct window *window)
+{
+	return is_always(window)
+		       ? 1
+		       : (double)((window->closes + DAY_MINUTES - window->opens) % DAY_MINUTES) / DAY_MINUTES;
+}
+
+/* The part of the time in which the pass has run, or may be expected to. */
+static double running_share(const struct pass *pass, int64_t now)
+{
+	const double offered = open_share(&pass->window);
+
+	if (now - pass->started < LATE_SECONDS)
+		return offered;
+	return MIN(offered, (double)pass->busy_ms / 1000 / (double)(now - pass->started));
+}
+
+/* It leaves a margin for days on which the machine is off, or the array busy with other work. */
+static int64_t deadline_of(const struct scrub *scrub, int64_t every)
+{
+	const struct past_pass *last = scrub_last_full_pass(scrub);
+
+	return MIN(scrub->pass.started + every * 3 / 4,
+		   (last ? last->ended : scrub->known_since) + every * 7 / 5);
+}
+
+static bool is_late(const struct scrub *scrub, const struct scrub_policy *policy, int64_t now)
+{
+	const struct pass *pass = &scrub->pass;
+	const int64_t every = period_of(scrub, policy, now), next = schedule_next(scrub, policy, now);
+
+	if (!every || schedule_is_overdue(scrub, policy, now))
+		return every;
+	if (pass->state == PASS_NONE)
+		return scrub->known_since &&
+		       now - (scrub_last_pass(scrub) ? next : scrub->known_since) > LATE_SECONDS;
+	if (pass->origin != PASS_SCHEDULED || is_always(&pass->window))
+		return pass->origin == PASS_SCHEDULED;
+
+	/* A third of its time is gone, or most of its windows, with too little done. */
+	const double spent =
+		(double)(now - pass->started) / (double)MAX(deadline_of(scrub, every) - pass->started, 1);
+
+	return running_share(pass, now) < open_share(&pass->window) / 2 ||
+	       spent - (double)pass->position / (double)pass->total > 1.0 / 3;
+}
+
+struct window schedule_window(const struct scrub *scrub, const struct scrub_policy *policy, int64_t now)
+{
+	return !policy->window_is_chosen && is_late(scrub, policy, now) ? (struct window){ 0 }
+									: policy->window;
+}
+
+struct scrub_pace schedule_pace(const struct scrub *scrub, const struct scrub_policy *policy, int64_t now)
+{
+	const struct pass *pass = &scrub->pass;
+
+	if (pass->state == PASS_NONE)
+		return (struct scrub_pace){ 0 };
+
+	const int64_t every = (int64_t)(policy->every_seconds ?: USUAL_SCRUB_SECONDS);
+	const int64_t left = deadline_of(scrub, every) - now;
+	const double seconds = (double)MAX(left, every / 30 + 1) * MAX(running_share(pass, now), 1.0 / 24);
+
+	return (struct scrub_pace){ (uint64_t)((double)BYTES(pass->total - pass->position) / KIB / seconds),
+				    left <= 0 };
+}
+
+static bool has_rested(const struct pass *pass, int64_t every, int64_t now)
+{
+	return now >= pass->rested + MIN((int64_t)REST_SECONDS, every) ||
+	       !is_believable(pass->rested, every, now);
 }
 
 bool schedule_apply(struct scrub *scrub, const struct array *array, const struct scrub_policy *policy,
 		    const struct moment *now)
 {
 	struct pass *pass = &scrub->pass;
+	const int64_t every = period_of(scrub, policy, now->seconds);
+	const struct window window = schedule_window(scrub, policy, now->seconds);
 
 	if (pass->state == PASS_WANTED && pass->origin == PASS_SCHEDULED) {
-		pass->window = policy->window;
-		if (!policy->every_seconds)
+		pass->window = window;
+		if (!every)
 			scrub_rest(scrub, 0);
 	}
-	if (!policy->every_seconds || !window_is_open(&policy->window, now) ||
-	    array->sync.action == SYNC_CHECK || scrub_own_hindrance(array).obstacle != OBSTACLE_NONE)
+	if (!every || !window_is_open(&window, now) || array->sync.action == SYNC_CHECK ||
+	    scrub_own_hindrance(array).obstacle != OBSTACLE_NONE)
 		return false;
 	if (pass->state == PASS_NONE && schedule_next(scrub, policy, now->seconds) <= now->seconds)
 		scrub_begin_pass(scrub, array, PASS_SCHEDULED, now->seconds);
-	else if (pass->state != PASS_RESTING || !has_rested(pass, policy, now->seconds))
+	else if (pass->state != PASS_RESTING || !has_rested(pass, every, now->seconds))
 		return false;
 	pass->state = PASS_WANTED;
 	pass->origin = PASS_SCHEDULED;
-	pass->window = policy->window;
+	pass->window = window;
 	pass->misfires = 0;
 	return true;
 }
@@ -126,7 +210,7 @@ struct hindrance scrub_own_hindrance(const struct array *array)
 		return hindered(OBSTACLE_SYNC, "it is being reshaped");
 	if (array_missing_slots(array) || array->broken)
 		return hindered(OBSTACLE_DEGRADED, "it is degraded");
-	if (array->needs_resync)
+	if (array_awaits_sync(array))
 		return hindered(OBSTACLE_SYNC,
 				"it is not yet resynced after its creation or an unclean stop");
 	if (array->frozen)

@@ -1,11 +1,16 @@
 /* When to scrub, and when to step aside. */
 #pragma once
 
+#include "base/units.h"
 #include "model/scrub.h"
+
+#define DAY_MINUTES (24 * 60)
+#define USUAL_SCRUB_SECONDS (30 * DAY)
 
 struct scrub_policy {
 	uint64_t every_seconds; /* 0 for never */
 	struct window window;
+	bool window_is_chosen;
 	bool is_chosen;     /* the admin gave the period */
 	bool left_to_mdadm; /* and if not, why it is never */
 };
@@ -17,6 +22,16 @@ struct phrase window_text(const struct window *window);
 /* When the next pass is due, whatever the window says; 0 for never. */
 int64_t schedule_next(const struct scrub *scrub, const struct scrub_policy *policy, int64_t now);
 bool schedule_is_overdue(const struct scrub *scrub, const struct scrub_policy *policy, int64_t now);
+/* The policy's, but a pass that the default one has made late may run at any time. */
+struct window schedule_window(const struct scrub *scrub, const struct scrub_policy *policy, int64_t now);
+
+/* What the unfinished pass needs to end in time. */
+struct scrub_pace {
+	uint64_t kib_per_second; /* while it runs */
+	bool is_overdue;
+};
+
+struct scrub_pace schedule_pace(const struct scrub *scrub, const struct scrub_policy *policy, int64_t now);
 /* Begins a pass that is due or takes up one that has rested, and then says so. */
 bool schedule_apply(struct scrub *scrub, const struct array *array, const struct scrub_policy *policy,
 		    const struct moment *now);

@@ -68,14 +68,17 @@ static void set_chunk_and_layout(const struct move *move, const struct shape *sh
 		plan_attribute(plan, "layout", "%" PRIu32, shape->layout);
 }
 
-/* The kernel wants four chunks' worth. */
+uint64_t stripes_for_reshape(uint64_t chunk_sectors)
+{
+	return MIN(4 * BYTES(chunk_sectors) / (4 * KIB), KERNEL_MOST_STRIPES);
+}
+
 static void enlarge_stripe_cache(const struct move *move, const struct stage_facts *facts, struct plan *plan)
 {
-	const uint64_t needed = 4 * BYTES(move_unit(move)) / (4 * KIB);
+	const uint64_t needed = stripes_for_reshape(move_unit(move));
 
 	if (level_has_parity(move->to.level) && needed > MAX(facts->survey->stripe_cache, 1))
-		plan_attribute(plan, "stripe_cache_size", "%" PRIu64,
-			       MIN(MAX(needed, DEFAULT_STRIPES), KERNEL_MOST_STRIPES));
+		plan_attribute(plan, "stripe_cache_size", "%" PRIu64, MAX(needed, DEFAULT_STRIPES));
 }
 
 /* Tells the kernel of space on a device that it does not yet count as the member's. */

@@ -28,3 +28,5 @@ bool stage_drops_member(const struct stance *stance, const struct stage *stage, 
 int plan_log_on(enum consistency consistency, const struct stage_facts *facts, struct plan *plan,
 		struct error *err);
 void plan_log_off(const struct array *array, struct plan *plan);
+/* The kernel wants four chunks' worth in the stripe cache. */
+uint64_t stripes_for_reshape(uint64_t chunk_sectors);

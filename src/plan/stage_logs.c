@@ -7,7 +7,6 @@
 #define BLOCK 8
 #define RESERVED_0_90 128
 #define LARGEST_BITMAP 256
-#define LARGEST_PPL 2048
 #define SMALLEST_PPL 64
 
 /* Sectors from the superblock. */
@@ -118,8 +117,8 @@ static int ppl_on(const struct stage_facts *facts, struct plan *plan, struct err
 	const struct survey *survey = facts->survey;
 	struct gap place;
 
-	if (find_place(survey, LARGEST_PPL, LARGEST_PPL, &place, err) < 0)
-		TRY(find_place(survey, SMALLEST_PPL, LARGEST_PPL, &place, err));
+	if (find_place(survey, PPL_SECTORS, PPL_SECTORS, &place, err) < 0)
+		TRY(find_place(survey, SMALLEST_PPL, PPL_SECTORS, &place, err));
 
 	const size_t length = (size_t)BYTES((uint64_t)(place.end - place.start));
 	AUTO_FREE uint8_t *area = xalloc(1, length);

@@ -196,6 +196,7 @@ int plan_swap_table(const struct swap_facts *facts, const struct overwrite *rule
 	TRY(contents_check(&device, 1, rules, NULL, err));
 	TRY(plan_wipe(&(device_list){ &device, 1, 1 }, &(struct wipe_request){ .everything = true }, plan,
 		      err));
+	contents_warn_of_unknown(plan, &device, rules);
 	plan_begin(plan, "replace", "Partition %s like %s", label.text, disk_label(facts->model).text);
 	write_table(facts, &device, plan);
 	list_each (partition, &facts->table.partitions)

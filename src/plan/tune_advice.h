@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/load.h"
+#include "plan/schedule.h"
 
 /* Past any disk, and within the kernel's int. */
 #define UNLIMITED_SYNC 16777216
@@ -24,6 +25,7 @@ struct tune_input {
 	const struct array *array;
 	struct tune_policy policy;
 	struct array_load load;
+	struct scrub_pace pace; /* of its check */
 };
 
 typedef LIST(struct tune_input) tune_input_list;

@@ -70,6 +70,9 @@ static void notice_owner(const struct tuning *tuning, enum knob knob)
 		*hold = (struct knob_hold){ .retry_ms = hold->retry_ms };
 		return;
 	}
+	/* A reshape enlarges the cache, and it is set back to the default afterwards. */
+	if (knob == KNOB_STRIPE_CACHE && was_foreign && tuning->input->array->reshaping)
+		hold->written = 0;
 	hold->is_foreign = hold->written ? current->value != hold->written : !current->is_default;
 	if (hold->is_foreign && !was_foreign && (was_ours || !tuning->input->policy.off))
 		propose(tuning, knob, CHANGE_YIELD, current->value, "someone else has set it");

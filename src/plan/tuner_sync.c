@@ -3,6 +3,7 @@
  * them it runs flat out. So a limit far under the average stops a sync at once, and for up to 30 seconds.
  */
 #include "base/units.h"
+#include "model/risk.h"
 #include "plan/tuner_parts.h"
 
 #define FREE_LOOK_MS 200
@@ -153,12 +154,13 @@ static void watch_load(const struct tuning *tuning, bool is_new_sync)
 }
 
 /* The percentage of the disks' speed that the work keeps under load. */
-static uint64_t floor_percent(const struct array *array)
+static uint64_t floor_percent(const struct tune_input *input)
 {
+	const struct array *array = input->array;
 	const enum sync_action action = array->sync.action;
 
 	if (action == SYNC_CHECK || action == SYNC_REPAIR)
-		return 1;
+		return input->pace.is_overdue ? 25 : 1;
 	if (action != SYNC_RECOVER && !array_empty_slots(array))
 		return action == SYNC_RESHAPE ? 5 : 2;
 
@@ -212,9 +214,9 @@ static void hold_back(const struct tuning *tuning, struct speed_bounds bounds)
 {
 	struct sync_control *sync = &tuning->state->sync;
 	const uint64_t now = tuning->host->now_ms;
-	const uint64_t share =
-		MAX(sync->disk_speed, SLOWEST_DISK_SPEED) * floor_percent(tuning->input->array) / 100;
-	const uint64_t floor = MIN(MAX(share, bounds.least), bounds.most);
+	const uint64_t share = MAX(sync->disk_speed, SLOWEST_DISK_SPEED) * floor_percent(tuning->input) / 100;
+	const uint64_t floor =
+		MIN(MAX(MAX(share, tuning->input->pace.kib_per_second), bounds.least), bounds.most);
 	const uint64_t eased = must_keep_moving(sync->action) ? eased_limit(tuning, floor) : 0;
 	const struct phrase why = holding_reason(tuning, floor);
 
@@ -268,7 +270,10 @@ static void steer(const struct tuning *tuning)
 
 	if (!tuning_may_set(tuning, KNOB_SYNC_MIN))
 		bounds.least = MIN(minimum->value, bounds.most);
-	if (in_use && !on_trial && bounds.least < bounds.most)
+	if (sync->action == SYNC_RESYNC && risk_parity_is_stale(tuning->input->array))
+		let_go(tuning, (struct speed_bounds){ bounds.most, bounds.most },
+		       "parity is stale until the resync ends, so it gives way to nothing");
+	else if (in_use && !on_trial && bounds.least < bounds.most)
 		hold_back(tuning, bounds);
 	else
 		let_go(tuning, bounds,

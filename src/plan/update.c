@@ -8,9 +8,7 @@
 #define BLOCK_SECTORS 8
 /* Past the room that the kernel keeps for a bitmap, and short of the room that a reshape needs. */
 #define USUAL_BAD_LOG_OFFSET 80
-#define PPL_SECTORS 2048
 /* The header, and one stripe's worth of partial parity. */
-#define SMALLEST_PPL_SECTORS (BLOCK_SECTORS + 256)
 #define ROLES_IN_NEW_SUPER 128
 #define FEATURES_PPL (FEATURE_PPL | FEATURE_MULTIPLE_PPLS)
 

@@ -25,6 +25,8 @@ static struct intent load(const struct uuid *array, bool may_wait)
 		state_share(FOLDER, name.text, text_string(&text), COPY_RUNTIME, NULL, &ignored);
 	return (struct intent){
 		.expected_members = (uint32_t)MIN(json_count_at(document, "expected_members"), MAX_MEMBERS),
+		.is_unlisted = json_flag_at(document, "unlisted"),
+		.is_building = json_flag_at(document, "building"),
 		.is_growing = json_flag_at(document, "growing"),
 		.least_redundancy = (int)MIN(json_count_at(document, "least_redundancy"), MAX_MEMBERS),
 		.keeps_vacancy = json_flag_at(document, "keeps_vacancy"),
@@ -57,9 +59,11 @@ int intent_store(const struct uuid *array, const struct intent *intent, struct e
 {
 	AUTO(json_free) json_object *document = document_new(VERSION);
 
-	if (!intent->expected_members && !intent->is_growing)
+	if (!intent->expected_members && !intent->is_growing && !intent->is_building && !intent->is_unlisted)
 		return state_remove(FOLDER, uuid_text(array).text, err);
 	json_set_u64(document, "expected_members", intent->expected_members);
+	json_set_bool(document, "unlisted", intent->is_unlisted);
+	json_set_bool(document, "building", intent->is_building);
 	json_set_bool(document, "growing", intent->is_growing);
 	json_set_u64(document, "least_redundancy", (uint64_t)intent->least_redundancy);
 	json_set_bool(document, "keeps_vacancy", intent->keeps_vacancy);
@@ -80,8 +84,8 @@ void intent_end_grow(const struct uuid *array, bool only_vacancy)
 {
 	struct intent intent = intent_read(array);
 
-	if (!intent.is_growing || (only_vacancy && !intent.keeps_vacancy))
+	if ((!intent.is_growing && !intent.is_building) || (only_vacancy && !intent.keeps_vacancy))
 		return;
-	intent.is_growing = intent.keeps_vacancy = false;
+	intent.is_growing = intent.is_building = intent.keeps_vacancy = false;
 	intent_store(array, &intent, &(struct error){ 0 });
 }

@@ -238,6 +238,13 @@ int state_store(const char *folder, const char *name, const void *data, size_t l
 		     where, err);
 }
 
+int state_store_volatile(const char *folder, const char *name, const void *data, size_t length,
+			 struct stored *where, struct error *err)
+{
+	return store((struct request){ PLACE_RUNTIME, folder, name, data, length, false }, COPY_RUNTIME,
+		     where, err);
+}
+
 int state_share(const char *folder, const char *name, const char *text, enum copies copies,
 		struct stored *where, struct error *err)
 {

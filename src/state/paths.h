@@ -38,6 +38,9 @@ void state_prefer_speed(void);
  */
 int state_store(const char *folder, const char *name, const void *data, size_t length, struct stored *where,
 		struct error *err);
+/* The same, in /run/mdkeep alone. */
+int state_store_volatile(const char *folder, const char *name, const void *data, size_t length,
+			 struct stored *where, struct error *err);
 /* What was stored last. -ENOENT if neither place has it. where may be NULL. */
 int state_read(const char *folder, const char *name, size_t limit, struct text *content, struct stored *where,
 	       struct error *err);

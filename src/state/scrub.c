@@ -78,6 +78,7 @@ static const struct field scrub_fields[] = {
 	FIELD(scrub, "suspect_slot", inspection.damage.suspect_slot, U32),
 	FIELD(scrub, "widespread", inspection.damage.is_widespread, BOOL),
 	FIELD(scrub, "blocks_hash", inspection.blocks_hash, U64),
+	FIELD(scrub, "doubted", inspection.doubted, TIME),
 	FIELD(scrub, "owes_resync", inspection.owes_resync, BOOL),
 	FIELD(scrub, "inspection_due", inspection.is_due, BOOL),
 	FIELD(scrub, "disturbed", inspection.disturbed, BOOL),

@@ -59,6 +59,8 @@ void undo_encode(const struct undo_record *record, struct text *bytes)
 	document_set_uuid(document, "array", &record->array);
 	json_set_u64(document, "reverts", record->reverts);
 	json_set_bool(document, "undone", record->undone);
+	if (record->is_volatile)
+		json_set_bool(document, "volatile", true);
 	list_each (device, &record->devices)
 		encode_device(json_add_item(document, "devices"), device, &saved);
 	list_each (file, &record->files) {
@@ -141,6 +143,7 @@ int undo_decode(const char *bytes, size_t length, struct undo_record *record, st
 	record->array = document_uuid(document, "array");
 	record->reverts = (uint32_t)json_count_at(document, "reverts");
 	record->undone = json_flag_at(document, "undone");
+	record->is_volatile = json_flag_at(document, "volatile");
 	json_each (object, json_at(document, "devices"))
 		if (!decode_device(object, &saved, list_add(&record->devices)))
 			return error_fail(err, code_name(CODE_DAMAGED_STATE),
@@ -202,7 +205,8 @@ static int store(const struct undo_record *record, struct stored *where, struct 
 	if (bytes.length > UNDO_MAX_BYTES)
 		return error_refuse(err, "too-large", "an undo record holds at most %s",
 				    size_text(UNDO_MAX_BYTES).text);
-	return state_store(UNDO_FOLDER, file_name(record->id).text, bytes.data, bytes.length, where, err);
+	return (record->is_volatile ? state_store_volatile : state_store)(
+		UNDO_FOLDER, file_name(record->id).text, bytes.data, bytes.length, where, err);
 }
 
 int undo_log_add(struct undo_record *record, struct stored *where, struct error *err)

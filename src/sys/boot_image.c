@@ -133,16 +133,27 @@ int boot_image_rebuild(struct error *err)
 	return run((const char *const *)words.items, REBUILD_TIMEOUT_MS, NULL, err);
 }
 
-bool boot_rules_installed(void)
+static bool rule_exists(const char *name)
 {
 	static const char *const roots[] = { "/etc", "/run", "/usr/local/lib", "/usr/lib", "/lib" };
-	static const char *const names[] = { "64-mdkeep-assembly", "64-md-raid-assembly" };
 
 	array_each (root, roots)
-		array_each (name, names)
-			if (exists(phrase("%s/udev/rules.d/%s.rules", *root, *name).text))
-				return true;
+		if (exists(phrase("%s/udev/rules.d/%s.rules", *root, name).text))
+			return true;
 	return false;
+}
+
+bool boot_rules_installed(void)
+{
+	return rule_exists("64-mdkeep-assembly") || rule_exists("64-md-raid-assembly");
+}
+
+bool mdadm_assembles_at_boot(void)
+{
+	AUTO_FREE char *program = realpath("/sbin/mdadm", NULL);
+
+	return program && streq(basename(program), "mdadm") &&
+	       (rule_exists("64-md-raid-assembly") || exists("/usr/share/initramfs-tools/hooks/mdadm"));
 }
 
 bool root_is_on_array(void)

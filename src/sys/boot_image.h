@@ -14,5 +14,7 @@ int boot_image_rebuild(struct error *err);
 
 /* Whether udev has a rule that assembles arrays, ours or mdadm's. */
 bool boot_rules_installed(void);
+/* Whether those rules, or the hooks of the initramfs, run the real mdadm. */
+bool mdadm_assembles_at_boot(void);
 /* Whether the root filesystem lies on an md array, directly or through other layers. */
 bool root_is_on_array(void);

@@ -23,6 +23,7 @@ struct search {
 	uint64_t wanted_bytes; /* that no file has been found for */
 	bool saw_shared;       /* then another file may lie on the same bytes */
 	bool is_swap;          /* the file that is being asked */
+	bool is_young;         /* likewise */
 	struct fiemap *map;
 };
 
@@ -83,7 +84,9 @@ static void credit(struct search *search, const struct fiemap_extent *extent, co
 	for (uint64_t bytes; low < search->owners->count &&
 			     (bytes = overlap(owners[low], extent->fe_physical, extent->fe_length));
 	     low++) {
-		if (!search->is_swap) {
+		if (search->is_young && !(extent->fe_flags & FIEMAP_EXTENT_SHARED)) {
+			owners[low]->unused_bytes += bytes;
+		} else if (!search->is_swap) {
 			owner_add_file(owners[low], path);
 		} else if (extent->fe_logical || BYTES(owners[low]->extent.start) > extent->fe_physical) {
 			owners[low]->has_swap = true;
@@ -99,7 +102,13 @@ static void search_file(struct search *search, const char *path, const struct st
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOATIME | O_CLOEXEC);
 	struct fiemap *map = search->map;
 	const uint64_t wanted = search->wanted_bytes;
+	const int64_t made_by = search->owners->items[0]->made_by;
+	struct statx birth;
 
+	/* One with several names would be counted once for each. */
+	search->is_young = made_by && !search->is_swap && status->st_nlink == 1 &&
+			   statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &birth) == 0 &&
+			   (birth.stx_mask & STATX_BTIME) && birth.stx_btime.tv_sec > made_by;
 	for (uint64_t next = 0; fd >= 0;) {
 		*map = (struct fiemap){ .fm_start = next,
 					.fm_length = FIEMAP_MAX_OFFSET,
@@ -148,7 +157,7 @@ int files_of_mounted(const char *mount_point, const owner_set *owners, bool with
 	list_each (owner, owners)
 		search.wanted_bytes += classify(fd, (uint32_t)status.st_dev, *owner);
 	search_swap_files(&search, status.st_dev);
-	if (!with_names)
+	if (!with_names && !owners->items[0]->made_by)
 		return 0;
 
 	FTS *tree = fts_open((char *const[]){ root, NULL }, FTS_PHYSICAL | FTS_XDEV | FTS_NOCHDIR, NULL);

@@ -3,20 +3,14 @@
 #include "base/units.h"
 #include "sys/disk.h"
 #include "sys/file.h"
-#include "sys/library.h"
+#include "sys/mapping.h"
 #include "sys/md.h"
 #include "sys/mounts.h"
 #include "sys/probe.h"
 #include "sys/stack.h"
 
 #include <fcntl.h>
-#include <libdevmapper.h>
 #include <unistd.h>
-
-#define MAPPER_FUNCTIONS(F)                                                                                  \
-	F(dm_task_create)                                                                                    \
-	F(dm_task_set_name) F(dm_task_secure_data) F(dm_task_run) F(dm_get_next_target) F(dm_task_destroy)
-LIBRARY(mapper, "libdevmapper.so.1.02.1", "libdevmapper1.02.1", MAPPER_FUNCTIONS);
 
 struct climb {
 	owner_list *owners;
@@ -61,39 +55,12 @@ static void climb_partitions(struct climb climb, const char *node, struct extent
 	}
 }
 
-/* One line of a table. A linear or encrypted target is taken as one stripe with one chunk. */
-struct target_line {
-	struct extent extent;
-	uint64_t stripes;
-	uint64_t chunk;
-	char **devices; /* "MAJOR:MINOR" and offset, for each stripe */
-};
-
-static bool parse_target(const char *type, const string_list *words, struct target_line *line)
-{
-	size_t skip = streq(type, "crypt") ? 3 : 0;
-
-	line->stripes = 1;
-	line->chunk = line->extent.length;
-	if (streq(type, "striped") && words->count > 2) {
-		line->stripes = number_in(words->items[0]);
-		line->chunk = number_in(words->items[1]);
-		skip = 2;
-	} else if (!streq(type, "linear") && !streq(type, "crypt")) {
-		return false;
-	}
-	if (!line->stripes || !line->chunk || words->count < skip + 2 * line->stripes)
-		return false;
-	line->devices = words->items + skip;
-	return true;
-}
-
 static void climb_target(struct climb climb, const char *holder, const struct target_line *line,
 			 const char *below, struct extent extent)
 {
 	for (uint64_t stripe = 0; stripe < line->stripes; stripe++) {
-		struct extent left = within(extent, number_in(line->devices[2 * stripe + 1]),
-					    line->extent.length / line->stripes);
+		struct extent left =
+			within(extent, target_offset(line, stripe), line->extent.length / line->stripes);
 
 		while (left.length && streq(line->devices[2 * stripe], below)) {
 			const uint64_t into = left.start % line->chunk,
@@ -106,44 +73,6 @@ static void climb_target(struct climb climb, const char *holder, const struct ta
 			left = (struct extent){ left.start + length, left.length - length };
 		}
 	}
-}
-
-/* The line is NULL for a target that is not understood. */
-typedef void target_visitor(const struct target_line *line, void *argument);
-
-/* False if the table cannot be read. */
-static bool visit_table(const char *holder, target_visitor *visit, void *argument)
-{
-	const struct phrase name = stack_attribute(holder, "dm/name");
-	struct error ignored;
-
-	if (!name.text[0] || library_load(&mapper_library, &ignored) < 0)
-		return false;
-
-	struct dm_task *task = mapper.dm_task_create(DM_DEVICE_TABLE);
-	void *next = NULL;
-
-	if (!task)
-		return false;
-
-	/* An encrypted volume's table can hold its key. */
-	const bool is_read = mapper.dm_task_set_name(task, name.text) && mapper.dm_task_secure_data(task) &&
-			     mapper.dm_task_run(task);
-
-	for (bool more = is_read; more; more = next != NULL) {
-		AUTO(strings_free) string_list words = { 0 };
-		struct target_line line;
-		char *type, *parameters;
-
-		next = mapper.dm_get_next_target(task, next, &line.extent.start, &line.extent.length, &type,
-						 &parameters);
-		strings_split(&words, parameters ?: "", " ");
-		visit(type && parse_target(type, &words, &line) ? &line : NULL, argument);
-		list_each (word, &words)
-			explicit_bzero(*word, strlen(*word));
-	}
-	mapper.dm_task_destroy(task);
-	return is_read;
 }
 
 struct ascent {
@@ -163,31 +92,7 @@ static void climb_line(const struct target_line *line, void *argument)
 
 static void climb_volume(struct climb climb, const char *holder, const char *below, struct extent extent)
 {
-	visit_table(holder, climb_line, &(struct ascent){ climb, holder, below, extent });
-}
-
-struct reach {
-	struct phrase below;
-	uint64_t sectors;
-};
-
-static void extend_reach(const struct target_line *line, void *argument)
-{
-	struct reach *reach = argument;
-
-	if (!line)
-		reach->sectors = UINT64_MAX;
-	for (uint64_t stripe = 0; line && stripe < line->stripes; stripe++)
-		if (streq(line->devices[2 * stripe], reach->below.text))
-			reach->sectors = MAX(reach->sectors, number_in(line->devices[2 * stripe + 1]) +
-								     line->extent.length / line->stripes);
-}
-
-uint64_t mapping_reach(const char *holder, const char *node)
-{
-	struct reach reach = { stack_attribute(node, "dev"), 0 };
-
-	return visit_table(holder, extend_reach, &reach) && reach.sectors ? reach.sectors : UINT64_MAX;
+	mapping_visit(holder, climb_line, &(struct ascent){ climb, holder, below, extent });
 }
 
 /* Into a RAID0 or linear array on top, as in a RAID50. */

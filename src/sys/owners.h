@@ -7,8 +7,6 @@
 /* Appends the topmost devices on a stretch of an array. It sees through linear, striped and encrypted
  * volumes. */
 void owners_find(const char *node, struct extent extent, size_t mismatch, owner_list *owners);
-/* The sector of a device at which a mapping's use of it ends; UINT64_MAX if its table does not tell. */
-uint64_t mapping_reach(const char *holder, const char *node);
 
 enum owner_depth {
 	OWNERS_DEVICES,       /* no more than owners_find() gives */

@@ -13,6 +13,8 @@ void probe_supers(struct device *devices, size_t count);
 void probe_supers_untimed(struct device *device);
 /* After probe_supers(): fills contents, holder and in_array. A failure sets read_error. */
 void probe_contents(struct device *device);
+/* After probe_contents(): fills has_unknown_data. */
+void probe_samples(struct device *device);
 
 struct table_entry {
 	struct extent extent; /* in sectors */

@@ -7,6 +7,8 @@
 
 #include <fcntl.h>
 
+#define DEFAULT_TIMEOUT_SECONDS 30
+
 static struct phrase timeout_path(const struct disk *disk)
 {
 	return phrase("/sys/block/%s/device/timeout", disk->name);
@@ -47,4 +49,12 @@ int retry_disk_limit(const struct disk *disk, uint64_t *deciseconds, struct erro
 	if (!json_at(report, "model_name") && !json_at(report, "scsi_model_name"))
 		return error_fail(err, "no-smart", "smartctl got no answer from %s", disk_label(disk).text);
 	return streq(json_text_at(report, "device.protocol"), "ATA") && disk->rotational ? 0 : -EOPNOTSUPP;
+}
+
+bool retry_timeout_is_too_short(const struct disk *disk)
+{
+	AUTO_FREE char *place = realpath(phrase("/sys/block/%s", disk->name).text, NULL);
+
+	return retry_kernel_timeout(disk) == DEFAULT_TIMEOUT_SECONDS && place && !strstr(place, "/rport-") &&
+	       !strstr(place, "/session");
 }

@@ -7,6 +7,8 @@
 
 /* 0 unless the SCSI layer drives it, as it does SATA, SAS and USB disks. */
 uint64_t retry_kernel_timeout(const struct disk *disk);
+/* It is the default, and the disk is no path to a SAN, which has to fail over quickly. */
+bool retry_timeout_is_too_short(const struct disk *disk);
 int retry_set_kernel_timeout(const struct disk *disk, uint64_t seconds, struct error *err);
 /*
  * The limit that SCT error recovery control sets, or 0 for none. -EOPNOTSUPP for a disk that needs none, as

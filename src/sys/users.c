@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "sys/disk.h"
 #include "sys/file.h"
-#include "sys/owners.h"
+#include "sys/mapping.h"
 #include "sys/stack.h"
 
 #include <sys/stat.h>

@@ -42,7 +42,7 @@ static bool is_blank(const struct drive *drive)
 	const struct area *area = drive->areas.items;
 
 	return drive->areas.count == 1 && !area->member && !area->device.contents.count &&
-	       !area->device.read_error && !area->device.holder.text[0];
+	       !area->device.has_unknown_data && !area->device.read_error && !area->device.holder.text[0];
 }
 
 static char *use_text(const struct drive *drive, const struct area *area)

@@ -69,8 +69,11 @@ static struct phrase schedule_text(const struct scrub_status *status, const stru
 				   int64_t now)
 {
 	const int64_t next = schedule_next(&status->scrub, policy, now);
-	const struct phrase rule = phrase("every %s, window %s", duration_text(policy->every_seconds).text,
-					  window_text(&policy->window).text);
+	const struct phrase rule =
+		policy->left_to_mdadm
+			? phrase("taken over from mdadm's own, which has failed")
+			: phrase("every %s, window %s", duration_text(policy->every_seconds).text,
+				 window_text(&policy->window).text);
 
 	if (!next)
 		return phrase(policy->left_to_mdadm ? "left to mdadm's own, since mdkeep.conf gives no period"
