@@ -20,6 +20,7 @@ prepare() {
 	mkdir -p /etc/mdkeep
 	printf '%s\n' '[alert ops]' 'type = webhook' "url = $RECEIVER_URL" '[scrub]' "window = $hour:00-$hour:30" \
 		>/etc/mdkeep/mdkeep.conf
+	chmod 600 /etc/mdkeep/mdkeep.conf
 }
 
 start_mdadm() {
@@ -60,7 +61,7 @@ measure_latency() {
 	median our_median "${ours[@]}"
 	median their_median "${theirs[@]}"
 	row "failure to webhook, $1, median of 11" us "$our_median" "$their_median"
-	row "  the first, which loads libcurl" us "${ours[0]}" "${theirs[0]}"
+	row "  the first" us "${ours[0]}" "${theirs[0]}"
 }
 
 # status_sum VARIABLE FIELD FILE...
@@ -94,7 +95,7 @@ measure_idle() {
 	count_io io_after reads "${DISKS[@]}"
 	count_io writes_after writes "${DISKS[@]}"
 	kill "${pids[@]}"
-	row "idle: resident" KiB "${memory[@]}"
+	row "idle, with a webhook: resident" KiB "${memory[@]}"
 	row "idle: wake-ups of all threads in 2 min" '' $((after[0] - before[0])) $((after[1] - before[1]))
 	io_after=$((io_after - io_before + writes_after - writes_before))
 	row "idle: I/O on members, of both together" '' "$io_after" "$io_after"

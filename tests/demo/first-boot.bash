@@ -3,7 +3,6 @@ sync_speed fast
 
 tell "Build a RAID5 from three disks, and put files on it"
 show mdkeep create data --level 5 --wait "${DISKS[@]:0:3}"
-show mdkeep config save --yes
 show mkfs.ext4 -q /dev/md/data
 show mount /dev/md/data /mnt/data
 for seed in 1 2 3; do
@@ -15,6 +14,7 @@ sha256sum /mnt/data/photo? >/out/checksums
 tell "Have the monitor post to a webhook"
 start_receiver
 printf '[alert ops]\ntype = webhook\nurl = %s/raid\nseverity = info\n' "$RECEIVER_URL" >/etc/mdkeep/mdkeep.conf
+chmod 600 /etc/mdkeep/mdkeep.conf
 show cat /etc/mdkeep/mdkeep.conf
 mdkeep monitor 2>/scratch/monitor.log &
 monitor=$!

@@ -133,7 +133,7 @@ is_refused() {
 
 @test "dirty and degraded takes --force" {
 	local disk
-	new_array data 5 3
+	new_array data 5 3 --consistency bitmap
 	fill $A 1 1M
 	mdkeep stop data
 	for disk in "${DISKS[@]:0:2}"; do
@@ -175,9 +175,9 @@ is_refused() {
 }
 
 @test "two arrays of one name are told apart, and neither takes the other's link" {
-	new_array data 1 2
+	new_array data 1 2 --no-save
 	mdkeep stop data
-	mdkeep create data --level 1 --assume-clean "${DISKS[@]:2:2}"
+	mdkeep create data --level 1 --assume-clean --no-save "${DISKS[@]:2:2}"
 	refused name-taken create data --level 1 "${DISKS[@]:4:2}"
 	mdkeep stop data
 	refused ambiguous assemble data

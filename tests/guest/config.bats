@@ -15,11 +15,12 @@ uuid_of() {
 @test "a saved array is assembled by mdadm under its name, and a second save changes nothing" {
 	use native
 	new_array data 1 2 --spare "${DISKS[2]}"
+	rm $CONF
 	run -4 mdkeep config check --json
 	assert_json '.problems[0].code' not-listed
 	run -0 mdkeep config save --dry-run
 	refute test -e $CONF
-	mkdir /etc/mdadm
+	mkdir -p /etc/mdadm
 	printf '# mine\r\nMAILADDR root' >$CONF
 	chmod 640 $CONF
 	run -0 mdkeep config save
@@ -64,9 +65,10 @@ uuid_of() {
 	mkdir -p /etc/mdadm /etc/udev/rules.d
 	run -0 mdkeep create a --level 0 "${DISKS[@]:0:2}"
 	assert_contains "will not come up at boot: no udev rule"
-	assert_contains "mdkeep config save"
 	: >/etc/udev/rules.d/64-mdkeep-assembly.rules
-	run -0 mdkeep create b --level 0 "${DISKS[@]:2:2}"
+	run -0 mdkeep create d --level 0 "${DISKS[@]:6:2}"
+	assert_contains "will come up at boot as /dev/md/d"
+	run -0 mdkeep create b --level 0 --no-save "${DISKS[@]:2:2}"
 	assert_contains "will come up at boot, but it is not in mdadm.conf"
 	echo "AUTO -all" >$CONF
 	run -0 mdkeep create c --level 0 "${DISKS[@]:4:2}" --json

@@ -8,6 +8,7 @@ use doctor
 @test "a neglected machine gets its findings, and a sound one none" {
 	run -0 mdkeep doctor
 	new_array data 1 2
+	rm /etc/mdadm/mdadm.conf
 	md_set md127 sync_speed_max 50
 	smart_says "${DISKS[1]}" "{$SMART_SOUND,$SMART_PENDING}"
 	run -4 mdkeep doctor --fix --dry-run

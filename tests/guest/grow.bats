@@ -21,7 +21,7 @@ teardown() {
 # All of so small an array is still in the stripe cache when its reshape ends.
 idle_array() {
 	sync_speed fast
-	new_array data 5 3 --chunk 64K --size 1M
+	new_array data 5 3 --chunk 64K --size 1M --consistency bitmap
 	fill /dev/md127 1 2M
 }
 

@@ -137,7 +137,7 @@ meanwhile() {
 @test "a spare takes over, and an array made with a missing member has sound parity" {
 	sync_speed fast
 	fill "${DISKS[1]}" 99 8M 1M
-	run -0 mdkeep create data --level 6 --size 4M --wait "${DISKS[@]:0:2}" missing "${DISKS[@]:2:2}"
+	run -0 mdkeep create data --level 6 --size 4M --wait --wipe --yes "${DISKS[@]:0:2}" missing "${DISKS[@]:2:2}"
 	assert_health data degraded 1
 	fill $A 8 64K
 	local whole

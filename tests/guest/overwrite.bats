@@ -92,7 +92,7 @@ stage_luks() {
 	assert_equal "$(checksum "${DISKS[0]}")" "$before"
 
 	mdkeep wipe --yes "${DISKS[1]}"
-	mdkeep create other --level 1 "${DISKS[1]}" missing
+	mdkeep create other --level 1 --wipe --yes "${DISKS[1]}" missing
 	fill /dev/md/other 3 1M
 	refused in-use undo 3
 	mdkeep stop other

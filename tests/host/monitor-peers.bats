@@ -72,10 +72,10 @@ try() {
 }
 
 @test "the shipped settings are sound, also with every line in force" {
-	run -1 mdkeep alert test --config "$REPO/conf/mdkeep.conf" --mdadm-conf none
-	assert_contains 'there is no destination'
 	sed 's/^#\([[a-z]\)/\1/' "$REPO/conf/mdkeep.conf" >all.conf
 	# A name that no destination has, so that nothing is sent.
+	run -1 mdkeep alert test nobody --config "$REPO/conf/mdkeep.conf" --mdadm-conf none
+	assert_contains 'no destination for alerts called nobody'
 	run -1 mdkeep alert test nobody --config all.conf --mdadm-conf none
 	assert_contains 'no destination for alerts called nobody'
 }

@@ -333,10 +333,10 @@ static bool has_phase(enum phase phase)
 	return false;
 }
 
-static bool has_fault(const struct fault *fault)
+static bool has_fault(typeof(faults->stage) stage)
 {
 	for (unsigned i = 0; i < state->fault_count; i++)
-		if (state->faults[i] == fault)
+		if (state->faults[i]->stage == stage)
 			return true;
 	return false;
 }
@@ -347,7 +347,7 @@ static void draw_faults(unsigned count)
 		const struct fault *fault = &faults[draw(COUNT_OF(faults))];
 
 		if (draw(5) < fault->weight && (!fault->stacks || fault->stacks >> state->stack & 1) &&
-		    (fault->repeats || !has_fault(fault)))
+		    (fault->repeats || !has_fault(fault->stage)))
 			state->faults[state->fault_count++] = fault;
 	}
 }
@@ -368,10 +368,14 @@ void state_draw(unsigned seed)
 	};
 	state->width = shape->least + draw(shape->most - shape->least + 1);
 	state->layout = shape->level == 10 ? layouts[draw(COUNT_OF(layouts))] : NULL;
-	state->has_bitmap = draw(2);
+	state->consistency = draw(2) ? "bitmap" : "resync";
 	draw_faults(2 + draw(2));
-	tell("raid%u%s%s on %u %s, %s bitmap", state->level, state->layout ? " " : "", state->layout ?: "",
-	     state->width, stacks[state->stack], state->has_bitmap ? "with a" : "no");
+	/* A torn write that is staged by hand is in no log; tests/guest/full/write-hole.bats has real ones.
+	 */
+	if (shape->level == 5 && seed / 15 % 2 && !has_fault(stage_unclean))
+		state->consistency = "ppl";
+	tell("raid%u%s%s on %u %s, %s", state->level, state->layout ? " " : "", state->layout ?: "",
+	     state->width, stacks[state->stack], state->consistency);
 }
 
 static void create(void)
@@ -387,13 +391,16 @@ static void create(void)
 	}
 	tell("members:%s%s", devices, sharer ? text("; slots 0 and %u share a disk", sharer) : "");
 
-	const struct result result = run(
-		"mdkeep create " ARRAY_NAME " --level %u --assume-clean --yes --size %uK --data-offset %uK "
-		"--bitmap %s%s%s%s",
-		state->level, (unsigned)(DATA_BYTES / KIB), (unsigned)(DATA_START / KIB),
-		state->has_bitmap ? "internal" : "none", state->level == 1 ? "" : " --chunk 16K",
-		state->layout ? text(" --layout %s", state->layout) : "", devices);
+	const char *command = text("mdkeep create " ARRAY_NAME
+				   " --level %u --assume-clean --yes --size %uK --data-offset %uK "
+				   "--consistency %s%s%s%s",
+				   state->level, (unsigned)(DATA_BYTES / KIB), (unsigned)(DATA_START / KIB),
+				   state->consistency, state->level == 1 ? "" : " --chunk 16K",
+				   state->layout ? text(" --layout %s", state->layout) : "", devices);
+	struct result result = run("%s", command);
 
+	if (result.status == 3 && sharer)
+		result = run("%s --same-disk", command);
 	if (result.status != 0)
 		give_up("create ended with %d: %s", result.status, result.err);
 	data_fill();
@@ -428,16 +435,12 @@ static void stage_fault(const struct fault *fault)
 
 static void write_settings(void)
 {
-	bool has_smart = false;
-
-	for (unsigned i = 0; i < state->fault_count; i++)
-		has_smart |= state->faults[i]->stage == stage_smart;
 	mkdir(WORK "/smart", 0755);
 	mkdir("/etc/mdkeep", 0755);
 	file_set("/etc/mdkeep/mdkeep.conf",
 		 text("[scrub]\nevery = never\n[tune]\nmode = off\n[monitor]\nmetrics_file = " WORK
 		      "/metrics.prom\n%s",
-		      has_smart ? "" : "smart_every = never\n"));
+		      has_fault(stage_smart) ? "" : "smart_every = never\n"));
 	chmod("/etc/mdkeep/mdkeep.conf", 0600);
 }
 

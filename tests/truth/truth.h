@@ -217,7 +217,7 @@ struct state {
 	unsigned level, width; /* the width counts the members of all groups */
 	const char *layout;
 	enum stack stack;
-	bool has_bitmap;
+	const char *consistency;
 	unsigned fault_count;
 	const struct fault *faults[MOST_FAULTS];
 

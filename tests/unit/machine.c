@@ -179,7 +179,7 @@ void machine_look(struct machine *machine)
 		const struct simulated_array *simulated = &machine->arrays[i];
 
 		*list_add(&scene.arrays) = (struct tune_input){ &simulated->array, simulated->policy,
-								load_of(machine, simulated) };
+								.load = load_of(machine, simulated) };
 	}
 
 	machine_decide(machine, &scene);

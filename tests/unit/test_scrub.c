@@ -187,7 +187,7 @@ static void a_check_that_someone_stopped_early_is_not_a_pass(UNUSED void **state
 
 static void a_foreign_check_is_adopted_only_without_a_gap_and_never_stopped(UNUSED void **state)
 {
-	const struct scrub_policy policy = { WEEK, .window = { 0, 30 } };
+	const struct scrub_policy policy = { WEEK, .window = { 0, 30 }, true };
 	const struct moment now = moment_at(NEW_YEAR);
 
 	for (uint64_t start = 0; start <= 8; start += 8) {
@@ -245,8 +245,8 @@ static void assert_no_pass_missed(const struct scrub *scrub, int64_t every)
 /* Two arrays on shared disks, which need 11 and 2 hours; the window holds both changes of the clock. */
 static void a_year_misses_no_pass_and_leaves_no_window(UNUSED void **state)
 {
-	const struct scrub_policy policies[] = { { 30 * DAY, .window = { 60, 360 } },
-						 { WEEK, .window = { 23 * 60, 150 } } };
+	const struct scrub_policy policies[] = { { 30 * DAY, .window = { 60, 360 }, true },
+						 { WEEK, .window = { 23 * 60, 150 }, true } };
 	struct rig rigs[2];
 
 	rig_begin(&rigs[0], "md0", 11 * 60 * 800, 1);
@@ -275,6 +275,76 @@ static void a_year_misses_no_pass_and_leaves_no_window(UNUSED void **state)
 	for (int i = 0; i < 2; i++) {
 		assert_no_pass_missed(&rigs[i].scrub, (int64_t)policies[i].every_seconds);
 		rig_free(&rigs[i]);
+	}
+}
+
+struct habits {
+	bool is_off_at_night; /* and at weekends */
+	bool is_never_idle;
+};
+
+static bool is_off(const struct habits *habits, const struct moment *now)
+{
+	return habits->is_off_at_night && (now->second_of_day < 8 * HOUR || now->second_of_day >= 18 * HOUR ||
+					   now->seconds / (int64_t)DAY % 7 >= 5);
+}
+
+/* Disks of 16 TB and 180 MB/s, under the default policy. Gives the fastest pace that was asked for, in KiB/s.
+ */
+static uint64_t live_a_year(const struct habits *habits, struct rig *rig)
+{
+	const struct scrub_policy policy = { 30 * DAY, .window = { 60, 360 } };
+	const uint64_t disk_speed = 180000;
+	uint64_t fastest = 0;
+
+	rig_begin(rig, "md0", SECTORS(UINT64_C(16000000000000)), 1);
+	for (int64_t time = NEW_YEAR; time < NEW_YEAR + 365 * (int64_t)DAY; time += 600) {
+		const struct moment now = moment_at(time);
+		const struct scrub_pace pace = schedule_pace(&rig->scrub, &policy, time);
+		const uint64_t held =
+			MIN(MAX(pace.kib_per_second, disk_speed / (pace.is_overdue ? 4 : 100)), disk_speed);
+
+		if (is_off(habits, &now)) {
+			kernel_restart(rig);
+			continue;
+		}
+		if (rig->kernel.action == SYNC_CHECK)
+			fastest = MAX(fastest, held);
+		kernel_run(rig, 600000, 600 * SECTORS(KIB) * (habits->is_never_idle ? held : disk_speed));
+		step(rig, NULL, &policy, &now);
+		assert_false(schedule_is_overdue(&rig->scrub, &policy, time));
+	}
+	assert_no_pass_missed(&rig->scrub, 30 * DAY);
+	return fastest;
+}
+
+static void a_machine_that_is_off_at_night_misses_no_pass(UNUSED void **state)
+{
+	AUTO(rig_free) struct rig idle, busy;
+
+	live_a_year(&(struct habits){ .is_off_at_night = true }, &idle);
+	live_a_year(&(struct habits){ .is_off_at_night = true, .is_never_idle = true }, &busy);
+}
+
+static void a_machine_that_is_never_idle_misses_no_pass_and_keeps_most_of_its_speed(UNUSED void **state)
+{
+	AUTO(rig_free) struct rig rig;
+
+	assert_in_range(live_a_year(&(struct habits){ .is_never_idle = true }, &rig), 1, 180000 * 3 / 10);
+}
+
+static void a_schedule_that_is_left_to_mdadm_is_taken_over_once_overdue(UNUSED void **state)
+{
+	const struct scrub_policy policy = { .window = { 60, 360 }, .left_to_mdadm = true };
+	AUTO(rig_free) struct rig rig;
+
+	rig_begin(&rig, "md0", 80000, 1);
+	for (int64_t day = 0; day <= 46; day++) {
+		const struct moment now = moment_at(NEW_YEAR + day * (int64_t)DAY + 12 * (int64_t)HOUR);
+
+		step(&rig, NULL, &policy, &now);
+		assert_int_equal(schedule_is_overdue(&rig.scrub, &policy, now.seconds), day == 46);
+		assert_int_equal(rig.kernel.action == SYNC_CHECK, day == 46);
 	}
 }
 
@@ -367,6 +437,9 @@ int main(void)
 		cmocka_unit_test(a_foreign_check_is_adopted_only_without_a_gap_and_never_stopped),
 		cmocka_unit_test(a_rebuild_on_a_shared_disk_wins),
 		cmocka_unit_test(a_year_misses_no_pass_and_leaves_no_window),
+		cmocka_unit_test(a_machine_that_is_off_at_night_misses_no_pass),
+		cmocka_unit_test(a_machine_that_is_never_idle_misses_no_pass_and_keeps_most_of_its_speed),
+		cmocka_unit_test(a_schedule_that_is_left_to_mdadm_is_taken_over_once_overdue),
 		cmocka_unit_test(a_wrong_clock_costs_at_most_one_pass),
 		cmocka_unit_test(the_log_narrows_only_what_it_explains),
 		cmocka_unit_test(the_policy_is_read_or_refused),

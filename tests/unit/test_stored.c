@@ -9,6 +9,8 @@
 #include "sys/file.h"
 #include "unit.h"
 
+#include <json_util.h>
+
 #include <ftw.h>
 
 static struct text sample_record(void)
@@ -125,15 +127,16 @@ static void evidence_of_version_1_opens(UNUSED void **state)
 
 	store_fixture("intent-v1", "intent", uuid_text(&array.uuid).text);
 	store_fixture("rewrite-v1", "rewrite", uuid_text(&array.uuid).text);
-	store_fixture("smart-v1", "smart", "trouble.json");
 	*list_add(&array.members.items[0].bad_blocks) = (struct extent){ 4096, 8 };
 	owed_rewrite_recall(&array, true);
-	smart_recall(&array, true);
 	assert_int_equal(intent_read(&array.uuid).expected_members, 1);
 	assert_true(array.damage.owed_shift == -2048);
-	assert_true(array.members.items[0].smart.failing);
-	assert_int_equal(array.members.items[0].smart.counts[0], 7);
-	assert_false(array.members.items[1].smart.failing);
+
+	AUTO(json_free) json_object *trouble = json_object_from_file("tests/fixtures/smart-v1");
+	const struct smart smart = smart_from_json(json_object_array_get_idx(json_at(trouble, "disks"), 0));
+
+	assert_true(smart.failing);
+	assert_int_equal(smart.counts[0], 7);
 }
 
 static void the_map_holds_words_of_this_machine(UNUSED void **state)

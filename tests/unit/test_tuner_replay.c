@@ -32,14 +32,13 @@ static void look(struct machine *machine, const uint64_t row[COLUMNS])
 	struct tune_input *input = list_add(&scene.arrays);
 
 	scene.host.now_ms += row[MS];
-	*input = (struct tune_input){ &data->array,
-				      data->policy,
-				      { .requests = row[REQUESTS],
-					.writes = row[WRITES],
-					.in_flight = row[IN_FLIGHT],
-					.stripes_active = row[STRIPES],
-					.position_sectors = 2 * row[POSITION_KIB],
-					.sync_average = row[AVERAGE] } };
+	*input = (struct tune_input){ &data->array, data->policy,
+				      .load = { .requests = row[REQUESTS],
+						.writes = row[WRITES],
+						.in_flight = row[IN_FLIGHT],
+						.stripes_active = row[STRIPES],
+						.position_sectors = 2 * row[POSITION_KIB],
+						.sync_average = row[AVERAGE] } };
 	memcpy(input->load.knobs, data->knobs, sizeof(data->knobs));
 	list_add(&input->load.disks)->sectors = row[SECTORS_MOVED];
 	machine_decide(machine, &scene);

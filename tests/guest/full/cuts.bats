@@ -57,6 +57,10 @@ use cuts
 	cut_everywhere heal "${CUTS_WITH[@]}"
 }
 
+@test "heal with a PPL" {
+	cut_everywhere logged "${CUTS_WITH[@]}"
+}
+
 @test "accept" {
 	cut_everywhere accept "${CUTS_WITH[@]}"
 }

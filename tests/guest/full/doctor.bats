@@ -41,7 +41,7 @@ make_temporarily() {
 
 @test "alert routes: none, no mailer, and one that takes nothing" {
 	new_array data 1 2 --save
-	raised no-alert-route 'only to the log'
+	raised no-alert-route 'only on terminals'
 	if [[ ! -x /usr/sbin/sendmail && ! -x /usr/lib/sendmail ]]; then
 		echo 'MAILADDR root' >>/etc/mdadm/mdadm.conf
 		raised no-alert-route 'no sendmail'
@@ -94,6 +94,7 @@ make_temporarily() {
 	stand_in lsinitrd "cat $image"
 	cleared stale-boot-image
 	mdkeep create new --level 0 "${DISKS[@]:2:2}"
+	sed -i /new/d /etc/mdadm/mdadm.conf
 	raised config 'not in mdadm.conf'
 	cleared config --fix
 	assert_json '.fixed[].code' $'config\nstale-boot-image'
@@ -187,7 +188,7 @@ make_temporarily() {
 }
 
 @test "write-hole: advice alone is no problem" {
-	new_array data 5 3 --save
+	new_array data 5 3 --consistency bitmap
 	webhook_settings
 	start_monitor
 	run -0 mdkeep doctor
@@ -199,7 +200,7 @@ make_temporarily() {
 
 @test "same-disk" {
 	partition "${DISKS[0]}" 12M 12M
-	mdkeep create data --level 1 "${DISKS[0]}"{1,2} --assume-clean --yes
+	mdkeep create data --level 1 "${DISKS[0]}"{1,2} --assume-clean --same-disk --yes
 	raised same-disk
 	follow_remedy "${DISKS[1]} --wait"
 	cleared same-disk

@@ -102,6 +102,7 @@ stage_create() {
 }
 is_done_create() { [[ -e /sys/block/md127/md/sync_action ]]; }
 check_create() {
+	file_contains /etc/mdadm/mdadm.conf "$(json '.arrays[0].uuid' "$(mdkeep status md127 --json)")"
 	fill /dev/md127 1 1M
 	mdkeep stop md127 >/dev/null
 	mdadm --assemble --quiet --run /dev/md0 "${DISKS[1]}"
@@ -337,6 +338,23 @@ check_heal() {
 	drop $A "${DISKS[3]}"
 	data_is_whole
 }
+
+# The last write is still in the PPL, whose replay must not undo the heal.
+stage_logged() {
+	mdkeep create data --level 5 --chunk 64K --size 1M --consistency ppl --assume-clean --yes "${DISKS[@]:0:3}"
+	fill $A 1 2M
+	local offset=$(($(md_get $A rd1/offset) * 512))
+	fill $A 1 4K
+	mdkeep stop data
+	fill "${DISKS[1]}" 2 4K $offset
+	assemble_data
+	mdkeep scrub start data --wait || (($? == 4))
+	COMMAND=(scrub heal data --distrust "${DISKS[1]}" --yes)
+}
+begin_logged() { assemble_data; }
+is_whole_logged() { is_whole_heal; }
+is_done_logged() { is_done_heal; }
+check_logged() { check_add; }
 
 stage_accept() {
 	stage_heal

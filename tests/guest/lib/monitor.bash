@@ -5,6 +5,7 @@ settings() {
 	[[ -d /etc/mdkeep ]] || mkdir /etc/mdkeep
 	printf '%s\n' '[scrub]' 'every = never' '[tune]' 'mode = off' '[monitor]' 'smart_every = never' 'metrics_file = off' "$@" \
 		>/etc/mdkeep/mdkeep.conf
+	chmod 600 /etc/mdkeep/mdkeep.conf
 }
 
 # webhook_settings [LINE...]: every event goes to a new receiver. The lines go on in [alert ops].

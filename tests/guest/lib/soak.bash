@@ -1,5 +1,5 @@
-# A seeded walk through mishaps and repairs on a RAID6, with the monitor running and writes going on. The model is
-# ROLE (each disk is "in", "failed" or "free") and SEEDS (what each region holds). It outlasts a power cut in /out.
+# A seeded walk through mishaps and repairs on a RAID5 or RAID6, with the monitor running and writes going on. The
+# model is ROLE (each disk is "in", "failed" or "free") and SEEDS (what each region holds). It outlasts a power cut in /out.
 use native
 use monitor
 
@@ -60,12 +60,13 @@ lose() {
 	wait_until is_loss_told "$1" || fail "step $STEP: no alert for DISK$1" "$(tail -n 20 monitor.log)"
 }
 
-# is_possible STEP: within the redundancy. A power cut would open the write hole of a degraded array.
+# is_possible STEP: within the redundancy. A power cut would open the write hole of a degraded RAID6.
 is_possible() {
 	case $1 in
-	fail | unplug | fail_unwatched) ((OUT < 2)) ;;
+	fail | unplug | fail_unwatched) ((OUT < PARITIES)) ;;
 	add) ((OUT > 0)) ;;
-	replace | cancel | damage | scrub | grow | two_at_once | power_cut) ((OUT == 0)) ;;
+	replace | cancel | damage | scrub | grow | two_at_once) ((OUT == 0)) ;;
+	power_cut) ((OUT == 0 || LEVEL == 5)) ;;
 	esac
 }
 
@@ -149,7 +150,7 @@ step_damage() {
 	mdkeep fail data "DISK$other" --yes || status+=$?
 	mdkeep grow data --chunk 16K --yes || status+=$?
 	assert_equal $status 433
-	mdkeep scrub heal data --yes
+	mdkeep scrub heal data --yes --distrust "${DISKS[disk]}"
 	check_all_data
 	start_writer
 }
@@ -192,20 +193,22 @@ step_fail_unwatched() {
 }
 
 step_power_cut() {
+	remove_failed
 	save_model
 	power_cut
 }
 
 check_model() {
 	local region
-	if ((OUT)); then assert_health data degraded $((2 - OUT)); else assert_health data ok 2; fi
+	if ((OUT)); then assert_health data degraded $((PARITIES - OUT)); else assert_health data ok $PARITIES; fi
+	((LEVEL == 6)) || assert_md $A consistency_policy ppl
 	roll region $REGIONS
 	verify $A "${SEEDS[region]}" ${REGION_KIB}K $((region * REGION_KIB))K
 }
 
 begin_walk() {
 	DICE=$1 STEP=0 OUT=0 CHUNK=64 ROLE=(in in in in free free) SEEDS=(0 0 0 0 0 0 0 0)
-	new_array data 6 $SLOTS --chunk 64K --size 1M
+	new_array data "$LEVEL" $SLOTS --chunk 64K --size 1M
 	fill $A 0 $((REGIONS * REGION_KIB))K
 }
 
@@ -228,16 +231,17 @@ check_all_data() {
 	done
 }
 
-# soak SEED STEPS: returns at the end of the walk, or cuts the power; call it again after the next boot.
+# soak SEED STEPS LEVEL: returns at the end of the walk, or cuts the power; call it again after the next boot.
 soak() {
 	local step
+	LEVEL=$3 PARITIES=$(($3 - 4))
 	cd /scratch || return
 	hurry_kernel
 	if [[ -e /out/model ]]; then
 		# shellcheck source=/dev/null
 		source /out/model
 		mdkeep assemble data
-		mdkeep wait data
+		mdkeep wait data || ((OUT))
 		check_all_data
 	else
 		begin_walk "$1"

@@ -1,12 +1,20 @@
 # SOAK_SEED and SOAK_STEPS choose the walk; the same pair gives the same steps.
 load ../lib
 
-@test "random mishaps and repairs leave no wrong byte, no hang and no missed alert" {
+walk() {
 	machine_create --disks 6x8M --timeout 1800
 	status=137
 	while ((status == 137)); do
-		run machine_boot <<<"use soak; soak ${SOAK_SEED:-1} ${SOAK_STEPS:-2000}"
+		run machine_boot <<<"use soak; soak ${SOAK_SEED:-1} ${SOAK_STEPS:-$2} $1"
 	done
 	output=$(tail -n 60 <<<"$output")
 	assert_success
+}
+
+@test "random mishaps and repairs of a RAID6 leave no wrong byte, no hang and no missed alert" {
+	walk 6 2000
+}
+
+@test "nor do those of a RAID5 with its PPL, whose power is also cut while it is degraded" {
+	walk 5 500
 }
