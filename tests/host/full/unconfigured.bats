@@ -39,9 +39,9 @@ setup() {
 	END
 }
 
-# With its root gone the guest can run nothing new, so the receiver writes to /out and the shell uses builtins only.
+# With its root gone the guest cannot even shut down, so the receiver writes to /out, and the host ends the boot.
 @test "a webhook hears of the loss of both disks" {
-	run debian_boot "$BATS_FILE_TMPDIR/initrd" '' <<-'END'
+	debian_boot "$BATS_FILE_TMPDIR/initrd" '' 3>&- <<-'END' &
 		ip link set lo up
 		mkdir /out/hook
 		cp /usr/local/bin/receiver /run/
@@ -50,16 +50,13 @@ setup() {
 		printf '[alert ops]\ntype = webhook\nurl = http://localhost:8080/raid\n' >>/etc/mdkeep/mdkeep.conf
 		systemctl restart mdkeep-monitor
 		sleep 10
-		exec 8<> <(:)
 		sync
 		echo 3 >/proc/sys/vm/drop_caches
 		for disk in /sys/bus/virtio/drivers/virtio_blk/virtio*; do echo "${disk##*/}" >"${disk%/*}/unbind"; done
-		for _ in {1..40}; do
-			read -rt 1 -u 8 || true
-			[[ ! -e /out/hook/bodies || $(</out/hook/bodies) != *'"health":"failed"'* ]] || break
-		done
-		echo b >/proc/sysrq-trigger
-		read -rt 20 -u 8
+		sleep 100
 	END
-	assert_contains '"health":"failed"' "$(cat "$MACHINE_OUT/hook/bodies")"
+	local boot=$!
+	run wait_until -t 240 grep -qs '"event":"ArrayFailed"' "$MACHINE_OUT/hook/bodies"
+	kill "$boot"
+	assert_success
 }
