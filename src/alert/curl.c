@@ -11,15 +11,12 @@
 #include <pthread.h>
 #include <strings.h>
 
-#define CURL_FUNCTIONS(F)                                                                                    \
-	F(curl_global_init)                                                                                  \
-	F(curl_easy_init)                                                                                    \
-	F(curl_easy_setopt)                                                                                  \
-	F(curl_easy_perform)                                                                                 \
-	F(curl_easy_getinfo)                                                                                 \
-	F(curl_url)                                                                                          \
-	F(curl_url_set) F(curl_url_get) F(curl_url_cleanup) F(curl_free) F(curl_easy_cleanup)                \
-		F(curl_easy_strerror) F(curl_slist_append) F(curl_slist_free_all)
+/* clang-format off */
+#define CURL_FUNCTIONS(F) \
+	F(curl_global_init) F(curl_easy_init) F(curl_easy_setopt) F(curl_easy_perform) F(curl_easy_getinfo) \
+	F(curl_easy_cleanup) F(curl_easy_strerror) F(curl_slist_append) F(curl_slist_free_all) \
+	F(curl_url) F(curl_url_set) F(curl_url_get) F(curl_url_cleanup) F(curl_free)
+/* clang-format on */
 LIBRARY(curl, "libcurl.so.4", "libcurl4", CURL_FUNCTIONS);
 
 #define SECRET_MAX_BYTES (16 * KIB)

@@ -60,6 +60,7 @@ static const char *const names[] = {
 	[CODE_STALE_BOOT_IMAGE] = "stale-boot-image",
 	[CODE_TOO_FEW_MEMBERS] = "too-few-members",
 	[CODE_UNEQUAL_SIZES] = "unequal-sizes",
+	[CODE_WILL_NOT_START] = "will-not-start",
 };
 
 const char *code_name(enum code code)

@@ -62,6 +62,7 @@ enum code {
 	CODE_STALE_BOOT_IMAGE,
 	CODE_TOO_FEW_MEMBERS,
 	CODE_UNEQUAL_SIZES,
+	CODE_WILL_NOT_START,
 };
 
 /* The stable word that scripts see. */

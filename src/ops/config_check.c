@@ -175,7 +175,7 @@ static void check_array(struct context *context, const struct array *array, bool
 		finding_add(&report->notices, "kept-out", NULL, "%s is kept out of mdadm.conf.", name.text);
 	else if (why.text[0])
 		finding_add(listing.match == CONF_MATCH_IGNORED ? &report->notices : &report->problems,
-			    "will-not-start", line ? NULL : save_command(array).text,
+			    code_name(CODE_WILL_NOT_START), line ? NULL : save_command(array).text,
 			    "%s will not come up at boot: %s.", name.text, why.text);
 	else if (!line)
 		finding_add(&report->problems, "not-listed", save_command(array).text,

@@ -91,7 +91,7 @@ static int check_config(struct context *context, struct checkup *checkup, struct
 				boot_image_command() ? CURE_BOOT_IMAGE : CURE_NONE;
 		else
 			adopt(checkup, AILMENT_CONFIG, NULL, problem)->cure =
-				problem->command && !streq(problem->code, "will-not-start") &&
+				problem->command && !code_is(problem->code, CODE_WILL_NOT_START) &&
 						after_prefix(problem->command, "mdkeep config save")
 					? CURE_SAVE_CONFIG
 					: CURE_NONE;

@@ -200,7 +200,7 @@ step_power_cut() {
 
 check_model() {
 	local region
-	if ((OUT)); then assert_health data degraded $((PARITIES - OUT)); else assert_health data ok $PARITIES; fi
+	if ((OUT)); then assert_health data degraded $((PARITIES - OUT)); else assert_health data ok "$PARITIES"; fi
 	((LEVEL == 6)) || assert_md $A consistency_policy ppl
 	roll region $REGIONS
 	verify $A "${SEEDS[region]}" ${REGION_KIB}K $((region * REGION_KIB))K
