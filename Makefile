@@ -9,11 +9,12 @@ CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings \
 	-Wstrict-prototypes -Wmissing-prototypes -Wcast-qual -Wimplicit-fallthrough
 HARDENING := -fstack-protector-strong -fstack-clash-protection -fPIE
-PROJECT_CPPFLAGS = -std=gnu11 -iquote src -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 \
+ROOTS := core feature front
+PROJECT_CPPFLAGS = -std=gnu11 $(ROOTS:%=-iquote src/%) -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 \
 	-DMDKEEP_VERSION='"$(VERSION)"' $(LIBRARY_CFLAGS)
 PROJECT_LDFLAGS := -pie -pthread -Wl,-z,relro,-z,now,--as-needed
 
-SOURCES := $(sort $(wildcard src/*.c src/*/*.c))
+SOURCES := $(sort $(wildcard src/*.c src/*/*/*.c src/front/cli/verbs/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
 .DEFAULT_GOAL := all

@@ -20,28 +20,30 @@ $(BUILD)/tools/truth: $(wildcard tests/truth/*.[ch])
 
 # Unit tests link against an archive, so each takes only the objects that it needs.
 SANITIZE ?= -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
-UNIT_SHARED := $(filter-out src/main.c $(UNIT_SOURCES),$(SOURCES) $(wildcard tests/unit/*.c tests/fuzz/fuzz_*.c))
-# A cross build takes only some layers, and leaves out the tests of the others.
-ifdef UNIT_LAYERS
-UNIT_SHARED := $(filter $(foreach layer,$(UNIT_LAYERS),src/$(layer)/%) tests/unit/%,$(UNIT_SHARED))
-UNIT_SOURCES := $(filter-out %/test_alerts.c %/test_messages.c %/test_corpus.c,$(UNIT_SOURCES))
+UNIT_SOURCES := $(wildcard tests/unit/*/test_*.c tests/unit/*/*/test_*.c)
+UNIT_SHARED := $(filter-out src/main.c,$(SOURCES) $(wildcard tests/unit/*.c tests/fuzz/fuzz_*.c))
+# A cross build takes only the files that match these patterns, and leaves out the tests of the others.
+ifdef UNIT_FILES
+UNIT_SHARED := $(filter $(UNIT_FILES) tests/unit/%,$(UNIT_SHARED))
+UNIT_SOURCES := $(filter-out tests/unit/feature/alert/% tests/unit/front/%,$(UNIT_SOURCES))
 endif
-UNIT_PROGRAMS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
+unit_program = $(BUILD)/unit/$(basename $(notdir $(1)))
+UNIT_PROGRAMS := $(foreach source,$(UNIT_SOURCES),$(call unit_program,$(source)))
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(UNIT_SHARED) $(UNIT_SOURCES))
 
 $(UNIT_OBJECTS): $(BUILD)/sanitized/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(SANITIZE) -MMD -MP -c -o $@ $<
+	$(CC) $(PROJECT_CPPFLAGS) -iquote tests/unit $(CPPFLAGS) $(WARNINGS) $(SANITIZE) -MMD -MP -c -o $@ $<
 
 $(BUILD)/sanitized/all.a: $(UNIT_SHARED:%.c=$(BUILD)/sanitized/%.o)
 	@mkdir -p $(@D)
 	@rm -f $@
 	$(AR) qcsTP $@ $^
 
-$(UNIT_PROGRAMS): $(BUILD)/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanitized/all.a
+$(foreach source,$(UNIT_SOURCES),$(eval $(call unit_program,$(source)): $(source:%.c=$(BUILD)/sanitized/%.o)))
+$(UNIT_PROGRAMS): $(BUILD)/sanitized/all.a
 	@mkdir -p $(@D)
-	$(CC) $(SANITIZE) -pthread -Wl,--as-needed $(LDFLAGS) -o $@ $< $(ARCHIVE) $(LIBRARY_LIBS) -lcmocka -lm
+	$(CC) $(SANITIZE) -pthread -Wl,--as-needed $(LDFLAGS) -o $@ $(filter %.o,$^) $(ARCHIVE) $(LIBRARY_LIBS) -lcmocka -lm
 
 ARCHIVE = $(BUILD)/sanitized/all.a
 # Verbs and settings register themselves, so nothing refers to them.
@@ -49,10 +51,8 @@ $(BUILD)/unit/test_corpus: ARCHIVE = -Wl,--whole-archive $(BUILD)/sanitized/all.
 
 unit-programs: $(UNIT_PROGRAMS)
 
-CHOSEN_UNITS := $(if $(T),$(addprefix $(BUILD)/unit/test_,$(T:test_%=%)),$(UNIT_PROGRAMS))
-
-unit: $(CHOSEN_UNITS)
-	@BUILD=$(BUILD) tests/run $(CHOSEN_UNITS:$(BUILD)/unit/%=tests/unit/%.c)
+unit:
+	@BUILD=$(BUILD) tests/run $(if $(T),$(filter $(foreach name,$(T:test_%=%),%/test_$(name).c),$(UNIT_SOURCES)),tests/unit)
 
 check: setup
 	@BUILD=$(BUILD) tests/run --all

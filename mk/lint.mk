@@ -23,8 +23,8 @@ $(STAMPS)/%.format: % .clang-format
 
 $(STAMPS)/%.tidy: % .clang-tidy | require-libraries
 	@mkdir -p $(@D)
-	@$(CC) $(PROJECT_CPPFLAGS) -MM -MP -MT $@ -MF $(STAMPS)/$*.d $<
-	clang-tidy --quiet $< -- $(PROJECT_CPPFLAGS) -fno-caret-diagnostics
+	@$(CC) $(PROJECT_CPPFLAGS) -iquote tests/unit -MM -MP -MT $@ -MF $(STAMPS)/$*.d $<
+	clang-tidy --quiet $< -- $(PROJECT_CPPFLAGS) -iquote tests/unit -fno-caret-diagnostics
 	@touch $@
 
 # Suites and libraries share variables with files that shellcheck does not see, and it takes each bats test for

@@ -4,7 +4,7 @@
 MAN_PAGES := $(patsubst %.in,$(BUILD)/%,$(wildcard man/*.[1-8].in))
 COMPLETIONS := $(patsubst %.in,$(BUILD)/%,$(wildcard completions/*.in))
 GENERATOR := $(BUILD)/generate
-GENERATOR_OBJECT := $(BUILD)/src/cli/generate/generate.o
+GENERATOR_OBJECT := $(BUILD)/src/front/cli/generate/generate.o
 MANUAL_DATE = $(shell date -u +%F -d @$${SOURCE_DATE_EPOCH:-$$(git log -1 --format=%ct 2>/dev/null || date +%s)})
 
 manual: $(MAN_PAGES) $(COMPLETIONS)

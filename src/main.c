@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "cli/cli.h"
-#include "compat/compat.h"
+#include "mdadm/compat.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -2,7 +2,7 @@
 #include "fuzz.h"
 
 #include "cli/parse.h"
-#include "compat/invocation.h"
+#include "mdadm/invocation.h"
 
 #include <getopt.h>
 

@@ -1,9 +1,9 @@
 /* A reshape's backup file, and the volume headers and partition tables that disks and arrays hold. */
 #include "fuzz.h"
 
-#include "format/backup.h"
-#include "format/partitions.h"
-#include "format/volume.h"
+#include "grow/model_volume.h"
+#include "member/model_partitions.h"
+#include "reshape/model_backup.h"
 
 static int read_head(const void *head, uint64_t offset_bytes, void *buffer, size_t length)
 {

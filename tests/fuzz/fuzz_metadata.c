@@ -2,9 +2,9 @@
  */
 #include "fuzz.h"
 
+#include "assemble/plan.h"
 #include "format/logs.h"
-#include "plan/assemble.h"
-#include "view/examine.h"
+#include "status/view_examine.h"
 
 #define HEAD_BYTES 9
 

@@ -1,8 +1,8 @@
 /* What the monitor remembers, and what smartctl tells it. */
 #include "fuzz.h"
 
-#include "alert/memory.h"
-#include "sys/smart.h"
+#include "alert/saved_state.h"
+#include "block/smart.h"
 
 int fuzz_monitor(const uint8_t *data, size_t size)
 {

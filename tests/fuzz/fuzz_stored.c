@@ -2,9 +2,9 @@
 #include "fuzz.h"
 
 #include "base/hash.h"
+#include "rescue/state.h"
+#include "scrub/state.h"
 #include "state/map.h"
-#include "state/saved_supers.h"
-#include "state/scrub.h"
 #include "state/undo_log.h"
 
 static void read_undo(const uint8_t *data, size_t size)

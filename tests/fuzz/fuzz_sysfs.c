@@ -2,8 +2,8 @@
  */
 #include "fuzz.h"
 
-#include "sys/file.h"
-#include "sys/md.h"
+#include "md/md.h"
+#include "os/file.h"
 #include "view/array_json.h"
 
 #include <fcntl.h>

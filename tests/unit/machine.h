@@ -1,7 +1,7 @@
 /* A simulated machine for the tuner: disks, the kernel's sync throttle, stripe caches and applications. */
 #pragma once
 
-#include "plan/tuner.h"
+#include "tune/plan_tuner.h"
 
 #define MACHINE_ARRAYS 4
 #define MACHINE_STEP_MS 50

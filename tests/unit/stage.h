@@ -1,8 +1,8 @@
 /* Devices and arrays in memory, for the tests of the planners. */
 #pragma once
 
-#include "plan/assemble.h"
-#include "plan/create.h"
+#include "assemble/plan.h"
+#include "create/plan.h"
 
 /* Blank disks /dev/sda, /dev/sdb... of 64 MiB, with serial numbers S0, S1... */
 device_list stage_disks(size_t count);

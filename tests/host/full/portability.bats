@@ -25,7 +25,7 @@ build() {
 passes_on() {
 	local libraries=$CACHE/libraries-$1/usr/lib/$2 out=$BATS_TEST_TMPDIR program
 	cached "libraries-$1" unpack_libraries "$1"
-	build BUILD="$out" CC="$2-gcc" SANITIZE=-O1 UNIT_LAYERS='base format model plan sys config state' \
+	build BUILD="$out" CC="$2-gcc" SANITIZE=-O1 UNIT_FILES='src/core/% src/feature/%' \
 		LIBRARY_CFLAGS='-isystem /usr/include/blkid -isystem /usr/include/json-c' LIBRARY_LIBS=-ljson-c LDFLAGS="-L$libraries" unit-programs
 	cd "$REPO" || return
 	for program in "$out"/unit/test_*; do

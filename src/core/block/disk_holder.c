@@ -1,0 +1,142 @@
+/* Who has a device in use. */
+#include "block/disk.h"
+#include "block/mounts.h"
+#include "block/stack.h"
+#include "os/file.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <unistd.h>
+
+bool disk_is_multipath_leg(const struct disk *disk)
+{
+	struct disk whole;
+
+	if (!disk_by_number(disk->whole, &whole))
+		return false;
+
+	AUTO(layers_free) layer_list holders = stack_holders(whole.name);
+
+	list_each (holder, &holders)
+		if (holder->kind == LAYER_MULTIPATH)
+			return true;
+	return false;
+}
+
+static struct phrase stacked_user(const struct disk *disk, bool *in_array)
+{
+	AUTO(layers_free) layer_list holders = stack_holders(disk->name);
+
+	if (!holders.count)
+		return phrase("%s", "");
+
+	const struct layer *holder = holders.items;
+	const struct phrase mapped = stack_attribute(holder->name, "dm/name");
+
+	if (holder->kind == LAYER_ARRAY) {
+		*in_array = true;
+		return phrase("a member of /dev/%s", holder->name);
+	}
+	if (mapped.text[0])
+		return phrase("held by /dev/mapper/%s", printable(mapped.text).text);
+	return phrase("held by /dev/%s", holder->name);
+}
+
+static struct phrase direct_user(const struct disk *disk, bool *in_array)
+{
+	const struct phrase user = stacked_user(disk, in_array);
+
+	if (user.text[0])
+		return user;
+
+	AUTO_FREE char *point = mount_point_of(disk->number);
+
+	if (point)
+		return phrase("mounted on %s", printable(point).text);
+	return phrase("%s", swap_is_on(disk->number) ? "active swap" : "");
+}
+
+static struct phrase partition_user(const struct disk *disk, bool *in_array)
+{
+	AUTO(layers_free) layer_list above = stack_above(disk->name, STACK_NEXT);
+
+	list_each (layer, &above) {
+		struct disk partition;
+
+		if (layer->kind != LAYER_PARTITION || !disk_by_name(layer->name, &partition))
+			continue;
+
+		const struct phrase user = direct_user(&partition, in_array);
+
+		if (user.text[0])
+			return phrase("the disk of %s, which is %s", partition.path, user.text);
+	}
+	return phrase("%s", "");
+}
+
+static struct phrase whole_user(const struct disk *partition, bool *in_array)
+{
+	struct disk whole;
+
+	if (!disk_by_number(partition->whole, &whole))
+		return phrase("%s", "");
+
+	const struct phrase user = direct_user(&whole, in_array);
+
+	return user.text[0] ? phrase("a part of %s, which is %s", whole.path, user.text) : user;
+}
+
+static struct phrase image_user(const struct disk *image, bool *in_array)
+{
+	AUTO(strings_free) string_list names = { 0 };
+	AUTO_FREE char *real = realpath(image->path, NULL);
+
+	directory_list("/sys/block", &names, &(struct error){ 0 });
+	list_each (name, &names) {
+		struct disk loop;
+
+		if (!real || !after_prefix(*name, "loop") ||
+		    !streq(stack_attribute(*name, "loop/backing_file").text, real))
+			continue;
+		if (disk_by_name(*name, &loop))
+			stacked_user(&loop, in_array);
+		return phrase("attached to %s", loop.path);
+	}
+	return phrase("%s", "");
+}
+
+static bool is_claimed(const struct disk *disk)
+{
+	/* Two threads that try a disk and its partition would each find the other's claim. */
+	static pthread_mutex_t trying = PTHREAD_MUTEX_INITIALIZER;
+
+	pthread_mutex_lock(&trying);
+
+	int fd = open(disk->path, O_RDONLY | O_EXCL | O_NONBLOCK | O_CLOEXEC);
+	const bool claimed = fd < 0 && errno == EBUSY;
+
+	close_fd(&fd);
+	pthread_mutex_unlock(&trying);
+	return claimed;
+}
+
+struct phrase disk_holder(const struct disk *disk, bool *in_array)
+{
+	bool unwanted = false;
+
+	in_array = in_array ?: &unwanted;
+	*in_array = false;
+	if (disk->gone)
+		return phrase("%s", "");
+	if (!disk->number)
+		return image_user(disk, in_array);
+
+	struct phrase user = direct_user(disk, in_array);
+
+	if (!user.text[0])
+		user = disk->whole == disk->number ? partition_user(disk, in_array)
+						   : whole_user(disk, in_array);
+	if (!user.text[0] && is_claimed(disk))
+		user = phrase("claimed by another program, or mounted where this one cannot see");
+	return user;
+}

@@ -1,0 +1,185 @@
+#include "block/mapping.h"
+
+#include "block/mounts.h"
+#include "block/stack.h"
+#include "os/file.h"
+#include "os/library.h"
+
+#include <libdevmapper.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#define MAPPER_FUNCTIONS(F)                                                                                  \
+	F(dm_task_create)                                                                                    \
+	F(dm_task_set_name) F(dm_task_secure_data) F(dm_task_run) F(dm_get_next_target) F(dm_task_destroy)
+LIBRARY(mapper, "libdevmapper.so.1.02.1", "libdevmapper1.02.1", MAPPER_FUNCTIONS);
+
+static uint64_t number_in(const char *word)
+{
+	return strtoull(word, NULL, 10);
+}
+
+uint64_t target_offset(const struct target_line *line, uint64_t stripe)
+{
+	return number_in(line->devices[2 * stripe + 1]);
+}
+
+static bool parse_target(const char *type, const string_list *words, struct target_line *line)
+{
+	size_t skip = streq(type, "crypt") ? 3 : 0;
+
+	line->is_encrypted = streq(type, "crypt");
+	line->stripes = 1;
+	line->chunk = line->extent.length;
+	if (streq(type, "striped") && words->count > 2) {
+		line->stripes = number_in(words->items[0]);
+		line->chunk = number_in(words->items[1]);
+		skip = 2;
+	} else if (!streq(type, "linear") && !streq(type, "crypt")) {
+		return false;
+	}
+	if (!line->stripes || !line->chunk || words->count < skip + 2 * line->stripes)
+		return false;
+	line->devices = words->items + skip;
+	return true;
+}
+
+bool mapping_visit(const char *holder, target_visitor *visit, void *argument)
+{
+	const struct phrase name = stack_attribute(holder, "dm/name");
+	struct error ignored;
+
+	if (!name.text[0] || library_load(&mapper_library, &ignored) < 0)
+		return false;
+
+	struct dm_task *task = mapper.dm_task_create(DM_DEVICE_TABLE);
+	void *next = NULL;
+
+	if (!task)
+		return false;
+
+	/* An encrypted volume's table can hold its key. */
+	const bool is_read = mapper.dm_task_set_name(task, name.text) && mapper.dm_task_secure_data(task) &&
+			     mapper.dm_task_run(task);
+
+	for (bool more = is_read; more; more = next != NULL) {
+		AUTO(strings_free) string_list words = { 0 };
+		struct target_line line;
+		char *type, *parameters;
+
+		next = mapper.dm_get_next_target(task, next, &line.extent.start, &line.extent.length, &type,
+						 &parameters);
+		strings_split(&words, parameters ?: "", " ");
+		visit(type && parse_target(type, &words, &line) ? &line : NULL, argument);
+		list_each (word, &words)
+			explicit_bzero(*word, strlen(*word));
+	}
+	mapper.dm_task_destroy(task);
+	return is_read;
+}
+
+struct reach {
+	struct phrase below;
+	uint64_t sectors;
+};
+
+static void extend_reach(const struct target_line *line, void *argument)
+{
+	struct reach *reach = argument;
+
+	if (!line)
+		reach->sectors = UINT64_MAX;
+	for (uint64_t stripe = 0; line && stripe < line->stripes; stripe++)
+		if (streq(line->devices[2 * stripe], reach->below.text))
+			reach->sectors = MAX(reach->sectors, target_offset(line, stripe) +
+								     line->extent.length / line->stripes);
+}
+
+uint64_t mapping_reach(const char *holder, const char *node)
+{
+	struct reach reach = { stack_attribute(node, "dev"), 0 };
+
+	return mapping_visit(holder, extend_reach, &reach) && reach.sectors ? reach.sectors : UINT64_MAX;
+}
+
+struct descent {
+	uint64_t sector;
+	struct mapped_place place;
+};
+
+static void descend(const struct target_line *line, void *argument)
+{
+	struct descent *descent = argument;
+
+	if (!line || descent->sector - line->extent.start >= line->extent.length)
+		return;
+
+	const uint64_t inside = descent->sector - line->extent.start, chunk = inside / line->chunk;
+	const char *device = line->devices[2 * (chunk % line->stripes)];
+
+	descent->place = (struct mapped_place){
+		makedev((unsigned)number_in(device),
+			(unsigned)number_in(strchrnul(device, ':') + !!strchr(device, ':'))),
+		target_offset(line, chunk % line->stripes) + chunk / line->stripes * line->chunk +
+			inside % line->chunk,
+	};
+}
+
+struct mapped_place mapping_place(const char *name, uint64_t sector)
+{
+	struct descent descent = { .sector = sector };
+
+	mapping_visit(name, descend, &descent);
+	return descent.place;
+}
+
+static void note_encryption(const struct target_line *line, void *argument)
+{
+	*(bool *)argument |= line && line->is_encrypted;
+}
+
+static bool encrypts(const char *name)
+{
+	bool is_encrypted = false;
+
+	mapping_visit(name, note_encryption, &is_encrypted);
+	return is_encrypted;
+}
+
+bool device_has_encryption(const char *name)
+{
+	AUTO(layers_free) layer_list below = stack_below(name, STACK_ALL);
+
+	list_each (layer, &below)
+		if (encrypts(layer->name))
+			return true;
+	return encrypts(name);
+}
+
+static bool is_all_encrypted(const char *name)
+{
+	if (encrypts(name))
+		return true;
+
+	AUTO(layers_free) layer_list next = stack_below(name, STACK_NEXT);
+
+	list_each (layer, &next)
+		if (!is_all_encrypted(layer->name))
+			return false;
+	return next.count > 0;
+}
+
+bool path_is_encrypted(const char *path)
+{
+	AUTO_FREE char *parent = path_parent(path);
+
+	if (access(path, F_OK) < 0)
+		return !streq(parent, path) && path_is_encrypted(parent);
+
+	AUTO(strings_free) string_list devices = path_devices(path);
+
+	list_each (device, &devices)
+		if (!is_all_encrypted(*device))
+			return false;
+	return devices.count > 0;
+}

@@ -1,0 +1,217 @@
+#include "block/probe.h"
+
+#include "base/hash.h"
+#include "base/units.h"
+#include "block/probe_batch.h"
+#include "block/stall.h"
+#include "os/file.h"
+#include "os/parallel.h"
+#include "os/process.h"
+
+/* 1.1 and 1.2 lie side by side, and share a read. */
+static const struct {
+	size_t read;
+	uint32_t start;
+} places[SUPER_VERSIONS] = {
+	[SUPER_1_1] = { 0, 0 },
+	[SUPER_1_2] = { 0, SUPER_BYTES },
+	[SUPER_0_90] = { 1, 2 * SUPER_BYTES },
+	[SUPER_1_0] = { 2, 3 * SUPER_BYTES },
+};
+
+struct probe {
+	struct device *devices;
+	struct batch_item *items;
+};
+
+static struct batch_item item_for(const struct disk *disk)
+{
+	struct batch_item item = { .disk = disk };
+
+	for (enum super_version version = 0; version < SUPER_VERSIONS; version++) {
+		struct batch_read *read = &item.reads[places[version].read];
+		uint64_t sector = 0;
+
+		if (!super_place(version, disk->sectors, &sector))
+			continue;
+		if (!read->length)
+			*read = (struct batch_read){ .offset_bytes = BYTES(sector),
+						     .start = places[version].start };
+		read->length += SUPER_BYTES;
+	}
+	return item;
+}
+
+static int likeliest_first(const void *left, const void *right)
+{
+	const struct found_super *a = left;
+	const struct found_super *b = right;
+
+	return COMPARE(b->verdict, a->verdict) ?: COMPARE(b->super.created, a->super.created) ?:
+		       COMPARE(b->super.updated, a->super.updated) ?:
+		       COMPARE(b->super.version, a->super.version);
+}
+
+/* Eight bytes at a step: a scan hashes megabytes, and this hash is only compared within one run. */
+static uint64_t hash_block(uint64_t hash, const uint8_t block[SUPER_BYTES])
+{
+	for (size_t i = 0; i < SUPER_BYTES; i += sizeof(uint64_t)) {
+		uint64_t word;
+
+		memcpy(&word, block + i, sizeof(word));
+		hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+		hash ^= hash >> 32;
+	}
+	return hash;
+}
+
+static void add_super(struct device *device, enum super_version version, const uint8_t block[SUPER_BYTES])
+{
+	struct found_super found;
+
+	found.why.text[0] = '\0';
+	found.verdict = super_decode(block, version, device->disk.sectors, &found.super, &found.why);
+	if (found.verdict == SUPER_ABSENT)
+		return;
+	found.super.version = version;
+	/* Each is large and nearly always alone, so the list gets no room to spare. */
+	device->supers.capacity = device->supers.count + 1;
+	device->supers.items = xresize(device->supers.items, device->supers.capacity, sizeof(found));
+	device->supers.items[device->supers.count++] = found;
+}
+
+static void decode(size_t index, const uint8_t bytes[BATCH_BYTES], void *argument)
+{
+	const struct probe *probe = argument;
+	struct device *device = &probe->devices[index];
+	int error = 0;
+
+	list_clear(&device->supers);
+	/* A scan knows sizes only in whole KiB. */
+	device->fingerprint = HASH_START + device->disk.sectors / 2;
+	for (enum super_version version = 0; version < SUPER_VERSIONS; version++) {
+		const int read_error = probe->items[index].reads[places[version].read].error;
+		uint64_t sector = 0;
+
+		error = error ?: read_error;
+		if (read_error || !super_place(version, device->disk.sectors, &sector))
+			continue;
+		device->fingerprint = hash_block(device->fingerprint, bytes + places[version].start);
+		add_super(device, version, bytes + places[version].start);
+	}
+	list_sort(&device->supers, likeliest_first);
+	/* A bad sector where another version would lie takes nothing from a member. */
+	device->read_error = device_super(device, NULL) && error != ETIMEDOUT ? 0 : error;
+	if (device->read_error == ETIMEDOUT)
+		list_clear(&device->supers);
+}
+
+void probe_supers(struct device *devices, size_t count)
+{
+	AUTO_FREE struct batch_item *items = xalloc(count, sizeof(*items));
+
+	for (size_t i = 0; i < count; i++)
+		items[i] = item_for(&devices[i].disk);
+	batch_run(items, count, decode, &(struct probe){ devices, items });
+}
+
+struct own_read {
+	int fd;
+	const struct disk *disk;
+	struct batch_read *read;
+	uint8_t *bytes;
+};
+
+static void read_here(void *argument)
+{
+	const struct own_read *own = argument;
+	struct batch_read *read = own->read;
+
+	read->error = own->fd < 0 ? -own->fd
+				  : -probe_read_open(own->fd, own->disk, read->offset_bytes,
+						     own->bytes + read->start, read->length);
+}
+
+void probe_supers_untimed(struct device *device)
+{
+	AUTO_CLOSE int fd = probe_open(&device->disk);
+	struct batch_item item = item_for(&device->disk);
+	uint8_t bytes[BATCH_BYTES] = { 0 };
+	struct own_read reads[BATCH_READS];
+
+	for (size_t i = 0; i < BATCH_READS; i++)
+		reads[i] = (struct own_read){ fd, &device->disk, &item.reads[i], bytes };
+	parallel_each(reads, BATCH_READS, sizeof(*reads), read_here);
+	stall_note_answer(&device->disk);
+	decode(0, bytes, &(struct probe){ device, &item });
+}
+
+static int read_directly(const struct disk *disk, uint64_t offset_bytes, void *buffer, size_t length)
+{
+	AUTO_CLOSE int fd = probe_open(disk);
+
+	return fd < 0 ? fd : probe_read_open(fd, disk, offset_bytes, buffer, length);
+}
+
+struct timed_read {
+	const struct disk *disk;
+	uint64_t offset_bytes;
+	size_t length;
+};
+
+static int read_in_child(const void *argument, struct text *reply, UNUSED struct error *err)
+{
+	const struct timed_read *read = argument;
+	AUTO_FREE uint8_t *bytes = xalloc(read->length, 1);
+
+	TRY(read_directly(read->disk, read->offset_bytes, bytes, read->length));
+	text_add_bytes(reply, bytes, read->length);
+	return 0;
+}
+
+static int read_within_limit(const struct disk *disk, uint64_t offset_bytes, void *buffer, size_t length)
+{
+	AUTO(text_free) struct text reply = { 0 };
+	const int result =
+		process_call(disk->path, read_in_child, &(struct timed_read){ disk, offset_bytes, length },
+			     stall_limit_ms(), &reply, &(struct error){ 0 });
+
+	if (result == -ETIMEDOUT)
+		stall_give_up(disk);
+	else
+		stall_note_answer(disk);
+	TRY(result);
+	memcpy(buffer, text_string(&reply), MIN(length, reply.length));
+	return 0;
+}
+
+int probe_read(const struct disk *disk, uint64_t offset_bytes, void *buffer, size_t length)
+{
+	if (!disk->number || !length)
+		return read_directly(disk, offset_bytes, buffer, length);
+	TRY(stall_await(disk->name, &(struct error){ 0 }));
+	return (stall_has_answered(disk) ? read_directly : read_within_limit)(disk, offset_bytes, buffer,
+									      length);
+}
+
+static void take_nothing(UNUSED size_t index, UNUSED const uint8_t bytes[BATCH_BYTES], UNUSED void *argument)
+{
+}
+
+/* A disk that died while idle shows nothing in sysfs until it is asked. */
+int probe_members(const struct array *array, struct error *err)
+{
+	AUTO_FREE struct batch_item *items = xalloc(array->members.count + 1, sizeof(*items));
+	size_t count = 0;
+
+	TRY(stall_await(array->node, err));
+	list_each (member, &array->members)
+		if (!member->disk.gone && member->state != MEMBER_FAULTY && member->state != MEMBER_REPLACED)
+			items[count++] =
+				(struct batch_item){ .disk = &member->disk, .reads[0].length = SUPER_BYTES };
+	batch_run(items, count, take_nothing, NULL);
+	for (size_t i = 0; i < count; i++)
+		if (items[i].reads[0].error == ETIMEDOUT)
+			return stall_error(items[i].disk, array->node, err);
+	return 0;
+}

@@ -1,0 +1,172 @@
+#include "engine/context.h"
+
+#include "config/mdadm_conf.h"
+#include "engine/execute.h"
+#include "engine/gather.h"
+#include "engine/links.h"
+#include "plan/loss_check.h"
+#include "state/guard_sweep.h"
+#include "state/lock.h"
+
+#include <unistd.h>
+
+#define LOCK_PATIENCE_MS 30000
+
+static _Thread_local unsigned turn_depth;
+
+const struct mdadm_conf *context_conf(struct context *context)
+{
+	struct error err = { 0 };
+
+	if (context->conf)
+		return context->conf;
+	context->conf = NEW(struct mdadm_conf);
+	if (mdadm_conf_load(context->config_source, context->conf, &err) < 0)
+		context_notice(context, "config", NULL, "Going on without a configuration: %s.", err.message);
+	return context->conf;
+}
+
+const char *context_system_name(struct context *context)
+{
+	if (!context->host[0] && gethostname(context->host, sizeof(context->host) - 1) < 0)
+		context->host[0] = '\0';
+	return context->host;
+}
+
+const char *context_host(struct context *context)
+{
+	return mdadm_conf_homehost(context_conf(context), context->homehost, context_system_name(context));
+}
+
+void context_notice(struct context *context, const char *code, const char *command, const char *format, ...)
+{
+	AUTO(findings_free) finding_list notices = { 0 };
+	va_list arguments;
+
+	va_start(arguments, format);
+	finding_addv(&notices, code, command, format, arguments);
+	va_end(arguments);
+	if (context->ui->notice)
+		context->ui->notice(context->ui, notices.items);
+}
+
+void context_failure(struct context *context, const struct error *err)
+{
+	if (context->ui->failure)
+		context->ui->failure(context->ui, err);
+}
+
+void context_free(struct context *context)
+{
+	if (context->conf)
+		mdadm_conf_free(context->conf);
+	free(TAKE(context->conf));
+}
+
+static int take_lock(const struct context *context, struct error *err)
+{
+	return lock_take(context->lock_patience_ms ?: LOCK_PATIENCE_MS, err);
+}
+
+int turn_begin(const struct context *context, struct turn *turn, struct error *err)
+{
+	if (context->dry_run)
+		return 0;
+	if (!turn_depth) {
+		TRY(take_lock(context, err));
+		leftovers_clear();
+	}
+	turn_depth++;
+	turn->held = true;
+	return 0;
+}
+
+void turn_end(struct turn *turn)
+{
+	if (!TAKE(turn->held) || --turn_depth)
+		return;
+	/* udev's rules may be waiting for the lock. */
+	lock_release();
+	links_settle();
+}
+
+void context_show(struct context *context, const struct plan *plan)
+{
+	if (context->ui->show_plan)
+		context->ui->show_plan(context->ui, plan);
+}
+
+int context_ask(struct context *context, const struct plan *plan, struct error *err)
+{
+	if (plan->risk == RISK_NONE || !context->ui->confirm)
+		return 0;
+
+	const bool is_person = isatty(STDIN_FILENO);
+
+	if (is_person && turn_depth)
+		lock_release();
+
+	const int answer = context->ui->confirm(context->ui, plan, err);
+
+	if (is_person && turn_depth)
+		TRY(take_lock(context, err));
+	return answer < 0 ? answer : is_person;
+}
+
+void context_done(struct context *context, const struct plan *plan, uint32_t undo_id)
+{
+	if (context->ui->done)
+		context->ui->done(context->ui, plan, undo_id);
+}
+
+/* What a person agreed to is not planned anew behind their back. */
+static int bar_replanning(bool was_asked, int result)
+{
+	return was_asked && result == -ESTALE ? -EBUSY : result;
+}
+
+int context_agree(struct context *context, const struct plan *plan, struct error *err)
+{
+	AUTO(array_free) struct array now = { 0 };
+	const int asked = context_ask(context, plan, err);
+
+	TRY(asked);
+	return bar_replanning(asked, subject_recheck(&plan->subject, &now, err));
+}
+
+static int run_guarded(struct context *context, const struct plan *plan, struct error *err)
+{
+	AUTO(turn_end) struct turn turn = { 0 };
+	uint32_t undo_id = 0;
+
+	context_show(context, plan);
+	if (context->dry_run || !plan->steps.count)
+		return 0;
+	TRY(turn_begin(context, &turn, err));
+
+	const int asked = context_ask(context, plan, err);
+
+	TRY(asked);
+	TRY(bar_replanning(asked, plan_execute(context, plan, &undo_id, err)));
+	context_done(context, plan, undo_id);
+	return 0;
+}
+
+int context_run(struct context *context, const struct plan *plan, struct error *err)
+{
+	AUTO(array_free) struct array array = { 0 };
+	struct plan guarded = *plan;
+
+	/* If the array is gone, the executor says so. */
+	if (!guard_applies(plan) || gather_node(plan->subject.node, &array, &(struct error){ 0 }) < 0)
+		return run_guarded(context, plan, err);
+	guarded.warnings = (finding_list){ 0 };
+	list_each (warning, &plan->warnings)
+		finding_add_copy(&guarded.warnings, warning);
+
+	const int result = guard_plan(&array, context->accepts_loss, &guarded, err)
+				   ?: run_guarded(context, &guarded, err);
+
+	findings_free(&guarded.warnings);
+	return result;
+}

@@ -1,0 +1,26 @@
+/* The one writer. Operations reach it through context_run(), inside a turn. */
+#pragma once
+
+#include "engine/context.h"
+
+/*
+ * A failure before the kernel has taken a new member or started the array is rolled back; after that, the
+ * error says how far it got. The ID is that of the undo record, or 0 if nothing was overwritten. Error code
+ * "re-add-refused": the kernel wants a full rebuild.
+ */
+int plan_execute(struct context *context, const struct plan *plan, uint32_t *undo_id, struct error *err);
+
+/* -ESTALE if the array has changed since the plan was made. Leaves it empty if it does not exist yet. */
+int subject_recheck(const struct subject *subject, struct array *array, struct error *err);
+/* Fails, saying what keeps the array at the path from being stopped. */
+int explain_busy(const char *node, const char *path, struct error *err);
+/* Makes a rebuild safe after a reshape. See md_forget_reshape(). */
+int forget_reshape(const struct array *array, struct error *err);
+
+/* Whether it makes an array device, attaches members and starts it, and does nothing else. */
+bool plan_only_starts(const struct plan *plan);
+/*
+ * Carries out such plans side by side, since the kernel mostly waits for one member after another. One that
+ * fails leaves nothing behind: run it again alone, to learn why.
+ */
+void plans_start_together(struct context *context, const struct plan *plans, size_t count, bool *started);

@@ -1,0 +1,291 @@
+/* Snapshots of the kernel's arrays, and the words by which people name them and their members. */
+#include "engine/gather.h"
+
+#include "block/disk.h"
+#include "block/probe.h"
+#include "config/mdadm_conf.h"
+#include "engine/evidence.h"
+#include "engine/inactive.h"
+#include "engine/links.h"
+#include "md/md.h"
+#include "model/member_set.h"
+
+#include <linux/major.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+static void describe_inactive(struct array *array)
+{
+	AUTO(devices_free) device_list devices = { 0 };
+
+	list_each (member, &array->members)
+		if (!member->disk.gone)
+			list_add(&devices)->disk = member->disk;
+	probe_supers(devices.items, devices.count);
+	list_each (device, &devices) {
+		const struct found_super *found = device_super(device, NULL);
+
+		if (found) {
+			AUTO(roll_free) struct roll roll = roll_call(&devices, &found->super.uuid);
+
+			roll_describe_array(&roll, array);
+			array->standstill = standstill_of(&roll);
+			standstill_remember(array, array->standstill);
+			return;
+		}
+	}
+}
+
+static int read_alone(const map_list *map, const char *node, struct array *array, struct error *err)
+{
+	TRY(md_read_array(node, array, err));
+	if (array->state == ARRAY_INACTIVE && array->metadata == METADATA_NATIVE)
+		describe_inactive(array);
+	links_name(map, array);
+	evidence_recall(array, true);
+	return 0;
+}
+
+static int read_node(const map_list *map, const char *node, struct array *array, struct error *err)
+{
+	TRY(read_alone(map, node, array, err));
+	list_each (member, &array->members) {
+		for (uint32_t i = 0; member_carries_data(member) && i < disk_base_count(&member->disk); i++) {
+			const dev_t base = disk_base(&member->disk, i);
+			struct array lower;
+			struct disk disk;
+
+			if (major(base) == MD_MAJOR && !array_lower(array, base) &&
+			    disk_by_number(base, &disk) &&
+			    read_node(map, disk.name, &lower, &(struct error){ 0 }) == 0)
+				*list_add(&array->lowers) = lower;
+		}
+	}
+	return 0;
+}
+
+int gather_node(const char *node, struct array *array, struct error *err)
+{
+	AUTO(map_free) map_list map = map_read();
+
+	return read_node(&map, node, array, err);
+}
+
+static int read_name(const map_list *map, const char *node, struct array *array, struct error *err)
+{
+	TRY(md_read_identity(node, array, err));
+	links_name(map, array);
+	/* An inactive array that is not in the map is known only by its members. */
+	return uuid_is_null(&array->uuid) ? read_node(map, node, array, err) : 0;
+}
+
+static int gather_each(typeof(read_node) *read_one, array_list *arrays, struct error *err)
+{
+	AUTO(strings_free) string_list nodes = md_nodes();
+	AUTO(map_free) map_list map = map_read();
+	struct error ignored;
+
+	if (access("/sys/block", F_OK) < 0)
+		return with_hint(error_errno(err, errno, "cannot read /sys/block"), err,
+				 "Mount sysfs: mount -t sysfs sysfs /sys");
+	list_each (node, &nodes) {
+		struct array array;
+
+		if (read_one(&map, *node, &array, &ignored) == 0)
+			*list_add(arrays) = array;
+	}
+	list_sort(arrays, arrays_compare);
+	return 0;
+}
+
+int gather_arrays(array_list *arrays, struct error *err)
+{
+	return gather_each(read_node, arrays, err);
+}
+
+int gather_names(array_list *arrays, struct error *err)
+{
+	return gather_each(read_name, arrays, err);
+}
+
+/* The node that a path or a name leads to without reading any array; or empty. */
+static struct phrase likely_node(const map_list *map, const char *word)
+{
+	struct error ignored;
+	struct disk disk;
+
+	if (strchr(word, '/'))
+		return disk_by_path(word, &disk, &ignored) == 0 && disk.number ? phrase("%s", disk.name)
+									       : (struct phrase){ 0 };
+	if (after_prefix(word, "md") && access(phrase("/sys/block/%s/md", word).text, F_OK) == 0)
+		return phrase("%s", word);
+	list_each (entry, map)
+		if (streq(after_prefix(entry->path, "/dev/md/") ?: "", word))
+			return phrase("%s", entry->node);
+	return (struct phrase){ 0 };
+}
+
+static bool goes_by(const struct array *array, const char *word)
+{
+	struct uuid uuid;
+
+	if (uuid_parse(word, &uuid) && !uuid_is_null(&uuid))
+		return uuid_equal(&uuid, &array->uuid);
+	return streq(word, array->name) || streq(word, array->node) || streq(word, array->link) ||
+	       streq(conf_short_name(word), conf_short_name(array->device));
+}
+
+/* An array that another tool started as /dev/md0 or md127 still answers to the name in its superblock. */
+static bool was_created_as(const struct array *array, const char *word)
+{
+	struct bitmap_header bitmap;
+	struct super super;
+	struct error ignored;
+
+	if (streq(word, array_short_name(array->name)))
+		return true;
+	return !array->link[0] && array->version != SUPER_0_90 && !strchr(word, '/') &&
+	       gather_peer(array, &super, &bitmap, &ignored) == 0 &&
+	       (streq(word, super.name) || streq(word, array_short_name(super.name)));
+}
+
+static int no_such_array(const char *word, const array_list *arrays, struct error *err)
+{
+	AUTO(strings_free) string_list names = { 0 };
+
+	list_each (array, arrays)
+		strings_add(&names, printable(array->name).text);
+
+	AUTO_FREE char *known = strings_join(&names, ", ");
+
+	error_set(err, ERROR_FAILED, code_name(CODE_NO_SUCH_ARRAY), "no running array is called %s",
+		  shell_word(word).text);
+	error_set_hint(err, "%s%s%sTo see those that are stopped: mdkeep examine --all",
+		       names.count ? "There is: " : "", known, names.count ? "\n" : "");
+	return -ENOENT;
+}
+
+static int search_arrays(const char *word, struct array *found, struct error *err)
+{
+	bool (*const tests[])(const struct array *, const char *) = { goes_by, was_created_as };
+	AUTO(arrays_free) array_list arrays = { 0 };
+
+	TRY(gather_arrays(&arrays, err));
+	array_each (test, tests) {
+		const struct array *match = NULL;
+
+		list_each (array, &arrays) {
+			if (!*word || !(*test)(array, word))
+				continue;
+			if (match)
+				return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS),
+							      "%s could be %s or %s", shell_word(word).text,
+							      match->device, array->device),
+						 err, "Name it by its device.");
+			match = array;
+		}
+		if (match) {
+			*found = array_copy(match);
+			return 0;
+		}
+	}
+	return no_such_array(word, &arrays, err);
+}
+
+int gather_array(const char *word, struct array *array, struct error *err)
+{
+	AUTO(map_free) map_list map = map_read();
+	const struct phrase node = likely_node(&map, word);
+
+	if (node.text[0] && read_node(&map, node.text, array, err) == 0) {
+		if (strchr(word, '/') || goes_by(array, word))
+			return 0;
+		array_free(array);
+	}
+	return search_arrays(word, array, err);
+}
+
+static bool is_called(const struct disk *disk, const char *word)
+{
+	return streq(word, disk->name) || streq(word, disk->path) || streq(word, disk->stable_path);
+}
+
+static int member_by_serial(const struct array *array, const char *serial, const struct member **found,
+			    struct error *err)
+{
+	list_each (member, &array->members) {
+		if (!disk_has_serial(&member->disk, serial))
+			continue;
+		if (*found)
+			return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS),
+						      "both %s and %s have the serial number %s",
+						      (*found)->disk.path, member->disk.path,
+						      printable(serial).text),
+					 err, "Name the member by its path.");
+		*found = member;
+	}
+	return 0;
+}
+
+/* The one that has the slot; else the one that is filling it; else the one that had it. */
+static const struct member *member_by_slot(const struct array *array, int slot)
+{
+	list_each (member, &array->members)
+		if (member->slot == slot)
+			return member;
+	list_each (member, &array->members)
+		if (member->last_slot == slot)
+			return member;
+	return NULL;
+}
+
+static int no_such_member(const struct array *array, const char *word, struct error *err)
+{
+	return with_hint(error_refuse(err, "no-such-member", "%s is not a member of %s",
+				      shell_word(word).text, printable(array->name).text),
+			 err, "See its members, slots and serial numbers: mdkeep status %s",
+			 array_word(array).text);
+}
+
+int gather_member(const struct array *array, const char *word, const struct member **found, struct error *err)
+{
+	struct disk disk;
+	const bool is_device = strchr(word, '/') && disk_by_path(word, &disk, err) == 0;
+	uint32_t slot;
+
+	*found = is_device ? array_member_on(array, &disk) : NULL;
+	if (!*word)
+		return no_such_member(array, word, err);
+	list_each (member, &array->members)
+		if (!*found && is_called(&member->disk, word))
+			*found = member;
+	if (!*found)
+		TRY(member_by_serial(array, word, found, err));
+	if (*found)
+		return 0;
+	if (parse_u32(after_prefix(word, "slot:") ?: word, &slot) && slot < array_slots(array)) {
+		*found = member_by_slot(array, (int)slot);
+		return 0;
+	}
+	list_each (vacancy, &array->vacancies)
+		if (is_called(&vacancy->last_disk, word) || streq(word, vacancy->last_disk.serial))
+			return 0;
+	return no_such_member(array, word, err);
+}
+
+struct namespace gather_namespace(struct context *context, const array_list *arrays, const struct uuid *own)
+{
+	struct namespace names = { .arrays = arrays, .host = context_host(context) };
+	uint32_t minor;
+
+	list_each (line, &context_conf(context)->arrays)
+		if (conf_array_minor(line, &minor) &&
+		    !(own && line->has_uuid && uuid_equal(own, &line->uuid)))
+			*list_add(&names.reserved) = minor;
+	return names;
+}
+
+void namespace_free(struct namespace *names)
+{
+	list_clear(&names->reserved);
+}

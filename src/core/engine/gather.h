@@ -1,0 +1,54 @@
+/* Looking: snapshots of arrays and devices. Nothing here changes a disk or an array. */
+#pragma once
+
+#include "engine/context.h"
+#include "plan/naming.h"
+
+/* Every array that the kernel has, by name. Member disks are read only for an inactive array. */
+int gather_arrays(array_list *arrays, struct error *err);
+/* The same, with little but their names and UUIDs. */
+int gather_names(array_list *arrays, struct error *err);
+/* By name, UUID, "md0" or any path to it. Error code "no-such-array", with -ENOENT. */
+int gather_array(const char *word, struct array *array, struct error *err);
+/* By kernel node. */
+int gather_node(const char *node, struct array *array, struct error *err);
+
+/*
+ * A member by path, kernel name, serial number or slot ("2", "slot:2"). If the word names a slot or a disk
+ * that the array no longer has attached, the member is NULL. Error code "no-such-member".
+ */
+int gather_member(const struct array *array, const char *word, const struct member **found,
+		  struct error *err);
+
+/* The superblock of an in-sync member; and its bitmap's header, with version 0 if it has none. */
+int gather_peer(const struct array *array, struct super *super, struct bitmap_header *bitmap,
+		struct error *err);
+
+enum probe_depth {
+	PROBE_SUPERS,  /* md superblocks */
+	PROBE_DEEP,    /* also every other signature, and what has the device in use */
+	PROBE_SAMPLES, /* also, where there is no signature, whether it is blank */
+};
+
+/* Devices or image files, in the order given. One that cannot be read has its read_error set. */
+int gather_devices(const string_list *paths, enum probe_depth depth, device_list *devices, struct error *err);
+int gather_device(const char *path, enum probe_depth depth, struct device *device, struct error *err);
+/* Every block device that mdadm.conf's DEVICE lines allow and that holds an md superblock. */
+int gather_scan(struct context *context, device_list *devices, struct error *err);
+
+/* What a member keeps beside its superblock. */
+struct member_extras {
+	bool has_bitmap;
+	struct bitmap_header bitmap;
+	uint64_t dirty_chunks;
+	extent_list dirty;
+	extent_list bad_blocks;
+	string_list problems; /* with the bitmap, the bad-block log, the PPL or the journal */
+};
+
+struct member_extras gather_extras(const struct disk *disk, const struct super *super);
+void member_extras_free(struct member_extras *extras);
+
+/* The names that are taken. It points to the arrays. The config's claim for own (or NULL) does not count. */
+struct namespace gather_namespace(struct context *context, const array_list *arrays, const struct uuid *own);
+void namespace_free(struct namespace *names);

@@ -1,0 +1,125 @@
+#include "engine/links.h"
+
+#include "block/udev.h"
+#include "os/file.h"
+
+#include <ctype.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define LINK_DIRECTORY "/dev/md/"
+
+static _Thread_local LIST(struct subject) started;
+
+/* The last part of what the link points to; empty if it is no link. */
+static struct phrase link_target(const char *link)
+{
+	struct phrase target = { 0 };
+
+	if (readlink(link, target.text, sizeof(target.text) - 1) < 0)
+		return (struct phrase){ 0 };
+
+	const char *slash = strrchr(target.text, '/');
+
+	return slash ? phrase("%s", slash + 1) : target;
+}
+
+static string_list all_links(void)
+{
+	AUTO(strings_free) string_list names = { 0 };
+	string_list links = { 0 };
+	struct error ignored;
+
+	directory_list(LINK_DIRECTORY, &names, &ignored);
+	list_each (name, &names)
+		strings_addf(&links, LINK_DIRECTORY "%s", *name);
+	return links;
+}
+
+static void find_link(struct array *array)
+{
+	AUTO(strings_free) string_list links = all_links();
+
+	list_each (link, &links)
+		if (!array->link[0] && streq(link_target(*link).text, array->node))
+			STRING_SET(array->link, *link);
+}
+
+void links_name(const map_list *map, struct array *array)
+{
+	const struct map_entry *entry = map_find(map, array->node);
+
+	if (entry && array->state == ARRAY_INACTIVE && uuid_is_null(&array->uuid))
+		array->uuid = entry->uuid;
+	if (!entry || (array->metadata == METADATA_NATIVE && !uuid_equal(&entry->uuid, &array->uuid)))
+		find_link(array);
+	else if (after_prefix(entry->path, LINK_DIRECTORY))
+		STRING_SET(array->link, entry->path);
+	if (array->link[0])
+		STRING_SET(array->name, after_prefix(array->link, LINK_DIRECTORY));
+}
+
+int links_record(const struct subject *subjects, size_t count, struct error *err)
+{
+	AUTO(map_free) map_list entries = { 0 };
+
+	for (const struct subject *subject = subjects; subject < subjects + count; subject++) {
+		struct map_entry *entry = list_add(&entries);
+
+		entry->uuid = subject->uuid;
+		STRING_SET(entry->node, subject->node);
+		STRING_SET(entry->metadata, super_version_name(subject->version));
+		STRING_SET(entry->path,
+			   subject->link[0] ? subject->link : phrase("/dev/%s", subject->node).text);
+	}
+	return count ? map_set(&entries, err) : 0;
+}
+
+static void make_link(const struct subject *subject)
+{
+	const struct phrase target = link_target(subject->link);
+
+	if (!subject->link[0] || streq(target.text, subject->node))
+		return;
+	/* No running array has the name, so a link that is there is stale. */
+	if (target.text[0])
+		unlink(subject->link);
+	mkdir(LINK_DIRECTORY, 0755);
+	if (symlink(phrase("../%s", subject->node).text, subject->link) < 0)
+		return;
+}
+
+void links_make(const struct subject *subject)
+{
+	make_link(subject);
+	*list_add(&started) = *subject;
+}
+
+void links_drop(const char *node)
+{
+	AUTO(strings_free) string_list links = all_links();
+	struct error ignored;
+
+	list_each (link, &links) {
+		const struct phrase target = link_target(*link);
+		const char *rest = after_prefix(target.text, node);
+
+		if (rest && (!*rest || (rest[0] == 'p' && isdigit((uint8_t)rest[1]))))
+			unlink(*link);
+	}
+	for (size_t i = started.count; i-- > 0;)
+		if (streq(started.items[i].node, node))
+			list_remove(&started, i);
+	/* A line that stays is harmless: it counts only while its node holds its UUID. */
+	map_remove(node, &ignored);
+}
+
+void links_settle(void)
+{
+	udev_settle();
+	list_each (subject, &started)
+		if (access(phrase("/sys/block/%s/md", subject->node).text, F_OK) == 0 &&
+		    access(subject->link, F_OK) < 0)
+			make_link(subject);
+	list_clear(&started);
+}

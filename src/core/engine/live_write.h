@@ -1,0 +1,10 @@
+/* The part of the executor that writes to the members of a running array. */
+#pragma once
+
+#include "engine/context.h"
+
+/*
+ * Carries out all of the plan's STEP_MEND steps, whose old bytes must have been saved. Writers to the array
+ * wait meanwhile, for a moment at a time. A block that is no longer as planned is left alone.
+ */
+int mend_execute(struct context *context, const struct plan *plan, struct error *err);

@@ -1,0 +1,85 @@
+#include "engine/wait.h"
+
+#include "engine/gather.h"
+#include "engine/hung.h"
+#include "grow/op.h"
+#include "heal/op_inspect.h"
+#include "md/md.h"
+#include "os/clock.h"
+#include "rescue/op_copy.h"
+#include "reshape/driver_stuck.h"
+#include "state/intent.h"
+
+#include <unistd.h>
+
+#define REPORT_EVERY_MS 1000
+#define GLANCE_MS 20
+/* How long work may be due without the kernel taking it up, as when it has given up on a spare. */
+#define DUE_PATIENCE_MS 5000
+
+static void report(struct context *context, const struct array *array)
+{
+	if (context->ui->progress)
+		context->ui->progress(context->ui, array);
+}
+
+static int follow(struct context *context, uint64_t limit_seconds, struct array *array, struct error *err)
+{
+	const struct phrase node = phrase("%s", array->node);
+	const uint64_t begun = clock_ms();
+	uint64_t last_busy = begun, next_report = 0;
+
+	for (bool waited = false;; waited = true) {
+		const uint64_t now = clock_ms();
+		const bool is_busy = array->sync.action != SYNC_IDLE;
+
+		last_busy = is_busy ? now : last_busy;
+		if (array->sync.phase == SYNC_PENDING || !reshape_can_end(array) ||
+		    (!is_busy && (array_work_due(array) == SYNC_IDLE || now - last_busy > DUE_PATIENCE_MS)))
+			return waited;
+		TRY(hung_check(array, err));
+		if (limit_seconds && (now - begun) / 1000 >= limit_seconds)
+			return with_hint(error_busy(err, "%s is still at work", printable(array->name).text),
+					 err, "The kernel carries on. To watch it: mdkeep status %s --watch",
+					 array_word(array).text);
+		if (is_busy && now >= next_report) {
+			report(context, array);
+			if (context->watch)
+				context->watch(context);
+			next_report = now + REPORT_EVERY_MS;
+		}
+		md_await_event(is_busy && array->sync.phase != SYNC_STARTING ? REPORT_EVERY_MS : GLANCE_MS);
+		array_free(array);
+		if (gather_node(node.text, array, err) < 0)
+			return error_fail(err, "stopped", "/dev/%s was stopped meanwhile", node.text);
+	}
+}
+
+/* Where no monitor runs, nobody else would see that the last slot has been filled. */
+static void settle_new_array(const struct context *context, const struct array *array)
+{
+	if (context->dry_run || geteuid() != 0 || array_empty_slots(array) ||
+	    !intent_read(&array->uuid).is_building)
+		return;
+	intent_end_grow(&array->uuid, false);
+	op_copy_metadata(array, &(struct error){ 0 });
+}
+
+int op_wait(struct context *context, const char *word, uint64_t limit_seconds, struct array *array,
+	    struct error *err)
+{
+	const int was_growing = limit_seconds ? 0 : op_grow_wait(context, word, err);
+
+	TRY(was_growing);
+	TRY(gather_array(word, array, err));
+
+	const int result = follow(context, limit_seconds, array, err);
+
+	report(context, NULL);
+	if (result >= 0) {
+		rewrite_if_owed(array);
+		settle_new_array(context, array);
+		scrub_settle(context, array);
+	}
+	return result ?: was_growing;
+}

@@ -1,0 +1,299 @@
+#include "md/md.h"
+
+#include "block/stall.h"
+#include "md/mdstat.h"
+#include "md/quirk_cache.h"
+#include "md/quirk_takeover.h"
+#include "os/clock.h"
+#include "os/file.h"
+#include "os/lock_file.h"
+#include "os/process.h"
+#include "os/sysfs.h"
+
+#include <fcntl.h>
+#include <linux/major.h>
+#include <linux/raid/md_u.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+/* The bits of mdu_disk_info_t.state. */
+#define DISK_ACTIVE (1 << 1)
+#define DISK_SYNC (1 << 2)
+#define DISK_WRITE_MOSTLY (1 << 9)
+#define DISK_FAILFAST (1 << 10)
+#define DISK_JOURNAL (1 << 18)
+
+#define NEW_ARRAY "/sys/module/md_mod/parameters/new_array"
+#define MODPROBE_PATIENCE_MS 60000
+#define NODE_PATIENCE_MS 5000
+
+static int read_value(const char *path, struct phrase *value)
+{
+	return sysfs_text(AT_FDCWD, path, value->text, sizeof(value->text));
+}
+
+static struct phrase attribute_path(const char *node, const char *attribute)
+{
+	return phrase("/sys/block/%s/md/%s", node, attribute);
+}
+
+int md_get(const char *node, const char *attribute, struct phrase *value)
+{
+	return read_value(attribute_path(node, attribute).text, value);
+}
+
+int md_get_u64(const char *node, const char *attribute, uint64_t *value)
+{
+	return sysfs_number(AT_FDCWD, attribute_path(node, attribute).text, value);
+}
+
+static int write_attribute(const char *node, const char *attribute, const char *value)
+{
+	const struct phrase path = attribute_path(node, attribute);
+
+	if (streq(attribute, "stripe_cache_size"))
+		return md_write_cache_size(node, path.text, value);
+	if (streq(attribute, "level") && streq(value, "raid0"))
+		return md_write_raid0(node, path.text);
+	return sysfs_write(AT_FDCWD, path.text, value);
+}
+
+struct call {
+	const char *node;
+	const char *attribute;
+	const char *value;
+};
+
+/* Nearly every change takes the array's lock or waits for its I/O, so it would hang with a member. */
+static int call_kernel(process_work *work, const struct call *call)
+{
+	struct error ignored;
+
+	return WITH_LOCK_LENT(stall_is_suspected(call->node)
+				      ? process_call(call->node, work, call, stall_limit_ms(), NULL, &ignored)
+				      : work(call, NULL, &ignored));
+}
+
+static int do_set(const void *argument, UNUSED struct text *reply, UNUSED struct error *err)
+{
+	const struct call *call = argument;
+
+	return write_attribute(call->node, call->attribute, call->value);
+}
+
+int md_set(const char *node, const char *attribute, const char *value)
+{
+	return call_kernel(do_set, &(struct call){ node, attribute, value });
+}
+
+bool md_parameter_is_set(const char *module, const char *parameter)
+{
+	struct phrase value;
+
+	return read_value(phrase("/sys/module/%s/parameters/%s", module, parameter).text, &value) == 0 &&
+	       !streq(value.text, "0") && !streq(value.text, "N");
+}
+
+static void modprobe(const char *module)
+{
+	const struct process_request request = {
+		.argv = (const char *const[]){ "modprobe", "-q", module, NULL },
+		.timeout_ms = MODPROBE_PATIENCE_MS,
+	};
+	AUTO(process_result_free) struct process_result result = { 0 };
+	struct error ignored;
+
+	/* What counts is whether the driver is there afterwards. */
+	process_run(&request, &result, &ignored);
+}
+
+static bool has_personality(enum level level)
+{
+	AUTO(mdstat_free) struct mdstat mdstat = mdstat_read();
+
+	return mdstat_has_personality(&mdstat, level);
+}
+
+int md_load(enum level level, struct error *err)
+{
+	if (access(NEW_ARRAY, F_OK) < 0)
+		modprobe("md_mod");
+	if (access(NEW_ARRAY, F_OK) < 0)
+		return with_hint(
+			error_fail(err, "no-driver", "the md driver is not loaded, and could not be"), err,
+			"Run it as root, on a kernel that has md: modprobe md_mod");
+	if (level == LEVEL_UNKNOWN || has_personality(level))
+		return 0;
+	modprobe(phrase("md-level-%d", level).text);
+	if (!has_personality(level))
+		return with_hint(error_refuse(err, "no-driver", "this kernel has no driver for %s arrays",
+					      level_name(level)),
+				 err, "Install its modules, or boot a kernel that has the level.");
+	return 0;
+}
+
+/* sysfs is asked first, since opening the node of an array that is gone would make an empty one. */
+static int open_node(const char *node, int flags)
+{
+	const struct phrase path = phrase("/dev/%s", node);
+	struct phrase text;
+	uint32_t major_number, minor_number;
+	struct stat status;
+
+	TRY(read_value(phrase("/sys/block/%s/dev", node).text, &text));
+
+	char *colon = strchrnul(text.text, ':');
+
+	if (!*colon)
+		return -ENODEV;
+	*colon = '\0';
+	if (!parse_u32(text.text, &major_number) || !parse_u32(colon + 1, &minor_number))
+		return -ENODEV;
+
+	const dev_t number = makedev(major_number, minor_number);
+
+	if (stat(path.text, &status) < 0) {
+		if (mknod(path.text, S_IFBLK | 0600, number) < 0 && errno != EEXIST)
+			return negative_errno(errno);
+	} else if (!S_ISBLK(status.st_mode) || status.st_rdev != number) {
+		return -ENOTBLK;
+	}
+
+	const int fd = open(path.text, flags | O_CLOEXEC);
+
+	return fd < 0 ? negative_errno(errno) : fd;
+}
+
+int md_open(const char *node, int flags, struct error *err)
+{
+	const int fd = open_node(node, flags);
+
+	return fd < 0 ? error_errno(err, fd, "cannot open /dev/%s", node) : fd;
+}
+
+static int try_new(const char *node)
+{
+	const int made = sysfs_write(AT_FDCWD, NEW_ARRAY, node);
+
+	if (made < 0 && made != -EEXIST)
+		return made;
+
+	AUTO_CLOSE int fd = open_node(node, O_RDONLY);
+	struct phrase state;
+
+	TRY(fd);
+	TRY(md_get(node, "array_state", &state));
+	return streq(state.text, "clear") ? take_fd(&fd) : -EEXIST;
+}
+
+int md_open_new(const char *node, struct error *err)
+{
+	struct patience patience = patience_for(NODE_PATIENCE_MS);
+	int fd;
+
+	/* A stopped array of the same name goes away in its own time. */
+	do
+		fd = try_new(node);
+	while ((fd == -ENOENT || fd == -ENODEV || fd == -ENXIO || fd == -EBUSY) && patience_wait(&patience));
+	if (fd == -EEXIST)
+		return with_hint(error_busy(err, "/dev/%s has just been taken by another array", node), err,
+				 "Run the command again.");
+	return fd < 0 ? error_errno(err, fd, "cannot make /dev/%s", node) : fd;
+}
+
+static int control(int fd, unsigned long request, void *argument)
+{
+	return ioctl(fd, request, argument) < 0 ? negative_errno(errno) : 0;
+}
+
+int md_expect_version(int array_fd, enum super_version version)
+{
+	/* With any raid_disks but 0, the kernel would make a new array over the members. */
+	mdu_array_info_t info = {
+		.major_version = version != SUPER_0_90,
+		.minor_version = version == SUPER_0_90 ? 90 : (int)version - SUPER_1_0,
+	};
+
+	return control(array_fd, SET_ARRAY_INFO, &info);
+}
+
+int md_attach(int array_fd, dev_t device, unsigned attach_flags, int slot)
+{
+	mdu_disk_info_t info = { .major = (int)major(device),
+				 .minor = (int)minor(device),
+				 .raid_disk = slot };
+
+	if (attach_flags & ATTACH_RE_ADD)
+		info.state |= DISK_ACTIVE | DISK_SYNC;
+	/* An array that lost its journal is read-only, and then takes only a disk that claims to be in sync.
+	 */
+	if (attach_flags & ATTACH_JOURNAL) {
+		info.state |= DISK_JOURNAL | DISK_SYNC;
+		info.raid_disk = 0;
+	}
+	if (attach_flags & ATTACH_WRITE_MOSTLY)
+		info.state |= DISK_WRITE_MOSTLY;
+	if (attach_flags & ATTACH_FAILFAST)
+		info.state |= DISK_FAILFAST;
+	return control(array_fd, ADD_NEW_DISK, &info);
+}
+
+int md_start(int array_fd, const char *node, enum start_mode mode)
+{
+	if (mode == START_WRITABLE)
+		return control(array_fd, RUN_ARRAY, NULL);
+	return md_set(node, "array_state", mode == START_READ_ONLY ? "readonly" : "read-auto");
+}
+
+/* The kernel looks for them at the first open. */
+void md_find_partitions(const char *node)
+{
+	close_fd(&(int){ open_node(node, O_RDONLY) });
+}
+
+static int do_stop(const void *argument, UNUSED struct text *reply, UNUSED struct error *err)
+{
+	const struct call *call = argument;
+	AUTO_CLOSE int fd = open_node(call->node, O_RDONLY | O_EXCL);
+
+	TRY(fd);
+	return control(fd, STOP_ARRAY, NULL);
+}
+
+int md_stop(const char *node)
+{
+	return call_kernel(do_stop, &(struct call){ .node = node });
+}
+
+int md_fail(const char *node, const char *state_attribute)
+{
+	AUTO_FREE char *folder = path_parent(state_attribute);
+	struct phrase text;
+	char *colon;
+
+	/* Only sysfs can name a disk that is gone. */
+	if (md_get(node, phrase("%s/block/dev", folder).text, &text) < 0)
+		return md_set(node, state_attribute, "faulty");
+
+	AUTO_CLOSE int fd = open_node(node, O_RDONLY);
+	const unsigned high = (unsigned)strtoul(text.text, &colon, 10);
+	const dev_t member = makedev(high, (unsigned)strtoul(colon + (*colon == ':'), NULL, 10));
+
+	if (fd < 0)
+		return md_set(node, state_attribute, "faulty");
+	return ioctl(fd, SET_DISK_FAULTY, (unsigned long)member) < 0 ? negative_errno(errno) : 0;
+}
+
+string_list md_nodes(void)
+{
+	AUTO_CLOSEDIR DIR *directory = opendir("/sys/block");
+	string_list nodes = { 0 };
+
+	for (const struct dirent *entry; directory && (entry = readdir(directory));)
+		if (after_prefix(entry->d_name, "md"))
+			strings_add(&nodes, entry->d_name);
+	strings_sort(&nodes);
+	return nodes;
+}

@@ -1,0 +1,57 @@
+#include "md/md_extra.h"
+
+#include "md/md.h"
+#include "os/file.h"
+
+#include <fcntl.h>
+#include <linux/major.h>
+#include <linux/raid/md_u.h>
+#include <sys/ioctl.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+/* The request goes through any array's node; this one is outside the numbers that arrays get. */
+#define AUTO_DETECT_NODE "md_autodetect"
+
+struct md_times md_read_times(const char *node)
+{
+	struct error ignored;
+	AUTO_CLOSE int fd = md_open(node, O_RDONLY, &ignored);
+	mdu_array_info_t info = { 0 };
+
+	if (fd < 0 || ioctl(fd, GET_ARRAY_INFO, &info) < 0)
+		return (struct md_times){ 0 };
+	return (struct md_times){ .created = info.ctime, .updated = info.utime };
+}
+
+dev_t md_member_device(const char *node, int number)
+{
+	AUTO_CLOSE int fd = md_open(node, O_RDONLY, &(struct error){ 0 });
+	mdu_disk_info_t info = { .number = number };
+
+	if (fd < 0 || ioctl(fd, GET_DISK_INFO, &info) < 0)
+		return 0;
+	return makedev((unsigned)info.major, (unsigned)info.minor);
+}
+
+int md_auto_detect(struct error *err)
+{
+	TRY(md_load(LEVEL_UNKNOWN, err));
+
+	AUTO_CLOSE int fd = md_open_new(AUTO_DETECT_NODE, err);
+
+	TRY(fd);
+	/* A modular md has nothing to detect, and says so with an error that mdadm does not pass on either.
+	 */
+	(void)ioctl(fd, RAID_AUTORUN, 0);
+	close_fd(&fd);
+	(void)md_set(AUTO_DETECT_NODE, "array_state", "clear");
+	/* It goes away at the next close. */
+	fd = md_open(AUTO_DETECT_NODE, O_RDONLY, err);
+	return 0;
+}
+
+bool md_records_block_size(void)
+{
+	return access("/sys/module/md_mod/parameters/check_new_feature", F_OK) == 0;
+}

@@ -1,0 +1,23 @@
+/* What the members' bad-block lists mean for the array. */
+#pragma once
+
+#include "model/stripe_row.h"
+
+/* A part of one entry, within one chunk. */
+struct bad_range {
+	const struct member *member;
+	uint64_t member_sector; /* from the start of the device */
+	uint64_t length;
+	enum spot_use use;
+	uint64_t position;     /* these two unless it is unused */
+	uint64_t array_sector; /* for P and Q, the lowest that they protect */
+	bool has_good_copy;    /* or holds no data */
+};
+
+typedef LIST(struct bad_range) bad_range_list;
+
+/* In sectors. Parity is worked a page at a time, so one bad sector costs its member the whole page. */
+uint64_t bad_block_unit(const struct array *array);
+/* They point into the array. In mid-reshape, and on a member that is not in sync, all count as unused. */
+bad_range_list bad_ranges_of(const struct array *array);
+void bad_ranges_free(bad_range_list *ranges);

@@ -1,0 +1,334 @@
+#include "model/member_set.h"
+
+#include "base/units.h"
+
+static uint32_t filled_slots(const struct super *super)
+{
+	uint32_t count = 0;
+
+	for (uint32_t number = 0; number < super->role_count; number++)
+		count += role_is_slot(super->roles[number]);
+	return count;
+}
+
+/*
+ * Spares come last, as their event counts lag. Of two with the same count, the one that knows of more losses
+ * is the later. A partition goes before the disk through which the same 0.90 superblock shows.
+ */
+static int compare_freshness(const void *left, const void *right)
+{
+	const struct candidate *a = left, *b = right;
+	int order = COMPARE(a->slot == NO_SLOT, b->slot == NO_SLOT);
+
+	order = order ?: COMPARE(b->super->events, a->super->events);
+	order = order ?: COMPARE(b->super->updated, a->super->updated);
+	order = order ?: COMPARE(filled_slots(a->super), filled_slots(b->super));
+	order = order ?: COMPARE(a->super->number, b->super->number);
+	order = order ?: COMPARE(b->found->verdict, a->found->verdict);
+	order = order ?: COMPARE(b->device->disk.start_sector, a->device->disk.start_sector);
+	return order ?: strverscmp(a->device->disk.path, b->device->disk.path);
+}
+
+static uint16_t role_by(const struct super *judge, uint32_t number)
+{
+	return number < judge->role_count ? judge->roles[number] : ROLE_SPARE;
+}
+
+/*
+ * A member whose peers have all been replaced since it dropped out also shares none with the others. What
+ * sets a split apart is that it did without someone: a slot is empty, or it went on to members numbered after
+ * theirs.
+ */
+static bool did_without(const struct super *member, const struct super *other)
+{
+	bool passed_one_over = false;
+
+	for (uint32_t number = 0; number < member->role_count; number++) {
+		if (passed_one_over && role_is_slot(member->roles[number]))
+			return true;
+		passed_one_over |= role_is_slot(role_by(other, number));
+	}
+	return filled_slots(member) < super_slots(member);
+}
+
+bool super_ran_apart(const struct super *member, const struct super *other)
+{
+	bool filled[MAX_MEMBERS] = { 0 };
+
+	if (!role_is_slot(super_role(member)) || (member->features & FEATURE_RECOVERY))
+		return false;
+	for (uint32_t number = 0; number < member->role_count; number++) {
+		const uint16_t role = member->roles[number];
+
+		if (role_is_slot(role) && role_is_slot(role_by(other, number)))
+			return false;
+		if (role < MAX_MEMBERS)
+			filled[role] = true;
+	}
+	return did_without(member, other) &&
+	       shapes_redundancy(&member->shape, &member->new_shape, filled) >= 0;
+}
+
+/*
+ * The kernel takes a member that is one event behind, and gives any that is behind the role that the freshest
+ * has for it, even a spare that never held data. So both accounts of the role must agree.
+ */
+static enum standing judge(const struct candidate *candidate, const struct super *freshest)
+{
+	const struct super *super = candidate->super;
+	const uint16_t role = super_role(super);
+	const bool agreed = role_by(freshest, super->number) == role;
+	const bool recent = super->events >= freshest->events || super->events + 1 == freshest->events;
+
+	if (candidate->found->verdict == SUPER_TRUNCATED)
+		return STANDING_TRUNCATED;
+	if (super->version != freshest->version)
+		return STANDING_STALE;
+	if (role == ROLE_SPARE)
+		return agreed ? STANDING_SPARE : STANDING_STALE;
+	if (role == ROLE_JOURNAL)
+		return agreed && recent ? STANDING_JOURNAL : STANDING_STALE;
+	if (candidate->slot == NO_SLOT)
+		return STANDING_STALE;
+	if (agreed && recent)
+		return super->features & FEATURE_RECOVERY ? STANDING_REBUILDING : STANDING_CURRENT;
+	return super_ran_apart(super, freshest) ? STANDING_SPLIT : STANDING_STALE;
+}
+
+static bool takes_part(const struct candidate *candidate)
+{
+	return candidate->standing <= STANDING_JOURNAL || candidate->standing == STANDING_DUPLICATE;
+}
+
+/* Settles two that claim one number. The first is at least as fresh. */
+static void judge_twins(struct candidate *first, struct candidate *second)
+{
+	const struct super *a = first->super, *b = second->super;
+	const bool same_device = uuid_equal(&a->device_uuid, &b->device_uuid);
+
+	if (disks_overlap(&first->device->disk, &second->device->disk))
+		second->standing = STANDING_SUPERSEDED;
+	else if (takes_part(first) && takes_part(second) && second->standing != STANDING_SPARE &&
+		 a->events == b->events)
+		first->standing = second->standing = STANDING_DUPLICATE;
+	else if (takes_part(first) && (takes_part(second) || (same_device && a->version != SUPER_0_90)))
+		second->standing = second->standing == STANDING_SPLIT ? STANDING_SPLIT : STANDING_SUPERSEDED;
+}
+
+/*
+ * After an unclean stop, Linux 6.12 resyncs a RAID10 before it goes on with a rebuild, and the end of the
+ * resync makes it skip the rest of that rebuild. A member that joins after the start is rebuilt in full.
+ */
+static bool must_join_late(const struct candidate *candidate, const struct super *freshest)
+{
+	return candidate->standing == STANDING_REBUILDING && freshest->shape.level == LEVEL_RAID10 &&
+	       freshest->resync_offset != RESYNC_DONE && !(freshest->features & FEATURE_RESHAPE) &&
+	       !(candidate->super->features & FEATURE_REPLACEMENT);
+}
+
+/* The members of a multipath array are paths to one superblock, and the kernel numbers them as they come. */
+static void judge_path(const struct roll *roll, struct candidate *candidate)
+{
+	const size_t index = (size_t)(candidate - roll->candidates.items);
+	const bool is_current = candidate->found->verdict == SUPER_SOUND &&
+				index < super_slots(roll->freshest) &&
+				candidate->super->events + 1 >= roll->freshest->events;
+
+	candidate->slot = is_current ? (int)index : NO_SLOT;
+	candidate->standing = is_current ? STANDING_CURRENT : STANDING_STALE;
+}
+
+struct roll roll_call(const device_list *devices, const struct uuid *array)
+{
+	struct roll roll = { 0 };
+
+	list_each (device, devices) {
+		const struct found_super *found = device_super(device, array);
+
+		if (!found)
+			continue;
+
+		const uint16_t role = super_role(&found->super);
+
+		*list_add(&roll.candidates) = (struct candidate){
+			.device = device,
+			.found = found,
+			.super = &found->super,
+			.slot = role < super_slots(&found->super) ? role : NO_SLOT,
+		};
+	}
+	if (!roll.candidates.count)
+		return roll;
+	list_sort(&roll.candidates, compare_freshness);
+	roll.freshest = roll.candidates.items[0].super;
+	list_each (candidate, &roll.candidates) {
+		if (roll.freshest->shape.level == LEVEL_MULTIPATH) {
+			judge_path(&roll, candidate);
+			continue;
+		}
+		candidate->standing = judge(candidate, roll.freshest);
+		for (struct candidate *earlier = roll.candidates.items; earlier < candidate; earlier++)
+			if (earlier->super->number == candidate->super->number)
+				judge_twins(earlier, candidate);
+	}
+	list_each (candidate, &roll.candidates) {
+		candidate->is_deferred = must_join_late(candidate, roll.freshest);
+		candidate->standing = candidate->is_deferred ? STANDING_STALE : candidate->standing;
+	}
+	return roll;
+}
+
+const struct candidate *roll_slot_holder(const struct roll *roll, int slot)
+{
+	list_each (candidate, &roll->candidates)
+		if (candidate->slot == slot && candidate->standing == STANDING_CURRENT)
+			return candidate;
+	return NULL;
+}
+
+const struct candidate *roll_find(const struct roll *roll, enum standing standing)
+{
+	list_each (candidate, &roll->candidates)
+		if (candidate->standing == standing)
+			return candidate;
+	return NULL;
+}
+
+int roll_redundancy(const struct roll *roll)
+{
+	bool filled[MAX_MEMBERS] = { 0 }, or_filling[MAX_MEMBERS] = { 0 };
+
+	if (!roll->freshest)
+		return -1;
+	list_each (candidate, &roll->candidates) {
+		if (candidate->standing == STANDING_CURRENT)
+			filled[candidate->slot] = true;
+		if (candidate->standing <= STANDING_REBUILDING)
+			or_filling[candidate->slot] = true;
+	}
+
+	const struct shape *old = &roll->freshest->shape, *new = &roll->freshest->new_shape;
+	const int redundancy = shapes_redundancy(old, new, filled);
+
+	return redundancy < 0 && filling_keeps_data(old, new, filled, or_filling) ? 0 : redundancy;
+}
+
+bool roll_is_whole(const struct roll *roll)
+{
+	for (int slot = 0; slot < (int)super_slots(roll->freshest); slot++)
+		if (!roll_slot_holder(roll, slot))
+			return false;
+	return true;
+}
+
+bool roll_is_dirty_and_degraded(const struct roll *roll)
+{
+	const struct super *super = roll->freshest;
+
+	return level_has_parity(super->shape.level) && super->resync_offset != RESYNC_DONE &&
+	       !roll_is_whole(roll) && super_consistency(super) != CONSISTENCY_PPL;
+}
+
+const char *standing_name(enum standing standing)
+{
+	static const char *const names[] = {
+		[STANDING_CURRENT] = "current",     [STANDING_REBUILDING] = "half-rebuilt",
+		[STANDING_SPARE] = "spare",         [STANDING_JOURNAL] = "journal",
+		[STANDING_STALE] = "stale",         [STANDING_SPLIT] = "split",
+		[STANDING_DUPLICATE] = "duplicate", [STANDING_SUPERSEDED] = "superseded",
+		[STANDING_TRUNCATED] = "truncated",
+	};
+
+	return names[standing];
+}
+
+static struct phrase age_text(const struct super *super, const struct super *freshest)
+{
+	if (super->events >= freshest->events)
+		return phrase("%" PRIu64 " events", super->events);
+	if (super->updated >= freshest->updated)
+		return phrase("%" PRIu64 " events, %" PRIu64 " behind", super->events,
+			      freshest->events - super->events);
+	return phrase("%" PRIu64 " events, %" PRIu64 " and %s behind", super->events,
+		      freshest->events - super->events,
+		      duration_text((uint64_t)freshest->updated - (uint64_t)super->updated).text);
+}
+
+static const char *reason_text(const struct candidate *candidate)
+{
+	switch (candidate->standing) {
+	case STANDING_STALE:
+		return candidate->super->features & FEATURE_RECOVERY ? "it dropped out half-rebuilt"
+								     : "it dropped out";
+	case STANDING_SPLIT:
+		return "it has run without the others";
+	case STANDING_DUPLICATE:
+		return "another device has the same superblock";
+	case STANDING_SUPERSEDED:
+		return "another device has a better claim to its place";
+	case STANDING_TRUNCATED:
+		return candidate->found->why.text;
+	default:
+		return "";
+	}
+}
+
+struct phrase candidate_text(const struct roll *roll, const struct candidate *candidate)
+{
+	const char *reason = reason_text(candidate);
+
+	return phrase("%s: %s, %s: %s%s%s", disk_label(&candidate->device->disk).text,
+		      candidate->slot == NO_SLOT ? "no slot" : phrase("slot %d", candidate->slot).text,
+		      age_text(candidate->super, roll->freshest).text,
+		      standing_name(candidate->is_deferred ? STANDING_REBUILDING : candidate->standing),
+		      *reason ? "; " : "", reason);
+}
+
+static enum member_state state_of(const struct candidate *candidate)
+{
+	switch (candidate->standing) {
+	case STANDING_CURRENT:
+		return MEMBER_IN_SYNC;
+	case STANDING_REBUILDING:
+		return MEMBER_REBUILDING;
+	case STANDING_SPARE:
+		return MEMBER_SPARE;
+	case STANDING_JOURNAL:
+		return MEMBER_JOURNAL;
+	default:
+		return MEMBER_STALE;
+	}
+}
+
+void roll_describe_array(const struct roll *roll, struct array *array)
+{
+	const struct super *super = roll->freshest;
+
+	if (!super)
+		return;
+	array->uuid = super->uuid;
+	array->version = super->version;
+	array->shape = super->shape;
+	array->new_shape = super->new_shape;
+	array->reshaping = super->features & FEATURE_RESHAPE;
+	array->reshape_position = super->reshape_position;
+	array->used_sectors = super->used_sectors;
+	array->consistency = super_consistency(super);
+	array->needs_resync = super->resync_offset != RESYNC_DONE;
+	list_each (member, &array->members) {
+		list_each (candidate, &roll->candidates) {
+			if (!disk_same(&candidate->device->disk, &member->disk))
+				continue;
+			member->state = state_of(candidate);
+			member->slot = member->last_slot = candidate->slot;
+			member->number = (int)candidate->super->number;
+		}
+	}
+	array_sort_members(array);
+	array_find_vacancies(array);
+}
+
+void roll_free(struct roll *roll)
+{
+	list_clear(&roll->candidates);
+}

@@ -1,0 +1,63 @@
+#include "model/nested.h"
+
+#define NUMBER_BYTE 15
+
+struct uuid nest_group_uuid(const struct uuid *top, uint32_t number)
+{
+	struct uuid uuid = *top;
+
+	uuid.bytes[NUMBER_BYTE] = (uint8_t)number;
+	return uuid;
+}
+
+struct uuid nest_top_uuid(const struct uuid *any)
+{
+	return nest_group_uuid(any, 0);
+}
+
+struct phrase nest_group_name(const char *top_name, uint32_t number)
+{
+	return phrase("%s.g%" PRIu32, top_name, number);
+}
+
+bool array_may_be_top(const struct array *array)
+{
+	return array->shape.level == LEVEL_RAID0 && !uuid_is_null(&array->uuid) &&
+	       !array->uuid.bytes[NUMBER_BYTE];
+}
+
+bool array_is_group_of(const struct array *group, const struct array *top)
+{
+	const struct uuid its_top = nest_top_uuid(&group->uuid);
+
+	if (!array_may_be_top(top) || !group->number || !uuid_equal(&its_top, &top->uuid))
+		return false;
+
+	bool is_member = false;
+
+	list_each (member, &top->members) {
+		/* With a bare disk beside its groups, the top has no redundancy, and must not seem to. */
+		if (!after_prefix(member->disk.name, "md"))
+			return false;
+		is_member |= member->disk.number == group->number;
+	}
+	return is_member;
+}
+
+struct phrase super_nest_name(const struct super *super)
+{
+	const struct phrase suffix = nest_group_name("", super->uuid.bytes[NUMBER_BYTE]);
+	const char *name = array_short_name(super->name);
+
+	if (!level_has_parity(super->shape.level) || !has_suffix(name, suffix.text))
+		return (struct phrase){ 0 };
+	return phrase("%.*s", (int)(strlen(name) - strlen(suffix.text)), name);
+}
+
+bool arrays_are_siblings(const array_list *arrays, const struct array *a, const struct array *b)
+{
+	list_each (top, arrays)
+		if (array_is_group_of(a, top) && array_is_group_of(b, top))
+			return true;
+	return false;
+}

@@ -1,0 +1,128 @@
+/* A plan: every change that an operation will make, as data. Planners build one; only the executor acts. */
+#pragma once
+
+#include "verdict/health.h"
+
+enum step_kind {
+	STEP_WRITE,     /* bytes to a device */
+	STEP_FILE,      /* replace a file */
+	STEP_PREPARE,   /* make the empty array device, and record its name */
+	STEP_ATTACH,    /* hand a device to the array */
+	STEP_START,     /* run the prepared array */
+	STEP_STOP,      /* stop an array and forget its name */
+	STEP_ATTRIBUTE, /* write one of the array's sysfs attributes */
+	STEP_MEND,      /* as WRITE, a block of a running array's member; such steps come first */
+	STEP_RECORD,    /* a change to stored state, which the operation makes itself */
+};
+
+enum mend_flag {
+	MEND_MUST_AGREE = 1, /* only if the other members then agree with it */
+};
+
+enum attach_flag {
+	ATTACH_RE_ADD = 1, /* into its old slot, or not at all */
+	ATTACH_WRITE_MOSTLY = 2,
+	ATTACH_FAILFAST = 4,
+	ATTACH_JOURNAL = 8,
+	ATTACH_ONCE = 16, /* do not wait while the kernel says "busy", as it does of a number that is taken */
+};
+
+/* A flag for a WRITE of zeros that is too long for the undo log. It must share no block with a later write.
+ */
+#define WRITE_ZEROS_UNSAVED 1U
+
+enum start_mode {
+	START_WRITABLE,
+	START_READ_AUTO,
+	START_READ_ONLY,
+};
+
+struct step {
+	enum step_kind kind;
+	char *text;    /* for people; safe to print; NULL where the step before tells enough */
+	size_t target; /* WRITE, ATTACH: index in the plan's targets */
+	char *name;    /* FILE: the path. ATTRIBUTE: the attribute. STOP: the node */
+	uint8_t *data; /* WRITE (NULL writes zeros); FILE (NULL removes it) and ATTRIBUTE, as a string */
+	size_t length;
+	uint64_t offset_bytes; /* WRITE */
+	unsigned flags;        /* ATTACH: attach_flag. START: start_mode */
+	int slot;              /* ATTACH with ATTACH_RE_ADD */
+	uint64_t old_hash;     /* MEND: of what the block must still hold */
+};
+
+/* A device that the plan writes to or attaches, as it was when the plan was made. */
+struct target {
+	struct disk disk;
+	uint64_t fingerprint;
+	/*
+	 * May be written while something else has it in use. Its fingerprint is not checked; instead each
+	 * write fails unless the sectors still hold what was saved. A failure is not rolled back.
+	 */
+	bool shared;
+	/* The plan first takes it from md, which writes its superblock until then: no fingerprint holds. */
+	bool is_taken_back;
+};
+
+/* The array that the steps act on. */
+struct subject {
+	char node[DISK_NAME_BYTES];
+	char link[DISK_PATH_BYTES];
+	struct uuid uuid;
+	enum super_version version;
+	enum level level;
+	uint64_t fingerprint; /* if it exists already */
+	bool exists;
+	bool is_running;
+};
+
+/* What a person must agree to. */
+enum risk {
+	RISK_NONE,
+	RISK_REDUNDANCY, /* a yes will do */
+	RISK_DATA,       /* takes a typed word */
+};
+
+struct restart;
+
+struct plan {
+	const char *operation; /* the verb, for the undo log; never freed */
+	struct phrase title;   /* "Create raid1 array data"; with no steps, why there is nothing to do */
+	struct subject subject;
+	LIST(struct target) targets;
+	LIST(struct step) steps;
+	finding_list notes;    /* what to know */
+	finding_list warnings; /* what is at stake */
+	enum risk risk;
+	bool is_unavoidable;     /* it lets go of a disk that is leaving anyway, so no loss refuses it */
+	struct restart *restart; /* of an assembly that takes up a reshape; or NULL */
+	uint32_t reverts;        /* the undo record that this plan takes back, or 0 */
+};
+
+void plan_begin(struct plan *plan, const char *operation, const char *title, ...) PRINTF(3, 4);
+/* Makes a running or inactive array the subject. */
+void plan_about(struct plan *plan, const struct array *array);
+void plan_raise_risk(struct plan *plan, enum risk risk);
+/* The device's index among the targets, adding it if need be. */
+size_t plan_target(struct plan *plan, const struct device *device);
+
+/* Each appends a step and returns it; the pointer holds until the next is added. */
+struct step *plan_add(struct plan *plan, enum step_kind kind);
+struct step *plan_write(struct plan *plan, const struct device *device, uint64_t offset_bytes,
+			const void *data, size_t length);
+struct step *plan_write_super(struct plan *plan, const struct device *device, const struct super *super);
+struct step *plan_file(struct plan *plan, const char *path, const char *content);
+struct step *plan_attach(struct plan *plan, const struct device *device, unsigned flags);
+struct step *plan_start(struct plan *plan, enum start_mode mode);
+struct step *plan_stop_node(struct plan *plan, const char *node);
+/* The name is relative to the array's md directory. The executor retries for a while if the kernel is busy.
+ */
+struct step *plan_attribute(struct plan *plan, const char *name, const char *value, ...) PRINTF(3, 4);
+struct step *plan_member_state(struct plan *plan, const struct disk *disk, const char *word);
+void step_describe(struct step *step, const char *format, ...) PRINTF(2, 3);
+
+/* With a NULL word, to any state. */
+bool step_sets_member_state(const struct step *step, const char *word);
+/* Whether what the step overwrites goes to the undo log. */
+bool step_is_saved(const struct step *step);
+bool plan_has_step(const struct plan *plan, bool (*is_wanted)(const struct step *step));
+void plan_free(struct plan *plan);

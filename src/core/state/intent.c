@@ -1,0 +1,91 @@
+#include "state/intent.h"
+
+#include "scrub/sys_check.h"
+#include "state/document.h"
+
+#include <unistd.h>
+
+#define FOLDER "intent"
+#define VERSION 1
+#define MOST_BYTES 4096
+
+/* Root leaves a copy in /run, where the monitor's loop can read it. */
+static struct intent load(const struct uuid *array, bool may_wait)
+{
+	const struct phrase name = uuid_text(array);
+	AUTO(text_free) struct text text = { 0 };
+	AUTO(json_free) json_object *document = NULL;
+	struct stored where;
+	struct error ignored;
+
+	if (state_read_shared(FOLDER, name.text, MOST_BYTES, may_wait, &text, &where, &ignored) < 0 ||
+	    document_parse(text_string(&text), text.length, VERSION, &document, &ignored) < 0)
+		return (struct intent){ 0 };
+	if (where.place == PLACE_LASTING && geteuid() == 0)
+		state_share(FOLDER, name.text, text_string(&text), COPY_RUNTIME, NULL, &ignored);
+	return (struct intent){
+		.expected_members = (uint32_t)MIN(json_count_at(document, "expected_members"), MAX_MEMBERS),
+		.is_unlisted = json_flag_at(document, "unlisted"),
+		.is_building = json_flag_at(document, "building"),
+		.is_growing = json_flag_at(document, "growing"),
+		.least_redundancy = (int)MIN(json_count_at(document, "least_redundancy"), MAX_MEMBERS),
+		.keeps_vacancy = json_flag_at(document, "keeps_vacancy"),
+	};
+}
+
+struct intent intent_read(const struct uuid *array)
+{
+	return load(array, true);
+}
+
+static bool is_in_first_sync(const char *node)
+{
+	AUTO(text_free) struct text noted = { 0 };
+
+	return state_read_shared(FOLDER, node, MOST_BYTES, false, &noted, NULL, &(struct error){ 0 }) == 0 &&
+	       noted.length && streq(text_string(&noted), check_instance(node).text);
+}
+
+void intent_recall(struct array *array, bool may_wait)
+{
+	if (array->state == ARRAY_INACTIVE)
+		return;
+	if (array_empty_slots(array) && !uuid_is_null(&array->uuid))
+		array->intent = load(&array->uuid, may_wait);
+	array->intent.is_first_sync = array->needs_resync && is_in_first_sync(array->node);
+}
+
+int intent_store(const struct uuid *array, const struct intent *intent, struct error *err)
+{
+	AUTO(json_free) json_object *document = document_new(VERSION);
+
+	if (!intent->expected_members && !intent->is_growing && !intent->is_building && !intent->is_unlisted)
+		return state_remove(FOLDER, uuid_text(array).text, err);
+	json_set_u64(document, "expected_members", intent->expected_members);
+	json_set_bool(document, "unlisted", intent->is_unlisted);
+	json_set_bool(document, "building", intent->is_building);
+	json_set_bool(document, "growing", intent->is_growing);
+	json_set_u64(document, "least_redundancy", (uint64_t)intent->least_redundancy);
+	json_set_bool(document, "keeps_vacancy", intent->keeps_vacancy);
+	return state_share(FOLDER, uuid_text(array).text,
+			   json_object_to_json_string_ext(document, JSON_C_TO_STRING_PLAIN), COPY_BOTH, NULL,
+			   err);
+}
+
+void intent_note_first_sync(const char *node)
+{
+	const struct phrase instance = check_instance(node);
+
+	if (instance.text[0])
+		state_share(FOLDER, node, instance.text, COPY_RUNTIME, NULL, &(struct error){ 0 });
+}
+
+void intent_end_grow(const struct uuid *array, bool only_vacancy)
+{
+	struct intent intent = intent_read(array);
+
+	if ((!intent.is_growing && !intent.is_building) || (only_vacancy && !intent.keeps_vacancy))
+		return;
+	intent.is_growing = intent.is_building = intent.keeps_vacancy = false;
+	intent_store(array, &intent, &(struct error){ 0 });
+}

@@ -1,0 +1,312 @@
+#include "state/paths.h"
+
+#include "base/units.h"
+#include "os/clock.h"
+#include "os/file.h"
+#include "os/process.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <linux/openat2.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#define FOLDER_MODE 0700
+#define FILE_MODE 0600
+/* Others may pass through a place to what is meant for them, such as the map file. */
+#define PLACE_MODE 0755
+#define SHARED_MODE 0644
+
+/* The wait for the lasting place: enough for a busy disk, and a second more for each MiB written. */
+#define PATIENCE_MS 10000
+/* After it failed to answer, it is not asked again for this long. */
+#define SHUN_MS 60000
+
+struct request {
+	enum place place;
+	const char *folder;
+	const char *name;
+	const void *data;
+	size_t length; /* of the data, or the most to read */
+	bool is_shared;
+};
+
+static char *rooted(const char *path)
+{
+	return xasprintf("%s%s", secure_getenv("MDKEEP_STATE_ROOT") ?: "", path);
+}
+
+char *place_path(enum place place, const char *relative)
+{
+	static const char *const places[] = {
+		[PLACE_LASTING] = "/var/lib/mdkeep",
+		[PLACE_RUNTIME] = "/run/mdkeep",
+		[PLACE_MDADM] = "/run/mdadm",
+	};
+	AUTO_FREE char *root = rooted(places[place]);
+
+	return relative ? xasprintf("%s/%s", root, relative) : TAKE(root);
+}
+
+int place_make(enum place place, const char *folder, struct error *err)
+{
+	AUTO_FREE char *root = place_path(place, NULL);
+	AUTO_FREE char *path = place_path(place, folder);
+
+	TRY(directory_make(root, PLACE_MODE, err));
+	return directory_make(path, FOLDER_MODE, err);
+}
+
+bool in_initramfs(void)
+{
+	AUTO_FREE char *systemd_mark = rooted("/etc/initrd-release");
+	AUTO_FREE char *debian_mark = rooted("/conf/initramfs.conf");
+	AUTO_FREE char *init = rooted("/init");
+	struct statfs status;
+
+	if (access(systemd_mark, F_OK) == 0 || access(debian_mark, F_OK) == 0)
+		return true;
+	return statfs(init, &status) == 0 &&
+	       (status.f_type == TMPFS_MAGIC || (uint32_t)status.f_type == RAMFS_MAGIC);
+}
+
+static char *request_path(const struct request *request)
+{
+	AUTO_FREE char *folder = place_path(request->place, request->folder);
+
+	return xasprintf("%s/%s", folder, request->name);
+}
+
+static int check_part(const char *part, struct error *err)
+{
+	if (!*part || *part == '.' || strchr(part, '/'))
+		return error_usage(err, "'%s' cannot name a stored file", printable(part).text);
+	return 0;
+}
+
+static int check_request(const struct request *request, struct error *err)
+{
+	TRY(check_part(request->folder, err));
+	return check_part(request->name, err);
+}
+
+static void describe(const struct request *request, const char *why, struct stored *where)
+{
+	AUTO_FREE char *path = request_path(request);
+
+	if (where)
+		*where = (struct stored){ .place = request->place,
+					  .path = phrase("%s", path),
+					  .why = phrase("%s", why) };
+}
+
+static void grant(const char *path, mode_t mode)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	struct stat status;
+
+	if (fstat(fd, &status) == 0 && (status.st_mode & mode) != mode)
+		fchmod(fd, (status.st_mode & ALLPERMS) | mode);
+}
+
+/* A umask, or a release that kept the file for root, may have closed the way to it. */
+static void open_to_all(const struct request *request)
+{
+	AUTO_FREE char *root = place_path(request->place, ".");
+	AUTO_FREE char *folder = place_path(request->place, request->folder);
+	AUTO_FREE char *path = request_path(request);
+
+	grant(root, PLACE_MODE);
+	grant(folder, PLACE_MODE);
+	grant(path, SHARED_MODE);
+}
+
+static int do_store(const void *argument, UNUSED struct text *reply, struct error *err)
+{
+	const struct request *request = argument;
+	AUTO_FREE char *path = request_path(request);
+
+	TRY(place_make(request->place, request->folder, err));
+	if (!request->is_shared)
+		return file_replace(path, request->data, request->length, FILE_MODE, err);
+	open_to_all(request);
+	return file_replace(path, request->data, request->length, SHARED_MODE, err);
+}
+
+static int do_read(const void *argument, struct text *reply, struct error *err)
+{
+	const struct request *request = argument;
+	AUTO_FREE char *path = request_path(request);
+	const int result = file_read(path, request->length, reply, err);
+
+	if (result == 0 && request->is_shared && geteuid() == 0)
+		open_to_all(request);
+	return result == -ENOTDIR ? -ENOENT : result;
+}
+
+/* Replies with a slash after each name, since no name holds one. */
+static int do_list(const void *argument, struct text *reply, struct error *err)
+{
+	const struct request *request = argument;
+	AUTO_FREE char *path = place_path(request->place, request->folder);
+	AUTO(strings_free) string_list names = { 0 };
+	const int result = directory_list(path, &names, err);
+
+	list_each (name, &names)
+		text_addf(reply, "%s/", *name);
+	return result == -ENOENT || result == -ENOTDIR ? 0 : result;
+}
+
+static int do_remove(const void *argument, UNUSED struct text *reply, struct error *err)
+{
+	AUTO_FREE char *path = request_path(argument);
+
+	return file_remove(path, err);
+}
+
+static bool reads_directly;
+
+void state_prefer_speed(void)
+{
+	AUTO_FREE char *path = place_path(PLACE_LASTING, NULL);
+	const struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_XDEV };
+	/* The walk stops short of any other filesystem, with EXDEV. */
+	AUTO_CLOSE int fd = (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how));
+
+	reads_directly = fd >= 0 || errno == ENOENT;
+}
+
+/* /var may lie on the very array that is in trouble, so only a child ever touches it. */
+static int ask_lasting(process_work *work, struct request request, struct text *reply, struct error *err)
+{
+	static _Atomic uint64_t shunned_until;
+	AUTO_FREE char *root = place_path(PLACE_LASTING, NULL);
+	const uint64_t patience = PATIENCE_MS + (request.data ? request.length / MIB * 1000 : 0);
+
+	if (clock_ms() < shunned_until) {
+		error_set(err, ERROR_FAILED, "timeout", "%s does not answer", root);
+		return -ETIMEDOUT;
+	}
+	request.place = PLACE_LASTING;
+	if (reads_directly && (work == do_list || work == do_read))
+		return work(&request, reply, err);
+
+	const int result = process_call(root, work, &request, patience, reply, err);
+
+	if (result == -ETIMEDOUT)
+		shunned_until = clock_ms() + SHUN_MS;
+	return result;
+}
+
+static int store_lasting(struct request request, bool keeps_runtime, struct error *err)
+{
+	if (in_initramfs())
+		return error_fail(err, "initramfs", "nothing lasts in an initramfs");
+	TRY(ask_lasting(do_store, request, NULL, err));
+	/* A copy in /run is read first, so it must go once it is the older one. */
+	request.place = PLACE_RUNTIME;
+	return keeps_runtime ? 0 : do_remove(&request, NULL, err);
+}
+
+static int store(struct request request, enum copies copies, struct stored *where, struct error *err)
+{
+	struct error lasting = { 0 };
+
+	TRY(check_request(&request, err));
+	if (copies != COPY_LASTING)
+		TRY(do_store(&request, NULL, err));
+	if (copies != COPY_RUNTIME && store_lasting(request, copies == COPY_BOTH, &lasting) == 0) {
+		request.place = PLACE_LASTING;
+	} else if (copies == COPY_LASTING) {
+		const int result = do_store(&request, NULL, err);
+
+		if (result < 0) {
+			error_add_line(err, "and before that: %s", lasting.message);
+			return result;
+		}
+	}
+	describe(&request, lasting.message, where);
+	return 0;
+}
+
+int state_store(const char *folder, const char *name, const void *data, size_t length, struct stored *where,
+		struct error *err)
+{
+	return store((struct request){ PLACE_RUNTIME, folder, name, data, length, false }, COPY_LASTING,
+		     where, err);
+}
+
+int state_store_volatile(const char *folder, const char *name, const void *data, size_t length,
+			 struct stored *where, struct error *err)
+{
+	return store((struct request){ PLACE_RUNTIME, folder, name, data, length, false }, COPY_RUNTIME,
+		     where, err);
+}
+
+int state_share(const char *folder, const char *name, const char *text, enum copies copies,
+		struct stored *where, struct error *err)
+{
+	return store((struct request){ PLACE_RUNTIME, folder, name, text, strlen(text), true }, copies, where,
+		     err);
+}
+
+static int fetch(struct request request, bool may_wait, struct text *content, struct stored *where,
+		 struct error *err)
+{
+	TRY(check_request(&request, err));
+
+	int result = do_read(&request, content, err);
+
+	if (result == -ENOENT && may_wait) {
+		request.place = PLACE_LASTING;
+		result = ask_lasting(do_read, request, content, err);
+	}
+	describe(&request, "", where);
+	return result;
+}
+
+int state_read(const char *folder, const char *name, size_t limit, struct text *content, struct stored *where,
+	       struct error *err)
+{
+	return fetch((struct request){ PLACE_RUNTIME, folder, name, NULL, limit, false }, true, content,
+		     where, err);
+}
+
+int state_read_shared(const char *folder, const char *name, size_t limit, bool may_wait, struct text *content,
+		      struct stored *where, struct error *err)
+{
+	return fetch((struct request){ PLACE_RUNTIME, folder, name, NULL, limit, true }, may_wait, content,
+		     where, err);
+}
+
+int state_list(const char *folder, string_list *names, struct error *err)
+{
+	const struct request request = { .place = PLACE_RUNTIME, .folder = folder };
+	AUTO(text_free) struct text runtime = { 0 };
+	AUTO(text_free) struct text lasting = { 0 };
+	AUTO(strings_free) string_list both = { 0 };
+
+	TRY(check_part(folder, err));
+	TRY(do_list(&request, &runtime, err));
+
+	const bool is_partial = ask_lasting(do_list, request, &lasting, err) < 0;
+
+	strings_split(&both, text_string(&runtime), "/");
+	strings_split(&both, is_partial ? "" : text_string(&lasting), "/");
+	strings_sort(&both);
+	list_each (name, &both)
+		if (name == both.items || !streq(name[-1], *name))
+			strings_add(names, *name);
+	return is_partial;
+}
+
+int state_remove(const char *folder, const char *name, struct error *err)
+{
+	const struct request request = { .place = PLACE_RUNTIME, .folder = folder, .name = name };
+
+	TRY(check_request(&request, err));
+	TRY(do_remove(&request, NULL, err));
+	return ask_lasting(do_remove, request, NULL, err);
+}

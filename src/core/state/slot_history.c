@@ -1,0 +1,287 @@
+#include "state/slot_history.h"
+
+#include "base/units.h"
+#include "block/disk.h"
+#include "model/drive.h"
+#include "model/replacement.h"
+#include "os/clock.h"
+#include "state/document.h"
+
+#define ROSTER_FOLDER "rosters"
+#define ROSTER_VERSION 1
+#define ROSTER_MAX_BYTES (4 * MIB)
+#define MOST_RETIRED 8
+
+static bool has_roster(const struct array *array)
+{
+	return array->state != ARRAY_INACTIVE && !uuid_is_null(&array->uuid);
+}
+
+static struct text read_line(const struct uuid *array, bool may_wait)
+{
+	struct text line = { 0 };
+	struct error ignored;
+
+	state_read_shared(ROSTER_FOLDER, uuid_text(array).text, ROSTER_MAX_BYTES, may_wait, &line, NULL,
+			  &ignored);
+	return line;
+}
+
+static json_object *parse_line(const struct text *line)
+{
+	json_object *roster = NULL;
+	struct error ignored;
+
+	if (line->length)
+		document_parse(text_string(line), line->length, ROSTER_VERSION, &roster, &ignored);
+	return roster;
+}
+
+static json_object *read_roster(const struct uuid *array, bool may_wait)
+{
+	AUTO(text_free) struct text line = read_line(array, may_wait);
+
+	return parse_line(&line);
+}
+
+static void store_roster(const struct uuid *array, json_object *roster, enum copies copies)
+{
+	AUTO_FREE char *line = xasprintf("%s\n", json_line(roster));
+	struct error ignored;
+
+	state_share(ROSTER_FOLDER, uuid_text(array).text, line, copies, NULL, &ignored);
+}
+
+static json_object *add_entry(json_object *roster, int slot, const struct disk *disk, bool is_retiring)
+{
+	json_object *entry = json_add_item(roster, "members");
+
+	json_set_i64(entry, "slot", slot);
+	document_set_disk(entry, "disk", disk);
+	json_set_bool(entry, "retiring", is_retiring);
+	return entry;
+}
+
+static void add_member(json_object *roster, const struct array *array, const struct member *member)
+{
+	const bool is_planned = replacement_is_planned(array, member);
+	const struct member *new = is_planned ? replacement_of(array, member) : NULL;
+	const struct disk *successor = new ? &new->disk : &member->successor;
+	/* A request for any spare lasts only as long as the kernel knows of it. */
+	const bool is_retiring =
+		is_planned || member->state == MEMBER_REPLACED || (member->retiring && successor->name[0]);
+	json_object *entry = add_entry(roster, member->last_slot, &member->disk, is_retiring);
+
+	json_set_u64(entry, "connection", disk_connection(&member->disk));
+	if (is_retiring && successor->name[0])
+		document_set_disk(entry, "successor", successor);
+	if (member->is_given_up)
+		json_set_bool(entry, "given_up", true);
+	else if (member->state == MEMBER_REPLACED)
+		json_set_bool(entry, "replaced", true);
+}
+
+static json_object *roster_of(const struct array *array, json_object *stored)
+{
+	json_object *roster = document_new(ROSTER_VERSION);
+
+	json_set_raw(roster, "boot", boot_id());
+	json_set_raw(roster, "name",
+		     json_text_at(stored, "name")[0] ? json_text_at(stored, "name") : array->name);
+	list_each (member, &array->members)
+		add_member(roster, array, member);
+	list_each (vacancy, &array->vacancies)
+		if (vacancy->last_disk.path[0])
+			json_set_u64(add_entry(roster, vacancy->slot, &vacancy->last_disk, false),
+				     "connection", vacancy->connection);
+	for (size_t i = array->retired.count - MIN(array->retired.count, MOST_RETIRED);
+	     i < array->retired.count; i++)
+		document_set_disk(json_add_item(roster, "retired"), "disk", &array->retired.items[i]);
+	return roster;
+}
+
+/* NULL if there is nothing new. */
+static json_object *renewed_roster(const struct array *array)
+{
+	/* One that is made there knows nothing of the lasting one, and would hide it. */
+	if (!has_roster(array) || in_initramfs())
+		return NULL;
+
+	AUTO(json_free) json_object *stored = read_roster(&array->uuid, true);
+	AUTO(json_free) json_object *roster = roster_of(array, stored);
+
+	return json_object_equal(stored, roster) ? NULL : TAKE(roster);
+}
+
+void roster_remember(const struct array *array)
+{
+	AUTO(json_free) json_object *roster = renewed_roster(array);
+
+	if (roster)
+		store_roster(&array->uuid, roster, COPY_BOTH);
+}
+
+bool roster_is_current(const struct array *array)
+{
+	AUTO(json_free) json_object *roster = renewed_roster(array);
+
+	return !roster;
+}
+
+void roster_prime(const struct uuid *array)
+{
+	AUTO(json_free) json_object *lasting = read_roster(array, true);
+	AUTO(json_free) json_object *current = read_roster(array, false);
+
+	if (lasting && !current)
+		store_roster(array, lasting, COPY_RUNTIME);
+}
+
+struct phrase roster_name(const struct uuid *array)
+{
+	AUTO(json_free) json_object *roster = read_roster(array, true);
+
+	return phrase("%s", json_text_at(roster, "name"));
+}
+
+static bool is_of_this_boot(json_object *roster)
+{
+	return streq(json_text_at(roster, "boot"), boot_id());
+}
+
+/* Kernel names change from boot to boot, and naming the wrong disk gets the wrong one pulled. */
+static json_object *entry_of(json_object *roster, const struct disk *disk)
+{
+	const bool same_boot = is_of_this_boot(roster);
+	json_object *found = NULL;
+
+	json_each (entry, json_at(roster, "members")) {
+		const struct disk known = document_disk(entry, "disk");
+
+		if (!disk_matches(disk, &known) ||
+		    (!same_boot && !(*disk_own_serial(disk) && *disk_own_serial(&known))))
+			continue;
+		/* Some USB bridges give all disks one serial number. */
+		if (!found || (same_boot && streq(disk->name, known.name)))
+			found = entry;
+	}
+	return found;
+}
+
+/* Whether the slot has gone to the disk that the entry's was to be replaced with. */
+static bool was_succeeded(const struct array *array, json_object *entry, int slot)
+{
+	const struct member *holder = array_slot_holder(array, slot);
+	const struct disk successor = document_disk(entry, "successor");
+
+	return json_flag_at(entry, "retiring") && holder &&
+	       (json_flag_at(entry, "replaced") || !successor.name[0] ||
+		disk_matches(&successor, &holder->disk));
+}
+
+static void recall_member(json_object *roster, const struct array *array, struct member *member)
+{
+	json_object *entry = entry_of(roster, &member->disk);
+	const int64_t slot = json_number_at(entry, "slot");
+
+	if (!entry)
+		return;
+	if (member->disk.gone) {
+		const dev_t mapping = member->disk.number;
+
+		member->disk = document_disk(entry, "disk");
+		member->disk.number = member->disk.whole = mapping;
+		member->disk.gone = true;
+	}
+	member->retiring = json_flag_at(entry, "retiring");
+	member->is_given_up = json_flag_at(entry, "given_up") && member->state != MEMBER_IN_SYNC;
+	member->successor = document_disk(entry, "successor");
+	if (member->state != MEMBER_FAULTY)
+		return;
+	if (member->last_slot == NO_SLOT && slot >= 0 && slot < array_slots(array))
+		member->last_slot = (int)slot;
+	if (member->is_given_up || was_succeeded(array, entry, member->last_slot))
+		member->state = MEMBER_REPLACED;
+}
+
+static bool is_attached(json_object *roster, const struct array *array, const json_object *entry)
+{
+	list_each (member, &array->members)
+		if (entry_of(roster, &member->disk) == entry)
+			return true;
+	return false;
+}
+
+static void recall_vacancy(json_object *roster, const struct array *array, struct vacancy *vacancy)
+{
+	json_each (entry, json_at(roster, "members"))
+		if (json_number_at(entry, "slot") == vacancy->slot && !is_attached(roster, array, entry)) {
+			vacancy->last_disk = document_disk(entry, "disk");
+			vacancy->last_disk.gone = true;
+			vacancy->connection =
+				is_of_this_boot(roster) ? json_count_at(entry, "connection") : 0;
+		}
+}
+
+/* With no record, one failed member and one empty slot still belong together. */
+static void pair_lone_loss(struct array *array)
+{
+	struct member *lost = NULL;
+	size_t losses = 0;
+
+	list_each (member, &array->members)
+		if (member->state == MEMBER_FAULTY && member->last_slot == NO_SLOT) {
+			lost = member;
+			losses++;
+		}
+	if (losses != 1 || array->vacancies.count != 1 || array->vacancies.items[0].last_disk.path[0])
+		return;
+	lost->last_slot = array->vacancies.items[0].slot;
+	list_clear(&array->vacancies);
+}
+
+static void recall_retired(json_object *roster, struct array *array)
+{
+	json_each (entry, json_at(roster, "retired")) {
+		const struct disk disk = document_disk(entry, "disk");
+		bool is_back = false;
+
+		list_each (member, &array->members)
+			is_back |= disk_matches(&member->disk, &disk);
+		if (!is_back)
+			*list_add(&array->retired) = disk;
+	}
+	json_each (entry, json_at(roster, "members"))
+		if ((json_flag_at(entry, "given_up") ||
+		     was_succeeded(array, entry, (int)json_number_at(entry, "slot"))) &&
+		    !is_attached(roster, array, entry))
+			*list_add(&array->retired) = document_disk(entry, "disk");
+}
+
+/* Parsing would be a noticeable part of the status of a healthy array. */
+static bool has_news_for(const struct array *array, const char *line)
+{
+	list_each (member, &array->members)
+		if (member->state == MEMBER_FAULTY || member->disk.gone)
+			return true;
+	return array->vacancies.count || strstr(line, "\"retiring\":true") || strstr(line, "\"given_up\"") ||
+	       strstr(line, "\"retired\"");
+}
+
+void roster_recall(struct array *array, bool may_wait)
+{
+	if (!has_roster(array))
+		return;
+
+	AUTO(text_free) struct text line = read_line(&array->uuid, may_wait);
+	AUTO(json_free)
+	json_object *roster = has_news_for(array, text_string(&line)) ? parse_line(&line) : NULL;
+
+	list_each (member, &array->members)
+		recall_member(roster, array, member);
+	recall_retired(roster, array);
+	array_find_vacancies(array);
+	list_each (vacancy, &array->vacancies)
+		recall_vacancy(roster, array, vacancy);
+	pair_lone_loss(array);
+}

@@ -1,0 +1,232 @@
+#include "verdict/health.h"
+
+#include "base/units.h"
+#include "model/drive.h"
+#include "model/nested.h"
+#include "verdict/verdict.h"
+
+const char *health_name(enum health health)
+{
+	static const char *const names[] = {
+		[HEALTH_OK] = "ok",
+		[HEALTH_WARNING] = "warning",
+		[HEALTH_DEGRADED] = "degraded",
+		[HEALTH_INACTIVE] = "inactive",
+		[HEALTH_FAILED] = "failed",
+	};
+
+	return names[health];
+}
+
+void verdict_add_fault(struct verdict *verdict, const char *code, const char *command, const char *format,
+		       ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	finding_addv(&verdict->faults, code, *command ? command : NULL, format, arguments)->severity =
+		verdict->redundancy ? SEVERITY_WARNING : SEVERITY_CRITICAL;
+	va_end(arguments);
+}
+
+static void judge_shared_disks(const struct array *array, struct verdict *verdict)
+{
+	if (!level_is_redundant(array->shape.level))
+		return;
+	list_each (member, &array->members) {
+		for (const struct member *other = array->members.items; other < member; other++) {
+			if (!member_carries_data(member) || !member_carries_data(other) ||
+			    !disks_share_base(&member->disk, &other->disk))
+				continue;
+			finding_add(&verdict->notices, code_name(CODE_SAME_DISK), NULL,
+				    "%s and %s lie on one physical disk, and would fail together.",
+				    printable(other->disk.path).text, disk_label(&member->disk).text);
+			return;
+		}
+	}
+}
+
+static void judge_modes(const struct array *array, struct verdict *verdict)
+{
+	if (array->consistency == CONSISTENCY_JOURNAL && !array_count(array, MEMBER_JOURNAL))
+		verdict_add_fault(verdict, "journal-missing",
+				  phrase("mdkeep add %s --journal NEW-DISK", array_word(array).text).text,
+				  "The write journal is missing, so the array takes no writes.");
+	if (array_awaits_sync(array) && level_is_redundant(array->shape.level))
+		finding_add(
+			&verdict->notices, "resync", NULL,
+			"Its members are being brought into agreement, as after creation or an unclean stop. "
+			"It can be used meanwhile.");
+	if (array->state == ARRAY_READ_ONLY)
+		finding_add(&verdict->notices, "read-only", NULL,
+			    "It is read-only: no sync or rebuild will run.");
+	if (array->state == ARRAY_READ_AUTO && array->sync.action != SYNC_IDLE)
+		finding_add(&verdict->notices, "read-auto", NULL,
+			    "Its sync or rebuild waits for the first write.");
+	if (array->frozen && !array->blockage)
+		finding_add(&verdict->notices, "frozen",
+			    phrase("echo idle >/sys/block/%s/md/sync_action", array->node).text,
+			    "Its sync is frozen: no rebuild will start.");
+	if (array->metadata == METADATA_EXTERNAL)
+		finding_add(&verdict->notices, "external", NULL,
+			    "It has firmware RAID metadata (IMSM or DDF), which mdkeep shows but does not "
+			    "change.");
+}
+
+static struct phrase margin_text(const struct array *array, const struct verdict *verdict)
+{
+	if (verdict->redundancy == 1)
+		return phrase("Any one disk can fail without loss of data.");
+	if (verdict->redundancy > 1)
+		return phrase("Any %d disks can fail without loss of data.", verdict->redundancy);
+	if (verdict->health != HEALTH_OK && (level_is_redundant(array->shape.level) || array->lowers.count))
+		return phrase("No redundancy is left: one more failure can lose it.");
+	if (array->lowers.count || (level_is_redundant(array->shape.level) && array->shape.disks > 1))
+		return phrase("%s failure of one disk can lose data.",
+			      array_awaits_sync(array) ? "Until its resync ends, the" : "The");
+	return phrase("It has no redundancy: if any disk fails, the data is lost.");
+}
+
+static struct phrase data_text(const struct array *array, const struct verdict *verdict)
+{
+	switch (verdict->data) {
+	case DATA_INTACT:
+		return phrase("The data is intact. %s", margin_text(array, verdict).text);
+	case DATA_DAMAGED:
+		return phrase(
+			"Data is damaged within %s. It can still be healed, but not once a disk is lost.",
+			size_text(BYTES(verdict->damaged_sectors)).text);
+	case DATA_DOUBTFUL:
+		return phrase("Some data may be wrong or unreadable, and no other copy can tell.");
+	case DATA_UNAVAILABLE:
+		return phrase("Its I/O hangs, so its data cannot be reached.");
+	case DATA_LOST:
+		break;
+	}
+	return phrase("%s of its data is lost: it cannot be read.",
+		      size_text(BYTES(verdict->lost_sectors)).text);
+}
+
+static bool is_moving_data(const struct array *array)
+{
+	return array->sync.phase != SYNC_PENDING &&
+	       (array->sync.action == SYNC_RECOVER || array->sync.action == SYNC_RESHAPE);
+}
+
+static struct phrase meaning_text(const struct array *array, const struct verdict *verdict)
+{
+	const struct phrase data = data_text(array, verdict);
+	const uint32_t missing = array_missing_slots(array);
+
+	switch (verdict->health) {
+	case HEALTH_OK:
+		return phrase("Every disk is working. %s", margin_text(array, verdict).text);
+	case HEALTH_WARNING:
+		return phrase("No disk is out, but there is a fault. %s", data.text);
+	case HEALTH_DEGRADED:
+		return phrase("%" PRIu32 " of %" PRIu32 " disks %s %s. %s", missing,
+			      array_slots(array) - array_empty_slots(array) + missing,
+			      missing == 1 ? "is" : "are",
+			      is_moving_data(array) && array->sync.phase != SYNC_DELAYED &&
+					      !slots_wanting_a_disk(array)
+				      ? "being rebuilt"
+				      : "out",
+			      data.text);
+	case HEALTH_INACTIVE:
+		return phrase("It is not running, so its data cannot be reached.");
+	case HEALTH_FAILED:
+		break;
+	}
+	if (!level_has_parity(array->shape.level) && level_is_redundant(array->shape.level) &&
+	    array_redundancy(array, NULL) >= 0)
+		return phrase(
+			"The last copy of some of its data has failed, so the kernel takes no writes. It may "
+			"still be readable: do not create, add or wipe anything.");
+	return phrase("Too many disks are out, and data cannot be read. It may still be on them: do not "
+		      "create, add or wipe anything. Check cables and power first.");
+}
+
+static struct phrase next_command(const struct array *array, const struct verdict *verdict)
+{
+	const struct phrase wait = phrase("mdkeep wait %s", array_word(array).text);
+	/* Nothing else can be done to an array while the kernel moves its data. */
+	const bool must_wait =
+		(is_moving_data(array) || (array->needs_resync && array->sync.action == SYNC_RESYNC &&
+					   array->sync.phase != SYNC_PENDING)) &&
+		!slots_wanting_a_disk(array) && verdict->data != DATA_UNAVAILABLE;
+
+	if (reshape_is_stuck(array))
+		return verdict_reshape_command(array);
+	if (verdict->health > HEALTH_DEGRADED)
+		return verdict_restart_command(array, verdict);
+	if ((must_wait && verdict->health != HEALTH_OK) || array->damage.owed_shift)
+		return wait;
+	list_each (fault, &verdict->faults)
+		if (fault->command)
+			return phrase("%s", fault->command);
+	return (struct phrase){ 0 };
+}
+
+/* An array is no healthier than those that it lies on. */
+static void inherit(const struct array *array, struct verdict *verdict)
+{
+	int least_redundancy = 0;
+
+	list_each (lower, &array->lowers) {
+		AUTO(verdict_free) struct verdict beneath = array_verdict(lower);
+		const enum health health = MIN(beneath.health, HEALTH_DEGRADED);
+
+		if (!array_rests_on(array, lower) || health == HEALTH_OK || health < verdict->health ||
+		    (health == verdict->health &&
+		     (!verdict->is_inherited || beneath.redundancy >= least_redundancy)))
+			continue;
+		least_redundancy = beneath.redundancy;
+		verdict->health = health;
+		verdict->is_inherited = true;
+		verdict->command = beneath.command;
+		verdict->meaning = phrase(array_is_group_of(lower, array) ? "Its group %s %s. %s"
+									  : "It lies on %s, which %s. %s",
+					  printable(lower->name).text,
+					  beneath.health == HEALTH_WARNING
+						  ? "has a fault"
+						  : phrase("is %s", health_name(beneath.health)).text,
+					  data_text(array, verdict).text);
+	}
+}
+
+struct verdict array_verdict(const struct array *array)
+{
+	const struct assessment risk = risk_assess(array);
+	struct verdict verdict = {
+		.health = HEALTH_INACTIVE,
+		.data = risk.data,
+		.redundancy = risk.redundancy,
+		.lost_sectors = risk.lost_sectors,
+		.damaged_sectors = risk.damaged_sectors + risk.doubtful_sectors,
+	};
+
+	if (array->state != ARRAY_INACTIVE) {
+		if (risk.has_failed)
+			verdict.health = HEALTH_FAILED;
+		else
+			verdict.health = array_missing_slots(array) ? HEALTH_DEGRADED : HEALTH_OK;
+		verdict_judge_members(array, &verdict);
+		verdict_judge_reshape(array, &verdict);
+		judge_shared_disks(array, &verdict);
+		judge_modes(array, &verdict);
+	} else {
+		verdict_judge_standstill(array, &verdict);
+	}
+	if (verdict.health == HEALTH_OK && verdict.faults.count)
+		verdict.health = HEALTH_WARNING;
+	verdict.meaning = meaning_text(array, &verdict);
+	verdict.command = next_command(array, &verdict);
+	inherit(array, &verdict);
+	return verdict;
+}
+
+void verdict_free(struct verdict *verdict)
+{
+	findings_free(&verdict->faults);
+	findings_free(&verdict->notices);
+}

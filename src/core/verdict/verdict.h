@@ -1,0 +1,22 @@
+/* The parts of the verdict, each in a file of its own. Only they include this. */
+#pragma once
+
+#include "verdict/health.h"
+
+/* The command may be empty. */
+void verdict_add_fault(struct verdict *verdict, const char *code, const char *command, const char *format,
+		       ...) PRINTF(4, 5);
+
+/* Members that are out or at fault, and empty slots. The health is that of the slots so far. */
+void verdict_judge_members(const struct array *array, struct verdict *verdict);
+/* Data that is lost, damaged or in doubt. */
+void verdict_judge_data(const struct array *array, struct verdict *verdict);
+/* Why an inactive array does not run. */
+void verdict_judge_standstill(const struct array *array, struct verdict *verdict);
+/* For an array that cannot take them back as it is. */
+void verdict_note_outsiders(const struct array *array, struct verdict *verdict);
+/* A reshape that is stuck, and what frees it; the command is empty if none can. */
+void verdict_judge_reshape(const struct array *array, struct verdict *verdict);
+struct phrase verdict_reshape_command(const struct array *array);
+/* The next command for an array that is inactive or has failed. */
+struct phrase verdict_restart_command(const struct array *array, const struct verdict *verdict);

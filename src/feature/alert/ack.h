@@ -1,0 +1,24 @@
+/* What commands leave for the monitor, in the state folder "inbox". It takes them at once, or when it next
+ * runs. */
+#pragma once
+
+#include "verdict/event.h"
+#include "view/json.h"
+
+/* Ends the reminders of the faults with these keys. If a monitor runs, it waits a while for that to be done.
+ */
+int alert_acknowledge(const string_list *keys, struct error *err);
+/* Gives an event that is sent by a command an id, the time and the host. */
+int alert_stamp(json_object *event, struct error *err);
+
+struct letter {
+	char *name;
+	json_object *content; /* has "acknowledge"; NULL if it is damaged */
+};
+
+typedef LIST(struct letter) letter_list;
+
+/* Oldest first; those that cannot be read now are left out. */
+letter_list inbox_read(void);
+void inbox_remove(const char *name);
+void letters_free(letter_list *letters);

@@ -1,0 +1,355 @@
+/* The life of a fault: told, reminded of, and mended. */
+#include "alert/router.h"
+
+#include "model/drive.h"
+#include "view/event.h"
+
+#define MOST_CAUSES 32
+
+struct fault *desk_find_fault(const struct desk *desk, const char *key)
+{
+	list_each (fault, &desk->faults)
+		if (streq(fault->key, key))
+			return fault;
+	return NULL;
+}
+
+char *fault_key(const char *name, const struct array *array)
+{
+	return xasprintf("%s/%s", name, array ? observation_key(array).text : "");
+}
+
+void fault_free(struct fault *fault)
+{
+	free(fault->key);
+	free(fault->leader);
+	json_free(&fault->event);
+	json_free(&fault->causes);
+}
+
+static void remove_fault(struct desk *desk, struct fault *fault)
+{
+	fault_free(fault);
+	list_remove(&desk->faults, (size_t)(fault - desk->faults.items));
+}
+
+static struct fault *find_or_add(struct desk *desk, const char *key)
+{
+	struct fault *fault = desk_find_fault(desk, key);
+
+	if (!fault) {
+		fault = list_add(&desk->faults);
+		*fault = (struct fault){ .key = xstrdup(key), .causes = json_new(), .due_ms = NEVER };
+	}
+	return fault;
+}
+
+static void add_cause(struct fault *fault, json_object *event)
+{
+	AUTO(json_free) json_object *cause = json_new();
+	json_object *array = json_set_object(cause, "array"), *member = json_set_object(cause, "member");
+	json_object *list = json_list(fault->causes, "list");
+
+	json_set_text(cause, "event", json_text_at(event, "event"));
+	json_set_text(cause, "severity", json_text_at(event, "severity"));
+	json_set_text(array, "name", json_text_at(event, "array.name"));
+	json_set_text(array, "uuid", json_text_at(event, "array.uuid"));
+	json_set_text(member, "device", json_text_at(event, "member.device"));
+	json_set_text(member, "serial", json_text_at(event, "member.serial"));
+	json_each (known, list)
+		if (json_object_equal(known, cause))
+			return;
+	if (json_item(list, MOST_CAUSES - 1))
+		json_object_array_del_idx(list, 0, 1);
+	json_append(list, TAKE(cause));
+}
+
+/* The event still goes to the logs, and to the PROGRAM of mdadm.conf. */
+static void follow(struct desk *desk, struct fault *fault, struct fault *leader, json_object *event)
+{
+	if (fault != leader && !fault->leader)
+		fault->leader = xstrdup(fault_label(leader));
+	add_cause(leader, event);
+	json_set_text(event, "fault", fault_label(leader));
+	json_set_bool(event, "same_disk", true);
+	desk_post(desk, event);
+}
+
+/* News of a fault undoes its acknowledgement. */
+static void tell(struct desk *desk, struct fault *fault, json_object *event)
+{
+	const bool is_reminder = json_flag_at(event, "reminder");
+	struct fault *leader = is_reminder ? NULL : desk_find_leader(desk, fault, event);
+
+	if (leader) {
+		follow(desk, fault, leader, event);
+		return;
+	}
+	if (!fault->told)
+		free(TAKE(fault->leader));
+	if (!is_reminder)
+		fault->news_ms = desk->now_ms;
+	json_set_text(event, "fault", fault_label(fault));
+	add_cause(fault, event);
+	fault->told = desk->now;
+	fault->is_acknowledged = false;
+	if (is_reminder)
+		desk_post(desk, event);
+	else
+		desk_raise(desk, event);
+}
+
+void desk_open_fault(struct desk *desk, const char *key, json_object *event)
+{
+	struct fault *fault = find_or_add(desk, key);
+	const bool is_worse = json_event_severity(event) > json_event_severity(fault->event);
+
+	json_free(&fault->event);
+	fault->event = event;
+	if (!fault->told || is_worse)
+		tell(desk, fault, json_event_copy(event));
+}
+
+/* The notice, which is taken over, says how things stand now. */
+static void close_fault(struct desk *desk, struct fault *fault, json_object *notice)
+{
+	if (fault->told && !desk->like_mdadm) {
+		json_set_text(notice, "fault", fault_label(fault));
+		json_set(notice, "resolves", json_object_get(json_list(fault->causes, "list")));
+		desk_raise(desk, TAKE(notice));
+	}
+	json_free(&notice);
+	remove_fault(desk, fault);
+}
+
+static json_object *closing_notice(const struct fault *fault, const char *name, const char *message)
+{
+	json_object *notice = json_event_copy(fault->event);
+
+	json_set_text(notice, "event", name);
+	json_set_text(notice, "severity", severity_name(SEVERITY_INFO));
+	json_set_text(notice, "message", message);
+	json_set_text(notice, "advice", "mdkeep status");
+	json_set(notice, "member", NULL);
+	json_set(notice, "subject", NULL);
+	return notice;
+}
+
+void desk_mend_fault(struct desk *desk, const char *key, const char *message)
+{
+	struct fault *fault = desk_find_fault(desk, key);
+
+	if (!fault)
+		return;
+
+	AUTO_FREE char *usual = xasprintf("%s on %s is over.", json_text_at(fault->event, "event"),
+					  printable(json_at(fault->event, "array.name")
+							    ? json_text_at(fault->event, "array.name")
+							    : desk->host)
+						  .text);
+
+	close_fault(desk, fault, closing_notice(fault, "Recovered", message ?: usual));
+}
+
+uint64_t desk_remind(struct desk *desk)
+{
+	const int64_t interval = desk->like_mdadm ? 0 : (int64_t)desk->setup->policy.remind;
+	uint64_t next = NEVER;
+
+	list_each (fault, &desk->faults) {
+		if (!fault->told || fault->is_acknowledged)
+			continue;
+		/* The clock may have been set back. */
+		fault->told = MIN(fault->told, desk->now);
+		if (fault->told == TOLD_LONG_AGO || (interval && fault->told + interval <= desk->now)) {
+			json_object *reminder = json_event_copy(fault->event);
+
+			json_set_bool(reminder, "reminder", true);
+			tell(desk, fault, reminder);
+		}
+		if (interval)
+			next = MIN(next,
+				   desk->now_ms + 1000 * (uint64_t)(fault->told + interval - desk->now));
+	}
+	return next;
+}
+
+static struct fault *fault_of(const struct desk *desk, const char *topic, const char *array_key)
+{
+	AUTO_FREE char *key = xasprintf("%s/%s", topic, array_key);
+	struct fault *fault = desk_find_fault(desk, key);
+
+	return fault && fault->is_current ? fault : NULL;
+}
+
+static void take_condition(struct desk *desk, const struct condition *condition, const struct review *review)
+{
+	AUTO_FREE char *key = xasprintf("%s/%s", condition->topic, condition->key);
+	const struct event *event = &condition->event;
+
+	if (review->is_booting && event->health == HEALTH_INACTIVE)
+		return;
+
+	struct fault *fault = find_or_add(desk, key);
+	const bool is_news = (!fault->told && !fault->leader) ||
+			     !streq(event->name, json_text_at(fault->event, "event")) ||
+			     event->severity > json_event_severity(fault->event);
+
+	fault->is_current = true;
+	json_free(&fault->event);
+	fault->event = json_event(event);
+	if (is_news && fault->due_ms == NEVER)
+		fault->due_ms = desk->now_ms + (event->health == HEALTH_FAILED ? 0 : review->grace_ms);
+}
+
+/* An alarm about an array that has a fault tells of that fault, which then needs no event of its own. */
+static void take_event(struct desk *desk, const struct event *event)
+{
+	const struct phrase key = observation_key(&event->array);
+	struct fault *fault = fault_of(desk, "health", key.text) ?: fault_of(desk, "disks", key.text);
+
+	if (!fault || event->severity == SEVERITY_INFO || after_prefix(event->name, "RebuildFinished")) {
+		desk_raise(desk, desk_identify(desk, event));
+		return;
+	}
+	if (desk->like_mdadm ||
+	    (event->health != HEALTH_FAILED && event->severity >= json_event_severity(fault->event)))
+		fault->due_ms = NEVER;
+	tell(desk, fault, desk_identify(desk, event));
+}
+
+static void pass_on(struct desk *desk, struct fault *fault, struct fault *heir)
+{
+	json_each (cause, json_at(fault->causes, "list"))
+		add_cause(heir, cause);
+	remove_fault(desk, fault);
+}
+
+static json_object *recovery_notice(const char *topic, const struct array *array)
+{
+	AUTO(verdict_free) struct verdict verdict = array_verdict(array);
+	const char *whole = verdict.data == DATA_INTACT ? "is whole again" : "has all its disks again";
+	const char *what = streq(topic, "health")   ? whole
+			   : streq(topic, "disks")  ? "has no faulty disk any more"
+			   : streq(topic, "spares") ? "has its spares again"
+						    : "is no longer stalled";
+	AUTO(event_free)
+	struct event event = event_make("Recovered", SEVERITY_INFO, array, NULL, "Array %s %s. %s",
+					printable(array->name).text, what, verdict.meaning.text);
+
+	return json_event(&event);
+}
+
+/* An array that was expected by name alone has another key once it runs. */
+static const struct observation *subject_of(const struct fault *fault, const char *array_key,
+					    const observation_list *observations)
+{
+	list_each (observation, observations)
+		if (streq(observation->key, array_key))
+			return observation;
+	list_each (observation, observations)
+		if (!json_at(fault->event, "array.uuid") && (streq(observation->array.node, array_key) ||
+							     streq(observation->array.device, array_key) ||
+							     streq(observation->array.link, array_key)))
+			return observation;
+	return NULL;
+}
+
+/* Where they came with a rebuild, the array is not whole. */
+static bool has_bad_blocks(const struct array *array)
+{
+	list_each (member, &array->members)
+		if (member->state == MEMBER_IN_SYNC && member->bad_blocks.count)
+			return true;
+	return false;
+}
+
+/* Whether the end of this fault is good news even though the array has a worse one. */
+static bool is_own_matter(const char *topic, const struct array *array)
+{
+	return streq(topic, "spares") || (streq(topic, "stall") && array->sync.action != SYNC_IDLE &&
+					  array->sync.phase == SYNC_RUNNING);
+}
+
+static void judge_lapsed(struct desk *desk, struct fault *fault, const struct review *review)
+{
+	AUTO_FREE char *topic = xstrndup(fault->key, strcspn(fault->key, "/"));
+	const char *array_key = fault->key + strlen(topic) + (fault->key[strlen(topic)] != '\0');
+	const struct observation *subject = subject_of(fault, array_key, review->observations);
+	const bool is_running = subject && subject->array.state != ARRAY_INACTIVE;
+	struct fault *health = fault_of(desk, "health", subject ? subject->key : array_key);
+	/* The topics of reviews are in lower case; others are the names of events. */
+	const bool is_ours = *topic >= 'a';
+
+	if (!json_at(fault->event, "array") || (!is_running && review->is_booting) ||
+	    (!is_ours && is_running))
+		return;
+
+	struct fault *follower = desk_find_follower(desk, fault);
+
+	if (follower) {
+		follower->told = fault->told;
+		follower->is_acknowledged = fault->is_acknowledged;
+		pass_on(desk, fault, follower);
+		return;
+	}
+	if (!health && streq(topic, "health") && is_running && has_bad_blocks(&subject->array))
+		health = fault_of(desk, "disks", subject->key);
+	if (health && (!is_running || !is_own_matter(topic, &subject->array)))
+		pass_on(desk, fault, health);
+	else if (is_running)
+		close_fault(desk, fault, recovery_notice(topic, &subject->array));
+	else
+		close_fault(desk, fault,
+			    closing_notice(fault, "FaultClosed",
+					   phrase("Array %s was stopped, or is gone and not expected, so its "
+						  "fault is no longer followed.",
+						  printable(json_text_at(fault->event, "array.name")).text)
+						   .text));
+}
+
+/* Of the events about one disk in several arrays, the most severe must lead. */
+static bool is_graver_twin(const struct event *event, const event_list *events)
+{
+	list_each (other, events)
+		if (other->has_member && event->has_member && other->severity == SEVERITY_WARNING &&
+		    event->severity == SEVERITY_CRITICAL && !streq(other->array.node, event->array.node) &&
+		    disks_share_drive(&other->member.disk, &event->member.disk))
+			return true;
+	return false;
+}
+
+static void tell_due(struct desk *desk, enum severity least)
+{
+	list_each (fault, &desk->faults)
+		if (fault->is_current && fault->due_ms <= desk->now_ms &&
+		    json_event_severity(fault->event) >= least) {
+			fault->due_ms = NEVER;
+			tell(desk, fault, json_event_copy(fault->event));
+		}
+}
+
+uint64_t desk_review(struct desk *desk, const struct review *review)
+{
+	uint64_t next = NEVER;
+
+	list_each (fault, &desk->faults)
+		fault->is_current = false;
+	list_each (condition, review->conditions)
+		take_condition(desk, condition, review);
+	list_each (event, review->events)
+		if (is_graver_twin(event, review->events))
+			take_event(desk, event);
+	list_each (event, review->events)
+		if (!is_graver_twin(event, review->events))
+			take_event(desk, event);
+	for (size_t i = desk->faults.count; i-- > 0;)
+		if (!desk->faults.items[i].is_current)
+			judge_lapsed(desk, &desk->faults.items[i], review);
+	tell_due(desk, SEVERITY_CRITICAL);
+	tell_due(desk, SEVERITY_INFO);
+	list_each (fault, &desk->faults)
+		if (fault->is_current)
+			next = MIN(next, fault->due_ms);
+	return next;
+}

@@ -1,0 +1,110 @@
+#include "alert/router.h"
+
+#include "base/json.h"
+
+static void save_line(struct text *out, json_object *line)
+{
+	text_addf(out, "%s\n", json_line(line));
+	json_free(&line);
+}
+
+/* An alert is JSON already, and there may be thousands. */
+static void save_alert(struct text *out, const struct alert *alert)
+{
+	AUTO(json_free) json_object *names = json_new();
+
+	json_set_strings(names, "to", &alert->to);
+	text_addf(out, "{\"to\":%s,\"alert\":", json_line(json_list(names, "to")));
+	text_add(out, alert->line);
+	text_add(out, "}\n");
+}
+
+void desk_save(const struct desk *desk, struct text *out)
+{
+	text_addf(out, "{\"seed\":%" PRIu64 ",\"sequence\":%" PRIu64 "}\n", desk->seed, desk->sequence);
+	list_each (lane, &desk->spool.lanes) {
+		json_object *line = json_new();
+
+		json_set_text(line, "lane", lane->name);
+		json_set_u64(line, "dropped", lane->dropped);
+		json_set_bool(line, "overflowing", lane->is_overflowing);
+		save_line(out, line);
+	}
+	list_each (fault, &desk->faults) {
+		json_object *line = json_new();
+
+		json_set_text(line, "fault", fault->key);
+		json_set(line, "event", json_object_get(fault->event));
+		json_set(line, "causes", json_object_get(json_list(fault->causes, "list")));
+		json_set_u64(line, "told", (uint64_t)fault->told);
+		if (fault->leader)
+			json_set_text(line, "leader", fault->leader);
+		json_set_bool(line, "due", fault->due_ms != NEVER);
+		json_set_bool(line, "acknowledged", fault->is_acknowledged);
+		save_line(out, line);
+	}
+	list_each (held, &desk->held)
+		text_addf(out, "{\"held\":%s}\n", json_line(held->event));
+	list_each (alert, &desk->spool.alerts)
+		save_alert(out, alert);
+}
+
+/* A reference of the caller's own; NULL unless it is an object. */
+static json_object *object_at(json_object *line, const char *key)
+{
+	json_object *value = json_at(line, key);
+
+	return json_object_is_type(value, json_type_object) ? json_object_get(value) : NULL;
+}
+
+static void load_fault(struct desk *desk, json_object *line, json_object *event)
+{
+	struct fault *fault = list_add(&desk->faults);
+	const int64_t told = json_number_at(line, "told");
+
+	*fault = (struct fault){
+		.key = xstrdup(json_text_at(line, "fault")),
+		.leader = json_at(line, "leader") ? xstrdup(json_text_at(line, "leader")) : NULL,
+		.event = event,
+		.causes = json_new(),
+		.told = MAX(told, 0),
+		.is_acknowledged = json_flag_at(line, "acknowledged"),
+		.due_ms = json_flag_at(line, "due") ? 0 : NEVER,
+	};
+	json_each (cause, json_at(line, "causes"))
+		json_append(json_list(fault->causes, "list"), json_object_get(cause));
+}
+
+static void load_alert(struct desk *desk, json_object *line, json_object *event)
+{
+	string_list to = { 0 };
+
+	json_each (name, json_at(line, "to"))
+		if (*json_object_get_string(name) && !strings_contain(&to, json_object_get_string(name)))
+			strings_add(&to, json_object_get_string(name));
+	/* A lane knows its alert by the id. */
+	if (!*json_text_at(event, "id"))
+		strings_free(&to);
+	desk_spool(desk, event, to, true);
+}
+
+void desk_load_line(struct desk *desk, json_object *line)
+{
+	json_object *event;
+
+	if (json_at(line, "seed")) {
+		desk->seed = json_object_get_uint64(json_at(line, "seed"));
+		desk->sequence = json_object_get_uint64(json_at(line, "sequence"));
+	} else if (json_at(line, "lane")) {
+		struct lane *lane = spool_lane(&desk->spool, json_text_at(line, "lane"));
+
+		lane->dropped = json_object_get_uint64(json_at(line, "dropped"));
+		lane->is_overflowing = json_flag_at(line, "overflowing");
+	} else if ((event = object_at(line, "event"))) {
+		load_fault(desk, line, event);
+	} else if ((event = object_at(line, "held"))) {
+		*list_add(&desk->held) = (struct held){ .event = event };
+	} else if ((event = object_at(line, "alert"))) {
+		load_alert(desk, line, event);
+	}
+}

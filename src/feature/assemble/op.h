@@ -1,0 +1,43 @@
+#pragma once
+
+#include "assemble/plan.h"
+#include "engine/context.h"
+
+struct assemble_request {
+	/* What to call it; also which array is meant, if neither the rest nor the devices tell. Or NULL. */
+	const char *target;
+	string_list devices; /* empty to scan */
+
+	struct uuid uuid; /* each of these, where set, must match */
+	const char *name;
+	bool has_minor;
+	uint32_t minor; /* a 0.90 superblock's preferred minor */
+	bool has_version;
+	enum super_version version;
+
+	bool target_is_only_a_name; /* as in mdadm: the given devices need not be of an array of that name */
+	struct assemble_options options;
+};
+
+/* Error codes: those of plan_assemble(), "no-members" and "ambiguous". */
+int op_assemble(struct context *context, const struct assemble_request *request, struct error *err);
+
+struct assemble_tally {
+	size_t started;
+	size_t running; /* already */
+	size_t failed;  /* each is reported through the UI */
+};
+
+/*
+ * Every array on mdadm.conf's ARRAY lines, arrays of arrays too. With unlisted_too, or if there is no such
+ * line, also the others that AUTO allows; those of other hosts start read-auto. The request gives the
+ * options, and may narrow the choice by its identity; its target is NULL. Fails, as the last failure did, if
+ * any did.
+ */
+int op_assemble_all(struct context *context, const struct assemble_request *request, bool unlisted_too,
+		    struct assemble_tally *tally, struct error *err);
+
+/* Error code "busy" names what has it in use. */
+int op_stop(struct context *context, const char *word, struct error *err);
+/* Upper arrays first. Each failure is reported through the UI, and the result is the last. */
+int op_stop_all(struct context *context, struct error *err);

@@ -1,0 +1,240 @@
+/* Assembling every array. Those that are whole go first, as they may be the members that another lacks. */
+#include "assemble/op_common.h"
+
+#include "block/block.h"
+#include "engine/execute.h"
+#include "engine/gather.h"
+
+enum pass {
+	PASS_WHOLE,    /* only what needs no permission */
+	PASS_DEGRADED, /* one array, as the options allow; lower ones first */
+	PASS_LAST,     /* what is refused now is reported */
+};
+
+struct sweep {
+	struct context *context;
+	const struct assemble_request *request;
+	bool unlisted_too;
+	device_list devices;
+	array_list arrays;
+	string_list settled;   /* UUIDs */
+	string_list new_paths; /* of arrays that have just started */
+	LIST(const struct conf_array *) seen_lines;
+	LIST(struct plan) batch; /* to be started side by side */
+	struct assemble_tally *tally;
+	struct error *err;
+	int result;
+};
+
+static void sweep_free(struct sweep *sweep)
+{
+	devices_free(&sweep->devices);
+	arrays_free(&sweep->arrays);
+	strings_free(&sweep->settled);
+	strings_free(&sweep->new_paths);
+	list_clear(&sweep->seen_lines);
+}
+
+static void note_failure(struct sweep *sweep, int result, const struct error *err)
+{
+	context_failure(sweep->context, err);
+	*sweep->err = *err;
+	sweep->result = result;
+	sweep->tally->failed++;
+}
+
+static bool is_wanted(struct sweep *sweep, const struct sighting *sighting)
+{
+	if (strings_contain(&sweep->settled, uuid_text(&sighting->super->uuid).text))
+		return false;
+	if (sighting->match != CONF_MATCH_NONE)
+		return sighting->match != CONF_MATCH_IGNORED;
+	return sweep->unlisted_too && mdadm_conf_allows_auto(context_conf(sweep->context), sighting->super,
+							     context_host(sweep->context));
+}
+
+static void reserve_name(struct sweep *sweep, const struct subject *subject)
+{
+	struct array array = { .uuid = subject->uuid, .state = ARRAY_CLEAN };
+
+	for (size_t i = sweep->arrays.count; i-- > 0;)
+		if (uuid_equal(&sweep->arrays.items[i].uuid, &subject->uuid)) {
+			array_free(&sweep->arrays.items[i]);
+			list_remove(&sweep->arrays, i);
+		}
+	STRING_SET(array.node, subject->node);
+	STRING_SET(array.link, subject->link);
+	STRING_SET(array.device, phrase("/dev/%s", subject->node).text);
+	*list_add(&sweep->arrays) = array;
+}
+
+/* The array may itself be a member. */
+static void note_started(struct sweep *sweep, const struct subject *subject)
+{
+	sweep->tally->started++;
+	if (sweep->context->dry_run)
+		return;
+	strings_addf(&sweep->new_paths, "/dev/%s", subject->node);
+	block_list_partitions(subject->node, &sweep->new_paths);
+}
+
+static void run_alone(struct sweep *sweep, const struct plan *plan)
+{
+	struct error err = { 0 };
+	const int result = assembly_run(sweep->context, plan, &err);
+
+	if (result < 0) {
+		note_failure(sweep, result, &err);
+	} else if (plan->steps.count) {
+		reserve_name(sweep, &plan->subject);
+		note_started(sweep, &plan->subject);
+	} else {
+		sweep->tally->running++;
+	}
+}
+
+static void run_batch(struct sweep *sweep)
+{
+	AUTO_FREE bool *started = xalloc(sweep->batch.count, sizeof(*started));
+
+	if (sweep->batch.count > 1)
+		plans_start_together(sweep->context, sweep->batch.items, sweep->batch.count, started);
+	for (size_t i = 0; i < sweep->batch.count; i++) {
+		struct plan *plan = &sweep->batch.items[i];
+
+		if (started[i]) {
+			assembly_conclude(sweep->context, plan);
+			note_started(sweep, &plan->subject);
+		} else {
+			run_alone(sweep, plan);
+		}
+		plan_free(plan);
+	}
+	list_clear(&sweep->batch);
+}
+
+/* Whether the array is settled by this try. */
+static bool try_array(struct sweep *sweep, const struct sighting *sighting, enum pass pass)
+{
+	struct assembly_order order = { &sweep->devices, &sweep->arrays, sighting, NULL,
+					sweep->request->options };
+	AUTO(plan_free) struct plan plan = { 0 };
+	struct error err = { 0 };
+
+	if (pass == PASS_WHOLE)
+		order.options.degraded = order.options.hold_degraded = order.options.force = false;
+	if (order.options.mode == START_WRITABLE && !sighting_is_local(sweep->context, sighting))
+		order.options.mode = START_READ_AUTO;
+
+	const int result = assembly_plan(sweep->context, &order, &plan, &err);
+
+	if (result < 0 && pass != PASS_LAST)
+		return false;
+	strings_add(&sweep->settled, uuid_text(&sighting->super->uuid).text);
+	*list_add(&sweep->seen_lines) = sighting->line;
+	if (result < 0) {
+		note_failure(sweep, result, &err);
+	} else if (plan_only_starts(&plan) && !sweep->context->dry_run) {
+		reserve_name(sweep, &plan.subject);
+		*list_add(&sweep->batch) = TAKE(plan);
+	} else {
+		run_alone(sweep, &plan);
+	}
+	return true;
+}
+
+static void probe_new_arrays(struct sweep *sweep)
+{
+	AUTO(strings_free) string_list paths = TAKE(sweep->new_paths);
+	AUTO(devices_free) device_list devices = { 0 };
+	struct error ignored;
+
+	if (gather_devices(&paths, PROBE_SUPERS, &devices, &ignored) < 0)
+		return;
+	list_each (device, &devices)
+		if (device->supers.count &&
+		    mdadm_conf_allows_device(context_conf(sweep->context), device->disk.path, NULL))
+			*list_add(&sweep->devices) = TAKE(*device);
+}
+
+static bool lies_on_array(const struct sighting *sighting)
+{
+	return after_prefix(sighting->device->disk.name, "md");
+}
+
+/* Whether anything was settled. */
+static bool make_pass(struct sweep *sweep, enum pass pass)
+{
+	AUTO(sightings_free)
+	sighting_list sightings = sight_arrays(sweep->context, &sweep->devices, sweep->request);
+	bool progress = false;
+
+	/* Listed and local arrays go first, so that a stranger takes no name of theirs. */
+	for (int rank = 0; rank < 4; rank++)
+		list_each (sighting, &sightings)
+			if (rank == 2 * lies_on_array(sighting) +
+					    !sighting_is_local(sweep->context, sighting) &&
+			    is_wanted(sweep, sighting) && !(progress && pass == PASS_DEGRADED))
+				progress |= try_array(sweep, sighting, pass);
+	run_batch(sweep);
+	probe_new_arrays(sweep);
+	return progress;
+}
+
+static bool was_seen(const struct sweep *sweep, const struct conf_array *line)
+{
+	list_each (seen, &sweep->seen_lines)
+		if (*seen == line)
+			return true;
+	list_each (array, &sweep->arrays)
+		if (line->has_uuid && uuid_equal(&line->uuid, &array->uuid) && array->state != ARRAY_INACTIVE)
+			return true;
+	return false;
+}
+
+static void report_unseen(struct sweep *sweep)
+{
+	const struct assemble_request *request = sweep->request;
+
+	if (!uuid_is_null(&request->uuid) || request->name || request->has_minor || request->has_version)
+		return;
+	list_each (line, &context_conf(sweep->context)->arrays) {
+		struct error err = { 0 };
+
+		if (line->ignore || conf_array_is_firmware(line) || was_seen(sweep, line))
+			continue;
+		error_set(&err, ERROR_FAILED, code_name(CODE_NO_MEMBERS),
+			  "no member of %s was found, though %s lists it",
+			  line->path ? printable(line->path).text : uuid_text(&line->uuid).text,
+			  printable(line->origin.file).text);
+		error_set_hint(&err, "Connect its disks, or if it is gone for good, delete line %" PRIu32 ".",
+			       line->origin.line);
+		note_failure(sweep, -ENOENT, &err);
+	}
+}
+
+int op_assemble_all(struct context *context, const struct assemble_request *request, bool unlisted_too,
+		    struct assemble_tally *tally, struct error *err)
+{
+	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(sweep_free)
+	struct sweep sweep = {
+		.context = context,
+		.request = request,
+		.unlisted_too = true,
+		.tally = tally,
+		.err = err,
+	};
+
+	*tally = (struct assemble_tally){ 0 };
+	list_each (line, &context_conf(context)->arrays)
+		sweep.unlisted_too &= unlisted_too || line->ignore;
+	TRY(turn_begin(context, &turn, err));
+	TRY(gather_arrays(&sweep.arrays, err));
+	TRY(gather_scan(context, &sweep.devices, err));
+	while (make_pass(&sweep, PASS_WHOLE) || make_pass(&sweep, PASS_DEGRADED))
+		continue;
+	make_pass(&sweep, PASS_LAST);
+	report_unseen(&sweep);
+	return sweep.result;
+}

@@ -1,0 +1,39 @@
+/* What assembling one array and assembling all have in common. */
+#pragma once
+
+#include "assemble/op.h"
+#include "config/mdadm_conf.h"
+
+/* An array of which some device holds a superblock. */
+struct sighting {
+	const struct device *device;
+	const struct super *super;
+	const struct conf_array *line; /* its ARRAY line, or NULL */
+	enum conf_match match;
+};
+
+typedef LIST(struct sighting) sighting_list;
+
+/* One for each array that the request's identity allows. They point into the devices. */
+sighting_list sight_arrays(struct context *context, const device_list *devices,
+			   const struct assemble_request *request);
+void sightings_free(sighting_list *sightings);
+bool sighting_is_local(struct context *context, const struct sighting *sighting);
+
+struct assembly_order {
+	const device_list *devices;
+	const array_list *arrays;
+	const struct sighting *sighting;
+	const char *target; /* the name that was asked for, or NULL */
+	struct assemble_options options;
+};
+
+/* Only names the plan's subject, which has its UUID, as assembly_plan() would. */
+int assembly_name(struct context *context, const struct assembly_order *order, struct plan *plan,
+		  struct error *err);
+int assembly_plan(struct context *context, const struct assembly_order *order, struct plan *plan,
+		  struct error *err);
+/* Runs the plan, and applies mdadm.conf's SYSFS lines. */
+int assembly_run(struct context *context, const struct plan *plan, struct error *err);
+/* The same for a plan that plans_start_together() has carried out. */
+void assembly_conclude(struct context *context, const struct plan *plan);

@@ -1,0 +1,26 @@
+/* The part of incremental assembly that is about arrays which already run. */
+#pragma once
+
+#include "assemble/op_common.h"
+#include "assemble/op_incremental.h"
+
+/* A device that has appeared, and what mdadm.conf says of it. */
+struct newcomer_facts {
+	const struct device *device;
+	string_list links; /* its other paths; empty where no line could ask for them */
+	struct conf_treatment treatment;
+	struct sighting sighting; /* its superblock is NULL if it has none */
+	bool is_local;
+	bool insists;
+};
+
+/* A former member or spare. Gives 1 if it was put back, and 0 if there was nothing to do. */
+int hotplug_return(struct context *context, const struct newcomer_facts *facts, const char *node,
+		   struct error *err);
+/* A device with no superblock, which POLICY may make a spare. */
+int hotplug_blank(struct context *context, const struct newcomer_facts *facts, struct subject *subject,
+		  struct error *err);
+/* Lets a read-auto array get on with its rebuild, resync or reshape, once the real root is up. */
+int hotplug_wake(struct context *context, const char *node, struct error *err);
+
+struct subject subject_of(const struct array *array);

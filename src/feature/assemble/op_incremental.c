@@ -1,0 +1,480 @@
+#include "assemble/op_incremental.h"
+
+#include "assemble/op_hotplug.h"
+#include "assemble/plan_incremental.h"
+#include "block/disk.h"
+#include "block/probe.h"
+#include "engine/gather.h"
+#include "engine/inactive.h"
+#include "engine/links.h"
+#include "md/md.h"
+#include "model/drive.h"
+#include "state/paths.h"
+
+/* Every disk of a machine may queue for the lock at once, and none is offered twice. udev allows 180 s. */
+#define LOCK_PATIENCE_MS 150000
+
+const char *arrival_state_name(enum arrival_state state)
+{
+	static const char *const names[] = { "no", "unsafe", "yes", "already" };
+
+	return names[state];
+}
+
+/* An inactive array as the kernel shows it, and what its members hold. */
+struct collection {
+	struct array array;
+	device_list devices;
+	bool is_unread;
+};
+
+static void collection_free(struct collection *collection)
+{
+	array_free(&collection->array);
+	devices_free(&collection->devices);
+	*collection = (struct collection){ 0 };
+}
+
+static void facts_free(struct newcomer_facts *facts)
+{
+	strings_free(&facts->links);
+	conf_treatment_free(&facts->treatment);
+}
+
+/*
+ * Unlike gather_node(), this keeps what it reads of the disks: udev runs us once for each. It reads none if
+ * the newcomer, which may be NULL, would still leave them too few.
+ */
+static int collect(const char *node, const struct super *newcomer, struct collection *collection,
+		   struct error *err)
+{
+	AUTO(map_free) map_list map = map_read();
+	struct array *array = &collection->array;
+
+	collection_free(collection);
+	TRY(md_read_array(node, array, err));
+	links_name(&map, array);
+	collection->is_unread = newcomer && stays_too_few(array, newcomer);
+	if (array->state != ARRAY_INACTIVE || collection->is_unread)
+		return 0;
+	list_each (member, &array->members)
+		if (!member->disk.gone)
+			list_add(&collection->devices)->disk = member->disk;
+	probe_supers(collection->devices.items, collection->devices.count);
+	list_each (device, &collection->devices)
+		if (device_super(device, NULL) && !device_super(device, &array->uuid))
+			array->uuid = device_super(device, NULL)->super.uuid;
+	return 0;
+}
+
+static bool collect_if(const char *node, const struct uuid *uuid, const struct super *newcomer,
+		       struct collection *collection)
+{
+	struct error ignored;
+
+	if (collect(node, newcomer, collection, &ignored) == 0 && uuid_equal(&collection->array.uuid, uuid))
+		return true;
+	collection_free(collection);
+	return false;
+}
+
+/* Leaves the collection empty if the kernel has no such array; the arrays are then all that it does have. */
+static int find_array(const struct super *super, bool is_thorough, struct collection *collection,
+		      array_list *arrays, struct error *err)
+{
+	const struct uuid *uuid = &super->uuid;
+	AUTO(map_free) map_list map = map_read();
+
+	list_each (entry, &map)
+		if (uuid_equal(&entry->uuid, uuid) &&
+		    collect_if(entry->node, uuid, is_thorough ? NULL : super, collection))
+			return 0;
+	TRY(gather_names(arrays, err));
+	list_each (array, arrays)
+		if (uuid_equal(&array->uuid, uuid) && collect_if(array->node, uuid, NULL, collection))
+			return 0;
+	return 0;
+}
+
+static void sight(struct context *context, const struct super *super, struct newcomer_facts *facts)
+{
+	const struct mdadm_conf *conf = context_conf(context);
+	const struct disk *disk = &facts->device->disk;
+	bool wants_links = conf->policies.count || !mdadm_conf_allows_device(conf, disk->path, NULL);
+
+	list_each (line, &conf->arrays)
+		wants_links |= line->devices.count > 0;
+	if (wants_links)
+		disk_links(disk->number, &facts->links);
+	facts->treatment = mdadm_conf_treatment(conf, &facts->links, disk_is_partition(disk),
+						super ? 1U << super->version : CONF_METADATA_ALL);
+	facts->sighting = (struct sighting){ .device = facts->device, .super = super };
+	if (!super)
+		return;
+	facts->sighting.match = mdadm_conf_match(
+		conf, &(struct conf_member){ super, disk->path, &facts->links }, &facts->sighting.line);
+	facts->is_local = sighting_is_local(context, &facts->sighting);
+}
+
+static bool auto_allows(struct context *context, const struct newcomer_facts *facts)
+{
+	const char *mode = facts->treatment.auto_mode, *host = context_host(context);
+
+	if (!mode)
+		return mdadm_conf_allows_auto(context_conf(context), facts->sighting.super, host);
+	return streq(mode, "yes") || (streq(mode, "homehost") && super_is_local(facts->sighting.super, host));
+}
+
+static int check_allowed(struct context *context, const struct newcomer_facts *facts, struct error *err)
+{
+	const struct disk *disk = &facts->device->disk;
+	const struct phrase label = disk_label(disk);
+	const struct sighting *sighting = &facts->sighting;
+
+	if (!mdadm_conf_allows_device(context_conf(context), disk->path, &facts->links))
+		return error_refuse(err, "excluded", "%s is on no DEVICE line of mdadm.conf", label.text);
+	if (disk_is_multipath_leg(disk))
+		return error_refuse(err, "excluded", "%s is one path of a multipath device", label.text);
+	if (!sighting->super || sighting->match == CONF_MATCH_ONE)
+		return 0;
+	if (sighting->match == CONF_MATCH_AMBIGUOUS)
+		return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS),
+					      "%s fits several ARRAY lines of mdadm.conf", label.text),
+				 err, "Give each line its array's UUID.");
+	if (sighting->match == CONF_MATCH_IGNORED)
+		return error_refuse(err, "excluded", "%s is of an array that mdadm.conf says to ignore",
+				    label.text);
+	if (mdadm_conf_find_uuid(context_conf(context), &sighting->super->uuid))
+		return error_refuse(err, "excluded",
+				    "%s does not fit the other tags on its array's line of mdadm.conf",
+				    label.text);
+	if (!auto_allows(context, facts))
+		return error_refuse(err, "excluded",
+				    "%s is of an array that mdadm.conf neither lists nor lets start unlisted",
+				    label.text);
+	return 0;
+}
+
+/* Each half of a split mirror looks complete by itself, so the first to arrive would win. */
+static bool other_half_exists(struct context *context, const struct uuid *uuid)
+{
+	AUTO(devices_free) device_list devices = { 0 };
+	struct error ignored;
+
+	(void)gather_scan(context, &devices, &ignored);
+
+	AUTO(roll_free) struct roll roll = roll_call(&devices, uuid);
+
+	return roll_find(&roll, STANDING_SPLIT);
+}
+
+/* These would have been put back had they come after the start. */
+static void offer_stale(struct context *context, const struct roll *roll, const char *node)
+{
+	list_each (candidate, &roll->candidates) {
+		AUTO(facts_free) struct newcomer_facts facts = { .device = candidate->device };
+		struct error ignored;
+
+		if (candidate->standing != STANDING_STALE)
+			continue;
+		sight(context, candidate->super, &facts);
+		(void)hotplug_return(context, &facts, node, &ignored);
+	}
+}
+
+static int start(struct context *context, const struct collection *collection, const struct roll *roll,
+		 struct error *err)
+{
+	AUTO(facts_free) struct newcomer_facts facts = { .device = roll->candidates.items[0].device };
+	AUTO(plan_free) struct plan plan = { 0 };
+	struct array inactive = collection->array;
+
+	sight(context, roll->freshest, &facts);
+
+	/* Read-auto writes nothing, so a latecomer is still current, and is put back even without a bitmap.
+	 */
+	const bool writable = facts.is_local && roll_is_whole(roll) && !in_initramfs();
+	const struct assembly_order order = {
+		.devices = &collection->devices,
+		.arrays = &(array_list){ &inactive, 1, 1 },
+		.sighting = &facts.sighting,
+		.options = { .degraded = true, .mode = writable ? START_WRITABLE : START_READ_AUTO },
+	};
+
+	TRY(assembly_plan(context, &order, &plan, err));
+	STRING_SET(plan.subject.node, inactive.node);
+	STRING_SET(plan.subject.link, inactive.link);
+	plan_start_in_place(roll, &inactive, &plan);
+	TRY(assembly_run(context, &plan, err));
+	if (context->dry_run || !facts.is_local)
+		return 0;
+	offer_stale(context, roll, inactive.node);
+	return writable ? 0 : hotplug_wake(context, inactive.node, err);
+}
+
+static int start_if_ready(struct context *context, const struct collection *collection, bool run,
+			  struct arrival *arrival, struct error *err)
+{
+	AUTO(roll_free) struct roll roll = roll_call(&collection->devices, &collection->array.uuid);
+	const enum readiness readiness = roll_readiness(&roll);
+
+	arrival->members = collection->array.members.count;
+	arrival->state = readiness == READY_NOT ? ARRIVAL_TOO_FEW : ARRIVAL_UNSAFE;
+	if (readiness == READY_NOT || (readiness == READY_DEGRADED && !run))
+		return 0;
+	if (readiness == READY_UNLESS_SPLIT && !run && !roll_find(&roll, STANDING_SPLIT) &&
+	    other_half_exists(context, &collection->array.uuid))
+		return 0;
+
+	const int result = start(context, collection, &roll, err);
+
+	if (result < 0 && err->kind == ERROR_REFUSED) {
+		arrival->refusal = TAKE(*err);
+		return 0;
+	}
+	TRY(result);
+	arrival->state = ARRIVAL_STARTED;
+	return 0;
+}
+
+static bool stops_array(const struct step *step)
+{
+	return step->kind == STEP_STOP;
+}
+
+/* Puts the device into the inactive array, making that if need be, and brings the collection up to date. */
+static int hold(struct context *context, const struct newcomer_facts *facts, const array_list *arrays,
+		struct collection *collection, struct error *err)
+{
+	const struct super *super = facts->sighting.super;
+	struct array *array = &collection->array;
+	const bool exists = array->node[0];
+	struct device *newcomer = list_add(&collection->devices);
+
+	*newcomer = *facts->device;
+	list_detach(&newcomer->supers);
+
+	AUTO(roll_free) struct roll roll = roll_call(&collection->devices, &super->uuid);
+	AUTO(plan_free)
+	struct plan plan = {
+		.subject = { .uuid = super->uuid,
+			     .version = roll.freshest->version,
+			     .level = roll.freshest->shape.level },
+	};
+
+	STRING_SET(plan.subject.node, array->node);
+	STRING_SET(plan.subject.link, array->link);
+	if (!exists)
+		TRY(assembly_name(context,
+				  &(struct assembly_order){ .arrays = arrays, .sighting = &facts->sighting },
+				  &plan, err));
+	TRY(plan_hold(&roll, exists ? array : NULL, newcomer, collection->is_unread, &plan, err));
+	TRY(context_run(context, &plan, err));
+	if (plan_has_step(&plan, stops_array) && !context->dry_run)
+		return collect(plan.subject.node, NULL, collection, err);
+	array->uuid = super->uuid;
+	STRING_SET(array->node, plan.subject.node);
+	STRING_SET(array->link, plan.subject.link);
+	STRING_SET(array->device, phrase("/dev/%s", array->node).text);
+	list_add(&array->members)->disk = newcomer->disk;
+	return 0;
+}
+
+static int arrive(struct context *context, const struct newcomer_facts *facts, struct arrival *arrival,
+		  struct error *err)
+{
+	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(collection_free) struct collection collection = { 0 };
+	AUTO(arrays_free) array_list arrays = { 0 };
+	const struct array *array = &collection.array;
+
+	TRY(turn_begin(context, &turn, err));
+	TRY(find_array(facts->sighting.super, false, &collection, &arrays, err));
+	if (collection.is_unread) {
+		/* The kernel turns away a member that clashes with those it holds. */
+		if (!array_member_on(array, &facts->device->disk) &&
+		    hold(context, facts, &arrays, &collection, err) == 0) {
+			arrival->array = subject_of(array);
+			arrival->added = true;
+			arrival->members = array->members.count;
+			arrival->state = ARRIVAL_TOO_FEW;
+			if (!context->dry_run)
+				standstill_remember(
+					array,
+					(struct standstill){ CAUSE_TOO_FEW, facts->sighting.super->features &
+										    FEATURE_RESHAPE });
+			return 0;
+		}
+		TRY(find_array(facts->sighting.super, true, &collection, &arrays, err));
+	}
+
+	const bool is_in = array_member_on(array, &facts->device->disk);
+
+	if (array->state != ARRAY_INACTIVE) {
+		const int added = is_in ? 0 : hotplug_return(context, facts, array->node, err);
+
+		TRY(added);
+		arrival->array = subject_of(array);
+		arrival->state = ARRIVAL_RUNNING;
+		arrival->added = added;
+		arrival->members = array->members.count + arrival->added;
+		return facts->is_local ? hotplug_wake(context, array->node, err) : 0;
+	}
+	if (!is_in)
+		TRY(hold(context, facts, &arrays, &collection, err));
+	arrival->array = subject_of(array);
+	arrival->added = !is_in;
+
+	const int result = start_if_ready(context, &collection, facts->insists, arrival, err);
+
+	if (arrival->state != ARRIVAL_STARTED && !context->dry_run) {
+		AUTO(roll_free) struct roll roll = roll_call(&collection.devices, &array->uuid);
+
+		standstill_remember(array, standstill_of(&roll));
+	}
+	return result;
+}
+
+static int choose_super(const struct arrival_request *request, const struct device *device,
+			const struct super **super, struct error *err)
+{
+	const struct phrase label = disk_label(&device->disk);
+
+	if (device->read_error)
+		return error_errno(err, device->read_error, "cannot read %s", label.text);
+	if (!device->disk.number)
+		return error_fail(err, "not-a-member", "%s is not a block device", label.text);
+	list_each (found, &device->supers)
+		if (!*super && found->verdict != SUPER_DAMAGED &&
+		    (!request->has_version || found->super.version == request->version))
+			*super = &found->super;
+	if (!*super && device->supers.count)
+		return error_fail(err, "not-a-member", "%s has no usable md superblock: %s", label.text,
+				  device->supers.items[0].verdict == SUPER_DAMAGED
+					  ? device->supers.items[0].why.text
+					  : "it is of another version");
+	if (*super && ((*super)->foreign_endian || ((*super)->features & FEATURE_CLUSTERED)))
+		return with_hint(
+			error_refuse(err, "unsupported", "%s is of an array that is %s", label.text,
+				     (*super)->foreign_endian ? "in the other byte order" : "clustered"),
+			err, "For what to do: mdkeep assemble %s", uuid_text(&(*super)->uuid).text);
+	return 0;
+}
+
+int op_incremental(struct context *context, const struct arrival_request *request, struct arrival *arrival,
+		   struct error *err)
+{
+	AUTO(device_free) struct device device = { 0 };
+	AUTO(facts_free) struct newcomer_facts facts = { .device = &device, .insists = request->run };
+	const struct super *super = NULL;
+
+	context->lock_patience_ms = LOCK_PATIENCE_MS;
+	state_prefer_speed();
+	TRY(disk_by_path(request->path, &device.disk, err));
+	/* udev has just read the disk, and has a time limit of its own. No lock is held yet. */
+	if (getenv("DEVPATH"))
+		probe_supers_untimed(&device);
+	else
+		probe_supers(&device, 1);
+	TRY(choose_super(request, &device, &super, err));
+	strings_add(&facts.links, request->path);
+	list_each (alias, &request->aliases)
+		strings_split(&facts.links, *alias, " ");
+	sight(context, super, &facts);
+	TRY(check_allowed(context, &facts, err));
+	*arrival = (struct arrival){ .foreign = super && !facts.is_local };
+	if (super)
+		return REPLANNING(arrive(context, &facts, arrival, err));
+	*arrival = (struct arrival){ .state = ARRIVAL_RUNNING, .added = true };
+	return hotplug_blank(context, &facts, &arrival->array, err);
+}
+
+static int give_up_waiting(struct context *context, const char *node, bool foreign_too, struct error *err)
+{
+	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(collection_free) struct collection collection = { 0 };
+
+	TRY(turn_begin(context, &turn, err));
+	if (collect(node, NULL, &collection, err) < 0 || collection.array.state != ARRAY_INACTIVE ||
+	    collection.array.metadata != METADATA_NATIVE)
+		return 0;
+
+	AUTO(roll_free) struct roll roll = roll_call(&collection.devices, &collection.array.uuid);
+
+	if (!roll.freshest)
+		return error_fail(err, code_name(CODE_NO_MEMBERS), "no member of /dev/%s can be read", node);
+
+	AUTO(facts_free) struct newcomer_facts facts = { .device = roll.candidates.items[0].device };
+
+	sight(context, roll.freshest, &facts);
+	if (facts.is_local || foreign_too)
+		return start(context, &collection, &roll, err);
+	context_notice(context, "foreign",
+		       phrase("mdkeep assemble %s --degraded", uuid_text(&roll.freshest->uuid).text).text,
+		       "/dev/%s is another host's array and lacks a member, so it is not started unasked.",
+		       node);
+	return 0;
+}
+
+static bool is_inactive(const char *node)
+{
+	struct phrase state;
+
+	return md_get(node, "array_state", &state) == 0 && streq(state.text, "inactive");
+}
+
+int op_last_resort(struct context *context, const char *word, bool foreign_too, struct error *err)
+{
+	AUTO(array_free) struct array array = { 0 };
+	AUTO(strings_free) string_list nodes = md_nodes();
+	int result = 0;
+
+	if (word) {
+		TRY(gather_array(word, &array, err));
+		return give_up_waiting(context, array.node, foreign_too, err);
+	}
+	list_each (node, &nodes) {
+		struct error trouble = { 0 };
+		const int outcome =
+			is_inactive(*node) ? give_up_waiting(context, *node, foreign_too, &trouble) : 0;
+
+		if (outcome >= 0)
+			continue;
+		if (result < 0)
+			context_failure(context, err);
+		*err = trouble;
+		result = outcome;
+	}
+	return result;
+}
+
+int op_rebuild_map(struct context *context, struct error *err)
+{
+	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(arrays_free) array_list arrays = { 0 };
+
+	TRY(turn_begin(context, &turn, err));
+	TRY(gather_arrays(&arrays, err));
+
+	AUTO(map_free) map_list map = map_read();
+	struct phrase state;
+
+	list_each (entry, &map)
+		if (md_get(entry->node, "array_state", &state) < 0 || streq(state.text, "clear"))
+			TRY(map_remove(entry->node, err));
+
+	AUTO_FREE struct subject *subjects = xalloc(arrays.count, sizeof(*subjects));
+	size_t count = 0;
+
+	list_each (array, &arrays) {
+		const struct conf_array *line = mdadm_conf_find_uuid(context_conf(context), &array->uuid);
+		struct subject subject = subject_of(array);
+
+		if (!subject.link[0] && line && line->path && !line->conflicted &&
+		    after_prefix(line->path, "/dev/md/"))
+			STRING_SET(subject.link, line->path);
+		if (array->metadata == METADATA_NATIVE && !uuid_is_null(&array->uuid))
+			subjects[count++] = subject;
+	}
+	return links_record(subjects, count, err);
+}

@@ -1,0 +1,218 @@
+#include "assemble/op_nested.h"
+
+#include "engine/gather.h"
+
+/* Empty unless the word names a top. */
+static array_list groups_under(const char *word)
+{
+	AUTO(array_free) struct array top = { 0 };
+	array_list groups = { 0 };
+	struct error ignored;
+
+	if (gather_array(word, &top, &ignored) < 0 || !array_may_be_top(&top))
+		return groups;
+	list_each (member, &top.members) {
+		AUTO(array_free) struct array group = { 0 };
+
+		if (gather_node(member->disk.name, &group, &ignored) == 0 && array_is_group_of(&group, &top))
+			*list_add(&groups) = TAKE(group);
+	}
+	return groups;
+}
+
+string_list gather_groups(const char *word)
+{
+	AUTO(arrays_free) array_list groups = groups_under(word);
+	string_list words = { 0 };
+
+	list_each (group, &groups)
+		strings_add(&words, group->device);
+	if (!words.count)
+		strings_add(&words, word);
+	return words;
+}
+
+int gather_group_of_member(const char *word, const char *member, struct phrase *group, struct error *err)
+{
+	AUTO(arrays_free) array_list groups = groups_under(word);
+	const struct array *holder = NULL;
+
+	list_each (candidate, &groups) {
+		const struct member *found;
+		struct error ignored;
+
+		if (gather_member(candidate, member, &found, &ignored) < 0)
+			continue;
+		if (holder)
+			return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS),
+						      "%s could be in %s or in %s", shell_word(member).text,
+						      printable(holder->name).text,
+						      printable(candidate->name).text),
+					 err, "Name the group in place of %s.", shell_word(word).text);
+		holder = candidate;
+	}
+	*group = phrase("%s", holder ? holder->device : word);
+	return 0;
+}
+
+/* Slots that want a disk; negative by the number of spares to spare. */
+static int64_t need_of(const struct array *group)
+{
+	return (int64_t)array_empty_slots(group) -
+	       (int64_t)(array_count(group, MEMBER_SPARE) + array_count(group, MEMBER_REBUILDING));
+}
+
+int gather_group_for_disk(const char *word, const char *path, struct phrase *group, struct error *err)
+{
+	AUTO(arrays_free) array_list groups = groups_under(word);
+	AUTO(device_free) struct device device = { 0 };
+	const struct array *chosen = groups.items;
+
+	if (groups.count)
+		TRY(gather_device(path, PROBE_SUPERS, &device, err));
+	list_each (candidate, &groups)
+		if (need_of(candidate) > need_of(chosen))
+			chosen = candidate;
+	list_each (candidate, &groups)
+		if (device_super(&device, &candidate->uuid))
+			chosen = candidate;
+	*group = phrase("%s", chosen ? chosen->device : word);
+	return 0;
+}
+
+int op_stop_nested(struct context *context, const char *word, struct error *err)
+{
+	AUTO(turn_end) struct turn turn = { 0 };
+
+	TRY(turn_begin(context, &turn, err));
+
+	AUTO(arrays_free) array_list groups = groups_under(word);
+
+	TRY(op_stop(context, word, err));
+	list_each (group, &groups) {
+		AUTO(plan_free) struct plan plan = { 0 };
+
+		/* A dry run has left the top in place, for which a stop of its group would be refused. */
+		TRY(plan_stop(group, &plan, err));
+		TRY(context->dry_run ? context_run(context, &plan, err)
+				     : op_stop(context, group->device, err));
+	}
+	return 0;
+}
+
+typedef LIST(struct uuid) uuid_list;
+
+static void uuids_free(uuid_list *uuids)
+{
+	list_clear(uuids);
+}
+
+static int compare_uuids(const void *a, const void *b)
+{
+	return uuid_compare(a, b);
+}
+
+static bool is_group_of_target(const struct super *super, const char *target)
+{
+	const struct phrase name = super_nest_name(super);
+	const struct uuid top = nest_top_uuid(&super->uuid);
+	struct uuid wanted;
+
+	if (!name.text[0])
+		return false;
+	return uuid_parse(target, &wanted) ? uuid_equal(&wanted, &top)
+					   : streq(name.text, after_prefix(target, "/dev/md/") ?: target);
+}
+
+static int find_groups(struct context *context, const struct assemble_request *request, uuid_list *groups,
+		       struct error *err)
+{
+	AUTO(devices_free) device_list devices = { 0 };
+
+	TRY(request->devices.count ? gather_devices(&request->devices, PROBE_SUPERS, &devices, err)
+				   : gather_scan(context, &devices, err));
+	list_each (device, &devices) {
+		const struct found_super *found = device_super(device, NULL);
+		bool is_new = found && is_group_of_target(&found->super, request->target);
+
+		list_each (group, groups)
+			is_new = is_new && !uuid_equal(group, &found->super.uuid);
+		if (is_new)
+			*list_add(groups) = found->super.uuid;
+	}
+	list_sort(groups, compare_uuids);
+	list_each (group, groups) {
+		const struct uuid first = nest_top_uuid(groups->items), top = nest_top_uuid(group);
+
+		if (!uuid_equal(&first, &top))
+			return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS), "%s could be %s or %s",
+						      shell_word(request->target).text,
+						      uuid_text(&first).text, uuid_text(&top).text),
+					 err, "Name the one you want by its UUID: mdkeep assemble UUID");
+	}
+	return 0;
+}
+
+static int assemble_groups(struct context *context, const struct assemble_request *request,
+			   const uuid_list *groups, struct error *err)
+{
+	list_each (group, groups) {
+		const struct assemble_request part = {
+			.devices = request->devices,
+			.uuid = *group,
+			.target_is_only_a_name = true, /* the other groups' disks are no strangers */
+			.options = request->options,
+		};
+
+		TRY(op_assemble(context, &part, err));
+	}
+	return 0;
+}
+
+static int assemble_nest(struct context *context, const struct assemble_request *request,
+			 const uuid_list *groups, struct error *err)
+{
+	const struct assemble_request top = { .uuid = nest_top_uuid(groups->items),
+					      .options = request->options };
+	struct ui silence = { 0 };
+
+	(void)context_conf(context);
+
+	struct context trial = *context;
+
+	trial.ui = &silence;
+	trial.dry_run = true;
+	TRY(assemble_groups(&trial, request, groups, err));
+	TRY(assemble_groups(context, request, groups, err));
+	if (!context->dry_run)
+		return op_assemble(context, &top, err);
+	context_notice(context, "nested", NULL, "%s is then started over its groups.",
+		       printable(request->target).text);
+	return 0;
+}
+
+int op_assemble_nested(struct context *context, const struct assemble_request *request, struct error *err)
+{
+	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(uuids_free) uuid_list groups = { 0 };
+
+	TRY(turn_begin(context, &turn, err));
+
+	/* The top's members are its groups, so it is found only while they all run. */
+	const int result = op_assemble(context, request, err);
+
+	if (result >= 0 || !(code_is(err->code, CODE_NO_MEMBERS) || code_is(err->code, CODE_TOO_FEW_MEMBERS)))
+		return result;
+	TRY(find_groups(context, request, &groups, err));
+	return groups.count ? assemble_nest(context, request, &groups, err) : result;
+}
+
+void gather_with_groups(const char *word, string_list *words)
+{
+	AUTO(strings_free) string_list groups = gather_groups(word);
+
+	list_each (group, &groups)
+		if (!streq(*group, word))
+			strings_add(words, *group);
+	strings_add(words, word);
+}

@@ -1,0 +1,369 @@
+#include "assemble/op_resume.h"
+
+#include "base/units.h"
+#include "block/probe.h"
+#include "grow/op_run.h"
+#include "md/md.h"
+#include "os/clock.h"
+#include "os/file.h"
+#include "os/process.h"
+#include "os/sysfs.h"
+#include "reshape/op_restore.h"
+#include "reshape/plan_super_set.h"
+#include "reshape/sys_backup.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#define DIRTY_DEGRADED "/sys/module/md_mod/parameters/start_dirty_degraded"
+#define HELPER_PATIENCE_MS 1000
+#define DIRTY_MARK "start-dirty-degraded"
+/* mdadm's file says nothing of the reshape that it belongs to but the time. */
+#define MDADM_BACKUP_BEFORE ((int64_t)(2 * HOUR))
+#define MDADM_BACKUP_AFTER ((int64_t)(10 * MINUTE))
+
+struct source {
+	struct phrase path;
+	uint64_t header_sector; /* not 0 on a member */
+};
+
+typedef LIST(struct source) source_list;
+
+static void sources_free(source_list *sources)
+{
+	list_clear(sources);
+}
+
+static void add_source(source_list *sources, const char *path, uint64_t header_sector)
+{
+	AUTO_FREE char *real = path && path[0] ? realpath(path, NULL) : NULL;
+
+	list_each (source, sources)
+		if (path && streq(source->path.text, real ?: path))
+			return;
+	if (path && path[0])
+		*list_add(sources) = (struct source){ phrase("%s", real ?: path), header_sector };
+}
+
+static source_list list_sources(const char *named, const struct roll *roll)
+{
+	const struct super *freshest = roll->freshest;
+	AUTO(grow_job_free) struct grow_job job = { 0 };
+	source_list sources = { 0 };
+	struct error ignored;
+
+	add_source(&sources, named, 0);
+	add_source(&sources, grow_post_read(&freshest->uuid).backup_path.text, 0);
+	if (grow_job_read(&freshest->uuid, &job, &ignored) == 0)
+		add_source(&sources, job.backup_path.text, 0);
+	add_source(&sources, grow_usual_backup(&freshest->uuid).text, 0);
+	/* Without a file, mdadm keeps the first stripes at the end of the new members. */
+	list_each (candidate, &roll->candidates)
+		if (candidate->slot >= (int)freshest->shape.disks &&
+		    freshest->used_sectors > SECTORS(BACKUP_HEADER_BYTES))
+			add_source(&sources, candidate->device->disk.path,
+				   candidate->super->data_offset + freshest->used_sectors -
+					   SECTORS(BACKUP_HEADER_BYTES));
+	return sources;
+}
+
+static device_list copy_members(const struct roll *roll)
+{
+	device_list copies = { 0 };
+
+	list_each (candidate, &roll->candidates) {
+		struct device *copy = list_add(&copies);
+
+		*copy = *candidate->device;
+		list_detach(&copy->supers);
+		list_detach(&copy->contents);
+	}
+	return copies;
+}
+
+struct attempt {
+	device_list devices;
+	finding_list notices;
+	struct restart *restart;
+};
+
+static void attempt_free(struct attempt *attempt)
+{
+	devices_free(&attempt->devices);
+	findings_free(&attempt->notices);
+	free(TAKE(attempt->restart));
+}
+
+static int attempt_begin(const struct restart_options *options, const struct restart_facts *facts,
+			 const struct roll *roll, struct attempt *attempt, struct error *err)
+{
+	attempt_free(attempt);
+	attempt->devices = copy_members(roll);
+	return restart_prepare(options, facts, &attempt->restart, &attempt->notices, err);
+}
+
+static int try_with(const struct assemble_options *options, const struct roll *roll,
+		    const struct backup_file *file, const char *trouble, struct attempt *attempt,
+		    struct error *err)
+{
+	struct restart_options strict = options->restart;
+	struct restart_facts facts = { .devices = &attempt->devices,
+				       .uuid = roll->freshest->uuid,
+				       .backup = file ? &file->header : NULL,
+				       .backup_trouble = trouble,
+				       .read_only = options->mode == START_READ_ONLY };
+
+	strict.without_backup &= !file;
+	TRY(attempt_begin(&strict, &facts, roll, attempt, err));
+	facts.is_unmovable = attempt->restart && !unmoved_is_readable(attempt->restart);
+	if (facts.is_unmovable)
+		TRY(attempt_begin(&strict, &facts, roll, attempt, err));
+	if (!file || !attempt->restart)
+		return 0;
+	attempt->restart->backup_path = file->path;
+	return backup_verify(file, attempt->restart, err);
+}
+
+static int try_source(const struct assemble_options *options, const struct roll *roll,
+		      const struct source *source, struct attempt *attempt, struct error *err)
+{
+	AUTO(backup_close) struct backup_file file = NO_BACKUP_FILE;
+	const int64_t updated = roll->freshest->updated;
+
+	TRY(backup_open(&file, source->path.text, source->header_sector, roll->freshest, err));
+	if (!file.header.is_ours && !environment_says("MDADM_GROW_ALLOW_OLD") &&
+	    (file.header.time < updated - MDADM_BACKUP_BEFORE ||
+	     file.header.time > updated + MDADM_BACKUP_AFTER))
+		return error_refuse(err, "bad-backup",
+				    "its time is far from the array's; MDADM_GROW_ALLOW_OLD=1 takes it");
+	if (try_with(options, roll, &file, NULL, attempt, err) == 0) {
+		if (attempt->restart)
+			attempt->restart->backup_is_member = source->header_sector;
+		return 0;
+	}
+	return code_is(err->code, CODE_NEEDS_BACKUP)
+		       ? error_refuse(err, "bad-backup", "it is of another moment or reshape")
+		       : -EPERM;
+}
+
+static int prepare(const struct assemble_options *options, const struct roll *roll, struct attempt *attempt,
+		   struct error *err)
+{
+	AUTO(sources_free) source_list sources = { 0 };
+	AUTO(text_free) struct text trouble = { 0 };
+
+	if (level_has_parity(roll->freshest->shape.level))
+		sources = list_sources(options->restart.backup_file, roll);
+	list_each (source, &sources) {
+		if (try_source(options, roll, source, attempt, err) == 0)
+			return 0;
+		if (code_is(err->code, CODE_NEEDS_WRITING) || code_is(err->code, CODE_CANNOT_REVERT) ||
+		    code_is(err->code, CODE_NOT_RESHAPING))
+			return -EPERM;
+		if (!source->header_sector)
+			text_addf(&trouble, "%s%s: %s", trouble.length ? "; " : "",
+				  printable(source->path.text).text, err->message);
+	}
+	*err = (struct error){ 0 };
+	TRY(try_with(options, roll, NULL, text_string(&trouble), attempt, err));
+	if (attempt->restart && options->restart.backup_file)
+		attempt->restart->backup_path = sources.count ? sources.items[0].path : (struct phrase){ 0 };
+	return 0;
+}
+
+static bool is_running(const struct assemble_facts *facts)
+{
+	list_each (array, facts->names->arrays)
+		if (uuid_equal(&array->uuid, &facts->uuid) && array->state != ARRAY_INACTIVE)
+			return true;
+	return false;
+}
+
+static void drop_warning(struct plan *plan, enum code code)
+{
+	for (size_t i = plan->warnings.count; i-- > 0;) {
+		struct finding *warning = &plan->warnings.items[i];
+
+		if (!code_is(warning->code, code))
+			continue;
+		finding_free(warning);
+		list_remove(&plan->warnings, i);
+	}
+}
+
+/* Whether the switch was ours, perhaps left on by a kill. */
+static bool switch_dirty_off(void)
+{
+	AUTO_FREE char *mark = place_path(PLACE_RUNTIME, DIRTY_MARK);
+
+	return access(mark, F_OK) == 0 && sysfs_write(AT_FDCWD, DIRTY_DEGRADED, "0") == 0 &&
+	       unlink(mark) == 0;
+}
+
+int resume_plan(const struct assemble_options *options, const struct assemble_facts *facts, struct plan *plan,
+		struct error *err)
+{
+	struct assemble_facts mended = *facts;
+
+	if (mended.kernel_starts_dirty_degraded && switch_dirty_off())
+		mended.kernel_starts_dirty_degraded = false;
+	if (is_running(facts) ||
+	    (!options->restart.revert && !circle_needs_care(facts->devices, &facts->uuid)))
+		return plan_assemble(options, &mended, plan, err);
+
+	AUTO(roll_free) struct roll roll = roll_call(facts->devices, &facts->uuid);
+	AUTO(attempt_free) struct attempt attempt = { 0 };
+
+	if (roll.freshest)
+		TRY(prepare(options, &roll, &attempt, err));
+	if (!attempt.restart)
+		return plan_assemble(options, &mended, plan, err);
+	/* No helper starts before the real root is up, and there may be nothing to start one then. */
+	if (in_initramfs() && move_guards_itself(&attempt.restart->move) && !attempt.restart->is_held &&
+	    !attempt.restart->has_bad_blocks)
+		attempt.restart->is_paced = false;
+	mended.devices = &attempt.devices;
+	mended.kernel_starts_dirty_degraded |= attempt.restart->may_start_dirty;
+	TRY(plan_assemble(options, &mended, plan, err));
+	if (attempt.restart->may_start_dirty)
+		drop_warning(plan, CODE_DIRTY_DEGRADED);
+	list_each (notice, &attempt.notices)
+		finding_add(code_is(notice->code, CODE_BACKUP_LOST) ? &plan->warnings : &plan->notes,
+			    notice->code, NULL, "%s", notice->message);
+	if (findings_have(&attempt.notices, CODE_BACKUP_LOST))
+		plan_raise_risk(plan, RISK_DATA);
+	restart_amend(attempt.restart, &attempt.devices, plan);
+	plan->restart = TAKE(attempt.restart);
+	return 0;
+}
+
+/* The kernel has one switch for all arrays, and reads it as an array starts. */
+static int run_dirty(struct context *context, const struct plan *plan, struct error *err)
+{
+	TRY(md_load(plan->subject.level, err));
+	if (md_parameter_is_set("md_mod", "start_dirty_degraded"))
+		return context_run(context, plan, err);
+
+	AUTO_FREE char *mark = place_path(PLACE_RUNTIME, DIRTY_MARK);
+
+	TRY(place_make(PLACE_RUNTIME, NULL, err));
+	TRY(file_replace(mark, "", 0, 0600, err));
+	sysfs_write(AT_FDCWD, DIRTY_DEGRADED, "1");
+
+	const int result = context_run(context, plan, err);
+
+	switch_dirty_off();
+	return result;
+}
+
+/* With a moment for it to take its post, so that a status just after does not call the reshape stalled. */
+static int start_helper(const struct uuid *uuid, struct error *err)
+{
+	struct patience patience = patience_for(HELPER_PATIENCE_MS);
+
+	TRY(helper_start(uuid, err));
+	for (struct grow_post post; (post = grow_post_read(uuid)).exists && !post.is_held;)
+		if (!patience_wait(&patience))
+			break;
+	return 0;
+}
+
+static int hand_over(const struct plan *plan, struct error *err)
+{
+	const struct restart *restart = plan->restart;
+	const struct uuid *uuid = &plan->subject.uuid;
+
+	if (restart && (restart->is_paced || restart->is_held)) {
+		TRY(grow_post_note_backup(uuid, restart->backup_is_member ? "" : restart->backup_path.text,
+					  err));
+		return restart->is_held || in_initramfs() ? 0 : start_helper(uuid, err);
+	}
+	if (in_initramfs())
+		return 0;
+
+	AUTO(strings_free) string_list keys = grow_keys();
+
+	if (!strings_contain(&keys, grow_key(uuid).text))
+		return 0;
+	TRY(grow_post_note_backup(uuid, "", err));
+	return start_helper(uuid, err);
+}
+
+/* Or is of a level that holds up no read meanwhile. */
+static bool reshape_goes_on(const struct plan *plan)
+{
+	struct phrase state;
+
+	return !level_has_parity(plan->subject.level) ||
+	       (!plan->restart->is_held && !in_initramfs() &&
+		md_get(plan->subject.node, "array_state", &state) == 0 && !after_prefix(state.text, "read"));
+}
+
+void resume_conclude(struct context *context, const struct plan *plan)
+{
+	struct error trouble;
+
+	if (hand_over(plan, &trouble) < 0)
+		context_notice(context, "grow-stalled",
+			       phrase("mdkeep grow %s --continue", plan->subject.node).text,
+			       "Its grow stands still: %s.", trouble.message);
+	else if (plan->restart && reshape_goes_on(plan))
+		md_find_partitions(plan->subject.node);
+}
+
+/* A fingerprint covers the places of every version's superblock, and some of those hold data. */
+static int renew_fingerprints(const struct plan *plan, bool must_match, struct error *err)
+{
+	AUTO(devices_free) device_list devices = { 0 };
+
+	list_each (target, &plan->targets)
+		list_add(&devices)->disk = target->disk;
+	probe_supers(devices.items, devices.count);
+	for (size_t i = 0; i < devices.count; i++) {
+		struct target *target = &plan->targets.items[i];
+
+		if (must_match && target->fingerprint != devices.items[i].fingerprint)
+			return with_hint(error_busy(err, "%s has changed since the plan was made",
+						    disk_label(&target->disk).text),
+					 err, "Nothing was written. Run the command again.");
+		target->fingerprint = devices.items[i].fingerprint;
+	}
+	return 0;
+}
+
+static int restore_and_run(struct context *context, const struct plan *plan, struct error *err)
+{
+	if (plan->restart->lost.length || plan->restart->unmoved.length) {
+		TRY(renew_fingerprints(plan, true, err));
+		TRY(restore_stripes(plan->restart, err));
+		TRY(renew_fingerprints(plan, false, err));
+	}
+	return plan->restart->may_start_dirty ? run_dirty(context, plan, err)
+					      : context_run(context, plan, err);
+}
+
+/* The plan is shown and agreed to before anything is restored, and so not again when it is run. */
+static int run_restart(struct context *context, const struct plan *plan, struct error *err)
+{
+	struct ui *ui = context->ui;
+	const struct ui whole = *ui;
+
+	context_show(context, plan);
+	TRY(context_ask(context, plan, err));
+	ui->show_plan = NULL;
+	ui->confirm = NULL;
+
+	const int result = restore_and_run(context, plan, err);
+
+	*ui = whole;
+	return result;
+}
+
+int resume_run(struct context *context, const struct plan *plan, struct error *err)
+{
+	TRY(plan->restart && !context->dry_run ? run_restart(context, plan, err)
+					       : context_run(context, plan, err));
+	if (!context->dry_run && plan->steps.count)
+		resume_conclude(context, plan);
+	return 0;
+}

@@ -1,0 +1,80 @@
+#include "assemble/op.h"
+
+#include "block/disk.h"
+#include "engine/execute.h"
+#include "engine/gather.h"
+#include "reshape/driver_halt.h"
+
+static int stop_array(struct context *context, struct array *array, const array_list *going,
+		      struct error *err)
+{
+	AUTO(plan_free) struct plan plan = { 0 };
+	AUTO(halt_end) struct halt halt = NO_HALT;
+	bool in_array = false;
+	struct disk disk;
+
+	disk_by_name(array->node, &disk);
+
+	const struct phrase holder = disk_holder(&disk, &in_array);
+
+	/* A dry run has left the upper array in place. */
+	if (holder.text[0] && !(in_array && going && context->dry_run))
+		return explain_busy(array->node, array_path(array), err);
+	TRY(halt_begin(context, array, &halt, err));
+	TRY(plan_stop(array, &plan, err));
+	return context_run(context, &plan, err);
+}
+
+static int stop_once(struct context *context, const char *word, struct error *err)
+{
+	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(array_free) struct array array = { 0 };
+
+	TRY(turn_begin(context, &turn, err));
+	TRY(gather_array(word, &array, err));
+	return stop_array(context, &array, NULL, err);
+}
+
+int op_stop(struct context *context, const char *word, struct error *err)
+{
+	return REPLANNING(stop_once(context, word, err));
+}
+
+static bool carries_another(const array_list *arrays, const struct array *lower)
+{
+	list_each (array, arrays)
+		list_each (member, &array->members)
+			if (member->disk.whole == lower->number)
+				return true;
+	return false;
+}
+
+int op_stop_all(struct context *context, struct error *err)
+{
+	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(arrays_free) array_list arrays = { 0 };
+	int result = 0;
+
+	TRY(turn_begin(context, &turn, err));
+	TRY(gather_arrays(&arrays, err));
+	while (arrays.count) {
+		struct error failure = { 0 };
+		size_t next = 0;
+
+		while (next + 1 < arrays.count && carries_another(&arrays, &arrays.items[next]))
+			next++;
+
+		int stopped = stop_array(context, &arrays.items[next], &arrays, &failure);
+
+		if (stopped == -ESTALE)
+			stopped = op_stop(context, arrays.items[next].device, &failure);
+		if (stopped < 0) {
+			context_failure(context, &failure);
+			*err = failure;
+			result = stopped;
+		}
+		array_free(&arrays.items[next]);
+		list_remove(&arrays, next);
+	}
+	return result;
+}

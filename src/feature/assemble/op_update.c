@@ -1,0 +1,104 @@
+#include "assemble/op_update.h"
+
+#include "assemble/op_common.h"
+#include "engine/gather.h"
+#include "os/clock.h"
+
+typedef LIST(struct update_member) member_list;
+
+static void members_free(member_list *members)
+{
+	list_clear(members);
+}
+
+static int choose_array(struct context *context, const struct assemble_request *request,
+			const device_list *devices, const struct super **chosen, struct error *err)
+{
+	const bool is_identified = request->devices.count > 0 || !uuid_is_null(&request->uuid) ||
+				   request->name || request->has_minor;
+	const struct conf_array *line =
+		is_identified ? NULL : mdadm_conf_find(context_conf(context), request->target);
+	AUTO(sightings_free) sighting_list sightings = sight_arrays(context, devices, request);
+
+	list_each (sighting, &sightings) {
+		if (!is_identified && (!line || sighting->line != line))
+			continue;
+		if (*chosen)
+			return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS),
+						      "the devices belong to more than one array"),
+					 err, "Give the members of one, or its --uuid.");
+		*chosen = sighting->super;
+	}
+	return *chosen ? 0 : error_fail(err, code_name(CODE_NO_MEMBERS), "no member of the array was found");
+}
+
+/* What SPARC's padding does to a superblock may pass for damage. */
+static const struct super *super_to_edit(const struct device *device, const struct super *chosen)
+{
+	list_each (found, &device->supers)
+		if (chosen ? found->verdict != SUPER_DAMAGED && found->super.version == chosen->version &&
+				     uuid_equal(&found->super.uuid, &chosen->uuid)
+			   : found->super.version == SUPER_0_90 &&
+				     found->super.checksum == found->super.expected_checksum)
+			return &found->super;
+	return NULL;
+}
+
+static int list_members(const device_list *devices, const struct super *chosen, member_list *members,
+			struct error *err)
+{
+	list_each (device, devices) {
+		const struct super *super = super_to_edit(device, chosen);
+		bool is_repeat = false;
+
+		list_each (member, members)
+			is_repeat |= disk_same(&member->device->disk, &device->disk);
+		if (!super || is_repeat)
+			continue;
+
+		struct update_member *member = list_add(members);
+		AUTO(member_extras_free) struct member_extras extras = { 0 };
+
+		if (chosen)
+			extras = gather_extras(&device->disk, super);
+		*member = (struct update_member){ .device = device, .super = super };
+		if (extras.has_bitmap)
+			member->bitmap = extras.bitmap;
+		TRY(random_fill(&member->random, sizeof(member->random), err));
+	}
+	return members->count > 0
+		       ? 0
+		       : error_fail(err, code_name(CODE_NO_MEMBERS), "no member of the array was found");
+}
+
+int op_update(struct context *context, const struct update *update, struct assemble_request *request,
+	      struct error *err)
+{
+	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(devices_free) device_list devices = { 0 };
+	AUTO(members_free) member_list members = { 0 };
+	AUTO(plan_free) struct plan plan = { 0 };
+	const struct super *chosen = NULL;
+	struct update complete = *update;
+
+	TRY(turn_begin(context, &turn, err));
+	TRY(request->devices.count > 0 ? gather_devices(&request->devices, PROBE_SUPERS, &devices, err)
+				       : gather_scan(context, &devices, err));
+	if (!streq(update->word, "sparc2.2") || request->devices.count == 0)
+		TRY(choose_array(context, request, &devices, &chosen, err));
+	TRY(list_members(&devices, chosen, &members, err));
+	if (uuid_is_null(&complete.uuid))
+		TRY(random_fill(&complete.uuid, sizeof(complete.uuid), err));
+	TRY(plan_update(&complete, members.items, members.count, &plan, err));
+	TRY(context_run(context, &plan, err));
+
+	strings_free(&request->devices);
+	list_each (member, &members)
+		strings_add(&request->devices, member->device->disk.path);
+	request->uuid = plan.subject.uuid;
+	request->version = plan.subject.version;
+	request->has_version = true;
+	request->has_minor = false;
+	request->name = NULL;
+	return 0;
+}

@@ -1,0 +1,401 @@
+#include "assemble/plan.h"
+
+#include "member/plan.h"
+#include "plan/force.h"
+
+struct assembly {
+	const struct assemble_options *options;
+	const struct assemble_facts *facts;
+	struct roll roll;
+	struct phrase name;    /* for messages */
+	struct phrase command; /* that names this array to assemble */
+	bool is_forced;
+	bool is_held;
+	bool records_layout;
+};
+
+static void assembly_free(struct assembly *assembly)
+{
+	roll_free(&assembly->roll);
+}
+
+static bool joins(const struct candidate *candidate)
+{
+	return candidate->standing <= STANDING_JOURNAL;
+}
+
+static bool slot_has_candidate(const struct roll *roll, int slot, bool joining_only)
+{
+	list_each (candidate, &roll->candidates)
+		if (candidate->slot == slot && (joins(candidate) || candidate->is_deferred || !joining_only))
+			return true;
+	return false;
+}
+
+/* A refusal that gives every member's slot, age and standing. */
+static int refuse(const struct assembly *assembly, const char *code, const char *reason, struct error *err)
+{
+	const struct roll *roll = &assembly->roll;
+
+	error_set(err, ERROR_REFUSED, code, "%s (%s, %" PRIu32 " slots) was not started: %s",
+		  assembly->name.text, level_name(roll->freshest->shape.level), super_slots(roll->freshest),
+		  reason);
+	list_each (candidate, &roll->candidates)
+		error_add_line(err, "%s", candidate_text(roll, candidate).text);
+	for (int slot = 0; slot < (int)super_slots(roll->freshest); slot++)
+		if (!slot_has_candidate(roll, slot, false))
+			error_add_line(err, "slot %d: %s", slot,
+				       super_slot_filled(roll->freshest, (uint32_t)slot)
+					       ? "absent, though it was in the array when it last ran"
+					       : "absent");
+	return -EPERM;
+}
+
+/* The command that starts the array from one side's devices alone. */
+static char *side_command(const struct assembly *assembly, bool split_side)
+{
+	struct text text = { 0 };
+
+	text_addf(&text, "%s --degraded --read-only", assembly->command.text);
+	list_each (candidate, &assembly->roll.candidates)
+		if (split_side ? candidate->standing == STANDING_SPLIT
+			       : candidate->standing == STANDING_CURRENT)
+			text_addf(&text, " %s", shell_word(candidate->device->disk.path).text);
+	return text_take(&text);
+}
+
+static int check_rivals(const struct assembly *assembly, struct error *err)
+{
+	const struct roll *roll = &assembly->roll;
+
+	if (roll_find(roll, STANDING_DUPLICATE))
+		return with_hint(
+			refuse(assembly, code_name(CODE_DUPLICATE),
+			       "two devices claim to be the same member, as a clone or a second path does",
+			       err),
+			err, "Name the devices to use, one for each slot: %s DEVICE...",
+			assembly->command.text);
+	if (roll_find(roll, STANDING_SPLIT) && !roll_is_whole(roll)) {
+		AUTO_FREE char *one = side_command(assembly, false);
+		AUTO_FREE char *other = side_command(assembly, true);
+
+		return with_hint(
+			refuse(assembly, code_name(CODE_SPLIT),
+			       "its members have run apart, and each side may hold writes that the other "
+			       "lacks",
+			       err),
+			err,
+			"Look at each side in turn, then start the one to keep without --read-only:\n%s\n%s",
+			one, other);
+	}
+	return 0;
+}
+
+static int refuse_too_few(const struct assembly *assembly, struct error *err)
+{
+	AUTO(roll_free) struct roll trial = assembly->roll;
+
+	list_detach(&trial.candidates);
+	refuse(assembly, code_name(CODE_TOO_FEW_MEMBERS), "too few members are current", err);
+	if (force_choose(&trial))
+		error_set_hint(err,
+			       "Connect any absent disk. Else see what taking the stale ones back would "
+			       "risk: %s --force --dry-run",
+			       assembly->command.text);
+	else
+		error_set_hint(err, "Connect the absent disks and run it again; forcing cannot give "
+				    "consistent data from these. "
+				    "Do not create the array anew.");
+	return -EPERM;
+}
+
+static int make_up_numbers(struct assembly *assembly, struct plan *plan, struct error *err)
+{
+	struct roll *roll = &assembly->roll;
+
+	if (roll_redundancy(roll) >= 0)
+		return 0;
+	if (!assembly->options->force || !force_choose(roll))
+		return refuse_too_few(assembly, err);
+
+	const int fresher = force_fresher_absentee(roll);
+
+	if (fresher != NO_SLOT && assembly->options->mode != START_READ_ONLY)
+		return with_hint(refuse(assembly, "fresher-absent",
+					phrase("the absent member of slot %d has writes that the stale one "
+					       "missed, so the data would be wrong",
+					       fresher)
+						.text,
+					err),
+				 err,
+				 "Connect that disk, or a copy of it. If it is gone for good, save what you "
+				 "can: %s --force --read-only",
+				 assembly->command.text);
+	assembly->is_forced = true;
+	list_each (candidate, &roll->candidates)
+		if (candidate->forced)
+			finding_add(&plan->warnings, "forced", NULL,
+				    "%s is taken back in slot %d, %" PRIu64
+				    " events behind. What was written after it dropped out may be lost or "
+				    "corrupt: check the filesystem before trusting it.",
+				    disk_label(&candidate->device->disk).text, candidate->slot,
+				    roll->freshest->events - candidate->super->events);
+	return 0;
+}
+
+static int check_losses(struct assembly *assembly, struct plan *plan, struct error *err)
+{
+	const struct roll *roll = &assembly->roll;
+	const bool lacks_journal =
+		(roll->freshest->features & FEATURE_JOURNAL) && !roll_find(roll, STANDING_JOURNAL);
+	bool lacks_member = false;
+
+	for (uint32_t slot = 0; slot < super_slots(roll->freshest); slot++)
+		lacks_member |=
+			super_slot_filled(roll->freshest, slot) && !slot_has_candidate(roll, (int)slot, true);
+	assembly->is_held =
+		(lacks_member || lacks_journal) && !assembly->options->degraded && !assembly->options->force;
+	if (assembly->is_held && assembly->options->hold_degraded)
+		return 0;
+	if (assembly->is_held)
+		return with_hint(refuse(assembly, code_name(CODE_NEEDS_DEGRADED),
+					lacks_member ? "it lacks a member that it had when it last ran"
+						     : "it lacks its journal",
+					err),
+				 err, "Connect the disk and run it again, or start without it: %s --degraded",
+				 assembly->command.text);
+	if (lacks_journal)
+		finding_add(&plan->warnings, "journal-missing", NULL,
+			    "Without its journal it starts read-only.");
+	if (!roll_is_whole(roll))
+		finding_add(&plan->warnings, code_name(CODE_DEGRADED),
+			    phrase("mdkeep status %s", shell_word(assembly->facts->wish.name).text).text,
+			    "It starts degraded: %d more member%s can fail.", roll_redundancy(roll),
+			    plural((uint64_t)roll_redundancy(roll)));
+	return 0;
+}
+
+static int check_dirty_degraded(struct assembly *assembly, struct plan *plan, struct error *err)
+{
+	if (!roll_is_dirty_and_degraded(&assembly->roll))
+		return 0;
+	if (!assembly->options->force && !assembly->facts->kernel_starts_dirty_degraded)
+		return with_hint(refuse(assembly, code_name(CODE_DIRTY_DEGRADED),
+					"it was not stopped cleanly and lacks a member, so stripes that were "
+					"being written may read back wrong",
+					err),
+				 err, "Connect the absent disk if you can. To accept the risk: %s --force",
+				 assembly->command.text);
+	assembly->is_forced |= assembly->options->force;
+	finding_add(&plan->warnings, code_name(CODE_DIRTY_DEGRADED), NULL,
+		    "It was not stopped cleanly and lacks a member: stripes that were being written may read "
+		    "back wrong.");
+	return 0;
+}
+
+static bool has_ambiguous_zone(const struct roll *roll)
+{
+	uint64_t sectors[MAX_MEMBERS] = { 0 };
+
+	list_each (candidate, &roll->candidates)
+		if (candidate->standing == STANDING_CURRENT)
+			sectors[candidate->slot] = candidate->super->data_sectors;
+	return raid0_layout_matters(&roll->freshest->shape, sectors);
+}
+
+static int check_raid0_layout(struct assembly *assembly, struct plan *plan, struct error *err)
+{
+	const struct super *super = assembly->roll.freshest;
+	const uint32_t wanted = assembly->options->raid0_layout;
+
+	if (super->shape.level != LEVEL_RAID0)
+		return wanted ? error_usage(err, "a layout can be given only for raid0") : 0;
+	assembly->records_layout =
+		wanted && (wanted != super->shape.layout || !(super->features & FEATURE_RAID0_LAYOUT));
+	if (assembly->records_layout && super->version == SUPER_0_90)
+		return error_refuse(
+			err, "raid0-layout",
+			"metadata 0.90 cannot record a layout; set the raid0 module's default_layout");
+	if (assembly->records_layout)
+		finding_add(&plan->warnings, "raid0-layout", NULL,
+			    "With the wrong layout, all past the smallest member reads back scrambled. Check "
+			    "the data before writing.");
+	if (wanted || (super->features & FEATURE_RAID0_LAYOUT) || assembly->facts->kernel_has_raid0_layout ||
+	    !has_ambiguous_zone(&assembly->roll))
+		return 0;
+	return with_hint(refuse(assembly, "raid0-layout",
+				"its members differ in size and it records no layout: Linux wrote "
+				"\"original\" before 3.14, and \"alternate\" from then until 5.3",
+				err),
+			 err,
+			 "Try one without writing, and check the data: %s --read-only --layout alternate",
+			 assembly->command.text);
+}
+
+static int edit_supers(const struct assembly *assembly, struct plan *plan, struct error *err)
+{
+	if (!assembly->is_forced && !assembly->records_layout)
+		return 0;
+	list_each (candidate, &assembly->roll.candidates) {
+		if (!joins(candidate) || candidate->standing == STANDING_SPARE)
+			continue;
+
+		struct super super =
+			assembly->is_forced ? force_super(&assembly->roll, candidate) : *candidate->super;
+
+		TRY(super_check_editable(&super, err));
+		if (assembly->records_layout) {
+			super.features |= FEATURE_RAID0_LAYOUT;
+			super.shape.layout = super.new_shape.layout = assembly->options->raid0_layout;
+		}
+		step_describe(plan_write_super(plan, candidate->device, &super),
+			      "Rewrite the superblock of %s", disk_label(&candidate->device->disk).text);
+	}
+	if (assembly->is_forced || assembly->options->mode != START_READ_ONLY)
+		plan_raise_risk(plan, RISK_DATA);
+	return 0;
+}
+
+/* Attaching a disk would make a read-auto array writable. */
+static bool takes_latecomers(const struct assembly *assembly)
+{
+	return !assembly->is_held && assembly->options->mode == START_WRITABLE;
+}
+
+static void attach_members(const struct assembly *assembly, struct plan *plan)
+{
+	const struct roll *roll = &assembly->roll;
+	const struct phrase word =
+		shell_word(plan->subject.link[0] ? plan->subject.link : plan->subject.node);
+
+	plan_add(plan, STEP_PREPARE);
+	/* The kernel reads the bitmap from the member that it was given last, so the freshest goes last. */
+	for (size_t i = roll->candidates.count; i-- > 0;) {
+		const struct candidate *candidate = &roll->candidates.items[i];
+		const struct phrase add =
+			phrase("mdkeep add %s %s", word.text, shell_word(candidate->device->disk.path).text);
+
+		if (joins(candidate))
+			step_describe(plan_attach(plan, candidate->device, 0), "Attach %s",
+				      candidate_text(roll, candidate).text);
+		else if (!candidate->is_deferred || !takes_latecomers(assembly))
+			finding_add(&plan->warnings, code_name(CODE_LEFT_OUT),
+				    candidate->standing == STANDING_STALE && !roll_is_whole(roll) ? add.text
+												  : NULL,
+				    "Left out: %s.", candidate_text(roll, candidate).text);
+	}
+}
+
+static int check_supported(const struct assembly *assembly, struct error *err)
+{
+	const struct super *super = assembly->roll.freshest;
+
+	if (super->features & FEATURE_CLUSTERED)
+		return with_hint(refuse(assembly, "unsupported",
+					"it has a clustered bitmap, which mdkeep does not handle", err),
+				 err, "Use mdadm for this array.");
+	if (super->foreign_endian)
+		return with_hint(
+			refuse(assembly, "unsupported",
+			       "its 0.90 superblocks are in the other byte order, which this kernel cannot "
+			       "read",
+			       err),
+			err, "Convert them: mdkeep mdadm --assemble /dev/mdN --update=byteorder DEVICE...");
+	return 0;
+}
+
+static int check_members(struct assembly *assembly, struct plan *plan, struct error *err)
+{
+	TRY(check_rivals(assembly, err));
+	TRY(make_up_numbers(assembly, plan, err));
+	TRY(check_losses(assembly, plan, err));
+	if (!assembly->is_held)
+		TRY(check_dirty_degraded(assembly, plan, err));
+	return check_raid0_layout(assembly, plan, err);
+}
+
+int point_to_rescue(int result, const char *array, struct error *err)
+{
+	if (result < 0 && err->kind != ERROR_USAGE) {
+		AUTO_FREE char *hint = xstrdup(err->hint);
+
+		error_set_hint(err, "%s\nFor the story and the ways back, without writing: mdkeep rescue%s%s",
+			       hint, *array ? " " : "", array);
+	}
+	return result;
+}
+
+/* An inactive array holds its members, and after a failed start the kernel will not look at them again. */
+static const struct array *clear_the_way(const struct assemble_facts *facts, struct plan *plan)
+{
+	list_each (array, facts->names->arrays) {
+		if (!uuid_equal(&array->uuid, &facts->uuid))
+			continue;
+		if (array->state != ARRAY_INACTIVE)
+			return array;
+		step_describe(plan_stop_node(plan, array->node), "Stop the inactive %s", array->device);
+	}
+	return NULL;
+}
+
+int plan_assemble(const struct assemble_options *options, const struct assemble_facts *facts,
+		  struct plan *plan, struct error *err)
+{
+	const struct array *running = clear_the_way(facts, plan);
+
+	if (running) {
+		plan_free(plan);
+		plan_begin(plan, "assemble", "%s is already running", printable(array_path(running)).text);
+		plan_about(plan, running);
+		return 0;
+	}
+
+	AUTO(assembly_free)
+	struct assembly assembly = {
+		.options = options,
+		.facts = facts,
+		.roll = roll_call(facts->devices, &facts->uuid),
+		.name = facts->wish.name[0] ? printable(facts->wish.name) : uuid_text(&facts->uuid),
+		.command = phrase("mdkeep assemble %s", uuid_text(&facts->uuid).text),
+	};
+	const struct super *freshest = assembly.roll.freshest;
+
+	if (!freshest)
+		return error_fail(err, code_name(CODE_NO_MEMBERS), "no member of %s was found",
+				  assembly.name.text);
+	plan_begin(plan, "assemble", "Assemble %s array %s", level_name(freshest->shape.level),
+		   assembly.name.text);
+	plan->subject = (struct subject){ .uuid = facts->uuid,
+					  .version = freshest->version,
+					  .level = freshest->shape.level };
+	TRY(check_supported(&assembly, err));
+	TRY(point_to_rescue(check_members(&assembly, plan, err), uuid_text(&facts->uuid).text, err));
+	TRY(name_choose(facts->names, &facts->wish, facts->wish_is_firm, plan, err));
+	TRY(edit_supers(&assembly, plan, err));
+	attach_members(&assembly, plan);
+	if (!assembly.is_held)
+		plan_start(plan, options->mode);
+	list_each (candidate, &assembly.roll.candidates)
+		if (candidate->is_deferred && takes_latecomers(&assembly))
+			step_describe(plan_attach(plan, candidate->device, 0),
+				      "Attach %s, to be rebuilt anew after the resync",
+				      disk_label(&candidate->device->disk).text);
+	return 0;
+}
+
+int plan_stop(const struct array *array, struct plan *plan, struct error *err)
+{
+	if (array->metadata == METADATA_EXTERNAL)
+		return array_check_changeable(array, err);
+	plan_begin(plan, "stop", "Stop %s", printable(array_path(array)).text);
+	plan_about(plan, array);
+	step_describe(plan_stop_node(plan, array->node), "Stop %s and release its %zu member%s",
+		      array->device, array->members.count, plural(array->members.count));
+	if (array->sync.action != SYNC_IDLE && array->sync.action != SYNC_CHECK &&
+	    array->sync.action != SYNC_REPAIR)
+		finding_add(&plan->notes, "sync-interrupted", NULL,
+			    "Its %s goes on when it is assembled again.",
+			    array->sync.action == SYNC_RECOVER ? "rebuild"
+							       : sync_action_name(array->sync.action));
+	return 0;
+}

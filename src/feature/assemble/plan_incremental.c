@@ -1,0 +1,156 @@
+#include "assemble/plan_incremental.h"
+
+#include "member/plan.h"
+
+static bool joins(const struct candidate *candidate)
+{
+	return candidate->standing <= STANDING_JOURNAL;
+}
+
+static bool has_number(const struct roll *roll, uint32_t number)
+{
+	list_each (candidate, &roll->candidates)
+		if ((joins(candidate) || candidate->is_deferred) && candidate->super->number == number)
+			return true;
+	return false;
+}
+
+/* By number, not by slot: while a member is being replaced, its slot has two. */
+static bool lacks_member(const struct roll *roll)
+{
+	const struct super *freshest = roll->freshest;
+
+	for (uint32_t number = 0; number < freshest->role_count; number++)
+		if (freshest->roles[number] < super_slots(freshest) && !has_number(roll, number))
+			return true;
+	return (freshest->features & FEATURE_JOURNAL) && !roll_find(roll, STANDING_JOURNAL);
+}
+
+enum readiness roll_readiness(const struct roll *roll)
+{
+	bool absent[MAX_MEMBERS] = { 0 };
+
+	if (roll_redundancy(roll) < 0)
+		return READY_NOT;
+	if (lacks_member(roll))
+		return READY_DEGRADED;
+	for (int slot = 0; slot < (int)super_slots(roll->freshest); slot++)
+		absent[slot] = !roll_slot_holder(roll, slot);
+	return shapes_redundancy(&roll->freshest->shape, &roll->freshest->new_shape, absent) >= 0
+		       ? READY_UNLESS_SPLIT
+		       : READY;
+}
+
+bool stays_too_few(const struct array *array, const struct super *newcomer)
+{
+	const uint32_t needed =
+		MIN(shape_data_disks(&newcomer->shape), shape_data_disks(&newcomer->new_shape));
+
+	return array->state == ARRAY_INACTIVE && !array->shape.disks && array->version == newcomer->version &&
+	       array->members.count && array->members.count + 1 < needed;
+}
+
+/* The kernel will not put these two into one array. */
+static bool clash(const struct super *a, const struct super *b)
+{
+	return a->number == b->number || a->version != b->version || a->shape.level != b->shape.level ||
+	       a->shape.layout != b->shape.layout || a->shape.chunk_sectors != b->shape.chunk_sectors ||
+	       (a->version == SUPER_0_90 &&
+		(super_slots(a) != super_slots(b) || a->used_sectors != b->used_sectors));
+}
+
+static bool fits_in(const struct roll *roll, const struct array *inactive, const struct candidate *newcomer)
+{
+	/* After a failed start the kernel knows the array's shape, and takes no more members. */
+	if (inactive->shape.disks)
+		return false;
+	list_each (other, &roll->candidates)
+		if (other != newcomer && clash(other->super, newcomer->super))
+			return false;
+	return true;
+}
+
+static int refuse_newcomer(const struct roll *roll, const struct candidate *newcomer, struct error *err)
+{
+	return with_hint(error_refuse(err,
+				      code_name(newcomer->standing == STANDING_DUPLICATE ? CODE_DUPLICATE
+											 : CODE_LEFT_OUT),
+				      "left out %s", candidate_text(roll, newcomer).text),
+			 err, "See all that claim to be members: mdkeep examine --all");
+}
+
+int plan_hold(const struct roll *roll, const struct array *inactive, const struct device *newcomer,
+	      bool is_blind, struct plan *plan, struct error *err)
+{
+	const struct candidate *own = roll->candidates.items;
+
+	while (own->device != newcomer)
+		own++;
+
+	const bool fits = !inactive || fits_in(roll, inactive, own);
+
+	if (own->standing == STANDING_TRUNCATED || (!fits && !joins(own)))
+		return refuse_newcomer(roll, own, err);
+	plan_begin(plan, "incremental", "Collect %s for %s", disk_label(&newcomer->disk).text,
+		   plan->subject.link[0] ? printable(plan->subject.link).text : plan->subject.node);
+	if (!fits)
+		step_describe(plan_stop_node(plan, inactive->node),
+			      "Empty the inactive %s of what is out of date", inactive->device);
+	if (!fits || !inactive)
+		plan_add(plan, STEP_PREPARE);
+	list_each (candidate, &roll->candidates)
+		if (candidate == own || (!fits && joins(candidate)))
+			step_describe(plan_attach(plan, candidate->device, is_blind ? ATTACH_ONCE : 0),
+				      "Attach %s", candidate_text(roll, candidate).text);
+	return 0;
+}
+
+/* Else the kernel would weigh the members itself, and might read an old one's bitmap. */
+static bool all_agree(const struct roll *roll)
+{
+	list_each (candidate, &roll->candidates)
+		if (!joins(candidate) || candidate->super->events != roll->freshest->events)
+			return false;
+	return !(roll->freshest->features & FEATURE_RESHAPE);
+}
+
+static bool refills(const struct step *step)
+{
+	return step->kind == STEP_STOP || step->kind == STEP_PREPARE || step->kind == STEP_ATTACH;
+}
+
+void plan_start_in_place(const struct roll *roll, const struct array *inactive, struct plan *plan)
+{
+	if (!all_agree(roll) || inactive->shape.disks || inactive->members.count != roll->candidates.count ||
+	    plan_has_step(plan, step_is_saved))
+		return;
+	for (size_t i = plan->steps.count; i-- > 0;) {
+		struct step *step = &plan->steps.items[i];
+
+		if (refills(step)) {
+			free(step->text);
+			free(step->name);
+			list_remove(&plan->steps, i);
+		}
+	}
+}
+
+int plan_release(const struct array *array, const struct member *member, struct plan *plan, struct error *err)
+{
+	AUTO(plan_free) struct plan trial = { 0 };
+	const struct phrase label = disk_label(&member->disk);
+
+	if (array->state != ARRAY_INACTIVE || array->metadata == METADATA_EXTERNAL)
+		TRY(plan_fail(array, member, &trial, err));
+	plan_begin(plan, "incremental", "Take %s out of %s", label.text, printable(array->name).text);
+	plan_about(plan, array);
+	plan->is_unavoidable = true;
+	if (array->state != ARRAY_INACTIVE)
+		plan_detach(plan, member);
+	else if (array->members.count > 1)
+		step_describe(plan_member_state(plan, &member->disk, "remove"), "Release %s", label.text);
+	else
+		step_describe(plan_stop_node(plan, array->node),
+			      "Stop the inactive %s, which holds nothing else", array->device);
+	return 0;
+}

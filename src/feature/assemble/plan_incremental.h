@@ -1,0 +1,34 @@
+/* Collecting an array's members in an inactive array as they appear, until it can start. */
+#pragma once
+
+#include "model/member_set.h"
+#include "plan/plan.h"
+
+enum readiness {
+	READY_NOT,          /* too few members */
+	READY_DEGRADED,     /* it could run, but a member that it had may still come */
+	READY_UNLESS_SPLIT, /* it has all that it had, but the absent ones could have run without these */
+	READY,
+};
+
+enum readiness roll_readiness(const struct roll *roll);
+/* Whether an array that is being collected could not start with one more member, whatever they hold. */
+bool stays_too_few(const struct array *array, const struct super *newcomer);
+
+/*
+ * The roll is of what the inactive array holds, and the newcomer. Without an array (NULL), the plan's subject
+ * must have its name. A blind roll lacks the members that are held, so the kernel may turn the newcomer away.
+ * Refusal codes: "duplicate", "left-out".
+ */
+int plan_hold(const struct roll *roll, const struct array *inactive, const struct device *newcomer,
+	      bool is_blind, struct plan *plan, struct error *err);
+
+/*
+ * A plan from plan_assemble() stops the inactive array and fills it again. This cuts the plan down to its
+ * start where that comes to the same, which needs every member that the array holds in the roll.
+ */
+void plan_start_in_place(const struct roll *roll, const struct array *inactive, struct plan *plan);
+
+/* Takes a member that is gone or going out of a running or an inactive array. Refusal code "last-copy". */
+int plan_release(const struct array *array, const struct member *member, struct plan *plan,
+		 struct error *err);

@@ -1,0 +1,39 @@
+/* Keeping mdadm.conf, the boot image's copy of it and the running arrays in step. */
+#pragma once
+
+#include "create/plan.h"
+#include "engine/context.h"
+
+struct boot_outlook {
+	bool starts;           /* by itself, at the next boot */
+	bool needs_saving;     /* it is on no ARRAY line */
+	struct phrase message; /* whole sentences; safe to print */
+};
+
+/* Whether a running array will come up at boot, and under which name. */
+struct boot_outlook op_boot_outlook(struct context *context, const struct array *array);
+
+/* Records the named running arrays, or with none named all. */
+int op_config_save(struct context *context, const string_list *words, struct error *err);
+/* Adds to the plan of a create the step that records the array, or a note of why that is left out. */
+int config_plan_new(struct context *context, const struct create_request *request, struct plan *plan,
+		    struct error *err);
+/* One file for a boot image: the host's name settled, and with the running arrays on it. */
+int op_config_export(struct context *context, struct text *text, struct error *err);
+
+struct config_report {
+	string_list files;
+	size_t arrays;         /* on ARRAY lines */
+	finding_list problems; /* what will go wrong */
+	finding_list notices;  /* what is only worth knowing */
+};
+
+int op_config_check(struct context *context, struct config_report *report, struct error *err);
+/* The part of that check which compares the boot image with mdadm.conf as it now is. */
+void op_config_check_boot_image(const struct context *context, struct config_report *report);
+void config_report_free(struct config_report *report);
+
+/* Runs with superblocks of md's own, and so can be listed. */
+bool array_can_be_listed(const struct array *array);
+/* It is not listed, and that looks meant: as on a cluster, or with an array of another host. */
+bool array_is_kept_out(struct context *context, const struct array *array);

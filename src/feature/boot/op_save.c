@@ -1,0 +1,265 @@
+#include "boot/op.h"
+#include "config/mdadm_conf_edit.h"
+#include "engine/gather.h"
+#include "model/nested.h"
+#include "os/file.h"
+#include "state/intent.h"
+
+#include <unistd.h>
+
+/* Free minors are handed out from 127 down; one up here was not the admin's choice. */
+#define LOWEST_CHANCE_MINOR 100
+#define HIGHEST_CHANCE_MINOR 127
+
+struct wanted_arrays {
+	LIST(struct conf_wanted) list;
+	string_list strings; /* that the list points to */
+};
+
+static void wanted_free(struct wanted_arrays *wanted)
+{
+	list_clear(&wanted->list);
+	strings_free(&wanted->strings);
+}
+
+static const char *keep(struct wanted_arrays *wanted, const char *string)
+{
+	strings_add(&wanted->strings, string);
+	return wanted->strings.items[wanted->strings.count - 1];
+}
+
+bool array_can_be_listed(const struct array *array)
+{
+	return array->state != ARRAY_INACTIVE && array->metadata == METADATA_NATIVE &&
+	       !uuid_is_null(&array->uuid);
+}
+
+static struct phrase lasting_path(const struct array *array, const struct super *super)
+{
+	uint32_t minor;
+
+	if (!array->link[0] && super && parse_u32(conf_short_name(array->node), &minor) &&
+	    minor >= LOWEST_CHANCE_MINOR && minor <= HIGHEST_CHANCE_MINOR) {
+		const struct name_wish wish = name_wish_of(super, true);
+		const struct phrase link = phrase("/dev/md/%s", wish.name);
+
+		if (wish.wants_link && !streq(wish.node, array->node))
+			return link;
+	}
+	return phrase("%s", array_path(array));
+}
+
+static void want(struct wanted_arrays *wanted, const struct array *array)
+{
+	struct super super;
+	struct error err;
+
+	list_each (known, &wanted->list)
+		if (uuid_equal(&known->uuid, &array->uuid))
+			return;
+
+	const bool has_super = gather_peer(array, &super, NULL, &err) == 0;
+
+	*list_add(&wanted->list) = (struct conf_wanted){
+		.path = keep(wanted, lasting_path(array, has_super ? &super : NULL).text),
+		.uuid = array->uuid,
+		.version = array->version,
+		/* While a slot is empty or filling, a spare may be in use that the admin means to replace. */
+		.has_spares = array_count(array, MEMBER_IN_SYNC) >= array_slots(array) ||
+			      (array_awaits_sync(array) && array_count(array, MEMBER_REBUILDING)),
+		.spares = (uint32_t)array_count(array, MEMBER_SPARE),
+		.name = has_super ? keep(wanted, super.name) : NULL,
+	};
+}
+
+static int want_all(const struct mdadm_conf *conf, struct wanted_arrays *wanted, struct error *err)
+{
+	AUTO(arrays_free) array_list arrays = { 0 };
+
+	TRY(gather_arrays(&arrays, err));
+	list_each (array, &arrays)
+		if (array_can_be_listed(array) &&
+		    (mdadm_conf_find_uuid(conf, &array->uuid) || !intent_read(&array->uuid).is_unlisted))
+			want(wanted, array);
+	return 0;
+}
+
+static int want_named(struct wanted_arrays *wanted, const char *word, struct error *err)
+{
+	AUTO(array_free) struct array array = { 0 };
+
+	TRY(gather_array(word, &array, err));
+	if (!array_can_be_listed(&array))
+		return error_refuse(
+			err, "not-listable", "%s cannot be saved: it %s", printable(array_path(&array)).text,
+			array.state == ARRAY_INACTIVE ? "is not running" : "has no superblocks of md's own");
+	want(wanted, &array);
+	return 0;
+}
+
+static void add_edits(const conf_edit_list *edits, struct plan *plan)
+{
+	list_each (edit, edits) {
+		AUTO_FREE char *changes = strings_join(&edit->changes, "; ");
+
+		step_describe(plan_file(plan, edit->file, text_string(&edit->text)), "In %s, %s",
+			      printable(edit->file).text, changes);
+	}
+}
+
+static void plan_edits(const conf_edit_list *edits, size_t arrays, struct plan *plan)
+{
+	if (edits->count)
+		plan_begin(plan, "config save", "Record the arrays in mdadm.conf");
+	else
+		plan_begin(plan, "config save", "%s",
+			   arrays ? "mdadm.conf is up to date"
+				  : "No array is running, so there is nothing to save");
+	add_edits(edits, plan);
+}
+
+int op_config_save(struct context *context, const string_list *words, struct error *err)
+{
+	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(wanted_free) struct wanted_arrays wanted = { 0 };
+	AUTO(conf_edits_free) conf_edit_list edits = { 0 };
+	AUTO(plan_free) struct plan plan = { 0 };
+
+	TRY(turn_begin(context, &turn, err));
+	if (!words->count)
+		TRY(want_all(context_conf(context), &wanted, err));
+	list_each (word, words)
+		TRY(want_named(&wanted, *word, err));
+	TRY(mdadm_conf_plan_save(context->config_source, wanted.list.items, wanted.list.count, &edits, err));
+	plan_edits(&edits, wanted.list.count, &plan);
+	return context_run(context, &plan, err);
+}
+
+/* Why a new array's line would do harm; NULL if it would not. */
+static const char *reason_not_to_save(struct context *context, const struct create_request *request,
+				      const struct wanted_arrays *wanted)
+{
+	const struct mdadm_conf *conf = context_conf(context);
+	const char *host = context_host(context);
+	struct super super = { .version = request->version, .uuid = wanted->list.items[0].uuid };
+
+	STRING_SET(super.name, name_for_super(host, "new").text);
+	if (!mdadm_conf_allows_auto(conf, &super, host))
+		return "its AUTO line lets only chosen arrays start";
+	if (conf->home_cluster)
+		return "this host is in a cluster, whose nodes may share the array";
+	list_each (array, &wanted->list) {
+		const struct conf_array *line = mdadm_conf_find(conf, array->path);
+
+		if (line && !(line->has_uuid && uuid_equal(&line->uuid, &array->uuid)))
+			return "it gives that name to another array";
+	}
+	return NULL;
+}
+
+static bool can_be_written(const conf_edit_list *edits)
+{
+	list_each (edit, edits) {
+		AUTO_FREE char *folder = path_parent(edit->file);
+
+		if (access(folder, W_OK) < 0 && errno != ENOENT)
+			return false;
+	}
+	return true;
+}
+
+static bool prepares(const struct step *step)
+{
+	return step->kind == STEP_PREPARE;
+}
+
+/* Before the array starts, a failure still takes all back. */
+static void move_before_start(struct plan *plan, size_t first)
+{
+	size_t place = 0;
+
+	while (place < first && !prepares(&plan->steps.items[place]))
+		place++;
+	for (size_t i = first; i < plan->steps.count; i++, place++) {
+		const struct step step = plan->steps.items[i];
+
+		memmove(&plan->steps.items[place + 1], &plan->steps.items[place], (i - place) * sizeof(step));
+		plan->steps.items[place] = step;
+	}
+}
+
+int config_plan_new(struct context *context, const struct create_request *request, struct plan *plan,
+		    struct error *err)
+{
+	AUTO(wanted_free) struct wanted_arrays wanted = { 0 };
+	AUTO(conf_edits_free) conf_edit_list edits = { 0 };
+	const struct subject *subject = &plan->subject;
+	const size_t first = plan->steps.count;
+	struct conf_wanted *new = list_add(&wanted.list);
+
+	*new = (struct conf_wanted){
+		.path = keep(&wanted,
+			     subject->link[0] ? subject->link : phrase("/dev/%s", subject->node).text),
+		.uuid = subject->uuid,
+		.version = subject->version,
+		.has_spares = true,
+	};
+	list_each (member, &request->members)
+		new->spares += member->role == NEW_SPARE;
+	list_each (target, &plan->targets) {
+		AUTO(array_free) struct array group = { 0 };
+
+		if (!after_prefix(target->disk.name, "md") ||
+		    gather_node(target->disk.name, &group, &(struct error){ 0 }) < 0)
+			continue;
+
+		const struct uuid top = nest_top_uuid(&group.uuid);
+
+		if (uuid_equal(&top, &subject->uuid))
+			want(&wanted, &group);
+	}
+
+	const bool insists = request->saves == TOGGLE_ON;
+	const char *reason = insists ? NULL : reason_not_to_save(context, request, &wanted);
+	const int result = reason ? 0
+				  : mdadm_conf_plan_save(context->config_source, wanted.list.items,
+							 wanted.list.count, &edits, err);
+
+	if (result < 0 && insists)
+		return result;
+	if (!reason && !insists && (result < 0 || !can_be_written(&edits)))
+		reason = result < 0 ? err->message : "that cannot be written";
+	if (reason) {
+		finding_add(&plan->notes, "not-saved", NULL, "It is not recorded in mdadm.conf: %s.", reason);
+		*err = (struct error){ 0 };
+		return 0;
+	}
+	add_edits(&edits, plan);
+	move_before_start(plan, first);
+	return 0;
+}
+
+int op_config_export(struct context *context, struct text *text, struct error *err)
+{
+	AUTO(wanted_free) struct wanted_arrays running = { 0 };
+	AUTO(conf_edit_free) struct conf_edit edit = { 0 };
+	const struct mdadm_conf *conf = context_conf(context);
+
+	/* An image is also built in a chroot with no /sys. */
+	if (!conf->has_auto_line && want_all(conf, &running, err) < 0)
+		*err = (struct error){ 0 };
+	/* A listed name stands. Where the admin keeps a list, another host's array is not slipped into it. */
+	for (size_t i = running.list.count; i-- > 0;) {
+		const struct conf_wanted *array = &running.list.items[i];
+
+		if (mdadm_conf_find_uuid(conf, &array->uuid) || mdadm_conf_find(conf, array->path) ||
+		    (conf->arrays.count && strchr(array->path, ':')))
+			list_remove(&running.list, i);
+	}
+	mdadm_conf_flatten(conf, context_host(context), text);
+	TRY(mdadm_conf_edit(text_string(text), text->length, running.list.items, running.list.count, &edit,
+			    err));
+	text_free(text);
+	*text = TAKE(edit.text);
+	return 0;
+}

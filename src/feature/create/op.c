@@ -1,0 +1,102 @@
+#include "create/op.h"
+
+#include "boot/op.h"
+#include "config/mdadm_conf.h"
+#include "engine/gather.h"
+#include "md/md.h"
+#include "os/clock.h"
+#include "rescue/op_copy.h"
+#include "state/intent.h"
+
+#include <unistd.h>
+
+/* The kernel has a PPL only with pages of this size. */
+#define PPL_PAGE_BYTES 4096
+
+static void warn_of_listed_name(struct context *context, struct plan *plan)
+{
+	const struct subject *subject = &plan->subject;
+	const struct conf_array *line =
+		mdadm_conf_find(context_conf(context), subject->link[0] ? subject->link : subject->node);
+
+	if (line && line->has_uuid && !uuid_equal(&line->uuid, &subject->uuid))
+		finding_add(&plan->notes, "name-listed", NULL,
+			    "%s gives this name to another array, with UUID %s.",
+			    printable(line->origin.file).text, uuid_text(&line->uuid).text);
+}
+
+int gather_for_create(struct context *context, const struct create_request *request,
+		      struct create_findings *findings, struct error *err)
+{
+	AUTO(strings_free) string_list paths = { 0 };
+	const size_t uuids = request->members.count + 1;
+
+	list_each (member, &request->members)
+		if (member->role != NEW_MISSING)
+			strings_add(&paths, member->path);
+	findings->random = xalloc(uuids, sizeof(*findings->random));
+	TRY(random_fill(findings->random, uuids * sizeof(*findings->random), err));
+	TRY(gather_devices(&paths, request->like_mdadm ? PROBE_DEEP : PROBE_SAMPLES, &findings->devices,
+			   err));
+	TRY(gather_arrays(&findings->arrays, err));
+	findings->names = gather_namespace(context, &findings->arrays, NULL);
+	findings->facts = (struct create_facts){ &findings->devices, &findings->names, findings->random,
+						 clock_seconds(), sysconf(_SC_PAGESIZE) == PPL_PAGE_BYTES };
+	return 0;
+}
+
+void create_findings_free(struct create_findings *findings)
+{
+	devices_free(&findings->devices);
+	arrays_free(&findings->arrays);
+	namespace_free(&findings->names);
+	free(findings->random);
+}
+
+void create_adapt_plan(struct context *context, const struct create_request *request, struct plan *plan)
+{
+	warn_of_listed_name(context, plan);
+	/* That setting is there for arrays that are found at boot; a new one should begin its first sync. */
+	if (!request->read_only && md_parameter_is_set("md_mod", "start_ro"))
+		plan_attribute(plan, "array_state", "active");
+}
+
+int create_run(struct context *context, const struct create_request *request, const struct plan *plan,
+	       struct error *err)
+{
+	AUTO(array_free) struct array array = { 0 };
+	struct error trouble = { 0 };
+
+	TRY(context_run(context, plan, err));
+	if (context->dry_run || request->like_mdadm)
+		return 0;
+	TRY(gather_node(plan->subject.node, &array, err));
+
+	const struct intent intent = {
+		.is_unlisted = request->saves == TOGGLE_OFF,
+		.is_building = !findings_have(&plan->warnings, CODE_MISSING) && array_empty_slots(&array),
+	};
+
+	intent_store(&array.uuid, &intent, &trouble);
+	if (op_copy_metadata(&array, &trouble) < 0)
+		context_notice(context, "no-copy", NULL, "No copy of its superblocks is kept: %s.",
+			       trouble.message);
+	return 0;
+}
+
+int op_create(struct context *context, const struct create_request *request, struct array *created,
+	      struct error *err)
+{
+	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(create_findings_free) struct create_findings findings = { 0 };
+	AUTO(plan_free) struct plan plan = { 0 };
+
+	TRY(turn_begin(context, &turn, err));
+	TRY(gather_for_create(context, request, &findings, err));
+	TRY(plan_create(request, &findings.facts, &plan, err));
+	create_adapt_plan(context, request, &plan);
+	if (!request->like_mdadm && request->saves != TOGGLE_OFF)
+		TRY(config_plan_new(context, request, &plan, err));
+	TRY(create_run(context, request, &plan, err));
+	return context->dry_run ? 0 : gather_node(plan.subject.node, created, err);
+}

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "create/plan.h"
+#include "engine/context.h"
+
+/* Gives the running array, unless this is a dry run. */
+int op_create(struct context *context, const struct create_request *request, struct array *created,
+	      struct error *err);
+
+/* The parts of it, for an array of arrays. The facts point into the findings, which must not move. */
+struct create_findings {
+	device_list devices;
+	array_list arrays;
+	struct namespace names;
+	struct uuid *random;
+	struct create_facts facts;
+};
+
+int gather_for_create(struct context *context, const struct create_request *request,
+		      struct create_findings *findings, struct error *err);
+void create_findings_free(struct create_findings *findings);
+/* Adds what this machine's configuration calls for. */
+void create_adapt_plan(struct context *context, const struct create_request *request, struct plan *plan);
+/* Runs the plan, and keeps what is to be known of the new array: a copy of its superblocks, and its intent.
+ */
+int create_run(struct context *context, const struct create_request *request, const struct plan *plan,
+	       struct error *err);

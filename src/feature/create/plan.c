@@ -1,0 +1,251 @@
+#include "create/plan.h"
+
+#include "base/units.h"
+#include "create/plan_draft.h"
+#include "format/super090_table.h"
+#include "plan/metadata.h"
+
+#include <sys/sysmacros.h>
+
+/* Members in slots are numbered by slot, and the rest follow, with the one to be rebuilt last. */
+static void assign_roles(struct draft *draft, struct super *common)
+{
+	const bool rebuilds_from_spare = draft->shape.level != LEVEL_RAID6 || common->version == SUPER_0_90 ||
+					 draft->request->like_mdadm;
+	uint32_t next = draft->shape.disks;
+
+	list_each (recruit, &draft->recruits) {
+		const bool is_rebuilt = recruit->slot != NO_SLOT && recruit->slot == draft->rebuilt_slot;
+		uint16_t role = recruit->member->role == NEW_JOURNAL ? ROLE_JOURNAL : ROLE_SPARE;
+
+		if (is_rebuilt && rebuilds_from_spare) {
+			recruit->super.number = (uint32_t)draft->request->members.count;
+		} else if (recruit->slot == NO_SLOT) {
+			recruit->super.number = next++;
+		} else {
+			recruit->super.number = (uint32_t)recruit->slot;
+			role = (uint16_t)recruit->slot;
+			recruit->super.features |= is_rebuilt ? FEATURE_RECOVERY : 0;
+		}
+		super_set_role(common, recruit->super.number, role);
+	}
+}
+
+static struct super common_super(struct draft *draft, const struct create_facts *facts,
+				 const struct plan *plan, const char *name)
+{
+	const struct create_request *request = draft->request;
+	const bool degraded_parity =
+		level_has_parity(request->level) && (draft->missing || draft->rebuilt_slot != NO_SLOT);
+	const bool is_clean = request->assume_clean || degraded_parity || !level_is_redundant(request->level);
+	struct super super = {
+		.version = request->version,
+		.uuid = plan->subject.uuid,
+		.created = facts->now,
+		.updated = facts->now,
+		/* With no events, Linux 6.19 stamps in a block size that older kernels refuse. */
+		.events = 1,
+		.resync_offset = is_clean ? RESYNC_DONE : 0,
+		.used_sectors = level_is_redundant(request->level) || request->used_sectors ||
+						request->level < LEVEL_LINEAR
+					? draft->used_sectors
+					: 0,
+		.shape = draft->shape,
+		.new_shape = draft->shape,
+		.logical_block_bytes = request->logical_block_bytes,
+	};
+
+	if (request->version == SUPER_0_90)
+		parse_u32(plan->subject.node + 2, &super.preferred_minor);
+	else
+		STRING_SET(super.name, name_for_super(facts->names->host, name).text);
+	if (request->level == LEVEL_RAID0 && draft->shape.layout)
+		super.features |= FEATURE_RAID0_LAYOUT;
+	if (draft->consistency == CONSISTENCY_JOURNAL)
+		super.features |= FEATURE_JOURNAL;
+	super_set_role(&super,
+		       request->version == SUPER_0_90 ? draft->shape.disks - 1 : MAX(127, draft->shape.disks),
+		       ROLE_SPARE);
+	assign_roles(draft, &super);
+	return super;
+}
+
+/* The array's fields from common, and the member's own as they were placed. */
+static struct super member_super(const struct super *common, const struct recruit *recruit,
+				 const struct uuid *uuid)
+{
+	const struct super *placed = &recruit->super;
+	struct super super = *common;
+
+	super.features |= placed->features;
+	super.number = placed->number;
+	super.device_uuid = common->version == SUPER_0_90 ? (struct uuid){ 0 } : *uuid;
+	super.super_offset = placed->super_offset;
+	super.data_offset = super.new_data_offset = placed->data_offset;
+	super.data_sectors = placed->data_sectors;
+	super.bitmap_offset = placed->bitmap_offset;
+	super.bad_log_offset = placed->bad_log_offset;
+	super.bad_log_sectors = placed->bad_log_sectors;
+	super.ppl_offset = placed->ppl_offset;
+	super.ppl_sectors = placed->ppl_sectors;
+	super.write_mostly = recruit->member->write_mostly;
+	super.failfast = recruit->member->failfast;
+	return super;
+}
+
+/* For whoever has to piece the array together by hand. The kernel never rewrites these in a raid0. */
+static void note_devices(struct draft *draft)
+{
+	list_each (recruit, &draft->recruits)
+		list_each (other, &draft->recruits)
+			legacy_note_device(&recruit->super, other->super.number,
+					   major(other->device->disk.number),
+					   minor(other->device->disk.number));
+}
+
+/* Every member carries the same bitmap, so it must fit the one with the least room. */
+static int design_bitmap(const struct draft *draft, struct bitmap_header *bitmap, struct error *err)
+{
+	const struct super *tightest = &draft->recruits.items[0].super;
+
+	list_each (recruit, &draft->recruits)
+		if (geometry_bitmap_room(&recruit->super) < geometry_bitmap_room(tightest))
+			tightest = &recruit->super;
+	return bitmap_design(tightest, &draft->bitmap, bitmap, err);
+}
+
+static void zero_data(const struct recruit *recruit, struct plan *plan)
+{
+	const struct super *super = &recruit->super;
+	struct step *step = plan_write(plan, recruit->device, BYTES(super->data_offset), NULL,
+				       (size_t)BYTES(super->used_sectors ?: super->data_sectors));
+
+	step->flags = WRITE_ZEROS_UNSAVED;
+	step_describe(step, "Zero the data area of %s, for good", disk_label(&recruit->device->disk).text);
+}
+
+static int add_steps(struct draft *draft, struct plan *plan, struct error *err)
+{
+	const struct create_request *request = draft->request;
+	const bool has_bitmap = draft->consistency == CONSISTENCY_BITMAP;
+	struct bitmap_header bitmap;
+
+	if (has_bitmap)
+		TRY(design_bitmap(draft, &bitmap, err));
+	list_each (recruit, &draft->recruits) {
+		contents_erase(plan, recruit->device, &request->overwrite, &recruit->super);
+		if (request->write_zeroes)
+			zero_data(recruit, plan);
+		plan_write_metadata(plan, recruit->device, &recruit->super, has_bitmap ? &bitmap : NULL,
+				    !request->assume_clean);
+	}
+	plan_add(plan, STEP_PREPARE);
+	/* The kernel rebuilds onto the spare that it was given last. */
+	for (int late = 0; late <= 1; late++)
+		list_each (recruit, &draft->recruits)
+			if (late == (recruit->slot != NO_SLOT && recruit->slot == draft->rebuilt_slot))
+				plan_attach(plan, recruit->device, 0);
+	plan_start(plan, request->read_only ? START_READ_ONLY : START_WRITABLE);
+	return 0;
+}
+
+static void describe(const struct draft *draft, const char *name, struct plan *plan)
+{
+	const struct shape *shape = &draft->shape;
+	const struct phrase layout = layout_name(shape->level, shape->layout);
+	uint64_t sectors = 0;
+
+	list_each (recruit, &draft->recruits)
+		sectors += round_down(recruit->super.data_sectors, shape->chunk_sectors ?: 1);
+	if (shape->level != LEVEL_RAID0 && shape->level != LEVEL_LINEAR)
+		sectors = shape_array_sectors(shape, draft->used_sectors);
+	plan_begin(plan, "create", "Create %s array %s: %s on %" PRIu32 " members", level_name(shape->level),
+		   printable(name).text, size_text(BYTES(sectors)).text, shape->disks);
+	if (level_is_striped(shape->level))
+		finding_add(&plan->notes, "shape", NULL, "Chunk %s%s%s.",
+			    size_text(BYTES(shape->chunk_sectors)).text, layout.text[0] ? ", layout " : "",
+			    layout.text);
+	if (!draft->request->like_mdadm)
+		add_alignment_notices(shape,
+				      plan->subject.link[0] ? plan->subject.link
+							    : phrase("/dev/%s", plan->subject.node).text,
+				      &plan->notes);
+	if (draft->consistency == CONSISTENCY_PPL && !draft->request->like_mdadm)
+		finding_add(&plan->notes, "ppl", NULL,
+			    "A partial parity log closes the write hole, except during a grow. Small writes "
+			    "are slower, and with no bitmap a disk that returns is rebuilt whole. For a "
+			    "bitmap instead: --consistency bitmap.");
+	if (draft->missing)
+		finding_add(&plan->warnings, code_name(CODE_MISSING),
+			    phrase("mdkeep add %s NEW-DISK", shell_word(name).text).text,
+			    "It starts degraded, with %" PRIu32 " slot%s empty.", draft->missing,
+			    plural(draft->missing));
+	if (draft->request->assume_clean && level_has_parity(shape->level))
+		finding_add(&plan->warnings, code_name(CODE_ASSUME_CLEAN), NULL,
+			    "Unless the disks are all zeros, the parity is wrong, and a rebuild will give "
+			    "wrong data.");
+}
+
+static int choose_identity(const struct create_request *request, const struct create_facts *facts,
+			   struct name_wish *wish, struct plan *plan, struct error *err)
+{
+	struct subject *subject = &plan->subject;
+
+	TRY(name_wish_parse(request->target, wish, err));
+	if (request->named_node && !wish->node[0] &&
+	    !STRING_SET(wish->node, phrase("md_%s", wish->name).text))
+		wish->node[0] = '\0';
+	subject->version = request->version;
+	subject->level = request->level;
+	subject->uuid = uuid_is_null(&request->uuid) ? facts->random[request->members.count] : request->uuid;
+	if (request->version == SUPER_0_90 && uuid_is_null(&request->uuid) && facts->names->host)
+		super_uuid_set_host(&subject->uuid, facts->names->host);
+	list_each (array, facts->names->arrays)
+		if (uuid_equal(&array->uuid, &subject->uuid))
+			return error_refuse(err, "uuid-taken", "%s already has the UUID %s", array->device,
+					    uuid_text(&array->uuid).text);
+	return name_choose(facts->names, wish, true, plan, err);
+}
+
+/* A small member, or a small data offset, has room for a bitmap only. */
+static bool ppl_fits(const struct create_request *request, const struct create_facts *facts)
+{
+	AUTO(draft_free) struct draft draft = { .request = request, .prefers_ppl = true };
+	AUTO(plan_free) struct plan unused = { 0 };
+	struct error ignored;
+
+	return facts->kernel_has_ppl && !request->like_mdadm &&
+	       draft_shape(&draft, facts->devices, &ignored) == 0 &&
+	       draft_place(&draft, &unused, &ignored) == 0;
+}
+
+int plan_create(const struct create_request *request, const struct create_facts *facts, struct plan *plan,
+		struct error *err)
+{
+	AUTO(draft_free) struct draft draft = { .request = request, .prefers_ppl = ppl_fits(request, facts) };
+	struct name_wish wish;
+
+	TRY(draft_shape(&draft, facts->devices, err));
+	TRY(choose_identity(request, facts, &wish, plan, err));
+
+	const char *name = request->name ?: wish.name;
+
+	if (strlen(name) > SUPER_NAME_BYTES)
+		return error_usage(err, "the name %s is longer than %d bytes", shell_word(name).text,
+				   SUPER_NAME_BYTES);
+	if (!request->like_mdadm)
+		TRY(name_check_new(name, err));
+	TRY(contents_check(facts->devices->items, facts->devices->count, &request->overwrite, NULL, err));
+	TRY(draft_place(&draft, plan, err));
+
+	const struct super common = common_super(&draft, facts, plan, name);
+
+	list_each (recruit, &draft.recruits)
+		recruit->super =
+			member_super(&common, recruit, &facts->random[recruit - draft.recruits.items]);
+	if (request->version == SUPER_0_90)
+		note_devices(&draft);
+	TRY(add_steps(&draft, plan, err));
+	describe(&draft, wish.name, plan);
+	return 0;
+}

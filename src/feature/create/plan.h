@@ -1,0 +1,64 @@
+#pragma once
+
+#include "member/plan.h"
+#include "plan/contents.h"
+#include "plan/naming.h"
+
+#define USUAL_CHUNK_BYTES (UINT64_C(512) << 10)
+
+enum new_role {
+	NEW_ACTIVE,
+	NEW_MISSING, /* a slot left empty; it has no path */
+	NEW_SPARE,
+	NEW_JOURNAL,
+};
+
+struct new_member {
+	const char *path;
+	enum new_role role;
+	bool write_mostly;
+	bool failfast;
+	uint64_t data_offset; /* sectors; 0 for the array's */
+};
+
+struct create_request {
+	const char *target; /* a name or a path, as name_wish_parse() takes it */
+	const char *name;   /* for the superblock, where it differs from the target's; or NULL */
+	enum level level;
+	bool has_layout;
+	uint32_t layout;
+	uint64_t chunk_bytes; /* 0 for the default */
+	enum super_version version;
+	LIST(struct new_member) members; /* the active and missing ones give the slots, in order */
+
+	bool has_consistency; /* else a journal if there is one, a PPL, or a bitmap where it pays */
+	enum consistency consistency;
+	struct bitmap_request bitmap;
+	uint64_t used_sectors; /* of each member; 0 for all that fits */
+	uint64_t data_offset;  /* sectors; 0 for the default */
+	struct uuid uuid;      /* null for a random one */
+	bool no_bad_block_log;
+	bool assume_clean;
+	bool write_zeroes;            /* over the members' data, which cannot be undone */
+	bool named_node;              /* md_NAME, not a number */
+	uint32_t logical_block_bytes; /* to record, for Linux 6.19; or 0 */
+	bool read_only;
+	enum toggle saves; /* in mdadm.conf; TOGGLE_KEEP where that is harmless. Not in mdadm's grammar */
+
+	/* mdadm's geometry, defaults and freedom of names and mixed disks. */
+	bool like_mdadm;
+	bool rebuild_last; /* build RAID4/5 as degraded plus a spare, as mdadm does without --force */
+	struct overwrite overwrite;
+};
+
+struct create_facts {
+	const device_list *devices; /* one for each member that has a path, in order, deeply probed */
+	const struct namespace *names;
+	const struct uuid *random; /* one more than there are members */
+	int64_t now;
+	bool kernel_has_ppl;
+};
+
+/* Warning codes: those of contents_erase(), "unequal-sizes", "same-disk", "mixed-blocks", "assume-clean". */
+int plan_create(const struct create_request *request, const struct create_facts *facts, struct plan *plan,
+		struct error *err);

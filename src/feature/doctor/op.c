@@ -1,0 +1,329 @@
+#include "doctor/op.h"
+
+#include "alert/config.h"
+#include "base/units.h"
+#include "block/disk.h"
+#include "boot/op.h"
+#include "boot/sys_initramfs.h"
+#include "config/mdadm_conf.h"
+#include "doctor/plan.h"
+#include "doctor/sys_timeouts.h"
+#include "engine/foreign.h"
+#include "engine/gather.h"
+#include "md/md.h"
+#include "os/clock.h"
+#include "os/mailer.h"
+#include "os/sysfs.h"
+#include "scrub/config.h"
+#include "tune/state.h"
+#include "tune/sys_load.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+static void leave_unchecked(struct checkup *checkup, const char *what)
+{
+	if (!strings_contain(&checkup->unchecked, what))
+		strings_add(&checkup->unchecked, what);
+}
+
+static struct diagnosis *adopt(struct checkup *checkup, enum ailment ailment, const struct array *array,
+			       const struct finding *notice)
+{
+	struct diagnosis *found = diagnose(&checkup->diagnoses, ailment, array, NULL, "%s", notice->message);
+
+	diagnosis_advise(found, phrase("%s", notice->command ?: ""));
+	return found;
+}
+
+/* Empty if there is a route. */
+static const char *route_trouble(const struct settings *settings, const struct mdadm_conf *conf)
+{
+	bool needs_mailer = conf->mail_addresses.count;
+
+	list_each (block, &settings->blocks) {
+		struct destination destination;
+
+		if (block->section != &alert_section)
+			continue;
+		memcpy(&destination, alert_section.defaults, sizeof(destination));
+		settings_apply(block, &alert_section, &destination);
+		if (destination.transport != TRANSPORT_MAIL || destination.program)
+			return "";
+		needs_mailer = true;
+	}
+	if (conf->program || settings->is_partial || mailer_exists())
+		return "";
+	return needs_mailer ? "Alerts are to go by mail, but no sendmail is installed."
+			    : "No route for alerts is configured and no sendmail is installed, so they show "
+			      "only on terminals and at login.";
+}
+
+static void check_alerts(struct context *context, const struct settings *settings, struct checkup *checkup)
+{
+	const char *trouble = route_trouble(settings, context_conf(context));
+
+	if (*trouble)
+		diagnosis_advise(
+			diagnose(&checkup->diagnoses, AILMENT_NO_ALERT_ROUTE, NULL, NULL, "%s", trouble),
+			phrase("mdkeep alert test"));
+	list_each (notice, &checkup->report.notices) {
+		if (code_is(notice->code, CODE_MONITOR_NOT_RUNNING))
+			adopt(checkup, AILMENT_NO_MONITOR, NULL, notice)->cure =
+				after_prefix(notice->command ?: "", "systemctl") ? CURE_START_MONITOR
+										 : CURE_NONE;
+		if (code_is(notice->code, CODE_ALERTS_UNDELIVERED))
+			adopt(checkup, AILMENT_ALERTS_STUCK, NULL, notice);
+	}
+}
+
+static int check_config(struct context *context, struct checkup *checkup, struct error *err)
+{
+	AUTO(config_report_free) struct config_report report = { 0 };
+
+	TRY(op_config_check(context, &report, err));
+	list_each (problem, &report.problems) {
+		/* An array that is listed and absent has a finding of its own. */
+		if (code_is(problem->code, CODE_NOT_RUNNING))
+			continue;
+		if (code_is(problem->code, CODE_STALE_BOOT_IMAGE))
+			adopt(checkup, AILMENT_BOOT_IMAGE, NULL, problem)->cure =
+				boot_image_command() ? CURE_BOOT_IMAGE : CURE_NONE;
+		else
+			adopt(checkup, AILMENT_CONFIG, NULL, problem)->cure =
+				problem->command && !code_is(problem->code, CODE_WILL_NOT_START) &&
+						after_prefix(problem->command, "mdkeep config save")
+					? CURE_SAVE_CONFIG
+					: CURE_NONE;
+	}
+	return 0;
+}
+
+/* With no scrub on record, as where no monitor has ever run, the array's age tells. */
+static void check_scrub(const struct array_report *entry, const struct settings *settings,
+			struct checkup *checkup)
+{
+	const struct array *array = &entry->array;
+	const int64_t every = (int64_t)scrub_policy_for(settings, array).every_seconds;
+	struct error ignored;
+	struct super super;
+
+	list_each (notice, &entry->verdict.notices)
+		if (code_is(notice->code, CODE_SCRUB_OVERDUE))
+			adopt(checkup, AILMENT_SCRUB_OVERDUE, array, notice);
+	if (!every || !findings_have(&entry->verdict.notices, CODE_NEVER_SCRUBBED) ||
+	    array->sync.action == SYNC_CHECK || gather_peer(array, &super, NULL, &ignored) < 0 ||
+	    clock_seconds() - super.created <= every + every / 2)
+		return;
+	diagnosis_advise(diagnose(&checkup->diagnoses, AILMENT_SCRUB_OVERDUE, array, NULL,
+				  "A scrub is overdue. It was made %s ago, and no full scrub is on record.",
+				  duration_text((uint64_t)(clock_seconds() - super.created)).text),
+			 phrase("mdkeep scrub start %s", array_word(array).text));
+}
+
+static void report_limit(struct checkup *checkup, const struct array *array, const char *attribute,
+			 const char *value, const char *message)
+{
+	struct diagnosis *found =
+		diagnose(&checkup->diagnoses, AILMENT_SYNC_LIMIT, array, NULL, "%s", message);
+
+	diagnosis_advise(found, phrase("echo %s >/sys/block/%s/md/%s", value, array->node, attribute));
+	found->attribute = attribute;
+	found->value = value;
+	/* A freeze, or a limit on a reshape, may be all that keeps data safe. */
+	found->cure = array->frozen || array->reshaping ? CURE_NONE : CURE_ARRAY_LIMIT;
+}
+
+static bool is_configured(const struct mdadm_conf *conf, const char *name, uint64_t value)
+{
+	list_each (line, &conf->sysfs)
+		list_each (attribute, &line->attributes)
+			if (streq(attribute->name, name) &&
+			    streq(attribute->value, phrase("%" PRIu64, value).text))
+				return true;
+	return false;
+}
+
+static void check_limits(struct context *context, const struct array *array, struct checkup *checkup)
+{
+	const struct knob_value speed = knob_read(array->node, KNOB_SYNC_MAX);
+	uint64_t end;
+
+	if (speed.exists && !speed.is_default && speed.value < DEFAULT_SYNC_MAX &&
+	    speed.value != tuning_note_read(array).values[KNOB_SYNC_MAX] &&
+	    !is_configured(context_conf(context), "sync_speed_max", speed.value))
+		report_limit(checkup, array, "sync_speed_max", "system",
+			     phrase("Its sync_speed_max limits syncs to %s.",
+				    knob_text(KNOB_SYNC_MAX, speed.value).text)
+				     .text);
+	if (array->reshaping)
+		return;
+	if (md_get_u64(array->node, "sync_max", &end) == 0 && array->sync.action != SYNC_CHECK)
+		report_limit(checkup, array, "sync_max", "max",
+			     phrase("Its sync_max limits syncs to the first %s.", size_text(BYTES(end)).text)
+				     .text);
+	if (array->frozen)
+		report_limit(checkup, array, "sync_action", "idle",
+			     "Its sync is frozen, so no rebuild will start.");
+}
+
+static void check_system_limit(struct checkup *checkup)
+{
+	uint64_t speed;
+
+	if (sysfs_number(AT_FDCWD, SYSTEM_SPEED_LIMIT, &speed) < 0 || speed >= DEFAULT_SYNC_MAX)
+		return;
+
+	struct diagnosis *found = diagnose(&checkup->diagnoses, AILMENT_SYNC_LIMIT, NULL, NULL,
+					   "dev.raid.speed_limit_max limits all syncs to %s.",
+					   knob_text(KNOB_SYNC_MAX, speed).text);
+
+	diagnosis_advise(found, phrase("sysctl dev.raid.speed_limit_max=%d", DEFAULT_SYNC_MAX));
+	found->cure = CURE_SYSTEM_LIMIT;
+}
+
+static const char *spare_group_of(const struct mdadm_conf *conf, const struct array *array)
+{
+	const struct conf_array *line = mdadm_conf_find_uuid(conf, &array->uuid);
+
+	return line && line->spare_group ? line->spare_group : "";
+}
+
+static void check_shared_spares(struct context *context, const struct array *array, struct checkup *checkup)
+{
+	const struct mdadm_conf *conf = context_conf(context);
+	const char *group = spare_group_of(conf, array);
+
+	list_each (other, &checkup->report.arrays)
+		if (*group && &other->array != array && streq(group, spare_group_of(conf, &other->array)))
+			doctor_judge_spares(array, &other->array, &checkup->diagnoses);
+}
+
+static void check_arrays(struct context *context, const struct settings *settings, struct checkup *checkup)
+{
+	list_each (entry, &checkup->report.arrays) {
+		const struct array *array = &entry->array;
+
+		doctor_judge_verdict(array, &entry->verdict, &checkup->diagnoses);
+		if (entry->verdict.health > HEALTH_DEGRADED)
+			continue;
+		doctor_judge_build(array, &checkup->diagnoses);
+		if (!level_is_redundant(array->shape.level))
+			continue;
+		check_scrub(entry, settings, checkup);
+		check_limits(context, array, checkup);
+		check_shared_spares(context, array, checkup);
+	}
+}
+
+static bool has_timeout_finding(const struct checkup *checkup, const struct disk *disk)
+{
+	list_each (found, &checkup->diagnoses)
+		if (found->ailment == AILMENT_TIMEOUT && disk_same(&found->disk, disk))
+			return true;
+	return false;
+}
+
+static void check_timeout(const struct disk *disk, const struct array *array, struct checkup *checkup)
+{
+	const uint64_t timeout = retry_kernel_timeout(disk);
+	uint64_t deciseconds;
+	struct error ignored;
+
+	if (!timeout || timeout >= PATIENT_TIMEOUT_SECONDS || has_timeout_finding(checkup, disk))
+		return;
+
+	const int result = retry_disk_limit(disk, &deciseconds, &ignored);
+
+	if (result == 0)
+		doctor_judge_timeout(array, disk, deciseconds, timeout, &checkup->diagnoses);
+	else if (result != -EOPNOTSUPP)
+		leave_unchecked(checkup, phrase("How long %s retries: it sleeps, or smartctl cannot ask it.",
+						disk_label(disk).text)
+						 .text);
+}
+
+static void check_drive(const struct drive *drive, struct checkup *checkup)
+{
+	const struct area *first = NULL, *redundant = NULL;
+
+	list_each (area, &drive->areas) {
+		if (area->member && !first)
+			first = area;
+		if (area->member && level_is_redundant(area->array->shape.level))
+			redundant = area;
+	}
+	if (first && drive->smart_result == 0)
+		doctor_judge_smart(first->array, first->member, &drive->smart, &checkup->diagnoses);
+	if (first && drive->smart_result == -ENOENT)
+		leave_unchecked(checkup, "The disks' own health and retry times: install smartmontools.");
+	if (first && drive->smart_result == -EAGAIN)
+		leave_unchecked(checkup,
+				phrase("The health of %s: it sleeps.", disk_label(&drive->disk).text).text);
+	if (first && drive->smart_result == -ETIMEDOUT)
+		leave_unchecked(
+			checkup,
+			phrase("The health of %s: it does not answer.", disk_label(&drive->disk).text).text);
+	if (!redundant || drive->smart_result == -ENOENT || drive->smart_result == -ETIMEDOUT)
+		return;
+
+	AUTO(disk_list_free) disk_list hardware = disk_hardware(&drive->disk, true);
+
+	list_each (disk, &hardware)
+		check_timeout(disk, redundant->array, checkup);
+}
+
+static void check_signatures(struct checkup *checkup)
+{
+	device_list strays = { 0 };
+
+	list_each (drive, &checkup->inventory.drives) {
+		list_each (area, &drive->areas) {
+			AUTO(device_free) struct device device = { 0 };
+			struct error ignored;
+
+			if (!area->member)
+				*list_add(&strays) = area->device;
+			else if (member_carries_data(area->member) && area->array->state != ARRAY_INACTIVE &&
+				 gather_device(area->device.disk.path, PROBE_DEEP, &device, &ignored) == 0)
+				doctor_judge_signatures(area->array, area->member, &device,
+							&checkup->diagnoses);
+		}
+	}
+	doctor_judge_strays(&checkup->inventory.arrays, &strays, &checkup->diagnoses);
+	list_clear(&strays);
+}
+
+int op_checkup(struct context *context, struct checkup *checkup, struct error *err)
+{
+	AUTO(settings_free) struct settings settings = { 0 };
+	struct error ignored;
+
+	/* What is wrong with the settings is among the problems of the configuration. */
+	(void)settings_load(NULL, &settings, &ignored);
+	TRY(op_status(context, NULL, &checkup->report, err));
+	TRY(op_inventory(&checkup->inventory, err));
+	if (geteuid() != 0)
+		leave_unchecked(checkup, "What the disks hold, and their health: that needs root.");
+	doctor_judge_drives(&checkup->report, &checkup->diagnoses);
+	check_arrays(context, &settings, checkup);
+	list_each (drive, &checkup->inventory.drives)
+		check_drive(drive, checkup);
+	check_signatures(checkup);
+	if (checkup->report.arrays.count) {
+		check_system_limit(checkup);
+		check_alerts(context, &settings, checkup);
+	}
+	list_each (found, &checkup->diagnoses)
+		if (found->cure != CURE_NONE && found->array && array_is_foreign(context, found->array, NULL))
+			found->cure = CURE_NONE;
+	return check_config(context, checkup, err);
+}
+
+void checkup_free(struct checkup *checkup)
+{
+	diagnoses_free(&checkup->diagnoses);
+	strings_free(&checkup->unchecked);
+	inventory_free(&checkup->inventory);
+	report_free(&checkup->report);
+}

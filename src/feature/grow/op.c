@@ -1,0 +1,293 @@
+/* From a proposal to a job that is under way. */
+#include "grow/op_proposal.h"
+
+#include "engine/gather.h"
+#include "md/md.h"
+#include "os/file.h"
+#include "reshape/sys_backup.h"
+#include "state/intent.h"
+
+#include <unistd.h>
+
+static int check_ready(const struct array *array, const struct grow_request *request, struct error *err)
+{
+	const struct phrase name = printable(array->name), word = array_word(array);
+
+	TRY(array_check_changeable(array, err));
+	if (array->metadata != METADATA_NATIVE)
+		return error_refuse(err, "unsupported", "%s has no superblocks to record a change in",
+				    name.text);
+	if (array->broken || array_redundancy(array, NULL) < 0)
+		return with_hint(error_refuse(err, code_name(CODE_ARRAY_FAILED),
+					      "%s has lost too many members", name.text),
+				 err, "See what can be saved: mdkeep status %s", word.text);
+	if (array->state == ARRAY_READ_ONLY && !request->journal)
+		return with_hint(error_refuse(err, "read-only", "%s is read-only", name.text), err,
+				 "Make it writable first: mdkeep mdadm --readwrite %s", array->device);
+	if (array->frozen && grow_state_of(array, NULL, NULL) == GROW_NONE)
+		return with_hint(error_busy(err, "%s is frozen", name.text), err,
+				 "If nothing else is at work on it: mdkeep mdadm --action=idle %s",
+				 array->device);
+	if (array_is_syncing(array) && (request->overwrite.like_mdadm || request->journal))
+		return with_hint(error_busy(err, "%s is performing resync/recovery and cannot be reshaped",
+					    array->device),
+				 err, "Wait for it: mdkeep wait %s", word.text);
+	return 0;
+}
+
+static bool is_between_shapes(const struct proposal *proposal)
+{
+	AUTO(array_free) struct array now = { 0 };
+	struct error ignored;
+
+	return grow_find_array(&proposal->job.array, &now, &ignored) == 0 &&
+	       (now.reshaping || proposal->job.set_aside.count ||
+		!shape_equal(&now.shape, &proposal->look.array.shape));
+}
+
+/* The verdict takes the empty slots on the way as planned, unless the array lacks a disk before or after. */
+static void record_intent(const struct proposal *proposal)
+{
+	const struct array *array = &proposal->look.array;
+	const struct route *route = &proposal->route;
+	struct intent intent = intent_read(&array->uuid);
+	const bool was_growing = intent.is_growing;
+
+	intent.is_growing = !array_missing_slots(array) && !shapes_agree(&array->shape, &route->end.shape);
+	for (uint32_t slot = 0; slot < route->end.shape.disks; slot++)
+		intent.is_growing &= route->end.filled[slot];
+	intent.least_redundancy = MAX(route->least_redundancy, 0);
+	intent.keeps_vacancy = route->end.shape.level == LEVEL_RAID0;
+	if (intent.is_growing || was_growing)
+		intent_store(&array->uuid, &intent, &(struct error){ 0 });
+}
+
+/* Gives 1 if work remains. A failure leaves the job behind only if the array has already left its shape. */
+static int begin(struct context *context, struct proposal *proposal, struct error *err)
+{
+	struct grow_job *job = &proposal->job;
+	AUTO_CLOSE int post = grow_post_take(&job->array, 0, err);
+	struct grow_run run = {
+		.context = context,
+		.job = job,
+		.has_job = true,
+		.is_hasty = true,
+		.overwrite = &proposal->request->overwrite,
+		.journal = proposal->request->journal,
+	};
+	struct error ignored;
+	struct stored where = { 0 };
+
+	TRY(post);
+	list_each (device, &proposal->look.waiting)
+		strings_add(&run.newcomers, device->disk.path);
+
+	int result = grow_post_note_backup(&job->array, job->backup_path.text, err)
+			     ?: grow_job_store(job, &where, err);
+
+	if (result == 0)
+		record_intent(proposal);
+	result = result ?: grow_run(&run, err);
+	strings_free(&run.newcomers);
+	if (result < 0) {
+		const struct phrase word = array_word(&proposal->look.array);
+
+		error_add_line(err, "the data is intact; to see how far it got: mdkeep status %s", word.text);
+		if (is_between_shapes(proposal)) {
+			error_set_hint(err,
+				       "Repeat the command to go on, or give it up: mdkeep grow %s --cancel",
+				       word.text);
+		} else {
+			grow_job_remove(&job->array, &ignored);
+			grow_post_remove(&job->array);
+		}
+		err->kind = ERROR_FAILED;
+		return result;
+	}
+	if (result && where.place != PLACE_LASTING)
+		context_notice(context, code_name(CODE_NOT_LASTING), NULL,
+			       "The plan is kept only in memory (%s). A reshape survives a restart, but for "
+			       "any later "
+			       "step the command would have to be given again.",
+			       where.why.text);
+	context_done(context, &proposal->plan, 0);
+	return result;
+}
+
+static bool has_added(const struct grow_request *request, const struct array *array)
+{
+	struct error ignored;
+
+	list_each (path, &request->add) {
+		const struct member *member = NULL;
+
+		if (gather_member(array, *path, &member, &ignored) < 0 || !member)
+			return false;
+	}
+	return true;
+}
+
+/* The same command again takes up the same grow. */
+static int join_grow(struct context *context, const struct array *array, const struct grow_request *request,
+		     enum grow_outcome *outcome, struct error *err)
+{
+	AUTO(grow_job_free) struct grow_job job = { 0 };
+
+	if (!request->overwrite.like_mdadm && grow_job_read(&array->uuid, &job, err) == 0 &&
+	    has_added(request, array) && grow_asks_for(request, &job.goal) &&
+	    (job.resize_fs || !request->resize_fs))
+		return op_grow_continue(context, array->node, NULL, outcome, err);
+	return with_hint(error_busy(err, "%s is still being %s", printable(array->name).text,
+				    array->reshaping ? "reshaped" : "grown"),
+			 err, "Wait for it: mdkeep wait %s\nOr turn it round: mdkeep grow %s --revert",
+			 array_word(array).text, array_word(array).text);
+}
+
+static int grow_once(struct context *context, const char *word, const struct grow_request *request,
+		     enum grow_outcome *outcome, struct error *err)
+{
+	AUTO(proposal_free) struct proposal proposal = { .request = request };
+	struct array *array = &proposal.look.array;
+
+	*outcome = GROW_NOTHING;
+	TRY(gather_array(word, array, err));
+	TRY(array_check_changeable(array, err));
+	proposal.job.array = array->uuid;
+	/* The kernel goes idle a moment before the helper has tidied up. */
+	if (!array->reshaping && !array_is_syncing(array) && !context->dry_run &&
+	    grow_state_of(array, &(string_list){ 0 }, NULL) == GROW_CARRIED) {
+		AUTO_CLOSE int post = grow_post_take(&array->uuid, 3000, err);
+
+		if (post >= 0)
+			grow_post_remove(&array->uuid);
+	}
+	if (array->metadata == METADATA_NATIVE)
+		TRY(grow_find_array(&proposal.job.array, array, err));
+	if (array->reshaping || grow_state_of(array, &(string_list){ 0 }, NULL) == GROW_CARRIED)
+		return join_grow(context, array, request, outcome, err);
+	TRY(check_ready(array, request, err));
+	TRY(grow_propose(context, &proposal, err));
+	context_show(context, &proposal.plan);
+	if (context->dry_run || !proposal.plan.steps.count)
+		return 0;
+	TRY(context_agree(context, &proposal.plan, err));
+
+	const int remains = begin(context, &proposal, err);
+
+	TRY(remains);
+	*outcome = GROW_DONE;
+	return remains ? helper_hand_over(&proposal.job.array, outcome, err) : 0;
+}
+
+/* mdadm's own helper moves sync_max on within seconds. */
+static bool is_stalled(const struct array *array)
+{
+	struct phrase completed;
+	uint64_t limit, later;
+
+	if (md_get_u64(array->node, "sync_max", &limit) < 0)
+		return false;
+	for (int look = 0; look < 3; look++) {
+		sleep(1);
+		if (md_get_u64(array->node, "sync_max", &later) < 0 || later != limit)
+			return false;
+	}
+	return md_get(array->node, "sync_completed", &completed) < 0 ||
+	       strtoull(completed.text, NULL, 10) >= limit;
+}
+
+int op_grow(struct context *context, const char *word, const struct grow_request *request,
+	    enum grow_outcome *outcome, struct error *err)
+{
+	return REPLANNING(grow_once(context, word, request, outcome, err));
+}
+
+int op_grow_continue(struct context *context, const char *word, const char *backup_file,
+		     enum grow_outcome *outcome, struct error *err)
+{
+	AUTO(array_free) struct array array = { 0 };
+	const struct phrase backup = backup_file ? path_absolute(backup_file) : (struct phrase){ 0 };
+
+	*outcome = GROW_NOTHING;
+	TRY(gather_array(word, &array, err));
+	TRY(array_check_changeable(&array, err));
+
+	const enum grow_state state = grow_state_of(&array, NULL, NULL);
+
+	if (context->dry_run || (state == GROW_NONE && !array.reshaping))
+		return 0;
+	if (state == GROW_CARRIED ||
+	    (state == GROW_NONE && array.state > ARRAY_READ_AUTO && !is_stalled(&array))) {
+		*outcome = array.reshaping && array.sync.phase == SYNC_RUNNING ? GROW_MOVING : GROW_QUEUED;
+		return 0;
+	}
+	if (backup_file && backup_check_place(backup.text, &array, err) < 0 &&
+	    !code_is(err->code, CODE_NOT_LASTING))
+		return error_prefix(err, "%s cannot be the backup", printable(backup.text).text);
+	TRY(grow_post_note_backup(&array.uuid, backup.text, err));
+
+	int post = grow_post_take(&array.uuid, 0, err);
+
+	close_fd(&post);
+	return helper_hand_over(&array.uuid, outcome, err);
+}
+
+/* A log that the grow took off is still owed. The kernel adds none during a sync, so that is left to a
+ * helper. */
+static int drop_job(const struct array *array, bool *has_work, struct error *err)
+{
+	AUTO(grow_job_free) struct grow_job job = { 0 };
+	const bool has_job = grow_job_read(&array->uuid, &job, &(struct error){ 0 }) == 0;
+	const struct goal rest = grow_goal_of_rest(&job, array);
+	const bool was_meant =
+		job.goal.consistency == CONSISTENCY_RESYNC && level_is_redundant(job.goal.shape.level);
+
+	if (!array->reshaping)
+		backup_remove(grow_backup_path(&array->uuid, &job).text,
+			      &(struct super){ .version = array->version, .uuid = array->uuid });
+	*has_work = array->reshaping;
+	if (!has_job || was_meant || rest.consistency == array->consistency)
+		return grow_job_remove(&array->uuid, err);
+	*has_work = true;
+	job.goal = rest;
+	job.goal.bitmap.chunk_bytes = 0;
+	job.before = job.after = rest.shape;
+	job.resize_fs = false;
+	strings_free(&job.set_aside);
+	return grow_job_store(&job, NULL, err);
+}
+
+int op_grow_cancel(struct context *context, const char *word, struct error *err)
+{
+	AUTO(array_free) struct array array = { 0 };
+	AUTO(plan_free) struct plan plan = { 0 };
+	AUTO_CLOSE int post = -1;
+	enum grow_outcome outcome;
+	bool has_work = false;
+
+	TRY(gather_array(word, &array, err));
+	plan_about(&plan, &array);
+	plan_begin(&plan, "grow", "No grow of %s is pending", printable(array.name).text);
+	if (grow_state_of(&array, NULL, NULL) != GROW_NONE) {
+		plan_begin(&plan, "grow", "Cancel the grow of %s", printable(array.name).text);
+		step_describe(plan_attribute(&plan, "stage", "none"), "Forget the steps that have not begun");
+		if (array.reshaping)
+			finding_add(&plan.notes, "reshape-goes-on", NULL,
+				    "The reshape that is under way goes on to its end.");
+	}
+	context_show(context, &plan);
+	if (context->dry_run || !plan.steps.count)
+		return 0;
+	TRY(post = helper_relieve(&array.uuid, err));
+	/* The helper may have begun a reshape meanwhile, which needs its backup. */
+	TRY(grow_find_array(&plan.subject.uuid, &array, err));
+	TRY(drop_job(&array, &has_work, err));
+	if (!has_work)
+		grow_post_remove(&array.uuid);
+	close_fd(&post);
+	context_done(context, &plan, 0);
+	if (!has_work)
+		return 0;
+	return array.reshaping ? helper_start(&array.uuid, err)
+			       : helper_hand_over(&array.uuid, &outcome, err);
+}

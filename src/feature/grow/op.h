@@ -1,0 +1,50 @@
+/* Changing an array's shape, size or log. Arrays are named as gather_array() takes them. */
+#pragma once
+
+#include "grow/plan_goal.h"
+#include "status/op.h"
+
+enum grow_outcome {
+	GROW_NOTHING, /* it was so already, or this is a dry run */
+	GROW_DONE,    /* but perhaps for a resync or rebuild */
+	GROW_MOVING,
+	GROW_QUEUED, /* behind a sync of this array, or of another on its disks */
+};
+
+/* Does what can be done at once, and leaves the rest to a helper. */
+int op_grow(struct context *context, const char *word, const struct grow_request *request,
+	    enum grow_outcome *outcome, struct error *err);
+/* Takes up a reshape that stands still, or the rest of a plan. The backup file may be NULL. */
+int op_grow_continue(struct context *context, const char *word, const char *backup_file,
+		     enum grow_outcome *outcome, struct error *err);
+/* The same in this process, to the end. It stops early, and safely, at SIGTERM. */
+int op_grow_carry(struct context *context, const char *word, const char *backup_file, struct error *err);
+/* Turns a reshape round. The array is stopped for a moment, so it must not be in use. */
+int op_grow_revert(struct context *context, const char *word, enum grow_outcome *outcome, struct error *err);
+/* Forgets the stages that have not begun. */
+int op_grow_cancel(struct context *context, const char *word, struct error *err);
+/* Waits until every stage is done, and fails if one cannot be. Returns 1 if there was anything to wait for.
+ */
+int op_grow_wait(struct context *context, const char *word, struct error *err);
+
+enum grow_state {
+	GROW_NONE,
+	GROW_CARRIED,
+	GROW_ORPHANED, /* there is work, and nobody to do it */
+	GROW_BLOCKED,  /* the last one to try met a problem */
+};
+
+/* The keys are those of grow_keys(), or NULL to look them up. The problem may be NULL. */
+enum grow_state grow_state_of(const struct array *array, const string_list *keys, struct phrase *problem);
+/* Whether it is the array, and not its helper, that keeps a grow from going on. */
+bool grow_is_at_fault(const struct array *array);
+/*
+ * Makes a rebuild safe after any program's reshape. The second snapshot is the same array during its reshape,
+ * or empty if nobody saw that.
+ */
+int reshape_conclude(struct context *context, struct array *array, const struct array *reshaping,
+		     struct error *err);
+/* Starts a helper if there is work and nobody to do it. It does not wait. */
+void grow_take_up(const struct array *array);
+/* Says which grows have stalled, and which have steps to come. */
+void grow_add_to_report(struct report *report);

@@ -1,0 +1,253 @@
+#include "grow/op_contents.h"
+
+#include "base/units.h"
+#include "block/disk.h"
+#include "block/mounts.h"
+#include "block/probe.h"
+#include "block/stack.h"
+#include "engine/gather.h"
+#include "grow/model_volume.h"
+#include "grow/plan.h"
+#include "grow/sys_users.h"
+#include "member/model_partitions.h"
+#include "os/file.h"
+#include "os/process.h"
+#include "state/paths.h"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <unistd.h>
+
+/* A GPT needs this many sectors behind its last partition, with blocks of any size. */
+#define GPT_TAIL_SECTORS 40
+#define FSCK_CORRECTED 1
+
+/* The start of XFS's xfs_fsop_geom_v1. */
+struct xfs_geometry {
+	uint32_t block_bytes;
+	uint32_t unused[7];
+	uint64_t data_blocks;
+	uint8_t rest[72];
+};
+
+#define XFS_GET_GEOMETRY _IOR('X', 100, struct xfs_geometry)
+
+static uint64_t partitions_end(const struct disk *disk, bool is_gpt)
+{
+	AUTO(table_entries_free) table_entry_list entries = { 0 };
+	uint64_t end = probe_partitions(disk, &entries) > 0 ? GPT_TAIL_SECTORS : 0;
+
+	list_each (entry, &entries)
+		end = MAX(end, entry->extent.start + entry->extent.length + (is_gpt ? GPT_TAIL_SECTORS : 0));
+	return end;
+}
+
+/* LUKS records no size. An open mapping has one. */
+static uint64_t luks_end(const struct disk *disk, const uint8_t *head)
+{
+	AUTO(layers_free) layer_list holders = stack_holders(disk->name);
+	const uint64_t payload = volume_luks_payload(head);
+	struct disk mapping;
+
+	if (!payload || holders.count != 1 || !disk_by_name(holders.items[0].name, &mapping))
+		return 0;
+	return SECTORS(payload) + mapping.sectors;
+}
+
+/* A mounted XFS may have grown without its superblock on disk showing it yet. */
+static uint64_t mounted_xfs_bytes(const struct disk *disk)
+{
+	AUTO_FREE char *point = mount_point_of(disk->number);
+	AUTO_CLOSE int fd = point ? open(point, O_RDONLY | O_CLOEXEC) : -1;
+	struct xfs_geometry geometry = { 0 };
+
+	return fd >= 0 && ioctl(fd, XFS_GET_GEOMETRY, &geometry) == 0
+		       ? geometry.data_blocks * geometry.block_bytes
+		       : 0;
+}
+
+/* A member of an upper array needs its superblock too, which may lie at the very end. */
+static uint64_t md_member_end(const struct device *device)
+{
+	const struct found_super *found = device_super(device, NULL);
+
+	if (!found)
+		return 0;
+	return found->super.version <= SUPER_1_0 ? device->disk.sectors
+						 : found->super.data_offset + found->super.data_sectors;
+}
+
+static uint64_t content_end(const struct device *device, const struct content *content, const uint8_t *head)
+{
+	if (content->kind == CONTENT_PARTITION_TABLE)
+		return partitions_end(&device->disk, !streq(content->type, "dos"));
+	if (content->kind == CONTENT_MD_MEMBER)
+		return md_member_end(device);
+	if (streq(content->type, "crypto_LUKS"))
+		return luks_end(&device->disk, head);
+
+	const uint64_t recorded = volume_size(content->type, head);
+	const uint64_t live = streq(content->type, "xfs") ? mounted_xfs_bytes(&device->disk) : 0;
+
+	return divide_up(MAX(recorded, live), SECTOR_BYTES);
+}
+
+static int read_disk(const void *disk, uint64_t offset_bytes, void *buffer, size_t length)
+{
+	return probe_read(disk, offset_bytes, buffer, length);
+}
+
+static struct table_source table_source_of(const struct disk *disk, uint64_t sectors)
+{
+	return (struct table_source){ read_disk, disk, disk->block_bytes, BYTES(sectors), { 0 } };
+}
+
+/* blkid and the kernel pass over a GPT that is larger than its disk, as one is after mdadm --array-size. */
+static void measure_gpt(const struct disk *disk, struct occupant *occupant)
+{
+	const struct table_source source = table_source_of(disk, 0);
+	struct gpt_extent extent;
+	struct error ignored;
+
+	if (occupant->content.type[0] && occupant->content.kind != CONTENT_PARTITION_TABLE)
+		return;
+
+	const int found = gpt_measure(&source, &extent, &ignored);
+
+	occupant->gpt_is_damaged = found < 0;
+	if (found <= 0)
+		return;
+	occupant->content = (struct content){ .kind = CONTENT_PARTITION_TABLE, .type = "gpt" };
+	occupant->sectors = SECTORS(extent.needed_bytes);
+	occupant->gpt_sectors = SECTORS(extent.bytes);
+}
+
+/* A filesystem that was grown while mounted has its new size in its log at first. */
+static void flush_filesystem(const struct array *array)
+{
+	AUTO_FREE char *point = mount_point_of(array->number);
+	AUTO_CLOSE int fd = point ? open(point, O_RDONLY | O_CLOEXEC) : -1;
+
+	if (fd >= 0)
+		syncfs(fd);
+}
+
+int occupant_measure(const struct array *array, struct occupant *occupant, struct error *err)
+{
+	AUTO(device_free) struct device device = { 0 };
+	AUTO_FREE uint8_t *head = xalloc(1, VOLUME_HEAD_BYTES);
+
+	*occupant = (struct occupant){ 0 };
+	TRY(probe_members(array, err));
+	flush_filesystem(array);
+	TRY(gather_device(array->device, PROBE_DEEP, &device, err));
+
+	const int result = device.read_error
+				   ? -device.read_error
+				   : probe_read(&device.disk, 0, head,
+						(size_t)MIN(VOLUME_HEAD_BYTES, BYTES(array->sectors)));
+
+	if (result < 0)
+		return error_errno(err, result, "cannot read what %s holds", array->device);
+	/* Of several signatures the longest counts, and before that one that cannot be measured. */
+	list_each (content, &device.contents) {
+		if (content->partition[0] || (streq(content->type, "PMBR") && occupant->content.type[0]))
+			continue;
+
+		const uint64_t end = content_end(&device, content, head);
+
+		if (!occupant->content.type[0] || (occupant->sectors && (!end || end > occupant->sectors)))
+			*occupant = (struct occupant){ .content = *content, .sectors = end };
+	}
+	measure_gpt(&device.disk, occupant);
+	occupant->user = furthest_user(&device.disk);
+	/* A mount or swap tells no size, so only what it holds can. */
+	if (!occupant->user.sectors && !occupant->sectors && device.holder.text[0])
+		occupant->user =
+			(struct device_user){ phrase("what has it in use (it is %s)", device.holder.text),
+					      phrase("Release it first."), UINT64_MAX };
+	return 0;
+}
+
+int occupant_refit_gpt(struct context *context, const struct array *array, uint64_t sectors,
+		       struct error *err)
+{
+	AUTO(device_free) struct device device = { 0 };
+	AUTO(table_copy_free) struct table_copy table = { 0 };
+	AUTO(plan_free) struct plan plan = { .subject.uuid = array->uuid };
+
+	TRY(gather_device(array->device, PROBE_SUPERS, &device, err));
+
+	const struct table_source source = table_source_of(&device.disk, sectors);
+
+	if (gpt_refit(&source, &table, err) < 0)
+		return error_prefix(err, "%s", array->device);
+	plan_begin(&plan, "grow", "Rewrite the GPT of %s for %s", array->device,
+		   size_text(BYTES(sectors)).text);
+	list_each (piece, &table.pieces)
+		plan_write(&plan, &device, piece->offset_bytes, piece->bytes, piece->length);
+	plan.targets.items[plan_target(&plan, &device)].shared = true;
+	return context_run(context, &plan, err);
+}
+
+int occupant_prepare_shrink(struct context *context, const struct array *array, uint64_t sectors,
+			    enum cut_rule rule, uint64_t *old_gpt_sectors, struct error *err)
+{
+	struct occupant occupant;
+
+	TRY(occupant_measure(array, &occupant, err));
+	TRY(check_fits(&occupant, array, sectors, rule, err));
+	if (occupant.gpt_sectors <= sectors)
+		return 0;
+	*old_gpt_sectors = occupant.gpt_sectors;
+	return occupant_refit_gpt(context, array, sectors, err);
+}
+
+static int run_tool(const char *const *argv, int tolerated_status, struct error *err)
+{
+	const struct process_request request = { .argv = argv };
+	AUTO(process_result_free) struct process_result result = { 0 };
+
+	TRY(process_run(&request, &result, err));
+	return result.status == tolerated_status ? 0 : process_check(&request, &result, err);
+}
+
+/* XFS grows only while it is mounted. */
+static int grow_unmounted_xfs(const struct array *array, struct error *err)
+{
+	const struct phrase folder = phrase("xfs-%s", array->node);
+	AUTO_FREE char *point = place_path(PLACE_RUNTIME, folder.text);
+
+	TRY(place_make(PLACE_RUNTIME, folder.text, err));
+	if (mount(array->device, point, "xfs", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) < 0)
+		return error_errno(err, errno, "cannot mount %s to grow it", array->device);
+
+	const int result = run_tool((const char *[]){ "xfs_growfs", "-d", point, NULL }, 0, err);
+
+	umount2(point, MNT_DETACH);
+	rmdir(point);
+	return result;
+}
+
+int occupant_grow(const struct array *array, struct error *err)
+{
+	AUTO_FREE char *point = mount_point_of(array->number);
+	struct occupant occupant;
+
+	TRY(occupant_measure(array, &occupant, err));
+	if (!occupant_can_grow(&occupant))
+		return error_fail(err, "cannot-resize-fs", "%s no longer holds ext4, XFS or LVM",
+				  array->device);
+	if (occupant.sectors >= array->sectors)
+		return 0;
+	if (streq(occupant.content.type, "LVM2_member"))
+		return run_tool((const char *[]){ "lvm", "pvresize", array->device, NULL }, 0, err);
+	if (streq(occupant.content.type, "xfs"))
+		return point ? run_tool((const char *[]){ "xfs_growfs", "-d", point, NULL }, 0, err)
+			     : grow_unmounted_xfs(array, err);
+	if (!point)
+		TRY(run_tool((const char *[]){ "e2fsck", "-f", "-p", array->device, NULL }, FSCK_CORRECTED,
+			     err));
+	return run_tool((const char *[]){ "resize2fs", array->device, NULL }, 0, err);
+}

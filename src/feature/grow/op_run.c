@@ -1,0 +1,506 @@
+/* Takes an array through the stages of a grow. */
+#include "grow/op_run.h"
+
+#include "base/units.h"
+#include "engine/execute.h"
+#include "engine/gather.h"
+#include "grow/op_contents.h"
+#include "grow/plan_stage.h"
+#include "md/md.h"
+#include "md/quirk_reshape.h"
+#include "member/op.h"
+#include "member/op_wipe.h"
+#include "os/clock.h"
+#include "os/file.h"
+#include "plan/loss_check.h"
+#include "reshape/driver.h"
+#include "reshape/sys_backup.h"
+
+#include <unistd.h>
+
+#define SETTLE_PATIENCE_MS 5000
+#define POST_PATIENCE_MS 5000
+#define IDLE_MS 2000
+/* A stage that leaves the array as it was must not be tried for ever. */
+#define MOST_REPEATS 3
+
+static volatile sig_atomic_t interrupted;
+
+int grow_find_array(const struct uuid *uuid, struct array *array, struct error *err)
+{
+	struct patience patience = patience_for(SETTLE_PATIENCE_MS);
+	const struct phrase node = phrase("%s", array->node);
+
+	array_free(array);
+	if (!node.text[0] || gather_node(node.text, array, err) < 0 || !uuid_equal(&array->uuid, uuid)) {
+		array_free(array);
+		TRY(gather_array(uuid_text(uuid).text, array, err));
+	}
+	/* A snapshot is not taken at once: it may have the shape from before a reshape's end, and be idle
+	 * too. */
+	for (bool is_steady = false; !is_steady;) {
+		AUTO(array_free) struct array earlier = TAKE(*array);
+
+		TRY(gather_node(earlier.node, array, err));
+		is_steady = array->reshaping || (array->sync.phase != SYNC_STARTING && !earlier.reshaping &&
+						 earlier.sync.action == array->sync.action);
+		is_steady = is_steady || !patience_wait(&patience);
+	}
+	if (array->state == ARRAY_INACTIVE) {
+		array_check_changeable(array, err);
+		return -ENOENT;
+	}
+	return 0;
+}
+
+bool array_is_syncing(const struct array *array)
+{
+	return array->sync.action != SYNC_IDLE && array->sync.phase != SYNC_PENDING;
+}
+
+int look_take(struct look *look, bool has_backup_place, struct error *err)
+{
+	const struct array *array = &look->array;
+	AUTO(strings_free) string_list paths = { 0 };
+
+	list_each (member, &array->members)
+		if (member_has_data_area(member))
+			strings_add(&paths, member->disk.path);
+	TRY(gather_devices(&paths, PROBE_SUPERS, &look->members, err));
+	if (gather_peer(array, &look->peer, &look->bitmap, err) < 0) {
+		/* Once every device has grown, superblocks at the end are found only by the kernel. */
+		if (array->metadata != METADATA_NATIVE || array->version > SUPER_1_0)
+			return -EIO;
+		look->peer = (struct super){ .version = array->version,
+					     .uuid = array->uuid,
+					     .shape = array->shape,
+					     .new_shape = array->shape,
+					     .used_sectors = array->used_sectors };
+	}
+	TRY(super_check_editable(&look->peer, err));
+	look->survey = (struct survey){
+		.array = array,
+		.members = &look->members,
+		.peer = &look->peer,
+		.waiting = &look->waiting,
+		.has_backup_place = has_backup_place,
+	};
+	md_get_u64(array->node, "stripe_cache_size", &look->survey.stripe_cache);
+	TRY(stance_of(&look->survey, &look->stance, err));
+	look->stance.unsynced |= array_is_syncing(array);
+	return 0;
+}
+
+void look_free(struct look *look)
+{
+	array_free(&look->array);
+	devices_free(&look->members);
+	devices_free(&look->waiting);
+}
+
+struct phrase grow_backup_path(const struct uuid *array, const struct grow_job *job)
+{
+	const struct grow_post post = grow_post_read(array);
+
+	if (post.backup_path.text[0])
+		return post.backup_path;
+	return job && job->backup_path.text[0] ? job->backup_path : grow_usual_backup(array);
+}
+
+/* The admin has seen and agreed to the whole; its parts are not shown again. */
+struct quiet {
+	struct ui ui;
+	struct context context;
+	struct grow_run *run;
+};
+
+static void quiet_done(struct ui *ui, const struct plan *plan UNUSED, uint32_t undo_id)
+{
+	struct grow_run *run = ((struct quiet *)ui)->run;
+
+	run->undo_id = undo_id ?: run->undo_id;
+}
+
+static void quiet_notice(struct ui *ui, const struct finding *notice)
+{
+	context_notice(((struct quiet *)ui)->run->context, notice->code, notice->command, "%s",
+		       notice->message);
+}
+
+static struct context *quiet_begin(struct quiet *quiet, struct grow_run *run)
+{
+	*quiet = (struct quiet){ .ui = { .done = quiet_done, .notice = quiet_notice }, .run = run };
+	quiet->context = (struct context){ .ui = &quiet->ui,
+					   .accepts_loss = run->job->accepts_loss,
+					   .config_source = run->context->config_source,
+					   .homehost = run->context->homehost };
+	return &quiet->context;
+}
+
+static void quiet_end(struct quiet *quiet)
+{
+	context_free(&quiet->context);
+}
+
+/* A device that was set aside is known by still having this array's superblock, whatever its name is now. */
+static int gather_waiting(struct grow_run *run, struct look *look, struct error *err)
+{
+	string_list *aside = &run->job->set_aside;
+	struct error ignored;
+
+	TRY(gather_devices(&run->newcomers, PROBE_DEEP, &look->waiting, err));
+	for (size_t i = aside->count; i-- > 0;) {
+		struct device device = { 0 };
+
+		if (gather_device(aside->items[i], PROBE_DEEP, &device, &ignored) == 0 &&
+		    !device.holder.text[0] && device_super(&device, &look->array.uuid)) {
+			*list_add(&look->waiting) = device;
+			continue;
+		}
+		device_free(&device);
+		free(aside->items[i]);
+		list_remove(aside, i);
+	}
+	return 0;
+}
+
+static int add_waiting(struct grow_run *run, struct context *quiet, const struct look *look,
+		       struct error *err)
+{
+	const struct array *array = &look->array;
+
+	if (!array_is_syncing(array))
+		md_set(array->node, "sync_action", "frozen");
+	list_each (device, &look->waiting) {
+		const bool is_new = (size_t)(device - look->waiting.items) < run->newcomers.count;
+		const struct add_options options = {
+			.mode = ADD_SPARE,
+			.overwrite = is_new ? *run->overwrite
+					    : (struct overwrite){ .wipe = true, .knows_unsigned = true },
+		};
+
+		TRY(op_add(quiet, array->node, device->disk.path, &options, err));
+	}
+	strings_free(&run->newcomers);
+	strings_free(&run->job->set_aside);
+	return 0;
+}
+
+static int retire_waiting(struct grow_run *run, struct context *quiet, struct error *err)
+{
+	AUTO(strings_free) string_list paths = TAKE(run->job->set_aside);
+
+	strings_free(&run->newcomers);
+	return op_wipe(quiet, &paths, &(struct wipe_request){ 0 }, err);
+}
+
+/* What the array holds may have grown since the plan was agreed to. */
+static int recheck_contents(struct grow_run *run, struct context *quiet, const struct array *array,
+			    const struct stage *stage, struct error *err)
+{
+	const uint64_t sectors = shape_array_sectors(&stage->move.to, stage->move.used_sectors);
+
+	if (!is_shrink(array, sectors))
+		return 0;
+	return occupant_prepare_shrink(quiet, array, sectors, run->job->cut_rule, &run->old_gpt_sectors, err);
+}
+
+static int prepare_backup(const struct grow_job *job, const struct look *look, const struct move *move,
+			  struct error *err)
+{
+	AUTO(backup_close) struct backup_file file = NO_BACKUP_FILE;
+	const struct phrase path = grow_backup_path(&job->array, job);
+
+	if (level_has_parity(move->to.level) && move_window_sectors(move))
+		return backup_begin(&file, path.text, &look->peer, move, move_safe_limit(move, 0), err);
+	backup_remove(path.text, &look->peer);
+	return 0;
+}
+
+static void unstage(const struct stage *stage, const struct array *array)
+{
+	AUTO(plan_free) struct plan plan = { 0 };
+	uint64_t position;
+
+	if (md_get_u64(array->node, "reshape_position", &position) == 0)
+		return;
+	plan_unstage(stage, array, &plan);
+	list_each (step, &plan.steps)
+		md_set(array->node, step->name, (const char *)step->data);
+}
+
+static int record_stage(struct grow_run *run, const struct look *look, const struct stage *stage,
+			struct error *err)
+{
+	struct grow_job *job = run->job;
+
+	job->before = stage->move.from;
+	job->after = stage->move.to;
+	list_each (member, &look->array.members)
+		if (stage_drops_member(&look->stance, stage, member))
+			strings_add(&job->set_aside, member->disk.stable_path[0] ? member->disk.stable_path
+										 : member->disk.path);
+	return grow_job_store(job, NULL, err);
+}
+
+static int run_stage(struct grow_run *run, const struct look *look, const struct stage *stage,
+		     struct error *err)
+{
+	AUTO(quiet_end) struct quiet quiet = { 0 };
+	AUTO(plan_free) struct plan plan = { 0 };
+	struct context *context = quiet_begin(&quiet, run);
+	struct stage_facts facts = { &look->survey, &look->stance, &run->job->goal, { { 0 } } };
+
+	if (stage->kind == STAGE_ADD)
+		return add_waiting(run, context, look, err);
+	if (stage->kind == STAGE_RETIRE)
+		return retire_waiting(run, context, err);
+	if (stage->kind == STAGE_LOG_ON && stage->consistency == CONSISTENCY_JOURNAL) {
+		if (!run->journal)
+			return error_fail(err, "no-journal", "the device for its journal is no longer known");
+		return op_add(context, look->array.node, run->journal,
+			      &(struct add_options){ .mode = ADD_JOURNAL, .overwrite = *run->overwrite },
+			      err);
+	}
+	if (stage_needs_restart(stage))
+		TRY(check_restartable(&look->array, err));
+	TRY(recheck_contents(run, context, &look->array, stage, err));
+	TRY(random_fill(&facts.random, sizeof(facts.random), err));
+	TRY(plan_stage(stage, &facts, &plan, err));
+	if (stage->kind == STAGE_LEVEL)
+		TRY(md_load(stage->move.to.level, err));
+	if (stage->kind == STAGE_RESHAPE)
+		TRY(prepare_backup(run->job, look, &stage->move, err));
+	TRY(record_stage(run, look, stage, err));
+
+	int result = context_run(context, &plan, err);
+
+	if (result == 0 && stage->kind == STAGE_RESHAPE && (result = md_start_reshape(look->array.node)) < 0)
+		error_set_errno(err, result, "the kernel will not start to reshape %s", look->array.device);
+	if (result < 0 && stage->kind == STAGE_RESHAPE)
+		unstage(stage, &look->array);
+	if (result == 0 && stage->kind == STAGE_APPEND) {
+		free(run->newcomers.items[0]);
+		list_remove(&run->newcomers, 0);
+	}
+	return result;
+}
+
+static void thaw(const struct array *array)
+{
+	struct phrase action;
+
+	if (md_get(array->node, "sync_action", &action) == 0 && streq(action.text, "frozen"))
+		md_set(array->node, "sync_action", "idle");
+}
+
+static int finish(struct grow_run *run, const struct array *array, struct error *err)
+{
+	const struct super identity = { .version = array->version, .uuid = array->uuid };
+
+	thaw(array);
+	/* A size that was set for a shrink would hide any later growth. */
+	if (array->sectors == shape_array_sectors(&array->shape, array->used_sectors))
+		md_set(array->node, "array_size", "default");
+	backup_remove(grow_backup_path(&array->uuid, run->job).text, &identity);
+	if (run->has_job && run->job->resize_fs && occupant_grow(array, err) < 0)
+		return error_prefix(err, "the array is done, but not what it holds");
+	TRY(grow_job_remove(&array->uuid, err));
+	grow_post_remove(&array->uuid);
+	return 0;
+}
+
+static bool is_expected(const struct shape *now, const struct shape *expected)
+{
+	return now->level == expected->level && now->disks == expected->disks;
+}
+
+enum progress_made {
+	RAN_STAGE,
+	MUST_WAIT,
+	REACHED_GOAL
+};
+
+/* One look at an array that is not being reshaped, and at most one stage. */
+static int take_step(struct grow_run *run, struct look *look, struct stage *stage, struct error *err)
+{
+	AUTO(turn_end) struct turn turn = { 0 };
+	const struct grow_job *job = run->job;
+	const struct array *array = &look->array;
+
+	if (!run->has_job)
+		return REACHED_GOAL;
+	if (array->state == ARRAY_READ_ONLY && !run->journal)
+		return MUST_WAIT;
+	TRY(turn_begin(run->context, &turn, err));
+	if (array->state == ARRAY_READ_AUTO)
+		md_set(array->node, "array_state", "active");
+	TRY(grow_find_array(&job->array, &look->array, err));
+	if (array->reshaping)
+		return RAN_STAGE;
+	if (!is_expected(&array->shape, &job->before) && !is_expected(&array->shape, &job->after))
+		return error_refuse(err, "changed",
+				    "something else has changed the array since its grow was planned");
+	TRY(gather_waiting(run, look, err));
+	TRY(look_take(look, job->backup_path.text[0], err));
+	TRY(route_next(&look->stance, &job->goal, stage, err));
+	if (stage->kind == STAGE_DONE || stage->is_last)
+		return REACHED_GOAL;
+	if (stage->kind != STAGE_SYNC) {
+		TRY(guard_stage(array, &look->stance, stage, job->accepts_loss, err));
+
+		const int result = run_stage(run, look, stage, err);
+
+		/* If the array has moved on, the next look decides afresh. */
+		return result < 0 && result != -ESTALE ? result : RAN_STAGE;
+	}
+	thaw(array);
+	return MUST_WAIT;
+}
+
+static int see_reshape_through(const struct grow_run *run, const struct array *array, struct error *err)
+{
+	const struct phrase backup = grow_backup_path(&array->uuid, run->job);
+	const struct pacing pacing = { .backup_path = backup.text, .interrupted = &interrupted };
+
+	if (array->state == ARRAY_READ_AUTO)
+		md_set(array->node, "array_state", "active");
+	if (level_has_parity(array->shape.level))
+		return pacer_run(array->node, &pacing, err);
+	/* RAID10 keeps itself safe, and has a limit only if it was held. */
+	md_set(array->node, "sync_max", "max");
+	md_await_event(IDLE_MS);
+	return 0;
+}
+
+static int end_reshape(struct grow_run *run, struct array *array, const struct array *reshaping,
+		       struct error *err)
+{
+	AUTO(quiet_end) struct quiet quiet = { 0 };
+
+	return reshape_conclude(quiet_begin(&quiet, run), array, reshaping, err);
+}
+
+/* The job may lie on a filesystem that was not yet mounted when the reshape was resumed. */
+static int load_job(struct grow_run *run, struct error *err)
+{
+	const struct uuid array = run->job->array;
+
+	if (run->has_job)
+		return 0;
+
+	const int result = grow_job_read(&array, run->job, err);
+
+	run->has_job = result == 0;
+	return result == -ENOENT || result == -ETIMEDOUT ? 0 : result;
+}
+
+static int run_stages(struct grow_run *run, struct array *array, struct error *err)
+{
+	AUTO(array_free) struct array reshaping = { 0 };
+	struct stage last = { 0 };
+	/* The last helper may have died as a reshape ended. */
+	bool may_have_reshaped = !run->is_hasty;
+
+	for (unsigned repeats = 0; !interrupted;) {
+		AUTO(look_free) struct look look = { 0 };
+		struct stage stage = { 0 };
+
+		TRY(grow_find_array(&run->job->array, array, err));
+		if (awaits_restart(array)) {
+			TRY(restart_held(run->context, array, NULL, false, err));
+			TRY(grow_find_array(&run->job->array, array, err));
+			md_set(array->node, "sync_max", "max");
+		}
+		if (array->reshaping && run->is_hasty)
+			return 1;
+		if (array->reshaping) {
+			load_job(run, err);
+			array_free(&reshaping);
+			reshaping = array_copy(array);
+			may_have_reshaped = true;
+			TRY(see_reshape_through(run, array, err));
+			continue;
+		}
+		if (TAKE(may_have_reshaped))
+			TRY(end_reshape(run, array, &reshaping, err));
+		if (array_is_syncing(array) && last.kind == STAGE_SYNC && !run->is_hasty) {
+			md_await_event(IDLE_MS);
+			continue;
+		}
+		TRY(load_job(run, err));
+		look.array = array_copy(array);
+
+		const int step = take_step(run, &look, &stage, err);
+
+		TRY(step);
+		if (step == REACHED_GOAL)
+			return finish(run, &look.array, err);
+		if (step == MUST_WAIT && run->is_hasty)
+			return 1;
+		repeats = stage.kind && stage.kind == last.kind &&
+					  shape_equal(&stage.move.from, &last.move.from) &&
+					  stage.move.backwards == last.move.backwards &&
+					  !array_is_syncing(&look.array)
+				  ? repeats + 1
+				  : 0;
+		if (repeats >= MOST_REPEATS)
+			return error_fail(err, "stuck", "the kernel did not do this: %s",
+					  stage_text(&stage).text);
+		if (step == MUST_WAIT)
+			md_await_event(IDLE_MS);
+		last = stage;
+	}
+	return 1;
+}
+
+int grow_run(struct grow_run *run, struct error *err)
+{
+	AUTO(array_free) struct array array = { 0 };
+	const int result = run_stages(run, &array, err);
+
+	/* A frozen array would not rebuild onto a spare. */
+	if (array.node[0] && !array.reshaping && result)
+		thaw(&array);
+	if (result < 0)
+		grow_clean_up(run, err);
+	return result;
+}
+
+static void on_signal(int number UNUSED)
+{
+	interrupted = 1;
+}
+
+int op_grow_carry(struct context *context, const char *word, const char *backup_file, struct error *err)
+{
+	AUTO(array_free) struct array array = { 0 };
+	AUTO(grow_job_free) struct grow_job job = { 0 };
+	AUTO_CLOSE int post = -1;
+	const struct sigaction stop = { .sa_handler = on_signal };
+	struct grow_run run = { .context = context, .job = &job };
+	struct error ignored;
+
+	TRY(gather_array(word, &array, err));
+	TRY(array_check_changeable(&array, err));
+	if (context->dry_run)
+		return 0;
+	job.array = array.uuid;
+	if (backup_file)
+		TRY(grow_post_note_backup(&job.array, backup_file, err));
+	sigaction(SIGTERM, &stop, NULL);
+	sigaction(SIGINT, &stop, NULL);
+	sigaction(SIGHUP, &stop, NULL);
+	post = grow_post_take(&job.array, POST_PATIENCE_MS, err);
+	if (post == -EBUSY)
+		return 0;
+	TRY(post);
+
+	const int result = grow_run(&run, err);
+
+	/* An array that was stopped goes on when it is assembled. */
+	if (result >= 0 || grow_find_array(&job.array, &array, &ignored) < 0)
+		return 0;
+	grow_post_note_problem(post, phrase("%.*s", (int)strcspn(err->message, "\n"), err->message).text);
+	return result;
+}

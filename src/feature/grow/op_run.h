@@ -1,0 +1,65 @@
+/* What the operations of grow/op.h share. */
+#pragma once
+
+#include "grow/op.h"
+#include "grow/state.h"
+
+/* A survey, and all that it points to. */
+struct look {
+	struct array array;
+	device_list members;
+	device_list waiting;
+	struct super peer;
+	struct bitmap_header bitmap;
+	struct survey survey;
+	struct stance stance;
+};
+
+/* By UUID, once the kernel has made up its mind whether to sync. -ENOENT unless it is running. */
+int grow_find_array(const struct uuid *uuid, struct array *array, struct error *err);
+/* Fills in the rest, given the array and the devices that wait. */
+int look_take(struct look *look, bool has_backup_place, struct error *err);
+void look_free(struct look *look);
+bool array_is_syncing(const struct array *array);
+
+struct grow_run {
+	struct context *context;
+	struct grow_job *job;
+	bool has_job; /* else there is only a reshape to see through */
+	/* Only what can be done at once. */
+	bool is_hasty;
+	string_list newcomers; /* agreed to, but not yet added */
+	const struct overwrite *overwrite;
+	const char *journal;
+	uint32_t undo_id;         /* of the last stage that overwrote anything */
+	uint64_t old_gpt_sectors; /* if a stage has fitted the array's GPT to a smaller size */
+};
+
+/* The caller holds the post. Gives 1 if work remains. */
+int grow_run(struct grow_run *run, struct error *err);
+/*
+ * Unless a reshape is under way: removes the backup, and puts back the log and the GPT. What it cannot do it
+ * adds to the error.
+ */
+void grow_clean_up(const struct grow_run *run, struct error *err);
+/* The goal of staying as the array is, or is becoming, but with the log that the job took off. */
+struct goal grow_goal_of_rest(const struct grow_job *job, const struct array *array);
+/* The file that a reshape of the array uses, if it needs one. */
+struct phrase grow_backup_path(const struct uuid *array, const struct grow_job *job);
+
+/* Refuses an array that is in use. */
+int check_restartable(const struct array *array, struct error *err);
+/* Leaves its reshape standing still. */
+int restart_held(const struct context *context, const struct array *array, const char *backup, bool reversed,
+		 struct error *err);
+/* Whether it stands at the start of a reshape that must not run before restart_held(). */
+bool awaits_restart(const struct array *array);
+
+/* Has a systemd unit, or else a detached process, carry the grow. It does not wait. */
+int helper_start(const struct uuid *array, struct error *err);
+/* Starts it, and waits until data is moving, or is queued, or all is done. */
+int helper_hand_over(const struct uuid *uuid, enum grow_outcome *outcome, struct error *err);
+/* It does not wait. */
+void helper_ask_to_end(const struct uuid *array);
+/* Asks any helper to end, and gives the post. */
+int helper_relieve(const struct uuid *array, struct error *err);

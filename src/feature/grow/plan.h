@@ -1,0 +1,63 @@
+/* The whole of a grow, checked and put into words before its first stage. */
+#pragma once
+
+#include "grow/model_contents.h"
+#include "grow/plan_goal.h"
+#include "grow/plan_headroom.h"
+#include "model/smart.h"
+
+struct route {
+	LIST(struct stage) stages;
+	struct stance end;
+	uint64_t least_sectors; /* the smallest that the array is on the way */
+	uint64_t end_sectors;
+	int least_redundancy;
+	uint32_t reshapes;
+	uint64_t backup_sectors; /* the largest window of any of them */
+};
+
+int route_trace(const struct stance *start, const struct goal *goal, struct route *route, struct error *err);
+void route_free(struct route *route);
+
+struct grow_facts {
+	const struct survey *survey;
+	const struct stance *stance;
+	const struct goal *goal;
+	const struct route *route;
+	const struct occupant *occupant; /* needed if the array shrinks, or its contents are to grow */
+	const struct smart *smarts;      /* one for each member, or NULL */
+	const char *backup_path;
+	uint64_t speed_limit; /* bytes a second for each member; 0 for none */
+	bool holds_root;      /* or /usr: the initramfs has to start it */
+	bool holds_boot;
+	bool mdadm_assembles;    /* after a restart */
+	bool config_fixes_shape; /* its ARRAY line gives a level or count that a stage leaves */
+};
+
+/*
+ * The steps only describe the stages: plan_stage() gives those that are carried out. Refusal codes: those of
+ * route_next() and check_fits(), "member-faults", "root-array", "cannot-resize-fs".
+ */
+int plan_grow(const struct grow_request *request, const struct grow_facts *facts, struct plan *plan,
+	      struct error *err);
+
+enum cut_rule {
+	CUT_NOTHING,
+	CUT_UNRECOGNISED, /* mdadm's grammar */
+	CUT_UNMEASURED,
+};
+
+enum cut_rule cut_rule_of(const struct grow_request *request);
+/* Whether so small a size cuts sectors off for good, counting those that an array_size only hides. */
+bool is_shrink(const struct array *array, uint64_t sectors);
+/*
+ * Whether the array may become so small. Refusal codes: "cuts-data", "cuts-user", "damaged-gpt",
+ * "unknown-contents".
+ */
+int check_fits(const struct occupant *occupant, const struct array *array, uint64_t sectors,
+	       enum cut_rule rule, struct error *err);
+/* For an array that holds / or /usr, with the reason why its initramfs could not start it. */
+int refuse_root_reshape(const struct array *array, const char *reason, struct error *err);
+/* Whether --resize-fs knows how to grow it. */
+bool occupant_can_grow(const struct occupant *occupant);
+struct phrase stage_text(const struct stage *stage);

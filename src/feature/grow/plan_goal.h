@@ -1,0 +1,39 @@
+/* From what the admin states to the whole end that is meant. */
+#pragma once
+
+#include "grow/plan_route.h"
+#include "member/plan.h"
+
+#define GROW_SIZE_MAX UINT64_MAX
+
+/* What is zero or NULL stays as it is, or follows from the rest. */
+struct grow_request {
+	enum level level; /* or LEVEL_UNKNOWN */
+	uint32_t disks;
+	const char *layout; /* also "preserve" and "normalise" */
+	uint64_t chunk_bytes;
+	uint64_t used_sectors; /* of each member, or GROW_SIZE_MAX */
+	uint64_t data_offset;  /* or OFFSET_AUTO */
+	string_list add;
+	struct overwrite overwrite;
+
+	enum toggle logs[CONSISTENCY_JOURNAL + 1]; /* by kind */
+	struct bitmap_request bitmap;
+	const char *journal; /* the device, to turn one on */
+
+	const char *backup_file;
+	bool resize_fs;
+	bool assume_clean;
+	bool degraded;          /* slots may be empty, before or after */
+	bool despite_faults;    /* members may have bad blocks, or be failing */
+	bool accepts_loss;      /* the override of the guard */
+	bool despite_initramfs; /* a root array may not start until its reshape has ended */
+	bool despite_mdadm;     /* mdadm may resume its reshape unsafely */
+	bool truncate;          /* what cannot be measured may be cut */
+};
+
+/* With overwrite.like_mdadm, what is left open is settled as mdadm does. */
+int goal_from(const struct grow_request *request, const struct stance *stance, struct goal *goal,
+	      struct error *err);
+/* "raid5 of 4 disks, 512 KiB chunks, left-symmetric". */
+struct phrase shape_words(const struct shape *shape);

@@ -1,0 +1,302 @@
+#include "grow/plan_headroom.h"
+
+#include "base/units.h"
+
+#define BLOCK 8
+/* The kernel keeps the data this far from the start of a superblock. */
+#define KERNEL_FLOOR SECTORS(36 * KIB)
+#define USUAL_BITMAP SECTORS(128 * KIB)
+#define LARGEST_0_90 (2 * (uint64_t)UINT32_MAX)
+#define OFFSET_ALIGNMENT SECTORS(512 * KIB)
+/* Each checkpoint flushes every member. With this much between two, that costs little. */
+#define AMPLE_SHIFT SECTORS(64 * MIB)
+
+const struct device *survey_device(const struct survey *survey, const struct member *member)
+{
+	list_each (device, survey->members)
+		if (disk_same(&device->disk, &member->disk) && device_super(device, &survey->array->uuid))
+			return device;
+	return NULL;
+}
+
+struct super survey_super(const struct survey *survey, const struct member *member)
+{
+	const struct device *device = survey_device(survey, member);
+	struct super super = device ? device_super(device, &survey->array->uuid)->super : *survey->peer;
+
+	super.super_offset = device ? super.super_offset : 0;
+	super.data_offset = super.new_data_offset = member->data_offset;
+	super.data_sectors = member->data_sectors;
+	return super;
+}
+
+bool member_has_data_area(const struct member *member)
+{
+	return member->state <= MEMBER_SPARE && !member->disk.gone;
+}
+
+/* The lowest data offset that treads on no metadata. The kernel does not know where the bad-block log is. */
+static uint64_t lowest_offset(const struct super *super)
+{
+	int64_t reach = KERNEL_FLOOR;
+
+	if (super->version <= SUPER_1_0)
+		return 0;
+	if (super->features & FEATURE_BITMAP) {
+		const int64_t room = geometry_bitmap_room(super);
+		const bool is_fenced = super->bad_log_offset > super->bitmap_offset;
+
+		reach = MAX(reach,
+			    super->bitmap_offset + (is_fenced ? room : MIN(room, (int64_t)USUAL_BITMAP)));
+	}
+	if (super_consistency(super) == CONSISTENCY_PPL)
+		reach = MAX(reach, (int64_t)super->ppl_offset + super->ppl_sectors);
+	if (super->bad_log_offset)
+		reach = MAX(reach, (int64_t)super->bad_log_offset + MAX(super->bad_log_sectors, BLOCK));
+	return super->super_offset + round_up((uint64_t)reach, BLOCK);
+}
+
+static bool super_lags(const struct super *super, uint64_t device_sectors)
+{
+	uint64_t place;
+
+	return super_place(super->version, device_sectors, &place) && place != super->super_offset;
+}
+
+uint64_t room_of_member(const struct super *super, uint64_t device_sectors)
+{
+	uint64_t place = 0;
+
+	if (super->version > SUPER_1_0)
+		return round_down(device_sectors - MIN(super->data_offset, device_sectors), 2);
+	super_place(super->version, device_sectors, &place);
+	if (super->version == SUPER_0_90)
+		return MIN(place, LARGEST_0_90);
+
+	/* What the kernel sets aside for a bitmap and the bad-block log when it moves the superblock. */
+	const uint64_t reserve = BLOCK + (device_sectors >= SECTORS(200 * GIB) + 128  ? 256
+					  : device_sectors > SECTORS(8 * GIB) + BLOCK ? 128
+										      : BLOCK);
+	const uint64_t most = place - MIN(place, reserve + super->data_offset);
+
+	return super_lags(super, device_sectors) ? most : super->data_sectors;
+}
+
+static void take_in(struct stance *stance, const struct super *super, uint64_t device_sectors)
+{
+	const uint64_t most = room_of_member(super, device_sectors);
+	const uint64_t now = super_lags(super, device_sectors) ? super->data_sectors : most;
+	const uint64_t floor = MIN(lowest_offset(super), super->data_offset);
+
+	stance->data_offset = MIN(stance->data_offset, super->data_offset);
+	stance->head_room = MIN(stance->head_room, super->data_offset - floor);
+	stance->tail_room = MIN(stance->tail_room, now - MIN(now, stance->used_sectors));
+	stance->growth = MIN(stance->growth, most - MIN(most, stance->used_sectors));
+	stance->supers_lag |= super_lags(super, device_sectors);
+	/* 0.90 records no size for a member of RAID0, which then gives all that it has. */
+	if (super->version == SUPER_0_90)
+		stance->uneven |=
+			most >= stance->used_sectors + MAX(stance->shape.chunk_sectors, SECTORS(64 * KIB));
+}
+
+static int take_in_member(const struct survey *survey, const struct member *member, struct stance *stance,
+			  struct error *err)
+{
+	const struct super super = survey_super(survey, member);
+
+	/* A superblock at the end of a device that has grown is not found there. */
+	if (!survey_device(survey, member) && stance->version > SUPER_1_0)
+		return with_hint(error_refuse(err, "unreadable", "the superblock of %s cannot be read",
+					      disk_label(&member->disk).text),
+				 err, "Replace that member first.");
+	take_in(stance, &super, member->disk.sectors);
+	if (stance->shape.level == LEVEL_RAID0)
+		stance->uneven |=
+			round_down(member->data_sectors, stance->shape.chunk_sectors) != stance->used_sectors;
+	return 0;
+}
+
+static uint64_t used_sectors_of(const struct array *array)
+{
+	if (array->shape.level != LEVEL_RAID0 || !array->members.count)
+		return array->used_sectors;
+	return round_down(array->members.items[0].data_sectors, array->shape.chunk_sectors);
+}
+
+int stance_of(const struct survey *survey, struct stance *stance, struct error *err)
+{
+	const struct array *array = survey->array;
+	struct super peer = *survey->peer, joined;
+
+	*stance = (struct stance){
+		.shape = array->shape,
+		.version = array->version,
+		.consistency = array->consistency,
+		.used_sectors = used_sectors_of(array),
+		.data_offset = UINT64_MAX,
+		.head_room = UINT64_MAX,
+		.tail_room = UINT64_MAX,
+		.growth = UINT64_MAX,
+		.unsynced = array->needs_resync || array_count(array, MEMBER_REBUILDING),
+		.has_backup_place = survey->has_backup_place,
+		.spares = (uint32_t)array_count(array, MEMBER_SPARE),
+		.waiting = (uint32_t)survey->waiting->count,
+	};
+	list_each (member, &array->members) {
+		if (!member_has_data_area(member))
+			continue;
+		if (member->slot != NO_SLOT && member->slot < MAX_MEMBERS)
+			stance->filled[member->slot] = true;
+		stance->unsynced |= member->wants_replacement && stance->spares;
+		TRY(take_in_member(survey, member, stance, err));
+	}
+	peer.used_sectors = array->shape.level == LEVEL_LINEAR ? 0 : stance->used_sectors;
+	list_each (device, survey->waiting) {
+		if (geometry_join(&peer, device->disk.sectors, &joined, err) < 0)
+			return error_prefix(err, "%s", disk_label(&device->disk).text);
+		take_in(stance, &joined, device->disk.sectors);
+	}
+	if (array->version == SUPER_0_90)
+		stance->tail_room = 0;
+	return 0;
+}
+
+/* Rows that hold whole sets of copies. */
+static uint64_t rows_of(const struct shape *shape, bool exact)
+{
+	const struct raid10_layout layout = raid10_layout_decode(shape->layout);
+
+	if (shape->level != LEVEL_RAID10)
+		return 1;
+	return (uint64_t)layout.far * (exact && shape->disks % layout.near ? layout.near : 1);
+}
+
+uint64_t room_alignment(const struct shape *from, const struct shape *to)
+{
+	const uint64_t old_chunk = level_is_striped(from->level) ? from->chunk_sectors : 0;
+	const uint64_t new_chunk = level_is_striped(to->level) ? to->chunk_sectors : 0;
+	/* RAID10 rounds its size by chunk and layout, so that changing them could cut it. */
+	const bool exact = from->level != to->level || old_chunk != new_chunk || from->layout != to->layout;
+	const uint64_t old_rows = rows_of(from, exact), new_rows = rows_of(to, exact);
+
+	return (MAX(old_chunk, new_chunk) ?: 2) * (old_rows % new_rows == 0   ? old_rows
+						   : new_rows % old_rows == 0 ? new_rows
+									      : old_rows * new_rows);
+}
+
+/* The least shift with which the reshape can be restarted at all. */
+static uint64_t least_shift(const struct move *move)
+{
+	return MAX(move->from.chunk_sectors * rows_of(&move->from, false),
+		   move->to.chunk_sectors * rows_of(&move->to, false));
+}
+
+static uint64_t shift_step(const struct move *move)
+{
+	return MIN(move_unit(move), OFFSET_ALIGNMENT);
+}
+
+/* The least with which it is safe whoever restarts it. */
+static uint64_t safe_shift(const struct move *move)
+{
+	return move->to.level == LEVEL_RAID10 ? least_shift(move) : 2 * move_unit(move) + shift_step(move);
+}
+
+/* A change of width opens a gap of its own, so it takes little. Room for one more reshape is left if it can
+ * be. */
+static uint64_t shift_within(const struct move *move, uint64_t room)
+{
+	const uint64_t safe = safe_shift(move);
+	const uint64_t wanted = move->to.disks == move->from.disks
+					? room - safe
+					: MAX(room / 4, MIN(room, move_rest_interval(move)));
+
+	return round_down(MAX(safe, MIN(wanted, AMPLE_SHIFT)), shift_step(move));
+}
+
+static int take_given_offset(const struct stance *stance, const struct goal *goal, struct move *move,
+			     struct error *err)
+{
+	const bool is_up = goal->data_offset > stance->data_offset;
+
+	move->shift =
+		is_up ? goal->data_offset - stance->data_offset : stance->data_offset - goal->data_offset;
+	if (move->to.disks != move->from.disks && is_up != move->backwards)
+		return error_refuse(err, code_name(CODE_NO_ROOM),
+				    "the data offset must %s when the array %s disks",
+				    is_up ? "fall" : "rise", is_up ? "gains" : "loses");
+	move->backwards = is_up;
+	if (move->shift > (is_up ? stance->tail_room : stance->head_room))
+		return error_refuse(err, code_name(CODE_NO_ROOM), "the data offset can %s by %s at most",
+				    is_up ? "rise" : "fall",
+				    size_text(BYTES(is_up ? stance->tail_room : stance->head_room)).text);
+	if (move->shift < least_shift(move) || move->shift % BLOCK || move->shift > INT32_MAX)
+		return error_refuse(
+			err, code_name(CODE_NO_ROOM),
+			"the data offset must move by a multiple of 4 KiB, from %s to under 1 TiB",
+			size_text(BYTES(least_shift(move))).text);
+	return 0;
+}
+
+static int refuse_cramped(const struct stance *stance, const struct move *move, struct error *err)
+{
+	const uint64_t alignment = room_alignment(&move->from, &move->to);
+	const uint64_t wanted = round_up(safe_shift(move), alignment);
+
+	error_set(err, ERROR_REFUSED, code_name(CODE_NO_ROOM),
+		  "the members have no room to move the data aside%s",
+		  move->to.level == LEVEL_RAID10 ? ", which raid10 needs"
+						 : ", and there is no place for a backup");
+	if (move->to.level != LEVEL_RAID10)
+		error_set_hint(
+			err, "Name a file on lasting storage that is not on this array: --backup-file FILE");
+	else if (stance->version != SUPER_0_90 && stance->used_sectors > wanted)
+		error_set_hint(err,
+			       "Shrink what is on it, then make room with the same command: --size %" PRIu64
+			       "K",
+			       BYTES(round_down(stance->used_sectors - wanted, alignment)) / KIB);
+	else
+		error_set_hint(err, "Create a new array and copy the data.");
+	return -EPERM;
+}
+
+static bool has_empty_slot(const struct stance *stance)
+{
+	for (uint32_t slot = 0; slot < stance->shape.disks; slot++)
+		if (!stance->filled[slot])
+			return true;
+	return false;
+}
+
+int room_choose_shift(const struct stance *stance, const struct goal *goal, struct move *move,
+		      struct error *err)
+{
+	const bool is_free = move->to.disks == move->from.disks;
+	const bool has_parity = level_has_parity(move->to.level);
+	/* The kernel records how far a new member is filled only when it goes forwards. */
+	const bool prefers_head = has_empty_slot(stance) && stance->head_room >= safe_shift(move);
+
+	move->backwards = is_free ? stance->tail_room > stance->head_room && !prefers_head
+				  : move->to.disks < move->from.disks;
+	if (goal->data_offset != OFFSET_AUTO && goal->data_offset != stance->data_offset)
+		return take_given_offset(stance, goal, move, err);
+
+	const uint64_t room = move->backwards ? stance->tail_room : stance->head_room;
+	const uint64_t other_room = move->backwards ? stance->head_room : stance->tail_room;
+
+	if (room >= safe_shift(move)) {
+		move->shift = shift_within(move, room);
+	} else if (has_parity && stance->has_backup_place) {
+		move->backwards &= !is_free;
+	} else if (other_room >= safe_shift(move)) {
+		move->shift =
+			round_down(MAX(safe_shift(move), MIN(other_room / 2, AMPLE_SHIFT)), shift_step(move));
+		move->to = move->from;
+		move->backwards = !move->backwards;
+	} else if (room >= least_shift(move)) {
+		move->shift = round_down(room, move_unit(move));
+	} else {
+		return refuse_cramped(stance, move, err);
+	}
+	return 0;
+}

@@ -1,0 +1,473 @@
+#include "grow/plan_route.h"
+
+#include "base/units.h"
+#include "grow/plan_headroom.h"
+
+#define SMALLEST_CHUNK SECTORS(4 * KIB)
+#define RAID6_FEWEST_DATA_DISKS 2U
+
+bool shapes_agree(const struct shape *a, const struct shape *b)
+{
+	const bool has_layout =
+		a->level == LEVEL_RAID5 || a->level == LEVEL_RAID6 || a->level == LEVEL_RAID10;
+
+	return a->level == b->level && a->disks == b->disks && (!has_layout || a->layout == b->layout) &&
+	       (!level_is_striped(a->level) || a->chunk_sectors == b->chunk_sectors);
+}
+
+uint32_t mirror_chunk(uint64_t used_sectors)
+{
+	uint32_t chunk = SECTORS(64 * KIB);
+
+	while (used_sectors % chunk)
+		chunk /= 2;
+	return chunk < SMALLEST_CHUNK ? 0 : chunk;
+}
+
+static uint32_t count_filled(const struct stance *stance)
+{
+	uint32_t count = 0;
+
+	for (uint32_t slot = 0; slot < stance->shape.disks; slot++)
+		count += stance->filled[slot];
+	return count;
+}
+
+static int choose(struct stage *stage, enum stage_kind kind, struct shape to)
+{
+	stage->kind = kind;
+	stage->move.to = to;
+	return 0;
+}
+
+/* As the kernel's takeovers leave it. */
+static int change_level(struct stage *stage, enum level level)
+{
+	const struct shape *from = &stage->move.from;
+	struct shape to = { .level = level, .chunk_sectors = from->chunk_sectors, .disks = from->disks };
+
+	if (from->level == LEVEL_RAID1)
+		to.chunk_sectors = mirror_chunk(stage->move.used_sectors);
+	if (level == LEVEL_RAID0) {
+		to.disks = shape_data_disks(from);
+	} else if (level == LEVEL_RAID1) {
+		to.chunk_sectors = 0;
+	} else if (level == LEVEL_RAID10) {
+		to.disks *= 2;
+		to.layout = LAYOUT_NEAR_2;
+	} else if (level == LEVEL_RAID6) {
+		to.disks++;
+		to.layout = from->layout + (from->layout == LAYOUT_PARITY_LAST ? 0 : LAYOUT_Q_APART);
+	} else if (from->level == LEVEL_RAID6) {
+		to.disks--;
+		to.layout = from->layout % LAYOUT_Q_APART;
+	} else if (level == LEVEL_RAID5) {
+		to.disks += from->level == LEVEL_RAID0;
+		to.layout = from->level == LEVEL_RAID1 ? LAYOUT_LEFT_SYMMETRIC : LAYOUT_PARITY_LAST;
+	}
+	return choose(stage, STAGE_LEVEL, to);
+}
+
+static bool wants_resize(const struct stance *stance, const struct goal *goal)
+{
+	return goal->used_sectors && goal->used_sectors != stance->used_sectors;
+}
+
+static bool wants_offset(const struct stance *stance, const struct goal *goal)
+{
+	return goal->data_offset != OFFSET_AUTO && goal->data_offset != stance->data_offset;
+}
+
+static int from_linear(const struct stance *stance, const struct goal *goal, struct stage *stage,
+		       struct error *err)
+{
+	struct shape longer = stance->shape;
+
+	if (goal->shape.level != longer.level || goal->shape.disks < longer.disks ||
+	    wants_resize(stance, goal) || goal->shape.chunk_sectors != longer.chunk_sectors ||
+	    longer.level != LEVEL_LINEAR)
+		return with_hint(error_refuse(err, "no-route", "the kernel can only %s",
+					      longer.level == LEVEL_LINEAR
+						      ? "add disks to a linear array"
+						      : "reshape linear and RAID levels"),
+				 err, "For anything else, create a new array and copy the data.");
+	longer.disks++;
+	return choose(stage, STAGE_APPEND, longer);
+}
+
+static int from_raid0(const struct stance *stance, const struct goal *goal, struct stage *stage,
+		      struct error *err)
+{
+	const struct shape *now = &stance->shape;
+	const uint32_t wanted = shape_data_disks(&goal->shape);
+
+	if (stance->uneven)
+		return with_hint(
+			error_refuse(err, "no-route",
+				     "the kernel cannot convert or reshape a raid0 of unequal members"),
+			err, "Create a new array and copy the data.");
+	/* Mirroring first gives the reshape redundancy, but RAID10 can reshape only where it has room. */
+	if (goal->shape.level == LEVEL_RAID10 && goal->shape.chunk_sectors == now->chunk_sectors &&
+	    (now->disks == wanted || (now->disks < wanted && stance->head_room >= 2 * now->chunk_sectors)))
+		return change_level(stage, LEVEL_RAID10);
+	return change_level(stage, LEVEL_RAID5);
+}
+
+static int from_raid1(const struct stance *stance, const struct goal *goal, struct stage *stage,
+		      struct error *err)
+{
+	struct shape to = stance->shape;
+
+	to.disks = goal->shape.level == LEVEL_RAID1 ? goal->shape.disks : 2;
+	if (goal->shape.level == LEVEL_RAID1)
+		return choose(stage, STAGE_SLOTS, to);
+	if (!mirror_chunk(stance->used_sectors))
+		return with_hint(error_refuse(err, "no-route", "its size is not a multiple of any chunk"),
+				 err, "Give it a size that is a multiple of 64K, with --size.");
+	if (!level_has_parity(goal->shape.level) && shape_data_disks(&goal->shape) == 1)
+		return change_level(stage, LEVEL_RAID0);
+	return to.disks == stance->shape.disks ? change_level(stage, LEVEL_RAID5)
+					       : choose(stage, STAGE_SLOTS, to);
+}
+
+static bool is_far(const struct shape *shape)
+{
+	const struct raid10_layout layout = raid10_layout_decode(shape->layout);
+
+	return shape->level == LEVEL_RAID10 && layout.far > 1 && !layout.offset;
+}
+
+static int from_raid10(const struct stance *stance, const struct goal *goal, struct stage *stage)
+{
+	struct shape to = stance->shape;
+
+	if (goal->shape.level == LEVEL_RAID10)
+		return choose(stage, STAGE_RESHAPE, goal->shape);
+	to.layout = LAYOUT_NEAR_2;
+	if (to.disks % 2)
+		to.disks = stance->spares + stance->waiting ? to.disks + 1 : to.disks - 1;
+	return shapes_agree(&to, &stance->shape) ? change_level(stage, LEVEL_RAID0)
+						 : choose(stage, STAGE_RESHAPE, to);
+}
+
+/* The shape, at the present level, from which the next level can take over. */
+static struct shape last_shape_here(const struct shape *now, const struct shape *goal)
+{
+	const uint32_t data = shape_data_disks(goal);
+	struct shape to = { now->level, LAYOUT_PARITY_LAST, goal->chunk_sectors, data + 1 };
+
+	if (goal->level == now->level)
+		return *goal;
+	if (goal->level == LEVEL_RAID5)
+		to.layout = goal->layout;
+	if (goal->level == LEVEL_RAID6)
+		to.layout = LAYOUT_LEFT_SYMMETRIC;
+	if (goal->level == LEVEL_RAID1) {
+		to.layout = now->level == LEVEL_RAID6 ? LAYOUT_LEFT_SYMMETRIC : now->layout;
+		to.chunk_sectors = now->chunk_sectors;
+	}
+	if (now->level == LEVEL_RAID6) {
+		to.disks = MAX(data, RAID6_FEWEST_DATA_DISKS) + 2;
+		to.layout += to.layout == LAYOUT_PARITY_LAST ? 0 : LAYOUT_Q_APART;
+	}
+	return to;
+}
+
+static int from_parity(const struct stance *stance, const struct goal *goal, struct stage *stage)
+{
+	const struct shape *now = &stance->shape;
+	const enum level level = goal->shape.level;
+	const bool ends_unmirrored = level == LEVEL_RAID0 || level == LEVEL_RAID10;
+
+	if (now->level == LEVEL_RAID4 && level != LEVEL_RAID4 && !ends_unmirrored)
+		return change_level(stage, LEVEL_RAID5);
+	if (now->level == LEVEL_RAID5 && level == LEVEL_RAID6 && now->disks > 2)
+		return change_level(stage, LEVEL_RAID6);
+
+	struct shape to = last_shape_here(now, &goal->shape), same_width = to;
+
+	if (now->level == LEVEL_RAID4)
+		to.layout = same_width.layout = now->layout;
+	same_width.disks = now->disks;
+	if (now->disks == 2 && !shapes_agree(&same_width, now))
+		return choose(stage, STAGE_RELABEL, same_width);
+	/* Whenever two slots are left, the kernel would apply a new chunk or layout to the old data too. */
+	if (to.disks == 2)
+		to = (struct shape){ now->level, now->layout, now->chunk_sectors, 2 };
+	if (!shapes_agree(&to, now) || wants_offset(stance, goal))
+		return choose(stage, STAGE_RESHAPE, to);
+	if (now->level == LEVEL_RAID6)
+		return change_level(stage, LEVEL_RAID5);
+	return change_level(stage, ends_unmirrored ? LEVEL_RAID0 : level);
+}
+
+static int check_possible(const struct stance *stance, const struct goal *goal, struct error *err)
+{
+	const struct shape *now = &stance->shape, *end = &goal->shape;
+	const uint32_t before = now->level == LEVEL_RAID10 ? shape_copies(now) : 2;
+	const uint32_t after = end->level == LEVEL_RAID10 ? shape_copies(end) : 2;
+
+	if (is_far(now) || is_far(end))
+		error_set(err, ERROR_REFUSED, "no-route",
+			  "the kernel can neither change nor reach a far layout");
+	else if (before != after)
+		error_set(err, ERROR_REFUSED, "no-route",
+			  "the kernel cannot change the number of copies in raid10, and converts only to and "
+			  "from two");
+	else if (end->level != now->level && end->level < LEVEL_RAID0)
+		error_set(err, ERROR_REFUSED, "no-route", "the kernel converts nothing to %s",
+			  level_name(end->level));
+	else
+		return 0;
+	error_set_hint(err,
+		       "It can reshape the near and offset layouts of raid10, and convert between levels 0, "
+		       "1, 4, 5, 6 and 10.\nFor anything else, create a new array and copy the data.");
+	return -EPERM;
+}
+
+/* Members shrink as late as they can, so that the array is never smaller than it has to be. */
+static bool resizes_now(const struct stance *stance, const struct goal *goal)
+{
+	return wants_resize(stance, goal) && level_is_redundant(stance->shape.level) &&
+	       (goal->used_sectors > stance->used_sectors ||
+		shape_data_disks(&stance->shape) >= shape_data_disks(&goal->shape) ||
+		stance->used_sectors % room_alignment(&stance->shape, &goal->shape));
+}
+
+static int next_change(const struct stance *stance, const struct goal *goal, struct stage *stage,
+		       struct error *err)
+{
+	if (shapes_agree(&stance->shape, &goal->shape) && !wants_resize(stance, goal) &&
+	    !wants_offset(stance, goal))
+		return 0;
+	TRY(check_possible(stance, goal, err));
+	if (resizes_now(stance, goal)) {
+		stage->move.used_sectors = goal->used_sectors;
+		return choose(stage, STAGE_RESIZE, stance->shape);
+	}
+	if (stance->shape.level < LEVEL_RAID0)
+		return from_linear(stance, goal, stage, err);
+	if (stance->shape.level == LEVEL_RAID0)
+		return from_raid0(stance, goal, stage, err);
+	if (stance->shape.level == LEVEL_RAID1)
+		return from_raid1(stance, goal, stage, err);
+	if (stance->shape.level == LEVEL_RAID10)
+		return from_raid10(stance, goal, stage);
+	return from_parity(stance, goal, stage);
+}
+
+static bool becomes_raid0(const struct stage *stage)
+{
+	return stage->kind == STAGE_LEVEL && stage->move.to.level == LEVEL_RAID0;
+}
+
+static bool log_is_in_the_way(const struct stance *stance, const struct goal *goal, const struct stage *stage)
+{
+	if (stance->consistency == CONSISTENCY_RESYNC)
+		return false;
+	if (stance->consistency != goal->consistency)
+		return true;
+	if (stance->consistency != CONSISTENCY_BITMAP)
+		return stage->kind != STAGE_DONE;
+	return becomes_raid0(stage) || (stage->kind == STAGE_RESIZE && stance->supers_lag);
+}
+
+bool stage_needs_restart(const struct stage *stage)
+{
+	return stage->kind == STAGE_RESHAPE && reshape_needs_restart(&stage->move.from, &stage->move.to);
+}
+
+bool stage_drops_slot(const struct stance *stance, const struct stage *stage, uint32_t slot)
+{
+	const struct shape *from = &stage->move.from;
+	uint32_t before = 0;
+
+	if (!stance->filled[slot] || (stage->kind != STAGE_SLOTS && !becomes_raid0(stage)))
+		return false;
+	if (from->level == LEVEL_RAID10)
+		return slot % 2 && stance->filled[slot - 1];
+	if (from->level != LEVEL_RAID1)
+		return slot >= stage->move.to.disks;
+	for (uint32_t earlier = 0; earlier < slot; earlier++)
+		before += stance->filled[earlier];
+	return before >= stage->move.to.disks;
+}
+
+/* The first empty slot whose data the array has to compute; or NO_SLOT. */
+static int lost_slot(const struct stance *stance)
+{
+	for (uint32_t slot = 0; slot < stance->shape.disks; slot++)
+		if (!stance->filled[slot] && !slot_is_only_parity(&stance->shape, slot))
+			return (int)slot;
+	return NO_SLOT;
+}
+
+/* An empty parity slot is filled by the reshape that follows, or goes away: one pass instead of two. */
+static bool rebuilds_first(const struct stance *stance, const struct stage *stage)
+{
+	const bool can_wait = stage->kind >= STAGE_LEVEL && lost_slot(stance) == NO_SLOT;
+
+	return stance->spares && count_filled(stance) < stance->shape.disks && !can_wait &&
+	       !(becomes_raid0(stage) && !level_has_parity(stance->shape.level));
+}
+
+static int check_members(const struct stance *stance, const struct goal *goal, const struct stage *stage,
+			 struct error *err)
+{
+	const struct move *move = &stage->move;
+	const bool sheds_parity = stage->kind == STAGE_LEVEL && move->to.disks < move->from.disks &&
+				  level_has_parity(move->from.level);
+	const uint32_t members = count_filled(stance) + stance->spares + stance->waiting;
+	struct stance after = *stance;
+
+	stance_advance(&after, stage);
+	if (lost_slot(stance) != NO_SLOT &&
+	    (sheds_parity || (stage->kind == STAGE_RESHAPE && !goal->degraded)))
+		return with_hint(error_refuse(err, code_name(CODE_DEGRADED), "slot %d is empty, and %s",
+					      lost_slot(stance),
+					      sheds_parity ? "the parity that stands in for it would go"
+							   : "a reshape strains the disks that are left"),
+				 err, "Add a disk first, and let it rebuild.");
+	if (stage->kind == STAGE_APPEND
+		    ? !stance->waiting
+		    : shape_redundancy(&after.shape, after.filled) < 0 ||
+			      (stage->kind == STAGE_RESHAPE && move->to.level == LEVEL_RAID10 &&
+			       move->to.disks > move->from.disks + stance->spares))
+		return with_hint(error_refuse(err, "too-few-disks",
+					      "it has too few disks for %" PRIu32 " slots",
+					      goal->shape.disks),
+				 err, "Give it more with --add.");
+	if (stage->kind == STAGE_RESHAPE && !goal->degraded && members < goal->shape.disks)
+		return with_hint(error_refuse(err, "too-few-disks", "it needs %" PRIu32 " more disk%s",
+					      goal->shape.disks - members,
+					      plural(goal->shape.disks - members)),
+				 err,
+				 "Give it more with --add, or accept a degraded array with --degraded "
+				 "(mdadm's --force).");
+	if (becomes_raid0(stage) && stance->uneven)
+		return with_hint(
+			error_refuse(
+				err, "no-route",
+				"with metadata 0.90, a raid0 of these unequal members would not start again"),
+			err, "Create a new array and copy the data.");
+	return 0;
+}
+
+int route_next(const struct stance *stance, const struct goal *goal, struct stage *stage, struct error *err)
+{
+	const struct stage nothing = {
+		.move = { .from = stance->shape, .to = stance->shape, .used_sectors = stance->used_sectors },
+	};
+	struct stage change = nothing;
+
+	TRY(next_change(stance, goal, &change, err));
+	*stage = nothing;
+	if (stance->waiting && level_is_redundant(stance->shape.level) &&
+	    (!becomes_raid0(&change) || stance->unsynced)) {
+		stage->kind = STAGE_ADD;
+	} else if (stance->unsynced || rebuilds_first(stance, &change)) {
+		stage->kind = STAGE_SYNC;
+		stage->is_last = change.kind == STAGE_DONE && stance->consistency == goal->consistency;
+	} else if (log_is_in_the_way(stance, goal, &change)) {
+		stage->kind = STAGE_LOG_OFF;
+		stage->consistency = stance->consistency;
+	} else if (change.kind != STAGE_DONE) {
+		*stage = change;
+		if (stage->kind == STAGE_RESHAPE)
+			TRY(room_choose_shift(stance, goal, &stage->move, err));
+		return check_members(stance, goal, stage, err);
+	} else if (stance->waiting) {
+		stage->kind = STAGE_RETIRE;
+	} else if (stance->consistency != goal->consistency) {
+		stage->kind = STAGE_LOG_ON;
+		stage->consistency = goal->consistency;
+	}
+	return 0;
+}
+
+static void fill_from_spares(struct stance *stance)
+{
+	for (uint32_t slot = 0; slot < stance->shape.disks && stance->spares; slot++) {
+		stance->spares -= !stance->filled[slot];
+		stance->filled[slot] = true;
+	}
+}
+
+static void renumber_slots(struct stance *stance, const struct stance *before, const struct stage *stage)
+{
+	const struct shape *from = &stage->move.from, *to = &stage->move.to;
+	const bool packs = stage->kind == STAGE_SLOTS || becomes_raid0(stage);
+	uint32_t packed = 0;
+
+	memset(stance->filled, 0, sizeof(stance->filled));
+	for (uint32_t slot = 0; slot < from->disks; slot++) {
+		const uint32_t place = packs                                                     ? packed
+				       : to->level == LEVEL_RAID10 && from->level == LEVEL_RAID0 ? 2 * slot
+												 : slot;
+
+		if (!before->filled[slot])
+			continue;
+		if (stage_drops_slot(before, stage, slot)) {
+			stance->waiting++;
+		} else if (place >= to->disks) {
+			stance->spares++;
+		} else {
+			stance->filled[place] = true;
+			packed++;
+		}
+	}
+	if (becomes_raid0(stage))
+		stance->waiting += TAKE(stance->spares);
+}
+
+static void shift_data(struct stance *stance, const struct move *move)
+{
+	const uint64_t up = move->backwards ? move->shift : -move->shift;
+
+	stance->data_offset += up;
+	stance->head_room += up;
+	stance->tail_room -= up;
+	stance->growth -= up;
+}
+
+void stance_advance(struct stance *stance, const struct stage *stage)
+{
+	const struct stance before = *stance;
+	const struct move *move = &stage->move;
+
+	stance->shape = move->to;
+	renumber_slots(stance, &before, stage);
+	switch (stage->kind) {
+	case STAGE_SYNC:
+		stance->unsynced = false;
+		fill_from_spares(stance);
+		break;
+	case STAGE_LOG_OFF:
+	case STAGE_LOG_ON:
+		stance->consistency = stage->kind == STAGE_LOG_ON ? stage->consistency : CONSISTENCY_RESYNC;
+		break;
+	case STAGE_ADD:
+		stance->spares += TAKE(stance->waiting);
+		break;
+	case STAGE_APPEND:
+		stance->waiting -= stance->waiting > 0;
+		stance->filled[move->from.disks] = true;
+		break;
+	case STAGE_RETIRE:
+		stance->waiting = 0;
+		break;
+	case STAGE_RESIZE:
+		stance->tail_room = stance->growth += before.used_sectors - move->used_sectors;
+		stance->unsynced = move->used_sectors > before.used_sectors;
+		stance->used_sectors = move->used_sectors;
+		stance->supers_lag = false;
+		break;
+	case STAGE_RESHAPE:
+		shift_data(stance, move);
+		if (move->to.disks >= move->from.disks)
+			fill_from_spares(stance);
+		break;
+	default:
+		break;
+	}
+}

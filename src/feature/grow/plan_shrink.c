@@ -1,0 +1,112 @@
+/* Whether what lies on an array lets it change its size. */
+#include "grow/plan.h"
+
+#include "base/units.h"
+
+enum cut_rule cut_rule_of(const struct grow_request *request)
+{
+	return request->truncate               ? CUT_UNMEASURED
+	       : request->overwrite.like_mdadm ? CUT_UNRECOGNISED
+					       : CUT_NOTHING;
+}
+
+static bool is_ext(const char *type)
+{
+	return streq(type, "ext2") || streq(type, "ext3") || streq(type, "ext4");
+}
+
+bool occupant_can_grow(const struct occupant *occupant)
+{
+	const char *type = occupant->content.type;
+
+	return is_ext(type) || streq(type, "xfs") || streq(type, "LVM2_member");
+}
+
+static void hint_shrinking(const struct content *content, uint64_t kib, const char *device, struct error *err)
+{
+	if (is_ext(content->type))
+		error_set_hint(err, "Shrink it first, unmounted: resize2fs %s %" PRIu64 "K", device, kib);
+	else if (streq(content->type, "LVM2_member"))
+		error_set_hint(err, "Shrink it first: pvresize --setphysicalvolumesize %" PRIu64 "K %s", kib,
+			       device);
+	else if (streq(content->type, "crypto_LUKS"))
+		error_set_hint(
+			err, "Open it, shrink what is inside, and shrink the mapping with cryptsetup resize. "
+			     "It is measured while it is open.");
+	else if (streq(content->type, "xfs"))
+		error_set_hint(err, "XFS cannot be shrunk: copy its files elsewhere, and make it anew.");
+	else
+		error_set_hint(err, "Shrink it to %" PRIu64 " KiB or less first.", kib);
+}
+
+bool is_shrink(const struct array *array, uint64_t sectors)
+{
+	const uint64_t whole = level_is_redundant(array->shape.level)
+				       ? shape_array_sectors(&array->shape, array->used_sectors)
+				       : 0;
+
+	return array->shape.level != LEVEL_LINEAR && sectors < MAX(array->sectors, whole);
+}
+
+static int check_contents_fit(const struct occupant *occupant, uint64_t sectors, enum cut_rule rule,
+			      const char *device, struct error *err)
+{
+	const struct content *content = &occupant->content;
+	const struct phrase size = size_text(BYTES(sectors));
+
+	if (occupant->sectors ? occupant->sectors <= sectors
+			      : rule == CUT_UNMEASURED || (rule == CUT_UNRECOGNISED && !content->type[0]))
+		return 0;
+	if (occupant->sectors) {
+		error_set(err, ERROR_REFUSED, "cuts-data", "%s would shrink to %s, cutting %s off %s", device,
+			  size.text, size_text(BYTES(occupant->sectors - sectors)).text,
+			  content_text(content).text);
+	} else {
+		error_set(err, ERROR_REFUSED, "unknown-contents", "%s would shrink to %s, and %s", device,
+			  size.text,
+			  content->type[0]
+				  ? phrase("the size of %s cannot be told", content_text(content).text).text
+				  : "what it holds is not recognised");
+		error_set_hint(err, "If nothing past that is needed: mdkeep grow, with --truncate.");
+	}
+	if (occupant->sectors || streq(content->type, "crypto_LUKS"))
+		hint_shrinking(content, BYTES(sectors) / KIB, device, err);
+	return -EPERM;
+}
+
+static int check_user_fits(const struct device_user *user, uint64_t sectors, const char *device,
+			   struct error *err)
+{
+	if (user->sectors <= sectors)
+		return 0;
+	error_set(err, ERROR_REFUSED, "cuts-user", "%s would shrink to %s, and %s %s", device,
+		  size_text(BYTES(sectors)).text, user->name.text,
+		  user->sectors == UINT64_MAX
+			  ? "may use all of it"
+			  : phrase("reaches to %s", size_text(BYTES(user->sectors)).text).text);
+	error_set_hint(err, "%s", user->advice.text);
+	return -EPERM;
+}
+
+int check_fits(const struct occupant *occupant, const struct array *array, uint64_t sectors,
+	       enum cut_rule rule, struct error *err)
+{
+	/* What an array_size hides already, the admin has tried doing without. */
+	const bool was_tried = sectors >= array->sectors;
+
+	if (occupant->sectors)
+		TRY(check_contents_fit(occupant, sectors, rule, array->device, err));
+	if (!was_tried || occupant->user.sectors != UINT64_MAX)
+		TRY(check_user_fits(&occupant->user, sectors, array->device, err));
+	if (occupant->gpt_is_damaged && rule != CUT_UNMEASURED)
+		return with_hint(
+			error_refuse(err, "damaged-gpt",
+				     "the first copy of the GPT on %s is damaged, and a shrink would cut "
+				     "off the second",
+				     array->device),
+			err,
+			"Repair it first: echo w | fdisk %s\nIf the table is not needed: mdkeep grow, with "
+			"--truncate.",
+			array->device);
+	return was_tried ? 0 : check_contents_fit(occupant, sectors, rule, array->device, err);
+}

@@ -1,0 +1,245 @@
+#include "grow/state.h"
+
+#include "os/clock.h"
+#include "os/file.h"
+#include "state/document.h"
+#include "state/intent.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define JOB_VERSION 1
+#define JOBS "grow"
+#define POSTS "growing"
+#define BACKUPS "reshape"
+
+struct phrase grow_key(const struct uuid *array)
+{
+	struct phrase key = { 0 };
+
+	for (size_t i = 0; i < sizeof(array->bytes); i++)
+		snprintf(key.text + 2 * i, 3, "%02x", array->bytes[i]);
+	return key;
+}
+
+static void store_shape(json_object *object, const struct shape *shape)
+{
+	json_set_raw(object, "level", level_name(shape->level));
+	json_set_u64(object, "layout", shape->layout);
+	json_set_u64(object, "chunk_sectors", shape->chunk_sectors);
+	json_set_u64(object, "disks", shape->disks);
+}
+
+static bool load_shape(json_object *object, struct shape *shape)
+{
+	struct error ignored;
+
+	shape->layout = (uint32_t)json_count_at(object, "layout");
+	shape->chunk_sectors = (uint32_t)json_count_at(object, "chunk_sectors");
+	shape->disks = (uint32_t)json_count_at(object, "disks");
+	return level_parse(json_text_at(object, "level"), &shape->level) && shape_check(shape, &ignored) == 0;
+}
+
+static void store_goal(json_object *object, const struct goal *goal)
+{
+	store_shape(object, &goal->shape);
+	json_set_u64(object, "used_sectors", goal->used_sectors);
+	json_set_i64(object, "data_offset",
+		     goal->data_offset == OFFSET_AUTO ? -1 : (int64_t)goal->data_offset);
+	json_set_raw(object, "consistency", consistency_name(goal->consistency));
+	json_set_u64(object, "bitmap_chunk_bytes", goal->bitmap.chunk_bytes);
+	json_set_u64(object, "bitmap_delay", goal->bitmap.delay_seconds);
+	json_set_u64(object, "write_behind", goal->bitmap.write_behind);
+	json_set_bool(object, "degraded", goal->degraded);
+	json_set_bool(object, "assume_clean", goal->assume_clean);
+}
+
+static bool load_goal(json_object *object, struct goal *goal)
+{
+	*goal = (struct goal){
+		.used_sectors = json_count_at(object, "used_sectors"),
+		.data_offset = (uint64_t)json_number_at(object, "data_offset"),
+		.bitmap = { (uint32_t)json_count_at(object, "bitmap_chunk_bytes"),
+			    (uint32_t)json_count_at(object, "bitmap_delay"),
+			    (uint32_t)json_count_at(object, "write_behind") },
+		.degraded = json_flag_at(object, "degraded"),
+		.assume_clean = json_flag_at(object, "assume_clean"),
+	};
+	return load_shape(object, &goal->shape) &&
+	       consistency_parse(json_text_at(object, "consistency"), &goal->consistency);
+}
+
+static json_object *add_object(json_object *document, const char *key)
+{
+	json_object *object = json_object_new_object();
+
+	json_object_object_add(document, key, object);
+	return object;
+}
+
+int grow_job_store(const struct grow_job *job, struct stored *where, struct error *err)
+{
+	AUTO(json_free) json_object *document = document_new(JOB_VERSION);
+
+	document_set_uuid(document, "array", &job->array);
+	store_goal(add_object(document, "goal"), &job->goal);
+	store_goal(add_object(document, "origin"), &job->origin);
+	store_shape(add_object(document, "before"), &job->before);
+	store_shape(add_object(document, "after"), &job->after);
+	json_set_bool(document, "cuts_unrecognised", job->cut_rule >= CUT_UNRECOGNISED);
+	json_set_bool(document, "cuts_unmeasured", job->cut_rule >= CUT_UNMEASURED);
+	json_set_bool(document, "accepts_loss", job->accepts_loss);
+	json_set_bool(document, "resize_fs", job->resize_fs);
+	json_set_raw(document, "backup_path", job->backup_path.text);
+	list_each (path, &job->set_aside)
+		json_set_raw(json_add_item(document, "set_aside"), "path", *path);
+	return document_store(JOBS, grow_key(&job->array).text, document, where, err);
+}
+
+int grow_job_read(const struct uuid *array, struct grow_job *job, struct error *err)
+{
+	AUTO(json_free) json_object *document = NULL;
+
+	TRY(document_read(JOBS, grow_key(array).text, JOB_VERSION, &document, err));
+	*job = (struct grow_job){
+		.array = *array,
+		.cut_rule = json_flag_at(document, "cuts_unmeasured")     ? CUT_UNMEASURED
+			    : json_flag_at(document, "cuts_unrecognised") ? CUT_UNRECOGNISED
+									  : CUT_NOTHING,
+		.accepts_loss = json_flag_at(document, "accepts_loss"),
+		.resize_fs = json_flag_at(document, "resize_fs"),
+		.backup_path = phrase("%s", json_text_at(document, "backup_path")),
+	};
+	if (!load_goal(json_object_object_get(document, "goal"), &job->goal) ||
+	    !load_goal(json_object_object_get(document, "origin"), &job->origin) ||
+	    !load_shape(json_object_object_get(document, "before"), &job->before) ||
+	    !load_shape(json_object_object_get(document, "after"), &job->after))
+		return error_fail(err, "bad-state", "the record of its grow is damaged");
+	json_each (item, json_at(document, "set_aside"))
+		strings_add(&job->set_aside, json_text_at(item, "path"));
+	return 0;
+}
+
+bool grow_job_exists(const struct uuid *array)
+{
+	AUTO(grow_job_free) struct grow_job job = { 0 };
+
+	return grow_job_read(array, &job, &(struct error){ 0 }) == 0;
+}
+
+int grow_job_remove(const struct uuid *array, struct error *err)
+{
+	intent_end_grow(array, true);
+	return state_remove(JOBS, grow_key(array).text, err);
+}
+
+void grow_job_free(struct grow_job *job)
+{
+	strings_free(&job->set_aside);
+}
+
+string_list grow_keys(void)
+{
+	AUTO_FREE char *posts = place_path(PLACE_RUNTIME, POSTS);
+	string_list keys = { 0 };
+	struct error ignored;
+
+	state_list(JOBS, &keys, &ignored);
+	directory_list(posts, &keys, &ignored);
+	return keys;
+}
+
+static char *post_path(const struct uuid *array, const char *suffix)
+{
+	return place_path(PLACE_RUNTIME, phrase(POSTS "/%s%s", grow_key(array).text, suffix).text);
+}
+
+/* It holds the holder's process ID on one line, and then the problem. */
+struct grow_post grow_post_read(const struct uuid *array)
+{
+	AUTO_FREE char *path = post_path(array, "");
+	AUTO_FREE char *link = post_path(array, ".backup");
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct flock lock = { .l_type = F_WRLCK };
+	struct grow_post post = { .exists = fd >= 0 };
+	struct phrase content = { 0 };
+	char *rest;
+
+	if (fd < 0 || read(fd, content.text, sizeof(content.text) - 1) < 0)
+		return post;
+	post.is_held = fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+	post.holder = (pid_t)strtol(content.text, &rest, 10);
+	post.problem = phrase("%s", string_trim(rest));
+	if (readlink(link, post.backup_path.text, sizeof(post.backup_path.text) - 1) < 0)
+		post.backup_path.text[0] = '\0';
+	return post;
+}
+
+static int open_post(const struct uuid *array, struct error *err)
+{
+	AUTO_FREE char *path = post_path(array, "");
+
+	TRY(place_make(PLACE_RUNTIME, POSTS, err));
+
+	const int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+
+	return fd < 0 ? error_errno(err, errno, "cannot open %s", path) : fd;
+}
+
+void grow_post_note_problem(int post, const char *problem)
+{
+	const struct phrase content = phrase("%d\n%s", (int)getpid(), problem);
+
+	if (write_at(post, content.text, strlen(content.text), 0) == 0 &&
+	    ftruncate(post, (off_t)strlen(content.text)) < 0)
+		return;
+}
+
+int grow_post_take(const struct uuid *array, uint64_t patience_ms, struct error *err)
+{
+	struct patience patience = patience_for(patience_ms);
+
+	do {
+		AUTO_CLOSE int fd = open_post(array, err);
+		const struct flock lock = { .l_type = F_WRLCK };
+		struct stat status;
+
+		TRY(fd);
+		/* The last holder may have removed the file between our open and our lock. */
+		if (fcntl(fd, F_OFD_SETLK, &lock) == 0 && fstat(fd, &status) == 0 && status.st_nlink) {
+			grow_post_note_problem(fd, "");
+			return take_fd(&fd);
+		}
+	} while (patience_wait(&patience));
+	return error_busy(err, "another process is carrying out a grow of this array");
+}
+
+int grow_post_note_backup(const struct uuid *array, const char *path, struct error *err)
+{
+	AUTO_FREE char *link = post_path(array, ".backup");
+	AUTO_CLOSE int fd = open_post(array, err);
+
+	TRY(fd);
+	if (!path[0])
+		return 0;
+	unlink(link);
+	return symlink(path, link) < 0 ? error_errno(err, errno, "cannot make %s", link) : 0;
+}
+
+void grow_post_remove(const struct uuid *array)
+{
+	AUTO_FREE char *path = post_path(array, "");
+	AUTO_FREE char *link = post_path(array, ".backup");
+
+	unlink(link);
+	unlink(path);
+}
+
+struct phrase grow_usual_backup(const struct uuid *array)
+{
+	AUTO_FREE char *path =
+		place_path(PLACE_LASTING, phrase(BACKUPS "/%s.backup", grow_key(array).text).text);
+
+	return phrase("%s", path);
+}

@@ -1,0 +1,151 @@
+#include "heal/op_bad_blocks.h"
+
+#include "assemble/op_common.h"
+#include "base/units.h"
+#include "engine/gather.h"
+#include "heal/plan_bad_blocks.h"
+#include "md/members.h"
+#include "model/bad_blocks.h"
+#include "model/member_set.h"
+
+#include <fcntl.h>
+
+struct stopped {
+	device_list devices;
+	struct roll roll;
+	struct array array;
+	struct members members;
+};
+
+static void stopped_free(struct stopped *stopped)
+{
+	members_close(&stopped->members);
+	array_free(&stopped->array);
+	roll_free(&stopped->roll);
+	devices_free(&stopped->devices);
+}
+
+static bool goes_by(const struct sighting *sighting, const char *word)
+{
+	const char *name = after_prefix(word, "/dev/md/") ?: word;
+	struct uuid uuid;
+
+	if (uuid_parse(word, &uuid))
+		return uuid_equal(&uuid, &sighting->super->uuid);
+	return streq(name, sighting->super->name) || streq(name, array_short_name(sighting->super->name)) ||
+	       (sighting->line && sighting->line->path && conf_names_equal(sighting->line->path, word));
+}
+
+static int find_stopped(struct context *context, const char *word, struct stopped *stopped, struct error *err)
+{
+	TRY(gather_scan(context, &stopped->devices, err));
+
+	AUTO(sightings_free)
+	sighting_list sightings = sight_arrays(context, &stopped->devices, &(struct assemble_request){ 0 });
+	const struct sighting *found = NULL;
+
+	list_each (sighting, &sightings) {
+		if (!*word || !goes_by(sighting, word))
+			continue;
+		if (found)
+			return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS),
+						      "more than one stopped array is called %s",
+						      shell_word(word).text),
+					 err, "Name it by its UUID, which this shows: mdkeep examine --all");
+		found = sighting;
+	}
+	if (!found)
+		return with_hint(error_fail(err, code_name(CODE_NO_SUCH_ARRAY), "no array is called %s",
+					    shell_word(word).text),
+				 err, "To see those that are stopped: mdkeep examine --all");
+	stopped->roll = roll_call(&stopped->devices, &found->super->uuid);
+	stopped->array = array_from_roll(&stopped->roll, word);
+	for (size_t i = 0; i < stopped->array.members.count; i++) {
+		struct member *member = &stopped->array.members.items[i];
+		AUTO(member_extras_free)
+		struct member_extras extras =
+			gather_extras(&member->disk, roll_slot_holder(&stopped->roll, member->slot)->super);
+
+		member->bad_blocks = TAKE(extras.bad_blocks);
+		list_each (problem, &extras.problems)
+			context_notice(context, "damaged-log", NULL, "%s: %s.",
+				       disk_label(&member->disk).text, *problem);
+	}
+	return 0;
+}
+
+/* Under parity, md rewrites a marked block when it is read. Searching an unmounted filesystem could do that.
+ */
+static bool would_be_rewritten(const struct array *array)
+{
+	AUTO(bad_ranges_free) bad_range_list ranges = bad_ranges_of(array);
+
+	list_each (range, &ranges)
+		if (range->use == SPOT_DATA && range->has_good_copy)
+			return level_has_parity(array->shape.level);
+	return false;
+}
+
+int op_bad_blocks(struct context *context, const char *word, struct array *array, struct hits *lost,
+		  struct error *err)
+{
+	AUTO(stopped_free) struct stopped stopped = { 0 };
+	const int result = gather_array(word, array, err);
+
+	if (result == -ENOENT) {
+		TRY(find_stopped(context, word, &stopped, err));
+		*array = TAKE(stopped.array);
+		lost->extents = bad_blocks_lost(array);
+		return 0;
+	}
+	TRY(result);
+
+	AUTO(extents_free) extent_list extents = bad_blocks_lost(array);
+
+	*lost = hits_find(array, &extents, would_be_rewritten(array) ? OWNERS_MOUNTED_FILES : OWNERS_FILES);
+	return 0;
+}
+
+static int refuse_running(const struct array *array, bool accept_loss, struct error *err)
+{
+	AUTO_FREE char *command = clearing_command(array, accept_loss);
+
+	return with_hint(error_refuse(err, code_name(CODE_IN_USE),
+				      "%s is running, and the kernel has no way to drop an entry",
+				      printable(array->name).text),
+			 err, "Unmount it, and then: %s", command);
+}
+
+int op_clear_bad_blocks(struct context *context, const char *word, bool accept_loss, struct error *err)
+{
+	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(array_free) struct array running = { 0 };
+	AUTO(stopped_free) struct stopped stopped = { 0 };
+	AUTO(plan_free) struct plan plan = { 0 };
+	AUTO(clearing_free)
+	struct clearing clearing = { .roll = &stopped.roll,
+				     .array = &stopped.array,
+				     .accept_loss = accept_loss };
+
+	TRY(turn_begin(context, &turn, err));
+	if (gather_array(word, &running, err) == 0)
+		return refuse_running(&running, accept_loss, err);
+	TRY(find_stopped(context, word, &stopped, err));
+	if (gather_array(uuid_text(&stopped.array.uuid).text, &running, err) == 0)
+		return refuse_running(&running, accept_loss, err);
+	TRY(clearing_begin(&clearing, err));
+	TRY(members_open(&stopped.array, O_RDONLY, &stopped.members, err));
+
+	AUTO_FREE bool *unreadable = xalloc(stopped.members.size, sizeof(*unreadable));
+
+	list_each (position, &clearing.positions) {
+		for (uint32_t index = 0; index < stopped.members.size; index++)
+			unreadable[index] =
+				members_read_one(&stopped.members, *position,
+						 odd_block_sectors(&stopped.array, *position), index) < 0;
+		clearing_add(&clearing, *position, stopped.members.blocks, unreadable, &plan);
+	}
+	TRY(clearing_finish(&clearing, &plan, err));
+	TRY(context_run(context, &plan, err));
+	return clearing.unreadable + clearing.lost > 0;
+}

@@ -1,0 +1,387 @@
+#include "heal/op_inspect.h"
+
+#include "base/units.h"
+#include "block/probe.h"
+#include "engine/gather.h"
+#include "heal/state.h"
+#include "scrub/model_inspection.h"
+#include "scrub/op_record.h"
+#include "scrub/state.h"
+#include "state/monitor.h"
+
+#include <unistd.h>
+
+/* A plan names this many files; locate has them all. */
+#define MOST_NAMED 20
+
+static int take_lock(struct context *context, struct location *location, struct error *err)
+{
+	if (location->is_locked || context->dry_run)
+		return 0;
+	location->lock = scrub_lock_inspection(&location->array.uuid, err);
+	location->is_locked = location->lock >= 0;
+	return MIN(location->lock, 0);
+}
+
+static int order(struct context *context, const struct array *array, const struct scrub_request *request,
+		 struct error *err)
+{
+	AUTO(scrub_status_free) struct scrub_status status = { 0 };
+
+	TRY(scrub_step(context, array, &(array_list){ 0 }, request, &status, err));
+	monitor_poke();
+	return 0;
+}
+
+/* Holds each block that differed last time against what it is now. kept gets those that were not read. */
+static void follow_known(struct location *location, bool trusts_changes, odd_block_list *kept,
+			 extent_list *doubtful)
+{
+	const struct array *array = &location->array;
+	const struct inspection *last = &location->status.scrub.inspection;
+	const size_t doubts = doubtful->count;
+
+	for (size_t i = 0; i < location->known.count; i++) {
+		const struct odd_block *before = &location->known.items[i];
+		const ptrdiff_t index = odd_blocks_find(&location->blocks, before->position);
+		struct odd_block *now =
+			index < 0 ? &location->latest.items[i] : &location->blocks.items[index];
+
+		if (index < 0 && now->blame != BLAME_NONE)
+			*list_add(kept) = *before;
+		else if ((index >= 0 || !trusts_changes) &&
+			 odd_block_follow(array, before, now, last->disturbed))
+			inspection_add_span(doubtful, array, before->position,
+					    odd_block_sectors(array, before->position));
+	}
+	/* The blocks on record were only the first of many, or are lost. */
+	if (location->knows_blocks ? last->damage.is_widespread && doubtful->count > doubts
+				   : !location->blocks.count)
+		list_each (extent, &last->exposed)
+			*list_add(doubtful) = *extent;
+}
+
+/* Parity that was found wrong, never located, and is right after a rebuild, says nothing of the data. */
+static void doubt_vanished(const struct location *location, extent_list *doubtful)
+{
+	list_each (range, &location->leads)
+		if (!range->healed && !range->located)
+			inspection_add_span(doubtful, &location->array, range->start, range->length);
+}
+
+static void sum_up(const struct location *location, const odd_block_list *harmful, struct inspection *found)
+{
+	const struct array *array = &location->array;
+	mismatch_list mismatches = mismatches_of(array, harmful);
+	struct damage *damage = &found->damage;
+
+	damage->mismatch_sectors = location->unlisted_sectors;
+	damage->is_healable = mismatches.count > 0;
+	damage->has_suspect = damage->is_healable && !location->stopped;
+	list_each (mismatch, &mismatches) {
+		AUTO(extents_free) extent_list pieces = mismatch_pieces(array, mismatch);
+
+		damage->mismatch_sectors += mismatch->sectors;
+		damage->is_healable &= mismatch->suspect >= 0;
+		damage->has_suspect &=
+			mismatch->suspect >= 0 && mismatch->suspect == mismatches.items->suspect;
+		list_each (piece, &pieces)
+			*list_add(&found->exposed) = *piece;
+	}
+	damage->suspect_slot = damage->has_suspect ? mismatches.items->suspect : 0;
+	damage->is_widespread = location->truncated;
+	damage->is_located = true;
+	if (location->truncated)
+		*list_add(&found->exposed) = (struct extent){ 0, array->sectors };
+	list_clear(&mismatches);
+}
+
+/* Doubt about free space is no doubt, so deleting a file or making it anew ends that about it. */
+static void drop_unused(const struct array *array, extent_list *doubtful, int64_t doubted)
+{
+	AUTO(hits_free) struct hits hits = hits_find_older(array, doubtful, OWNERS_USE, doubted);
+
+	extents_free(doubtful);
+	for (size_t i = 0; i < hits.extents.count; i++)
+		if (!owners_are_unused(&hits.owners, i))
+			*list_add(doubtful) = hits.extents.items[i];
+}
+
+/* One that still fails is recorded anew, as its disk may have another device number by now. */
+static void retry_unreadable(const struct location *location, struct inspection_update *update)
+{
+	update->found.unreadable = location->unreadable;
+	list_detach(&update->found.unreadable);
+	list_each (unreadable, &location->status.scrub.inspection.unreadable) {
+		const struct member *member = unreadable_member(&location->array, unreadable);
+		const size_t length = (size_t)BYTES(MIN(unreadable->sectors, SECTORS(MIB)));
+		AUTO_FREE uint8_t *bytes = xalloc(length + 1, 1);
+
+		*list_add(&update->retried) = *unreadable;
+		if (member && probe_read(&member->disk, BYTES(unreadable->sector), bytes, length) < 0)
+			unreadables_add(&update->found.unreadable, member,
+					(struct extent){ unreadable->sector, unreadable->sectors });
+	}
+}
+
+/* Gives the blocks to keep. */
+static odd_block_list conclude(struct location *location, const struct locate_request *request,
+			       struct inspection_update *update)
+{
+	const struct array *array = &location->array;
+	const struct inspection *before = &location->status.scrub.inspection;
+	struct inspection *found = &update->found;
+	odd_block_list harmful = { 0 };
+
+	update->stamp = location->status.look.stamp;
+	update->geometry = scrub_geometry(array);
+	update->is_complete = request->scope != LOCATE_NEWS;
+	update->read = location->leads;
+	list_detach(&update->read);
+	found->doubtful = before->doubtful;
+	list_detach(&found->doubtful);
+	follow_known(location, request->scope == LOCATE_HEALED, &harmful, &found->doubtful);
+	if (before->disturbed && level_has_parity(array->shape.level))
+		doubt_vanished(location, &found->doubtful);
+	locate_describe(location);
+	found->damage.harmless_sectors = location->unlisted_harmless_sectors;
+	list_each (block, &location->blocks) {
+		if (block->is_harmless)
+			found->damage.harmless_sectors += odd_block_sectors(array, block->position);
+		else
+			*list_add(&harmful) = *block;
+	}
+	odd_blocks_sort(&harmful);
+	sum_up(location, &harmful, found);
+	found->blocks_hash = odd_blocks_hash(&harmful);
+	found->doubted = found->doubtful.count > before->doubtful.count ? 0 : before->doubted;
+	drop_unused(array, &found->doubtful, found->doubted);
+	retry_unreadable(location, update);
+	return harmful;
+}
+
+static int record(struct context *context, struct location *location, const struct locate_request *request,
+		  struct error *err)
+{
+	AUTO(inspection_update_free) struct inspection_update update = { 0 };
+	AUTO(odd_blocks_free) odd_block_list harmful = conclude(location, request, &update);
+	const struct array *array = &location->array;
+	const struct inspection *before = &location->status.scrub.inspection;
+
+	location->damage = update.found.damage;
+	location->array.damage.doubted = update.found.doubted;
+	location->doubtful.extents = update.found.doubtful;
+	list_detach(&location->doubtful.extents);
+	if (context->dry_run)
+		return 0;
+	TRY(order(context, array, &(struct scrub_request){ .order = SCRUB_INSPECTED, .update = &update },
+		  err));
+	/* A rebuild of the wrong member, or a heal that was cut short, leaves the wrong bytes in memory. */
+	if ((before->disturbed || request->scope == LOCATE_USUAL) && before->damage.mismatch_sectors &&
+	    !location->damage.mismatch_sectors && !update.found.doubtful.count)
+		hits_drop_cached(array, &before->exposed);
+	if (update.found.blocks_hash == before->blocks_hash && location->knows_blocks)
+		return 0;
+	return odd_blocks_save(&array->uuid, &harmful, err);
+}
+
+static int read_record(const struct locate_request *request, struct location *location, struct error *err)
+{
+	const struct array *array = &location->array;
+	const struct inspection *inspection = &location->status.scrub.inspection;
+
+	if (scrub_peek(array, &(array_list){ 0 }, &location->status, err) < 0 &&
+	    request->scope != LOCATE_ALL) {
+		error_set_hint(err, "To read the whole array instead, add --full.");
+		return -EIO;
+	}
+	location->knows_blocks = !inspection->damage.mismatch_sectors ||
+				 odd_blocks_load(&array->uuid, inspection->blocks_hash, &location->known);
+	while (location->known.count &&
+	       location->known.items[location->known.count - 1].position >= scrub_span(array))
+		location->known.count--;
+	return 0;
+}
+
+/* Reading needs no writable array, and does not mind a freeze. */
+static struct hindrance hindrance_of(const struct array *array)
+{
+	struct array as_if = *array;
+
+	as_if.state = as_if.state == ARRAY_READ_ONLY ? ARRAY_CLEAN : as_if.state;
+	as_if.frozen = false;
+	return scrub_own_hindrance(&as_if);
+}
+
+static int inspect(struct context *context, const struct locate_request *request, struct location *location,
+		   struct error *err)
+{
+	const int result = locate_search(request, location, err);
+
+	/* Callers try again after "busy", which would not help a member that cannot be opened. */
+	if (result < 0 && request->scope == LOCATE_NEWS) {
+		err->kind = ERROR_FAILED;
+		return -EIO;
+	}
+	TRY(result);
+	if (record(context, location, request, err) < 0) {
+		if (request->scope == LOCATE_NEWS)
+			return -EIO;
+		finding_add(&location->notices, code_name(CODE_SCRUB_RECORD), NULL,
+			    "The scrub record does not show this: %s.", err->message);
+	}
+	return 0;
+}
+
+int op_locate(struct context *context, const char *word, const char *verb,
+	      const struct locate_request *request, struct location *location, struct error *err)
+{
+	const struct array *array = &location->array;
+
+	TRY(gather_array(word, &location->array, err));
+
+	const struct hindrance hindrance = hindrance_of(array);
+
+	if (hindrance.obstacle == OBSTACLE_NONE) {
+		TRY(take_lock(context, location, err));
+		TRY(read_record(request, location, err));
+		return inspect(context, request, location, err);
+	}
+	if (!request->may_skip || !array->damage.doubtful_sectors)
+		return scrub_refuse(array, &hindrance, verb, err);
+	location->doubtful.extents = scrub_doubtful(array);
+	finding_add(&location->notices, "not-compared", NULL, "The members were not compared: %s.",
+		    hindrance.why.text);
+	return 0;
+}
+
+int inspect_healed(struct context *context, const struct location *first, struct location *location,
+		   struct error *err)
+{
+	const struct locate_request request = { .scope = LOCATE_HEALED, .also = &first->blocks };
+
+	location->array = array_copy(&first->array);
+	TRY(read_record(&request, location, err));
+	return inspect(context, &request, location, err);
+}
+
+static bool is_due(const struct array *array)
+{
+	AUTO(scrub_status_free) struct scrub_status status = { 0 };
+
+	return scrub_peek(array, &(array_list){ 0 }, &status, &(struct error){ 0 }) == 0 &&
+	       scrub_wants_inspection(&status);
+}
+
+int scrub_inspect(struct context *context, const char *word, const struct locate_request *request,
+		  struct error *err)
+{
+	AUTO(location_free) struct location location = { 0 };
+	struct locate_request news = *request;
+
+	news.scope = LOCATE_NEWS;
+	TRY(gather_array(word, &location.array, err));
+	if (!is_due(&location.array))
+		return 0;
+	TRY(take_lock(context, &location, err));
+	/* Whoever held the lock may have done it. */
+	if (!is_due(&location.array))
+		return 0;
+	TRY(read_record(&news, &location, err));
+	TRY(inspect(context, &news, &location, err));
+	return 1;
+}
+
+/* Only the kernel's log tells which of the reads that md counted it could not correct. */
+static void note_failed_reads(struct context *context, struct array *array)
+{
+	bool has_read_errors = false;
+
+	list_each (member, &array->members)
+		has_read_errors |= member->read_errors > 0;
+	if (has_read_errors &&
+	    order(context, array, &(struct scrub_request){ .order = SCRUB_NOTE, .reads_log = true },
+		  &(struct error){ 0 }) == 0)
+		scrub_recall(array, true);
+}
+
+void scrub_settle(struct context *context, struct array *array)
+{
+	bool has_damage = array->damage.mismatch_sectors;
+	struct error err = { 0 };
+
+	if (context->dry_run || geteuid() != 0)
+		return;
+	note_failed_reads(context, array);
+	list_each (member, &array->members)
+		has_damage |= member->uncorrected_reads > 0;
+	if (!has_damage)
+		return;
+	if (scrub_inspect(context, array->device, &(struct locate_request){ 0 }, &err) < 0)
+		context_notice(context, "not-located",
+			       phrase("mdkeep scrub locate %s", array_word(array).text).text,
+			       "The known mismatches could not be read again: %s.", err.message);
+	scrub_recall(array, true);
+}
+
+static void plan_accept(const struct array *array, const struct hits *hits, struct plan *plan)
+{
+	AUTO(strings_free) string_list words = { 0 };
+	const struct phrase size = size_text(BYTES(extents_sectors(&hits->extents)));
+
+	plan_begin(plan, "accept", "Accept the doubtful data of %s", printable(array->name).text);
+	step_describe(plan_add(plan, STEP_RECORD), "Strike %s of doubtful data from the scrub record",
+		      size.text);
+	plan_raise_risk(plan, RISK_DATA);
+	finding_add(
+		&plan->warnings, "doubtful-data", NULL,
+		"%s of data may be wrong, and no scrub can tell. This changes none of it, and mdkeep will "
+		"not warn of it again: check what lies there, or restore it from a backup.",
+		size.text);
+	list_each (owner, &hits->owners)
+		owner_describe(owner, &words);
+	for (size_t i = 0; i < MIN(words.count, MOST_NAMED); i++)
+		finding_add(&plan->notes, "hit", NULL, "In doubt: %s", printable(words.items[i]).text);
+	if (words.count > MOST_NAMED)
+		finding_add(&plan->notes, "more-hits",
+			    phrase("mdkeep scrub locate %s", array_word(array).text).text,
+			    "There are %zu more.", words.count - MOST_NAMED);
+	list_each (notice, &hits->notices)
+		finding_add_copy(&plan->notes, notice);
+}
+
+int op_accept(struct context *context, const char *word, struct error *err)
+{
+	AUTO(location_free) struct location location = { 0 };
+	AUTO(plan_free) struct plan plan = { 0 };
+	struct array *array = &location.array;
+
+	TRY(gather_array(word, array, err));
+	scrub_settle(context, array);
+	if (!array->damage.doubtful_sectors && array->damage.mismatch_sectors)
+		return with_hint(error_refuse(err, "still-differ",
+					      "the members of %s still differ, so the data may yet be healed",
+					      printable(array->name).text),
+				 err, "See where, and what can be done: mdkeep scrub locate %s",
+				 array_word(array).text);
+	if (!array->damage.doubtful_sectors) {
+		plan_begin(&plan, "accept", "No data of %s is in doubt", printable(array->name).text);
+		context_show(context, &plan);
+		return 0;
+	}
+	TRY(take_lock(context, &location, err));
+
+	AUTO(extents_free) extent_list doubtful = scrub_doubtful(array);
+
+	location.doubtful = hits_find_older(array, &doubtful, OWNERS_FILES, array->damage.doubted);
+	plan_about(&plan, array);
+	plan_accept(array, &location.doubtful, &plan);
+	context_show(context, &plan);
+	if (context->dry_run)
+		return 0;
+	TRY(context_ask(context, &plan, err));
+	TRY(scrub_forget_doubts(array, err));
+	monitor_poke();
+	context_done(context, &plan, 0);
+	return 0;
+}

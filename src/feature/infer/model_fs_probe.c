@@ -1,0 +1,245 @@
+/* The walk from the start of an array, through LVM and partition tables, to its filesystems. */
+#include "infer/model_fs_walk.h"
+
+#include "base/units.h"
+
+#include <ctype.h>
+
+#define MOST_VOLUMES 4
+#define LVM_MOST_TEXT_BYTES (64 * KIB)
+/* Many kinds of file end in a few zeros. */
+#define FILE_END_SLACK 24
+#define FREE_SPACE_EDGE 64
+
+bool volume_seek(const struct volume *volume, struct clue clue, uint8_t *bytes)
+{
+	uint8_t unwanted[CLUE_MOST_BYTES];
+
+	if (volume->witness->is_dismissed || clue.length > CLUE_MOST_BYTES ||
+	    clue.offset_bytes > volume->bytes || clue.length > volume->bytes - clue.offset_bytes)
+		return false;
+	clue.offset_bytes += volume->start_bytes;
+	return volume->witness->seek(volume->witness, &clue, bytes ?: unwanted);
+}
+
+void volume_date(const struct volume *volume, uint64_t offset_bytes, uint64_t generation)
+{
+	if (volume->witness->date)
+		volume->witness->date(volume->witness, volume->start_bytes + offset_bytes, generation);
+}
+
+void volume_note_change(const struct volume *volume, int64_t time)
+{
+	volume->witness->testimony.last_change = MAX(volume->witness->testimony.last_change, time);
+}
+
+static size_t count_nonzero(const uint8_t *bytes, size_t length)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < length; i++)
+		count += bytes[i] != 0;
+	return count;
+}
+
+static bool is_end_of_data(const struct clue *clue, const uint8_t *bytes)
+{
+	const size_t data = (size_t)clue->expected;
+
+	return count_nonzero(bytes, data) > (clue->weight == CLUE_LIKELY ? data / 2 : 0) &&
+	       !count_nonzero(bytes + data, clue->length - data);
+}
+
+void volume_seek_file_end(const struct volume *volume, uint64_t block_offset_bytes, uint32_t block_bytes,
+			  uint64_t file_bytes)
+{
+	const size_t used = (size_t)(file_bytes % block_bytes), data = MIN(used, FILE_END_SLACK);
+	const size_t zeros = MIN(block_bytes - used, 256);
+
+	if (used && zeros >= 16)
+		volume_seek(volume,
+			    (struct clue){ block_offset_bytes + used - data, data + zeros, CLUE_CERTAIN,
+					   is_end_of_data, NULL, data },
+			    NULL);
+}
+
+void volume_seek_free_space(const struct volume *volume, uint64_t offset_bytes)
+{
+	volume_seek(volume,
+		    (struct clue){ offset_bytes - FREE_SPACE_EDGE, 4 * FREE_SPACE_EDGE, CLUE_LIKELY,
+				   is_end_of_data, NULL, FREE_SPACE_EDGE },
+		    NULL);
+}
+
+static bool lvm_starts(const uint8_t *first)
+{
+	return memcmp(first + 512, "LABELONE", 8) == 0 && memcmp(first + 536, "LVM2 001", 8) == 0;
+}
+
+static bool luks_starts(const uint8_t *first)
+{
+	return memcmp(first, "LUKS\xba\xbe", 6) == 0;
+}
+
+static bool table_starts(const uint8_t *first)
+{
+	return first[510] == 0x55 && first[511] == 0xaa && !(first[446] & 0x7f) && first[450];
+}
+
+const char *witness_recognise(const uint8_t *bytes)
+{
+	if (lvm_starts(bytes))
+		return "LVM";
+	if (luks_starts(bytes))
+		return "LUKS";
+	if (xfs_starts(bytes))
+		return "xfs";
+	if (ext4_starts(bytes))
+		return "ext4";
+	return table_starts(bytes) ? "a partition table" : NULL;
+}
+
+static bool is_a_start(UNUSED const struct clue *clue, const uint8_t *bytes)
+{
+	return witness_recognise(bytes);
+}
+
+static uint64_t walk_filesystem(const struct volume *volume, const uint8_t *first)
+{
+	if (xfs_starts(first))
+		return xfs_walk(volume, first);
+	return ext4_starts(first) ? ext4_walk(volume, first) : 0;
+}
+
+static void name_inner(struct witness *witness, const uint8_t *first)
+{
+	char *content = witness->testimony.content;
+
+	if (!strstr(content, " in "))
+		string_copy(content, sizeof(witness->testimony.content),
+			    phrase("%s in %s", witness_recognise(first), content).text);
+}
+
+static bool open_part(const struct volume *outer, uint64_t start_sector, uint64_t sectors,
+		      struct volume *part, uint8_t *first)
+{
+	if (!start_sector || start_sector >= SECTORS(outer->bytes))
+		return false;
+	*part = (struct volume){ outer->witness, outer->start_bytes + BYTES(start_sector),
+				 BYTES(MIN(sectors, SECTORS(outer->bytes) - start_sector)) };
+	if (!volume_seek(part, (struct clue){ 0, CLUE_MOST_BYTES, CLUE_LIKELY, is_a_start, NULL, 0 }, first))
+		return false;
+	name_inner(outer->witness, first);
+	return true;
+}
+
+static bool is_lvm_area(const struct clue *clue, const uint8_t *bytes)
+{
+	return memcmp(bytes + 4, " LVM2 x[5A%r0N*>", 16) == 0 &&
+	       little_endian(bytes + 24, 8) == clue->expected;
+}
+
+static bool is_text(const struct clue *clue, const uint8_t *bytes)
+{
+	for (size_t i = 0; i < clue->length; i++)
+		if (!isprint(bytes[i]) && !isspace(bytes[i]))
+			return false;
+	return true;
+}
+
+static void read_lvm_text(const struct volume *volume, uint64_t area, struct text *text)
+{
+	uint8_t bytes[CLUE_MOST_BYTES];
+
+	if (!volume_seek(volume, (struct clue){ area, 64, CLUE_CERTAIN, is_lvm_area, NULL, area }, bytes))
+		return;
+
+	const uint64_t start = area + little_endian(bytes + 40, 8);
+	const uint64_t length = MIN(little_endian(bytes + 48, 8), LVM_MOST_TEXT_BYTES);
+
+	/* The length counts a final zero. */
+	while (text->length + 1 < length) {
+		const size_t part = (size_t)MIN(SECTOR_BYTES, length - 1 - text->length);
+
+		if (!volume_seek(volume,
+				 (struct clue){ start + text->length, part, CLUE_NONE, is_text, NULL, 0 },
+				 bytes))
+			return;
+		text_add_bytes(text, bytes, part);
+	}
+}
+
+static uint64_t number_after(const char *text, const char *key)
+{
+	const char *found = text ? strstr(text, key) : NULL;
+
+	return found ? strtoull(found + strlen(key), NULL, 10) : 0;
+}
+
+/* The first segment of each logical volume. */
+static uint64_t walk_lvm(const struct volume *volume, const uint8_t *first)
+{
+	static const char segment_key[] = "start_extent = 0\n";
+	const uint8_t *header = first + 544;
+	const uint64_t data_start = SECTORS(little_endian(header + 40, 8));
+	AUTO(text_free) struct text text = { 0 };
+	uint8_t inner[CLUE_MOST_BYTES];
+	struct volume part;
+
+	read_lvm_text(volume, little_endian(header + 72, 8), &text);
+
+	const uint64_t extent = number_after(text_string(&text), "extent_size = ");
+	const char *segment = strstr(text_string(&text), segment_key);
+
+	if (!segment && open_part(volume, data_start, UINT64_MAX, &part, inner))
+		walk_filesystem(&part, inner);
+	for (int count = 0; segment && count < MOST_VOLUMES;
+	     count++, segment = strstr(segment + 1, segment_key))
+		if (open_part(volume,
+			      data_start + extent * number_after(strstr(segment, "stripes = ["), "\", "),
+			      extent * number_after(segment, "extent_count = "), &part, inner))
+			walk_filesystem(&part, inner);
+	return little_endian(header + 32, 8);
+}
+
+static uint64_t walk_table(const struct volume *volume, const uint8_t *first)
+{
+	const bool is_gpt = memcmp(first + 512, "EFI PART", 8) == 0;
+	uint64_t end = is_gpt ? little_endian(first + 544, 8) + 1 : 0;
+	uint8_t inner[CLUE_MOST_BYTES];
+	struct volume part;
+
+	for (size_t i = 0; i < MOST_VOLUMES; i++) {
+		const uint8_t *entry = is_gpt ? first + 1024 + 128 * i : first + 446 + 16 * i;
+		const uint64_t start = is_gpt ? little_endian(entry + 32, 8) : little_endian(entry + 8, 4);
+		const uint64_t sectors =
+			is_gpt ? little_endian(entry + 40, 8) + 1 - start : little_endian(entry + 12, 4);
+
+		end = MAX(end, start + sectors);
+		if (!open_part(volume, start, sectors, &part, inner))
+			continue;
+		if (lvm_starts(inner))
+			walk_lvm(&part, inner);
+		else
+			walk_filesystem(&part, inner);
+	}
+	return BYTES(end);
+}
+
+void witness_walk(struct witness *witness)
+{
+	const struct volume array = { witness, 0, UINT64_MAX / 2 };
+	struct testimony *testimony = &witness->testimony;
+	uint8_t first[CLUE_MOST_BYTES];
+
+	*testimony = (struct testimony){ 0 };
+	if (!volume_seek(&array, (struct clue){ 0, sizeof(first), CLUE_LIKELY, is_a_start, NULL, 0 }, first))
+		return;
+	STRING_SET(testimony->content, witness_recognise(first));
+	if (lvm_starts(first))
+		testimony->bytes = walk_lvm(&array, first);
+	else if (xfs_starts(first) || ext4_starts(first))
+		testimony->bytes = walk_filesystem(&array, first);
+	else if (!luks_starts(first))
+		testimony->bytes = walk_table(&array, first);
+}

@@ -1,0 +1,43 @@
+/* The search for a geometry: infer.c proposes theories, and theory.c weighs them against each other. */
+#pragma once
+
+#include "infer/model.h"
+
+#define MOST_STARTS 32
+#define MOST_SIZES 6
+#define FAR_2 0x201
+
+/* A data offset, and the signature found there, if any. */
+struct start {
+	uint64_t offset;
+	const char *content;
+	uint64_t content_bytes;
+	struct places places;
+};
+
+struct theory {
+	struct seating seating;
+	const struct start *start;
+	size_t survey;
+	int score;
+	unsigned continuity;
+	size_t serial; /* keeps the order of equals */
+};
+
+struct search {
+	const struct lineup *lineup;
+	uint64_t device_sectors; /* of the smallest */
+	struct start starts[MOST_STARTS];
+	size_t start_count;
+	LIST(struct survey) surveys;
+	LIST(struct theory) theories;
+	struct matching votes;
+};
+
+/* The used sizes that the tools would have chosen. The first is the largest. */
+size_t search_list_sizes(const struct search *search, const struct shape *shape, uint64_t offset,
+			 uint64_t *sizes);
+/* Seats the devices as its survey votes, and adds it. */
+void theory_propose(struct search *search, struct theory theory);
+/* Answers from the theories so far. Gives whether the first explains so much that no more need be tried. */
+bool theories_conclude(struct search *search, struct inference *inference);

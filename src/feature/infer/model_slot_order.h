@@ -1,0 +1,67 @@
+/* One way to read devices as an array, and what samples of their data say for and against it. */
+#pragma once
+
+#include "format/map.h"
+#include "infer/model_fs_probe.h"
+#include "infer/model_sampler.h"
+
+/* Larger arrays are not sampled. */
+#define MOST_SEATS 63
+#define NO_SOURCE (-1)
+#define MOST_PLACES 32
+#define PLACE_BYTES 512
+
+struct seating {
+	struct shape shape;
+	uint64_t used_sectors;
+	int sources[MOST_SEATS]; /* by slot */
+	uint64_t offsets[MOST_SEATS];
+	uint64_t sectors[MOST_SEATS]; /* for RAID0 and linear */
+
+	/* In mid-reshape, the array sectors in this range lie as the other seating has them. */
+	const struct seating *other;
+	uint64_t other_start;
+	uint64_t other_end;
+};
+
+/* Member sectors, from the data offset, at which some member holds more than zeros. */
+struct places {
+	uint64_t sectors[MOST_PLACES];
+	size_t count;
+};
+
+struct evidence {
+	struct testimony testimony;
+	unsigned found;  /* filesystem structures that are where they should be */
+	unsigned missed; /* and that are not */
+	unsigned agreed; /* places at which parity or copies agree */
+	unsigned disagreed;
+	unsigned continuity; /* how alike the two sides of chunk borders are, from 0 to 1000 */
+};
+
+struct array_map seating_map(const struct seating *seating);
+struct places seating_find_places(const struct seating *seating, struct sampler *sampler);
+/* Each adds its part of the evidence. */
+void seating_check_redundancy(const struct seating *seating, struct sampler *sampler,
+			      const struct places *places, struct evidence *evidence);
+void seating_check_continuity(const struct seating *seating, struct sampler *sampler,
+			      const struct places *places, struct evidence *evidence);
+/* All of it, from a bounded number of reads. */
+struct evidence seating_weigh(const struct seating *seating, struct sampler *sampler);
+
+/* Of the filesystem structures that two seatings both show, in how many the first is the later or the
+ * earlier. */
+struct age_gap {
+	unsigned newer;
+	unsigned older;
+};
+
+struct age_gap seating_compare_age(const struct seating *seating, const struct seating *rival,
+				   struct sampler *sampler);
+
+/* For less against. */
+int evidence_balance(const struct evidence *evidence);
+/* Whether more speaks against it than a few odd files would explain. */
+bool evidence_shows_damage(const struct evidence *evidence);
+/* A sentence or two, or nothing. */
+struct phrase evidence_text(const struct evidence *evidence);

@@ -1,0 +1,43 @@
+/*
+ * Looking for a filesystem's clues before the order of the devices is known. The level, the number of slots
+ * and the chunk fix the sector at which a clue lies, so the survey looks there on every device, and notes
+ * which have it.
+ */
+#pragma once
+
+#include "infer/model_matching.h"
+#include "infer/model_slot_order.h"
+
+#define SURVEY_MOST_COPIES 3
+/* What one clue in its place adds to a score. */
+#define CLUE_POINTS 16
+
+/* The devices that are searched. Masks have a bit for each, and one more for a device that is missing. */
+struct lineup {
+	struct sampler *sampler;
+	int sources[MOST_SEATS];
+	uint32_t count;
+};
+
+struct sighting {
+	uint64_t array_sector;
+	uint64_t masks[SURVEY_MOST_COPIES];
+};
+
+struct survey {
+	const struct lineup *lineup;
+	struct testimony testimony;
+	LIST(struct sighting) sightings;
+};
+
+/* The frame's sources and, with parity, its layout do not matter. */
+struct survey survey_take(const struct lineup *lineup, const struct seating *frame);
+/* How well each device (a column) suits each slot (a row). Columns past the lineup stand for missing devices.
+ */
+void survey_vote(const struct survey *survey, const struct seating *frame, const struct places *places,
+		 struct matching *votes);
+int survey_score(const struct survey *survey, const struct seating *seating);
+void survey_free(struct survey *survey);
+
+/* The XOR of the same bytes of every device, and the mask of those without which it would be zero. */
+uint64_t lineup_sum(const struct lineup *lineup, uint64_t offset_bytes, uint8_t *sum, size_t length);

@@ -1,0 +1,54 @@
+#include "member/op_control.h"
+
+#include "block/disk.h"
+#include "engine/gather.h"
+#include "md/md_extra.h"
+#include "member/plan_control.h"
+#include "reshape/driver_halt.h"
+
+static int set_writable(struct context *context, const char *word, bool writable, struct error *err)
+{
+	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(array_free) struct array array = { 0 };
+	AUTO(plan_free) struct plan plan = { 0 };
+	AUTO(halt_end) struct halt halt = NO_HALT;
+	struct disk disk;
+
+	TRY(turn_begin(context, &turn, err));
+	TRY(gather_array(word, &array, err));
+	disk_by_name(array.node, &disk);
+	TRY(plan_writable(&array, writable, disk_holder(&disk, NULL).text, &plan, err));
+	if (!writable)
+		TRY(halt_begin(context, &array, &halt, err));
+	return context_run(context, &plan, err);
+}
+
+int op_set_writable(struct context *context, const char *word, bool writable, struct error *err)
+{
+	return REPLANNING(set_writable(context, word, writable, err));
+}
+
+static int set_sync_action(struct context *context, const char *word, const char *action, struct error *err)
+{
+	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(array_free) struct array array = { 0 };
+	AUTO(plan_free) struct plan plan = { 0 };
+	AUTO(halt_end) struct halt halt = NO_HALT;
+
+	TRY(turn_begin(context, &turn, err));
+	TRY(gather_array(word, &array, err));
+	TRY(plan_sync_action(&array, action, &plan, err));
+	if (streq(action, "frozen") || streq(action, "idle"))
+		TRY(halt_begin(context, &array, &halt, err));
+	return context_run(context, &plan, err);
+}
+
+int op_set_sync_action(struct context *context, const char *word, const char *action, struct error *err)
+{
+	return REPLANNING(set_sync_action(context, word, action, err));
+}
+
+int op_auto_detect(struct error *err)
+{
+	return md_auto_detect(err);
+}

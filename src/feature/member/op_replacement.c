@@ -1,0 +1,300 @@
+#include "member/op_replacement.h"
+
+#include "engine/gather.h"
+#include "md/md.h"
+#include "member/op.h"
+#include "member/op_swap.h"
+#include "member/plan_replacement.h"
+#include "model/drive.h"
+#include "model/replacement.h"
+#include "os/clock.h"
+#include "state/guard_sweep.h"
+#include "state/slot_history.h"
+
+#define START_PATIENCE_MS 3000
+
+const struct member *replacement_admit(const struct plan *plan, struct array *array)
+{
+	list_each (step, &plan->steps)
+		list_each (member, &array->members)
+			if (plan->subject.is_running && step->kind == STEP_ATTACH &&
+			    disk_same(&member->disk, &plan->targets.items[step->target].disk)) {
+				member->retiring = member->is_given_up = false;
+				return member;
+			}
+	return NULL;
+}
+
+void replacement_record(const struct plan *plan, const struct step *step)
+{
+	AUTO(array_free) struct array array = { 0 };
+	struct error ignored;
+
+	if (gather_node(plan->subject.node, &array, &ignored) < 0)
+		return;
+
+	const struct member *new = replacement_admit(plan, &array);
+
+	list_each (member, &array.members) {
+		if (!streq(step->name, phrase("dev-%s/state", member->disk.name).text))
+			continue;
+		member->retiring = member->wants_replacement = true;
+		member->successor = new ? new->disk : (struct disk){ 0 };
+	}
+	roster_remember(&array);
+}
+
+static bool is_about_to_begin(const struct array *array)
+{
+	if (array->sync.action != SYNC_IDLE && array->sync.phase != SYNC_STARTING)
+		return false;
+	list_each (member, &array->members)
+		if (member->retiring && member_replacement(array, member) == REPLACEMENT_WANTED)
+			return array_count(array, MEMBER_SPARE) > 0;
+	return false;
+}
+
+void replacement_confirm(struct array *array)
+{
+	struct patience patience = patience_for(START_PATIENCE_MS);
+	AUTO(plan_free) struct plan plan = { 0 };
+	struct error ignored;
+	struct array later;
+
+	while (is_about_to_begin(array) && patience_wait(&patience) &&
+	       gather_node(array->node, &later, &ignored) == 0) {
+		array_free(array);
+		*array = later;
+		roster_remember(array);
+	}
+	/* What fails here is left to the monitor, or to the next add. */
+	plan_drop_requests(array, &plan);
+	list_each (step, &plan.steps)
+		(void)md_set(array->node, step->name, (const char *)step->data);
+}
+
+/* Keeps a copy from ending between a look at the array and the failing of the new disk. */
+struct freeze {
+	char node[DISK_NAME_BYTES];
+	struct guard guard; /* a frozen array would start no rebuild */
+};
+
+static void freeze_end(struct freeze *freeze)
+{
+	struct phrase action;
+
+	if (freeze->node[0] && md_get(freeze->node, "sync_action", &action) == 0 &&
+	    streq(action.text, "frozen"))
+		(void)md_set(freeze->node, "sync_action", "idle");
+	guard_forget(&freeze->guard, freeze->node, "sync_action");
+	guard_end(&freeze->guard);
+}
+
+/* Gathers the array anew. */
+static int freeze_begin(struct freeze *freeze, struct array *array, struct error *err)
+{
+	/* The kernel would wait for a copy that cannot end anyway. */
+	list_each (member, &array->members)
+		if (member->hung && member->state <= MEMBER_REBUILDING)
+			return 0;
+	TRY(guard_start(&freeze->guard, err));
+	TRY(guard_defer(&freeze->guard, array->node, "sync_action", "idle", err));
+	STRING_SET(freeze->node, array->node);
+
+	const int result = md_set(array->node, "sync_action", "frozen");
+
+	if (result < 0)
+		return error_errno(err, result, "cannot pause the copy in %s", printable(array->name).text);
+	array_free(array);
+	return gather_node(freeze->node, array, err);
+}
+
+/* A freeze would also end a check, so there is none while a replacement only waits for one. */
+static bool is_copying(const struct array *array)
+{
+	list_each (member, &array->members)
+		if (member_replacement(array, member) == REPLACEMENT_BEGUN)
+			return true;
+	return is_about_to_begin(array);
+}
+
+/* The new disk goes on record first, as it is about to look as if it had failed. */
+static void record_cancel(struct array *array, const struct member *named)
+{
+	list_each (old, &array->members) {
+		if (!is_to_be_cancelled(array, old, named))
+			continue;
+
+		const struct member *new = cancelled_successor(array, old);
+
+		list_each (member, &array->members)
+			member->is_given_up |= member == new;
+		old->retiring = old->wants_replacement = false;
+	}
+	roster_remember(array);
+}
+
+static int cancel_once(struct context *context, const char *word, const char *which, struct error *err)
+{
+	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(freeze_end) struct freeze freeze = { 0 };
+	AUTO(array_free) struct array array = { 0 };
+	AUTO(plan_free) struct plan plan = { 0 };
+	const struct member *named = NULL;
+
+	TRY(turn_begin(context, &turn, err));
+	TRY(gather_array(word, &array, err));
+	TRY(array_check_changeable(&array, err));
+	if (which)
+		TRY(gather_member(&array, which, &named, err));
+	if (which && !named)
+		return error_refuse(err, "not-active", "%s has left %s, so no copy of it can be given up",
+				    shell_word(which).text, printable(array.name).text);
+	TRY(plan_cancel(&array, named, &plan, err));
+	if (context->dry_run || !plan.steps.count)
+		return context_run(context, &plan, err);
+	if (is_copying(&array)) {
+		TRY(freeze_begin(&freeze, &array, err));
+		if (which)
+			TRY(gather_member(&array, which, &named, err));
+		plan_free(&plan);
+		TRY(plan_cancel(&array, named, &plan, err));
+	}
+	record_cancel(&array, named);
+	return context_run(context, &plan, err);
+}
+
+static int cancel_on_drive(struct context *context, const struct disk *partition, struct error *err)
+{
+	AUTO(arrays_free) array_list arrays = { 0 };
+
+	TRY(gather_arrays(&arrays, err));
+	list_each (array, &arrays)
+		list_each (member, &array->members)
+			if (disks_share_drive(&member->disk, partition) && member_carries_data(member))
+				TRY(REPLANNING(cancel_once(context, array->node, member->disk.name, err)));
+	return 0;
+}
+
+int op_cancel_replacement(struct context *context, const char *word, const char *old, struct error *err)
+{
+	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(array_free) struct array array = { 0 };
+
+	TRY(turn_begin(context, &turn, err));
+	TRY(gather_array(word, &array, err));
+
+	const struct disk *partition = old ? partition_named(&array, old) : NULL;
+	const struct member *member = partition ? array_member_on(&array, partition) : NULL;
+
+	if (member && member_carries_data(member))
+		return cancel_on_drive(context, partition, err);
+	return REPLANNING(cancel_once(context, array.node, old, err));
+}
+
+static int abort_spoilt(struct context *context, const char *word, struct error *err)
+{
+	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(freeze_end) struct freeze freeze = { 0 };
+	AUTO(array_free) struct array array = { 0 };
+	AUTO(plan_free) struct plan plan = { 0 };
+
+	TRY(turn_begin(context, &turn, err));
+	TRY(gather_array(word, &array, err));
+	if (!spoilt_replacement(&array))
+		return 0;
+	TRY(freeze_begin(&freeze, &array, err));
+	plan_abort(&array, &plan);
+	return plan.steps.count ? context_run(context, &plan, err) : 0;
+}
+
+static int tidy(struct context *context, const char *word, struct error *err)
+{
+	AUTO(array_free) struct array array = { 0 };
+	AUTO(plan_free) struct plan plan = { 0 };
+
+	TRY(gather_array(word, &array, err));
+	plan_tidy(&array, &plan);
+	return plan.steps.count ? context_run(context, &plan, err) : 0;
+}
+
+bool replacement_needs_tending(const struct array *array)
+{
+	AUTO(plan_free) struct plan plan = { 0 };
+
+	plan_tidy(array, &plan);
+	return plan.steps.count || spoilt_replacement(array);
+}
+
+int op_tend_replacements(struct context *context, const char *word, struct error *err)
+{
+	AUTO(turn_end) struct turn turn = { 0 };
+
+	TRY(turn_begin(context, &turn, err));
+	TRY(REPLANNING(abort_spoilt(context, word, err)));
+	return REPLANNING(tidy(context, word, err));
+}
+
+void replacements_watch(struct context *context)
+{
+	AUTO(arrays_free) array_list arrays = { 0 };
+	struct error ignored;
+
+	(void)gather_arrays(&arrays, &ignored);
+	list_each (array, &arrays)
+		if (spoilt_replacement(array))
+			(void)abort_spoilt(context, array->node, &ignored);
+}
+
+/* The disk that comes back is still one that a person wants replaced. */
+static void record_failure(const char *node, const struct disk *old, const struct disk *new)
+{
+	AUTO(array_free) struct array array = { 0 };
+	struct error ignored;
+
+	if (gather_node(node, &array, &ignored) < 0)
+		return;
+	list_each (member, &array.members)
+		if (disk_same(&member->disk, old)) {
+			member->retiring = true;
+			member->successor = *new;
+		}
+	roster_remember(&array);
+}
+
+int op_take_back(struct context *context, const char *word, struct error *err)
+{
+	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(array_free) struct array array = { 0 };
+
+	TRY(turn_begin(context, &turn, err));
+	TRY(gather_array(word, &array, err));
+	list_each (old, &array.members) {
+		const struct member *new = lacking_successor(&array, old);
+
+		if (!new || !others_cover(&array, new))
+			continue;
+		context_notice(context, "bad-replacement", NULL,
+			       "%s could not take all the data, so %s comes back.",
+			       disk_label(&new->disk).text, disk_label(&old->disk).text);
+		TRY(op_replace(context, array.node, new->disk.name, old->disk.path,
+			       &(struct add_options){ 0 }, err));
+		record_failure(array.node, &old->disk, &new->disk);
+		return 1;
+	}
+	return 0;
+}
+
+bool replacement_went_wrong(const char *word)
+{
+	AUTO(array_free) struct array array = { 0 };
+	struct error ignored;
+
+	if (gather_array(word, &array, &ignored) < 0)
+		return true;
+	list_each (member, &array.members)
+		if (member_replacement(&array, member) >= REPLACEMENT_STOPPED ||
+		    lacking_successor(&array, member))
+			return true;
+	return false;
+}

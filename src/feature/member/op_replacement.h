@@ -1,0 +1,32 @@
+/* Seeing a replacement through, or giving it up. Arrays and members are named as in member/op.h. */
+#pragma once
+
+#include "engine/context.h"
+
+/* For the executor: the disk that a plan has added to a running array starts afresh. Gives it, or NULL. */
+const struct member *replacement_admit(const struct plan *plan, struct array *array);
+/*
+ * For the executor, before the step that asks for a replacement. The copy can end at once, and the kernel
+ * then shows the old member as failed, so the roster must know first.
+ */
+void replacement_record(const struct plan *plan, const struct step *step);
+
+/*
+ * For the executor, after a change of members. Once the kernel has begun a copy, it withdraws the request:
+ * then no spare takes over if the new disk fails, whether or not a monitor runs.
+ */
+void replacement_confirm(struct array *array);
+/* Of one member; of all members on a partitioned disk, in all arrays; or with NULL of all in the array. */
+int op_cancel_replacement(struct context *context, const char *word, const char *old, struct error *err);
+bool replacement_needs_tending(const struct array *array);
+/* Ends a copy to a disk that has got bad blocks, and detaches each member whose replacement is done. */
+int op_tend_replacements(struct context *context, const char *word, struct error *err);
+/* For a context's watch: ends each copy, in any array, to a disk that has got bad blocks. */
+void replacements_watch(struct context *context);
+/*
+ * If a copy has ended with bad blocks on the new disk, starts a copy back to the old one, provided that the
+ * other members have all that is missing. Gives 1 if it did.
+ */
+int op_take_back(struct context *context, const char *word, struct error *err);
+/* Whether a replacement in it has failed, or has left the new disk with less than the old one had. */
+bool replacement_went_wrong(const char *word);

@@ -1,0 +1,477 @@
+#include "member/op_swap.h"
+
+#include "base/units.h"
+#include "block/block.h"
+#include "block/disk.h"
+#include "block/probe.h"
+#include "block/stack.h"
+#include "engine/gather.h"
+#include "member/plan_swap.h"
+#include "model/drive.h"
+#include "os/clock.h"
+#include "os/file.h"
+
+#define PARTITION_PATIENCE_MS 10000
+
+struct swap {
+	array_list arrays;
+	struct disk old;  /* its number is 0 if it is gone, or not known */
+	struct disk lost; /* what the purpose points to */
+	struct disk model;
+	struct device device;
+	struct swap_facts facts;
+	bool is_ready; /* the new disk has its partitions already */
+};
+
+static void swap_free(struct swap *swap)
+{
+	arrays_free(&swap->arrays);
+	device_free(&swap->device);
+	table_copy_free(&swap->facts.table);
+	list_clear(&swap->facts.seats);
+}
+
+const struct disk *partition_named(const struct array *array, const char *word)
+{
+	struct error ignored;
+	struct disk disk = { 0 };
+	const bool is_present = strchr(word, '/') && disk_by_path(word, &disk, &ignored) == 0;
+
+	list_each (member, &array->members)
+		if (!member->disk.gone && member->disk.number != member->disk.whole &&
+		    (is_present ? member->disk.whole == disk.number : names_disk_of(word, &member->disk)))
+			return &member->disk;
+	list_each (member, &array->members)
+		if (member->disk.gone && names_disk_of(word, &member->disk))
+			return &member->disk;
+	list_each (vacancy, &array->vacancies)
+		if (names_disk_of(word, &vacancy->last_disk))
+			return &vacancy->last_disk;
+	return NULL;
+}
+
+static bool partition_at(const struct disk *disk, uint64_t start_bytes, struct disk *partition)
+{
+	AUTO(strings_free) string_list paths = { 0 };
+	struct error ignored;
+
+	block_list_partitions(disk->name, &paths);
+	list_each (path, &paths)
+		if (disk_by_path(*path, partition, &ignored) == 0 &&
+		    BYTES(partition->start_sector) == start_bytes)
+			return true;
+	return false;
+}
+
+/* A member that was failed and removed is still known by its superblock. */
+static bool held_member(const struct disk *disk, const struct array *array, struct disk *partition)
+{
+	AUTO(strings_free) string_list paths = { 0 };
+	AUTO(devices_free) device_list devices = { 0 };
+	struct error ignored;
+
+	block_list_partitions(disk->name, &paths);
+	(void)gather_devices(&paths, PROBE_SUPERS, &devices, &ignored);
+	list_each (device, &devices)
+		if (device_super(device, &array->uuid)) {
+			*partition = device->disk;
+			return true;
+		}
+	return false;
+}
+
+/* The partition of the old disk that the word leads to, if the word names that whole disk. */
+static bool names_old_disk(const struct array *array, const char *word, struct disk *partition)
+{
+	const struct disk *named = partition_named(array, word);
+	struct error ignored;
+	struct disk disk;
+
+	/* The name of a disk that has gone may be another's now. */
+	if ((!named || named->gone) && strchr(word, '/') && disk_by_path(word, &disk, &ignored) == 0 &&
+	    held_member(&disk, array, partition))
+		return true;
+	if (named)
+		*partition = *named;
+	return named;
+}
+
+static const struct disk *vacancy_named(const struct array *array, const char *word)
+{
+	uint32_t slot = UINT32_MAX;
+
+	(void)parse_u32(after_prefix(word, "slot:") ?: word, &slot);
+	list_each (vacancy, &array->vacancies)
+		if (vacancy->last_disk.path[0] &&
+		    (vacancy->slot == (int)slot || streq(word, vacancy->last_disk.path) ||
+		     streq(word, vacancy->last_disk.name) || streq(word, vacancy->last_disk.stable_path) ||
+		     streq(word, vacancy->last_disk.serial)))
+			return &vacancy->last_disk;
+	return NULL;
+}
+
+/* The purpose may point to the room for a disk. */
+static int find_purpose(const struct array *array, const struct swap_request *request, struct disk *room,
+			struct swap_purpose *purpose, struct error *err)
+{
+	AUTO(losses_free) loss_list losses = array_losses(array);
+	const bool names_disk = request->old && names_old_disk(array, request->old, room);
+
+	*purpose = (struct swap_purpose){ .array = array };
+	if (names_disk) {
+		purpose->lost = room;
+	} else if (request->old) {
+		TRY(gather_member(array, request->old, &purpose->leaving, err));
+		purpose->lost =
+			purpose->leaving ? &purpose->leaving->disk : vacancy_named(array, request->old);
+	} else if (losses.count) {
+		purpose->lost = losses.items[0];
+	}
+	if ((names_disk || request->whole_disk) && purpose->lost && !purpose->lost->gone)
+		purpose->emptied = purpose->lost->whole;
+	return 0;
+}
+
+static bool can_be_partitioned(const struct disk *disk)
+{
+	return disk->number && stack_kind(disk->name) == LAYER_WHOLE &&
+	       !streq(stack_attribute(disk->name, "ext_range").text, "1");
+}
+
+bool swap_is_meant(const struct swap_request *request)
+{
+	AUTO(array_free) struct array array = { 0 };
+	AUTO(device_free) struct device device = { 0 };
+	struct swap_purpose purpose;
+	struct error ignored;
+	struct disk room, partition;
+
+	if (request->whole_disk)
+		return true;
+	if (request->options->mode == ADD_JOURNAL ||
+	    disk_by_path(request->path, &device.disk, &ignored) < 0 || !can_be_partitioned(&device.disk) ||
+	    gather_array(request->array, &array, &ignored) < 0 || !level_is_redundant(array.shape.level) ||
+	    array_member_on(&array, &device.disk) ||
+	    find_purpose(&array, request, &room, &purpose, &ignored) < 0)
+		return false;
+	if (held_member(&device.disk, &array, &partition))
+		return true;
+	if (purpose.leaving && purpose.leaving->last_slot == NO_SLOT &&
+	    array.consistency == CONSISTENCY_JOURNAL)
+		return false;
+	if (request->options->mode == ADD_RE_ADD ||
+	    (!purpose.emptied && !array_is_of_partitions(&array, purpose.lost)))
+		return false;
+	/* A former member goes back as it is. */
+	probe_supers(&device, 1);
+	return !device_super(&device, &array.uuid);
+}
+
+static int read_disk(const void *disk, uint64_t offset_bytes, void *buffer, size_t length)
+{
+	return probe_read(disk, offset_bytes, buffer, length);
+}
+
+static int copy_from(const struct disk *model, struct swap *swap, struct error *err)
+{
+	const struct disk *target = &swap->device.disk;
+	struct table_source source = { read_disk, model, model->block_bytes, BYTES(target->sectors), { 0 } };
+
+	if (model->block_bytes != target->block_bytes)
+		return error_refuse(err, code_name(CODE_MIXED_BLOCKS),
+				    "%s has %" PRIu32 "-byte blocks, and %s has %" PRIu32,
+				    disk_label(target).text, target->block_bytes, disk_label(model).text,
+				    model->block_bytes);
+	swap->model = *model;
+	table_copy_free(&swap->facts.table);
+	TRY(random_fill(source.random, sizeof(source.random), err));
+	if (table_copy(&source, &swap->facts.table, err) < 0)
+		return error_prefix(err, "%s cannot be the model for %s", disk_label(model).text,
+				    disk_label(target).text);
+	return 0;
+}
+
+static const struct array *array_of(const array_list *arrays, const struct disk *partition)
+{
+	AUTO(device_free) struct device device = { .disk = *partition };
+
+	list_each (array, arrays)
+		if (array_member_on(array, partition))
+			return array;
+	probe_supers(&device, 1);
+	list_each (array, arrays)
+		if (device_super(&device, &array->uuid))
+			return array;
+	return NULL;
+}
+
+static void find_seats(struct swap *swap)
+{
+	list_clear(&swap->facts.seats);
+	list_each (partition, &swap->facts.table.partitions) {
+		struct disk disk;
+		const struct array *array = partition_at(&swap->model, partition->start_bytes, &disk)
+						    ? array_of(&swap->arrays, &disk)
+						    : NULL;
+
+		if (array)
+			swap_offer(&swap->facts.purpose, array, partition->start_bytes, &swap->facts.seats);
+	}
+}
+
+/* A disk that works is its own best model. One that has failed may not answer, so it comes last. */
+static disk_list list_models(const struct swap *swap)
+{
+	const struct swap_purpose *purpose = &swap->facts.purpose;
+	const bool old_is_first = purpose->emptied || (purpose->leaving && !member_is_out(purpose->leaving));
+	const struct member *old = purpose->lost ? array_member_on(purpose->array, purpose->lost) : NULL;
+	const bool old_answers = swap->old.number && !(old && old->hung);
+	disk_list models = { 0 };
+	struct disk twin;
+
+	if (old_answers && old_is_first)
+		*list_add(&models) = swap->old;
+	list_each (member, &purpose->array->members)
+		if (member_carries_data(member) && !member->hung && disk_is_partition(&member->disk) &&
+		    member->disk.whole != swap->old.number && disk_by_number(member->disk.whole, &twin))
+			*list_add(&models) = twin;
+	if (old_answers && !old_is_first)
+		*list_add(&models) = swap->old;
+	return models;
+}
+
+/* Takes the table that fits the new disk and serves the most arrays. */
+static int choose_table(struct swap *swap, struct error *err)
+{
+	AUTO(disk_list_free) disk_list models = list_models(swap);
+	const struct disk *best = NULL;
+	size_t claims = 0, most = 0;
+
+	list_each (array, &swap->arrays)
+		claims += swap_concerns(&swap->facts.purpose, array);
+	error_set(err, ERROR_REFUSED, code_name(CODE_NO_TABLE),
+		  "no member of %s lies on a partitioned disk that works",
+		  printable(swap->facts.purpose.array->name).text);
+	list_each (model, &models) {
+		struct error trouble = { 0 };
+
+		if (copy_from(model, swap, &trouble) < 0) {
+			if (code_is(err->code, CODE_NO_TABLE))
+				*err = trouble;
+			/* Another table would leave behind what else lies on the old disk. */
+			if (model->number == swap->facts.purpose.emptied &&
+			    !code_is(trouble.code, CODE_NO_TABLE))
+				break;
+			continue;
+		}
+		find_seats(swap);
+		if (swap->facts.seats.count > most) {
+			most = swap->facts.seats.count;
+			best = model;
+		}
+		if (most >= claims)
+			break;
+	}
+	if (!best) {
+		error_set_hint(
+			err,
+			"Partition the new disk yourself, and name the partition. To use all of the disk "
+			"as one member, add --no-partition.");
+		return -EPERM;
+	}
+	*err = (struct error){ 0 };
+	if (swap->model.number != best->number || swap->facts.seats.count != most) {
+		TRY(copy_from(best, swap, err));
+		find_seats(swap);
+	}
+	return 0;
+}
+
+/* A disk that has come back, or that an earlier run has partitioned, says itself which partition is whose. */
+static void find_own_seats(struct swap *swap)
+{
+	AUTO(strings_free) string_list paths = { 0 };
+	struct error ignored;
+	struct disk partition;
+
+	block_list_partitions(swap->device.disk.name, &paths);
+	/* Of two partitions of one array, the one that is not back yet comes first. */
+	for (int pass = 0; pass < 2; pass++) {
+		list_each (path, &paths) {
+			const struct array *array = disk_by_path(*path, &partition, &ignored) == 0
+							    ? array_of(&swap->arrays, &partition)
+							    : NULL;
+
+			if (array && (pass || !array_member_on(array, &partition)))
+				swap_offer(&swap->facts.purpose, array, BYTES(partition.start_sector),
+					   &swap->facts.seats);
+		}
+	}
+}
+
+static bool has_layout_of_model(const struct swap *swap)
+{
+	AUTO(strings_free) string_list paths = { 0 };
+	struct disk ours, theirs;
+
+	block_list_partitions(swap->device.disk.name, &paths);
+	list_each (partition, &swap->facts.table.partitions)
+		if (!partition_at(&swap->device.disk, partition->start_bytes, &ours) ||
+		    !partition_at(&swap->model, partition->start_bytes, &theirs) ||
+		    ours.sectors != theirs.sectors)
+			return false;
+	return paths.count == swap->facts.table.partitions.count;
+}
+
+static int take_seat(struct context *context, const struct swap *swap, const struct swap_seat *seat,
+		     const struct add_options *options, struct error *err)
+{
+	struct patience patience = patience_for(PARTITION_PATIENCE_MS);
+	struct disk partition;
+
+	while (!partition_at(&swap->device.disk, seat->start_bytes, &partition))
+		if (!patience_wait(&patience))
+			return error_fail(err, "no-partition",
+					  "the kernel does not show the new partition for %s",
+					  printable(seat->array->name).text);
+	if (seat->leaving && !disk_same(&seat->leaving->disk, &partition) &&
+	    !(seat->leaving->disk.gone && swap->is_ready))
+		return op_replace(context, seat->array->node, seat->leaving->disk.name, partition.path,
+				  options, err);
+	return op_add(context, seat->array->node, partition.path, options, err);
+}
+
+static void advise_boot_loader(struct context *context, const struct swap *swap)
+{
+	const struct phrase disk = shell_word(swap->device.disk.path);
+	struct disk efi;
+
+	list_each (partition, &swap->facts.table.partitions) {
+		if (partition->use != PARTITION_EFI ||
+		    !partition_at(&swap->device.disk, partition->start_bytes, &efi))
+			continue;
+
+		bool is_mirrored = false;
+
+		list_each (seat, &swap->facts.seats)
+			is_mirrored |= seat->start_bytes == partition->start_bytes;
+		context_notice(context, "boot-loader",
+			       is_mirrored ? "grub-install --removable --no-nvram"
+					   : phrase("mkfs.vfat -F32 %s && mount %s /mnt && grub-install "
+						    "--efi-directory=/mnt && umount /mnt",
+						    efi.path, efi.path)
+						     .text,
+			       "The new disk cannot boot yet. Install the boot loader, and see that "
+			       "/etc/fstab names no EFI "
+			       "partition of the old disk.");
+		return;
+	}
+	context_notice(context, "boot-loader", phrase("grub-install %s", disk.text).text,
+		       "If the old disk could boot the machine, give the new one the boot loader too.");
+}
+
+/* The partitions that hold a member keep it; the others are matched with the model's. */
+static int find_layout(const struct swap_request *request, struct swap *swap, struct error *err)
+{
+	struct disk partition;
+	const bool has_own = held_member(&swap->device.disk, swap->facts.purpose.array, &partition);
+	const int result = choose_table(swap, err);
+	const bool is_alike = result == 0 && has_layout_of_model(swap);
+	seat_list alike = TAKE(swap->facts.seats);
+
+	swap->is_ready =
+		has_own || (is_alike && (swap->device.holder.text[0] || !request->options->overwrite.wipe));
+	if (swap->is_ready)
+		find_own_seats(swap);
+	list_each (seat, &alike)
+		if (is_alike || !swap->is_ready)
+			swap_offer(&swap->facts.purpose, seat->array, seat->start_bytes, &swap->facts.seats);
+	list_clear(&alike);
+	if (!has_own)
+		return result;
+	*err = (struct error){ 0 };
+	return 0;
+}
+
+static int gather_swap(const struct swap_request *request, struct swap *swap, struct error *err)
+{
+	AUTO(array_free) struct array named = { 0 };
+	const struct disk *target = &swap->device.disk;
+	struct swap_purpose *purpose = &swap->facts.purpose;
+
+	TRY(gather_array(request->array, &named, err));
+	TRY(array_check_changeable(&named, err));
+	TRY(gather_arrays(&swap->arrays, err));
+	TRY(gather_device(request->path, PROBE_SAMPLES, &swap->device, err));
+	if (!can_be_partitioned(target))
+		return error_refuse(err, "not-a-disk", "%s is not a whole disk that the kernel can partition",
+				    disk_label(target).text);
+	list_each (array, &swap->arrays)
+		if (streq(array->node, named.node))
+			TRY(find_purpose(array, request, &swap->lost, purpose, err));
+	if (!purpose->array)
+		return error_fail(err, "stopped", "%s was stopped meanwhile", named.device);
+	if (purpose->lost && !purpose->lost->gone && !disk_by_number(purpose->lost->whole, &swap->old))
+		swap->old = (struct disk){ 0 };
+	swap->facts.arrays = &swap->arrays;
+	swap->facts.model = &swap->model;
+	swap->facts.device = &swap->device;
+	return find_layout(request, swap, err);
+}
+
+static int take_seats(struct context *context, const struct swap *swap, const struct add_options *options,
+		      string_list *nodes, struct error *err)
+{
+	int result = 0;
+
+	list_each (seat, &swap->facts.seats) {
+		struct error trouble = { 0 };
+		const int taken = take_seat(context, swap, seat, options, &trouble);
+
+		if (taken == 0) {
+			strings_add(nodes, seat->array->node);
+			continue;
+		}
+		/* Nothing has been changed so far. */
+		if (swap->is_ready && !nodes->count) {
+			*err = trouble;
+			return taken;
+		}
+		context_failure(context, &trouble);
+		result = with_hint(
+			error_fail(err, "partly-done", "%s is partitioned, but %s did not take its partition",
+				   disk_label(&swap->device.disk).text, printable(seat->array->name).text),
+			err, "Remove the cause, and run the command again.");
+	}
+	return result;
+}
+
+int op_swap(struct context *context, const struct swap_request *request, string_list *nodes,
+	    struct error *err)
+{
+	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(swap_free) struct swap swap = { 0 };
+	AUTO(plan_free) struct plan plan = { 0 };
+
+	TRY(turn_begin(context, &turn, err));
+	TRY(gather_swap(request, &swap, err));
+	if (swap.is_ready)
+		return take_seats(context, &swap, request->options, nodes, err);
+	TRY(plan_swap_table(&swap.facts, &request->options->overwrite, &plan, err));
+
+	/* udevd answers a write to a whole disk by dropping its partitions and finding them again. */
+	UNUSED AUTO_CLOSE int udev_fd = context->dry_run ? -1 : block_hold_off_udev(&swap.device.disk);
+
+	TRY(context_run(context, &plan, err));
+	if (context->dry_run)
+		return 0;
+
+	struct add_options options = *request->options;
+
+	options.overwrite.knows_unsigned = true;
+
+	const int result = take_seats(context, &swap, &options, nodes, err);
+
+	advise_boot_loader(context, &swap);
+	return result;
+}

@@ -1,0 +1,212 @@
+#include "member/plan_swap.h"
+
+#include "base/units.h"
+#include "member/plan.h"
+#include "model/drive.h"
+
+#include <ctype.h>
+
+/* "sda1" is of "sda", "nvme0n1p1" of "nvme0n1", and "ata-X-part1" of "ata-X". */
+static bool is_partition_name(const char *name, const char *disk)
+{
+	const char *rest = *disk ? after_prefix(name, disk) : NULL;
+	uint32_t number;
+
+	if (!rest)
+		return false;
+	if (after_prefix(rest, "-part"))
+		rest += strlen("-part");
+	else if (isdigit((uint8_t)rest[-1]))
+		rest = after_prefix(rest, "p");
+	return rest && parse_u32(rest, &number);
+}
+
+bool names_disk_of(const char *word, const struct disk *partition)
+{
+	return is_partition_name(partition->name, word) || is_partition_name(partition->path, word) ||
+	       is_partition_name(partition->stable_path, word) ||
+	       (*word && partition->start_sector && streq(word, partition->serial));
+}
+
+bool array_is_of_partitions(const struct array *array, const struct disk *lost)
+{
+	size_t working = 0, partitions = 0;
+
+	list_each (member, &array->members) {
+		working += member_carries_data(member);
+		partitions += member_carries_data(member) && disk_is_partition(&member->disk);
+	}
+	return partitions && (lost ? disk_is_partition(lost) : partitions == working);
+}
+
+static bool can_rebuild(const struct array *array)
+{
+	return array->state > ARRAY_READ_ONLY && array->metadata == METADATA_NATIVE && !array->broken &&
+	       array_redundancy(array, NULL) >= 0;
+}
+
+static bool is_leaving(const struct swap_purpose *purpose, const struct array *array,
+		       const struct member *member)
+{
+	if (member == purpose->leaving || (purpose->emptied && member->disk.whole == purpose->emptied))
+		return true;
+	if (!member_is_out(member) && !member->disk.gone)
+		return false;
+	return purpose->lost ? disks_share_drive(&member->disk, purpose->lost)
+			     : member->disk.gone && slots_wanting_a_disk(array);
+}
+
+/* An empty slot whose disk is not known may have had the same one. */
+static bool lost_the_disk(const struct swap_purpose *purpose, const struct array *array)
+{
+	list_each (vacancy, &array->vacancies)
+		if (!purpose->lost || !vacancy->last_disk.path[0] ||
+		    disks_share_drive(&vacancy->last_disk, purpose->lost))
+			return slots_wanting_a_disk(array) > 0;
+	return false;
+}
+
+bool swap_concerns(const struct swap_purpose *purpose, const struct array *array)
+{
+	bool has_leaver = false;
+
+	if (array == purpose->array)
+		return true;
+	if (array->state == ARRAY_INACTIVE || !level_is_redundant(array->shape.level))
+		return false;
+	list_each (member, &array->members) {
+		/* If it cannot be moved, the old disk is still needed, and that must not go unsaid. */
+		if (is_leaving(purpose, array, member) && member_carries_data(member))
+			return true;
+		has_leaver |= is_leaving(purpose, array, member);
+	}
+	if (!purpose->lost && !purpose->emptied && !slots_wanting_a_disk(purpose->array))
+		return false;
+	return can_rebuild(array) && (has_leaver || lost_the_disk(purpose, array));
+}
+
+static bool is_seated(const seat_list *seats, const struct array *array, const struct member *leaving)
+{
+	list_each (seat, seats)
+		if (seat->array == array && (!leaving || seat->leaving == leaving))
+			return true;
+	return false;
+}
+
+void swap_offer(const struct swap_purpose *purpose, const struct array *array, uint64_t start_bytes,
+		seat_list *seats)
+{
+	const struct member *leaving = NULL;
+
+	list_each (seat, seats)
+		if (seat->start_bytes == start_bytes)
+			return;
+	list_each (member, &array->members)
+		if (is_leaving(purpose, array, member) && !is_seated(seats, array, member) &&
+		    (!leaving || BYTES(member->disk.start_sector) == start_bytes))
+			leaving = member;
+	if (swap_concerns(purpose, array) && !is_seated(seats, array, leaving))
+		*list_add(seats) = (struct swap_seat){ start_bytes, array, leaving };
+}
+
+static int check_seat(const struct swap_seat *seat, struct error *err)
+{
+	const struct array *array = seat->array;
+	const struct phrase name = printable(array->name);
+
+	TRY(array_check_changeable(array, err));
+	if (!can_rebuild(array))
+		return with_hint(error_refuse(err, code_name(CODE_ARRAY_FAILED),
+					      "%s is %s, and can take no new member", name.text,
+					      array->state == ARRAY_READ_ONLY ? "read-only" : "failed"),
+				 err, "Look at it first: mdkeep status %s", array_word(array).text);
+	if (!seat->leaving || !member_carries_data(seat->leaving))
+		return 0;
+	if (array->reshaping)
+		return with_hint(error_busy(err, "%s is being reshaped", name.text), err,
+				 "Wait for it: mdkeep wait %s", array_word(array).text);
+	/* After a restart, the survivor often has the name that the dead disk had. */
+	if (array_empty_slots(array))
+		return with_hint(
+			error_refuse(err, code_name(CODE_DEGRADED), "%s works, and %s lacks another disk",
+				     disk_label(&seat->leaving->disk).text, name.text),
+			err, "Replace the absent one first: mdkeep add %s NEW-DISK", array_word(array).text);
+	return 0;
+}
+
+static void describe_partition(const struct swap_facts *facts, const struct partition *partition,
+			       struct plan *plan)
+{
+	const struct phrase start = size_text(partition->start_bytes);
+
+	list_each (seat, &facts->seats) {
+		if (seat->start_bytes != partition->start_bytes)
+			continue;
+		finding_add(&plan->notes, "partition", NULL, "The partition at %s then joins %s.", start.text,
+			    printable(seat->array->name).text);
+		return;
+	}
+	if (partition->use != PARTITION_CONTAINER)
+		finding_add(&plan->notes, "partition-empty", NULL,
+			    "The partition at %s stays empty: no running array with redundancy needs it.",
+			    start.text);
+}
+
+/* False unless the piece lies right before or after what the step writes. */
+static bool join_piece(struct step *step, const struct table_piece *piece)
+{
+	const uint64_t start = MIN(step->offset_bytes, piece->offset_bytes);
+	const size_t length = step->length + piece->length;
+
+	if (MAX(step->offset_bytes + step->length, piece->offset_bytes + piece->length) - start != length)
+		return false;
+
+	uint8_t *bytes = xalloc(length, 1);
+
+	memcpy(bytes + (step->offset_bytes - start), step->data, step->length);
+	memcpy(bytes + (piece->offset_bytes - start), piece->bytes, piece->length);
+	free(step->data);
+	step->data = bytes;
+	step->offset_bytes = start;
+	step->length = length;
+	return true;
+}
+
+/* Neighbours go in one write: an undo could not account for a block that holds only some of its pieces. */
+static void write_table(const struct swap_facts *facts, const struct device *device, struct plan *plan)
+{
+	const size_t first = plan->steps.count;
+
+	list_each (piece, &facts->table.pieces)
+		if (plan->steps.count == first ||
+		    !join_piece(&plan->steps.items[plan->steps.count - 1], piece))
+			plan_write(plan, device, piece->offset_bytes, piece->bytes, piece->length);
+	step_describe(&plan->steps.items[first], "Write the partition table to %s, with new identifiers",
+		      disk_label(&device->disk).text);
+}
+
+int plan_swap_table(const struct swap_facts *facts, const struct overwrite *rules, struct plan *plan,
+		    struct error *err)
+{
+	const struct phrase label = disk_label(&facts->device->disk);
+	struct device device = *facts->device;
+
+	list_each (seat, &facts->seats)
+		TRY(check_seat(seat, err));
+	TRY(contents_check(&device, 1, rules, NULL, err));
+	TRY(plan_wipe(&(device_list){ &device, 1, 1 }, &(struct wipe_request){ .everything = true }, plan,
+		      err));
+	contents_warn_of_unknown(plan, &device, rules);
+	plan_begin(plan, "replace", "Partition %s like %s", label.text, disk_label(facts->model).text);
+	write_table(facts, &device, plan);
+	list_each (partition, &facts->table.partitions)
+		describe_partition(facts, partition, plan);
+	list_each (array, facts->arrays)
+		if (swap_concerns(&facts->purpose, array) && !is_seated(&facts->seats, array, NULL) &&
+		    facts->purpose.lost)
+			finding_add(&plan->warnings, "not-served",
+				    phrase("mdkeep add %s NEW-DISK", array_word(array).text).text,
+				    "%s gets no partition, as %s has none in it.",
+				    printable(array->name).text, disk_label(facts->model).text);
+	return 0;
+}

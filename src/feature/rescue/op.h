@@ -1,0 +1,60 @@
+/* Rescue: study, try on overlays, then abort or commit. Only the commit writes to a member. */
+#pragma once
+
+#include "engine/context.h"
+#include "rescue/plan.h"
+#include "rescue/sys_overlay.h"
+
+/* The trial is /dev/md/rescue. */
+#define TRIAL_NAME "rescue"
+
+struct rescue_request {
+	const char *array;   /* or NULL */
+	string_list devices; /* empty to scan */
+	size_t plan;         /* its number; 0 for the best */
+	bool infers;
+	bool runs_fsck;
+	const char *overlay_directory; /* NULL for /run/mdkeep */
+};
+
+struct rescue_report {
+	device_list devices;
+	case_list cases;
+	uint64_t sample_reads;
+	loop_list partitions; /* of image files */
+};
+
+struct trial {
+	struct subject subject;
+	size_t plan;
+	struct evidence evidence;
+	char *signatures;      /* in words; empty if there is none */
+	struct phrase checker; /* the command that checked the filesystem; empty if none ran */
+	int checker_status;
+	struct text checker_output;
+};
+
+int op_rescue_study(struct context *context, const struct rescue_request *request,
+		    struct rescue_report *report, struct error *err);
+void rescue_report_free(struct rescue_report *report);
+
+/* It takes the place of an earlier trial. In a dry run, the trial stays empty. */
+int op_rescue_try(struct context *context, const struct rescue_request *request,
+		  const struct rescue_report *report, struct trial *trial, struct error *err);
+bool trial_found_trouble(const struct trial *trial);
+void trial_free(struct trial *trial);
+int op_rescue_abort(struct context *context, struct error *err);
+
+/* The plan that is on trial, unless the request names another, or other devices. Error code "needs-choice".
+ */
+int op_rescue_commit(struct context *context, const struct rescue_request *request, struct error *err);
+
+/* For the files of this operation. */
+uint64_t rescue_request_stamp(const struct rescue_request *request);
+/* What the undo log and the monitor's copies say of the devices, the newest first. */
+claim_list rescue_gather_records(const device_list *devices);
+bool array_is_trial(const struct array *array);
+/* Adds the steps that stop a trial. Once they have run, trial_clear() removes the rest. */
+void trial_plan_stop(const array_list *arrays, struct plan *plan);
+int trial_check(struct context *context, bool runs_fsck, struct trial *trial, struct error *err);
+int trial_clear(struct error *err);

@@ -1,0 +1,187 @@
+/* A plan, applied to the real devices. */
+#include "rescue/op.h"
+
+#include "assemble/op.h"
+#include "block/probe.h"
+#include "engine/execute.h"
+#include "engine/gather.h"
+#include "rescue/state.h"
+
+/* Exactly what was tried: nothing is worked out again. */
+static int recall_trial(const struct saved_supers *record, struct way *way, device_list *devices,
+			struct error *err)
+{
+	way->title = record->title;
+	list_each (member, &record->members) {
+		struct device *device = list_add(devices);
+
+		TRY(gather_device(member->disk.path, PROBE_SUPERS, device, err));
+		if (device->fingerprint != member->fingerprint ||
+		    device->disk.sectors != member->disk.sectors ||
+		    !streq(disk_own_serial(&device->disk), disk_own_serial(&member->disk)))
+			return with_hint(error_refuse(err, "changed", "%s has changed since the trial began",
+						      disk_label(&device->disk).text),
+					 err, "Look again: mdkeep rescue --abort; mdkeep rescue");
+		*list_add(&way->members) = (struct claim){ .source = devices->count - 1,
+							   .origin = member->origin,
+							   .super = member->super };
+	}
+	list_each (member, &way->members)
+		if (super_is_guess(&member->super) && !way->risks.count)
+			finding_add(&way->risks, "guess", NULL,
+				    "This is a guess. If it is wrong, a write destroys files.");
+	return way->members.items ? 0 : error_fail(err, "damaged", "the record of the trial is empty");
+}
+
+static int refuse_unasked(const struct way *way, const char *reason, struct error *err)
+{
+	return with_hint(error_refuse(err, "needs-choice", "plan %zu is not committed unasked: %s",
+				      way->number, reason),
+			 err, "Look at its data first with --try, or name it with --plan %zu.", way->number);
+}
+
+/* A disk that lost its superblock long ago may have been put to another use. */
+static int check_reuse(const struct way *way, const struct claim *member, const struct device *device,
+		       bool is_chosen, struct plan *plan, struct error *err)
+{
+	list_each (content, &device->contents) {
+		if (member->origin <= ORIGIN_MENDED || !member->super.data_offset ||
+		    content->kind == CONTENT_MD_MEMBER || content->kind == CONTENT_PARTITION_TABLE)
+			continue;
+
+		const struct phrase holding =
+			phrase("%s now holds %s", disk_label(&device->disk).text, content_text(content).text);
+
+		if (!is_chosen)
+			return refuse_unasked(way, holding.text, err);
+		finding_add(&plan->warnings, "holds-data", NULL, "%s, which the superblock may destroy.",
+			    holding.text);
+	}
+	return 0;
+}
+
+static int draw_up(const struct way *way, bool is_chosen, device_list *devices, struct plan *release,
+		   struct plan *plan, struct error *err)
+{
+	const struct super *super = &way->members.items[0].super;
+	AUTO(arrays_free) array_list arrays = { 0 };
+
+	TRY(gather_arrays(&arrays, err));
+	list_each (member, &way->members) {
+		struct device *device = &devices->items[member->source];
+
+		if (device->disk.read_only)
+			return with_hint(error_refuse(err, "read-only", "%s is read-only",
+						      disk_label(&device->disk).text),
+					 err,
+					 "Copy from a trial instead. To change the partitions of an image "
+					 "file, attach it first: losetup -fP IMAGE");
+		probe_contents(device);
+		TRY(check_reuse(way, member, device, is_chosen, plan, err));
+	}
+	release->operation = "rescue";
+	trial_plan_stop(&arrays, release);
+	plan_begin(plan, "rescue", "Rescue %s: %s", super_title(super).text, way->title.text);
+	plan->subject = (struct subject){ .uuid = super->uuid,
+					  .version = super->version,
+					  .level = super->shape.level };
+	TRY(way_plan_release(way, devices, &arrays, plan, err));
+	TRY(way_plan_writes(way, devices, plan, err));
+	if (release->steps.count)
+		finding_add(&plan->notes, "trial", NULL,
+			    "The trial ends first, and what was written to it is discarded.");
+	finding_add(&plan->notes, "assemble", NULL, "Then the array is started from these %zu members.",
+		    way->members.count);
+	list_each (risk, &way->risks)
+		finding_add(&plan->warnings, risk->code, risk->command, "%s", risk->message);
+	if (plan->targets.count || way->needs_choice)
+		plan_raise_risk(plan, RISK_DATA);
+	return 0;
+}
+
+/* As any other assembly, so that it is named, and a reshape is resumed, as at any other time. */
+static int start_array(struct context *context, const struct way *way, const device_list *devices,
+		       struct error *err)
+{
+	AUTO(strings_free) string_list paths = { 0 };
+	AUTO(loops_close) loop_list loops = { 0 };
+	const struct super *super = &way->members.items[0].super;
+
+	list_each (member, &way->members) {
+		const struct disk *disk = &devices->items[member->source].disk;
+
+		if (!disk->number)
+			TRY(loop_attach(disk->path, 0, 0, true, &loops, err));
+		strings_add(&paths, disk->number ? disk->path : loops.items[loops.count - 1].disk.path);
+	}
+
+	const struct assemble_request request = { .devices = paths,
+						  .uuid = super->uuid,
+						  .has_version = true,
+						  .version = super->version,
+						  .options.degraded = true };
+
+	return op_assemble(context, &request, err);
+}
+
+/* The trial holds the devices, so it must go between the question and the writes. */
+static int commit(struct context *context, const struct way *way, bool is_chosen, device_list *devices,
+		  struct error *err)
+{
+	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(plan_free) struct plan release = { 0 };
+	AUTO(plan_free) struct plan plan = { 0 };
+	uint32_t undo_id = 0;
+
+	TRY(draw_up(way, is_chosen, devices, &release, &plan, err));
+	context_show(context, &plan);
+	if (context->dry_run)
+		return 0;
+	TRY(context_ask(context, &plan, err));
+	TRY(turn_begin(context, &turn, err));
+	TRY(plan_execute(context, &release, &undo_id, err));
+	TRY(trial_clear(err));
+	TRY(plan_execute(context, &plan, &undo_id, err));
+	context_done(context, &plan, undo_id);
+
+	const int result = start_array(context, way, devices, err);
+
+	if (result < 0 && undo_id) {
+		err->kind = ERROR_FAILED;
+		error_add_line(err, "the superblocks were rewritten; to put them back: mdkeep undo %" PRIu32,
+			       undo_id);
+	}
+	return result;
+}
+
+static bool means_trial(const struct rescue_request *request, const struct saved_supers *record)
+{
+	const struct super *super = &record->members.items[0].super;
+	struct uuid uuid;
+
+	if (request->plan)
+		return false;
+	if (rescue_request_stamp(request) == record->stamp)
+		return true;
+	return !request->devices.count &&
+	       (!request->array || streq(request->array, array_short_name(super->name)) ||
+		(uuid_parse(request->array, &uuid) && uuid_equal(&uuid, &super->uuid)));
+}
+
+int op_rescue_commit(struct context *context, const struct rescue_request *request, struct error *err)
+{
+	AUTO(saved_supers_free) struct saved_supers record = { 0 };
+	AUTO(rescue_report_free) struct rescue_report report = { 0 };
+	AUTO(way_free) struct way tried = { 0 };
+	const struct way *way = &tried;
+
+	if (trial_record_read(&record, err) == 0 && means_trial(request, &record)) {
+		TRY(recall_trial(&record, &tried, &report.devices, err));
+	} else {
+		TRY(op_rescue_study(context, request, &report, err));
+		TRY(rescue_choose(&report.cases, request->plan, &way, err));
+		if (way->needs_choice && !request->plan)
+			return refuse_unasked(way, "it is a guess, or one of several choices", err);
+	}
+	return commit(context, way, way == &tried || request->plan, &report.devices, err);
+}

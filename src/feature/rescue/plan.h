@@ -1,0 +1,107 @@
+/* Rescue: what happened to an array, and the ways back, best first. Nothing here writes. */
+#pragma once
+
+#include "infer/model.h"
+#include "model/member_set.h"
+#include "plan/plan.h"
+
+/* Where a superblock comes from. The values are stored. */
+enum origin {
+	ORIGIN_DISK = 0,
+	ORIGIN_MENDED = 1, /* on the disk, but not as this kernel can take it */
+	ORIGIN_UNDO = 2,
+	ORIGIN_COPY = 3,   /* the monitor's */
+	ORIGIN_PLACED = 4, /* made from a peer's, for the slot that the device's data fits */
+	ORIGIN_INFERRED = 5,
+};
+
+/* A device's claim to be a member. */
+struct claim {
+	size_t source; /* its index in the devices */
+	enum origin origin;
+	struct super super;
+	struct phrase remark; /* on its origin; safe to print */
+	bool is_doubtful;
+	bool is_guess; /* a record of a superblock that was never known to be right */
+	enum standing standing;
+	uint64_t events_behind; /* if it is taken back though stale */
+};
+
+typedef LIST(struct claim) claim_list;
+
+struct way {
+	size_t number;    /* counts from 1, over all cases */
+	const char *code; /* a stable word for scripts */
+	struct phrase title;
+	claim_list members; /* the freshest first, each with the superblock that it is to have */
+	finding_list risks;
+	enum confidence confidence;
+	bool needs_choice;  /* a guess, or one of equals: it is committed only if it was tried or named */
+	bool lacks_fresher; /* an absent member outlasted one that it takes back */
+	bool is_weighed;
+	struct evidence evidence;
+};
+
+typedef LIST(struct way) way_list;
+
+enum prospect {
+	PROSPECT_RUNNING,
+	PROSPECT_SOUND, /* an ordinary assembly starts it */
+	PROSPECT_RESCUABLE,
+	PROSPECT_HOPELESS,
+};
+
+/* One array. */
+struct rescue_case {
+	struct super super; /* the freshest; its level is LEVEL_UNKNOWN if there is none */
+	claim_list claims;
+	finding_list story;
+	way_list ways;
+	enum prospect outlook;
+	struct phrase verdict;
+};
+
+typedef LIST(struct rescue_case) case_list;
+
+struct rescue_facts {
+	struct sampler *sampler;   /* it has the devices */
+	const claim_list *records; /* from the undo log and the monitor's copies */
+	const array_list *arrays;
+	const char *word;       /* the array that was asked for, or NULL */
+	struct uuid uuid;       /* what the word is known to mean, or null */
+	bool devices_are_named; /* else they are all that the machine has */
+	bool infers;            /* whatever the superblocks say */
+	struct uuid fresh_uuid;
+	int64_t now;
+	const char *host;
+};
+
+/* The likeliest case first. */
+case_list rescue_study(const struct rescue_facts *facts);
+/* The way of that number or, with 0, the best. Error codes "hopeless", "running" and "ambiguous". */
+int rescue_choose(const case_list *cases, size_t number, const struct way **way, struct error *err);
+
+/* Steps that stop the inactive arrays that hold its devices. Refuses if one that runs does. */
+int way_plan_release(const struct way *way, const device_list *devices, const array_list *arrays,
+		     struct plan *plan, struct error *err);
+/* Steps that give the devices the way's metadata, where they do not have it yet. */
+int way_plan_writes(const struct way *way, const device_list *devices, struct plan *plan, struct error *err);
+/* Makes it an array of its own, so that nothing takes the trial for the real one. */
+void way_disguise(struct way *way, const char *name, const struct uuid *uuid);
+
+/*
+ * A guessed superblock carries a mark in its device UUID, which md keeps, so that every copy of it has the
+ * mark too. Metadata 0.90 has no device UUID.
+ */
+void super_mark_guess(struct super *super);
+bool super_is_guess(const struct super *super);
+
+const char *origin_name(enum origin origin);
+const char *prospect_name(enum prospect outlook);
+/* The short name, else the UUID; safe to print. */
+struct phrase super_title(const struct super *super);
+/* "raid5 of 4, chunk 512 KiB, left-symmetric". */
+struct phrase shape_summary(const struct shape *shape);
+void claims_free(claim_list *claims);
+void way_free(struct way *way);
+void cases_free(case_list *cases);

@@ -1,0 +1,126 @@
+/* From a way back to the steps that take it. */
+#include "rescue/plan.h"
+
+#include "base/units.h"
+#include "plan/metadata.h"
+
+int way_plan_release(const struct way *way, const device_list *devices, const array_list *arrays,
+		     struct plan *plan, struct error *err)
+{
+	list_each (array, arrays)
+		list_each (member, &way->members) {
+			const struct disk *disk = &devices->items[member->source].disk;
+
+			if (!array_member_on(array, disk))
+				continue;
+			/* Stopping an array that runs writes to its members, so that is the admin's to do. */
+			if (array->state != ARRAY_INACTIVE)
+				return with_hint(error_refuse(err, code_name(CODE_IN_USE),
+							      "%s is a member of %s, which is running",
+							      disk_label(disk).text, array->device),
+						 err, "Stop it first: mdkeep stop %s", array->device);
+			step_describe(plan_stop_node(plan, array->node), "Stop the inactive %s",
+				      array->device);
+			break;
+		}
+	return 0;
+}
+
+static bool is_outside_data(const struct super *super, uint64_t offset_bytes)
+{
+	return offset_bytes < BYTES(super->data_offset) ||
+	       offset_bytes >= BYTES(super->data_offset + (super->used_sectors ?: super->data_sectors));
+}
+
+/* What took the superblock's place would take it again. A table at the start of the data is the array's own.
+ */
+static void erase_usurpers(const struct device *device, const struct super *super, struct plan *plan)
+{
+	const struct phrase label = disk_label(&device->disk);
+
+	list_each (content, &device->contents)
+		if (content->kind == CONTENT_PARTITION_TABLE && !content->partition[0] && super->data_offset)
+			step_describe(
+				plan_write(plan, device, content->offset_bytes, NULL, content->length_bytes),
+				"Erase the %s signature at byte %" PRIu64 " of %s", content->type,
+				content->offset_bytes, label.text);
+	list_each (found, &device->supers)
+		if (found->super.version != super->version &&
+		    is_outside_data(super, BYTES(found->super.super_offset)))
+			step_describe(
+				plan_write(plan, device, BYTES(found->super.super_offset), NULL, SUPER_BYTES),
+				"Erase the %s superblock on %s", super_version_name(found->super.version),
+				label.text);
+}
+
+/* All members carry the same bitmap, so if one has lost it, or its byte order changes, all get a new one. */
+static bool needs_new_bitmap(const struct way *way)
+{
+	const struct super *first = &way->members.items[0].super;
+
+	list_each (member, &way->members)
+		if (member->origin > ORIGIN_MENDED ||
+		    (member->origin == ORIGIN_MENDED && first->version == SUPER_0_90))
+			return first->features & FEATURE_BITMAP;
+	return false;
+}
+
+static int design_bitmap(const struct way *way, struct bitmap_header *bitmap, struct error *err)
+{
+	const struct super *tightest = &way->members.items[0].super;
+
+	list_each (member, &way->members)
+		if (geometry_bitmap_room(&member->super) < geometry_bitmap_room(tightest))
+			tightest = &member->super;
+	return bitmap_design(tightest, &(struct bitmap_request){ 0 }, bitmap, err);
+}
+
+static bool is_on_device(const struct super *super, const struct device *device)
+{
+	uint8_t block[SUPER_BYTES];
+
+	super_encode(super, block);
+	list_each (found, &device->supers)
+		if (found->super.version == super->version &&
+		    memcmp(found->super.raw, block, sizeof(block)) == 0)
+			return true;
+	return false;
+}
+
+int way_plan_writes(const struct way *way, const device_list *devices, struct plan *plan, struct error *err)
+{
+	const bool renews_bitmap = needs_new_bitmap(way);
+	struct bitmap_header bitmap;
+
+	if (renews_bitmap)
+		TRY(design_bitmap(way, &bitmap, err));
+	list_each (member, &way->members) {
+		const struct device *device = &devices->items[member->source];
+		const struct super *super = &member->super;
+
+		if (super_check_editable(super, err) < 0)
+			return error_prefix(err, "%s", disk_label(&device->disk).text);
+		if (member->origin > ORIGIN_MENDED)
+			erase_usurpers(device, super, plan);
+		if (renews_bitmap || member->origin > ORIGIN_MENDED)
+			plan_write_metadata(plan, device, super, renews_bitmap ? &bitmap : NULL, true);
+		else if (!is_on_device(super, device))
+			step_describe(plan_write_super(plan, device, super), "Rewrite the superblock of %s",
+				      disk_label(&device->disk).text);
+	}
+	return 0;
+}
+
+void way_disguise(struct way *way, const char *name, const struct uuid *uuid)
+{
+	list_each (member, &way->members) {
+		struct super *super = &member->super;
+
+		/* A PPL or a journal is replayed only under the UUID with which it was written. */
+		if (super_consistency(super) <= CONSISTENCY_BITMAP)
+			super->uuid = *uuid;
+		super->features &= ~(uint32_t)FEATURE_BITMAP;
+		super->bitmap_offset = 0;
+		STRING_SET(super->name, name);
+	}
+}

@@ -1,0 +1,117 @@
+#include "reshape/driver_halt.h"
+
+#include "engine/gather.h"
+#include "grow/op_run.h"
+#include "md/md.h"
+#include "os/file.h"
+#include "os/lock_file.h"
+#include "reshape/driver.h"
+#include "reshape/driver_stuck.h"
+#include "reshape/plan_stuck.h"
+#include "state/guard_sweep.h"
+
+#include <unistd.h>
+
+#define FULL_SPEED_KIB "10000000"
+
+static int refresh(struct array *array, struct error *err)
+{
+	const struct phrase node = phrase("%s", array->node);
+
+	array_free(array);
+	TRY(gather_node(node.text, array, err));
+	blockage_confirm(array);
+	return 0;
+}
+
+/* Where it overwrites its own source, another program's reshape depends on that program's backup. */
+static bool may_lead(const struct array *array, const struct halt *halt)
+{
+	const struct move move = move_of_array(array);
+	const uint64_t work = move_work_at(&move, array->reshape_position);
+
+	return halt->is_ours ||
+	       !(move_is_critical(&move, work) || move_is_critical(&move, array->sync.done_sectors));
+}
+
+static void hurry(struct guard *guard, const char *node)
+{
+	struct phrase speed;
+	struct error ignored;
+
+	if (md_get(node, "sync_speed_max", &speed) < 0 || guard_start(guard, &ignored) < 0)
+		return;
+
+	const bool is_own = strstr(speed.text, "local");
+
+	speed.text[strcspn(speed.text, " ")] = '\0';
+	guard_set(guard, node, "sync_speed_max", FULL_SPEED_KIB, is_own ? speed.text : "system", &ignored);
+}
+
+static int bring_to_rest(const struct array *array, struct halt *halt, struct error *err)
+{
+	AUTO(guard_end) struct guard guard = { 0 };
+	AUTO(grow_job_free) struct grow_job job = { 0 };
+	const struct phrase backup =
+		grow_backup_path(&array->uuid, grow_job_read(&array->uuid, &job, err) == 0 ? &job : NULL);
+	const sig_atomic_t never = 0;
+	const struct pacing pacing = { backup.text, UNTIL_AT_REST, &never, hurry, &guard };
+	uint64_t suspended = 0;
+
+	/* The helper first sees its open window through, and must open no other. */
+	helper_ask_to_end(&array->uuid);
+	if (md_get_u64(array->node, "suspend_hi", &suspended) == 0 && suspended)
+		hurry(&guard, array->node);
+	TRY(halt->post = helper_relieve(&array->uuid, err));
+	return pacer_run(array->node, &pacing, err);
+}
+
+static int halt_moving(struct array *array, struct halt *halt, struct error *err)
+{
+	const struct grow_post post = grow_post_read(&array->uuid);
+	struct error trouble;
+
+	*halt = (struct halt){ -1, phrase("%s", array->node), array->uuid, post.exists, { { 0 } } };
+	md_get(array->node, "sync_max", &halt->limit);
+	/* Assembly finishes a stripe that is left partly moved, so only a blockage is a reason not to go on.
+	 */
+	if (!(post.is_held && post.holder == getpid()) && may_lead(array, halt))
+		bring_to_rest(array, halt, &trouble);
+	else
+		blockage_clear(array->node, NULL);
+	TRY(refresh(array, err));
+	return check_not_blocked(array, err);
+}
+
+int halt_begin(const struct context *context, struct array *array, struct halt *halt, struct error *err)
+{
+	if (!array->reshaping || !level_has_parity(array->shape.level) || array->metadata != METADATA_NATIVE)
+		return 0;
+	blockage_confirm(array);
+	if (array->blockage > BLOCKAGE_BAD_SECTOR)
+		return check_not_blocked(array, err);
+	if (context->dry_run || array->broken || array->sync.action != SYNC_RESHAPE ||
+	    array->sync.phase == SYNC_PENDING || array->sync.phase == SYNC_DELAYED)
+		return 0;
+	return WITH_LOCK_LENT(halt_moving(array, halt, err));
+}
+
+void halt_end(struct halt *halt)
+{
+	struct array identity = { 0 };
+	struct error ignored;
+
+	if (halt->post < 0)
+		return;
+
+	const bool is_there = md_read_identity(halt->node.text, &identity, &ignored) == 0 &&
+			      uuid_equal(&identity.uuid, &halt->uuid);
+
+	if (!halt->is_ours)
+		grow_post_remove(&halt->uuid);
+	close_fd(&halt->post);
+	if (is_there && halt->is_ours)
+		helper_start(&halt->uuid, &ignored);
+	else if (is_there)
+		md_set(halt->node.text, "sync_max", halt->limit.text);
+}

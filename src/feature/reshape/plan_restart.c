@@ -1,0 +1,397 @@
+#include "reshape/plan_restart.h"
+
+#include "base/units.h"
+#include "reshape/plan_super_set.h"
+
+/* It is held in memory. */
+#define MOST_UNMOVED SECTORS(256 * MIB)
+
+/* How far the backup's sections lead on from a position without a gap. */
+static uint64_t covered_until(const struct backup_header *backup, const struct move *move, uint64_t position)
+{
+	for (int round = 0; round < BACKUP_SECTIONS; round++)
+		array_each (section, backup->sections) {
+			const uint64_t start = section->range.start, end = start + section->range.length;
+
+			if (move->backwards ? start < position && position <= end
+					    : start <= position && position < end)
+				position = move->backwards ? start : end;
+		}
+	return position;
+}
+
+static int refuse_without_backup(const struct restart_facts *facts, const char *why, struct error *err)
+{
+	error_set(err, ERROR_REFUSED, code_name(CODE_NEEDS_BACKUP),
+		  "the array was not started: its reshape stopped where it overwrites its own source, so it "
+		  "needs "
+		  "its backup file");
+	error_add_line(err, "%s", why);
+	error_set_hint(
+		err,
+		"Mount the filesystem that holds the file, or name it: mdkeep assemble %s --backup-file "
+		"FILE\n"
+		"If it is lost for good, --without-backup starts the array with wrong data in the part that "
+		"was being moved.",
+		uuid_text(&facts->uuid).text);
+	return -EPERM;
+}
+
+static int take_backup(const struct restart_options *options, const struct restart_facts *facts,
+		       const struct circle *circle, struct restart *restart, finding_list *notices,
+		       struct error *err)
+{
+	const struct move *move = &restart->move;
+	const struct backup_header *backup = facts->backup;
+	const uint64_t position = circle->freshest->reshape_position, work = move_work_at(move, position);
+	const bool is_same = backup && (!backup->is_ours || (shape_equal(&backup->to, &move->to) &&
+							     shape_equal(&backup->from, &move->from)));
+	const bool was_reverted =
+		backup && shape_equal(&backup->to, &move->from) && shape_equal(&backup->from, &move->to);
+	const bool fits = is_same || was_reverted;
+	const uint64_t reach = is_same ? covered_until(backup, move, position) : position;
+	const uint64_t end = round_down(move_work_at(move, reach), move_unit(move));
+	const bool is_whole = fits && (backup->is_ours ? reach == backup->reach : end > work);
+
+	if (!move_is_critical(move, work) && !(is_whole && !backup->is_ours && !move->shift))
+		return 0;
+	if (is_whole && end > work) {
+		restart->backup = *backup;
+		restart->lost = move_range(move, work, end);
+		circle_set_position(circle, move, move_position_at(move, end));
+		finding_add(notices, "backup-restored", NULL,
+			    "The %s that was being moved comes from the backup.",
+			    size_text(BYTES(restart->lost.length)).text);
+	} else if (!is_whole && !options->without_backup) {
+		return refuse_without_backup(
+			facts,
+			backup ? "the file that was found is of another moment or reshape"
+			       : facts->backup_trouble,
+			err);
+	} else if (!is_whole) {
+		finding_add(
+			notices, code_name(CODE_BACKUP_LOST), NULL,
+			"Without its backup, data near %s into the array may be wrong: check the filesystem.",
+			size_text(BYTES(position)).text);
+	}
+	return 0;
+}
+
+static void set_unmoved(const struct circle *circle, struct restart *restart, uint64_t work, uint64_t rest)
+{
+	restart->unmoved = move_range(&restart->move, work, rest);
+	circle_set_position(circle, &restart->move, move_position_at(&restart->move, rest));
+}
+
+/*
+ * While a reshape is not running, a read of an old stripe that is partly moved hangs, or panics Linux 6.12.
+ * So the rest of it is moved before the kernel sees the array, if that overwrites nothing that a restart
+ * needs.
+ */
+static int finish_stripe(const struct restart_facts *facts, const struct circle *circle,
+			 struct restart *restart, finding_list *notices, struct error *err)
+{
+	const struct move *move = &restart->move;
+	const uint64_t work = move_work_at(move, circle->freshest->reshape_position);
+	const uint64_t rest = move_next_rest(move, work);
+	const bool backup_knows = facts->backup && facts->backup->reach == move_position_at(move, rest);
+
+	if (rest == work || !super_is_reshaping(circle->freshest))
+		return 0;
+	if (facts->read_only)
+		return with_hint(
+			error_refuse(
+				err, code_name(CODE_NEEDS_WRITING),
+				"its reshape stopped inside a stripe, which the kernel cannot read until "
+				"the rest is moved, and that takes writes"),
+			err,
+			"Assemble it without --read-only; after mdkeep stop it can be read-only.\n"
+			"To read it with no write to its disks: mdkeep rescue %s --try",
+			uuid_text(&facts->uuid).text);
+	if (facts->is_unmovable || rest > move_safe_limit(move, work) ||
+	    (move_is_critical(move, rest) && !backup_knows) ||
+	    move_range(move, work, rest).length > MOST_UNMOVED)
+		return 0;
+	set_unmoved(circle, restart, work, rest);
+	finding_add(notices, "stripe-finished", NULL,
+		    "Its reshape stopped inside a stripe, so the next %s is moved first.",
+		    size_text(BYTES(restart->unmoved.length)).text);
+	return 0;
+}
+
+/* The kernel restarts no reshape to more disks in its first stripes, nor one to fewer that has no work left.
+ */
+static void leave_refused_places(const struct circle *circle, const struct move *move, bool may_skip)
+{
+	const uint64_t work = move_work_at(move, circle->freshest->reshape_position);
+
+	if (work == move_length(move))
+		circle_finish(circle, move->to);
+	else if (move->to.disks > move->from.disks && move_is_critical(move, work) && !work)
+		circle_call_off(circle, move->from);
+	else if (move->to.disks > move->from.disks && move_is_critical(move, work) && may_skip)
+		circle_set_position(circle, move, move_position_at(move, move_window_end(move, work)));
+}
+
+static struct move reversed(const struct move *move)
+{
+	return (struct move){ move->to, move->from, move->used_sectors, !move->backwards, move->shift };
+}
+
+/* Past the end of the narrower shape there is no data. */
+static uint64_t reverted_position(const struct move *move, uint64_t position)
+{
+	const uint64_t end = shape_array_sectors(&move->from, move->used_sectors);
+
+	return MIN(position, end);
+}
+
+bool can_turn_round(enum super_version version, const struct shape *from, const struct shape *to)
+{
+	return version != SUPER_0_90 || from->disks != to->disks;
+}
+
+uint64_t revert_point(const struct move *move, uint64_t work)
+{
+	const struct move back = reversed(move);
+	const uint64_t stripe = move_unit(move) * shape_data_disks(&move->from);
+
+	for (; work < move_length(move); work += move_unit(move)) {
+		const uint64_t position = reverted_position(move, move_position_at(move, work));
+
+		if (position % stripe == 0 && (!work || back.to.disks <= back.from.disks ||
+					       !move_is_critical(&back, move_work_at(&back, position))))
+			break;
+	}
+	return work;
+}
+
+/* Turned round, the reshape would count a member that it was filling as whole, without having filled the
+ * rest. */
+static void drop_half_filled(const struct circle *circle, const struct move *move)
+{
+	bool whole[MAX_MEMBERS] = { 0 };
+
+	list_each (super, &circle->supers)
+		if (super_role(*super) < MAX_MEMBERS && !((*super)->features & FEATURE_RECOVERY))
+			whole[super_role(*super)] = true;
+	if (shapes_redundancy(&move->from, &move->to, whole) < 0)
+		return;
+	list_each (half, &circle->supers)
+		if ((*half)->features & FEATURE_RECOVERY)
+			circle_make_spare(circle, *half);
+}
+
+static int turn_round(const struct circle *circle, struct restart *restart, struct error *err)
+{
+	const struct move move = restart->move;
+	const uint64_t position = circle->freshest->reshape_position, work = move_work_at(&move, position);
+
+	if (!can_turn_round(circle->freshest->version, &move.from, &move.to))
+		return error_refuse(err, code_name(CODE_CANNOT_REVERT),
+				    "metadata 0.90 cannot record this reshape in reverse");
+	if (level_has_parity(move.to.level) && revert_point(&move, work) != work)
+		return with_hint(error_refuse(err, code_name(CODE_CANNOT_REVERT),
+					      "it stopped between the stripes of its old shape"),
+				 err, "Assemble it as it is, then: mdkeep grow ARRAY --revert");
+	if (reshape_is_at_start(circle->freshest) && level_has_parity(move.to.level)) {
+		circle_call_off(circle, move.from);
+		return 0;
+	}
+	drop_half_filled(circle, &move);
+	list_each (entry, &circle->supers) {
+		struct super *super = *entry;
+
+		if (!super_is_reshaping(super))
+			continue;
+		TRY(super_check_editable(super, err));
+		super_turn_round(super, &move, reverted_position(&move, position));
+	}
+	restart->move = reversed(&move);
+	return 0;
+}
+
+/* A member that a reshape is filling is in sync where the new shape holds, as the kernel counts. */
+static bool lacks_only_parity(const struct circle *circle, const struct move *move)
+{
+	bool is_whole[MAX_MEMBERS] = { 0 }, is_filling[MAX_MEMBERS] = { 0 }, lacks_any = false;
+
+	list_each (super, &circle->supers) {
+		const uint16_t role = super_role(*super);
+
+		if (role >= MAX_MEMBERS)
+			continue;
+		is_whole[role] |= !((*super)->features & FEATURE_RECOVERY);
+		is_filling[role] |=
+			super_is_reshaping(*super) && !move->backwards &&
+			(*super)->recovery_offset >= move_work_at(move, (*super)->reshape_position);
+	}
+	for (uint32_t slot = 0; slot < MAX(move->from.disks, move->to.disks); slot++) {
+		if (is_whole[slot])
+			continue;
+		if ((slot < move->from.disks && !slot_is_only_parity(&move->from, slot)) ||
+		    (slot < move->to.disks && !is_filling[slot] && !slot_is_only_parity(&move->to, slot)))
+			return false;
+		lacks_any = true;
+	}
+	return lacks_any;
+}
+
+static bool is_edited(const struct super *super)
+{
+	uint8_t block[SUPER_BYTES];
+
+	super_encode(super, block);
+	return memcmp(block, super->raw, sizeof(block)) != 0;
+}
+
+static struct restart *restart_new(const struct restart_facts *facts, const struct circle *circle)
+{
+	struct restart *restart =
+		xalloc(1, sizeof(struct restart) + circle->supers.count * sizeof(struct restart_member));
+
+	list_each (device, facts->devices)
+		list_each (super, &circle->supers)
+			if (*super == device_own_super(device, &facts->uuid) && super_holds_slot(*super))
+				restart->members[restart->member_count++] =
+					(struct restart_member){ device->disk, super_role(*super), **super };
+	list_each (super, &circle->supers)
+		restart->has_bad_blocks |= (*super)->features & FEATURE_BAD_BLOCKS;
+	return restart;
+}
+
+struct restart *restart_for_trial(device_list *overlays, const struct uuid *uuid)
+{
+	AUTO(circle_free) struct circle circle = circle_of(overlays, uuid);
+	const struct super *freshest = circle.freshest;
+
+	if (!freshest || !super_is_reshaping(freshest) || !level_has_parity(freshest->shape.level))
+		return NULL;
+
+	const struct move move = move_of_super(freshest);
+	const uint64_t work = move_work_at(&move, freshest->reshape_position);
+	const uint64_t rest = move_next_rest(&move, work);
+
+	if (rest == work)
+		return NULL;
+
+	struct restart *restart = restart_new(&(struct restart_facts){ overlays, .uuid = *uuid }, &circle);
+
+	restart->move = restart->lost_move = move;
+	set_unmoved(&circle, restart, work, rest);
+	if (rest == move_length(&move))
+		circle_finish(&circle, move.to);
+	return restart;
+}
+
+int restart_prepare(const struct restart_options *options, const struct restart_facts *facts,
+		    struct restart **result, finding_list *notices, struct error *err)
+{
+	AUTO(circle_free) struct circle circle = circle_of(facts->devices, &facts->uuid);
+	const struct super *freshest = circle.freshest;
+
+	if (!freshest)
+		return 0;
+	if (options->revert && !super_is_reshaping(freshest))
+		return error_refuse(err, code_name(CODE_NOT_RESHAPING), "No active reshape to revert");
+	circle_mend(&circle, facts->backup, notices);
+
+	struct restart *restart = *result = restart_new(facts, &circle);
+
+	if (super_is_reshaping(freshest)) {
+		restart->move = circle_agree_on_position(&circle);
+		if (level_has_parity(freshest->shape.level)) {
+			TRY(take_backup(options, facts, &circle, restart, notices, err));
+			TRY(finish_stripe(facts, &circle, restart, notices, err));
+			leave_refused_places(&circle, &restart->move,
+					     findings_have(notices, CODE_BACKUP_LOST));
+		}
+	}
+	restart->lost_move = restart->move;
+	if (options->revert && super_is_reshaping(freshest))
+		TRY(turn_round(&circle, restart, err));
+	list_each (super, &circle.supers) {
+		if (is_edited(*super) && facts->read_only)
+			return with_hint(
+				error_refuse(err, code_name(CODE_NEEDS_WRITING),
+					     "its reshape was cut short, and it would read back wrong until "
+					     "that is mended, which takes writes"),
+				err, "Assemble it without --read-only, or try it on overlays: mdkeep rescue");
+		if (is_edited(*super))
+			TRY(super_check_editable(*super, err));
+	}
+	restart->is_reshaping = super_is_reshaping(freshest);
+	restart->is_held = restart->is_reshaping && options->hold;
+	restart->is_paced = restart->is_reshaping && level_has_parity(freshest->shape.level);
+	if (restart->is_paced)
+		restart->work = move_work_at(&restart->move, freshest->reshape_position);
+
+	const struct move at_rest = { .from = freshest->shape, .to = freshest->shape };
+
+	restart->may_start_dirty =
+		level_has_parity(freshest->shape.level) && freshest->resync_offset != RESYNC_DONE &&
+		lacks_only_parity(&circle, restart->is_reshaping ? &restart->move : &at_rest);
+	return 0;
+}
+
+/* Moves the steps from the given one on to an earlier place. */
+static void move_steps(struct plan *plan, size_t first, size_t place)
+{
+	struct step *steps = plan->steps.items;
+
+	for (size_t i = first; i < plan->steps.count; i++, place++) {
+		const struct step step = steps[i];
+
+		memmove(steps + place + 1, steps + place, (i - place) * sizeof(step));
+		steps[place] = step;
+	}
+}
+
+/* How far the kernel may go before a helper leads it. Only the helper looks out for bad blocks. */
+static uint64_t first_limit(const struct restart *restart)
+{
+	const struct move *move = &restart->move;
+
+	if (restart->is_held)
+		return restart->work;
+
+	const uint64_t safe = move_safe_limit(move, restart->work);
+	const uint64_t rest = MIN(move_next_rest(move, restart->work), safe);
+
+	if (move->shift && !restart->has_bad_blocks)
+		return MIN(safe, MAX(move_last_stand(move), rest));
+	return move_is_critical(move, rest) ? restart->work : rest;
+}
+
+void restart_amend(const struct restart *restart, const device_list *devices, struct plan *plan)
+{
+	const size_t count = plan->steps.count;
+	struct step *start = &plan->steps.items[count - 1];
+	/* A stripe that is still partly moved can be read only while the reshape runs. */
+	const bool must_run =
+		restart->is_paced && move_next_rest(&restart->move, restart->work) > restart->work;
+	const enum start_mode mode = must_run ? START_WRITABLE : (enum start_mode)start->flags;
+	size_t place = 0;
+
+	/* sync_max is not stored, and can be set only on an array that is started, but does not yet run. */
+	if (restart->is_paced || restart->is_held)
+		start->flags = START_READ_ONLY;
+	while (plan->steps.items[place].kind == STEP_STOP)
+		place++;
+	list_each (device, devices) {
+		const struct super *super = device_own_super(device, &plan->subject.uuid);
+
+		if (super && is_edited(super))
+			step_describe(plan_write_super(plan, device, super),
+				      "Bring the superblock of %s up to date",
+				      disk_label(&device->disk).text);
+	}
+	move_steps(plan, count, place);
+	if (!restart->is_paced && !restart->is_held)
+		return;
+	plan_attribute(plan, "sync_max", "%" PRIu64, first_limit(restart));
+	if (mode != START_READ_ONLY)
+		step_describe(
+			plan_attribute(plan, "array_state", mode == START_WRITABLE ? "active" : "read-auto"),
+			"%s", restart->is_held ? "Hold its reshape" : "Resume its reshape");
+}

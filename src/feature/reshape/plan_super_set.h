@@ -1,0 +1,38 @@
+/*
+ * The superblocks of a stopped array, edited together in memory. The kernel writes them one by one, so a cut
+ * at the start or end of a reshape, or in a change of level, leaves them at odds.
+ */
+#pragma once
+
+#include "reshape/model_backup.h"
+#include "reshape/plan_limits.h"
+#include "verdict/health.h"
+
+/* Those that the last update reached, or missed by one, and those of spares. They point into the devices. */
+struct circle {
+	LIST(struct super *) supers;
+	struct super *freshest; /* NULL if there is none */
+};
+
+struct circle circle_of(const device_list *devices, const struct uuid *uuid);
+void circle_free(struct circle *circle);
+/* Whether they record a reshape, or could need mending, or help to start. */
+bool circle_needs_care(const device_list *devices, const struct uuid *uuid);
+/* Makes them agree on the shape, and on whether a reshape is under way. The backup may be NULL. */
+void circle_mend(const struct circle *circle, const struct backup_header *backup, finding_list *notices);
+
+/* The rest is for a circle that records a reshape. */
+struct move circle_agree_on_position(const struct circle *circle);
+void circle_set_position(const struct circle *circle, const struct move *move, uint64_t position);
+/* Each ends it, in the given shape: as done, or as never begun. */
+void circle_finish(const struct circle *circle, struct shape shape);
+void circle_call_off(const struct circle *circle, struct shape shape);
+void circle_make_spare(const struct circle *circle, struct super *member);
+
+/* NULL unless it has a sound one of the array. */
+struct super *device_own_super(const struct device *device, const struct uuid *uuid);
+bool super_is_reshaping(const struct super *super);
+bool super_holds_slot(const struct super *super);
+bool reshape_is_at_start(const struct super *super);
+/* Makes it record the reverse of the move, standing at the position. */
+void super_turn_round(struct super *super, const struct move *move, uint64_t position);

@@ -1,0 +1,467 @@
+#include "scrub/model.h"
+
+#include "base/hash.h"
+#include "base/units.h"
+#include "scrub/model_inspection.h"
+
+/* The kernel rounds sync_min down to this. */
+#define POSITION_UNIT 8
+/* Requests finish out of order, but seldom by more than this. */
+#define SAMPLE_GAP_MS 80
+#define SHORTEST_INTERVAL_MS 100
+#define LONGEST_INTERVAL_MS 1000
+#define SAMPLES_A_PASS 256
+/* Where mismatches come without a break, the position lags by at most this much. */
+#define MOST_LAG_PART 32
+#define MOST_LAG_SECTORS SECTORS(GIB)
+#define MOST_MISFIRES 3
+
+const char *pass_origin_name(enum pass_origin origin)
+{
+	static const char *const names[] = { "manual", "scheduled", "adopted" };
+
+	return names[origin];
+}
+
+const char *pass_outcome_name(enum pass_outcome outcome)
+{
+	static const char *const names[] = { "finished", "cancelled", "superseded" };
+
+	return names[outcome];
+}
+
+uint64_t scrub_span(const struct array *array)
+{
+	return array->shape.level == LEVEL_RAID10 ? shape_array_sectors(&array->shape, array->used_sectors)
+						  : array->used_sectors;
+}
+
+uint64_t scrub_geometry(const struct array *array)
+{
+	const struct shape *shape = &array->shape;
+	const struct phrase facts = phrase("%d %" PRIu32 " %" PRIu32 " %" PRIu32, shape->level, shape->layout,
+					   shape->chunk_sectors, shape->disks);
+
+	return shape->level == LEVEL_RAID1 ? MIRROR_GEOMETRY : hash_of(facts.text, strlen(facts.text));
+}
+
+static uint64_t finding_end(const struct mismatch_range *finding)
+{
+	return finding->start + finding->length;
+}
+
+/* Past the limit, joins the neighbours that lie closest. */
+static void findings_bound(mismatch_range_list *findings)
+{
+	while (findings->count > SCRUB_MOST_FINDINGS) {
+		struct mismatch_range *best = findings->items;
+
+		for (struct mismatch_range *one = best; one + 1 < findings->items + findings->count; one++)
+			if (finding_end(one + 1) - one->start < finding_end(best + 1) - best->start)
+				best = one;
+		best->length = finding_end(best + 1) - best->start;
+		best->sectors += best[1].sectors;
+		best->healed &= best[1].healed;
+		best->located &= best[1].located;
+		list_remove(findings, (size_t)(best + 1 - findings->items));
+	}
+}
+
+void mismatch_ranges_narrow(mismatch_range_list *findings, const extent_list *logged)
+{
+	AUTO(mismatch_ranges_free) mismatch_range_list wide = TAKE(*findings);
+
+	list_each (finding, &wide) {
+		const size_t kept = findings->count;
+		uint64_t explained = 0;
+
+		list_each (line, logged) {
+			if (line->start < finding->start || line->start >= finding_end(finding))
+				continue;
+			*list_add(findings) = (struct mismatch_range){ line->start, line->length,
+								       line->length, finding->healed, false };
+			explained += line->length;
+		}
+		if (explained != finding->sectors) {
+			findings->count = kept;
+			*list_add(findings) = *finding;
+		}
+	}
+	findings_bound(findings);
+}
+
+uint64_t mismatch_ranges_sectors(const mismatch_range_list *findings)
+{
+	uint64_t sectors = 0;
+
+	list_each (finding, findings)
+		sectors += finding->sectors;
+	return sectors;
+}
+
+mismatch_range_list scrub_known_findings(const struct scrub *scrub)
+{
+	const uint64_t position = scrub->pass.position;
+	mismatch_range_list known = scrub->pass.findings;
+
+	list_detach(&known);
+	list_each (old, &scrub->findings) {
+		const uint64_t start = MAX(old->start, position);
+
+		if (start < finding_end(old))
+			*list_add(&known) =
+				(struct mismatch_range){ start, finding_end(old) - start, old->sectors,
+							 old->healed, old->located };
+	}
+	findings_bound(&known);
+	return known;
+}
+
+uint64_t scrub_open_sectors(const struct scrub *scrub)
+{
+	AUTO(mismatch_ranges_free) mismatch_range_list known = scrub_known_findings(scrub);
+	uint64_t sectors = 0;
+
+	list_each (finding, &known)
+		sectors += finding->healed ? 0 : finding->sectors;
+	return sectors;
+}
+
+uint64_t scrub_stray_sectors(const struct scrub *scrub, const struct check_look *look)
+{
+	if (scrub->pass.run.active || look->last_action != SYNC_CHECK ||
+	    (streq(scrub->counted_instance, look->instance) &&
+	     scrub->counted_mismatches == look->sample.mismatches))
+		return 0;
+	return look->sample.mismatches;
+}
+
+bool scrub_adopt_stray(struct scrub *scrub, const struct array *array, const struct check_look *look)
+{
+	const uint64_t stray = scrub_stray_sectors(scrub, look);
+
+	if (!stray || scrub->pass.state != PASS_NONE || look->action == SYNC_CHECK)
+		return false;
+	mismatch_ranges_free(&scrub->findings);
+	*list_add(&scrub->findings) =
+		(struct mismatch_range){ .length = scrub_span(array), .sectors = stray };
+	scrub_account_for(scrub, look);
+	return true;
+}
+
+void scrub_account_for(struct scrub *scrub, const struct check_look *look)
+{
+	STRING_SET(scrub->counted_instance, look->instance);
+	scrub->counted_mismatches = look->sample.mismatches;
+}
+
+void scrub_close_findings(struct scrub *scrub)
+{
+	list_each (finding, &scrub->findings)
+		finding->healed = finding->located = true;
+	list_each (finding, &scrub->pass.findings)
+		finding->healed = finding->located = true;
+}
+
+void scrub_begin_pass(struct scrub *scrub, const struct array *array, enum pass_origin origin, int64_t now)
+{
+	inspection_note_new_pass(scrub, array);
+	scrub->pass = (struct pass){
+		.state = PASS_WANTED, .origin = origin, .started = now, .total = scrub_span(array)
+	};
+}
+
+void scrub_end_pass(struct scrub *scrub, enum pass_outcome outcome, int64_t now)
+{
+	struct pass *pass = &scrub->pass;
+	struct inspection *inspection = &scrub->inspection;
+	const mismatch_range_list known = scrub_known_findings(scrub);
+
+	if (scrub->history.count >= SCRUB_MOST_HISTORY) {
+		const bool keep_oldest = scrub_last_full_pass(scrub) == scrub->history.items;
+
+		list_remove(&scrub->history, keep_oldest);
+	}
+	*list_add(&scrub->history) = (struct past_pass){
+		.outcome = outcome,
+		.origin = pass->origin,
+		.started = pass->started,
+		.ended = now,
+		.position = pass->position,
+		.total = pass->total,
+		.busy_ms = pass->busy_ms,
+		.mismatch_sectors = mismatch_ranges_sectors(&pass->findings),
+	};
+	scrub->unannounced = outcome == PASS_FINISHED;
+	inspection->is_due |= scrub->unannounced &&
+			      (inspection->damage.mismatch_sectors || inspection->damage.harmless_sectors ||
+			       inspection->doubtful.count || inspection->unreadable.count);
+	mismatch_ranges_free(&scrub->findings);
+	mismatch_ranges_free(&pass->findings);
+	scrub->findings = known;
+	*pass = (struct pass){ 0 };
+}
+
+void scrub_rest(struct scrub *scrub, int64_t now)
+{
+	scrub->pass.state = PASS_RESTING;
+	scrub->pass.rested = now;
+	scrub->pass.stop_ms = 0;
+}
+
+void scrub_run_started(struct scrub *scrub, const struct check_look *look)
+{
+	struct check_run *run = &scrub->pass.run;
+
+	*run = (struct check_run){ .active = true,
+				   .start = scrub->pass.position,
+				   .read_sectors = look->read_sectors };
+	run->first = (struct check_sample){ .ms = look->sample.ms, .position = run->start };
+	run->older = run->newer = run->latest = run->first;
+	STRING_SET(run->instance, look->instance);
+}
+
+/* Moves the position up to a sample, with what was counted until then. */
+static void settle(struct pass *pass, const struct check_sample *sample)
+{
+	const uint64_t position =
+		sample->position < pass->total ? round_down(sample->position, POSITION_UNIT) : pass->total;
+
+	if (position <= pass->position)
+		return;
+	if (sample->mismatches > pass->run.counted) {
+		*list_add(&pass->findings) =
+			(struct mismatch_range){ pass->position, position - pass->position,
+						 sample->mismatches - pass->run.counted, false, false };
+		pass->run.counted = sample->mismatches;
+		findings_bound(&pass->findings);
+	}
+	pass->position = position;
+}
+
+/*
+ * The kernel tells how far it is and how much it found, but not where. If the count stood still from before a
+ * sample until after it, each mismatch lies cleanly on one side, and a check from there counts none twice.
+ */
+static void advance(struct pass *pass, const struct check_sample *sample)
+{
+	struct check_run *run = &pass->run;
+	const uint64_t most_lag = MIN(pass->total / MOST_LAG_PART, MOST_LAG_SECTORS);
+
+	if (run->older.mismatches == sample->mismatches || run->newer.position > pass->position + most_lag)
+		settle(pass, &run->newer);
+	run->older = run->newer;
+	run->newer = *sample;
+}
+
+static void take_sample(struct pass *pass, const struct check_look *look)
+{
+	struct check_run *run = &pass->run;
+
+	if (look->sample.ms >= run->newer.ms + SAMPLE_GAP_MS)
+		advance(pass, &look->sample);
+	pass->busy_ms += look->sample.ms - MIN(run->latest.ms, look->sample.ms);
+	pass->misfires = 0;
+	run->latest = look->sample;
+	run->read_sectors = look->read_sectors;
+	run->seen = true;
+}
+
+void scrub_run_stopped(struct scrub *scrub, const struct check_look *look)
+{
+	struct pass *pass = &scrub->pass;
+	struct check_run *run = &pass->run;
+
+	/* Nothing is in flight any more, so the count is final. */
+	if (run->seen) {
+		const struct check_sample last = { .position = run->latest.position,
+						   .mismatches = look->sample.mismatches };
+
+		advance(pass, &last);
+		if (run->latest.mismatches == last.mismatches)
+			settle(pass, &last);
+	}
+	scrub_account_for(scrub, look);
+	*run = (struct check_run){ 0 };
+}
+
+/*
+ * A check that reaches the end resets sync_min; but one that is stopped early leaves it at 0 too, and anyone
+ * can write it. So the part that we did not see must have been read.
+ */
+static bool reached_end(const struct pass *pass, const struct array *array, const struct check_look *look)
+{
+	const double unseen =
+		(double)(pass->total - MIN(pass->run.latest.position, pass->total)) / (double)pass->total;
+	const double due = (unseen - 0.125) * (double)array->used_sectors - (double)look->cached_sectors;
+
+	return look->sync_min == 0 &&
+	       (!look->read_sectors || (double)look->read_sectors - (double)pass->run.read_sectors >= due);
+}
+
+static void end_run(struct scrub *scrub, const struct array *array, const struct check_look *look,
+		    int64_t now)
+{
+	struct pass *pass = &scrub->pass;
+	const bool undisturbed = streq(pass->run.instance, look->instance) && !look->degraded &&
+				 look->last_action == SYNC_CHECK && look->action != SYNC_CHECK;
+
+	if (undisturbed && reached_end(pass, array, look)) {
+		const struct check_sample end = { .position = pass->total,
+						  .mismatches = look->sample.mismatches };
+
+		advance(pass, &end);
+		settle(pass, &end);
+		pass->busy_ms += MIN(look->sample.ms - pass->run.latest.ms, LONGEST_INTERVAL_MS);
+		scrub_account_for(scrub, look);
+		scrub_end_pass(scrub, PASS_FINISHED, now);
+		return;
+	}
+
+	const bool was_told_to_stop =
+		undisturbed && !look->frozen && (pass->run.seen || look->sync_min > pass->run.start);
+
+	if (undisturbed)
+		scrub_account_for(scrub, look);
+	pass->misfires += !pass->run.seen;
+	pass->run = (struct check_run){ 0 };
+	if (pass->state != PASS_WANTED)
+		return;
+	if (was_told_to_stop || pass->misfires >= MOST_MISFIRES)
+		scrub_rest(scrub, now);
+	else if (pass->origin == PASS_ADOPTED)
+		scrub_rest(scrub, 0);
+}
+
+/* A check of someone else's counts if it leaves no gap. */
+static void adopt(struct scrub *scrub, const struct array *array, const struct check_look *look, int64_t now)
+{
+	struct pass *pass = &scrub->pass;
+
+	if (look->degraded || look->sync_min > pass->position)
+		return;
+	if (pass->state == PASS_NONE)
+		scrub_begin_pass(scrub, array, PASS_ADOPTED, now);
+	while (pass->findings.count && pass->findings.items[pass->findings.count - 1].start >= look->sync_min)
+		pass->findings.count--;
+	if (pass->findings.count) {
+		struct mismatch_range *last = &pass->findings.items[pass->findings.count - 1];
+
+		last->length = MIN(last->length, look->sync_min - last->start);
+	}
+	pass->position = look->sync_min;
+	scrub_run_started(scrub, look);
+	pass->run.foreign = true;
+	pass->run.first = look->sample;
+}
+
+static bool is_same_run(const struct check_run *run, const struct check_look *look)
+{
+	if (look->action != SYNC_CHECK || !streq(run->instance, look->instance))
+		return false;
+	/* The position is what was issued less what is in flight, so it can step back a little. */
+	return !look->has_position ||
+	       (look->sync_min == run->start && look->sample.mismatches >= run->latest.mismatches &&
+		look->sample.position + SECTORS(MIB) >= run->older.position);
+}
+
+void scrub_observe(struct scrub *scrub, const struct array *array, const struct check_look *look, int64_t now)
+{
+	struct pass *pass = &scrub->pass;
+	const bool has_new_geometry = scrub->geometry != scrub_geometry(array);
+
+	inspection_note_reshape(scrub, array);
+	inspection_observe(scrub, look);
+	if (has_new_geometry || (pass->position && pass->position >= scrub_span(array))) {
+		if (pass->state != PASS_NONE)
+			scrub_end_pass(scrub, PASS_SUPERSEDED, now);
+		mismatch_ranges_free(&scrub->findings);
+		scrub->geometry = scrub_geometry(array);
+	}
+	if (pass->run.active && !is_same_run(&pass->run, look))
+		end_run(scrub, array, look, now);
+	if (pass->state != PASS_NONE)
+		pass->total = scrub_span(array);
+	if (look->action != SYNC_CHECK || !look->has_position)
+		return;
+	if (!pass->run.active)
+		adopt(scrub, array, look, now);
+	if (pass->run.active)
+		take_sample(pass, look);
+}
+
+uint64_t scrub_interval_ms(const struct scrub *scrub)
+{
+	const struct check_run *run = &scrub->pass.run;
+	const double elapsed = (double)(run->latest.ms - run->first.ms);
+	const double moved = MAX((double)run->latest.position - (double)run->first.position, 1);
+	const double interval =
+		MIN(elapsed / 8, elapsed / moved * (double)scrub->pass.total / SAMPLES_A_PASS);
+
+	return (uint64_t)MAX(MIN(interval, LONGEST_INTERVAL_MS), SHORTEST_INTERVAL_MS);
+}
+
+const struct past_pass *scrub_last_pass(const struct scrub *scrub)
+{
+	return scrub->history.count ? &scrub->history.items[scrub->history.count - 1] : NULL;
+}
+
+const struct past_pass *scrub_last_full_pass(const struct scrub *scrub)
+{
+	const struct past_pass *last = NULL;
+
+	list_each (past, &scrub->history)
+		if (past->outcome == PASS_FINISHED)
+			last = past;
+	return last;
+}
+
+struct mismatch_reading mismatch_read(enum level level, enum sync_action action, uint64_t sectors)
+{
+	const struct phrase size = size_text(BYTES(sectors));
+
+	/* A resync counts what it is there to fix. */
+	if (!sectors || (action != SYNC_CHECK && action != SYNC_REPAIR))
+		return (struct mismatch_reading){ 0 };
+	if (action == SYNC_REPAIR)
+		return (struct mismatch_reading){
+			false, code_name(CODE_MISMATCH_REPAIRED),
+			phrase("The kernel's repair made the members agree in %s. It does not look for the "
+			       "right data, so what lies there may be wrong.",
+			       size.text)
+		};
+	if (level_has_parity(level))
+		return (struct mismatch_reading){
+			true, "parity-mismatch",
+			phrase("Parity does not match the data in %s. That is damage: data there is wrong "
+			       "now, or will be after a rebuild.",
+			       size.text)
+		};
+	return (struct mismatch_reading){
+		false, "mirror-mismatch",
+		phrase("The copies differ within %s. On a mirror that is often harmless: swap and direct I/O "
+		       "can leave different bytes in space that nobody reads.",
+		       size.text)
+	};
+}
+
+void mismatch_ranges_free(mismatch_range_list *findings)
+{
+	list_clear(findings);
+}
+
+void inspection_free(struct inspection *inspection)
+{
+	extents_free(&inspection->exposed);
+	extents_free(&inspection->doubtful);
+	list_clear(&inspection->unreadable);
+}
+
+void scrub_free(struct scrub *scrub)
+{
+	inspection_free(&scrub->inspection);
+	mismatch_ranges_free(&scrub->pass.findings);
+	mismatch_ranges_free(&scrub->findings);
+	list_clear(&scrub->history);
+	*scrub = (struct scrub){ 0 };
+}

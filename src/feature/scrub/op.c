@@ -1,0 +1,481 @@
+#include "scrub/op.h"
+
+#include "base/hash.h"
+#include "base/units.h"
+#include "engine/gather.h"
+#include "md/md.h"
+#include "os/clock.h"
+#include "os/file.h"
+#include "scrub/state.h"
+#include "scrub/sys_check.h"
+
+#include <signal.h>
+
+/* The lasting copy is written after this part of a pass or this time, whichever comes first. */
+#define SAVE_EACH_PART 200
+#define SAVE_EACH_MS 15000
+#define SAVE_AT_MOST_EACH_MS 250
+/* The kernel is still putting away a check when it first reads as idle. */
+#define BUSY_PATIENCE_MS 2000
+/* The kernel's log is a ring, so it is read during a long check too. */
+#define LOG_EACH_MS 30000
+#define LONGEST_LIMIT_SECONDS (3650 * DAY)
+
+struct stepping {
+	struct context *context;
+	struct scrub_status *status;
+	struct moment now;
+	int lock;
+	sigset_t signals; /* as they were */
+};
+
+bool scrub_applies_to(const struct array *array)
+{
+	return array->state != ARRAY_INACTIVE && level_is_redundant(array->shape.level) &&
+	       array->metadata == METADATA_NATIVE && !uuid_is_null(&array->uuid) && scrub_span(array) > 0;
+}
+
+int scrub_refuse(const struct array *array, const struct hindrance *hindrance, const char *verb,
+		 struct error *err)
+{
+	const struct phrase message =
+		phrase("cannot %s %s: %s", verb, printable(array->name).text, hindrance->why.text);
+
+	if (hindrance->obstacle == OBSTACLE_SYNC && !array_awaits_sync(array))
+		return with_hint(error_busy(err, "%s", message.text), err, "Try again after: mdkeep wait %s",
+				 array_word(array).text);
+	return with_hint(error_refuse(err, hindrance->obstacle == OBSTACLE_DEGRADED ? "degraded" : "unfit",
+				      "%s", message.text),
+			 err, "See what it needs: mdkeep status %s", array_word(array).text);
+}
+
+bool scrub_is_under_way(const struct scrub_status *status)
+{
+	const enum obstacle obstacle = status->hindrance.obstacle;
+
+	return status->scrub.pass.run.active ||
+	       (status->scrub.pass.state == PASS_WANTED &&
+		(obstacle == OBSTACLE_NONE || obstacle == OBSTACLE_NEIGHBOUR_CHECK ||
+		 obstacle == OBSTACLE_NEIGHBOUR_REBUILD));
+}
+
+static int look(struct scrub_status *status, struct error *err)
+{
+	struct array *array = &status->array;
+	const int result = check_look(array, &status->look);
+
+	if (result < 0)
+		return error_errno(err, result, "cannot read the sync state of %s",
+				   printable(array->name).text);
+	if (array->sync.phase != SYNC_PENDING)
+		array->sync.action = status->look.action;
+	array->frozen = status->look.frozen;
+	return 0;
+}
+
+/* The log of a check is gone with the next, so it is read as soon as there is a finding. */
+static void narrow(struct scrub_status *status, uint64_t sectors_before)
+{
+	struct scrub *scrub = &status->scrub;
+	const bool has_ended = scrub->pass.state == PASS_NONE;
+	mismatch_range_list *findings = has_ended ? &scrub->findings : &scrub->pass.findings;
+
+	if (!level_has_parity(status->array.shape.level) ||
+	    mismatch_ranges_sectors(findings) <= sectors_before)
+		return;
+
+	AUTO(extents_free) extent_list logged = check_logged(status->array.node);
+
+	mismatch_ranges_narrow(findings, &logged);
+}
+
+static int observe(struct scrub_status *status, int64_t now, struct error *err)
+{
+	struct scrub *scrub = &status->scrub;
+	const struct pass before = scrub->pass;
+	const uint64_t sectors = mismatch_ranges_sectors(&before.findings);
+
+	TRY(look(status, err));
+	scrub_observe(scrub, &status->array, &status->look, now);
+	if (before.run.active) {
+		narrow(status, sectors);
+		scrub->left_sync_min |= !before.run.foreign && !scrub->pass.run.active;
+	}
+	if (scrub_adopt_stray(scrub, &status->array, &status->look))
+		narrow(status, 0);
+	inspection_describe(scrub, &status->look, &status->array);
+	return 0;
+}
+
+static int begin_status(const struct array *array, struct scrub_status *status, struct error *err)
+{
+	const struct hindrance hindrance = scrub_own_hindrance(array);
+
+	*status = (struct scrub_status){ .array = array_copy(array) };
+	if (!scrub_applies_to(array))
+		return scrub_refuse(array, &hindrance, "scrub", err);
+	return scrub_load(&array->uuid, true, &status->scrub, err);
+}
+
+int scrub_peek(const struct array *array, const array_list *arrays, struct scrub_status *status,
+	       struct error *err)
+{
+	const struct moment now = moment_now();
+
+	TRY(begin_status(array, status, err));
+	TRY(observe(status, now.seconds, err));
+	status->hindrance = scrub_hindrance(&status->scrub, &status->array, arrays, &now);
+	return 0;
+}
+
+bool scrub_wants_inspection(const struct scrub_status *status)
+{
+	return !array_empty_slots(&status->array) && status->array.shape.disks > 1 &&
+	       inspection_is_due(&status->scrub, &status->array, &status->look);
+}
+
+static int set(const struct array *array, const char *attribute, const char *value, struct error *err)
+{
+	struct patience patience = patience_for(BUSY_PATIENCE_MS);
+	int result;
+
+	while ((result = md_set(array->node, attribute, value)) == -EBUSY && patience_wait(&patience))
+		continue;
+	if (result == -EBUSY)
+		return error_busy(err, "the kernel has begun other work on %s", printable(array->name).text);
+	return result < 0 ? error_errno(err, result, "cannot set %s of %s", attribute,
+					printable(array->name).text)
+			  : 0;
+}
+
+static int start_check(struct scrub_status *status, struct error *err)
+{
+	const struct array *array = &status->array;
+
+	/* A limit that someone left behind would stall the check, and any rebuild after it. */
+	TRY(set(array, "sync_max", "max", err));
+	status->scrub.left_sync_min = true;
+	TRY(set(array, "sync_min", phrase("%" PRIu64, status->scrub.pass.position).text, err));
+	TRY(set(array, "sync_action", "check", err));
+	scrub_run_started(&status->scrub, &status->look);
+	status->scrub.left_sync_min = false;
+	status->array.sync = (struct sync){ .action = SYNC_CHECK, .phase = SYNC_STARTING };
+	status->look.action = SYNC_CHECK;
+	return 0;
+}
+
+static int stop_check(struct stepping *stepping, struct error *err)
+{
+	struct scrub_status *status = stepping->status;
+
+	if (!status->scrub.pass.run.active || stepping->context->dry_run)
+		return 0;
+	TRY(observe(status, stepping->now.seconds, err));
+	if (!status->scrub.pass.run.active)
+		return 0;
+
+	const uint64_t sectors = mismatch_ranges_sectors(&status->scrub.pass.findings);
+
+	TRY(set(&status->array, "sync_action", "idle", err));
+	for (struct patience patience = patience_for(BUSY_PATIENCE_MS);;) {
+		TRY(look(status, err));
+		if (status->look.action != SYNC_CHECK || !patience_wait(&patience))
+			break;
+	}
+	scrub_run_stopped(&status->scrub, &status->look);
+	narrow(status, sectors);
+	status->scrub.left_sync_min = true;
+	return 0;
+}
+
+static void clear_sync_min(struct scrub_status *status)
+{
+	const struct array *array = &status->array;
+	const struct check_look *look = &status->look;
+	struct error ignored;
+
+	if (!status->scrub.left_sync_min)
+		return;
+	if (!look->sync_min || look->action == SYNC_CHECK || look->action == SYNC_REPAIR)
+		status->scrub.left_sync_min = false;
+	/* The kernel refuses for a moment after any stop, and all through a rebuild: that is for a later
+	 * step. */
+	else if (look->degraded || array->reshaping || array->needs_resync ||
+		 array_count(array, MEMBER_REBUILDING))
+		status->scrub.left_sync_min = md_set(array->node, "sync_min", "0") < 0;
+	else
+		status->scrub.left_sync_min = set(array, "sync_min", "0", &ignored) < 0;
+}
+
+static void set_limit(struct stepping *stepping, uint64_t seconds)
+{
+	struct pass *pass = &stepping->status->scrub.pass;
+
+	pass->stop_ms = seconds ? stepping->now.ms + 1000 * MIN(seconds, LONGEST_LIMIT_SECONDS) : 0;
+	STRING_SET(pass->stop_boot, stepping->now.boot);
+}
+
+static int obey_start(struct stepping *stepping, const struct scrub_request *request, struct plan *plan,
+		      struct error *err)
+{
+	struct scrub_status *status = stepping->status;
+	const struct array *array = &status->array;
+	const struct hindrance hindrance = scrub_own_hindrance(array);
+	const struct phrase name = printable(array->name);
+	struct pass *pass = &status->scrub.pass;
+
+	if (pass->state == PASS_NONE && request->order == SCRUB_RESUME) {
+		plan_begin(plan, "scrub", "%s has no unfinished scrub", name.text);
+		if (status->scrub.history.count)
+			return 0;
+		return with_hint(error_refuse(err, "no-scrub", "%s", plan->title.text), err,
+				 "Start one: mdkeep scrub start %s", array_word(array).text);
+	}
+	if (hindrance.obstacle != OBSTACLE_NONE)
+		return scrub_refuse(array, &hindrance, "scrub", err);
+	if (status->look.has_position && !pass->run.active)
+		return scrub_refuse(
+			array,
+			&(struct hindrance){ OBSTACLE_SYNC, phrase("someone else is checking a part of it") },
+			"scrub", err);
+	if (pass->state == PASS_NONE)
+		scrub_begin_pass(&status->scrub, array, PASS_MANUAL, stepping->now.seconds);
+	plan_begin(plan, "scrub", pass->run.active ? "%s is being scrubbed already" : "Scrub %s", name.text);
+	pass->state = PASS_WANTED;
+	pass->origin = PASS_MANUAL;
+	pass->window = (struct window){ 0 };
+	pass->misfires = 0;
+	pass->run.foreign &= !request->limit_seconds;
+	if (request->limit_seconds || !pass->run.active)
+		set_limit(stepping, request->limit_seconds);
+	return 0;
+}
+
+static int obey_stop(struct stepping *stepping, bool cancels, struct plan *plan, struct error *err)
+{
+	struct scrub *scrub = &stepping->status->scrub;
+	const struct phrase name = printable(stepping->status->array.name);
+
+	if (scrub->pass.run.active || (cancels && scrub->pass.state != PASS_NONE))
+		step_describe(plan_attribute(plan, "sync_action", "idle"),
+			      "Stop the kernel's check, and %s its position", cancels ? "forget" : "keep");
+	TRY(stop_check(stepping, err));
+	if (scrub->pass.state == PASS_NONE) {
+		plan_free(plan);
+		plan_begin(plan, "scrub", "%s has no unfinished scrub", name.text);
+		return 0;
+	}
+	plan_begin(plan, "scrub", cancels ? "Cancel the scrub of %s" : "Pause the scrub of %s", name.text);
+	scrub->pass.state = PASS_PAUSED;
+	if (cancels)
+		scrub_end_pass(scrub, PASS_CANCELLED, stepping->now.seconds);
+	return 0;
+}
+
+/* The plan gets a title if there is something to tell. */
+static int obey(struct stepping *stepping, const struct scrub_request *request, struct plan *plan,
+		struct error *err)
+{
+	struct scrub_status *status = stepping->status;
+	struct scrub *scrub = &status->scrub;
+
+	switch (request->order) {
+	case SCRUB_START:
+	case SCRUB_RESUME:
+		return obey_start(stepping, request, plan, err);
+	case SCRUB_PAUSE:
+	case SCRUB_CANCEL:
+		return obey_stop(stepping, request->order == SCRUB_CANCEL, plan, err);
+	case SCRUB_YIELD:
+		return scrub->pass.run.foreign ? 0 : stop_check(stepping, err);
+	case SCRUB_SCHEDULE:
+		if (schedule_apply(scrub, &status->array, &request->policy, &stepping->now)) {
+			plan_begin(plan, "scrub", "Scrub %s, which is due",
+				   printable(status->array.name).text);
+			set_limit(stepping, request->limit_seconds);
+		}
+		return 0;
+	case SCRUB_ANNOUNCED:
+		scrub->unannounced = false;
+		return 0;
+	case SCRUB_INSPECTED:
+		if (inspection_apply(scrub, &status->array, &status->look, request->update))
+			return 0;
+		return error_busy(err, "%s changed while its members were read",
+				  printable(status->array.name).text);
+	case SCRUB_DISTURBED:
+		scrub->inspection.disturbed = true;
+		return 0;
+	case SCRUB_UNHEALED:
+		scrub->inspection.is_due = true;
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+static enum scrub_move decide(struct stepping *stepping, const array_list *arrays)
+{
+	struct scrub_status *status = stepping->status;
+
+	status->hindrance = scrub_hindrance(&status->scrub, &status->array, arrays, &stepping->now);
+	return scrub_next_move(&status->scrub, &status->array, status->hindrance.obstacle, &stepping->now);
+}
+
+/* Old snapshots serve to do nothing. A check is started or stopped only on fresh ones. */
+static int make_move(struct stepping *stepping, const array_list *arrays, bool may_start, struct error *err)
+{
+	struct scrub_status *status = stepping->status;
+	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(arrays_free) array_list fresh = { 0 };
+	const enum scrub_move move = decide(stepping, arrays);
+
+	if (move == SCRUB_STAY || (move == SCRUB_START_CHECK && !may_start) || stepping->context->dry_run)
+		return 0;
+	if (move == SCRUB_START_CHECK)
+		TRY(turn_begin(stepping->context, &turn, err));
+	TRY(gather_arrays(&fresh, err));
+	list_each (array, &fresh) {
+		if (!streq(array->node, status->array.node) || !uuid_equal(&array->uuid, &status->array.uuid))
+			continue;
+		array_free(&status->array);
+		status->array = array_copy(array);
+		TRY(observe(status, stepping->now.seconds, err));
+		if (decide(stepping, &fresh) == move)
+			return move == SCRUB_START_CHECK ? start_check(status, err)
+							 : stop_check(stepping, err);
+	}
+	return 0;
+}
+
+/* Changes with all that must not be lost in a power cut, but for progress. */
+static uint64_t milestone_of(const struct scrub *scrub)
+{
+	struct scrub still = *scrub;
+
+	still.pass.run = (struct check_run){ .active = scrub->pass.run.active };
+	still.pass.position = still.pass.busy_ms = still.pass.misfires = 0;
+	still.pass.findings.count = 0;
+	still.left_sync_min = false;
+
+	AUTO_FREE char *line = scrub_encode(&still);
+
+	return hash_of(line, strlen(line));
+}
+
+static bool has_come_far(const struct scrub *scrub, uint64_t now_ms)
+{
+	const uint64_t moved = scrub->pass.position - scrub->saved_position,
+		       waited = now_ms - scrub->saved_ms;
+
+	return moved &&
+	       waited >= (moved >= scrub->pass.total / SAVE_EACH_PART ? SAVE_AT_MOST_EACH_MS : SAVE_EACH_MS);
+}
+
+static int save(struct stepping *stepping, uint64_t milestone, bool tells, struct error *err)
+{
+	struct scrub *scrub = &stepping->status->scrub;
+	struct stored where;
+
+	if (milestone == milestone_of(scrub) && !has_come_far(scrub, stepping->now.ms))
+		return scrub_save_live(scrub, err);
+	scrub->saved_ms = stepping->now.ms;
+	scrub->saved_position = scrub->pass.position;
+	TRY(scrub_save(scrub, &where, err));
+	if (tells && where.place == PLACE_RUNTIME)
+		context_notice(stepping->context, "scrub-volatile", NULL,
+			       "The scrub's position is in %s, and will be gone after a restart: %s.",
+			       where.path.text, where.why.text);
+	return 0;
+}
+
+static void show(struct stepping *stepping, struct plan *plan)
+{
+	const struct scrub_status *status = stepping->status;
+	const struct pass *pass = &status->scrub.pass;
+
+	plan_about(plan, &status->array);
+	if (pass->state == PASS_WANTED && !pass->run.seen)
+		step_describe(plan_attribute(plan, "sync_action", "check"),
+			      "Have the kernel compare the members, from %s on",
+			      pass->position ? size_text(BYTES(pass->position)).text : "the start");
+	if (pass->state == PASS_WANTED && !pass->run.active && status->hindrance.obstacle != OBSTACLE_NONE)
+		finding_add(&plan->notes, "scrub-waits", NULL, "It waits: %s.", status->hindrance.why.text);
+	context_show(stepping->context, plan);
+}
+
+static void stepping_end(struct stepping *stepping)
+{
+	close_fd(&stepping->lock);
+	pthread_sigmask(SIG_SETMASK, &stepping->signals, NULL);
+}
+
+static int take_step(struct stepping *stepping, const struct array *array, const array_list *arrays,
+		     const struct scrub_request *request, struct plan *plan, struct error *err)
+{
+	struct scrub_status *status = stepping->status;
+	const bool may_start = request->order == SCRUB_FOLLOW || request->order == SCRUB_SCHEDULE ||
+			       request->order == SCRUB_START || request->order == SCRUB_RESUME;
+	int result = begin_status(array, status, err);
+
+	if (result < 0 && !code_is(err->code, CODE_DAMAGED_STATE))
+		return result;
+	if (result < 0)
+		context_notice(stepping->context, code_name(CODE_SCRUB_RECORD), NULL,
+			       "Its scrub history starts anew: %s.", err->message);
+
+	const uint64_t milestone = milestone_of(&status->scrub);
+	const struct check_run run = status->scrub.pass.run;
+	struct error unsaved;
+
+	status->scrub.known_since = status->scrub.known_since ?: stepping->now.seconds;
+	TRY(observe(status, stepping->now.seconds, err));
+	TRY(obey(stepping, request, plan, err));
+	result = request->order == SCRUB_NOTE ? 0 : make_move(stepping, arrays, may_start, err);
+	if (stepping->context->dry_run)
+		return result;
+	if (request->reads_log ||
+	    (run.active && (!status->scrub.pass.run.active ||
+			    run.latest.ms / LOG_EACH_MS != stepping->now.ms / LOG_EACH_MS)))
+		check_note_failed_reads(&status->array, &status->scrub.inspection);
+	inspection_date_doubts(&status->scrub.inspection, stepping->now.seconds);
+	inspection_describe(&status->scrub, &status->look, &status->array);
+	clear_sync_min(status);
+	return save(stepping, milestone, plan->operation != NULL, result < 0 ? &unsaved : err) ?: result;
+}
+
+int scrub_step(struct context *context, const struct array *array, const array_list *arrays,
+	       const struct scrub_request *request, struct scrub_status *status, struct error *err)
+{
+	AUTO(plan_free) struct plan plan = { 0 };
+	struct stepping stepping = { .context = context, .status = status, .lock = -1 };
+	sigset_t stop;
+
+	/* Ctrl-Z must not put the lock to sleep with us. */
+	sigemptyset(&stop);
+	sigaddset(&stop, SIGTSTP);
+	pthread_sigmask(SIG_BLOCK, &stop, &stepping.signals);
+
+	int result = context->dry_run ? 0 : (stepping.lock = scrub_lock(err));
+
+	stepping.now = moment_now();
+	if (result >= 0)
+		result = take_step(&stepping, array, arrays, request, &plan, err);
+	stepping_end(&stepping);
+	if (result == 0 && plan.operation)
+		show(&stepping, &plan);
+	return result;
+}
+
+void scrub_status_free(struct scrub_status *status)
+{
+	array_free(&status->array);
+	scrub_free(&status->scrub);
+}
+
+void scrub_statuses_free(scrub_status_list *statuses)
+{
+	list_each (status, statuses)
+		scrub_status_free(status);
+	list_clear(statuses);
+}

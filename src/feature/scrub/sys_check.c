@@ -1,0 +1,261 @@
+#include "scrub/sys_check.h"
+
+#include "base/hash.h"
+#include "base/units.h"
+#include "block/disk.h"
+#include "block/probe.h"
+#include "md/kernel_log.h"
+#include "md/md.h"
+#include "md/mdstat.h"
+#include "os/clock.h"
+#include "os/file.h"
+#include "scrub/model_inspection.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#define SAMPLE_TRIES 3
+/* Each can keep a failing disk busy for seconds. The rest wait for the next reading of the log. */
+#define MOST_LEADS 16
+/* A disk that takes longer over a write is about to be failed. */
+#define WRITE_PATIENCE_MS 60000
+
+/* Fields of a block device's stat file. */
+enum counter {
+	COUNTER_READS = 0,
+	COUNTER_READ_SECTORS = 2,
+	COUNTER_WRITES = 4,
+	COUNTER_IN_FLIGHT = 8,
+	COUNTERS
+};
+
+struct moment moment_now(void)
+{
+	struct moment now = { .seconds = clock_seconds(), .ms = clock_ms() };
+	const time_t seconds = now.seconds;
+	struct tm local = { 0 };
+
+	/* The time zone can change under a daemon. */
+	tzset();
+	localtime_r(&seconds, &local);
+	now.second_of_day = (uint32_t)((local.tm_hour * 60 + local.tm_min) * 60 + local.tm_sec);
+	STRING_SET(now.boot, boot_id());
+	return now;
+}
+
+/* Those of the array, without a member. */
+static void read_counters(const char *node, const struct member *member, uint64_t counters[COUNTERS])
+{
+	struct phrase line = { 0 };
+	char *next = line.text;
+
+	md_get(node, member ? phrase("dev-%s/block/stat", member->disk.name).text : "../stat", &line);
+	for (int i = 0; i < COUNTERS; i++)
+		counters[i] = strtoull(next, &next, 10);
+}
+
+uint64_t check_write_mark(const struct array *array)
+{
+	uint64_t mark = 0, counters[COUNTERS];
+
+	/* A mapping such as dm-crypt does not count a write while it holds it back. */
+	read_counters(array->node, NULL, counters);
+	if (counters[COUNTER_IN_FLIGHT])
+		return 0;
+	list_each (member, &array->members) {
+		read_counters(array->node, member, counters);
+		if (counters[COUNTER_IN_FLIGHT] || !counters[COUNTER_READ_SECTORS])
+			return 0;
+		mark += counters[COUNTER_WRITES] + 1;
+	}
+	return mark;
+}
+
+static void await_requests(const char *node, const struct member *member, struct patience *patience)
+{
+	uint64_t first[COUNTERS], now[COUNTERS];
+
+	read_counters(node, member, first);
+	do
+		read_counters(node, member, now);
+	while (now[COUNTER_IN_FLIGHT] &&
+	       now[COUNTER_WRITES] + now[COUNTER_READS] <
+		       first[COUNTER_WRITES] + first[COUNTER_READS] + first[COUNTER_IN_FLIGHT] &&
+	       patience_wait(patience));
+}
+
+void check_await_writes(const struct array *array)
+{
+	struct patience patience = patience_for(WRITE_PATIENCE_MS);
+
+	await_requests(array->node, NULL, &patience);
+	list_each (member, &array->members)
+		await_requests(array->node, member, &patience);
+}
+
+/* The position is read between two equal counts, so that they belong together. */
+static int read_sample(const char *node, struct check_look *look)
+{
+	struct check_sample *sample = &look->sample;
+	uint64_t before, total;
+
+	TRY(md_get_u64(node, "mismatch_cnt", &sample->mismatches));
+	for (int tries = 0; look->action == SYNC_CHECK && tries < SAMPLE_TRIES; tries++) {
+		before = sample->mismatches;
+		/* A check that has just ended shows as whole, even if it was stopped. */
+		look->has_position =
+			md_read_position(node, &sample->position, &total) && sample->position < total;
+		TRY(md_get_u64(node, "mismatch_cnt", &sample->mismatches));
+		if (before == sample->mismatches)
+			break;
+	}
+	sample->ms = clock_ms();
+	return 0;
+}
+
+struct phrase check_instance(const char *node)
+{
+	struct stat status;
+
+	/* The kernel makes this file anew, with a new number, whenever the array starts. */
+	if (stat(phrase("/sys/block/%s/md/sync_action", node).text, &status) < 0)
+		return (struct phrase){ 0 };
+	return phrase("%s/%ju", boot_id(), (uintmax_t)status.st_ino);
+}
+
+/* The kernel makes a member's directory anew, with a new number, whenever it is attached. */
+static uint64_t stamp_of(const struct array *array, const char *instance)
+{
+	uint64_t stamp = hash_of(instance, strlen(instance));
+	struct stat status;
+
+	list_each (member, &array->members)
+		if (member_carries_data(member) &&
+		    stat(phrase("/sys/block/%s/md/dev-%s", array->node, member->disk.name).text, &status) ==
+			    0)
+			stamp = hash_add(stamp, &status.st_ino, sizeof(status.st_ino));
+	return stamp;
+}
+
+int check_look(const struct array *array, struct check_look *look)
+{
+	const char *node = array->node;
+	uint64_t degraded, stripes, counters[COUNTERS];
+	struct phrase word;
+
+	*look = (struct check_look){ 0 };
+	STRING_SET(look->instance, check_instance(node).text);
+	look->stamp = stamp_of(array, look->instance);
+	TRY(md_get(node, "sync_action", &word));
+	look->frozen = streq(word.text, "frozen");
+	look->action = look->frozen ? SYNC_IDLE : sync_action_parse(word.text);
+	TRY(md_get(node, "last_sync_action", &word));
+	look->last_action = sync_action_parse(word.text);
+	TRY(md_get_u64(node, "sync_min", &look->sync_min));
+	TRY(md_get_u64(node, "degraded", &degraded));
+	look->degraded = degraded > array_empty_slots(array) - array_missing_slots(array);
+	if (level_has_parity(array->shape.level) && md_get_u64(node, "stripe_cache_size", &stripes) == 0)
+		look->cached_sectors = stripes * SECTORS((uint64_t)sysconf(_SC_PAGESIZE));
+	read_counters(node, array_slot_holder(array, 0), counters);
+	look->read_sectors = array_slot_holder(array, 0) ? counters[COUNTER_READ_SECTORS] : 0;
+	return read_sample(node, look);
+}
+
+bool check_await(uint64_t milliseconds)
+{
+	AUTO_CLOSE int fd = mdstat_open();
+	struct pollfd watch = { .fd = fd, .events = POLLPRI };
+
+	return poll(&watch, 1, (int)milliseconds) != 0;
+}
+
+static int compare_extents(const void *left, const void *right)
+{
+	return COMPARE(((const struct extent *)left)->start, ((const struct extent *)right)->start);
+}
+
+extent_list check_logged(const char *node)
+{
+	AUTO_CLOSE int fd = kernel_log_open_whole();
+	const struct phrase begins = phrase("check of RAID array %s", node);
+	const struct phrase reports = phrase("%s: mismatch sector in range ", node);
+	extent_list logged = { 0 };
+	struct kernel_line line;
+	char *end;
+
+	while (kernel_log_next(fd, &line)) {
+		const char *report = after_prefix(line.text, reports.text);
+
+		if (has_suffix(line.text, begins.text))
+			logged.count = 0;
+		if (!report)
+			continue;
+
+		const uint64_t first = strtoull(report, &end, 10);
+		const uint64_t after = *end == '-' ? strtoull(end + 1, NULL, 10) : 0;
+
+		if (after > first)
+			*list_add(&logged) = (struct extent){ first, after - first };
+	}
+	list_sort(&logged, compare_extents);
+	return logged;
+}
+
+/*
+ * A check passes over a stripe that too many members cannot read, and over a mirror's sector that stays
+ * unreadable, without a word. So what the block layer has logged is read again. Gives whether it read.
+ */
+static bool follow_lead(const struct array *array, const struct failed_read *read, unreadable_list *found)
+{
+	uint8_t block[BYTES(GROUP_SECTORS)];
+	struct disk whole;
+
+	if (!disk_by_name(read->disk, &whole))
+		return false;
+	list_each (member, &array->members) {
+		const uint64_t start = member->disk.start_sector + member->data_offset;
+
+		if (!member_carries_data(member) || member->hung || member->disk.whole != whole.number ||
+		    read->sector < start || read->sector >= start + array->used_sectors)
+			continue;
+
+		const uint64_t sector = member->data_offset + round_down(read->sector - start, GROUP_SECTORS);
+		const int result = probe_read(&member->disk, BYTES(sector), block, sizeof(block));
+
+		if (result < 0 && result != -ETIMEDOUT)
+			unreadables_add(found, member, (struct extent){ sector, GROUP_SECTORS });
+		return true;
+	}
+	return false;
+}
+
+void check_note_failed_reads(const struct array *array, struct inspection *inspection)
+{
+	AUTO_CLOSE int fd = kernel_log_open_whole();
+	const struct phrase stopped = phrase("md: %s stopped.", array->node);
+	const uint64_t seen = streq(inspection->log_boot, boot_id()) ? inspection->log_sequence : 0;
+	const size_t kept = inspection->unreadable.count;
+	size_t leads = 0;
+	struct kernel_line line;
+	struct failed_read read;
+
+	while (kernel_log_next(fd, &line)) {
+		/* Another array may have had the node before. */
+		if (streq(line.text, stopped.text))
+			inspection->unreadable.count = kept;
+		if (line.sequence <= seen || !failed_read_parse(line.text, &read))
+			continue;
+		if (!read.is_lead && streq(read.node, array->node))
+			unreadables_add_logged(&inspection->unreadable, array, &read);
+		else if (read.is_lead && leads < MOST_LEADS &&
+			 follow_lead(array, &read, &inspection->unreadable))
+			leads++;
+		else
+			continue;
+		STRING_SET(inspection->log_boot, boot_id());
+		inspection->log_sequence = line.sequence;
+	}
+}

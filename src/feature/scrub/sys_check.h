@@ -1,0 +1,22 @@
+/* Watching the kernel's check. */
+#pragma once
+
+#include "scrub/model.h"
+
+/* Differs after a reboot, and each time the array is started; empty if it does not run or has no redundancy.
+ */
+struct phrase check_instance(const char *node);
+struct moment moment_now(void);
+/* A negative errno if the array has stopped, or has a level that the kernel does not check. */
+int check_look(const struct array *array, struct check_look *look);
+/* Sleeps until a signal or an event of any array, which gives true, or for the given time. Safe after a fork.
+ */
+bool check_await(uint64_t milliseconds);
+/* Where the kernel logged mismatches in the latest check of a RAID4, 5 or 6, in order. It logs only some. */
+extent_list check_logged(const char *node);
+/* A number that changes with each write to a member; 0 if one is in flight, or there is no count. */
+uint64_t check_write_mark(const struct array *array);
+/* Waits until the array and each member have finished as many requests as they have in flight now. */
+void check_await_writes(const struct array *array);
+/* Adds the reads that md has logged as not corrected, since the inspection last saw the log. */
+void check_note_failed_reads(const struct array *array, struct inspection *inspection);

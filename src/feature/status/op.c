@@ -1,0 +1,124 @@
+#include "status/op.h"
+
+#include "config/mdadm_conf.h"
+#include "engine/gather.h"
+#include "grow/op.h"
+#include "model/nested.h"
+#include "scrub/op_record.h"
+#include "scrub/op_report.h"
+#include "state/stopped.h"
+#include "status/op_monitor.h"
+#include "tune/op.h"
+
+static bool is_expected(const struct conf_array *line)
+{
+	return !line->ignore && line->path && !conf_array_is_firmware(line);
+}
+
+static bool is_present(const array_list *arrays, const struct conf_array *line)
+{
+	list_each (array, arrays)
+		if (line->has_uuid ? uuid_equal(&line->uuid, &array->uuid)
+				   : conf_names_equal(line->path, array_path(array)))
+			return true;
+	return false;
+}
+
+static struct array absent_array(const struct conf_array *line)
+{
+	const char *link = after_prefix(line->path, "/dev/md/");
+	struct array array = {
+		.uuid = line->uuid,
+		.state = ARRAY_INACTIVE,
+		.shape = { .level = line->level, .disks = line->num_devices },
+	};
+
+	array.new_shape = array.shape;
+	STRING_SET(array.name, link ?: after_prefix(line->path, "/dev/") ?: line->path);
+	STRING_SET(array.link, link ? line->path : "");
+	return array;
+}
+
+/* Each absent array is added last, with the file that lists it. */
+static void add_absent(const struct conf_array *line, array_list *arrays, string_list *files)
+{
+	*list_add(arrays) = absent_array(line);
+	strings_add(files, line->origin.file);
+}
+
+static int find_one(struct context *context, const char *word, array_list *arrays, string_list *files,
+		    struct error *err)
+{
+	struct array array;
+	const int result = gather_array(word, &array, err);
+	const struct conf_array *line =
+		result == -ENOENT ? mdadm_conf_find(context_conf(context), word) : NULL;
+	struct error ignored;
+
+	if (result < 0 && (!line || !is_expected(line)))
+		return result;
+	if (result < 0 &&
+	    (!line->has_uuid || gather_array(uuid_text(&line->uuid).text, &array, &ignored) < 0)) {
+		add_absent(line, arrays, files);
+		return 0;
+	}
+	*list_add(arrays) = array;
+	list_each (lower, &array.lowers)
+		if (array_is_group_of(lower, &array))
+			*list_add(arrays) = array_copy(lower);
+	return 0;
+}
+
+static bool was_stopped(const struct conf_array *line)
+{
+	AUTO(arrays_free) array_list stopped = stopped_list();
+
+	return is_present(&stopped, line);
+}
+
+/* One that a person has stopped is no fault, so it gets only a note. */
+static int find_all(struct context *context, array_list *arrays, string_list *files, finding_list *notes,
+		    struct error *err)
+{
+	TRY(gather_arrays(arrays, err));
+	list_each (line, &context_conf(context)->arrays) {
+		if (!is_expected(line) || is_present(arrays, line))
+			continue;
+
+		const struct array array = absent_array(line);
+
+		if (was_stopped(line))
+			finding_add(notes, "stopped",
+				    phrase("mdkeep assemble %s", array_word(&array).text).text,
+				    "Array %s has been stopped by a command.", printable(array.name).text);
+		else
+			add_absent(line, arrays, files);
+	}
+	return 0;
+}
+
+int op_status(struct context *context, const char *word, struct report *report, struct error *err)
+{
+	AUTO(arrays_free) array_list arrays = { 0 };
+	AUTO(strings_free) string_list files = { 0 };
+	AUTO(findings_free) finding_list notes = { 0 };
+
+	TRY(word ? find_one(context, word, &arrays, &files, err)
+		 : find_all(context, &arrays, &files, &notes, err));
+	*report = report_build(&arrays);
+	report->notices = TAKE(notes);
+	for (size_t i = 0; i < files.count; i++)
+		finding_add(&report->arrays.items[report->arrays.count - files.count + i].verdict.notices,
+			    "expected", NULL, "%s lists it, but the kernel does not have it.",
+			    printable(files.items[i]).text);
+	list_each (entry, &report->arrays) {
+		/* Only root can read in the kernel's log how a resync ended. */
+		if (entry->array.damage.awaits_resync && !context->dry_run)
+			scrub_track_resync(&entry->array, false);
+		tune_add_notice(&entry->array, &entry->verdict.notices);
+	}
+	report_add_monitor_notices(report);
+	scrub_add_to_report(report);
+	grow_add_to_report(report);
+	return 0;
+}

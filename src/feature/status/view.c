@@ -1,0 +1,265 @@
+#include "status/view.h"
+
+#include "model/nested.h"
+#include "view/array_json.h"
+#include "view/plan.h"
+#include "view/status.h"
+
+#define GROUP_INDENT 2
+
+typedef LIST(const struct array_report *) group_list;
+
+static bool is_group(const struct report *report, const struct array_report *entry)
+{
+	list_each (top, &report->arrays)
+		if (array_is_group_of(&entry->array, &top->array))
+			return true;
+	return false;
+}
+
+/* A RAID50 or RAID60 is shown as one array. */
+struct nest {
+	group_list groups; /* none, for an ordinary array */
+	struct phrase level;
+	struct sync sync;
+};
+
+static void nest_free(struct nest *nest)
+{
+	list_clear(&nest->groups);
+}
+
+static void add_sync(struct sync *sum, const struct sync *part)
+{
+	if (part->action == SYNC_IDLE)
+		return;
+	if (sum->action == SYNC_IDLE || part->phase == SYNC_RUNNING) {
+		sum->action = part->action;
+		sum->phase = part->phase;
+	}
+	sum->done_sectors += part->done_sectors;
+	sum->total_sectors += part->total_sectors;
+	sum->bytes_per_second += part->bytes_per_second;
+}
+
+static struct nest nest_of(const struct report *report, const struct array_report *top)
+{
+	struct nest nest = { 0 };
+
+	list_each (group, &report->arrays) {
+		if (!array_is_group_of(&group->array, &top->array))
+			continue;
+		*list_add(&nest.groups) = group;
+		add_sync(&nest.sync, &group->array.sync);
+		nest.level = phrase("%s0", level_name(group->array.shape.level));
+	}
+	return nest;
+}
+
+static bool is_told_by_drive(const struct report *report, const char *command)
+{
+	list_each (drive, &report->drives)
+		if (drive->finding.command && streq(drive->finding.command, command))
+			return true;
+	return false;
+}
+
+/* What several arrays have in common is left for show_drives(). */
+static void show_plain(struct text *out, const struct style *style, const struct report *report,
+		       const struct array *array, const struct verdict *verdict, enum depth depth)
+{
+	struct verdict own = *verdict;
+
+	list_detach(&own.faults);
+	for (size_t i = own.faults.count; i-- > 0;)
+		if (own.faults.items[i].is_merged &&
+		    (!own.faults.items[i].command || is_told_by_drive(report, own.faults.items[i].command)))
+			list_remove(&own.faults, i);
+	if (is_told_by_drive(report, own.command.text))
+		own.command = (struct phrase){ 0 };
+	(depth == DEPTH_DETAIL ? show_detail : show_status)(out, style, array, &own);
+	list_clear(&own.faults);
+}
+
+static bool is_next(const struct report *report, const char *command)
+{
+	list_each (entry, &report->arrays)
+		if (command && streq(entry->verdict.command.text, command))
+			return true;
+	return false;
+}
+
+static void show_drives(struct text *out, const struct style *style, const struct report *report)
+{
+	list_each (drive, &report->drives) {
+		struct finding shown = drive->finding;
+		const char *next = is_next(report, shown.command) ? TAKE(shown.command) : NULL;
+
+		text_add(out, "\n");
+		show_notice(out, style, 0, TONE_BAD, "Fault:", &shown);
+		if (next)
+			show_next(out, style, 0, next);
+	}
+}
+
+static void show_group(struct text *out, const struct style *style, const struct report *report,
+		       const struct array_report *group, enum depth depth)
+{
+	AUTO(text_free) struct text text = { 0 };
+	struct style narrower = *style;
+	struct verdict verdict = group->verdict;
+
+	narrower.width -= MIN(style->width, GROUP_INDENT);
+	/* A group cannot be stopped from under the top, whose own advice follows. */
+	if (verdict.health == HEALTH_FAILED)
+		verdict.command = (struct phrase){ 0 };
+	text_add(&text, "\n");
+	show_plain(&text, &narrower, report, &group->array, &verdict, depth);
+	for (char *rest = text.data; rest && *rest;) {
+		const char *line = strsep(&rest, "\n");
+
+		text_addf(out, "%*s%s\n", *line ? GROUP_INDENT : 0, "", line);
+	}
+}
+
+static void show_nest(struct text *out, const struct style *style, const struct report *report,
+		      const struct array_report *top, const struct nest *nest, enum depth depth)
+{
+	show_headline(out, style, &top->array, nest->level.text, &top->verdict);
+	if (depth == DEPTH_DETAIL)
+		show_geometry(out, style, &top->array);
+	list_each (group, &nest->groups)
+		show_group(out, style, report, *group, depth);
+	if (top->verdict.health > HEALTH_DEGRADED)
+		show_advice(out, style, &top->array, &top->verdict);
+}
+
+void show_arrays(struct text *out, const struct style *style, const struct report *report, enum depth depth)
+{
+	const char *gap = "";
+
+	for (enum health health = HEALTH_OK; health <= HEALTH_FAILED; health++) {
+		list_each (entry, &report->arrays) {
+			AUTO(nest_free) struct nest nest = nest_of(report, entry);
+
+			if (entry->verdict.health != health || is_group(report, entry))
+				continue;
+			text_add(out, gap);
+			if (nest.groups.count)
+				show_nest(out, style, report, entry, &nest, depth);
+			else
+				show_plain(out, style, report, &entry->array, &entry->verdict, depth);
+			gap = "\n";
+		}
+	}
+	show_drives(out, style, report);
+}
+
+static void show_tally(struct text *out, const struct style *style, const struct report *report)
+{
+	size_t counts[HEALTH_FAILED + 1] = { 0 }, total = 0;
+	const char *separator = ": ";
+
+	list_each (entry, &report->arrays) {
+		if (!is_group(report, entry)) {
+			counts[entry->verdict.health]++;
+			total++;
+		}
+	}
+	if (total < 2)
+		return;
+	text_addf(out, "\n%zu arrays", total);
+	for (int health = HEALTH_FAILED; health >= HEALTH_OK; health--) {
+		if (!counts[health])
+			continue;
+		text_add(out, separator);
+		show(out, style, health_tone((enum health)health), "%zu %s", counts[health],
+		     health_name((enum health)health));
+		separator = ", ";
+	}
+	text_add(out, ".\n");
+}
+
+void show_report(struct text *out, const struct style *style, const struct report *report)
+{
+	show_arrays(out, style, report, DEPTH_STATUS);
+	if (!report->arrays.count) {
+		text_add(out, "No array is running.\n");
+		show_command(out, style, 0, "To look for stopped ones:", "mdkeep examine --all");
+	}
+	if (report->notices.count)
+		text_add(out, "\n");
+	list_each (notice, &report->notices)
+		show_notice(out, style, 0, TONE_STRONG, "Note:", notice);
+	show_tally(out, style, report);
+}
+
+static json_object *json_plain(const struct array *array, const struct verdict *verdict, enum depth depth)
+{
+	return (depth == DEPTH_DETAIL ? json_array_detail : json_array)(array, verdict);
+}
+
+/* The nest's lists are those of its groups, joined. */
+static void adopt_lists(json_object *nest, json_object *group, const char *name)
+{
+	static const char *const keys[] = { "members", "vacancies", "faults", "notices" };
+
+	array_each (key, keys) {
+		json_object *list = json_list(group, *key);
+
+		for (size_t i = 0; i < json_object_array_length(list); i++)
+			json_set_text(json_append(json_list(nest, *key),
+						  json_object_get(json_object_array_get_idx(list, i))),
+				      "group", name);
+	}
+}
+
+static json_object *json_nest(const struct array_report *top, const struct nest *nest, enum depth depth)
+{
+	struct array bare = top->array;
+	uint64_t slots = 0;
+
+	bare.members.count = bare.vacancies.count = 0;
+	bare.sync = nest->sync;
+
+	json_object *object = json_plain(&bare, &top->verdict, depth);
+
+	list_each (entry, &nest->groups) {
+		const struct array_report *group = *entry;
+
+		adopt_lists(object,
+			    json_append(json_list(object, "groups"),
+					json_plain(&group->array, &group->verdict, depth)),
+			    group->array.name);
+		slots += group->array.shape.disks;
+	}
+	json_set_text(object, "level", nest->level.text);
+	json_set_u64(object, "slots", slots);
+	return object;
+}
+
+void json_add_arrays(json_object *object, const struct report *report, enum depth depth)
+{
+	json_object *arrays = json_list(object, "arrays");
+
+	list_each (entry, &report->arrays) {
+		AUTO(nest_free) struct nest nest = nest_of(report, entry);
+
+		if (nest.groups.count)
+			json_append(arrays, json_nest(entry, &nest, depth));
+		else if (!is_group(report, entry))
+			json_append(arrays, json_plain(&entry->array, &entry->verdict, depth));
+	}
+}
+
+void json_add_drives(json_object *object, const struct report *report)
+{
+	json_object *drives = json_list(object, "disk_faults");
+
+	list_each (drive, &report->drives) {
+		json_object *fault = json_append(drives, json_notice(&drive->finding));
+
+		json_set_text(fault, "serial", drive->finding.disk->serial);
+		json_set_strings(fault, "arrays", &drive->arrays);
+	}
+}

@@ -1,0 +1,179 @@
+#include "status/view_metrics.h"
+
+#include "base/units.h"
+#include "events/model.h"
+#include "view/json.h"
+
+/* Samples go to a text or to a JSON list. */
+struct sink {
+	struct text *out;
+	json_object *list;
+	const char *name;
+};
+
+static void family(struct sink *sink, const char *name, const char *help)
+{
+	sink->name = name;
+	if (sink->out)
+		text_addf(sink->out, "# HELP mdkeep_%s %s\n# TYPE mdkeep_%s gauge\n", name, help, name);
+}
+
+static void add_label_value(struct text *out, const char *value)
+{
+	AUTO(text_free) struct text valid = { 0 };
+
+	text_add_utf8(&valid, value);
+	for (const char *at = text_string(&valid); *at; at++)
+		if (*at == '\n')
+			text_add(out, "\\n");
+		else
+			text_addf(out, *at == '"' || *at == '\\' ? "\\%c" : "%c",
+				  (unsigned char)*at < ' ' ? ' ' : *at);
+}
+
+/* The labels are names and values in turn, up to a NULL. */
+static void sample(const struct sink *sink, uint64_t value, const char *const *labels)
+{
+	if (sink->list) {
+		json_object *entry = json_append(sink->list, json_new());
+
+		json_set_text(entry, "name", phrase("mdkeep_%s", sink->name).text);
+		for (json_object *object = json_set_object(entry, "labels"); *labels; labels += 2)
+			json_set_text(object, labels[0], labels[1]);
+		json_set_u64(entry, "value", value);
+		return;
+	}
+	text_addf(sink->out, "mdkeep_%s", sink->name);
+	for (const char *const *label = labels; *label; label += 2) {
+		text_addf(sink->out, "%c%s=\"", label == labels ? '{' : ',', label[0]);
+		add_label_value(sink->out, label[1]);
+		text_add(sink->out, label[2] ? "\"" : "\"}");
+	}
+	text_addf(sink->out, " %" PRIu64 "\n", value);
+}
+
+#define SAMPLE(sink, value, ...) sample(sink, (uint64_t)(value), (const char *const[]){ __VA_ARGS__, NULL })
+/* The device is the kernel's name, as in node_exporter's md metrics. */
+#define ARRAY_LABELS(of)                                                                                     \
+	"array", (of)->name, "device", (of)->node, "uuid",                                                   \
+		uuid_is_null(&(of)->uuid) ? "" : uuid_text(&(of)->uuid).text
+#define MEMBER_LABELS(of, member)                                                                            \
+	ARRAY_LABELS(of), "member", (member)->disk.name, "serial", (member)->disk.serial
+
+static void add_arrays(struct sink *sink, const struct report *report)
+{
+	family(sink, "array_info", "What the array is; always 1.");
+	list_each (entry, &report->arrays)
+		SAMPLE(sink, 1, ARRAY_LABELS(&entry->array), "level", level_name(entry->array.shape.level));
+	family(sink, "array_health", "1 for the health that mdkeep status shows, and 0 for the others.");
+	list_each (entry, &report->arrays)
+		for (enum health health = HEALTH_OK; health <= HEALTH_FAILED; health++)
+			SAMPLE(sink, health == entry->verdict.health, ARRAY_LABELS(&entry->array), "health",
+			       health_name(health));
+	family(sink, "array_redundancy", "How many more physical disks can fail, whichever they are.");
+	list_each (entry, &report->arrays)
+		SAMPLE(sink, entry->verdict.redundancy, ARRAY_LABELS(&entry->array));
+	family(sink, "array_lost_bytes", "What cannot be read.");
+	list_each (entry, &report->arrays)
+		SAMPLE(sink, BYTES(entry->verdict.lost_sectors), ARRAY_LABELS(&entry->array));
+	family(sink, "array_damaged_bytes",
+	       "Where the members are known to have disagreed, until it is healed or accepted.");
+	list_each (entry, &report->arrays)
+		SAMPLE(sink, BYTES(entry->verdict.damaged_sectors), ARRAY_LABELS(&entry->array));
+	family(sink, "array_size_bytes", "The size of the array.");
+	list_each (entry, &report->arrays)
+		SAMPLE(sink, BYTES(entry->array.sectors), ARRAY_LABELS(&entry->array));
+	family(sink, "array_slots", "How many members the array has when it is whole.");
+	list_each (entry, &report->arrays)
+		SAMPLE(sink, array_slots(&entry->array), ARRAY_LABELS(&entry->array));
+	family(sink, "array_members", "Members that are connected, by state.");
+	list_each (entry, &report->arrays)
+		for (enum member_state state = MEMBER_IN_SYNC; state <= MEMBER_FAULTY; state++)
+			SAMPLE(sink, array_count(&entry->array, state), ARRAY_LABELS(&entry->array), "state",
+			       member_state_name(&(struct member){ .state = state }));
+	family(sink, "array_mismatch_bytes", "What the kernel's latest check or repair found to differ.");
+	list_each (entry, &report->arrays) {
+		const enum sync_action last = entry->array.last_action;
+
+		SAMPLE(sink,
+		       last == SYNC_CHECK || last == SYNC_REPAIR ? BYTES(entry->array.mismatch_sectors) : 0,
+		       ARRAY_LABELS(&entry->array));
+	}
+}
+
+static void add_syncs(struct sink *sink, const struct report *report)
+{
+	static const struct {
+		const char *name, *help;
+	} families[] = {
+		{ "sync_done_bytes", "How far the running sync, rebuild, check or reshape is." },
+		{ "sync_size_bytes", "How far it has to go in all." },
+		{ "sync_speed_bytes_per_second", "How fast it is." },
+	};
+
+	array_each (each, families) {
+		family(sink, each->name, each->help);
+		list_each (entry, &report->arrays) {
+			const struct sync *sync = &entry->array.sync;
+			const uint64_t values[] = { BYTES(sync->done_sectors), BYTES(sync->total_sectors),
+						    sync->bytes_per_second };
+
+			if (sync->action != SYNC_IDLE && sync->phase == SYNC_RUNNING)
+				SAMPLE(sink, values[each - families], ARRAY_LABELS(&entry->array), "action",
+				       sync_action_name(sync->action));
+		}
+	}
+}
+
+static void add_members(struct sink *sink, const struct report *report)
+{
+	family(sink, "member_info", "What the member is, and its state; always 1.");
+	list_each (entry, &report->arrays)
+		list_each (member, &entry->array.members)
+			SAMPLE(sink, 1, MEMBER_LABELS(&entry->array, member), "model", member->disk.model,
+			       "slot",
+			       member->last_slot == NO_SLOT ? "" : phrase("%d", member->last_slot).text,
+			       "state", member_state_name(member));
+	family(sink, "member_read_errors", "Sectors that could not be read, and that md rewrote.");
+	list_each (entry, &report->arrays)
+		list_each (member, &entry->array.members)
+			SAMPLE(sink, member->read_errors, MEMBER_LABELS(&entry->array, member));
+	family(sink, "member_smart_failing",
+	       "Whether the disk last told the monitor that it expects to fail.");
+	list_each (entry, &report->arrays)
+		list_each (member, &entry->array.members)
+			SAMPLE(sink, member->smart.failing, MEMBER_LABELS(&entry->array, member));
+	family(sink, "member_hung", "Whether I/O to the member hangs.");
+	list_each (entry, &report->arrays)
+		list_each (member, &entry->array.members)
+			SAMPLE(sink, member->hung, MEMBER_LABELS(&entry->array, member));
+	family(sink, "member_bad_bytes", "What the member's bad-block list covers.");
+	list_each (entry, &report->arrays)
+		list_each (member, &entry->array.members)
+			SAMPLE(sink, BYTES(member_bad_sectors(member)), MEMBER_LABELS(&entry->array, member));
+}
+
+static void add_all(struct sink *sink, const struct report *report, const struct monitor_report *monitor,
+		    bool monitor_runs)
+{
+	add_arrays(sink, report);
+	add_syncs(sink, report);
+	add_members(sink, report);
+	family(sink, "monitor_running", "Whether the monitor runs.");
+	SAMPLE(sink, monitor_runs, NULL);
+	family(sink, "alerts_undelivered", "Alerts that wait for a destination.");
+	list_each (backlog, &monitor->backlogs)
+		SAMPLE(sink, backlog->waiting, "destination", backlog->destination.text);
+}
+
+void show_metrics(struct text *out, const struct report *report, const struct monitor_report *monitor,
+		  bool monitor_runs)
+{
+	add_all(&(struct sink){ .out = out }, report, monitor, monitor_runs);
+}
+
+void json_add_metrics(json_object *document, const struct report *report,
+		      const struct monitor_report *monitor, bool monitor_runs)
+{
+	add_all(&(struct sink){ .list = json_list(document, "metrics") }, report, monitor, monitor_runs);
+}

@@ -1,0 +1,344 @@
+#include "cli/dialogue.h"
+
+#include "cli/terminal.h"
+#include "os/file.h"
+#include "view/array_json.h"
+#include "view/plan.h"
+
+#include <signal.h>
+#include <strings.h>
+#include <time.h>
+#include <unistd.h>
+
+#define ERASE_LINE "\r\033[K"
+#define SECONDS_BETWEEN_LINES 30
+
+#define DIALOGUE_OF(pointer, field) ((struct dialogue *)((char *)(pointer)-offsetof(struct dialogue, field)))
+
+static void print_aside(const char *string)
+{
+	(void)write_all(STDERR_FILENO, string, strlen(string));
+}
+
+static void erase_progress(struct dialogue *dialogue)
+{
+	if (TAKE(dialogue->progress_drawn))
+		print_aside(ERASE_LINE);
+}
+
+static int print_result(struct dialogue *dialogue, const char *string, struct error *err)
+{
+	if (*string)
+		erase_progress(dialogue);
+
+	const int result = write_all(STDOUT_FILENO, string, strlen(string));
+
+	dialogue->reader_left |= result == -EPIPE;
+	return result < 0 ? error_errno(err, result, "cannot write the output") : 0;
+}
+
+int call_flush(struct call *call, struct error *err)
+{
+	AUTO(text_free) struct text text = TAKE(call->out);
+
+	return call->json ? 0 : print_result(DIALOGUE_OF(call, call), text_string(&text), err);
+}
+
+int call_print_line(struct call *call, json_object *object, struct error *err)
+{
+	AUTO_FREE char *line = xasprintf("%s\n", json_line(object));
+
+	call->streams = true;
+	return print_result(DIALOGUE_OF(call, call), line, err);
+}
+
+/* A lost reader must not stop an operation half-way. */
+static void flush_regardless(struct dialogue *dialogue)
+{
+	struct error ignored;
+
+	(void)call_flush(&dialogue->call, &ignored);
+}
+
+/* Prints on standard error, after the result so far, and empties the text. */
+static void tell(struct dialogue *dialogue, struct text *text)
+{
+	flush_regardless(dialogue);
+	erase_progress(dialogue);
+	print_aside(text_string(text));
+	text_free(text);
+}
+
+void call_say(struct call *call, const char *format, ...)
+{
+	struct dialogue *dialogue = DIALOGUE_OF(call, call);
+	AUTO(text_free) struct text prose = { 0 };
+	struct text line = { 0 };
+	va_list arguments;
+
+	va_start(arguments, format);
+	text_addv(&prose, format, arguments);
+	va_end(arguments);
+	show_prose(&line, &dialogue->error_style, text_string(&prose));
+	tell(dialogue, &line);
+}
+
+/* Whether there is a person to ask: a terminal, and none of --yes, --dry-run and --json. */
+static bool call_can_ask(const struct call *call)
+{
+	const struct dialogue *dialogue = (const struct dialogue *)call;
+
+	return !dialogue->agreed && !call->context.dry_run && !call->json && isatty(STDIN_FILENO) &&
+	       isatty(STDERR_FILENO);
+}
+
+static struct phrase ask(struct dialogue *dialogue, const char *question)
+{
+	AUTO(text_free) struct text prompt = { 0 };
+
+	tell(dialogue, &prompt);
+	show(&prompt, &dialogue->error_style, TONE_STRONG, "%s", question);
+	text_add(&prompt, " ");
+	return terminal_ask(text_string(&prompt));
+}
+
+bool call_ask(struct call *call, const char *question)
+{
+	if (!call_can_ask(call))
+		return false;
+
+	const struct phrase answer = ask(DIALOGUE_OF(call, call), phrase("%s [y/N]", question).text);
+
+	return strcasecmp(answer.text, "y") == 0 || strcasecmp(answer.text, "yes") == 0;
+}
+
+void call_progress(struct call *call, const struct progress *progress)
+{
+	struct dialogue *dialogue = DIALOGUE_OF(call, call);
+	AUTO(text_free) struct text line = { 0 };
+	struct timespec now;
+
+	if (!progress) {
+		erase_progress(dialogue);
+		dialogue->progress_time = 0;
+		return;
+	}
+	flush_regardless(dialogue);
+	if (terminal_is_capable(STDERR_FILENO)) {
+		/* With wrapping off, a line too long for the window is cut, and can still be redrawn. */
+		text_add(&line, "\r\033[?7l");
+		show_progress(&line, &dialogue->error_style, 0, progress);
+		text_add(&line, "\033[K\033[?7h");
+		dialogue->progress_drawn = true;
+	} else if (!call->json && clock_gettime(CLOCK_MONOTONIC, &now) == 0 &&
+		   now.tv_sec >= dialogue->progress_time) {
+		show_progress(&line, &dialogue->error_style, 0, progress);
+		text_add(&line, "\n");
+		dialogue->progress_time = now.tv_sec + SECONDS_BETWEEN_LINES;
+	}
+	print_aside(text_string(&line));
+}
+
+static struct phrase farewell;
+
+static void on_interrupt(int number)
+{
+	const ssize_t ignored UNUSED = write(STDERR_FILENO, farewell.text, strlen(farewell.text));
+
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
+/* A verb that handles Ctrl-C itself keeps it. */
+static void explain_interrupts(struct dialogue *dialogue, const struct array *array)
+{
+	struct sigaction current;
+
+	if (!array && TAKE(dialogue->catches_interrupt))
+		signal(SIGINT, SIG_DFL);
+	if (!array || sigaction(SIGINT, NULL, &current) < 0 || current.sa_handler != SIG_DFL)
+		return;
+	farewell = phrase("\nThe kernel carries on with the %s. To watch it: mdkeep status %s --watch\n",
+			  sync_noun(array->sync.action), array_word(array).text);
+	signal(SIGINT, on_interrupt);
+	dialogue->catches_interrupt = true;
+}
+
+static void on_progress(struct ui *ui, const struct array *array)
+{
+	struct dialogue *dialogue = DIALOGUE_OF(ui, ui);
+
+	if (array && array->sync.action == SYNC_IDLE)
+		return;
+
+	const struct progress progress = array ? sync_progress(&array->sync) : (struct progress){ 0 };
+
+	explain_interrupts(dialogue, array);
+	call_progress(&dialogue->call, array ? &progress : NULL);
+}
+
+static void on_plan(struct ui *ui, const struct plan *plan)
+{
+	struct dialogue *dialogue = DIALOGUE_OF(ui, ui);
+	struct call *call = &dialogue->call;
+	struct text warnings = { 0 };
+
+	if (plan->subject.node[0])
+		STRING_SET(call->subject, plan->subject.node);
+	dialogue->planned |= plan->steps.count > 0;
+	if (call->json) {
+		dialogue->plan = json_append(json_list(call->json, "plans"), json_plan(plan));
+		return;
+	}
+	show_plan(&call->out, &call->style, plan);
+	list_each (warning, &plan->warnings)
+		show_notice(&warnings, &dialogue->error_style, 0, TONE_WARNING, "Warning:", warning);
+	tell(dialogue, &warnings);
+}
+
+static int on_confirm(struct ui *ui, const struct plan *plan, struct error *err)
+{
+	struct dialogue *dialogue = DIALOGUE_OF(ui, ui);
+	const bool risks_data = plan->risk == RISK_DATA;
+
+	if (dialogue->agreed)
+		return 0;
+	if (!call_can_ask(&dialogue->call))
+		return with_hint(
+			error_refuse(err, "needs-confirmation",
+				     "this puts %s at risk, and there is nobody to ask; nothing was changed",
+				     risks_data ? "data" : "redundancy"),
+			err, "If the plan is what you want, run it again with --yes.");
+	if (risks_data ? strcasecmp(ask(dialogue, "Data is at risk. To go on, type yes:").text, "yes") == 0
+		       : call_ask(&dialogue->call, "Go on?"))
+		return 0;
+	return error_refuse(err, "declined", "not confirmed; nothing was changed");
+}
+
+static void on_done(struct ui *ui, const struct plan *plan, uint32_t undo_id)
+{
+	struct dialogue *dialogue = DIALOGUE_OF(ui, ui);
+	struct call *call = &dialogue->call;
+
+	if (!plan->steps.count)
+		return;
+	list_each (step, &plan->steps)
+		if (step->kind == STEP_ATTACH)
+			*list_add(&call->newcomers) = plan->targets.items[step->target].disk;
+	if (dialogue->plan) {
+		json_set_bool(call->json, "changed", true);
+		json_set_bool(dialogue->plan, "done", true);
+		json_set_u64_if(dialogue->plan, "undo_id", undo_id, undo_id);
+	}
+	show(&call->out, &call->style, TONE_GOOD, "Done.");
+	if (undo_id)
+		text_addf(&call->out, " What it overwrote is in undo record %" PRIu32 ".", undo_id);
+	text_add(&call->out, "\n");
+	flush_regardless(dialogue);
+}
+
+static void on_notice(struct ui *ui, const struct finding *notice)
+{
+	struct dialogue *dialogue = DIALOGUE_OF(ui, ui);
+	struct text text = { 0 };
+
+	if (dialogue->call.json && !dialogue->call.streams) {
+		json_append(json_list(dialogue->call.json, "notices"), json_notice(notice));
+		return;
+	}
+	show_notice(&text, &dialogue->error_style, 0, TONE_STRONG, "Note:", notice);
+	tell(dialogue, &text);
+}
+
+void dialogue_show_error(struct dialogue *dialogue, const struct error *err)
+{
+	struct text text = { 0 };
+
+	show_error(&text, &dialogue->error_style, err);
+	tell(dialogue, &text);
+}
+
+static void on_failure(struct ui *ui, const struct error *err)
+{
+	struct dialogue *dialogue = DIALOGUE_OF(ui, ui);
+
+	if (dialogue->call.json && !dialogue->call.streams) {
+		json_append(json_list(dialogue->call.json, "failures"), json_error(err));
+		return;
+	}
+	dialogue_show_error(dialogue, err);
+	dialogue->last_failure = phrase("%s", err->message);
+}
+
+void dialogue_begin(struct dialogue *dialogue)
+{
+	struct call *call = &dialogue->call;
+	const char *color = option_text(call, "color") ?: "auto";
+
+	dialogue->ui = (struct ui){
+		.show_plan = on_plan,
+		.confirm = on_confirm,
+		.done = on_done,
+		.notice = on_notice,
+		.failure = on_failure,
+		.progress = on_progress,
+	};
+	dialogue->error_style = terminal_style(STDERR_FILENO, color);
+	call->style = terminal_style(STDOUT_FILENO, color);
+	call->context.ui = &dialogue->ui;
+	call->context.config_source = option_text(call, "mdadm-conf");
+	if (!call->verb || !call->verb->writes)
+		return;
+	dialogue->agreed = option_given(call, "yes");
+	call->context.dry_run = option_given(call, "dry-run");
+	if (call->json) {
+		json_set_bool(call->json, "dry_run", call->context.dry_run);
+		json_set_bool(call->json, "changed", false);
+		(void)json_list(call->json, "plans");
+	}
+}
+
+static int end_document(struct dialogue *dialogue, const struct error *error, struct error *err)
+{
+	struct call *call = &dialogue->call;
+
+	if (error)
+		json_set(call->json, "error", json_error(error));
+	if (call->streams)
+		return error ? call_print_line(call, call->json, err) : 0;
+
+	AUTO_FREE char *document = xasprintf("%s\n", json_indented(call->json));
+
+	return print_result(dialogue, document, err);
+}
+
+int dialogue_end(struct dialogue *dialogue, const struct error *error, struct error *err)
+{
+	struct call *call = &dialogue->call;
+
+	erase_progress(dialogue);
+	if (call->json)
+		return end_document(dialogue, error, err);
+	if (!error && call->context.dry_run && dialogue->planned)
+		text_add(&call->out, "This was a dry run: nothing was changed.\n");
+	if (!error && call->verb->paged && !option_given(call, "no-pager") && terminal_page(&call->out))
+		return 0;
+
+	const int result = call_flush(call, err);
+
+	if (error && !streq(phrase("%s", error->message).text, dialogue->last_failure.text))
+		dialogue_show_error(dialogue, error);
+	return result;
+}
+
+void dialogue_free(struct dialogue *dialogue)
+{
+	struct call *call = &dialogue->call;
+
+	strings_free(&call->operands);
+	list_clear(&call->options);
+	list_clear(&call->newcomers);
+	context_free(&call->context);
+	json_free(&call->json);
+	text_free(&call->out);
+}

@@ -1,0 +1,124 @@
+#include "cli/terminal.h"
+
+#include "os/file.h"
+
+#include <fcntl.h>
+#include <langinfo.h>
+#include <locale.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/ioctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define DEFAULT_WIDTH 80
+/* Prose is hard to read in longer lines. */
+#define WIDEST_PROSE 110
+#define SHELL_NOT_FOUND 127
+
+static const char *environment(const char *name)
+{
+	return getenv(name) ?: "";
+}
+
+bool terminal_is_capable(int fd)
+{
+	return isatty(fd) && !streq(environment("TERM"), "dumb");
+}
+
+static struct winsize window(int fd)
+{
+	struct winsize size;
+
+	return ioctl(fd, TIOCGWINSZ, &size) == 0 ? size : (struct winsize){ 0 };
+}
+
+struct style terminal_style(int fd, const char *color_choice)
+{
+	struct style style = { .color = streq(color_choice, "always") };
+
+	if (!isatty(fd))
+		return style;
+	if (!streq(color_choice, "never") && !*environment("NO_COLOR"))
+		style.color |= terminal_is_capable(fd);
+	style.width = MIN(window(fd).ws_col ?: DEFAULT_WIDTH, WIDEST_PROSE);
+	style.unicode = setlocale(LC_CTYPE, "") && streq(nl_langinfo(CODESET), "UTF-8");
+	return style;
+}
+
+unsigned terminal_height(int fd)
+{
+	return window(fd).ws_row;
+}
+
+static bool fills_the_screen(const struct text *text)
+{
+	const unsigned height = terminal_height(STDOUT_FILENO);
+	size_t lines = 0;
+
+	for (size_t i = 0; i < text->length; i++)
+		lines += text->data[i] == '\n';
+	return height && lines >= height;
+}
+
+/* Under sudo, a pager's shell escape would be a root shell, and only less can turn its escapes off. */
+static const char *choose_pager(void)
+{
+	const char *chosen = getenv("PAGER");
+
+	if (chosen && (!*chosen || streq(chosen, "cat")))
+		return NULL;
+	if (getenv("SUDO_UID")) {
+		setenv("LESSSECURE", "1", true);
+		chosen = NULL;
+	}
+	setenv("LESS", "FRX", false);
+	return chosen ?: "less 2>/dev/null";
+}
+
+bool terminal_page(const struct text *text)
+{
+	const char *pager =
+		terminal_is_capable(STDOUT_FILENO) && fills_the_screen(text) ? choose_pager() : NULL;
+	posix_spawn_file_actions_t actions;
+	int ends[2], status = 0;
+	pid_t child;
+
+	if (!pager || pipe2(ends, O_CLOEXEC) < 0)
+		return false;
+
+	AUTO_FREE char *command = xstrdup(pager);
+	char *const argv[] = { (char[]){ "sh" }, (char[]){ "-c" }, command, NULL };
+
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
+
+	const bool started = posix_spawn(&child, "/bin/sh", &actions, NULL, argv, environ) == 0;
+
+	posix_spawn_file_actions_destroy(&actions);
+	close(ends[0]);
+	/* Ctrl-C is the pager's now, and it may leave before it has read everything. */
+	signal(SIGINT, SIG_IGN);
+	if (started)
+		(void)write_all(ends[1], text->data, text->length);
+	close(ends[1]);
+	return started && waitpid(child, &status, 0) == child &&
+	       !(WIFEXITED(status) && WEXITSTATUS(status) == SHELL_NOT_FOUND);
+}
+
+struct phrase terminal_ask(const char *prompt)
+{
+	struct phrase line = { 0 };
+	size_t length = 0;
+	char typed = 0;
+
+	(void)write_all(STDERR_FILENO, prompt, strlen(prompt));
+	while (read(STDIN_FILENO, &typed, 1) == 1 && typed != '\n')
+		if (length < sizeof(line.text) - 1)
+			line.text[length++] = typed;
+	if (typed != '\n') {
+		(void)write_all(STDERR_FILENO, "\n", 1);
+		return (struct phrase){ 0 };
+	}
+	return phrase("%s", string_trim(line.text));
+}

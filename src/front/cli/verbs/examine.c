@@ -1,0 +1,117 @@
+#include "cli/verb.h"
+#include "status/view_examine.h"
+
+static void separate(struct call *call)
+{
+	if (call->out.length)
+		text_add(&call->out, "\n");
+}
+
+/* Whether all that it holds is sound. */
+static bool examine_device(struct call *call, const struct device *device, bool in_full)
+{
+	const struct found_super *found = device_super(device, NULL);
+	AUTO(member_extras_free) struct member_extras extras = { 0 };
+	bool is_sound = true;
+
+	if (found && found->verdict == SUPER_SOUND)
+		extras = gather_extras(&device->disk, &found->super);
+	list_each (other, &device->supers)
+		is_sound &= other->verdict == SUPER_SOUND;
+	is_sound &= !extras.problems.count;
+	if (call->json) {
+		json_append(json_list(call->json, "devices"), json_examined(device, &extras));
+	} else if (in_full || !is_sound) {
+		separate(call);
+		show_examined(&call->out, &call->style, device, &extras);
+	}
+	return is_sound;
+}
+
+static void compare_members(struct call *call, const device_list *devices, const struct uuid *uuid,
+			    const array_list *arrays)
+{
+	AUTO(roll_free) struct roll roll = roll_call(devices, uuid);
+	const struct array *running = NULL;
+
+	list_each (array, arrays)
+		if (uuid_equal(&array->uuid, uuid))
+			running = array;
+	if (!roll.freshest)
+		return;
+	if (call->json) {
+		json_append(json_list(call->json, "arrays"), json_roll(&roll, running));
+	} else if (roll.candidates.count > 1 || option_given(call, "all") || option_given(call, "brief")) {
+		separate(call);
+		show_roll(&call->out, &call->style, &roll, running);
+	}
+}
+
+static void compare_arrays(struct call *call, const device_list *devices)
+{
+	AUTO(arrays_free) array_list arrays = { 0 };
+	AUTO(strings_free) string_list seen = { 0 };
+	struct error ignored;
+
+	/* Images can be examined on a machine that has no md driver. */
+	(void)gather_arrays(&arrays, &ignored);
+	list_each (device, devices) {
+		list_each (found, &device->supers) {
+			const struct phrase uuid = uuid_text(&found->super.uuid);
+
+			if (found->verdict == SUPER_DAMAGED || strings_contain(&seen, uuid.text))
+				continue;
+			strings_add(&seen, uuid.text);
+			compare_members(call, devices, &found->super.uuid, &arrays);
+		}
+	}
+}
+
+static int check_all_are_members(const device_list *devices, struct error *err)
+{
+	list_each (device, devices)
+		if (device->read_error && !device->supers.count)
+			return error_errno(err, device->read_error, "cannot read %s",
+					   disk_label(&device->disk).text);
+	list_each (device, devices)
+		if (!device->supers.count)
+			return with_hint(error_fail(err, "no-superblock", "%s has no md superblock",
+						    disk_label(&device->disk).text),
+					 err, "To find the devices that have one: mdkeep examine --all");
+	return 0;
+}
+
+static int run_examine(struct call *call, struct error *err)
+{
+	AUTO(devices_free) device_list devices = { 0 };
+	bool all_sound = true;
+
+	if (option_given(call, "all"))
+		TRY(gather_scan(&call->context, &devices, err));
+	else
+		TRY(gather_devices(&call->operands, PROBE_DEEP, &devices, err));
+	if (call->json) {
+		(void)json_list(call->json, "devices");
+		(void)json_list(call->json, "arrays");
+	}
+	list_each (device, &devices)
+		all_sound &= examine_device(call, device, !option_given(call, "brief"));
+	compare_arrays(call, &devices);
+	if (!devices.count)
+		text_add(&call->out, "No device has an md superblock.\n");
+	TRY(check_all_are_members(&devices, err));
+	return all_sound ? 0 : EXIT_TROUBLE;
+}
+
+VERB(examine) = {
+	.name = "examine",
+	.summary = "show the md metadata on disks or image files, and compare it",
+	.group = GROUP_LOOK,
+	.operands = OPERANDS({ "DEV", VALUE_DEVICE, .repeats = true }),
+	.options = OPTIONS({ "all", 'a', .help = "every device that has an md superblock",
+			     .replaces_operands = true },
+			   { "brief", 'b', .help = "only the comparison, and any damage" }),
+	.examples = "mdkeep examine /dev/sda1 /dev/sdb1\nmdkeep examine --all --brief",
+	.paged = true,
+	.run = run_examine,
+};

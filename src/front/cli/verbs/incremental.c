@@ -1,0 +1,85 @@
+#include "assemble/op_incremental.h"
+
+#include "cli/verb.h"
+
+static void show_arrival(struct call *call, const struct arrival *arrival)
+{
+	static const char *const states[][2] = {
+		[ARRIVAL_TOO_FEW] = { "too-few", "has too few members to start" },
+		[ARRIVAL_UNSAFE] = { "waiting", "is not started yet" },
+		[ARRIVAL_STARTED] = { "started", "has started" },
+		[ARRIVAL_RUNNING] = { "running", "was already running" },
+	};
+	const struct subject *array = &arrival->array;
+	const struct phrase device = phrase("/dev/%s", array->node);
+	const char *path = array->link[0] ? array->link : device.text;
+
+	if (call->json) {
+		json_set_text(call->json, "device", device.text);
+		json_set_text(call->json, "path", path);
+		json_set_uuid(call->json, "uuid", &array->uuid);
+		json_set_text(call->json, "state", states[arrival->state][0]);
+		json_set_bool(call->json, "foreign", arrival->foreign);
+		return;
+	}
+	if (call->context.dry_run)
+		return;
+	show_prose(&call->out, &call->style, phrase("%s %s.", path, states[arrival->state][1]).text);
+	if (arrival->state == ARRIVAL_UNSAFE && !arrival->refusal.kind)
+		show_command(&call->out, &call->style, 0,
+			     "To wait no longer:", phrase("mdkeep incremental start %s", array->node).text);
+}
+
+static int run_add(struct call *call, struct error *err)
+{
+	const struct arrival_request request = {
+		.path = call_operand(call, 0),
+		.run = option_given(call, "degraded"),
+	};
+	struct arrival arrival;
+
+	TRY(op_incremental(&call->context, &request, &arrival, err));
+	show_arrival(call, &arrival);
+	*err = arrival.refusal;
+	return err->kind ? -EPERM : 0;
+}
+
+static int run_remove(struct call *call, struct error *err)
+{
+	return op_departure(&call->context, call_operand(call, 0), NULL, err);
+}
+
+static int run_start(struct call *call, struct error *err)
+{
+	const char *array = call_operand(call, 0);
+
+	return op_last_resort(&call->context, array, array != NULL, err);
+}
+
+VERB(incremental_add) = {
+	.name = "incremental add",
+	.summary = "put a device into its array, and start that if it is complete",
+	.group = GROUP_SYSTEM,
+	.operands = OPERANDS({ "DEV", VALUE_DEVICE }),
+	.options = OPTIONS({ "degraded", .help = "start as soon as all the data is there" }),
+	.writes = true,
+	.run = run_add,
+};
+
+VERB(incremental_remove) = {
+	.name = "incremental remove",
+	.summary = "take an unplugged device out of its array",
+	.group = GROUP_SYSTEM,
+	.operands = OPERANDS({ "DEV", VALUE_DEVICE }),
+	.writes = true,
+	.run = run_remove,
+};
+
+VERB(incremental_start) = {
+	.name = "incremental start",
+	.summary = "stop waiting for absent members, and start degraded",
+	.group = GROUP_SYSTEM,
+	.operands = OPERANDS({ "ARRAY", VALUE_ARRAY, .optional = true }),
+	.writes = true,
+	.run = run_start,
+};

@@ -1,0 +1,27 @@
+#include "cli/verb.h"
+#include "member/op_wipe.h"
+
+static int run_wipe(struct call *call, struct error *err)
+{
+	const char *version = option_text(call, "metadata");
+	struct wipe_request request = { .everything = option_given(call, "all") };
+
+	if (version && request.everything)
+		return error_usage(err, "--metadata cannot go with --all");
+	request.one_version = version && super_version_parse(version, &request.version);
+	return op_wipe(&call->context, &call->operands, &request, err);
+}
+
+VERB(wipe) = {
+	.name = "wipe",
+	.summary = "erase md metadata from disks, saving it first",
+	.group = GROUP_MEMBERS,
+	.operands = OPERANDS({ "DEV", VALUE_DEVICE, .repeats = true }),
+	.options = OPTIONS({ "all", .help = "also erase every other signature on the devices" },
+			   { "metadata", 'e', VALUE_CHOICE, .value = "VERSION",
+			     .choices = "1.2 1.1 1.0 0.90 0.9",
+			     .help = "only the superblock of this version: 1.2, 1.1, 1.0 or 0.90" }),
+	.examples = "mdkeep wipe /dev/sdb1\nmdkeep wipe /dev/sdb --all --dry-run",
+	.writes = true,
+	.run = run_wipe,
+};

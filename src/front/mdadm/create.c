@@ -1,0 +1,275 @@
+/* --create and --build. Past the parser, every failure but a wrong path exits 1. */
+#include "mdadm/session.h"
+
+#include "base/units.h"
+#include "block/block.h"
+#include "block/disk.h"
+#include "config/mdadm_conf.h"
+#include "create/op.h"
+#include "create/op_build.h"
+#include "md/md.h"
+#include "md/md_extra.h"
+
+struct order {
+	struct create_request request;
+	string_list paths; /* those that had an offset cut off */
+};
+
+static void order_free(struct order *order)
+{
+	list_clear(&order->request.members);
+	strings_free(&order->paths);
+}
+
+static int check_counts(const struct invocation *call, struct error *err)
+{
+	const size_t given = call->operands.count - 1,
+		     wanted = (size_t)call->raid_devices + call->spare_devices;
+
+	if (call->raid_devices == 0)
+		return error_usage(err, "no raid-devices specified.");
+	if (call->level == LEVEL_UNKNOWN)
+		return error_usage(err, "a RAID level is needed to %s an array.", mode_name(call->mode));
+	if (given > wanted)
+		return error_usage(err, "You have listed more devices (%zu) than are in the array(%zu)!",
+				   given, wanted);
+	if (given < wanted)
+		return error_usage(err, "You haven't given enough devices (real or missing) to %s this array",
+				   mode_name(call->mode));
+	return 0;
+}
+
+static int split_offset(struct order *order, struct new_member *member, struct error *err)
+{
+	const char *colon = strrchr(member->path, ':');
+	uint64_t bytes;
+
+	if (!colon || !size_parse(colon + 1, KIB, &bytes) || bytes == 0 || bytes % SECTOR_BYTES != 0)
+		return error_usage(err, "Missing or invalid data-offset on %s", member->path);
+	strings_addf(&order->paths, "%.*s", (int)(colon - member->path), member->path);
+	member->path = order->paths.items[order->paths.count - 1];
+	member->data_offset = SECTORS(bytes);
+	return 0;
+}
+
+static int list_members(const struct invocation *call, struct order *order, struct error *err)
+{
+	for (size_t i = 1; i < call->operands.count; i++) {
+		const struct operand *operand = &call->operands.items[i];
+		const bool has_slot = i <= call->raid_devices;
+
+		if (strcasecmp(operand->word, "missing") == 0) {
+			if (has_slot)
+				list_add(&order->request.members)->role = NEW_MISSING;
+			continue;
+		}
+
+		struct new_member *member = list_add(&order->request.members);
+
+		*member = (struct new_member){
+			.path = operand->word,
+			.role = has_slot ? NEW_ACTIVE : NEW_SPARE,
+			.write_mostly = operand->write_mostly == TOGGLE_ON,
+			.failfast = operand->failfast == TOGGLE_ON,
+		};
+		if (call->data_offset == OFFSET_VARIABLE)
+			TRY(split_offset(order, member, err));
+	}
+	if (call->journal)
+		*list_add(&order->request.members) =
+			(struct new_member){ .path = call->journal, .role = NEW_JOURNAL };
+	return 0;
+}
+
+static int choose_consistency(const struct invocation *call, struct create_request *request,
+			      struct error *err)
+{
+	const bool is_internal = call->bitmap && streq(call->bitmap, "internal");
+	const bool is_none = call->bitmap && streq(call->bitmap, "none");
+
+	if (call->bitmap && !is_none && (!is_internal || call->mode == MODE_BUILD))
+		return with_hint(error_refuse(err, "unsupported",
+					      "mdkeep does not make this kind of bitmap: %s", call->bitmap),
+				 err, "Use --create with --bitmap=internal, which every kernel reads.");
+	if (call->has_consistency &&
+	    (is_internal ? call->consistency != CONSISTENCY_BITMAP : call->consistency == CONSISTENCY_BITMAP))
+		return error_usage(err,
+				   "--bitmap=internal and consistency policy bitmap go only with each other");
+	request->has_consistency = call->has_consistency || is_internal || (is_none && !call->journal);
+	request->consistency = call->has_consistency ? call->consistency
+			       : is_internal         ? CONSISTENCY_BITMAP
+						     : CONSISTENCY_RESYNC;
+	request->bitmap = (struct bitmap_request){ (uint32_t)call->bitmap_chunk_bytes, call->delay,
+						   call->write_behind };
+	return 0;
+}
+
+static int understand(struct session *session, struct order *order, struct error *err)
+{
+	const struct invocation *call = session->call;
+	const struct conf_create *defaults = &context_conf(&session->context)->create;
+	struct create_request *request = &order->request;
+
+	*request = (struct create_request){
+		.target = call->operands.items[0].word,
+		.name = call->name,
+		.level = call->level,
+		.has_layout = call->layout != NULL,
+		.chunk_bytes = call->chunk_bytes,
+		.version = call->metadata          ? call->super_version
+			   : defaults->has_version ? defaults->version
+						   : SUPER_1_2,
+		.used_sectors = call->size_sectors == SECTORS_MAX ? 0 : call->size_sectors,
+		.data_offset = call->data_offset >= OFFSET_VARIABLE ? 0 : call->data_offset,
+		.logical_block_bytes = call->logical_block_bytes,
+		.uuid = call->uuid,
+		.no_bad_block_log = defaults->no_bad_block_log,
+		.named_node = defaults->names,
+		.assume_clean = call->assume_clean || call->write_zeroes,
+		.write_zeroes = call->write_zeroes,
+		.read_only = call->read_only,
+		.like_mdadm = true,
+		.rebuild_last = !call->force,
+		.overwrite.like_mdadm = true,
+	};
+	TRY(check_counts(call, err));
+	if (call->layout)
+		TRY(layout_parse(call->level, call->layout, &request->layout, err));
+	if (call->chunk_bytes != 0 && call->mode == MODE_CREATE && !level_is_striped(call->level) &&
+	    call->level != LEVEL_LINEAR)
+		return error_usage(err, "specifying chunk size is forbidden for this level");
+	if (call->logical_block_bytes != 0 && (md_load(LEVEL_UNKNOWN, err) < 0 || !md_records_block_size()))
+		return error_refuse(err, "unsupported",
+				    "this kernel cannot run an array with a recorded block size");
+	TRY(choose_consistency(call, request, err));
+	return list_members(call, order, err);
+}
+
+/* A look at the plan, for the things that make mdadm 4.2 ask before it goes on. */
+struct rehearsal {
+	struct ui ui;
+	const struct session *session;
+	const struct create_request *request;
+	bool has_doubts;
+};
+
+/* On a mirror with its superblock at the end, a partition table stays in use, unless that end is taken. */
+static bool keeps_partitions(const struct create_request *request, const struct plan *plan)
+{
+	if (request->level != LEVEL_RAID1 || request->version > SUPER_1_0)
+		return false;
+	list_each (target, &plan->targets) {
+		AUTO(strings_free) string_list paths = { 0 };
+		struct error ignored;
+		struct disk part;
+		uint64_t place = 0;
+
+		super_place(request->version, target->disk.sectors, &place);
+		block_list_partitions(target->disk.name, &paths);
+		list_each (path, &paths)
+			if (disk_by_path(*path, &part, &ignored) < 0 ||
+			    part.start_sector + part.sectors > place)
+				return false;
+	}
+	return true;
+}
+
+static void weigh_plan(struct ui *ui, const struct plan *plan)
+{
+	struct rehearsal *rehearsal = (struct rehearsal *)ui;
+
+	list_each (warning, &plan->warnings) {
+		const char *held = after_prefix(warning->code, "holds-");
+
+		if (held && (streq(held, "dos") || streq(held, "gpt") || streq(held, "PMBR")))
+			rehearsal->has_doubts |= !keeps_partitions(rehearsal->request, plan);
+		else
+			rehearsal->has_doubts |=
+				held ? !streq(held, "data") : code_is(warning->code, CODE_UNEQUAL_SIZES);
+		if (held || code_is(warning->code, CODE_UNEQUAL_SIZES))
+			inform(rehearsal->session, "%s", warning->message);
+	}
+}
+
+static int seek_consent(struct session *session, const struct create_request *request, struct error *err)
+{
+	struct rehearsal rehearsal = { .ui.show_plan = weigh_plan, .session = session, .request = request };
+	struct context context = session->context;
+	struct array unused;
+
+	context.ui = &rehearsal.ui;
+	context.dry_run = true;
+	TRY(op_create(&context, request, &unused, err));
+	if (request->level == LEVEL_RAID1 && !session->call->metadata && request->version > SUPER_1_0) {
+		inform(session,
+		       "Note: this array has metadata at the start and may not be suitable as a boot device. "
+		       "If your boot loader does not read md 1.x, use --metadata=1.0 or 0.90.");
+		rehearsal.has_doubts = true;
+	}
+	if (rehearsal.has_doubts && !ask_yes_no("Continue creating array? "))
+		return error_refuse(err, "declined", "create aborted.");
+	return 0;
+}
+
+/* The rehearsal has told of these, or with --run nobody has. */
+static void show_other_warnings(struct ui *ui, const struct plan *plan)
+{
+	const struct session *session = session_of(ui);
+
+	list_each (warning, &plan->warnings) {
+		if (after_prefix(warning->code, "holds-") || code_is(warning->code, CODE_UNEQUAL_SIZES)
+			    ? session->call->run
+			    : code_is(warning->code, CODE_MIXED_BLOCKS))
+			inform(session, "%s", warning->message);
+	}
+	chatter(session, "%s", plan->title.text);
+}
+
+static int create(struct session *session, struct error *err)
+{
+	AUTO(order_free) struct order order = { 0 };
+	AUTO(array_free) struct array array = { 0 };
+
+	TRY(understand(session, &order, err));
+	if (!session->call->run)
+		TRY(seek_consent(session, &order.request, err));
+	if (!session->call->metadata)
+		inform(session, "Defaulting to version %s metadata",
+		       super_version_name(order.request.version));
+	session->ui.show_plan = show_other_warnings;
+	TRY(op_create(&session->context, &order.request, &array, err));
+	inform(session, "array %s started.", array_path(&array));
+	return 0;
+}
+
+static int build(struct session *session, struct error *err)
+{
+	AUTO(order_free) struct order order = { 0 };
+
+	TRY(understand(session, &order, err));
+	TRY(op_build(&session->context, &order.request, err));
+	inform(session, "array %s built and started.", order.request.target);
+	return 0;
+}
+
+static int status_of(int result, const struct error *err)
+{
+	if (result >= 0)
+		return EXIT_SUCCESS;
+	report_error(err);
+	return code_is(err->code, CODE_NO_SUCH_DEVICE) ? EXIT_USAGE : EXIT_FAILURE;
+}
+
+int compat_create(struct session *session)
+{
+	struct error err = { 0 };
+
+	return status_of(create(session, &err), &err);
+}
+
+int compat_build(struct session *session)
+{
+	struct error err = { 0 };
+
+	return status_of(build(session, &err), &err);
+}

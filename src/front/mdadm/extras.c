@@ -1,0 +1,188 @@
+/* The short reports: --query, --examine-bitmap and --examine-badblocks. */
+#include "mdadm/report.h"
+
+#include "base/units.h"
+#include "block/probe.h"
+#include "engine/gather.h"
+#include "mdadm/lookup.h"
+#include "mdadm/words.h"
+
+#include <stdio.h>
+
+#define WIDTH 16
+#define BITMAP_STALE 2
+
+static void query_array(const char *word, const struct array *array)
+{
+	size_t spares = 0;
+
+	list_each (member, &array->members)
+		spares += member->state == MEMBER_SPARE || member->state == MEMBER_REBUILDING;
+	if (array->state == ARRAY_INACTIVE)
+		printf("%s: is an md device which is not active\n", word);
+	else
+		printf("%s: %s %s %" PRIu32 " devices, %zu spare%s. Use mdadm --detail for more detail.\n",
+		       word, size_in_brief(BYTES(array->sectors), false).text, level_name(array->shape.level),
+		       array->new_shape.disks, spares, plural(spares));
+}
+
+static void query_member(const char *word, const struct disk *disk, const struct super *super)
+{
+	AUTO(array_free) struct array array = { 0 };
+	struct error ignored;
+	const bool exists = gather_array(uuid_text(&super->uuid).text, &array, &ignored) >= 0;
+	const char *activity = !exists                         ? "inactive"
+			       : array.state == ARRAY_INACTIVE ? "undetected"
+			       : array_member_on(&array, disk) ? "active"
+							       : "mismatch";
+
+	printf("%s: device %" PRIu32 " in %" PRIu32
+	       " device %s %s %s.  Use mdadm --examine for more detail.\n",
+	       word, super->number, super->shape.disks, activity, level_name(super->shape.level),
+	       exists ? printable(array_path(&array)).text : "array");
+}
+
+int report_query(struct session *session, const char *word)
+{
+	const struct phrase shown = printable(word);
+	AUTO(array_free) struct array array = { 0 };
+	AUTO(device_free) struct device device = { 0 };
+	const struct super *super = NULL;
+	struct error err = { 0 };
+	const bool is_array = lookup_array(word, &array, &err) >= 0;
+
+	if (!is_array && !code_is(err.code, CODE_NO_SUCH_ARRAY))
+		return report_error(&err);
+	if (is_array)
+		query_array(shown.text, &array);
+	else
+		printf("%s: is not an md array\n", shown.text);
+	if (lookup_member(session->call, word, &device, &super, &err) >= 0)
+		query_member(shown.text, &device.disk, super);
+	return EXIT_SUCCESS;
+}
+
+static struct phrase chunk_text(uint64_t bytes)
+{
+	static const char *const units[] = { "B", "KB", "MB", "GB" };
+	size_t unit = 0;
+
+	for (; bytes >= KIB && unit + 1 < ARRAY_SIZE(units); unit++)
+		bytes /= KIB;
+	return phrase("%" PRIu64 " %s", bytes, units[unit]);
+}
+
+static void print_bitmap(const struct bitmap_header *header, const struct uuid *uuid, uint64_t dirty)
+{
+	const uint64_t chunks = bitmap_chunks(header);
+
+	print_field(WIDTH, "Magic", "6d746962");
+	print_field(WIDTH, "Version", "%" PRIu32, header->version);
+	print_field(WIDTH, "UUID", "%s", uuid_text(uuid).text);
+	print_field(WIDTH, "Events", "%" PRIu64, header->events);
+	print_field(WIDTH, "Events Cleared", "%" PRIu64, header->events_cleared);
+	print_field(WIDTH, "State", "%s",
+		    header->state == 0             ? "OK"
+		    : header->state & BITMAP_STALE ? "Out of date"
+						   : "Unknown");
+	print_field(WIDTH, "Chunksize", "%s", chunk_text(header->chunk_bytes).text);
+	print_field(WIDTH, "Daemon", "%" PRIu32 "s flush period", header->delay_seconds);
+	print_field(WIDTH, "Write Mode", "%s",
+		    header->write_behind
+			    ? phrase("Allow write behind, max %" PRIu32, header->write_behind).text
+			    : "Normal");
+	print_field(WIDTH, "Sync Size", "%" PRIu64 "%s", header->sync_sectors / 2,
+		    size_in_brackets(BYTES(header->sync_sectors)).text);
+	print_field(WIDTH, "Bitmap", "%" PRIu64 " bits (chunks), %" PRIu64 " dirty (%2.1f%%)", chunks, dirty,
+		    100.0 * (double)dirty / (double)MAX(chunks, 1));
+}
+
+/* A bitmap kept in a file of its own, by an earlier mdadm. */
+static bool print_bitmap_file(const struct disk *disk)
+{
+	uint8_t bytes[BITMAP_HEADER_BYTES];
+	struct bitmap_header header;
+	struct error ignored;
+
+	if (probe_read(disk, 0, bytes, sizeof(bytes)) < 0 || bitmap_decode(bytes, &header, &ignored) < 0 ||
+	    bitmap_chunks(&header) / 8 > MIN(BYTES(disk->sectors + 1), GIB))
+		return false;
+
+	AUTO_FREE uint8_t *area = xalloc(1, bitmap_area_bytes(&header));
+
+	if (probe_read(disk, 0, area, BITMAP_HEADER_BYTES + (size_t)divide_up(bitmap_chunks(&header), 8)) < 0)
+		return false;
+	print_bitmap(&header, &header.uuid, bitmap_count_dirty(&header, area));
+	return true;
+}
+
+static int report_problems(const char *word, const struct member_extras *extras)
+{
+	list_each (problem, &extras->problems)
+		complain("%s: %s", word, *problem);
+	return extras->problems.count > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int report_bitmap(struct session *session, const char *word)
+{
+	AUTO(device_free) struct device device = { 0 };
+	AUTO(member_extras_free) struct member_extras extras = { 0 };
+	struct error err = { 0 };
+
+	if (lookup_device(word, &device, &err) < 0)
+		return report_error(&err);
+
+	const struct found_super *found = lookup_super(session->call, &device);
+
+	if (found && found->verdict != SUPER_DAMAGED)
+		extras = gather_extras(&device.disk, &found->super);
+	if (found && !extras.has_bitmap) {
+		if (report_problems(word, &extras) == EXIT_SUCCESS)
+			complain("%s is a member with no bitmap", word);
+		return EXIT_FAILURE;
+	}
+	print_field(WIDTH, "Filename", "%s", printable(word).text);
+	if (found) {
+		/* A 0.90 array's UUID is shown in another byte order than it is stored in. */
+		const struct uuid stored = super_kernel_uuid(&found->super);
+
+		print_bitmap(&extras.bitmap,
+			     uuid_equal(&stored, &extras.bitmap.uuid) ? &found->super.uuid
+								      : &extras.bitmap.uuid,
+			     extras.dirty_chunks);
+		return EXIT_SUCCESS;
+	}
+	if (print_bitmap_file(&device.disk))
+		return EXIT_SUCCESS;
+	print_field(WIDTH, "Magic", "00000000");
+	print_field(WIDTH, "Version", "0");
+	complain("%s holds no bitmap. Those of an array are on its members.", word);
+	return EXIT_FAILURE;
+}
+
+int report_bad_blocks(struct session *session, const char *word)
+{
+	AUTO(device_free) struct device device = { 0 };
+	const struct phrase shown = printable(word);
+	const struct super *super = NULL;
+	struct error err = { 0 };
+
+	if (lookup_member(session->call, word, &device, &super, &err) < 0)
+		return report_error(&err);
+	if (super->version == SUPER_0_90) {
+		complain("0.90 metadata does not support badblocks");
+		return EXIT_FAILURE;
+	}
+
+	AUTO(member_extras_free) struct member_extras extras = gather_extras(&device.disk, super);
+
+	if (super->bad_log_offset == 0)
+		printf("No bad-blocks list configured on %s\n", shown.text);
+	else if (!(super->features & FEATURE_BAD_BLOCKS))
+		printf("Bad-blocks list is empty in %s\n", shown.text);
+	else
+		printf("Bad-blocks on %s:\n", shown.text);
+	list_each (bad, &extras.bad_blocks)
+		printf("%20" PRIu64 " for %" PRIu64 " sectors\n", bad->start, bad->length);
+	return report_problems(word, &extras);
+}

@@ -1,0 +1,122 @@
+/* mdadm --incremental. */
+#include "assemble/op_incremental.h"
+
+#include "mdadm/session.h"
+
+#include <stdio.h>
+
+static void request_free(struct arrival_request *request)
+{
+	strings_free(&request->aliases);
+}
+
+static void print_export(const struct arrival *arrival)
+{
+	const char *name = after_prefix(arrival->array.link, "/dev/md/");
+
+	printf("MD_DEVICE=%s\n", arrival->array.node);
+	if (name)
+		printf("MD_DEVNAME=%s\n", printable(name).text);
+	printf("MD_FOREIGN=%s\nMD_STARTED=%s\n", arrival->foreign ? "yes" : "no",
+	       arrival_state_name(arrival->state));
+}
+
+static void tell(const struct session *session, const char *device, const struct arrival *arrival)
+{
+	const struct subject *array = &arrival->array;
+	const struct phrase path =
+		array->link[0] ? phrase("%s", array->link) : phrase("/dev/%s", array->node);
+
+	if (arrival->state == ARRIVAL_TOO_FEW)
+		inform(session, "%s attached to %s, not enough to start (%zu).", device, path.text,
+		       arrival->members);
+	else if (arrival->state == ARRIVAL_UNSAFE)
+		inform(session, "%s attached to %s, not enough to start safely.", device, path.text);
+	else if (arrival->state == ARRIVAL_STARTED)
+		inform(session, "%s attached to %s, which has been started.", device, path.text);
+	else
+		inform(session, "%s attached to %s which is already active.", device, path.text);
+}
+
+static int failure_status(const struct error *err)
+{
+	static const enum code conflicts[] = { CODE_AMBIGUOUS,     CODE_LEFT_OUT,       CODE_DUPLICATE,
+					       CODE_CANNOT_RE_ADD, CODE_RE_ADD_REFUSED, CODE_IN_USE,
+					       CODE_SPLIT,         CODE_ARRAY_FAILED };
+
+	array_each (code, conflicts)
+		if (code_is(err->code, *code))
+			return 2;
+	return 1;
+}
+
+static int add_device(struct session *session)
+{
+	const struct invocation *call = session->call;
+	AUTO(request_free)
+	struct arrival_request request = {
+		.path = call->operands.items[0].word,
+		.run = call->run,
+		.has_version = call->metadata,
+		.version = call->super_version,
+	};
+	struct arrival arrival;
+	struct error err = { 0 };
+
+	for (size_t i = 1; i < call->operands.count; i++)
+		strings_add(&request.aliases, call->operands.items[i].word);
+	if (op_incremental(&session->context, &request, &arrival, &err) < 0) {
+		if (call->verbosity >= 0)
+			report_error(&err);
+		return failure_status(&err);
+	}
+	if (call->export)
+		print_export(&arrival);
+	else
+		tell(session, request.path, &arrival);
+	if (arrival.refusal.kind)
+		report_error(&arrival.refusal);
+	return arrival.refusal.kind && call->run;
+}
+
+static int check_usage(const struct invocation *call, struct error *err)
+{
+	const bool fails = call->action == ACTION_FAIL;
+
+	if (call->scan && !call->run)
+		return error_usage(err, "--incremental --scan meaningless without --run.");
+	if (call->scan && fails)
+		return error_usage(err, "--incremental --scan --fail not supported.");
+	if (!call->operands.count && !call->scan && !call->rebuild_map)
+		return error_usage(err, "--incremental requires a device.");
+	if (fails && call->operands.count > 1)
+		return error_usage(err, "--incremental --fail can only handle one device.");
+	return 0;
+}
+
+static int run_other(struct session *session, struct error *err)
+{
+	const struct invocation *call = session->call;
+
+	TRY(check_usage(call, err));
+	if (call->rebuild_map)
+		TRY(op_rebuild_map(&session->context, err));
+	if (call->scan)
+		TRY(op_last_resort(&session->context, NULL, true, err));
+	if (call->operands.count && call->action == ACTION_FAIL)
+		TRY(op_departure(&session->context, call->operands.items[0].word, call->path, err));
+	return 0;
+}
+
+int compat_incremental(struct session *session)
+{
+	const struct invocation *call = session->call;
+	struct error err = { 0 };
+
+	/* In this mode mdadm gives 1 for wrong usage too. */
+	if (run_other(session, &err) < 0) {
+		report_error(&err);
+		return 1;
+	}
+	return call->operands.count && call->action != ACTION_FAIL ? add_device(session) : 0;
+}

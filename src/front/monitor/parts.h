@@ -1,0 +1,128 @@
+/* The parts of the monitor. All of this belongs to the loop's thread. */
+#pragma once
+
+#include "alert/saved_state.h"
+#include "md/mdstat.h"
+#include "monitor/loop.h"
+#include "monitor/monitor.h"
+#include "state/monitor.h"
+
+/* The kernel's ways of saying that something changed. */
+struct lookout {
+	int mdstat;
+	int attributes; /* an epoll of the attributes below */
+	LIST(int) attribute_fds;
+	uint64_t attributes_hash;
+	struct udev_monitor *uevents;
+
+	struct mdstat seen; /* /proc/mdstat at the last look */
+	uint64_t next_ms;   /* of the next full look */
+	uint64_t pause_ms;  /* after that one, while things are settling */
+	uint64_t tick_ms;
+	bool has_looked;
+};
+
+/* A file that is written off the loop, one version at a time. */
+struct scribe {
+	bool is_busy;
+	uint64_t hash; /* of what was written last */
+};
+
+struct keeper {
+	struct scribe state, report, metrics, login;
+	bool is_dirty;
+	struct phrase trouble;
+	uint64_t publish_ms; /* when to bring the report and the metrics up to date */
+	uint64_t metrics_ms; /* when they were written last */
+
+	string_list letters;   /* taken from the inbox, and perhaps still in it */
+	size_t letters_stored; /* how many of them, from the first */
+	bool is_reading, wants_reading;
+};
+
+struct loader {
+	bool is_busy;
+	bool wants_reload;
+	uint64_t renew_ms; /* when to read mdadm.conf again; or 0 */
+	int changes;       /* an inotify of its folders */
+};
+
+struct preload {
+	bool is_busy;
+	bool has_complained;
+	uint64_t next_ms;
+};
+
+struct monitor {
+	const struct monitor_options *options;
+	struct desk desk;
+	struct memory memory;
+	struct loader loader;
+	struct lookout lookout;
+	struct keeper keeper;
+	struct preload preload;
+	struct daemon *tasks; /* NULL once they have ended */
+	unsigned task_news;   /* for them, at the end of the turn */
+
+	int pokes;
+
+	bool is_beating;
+	struct phrase heartbeat_error;
+	uint64_t heartbeat_ms;
+	bool is_stopping;
+	bool has_stopped; /* what is published now must say so */
+};
+
+/* Brings the desk's clocks up to date, and notes that there may be something new to store. */
+struct desk *monitor_desk(struct monitor *monitor);
+/* Each takes the event over. */
+void monitor_raise(struct monitor *monitor, struct event event);
+void monitor_raise_fault(struct monitor *monitor, struct event event);
+void monitor_mend(struct monitor *monitor, const char *name, const char *message);
+
+/* One reading of the configuration. */
+struct loading {
+	struct monitor *monitor;
+	const struct monitor_options *options;
+	struct setup *old;    /* if only mdadm.conf is to be read */
+	struct setup *setup;  /* NULL if nothing could be read */
+	finding_list exposed; /* secrets; loader_judge() frees it */
+	int result;
+	struct error error;
+};
+
+void loader_load(struct loading *loading);
+/* Raises or mends ConfigError, and tells of secrets that others could read. */
+void loader_judge(struct monitor *monitor, struct loading *loading, const char *consequence);
+/* For SIGHUP. */
+void loader_reload(void *monitor);
+
+/* Each turn does what is due, and gives the time at which it wants the next. */
+int loader_open(struct monitor *monitor, struct error *err);
+uint64_t loader_turn(struct monitor *monitor);
+
+int lookout_open(struct monitor *monitor, struct error *err);
+uint64_t lookout_turn(struct monitor *monitor);
+void lookout_look_soon(struct monitor *monitor);
+void lookout_look_again(struct monitor *monitor);
+
+uint64_t keeper_turn(struct monitor *monitor);
+bool keeper_is_done(const struct monitor *monitor);
+void keeper_read_inbox(struct monitor *monitor);
+
+uint64_t preload_turn(struct monitor *monitor);
+
+uint64_t dispatch_turn(struct monitor *monitor);
+/* Whether every lane is empty or has just failed. */
+bool dispatch_is_done(const struct monitor *monitor);
+
+enum task_news {
+	NEWS_CHANGE = 1 << 0, /* passed on only if the arrays have changed */
+	NEWS_TICK = 1 << 1,
+	NEWS_POKE = 1 << 2,
+	NEWS_RELOAD = 1 << 3,
+	NEWS_STOP = 1 << 4,
+};
+
+int tasks_start(struct monitor *monitor, struct error *err);
+void tasks_tell(struct monitor *monitor, unsigned news);

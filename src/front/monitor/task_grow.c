@@ -1,0 +1,63 @@
+/* Starts a helper for any grow that has lost its own, and tells of one that cannot go on. */
+#include "grow/op.h"
+#include "grow/state.h"
+#include "monitor/task.h"
+
+#define FAULT "GrowBlocked"
+
+/* A problem may pass, as when a disk is added or a filesystem is mounted, so a blocked grow is tried again.
+ */
+static void look_after(struct daemon *daemon, const string_list *keys)
+{
+	list_each (array, daemon_arrays(daemon)) {
+		struct phrase problem;
+		const enum grow_state state = grow_state_of(array, keys, &problem);
+
+		if (state == GROW_BLOCKED && !grow_is_at_fault(array)) {
+			struct event event =
+				event_make(FAULT, SEVERITY_WARNING, array, NULL,
+					   "The grow of %s has stalled: %s. Its data is safe.",
+					   printable(array->name).text, printable(problem.text).text);
+
+			event.advice = phrase("mdkeep grow %s --continue", array_word(array).text);
+			daemon_raise_fault(daemon, event);
+		} else if (state == GROW_NONE || array->sync.action != SYNC_IDLE) {
+			daemon_mend(daemon, FAULT, array);
+		}
+		if (state == GROW_ORPHANED)
+			daemon_log(daemon, SEVERITY_INFO, "taking up the grow of %s",
+				   printable(array->name).text);
+		if (state >= GROW_ORPHANED)
+			grow_take_up(array);
+	}
+}
+
+static void on_start(struct daemon *daemon)
+{
+	AUTO(strings_free) string_list keys = grow_keys();
+
+	look_after(daemon, &keys);
+}
+
+/* An array that something else assembled has a job, but no post yet. */
+static void on_change(struct daemon *daemon)
+{
+	AUTO(strings_free) string_list keys = grow_keys();
+
+	list_each (array, daemon_arrays(daemon))
+		if (strings_contain(&keys, grow_key(&array->uuid).text) &&
+		    !grow_post_read(&array->uuid).exists)
+			grow_take_up(array);
+}
+
+/* Only /run is looked at, so that no disk is woken. */
+static void on_tick(struct daemon *daemon)
+{
+	look_after(daemon, &(string_list){ 0 });
+}
+
+static const struct task grow_task = {
+	.name = "grow", .start = on_start, .changed = on_change, .tick = on_tick
+};
+
+DAEMON_TASK(grow_task);

@@ -1,0 +1,175 @@
+/* Moves spares to the arrays that need them. */
+#include "alert/monitor_config.h"
+#include "block/disk.h"
+#include "engine/foreign.h"
+#include "engine/gather.h"
+#include "member/op.h"
+#include "member/plan_spares.h"
+#include "model/nested.h"
+#include "monitor/task.h"
+
+#define RETRY_MS 2000
+
+/* Moves that failed. Each try takes the spare out and puts it back, so none is repeated before a reload. */
+static string_list failed_moves;
+
+static struct phrase move_name(const struct spare_move *move)
+{
+	return phrase("%s %s %s", uuid_text(&move->to->uuid).text, move->spare->disk.name,
+		      move->spare->disk.serial);
+}
+
+static string_list domains_of(const struct mdadm_conf *conf, const struct array *array,
+			      const struct disk *disk)
+{
+	AUTO(strings_free) string_list links = { 0 };
+
+	disk_links(disk->number, &links);
+
+	AUTO(conf_treatment_free)
+	struct conf_treatment treatment = mdadm_conf_treatment(conf, &links, disk->whole != disk->number,
+							       UINT32_C(1) << array->version);
+
+	return TAKE(treatment.domains);
+}
+
+/* By POLICY lines, a spare may go where each of its domains is that of some member. */
+static bool is_in_domain(const struct mdadm_conf *conf, const struct spare_move *move)
+{
+	if (!conf->policies.count)
+		return false;
+
+	AUTO(strings_free) string_list needed = domains_of(conf, move->to, &move->spare->disk);
+	size_t found = 0;
+
+	list_each (domain, &needed)
+		list_each (member, &move->to->members) {
+			AUTO(strings_free) string_list offered = domains_of(conf, move->to, &member->disk);
+
+			if (strings_contain(&offered, *domain)) {
+				found++;
+				break;
+			}
+		}
+	return found && found == needed.count;
+}
+
+static bool is_allowed(const struct setup *setup, const array_list *arrays, const struct spare_move *move)
+{
+	return (arrays_are_siblings(arrays, move->to, move->from) ||
+		arrays_share_spares(&setup->expected, move->to, move->from) ||
+		is_in_domain(&setup->conf, move)) &&
+	       !strings_contain(&failed_moves, move_name(move).text);
+}
+
+static bool fits(const struct spare_move *move)
+{
+	struct bitmap_header bitmap;
+	struct super peer, joined;
+	struct error ignored;
+
+	return gather_peer(move->to, &peer, &bitmap, &ignored) == 0 &&
+	       geometry_join(&peer, move->spare->disk.sectors, &joined, &ignored) == 0;
+}
+
+/* Only with in_earnest is any disk read. */
+static bool choose(const struct setup *setup, const array_list *arrays, bool in_earnest,
+		   struct spare_move *chosen)
+{
+	spare_move_list moves = spare_moves_rank(arrays);
+	bool found = false;
+
+	list_each (move, &moves)
+		if (!found && is_allowed(setup, arrays, move) && (!in_earnest || fits(move))) {
+			*chosen = *move;
+			found = true;
+		}
+	list_clear(&moves);
+	return found;
+}
+
+static int carry_out(struct context *context, const struct spare_move *move, struct error *err)
+{
+	/* Whatever a spare holds was given up when it became one. */
+	const struct add_options options = { .mode = ADD_SPARE, .overwrite.like_mdadm = true };
+	const char *path = move->spare->disk.path;
+	struct error back = { 0 };
+
+	TRY(op_remove(context, move->from->device, path, err));
+
+	const int result = op_add(context, move->to->device, path, &options, err);
+
+	if (result < 0 && op_add(context, move->from->device, path, &options, &back) < 0)
+		error_add_line(err, "and it is now in no array: %s", back.message);
+	return result;
+}
+
+static void tell_of(struct daemon *daemon, const struct spare_move *move, const struct error *failure)
+{
+	AUTO_FREE char *disk = disk_description(&move->spare->disk);
+	const struct phrase to = printable(move->to->name), from = printable(move->from->name);
+	struct event event =
+		failure ? event_make("SpareMoveFailed", SEVERITY_WARNING, move->to, move->spare,
+				     "Array %s: the spare %s could not be moved to it from array %s: %s.",
+				     to.text, disk, from.text, printable(failure->message).text)
+			: event_make("MoveSpare", SEVERITY_WARNING, move->to, move->spare,
+				     "Array %s: the spare %s was moved to it from array %s, which has one "
+				     "fewer.",
+				     to.text, disk, from.text);
+
+	event.subject = phrase("%s", array_path(move->from));
+	if (!failure)
+		event.advice = phrase("mdkeep add %s NEW-DISK", array_word(move->from).text);
+	daemon_raise(daemon, event);
+}
+
+/* It decides within its turn, from a fresh look, so that it cannot cross a command or another monitor. */
+static bool move_one(struct daemon *daemon)
+{
+	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(arrays_free) array_list arrays = { 0 };
+	struct error err = { 0 };
+	struct spare_move move;
+
+	if (turn_begin(daemon_context(daemon), &turn, &err) < 0 || gather_arrays(&arrays, &err) < 0) {
+		daemon_set_timer(daemon, err.kind == ERROR_BUSY ? RETRY_MS : NO_TIMER);
+		return false;
+	}
+	arrays_drop_foreign(daemon_context(daemon), &arrays, NULL);
+	if (!choose(daemon_setup(daemon), &arrays, true, &move))
+		return false;
+
+	const bool failed = carry_out(daemon_context(daemon), &move, &err) < 0;
+
+	if (failed)
+		strings_add(&failed_moves, move_name(&move).text);
+	tell_of(daemon, &move, failed ? &err : NULL);
+	return true;
+}
+
+static void move_spares(struct daemon *daemon)
+{
+	const struct setup *setup = daemon_setup(daemon);
+	struct spare_move move;
+
+	if (!setup->policy.moves_spares || !choose(setup, daemon_arrays(daemon), false, &move))
+		return;
+	while (move_one(daemon))
+		continue;
+}
+
+static void start_afresh(struct daemon *daemon)
+{
+	strings_free(&failed_moves);
+	move_spares(daemon);
+}
+
+static const struct task spares_task = {
+	.name = "spares",
+	.serves_mdadm = true,
+	.start = move_spares,
+	.changed = move_spares,
+	.timer = move_spares,
+	.reload = start_afresh,
+};
+DAEMON_TASK(spares_task);

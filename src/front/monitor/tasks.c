@@ -1,0 +1,342 @@
+/* The thread that runs the tasks, and the traffic between it and the loop. */
+#include "monitor/parts.h"
+#include "monitor/task.h"
+
+#include "alert/log.h"
+#include "base/hash.h"
+#include "engine/foreign.h"
+#include "os/clock.h"
+#include "os/file.h"
+#include "state/guard_sweep.h"
+#include "view/event.h"
+
+#include <limits.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/eventfd.h>
+
+#define MOST_TASKS 16
+#define MOST_MENDED 2048
+/* A command that holds the lock for longer is left to finish; the task tries again later. */
+#define LOCK_PATIENCE_MS 3000
+
+static const struct task *registered[MOST_TASKS];
+
+struct running_task {
+	const struct task *task;
+	uint64_t timer_ms;
+	struct pollfd watch;
+};
+
+struct daemon {
+	struct ui ui; /* first, so that its callbacks can find the rest */
+	struct monitor *monitor;
+	const struct monitor_options *options;
+	uint64_t told_hash; /* the loop's */
+
+	pthread_mutex_t lock;
+	int bell;
+	struct {
+		unsigned news;
+		bool has_arrays;
+		array_list arrays;
+		struct setup *setup;
+	} mail; /* under the lock */
+
+	array_list arrays;
+	struct setup *setup;
+	struct context context;
+	provenance_list provenances;
+	LIST(struct running_task) tasks;
+	struct running_task *current;
+	string_list mended; /* faults known not to be open, so that mending them again wakes nobody */
+};
+
+void daemon_register(const struct task *task)
+{
+	array_each (place, registered)
+		if (!*place) {
+			*place = task;
+			return;
+		}
+	abort();
+}
+
+const array_list *daemon_arrays(const struct daemon *daemon)
+{
+	return &daemon->arrays;
+}
+
+const struct settings *daemon_settings(const struct daemon *daemon)
+{
+	return &daemon->setup->settings;
+}
+
+const struct setup *daemon_setup(const struct daemon *daemon)
+{
+	return daemon->setup;
+}
+
+struct context *daemon_context(struct daemon *daemon)
+{
+	return &daemon->context;
+}
+
+bool daemon_runs_once(const struct daemon *daemon)
+{
+	return daemon->options->once;
+}
+
+void daemon_set_timer(struct daemon *daemon, uint64_t milliseconds)
+{
+	daemon->current->timer_ms = milliseconds == NO_TIMER ? NEVER : clock_ms() + milliseconds;
+}
+
+void daemon_set_fd(struct daemon *daemon, int fd, short events)
+{
+	daemon->current->watch = (struct pollfd){ .fd = fd, .events = events };
+}
+
+void daemon_log(struct daemon *daemon, enum severity severity, const char *format, ...)
+{
+	AUTO(text_free) struct text text = { 0 };
+	va_list arguments;
+
+	va_start(arguments, format);
+	text_addv(&text, format, arguments);
+	va_end(arguments);
+	if (!daemon->options->mdadm_setup || severity > SEVERITY_INFO)
+		log_line(severity, "%s: %s", daemon->current->task->name, text_string(&text));
+}
+
+/* An event alone is raised; with a key it opens a fault; a key alone mends one. */
+struct message {
+	struct monitor *monitor;
+	json_object *event;
+	char *key;
+};
+
+static void take_message(void *data)
+{
+	AUTO_FREE struct message *message = data;
+	struct desk *desk = monitor_desk(message->monitor);
+
+	if (!message->key)
+		desk_raise(desk, message->event);
+	else if (message->event)
+		desk_open_fault(desk, message->key, message->event);
+	else
+		desk_mend_fault(desk, message->key, NULL);
+	free(message->key);
+}
+
+static void send_message(const struct daemon *daemon, json_object *event, char *key)
+{
+	loop_post(take_message,
+		  xmemdup(&(struct message){ daemon->monitor, event, key }, sizeof(struct message)));
+}
+
+void daemon_raise(struct daemon *daemon, struct event event)
+{
+	send_message(daemon, json_event(&event), NULL);
+	event_free(&event);
+}
+
+void daemon_raise_fault(struct daemon *daemon, struct event event)
+{
+	char *key = fault_key(event.name, event.has_array ? &event.array : NULL);
+
+	if (strings_contain(&daemon->mended, key))
+		strings_free(&daemon->mended);
+	send_message(daemon, json_event(&event), key);
+	event_free(&event);
+}
+
+void daemon_mend(struct daemon *daemon, const char *name, const struct array *array)
+{
+	AUTO_FREE char *key = fault_key(name, array);
+
+	if (strings_contain(&daemon->mended, key))
+		return;
+	if (daemon->mended.count >= MOST_MENDED)
+		strings_free(&daemon->mended);
+	strings_add(&daemon->mended, key);
+	send_message(daemon, NULL, TAKE(key));
+}
+
+static void log_plan(struct ui *ui, const struct plan *plan, UNUSED uint32_t undo_id)
+{
+	if (plan->steps.count)
+		daemon_log((struct daemon *)ui, SEVERITY_INFO, "%s", plan->title.text);
+}
+
+static void log_notice(struct ui *ui, const struct finding *notice)
+{
+	daemon_log((struct daemon *)ui, SEVERITY_INFO, "%s", notice->message);
+}
+
+static void log_failure(struct ui *ui, const struct error *err)
+{
+	daemon_log((struct daemon *)ui, SEVERITY_WARNING, "%s", err->message);
+}
+
+#define CALL_HOOK(daemon, running, hook)                                                                     \
+	((daemon)->current = (running), (running)->task->hook ? (running)->task->hook(daemon) : (void)0)
+
+static unsigned fetch_mail(struct daemon *daemon)
+{
+	pthread_mutex_lock(&daemon->lock);
+
+	const unsigned news = TAKE(daemon->mail.news);
+
+	if (TAKE(daemon->mail.has_arrays)) {
+		arrays_free(&daemon->arrays);
+		daemon->arrays = TAKE(daemon->mail.arrays);
+	}
+	if (daemon->mail.setup) {
+		setup_release(&daemon->setup);
+		daemon->setup = TAKE(daemon->mail.setup);
+		context_free(&daemon->context);
+		list_clear(&daemon->provenances);
+		daemon->context = (struct context){ .ui = &daemon->ui,
+						    .config_source = daemon->options->conf_source,
+						    .lock_patience_ms = LOCK_PATIENCE_MS };
+	}
+	pthread_mutex_unlock(&daemon->lock);
+	daemon->current = daemon->tasks.items;
+	arrays_drop_foreign(&daemon->context, &daemon->arrays, &daemon->provenances);
+	return news;
+}
+
+static void await_work(struct daemon *daemon)
+{
+	struct pollfd watches[MOST_TASKS + 1] = { { .fd = daemon->bell, .events = POLLIN } };
+	const uint64_t now_ms = clock_ms();
+	uint64_t next_ms = NEVER;
+	eventfd_t rings;
+
+	for (size_t i = 0; i < daemon->tasks.count; i++) {
+		watches[i + 1] = daemon->tasks.items[i].watch;
+		next_ms = MIN(next_ms, daemon->tasks.items[i].timer_ms);
+	}
+	poll(watches, daemon->tasks.count + 1, next_ms <= now_ms ? 0 : (int)MIN(next_ms - now_ms, INT_MAX));
+	eventfd_read(daemon->bell, &rings);
+	for (size_t i = 0; i < daemon->tasks.count; i++)
+		daemon->tasks.items[i].watch.revents = watches[i + 1].revents;
+}
+
+static void serve_task(struct daemon *daemon, struct running_task *running, unsigned news)
+{
+	if (news & NEWS_CHANGE)
+		CALL_HOOK(daemon, running, changed);
+	if (news & NEWS_TICK)
+		CALL_HOOK(daemon, running, tick);
+	if (news & NEWS_POKE)
+		CALL_HOOK(daemon, running, poked);
+	if (running->watch.revents)
+		CALL_HOOK(daemon, running, ready);
+	if (running->timer_ms <= clock_ms()) {
+		running->timer_ms = NEVER;
+		CALL_HOOK(daemon, running, timer);
+	}
+}
+
+static void run_tasks(void *data)
+{
+	struct daemon *daemon = data;
+	unsigned news = fetch_mail(daemon) & NEWS_STOP;
+
+	leftovers_clear();
+	list_each (running, &daemon->tasks)
+		CALL_HOOK(daemon, running, start);
+	while (!(news & NEWS_STOP) && !daemon->options->once) {
+		await_work(daemon);
+		news = fetch_mail(daemon);
+		list_each (running, &daemon->tasks) {
+			if (news & NEWS_RELOAD)
+				CALL_HOOK(daemon, running, reload);
+			if (!(news & NEWS_STOP))
+				serve_task(daemon, running, news);
+		}
+	}
+	list_each (running, &daemon->tasks)
+		CALL_HOOK(daemon, running, stop);
+}
+
+static void end_tasks(void *data)
+{
+	AUTO_FREE struct daemon *daemon = data;
+
+	daemon->monitor->tasks = NULL;
+	arrays_free(&daemon->arrays);
+	arrays_free(&daemon->mail.arrays);
+	setup_release(&daemon->setup);
+	setup_release(&daemon->mail.setup);
+	context_free(&daemon->context);
+	list_clear(&daemon->provenances);
+	list_clear(&daemon->tasks);
+	strings_free(&daemon->mended);
+	close_fd(&daemon->bell);
+}
+
+static uint64_t hash_array(uint64_t hash, const struct array *array)
+{
+	const struct phrase facts =
+		phrase("%" PRIx64 " %d %d %d %d %d %s %s", members_fingerprint(array), array->sync.action,
+		       array->sync.phase, array->frozen, array->last_action, array->state == ARRAY_READ_AUTO,
+		       array->node, array->name);
+
+	return hash_add(hash, facts.text, strlen(facts.text));
+}
+
+void tasks_tell(struct monitor *monitor, unsigned news)
+{
+	struct daemon *daemon = monitor->tasks;
+	array_list arrays = { 0 };
+	uint64_t hash = HASH_START;
+
+	if (!daemon)
+		return;
+	list_each (observation, &monitor->memory.observations)
+		if (!observation->other_boot) {
+			*list_add(&arrays) = array_copy(&observation->array);
+			hash = hash_array(hash, &observation->array);
+		}
+	news = hash == daemon->told_hash ? news & ~(unsigned)NEWS_CHANGE : news | NEWS_CHANGE;
+	daemon->told_hash = hash;
+	pthread_mutex_lock(&daemon->lock);
+	arrays_free(&daemon->mail.arrays);
+	daemon->mail.arrays = arrays;
+	daemon->mail.has_arrays = true;
+	daemon->mail.news |= news;
+	if (news & NEWS_RELOAD) {
+		setup_release(&daemon->mail.setup);
+		daemon->mail.setup = setup_hold(monitor->desk.setup);
+	}
+	pthread_mutex_unlock(&daemon->lock);
+	if (news)
+		eventfd_write(daemon->bell, 1);
+}
+
+int tasks_start(struct monitor *monitor, struct error *err)
+{
+	const int bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+
+	if (bell < 0)
+		return error_errno(err, errno, "cannot start the monitor's tasks");
+
+	struct daemon *daemon = NEW(struct daemon);
+
+	daemon->ui = (struct ui){ .done = log_plan, .notice = log_notice, .failure = log_failure };
+	daemon->monitor = monitor;
+	daemon->options = monitor->options;
+	daemon->bell = bell;
+	pthread_mutex_init(&daemon->lock, NULL);
+	array_each (task, registered)
+		if (*task && ((*task)->serves_mdadm || !monitor->options->mdadm_setup))
+			*list_add(&daemon->tasks) = (struct running_task){ *task, NEVER, { .fd = -1 } };
+	monitor->tasks = daemon;
+	tasks_tell(monitor, NEWS_RELOAD);
+	loop_spawn(run_tasks, end_tasks, daemon);
+	return 0;
+}

@@ -1,0 +1,405 @@
+/* Noticing: the kernel's notifications, the looks that follow, and the events that those yield. */
+#include "monitor/parts.h"
+
+#include "base/hash.h"
+#include "base/units.h"
+#include "block/stall.h"
+#include "engine/evidence.h"
+#include "engine/links.h"
+#include "md/md.h"
+#include "os/clock.h"
+#include "os/file.h"
+#include "state/intent.h"
+#include "state/stopped.h"
+#include "view/event.h"
+
+#include <fcntl.h>
+#include <libudev.h>
+#include <linux/major.h>
+#include <linux/raid/md_u.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* After a notification, looks follow at growing pauses: the kernel announces the start of a change only. */
+#define FIRST_PAUSE_MS 250
+#define SETTLED_PAUSE_MS 1000
+#define SYNCING_PAUSE_MS 4000
+/* Assembly and growth pass through states that would be faults if they lasted. */
+#define GRACE_MS 2000
+/* At boot, an array that lacks a disk is started after half a minute. */
+#define BOOT_MS 60000
+#define MOST_ATTEMPTS 4
+/* Half of the usual limit on descriptors. What the others would announce is found at the next look. */
+#define MOST_ATTRIBUTES 512
+
+static bool same_headlines(const struct mdstat *a, const struct mdstat *b)
+{
+	for (size_t i = 0; i < MIN(a->entries.count, b->entries.count); i++)
+		if (!streq(a->entries.items[i].headline, b->entries.items[i].headline))
+			return false;
+	return a->entries.count == b->entries.count;
+}
+
+/* sysfs gives a member's folder a new inode each time that it is attached. */
+static void read_attachments(struct observation *observation)
+{
+	list_each (member, &observation->array.members) {
+		const struct phrase path =
+			phrase("/sys/block/%s/md/dev-%s", observation->array.node, member->disk.name);
+		struct stat status;
+
+		*list_add(&observation->attachments) = stat(path.text, &status) == 0 ? status.st_ino : 0;
+	}
+}
+
+static bool was_created_lately(const char *node)
+{
+	AUTO_CLOSE int fd = md_open(node, O_RDONLY, &(struct error){ 0 });
+	mdu_array_info_t info;
+
+	return fd >= 0 && ioctl(fd, GET_ARRAY_INFO, &info) == 0 &&
+	       clock_seconds() - info.ctime < (int64_t)DAY;
+}
+
+static const struct observation *last_seen_as(const struct monitor *monitor, const char *node)
+{
+	list_each (observation, &monitor->memory.observations)
+		if (!observation->other_boot && streq(observation->array.node, node))
+			return observation;
+	return NULL;
+}
+
+static void observe(const struct monitor *monitor, const map_list *map, const char *node,
+		    observation_list *found)
+{
+	const struct monitor_options *options = monitor->options;
+	struct array array;
+
+	/* gather_node() would also ask /var and the disks, and either may hang. */
+	if (md_read_array(node, &array, &(struct error){ 0 }) < 0)
+		return;
+	links_name(map, &array);
+	evidence_recall(&array, options->once);
+	/* After a boot, nothing has put this into /run yet. */
+	if (!monitor->lookout.has_looked)
+		intent_recall(&array, true);
+
+	const struct expectation *expectation = expectation_of(&monitor->desk.setup->expected, &array);
+
+	if (!expectation &&
+	    (options->only_expected || (options->mdadm_setup && !level_is_redundant(array.shape.level)))) {
+		array_free(&array);
+		return;
+	}
+	/* mdadm calls an array what it was told to. */
+	if (options->mdadm_setup && expectation && expectation->path[0])
+		STRING_SET(array.link, expectation->path);
+
+	struct observation *observation = observations_add(found, array);
+	const struct observation *before = observations_find(&monitor->memory.observations, observation->key);
+
+	read_attachments(observation);
+	if (array.state != ARRAY_INACTIVE && array_empty_slots(&array) == 1 &&
+	    (!before || before->array.state == ARRAY_INACTIVE))
+		observation->is_young = was_created_lately(node);
+}
+
+/* An array whose headline is as in the earlier mdstat is taken to be as it was. */
+static observation_list observe_all(const struct monitor *monitor, const struct mdstat *mdstat,
+				    const struct mdstat *earlier)
+{
+	AUTO(map_free) map_list map = map_read();
+	observation_list found = { 0 };
+
+	/* Running arrays first, and the older of them first, to keep the keys that they have. */
+	for (int pass = 0; pass < 2; pass++)
+		for (size_t i = mdstat->entries.count; i-- > 0;) {
+			const struct mdstat_entry *entry = &mdstat->entries.items[i];
+			const struct mdstat_entry *old = mdstat_find(earlier, entry->node);
+			const struct observation *before = last_seen_as(monitor, entry->node);
+
+			if (entry->is_inactive != pass)
+				continue;
+			if (before && !before->is_ending && old && streq(old->headline, entry->headline))
+				*list_add(&found) = observation_copy(before);
+			else
+				observe(monitor, &map, entry->node, &found);
+		}
+	return found;
+}
+
+/* A look in the middle of a stop or a removal would find members gone that nothing is wrong with. */
+static bool observe_steadily(struct monitor *monitor, bool is_quick, observation_list *found)
+{
+	struct lookout *lookout = &monitor->lookout;
+	AUTO(mdstat_free) struct mdstat after = mdstat_read_open(lookout->mdstat);
+
+	for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+		AUTO(mdstat_free) struct mdstat before = TAKE(after);
+
+		*found = observe_all(monitor, &before, is_quick ? &lookout->seen : &(struct mdstat){ 0 });
+		after = mdstat_read_open(lookout->mdstat);
+		if (same_headlines(&before, &after)) {
+			mdstat_free(&lookout->seen);
+			lookout->seen = TAKE(after);
+			return true;
+		}
+		observations_free(found);
+	}
+	return false;
+}
+
+static void watch_attribute(struct lookout *lookout, const char *node, const char *name)
+{
+	AUTO_CLOSE int fd = open(phrase("/sys/block/%s/md/%s", node, name).text, O_RDONLY | O_CLOEXEC);
+	char byte;
+
+	/* By edge, as an attribute that has gone is ready for ever. */
+	if (fd >= 0 && lookout->attribute_fds.count < MOST_ATTRIBUTES && read(fd, &byte, 1) >= 0 &&
+	    epoll_ctl(lookout->attributes, EPOLL_CTL_ADD, fd,
+		      &(struct epoll_event){ .events = EPOLLPRI | EPOLLET }) == 0)
+		*list_add(&lookout->attribute_fds) = take_fd(&fd);
+}
+
+/* These tell of bad blocks, write errors and the phases of a sync, which /proc/mdstat does not. */
+static void watch_attributes(struct monitor *monitor)
+{
+	struct lookout *lookout = &monitor->lookout;
+	uint64_t hash = HASH_START;
+
+	list_each (observation, &monitor->memory.observations) {
+		hash = hash_add(hash, observation->attachments.items,
+				observation->attachments.count * sizeof(uint64_t));
+		hash = hash_add(hash, &observation->array.shape.level, sizeof(enum level));
+	}
+	if (hash == lookout->attributes_hash)
+		return;
+	lookout->attributes_hash = hash;
+	list_each (fd, &lookout->attribute_fds)
+		close_fd(fd);
+	list_clear(&lookout->attribute_fds);
+	list_each (observation, &monitor->memory.observations) {
+		watch_attribute(lookout, observation->array.node, "sync_action");
+		list_each (member, &observation->array.members)
+			watch_attribute(lookout, observation->array.node,
+					phrase("dev-%s/state", member->disk.name).text);
+	}
+}
+
+static void raise_tests(struct monitor *monitor, const observation_list *observations)
+{
+	list_each (observation, observations)
+		if (observation->array.state != ARRAY_INACTIVE)
+			monitor_raise(monitor, event_make("TestMessage", SEVERITY_INFO, &observation->array,
+							  NULL, "This is a test of the alerts for array %s.",
+							  printable(observation->array.name).text));
+}
+
+/* While the machine boots, an array from before that is not running yet stays as it was remembered. */
+static void set_aside_latecomers(observation_list *before, observation_list *now, observation_list *late)
+{
+	for (size_t i = before->count; i-- > 0;) {
+		struct observation *present = observations_find(now, before->items[i].key);
+
+		if (!before->items[i].other_boot || (present && present->array.state != ARRAY_INACTIVE))
+			continue;
+		*list_add(late) = before->items[i];
+		list_remove(before, i);
+		if (present) {
+			observation_free(present);
+			list_remove(now, (size_t)(present - now->items));
+		}
+	}
+}
+
+/* Takes the observations over. Gives the time by which it needs another look. */
+static uint64_t digest(struct monitor *monitor, observation_list now)
+{
+	const struct monitor_options *options = monitor->options;
+	struct desk *desk = monitor_desk(monitor);
+	const bool is_first = !monitor->lookout.has_looked;
+	const bool is_booting = getenv("NOTIFY_SOCKET") && !options->once && desk->now_ms < BOOT_MS;
+	AUTO(arrays_free) array_list stopped = desk->like_mdadm ? (array_list){ 0 } : stopped_list();
+	AUTO(expectations_free)
+	expectation_list expected = expectations_in_force(&desk->setup->expected, &stopped, &now);
+	const struct outlook outlook = {
+		.expected = &expected,
+		.now_ms = desk->now_ms,
+		.stall_ms = 1000 * desk->setup->policy.stall_after,
+		.percent_step = options->percent_step,
+		.is_first = is_first,
+		.like_mdadm = desk->like_mdadm,
+	};
+	AUTO(events_free) event_list events = { 0 };
+	observation_list late = { 0 };
+
+	if (is_first && options->sends_tests)
+		raise_tests(monitor, &now);
+	if (is_booting)
+		set_aside_latecomers(&monitor->memory.observations, &now, &late);
+	observations_compare(&monitor->memory.observations, &now, &outlook, &events);
+
+	AUTO(conditions_free) condition_list conditions = observations_conditions(&now, &outlook);
+
+	if (!desk->like_mdadm) {
+		list_each (event, &events)
+			event_name_neighbours(event, &now);
+		list_each (condition, &conditions)
+			event_name_neighbours(&condition->event, &now);
+	}
+
+	const struct review review = {
+		.observations = &now,
+		.events = &events,
+		.conditions = &conditions,
+		.grace_ms = is_first || options->once || desk->like_mdadm ? 0 : GRACE_MS,
+		.is_booting = is_booting,
+	};
+	const uint64_t again_ms = desk_review(desk, &review);
+
+	list_each (observation, &late)
+		*list_add(&now) = *observation;
+	list_clear(&late);
+	observations_free(&monitor->memory.observations);
+	monitor->memory.observations = now;
+	monitor->lookout.has_looked = true;
+	return is_booting ? MIN(again_ms, BOOT_MS) : again_ms;
+}
+
+void lookout_look_soon(struct monitor *monitor)
+{
+	struct lookout *lookout = &monitor->lookout;
+	const uint64_t soon_ms = clock_ms() + FIRST_PAUSE_MS;
+
+	lookout->next_ms = MIN(lookout->next_ms, soon_ms);
+	lookout->pause_ms = 2 * FIRST_PAUSE_MS;
+}
+
+/* The way from a failure to its alert: only the arrays whose lines have changed are read. */
+static void on_mdstat(void *data)
+{
+	struct monitor *monitor = data;
+	observation_list now = { 0 };
+
+	if (observe_steadily(monitor, true, &now))
+		digest(monitor, now);
+	lookout_look_soon(monitor);
+}
+
+static void on_attribute(void *data)
+{
+	struct monitor *monitor = data;
+	struct epoll_event events[64];
+
+	epoll_wait(monitor->lookout.attributes, events, ARRAY_SIZE(events), 0);
+	lookout_look_soon(monitor);
+}
+
+static void on_uevent(void *data)
+{
+	struct monitor *monitor = data;
+	struct udev_device *device = udev_monitor_receive_device(monitor->lookout.uevents);
+	const char *name = device ? udev_device_get_sysname(device) : NULL;
+
+	/* Events that were lost in a flood may have been of any kind. */
+	if (device ? after_prefix(name ?: "", "md") || streq(udev_device_get_action(device) ?: "", "remove")
+		   : errno == ENOBUFS)
+		lookout_look_soon(monitor);
+	udev_device_unref(device);
+}
+
+/* It appears when the driver is loaded. */
+static void open_mdstat(struct monitor *monitor)
+{
+	struct lookout *lookout = &monitor->lookout;
+
+	if (lookout->mdstat >= 0)
+		return;
+	lookout->mdstat = mdstat_open();
+	if (lookout->mdstat >= 0 && !monitor->options->once)
+		loop_watch(lookout->mdstat, EPOLLPRI | EPOLLET, on_mdstat, monitor, &(struct error){ 0 });
+}
+
+static void look(struct monitor *monitor)
+{
+	struct lookout *lookout = &monitor->lookout;
+	observation_list now = { 0 };
+	bool is_syncing = false;
+
+	open_mdstat(monitor);
+	lookout->next_ms = NEVER;
+	if (!observe_steadily(monitor, false, &now)) {
+		lookout_look_soon(monitor);
+		return;
+	}
+	lookout->next_ms = digest(monitor, now);
+	if (monitor->options->once)
+		return;
+	watch_attributes(monitor);
+	lookout->next_ms = MIN(lookout->next_ms, stall_next_limit_ms());
+	list_each (observation, &monitor->memory.observations)
+		is_syncing |= observation->is_ending || (observation->array.sync.action != SYNC_IDLE &&
+							 observation->array.sync.phase != SYNC_PENDING);
+	if (is_syncing || lookout->pause_ms <= SETTLED_PAUSE_MS)
+		lookout->next_ms = MIN(lookout->next_ms, monitor->desk.now_ms + lookout->pause_ms);
+	lookout->pause_ms = MIN(2 * lookout->pause_ms, SYNCING_PAUSE_MS);
+}
+
+void lookout_look_again(struct monitor *monitor)
+{
+	look(monitor);
+}
+
+uint64_t lookout_turn(struct monitor *monitor)
+{
+	struct lookout *lookout = &monitor->lookout;
+	const uint64_t now_ms = clock_ms();
+	const bool is_tick = now_ms >= lookout->tick_ms;
+
+	if (monitor->options->once || monitor->is_stopping)
+		return NEVER;
+	if (is_tick || now_ms >= lookout->next_ms) {
+		look(monitor);
+		monitor->task_news = NEWS_CHANGE | (is_tick ? NEWS_TICK : 0);
+	}
+	if (is_tick)
+		lookout->tick_ms = clock_ms() + 1000 * monitor->desk.setup->policy.interval;
+	return MIN(lookout->next_ms, lookout->tick_ms);
+}
+
+/* The kernel's own events, which come with udevd or without. In a container there may be none. */
+static int open_uevents(struct monitor *monitor, struct error *err)
+{
+	struct udev_monitor *uevents = udev_monitor_new_from_netlink(NULL, "kernel");
+
+	monitor->lookout.uevents = uevents;
+	if (!uevents || udev_monitor_filter_add_match_subsystem_devtype(uevents, "block", NULL) < 0 ||
+	    udev_monitor_enable_receiving(uevents) < 0)
+		return 0;
+	return loop_watch(udev_monitor_get_fd(uevents), EPOLLIN, on_uevent, monitor, err);
+}
+
+int lookout_open(struct monitor *monitor, struct error *err)
+{
+	struct lookout *lookout = &monitor->lookout;
+	struct patience patience = patience_for(GRACE_MS);
+
+	*lookout = (struct lookout){
+		.mdstat = -1,
+		.attributes = epoll_create1(EPOLL_CLOEXEC),
+		.pause_ms = SYNCING_PAUSE_MS,
+		.tick_ms = clock_ms() + 1000 * monitor->desk.setup->policy.interval,
+	};
+	if (lookout->attributes < 0 || access("/sys/block", F_OK) < 0)
+		return error_errno(err, errno, "cannot watch /sys/block");
+	if (!monitor->options->once) {
+		TRY(loop_watch(lookout->attributes, EPOLLIN, on_attribute, monitor, err));
+		TRY(open_uevents(monitor, err));
+	}
+	do
+		look(monitor);
+	while (!lookout->has_looked && patience_wait(&patience));
+	return 0;
+}
