@@ -31,15 +31,15 @@ static void plan_with(const device_list *devices, const struct super *super)
 		.devices = devices,
 		.uuid = super->uuid,
 		.names = &names,
-		.wish = name_wish_of(super, super->events % 2),
+		.wanted_name = name_request_of(super, super->events % 2),
 	};
 	AUTO(plan_free) struct plan plan = { 0 };
 	struct error err = { 0 };
 
 	plan_assemble(&(struct assemble_options){ .force = true }, &facts, &plan, &err);
 	must_be_printable(err.message);
-	must_be_printable(plan.subject.link);
-	must(!strchr(facts.wish.name, '/') && facts.wish.name[0] != '.');
+	must_be_printable(plan.ref.link);
+	must(!strchr(facts.wanted_name.name, '/') && facts.wanted_name.name[0] != '.');
 	list_each (step, &plan.steps)
 		must(step->kind != STEP_WRITE ||
 		     (step->offset_bytes + step->length) / 512 <= devices->items[0].disk.sectors);

@@ -7,12 +7,12 @@
 int fuzz_monitor(const uint8_t *data, size_t size)
 {
 	AUTO_FREE char *text = xstrndup((const char *)data, size);
-	AUTO(memory_free) struct memory memory = { 0 };
-	AUTO(desk_free) struct desk desk = { 0 };
+	AUTO(saved_state_free) struct saved_state saved = { 0 };
+	AUTO(router_free) struct router router = { 0 };
 	struct smart smart = { 0 };
 	struct error err = { 0 };
 
-	memory_parse(text, &memory, &desk, &err);
+	saved_state_parse(text, &saved, &router, &err);
 	smart_parse(text, &smart, &err);
 	return 0;
 }

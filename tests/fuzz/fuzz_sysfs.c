@@ -23,9 +23,9 @@ static const char *const attributes[] = {
 };
 static char root[] = "/dev/shm/mdkeep-fuzz.XXXXXX";
 
-static struct phrase path_of(const char *name)
+static struct strbuf path_of(const char *name)
 {
-	return phrase("%s/%s", root, name);
+	return strbuf("%s/%s", root, name);
 }
 
 static void clean_up(void)

@@ -30,7 +30,7 @@ struct simulated_array *machine_add(struct machine *machine, enum level level, u
 	struct array *array = &simulated->array;
 	const bool has_parity = level_has_parity(level);
 
-	STRING_SET(array->node, phrase("md%zu", machine->count).text);
+	STRING_SET(array->node, strbuf("md%zu", machine->count).text);
 	array->uuid.bytes[0] = (uint8_t)machine->count;
 	array->state = ARRAY_CLEAN;
 	array->shape =

@@ -16,9 +16,9 @@ device_list stage_disks(size_t count)
 			.sectors = SECTORS(64 * MIB),
 			.block_bytes = 512,
 		};
-		STRING_SET(disk->name, phrase("sd%c", (int)('a' + i)).text);
-		STRING_SET(disk->path, phrase("/dev/%s", disk->name).text);
-		STRING_SET(disk->serial, phrase("S%zu", i).text);
+		STRING_SET(disk->name, strbuf("sd%c", (int)('a' + i)).text);
+		STRING_SET(disk->path, strbuf("/dev/%s", disk->name).text);
+		STRING_SET(disk->serial, strbuf("S%zu", i).text);
 	}
 	return devices;
 }

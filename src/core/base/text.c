@@ -149,9 +149,9 @@ void text_free(struct text *text)
 	free(TAKE(*text).data);
 }
 
-struct phrase phrase(const char *format, ...)
+struct strbuf strbuf(const char *format, ...)
 {
-	struct phrase result;
+	struct strbuf result;
 	va_list arguments;
 
 	va_start(arguments, format);
@@ -160,20 +160,20 @@ struct phrase phrase(const char *format, ...)
 	return result;
 }
 
-static struct phrase filtered(const char *string, void (*add)(struct text *, const char *))
+static struct strbuf filtered(const char *string, void (*add)(struct text *, const char *))
 {
 	AUTO(text_free) struct text text = { 0 };
 
 	add(&text, string);
-	return phrase("%s", text_string(&text));
+	return strbuf("%s", text_string(&text));
 }
 
-struct phrase printable(const char *string)
+struct strbuf printable(const char *string)
 {
 	return filtered(string, text_add_printable);
 }
 
-struct phrase shell_word(const char *string)
+struct strbuf shell_word(const char *string)
 {
 	return filtered(string, text_add_shell_word);
 }

@@ -30,13 +30,13 @@ NEVER_NULL char *text_take(struct text *text);
 void text_free(struct text *text);
 
 /* A short string by value, so that it can be made inside an argument list: printable(name).text. */
-struct phrase {
+struct strbuf {
 	char text[320];
 };
 
-struct phrase phrase(const char *format, ...) PRINTF(1, 2);
-struct phrase printable(const char *string);
-struct phrase shell_word(const char *string);
+struct strbuf strbuf(const char *format, ...) PRINTF(1, 2);
+struct strbuf printable(const char *string);
+struct strbuf shell_word(const char *string);
 
 /* Copies as much as fits, and terminates. False if the string was cut. */
 bool string_copy(char *buffer, size_t size, const char *string);

@@ -37,7 +37,7 @@ static uint64_t read_unit(const char **cursor, const struct unit *units, uint64_
 	if (length == 0)
 		return bare_unit;
 	for (; units->names; units++)
-		if (strcasestr(units->names, phrase(" %.*s ", length, name).text))
+		if (strcasestr(units->names, strbuf(" %.*s ", length, name).text))
 			return units->factor;
 	return 0;
 }
@@ -75,7 +75,7 @@ bool size_parse(const char *string, uint64_t bare_unit, uint64_t *bytes)
 	return true;
 }
 
-struct phrase size_text(uint64_t bytes)
+struct strbuf size_text(uint64_t bytes)
 {
 	static const char *const names[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" };
 	size_t rank = 0;
@@ -84,11 +84,11 @@ struct phrase size_text(uint64_t bytes)
 	for (; bytes / unit >= KIB; unit *= KIB)
 		rank++;
 	if (bytes % unit == 0)
-		return phrase("%" PRIu64 " %s", bytes / unit, names[rank]);
+		return strbuf("%" PRIu64 " %s", bytes / unit, names[rank]);
 
 	const uint64_t tenths = bytes / unit * 10 + (bytes % unit * 10 + unit / 2) / unit;
 
-	return phrase("%" PRIu64 ".%" PRIu64 " %s", tenths / 10, tenths % 10, names[rank]);
+	return strbuf("%" PRIu64 ".%" PRIu64 " %s", tenths / 10, tenths % 10, names[rank]);
 }
 
 bool duration_parse(const char *string, uint64_t *seconds)
@@ -106,7 +106,7 @@ bool duration_parse(const char *string, uint64_t *seconds)
 	return true;
 }
 
-struct phrase duration_text(uint64_t seconds)
+struct strbuf duration_text(uint64_t seconds)
 {
 	static const struct unit steps[] = { { "d", DAY }, { "h", HOUR }, { "min", MINUTE }, { "s", 1 } };
 	const struct unit *large = steps;
@@ -117,7 +117,7 @@ struct phrase duration_text(uint64_t seconds)
 	const uint64_t rest = large->factor > 1 ? seconds % large->factor / large[1].factor : 0;
 
 	if (rest == 0)
-		return phrase("%" PRIu64 " %s", seconds / large->factor, large->names);
-	return phrase("%" PRIu64 " %s %" PRIu64 " %s", seconds / large->factor, large->names, rest,
+		return strbuf("%" PRIu64 " %s", seconds / large->factor, large->names);
+	return strbuf("%" PRIu64 " %s %" PRIu64 " %s", seconds / large->factor, large->names, rest,
 		      large[1].names);
 }

@@ -21,9 +21,9 @@
 /* "512K", "1.5 GiB", "8s" (sectors), "100B". Units are powers of 1024; a bare number counts in bare_unit. */
 bool size_parse(const char *string, uint64_t bare_unit, uint64_t *bytes);
 /* "512 KiB", "1.5 GiB". */
-struct phrase size_text(uint64_t bytes);
+struct strbuf size_text(uint64_t bytes);
 
 /* "90" (seconds), "45 min", "1h30m", "2 weeks". */
 bool duration_parse(const char *string, uint64_t *seconds);
 /* The two largest units: "2 h 5 min". */
-struct phrase duration_text(uint64_t seconds);
+struct strbuf duration_text(uint64_t seconds);

@@ -26,9 +26,9 @@ bool uuid_parse(const char *string, struct uuid *uuid)
 	return true;
 }
 
-struct phrase uuid_text(const struct uuid *uuid)
+struct strbuf uuid_text(const struct uuid *uuid)
 {
-	struct phrase result;
+	struct strbuf result;
 	char *out = result.text;
 
 	for (size_t i = 0; i < sizeof(uuid->bytes); i++) {

@@ -10,7 +10,7 @@ struct uuid {
 /* 32 hex digits of either case; colons, dots, dashes and blanks are ignored. */
 bool uuid_parse(const char *string, struct uuid *uuid);
 /* Four groups of eight digits joined by colons, as md's tools write it. */
-struct phrase uuid_text(const struct uuid *uuid);
+struct strbuf uuid_text(const struct uuid *uuid);
 /* Reverses each group of four bytes: 0.90 superblocks and the map file hold host-order words. */
 struct uuid uuid_swap_words(const struct uuid *uuid);
 bool uuid_is_null(const struct uuid *uuid);

@@ -41,8 +41,8 @@ static void find_enclosure(const char *disk_directory, struct bay *bay)
 
 		AUTO_FREE char *enclosure = path_parent(component);
 
-		bay->slot = phrase("%s", slot);
-		bay->enclosure = phrase("%s", basename(enclosure));
+		bay->slot = strbuf("%s", slot);
+		bay->enclosure = strbuf("%s", basename(enclosure));
 		offer_light(bay, component, "locate");
 	}
 }
@@ -58,17 +58,17 @@ static void find_pci_slot(const char *sysfs, const char *function, const char *b
 	AUTO_FREE char *lights = xasprintf("%s/class/leds", sysfs);
 	AUTO(strings_free) string_list names = names_in(slots);
 
-	offer_light(bay, lights, phrase("%s:enclosure:locate/brightness", function).text);
-	offer_light(bay, lights, phrase("%s:enclosure:locate/brightness", bridge).text);
+	offer_light(bay, lights, strbuf("%s:enclosure:locate/brightness", function).text);
+	offer_light(bay, lights, strbuf("%s:enclosure:locate/brightness", bridge).text);
 	list_each (name, &names) {
 		AUTO_FREE char *slot = xasprintf("%s/%s", slots, *name),
 			       *attribute = xasprintf("%s/address", slot);
 		char address[32];
 
 		if (sysfs_text(AT_FDCWD, attribute, address, sizeof(address)) < 0 ||
-		    !after_prefix(function, phrase("%s.", address).text))
+		    !after_prefix(function, strbuf("%s.", address).text))
 			continue;
-		bay->slot = phrase("%s", *name);
+		bay->slot = strbuf("%s", *name);
 		offer_light(bay, slot, "attention");
 	}
 }
@@ -90,7 +90,7 @@ struct bay bay_in_tree(const char *sysfs, const char *disk_directory)
 		}
 	}
 	if (*function)
-		bay.port = phrase("pci-%s%s%s", function, *port ? "-" : "", port);
+		bay.port = strbuf("pci-%s%s%s", function, *port ? "-" : "", port);
 	find_enclosure(disk_directory, &bay);
 	/* The slot of any other disk's controller is not where the disk is. */
 	if (strings_contain(&parts, "nvme"))
@@ -106,8 +106,8 @@ struct bay bay_of(const struct disk *disk)
 	if (hardware.count != 1)
 		return (struct bay){ 0 };
 
-	const struct phrase port = disk_property(hardware.items[0].number, "ID_PATH");
-	struct bay bay = bay_in_tree("/sys", phrase("/sys/block/%s", hardware.items[0].name).text);
+	const struct strbuf port = disk_property(hardware.items[0].number, "ID_PATH");
+	struct bay bay = bay_in_tree("/sys", strbuf("/sys/block/%s", hardware.items[0].name).text);
 
 	if (port.text[0])
 		bay.port = port;

@@ -5,9 +5,9 @@
 #include "model/disk.h"
 
 struct bay {
-	struct phrase port;      /* "pci-0000:00:1f.2-ata-3"; or empty */
-	struct phrase enclosure; /* empty for a PCIe slot */
-	struct phrase slot;      /* as the enclosure or the firmware labels it; or empty */
+	struct strbuf port;      /* "pci-0000:00:1f.2-ata-3"; or empty */
+	struct strbuf enclosure; /* empty for a PCIe slot */
+	struct strbuf slot;      /* as the enclosure or the firmware labels it; or empty */
 	char *light;             /* the attribute that works it, or NULL */
 };
 

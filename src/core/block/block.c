@@ -16,7 +16,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define CLAIM_PATIENCE_MS 5000
+#define CLAIM_TIMEOUT_MS 5000
 #define EVEN_SAMPLES 16
 /* A filesystem rewrites its superblock at each mount, and that lies this near to its start. */
 #define SAMPLE_BYTES (68 * KIB)
@@ -31,13 +31,13 @@ static int open_direct(const struct disk *disk, int flags)
 
 int block_claim(const struct disk *disk, bool shared, struct error *err)
 {
-	struct patience patience = patience_for(CLAIM_PATIENCE_MS);
-	struct phrase holder = { 0 };
+	struct backoff backoff = backoff_for(CLAIM_TIMEOUT_MS);
+	struct strbuf holder = { 0 };
 	struct stat status;
 	AUTO_CLOSE int fd = -1;
 
 	TRY(stall_await(disk->name, err));
-	while ((fd = open_direct(disk, O_RDWR | (shared ? 0 : O_EXCL))) == -EBUSY && patience_wait(&patience))
+	while ((fd = open_direct(disk, O_RDWR | (shared ? 0 : O_EXCL))) == -EBUSY && backoff_wait(&backoff))
 		continue;
 	if (fd == -EBUSY) {
 		holder = disk_holder(disk, NULL);
@@ -68,10 +68,10 @@ int block_hold_off_udev(const struct disk *disk)
 
 void block_reread_partitions(int fd, const struct disk *disk)
 {
-	struct patience patience = patience_for(CLAIM_PATIENCE_MS);
+	struct backoff backoff = backoff_for(CLAIM_TIMEOUT_MS);
 
 	while (disk->number && disk->number == disk->whole && ioctl(fd, BLKRRPART) < 0 && errno == EBUSY &&
-	       patience_wait(&patience))
+	       backoff_wait(&backoff))
 		continue;
 }
 
@@ -81,7 +81,7 @@ static string_list read_words(const struct disk *disk, const char *attribute)
 	string_list words = { 0 };
 	struct error ignored;
 
-	file_read(phrase("/sys/class/block/%s/%s%s", disk->name, disk->number == disk->whole ? "" : "../",
+	file_read(strbuf("/sys/class/block/%s/%s%s", disk->name, disk->number == disk->whole ? "" : "../",
 			 attribute)
 			  .text,
 		  4 * KIB, &text, &ignored);
@@ -99,7 +99,7 @@ struct write_count block_write_count(const struct disk *disk)
 	AUTO(strings_free) string_list figures = { 0 };
 	AUTO(strings_free) string_list sequence = read_words(disk, "diskseq");
 	AUTO(strings_free) string_list counting = read_words(disk, "queue/iostats");
-	const struct phrase path = phrase("/sys/class/block/%s/stat", disk->name);
+	const struct strbuf path = strbuf("/sys/class/block/%s/stat", disk->name);
 	struct write_count count = { 0 };
 	uint64_t written, discarded;
 	struct error ignored;
@@ -114,7 +114,7 @@ struct write_count block_write_count(const struct disk *disk)
 		return count;
 	/* Rereading a partition table starts the partitions' counts afresh, and gives them new inodes. */
 	STRING_SET(count.epoch,
-		   phrase("%s/%s/%ju", boot_id(), sequence.items[0], (uintmax_t)status.st_ino).text);
+		   strbuf("%s/%s/%ju", boot_id(), sequence.items[0], (uintmax_t)status.st_ino).text);
 	count.sectors = written + discarded;
 	return count;
 }
@@ -193,9 +193,9 @@ static bool has_open(const char *process, dev_t number)
 	struct stat status;
 	char target[5];
 
-	directory_list(phrase("/proc/%s/fd", process).text, &descriptors, &ignored);
+	directory_list(strbuf("/proc/%s/fd", process).text, &descriptors, &ignored);
 	list_each (descriptor, &descriptors) {
-		const struct phrase link = phrase("/proc/%s/fd/%s", process, *descriptor);
+		const struct strbuf link = strbuf("/proc/%s/fd/%s", process, *descriptor);
 
 		/* Only device nodes are looked at: any other file may lie on a filesystem that hangs. */
 		if (readlink(link.text, target, sizeof(target)) == sizeof(target) &&
@@ -206,7 +206,7 @@ static bool has_open(const char *process, dev_t number)
 	return false;
 }
 
-struct phrase block_opener(dev_t number)
+struct strbuf block_opener(dev_t number)
 {
 	AUTO(strings_free) string_list processes = { 0 };
 	AUTO(text_free) struct text name = { 0 };
@@ -216,8 +216,8 @@ struct phrase block_opener(dev_t number)
 	directory_list("/proc", &processes, &ignored);
 	list_each (process, &processes)
 		if (parse_u32(*process, &id) && has_open(*process, number) &&
-		    file_read(phrase("/proc/%s/comm", *process).text, KIB, &name, &ignored) == 0 &&
+		    file_read(strbuf("/proc/%s/comm", *process).text, KIB, &name, &ignored) == 0 &&
 		    name.length)
-			return phrase("%s (process %s)", printable(string_trim(name.data)).text, *process);
-	return (struct phrase){ 0 };
+			return strbuf("%s (process %s)", printable(string_trim(name.data)).text, *process);
+	return (struct strbuf){ 0 };
 }

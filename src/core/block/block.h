@@ -20,4 +20,4 @@ int block_find(const struct disk *saved, struct disk *disk, struct error *err);
 /* Those of a whole disk, by path. */
 void block_list_partitions(const char *name, string_list *paths);
 /* A process that has the device open, as "mkfs.ext4 (process 123)"; empty if none is found. */
-struct phrase block_opener(dev_t number);
+struct strbuf block_opener(dev_t number);

@@ -25,12 +25,12 @@ struct record {
 
 static void record_read(dev_t number, struct record *record)
 {
-	sysfs_read(AT_FDCWD, phrase("/run/udev/data/b%u:%u", major(number), minor(number)).text, record->text,
+	sysfs_read(AT_FDCWD, strbuf("/run/udev/data/b%u:%u", major(number), minor(number)).text, record->text,
 		   sizeof(record->text));
 }
 
 /* Moves the cursor past the next line with the prefix, and gives the rest of that line. */
-static bool record_next(const char **cursor, const char *prefix, struct phrase *rest)
+static bool record_next(const char **cursor, const char *prefix, struct strbuf *rest)
 {
 	while (**cursor) {
 		const char *value = after_prefix(*cursor, prefix);
@@ -38,35 +38,35 @@ static bool record_next(const char **cursor, const char *prefix, struct phrase *
 
 		*cursor = end + (*end == '\n');
 		if (value) {
-			*rest = phrase("%.*s", (int)(end - value), value);
+			*rest = strbuf("%.*s", (int)(end - value), value);
 			return true;
 		}
 	}
 	return false;
 }
 
-static struct phrase record_value(const struct record *record, const char *prefix)
+static struct strbuf record_value(const struct record *record, const char *prefix)
 {
 	const char *cursor = record->text;
-	struct phrase value;
+	struct strbuf value;
 
 	value.text[0] = '\0';
 	record_next(&cursor, prefix, &value);
 	return value;
 }
 
-struct phrase disk_property(dev_t number, const char *key)
+struct strbuf disk_property(dev_t number, const char *key)
 {
 	struct record record;
 
 	record_read(number, &record);
-	return record_value(&record, phrase("E:%s=", key).text);
+	return record_value(&record, strbuf("E:%s=", key).text);
 }
 
 void disk_links(dev_t number, string_list *aliases)
 {
 	struct record record;
-	struct phrase link;
+	struct strbuf link;
 
 	record_read(number, &record);
 	for (const char *cursor = record.text; record_next(&cursor, "S:", &link);)
@@ -101,11 +101,11 @@ static size_t link_rank(const char *link)
 static void find_stable_path(const struct record *record, struct disk *disk)
 {
 	size_t best = SIZE_MAX;
-	struct phrase link;
+	struct strbuf link;
 
 	for (const char *cursor = record->text; record_next(&cursor, "S:", &link);) {
 		const size_t rank = link_rank(link.text);
-		const struct phrase path = phrase("/dev/%s", link.text);
+		const struct strbuf path = strbuf("/dev/%s", link.text);
 
 		if (rank < best || (rank == best && strcmp(path.text, disk->stable_path) < 0)) {
 			STRING_SET(disk->stable_path, path.text);
@@ -222,7 +222,7 @@ static void add_base(struct disk *disk, const struct disk *base)
 		disk->bases[disk->base_count++] = base->number;
 	if (base->serial[0])
 		STRING_SET(disk->serial,
-			   phrase("%s%s%s", disk->serial, disk->serial[0] ? "+" : "", base->serial).text);
+			   strbuf("%s%s%s", disk->serial, disk->serial[0] ? "+" : "", base->serial).text);
 	if (!disk->model[0])
 		STRING_SET(disk->model, base->model);
 }
@@ -287,14 +287,14 @@ uint64_t disk_connection(const struct disk *disk)
 bool disk_by_number(dev_t number, struct disk *disk)
 {
 	char target[PATH_MAX];
-	const struct phrase digits = phrase("%u:%u", major(number), minor(number));
+	const struct strbuf digits = strbuf("%u:%u", major(number), minor(number));
 	const ssize_t length =
-		readlink(phrase("/sys/dev/block/%s", digits.text).text, target, sizeof(target) - 1);
+		readlink(strbuf("/sys/dev/block/%s", digits.text).text, target, sizeof(target) - 1);
 
 	if (length < 0) {
 		*disk = (struct disk){ .gone = true };
 		STRING_SET(disk->name, digits.text);
-		STRING_SET(disk->path, phrase("/dev/block/%s", digits.text).text);
+		STRING_SET(disk->path, strbuf("/dev/block/%s", digits.text).text);
 		return false;
 	}
 	target[length] = '\0';

@@ -12,9 +12,9 @@ bool disk_by_number(dev_t number, struct disk *disk);
 /* A block device by any path to it, or an image file. Error code "no-such-device", with -ENOENT. */
 int disk_by_path(const char *path, struct disk *disk, struct error *err);
 /* A property from udev's database; empty if there is none. */
-struct phrase disk_property(dev_t number, const char *key);
+struct strbuf disk_property(dev_t number, const char *key);
 /* What has it in use, such as "mounted on /home", or "". Sets in_array, unless NULL, if that is md. */
-struct phrase disk_holder(const struct disk *disk, bool *in_array);
+struct strbuf disk_holder(const struct disk *disk, bool *in_array);
 
 /* The kernel's number for this time that the disk beneath it was plugged in; 0 if it has none. */
 uint64_t disk_connection(const struct disk *disk);

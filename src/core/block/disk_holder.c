@@ -23,28 +23,28 @@ bool disk_is_multipath_leg(const struct disk *disk)
 	return false;
 }
 
-static struct phrase stacked_user(const struct disk *disk, bool *in_array)
+static struct strbuf stacked_user(const struct disk *disk, bool *in_array)
 {
 	AUTO(layers_free) layer_list holders = stack_holders(disk->name);
 
 	if (!holders.count)
-		return phrase("%s", "");
+		return strbuf("%s", "");
 
 	const struct layer *holder = holders.items;
-	const struct phrase mapped = stack_attribute(holder->name, "dm/name");
+	const struct strbuf mapped = stack_attribute(holder->name, "dm/name");
 
 	if (holder->kind == LAYER_ARRAY) {
 		*in_array = true;
-		return phrase("a member of /dev/%s", holder->name);
+		return strbuf("a member of /dev/%s", holder->name);
 	}
 	if (mapped.text[0])
-		return phrase("held by /dev/mapper/%s", printable(mapped.text).text);
-	return phrase("held by /dev/%s", holder->name);
+		return strbuf("held by /dev/mapper/%s", printable(mapped.text).text);
+	return strbuf("held by /dev/%s", holder->name);
 }
 
-static struct phrase direct_user(const struct disk *disk, bool *in_array)
+static struct strbuf direct_user(const struct disk *disk, bool *in_array)
 {
-	const struct phrase user = stacked_user(disk, in_array);
+	const struct strbuf user = stacked_user(disk, in_array);
 
 	if (user.text[0])
 		return user;
@@ -52,11 +52,11 @@ static struct phrase direct_user(const struct disk *disk, bool *in_array)
 	AUTO_FREE char *point = mount_point_of(disk->number);
 
 	if (point)
-		return phrase("mounted on %s", printable(point).text);
-	return phrase("%s", swap_is_on(disk->number) ? "active swap" : "");
+		return strbuf("mounted on %s", printable(point).text);
+	return strbuf("%s", swap_is_on(disk->number) ? "active swap" : "");
 }
 
-static struct phrase partition_user(const struct disk *disk, bool *in_array)
+static struct strbuf partition_user(const struct disk *disk, bool *in_array)
 {
 	AUTO(layers_free) layer_list above = stack_above(disk->name, STACK_NEXT);
 
@@ -66,27 +66,27 @@ static struct phrase partition_user(const struct disk *disk, bool *in_array)
 		if (layer->kind != LAYER_PARTITION || !disk_by_name(layer->name, &partition))
 			continue;
 
-		const struct phrase user = direct_user(&partition, in_array);
+		const struct strbuf user = direct_user(&partition, in_array);
 
 		if (user.text[0])
-			return phrase("the disk of %s, which is %s", partition.path, user.text);
+			return strbuf("the disk of %s, which is %s", partition.path, user.text);
 	}
-	return phrase("%s", "");
+	return strbuf("%s", "");
 }
 
-static struct phrase whole_user(const struct disk *partition, bool *in_array)
+static struct strbuf whole_user(const struct disk *partition, bool *in_array)
 {
 	struct disk whole;
 
 	if (!disk_by_number(partition->whole, &whole))
-		return phrase("%s", "");
+		return strbuf("%s", "");
 
-	const struct phrase user = direct_user(&whole, in_array);
+	const struct strbuf user = direct_user(&whole, in_array);
 
-	return user.text[0] ? phrase("a part of %s, which is %s", whole.path, user.text) : user;
+	return user.text[0] ? strbuf("a part of %s, which is %s", whole.path, user.text) : user;
 }
 
-static struct phrase image_user(const struct disk *image, bool *in_array)
+static struct strbuf image_user(const struct disk *image, bool *in_array)
 {
 	AUTO(strings_free) string_list names = { 0 };
 	AUTO_FREE char *real = realpath(image->path, NULL);
@@ -100,9 +100,9 @@ static struct phrase image_user(const struct disk *image, bool *in_array)
 			continue;
 		if (disk_by_name(*name, &loop))
 			stacked_user(&loop, in_array);
-		return phrase("attached to %s", loop.path);
+		return strbuf("attached to %s", loop.path);
 	}
-	return phrase("%s", "");
+	return strbuf("%s", "");
 }
 
 static bool is_claimed(const struct disk *disk)
@@ -120,23 +120,23 @@ static bool is_claimed(const struct disk *disk)
 	return claimed;
 }
 
-struct phrase disk_holder(const struct disk *disk, bool *in_array)
+struct strbuf disk_holder(const struct disk *disk, bool *in_array)
 {
 	bool unwanted = false;
 
 	in_array = in_array ?: &unwanted;
 	*in_array = false;
 	if (disk->gone)
-		return phrase("%s", "");
+		return strbuf("%s", "");
 	if (!disk->number)
 		return image_user(disk, in_array);
 
-	struct phrase user = direct_user(disk, in_array);
+	struct strbuf user = direct_user(disk, in_array);
 
 	if (!user.text[0])
 		user = disk->whole == disk->number ? partition_user(disk, in_array)
 						   : whole_user(disk, in_array);
 	if (!user.text[0] && is_claimed(disk))
-		user = phrase("claimed by another program, or mounted where this one cannot see");
+		user = strbuf("claimed by another program, or mounted where this one cannot see");
 	return user;
 }

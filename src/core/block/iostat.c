@@ -11,7 +11,7 @@ struct io_counts io_counts(dev_t number)
 	char text[512];
 	char *cursor = text;
 
-	sysfs_read(AT_FDCWD, phrase("/sys/dev/block/%u:%u/stat", major(number), minor(number)).text, text,
+	sysfs_read(AT_FDCWD, strbuf("/sys/dev/block/%u:%u/stat", major(number), minor(number)).text, text,
 		   sizeof(text));
 	array_each (column, counts.column)
 		*column = strtoll(cursor, &cursor, 10);

@@ -46,7 +46,7 @@ static bool parse_target(const char *type, const string_list *words, struct targ
 
 bool mapping_visit(const char *holder, target_visitor *visit, void *argument)
 {
-	const struct phrase name = stack_attribute(holder, "dm/name");
+	const struct strbuf name = stack_attribute(holder, "dm/name");
 	struct error ignored;
 
 	if (!name.text[0] || library_load(&mapper_library, &ignored) < 0)
@@ -79,7 +79,7 @@ bool mapping_visit(const char *holder, target_visitor *visit, void *argument)
 }
 
 struct reach {
-	struct phrase below;
+	struct strbuf below;
 	uint64_t sectors;
 };
 

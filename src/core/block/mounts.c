@@ -189,7 +189,7 @@ string_list path_devices(const char *path)
 	    (!disk_by_number(status.st_dev, &disk) && !disk_by_number(source_of(path), &disk)))
 		return names;
 	/* A mount names only one of the devices of a Btrfs. */
-	if (glob(phrase("/sys/fs/btrfs/*/devices/%s", disk.name).text, 0, NULL, &found) == 0) {
+	if (glob(strbuf("/sys/fs/btrfs/*/devices/%s", disk.name).text, 0, NULL, &found) == 0) {
 		AUTO_FREE char *folder = path_parent(found.gl_pathv[0]);
 
 		directory_list(folder, &names, &(struct error){ 0 });
@@ -208,7 +208,7 @@ static int check_layer(const char *name, const char *array, int depth, struct er
 	if (streq(name, array))
 		return error_refuse(err, code_name(CODE_ON_ARRAY), "it lies on the array itself");
 	if (depth < DEEPEST_STACK &&
-	    sysfs_text(AT_FDCWD, phrase("/sys/block/%s/loop/backing_file", name).text, backing,
+	    sysfs_text(AT_FDCWD, strbuf("/sys/block/%s/loop/backing_file", name).text, backing,
 		       sizeof(backing)) == 0)
 		return check_path(backing, array, depth + 1, err);
 	return 0;
@@ -227,7 +227,7 @@ static int check_path(const char *path, const char *array, int depth, struct err
 	if (statfs(real, &filesystem) < 0)
 		return error_errno(err, errno, "cannot look at %s", printable(real).text);
 	if (filesystem.f_type == TMPFS_MAGIC || (uint32_t)filesystem.f_type == RAMFS_MAGIC)
-		return error_refuse(err, code_name(CODE_NOT_LASTING),
+		return error_refuse(err, code_name(CODE_NOT_PERSISTENT),
 				    "it lies in memory, and would be lost with the power");
 
 	AUTO(strings_free) string_list devices = path_devices(real);

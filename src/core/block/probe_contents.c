@@ -203,7 +203,7 @@ static int add_partitions(struct device *device, int fd)
 
 		struct area area = { BYTES(start), BYTES(MIN(sectors, disk->sectors - start)), "" };
 
-		STRING_SET(area.partition, phrase("%s%s%d", disk->name, joint, entry->number).text);
+		STRING_SET(area.partition, strbuf("%s%s%d", disk->name, joint, entry->number).text);
 		TRY(add_partition_members(device, &area));
 		TRY(add_signatures(device, fd, &area));
 	}

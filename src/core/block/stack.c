@@ -11,25 +11,25 @@
 
 typedef layer_list neighbour_finder(const struct layer *layer);
 
-struct phrase stack_attribute(const char *name, const char *attribute)
+struct strbuf stack_attribute(const char *name, const char *attribute)
 {
-	struct phrase value;
+	struct strbuf value;
 
-	sysfs_text(AT_FDCWD, phrase(BLOCK_CLASS "%s/%s", name, attribute).text, value.text,
+	sysfs_text(AT_FDCWD, strbuf(BLOCK_CLASS "%s/%s", name, attribute).text, value.text,
 		   sizeof(value.text));
 	return value;
 }
 
 static bool has_entry(const char *name, const char *entry)
 {
-	return access(phrase(BLOCK_CLASS "%s/%s", name, entry).text, F_OK) == 0;
+	return access(strbuf(BLOCK_CLASS "%s/%s", name, entry).text, F_OK) == 0;
 }
 
 static string_list entries_of(const char *name, const char *folder)
 {
 	string_list names = { 0 };
 
-	directory_list(phrase(BLOCK_CLASS "%s/%s", name, folder).text, &names, &(struct error){ 0 });
+	directory_list(strbuf(BLOCK_CLASS "%s/%s", name, folder).text, &names, &(struct error){ 0 });
 	return names;
 }
 
@@ -55,7 +55,7 @@ static struct layer layer_of(const char *name)
 static void add_parent(const char *partition, layer_list *found)
 {
 	char target[PATH_MAX];
-	const ssize_t length = readlink(phrase(BLOCK_CLASS "%s", partition).text, target, sizeof(target) - 1);
+	const ssize_t length = readlink(strbuf(BLOCK_CLASS "%s", partition).text, target, sizeof(target) - 1);
 
 	if (length < 0)
 		return;
@@ -83,7 +83,7 @@ static layer_list next_below(const struct layer *layer)
 		*lower = layer_of(*slave);
 		/* The link outlasts its disk, and may lead to another that has taken the name. */
 		lower->gone =
-			!has_entry(layer->name, phrase("slaves/%s/holders/%s", *slave, layer->name).text);
+			!has_entry(layer->name, strbuf("slaves/%s/holders/%s", *slave, layer->name).text);
 	}
 	return found;
 }
@@ -176,7 +176,7 @@ bool stack_rests_on(const char *name, const char *lower)
 /* A mapping's table is for root alone, but LVM names the legs of its mirrors and RAIDs. */
 static bool is_lvm_leg(const struct layer *layer)
 {
-	const struct phrase name = stack_attribute(layer->name, "dm/name");
+	const struct strbuf name = stack_attribute(layer->name, "dm/name");
 
 	return strstr(name.text, "_rimage_") || strstr(name.text, "_mimage_");
 }

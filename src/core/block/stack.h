@@ -43,4 +43,4 @@ bool stack_rests_on(const char *name, const char *lower);
 /* Whether a mapping has lost a disk that it needs. Multipath and LVM's mirrors need only one of theirs. */
 bool stack_is_cut_off(const char *name);
 /* An attribute in the device's sysfs directory, such as "dm/name"; empty if there is none. */
-struct phrase stack_attribute(const char *name, const char *attribute);
+struct strbuf stack_attribute(const char *name, const char *attribute);

@@ -150,8 +150,8 @@ bool stall_has_answered(const struct disk *disk)
 /* md keeps a failed member in its slot until its last request has ended, and sends it none after that. */
 static bool is_released(const char *array, const char *member)
 {
-	return streq(stack_attribute(array, phrase("md/dev-%s/slot", member).text).text, "none") &&
-	       strstr(stack_attribute(array, phrase("md/dev-%s/state", member).text).text, "faulty");
+	return streq(stack_attribute(array, strbuf("md/dev-%s/slot", member).text).text, "none") &&
+	       strstr(stack_attribute(array, strbuf("md/dev-%s/state", member).text).text, "faulty");
 }
 
 static void find_culprit(const char *name, const char *array, struct culprit *culprit)
@@ -208,11 +208,11 @@ bool stall_is_hang(const char *name)
 
 int stall_await(const char *name, struct error *err)
 {
-	struct patience patience = patience_for(stall_limit_ms());
+	struct backoff backoff = backoff_for(stall_limit_ms());
 	struct culprit culprit;
 
 	while ((culprit = culprit_of(name)).record.stall.is_stalled)
-		if (stall_is_over_limit(&culprit.record.stall) || !patience_wait(&patience))
+		if (stall_is_over_limit(&culprit.record.stall) || !backoff_wait(&backoff))
 			return stall_error(&culprit.record.disk, culprit.array[0] ? culprit.array : NULL,
 					   err);
 	return 0;

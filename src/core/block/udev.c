@@ -10,11 +10,11 @@
 #include <unistd.h>
 
 /* Counted from the last sign of life. */
-#define EVENT_PATIENCE_MS 5000
-#define SETTLE_PATIENCE_MS 15000
+#define EVENT_TIMEOUT_MS 5000
+#define SETTLE_TIMEOUT_MS 15000
 
 struct expected {
-	struct phrase node;
+	struct strbuf node;
 	const char *action;
 };
 
@@ -66,7 +66,7 @@ void udev_expect(const char *node, const char *action)
 	/* One device's events are handled in order, so only the last counts. */
 	udev_unexpect(node);
 	if (udev_would_answer() && listen_to_udev())
-		*list_add(&awaited) = (struct expected){ phrase("%s", node), action };
+		*list_add(&awaited) = (struct expected){ strbuf("%s", node), action };
 }
 
 static void take_event(void)
@@ -88,12 +88,12 @@ void udev_settle(void)
 		return;
 
 	struct pollfd watch = { .fd = udev_monitor_get_fd(monitor), .events = POLLIN };
-	struct patience patience = patience_for(SETTLE_PATIENCE_MS);
+	struct backoff backoff = backoff_for(SETTLE_TIMEOUT_MS);
 	uint64_t last_sign = clock_ms();
 
 	/* The queue may hold events on the members, whose rules would grab them if they ran after a stop. */
-	while ((awaited.count || udev_is_busy()) && clock_ms() < patience.end_ms &&
-	       clock_ms() - last_sign < (udev_is_busy() ? EVENT_PATIENCE_MS : EVENT_PATIENCE_MS / 5))
+	while ((awaited.count || udev_is_busy()) && clock_ms() < backoff.end_ms &&
+	       clock_ms() - last_sign < (udev_is_busy() ? EVENT_TIMEOUT_MS : EVENT_TIMEOUT_MS / 5))
 		if (poll(&watch, 1, 5) > 0) {
 			take_event();
 			last_sign = clock_ms();

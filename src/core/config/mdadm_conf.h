@@ -149,7 +149,7 @@ void mdadm_conf_free(struct mdadm_conf *conf);
 NEVER_NULL char *conf_problem_text(const struct conf_problem *problem);
 
 /* The first way in which a copy would assemble differently, as "it does not list /dev/md0"; or empty. */
-struct phrase mdadm_conf_lag(const struct mdadm_conf *conf, const struct mdadm_conf *copy);
+struct strbuf mdadm_conf_lag(const struct mdadm_conf *conf, const struct mdadm_conf *copy);
 
 struct conf_member {
 	const struct super *super;

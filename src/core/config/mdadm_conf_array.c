@@ -211,11 +211,11 @@ static void merge(struct conf_array *first, struct conf_array *later)
 	first->spares = first->spares ?: later->spares;
 }
 
-static struct phrase place_of(const struct conf_reader *reader, const struct conf_array *other)
+static struct strbuf place_of(const struct conf_reader *reader, const struct conf_array *other)
 {
 	if (other->origin.file == reader->file)
-		return phrase("line %" PRIu32, other->origin.line);
-	return phrase("%s:%" PRIu32, other->origin.file, other->origin.line);
+		return strbuf("line %" PRIu32, other->origin.line);
+	return strbuf("%s:%" PRIu32, other->origin.file, other->origin.line);
 }
 
 static bool absorb_repeat(const struct conf_reader *reader, struct conf_array *array)
@@ -224,14 +224,14 @@ static bool absorb_repeat(const struct conf_reader *reader, struct conf_array *a
 		if (!same_identity(first, array))
 			continue;
 
-		const char *subject = disagreement(first, array);
+		const char *ref = disagreement(first, array);
 
-		if (subject) {
+		if (ref) {
 			first->conflicted = true;
 			conf_complain(
 				reader, array->origin.line,
 				"this line and %s are for one array but disagree about %s; the first counts",
-				place_of(reader, first).text, subject);
+				place_of(reader, first).text, ref);
 		} else {
 			merge(first, array);
 			conf_remark(reader, array->origin.line, "this line repeats %s; they are read as one",

@@ -45,24 +45,24 @@ static bool same_rules(const struct mdadm_conf *a, const struct mdadm_conf *b)
 	return true;
 }
 
-struct phrase mdadm_conf_lag(const struct mdadm_conf *conf, const struct mdadm_conf *copy)
+struct strbuf mdadm_conf_lag(const struct mdadm_conf *conf, const struct mdadm_conf *copy)
 {
 	list_each (line, &conf->arrays) {
 		const struct conf_array *old = line->has_uuid ? mdadm_conf_find_uuid(copy, &line->uuid)
 					       : line->path   ? mdadm_conf_find(copy, line->path)
 							      : line;
-		const struct phrase name = line->path ? printable(line->path) : uuid_text(&line->uuid);
+		const struct strbuf name = line->path ? printable(line->path) : uuid_text(&line->uuid);
 
 		if (!old)
-			return phrase("it does not list %s", name.text);
+			return strbuf("it does not list %s", name.text);
 		if (old->ignore != line->ignore)
-			return phrase("it %s %s", old->ignore ? "ignores" : "does not ignore", name.text);
+			return strbuf("it %s %s", old->ignore ? "ignores" : "does not ignore", name.text);
 		if (line->path && !(old->path && conf_names_equal(old->path, line->path)))
-			return phrase("it has another name for %s", name.text);
+			return strbuf("it has another name for %s", name.text);
 	}
 	if (!same_rules(conf, copy))
-		return phrase("its AUTO line differs");
+		return strbuf("its AUTO line differs");
 	if (!conf_lists_equal(&conf->devices, &copy->devices))
-		return phrase("its DEVICE lines differ");
-	return (struct phrase){ 0 };
+		return strbuf("its DEVICE lines differ");
+	return (struct strbuf){ 0 };
 }

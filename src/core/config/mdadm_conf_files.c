@@ -75,7 +75,7 @@ static void conf_source_files(const char *source, string_list *files)
 	if (exists(file))
 		strings_add(files, file);
 	if (!source)
-		add_drop_ins(phrase("%s.d", file).text, files);
+		add_drop_ins(strbuf("%s.d", file).text, files);
 }
 
 int mdadm_conf_load(const char *source, struct mdadm_conf *conf, struct error *err)

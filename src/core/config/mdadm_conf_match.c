@@ -168,6 +168,6 @@ bool mdadm_conf_names_as_local(const struct mdadm_conf *conf, const struct super
 	if (!conf->ignore_homehost && !says_ignore(override))
 		return false;
 	if (super->version == SUPER_0_90)
-		return !mdadm_conf_find(conf, phrase("%" PRIu32, super->preferred_minor).text);
+		return !mdadm_conf_find(conf, strbuf("%" PRIu32, super->preferred_minor).text);
 	return !mdadm_conf_find(conf, array_short_name(super->name));
 }

@@ -28,10 +28,10 @@ static const char *match_path(const struct conf_policy *line, const string_list 
 			continue;
 
 		const size_t length = line->for_partitions ? disk_path_length(path) : strlen(path);
-		AUTO_FREE char *subject = xstrndup(path, length);
+		AUTO_FREE char *ref = xstrndup(path, length);
 
 		list_each (glob, &line->paths)
-			if (fnmatch(*glob, subject, 0) == 0)
+			if (fnmatch(*glob, ref, 0) == 0)
 				return path + length;
 		if (!line->paths.count)
 			return path + length;

@@ -16,7 +16,7 @@ static void tighten(const char *path, finding_list *findings)
 			    "not trust them, change the secret.",
 			    printable(path).text);
 	else
-		finding_add(findings, "secret-exposed", phrase("chmod 600 %s", shell_word(path).text).text,
+		finding_add(findings, "secret-exposed", strbuf("chmod 600 %s", shell_word(path).text).text,
 			    "%s holds a secret, and every user can read it. That cannot be changed from "
 			    "here: %s.",
 			    printable(path).text, errno_text(errno));

@@ -208,14 +208,14 @@ static char *read_line(char *buffer, int size, void *stream)
 }
 
 /* A mistyped line may be a secret, or end in one. */
-static struct phrase key_text(const char *name, const char *value)
+static struct strbuf key_text(const char *name, const char *value)
 {
 	const size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_.-");
 
 	if (!*value || *value == '=' || length > MAX_KEY_BYTES ||
 	    (name[length] && !isblank((unsigned char)name[length])))
-		return phrase("...");
-	return phrase("%.*s%s", (int)length, name, name[length] ? " ..." : "");
+		return strbuf("...");
+	return strbuf("%.*s%s", (int)length, name, name[length] ? " ..." : "");
 }
 
 static void complain_of_key(struct reader *reader, const struct settings_section *only, const char *name)
@@ -429,7 +429,7 @@ void settings_publish(const struct settings *settings)
 		}
 	state_read_shared(PUBLIC_FOLDER, PUBLIC_NAME, SETTINGS_MAX_BYTES, true, &old, NULL, &ignored);
 	if (settings->is_default && !streq(text_string(&old), text_string(&text)))
-		state_share(PUBLIC_FOLDER, PUBLIC_NAME, text_string(&text), COPY_LASTING, NULL, &ignored);
+		state_share(PUBLIC_FOLDER, PUBLIC_NAME, text_string(&text), COPY_PERSISTENT, NULL, &ignored);
 }
 
 int settings_load(const char *path, struct settings *settings, struct error *err)

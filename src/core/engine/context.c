@@ -10,9 +10,9 @@
 
 #include <unistd.h>
 
-#define LOCK_PATIENCE_MS 30000
+#define LOCK_TIMEOUT_MS 30000
 
-static _Thread_local unsigned turn_depth;
+static _Thread_local unsigned lock_depth;
 
 const struct mdadm_conf *context_conf(struct context *context)
 {
@@ -65,25 +65,25 @@ void context_free(struct context *context)
 
 static int take_lock(const struct context *context, struct error *err)
 {
-	return lock_take(context->lock_patience_ms ?: LOCK_PATIENCE_MS, err);
+	return lock_take(context->lock_timeout_ms ?: LOCK_TIMEOUT_MS, err);
 }
 
-int turn_begin(const struct context *context, struct turn *turn, struct error *err)
+int lock_scope_begin(const struct context *context, struct lock_scope *scope, struct error *err)
 {
 	if (context->dry_run)
 		return 0;
-	if (!turn_depth) {
+	if (!lock_depth) {
 		TRY(take_lock(context, err));
-		leftovers_clear();
+		guard_sweep_all();
 	}
-	turn_depth++;
-	turn->held = true;
+	lock_depth++;
+	scope->held = true;
 	return 0;
 }
 
-void turn_end(struct turn *turn)
+void lock_scope_end(struct lock_scope *scope)
 {
-	if (!TAKE(turn->held) || --turn_depth)
+	if (!TAKE(scope->held) || --lock_depth)
 		return;
 	/* udev's rules may be waiting for the lock. */
 	lock_release();
@@ -103,12 +103,12 @@ int context_ask(struct context *context, const struct plan *plan, struct error *
 
 	const bool is_person = isatty(STDIN_FILENO);
 
-	if (is_person && turn_depth)
+	if (is_person && lock_depth)
 		lock_release();
 
 	const int answer = context->ui->confirm(context->ui, plan, err);
 
-	if (is_person && turn_depth)
+	if (is_person && lock_depth)
 		TRY(take_lock(context, err));
 	return answer < 0 ? answer : is_person;
 }
@@ -131,18 +131,18 @@ int context_agree(struct context *context, const struct plan *plan, struct error
 	const int asked = context_ask(context, plan, err);
 
 	TRY(asked);
-	return bar_replanning(asked, subject_recheck(&plan->subject, &now, err));
+	return bar_replanning(asked, array_ref_recheck(&plan->ref, &now, err));
 }
 
 static int run_guarded(struct context *context, const struct plan *plan, struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	uint32_t undo_id = 0;
 
 	context_show(context, plan);
 	if (context->dry_run || !plan->steps.count)
 		return 0;
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 
 	const int asked = context_ask(context, plan, err);
 
@@ -158,13 +158,13 @@ int context_run(struct context *context, const struct plan *plan, struct error *
 	struct plan guarded = *plan;
 
 	/* If the array is gone, the executor says so. */
-	if (!guard_applies(plan) || gather_node(plan->subject.node, &array, &(struct error){ 0 }) < 0)
+	if (!loss_check_applies(plan) || gather_node(plan->ref.node, &array, &(struct error){ 0 }) < 0)
 		return run_guarded(context, plan, err);
 	guarded.warnings = (finding_list){ 0 };
 	list_each (warning, &plan->warnings)
 		finding_add_copy(&guarded.warnings, warning);
 
-	const int result = guard_plan(&array, context->accepts_loss, &guarded, err)
+	const int result = loss_check_plan(&array, context->accepts_loss, &guarded, err)
 				   ?: run_guarded(context, &guarded, err);
 
 	findings_free(&guarded.warnings);

@@ -27,7 +27,7 @@ struct context {
 	bool accepts_loss;                      /* the override of the guard */
 	const char *config_source;              /* of mdadm.conf; NULL for the usual places */
 	const char *homehost;                   /* overrides the configured one; or NULL */
-	uint32_t lock_patience_ms;              /* how long to wait for a turn; 0 for the default */
+	uint32_t lock_timeout_ms;               /* how long to wait for a turn; 0 for the default */
 	void (*watch)(struct context *context); /* called about once a second while waiting; or NULL */
 
 	struct mdadm_conf *conf; /* loaded on first use */
@@ -46,16 +46,16 @@ void context_free(struct context *context);
 
 /*
  * Keeps other mdkeep and mdadm processes from changing arrays, from before gathering until the variable
- * leaves scope: AUTO(turn_end) struct turn turn = { 0 }; TRY(turn_begin(context, &turn, err));
- * Turns nest. A dry run takes none, and none is held while a person is asked. The outermost ends by waiting
- * for udevd to catch up with the arrays that were started or stopped.
+ * leaves scope: AUTO(lock_scope_end) struct lock_scope turn = { 0 }; TRY(lock_scope_begin(context, &turn,
+ * err)); Turns nest. A dry run takes none, and none is held while a person is asked. The outermost ends by
+ * waiting for udevd to catch up with the arrays that were started or stopped.
  */
-struct turn {
+struct lock_scope {
 	bool held;
 };
 
-int turn_begin(const struct context *context, struct turn *turn, struct error *err);
-void turn_end(struct turn *turn);
+int lock_scope_begin(const struct context *context, struct lock_scope *scope, struct error *err);
+void lock_scope_end(struct lock_scope *scope);
 
 /*
  * Holds the plan against the risk model, shows it and, unless this is a dry run, asks if need be and carries

@@ -12,9 +12,9 @@
 
 void evidence_recall(struct array *array, bool may_wait)
 {
-	roster_recall(array, may_wait);
-	outsiders_recall(array);
-	standstill_recall(array);
+	slot_history_recall(array, may_wait);
+	former_members_recall(array);
+	inactivity_recall(array);
 	reshape_recall(array, may_wait);
 	/* A kernel that spins on a stripe never sends the requests that it has queued. */
 	if (array->blockage <= BLOCKAGE_BAD_SECTOR)

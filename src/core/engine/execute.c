@@ -29,10 +29,10 @@
 #include <unistd.h>
 
 /* For a claim or an open by udev's probes, and for the kernel to drain a member's I/O. */
-#define BUSY_PATIENCE_MS 5000
-#define DRAIN_PATIENCE_MS 15000
-#define UDEV_PATIENCE_MS 30000
-#define REMOVAL_PATIENCE_MS 1000
+#define BUSY_TIMEOUT_MS 5000
+#define DRAIN_TIMEOUT_MS 15000
+#define UDEV_TIMEOUT_MS 30000
+#define REMOVAL_TIMEOUT_MS 1000
 
 struct execution {
 	struct context *context;
@@ -53,35 +53,35 @@ static void execution_end(struct execution *execution)
 	close_fd(&execution->log_fd);
 }
 
-int subject_recheck(const struct subject *subject, struct array *array, struct error *err)
+int array_ref_recheck(const struct array_ref *ref, struct array *array, struct error *err)
 {
-	if (!subject->exists)
+	if (!ref->exists)
 		return 0;
-	if (gather_node(subject->node, array, err) == 0 && array_fingerprint(array) == subject->fingerprint)
+	if (gather_node(ref->node, array, err) == 0 && array_fingerprint(array) == ref->fingerprint)
 		return 0;
-	error_set(err, ERROR_BUSY, "busy", "/dev/%s has changed since the plan was made", subject->node);
-	error_set_hint(err, "Nothing was done. Look at it again: mdkeep status %s", subject->node);
+	error_set(err, ERROR_BUSY, "busy", "/dev/%s has changed since the plan was made", ref->node);
+	error_set_hint(err, "Nothing was done. Look at it again: mdkeep status %s", ref->node);
 	return -ESTALE;
 }
 
 static int make_node(struct execution *execution, struct error *err)
 {
-	const struct subject *subject = &execution->plan->subject;
+	const struct array_ref *ref = &execution->plan->ref;
 
-	execution->array_fd = md_open_new(subject->node, err);
+	execution->array_fd = md_open_new(ref->node, err);
 	TRY(execution->array_fd);
 	execution->is_prepared = true;
 
-	const int result = md_expect_version(execution->array_fd, subject->version);
+	const int result = md_expect_version(execution->array_fd, ref->version);
 
-	return result < 0 ? error_errno(err, result, "cannot prepare /dev/%s", subject->node) : 0;
+	return result < 0 ? error_errno(err, result, "cannot prepare /dev/%s", ref->node) : 0;
 }
 
-static void record_names(struct context *context, const struct subject *subjects, size_t count)
+static void record_names(struct context *context, const struct array_ref *refs, size_t count)
 {
 	struct error err;
 
-	if (links_record(subjects, count, &err) < 0)
+	if (links_record(refs, count, &err) < 0)
 		context_notice(context, "map", NULL, "%s not on record: %s.",
 			       count == 1 ? "Its name is" : "Their names are", err.message);
 }
@@ -96,16 +96,16 @@ static int open_array(struct execution *execution, struct error *err)
 static int attach(struct execution *execution, const struct step *step, struct error *err)
 {
 	const struct disk *disk = &execution->plan->targets.items[step->target].disk;
-	struct patience patience = patience_for(step->flags & ATTACH_ONCE ? 0 : BUSY_PATIENCE_MS);
+	struct backoff backoff = backoff_for(step->flags & ATTACH_ONCE ? 0 : BUSY_TIMEOUT_MS);
 	int result;
 
 	TRY(open_array(execution, err));
 	writer_release(&execution->writer, step->target);
 	while ((result = md_attach(execution->array_fd, disk->number, step->flags, step->slot)) == -EBUSY &&
-	       patience_wait(&patience))
+	       backoff_wait(&backoff))
 		continue;
 
-	const struct phrase holder = result == -EBUSY ? disk_holder(disk, NULL) : (struct phrase){ 0 };
+	const struct strbuf holder = result == -EBUSY ? disk_holder(disk, NULL) : (struct strbuf){ 0 };
 
 	if (holder.text[0])
 		return with_hint(error_refuse(err, code_name(CODE_IN_USE), "%s is in use: it is %s",
@@ -148,7 +148,7 @@ static int start(struct execution *execution, const struct step *step, struct er
 	if (result < 0)
 		udev_unexpect(execution->node);
 	else
-		links_make(&execution->plan->subject);
+		links_make(&execution->plan->ref);
 	return result;
 }
 
@@ -158,7 +158,7 @@ int explain_busy(const char *node, const char *path, struct error *err)
 
 	disk_by_name(node, &disk);
 
-	const struct phrase holder = disk_holder(&disk, NULL), opener = block_opener(disk.number);
+	const struct strbuf holder = disk_holder(&disk, NULL), opener = block_opener(disk.number);
 
 	if (!holder.text[0] && opener.text[0])
 		return with_hint(error_busy(err, "%s is open in %s", printable(path).text, opener.text), err,
@@ -170,24 +170,24 @@ int explain_busy(const char *node, const char *path, struct error *err)
 
 static int stop(struct execution *execution, const char *node, struct error *err)
 {
-	struct patience patience = patience_for(BUSY_PATIENCE_MS), for_udev = patience_for(UDEV_PATIENCE_MS);
+	struct backoff backoff = backoff_for(BUSY_TIMEOUT_MS), for_udev = backoff_for(UDEV_TIMEOUT_MS);
 	int result;
 
 	close_fd(&execution->array_fd);
 	udev_expect(node, "remove");
-	while ((result = md_stop(node)) == -EBUSY && patience_wait(udev_is_busy() ? &for_udev : &patience))
+	while ((result = md_stop(node)) == -EBUSY && backoff_wait(udev_is_busy() ? &for_udev : &backoff))
 		continue;
 	if (result < 0)
 		udev_unexpect(node);
 	if (result == -ETIMEDOUT)
 		TRY(stall_await(node, err));
 	if (result == -EBUSY)
-		return explain_busy(node, phrase("/dev/%s", node).text, err);
+		return explain_busy(node, strbuf("/dev/%s", node).text, err);
 	if (result < 0 && result != -ENOENT)
 		return error_errno(err, result, "cannot stop /dev/%s", node);
 	links_drop(node);
-	patience = patience_for(REMOVAL_PATIENCE_MS);
-	while (access(phrase("/sys/block/%s", node).text, F_OK) == 0 && patience_wait(&patience))
+	backoff = backoff_for(REMOVAL_TIMEOUT_MS);
+	while (access(strbuf("/sys/block/%s", node).text, F_OK) == 0 && backoff_wait(&backoff))
 		continue;
 	return 0;
 }
@@ -195,7 +195,7 @@ static int stop(struct execution *execution, const char *node, struct error *err
 static int set_attribute(struct execution *execution, const struct step *step, struct error *err)
 {
 	const char *value = (const char *)step->data;
-	struct patience patience = patience_for(DRAIN_PATIENCE_MS);
+	struct backoff backoff = backoff_for(DRAIN_TIMEOUT_MS);
 	int result;
 
 	if (step_sets_member_state(step, "want_replacement"))
@@ -207,7 +207,7 @@ static int set_attribute(struct execution *execution, const struct step *step, s
 		result = md_fail(execution->node, step->name);
 	else
 		while ((result = md_set(execution->node, step->name, value)) == -EBUSY &&
-		       !stall_is_hang(execution->node) && patience_wait(&patience))
+		       !stall_is_hang(execution->node) && backoff_wait(&backoff))
 			continue;
 	execution->changes_members |= step_sets_member_state(step, NULL);
 	if (result == -ETIMEDOUT || result == -EBUSY)
@@ -230,18 +230,18 @@ static int run_step(struct execution *execution, const struct step *step, struct
 	case STEP_FILE:
 		execution->is_committed |= !step_is_saved(step);
 		return writer_apply(&execution->writer, step, err);
-	case STEP_MEND:
+	case STEP_LIVE_WRITE:
 		execution->is_committed = true;
 		return step == execution->plan->steps.items
-			       ? mend_execute(execution->context, execution->plan, err)
+			       ? live_write_execute(execution->context, execution->plan, err)
 			       : 0;
 	case STEP_PREPARE:
 		TRY(make_node(execution, err));
-		record_names(execution->context, &execution->plan->subject, 1);
+		record_names(execution->context, &execution->plan->ref, 1);
 		return 0;
 	case STEP_ATTACH:
-		return execution->plan->subject.exists ? WITH_LOCK_LENT(attach(execution, step, err))
-						       : attach(execution, step, err);
+		return execution->plan->ref.exists ? WITH_LOCK_LENT(attach(execution, step, err))
+						   : attach(execution, step, err);
 	case STEP_START:
 		return start(execution, step, err);
 	case STEP_STOP:
@@ -266,8 +266,8 @@ static int check_members_answer(const struct plan *plan, const struct step *step
 {
 	AUTO(array_free) struct array array = { 0 };
 
-	if (!plan->subject.exists || streq(plan->operation, "tune") ||
-	    md_read_array(plan->subject.node, &array, &(struct error){ 0 }) < 0)
+	if (!plan->ref.exists || streq(plan->operation, "tune") ||
+	    md_read_array(plan->ref.node, &array, &(struct error){ 0 }) < 0)
 		return 0;
 
 	const bool writes_at_stop = array.state >= ARRAY_CLEAN && level_is_redundant(array.shape.level);
@@ -290,8 +290,8 @@ static void recover(struct execution *execution, const struct step *failed, stru
 	struct error second = { 0 };
 
 	kernel_log_explain(execution->log_fd, err);
-	if (execution->plan->subject.is_running)
-		stopped_unmark(&execution->plan->subject.uuid);
+	if (execution->plan->ref.is_running)
+		stopped_unmark(&execution->plan->ref.uuid);
 	if (execution->is_prepared && stop(execution, execution->node, &second) < 0)
 		error_add_line(err, "and it stays behind, inactive: %s", second.message);
 	tell_progress(execution, failed, err);
@@ -309,11 +309,11 @@ static void recover(struct execution *execution, const struct step *failed, stru
 }
 
 /* The kernel only logs a member that it drops at the start. */
-static void take_stock(struct execution *execution)
+static void record_members(struct execution *execution)
 {
 	AUTO(array_free) struct array array = { 0 };
 	struct error ignored;
-	struct phrase state;
+	struct strbuf state;
 
 	/* One that is still being collected has dropped nobody, and reading it costs a read of each member.
 	 */
@@ -322,7 +322,7 @@ static void take_stock(struct execution *execution)
 	if (!execution->changes_members || gather_node(execution->node, &array, &ignored) < 0)
 		return;
 	replacement_admit(execution->plan, &array);
-	roster_remember(&array);
+	slot_history_remember(&array);
 	replacement_confirm(&array);
 	stopped_unmark(&array.uuid);
 	scrub_track_resync(&array, findings_have(&execution->plan->warnings, CODE_DIRTY_DEGRADED));
@@ -334,7 +334,7 @@ static void take_stock(struct execution *execution)
 
 		if (!array_member_on(&array, disk))
 			context_notice(execution->context, "kicked",
-				       phrase("mdkeep status %s", array.node).text, "The kernel left out %s.",
+				       strbuf("mdkeep status %s", array.node).text, "The kernel left out %s.",
 				       disk_label(disk).text);
 	}
 }
@@ -402,7 +402,7 @@ static void update_intent(const struct execution *execution, const struct array 
 	    (plan_has_step(plan, makes_new_space) && !before->needs_resync))
 		intent_note_first_sync(execution->node);
 	/* Once a grow's job is over, a change of members is about some other empty slot. */
-	if (plan->subject.is_running && !grow_job_exists(&before->uuid) &&
+	if (plan->ref.is_running && !grow_job_exists(&before->uuid) &&
 	    (!array_empty_slots(before) || (execution->changes_members && !only_adds_spare)))
 		intent_end_grow(&before->uuid, false);
 }
@@ -413,7 +413,7 @@ int plan_execute(struct context *context, const struct plan *plan, uint32_t *und
 	struct execution execution = {
 		.context = context,
 		.plan = plan,
-		.node = plan->subject.node,
+		.node = plan->ref.node,
 		.array_fd = -1,
 		.log_fd = kernel_log_open(),
 	};
@@ -422,16 +422,16 @@ int plan_execute(struct context *context, const struct plan *plan, uint32_t *und
 	AUTO(array_lock_release) struct array_lock lock = NO_ARRAY_LOCK;
 
 	if (plan_has_step(plan, needs_driver))
-		TRY(md_load(plan->subject.level, err));
-	if (plan->subject.node[0] && plan_has_step(plan, needs_array_lock))
-		TRY(array_lock_take(&lock, plan->subject.node, err));
-	TRY(subject_recheck(&plan->subject, &before, err));
+		TRY(md_load(plan->ref.level, err));
+	if (plan->ref.node[0] && plan_has_step(plan, needs_array_lock))
+		TRY(array_lock_take(&lock, plan->ref.node, err));
+	TRY(array_ref_recheck(&plan->ref, &before, err));
 	TRY(prepare_for_rebuild(plan, &before, err));
 	/* The kernel forgets a failed member's slot. */
 	if (plan_has_step(plan, fails_member))
-		roster_remember(&before);
+		slot_history_remember(&before);
 	/* The data of an array that has failed is out of reach whether or not it is stopped. */
-	if (streq(plan->operation, "stop") && plan->subject.is_running && !before.broken &&
+	if (streq(plan->operation, "stop") && plan->ref.is_running && !before.broken &&
 	    array_redundancy(&before, NULL) >= 0)
 		stopped_mark(&before);
 	scrub_remember(context, &before);
@@ -451,7 +451,7 @@ int plan_execute(struct context *context, const struct plan *plan, uint32_t *und
 		}
 	}
 	update_intent(&execution, &before);
-	take_stock(&execution);
+	record_members(&execution);
 	*undo_id = execution.writer.record.id;
 	return 0;
 }
@@ -465,7 +465,7 @@ bool plan_only_starts(const struct plan *plan)
 						  : i + 1 == count ? STEP_START
 								   : STEP_ATTACH))
 			return false;
-	return count > 2 && plan->risk == RISK_NONE && !plan->subject.exists;
+	return count > 2 && plan->risk == RISK_NONE && !plan->ref.exists;
 }
 
 static void attach_and_start(void *argument)
@@ -485,22 +485,20 @@ static void attach_and_start(void *argument)
 void plans_start_together(struct context *context, const struct plan *plans, size_t count, bool *started)
 {
 	AUTO_FREE struct execution *executions = xalloc(count, sizeof(*executions));
-	AUTO_FREE struct subject *made = xalloc(count, sizeof(*made));
+	AUTO_FREE struct array_ref *made = xalloc(count, sizeof(*made));
 	size_t made_count = 0;
 	struct error ignored;
 
 	for (size_t i = 0; i < count; i++) {
-		const struct subject *subject = &plans[i].subject;
+		const struct array_ref *ref = &plans[i].ref;
 
-		executions[i] = (struct execution){ .context = context,
-						    .plan = &plans[i],
-						    .node = subject->node,
-						    .array_fd = -1,
-						    .log_fd = -1 };
-		if (md_load(subject->level, &ignored) < 0 || make_node(&executions[i], &ignored) < 0)
+		executions[i] = (struct execution){
+			.context = context, .plan = &plans[i], .node = ref->node, .array_fd = -1, .log_fd = -1
+		};
+		if (md_load(ref->level, &ignored) < 0 || make_node(&executions[i], &ignored) < 0)
 			continue;
-		made[made_count++] = *subject;
-		udev_expect(subject->node, "change");
+		made[made_count++] = *ref;
+		udev_expect(ref->node, "change");
 	}
 	record_names(context, made, made_count);
 	parallel_each(executions, count, sizeof(*executions), attach_and_start);
@@ -509,8 +507,8 @@ void plans_start_together(struct context *context, const struct plan *plans, siz
 
 		started[i] = execution.is_committed;
 		if (started[i]) {
-			links_make(&plans[i].subject);
-			take_stock(&execution);
+			links_make(&plans[i].ref);
+			record_members(&execution);
 		} else if (execution.is_prepared) {
 			stop(&execution, execution.node, &ignored);
 		}

@@ -11,7 +11,7 @@
 int plan_execute(struct context *context, const struct plan *plan, uint32_t *undo_id, struct error *err);
 
 /* -ESTALE if the array has changed since the plan was made. Leaves it empty if it does not exist yet. */
-int subject_recheck(const struct subject *subject, struct array *array, struct error *err);
+int array_ref_recheck(const struct array_ref *ref, struct array *array, struct error *err);
 /* Fails, saying what keeps the array at the path from being stopped. */
 int explain_busy(const char *node, const char *path, struct error *err);
 /* Makes a rebuild safe after a reshape. See md_forget_reshape(). */

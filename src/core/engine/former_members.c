@@ -49,7 +49,7 @@ static bool has_stayed(const struct array *array, const struct disk *disk)
 static bool was_member(const struct array *array, const loss_list *losses, struct disk *disk)
 {
 	const struct disk listed = *disk;
-	const struct phrase word = disk_property(listed.number, "ID_FS_UUID");
+	const struct strbuf word = disk_property(listed.number, "ID_FS_UUID");
 	struct uuid uuid;
 
 	if (word.text[0])
@@ -63,7 +63,7 @@ static bool was_member(const struct array *array, const loss_list *losses, struc
 	return false;
 }
 
-void outsiders_recall(struct array *array)
+void former_members_recall(struct array *array)
 {
 	if (!lacks_a_disk(array) || uuid_is_null(&array->uuid))
 		return;
@@ -76,5 +76,6 @@ void outsiders_recall(struct array *array)
 	list_each (disk, &disks)
 		if (!array_member_on(array, disk) && was_member(array, &losses, disk) && !disk->gone &&
 		    is_free(disk) && !array_retired(array, disk))
-			*list_add(&array->outsiders) = (struct outsider){ *disk, has_stayed(array, disk) };
+			*list_add(&array->former_members) =
+				(struct former_member){ *disk, has_stayed(array, disk) };
 }

@@ -3,6 +3,6 @@
 
 #include "model/array.h"
 
-/* Call it after roster_recall(). It looks only if the array lacks a disk, and then only in /sys, /proc and
- * /run. */
-void outsiders_recall(struct array *array);
+/* Call it after slot_history_recall(). It looks only if the array lacks a disk, and then only in /sys, /proc
+ * and /run. */
+void former_members_recall(struct array *array);

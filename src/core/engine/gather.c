@@ -26,11 +26,12 @@ static void describe_inactive(struct array *array)
 		const struct found_super *found = device_super(device, NULL);
 
 		if (found) {
-			AUTO(roll_free) struct roll roll = roll_call(&devices, &found->super.uuid);
+			AUTO(member_set_free)
+			struct member_set member_set = member_set_scan(&devices, &found->super.uuid);
 
-			roll_describe_array(&roll, array);
-			array->standstill = standstill_of(&roll);
-			standstill_remember(array, array->standstill);
+			member_set_describe_array(&member_set, array);
+			array->inactivity = inactivity_of(&member_set);
+			inactivity_remember(array, array->inactivity);
 			return;
 		}
 	}
@@ -109,20 +110,20 @@ int gather_names(array_list *arrays, struct error *err)
 }
 
 /* The node that a path or a name leads to without reading any array; or empty. */
-static struct phrase likely_node(const map_list *map, const char *word)
+static struct strbuf likely_node(const map_list *map, const char *word)
 {
 	struct error ignored;
 	struct disk disk;
 
 	if (strchr(word, '/'))
-		return disk_by_path(word, &disk, &ignored) == 0 && disk.number ? phrase("%s", disk.name)
-									       : (struct phrase){ 0 };
-	if (after_prefix(word, "md") && access(phrase("/sys/block/%s/md", word).text, F_OK) == 0)
-		return phrase("%s", word);
+		return disk_by_path(word, &disk, &ignored) == 0 && disk.number ? strbuf("%s", disk.name)
+									       : (struct strbuf){ 0 };
+	if (after_prefix(word, "md") && access(strbuf("/sys/block/%s/md", word).text, F_OK) == 0)
+		return strbuf("%s", word);
 	list_each (entry, map)
 		if (streq(after_prefix(entry->path, "/dev/md/") ?: "", word))
-			return phrase("%s", entry->node);
-	return (struct phrase){ 0 };
+			return strbuf("%s", entry->node);
+	return (struct strbuf){ 0 };
 }
 
 static bool goes_by(const struct array *array, const char *word)
@@ -195,7 +196,7 @@ static int search_arrays(const char *word, struct array *found, struct error *er
 int gather_array(const char *word, struct array *array, struct error *err)
 {
 	AUTO(map_free) map_list map = map_read();
-	const struct phrase node = likely_node(&map, word);
+	const struct strbuf node = likely_node(&map, word);
 
 	if (node.text[0] && read_node(&map, node.text, array, err) == 0) {
 		if (strchr(word, '/') || goes_by(array, word))

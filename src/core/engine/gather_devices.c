@@ -65,7 +65,7 @@ static bool is_allowed(const struct mdadm_conf *conf, const struct disk *disk)
 
 static void report_unread(struct context *context, const struct device *device)
 {
-	const struct phrase label = disk_label(&device->disk);
+	const struct strbuf label = disk_label(&device->disk);
 
 	if (device->read_error == ETIMEDOUT)
 		context_notice(context, "no-answer", NULL, "%s did not answer within %s, and is left out.",
@@ -169,7 +169,7 @@ static int read_peer(const struct array *array, const struct disk *disk, struct 
 		     struct bitmap_header *bitmap, struct error *err)
 {
 	uint8_t block[SUPER_BYTES];
-	struct phrase why = { 0 };
+	struct strbuf why = { 0 };
 	uint64_t sector = 0;
 	const int result = super_place(array->version, disk->sectors, &sector)
 				   ? probe_read(disk, BYTES(sector), block, sizeof(block))

@@ -23,7 +23,7 @@ static bool is_in_use(const struct member *member)
 /* A write that waits for the superblocks is not yet in flight, and a sync never is. */
 static bool has_io_waiting(const struct array *array)
 {
-	struct phrase state;
+	struct strbuf state;
 
 	return (array->sync.action != SYNC_IDLE && array->sync.phase == SYNC_RUNNING) ||
 	       io_counts(array->number).column[IO_IN_FLIGHT] > 0 ||
@@ -76,7 +76,7 @@ static struct stall judge(const struct array *array, struct member *member, bool
 void hung_recall(struct array *array, bool may_wait)
 {
 	AUTO_FREE struct stall *first = xalloc(array->members.count + 1, sizeof(*first));
-	struct patience patience = patience_for(2 * stall_limit_ms());
+	struct backoff backoff = backoff_for(2 * stall_limit_ms());
 	bool is_open = false;
 
 	for (size_t i = 0; i < array->members.count; i++) {
@@ -100,7 +100,7 @@ void hung_recall(struct array *array, bool may_wait)
 			has_stall |= now.is_stalled;
 			has_suspension |= now.is_suspended;
 		}
-		is_open = (has_suspension || (has_stall && !is_moving)) && patience_wait(&patience);
+		is_open = (has_suspension || (has_stall && !is_moving)) && backoff_wait(&backoff);
 	}
 }
 

@@ -10,42 +10,44 @@
 #define VERSION 1
 #define RECORD_MAX_BYTES KIB
 
-static bool lacks_member(const struct roll *roll)
+static bool lacks_member(const struct member_set *member_set)
 {
 	bool is_here[MAX_MEMBERS] = { 0 };
 
-	list_each (candidate, &roll->candidates)
-		if (candidate->standing <= STANDING_REBUILDING || candidate->is_deferred)
+	list_each (candidate, &member_set->candidates)
+		if (candidate->freshness <= FRESHNESS_REBUILDING || candidate->is_deferred)
 			is_here[candidate->slot] = true;
-	for (uint32_t slot = 0; slot < MIN(super_slots(roll->freshest), MAX_MEMBERS); slot++)
-		if (super_slot_filled(roll->freshest, slot) && !is_here[slot])
+	for (uint32_t slot = 0; slot < MIN(super_slots(member_set->freshest), MAX_MEMBERS); slot++)
+		if (super_slot_filled(member_set->freshest, slot) && !is_here[slot])
 			return true;
-	return (roll->freshest->features & FEATURE_JOURNAL) && !roll_find(roll, STANDING_JOURNAL);
+	return (member_set->freshest->features & FEATURE_JOURNAL) &&
+	       !member_set_find(member_set, FRESHNESS_JOURNAL);
 }
 
 /* In the order in which an assembly would object. */
-static enum cause cause_of(const struct roll *roll)
+static enum cause cause_of(const struct member_set *member_set)
 {
-	const struct super *super = roll->freshest;
-	AUTO(roll_free) struct roll trial = *roll;
+	const struct super *super = member_set->freshest;
+	AUTO(member_set_free) struct member_set trial = *member_set;
 
 	list_detach(&trial.candidates);
-	if (roll_find(roll, STANDING_DUPLICATE) || (roll_find(roll, STANDING_SPLIT) && !roll_is_whole(roll)))
+	if (member_set_find(member_set, FRESHNESS_DUPLICATE) ||
+	    (member_set_find(member_set, FRESHNESS_SPLIT) && !member_set_is_whole(member_set)))
 		return CAUSE_RIVALS;
-	if (roll_redundancy(roll) < 0)
+	if (member_set_redundancy(member_set) < 0)
 		return force_choose(&trial) ? CAUSE_STALE : CAUSE_TOO_FEW;
-	if (roll_is_dirty_and_degraded(roll))
+	if (member_set_is_dirty_and_degraded(member_set))
 		return CAUSE_DIRTY_DEGRADED;
-	if (lacks_member(roll))
+	if (lacks_member(member_set))
 		return CAUSE_LACKS_MEMBER;
 	return super->features & FEATURE_RESHAPE ? CAUSE_RESHAPE : CAUSE_NOT_STARTED;
 }
 
-struct standstill standstill_of(const struct roll *roll)
+struct inactivity inactivity_of(const struct member_set *member_set)
 {
-	if (!roll->freshest)
-		return (struct standstill){ 0 };
-	return (struct standstill){ cause_of(roll), roll->freshest->features & FEATURE_RESHAPE };
+	if (!member_set->freshest)
+		return (struct inactivity){ 0 };
+	return (struct inactivity){ cause_of(member_set), member_set->freshest->features & FEATURE_RESHAPE };
 }
 
 /* A sum, as the order of the members is no part of it. */
@@ -58,7 +60,7 @@ static uint64_t members_hash(const struct array *array)
 	return hash >> 1;
 }
 
-static struct standstill read_record(const struct array *array)
+static struct inactivity read_record(const struct array *array)
 {
 	AUTO(text_free) struct text text = { 0 };
 	AUTO(json_free) json_object *record = NULL;
@@ -68,29 +70,29 @@ static struct standstill read_record(const struct array *array)
 	    document_parse(text_string(&text), text.length, VERSION, &record, &ignored) < 0 ||
 	    json_count_at(record, "members") != members_hash(array) ||
 	    json_count_at(record, "cause") > CAUSE_RIVALS)
-		return (struct standstill){ 0 };
-	return (struct standstill){ (enum cause)json_count_at(record, "cause"),
+		return (struct inactivity){ 0 };
+	return (struct inactivity){ (enum cause)json_count_at(record, "cause"),
 				    json_flag_at(record, "reshaping") };
 }
 
-void standstill_remember(const struct array *array, struct standstill standstill)
+void inactivity_remember(const struct array *array, struct inactivity inactivity)
 {
-	const struct standstill known = read_record(array);
+	const struct inactivity known = read_record(array);
 	AUTO(json_free) json_object *record = document_new(VERSION);
 	struct error ignored;
 
-	if (known.cause == standstill.cause && known.is_reshaping == standstill.is_reshaping)
+	if (known.cause == inactivity.cause && known.is_reshaping == inactivity.is_reshaping)
 		return;
 	json_set_u64(record, "members", members_hash(array));
-	json_set_u64(record, "cause", standstill.cause);
-	json_set_bool(record, "reshaping", standstill.is_reshaping);
+	json_set_u64(record, "cause", inactivity.cause);
+	json_set_bool(record, "reshaping", inactivity.is_reshaping);
 	state_share(FOLDER, array->node, json_line(record), COPY_RUNTIME, NULL, &ignored);
 }
 
-void standstill_recall(struct array *array)
+void inactivity_recall(struct array *array)
 {
-	if (array->state == ARRAY_INACTIVE && !array->standstill.cause)
-		array->standstill = read_record(array);
+	if (array->state == ARRAY_INACTIVE && !array->inactivity.cause)
+		array->inactivity = read_record(array);
 	if (array->state == ARRAY_INACTIVE ||
 	    (level_is_redundant(array->shape.level) && !array->broken && array_redundancy(array, NULL) >= 0))
 		return;

@@ -4,8 +4,8 @@
 
 #include "model/member_set.h"
 
-struct standstill standstill_of(const struct roll *roll);
+struct inactivity inactivity_of(const struct member_set *member_set);
 /* It holds for as long as the array has these members. */
-void standstill_remember(const struct array *array, struct standstill standstill);
+void inactivity_remember(const struct array *array, struct inactivity inactivity);
 /* Also tells whether an array that has failed is mounted. */
-void standstill_recall(struct array *array);
+void inactivity_recall(struct array *array);

@@ -9,19 +9,19 @@
 
 #define LINK_DIRECTORY "/dev/md/"
 
-static _Thread_local LIST(struct subject) started;
+static _Thread_local LIST(struct array_ref) started;
 
 /* The last part of what the link points to; empty if it is no link. */
-static struct phrase link_target(const char *link)
+static struct strbuf link_target(const char *link)
 {
-	struct phrase target = { 0 };
+	struct strbuf target = { 0 };
 
 	if (readlink(link, target.text, sizeof(target.text) - 1) < 0)
-		return (struct phrase){ 0 };
+		return (struct strbuf){ 0 };
 
 	const char *slash = strrchr(target.text, '/');
 
-	return slash ? phrase("%s", slash + 1) : target;
+	return slash ? strbuf("%s", slash + 1) : target;
 }
 
 static string_list all_links(void)
@@ -59,40 +59,39 @@ void links_name(const map_list *map, struct array *array)
 		STRING_SET(array->name, after_prefix(array->link, LINK_DIRECTORY));
 }
 
-int links_record(const struct subject *subjects, size_t count, struct error *err)
+int links_record(const struct array_ref *refs, size_t count, struct error *err)
 {
 	AUTO(map_free) map_list entries = { 0 };
 
-	for (const struct subject *subject = subjects; subject < subjects + count; subject++) {
+	for (const struct array_ref *ref = refs; ref < refs + count; ref++) {
 		struct map_entry *entry = list_add(&entries);
 
-		entry->uuid = subject->uuid;
-		STRING_SET(entry->node, subject->node);
-		STRING_SET(entry->metadata, super_version_name(subject->version));
-		STRING_SET(entry->path,
-			   subject->link[0] ? subject->link : phrase("/dev/%s", subject->node).text);
+		entry->uuid = ref->uuid;
+		STRING_SET(entry->node, ref->node);
+		STRING_SET(entry->metadata, super_version_name(ref->version));
+		STRING_SET(entry->path, ref->link[0] ? ref->link : strbuf("/dev/%s", ref->node).text);
 	}
 	return count ? map_set(&entries, err) : 0;
 }
 
-static void make_link(const struct subject *subject)
+static void make_link(const struct array_ref *ref)
 {
-	const struct phrase target = link_target(subject->link);
+	const struct strbuf target = link_target(ref->link);
 
-	if (!subject->link[0] || streq(target.text, subject->node))
+	if (!ref->link[0] || streq(target.text, ref->node))
 		return;
 	/* No running array has the name, so a link that is there is stale. */
 	if (target.text[0])
-		unlink(subject->link);
+		unlink(ref->link);
 	mkdir(LINK_DIRECTORY, 0755);
-	if (symlink(phrase("../%s", subject->node).text, subject->link) < 0)
+	if (symlink(strbuf("../%s", ref->node).text, ref->link) < 0)
 		return;
 }
 
-void links_make(const struct subject *subject)
+void links_make(const struct array_ref *ref)
 {
-	make_link(subject);
-	*list_add(&started) = *subject;
+	make_link(ref);
+	*list_add(&started) = *ref;
 }
 
 void links_drop(const char *node)
@@ -101,7 +100,7 @@ void links_drop(const char *node)
 	struct error ignored;
 
 	list_each (link, &links) {
-		const struct phrase target = link_target(*link);
+		const struct strbuf target = link_target(*link);
 		const char *rest = after_prefix(target.text, node);
 
 		if (rest && (!*rest || (rest[0] == 'p' && isdigit((uint8_t)rest[1]))))
@@ -117,9 +116,9 @@ void links_drop(const char *node)
 void links_settle(void)
 {
 	udev_settle();
-	list_each (subject, &started)
-		if (access(phrase("/sys/block/%s/md", subject->node).text, F_OK) == 0 &&
-		    access(subject->link, F_OK) < 0)
-			make_link(subject);
+	list_each (ref, &started)
+		if (access(strbuf("/sys/block/%s/md", ref->node).text, F_OK) == 0 &&
+		    access(ref->link, F_OK) < 0)
+			make_link(ref);
 	list_clear(&started);
 }

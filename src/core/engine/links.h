@@ -7,9 +7,9 @@
 /* Sets the array's link and name, and the UUID of an inactive one if it has none. */
 void links_name(const map_list *map, struct array *array);
 /* Before the array starts, as udev's rules look the name up. */
-int links_record(const struct subject *subjects, size_t count, struct error *err);
+int links_record(const struct array_ref *refs, size_t count, struct error *err);
 /* After it has started. */
-void links_make(const struct subject *subject);
+void links_make(const struct array_ref *ref);
 /* After it has stopped. */
 void links_drop(const char *node);
 /* Waits for udevd, then makes again any link that it took away with an earlier array of the name. */

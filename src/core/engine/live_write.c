@@ -20,7 +20,7 @@
 #define SLICE_MS 250
 #define BREATHER_MS 50
 
-struct mending {
+struct live_write {
 	const struct plan *plan;
 	struct array array;
 	struct members members;
@@ -32,63 +32,65 @@ struct mending {
 	size_t in_journal;
 };
 
-static void mending_end(struct mending *mending)
+static void live_write_end(struct live_write *live_write)
 {
-	guard_end(&mending->guard);
-	replay_free(&mending->replay);
-	members_close(&mending->members);
-	array_free(&mending->array);
+	guard_end(&live_write->guard);
+	replay_free(&live_write->replay);
+	members_close(&live_write->members);
+	array_free(&live_write->array);
 }
 
-static bool find(const struct mending *mending, const struct step *step, uint64_t *position, uint32_t *index)
+static bool find(const struct live_write *live_write, const struct step *step, uint64_t *position,
+		 uint32_t *index)
 {
 	const struct member *member =
-		array_member_on(&mending->array, &mending->plan->targets.items[step->target].disk);
+		array_member_on(&live_write->array, &live_write->plan->targets.items[step->target].disk);
 	const uint64_t sector = SECTORS(step->offset_bytes);
 
 	return member && member_carries_data(member) && sector >= member->data_offset &&
-	       group_find(&mending->array,
+	       group_find(&live_write->array,
 			  (struct spot){ (uint32_t)member->slot, sector - member->data_offset }, position,
 			  index);
 }
 
 /* The steps of one group follow each other, and are taken all or none. */
-static int mend_group(struct mending *mending, struct error *err)
+static int write_row(struct live_write *live_write, struct error *err)
 {
-	struct members *members = &mending->members;
-	const struct step *first = mending->next;
+	struct members *members = &live_write->members;
+	const struct step *first = live_write->next;
 	const uint64_t sectors = SECTORS(first->length);
 	uint64_t position = 0, other;
 	uint32_t index;
 	bool is_as_planned =
-		find(mending, first, &position, &index) && members_read(members, position, sectors) == 0;
+		find(live_write, first, &position, &index) && members_read(members, position, sectors) == 0;
 
 	do {
-		const struct step *step = mending->next++;
+		const struct step *step = live_write->next++;
 
-		is_as_planned = is_as_planned && find(mending, step, &other, &index) &&
+		is_as_planned = is_as_planned && find(live_write, step, &other, &index) &&
 				hash_of(members->blocks[index], step->length) == step->old_hash;
 		if (is_as_planned)
 			memcpy(members->blocks[index], step->data, step->length);
-	} while (mending->next < mending->end && find(mending, mending->next, &other, &index) &&
+	} while (live_write->next < live_write->end && find(live_write, live_write->next, &other, &index) &&
 		 other == position);
-	if (!is_as_planned ||
-	    ((first->flags & MEND_MUST_AGREE) && members_blame(members, position, sectors) != BLAME_NONE)) {
-		mending->left_alone += (size_t)(mending->next - first);
+	if (!is_as_planned || ((first->flags & LIVE_WRITE_MUST_AGREE) &&
+			       members_blame(members, position, sectors) != BLAME_NONE)) {
+		live_write->left_alone += (size_t)(live_write->next - first);
 		return 0;
 	}
-	if ((first->flags & MEND_MUST_AGREE) && replay_would_undo(&mending->replay, members)) {
-		mending->in_journal += (size_t)(mending->next - first);
+	if ((first->flags & LIVE_WRITE_MUST_AGREE) && replay_would_undo(&live_write->replay, members)) {
+		live_write->in_journal += (size_t)(live_write->next - first);
 		return 0;
 	}
-	for (const struct step *step = first; step < mending->next && find(mending, step, &other, &index);
-	     step++) {
+	for (const struct step *step = first;
+	     step < live_write->next && find(live_write, step, &other, &index); step++) {
 		const int result = members_write(members, sectors, index);
 
 		if (result < 0)
-			return error_errno(err, result, "cannot write to %s at byte %" PRIu64,
-					   disk_label(&mending->plan->targets.items[step->target].disk).text,
-					   step->offset_bytes);
+			return error_errno(
+				err, result, "cannot write to %s at byte %" PRIu64,
+				disk_label(&live_write->plan->targets.items[step->target].disk).text,
+				step->offset_bytes);
 	}
 	return 0;
 }
@@ -98,12 +100,12 @@ static int mend_group(struct mending *mending, struct error *err)
  * filling it with empty stripes and shrinking it again drops every idle one; and with all writes held back,
  * all are idle. The guard does that before it lets the writers go, whether we are still alive or not.
  */
-static int suspend(struct mending *mending, struct error *err)
+static int suspend(struct live_write *live_write, struct error *err)
 {
 	static const char *const flush_sizes[] = { "17", "256", "17" };
-	const char *node = mending->array.node;
-	struct guard *guard = &mending->guard;
-	struct phrase size;
+	const char *node = live_write->array.node;
+	struct guard *guard = &live_write->guard;
+	struct strbuf size;
 	const bool has_cache = md_get(node, "stripe_cache_size", &size) == 0;
 
 	if (has_cache)
@@ -112,41 +114,41 @@ static int suspend(struct mending *mending, struct error *err)
 	array_each (flush_size, flush_sizes)
 		if (has_cache)
 			TRY(guard_defer(guard, node, "stripe_cache_size", *flush_size, err));
-	return guard_set(guard, node, "suspend_hi", phrase("%" PRIu64, mending->array.sectors).text, "0",
+	return guard_set(guard, node, "suspend_hi", strbuf("%" PRIu64, live_write->array.sectors).text, "0",
 			 err);
 }
 
 static int check_still_idle(const struct array *array, struct error *err)
 {
-	struct phrase action = { 0 }, degraded = { 0 };
+	struct strbuf action = { 0 }, degraded = { 0 };
 
 	md_get(array->node, "sync_action", &action);
 	md_get(array->node, "degraded", &degraded);
 	if ((streq(action.text, "idle") || streq(action.text, "frozen")) &&
 	    streq(degraded.text,
-		  phrase("%" PRIu32, array_empty_slots(array) - array_missing_slots(array)).text))
+		  strbuf("%" PRIu32, array_empty_slots(array) - array_missing_slots(array)).text))
 		return 0;
 	return error_busy(err, "%s has lost a member or begun a sync", printable(array->name).text);
 }
 
-static int mend_slice(struct mending *mending, struct error *err)
+static int write_slice(struct live_write *live_write, struct error *err)
 {
-	TRY(suspend(mending, err));
-	TRY(check_still_idle(&mending->array, err));
-	TRY(logs_settle(&mending->members, &mending->replay, err));
+	TRY(suspend(live_write, err));
+	TRY(check_still_idle(&live_write->array, err));
+	TRY(logs_settle(&live_write->members, &live_write->replay, err));
 	for (const uint64_t end_ms = clock_ms() + SLICE_MS;
-	     mending->next < mending->end && clock_ms() < end_ms;)
-		TRY(mend_group(mending, err));
+	     live_write->next < live_write->end && clock_ms() < end_ms;)
+		TRY(write_row(live_write, err));
 
-	const int result = members_flush(&mending->members);
+	const int result = members_flush(&live_write->members);
 
 	return result < 0 ? error_errno(err, result, "cannot flush the members of %s",
-					printable(mending->array.name).text)
+					printable(live_write->array.name).text)
 			  : 0;
 }
 
 /* While writers wait, nothing may stop us or make us wait for them: no signal, no paging, no reclaim. */
-static int mend_slice_undisturbed(struct mending *mending, struct error *err)
+static int write_slice_undisturbed(struct live_write *live_write, struct error *err)
 {
 	sigset_t all, before;
 
@@ -155,8 +157,8 @@ static int mend_slice_undisturbed(struct mending *mending, struct error *err)
 	mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT);
 	prctl(PR_SET_IO_FLUSHER, 1, 0, 0, 0);
 
-	const int result = mend_slice(mending, err);
-	const int restored = guard_restore(&mending->guard, NULL, NULL);
+	const int result = write_slice(live_write, err);
+	const int restored = guard_restore(&live_write->guard, NULL, NULL);
 
 	prctl(PR_SET_IO_FLUSHER, 0, 0, 0, 0);
 	munlockall();
@@ -165,10 +167,10 @@ static int mend_slice_undisturbed(struct mending *mending, struct error *err)
 		return with_hint(
 			error_errno(err, restored,
 				    "cannot empty the stripe cache of %s and release its writers",
-				    printable(mending->array.name).text),
+				    printable(live_write->array.name).text),
 			err,
 			"Check suspend_hi and stripe_cache_size in /sys/block/%s/md, and scrub it again.",
-			mending->array.node);
+			live_write->array.node);
 	return result;
 }
 
@@ -191,35 +193,36 @@ static int take_suspension(const struct array *array, struct error *err)
 		       : 0;
 }
 
-int mend_execute(struct context *context, const struct plan *plan, struct error *err)
+int live_write_execute(struct context *context, const struct plan *plan, struct error *err)
 {
-	AUTO(mending_end)
-	struct mending mending = { .plan = plan, .next = plan->steps.items, .end = plan->steps.items };
+	AUTO(live_write_end)
+	struct live_write live_write = { .plan = plan, .next = plan->steps.items, .end = plan->steps.items };
 
-	while (mending.end < plan->steps.items + plan->steps.count && mending.end->kind == STEP_MEND)
-		mending.end++;
-	TRY(gather_node(plan->subject.node, &mending.array, err));
-	TRY(guard_start(&mending.guard, err));
-	TRY(members_open(&mending.array, O_RDWR, &mending.members, err));
-	TRY(take_suspension(&mending.array, err));
-	while (mending.next < mending.end) {
-		TRY(mend_slice_undisturbed(&mending, err));
-		if (mending.next < mending.end)
+	while (live_write.end < plan->steps.items + plan->steps.count &&
+	       live_write.end->kind == STEP_LIVE_WRITE)
+		live_write.end++;
+	TRY(gather_node(plan->ref.node, &live_write.array, err));
+	TRY(guard_start(&live_write.guard, err));
+	TRY(members_open(&live_write.array, O_RDWR, &live_write.members, err));
+	TRY(take_suspension(&live_write.array, err));
+	while (live_write.next < live_write.end) {
+		TRY(write_slice_undisturbed(&live_write, err));
+		if (live_write.next < live_write.end)
 			sleep_ms(BREATHER_MS);
 	}
 
-	AUTO_CLOSE int fd = open(mending.array.device, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int fd = open(live_write.array.device, O_RDONLY | O_CLOEXEC);
 
 	posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
-	if (mending.in_journal)
+	if (live_write.in_journal)
 		context_notice(context, "left-alone", NULL,
 			       "The journal still holds the last write, whose replay would undo the heal of "
 			       "%zu block%s. Heal again after a write to another place.",
-			       mending.in_journal, plural(mending.in_journal));
-	if (mending.left_alone)
+			       live_write.in_journal, plural(live_write.in_journal));
+	if (live_write.left_alone)
 		context_notice(context, "left-alone", NULL,
 			       "%zu block%s changed after the plan was made, and %s left alone.",
-			       mending.left_alone, plural(mending.left_alone),
-			       mending.left_alone == 1 ? "was" : "were");
+			       live_write.left_alone, plural(live_write.left_alone),
+			       live_write.left_alone == 1 ? "was" : "were");
 	return 0;
 }

@@ -4,7 +4,7 @@
 #include "engine/context.h"
 
 /*
- * Carries out all of the plan's STEP_MEND steps, whose old bytes must have been saved. Writers to the array
- * wait meanwhile, for a moment at a time. A block that is no longer as planned is left alone.
+ * Carries out all of the plan's STEP_LIVE_WRITE steps, whose old bytes must have been saved. Writers to the
+ * array wait meanwhile, for a moment at a time. A block that is no longer as planned is left alone.
  */
-int mend_execute(struct context *context, const struct plan *plan, struct error *err);
+int live_write_execute(struct context *context, const struct plan *plan, struct error *err);

@@ -82,7 +82,7 @@ static int read_journal(const struct member *member, const struct uuid *uuid, ui
 static int settle_journal(const struct members *members, struct replay *replay, struct error *err)
 {
 	const struct array *array = members->array;
-	struct phrase threads;
+	struct strbuf threads;
 	int result = md_get(array->node, "group_thread_cnt", &threads)
 			     ?: md_set(array->node, "group_thread_cnt", threads.text);
 

@@ -15,7 +15,7 @@
 #define REPORT_EVERY_MS 1000
 #define GLANCE_MS 20
 /* How long work may be due without the kernel taking it up, as when it has given up on a spare. */
-#define DUE_PATIENCE_MS 5000
+#define DUE_TIMEOUT_MS 5000
 
 static void report(struct context *context, const struct array *array)
 {
@@ -25,7 +25,7 @@ static void report(struct context *context, const struct array *array)
 
 static int follow(struct context *context, uint64_t limit_seconds, struct array *array, struct error *err)
 {
-	const struct phrase node = phrase("%s", array->node);
+	const struct strbuf node = strbuf("%s", array->node);
 	const uint64_t begun = clock_ms();
 	uint64_t last_busy = begun, next_report = 0;
 
@@ -35,7 +35,7 @@ static int follow(struct context *context, uint64_t limit_seconds, struct array 
 
 		last_busy = is_busy ? now : last_busy;
 		if (array->sync.phase == SYNC_PENDING || !reshape_can_end(array) ||
-		    (!is_busy && (array_work_due(array) == SYNC_IDLE || now - last_busy > DUE_PATIENCE_MS)))
+		    (!is_busy && (array_work_due(array) == SYNC_IDLE || now - last_busy > DUE_TIMEOUT_MS)))
 			return waited;
 		TRY(hung_check(array, err));
 		if (limit_seconds && (now - begun) / 1000 >= limit_seconds)

@@ -206,7 +206,7 @@ static bool holds_user_data(const struct saved_device *saved)
 
 static bool would_leak(const struct undo_record *record)
 {
-	AUTO_FREE char *place = place_path(PLACE_LASTING, "undo");
+	AUTO_FREE char *place = state_dir_path(STATE_PERSISTENT, "undo");
 
 	list_each (saved, &record->devices)
 		if (holds_user_data(saved) && device_has_encryption(saved->disk.name))
@@ -223,7 +223,7 @@ static int store_record(struct context *context, struct writer *writer, struct e
 	record->time = clock_seconds();
 	STRING_SET(record->operation, plan->operation);
 	record->title = plan->title;
-	record->array = plan->subject.uuid;
+	record->array = plan->ref.uuid;
 	record->reverts = plan->reverts;
 	record->is_volatile = would_leak(record);
 
@@ -234,7 +234,7 @@ static int store_record(struct context *context, struct writer *writer, struct e
 		error_add_prefix(err, "nothing was written, as the old bytes could not be saved");
 		return result;
 	}
-	if (where.place == PLACE_RUNTIME)
+	if (where.dir == STATE_RUNTIME)
 		context_notice(context, "undo-volatile", NULL,
 			       "The undo record is in %s, and will be gone after a restart: %s.",
 			       where.path.text,
@@ -265,7 +265,7 @@ int writer_open(struct context *context, const struct plan *plan, struct writer 
 static int write_verified(const struct claim *claim, struct span span, const uint8_t *bytes,
 			  struct error *err)
 {
-	const struct phrase label = disk_label(&claim->target->disk);
+	const struct strbuf label = disk_label(&claim->target->disk);
 	AUTO_FREE uint8_t *back = xalloc_aligned(span.length);
 	const int result = write_at(claim->fd, bytes, span.length, span.start);
 

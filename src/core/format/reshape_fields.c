@@ -14,14 +14,14 @@ struct __attribute__((packed)) stored {
 	uint32_t offset_shift;
 };
 
-struct leftover leftover_of(const struct super *super)
+struct reshape_fields reshape_fields_of(const struct super *super)
 {
 	struct stored disk;
 
 	if (super->version == SUPER_0_90)
-		return (struct leftover){ 0 };
+		return (struct reshape_fields){ 0 };
 	memcpy(&disk, super->raw + STORED_AT, sizeof(disk));
-	return (struct leftover){
+	return (struct reshape_fields){
 		.shape = { (enum level)(int32_t)le32toh(disk.level), le32toh(disk.layout),
 			   le32toh(disk.chunk_sectors), super->shape.disks },
 		.position = le64toh(disk.position),
@@ -31,7 +31,7 @@ struct leftover leftover_of(const struct super *super)
 	};
 }
 
-void leftover_clear(struct super *super)
+void reshape_fields_clear(struct super *super)
 {
 	if (super->version != SUPER_0_90)
 		memset(super->raw + STORED_AT, 0, sizeof(struct stored));

@@ -3,7 +3,7 @@
 
 #include "format/super.h"
 
-struct leftover {
+struct reshape_fields {
 	struct shape shape; /* what the reshape led to */
 	uint64_t position;  /* its last checkpoint */
 	bool went_backwards;
@@ -11,6 +11,6 @@ struct leftover {
 };
 
 /* All zeros for 0.90. */
-struct leftover leftover_of(const struct super *super);
+struct reshape_fields reshape_fields_of(const struct super *super);
 /* Blanks them in the bytes that super_encode() starts from. */
-void leftover_clear(struct super *super);
+void reshape_fields_clear(struct super *super);

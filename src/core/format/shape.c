@@ -253,27 +253,27 @@ int layout_parse(enum level level, const char *string, uint32_t *layout, struct 
 	return 0;
 }
 
-static struct phrase raid10_layout_name(uint32_t layout)
+static struct strbuf raid10_layout_name(uint32_t layout)
 {
 	const struct raid10_layout copies = raid10_layout_decode(layout);
 	const char *far = copies.offset ? "offset" : "far";
 
 	if (copies.far == 1)
-		return phrase("near=%" PRIu32, copies.near);
+		return strbuf("near=%" PRIu32, copies.near);
 	if (copies.near == 1)
-		return phrase("%s=%" PRIu32, far, copies.far);
-	return phrase("near=%" PRIu32 ",%s=%" PRIu32, copies.near, far, copies.far);
+		return strbuf("%s=%" PRIu32, far, copies.far);
+	return strbuf("near=%" PRIu32 ",%s=%" PRIu32, copies.near, far, copies.far);
 }
 
-struct phrase layout_name(enum level level, uint32_t layout)
+struct strbuf layout_name(enum level level, uint32_t layout)
 {
 	const struct spelling *table = named_layouts(level);
 
 	if (level == LEVEL_RAID10)
 		return raid10_layout_name(layout);
 	if (!table || (level == LEVEL_RAID0 && !layout))
-		return (struct phrase){ 0 };
-	return phrase("%s", word_for(table, layout) ?: "");
+		return (struct strbuf){ 0 };
+	return strbuf("%s", word_for(table, layout) ?: "");
 }
 
 static bool layout_is_valid(const struct shape *shape)

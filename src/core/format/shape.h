@@ -46,7 +46,7 @@ uint32_t layout_default(enum level level);
 /* Every spelling of mdadm's, and what layout_name() gives. A usage error lists the level's choices. */
 int layout_parse(enum level level, const char *string, uint32_t *layout, struct error *err);
 /* "left-symmetric", "near=2", "original"; empty where there is no choice or none is recorded. */
-struct phrase layout_name(enum level level, uint32_t layout);
+struct strbuf layout_name(enum level level, uint32_t layout);
 
 struct raid10_layout {
 	uint32_t near;

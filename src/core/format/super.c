@@ -48,7 +48,7 @@ bool super_place(enum super_version version, uint64_t device_sectors, uint64_t *
 	return true;
 }
 
-static enum super_verdict check_array(const struct super *super, struct phrase *why)
+static enum super_verdict check_array(const struct super *super, struct strbuf *why)
 {
 	struct error err;
 
@@ -85,20 +85,20 @@ static bool lies_inside(const struct super *super, int32_t offset, uint32_t sect
 	return !offset || (start >= 0 && (uint64_t)start + MAX(sectors, 1) <= device_sectors);
 }
 
-static enum super_verdict check_fit(const struct super *super, uint64_t device_sectors, struct phrase *why)
+static enum super_verdict check_fit(const struct super *super, uint64_t device_sectors, struct strbuf *why)
 {
 	const bool gives_used = level_is_redundant(super->shape.level) && role_is_slot(super_role(super));
 	const uint64_t used = gives_used ? super->used_sectors : 0;
 	const uint64_t end = MAX(super->data_offset + super->data_sectors, super->new_data_offset + used);
 
 	if (used > super->data_sectors) {
-		*why = phrase("the array uses %" PRIu64 " sectors of each member, and this one has %" PRIu64,
+		*why = strbuf("the array uses %" PRIu64 " sectors of each member, and this one has %" PRIu64,
 			      used, super->data_sectors);
 		/* 0.90 does not store what a member has; the device decides. */
 		return super->version == SUPER_0_90 ? SUPER_TRUNCATED : SUPER_DAMAGED;
 	}
 	if (end > device_sectors) {
-		*why = phrase("its data ends at sector %" PRIu64 ", and the device at %" PRIu64, end,
+		*why = strbuf("its data ends at sector %" PRIu64 ", and the device at %" PRIu64, end,
 			      device_sectors);
 		return SUPER_TRUNCATED;
 	}
@@ -112,7 +112,7 @@ static enum super_verdict check_fit(const struct super *super, uint64_t device_s
 }
 
 enum super_verdict super_decode(const uint8_t block[SUPER_BYTES], enum super_version version,
-				uint64_t device_sectors, struct super *super, struct phrase *why)
+				uint64_t device_sectors, struct super *super, struct strbuf *why)
 {
 	enum super_verdict verdict;
 
@@ -152,7 +152,7 @@ int super_check_editable(const struct super *super, struct error *err)
 		return with_hint(
 			error_refuse(err, "unknown-metadata",
 				     "the superblock holds %s that this release does not know",
-				     unknown ? phrase("features (%#" PRIx32 ")", unknown).text : "fields"),
+				     unknown ? strbuf("features (%#" PRIx32 ")", unknown).text : "fields"),
 			err, "Use a newer mdkeep, or the tool that made the array.");
 	return 0;
 }

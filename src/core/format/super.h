@@ -114,7 +114,7 @@ enum super_verdict {
  * one the data, the bitmap and the logs lie inside the device.
  */
 enum super_verdict super_decode(const uint8_t block[SUPER_BYTES], enum super_version version,
-				uint64_t device_sectors, struct super *super, struct phrase *why);
+				uint64_t device_sectors, struct super *super, struct strbuf *why);
 /* With a fresh checksum. An unchanged superblock comes out byte for byte as it was read. */
 void super_encode(const struct super *super, uint8_t block[SUPER_BYTES]);
 /* Refuses one that holds what we do not understand: unknown features, used padding, a cluster. */

@@ -205,7 +205,7 @@ static void read_fields(const struct stored *disk, struct super *super)
 	super->expected_checksum = checksum(disk);
 }
 
-enum super_verdict super090_decode(struct super *super, struct phrase *why)
+enum super_verdict super090_decode(struct super *super, struct strbuf *why)
 {
 	struct stored disk;
 

@@ -29,9 +29,9 @@ static void store(mdp_super_t *stored, struct super *super)
 	memcpy(super->raw, stored, sizeof(*stored));
 }
 
-static struct legacy_member member_of(const mdp_disk_t *disk)
+static struct super090_member member_of(const mdp_disk_t *disk)
 {
-	return (struct legacy_member){
+	return (struct super090_member){
 		.number = disk->number,
 		.major = disk->major,
 		.minor = disk->minor,
@@ -45,10 +45,10 @@ static struct legacy_member member_of(const mdp_disk_t *disk)
 	};
 }
 
-struct legacy_table legacy_table_of(const struct super *super)
+struct super090_table super090_table_of(const struct super *super)
 {
 	const mdp_super_t stored = in_our_order(super);
-	struct legacy_table table = {
+	struct super090_table table = {
 		.total = stored.nr_disks,
 		.active = stored.active_disks,
 		.working = stored.working_disks,
@@ -62,7 +62,7 @@ struct legacy_table legacy_table_of(const struct super *super)
 	return table;
 }
 
-void legacy_note_device(struct super *super, uint32_t number, uint32_t major, uint32_t minor)
+void super090_note_device(struct super *super, uint32_t number, uint32_t major, uint32_t minor)
 {
 	super_encode(super, super->raw);
 
@@ -74,9 +74,9 @@ void legacy_note_device(struct super *super, uint32_t number, uint32_t major, ui
 	store(&stored, super);
 }
 
-void legacy_recount(struct super *super)
+void super090_recount(struct super *super)
 {
-	const struct legacy_table table = legacy_table_of(super);
+	const struct super090_table table = super090_table_of(super);
 	mdp_super_t stored = in_our_order(super);
 
 	stored.nr_disks = stored.active_disks = stored.failed_disks = stored.spare_disks = 0;
@@ -92,7 +92,7 @@ void legacy_recount(struct super *super)
 	store(&stored, super);
 }
 
-void legacy_undo_sparc_padding(struct super *super)
+void super090_undo_sparc_padding(struct super *super)
 {
 	const size_t padding = offsetof(mdp_super_t, sb_csum) + sizeof(uint32_t);
 	mdp_super_t stored = in_our_order(super);

@@ -3,7 +3,7 @@
 
 #include "format/super.h"
 
-struct legacy_member {
+struct super090_member {
 	uint32_t number;
 	uint32_t major;
 	uint32_t minor;
@@ -11,19 +11,19 @@ struct legacy_member {
 	bool faulty, active, in_sync, removed, write_mostly, failfast;
 };
 
-struct legacy_table {
+struct super090_table {
 	uint32_t total, active, working, failed, spare;
-	struct legacy_member self;
-	struct legacy_member members[SUPER_0_90_MAX_MEMBERS];
+	struct super090_member self;
+	struct super090_member members[SUPER_0_90_MAX_MEMBERS];
 };
 
-struct legacy_table legacy_table_of(const struct super *super);
+struct super090_table super090_table_of(const struct super *super);
 
 /* Records which device a member is on, as the kernel does at each update. For a superblock that is complete.
  */
-void legacy_note_device(struct super *super, uint32_t number, uint32_t major, uint32_t minor);
+void super090_note_device(struct super *super, uint32_t number, uint32_t major, uint32_t minor);
 
 /* These two change the raw block and its checksum, and leave it in our byte order. Decode it again. */
-void legacy_recount(struct super *super);
+void super090_recount(struct super *super);
 /* Linux 2.2 on SPARC left a word of padding before the event count, and so shifted all that follows. */
-void legacy_undo_sparc_padding(struct super *super);
+void super090_undo_sparc_padding(struct super *super);

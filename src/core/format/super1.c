@@ -157,7 +157,7 @@ static void read_fields(const struct stored *disk, struct super *super)
 	super->expected_checksum = checksum(disk);
 }
 
-static enum super_verdict check_member(const struct super *super, struct phrase *why)
+static enum super_verdict check_member(const struct super *super, struct strbuf *why)
 {
 	const uint64_t super_end =
 		super->super_offset + (offsetof(struct stored, roles) + 2 * super->role_count) / 512;
@@ -183,7 +183,7 @@ static enum super_verdict check_member(const struct super *super, struct phrase 
 	return SUPER_SOUND;
 }
 
-enum super_verdict super1_decode(struct super *super, struct phrase *why)
+enum super_verdict super1_decode(struct super *super, struct strbuf *why)
 {
 	struct stored disk;
 

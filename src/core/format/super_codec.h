@@ -8,17 +8,17 @@
 #define LARGEST_SECTORS (UINT64_C(1) << 52)
 
 #define ASSERT_OFFSET(type, field, offset) _Static_assert(offsetof(type, field) == (offset), #field)
-#define damaged(why, ...) (*(why) = phrase(__VA_ARGS__), SUPER_DAMAGED)
+#define damaged(why, ...) (*(why) = strbuf(__VA_ARGS__), SUPER_DAMAGED)
 
 /*
  * The decoders get a superblock with only version, super_offset and raw set. They fill the rest and check
  * what is peculiar to their family.
  */
-enum super_verdict super1_decode(struct super *super, struct phrase *why);
+enum super_verdict super1_decode(struct super *super, struct strbuf *why);
 void super1_encode(const struct super *super, uint8_t block[SUPER_BYTES]);
 bool super1_uses_padding(const struct super *super);
 
-enum super_verdict super090_decode(struct super *super, struct phrase *why);
+enum super_verdict super090_decode(struct super *super, struct strbuf *why);
 void super090_encode(const struct super *super, uint8_t block[SUPER_BYTES]);
 
 /* Both families store the new number of slots, and how it differs from the old. */

@@ -16,7 +16,7 @@
 /* A record is its version, then a line for each write, then a zero byte. */
 #define RECORD_VERSION "guard 1"
 #define RECORD_LIMIT ((size_t)1 << 18)
-#define BUSY_PATIENCE_MS 1000
+#define BUSY_TIMEOUT_MS 1000
 #define CHILD_NAME "md-guard"
 
 enum field {
@@ -27,14 +27,14 @@ enum field {
 	FIELDS
 };
 
-static struct phrase identity_of(const char *node)
+static struct strbuf identity_of(const char *node)
 {
-	struct phrase uuid;
+	struct strbuf uuid;
 
-	return md_get(node, "uuid", &uuid) < 0 ? phrase("unknown") : uuid;
+	return md_get(node, "uuid", &uuid) < 0 ? strbuf("unknown") : uuid;
 }
 
-static bool split_write(struct phrase *line, const char *fields[FIELDS])
+static bool split_write(struct strbuf *line, const char *fields[FIELDS])
 {
 	char *rest = line->text;
 
@@ -47,8 +47,8 @@ static bool split_write(struct phrase *line, const char *fields[FIELDS])
 /* Writers may be waiting for it, so whatever failure can pass is waited out. */
 static int make_write(const char *write)
 {
-	struct phrase line = phrase("%s", write);
-	struct patience patience = patience_for(BUSY_PATIENCE_MS);
+	struct strbuf line = strbuf("%s", write);
+	struct backoff backoff = backoff_for(BUSY_TIMEOUT_MS);
 	const char *fields[FIELDS];
 	int result;
 
@@ -58,13 +58,13 @@ static int make_write(const char *write)
 	do
 		result = md_set(fields[FIELD_NODE], fields[FIELD_ATTRIBUTE], fields[FIELD_VALUE]);
 	while (result < 0 && result != -ENOENT && result != -ENODEV && result != -EINVAL &&
-	       patience_wait(&patience));
+	       backoff_wait(&backoff));
 	return result;
 }
 
 static bool write_matches(const char *write, const char *node, const char *attribute)
 {
-	struct phrase line = phrase("%s", write);
+	struct strbuf line = strbuf("%s", write);
 	const char *fields[FIELDS];
 
 	return split_write(&line, fields) && (!node || streq(node, fields[FIELD_NODE])) &&

@@ -46,7 +46,7 @@ bool kernel_log_next(int log_fd, struct kernel_line *line)
 bool kernel_log_resync_ended_first(const char *node)
 {
 	AUTO_CLOSE int log_fd = kernel_log_open_whole();
-	const struct phrase own = phrase("md/raid:%s: ", node), done = phrase("md: %s: resync done", node);
+	const struct strbuf own = strbuf("md/raid:%s: ", node), done = strbuf("md: %s: resync done", node);
 	bool has_lost_disk = false, has_ended = false;
 	struct kernel_line line;
 

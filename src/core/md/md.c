@@ -26,20 +26,20 @@
 #define DISK_JOURNAL (1 << 18)
 
 #define NEW_ARRAY "/sys/module/md_mod/parameters/new_array"
-#define MODPROBE_PATIENCE_MS 60000
-#define NODE_PATIENCE_MS 5000
+#define MODPROBE_TIMEOUT_MS 60000
+#define NODE_TIMEOUT_MS 5000
 
-static int read_value(const char *path, struct phrase *value)
+static int read_value(const char *path, struct strbuf *value)
 {
 	return sysfs_text(AT_FDCWD, path, value->text, sizeof(value->text));
 }
 
-static struct phrase attribute_path(const char *node, const char *attribute)
+static struct strbuf attribute_path(const char *node, const char *attribute)
 {
-	return phrase("/sys/block/%s/md/%s", node, attribute);
+	return strbuf("/sys/block/%s/md/%s", node, attribute);
 }
 
-int md_get(const char *node, const char *attribute, struct phrase *value)
+int md_get(const char *node, const char *attribute, struct strbuf *value)
 {
 	return read_value(attribute_path(node, attribute).text, value);
 }
@@ -51,7 +51,7 @@ int md_get_u64(const char *node, const char *attribute, uint64_t *value)
 
 static int write_attribute(const char *node, const char *attribute, const char *value)
 {
-	const struct phrase path = attribute_path(node, attribute);
+	const struct strbuf path = attribute_path(node, attribute);
 
 	if (streq(attribute, "stripe_cache_size"))
 		return md_write_cache_size(node, path.text, value);
@@ -90,9 +90,9 @@ int md_set(const char *node, const char *attribute, const char *value)
 
 bool md_parameter_is_set(const char *module, const char *parameter)
 {
-	struct phrase value;
+	struct strbuf value;
 
-	return read_value(phrase("/sys/module/%s/parameters/%s", module, parameter).text, &value) == 0 &&
+	return read_value(strbuf("/sys/module/%s/parameters/%s", module, parameter).text, &value) == 0 &&
 	       !streq(value.text, "0") && !streq(value.text, "N");
 }
 
@@ -100,7 +100,7 @@ static void modprobe(const char *module)
 {
 	const struct process_request request = {
 		.argv = (const char *const[]){ "modprobe", "-q", module, NULL },
-		.timeout_ms = MODPROBE_PATIENCE_MS,
+		.timeout_ms = MODPROBE_TIMEOUT_MS,
 	};
 	AUTO(process_result_free) struct process_result result = { 0 };
 	struct error ignored;
@@ -126,7 +126,7 @@ int md_load(enum level level, struct error *err)
 			"Run it as root, on a kernel that has md: modprobe md_mod");
 	if (level == LEVEL_UNKNOWN || has_personality(level))
 		return 0;
-	modprobe(phrase("md-level-%d", level).text);
+	modprobe(strbuf("md-level-%d", level).text);
 	if (!has_personality(level))
 		return with_hint(error_refuse(err, "no-driver", "this kernel has no driver for %s arrays",
 					      level_name(level)),
@@ -137,12 +137,12 @@ int md_load(enum level level, struct error *err)
 /* sysfs is asked first, since opening the node of an array that is gone would make an empty one. */
 static int open_node(const char *node, int flags)
 {
-	const struct phrase path = phrase("/dev/%s", node);
-	struct phrase text;
+	const struct strbuf path = strbuf("/dev/%s", node);
+	struct strbuf text;
 	uint32_t major_number, minor_number;
 	struct stat status;
 
-	TRY(read_value(phrase("/sys/block/%s/dev", node).text, &text));
+	TRY(read_value(strbuf("/sys/block/%s/dev", node).text, &text));
 
 	char *colon = strchrnul(text.text, ':');
 
@@ -181,7 +181,7 @@ static int try_new(const char *node)
 		return made;
 
 	AUTO_CLOSE int fd = open_node(node, O_RDONLY);
-	struct phrase state;
+	struct strbuf state;
 
 	TRY(fd);
 	TRY(md_get(node, "array_state", &state));
@@ -190,13 +190,13 @@ static int try_new(const char *node)
 
 int md_open_new(const char *node, struct error *err)
 {
-	struct patience patience = patience_for(NODE_PATIENCE_MS);
+	struct backoff backoff = backoff_for(NODE_TIMEOUT_MS);
 	int fd;
 
 	/* A stopped array of the same name goes away in its own time. */
 	do
 		fd = try_new(node);
-	while ((fd == -ENOENT || fd == -ENODEV || fd == -ENXIO || fd == -EBUSY) && patience_wait(&patience));
+	while ((fd == -ENOENT || fd == -ENODEV || fd == -ENXIO || fd == -EBUSY) && backoff_wait(&backoff));
 	if (fd == -EEXIST)
 		return with_hint(error_busy(err, "/dev/%s has just been taken by another array", node), err,
 				 "Run the command again.");
@@ -270,11 +270,11 @@ int md_stop(const char *node)
 int md_fail(const char *node, const char *state_attribute)
 {
 	AUTO_FREE char *folder = path_parent(state_attribute);
-	struct phrase text;
+	struct strbuf text;
 	char *colon;
 
 	/* Only sysfs can name a disk that is gone. */
-	if (md_get(node, phrase("%s/block/dev", folder).text, &text) < 0)
+	if (md_get(node, strbuf("%s/block/dev", folder).text, &text) < 0)
 		return md_set(node, state_attribute, "faulty");
 
 	AUTO_CLOSE int fd = open_node(node, O_RDONLY);

@@ -4,7 +4,7 @@
 #include "plan/plan.h"
 
 /* Attributes are relative to the array's md directory. These return a negative errno and nothing more. */
-int md_get(const char *node, const char *attribute, struct phrase *value);
+int md_get(const char *node, const char *attribute, struct strbuf *value);
 int md_get_u64(const char *node, const char *attribute, uint64_t *value);
 int md_set(const char *node, const char *attribute, const char *value);
 

@@ -15,9 +15,9 @@
 #define ATTRIBUTE_MAX_BYTES (16 * KIB)
 
 /* Empty if it cannot be read. */
-static struct phrase get(int directory, const char *name)
+static struct strbuf get(int directory, const char *name)
 {
-	struct phrase value;
+	struct strbuf value;
 
 	sysfs_text(directory, name, value.text, sizeof(value.text));
 	return value;
@@ -31,7 +31,7 @@ static uint64_t get_number(int directory, const char *name)
 /* During a reshape an attribute reads "NEW (OLD)". */
 static void get_change(int directory, const char *name, uint32_t *old, uint32_t *new)
 {
-	const struct phrase value = get(directory, name);
+	const struct strbuf value = get(directory, name);
 	const char *bracket = strchr(value.text, '(');
 
 	*new = (uint32_t)strtoll(value.text, NULL, 10);
@@ -78,7 +78,7 @@ static void read_member(int md, const char *folder, struct array *array)
 	if (faccessat(directory, "block/dev", F_OK, 0) < 0 || !disk_by_name(name, &member->disk)) {
 		member->disk = (struct disk){ .gone = true };
 		STRING_SET(member->disk.name, name);
-		STRING_SET(member->disk.path, phrase("/dev/%s", name).text);
+		STRING_SET(member->disk.path, strbuf("/dev/%s", name).text);
 	}
 	member->last_slot =
 		parse_u32(get(directory, "slot").text, &slot) && slot < MAX_MEMBERS ? (int)slot : NO_SLOT;
@@ -101,7 +101,7 @@ static void read_member(int md, const char *folder, struct array *array)
 
 static void read_identity(int md, struct array *array)
 {
-	const struct phrase metadata = get(md, "metadata_version");
+	const struct strbuf metadata = get(md, "metadata_version");
 	struct disk disk;
 
 	if (!super_version_parse(metadata.text, &array->version))
@@ -149,7 +149,7 @@ static void read_shape(int md, struct array *array)
 
 static void read_sync(int md, struct array *array)
 {
-	const struct phrase action = get(md, "sync_action");
+	const struct strbuf action = get(md, "sync_action");
 	struct sync *sync = &array->sync;
 
 	if (!action.text[0])
@@ -191,7 +191,7 @@ static int no_array(const char *node, struct error *err)
 
 static int read_head(int md, const char *node, struct array *array, struct error *err)
 {
-	const struct phrase state = get(md, "array_state");
+	const struct strbuf state = get(md, "array_state");
 
 	if (!state.text[0] || streq(state.text, "clear"))
 		return no_array(node, err);
@@ -204,7 +204,7 @@ static int read_head(int md, const char *node, struct array *array, struct error
 
 int md_read_identity(const char *node, struct array *array, struct error *err)
 {
-	AUTO_CLOSE int md = open(phrase("/sys/block/%s/md", node).text, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	AUTO_CLOSE int md = open(strbuf("/sys/block/%s/md", node).text, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
 	return read_head(md, node, array, err);
 }
@@ -244,7 +244,7 @@ static bool may_be_torn(const struct array *array)
 
 int md_read_array(const char *node, struct array *array, struct error *err)
 {
-	const struct phrase path = phrase("/sys/block/%s/md", node);
+	const struct strbuf path = strbuf("/sys/block/%s/md", node);
 
 	TRY(md_read_directory(path.text, node, array, err));
 	if (!may_be_torn(array))

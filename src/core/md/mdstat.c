@@ -90,7 +90,7 @@ const struct mdstat_entry *mdstat_find(const struct mdstat *mdstat, const char *
 bool mdstat_has_personality(const struct mdstat *mdstat, enum level level)
 {
 	const char *text = text_string(&mdstat->text);
-	const char *found = strstr(text, phrase("[%s]", level_name(level)).text);
+	const char *found = strstr(text, strbuf("[%s]", level_name(level)).text);
 
 	return found && found < strchrnul(text, '\n');
 }
@@ -105,7 +105,7 @@ bool md_read_position(const char *node, uint64_t *done_sectors, uint64_t *total_
 	*done_sectors = entry->done_sectors;
 	*total_sectors = entry->total_sectors;
 
-	struct phrase completed;
+	struct strbuf completed;
 
 	/* While a reshape waits for a checkpoint halfway to sync_max, the kernel shows it at its start. */
 	if (*done_sectors <= HIDDEN_POSITION && md_get(node, "sync_completed", &completed) == 0)

@@ -28,8 +28,8 @@ struct resize {
 /* A slow write of the superblocks sleeps in another function, and external metadata has mdmon to end it. */
 static bool is_deadlocked(const struct resize *resize)
 {
-	const struct phrase path = phrase("/proc/self/task/%d/wchan", resize->writer);
-	struct phrase function, metadata;
+	const struct strbuf path = strbuf("/proc/self/task/%d/wchan", resize->writer);
+	struct strbuf function, metadata;
 
 	return sysfs_text(AT_FDCWD, path.text, function.text, sizeof(function.text)) == 0 &&
 	       after_prefix(function.text, "md_allow_write") &&

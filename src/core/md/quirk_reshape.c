@@ -24,7 +24,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-#define BUSY_PATIENCE_MS 15000
+#define BUSY_TIMEOUT_MS 15000
 #define GLANCE_MICROSECONDS 50
 /* A kernel that never preempts lets the other thread run on. The next tries start while that thread still
  * waits. */
@@ -38,9 +38,9 @@
 
 struct cover {
 	int fd;
-	struct phrase level;
+	struct strbuf level;
 	int suspend_fd;
-	struct phrase suspend_lo;
+	struct strbuf suspend_lo;
 	atomic_int thread;
 	atomic_bool is_over;
 };
@@ -60,7 +60,7 @@ static bool is_waiting(const struct cover *cover)
 	char stat[128];
 	const char *state;
 
-	if (!cover->thread || sysfs_read(AT_FDCWD, phrase("/proc/self/task/%d/stat", cover->thread).text,
+	if (!cover->thread || sysfs_read(AT_FDCWD, strbuf("/proc/self/task/%d/stat", cover->thread).text,
 					 stat, sizeof(stat)) < 0)
 		return false;
 	state = strrchr(stat, ')');
@@ -108,7 +108,7 @@ static int start_covered(int action, struct cover *cover)
 
 static int open_attribute(const char *node, const char *name)
 {
-	return open(phrase("/sys/block/%s/md/%s", node, name).text, O_WRONLY | O_CLOEXEC);
+	return open(strbuf("/sys/block/%s/md/%s", node, name).text, O_WRONLY | O_CLOEXEC);
 }
 
 int md_start_reshape(const char *node)
@@ -116,7 +116,7 @@ int md_start_reshape(const char *node)
 	AUTO_CLOSE int action = open_attribute(node, "sync_action");
 	AUTO_CLOSE int level = open_attribute(node, "level");
 	AUTO_CLOSE int suspend = open_attribute(node, "suspend_lo");
-	struct patience patience = patience_for(BUSY_PATIENCE_MS);
+	struct backoff backoff = backoff_for(BUSY_TIMEOUT_MS);
 	struct cover cover = { .fd = level, .suspend_fd = suspend };
 	cpu_set_t usual, one;
 	int result;
@@ -131,7 +131,7 @@ int md_start_reshape(const char *node)
 	const bool is_pinned = sched_getaffinity(0, sizeof(usual), &usual) == 0 &&
 			       sched_setaffinity(0, sizeof(one), &one) == 0;
 
-	while ((result = WITH_LOCK_LENT(start_covered(action, &cover))) == -EBUSY && patience_wait(&patience))
+	while ((result = WITH_LOCK_LENT(start_covered(action, &cover))) == -EBUSY && backoff_wait(&backoff))
 		continue;
 	set_priority(0);
 	if (is_pinned)
@@ -142,11 +142,11 @@ int md_start_reshape(const char *node)
 /* A cache that shrinks drops its oldest stripes. The second round is for one that was in use in the first. */
 int md_forget_reshape(const char *node)
 {
-	struct phrase size;
+	struct strbuf size;
 	int result = 0;
 
 	TRY(md_get(node, "stripe_cache_size", &size));
 	for (int turn = 0; turn < 5 && result == 0; turn++)
-		result = md_set(node, "stripe_cache_size", phrase("%d", FEW_STRIPES << turn % 2).text);
+		result = md_set(node, "stripe_cache_size", strbuf("%d", FEW_STRIPES << turn % 2).text);
 	return md_set(node, "stripe_cache_size", size.text) ?: result;
 }

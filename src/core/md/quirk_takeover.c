@@ -27,13 +27,13 @@ int md_write_raid0(const char *node, const char *path)
 	/* A mirror has no chunk, and becomes a RAID0 of one member. */
 	if (!chunk_bytes || limit_kib <= chunk_bytes / 1024)
 		return sysfs_write(AT_FDCWD, path, "raid0");
-	TRY(md_set(node, LIMIT, phrase("%" PRIu64, chunk_bytes / 1024).text));
+	TRY(md_set(node, LIMIT, strbuf("%" PRIu64, chunk_bytes / 1024).text));
 	usleep(SETTLE_MICROSECONDS);
 
 	const int result = sysfs_write(AT_FDCWD, path, "raid0");
 
 	/* Zero lifts the limit; Linux 6.1 has no word for that, and the takeover does it. */
 	if (md_set(node, LIMIT, "0") < 0 && result < 0)
-		md_set(node, LIMIT, phrase("%" PRIu64, limit_kib).text);
+		md_set(node, LIMIT, strbuf("%" PRIu64, limit_kib).text);
 	return result;
 }

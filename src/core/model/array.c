@@ -223,7 +223,7 @@ const char *array_path(const struct array *array)
 	return array->link[0] ? array->link : array->device;
 }
 
-struct phrase array_word(const struct array *array)
+struct strbuf array_word(const struct array *array)
 {
 	/* A name that could pass for an option or for another array's node goes by its path. */
 	if (array->name[0] == '-' ||
@@ -332,7 +332,7 @@ struct array array_copy(const struct array *array)
 	list_detach(&copy.members);
 	list_detach(&copy.vacancies);
 	list_detach(&copy.retired);
-	list_detach(&copy.outsiders);
+	list_detach(&copy.former_members);
 	list_each (member, &copy.members) {
 		list_detach(&member->bad_blocks);
 		list_detach(&member->unreadable);
@@ -355,7 +355,7 @@ void array_free(struct array *array)
 	list_clear(&array->members);
 	list_clear(&array->vacancies);
 	list_clear(&array->retired);
-	list_clear(&array->outsiders);
+	list_clear(&array->former_members);
 }
 
 void arrays_free(array_list *arrays)

@@ -74,7 +74,7 @@ struct vacancy {
 };
 
 /* A former member that is connected, and that nothing uses. */
-struct outsider {
+struct former_member {
 	struct disk disk;
 	bool has_stayed; /* it was never unplugged, so it failed or was taken out */
 };
@@ -91,7 +91,7 @@ enum cause {
 	CAUSE_RIVALS,
 };
 
-struct standstill {
+struct inactivity {
 	enum cause cause;
 	bool is_reshaping;
 };
@@ -188,14 +188,14 @@ struct array {
 	uint64_t mismatch_sectors; /* the kernel's count, from its last check */
 	struct damage damage;
 	struct intent intent;
-	struct standstill standstill;
+	struct inactivity inactivity;
 	bool is_mounted; /* known only if it may have failed */
 
 	LIST(struct member) members; /* by slot, then those without one */
 	LIST(struct vacancy) vacancies;
-	LIST(struct array) lowers;       /* the arrays on which members lie */
-	LIST(struct outsider) outsiders; /* known only if it lacks a disk */
-	LIST(struct disk) retired;       /* the last few that left because a person had them replaced */
+	LIST(struct array) lowers;                 /* the arrays on which members lie */
+	LIST(struct former_member) former_members; /* known only if it lacks a disk */
+	LIST(struct disk) retired; /* the last few that left because a person had them replaced */
 };
 
 typedef LIST(struct array) array_list;
@@ -242,7 +242,7 @@ bool reshape_is_stuck(const struct array *array);
 /* The link if there is one, else the device. */
 const char *array_path(const struct array *array);
 /* The word by which a command names it, quoted for the shell. */
-struct phrase array_word(const struct array *array);
+struct strbuf array_word(const struct array *array);
 /* Changes when anything changes that a plan could depend on; progress does not count. */
 uint64_t array_fingerprint(const struct array *array);
 /* By name, for list_sort(). */

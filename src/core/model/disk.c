@@ -1,10 +1,10 @@
 #include "model/disk.h"
 
-struct phrase disk_label(const struct disk *disk)
+struct strbuf disk_label(const struct disk *disk)
 {
 	if (!disk->serial[0])
 		return printable(disk->path);
-	return phrase("%s (serial %s)", printable(disk->path).text, printable(disk->serial).text);
+	return strbuf("%s (serial %s)", printable(disk->path).text, printable(disk->serial).text);
 }
 
 const char *disk_own_serial(const struct disk *disk)
@@ -16,7 +16,7 @@ const char *disk_own_serial(const struct disk *disk)
 bool disk_has_serial(const struct disk *disk, const char *serial)
 {
 	if (*serial && disk->base_count > 1)
-		return strstr(phrase("+%s+", disk->serial).text, phrase("+%s+", serial).text);
+		return strstr(strbuf("+%s+", disk->serial).text, strbuf("+%s+", serial).text);
 	return *serial && streq(disk->serial, serial);
 }
 
@@ -59,7 +59,7 @@ bool disks_overlap(const struct disk *a, const struct disk *b)
 	       (a->number && b->number && (a->whole == b->number || b->whole == a->number));
 }
 
-static struct phrase content_kind_text(const struct content *content)
+static struct strbuf content_kind_text(const struct content *content)
 {
 	static const struct {
 		const char *type;
@@ -80,33 +80,33 @@ static struct phrase content_kind_text(const struct content *content)
 
 	array_each (entry, known)
 		if (streq(entry->type, content->type))
-			return phrase("%s", entry->text);
+			return strbuf("%s", entry->text);
 	switch (content->kind) {
 	case CONTENT_PARTITION_TABLE:
-		return phrase("a %s partition table", content->type);
+		return strbuf("a %s partition table", content->type);
 	case CONTENT_FIRMWARE_RAID:
-		return phrase("a member of a firmware RAID array (%s)", content->type);
+		return strbuf("a member of a firmware RAID array (%s)", content->type);
 	case CONTENT_MD_MEMBER:
-		return phrase("a damaged md superblock");
+		return strbuf("a damaged md superblock");
 	case CONTENT_DATA:
 		break;
 	}
-	return phrase("%s %s filesystem", strchr("aeiox", content->type[0]) ? "an" : "a", content->type);
+	return strbuf("%s %s filesystem", strchr("aeiox", content->type[0]) ? "an" : "a", content->type);
 }
 
-struct phrase content_text(const struct content *content)
+struct strbuf content_text(const struct content *content)
 {
-	const struct phrase place =
-		content->partition[0] ? phrase(" in %s", content->partition) : (struct phrase){ 0 };
+	const struct strbuf place =
+		content->partition[0] ? strbuf(" in %s", content->partition) : (struct strbuf){ 0 };
 
 	if (!uuid_is_null(&content->array))
-		return phrase("a member of md array %s%s(UUID %s)%s",
+		return strbuf("a member of md array %s%s(UUID %s)%s",
 			      printable(array_short_name(content->label)).text, content->label[0] ? " " : "",
 			      uuid_text(&content->array).text, place.text);
 	if (content->kind == CONTENT_DATA && content->label[0])
-		return phrase("%s labelled %s%s", content_kind_text(content).text,
+		return strbuf("%s labelled %s%s", content_kind_text(content).text,
 			      printable(content->label).text, place.text);
-	return phrase("%s%s", content_kind_text(content).text, place.text);
+	return strbuf("%s%s", content_kind_text(content).text, place.text);
 }
 
 const struct found_super *device_super(const struct device *device, const struct uuid *array)
@@ -122,7 +122,7 @@ char *device_contents_text(const struct device *device)
 	AUTO(strings_free) string_list texts = { 0 };
 
 	list_each (content, &device->contents) {
-		const struct phrase text = content_text(content);
+		const struct strbuf text = content_text(content);
 
 		if (!strings_contain(&texts, text.text))
 			strings_add(&texts, text.text);

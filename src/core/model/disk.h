@@ -35,7 +35,7 @@ struct disk {
 };
 
 /* "/dev/sda1 (serial X)", safe to print. */
-struct phrase disk_label(const struct disk *disk);
+struct strbuf disk_label(const struct disk *disk);
 /*
  * The serial number if it tells the device from others of its size and start, else "". A mapping has that of
  * the disk beneath, which it shares with that disk and with other mappings on it.
@@ -55,7 +55,7 @@ bool disks_overlap(const struct disk *a, const struct disk *b);
 
 struct found_super {
 	enum super_verdict verdict; /* never SUPER_ABSENT */
-	struct phrase why;
+	struct strbuf why;
 	struct super super;
 };
 
@@ -78,7 +78,7 @@ struct content {
 };
 
 /* "an ext4 filesystem labelled home", "a member of md array data (UUID ...)"; safe to print. */
-struct phrase content_text(const struct content *content);
+struct strbuf content_text(const struct content *content);
 
 /* A disk and what was read from it. */
 struct device {
@@ -90,7 +90,7 @@ struct device {
 	/* Filled by a deep probe only. */
 	LIST(struct content) contents;
 	bool has_unknown_data; /* it has no signature, but samples show that it is not blank */
-	struct phrase holder;  /* what has it in use, such as "mounted on /home"; empty if nothing */
+	struct strbuf holder;  /* what has it in use, such as "mounted on /home"; empty if nothing */
 	bool in_array;         /* the holder is an md array */
 };
 

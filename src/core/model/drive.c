@@ -31,16 +31,16 @@ bool disk_is_partition(const struct disk *disk)
 					      after_prefix(name, "xvd")));
 }
 
-struct phrase drive_path(const struct disk *disk)
+struct strbuf drive_path(const struct disk *disk)
 {
 	const size_t length = disk_is_partition(disk) ? without_number(disk->path) : strlen(disk->path);
 
-	return phrase("%.*s", (int)length, disk->path);
+	return strbuf("%.*s", (int)length, disk->path);
 }
 
-struct phrase drive_key(const struct disk *disk)
+struct strbuf drive_key(const struct disk *disk)
 {
-	return disk->serial[0] ? phrase("%s", disk->serial) : drive_path(disk);
+	return disk->serial[0] ? strbuf("%s", disk->serial) : drive_path(disk);
 }
 
 bool disks_share_drive(const struct disk *a, const struct disk *b)
@@ -53,20 +53,20 @@ bool disks_share_drive(const struct disk *a, const struct disk *b)
 	return a->path[0] && streq(drive_path(a).text, drive_path(b).text);
 }
 
-struct phrase drive_word(const struct disk *disk)
+struct strbuf drive_word(const struct disk *disk)
 {
 	const bool is_plain = !disk->gone && !disk->base_count && !after_prefix(disk->name, "md");
 
 	return shell_word(is_plain ? drive_path(disk).text : disk->path);
 }
 
-struct phrase drive_replace_command(const struct array *array, const struct member *member)
+struct strbuf drive_replace_command(const struct array *array, const struct member *member)
 {
 	size_t neighbours = 0;
 
 	list_each (other, &array->members)
 		neighbours += other != member && disks_share_drive(&other->disk, &member->disk);
-	return phrase("mdkeep replace %s %s NEW-DISK", array_word(array).text,
+	return strbuf("mdkeep replace %s %s NEW-DISK", array_word(array).text,
 		      (neighbours ? shell_word(member->disk.path) : drive_word(&member->disk)).text);
 }
 

@@ -73,7 +73,7 @@ bool super_ran_apart(const struct super *member, const struct super *other)
  * The kernel takes a member that is one event behind, and gives any that is behind the role that the freshest
  * has for it, even a spare that never held data. So both accounts of the role must agree.
  */
-static enum standing judge(const struct candidate *candidate, const struct super *freshest)
+static enum freshness judge(const struct candidate *candidate, const struct super *freshest)
 {
 	const struct super *super = candidate->super;
 	const uint16_t role = super_role(super);
@@ -81,23 +81,23 @@ static enum standing judge(const struct candidate *candidate, const struct super
 	const bool recent = super->events >= freshest->events || super->events + 1 == freshest->events;
 
 	if (candidate->found->verdict == SUPER_TRUNCATED)
-		return STANDING_TRUNCATED;
+		return FRESHNESS_TRUNCATED;
 	if (super->version != freshest->version)
-		return STANDING_STALE;
+		return FRESHNESS_STALE;
 	if (role == ROLE_SPARE)
-		return agreed ? STANDING_SPARE : STANDING_STALE;
+		return agreed ? FRESHNESS_SPARE : FRESHNESS_STALE;
 	if (role == ROLE_JOURNAL)
-		return agreed && recent ? STANDING_JOURNAL : STANDING_STALE;
+		return agreed && recent ? FRESHNESS_JOURNAL : FRESHNESS_STALE;
 	if (candidate->slot == NO_SLOT)
-		return STANDING_STALE;
+		return FRESHNESS_STALE;
 	if (agreed && recent)
-		return super->features & FEATURE_RECOVERY ? STANDING_REBUILDING : STANDING_CURRENT;
-	return super_ran_apart(super, freshest) ? STANDING_SPLIT : STANDING_STALE;
+		return super->features & FEATURE_RECOVERY ? FRESHNESS_REBUILDING : FRESHNESS_CURRENT;
+	return super_ran_apart(super, freshest) ? FRESHNESS_SPLIT : FRESHNESS_STALE;
 }
 
 static bool takes_part(const struct candidate *candidate)
 {
-	return candidate->standing <= STANDING_JOURNAL || candidate->standing == STANDING_DUPLICATE;
+	return candidate->freshness <= FRESHNESS_JOURNAL || candidate->freshness == FRESHNESS_DUPLICATE;
 }
 
 /* Settles two that claim one number. The first is at least as fresh. */
@@ -107,12 +107,13 @@ static void judge_twins(struct candidate *first, struct candidate *second)
 	const bool same_device = uuid_equal(&a->device_uuid, &b->device_uuid);
 
 	if (disks_overlap(&first->device->disk, &second->device->disk))
-		second->standing = STANDING_SUPERSEDED;
-	else if (takes_part(first) && takes_part(second) && second->standing != STANDING_SPARE &&
+		second->freshness = FRESHNESS_SUPERSEDED;
+	else if (takes_part(first) && takes_part(second) && second->freshness != FRESHNESS_SPARE &&
 		 a->events == b->events)
-		first->standing = second->standing = STANDING_DUPLICATE;
+		first->freshness = second->freshness = FRESHNESS_DUPLICATE;
 	else if (takes_part(first) && (takes_part(second) || (same_device && a->version != SUPER_0_90)))
-		second->standing = second->standing == STANDING_SPLIT ? STANDING_SPLIT : STANDING_SUPERSEDED;
+		second->freshness =
+			second->freshness == FRESHNESS_SPLIT ? FRESHNESS_SPLIT : FRESHNESS_SUPERSEDED;
 }
 
 /*
@@ -121,26 +122,26 @@ static void judge_twins(struct candidate *first, struct candidate *second)
  */
 static bool must_join_late(const struct candidate *candidate, const struct super *freshest)
 {
-	return candidate->standing == STANDING_REBUILDING && freshest->shape.level == LEVEL_RAID10 &&
+	return candidate->freshness == FRESHNESS_REBUILDING && freshest->shape.level == LEVEL_RAID10 &&
 	       freshest->resync_offset != RESYNC_DONE && !(freshest->features & FEATURE_RESHAPE) &&
 	       !(candidate->super->features & FEATURE_REPLACEMENT);
 }
 
 /* The members of a multipath array are paths to one superblock, and the kernel numbers them as they come. */
-static void judge_path(const struct roll *roll, struct candidate *candidate)
+static void judge_path(const struct member_set *member_set, struct candidate *candidate)
 {
-	const size_t index = (size_t)(candidate - roll->candidates.items);
+	const size_t index = (size_t)(candidate - member_set->candidates.items);
 	const bool is_current = candidate->found->verdict == SUPER_SOUND &&
-				index < super_slots(roll->freshest) &&
-				candidate->super->events + 1 >= roll->freshest->events;
+				index < super_slots(member_set->freshest) &&
+				candidate->super->events + 1 >= member_set->freshest->events;
 
 	candidate->slot = is_current ? (int)index : NO_SLOT;
-	candidate->standing = is_current ? STANDING_CURRENT : STANDING_STALE;
+	candidate->freshness = is_current ? FRESHNESS_CURRENT : FRESHNESS_STALE;
 }
 
-struct roll roll_call(const device_list *devices, const struct uuid *array)
+struct member_set member_set_scan(const device_list *devices, const struct uuid *array)
 {
-	struct roll roll = { 0 };
+	struct member_set member_set = { 0 };
 
 	list_each (device, devices) {
 		const struct found_super *found = device_super(device, array);
@@ -150,159 +151,159 @@ struct roll roll_call(const device_list *devices, const struct uuid *array)
 
 		const uint16_t role = super_role(&found->super);
 
-		*list_add(&roll.candidates) = (struct candidate){
+		*list_add(&member_set.candidates) = (struct candidate){
 			.device = device,
 			.found = found,
 			.super = &found->super,
 			.slot = role < super_slots(&found->super) ? role : NO_SLOT,
 		};
 	}
-	if (!roll.candidates.count)
-		return roll;
-	list_sort(&roll.candidates, compare_freshness);
-	roll.freshest = roll.candidates.items[0].super;
-	list_each (candidate, &roll.candidates) {
-		if (roll.freshest->shape.level == LEVEL_MULTIPATH) {
-			judge_path(&roll, candidate);
+	if (!member_set.candidates.count)
+		return member_set;
+	list_sort(&member_set.candidates, compare_freshness);
+	member_set.freshest = member_set.candidates.items[0].super;
+	list_each (candidate, &member_set.candidates) {
+		if (member_set.freshest->shape.level == LEVEL_MULTIPATH) {
+			judge_path(&member_set, candidate);
 			continue;
 		}
-		candidate->standing = judge(candidate, roll.freshest);
-		for (struct candidate *earlier = roll.candidates.items; earlier < candidate; earlier++)
+		candidate->freshness = judge(candidate, member_set.freshest);
+		for (struct candidate *earlier = member_set.candidates.items; earlier < candidate; earlier++)
 			if (earlier->super->number == candidate->super->number)
 				judge_twins(earlier, candidate);
 	}
-	list_each (candidate, &roll.candidates) {
-		candidate->is_deferred = must_join_late(candidate, roll.freshest);
-		candidate->standing = candidate->is_deferred ? STANDING_STALE : candidate->standing;
+	list_each (candidate, &member_set.candidates) {
+		candidate->is_deferred = must_join_late(candidate, member_set.freshest);
+		candidate->freshness = candidate->is_deferred ? FRESHNESS_STALE : candidate->freshness;
 	}
-	return roll;
+	return member_set;
 }
 
-const struct candidate *roll_slot_holder(const struct roll *roll, int slot)
+const struct candidate *member_set_slot_holder(const struct member_set *member_set, int slot)
 {
-	list_each (candidate, &roll->candidates)
-		if (candidate->slot == slot && candidate->standing == STANDING_CURRENT)
+	list_each (candidate, &member_set->candidates)
+		if (candidate->slot == slot && candidate->freshness == FRESHNESS_CURRENT)
 			return candidate;
 	return NULL;
 }
 
-const struct candidate *roll_find(const struct roll *roll, enum standing standing)
+const struct candidate *member_set_find(const struct member_set *member_set, enum freshness freshness)
 {
-	list_each (candidate, &roll->candidates)
-		if (candidate->standing == standing)
+	list_each (candidate, &member_set->candidates)
+		if (candidate->freshness == freshness)
 			return candidate;
 	return NULL;
 }
 
-int roll_redundancy(const struct roll *roll)
+int member_set_redundancy(const struct member_set *member_set)
 {
 	bool filled[MAX_MEMBERS] = { 0 }, or_filling[MAX_MEMBERS] = { 0 };
 
-	if (!roll->freshest)
+	if (!member_set->freshest)
 		return -1;
-	list_each (candidate, &roll->candidates) {
-		if (candidate->standing == STANDING_CURRENT)
+	list_each (candidate, &member_set->candidates) {
+		if (candidate->freshness == FRESHNESS_CURRENT)
 			filled[candidate->slot] = true;
-		if (candidate->standing <= STANDING_REBUILDING)
+		if (candidate->freshness <= FRESHNESS_REBUILDING)
 			or_filling[candidate->slot] = true;
 	}
 
-	const struct shape *old = &roll->freshest->shape, *new = &roll->freshest->new_shape;
+	const struct shape *old = &member_set->freshest->shape, *new = &member_set->freshest->new_shape;
 	const int redundancy = shapes_redundancy(old, new, filled);
 
 	return redundancy < 0 && filling_keeps_data(old, new, filled, or_filling) ? 0 : redundancy;
 }
 
-bool roll_is_whole(const struct roll *roll)
+bool member_set_is_whole(const struct member_set *member_set)
 {
-	for (int slot = 0; slot < (int)super_slots(roll->freshest); slot++)
-		if (!roll_slot_holder(roll, slot))
+	for (int slot = 0; slot < (int)super_slots(member_set->freshest); slot++)
+		if (!member_set_slot_holder(member_set, slot))
 			return false;
 	return true;
 }
 
-bool roll_is_dirty_and_degraded(const struct roll *roll)
+bool member_set_is_dirty_and_degraded(const struct member_set *member_set)
 {
-	const struct super *super = roll->freshest;
+	const struct super *super = member_set->freshest;
 
 	return level_has_parity(super->shape.level) && super->resync_offset != RESYNC_DONE &&
-	       !roll_is_whole(roll) && super_consistency(super) != CONSISTENCY_PPL;
+	       !member_set_is_whole(member_set) && super_consistency(super) != CONSISTENCY_PPL;
 }
 
-const char *standing_name(enum standing standing)
+const char *freshness_name(enum freshness freshness)
 {
 	static const char *const names[] = {
-		[STANDING_CURRENT] = "current",     [STANDING_REBUILDING] = "half-rebuilt",
-		[STANDING_SPARE] = "spare",         [STANDING_JOURNAL] = "journal",
-		[STANDING_STALE] = "stale",         [STANDING_SPLIT] = "split",
-		[STANDING_DUPLICATE] = "duplicate", [STANDING_SUPERSEDED] = "superseded",
-		[STANDING_TRUNCATED] = "truncated",
+		[FRESHNESS_CURRENT] = "current",     [FRESHNESS_REBUILDING] = "half-rebuilt",
+		[FRESHNESS_SPARE] = "spare",         [FRESHNESS_JOURNAL] = "journal",
+		[FRESHNESS_STALE] = "stale",         [FRESHNESS_SPLIT] = "split",
+		[FRESHNESS_DUPLICATE] = "duplicate", [FRESHNESS_SUPERSEDED] = "superseded",
+		[FRESHNESS_TRUNCATED] = "truncated",
 	};
 
-	return names[standing];
+	return names[freshness];
 }
 
-static struct phrase age_text(const struct super *super, const struct super *freshest)
+static struct strbuf age_text(const struct super *super, const struct super *freshest)
 {
 	if (super->events >= freshest->events)
-		return phrase("%" PRIu64 " events", super->events);
+		return strbuf("%" PRIu64 " events", super->events);
 	if (super->updated >= freshest->updated)
-		return phrase("%" PRIu64 " events, %" PRIu64 " behind", super->events,
+		return strbuf("%" PRIu64 " events, %" PRIu64 " behind", super->events,
 			      freshest->events - super->events);
-	return phrase("%" PRIu64 " events, %" PRIu64 " and %s behind", super->events,
+	return strbuf("%" PRIu64 " events, %" PRIu64 " and %s behind", super->events,
 		      freshest->events - super->events,
 		      duration_text((uint64_t)freshest->updated - (uint64_t)super->updated).text);
 }
 
 static const char *reason_text(const struct candidate *candidate)
 {
-	switch (candidate->standing) {
-	case STANDING_STALE:
+	switch (candidate->freshness) {
+	case FRESHNESS_STALE:
 		return candidate->super->features & FEATURE_RECOVERY ? "it dropped out half-rebuilt"
 								     : "it dropped out";
-	case STANDING_SPLIT:
+	case FRESHNESS_SPLIT:
 		return "it has run without the others";
-	case STANDING_DUPLICATE:
+	case FRESHNESS_DUPLICATE:
 		return "another device has the same superblock";
-	case STANDING_SUPERSEDED:
+	case FRESHNESS_SUPERSEDED:
 		return "another device has a better claim to its place";
-	case STANDING_TRUNCATED:
+	case FRESHNESS_TRUNCATED:
 		return candidate->found->why.text;
 	default:
 		return "";
 	}
 }
 
-struct phrase candidate_text(const struct roll *roll, const struct candidate *candidate)
+struct strbuf candidate_text(const struct member_set *member_set, const struct candidate *candidate)
 {
 	const char *reason = reason_text(candidate);
 
-	return phrase("%s: %s, %s: %s%s%s", disk_label(&candidate->device->disk).text,
-		      candidate->slot == NO_SLOT ? "no slot" : phrase("slot %d", candidate->slot).text,
-		      age_text(candidate->super, roll->freshest).text,
-		      standing_name(candidate->is_deferred ? STANDING_REBUILDING : candidate->standing),
+	return strbuf("%s: %s, %s: %s%s%s", disk_label(&candidate->device->disk).text,
+		      candidate->slot == NO_SLOT ? "no slot" : strbuf("slot %d", candidate->slot).text,
+		      age_text(candidate->super, member_set->freshest).text,
+		      freshness_name(candidate->is_deferred ? FRESHNESS_REBUILDING : candidate->freshness),
 		      *reason ? "; " : "", reason);
 }
 
 static enum member_state state_of(const struct candidate *candidate)
 {
-	switch (candidate->standing) {
-	case STANDING_CURRENT:
+	switch (candidate->freshness) {
+	case FRESHNESS_CURRENT:
 		return MEMBER_IN_SYNC;
-	case STANDING_REBUILDING:
+	case FRESHNESS_REBUILDING:
 		return MEMBER_REBUILDING;
-	case STANDING_SPARE:
+	case FRESHNESS_SPARE:
 		return MEMBER_SPARE;
-	case STANDING_JOURNAL:
+	case FRESHNESS_JOURNAL:
 		return MEMBER_JOURNAL;
 	default:
 		return MEMBER_STALE;
 	}
 }
 
-void roll_describe_array(const struct roll *roll, struct array *array)
+void member_set_describe_array(const struct member_set *member_set, struct array *array)
 {
-	const struct super *super = roll->freshest;
+	const struct super *super = member_set->freshest;
 
 	if (!super)
 		return;
@@ -316,7 +317,7 @@ void roll_describe_array(const struct roll *roll, struct array *array)
 	array->consistency = super_consistency(super);
 	array->needs_resync = super->resync_offset != RESYNC_DONE;
 	list_each (member, &array->members) {
-		list_each (candidate, &roll->candidates) {
+		list_each (candidate, &member_set->candidates) {
 			if (!disk_same(&candidate->device->disk, &member->disk))
 				continue;
 			member->state = state_of(candidate);
@@ -328,7 +329,7 @@ void roll_describe_array(const struct roll *roll, struct array *array)
 	array_find_vacancies(array);
 }
 
-void roll_free(struct roll *roll)
+void member_set_free(struct member_set *member_set)
 {
-	list_clear(&roll->candidates);
+	list_clear(&member_set->candidates);
 }

@@ -3,50 +3,50 @@
 
 #include "model/array.h"
 
-enum standing {
-	STANDING_CURRENT,
-	STANDING_REBUILDING, /* up to date, but only partly filled */
-	STANDING_SPARE,
-	STANDING_JOURNAL,
-	STANDING_STALE,      /* dropped out, and missed what came after */
-	STANDING_SPLIT,      /* ran on its own, apart from the freshest */
-	STANDING_DUPLICATE,  /* cannot be told from another device */
-	STANDING_SUPERSEDED, /* an older copy of another, or a second view of the same sectors */
-	STANDING_TRUNCATED,
+enum freshness {
+	FRESHNESS_CURRENT,
+	FRESHNESS_REBUILDING, /* up to date, but only partly filled */
+	FRESHNESS_SPARE,
+	FRESHNESS_JOURNAL,
+	FRESHNESS_STALE,      /* dropped out, and missed what came after */
+	FRESHNESS_SPLIT,      /* ran on its own, apart from the freshest */
+	FRESHNESS_DUPLICATE,  /* cannot be told from another device */
+	FRESHNESS_SUPERSEDED, /* an older copy of another, or a second view of the same sectors */
+	FRESHNESS_TRUNCATED,
 };
 
 struct candidate {
 	const struct device *device;
 	const struct found_super *found;
 	const struct super *super;
-	enum standing standing;
+	enum freshness freshness;
 	int slot;         /* by its own account, or NO_SLOT */
 	bool forced;      /* stale, but taken back as current */
 	bool is_deferred; /* stale only in that it must not join before the array has started */
 };
 
-struct roll {
+struct member_set {
 	LIST(struct candidate)
 	candidates;                   /* freshest first, in an order that the arguments' does not affect */
 	const struct super *freshest; /* NULL if there is no candidate */
 };
 
 /* Takes the devices that hold a superblock of the array. The roll points into them. */
-struct roll roll_call(const device_list *devices, const struct uuid *array);
+struct member_set member_set_scan(const device_list *devices, const struct uuid *array);
 /* Whether the member's superblock shows that it ran without any member that is active in the other's. */
 bool super_ran_apart(const struct super *member, const struct super *other);
 /* The current member in a slot, or NULL. */
-const struct candidate *roll_slot_holder(const struct roll *roll, int slot);
-const struct candidate *roll_find(const struct roll *roll, enum standing standing);
+const struct candidate *member_set_slot_holder(const struct member_set *member_set, int slot);
+const struct candidate *member_set_find(const struct member_set *member_set, enum freshness freshness);
 /* Counts the current members only. Negative if data is missing. */
-int roll_redundancy(const struct roll *roll);
+int member_set_redundancy(const struct member_set *member_set);
 /* Whether every slot has a current member. */
-bool roll_is_whole(const struct roll *roll);
+bool member_set_is_whole(const struct member_set *member_set);
 /* Whether its parity may be stale where it is needed to make up for a member. */
-bool roll_is_dirty_and_degraded(const struct roll *roll);
-const char *standing_name(enum standing standing);
+bool member_set_is_dirty_and_degraded(const struct member_set *member_set);
+const char *freshness_name(enum freshness freshness);
 /* One line on a candidate: device, slot, age and standing. Safe to print. */
-struct phrase candidate_text(const struct roll *roll, const struct candidate *candidate);
+struct strbuf candidate_text(const struct member_set *member_set, const struct candidate *candidate);
 /* Gives an inactive array its real level and roles, which the kernel does not know yet. */
-void roll_describe_array(const struct roll *roll, struct array *array);
-void roll_free(struct roll *roll);
+void member_set_describe_array(const struct member_set *member_set, struct array *array);
+void member_set_free(struct member_set *member_set);

@@ -2,7 +2,7 @@
 
 #define NUMBER_BYTE 15
 
-struct uuid nest_group_uuid(const struct uuid *top, uint32_t number)
+struct uuid nested_group_uuid(const struct uuid *top, uint32_t number)
 {
 	struct uuid uuid = *top;
 
@@ -10,14 +10,14 @@ struct uuid nest_group_uuid(const struct uuid *top, uint32_t number)
 	return uuid;
 }
 
-struct uuid nest_top_uuid(const struct uuid *any)
+struct uuid nested_top_uuid(const struct uuid *any)
 {
-	return nest_group_uuid(any, 0);
+	return nested_group_uuid(any, 0);
 }
 
-struct phrase nest_group_name(const char *top_name, uint32_t number)
+struct strbuf nested_group_name(const char *top_name, uint32_t number)
 {
-	return phrase("%s.g%" PRIu32, top_name, number);
+	return strbuf("%s.g%" PRIu32, top_name, number);
 }
 
 bool array_may_be_top(const struct array *array)
@@ -28,7 +28,7 @@ bool array_may_be_top(const struct array *array)
 
 bool array_is_group_of(const struct array *group, const struct array *top)
 {
-	const struct uuid its_top = nest_top_uuid(&group->uuid);
+	const struct uuid its_top = nested_top_uuid(&group->uuid);
 
 	if (!array_may_be_top(top) || !group->number || !uuid_equal(&its_top, &top->uuid))
 		return false;
@@ -44,14 +44,14 @@ bool array_is_group_of(const struct array *group, const struct array *top)
 	return is_member;
 }
 
-struct phrase super_nest_name(const struct super *super)
+struct strbuf super_nested_name(const struct super *super)
 {
-	const struct phrase suffix = nest_group_name("", super->uuid.bytes[NUMBER_BYTE]);
+	const struct strbuf suffix = nested_group_name("", super->uuid.bytes[NUMBER_BYTE]);
 	const char *name = array_short_name(super->name);
 
 	if (!level_has_parity(super->shape.level) || !has_suffix(name, suffix.text))
-		return (struct phrase){ 0 };
-	return phrase("%.*s", (int)(strlen(name) - strlen(suffix.text)), name);
+		return (struct strbuf){ 0 };
+	return strbuf("%.*s", (int)(strlen(name) - strlen(suffix.text)), name);
 }
 
 bool arrays_are_siblings(const array_list *arrays, const struct array *a, const struct array *b)

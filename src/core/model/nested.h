@@ -9,15 +9,15 @@
 
 #define MAX_GROUPS 255
 
-struct uuid nest_top_uuid(const struct uuid *any);
+struct uuid nested_top_uuid(const struct uuid *any);
 /* Groups count from 1. */
-struct uuid nest_group_uuid(const struct uuid *top, uint32_t number);
+struct uuid nested_group_uuid(const struct uuid *top, uint32_t number);
 /* "data.g1" */
-struct phrase nest_group_name(const char *top_name, uint32_t number);
+struct strbuf nested_group_name(const char *top_name, uint32_t number);
 bool array_is_group_of(const struct array *group, const struct array *top);
 /* Whether both are groups of one of the arrays. */
 bool arrays_are_siblings(const array_list *arrays, const struct array *a, const struct array *b);
 /* Whether it is worth looking for groups under it. */
 bool array_may_be_top(const struct array *array);
 /* The name of the top, if the superblock is that of a group; else empty. */
-struct phrase super_nest_name(const struct super *super);
+struct strbuf super_nested_name(const struct super *super);

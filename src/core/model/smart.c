@@ -11,15 +11,15 @@ void smart_merge(struct smart *smart, const struct smart *other)
 	smart->celsius = MAX(smart->celsius, other->celsius);
 }
 
-struct phrase smart_heat(const struct smart *smart)
+struct strbuf smart_heat(const struct smart *smart)
 {
 	if (!smart->too_hot)
-		return (struct phrase){ 0 };
-	return phrase("it is too hot%s and needs better cooling",
-		      smart->celsius ? phrase(" (%" PRIu32 " C)", smart->celsius).text : "");
+		return (struct strbuf){ 0 };
+	return strbuf("it is too hot%s and needs better cooling",
+		      smart->celsius ? strbuf(" (%" PRIu32 " C)", smart->celsius).text : "");
 }
 
-struct phrase smart_worsening(const struct smart *before, const struct smart *now)
+struct strbuf smart_worsening(const struct smart *before, const struct smart *now)
 {
 	static const struct smart sound;
 	static const char *const names[SMART_COUNTS] = {
@@ -42,5 +42,5 @@ struct phrase smart_worsening(const struct smart *before, const struct smart *no
 		if (before->counts[i])
 			text_addf(&text, " (up from %" PRIu64 ")", before->counts[i]);
 	}
-	return phrase("%s", after_prefix(text_string(&text), ", ") ?: "");
+	return strbuf("%s", after_prefix(text_string(&text), ", ") ?: "");
 }

@@ -25,7 +25,7 @@ struct smart {
 /* Takes the worse of each, for a device that lies on both disks. */
 void smart_merge(struct smart *smart, const struct smart *other);
 /* "it is too hot (83 C) and needs better cooling"; or empty. */
-struct phrase smart_heat(const struct smart *smart);
+struct strbuf smart_heat(const struct smart *smart);
 /* What is worse now than before, as in "8 sectors are pending"; empty if nothing. NULL is a sound disk.
  * Heat is left out. */
-struct phrase smart_worsening(const struct smart *before, const struct smart *now);
+struct strbuf smart_worsening(const struct smart *before, const struct smart *now);

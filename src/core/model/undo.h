@@ -38,7 +38,7 @@ struct undo_record {
 	uint32_t id;
 	int64_t time;
 	char operation[32];
-	struct phrase title;
+	struct strbuf title;
 	struct uuid array; /* or null */
 	uint32_t reverts;  /* the record that this operation took back, or 0 */
 	bool undone;

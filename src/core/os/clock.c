@@ -31,17 +31,17 @@ void sleep_ms(uint64_t milliseconds)
 		continue;
 }
 
-struct patience patience_for(uint64_t milliseconds)
+struct backoff backoff_for(uint64_t milliseconds)
 {
-	return (struct patience){ .end_ms = clock_ms() + milliseconds, .pause_ms = 1 };
+	return (struct backoff){ .end_ms = clock_ms() + milliseconds, .pause_ms = 1 };
 }
 
-bool patience_wait(struct patience *patience)
+bool backoff_wait(struct backoff *backoff)
 {
-	if (clock_ms() >= patience->end_ms)
+	if (clock_ms() >= backoff->end_ms)
 		return false;
-	sleep_ms(patience->pause_ms);
-	patience->pause_ms = MIN(2 * patience->pause_ms, LONGEST_PAUSE_MS);
+	sleep_ms(backoff->pause_ms);
+	backoff->pause_ms = MIN(2 * backoff->pause_ms, LONGEST_PAUSE_MS);
 	return true;
 }
 

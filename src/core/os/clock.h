@@ -9,16 +9,16 @@ uint64_t clock_ms(void);
 int64_t clock_seconds(void);
 void sleep_ms(uint64_t milliseconds);
 
-/* For retries: struct patience patience = patience_for(5000); while (!ready() && patience_wait(&patience));
+/* For retries: struct backoff patience = backoff_for(5000); while (!ready() && backoff_wait(&patience));
  */
-struct patience {
+struct backoff {
 	uint64_t end_ms;
 	uint64_t pause_ms;
 };
 
-struct patience patience_for(uint64_t milliseconds);
+struct backoff backoff_for(uint64_t milliseconds);
 /* Sleeps a little, and longer each time. False once the time is up. */
-bool patience_wait(struct patience *patience);
+bool backoff_wait(struct backoff *backoff);
 
 /* The same text until the machine restarts; empty if it is unknown. */
 const char *boot_id(void);

@@ -289,9 +289,9 @@ int directory_list(const char *path, string_list *names, struct error *err)
 	return 0;
 }
 
-struct phrase path_absolute(const char *path)
+struct strbuf path_absolute(const char *path)
 {
 	AUTO_FREE char *here = path[0] == '/' ? NULL : getcwd(NULL, 0);
 
-	return here ? phrase("%s/%s", here, path) : phrase("%s", path);
+	return here ? strbuf("%s/%s", here, path) : strbuf("%s", path);
 }

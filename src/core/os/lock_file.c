@@ -15,28 +15,28 @@
 #include <unistd.h>
 
 #define LOAN_MS 3000
-#define RECLAIM_PATIENCE_MS 30000
+#define RECLAIM_TIMEOUT_MS 30000
 
 struct holding {
 	int fd;
 	pid_t process; /* a forked child has the descriptor, but not the lock */
-	struct phrase path;
+	struct strbuf path;
 	unsigned loans;
 	int loan_fd;
-	struct phrase loan_path;
+	struct strbuf loan_path;
 };
 
 static _Thread_local struct holding held = { .fd = -1, .loan_fd = -1 };
 
-static struct phrase loan_path_of(const char *path, const struct stat *lock)
+static struct strbuf loan_path_of(const char *path, const struct stat *lock)
 {
-	return phrase("%s.%ju", path, (uintmax_t)lock->st_ino);
+	return strbuf("%s.%ju", path, (uintmax_t)lock->st_ino);
 }
 
 /* The lender's record lock shows that it is alive, and starts at the time of the loan. */
 static void take_over_if_overdue(const char *path, const struct stat *lock)
 {
-	const struct phrase loan = loan_path_of(path, lock);
+	const struct strbuf loan = loan_path_of(path, lock);
 	AUTO_CLOSE int fd = open(loan.text, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
 	struct flock mark = { .l_type = F_WRLCK };
 
@@ -65,7 +65,7 @@ int lock_file_try(const char *path)
 		return -EWOULDBLOCK;
 	held.fd = take_fd(&fd);
 	held.process = getpid();
-	held.path = phrase("%s", path);
+	held.path = strbuf("%s", path);
 	held.loan_path = loan_path_of(path, &status);
 	return 0;
 }
@@ -92,8 +92,8 @@ void lock_file_lend(void)
 
 void lock_file_reclaim(void)
 {
-	struct patience patience = patience_for(RECLAIM_PATIENCE_MS);
-	const struct phrase path = held.path;
+	struct backoff backoff = backoff_for(RECLAIM_TIMEOUT_MS);
+	const struct strbuf path = held.path;
 	struct stat status;
 
 	if (--held.loans || held.loan_fd < 0)
@@ -104,6 +104,6 @@ void lock_file_reclaim(void)
 		return;
 	lock_file_release();
 	/* The change has been made, so its caller goes on to record it even without the lock. */
-	while (lock_file_try(path.text) == -EWOULDBLOCK && patience_wait(&patience))
+	while (lock_file_try(path.text) == -EWOULDBLOCK && backoff_wait(&backoff))
 		continue;
 }

@@ -199,8 +199,8 @@ static int child_finish(struct child *child, const char *what, uint64_t timeout_
 		process_reap_later(child->pid);
 	child->status = -1;
 
-	const struct phrase limit =
-		timeout_ms % 1000 ? phrase("%" PRIu64 " ms", timeout_ms) : duration_text(timeout_ms / 1000);
+	const struct strbuf limit =
+		timeout_ms % 1000 ? strbuf("%" PRIu64 " ms", timeout_ms) : duration_text(timeout_ms / 1000);
 
 	error_set(err, ERROR_FAILED, "timeout", "%s did not answer within %s", printable(what).text,
 		  limit.text);

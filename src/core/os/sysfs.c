@@ -45,7 +45,7 @@ int sysfs_open_block(const char *name)
 	if (!name[0] || name[0] == '.' || strchr(name, '/'))
 		return -ENOENT;
 
-	const int fd = open(phrase("/sys/class/block/%s", name).text, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	const int fd = open(strbuf("/sys/class/block/%s", name).text, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
 	return fd < 0 ? negative_errno(errno) : fd;
 }

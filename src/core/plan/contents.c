@@ -7,7 +7,7 @@
 
 int contents_check_writable(const struct device *device, bool despite_use, struct error *err)
 {
-	const struct phrase label = disk_label(&device->disk);
+	const struct strbuf label = disk_label(&device->disk);
 
 	if (device->holder.text[0] && !despite_use) {
 		AUTO_FREE char *contents = device_contents_text(device);
@@ -90,7 +90,7 @@ static void hint_for(const struct content *obstacle, struct error *err)
 		return;
 	}
 
-	const struct phrase name = shell_word(obstacle->label[0] ? array_short_name(obstacle->label)
+	const struct strbuf name = shell_word(obstacle->label[0] ? array_short_name(obstacle->label)
 								 : uuid_text(&obstacle->array).text);
 
 	error_set_hint(err,
@@ -152,8 +152,8 @@ static const char *warning_code(const struct content *content)
 
 static void warn_once(struct plan *plan, const struct device *device, const struct content *content)
 {
-	const struct phrase message =
-		phrase("%s holds %s.", disk_label(&device->disk).text, content_text(content).text);
+	const struct strbuf message =
+		strbuf("%s holds %s.", disk_label(&device->disk).text, content_text(content).text);
 
 	list_each (warning, &plan->warnings)
 		if (streq(warning->message, message.text))
@@ -256,7 +256,7 @@ int plan_wipe(const device_list *devices, const struct wipe_request *request, st
 		}
 		if (kept)
 			finding_add(&plan->notes, "left-alone",
-				    phrase("mdkeep wipe --all %s", shell_word(device->disk.path).text).text,
+				    strbuf("mdkeep wipe --all %s", shell_word(device->disk.path).text).text,
 				    "%s holds %s, which stays.", disk_label(&device->disk).text,
 				    content_text(kept).text);
 	}

@@ -8,13 +8,13 @@
 	 FEATURE_MULTIPLE_PPLS)
 
 /* The kernel takes the layout and the reshape position from one superblock, and applies them to all. */
-static bool can_return(const struct roll *roll, const struct candidate *candidate)
+static bool can_return(const struct member_set *member_set, const struct candidate *candidate)
 {
-	const struct super *super = candidate->super, *freshest = roll->freshest;
+	const struct super *super = candidate->super, *freshest = member_set->freshest;
 
-	return candidate->standing == STANDING_STALE && candidate->slot != NO_SLOT &&
-	       !roll_slot_holder(roll, candidate->slot) && !(super->features & FEATURE_RECOVERY) &&
-	       super->version == freshest->version &&
+	return candidate->freshness == FRESHNESS_STALE && candidate->slot != NO_SLOT &&
+	       !member_set_slot_holder(member_set, candidate->slot) &&
+	       !(super->features & FEATURE_RECOVERY) && super->version == freshest->version &&
 	       !((super->features ^ freshest->features) & ARRAY_FEATURES) &&
 	       shape_equal(&super->shape, &freshest->shape) &&
 	       shape_equal(&super->new_shape, &freshest->new_shape) &&
@@ -23,89 +23,91 @@ static bool can_return(const struct roll *roll, const struct candidate *candidat
 		super->reshape_position == freshest->reshape_position);
 }
 
-static bool number_is_taken(const struct roll *roll, const struct candidate *candidate)
+static bool number_is_taken(const struct member_set *member_set, const struct candidate *candidate)
 {
-	list_each (other, &roll->candidates)
-		if (other->standing == STANDING_CURRENT && other->super->number == candidate->super->number)
+	list_each (other, &member_set->candidates)
+		if (other->freshness == FRESHNESS_CURRENT && other->super->number == candidate->super->number)
 			return true;
 	return false;
 }
 
-static void take_back(struct roll *roll, struct candidate *candidate)
+static void take_back(struct member_set *member_set, struct candidate *candidate)
 {
-	if (can_return(roll, candidate) && !number_is_taken(roll, candidate)) {
-		candidate->standing = STANDING_CURRENT;
+	if (can_return(member_set, candidate) && !number_is_taken(member_set, candidate)) {
+		candidate->freshness = FRESHNESS_CURRENT;
 		candidate->forced = true;
 	}
 }
 
 static void leave_out(struct candidate *candidate)
 {
-	candidate->standing = STANDING_STALE;
+	candidate->freshness = FRESHNESS_STALE;
 	candidate->forced = false;
 }
 
-bool force_choose(struct roll *roll)
+bool force_choose(struct member_set *member_set)
 {
 	uint64_t oldest = UINT64_MAX;
 
-	list_each (candidate, &roll->candidates)
-		if (roll_redundancy(roll) < 0)
-			take_back(roll, candidate);
+	list_each (candidate, &member_set->candidates)
+		if (member_set_redundancy(member_set) < 0)
+			take_back(member_set, candidate);
 
-	const bool can_run = roll_redundancy(roll) >= 0;
+	const bool can_run = member_set_redundancy(member_set) >= 0;
 
 	/* In RAID10 a fresher dropout may be no help, as its data has a current copy. */
-	list_each (candidate, &roll->candidates) {
+	list_each (candidate, &member_set->candidates) {
 		if (!candidate->forced)
 			continue;
 		leave_out(candidate);
-		if (can_run && roll_redundancy(roll) < 0) {
-			take_back(roll, candidate);
+		if (can_run && member_set_redundancy(member_set) < 0) {
+			take_back(member_set, candidate);
 			oldest = MIN(oldest, candidate->super->events);
 		}
 	}
 	if (!can_run)
 		return false;
-	list_each (candidate, &roll->candidates) {
+	list_each (candidate, &member_set->candidates) {
 		/* Those that dropped out in the same instant are no worse, and bring redundancy. */
 		if (candidate->super->events == oldest)
-			take_back(roll, candidate);
-		if (oldest != UINT64_MAX && candidate->standing == STANDING_REBUILDING)
+			take_back(member_set, candidate);
+		if (oldest != UINT64_MAX && candidate->freshness == FRESHNESS_REBUILDING)
 			leave_out(candidate);
 	}
 	return true;
 }
 
-static bool slot_is_present(const struct roll *roll, int slot)
+static bool slot_is_present(const struct member_set *member_set, int slot)
 {
-	list_each (candidate, &roll->candidates)
-		if (candidate->slot == slot && candidate->standing != STANDING_TRUNCATED)
+	list_each (candidate, &member_set->candidates)
+		if (candidate->slot == slot && candidate->freshness != FRESHNESS_TRUNCATED)
 			return true;
 	return false;
 }
 
-int force_fresher_absentee(const struct roll *roll)
+int force_fresher_absentee(const struct member_set *member_set)
 {
-	list_each (candidate, &roll->candidates) {
+	list_each (candidate, &member_set->candidates) {
 		if (!candidate->forced)
 			continue;
 
 		const bool missed_writes =
-			roll->freshest->events - candidate->super->events > SAME_MISHAP_EVENTS;
-		const bool was_given_up = !super_slot_filled(roll->freshest, (uint32_t)candidate->slot);
+			member_set->freshest->events - candidate->super->events > SAME_MISHAP_EVENTS;
+		const bool was_given_up = !super_slot_filled(member_set->freshest, (uint32_t)candidate->slot);
 
-		for (uint32_t slot = 0; slot < super_slots(roll->freshest); slot++)
-			if (!slot_is_present(roll, (int)slot) && super_slot_filled(candidate->super, slot) &&
-			    (missed_writes || (was_given_up && super_slot_filled(roll->freshest, slot))))
+		for (uint32_t slot = 0; slot < super_slots(member_set->freshest); slot++)
+			if (!slot_is_present(member_set, (int)slot) &&
+			    super_slot_filled(candidate->super, slot) &&
+			    (missed_writes ||
+			     (was_given_up && super_slot_filled(member_set->freshest, slot))))
 				return (int)slot;
 	}
 	return NO_SLOT;
 }
 
-struct super force_super(const struct roll *roll, const struct candidate *candidate)
+struct super force_super(const struct member_set *member_set, const struct candidate *candidate)
 {
-	const struct super *freshest = roll->freshest;
+	const struct super *freshest = member_set->freshest;
 	struct super super = *candidate->super;
 	bool any_forced = false;
 
@@ -116,13 +118,13 @@ struct super force_super(const struct roll *roll, const struct candidate *candid
 	for (uint32_t number = 0; number < super.role_count; number++)
 		if (role_is_slot(super.roles[number]))
 			super_set_role(&super, number, ROLE_FAULTY);
-	list_each (other, &roll->candidates) {
+	list_each (other, &member_set->candidates) {
 		any_forced |= other->forced;
-		if (other->standing <= STANDING_JOURNAL)
+		if (other->freshness <= FRESHNESS_JOURNAL)
 			super_set_role(&super, other->super->number, super_role(other->super));
 	}
 	/* Where a resync can run, it brings the members that were taken back into agreement with the rest. */
-	if (level_has_parity(freshest->shape.level) && !roll_is_whole(roll))
+	if (level_has_parity(freshest->shape.level) && !member_set_is_whole(member_set))
 		super.resync_offset = RESYNC_DONE;
 	else
 		super.resync_offset =

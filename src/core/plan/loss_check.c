@@ -2,29 +2,30 @@
 
 #include "base/units.h"
 
-struct guard {
+struct loss_check {
 	const struct array *array;
 	bool accepts_loss;
 	struct plan *plan;
 	struct error *err;
 };
 
-static void state_loss(const struct guard *guard, const char *loss)
+static void state_loss(const struct loss_check *check, const char *loss)
 {
-	finding_add(&guard->plan->warnings, code_name(CODE_DATA_LOSS), NULL, "%s.", loss)->severity =
+	finding_add(&check->plan->warnings, code_name(CODE_DATA_LOSS), NULL, "%s.", loss)->severity =
 		SEVERITY_CRITICAL;
-	plan_raise_risk(guard->plan, RISK_DATA);
+	plan_raise_risk(check->plan, RISK_DATA);
 }
 
-static int refuse(const struct guard *guard, const char *code, struct phrase loss, struct phrase first_step)
+static int refuse(const struct loss_check *check, const char *code, struct strbuf loss,
+		  struct strbuf first_step)
 {
-	if (guard->accepts_loss) {
-		state_loss(guard, phrase("Data is lost: %s", loss.text).text);
+	if (check->accepts_loss) {
+		state_loss(check, strbuf("Data is lost: %s", loss.text).text);
 		return 0;
 	}
-	return with_hint(error_refuse(guard->err, code, "%s", loss.text), guard->err,
+	return with_hint(error_refuse(check->err, code, "%s", loss.text), check->err,
 			 "%s\nTo go on and accept the loss: mdkeep %s, with --accept-loss.", first_step.text,
-			 guard->plan->operation);
+			 check->plan->operation);
 }
 
 /* Until it is located, a difference between mirrors may lie in a file. */
@@ -34,36 +35,36 @@ static uint64_t mismatches_at_stake(const struct array *array)
 }
 
 /* Making the members agree destroys the evidence of which one was right. */
-static int refuse_over_mismatches(const struct guard *guard)
+static int refuse_over_mismatches(const struct loss_check *check)
 {
-	const struct array *array = guard->array;
-	const struct phrase loss =
-		phrase("%s has a known mismatch within %s, and this would keep whichever data it happens to "
+	const struct array *array = check->array;
+	const struct strbuf loss =
+		strbuf("%s has a known mismatch within %s, and this would keep whichever data it happens to "
 		       "read there, right or wrong",
 		       printable(array->name).text, size_text(BYTES(mismatches_at_stake(array))).text);
 
 	/* Healing needs every member. */
 	if (array_missing_slots(array))
-		return refuse(guard, "known-damage", loss,
-			      phrase("Restore redundancy first: mdkeep status %s", array_word(array).text));
+		return refuse(check, "known-damage", loss,
+			      strbuf("Restore redundancy first: mdkeep status %s", array_word(array).text));
 	if (!risk_open_mismatches(array))
-		return refuse(guard, "known-damage", loss,
-			      phrase("See first whether it matters: mdkeep scrub locate %s",
+		return refuse(check, "known-damage", loss,
+			      strbuf("See first whether it matters: mdkeep scrub locate %s",
 				     array_word(array).text));
-	return refuse(guard, "known-damage", loss,
-		      phrase("Heal it first: mdkeep scrub heal %s", array_word(array).text));
+	return refuse(check, "known-damage", loss,
+		      strbuf("Heal it first: mdkeep scrub heal %s", array_word(array).text));
 }
 
-static struct phrase replace_weak_member(const struct array *array)
+static struct strbuf replace_weak_member(const struct array *array)
 {
 	list_each (member, &array->members)
 		if (member_carries_data(member) &&
 		    (member->bad_blocks.count || member->uncorrected_reads || member->hung) &&
 		    !array_missing_slots(array))
-			return phrase(
+			return strbuf(
 				"Replace the disk that is at fault first: mdkeep replace %s %s NEW-DISK",
 				array_word(array).text, shell_word(member->disk.path).text);
-	return phrase("Restore redundancy first: mdkeep status %s", array_word(array).text);
+	return strbuf("Restore redundancy first: mdkeep status %s", array_word(array).text);
 }
 
 static struct array without_hung(const struct array *array)
@@ -75,48 +76,48 @@ static struct array without_hung(const struct array *array)
 	return answering;
 }
 
-static int hold_resync(const struct guard *guard, const char *leaver)
+static int hold_resync(const struct loss_check *check, const char *leaver)
 {
-	const struct phrase loss = phrase("%s has not finished its resync, so the other members may not have "
+	const struct strbuf loss = strbuf("%s has not finished its resync, so the other members may not have "
 					  "all that %s has",
-					  printable(guard->array->name).text, leaver);
+					  printable(check->array->name).text, leaver);
 
-	if (risk_parity_is_stale(guard->array))
-		return refuse(guard, "not-synced", loss,
-			      phrase("Let it end first: mdkeep wait %s", array_word(guard->array).text));
+	if (risk_parity_is_stale(check->array))
+		return refuse(check, "not-synced", loss,
+			      strbuf("Let it end first: mdkeep wait %s", array_word(check->array).text));
 	/* Here the members differ only in what was never written, or never acknowledged. */
-	if (guard->array->needs_resync)
-		state_loss(guard, loss.text);
+	if (check->array->needs_resync)
+		state_loss(check, loss.text);
 	return 0;
 }
 
 /* The later array is the guarded one without the leavers. */
-static int hold_leaving(const struct guard *guard, const struct array *later, const char *leaver)
+static int hold_leaving(const struct loss_check *check, const struct array *later, const char *leaver)
 {
-	const struct array *array = guard->array;
+	const struct array *array = check->array;
 	AUTO(array_free) struct array earlier = without_hung(array), answering = without_hung(later);
 	const struct assessment before = risk_assess(array), after = risk_assess(later);
 	const char *last_copy = code_name(CODE_LAST_COPY);
 
 	if (after.lost_sectors > before.lost_sectors)
-		TRY(refuse(guard, last_copy,
-			   phrase("%s holds the last copy of %s that the other members cannot read", leaver,
+		TRY(refuse(check, last_copy,
+			   strbuf("%s holds the last copy of %s that the other members cannot read", leaver,
 				  size_text(BYTES(after.lost_sectors - before.lost_sectors)).text),
 			   replace_weak_member(array)));
 	else if (risk_has_unplaced_loss(later) ||
 		 risk_assess(&answering).lost_sectors > risk_assess(&earlier).lost_sectors)
-		TRY(refuse(guard, last_copy,
-			   phrase("%s holds the last copy of what another member cannot read", leaver),
+		TRY(refuse(check, last_copy,
+			   strbuf("%s holds the last copy of what another member cannot read", leaver),
 			   replace_weak_member(array)));
 	if (mismatches_at_stake(later))
-		TRY(refuse_over_mismatches(guard));
-	return hold_resync(guard, leaver);
+		TRY(refuse_over_mismatches(check));
+	return hold_resync(check, leaver);
 }
 
 static bool is_step_on(const struct step *step, const struct member *member, const char *word)
 {
 	return step_sets_member_state(step, word) &&
-	       streq(step->name, phrase("dev-%s/state", member->disk.name).text);
+	       streq(step->name, strbuf("dev-%s/state", member->disk.name).text);
 }
 
 static bool takes_or_copies(const struct step *step)
@@ -125,20 +126,20 @@ static bool takes_or_copies(const struct step *step)
 	       step_sets_member_state(step, "want_replacement");
 }
 
-bool guard_applies(const struct plan *plan)
+bool loss_check_applies(const struct plan *plan)
 {
-	return plan->subject.exists && plan->subject.is_running && plan_has_step(plan, takes_or_copies);
+	return plan->ref.exists && plan->ref.is_running && plan_has_step(plan, takes_or_copies);
 }
 
 /* md copies a parity member as it is, but fills a mirror's replacement from any leg. */
-static int hold_copy(const struct guard *guard, const struct member *old)
+static int hold_copy(const struct loss_check *check, const struct member *old)
 {
-	const struct array *array = guard->array;
+	const struct array *array = check->array;
 	const bool is_suspect = array->damage.has_suspect && array->damage.suspect_slot == old->slot;
 
 	if (level_has_parity(array->shape.level) || !mismatches_at_stake(array) || is_suspect)
 		return 0;
-	return refuse_over_mismatches(guard);
+	return refuse_over_mismatches(check);
 }
 
 static bool attaches(const struct step *step)
@@ -161,36 +162,36 @@ static bool starts_copy_of(const struct plan *plan, const struct array *array, c
 }
 
 /* A rebuild is never refused. */
-static void hold_rebuild(const struct guard *guard)
+static void hold_rebuild(const struct loss_check *check)
 {
-	const struct array *array = guard->array;
+	const struct array *array = check->array;
 	const bool is_in_doubt = array->damage.doubtful_sectors || risk_parity_is_stale(array);
 
-	if (!array_missing_slots(array) || !plan_has_step(guard->plan, attaches))
+	if (!array_missing_slots(array) || !plan_has_step(check->plan, attaches))
 		return;
 	if (mismatches_at_stake(array))
 		state_loss(
-			guard,
-			phrase("It has a known mismatch within %s, which the rebuild makes permanent: what "
+			check,
+			strbuf("It has a known mismatch within %s, which the rebuild makes permanent: what "
 			       "lies there may be wrong",
 			       size_text(BYTES(mismatches_at_stake(array))).text)
 				.text);
 	else if (is_in_doubt && array_redundancy(array, NULL) > 0)
-		state_loss(guard,
+		state_loss(check,
 			   "Some of its data is in doubt, and the rebuild keeps whichever data it happens to "
 			   "read there");
 }
 
-int guard_plan(const struct array *array, bool accepts_loss, struct plan *plan, struct error *err)
+int loss_check_plan(const struct array *array, bool accepts_loss, struct plan *plan, struct error *err)
 {
-	struct guard guard = { array, accepts_loss || plan->is_unavoidable, plan, err };
+	struct loss_check check = { array, accepts_loss || plan->is_unavoidable, plan, err };
 	AUTO(array_free) struct array later = array_copy(array);
 	const struct member *leaver = NULL;
 	bool are_all_hung = true;
 
 	list_each (member, &array->members) {
 		if (starts_copy_of(plan, array, member))
-			TRY(hold_copy(&guard, member));
+			TRY(hold_copy(&check, member));
 		list_each (step, &plan->steps) {
 			if (!member_carries_data(member) || !is_step_on(step, member, "faulty"))
 				continue;
@@ -199,51 +200,51 @@ int guard_plan(const struct array *array, bool accepts_loss, struct plan *plan, 
 			leaver = member;
 		}
 	}
-	hold_rebuild(&guard);
+	hold_rebuild(&check);
 	/* What a hung disk holds cannot be had anyway, and it stalls the others. */
-	guard.accepts_loss |= are_all_hung;
-	return leaver ? hold_leaving(&guard, &later, disk_label(&leaver->disk).text) : 0;
+	check.accepts_loss |= are_all_hung;
+	return leaver ? hold_leaving(&check, &later, disk_label(&leaver->disk).text) : 0;
 }
 
 /* RAID0 keeps no bad-block list, and would return whatever those sectors hold. */
-static int hold_raid0(const struct guard *guard, const struct array *later)
+static int hold_raid0(const struct loss_check *check, const struct array *later)
 {
 	list_each (member, &later->members)
 		if (member_carries_data(member) && (member->bad_blocks.count || member->uncorrected_reads))
 			return refuse(
-				guard, code_name(CODE_LAST_COPY),
-				phrase("%s has bad blocks, and raid0 has no other copy of what lies there",
+				check, code_name(CODE_LAST_COPY),
+				strbuf("%s has bad blocks, and raid0 has no other copy of what lies there",
 				       disk_label(&member->disk).text),
-				replace_weak_member(guard->array));
+				replace_weak_member(check->array));
 	return 0;
 }
 
-static bool rewrites_redundancy(const struct stance *stance, const struct stage *stage)
+static bool rewrites_redundancy(const struct grow_point *point, const struct stage *stage)
 {
 	return stage->kind == STAGE_RESHAPE ||
-	       (stage->kind == STAGE_LEVEL && stage->move.to.level != LEVEL_RAID0) ||
-	       (stage->kind == STAGE_SLOTS && stage->move.to.disks > stance->shape.disks);
+	       (stage->kind == STAGE_LEVEL && stage->reshape.to.level != LEVEL_RAID0) ||
+	       (stage->kind == STAGE_SLOTS && stage->reshape.to.disks > point->shape.disks);
 }
 
-int guard_stage(const struct array *array, const struct stance *stance, const struct stage *stage,
-		bool accepts_loss, struct error *err)
+int loss_check_stage(const struct array *array, const struct grow_point *point, const struct stage *stage,
+		     bool accepts_loss, struct error *err)
 {
 	struct plan plan = { .operation = "grow" };
 	const int result =
-		rewrites_redundancy(stance, stage) && mismatches_at_stake(array)
-			? refuse_over_mismatches(&(struct guard){ array, accepts_loss, &plan, err })
+		rewrites_redundancy(point, stage) && mismatches_at_stake(array)
+			? refuse_over_mismatches(&(struct loss_check){ array, accepts_loss, &plan, err })
 			: 0;
 
 	plan_free(&plan);
 	return result;
 }
 
-int guard_route(const struct array *array, const struct stance *start, const struct route *route,
-		bool accepts_loss, struct plan *plan, struct error *err)
+int loss_check_route(const struct array *array, const struct grow_point *start, const struct route *route,
+		     bool accepts_loss, struct plan *plan, struct error *err)
 {
-	const struct guard guard = { array, accepts_loss, plan, err };
+	const struct loss_check check = { array, accepts_loss, plan, err };
 	AUTO(array_free) struct array later = array_copy(array);
-	struct stance stance = *start;
+	struct grow_point point = *start;
 	const struct member *leaver = NULL;
 	bool rewrites = false, reaches_raid0 = false;
 
@@ -251,14 +252,14 @@ int guard_route(const struct array *array, const struct stance *start, const str
 		/* After a reshape, a slot no longer holds what it holds now. */
 		list_each (member, &later.members) {
 			if (rewrites || !member_carries_data(member) ||
-			    !stage_drops_slot(&stance, stage, (uint32_t)member->slot))
+			    !stage_drops_slot(&point, stage, (uint32_t)member->slot))
 				continue;
 			member->state = MEMBER_FAULTY;
 			leaver = member;
 		}
-		rewrites |= rewrites_redundancy(&stance, stage);
-		reaches_raid0 |= stage->kind == STAGE_LEVEL && stage->move.to.level == LEVEL_RAID0;
-		stance_advance(&stance, stage);
+		rewrites |= rewrites_redundancy(&point, stage);
+		reaches_raid0 |= stage->kind == STAGE_LEVEL && stage->reshape.to.level == LEVEL_RAID0;
+		grow_point_advance(&point, stage);
 	}
 
 	/* The route lets a resync end before it drops a member. */
@@ -266,17 +267,17 @@ int guard_route(const struct array *array, const struct stance *start, const str
 
 	synced.needs_resync = false;
 	if (leaver)
-		TRY(hold_leaving(&(struct guard){ &synced, accepts_loss, plan, err }, &later,
+		TRY(hold_leaving(&(struct loss_check){ &synced, accepts_loss, plan, err }, &later,
 				 disk_label(&leaver->disk).text));
 	else if (rewrites && mismatches_at_stake(array))
-		TRY(refuse_over_mismatches(&guard));
+		TRY(refuse_over_mismatches(&check));
 	if (reaches_raid0)
-		TRY(hold_raid0(&guard, &later));
+		TRY(hold_raid0(&check, &later));
 
 	const struct assessment risk = risk_assess(array);
 
 	if (route->reshapes && (risk.lost_sectors || array->damage.doubtful_sectors))
-		state_loss(&guard, "Some of its data is lost or in doubt already, and after the reshape "
+		state_loss(&check, "Some of its data is lost or in doubt already, and after the reshape "
 				   "nothing will tell where that lies");
 	return 0;
 }

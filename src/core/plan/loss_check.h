@@ -7,14 +7,14 @@
 
 #include "grow/plan.h"
 
-/* Whether guard_plan() has anything to look at. */
-bool guard_applies(const struct plan *plan);
+/* Whether loss_check_plan() has anything to look at. */
+bool loss_check_applies(const struct plan *plan);
 /* For the members that the steps fail, copy or add. Refusal codes "last-copy", "known-damage", "not-synced".
  */
-int guard_plan(const struct array *array, bool accepts_loss, struct plan *plan, struct error *err);
+int loss_check_plan(const struct array *array, bool accepts_loss, struct plan *plan, struct error *err);
 /* The same for all the stages of a grow, before the first begins. */
-int guard_route(const struct array *array, const struct stance *start, const struct route *route,
-		bool accepts_loss, struct plan *plan, struct error *err);
+int loss_check_route(const struct array *array, const struct grow_point *start, const struct route *route,
+		     bool accepts_loss, struct plan *plan, struct error *err);
 /* Once more as a stage begins, since a scrub that the grow waited for may have found something. */
-int guard_stage(const struct array *array, const struct stance *stance, const struct stage *stage,
-		bool accepts_loss, struct error *err);
+int loss_check_stage(const struct array *array, const struct grow_point *point, const struct stage *stage,
+		     bool accepts_loss, struct error *err);

@@ -54,7 +54,7 @@ void plan_write_metadata(struct plan *plan, const struct device *device, const s
 	plan_write_super(plan, device, super);
 	step_describe(&plan->steps.items[first], "Write md %s metadata to %s, %s",
 		      super_version_name(super->version), disk_label(&device->disk).text,
-		      role_is_slot(role)     ? phrase("for slot %u", role).text
+		      role_is_slot(role)     ? strbuf("for slot %u", role).text
 		      : role == ROLE_JOURNAL ? "as the journal"
 					     : "as a spare");
 }

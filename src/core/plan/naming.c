@@ -6,67 +6,67 @@
 #define HIGHEST_MINOR ((1U << 20) - 1)
 #define FIRST_FREE_MINOR 127
 
-static bool wish_for_minor(const char *digits, struct name_wish *wish)
+static bool name_for_minor(const char *digits, struct name_request *wanted_name)
 {
 	uint32_t minor;
 
 	if (!parse_u32(digits, &minor) || minor > HIGHEST_MINOR || (digits[0] == '0' && digits[1]))
 		return false;
-	STRING_SET(wish->node, phrase("md%" PRIu32, minor).text);
-	STRING_SET(wish->name, digits);
+	STRING_SET(wanted_name->node, strbuf("md%" PRIu32, minor).text);
+	STRING_SET(wanted_name->name, digits);
 	return true;
 }
 
-int name_wish_parse(const char *word, struct name_wish *wish, struct error *err)
+int name_request_parse(const char *word, struct name_request *wanted_name, struct error *err)
 {
 	const char *link = after_prefix(word, LINK_DIRECTORY);
 	const char *node = after_prefix(word, "/dev/") ?: word;
 	const char *name = link ?: word;
 
-	*wish = (struct name_wish){ 0 };
-	if (!link && after_prefix(node, "md") && wish_for_minor(node + 2, wish))
+	*wanted_name = (struct name_request){ 0 };
+	if (!link && after_prefix(node, "md") && name_for_minor(node + 2, wanted_name))
 		return 0;
 	if (!link && node != word && after_prefix(node, "md_") && node[3] && !strchr(node, '/') &&
-	    STRING_SET(wish->node, node)) {
-		STRING_SET(wish->name, node + 3);
+	    STRING_SET(wanted_name->node, node)) {
+		STRING_SET(wanted_name->name, node + 3);
 		return 0;
 	}
 	if (!*name || strchr(name, '/') || streq(name, ".") || streq(name, "..") ||
-	    !STRING_SET(wish->name, name))
+	    !STRING_SET(wanted_name->name, name))
 		return with_hint(error_usage(err, "%s cannot name an array", shell_word(word).text), err,
 				 "Give a short name such as data, or /dev/md/NAME, or /dev/mdN.");
-	wish_for_minor(name, wish);
-	wish->wants_link = true;
+	name_for_minor(name, wanted_name);
+	wanted_name->wants_link = true;
 	return 0;
 }
 
 /* A name from a disk becomes a file name, so it may hold nothing that leads elsewhere or needs quoting. */
-static void set_file_name(struct name_wish *wish, const char *name)
+static void set_file_name(struct name_request *wanted_name, const char *name)
 {
-	STRING_SET(wish->name, printable(name).text);
-	for (char *c = wish->name; *c; c++) {
+	STRING_SET(wanted_name->name, printable(name).text);
+	for (char *c = wanted_name->name; *c; c++) {
 		if (*c == '/')
 			*c = '-';
 		else if (((uint8_t)*c < 0x80 && !isalnum((uint8_t)*c) && !strchr("._-:+=@#", *c)) ||
-			 (*c == '.' && c == wish->name))
+			 (*c == '.' && c == wanted_name->name))
 			*c = '_';
 	}
 }
 
-struct name_wish name_wish_of(const struct super *super, bool is_local)
+struct name_request name_request_of(const struct super *super, bool is_local)
 {
-	const struct phrase minor = phrase("%" PRIu32, super->preferred_minor);
+	const struct strbuf minor = strbuf("%" PRIu32, super->preferred_minor);
 	const char *whole = super->version == SUPER_0_90 ? minor.text : super->name;
 	const char *own = array_short_name(whole);
-	struct name_wish wish = { .wants_link = *own != '\0' };
+	struct name_request wanted_name = { .wants_link = *own != '\0' };
 
-	if (is_local && wish_for_minor(own, &wish))
-		return wish;
+	if (is_local && name_for_minor(own, &wanted_name))
+		return wanted_name;
 	if (is_local)
-		set_file_name(&wish, own);
+		set_file_name(&wanted_name, own);
 	else
-		set_file_name(&wish, own == whole ? phrase("%s_0", own).text : whole);
-	return wish;
+		set_file_name(&wanted_name, own == whole ? strbuf("%s_0", own).text : whole);
+	return wanted_name;
 }
 
 int name_check_new(const char *name, struct error *err)
@@ -82,50 +82,51 @@ int name_check_new(const char *name, struct error *err)
 	return 0;
 }
 
-struct phrase name_for_super(const char *host, const char *name)
+struct strbuf name_for_super(const char *host, const char *name)
 {
 	if (host && !strchr(name, ':') && strlen(host) + 1 + strlen(name) < SUPER_NAME_BYTES)
-		return phrase("%s:%s", host, name);
-	return phrase("%s", name);
+		return strbuf("%s:%s", host, name);
+	return strbuf("%s", name);
 }
 
 /* The other array that has the node or the link. The subject's own inactive remains do not count. */
-static const struct array *owner_of(const struct namespace *names, const struct subject *subject,
+static const struct array *owner_of(const struct namespace *names, const struct array_ref *ref,
 				    const char *name)
 {
 	list_each (array, names->arrays)
-		if (!uuid_equal(&array->uuid, &subject->uuid) &&
+		if (!uuid_equal(&array->uuid, &ref->uuid) &&
 		    (streq(array->node, name) || streq(array->link, name)))
 			return array;
 	return NULL;
 }
 
-static bool minor_is_free(const struct namespace *names, const struct subject *subject, uint32_t minor)
+static bool minor_is_free(const struct namespace *names, const struct array_ref *ref, uint32_t minor)
 {
 	list_each (reserved, &names->reserved)
 		if (*reserved == minor)
 			return false;
-	return !owner_of(names, subject, phrase("md%" PRIu32, minor).text);
+	return !owner_of(names, ref, strbuf("md%" PRIu32, minor).text);
 }
 
 /* Down from 127, as other tools expect, which leaves the low numbers to those who ask for them; then upwards.
  */
-static void choose_free_node(const struct namespace *names, struct subject *subject)
+static void choose_free_node(const struct namespace *names, struct array_ref *ref)
 {
 	uint32_t minor = FIRST_FREE_MINOR;
 
-	while (!minor_is_free(names, subject, minor))
+	while (!minor_is_free(names, ref, minor))
 		minor = minor > FIRST_FREE_MINOR ? minor + 1 : minor ? minor - 1 : FIRST_FREE_MINOR + 1;
-	STRING_SET(subject->node, phrase("md%" PRIu32, minor).text);
+	STRING_SET(ref->node, strbuf("md%" PRIu32, minor).text);
 }
 
-int name_choose(const struct namespace *names, const struct name_wish *wish, bool firm, struct plan *plan,
-		struct error *err)
+int name_choose(const struct namespace *names, const struct name_request *wanted_name, bool firm,
+		struct plan *plan, struct error *err)
 {
-	struct subject *subject = &plan->subject;
-	const struct phrase link = phrase(LINK_DIRECTORY "%s", wish->name);
-	const struct array *node_owner = wish->node[0] ? owner_of(names, subject, wish->node) : NULL;
-	const struct array *link_owner = wish->wants_link ? owner_of(names, subject, link.text) : NULL;
+	struct array_ref *ref = &plan->ref;
+	const struct strbuf link = strbuf(LINK_DIRECTORY "%s", wanted_name->name);
+	const struct array *node_owner =
+		wanted_name->node[0] ? owner_of(names, ref, wanted_name->node) : NULL;
+	const struct array *link_owner = wanted_name->wants_link ? owner_of(names, ref, link.text) : NULL;
 	const struct array *rival = link_owner ?: node_owner;
 
 	if (rival && firm)
@@ -134,16 +135,16 @@ int name_choose(const struct namespace *names, const struct name_wish *wish, boo
 					      uuid_text(&rival->uuid).text),
 				 err, "Choose another name, or look at that array: mdkeep status %s",
 				 rival->node);
-	if (wish->node[0] && !node_owner)
-		STRING_SET(subject->node, wish->node);
+	if (wanted_name->node[0] && !node_owner)
+		STRING_SET(ref->node, wanted_name->node);
 	else
-		choose_free_node(names, subject);
-	STRING_SET(subject->link, wish->wants_link ? link.text : "");
+		choose_free_node(names, ref);
+	STRING_SET(ref->link, wanted_name->wants_link ? link.text : "");
 	if (!rival)
 		return 0;
-	for (unsigned suffix = 0; !suffix || owner_of(names, subject, subject->link); suffix++)
-		STRING_SET(subject->link, phrase("%s_%u", link.text, suffix).text);
+	for (unsigned suffix = 0; !suffix || owner_of(names, ref, ref->link); suffix++)
+		STRING_SET(ref->link, strbuf("%s_%u", link.text, suffix).text);
 	finding_add(&plan->warnings, "name-clash", NULL, "The name %s belongs to %s, so this array is %s.",
-		    printable(wish->name).text, rival->device, printable(subject->link).text);
+		    printable(wanted_name->name).text, rival->device, printable(ref->link).text);
 	return 0;
 }

@@ -14,23 +14,23 @@ struct namespace
 };
 
 /* What a word such as "data", "/dev/md/data", "md0", "/dev/md/0" or "/dev/md_data" asks for. */
-struct name_wish {
+struct name_request {
 	char name[ARRAY_NAME_BYTES]; /* "data", "0" */
 	char node[DISK_NAME_BYTES];  /* "md0", or empty for any */
 	bool wants_link;
 };
 
-int name_wish_parse(const char *word, struct name_wish *wish, struct error *err);
+int name_request_parse(const char *word, struct name_request *wanted_name, struct error *err);
 /* The wish that a superblock makes: its own name if it is local, else one that shows where it is from. */
-struct name_wish name_wish_of(const struct super *super, bool is_local);
+struct name_request name_request_of(const struct super *super, bool is_local);
 /* New names are letters, digits and "._-", so that every tool can read them back. */
 int name_check_new(const char *name, struct error *err);
 /* "host:name" where that fits. */
-struct phrase name_for_super(const char *host, const char *name);
+struct strbuf name_for_super(const char *host, const char *name);
 
 /*
  * Fills the subject's node and link. If another array has the wished name, a firm wish is refused, and any
  * other gets a free node and a numbered link, with a warning. The subject's UUID must be set.
  */
-int name_choose(const struct namespace *names, const struct name_wish *wish, bool firm, struct plan *plan,
-		struct error *err);
+int name_choose(const struct namespace *names, const struct name_request *wanted_name, bool firm,
+		struct plan *plan, struct error *err);

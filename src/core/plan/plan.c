@@ -11,12 +11,12 @@ void plan_begin(struct plan *plan, const char *operation, const char *title, ...
 	text_addv(&text, title, arguments);
 	va_end(arguments);
 	plan->operation = operation;
-	plan->title = phrase("%s", text_string(&text));
+	plan->title = strbuf("%s", text_string(&text));
 }
 
 void plan_about(struct plan *plan, const struct array *array)
 {
-	plan->subject = (struct subject){
+	plan->ref = (struct array_ref){
 		.uuid = array->uuid,
 		.version = array->version,
 		.level = array->shape.level,
@@ -24,8 +24,8 @@ void plan_about(struct plan *plan, const struct array *array)
 		.exists = true,
 		.is_running = array->state != ARRAY_INACTIVE,
 	};
-	STRING_SET(plan->subject.node, array->node);
-	STRING_SET(plan->subject.link, array->link);
+	STRING_SET(plan->ref.node, array->node);
+	STRING_SET(plan->ref.link, array->link);
 }
 
 void plan_raise_risk(struct plan *plan, enum risk risk)
@@ -106,11 +106,11 @@ struct step *plan_start(struct plan *plan, enum start_mode mode)
 	struct step *step = plan_add(plan, STEP_START);
 
 	step->flags = mode;
-	if (plan->subject.link[0])
-		step_describe(step, "Start %s (%s)%s", printable(plan->subject.link).text, plan->subject.node,
+	if (plan->ref.link[0])
+		step_describe(step, "Start %s (%s)%s", printable(plan->ref.link).text, plan->ref.node,
 			      manners[mode]);
 	else
-		step_describe(step, "Start /dev/%s%s", plan->subject.node, manners[mode]);
+		step_describe(step, "Start /dev/%s%s", plan->ref.node, manners[mode]);
 	return step;
 }
 
@@ -132,7 +132,7 @@ struct step *plan_attribute(struct plan *plan, const char *name, const char *val
 
 struct step *plan_member_state(struct plan *plan, const struct disk *disk, const char *word)
 {
-	return plan_attribute(plan, phrase("dev-%s/state", disk->name).text, "%s", word);
+	return plan_attribute(plan, strbuf("dev-%s/state", disk->name).text, "%s", word);
 }
 
 void step_describe(struct step *step, const char *format, ...)
@@ -156,7 +156,7 @@ bool step_sets_member_state(const struct step *step, const char *word)
 bool step_is_saved(const struct step *step)
 {
 	return (step->kind == STEP_WRITE && step->flags != WRITE_ZEROS_UNSAVED) || step->kind == STEP_FILE ||
-	       step->kind == STEP_MEND;
+	       step->kind == STEP_LIVE_WRITE;
 }
 
 bool plan_has_step(const struct plan *plan, bool (*is_wanted)(const struct step *step))

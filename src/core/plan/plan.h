@@ -4,19 +4,19 @@
 #include "verdict/health.h"
 
 enum step_kind {
-	STEP_WRITE,     /* bytes to a device */
-	STEP_FILE,      /* replace a file */
-	STEP_PREPARE,   /* make the empty array device, and record its name */
-	STEP_ATTACH,    /* hand a device to the array */
-	STEP_START,     /* run the prepared array */
-	STEP_STOP,      /* stop an array and forget its name */
-	STEP_ATTRIBUTE, /* write one of the array's sysfs attributes */
-	STEP_MEND,      /* as WRITE, a block of a running array's member; such steps come first */
-	STEP_RECORD,    /* a change to stored state, which the operation makes itself */
+	STEP_WRITE,      /* bytes to a device */
+	STEP_FILE,       /* replace a file */
+	STEP_PREPARE,    /* make the empty array device, and record its name */
+	STEP_ATTACH,     /* hand a device to the array */
+	STEP_START,      /* run the prepared array */
+	STEP_STOP,       /* stop an array and forget its name */
+	STEP_ATTRIBUTE,  /* write one of the array's sysfs attributes */
+	STEP_LIVE_WRITE, /* as WRITE, a block of a running array's member; such steps come first */
+	STEP_RECORD,     /* a change to stored state, which the operation makes itself */
 };
 
-enum mend_flag {
-	MEND_MUST_AGREE = 1, /* only if the other members then agree with it */
+enum live_write_flag {
+	LIVE_WRITE_MUST_AGREE = 1, /* only if the other members then agree with it */
 };
 
 enum attach_flag {
@@ -64,7 +64,7 @@ struct target {
 };
 
 /* The array that the steps act on. */
-struct subject {
+struct array_ref {
 	char node[DISK_NAME_BYTES];
 	char link[DISK_PATH_BYTES];
 	struct uuid uuid;
@@ -86,8 +86,8 @@ struct restart;
 
 struct plan {
 	const char *operation; /* the verb, for the undo log; never freed */
-	struct phrase title;   /* "Create raid1 array data"; with no steps, why there is nothing to do */
-	struct subject subject;
+	struct strbuf title;   /* "Create raid1 array data"; with no steps, why there is nothing to do */
+	struct array_ref ref;
 	LIST(struct target) targets;
 	LIST(struct step) steps;
 	finding_list notes;    /* what to know */

@@ -4,9 +4,9 @@
 
 #define FOLDER "guard"
 
-size_t leftovers_clear(void)
+size_t guard_sweep_all(void)
 {
-	AUTO_FREE char *folder = place_path(PLACE_RUNTIME, FOLDER);
+	AUTO_FREE char *folder = state_dir_path(STATE_RUNTIME, FOLDER);
 
 	return guard_sweep(folder);
 }
@@ -16,9 +16,9 @@ int guard_start(struct guard *guard, struct error *err)
 	if (guard->child)
 		return 0;
 
-	AUTO_FREE char *folder = place_path(PLACE_RUNTIME, FOLDER);
+	AUTO_FREE char *folder = state_dir_path(STATE_RUNTIME, FOLDER);
 
-	TRY(place_make(PLACE_RUNTIME, FOLDER, err));
+	TRY(state_dir_make(STATE_RUNTIME, FOLDER, err));
 	guard_sweep(folder);
 	return guard_open(guard, folder, err);
 }

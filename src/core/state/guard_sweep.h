@@ -6,4 +6,4 @@
 /* Clears leftovers, then opens the guard. Does nothing if it is open. */
 int guard_start(struct guard *guard, struct error *err);
 /* Puts back what a killed mdkeep left set. With nothing to do, it costs one failed or empty listing. */
-size_t leftovers_clear(void);
+size_t guard_sweep_all(void);

@@ -12,7 +12,7 @@
 /* Root leaves a copy in /run, where the monitor's loop can read it. */
 static struct intent load(const struct uuid *array, bool may_wait)
 {
-	const struct phrase name = uuid_text(array);
+	const struct strbuf name = uuid_text(array);
 	AUTO(text_free) struct text text = { 0 };
 	AUTO(json_free) json_object *document = NULL;
 	struct stored where;
@@ -21,7 +21,7 @@ static struct intent load(const struct uuid *array, bool may_wait)
 	if (state_read_shared(FOLDER, name.text, MOST_BYTES, may_wait, &text, &where, &ignored) < 0 ||
 	    document_parse(text_string(&text), text.length, VERSION, &document, &ignored) < 0)
 		return (struct intent){ 0 };
-	if (where.place == PLACE_LASTING && geteuid() == 0)
+	if (where.dir == STATE_PERSISTENT && geteuid() == 0)
 		state_share(FOLDER, name.text, text_string(&text), COPY_RUNTIME, NULL, &ignored);
 	return (struct intent){
 		.expected_members = (uint32_t)MIN(json_count_at(document, "expected_members"), MAX_MEMBERS),
@@ -74,7 +74,7 @@ int intent_store(const struct uuid *array, const struct intent *intent, struct e
 
 void intent_note_first_sync(const char *node)
 {
-	const struct phrase instance = check_instance(node);
+	const struct strbuf instance = check_instance(node);
 
 	if (instance.text[0])
 		state_share(FOLDER, node, instance.text, COPY_RUNTIME, NULL, &(struct error){ 0 });

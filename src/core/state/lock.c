@@ -8,19 +8,19 @@
 
 #include <fcntl.h>
 
-#define ARRAY_PATIENCE_MS 30000
+#define ARRAY_TIMEOUT_MS 30000
 
-int lock_take(uint64_t patience_ms, struct error *err)
+int lock_take(uint64_t timeout_ms, struct error *err)
 {
-	AUTO_FREE char *path = place_path(PLACE_MDADM, "map.lock");
-	struct patience patience = patience_for(patience_ms);
+	AUTO_FREE char *path = state_dir_path(STATE_MDADM, "map.lock");
+	struct backoff backoff = backoff_for(timeout_ms);
 	int result = lock_file_try(path);
 
 	if (result == -ENOENT) {
-		result = place_make(PLACE_MDADM, NULL, err);
+		result = state_dir_make(STATE_MDADM, NULL, err);
 		result = result < 0 ? result : lock_file_try(path);
 	}
-	while (result == -EWOULDBLOCK && patience_wait(&patience))
+	while (result == -EWOULDBLOCK && backoff_wait(&backoff))
 		result = lock_file_try(path);
 	if (result == -EWOULDBLOCK)
 		return with_hint(error_busy(err, "another mdkeep or mdadm is changing arrays"), err,
@@ -47,7 +47,7 @@ static bool is_locked_by_another(int fd, const char *node)
 
 static int await_array(int fd, const char *node, struct error *err)
 {
-	for (struct patience patience = patience_for(ARRAY_PATIENCE_MS); patience_wait(&patience);)
+	for (struct backoff backoff = backoff_for(ARRAY_TIMEOUT_MS); backoff_wait(&backoff);)
 		if (!is_locked_by_another(fd, node))
 			return 0;
 	return with_hint(error_busy(err, "another mdkeep is still waiting for /dev/%s", node), err,
@@ -56,7 +56,7 @@ static int await_array(int fd, const char *node, struct error *err)
 
 int array_lock_take(struct array_lock *lock, const char *node, struct error *err)
 {
-	AUTO_FREE char *path = place_path(PLACE_MDADM, "arrays.lock");
+	AUTO_FREE char *path = state_dir_path(STATE_MDADM, "arrays.lock");
 
 	lock->fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 	if (lock->fd < 0 || !is_locked_by_another(lock->fd, node))

@@ -4,7 +4,7 @@
 #include "base/error.h"
 
 /* Past the time limit the error is "busy". Where /run is read-only there is no lock, and that is no error. */
-int lock_take(uint64_t patience_ms, struct error *err);
+int lock_take(uint64_t timeout_ms, struct error *err);
 void lock_release(void);
 
 /*

@@ -37,7 +37,7 @@ void map_parse(const char *text, map_list *map)
 
 map_list map_read(void)
 {
-	AUTO_FREE char *path = place_path(PLACE_MDADM, "map");
+	AUTO_FREE char *path = state_dir_path(STATE_MDADM, "map");
 	AUTO(text_free) struct text text = { 0 };
 	struct error ignored;
 	map_list map = { 0 };
@@ -75,14 +75,14 @@ static struct text lines_without(const map_list *map, const map_list *leaving)
 
 	list_each (entry, map)
 		if (!map_find(leaving, entry->node) &&
-		    access(phrase("/sys/block/%s", entry->node).text, F_OK) == 0)
+		    access(strbuf("/sys/block/%s", entry->node).text, F_OK) == 0)
 			add_line(&text, entry);
 	return text;
 }
 
 static int store(const struct text *text, struct error *err)
 {
-	AUTO_FREE char *path = place_path(PLACE_MDADM, "map");
+	AUTO_FREE char *path = state_dir_path(STATE_MDADM, "map");
 
 	/* Readable by all, so that status knows the names without root. */
 	return file_replace(path, text_string(text), text->length, 0644, err);

@@ -9,17 +9,17 @@
 #include <unistd.h>
 
 #define CLAIM_FILE "monitor.lock"
-#define POKE_FILE "monitor.poke"
+#define WAKE_FILE "monitor.poke"
 #define REPORT_FILE "monitor.json"
 #define REPORT_VERSION 1
 
 /* The lock belongs to the process: a child that outlives the monitor does not keep it. */
 int monitor_claim(struct error *err)
 {
-	AUTO_FREE char *path = place_path(PLACE_RUNTIME, CLAIM_FILE);
+	AUTO_FREE char *path = state_dir_path(STATE_RUNTIME, CLAIM_FILE);
 	struct flock lock = { .l_type = F_WRLCK };
 
-	TRY(place_make(PLACE_RUNTIME, NULL, err));
+	TRY(state_dir_make(STATE_RUNTIME, NULL, err));
 
 	AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 
@@ -35,24 +35,24 @@ int monitor_claim(struct error *err)
 
 /* The pipe has a reader only while a monitor runs. Opening the lock instead would release it in the monitor.
  */
-static int open_to_poke(void)
+static int open_to_wake(void)
 {
-	AUTO_FREE char *path = place_path(PLACE_RUNTIME, POKE_FILE);
+	AUTO_FREE char *path = state_dir_path(STATE_RUNTIME, WAKE_FILE);
 
 	return open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
 }
 
 bool monitor_is_running(void)
 {
-	AUTO_CLOSE int fd = open_to_poke();
+	AUTO_CLOSE int fd = open_to_wake();
 
 	/* Other users can tell only that no monitor has taken the pipe away as it ended. */
 	return fd >= 0 || errno == EACCES;
 }
 
-void monitor_poke(void)
+void monitor_wake(void)
 {
-	AUTO_FREE char *path = place_path(PLACE_RUNTIME, POKE_FILE);
+	AUTO_FREE char *path = state_dir_path(STATE_RUNTIME, WAKE_FILE);
 	/* As a reader too, so that a monitor that has just ended causes no SIGPIPE. */
 	AUTO_CLOSE int fd = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
 
@@ -60,9 +60,9 @@ void monitor_poke(void)
 		(void)write_all(fd, "", 1);
 }
 
-int monitor_open_pokes(struct error *err)
+int monitor_open_wake(struct error *err)
 {
-	AUTO_FREE char *path = place_path(PLACE_RUNTIME, POKE_FILE);
+	AUTO_FREE char *path = state_dir_path(STATE_RUNTIME, WAKE_FILE);
 
 	unlink(path);
 	if (mkfifo(path, 0600) < 0)
@@ -73,9 +73,9 @@ int monitor_open_pokes(struct error *err)
 	return fd < 0 ? error_errno(err, errno, "cannot open %s", path) : fd;
 }
 
-void monitor_close_pokes(void)
+void monitor_close_wake(void)
 {
-	AUTO_FREE char *path = place_path(PLACE_RUNTIME, POKE_FILE);
+	AUTO_FREE char *path = state_dir_path(STATE_RUNTIME, WAKE_FILE);
 
 	unlink(path);
 }
@@ -97,14 +97,14 @@ char *monitor_report_text(const struct monitor_report *report)
 
 int monitor_report_publish(const char *text, struct error *err)
 {
-	AUTO_FREE char *path = place_path(PLACE_RUNTIME, REPORT_FILE);
+	AUTO_FREE char *path = state_dir_path(STATE_RUNTIME, REPORT_FILE);
 
 	return file_replace(path, text, strlen(text), 0644, err);
 }
 
 struct monitor_report monitor_report_read(void)
 {
-	AUTO_FREE char *path = place_path(PLACE_RUNTIME, REPORT_FILE);
+	AUTO_FREE char *path = state_dir_path(STATE_RUNTIME, REPORT_FILE);
 	AUTO(text_free) struct text text = { 0 };
 	AUTO(json_free) json_object *document = NULL;
 	struct monitor_report report = { 0 };
@@ -116,7 +116,7 @@ struct monitor_report monitor_report_read(void)
 	report.storage_trouble = printable(json_text_at(document, "storage_trouble"));
 	json_each (entry, json_at(document, "destinations"))
 		*list_add(&report.backlogs) = (struct backlog){
-			.destination = phrase("%s", json_text_at(entry, "name")),
+			.destination = strbuf("%s", json_text_at(entry, "name")),
 			.waiting = json_count_at(entry, "waiting"),
 			.error = printable(json_text_at(entry, "error")),
 		};

@@ -9,22 +9,22 @@ int monitor_claim(struct error *err);
 /* Whether a monitor holds the claim. `monitor --once` does, while it runs. */
 bool monitor_is_running(void);
 /* Has a running monitor look again, and call its tasks' poked(). Never waits or fails. */
-void monitor_poke(void);
+void monitor_wake(void);
 /* For the monitor: a descriptor that becomes readable at a poke, and must then be drained. */
-int monitor_open_pokes(struct error *err);
+int monitor_open_wake(struct error *err);
 /* For the monitor, as it ends. */
-void monitor_close_pokes(void);
+void monitor_close_wake(void);
 
 struct backlog {
-	struct phrase destination;
+	struct strbuf destination;
 	uint64_t waiting;
-	struct phrase error; /* of the last attempt, safe to print; empty if that went well */
+	struct strbuf error; /* of the last attempt, safe to print; empty if that went well */
 };
 
 /* How the monitor is doing. It lies in /run, where anyone can read it without waiting. */
 struct monitor_report {
 	LIST(struct backlog) backlogs; /* one for each destination */
-	struct phrase storage_trouble; /* why the spool would not outlast a restart; or empty */
+	struct strbuf storage_trouble; /* why the spool would not outlast a restart; or empty */
 };
 
 NEVER_NULL char *monitor_report_text(const struct monitor_report *report);

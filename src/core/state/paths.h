@@ -4,23 +4,23 @@
 #include "base/error.h"
 #include "base/text.h"
 
-enum place {
-	PLACE_LASTING, /* /var/lib/mdkeep */
-	PLACE_RUNTIME, /* /run/mdkeep */
-	PLACE_MDADM,   /* /run/mdadm */
+enum state_dir {
+	STATE_PERSISTENT, /* /var/lib/mdkeep */
+	STATE_RUNTIME,    /* /run/mdkeep */
+	STATE_MDADM,      /* /run/mdadm */
 };
 
 /* The path of something in a place, or with NULL of the place. */
-NEVER_NULL char *place_path(enum place place, const char *relative);
+NEVER_NULL char *state_dir_path(enum state_dir dir, const char *relative);
 /* Makes a place and, unless it is NULL, a folder in it. Folders are for root alone. The wait is not bounded.
  */
-int place_make(enum place place, const char *folder, struct error *err);
+int state_dir_make(enum state_dir dir, const char *folder, struct error *err);
 bool in_initramfs(void);
 
 struct stored {
-	enum place place;
-	struct phrase path;
-	struct phrase why; /* in PLACE_RUNTIME: what was wrong with the lasting place */
+	enum state_dir dir;
+	struct strbuf path;
+	struct strbuf why; /* in STATE_RUNTIME: what was wrong with the lasting place */
 };
 
 /*
@@ -46,9 +46,9 @@ int state_read(const char *folder, const char *name, size_t limit, struct text *
 	       struct error *err);
 
 enum copies {
-	COPY_LASTING, /* as state_store() */
-	COPY_RUNTIME, /* in /run/mdkeep alone; it never waits */
-	COPY_BOTH,    /* it fails only if /run/mdkeep does */
+	COPY_PERSISTENT, /* as state_store() */
+	COPY_RUNTIME,    /* in /run/mdkeep alone; it never waits */
+	COPY_BOTH,       /* it fails only if /run/mdkeep does */
 };
 
 /* For what the verdict rests on: any user can read the file and list its folder, so it must hold no secret.

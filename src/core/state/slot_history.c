@@ -7,12 +7,12 @@
 #include "os/clock.h"
 #include "state/document.h"
 
-#define ROSTER_FOLDER "rosters"
-#define ROSTER_VERSION 1
-#define ROSTER_MAX_BYTES (4 * MIB)
+#define SLOT_HISTORY_FOLDER "rosters"
+#define SLOT_HISTORY_VERSION 1
+#define SLOT_HISTORY_MAX_BYTES (4 * MIB)
 #define MOST_RETIRED 8
 
-static bool has_roster(const struct array *array)
+static bool has_slot_history(const struct array *array)
 {
 	return array->state != ARRAY_INACTIVE && !uuid_is_null(&array->uuid);
 }
@@ -22,39 +22,40 @@ static struct text read_line(const struct uuid *array, bool may_wait)
 	struct text line = { 0 };
 	struct error ignored;
 
-	state_read_shared(ROSTER_FOLDER, uuid_text(array).text, ROSTER_MAX_BYTES, may_wait, &line, NULL,
-			  &ignored);
+	state_read_shared(SLOT_HISTORY_FOLDER, uuid_text(array).text, SLOT_HISTORY_MAX_BYTES, may_wait, &line,
+			  NULL, &ignored);
 	return line;
 }
 
 static json_object *parse_line(const struct text *line)
 {
-	json_object *roster = NULL;
+	json_object *slot_history = NULL;
 	struct error ignored;
 
 	if (line->length)
-		document_parse(text_string(line), line->length, ROSTER_VERSION, &roster, &ignored);
-	return roster;
+		document_parse(text_string(line), line->length, SLOT_HISTORY_VERSION, &slot_history,
+			       &ignored);
+	return slot_history;
 }
 
-static json_object *read_roster(const struct uuid *array, bool may_wait)
+static json_object *read_slot_history(const struct uuid *array, bool may_wait)
 {
 	AUTO(text_free) struct text line = read_line(array, may_wait);
 
 	return parse_line(&line);
 }
 
-static void store_roster(const struct uuid *array, json_object *roster, enum copies copies)
+static void store_slot_history(const struct uuid *array, json_object *slot_history, enum copies copies)
 {
-	AUTO_FREE char *line = xasprintf("%s\n", json_line(roster));
+	AUTO_FREE char *line = xasprintf("%s\n", json_line(slot_history));
 	struct error ignored;
 
-	state_share(ROSTER_FOLDER, uuid_text(array).text, line, copies, NULL, &ignored);
+	state_share(SLOT_HISTORY_FOLDER, uuid_text(array).text, line, copies, NULL, &ignored);
 }
 
-static json_object *add_entry(json_object *roster, int slot, const struct disk *disk, bool is_retiring)
+static json_object *add_entry(json_object *slot_history, int slot, const struct disk *disk, bool is_retiring)
 {
-	json_object *entry = json_add_item(roster, "members");
+	json_object *entry = json_add_item(slot_history, "members");
 
 	json_set_i64(entry, "slot", slot);
 	document_set_disk(entry, "disk", disk);
@@ -62,7 +63,7 @@ static json_object *add_entry(json_object *roster, int slot, const struct disk *
 	return entry;
 }
 
-static void add_member(json_object *roster, const struct array *array, const struct member *member)
+static void add_member(json_object *slot_history, const struct array *array, const struct member *member)
 {
 	const bool is_planned = replacement_is_planned(array, member);
 	const struct member *new = is_planned ? replacement_of(array, member) : NULL;
@@ -70,7 +71,7 @@ static void add_member(json_object *roster, const struct array *array, const str
 	/* A request for any spare lasts only as long as the kernel knows of it. */
 	const bool is_retiring =
 		is_planned || member->state == MEMBER_REPLACED || (member->retiring && successor->name[0]);
-	json_object *entry = add_entry(roster, member->last_slot, &member->disk, is_retiring);
+	json_object *entry = add_entry(slot_history, member->last_slot, &member->disk, is_retiring);
 
 	json_set_u64(entry, "connection", disk_connection(&member->disk));
 	if (is_retiring && successor->name[0])
@@ -81,81 +82,81 @@ static void add_member(json_object *roster, const struct array *array, const str
 		json_set_bool(entry, "replaced", true);
 }
 
-static json_object *roster_of(const struct array *array, json_object *stored)
+static json_object *slot_history_of(const struct array *array, json_object *stored)
 {
-	json_object *roster = document_new(ROSTER_VERSION);
+	json_object *slot_history = document_new(SLOT_HISTORY_VERSION);
 
-	json_set_raw(roster, "boot", boot_id());
-	json_set_raw(roster, "name",
+	json_set_raw(slot_history, "boot", boot_id());
+	json_set_raw(slot_history, "name",
 		     json_text_at(stored, "name")[0] ? json_text_at(stored, "name") : array->name);
 	list_each (member, &array->members)
-		add_member(roster, array, member);
+		add_member(slot_history, array, member);
 	list_each (vacancy, &array->vacancies)
 		if (vacancy->last_disk.path[0])
-			json_set_u64(add_entry(roster, vacancy->slot, &vacancy->last_disk, false),
+			json_set_u64(add_entry(slot_history, vacancy->slot, &vacancy->last_disk, false),
 				     "connection", vacancy->connection);
 	for (size_t i = array->retired.count - MIN(array->retired.count, MOST_RETIRED);
 	     i < array->retired.count; i++)
-		document_set_disk(json_add_item(roster, "retired"), "disk", &array->retired.items[i]);
-	return roster;
+		document_set_disk(json_add_item(slot_history, "retired"), "disk", &array->retired.items[i]);
+	return slot_history;
 }
 
 /* NULL if there is nothing new. */
-static json_object *renewed_roster(const struct array *array)
+static json_object *renewed_slot_history(const struct array *array)
 {
 	/* One that is made there knows nothing of the lasting one, and would hide it. */
-	if (!has_roster(array) || in_initramfs())
+	if (!has_slot_history(array) || in_initramfs())
 		return NULL;
 
-	AUTO(json_free) json_object *stored = read_roster(&array->uuid, true);
-	AUTO(json_free) json_object *roster = roster_of(array, stored);
+	AUTO(json_free) json_object *stored = read_slot_history(&array->uuid, true);
+	AUTO(json_free) json_object *slot_history = slot_history_of(array, stored);
 
-	return json_object_equal(stored, roster) ? NULL : TAKE(roster);
+	return json_object_equal(stored, slot_history) ? NULL : TAKE(slot_history);
 }
 
-void roster_remember(const struct array *array)
+void slot_history_remember(const struct array *array)
 {
-	AUTO(json_free) json_object *roster = renewed_roster(array);
+	AUTO(json_free) json_object *slot_history = renewed_slot_history(array);
 
-	if (roster)
-		store_roster(&array->uuid, roster, COPY_BOTH);
+	if (slot_history)
+		store_slot_history(&array->uuid, slot_history, COPY_BOTH);
 }
 
-bool roster_is_current(const struct array *array)
+bool slot_history_is_current(const struct array *array)
 {
-	AUTO(json_free) json_object *roster = renewed_roster(array);
+	AUTO(json_free) json_object *slot_history = renewed_slot_history(array);
 
-	return !roster;
+	return !slot_history;
 }
 
-void roster_prime(const struct uuid *array)
+void slot_history_prime(const struct uuid *array)
 {
-	AUTO(json_free) json_object *lasting = read_roster(array, true);
-	AUTO(json_free) json_object *current = read_roster(array, false);
+	AUTO(json_free) json_object *persistent = read_slot_history(array, true);
+	AUTO(json_free) json_object *current = read_slot_history(array, false);
 
-	if (lasting && !current)
-		store_roster(array, lasting, COPY_RUNTIME);
+	if (persistent && !current)
+		store_slot_history(array, persistent, COPY_RUNTIME);
 }
 
-struct phrase roster_name(const struct uuid *array)
+struct strbuf slot_history_name(const struct uuid *array)
 {
-	AUTO(json_free) json_object *roster = read_roster(array, true);
+	AUTO(json_free) json_object *slot_history = read_slot_history(array, true);
 
-	return phrase("%s", json_text_at(roster, "name"));
+	return strbuf("%s", json_text_at(slot_history, "name"));
 }
 
-static bool is_of_this_boot(json_object *roster)
+static bool is_of_this_boot(json_object *slot_history)
 {
-	return streq(json_text_at(roster, "boot"), boot_id());
+	return streq(json_text_at(slot_history, "boot"), boot_id());
 }
 
 /* Kernel names change from boot to boot, and naming the wrong disk gets the wrong one pulled. */
-static json_object *entry_of(json_object *roster, const struct disk *disk)
+static json_object *entry_of(json_object *slot_history, const struct disk *disk)
 {
-	const bool same_boot = is_of_this_boot(roster);
+	const bool same_boot = is_of_this_boot(slot_history);
 	json_object *found = NULL;
 
-	json_each (entry, json_at(roster, "members")) {
+	json_each (entry, json_at(slot_history, "members")) {
 		const struct disk known = document_disk(entry, "disk");
 
 		if (!disk_matches(disk, &known) ||
@@ -179,9 +180,9 @@ static bool was_succeeded(const struct array *array, json_object *entry, int slo
 		disk_matches(&successor, &holder->disk));
 }
 
-static void recall_member(json_object *roster, const struct array *array, struct member *member)
+static void recall_member(json_object *slot_history, const struct array *array, struct member *member)
 {
-	json_object *entry = entry_of(roster, &member->disk);
+	json_object *entry = entry_of(slot_history, &member->disk);
 	const int64_t slot = json_number_at(entry, "slot");
 
 	if (!entry)
@@ -204,22 +205,23 @@ static void recall_member(json_object *roster, const struct array *array, struct
 		member->state = MEMBER_REPLACED;
 }
 
-static bool is_attached(json_object *roster, const struct array *array, const json_object *entry)
+static bool is_attached(json_object *slot_history, const struct array *array, const json_object *entry)
 {
 	list_each (member, &array->members)
-		if (entry_of(roster, &member->disk) == entry)
+		if (entry_of(slot_history, &member->disk) == entry)
 			return true;
 	return false;
 }
 
-static void recall_vacancy(json_object *roster, const struct array *array, struct vacancy *vacancy)
+static void recall_vacancy(json_object *slot_history, const struct array *array, struct vacancy *vacancy)
 {
-	json_each (entry, json_at(roster, "members"))
-		if (json_number_at(entry, "slot") == vacancy->slot && !is_attached(roster, array, entry)) {
+	json_each (entry, json_at(slot_history, "members"))
+		if (json_number_at(entry, "slot") == vacancy->slot &&
+		    !is_attached(slot_history, array, entry)) {
 			vacancy->last_disk = document_disk(entry, "disk");
 			vacancy->last_disk.gone = true;
 			vacancy->connection =
-				is_of_this_boot(roster) ? json_count_at(entry, "connection") : 0;
+				is_of_this_boot(slot_history) ? json_count_at(entry, "connection") : 0;
 		}
 }
 
@@ -240,9 +242,9 @@ static void pair_lone_loss(struct array *array)
 	list_clear(&array->vacancies);
 }
 
-static void recall_retired(json_object *roster, struct array *array)
+static void recall_retired(json_object *slot_history, struct array *array)
 {
-	json_each (entry, json_at(roster, "retired")) {
+	json_each (entry, json_at(slot_history, "retired")) {
 		const struct disk disk = document_disk(entry, "disk");
 		bool is_back = false;
 
@@ -251,10 +253,10 @@ static void recall_retired(json_object *roster, struct array *array)
 		if (!is_back)
 			*list_add(&array->retired) = disk;
 	}
-	json_each (entry, json_at(roster, "members"))
+	json_each (entry, json_at(slot_history, "members"))
 		if ((json_flag_at(entry, "given_up") ||
 		     was_succeeded(array, entry, (int)json_number_at(entry, "slot"))) &&
-		    !is_attached(roster, array, entry))
+		    !is_attached(slot_history, array, entry))
 			*list_add(&array->retired) = document_disk(entry, "disk");
 }
 
@@ -268,20 +270,20 @@ static bool has_news_for(const struct array *array, const char *line)
 	       strstr(line, "\"retired\"");
 }
 
-void roster_recall(struct array *array, bool may_wait)
+void slot_history_recall(struct array *array, bool may_wait)
 {
-	if (!has_roster(array))
+	if (!has_slot_history(array))
 		return;
 
 	AUTO(text_free) struct text line = read_line(&array->uuid, may_wait);
 	AUTO(json_free)
-	json_object *roster = has_news_for(array, text_string(&line)) ? parse_line(&line) : NULL;
+	json_object *slot_history = has_news_for(array, text_string(&line)) ? parse_line(&line) : NULL;
 
 	list_each (member, &array->members)
-		recall_member(roster, array, member);
-	recall_retired(roster, array);
+		recall_member(slot_history, array, member);
+	recall_retired(slot_history, array);
 	array_find_vacancies(array);
 	list_each (vacancy, &array->vacancies)
-		recall_vacancy(roster, array, vacancy);
+		recall_vacancy(slot_history, array, vacancy);
 	pair_lone_loss(array);
 }

@@ -7,15 +7,15 @@
 #include "model/array.h"
 
 /*
- * Stores what has changed in an array that roster_recall() has filled in. Call it within a turn. It is a help
- * only, so a failure is not reported.
+ * Stores what has changed in an array that slot_history_recall() has filled in. Call it within a turn. It is
+ * a help only, so a failure is not reported.
  */
-void roster_remember(const struct array *array);
+void slot_history_remember(const struct array *array);
 /* Whether that would store nothing. */
-bool roster_is_current(const struct array *array);
+bool slot_history_is_current(const struct array *array);
 /* Fills in what is known of lost members, empty slots and replacements. */
-void roster_recall(struct array *array, bool may_wait);
+void slot_history_recall(struct array *array, bool may_wait);
 /* Copies a lasting roster to /run, where the monitor's loop can read it. */
-void roster_prime(const struct uuid *array);
+void slot_history_prime(const struct uuid *array);
 /* What the array was first called on this machine, or empty. A 0.90 superblock has no place for a name. */
-struct phrase roster_name(const struct uuid *array);
+struct strbuf slot_history_name(const struct uuid *array);

@@ -38,11 +38,11 @@ struct smart smart_from_json(json_object *entry)
 }
 
 /* It differs for each disk that takes a name. Empty where the kernel does not count them. */
-static struct phrase attachment_of(const char *name)
+static struct strbuf attachment_of(const char *name)
 {
-	const struct phrase sequence = stack_attribute(name, "diskseq");
+	const struct strbuf sequence = stack_attribute(name, "diskseq");
 
-	return sequence.text[0] ? phrase("%s/%s", boot_id(), sequence.text) : sequence;
+	return sequence.text[0] ? strbuf("%s/%s", boot_id(), sequence.text) : sequence;
 }
 
 static bool is_attached_as(json_object *entry, const char *name)
@@ -79,7 +79,7 @@ static json_object *read_trouble(bool may_wait, bool *is_current)
 		none_lasts = true;
 	if (result == 0)
 		document_parse(text_string(&text), text.length, VERSION, &document, &ignored);
-	*is_current = result == 0 && where.place == PLACE_RUNTIME;
+	*is_current = result == 0 && where.dir == STATE_RUNTIME;
 	return document;
 }
 

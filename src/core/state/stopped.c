@@ -12,7 +12,7 @@
 
 static char *mark_path(const struct uuid *array)
 {
-	return place_path(PLACE_RUNTIME, phrase(FOLDER "/%s", uuid_text(array).text).text);
+	return state_dir_path(STATE_RUNTIME, strbuf(FOLDER "/%s", uuid_text(array).text).text);
 }
 
 void stopped_mark(const struct array *array)
@@ -45,7 +45,7 @@ void stopped_unmark(const struct uuid *array)
 
 array_list stopped_list(void)
 {
-	AUTO_FREE char *folder = place_path(PLACE_RUNTIME, FOLDER);
+	AUTO_FREE char *folder = state_dir_path(STATE_RUNTIME, FOLDER);
 	AUTO(strings_free) string_list names = { 0 };
 	array_list arrays = { 0 };
 	struct error ignored;
@@ -62,7 +62,7 @@ array_list stopped_list(void)
 			continue;
 		STRING_SET(array.name, json_text_at(mark, "name"));
 		STRING_SET(array.node, json_text_at(mark, "node"));
-		STRING_SET(array.device, phrase("/dev/%s", array.node).text);
+		STRING_SET(array.device, strbuf("/dev/%s", array.node).text);
 		STRING_SET(array.link, json_text_at(mark, "link"));
 		*list_add(&arrays) = array;
 	}

@@ -131,7 +131,7 @@ int undo_decode(const char *bytes, size_t length, struct undo_record *record, st
 	if (!newline)
 		return error_fail(err, code_name(CODE_DAMAGED_STATE), "it is cut short");
 	TRY(document_parse(bytes, (size_t)(newline - bytes), UNDO_VERSION, &document, err));
-	if (memcmp(bytes + body, phrase("%016" PRIx64 "\n", hash_of(bytes, body)).text, TRAILER_BYTES) != 0)
+	if (memcmp(bytes + body, strbuf("%016" PRIx64 "\n", hash_of(bytes, body)).text, TRAILER_BYTES) != 0)
 		return error_fail(err, code_name(CODE_DAMAGED_STATE), "its checksum is wrong");
 
 	struct cursor saved = { newline + 1, (size_t)(bytes + body - newline - 1) };
@@ -158,9 +158,9 @@ int undo_decode(const char *bytes, size_t length, struct undo_record *record, st
 	return 0;
 }
 
-static struct phrase file_name(uint32_t id)
+static struct strbuf file_name(uint32_t id)
 {
-	return phrase("%" PRIu32, id);
+	return strbuf("%" PRIu32, id);
 }
 
 int undo_log_ids(id_list *ids, struct error *err)

@@ -12,47 +12,47 @@ struct mismatch_reading damage_read(const struct array *array)
 	if (damage->mismatch_sectors)
 		return (struct mismatch_reading){
 			true, code_name(CODE_MIRROR_MISMATCH),
-			phrase("The copies differ in %s that is not known to be free space or swap. That is "
+			strbuf("The copies differ in %s that is not known to be free space or swap. That is "
 			       "damage: a read there may get the wrong copy.",
 			       size_text(BYTES(damage->mismatch_sectors)).text)
 		};
 	if (damage->doubtful_sectors)
 		return (struct mismatch_reading){ true, code_name(CODE_DOUBTFUL_DATA),
-						  phrase("%s of data may be wrong, and no scrub can tell: "
+						  strbuf("%s of data may be wrong, and no scrub can tell: "
 							 "the members were made to agree "
 							 "over a mismatch.",
 							 size_text(BYTES(damage->doubtful_sectors)).text) };
 	if (damage->harmless_sectors && damage->is_located)
 		return (struct mismatch_reading){
 			false, code_name(CODE_MIRROR_MISMATCH),
-			phrase("The copies differ in %s of free space or swap, which does no harm.",
+			strbuf("The copies differ in %s of free space or swap, which does no harm.",
 			       size_text(BYTES(damage->harmless_sectors)).text)
 		};
 	return mismatch_read(level, SYNC_CHECK, damage->harmless_sectors);
 }
 
-struct phrase damage_rebuild_command(const struct array *array)
+struct strbuf damage_rebuild_command(const struct array *array)
 {
 	const struct member *suspect =
 		array->damage.has_suspect ? array_slot_holder(array, array->damage.suspect_slot) : NULL;
 
 	if (!suspect)
-		return (struct phrase){ 0 };
+		return (struct strbuf){ 0 };
 
-	const struct phrase word = array_word(array), disk = shell_word(suspect->disk.path);
+	const struct strbuf word = array_word(array), disk = shell_word(suspect->disk.path);
 
 	/* Without --spare, a bitmap would let it back in with its data as it is. */
-	return phrase("mdkeep fail %s %s && mdkeep add %s %s --spare --wait", word.text, disk.text, word.text,
+	return strbuf("mdkeep fail %s %s && mdkeep add %s %s --spare --wait", word.text, disk.text, word.text,
 		      disk.text);
 }
 
-struct phrase damage_next_command(const struct array *array)
+struct strbuf damage_next_command(const struct array *array)
 {
 	if (!array->damage.is_located)
-		return phrase("mdkeep scrub locate %s", array_word(array).text);
+		return strbuf("mdkeep scrub locate %s", array_word(array).text);
 	if (array->damage.has_suspect && array->damage.is_widespread)
 		return damage_rebuild_command(array);
-	return phrase("mdkeep scrub heal %s%s", array_word(array).text,
+	return strbuf("mdkeep scrub heal %s%s", array_word(array).text,
 		      !array->damage.is_healable    ? " --kernel-repair"
 		      : array->damage.is_widespread ? " --partial"
 						    : "");

@@ -6,6 +6,6 @@
 /* The worst of it, in words. */
 struct mismatch_reading damage_read(const struct array *array);
 /* The command that rebuilds the suspect in full; empty if there is none. */
-struct phrase damage_rebuild_command(const struct array *array);
+struct strbuf damage_rebuild_command(const struct array *array);
 /* The step that brings its mismatches nearer to an end. Every slot must be filled. */
-struct phrase damage_next_command(const struct array *array);
+struct strbuf damage_next_command(const struct array *array);

@@ -10,7 +10,7 @@ static void set_array(struct event *event, const struct array *array)
 	(void)TAKE(event->array.vacancies);
 	(void)TAKE(event->array.lowers);
 	(void)TAKE(event->array.retired);
-	(void)TAKE(event->array.outsiders);
+	(void)TAKE(event->array.former_members);
 	event->health = verdict.health;
 	event->redundancy = verdict.redundancy;
 	event->advice = verdict.command;
@@ -34,7 +34,7 @@ struct event event_make(const char *name, enum severity severity, const struct a
 		event.has_member = true;
 		event.member = *member;
 		(void)TAKE(event.member.bad_blocks);
-		event.subject = phrase("%s", member->disk.path);
+		event.subject = strbuf("%s", member->disk.path);
 	}
 	return event;
 }

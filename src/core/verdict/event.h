@@ -7,8 +7,8 @@ struct event {
 	char name[32]; /* mdadm's word where it has one: "Fail"; else one of that form: "ScrubOverdue" */
 	enum severity severity;
 	char *message;         /* whole sentences, safe to print */
-	struct phrase advice;  /* the next command, or empty */
-	struct phrase subject; /* the third argument of mdadm's PROGRAM, or empty */
+	struct strbuf advice;  /* the next command, or empty */
+	struct strbuf subject; /* the third argument of mdadm's PROGRAM, or empty */
 
 	uint64_t occurrence; /* tells it from others of its name and array until a reboot; or 0 */
 

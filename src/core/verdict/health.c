@@ -50,7 +50,7 @@ static void judge_modes(const struct array *array, struct verdict *verdict)
 {
 	if (array->consistency == CONSISTENCY_JOURNAL && !array_count(array, MEMBER_JOURNAL))
 		verdict_add_fault(verdict, "journal-missing",
-				  phrase("mdkeep add %s --journal NEW-DISK", array_word(array).text).text,
+				  strbuf("mdkeep add %s --journal NEW-DISK", array_word(array).text).text,
 				  "The write journal is missing, so the array takes no writes.");
 	if (array_awaits_sync(array) && level_is_redundant(array->shape.level))
 		finding_add(
@@ -65,7 +65,7 @@ static void judge_modes(const struct array *array, struct verdict *verdict)
 			    "Its sync or rebuild waits for the first write.");
 	if (array->frozen && !array->blockage)
 		finding_add(&verdict->notices, "frozen",
-			    phrase("echo idle >/sys/block/%s/md/sync_action", array->node).text,
+			    strbuf("echo idle >/sys/block/%s/md/sync_action", array->node).text,
 			    "Its sync is frozen: no rebuild will start.");
 	if (array->metadata == METADATA_EXTERNAL)
 		finding_add(&verdict->notices, "external", NULL,
@@ -73,37 +73,37 @@ static void judge_modes(const struct array *array, struct verdict *verdict)
 			    "change.");
 }
 
-static struct phrase margin_text(const struct array *array, const struct verdict *verdict)
+static struct strbuf margin_text(const struct array *array, const struct verdict *verdict)
 {
 	if (verdict->redundancy == 1)
-		return phrase("Any one disk can fail without loss of data.");
+		return strbuf("Any one disk can fail without loss of data.");
 	if (verdict->redundancy > 1)
-		return phrase("Any %d disks can fail without loss of data.", verdict->redundancy);
+		return strbuf("Any %d disks can fail without loss of data.", verdict->redundancy);
 	if (verdict->health != HEALTH_OK && (level_is_redundant(array->shape.level) || array->lowers.count))
-		return phrase("No redundancy is left: one more failure can lose it.");
+		return strbuf("No redundancy is left: one more failure can lose it.");
 	if (array->lowers.count || (level_is_redundant(array->shape.level) && array->shape.disks > 1))
-		return phrase("%s failure of one disk can lose data.",
+		return strbuf("%s failure of one disk can lose data.",
 			      array_awaits_sync(array) ? "Until its resync ends, the" : "The");
-	return phrase("It has no redundancy: if any disk fails, the data is lost.");
+	return strbuf("It has no redundancy: if any disk fails, the data is lost.");
 }
 
-static struct phrase data_text(const struct array *array, const struct verdict *verdict)
+static struct strbuf data_text(const struct array *array, const struct verdict *verdict)
 {
 	switch (verdict->data) {
 	case DATA_INTACT:
-		return phrase("The data is intact. %s", margin_text(array, verdict).text);
+		return strbuf("The data is intact. %s", margin_text(array, verdict).text);
 	case DATA_DAMAGED:
-		return phrase(
+		return strbuf(
 			"Data is damaged within %s. It can still be healed, but not once a disk is lost.",
 			size_text(BYTES(verdict->damaged_sectors)).text);
 	case DATA_DOUBTFUL:
-		return phrase("Some data may be wrong or unreadable, and no other copy can tell.");
+		return strbuf("Some data may be wrong or unreadable, and no other copy can tell.");
 	case DATA_UNAVAILABLE:
-		return phrase("Its I/O hangs, so its data cannot be reached.");
+		return strbuf("Its I/O hangs, so its data cannot be reached.");
 	case DATA_LOST:
 		break;
 	}
-	return phrase("%s of its data is lost: it cannot be read.",
+	return strbuf("%s of its data is lost: it cannot be read.",
 		      size_text(BYTES(verdict->lost_sectors)).text);
 }
 
@@ -113,18 +113,18 @@ static bool is_moving_data(const struct array *array)
 	       (array->sync.action == SYNC_RECOVER || array->sync.action == SYNC_RESHAPE);
 }
 
-static struct phrase meaning_text(const struct array *array, const struct verdict *verdict)
+static struct strbuf meaning_text(const struct array *array, const struct verdict *verdict)
 {
-	const struct phrase data = data_text(array, verdict);
+	const struct strbuf data = data_text(array, verdict);
 	const uint32_t missing = array_missing_slots(array);
 
 	switch (verdict->health) {
 	case HEALTH_OK:
-		return phrase("Every disk is working. %s", margin_text(array, verdict).text);
+		return strbuf("Every disk is working. %s", margin_text(array, verdict).text);
 	case HEALTH_WARNING:
-		return phrase("No disk is out, but there is a fault. %s", data.text);
+		return strbuf("No disk is out, but there is a fault. %s", data.text);
 	case HEALTH_DEGRADED:
-		return phrase("%" PRIu32 " of %" PRIu32 " disks %s %s. %s", missing,
+		return strbuf("%" PRIu32 " of %" PRIu32 " disks %s %s. %s", missing,
 			      array_slots(array) - array_empty_slots(array) + missing,
 			      missing == 1 ? "is" : "are",
 			      is_moving_data(array) && array->sync.phase != SYNC_DELAYED &&
@@ -133,22 +133,22 @@ static struct phrase meaning_text(const struct array *array, const struct verdic
 				      : "out",
 			      data.text);
 	case HEALTH_INACTIVE:
-		return phrase("It is not running, so its data cannot be reached.");
+		return strbuf("It is not running, so its data cannot be reached.");
 	case HEALTH_FAILED:
 		break;
 	}
 	if (!level_has_parity(array->shape.level) && level_is_redundant(array->shape.level) &&
 	    array_redundancy(array, NULL) >= 0)
-		return phrase(
+		return strbuf(
 			"The last copy of some of its data has failed, so the kernel takes no writes. It may "
 			"still be readable: do not create, add or wipe anything.");
-	return phrase("Too many disks are out, and data cannot be read. It may still be on them: do not "
+	return strbuf("Too many disks are out, and data cannot be read. It may still be on them: do not "
 		      "create, add or wipe anything. Check cables and power first.");
 }
 
-static struct phrase next_command(const struct array *array, const struct verdict *verdict)
+static struct strbuf next_command(const struct array *array, const struct verdict *verdict)
 {
-	const struct phrase wait = phrase("mdkeep wait %s", array_word(array).text);
+	const struct strbuf wait = strbuf("mdkeep wait %s", array_word(array).text);
 	/* Nothing else can be done to an array while the kernel moves its data. */
 	const bool must_wait =
 		(is_moving_data(array) || (array->needs_resync && array->sync.action == SYNC_RESYNC &&
@@ -163,8 +163,8 @@ static struct phrase next_command(const struct array *array, const struct verdic
 		return wait;
 	list_each (fault, &verdict->faults)
 		if (fault->command)
-			return phrase("%s", fault->command);
-	return (struct phrase){ 0 };
+			return strbuf("%s", fault->command);
+	return (struct strbuf){ 0 };
 }
 
 /* An array is no healthier than those that it lies on. */
@@ -184,12 +184,12 @@ static void inherit(const struct array *array, struct verdict *verdict)
 		verdict->health = health;
 		verdict->is_inherited = true;
 		verdict->command = beneath.command;
-		verdict->meaning = phrase(array_is_group_of(lower, array) ? "Its group %s %s. %s"
+		verdict->meaning = strbuf(array_is_group_of(lower, array) ? "Its group %s %s. %s"
 									  : "It lies on %s, which %s. %s",
 					  printable(lower->name).text,
 					  beneath.health == HEALTH_WARNING
 						  ? "has a fault"
-						  : phrase("is %s", health_name(beneath.health)).text,
+						  : strbuf("is %s", health_name(beneath.health)).text,
 					  data_text(array, verdict).text);
 	}
 }
@@ -215,7 +215,7 @@ struct verdict array_verdict(const struct array *array)
 		judge_shared_disks(array, &verdict);
 		judge_modes(array, &verdict);
 	} else {
-		verdict_judge_standstill(array, &verdict);
+		verdict_judge_inactivity(array, &verdict);
 	}
 	if (verdict.health == HEALTH_OK && verdict.faults.count)
 		verdict.health = HEALTH_WARNING;

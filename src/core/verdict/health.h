@@ -21,8 +21,8 @@ struct verdict {
 	int redundancy; /* how many more physical disks can fail, whichever they are; never negative */
 	uint64_t lost_sectors;
 	uint64_t damaged_sectors; /* healable or not */
-	struct phrase meaning;    /* what the health means for the data, in a sentence or two */
-	struct phrase command;    /* the next thing to type, or empty */
+	struct strbuf meaning;    /* what the health means for the data, in a sentence or two */
+	struct strbuf command;    /* the next thing to type, or empty */
 	finding_list faults;      /* each thing that is wrong */
 	finding_list notices;     /* what is worth knowing, and leaves the health alone */
 };

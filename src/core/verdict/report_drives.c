@@ -76,17 +76,17 @@ static void share_command(const struct part *part, const char *command)
 	    strlen(command) >= sizeof(verdict->command.text))
 		return;
 	if (streq(verdict->command.text, fault->command))
-		verdict->command = phrase("%s", command);
+		verdict->command = strbuf("%s", command);
 	free(fault->command);
 	fault->command = xstrdup(command);
 }
 
-static struct phrase drive_label(const struct disk *disk)
+static struct strbuf drive_label(const struct disk *disk)
 {
 	struct disk drive = *disk;
 
 	if (!disk_is_partition(disk) && disk->serial[0])
-		return phrase("The disk with serial number %s", printable(disk->serial).text);
+		return strbuf("The disk with serial number %s", printable(disk->serial).text);
 	STRING_SET(drive.path, drive_path(disk).text);
 	return disk_label(&drive);
 }

@@ -12,11 +12,11 @@ void verdict_judge_members(const struct array *array, struct verdict *verdict);
 /* Data that is lost, damaged or in doubt. */
 void verdict_judge_data(const struct array *array, struct verdict *verdict);
 /* Why an inactive array does not run. */
-void verdict_judge_standstill(const struct array *array, struct verdict *verdict);
+void verdict_judge_inactivity(const struct array *array, struct verdict *verdict);
 /* For an array that cannot take them back as it is. */
-void verdict_note_outsiders(const struct array *array, struct verdict *verdict);
+void verdict_note_former_members(const struct array *array, struct verdict *verdict);
 /* A reshape that is stuck, and what frees it; the command is empty if none can. */
 void verdict_judge_reshape(const struct array *array, struct verdict *verdict);
-struct phrase verdict_reshape_command(const struct array *array);
+struct strbuf verdict_reshape_command(const struct array *array);
 /* The next command for an array that is inactive or has failed. */
-struct phrase verdict_restart_command(const struct array *array, const struct verdict *verdict);
+struct strbuf verdict_restart_command(const struct array *array, const struct verdict *verdict);

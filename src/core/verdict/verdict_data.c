@@ -5,17 +5,17 @@
 #include "verdict/damage.h"
 
 /* Empty while a slot is empty: these commands compare all members. */
-static struct phrase scrub_command(const char *verb, const struct array *array)
+static struct strbuf scrub_command(const char *verb, const struct array *array)
 {
 	if (array_missing_slots(array))
-		return (struct phrase){ 0 };
-	return phrase("mdkeep scrub %s %s", verb, array_word(array).text);
+		return (struct strbuf){ 0 };
+	return strbuf("mdkeep scrub %s %s", verb, array_word(array).text);
 }
 
 static void judge_mismatches(const struct array *array, struct verdict *verdict)
 {
 	const uint64_t open = risk_open_mismatches(array);
-	const struct phrase locate = scrub_command("locate", array);
+	const struct strbuf locate = scrub_command("locate", array);
 	const struct mismatch_reading reading = damage_read(array);
 
 	if (open)
@@ -23,7 +23,7 @@ static void judge_mismatches(const struct array *array, struct verdict *verdict)
 				  locate.text[0] ? damage_next_command(array).text : "", "%s%s",
 				  reading.text.text,
 				  locate.text[0] && array->damage.is_located
-					  ? phrase(" To see the files and the suspects: %s", locate.text).text
+					  ? strbuf(" To see the files and the suspects: %s", locate.text).text
 					  : "");
 	else if (reading.code && !reading.is_damage)
 		finding_add(&verdict->notices, reading.code,
@@ -47,7 +47,7 @@ void verdict_judge_data(const struct array *array, struct verdict *verdict)
 		has_bad_blocks |= member_carries_data(member) && member->bad_blocks.count;
 	if (verdict->lost_sectors && has_bad_blocks)
 		verdict_add_fault(verdict, code_name(CODE_NO_GOOD_COPY),
-				  phrase("mdkeep scrub bad-blocks %s", array_word(array).text).text,
+				  strbuf("mdkeep scrub bad-blocks %s", array_word(array).text).text,
 				  "%s of what is marked bad has no good copy, and cannot be read.",
 				  size_text(BYTES(verdict->lost_sectors)).text);
 	judge_mismatches(array, verdict);

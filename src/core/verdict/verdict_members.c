@@ -5,16 +5,16 @@
 #include "model/drive.h"
 #include "model/replacement.h"
 
-static struct phrase member_command(const char *verb, const struct array *array, const struct member *member,
+static struct strbuf member_command(const char *verb, const struct array *array, const struct member *member,
 				    const char *rest)
 {
-	return phrase("mdkeep %s %s %s%s", verb, array_word(array).text, shell_word(member->disk.path).text,
+	return strbuf("mdkeep %s %s %s%s", verb, array_word(array).text, shell_word(member->disk.path).text,
 		      rest);
 }
 
-static struct phrase add_command(const struct array *array, const struct disk *disk)
+static struct strbuf add_command(const struct array *array, const struct disk *disk)
 {
-	return phrase("mdkeep add %s %s", array_word(array).text, disk ? drive_word(disk).text : "NEW-DISK");
+	return strbuf("mdkeep add %s %s", array_word(array).text, disk ? drive_word(disk).text : "NEW-DISK");
 }
 
 /* Marks the latest fault as one that the disk has in all its arrays. */
@@ -29,14 +29,15 @@ static const struct disk *returned_for(const struct array *array, const struct d
 	AUTO(losses_free) loss_list losses = array_losses(array);
 	const struct disk *stranger = NULL;
 
-	list_each (outsider, &array->outsiders) {
-		bool is_known = outsider->has_stayed;
+	list_each (former_member, &array->former_members) {
+		bool is_known = former_member->has_stayed;
 
-		if (!outsider->has_stayed && *disk_own_serial(lost) && disk_matches(&outsider->disk, lost))
-			return &outsider->disk;
+		if (!former_member->has_stayed && *disk_own_serial(lost) &&
+		    disk_matches(&former_member->disk, lost))
+			return &former_member->disk;
 		list_each (other, &losses)
-			is_known |= *disk_own_serial(*other) && disk_matches(&outsider->disk, *other);
-		stranger = stranger || is_known ? stranger : &outsider->disk;
+			is_known |= *disk_own_serial(*other) && disk_matches(&former_member->disk, *other);
+		stranger = stranger || is_known ? stranger : &former_member->disk;
 	}
 	return *disk_own_serial(lost) ? NULL : stranger;
 }
@@ -70,10 +71,10 @@ static bool failed_to_replace(const struct array *array, const struct member *me
 static void judge_lost_member(const struct array *array, const struct member *member, struct verdict *verdict)
 {
 	const bool needs_successor = slots_wanting_a_disk(array) > 0 || member->state == MEMBER_JOURNAL;
-	const struct phrase command = needs_successor ? drive_replace_command(array, member)
+	const struct strbuf command = needs_successor ? drive_replace_command(array, member)
 						      : member_command("remove", array, member, "");
-	const struct phrase slot = member->last_slot == NO_SLOT ? (struct phrase){ 0 }
-								: phrase(" in slot %d", member->last_slot);
+	const struct strbuf slot = member->last_slot == NO_SLOT ? (struct strbuf){ 0 }
+								: strbuf(" in slot %d", member->last_slot);
 
 	if (failed_to_replace(array, member) ||
 	    (member->disk.gone && judge_return(array, &member->disk, verdict)))
@@ -90,7 +91,7 @@ static void judge_replaced_member(const struct array *array, const struct member
 				  struct verdict *verdict)
 {
 	const struct member *new = lacking_successor(array, old);
-	const struct phrase label = disk_label(&old->disk);
+	const struct strbuf label = disk_label(&old->disk);
 
 	if (!new) {
 		finding_add(&verdict->notices, "member-replaced",
@@ -102,8 +103,8 @@ static void judge_replaced_member(const struct array *array, const struct member
 	}
 
 	const bool can_go_back = others_cover(array, new) && !slots_wanting_a_disk(array);
-	const struct phrase back =
-		member_command("replace", array, new, phrase(" %s", shell_word(old->disk.path).text).text);
+	const struct strbuf back =
+		member_command("replace", array, new, strbuf(" %s", shell_word(old->disk.path).text).text);
 
 	verdict_add_fault(verdict, "replacement-incomplete", can_go_back ? back.text : "",
 			  "%s has replaced %s, but could not take %s of the data. Keep the old disk%s.",
@@ -117,7 +118,7 @@ static void judge_replacement(const struct array *array, const struct member *ol
 			      struct verdict *verdict)
 {
 	const enum replacement replacement = member_replacement(array, old);
-	const struct phrase label = disk_label(&old->disk),
+	const struct strbuf label = disk_label(&old->disk),
 			    cancel = member_command("replace", array, old, " --cancel");
 
 	if (replacement == REPLACEMENT_STOPPED)
@@ -125,7 +126,7 @@ static void judge_replacement(const struct array *array, const struct member *ol
 			verdict, "replacement-failed",
 			*command ? member_command(
 					   "replace", array, old,
-					   phrase(" %s", shell_word(successor_of(array, old)->disk.path).text)
+					   strbuf(" %s", shell_word(successor_of(array, old)->disk.path).text)
 						   .text)
 					   .text
 				 : "",
@@ -161,7 +162,7 @@ static void judge_hung_member(const struct array *array, const struct member *me
 	blame_drive(verdict, &member->disk);
 }
 
-static struct phrase retire_command(const struct array *array, const struct member *member)
+static struct strbuf retire_command(const struct array *array, const struct member *member)
 {
 	if (member->state == MEMBER_SPARE)
 		return member_command("remove", array, member, "");
@@ -176,11 +177,11 @@ static struct phrase retire_command(const struct array *array, const struct memb
 static void judge_working_member(const struct array *array, const struct member *member,
 				 struct verdict *verdict)
 {
-	const struct phrase label = disk_label(&member->disk);
+	const struct strbuf label = disk_label(&member->disk);
 	const enum replacement replacement = member_replacement(array, member);
 	const bool has_successor = replacement == REPLACEMENT_BEGUN ||
 				   (replacement == REPLACEMENT_WANTED && array_count(array, MEMBER_SPARE));
-	struct phrase command = { 0 };
+	struct strbuf command = { 0 };
 
 	/* The kernel gives a new disk to an empty slot, and replaces no member during a reshape. */
 	if (!has_successor && level_is_redundant(array->shape.level) && !array->reshaping &&
@@ -212,10 +213,10 @@ static void judge_working_member(const struct array *array, const struct member 
 
 static void judge_vacancies(const struct array *array, struct verdict *verdict)
 {
-	const struct phrase word = array_word(array);
-	const struct phrase add = verdict->health != HEALTH_FAILED && slots_wanting_a_disk(array)
+	const struct strbuf word = array_word(array);
+	const struct strbuf add = verdict->health != HEALTH_FAILED && slots_wanting_a_disk(array)
 					  ? add_command(array, NULL)
-					  : (struct phrase){ 0 };
+					  : (struct strbuf){ 0 };
 	const size_t working = array_count(array, MEMBER_IN_SYNC);
 	const struct vacancy *unknown = NULL;
 	size_t unknown_count = 0;
@@ -250,20 +251,20 @@ static void judge_vacancies(const struct array *array, struct verdict *verdict)
 				  unknown_count);
 	if (unknown_count && array->shape.level == LEVEL_RAID1 && working > 1 && add.text[0])
 		finding_add(&verdict->notices, "spare-slots",
-			    phrase("mdkeep expect %s %zu", word.text, working).text,
+			    strbuf("mdkeep expect %s %zu", word.text, working).text,
 			    "If it has more slots than disks by design, say how many members it expects.");
 }
 
 /* A disk that has failed without leaving is not advised, but may be all that is at hand. */
 static void note_stayers(const struct array *array, struct verdict *verdict)
 {
-	list_each (outsider, &array->outsiders)
-		if (outsider->has_stayed && slots_wanting_a_disk(array))
+	list_each (former_member, &array->former_members)
+		if (former_member->has_stayed && slots_wanting_a_disk(array))
 			finding_add(&verdict->notices, "member-connected",
-				    add_command(array, &outsider->disk).text,
+				    add_command(array, &former_member->disk).text,
 				    "%s failed or was taken out, but is still connected. If it is sound, it "
 				    "can go back.",
-				    disk_label(&outsider->disk).text);
+				    disk_label(&former_member->disk).text);
 }
 
 static void judge_idle_rebuild(const struct array *array, struct verdict *verdict)
@@ -272,8 +273,8 @@ static void judge_idle_rebuild(const struct array *array, struct verdict *verdic
 	    array->state == ARRAY_READ_ONLY || !array_missing_slots(array) || array->intent.is_growing)
 		return;
 	verdict_add_fault(verdict, "rebuild-waits",
-			  array->frozen ? phrase("echo idle >/sys/block/%s/md/sync_action", array->node).text
-					: phrase("mdkeep mdadm --readwrite %s", array->device).text,
+			  array->frozen ? strbuf("echo idle >/sys/block/%s/md/sync_action", array->node).text
+					: strbuf("mdkeep mdadm --readwrite %s", array->device).text,
 			  "It has a disk to rebuild onto, but the rebuild is not running.");
 }
 
@@ -310,7 +311,7 @@ void verdict_judge_members(const struct array *array, struct verdict *verdict)
 	put_returns_first(verdict, hangs);
 	judge_idle_rebuild(array, verdict);
 	if (verdict->health == HEALTH_FAILED)
-		verdict_note_outsiders(array, verdict);
+		verdict_note_former_members(array, verdict);
 	else
 		note_stayers(array, verdict);
 	/* Healing comes before any copy of a member that still works. */

@@ -1,26 +1,26 @@
 /* The verdict on a reshape that cannot go on. */
 #include "verdict/verdict.h"
 
-static struct phrase blockers_text(const struct array *array)
+static struct strbuf blockers_text(const struct array *array)
 {
 	list_each (member, &array->members)
 		if (member->blocks_reshape)
 			return disk_label(&member->disk);
-	return phrase("a member");
+	return strbuf("a member");
 }
 
-struct phrase verdict_reshape_command(const struct array *array)
+struct strbuf verdict_reshape_command(const struct array *array)
 {
 	if (array->has_moved_loss)
-		return phrase(
+		return strbuf(
 			"mdkeep stop %s && mdkeep mdadm --assemble %s --uuid %s --update force-no-bbl --run",
 			array_word(array).text, shell_word(array_path(array)).text,
 			uuid_text(&array->uuid).text);
 	if (array->stops_before_loss)
-		return phrase("mdkeep grow %s --revert", array_word(array).text);
+		return strbuf("mdkeep grow %s --revert", array_word(array).text);
 	if (array->blockage == BLOCKAGE_BAD_SECTOR)
-		return phrase("mdkeep wait %s", array_word(array).text);
-	return (struct phrase){ 0 };
+		return strbuf("mdkeep wait %s", array_word(array).text);
+	return (struct strbuf){ 0 };
 }
 
 void verdict_judge_reshape(const struct array *array, struct verdict *verdict)
@@ -28,11 +28,11 @@ void verdict_judge_reshape(const struct array *array, struct verdict *verdict)
 	static const char restart[] =
 		"The array cannot be stopped, and only a restart of the machine frees it. "
 		"If the shutdown hangs at its end, reset the machine.";
-	const struct phrase command = verdict_reshape_command(array);
+	const struct strbuf command = verdict_reshape_command(array);
 
 	if (array->damage.owed_shift)
 		verdict_add_fault(verdict, "rewrite-owed",
-				  phrase("mdkeep wait %s", array_word(array).text).text,
+				  strbuf("mdkeep wait %s", array_word(array).text).text,
 				  "Its reshape left out some writes near a bad sector. Waiting for it as "
 				  "root makes them.");
 	if (array->has_moved_loss)

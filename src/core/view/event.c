@@ -27,7 +27,7 @@ json_object *json_event(const struct event *event)
 		json_set_text(object, "advice", event->advice.text[0] ? event->advice.text : "mdkeep status");
 	else
 		json_set_text(object, "advice",
-			      phrase("mdkeep status %s", array_word(&event->array).text).text);
+			      strbuf("mdkeep status %s", array_word(&event->array).text).text);
 	json_set_text(object, "subject", event->subject.text);
 	return object;
 }

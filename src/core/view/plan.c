@@ -23,7 +23,7 @@ void show_plan(struct text *out, const struct style *style, const struct plan *p
 
 		AUTO_FREE char *line = xasprintf("%s%s", step->text, step_is_saved(step) ? " *" : "");
 
-		show_labelled(out, style, 1, TONE_FAINT, phrase("%2u.", ++number).text, line);
+		show_labelled(out, style, 1, TONE_FAINT, strbuf("%2u.", ++number).text, line);
 		saves |= step_is_saved(step);
 	}
 	if (saves)
@@ -55,11 +55,11 @@ void show_error(struct text *out, const struct style *style, const struct error 
 static json_object *json_step(const struct plan *plan, const struct step *step)
 {
 	static const char *const kinds[] = {
-		[STEP_WRITE] = "write",         [STEP_FILE] = "file",   [STEP_PREPARE] = "prepare",
-		[STEP_ATTACH] = "attach",       [STEP_START] = "start", [STEP_STOP] = "stop",
-		[STEP_ATTRIBUTE] = "attribute", [STEP_MEND] = "mend",   [STEP_RECORD] = "record",
+		[STEP_WRITE] = "write",         [STEP_FILE] = "file",       [STEP_PREPARE] = "prepare",
+		[STEP_ATTACH] = "attach",       [STEP_START] = "start",     [STEP_STOP] = "stop",
+		[STEP_ATTRIBUTE] = "attribute", [STEP_LIVE_WRITE] = "mend", [STEP_RECORD] = "record",
 	};
-	const bool writes = step->kind == STEP_WRITE || step->kind == STEP_MEND;
+	const bool writes = step->kind == STEP_WRITE || step->kind == STEP_LIVE_WRITE;
 	const bool has_target = writes || step->kind == STEP_ATTACH;
 	json_object *object = json_new();
 
@@ -81,14 +81,14 @@ json_object *json_plan(const struct plan *plan)
 		[RISK_REDUNDANCY] = "redundancy",
 		[RISK_DATA] = "data",
 	};
-	const struct subject *subject = &plan->subject;
+	const struct array_ref *ref = &plan->ref;
 	json_object *object = json_new();
 
 	json_set_text(object, "operation", plan->operation);
 	json_set_text(object, "title", plan->title.text);
-	json_set_text(object, "device", subject->node[0] ? phrase("/dev/%s", subject->node).text : NULL);
-	json_set_text(object, "path", subject->link);
-	json_set_uuid(object, "uuid", &subject->uuid);
+	json_set_text(object, "device", ref->node[0] ? strbuf("/dev/%s", ref->node).text : NULL);
+	json_set_text(object, "path", ref->link);
+	json_set_uuid(object, "uuid", &ref->uuid);
 	json_set_text(object, "risk", risks[plan->risk]);
 
 	json_object *steps = json_list(object, "steps");

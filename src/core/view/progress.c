@@ -24,7 +24,7 @@ struct progress sync_progress(const struct sync *sync)
 	};
 
 	return (struct progress){
-		.label = phrase("%s", sync_noun(sync->action)),
+		.label = strbuf("%s", sync_noun(sync->action)),
 		.done_bytes = BYTES(sync->done_sectors),
 		.total_bytes = BYTES(sync->total_sectors),
 		.bytes_per_second = sync->bytes_per_second,
@@ -32,26 +32,26 @@ struct progress sync_progress(const struct sync *sync)
 	};
 }
 
-static struct phrase outlook_text(const struct progress *progress)
+static struct strbuf outlook_text(const struct progress *progress)
 {
 	const uint64_t left = progress->total_bytes - MIN(progress->done_bytes, progress->total_bytes);
 
 	if (progress->waiting)
-		return phrase("%s", progress->waiting);
+		return strbuf("%s", progress->waiting);
 	if (!progress->bytes_per_second)
-		return phrase("no estimate yet");
-	return phrase("%s/s, %s left", size_text(progress->bytes_per_second).text,
+		return strbuf("no estimate yet");
+	return strbuf("%s/s, %s left", size_text(progress->bytes_per_second).text,
 		      duration_text(divide_up(left, progress->bytes_per_second)).text);
 }
 
 void show_progress(struct text *out, const struct style *style, unsigned indent,
 		   const struct progress *progress)
 {
-	const struct phrase percent = percent_text(progress->done_bytes, progress->total_bytes);
-	const struct phrase outlook = outlook_text(progress);
-	const struct phrase brief = phrase("%s, %s", percent.text, outlook.text);
-	const struct phrase full =
-		phrase("%s of %s, %s", percent.text, size_text(progress->total_bytes).text, outlook.text);
+	const struct strbuf percent = percent_text(progress->done_bytes, progress->total_bytes);
+	const struct strbuf outlook = outlook_text(progress);
+	const struct strbuf brief = strbuf("%s, %s", percent.text, outlook.text);
+	const struct strbuf full =
+		strbuf("%s of %s, %s", percent.text, size_text(progress->total_bytes).text, outlook.text);
 	const size_t width = style->width ?: SIZE_MAX;
 	const size_t fixed = indent + strlen(progress->label.text) + BAR_FRAME;
 	const char *figures = fixed + FEWEST_BAR_CELLS + strlen(full.text) < width ? full.text : brief.text;

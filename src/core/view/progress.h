@@ -5,7 +5,7 @@
 #include "view/style.h"
 
 struct progress {
-	struct phrase label; /* "rebuild" */
+	struct strbuf label; /* "rebuild" */
 	uint64_t done_bytes;
 	uint64_t total_bytes;
 	uint64_t bytes_per_second; /* 0 if unknown */

@@ -35,15 +35,15 @@ enum tone member_tone(const struct member *member)
 	return member->state == MEMBER_IN_SYNC ? TONE_GOOD : TONE_PLAIN;
 }
 
-struct phrase shape_text(const struct shape *shape)
+struct strbuf shape_text(const struct shape *shape)
 {
-	const struct phrase layout = layout_name(shape->level, shape->layout);
-	const struct phrase chunk =
+	const struct strbuf layout = layout_name(shape->level, shape->layout);
+	const struct strbuf chunk =
 		level_is_striped(shape->level)
-			? phrase(", chunk %s", size_text(BYTES(shape->chunk_sectors)).text)
-			: (struct phrase){ 0 };
+			? strbuf(", chunk %s", size_text(BYTES(shape->chunk_sectors)).text)
+			: (struct strbuf){ 0 };
 
-	return phrase("%s, %" PRIu32 " slot%s%s%s%s", level_name(shape->level), shape->disks,
+	return strbuf("%s, %" PRIu32 " slot%s%s%s%s", level_name(shape->level), shape->disks,
 		      plural(shape->disks), chunk.text, layout.text[0] ? ", layout " : "", layout.text);
 }
 
@@ -76,7 +76,7 @@ static void show_verdict(struct text *out, const struct style *style, const stru
 	show_headline(out, style, array, level_name(array->shape.level), verdict);
 	if (array->reshaping)
 		show_labelled(out, style, INDENT, TONE_PLAIN, "",
-			      phrase("It is becoming: %s.", shape_text(&array->new_shape).text).text);
+			      strbuf("It is becoming: %s.", shape_text(&array->new_shape).text).text);
 	if (array->sync.action != SYNC_IDLE) {
 		struct progress progress = sync_progress(&array->sync);
 
@@ -115,9 +115,9 @@ static char *member_remarks(const struct member *member)
 	return strings_join(&remarks, ", ");
 }
 
-static struct phrase size_if_known(uint64_t sectors)
+static struct strbuf size_if_known(uint64_t sectors)
 {
-	return sectors ? size_text(BYTES(sectors)) : (struct phrase){ 0 };
+	return sectors ? size_text(BYTES(sectors)) : (struct strbuf){ 0 };
 }
 
 /* A failed member stays in the row of the slot that it had. */
@@ -133,7 +133,7 @@ static void add_row(struct table *table, const struct member *member, bool is_va
 
 	table_row(table);
 	table_cell(table, TONE_PLAIN, "%s",
-		   row_slot(member) == NO_SLOT ? "-" : phrase("%d", row_slot(member)).text);
+		   row_slot(member) == NO_SLOT ? "-" : strbuf("%d", row_slot(member)).text);
 	/* The name of a disk that has left may be another's by now. */
 	table_cell(table, TONE_PLAIN, "%s", is_vacancy ? "-" : disk->path);
 	table_cell(table, is_vacancy ? TONE_BAD : member_tone(member), "%s",
@@ -195,7 +195,7 @@ static void show_stable_paths(struct text *out, const struct style *style, const
 
 		if (is_suspect && member->disk.stable_path[0])
 			show_labelled(out, style, INDENT, TONE_STRONG, "Disk: ",
-				      phrase("%s %s %s", member->disk.path, member->disk.gone ? "was" : "is",
+				      strbuf("%s %s %s", member->disk.path, member->disk.gone ? "was" : "is",
 					     member->disk.stable_path)
 					      .text);
 	}
@@ -244,13 +244,13 @@ void show_status(struct text *out, const struct style *style, const struct array
 	show_advice(out, style, array, verdict);
 }
 
-static struct phrase consistency_text(const struct array *array)
+static struct strbuf consistency_text(const struct array *array)
 {
 	if (!level_is_redundant(array->shape.level))
-		return (struct phrase){ 0 };
+		return (struct strbuf){ 0 };
 	if (array->bitmap_chunk_bytes)
-		return phrase("bitmap, in chunks of %s", size_text(array->bitmap_chunk_bytes).text);
-	return phrase("%s", consistency_name(array->consistency));
+		return strbuf("bitmap, in chunks of %s", size_text(array->bitmap_chunk_bytes).text);
+	return strbuf("%s", consistency_name(array->consistency));
 }
 
 void show_geometry(struct text *out, const struct style *style, const struct array *array)
@@ -282,7 +282,7 @@ void show_geometry(struct text *out, const struct style *style, const struct arr
 	table_show(out, &table, INDENT);
 }
 
-struct phrase extents_text(const extent_list *sectors)
+struct strbuf extents_text(const extent_list *sectors)
 {
 	AUTO(text_free) struct text text = { 0 };
 
@@ -291,7 +291,7 @@ struct phrase extents_text(const extent_list *sectors)
 			  sectors->items[i].length);
 	if (sectors->count > SHOWN_BAD_RANGES)
 		text_addf(&text, " and %zu more", sectors->count - SHOWN_BAD_RANGES);
-	return phrase("%s", text_string(&text));
+	return strbuf("%s", text_string(&text));
 }
 
 void show_detail(struct text *out, const struct style *style, const struct array *array,
@@ -303,7 +303,7 @@ void show_detail(struct text *out, const struct style *style, const struct array
 	list_each (member, &array->members)
 		if (member->bad_blocks.count)
 			show_labelled(out, style, INDENT, TONE_WARNING,
-				      phrase("Bad blocks on %s:", member->disk.path).text,
+				      strbuf("Bad blocks on %s:", member->disk.path).text,
 				      extents_text(&member->bad_blocks).text);
 	show_advice(out, style, array, verdict);
 }

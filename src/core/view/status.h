@@ -9,9 +9,9 @@ enum tone health_tone(enum health health);
 const char *member_state_text(const struct member *member);
 enum tone member_tone(const struct member *member);
 /* "raid5, 4 slots, chunk 512 KiB, layout left-symmetric" */
-struct phrase shape_text(const struct shape *shape);
+struct strbuf shape_text(const struct shape *shape);
 /* "sectors 2048+8, 4096+16": the first few. */
-struct phrase extents_text(const extent_list *sectors);
+struct strbuf extents_text(const extent_list *sectors);
 
 /* Its name, health and level, and what the health means. */
 void show_headline(struct text *out, const struct style *style, const struct array *array, const char *level,

@@ -142,21 +142,21 @@ void show_bar(struct text *out, const struct style *style, unsigned cells, uint6
 	text_add(out, style->unicode ? "" : "]");
 }
 
-struct phrase percent_text(uint64_t done, uint64_t total)
+struct strbuf percent_text(uint64_t done, uint64_t total)
 {
 	const unsigned tenths = share(done, total, 1000);
 
-	return phrase("%u.%u%%", tenths / 10, tenths % 10);
+	return strbuf("%u.%u%%", tenths / 10, tenths % 10);
 }
 
-struct phrase exact_size_text(uint64_t bytes)
+struct strbuf exact_size_text(uint64_t bytes)
 {
-	return phrase("%s (%" PRIu64 " bytes)", size_text(bytes).text, bytes);
+	return strbuf("%s (%" PRIu64 " bytes)", size_text(bytes).text, bytes);
 }
 
-struct phrase time_text(int64_t seconds)
+struct strbuf time_text(int64_t seconds)
 {
-	struct phrase result = { "unknown" };
+	struct strbuf result = { "unknown" };
 	struct tm parts;
 
 	if (seconds && localtime_r(&(time_t){ seconds }, &parts))

@@ -41,8 +41,8 @@ void show_command(struct text *out, const struct style *style, unsigned indent, 
 void show_bar(struct text *out, const struct style *style, unsigned cells, uint64_t done, uint64_t total);
 
 /* "37.5%", rounded down, so that 100% means done. */
-struct phrase percent_text(uint64_t done, uint64_t total);
+struct strbuf percent_text(uint64_t done, uint64_t total);
 /* "1.5 GiB (1610612736 bytes)" */
-struct phrase exact_size_text(uint64_t bytes);
+struct strbuf exact_size_text(uint64_t bytes);
 /* "2026-03-01 14:05:09", in local time. */
-struct phrase time_text(int64_t seconds);
+struct strbuf time_text(int64_t seconds);

@@ -11,8 +11,8 @@
 #define FOLDER "inbox"
 #define VERSION 1
 /* Where no monitor ever runs, the oldest letters make room. */
-#define MOST_LETTERS 1000
-#define PATIENCE_MS 3000
+#define MOST_ACKS 1000
+#define TIMEOUT_MS 3000
 
 int alert_stamp(json_object *event, struct error *err)
 {
@@ -21,49 +21,49 @@ int alert_stamp(json_object *event, struct error *err)
 
 	TRY(random_fill(id, sizeof(id), err));
 	uname(&system);
-	json_event_stamp(event, phrase("%016" PRIx64 "%016" PRIx64, id[0], id[1]).text, clock_seconds(),
+	json_event_stamp(event, strbuf("%016" PRIx64 "%016" PRIx64, id[0], id[1]).text, clock_seconds(),
 			 system.nodename);
 	return 0;
 }
 
-static int leave(json_object *letter, struct phrase *name, struct error *err)
+static int leave(json_object *ack, struct strbuf *name, struct error *err)
 {
 	AUTO(strings_free) string_list names = { 0 };
 	struct timespec now;
 
 	clock_gettime(CLOCK_REALTIME, &now);
-	*name = phrase("%" PRId64 "%09ld.json", (int64_t)now.tv_sec, now.tv_nsec);
-	TRY(document_store(FOLDER, name->text, letter, NULL, err));
-	monitor_poke();
-	if (state_list(FOLDER, &names, &(struct error){ 0 }) == 0 && names.count > MOST_LETTERS)
+	*name = strbuf("%" PRId64 "%09ld.json", (int64_t)now.tv_sec, now.tv_nsec);
+	TRY(document_store(FOLDER, name->text, ack, NULL, err));
+	monitor_wake();
+	if (state_list(FOLDER, &names, &(struct error){ 0 }) == 0 && names.count > MOST_ACKS)
 		inbox_remove(names.items[0]);
 	return 0;
 }
 
 static bool is_waiting(const char *name)
 {
-	AUTO(json_free) json_object *letter = NULL;
+	AUTO(json_free) json_object *ack = NULL;
 
-	return document_read(FOLDER, name, VERSION, &letter, &(struct error){ 0 }) == 0;
+	return document_read(FOLDER, name, VERSION, &ack, &(struct error){ 0 }) == 0;
 }
 
 int alert_acknowledge(const string_list *keys, struct error *err)
 {
-	AUTO(json_free) json_object *letter = document_new(VERSION);
-	struct patience patience = patience_for(PATIENCE_MS);
-	struct phrase name;
+	AUTO(json_free) json_object *ack = document_new(VERSION);
+	struct backoff backoff = backoff_for(TIMEOUT_MS);
+	struct strbuf name;
 
-	json_set_strings(letter, "acknowledge", keys);
-	TRY(leave(letter, &name, err));
-	while (monitor_is_running() && is_waiting(name.text) && patience_wait(&patience))
+	json_set_strings(ack, "acknowledge", keys);
+	TRY(leave(ack, &name, err));
+	while (monitor_is_running() && is_waiting(name.text) && backoff_wait(&backoff))
 		continue;
 	return 0;
 }
 
-letter_list inbox_read(void)
+ack_list inbox_read(void)
 {
 	AUTO(strings_free) string_list names = { 0 };
-	letter_list letters = { 0 };
+	ack_list acks = { 0 };
 
 	state_list(FOLDER, &names, &(struct error){ 0 });
 	list_each (name, &names) {
@@ -72,9 +72,9 @@ letter_list inbox_read(void)
 
 		if (document_read(FOLDER, *name, VERSION, &content, &err) == 0 ||
 		    code_is(err.code, CODE_DAMAGED_STATE))
-			*list_add(&letters) = (struct letter){ xstrdup(*name), content };
+			*list_add(&acks) = (struct ack){ xstrdup(*name), content };
 	}
-	return letters;
+	return acks;
 }
 
 void inbox_remove(const char *name)
@@ -82,11 +82,11 @@ void inbox_remove(const char *name)
 	state_remove(FOLDER, name, &(struct error){ 0 });
 }
 
-void letters_free(letter_list *letters)
+void acks_free(ack_list *acks)
 {
-	list_each (letter, letters) {
-		free(letter->name);
-		json_free(&letter->content);
+	list_each (ack, acks) {
+		free(ack->name);
+		json_free(&ack->content);
 	}
-	list_clear(letters);
+	list_clear(acks);
 }

@@ -11,14 +11,14 @@ int alert_acknowledge(const string_list *keys, struct error *err);
 /* Gives an event that is sent by a command an id, the time and the host. */
 int alert_stamp(json_object *event, struct error *err);
 
-struct letter {
+struct ack {
 	char *name;
 	json_object *content; /* has "acknowledge"; NULL if it is damaged */
 };
 
-typedef LIST(struct letter) letter_list;
+typedef LIST(struct ack) ack_list;
 
 /* Oldest first; those that cannot be read now are left out. */
-letter_list inbox_read(void);
+ack_list inbox_read(void);
 void inbox_remove(const char *name);
-void letters_free(letter_list *letters);
+void acks_free(ack_list *acks);

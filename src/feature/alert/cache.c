@@ -45,7 +45,7 @@ static void recall(const char *name, struct text *content)
 	pthread_mutex_unlock(&lock);
 }
 
-int reserve_read(const char *path, size_t limit, struct text *content, struct error *err)
+int cache_read(const char *path, size_t limit, struct text *content, struct error *err)
 {
 	const int result = file_read(path, limit, content, err);
 
@@ -56,7 +56,7 @@ int reserve_read(const char *path, size_t limit, struct text *content, struct er
 	return content->length ? 0 : result;
 }
 
-bool reserve_look_up(const char *host)
+bool cache_look_up(const char *host)
 {
 	AUTO(text_free) struct text addresses = { 0 };
 	struct addrinfo *found;
@@ -74,7 +74,7 @@ bool reserve_look_up(const char *host)
 	return true;
 }
 
-struct text reserve_addresses(const char *host)
+struct text cache_addresses(const char *host)
 {
 	struct text addresses = { 0 };
 

@@ -5,8 +5,8 @@
 #include "base/text.h"
 
 /* As file_read(), but where that fails, gives what it gave last. */
-int reserve_read(const char *path, size_t limit, struct text *content, struct error *err);
+int cache_read(const char *path, size_t limit, struct text *content, struct error *err);
 /* Looks a host up. False if that fails. */
-bool reserve_look_up(const char *host);
+bool cache_look_up(const char *host);
 /* Its addresses as they were last found, with commas between them; empty if they never were. */
-struct text reserve_addresses(const char *host);
+struct text cache_addresses(const char *host);

@@ -19,8 +19,9 @@
 	F(curl_easy_getinfo)                                                                                 \
 	F(curl_url)                                                                                          \
 	F(curl_url_set)                                                                                      \
-	F(curl_url_get) F(curl_url_cleanup) F(curl_free) F(curl_easy_cleanup) F(curl_easy_strerror)          \
-		F(curl_slist_append) F(curl_slist_free_all)
+	F(curl_url_get)                                                                                      \
+	F(curl_url_cleanup) F(curl_free) F(curl_easy_cleanup) F(curl_easy_strerror) F(curl_slist_append)     \
+		F(curl_slist_free_all)
 LIBRARY(curl, "libcurl.so.4", "libcurl4", CURL_FUNCTIONS);
 
 #define SECRET_MAX_BYTES (16 * KIB)
@@ -30,7 +31,7 @@ LIBRARY(curl, "libcurl.so.4", "libcurl4", CURL_FUNCTIONS);
 struct transfer {
 	CURL *handle;
 	struct curl_slist *list; /* of headers or recipients */
-	struct phrase host, port;
+	struct strbuf host, port;
 };
 
 static void transfer_free(struct transfer *transfer)
@@ -53,18 +54,18 @@ static int read_lines(const char *path, string_list *lines, struct error *err)
 {
 	AUTO(text_free) struct text text = { 0 };
 
-	TRY(reserve_read(path, SECRET_MAX_BYTES, &text, err));
+	TRY(cache_read(path, SECRET_MAX_BYTES, &text, err));
 	strings_split(lines, after_prefix(text_string(&text), "\xef\xbb\xbf") ?: text_string(&text), "\r\n");
 	return lines->count ? 0 : error_fail(err, "bad-config", "%s is empty", printable(path).text);
 }
 
-static struct phrase url_part(CURLU *url, CURLUPart part)
+static struct strbuf url_part(CURLU *url, CURLUPart part)
 {
 	char *text = NULL;
 
 	curl.curl_url_get(url, part, &text, CURLU_DEFAULT_PORT);
 
-	const struct phrase copy = phrase("%s", text ?: "");
+	const struct strbuf copy = strbuf("%s", text ?: "");
 
 	curl.curl_free(text);
 	return copy;
@@ -99,8 +100,7 @@ static void set_authorities(struct transfer *transfer, const char *path)
 	} else {
 		(curl.curl_easy_getinfo)(transfer->handle, CURLINFO_CAINFO, &path);
 	}
-	if (path && reserve_read(path, AUTHORITIES_MAX_BYTES, &text, &(struct error){ 0 }) == 0 &&
-	    text.length)
+	if (path && cache_read(path, AUTHORITIES_MAX_BYTES, &text, &(struct error){ 0 }) == 0 && text.length)
 		SET(transfer, CURLOPT_CAINFO_BLOB,
 		    (&(struct curl_blob){ text.data, text.length, CURL_BLOB_COPY }));
 }
@@ -149,7 +149,7 @@ static int transfer_begin(struct transfer *transfer, const struct destination *d
 static CURLcode perform(struct transfer *transfer)
 {
 	CURLcode code = curl.curl_easy_perform(transfer->handle);
-	AUTO(text_free) struct text addresses = reserve_addresses(transfer->host.text);
+	AUTO(text_free) struct text addresses = cache_addresses(transfer->host.text);
 
 	if (code != CURLE_COULDNT_RESOLVE_HOST || !addresses.length)
 		return code;
@@ -221,7 +221,7 @@ static int set_headers(struct transfer *transfer, const struct destination *dest
 	return 0;
 }
 
-struct phrase send_prepare(const struct destination *destination)
+struct strbuf send_prepare(const struct destination *destination)
 {
 	AUTO(transfer_free) struct transfer transfer = { 0 };
 	struct error ignored;
@@ -232,7 +232,7 @@ struct phrase send_prepare(const struct destination *destination)
 }
 
 int send_http(const struct destination *destination, const string_list *headers, const char *body,
-	      struct rebuff *rebuff, struct error *err)
+	      struct retry_hint *retry_hint, struct error *err)
 {
 	AUTO(transfer_free) struct transfer transfer = { 0 };
 	curl_off_t wait = 0;
@@ -247,8 +247,8 @@ int send_http(const struct destination *destination, const string_list *headers,
 	if (status / 100 == 2)
 		return 0;
 	(curl.curl_easy_getinfo)(transfer.handle, CURLINFO_RETRY_AFTER, &wait);
-	rebuff->wait_seconds = wait > 0 ? (uint64_t)wait : 0;
-	rebuff->is_refusal = status == 400 || status == 413 || status == 422;
+	retry_hint->wait_seconds = wait > 0 ? (uint64_t)wait : 0;
+	retry_hint->is_refusal = status == 400 || status == 413 || status == 422;
 	return error_fail(err, "undelivered", "the server answered %ld%s", status,
 			  status / 100 == 3 ? ", a redirection, which is not followed" : "");
 }
@@ -264,7 +264,7 @@ static size_t read_message(char *buffer, size_t size, size_t count, void *user)
 }
 
 int send_smtp(const struct destination *destination, const char *sender, const char *message,
-	      struct rebuff *rebuff, struct error *err)
+	      struct retry_hint *retry_hint, struct error *err)
 {
 	static const long modes[] = {
 		[STARTTLS_REQUIRED] = CURLUSESSL_ALL,
@@ -295,6 +295,6 @@ int send_smtp(const struct destination *destination, const char *sender, const c
 
 	const int result = transfer_run(&transfer, &status, err);
 
-	rebuff->is_refusal = status == 552;
+	retry_hint->is_refusal = status == 552;
 	return result;
 }

@@ -51,15 +51,15 @@ static int run_program(const struct destination *destination, json_object *event
 	return run(destination, argv, input, err);
 }
 
-static int send_mail(const struct destination *destination, json_object *event, struct rebuff *rebuff,
+static int send_mail(const struct destination *destination, json_object *event, struct retry_hint *retry_hint,
 		     struct error *err)
 {
 	AUTO(mdstat_free) struct mdstat mdstat = mdstat_read();
-	const struct phrase sender = mail_sender(destination, event);
+	const struct strbuf sender = mail_sender(destination, event);
 	AUTO_FREE char *message = mail_compose(destination, event, text_string(&mdstat.text));
 
 	if (destination->transport == TRANSPORT_SMTP)
-		return send_smtp(destination, sender.text, message, rebuff, err);
+		return send_smtp(destination, sender.text, message, retry_hint, err);
 
 	const bool sets_sender = destination->from && strchr(sender.text, '@');
 	const char *const argv[] = {
@@ -81,21 +81,21 @@ static int tell_users(const struct destination *destination, json_object *event,
 	return result == -ENOENT ? 0 : result;
 }
 
-static int tell_locally(const struct destination *destination, json_object *event, struct rebuff *rebuff,
-			struct error *err)
+static int tell_locally(const struct destination *destination, json_object *event,
+			struct retry_hint *retry_hint, struct error *err)
 {
 	if (!mailer_exists())
 		return tell_users(destination, event, err);
-	return destination->to ? send_mail(destination, event, rebuff, err) : 0;
+	return destination->to ? send_mail(destination, event, retry_hint, err) : 0;
 }
 
-static int post_webhook(const struct destination *destination, json_object *event, struct rebuff *rebuff,
-			struct error *err)
+static int post_webhook(const struct destination *destination, json_object *event,
+			struct retry_hint *retry_hint, struct error *err)
 {
 	AUTO(strings_free) string_list headers = { 0 };
 	AUTO_FREE char *body = payload_make(destination->format, event, &headers);
 
-	return send_http(destination, &headers, body, rebuff, err);
+	return send_http(destination, &headers, body, retry_hint, err);
 }
 
 static int print_line(json_object *event, struct error *err)
@@ -107,19 +107,19 @@ static int print_line(json_object *event, struct error *err)
 	return result < 0 && result != -EPIPE ? error_errno(err, result, "cannot write the output") : 0;
 }
 
-int deliver(const struct destination *destination, json_object *event, struct rebuff *rebuff,
+int deliver(const struct destination *destination, json_object *event, struct retry_hint *retry_hint,
 	    struct error *err)
 {
 	switch (destination->transport) {
 	case TRANSPORT_WEBHOOK:
-		return post_webhook(destination, event, rebuff, err);
+		return post_webhook(destination, event, retry_hint, err);
 	case TRANSPORT_MAIL:
 	case TRANSPORT_SMTP:
-		return send_mail(destination, event, rebuff, err);
+		return send_mail(destination, event, retry_hint, err);
 	case TRANSPORT_PROGRAM:
 		return run_program(destination, event, err);
 	case TRANSPORT_LOCAL:
-		return tell_locally(destination, event, rebuff, err);
+		return tell_locally(destination, event, retry_hint, err);
 	case TRANSPORT_JSON_LINES:
 		return print_line(event, err);
 	case TRANSPORT_HISTORY:
@@ -144,5 +144,5 @@ int deliver_heartbeat(const struct monitor_policy *policy, struct error *err)
 		.timeout = HEARTBEAT_TIMEOUT,
 	};
 
-	return send_http(&service, &(string_list){ 0 }, NULL, &(struct rebuff){ 0 }, err);
+	return send_http(&service, &(string_list){ 0 }, NULL, &(struct retry_hint){ 0 }, err);
 }

@@ -11,9 +11,9 @@
 #define KEPT_FILES 64
 #define READ_LIMIT (4 * MIB)
 
-static struct phrase file_name(uint64_t number)
+static struct strbuf file_name(uint64_t number)
 {
-	return phrase("%06" PRIu64 ".jsonl", number);
+	return strbuf("%06" PRIu64 ".jsonl", number);
 }
 
 static int find_latest(uint64_t *number, struct text *content, struct error *err)
@@ -33,7 +33,7 @@ int history_append(json_object *event, struct error *err)
 {
 	static uint64_t number;
 	static struct text content;
-	const struct phrase id = phrase("\"id\":\"%s\"", json_text_at(event, "id"));
+	const struct strbuf id = strbuf("\"id\":\"%s\"", json_text_at(event, "id"));
 
 	if (!number)
 		TRY(find_latest(&number, &content, err));

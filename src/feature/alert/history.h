@@ -4,7 +4,7 @@
 #include "view/json.h"
 
 /* The lane in which events wait to be added. */
-#define HISTORY_LANE "[history]"
+#define HISTORY_QUEUE "[history]"
 
 /* Adding the latest event again changes nothing. For one thread of one process at a time. */
 int history_append(json_object *event, struct error *err);

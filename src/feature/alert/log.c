@@ -29,7 +29,7 @@ static bool stderr_is_journal(void)
 	struct stat status;
 
 	return stream && fstat(STDERR_FILENO, &status) == 0 &&
-	       streq(stream, phrase("%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino).text);
+	       streq(stream, strbuf("%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino).text);
 }
 
 static bool send_to_journal(enum severity severity, const char *line, string_list *fields)
@@ -87,7 +87,7 @@ void log_event(json_object *event)
 	if (!is_in_journal)
 		syslog(LOG_DAEMON | priorities[severity], "%s", line);
 	if (!is_in_journal || !stderr_is_journal())
-		print(STDERR_FILENO, phrase("%s: ", severity_name(severity)).text, line);
+		print(STDERR_FILENO, strbuf("%s: ", severity_name(severity)).text, line);
 }
 
 void log_line(enum severity severity, const char *format, ...)
@@ -102,7 +102,7 @@ void log_line(enum severity severity, const char *format, ...)
 	va_end(arguments);
 	text_add_printable(&line, text_string(&raw));
 	if (!stderr_is_journal() || !send_to_journal(severity, text_string(&line), &fields))
-		print(STDERR_FILENO, phrase("%s: ", severity_name(severity)).text, text_string(&line));
+		print(STDERR_FILENO, strbuf("%s: ", severity_name(severity)).text, text_string(&line));
 }
 
 static int mdadm_priority(const char *name)
@@ -118,8 +118,8 @@ static int mdadm_priority(const char *name)
 void log_event_like_mdadm(json_object *event, bool to_syslog)
 {
 	const char *name = json_text_at(event, "event");
-	const struct phrase array = printable(json_event_place(event));
-	const struct phrase subject = printable(json_text_at(event, "subject"));
+	const struct strbuf array = printable(json_event_place(event));
+	const struct strbuf subject = printable(json_text_at(event, "subject"));
 	const char *lead = subject.text[0] == ' ' ? ":" : subject.text[0] ? ", component device " : "";
 
 	if (to_syslog) {

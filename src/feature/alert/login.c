@@ -17,18 +17,18 @@ char *login_text(json_object *event)
 	return text_take(&text);
 }
 
-char *login_faults_text(const struct desk *desk)
+char *login_faults_text(const struct router *router)
 {
 	struct text text = { 0 };
 
-	list_each (fault, &desk->faults) {
+	list_each (fault, &router->faults) {
 		if (!fault->told || fault->is_acknowledged ||
-		    !setup_destination(desk->setup, LOCAL_DESTINATION))
+		    !monitor_config_destination(router->config, LOCAL_DESTINATION))
 			continue;
 
 		AUTO(json_free) json_object *event = json_event_copy(fault->event);
 
-		json_set_time(event, "time", fault->told > TOLD_LONG_AGO ? fault->told : desk->now);
+		json_set_time(event, "time", fault->told > TOLD_LONG_AGO ? fault->told : router->now);
 
 		AUTO_FREE char *one = login_text(event);
 
@@ -39,10 +39,10 @@ char *login_faults_text(const struct desk *desk)
 
 int login_show(enum login_message message, const char *text, struct error *err)
 {
-	AUTO_FREE char *runtime = place_path(PLACE_RUNTIME, NULL);
+	AUTO_FREE char *runtime = state_dir_path(STATE_RUNTIME, NULL);
 	AUTO_FREE char *run = path_parent(runtime);
-	const struct phrase folder = phrase("%s/motd.d", run);
-	const struct phrase path = phrase("%s/mdkeep%s", folder.text, message == LOGIN_FAULTS ? "" : "-last");
+	const struct strbuf folder = strbuf("%s/motd.d", run);
+	const struct strbuf path = strbuf("%s/mdkeep%s", folder.text, message == LOGIN_FAULTS ? "" : "-last");
 
 	if (!*text)
 		return file_remove(path.text, err);

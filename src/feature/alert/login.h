@@ -6,7 +6,7 @@
 /* As it is shown on a terminal. */
 NEVER_NULL char *login_text(json_object *event);
 /* The open faults that nobody has acknowledged; empty if there is none. */
-NEVER_NULL char *login_faults_text(const struct desk *desk);
+NEVER_NULL char *login_faults_text(const struct router *router);
 
 enum login_message {
 	LOGIN_FAULTS,

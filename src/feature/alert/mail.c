@@ -92,12 +92,12 @@ string_list mail_addresses(const char *list)
 	return addresses;
 }
 
-struct phrase mail_sender(const struct destination *destination, json_object *event)
+struct strbuf mail_sender(const struct destination *destination, json_object *event)
 {
 	AUTO(strings_free) string_list addresses = mail_addresses(destination->from ?: "");
 
 	return addresses.count ? printable(addresses.items[addresses.count - 1])
-			       : printable(phrase("root@%s", json_text_at(event, "host")).text);
+			       : printable(strbuf("root@%s", json_text_at(event, "host")).text);
 }
 
 static void add_fact(struct text *body, const char *label, const char *value)

@@ -8,13 +8,13 @@
 /* Where Debian's node_exporter looks for text files. */
 #define EXPORTER_FOLDER "/var/lib/prometheus/node-exporter"
 
-static void add_expectations(struct setup *setup)
+static void add_expectations(struct monitor_config *config)
 {
-	list_each (line, &setup->conf.arrays) {
+	list_each (line, &config->conf.arrays) {
 		if (line->ignore || conf_array_is_firmware(line) || (!line->has_uuid && !line->path))
 			continue;
 
-		struct expectation *expectation = list_add(&setup->expected);
+		struct expectation *expectation = list_add(&config->expected);
 
 		if (line->has_uuid)
 			expectation->uuid = line->uuid;
@@ -30,41 +30,43 @@ static void add_expectations(struct setup *setup)
 	}
 }
 
-int setup_load_arrays(const char *conf_source, struct setup **result, struct error *err)
+int monitor_config_load_arrays(const char *conf_source, struct monitor_config **result, struct error *err)
 {
-	AUTO(setup_release) struct setup *setup = setup_hold(NEW(struct setup));
+	AUTO(monitor_config_release)
+	struct monitor_config *config = monitor_config_hold(NEW(struct monitor_config));
 
-	TRY(mdadm_conf_load(conf_source, &setup->conf, err));
-	settings_fill(&setup->settings, &monitor_section, NULL, &setup->policy);
-	add_expectations(setup);
-	if (setup->conf.mail_addresses.count)
-		setup->mail_addresses = strings_join(&setup->conf.mail_addresses, ", ");
-	*result = TAKE(setup);
+	TRY(mdadm_conf_load(conf_source, &config->conf, err));
+	settings_fill(&config->settings, &monitor_section, NULL, &config->policy);
+	add_expectations(config);
+	if (config->conf.mail_addresses.count)
+		config->mail_addresses = strings_join(&config->conf.mail_addresses, ", ");
+	*result = TAKE(config);
 	return 0;
 }
 
-struct destination *setup_add(struct setup *setup, const char *name, enum transport transport)
+struct destination *monitor_config_add(struct monitor_config *config, const char *name,
+				       enum transport transport)
 {
-	struct destination *destination = list_add(&setup->destinations);
+	struct destination *destination = list_add(&config->destinations);
 
-	settings_fill(&setup->settings, &alert_section, NULL, destination);
+	settings_fill(&config->settings, &alert_section, NULL, destination);
 	destination->name = name;
 	destination->transport = transport;
 	return destination;
 }
 
-struct destination *setup_add_mail(struct setup *setup, const char *addresses)
+struct destination *monitor_config_add_mail(struct monitor_config *config, const char *addresses)
 {
-	struct destination *destination = setup_add(setup, "MAILADDR", TRANSPORT_MAIL);
+	struct destination *destination = monitor_config_add(config, "MAILADDR", TRANSPORT_MAIL);
 
 	destination->to = addresses;
-	destination->from = setup->conf.mail_from;
+	destination->from = config->conf.mail_from;
 	return destination;
 }
 
-struct destination *setup_add_program(struct setup *setup, const char *program)
+struct destination *monitor_config_add_program(struct monitor_config *config, const char *program)
 {
-	struct destination *destination = setup_add(setup, "PROGRAM", TRANSPORT_PROGRAM);
+	struct destination *destination = monitor_config_add(config, "PROGRAM", TRANSPORT_PROGRAM);
 
 	destination->program = program;
 	destination->ignores_status = true;
@@ -72,82 +74,84 @@ struct destination *setup_add_program(struct setup *setup, const char *program)
 	return destination;
 }
 
-static bool reaches_somebody(const struct setup *setup)
+static bool reaches_somebody(const struct monitor_config *config)
 {
-	list_each (destination, &setup->destinations)
+	list_each (destination, &config->destinations)
 		if (destination->transport != TRANSPORT_MAIL || destination->program || mailer_exists())
 			return true;
 	return false;
 }
 
-static void add_local(struct setup *setup)
+static void add_local(struct monitor_config *config)
 {
-	const bool is_alone = !setup->destinations.count;
-	struct destination *destination = setup_add(setup, LOCAL_DESTINATION, TRANSPORT_LOCAL);
+	const bool is_alone = !config->destinations.count;
+	struct destination *destination = monitor_config_add(config, LOCAL_DESTINATION, TRANSPORT_LOCAL);
 
 	destination->severity = SEVERITY_WARNING;
 	destination->to = is_alone ? "root" : NULL;
-	destination->from = setup->conf.mail_from;
+	destination->from = config->conf.mail_from;
 }
 
-static void add_destinations(struct setup *setup)
+static void add_destinations(struct monitor_config *config)
 {
-	list_each (block, &setup->settings.blocks) {
+	list_each (block, &config->settings.blocks) {
 		/* A block that was not sound has been emptied. */
 		if (block->section != &alert_section || !block->settings.count)
 			continue;
 
-		struct destination *destination = setup_add(setup, block->label, TRANSPORT_UNSET);
+		struct destination *destination = monitor_config_add(config, block->label, TRANSPORT_UNSET);
 
 		settings_apply(block, &alert_section, destination);
-		destination->from = destination->from ?: setup->conf.mail_from;
+		destination->from = destination->from ?: config->conf.mail_from;
 		if (!destination->has_severity && destination->transport != TRANSPORT_PROGRAM)
 			destination->severity = SEVERITY_WARNING;
 	}
-	if (setup->mail_addresses && !setup_destination(setup, "MAILADDR"))
-		setup_add_mail(setup, setup->mail_addresses)->severity = SEVERITY_WARNING;
-	if (setup->conf.program && !setup_destination(setup, "PROGRAM"))
-		setup_add_program(setup, setup->conf.program);
-	if (!reaches_somebody(setup))
-		add_local(setup);
+	if (config->mail_addresses && !monitor_config_destination(config, "MAILADDR"))
+		monitor_config_add_mail(config, config->mail_addresses)->severity = SEVERITY_WARNING;
+	if (config->conf.program && !monitor_config_destination(config, "PROGRAM"))
+		monitor_config_add_program(config, config->conf.program);
+	if (!reaches_somebody(config))
+		add_local(config);
 }
 
-static void apply_settings(struct setup *setup)
+static void apply_settings(struct monitor_config *config)
 {
-	settings_fill(&setup->settings, &monitor_section, NULL, &setup->policy);
-	if (!setup->policy.metrics_file && access(EXPORTER_FOLDER, W_OK) == 0)
-		setup->policy.metrics_file = EXPORTER_FOLDER "/mdkeep.prom";
-	add_destinations(setup);
+	settings_fill(&config->settings, &monitor_section, NULL, &config->policy);
+	if (!config->policy.metrics_file && access(EXPORTER_FOLDER, W_OK) == 0)
+		config->policy.metrics_file = EXPORTER_FOLDER "/mdkeep.prom";
+	add_destinations(config);
 }
 
-int setup_renew(const struct setup *old, const char *conf_source, struct setup **result, struct error *err)
+int monitor_config_renew(const struct monitor_config *old, const char *conf_source,
+			 struct monitor_config **result, struct error *err)
 {
-	TRY(setup_load_arrays(conf_source, result, err));
+	TRY(monitor_config_load_arrays(conf_source, result, err));
 	(*result)->settings = settings_copy(&old->settings);
 	apply_settings(*result);
 	return 0;
 }
 
-int setup_load(const char *settings_path, const char *conf_source, struct setup **result, struct error *err)
+int monitor_config_load(const char *settings_path, const char *conf_source, struct monitor_config **result,
+			struct error *err)
 {
-	AUTO(setup_release) struct setup *setup = NULL;
+	AUTO(monitor_config_release) struct monitor_config *config = NULL;
 
-	TRY(setup_load_arrays(conf_source, &setup, err));
+	TRY(monitor_config_load_arrays(conf_source, &config, err));
 
-	const int loaded = settings_load(settings_path, &setup->settings, err);
+	const int loaded = settings_load(settings_path, &config->settings, err);
 
-	if (loaded < 0 && !setup->settings.problems.count)
+	if (loaded < 0 && !config->settings.problems.count)
 		return loaded;
-	if (setup->settings.is_partial)
+	if (config->settings.is_partial)
 		return error_errno(err, EACCES, "cannot read mdkeep.conf");
-	apply_settings(setup);
-	*result = TAKE(setup);
+	apply_settings(config);
+	*result = TAKE(config);
 	return loaded;
 }
 
-const struct destination *setup_destination(const struct setup *setup, const char *name)
+const struct destination *monitor_config_destination(const struct monitor_config *config, const char *name)
 {
-	list_each (destination, &setup->destinations)
+	list_each (destination, &config->destinations)
 		if (streq(destination->name, name))
 			return destination;
 	return NULL;
@@ -158,22 +162,22 @@ bool destination_is_outward(const struct destination *destination)
 	return destination->transport <= TRANSPORT_LOCAL;
 }
 
-struct setup *setup_hold(struct setup *setup)
+struct monitor_config *monitor_config_hold(struct monitor_config *config)
 {
-	setup->holders++;
-	return setup;
+	config->holders++;
+	return config;
 }
 
-void setup_release(struct setup **variable)
+void monitor_config_release(struct monitor_config **variable)
 {
-	struct setup *setup = TAKE(*variable);
+	struct monitor_config *config = TAKE(*variable);
 
-	if (!setup || --setup->holders > 0)
+	if (!config || --config->holders > 0)
 		return;
-	settings_free(&setup->settings);
-	mdadm_conf_free(&setup->conf);
-	list_clear(&setup->destinations);
-	list_clear(&setup->expected);
-	free(setup->mail_addresses);
-	free(setup);
+	settings_free(&config->settings);
+	mdadm_conf_free(&config->conf);
+	list_clear(&config->destinations);
+	list_clear(&config->expected);
+	free(config->mail_addresses);
+	free(config);
 }

@@ -8,7 +8,7 @@
 /* It is added where no other could tell anybody. */
 #define LOCAL_DESTINATION "[local]"
 
-struct setup {
+struct monitor_config {
 	_Atomic unsigned holders;
 	struct settings settings;
 	struct mdadm_conf conf;
@@ -19,22 +19,25 @@ struct setup {
 };
 
 /* Reads mdadm.conf alone, with the defaults of mdkeep.conf and no destination. The source may be NULL. */
-int setup_load_arrays(const char *conf_source, struct setup **result, struct error *err);
+int monitor_config_load_arrays(const char *conf_source, struct monitor_config **result, struct error *err);
 /*
  * Reads both; a path may be NULL. With the error code "bad-config" there is a setup all the same, of the
  * sound lines.
  */
-int setup_load(const char *settings_path, const char *conf_source, struct setup **result, struct error *err);
+int monitor_config_load(const char *settings_path, const char *conf_source, struct monitor_config **result,
+			struct error *err);
 /* Reads mdadm.conf again, and keeps the old settings. */
-int setup_renew(const struct setup *old, const char *conf_source, struct setup **result, struct error *err);
+int monitor_config_renew(const struct monitor_config *old, const char *conf_source,
+			 struct monitor_config **result, struct error *err);
 /* Adds a destination that takes every event, and gives it. */
-struct destination *setup_add(struct setup *setup, const char *name, enum transport transport);
+struct destination *monitor_config_add(struct monitor_config *config, const char *name,
+				       enum transport transport);
 /* The same, with what these transports need. The strings must outlive the setup. */
-struct destination *setup_add_mail(struct setup *setup, const char *addresses);
-struct destination *setup_add_program(struct setup *setup, const char *program);
-const struct destination *setup_destination(const struct setup *setup, const char *name);
+struct destination *monitor_config_add_mail(struct monitor_config *config, const char *addresses);
+struct destination *monitor_config_add_program(struct monitor_config *config, const char *program);
+const struct destination *monitor_config_destination(const struct monitor_config *config, const char *name);
 /* Whether it leads away from the monitor, unlike its log and its history. */
 bool destination_is_outward(const struct destination *destination);
 
-struct setup *setup_hold(struct setup *setup);
-void setup_release(struct setup **variable);
+struct monitor_config *monitor_config_hold(struct monitor_config *config);
+void monitor_config_release(struct monitor_config **variable);

@@ -19,7 +19,7 @@ struct fault {
 	int64_t told;        /* when, or 0 if not yet */
 	bool is_acknowledged;
 	uint64_t due_ms; /* until it is told: when that will be */
-	bool is_current; /* within desk_review() */
+	bool is_current; /* within router_review() */
 	char *leader; /* the key of the fault, about the same disk, as a part of which it is told; or NULL */
 	uint64_t news_ms; /* when it was last told, other than by a reminder; 0 if before this run */
 };
@@ -37,8 +37,8 @@ struct held {
 	uint64_t release_ms;
 };
 
-struct desk {
-	struct setup *setup;
+struct router {
+	struct monitor_config *config;
 	char host[256];
 	bool like_mdadm; /* no faults are followed up, and nothing is held back */
 	uint64_t now_ms; /* the caller keeps both clocks current */
@@ -54,20 +54,20 @@ struct desk {
 };
 
 /* Holds the setup. What waits for a destination that is gone goes to those that are new. */
-void desk_configure(struct desk *desk, struct setup *setup);
-void desk_free(struct desk *desk);
+void router_configure(struct router *router, struct monitor_config *config);
+void router_free(struct router *router);
 
 /* Its JSON. It has its id already if it can be told from all others by what it is. */
-json_object *desk_identify(const struct desk *desk, const struct event *event);
-void desk_raise(struct desk *desk, json_object *event);
+json_object *router_identify(const struct router *router, const struct event *event);
+void router_raise(struct router *router, json_object *event);
 /* Spools it whether or not it flaps. One that has no id or time is given them. */
-void desk_post(struct desk *desk, json_object *event);
+void router_route(struct router *router, json_object *event);
 /* Spools an event for the given lanes. */
-void desk_spool(struct desk *desk, json_object *event, string_list to, bool is_stored);
+void router_spool(struct router *router, json_object *event, string_list to, bool is_stored);
 /* Sends what was held back, if its time has come or with all. Gives the time of the next. */
-uint64_t desk_release(struct desk *desk, bool all);
+uint64_t router_release(struct router *router, bool all);
 /* Tells of alerts that the lanes have dropped. */
-void desk_tell_of_drops(struct desk *desk);
+void router_tell_of_drops(struct router *router);
 
 struct review {
 	const observation_list *observations;
@@ -78,25 +78,25 @@ struct review {
 };
 
 /* Takes in one look. Gives the time at which another is needed to confirm a fault. */
-uint64_t desk_review(struct desk *desk, const struct review *review);
+uint64_t router_review(struct router *router, const struct review *review);
 /* The key of a fault that is not from a review; the array may be NULL. */
 NEVER_NULL char *fault_key(const char *name, const struct array *array);
 /* Tells of the fault unless it is open already. */
-void desk_open_fault(struct desk *desk, const char *key, json_object *event);
+void router_open_fault(struct router *router, const char *key, json_object *event);
 /* Sends a recovery notice if the fault is open; without a message, one that names the fault. */
-void desk_mend_fault(struct desk *desk, const char *key, const char *message);
-struct fault *desk_find_fault(const struct desk *desk, const char *key);
+void router_resolve_fault(struct router *router, const char *key, const char *message);
+struct fault *router_find_fault(const struct router *router, const char *key);
 /* Sends the reminders that are due. Gives the time of the next. */
-uint64_t desk_remind(struct desk *desk);
+uint64_t router_remind(struct router *router);
 void fault_free(struct fault *fault);
 
 /* The key by which its alerts name it. */
 const char *fault_label(const struct fault *fault);
 /* The fault, perhaps the given one, whose alerts have already told of the loss in the event; or NULL. */
-struct fault *desk_find_leader(const struct desk *desk, const struct fault *fault, json_object *event);
+struct fault *router_find_leader(const struct router *router, const struct fault *fault, json_object *event);
 /* A fault that lasts, and that has been told only as a part of the given one; or NULL. */
-struct fault *desk_find_follower(const struct desk *desk, const struct fault *leader);
+struct fault *router_find_follower(const struct router *router, const struct fault *leader);
 
 /* The desk as lines of JSON, and back. Loading takes any line, and passes over those that are not its own. */
-void desk_save(const struct desk *desk, struct text *out);
-void desk_load_line(struct desk *desk, json_object *line);
+void router_save(const struct router *router, struct text *out);
+void router_load_line(struct router *router, json_object *line);

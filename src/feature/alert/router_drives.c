@@ -20,7 +20,7 @@ static bool tells_of_loss(json_object *event)
 	const char *name = json_text_at(event, "event");
 
 	return json_at(event, "member") && !streq(json_text_at(event, "array.health"), "failed") &&
-	       strstr(" Fail FailSpare MemberUnplugged DegradedArray ", phrase(" %s ", name).text);
+	       strstr(" Fail FailSpare MemberUnplugged DegradedArray ", strbuf(" %s ", name).text);
 }
 
 static struct disk disk_of(json_object *event)
@@ -73,20 +73,20 @@ static bool covers(const struct fault *leader, const struct fault *fault, json_o
 	return is_as_severe && has_other_array;
 }
 
-struct fault *desk_find_leader(const struct desk *desk, const struct fault *fault, json_object *event)
+struct fault *router_find_leader(const struct router *router, const struct fault *fault, json_object *event)
 {
-	if (desk->like_mdadm || !tells_of_loss(event))
+	if (router->like_mdadm || !tells_of_loss(event))
 		return NULL;
-	list_each (leader, &desk->faults)
-		if (leader->told && leader->news_ms && desk->now_ms - leader->news_ms < SAME_LOSS_MS &&
+	list_each (leader, &router->faults)
+		if (leader->told && leader->news_ms && router->now_ms - leader->news_ms < SAME_LOSS_MS &&
 		    (leader == fault || !fault->told) && covers(leader, fault, event))
 			return leader;
 	return NULL;
 }
 
-struct fault *desk_find_follower(const struct desk *desk, const struct fault *leader)
+struct fault *router_find_follower(const struct router *router, const struct fault *leader)
 {
-	list_each (fault, &desk->faults)
+	list_each (fault, &router->faults)
 		if (leader->told && fault->is_current && follows(fault, leader))
 			return fault;
 	return NULL;

@@ -6,9 +6,9 @@
 
 #define MOST_CAUSES 32
 
-struct fault *desk_find_fault(const struct desk *desk, const char *key)
+struct fault *router_find_fault(const struct router *router, const char *key)
 {
-	list_each (fault, &desk->faults)
+	list_each (fault, &router->faults)
 		if (streq(fault->key, key))
 			return fault;
 	return NULL;
@@ -27,18 +27,18 @@ void fault_free(struct fault *fault)
 	json_free(&fault->causes);
 }
 
-static void remove_fault(struct desk *desk, struct fault *fault)
+static void remove_fault(struct router *router, struct fault *fault)
 {
 	fault_free(fault);
-	list_remove(&desk->faults, (size_t)(fault - desk->faults.items));
+	list_remove(&router->faults, (size_t)(fault - router->faults.items));
 }
 
-static struct fault *find_or_add(struct desk *desk, const char *key)
+static struct fault *find_or_add(struct router *router, const char *key)
 {
-	struct fault *fault = desk_find_fault(desk, key);
+	struct fault *fault = router_find_fault(router, key);
 
 	if (!fault) {
-		fault = list_add(&desk->faults);
+		fault = list_add(&router->faults);
 		*fault = (struct fault){ .key = xstrdup(key), .causes = json_new(), .due_ms = NEVER };
 	}
 	return fault;
@@ -65,61 +65,61 @@ static void add_cause(struct fault *fault, json_object *event)
 }
 
 /* The event still goes to the logs, and to the PROGRAM of mdadm.conf. */
-static void follow(struct desk *desk, struct fault *fault, struct fault *leader, json_object *event)
+static void follow(struct router *router, struct fault *fault, struct fault *leader, json_object *event)
 {
 	if (fault != leader && !fault->leader)
 		fault->leader = xstrdup(fault_label(leader));
 	add_cause(leader, event);
 	json_set_text(event, "fault", fault_label(leader));
 	json_set_bool(event, "same_disk", true);
-	desk_post(desk, event);
+	router_route(router, event);
 }
 
 /* News of a fault undoes its acknowledgement. */
-static void tell(struct desk *desk, struct fault *fault, json_object *event)
+static void tell(struct router *router, struct fault *fault, json_object *event)
 {
 	const bool is_reminder = json_flag_at(event, "reminder");
-	struct fault *leader = is_reminder ? NULL : desk_find_leader(desk, fault, event);
+	struct fault *leader = is_reminder ? NULL : router_find_leader(router, fault, event);
 
 	if (leader) {
-		follow(desk, fault, leader, event);
+		follow(router, fault, leader, event);
 		return;
 	}
 	if (!fault->told)
 		free(TAKE(fault->leader));
 	if (!is_reminder)
-		fault->news_ms = desk->now_ms;
+		fault->news_ms = router->now_ms;
 	json_set_text(event, "fault", fault_label(fault));
 	add_cause(fault, event);
-	fault->told = desk->now;
+	fault->told = router->now;
 	fault->is_acknowledged = false;
 	if (is_reminder)
-		desk_post(desk, event);
+		router_route(router, event);
 	else
-		desk_raise(desk, event);
+		router_raise(router, event);
 }
 
-void desk_open_fault(struct desk *desk, const char *key, json_object *event)
+void router_open_fault(struct router *router, const char *key, json_object *event)
 {
-	struct fault *fault = find_or_add(desk, key);
+	struct fault *fault = find_or_add(router, key);
 	const bool is_worse = json_event_severity(event) > json_event_severity(fault->event);
 
 	json_free(&fault->event);
 	fault->event = event;
 	if (!fault->told || is_worse)
-		tell(desk, fault, json_event_copy(event));
+		tell(router, fault, json_event_copy(event));
 }
 
 /* The notice, which is taken over, says how things stand now. */
-static void close_fault(struct desk *desk, struct fault *fault, json_object *notice)
+static void close_fault(struct router *router, struct fault *fault, json_object *notice)
 {
-	if (fault->told && !desk->like_mdadm) {
+	if (fault->told && !router->like_mdadm) {
 		json_set_text(notice, "fault", fault_label(fault));
 		json_set(notice, "resolves", json_object_get(json_list(fault->causes, "list")));
-		desk_raise(desk, TAKE(notice));
+		router_raise(router, TAKE(notice));
 	}
 	json_free(&notice);
-	remove_fault(desk, fault);
+	remove_fault(router, fault);
 }
 
 static json_object *closing_notice(const struct fault *fault, const char *name, const char *message)
@@ -135,9 +135,9 @@ static json_object *closing_notice(const struct fault *fault, const char *name, 
 	return notice;
 }
 
-void desk_mend_fault(struct desk *desk, const char *key, const char *message)
+void router_resolve_fault(struct router *router, const char *key, const char *message)
 {
-	struct fault *fault = desk_find_fault(desk, key);
+	struct fault *fault = router_find_fault(router, key);
 
 	if (!fault)
 		return;
@@ -145,44 +145,45 @@ void desk_mend_fault(struct desk *desk, const char *key, const char *message)
 	AUTO_FREE char *usual = xasprintf("%s on %s is over.", json_text_at(fault->event, "event"),
 					  printable(json_at(fault->event, "array.name")
 							    ? json_text_at(fault->event, "array.name")
-							    : desk->host)
+							    : router->host)
 						  .text);
 
-	close_fault(desk, fault, closing_notice(fault, "Recovered", message ?: usual));
+	close_fault(router, fault, closing_notice(fault, "Recovered", message ?: usual));
 }
 
-uint64_t desk_remind(struct desk *desk)
+uint64_t router_remind(struct router *router)
 {
-	const int64_t interval = desk->like_mdadm ? 0 : (int64_t)desk->setup->policy.remind;
+	const int64_t interval = router->like_mdadm ? 0 : (int64_t)router->config->policy.remind;
 	uint64_t next = NEVER;
 
-	list_each (fault, &desk->faults) {
+	list_each (fault, &router->faults) {
 		if (!fault->told || fault->is_acknowledged)
 			continue;
 		/* The clock may have been set back. */
-		fault->told = MIN(fault->told, desk->now);
-		if (fault->told == TOLD_LONG_AGO || (interval && fault->told + interval <= desk->now)) {
+		fault->told = MIN(fault->told, router->now);
+		if (fault->told == TOLD_LONG_AGO || (interval && fault->told + interval <= router->now)) {
 			json_object *reminder = json_event_copy(fault->event);
 
 			json_set_bool(reminder, "reminder", true);
-			tell(desk, fault, reminder);
+			tell(router, fault, reminder);
 		}
 		if (interval)
 			next = MIN(next,
-				   desk->now_ms + 1000 * (uint64_t)(fault->told + interval - desk->now));
+				   router->now_ms + 1000 * (uint64_t)(fault->told + interval - router->now));
 	}
 	return next;
 }
 
-static struct fault *fault_of(const struct desk *desk, const char *topic, const char *array_key)
+static struct fault *fault_of(const struct router *router, const char *topic, const char *array_key)
 {
 	AUTO_FREE char *key = xasprintf("%s/%s", topic, array_key);
-	struct fault *fault = desk_find_fault(desk, key);
+	struct fault *fault = router_find_fault(router, key);
 
 	return fault && fault->is_current ? fault : NULL;
 }
 
-static void take_condition(struct desk *desk, const struct condition *condition, const struct review *review)
+static void take_condition(struct router *router, const struct condition *condition,
+			   const struct review *review)
 {
 	AUTO_FREE char *key = xasprintf("%s/%s", condition->topic, condition->key);
 	const struct event *event = &condition->event;
@@ -190,7 +191,7 @@ static void take_condition(struct desk *desk, const struct condition *condition,
 	if (review->is_booting && event->health == HEALTH_INACTIVE)
 		return;
 
-	struct fault *fault = find_or_add(desk, key);
+	struct fault *fault = find_or_add(router, key);
 	const bool is_news = (!fault->told && !fault->leader) ||
 			     !streq(event->name, json_text_at(fault->event, "event")) ||
 			     event->severity > json_event_severity(fault->event);
@@ -199,30 +200,30 @@ static void take_condition(struct desk *desk, const struct condition *condition,
 	json_free(&fault->event);
 	fault->event = json_event(event);
 	if (is_news && fault->due_ms == NEVER)
-		fault->due_ms = desk->now_ms + (event->health == HEALTH_FAILED ? 0 : review->grace_ms);
+		fault->due_ms = router->now_ms + (event->health == HEALTH_FAILED ? 0 : review->grace_ms);
 }
 
 /* An alarm about an array that has a fault tells of that fault, which then needs no event of its own. */
-static void take_event(struct desk *desk, const struct event *event)
+static void take_event(struct router *router, const struct event *event)
 {
-	const struct phrase key = observation_key(&event->array);
-	struct fault *fault = fault_of(desk, "health", key.text) ?: fault_of(desk, "disks", key.text);
+	const struct strbuf key = observation_key(&event->array);
+	struct fault *fault = fault_of(router, "health", key.text) ?: fault_of(router, "disks", key.text);
 
 	if (!fault || event->severity == SEVERITY_INFO || after_prefix(event->name, "RebuildFinished")) {
-		desk_raise(desk, desk_identify(desk, event));
+		router_raise(router, router_identify(router, event));
 		return;
 	}
-	if (desk->like_mdadm ||
+	if (router->like_mdadm ||
 	    (event->health != HEALTH_FAILED && event->severity >= json_event_severity(fault->event)))
 		fault->due_ms = NEVER;
-	tell(desk, fault, desk_identify(desk, event));
+	tell(router, fault, router_identify(router, event));
 }
 
-static void pass_on(struct desk *desk, struct fault *fault, struct fault *heir)
+static void pass_on(struct router *router, struct fault *fault, struct fault *heir)
 {
 	json_each (cause, json_at(fault->causes, "list"))
 		add_cause(heir, cause);
-	remove_fault(desk, fault);
+	remove_fault(router, fault);
 }
 
 static json_object *recovery_notice(const char *topic, const struct array *array)
@@ -271,13 +272,13 @@ static bool is_own_matter(const char *topic, const struct array *array)
 					  array->sync.phase == SYNC_RUNNING);
 }
 
-static void judge_lapsed(struct desk *desk, struct fault *fault, const struct review *review)
+static void judge_lapsed(struct router *router, struct fault *fault, const struct review *review)
 {
 	AUTO_FREE char *topic = xstrndup(fault->key, strcspn(fault->key, "/"));
 	const char *array_key = fault->key + strlen(topic) + (fault->key[strlen(topic)] != '\0');
 	const struct observation *subject = subject_of(fault, array_key, review->observations);
 	const bool is_running = subject && subject->array.state != ARRAY_INACTIVE;
-	struct fault *health = fault_of(desk, "health", subject ? subject->key : array_key);
+	struct fault *health = fault_of(router, "health", subject ? subject->key : array_key);
 	/* The topics of reviews are in lower case; others are the names of events. */
 	const bool is_ours = *topic >= 'a';
 
@@ -285,24 +286,24 @@ static void judge_lapsed(struct desk *desk, struct fault *fault, const struct re
 	    (!is_ours && is_running))
 		return;
 
-	struct fault *follower = desk_find_follower(desk, fault);
+	struct fault *follower = router_find_follower(router, fault);
 
 	if (follower) {
 		follower->told = fault->told;
 		follower->is_acknowledged = fault->is_acknowledged;
-		pass_on(desk, fault, follower);
+		pass_on(router, fault, follower);
 		return;
 	}
 	if (!health && streq(topic, "health") && is_running && has_bad_blocks(&subject->array))
-		health = fault_of(desk, "disks", subject->key);
+		health = fault_of(router, "disks", subject->key);
 	if (health && (!is_running || !is_own_matter(topic, &subject->array)))
-		pass_on(desk, fault, health);
+		pass_on(router, fault, health);
 	else if (is_running)
-		close_fault(desk, fault, recovery_notice(topic, &subject->array));
+		close_fault(router, fault, recovery_notice(topic, &subject->array));
 	else
-		close_fault(desk, fault,
+		close_fault(router, fault,
 			    closing_notice(fault, "FaultClosed",
-					   phrase("Array %s was stopped, or is gone and not expected, so its "
+					   strbuf("Array %s was stopped, or is gone and not expected, so its "
 						  "fault is no longer followed.",
 						  printable(json_text_at(fault->event, "array.name")).text)
 						   .text));
@@ -319,36 +320,36 @@ static bool is_graver_twin(const struct event *event, const event_list *events)
 	return false;
 }
 
-static void tell_due(struct desk *desk, enum severity least)
+static void tell_due(struct router *router, enum severity least)
 {
-	list_each (fault, &desk->faults)
-		if (fault->is_current && fault->due_ms <= desk->now_ms &&
+	list_each (fault, &router->faults)
+		if (fault->is_current && fault->due_ms <= router->now_ms &&
 		    json_event_severity(fault->event) >= least) {
 			fault->due_ms = NEVER;
-			tell(desk, fault, json_event_copy(fault->event));
+			tell(router, fault, json_event_copy(fault->event));
 		}
 }
 
-uint64_t desk_review(struct desk *desk, const struct review *review)
+uint64_t router_review(struct router *router, const struct review *review)
 {
 	uint64_t next = NEVER;
 
-	list_each (fault, &desk->faults)
+	list_each (fault, &router->faults)
 		fault->is_current = false;
 	list_each (condition, review->conditions)
-		take_condition(desk, condition, review);
+		take_condition(router, condition, review);
 	list_each (event, review->events)
 		if (is_graver_twin(event, review->events))
-			take_event(desk, event);
+			take_event(router, event);
 	list_each (event, review->events)
 		if (!is_graver_twin(event, review->events))
-			take_event(desk, event);
-	for (size_t i = desk->faults.count; i-- > 0;)
-		if (!desk->faults.items[i].is_current)
-			judge_lapsed(desk, &desk->faults.items[i], review);
-	tell_due(desk, SEVERITY_CRITICAL);
-	tell_due(desk, SEVERITY_INFO);
-	list_each (fault, &desk->faults)
+			take_event(router, event);
+	for (size_t i = router->faults.count; i-- > 0;)
+		if (!router->faults.items[i].is_current)
+			judge_lapsed(router, &router->faults.items[i], review);
+	tell_due(router, SEVERITY_CRITICAL);
+	tell_due(router, SEVERITY_INFO);
+	list_each (fault, &router->faults)
 		if (fault->is_current)
 			next = MIN(next, fault->due_ms);
 	return next;

@@ -19,18 +19,18 @@ static void save_alert(struct text *out, const struct alert *alert)
 	text_add(out, "}\n");
 }
 
-void desk_save(const struct desk *desk, struct text *out)
+void router_save(const struct router *router, struct text *out)
 {
-	text_addf(out, "{\"seed\":%" PRIu64 ",\"sequence\":%" PRIu64 "}\n", desk->seed, desk->sequence);
-	list_each (lane, &desk->spool.lanes) {
+	text_addf(out, "{\"seed\":%" PRIu64 ",\"sequence\":%" PRIu64 "}\n", router->seed, router->sequence);
+	list_each (queue, &router->spool.queues) {
 		json_object *line = json_new();
 
-		json_set_text(line, "lane", lane->name);
-		json_set_u64(line, "dropped", lane->dropped);
-		json_set_bool(line, "overflowing", lane->is_overflowing);
+		json_set_text(line, "lane", queue->name);
+		json_set_u64(line, "dropped", queue->dropped);
+		json_set_bool(line, "overflowing", queue->is_overflowing);
 		save_line(out, line);
 	}
-	list_each (fault, &desk->faults) {
+	list_each (fault, &router->faults) {
 		json_object *line = json_new();
 
 		json_set_text(line, "fault", fault->key);
@@ -43,9 +43,9 @@ void desk_save(const struct desk *desk, struct text *out)
 		json_set_bool(line, "acknowledged", fault->is_acknowledged);
 		save_line(out, line);
 	}
-	list_each (held, &desk->held)
+	list_each (held, &router->held)
 		text_addf(out, "{\"held\":%s}\n", json_line(held->event));
-	list_each (alert, &desk->spool.alerts)
+	list_each (alert, &router->spool.alerts)
 		save_alert(out, alert);
 }
 
@@ -57,9 +57,9 @@ static json_object *object_at(json_object *line, const char *key)
 	return json_object_is_type(value, json_type_object) ? json_object_get(value) : NULL;
 }
 
-static void load_fault(struct desk *desk, json_object *line, json_object *event)
+static void load_fault(struct router *router, json_object *line, json_object *event)
 {
-	struct fault *fault = list_add(&desk->faults);
+	struct fault *fault = list_add(&router->faults);
 	const int64_t told = json_number_at(line, "told");
 
 	*fault = (struct fault){
@@ -75,7 +75,7 @@ static void load_fault(struct desk *desk, json_object *line, json_object *event)
 		json_append(json_list(fault->causes, "list"), json_object_get(cause));
 }
 
-static void load_alert(struct desk *desk, json_object *line, json_object *event)
+static void load_alert(struct router *router, json_object *line, json_object *event)
 {
 	string_list to = { 0 };
 
@@ -85,26 +85,26 @@ static void load_alert(struct desk *desk, json_object *line, json_object *event)
 	/* A lane knows its alert by the id. */
 	if (!*json_text_at(event, "id"))
 		strings_free(&to);
-	desk_spool(desk, event, to, true);
+	router_spool(router, event, to, true);
 }
 
-void desk_load_line(struct desk *desk, json_object *line)
+void router_load_line(struct router *router, json_object *line)
 {
 	json_object *event;
 
 	if (json_at(line, "seed")) {
-		desk->seed = json_object_get_uint64(json_at(line, "seed"));
-		desk->sequence = json_object_get_uint64(json_at(line, "sequence"));
+		router->seed = json_object_get_uint64(json_at(line, "seed"));
+		router->sequence = json_object_get_uint64(json_at(line, "sequence"));
 	} else if (json_at(line, "lane")) {
-		struct lane *lane = spool_lane(&desk->spool, json_text_at(line, "lane"));
+		struct queue *queue = spool_queue(&router->spool, json_text_at(line, "lane"));
 
-		lane->dropped = json_object_get_uint64(json_at(line, "dropped"));
-		lane->is_overflowing = json_flag_at(line, "overflowing");
+		queue->dropped = json_object_get_uint64(json_at(line, "dropped"));
+		queue->is_overflowing = json_flag_at(line, "overflowing");
 	} else if ((event = object_at(line, "event"))) {
-		load_fault(desk, line, event);
+		load_fault(router, line, event);
 	} else if ((event = object_at(line, "held"))) {
-		*list_add(&desk->held) = (struct held){ .event = event };
+		*list_add(&router->held) = (struct held){ .event = event };
 	} else if ((event = object_at(line, "alert"))) {
-		load_alert(desk, line, event);
+		load_alert(router, line, event);
 	}
 }

@@ -64,7 +64,7 @@ static void save_observation(struct text *out, const struct observation *observa
 	text_addf(out, "%s\n", json_line(line));
 }
 
-char *memory_text(const observation_list *observations, const struct desk *desk)
+char *saved_state_text(const observation_list *observations, const struct router *router)
 {
 	struct text text = { 0 };
 
@@ -72,7 +72,7 @@ char *memory_text(const observation_list *observations, const struct desk *desk)
 	list_each (observation, observations)
 		if (observation->array.state != ARRAY_INACTIVE)
 			save_observation(&text, observation);
-	desk_save(desk, &text);
+	router_save(router, &text);
 	return text_take(&text);
 }
 
@@ -106,15 +106,15 @@ static void load_member(struct observation *observation, json_object *entry)
 	*list_add(&observation->attachments) = json_count_at(entry, "attachment");
 }
 
-static void load_observation(struct memory *memory, json_object *line)
+static void load_observation(struct saved_state *saved, json_object *line)
 {
-	struct observation *observation = list_add(&memory->observations);
+	struct observation *observation = list_add(&saved->observations);
 	struct array *array = &observation->array;
 	const uint64_t slots = json_count_at(line, "slots");
 
 	STRING_SET(observation->key, json_text_at(line, "array"));
 	STRING_SET(array->node, json_text_at(line, "node"));
-	STRING_SET(array->device, phrase("/dev/%s", array->node).text);
+	STRING_SET(array->device, strbuf("/dev/%s", array->node).text);
 	STRING_SET(array->name, json_text_at(line, "name"));
 	STRING_SET(array->link, json_text_at(line, "link"));
 	array->uuid = document_uuid(line, "uuid");
@@ -123,7 +123,7 @@ static void load_observation(struct memory *memory, json_object *line)
 	if (!level_parse(json_text_at(line, "level"), &array->shape.level))
 		array->shape.level = LEVEL_UNKNOWN;
 	array->new_shape = array->shape;
-	observation->other_boot = memory->other_boot || json_flag_at(line, "other_boot");
+	observation->other_boot = saved->other_boot || json_flag_at(line, "other_boot");
 	observation->is_filling = json_flag_at(line, "filling");
 	observation->working = sync_action_parse(json_text_at(line, "working"));
 	observation->percent_told = (uint32_t)json_count_at(line, "percent");
@@ -134,55 +134,55 @@ static void load_observation(struct memory *memory, json_object *line)
 			(struct vacancy){ .slot = slot_of(entry), .last_disk = document_disk(entry, "disk") };
 }
 
-int memory_parse(const char *text, struct memory *memory, struct desk *desk, struct error *err)
+int saved_state_parse(const char *text, struct saved_state *saved, struct router *router, struct error *err)
 {
 	AUTO(json_free) json_object *head = NULL;
 	AUTO_FREE char *copy = xstrdup(text);
 
 	TRY(document_parse(text, strcspn(text, "\n"), VERSION, &head, err));
-	if (memory)
-		memory->other_boot = !streq(json_text_at(head, "boot"), boot_id());
+	if (saved)
+		saved->other_boot = !streq(json_text_at(head, "boot"), boot_id());
 	for (char *rest = copy; rest;) {
 		AUTO(json_free) json_object *line = json_parse_object(strsep(&rest, "\n"));
 
-		if (memory && json_at(line, "array"))
-			load_observation(memory, line);
-		else if (memory || json_at(line, "alert"))
-			desk_load_line(desk, line);
+		if (saved && json_at(line, "array"))
+			load_observation(saved, line);
+		else if (saved || json_at(line, "alert"))
+			router_load_line(router, line);
 	}
 	return 0;
 }
 
-static int load_file(const char *name, struct memory *memory, struct desk *desk, struct error *err)
+static int load_file(const char *name, struct saved_state *saved, struct router *router, struct error *err)
 {
 	AUTO(text_free) struct text text = { 0 };
 	struct stored where;
 
 	TRY(state_read(FOLDER, name, READ_LIMIT, &text, &where, err));
-	if (memory_parse(text_string(&text), memory, desk, err) < 0)
+	if (saved_state_parse(text_string(&text), saved, router, err) < 0)
 		return error_prefix(err, "cannot read %s", printable(where.path.text).text);
 	return 0;
 }
 
-int memory_load(struct memory *memory, struct desk *desk, struct error *err)
+int saved_state_load(struct saved_state *saved, struct router *router, struct error *err)
 {
-	const bool has_other = load_file(OTHER_FILE, memory, desk, &(struct error){ 0 }) == 0;
-	const int result = load_file(USUAL_FILE, has_other ? NULL : memory, desk, err);
+	const bool has_other = load_file(OTHER_FILE, saved, router, &(struct error){ 0 }) == 0;
+	const int result = load_file(USUAL_FILE, has_other ? NULL : saved, router, err);
 	const bool is_lost = result == -ENOENT || (result < 0 && code_is(err->code, CODE_DAMAGED_STATE));
 
-	memory->is_displaced = result < 0 && !is_lost;
-	memory->has_leftover = has_other && !memory->is_displaced;
+	saved->is_displaced = result < 0 && !is_lost;
+	saved->has_reshape_fields = has_other && !saved->is_displaced;
 	return result == -ENOENT ? 0 : result;
 }
 
-int memory_store(const char *text, bool is_displaced, bool has_leftover, struct stored *where,
-		 struct error *err)
+int saved_state_store(const char *text, bool is_displaced, bool has_reshape_fields, struct stored *where,
+		      struct error *err)
 {
 	TRY(state_store(FOLDER, is_displaced ? OTHER_FILE : USUAL_FILE, text, strlen(text), where, err));
-	return has_leftover ? state_remove(FOLDER, OTHER_FILE, err) : 0;
+	return has_reshape_fields ? state_remove(FOLDER, OTHER_FILE, err) : 0;
 }
 
-void memory_free(struct memory *memory)
+void saved_state_free(struct saved_state *saved)
 {
-	observations_free(&memory->observations);
+	observations_free(&saved->observations);
 }

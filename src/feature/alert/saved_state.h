@@ -7,20 +7,20 @@
 #include "alert/router.h"
 #include "state/paths.h"
 
-struct memory {
+struct saved_state {
 	observation_list observations;
 	bool other_boot;
 	/* The usual file could not be read, so it is left alone and another is written until the next start.
 	 */
 	bool is_displaced;
-	bool has_leftover; /* that other file has been read, and can go after the next store */
+	bool has_reshape_fields; /* that other file has been read, and can go after the next store */
 };
 
 /* With nothing stored, both stay empty. After a failure they hold what could be read, and can be stored. */
-int memory_load(struct memory *memory, struct desk *desk, struct error *err);
+int saved_state_load(struct saved_state *saved, struct router *router, struct error *err);
 /* Lines that make no sense are passed over. Without a memory to fill, only the alerts are taken. */
-int memory_parse(const char *text, struct memory *memory, struct desk *desk, struct error *err);
-NEVER_NULL char *memory_text(const observation_list *observations, const struct desk *desk);
-int memory_store(const char *text, bool is_displaced, bool has_leftover, struct stored *where,
-		 struct error *err);
-void memory_free(struct memory *memory);
+int saved_state_parse(const char *text, struct saved_state *saved, struct router *router, struct error *err);
+NEVER_NULL char *saved_state_text(const observation_list *observations, const struct router *router);
+int saved_state_store(const char *text, bool is_displaced, bool has_reshape_fields, struct stored *where,
+		      struct error *err);
+void saved_state_free(struct saved_state *saved);

@@ -7,23 +7,23 @@
 /* An alert that the receiver calls malformed would block the lane for ever. These take over an hour. */
 #define MOST_REFUSALS 20
 
-struct lane *spool_find_lane(const struct spool *spool, const char *name)
+struct queue *spool_find_queue(const struct spool *spool, const char *name)
 {
-	list_each (lane, &spool->lanes)
-		if (streq(lane->name, name))
-			return lane;
+	list_each (queue, &spool->queues)
+		if (streq(queue->name, name))
+			return queue;
 	return NULL;
 }
 
-struct lane *spool_lane(struct spool *spool, const char *name)
+struct queue *spool_queue(struct spool *spool, const char *name)
 {
-	struct lane *lane = spool_find_lane(spool, name);
+	struct queue *queue = spool_find_queue(spool, name);
 
-	if (!lane) {
-		lane = list_add(&spool->lanes);
-		lane->name = xstrdup(name);
+	if (!queue) {
+		queue = list_add(&spool->queues);
+		queue->name = xstrdup(name);
 	}
-	return lane;
+	return queue;
 }
 
 static struct alert *spool_find(const struct spool *spool, const char *id)
@@ -41,12 +41,12 @@ static void alert_free(struct alert *alert)
 }
 
 /* The alert is gone if no other lane waits for it. */
-static void take_off_lane(struct spool *spool, struct alert *alert, const char *lane)
+static void take_off_queue(struct spool *spool, struct alert *alert, const char *queue)
 {
 	if (!alert)
 		return;
 	for (size_t i = alert->to.count; i-- > 0;)
-		if (streq(alert->to.items[i], lane)) {
+		if (streq(alert->to.items[i], queue)) {
 			free(alert->to.items[i]);
 			list_remove(&alert->to, i);
 		}
@@ -56,18 +56,18 @@ static void take_off_lane(struct spool *spool, struct alert *alert, const char *
 	list_remove(&spool->alerts, (size_t)(alert - spool->alerts.items));
 }
 
-static bool drop_least(struct spool *spool, struct lane *lane)
+static bool drop_least(struct spool *spool, struct queue *queue)
 {
 	struct alert *least = NULL;
 
 	list_each (alert, &spool->alerts)
 		if (!alert->is_kept && (!least || alert->severity < least->severity) &&
-		    !streq(alert->id, lane->sending) && strings_contain(&alert->to, lane->name))
+		    !streq(alert->id, queue->sending) && strings_contain(&alert->to, queue->name))
 			least = alert;
 	if (!least)
 		return false;
-	take_off_lane(spool, least, lane->name);
-	lane->dropped++;
+	take_off_queue(spool, least, queue->name);
+	queue->dropped++;
 	return true;
 }
 
@@ -78,70 +78,71 @@ void spool_add(struct spool *spool, struct alert alert, size_t limit)
 		return;
 	}
 	list_each (name, &alert.to)
-		spool_lane(spool, *name);
+		spool_queue(spool, *name);
 	*list_add(&spool->alerts) = alert;
-	list_each (lane, &spool->lanes)
-		while (spool->alerts.count > limit && spool_count(spool, lane->name) > limit)
-			if (!drop_least(spool, lane))
+	list_each (queue, &spool->queues)
+		while (spool->alerts.count > limit && spool_count(spool, queue->name) > limit)
+			if (!drop_least(spool, queue))
 				break;
 }
 
-struct alert *spool_next(const struct spool *spool, const char *lane)
+struct alert *spool_next(const struct spool *spool, const char *queue)
 {
 	list_each (alert, &spool->alerts)
-		if (strings_contain(&alert->to, lane))
+		if (strings_contain(&alert->to, queue))
 			return alert;
 	return NULL;
 }
 
-size_t spool_count(const struct spool *spool, const char *lane)
+size_t spool_count(const struct spool *spool, const char *queue)
 {
 	size_t count = 0;
 
 	list_each (alert, &spool->alerts)
-		count += strings_contain(&alert->to, lane);
+		count += strings_contain(&alert->to, queue);
 	return count;
 }
 
-void spool_delivered(struct spool *spool, struct lane *lane)
+void spool_delivered(struct spool *spool, struct queue *queue)
 {
-	take_off_lane(spool, spool_find(spool, lane->sending), lane->name);
-	lane->sending[0] = lane->error.text[0] = '\0';
-	lane->failures = lane->refusals = 0;
-	lane->retry_ms = 0;
+	take_off_queue(spool, spool_find(spool, queue->sending), queue->name);
+	queue->sending[0] = queue->error.text[0] = '\0';
+	queue->failures = queue->refusals = 0;
+	queue->retry_ms = 0;
 }
 
-void spool_failed(struct spool *spool, struct lane *lane, const struct rebuff *rebuff, const char *error,
-		  uint64_t now_ms)
+void spool_failed(struct spool *spool, struct queue *queue, const struct retry_hint *retry_hint,
+		  const char *error, uint64_t now_ms)
 {
-	const uint64_t back_off = MIN(UINT64_C(1) << MIN(lane->failures, 16), LONGEST_BACK_OFF);
-	const uint64_t asked = MIN(rebuff->wait_seconds, LONGEST_RETRY_AFTER);
+	const uint64_t back_off = MIN(UINT64_C(1) << MIN(queue->failures, 16), LONGEST_BACK_OFF);
+	const uint64_t asked = MIN(retry_hint->wait_seconds, LONGEST_RETRY_AFTER);
 
-	lane->failures++;
-	lane->refusals += rebuff->is_refusal;
-	lane->error = printable(error);
-	lane->retry_ms = now_ms + 1000 * MAX(back_off, asked);
-	if (lane->refusals >= MOST_REFUSALS && rebuff->is_refusal && spool_count(spool, lane->name) > 1) {
-		take_off_lane(spool, spool_find(spool, lane->sending), lane->name);
-		lane->refusals = 0;
-		lane->dropped++;
+	queue->failures++;
+	queue->refusals += retry_hint->is_refusal;
+	queue->error = printable(error);
+	queue->retry_ms = now_ms + 1000 * MAX(back_off, asked);
+	if (queue->refusals >= MOST_REFUSALS && retry_hint->is_refusal &&
+	    spool_count(spool, queue->name) > 1) {
+		take_off_queue(spool, spool_find(spool, queue->sending), queue->name);
+		queue->refusals = 0;
+		queue->dropped++;
 	}
-	lane->sending[0] = '\0';
+	queue->sending[0] = '\0';
 }
 
-size_t spool_close_lane(struct spool *spool, const char *name, const string_list *heirs)
+size_t spool_close_queue(struct spool *spool, const char *name, const string_list *heirs)
 {
 	AUTO_FREE char *closed = xstrdup(name);
-	struct lane *lane = spool_lane(spool, closed);
+	struct queue *queue = spool_queue(spool, closed);
 	const size_t count = spool_count(spool, closed);
 
-	free(lane->name);
-	list_remove(&spool->lanes, (size_t)(lane - spool->lanes.items));
+	free(queue->name);
+	list_remove(&spool->queues, (size_t)(queue - spool->queues.items));
 	for (struct alert *alert; (alert = spool_next(spool, closed));) {
 		list_each (heir, heirs)
 			if (!strings_contain(&alert->to, *heir))
 				strings_add(&alert->to, *heir);
-		take_off_lane(spool, alert, closed);
+		take_off_queue(spool, alert, closed);
 	}
 	return count;
 }
@@ -150,8 +151,8 @@ void spool_free(struct spool *spool)
 {
 	list_each (alert, &spool->alerts)
 		alert_free(alert);
-	list_each (lane, &spool->lanes)
-		free(lane->name);
+	list_each (queue, &spool->queues)
+		free(queue->name);
 	list_clear(&spool->alerts);
-	list_clear(&spool->lanes);
+	list_clear(&spool->queues);
 }

@@ -16,35 +16,35 @@ struct alert {
 	bool is_being_stored;
 };
 
-struct lane {
+struct queue {
 	char *name;
 	char sending[ALERT_ID_BYTES]; /* the alert of the attempt that is under way; or empty */
 	uint32_t failures;            /* in a row */
 	uint32_t refusals;            /* of the first alert */
 	uint64_t retry_ms;
-	struct phrase error;
+	struct strbuf error;
 	uint64_t dropped; /* since that was last told */
 	bool is_overflowing;
 };
 
 struct spool {
 	LIST(struct alert) alerts;
-	LIST(struct lane) lanes;
+	LIST(struct queue) queues;
 };
 
 /* The lane is made if there is none, which moves the others. */
-struct lane *spool_lane(struct spool *spool, const char *name);
-struct lane *spool_find_lane(const struct spool *spool, const char *name);
+struct queue *spool_queue(struct spool *spool, const char *name);
+struct queue *spool_find_queue(const struct spool *spool, const char *name);
 /* Takes the alert over. A lane that is over the limit then loses its oldest alert of the least severity. */
 void spool_add(struct spool *spool, struct alert alert, size_t limit);
 /* NULL if the lane is empty. */
-struct alert *spool_next(const struct spool *spool, const char *lane);
-size_t spool_count(const struct spool *spool, const char *lane);
+struct alert *spool_next(const struct spool *spool, const char *queue);
+size_t spool_count(const struct spool *spool, const char *queue);
 
 /* Each ends the lane's attempt. */
-void spool_delivered(struct spool *spool, struct lane *lane);
-void spool_failed(struct spool *spool, struct lane *lane, const struct rebuff *rebuff, const char *error,
-		  uint64_t now_ms);
+void spool_delivered(struct spool *spool, struct queue *queue);
+void spool_failed(struct spool *spool, struct queue *queue, const struct retry_hint *retry_hint,
+		  const char *error, uint64_t now_ms);
 /* Removes a lane and hands its alerts to the heirs. Gives how many it had. */
-size_t spool_close_lane(struct spool *spool, const char *name, const string_list *heirs);
+size_t spool_close_queue(struct spool *spool, const char *name, const string_list *heirs);
 void spool_free(struct spool *spool);

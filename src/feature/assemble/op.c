@@ -15,49 +15,50 @@ static bool is_named(const struct super *super, const char *word)
 	const char *name = conf_short_name(word);
 
 	if (super->version == SUPER_0_90)
-		return streq(name, phrase("%" PRIu32, super->preferred_minor).text) ||
-		       (*name && streq(name, roster_name(&super->uuid).text));
+		return streq(name, strbuf("%" PRIu32, super->preferred_minor).text) ||
+		       (*name && streq(name, slot_history_name(&super->uuid).text));
 	return streq(name, super->name) || streq(name, array_short_name(super->name)) ||
-	       streq(word, array_short_name(super->name)) || streq(name, name_wish_of(super, false).name);
+	       streq(word, array_short_name(super->name)) || streq(name, name_request_of(super, false).name);
 }
 
-static void keep_if(sighting_list *sightings, bool (*keeps)(const struct sighting *, const void *),
+static void keep_if(found_array_list *found_arrays, bool (*keeps)(const struct found_array *, const void *),
 		    const void *argument)
 {
-	for (size_t i = sightings->count; i-- > 0;)
-		if (!keeps(&sightings->items[i], argument))
-			list_remove(sightings, i);
+	for (size_t i = found_arrays->count; i-- > 0;)
+		if (!keeps(&found_arrays->items[i], argument))
+			list_remove(found_arrays, i);
 }
 
-static bool any(const sighting_list *sightings, bool (*test)(const struct sighting *, const void *),
+static bool any(const found_array_list *found_arrays, bool (*test)(const struct found_array *, const void *),
 		const void *argument)
 {
-	list_each (sighting, sightings)
-		if (test(sighting, argument))
+	list_each (found_array, found_arrays)
+		if (test(found_array, argument))
 			return true;
 	return false;
 }
 
-static bool has_line(const struct sighting *sighting, const void *line)
+static bool has_line(const struct found_array *found_array, const void *line)
 {
-	const struct conf_member member = { .super = sighting->super, .path = sighting->device->disk.path };
+	const struct conf_member member = { .super = found_array->super,
+					    .path = found_array->device->disk.path };
 
 	return conf_array_matches(line, &member);
 }
 
-static bool has_name(const struct sighting *sighting, const void *word)
+static bool has_name(const struct found_array *found_array, const void *word)
 {
-	return is_named(sighting->super, word);
+	return is_named(found_array->super, word);
 }
 
-static bool is_nameless(const struct sighting *sighting, UNUSED const void *argument)
+static bool is_nameless(const struct found_array *found_array, UNUSED const void *argument)
 {
-	return sighting->super->name[0] == '\0';
+	return found_array->super->name[0] == '\0';
 }
 
-static bool has_host(const struct sighting *sighting, const void *host)
+static bool has_host(const struct found_array *found_array, const void *host)
 {
-	return super_is_local(sighting->super, host);
+	return super_is_local(found_array->super, host);
 }
 
 /* What is to be assembled, once the words of the request are understood. */
@@ -65,7 +66,7 @@ struct search {
 	struct assemble_request request;
 	const struct conf_array *line;
 	bool by_name;
-	struct phrase known_path;
+	struct strbuf known_path;
 };
 
 static void understand(struct context *context, const array_list *arrays, struct search *search)
@@ -87,7 +88,7 @@ static void understand(struct context *context, const array_list *arrays, struct
 		    (streq(target, array->name) || conf_names_equal(target, array->device) ||
 		     streq(target, array->link))) {
 			request->uuid = array->uuid;
-			search->known_path = phrase("%s", array_path(array));
+			search->known_path = strbuf("%s", array_path(array));
 			request->target = search->known_path.text;
 			return;
 		}
@@ -99,14 +100,14 @@ static void understand(struct context *context, const array_list *arrays, struct
 		request->target = search->line->path;
 }
 
-static void narrow(struct context *context, const struct search *search, sighting_list *sightings)
+static void narrow(struct context *context, const struct search *search, found_array_list *found_arrays)
 {
 	const struct assemble_request *request = &search->request;
-	struct name_wish wish;
+	struct name_request wanted_name;
 	struct error ignored;
 
-	if (search->line && (!request->devices.count || any(sightings, has_line, search->line))) {
-		keep_if(sightings, has_line, search->line);
+	if (search->line && (!request->devices.count || any(found_arrays, has_line, search->line))) {
+		keep_if(found_arrays, has_line, search->line);
 		return;
 	}
 	if (!search->by_name && !search->line)
@@ -114,43 +115,43 @@ static void narrow(struct context *context, const struct search *search, sightin
 
 	/* With the devices given, "md5" says where to start them, not what they were called. */
 	const bool is_a_place = request->devices.count &&
-				name_wish_parse(request->target, &wish, &ignored) == 0 &&
-				(wish.node[0] || any(sightings, is_nameless, NULL));
+				name_request_parse(request->target, &wanted_name, &ignored) == 0 &&
+				(wanted_name.node[0] || any(found_arrays, is_nameless, NULL));
 
-	if (!is_a_place || any(sightings, has_name, request->target))
-		keep_if(sightings, has_name, request->target);
-	if (!request->devices.count && any(sightings, has_host, context_host(context)))
-		keep_if(sightings, has_host, context_host(context));
+	if (!is_a_place || any(found_arrays, has_name, request->target))
+		keep_if(found_arrays, has_name, request->target);
+	if (!request->devices.count && any(found_arrays, has_host, context_host(context)))
+		keep_if(found_arrays, has_host, context_host(context));
 }
 
 /* A line outlives its array, and create displaces none. So the name may now be that of a new array of this
  * host. */
 static void look_past_line(struct context *context, const struct assemble_request *request,
-			   const device_list *devices, struct search *search, sighting_list *sightings)
+			   const device_list *devices, struct search *search, found_array_list *found_arrays)
 {
 	*search = (struct search){ .request = *request, .by_name = true };
-	sightings_free(sightings);
-	*sightings = sight_arrays(context, devices, request);
-	narrow(context, search, sightings);
-	keep_if(sightings, has_host, context_host(context));
-	if (sightings->count == 1)
+	found_arrays_free(found_arrays);
+	*found_arrays = sight_arrays(context, devices, request);
+	narrow(context, search, found_arrays);
+	keep_if(found_arrays, has_host, context_host(context));
+	if (found_arrays->count == 1)
 		context_notice(context, "name-listed",
-			       phrase("mdkeep config save %s", shell_word(request->target).text).text,
+			       strbuf("mdkeep config save %s", shell_word(request->target).text).text,
 			       "mdadm.conf gives the name %s to another array, of which no member is here.",
 			       printable(request->target).text);
 }
 
-static struct phrase holding_text(const struct device *device)
+static struct strbuf holding_text(const struct device *device)
 {
 	const struct found_super *found = device->supers.items;
 
 	if (device->read_error)
-		return phrase("cannot be read: %s", errno_text(device->read_error));
+		return strbuf("cannot be read: %s", errno_text(device->read_error));
 	if (!device->supers.count)
-		return phrase("has no md superblock");
+		return strbuf("has no md superblock");
 	if (found->verdict == SUPER_DAMAGED)
-		return phrase("has a damaged superblock: %s", found->why.text);
-	return phrase("is a member of %s (UUID %s)",
+		return strbuf("has a damaged superblock: %s", found->why.text);
+	return strbuf("is a member of %s (UUID %s)",
 		      found->super.name[0] ? printable(found->super.name).text : "an array",
 		      uuid_text(&found->super.uuid).text);
 }
@@ -167,13 +168,13 @@ static int no_members(const struct assemble_request *request, const device_list 
 	return -ENOENT;
 }
 
-static int refuse_ambiguous(const sighting_list *sightings, struct error *err)
+static int refuse_ambiguous(const found_array_list *found_arrays, struct error *err)
 {
 	error_set(err, ERROR_REFUSED, code_name(CODE_AMBIGUOUS), "%zu arrays could be meant",
-		  sightings->count);
-	list_each (sighting, sightings)
-		error_add_line(err, "%s %s", disk_label(&sighting->device->disk).text,
-			       holding_text(sighting->device).text);
+		  found_arrays->count);
+	list_each (found_array, found_arrays)
+		error_add_line(err, "%s %s", disk_label(&found_array->device->disk).text,
+			       holding_text(found_array->device).text);
 	error_set_hint(err, "Name the one you want by its UUID: mdkeep assemble UUID");
 	return -EPERM;
 }
@@ -185,7 +186,7 @@ static int check_given(struct context *context, const struct assemble_request *r
 	if (!request->devices.count)
 		return 0;
 	list_each (device, devices) {
-		const struct phrase label = disk_label(&device->disk);
+		const struct strbuf label = disk_label(&device->disk);
 
 		if (device_super(device, uuid) && !device->disk.number)
 			return contents_check_usable(device, err);
@@ -215,32 +216,33 @@ static void drop_repeats(device_list *devices)
 
 int op_assemble(struct context *context, const struct assemble_request *request, struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(devices_free) device_list devices = { 0 };
 	AUTO(arrays_free) array_list arrays = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
 	struct search search = { .request = *request };
 
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 	TRY(gather_arrays(&arrays, err));
 	TRY(request->devices.count ? gather_devices(&request->devices, PROBE_SUPERS, &devices, err)
 				   : gather_scan(context, &devices, err));
 	drop_repeats(&devices);
 	understand(context, &arrays, &search);
 
-	AUTO(sightings_free) sighting_list sightings = sight_arrays(context, &devices, &search.request);
+	AUTO(found_arrays_free)
+	found_array_list found_arrays = sight_arrays(context, &devices, &search.request);
 
-	narrow(context, &search, &sightings);
-	if (!sightings.count && search.line && !request->target_is_only_a_name && !request->devices.count)
-		look_past_line(context, request, &devices, &search, &sightings);
-	if (!sightings.count)
+	narrow(context, &search, &found_arrays);
+	if (!found_arrays.count && search.line && !request->target_is_only_a_name && !request->devices.count)
+		look_past_line(context, request, &devices, &search, &found_arrays);
+	if (!found_arrays.count)
 		return point_to_rescue(no_members(request, &devices, err), "", err);
-	if (sightings.count > 1)
-		return point_to_rescue(refuse_ambiguous(&sightings, err), "", err);
-	TRY(check_given(context, request, &devices, &sightings.items[0].super->uuid, err));
+	if (found_arrays.count > 1)
+		return point_to_rescue(refuse_ambiguous(&found_arrays, err), "", err);
+	TRY(check_given(context, request, &devices, &found_arrays.items[0].super->uuid, err));
 
 	const struct assembly_order order = {
-		&devices, &arrays, sightings.items, search.request.target, request->options,
+		&devices, &arrays, found_arrays.items, search.request.target, request->options,
 	};
 
 	TRY(assembly_plan(context, &order, &plan, err));

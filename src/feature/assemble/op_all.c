@@ -43,39 +43,39 @@ static void note_failure(struct sweep *sweep, int result, const struct error *er
 	sweep->tally->failed++;
 }
 
-static bool is_wanted(struct sweep *sweep, const struct sighting *sighting)
+static bool is_wanted(struct sweep *sweep, const struct found_array *found_array)
 {
-	if (strings_contain(&sweep->settled, uuid_text(&sighting->super->uuid).text))
+	if (strings_contain(&sweep->settled, uuid_text(&found_array->super->uuid).text))
 		return false;
-	if (sighting->match != CONF_MATCH_NONE)
-		return sighting->match != CONF_MATCH_IGNORED;
-	return sweep->unlisted_too && mdadm_conf_allows_auto(context_conf(sweep->context), sighting->super,
+	if (found_array->match != CONF_MATCH_NONE)
+		return found_array->match != CONF_MATCH_IGNORED;
+	return sweep->unlisted_too && mdadm_conf_allows_auto(context_conf(sweep->context), found_array->super,
 							     context_host(sweep->context));
 }
 
-static void reserve_name(struct sweep *sweep, const struct subject *subject)
+static void reserve_name(struct sweep *sweep, const struct array_ref *ref)
 {
-	struct array array = { .uuid = subject->uuid, .state = ARRAY_CLEAN };
+	struct array array = { .uuid = ref->uuid, .state = ARRAY_CLEAN };
 
 	for (size_t i = sweep->arrays.count; i-- > 0;)
-		if (uuid_equal(&sweep->arrays.items[i].uuid, &subject->uuid)) {
+		if (uuid_equal(&sweep->arrays.items[i].uuid, &ref->uuid)) {
 			array_free(&sweep->arrays.items[i]);
 			list_remove(&sweep->arrays, i);
 		}
-	STRING_SET(array.node, subject->node);
-	STRING_SET(array.link, subject->link);
-	STRING_SET(array.device, phrase("/dev/%s", subject->node).text);
+	STRING_SET(array.node, ref->node);
+	STRING_SET(array.link, ref->link);
+	STRING_SET(array.device, strbuf("/dev/%s", ref->node).text);
 	*list_add(&sweep->arrays) = array;
 }
 
 /* The array may itself be a member. */
-static void note_started(struct sweep *sweep, const struct subject *subject)
+static void note_started(struct sweep *sweep, const struct array_ref *ref)
 {
 	sweep->tally->started++;
 	if (sweep->context->dry_run)
 		return;
-	strings_addf(&sweep->new_paths, "/dev/%s", subject->node);
-	block_list_partitions(subject->node, &sweep->new_paths);
+	strings_addf(&sweep->new_paths, "/dev/%s", ref->node);
+	block_list_partitions(ref->node, &sweep->new_paths);
 }
 
 static void run_alone(struct sweep *sweep, const struct plan *plan)
@@ -86,8 +86,8 @@ static void run_alone(struct sweep *sweep, const struct plan *plan)
 	if (result < 0) {
 		note_failure(sweep, result, &err);
 	} else if (plan->steps.count) {
-		reserve_name(sweep, &plan->subject);
-		note_started(sweep, &plan->subject);
+		reserve_name(sweep, &plan->ref);
+		note_started(sweep, &plan->ref);
 	} else {
 		sweep->tally->running++;
 	}
@@ -104,7 +104,7 @@ static void run_batch(struct sweep *sweep)
 
 		if (started[i]) {
 			assembly_conclude(sweep->context, plan);
-			note_started(sweep, &plan->subject);
+			note_started(sweep, &plan->ref);
 		} else {
 			run_alone(sweep, plan);
 		}
@@ -114,28 +114,28 @@ static void run_batch(struct sweep *sweep)
 }
 
 /* Whether the array is settled by this try. */
-static bool try_array(struct sweep *sweep, const struct sighting *sighting, enum pass pass)
+static bool try_array(struct sweep *sweep, const struct found_array *found_array, enum pass pass)
 {
-	struct assembly_order order = { &sweep->devices, &sweep->arrays, sighting, NULL,
+	struct assembly_order order = { &sweep->devices, &sweep->arrays, found_array, NULL,
 					sweep->request->options };
 	AUTO(plan_free) struct plan plan = { 0 };
 	struct error err = { 0 };
 
 	if (pass == PASS_WHOLE)
 		order.options.degraded = order.options.hold_degraded = order.options.force = false;
-	if (order.options.mode == START_WRITABLE && !sighting_is_local(sweep->context, sighting))
+	if (order.options.mode == START_WRITABLE && !found_array_is_local(sweep->context, found_array))
 		order.options.mode = START_READ_AUTO;
 
 	const int result = assembly_plan(sweep->context, &order, &plan, &err);
 
 	if (result < 0 && pass != PASS_LAST)
 		return false;
-	strings_add(&sweep->settled, uuid_text(&sighting->super->uuid).text);
-	*list_add(&sweep->seen_lines) = sighting->line;
+	strings_add(&sweep->settled, uuid_text(&found_array->super->uuid).text);
+	*list_add(&sweep->seen_lines) = found_array->line;
 	if (result < 0) {
 		note_failure(sweep, result, &err);
 	} else if (plan_only_starts(&plan) && !sweep->context->dry_run) {
-		reserve_name(sweep, &plan.subject);
+		reserve_name(sweep, &plan.ref);
 		*list_add(&sweep->batch) = TAKE(plan);
 	} else {
 		run_alone(sweep, &plan);
@@ -157,25 +157,25 @@ static void probe_new_arrays(struct sweep *sweep)
 			*list_add(&sweep->devices) = TAKE(*device);
 }
 
-static bool lies_on_array(const struct sighting *sighting)
+static bool lies_on_array(const struct found_array *found_array)
 {
-	return after_prefix(sighting->device->disk.name, "md");
+	return after_prefix(found_array->device->disk.name, "md");
 }
 
 /* Whether anything was settled. */
 static bool make_pass(struct sweep *sweep, enum pass pass)
 {
-	AUTO(sightings_free)
-	sighting_list sightings = sight_arrays(sweep->context, &sweep->devices, sweep->request);
+	AUTO(found_arrays_free)
+	found_array_list found_arrays = sight_arrays(sweep->context, &sweep->devices, sweep->request);
 	bool progress = false;
 
 	/* Listed and local arrays go first, so that a stranger takes no name of theirs. */
 	for (int rank = 0; rank < 4; rank++)
-		list_each (sighting, &sightings)
-			if (rank == 2 * lies_on_array(sighting) +
-					    !sighting_is_local(sweep->context, sighting) &&
-			    is_wanted(sweep, sighting) && !(progress && pass == PASS_DEGRADED))
-				progress |= try_array(sweep, sighting, pass);
+		list_each (found_array, &found_arrays)
+			if (rank == 2 * lies_on_array(found_array) +
+					    !found_array_is_local(sweep->context, found_array) &&
+			    is_wanted(sweep, found_array) && !(progress && pass == PASS_DEGRADED))
+				progress |= try_array(sweep, found_array, pass);
 	run_batch(sweep);
 	probe_new_arrays(sweep);
 	return progress;
@@ -216,7 +216,7 @@ static void report_unseen(struct sweep *sweep)
 int op_assemble_all(struct context *context, const struct assemble_request *request, bool unlisted_too,
 		    struct assemble_tally *tally, struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(sweep_free)
 	struct sweep sweep = {
 		.context = context,
@@ -229,7 +229,7 @@ int op_assemble_all(struct context *context, const struct assemble_request *requ
 	*tally = (struct assemble_tally){ 0 };
 	list_each (line, &context_conf(context)->arrays)
 		sweep.unlisted_too &= unlisted_too || line->ignore;
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 	TRY(gather_arrays(&sweep.arrays, err));
 	TRY(gather_scan(context, &sweep.devices, err));
 	while (make_pass(&sweep, PASS_WHOLE) || make_pass(&sweep, PASS_DEGRADED))

@@ -14,18 +14,18 @@ static bool fits_request(const struct super *super, const struct assemble_reques
 	       (!request->has_version || super->version == request->version);
 }
 
-static struct sighting *find_sighting(const sighting_list *sightings, const struct uuid *uuid)
+static struct found_array *find_found_array(const found_array_list *found_arrays, const struct uuid *uuid)
 {
-	list_each (sighting, sightings)
-		if (uuid_equal(&sighting->super->uuid, uuid))
-			return sighting;
+	list_each (found_array, found_arrays)
+		if (uuid_equal(&found_array->super->uuid, uuid))
+			return found_array;
 	return NULL;
 }
 
-static int compare_sightings(const void *left, const void *right)
+static int compare_found_arrays(const void *left, const void *right)
 {
-	const struct super *a = ((const struct sighting *)left)->super,
-			   *b = ((const struct sighting *)right)->super;
+	const struct super *a = ((const struct found_array *)left)->super,
+			   *b = ((const struct found_array *)right)->super;
 
 	return strverscmp(a->name, b->name) ?: uuid_compare(&a->uuid, &b->uuid);
 }
@@ -40,10 +40,10 @@ static const struct found_super *wanted_super(const struct device *device,
 	return NULL;
 }
 
-sighting_list sight_arrays(struct context *context, const device_list *devices,
-			   const struct assemble_request *request)
+found_array_list sight_arrays(struct context *context, const device_list *devices,
+			      const struct assemble_request *request)
 {
-	sighting_list sightings = { 0 };
+	found_array_list found_arrays = { 0 };
 
 	list_each (device, devices) {
 		const struct found_super *found = wanted_super(device, request);
@@ -51,48 +51,50 @@ sighting_list sight_arrays(struct context *context, const device_list *devices,
 		if (!found)
 			continue;
 
-		struct sighting *sighting =
-			find_sighting(&sightings, &found->super.uuid) ?: list_add(&sightings);
+		struct found_array *found_array =
+			find_found_array(&found_arrays, &found->super.uuid) ?: list_add(&found_arrays);
 		const struct conf_member member = { .super = &found->super, .path = device->disk.path };
 
-		if (!sighting->super || found->super.events > sighting->super->events) {
-			sighting->device = device;
-			sighting->super = &found->super;
+		if (!found_array->super || found->super.events > found_array->super->events) {
+			found_array->device = device;
+			found_array->super = &found->super;
 		}
-		if (sighting->match == CONF_MATCH_NONE)
-			sighting->match = mdadm_conf_match(context_conf(context), &member, &sighting->line);
+		if (found_array->match == CONF_MATCH_NONE)
+			found_array->match =
+				mdadm_conf_match(context_conf(context), &member, &found_array->line);
 	}
-	list_sort(&sightings, compare_sightings);
-	return sightings;
+	list_sort(&found_arrays, compare_found_arrays);
+	return found_arrays;
 }
 
-void sightings_free(sighting_list *sightings)
+void found_arrays_free(found_array_list *found_arrays)
 {
-	list_clear(sightings);
+	list_clear(found_arrays);
 }
 
-bool sighting_is_local(struct context *context, const struct sighting *sighting)
+bool found_array_is_local(struct context *context, const struct found_array *found_array)
 {
-	return sighting->match == CONF_MATCH_ONE ||
-	       mdadm_conf_names_as_local(context_conf(context), sighting->super, context->homehost,
+	return found_array->match == CONF_MATCH_ONE ||
+	       mdadm_conf_names_as_local(context_conf(context), found_array->super, context->homehost,
 					 context_system_name(context));
 }
 
-static int choose_wish(struct context *context, const struct assembly_order *order,
-		       struct assemble_facts *facts, struct error *err)
+static int choose_name_request(struct context *context, const struct assembly_order *order,
+			       struct assemble_facts *facts, struct error *err)
 {
-	const struct sighting *sighting = order->sighting;
-	const char *listed = sighting->match == CONF_MATCH_ONE ? sighting->line->path : NULL;
+	const struct found_array *found_array = order->found_array;
+	const char *listed = found_array->match == CONF_MATCH_ONE ? found_array->line->path : NULL;
 
-	facts->wish_is_firm = order->target;
+	facts->name_is_firm = order->target;
 	if (order->target)
-		TRY(name_wish_parse(order->target, &facts->wish, err));
-	else if (!listed || name_wish_parse(listed, &facts->wish, err) < 0)
-		facts->wish = name_wish_of(sighting->super, sighting_is_local(context, sighting));
-	if (context_conf(context)->create.names && !facts->wish.node[0] && facts->wish.wants_link &&
-	    name_check_new(facts->wish.name, err) == 0 &&
-	    !STRING_SET(facts->wish.node, phrase("md_%s", facts->wish.name).text))
-		facts->wish.node[0] = '\0';
+		TRY(name_request_parse(order->target, &facts->wanted_name, err));
+	else if (!listed || name_request_parse(listed, &facts->wanted_name, err) < 0)
+		facts->wanted_name =
+			name_request_of(found_array->super, found_array_is_local(context, found_array));
+	if (context_conf(context)->create.names && !facts->wanted_name.node[0] &&
+	    facts->wanted_name.wants_link && name_check_new(facts->wanted_name.name, err) == 0 &&
+	    !STRING_SET(facts->wanted_name.node, strbuf("md_%s", facts->wanted_name.name).text))
+		facts->wanted_name.node[0] = '\0';
 	return 0;
 }
 
@@ -100,17 +102,17 @@ int assembly_name(struct context *context, const struct assembly_order *order, s
 		  struct error *err)
 {
 	AUTO(namespace_free)
-	struct namespace names = gather_namespace(context, order->arrays, &plan->subject.uuid);
+	struct namespace names = gather_namespace(context, order->arrays, &plan->ref.uuid);
 	struct assemble_facts facts = { 0 };
 
-	TRY(choose_wish(context, order, &facts, err));
-	return name_choose(&names, &facts.wish, facts.wish_is_firm, plan, err);
+	TRY(choose_name_request(context, order, &facts, err));
+	return name_choose(&names, &facts.wanted_name, facts.name_is_firm, plan, err);
 }
 
 int assembly_plan(struct context *context, const struct assembly_order *order, struct plan *plan,
 		  struct error *err)
 {
-	const struct super *super = order->sighting->super;
+	const struct super *super = order->found_array->super;
 	AUTO(namespace_free) struct namespace names = gather_namespace(context, order->arrays, &super->uuid);
 	struct assemble_facts facts = {
 		.devices = order->devices,
@@ -124,20 +126,19 @@ int assembly_plan(struct context *context, const struct assembly_order *order, s
 	if (super->shape.level == LEVEL_RAID0 && !(super->features & FEATURE_RAID0_LAYOUT) &&
 	    (context->dry_run || md_load(LEVEL_RAID0, &ignored) == 0))
 		facts.kernel_has_raid0_layout = md_parameter_is_set("raid0", "default_layout");
-	TRY(choose_wish(context, order, &facts, err));
+	TRY(choose_name_request(context, order, &facts, err));
 	return resume_plan(&order->options, &facts, plan, err);
 }
 
-static void apply_sysfs_lines(struct context *context, const struct subject *subject)
+static void apply_sysfs_lines(struct context *context, const struct array_ref *ref)
 {
 	list_each (line, &context_conf(context)->sysfs) {
-		if (line->has_uuid
-			    ? !uuid_equal(&line->uuid, &subject->uuid)
-			    : !line->name || !conf_names_equal(line->name, subject->link[0] ? subject->link
-											    : subject->node))
+		if (line->has_uuid ? !uuid_equal(&line->uuid, &ref->uuid)
+				   : !line->name || !conf_names_equal(line->name,
+								      ref->link[0] ? ref->link : ref->node))
 			continue;
 		list_each (attribute, &line->attributes) {
-			const int result = md_set(subject->node, attribute->name, attribute->value);
+			const int result = md_set(ref->node, attribute->name, attribute->value);
 
 			if (result < 0)
 				context_notice(context, "sysfs", NULL, "%s:%" PRIu32 ": cannot set %s: %s.",
@@ -151,7 +152,7 @@ int assembly_run(struct context *context, const struct plan *plan, struct error 
 {
 	TRY(resume_run(context, plan, err));
 	if (!context->dry_run && plan->steps.count)
-		apply_sysfs_lines(context, &plan->subject);
+		apply_sysfs_lines(context, &plan->ref);
 	return 0;
 }
 
@@ -160,5 +161,5 @@ void assembly_conclude(struct context *context, const struct plan *plan)
 	context_show(context, plan);
 	context_done(context, plan, 0);
 	resume_conclude(context, plan);
-	apply_sysfs_lines(context, &plan->subject);
+	apply_sysfs_lines(context, &plan->ref);
 }

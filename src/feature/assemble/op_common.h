@@ -5,25 +5,25 @@
 #include "config/mdadm_conf.h"
 
 /* An array of which some device holds a superblock. */
-struct sighting {
+struct found_array {
 	const struct device *device;
 	const struct super *super;
 	const struct conf_array *line; /* its ARRAY line, or NULL */
 	enum conf_match match;
 };
 
-typedef LIST(struct sighting) sighting_list;
+typedef LIST(struct found_array) found_array_list;
 
 /* One for each array that the request's identity allows. They point into the devices. */
-sighting_list sight_arrays(struct context *context, const device_list *devices,
-			   const struct assemble_request *request);
-void sightings_free(sighting_list *sightings);
-bool sighting_is_local(struct context *context, const struct sighting *sighting);
+found_array_list sight_arrays(struct context *context, const device_list *devices,
+			      const struct assemble_request *request);
+void found_arrays_free(found_array_list *found_arrays);
+bool found_array_is_local(struct context *context, const struct found_array *found_array);
 
 struct assembly_order {
 	const device_list *devices;
 	const array_list *arrays;
-	const struct sighting *sighting;
+	const struct found_array *found_array;
 	const char *target; /* the name that was asked for, or NULL */
 	struct assemble_options options;
 };

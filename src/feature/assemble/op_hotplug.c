@@ -16,12 +16,12 @@
 #define FAILED_SLOTS "failed-slots"
 #define BLANK_BYTES 4096
 
-struct subject subject_of(const struct array *array)
+struct array_ref subject_of(const struct array *array)
 {
 	struct plan plan = { 0 };
 
 	plan_about(&plan, array);
-	return plan.subject;
+	return plan.ref;
 }
 
 static int release(struct context *context, const char *node, const char *name, struct error *err)
@@ -41,34 +41,34 @@ static int release(struct context *context, const char *node, const char *name, 
 
 static void remember_slot(const char *node, const char *bus_path)
 {
-	AUTO_FREE char *path = place_path(PLACE_MDADM, phrase(FAILED_SLOTS "/%s", bus_path).text);
+	AUTO_FREE char *path = state_dir_path(STATE_MDADM, strbuf(FAILED_SLOTS "/%s", bus_path).text);
 	AUTO(array_free) struct array array = { 0 };
 	struct error ignored;
 
 	if (strchr(bus_path, '/') || md_read_array(node, &array, &ignored) < 0 ||
-	    array.state == ARRAY_INACTIVE || place_make(PLACE_MDADM, FAILED_SLOTS, &ignored) < 0)
+	    array.state == ARRAY_INACTIVE || state_dir_make(STATE_MDADM, FAILED_SLOTS, &ignored) < 0)
 		return;
 
-	const struct phrase line =
-		phrase("%s %s\n", super_version_name(array.version), uuid_text(&array.uuid).text);
+	const struct strbuf line =
+		strbuf("%s %s\n", super_version_name(array.version), uuid_text(&array.uuid).text);
 
 	(void)file_replace(path, line.text, strlen(line.text), 0644, &ignored);
 }
 
-int op_departure(struct context *context, const char *device, const char *bus_path, struct error *err)
+int op_disk_removed(struct context *context, const char *device, const char *bus_path, struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(strings_free) string_list nodes = md_nodes();
 	struct disk disk = { 0 };
-	struct phrase state;
+	struct strbuf state;
 
 	if (!strchr(device, '/') || disk_by_path(device, &disk, err) < 0)
 		STRING_SET(disk.name, after_prefix(device, "/dev/") ?: device);
 	list_each (node, &nodes) {
 		if (strchr(disk.name, '/') ||
-		    md_get(*node, phrase("dev-%s/state", disk.name).text, &state) < 0)
+		    md_get(*node, strbuf("dev-%s/state", disk.name).text, &state) < 0)
 			continue;
-		TRY(turn_begin(context, &turn, err));
+		TRY(lock_scope_begin(context, &scope, err));
 		if (bus_path && !context->dry_run)
 			remember_slot(*node, bus_path);
 		return REPLANNING(release(context, *node, disk.name, err));
@@ -86,7 +86,7 @@ int hotplug_wake(struct context *context, const char *node, struct error *err)
 		return 0;
 	TRY(gather_node(node, &array, err));
 	if (!context->dry_run)
-		grow_take_up(&array);
+		grow_resume(&array);
 	if (array.state != ARRAY_READ_AUTO || array.frozen || array_work_due(&array) == SYNC_IDLE)
 		return 0;
 	plan_begin(&plan, "incremental", "Let %s go on with its %s", printable(array.name).text,
@@ -112,7 +112,7 @@ static int return_spare(struct context *context, const struct newcomer_facts *fa
 	const struct disk *disk = &facts->device->disk;
 
 	TRY(md_read_numbers(array, err));
-	if (!number_is_free(array, facts->sighting.super->number) || array->broken ||
+	if (!number_is_free(array, facts->found_array.super->number) || array->broken ||
 	    array_redundancy(array, NULL) < 0 || array->state == ARRAY_READ_ONLY)
 		return op_add(context, array->node, disk->path, &(struct add_options){ .mode = ADD_SPARE },
 			      err);
@@ -139,7 +139,7 @@ int hotplug_return(struct context *context, const struct newcomer_facts *facts, 
 	const enum conf_action action = facts->treatment.action;
 	const struct add_options options = { .mode = action == CONF_ACTION_FORCE_SPARE ? ADD_ANY
 										       : ADD_RE_ADD };
-	const bool is_spare = super_role(facts->sighting.super) == ROLE_SPARE;
+	const bool is_spare = super_role(facts->found_array.super) == ROLE_SPARE;
 	struct error ignored;
 
 	TRY(gather_node(node, &array, err));
@@ -182,7 +182,7 @@ static bool lost_a_disk_here(const struct newcomer_facts *facts, const struct ar
 			continue;
 
 		AUTO_FREE char *path =
-			place_path(PLACE_MDADM, phrase(FAILED_SLOTS "/%s", conf_bus_path(*link)).text);
+			state_dir_path(STATE_MDADM, strbuf(FAILED_SLOTS "/%s", conf_bus_path(*link)).text);
 
 		if (file_read(path, KIB, &text, &ignored) == 0 &&
 		    strstr(text_string(&text), uuid_text(&array->uuid).text))
@@ -212,13 +212,13 @@ static bool is_ours(struct context *context, const struct array *array)
 {
 	struct super super;
 	struct error ignored;
-	struct sighting sighting = { .super = &super };
+	struct found_array found_array = { .super = &super };
 
 	if (gather_peer(array, &super, NULL, &ignored) < 0)
 		return false;
-	sighting.match =
+	found_array.match =
 		mdadm_conf_match(context_conf(context), &(struct conf_member){ .super = &super }, NULL);
-	return sighting_is_local(context, &sighting);
+	return found_array_is_local(context, &found_array);
 }
 
 /* How much an array calls for the disk; 0 if it may not have it. */
@@ -243,10 +243,10 @@ static unsigned need_of(struct context *context, const struct newcomer_facts *fa
 	return 1 + array_empty_slots(array);
 }
 
-int hotplug_blank(struct context *context, const struct newcomer_facts *facts, struct subject *subject,
+int hotplug_blank(struct context *context, const struct newcomer_facts *facts, struct array_ref *ref,
 		  struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(arrays_free) array_list arrays = { 0 };
 	const struct disk *disk = &facts->device->disk;
 	const struct array *neediest = NULL;
@@ -255,7 +255,7 @@ int hotplug_blank(struct context *context, const struct newcomer_facts *facts, s
 	if (facts->treatment.action < CONF_ACTION_SPARE_SAME_SLOT || in_initramfs() ||
 	    !is_blank_at(disk, 0) || !is_blank_at(disk, BYTES(disk->sectors) - BLANK_BYTES))
 		return error_fail(err, "not-a-member", "%s has no md superblock", disk_label(disk).text);
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 	TRY(gather_arrays(&arrays, err));
 	list_each (array, &arrays) {
 		const unsigned need = need_of(context, facts, array);
@@ -268,6 +268,6 @@ int hotplug_blank(struct context *context, const struct newcomer_facts *facts, s
 	if (!neediest)
 		return error_fail(err, "not-a-member", "%s is blank, and POLICY gives it to no array",
 				  disk_label(disk).text);
-	*subject = subject_of(neediest);
+	*ref = subject_of(neediest);
 	return op_add(context, neediest->node, disk->path, &(struct add_options){ .mode = ADD_SPARE }, err);
 }

@@ -9,7 +9,7 @@ struct newcomer_facts {
 	const struct device *device;
 	string_list links; /* its other paths; empty where no line could ask for them */
 	struct conf_treatment treatment;
-	struct sighting sighting; /* its superblock is NULL if it has none */
+	struct found_array found_array; /* its superblock is NULL if it has none */
 	bool is_local;
 	bool insists;
 };
@@ -18,9 +18,9 @@ struct newcomer_facts {
 int hotplug_return(struct context *context, const struct newcomer_facts *facts, const char *node,
 		   struct error *err);
 /* A device with no superblock, which POLICY may make a spare. */
-int hotplug_blank(struct context *context, const struct newcomer_facts *facts, struct subject *subject,
+int hotplug_blank(struct context *context, const struct newcomer_facts *facts, struct array_ref *ref,
 		  struct error *err);
 /* Lets a read-auto array get on with its rebuild, resync or reshape, once the real root is up. */
 int hotplug_wake(struct context *context, const char *node, struct error *err);
 
-struct subject subject_of(const struct array *array);
+struct array_ref subject_of(const struct array *array);

@@ -12,9 +12,9 @@
 #include "state/paths.h"
 
 /* Every disk of a machine may queue for the lock at once, and none is offered twice. udev allows 180 s. */
-#define LOCK_PATIENCE_MS 150000
+#define LOCK_TIMEOUT_MS 150000
 
-const char *arrival_state_name(enum arrival_state state)
+const char *disk_added_state_name(enum disk_added_state state)
 {
 	static const char *const names[] = { "no", "unsafe", "yes", "already" };
 
@@ -108,12 +108,12 @@ static void sight(struct context *context, const struct super *super, struct new
 		disk_links(disk->number, &facts->links);
 	facts->treatment = mdadm_conf_treatment(conf, &facts->links, disk_is_partition(disk),
 						super ? 1U << super->version : CONF_METADATA_ALL);
-	facts->sighting = (struct sighting){ .device = facts->device, .super = super };
+	facts->found_array = (struct found_array){ .device = facts->device, .super = super };
 	if (!super)
 		return;
-	facts->sighting.match = mdadm_conf_match(
-		conf, &(struct conf_member){ super, disk->path, &facts->links }, &facts->sighting.line);
-	facts->is_local = sighting_is_local(context, &facts->sighting);
+	facts->found_array.match = mdadm_conf_match(
+		conf, &(struct conf_member){ super, disk->path, &facts->links }, &facts->found_array.line);
+	facts->is_local = found_array_is_local(context, &facts->found_array);
 }
 
 static bool auto_allows(struct context *context, const struct newcomer_facts *facts)
@@ -121,30 +121,31 @@ static bool auto_allows(struct context *context, const struct newcomer_facts *fa
 	const char *mode = facts->treatment.auto_mode, *host = context_host(context);
 
 	if (!mode)
-		return mdadm_conf_allows_auto(context_conf(context), facts->sighting.super, host);
-	return streq(mode, "yes") || (streq(mode, "homehost") && super_is_local(facts->sighting.super, host));
+		return mdadm_conf_allows_auto(context_conf(context), facts->found_array.super, host);
+	return streq(mode, "yes") ||
+	       (streq(mode, "homehost") && super_is_local(facts->found_array.super, host));
 }
 
 static int check_allowed(struct context *context, const struct newcomer_facts *facts, struct error *err)
 {
 	const struct disk *disk = &facts->device->disk;
-	const struct phrase label = disk_label(disk);
-	const struct sighting *sighting = &facts->sighting;
+	const struct strbuf label = disk_label(disk);
+	const struct found_array *found_array = &facts->found_array;
 
 	if (!mdadm_conf_allows_device(context_conf(context), disk->path, &facts->links))
 		return error_refuse(err, "excluded", "%s is on no DEVICE line of mdadm.conf", label.text);
 	if (disk_is_multipath_leg(disk))
 		return error_refuse(err, "excluded", "%s is one path of a multipath device", label.text);
-	if (!sighting->super || sighting->match == CONF_MATCH_ONE)
+	if (!found_array->super || found_array->match == CONF_MATCH_ONE)
 		return 0;
-	if (sighting->match == CONF_MATCH_AMBIGUOUS)
+	if (found_array->match == CONF_MATCH_AMBIGUOUS)
 		return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS),
 					      "%s fits several ARRAY lines of mdadm.conf", label.text),
 				 err, "Give each line its array's UUID.");
-	if (sighting->match == CONF_MATCH_IGNORED)
+	if (found_array->match == CONF_MATCH_IGNORED)
 		return error_refuse(err, "excluded", "%s is of an array that mdadm.conf says to ignore",
 				    label.text);
-	if (mdadm_conf_find_uuid(context_conf(context), &sighting->super->uuid))
+	if (mdadm_conf_find_uuid(context_conf(context), &found_array->super->uuid))
 		return error_refuse(err, "excluded",
 				    "%s does not fit the other tags on its array's line of mdadm.conf",
 				    label.text);
@@ -163,77 +164,78 @@ static bool other_half_exists(struct context *context, const struct uuid *uuid)
 
 	(void)gather_scan(context, &devices, &ignored);
 
-	AUTO(roll_free) struct roll roll = roll_call(&devices, uuid);
+	AUTO(member_set_free) struct member_set member_set = member_set_scan(&devices, uuid);
 
-	return roll_find(&roll, STANDING_SPLIT);
+	return member_set_find(&member_set, FRESHNESS_SPLIT);
 }
 
 /* These would have been put back had they come after the start. */
-static void offer_stale(struct context *context, const struct roll *roll, const char *node)
+static void offer_stale(struct context *context, const struct member_set *member_set, const char *node)
 {
-	list_each (candidate, &roll->candidates) {
+	list_each (candidate, &member_set->candidates) {
 		AUTO(facts_free) struct newcomer_facts facts = { .device = candidate->device };
 		struct error ignored;
 
-		if (candidate->standing != STANDING_STALE)
+		if (candidate->freshness != FRESHNESS_STALE)
 			continue;
 		sight(context, candidate->super, &facts);
 		(void)hotplug_return(context, &facts, node, &ignored);
 	}
 }
 
-static int start(struct context *context, const struct collection *collection, const struct roll *roll,
-		 struct error *err)
+static int start(struct context *context, const struct collection *collection,
+		 const struct member_set *member_set, struct error *err)
 {
-	AUTO(facts_free) struct newcomer_facts facts = { .device = roll->candidates.items[0].device };
+	AUTO(facts_free) struct newcomer_facts facts = { .device = member_set->candidates.items[0].device };
 	AUTO(plan_free) struct plan plan = { 0 };
 	struct array inactive = collection->array;
 
-	sight(context, roll->freshest, &facts);
+	sight(context, member_set->freshest, &facts);
 
 	/* Read-auto writes nothing, so a latecomer is still current, and is put back even without a bitmap.
 	 */
-	const bool writable = facts.is_local && roll_is_whole(roll) && !in_initramfs();
+	const bool writable = facts.is_local && member_set_is_whole(member_set) && !in_initramfs();
 	const struct assembly_order order = {
 		.devices = &collection->devices,
 		.arrays = &(array_list){ &inactive, 1, 1 },
-		.sighting = &facts.sighting,
+		.found_array = &facts.found_array,
 		.options = { .degraded = true, .mode = writable ? START_WRITABLE : START_READ_AUTO },
 	};
 
 	TRY(assembly_plan(context, &order, &plan, err));
-	STRING_SET(plan.subject.node, inactive.node);
-	STRING_SET(plan.subject.link, inactive.link);
-	plan_start_in_place(roll, &inactive, &plan);
+	STRING_SET(plan.ref.node, inactive.node);
+	STRING_SET(plan.ref.link, inactive.link);
+	plan_start_in_place(member_set, &inactive, &plan);
 	TRY(assembly_run(context, &plan, err));
 	if (context->dry_run || !facts.is_local)
 		return 0;
-	offer_stale(context, roll, inactive.node);
+	offer_stale(context, member_set, inactive.node);
 	return writable ? 0 : hotplug_wake(context, inactive.node, err);
 }
 
 static int start_if_ready(struct context *context, const struct collection *collection, bool run,
-			  struct arrival *arrival, struct error *err)
+			  struct disk_added *disk_added, struct error *err)
 {
-	AUTO(roll_free) struct roll roll = roll_call(&collection->devices, &collection->array.uuid);
-	const enum readiness readiness = roll_readiness(&roll);
+	AUTO(member_set_free)
+	struct member_set member_set = member_set_scan(&collection->devices, &collection->array.uuid);
+	const enum readiness readiness = member_set_readiness(&member_set);
 
-	arrival->members = collection->array.members.count;
-	arrival->state = readiness == READY_NOT ? ARRIVAL_TOO_FEW : ARRIVAL_UNSAFE;
+	disk_added->members = collection->array.members.count;
+	disk_added->state = readiness == READY_NOT ? DISK_ADDED_TOO_FEW : DISK_ADDED_UNSAFE;
 	if (readiness == READY_NOT || (readiness == READY_DEGRADED && !run))
 		return 0;
-	if (readiness == READY_UNLESS_SPLIT && !run && !roll_find(&roll, STANDING_SPLIT) &&
+	if (readiness == READY_UNLESS_SPLIT && !run && !member_set_find(&member_set, FRESHNESS_SPLIT) &&
 	    other_half_exists(context, &collection->array.uuid))
 		return 0;
 
-	const int result = start(context, collection, &roll, err);
+	const int result = start(context, collection, &member_set, err);
 
 	if (result < 0 && err->kind == ERROR_REFUSED) {
-		arrival->refusal = TAKE(*err);
+		disk_added->refusal = TAKE(*err);
 		return 0;
 	}
 	TRY(result);
-	arrival->state = ARRIVAL_STARTED;
+	disk_added->state = DISK_ADDED_STARTED;
 	return 0;
 }
 
@@ -246,7 +248,7 @@ static bool stops_array(const struct step *step)
 static int hold(struct context *context, const struct newcomer_facts *facts, const array_list *arrays,
 		struct collection *collection, struct error *err)
 {
-	const struct super *super = facts->sighting.super;
+	const struct super *super = facts->found_array.super;
 	struct array *array = &collection->array;
 	const bool exists = array->node[0];
 	struct device *newcomer = list_add(&collection->devices);
@@ -254,58 +256,60 @@ static int hold(struct context *context, const struct newcomer_facts *facts, con
 	*newcomer = *facts->device;
 	list_detach(&newcomer->supers);
 
-	AUTO(roll_free) struct roll roll = roll_call(&collection->devices, &super->uuid);
+	AUTO(member_set_free)
+	struct member_set member_set = member_set_scan(&collection->devices, &super->uuid);
 	AUTO(plan_free)
 	struct plan plan = {
-		.subject = { .uuid = super->uuid,
-			     .version = roll.freshest->version,
-			     .level = roll.freshest->shape.level },
+		.ref = { .uuid = super->uuid,
+			 .version = member_set.freshest->version,
+			 .level = member_set.freshest->shape.level },
 	};
 
-	STRING_SET(plan.subject.node, array->node);
-	STRING_SET(plan.subject.link, array->link);
+	STRING_SET(plan.ref.node, array->node);
+	STRING_SET(plan.ref.link, array->link);
 	if (!exists)
-		TRY(assembly_name(context,
-				  &(struct assembly_order){ .arrays = arrays, .sighting = &facts->sighting },
-				  &plan, err));
-	TRY(plan_hold(&roll, exists ? array : NULL, newcomer, collection->is_unread, &plan, err));
+		TRY(assembly_name(
+			context,
+			&(struct assembly_order){ .arrays = arrays, .found_array = &facts->found_array },
+			&plan, err));
+	TRY(plan_hold(&member_set, exists ? array : NULL, newcomer, collection->is_unread, &plan, err));
 	TRY(context_run(context, &plan, err));
 	if (plan_has_step(&plan, stops_array) && !context->dry_run)
-		return collect(plan.subject.node, NULL, collection, err);
+		return collect(plan.ref.node, NULL, collection, err);
 	array->uuid = super->uuid;
-	STRING_SET(array->node, plan.subject.node);
-	STRING_SET(array->link, plan.subject.link);
-	STRING_SET(array->device, phrase("/dev/%s", array->node).text);
+	STRING_SET(array->node, plan.ref.node);
+	STRING_SET(array->link, plan.ref.link);
+	STRING_SET(array->device, strbuf("/dev/%s", array->node).text);
 	list_add(&array->members)->disk = newcomer->disk;
 	return 0;
 }
 
-static int arrive(struct context *context, const struct newcomer_facts *facts, struct arrival *arrival,
+static int arrive(struct context *context, const struct newcomer_facts *facts, struct disk_added *disk_added,
 		  struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(collection_free) struct collection collection = { 0 };
 	AUTO(arrays_free) array_list arrays = { 0 };
 	const struct array *array = &collection.array;
 
-	TRY(turn_begin(context, &turn, err));
-	TRY(find_array(facts->sighting.super, false, &collection, &arrays, err));
+	TRY(lock_scope_begin(context, &scope, err));
+	TRY(find_array(facts->found_array.super, false, &collection, &arrays, err));
 	if (collection.is_unread) {
 		/* The kernel turns away a member that clashes with those it holds. */
 		if (!array_member_on(array, &facts->device->disk) &&
 		    hold(context, facts, &arrays, &collection, err) == 0) {
-			arrival->array = subject_of(array);
-			arrival->added = true;
-			arrival->members = array->members.count;
-			arrival->state = ARRIVAL_TOO_FEW;
+			disk_added->array = subject_of(array);
+			disk_added->added = true;
+			disk_added->members = array->members.count;
+			disk_added->state = DISK_ADDED_TOO_FEW;
 			if (!context->dry_run)
-				standstill_remember(
-					array,
-					(struct standstill){ CAUSE_TOO_FEW, facts->sighting.super->features &
-										    FEATURE_RESHAPE });
+				inactivity_remember(array,
+						    (struct inactivity){ CAUSE_TOO_FEW,
+									 facts->found_array.super->features &
+										 FEATURE_RESHAPE });
 			return 0;
 		}
-		TRY(find_array(facts->sighting.super, true, &collection, &arrays, err));
+		TRY(find_array(facts->found_array.super, true, &collection, &arrays, err));
 	}
 
 	const bool is_in = array_member_on(array, &facts->device->disk);
@@ -314,31 +318,32 @@ static int arrive(struct context *context, const struct newcomer_facts *facts, s
 		const int added = is_in ? 0 : hotplug_return(context, facts, array->node, err);
 
 		TRY(added);
-		arrival->array = subject_of(array);
-		arrival->state = ARRIVAL_RUNNING;
-		arrival->added = added;
-		arrival->members = array->members.count + arrival->added;
+		disk_added->array = subject_of(array);
+		disk_added->state = DISK_ADDED_RUNNING;
+		disk_added->added = added;
+		disk_added->members = array->members.count + disk_added->added;
 		return facts->is_local ? hotplug_wake(context, array->node, err) : 0;
 	}
 	if (!is_in)
 		TRY(hold(context, facts, &arrays, &collection, err));
-	arrival->array = subject_of(array);
-	arrival->added = !is_in;
+	disk_added->array = subject_of(array);
+	disk_added->added = !is_in;
 
-	const int result = start_if_ready(context, &collection, facts->insists, arrival, err);
+	const int result = start_if_ready(context, &collection, facts->insists, disk_added, err);
 
-	if (arrival->state != ARRIVAL_STARTED && !context->dry_run) {
-		AUTO(roll_free) struct roll roll = roll_call(&collection.devices, &array->uuid);
+	if (disk_added->state != DISK_ADDED_STARTED && !context->dry_run) {
+		AUTO(member_set_free)
+		struct member_set member_set = member_set_scan(&collection.devices, &array->uuid);
 
-		standstill_remember(array, standstill_of(&roll));
+		inactivity_remember(array, inactivity_of(&member_set));
 	}
 	return result;
 }
 
-static int choose_super(const struct arrival_request *request, const struct device *device,
+static int choose_super(const struct disk_added_request *request, const struct device *device,
 			const struct super **super, struct error *err)
 {
-	const struct phrase label = disk_label(&device->disk);
+	const struct strbuf label = disk_label(&device->disk);
 
 	if (device->read_error)
 		return error_errno(err, device->read_error, "cannot read %s", label.text);
@@ -361,14 +366,14 @@ static int choose_super(const struct arrival_request *request, const struct devi
 	return 0;
 }
 
-int op_incremental(struct context *context, const struct arrival_request *request, struct arrival *arrival,
-		   struct error *err)
+int op_incremental(struct context *context, const struct disk_added_request *request,
+		   struct disk_added *disk_added, struct error *err)
 {
 	AUTO(device_free) struct device device = { 0 };
 	AUTO(facts_free) struct newcomer_facts facts = { .device = &device, .insists = request->run };
 	const struct super *super = NULL;
 
-	context->lock_patience_ms = LOCK_PATIENCE_MS;
+	context->lock_timeout_ms = LOCK_TIMEOUT_MS;
 	state_prefer_speed();
 	TRY(disk_by_path(request->path, &device.disk, err));
 	/* udev has just read the disk, and has a time limit of its own. No lock is held yet. */
@@ -382,43 +387,44 @@ int op_incremental(struct context *context, const struct arrival_request *reques
 		strings_split(&facts.links, *alias, " ");
 	sight(context, super, &facts);
 	TRY(check_allowed(context, &facts, err));
-	*arrival = (struct arrival){ .foreign = super && !facts.is_local };
+	*disk_added = (struct disk_added){ .foreign = super && !facts.is_local };
 	if (super)
-		return REPLANNING(arrive(context, &facts, arrival, err));
-	*arrival = (struct arrival){ .state = ARRIVAL_RUNNING, .added = true };
-	return hotplug_blank(context, &facts, &arrival->array, err);
+		return REPLANNING(arrive(context, &facts, disk_added, err));
+	*disk_added = (struct disk_added){ .state = DISK_ADDED_RUNNING, .added = true };
+	return hotplug_blank(context, &facts, &disk_added->array, err);
 }
 
 static int give_up_waiting(struct context *context, const char *node, bool foreign_too, struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(collection_free) struct collection collection = { 0 };
 
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 	if (collect(node, NULL, &collection, err) < 0 || collection.array.state != ARRAY_INACTIVE ||
 	    collection.array.metadata != METADATA_NATIVE)
 		return 0;
 
-	AUTO(roll_free) struct roll roll = roll_call(&collection.devices, &collection.array.uuid);
+	AUTO(member_set_free)
+	struct member_set member_set = member_set_scan(&collection.devices, &collection.array.uuid);
 
-	if (!roll.freshest)
+	if (!member_set.freshest)
 		return error_fail(err, code_name(CODE_NO_MEMBERS), "no member of /dev/%s can be read", node);
 
-	AUTO(facts_free) struct newcomer_facts facts = { .device = roll.candidates.items[0].device };
+	AUTO(facts_free) struct newcomer_facts facts = { .device = member_set.candidates.items[0].device };
 
-	sight(context, roll.freshest, &facts);
+	sight(context, member_set.freshest, &facts);
 	if (facts.is_local || foreign_too)
-		return start(context, &collection, &roll, err);
-	context_notice(context, "foreign",
-		       phrase("mdkeep assemble %s --degraded", uuid_text(&roll.freshest->uuid).text).text,
-		       "/dev/%s is another host's array and lacks a member, so it is not started unasked.",
-		       node);
+		return start(context, &collection, &member_set, err);
+	context_notice(
+		context, "foreign",
+		strbuf("mdkeep assemble %s --degraded", uuid_text(&member_set.freshest->uuid).text).text,
+		"/dev/%s is another host's array and lacks a member, so it is not started unasked.", node);
 	return 0;
 }
 
 static bool is_inactive(const char *node)
 {
-	struct phrase state;
+	struct strbuf state;
 
 	return md_get(node, "array_state", &state) == 0 && streq(state.text, "inactive");
 }
@@ -450,31 +456,31 @@ int op_last_resort(struct context *context, const char *word, bool foreign_too, 
 
 int op_rebuild_map(struct context *context, struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(arrays_free) array_list arrays = { 0 };
 
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 	TRY(gather_arrays(&arrays, err));
 
 	AUTO(map_free) map_list map = map_read();
-	struct phrase state;
+	struct strbuf state;
 
 	list_each (entry, &map)
 		if (md_get(entry->node, "array_state", &state) < 0 || streq(state.text, "clear"))
 			TRY(map_remove(entry->node, err));
 
-	AUTO_FREE struct subject *subjects = xalloc(arrays.count, sizeof(*subjects));
+	AUTO_FREE struct array_ref *refs = xalloc(arrays.count, sizeof(*refs));
 	size_t count = 0;
 
 	list_each (array, &arrays) {
 		const struct conf_array *line = mdadm_conf_find_uuid(context_conf(context), &array->uuid);
-		struct subject subject = subject_of(array);
+		struct array_ref ref = subject_of(array);
 
-		if (!subject.link[0] && line && line->path && !line->conflicted &&
+		if (!ref.link[0] && line && line->path && !line->conflicted &&
 		    after_prefix(line->path, "/dev/md/"))
-			STRING_SET(subject.link, line->path);
+			STRING_SET(ref.link, line->path);
 		if (array->metadata == METADATA_NATIVE && !uuid_is_null(&array->uuid))
-			subjects[count++] = subject;
+			refs[count++] = ref;
 	}
-	return links_record(subjects, count, err);
+	return links_record(refs, count, err);
 }

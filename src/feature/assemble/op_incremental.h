@@ -3,7 +3,7 @@
 
 #include "engine/context.h"
 
-struct arrival_request {
+struct disk_added_request {
 	const char *path;
 	string_list aliases; /* its links, which udev may not have made yet */
 	bool run; /* start as soon as the data is all there; put a member back whatever POLICY says */
@@ -11,16 +11,16 @@ struct arrival_request {
 	enum super_version version;
 };
 
-enum arrival_state {
-	ARRIVAL_TOO_FEW,
-	ARRIVAL_UNSAFE, /* it could be started, but not unasked */
-	ARRIVAL_STARTED,
-	ARRIVAL_RUNNING, /* it was already */
+enum disk_added_state {
+	DISK_ADDED_TOO_FEW,
+	DISK_ADDED_UNSAFE, /* it could be started, but not unasked */
+	DISK_ADDED_STARTED,
+	DISK_ADDED_RUNNING, /* it was already */
 };
 
-struct arrival {
-	enum arrival_state state;
-	struct subject array;
+struct disk_added {
+	enum disk_added_state state;
+	struct array_ref array;
 	bool foreign;
 	bool added;           /* by this call */
 	size_t members;       /* that the array holds */
@@ -28,14 +28,14 @@ struct arrival {
 };
 
 /* mdadm's words: "no", "unsafe", "yes", "already". */
-const char *arrival_state_name(enum arrival_state state);
+const char *disk_added_state_name(enum disk_added_state state);
 
 /*
  * Succeeds if the device is then in an array, running or not. Error codes: "not-a-member", "excluded" (by
  * mdadm.conf), "ambiguous", "left-out", "duplicate", "cannot-re-add".
  */
-int op_incremental(struct context *context, const struct arrival_request *request, struct arrival *arrival,
-		   struct error *err);
+int op_incremental(struct context *context, const struct disk_added_request *request,
+		   struct disk_added *disk_added, struct error *err);
 
 /*
  * Starts an inactive array with the members that it holds; with NULL, every one. Those of other hosts are
@@ -47,7 +47,7 @@ int op_last_resort(struct context *context, const char *word, bool foreign_too, 
  * Takes a device, by kernel name or path, out of the array that has it. The bus path (or NULL) is remembered
  * for POLICY's spare-same-slot. Error codes: "not-a-member", "last-copy".
  */
-int op_departure(struct context *context, const char *device, const char *bus_path, struct error *err);
+int op_disk_removed(struct context *context, const char *device, const char *bus_path, struct error *err);
 
 /* Writes the map file anew from the arrays that the kernel has. */
 int op_rebuild_map(struct context *context, struct error *err);

@@ -32,7 +32,7 @@ string_list gather_groups(const char *word)
 	return words;
 }
 
-int gather_group_of_member(const char *word, const char *member, struct phrase *group, struct error *err)
+int gather_group_of_member(const char *word, const char *member, struct strbuf *group, struct error *err)
 {
 	AUTO(arrays_free) array_list groups = groups_under(word);
 	const struct array *holder = NULL;
@@ -51,7 +51,7 @@ int gather_group_of_member(const char *word, const char *member, struct phrase *
 					 err, "Name the group in place of %s.", shell_word(word).text);
 		holder = candidate;
 	}
-	*group = phrase("%s", holder ? holder->device : word);
+	*group = strbuf("%s", holder ? holder->device : word);
 	return 0;
 }
 
@@ -62,7 +62,7 @@ static int64_t need_of(const struct array *group)
 	       (int64_t)(array_count(group, MEMBER_SPARE) + array_count(group, MEMBER_REBUILDING));
 }
 
-int gather_group_for_disk(const char *word, const char *path, struct phrase *group, struct error *err)
+int gather_group_for_disk(const char *word, const char *path, struct strbuf *group, struct error *err)
 {
 	AUTO(arrays_free) array_list groups = groups_under(word);
 	AUTO(device_free) struct device device = { 0 };
@@ -76,15 +76,15 @@ int gather_group_for_disk(const char *word, const char *path, struct phrase *gro
 	list_each (candidate, &groups)
 		if (device_super(&device, &candidate->uuid))
 			chosen = candidate;
-	*group = phrase("%s", chosen ? chosen->device : word);
+	*group = strbuf("%s", chosen ? chosen->device : word);
 	return 0;
 }
 
 int op_stop_nested(struct context *context, const char *word, struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 
 	AUTO(arrays_free) array_list groups = groups_under(word);
 
@@ -114,8 +114,8 @@ static int compare_uuids(const void *a, const void *b)
 
 static bool is_group_of_target(const struct super *super, const char *target)
 {
-	const struct phrase name = super_nest_name(super);
-	const struct uuid top = nest_top_uuid(&super->uuid);
+	const struct strbuf name = super_nested_name(super);
+	const struct uuid top = nested_top_uuid(&super->uuid);
 	struct uuid wanted;
 
 	if (!name.text[0])
@@ -142,7 +142,7 @@ static int find_groups(struct context *context, const struct assemble_request *r
 	}
 	list_sort(groups, compare_uuids);
 	list_each (group, groups) {
-		const struct uuid first = nest_top_uuid(groups->items), top = nest_top_uuid(group);
+		const struct uuid first = nested_top_uuid(groups->items), top = nested_top_uuid(group);
 
 		if (!uuid_equal(&first, &top))
 			return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS), "%s could be %s or %s",
@@ -169,10 +169,10 @@ static int assemble_groups(struct context *context, const struct assemble_reques
 	return 0;
 }
 
-static int assemble_nest(struct context *context, const struct assemble_request *request,
-			 const uuid_list *groups, struct error *err)
+static int assemble_nested(struct context *context, const struct assemble_request *request,
+			   const uuid_list *groups, struct error *err)
 {
-	const struct assemble_request top = { .uuid = nest_top_uuid(groups->items),
+	const struct assemble_request top = { .uuid = nested_top_uuid(groups->items),
 					      .options = request->options };
 	struct ui silence = { 0 };
 
@@ -193,10 +193,10 @@ static int assemble_nest(struct context *context, const struct assemble_request 
 
 int op_assemble_nested(struct context *context, const struct assemble_request *request, struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(uuids_free) uuid_list groups = { 0 };
 
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 
 	/* The top's members are its groups, so it is found only while they all run. */
 	const int result = op_assemble(context, request, err);
@@ -204,7 +204,7 @@ int op_assemble_nested(struct context *context, const struct assemble_request *r
 	if (result >= 0 || !(code_is(err->code, CODE_NO_MEMBERS) || code_is(err->code, CODE_TOO_FEW_MEMBERS)))
 		return result;
 	TRY(find_groups(context, request, &groups, err));
-	return groups.count ? assemble_nest(context, request, &groups, err) : result;
+	return groups.count ? assemble_nested(context, request, &groups, err) : result;
 }
 
 void gather_with_groups(const char *word, string_list *words)

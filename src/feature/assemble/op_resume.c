@@ -16,14 +16,14 @@
 #include <unistd.h>
 
 #define DIRTY_DEGRADED "/sys/module/md_mod/parameters/start_dirty_degraded"
-#define HELPER_PATIENCE_MS 1000
+#define HELPER_TIMEOUT_MS 1000
 #define DIRTY_MARK "start-dirty-degraded"
 /* mdadm's file says nothing of the reshape that it belongs to but the time. */
 #define MDADM_BACKUP_BEFORE ((int64_t)(2 * HOUR))
 #define MDADM_BACKUP_AFTER ((int64_t)(10 * MINUTE))
 
 struct source {
-	struct phrase path;
+	struct strbuf path;
 	uint64_t header_sector; /* not 0 on a member */
 };
 
@@ -42,23 +42,23 @@ static void add_source(source_list *sources, const char *path, uint64_t header_s
 		if (path && streq(source->path.text, real ?: path))
 			return;
 	if (path && path[0])
-		*list_add(sources) = (struct source){ phrase("%s", real ?: path), header_sector };
+		*list_add(sources) = (struct source){ strbuf("%s", real ?: path), header_sector };
 }
 
-static source_list list_sources(const char *named, const struct roll *roll)
+static source_list list_sources(const char *named, const struct member_set *member_set)
 {
-	const struct super *freshest = roll->freshest;
+	const struct super *freshest = member_set->freshest;
 	AUTO(grow_job_free) struct grow_job job = { 0 };
 	source_list sources = { 0 };
 	struct error ignored;
 
 	add_source(&sources, named, 0);
-	add_source(&sources, grow_post_read(&freshest->uuid).backup_path.text, 0);
+	add_source(&sources, job_lock_read(&freshest->uuid).backup_path.text, 0);
 	if (grow_job_read(&freshest->uuid, &job, &ignored) == 0)
 		add_source(&sources, job.backup_path.text, 0);
 	add_source(&sources, grow_usual_backup(&freshest->uuid).text, 0);
 	/* Without a file, mdadm keeps the first stripes at the end of the new members. */
-	list_each (candidate, &roll->candidates)
+	list_each (candidate, &member_set->candidates)
 		if (candidate->slot >= (int)freshest->shape.disks &&
 		    freshest->used_sectors > SECTORS(BACKUP_HEADER_BYTES))
 			add_source(&sources, candidate->device->disk.path,
@@ -67,11 +67,11 @@ static source_list list_sources(const char *named, const struct roll *roll)
 	return sources;
 }
 
-static device_list copy_members(const struct roll *roll)
+static device_list copy_members(const struct member_set *member_set)
 {
 	device_list copies = { 0 };
 
-	list_each (candidate, &roll->candidates) {
+	list_each (candidate, &member_set->candidates) {
 		struct device *copy = list_add(&copies);
 
 		*copy = *candidate->device;
@@ -95,48 +95,48 @@ static void attempt_free(struct attempt *attempt)
 }
 
 static int attempt_begin(const struct restart_options *options, const struct restart_facts *facts,
-			 const struct roll *roll, struct attempt *attempt, struct error *err)
+			 const struct member_set *member_set, struct attempt *attempt, struct error *err)
 {
 	attempt_free(attempt);
-	attempt->devices = copy_members(roll);
+	attempt->devices = copy_members(member_set);
 	return restart_prepare(options, facts, &attempt->restart, &attempt->notices, err);
 }
 
-static int try_with(const struct assemble_options *options, const struct roll *roll,
+static int try_with(const struct assemble_options *options, const struct member_set *member_set,
 		    const struct backup_file *file, const char *trouble, struct attempt *attempt,
 		    struct error *err)
 {
 	struct restart_options strict = options->restart;
 	struct restart_facts facts = { .devices = &attempt->devices,
-				       .uuid = roll->freshest->uuid,
+				       .uuid = member_set->freshest->uuid,
 				       .backup = file ? &file->header : NULL,
 				       .backup_trouble = trouble,
 				       .read_only = options->mode == START_READ_ONLY };
 
 	strict.without_backup &= !file;
-	TRY(attempt_begin(&strict, &facts, roll, attempt, err));
+	TRY(attempt_begin(&strict, &facts, member_set, attempt, err));
 	facts.is_unmovable = attempt->restart && !unmoved_is_readable(attempt->restart);
 	if (facts.is_unmovable)
-		TRY(attempt_begin(&strict, &facts, roll, attempt, err));
+		TRY(attempt_begin(&strict, &facts, member_set, attempt, err));
 	if (!file || !attempt->restart)
 		return 0;
 	attempt->restart->backup_path = file->path;
 	return backup_verify(file, attempt->restart, err);
 }
 
-static int try_source(const struct assemble_options *options, const struct roll *roll,
+static int try_source(const struct assemble_options *options, const struct member_set *member_set,
 		      const struct source *source, struct attempt *attempt, struct error *err)
 {
 	AUTO(backup_close) struct backup_file file = NO_BACKUP_FILE;
-	const int64_t updated = roll->freshest->updated;
+	const int64_t updated = member_set->freshest->updated;
 
-	TRY(backup_open(&file, source->path.text, source->header_sector, roll->freshest, err));
+	TRY(backup_open(&file, source->path.text, source->header_sector, member_set->freshest, err));
 	if (!file.header.is_ours && !environment_says("MDADM_GROW_ALLOW_OLD") &&
 	    (file.header.time < updated - MDADM_BACKUP_BEFORE ||
 	     file.header.time > updated + MDADM_BACKUP_AFTER))
 		return error_refuse(err, "bad-backup",
 				    "its time is far from the array's; MDADM_GROW_ALLOW_OLD=1 takes it");
-	if (try_with(options, roll, &file, NULL, attempt, err) == 0) {
+	if (try_with(options, member_set, &file, NULL, attempt, err) == 0) {
 		if (attempt->restart)
 			attempt->restart->backup_is_member = source->header_sector;
 		return 0;
@@ -146,16 +146,16 @@ static int try_source(const struct assemble_options *options, const struct roll 
 		       : -EPERM;
 }
 
-static int prepare(const struct assemble_options *options, const struct roll *roll, struct attempt *attempt,
-		   struct error *err)
+static int prepare(const struct assemble_options *options, const struct member_set *member_set,
+		   struct attempt *attempt, struct error *err)
 {
 	AUTO(sources_free) source_list sources = { 0 };
 	AUTO(text_free) struct text trouble = { 0 };
 
-	if (level_has_parity(roll->freshest->shape.level))
-		sources = list_sources(options->restart.backup_file, roll);
+	if (level_has_parity(member_set->freshest->shape.level))
+		sources = list_sources(options->restart.backup_file, member_set);
 	list_each (source, &sources) {
-		if (try_source(options, roll, source, attempt, err) == 0)
+		if (try_source(options, member_set, source, attempt, err) == 0)
 			return 0;
 		if (code_is(err->code, CODE_NEEDS_WRITING) || code_is(err->code, CODE_CANNOT_REVERT) ||
 		    code_is(err->code, CODE_NOT_RESHAPING))
@@ -165,9 +165,9 @@ static int prepare(const struct assemble_options *options, const struct roll *ro
 				  printable(source->path.text).text, err->message);
 	}
 	*err = (struct error){ 0 };
-	TRY(try_with(options, roll, NULL, text_string(&trouble), attempt, err));
+	TRY(try_with(options, member_set, NULL, text_string(&trouble), attempt, err));
 	if (attempt->restart && options->restart.backup_file)
-		attempt->restart->backup_path = sources.count ? sources.items[0].path : (struct phrase){ 0 };
+		attempt->restart->backup_path = sources.count ? sources.items[0].path : (struct strbuf){ 0 };
 	return 0;
 }
 
@@ -194,7 +194,7 @@ static void drop_warning(struct plan *plan, enum code code)
 /* Whether the switch was ours, perhaps left on by a kill. */
 static bool switch_dirty_off(void)
 {
-	AUTO_FREE char *mark = place_path(PLACE_RUNTIME, DIRTY_MARK);
+	AUTO_FREE char *mark = state_dir_path(STATE_RUNTIME, DIRTY_MARK);
 
 	return access(mark, F_OK) == 0 && sysfs_write(AT_FDCWD, DIRTY_DEGRADED, "0") == 0 &&
 	       unlink(mark) == 0;
@@ -203,28 +203,28 @@ static bool switch_dirty_off(void)
 int resume_plan(const struct assemble_options *options, const struct assemble_facts *facts, struct plan *plan,
 		struct error *err)
 {
-	struct assemble_facts mended = *facts;
+	struct assemble_facts repaired = *facts;
 
-	if (mended.kernel_starts_dirty_degraded && switch_dirty_off())
-		mended.kernel_starts_dirty_degraded = false;
+	if (repaired.kernel_starts_dirty_degraded && switch_dirty_off())
+		repaired.kernel_starts_dirty_degraded = false;
 	if (is_running(facts) ||
-	    (!options->restart.revert && !circle_needs_care(facts->devices, &facts->uuid)))
-		return plan_assemble(options, &mended, plan, err);
+	    (!options->restart.revert && !super_set_needs_repair(facts->devices, &facts->uuid)))
+		return plan_assemble(options, &repaired, plan, err);
 
-	AUTO(roll_free) struct roll roll = roll_call(facts->devices, &facts->uuid);
+	AUTO(member_set_free) struct member_set member_set = member_set_scan(facts->devices, &facts->uuid);
 	AUTO(attempt_free) struct attempt attempt = { 0 };
 
-	if (roll.freshest)
-		TRY(prepare(options, &roll, &attempt, err));
+	if (member_set.freshest)
+		TRY(prepare(options, &member_set, &attempt, err));
 	if (!attempt.restart)
-		return plan_assemble(options, &mended, plan, err);
+		return plan_assemble(options, &repaired, plan, err);
 	/* No helper starts before the real root is up, and there may be nothing to start one then. */
-	if (in_initramfs() && move_guards_itself(&attempt.restart->move) && !attempt.restart->is_held &&
+	if (in_initramfs() && reshape_guards_itself(&attempt.restart->reshape) && !attempt.restart->is_held &&
 	    !attempt.restart->has_bad_blocks)
 		attempt.restart->is_paced = false;
-	mended.devices = &attempt.devices;
-	mended.kernel_starts_dirty_degraded |= attempt.restart->may_start_dirty;
-	TRY(plan_assemble(options, &mended, plan, err));
+	repaired.devices = &attempt.devices;
+	repaired.kernel_starts_dirty_degraded |= attempt.restart->may_start_dirty;
+	TRY(plan_assemble(options, &repaired, plan, err));
 	if (attempt.restart->may_start_dirty)
 		drop_warning(plan, CODE_DIRTY_DEGRADED);
 	list_each (notice, &attempt.notices)
@@ -240,13 +240,13 @@ int resume_plan(const struct assemble_options *options, const struct assemble_fa
 /* The kernel has one switch for all arrays, and reads it as an array starts. */
 static int run_dirty(struct context *context, const struct plan *plan, struct error *err)
 {
-	TRY(md_load(plan->subject.level, err));
+	TRY(md_load(plan->ref.level, err));
 	if (md_parameter_is_set("md_mod", "start_dirty_degraded"))
 		return context_run(context, plan, err);
 
-	AUTO_FREE char *mark = place_path(PLACE_RUNTIME, DIRTY_MARK);
+	AUTO_FREE char *mark = state_dir_path(STATE_RUNTIME, DIRTY_MARK);
 
-	TRY(place_make(PLACE_RUNTIME, NULL, err));
+	TRY(state_dir_make(STATE_RUNTIME, NULL, err));
 	TRY(file_replace(mark, "", 0, 0600, err));
 	sysfs_write(AT_FDCWD, DIRTY_DEGRADED, "1");
 
@@ -259,11 +259,11 @@ static int run_dirty(struct context *context, const struct plan *plan, struct er
 /* With a moment for it to take its post, so that a status just after does not call the reshape stalled. */
 static int start_helper(const struct uuid *uuid, struct error *err)
 {
-	struct patience patience = patience_for(HELPER_PATIENCE_MS);
+	struct backoff backoff = backoff_for(HELPER_TIMEOUT_MS);
 
 	TRY(helper_start(uuid, err));
-	for (struct grow_post post; (post = grow_post_read(uuid)).exists && !post.is_held;)
-		if (!patience_wait(&patience))
+	for (struct job_lock lock; (lock = job_lock_read(uuid)).exists && !lock.is_held;)
+		if (!backoff_wait(&backoff))
 			break;
 	return 0;
 }
@@ -271,11 +271,11 @@ static int start_helper(const struct uuid *uuid, struct error *err)
 static int hand_over(const struct plan *plan, struct error *err)
 {
 	const struct restart *restart = plan->restart;
-	const struct uuid *uuid = &plan->subject.uuid;
+	const struct uuid *uuid = &plan->ref.uuid;
 
 	if (restart && (restart->is_paced || restart->is_held)) {
-		TRY(grow_post_note_backup(uuid, restart->backup_is_member ? "" : restart->backup_path.text,
-					  err));
+		TRY(job_lock_note_backup(uuid, restart->backup_is_member ? "" : restart->backup_path.text,
+					 err));
 		return restart->is_held || in_initramfs() ? 0 : start_helper(uuid, err);
 	}
 	if (in_initramfs())
@@ -285,18 +285,18 @@ static int hand_over(const struct plan *plan, struct error *err)
 
 	if (!strings_contain(&keys, grow_key(uuid).text))
 		return 0;
-	TRY(grow_post_note_backup(uuid, "", err));
+	TRY(job_lock_note_backup(uuid, "", err));
 	return start_helper(uuid, err);
 }
 
 /* Or is of a level that holds up no read meanwhile. */
 static bool reshape_goes_on(const struct plan *plan)
 {
-	struct phrase state;
+	struct strbuf state;
 
-	return !level_has_parity(plan->subject.level) ||
+	return !level_has_parity(plan->ref.level) ||
 	       (!plan->restart->is_held && !in_initramfs() &&
-		md_get(plan->subject.node, "array_state", &state) == 0 && !after_prefix(state.text, "read"));
+		md_get(plan->ref.node, "array_state", &state) == 0 && !after_prefix(state.text, "read"));
 }
 
 void resume_conclude(struct context *context, const struct plan *plan)
@@ -305,10 +305,10 @@ void resume_conclude(struct context *context, const struct plan *plan)
 
 	if (hand_over(plan, &trouble) < 0)
 		context_notice(context, "grow-stalled",
-			       phrase("mdkeep grow %s --continue", plan->subject.node).text,
+			       strbuf("mdkeep grow %s --continue", plan->ref.node).text,
 			       "Its grow stands still: %s.", trouble.message);
 	else if (plan->restart && reshape_goes_on(plan))
-		md_find_partitions(plan->subject.node);
+		md_find_partitions(plan->ref.node);
 }
 
 /* A fingerprint covers the places of every version's superblock, and some of those hold data. */

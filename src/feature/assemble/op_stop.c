@@ -15,7 +15,7 @@ static int stop_array(struct context *context, struct array *array, const array_
 
 	disk_by_name(array->node, &disk);
 
-	const struct phrase holder = disk_holder(&disk, &in_array);
+	const struct strbuf holder = disk_holder(&disk, &in_array);
 
 	/* A dry run has left the upper array in place. */
 	if (holder.text[0] && !(in_array && going && context->dry_run))
@@ -27,10 +27,10 @@ static int stop_array(struct context *context, struct array *array, const array_
 
 static int stop_once(struct context *context, const char *word, struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(array_free) struct array array = { 0 };
 
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 	TRY(gather_array(word, &array, err));
 	return stop_array(context, &array, NULL, err);
 }
@@ -51,11 +51,11 @@ static bool carries_another(const array_list *arrays, const struct array *lower)
 
 int op_stop_all(struct context *context, struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(arrays_free) array_list arrays = { 0 };
 	int result = 0;
 
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 	TRY(gather_arrays(&arrays, err));
 	while (arrays.count) {
 		struct error failure = { 0 };

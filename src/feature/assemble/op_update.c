@@ -18,16 +18,16 @@ static int choose_array(struct context *context, const struct assemble_request *
 				   request->name || request->has_minor;
 	const struct conf_array *line =
 		is_identified ? NULL : mdadm_conf_find(context_conf(context), request->target);
-	AUTO(sightings_free) sighting_list sightings = sight_arrays(context, devices, request);
+	AUTO(found_arrays_free) found_array_list found_arrays = sight_arrays(context, devices, request);
 
-	list_each (sighting, &sightings) {
-		if (!is_identified && (!line || sighting->line != line))
+	list_each (found_array, &found_arrays) {
+		if (!is_identified && (!line || found_array->line != line))
 			continue;
 		if (*chosen)
 			return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS),
 						      "the devices belong to more than one array"),
 					 err, "Give the members of one, or its --uuid.");
-		*chosen = sighting->super;
+		*chosen = found_array->super;
 	}
 	return *chosen ? 0 : error_fail(err, code_name(CODE_NO_MEMBERS), "no member of the array was found");
 }
@@ -74,14 +74,14 @@ static int list_members(const device_list *devices, const struct super *chosen, 
 int op_update(struct context *context, const struct update *update, struct assemble_request *request,
 	      struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(devices_free) device_list devices = { 0 };
 	AUTO(members_free) member_list members = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
 	const struct super *chosen = NULL;
 	struct update complete = *update;
 
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 	TRY(request->devices.count > 0 ? gather_devices(&request->devices, PROBE_SUPERS, &devices, err)
 				       : gather_scan(context, &devices, err));
 	if (!streq(update->word, "sparc2.2") || request->devices.count == 0)
@@ -95,8 +95,8 @@ int op_update(struct context *context, const struct update *update, struct assem
 	strings_free(&request->devices);
 	list_each (member, &members)
 		strings_add(&request->devices, member->device->disk.path);
-	request->uuid = plan.subject.uuid;
-	request->version = plan.subject.version;
+	request->uuid = plan.ref.uuid;
+	request->version = plan.ref.version;
 	request->has_version = true;
 	request->has_minor = false;
 	request->name = NULL;

@@ -6,9 +6,9 @@
 struct assembly {
 	const struct assemble_options *options;
 	const struct assemble_facts *facts;
-	struct roll roll;
-	struct phrase name;    /* for messages */
-	struct phrase command; /* that names this array to assemble */
+	struct member_set member_set;
+	struct strbuf name;    /* for messages */
+	struct strbuf command; /* that names this array to assemble */
 	bool is_forced;
 	bool is_held;
 	bool records_layout;
@@ -16,17 +16,17 @@ struct assembly {
 
 static void assembly_free(struct assembly *assembly)
 {
-	roll_free(&assembly->roll);
+	member_set_free(&assembly->member_set);
 }
 
 static bool joins(const struct candidate *candidate)
 {
-	return candidate->standing <= STANDING_JOURNAL;
+	return candidate->freshness <= FRESHNESS_JOURNAL;
 }
 
-static bool slot_has_candidate(const struct roll *roll, int slot, bool joining_only)
+static bool slot_has_candidate(const struct member_set *member_set, int slot, bool joining_only)
 {
-	list_each (candidate, &roll->candidates)
+	list_each (candidate, &member_set->candidates)
 		if (candidate->slot == slot && (joins(candidate) || candidate->is_deferred || !joining_only))
 			return true;
 	return false;
@@ -35,17 +35,17 @@ static bool slot_has_candidate(const struct roll *roll, int slot, bool joining_o
 /* A refusal that gives every member's slot, age and standing. */
 static int refuse(const struct assembly *assembly, const char *code, const char *reason, struct error *err)
 {
-	const struct roll *roll = &assembly->roll;
+	const struct member_set *member_set = &assembly->member_set;
 
 	error_set(err, ERROR_REFUSED, code, "%s (%s, %" PRIu32 " slots) was not started: %s",
-		  assembly->name.text, level_name(roll->freshest->shape.level), super_slots(roll->freshest),
-		  reason);
-	list_each (candidate, &roll->candidates)
-		error_add_line(err, "%s", candidate_text(roll, candidate).text);
-	for (int slot = 0; slot < (int)super_slots(roll->freshest); slot++)
-		if (!slot_has_candidate(roll, slot, false))
+		  assembly->name.text, level_name(member_set->freshest->shape.level),
+		  super_slots(member_set->freshest), reason);
+	list_each (candidate, &member_set->candidates)
+		error_add_line(err, "%s", candidate_text(member_set, candidate).text);
+	for (int slot = 0; slot < (int)super_slots(member_set->freshest); slot++)
+		if (!slot_has_candidate(member_set, slot, false))
 			error_add_line(err, "slot %d: %s", slot,
-				       super_slot_filled(roll->freshest, (uint32_t)slot)
+				       super_slot_filled(member_set->freshest, (uint32_t)slot)
 					       ? "absent, though it was in the array when it last ran"
 					       : "absent");
 	return -EPERM;
@@ -57,25 +57,25 @@ static char *side_command(const struct assembly *assembly, bool split_side)
 	struct text text = { 0 };
 
 	text_addf(&text, "%s --degraded --read-only", assembly->command.text);
-	list_each (candidate, &assembly->roll.candidates)
-		if (split_side ? candidate->standing == STANDING_SPLIT
-			       : candidate->standing == STANDING_CURRENT)
+	list_each (candidate, &assembly->member_set.candidates)
+		if (split_side ? candidate->freshness == FRESHNESS_SPLIT
+			       : candidate->freshness == FRESHNESS_CURRENT)
 			text_addf(&text, " %s", shell_word(candidate->device->disk.path).text);
 	return text_take(&text);
 }
 
 static int check_rivals(const struct assembly *assembly, struct error *err)
 {
-	const struct roll *roll = &assembly->roll;
+	const struct member_set *member_set = &assembly->member_set;
 
-	if (roll_find(roll, STANDING_DUPLICATE))
+	if (member_set_find(member_set, FRESHNESS_DUPLICATE))
 		return with_hint(
 			refuse(assembly, code_name(CODE_DUPLICATE),
 			       "two devices claim to be the same member, as a clone or a second path does",
 			       err),
 			err, "Name the devices to use, one for each slot: %s DEVICE...",
 			assembly->command.text);
-	if (roll_find(roll, STANDING_SPLIT) && !roll_is_whole(roll)) {
+	if (member_set_find(member_set, FRESHNESS_SPLIT) && !member_set_is_whole(member_set)) {
 		AUTO_FREE char *one = side_command(assembly, false);
 		AUTO_FREE char *other = side_command(assembly, true);
 
@@ -93,7 +93,7 @@ static int check_rivals(const struct assembly *assembly, struct error *err)
 
 static int refuse_too_few(const struct assembly *assembly, struct error *err)
 {
-	AUTO(roll_free) struct roll trial = assembly->roll;
+	AUTO(member_set_free) struct member_set trial = assembly->member_set;
 
 	list_detach(&trial.candidates);
 	refuse(assembly, code_name(CODE_TOO_FEW_MEMBERS), "too few members are current", err);
@@ -111,18 +111,18 @@ static int refuse_too_few(const struct assembly *assembly, struct error *err)
 
 static int make_up_numbers(struct assembly *assembly, struct plan *plan, struct error *err)
 {
-	struct roll *roll = &assembly->roll;
+	struct member_set *member_set = &assembly->member_set;
 
-	if (roll_redundancy(roll) >= 0)
+	if (member_set_redundancy(member_set) >= 0)
 		return 0;
-	if (!assembly->options->force || !force_choose(roll))
+	if (!assembly->options->force || !force_choose(member_set))
 		return refuse_too_few(assembly, err);
 
-	const int fresher = force_fresher_absentee(roll);
+	const int fresher = force_fresher_absentee(member_set);
 
 	if (fresher != NO_SLOT && assembly->options->mode != START_READ_ONLY)
 		return with_hint(refuse(assembly, "fresher-absent",
-					phrase("the absent member of slot %d has writes that the stale one "
+					strbuf("the absent member of slot %d has writes that the stale one "
 					       "missed, so the data would be wrong",
 					       fresher)
 						.text,
@@ -132,27 +132,27 @@ static int make_up_numbers(struct assembly *assembly, struct plan *plan, struct 
 				 "can: %s --force --read-only",
 				 assembly->command.text);
 	assembly->is_forced = true;
-	list_each (candidate, &roll->candidates)
+	list_each (candidate, &member_set->candidates)
 		if (candidate->forced)
 			finding_add(&plan->warnings, "forced", NULL,
 				    "%s is taken back in slot %d, %" PRIu64
 				    " events behind. What was written after it dropped out may be lost or "
 				    "corrupt: check the filesystem before trusting it.",
 				    disk_label(&candidate->device->disk).text, candidate->slot,
-				    roll->freshest->events - candidate->super->events);
+				    member_set->freshest->events - candidate->super->events);
 	return 0;
 }
 
 static int check_losses(struct assembly *assembly, struct plan *plan, struct error *err)
 {
-	const struct roll *roll = &assembly->roll;
-	const bool lacks_journal =
-		(roll->freshest->features & FEATURE_JOURNAL) && !roll_find(roll, STANDING_JOURNAL);
+	const struct member_set *member_set = &assembly->member_set;
+	const bool lacks_journal = (member_set->freshest->features & FEATURE_JOURNAL) &&
+				   !member_set_find(member_set, FRESHNESS_JOURNAL);
 	bool lacks_member = false;
 
-	for (uint32_t slot = 0; slot < super_slots(roll->freshest); slot++)
-		lacks_member |=
-			super_slot_filled(roll->freshest, slot) && !slot_has_candidate(roll, (int)slot, true);
+	for (uint32_t slot = 0; slot < super_slots(member_set->freshest); slot++)
+		lacks_member |= super_slot_filled(member_set->freshest, slot) &&
+				!slot_has_candidate(member_set, (int)slot, true);
 	assembly->is_held =
 		(lacks_member || lacks_journal) && !assembly->options->degraded && !assembly->options->force;
 	if (assembly->is_held && assembly->options->hold_degraded)
@@ -167,17 +167,18 @@ static int check_losses(struct assembly *assembly, struct plan *plan, struct err
 	if (lacks_journal)
 		finding_add(&plan->warnings, "journal-missing", NULL,
 			    "Without its journal it starts read-only.");
-	if (!roll_is_whole(roll))
-		finding_add(&plan->warnings, code_name(CODE_DEGRADED),
-			    phrase("mdkeep status %s", shell_word(assembly->facts->wish.name).text).text,
-			    "It starts degraded: %d more member%s can fail.", roll_redundancy(roll),
-			    plural((uint64_t)roll_redundancy(roll)));
+	if (!member_set_is_whole(member_set))
+		finding_add(
+			&plan->warnings, code_name(CODE_DEGRADED),
+			strbuf("mdkeep status %s", shell_word(assembly->facts->wanted_name.name).text).text,
+			"It starts degraded: %d more member%s can fail.", member_set_redundancy(member_set),
+			plural((uint64_t)member_set_redundancy(member_set)));
 	return 0;
 }
 
 static int check_dirty_degraded(struct assembly *assembly, struct plan *plan, struct error *err)
 {
-	if (!roll_is_dirty_and_degraded(&assembly->roll))
+	if (!member_set_is_dirty_and_degraded(&assembly->member_set))
 		return 0;
 	if (!assembly->options->force && !assembly->facts->kernel_starts_dirty_degraded)
 		return with_hint(refuse(assembly, code_name(CODE_DIRTY_DEGRADED),
@@ -193,19 +194,19 @@ static int check_dirty_degraded(struct assembly *assembly, struct plan *plan, st
 	return 0;
 }
 
-static bool has_ambiguous_zone(const struct roll *roll)
+static bool has_ambiguous_zone(const struct member_set *member_set)
 {
 	uint64_t sectors[MAX_MEMBERS] = { 0 };
 
-	list_each (candidate, &roll->candidates)
-		if (candidate->standing == STANDING_CURRENT)
+	list_each (candidate, &member_set->candidates)
+		if (candidate->freshness == FRESHNESS_CURRENT)
 			sectors[candidate->slot] = candidate->super->data_sectors;
-	return raid0_layout_matters(&roll->freshest->shape, sectors);
+	return raid0_layout_matters(&member_set->freshest->shape, sectors);
 }
 
 static int check_raid0_layout(struct assembly *assembly, struct plan *plan, struct error *err)
 {
-	const struct super *super = assembly->roll.freshest;
+	const struct super *super = assembly->member_set.freshest;
 	const uint32_t wanted = assembly->options->raid0_layout;
 
 	if (super->shape.level != LEVEL_RAID0)
@@ -221,7 +222,7 @@ static int check_raid0_layout(struct assembly *assembly, struct plan *plan, stru
 			    "With the wrong layout, all past the smallest member reads back scrambled. Check "
 			    "the data before writing.");
 	if (wanted || (super->features & FEATURE_RAID0_LAYOUT) || assembly->facts->kernel_has_raid0_layout ||
-	    !has_ambiguous_zone(&assembly->roll))
+	    !has_ambiguous_zone(&assembly->member_set))
 		return 0;
 	return with_hint(refuse(assembly, "raid0-layout",
 				"its members differ in size and it records no layout: Linux wrote "
@@ -236,12 +237,12 @@ static int edit_supers(const struct assembly *assembly, struct plan *plan, struc
 {
 	if (!assembly->is_forced && !assembly->records_layout)
 		return 0;
-	list_each (candidate, &assembly->roll.candidates) {
-		if (!joins(candidate) || candidate->standing == STANDING_SPARE)
+	list_each (candidate, &assembly->member_set.candidates) {
+		if (!joins(candidate) || candidate->freshness == FRESHNESS_SPARE)
 			continue;
 
-		struct super super =
-			assembly->is_forced ? force_super(&assembly->roll, candidate) : *candidate->super;
+		struct super super = assembly->is_forced ? force_super(&assembly->member_set, candidate)
+							 : *candidate->super;
 
 		TRY(super_check_editable(&super, err));
 		if (assembly->records_layout) {
@@ -264,31 +265,32 @@ static bool takes_latecomers(const struct assembly *assembly)
 
 static void attach_members(const struct assembly *assembly, struct plan *plan)
 {
-	const struct roll *roll = &assembly->roll;
-	const struct phrase word =
-		shell_word(plan->subject.link[0] ? plan->subject.link : plan->subject.node);
+	const struct member_set *member_set = &assembly->member_set;
+	const struct strbuf word = shell_word(plan->ref.link[0] ? plan->ref.link : plan->ref.node);
 
 	plan_add(plan, STEP_PREPARE);
 	/* The kernel reads the bitmap from the member that it was given last, so the freshest goes last. */
-	for (size_t i = roll->candidates.count; i-- > 0;) {
-		const struct candidate *candidate = &roll->candidates.items[i];
-		const struct phrase add =
-			phrase("mdkeep add %s %s", word.text, shell_word(candidate->device->disk.path).text);
+	for (size_t i = member_set->candidates.count; i-- > 0;) {
+		const struct candidate *candidate = &member_set->candidates.items[i];
+		const struct strbuf add =
+			strbuf("mdkeep add %s %s", word.text, shell_word(candidate->device->disk.path).text);
 
 		if (joins(candidate))
 			step_describe(plan_attach(plan, candidate->device, 0), "Attach %s",
-				      candidate_text(roll, candidate).text);
+				      candidate_text(member_set, candidate).text);
 		else if (!candidate->is_deferred || !takes_latecomers(assembly))
 			finding_add(&plan->warnings, code_name(CODE_LEFT_OUT),
-				    candidate->standing == STANDING_STALE && !roll_is_whole(roll) ? add.text
-												  : NULL,
-				    "Left out: %s.", candidate_text(roll, candidate).text);
+				    candidate->freshness == FRESHNESS_STALE &&
+						    !member_set_is_whole(member_set)
+					    ? add.text
+					    : NULL,
+				    "Left out: %s.", candidate_text(member_set, candidate).text);
 	}
 }
 
 static int check_supported(const struct assembly *assembly, struct error *err)
 {
-	const struct super *super = assembly->roll.freshest;
+	const struct super *super = assembly->member_set.freshest;
 
 	if (super->features & FEATURE_CLUSTERED)
 		return with_hint(refuse(assembly, "unsupported",
@@ -354,28 +356,29 @@ int plan_assemble(const struct assemble_options *options, const struct assemble_
 	struct assembly assembly = {
 		.options = options,
 		.facts = facts,
-		.roll = roll_call(facts->devices, &facts->uuid),
-		.name = facts->wish.name[0] ? printable(facts->wish.name) : uuid_text(&facts->uuid),
-		.command = phrase("mdkeep assemble %s", uuid_text(&facts->uuid).text),
+		.member_set = member_set_scan(facts->devices, &facts->uuid),
+		.name = facts->wanted_name.name[0] ? printable(facts->wanted_name.name)
+						   : uuid_text(&facts->uuid),
+		.command = strbuf("mdkeep assemble %s", uuid_text(&facts->uuid).text),
 	};
-	const struct super *freshest = assembly.roll.freshest;
+	const struct super *freshest = assembly.member_set.freshest;
 
 	if (!freshest)
 		return error_fail(err, code_name(CODE_NO_MEMBERS), "no member of %s was found",
 				  assembly.name.text);
 	plan_begin(plan, "assemble", "Assemble %s array %s", level_name(freshest->shape.level),
 		   assembly.name.text);
-	plan->subject = (struct subject){ .uuid = facts->uuid,
-					  .version = freshest->version,
-					  .level = freshest->shape.level };
+	plan->ref = (struct array_ref){ .uuid = facts->uuid,
+					.version = freshest->version,
+					.level = freshest->shape.level };
 	TRY(check_supported(&assembly, err));
 	TRY(point_to_rescue(check_members(&assembly, plan, err), uuid_text(&facts->uuid).text, err));
-	TRY(name_choose(facts->names, &facts->wish, facts->wish_is_firm, plan, err));
+	TRY(name_choose(facts->names, &facts->wanted_name, facts->name_is_firm, plan, err));
 	TRY(edit_supers(&assembly, plan, err));
 	attach_members(&assembly, plan);
 	if (!assembly.is_held)
 		plan_start(plan, options->mode);
-	list_each (candidate, &assembly.roll.candidates)
+	list_each (candidate, &assembly.member_set.candidates)
 		if (candidate->is_deferred && takes_latecomers(&assembly))
 			step_describe(plan_attach(plan, candidate->device, 0),
 				      "Attach %s, to be rebuilt anew after the resync",

@@ -17,8 +17,8 @@ struct assemble_facts {
 	const device_list *devices; /* any; those of other arrays are passed over */
 	struct uuid uuid;
 	const struct namespace *names;
-	struct name_wish wish;
-	bool wish_is_firm;
+	struct name_request wanted_name;
+	bool name_is_firm;
 	bool kernel_starts_dirty_degraded;
 	bool kernel_has_raid0_layout;
 };

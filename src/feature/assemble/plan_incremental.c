@@ -4,39 +4,39 @@
 
 static bool joins(const struct candidate *candidate)
 {
-	return candidate->standing <= STANDING_JOURNAL;
+	return candidate->freshness <= FRESHNESS_JOURNAL;
 }
 
-static bool has_number(const struct roll *roll, uint32_t number)
+static bool has_number(const struct member_set *member_set, uint32_t number)
 {
-	list_each (candidate, &roll->candidates)
+	list_each (candidate, &member_set->candidates)
 		if ((joins(candidate) || candidate->is_deferred) && candidate->super->number == number)
 			return true;
 	return false;
 }
 
 /* By number, not by slot: while a member is being replaced, its slot has two. */
-static bool lacks_member(const struct roll *roll)
+static bool lacks_member(const struct member_set *member_set)
 {
-	const struct super *freshest = roll->freshest;
+	const struct super *freshest = member_set->freshest;
 
 	for (uint32_t number = 0; number < freshest->role_count; number++)
-		if (freshest->roles[number] < super_slots(freshest) && !has_number(roll, number))
+		if (freshest->roles[number] < super_slots(freshest) && !has_number(member_set, number))
 			return true;
-	return (freshest->features & FEATURE_JOURNAL) && !roll_find(roll, STANDING_JOURNAL);
+	return (freshest->features & FEATURE_JOURNAL) && !member_set_find(member_set, FRESHNESS_JOURNAL);
 }
 
-enum readiness roll_readiness(const struct roll *roll)
+enum readiness member_set_readiness(const struct member_set *member_set)
 {
 	bool absent[MAX_MEMBERS] = { 0 };
 
-	if (roll_redundancy(roll) < 0)
+	if (member_set_redundancy(member_set) < 0)
 		return READY_NOT;
-	if (lacks_member(roll))
+	if (lacks_member(member_set))
 		return READY_DEGRADED;
-	for (int slot = 0; slot < (int)super_slots(roll->freshest); slot++)
-		absent[slot] = !roll_slot_holder(roll, slot);
-	return shapes_redundancy(&roll->freshest->shape, &roll->freshest->new_shape, absent) >= 0
+	for (int slot = 0; slot < (int)super_slots(member_set->freshest); slot++)
+		absent[slot] = !member_set_slot_holder(member_set, slot);
+	return shapes_redundancy(&member_set->freshest->shape, &member_set->freshest->new_shape, absent) >= 0
 		       ? READY_UNLESS_SPLIT
 		       : READY;
 }
@@ -59,59 +59,61 @@ static bool clash(const struct super *a, const struct super *b)
 		(super_slots(a) != super_slots(b) || a->used_sectors != b->used_sectors));
 }
 
-static bool fits_in(const struct roll *roll, const struct array *inactive, const struct candidate *newcomer)
+static bool fits_in(const struct member_set *member_set, const struct array *inactive,
+		    const struct candidate *newcomer)
 {
 	/* After a failed start the kernel knows the array's shape, and takes no more members. */
 	if (inactive->shape.disks)
 		return false;
-	list_each (other, &roll->candidates)
+	list_each (other, &member_set->candidates)
 		if (other != newcomer && clash(other->super, newcomer->super))
 			return false;
 	return true;
 }
 
-static int refuse_newcomer(const struct roll *roll, const struct candidate *newcomer, struct error *err)
+static int refuse_newcomer(const struct member_set *member_set, const struct candidate *newcomer,
+			   struct error *err)
 {
 	return with_hint(error_refuse(err,
-				      code_name(newcomer->standing == STANDING_DUPLICATE ? CODE_DUPLICATE
-											 : CODE_LEFT_OUT),
-				      "left out %s", candidate_text(roll, newcomer).text),
+				      code_name(newcomer->freshness == FRESHNESS_DUPLICATE ? CODE_DUPLICATE
+											   : CODE_LEFT_OUT),
+				      "left out %s", candidate_text(member_set, newcomer).text),
 			 err, "See all that claim to be members: mdkeep examine --all");
 }
 
-int plan_hold(const struct roll *roll, const struct array *inactive, const struct device *newcomer,
-	      bool is_blind, struct plan *plan, struct error *err)
+int plan_hold(const struct member_set *member_set, const struct array *inactive,
+	      const struct device *newcomer, bool is_blind, struct plan *plan, struct error *err)
 {
-	const struct candidate *own = roll->candidates.items;
+	const struct candidate *own = member_set->candidates.items;
 
 	while (own->device != newcomer)
 		own++;
 
-	const bool fits = !inactive || fits_in(roll, inactive, own);
+	const bool fits = !inactive || fits_in(member_set, inactive, own);
 
-	if (own->standing == STANDING_TRUNCATED || (!fits && !joins(own)))
-		return refuse_newcomer(roll, own, err);
+	if (own->freshness == FRESHNESS_TRUNCATED || (!fits && !joins(own)))
+		return refuse_newcomer(member_set, own, err);
 	plan_begin(plan, "incremental", "Collect %s for %s", disk_label(&newcomer->disk).text,
-		   plan->subject.link[0] ? printable(plan->subject.link).text : plan->subject.node);
+		   plan->ref.link[0] ? printable(plan->ref.link).text : plan->ref.node);
 	if (!fits)
 		step_describe(plan_stop_node(plan, inactive->node),
 			      "Empty the inactive %s of what is out of date", inactive->device);
 	if (!fits || !inactive)
 		plan_add(plan, STEP_PREPARE);
-	list_each (candidate, &roll->candidates)
+	list_each (candidate, &member_set->candidates)
 		if (candidate == own || (!fits && joins(candidate)))
 			step_describe(plan_attach(plan, candidate->device, is_blind ? ATTACH_ONCE : 0),
-				      "Attach %s", candidate_text(roll, candidate).text);
+				      "Attach %s", candidate_text(member_set, candidate).text);
 	return 0;
 }
 
 /* Else the kernel would weigh the members itself, and might read an old one's bitmap. */
-static bool all_agree(const struct roll *roll)
+static bool all_agree(const struct member_set *member_set)
 {
-	list_each (candidate, &roll->candidates)
-		if (!joins(candidate) || candidate->super->events != roll->freshest->events)
+	list_each (candidate, &member_set->candidates)
+		if (!joins(candidate) || candidate->super->events != member_set->freshest->events)
 			return false;
-	return !(roll->freshest->features & FEATURE_RESHAPE);
+	return !(member_set->freshest->features & FEATURE_RESHAPE);
 }
 
 static bool refills(const struct step *step)
@@ -119,10 +121,10 @@ static bool refills(const struct step *step)
 	return step->kind == STEP_STOP || step->kind == STEP_PREPARE || step->kind == STEP_ATTACH;
 }
 
-void plan_start_in_place(const struct roll *roll, const struct array *inactive, struct plan *plan)
+void plan_start_in_place(const struct member_set *member_set, const struct array *inactive, struct plan *plan)
 {
-	if (!all_agree(roll) || inactive->shape.disks || inactive->members.count != roll->candidates.count ||
-	    plan_has_step(plan, step_is_saved))
+	if (!all_agree(member_set) || inactive->shape.disks ||
+	    inactive->members.count != member_set->candidates.count || plan_has_step(plan, step_is_saved))
 		return;
 	for (size_t i = plan->steps.count; i-- > 0;) {
 		struct step *step = &plan->steps.items[i];
@@ -138,7 +140,7 @@ void plan_start_in_place(const struct roll *roll, const struct array *inactive, 
 int plan_release(const struct array *array, const struct member *member, struct plan *plan, struct error *err)
 {
 	AUTO(plan_free) struct plan trial = { 0 };
-	const struct phrase label = disk_label(&member->disk);
+	const struct strbuf label = disk_label(&member->disk);
 
 	if (array->state != ARRAY_INACTIVE || array->metadata == METADATA_EXTERNAL)
 		TRY(plan_fail(array, member, &trial, err));

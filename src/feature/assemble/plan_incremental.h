@@ -11,7 +11,7 @@ enum readiness {
 	READY,
 };
 
-enum readiness roll_readiness(const struct roll *roll);
+enum readiness member_set_readiness(const struct member_set *member_set);
 /* Whether an array that is being collected could not start with one more member, whatever they hold. */
 bool stays_too_few(const struct array *array, const struct super *newcomer);
 
@@ -20,14 +20,15 @@ bool stays_too_few(const struct array *array, const struct super *newcomer);
  * must have its name. A blind roll lacks the members that are held, so the kernel may turn the newcomer away.
  * Refusal codes: "duplicate", "left-out".
  */
-int plan_hold(const struct roll *roll, const struct array *inactive, const struct device *newcomer,
-	      bool is_blind, struct plan *plan, struct error *err);
+int plan_hold(const struct member_set *member_set, const struct array *inactive,
+	      const struct device *newcomer, bool is_blind, struct plan *plan, struct error *err);
 
 /*
  * A plan from plan_assemble() stops the inactive array and fills it again. This cuts the plan down to its
  * start where that comes to the same, which needs every member that the array holds in the roll.
  */
-void plan_start_in_place(const struct roll *roll, const struct array *inactive, struct plan *plan);
+void plan_start_in_place(const struct member_set *member_set, const struct array *inactive,
+			 struct plan *plan);
 
 /* Takes a member that is gone or going out of a running or an inactive array. Refusal code "last-copy". */
 int plan_release(const struct array *array, const struct member *member, struct plan *plan,

@@ -98,7 +98,7 @@ EDITOR(ask_resync)
 
 static int decode_again(struct edit *edit, struct error *err)
 {
-	struct phrase why;
+	struct strbuf why;
 
 	if (super_decode(edit->super.raw, SUPER_0_90, edit->member->device->disk.sectors, &edit->super,
 			 &why) != SUPER_SOUND)
@@ -109,19 +109,19 @@ static int decode_again(struct edit *edit, struct error *err)
 
 EDITOR(recount)
 {
-	legacy_recount(&edit->super);
+	super090_recount(&edit->super);
 	return decode_again(edit, err);
 }
 
 EDITOR(undo_sparc_padding)
 {
-	const struct legacy_member self = legacy_table_of(&edit->super).self;
+	const struct super090_member self = super090_table_of(&edit->super).self;
 
 	/* The padding shifts each field of this entry into the next. */
 	if (self.active && self.in_sync && self.number == self.slot)
 		return error_refuse(err, "not-sparc",
 				    "the superblock is sound as it is, and this would ruin it");
-	legacy_undo_sparc_padding(&edit->super);
+	super090_undo_sparc_padding(&edit->super);
 	return decode_again(edit, err);
 }
 
@@ -350,7 +350,7 @@ EDITOR(convert_to_1_0)
 	memset(super->raw, 0, sizeof(super->raw));
 	super->version = SUPER_1_0;
 	super_place(SUPER_1_0, edit->member->device->disk.sectors, &super->super_offset);
-	STRING_SET(super->name, phrase("%" PRIu32, old.preferred_minor).text);
+	STRING_SET(super->name, strbuf("%" PRIu32, old.preferred_minor).text);
 	/* Every reader takes the later of two superblocks. */
 	super->created = old.created + 1;
 	super->device_uuid = edit->member->random;
@@ -452,8 +452,8 @@ static int edit_member(struct edit *edit, struct plan *plan, struct error *err)
 			continue;
 		TRY(editor->apply(edit, err));
 		write_edit(edit, plan);
-		plan->subject.uuid = edit->super.uuid;
-		plan->subject.version = edit->super.version;
+		plan->ref.uuid = edit->super.uuid;
+		plan->ref.version = edit->super.version;
 		return 0;
 	}
 	return error_refuse(err, "unsupported", "--update=%s not understood for %s metadata",

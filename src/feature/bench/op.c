@@ -84,16 +84,16 @@ static int open_target(const struct bench_request *request, const struct bench *
 /* Writes reach nothing but the descriptor that we hold. */
 static int measure(const struct session *session, struct bench_run *run, struct error *err)
 {
-	const struct phrase target = phrase("/proc/%d/fd/%d", getpid(), session->target_fd);
-	const char *subject = run->member ? run->member->disk.path : session->array->device;
+	const struct strbuf target = strbuf("/proc/%d/fd/%d", getpid(), session->target_fd);
+	const char *ref = run->member ? run->member->disk.path : session->array->device;
 	struct measure measured;
 
 	session->announce(run, session->argument);
 
-	const int result = fio_run(run, run->profile.writes ? target.text : subject, &measured, err);
+	const int result = fio_run(run, run->profile.writes ? target.text : ref, &measured, err);
 
 	if (result < 0) {
-		error_add_prefix(err, "%s on %s", run->profile.name, subject);
+		error_add_prefix(err, "%s on %s", run->profile.name, ref);
 		return result;
 	}
 	if (measured.bytes_per_second >= run->measured.bytes_per_second)

@@ -49,7 +49,7 @@ static bool wants_writes(const struct bench_request *request)
 
 static int check_destroy(const struct bench_facts *facts, struct plan *plan, struct error *err)
 {
-	const struct phrase name = printable(facts->array->name);
+	const struct strbuf name = printable(facts->array->name);
 	AUTO_FREE char *contents = device_contents_text(facts->device);
 
 	TRY(contents_check_usable(facts->device, err));
@@ -174,7 +174,7 @@ static void describe(const struct array *array, const bench_run_list *runs, stru
 		   printable(array->name).text, runs->count, plural(runs->count),
 		   duration_text(seconds).text);
 	if (array->sync.action != SYNC_IDLE)
-		finding_add(&plan->warnings, "syncing", phrase("mdkeep wait %s", array_word(array).text).text,
+		finding_add(&plan->warnings, "syncing", strbuf("mdkeep wait %s", array_word(array).text).text,
 			    "A %s is under way, so the figures will be low.",
 			    sync_action_name(array->sync.action));
 	if (array_empty_slots(array))

@@ -12,15 +12,15 @@
 #include <sys/statfs.h>
 #include <unistd.h>
 
-#define START_PATIENCE_MS 60000
+#define START_TIMEOUT_MS 60000
 /* For the requests that are in flight when the time is up. */
-#define DRAIN_PATIENCE_MS 300000
+#define DRAIN_TIMEOUT_MS 300000
 
 int fio_check(struct error *err)
 {
 	const struct process_request request = {
 		.argv = (const char *const[]){ "fio", "--version", NULL },
-		.timeout_ms = START_PATIENCE_MS,
+		.timeout_ms = START_TIMEOUT_MS,
 	};
 	AUTO(process_result_free) struct process_result result = { 0 };
 	const int outcome = process_run(&request, &result, err);
@@ -88,7 +88,7 @@ int fio_run(const struct bench_run *run, const char *path, struct measure *measu
 	AUTO(process_result_free) struct process_result result = { 0 };
 	const struct process_request request = {
 		.argv = (const char *const *)words.items,
-		.timeout_ms = run->seconds ? run->seconds * 1000 + DRAIN_PATIENCE_MS : 0,
+		.timeout_ms = run->seconds ? run->seconds * 1000 + DRAIN_TIMEOUT_MS : 0,
 		.ends_with_us = true,
 	};
 

@@ -67,13 +67,13 @@ void show_bench(struct text *out, const struct style *style, const struct array 
 			continue;
 		text_add(out, "\n");
 		show_labelled(out, style, 0, TONE_BAD, "Slow disk:",
-			      phrase("%s reaches %" PRIu64
+			      strbuf("%s reaches %" PRIu64
 				     "%% of the others in %s, and holds the array back.",
 				     disk_label(&run->member->disk).text, percent_of(run, run->usual),
 				     run->profile.name)
 				      .text);
 		show_command(out, style, 2, "Check its cable and its health; to swap it:",
-			     phrase("mdkeep replace %s %s NEW-DISK", array_word(array).text,
+			     strbuf("mdkeep replace %s %s NEW-DISK", array_word(array).text,
 				    shell_word(run->member->disk.path).text)
 				     .text);
 	}
@@ -113,10 +113,10 @@ static bool is_slow(const bench_run_list *runs, const struct member *member)
 
 void bench_json(json_object *document, const struct array *array, const bench_run_list *runs)
 {
-	json_object *subject = json_array_identity(array);
+	json_object *ref = json_array_identity(array);
 
-	json_add_shape(subject, &array->shape);
-	json_set(document, "array", subject);
+	json_add_shape(ref, &array->shape);
+	json_set(document, "array", ref);
 
 	json_object *list = json_list(document, "runs");
 	json_object *slow = json_list(document, "slow_members");

@@ -7,7 +7,7 @@
 struct boot_outlook {
 	bool starts;           /* by itself, at the next boot */
 	bool needs_saving;     /* it is on no ARRAY line */
-	struct phrase message; /* whole sentences; safe to print */
+	struct strbuf message; /* whole sentences; safe to print */
 };
 
 /* Whether a running array will come up at boot, and under which name. */
@@ -30,7 +30,7 @@ struct config_report {
 
 int op_config_check(struct context *context, struct config_report *report, struct error *err);
 /* The part of that check which compares the boot image with mdadm.conf as it now is. */
-void op_config_check_boot_image(const struct context *context, struct config_report *report);
+void op_config_check_initramfs(const struct context *context, struct config_report *report);
 void config_report_free(struct config_report *report);
 
 /* Runs with superblocks of md's own, and so can be listed. */

@@ -53,30 +53,30 @@ static void find_listing(const struct mdadm_conf *conf, const struct array *arra
 }
 
 /* It names the array, as another may be kept out on purpose. */
-static struct phrase save_command(const struct array *array)
+static struct strbuf save_command(const struct array *array)
 {
-	return phrase("mdkeep config save %s", array_word(array).text);
+	return strbuf("mdkeep config save %s", array_word(array).text);
 }
 
-static struct phrase origin_text(const struct conf_array *line)
+static struct strbuf origin_text(const struct conf_array *line)
 {
-	return phrase("%s:%" PRIu32, printable(line->origin.file).text, line->origin.line);
+	return strbuf("%s:%" PRIu32, printable(line->origin.file).text, line->origin.line);
 }
 
 /* Why mdadm.conf keeps it from starting; empty if it does not. */
-static struct phrase obstacle(struct context *context, const struct listing *listing)
+static struct strbuf obstacle(struct context *context, const struct listing *listing)
 {
 	if (listing->line && listing->match == CONF_MATCH_IGNORED)
-		return phrase("%s says to ignore it", origin_text(listing->line).text);
+		return strbuf("%s says to ignore it", origin_text(listing->line).text);
 	if (listing->line && listing->match == CONF_MATCH_AMBIGUOUS)
-		return phrase("%s and another ARRAY line both fit it", origin_text(listing->line).text);
+		return strbuf("%s and another ARRAY line both fit it", origin_text(listing->line).text);
 	if (listing->barred)
-		return phrase("DEVICE or devices= in mdadm.conf leaves out %s",
+		return strbuf("DEVICE or devices= in mdadm.conf leaves out %s",
 			      printable(listing->barred->disk.path).text);
 	if (!listing->line &&
 	    !mdadm_conf_allows_auto(context_conf(context), &listing->super, context_host(context)))
-		return phrase("it is not in mdadm.conf, whose AUTO line rules out unlisted arrays like it");
-	return (struct phrase){ 0 };
+		return strbuf("it is not in mdadm.conf, whose AUTO line rules out unlisted arrays like it");
+	return (struct strbuf){ 0 };
 }
 
 static bool is_mentioned(const struct mdadm_conf *conf, const struct uuid *uuid)
@@ -111,22 +111,22 @@ struct boot_outlook op_boot_outlook(struct context *context, const struct array 
 
 	if (!array_can_be_listed(array))
 		return (struct boot_outlook){
-			.message = phrase("It will not come up at boot: it has no superblocks.")
+			.message = strbuf("It will not come up at boot: it has no superblocks.")
 		};
 	find_listing(context_conf(context), array, &listing);
 
-	const struct phrase why = obstacle(context, &listing);
+	const struct strbuf why = obstacle(context, &listing);
 	struct boot_outlook outlook = { .starts = !why.text[0] && boot_rules_installed(),
 					.needs_saving = !listing.line };
 
 	if (!outlook.starts)
 		outlook.message =
-			phrase("It will not come up at boot: %s.", why.text[0] ? why.text : NO_RULES);
+			strbuf("It will not come up at boot: %s.", why.text[0] ? why.text : NO_RULES);
 	else if (listing.line)
-		outlook.message = phrase("It will come up at boot as %s.",
+		outlook.message = strbuf("It will come up at boot as %s.",
 					 printable(listing.line->path ?: array_path(array)).text);
 	else
-		outlook.message = phrase(
+		outlook.message = strbuf(
 			"It will come up at boot, but it is not in mdadm.conf: its name may change, and "
 			"nothing will report it if it stays away.");
 	return outlook;
@@ -135,7 +135,7 @@ struct boot_outlook op_boot_outlook(struct context *context, const struct array 
 static void check_line(const struct array *array, const struct listing *listing, struct config_report *report)
 {
 	const struct conf_array *line = listing->line;
-	const struct phrase name = printable(array_path(array));
+	const struct strbuf name = printable(array_path(array));
 
 	if (line->path && !conf_names_equal(line->path, array->device) &&
 	    !conf_names_equal(line->path, array->link))
@@ -161,13 +161,13 @@ static void check_array(struct context *context, const struct array *array, bool
 {
 	const struct mdadm_conf *conf = context_conf(context);
 	const struct conf_array *by_uuid = mdadm_conf_find_uuid(conf, &array->uuid);
-	const struct phrase name = printable(array_path(array));
+	const struct strbuf name = printable(array_path(array));
 	struct listing listing;
 
 	find_listing(conf, array, &listing);
 
 	const struct conf_array *line = listing.line ?: by_uuid;
-	const struct phrase why = obstacle(context, &listing);
+	const struct strbuf why = obstacle(context, &listing);
 
 	if (line)
 		line_is_used[line - conf->arrays.items] = true;
@@ -191,14 +191,14 @@ static void check_array(struct context *context, const struct array *array, bool
 
 static void check_unused_line(const struct conf_array *line, struct config_report *report)
 {
-	const struct phrase uuid = line->has_uuid ? uuid_text(&line->uuid) : phrase("not given");
+	const struct strbuf uuid = line->has_uuid ? uuid_text(&line->uuid) : strbuf("not given");
 
 	if (conf_array_is_firmware(line))
 		finding_add(&report->notices, "firmware-raid", NULL,
 			    "%s is for IMSM or DDF, which mdkeep leaves to mdadm.", origin_text(line).text);
 	else if (!line->ignore)
 		finding_add(&report->problems, code_name(CODE_NOT_RUNNING),
-			    phrase("mdkeep assemble %s", line->has_uuid ? uuid.text : "--all").text,
+			    strbuf("mdkeep assemble %s", line->has_uuid ? uuid.text : "--all").text,
 			    "%s: %s (UUID %s) is listed, but is not running. If it is gone for good, delete "
 			    "the line.",
 			    origin_text(line).text, printable(line->path ?: "an array").text, uuid.text);
@@ -241,35 +241,35 @@ static bool changed_after(const string_list *files, const char *image)
 }
 
 /* How the image differs; empty if it does not. */
-static struct phrase image_difference(const struct mdadm_conf *conf, const char *image)
+static struct strbuf image_difference(const struct mdadm_conf *conf, const char *image)
 {
 	AUTO(mdadm_conf_free) struct mdadm_conf copy = { 0 };
 	AUTO(text_free) struct text text = { 0 };
 	struct error err;
-	const int result = boot_image_read_conf(image, &text, &err);
+	const int result = initramfs_read_conf(image, &text, &err);
 
 	/* Without RAID under the root, an image need not know of arrays. */
 	if (result == -ENOENT)
-		return phrase("%s", conf->arrays.count && root_is_on_array() ? "it holds no mdadm.conf" : "");
+		return strbuf("%s", conf->arrays.count && root_is_on_array() ? "it holds no mdadm.conf" : "");
 	if (result < 0)
-		return phrase("%s", changed_after(&conf->files, image) ? "it is older than mdadm.conf" : "");
+		return strbuf("%s", changed_after(&conf->files, image) ? "it is older than mdadm.conf" : "");
 	mdadm_conf_parse(&copy, image, text_string(&text), text.length);
 	return mdadm_conf_lag(conf, &copy);
 }
 
-void op_config_check_boot_image(const struct context *context, struct config_report *report)
+void op_config_check_initramfs(const struct context *context, struct config_report *report)
 {
 	AUTO(mdadm_conf_free) struct mdadm_conf conf = { 0 };
-	struct phrase image;
+	struct strbuf image;
 	struct error err;
 
-	if (context->config_source || !boot_image_find(&image) || mdadm_conf_load(NULL, &conf, &err) < 0)
+	if (context->config_source || !initramfs_find(&image) || mdadm_conf_load(NULL, &conf, &err) < 0)
 		return;
 
-	const struct phrase difference = image_difference(&conf, image.text);
+	const struct strbuf difference = image_difference(&conf, image.text);
 
 	if (difference.text[0])
-		finding_add(&report->problems, code_name(CODE_STALE_BOOT_IMAGE), boot_image_command(),
+		finding_add(&report->problems, code_name(CODE_STALE_INITRAMFS), initramfs_command(),
 			    "The boot image %s is out of date: %s.", printable(image.text).text,
 			    difference.text);
 }
@@ -299,7 +299,7 @@ int op_config_check(struct context *context, struct config_report *report, struc
 	if (conf->arrays.count && !boot_rules_installed())
 		finding_add(&report->notices, "no-rules", NULL,
 			    "No array will come up at boot: " NO_RULES ".");
-	op_config_check_boot_image(context, report);
+	op_config_check_initramfs(context, report);
 	return 0;
 }
 

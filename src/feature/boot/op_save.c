@@ -34,19 +34,19 @@ bool array_can_be_listed(const struct array *array)
 	       !uuid_is_null(&array->uuid);
 }
 
-static struct phrase lasting_path(const struct array *array, const struct super *super)
+static struct strbuf persistent_path(const struct array *array, const struct super *super)
 {
 	uint32_t minor;
 
 	if (!array->link[0] && super && parse_u32(conf_short_name(array->node), &minor) &&
 	    minor >= LOWEST_CHANCE_MINOR && minor <= HIGHEST_CHANCE_MINOR) {
-		const struct name_wish wish = name_wish_of(super, true);
-		const struct phrase link = phrase("/dev/md/%s", wish.name);
+		const struct name_request wanted_name = name_request_of(super, true);
+		const struct strbuf link = strbuf("/dev/md/%s", wanted_name.name);
 
-		if (wish.wants_link && !streq(wish.node, array->node))
+		if (wanted_name.wants_link && !streq(wanted_name.node, array->node))
 			return link;
 	}
-	return phrase("%s", array_path(array));
+	return strbuf("%s", array_path(array));
 }
 
 static void want(struct wanted_arrays *wanted, const struct array *array)
@@ -61,7 +61,7 @@ static void want(struct wanted_arrays *wanted, const struct array *array)
 	const bool has_super = gather_peer(array, &super, NULL, &err) == 0;
 
 	*list_add(&wanted->list) = (struct conf_wanted){
-		.path = keep(wanted, lasting_path(array, has_super ? &super : NULL).text),
+		.path = keep(wanted, persistent_path(array, has_super ? &super : NULL).text),
 		.uuid = array->uuid,
 		.version = array->version,
 		/* While a slot is empty or filling, a spare may be in use that the admin means to replace. */
@@ -120,12 +120,12 @@ static void plan_edits(const conf_edit_list *edits, size_t arrays, struct plan *
 
 int op_config_save(struct context *context, const string_list *words, struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(wanted_free) struct wanted_arrays wanted = { 0 };
 	AUTO(conf_edits_free) conf_edit_list edits = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
 
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 	if (!words->count)
 		TRY(want_all(context_conf(context), &wanted, err));
 	list_each (word, words)
@@ -193,15 +193,14 @@ int config_plan_new(struct context *context, const struct create_request *reques
 {
 	AUTO(wanted_free) struct wanted_arrays wanted = { 0 };
 	AUTO(conf_edits_free) conf_edit_list edits = { 0 };
-	const struct subject *subject = &plan->subject;
+	const struct array_ref *ref = &plan->ref;
 	const size_t first = plan->steps.count;
 	struct conf_wanted *new = list_add(&wanted.list);
 
 	*new = (struct conf_wanted){
-		.path = keep(&wanted,
-			     subject->link[0] ? subject->link : phrase("/dev/%s", subject->node).text),
-		.uuid = subject->uuid,
-		.version = subject->version,
+		.path = keep(&wanted, ref->link[0] ? ref->link : strbuf("/dev/%s", ref->node).text),
+		.uuid = ref->uuid,
+		.version = ref->version,
 		.has_spares = true,
 	};
 	list_each (member, &request->members)
@@ -213,9 +212,9 @@ int config_plan_new(struct context *context, const struct create_request *reques
 		    gather_node(target->disk.name, &group, &(struct error){ 0 }) < 0)
 			continue;
 
-		const struct uuid top = nest_top_uuid(&group.uuid);
+		const struct uuid top = nested_top_uuid(&group.uuid);
 
-		if (uuid_equal(&top, &subject->uuid))
+		if (uuid_equal(&top, &ref->uuid))
 			want(&wanted, &group);
 	}
 

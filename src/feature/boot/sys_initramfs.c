@@ -23,7 +23,7 @@ static bool exists(const char *path)
 	return access(path, F_OK) == 0;
 }
 
-bool boot_image_find(struct phrase *path)
+bool initramfs_find(struct strbuf *path)
 {
 	static const char *const forms[][2] = { { "initrd.img-", "" },
 						{ "initramfs-", ".img" },
@@ -33,7 +33,7 @@ bool boot_image_find(struct phrase *path)
 	if (uname(&system) < 0)
 		return false;
 	array_each (form, forms) {
-		*path = phrase("/boot/%s%s%s", (*form)[0], system.release, (*form)[1]);
+		*path = strbuf("/boot/%s%s%s", (*form)[0], system.release, (*form)[1]);
 		if (exists(path->text))
 			return true;
 	}
@@ -78,11 +78,11 @@ static int remove_entry(const char *path, UNUSED const struct stat *status, UNUS
 static int read_unpacked(const char *directory, struct text *content, struct error *err)
 {
 	/* An image with microcode in front has its files under main. */
-	const char *part = exists(phrase("%s/main", directory).text) ? "main/" : "";
+	const char *part = exists(strbuf("%s/main", directory).text) ? "main/" : "";
 
 	array_each (place, conf_places) {
 		const int result =
-			file_read(phrase("%s/%s%s", directory, part, *place).text, CONF_LIMIT, content, err);
+			file_read(strbuf("%s/%s%s", directory, part, *place).text, CONF_LIMIT, content, err);
 
 		if (result != -ENOENT)
 			return result;
@@ -107,28 +107,28 @@ static int read_with_unmkinitramfs(const char *image, struct text *content, stru
 	return result;
 }
 
-int boot_image_read_conf(const char *image, struct text *content, struct error *err)
+int initramfs_read_conf(const char *image, struct text *content, struct error *err)
 {
 	return exists("/usr/bin/lsinitrd") ? read_with_lsinitrd(image, content, err)
 					   : read_with_unmkinitramfs(image, content, err);
 }
 
-const char *boot_image_command(void)
+const char *initramfs_command(void)
 {
 	if (exists("/usr/sbin/update-initramfs"))
 		return "update-initramfs -u -k all";
 	return exists("/usr/bin/dracut") ? "dracut --force --regenerate-all" : NULL;
 }
 
-int boot_image_rebuild(struct error *err)
+int initramfs_rebuild(struct error *err)
 {
 	AUTO(strings_free) string_list words = { 0 };
 
-	if (!boot_image_command())
+	if (!initramfs_command())
 		return with_hint(
 			error_fail(err, "no-boot-tool", "neither update-initramfs nor dracut is installed"),
 			err, "Rebuild the boot image with this system's own tool.");
-	strings_split(&words, boot_image_command(), " ");
+	strings_split(&words, initramfs_command(), " ");
 	*list_add(&words) = NULL;
 	return run((const char *const *)words.items, REBUILD_TIMEOUT_MS, NULL, err);
 }
@@ -138,7 +138,7 @@ static bool rule_exists(const char *name)
 	static const char *const roots[] = { "/etc", "/run", "/usr/local/lib", "/usr/lib", "/lib" };
 
 	array_each (root, roots)
-		if (exists(phrase("%s/udev/rules.d/%s.rules", *root, name).text))
+		if (exists(strbuf("%s/udev/rules.d/%s.rules", *root, name).text))
 			return true;
 	return false;
 }

@@ -5,12 +5,12 @@
 #include "base/text.h"
 
 /* False if there is none in the usual places. */
-bool boot_image_find(struct phrase *path);
+bool initramfs_find(struct strbuf *path);
 /* The mdadm.conf inside. -ENOENT if it has none; another errno if no tool here can open it. */
-int boot_image_read_conf(const char *image, struct text *content, struct error *err);
+int initramfs_read_conf(const char *image, struct text *content, struct error *err);
 /* The command that makes it anew; NULL if no such tool is installed. */
-const char *boot_image_command(void);
-int boot_image_rebuild(struct error *err);
+const char *initramfs_command(void);
+int initramfs_rebuild(struct error *err);
 
 /* Whether udev has a rule that assembles arrays, ours or mdadm's. */
 bool boot_rules_installed(void);

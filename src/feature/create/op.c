@@ -15,11 +15,11 @@
 
 static void warn_of_listed_name(struct context *context, struct plan *plan)
 {
-	const struct subject *subject = &plan->subject;
+	const struct array_ref *ref = &plan->ref;
 	const struct conf_array *line =
-		mdadm_conf_find(context_conf(context), subject->link[0] ? subject->link : subject->node);
+		mdadm_conf_find(context_conf(context), ref->link[0] ? ref->link : ref->node);
 
-	if (line && line->has_uuid && !uuid_equal(&line->uuid, &subject->uuid))
+	if (line && line->has_uuid && !uuid_equal(&line->uuid, &ref->uuid))
 		finding_add(&plan->notes, "name-listed", NULL,
 			    "%s gives this name to another array, with UUID %s.",
 			    printable(line->origin.file).text, uuid_text(&line->uuid).text);
@@ -70,7 +70,7 @@ int create_run(struct context *context, const struct create_request *request, co
 	TRY(context_run(context, plan, err));
 	if (context->dry_run || request->like_mdadm)
 		return 0;
-	TRY(gather_node(plan->subject.node, &array, err));
+	TRY(gather_node(plan->ref.node, &array, err));
 
 	const struct intent intent = {
 		.is_unlisted = request->saves == TOGGLE_OFF,
@@ -87,16 +87,16 @@ int create_run(struct context *context, const struct create_request *request, co
 int op_create(struct context *context, const struct create_request *request, struct array *created,
 	      struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(create_findings_free) struct create_findings findings = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
 
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 	TRY(gather_for_create(context, request, &findings, err));
 	TRY(plan_create(request, &findings.facts, &plan, err));
 	create_adapt_plan(context, request, &plan);
 	if (!request->like_mdadm && request->saves != TOGGLE_OFF)
 		TRY(config_plan_new(context, request, &plan, err));
 	TRY(create_run(context, request, &plan, err));
-	return context->dry_run ? 0 : gather_node(plan.subject.node, created, err);
+	return context->dry_run ? 0 : gather_node(plan.ref.node, created, err);
 }

@@ -4,12 +4,12 @@
 #include "engine/gather.h"
 
 static int make_plan(struct context *context, const struct create_request *request, uint32_t groups,
-		     struct nest_plan *plan, struct error *err)
+		     struct nested_plan *plan, struct error *err)
 {
 	AUTO(create_findings_free) struct create_findings findings = { 0 };
 
 	TRY(gather_for_create(context, request, &findings, err));
-	TRY(plan_nest(request, groups, &findings.facts, plan, err));
+	TRY(plan_nested(request, groups, &findings.facts, plan, err));
 	list_each (group, &plan->groups)
 		create_adapt_plan(context, request, group);
 	return 0;
@@ -23,7 +23,7 @@ static void request_free(struct create_request *request)
 
 /* Whatever shows through on a new group was on disks that have been given up. */
 static int create_top(struct context *context, const struct create_request *request,
-		      const struct nest_plan *plan, struct array *top, struct error *err)
+		      const struct nested_plan *plan, struct array *top, struct error *err)
 {
 	AUTO(strings_free) string_list paths = { 0 };
 	AUTO(devices_free) device_list groups = { 0 };
@@ -39,7 +39,7 @@ static int create_top(struct context *context, const struct create_request *requ
 	};
 
 	list_each (group, &plan->groups)
-		strings_addf(&paths, "/dev/%s", group->subject.node);
+		strings_addf(&paths, "/dev/%s", group->ref.node);
 	list_each (path, &paths)
 		list_add(&stripe.members)->path = *path;
 	TRY(gather_devices(&paths, PROBE_DEEP, &groups, err));
@@ -49,12 +49,13 @@ static int create_top(struct context *context, const struct create_request *requ
 	return op_create(context, &stripe, top, err);
 }
 
-static void abandon(struct context *context, const struct nest_plan *plan, size_t started, struct error *err)
+static void abandon(struct context *context, const struct nested_plan *plan, size_t started,
+		    struct error *err)
 {
 	struct error ignored;
 
 	for (size_t i = 0; i < started; i++) {
-		const struct subject *group = &plan->groups.items[i].subject;
+		const struct array_ref *group = &plan->groups.items[i].ref;
 		const bool stopped = op_stop(context, group->node, &ignored) == 0;
 
 		err->kind = ERROR_FAILED;
@@ -65,17 +66,17 @@ static void abandon(struct context *context, const struct nest_plan *plan, size_
 }
 
 /* The parts run unseen, as the outline stands for them. */
-static int carry_out(struct context *context, const struct create_request *request,
-		     const struct nest_plan *plan, struct array *top, struct error *err)
+static int run_all(struct context *context, const struct create_request *request,
+		   const struct nested_plan *plan, struct array *top, struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	struct ui silence = { 0 };
 	struct context quiet = *context;
 	size_t started = 0;
 	int result = 0;
 
 	quiet.ui = &silence;
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 	while (started < plan->groups.count &&
 	       (result = create_run(&quiet, request, &plan->groups.items[started], err)) >= 0)
 		started++;
@@ -86,10 +87,10 @@ static int carry_out(struct context *context, const struct create_request *reque
 	return result;
 }
 
-int op_create_nest(struct context *context, const struct create_request *request, uint32_t groups,
-		   struct array *top, struct error *err)
+int op_create_nested(struct context *context, const struct create_request *request, uint32_t groups,
+		     struct array *top, struct error *err)
 {
-	AUTO(nest_plan_free) struct nest_plan plan = { 0 };
+	AUTO(nested_plan_free) struct nested_plan plan = { 0 };
 
 	/* No turn is held yet. The executor refuses a disk that has changed by then. */
 	TRY(make_plan(context, request, groups, &plan, err));
@@ -97,7 +98,7 @@ int op_create_nest(struct context *context, const struct create_request *request
 	if (context->dry_run)
 		return 0;
 	TRY(context_ask(context, &plan.outline, err));
-	TRY(carry_out(context, request, &plan, top, err));
+	TRY(run_all(context, request, &plan, top, err));
 	context_done(context, &plan.outline, 0);
 	return 0;
 }

@@ -14,20 +14,20 @@ static void assign_roles(struct draft *draft, struct super *common)
 					 draft->request->like_mdadm;
 	uint32_t next = draft->shape.disks;
 
-	list_each (recruit, &draft->recruits) {
-		const bool is_rebuilt = recruit->slot != NO_SLOT && recruit->slot == draft->rebuilt_slot;
-		uint16_t role = recruit->member->role == NEW_JOURNAL ? ROLE_JOURNAL : ROLE_SPARE;
+	list_each (new_slot, &draft->new_slots) {
+		const bool is_rebuilt = new_slot->slot != NO_SLOT && new_slot->slot == draft->rebuilt_slot;
+		uint16_t role = new_slot->member->role == NEW_JOURNAL ? ROLE_JOURNAL : ROLE_SPARE;
 
 		if (is_rebuilt && rebuilds_from_spare) {
-			recruit->super.number = (uint32_t)draft->request->members.count;
-		} else if (recruit->slot == NO_SLOT) {
-			recruit->super.number = next++;
+			new_slot->super.number = (uint32_t)draft->request->members.count;
+		} else if (new_slot->slot == NO_SLOT) {
+			new_slot->super.number = next++;
 		} else {
-			recruit->super.number = (uint32_t)recruit->slot;
-			role = (uint16_t)recruit->slot;
-			recruit->super.features |= is_rebuilt ? FEATURE_RECOVERY : 0;
+			new_slot->super.number = (uint32_t)new_slot->slot;
+			role = (uint16_t)new_slot->slot;
+			new_slot->super.features |= is_rebuilt ? FEATURE_RECOVERY : 0;
 		}
-		super_set_role(common, recruit->super.number, role);
+		super_set_role(common, new_slot->super.number, role);
 	}
 }
 
@@ -40,7 +40,7 @@ static struct super common_super(struct draft *draft, const struct create_facts 
 	const bool is_clean = request->assume_clean || degraded_parity || !level_is_redundant(request->level);
 	struct super super = {
 		.version = request->version,
-		.uuid = plan->subject.uuid,
+		.uuid = plan->ref.uuid,
 		.created = facts->now,
 		.updated = facts->now,
 		/* With no events, Linux 6.19 stamps in a block size that older kernels refuse. */
@@ -56,7 +56,7 @@ static struct super common_super(struct draft *draft, const struct create_facts 
 	};
 
 	if (request->version == SUPER_0_90)
-		parse_u32(plan->subject.node + 2, &super.preferred_minor);
+		parse_u32(plan->ref.node + 2, &super.preferred_minor);
 	else
 		STRING_SET(super.name, name_for_super(facts->names->host, name).text);
 	if (request->level == LEVEL_RAID0 && draft->shape.layout)
@@ -71,10 +71,10 @@ static struct super common_super(struct draft *draft, const struct create_facts 
 }
 
 /* The array's fields from common, and the member's own as they were placed. */
-static struct super member_super(const struct super *common, const struct recruit *recruit,
+static struct super member_super(const struct super *common, const struct new_slot *new_slot,
 				 const struct uuid *uuid)
 {
-	const struct super *placed = &recruit->super;
+	const struct super *placed = &new_slot->super;
 	struct super super = *common;
 
 	super.features |= placed->features;
@@ -88,40 +88,40 @@ static struct super member_super(const struct super *common, const struct recrui
 	super.bad_log_sectors = placed->bad_log_sectors;
 	super.ppl_offset = placed->ppl_offset;
 	super.ppl_sectors = placed->ppl_sectors;
-	super.write_mostly = recruit->member->write_mostly;
-	super.failfast = recruit->member->failfast;
+	super.write_mostly = new_slot->member->write_mostly;
+	super.failfast = new_slot->member->failfast;
 	return super;
 }
 
 /* For whoever has to piece the array together by hand. The kernel never rewrites these in a raid0. */
 static void note_devices(struct draft *draft)
 {
-	list_each (recruit, &draft->recruits)
-		list_each (other, &draft->recruits)
-			legacy_note_device(&recruit->super, other->super.number,
-					   major(other->device->disk.number),
-					   minor(other->device->disk.number));
+	list_each (new_slot, &draft->new_slots)
+		list_each (other, &draft->new_slots)
+			super090_note_device(&new_slot->super, other->super.number,
+					     major(other->device->disk.number),
+					     minor(other->device->disk.number));
 }
 
 /* Every member carries the same bitmap, so it must fit the one with the least room. */
 static int design_bitmap(const struct draft *draft, struct bitmap_header *bitmap, struct error *err)
 {
-	const struct super *tightest = &draft->recruits.items[0].super;
+	const struct super *tightest = &draft->new_slots.items[0].super;
 
-	list_each (recruit, &draft->recruits)
-		if (geometry_bitmap_room(&recruit->super) < geometry_bitmap_room(tightest))
-			tightest = &recruit->super;
+	list_each (new_slot, &draft->new_slots)
+		if (geometry_bitmap_room(&new_slot->super) < geometry_bitmap_room(tightest))
+			tightest = &new_slot->super;
 	return bitmap_design(tightest, &draft->bitmap, bitmap, err);
 }
 
-static void zero_data(const struct recruit *recruit, struct plan *plan)
+static void zero_data(const struct new_slot *new_slot, struct plan *plan)
 {
-	const struct super *super = &recruit->super;
-	struct step *step = plan_write(plan, recruit->device, BYTES(super->data_offset), NULL,
+	const struct super *super = &new_slot->super;
+	struct step *step = plan_write(plan, new_slot->device, BYTES(super->data_offset), NULL,
 				       (size_t)BYTES(super->used_sectors ?: super->data_sectors));
 
 	step->flags = WRITE_ZEROS_UNSAVED;
-	step_describe(step, "Zero the data area of %s, for good", disk_label(&recruit->device->disk).text);
+	step_describe(step, "Zero the data area of %s, for good", disk_label(&new_slot->device->disk).text);
 }
 
 static int add_steps(struct draft *draft, struct plan *plan, struct error *err)
@@ -132,19 +132,19 @@ static int add_steps(struct draft *draft, struct plan *plan, struct error *err)
 
 	if (has_bitmap)
 		TRY(design_bitmap(draft, &bitmap, err));
-	list_each (recruit, &draft->recruits) {
-		contents_erase(plan, recruit->device, &request->overwrite, &recruit->super);
+	list_each (new_slot, &draft->new_slots) {
+		contents_erase(plan, new_slot->device, &request->overwrite, &new_slot->super);
 		if (request->write_zeroes)
-			zero_data(recruit, plan);
-		plan_write_metadata(plan, recruit->device, &recruit->super, has_bitmap ? &bitmap : NULL,
+			zero_data(new_slot, plan);
+		plan_write_metadata(plan, new_slot->device, &new_slot->super, has_bitmap ? &bitmap : NULL,
 				    !request->assume_clean);
 	}
 	plan_add(plan, STEP_PREPARE);
 	/* The kernel rebuilds onto the spare that it was given last. */
 	for (int late = 0; late <= 1; late++)
-		list_each (recruit, &draft->recruits)
-			if (late == (recruit->slot != NO_SLOT && recruit->slot == draft->rebuilt_slot))
-				plan_attach(plan, recruit->device, 0);
+		list_each (new_slot, &draft->new_slots)
+			if (late == (new_slot->slot != NO_SLOT && new_slot->slot == draft->rebuilt_slot))
+				plan_attach(plan, new_slot->device, 0);
 	plan_start(plan, request->read_only ? START_READ_ONLY : START_WRITABLE);
 	return 0;
 }
@@ -152,11 +152,11 @@ static int add_steps(struct draft *draft, struct plan *plan, struct error *err)
 static void describe(const struct draft *draft, const char *name, struct plan *plan)
 {
 	const struct shape *shape = &draft->shape;
-	const struct phrase layout = layout_name(shape->level, shape->layout);
+	const struct strbuf layout = layout_name(shape->level, shape->layout);
 	uint64_t sectors = 0;
 
-	list_each (recruit, &draft->recruits)
-		sectors += round_down(recruit->super.data_sectors, shape->chunk_sectors ?: 1);
+	list_each (new_slot, &draft->new_slots)
+		sectors += round_down(new_slot->super.data_sectors, shape->chunk_sectors ?: 1);
 	if (shape->level != LEVEL_RAID0 && shape->level != LEVEL_LINEAR)
 		sectors = shape_array_sectors(shape, draft->used_sectors);
 	plan_begin(plan, "create", "Create %s array %s: %s on %" PRIu32 " members", level_name(shape->level),
@@ -166,10 +166,9 @@ static void describe(const struct draft *draft, const char *name, struct plan *p
 			    size_text(BYTES(shape->chunk_sectors)).text, layout.text[0] ? ", layout " : "",
 			    layout.text);
 	if (!draft->request->like_mdadm)
-		add_alignment_notices(shape,
-				      plan->subject.link[0] ? plan->subject.link
-							    : phrase("/dev/%s", plan->subject.node).text,
-				      &plan->notes);
+		add_alignment_notices(
+			shape, plan->ref.link[0] ? plan->ref.link : strbuf("/dev/%s", plan->ref.node).text,
+			&plan->notes);
 	if (draft->consistency == CONSISTENCY_PPL && !draft->request->like_mdadm)
 		finding_add(&plan->notes, "ppl", NULL,
 			    "A partial parity log closes the write hole, except during a grow. Small writes "
@@ -177,7 +176,7 @@ static void describe(const struct draft *draft, const char *name, struct plan *p
 			    "bitmap instead: --consistency bitmap.");
 	if (draft->missing)
 		finding_add(&plan->warnings, code_name(CODE_MISSING),
-			    phrase("mdkeep add %s NEW-DISK", shell_word(name).text).text,
+			    strbuf("mdkeep add %s NEW-DISK", shell_word(name).text).text,
 			    "It starts degraded, with %" PRIu32 " slot%s empty.", draft->missing,
 			    plural(draft->missing));
 	if (draft->request->assume_clean && level_has_parity(shape->level))
@@ -187,24 +186,24 @@ static void describe(const struct draft *draft, const char *name, struct plan *p
 }
 
 static int choose_identity(const struct create_request *request, const struct create_facts *facts,
-			   struct name_wish *wish, struct plan *plan, struct error *err)
+			   struct name_request *wanted_name, struct plan *plan, struct error *err)
 {
-	struct subject *subject = &plan->subject;
+	struct array_ref *ref = &plan->ref;
 
-	TRY(name_wish_parse(request->target, wish, err));
-	if (request->named_node && !wish->node[0] &&
-	    !STRING_SET(wish->node, phrase("md_%s", wish->name).text))
-		wish->node[0] = '\0';
-	subject->version = request->version;
-	subject->level = request->level;
-	subject->uuid = uuid_is_null(&request->uuid) ? facts->random[request->members.count] : request->uuid;
+	TRY(name_request_parse(request->target, wanted_name, err));
+	if (request->named_node && !wanted_name->node[0] &&
+	    !STRING_SET(wanted_name->node, strbuf("md_%s", wanted_name->name).text))
+		wanted_name->node[0] = '\0';
+	ref->version = request->version;
+	ref->level = request->level;
+	ref->uuid = uuid_is_null(&request->uuid) ? facts->random[request->members.count] : request->uuid;
 	if (request->version == SUPER_0_90 && uuid_is_null(&request->uuid) && facts->names->host)
-		super_uuid_set_host(&subject->uuid, facts->names->host);
+		super_uuid_set_host(&ref->uuid, facts->names->host);
 	list_each (array, facts->names->arrays)
-		if (uuid_equal(&array->uuid, &subject->uuid))
+		if (uuid_equal(&array->uuid, &ref->uuid))
 			return error_refuse(err, "uuid-taken", "%s already has the UUID %s", array->device,
 					    uuid_text(&array->uuid).text);
-	return name_choose(facts->names, wish, true, plan, err);
+	return name_choose(facts->names, wanted_name, true, plan, err);
 }
 
 /* A small member, or a small data offset, has room for a bitmap only. */
@@ -223,12 +222,12 @@ int plan_create(const struct create_request *request, const struct create_facts 
 		struct error *err)
 {
 	AUTO(draft_free) struct draft draft = { .request = request, .prefers_ppl = ppl_fits(request, facts) };
-	struct name_wish wish;
+	struct name_request wanted_name;
 
 	TRY(draft_shape(&draft, facts->devices, err));
-	TRY(choose_identity(request, facts, &wish, plan, err));
+	TRY(choose_identity(request, facts, &wanted_name, plan, err));
 
-	const char *name = request->name ?: wish.name;
+	const char *name = request->name ?: wanted_name.name;
 
 	if (strlen(name) > SUPER_NAME_BYTES)
 		return error_usage(err, "the name %s is longer than %d bytes", shell_word(name).text,
@@ -240,12 +239,12 @@ int plan_create(const struct create_request *request, const struct create_facts 
 
 	const struct super common = common_super(&draft, facts, plan, name);
 
-	list_each (recruit, &draft.recruits)
-		recruit->super =
-			member_super(&common, recruit, &facts->random[recruit - draft.recruits.items]);
+	list_each (new_slot, &draft.new_slots)
+		new_slot->super =
+			member_super(&common, new_slot, &facts->random[new_slot - draft.new_slots.items]);
 	if (request->version == SUPER_0_90)
 		note_devices(&draft);
 	TRY(add_steps(&draft, plan, err));
-	describe(&draft, wish.name, plan);
+	describe(&draft, wanted_name.name, plan);
 	return 0;
 }

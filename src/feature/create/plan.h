@@ -22,7 +22,7 @@ struct new_member {
 };
 
 struct create_request {
-	const char *target; /* a name or a path, as name_wish_parse() takes it */
+	const char *target; /* a name or a path, as name_request_parse() takes it */
 	const char *name;   /* for the superblock, where it differs from the target's; or NULL */
 	enum level level;
 	bool has_layout;

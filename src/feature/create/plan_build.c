@@ -51,8 +51,8 @@ static void give_member(const struct disk *disk, int slot, bool write_mostly, st
 {
 	step_describe(plan_attribute(plan, "new_dev", "%u:%u", major(disk->number), minor(disk->number)),
 		      "Attach %s in slot %d", disk_label(disk).text, slot);
-	plan_attribute(plan, phrase("dev-%s/size", disk->name).text, "%" PRIu64, disk->sectors / 2);
-	plan_attribute(plan, phrase("dev-%s/slot", disk->name).text, "%d", slot);
+	plan_attribute(plan, strbuf("dev-%s/size", disk->name).text, "%" PRIu64, disk->sectors / 2);
+	plan_attribute(plan, strbuf("dev-%s/slot", disk->name).text, "%d", slot);
 	if (write_mostly)
 		plan_member_state(plan, disk, "writemostly");
 }
@@ -61,19 +61,20 @@ int plan_build(const struct create_request *request, const device_list *devices,
 	       const struct namespace *names, struct plan *plan, struct error *err)
 {
 	const struct device *device = devices->items;
-	struct name_wish wish;
+	struct name_request wanted_name;
 	struct shape shape;
 	uint64_t used_sectors;
 
 	TRY(choose_shape(request, &shape, err));
 	TRY(choose_used_sectors(request, devices, &used_sectors, err));
-	TRY(name_wish_parse(request->target, &wish, err));
-	plan_begin(plan, "build", "Build %s array %s", level_name(shape.level), printable(wish.name).text);
-	plan->subject.level = shape.level;
+	TRY(name_request_parse(request->target, &wanted_name, err));
+	plan_begin(plan, "build", "Build %s array %s", level_name(shape.level),
+		   printable(wanted_name.name).text);
+	plan->ref.level = shape.level;
 	/* Any UUID will do that no other built array has, as they all have none. */
-	plan->subject.uuid.bytes[0] = 1;
-	TRY(name_choose(names, &wish, true, plan, err));
-	plan->subject.uuid = (struct uuid){ 0 };
+	plan->ref.uuid.bytes[0] = 1;
+	TRY(name_choose(names, &wanted_name, true, plan, err));
+	plan->ref.uuid = (struct uuid){ 0 };
 	plan_add(plan, STEP_PREPARE);
 	plan_attribute(plan, "metadata_version", "none");
 	plan_attribute(plan, "level", "%s", level_name(shape.level));

@@ -7,7 +7,7 @@
 
 void draft_free(struct draft *draft)
 {
-	list_clear(&draft->recruits);
+	list_clear(&draft->new_slots);
 }
 
 static size_t count_role(const struct create_request *request, enum new_role role)
@@ -31,13 +31,13 @@ static int enlist(struct draft *draft, const device_list *devices, struct error 
 			draft->missing++;
 			continue;
 		}
-		list_each (other, &draft->recruits)
+		list_each (other, &draft->new_slots)
 			if (disks_overlap(&other->device->disk, &device->disk))
 				return error_usage(
 					err, "%s and %s are the same disk space; each member needs its own",
 					printable(other->member->path).text, printable(member->path).text);
-		*list_add(&draft->recruits) =
-			(struct recruit){ .member = member, .device = device++, .slot = slot };
+		*list_add(&draft->new_slots) =
+			(struct new_slot){ .member = member, .device = device++, .slot = slot };
 	}
 	return 0;
 }
@@ -88,10 +88,10 @@ static int check_counts(const struct draft *draft, struct error *err)
 	if (count_role(request, NEW_SPARE) && !level_is_redundant(request->level) &&
 	    request->level != LEVEL_MULTIPATH)
 		return error_usage(err, "%s cannot rebuild, so it has no use for a spare", level);
-	list_each (recruit, &draft->recruits) {
-		if (recruit->slot != NO_SLOT)
-			filled[recruit->slot] = true;
-		if (recruit->member->write_mostly && request->level != LEVEL_RAID1 && !request->like_mdadm)
+	list_each (new_slot, &draft->new_slots) {
+		if (new_slot->slot != NO_SLOT)
+			filled[new_slot->slot] = true;
+		if (new_slot->member->write_mostly && request->level != LEVEL_RAID1 && !request->like_mdadm)
 			return error_usage(err, "write-mostly applies only to raid1");
 	}
 	if (shape_redundancy(&draft->shape, filled) < 0)
@@ -116,9 +116,9 @@ static enum consistency default_consistency(const struct draft *draft)
 		return CONSISTENCY_RESYNC;
 	if (draft->prefers_ppl && suits_ppl(draft) && request->version != SUPER_0_90)
 		return CONSISTENCY_PPL;
-	list_each (recruit, &draft->recruits)
+	list_each (new_slot, &draft->new_slots)
 		all_large &=
-			(request->used_sectors ?: recruit->device->disk.sectors) > MDADM_BITMAP_THRESHOLD;
+			(request->used_sectors ?: new_slot->device->disk.sectors) > MDADM_BITMAP_THRESHOLD;
 	return !request->like_mdadm || all_large || request->bitmap.write_behind ? CONSISTENCY_BITMAP
 										 : CONSISTENCY_RESYNC;
 }
@@ -175,8 +175,8 @@ static void choose_first_sync(struct draft *draft)
 	if (request->assume_clean || !level_has_parity(request->level))
 		return;
 	if (is_raid6 ? draft->missing == 1 : rebuilds_last && !draft->missing)
-		list_each (recruit, &draft->recruits)
-			draft->rebuilt_slot = MAX(draft->rebuilt_slot, recruit->slot);
+		list_each (new_slot, &draft->new_slots)
+			draft->rebuilt_slot = MAX(draft->rebuilt_slot, new_slot->slot);
 }
 
 int draft_shape(struct draft *draft, const device_list *devices, struct error *err)
@@ -210,21 +210,21 @@ static int place_members(struct draft *draft, struct error *err)
 		.roomy = !request->like_mdadm,
 	};
 
-	list_each (recruit, &draft->recruits) {
-		const struct disk *disk = &recruit->device->disk;
+	list_each (new_slot, &draft->new_slots) {
+		const struct disk *disk = &new_slot->device->disk;
 
-		geometry.data_offset = recruit->member->data_offset ?: geometry.data_offset;
-		if (geometry_place(&geometry, disk->sectors, &recruit->super, &recruit->usable_sectors, err) <
-		    0)
+		geometry.data_offset = new_slot->member->data_offset ?: geometry.data_offset;
+		if (geometry_place(&geometry, disk->sectors, &new_slot->super, &new_slot->usable_sectors,
+				   err) < 0)
 			return error_prefix(err, "%s", disk_label(disk).text);
-		if (BYTES(recruit->super.data_offset) % disk->block_bytes)
+		if (BYTES(new_slot->super.data_offset) % disk->block_bytes)
 			return error_usage(
 				err, "the data offset is not a multiple of the %" PRIu32 "-byte blocks of %s",
 				disk->block_bytes, disk_label(disk).text);
 		/* mdadm lets the first member decide for all. Here each has room in proportion to its size.
 		 */
 		if (request->like_mdadm && request->version >= SUPER_1_1)
-			geometry.data_offset = recruit->super.data_offset;
+			geometry.data_offset = new_slot->super.data_offset;
 	}
 	return 0;
 }
@@ -232,15 +232,15 @@ static int place_members(struct draft *draft, struct error *err)
 static int choose_size(struct draft *draft, struct plan *plan, struct error *err)
 {
 	const struct create_request *request = draft->request;
-	const struct recruit *smallest = NULL, *largest = NULL;
+	const struct new_slot *smallest = NULL, *largest = NULL;
 
-	list_each (recruit, &draft->recruits) {
-		if (recruit->member->role == NEW_JOURNAL)
+	list_each (new_slot, &draft->new_slots) {
+		if (new_slot->member->role == NEW_JOURNAL)
 			continue;
-		if (!smallest || recruit->usable_sectors < smallest->usable_sectors)
-			smallest = recruit;
-		if (!largest || recruit->usable_sectors > largest->usable_sectors)
-			largest = recruit;
+		if (!smallest || new_slot->usable_sectors < smallest->usable_sectors)
+			smallest = new_slot;
+		if (!largest || new_slot->usable_sectors > largest->usable_sectors)
+			largest = new_slot;
 	}
 	if (!smallest)
 		return error_usage(err, "an array needs at least one device");
@@ -273,12 +273,13 @@ static void limit_unmirrored_members(struct draft *draft)
 
 	if (request->level != LEVEL_RAID0 && request->level != LEVEL_LINEAR)
 		return;
-	list_each (recruit, &draft->recruits) {
+	list_each (new_slot, &draft->new_slots) {
 		if (!request->like_mdadm)
-			recruit->super.data_sectors =
-				request->used_sectors ? draft->used_sectors : recruit->usable_sectors;
+			new_slot->super.data_sectors =
+				request->used_sectors ? draft->used_sectors : new_slot->usable_sectors;
 
-		const uint64_t end = round_down(recruit->super.data_sectors, draft->shape.chunk_sectors ?: 1);
+		const uint64_t end =
+			round_down(new_slot->super.data_sectors, draft->shape.chunk_sectors ?: 1);
 
 		is_uneven |= zone_end && end != zone_end;
 		zone_end = end;
@@ -294,18 +295,18 @@ static bool holds_all_copies(const struct draft *draft, const struct disk *disk)
 
 	for (uint32_t slot = 0; slot < draft->shape.disks; slot++)
 		elsewhere[slot] = true;
-	list_each (recruit, &draft->recruits)
-		if (recruit->slot != NO_SLOT)
-			elsewhere[recruit->slot] = !disks_share_base(&recruit->device->disk, disk);
+	list_each (new_slot, &draft->new_slots)
+		if (new_slot->slot != NO_SLOT)
+			elsewhere[new_slot->slot] = !disks_share_base(&new_slot->device->disk, disk);
 	return !level_has_parity(draft->shape.level) && shape_redundancy(&draft->shape, elsewhere) < 0;
 }
 
 static int check_apart(const struct draft *draft, struct plan *plan, struct error *err)
 {
-	list_each (recruit, &draft->recruits) {
-		const struct disk *disk = &recruit->device->disk;
+	list_each (new_slot, &draft->new_slots) {
+		const struct disk *disk = &new_slot->device->disk;
 
-		for (const struct recruit *other = draft->recruits.items; other < recruit; other++) {
+		for (const struct new_slot *other = draft->new_slots.items; other < new_slot; other++) {
 			if (!disks_share_base(&other->device->disk, disk))
 				continue;
 			if (draft->request->overwrite.keeps_copies_apart && holds_all_copies(draft, disk))
@@ -322,10 +323,10 @@ static int check_apart(const struct draft *draft, struct plan *plan, struct erro
 
 static int check_hardware(const struct draft *draft, struct plan *plan, struct error *err)
 {
-	const struct disk *first = &draft->recruits.items[0].device->disk;
+	const struct disk *first = &draft->new_slots.items[0].device->disk;
 
-	list_each (recruit, &draft->recruits) {
-		const struct disk *disk = &recruit->device->disk;
+	list_each (new_slot, &draft->new_slots) {
+		const struct disk *disk = &new_slot->device->disk;
 
 		if (disk->block_bytes != first->block_bytes && !draft->request->like_mdadm)
 			return with_hint(error_refuse(err, code_name(CODE_MIXED_BLOCKS),

@@ -4,7 +4,7 @@
 #include "create/plan.h"
 #include "create/plan_media.h"
 
-struct recruit {
+struct new_slot {
 	const struct new_member *member;
 	const struct device *device;
 	int slot;
@@ -23,7 +23,7 @@ struct draft {
 	uint32_t missing;
 	int rebuilt_slot; /* the slot that md fills by a rebuild, or NO_SLOT */
 	uint64_t used_sectors;
-	LIST(struct recruit) recruits;
+	LIST(struct new_slot) new_slots;
 };
 
 /* The draft's request and prefers_ppl must be set. */

@@ -3,7 +3,7 @@
 
 #include "format/shape.h"
 
-struct stock {
+struct disk_pool {
 	uint32_t disks;
 	uint64_t smallest_bytes;
 	uint64_t total_bytes;
@@ -12,8 +12,8 @@ struct stock {
 	uint32_t error_exponent;   /* one unreadable sector in ten to this many bits */
 };
 
-struct prospect {
-	struct phrase level; /* "raid5", "raid50" */
+struct layout_estimate {
+	struct strbuf level; /* "raid5", "raid50" */
 	uint32_t groups;     /* 0 unless it is nested */
 	uint64_t capacity_bytes;
 	uint64_t unused_bytes; /* of disks that are larger than the smallest */
@@ -31,5 +31,5 @@ struct prospect {
 };
 
 /* With groups, the level is theirs. A usage error says why the disks do not suit it. */
-int prospect_of(const struct stock *stock, enum level level, uint32_t groups, struct prospect *prospect,
-		struct error *err);
+int layout_estimate_of(const struct disk_pool *disk_pool, enum level level, uint32_t groups,
+		       struct layout_estimate *estimate, struct error *err);

@@ -77,15 +77,15 @@ void add_alignment_notices(const struct shape *shape, const char *path, finding_
 	const uint64_t chunk = BYTES(shape->chunk_sectors);
 	const uint64_t stride = chunk / FILESYSTEM_BLOCK_BYTES;
 	const uint32_t width = stripe_chunks(shape);
-	const struct phrase device = shell_word(path);
+	const struct strbuf device = shell_word(path);
 
 	finding_add(notices, "mkfs-ext4",
-		    phrase("mkfs.ext4 -b 4096 -E stride=%" PRIu64 ",stripe_width=%" PRIu64 " %s", stride,
+		    strbuf("mkfs.ext4 -b 4096 -E stride=%" PRIu64 ",stripe_width=%" PRIu64 " %s", stride,
 			   stride * width, device.text)
 			    .text,
 		    "To align ext4 to its stripes of %s:", size_text(chunk * width).text);
 	finding_add(
 		notices, "mkfs-xfs",
-		phrase("mkfs.xfs -d su=%" PRIu64 "k,sw=%" PRIu32 " %s", chunk / KIB, width, device.text).text,
+		strbuf("mkfs.xfs -d su=%" PRIu64 "k,sw=%" PRIu32 " %s", chunk / KIB, width, device.text).text,
 		"To align XFS:");
 }

@@ -116,18 +116,18 @@ static void add_to_outline(struct plan *outline, const struct plan *group)
 }
 
 /* So that the next plan chooses another node. */
-static void reserve(array_list *taken, const struct subject *subject)
+static void reserve(array_list *taken, const struct array_ref *ref)
 {
 	struct array *array = list_add(taken);
 
-	array->uuid = subject->uuid;
-	STRING_SET(array->node, subject->node);
-	STRING_SET(array->link, subject->link);
-	STRING_SET(array->device, phrase("/dev/%s", subject->node).text);
+	array->uuid = ref->uuid;
+	STRING_SET(array->node, ref->node);
+	STRING_SET(array->link, ref->link);
+	STRING_SET(array->device, strbuf("/dev/%s", ref->node).text);
 }
 
 static int plan_groups(const struct create_request *request, uint32_t groups,
-		       const struct create_facts *facts, const char *name, struct nest_plan *plan,
+		       const struct create_facts *facts, const char *name, struct nested_plan *plan,
 		       struct error *err)
 {
 	AUTO(arrays_free) array_list taken = { 0 };
@@ -135,40 +135,40 @@ static int plan_groups(const struct create_request *request, uint32_t groups,
 
 	list_each (array, facts->names->arrays)
 		*list_add(&taken) = array_copy(array);
-	reserve(&taken, &plan->outline.subject);
+	reserve(&taken, &plan->outline.ref);
 	names.arrays = &taken;
 	for (uint32_t number = 1; number <= groups; number++) {
 		AUTO(share_free) struct share share = { 0 };
-		const struct phrase group_name = nest_group_name(name, number);
+		const struct strbuf group_name = nested_group_name(name, number);
 		struct plan *group = list_add(&plan->groups);
 
 		take_share(request, facts, groups, number - 1, &share);
 		share.request.target = group_name.text;
-		share.request.uuid = nest_group_uuid(&plan->top_uuid, number);
+		share.request.uuid = nested_group_uuid(&plan->top_uuid, number);
 		TRY(plan_create(&share.request,
 				&(struct create_facts){ &share.devices, &names, share.random.items,
 							facts->now, facts->kernel_has_ppl },
 				group, err));
-		reserve(&taken, &group->subject);
+		reserve(&taken, &group->ref);
 		add_to_outline(&plan->outline, group);
 	}
 	return 0;
 }
 
-int plan_nest(const struct create_request *request, uint32_t groups, const struct create_facts *facts,
-	      struct nest_plan *plan, struct error *err)
+int plan_nested(const struct create_request *request, uint32_t groups, const struct create_facts *facts,
+		struct nested_plan *plan, struct error *err)
 {
 	const bool has_uuid = !uuid_is_null(&request->uuid);
-	struct name_wish wish;
+	struct name_request wanted_name;
 
 	TRY(check_request(request, groups, facts->devices, err));
-	TRY(name_wish_parse(request->target, &wish, err));
-	plan->top_uuid = nest_top_uuid(has_uuid ? &request->uuid : &facts->random[request->members.count]);
+	TRY(name_request_parse(request->target, &wanted_name, err));
+	plan->top_uuid = nested_top_uuid(has_uuid ? &request->uuid : &facts->random[request->members.count]);
 	if (has_uuid && !uuid_equal(&plan->top_uuid, &request->uuid))
 		return error_usage(err, "the UUID of %s0 must end in 00, where its groups have their numbers",
 				   level_name(request->level));
-	plan->outline.subject.uuid = plan->top_uuid;
-	TRY(name_choose(facts->names, &wish, true, &plan->outline, err));
+	plan->outline.ref.uuid = plan->top_uuid;
+	TRY(name_choose(facts->names, &wanted_name, true, &plan->outline, err));
 	TRY(contents_check(facts->devices->items, facts->devices->count, &request->overwrite, NULL, err));
 
 	const uint32_t width = count_slots(request) / groups;
@@ -177,20 +177,20 @@ int plan_nest(const struct create_request *request, uint32_t groups, const struc
 	struct create_request alike = *request;
 
 	alike.chunk_bytes = request->chunk_bytes ?: media_chunk_bytes(&media, &shape);
-	TRY(plan_groups(&alike, groups, facts, wish.name, plan, err));
+	TRY(plan_groups(&alike, groups, facts, wanted_name.name, plan, err));
 
 	const uint64_t stripe_bytes = alike.chunk_bytes * (width - parity_disks(request->level));
 
 	/* A whole stripe goes to each group in turn, so that long writes need not read parity first. */
 	plan->top_chunk_bytes = stripe_bytes <= GIB ? stripe_bytes : alike.chunk_bytes;
 	step_describe(plan_add(&plan->outline, STEP_START), "Start %s as a raid0 over the groups",
-		      printable(wish.name).text);
+		      printable(wanted_name.name).text);
 	plan_begin(&plan->outline, "create", "Create %s0 array %s: %" PRIu32 " groups of %" PRIu32 " members",
-		   level_name(request->level), printable(wish.name).text, groups, width);
+		   level_name(request->level), printable(wanted_name.name).text, groups, width);
 	return 0;
 }
 
-void nest_plan_free(struct nest_plan *plan)
+void nested_plan_free(struct nested_plan *plan)
 {
 	plan_free(&plan->outline);
 	list_each (group, &plan->groups)

@@ -4,7 +4,7 @@
 #include "model/nested.h"
 
 /* The plans for the groups of a RAID50 or RAID60. The top can be planned only once they run. */
-struct nest_plan {
+struct nested_plan {
 	struct plan outline; /* all of it, to be shown and agreed to, but not executed */
 	LIST(struct plan) groups;
 	struct uuid top_uuid;
@@ -13,6 +13,6 @@ struct nest_plan {
 
 /* The request and the facts are those of one array of all the members, at the groups' level. There are from 2
  * to MAX_GROUPS groups. */
-int plan_nest(const struct create_request *request, uint32_t groups, const struct create_facts *facts,
-	      struct nest_plan *plan, struct error *err);
-void nest_plan_free(struct nest_plan *plan);
+int plan_nested(const struct create_request *request, uint32_t groups, const struct create_facts *facts,
+		struct nested_plan *plan, struct error *err);
+void nested_plan_free(struct nested_plan *plan);

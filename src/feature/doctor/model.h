@@ -3,31 +3,31 @@
 
 #include "verdict/health.h"
 
-enum ailment {
-	AILMENT_ARRAY_DOWN,
-	AILMENT_DEGRADED,
-	AILMENT_FAULT,
-	AILMENT_BAD_BLOCKS,
-	AILMENT_NO_ALERT_ROUTE,
-	AILMENT_ALERTS_STUCK,
-	AILMENT_NO_MONITOR,
-	AILMENT_SCRUB_OVERDUE,
-	AILMENT_CONFIG,
-	AILMENT_BOOT_IMAGE,
-	AILMENT_TIMEOUT,
-	AILMENT_SMART,
-	AILMENT_TOO_HOT,
-	AILMENT_STALE_SIGNATURE,
-	AILMENT_NO_BITMAP,
-	AILMENT_WRITE_HOLE,
-	AILMENT_SAME_DISK,
-	AILMENT_MISALIGNED,
-	AILMENT_SMALL_SPARE,
-	AILMENT_SYNC_LIMIT,
-	AILMENTS,
+enum check_id {
+	CHECK_ARRAY_DOWN,
+	CHECK_DEGRADED,
+	CHECK_FAULT,
+	CHECK_BAD_BLOCKS,
+	CHECK_NO_ALERT_ROUTE,
+	CHECK_ALERTS_STUCK,
+	CHECK_NO_MONITOR,
+	CHECK_SCRUB_OVERDUE,
+	CHECK_CONFIG,
+	CHECK_INITRAMFS,
+	CHECK_TIMEOUT,
+	CHECK_SMART,
+	CHECK_TOO_HOT,
+	CHECK_STALE_SIGNATURE,
+	CHECK_NO_BITMAP,
+	CHECK_WRITE_HOLE,
+	CHECK_SAME_DISK,
+	CHECK_MISALIGNED,
+	CHECK_SMALL_SPARE,
+	CHECK_SYNC_LIMIT,
+	CHECKS,
 };
 
-struct ailment_words {
+struct check_words {
 	const char *code;
 	enum severity severity;
 	const char *reason;
@@ -35,35 +35,35 @@ struct ailment_words {
 };
 
 /* The remedies that are safe to apply unasked. */
-enum cure {
-	CURE_NONE,
-	CURE_SAVE_CONFIG,
-	CURE_BOOT_IMAGE,
-	CURE_START_MONITOR,
-	CURE_TIMEOUT,
-	CURE_BITMAP,
-	CURE_ARRAY_LIMIT,
-	CURE_SYSTEM_LIMIT,
+enum fix {
+	FIX_NONE,
+	FIX_SAVE_CONFIG,
+	FIX_INITRAMFS,
+	FIX_START_MONITOR,
+	FIX_TIMEOUT,
+	FIX_BITMAP,
+	FIX_ARRAY_LIMIT,
+	FIX_SYSTEM_LIMIT,
 };
 
-struct diagnosis {
-	enum ailment ailment;
+struct doctor_finding {
+	enum check_id check;
 	struct finding finding;
 	const struct array *array; /* or NULL */
 	struct disk disk;          /* its path is empty if none is meant */
-	enum cure cure;
-	const char *attribute; /* CURE_ARRAY_LIMIT: what to write, and where */
+	enum fix fix;
+	const char *attribute; /* FIX_ARRAY_LIMIT: what to write, and where */
 	const char *value;
 };
 
-typedef LIST(struct diagnosis) diagnosis_list;
+typedef LIST(struct doctor_finding) doctor_finding_list;
 
-const struct ailment_words *ailment_words(enum ailment ailment);
+const struct check_words *check_words(enum check_id check);
 /* SEVERITY_INFO is "advice": a trade-off that a healthy machine may make. */
-const char *diagnosis_severity_name(enum severity severity);
+const char *doctor_severity_name(enum severity severity);
 /* The array and the disk may be NULL. The result holds until the next is added. */
-struct diagnosis *diagnose(diagnosis_list *list, enum ailment ailment, const struct array *array,
-			   const struct disk *disk, const char *format, ...) PRINTF(5, 6);
+struct doctor_finding *diagnose(doctor_finding_list *list, enum check_id check, const struct array *array,
+				const struct disk *disk, const char *format, ...) PRINTF(5, 6);
 /* An empty command is none. */
-void diagnosis_advise(struct diagnosis *diagnosis, struct phrase command);
-void diagnoses_free(diagnosis_list *list);
+void doctor_advise(struct doctor_finding *doctor_finding, struct strbuf command);
+void doctor_findings_free(doctor_finding_list *list);

@@ -21,18 +21,18 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-static void leave_unchecked(struct checkup *checkup, const char *what)
+static void leave_unchecked(struct doctor_report *doctor, const char *what)
 {
-	if (!strings_contain(&checkup->unchecked, what))
-		strings_add(&checkup->unchecked, what);
+	if (!strings_contain(&doctor->unchecked, what))
+		strings_add(&doctor->unchecked, what);
 }
 
-static struct diagnosis *adopt(struct checkup *checkup, enum ailment ailment, const struct array *array,
-			       const struct finding *notice)
+static struct doctor_finding *adopt(struct doctor_report *doctor, enum check_id check,
+				    const struct array *array, const struct finding *notice)
 {
-	struct diagnosis *found = diagnose(&checkup->diagnoses, ailment, array, NULL, "%s", notice->message);
+	struct doctor_finding *found = diagnose(&doctor->findings, check, array, NULL, "%s", notice->message);
 
-	diagnosis_advise(found, phrase("%s", notice->command ?: ""));
+	doctor_advise(found, strbuf("%s", notice->command ?: ""));
 	return found;
 }
 
@@ -59,25 +59,25 @@ static const char *route_trouble(const struct settings *settings, const struct m
 			      "only on terminals and at login.";
 }
 
-static void check_alerts(struct context *context, const struct settings *settings, struct checkup *checkup)
+static void check_alerts(struct context *context, const struct settings *settings,
+			 struct doctor_report *doctor)
 {
 	const char *trouble = route_trouble(settings, context_conf(context));
 
 	if (*trouble)
-		diagnosis_advise(
-			diagnose(&checkup->diagnoses, AILMENT_NO_ALERT_ROUTE, NULL, NULL, "%s", trouble),
-			phrase("mdkeep alert test"));
-	list_each (notice, &checkup->report.notices) {
+		doctor_advise(diagnose(&doctor->findings, CHECK_NO_ALERT_ROUTE, NULL, NULL, "%s", trouble),
+			      strbuf("mdkeep alert test"));
+	list_each (notice, &doctor->report.notices) {
 		if (code_is(notice->code, CODE_MONITOR_NOT_RUNNING))
-			adopt(checkup, AILMENT_NO_MONITOR, NULL, notice)->cure =
-				after_prefix(notice->command ?: "", "systemctl") ? CURE_START_MONITOR
-										 : CURE_NONE;
+			adopt(doctor, CHECK_NO_MONITOR, NULL, notice)->fix =
+				after_prefix(notice->command ?: "", "systemctl") ? FIX_START_MONITOR
+										 : FIX_NONE;
 		if (code_is(notice->code, CODE_ALERTS_UNDELIVERED))
-			adopt(checkup, AILMENT_ALERTS_STUCK, NULL, notice);
+			adopt(doctor, CHECK_ALERTS_STUCK, NULL, notice);
 	}
 }
 
-static int check_config(struct context *context, struct checkup *checkup, struct error *err)
+static int check_config(struct context *context, struct doctor_report *doctor, struct error *err)
 {
 	AUTO(config_report_free) struct config_report report = { 0 };
 
@@ -86,22 +86,22 @@ static int check_config(struct context *context, struct checkup *checkup, struct
 		/* An array that is listed and absent has a finding of its own. */
 		if (code_is(problem->code, CODE_NOT_RUNNING))
 			continue;
-		if (code_is(problem->code, CODE_STALE_BOOT_IMAGE))
-			adopt(checkup, AILMENT_BOOT_IMAGE, NULL, problem)->cure =
-				boot_image_command() ? CURE_BOOT_IMAGE : CURE_NONE;
+		if (code_is(problem->code, CODE_STALE_INITRAMFS))
+			adopt(doctor, CHECK_INITRAMFS, NULL, problem)->fix =
+				initramfs_command() ? FIX_INITRAMFS : FIX_NONE;
 		else
-			adopt(checkup, AILMENT_CONFIG, NULL, problem)->cure =
-				problem->command && !code_is(problem->code, CODE_WILL_NOT_START) &&
+			adopt(doctor, CHECK_CONFIG, NULL, problem)->fix =
+				problem->command && !streq(problem->code, "will-not-start") &&
 						after_prefix(problem->command, "mdkeep config save")
-					? CURE_SAVE_CONFIG
-					: CURE_NONE;
+					? FIX_SAVE_CONFIG
+					: FIX_NONE;
 	}
 	return 0;
 }
 
 /* With no scrub on record, as where no monitor has ever run, the array's age tells. */
 static void check_scrub(const struct array_report *entry, const struct settings *settings,
-			struct checkup *checkup)
+			struct doctor_report *doctor)
 {
 	const struct array *array = &entry->array;
 	const int64_t every = (int64_t)scrub_policy_for(settings, array).every_seconds;
@@ -110,28 +110,28 @@ static void check_scrub(const struct array_report *entry, const struct settings 
 
 	list_each (notice, &entry->verdict.notices)
 		if (code_is(notice->code, CODE_SCRUB_OVERDUE))
-			adopt(checkup, AILMENT_SCRUB_OVERDUE, array, notice);
+			adopt(doctor, CHECK_SCRUB_OVERDUE, array, notice);
 	if (!every || !findings_have(&entry->verdict.notices, CODE_NEVER_SCRUBBED) ||
 	    array->sync.action == SYNC_CHECK || gather_peer(array, &super, NULL, &ignored) < 0 ||
 	    clock_seconds() - super.created <= every + every / 2)
 		return;
-	diagnosis_advise(diagnose(&checkup->diagnoses, AILMENT_SCRUB_OVERDUE, array, NULL,
-				  "A scrub is overdue. It was made %s ago, and no full scrub is on record.",
-				  duration_text((uint64_t)(clock_seconds() - super.created)).text),
-			 phrase("mdkeep scrub start %s", array_word(array).text));
+	doctor_advise(diagnose(&doctor->findings, CHECK_SCRUB_OVERDUE, array, NULL,
+			       "A scrub is overdue. It was made %s ago, and no full scrub is on record.",
+			       duration_text((uint64_t)(clock_seconds() - super.created)).text),
+		      strbuf("mdkeep scrub start %s", array_word(array).text));
 }
 
-static void report_limit(struct checkup *checkup, const struct array *array, const char *attribute,
+static void report_limit(struct doctor_report *doctor, const struct array *array, const char *attribute,
 			 const char *value, const char *message)
 {
-	struct diagnosis *found =
-		diagnose(&checkup->diagnoses, AILMENT_SYNC_LIMIT, array, NULL, "%s", message);
+	struct doctor_finding *found =
+		diagnose(&doctor->findings, CHECK_SYNC_LIMIT, array, NULL, "%s", message);
 
-	diagnosis_advise(found, phrase("echo %s >/sys/block/%s/md/%s", value, array->node, attribute));
+	doctor_advise(found, strbuf("echo %s >/sys/block/%s/md/%s", value, array->node, attribute));
 	found->attribute = attribute;
 	found->value = value;
 	/* A freeze, or a limit on a reshape, may be all that keeps data safe. */
-	found->cure = array->frozen || array->reshaping ? CURE_NONE : CURE_ARRAY_LIMIT;
+	found->fix = array->frozen || array->reshaping ? FIX_NONE : FIX_ARRAY_LIMIT;
 }
 
 static bool is_configured(const struct mdadm_conf *conf, const char *name, uint64_t value)
@@ -139,12 +139,12 @@ static bool is_configured(const struct mdadm_conf *conf, const char *name, uint6
 	list_each (line, &conf->sysfs)
 		list_each (attribute, &line->attributes)
 			if (streq(attribute->name, name) &&
-			    streq(attribute->value, phrase("%" PRIu64, value).text))
+			    streq(attribute->value, strbuf("%" PRIu64, value).text))
 				return true;
 	return false;
 }
 
-static void check_limits(struct context *context, const struct array *array, struct checkup *checkup)
+static void check_limits(struct context *context, const struct array *array, struct doctor_report *doctor)
 {
 	const struct knob_value speed = knob_read(array->node, KNOB_SYNC_MAX);
 	uint64_t end;
@@ -152,34 +152,34 @@ static void check_limits(struct context *context, const struct array *array, str
 	if (speed.exists && !speed.is_default && speed.value < DEFAULT_SYNC_MAX &&
 	    speed.value != tuning_note_read(array).values[KNOB_SYNC_MAX] &&
 	    !is_configured(context_conf(context), "sync_speed_max", speed.value))
-		report_limit(checkup, array, "sync_speed_max", "system",
-			     phrase("Its sync_speed_max limits syncs to %s.",
+		report_limit(doctor, array, "sync_speed_max", "system",
+			     strbuf("Its sync_speed_max limits syncs to %s.",
 				    knob_text(KNOB_SYNC_MAX, speed.value).text)
 				     .text);
 	if (array->reshaping)
 		return;
 	if (md_get_u64(array->node, "sync_max", &end) == 0 && array->sync.action != SYNC_CHECK)
-		report_limit(checkup, array, "sync_max", "max",
-			     phrase("Its sync_max limits syncs to the first %s.", size_text(BYTES(end)).text)
+		report_limit(doctor, array, "sync_max", "max",
+			     strbuf("Its sync_max limits syncs to the first %s.", size_text(BYTES(end)).text)
 				     .text);
 	if (array->frozen)
-		report_limit(checkup, array, "sync_action", "idle",
+		report_limit(doctor, array, "sync_action", "idle",
 			     "Its sync is frozen, so no rebuild will start.");
 }
 
-static void check_system_limit(struct checkup *checkup)
+static void check_system_limit(struct doctor_report *doctor)
 {
 	uint64_t speed;
 
 	if (sysfs_number(AT_FDCWD, SYSTEM_SPEED_LIMIT, &speed) < 0 || speed >= DEFAULT_SYNC_MAX)
 		return;
 
-	struct diagnosis *found = diagnose(&checkup->diagnoses, AILMENT_SYNC_LIMIT, NULL, NULL,
-					   "dev.raid.speed_limit_max limits all syncs to %s.",
-					   knob_text(KNOB_SYNC_MAX, speed).text);
+	struct doctor_finding *found = diagnose(&doctor->findings, CHECK_SYNC_LIMIT, NULL, NULL,
+						"dev.raid.speed_limit_max limits all syncs to %s.",
+						knob_text(KNOB_SYNC_MAX, speed).text);
 
-	diagnosis_advise(found, phrase("sysctl dev.raid.speed_limit_max=%d", DEFAULT_SYNC_MAX));
-	found->cure = CURE_SYSTEM_LIMIT;
+	doctor_advise(found, strbuf("sysctl dev.raid.speed_limit_max=%d", DEFAULT_SYNC_MAX));
+	found->fix = FIX_SYSTEM_LIMIT;
 }
 
 static const char *spare_group_of(const struct mdadm_conf *conf, const struct array *array)
@@ -189,61 +189,63 @@ static const char *spare_group_of(const struct mdadm_conf *conf, const struct ar
 	return line && line->spare_group ? line->spare_group : "";
 }
 
-static void check_shared_spares(struct context *context, const struct array *array, struct checkup *checkup)
+static void check_shared_spares(struct context *context, const struct array *array,
+				struct doctor_report *doctor)
 {
 	const struct mdadm_conf *conf = context_conf(context);
 	const char *group = spare_group_of(conf, array);
 
-	list_each (other, &checkup->report.arrays)
+	list_each (other, &doctor->report.arrays)
 		if (*group && &other->array != array && streq(group, spare_group_of(conf, &other->array)))
-			doctor_judge_spares(array, &other->array, &checkup->diagnoses);
+			doctor_judge_spares(array, &other->array, &doctor->findings);
 }
 
-static void check_arrays(struct context *context, const struct settings *settings, struct checkup *checkup)
+static void check_arrays(struct context *context, const struct settings *settings,
+			 struct doctor_report *doctor)
 {
-	list_each (entry, &checkup->report.arrays) {
+	list_each (entry, &doctor->report.arrays) {
 		const struct array *array = &entry->array;
 
-		doctor_judge_verdict(array, &entry->verdict, &checkup->diagnoses);
+		doctor_judge_verdict(array, &entry->verdict, &doctor->findings);
 		if (entry->verdict.health > HEALTH_DEGRADED)
 			continue;
-		doctor_judge_build(array, &checkup->diagnoses);
+		doctor_judge_build(array, &doctor->findings);
 		if (!level_is_redundant(array->shape.level))
 			continue;
-		check_scrub(entry, settings, checkup);
-		check_limits(context, array, checkup);
-		check_shared_spares(context, array, checkup);
+		check_scrub(entry, settings, doctor);
+		check_limits(context, array, doctor);
+		check_shared_spares(context, array, doctor);
 	}
 }
 
-static bool has_timeout_finding(const struct checkup *checkup, const struct disk *disk)
+static bool has_timeout_finding(const struct doctor_report *doctor, const struct disk *disk)
 {
-	list_each (found, &checkup->diagnoses)
-		if (found->ailment == AILMENT_TIMEOUT && disk_same(&found->disk, disk))
+	list_each (found, &doctor->findings)
+		if (found->check == CHECK_TIMEOUT && disk_same(&found->disk, disk))
 			return true;
 	return false;
 }
 
-static void check_timeout(const struct disk *disk, const struct array *array, struct checkup *checkup)
+static void check_timeout(const struct disk *disk, const struct array *array, struct doctor_report *doctor)
 {
 	const uint64_t timeout = retry_kernel_timeout(disk);
 	uint64_t deciseconds;
 	struct error ignored;
 
-	if (!timeout || timeout >= PATIENT_TIMEOUT_SECONDS || has_timeout_finding(checkup, disk))
+	if (!timeout || timeout >= PATIENT_TIMEOUT_SECONDS || has_timeout_finding(doctor, disk))
 		return;
 
 	const int result = retry_disk_limit(disk, &deciseconds, &ignored);
 
 	if (result == 0)
-		doctor_judge_timeout(array, disk, deciseconds, timeout, &checkup->diagnoses);
+		doctor_judge_timeout(array, disk, deciseconds, timeout, &doctor->findings);
 	else if (result != -EOPNOTSUPP)
-		leave_unchecked(checkup, phrase("How long %s retries: it sleeps, or smartctl cannot ask it.",
-						disk_label(disk).text)
-						 .text);
+		leave_unchecked(doctor, strbuf("How long %s retries: it sleeps, or smartctl cannot ask it.",
+					       disk_label(disk).text)
+						.text);
 }
 
-static void check_drive(const struct drive *drive, struct checkup *checkup)
+static void check_drive(const struct drive *drive, struct doctor_report *doctor)
 {
 	const struct area *first = NULL, *redundant = NULL;
 
@@ -254,30 +256,30 @@ static void check_drive(const struct drive *drive, struct checkup *checkup)
 			redundant = area;
 	}
 	if (first && drive->smart_result == 0)
-		doctor_judge_smart(first->array, first->member, &drive->smart, &checkup->diagnoses);
+		doctor_judge_smart(first->array, first->member, &drive->smart, &doctor->findings);
 	if (first && drive->smart_result == -ENOENT)
-		leave_unchecked(checkup, "The disks' own health and retry times: install smartmontools.");
+		leave_unchecked(doctor, "The disks' own health and retry times: install smartmontools.");
 	if (first && drive->smart_result == -EAGAIN)
-		leave_unchecked(checkup,
-				phrase("The health of %s: it sleeps.", disk_label(&drive->disk).text).text);
+		leave_unchecked(doctor,
+				strbuf("The health of %s: it sleeps.", disk_label(&drive->disk).text).text);
 	if (first && drive->smart_result == -ETIMEDOUT)
 		leave_unchecked(
-			checkup,
-			phrase("The health of %s: it does not answer.", disk_label(&drive->disk).text).text);
+			doctor,
+			strbuf("The health of %s: it does not answer.", disk_label(&drive->disk).text).text);
 	if (!redundant || drive->smart_result == -ENOENT || drive->smart_result == -ETIMEDOUT)
 		return;
 
 	AUTO(disk_list_free) disk_list hardware = disk_hardware(&drive->disk, true);
 
 	list_each (disk, &hardware)
-		check_timeout(disk, redundant->array, checkup);
+		check_timeout(disk, redundant->array, doctor);
 }
 
-static void check_signatures(struct checkup *checkup)
+static void check_signatures(struct doctor_report *doctor)
 {
 	device_list strays = { 0 };
 
-	list_each (drive, &checkup->inventory.drives) {
+	list_each (drive, &doctor->inventory.drives) {
 		list_each (area, &drive->areas) {
 			AUTO(device_free) struct device device = { 0 };
 			struct error ignored;
@@ -287,43 +289,43 @@ static void check_signatures(struct checkup *checkup)
 			else if (member_carries_data(area->member) && area->array->state != ARRAY_INACTIVE &&
 				 gather_device(area->device.disk.path, PROBE_DEEP, &device, &ignored) == 0)
 				doctor_judge_signatures(area->array, area->member, &device,
-							&checkup->diagnoses);
+							&doctor->findings);
 		}
 	}
-	doctor_judge_strays(&checkup->inventory.arrays, &strays, &checkup->diagnoses);
+	doctor_judge_strays(&doctor->inventory.arrays, &strays, &doctor->findings);
 	list_clear(&strays);
 }
 
-int op_checkup(struct context *context, struct checkup *checkup, struct error *err)
+int op_doctor_report(struct context *context, struct doctor_report *doctor, struct error *err)
 {
 	AUTO(settings_free) struct settings settings = { 0 };
 	struct error ignored;
 
 	/* What is wrong with the settings is among the problems of the configuration. */
 	(void)settings_load(NULL, &settings, &ignored);
-	TRY(op_status(context, NULL, &checkup->report, err));
-	TRY(op_inventory(&checkup->inventory, err));
+	TRY(op_status(context, NULL, &doctor->report, err));
+	TRY(op_inventory(&doctor->inventory, err));
 	if (geteuid() != 0)
-		leave_unchecked(checkup, "What the disks hold, and their health: that needs root.");
-	doctor_judge_drives(&checkup->report, &checkup->diagnoses);
-	check_arrays(context, &settings, checkup);
-	list_each (drive, &checkup->inventory.drives)
-		check_drive(drive, checkup);
-	check_signatures(checkup);
-	if (checkup->report.arrays.count) {
-		check_system_limit(checkup);
-		check_alerts(context, &settings, checkup);
+		leave_unchecked(doctor, "What the disks hold, and their health: that needs root.");
+	doctor_judge_drives(&doctor->report, &doctor->findings);
+	check_arrays(context, &settings, doctor);
+	list_each (drive, &doctor->inventory.drives)
+		check_drive(drive, doctor);
+	check_signatures(doctor);
+	if (doctor->report.arrays.count) {
+		check_system_limit(doctor);
+		check_alerts(context, &settings, doctor);
 	}
-	list_each (found, &checkup->diagnoses)
-		if (found->cure != CURE_NONE && found->array && array_is_foreign(context, found->array, NULL))
-			found->cure = CURE_NONE;
-	return check_config(context, checkup, err);
+	list_each (found, &doctor->findings)
+		if (found->fix != FIX_NONE && found->array && array_is_foreign(context, found->array, NULL))
+			found->fix = FIX_NONE;
+	return check_config(context, doctor, err);
 }
 
-void checkup_free(struct checkup *checkup)
+void doctor_report_free(struct doctor_report *doctor)
 {
-	diagnoses_free(&checkup->diagnoses);
-	strings_free(&checkup->unchecked);
-	inventory_free(&checkup->inventory);
-	report_free(&checkup->report);
+	doctor_findings_free(&doctor->findings);
+	strings_free(&doctor->unchecked);
+	inventory_free(&doctor->inventory);
+	report_free(&doctor->report);
 }

@@ -40,9 +40,9 @@ static void add_mapped_rules(const struct member *member, string_list *rules)
 	AUTO(disk_list_free) disk_list hardware = disk_hardware(&member->disk, true);
 
 	list_each (disk, &hardware) {
-		const struct phrase serial = disk_property(disk->number, "ID_SERIAL");
-		const struct phrase rule =
-			phrase("ACTION!=\"remove\", SUBSYSTEM==\"block\", ENV{ID_SERIAL}==\"%s\", "
+		const struct strbuf serial = disk_property(disk->number, "ID_SERIAL");
+		const struct strbuf rule =
+			strbuf("ACTION!=\"remove\", SUBSYSTEM==\"block\", ENV{ID_SERIAL}==\"%s\", "
 			       "TEST==\"device/timeout\", ATTR{device/timeout}=\"%d\"\n",
 			       serial.text, PATIENT_TIMEOUT_SECONDS);
 
@@ -64,7 +64,7 @@ static char *mapped_rules(void)
 	return strings_join(&rules, "");
 }
 
-static int cure_timeout(struct context *context, const struct disk *disk, struct error *err)
+static int fix_timeout(struct context *context, const struct disk *disk, struct error *err)
 {
 	AUTO_FREE char *mapped = mapped_rules();
 	AUTO_FREE char *rules =
@@ -108,7 +108,7 @@ static int drop_limit_from(struct context *context, const char *path, struct err
 	return replace_file(context, "Stop setting the limit at boot", path, text_string(&new), err);
 }
 
-static int cure_system_limit(struct context *context, struct error *err)
+static int fix_system_limit(struct context *context, struct error *err)
 {
 	AUTO(strings_free) string_list names = { 0 };
 	struct error ignored;
@@ -117,23 +117,24 @@ static int cure_system_limit(struct context *context, struct error *err)
 	(void)directory_list(SYSCTL_DIRECTORY, &names, &ignored);
 	list_each (name, &names)
 		if (has_suffix(*name, ".conf"))
-			TRY(drop_limit_from(context, phrase(SYSCTL_DIRECTORY "/%s", *name).text, err));
+			TRY(drop_limit_from(context, strbuf(SYSCTL_DIRECTORY "/%s", *name).text, err));
 
 	const int result = context->dry_run ? 0
 					    : sysfs_write(AT_FDCWD, SYSTEM_SPEED_LIMIT,
-							  phrase("%d", DEFAULT_SYNC_MAX).text);
+							  strbuf("%d", DEFAULT_SYNC_MAX).text);
 
 	return result < 0 ? error_errno(err, result, "cannot write %s", SYSTEM_SPEED_LIMIT) : 0;
 }
 
-static int cure_array_limit(struct context *context, const struct diagnosis *diagnosis, struct error *err)
+static int fix_array_limit(struct context *context, const struct doctor_finding *doctor_finding,
+			   struct error *err)
 {
 	AUTO(plan_free) struct plan plan = { 0 };
 
-	plan_begin(&plan, "doctor", "Lift a limit of %s", printable(diagnosis->array->name).text);
-	plan_about(&plan, diagnosis->array);
-	step_describe(plan_attribute(&plan, diagnosis->attribute, "%s", diagnosis->value), "Set %s to %s",
-		      diagnosis->attribute, diagnosis->value);
+	plan_begin(&plan, "doctor", "Lift a limit of %s", printable(doctor_finding->array->name).text);
+	plan_about(&plan, doctor_finding->array);
+	step_describe(plan_attribute(&plan, doctor_finding->attribute, "%s", doctor_finding->value),
+		      "Set %s to %s", doctor_finding->attribute, doctor_finding->value);
 	return context_run(context, &plan, err);
 }
 
@@ -173,25 +174,25 @@ static int save_config(struct context *context, struct error *err)
 	return words.count ? op_config_save(context, &words, err) : 0;
 }
 
-int op_cure(struct context *context, const struct diagnosis *diagnosis, struct error *err)
+int op_fix(struct context *context, const struct doctor_finding *doctor_finding, struct error *err)
 {
-	switch (diagnosis->cure) {
-	case CURE_NONE:
+	switch (doctor_finding->fix) {
+	case FIX_NONE:
 		break;
-	case CURE_SAVE_CONFIG:
+	case FIX_SAVE_CONFIG:
 		return save_config(context, err);
-	case CURE_BOOT_IMAGE:
-		return context->dry_run ? 0 : boot_image_rebuild(err);
-	case CURE_START_MONITOR:
+	case FIX_INITRAMFS:
+		return context->dry_run ? 0 : initramfs_rebuild(err);
+	case FIX_START_MONITOR:
 		return context->dry_run ? 0 : start_monitor(err);
-	case CURE_TIMEOUT:
-		return cure_timeout(context, &diagnosis->disk, err);
-	case CURE_BITMAP:
-		return add_bitmap(context, diagnosis->array, err);
-	case CURE_ARRAY_LIMIT:
-		return cure_array_limit(context, diagnosis, err);
-	case CURE_SYSTEM_LIMIT:
-		return cure_system_limit(context, err);
+	case FIX_TIMEOUT:
+		return fix_timeout(context, &doctor_finding->disk, err);
+	case FIX_BITMAP:
+		return add_bitmap(context, doctor_finding->array, err);
+	case FIX_ARRAY_LIMIT:
+		return fix_array_limit(context, doctor_finding, err);
+	case FIX_SYSTEM_LIMIT:
+		return fix_system_limit(context, err);
 	}
 	return 0;
 }

@@ -8,9 +8,9 @@
 #define LARGE_MEMBER_SECTORS SECTORS(100 * GIB)
 #define ALIGNMENT_SECTORS SECTORS(4 * KIB)
 
-static struct phrase replace_command(const struct array *array, const struct member *member)
+static struct strbuf replace_command(const struct array *array, const struct member *member)
 {
-	return phrase("mdkeep replace %s %s NEW-DISK", array_word(array).text,
+	return strbuf("mdkeep replace %s %s NEW-DISK", array_word(array).text,
 		      shell_word(member->disk.path).text);
 }
 
@@ -34,7 +34,7 @@ static bool lacks_only_shared_disks(const struct array *array, const struct verd
 	return shared >= array_missing_slots(array);
 }
 
-void doctor_judge_drives(const struct report *report, diagnosis_list *list)
+void doctor_judge_drives(const struct report *report, doctor_finding_list *list)
 {
 	list_each (drive, &report->drives) {
 		const struct finding *fault = &drive->finding;
@@ -43,34 +43,34 @@ void doctor_judge_drives(const struct report *report, diagnosis_list *list)
 		if (code_is(fault->code, CODE_DISK_FAILING))
 			continue;
 
-		struct diagnosis *found = diagnose(
-			list, code_is(fault->code, CODE_DISK_HUNG) ? AILMENT_FAULT : AILMENT_DEGRADED, NULL,
-			fault->disk, "%s", fault->message);
+		struct doctor_finding *found =
+			diagnose(list, code_is(fault->code, CODE_DISK_HUNG) ? CHECK_FAULT : CHECK_DEGRADED,
+				 NULL, fault->disk, "%s", fault->message);
 
-		diagnosis_advise(found, phrase("%s", fault->command ?: "mdkeep status"));
+		doctor_advise(found, strbuf("%s", fault->command ?: "mdkeep status"));
 		found->finding.severity = fault->severity;
 	}
 }
 
-void doctor_judge_verdict(const struct array *array, const struct verdict *verdict, diagnosis_list *list)
+void doctor_judge_verdict(const struct array *array, const struct verdict *verdict, doctor_finding_list *list)
 {
-	const struct phrase status = phrase("mdkeep status %s", array_word(array).text);
+	const struct strbuf status = strbuf("mdkeep status %s", array_word(array).text);
 
 	if (verdict->health > HEALTH_DEGRADED) {
 		const bool has_cause = verdict->health == HEALTH_INACTIVE && verdict->faults.count;
 
-		diagnosis_advise(diagnose(list, AILMENT_ARRAY_DOWN, array, NULL, "It is %s.%s%s",
-					  health_name(verdict->health), has_cause ? " " : "",
-					  has_cause ? verdict->faults.items[0].message : ""),
-				 has_cause ? verdict->command : status);
+		doctor_advise(diagnose(list, CHECK_ARRAY_DOWN, array, NULL, "It is %s.%s%s",
+				       health_name(verdict->health), has_cause ? " " : "",
+				       has_cause ? verdict->faults.items[0].message : ""),
+			      has_cause ? verdict->command : status);
 		return;
 	}
 	if (verdict->health == HEALTH_DEGRADED && !verdict->is_inherited &&
 	    !lacks_only_shared_disks(array, verdict)) {
-		struct diagnosis *found =
-			diagnose(list, AILMENT_DEGRADED, array, NULL, "%s", verdict->meaning.text);
+		struct doctor_finding *found =
+			diagnose(list, CHECK_DEGRADED, array, NULL, "%s", verdict->meaning.text);
 
-		diagnosis_advise(found, verdict->command.text[0] ? verdict->command : status);
+		doctor_advise(found, verdict->command.text[0] ? verdict->command : status);
 		found->finding.severity = verdict->redundancy ? SEVERITY_WARNING : SEVERITY_CRITICAL;
 	}
 	list_each (fault, &verdict->faults) {
@@ -81,72 +81,73 @@ void doctor_judge_verdict(const struct array *array, const struct verdict *verdi
 		if ((verdict->health == HEALTH_DEGRADED && tells_of_lost_member(fault)) || fault->is_merged ||
 		    code_is(fault->code, CODE_SMART_FAILING))
 			continue;
-		diagnosis_advise(diagnose(list, is_bad_blocks ? AILMENT_BAD_BLOCKS : AILMENT_FAULT, array,
-					  NULL, "%s", fault->message),
-				 is_bad_blocks ? phrase("mdkeep scrub bad-blocks %s", array_word(array).text)
-					       : phrase("%s", fault->command ?: status.text));
+		doctor_advise(diagnose(list, is_bad_blocks ? CHECK_BAD_BLOCKS : CHECK_FAULT, array, NULL,
+				       "%s", fault->message),
+			      is_bad_blocks ? strbuf("mdkeep scrub bad-blocks %s", array_word(array).text)
+					    : strbuf("%s", fault->command ?: status.text));
 	}
 }
 
-static void judge_logs(const struct array *array, diagnosis_list *list)
+static void judge_logs(const struct array *array, doctor_finding_list *list)
 {
-	const struct phrase word = array_word(array);
+	const struct strbuf word = array_word(array);
 
 	if (array->consistency == CONSISTENCY_RESYNC && array->used_sectors > LARGE_MEMBER_SECTORS) {
-		struct diagnosis *found = diagnose(list, AILMENT_NO_BITMAP, array, NULL,
-						   "It has %s on each disk, and no bitmap.",
-						   size_text(BYTES(array->used_sectors)).text);
+		struct doctor_finding *found =
+			diagnose(list, CHECK_NO_BITMAP, array, NULL, "It has %s on each disk, and no bitmap.",
+				 size_text(BYTES(array->used_sectors)).text);
 
-		diagnosis_advise(found, phrase("mdkeep grow %s --bitmap internal", word.text));
-		found->cure = CURE_BITMAP;
+		doctor_advise(found, strbuf("mdkeep grow %s --bitmap internal", word.text));
+		found->fix = FIX_BITMAP;
 	}
 	if (level_has_parity(array->shape.level) && array->consistency <= CONSISTENCY_BITMAP) {
-		struct diagnosis *found =
-			diagnose(list, AILMENT_WRITE_HOLE, array, NULL, "Its write hole is open.");
+		struct doctor_finding *found =
+			diagnose(list, CHECK_WRITE_HOLE, array, NULL, "Its write hole is open.");
 
 		if (array->version != SUPER_0_90)
-			diagnosis_advise(found,
-					 phrase("mdkeep grow %s %s", word.text,
-						array->shape.level == LEVEL_RAID5 ? "--ppl on"
-										  : "--journal NEW-DISK"));
+			doctor_advise(found,
+				      strbuf("mdkeep grow %s %s", word.text,
+					     array->shape.level == LEVEL_RAID5 ? "--ppl on"
+									       : "--journal NEW-DISK"));
 		found->finding.severity = array_missing_slots(array) ? SEVERITY_WARNING : SEVERITY_INFO;
 	}
 }
 
-static void judge_neighbours(const struct array *array, const struct member *member, diagnosis_list *list)
+static void judge_neighbours(const struct array *array, const struct member *member,
+			     doctor_finding_list *list)
 {
 	for (const struct member *other = array->members.items; other < member; other++) {
 		if (member_carries_data(other) && other->disk.whole &&
 		    other->disk.whole == member->disk.whole) {
-			diagnosis_advise(diagnose(list, AILMENT_SAME_DISK, array, &member->disk,
-						  "%s and %s lie on one physical disk.",
-						  printable(other->disk.path).text,
-						  disk_label(&member->disk).text),
-					 replace_command(array, member));
+			doctor_advise(diagnose(list, CHECK_SAME_DISK, array, &member->disk,
+					       "%s and %s lie on one physical disk.",
+					       printable(other->disk.path).text,
+					       disk_label(&member->disk).text),
+				      replace_command(array, member));
 			return;
 		}
 	}
 }
 
-static void judge_alignment(const struct array *array, const struct member *member, diagnosis_list *list)
+static void judge_alignment(const struct array *array, const struct member *member, doctor_finding_list *list)
 {
 	const uint64_t start = member->disk.start_sector + member->data_offset;
 
 	if (start % ALIGNMENT_SECTORS == 0)
 		return;
 
-	struct diagnosis *found = diagnose(list, AILMENT_MISALIGNED, array, &member->disk,
-					   "The data on %s starts at sector %" PRIu64
-					   ", which is misaligned: not a multiple of 4 KiB.",
-					   disk_label(&member->disk).text, start);
+	struct doctor_finding *found = diagnose(list, CHECK_MISALIGNED, array, &member->disk,
+						"The data on %s starts at sector %" PRIu64
+						", which is misaligned: not a multiple of 4 KiB.",
+						disk_label(&member->disk).text, start);
 
 	/* A copy of its partition table would be misaligned too. */
 	if (level_is_redundant(array->shape.level))
-		diagnosis_advise(found, phrase("%s%s", replace_command(array, member).text,
-					       disk_is_partition(&member->disk) ? " --no-partition" : ""));
+		doctor_advise(found, strbuf("%s%s", replace_command(array, member).text,
+					    disk_is_partition(&member->disk) ? " --no-partition" : ""));
 }
 
-void doctor_judge_spares(const struct array *owner, const struct array *borrower, diagnosis_list *list)
+void doctor_judge_spares(const struct array *owner, const struct array *borrower, doctor_finding_list *list)
 {
 	const struct member *holder = borrower->members.items;
 
@@ -158,18 +159,18 @@ void doctor_judge_spares(const struct array *owner, const struct array *borrower
 			(owner == borrower ? spare : holder)->data_offset + borrower->used_sectors;
 
 		if (spare->disk.sectors < needed)
-			diagnosis_advise(diagnose(list, AILMENT_SMALL_SPARE, owner, &spare->disk,
-						  "The spare %s is %s too small for %s.",
-						  disk_label(&spare->disk).text,
-						  size_text(BYTES(needed - spare->disk.sectors)).text,
-						  printable(borrower->name).text),
-					 phrase("mdkeep remove %s %s && mdkeep add %s NEW-DISK",
-						array_word(owner).text, shell_word(spare->disk.path).text,
-						array_word(owner).text));
+			doctor_advise(diagnose(list, CHECK_SMALL_SPARE, owner, &spare->disk,
+					       "The spare %s is %s too small for %s.",
+					       disk_label(&spare->disk).text,
+					       size_text(BYTES(needed - spare->disk.sectors)).text,
+					       printable(borrower->name).text),
+				      strbuf("mdkeep remove %s %s && mdkeep add %s NEW-DISK",
+					     array_word(owner).text, shell_word(spare->disk.path).text,
+					     array_word(owner).text));
 	}
 }
 
-void doctor_judge_build(const struct array *array, diagnosis_list *list)
+void doctor_judge_build(const struct array *array, doctor_finding_list *list)
 {
 	const bool is_redundant = level_is_redundant(array->shape.level);
 
@@ -201,7 +202,7 @@ static bool lies_outside_array(const struct array *array, const struct member *m
 }
 
 void doctor_judge_signatures(const struct array *array, const struct member *member,
-			     const struct device *device, diagnosis_list *list)
+			     const struct device *device, doctor_finding_list *list)
 {
 	if (array->metadata != METADATA_NATIVE || uuid_is_null(&array->uuid))
 		return;
@@ -209,51 +210,51 @@ void doctor_judge_signatures(const struct array *array, const struct member *mem
 		if (!lies_outside_array(array, member, content))
 			continue;
 
-		struct diagnosis *found = diagnose(
-			list, AILMENT_STALE_SIGNATURE, array, &member->disk,
+		struct doctor_finding *found = diagnose(
+			list, CHECK_STALE_SIGNATURE, array, &member->disk,
 			"%s also has the stale signature of %s, at byte %" PRIu64 ".",
 			disk_label(&member->disk).text, content_text(content).text, content->offset_bytes);
 
 		/* The array's own superblock, if it is damaged, must not be taken for a leftover. */
 		if (content->kind != CONTENT_MD_MEMBER || device_super(device, &array->uuid))
-			diagnosis_advise(found,
-					 phrase("wipefs --backup --force --offset %" PRIu64 " %s",
-						content->offset_bytes, shell_word(member->disk.path).text));
+			doctor_advise(found,
+				      strbuf("wipefs --backup --force --offset %" PRIu64 " %s",
+					     content->offset_bytes, shell_word(member->disk.path).text));
 	}
 }
 
 static void judge_stray(const array_list *arrays, const device_list *devices, const struct device *device,
-			const struct super *super, diagnosis_list *list)
+			const struct super *super, doctor_finding_list *list)
 {
-	const struct phrase label = disk_label(&device->disk), path = shell_word(device->disk.path);
+	const struct strbuf label = disk_label(&device->disk), path = shell_word(device->disk.path);
 
 	list_each (array, arrays) {
 		if (!uuid_equal(&array->uuid, &super->uuid))
 			continue;
 		/* While the array lacks a disk, this one may be its way back. */
 		if (array->state != ARRAY_INACTIVE && !array_empty_slots(array))
-			diagnosis_advise(
-				diagnose(list, AILMENT_STALE_SIGNATURE, array, &device->disk,
+			doctor_advise(
+				diagnose(list, CHECK_STALE_SIGNATURE, array, &device->disk,
 					 "%s is no longer a member, but still has a stale superblock of it.",
 					 label.text),
-				phrase("mdkeep wipe %s", path.text));
+				strbuf("mdkeep wipe %s", path.text));
 		return;
 	}
 
-	AUTO(roll_free) struct roll roll = roll_call(devices, &super->uuid);
+	AUTO(member_set_free) struct member_set member_set = member_set_scan(devices, &super->uuid);
 
-	if (roll_redundancy(&roll) < 0)
-		diagnosis_advise(
-			diagnose(list, AILMENT_STALE_SIGNATURE, NULL, &device->disk,
+	if (member_set_redundancy(&member_set) < 0)
+		doctor_advise(
+			diagnose(list, CHECK_STALE_SIGNATURE, NULL, &device->disk,
 				 "%s has a superblock of %s, which has too few members here to start; it may "
 				 "be "
 				 "stale.",
 				 label.text,
 				 super->name[0] ? printable(super->name).text : uuid_text(&super->uuid).text),
-			phrase("mdkeep examine %s", path.text));
+			strbuf("mdkeep examine %s", path.text));
 }
 
-void doctor_judge_strays(const array_list *arrays, const device_list *devices, diagnosis_list *list)
+void doctor_judge_strays(const array_list *arrays, const device_list *devices, doctor_finding_list *list)
 {
 	list_each (device, devices) {
 		const struct found_super *found = device_super(device, NULL);
@@ -264,40 +265,40 @@ void doctor_judge_strays(const array_list *arrays, const device_list *devices, d
 }
 
 void doctor_judge_smart(const struct array *array, const struct member *member, const struct smart *smart,
-			diagnosis_list *list)
+			doctor_finding_list *list)
 {
-	const struct phrase trouble = smart_worsening(NULL, smart);
+	const struct strbuf trouble = smart_worsening(NULL, smart);
 
 	if (smart->too_hot && is_working(member))
-		diagnose(list, AILMENT_TOO_HOT, array, &member->disk, "SMART says of %s: %s.",
+		diagnose(list, CHECK_TOO_HOT, array, &member->disk, "SMART says of %s: %s.",
 			 disk_label(&member->disk).text, smart_heat(smart).text);
 	if (!trouble.text[0] || !is_working(member))
 		return;
 
-	struct diagnosis *found =
-		diagnose(list, AILMENT_SMART, array, &member->disk, "SMART reports trouble on %s: %s.",
+	struct doctor_finding *found =
+		diagnose(list, CHECK_SMART, array, &member->disk, "SMART reports trouble on %s: %s.",
 			 disk_label(&member->disk).text, trouble.text);
 
 	found->finding.severity = smart->failing ? SEVERITY_CRITICAL : SEVERITY_WARNING;
 	if (level_is_redundant(array->shape.level))
-		diagnosis_advise(found, drive_replace_command(array, member));
+		doctor_advise(found, drive_replace_command(array, member));
 }
 
 void doctor_judge_timeout(const struct array *array, const struct disk *disk, uint64_t retry_deciseconds,
-			  uint64_t timeout_seconds, diagnosis_list *list)
+			  uint64_t timeout_seconds, doctor_finding_list *list)
 {
-	const struct phrase retries =
-		retry_deciseconds ? phrase("%" PRIu64 " seconds", retry_deciseconds / 10) : phrase("minutes");
+	const struct strbuf retries =
+		retry_deciseconds ? strbuf("%" PRIu64 " seconds", retry_deciseconds / 10) : strbuf("minutes");
 
 	if (timeout_seconds >= PATIENT_TIMEOUT_SECONDS ||
 	    (retry_deciseconds && retry_deciseconds < 10 * timeout_seconds))
 		return;
 
-	struct diagnosis *found =
-		diagnose(list, AILMENT_TIMEOUT, array, disk,
+	struct doctor_finding *found =
+		diagnose(list, CHECK_TIMEOUT, array, disk,
 			 "%s may retry a bad sector for %s, but the kernel's timeout is %" PRIu64 " seconds.",
 			 disk_label(disk).text, retries.text, timeout_seconds);
 
-	diagnosis_advise(found, phrase("mdkeep doctor --fix"));
-	found->cure = CURE_TIMEOUT;
+	doctor_advise(found, strbuf("mdkeep doctor --fix"));
+	found->fix = FIX_TIMEOUT;
 }

@@ -9,19 +9,20 @@
 #define PATIENT_TIMEOUT_SECONDS 180
 
 /* Its health, and each of its faults. */
-void doctor_judge_drives(const struct report *report, diagnosis_list *list);
-void doctor_judge_verdict(const struct array *array, const struct verdict *verdict, diagnosis_list *list);
+void doctor_judge_drives(const struct report *report, doctor_finding_list *list);
+void doctor_judge_verdict(const struct array *array, const struct verdict *verdict,
+			  doctor_finding_list *list);
 /* How a running array is built: bitmap, write hole, shared disks, alignment, its own spares. */
-void doctor_judge_build(const struct array *array, diagnosis_list *list);
+void doctor_judge_build(const struct array *array, doctor_finding_list *list);
 /* Whether the spares of one array would fit another that may borrow them. */
-void doctor_judge_spares(const struct array *owner, const struct array *borrower, diagnosis_list *list);
+void doctor_judge_spares(const struct array *owner, const struct array *borrower, doctor_finding_list *list);
 /* The device is a member, deeply probed. */
 void doctor_judge_signatures(const struct array *array, const struct member *member,
-			     const struct device *device, diagnosis_list *list);
+			     const struct device *device, doctor_finding_list *list);
 /* The devices are those that no array has. */
-void doctor_judge_strays(const array_list *arrays, const device_list *devices, diagnosis_list *list);
+void doctor_judge_strays(const array_list *arrays, const device_list *devices, doctor_finding_list *list);
 void doctor_judge_smart(const struct array *array, const struct member *member, const struct smart *smart,
-			diagnosis_list *list);
+			doctor_finding_list *list);
 /* A retry time of 0 is unbounded. */
 void doctor_judge_timeout(const struct array *array, const struct disk *disk, uint64_t retry_deciseconds,
-			  uint64_t timeout_seconds, diagnosis_list *list);
+			  uint64_t timeout_seconds, doctor_finding_list *list);

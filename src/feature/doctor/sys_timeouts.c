@@ -9,9 +9,9 @@
 
 #define DEFAULT_TIMEOUT_SECONDS 30
 
-static struct phrase timeout_path(const struct disk *disk)
+static struct strbuf timeout_path(const struct disk *disk)
 {
-	return phrase("/sys/block/%s/device/timeout", disk->name);
+	return strbuf("/sys/block/%s/device/timeout", disk->name);
 }
 
 uint64_t retry_kernel_timeout(const struct disk *disk)
@@ -23,7 +23,7 @@ uint64_t retry_kernel_timeout(const struct disk *disk)
 
 int retry_set_kernel_timeout(const struct disk *disk, uint64_t seconds, struct error *err)
 {
-	const int result = sysfs_write(AT_FDCWD, timeout_path(disk).text, phrase("%" PRIu64, seconds).text);
+	const int result = sysfs_write(AT_FDCWD, timeout_path(disk).text, strbuf("%" PRIu64, seconds).text);
 
 	return result < 0 ? error_errno(err, result, "cannot set the timeout of %s", disk_label(disk).text)
 			  : 0;
@@ -53,7 +53,7 @@ int retry_disk_limit(const struct disk *disk, uint64_t *deciseconds, struct erro
 
 bool retry_timeout_is_too_short(const struct disk *disk)
 {
-	AUTO_FREE char *place = realpath(phrase("/sys/block/%s", disk->name).text, NULL);
+	AUTO_FREE char *place = realpath(strbuf("/sys/block/%s", disk->name).text, NULL);
 
 	return retry_kernel_timeout(disk) == DEFAULT_TIMEOUT_SECONDS && place && !strstr(place, "/rport-") &&
 	       !strstr(place, "/session");

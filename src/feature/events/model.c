@@ -9,7 +9,7 @@ static bool expectation_matches(const struct expectation *expectation, const str
 	if (!uuid_is_null(&expectation->uuid))
 		return uuid_equal(&expectation->uuid, &array->uuid);
 	return streq(expectation->name, array->name) || streq(expectation->path, array->device) ||
-	       streq(phrase("md%s", expectation->name).text, array->node);
+	       streq(strbuf("md%s", expectation->name).text, array->node);
 }
 
 const struct expectation *expectation_of(const expectation_list *expected, const struct array *array)
@@ -66,14 +66,14 @@ struct array expectation_array(const struct expectation *expectation)
 	return array;
 }
 
-struct phrase observation_key(const struct array *array)
+struct strbuf observation_key(const struct array *array)
 {
-	return uuid_is_null(&array->uuid) ? phrase("%s", array->node) : uuid_text(&array->uuid);
+	return uuid_is_null(&array->uuid) ? strbuf("%s", array->node) : uuid_text(&array->uuid);
 }
 
 struct observation *observations_add(observation_list *observations, struct array array)
 {
-	const struct phrase key = observation_key(&array);
+	const struct strbuf key = observation_key(&array);
 	const bool is_taken = observations_find(observations, key.text);
 	struct observation *observation = list_add(observations);
 

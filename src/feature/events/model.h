@@ -53,7 +53,7 @@ void expectations_free(expectation_list *expected);
 struct array expectation_array(const struct expectation *expectation);
 
 /* The key of an array by itself. */
-struct phrase observation_key(const struct array *array);
+struct strbuf observation_key(const struct array *array);
 /* Takes the array over. Add running arrays first: of two with one UUID, the first gets it as its key. */
 struct observation *observations_add(observation_list *observations, struct array array);
 struct observation *observations_find(const observation_list *observations, const char *key);

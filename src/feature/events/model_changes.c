@@ -195,7 +195,7 @@ static void end_rebuild(const struct change *change, bool is_complete)
 		tell(change, "RebuildHoles", SEVERITY_CRITICAL, holed,
 		     "was rebuilt, but not %s of it: what lay there may be lost",
 		     size_text(BYTES(member_bad_sectors(holed))).text)
-			->advice = phrase("mdkeep detail %s", array_word(array).text);
+			->advice = strbuf("mdkeep detail %s", array_word(array).text);
 	else if (!is_complete)
 		tell(change, "RebuildIncomplete",
 		     array_empty_slots(array) ? loss_severity(array) : SEVERITY_WARNING, NULL,
@@ -223,9 +223,9 @@ static void end_comparison(const struct change *change, enum sync_action action)
 		     "the %s ended, having found mismatches in %s", work, size_text(BYTES(sectors)).text);
 
 	event->subject =
-		phrase(" mismatches found: %" PRIu64 " (on raid level %d)", sectors, array->shape.level);
+		strbuf(" mismatches found: %" PRIu64 " (on raid level %d)", sectors, array->shape.level);
 	if (action == SYNC_CHECK)
-		event->advice = phrase("mdkeep scrub locate %s", array_word(array).text);
+		event->advice = strbuf("mdkeep scrub locate %s", array_word(array).text);
 }
 
 static bool is_moving(const struct sync *sync)
@@ -253,7 +253,7 @@ static void follow_progress(const struct change *change)
 	} else if (step && percent < 100 && percent / step > now->percent_told / step) {
 		now->percent_told = percent;
 		if (!is_routine || change->outlook->like_mdadm)
-			tell(change, phrase("Rebuild%02" PRIu32, percent).text, SEVERITY_INFO, NULL,
+			tell(change, strbuf("Rebuild%02" PRIu32, percent).text, SEVERITY_INFO, NULL,
 			     "the %s reached %" PRIu32 "%%", work_name(now, sync->action), percent);
 	}
 }
@@ -357,8 +357,8 @@ static void compare_running(const struct change *change)
 	compare_work(change);
 }
 
-static void tell_of_departure(const struct observation *before, const struct outlook *outlook,
-			      event_list *events)
+static void tell_of_removal(const struct observation *before, const struct outlook *outlook,
+			    event_list *events)
 {
 	const bool is_expected = expectation_of(outlook->expected, &before->array);
 	struct array stopped = before->array;
@@ -380,7 +380,7 @@ void observations_compare(const observation_list *before, observation_list *now,
 {
 	list_each (old, before)
 		if (is_running(old) && !is_running(observations_find(now, old->key)))
-			tell_of_departure(old, outlook, events);
+			tell_of_removal(old, outlook, events);
 	list_each (observation, now) {
 		const struct observation *old = observations_find(before, observation->key);
 		const struct change change = { is_running(old) ? old : NULL, observation, outlook, events };

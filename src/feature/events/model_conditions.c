@@ -97,7 +97,7 @@ static void judge_health(const struct observation *observation, const struct out
 			   "Array %s %s. %s%s", printable(array->name).text, states[verdict.health],
 			   text_string(&faults), verdict.meaning.text);
 
-	event.subject = (struct phrase){ 0 };
+	event.subject = (struct strbuf){ 0 };
 	add(out, verdict.health == HEALTH_WARNING ? "disks" : "health", observation->key, event);
 }
 
@@ -144,7 +144,7 @@ static void judge_spares(const struct observation *observation, const observatio
 			   "Array %s has %zu spare%s, but mdadm.conf expects %" PRIu32 ".",
 			   printable(array->name).text, spares, plural(spares), expectation->spares);
 
-	event.advice = phrase("mdkeep add %s NEW-DISK", array_word(array).text);
+	event.advice = strbuf("mdkeep add %s NEW-DISK", array_word(array).text);
 	add(out, "spares", observation->key, event);
 }
 
@@ -164,7 +164,7 @@ static void judge_progress(const struct observation *observation, const struct o
 		array->sync.action == SYNC_RECOVER ? "rebuild" : sync_action_name(array->sync.action),
 		duration_text(still_ms / 1000).text);
 
-	event.advice = phrase("mdkeep status %s", array_word(array).text);
+	event.advice = strbuf("mdkeep status %s", array_word(array).text);
 	add(out, "stall", observation->key, event);
 }
 
@@ -180,7 +180,7 @@ static void judge_level(const struct observation *observation, const struct outl
 	struct event event = event_make("DeviceDisappeared", SEVERITY_WARNING, array, NULL,
 					"Array %s has no redundancy to watch.", printable(array->name).text);
 
-	event.subject = phrase(" Wrong-Level");
+	event.subject = strbuf(" Wrong-Level");
 	add(out, "level", observation->key, event);
 }
 

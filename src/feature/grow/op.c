@@ -11,7 +11,7 @@
 
 static int check_ready(const struct array *array, const struct grow_request *request, struct error *err)
 {
-	const struct phrase name = printable(array->name), word = array_word(array);
+	const struct strbuf name = printable(array->name), word = array_word(array);
 
 	TRY(array_check_changeable(array, err));
 	if (array->metadata != METADATA_NATIVE)
@@ -24,7 +24,7 @@ static int check_ready(const struct array *array, const struct grow_request *req
 	if (array->state == ARRAY_READ_ONLY && !request->journal)
 		return with_hint(error_refuse(err, "read-only", "%s is read-only", name.text), err,
 				 "Make it writable first: mdkeep mdadm --readwrite %s", array->device);
-	if (array->frozen && grow_state_of(array, NULL, NULL) == GROW_NONE)
+	if (array->frozen && job_state_of(array, NULL, NULL) == JOB_NONE)
 		return with_hint(error_busy(err, "%s is frozen", name.text), err,
 				 "If nothing else is at work on it: mdkeep mdadm --action=idle %s",
 				 array->device);
@@ -42,13 +42,13 @@ static bool is_between_shapes(const struct proposal *proposal)
 
 	return grow_find_array(&proposal->job.array, &now, &ignored) == 0 &&
 	       (now.reshaping || proposal->job.set_aside.count ||
-		!shape_equal(&now.shape, &proposal->look.array.shape));
+		!shape_equal(&now.shape, &proposal->snapshot.array.shape));
 }
 
 /* The verdict takes the empty slots on the way as planned, unless the array lacks a disk before or after. */
 static void record_intent(const struct proposal *proposal)
 {
-	const struct array *array = &proposal->look.array;
+	const struct array *array = &proposal->snapshot.array;
 	const struct route *route = &proposal->route;
 	struct intent intent = intent_read(&array->uuid);
 	const bool was_growing = intent.is_growing;
@@ -66,7 +66,7 @@ static void record_intent(const struct proposal *proposal)
 static int begin(struct context *context, struct proposal *proposal, struct error *err)
 {
 	struct grow_job *job = &proposal->job;
-	AUTO_CLOSE int post = grow_post_take(&job->array, 0, err);
+	AUTO_CLOSE int lock = job_lock_take(&job->array, 0, err);
 	struct grow_run run = {
 		.context = context,
 		.job = job,
@@ -78,11 +78,11 @@ static int begin(struct context *context, struct proposal *proposal, struct erro
 	struct error ignored;
 	struct stored where = { 0 };
 
-	TRY(post);
-	list_each (device, &proposal->look.waiting)
+	TRY(lock);
+	list_each (device, &proposal->snapshot.waiting)
 		strings_add(&run.newcomers, device->disk.path);
 
-	int result = grow_post_note_backup(&job->array, job->backup_path.text, err)
+	int result = job_lock_note_backup(&job->array, job->backup_path.text, err)
 			     ?: grow_job_store(job, &where, err);
 
 	if (result == 0)
@@ -90,7 +90,7 @@ static int begin(struct context *context, struct proposal *proposal, struct erro
 	result = result ?: grow_run(&run, err);
 	strings_free(&run.newcomers);
 	if (result < 0) {
-		const struct phrase word = array_word(&proposal->look.array);
+		const struct strbuf word = array_word(&proposal->snapshot.array);
 
 		error_add_line(err, "the data is intact; to see how far it got: mdkeep status %s", word.text);
 		if (is_between_shapes(proposal)) {
@@ -99,13 +99,13 @@ static int begin(struct context *context, struct proposal *proposal, struct erro
 				       word.text);
 		} else {
 			grow_job_remove(&job->array, &ignored);
-			grow_post_remove(&job->array);
+			job_lock_remove(&job->array);
 		}
 		err->kind = ERROR_FAILED;
 		return result;
 	}
-	if (result && where.place != PLACE_LASTING)
-		context_notice(context, code_name(CODE_NOT_LASTING), NULL,
+	if (result && where.dir != STATE_PERSISTENT)
+		context_notice(context, code_name(CODE_NOT_PERSISTENT), NULL,
 			       "The plan is kept only in memory (%s). A reshape survives a restart, but for "
 			       "any later "
 			       "step the command would have to be given again.",
@@ -147,7 +147,7 @@ static int grow_once(struct context *context, const char *word, const struct gro
 		     enum grow_outcome *outcome, struct error *err)
 {
 	AUTO(proposal_free) struct proposal proposal = { .request = request };
-	struct array *array = &proposal.look.array;
+	struct array *array = &proposal.snapshot.array;
 
 	*outcome = GROW_NOTHING;
 	TRY(gather_array(word, array, err));
@@ -155,15 +155,15 @@ static int grow_once(struct context *context, const char *word, const struct gro
 	proposal.job.array = array->uuid;
 	/* The kernel goes idle a moment before the helper has tidied up. */
 	if (!array->reshaping && !array_is_syncing(array) && !context->dry_run &&
-	    grow_state_of(array, &(string_list){ 0 }, NULL) == GROW_CARRIED) {
-		AUTO_CLOSE int post = grow_post_take(&array->uuid, 3000, err);
+	    job_state_of(array, &(string_list){ 0 }, NULL) == JOB_RUNNING) {
+		AUTO_CLOSE int lock = job_lock_take(&array->uuid, 3000, err);
 
-		if (post >= 0)
-			grow_post_remove(&array->uuid);
+		if (lock >= 0)
+			job_lock_remove(&array->uuid);
 	}
 	if (array->metadata == METADATA_NATIVE)
 		TRY(grow_find_array(&proposal.job.array, array, err));
-	if (array->reshaping || grow_state_of(array, &(string_list){ 0 }, NULL) == GROW_CARRIED)
+	if (array->reshaping || job_state_of(array, &(string_list){ 0 }, NULL) == JOB_RUNNING)
 		return join_grow(context, array, request, outcome, err);
 	TRY(check_ready(array, request, err));
 	TRY(grow_propose(context, &proposal, err));
@@ -182,12 +182,12 @@ static int grow_once(struct context *context, const char *word, const struct gro
 /* mdadm's own helper moves sync_max on within seconds. */
 static bool is_stalled(const struct array *array)
 {
-	struct phrase completed;
+	struct strbuf completed;
 	uint64_t limit, later;
 
 	if (md_get_u64(array->node, "sync_max", &limit) < 0)
 		return false;
-	for (int look = 0; look < 3; look++) {
+	for (int snapshot = 0; snapshot < 3; snapshot++) {
 		sleep(1);
 		if (md_get_u64(array->node, "sync_max", &later) < 0 || later != limit)
 			return false;
@@ -206,29 +206,29 @@ int op_grow_continue(struct context *context, const char *word, const char *back
 		     enum grow_outcome *outcome, struct error *err)
 {
 	AUTO(array_free) struct array array = { 0 };
-	const struct phrase backup = backup_file ? path_absolute(backup_file) : (struct phrase){ 0 };
+	const struct strbuf backup = backup_file ? path_absolute(backup_file) : (struct strbuf){ 0 };
 
 	*outcome = GROW_NOTHING;
 	TRY(gather_array(word, &array, err));
 	TRY(array_check_changeable(&array, err));
 
-	const enum grow_state state = grow_state_of(&array, NULL, NULL);
+	const enum job_state state = job_state_of(&array, NULL, NULL);
 
-	if (context->dry_run || (state == GROW_NONE && !array.reshaping))
+	if (context->dry_run || (state == JOB_NONE && !array.reshaping))
 		return 0;
-	if (state == GROW_CARRIED ||
-	    (state == GROW_NONE && array.state > ARRAY_READ_AUTO && !is_stalled(&array))) {
+	if (state == JOB_RUNNING ||
+	    (state == JOB_NONE && array.state > ARRAY_READ_AUTO && !is_stalled(&array))) {
 		*outcome = array.reshaping && array.sync.phase == SYNC_RUNNING ? GROW_MOVING : GROW_QUEUED;
 		return 0;
 	}
 	if (backup_file && backup_check_place(backup.text, &array, err) < 0 &&
-	    !code_is(err->code, CODE_NOT_LASTING))
+	    !code_is(err->code, CODE_NOT_PERSISTENT))
 		return error_prefix(err, "%s cannot be the backup", printable(backup.text).text);
-	TRY(grow_post_note_backup(&array.uuid, backup.text, err));
+	TRY(job_lock_note_backup(&array.uuid, backup.text, err));
 
-	int post = grow_post_take(&array.uuid, 0, err);
+	int lock = job_lock_take(&array.uuid, 0, err);
 
-	close_fd(&post);
+	close_fd(&lock);
 	return helper_hand_over(&array.uuid, outcome, err);
 }
 
@@ -261,14 +261,14 @@ int op_grow_cancel(struct context *context, const char *word, struct error *err)
 {
 	AUTO(array_free) struct array array = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
-	AUTO_CLOSE int post = -1;
+	AUTO_CLOSE int lock = -1;
 	enum grow_outcome outcome;
 	bool has_work = false;
 
 	TRY(gather_array(word, &array, err));
 	plan_about(&plan, &array);
 	plan_begin(&plan, "grow", "No grow of %s is pending", printable(array.name).text);
-	if (grow_state_of(&array, NULL, NULL) != GROW_NONE) {
+	if (job_state_of(&array, NULL, NULL) != JOB_NONE) {
 		plan_begin(&plan, "grow", "Cancel the grow of %s", printable(array.name).text);
 		step_describe(plan_attribute(&plan, "stage", "none"), "Forget the steps that have not begun");
 		if (array.reshaping)
@@ -278,13 +278,13 @@ int op_grow_cancel(struct context *context, const char *word, struct error *err)
 	context_show(context, &plan);
 	if (context->dry_run || !plan.steps.count)
 		return 0;
-	TRY(post = helper_relieve(&array.uuid, err));
+	TRY(lock = helper_relieve(&array.uuid, err));
 	/* The helper may have begun a reshape meanwhile, which needs its backup. */
-	TRY(grow_find_array(&plan.subject.uuid, &array, err));
+	TRY(grow_find_array(&plan.ref.uuid, &array, err));
 	TRY(drop_job(&array, &has_work, err));
 	if (!has_work)
-		grow_post_remove(&array.uuid);
-	close_fd(&post);
+		job_lock_remove(&array.uuid);
+	close_fd(&lock);
 	context_done(context, &plan, 0);
 	if (!has_work)
 		return 0;

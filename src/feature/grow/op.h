@@ -18,7 +18,7 @@ int op_grow(struct context *context, const char *word, const struct grow_request
 int op_grow_continue(struct context *context, const char *word, const char *backup_file,
 		     enum grow_outcome *outcome, struct error *err);
 /* The same in this process, to the end. It stops early, and safely, at SIGTERM. */
-int op_grow_carry(struct context *context, const char *word, const char *backup_file, struct error *err);
+int op_grow_run(struct context *context, const char *word, const char *backup_file, struct error *err);
 /* Turns a reshape round. The array is stopped for a moment, so it must not be in use. */
 int op_grow_revert(struct context *context, const char *word, enum grow_outcome *outcome, struct error *err);
 /* Forgets the stages that have not begun. */
@@ -27,15 +27,15 @@ int op_grow_cancel(struct context *context, const char *word, struct error *err)
  */
 int op_grow_wait(struct context *context, const char *word, struct error *err);
 
-enum grow_state {
-	GROW_NONE,
-	GROW_CARRIED,
-	GROW_ORPHANED, /* there is work, and nobody to do it */
-	GROW_BLOCKED,  /* the last one to try met a problem */
+enum job_state {
+	JOB_NONE,
+	JOB_RUNNING,
+	JOB_ORPHANED, /* there is work, and nobody to do it */
+	JOB_BLOCKED,  /* the last one to try met a problem */
 };
 
 /* The keys are those of grow_keys(), or NULL to look them up. The problem may be NULL. */
-enum grow_state grow_state_of(const struct array *array, const string_list *keys, struct phrase *problem);
+enum job_state job_state_of(const struct array *array, const string_list *keys, struct strbuf *problem);
 /* Whether it is the array, and not its helper, that keeps a grow from going on. */
 bool grow_is_at_fault(const struct array *array);
 /*
@@ -45,6 +45,6 @@ bool grow_is_at_fault(const struct array *array);
 int reshape_conclude(struct context *context, struct array *array, const struct array *reshaping,
 		     struct error *err);
 /* Starts a helper if there is work and nobody to do it. It does not wait. */
-void grow_take_up(const struct array *array);
+void grow_resume(const struct array *array);
 /* Says which grows have stalled, and which have steps to come. */
 void grow_add_to_report(struct report *report);

@@ -23,26 +23,26 @@ struct goal grow_goal_of_rest(const struct grow_job *job, const struct array *ar
 	return goal;
 }
 
-static bool has_arrived(const struct grow_job *job, const struct look *look)
+static bool has_arrived(const struct grow_job *job, const struct grow_snapshot *snapshot)
 {
 	struct stage stage;
 	struct error ignored;
 
-	return route_next(&look->stance, &job->goal, &stage, &ignored) == 0 &&
+	return route_next(&snapshot->point, &job->goal, &stage, &ignored) == 0 &&
 	       (stage.kind == STAGE_DONE || stage.is_last);
 }
 
-static int restore_log(struct context *context, const struct grow_job *job, struct look *look,
+static int restore_log(struct context *context, const struct grow_job *job, struct grow_snapshot *snapshot,
 		       struct goal *goal, struct error *err)
 {
 	AUTO(plan_free) struct plan plan = { 0 };
 	const struct stage stage = { .kind = STAGE_LOG_ON, .consistency = goal->consistency };
-	const struct stage_facts facts = { &look->survey, &look->stance, goal, { { 0 } } };
+	const struct stage_facts facts = { &snapshot->members_facts, &snapshot->point, goal, { { 0 } } };
 
-	TRY(look_take(look, false, err));
-	if (has_arrived(job, look))
+	TRY(grow_snapshot_take(snapshot, false, err));
+	if (has_arrived(job, snapshot))
 		return 0;
-	if (array_is_syncing(&look->array))
+	if (array_is_syncing(&snapshot->array))
 		return error_busy(err, "the kernel adds none during a sync");
 	/* The members may have grown past what the old bitmap chunk can cover. */
 	if (plan_stage(&stage, &facts, &plan, err) < 0) {
@@ -56,21 +56,22 @@ static int restore_log(struct context *context, const struct grow_job *job, stru
 
 void grow_clean_up(const struct grow_run *run, struct error *err)
 {
-	AUTO(look_free) struct look look = { 0 };
+	AUTO(grow_snapshot_free) struct grow_snapshot snapshot = { 0 };
 	struct ui silent = { 0 };
 	AUTO(context_free)
 	struct context context = { .ui = &silent, .config_source = run->context->config_source };
-	const struct array *array = &look.array;
+	const struct array *array = &snapshot.array;
 	struct error trouble;
 	uint64_t position;
 
-	if (grow_find_array(&run->job->array, &look.array, &trouble) < 0 || array->reshaping ||
+	if (grow_find_array(&run->job->array, &snapshot.array, &trouble) < 0 || array->reshaping ||
 	    md_get_u64(array->node, "reshape_position", &position) == 0)
 		return;
 	backup_remove(grow_backup_path(&array->uuid, run->job).text,
 		      &(struct super){ .version = array->version, .uuid = array->uuid });
 	if (run->old_gpt_sectors &&
-	    occupant_refit_gpt(&context, array, MIN(run->old_gpt_sectors, array->sectors), &trouble) < 0)
+	    array_contents_refit_gpt(&context, array, MIN(run->old_gpt_sectors, array->sectors), &trouble) <
+		    0)
 		error_add_line(err, "its GPT stays fitted to the smaller size: %s", trouble.message);
 	if (!run->has_job)
 		return;
@@ -78,7 +79,7 @@ void grow_clean_up(const struct grow_run *run, struct error *err)
 	struct goal goal = grow_goal_of_rest(run->job, array);
 
 	if (goal.consistency != array->consistency &&
-	    restore_log(&context, run->job, &look, &goal, &trouble) < 0)
+	    restore_log(&context, run->job, &snapshot, &goal, &trouble) < 0)
 		error_add_line(err, "its %s is still off (%s); to put it back: mdkeep grow %s --bitmap %s",
 			       consistency_name(goal.consistency), trouble.message, array_word(array).text,
 			       goal.consistency == CONSISTENCY_PPL ? "ppl" : "internal");

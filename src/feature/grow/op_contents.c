@@ -104,23 +104,23 @@ static struct table_source table_source_of(const struct disk *disk, uint64_t sec
 }
 
 /* blkid and the kernel pass over a GPT that is larger than its disk, as one is after mdadm --array-size. */
-static void measure_gpt(const struct disk *disk, struct occupant *occupant)
+static void measure_gpt(const struct disk *disk, struct array_contents *contents)
 {
 	const struct table_source source = table_source_of(disk, 0);
 	struct gpt_extent extent;
 	struct error ignored;
 
-	if (occupant->content.type[0] && occupant->content.kind != CONTENT_PARTITION_TABLE)
+	if (contents->content.type[0] && contents->content.kind != CONTENT_PARTITION_TABLE)
 		return;
 
 	const int found = gpt_measure(&source, &extent, &ignored);
 
-	occupant->gpt_is_damaged = found < 0;
+	contents->gpt_is_damaged = found < 0;
 	if (found <= 0)
 		return;
-	occupant->content = (struct content){ .kind = CONTENT_PARTITION_TABLE, .type = "gpt" };
-	occupant->sectors = SECTORS(extent.needed_bytes);
-	occupant->gpt_sectors = SECTORS(extent.bytes);
+	contents->content = (struct content){ .kind = CONTENT_PARTITION_TABLE, .type = "gpt" };
+	contents->sectors = SECTORS(extent.needed_bytes);
+	contents->gpt_sectors = SECTORS(extent.bytes);
 }
 
 /* A filesystem that was grown while mounted has its new size in its log at first. */
@@ -133,12 +133,12 @@ static void flush_filesystem(const struct array *array)
 		syncfs(fd);
 }
 
-int occupant_measure(const struct array *array, struct occupant *occupant, struct error *err)
+int array_contents_measure(const struct array *array, struct array_contents *contents, struct error *err)
 {
 	AUTO(device_free) struct device device = { 0 };
 	AUTO_FREE uint8_t *head = xalloc(1, VOLUME_HEAD_BYTES);
 
-	*occupant = (struct occupant){ 0 };
+	*contents = (struct array_contents){ 0 };
 	TRY(probe_members(array, err));
 	flush_filesystem(array);
 	TRY(gather_device(array->device, PROBE_DEEP, &device, err));
@@ -152,30 +152,30 @@ int occupant_measure(const struct array *array, struct occupant *occupant, struc
 		return error_errno(err, result, "cannot read what %s holds", array->device);
 	/* Of several signatures the longest counts, and before that one that cannot be measured. */
 	list_each (content, &device.contents) {
-		if (content->partition[0] || (streq(content->type, "PMBR") && occupant->content.type[0]))
+		if (content->partition[0] || (streq(content->type, "PMBR") && contents->content.type[0]))
 			continue;
 
 		const uint64_t end = content_end(&device, content, head);
 
-		if (!occupant->content.type[0] || (occupant->sectors && (!end || end > occupant->sectors)))
-			*occupant = (struct occupant){ .content = *content, .sectors = end };
+		if (!contents->content.type[0] || (contents->sectors && (!end || end > contents->sectors)))
+			*contents = (struct array_contents){ .content = *content, .sectors = end };
 	}
-	measure_gpt(&device.disk, occupant);
-	occupant->user = furthest_user(&device.disk);
+	measure_gpt(&device.disk, contents);
+	contents->user = furthest_user(&device.disk);
 	/* A mount or swap tells no size, so only what it holds can. */
-	if (!occupant->user.sectors && !occupant->sectors && device.holder.text[0])
-		occupant->user =
-			(struct device_user){ phrase("what has it in use (it is %s)", device.holder.text),
-					      phrase("Release it first."), UINT64_MAX };
+	if (!contents->user.sectors && !contents->sectors && device.holder.text[0])
+		contents->user =
+			(struct device_user){ strbuf("what has it in use (it is %s)", device.holder.text),
+					      strbuf("Release it first."), UINT64_MAX };
 	return 0;
 }
 
-int occupant_refit_gpt(struct context *context, const struct array *array, uint64_t sectors,
-		       struct error *err)
+int array_contents_refit_gpt(struct context *context, const struct array *array, uint64_t sectors,
+			     struct error *err)
 {
 	AUTO(device_free) struct device device = { 0 };
 	AUTO(table_copy_free) struct table_copy table = { 0 };
-	AUTO(plan_free) struct plan plan = { .subject.uuid = array->uuid };
+	AUTO(plan_free) struct plan plan = { .ref.uuid = array->uuid };
 
 	TRY(gather_device(array->device, PROBE_SUPERS, &device, err));
 
@@ -191,17 +191,17 @@ int occupant_refit_gpt(struct context *context, const struct array *array, uint6
 	return context_run(context, &plan, err);
 }
 
-int occupant_prepare_shrink(struct context *context, const struct array *array, uint64_t sectors,
-			    enum cut_rule rule, uint64_t *old_gpt_sectors, struct error *err)
+int array_contents_prepare_shrink(struct context *context, const struct array *array, uint64_t sectors,
+				  enum cut_rule rule, uint64_t *old_gpt_sectors, struct error *err)
 {
-	struct occupant occupant;
+	struct array_contents contents;
 
-	TRY(occupant_measure(array, &occupant, err));
-	TRY(check_fits(&occupant, array, sectors, rule, err));
-	if (occupant.gpt_sectors <= sectors)
+	TRY(array_contents_measure(array, &contents, err));
+	TRY(check_fits(&contents, array, sectors, rule, err));
+	if (contents.gpt_sectors <= sectors)
 		return 0;
-	*old_gpt_sectors = occupant.gpt_sectors;
-	return occupant_refit_gpt(context, array, sectors, err);
+	*old_gpt_sectors = contents.gpt_sectors;
+	return array_contents_refit_gpt(context, array, sectors, err);
 }
 
 static int run_tool(const char *const *argv, int tolerated_status, struct error *err)
@@ -216,10 +216,10 @@ static int run_tool(const char *const *argv, int tolerated_status, struct error 
 /* XFS grows only while it is mounted. */
 static int grow_unmounted_xfs(const struct array *array, struct error *err)
 {
-	const struct phrase folder = phrase("xfs-%s", array->node);
-	AUTO_FREE char *point = place_path(PLACE_RUNTIME, folder.text);
+	const struct strbuf folder = strbuf("xfs-%s", array->node);
+	AUTO_FREE char *point = state_dir_path(STATE_RUNTIME, folder.text);
 
-	TRY(place_make(PLACE_RUNTIME, folder.text, err));
+	TRY(state_dir_make(STATE_RUNTIME, folder.text, err));
 	if (mount(array->device, point, "xfs", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) < 0)
 		return error_errno(err, errno, "cannot mount %s to grow it", array->device);
 
@@ -230,20 +230,20 @@ static int grow_unmounted_xfs(const struct array *array, struct error *err)
 	return result;
 }
 
-int occupant_grow(const struct array *array, struct error *err)
+int array_contents_grow(const struct array *array, struct error *err)
 {
 	AUTO_FREE char *point = mount_point_of(array->number);
-	struct occupant occupant;
+	struct array_contents contents;
 
-	TRY(occupant_measure(array, &occupant, err));
-	if (!occupant_can_grow(&occupant))
+	TRY(array_contents_measure(array, &contents, err));
+	if (!array_contents_can_grow(&contents))
 		return error_fail(err, "cannot-resize-fs", "%s no longer holds ext4, XFS or LVM",
 				  array->device);
-	if (occupant.sectors >= array->sectors)
+	if (contents.sectors >= array->sectors)
 		return 0;
-	if (streq(occupant.content.type, "LVM2_member"))
+	if (streq(contents.content.type, "LVM2_member"))
 		return run_tool((const char *[]){ "lvm", "pvresize", array->device, NULL }, 0, err);
-	if (streq(occupant.content.type, "xfs"))
+	if (streq(contents.content.type, "xfs"))
 		return point ? run_tool((const char *[]){ "xfs_growfs", "-d", point, NULL }, 0, err)
 			     : grow_unmounted_xfs(array, err);
 	if (!point)

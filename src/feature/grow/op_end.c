@@ -60,7 +60,7 @@ static void reset_stripe_cache(const struct array *array, const struct array *re
 
 	if (!array->reshaping && needed > DEFAULT_STRIPES &&
 	    md_get_u64(array->node, "stripe_cache_size", &size) == 0 && size == needed)
-		md_set(array->node, "stripe_cache_size", phrase("%d", DEFAULT_STRIPES).text);
+		md_set(array->node, "stripe_cache_size", strbuf("%d", DEFAULT_STRIPES).text);
 }
 
 int reshape_conclude(struct context *context, struct array *array, const struct array *reshaping,

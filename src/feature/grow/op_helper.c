@@ -13,18 +13,18 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define SYSTEMCTL_PATIENCE_MS 10000
-#define START_PATIENCE_MS 20000
-#define RELIEF_PATIENCE_MS 120000
+#define SYSTEMCTL_TIMEOUT_MS 10000
+#define START_TIMEOUT_MS 20000
+#define RELIEF_TIMEOUT_MS 120000
 #define REPORT_EVERY_MS 1000
 #define GLANCE_MS 50
 
 static bool start_unit(const struct uuid *array)
 {
-	const struct phrase unit = phrase("mdkeep-grow@%s.service", grow_key(array).text);
+	const struct strbuf unit = strbuf("mdkeep-grow@%s.service", grow_key(array).text);
 	const struct process_request request = {
 		.argv = (const char *[]){ "systemctl", "--no-block", "restart", unit.text, NULL },
-		.timeout_ms = SYSTEMCTL_PATIENCE_MS,
+		.timeout_ms = SYSTEMCTL_TIMEOUT_MS,
 	};
 	AUTO(process_result_free) struct process_result result = { 0 };
 	struct error ignored;
@@ -37,7 +37,7 @@ static bool start_unit(const struct uuid *array)
 /* The caller may have threads, so the child makes only system calls. */
 static int start_detached(const struct uuid *array, struct error *err)
 {
-	struct phrase key = grow_key(array);
+	struct strbuf key = grow_key(array);
 	char words[][16] = { "mdkeep", "grow", "--foreground" };
 	char *const argv[] = { words[0], words[1], key.text, words[2], NULL };
 	/* By its path, so that the process has our name. One that was replaced meanwhile has none. */
@@ -71,25 +71,25 @@ int helper_start(const struct uuid *array, struct error *err)
 	return start_unit(array) ? 0 : start_detached(array, err);
 }
 
-enum grow_state grow_state_of(const struct array *array, const string_list *keys, struct phrase *problem)
+enum job_state job_state_of(const struct array *array, const string_list *keys, struct strbuf *problem)
 {
 	if (array->state == ARRAY_INACTIVE || uuid_is_null(&array->uuid))
-		return GROW_NONE;
+		return JOB_NONE;
 
-	const struct grow_post post = grow_post_read(&array->uuid);
+	const struct job_lock lock = job_lock_read(&array->uuid);
 
 	if (problem)
-		*problem = post.problem;
-	if (post.is_held)
-		return GROW_CARRIED;
-	if (post.problem.text[0])
-		return GROW_BLOCKED;
-	if (post.exists)
-		return GROW_ORPHANED;
+		*problem = lock.problem;
+	if (lock.is_held)
+		return JOB_RUNNING;
+	if (lock.problem.text[0])
+		return JOB_BLOCKED;
+	if (lock.exists)
+		return JOB_ORPHANED;
 
 	AUTO(strings_free) string_list own_keys = keys ? (string_list){ 0 } : grow_keys();
 
-	return strings_contain(keys ?: &own_keys, grow_key(&array->uuid).text) ? GROW_ORPHANED : GROW_NONE;
+	return strings_contain(keys ?: &own_keys, grow_key(&array->uuid).text) ? JOB_ORPHANED : JOB_NONE;
 }
 
 bool grow_is_at_fault(const struct array *array)
@@ -97,15 +97,15 @@ bool grow_is_at_fault(const struct array *array)
 	return reshape_is_stuck(array) || array->broken || array_redundancy(array, NULL) < 0;
 }
 
-void grow_take_up(const struct array *array)
+void grow_resume(const struct array *array)
 {
 	struct error ignored;
 
-	if (grow_state_of(array, NULL, NULL) >= GROW_ORPHANED)
+	if (job_state_of(array, NULL, NULL) >= JOB_ORPHANED)
 		helper_start(&array->uuid, &ignored);
 }
 
-static int refuse_blocked(const struct array *array, const struct phrase *problem, struct error *err)
+static int refuse_blocked(const struct array *array, const struct strbuf *problem, struct error *err)
 {
 	return with_hint(error_fail(err, "grow-blocked", "the grow of %s cannot go on: %s",
 				    printable(array->name).text, printable(problem->text).text),
@@ -115,13 +115,13 @@ static int refuse_blocked(const struct array *array, const struct phrase *proble
 			 array_word(array).text);
 }
 
-static bool has_outcome(const struct array *array, enum grow_state state, enum grow_outcome *outcome)
+static bool has_outcome(const struct array *array, enum job_state state, enum grow_outcome *outcome)
 {
 	uint64_t limit = 1;
 
-	*outcome = state == GROW_NONE ? GROW_DONE : GROW_QUEUED;
-	if (state != GROW_CARRIED)
-		return state == GROW_NONE;
+	*outcome = state == JOB_NONE ? GROW_DONE : GROW_QUEUED;
+	if (state != JOB_RUNNING)
+		return state == JOB_NONE;
 	if (!array->reshaping)
 		return array_is_syncing(array) || array->state == ARRAY_READ_ONLY;
 	if (array->sync.phase != SYNC_RUNNING)
@@ -132,13 +132,13 @@ static bool has_outcome(const struct array *array, enum grow_state state, enum g
 }
 
 /* A helper may be restarting it. */
-static int find_carried(const struct uuid *uuid, struct array *array, struct error *err)
+static int find_running(const struct uuid *uuid, struct array *array, struct error *err)
 {
-	struct patience patience = patience_for(START_PATIENCE_MS);
+	struct backoff backoff = backoff_for(START_TIMEOUT_MS);
 	int result;
 
-	while ((result = grow_find_array(uuid, array, err)) < 0 && grow_post_read(uuid).is_held &&
-	       patience_wait(&patience))
+	while ((result = grow_find_array(uuid, array, err)) < 0 && job_lock_read(uuid).is_held &&
+	       backoff_wait(&backoff))
 		continue;
 	return result;
 }
@@ -146,21 +146,21 @@ static int find_carried(const struct uuid *uuid, struct array *array, struct err
 int helper_hand_over(const struct uuid *uuid, enum grow_outcome *outcome, struct error *err)
 {
 	AUTO(array_free) struct array array = { 0 };
-	struct patience patience = patience_for(START_PATIENCE_MS);
-	enum grow_state state;
-	struct phrase problem;
+	struct backoff backoff = backoff_for(START_TIMEOUT_MS);
+	enum job_state state;
+	struct strbuf problem;
 
 	TRY(helper_start(uuid, err));
 	do {
-		TRY(find_carried(uuid, &array, err));
-		state = grow_state_of(&array, &(string_list){ 0 }, &problem);
-		if (state == GROW_BLOCKED)
+		TRY(find_running(uuid, &array, err));
+		state = job_state_of(&array, &(string_list){ 0 }, &problem);
+		if (state == JOB_BLOCKED)
 			return refuse_blocked(&array, &problem, err);
 		if (has_outcome(&array, state, outcome))
 			return 0;
 		sleep_ms(GLANCE_MS);
-	} while (patience_wait(&patience));
-	if (state == GROW_CARRIED)
+	} while (backoff_wait(&backoff));
+	if (state == JOB_RUNNING)
 		return 0;
 	return with_hint(error_fail(err, "no-helper", "the helper that is to carry the grow did not start"),
 			 err, "The data is safe. Carry it yourself: mdkeep grow %s --foreground",
@@ -169,21 +169,21 @@ int helper_hand_over(const struct uuid *uuid, enum grow_outcome *outcome, struct
 
 void helper_ask_to_end(const struct uuid *array)
 {
-	const struct grow_post post = grow_post_read(array);
+	const struct job_lock lock = job_lock_read(array);
 
-	if (post.is_held && post.holder > 1)
-		kill(post.holder, SIGTERM);
+	if (lock.is_held && lock.holder > 1)
+		kill(lock.holder, SIGTERM);
 }
 
 int helper_relieve(const struct uuid *array, struct error *err)
 {
-	struct patience patience = patience_for(RELIEF_PATIENCE_MS);
+	struct backoff backoff = backoff_for(RELIEF_TIMEOUT_MS);
 	int result;
 
 	do {
 		helper_ask_to_end(array);
-		result = grow_post_take(array, REPORT_EVERY_MS, err);
-	} while (result == -EBUSY && patience_wait(&patience));
+		result = job_lock_take(array, REPORT_EVERY_MS, err);
+	} while (result == -EBUSY && backoff_wait(&backoff));
 	return result;
 }
 
@@ -196,21 +196,21 @@ static void report(struct context *context, const struct array *array)
 static int follow(struct context *context, struct array *array, struct error *err)
 {
 	const struct uuid uuid = array->uuid;
-	struct phrase problem;
+	struct strbuf problem;
 	uint64_t next_report = 0;
 
 	for (bool waited = false;; waited = true) {
-		const enum grow_state state =
-			grow_state_of(array, waited ? &(string_list){ 0 } : NULL, &problem);
+		const enum job_state state =
+			job_state_of(array, waited ? &(string_list){ 0 } : NULL, &problem);
 		enum grow_outcome outcome;
 
-		if (state == GROW_NONE || array->state == ARRAY_READ_ONLY || !reshape_can_end(array))
+		if (state == JOB_NONE || array->state == ARRAY_READ_ONLY || !reshape_can_end(array))
 			return waited;
-		if (state == GROW_BLOCKED)
+		if (state == JOB_BLOCKED)
 			return refuse_blocked(array, &problem, err);
 		TRY(hung_check(array, err));
-		if (state == GROW_ORPHANED) {
-			TRY(grow_post_note_backup(&uuid, "", err));
+		if (state == JOB_ORPHANED) {
+			TRY(job_lock_note_backup(&uuid, "", err));
 			TRY(helper_hand_over(&uuid, &outcome, err));
 		}
 		if (clock_ms() >= next_report) {
@@ -219,7 +219,7 @@ static int follow(struct context *context, struct array *array, struct error *er
 		}
 		md_await_event(array_is_syncing(array) && array->sync.phase != SYNC_STARTING ? REPORT_EVERY_MS
 											     : GLANCE_MS);
-		TRY(find_carried(&uuid, array, err));
+		TRY(find_running(&uuid, array, err));
 	}
 }
 
@@ -247,30 +247,30 @@ static bool stands_still(const struct array *array)
 static void add_notices(const struct array *array, const string_list *keys, finding_list *notices)
 {
 	AUTO(grow_job_free) struct grow_job job = { 0 };
-	const struct phrase resume =
+	const struct strbuf resume =
 		array->state == ARRAY_READ_ONLY
-			? phrase("mdkeep mdadm --readwrite %s && mdkeep grow %s --continue", array->device,
+			? strbuf("mdkeep mdadm --readwrite %s && mdkeep grow %s --continue", array->device,
 				 array_word(array).text)
-			: phrase("mdkeep grow %s --continue", array_word(array).text);
-	struct phrase problem;
-	const enum grow_state state = grow_state_of(array, keys, &problem);
+			: strbuf("mdkeep grow %s --continue", array_word(array).text);
+	struct strbuf problem;
+	const enum job_state state = job_state_of(array, keys, &problem);
 	struct error ignored;
 
 	/* The verdict tells of these, and they are not safe. */
 	if (grow_is_at_fault(array))
 		return;
-	if (state == GROW_BLOCKED)
+	if (state == JOB_BLOCKED)
 		finding_add(notices, "grow-blocked", resume.text,
 			    "Its grow has stalled: %s. The data is safe, and the array can be used.",
 			    printable(problem.text).text);
-	else if (state == GROW_ORPHANED || (state == GROW_NONE && stands_still(array)))
+	else if (state == JOB_ORPHANED || (state == JOB_NONE && stands_still(array)))
 		finding_add(
 			notices, "grow-stalled", resume.text,
 			"Its %s has stalled, or soon will, as no helper is running. The data is safe, and "
 			"the "
 			"array can be used.",
 			array->reshaping ? "reshape" : "grow");
-	if (state != GROW_NONE && grow_job_read(&array->uuid, &job, &ignored) == 0 &&
+	if (state != JOB_NONE && grow_job_read(&array->uuid, &job, &ignored) == 0 &&
 	    !shapes_agree(&job.goal.shape, &array->new_shape))
 		finding_add(notices, "grow-pending", NULL, "It is on its way to %s.",
 			    shape_words(&job.goal.shape).text);

@@ -16,7 +16,7 @@
 
 void proposal_free(struct proposal *proposal)
 {
-	look_free(&proposal->look);
+	grow_snapshot_free(&proposal->snapshot);
 	device_free(&proposal->journal);
 	route_free(&proposal->route);
 	free(proposal->smarts);
@@ -45,8 +45,8 @@ static int check_blocks(const struct array *array, const struct disk *disk, stru
 /* A device that is a member already needs no adding, so that a command can be repeated. */
 static int gather_newcomers(struct proposal *proposal, struct grow_request *request, struct error *err)
 {
-	const struct array *array = &proposal->look.array;
-	device_list *waiting = &proposal->look.waiting;
+	const struct array *array = &proposal->snapshot.array;
+	device_list *waiting = &proposal->snapshot.waiting;
 
 	list_each (path, &proposal->request->add) {
 		AUTO(device_free) struct device device = { 0 };
@@ -82,18 +82,18 @@ static bool would_leak(const struct array *array, const char *backup_path)
 static int choose_backup(struct proposal *proposal, struct error *err)
 {
 	const struct grow_request *request = proposal->request;
-	const struct array *array = &proposal->look.array;
-	const struct phrase usual = grow_usual_backup(&array->uuid);
+	const struct array *array = &proposal->snapshot.array;
+	const struct strbuf usual = grow_usual_backup(&array->uuid);
 	struct error *trouble = &proposal->backup_trouble;
 
 	if (request->backup_file) {
-		const struct phrase named = path_absolute(request->backup_file);
+		const struct strbuf named = path_absolute(request->backup_file);
 
 		if (backup_check_place(named.text, array, err) == 0) {
 			proposal->job.backup_path = named;
 			return 0;
 		}
-		if (!request->overwrite.like_mdadm || !code_is(err->code, CODE_NOT_LASTING))
+		if (!request->overwrite.like_mdadm || !code_is(err->code, CODE_NOT_PERSISTENT))
 			return with_hint(
 				error_prefix(err, "%s cannot be the backup", printable(named.text).text), err,
 				"Name a new file on a disk that is not part of this array.");
@@ -110,7 +110,7 @@ static int choose_backup(struct proposal *proposal, struct error *err)
 
 static void gather_smarts(struct proposal *proposal)
 {
-	const struct array *array = &proposal->look.array;
+	const struct array *array = &proposal->snapshot.array;
 	struct error ignored;
 
 	proposal->smarts = xalloc(array->members.count + 1, sizeof(struct smart));
@@ -125,7 +125,7 @@ static void warn_of_contents(struct proposal *proposal, const struct device *dev
 {
 	AUTO(plan_free) struct plan erasing = { 0 };
 
-	contents_erase(&erasing, device, &proposal->request->overwrite, &proposal->look.peer);
+	contents_erase(&erasing, device, &proposal->request->overwrite, &proposal->snapshot.peer);
 	list_each (warning, &erasing.warnings)
 		finding_add(&proposal->plan.warnings, warning->code, warning->command, "%s",
 			    warning->message);
@@ -143,7 +143,7 @@ static bool config_fixes_shape(struct context *context, const struct proposal *p
 {
 	list_each (line, &context_conf(context)->arrays)
 		list_each (stage, &proposal->route.stages)
-			if (line_excludes(line, &proposal->job.array, &stage->move.to))
+			if (line_excludes(line, &proposal->job.array, &stage->reshape.to))
 				return true;
 	return false;
 }
@@ -158,16 +158,17 @@ static void warn_of_config(struct context *context, struct proposal *proposal)
 				    printable(line->origin.file).text, line->origin.line);
 }
 
-static struct goal origin_of(const struct look *look)
+static struct goal origin_of(const struct grow_snapshot *snapshot)
 {
 	return (struct goal){
-		.shape = look->stance.shape,
+		.shape = snapshot->point.shape,
 		.data_offset = OFFSET_AUTO,
-		.consistency = look->stance.consistency == CONSISTENCY_JOURNAL ? CONSISTENCY_RESYNC
-									       : look->stance.consistency,
-		.bitmap = { .chunk_bytes = look->bitmap.chunk_bytes,
-			    .delay_seconds = look->bitmap.delay_seconds,
-			    .write_behind = look->bitmap.write_behind },
+		.consistency = snapshot->point.consistency == CONSISTENCY_JOURNAL
+				       ? CONSISTENCY_RESYNC
+				       : snapshot->point.consistency,
+		.bitmap = { .chunk_bytes = snapshot->bitmap.chunk_bytes,
+			    .delay_seconds = snapshot->bitmap.delay_seconds,
+			    .write_behind = snapshot->bitmap.write_behind },
 		.degraded = true,
 	};
 }
@@ -176,7 +177,7 @@ static struct goal origin_of(const struct look *look)
 static int check_size_was_tried(const struct proposal *proposal, struct error *err)
 {
 	const struct grow_request *request = proposal->request;
-	const struct array *array = &proposal->look.array;
+	const struct array *array = &proposal->snapshot.array;
 	const uint64_t sectors = proposal->route.least_sectors;
 
 	if (!request->overwrite.like_mdadm || request->used_sectors || sectors >= array->sectors ||
@@ -232,27 +233,27 @@ static bool holds_path(const struct array *array, const char *path)
 /* No place for a backup is of use to an initramfs, so a root array goes the way of one that has none. */
 static int choose_route(struct proposal *proposal, bool avoids_backup, struct error *err)
 {
-	struct look *look = &proposal->look;
+	struct grow_snapshot *snapshot = &proposal->snapshot;
 	struct grow_job *job = &proposal->job;
 
 	if (avoids_backup) {
-		job->backup_path = (struct phrase){ 0 };
-		look->stance.has_backup_place = look->survey.has_backup_place = false;
+		job->backup_path = (struct strbuf){ 0 };
+		snapshot->point.has_backup_place = snapshot->members_facts.has_backup_place = false;
 	}
-	if (route_trace(&look->stance, &job->goal, &proposal->route, err) == 0)
+	if (route_trace(&snapshot->point, &job->goal, &proposal->route, err) == 0)
 		return 0;
 
 	AUTO(route_free) struct route with_backup = { 0 };
-	struct stance stance = look->stance;
+	struct grow_point point = snapshot->point;
 
-	stance.has_backup_place = true;
-	if (avoids_backup && route_trace(&stance, &job->goal, &with_backup, &(struct error){ 0 }) == 0)
+	point.has_backup_place = true;
+	if (avoids_backup && route_trace(&point, &job->goal, &with_backup, &(struct error){ 0 }) == 0)
 		return refuse_root_reshape(
-			&look->array,
+			&snapshot->array,
 			"the members have no room, and its initramfs cannot reach a backup file", err);
 	if (code_is(err->code, CODE_NO_ROOM) && proposal->backup_trouble.message[0])
 		error_add_line(err, "%s", proposal->backup_trouble.message);
-	return error_prefix(err, "%s cannot become %s", printable(look->array.name).text,
+	return error_prefix(err, "%s cannot become %s", printable(snapshot->array.name).text,
 			    shape_words(&job->goal.shape).text);
 }
 
@@ -260,7 +261,7 @@ static int choose_route(struct proposal *proposal, bool avoids_backup, struct er
 static int check_journal_size(const struct proposal *proposal, struct error *err)
 {
 	const struct disk *disk = &proposal->journal.disk;
-	struct super peer = proposal->look.peer, super;
+	struct super peer = proposal->snapshot.peer, super;
 
 	peer.used_sectors = SECTORS(4 * MIB);
 	if (disk->path[0] && geometry_join(&peer, disk->sectors, &super, err) < 0)
@@ -270,24 +271,24 @@ static int check_journal_size(const struct proposal *proposal, struct error *err
 
 int grow_propose(struct context *context, struct proposal *proposal, struct error *err)
 {
-	struct look *look = &proposal->look;
+	struct grow_snapshot *snapshot = &proposal->snapshot;
 	struct grow_job *job = &proposal->job;
 	struct grow_request request = *proposal->request;
-	const bool holds_root = holds_path(&look->array, "/") || holds_path(&look->array, "/usr");
+	const bool holds_root = holds_path(&snapshot->array, "/") || holds_path(&snapshot->array, "/usr");
 	uint64_t speed_limit = 0;
-	struct phrase speed;
+	struct strbuf speed;
 
 	request.add = (string_list){ 0 };
 
 	int result = gather_newcomers(proposal, &request, err);
 
 	result = result ?: choose_backup(proposal, err);
-	result = result ?: look_take(look, job->backup_path.text[0], err);
-	result = result ?: goal_from(&request, &look->stance, &job->goal, err);
+	result = result ?: grow_snapshot_take(snapshot, job->backup_path.text[0], err);
+	result = result ?: goal_from(&request, &snapshot->point, &job->goal, err);
 	strings_free(&request.add);
 	TRY(result);
-	job->origin = origin_of(look);
-	job->before = job->after = look->stance.shape;
+	job->origin = origin_of(snapshot);
+	job->before = job->after = snapshot->point.shape;
 	job->accepts_loss = request.accepts_loss;
 	job->cut_rule = cut_rule_of(&request);
 	job->resize_fs = request.resize_fs;
@@ -297,38 +298,38 @@ int grow_propose(struct context *context, struct proposal *proposal, struct erro
 	TRY(check_size_was_tried(proposal, err));
 	list_each (stage, &proposal->route.stages) {
 		if (stage_needs_restart(stage) && !context->dry_run)
-			TRY(check_restartable(&look->array, err));
+			TRY(check_restartable(&snapshot->array, err));
 		if (stage->kind == STAGE_LEVEL && !context->dry_run)
-			TRY(md_load(stage->move.to.level, err));
+			TRY(md_load(stage->reshape.to.level, err));
 	}
-	if (request.resize_fs || is_shrink(&look->array, proposal->route.least_sectors))
-		TRY(occupant_measure(&look->array, &proposal->occupant, err));
+	if (request.resize_fs || is_shrink(&snapshot->array, proposal->route.least_sectors))
+		TRY(array_contents_measure(&snapshot->array, &proposal->contents, err));
 	if (proposal->route.reshapes)
 		gather_smarts(proposal);
-	if (md_get(look->array.node, "sync_speed_max", &speed) == 0)
+	if (md_get(snapshot->array.node, "sync_speed_max", &speed) == 0)
 		speed_limit = KIB * strtoull(speed.text, NULL, 10);
 
 	const struct grow_facts facts = {
-		.survey = &look->survey,
-		.stance = &look->stance,
+		.members_facts = &snapshot->members_facts,
+		.point = &snapshot->point,
 		.goal = &job->goal,
 		.route = &proposal->route,
-		.occupant = &proposal->occupant,
+		.contents = &proposal->contents,
 		.smarts = proposal->smarts,
 		.backup_path = job->backup_path.text,
 		.speed_limit = speed_limit,
 		.holds_root = holds_root,
-		.holds_boot = holds_path(&look->array, "/boot"),
+		.holds_boot = holds_path(&snapshot->array, "/boot"),
 		.mdadm_assembles = proposal->route.reshapes && mdadm_assembles_at_boot(),
 		.config_fixes_shape = config_fixes_shape(context, proposal),
 	};
 
 	TRY(plan_grow(proposal->request, &facts, &proposal->plan, err));
-	list_each (device, &look->waiting)
+	list_each (device, &snapshot->waiting)
 		warn_of_contents(proposal, device);
 	warn_of_contents(proposal, &proposal->journal);
 	warn_of_config(context, proposal);
-	if (proposal->route.backup_sectors && would_leak(&look->array, job->backup_path.text)) {
+	if (proposal->route.backup_sectors && would_leak(&snapshot->array, job->backup_path.text)) {
 		finding_add(&proposal->plan.warnings, "unencrypted", NULL,
 			    "%s is not encrypted, and will hold data of encrypted members in the clear.",
 			    printable(job->backup_path.text).text);

@@ -6,10 +6,10 @@
 
 struct proposal {
 	const struct grow_request *request;
-	struct look look;
+	struct grow_snapshot snapshot;
 	struct device journal;
 	struct route route;
-	struct occupant occupant;
+	struct array_contents contents;
 	struct smart *smarts;
 	struct grow_job job;
 	struct error backup_trouble;

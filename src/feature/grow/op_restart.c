@@ -12,7 +12,7 @@ int check_restartable(const struct array *array, struct error *err)
 
 	disk_by_name(array->node, &disk);
 
-	const struct phrase holder = disk_holder(&disk, NULL);
+	const struct strbuf holder = disk_holder(&disk, NULL);
 
 	if (!holder.text[0])
 		return 0;
@@ -44,12 +44,12 @@ static int start_held(struct context *context, const struct array *array, const 
 int restart_held(const struct context *context, const struct array *array, const char *backup, bool reversed,
 		 struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	struct ui silent = { 0 };
 	AUTO(context_free) struct context quiet = { .ui = &silent, .config_source = context->config_source };
 	struct error second;
 
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 	TRY(op_stop(&quiet, array->node, err));
 	if (start_held(&quiet, array, backup, reversed, err) == 0)
 		return 0;

@@ -13,7 +13,7 @@ static int check_revertible(const struct array *array, struct error *err)
 		return with_hint(error_refuse(err, code_name(CODE_CANNOT_REVERT), "%s is not being reshaped",
 					      printable(array->name).text),
 				 err, "To undo a change that is done, grow the array to its old shape.");
-	if (!can_turn_round(array->version, &array->shape, &array->new_shape))
+	if (!can_revert(array->version, &array->shape, &array->new_shape))
 		return 0;
 	TRY(check_restartable(array, err));
 	if (array->state == ARRAY_READ_ONLY)
@@ -49,19 +49,19 @@ static void aim_back(const struct array *array, bool has_job, struct grow_job *j
 						  shape_data_disks(&array->shape) };
 }
 
-static int turn_round(struct context *context, const struct array *array, const struct grow_job *job,
-		      struct error *err)
+static int revert_supers(struct context *context, const struct array *array, const struct grow_job *job,
+			 struct error *err)
 {
-	const struct phrase backup = grow_backup_path(&array->uuid, job);
+	const struct strbuf backup = grow_backup_path(&array->uuid, job);
 	const sig_atomic_t never = 0;
-	const struct pacing pacing = { .backup_path = backup.text,
-				       .until = UNTIL_REVERTIBLE,
-				       .interrupted = &never };
+	const struct driver_options driver_options = { .backup_path = backup.text,
+						       .until = UNTIL_REVERTIBLE,
+						       .interrupted = &never };
 
-	if (!can_turn_round(array->version, &array->shape, &array->new_shape))
+	if (!can_revert(array->version, &array->shape, &array->new_shape))
 		return grow_job_store(job, NULL, err);
 	if (level_has_parity(array->shape.level))
-		TRY(pacer_run(array->node, &pacing, err));
+		TRY(driver_run(array->node, &driver_options, err));
 	TRY(restart_held(context, array, backup.text, true, err));
 	return grow_job_store(job, NULL, err);
 }
@@ -71,7 +71,7 @@ int op_grow_revert(struct context *context, const char *word, enum grow_outcome 
 	AUTO(array_free) struct array array = { 0 };
 	AUTO(grow_job_free) struct grow_job job = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
-	AUTO_CLOSE int post = -1;
+	AUTO_CLOSE int lock = -1;
 	struct error later;
 
 	*outcome = GROW_NOTHING;
@@ -80,7 +80,7 @@ int op_grow_revert(struct context *context, const char *word, enum grow_outcome 
 	aim_back(&array, grow_job_read(&array.uuid, &job, &later) == 0, &job);
 	plan_about(&plan, &array);
 	plan_begin(&plan, "grow", "Turn the reshape of %s round", printable(array.name).text);
-	if (can_turn_round(array.version, &array.shape, &array.new_shape)) {
+	if (can_revert(array.version, &array.shape, &array.new_shape)) {
 		step_describe(plan_stop_node(&plan, array.node), "Halt the reshape, and stop the array");
 		step_describe(plan_add(&plan, STEP_START),
 			      "Reverse the reshape in its superblocks, and start it");
@@ -93,11 +93,11 @@ int op_grow_revert(struct context *context, const char *word, enum grow_outcome 
 	context_show(context, &plan);
 	if (context->dry_run)
 		return 0;
-	TRY(post = helper_relieve(&array.uuid, err));
+	TRY(lock = helper_relieve(&array.uuid, err));
 
-	const int result = turn_round(context, &array, &job, err);
+	const int result = revert_supers(context, &array, &job, err);
 
-	close_fd(&post);
+	close_fd(&lock);
 	if (result < 0) {
 		helper_start(&array.uuid, &later);
 		return result;

@@ -18,8 +18,8 @@
 
 #include <unistd.h>
 
-#define SETTLE_PATIENCE_MS 5000
-#define POST_PATIENCE_MS 5000
+#define SETTLE_TIMEOUT_MS 5000
+#define JOB_LOCK_TIMEOUT_MS 5000
 #define IDLE_MS 2000
 /* A stage that leaves the array as it was must not be tried for ever. */
 #define MOST_REPEATS 3
@@ -28,8 +28,8 @@ static volatile sig_atomic_t interrupted;
 
 int grow_find_array(const struct uuid *uuid, struct array *array, struct error *err)
 {
-	struct patience patience = patience_for(SETTLE_PATIENCE_MS);
-	const struct phrase node = phrase("%s", array->node);
+	struct backoff backoff = backoff_for(SETTLE_TIMEOUT_MS);
+	const struct strbuf node = strbuf("%s", array->node);
 
 	array_free(array);
 	if (!node.text[0] || gather_node(node.text, array, err) < 0 || !uuid_equal(&array->uuid, uuid)) {
@@ -44,7 +44,7 @@ int grow_find_array(const struct uuid *uuid, struct array *array, struct error *
 		TRY(gather_node(earlier.node, array, err));
 		is_steady = array->reshaping || (array->sync.phase != SYNC_STARTING && !earlier.reshaping &&
 						 earlier.sync.action == array->sync.action);
-		is_steady = is_steady || !patience_wait(&patience);
+		is_steady = is_steady || !backoff_wait(&backoff);
 	}
 	if (array->state == ARRAY_INACTIVE) {
 		array_check_changeable(array, err);
@@ -58,52 +58,52 @@ bool array_is_syncing(const struct array *array)
 	return array->sync.action != SYNC_IDLE && array->sync.phase != SYNC_PENDING;
 }
 
-int look_take(struct look *look, bool has_backup_place, struct error *err)
+int grow_snapshot_take(struct grow_snapshot *snapshot, bool has_backup_place, struct error *err)
 {
-	const struct array *array = &look->array;
+	const struct array *array = &snapshot->array;
 	AUTO(strings_free) string_list paths = { 0 };
 
 	list_each (member, &array->members)
 		if (member_has_data_area(member))
 			strings_add(&paths, member->disk.path);
-	TRY(gather_devices(&paths, PROBE_SUPERS, &look->members, err));
-	if (gather_peer(array, &look->peer, &look->bitmap, err) < 0) {
+	TRY(gather_devices(&paths, PROBE_SUPERS, &snapshot->members, err));
+	if (gather_peer(array, &snapshot->peer, &snapshot->bitmap, err) < 0) {
 		/* Once every device has grown, superblocks at the end are found only by the kernel. */
 		if (array->metadata != METADATA_NATIVE || array->version > SUPER_1_0)
 			return -EIO;
-		look->peer = (struct super){ .version = array->version,
-					     .uuid = array->uuid,
-					     .shape = array->shape,
-					     .new_shape = array->shape,
-					     .used_sectors = array->used_sectors };
+		snapshot->peer = (struct super){ .version = array->version,
+						 .uuid = array->uuid,
+						 .shape = array->shape,
+						 .new_shape = array->shape,
+						 .used_sectors = array->used_sectors };
 	}
-	TRY(super_check_editable(&look->peer, err));
-	look->survey = (struct survey){
+	TRY(super_check_editable(&snapshot->peer, err));
+	snapshot->members_facts = (struct member_facts){
 		.array = array,
-		.members = &look->members,
-		.peer = &look->peer,
-		.waiting = &look->waiting,
+		.members = &snapshot->members,
+		.peer = &snapshot->peer,
+		.waiting = &snapshot->waiting,
 		.has_backup_place = has_backup_place,
 	};
-	md_get_u64(array->node, "stripe_cache_size", &look->survey.stripe_cache);
-	TRY(stance_of(&look->survey, &look->stance, err));
-	look->stance.unsynced |= array_is_syncing(array);
+	md_get_u64(array->node, "stripe_cache_size", &snapshot->members_facts.stripe_cache);
+	TRY(grow_point_of(&snapshot->members_facts, &snapshot->point, err));
+	snapshot->point.unsynced |= array_is_syncing(array);
 	return 0;
 }
 
-void look_free(struct look *look)
+void grow_snapshot_free(struct grow_snapshot *snapshot)
 {
-	array_free(&look->array);
-	devices_free(&look->members);
-	devices_free(&look->waiting);
+	array_free(&snapshot->array);
+	devices_free(&snapshot->members);
+	devices_free(&snapshot->waiting);
 }
 
-struct phrase grow_backup_path(const struct uuid *array, const struct grow_job *job)
+struct strbuf grow_backup_path(const struct uuid *array, const struct grow_job *job)
 {
-	const struct grow_post post = grow_post_read(array);
+	const struct job_lock lock = job_lock_read(array);
 
-	if (post.backup_path.text[0])
-		return post.backup_path;
+	if (lock.backup_path.text[0])
+		return lock.backup_path;
 	return job && job->backup_path.text[0] ? job->backup_path : grow_usual_backup(array);
 }
 
@@ -143,18 +143,18 @@ static void quiet_end(struct quiet *quiet)
 }
 
 /* A device that was set aside is known by still having this array's superblock, whatever its name is now. */
-static int gather_waiting(struct grow_run *run, struct look *look, struct error *err)
+static int gather_waiting(struct grow_run *run, struct grow_snapshot *snapshot, struct error *err)
 {
 	string_list *aside = &run->job->set_aside;
 	struct error ignored;
 
-	TRY(gather_devices(&run->newcomers, PROBE_DEEP, &look->waiting, err));
+	TRY(gather_devices(&run->newcomers, PROBE_DEEP, &snapshot->waiting, err));
 	for (size_t i = aside->count; i-- > 0;) {
 		struct device device = { 0 };
 
 		if (gather_device(aside->items[i], PROBE_DEEP, &device, &ignored) == 0 &&
-		    !device.holder.text[0] && device_super(&device, &look->array.uuid)) {
-			*list_add(&look->waiting) = device;
+		    !device.holder.text[0] && device_super(&device, &snapshot->array.uuid)) {
+			*list_add(&snapshot->waiting) = device;
 			continue;
 		}
 		device_free(&device);
@@ -164,15 +164,15 @@ static int gather_waiting(struct grow_run *run, struct look *look, struct error 
 	return 0;
 }
 
-static int add_waiting(struct grow_run *run, struct context *quiet, const struct look *look,
+static int add_waiting(struct grow_run *run, struct context *quiet, const struct grow_snapshot *snapshot,
 		       struct error *err)
 {
-	const struct array *array = &look->array;
+	const struct array *array = &snapshot->array;
 
 	if (!array_is_syncing(array))
 		md_set(array->node, "sync_action", "frozen");
-	list_each (device, &look->waiting) {
-		const bool is_new = (size_t)(device - look->waiting.items) < run->newcomers.count;
+	list_each (device, &snapshot->waiting) {
+		const bool is_new = (size_t)(device - snapshot->waiting.items) < run->newcomers.count;
 		const struct add_options options = {
 			.mode = ADD_SPARE,
 			.overwrite = is_new ? *run->overwrite
@@ -198,22 +198,24 @@ static int retire_waiting(struct grow_run *run, struct context *quiet, struct er
 static int recheck_contents(struct grow_run *run, struct context *quiet, const struct array *array,
 			    const struct stage *stage, struct error *err)
 {
-	const uint64_t sectors = shape_array_sectors(&stage->move.to, stage->move.used_sectors);
+	const uint64_t sectors = shape_array_sectors(&stage->reshape.to, stage->reshape.used_sectors);
 
 	if (!is_shrink(array, sectors))
 		return 0;
-	return occupant_prepare_shrink(quiet, array, sectors, run->job->cut_rule, &run->old_gpt_sectors, err);
+	return array_contents_prepare_shrink(quiet, array, sectors, run->job->cut_rule, &run->old_gpt_sectors,
+					     err);
 }
 
-static int prepare_backup(const struct grow_job *job, const struct look *look, const struct move *move,
-			  struct error *err)
+static int prepare_backup(const struct grow_job *job, const struct grow_snapshot *snapshot,
+			  const struct reshape *reshape, struct error *err)
 {
 	AUTO(backup_close) struct backup_file file = NO_BACKUP_FILE;
-	const struct phrase path = grow_backup_path(&job->array, job);
+	const struct strbuf path = grow_backup_path(&job->array, job);
 
-	if (level_has_parity(move->to.level) && move_window_sectors(move))
-		return backup_begin(&file, path.text, &look->peer, move, move_safe_limit(move, 0), err);
-	backup_remove(path.text, &look->peer);
+	if (level_has_parity(reshape->to.level) && reshape_window_sectors(reshape))
+		return backup_begin(&file, path.text, &snapshot->peer, reshape,
+				    reshape_safe_limit(reshape, 0), err);
+	backup_remove(path.text, &snapshot->peer);
 	return 0;
 }
 
@@ -229,56 +231,58 @@ static void unstage(const struct stage *stage, const struct array *array)
 		md_set(array->node, step->name, (const char *)step->data);
 }
 
-static int record_stage(struct grow_run *run, const struct look *look, const struct stage *stage,
+static int record_stage(struct grow_run *run, const struct grow_snapshot *snapshot, const struct stage *stage,
 			struct error *err)
 {
 	struct grow_job *job = run->job;
 
-	job->before = stage->move.from;
-	job->after = stage->move.to;
-	list_each (member, &look->array.members)
-		if (stage_drops_member(&look->stance, stage, member))
+	job->before = stage->reshape.from;
+	job->after = stage->reshape.to;
+	list_each (member, &snapshot->array.members)
+		if (stage_drops_member(&snapshot->point, stage, member))
 			strings_add(&job->set_aside, member->disk.stable_path[0] ? member->disk.stable_path
 										 : member->disk.path);
 	return grow_job_store(job, NULL, err);
 }
 
-static int run_stage(struct grow_run *run, const struct look *look, const struct stage *stage,
+static int run_stage(struct grow_run *run, const struct grow_snapshot *snapshot, const struct stage *stage,
 		     struct error *err)
 {
 	AUTO(quiet_end) struct quiet quiet = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
 	struct context *context = quiet_begin(&quiet, run);
-	struct stage_facts facts = { &look->survey, &look->stance, &run->job->goal, { { 0 } } };
+	struct stage_facts facts = { &snapshot->members_facts, &snapshot->point, &run->job->goal, { { 0 } } };
 
 	if (stage->kind == STAGE_ADD)
-		return add_waiting(run, context, look, err);
+		return add_waiting(run, context, snapshot, err);
 	if (stage->kind == STAGE_RETIRE)
 		return retire_waiting(run, context, err);
 	if (stage->kind == STAGE_LOG_ON && stage->consistency == CONSISTENCY_JOURNAL) {
 		if (!run->journal)
 			return error_fail(err, "no-journal", "the device for its journal is no longer known");
-		return op_add(context, look->array.node, run->journal,
+		return op_add(context, snapshot->array.node, run->journal,
 			      &(struct add_options){ .mode = ADD_JOURNAL, .overwrite = *run->overwrite },
 			      err);
 	}
 	if (stage_needs_restart(stage))
-		TRY(check_restartable(&look->array, err));
-	TRY(recheck_contents(run, context, &look->array, stage, err));
+		TRY(check_restartable(&snapshot->array, err));
+	TRY(recheck_contents(run, context, &snapshot->array, stage, err));
 	TRY(random_fill(&facts.random, sizeof(facts.random), err));
 	TRY(plan_stage(stage, &facts, &plan, err));
 	if (stage->kind == STAGE_LEVEL)
-		TRY(md_load(stage->move.to.level, err));
+		TRY(md_load(stage->reshape.to.level, err));
 	if (stage->kind == STAGE_RESHAPE)
-		TRY(prepare_backup(run->job, look, &stage->move, err));
-	TRY(record_stage(run, look, stage, err));
+		TRY(prepare_backup(run->job, snapshot, &stage->reshape, err));
+	TRY(record_stage(run, snapshot, stage, err));
 
 	int result = context_run(context, &plan, err);
 
-	if (result == 0 && stage->kind == STAGE_RESHAPE && (result = md_start_reshape(look->array.node)) < 0)
-		error_set_errno(err, result, "the kernel will not start to reshape %s", look->array.device);
+	if (result == 0 && stage->kind == STAGE_RESHAPE &&
+	    (result = md_start_reshape(snapshot->array.node)) < 0)
+		error_set_errno(err, result, "the kernel will not start to reshape %s",
+				snapshot->array.device);
 	if (result < 0 && stage->kind == STAGE_RESHAPE)
-		unstage(stage, &look->array);
+		unstage(stage, &snapshot->array);
 	if (result == 0 && stage->kind == STAGE_APPEND) {
 		free(run->newcomers.items[0]);
 		list_remove(&run->newcomers, 0);
@@ -288,7 +292,7 @@ static int run_stage(struct grow_run *run, const struct look *look, const struct
 
 static void thaw(const struct array *array)
 {
-	struct phrase action;
+	struct strbuf action;
 
 	if (md_get(array->node, "sync_action", &action) == 0 && streq(action.text, "frozen"))
 		md_set(array->node, "sync_action", "idle");
@@ -303,10 +307,10 @@ static int finish(struct grow_run *run, const struct array *array, struct error 
 	if (array->sectors == shape_array_sectors(&array->shape, array->used_sectors))
 		md_set(array->node, "array_size", "default");
 	backup_remove(grow_backup_path(&array->uuid, run->job).text, &identity);
-	if (run->has_job && run->job->resize_fs && occupant_grow(array, err) < 0)
+	if (run->has_job && run->job->resize_fs && array_contents_grow(array, err) < 0)
 		return error_prefix(err, "the array is done, but not what it holds");
 	TRY(grow_job_remove(&array->uuid, err));
-	grow_post_remove(&array->uuid);
+	job_lock_remove(&array->uuid);
 	return 0;
 }
 
@@ -322,34 +326,35 @@ enum progress_made {
 };
 
 /* One look at an array that is not being reshaped, and at most one stage. */
-static int take_step(struct grow_run *run, struct look *look, struct stage *stage, struct error *err)
+static int take_step(struct grow_run *run, struct grow_snapshot *snapshot, struct stage *stage,
+		     struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	const struct grow_job *job = run->job;
-	const struct array *array = &look->array;
+	const struct array *array = &snapshot->array;
 
 	if (!run->has_job)
 		return REACHED_GOAL;
 	if (array->state == ARRAY_READ_ONLY && !run->journal)
 		return MUST_WAIT;
-	TRY(turn_begin(run->context, &turn, err));
+	TRY(lock_scope_begin(run->context, &scope, err));
 	if (array->state == ARRAY_READ_AUTO)
 		md_set(array->node, "array_state", "active");
-	TRY(grow_find_array(&job->array, &look->array, err));
+	TRY(grow_find_array(&job->array, &snapshot->array, err));
 	if (array->reshaping)
 		return RAN_STAGE;
 	if (!is_expected(&array->shape, &job->before) && !is_expected(&array->shape, &job->after))
 		return error_refuse(err, "changed",
 				    "something else has changed the array since its grow was planned");
-	TRY(gather_waiting(run, look, err));
-	TRY(look_take(look, job->backup_path.text[0], err));
-	TRY(route_next(&look->stance, &job->goal, stage, err));
+	TRY(gather_waiting(run, snapshot, err));
+	TRY(grow_snapshot_take(snapshot, job->backup_path.text[0], err));
+	TRY(route_next(&snapshot->point, &job->goal, stage, err));
 	if (stage->kind == STAGE_DONE || stage->is_last)
 		return REACHED_GOAL;
 	if (stage->kind != STAGE_SYNC) {
-		TRY(guard_stage(array, &look->stance, stage, job->accepts_loss, err));
+		TRY(loss_check_stage(array, &snapshot->point, stage, job->accepts_loss, err));
 
-		const int result = run_stage(run, look, stage, err);
+		const int result = run_stage(run, snapshot, stage, err);
 
 		/* If the array has moved on, the next look decides afresh. */
 		return result < 0 && result != -ESTALE ? result : RAN_STAGE;
@@ -360,13 +365,14 @@ static int take_step(struct grow_run *run, struct look *look, struct stage *stag
 
 static int see_reshape_through(const struct grow_run *run, const struct array *array, struct error *err)
 {
-	const struct phrase backup = grow_backup_path(&array->uuid, run->job);
-	const struct pacing pacing = { .backup_path = backup.text, .interrupted = &interrupted };
+	const struct strbuf backup = grow_backup_path(&array->uuid, run->job);
+	const struct driver_options driver_options = { .backup_path = backup.text,
+						       .interrupted = &interrupted };
 
 	if (array->state == ARRAY_READ_AUTO)
 		md_set(array->node, "array_state", "active");
 	if (level_has_parity(array->shape.level))
-		return pacer_run(array->node, &pacing, err);
+		return driver_run(array->node, &driver_options, err);
 	/* RAID10 keeps itself safe, and has a limit only if it was held. */
 	md_set(array->node, "sync_max", "max");
 	md_await_event(IDLE_MS);
@@ -403,7 +409,7 @@ static int run_stages(struct grow_run *run, struct array *array, struct error *e
 	bool may_have_reshaped = !run->is_hasty;
 
 	for (unsigned repeats = 0; !interrupted;) {
-		AUTO(look_free) struct look look = { 0 };
+		AUTO(grow_snapshot_free) struct grow_snapshot snapshot = { 0 };
 		struct stage stage = { 0 };
 
 		TRY(grow_find_array(&run->job->array, array, err));
@@ -429,19 +435,19 @@ static int run_stages(struct grow_run *run, struct array *array, struct error *e
 			continue;
 		}
 		TRY(load_job(run, err));
-		look.array = array_copy(array);
+		snapshot.array = array_copy(array);
 
-		const int step = take_step(run, &look, &stage, err);
+		const int step = take_step(run, &snapshot, &stage, err);
 
 		TRY(step);
 		if (step == REACHED_GOAL)
-			return finish(run, &look.array, err);
+			return finish(run, &snapshot.array, err);
 		if (step == MUST_WAIT && run->is_hasty)
 			return 1;
 		repeats = stage.kind && stage.kind == last.kind &&
-					  shape_equal(&stage.move.from, &last.move.from) &&
-					  stage.move.backwards == last.move.backwards &&
-					  !array_is_syncing(&look.array)
+					  shape_equal(&stage.reshape.from, &last.reshape.from) &&
+					  stage.reshape.backwards == last.reshape.backwards &&
+					  !array_is_syncing(&snapshot.array)
 				  ? repeats + 1
 				  : 0;
 		if (repeats >= MOST_REPEATS)
@@ -472,11 +478,11 @@ static void on_signal(int number UNUSED)
 	interrupted = 1;
 }
 
-int op_grow_carry(struct context *context, const char *word, const char *backup_file, struct error *err)
+int op_grow_run(struct context *context, const char *word, const char *backup_file, struct error *err)
 {
 	AUTO(array_free) struct array array = { 0 };
 	AUTO(grow_job_free) struct grow_job job = { 0 };
-	AUTO_CLOSE int post = -1;
+	AUTO_CLOSE int lock = -1;
 	const struct sigaction stop = { .sa_handler = on_signal };
 	struct grow_run run = { .context = context, .job = &job };
 	struct error ignored;
@@ -487,20 +493,20 @@ int op_grow_carry(struct context *context, const char *word, const char *backup_
 		return 0;
 	job.array = array.uuid;
 	if (backup_file)
-		TRY(grow_post_note_backup(&job.array, backup_file, err));
+		TRY(job_lock_note_backup(&job.array, backup_file, err));
 	sigaction(SIGTERM, &stop, NULL);
 	sigaction(SIGINT, &stop, NULL);
 	sigaction(SIGHUP, &stop, NULL);
-	post = grow_post_take(&job.array, POST_PATIENCE_MS, err);
-	if (post == -EBUSY)
+	lock = job_lock_take(&job.array, JOB_LOCK_TIMEOUT_MS, err);
+	if (lock == -EBUSY)
 		return 0;
-	TRY(post);
+	TRY(lock);
 
 	const int result = grow_run(&run, err);
 
 	/* An array that was stopped goes on when it is assembled. */
 	if (result >= 0 || grow_find_array(&job.array, &array, &ignored) < 0)
 		return 0;
-	grow_post_note_problem(post, phrase("%.*s", (int)strcspn(err->message, "\n"), err->message).text);
+	job_lock_note_problem(lock, strbuf("%.*s", (int)strcspn(err->message, "\n"), err->message).text);
 	return result;
 }

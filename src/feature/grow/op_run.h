@@ -5,21 +5,21 @@
 #include "grow/state.h"
 
 /* A survey, and all that it points to. */
-struct look {
+struct grow_snapshot {
 	struct array array;
 	device_list members;
 	device_list waiting;
 	struct super peer;
 	struct bitmap_header bitmap;
-	struct survey survey;
-	struct stance stance;
+	struct member_facts members_facts;
+	struct grow_point point;
 };
 
 /* By UUID, once the kernel has made up its mind whether to sync. -ENOENT unless it is running. */
 int grow_find_array(const struct uuid *uuid, struct array *array, struct error *err);
 /* Fills in the rest, given the array and the devices that wait. */
-int look_take(struct look *look, bool has_backup_place, struct error *err);
-void look_free(struct look *look);
+int grow_snapshot_take(struct grow_snapshot *snapshot, bool has_backup_place, struct error *err);
+void grow_snapshot_free(struct grow_snapshot *snapshot);
 bool array_is_syncing(const struct array *array);
 
 struct grow_run {
@@ -45,7 +45,7 @@ void grow_clean_up(const struct grow_run *run, struct error *err);
 /* The goal of staying as the array is, or is becoming, but with the log that the job took off. */
 struct goal grow_goal_of_rest(const struct grow_job *job, const struct array *array);
 /* The file that a reshape of the array uses, if it needs one. */
-struct phrase grow_backup_path(const struct uuid *array, const struct grow_job *job);
+struct strbuf grow_backup_path(const struct uuid *array, const struct grow_job *job);
 
 /* Refuses an array that is in use. */
 int check_restartable(const struct array *array, struct error *err);

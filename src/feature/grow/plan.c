@@ -10,12 +10,13 @@
 #define SPINNING_SPEED (50 * MIB)
 #define FLASH_SPEED (200 * MIB)
 
-static int redundancy_of(const struct stance *stance)
+static int redundancy_of(const struct grow_point *point)
 {
-	return shape_redundancy(&stance->shape, stance->filled);
+	return shape_redundancy(&point->shape, point->filled);
 }
 
-int route_trace(const struct stance *start, const struct goal *goal, struct route *route, struct error *err)
+int route_trace(const struct grow_point *start, const struct goal *goal, struct route *route,
+		struct error *err)
 {
 	*route = (struct route){ .end = *start,
 				 .least_sectors = UINT64_MAX,
@@ -29,9 +30,10 @@ int route_trace(const struct stance *start, const struct goal *goal, struct rout
 			return 0;
 		*list_add(&route->stages) = stage;
 		route->reshapes += stage.kind == STAGE_RESHAPE;
-		if (stage.kind == STAGE_RESHAPE && level_has_parity(stage.move.to.level))
-			route->backup_sectors = MAX(route->backup_sectors, move_window_sectors(&stage.move));
-		stance_advance(&route->end, &stage);
+		if (stage.kind == STAGE_RESHAPE && level_has_parity(stage.reshape.to.level))
+			route->backup_sectors =
+				MAX(route->backup_sectors, reshape_window_sectors(&stage.reshape));
+		grow_point_advance(&route->end, &stage);
 	}
 	return error_refuse(err, "no-route", "no way to that shape was found");
 }
@@ -41,78 +43,79 @@ void route_free(struct route *route)
 	list_clear(&route->stages);
 }
 
-static struct phrase reshape_text(const struct move *move)
+static struct strbuf reshape_text(const struct reshape *reshape)
 {
-	const struct phrase shift = phrase("moving the data %s %s", size_text(BYTES(move->shift)).text,
-					   move->backwards ? "up" : "down");
+	const struct strbuf shift = strbuf("moving the data %s %s", size_text(BYTES(reshape->shift)).text,
+					   reshape->backwards ? "up" : "down");
 
-	if (shape_equal(&move->from, &move->to))
-		return phrase("Reshape, only %s on each member", shift.text);
-	return phrase("Reshape to %s, %s", shape_words(&move->to).text,
-		      move->shift                         ? shift.text
-		      : move->to.disks > move->from.disks ? "with a backup of the first stripes"
-		      : move->backwards                   ? "with a backup of the last stripes"
-							  : "in place, backing up window by window");
+	if (shape_equal(&reshape->from, &reshape->to))
+		return strbuf("Reshape, only %s on each member", shift.text);
+	return strbuf("Reshape to %s, %s", shape_words(&reshape->to).text,
+		      reshape->shift                            ? shift.text
+		      : reshape->to.disks > reshape->from.disks ? "with a backup of the first stripes"
+		      : reshape->backwards                      ? "with a backup of the last stripes"
+								: "in place, backing up window by window");
 }
 
-struct phrase stage_text(const struct stage *stage)
+struct strbuf stage_text(const struct stage *stage)
 {
-	const struct move *move = &stage->move;
+	const struct reshape *reshape = &stage->reshape;
 
 	switch (stage->kind) {
 	case STAGE_SYNC:
-		return phrase("Let the kernel bring every member into sync");
+		return strbuf("Let the kernel bring every member into sync");
 	case STAGE_LOG_OFF:
 	case STAGE_LOG_ON:
-		return phrase("%s the %s", stage->kind == STAGE_LOG_ON ? "Add" : "Remove",
+		return strbuf("%s the %s", stage->kind == STAGE_LOG_ON ? "Add" : "Remove",
 			      stage->consistency == CONSISTENCY_PPL ? "PPL"
 								    : consistency_name(stage->consistency));
 	case STAGE_ADD:
-		return phrase("Add the disks that wait, as spares");
+		return strbuf("Add the disks that wait, as spares");
 	case STAGE_APPEND:
-		return phrase("Append a disk");
+		return strbuf("Append a disk");
 	case STAGE_RETIRE:
-		return phrase("Erase the superblocks of the disks that are left over");
+		return strbuf("Erase the superblocks of the disks that are left over");
 	case STAGE_LEVEL:
-		return phrase("Convert to %s, which moves no data", shape_words(&move->to).text);
+		return strbuf("Convert to %s, which moves no data", shape_words(&reshape->to).text);
 	case STAGE_SLOTS:
-		return phrase("Give the mirror %" PRIu32 " slot%s", move->to.disks, plural(move->to.disks));
+		return strbuf("Give the mirror %" PRIu32 " slot%s", reshape->to.disks,
+			      plural(reshape->to.disks));
 	case STAGE_RELABEL:
-		return phrase("Record it as %s, which moves no data", shape_words(&move->to).text);
+		return strbuf("Record it as %s, which moves no data", shape_words(&reshape->to).text);
 	case STAGE_RESIZE:
-		return phrase("Use %s of each member", size_text(BYTES(move->used_sectors)).text);
+		return strbuf("Use %s of each member", size_text(BYTES(reshape->used_sectors)).text);
 	case STAGE_RESHAPE:
-		return reshape_text(move);
+		return reshape_text(reshape);
 	default:
-		return phrase("Finish");
+		return strbuf("Finish");
 	}
 }
 
 static int check_size(const struct grow_request *request, const struct grow_facts *facts, struct plan *plan,
 		      struct error *err)
 {
-	const struct array *array = facts->survey->array;
-	const struct occupant *occupant = facts->occupant;
+	const struct array *array = facts->members_facts->array;
+	const struct array_contents *contents = facts->contents;
 	const uint64_t least = facts->route->least_sectors;
 
-	if (request->resize_fs && !occupant_can_grow(occupant))
+	if (request->resize_fs && !array_contents_can_grow(contents))
 		return with_hint(
 			error_refuse(err, "cannot-resize-fs",
 				     "--resize-fs grows ext4, XFS and LVM, but %s holds %s", array->device,
-				     occupant->content.type[0] ? content_text(&occupant->content).text
+				     contents->content.type[0] ? content_text(&contents->content).text
 							       : "nothing that is recognised"),
 			err, "Leave it out, and grow the contents yourself afterwards.");
 	if (!is_shrink(array, least))
 		return 0;
-	TRY(check_fits(occupant, array, least, cut_rule_of(request), err));
-	if (occupant->gpt_is_damaged) {
+	TRY(check_fits(contents, array, least, cut_rule_of(request), err));
+	if (contents->gpt_is_damaged) {
 		finding_add(&plan->warnings, "damaged-gpt", NULL,
 			    "The only intact copy of its partition table, if it has one, is cut off.");
 		plan_raise_risk(plan, RISK_DATA);
 	}
-	if (!occupant->sectors && least >= array->sectors)
+	if (!contents->sectors && least >= array->sectors)
 		return 0;
-	if (!occupant->sectors) {
+	if (!contents->sectors) {
 		if (!request->overwrite.like_mdadm)
 			finding_add(&plan->warnings, "truncates", NULL, "Whatever lies past %s is lost.",
 				    size_text(BYTES(least)).text);
@@ -120,8 +123,8 @@ static int check_size(const struct grow_request *request, const struct grow_fact
 		return 0;
 	}
 	finding_add(&plan->notes, "fits", NULL, "It holds %s, which ends at %s and so fits.",
-		    content_text(&occupant->content).text, size_text(BYTES(occupant->sectors)).text);
-	if (occupant->gpt_sectors > least)
+		    content_text(&contents->content).text, size_text(BYTES(contents->sectors)).text);
+	if (contents->gpt_sectors > least)
 		finding_add(&plan->notes, "gpt-backup", NULL,
 			    "Its GPT is first rewritten for the new size, with the same partitions.");
 	return 0;
@@ -138,12 +141,12 @@ static int check_disk_count(const struct grow_request *request, const struct gro
 	for (uint32_t slot = 0; slot < end->disks; slot++)
 		empty += !route->end.filled[slot];
 	if (request->add.count && end->level <= LEVEL_RAID0 &&
-	    end->disks < facts->stance->shape.disks + request->add.count &&
-	    facts->stance->shape.level <= LEVEL_RAID0)
+	    end->disks < facts->point->shape.disks + request->add.count &&
+	    facts->point->shape.level <= LEVEL_RAID0)
 		return error_usage(err, "%s has no spares, so it needs a slot for each disk that is added",
 				   level_name(end->level));
 	if (!empty || request->degraded || (like_mdadm && !route->reshapes) ||
-	    shapes_agree(&facts->stance->shape, end))
+	    shapes_agree(&facts->point->shape, end))
 		return 0;
 	return with_hint(error_refuse(err, "too-few-disks", "%s needs %" PRIu32 " more disk%s",
 				      shape_words(end).text, empty, plural(empty)),
@@ -155,25 +158,25 @@ static int check_disk_count(const struct grow_request *request, const struct gro
 static int check_health(const struct grow_request *request, const struct grow_facts *facts, struct plan *plan,
 			struct error *err)
 {
-	const struct array *array = facts->survey->array;
+	const struct array *array = facts->members_facts->array;
 
 	list_each (member, &array->members) {
 		const struct smart *smart =
 			facts->smarts ? &facts->smarts[member - array->members.items] : NULL;
-		const struct phrase replace = phrase("mdkeep replace %s %s NEW-DISK", array_word(array).text,
+		const struct strbuf replace = strbuf("mdkeep replace %s %s NEW-DISK", array_word(array).text,
 						     shell_word(member->disk.path).text);
 		const bool is_grave = member->bad_blocks.count || member->uncorrected_reads || member->hung ||
 				      (smart && (smart->failing || smart->counts[SMART_PENDING]));
-		struct phrase fault = smart ? smart_worsening(NULL, smart) : (struct phrase){ 0 };
+		struct strbuf fault = smart ? smart_worsening(NULL, smart) : (struct strbuf){ 0 };
 
 		if (member->bad_blocks.count)
-			fault = phrase("it has %zu bad block range%s", member->bad_blocks.count,
+			fault = strbuf("it has %zu bad block range%s", member->bad_blocks.count,
 				       plural(member->bad_blocks.count));
 		else if (member->hung || member->uncorrected_reads)
-			fault = phrase("it %s",
+			fault = strbuf("it %s",
 				       member->hung ? "does not answer" : "has sectors that it cannot read");
 		else if (!fault.text[0] && (member->read_errors || member->write_error))
-			fault = phrase("it has had %s errors", member->write_error ? "write" : "read");
+			fault = strbuf("it has had %s errors", member->write_error ? "write" : "read");
 		if (!fault.text[0] || !member_has_data_area(member))
 			continue;
 		if (is_grave && !request->despite_faults && !request->overwrite.like_mdadm)
@@ -206,7 +209,7 @@ static const char *initramfs_obstacle(const struct grow_facts *facts)
 	if (facts->route->backup_sectors)
 		return "its initramfs cannot reach the backup file";
 	list_each (stage, &facts->route->stages)
-		if (stage->kind == STAGE_RESHAPE && !move_guards_itself(&stage->move))
+		if (stage->kind == STAGE_RESHAPE && !reshape_guards_itself(&stage->reshape))
 			return "the members have so little room that a helper must pace it, and its "
 			       "initramfs "
 			       "runs none";
@@ -228,7 +231,7 @@ static int check_boot(const struct grow_request *request, const struct grow_fact
 	if (!obstacle)
 		return 0;
 	if (!request->despite_initramfs) {
-		refuse_root_reshape(facts->survey->array, obstacle, err);
+		refuse_root_reshape(facts->members_facts->array, obstacle, err);
 		if (facts->config_fixes_shape)
 			error_set_hint(err,
 				       "Update both first: mdkeep config save --boot-image rebuild\nTo go on "
@@ -241,24 +244,25 @@ static int check_boot(const struct grow_request *request, const struct grow_fact
 	return 0;
 }
 
-static bool needs_pacing(const struct route *route)
+static bool needs_driver_options(const struct route *route)
 {
 	list_each (stage, &route->stages)
-		if (stage->kind == STAGE_RESHAPE && stage->move.shift && !move_guards_itself(&stage->move))
+		if (stage->kind == STAGE_RESHAPE && stage->reshape.shift &&
+		    !reshape_guards_itself(&stage->reshape))
 			return true;
 	return false;
 }
 
 static int check_mdadm(const struct grow_request *request, const struct grow_facts *facts, struct error *err)
 {
-	if (!facts->mdadm_assembles || request->despite_mdadm || !needs_pacing(facts->route))
+	if (!facts->mdadm_assembles || request->despite_mdadm || !needs_driver_options(facts->route))
 		return 0;
 	return with_hint(
 		error_refuse(
 			err, "mdadm-resumes",
 			"after a crash mdadm would start %s, and the members have too little room for it "
 			"to resume the reshape safely",
-			printable(facts->survey->array->name).text),
+			printable(facts->members_facts->array->name).text),
 		err,
 		"Name a --backup-file on lasting storage, or let mdkeep take mdadm's place.\n"
 		"To go on regardless: mdkeep grow, with --despite-mdadm.");
@@ -266,21 +270,21 @@ static int check_mdadm(const struct grow_request *request, const struct grow_fac
 
 static uint64_t estimate_seconds(const struct grow_facts *facts)
 {
-	uint64_t speed = FLASH_SPEED, bytes = 0, used = facts->stance->used_sectors, added = 0;
+	uint64_t speed = FLASH_SPEED, bytes = 0, used = facts->point->used_sectors, added = 0;
 
-	list_each (member, &facts->survey->array->members)
+	list_each (member, &facts->members_facts->array->members)
 		speed = member->disk.rotational ? SPINNING_SPEED : speed;
 	list_each (stage, &facts->route->stages) {
-		const struct move *move = &stage->move;
-		const bool is_in_place = !move->shift && move->to.disks == move->from.disks;
+		const struct reshape *reshape = &stage->reshape;
+		const bool is_in_place = !reshape->shift && reshape->to.disks == reshape->from.disks;
 
 		if (stage->kind == STAGE_RESHAPE)
 			bytes += BYTES(used) * (is_in_place ? 2 : 1);
 		if (stage->kind == STAGE_SYNC)
 			bytes += BYTES(TAKE(added) ?: used) / 2;
-		added = stage->kind == STAGE_RESIZE ? move->used_sectors - MIN(used, move->used_sectors)
+		added = stage->kind == STAGE_RESIZE ? reshape->used_sectors - MIN(used, reshape->used_sectors)
 						    : added;
-		used = move->used_sectors;
+		used = reshape->used_sectors;
 	}
 	return divide_up(bytes, MIN(speed, facts->speed_limit ?: speed));
 }
@@ -288,8 +292,8 @@ static uint64_t estimate_seconds(const struct grow_facts *facts)
 static void tell_of_reshapes(const struct grow_facts *facts, struct plan *plan)
 {
 	const struct route *route = facts->route;
-	const struct phrase word = array_word(facts->survey->array);
-	bool can_turn = true;
+	const struct strbuf word = array_word(facts->members_facts->array);
+	bool is_revertible = true;
 
 	if (route->backup_sectors)
 		finding_add(&plan->notes, "backup", NULL,
@@ -300,7 +304,7 @@ static void tell_of_reshapes(const struct grow_facts *facts, struct plan *plan)
 	else
 		finding_add(&plan->notes, "crash-safe", NULL,
 			    "After a crash it resumes from the members alone.");
-	if (needs_pacing(route))
+	if (needs_driver_options(route))
 		finding_add(&plan->warnings, code_name(CODE_LITTLE_ROOM), NULL,
 			    "The data moves aside by so little that it is safe only while mdkeep paces it. "
 			    "Until it is done, assemble the array with nothing else.");
@@ -309,28 +313,29 @@ static void tell_of_reshapes(const struct grow_facts *facts, struct plan *plan)
 			finding_add(&plan->notes, "restart", NULL,
 				    "As the reshape to %s begins, the array is stopped for a moment, so it "
 				    "must not be in use then.",
-				    shape_words(&stage->move.to).text);
+				    shape_words(&stage->reshape.to).text);
 	list_each (stage, &route->stages)
-		can_turn &= stage->kind != STAGE_RESHAPE ||
-			    can_turn_round(facts->stance->version, &stage->move.from, &stage->move.to);
-	finding_add(&plan->notes, "revert", phrase("mdkeep grow %s --revert", word.text).text, "%s",
-		    can_turn ? "While data is moving, it can be turned round, with the array not in use."
-			     : "With metadata 0.90, reverting it takes a second reshape after the first.");
+		is_revertible &= stage->kind != STAGE_RESHAPE ||
+				 can_revert(facts->point->version, &stage->reshape.from, &stage->reshape.to);
+	finding_add(&plan->notes, "revert", strbuf("mdkeep grow %s --revert", word.text).text, "%s",
+		    is_revertible
+			    ? "While data is moving, it can be turned round, with the array not in use."
+			    : "With metadata 0.90, reverting it takes a second reshape after the first.");
 }
 
 static void tell(const struct grow_facts *facts, struct plan *plan)
 {
 	const struct route *route = facts->route;
-	const struct array *array = facts->survey->array;
-	const int before = redundancy_of(facts->stance), after = redundancy_of(&route->end);
+	const struct array *array = facts->members_facts->array;
+	const int before = redundancy_of(facts->point), after = redundancy_of(&route->end);
 	const uint64_t seconds = estimate_seconds(facts);
 	uint64_t end_sectors = route->end_sectors;
 
 	if (array->shape.level == LEVEL_LINEAR) {
 		end_sectors = array->sectors;
-		list_each (device, facts->survey->waiting)
+		list_each (device, facts->members_facts->waiting)
 			end_sectors +=
-				device->disk.sectors - MIN(device->disk.sectors, facts->stance->data_offset);
+				device->disk.sectors - MIN(device->disk.sectors, facts->point->data_offset);
 	}
 	finding_add(&plan->notes, "before", NULL, "Now: %s; %s.", shape_words(&array->shape).text,
 		    size_text(BYTES(array->sectors)).text);
@@ -341,7 +346,7 @@ static void tell(const struct grow_facts *facts, struct plan *plan)
 		    after);
 	finding_add(
 		&plan->notes, "time", NULL, "Estimated time: %s.",
-		seconds ? phrase("about %s, while the array stays in use", duration_text(seconds).text).text
+		seconds ? strbuf("about %s, while the array stays in use", duration_text(seconds).text).text
 			: "a moment");
 	if (route->reshapes)
 		tell_of_reshapes(facts, plan);
@@ -366,13 +371,14 @@ static void outline(const struct grow_request *request, const struct grow_facts 
 
 	list_each (stage, &facts->route->stages) {
 		const bool takes_new = (stage->kind == STAGE_ADD || stage->kind == STAGE_APPEND) &&
-				       added < facts->survey->waiting->count;
+				       added < facts->members_facts->waiting->count;
 
 		if (!takes_new)
-			step_describe(plan_attribute(plan, "stage", "%s", shape_words(&stage->move.to).text),
-				      "%s", stage_text(stage).text);
-		while (takes_new && added < facts->survey->waiting->count) {
-			const struct device *device = &facts->survey->waiting->items[added++];
+			step_describe(
+				plan_attribute(plan, "stage", "%s", shape_words(&stage->reshape.to).text),
+				"%s", stage_text(stage).text);
+		while (takes_new && added < facts->members_facts->waiting->count) {
+			const struct device *device = &facts->members_facts->waiting->items[added++];
 
 			step_describe(plan_attach(plan, device, 0), "Add %s", disk_label(&device->disk).text);
 			if (stage->kind == STAGE_APPEND)
@@ -380,14 +386,14 @@ static void outline(const struct grow_request *request, const struct grow_facts 
 		}
 	}
 	if (request->resize_fs)
-		step_describe(plan_attribute(plan, "stage", "%s", facts->occupant->content.type),
-			      "Grow %s to fill the array", content_text(&facts->occupant->content).text);
+		step_describe(plan_attribute(plan, "stage", "%s", facts->contents->content.type),
+			      "Grow %s to fill the array", content_text(&facts->contents->content).text);
 }
 
 int plan_grow(const struct grow_request *request, const struct grow_facts *facts, struct plan *plan,
 	      struct error *err)
 {
-	const struct array *array = facts->survey->array;
+	const struct array *array = facts->members_facts->array;
 	const struct route *route = facts->route;
 	const size_t changes = route->stages.count - (route->stages.count && route->stages.items[0].is_last);
 
@@ -395,13 +401,13 @@ int plan_grow(const struct grow_request *request, const struct grow_facts *facts
 	if (!changes && !request->resize_fs) {
 		plan_begin(plan, "grow", "%s is already %s, using %s of each", printable(array->name).text,
 			   shape_words(&array->shape).text,
-			   size_text(BYTES(facts->stance->used_sectors)).text);
+			   size_text(BYTES(facts->point->used_sectors)).text);
 		return 0;
 	}
 	plan_begin(plan, "grow", "Change %s", printable(array->name).text);
 	TRY(check_disk_count(request, facts, err));
 	TRY(check_size(request, facts, plan, err));
-	TRY(guard_route(array, facts->stance, route, request->accepts_loss, plan, err));
+	TRY(loss_check_route(array, facts->point, route, request->accepts_loss, plan, err));
 	if (route->reshapes) {
 		TRY(check_health(request, facts, plan, err));
 		TRY(check_boot(request, facts, plan, err));

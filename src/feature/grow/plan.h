@@ -8,7 +8,7 @@
 
 struct route {
 	LIST(struct stage) stages;
-	struct stance end;
+	struct grow_point end;
 	uint64_t least_sectors; /* the smallest that the array is on the way */
 	uint64_t end_sectors;
 	int least_redundancy;
@@ -16,16 +16,17 @@ struct route {
 	uint64_t backup_sectors; /* the largest window of any of them */
 };
 
-int route_trace(const struct stance *start, const struct goal *goal, struct route *route, struct error *err);
+int route_trace(const struct grow_point *start, const struct goal *goal, struct route *route,
+		struct error *err);
 void route_free(struct route *route);
 
 struct grow_facts {
-	const struct survey *survey;
-	const struct stance *stance;
+	const struct member_facts *members_facts;
+	const struct grow_point *point;
 	const struct goal *goal;
 	const struct route *route;
-	const struct occupant *occupant; /* needed if the array shrinks, or its contents are to grow */
-	const struct smart *smarts;      /* one for each member, or NULL */
+	const struct array_contents *contents; /* needed if the array shrinks, or its contents are to grow */
+	const struct smart *smarts;            /* one for each member, or NULL */
 	const char *backup_path;
 	uint64_t speed_limit; /* bytes a second for each member; 0 for none */
 	bool holds_root;      /* or /usr: the initramfs has to start it */
@@ -54,10 +55,10 @@ bool is_shrink(const struct array *array, uint64_t sectors);
  * Whether the array may become so small. Refusal codes: "cuts-data", "cuts-user", "damaged-gpt",
  * "unknown-contents".
  */
-int check_fits(const struct occupant *occupant, const struct array *array, uint64_t sectors,
+int check_fits(const struct array_contents *contents, const struct array *array, uint64_t sectors,
 	       enum cut_rule rule, struct error *err);
 /* For an array that holds / or /usr, with the reason why its initramfs could not start it. */
 int refuse_root_reshape(const struct array *array, const char *reason, struct error *err);
 /* Whether --resize-fs knows how to grow it. */
-bool occupant_can_grow(const struct occupant *occupant);
-struct phrase stage_text(const struct stage *stage);
+bool array_contents_can_grow(const struct array_contents *contents);
+struct strbuf stage_text(const struct stage *stage);

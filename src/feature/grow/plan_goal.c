@@ -7,15 +7,15 @@
 #define LARGEST_RESERVE SECTORS(128 * MIB)
 #define RESERVE_CHUNKS 8
 
-struct phrase shape_words(const struct shape *shape)
+struct strbuf shape_words(const struct shape *shape)
 {
-	const struct phrase layout =
-		shape->level >= LEVEL_RAID5 ? layout_name(shape->level, shape->layout) : (struct phrase){ 0 };
+	const struct strbuf layout =
+		shape->level >= LEVEL_RAID5 ? layout_name(shape->level, shape->layout) : (struct strbuf){ 0 };
 
-	return phrase("%s of %" PRIu32 " disk%s%s%s%s", level_name(shape->level), shape->disks,
+	return strbuf("%s of %" PRIu32 " disk%s%s%s%s", level_name(shape->level), shape->disks,
 		      plural(shape->disks),
 		      level_is_striped(shape->level)
-			      ? phrase(", %s chunks", size_text(BYTES(shape->chunk_sectors)).text).text
+			      ? strbuf(", %s chunks", size_text(BYTES(shape->chunk_sectors)).text).text
 			      : "",
 		      layout.text[0] ? ", " : "", layout.text);
 }
@@ -82,10 +82,10 @@ static int choose_layout(const struct grow_request *request, const struct shape 
 	return 0;
 }
 
-static int choose_shape(const struct grow_request *request, const struct stance *stance, struct shape *end,
+static int choose_shape(const struct grow_request *request, const struct grow_point *point, struct shape *end,
 			struct error *err)
 {
-	const struct shape *now = &stance->shape;
+	const struct shape *now = &point->shape;
 	const uint64_t chunk = request->chunk_bytes;
 
 	end->level = request->level == LEVEL_UNKNOWN ? now->level : request->level;
@@ -97,7 +97,7 @@ static int choose_shape(const struct grow_request *request, const struct stance 
 	if (chunk)
 		end->chunk_sectors = (uint32_t)SECTORS(chunk);
 	else if (end->level != LEVEL_RAID1)
-		end->chunk_sectors = now->level == LEVEL_RAID1 ? mirror_chunk(stance->used_sectors) ?: 8
+		end->chunk_sectors = now->level == LEVEL_RAID1 ? mirror_chunk(point->used_sectors) ?: 8
 							       : now->chunk_sectors;
 	TRY(choose_layout(request, now, end, err));
 	if (end->level == LEVEL_RAID1 && end->disks == 1 && !request->degraded)
@@ -105,32 +105,32 @@ static int choose_shape(const struct grow_request *request, const struct stance 
 			error_refuse(err, code_name(CODE_DEGRADED), "a mirror of one disk has no redundancy"),
 			err, "If that is what you want, add %s.",
 			request->overwrite.like_mdadm ? "--force" : "--degraded");
-	if (stance->version == SUPER_0_90 && end->disks >= SUPER_0_90_MAX_MEMBERS)
+	if (point->version == SUPER_0_90 && end->disks >= SUPER_0_90_MAX_MEMBERS)
 		return error_refuse(err, "too-many-members",
 				    "metadata 0.90 cannot grow to %" PRIu32 " members", end->disks);
 	return shape_check(end, err);
 }
 
 /* What --size max leaves free behind the data, so that the array can still be reshaped safely. */
-static uint64_t reserve_of(const struct stance *stance, const struct shape *end, uint64_t most)
+static uint64_t reserve_of(const struct grow_point *point, const struct shape *end, uint64_t most)
 {
 	const uint64_t chunks = RESERVE_CHUNKS * MAX(end->chunk_sectors, SECTORS(512 * KIB));
 
-	if (stance->version == SUPER_0_90)
+	if (point->version == SUPER_0_90)
 		return 0;
 	return MAX(MIN(most / 1024, LARGEST_RESERVE), MIN(chunks, most / 16));
 }
 
-static int choose_size(const struct grow_request *request, const struct stance *stance, struct goal *goal,
+static int choose_size(const struct grow_request *request, const struct grow_point *point, struct goal *goal,
 		       struct error *err)
 {
 	const bool like_mdadm = request->overwrite.like_mdadm;
-	const uint64_t now = stance->used_sectors, most = now + stance->growth;
-	const uint64_t alignment = room_alignment(&stance->shape, &goal->shape);
+	const uint64_t now = point->used_sectors, most = now + point->growth;
+	const uint64_t alignment = headroom_alignment(&point->shape, &goal->shape);
 	const uint64_t unit = like_mdadm || alignment > 2 ? alignment : SECTORS(64 * KIB);
 
 	if (request->used_sectors == GROW_SIZE_MAX) {
-		const uint64_t size = most - (like_mdadm ? 0 : reserve_of(stance, &goal->shape, most));
+		const uint64_t size = most - (like_mdadm ? 0 : reserve_of(point, &goal->shape, most));
 
 		goal->used_sectors = MAX(round_down(size, unit), now);
 	} else if (request->used_sectors) {
@@ -146,7 +146,7 @@ static int choose_size(const struct grow_request *request, const struct stance *
 				err,
 				"The size is that of each member, not of the array. To use all: --size max");
 	}
-	if (stance->shape.level < LEVEL_RAID0 || shapes_agree(&stance->shape, &goal->shape) ||
+	if (point->shape.level < LEVEL_RAID0 || shapes_agree(&point->shape, &goal->shape) ||
 	    (goal->used_sectors ?: now) % alignment == 0)
 		return 0;
 	if (like_mdadm)
@@ -173,11 +173,11 @@ static bool level_can_have(enum level level, enum consistency consistency)
 	}
 }
 
-static int choose_consistency(const struct grow_request *request, const struct stance *stance,
+static int choose_consistency(const struct grow_request *request, const struct grow_point *point,
 			      struct goal *goal, struct error *err)
 {
 	const enum level level = goal->shape.level;
-	enum consistency kept = stance->consistency, wanted = CONSISTENCY_RESYNC;
+	enum consistency kept = point->consistency, wanted = CONSISTENCY_RESYNC;
 
 	if (request->logs[kept] == TOGGLE_OFF ||
 	    (!level_can_have(level, kept) && kept != CONSISTENCY_JOURNAL))
@@ -192,23 +192,23 @@ static int choose_consistency(const struct grow_request *request, const struct s
 		if (wanted)
 			return error_usage(err, "an array has only one of bitmap, PPL and journal");
 		if (!level_can_have(level, kind) ||
-		    (kind != CONSISTENCY_BITMAP && stance->version == SUPER_0_90))
+		    (kind != CONSISTENCY_BITMAP && point->version == SUPER_0_90))
 			return error_refuse(err, "no-route", "%s with metadata %s cannot have a %s",
-					    level_name(level), super_version_name(stance->version),
+					    level_name(level), super_version_name(point->version),
 					    consistency_name(kind));
 		wanted = kind;
 	}
 	goal->consistency = wanted ?: kept;
 	if (goal->consistency == CONSISTENCY_JOURNAL &&
-	    (!shapes_agree(&stance->shape, &goal->shape) || goal->data_offset != OFFSET_AUTO ||
-	     (goal->used_sectors && goal->used_sectors != stance->used_sectors)))
+	    (!shapes_agree(&point->shape, &goal->shape) || goal->data_offset != OFFSET_AUTO ||
+	     (goal->used_sectors && goal->used_sectors != point->used_sectors)))
 		return with_hint(
 			error_refuse(err, "no-route", "the kernel changes no array that has a journal"), err,
 			"Make the change with --journal none, and add the journal when it is done.");
 	return 0;
 }
 
-int goal_from(const struct grow_request *request, const struct stance *stance, struct goal *goal,
+int goal_from(const struct grow_request *request, const struct grow_point *point, struct goal *goal,
 	      struct error *err)
 {
 	*goal = (struct goal){
@@ -217,11 +217,11 @@ int goal_from(const struct grow_request *request, const struct stance *stance, s
 		.degraded = request->degraded,
 		.assume_clean = request->assume_clean,
 	};
-	TRY(choose_shape(request, stance, &goal->shape, err));
+	TRY(choose_shape(request, point, &goal->shape, err));
 	if (goal->data_offset != OFFSET_AUTO &&
-	    (goal->shape.level < LEVEL_RAID4 || stance->version == SUPER_0_90))
+	    (goal->shape.level < LEVEL_RAID4 || point->version == SUPER_0_90))
 		return error_refuse(err, "no-route",
 				    "only raid4, 5, 6 and 10 with metadata 1.x can move their data offset");
-	TRY(choose_size(request, stance, goal, err));
-	return choose_consistency(request, stance, goal, err);
+	TRY(choose_size(request, point, goal, err));
+	return choose_consistency(request, point, goal, err);
 }

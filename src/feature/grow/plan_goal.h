@@ -33,7 +33,7 @@ struct grow_request {
 };
 
 /* With overwrite.like_mdadm, what is left open is settled as mdadm does. */
-int goal_from(const struct grow_request *request, const struct stance *stance, struct goal *goal,
+int goal_from(const struct grow_request *request, const struct grow_point *point, struct goal *goal,
 	      struct error *err);
 /* "raid5 of 4 disks, 512 KiB chunks, left-symmetric". */
-struct phrase shape_words(const struct shape *shape);
+struct strbuf shape_words(const struct shape *shape);

@@ -11,18 +11,21 @@
 /* Each checkpoint flushes every member. With this much between two, that costs little. */
 #define AMPLE_SHIFT SECTORS(64 * MIB)
 
-const struct device *survey_device(const struct survey *survey, const struct member *member)
+const struct device *member_facts_device(const struct member_facts *members_facts,
+					 const struct member *member)
 {
-	list_each (device, survey->members)
-		if (disk_same(&device->disk, &member->disk) && device_super(device, &survey->array->uuid))
+	list_each (device, members_facts->members)
+		if (disk_same(&device->disk, &member->disk) &&
+		    device_super(device, &members_facts->array->uuid))
 			return device;
 	return NULL;
 }
 
-struct super survey_super(const struct survey *survey, const struct member *member)
+struct super member_facts_super(const struct member_facts *members_facts, const struct member *member)
 {
-	const struct device *device = survey_device(survey, member);
-	struct super super = device ? device_super(device, &survey->array->uuid)->super : *survey->peer;
+	const struct device *device = member_facts_device(members_facts, member);
+	struct super super =
+		device ? device_super(device, &members_facts->array->uuid)->super : *members_facts->peer;
 
 	super.super_offset = device ? super.super_offset : 0;
 	super.data_offset = super.new_data_offset = member->data_offset;
@@ -63,7 +66,7 @@ static bool super_lags(const struct super *super, uint64_t device_sectors)
 	return super_place(super->version, device_sectors, &place) && place != super->super_offset;
 }
 
-uint64_t room_of_member(const struct super *super, uint64_t device_sectors)
+uint64_t headroom_of_member(const struct super *super, uint64_t device_sectors)
 {
 	uint64_t place = 0;
 
@@ -82,37 +85,37 @@ uint64_t room_of_member(const struct super *super, uint64_t device_sectors)
 	return super_lags(super, device_sectors) ? most : super->data_sectors;
 }
 
-static void take_in(struct stance *stance, const struct super *super, uint64_t device_sectors)
+static void take_in(struct grow_point *point, const struct super *super, uint64_t device_sectors)
 {
-	const uint64_t most = room_of_member(super, device_sectors);
+	const uint64_t most = headroom_of_member(super, device_sectors);
 	const uint64_t now = super_lags(super, device_sectors) ? super->data_sectors : most;
 	const uint64_t floor = MIN(lowest_offset(super), super->data_offset);
 
-	stance->data_offset = MIN(stance->data_offset, super->data_offset);
-	stance->head_room = MIN(stance->head_room, super->data_offset - floor);
-	stance->tail_room = MIN(stance->tail_room, now - MIN(now, stance->used_sectors));
-	stance->growth = MIN(stance->growth, most - MIN(most, stance->used_sectors));
-	stance->supers_lag |= super_lags(super, device_sectors);
+	point->data_offset = MIN(point->data_offset, super->data_offset);
+	point->head_room = MIN(point->head_room, super->data_offset - floor);
+	point->tail_room = MIN(point->tail_room, now - MIN(now, point->used_sectors));
+	point->growth = MIN(point->growth, most - MIN(most, point->used_sectors));
+	point->supers_lag |= super_lags(super, device_sectors);
 	/* 0.90 records no size for a member of RAID0, which then gives all that it has. */
 	if (super->version == SUPER_0_90)
-		stance->uneven |=
-			most >= stance->used_sectors + MAX(stance->shape.chunk_sectors, SECTORS(64 * KIB));
+		point->uneven |=
+			most >= point->used_sectors + MAX(point->shape.chunk_sectors, SECTORS(64 * KIB));
 }
 
-static int take_in_member(const struct survey *survey, const struct member *member, struct stance *stance,
-			  struct error *err)
+static int take_in_member(const struct member_facts *members_facts, const struct member *member,
+			  struct grow_point *point, struct error *err)
 {
-	const struct super super = survey_super(survey, member);
+	const struct super super = member_facts_super(members_facts, member);
 
 	/* A superblock at the end of a device that has grown is not found there. */
-	if (!survey_device(survey, member) && stance->version > SUPER_1_0)
+	if (!member_facts_device(members_facts, member) && point->version > SUPER_1_0)
 		return with_hint(error_refuse(err, "unreadable", "the superblock of %s cannot be read",
 					      disk_label(&member->disk).text),
 				 err, "Replace that member first.");
-	take_in(stance, &super, member->disk.sectors);
-	if (stance->shape.level == LEVEL_RAID0)
-		stance->uneven |=
-			round_down(member->data_sectors, stance->shape.chunk_sectors) != stance->used_sectors;
+	take_in(point, &super, member->disk.sectors);
+	if (point->shape.level == LEVEL_RAID0)
+		point->uneven |=
+			round_down(member->data_sectors, point->shape.chunk_sectors) != point->used_sectors;
 	return 0;
 }
 
@@ -123,12 +126,12 @@ static uint64_t used_sectors_of(const struct array *array)
 	return round_down(array->members.items[0].data_sectors, array->shape.chunk_sectors);
 }
 
-int stance_of(const struct survey *survey, struct stance *stance, struct error *err)
+int grow_point_of(const struct member_facts *members_facts, struct grow_point *point, struct error *err)
 {
-	const struct array *array = survey->array;
-	struct super peer = *survey->peer, joined;
+	const struct array *array = members_facts->array;
+	struct super peer = *members_facts->peer, joined;
 
-	*stance = (struct stance){
+	*point = (struct grow_point){
 		.shape = array->shape,
 		.version = array->version,
 		.consistency = array->consistency,
@@ -138,26 +141,26 @@ int stance_of(const struct survey *survey, struct stance *stance, struct error *
 		.tail_room = UINT64_MAX,
 		.growth = UINT64_MAX,
 		.unsynced = array->needs_resync || array_count(array, MEMBER_REBUILDING),
-		.has_backup_place = survey->has_backup_place,
+		.has_backup_place = members_facts->has_backup_place,
 		.spares = (uint32_t)array_count(array, MEMBER_SPARE),
-		.waiting = (uint32_t)survey->waiting->count,
+		.waiting = (uint32_t)members_facts->waiting->count,
 	};
 	list_each (member, &array->members) {
 		if (!member_has_data_area(member))
 			continue;
 		if (member->slot != NO_SLOT && member->slot < MAX_MEMBERS)
-			stance->filled[member->slot] = true;
-		stance->unsynced |= member->wants_replacement && stance->spares;
-		TRY(take_in_member(survey, member, stance, err));
+			point->filled[member->slot] = true;
+		point->unsynced |= member->wants_replacement && point->spares;
+		TRY(take_in_member(members_facts, member, point, err));
 	}
-	peer.used_sectors = array->shape.level == LEVEL_LINEAR ? 0 : stance->used_sectors;
-	list_each (device, survey->waiting) {
+	peer.used_sectors = array->shape.level == LEVEL_LINEAR ? 0 : point->used_sectors;
+	list_each (device, members_facts->waiting) {
 		if (geometry_join(&peer, device->disk.sectors, &joined, err) < 0)
 			return error_prefix(err, "%s", disk_label(&device->disk).text);
-		take_in(stance, &joined, device->disk.sectors);
+		take_in(point, &joined, device->disk.sectors);
 	}
 	if (array->version == SUPER_0_90)
-		stance->tail_room = 0;
+		point->tail_room = 0;
 	return 0;
 }
 
@@ -171,7 +174,7 @@ static uint64_t rows_of(const struct shape *shape, bool exact)
 	return (uint64_t)layout.far * (exact && shape->disks % layout.near ? layout.near : 1);
 }
 
-uint64_t room_alignment(const struct shape *from, const struct shape *to)
+uint64_t headroom_alignment(const struct shape *from, const struct shape *to)
 {
 	const uint64_t old_chunk = level_is_striped(from->level) ? from->chunk_sectors : 0;
 	const uint64_t new_chunk = level_is_striped(to->level) ? to->chunk_sectors : 0;
@@ -185,118 +188,119 @@ uint64_t room_alignment(const struct shape *from, const struct shape *to)
 }
 
 /* The least shift with which the reshape can be restarted at all. */
-static uint64_t least_shift(const struct move *move)
+static uint64_t least_shift(const struct reshape *reshape)
 {
-	return MAX(move->from.chunk_sectors * rows_of(&move->from, false),
-		   move->to.chunk_sectors * rows_of(&move->to, false));
+	return MAX(reshape->from.chunk_sectors * rows_of(&reshape->from, false),
+		   reshape->to.chunk_sectors * rows_of(&reshape->to, false));
 }
 
-static uint64_t shift_step(const struct move *move)
+static uint64_t shift_step(const struct reshape *reshape)
 {
-	return MIN(move_unit(move), OFFSET_ALIGNMENT);
+	return MIN(reshape_unit(reshape), OFFSET_ALIGNMENT);
 }
 
 /* The least with which it is safe whoever restarts it. */
-static uint64_t safe_shift(const struct move *move)
+static uint64_t safe_shift(const struct reshape *reshape)
 {
-	return move->to.level == LEVEL_RAID10 ? least_shift(move) : 2 * move_unit(move) + shift_step(move);
+	return reshape->to.level == LEVEL_RAID10 ? least_shift(reshape)
+						 : 2 * reshape_unit(reshape) + shift_step(reshape);
 }
 
 /* A change of width opens a gap of its own, so it takes little. Room for one more reshape is left if it can
  * be. */
-static uint64_t shift_within(const struct move *move, uint64_t room)
+static uint64_t shift_within(const struct reshape *reshape, uint64_t room)
 {
-	const uint64_t safe = safe_shift(move);
-	const uint64_t wanted = move->to.disks == move->from.disks
+	const uint64_t safe = safe_shift(reshape);
+	const uint64_t wanted = reshape->to.disks == reshape->from.disks
 					? room - safe
-					: MAX(room / 4, MIN(room, move_rest_interval(move)));
+					: MAX(room / 4, MIN(room, reshape_rest_interval(reshape)));
 
-	return round_down(MAX(safe, MIN(wanted, AMPLE_SHIFT)), shift_step(move));
+	return round_down(MAX(safe, MIN(wanted, AMPLE_SHIFT)), shift_step(reshape));
 }
 
-static int take_given_offset(const struct stance *stance, const struct goal *goal, struct move *move,
+static int take_given_offset(const struct grow_point *point, const struct goal *goal, struct reshape *reshape,
 			     struct error *err)
 {
-	const bool is_up = goal->data_offset > stance->data_offset;
+	const bool is_up = goal->data_offset > point->data_offset;
 
-	move->shift =
-		is_up ? goal->data_offset - stance->data_offset : stance->data_offset - goal->data_offset;
-	if (move->to.disks != move->from.disks && is_up != move->backwards)
+	reshape->shift =
+		is_up ? goal->data_offset - point->data_offset : point->data_offset - goal->data_offset;
+	if (reshape->to.disks != reshape->from.disks && is_up != reshape->backwards)
 		return error_refuse(err, code_name(CODE_NO_ROOM),
 				    "the data offset must %s when the array %s disks",
 				    is_up ? "fall" : "rise", is_up ? "gains" : "loses");
-	move->backwards = is_up;
-	if (move->shift > (is_up ? stance->tail_room : stance->head_room))
+	reshape->backwards = is_up;
+	if (reshape->shift > (is_up ? point->tail_room : point->head_room))
 		return error_refuse(err, code_name(CODE_NO_ROOM), "the data offset can %s by %s at most",
 				    is_up ? "rise" : "fall",
-				    size_text(BYTES(is_up ? stance->tail_room : stance->head_room)).text);
-	if (move->shift < least_shift(move) || move->shift % BLOCK || move->shift > INT32_MAX)
+				    size_text(BYTES(is_up ? point->tail_room : point->head_room)).text);
+	if (reshape->shift < least_shift(reshape) || reshape->shift % BLOCK || reshape->shift > INT32_MAX)
 		return error_refuse(
 			err, code_name(CODE_NO_ROOM),
 			"the data offset must move by a multiple of 4 KiB, from %s to under 1 TiB",
-			size_text(BYTES(least_shift(move))).text);
+			size_text(BYTES(least_shift(reshape))).text);
 	return 0;
 }
 
-static int refuse_cramped(const struct stance *stance, const struct move *move, struct error *err)
+static int refuse_cramped(const struct grow_point *point, const struct reshape *reshape, struct error *err)
 {
-	const uint64_t alignment = room_alignment(&move->from, &move->to);
-	const uint64_t wanted = round_up(safe_shift(move), alignment);
+	const uint64_t alignment = headroom_alignment(&reshape->from, &reshape->to);
+	const uint64_t wanted = round_up(safe_shift(reshape), alignment);
 
 	error_set(err, ERROR_REFUSED, code_name(CODE_NO_ROOM),
 		  "the members have no room to move the data aside%s",
-		  move->to.level == LEVEL_RAID10 ? ", which raid10 needs"
-						 : ", and there is no place for a backup");
-	if (move->to.level != LEVEL_RAID10)
+		  reshape->to.level == LEVEL_RAID10 ? ", which raid10 needs"
+						    : ", and there is no place for a backup");
+	if (reshape->to.level != LEVEL_RAID10)
 		error_set_hint(
 			err, "Name a file on lasting storage that is not on this array: --backup-file FILE");
-	else if (stance->version != SUPER_0_90 && stance->used_sectors > wanted)
+	else if (point->version != SUPER_0_90 && point->used_sectors > wanted)
 		error_set_hint(err,
 			       "Shrink what is on it, then make room with the same command: --size %" PRIu64
 			       "K",
-			       BYTES(round_down(stance->used_sectors - wanted, alignment)) / KIB);
+			       BYTES(round_down(point->used_sectors - wanted, alignment)) / KIB);
 	else
 		error_set_hint(err, "Create a new array and copy the data.");
 	return -EPERM;
 }
 
-static bool has_empty_slot(const struct stance *stance)
+static bool has_empty_slot(const struct grow_point *point)
 {
-	for (uint32_t slot = 0; slot < stance->shape.disks; slot++)
-		if (!stance->filled[slot])
+	for (uint32_t slot = 0; slot < point->shape.disks; slot++)
+		if (!point->filled[slot])
 			return true;
 	return false;
 }
 
-int room_choose_shift(const struct stance *stance, const struct goal *goal, struct move *move,
-		      struct error *err)
+int headroom_choose_shift(const struct grow_point *point, const struct goal *goal, struct reshape *reshape,
+			  struct error *err)
 {
-	const bool is_free = move->to.disks == move->from.disks;
-	const bool has_parity = level_has_parity(move->to.level);
+	const bool is_free = reshape->to.disks == reshape->from.disks;
+	const bool has_parity = level_has_parity(reshape->to.level);
 	/* The kernel records how far a new member is filled only when it goes forwards. */
-	const bool prefers_head = has_empty_slot(stance) && stance->head_room >= safe_shift(move);
+	const bool prefers_head = has_empty_slot(point) && point->head_room >= safe_shift(reshape);
 
-	move->backwards = is_free ? stance->tail_room > stance->head_room && !prefers_head
-				  : move->to.disks < move->from.disks;
-	if (goal->data_offset != OFFSET_AUTO && goal->data_offset != stance->data_offset)
-		return take_given_offset(stance, goal, move, err);
+	reshape->backwards = is_free ? point->tail_room > point->head_room && !prefers_head
+				     : reshape->to.disks < reshape->from.disks;
+	if (goal->data_offset != OFFSET_AUTO && goal->data_offset != point->data_offset)
+		return take_given_offset(point, goal, reshape, err);
 
-	const uint64_t room = move->backwards ? stance->tail_room : stance->head_room;
-	const uint64_t other_room = move->backwards ? stance->head_room : stance->tail_room;
+	const uint64_t room = reshape->backwards ? point->tail_room : point->head_room;
+	const uint64_t other_room = reshape->backwards ? point->head_room : point->tail_room;
 
-	if (room >= safe_shift(move)) {
-		move->shift = shift_within(move, room);
-	} else if (has_parity && stance->has_backup_place) {
-		move->backwards &= !is_free;
-	} else if (other_room >= safe_shift(move)) {
-		move->shift =
-			round_down(MAX(safe_shift(move), MIN(other_room / 2, AMPLE_SHIFT)), shift_step(move));
-		move->to = move->from;
-		move->backwards = !move->backwards;
-	} else if (room >= least_shift(move)) {
-		move->shift = round_down(room, move_unit(move));
+	if (room >= safe_shift(reshape)) {
+		reshape->shift = shift_within(reshape, room);
+	} else if (has_parity && point->has_backup_place) {
+		reshape->backwards &= !is_free;
+	} else if (other_room >= safe_shift(reshape)) {
+		reshape->shift = round_down(MAX(safe_shift(reshape), MIN(other_room / 2, AMPLE_SHIFT)),
+					    shift_step(reshape));
+		reshape->to = reshape->from;
+		reshape->backwards = !reshape->backwards;
+	} else if (room >= least_shift(reshape)) {
+		reshape->shift = round_down(room, reshape_unit(reshape));
 	} else {
-		return refuse_cramped(stance, move, err);
+		return refuse_cramped(point, reshape, err);
 	}
 	return 0;
 }

@@ -4,7 +4,7 @@
 #include "grow/plan_route.h"
 
 /* An array with the superblocks of its members. */
-struct survey {
+struct member_facts {
 	const struct array *array;
 	const device_list *members; /* those that can be read */
 	const struct super *peer;   /* of one that is in sync */
@@ -14,21 +14,22 @@ struct survey {
 };
 
 /* NULL if it could not be read. */
-const struct device *survey_device(const struct survey *survey, const struct member *member);
+const struct device *member_facts_device(const struct member_facts *members_facts,
+					 const struct member *member);
 /* The member's superblock, with the kernel's idea of its data area. One that was not found has no place. */
-struct super survey_super(const struct survey *survey, const struct member *member);
+struct super member_facts_super(const struct member_facts *members_facts, const struct member *member);
 /* In sync, rebuilding or spare. */
 bool member_has_data_area(const struct member *member);
 /* The size to give the kernel for a member, so that it may use all that the device has. */
-uint64_t room_of_member(const struct super *super, uint64_t device_sectors);
+uint64_t headroom_of_member(const struct super *super, uint64_t device_sectors);
 /* Refuses a waiting device that is too small. */
-int stance_of(const struct survey *survey, struct stance *stance, struct error *err);
+int grow_point_of(const struct member_facts *members_facts, struct grow_point *point, struct error *err);
 
 /* What the used size must be a multiple of, for a change between the shapes. */
-uint64_t room_alignment(const struct shape *from, const struct shape *to);
+uint64_t headroom_alignment(const struct shape *from, const struct shape *to);
 /*
  * Sets the direction and the shift of a reshape. Where the room is at the wrong end and there is no other
  * way, the move becomes one that only shifts the data.
  */
-int room_choose_shift(const struct stance *stance, const struct goal *goal, struct move *move,
-		      struct error *err);
+int headroom_choose_shift(const struct grow_point *point, const struct goal *goal, struct reshape *reshape,
+			  struct error *err);

@@ -24,30 +24,30 @@ uint32_t mirror_chunk(uint64_t used_sectors)
 	return chunk < SMALLEST_CHUNK ? 0 : chunk;
 }
 
-static uint32_t count_filled(const struct stance *stance)
+static uint32_t count_filled(const struct grow_point *point)
 {
 	uint32_t count = 0;
 
-	for (uint32_t slot = 0; slot < stance->shape.disks; slot++)
-		count += stance->filled[slot];
+	for (uint32_t slot = 0; slot < point->shape.disks; slot++)
+		count += point->filled[slot];
 	return count;
 }
 
 static int choose(struct stage *stage, enum stage_kind kind, struct shape to)
 {
 	stage->kind = kind;
-	stage->move.to = to;
+	stage->reshape.to = to;
 	return 0;
 }
 
 /* As the kernel's takeovers leave it. */
 static int change_level(struct stage *stage, enum level level)
 {
-	const struct shape *from = &stage->move.from;
+	const struct shape *from = &stage->reshape.from;
 	struct shape to = { .level = level, .chunk_sectors = from->chunk_sectors, .disks = from->disks };
 
 	if (from->level == LEVEL_RAID1)
-		to.chunk_sectors = mirror_chunk(stage->move.used_sectors);
+		to.chunk_sectors = mirror_chunk(stage->reshape.used_sectors);
 	if (level == LEVEL_RAID0) {
 		to.disks = shape_data_disks(from);
 	} else if (level == LEVEL_RAID1) {
@@ -68,23 +68,23 @@ static int change_level(struct stage *stage, enum level level)
 	return choose(stage, STAGE_LEVEL, to);
 }
 
-static bool wants_resize(const struct stance *stance, const struct goal *goal)
+static bool wants_resize(const struct grow_point *point, const struct goal *goal)
 {
-	return goal->used_sectors && goal->used_sectors != stance->used_sectors;
+	return goal->used_sectors && goal->used_sectors != point->used_sectors;
 }
 
-static bool wants_offset(const struct stance *stance, const struct goal *goal)
+static bool wants_offset(const struct grow_point *point, const struct goal *goal)
 {
-	return goal->data_offset != OFFSET_AUTO && goal->data_offset != stance->data_offset;
+	return goal->data_offset != OFFSET_AUTO && goal->data_offset != point->data_offset;
 }
 
-static int from_linear(const struct stance *stance, const struct goal *goal, struct stage *stage,
+static int from_linear(const struct grow_point *point, const struct goal *goal, struct stage *stage,
 		       struct error *err)
 {
-	struct shape longer = stance->shape;
+	struct shape longer = point->shape;
 
 	if (goal->shape.level != longer.level || goal->shape.disks < longer.disks ||
-	    wants_resize(stance, goal) || goal->shape.chunk_sectors != longer.chunk_sectors ||
+	    wants_resize(point, goal) || goal->shape.chunk_sectors != longer.chunk_sectors ||
 	    longer.level != LEVEL_LINEAR)
 		return with_hint(error_refuse(err, "no-route", "the kernel can only %s",
 					      longer.level == LEVEL_LINEAR
@@ -95,39 +95,39 @@ static int from_linear(const struct stance *stance, const struct goal *goal, str
 	return choose(stage, STAGE_APPEND, longer);
 }
 
-static int from_raid0(const struct stance *stance, const struct goal *goal, struct stage *stage,
+static int from_raid0(const struct grow_point *point, const struct goal *goal, struct stage *stage,
 		      struct error *err)
 {
-	const struct shape *now = &stance->shape;
+	const struct shape *now = &point->shape;
 	const uint32_t wanted = shape_data_disks(&goal->shape);
 
-	if (stance->uneven)
+	if (point->uneven)
 		return with_hint(
 			error_refuse(err, "no-route",
 				     "the kernel cannot convert or reshape a raid0 of unequal members"),
 			err, "Create a new array and copy the data.");
 	/* Mirroring first gives the reshape redundancy, but RAID10 can reshape only where it has room. */
 	if (goal->shape.level == LEVEL_RAID10 && goal->shape.chunk_sectors == now->chunk_sectors &&
-	    (now->disks == wanted || (now->disks < wanted && stance->head_room >= 2 * now->chunk_sectors)))
+	    (now->disks == wanted || (now->disks < wanted && point->head_room >= 2 * now->chunk_sectors)))
 		return change_level(stage, LEVEL_RAID10);
 	return change_level(stage, LEVEL_RAID5);
 }
 
-static int from_raid1(const struct stance *stance, const struct goal *goal, struct stage *stage,
+static int from_raid1(const struct grow_point *point, const struct goal *goal, struct stage *stage,
 		      struct error *err)
 {
-	struct shape to = stance->shape;
+	struct shape to = point->shape;
 
 	to.disks = goal->shape.level == LEVEL_RAID1 ? goal->shape.disks : 2;
 	if (goal->shape.level == LEVEL_RAID1)
 		return choose(stage, STAGE_SLOTS, to);
-	if (!mirror_chunk(stance->used_sectors))
+	if (!mirror_chunk(point->used_sectors))
 		return with_hint(error_refuse(err, "no-route", "its size is not a multiple of any chunk"),
 				 err, "Give it a size that is a multiple of 64K, with --size.");
 	if (!level_has_parity(goal->shape.level) && shape_data_disks(&goal->shape) == 1)
 		return change_level(stage, LEVEL_RAID0);
-	return to.disks == stance->shape.disks ? change_level(stage, LEVEL_RAID5)
-					       : choose(stage, STAGE_SLOTS, to);
+	return to.disks == point->shape.disks ? change_level(stage, LEVEL_RAID5)
+					      : choose(stage, STAGE_SLOTS, to);
 }
 
 static bool is_far(const struct shape *shape)
@@ -137,17 +137,17 @@ static bool is_far(const struct shape *shape)
 	return shape->level == LEVEL_RAID10 && layout.far > 1 && !layout.offset;
 }
 
-static int from_raid10(const struct stance *stance, const struct goal *goal, struct stage *stage)
+static int from_raid10(const struct grow_point *point, const struct goal *goal, struct stage *stage)
 {
-	struct shape to = stance->shape;
+	struct shape to = point->shape;
 
 	if (goal->shape.level == LEVEL_RAID10)
 		return choose(stage, STAGE_RESHAPE, goal->shape);
 	to.layout = LAYOUT_NEAR_2;
 	if (to.disks % 2)
-		to.disks = stance->spares + stance->waiting ? to.disks + 1 : to.disks - 1;
-	return shapes_agree(&to, &stance->shape) ? change_level(stage, LEVEL_RAID0)
-						 : choose(stage, STAGE_RESHAPE, to);
+		to.disks = point->spares + point->waiting ? to.disks + 1 : to.disks - 1;
+	return shapes_agree(&to, &point->shape) ? change_level(stage, LEVEL_RAID0)
+						: choose(stage, STAGE_RESHAPE, to);
 }
 
 /* The shape, at the present level, from which the next level can take over. */
@@ -173,9 +173,9 @@ static struct shape last_shape_here(const struct shape *now, const struct shape 
 	return to;
 }
 
-static int from_parity(const struct stance *stance, const struct goal *goal, struct stage *stage)
+static int from_parity(const struct grow_point *point, const struct goal *goal, struct stage *stage)
 {
-	const struct shape *now = &stance->shape;
+	const struct shape *now = &point->shape;
 	const enum level level = goal->shape.level;
 	const bool ends_unmirrored = level == LEVEL_RAID0 || level == LEVEL_RAID10;
 
@@ -194,16 +194,16 @@ static int from_parity(const struct stance *stance, const struct goal *goal, str
 	/* Whenever two slots are left, the kernel would apply a new chunk or layout to the old data too. */
 	if (to.disks == 2)
 		to = (struct shape){ now->level, now->layout, now->chunk_sectors, 2 };
-	if (!shapes_agree(&to, now) || wants_offset(stance, goal))
+	if (!shapes_agree(&to, now) || wants_offset(point, goal))
 		return choose(stage, STAGE_RESHAPE, to);
 	if (now->level == LEVEL_RAID6)
 		return change_level(stage, LEVEL_RAID5);
 	return change_level(stage, ends_unmirrored ? LEVEL_RAID0 : level);
 }
 
-static int check_possible(const struct stance *stance, const struct goal *goal, struct error *err)
+static int check_possible(const struct grow_point *point, const struct goal *goal, struct error *err)
 {
-	const struct shape *now = &stance->shape, *end = &goal->shape;
+	const struct shape *now = &point->shape, *end = &goal->shape;
 	const uint32_t before = now->level == LEVEL_RAID10 ? shape_copies(now) : 2;
 	const uint32_t after = end->level == LEVEL_RAID10 ? shape_copies(end) : 2;
 
@@ -226,113 +226,115 @@ static int check_possible(const struct stance *stance, const struct goal *goal, 
 }
 
 /* Members shrink as late as they can, so that the array is never smaller than it has to be. */
-static bool resizes_now(const struct stance *stance, const struct goal *goal)
+static bool resizes_now(const struct grow_point *point, const struct goal *goal)
 {
-	return wants_resize(stance, goal) && level_is_redundant(stance->shape.level) &&
-	       (goal->used_sectors > stance->used_sectors ||
-		shape_data_disks(&stance->shape) >= shape_data_disks(&goal->shape) ||
-		stance->used_sectors % room_alignment(&stance->shape, &goal->shape));
+	return wants_resize(point, goal) && level_is_redundant(point->shape.level) &&
+	       (goal->used_sectors > point->used_sectors ||
+		shape_data_disks(&point->shape) >= shape_data_disks(&goal->shape) ||
+		point->used_sectors % headroom_alignment(&point->shape, &goal->shape));
 }
 
-static int next_change(const struct stance *stance, const struct goal *goal, struct stage *stage,
+static int next_change(const struct grow_point *point, const struct goal *goal, struct stage *stage,
 		       struct error *err)
 {
-	if (shapes_agree(&stance->shape, &goal->shape) && !wants_resize(stance, goal) &&
-	    !wants_offset(stance, goal))
+	if (shapes_agree(&point->shape, &goal->shape) && !wants_resize(point, goal) &&
+	    !wants_offset(point, goal))
 		return 0;
-	TRY(check_possible(stance, goal, err));
-	if (resizes_now(stance, goal)) {
-		stage->move.used_sectors = goal->used_sectors;
-		return choose(stage, STAGE_RESIZE, stance->shape);
+	TRY(check_possible(point, goal, err));
+	if (resizes_now(point, goal)) {
+		stage->reshape.used_sectors = goal->used_sectors;
+		return choose(stage, STAGE_RESIZE, point->shape);
 	}
-	if (stance->shape.level < LEVEL_RAID0)
-		return from_linear(stance, goal, stage, err);
-	if (stance->shape.level == LEVEL_RAID0)
-		return from_raid0(stance, goal, stage, err);
-	if (stance->shape.level == LEVEL_RAID1)
-		return from_raid1(stance, goal, stage, err);
-	if (stance->shape.level == LEVEL_RAID10)
-		return from_raid10(stance, goal, stage);
-	return from_parity(stance, goal, stage);
+	if (point->shape.level < LEVEL_RAID0)
+		return from_linear(point, goal, stage, err);
+	if (point->shape.level == LEVEL_RAID0)
+		return from_raid0(point, goal, stage, err);
+	if (point->shape.level == LEVEL_RAID1)
+		return from_raid1(point, goal, stage, err);
+	if (point->shape.level == LEVEL_RAID10)
+		return from_raid10(point, goal, stage);
+	return from_parity(point, goal, stage);
 }
 
 static bool becomes_raid0(const struct stage *stage)
 {
-	return stage->kind == STAGE_LEVEL && stage->move.to.level == LEVEL_RAID0;
+	return stage->kind == STAGE_LEVEL && stage->reshape.to.level == LEVEL_RAID0;
 }
 
-static bool log_is_in_the_way(const struct stance *stance, const struct goal *goal, const struct stage *stage)
+static bool log_is_in_the_way(const struct grow_point *point, const struct goal *goal,
+			      const struct stage *stage)
 {
-	if (stance->consistency == CONSISTENCY_RESYNC)
+	if (point->consistency == CONSISTENCY_RESYNC)
 		return false;
-	if (stance->consistency != goal->consistency)
+	if (point->consistency != goal->consistency)
 		return true;
-	if (stance->consistency != CONSISTENCY_BITMAP)
+	if (point->consistency != CONSISTENCY_BITMAP)
 		return stage->kind != STAGE_DONE;
-	return becomes_raid0(stage) || (stage->kind == STAGE_RESIZE && stance->supers_lag);
+	return becomes_raid0(stage) || (stage->kind == STAGE_RESIZE && point->supers_lag);
 }
 
 bool stage_needs_restart(const struct stage *stage)
 {
-	return stage->kind == STAGE_RESHAPE && reshape_needs_restart(&stage->move.from, &stage->move.to);
+	return stage->kind == STAGE_RESHAPE &&
+	       reshape_needs_restart(&stage->reshape.from, &stage->reshape.to);
 }
 
-bool stage_drops_slot(const struct stance *stance, const struct stage *stage, uint32_t slot)
+bool stage_drops_slot(const struct grow_point *point, const struct stage *stage, uint32_t slot)
 {
-	const struct shape *from = &stage->move.from;
+	const struct shape *from = &stage->reshape.from;
 	uint32_t before = 0;
 
-	if (!stance->filled[slot] || (stage->kind != STAGE_SLOTS && !becomes_raid0(stage)))
+	if (!point->filled[slot] || (stage->kind != STAGE_SLOTS && !becomes_raid0(stage)))
 		return false;
 	if (from->level == LEVEL_RAID10)
-		return slot % 2 && stance->filled[slot - 1];
+		return slot % 2 && point->filled[slot - 1];
 	if (from->level != LEVEL_RAID1)
-		return slot >= stage->move.to.disks;
+		return slot >= stage->reshape.to.disks;
 	for (uint32_t earlier = 0; earlier < slot; earlier++)
-		before += stance->filled[earlier];
-	return before >= stage->move.to.disks;
+		before += point->filled[earlier];
+	return before >= stage->reshape.to.disks;
 }
 
 /* The first empty slot whose data the array has to compute; or NO_SLOT. */
-static int lost_slot(const struct stance *stance)
+static int lost_slot(const struct grow_point *point)
 {
-	for (uint32_t slot = 0; slot < stance->shape.disks; slot++)
-		if (!stance->filled[slot] && !slot_is_only_parity(&stance->shape, slot))
+	for (uint32_t slot = 0; slot < point->shape.disks; slot++)
+		if (!point->filled[slot] && !slot_is_only_parity(&point->shape, slot))
 			return (int)slot;
 	return NO_SLOT;
 }
 
 /* An empty parity slot is filled by the reshape that follows, or goes away: one pass instead of two. */
-static bool rebuilds_first(const struct stance *stance, const struct stage *stage)
+static bool rebuilds_first(const struct grow_point *point, const struct stage *stage)
 {
-	const bool can_wait = stage->kind >= STAGE_LEVEL && lost_slot(stance) == NO_SLOT;
+	const bool can_wait = stage->kind >= STAGE_LEVEL && lost_slot(point) == NO_SLOT;
 
-	return stance->spares && count_filled(stance) < stance->shape.disks && !can_wait &&
-	       !(becomes_raid0(stage) && !level_has_parity(stance->shape.level));
+	return point->spares && count_filled(point) < point->shape.disks && !can_wait &&
+	       !(becomes_raid0(stage) && !level_has_parity(point->shape.level));
 }
 
-static int check_members(const struct stance *stance, const struct goal *goal, const struct stage *stage,
+static int check_members(const struct grow_point *point, const struct goal *goal, const struct stage *stage,
 			 struct error *err)
 {
-	const struct move *move = &stage->move;
-	const bool sheds_parity = stage->kind == STAGE_LEVEL && move->to.disks < move->from.disks &&
-				  level_has_parity(move->from.level);
-	const uint32_t members = count_filled(stance) + stance->spares + stance->waiting;
-	struct stance after = *stance;
+	const struct reshape *reshape = &stage->reshape;
+	const bool sheds_parity = stage->kind == STAGE_LEVEL && reshape->to.disks < reshape->from.disks &&
+				  level_has_parity(reshape->from.level);
+	const uint32_t members = count_filled(point) + point->spares + point->waiting;
+	struct grow_point after = *point;
 
-	stance_advance(&after, stage);
-	if (lost_slot(stance) != NO_SLOT &&
+	grow_point_advance(&after, stage);
+	if (lost_slot(point) != NO_SLOT &&
 	    (sheds_parity || (stage->kind == STAGE_RESHAPE && !goal->degraded)))
 		return with_hint(error_refuse(err, code_name(CODE_DEGRADED), "slot %d is empty, and %s",
-					      lost_slot(stance),
+					      lost_slot(point),
 					      sheds_parity ? "the parity that stands in for it would go"
 							   : "a reshape strains the disks that are left"),
 				 err, "Add a disk first, and let it rebuild.");
 	if (stage->kind == STAGE_APPEND
-		    ? !stance->waiting
+		    ? !point->waiting
 		    : shape_redundancy(&after.shape, after.filled) < 0 ||
-			      (stage->kind == STAGE_RESHAPE && move->to.level == LEVEL_RAID10 &&
-			       move->to.disks > move->from.disks + stance->spares))
+			      (stage->kind == STAGE_RESHAPE && reshape->to.level == LEVEL_RAID10 &&
+			       reshape->to.disks > reshape->from.disks + point->spares))
 		return with_hint(error_refuse(err, "too-few-disks",
 					      "it has too few disks for %" PRIu32 " slots",
 					      goal->shape.disks),
@@ -344,7 +346,7 @@ static int check_members(const struct stance *stance, const struct goal *goal, c
 				 err,
 				 "Give it more with --add, or accept a degraded array with --degraded "
 				 "(mdadm's --force).");
-	if (becomes_raid0(stage) && stance->uneven)
+	if (becomes_raid0(stage) && point->uneven)
 		return with_hint(
 			error_refuse(
 				err, "no-route",
@@ -353,53 +355,55 @@ static int check_members(const struct stance *stance, const struct goal *goal, c
 	return 0;
 }
 
-int route_next(const struct stance *stance, const struct goal *goal, struct stage *stage, struct error *err)
+int route_next(const struct grow_point *point, const struct goal *goal, struct stage *stage,
+	       struct error *err)
 {
 	const struct stage nothing = {
-		.move = { .from = stance->shape, .to = stance->shape, .used_sectors = stance->used_sectors },
+		.reshape = { .from = point->shape, .to = point->shape, .used_sectors = point->used_sectors },
 	};
 	struct stage change = nothing;
 
-	TRY(next_change(stance, goal, &change, err));
+	TRY(next_change(point, goal, &change, err));
 	*stage = nothing;
-	if (stance->waiting && level_is_redundant(stance->shape.level) &&
-	    (!becomes_raid0(&change) || stance->unsynced)) {
+	if (point->waiting && level_is_redundant(point->shape.level) &&
+	    (!becomes_raid0(&change) || point->unsynced)) {
 		stage->kind = STAGE_ADD;
-	} else if (stance->unsynced || rebuilds_first(stance, &change)) {
+	} else if (point->unsynced || rebuilds_first(point, &change)) {
 		stage->kind = STAGE_SYNC;
-		stage->is_last = change.kind == STAGE_DONE && stance->consistency == goal->consistency;
-	} else if (log_is_in_the_way(stance, goal, &change)) {
+		stage->is_last = change.kind == STAGE_DONE && point->consistency == goal->consistency;
+	} else if (log_is_in_the_way(point, goal, &change)) {
 		stage->kind = STAGE_LOG_OFF;
-		stage->consistency = stance->consistency;
+		stage->consistency = point->consistency;
 	} else if (change.kind != STAGE_DONE) {
 		*stage = change;
 		if (stage->kind == STAGE_RESHAPE)
-			TRY(room_choose_shift(stance, goal, &stage->move, err));
-		return check_members(stance, goal, stage, err);
-	} else if (stance->waiting) {
+			TRY(headroom_choose_shift(point, goal, &stage->reshape, err));
+		return check_members(point, goal, stage, err);
+	} else if (point->waiting) {
 		stage->kind = STAGE_RETIRE;
-	} else if (stance->consistency != goal->consistency) {
+	} else if (point->consistency != goal->consistency) {
 		stage->kind = STAGE_LOG_ON;
 		stage->consistency = goal->consistency;
 	}
 	return 0;
 }
 
-static void fill_from_spares(struct stance *stance)
+static void fill_from_spares(struct grow_point *point)
 {
-	for (uint32_t slot = 0; slot < stance->shape.disks && stance->spares; slot++) {
-		stance->spares -= !stance->filled[slot];
-		stance->filled[slot] = true;
+	for (uint32_t slot = 0; slot < point->shape.disks && point->spares; slot++) {
+		point->spares -= !point->filled[slot];
+		point->filled[slot] = true;
 	}
 }
 
-static void renumber_slots(struct stance *stance, const struct stance *before, const struct stage *stage)
+static void renumber_slots(struct grow_point *point, const struct grow_point *before,
+			   const struct stage *stage)
 {
-	const struct shape *from = &stage->move.from, *to = &stage->move.to;
+	const struct shape *from = &stage->reshape.from, *to = &stage->reshape.to;
 	const bool packs = stage->kind == STAGE_SLOTS || becomes_raid0(stage);
 	uint32_t packed = 0;
 
-	memset(stance->filled, 0, sizeof(stance->filled));
+	memset(point->filled, 0, sizeof(point->filled));
 	for (uint32_t slot = 0; slot < from->disks; slot++) {
 		const uint32_t place = packs                                                     ? packed
 				       : to->level == LEVEL_RAID10 && from->level == LEVEL_RAID0 ? 2 * slot
@@ -408,64 +412,64 @@ static void renumber_slots(struct stance *stance, const struct stance *before, c
 		if (!before->filled[slot])
 			continue;
 		if (stage_drops_slot(before, stage, slot)) {
-			stance->waiting++;
+			point->waiting++;
 		} else if (place >= to->disks) {
-			stance->spares++;
+			point->spares++;
 		} else {
-			stance->filled[place] = true;
+			point->filled[place] = true;
 			packed++;
 		}
 	}
 	if (becomes_raid0(stage))
-		stance->waiting += TAKE(stance->spares);
+		point->waiting += TAKE(point->spares);
 }
 
-static void shift_data(struct stance *stance, const struct move *move)
+static void shift_data(struct grow_point *point, const struct reshape *reshape)
 {
-	const uint64_t up = move->backwards ? move->shift : -move->shift;
+	const uint64_t up = reshape->backwards ? reshape->shift : -reshape->shift;
 
-	stance->data_offset += up;
-	stance->head_room += up;
-	stance->tail_room -= up;
-	stance->growth -= up;
+	point->data_offset += up;
+	point->head_room += up;
+	point->tail_room -= up;
+	point->growth -= up;
 }
 
-void stance_advance(struct stance *stance, const struct stage *stage)
+void grow_point_advance(struct grow_point *point, const struct stage *stage)
 {
-	const struct stance before = *stance;
-	const struct move *move = &stage->move;
+	const struct grow_point before = *point;
+	const struct reshape *reshape = &stage->reshape;
 
-	stance->shape = move->to;
-	renumber_slots(stance, &before, stage);
+	point->shape = reshape->to;
+	renumber_slots(point, &before, stage);
 	switch (stage->kind) {
 	case STAGE_SYNC:
-		stance->unsynced = false;
-		fill_from_spares(stance);
+		point->unsynced = false;
+		fill_from_spares(point);
 		break;
 	case STAGE_LOG_OFF:
 	case STAGE_LOG_ON:
-		stance->consistency = stage->kind == STAGE_LOG_ON ? stage->consistency : CONSISTENCY_RESYNC;
+		point->consistency = stage->kind == STAGE_LOG_ON ? stage->consistency : CONSISTENCY_RESYNC;
 		break;
 	case STAGE_ADD:
-		stance->spares += TAKE(stance->waiting);
+		point->spares += TAKE(point->waiting);
 		break;
 	case STAGE_APPEND:
-		stance->waiting -= stance->waiting > 0;
-		stance->filled[move->from.disks] = true;
+		point->waiting -= point->waiting > 0;
+		point->filled[reshape->from.disks] = true;
 		break;
 	case STAGE_RETIRE:
-		stance->waiting = 0;
+		point->waiting = 0;
 		break;
 	case STAGE_RESIZE:
-		stance->tail_room = stance->growth += before.used_sectors - move->used_sectors;
-		stance->unsynced = move->used_sectors > before.used_sectors;
-		stance->used_sectors = move->used_sectors;
-		stance->supers_lag = false;
+		point->tail_room = point->growth += before.used_sectors - reshape->used_sectors;
+		point->unsynced = reshape->used_sectors > before.used_sectors;
+		point->used_sectors = reshape->used_sectors;
+		point->supers_lag = false;
 		break;
 	case STAGE_RESHAPE:
-		shift_data(stance, move);
-		if (move->to.disks >= move->from.disks)
-			fill_from_spares(stance);
+		shift_data(point, reshape);
+		if (reshape->to.disks >= reshape->from.disks)
+			fill_from_spares(point);
 		break;
 	default:
 		break;

@@ -24,7 +24,7 @@ struct goal {
 };
 
 /* All that the way depends on. Sizes are in sectors of each member. */
-struct stance {
+struct grow_point {
 	struct shape shape;
 	enum super_version version;
 	enum consistency consistency;
@@ -59,18 +59,19 @@ enum stage_kind {
 
 struct stage {
 	enum stage_kind kind;
-	struct move move;             /* the shapes and the size after it; the shift only for a reshape */
+	struct reshape reshape;       /* the shapes and the size after it; the shift only for a reshape */
 	enum consistency consistency; /* that goes or comes */
 	bool is_last;                 /* a sync that nothing has to wait for */
 };
 
 /* Refusal codes: "no-route", "no-room", "too-few-disks", "degraded". */
-int route_next(const struct stance *stance, const struct goal *goal, struct stage *stage, struct error *err);
+int route_next(const struct grow_point *point, const struct goal *goal, struct stage *stage,
+	       struct error *err);
 /* What the array will be like after the stage. */
-void stance_advance(struct stance *stance, const struct stage *stage);
+void grow_point_advance(struct grow_point *point, const struct stage *stage);
 bool stage_needs_restart(const struct stage *stage);
 /* Whether the member in a slot has to leave the array for the stage. */
-bool stage_drops_slot(const struct stance *stance, const struct stage *stage, uint32_t slot);
+bool stage_drops_slot(const struct grow_point *point, const struct stage *stage, uint32_t slot);
 /* The same but for what the level ignores. */
 bool shapes_agree(const struct shape *a, const struct shape *b);
 /* The chunk that the kernel gives a mirror when it becomes striped; 0 if none fits. */

@@ -15,9 +15,9 @@ static bool is_ext(const char *type)
 	return streq(type, "ext2") || streq(type, "ext3") || streq(type, "ext4");
 }
 
-bool occupant_can_grow(const struct occupant *occupant)
+bool array_contents_can_grow(const struct array_contents *contents)
 {
-	const char *type = occupant->content.type;
+	const char *type = contents->content.type;
 
 	return is_ext(type) || streq(type, "xfs") || streq(type, "LVM2_member");
 }
@@ -48,28 +48,28 @@ bool is_shrink(const struct array *array, uint64_t sectors)
 	return array->shape.level != LEVEL_LINEAR && sectors < MAX(array->sectors, whole);
 }
 
-static int check_contents_fit(const struct occupant *occupant, uint64_t sectors, enum cut_rule rule,
+static int check_contents_fit(const struct array_contents *contents, uint64_t sectors, enum cut_rule rule,
 			      const char *device, struct error *err)
 {
-	const struct content *content = &occupant->content;
-	const struct phrase size = size_text(BYTES(sectors));
+	const struct content *content = &contents->content;
+	const struct strbuf size = size_text(BYTES(sectors));
 
-	if (occupant->sectors ? occupant->sectors <= sectors
+	if (contents->sectors ? contents->sectors <= sectors
 			      : rule == CUT_UNMEASURED || (rule == CUT_UNRECOGNISED && !content->type[0]))
 		return 0;
-	if (occupant->sectors) {
+	if (contents->sectors) {
 		error_set(err, ERROR_REFUSED, "cuts-data", "%s would shrink to %s, cutting %s off %s", device,
-			  size.text, size_text(BYTES(occupant->sectors - sectors)).text,
+			  size.text, size_text(BYTES(contents->sectors - sectors)).text,
 			  content_text(content).text);
 	} else {
 		error_set(err, ERROR_REFUSED, "unknown-contents", "%s would shrink to %s, and %s", device,
 			  size.text,
 			  content->type[0]
-				  ? phrase("the size of %s cannot be told", content_text(content).text).text
+				  ? strbuf("the size of %s cannot be told", content_text(content).text).text
 				  : "what it holds is not recognised");
 		error_set_hint(err, "If nothing past that is needed: mdkeep grow, with --truncate.");
 	}
-	if (occupant->sectors || streq(content->type, "crypto_LUKS"))
+	if (contents->sectors || streq(content->type, "crypto_LUKS"))
 		hint_shrinking(content, BYTES(sectors) / KIB, device, err);
 	return -EPERM;
 }
@@ -83,22 +83,22 @@ static int check_user_fits(const struct device_user *user, uint64_t sectors, con
 		  size_text(BYTES(sectors)).text, user->name.text,
 		  user->sectors == UINT64_MAX
 			  ? "may use all of it"
-			  : phrase("reaches to %s", size_text(BYTES(user->sectors)).text).text);
+			  : strbuf("reaches to %s", size_text(BYTES(user->sectors)).text).text);
 	error_set_hint(err, "%s", user->advice.text);
 	return -EPERM;
 }
 
-int check_fits(const struct occupant *occupant, const struct array *array, uint64_t sectors,
+int check_fits(const struct array_contents *contents, const struct array *array, uint64_t sectors,
 	       enum cut_rule rule, struct error *err)
 {
 	/* What an array_size hides already, the admin has tried doing without. */
 	const bool was_tried = sectors >= array->sectors;
 
-	if (occupant->sectors)
-		TRY(check_contents_fit(occupant, sectors, rule, array->device, err));
-	if (!was_tried || occupant->user.sectors != UINT64_MAX)
-		TRY(check_user_fits(&occupant->user, sectors, array->device, err));
-	if (occupant->gpt_is_damaged && rule != CUT_UNMEASURED)
+	if (contents->sectors)
+		TRY(check_contents_fit(contents, sectors, rule, array->device, err));
+	if (!was_tried || contents->user.sectors != UINT64_MAX)
+		TRY(check_user_fits(&contents->user, sectors, array->device, err));
+	if (contents->gpt_is_damaged && rule != CUT_UNMEASURED)
 		return with_hint(
 			error_refuse(err, "damaged-gpt",
 				     "the first copy of the GPT on %s is damaged, and a shrink would cut "
@@ -108,5 +108,5 @@ int check_fits(const struct occupant *occupant, const struct array *array, uint6
 			"Repair it first: echo w | fdisk %s\nIf the table is not needed: mdkeep grow, with "
 			"--truncate.",
 			array->device);
-	return was_tried ? 0 : check_contents_fit(occupant, sectors, rule, array->device, err);
+	return was_tried ? 0 : check_contents_fit(contents, sectors, rule, array->device, err);
 }

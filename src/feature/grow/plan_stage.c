@@ -7,7 +7,7 @@
 
 static void set_member(struct plan *plan, const struct member *member, const char *attribute, uint64_t value)
 {
-	plan_attribute(plan, phrase("dev-%s/%s", member->disk.name, attribute).text, "%" PRIu64, value);
+	plan_attribute(plan, strbuf("dev-%s/%s", member->disk.name, attribute).text, "%" PRIu64, value);
 }
 
 static void freeze(const struct array *array, struct plan *plan)
@@ -16,34 +16,35 @@ static void freeze(const struct array *array, struct plan *plan)
 		plan_attribute(plan, "sync_action", "frozen");
 }
 
-bool stage_drops_member(const struct stance *stance, const struct stage *stage, const struct member *member)
+bool stage_drops_member(const struct grow_point *point, const struct stage *stage,
+			const struct member *member)
 {
 	if (!member_has_data_area(member))
 		return false;
 	if (member->slot == NO_SLOT)
-		return stage->kind == STAGE_LEVEL && stage->move.to.level == LEVEL_RAID0;
-	return stage_drops_slot(stance, stage, (uint32_t)member->slot);
+		return stage->kind == STAGE_LEVEL && stage->reshape.to.level == LEVEL_RAID0;
+	return stage_drops_slot(point, stage, (uint32_t)member->slot);
 }
 
 /* Spares go first, or they would start to rebuild. */
 static void drop_members(const struct stage *stage, const struct stage_facts *facts, struct plan *plan)
 {
-	const struct array *array = facts->survey->array;
+	const struct array *array = facts->members_facts->array;
 
 	list_each (member, &array->members)
 		if (member->slot == NO_SLOT &&
-		    (member_is_out(member) || stage_drops_member(facts->stance, stage, member)))
+		    (member_is_out(member) || stage_drops_member(facts->point, stage, member)))
 			plan_detach(plan, member);
 	list_each (member, &array->members)
 		if (member->slot != NO_SLOT &&
-		    (member->disk.gone || stage_drops_member(facts->stance, stage, member)))
+		    (member->disk.gone || stage_drops_member(facts->point, stage, member)))
 			plan_detach(plan, member);
 }
 
 static void change_level(const struct stage *stage, const struct stage_facts *facts, struct plan *plan)
 {
-	const struct array *array = facts->survey->array;
-	const enum level level = stage->move.to.level;
+	const struct array *array = facts->members_facts->array;
+	const enum level level = stage->reshape.to.level;
 
 	freeze(array, plan);
 	if (level == LEVEL_RAID0) {
@@ -51,7 +52,7 @@ static void change_level(const struct stage *stage, const struct stage_facts *fa
 		 */
 		list_each (member, &array->members)
 			if (member_carries_data(member) && !level_has_parity(array->shape.level) &&
-			    !stage_drops_member(facts->stance, stage, member) && array->version != SUPER_0_90)
+			    !stage_drops_member(facts->point, stage, member) && array->version != SUPER_0_90)
 				set_member(plan, member, "size", BYTES(array->used_sectors) / KIB);
 		drop_members(stage, facts, plan);
 		/* RAID0 has no sync_action, so a freeze could not be lifted afterwards. */
@@ -60,11 +61,11 @@ static void change_level(const struct stage *stage, const struct stage_facts *fa
 	plan_attribute(plan, "level", "%s", level_name(level));
 }
 
-static void set_chunk_and_layout(const struct move *move, const struct shape *shape, struct plan *plan)
+static void set_chunk_and_layout(const struct reshape *reshape, const struct shape *shape, struct plan *plan)
 {
-	if (move->from.chunk_sectors != move->to.chunk_sectors)
+	if (reshape->from.chunk_sectors != reshape->to.chunk_sectors)
 		plan_attribute(plan, "chunk_size", "%" PRIu64, BYTES(shape->chunk_sectors));
-	if (move->from.layout != move->to.layout && shape->level != LEVEL_RAID4)
+	if (reshape->from.layout != reshape->to.layout && shape->level != LEVEL_RAID4)
 		plan_attribute(plan, "layout", "%" PRIu32, shape->layout);
 }
 
@@ -73,37 +74,38 @@ uint64_t stripes_for_reshape(uint64_t chunk_sectors)
 	return MIN(4 * BYTES(chunk_sectors) / (4 * KIB), KERNEL_MOST_STRIPES);
 }
 
-static void enlarge_stripe_cache(const struct move *move, const struct stage_facts *facts, struct plan *plan)
+static void enlarge_stripe_cache(const struct reshape *reshape, const struct stage_facts *facts,
+				 struct plan *plan)
 {
-	const uint64_t needed = stripes_for_reshape(move_unit(move));
+	const uint64_t needed = stripes_for_reshape(reshape_unit(reshape));
 
-	if (level_has_parity(move->to.level) && needed > MAX(facts->survey->stripe_cache, 1))
+	if (level_has_parity(reshape->to.level) && needed > MAX(facts->members_facts->stripe_cache, 1))
 		plan_attribute(plan, "stripe_cache_size", "%" PRIu64, MAX(needed, DEFAULT_STRIPES));
 }
 
 /* Tells the kernel of space on a device that it does not yet count as the member's. */
-static void claim_space(const struct survey *survey, uint64_t needed, struct plan *plan)
+static void claim_space(const struct member_facts *members_facts, uint64_t needed, struct plan *plan)
 {
-	list_each (member, &survey->array->members) {
-		const struct super super = survey_super(survey, member);
+	list_each (member, &members_facts->array->members) {
+		const struct super super = member_facts_super(members_facts, member);
 
 		if (member_has_data_area(member) && member->data_sectors < needed)
 			set_member(plan, member, "size",
-				   BYTES(room_of_member(&super, member->disk.sectors)) / KIB);
+				   BYTES(headroom_of_member(&super, member->disk.sectors)) / KIB);
 	}
 }
 
 static void resize(const struct stage *stage, const struct stage_facts *facts, struct plan *plan)
 {
-	const struct array *array = facts->survey->array;
-	const uint64_t sectors = stage->move.used_sectors;
+	const struct array *array = facts->members_facts->array;
+	const uint64_t sectors = stage->reshape.used_sectors;
 
 	freeze(array, plan);
 	/* The kernel counts the size of a faulty member too. */
 	list_each (member, &array->members)
 		if (member_is_out(member))
 			plan_detach(plan, member);
-	claim_space(facts->survey, sectors, plan);
+	claim_space(facts->members_facts, sectors, plan);
 	plan_attribute(plan, "array_size", "default");
 	plan_attribute(plan, "component_size", "%" PRIu64, BYTES(sectors) / KIB);
 	if (facts->goal->assume_clean && sectors > array->used_sectors)
@@ -111,62 +113,63 @@ static void resize(const struct stage *stage, const struct stage_facts *facts, s
 }
 
 /* The kernel would do this itself, but in the moment in which it sends reads to the wrong place. */
-static void seat_spares(const struct move *move, const struct array *array, struct plan *plan)
+static void slot_spares(const struct reshape *reshape, const struct array *array, struct plan *plan)
 {
-	uint32_t slot = move->from.disks;
+	uint32_t slot = reshape->from.disks;
 
-	if (!level_has_parity(move->to.level) || array_empty_slots(array))
+	if (!level_has_parity(reshape->to.level) || array_empty_slots(array))
 		return;
 	list_each (member, &array->members)
-		if (member->state == MEMBER_SPARE && !member->disk.gone && slot < move->to.disks)
+		if (member->state == MEMBER_SPARE && !member->disk.gone && slot < reshape->to.disks)
 			set_member(plan, member, "slot", slot++);
 }
 
 static void reshape(const struct stage *stage, const struct stage_facts *facts, struct plan *plan)
 {
-	const struct array *array = facts->survey->array;
-	const struct move *move = &stage->move;
-	const uint64_t sectors = shape_array_sectors(&move->to, move->used_sectors);
+	const struct array *array = facts->members_facts->array;
+	const struct reshape *reshape = &stage->reshape;
+	const uint64_t sectors = shape_array_sectors(&reshape->to, reshape->used_sectors);
 
 	freeze(array, plan);
-	enlarge_stripe_cache(move, facts, plan);
-	if (sectors < shape_array_sectors(&move->from, move->used_sectors))
+	enlarge_stripe_cache(reshape, facts, plan);
+	if (sectors < shape_array_sectors(&reshape->from, reshape->used_sectors))
 		plan_attribute(plan, "array_size", "%" PRIu64, BYTES(MIN(sectors, array->sectors)) / KIB);
 	else
 		plan_attribute(plan, "array_size", "default");
 	if (array->version != SUPER_0_90) {
-		if (move->backwards && move->shift)
-			claim_space(facts->survey, move->used_sectors + move->shift, plan);
-		plan_attribute(plan, "reshape_direction", move->backwards ? "backwards" : "forwards");
+		if (reshape->backwards && reshape->shift)
+			claim_space(facts->members_facts, reshape->used_sectors + reshape->shift, plan);
+		plan_attribute(plan, "reshape_direction", reshape->backwards ? "backwards" : "forwards");
 		list_each (member, &array->members)
 			if (member_has_data_area(member))
 				set_member(plan, member, "new_offset",
 					   member->data_offset +
-						   (move->backwards ? move->shift : -move->shift));
+						   (reshape->backwards ? reshape->shift : -reshape->shift));
 	}
-	set_chunk_and_layout(move, &move->to, plan);
-	if (move->to.disks != move->from.disks)
-		plan_attribute(plan, "raid_disks", "%" PRIu32, move->to.disks);
-	seat_spares(move, array, plan);
+	set_chunk_and_layout(reshape, &reshape->to, plan);
+	if (reshape->to.disks != reshape->from.disks)
+		plan_attribute(plan, "raid_disks", "%" PRIu32, reshape->to.disks);
+	slot_spares(reshape, array, plan);
 	plan_attribute(plan, "sync_min", "0");
-	if (level_has_parity(move->to.level))
-		plan_attribute(plan, "sync_max", "%" PRIu64, move_safe_limit(move, 0));
+	if (level_has_parity(reshape->to.level))
+		plan_attribute(plan, "sync_max", "%" PRIu64, reshape_safe_limit(reshape, 0));
 	else
-		plan_attribute(plan, "sync_max", reshape_needs_restart(&move->from, &move->to) ? "0" : "max");
+		plan_attribute(plan, "sync_max",
+			       reshape_needs_restart(&reshape->from, &reshape->to) ? "0" : "max");
 }
 
 void plan_unstage(const struct stage *stage, const struct array *array, struct plan *plan)
 {
-	const struct move *move = &stage->move;
+	const struct reshape *reshape = &stage->reshape;
 
 	list_each (member, &array->members) {
 		set_member(plan, member, "new_offset", member->data_offset);
 		if (member->state == MEMBER_SPARE)
-			plan_attribute(plan, phrase("dev-%s/slot", member->disk.name).text, "none");
+			plan_attribute(plan, strbuf("dev-%s/slot", member->disk.name).text, "none");
 	}
-	set_chunk_and_layout(move, &move->from, plan);
+	set_chunk_and_layout(reshape, &reshape->from, plan);
 	/* Writing the old count does nothing, but one that is refused clears the change. */
-	if (move->to.disks != move->from.disks && level_has_parity(move->to.level))
+	if (reshape->to.disks != reshape->from.disks && level_has_parity(reshape->to.level))
 		plan_attribute(plan, "raid_disks", "1");
 	plan_attribute(plan, "reshape_direction", "forwards");
 	plan_attribute(plan, "sync_max", "max");
@@ -175,15 +178,15 @@ void plan_unstage(const struct stage *stage, const struct array *array, struct p
 
 static int append(const struct stage_facts *facts, struct plan *plan, struct error *err)
 {
-	const struct device *device = facts->survey->waiting->items;
-	const uint32_t slot = facts->stance->shape.disks;
+	const struct device *device = facts->members_facts->waiting->items;
+	const uint32_t slot = facts->point->shape.disks;
 	const struct overwrite agreed = { .wipe = true };
-	struct super peer = *facts->survey->peer, super;
+	struct super peer = *facts->members_facts->peer, super;
 
 	TRY(super_check_editable(&peer, err));
 	peer.used_sectors = 0;
 	TRY(geometry_join(&peer, device->disk.sectors, &super, err));
-	super.used_sectors = facts->survey->peer->used_sectors;
+	super.used_sectors = facts->members_facts->peer->used_sectors;
 	super.events = peer.events;
 	super.number = slot;
 	super.device_uuid = super.version == SUPER_0_90 ? (struct uuid){ 0 } : facts->random;
@@ -201,7 +204,7 @@ static int append(const struct stage_facts *facts, struct plan *plan, struct err
 int plan_stage(const struct stage *stage, const struct stage_facts *facts, struct plan *plan,
 	       struct error *err)
 {
-	const struct array *array = facts->survey->array;
+	const struct array *array = facts->members_facts->array;
 
 	plan_about(plan, array);
 	plan_begin(plan, "grow", "%s: %s", printable(array->name).text, stage_text(stage).text);
@@ -219,12 +222,12 @@ int plan_stage(const struct stage *stage, const struct stage_facts *facts, struc
 	case STAGE_SLOTS:
 		freeze(array, plan);
 		drop_members(stage, facts, plan);
-		plan_attribute(plan, "raid_disks", "%" PRIu32, stage->move.to.disks);
+		plan_attribute(plan, "raid_disks", "%" PRIu32, stage->reshape.to.disks);
 		return 0;
 	case STAGE_RELABEL:
 		freeze(array, plan);
-		enlarge_stripe_cache(&stage->move, facts, plan);
-		set_chunk_and_layout(&stage->move, &stage->move.to, plan);
+		enlarge_stripe_cache(&stage->reshape, facts, plan);
+		set_chunk_and_layout(&stage->reshape, &stage->reshape.to, plan);
 		return 0;
 	case STAGE_RESIZE:
 		resize(stage, facts, plan);

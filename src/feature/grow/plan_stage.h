@@ -5,8 +5,8 @@
 #include "plan/plan.h"
 
 struct stage_facts {
-	const struct survey *survey;
-	const struct stance *stance;
+	const struct member_facts *members_facts;
+	const struct grow_point *point;
 	const struct goal *goal;
 	struct uuid random;
 };
@@ -22,7 +22,8 @@ int plan_stage(const struct stage *stage, const struct stage_facts *facts, struc
  */
 void plan_unstage(const struct stage *stage, const struct array *array, struct plan *plan);
 /* Whether the member has to leave the array for the stage. */
-bool stage_drops_member(const struct stance *stance, const struct stage *stage, const struct member *member);
+bool stage_drops_member(const struct grow_point *point, const struct stage *stage,
+			const struct member *member);
 
 /* Parts, in grow/plan_stage_logs.c. */
 int plan_log_on(enum consistency consistency, const struct stage_facts *facts, struct plan *plan,

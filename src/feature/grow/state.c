@@ -11,12 +11,12 @@
 
 #define JOB_VERSION 1
 #define JOBS "grow"
-#define POSTS "growing"
+#define LOCKS "growing"
 #define BACKUPS "reshape"
 
-struct phrase grow_key(const struct uuid *array)
+struct strbuf grow_key(const struct uuid *array)
 {
-	struct phrase key = { 0 };
+	struct strbuf key = { 0 };
 
 	for (size_t i = 0; i < sizeof(array->bytes); i++)
 		snprintf(key.text + 2 * i, 3, "%02x", array->bytes[i]);
@@ -109,7 +109,7 @@ int grow_job_read(const struct uuid *array, struct grow_job *job, struct error *
 									  : CUT_NOTHING,
 		.accepts_loss = json_flag_at(document, "accepts_loss"),
 		.resize_fs = json_flag_at(document, "resize_fs"),
-		.backup_path = phrase("%s", json_text_at(document, "backup_path")),
+		.backup_path = strbuf("%s", json_text_at(document, "backup_path")),
 	};
 	if (!load_goal(json_object_object_get(document, "goal"), &job->goal) ||
 	    !load_goal(json_object_object_get(document, "origin"), &job->origin) ||
@@ -141,84 +141,84 @@ void grow_job_free(struct grow_job *job)
 
 string_list grow_keys(void)
 {
-	AUTO_FREE char *posts = place_path(PLACE_RUNTIME, POSTS);
+	AUTO_FREE char *locks = state_dir_path(STATE_RUNTIME, LOCKS);
 	string_list keys = { 0 };
 	struct error ignored;
 
 	state_list(JOBS, &keys, &ignored);
-	directory_list(posts, &keys, &ignored);
+	directory_list(locks, &keys, &ignored);
 	return keys;
 }
 
-static char *post_path(const struct uuid *array, const char *suffix)
+static char *lock_path(const struct uuid *array, const char *suffix)
 {
-	return place_path(PLACE_RUNTIME, phrase(POSTS "/%s%s", grow_key(array).text, suffix).text);
+	return state_dir_path(STATE_RUNTIME, strbuf(LOCKS "/%s%s", grow_key(array).text, suffix).text);
 }
 
 /* It holds the holder's process ID on one line, and then the problem. */
-struct grow_post grow_post_read(const struct uuid *array)
+struct job_lock job_lock_read(const struct uuid *array)
 {
-	AUTO_FREE char *path = post_path(array, "");
-	AUTO_FREE char *link = post_path(array, ".backup");
+	AUTO_FREE char *path = lock_path(array, "");
+	AUTO_FREE char *link = lock_path(array, ".backup");
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	struct flock lock = { .l_type = F_WRLCK };
-	struct grow_post post = { .exists = fd >= 0 };
-	struct phrase content = { 0 };
+	struct flock record_lock = { .l_type = F_WRLCK };
+	struct job_lock lock = { .exists = fd >= 0 };
+	struct strbuf content = { 0 };
 	char *rest;
 
 	if (fd < 0 || read(fd, content.text, sizeof(content.text) - 1) < 0)
-		return post;
-	post.is_held = fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
-	post.holder = (pid_t)strtol(content.text, &rest, 10);
-	post.problem = phrase("%s", string_trim(rest));
-	if (readlink(link, post.backup_path.text, sizeof(post.backup_path.text) - 1) < 0)
-		post.backup_path.text[0] = '\0';
-	return post;
+		return lock;
+	lock.is_held = fcntl(fd, F_OFD_GETLK, &record_lock) == 0 && record_lock.l_type != F_UNLCK;
+	lock.holder = (pid_t)strtol(content.text, &rest, 10);
+	lock.problem = strbuf("%s", string_trim(rest));
+	if (readlink(link, lock.backup_path.text, sizeof(lock.backup_path.text) - 1) < 0)
+		lock.backup_path.text[0] = '\0';
+	return lock;
 }
 
-static int open_post(const struct uuid *array, struct error *err)
+static int open_lock(const struct uuid *array, struct error *err)
 {
-	AUTO_FREE char *path = post_path(array, "");
+	AUTO_FREE char *path = lock_path(array, "");
 
-	TRY(place_make(PLACE_RUNTIME, POSTS, err));
+	TRY(state_dir_make(STATE_RUNTIME, LOCKS, err));
 
 	const int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 
 	return fd < 0 ? error_errno(err, errno, "cannot open %s", path) : fd;
 }
 
-void grow_post_note_problem(int post, const char *problem)
+void job_lock_note_problem(int lock, const char *problem)
 {
-	const struct phrase content = phrase("%d\n%s", (int)getpid(), problem);
+	const struct strbuf content = strbuf("%d\n%s", (int)getpid(), problem);
 
-	if (write_at(post, content.text, strlen(content.text), 0) == 0 &&
-	    ftruncate(post, (off_t)strlen(content.text)) < 0)
+	if (write_at(lock, content.text, strlen(content.text), 0) == 0 &&
+	    ftruncate(lock, (off_t)strlen(content.text)) < 0)
 		return;
 }
 
-int grow_post_take(const struct uuid *array, uint64_t patience_ms, struct error *err)
+int job_lock_take(const struct uuid *array, uint64_t timeout_ms, struct error *err)
 {
-	struct patience patience = patience_for(patience_ms);
+	struct backoff backoff = backoff_for(timeout_ms);
 
 	do {
-		AUTO_CLOSE int fd = open_post(array, err);
-		const struct flock lock = { .l_type = F_WRLCK };
+		AUTO_CLOSE int fd = open_lock(array, err);
+		const struct flock record_lock = { .l_type = F_WRLCK };
 		struct stat status;
 
 		TRY(fd);
 		/* The last holder may have removed the file between our open and our lock. */
-		if (fcntl(fd, F_OFD_SETLK, &lock) == 0 && fstat(fd, &status) == 0 && status.st_nlink) {
-			grow_post_note_problem(fd, "");
+		if (fcntl(fd, F_OFD_SETLK, &record_lock) == 0 && fstat(fd, &status) == 0 && status.st_nlink) {
+			job_lock_note_problem(fd, "");
 			return take_fd(&fd);
 		}
-	} while (patience_wait(&patience));
+	} while (backoff_wait(&backoff));
 	return error_busy(err, "another process is carrying out a grow of this array");
 }
 
-int grow_post_note_backup(const struct uuid *array, const char *path, struct error *err)
+int job_lock_note_backup(const struct uuid *array, const char *path, struct error *err)
 {
-	AUTO_FREE char *link = post_path(array, ".backup");
-	AUTO_CLOSE int fd = open_post(array, err);
+	AUTO_FREE char *link = lock_path(array, ".backup");
+	AUTO_CLOSE int fd = open_lock(array, err);
 
 	TRY(fd);
 	if (!path[0])
@@ -227,19 +227,19 @@ int grow_post_note_backup(const struct uuid *array, const char *path, struct err
 	return symlink(path, link) < 0 ? error_errno(err, errno, "cannot make %s", link) : 0;
 }
 
-void grow_post_remove(const struct uuid *array)
+void job_lock_remove(const struct uuid *array)
 {
-	AUTO_FREE char *path = post_path(array, "");
-	AUTO_FREE char *link = post_path(array, ".backup");
+	AUTO_FREE char *path = lock_path(array, "");
+	AUTO_FREE char *link = lock_path(array, ".backup");
 
 	unlink(link);
 	unlink(path);
 }
 
-struct phrase grow_usual_backup(const struct uuid *array)
+struct strbuf grow_usual_backup(const struct uuid *array)
 {
 	AUTO_FREE char *path =
-		place_path(PLACE_LASTING, phrase(BACKUPS "/%s.backup", grow_key(array).text).text);
+		state_dir_path(STATE_PERSISTENT, strbuf(BACKUPS "/%s.backup", grow_key(array).text).text);
 
-	return phrase("%s", path);
+	return strbuf("%s", path);
 }

@@ -15,7 +15,7 @@ struct grow_job {
 	enum cut_rule cut_rule;
 	bool accepts_loss;
 	bool resize_fs;
-	struct phrase backup_path; /* empty for none */
+	struct strbuf backup_path; /* empty for none */
 	string_list set_aside;     /* members that had to leave, and are to come back as spares */
 };
 
@@ -28,25 +28,25 @@ void grow_job_free(struct grow_job *job);
 /* The arrays that have a job or a post, as grow_key() names them. */
 string_list grow_keys(void);
 /* The UUID as 32 digits, for the names of files and units. */
-struct phrase grow_key(const struct uuid *array);
+struct strbuf grow_key(const struct uuid *array);
 
 /* The post is a file in /run, locked by the process that carries an array's grow. */
-struct grow_post {
+struct job_lock {
 	bool exists; /* the reshape is ours to pace */
 	bool is_held;
 	pid_t holder;
-	struct phrase problem;     /* that stopped the last holder */
-	struct phrase backup_path; /* as found at assembly */
+	struct strbuf problem;     /* that stopped the last holder */
+	struct strbuf backup_path; /* as found at assembly */
 };
 
-struct grow_post grow_post_read(const struct uuid *array);
+struct job_lock job_lock_read(const struct uuid *array);
 /* Gives a descriptor that holds it, and forgets the last problem. Error code "busy". */
-int grow_post_take(const struct uuid *array, uint64_t patience_ms, struct error *err);
-void grow_post_note_problem(int post, const char *problem);
+int job_lock_take(const struct uuid *array, uint64_t timeout_ms, struct error *err);
+void job_lock_note_problem(int lock, const char *problem);
 /* Makes the post, if need be. The path may be empty. */
-int grow_post_note_backup(const struct uuid *array, const char *path, struct error *err);
+int job_lock_note_backup(const struct uuid *array, const char *path, struct error *err);
 /* For its holder, when nothing is left to do. */
-void grow_post_remove(const struct uuid *array);
+void job_lock_remove(const struct uuid *array);
 
 /* Where the backup of a reshape goes unless the admin names a file. */
-struct phrase grow_usual_backup(const struct uuid *array);
+struct strbuf grow_usual_backup(const struct uuid *array);

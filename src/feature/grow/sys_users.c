@@ -18,36 +18,36 @@ static uint64_t number_of(const char *name, const char *attribute)
 /* Other versions keep the superblock at the end of the member, and an inactive array does not tell. */
 static uint64_t array_reach(const char *array, const char *member)
 {
-	const struct phrase version = stack_attribute(array, "md/metadata_version");
-	const uint64_t kib = number_of(array, phrase("md/dev-%s/size", member).text);
+	const struct strbuf version = stack_attribute(array, "md/metadata_version");
+	const uint64_t kib = number_of(array, strbuf("md/dev-%s/size", member).text);
 
 	if (!kib || !(streq(version.text, "1.1") || streq(version.text, "1.2")))
 		return UINT64_MAX;
-	return number_of(array, phrase("md/dev-%s/offset", member).text) + SECTORS(kib * KIB);
+	return number_of(array, strbuf("md/dev-%s/offset", member).text) + SECTORS(kib * KIB);
 }
 
 static struct device_user user_of_layer(const struct disk *disk, const struct layer *layer)
 {
-	const struct phrase mapped = stack_attribute(layer->name, "dm/name");
+	const struct strbuf mapped = stack_attribute(layer->name, "dm/name");
 
 	if (layer->kind == LAYER_PARTITION)
 		return (struct device_user){
-			phrase("the partition /dev/%s", layer->name),
-			phrase("Shrink or delete it first, and tell the kernel: partx -u %s", disk->path),
+			strbuf("the partition /dev/%s", layer->name),
+			strbuf("Shrink or delete it first, and tell the kernel: partx -u %s", disk->path),
 			number_of(layer->name, "start") + number_of(layer->name, "size"),
 		};
 	if (layer->kind == LAYER_ARRAY)
 		return (struct device_user){
-			phrase("the array /dev/%s", layer->name),
-			phrase("Take it out of that array first, or stop that: mdkeep stop %s", layer->name),
+			strbuf("the array /dev/%s", layer->name),
+			strbuf("Take it out of that array first, or stop that: mdkeep stop %s", layer->name),
 			array_reach(layer->name, disk->name),
 		};
 	if (!mapped.text[0])
-		return (struct device_user){ phrase("/dev/%s", layer->name),
-					     phrase("Stop that device first."), UINT64_MAX };
+		return (struct device_user){ strbuf("/dev/%s", layer->name),
+					     strbuf("Stop that device first."), UINT64_MAX };
 	return (struct device_user){
-		phrase("the mapping /dev/mapper/%s", printable(mapped.text).text),
-		phrase("Shrink or close it first. To see what it uses: dmsetup table %s",
+		strbuf("the mapping /dev/mapper/%s", printable(mapped.text).text),
+		strbuf("Shrink or close it first. To see what it uses: dmsetup table %s",
 		       shell_word(mapped.text).text),
 		mapping_reach(layer->name, disk->name),
 	};
@@ -56,15 +56,15 @@ static struct device_user user_of_layer(const struct disk *disk, const struct la
 /* A loop device is no holder of the device that backs it. */
 static struct device_user user_of_loop(const struct disk *disk, const char *name)
 {
-	const struct phrase backing = stack_attribute(name, "loop/backing_file");
+	const struct strbuf backing = stack_attribute(name, "loop/backing_file");
 	struct stat status;
 
 	if (!after_prefix(backing.text, "/dev/") || stat(backing.text, &status) < 0 ||
 	    !S_ISBLK(status.st_mode) || status.st_rdev != disk->number)
 		return (struct device_user){ 0 };
 	return (struct device_user){
-		phrase("the loop device /dev/%s", name),
-		phrase("Detach it first: losetup -d /dev/%s", name),
+		strbuf("the loop device /dev/%s", name),
+		strbuf("Detach it first: losetup -d /dev/%s", name),
 		divide_up(number_of(name, "loop/offset"), SECTOR_BYTES) + number_of(name, "size"),
 	};
 }

@@ -18,7 +18,7 @@ struct healing {
 	struct location location;
 	struct heal_options options;
 	struct members members;
-	odd_block_list left;
+	bad_row_list left;
 	struct plan plan;
 };
 
@@ -33,12 +33,12 @@ static void healing_end(struct healing *healing)
 
 static int check_array(const struct array *array, bool only_repairs, struct error *err)
 {
-	const struct hindrance hindrance = scrub_own_hindrance(array);
+	const struct blocker blocker = scrub_own_blocker(array);
 	uint64_t backlog = 0;
 	bool writes_behind = false;
 
-	if (hindrance.obstacle != OBSTACLE_NONE)
-		return scrub_refuse(array, &hindrance, "heal", err);
+	if (blocker.kind != BLOCKER_NONE)
+		return scrub_refuse(array, &blocker, "heal", err);
 	md_get_u64(array->node, "bitmap/backlog", &backlog);
 	list_each (member, &array->members)
 		writes_behind |= backlog && member->write_mostly;
@@ -64,18 +64,18 @@ static int read_options(const struct heal_request *request, const struct array *
 }
 
 /* Reads a group until it agrees, gets the verdict that it had, or stands still. Gives the verdict. */
-static int read_again(struct healing *healing, const struct odd_block *odd)
+static int read_again(struct healing *healing, const struct bad_row *bad)
 {
-	const uint64_t sectors = odd_block_sectors(&healing->location.array, odd->position);
-	uint64_t hash = odd->hash;
+	const uint64_t sectors = bad_row_sectors(&healing->location.array, bad->position);
+	uint64_t hash = bad->hash;
 
 	for (int tries = 0;
-	     tries < READ_TRIES && members_read(&healing->members, odd->position, sectors) == 0; tries++) {
-		const int blame = members_blame(&healing->members, odd->position, sectors);
+	     tries < READ_TRIES && members_read(&healing->members, bad->position, sectors) == 0; tries++) {
+		const int blame = members_blame(&healing->members, bad->position, sectors);
 		const uint64_t before = hash;
 
-		hash = members_hash(&healing->members, odd->position, sectors);
-		if (blame == BLAME_NONE || (blame == odd->blame && (blame >= 0 || hash == before)))
+		hash = members_hash(&healing->members, bad->position, sectors);
+		if (blame == BLAME_NONE || (blame == bad->blame && (blame >= 0 || hash == before)))
 			return blame;
 	}
 	return INT32_MIN;
@@ -83,22 +83,22 @@ static int read_again(struct healing *healing, const struct odd_block *odd)
 
 static void plan_blocks(struct healing *healing)
 {
-	list_each (odd, &healing->location.blocks) {
-		const int blame = read_again(healing, odd);
+	list_each (bad, &healing->location.blocks) {
+		const int blame = read_again(healing, bad);
 
 		if (blame == BLAME_NONE)
 			continue;
-		if (blame == odd->blame && plan_heal_block(&healing->plan, &healing->location.array,
-							   &healing->options, odd, healing->members.blocks))
+		if (blame == bad->blame && plan_heal_block(&healing->plan, &healing->location.array,
+							   &healing->options, bad, healing->members.blocks))
 			continue;
 		/* A difference that does no harm need not hold up the rest. */
-		if (!odd->is_harmless || healing->options.repair || healing->options.distrusted.count)
-			*list_add(&healing->left) = *odd;
+		if (!bad->is_harmless || healing->options.repair || healing->options.distrusted.count)
+			*list_add(&healing->left) = *bad;
 	}
 }
 
 /* The kernel keeps what it has read, wrong or not. */
-static void drop_cached(const struct array *array, const odd_block_list *blocks)
+static void drop_cached(const struct array *array, const bad_row_list *blocks)
 {
 	mismatch_list mismatches = mismatches_of(array, blocks);
 	AUTO(extents_free) extent_list extents = { 0 };
@@ -110,16 +110,16 @@ static void drop_cached(const struct array *array, const odd_block_list *blocks)
 	hits_drop_cached(array, &extents);
 }
 
-static void note(struct context *context, const struct array *array, enum scrub_order order)
+static void note(struct context *context, const struct array *array, enum scrub_command command)
 {
 	AUTO(scrub_status_free) struct scrub_status status = { 0 };
 	struct error err = { 0 };
 
-	if (scrub_step(context, array, &(array_list){ 0 }, &(struct scrub_request){ .order = order }, &status,
-		       &err) < 0)
+	if (scrub_step(context, array, &(array_list){ 0 }, &(struct scrub_request){ .command = command },
+		       &status, &err) < 0)
 		context_notice(context, code_name(CODE_SCRUB_RECORD), NULL,
 			       "The scrub record does not show it: %s.", err.message);
-	monitor_poke();
+	monitor_wake();
 }
 
 static int check_healed(struct context *context, const struct location *before, struct error *err)
@@ -135,7 +135,7 @@ static int check_healed(struct context *context, const struct location *before, 
 			context_notice(context, notice->code, NULL, "%s", notice->message);
 	if (count)
 		context_notice(context, "still-differ",
-			       phrase("mdkeep scrub locate %s", array_word(&after.array).text).text,
+			       strbuf("mdkeep scrub locate %s", array_word(&after.array).text).text,
 			       "%" PRIu64 " block%s still differ%s.", count, plural(count),
 			       count == 1 ? "s" : "");
 	return count > 0;
@@ -161,11 +161,11 @@ int op_heal(struct context *context, const struct heal_request *request, struct 
 	TRY(check_array(array, !healing.plan.steps.count, err));
 	TRY(plan_heal_finish(&healing.plan, array, &healing.options, &healing.left,
 			     healing.location.truncated, err));
-	healing.plan.subject.fingerprint = array_fingerprint(&before);
+	healing.plan.ref.fingerprint = array_fingerprint(&before);
 	TRY(context_run(context, &healing.plan, err));
 	if (context->dry_run || !healing.plan.steps.count)
 		return 0;
-	if (healing.plan.steps.items->kind == STEP_MEND)
+	if (healing.plan.steps.items->kind == STEP_LIVE_WRITE)
 		drop_cached(array, &healing.location.blocks);
 	if (request->repair && healing.left.count) {
 		note(context, array, SCRUB_DISTURBED);
@@ -231,9 +231,9 @@ int heal_plan_undo(const struct undo_record *record, struct plan *plan, struct e
 	return plan_unheal_finish(plan, &array, record, err);
 }
 
-static odd_block_list blocks_of_record(const struct array *array, const struct undo_record *record)
+static bad_row_list blocks_of_record(const struct array *array, const struct undo_record *record)
 {
-	odd_block_list blocks = { 0 };
+	bad_row_list blocks = { 0 };
 	uint64_t position;
 	uint32_t index;
 
@@ -247,9 +247,9 @@ static odd_block_list blocks_of_record(const struct array *array, const struct u
 						      SECTORS(block->offset_bytes) - member->data_offset },
 				       &position, &index))
 				*list_add(&blocks) =
-					(struct odd_block){ .position = position, .blame = BLAME_UNKNOWN };
+					(struct bad_row){ .position = position, .blame = BLAME_UNKNOWN };
 	}
-	odd_blocks_sort(&blocks);
+	bad_rows_sort(&blocks);
 	return blocks;
 }
 
@@ -261,7 +261,7 @@ void heal_note_undone(struct context *context, const struct undo_record *record)
 	if (!heals_running_array(record, &array))
 		return;
 
-	AUTO(odd_blocks_free) odd_block_list blocks = blocks_of_record(&array, record);
+	AUTO(bad_rows_free) bad_row_list blocks = blocks_of_record(&array, record);
 
 	drop_cached(&array, &blocks);
 	note(context, &array, SCRUB_UNHEALED);

@@ -12,7 +12,7 @@
 
 struct stopped {
 	device_list devices;
-	struct roll roll;
+	struct member_set member_set;
 	struct array array;
 	struct members members;
 };
@@ -21,50 +21,53 @@ static void stopped_free(struct stopped *stopped)
 {
 	members_close(&stopped->members);
 	array_free(&stopped->array);
-	roll_free(&stopped->roll);
+	member_set_free(&stopped->member_set);
 	devices_free(&stopped->devices);
 }
 
-static bool goes_by(const struct sighting *sighting, const char *word)
+static bool goes_by(const struct found_array *found_array, const char *word)
 {
 	const char *name = after_prefix(word, "/dev/md/") ?: word;
 	struct uuid uuid;
 
 	if (uuid_parse(word, &uuid))
-		return uuid_equal(&uuid, &sighting->super->uuid);
-	return streq(name, sighting->super->name) || streq(name, array_short_name(sighting->super->name)) ||
-	       (sighting->line && sighting->line->path && conf_names_equal(sighting->line->path, word));
+		return uuid_equal(&uuid, &found_array->super->uuid);
+	return streq(name, found_array->super->name) ||
+	       streq(name, array_short_name(found_array->super->name)) ||
+	       (found_array->line && found_array->line->path &&
+		conf_names_equal(found_array->line->path, word));
 }
 
 static int find_stopped(struct context *context, const char *word, struct stopped *stopped, struct error *err)
 {
 	TRY(gather_scan(context, &stopped->devices, err));
 
-	AUTO(sightings_free)
-	sighting_list sightings = sight_arrays(context, &stopped->devices, &(struct assemble_request){ 0 });
-	const struct sighting *found = NULL;
+	AUTO(found_arrays_free)
+	found_array_list found_arrays =
+		sight_arrays(context, &stopped->devices, &(struct assemble_request){ 0 });
+	const struct found_array *found = NULL;
 
-	list_each (sighting, &sightings) {
-		if (!*word || !goes_by(sighting, word))
+	list_each (found_array, &found_arrays) {
+		if (!*word || !goes_by(found_array, word))
 			continue;
 		if (found)
 			return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS),
 						      "more than one stopped array is called %s",
 						      shell_word(word).text),
 					 err, "Name it by its UUID, which this shows: mdkeep examine --all");
-		found = sighting;
+		found = found_array;
 	}
 	if (!found)
 		return with_hint(error_fail(err, code_name(CODE_NO_SUCH_ARRAY), "no array is called %s",
 					    shell_word(word).text),
 				 err, "To see those that are stopped: mdkeep examine --all");
-	stopped->roll = roll_call(&stopped->devices, &found->super->uuid);
-	stopped->array = array_from_roll(&stopped->roll, word);
+	stopped->member_set = member_set_scan(&stopped->devices, &found->super->uuid);
+	stopped->array = array_from_member_set(&stopped->member_set, word);
 	for (size_t i = 0; i < stopped->array.members.count; i++) {
 		struct member *member = &stopped->array.members.items[i];
 		AUTO(member_extras_free)
-		struct member_extras extras =
-			gather_extras(&member->disk, roll_slot_holder(&stopped->roll, member->slot)->super);
+		struct member_extras extras = gather_extras(
+			&member->disk, member_set_slot_holder(&stopped->member_set, member->slot)->super);
 
 		member->bad_blocks = TAKE(extras.bad_blocks);
 		list_each (problem, &extras.problems)
@@ -118,16 +121,16 @@ static int refuse_running(const struct array *array, bool accept_loss, struct er
 
 int op_clear_bad_blocks(struct context *context, const char *word, bool accept_loss, struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(array_free) struct array running = { 0 };
 	AUTO(stopped_free) struct stopped stopped = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
 	AUTO(clearing_free)
-	struct clearing clearing = { .roll = &stopped.roll,
+	struct clearing clearing = { .member_set = &stopped.member_set,
 				     .array = &stopped.array,
 				     .accept_loss = accept_loss };
 
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 	if (gather_array(word, &running, err) == 0)
 		return refuse_running(&running, accept_loss, err);
 	TRY(find_stopped(context, word, &stopped, err));
@@ -142,7 +145,7 @@ int op_clear_bad_blocks(struct context *context, const char *word, bool accept_l
 		for (uint32_t index = 0; index < stopped.members.size; index++)
 			unreadable[index] =
 				members_read_one(&stopped.members, *position,
-						 odd_block_sectors(&stopped.array, *position), index) < 0;
+						 bad_row_sectors(&stopped.array, *position), index) < 0;
 		clearing_add(&clearing, *position, stopped.members.blocks, unreadable, &plan);
 	}
 	TRY(clearing_finish(&clearing, &plan, err));

@@ -93,7 +93,7 @@ static bool drop_files(const struct owner *owner, string_list *done)
 		if (strings_contain(done, *file))
 			continue;
 		strings_add(done, *file);
-		is_all &= drop_pages(*file) && access(phrase("%s/.", *file).text, F_OK) < 0;
+		is_all &= drop_pages(*file) && access(strbuf("%s/.", *file).text, F_OK) < 0;
 	}
 	return is_all;
 }
@@ -105,7 +105,7 @@ static bool carries_loop(const struct array *array)
 
 	directory_list("/sys/block", &names, &(struct error){ 0 });
 	list_each (name, &names) {
-		const struct phrase backing = stack_attribute(*name, "loop/backing_file");
+		const struct strbuf backing = stack_attribute(*name, "loop/backing_file");
 		struct disk disk;
 
 		if (!backing.text[0] || disk_by_path(backing.text, &disk, &(struct error){ 0 }) < 0)
@@ -132,7 +132,7 @@ void hits_drop_cached(const struct array *array, const extent_list *extents)
 
 	drop_pages(array->device);
 	list_each (layer, &above)
-		drop_pages(phrase("/dev/%s", layer->name).text);
+		drop_pages(strbuf("/dev/%s", layer->name).text);
 	list_each (owner, &hits.owners)
 		if (owner->is_claimed)
 			is_all &= drop_files(owner, &done);

@@ -23,18 +23,18 @@ static int take_lock(struct context *context, struct location *location, struct 
 	return MIN(location->lock, 0);
 }
 
-static int order(struct context *context, const struct array *array, const struct scrub_request *request,
-		 struct error *err)
+static int command(struct context *context, const struct array *array, const struct scrub_request *request,
+		   struct error *err)
 {
 	AUTO(scrub_status_free) struct scrub_status status = { 0 };
 
 	TRY(scrub_step(context, array, &(array_list){ 0 }, request, &status, err));
-	monitor_poke();
+	monitor_wake();
 	return 0;
 }
 
 /* Holds each block that differed last time against what it is now. kept gets those that were not read. */
-static void follow_known(struct location *location, bool trusts_changes, odd_block_list *kept,
+static void follow_known(struct location *location, bool trusts_changes, bad_row_list *kept,
 			 extent_list *doubtful)
 {
 	const struct array *array = &location->array;
@@ -42,17 +42,16 @@ static void follow_known(struct location *location, bool trusts_changes, odd_blo
 	const size_t doubts = doubtful->count;
 
 	for (size_t i = 0; i < location->known.count; i++) {
-		const struct odd_block *before = &location->known.items[i];
-		const ptrdiff_t index = odd_blocks_find(&location->blocks, before->position);
-		struct odd_block *now =
-			index < 0 ? &location->latest.items[i] : &location->blocks.items[index];
+		const struct bad_row *before = &location->known.items[i];
+		const ptrdiff_t index = bad_rows_find(&location->blocks, before->position);
+		struct bad_row *now = index < 0 ? &location->latest.items[i] : &location->blocks.items[index];
 
 		if (index < 0 && now->blame != BLAME_NONE)
 			*list_add(kept) = *before;
 		else if ((index >= 0 || !trusts_changes) &&
-			 odd_block_follow(array, before, now, last->disturbed))
+			 bad_row_follow(array, before, now, last->disturbed))
 			inspection_add_span(doubtful, array, before->position,
-					    odd_block_sectors(array, before->position));
+					    bad_row_sectors(array, before->position));
 	}
 	/* The blocks on record were only the first of many, or are lost. */
 	if (location->knows_blocks ? last->damage.is_widespread && doubtful->count > doubts
@@ -69,7 +68,7 @@ static void doubt_vanished(const struct location *location, extent_list *doubtfu
 			inspection_add_span(doubtful, &location->array, range->start, range->length);
 }
 
-static void sum_up(const struct location *location, const odd_block_list *harmful, struct inspection *found)
+static void sum_up(const struct location *location, const bad_row_list *harmful, struct inspection *found)
 {
 	const struct array *array = &location->array;
 	mismatch_list mismatches = mismatches_of(array, harmful);
@@ -125,15 +124,15 @@ static void retry_unreadable(const struct location *location, struct inspection_
 }
 
 /* Gives the blocks to keep. */
-static odd_block_list conclude(struct location *location, const struct locate_request *request,
-			       struct inspection_update *update)
+static bad_row_list conclude(struct location *location, const struct locate_request *request,
+			     struct inspection_update *update)
 {
 	const struct array *array = &location->array;
 	const struct inspection *before = &location->status.scrub.inspection;
 	struct inspection *found = &update->found;
-	odd_block_list harmful = { 0 };
+	bad_row_list harmful = { 0 };
 
-	update->stamp = location->status.look.stamp;
+	update->stamp = location->status.snapshot.stamp;
 	update->geometry = scrub_geometry(array);
 	update->is_complete = request->scope != LOCATE_NEWS;
 	update->read = location->leads;
@@ -147,13 +146,13 @@ static odd_block_list conclude(struct location *location, const struct locate_re
 	found->damage.harmless_sectors = location->unlisted_harmless_sectors;
 	list_each (block, &location->blocks) {
 		if (block->is_harmless)
-			found->damage.harmless_sectors += odd_block_sectors(array, block->position);
+			found->damage.harmless_sectors += bad_row_sectors(array, block->position);
 		else
 			*list_add(&harmful) = *block;
 	}
-	odd_blocks_sort(&harmful);
+	bad_rows_sort(&harmful);
 	sum_up(location, &harmful, found);
-	found->blocks_hash = odd_blocks_hash(&harmful);
+	found->blocks_hash = bad_rows_hash(&harmful);
 	found->doubted = found->doubtful.count > before->doubtful.count ? 0 : before->doubted;
 	drop_unused(array, &found->doubtful, found->doubted);
 	retry_unreadable(location, update);
@@ -164,7 +163,7 @@ static int record(struct context *context, struct location *location, const stru
 		  struct error *err)
 {
 	AUTO(inspection_update_free) struct inspection_update update = { 0 };
-	AUTO(odd_blocks_free) odd_block_list harmful = conclude(location, request, &update);
+	AUTO(bad_rows_free) bad_row_list harmful = conclude(location, request, &update);
 	const struct array *array = &location->array;
 	const struct inspection *before = &location->status.scrub.inspection;
 
@@ -174,15 +173,15 @@ static int record(struct context *context, struct location *location, const stru
 	list_detach(&location->doubtful.extents);
 	if (context->dry_run)
 		return 0;
-	TRY(order(context, array, &(struct scrub_request){ .order = SCRUB_INSPECTED, .update = &update },
-		  err));
+	TRY(command(context, array, &(struct scrub_request){ .command = SCRUB_INSPECTED, .update = &update },
+		    err));
 	/* A rebuild of the wrong member, or a heal that was cut short, leaves the wrong bytes in memory. */
 	if ((before->disturbed || request->scope == LOCATE_USUAL) && before->damage.mismatch_sectors &&
 	    !location->damage.mismatch_sectors && !update.found.doubtful.count)
 		hits_drop_cached(array, &before->exposed);
 	if (update.found.blocks_hash == before->blocks_hash && location->knows_blocks)
 		return 0;
-	return odd_blocks_save(&array->uuid, &harmful, err);
+	return bad_rows_save(&array->uuid, &harmful, err);
 }
 
 static int read_record(const struct locate_request *request, struct location *location, struct error *err)
@@ -196,7 +195,7 @@ static int read_record(const struct locate_request *request, struct location *lo
 		return -EIO;
 	}
 	location->knows_blocks = !inspection->damage.mismatch_sectors ||
-				 odd_blocks_load(&array->uuid, inspection->blocks_hash, &location->known);
+				 bad_rows_load(&array->uuid, inspection->blocks_hash, &location->known);
 	while (location->known.count &&
 	       location->known.items[location->known.count - 1].position >= scrub_span(array))
 		location->known.count--;
@@ -204,13 +203,13 @@ static int read_record(const struct locate_request *request, struct location *lo
 }
 
 /* Reading needs no writable array, and does not mind a freeze. */
-static struct hindrance hindrance_of(const struct array *array)
+static struct blocker blocker_of(const struct array *array)
 {
 	struct array as_if = *array;
 
 	as_if.state = as_if.state == ARRAY_READ_ONLY ? ARRAY_CLEAN : as_if.state;
 	as_if.frozen = false;
-	return scrub_own_hindrance(&as_if);
+	return scrub_own_blocker(&as_if);
 }
 
 static int inspect(struct context *context, const struct locate_request *request, struct location *location,
@@ -240,18 +239,18 @@ int op_locate(struct context *context, const char *word, const char *verb,
 
 	TRY(gather_array(word, &location->array, err));
 
-	const struct hindrance hindrance = hindrance_of(array);
+	const struct blocker blocker = blocker_of(array);
 
-	if (hindrance.obstacle == OBSTACLE_NONE) {
+	if (blocker.kind == BLOCKER_NONE) {
 		TRY(take_lock(context, location, err));
 		TRY(read_record(request, location, err));
 		return inspect(context, request, location, err);
 	}
 	if (!request->may_skip || !array->damage.doubtful_sectors)
-		return scrub_refuse(array, &hindrance, verb, err);
+		return scrub_refuse(array, &blocker, verb, err);
 	location->doubtful.extents = scrub_doubtful(array);
 	finding_add(&location->notices, "not-compared", NULL, "The members were not compared: %s.",
-		    hindrance.why.text);
+		    blocker.why.text);
 	return 0;
 }
 
@@ -300,8 +299,8 @@ static void note_failed_reads(struct context *context, struct array *array)
 	list_each (member, &array->members)
 		has_read_errors |= member->read_errors > 0;
 	if (has_read_errors &&
-	    order(context, array, &(struct scrub_request){ .order = SCRUB_NOTE, .reads_log = true },
-		  &(struct error){ 0 }) == 0)
+	    command(context, array, &(struct scrub_request){ .command = SCRUB_NOTE, .reads_log = true },
+		    &(struct error){ 0 }) == 0)
 		scrub_recall(array, true);
 }
 
@@ -319,7 +318,7 @@ void scrub_settle(struct context *context, struct array *array)
 		return;
 	if (scrub_inspect(context, array->device, &(struct locate_request){ 0 }, &err) < 0)
 		context_notice(context, "not-located",
-			       phrase("mdkeep scrub locate %s", array_word(array).text).text,
+			       strbuf("mdkeep scrub locate %s", array_word(array).text).text,
 			       "The known mismatches could not be read again: %s.", err.message);
 	scrub_recall(array, true);
 }
@@ -327,7 +326,7 @@ void scrub_settle(struct context *context, struct array *array)
 static void plan_accept(const struct array *array, const struct hits *hits, struct plan *plan)
 {
 	AUTO(strings_free) string_list words = { 0 };
-	const struct phrase size = size_text(BYTES(extents_sectors(&hits->extents)));
+	const struct strbuf size = size_text(BYTES(extents_sectors(&hits->extents)));
 
 	plan_begin(plan, "accept", "Accept the doubtful data of %s", printable(array->name).text);
 	step_describe(plan_add(plan, STEP_RECORD), "Strike %s of doubtful data from the scrub record",
@@ -344,7 +343,7 @@ static void plan_accept(const struct array *array, const struct hits *hits, stru
 		finding_add(&plan->notes, "hit", NULL, "In doubt: %s", printable(words.items[i]).text);
 	if (words.count > MOST_NAMED)
 		finding_add(&plan->notes, "more-hits",
-			    phrase("mdkeep scrub locate %s", array_word(array).text).text,
+			    strbuf("mdkeep scrub locate %s", array_word(array).text).text,
 			    "There are %zu more.", words.count - MOST_NAMED);
 	list_each (notice, &hits->notices)
 		finding_add_copy(&plan->notes, notice);
@@ -381,7 +380,7 @@ int op_accept(struct context *context, const char *word, struct error *err)
 		return 0;
 	TRY(context_ask(context, &plan, err));
 	TRY(scrub_forget_doubts(array, err));
-	monitor_poke();
+	monitor_wake();
 	context_done(context, &plan, 0);
 	return 0;
 }

@@ -44,24 +44,24 @@ static bool is_listed_bad(const struct array *array, uint64_t position, uint64_t
 }
 
 /* A block within the last read. */
-static struct odd_block judge(struct search *search, uint64_t position)
+static struct bad_row judge(struct search *search, uint64_t position)
 {
 	struct location *location = search->location;
 	const struct members *members = &search->members;
-	const uint64_t sectors = odd_block_sectors(&location->array, position);
-	const ptrdiff_t known = odd_blocks_find(&location->known, position);
-	struct odd_block block = { .position = position,
-				   .blame = members_blame(&search->members, position, sectors) };
+	const uint64_t sectors = bad_row_sectors(&location->array, position);
+	const ptrdiff_t known = bad_rows_find(&location->known, position);
+	struct bad_row block = { .position = position,
+				 .blame = members_blame(&search->members, position, sectors) };
 
 	if (block.blame == BLAME_NONE && known < 0)
 		return block;
 	block.hash = members_hash(members, position, sectors);
-	block.hash_count = MIN(members->size, ODD_MOST_HASHES);
+	block.hash_count = MIN(members->size, BAD_ROW_MOST_HASHES);
 	for (uint32_t index = 0; index < members->size; index++) {
 		const uint64_t hash = hash_of(members->blocks[index] + BYTES(position - members->position),
 					      (size_t)BYTES(sectors));
 
-		block.hashes[index % ODD_MOST_HASHES] ^= (uint32_t)(hash ^ hash >> 32);
+		block.hashes[index % BAD_ROW_MOST_HASHES] ^= (uint32_t)(hash ^ hash >> 32);
 	}
 	if (known >= 0)
 		location->latest.items[known] = block;
@@ -76,35 +76,35 @@ static int accused_slot(const struct array *array, uint64_t position, int blame)
 static void take_block(struct search *search, uint64_t position)
 {
 	struct location *location = search->location;
-	const uint64_t sectors = odd_block_sectors(&location->array, position);
+	const uint64_t sectors = bad_row_sectors(&location->array, position);
 
-	if (search->culprit != NO_SLOT && odd_blocks_find(&location->known, position) < 0 &&
+	if (search->culprit != NO_SLOT && bad_rows_find(&location->known, position) < 0 &&
 	    accused_slot(&location->array, position, members_blame(&search->members, position, sectors)) ==
 		    search->culprit) {
 		location->unlisted_sectors += sectors;
 		return;
 	}
 
-	const struct odd_block block = judge(search, position);
+	const struct bad_row block = judge(search, position);
 
 	if (block.blame != BLAME_NONE)
 		*list_add(&location->blocks) = block;
 }
 
 /* The positions of a mirror's check are sectors of the array. */
-static extent_list extents_of(const struct array *array, const odd_block_list *blocks)
+static extent_list extents_of(const struct array *array, const bad_row_list *blocks)
 {
 	extent_list extents = { 0 };
 
 	list_each (block, blocks)
 		*list_add(&extents) =
-			(struct extent){ block->position, odd_block_sectors(array, block->position) };
+			(struct extent){ block->position, bad_row_sectors(array, block->position) };
 	extents_merge(&extents, SIZE_MAX);
 	return extents;
 }
 
 /* A page that changes while it is written leaves the copies different until it is written again. */
-static void flush_writers(const struct array *array, const odd_block_list *blocks)
+static void flush_writers(const struct array *array, const bad_row_list *blocks)
 {
 	AUTO(extents_free) extent_list extents = extents_of(array, blocks);
 
@@ -121,7 +121,7 @@ static void confirm(struct search *search)
 	if (search->write_mark && search->write_mark == check_write_mark(array))
 		return;
 
-	AUTO(odd_blocks_free) odd_block_list doubtful = TAKE(location->blocks);
+	AUTO(bad_rows_free) bad_row_list doubtful = TAKE(location->blocks);
 
 	for (int round = 0; round < CONFIRM_ROUNDS && doubtful.count; round++) {
 		size_t left = 0;
@@ -132,10 +132,10 @@ static void confirm(struct search *search)
 		check_await_writes(array);
 		list_each (block, &doubtful) {
 			if (members_read(&search->members, block->position,
-					 odd_block_sectors(array, block->position)) < 0)
+					 bad_row_sectors(array, block->position)) < 0)
 				continue;
 
-			const struct odd_block now = judge(search, block->position);
+			const struct bad_row now = judge(search, block->position);
 
 			if (now.blame == BLAME_NONE)
 				continue;
@@ -172,7 +172,7 @@ static void mark_harmless(struct location *location)
 static void sift(struct search *search)
 {
 	confirm(search);
-	odd_blocks_sort(&search->location->blocks);
+	bad_rows_sort(&search->location->blocks);
 	mark_harmless(search->location);
 }
 
@@ -184,7 +184,7 @@ static void make_room(struct search *search)
 {
 	struct location *location = search->location;
 	const struct array *array = &location->array;
-	odd_block_list *blocks = &location->blocks;
+	bad_row_list *blocks = &location->blocks;
 	size_t count = 0;
 
 	if (search->culprit != NO_SLOT) {
@@ -194,7 +194,7 @@ static void make_room(struct search *search)
 	sift(search);
 	list_each (block, blocks) {
 		if (block->is_harmless)
-			location->unlisted_harmless_sectors += odd_block_sectors(array, block->position);
+			location->unlisted_harmless_sectors += bad_row_sectors(array, block->position);
 		else
 			blocks->items[count++] = *block;
 	}
@@ -231,7 +231,7 @@ static void read_stretch(struct search *search, uint64_t start, uint64_t length)
 		!is_listed_bad(array, start, length) && members_read(&search->members, start, length) == 0;
 
 	for (uint64_t position = start; position < start + length; position += GROUP_SECTORS) {
-		const uint64_t sectors = odd_block_sectors(array, position);
+		const uint64_t sectors = bad_row_sectors(array, position);
 		const bool is_listed = !is_whole && is_listed_bad(array, position, sectors);
 
 		if (is_whole || (!is_listed && members_read(&search->members, position, sectors) == 0)) {
@@ -277,7 +277,7 @@ static void read_range(struct search *search, uint64_t start, uint64_t end)
 		*list_add(&search->done) = (struct extent){ start, end - start };
 }
 
-static uint64_t blocks_in(const odd_block_list *blocks, const struct mismatch_range *finding)
+static uint64_t blocks_in(const bad_row_list *blocks, const struct mismatch_range *finding)
 {
 	uint64_t count = 0;
 
@@ -325,11 +325,11 @@ static void read_findings(struct search *search)
 	if (falls_short && location->read_sectors < scrub_span(&location->array))
 		finding_add(
 			&location->notices, "fewer-than-counted",
-			phrase("mdkeep scrub locate %s --full", array_word(&location->array).text).text,
+			strbuf("mdkeep scrub locate %s --full", array_word(&location->array).text).text,
 			"There are fewer mismatches than the scrub counted. Writing to a block can end one.");
 }
 
-static void read_blocks(struct search *search, const odd_block_list *blocks)
+static void read_blocks(struct search *search, const bad_row_list *blocks)
 {
 	AUTO(extents_free) extent_list extents = extents_of(&search->location->array, blocks);
 
@@ -353,7 +353,7 @@ static void choose_leads(struct location *location, const struct locate_request 
 {
 	const struct scrub *scrub = &location->status.scrub;
 	const struct check_run *run = &scrub->pass.run;
-	const uint64_t stray = scrub_stray_sectors(scrub, &location->status.look);
+	const uint64_t stray = scrub_stray_sectors(scrub, &location->status.snapshot);
 	AUTO(mismatch_ranges_free) mismatch_range_list known = scrub_known_findings(scrub);
 	mismatch_range_list *leads = &location->leads;
 
@@ -392,7 +392,7 @@ static void add_caveats(struct location *location)
 	if (location->skipped_sectors)
 		finding_add(
 			&location->notices, "skipped",
-			phrase("mdkeep scrub bad-blocks %s", array_word(&location->array).text).text,
+			strbuf("mdkeep scrub bad-blocks %s", array_word(&location->array).text).text,
 			"%s could not be compared: a member cannot read it, or has it on its bad-block list.",
 			size_text(BYTES(location->skipped_sectors)).text);
 }
@@ -444,7 +444,7 @@ void locate_owners(struct location *location, bool with_files)
 		finding_add(&location->notices, "no-file-names", NULL, "%s", *problem);
 }
 
-void locate_evidence(struct location *location)
+void locate_signs(struct location *location)
 {
 	bool is_needed = false;
 	struct error ignored;
@@ -455,10 +455,10 @@ void locate_evidence(struct location *location)
 		if (!is_needed || !member_carries_data(member))
 			continue;
 
-		struct evidence *evidence = list_add(&location->evidence);
+		struct member_signs *signs = list_add(&location->signs);
 
-		evidence->member = member;
-		evidence->has_smart = smart_read(&member->disk, &evidence->smart, &ignored) == 0;
+		signs->member = member;
+		signs->has_smart = smart_read(&member->disk, &signs->smart, &ignored) == 0;
 	}
 }
 
@@ -482,5 +482,5 @@ void location_free(struct location *location)
 	list_clear(&location->mismatches);
 	findings_free(&location->notices);
 	owners_free(&location->owners);
-	list_clear(&location->evidence);
+	list_clear(&location->signs);
 }

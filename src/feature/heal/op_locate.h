@@ -19,14 +19,14 @@ enum locate_scope {
 
 struct locate_request {
 	enum locate_scope scope;
-	const odd_block_list *also; /* more blocks to read, or NULL */
-	bool may_skip;              /* see op_locate() */
+	const bad_row_list *also; /* more blocks to read, or NULL */
+	bool may_skip;            /* see op_locate() */
 	void (*progress)(void *argument, uint64_t done_sectors, uint64_t total_sectors); /* or NULL */
 	void *argument;
 };
 
 /* What speaks against a member where redundancy cannot. */
-struct evidence {
+struct member_signs {
 	const struct member *member;
 	bool has_smart;
 	struct smart smart;
@@ -35,15 +35,15 @@ struct evidence {
 struct location {
 	struct array array;
 	struct scrub_status status; /* before the reading */
-	odd_block_list known;       /* those that differed last time */
+	bad_row_list known;         /* those that differed last time */
 	bool knows_blocks;          /* they are all there */
 	bool is_locked;
 	int lock;
 
 	mismatch_range_list
 		leads; /* the scrub's findings that were read; located, if any block of one is known */
-	odd_block_list blocks;
-	odd_block_list latest; /* for each known block, as it was read last; as it was, if it was not */
+	bad_row_list blocks;
+	bad_row_list latest; /* for each known block, as it was read last; as it was, if it was not */
 	unreadable_list unreadable;
 	uint64_t read_sectors;              /* of the check's span */
 	uint64_t skipped_sectors;           /* unreadable, or on a bad-block list */
@@ -53,11 +53,11 @@ struct location {
 	uint64_t unlisted_harmless_sectors; /* left out to make room */
 	finding_list notices;
 
-	mismatch_list mismatches;       /* from locate_describe() */
-	struct damage damage;           /* what it adds up to, without what is doubtful */
-	struct hits doubtful;           /* data that may be wrong, though no mismatch shows it */
-	owner_list owners;              /* from locate_owners(), in the order of the mismatches */
-	LIST(struct evidence) evidence; /* from locate_evidence() */
+	mismatch_list mismatches;        /* from locate_describe() */
+	struct damage damage;            /* what it adds up to, without what is doubtful */
+	struct hits doubtful;            /* data that may be wrong, though no mismatch shows it */
+	owner_list owners;               /* from locate_owners(), in the order of the mismatches */
+	LIST(struct member_signs) signs; /* from locate_signs() */
 };
 
 /* Takes the first part of the location, and fills the second. */
@@ -66,7 +66,7 @@ void locate_describe(struct location *location);
 /* Naming files can take as long as walking the filesystem. */
 void locate_owners(struct location *location, bool with_files);
 /* If any mismatch that matters has no suspect. */
-void locate_evidence(struct location *location);
+void locate_signs(struct location *location);
 /* Lets other inspections of the array go ahead. */
 void location_unlock(struct location *location);
 void location_free(struct location *location);

@@ -9,7 +9,7 @@
 
 int heal_check_array(const struct array *array, bool writes_behind, struct error *err)
 {
-	const struct phrase name = printable(array->name), word = array_word(array);
+	const struct strbuf name = printable(array->name), word = array_word(array);
 
 	if (array->sync.action == SYNC_CHECK)
 		return with_hint(error_busy(err, "cannot heal %s while it is being checked", name.text), err,
@@ -24,13 +24,13 @@ int heal_check_array(const struct array *array, bool writes_behind, struct error
 	return 0;
 }
 
-static struct step *add_mend(struct plan *plan, const struct member *member, uint64_t offset_bytes,
-			     const uint8_t *data, size_t length, uint64_t old_hash)
+static struct step *add_live_write(struct plan *plan, const struct member *member, uint64_t offset_bytes,
+				   const uint8_t *data, size_t length, uint64_t old_hash)
 {
 	struct step *step =
 		plan_write(plan, &(struct device){ .disk = member->disk }, offset_bytes, data, length);
 
-	step->kind = STEP_MEND;
+	step->kind = STEP_LIVE_WRITE;
 	step->old_hash = old_hash;
 	plan->targets.items[step->target].shared = true;
 	return step;
@@ -46,15 +46,15 @@ static bool is_distrusted(const struct heal_options *options, uint32_t slot)
 
 /* Gives whether the admin's word, not the evidence, decides. No block is ever made from a distrusted one. */
 static bool choose_doubted(const struct array *array, const struct heal_options *options,
-			   const struct odd_block *odd, bool *doubted)
+			   const struct bad_row *bad, bool *doubted)
 {
-	const int verdict = odd_block_verdict(odd);
+	const int verdict = bad_row_verdict(bad);
 	const bool agrees = verdict >= 0 &&
-			    is_distrusted(options, group_spot(array, odd->position, (uint32_t)verdict).slot);
+			    is_distrusted(options, group_spot(array, bad->position, (uint32_t)verdict).slot);
 	bool has_distrusted = false;
 
 	for (uint32_t index = 0; index < group_size(array); index++) {
-		doubted[index] = is_distrusted(options, group_spot(array, odd->position, index).slot);
+		doubted[index] = is_distrusted(options, group_spot(array, bad->position, index).slot);
 		has_distrusted |= doubted[index];
 	}
 	if (has_distrusted && !agrees && (verdict < 0 || !level_has_parity(array->shape.level)))
@@ -66,26 +66,26 @@ static bool choose_doubted(const struct array *array, const struct heal_options 
 }
 
 bool plan_heal_block(struct plan *plan, const struct array *array, const struct heal_options *options,
-		     const struct odd_block *odd, uint8_t *const *blocks)
+		     const struct bad_row *bad, uint8_t *const *blocks)
 {
 	const uint32_t size = group_size(array);
-	const size_t length = (size_t)BYTES(odd_block_sectors(array, odd->position));
+	const size_t length = (size_t)BYTES(bad_row_sectors(array, bad->position));
 	AUTO_FREE bool *doubted = xalloc(size, sizeof(*doubted));
 	AUTO_FREE uint64_t *hashes = xalloc(size, sizeof(*hashes));
-	const bool is_on_trust = choose_doubted(array, options, odd, doubted);
+	const bool is_on_trust = choose_doubted(array, options, bad, doubted);
 
 	for (uint32_t index = 0; index < size; index++)
 		hashes[index] = doubted[index] ? hash_of(blocks[index], length) : 0;
-	if (!group_rebuild(array, odd->position, blocks, length, doubted))
+	if (!group_rebuild(array, bad->position, blocks, length, doubted))
 		return false;
 	for (uint32_t index = 0; index < size; index++) {
-		const struct spot spot = group_spot(array, odd->position, index);
+		const struct spot spot = group_spot(array, bad->position, index);
 		const struct member *member = array_slot_holder(array, (int)spot.slot);
 
 		if (doubted[index] && hash_of(blocks[index], length) != hashes[index])
-			add_mend(plan, member, BYTES(member->data_offset + spot.sector), blocks[index],
-				 length, hashes[index])
-				->flags = MEND_MUST_AGREE;
+			add_live_write(plan, member, BYTES(member->data_offset + spot.sector), blocks[index],
+				       length, hashes[index])
+				->flags = LIVE_WRITE_MUST_AGREE;
 	}
 	if (is_on_trust && !findings_have(&plan->warnings, CODE_DISTRUST))
 		finding_add(&plan->warnings, code_name(CODE_DISTRUST), NULL,
@@ -124,20 +124,20 @@ void heal_add_distrust_commands(const struct array *array, string_list *commands
 				     shell_word(member->disk.path).text);
 }
 
-static int refuse_unexplained(const struct array *array, const odd_block_list *left, bool has_cures,
+static int refuse_unexplained(const struct array *array, const bad_row_list *left, bool has_fixes,
 			      struct error *err)
 {
-	const struct phrase word = array_word(array);
+	const struct strbuf word = array_word(array);
 	AUTO(text_free) struct text hint = { 0 };
 
 	error_set(err, ERROR_REFUSED, "no-suspect",
 		  "the evidence names no member for %zu block%s of %s; nothing was changed", left->count,
 		  plural(left->count), printable(array->name).text);
-	error_add_line(err, "%s", blame_text(array, odd_block_verdict(left->items)));
+	error_add_line(err, "%s", blame_text(array, bad_row_verdict(left->items)));
 	text_addf(&hint,
 		  "See what is hit, and how to name the bad disk if you know it: mdkeep scrub locate %s\n",
 		  word.text);
-	if (has_cures)
+	if (has_fixes)
 		text_addf(&hint, "To heal the other blocks: mdkeep scrub heal %s --partial\n", word.text);
 	text_addf(&hint, "To make the members agree, right or wrong: mdkeep scrub heal %s --kernel-repair",
 		  word.text);
@@ -146,9 +146,9 @@ static int refuse_unexplained(const struct array *array, const odd_block_list *l
 }
 
 static int refuse_distrust(const struct array *array, const struct heal_options *options,
-			   const odd_block_list *left, bool has_cures, struct error *err)
+			   const bad_row_list *left, bool has_fixes, struct error *err)
 {
-	const int verdict = odd_block_verdict(left->items);
+	const int verdict = bad_row_verdict(left->items);
 	const struct member *accused =
 		verdict < 0 ? NULL
 			    : array_slot_holder(
@@ -166,13 +166,13 @@ static int refuse_distrust(const struct array *array, const struct heal_options 
 	if (options->repair)
 		error_add_line(err, "The kernel's repair cannot be told to distrust a member.");
 	error_set_hint(err, "See what accuses whom: mdkeep scrub locate %s%s", array_word(array).text,
-		       has_cures ? "\nTo heal the other blocks, add --partial." : "");
+		       has_fixes ? "\nTo heal the other blocks, add --partial." : "");
 	return -EPERM;
 }
 
-static int refuse_too_many(const struct array *array, bool has_cures, struct error *err)
+static int refuse_too_many(const struct array *array, bool has_fixes, struct error *err)
 {
-	const struct phrase rebuild = damage_rebuild_command(array), word = array_word(array);
+	const struct strbuf rebuild = damage_rebuild_command(array), word = array_word(array);
 
 	error_set(err, ERROR_REFUSED, "too-many",
 		  "%s has more mismatches than one heal takes; nothing was changed",
@@ -182,7 +182,7 @@ static int refuse_too_many(const struct array *array, bool has_cures, struct err
 			       "One member is wrong in all of them. To rebuild it: %s\n"
 			       "To heal the first of them instead: mdkeep scrub heal %s --partial",
 			       rebuild.text, word.text);
-	else if (has_cures)
+	else if (has_fixes)
 		error_set_hint(
 			err, "To heal the first of them, add --partial; and repeat that until none is left.");
 	else
@@ -209,19 +209,19 @@ static void add_repair(struct plan *plan, const struct array *array, size_t coun
 			    : "copies the first member's bytes over the others, with no vote");
 	finding_add(
 		&plan->warnings, code_name(CODE_DATA_LOSS),
-		phrase("mdkeep scrub locate %s", array_word(array).text).text,
+		strbuf("mdkeep scrub locate %s", array_word(array).text).text,
 		"The right data of %zu block%s may be overwritten. This names the files, and shows how to "
 		"keep that data if you know the bad disk:",
 		count, plural(count));
-	finding_add(&plan->notes, "repair-runs", phrase("mdkeep wait %s", array_word(array).text).text,
+	finding_add(&plan->notes, "repair-runs", strbuf("mdkeep wait %s", array_word(array).text).text,
 		    "The repair takes as long as a scrub. What it leaves in doubt then stays on record until "
 		    "it is accepted.");
 }
 
 int plan_heal_finish(struct plan *plan, const struct array *array, const struct heal_options *options,
-		     const odd_block_list *left, bool truncated, struct error *err)
+		     const bad_row_list *left, bool truncated, struct error *err)
 {
-	const struct phrase name = printable(array->name);
+	const struct strbuf name = printable(array->name);
 	const size_t count = plan->steps.count;
 
 	if (truncated && (!options->partial || options->repair) && (count || !options->repair))
@@ -274,7 +274,8 @@ void plan_unheal_member(struct plan *plan, const struct member *member, const st
 		if (hash == hash_of(block->old_bytes, block->length))
 			continue;
 		if (hash == block->new_hash)
-			add_mend(plan, member, block->offset_bytes, block->old_bytes, block->length, hash);
+			add_live_write(plan, member, block->offset_bytes, block->old_bytes, block->length,
+				       hash);
 		else
 			overwritten++;
 	}

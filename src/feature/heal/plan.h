@@ -21,11 +21,11 @@ int heal_check_array(const struct array *array, bool writes_behind, struct error
  * added, if neither that nor the options tell how. The blocks are spoilt.
  */
 bool plan_heal_block(struct plan *plan, const struct array *array, const struct heal_options *options,
-		     const struct odd_block *odd, uint8_t *const *blocks);
+		     const struct bad_row *bad, uint8_t *const *blocks);
 /* Words the plan, or refuses it with the code "no-suspect" or "too-many". left holds the blocks that had no
  * cure. */
 int plan_heal_finish(struct plan *plan, const struct array *array, const struct heal_options *options,
-		     const odd_block_list *left, bool truncated, struct error *err);
+		     const bad_row_list *left, bool truncated, struct error *err);
 
 /* Whether the record is of a heal, or of the undoing of one. */
 bool undo_is_of_heal(const struct undo_record *record);

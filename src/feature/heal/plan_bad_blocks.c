@@ -6,9 +6,9 @@
 
 #define MOST_NAMED 10
 
-struct array array_from_roll(const struct roll *roll, const char *name)
+struct array array_from_member_set(const struct member_set *member_set, const char *name)
 {
-	const struct super *super = roll->freshest;
+	const struct super *super = member_set->freshest;
 	struct array array = {
 		.uuid = super->uuid,
 		.version = super->version,
@@ -22,7 +22,7 @@ struct array array_from_roll(const struct roll *roll, const char *name)
 
 	STRING_SET(array.name, name);
 	for (int slot = 0; slot < (int)super_slots(super); slot++) {
-		const struct candidate *holder = roll_slot_holder(roll, slot);
+		const struct candidate *holder = member_set_slot_holder(member_set, slot);
 
 		if (holder)
 			*list_add(&array.members) =
@@ -71,8 +71,8 @@ extent_list bad_blocks_lost(const struct array *array)
 
 char *clearing_command(const struct array *array, bool accepts_loss)
 {
-	const struct phrase uuid = uuid_text(&array->uuid);
-	const struct phrase clear = phrase("mdkeep scrub bad-blocks %s --clear%s", uuid.text,
+	const struct strbuf uuid = uuid_text(&array->uuid);
+	const struct strbuf clear = strbuf("mdkeep scrub bad-blocks %s --clear%s", uuid.text,
 					   accepts_loss ? " --accept-loss" : "");
 
 	if (!array->node[0])
@@ -114,7 +114,7 @@ int clearing_begin(struct clearing *clearing, struct error *err)
 		why = "it has no redundancy";
 	else if (array->reshaping)
 		why = "it is in mid-reshape";
-	else if (!roll_is_whole(clearing->roll))
+	else if (!member_set_is_whole(clearing->member_set))
 		why = "not all of its members are present and up to date";
 	else if (array->needs_resync || array->consistency == CONSISTENCY_JOURNAL)
 		why = array->needs_resync ? "it was not stopped cleanly" : "its journal may hold newer data";
@@ -128,7 +128,8 @@ int clearing_begin(struct clearing *clearing, struct error *err)
 				: "Start it, and let it become whole and clean first: mdkeep assemble %s",
 			uuid_text(&array->uuid).text);
 	list_each (member, &array->members) {
-		TRY(super_check_editable(roll_slot_holder(clearing->roll, member->slot)->super, err));
+		TRY(super_check_editable(member_set_slot_holder(clearing->member_set, member->slot)->super,
+					 err));
 		*list_add(&clearing->kept) = member->bad_blocks;
 		list_detach(&clearing->kept.items[member->slot]);
 	}
@@ -157,7 +158,7 @@ static bool rebuild_by_sector(const struct array *array, uint64_t position, uint
 			      const bool *unreadable)
 {
 	const uint32_t size = group_size(array);
-	const uint64_t sectors = odd_block_sectors(array, position),
+	const uint64_t sectors = bad_row_sectors(array, position),
 		       unit = level_has_parity(array->shape.level) ? sectors : 1;
 	AUTO_FREE bool *doubted = xalloc(size, sizeof(*doubted));
 	AUTO_FREE uint8_t **pieces = xalloc(size, sizeof(*pieces));
@@ -192,7 +193,7 @@ void clearing_add(struct clearing *clearing, uint64_t position, uint8_t *const *
 {
 	const struct array *array = clearing->array;
 	const uint32_t size = group_size(array);
-	const uint64_t sectors = odd_block_sectors(array, position);
+	const uint64_t sectors = bad_row_sectors(array, position);
 	bool has_unreadable = false, has_cleared = false;
 
 	for (uint32_t index = 0; index < size; index++) {
@@ -213,7 +214,7 @@ void clearing_add(struct clearing *clearing, uint64_t position, uint8_t *const *
 		make_agree(array, position, blocks, (size_t)BYTES(sectors));
 	for (uint32_t index = 0; index < size; index++) {
 		const struct spot spot = group_spot(array, position, index);
-		const struct candidate *holder = roll_slot_holder(clearing->roll, (int)spot.slot);
+		const struct candidate *holder = member_set_slot_holder(clearing->member_set, (int)spot.slot);
 		const uint64_t sector = holder->super->data_offset + spot.sector;
 
 		if (unreadable[index] || (!is_lost && !group_is_bad(array, position, sectors, index)))
@@ -237,7 +238,7 @@ static uint64_t sectors_in(const extent_list *extents)
 static int add_list(const struct clearing *clearing, const struct member *member, struct plan *plan,
 		    struct error *err)
 {
-	const struct candidate *holder = roll_slot_holder(clearing->roll, member->slot);
+	const struct candidate *holder = member_set_slot_holder(clearing->member_set, member->slot);
 	const extent_list *kept = &clearing->kept.items[member->slot];
 	const uint64_t cleared = sectors_in(&member->bad_blocks) - sectors_in(kept);
 	struct super super = *holder->super;
@@ -258,9 +259,9 @@ static int add_list(const struct clearing *clearing, const struct member *member
 	return 0;
 }
 
-static struct phrase replace_command(const struct clearing *clearing)
+static struct strbuf replace_command(const struct clearing *clearing)
 {
-	return phrase("mdkeep replace %s %s NEW", uuid_text(&clearing->array->uuid).text,
+	return strbuf("mdkeep replace %s %s NEW", uuid_text(&clearing->array->uuid).text,
 		      shell_word(clearing->failing->disk.path).text);
 }
 
@@ -282,7 +283,7 @@ static void warn_of_loss(const struct clearing *clearing, struct plan *plan)
 int clearing_finish(struct clearing *clearing, struct plan *plan, struct error *err)
 {
 	const struct array *array = clearing->array;
-	const struct phrase name = printable(array->name);
+	const struct strbuf name = printable(array->name);
 	AUTO(bad_ranges_free) bad_range_list ranges = bad_ranges_of(array);
 
 	if (plan->steps.count)
@@ -312,7 +313,7 @@ int clearing_finish(struct clearing *clearing, struct plan *plan, struct error *
 		   plan->steps.count ? "Clear the bad-block lists of %s"
 				     : "No member of %s has an entry in its bad-block list",
 		   name.text);
-	plan->subject.uuid = array->uuid;
+	plan->ref.uuid = array->uuid;
 	plan_raise_risk(plan, clearing->exposed ? RISK_DATA : RISK_NONE);
 	if (clearing->exposed)
 		warn_of_loss(clearing, plan);

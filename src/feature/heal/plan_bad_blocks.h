@@ -12,8 +12,8 @@
 #define CLEARING_MOST_BLOCKS 16384
 
 struct clearing {
-	const struct roll *roll;
-	const struct array *array; /* from array_from_roll(), with the lists filled in */
+	const struct member_set *member_set;
+	const struct array *array; /* from array_from_member_set(), with the lists filled in */
 	bool accept_loss;
 
 	LIST(uint64_t) positions;     /* of the groups to read, in order */
@@ -25,7 +25,7 @@ struct clearing {
 };
 
 /* The current members of a stopped array, as if it ran. */
-struct array array_from_roll(const struct roll *roll, const char *name);
+struct array array_from_member_set(const struct member_set *member_set, const char *name);
 
 /* The sectors of the array that cannot be read because of the lists, in order. */
 extent_list bad_blocks_lost(const struct array *array);

@@ -5,8 +5,8 @@
 #include "scrub/model_mismatch.h"
 
 /* Changes with the list. The scrub record has it, so that a file that does not belong to it is noticed. */
-uint64_t odd_blocks_hash(const odd_block_list *blocks);
+uint64_t bad_rows_hash(const bad_row_list *blocks);
 /* An empty list removes the file. */
-int odd_blocks_save(const struct uuid *uuid, const odd_block_list *blocks, struct error *err);
+int bad_rows_save(const struct uuid *uuid, const bad_row_list *blocks, struct error *err);
 /* False, and no blocks, if the file is absent, damaged or has another hash. */
-bool odd_blocks_load(const struct uuid *uuid, uint64_t hash, odd_block_list *blocks);
+bool bad_rows_load(const struct uuid *uuid, uint64_t hash, bad_row_list *blocks);

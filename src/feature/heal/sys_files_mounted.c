@@ -150,7 +150,7 @@ int files_of_mounted(const char *mount_point, const owner_set *owners, bool with
 
 	if (fd < 0 || fstat(fd, &status) < 0)
 		return error_errno(err, errno, "cannot open %s", printable(mount_point).text);
-	if (stat(phrase("/dev/%s", owners->items[0]->node).text, &device) == 0 &&
+	if (stat(strbuf("/dev/%s", owners->items[0]->node).text, &device) == 0 &&
 	    device.st_rdev != status.st_dev)
 		return error_fail(err, "covered", "something else is mounted over %s",
 				  printable(mount_point).text);

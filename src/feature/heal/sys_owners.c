@@ -47,7 +47,7 @@ static void climb_partitions(struct climb climb, const char *node, struct extent
 		const struct extent inside =
 			within(extent, number_in(stack_attribute(layer->name, "start").text),
 			       number_in(stack_attribute(layer->name, "size").text));
-		const struct phrase path = phrase("/dev/%s", layer->name);
+		const struct strbuf path = strbuf("/dev/%s", layer->name);
 
 		climb.partition = path.text;
 		if (inside.length)

@@ -52,7 +52,7 @@ static void add_rows(struct table *table, const struct location *location, const
 
 		table_row(table);
 		table_cell(table, TONE_PLAIN, "%s",
-			   is_first ? phrase("%" PRIu64, BYTES(mismatch->range.start)).text : "");
+			   is_first ? strbuf("%" PRIu64, BYTES(mismatch->range.start)).text : "");
 		table_cell(table, TONE_PLAIN, "%s",
 			   is_first ? size_text(BYTES(mismatch->range.length)).text : "");
 		table_cell(table, suspect ? TONE_BAD : TONE_WARNING, "%s",
@@ -64,14 +64,14 @@ static void add_rows(struct table *table, const struct location *location, const
 	}
 }
 
-static struct phrase smart_text(const struct evidence *evidence)
+static struct strbuf smart_text(const struct member_signs *signs)
 {
-	const struct phrase trouble = smart_worsening(NULL, &evidence->smart);
+	const struct strbuf trouble = smart_worsening(NULL, &signs->smart);
 
-	return trouble.text[0] ? trouble : phrase(evidence->has_smart ? "sound" : "not available");
+	return trouble.text[0] ? trouble : strbuf(signs->has_smart ? "sound" : "not available");
 }
 
-static void show_evidence(struct text *out, const struct style *style, const struct location *location)
+static void show_signs(struct text *out, const struct style *style, const struct location *location)
 {
 	AUTO(table_free)
 	struct table table = table_new(style, ">SLOT|MEMBER|>READ ERRORS|>MARKED BAD|WRITE ERROR|SMART");
@@ -83,9 +83,9 @@ static void show_evidence(struct text *out, const struct style *style, const str
 		return;
 	text_add(out, "\n");
 	show_prose(out, style,
-		   phrase("%s This is what else is known of each:", blame_text(&location->array, said)).text);
-	list_each (evidence, &location->evidence) {
-		const struct member *member = evidence->member;
+		   strbuf("%s This is what else is known of each:", blame_text(&location->array, said)).text);
+	list_each (signs, &location->signs) {
+		const struct member *member = signs->member;
 
 		table_row(&table);
 		table_cell(&table, TONE_PLAIN, "%d", member->slot);
@@ -95,7 +95,7 @@ static void show_evidence(struct text *out, const struct style *style, const str
 		table_cell(&table, member->bad_blocks.count ? TONE_BAD : TONE_PLAIN, "%s",
 			   size_text(BYTES(bad_sectors_of(member))).text);
 		table_cell(&table, TONE_BAD, "%s", member->write_error ? "yes" : "");
-		table_cell(&table, TONE_PLAIN, "%s", smart_text(evidence).text);
+		table_cell(&table, TONE_PLAIN, "%s", smart_text(signs).text);
 	}
 	table_show(out, &table, 2);
 }
@@ -115,7 +115,7 @@ static void show_hits(struct text *out, const struct style *style, const struct 
 		for (size_t line = 0; line < MAX(words.count, 1); line++) {
 			table_row(&table);
 			table_cell(&table, TONE_PLAIN, "%s",
-				   line ? "" : phrase("%" PRIu64, BYTES(extent->start)).text);
+				   line ? "" : strbuf("%" PRIu64, BYTES(extent->start)).text);
 			table_cell(&table, TONE_PLAIN, "%s",
 				   line ? "" : size_text(BYTES(extent->length)).text);
 			table_cell(&table, TONE_PLAIN, "%s", words.count ? words.items[line] : "");
@@ -132,7 +132,7 @@ static void show_doubts(struct text *out, const struct style *style, const struc
 		return;
 	text_add(out, "\n");
 	show_prose(out, style,
-		   phrase("%s of data may be wrong, and no scrub can tell: the members were made to agree "
+		   strbuf("%s of data may be wrong, and no scrub can tell: the members were made to agree "
 			  "over a mismatch. Check what lies there, or restore it from a backup.",
 			  size_text(BYTES(extents_sectors(&doubtful->extents))).text)
 			   .text);
@@ -141,13 +141,13 @@ static void show_doubts(struct text *out, const struct style *style, const struc
 
 static void show_next(struct text *out, const struct style *style, const struct location *location)
 {
-	const struct phrase word = array_word(&location->array);
+	const struct strbuf word = array_word(&location->array);
 	const struct damage *damage = &location->damage;
 	AUTO(strings_free) string_list commands = { 0 };
 	struct array array = location->array;
 
 	array.damage = *damage;
-	if (location->evidence.count) {
+	if (location->signs.count) {
 		heal_add_distrust_commands(&array, &commands);
 		show_prose(out, style, "If you know the bad disk, name it:");
 		list_each (command, &commands)
@@ -157,7 +157,7 @@ static void show_next(struct text *out, const struct style *style, const struct 
 	if (damage->mismatch_sectors)
 		show_command(out, style, 0, "Next:", damage_next_command(&array).text);
 	else if (location->doubtful.extents.count)
-		show_command(out, style, 0, "Next:", phrase("mdkeep scrub accept %s", word.text).text);
+		show_command(out, style, 0, "Next:", strbuf("mdkeep scrub accept %s", word.text).text);
 	else if (location->mismatches.count)
 		show_prose(out, style, "They lie in free space or swap, and do no harm.");
 }
@@ -171,7 +171,7 @@ void show_location(struct text *out, const struct style *style, const struct loc
 	show(out, style, TONE_STRONG, "%s", location->array.name);
 	if (location->read_sectors)
 		text_addf(out, ": %s mismatch%s in the %s that were read.\n",
-			  count ? phrase("%zu", count).text : "no", count > 1 ? "es" : "",
+			  count ? strbuf("%zu", count).text : "no", count > 1 ? "es" : "",
 			  size_text(BYTES(location->read_sectors)).text);
 	else
 		text_add(out, ": the members were not read.\n");
@@ -181,7 +181,7 @@ void show_location(struct text *out, const struct style *style, const struct loc
 		add_rows(&table, location, &location->mismatches.items[i], &owners);
 	}
 	table_show(out, &table, 2);
-	show_evidence(out, style, location);
+	show_signs(out, style, location);
 	list_each (notice, &location->notices)
 		show_notice(out, style, 0, TONE_STRONG, "Note:", notice);
 	show_doubts(out, style, &location->doubtful);
@@ -194,7 +194,7 @@ static json_object *json_owner(const struct owner *owner)
 	json_object *object = json_new();
 
 	json_set_text(object, "kind", kinds[owner->kind]);
-	json_set_text(object, "device", phrase("/dev/%s", owner->node).text);
+	json_set_text(object, "device", strbuf("/dev/%s", owner->node).text);
 	json_set_text(object, "path", owner->path);
 	json_set_text(object, "partition", owner->partition);
 	json_set_u64(object, "offset_bytes", BYTES(owner->extent.start));
@@ -258,20 +258,20 @@ void json_add_location(json_object *document, const struct location *location)
 	json_set_bool(document, "truncated", location->truncated);
 
 	json_object *mismatches = json_list(document, "mismatches"),
-		    *witnesses = json_list(document, "evidence");
+		    *fs_probes = json_list(document, "evidence");
 
 	for (size_t i = 0; i < location->mismatches.count; i++) {
 		const owner_list owners = take_owners(&rest, i);
 
 		json_append(mismatches, json_mismatch(location, &location->mismatches.items[i], &owners));
 	}
-	list_each (evidence, &location->evidence) {
-		json_object *object = json_append(witnesses, json_member(evidence->member));
+	list_each (signs, &location->signs) {
+		json_object *object = json_append(fs_probes, json_member(signs->member));
 
-		json_set_u64(object, "read_errors", evidence->member->read_errors);
-		json_set_u64(object, "bad_bytes", BYTES(bad_sectors_of(evidence->member)));
-		json_set_bool(object, "write_error", evidence->member->write_error);
-		json_set_text(object, "smart", evidence->has_smart ? smart_text(evidence).text : NULL);
+		json_set_u64(object, "read_errors", signs->member->read_errors);
+		json_set_u64(object, "bad_bytes", BYTES(bad_sectors_of(signs->member)));
+		json_set_bool(object, "write_error", signs->member->write_error);
+		json_set_text(object, "smart", signs->has_smart ? smart_text(signs).text : NULL);
 	}
 	json_add_hits(document, "doubtful", &location->doubtful);
 	json_add_notices(document, "notices", &location->notices);
@@ -285,7 +285,7 @@ static void show_way_on(struct text *out, const struct style *style, const struc
 	text_add(out, "\n");
 	if (lost->extents.count) {
 		show_prose(out, style,
-			   phrase("%s of data is lost: it cannot be read, and has to come from a backup.",
+			   strbuf("%s of data is lost: it cannot be read, and has to come from a backup.",
 				  size_text(BYTES(extents_sectors(&lost->extents))).text)
 				   .text);
 		show_hits(out, style, lost);
@@ -296,7 +296,7 @@ static void show_way_on(struct text *out, const struct style *style, const struc
 			   "missing can "
 			   "be brought back, do that first: it may hold the only good copy.");
 		show_command(out, style, 0, "To see what it needs:",
-			     phrase("mdkeep status %s", array_word(array).text).text);
+			     strbuf("mdkeep status %s", array_word(array).text).text);
 		return;
 	}
 	show_prose(
@@ -329,7 +329,7 @@ void show_bad_blocks(struct text *out, const struct style *style, const struct a
 		table_cell(&table, TONE_PLAIN, "%s", size_text(BYTES(range->length)).text);
 		table_cell(&table, TONE_PLAIN, "%s", use_words[range->use]);
 		table_cell(&table, TONE_PLAIN, "%s",
-			   is_data ? phrase("%" PRIu64, BYTES(range->array_sector)).text : "");
+			   is_data ? strbuf("%" PRIu64, BYTES(range->array_sector)).text : "");
 		table_cell(&table, range->has_good_copy ? TONE_PLAIN : TONE_BAD, "%s",
 			   !range->has_good_copy ? "NO GOOD COPY"
 			   : is_data             ? "has a good copy"

@@ -17,7 +17,7 @@ static void search_free(struct search *search)
 	list_each (survey, &search->surveys)
 		survey_free(survey);
 	list_clear(&search->surveys);
-	list_clear(&search->theories);
+	list_clear(&search->hypotheses);
 }
 
 const char *confidence_name(enum confidence confidence)
@@ -27,33 +27,34 @@ const char *confidence_name(enum confidence confidence)
 	return names[confidence];
 }
 
-static struct seating frame_at(const struct search *search, struct shape shape, uint64_t offset,
-			       uint64_t used_sectors)
+static struct slot_order frame_at(const struct search *search, struct shape shape, uint64_t offset,
+				  uint64_t used_sectors)
 {
-	struct seating frame = { .shape = shape, .used_sectors = used_sectors };
+	struct slot_order frame = { .shape = shape, .used_sectors = used_sectors };
 
 	for (uint32_t slot = 0; slot < shape.disks; slot++) {
 		frame.sources[slot] =
-			slot < search->lineup->count ? search->lineup->sources[slot] : NO_SOURCE;
+			slot < search->device_set->count ? search->device_set->sources[slot] : NO_SOURCE;
 		frame.offsets[slot] = offset;
 	}
 	return frame;
 }
 
 /* On a device, or on one that is missing. A stale partition table on a member must not hide the others. */
-static const char *recognise_at(const struct lineup *lineup, uint64_t offset)
+static const char *recognise_at(const struct device_set *device_set, uint64_t offset)
 {
-	uint8_t sum[CLUE_MOST_BYTES], bytes[CLUE_MOST_BYTES];
+	uint8_t sum[FS_MARK_MOST_BYTES], bytes[FS_MARK_MOST_BYTES];
 	const char *content;
 
-	lineup_sum(lineup, BYTES(offset), sum, sizeof(sum));
-	content = witness_recognise(sum);
-	for (uint32_t i = 0; !content && i < lineup->count; i++) {
-		if (!sampler_read(lineup->sampler, lineup->sources[i], BYTES(offset), bytes, sizeof(bytes)))
+	device_set_sum(device_set, BYTES(offset), sum, sizeof(sum));
+	content = fs_probe_recognise(sum);
+	for (uint32_t i = 0; !content && i < device_set->count; i++) {
+		if (!sampler_read(device_set->sampler, device_set->sources[i], BYTES(offset), bytes,
+				  sizeof(bytes)))
 			continue;
-		content = witness_recognise(bytes);
+		content = fs_probe_recognise(bytes);
 		bytes_xor(bytes, sum, sizeof(bytes));
-		content = content ?: witness_recognise(bytes);
+		content = content ?: fs_probe_recognise(bytes);
 	}
 	return content;
 }
@@ -69,9 +70,9 @@ static uint64_t next_offset(uint64_t offset)
 /* NULL if it has been tried. */
 static struct start *add_start(struct search *search, uint64_t offset, const char *content)
 {
-	const struct shape mirror = { LEVEL_RAID1, 0, 0, search->lineup->count };
+	const struct shape mirror = { LEVEL_RAID1, 0, 0, search->device_set->count };
 	/* The last eighth may lie beyond the data. */
-	const struct seating frame =
+	const struct slot_order frame =
 		frame_at(search, mirror, offset, (search->device_sectors - offset) / 8 * 7);
 
 	for (size_t i = 0; i < search->start_count; i++)
@@ -80,7 +81,8 @@ static struct start *add_start(struct search *search, uint64_t offset, const cha
 	if (search->start_count == MOST_STARTS)
 		return NULL;
 	search->starts[search->start_count] =
-		(struct start){ offset, content, 0, seating_find_places(&frame, search->lineup->sampler) };
+		(struct start){ offset, content, 0,
+				slot_order_find_places(&frame, search->device_set->sampler) };
 	return &search->starts[search->start_count++];
 }
 
@@ -114,22 +116,24 @@ size_t search_list_sizes(const struct search *search, const struct shape *shape,
 }
 
 /* One survey serves every layout of a parity level. */
-static void try_frame(struct search *search, struct start *start, const struct seating *frame)
+static void try_frame(struct search *search, struct start *start, const struct slot_order *frame)
 {
 	static const uint32_t parity_layouts[] = { 2, 0, 1, 3, 4, 5, 8, 9, 10, 16, 17, 18, 19, 20 };
-	struct theory theory = { .seating = *frame, .start = start, .survey = search->surveys.count };
-	const struct survey survey = survey_take(search->lineup, frame);
+	struct hypothesis hypothesis = { .slot_order = *frame,
+					 .start = start,
+					 .survey = search->surveys.count };
+	const struct survey survey = survey_take(search->device_set, frame);
 	const bool has_parity = level_has_parity(frame->shape.level);
 	struct error ignored;
 
 	*list_add(&search->surveys) = survey;
-	start->content_bytes = start->content_bytes ?: survey.testimony.bytes;
-	for (size_t i = 0; survey.sightings.count > 1 && i < (has_parity ? ARRAY_SIZE(parity_layouts) : 1);
+	start->content_bytes = start->content_bytes ?: survey.fs_marks.bytes;
+	for (size_t i = 0; survey.mark_hits.count > 1 && i < (has_parity ? ARRAY_SIZE(parity_layouts) : 1);
 	     i++) {
-		theory.seating.shape.layout = has_parity ? parity_layouts[i] : frame->shape.layout;
-		if (shape_check(&theory.seating.shape, &ignored) < 0)
+		hypothesis.slot_order.shape.layout = has_parity ? parity_layouts[i] : frame->shape.layout;
+		if (shape_check(&hypothesis.slot_order.shape, &ignored) < 0)
 			continue;
-		theory_propose(search, theory);
+		hypothesis_propose(search, hypothesis);
 	}
 }
 
@@ -151,7 +155,7 @@ static void try_shape(struct search *search, struct start *start, struct shape s
 	else
 		count = MIN(count, 1);
 	for (size_t i = 0; i < count; i++) {
-		const struct seating frame = frame_at(search, shape, start->offset, sizes[i]);
+		const struct slot_order frame = frame_at(search, shape, start->offset, sizes[i]);
 
 		try_frame(search, start, &frame);
 	}
@@ -165,8 +169,8 @@ static void try_start(struct search *search, struct start *start, bool lacks_two
 		{ LEVEL_RAID10, FAR_2, 0, 2 },  { LEVEL_RAID10, OFFSET_2, 0, 2 },
 		{ LEVEL_RAID10, NEAR_3, 0, 4 },
 	};
-	const uint32_t present = search->lineup->count;
-	const enum relation relation = relation_find(search->lineup, start->offset, &start->places);
+	const uint32_t present = search->device_set->count;
+	const enum relation relation = relation_find(search->device_set, start->offset, &start->places);
 
 	if (relation >= RELATION_SINGLE_PARITY) {
 		for (uint32_t chunk = SMALLEST_CHUNK; !lacks_two && chunk <= LARGEST_CHUNK; chunk *= 2)
@@ -188,20 +192,22 @@ static void try_start(struct search *search, struct start *start, bool lacks_two
 
 static void describe_known(const struct search *search, struct inference *inference)
 {
-	const struct seating frame =
-		frame_at(search, (struct shape){ LEVEL_RAID1, 0, 0, search->lineup->count }, 0,
+	const struct slot_order frame =
+		frame_at(search, (struct shape){ LEVEL_RAID1, 0, 0, search->device_set->count }, 0,
 			 search->device_sectors / 8 * 7);
-	const struct start unknown = { .places = seating_find_places(&frame, search->lineup->sampler) };
+	const struct start unknown = { .places =
+					       slot_order_find_places(&frame, search->device_set->sampler) };
 	const struct start *start = search->starts->content ? search->starts : &unknown;
-	const char *relation = relation_text(relation_find(search->lineup, start->offset, &start->places));
+	const char *relation =
+		relation_text(relation_find(search->device_set, start->offset, &start->places));
 
 	if (start->content)
 		inference->known =
-			phrase("%s The data starts at sector %" PRIu64
+			strbuf("%s The data starts at sector %" PRIu64
 			       " with %s, in which nothing shows the disk order, the chunk or the layout.",
 			       relation, start->offset, start->content);
 	else
-		inference->known = phrase("%s No ext4, XFS or LVM starts on them, so nothing shows the data "
+		inference->known = strbuf("%s No ext4, XFS or LVM starts on them, so nothing shows the data "
 					  "offset, the disk order, the chunk or the layout.",
 					  relation);
 }
@@ -209,15 +215,15 @@ static void describe_known(const struct search *search, struct inference *infere
 /* A mirror needs no clue: its members are alike, and that is all there is to know. */
 static bool is_mirror(const struct search *search, struct inference *inference)
 {
-	const struct shape shape = { LEVEL_RAID1, 0, 0, search->lineup->count };
+	const struct shape shape = { LEVEL_RAID1, 0, 0, search->device_set->count };
 	struct evidence evidence = { 0 };
 	uint64_t sizes[MOST_SIZES];
 
 	if (!search->starts->content || !search_list_sizes(search, &shape, search->starts->offset, sizes))
 		return false;
 	inference->answers[0] = frame_at(search, shape, search->starts->offset, sizes[0]);
-	seating_check_redundancy(inference->answers, search->lineup->sampler, &search->starts->places,
-				 &evidence);
+	slot_order_check_redundancy(inference->answers, search->device_set->sampler, &search->starts->places,
+				    &evidence);
 	inference->count = evidence.agreed >= 4 && !evidence.disagreed;
 	inference->confidence = CONFIDENCE_MEDIUM;
 	return inference->count;
@@ -226,12 +232,12 @@ static bool is_mirror(const struct search *search, struct inference *inference)
 /* Gives whether the search is over. */
 static bool explore(struct search *search, struct start *start, bool lacks_two, struct inference *inference)
 {
-	const size_t known = search->theories.count;
+	const size_t known = search->hypotheses.count;
 
 	try_start(search, start, lacks_two);
-	if (search->theories.count == known)
+	if (search->hypotheses.count == known)
 		return false;
-	return theories_conclude(search, inference);
+	return hypotheses_conclude(search, inference);
 }
 
 static bool explore_signatures(struct search *search, struct inference *inference)
@@ -240,7 +246,7 @@ static bool explore_signatures(struct search *search, struct inference *inferenc
 
 	for (uint64_t offset = 0; offset < end && search->start_count < MOST_SIGNATURES;
 	     offset = next_offset(offset)) {
-		const char *content = recognise_at(search->lineup, offset);
+		const char *content = recognise_at(search->device_set, offset);
 		struct start *start = content ? add_start(search, offset, content) : NULL;
 
 		if (start &&
@@ -275,14 +281,15 @@ static bool explore_usual_offsets(struct search *search, struct inference *infer
 	return false;
 }
 
-void infer_geometry(const struct lineup *lineup, struct inference *inference)
+void infer_geometry(const struct device_set *device_set, struct inference *inference)
 {
-	AUTO(search_free) struct search search = { .lineup = lineup, .device_sectors = UINT64_MAX };
+	AUTO(search_free) struct search search = { .device_set = device_set, .device_sectors = UINT64_MAX };
 
 	*inference = (struct inference){ 0 };
-	for (uint32_t i = 0; i < lineup->count; i++)
-		search.device_sectors = MIN(search.device_sectors,
-					    lineup->sampler->devices->items[lineup->sources[i]].disk.sectors);
+	for (uint32_t i = 0; i < device_set->count; i++)
+		search.device_sectors =
+			MIN(search.device_sectors,
+			    device_set->sampler->devices->items[device_set->sources[i]].disk.sectors);
 	if (explore_signatures(&search, inference) || explore_usual_offsets(&search, inference))
 		return;
 	if (!inference->count && !is_mirror(&search, inference))

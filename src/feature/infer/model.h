@@ -15,11 +15,11 @@ enum confidence {
 
 struct inference {
 	/* The likeliest first, and after it those that come close. Each reads as different data. */
-	struct seating answers[INFER_MOST_ANSWERS];
+	struct slot_order answers[INFER_MOST_ANSWERS];
 	size_t count;
 	enum confidence confidence; /* in the first */
-	struct phrase known;        /* with no answer: what the data does show */
+	struct strbuf known;        /* with no answer: what the data does show */
 };
 
 const char *confidence_name(enum confidence confidence);
-void infer_geometry(const struct lineup *lineup, struct inference *inference);
+void infer_geometry(const struct device_set *device_set, struct inference *inference);

@@ -78,12 +78,12 @@ bool ext4_starts(const uint8_t *first)
 }
 
 static bool seek(const struct ext4 *fs, uint64_t block, size_t length,
-		 bool (*test)(const struct clue *, const uint8_t *), uint64_t expected, uint8_t *bytes)
+		 bool (*test)(const struct fs_mark *, const uint8_t *), uint64_t expected, uint8_t *bytes)
 {
-	return block < fs->blocks &&
-	       volume_seek(fs->volume,
-			   (struct clue){ block * fs->block_bytes, length, CLUE_CERTAIN, test, fs, expected },
-			   bytes);
+	return block < fs->blocks && volume_seek(fs->volume,
+						 (struct fs_mark){ block * fs->block_bytes, length,
+								   FS_MARK_CERTAIN, test, fs, expected },
+						 bytes);
 }
 
 static uint32_t add_number(uint32_t crc, uint64_t number)
@@ -93,11 +93,11 @@ static uint32_t add_number(uint32_t crc, uint64_t number)
 	return crc32c(crc, &stored, sizeof(stored));
 }
 
-static bool is_backup_super(const struct clue *clue, const uint8_t *bytes)
+static bool is_backup_super(const struct fs_mark *fs_mark, const uint8_t *bytes)
 {
-	const struct ext4 *fs = clue->context;
+	const struct ext4 *fs = fs_mark->context;
 
-	return le16(bytes + 56) == SUPER_MAGIC && le16(bytes + 90) == clue->expected &&
+	return le16(bytes + 56) == SUPER_MAGIC && le16(bytes + 90) == fs_mark->expected &&
 	       memcmp(bytes + 104, fs->super + 104, 16) == 0;
 }
 
@@ -110,9 +110,9 @@ static void seek_backup_supers(const struct ext4 *fs)
 		seek(fs, fs->first_block + *group * fs->group_blocks, 128, is_backup_super, *group, NULL);
 }
 
-static bool starts_with_number(const struct clue *clue, const uint8_t *bytes)
+static bool starts_with_number(const struct fs_mark *fs_mark, const uint8_t *bytes)
 {
-	return le32(bytes) == clue->expected;
+	return le32(bytes) == fs_mark->expected;
 }
 
 /* Each block kept for growing the descriptor table lists its own backups. */
@@ -132,27 +132,27 @@ static uint64_t descriptor_block(const struct ext4 *fs, const uint8_t *descripto
 	       (fs->descriptor_bytes >= 64 ? le32(descriptor + 32 + offset) << 32 : 0);
 }
 
-static bool is_descriptor(const struct clue *clue, const uint8_t *bytes)
+static bool is_descriptor(const struct fs_mark *fs_mark, const uint8_t *bytes)
 {
-	const struct ext4 *fs = clue->context;
+	const struct ext4 *fs = fs_mark->context;
 	const uint64_t table = descriptor_block(fs, bytes, 8);
-	uint32_t crc = add_number(fs->seed, clue->expected);
+	uint32_t crc = add_number(fs->seed, fs_mark->expected);
 
 	if (!table || table >= fs->blocks || le16(bytes + 14) > fs->group_inodes)
 		return false;
-	crc = crc32c(crc32c(crc32c(crc, bytes, 30), "\0", 2), bytes + 32, clue->length - 32);
+	crc = crc32c(crc32c(crc32c(crc, bytes, 30), "\0", 2), bytes + 32, fs_mark->length - 32);
 	return !fs->has_checksums || (crc & 0xffff) == le16(bytes + 30);
 }
 
 static void read_group(struct ext4 *fs, uint64_t number)
 {
 	const uint64_t offset = (fs->first_block + 1) * fs->block_bytes + number * fs->descriptor_bytes;
-	const enum clue_weight weight =
-		fs->has_checksums && offset % fs->block_bytes == 0 ? CLUE_CERTAIN : CLUE_NONE;
-	uint8_t bytes[CLUE_MOST_BYTES];
+	const enum fs_mark_weight weight =
+		fs->has_checksums && offset % fs->block_bytes == 0 ? FS_MARK_CERTAIN : FS_MARK_NONE;
+	uint8_t bytes[FS_MARK_MOST_BYTES];
 
 	if (!volume_seek(fs->volume,
-			 (struct clue){ offset, fs->descriptor_bytes, weight, is_descriptor, fs, number },
+			 (struct fs_mark){ offset, fs->descriptor_bytes, weight, is_descriptor, fs, number },
 			 bytes))
 		return;
 	fs->groups[fs->groups_found++] = (struct group){
@@ -180,15 +180,15 @@ static void read_groups(struct ext4 *fs)
 			read_group(fs, 16 * (i + 1));
 }
 
-static bool is_inode(const struct clue *clue, const uint8_t *bytes)
+static bool is_inode(const struct fs_mark *fs_mark, const uint8_t *bytes)
 {
 	static const uint8_t zeros[2];
-	const struct ext4 *fs = clue->context;
+	const struct ext4 *fs = fs_mark->context;
 	const bool has_high_half = fs->inode_bytes > 128 && le16(bytes + 128) >= 4;
-	uint32_t crc = add_number(add_number(fs->seed, clue->expected), le32(bytes + 100));
+	uint32_t crc = add_number(add_number(fs->seed, fs_mark->expected), le32(bytes + 100));
 
 	if (!fs->has_checksums)
-		return le32(bytes + 12) && (le16(bytes) || clue->expected < FIRST_FILE_INODE);
+		return le32(bytes + 12) && (le16(bytes) || fs_mark->expected < FIRST_FILE_INODE);
 	crc = crc32c(crc32c(crc32c(crc, bytes, 124), zeros, 2), bytes + 126, 2);
 	if (fs->inode_bytes > 128)
 		crc = crc32c(crc32c(crc32c(crc, bytes + 128, 2), has_high_half ? zeros : bytes + 130, 2),
@@ -196,16 +196,16 @@ static bool is_inode(const struct clue *clue, const uint8_t *bytes)
 	return (crc & 0xffff) == le16(bytes + 124);
 }
 
-static bool is_extent_leaf(const struct clue *clue, const uint8_t *bytes)
+static bool is_extent_leaf(const struct fs_mark *fs_mark, const uint8_t *bytes)
 {
-	return le16(bytes) == EXTENT_MAGIC && le16(bytes + 6) == 0 && le32(bytes + 12) == clue->expected;
+	return le16(bytes) == EXTENT_MAGIC && le16(bytes + 6) == 0 && le32(bytes + 12) == fs_mark->expected;
 }
 
 /* Where a block of a file lies; 0 if that takes more than one step to find. */
 static uint64_t find_file_block(const struct ext4 *fs, const uint8_t *inode, uint64_t index)
 {
 	const uint8_t *node = inode + 40;
-	uint8_t leaf[CLUE_MOST_BYTES];
+	uint8_t leaf[FS_MARK_MOST_BYTES];
 	uint64_t count = MIN(le16(node + 2), 4);
 
 	if (!(le32(inode + 32) & INODE_HAS_EXTENTS))
@@ -229,19 +229,19 @@ static uint64_t find_file_block(const struct ext4 *fs, const uint8_t *inode, uin
 	return 0;
 }
 
-static bool is_directory_start(const struct clue *clue, const uint8_t *bytes)
+static bool is_directory_start(const struct fs_mark *fs_mark, const uint8_t *bytes)
 {
-	return le32(bytes) == clue->expected && bytes[6] == 1 && bytes[8] == '.' && bytes[18] == 2;
+	return le32(bytes) == fs_mark->expected && bytes[6] == 1 && bytes[8] == '.' && bytes[18] == 2;
 }
 
-static bool is_journal_start(UNUSED const struct clue *clue, const uint8_t *bytes)
+static bool is_journal_start(UNUSED const struct fs_mark *fs_mark, const uint8_t *bytes)
 {
 	return big_endian(bytes, 4) == JOURNAL_MAGIC && big_endian(bytes + 4, 4) == 4;
 }
 
-static bool is_journal_record(const struct clue *clue, const uint8_t *bytes)
+static bool is_journal_record(const struct fs_mark *fs_mark, const uint8_t *bytes)
 {
-	return big_endian(bytes, 4) == JOURNAL_MAGIC && big_endian(bytes + 8, 4) == clue->expected;
+	return big_endian(bytes, 4) == JOURNAL_MAGIC && big_endian(bytes + 8, 4) == fs_mark->expected;
 }
 
 /* A descriptor has a tag for each block that follows it. */
@@ -278,17 +278,17 @@ static uint64_t journal_reach(const struct ext4 *fs, const uint8_t *inode, const
 {
 	const uint64_t blocks = big_endian(super + 16, 4), first = big_endian(super + 20, 4);
 	uint64_t sequence = big_endian(super + 24, 4), index = big_endian(super + 28, 4);
-	uint8_t record[CLUE_MOST_BYTES];
+	uint8_t record[FS_MARK_MOST_BYTES];
 
 	for (int i = 0; index && first < blocks && i < MOST_REPLAYED_RECORDS; i++) {
-		const struct clue clue = { find_file_block(fs, inode, index) * fs->block_bytes,
-					   fs->block_bytes,
-					   CLUE_NONE,
-					   is_journal_record,
-					   NULL,
-					   sequence };
+		const struct fs_mark fs_mark = { find_file_block(fs, inode, index) * fs->block_bytes,
+						 fs->block_bytes,
+						 FS_MARK_NONE,
+						 is_journal_record,
+						 NULL,
+						 sequence };
 
-		if (!volume_seek(fs->volume, clue, record))
+		if (!volume_seek(fs->volume, fs_mark, record))
 			break;
 
 		const uint64_t type = big_endian(record + 4, 4);
@@ -303,16 +303,16 @@ static uint64_t journal_reach(const struct ext4 *fs, const uint8_t *inode, const
 
 static void date_journal(const struct ext4 *fs)
 {
-	uint8_t inode[CLUE_MOST_BYTES], super[1024];
-	const struct clue clue = { fs->groups[0].inode_table * fs->block_bytes +
-					   (JOURNAL_INODE - 1) * fs->inode_bytes,
-				   fs->inode_bytes,
-				   CLUE_NONE,
-				   is_inode,
-				   fs,
-				   JOURNAL_INODE };
+	uint8_t inode[FS_MARK_MOST_BYTES], super[1024];
+	const struct fs_mark fs_mark = { fs->groups[0].inode_table * fs->block_bytes +
+						 (JOURNAL_INODE - 1) * fs->inode_bytes,
+					 fs->inode_bytes,
+					 FS_MARK_NONE,
+					 is_inode,
+					 fs,
+					 JOURNAL_INODE };
 
-	if (!fs->volume->witness->date || !fs->groups_found || !volume_seek(fs->volume, clue, inode))
+	if (!fs->volume->fs_probe->date || !fs->groups_found || !volume_seek(fs->volume, fs_mark, inode))
 		return;
 
 	const uint64_t block = find_file_block(fs, inode, 0);
@@ -326,7 +326,7 @@ static void date_inode(const struct ext4 *fs, uint64_t offset, const uint8_t *in
 {
 	const uint64_t seconds = le32(inode + 12);
 	const bool has_fraction = fs->inode_bytes > 128 && le16(inode + 128) >= 8;
-	const bool is_intact = is_inode(&(struct clue){ .context = fs, .expected = number }, inode);
+	const bool is_intact = is_inode(&(struct fs_mark){ .context = fs, .expected = number }, inode);
 
 	volume_date(fs->volume, offset,
 		    is_intact ? seconds << 30 | (has_fraction ? le32(inode + 132) >> 2 : 0) : 0);
@@ -365,7 +365,7 @@ static void seek_file(const struct ext4 *fs, const uint8_t *inode, uint64_t numb
 static void seek_inodes(const struct ext4 *fs)
 {
 	const uint32_t per_block = fs->block_bytes / fs->inode_bytes;
-	uint8_t bytes[CLUE_MOST_BYTES];
+	uint8_t bytes[FS_MARK_MOST_BYTES];
 	uint64_t total = 0;
 
 	for (size_t i = 0; i < fs->groups_found; i++)
@@ -374,34 +374,34 @@ static void seek_inodes(const struct ext4 *fs)
 		spread_each (i, group->inode_blocks,
 			     divide_up(group->inode_blocks * MOST_INODE_BLOCKS, total)) {
 			const uint64_t first = group->number * fs->group_inodes + i * per_block + 1;
-			const struct clue clue = { (group->inode_table + i) * fs->block_bytes,
-						   fs->block_bytes,
-						   fs->has_checksums ? CLUE_CERTAIN : CLUE_NONE,
-						   is_inode,
-						   fs,
-						   first };
+			const struct fs_mark fs_mark = { (group->inode_table + i) * fs->block_bytes,
+							 fs->block_bytes,
+							 fs->has_checksums ? FS_MARK_CERTAIN : FS_MARK_NONE,
+							 is_inode,
+							 fs,
+							 first };
 
-			if (!volume_seek(fs->volume, clue, bytes))
+			if (!volume_seek(fs->volume, fs_mark, bytes))
 				continue;
 			for (uint32_t j = 0; j < per_block; j++)
-				date_inode(fs, clue.offset_bytes + j * fs->inode_bytes,
+				date_inode(fs, fs_mark.offset_bytes + j * fs->inode_bytes,
 					   bytes + j * fs->inode_bytes, first + j);
 			spread_each (j, per_block, MOST_FILES / MIN(total, MOST_INODE_BLOCKS))
 				seek_file(fs, bytes + j * fs->inode_bytes, first + j);
 		}
 }
 
-static bool is_block_bitmap(const struct clue *clue, const uint8_t *bytes)
+static bool is_block_bitmap(const struct fs_mark *fs_mark, const uint8_t *bytes)
 {
-	const struct ext4 *fs = clue->context;
+	const struct ext4 *fs = fs_mark->context;
 
-	return (crc32c(fs->seed, bytes, clue->length) & 0xffff) == clue->expected;
+	return (crc32c(fs->seed, bytes, fs_mark->length) & 0xffff) == fs_mark->expected;
 }
 
 static void seek_free_space(const struct ext4 *fs)
 {
 	const size_t length = (size_t)MIN(fs->group_blocks / 8, fs->block_bytes);
-	uint8_t bitmap[CLUE_MOST_BYTES];
+	uint8_t bitmap[FS_MARK_MOST_BYTES];
 	size_t bitmaps = 0;
 
 	for (const struct group *group = fs->groups; group < fs->groups + fs->groups_found; group++) {
@@ -442,11 +442,11 @@ uint64_t ext4_walk(const struct volume *volume, const uint8_t *first)
 	};
 
 	fs.group_count = divide_up(fs.blocks - MIN(fs.blocks, fs.first_block), fs.group_blocks);
-	volume->witness->testimony.chunk_bytes = le16(super + 356) * fs.block_bytes;
+	volume->fs_probe->fs_marks.chunk_bytes = le16(super + 356) * fs.block_bytes;
 	date_super(&fs);
 	seek_backup_supers(&fs);
-	if (fs.block_bytes <= CLUE_MOST_BYTES && is_power_of_two(fs.inode_bytes) && fs.inode_bytes >= 128 &&
-	    fs.inode_bytes <= fs.block_bytes && fs.descriptor_bytes >= 32) {
+	if (fs.block_bytes <= FS_MARK_MOST_BYTES && is_power_of_two(fs.inode_bytes) &&
+	    fs.inode_bytes >= 128 && fs.inode_bytes <= fs.block_bytes && fs.descriptor_bytes >= 32) {
 		seek_reserved_blocks(&fs);
 		read_groups(&fs);
 		seek_inodes(&fs);

@@ -11,26 +11,26 @@
 #define FILE_END_SLACK 24
 #define FREE_SPACE_EDGE 64
 
-bool volume_seek(const struct volume *volume, struct clue clue, uint8_t *bytes)
+bool volume_seek(const struct volume *volume, struct fs_mark fs_mark, uint8_t *bytes)
 {
-	uint8_t unwanted[CLUE_MOST_BYTES];
+	uint8_t unwanted[FS_MARK_MOST_BYTES];
 
-	if (volume->witness->is_dismissed || clue.length > CLUE_MOST_BYTES ||
-	    clue.offset_bytes > volume->bytes || clue.length > volume->bytes - clue.offset_bytes)
+	if (volume->fs_probe->is_dismissed || fs_mark.length > FS_MARK_MOST_BYTES ||
+	    fs_mark.offset_bytes > volume->bytes || fs_mark.length > volume->bytes - fs_mark.offset_bytes)
 		return false;
-	clue.offset_bytes += volume->start_bytes;
-	return volume->witness->seek(volume->witness, &clue, bytes ?: unwanted);
+	fs_mark.offset_bytes += volume->start_bytes;
+	return volume->fs_probe->seek(volume->fs_probe, &fs_mark, bytes ?: unwanted);
 }
 
 void volume_date(const struct volume *volume, uint64_t offset_bytes, uint64_t generation)
 {
-	if (volume->witness->date)
-		volume->witness->date(volume->witness, volume->start_bytes + offset_bytes, generation);
+	if (volume->fs_probe->date)
+		volume->fs_probe->date(volume->fs_probe, volume->start_bytes + offset_bytes, generation);
 }
 
 void volume_note_change(const struct volume *volume, int64_t time)
 {
-	volume->witness->testimony.last_change = MAX(volume->witness->testimony.last_change, time);
+	volume->fs_probe->fs_marks.last_change = MAX(volume->fs_probe->fs_marks.last_change, time);
 }
 
 static size_t count_nonzero(const uint8_t *bytes, size_t length)
@@ -42,12 +42,12 @@ static size_t count_nonzero(const uint8_t *bytes, size_t length)
 	return count;
 }
 
-static bool is_end_of_data(const struct clue *clue, const uint8_t *bytes)
+static bool is_end_of_data(const struct fs_mark *fs_mark, const uint8_t *bytes)
 {
-	const size_t data = (size_t)clue->expected;
+	const size_t data = (size_t)fs_mark->expected;
 
-	return count_nonzero(bytes, data) > (clue->weight == CLUE_LIKELY ? data / 2 : 0) &&
-	       !count_nonzero(bytes + data, clue->length - data);
+	return count_nonzero(bytes, data) > (fs_mark->weight == FS_MARK_LIKELY ? data / 2 : 0) &&
+	       !count_nonzero(bytes + data, fs_mark->length - data);
 }
 
 void volume_seek_file_end(const struct volume *volume, uint64_t block_offset_bytes, uint32_t block_bytes,
@@ -58,16 +58,16 @@ void volume_seek_file_end(const struct volume *volume, uint64_t block_offset_byt
 
 	if (used && zeros >= 16)
 		volume_seek(volume,
-			    (struct clue){ block_offset_bytes + used - data, data + zeros, CLUE_CERTAIN,
-					   is_end_of_data, NULL, data },
+			    (struct fs_mark){ block_offset_bytes + used - data, data + zeros, FS_MARK_CERTAIN,
+					      is_end_of_data, NULL, data },
 			    NULL);
 }
 
 void volume_seek_free_space(const struct volume *volume, uint64_t offset_bytes)
 {
 	volume_seek(volume,
-		    (struct clue){ offset_bytes - FREE_SPACE_EDGE, 4 * FREE_SPACE_EDGE, CLUE_LIKELY,
-				   is_end_of_data, NULL, FREE_SPACE_EDGE },
+		    (struct fs_mark){ offset_bytes - FREE_SPACE_EDGE, 4 * FREE_SPACE_EDGE, FS_MARK_LIKELY,
+				      is_end_of_data, NULL, FREE_SPACE_EDGE },
 		    NULL);
 }
 
@@ -86,7 +86,7 @@ static bool table_starts(const uint8_t *first)
 	return first[510] == 0x55 && first[511] == 0xaa && !(first[446] & 0x7f) && first[450];
 }
 
-const char *witness_recognise(const uint8_t *bytes)
+const char *fs_probe_recognise(const uint8_t *bytes)
 {
 	if (lvm_starts(bytes))
 		return "LVM";
@@ -99,9 +99,9 @@ const char *witness_recognise(const uint8_t *bytes)
 	return table_starts(bytes) ? "a partition table" : NULL;
 }
 
-static bool is_a_start(UNUSED const struct clue *clue, const uint8_t *bytes)
+static bool is_a_start(UNUSED const struct fs_mark *fs_mark, const uint8_t *bytes)
 {
-	return witness_recognise(bytes);
+	return fs_probe_recognise(bytes);
 }
 
 static uint64_t walk_filesystem(const struct volume *volume, const uint8_t *first)
@@ -111,13 +111,13 @@ static uint64_t walk_filesystem(const struct volume *volume, const uint8_t *firs
 	return ext4_starts(first) ? ext4_walk(volume, first) : 0;
 }
 
-static void name_inner(struct witness *witness, const uint8_t *first)
+static void name_inner(struct fs_probe *fs_probe, const uint8_t *first)
 {
-	char *content = witness->testimony.content;
+	char *content = fs_probe->fs_marks.content;
 
 	if (!strstr(content, " in "))
-		string_copy(content, sizeof(witness->testimony.content),
-			    phrase("%s in %s", witness_recognise(first), content).text);
+		string_copy(content, sizeof(fs_probe->fs_marks.content),
+			    strbuf("%s in %s", fs_probe_recognise(first), content).text);
 }
 
 static bool open_part(const struct volume *outer, uint64_t start_sector, uint64_t sectors,
@@ -125,23 +125,24 @@ static bool open_part(const struct volume *outer, uint64_t start_sector, uint64_
 {
 	if (!start_sector || start_sector >= SECTORS(outer->bytes))
 		return false;
-	*part = (struct volume){ outer->witness, outer->start_bytes + BYTES(start_sector),
+	*part = (struct volume){ outer->fs_probe, outer->start_bytes + BYTES(start_sector),
 				 BYTES(MIN(sectors, SECTORS(outer->bytes) - start_sector)) };
-	if (!volume_seek(part, (struct clue){ 0, CLUE_MOST_BYTES, CLUE_LIKELY, is_a_start, NULL, 0 }, first))
+	if (!volume_seek(part, (struct fs_mark){ 0, FS_MARK_MOST_BYTES, FS_MARK_LIKELY, is_a_start, NULL, 0 },
+			 first))
 		return false;
-	name_inner(outer->witness, first);
+	name_inner(outer->fs_probe, first);
 	return true;
 }
 
-static bool is_lvm_area(const struct clue *clue, const uint8_t *bytes)
+static bool is_lvm_area(const struct fs_mark *fs_mark, const uint8_t *bytes)
 {
 	return memcmp(bytes + 4, " LVM2 x[5A%r0N*>", 16) == 0 &&
-	       little_endian(bytes + 24, 8) == clue->expected;
+	       little_endian(bytes + 24, 8) == fs_mark->expected;
 }
 
-static bool is_text(const struct clue *clue, const uint8_t *bytes)
+static bool is_text(const struct fs_mark *fs_mark, const uint8_t *bytes)
 {
-	for (size_t i = 0; i < clue->length; i++)
+	for (size_t i = 0; i < fs_mark->length; i++)
 		if (!isprint(bytes[i]) && !isspace(bytes[i]))
 			return false;
 	return true;
@@ -149,9 +150,10 @@ static bool is_text(const struct clue *clue, const uint8_t *bytes)
 
 static void read_lvm_text(const struct volume *volume, uint64_t area, struct text *text)
 {
-	uint8_t bytes[CLUE_MOST_BYTES];
+	uint8_t bytes[FS_MARK_MOST_BYTES];
 
-	if (!volume_seek(volume, (struct clue){ area, 64, CLUE_CERTAIN, is_lvm_area, NULL, area }, bytes))
+	if (!volume_seek(volume, (struct fs_mark){ area, 64, FS_MARK_CERTAIN, is_lvm_area, NULL, area },
+			 bytes))
 		return;
 
 	const uint64_t start = area + little_endian(bytes + 40, 8);
@@ -161,9 +163,10 @@ static void read_lvm_text(const struct volume *volume, uint64_t area, struct tex
 	while (text->length + 1 < length) {
 		const size_t part = (size_t)MIN(SECTOR_BYTES, length - 1 - text->length);
 
-		if (!volume_seek(volume,
-				 (struct clue){ start + text->length, part, CLUE_NONE, is_text, NULL, 0 },
-				 bytes))
+		if (!volume_seek(
+			    volume,
+			    (struct fs_mark){ start + text->length, part, FS_MARK_NONE, is_text, NULL, 0 },
+			    bytes))
 			return;
 		text_add_bytes(text, bytes, part);
 	}
@@ -183,7 +186,7 @@ static uint64_t walk_lvm(const struct volume *volume, const uint8_t *first)
 	const uint8_t *header = first + 544;
 	const uint64_t data_start = SECTORS(little_endian(header + 40, 8));
 	AUTO(text_free) struct text text = { 0 };
-	uint8_t inner[CLUE_MOST_BYTES];
+	uint8_t inner[FS_MARK_MOST_BYTES];
 	struct volume part;
 
 	read_lvm_text(volume, little_endian(header + 72, 8), &text);
@@ -206,7 +209,7 @@ static uint64_t walk_table(const struct volume *volume, const uint8_t *first)
 {
 	const bool is_gpt = memcmp(first + 512, "EFI PART", 8) == 0;
 	uint64_t end = is_gpt ? little_endian(first + 544, 8) + 1 : 0;
-	uint8_t inner[CLUE_MOST_BYTES];
+	uint8_t inner[FS_MARK_MOST_BYTES];
 	struct volume part;
 
 	for (size_t i = 0; i < MOST_VOLUMES; i++) {
@@ -226,20 +229,21 @@ static uint64_t walk_table(const struct volume *volume, const uint8_t *first)
 	return BYTES(end);
 }
 
-void witness_walk(struct witness *witness)
+void fs_probe_walk(struct fs_probe *fs_probe)
 {
-	const struct volume array = { witness, 0, UINT64_MAX / 2 };
-	struct testimony *testimony = &witness->testimony;
-	uint8_t first[CLUE_MOST_BYTES];
+	const struct volume array = { fs_probe, 0, UINT64_MAX / 2 };
+	struct fs_marks *fs_marks = &fs_probe->fs_marks;
+	uint8_t first[FS_MARK_MOST_BYTES];
 
-	*testimony = (struct testimony){ 0 };
-	if (!volume_seek(&array, (struct clue){ 0, sizeof(first), CLUE_LIKELY, is_a_start, NULL, 0 }, first))
+	*fs_marks = (struct fs_marks){ 0 };
+	if (!volume_seek(&array, (struct fs_mark){ 0, sizeof(first), FS_MARK_LIKELY, is_a_start, NULL, 0 },
+			 first))
 		return;
-	STRING_SET(testimony->content, witness_recognise(first));
+	STRING_SET(fs_marks->content, fs_probe_recognise(first));
 	if (lvm_starts(first))
-		testimony->bytes = walk_lvm(&array, first);
+		fs_marks->bytes = walk_lvm(&array, first);
 	else if (xfs_starts(first) || ext4_starts(first))
-		testimony->bytes = walk_filesystem(&array, first);
+		fs_marks->bytes = walk_filesystem(&array, first);
 	else if (!luks_starts(first))
-		testimony->bytes = walk_table(&array, first);
+		fs_marks->bytes = walk_table(&array, first);
 }

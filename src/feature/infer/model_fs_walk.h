@@ -5,13 +5,13 @@
 
 /* A filesystem's part of the array. */
 struct volume {
-	struct witness *witness;
+	struct fs_probe *fs_probe;
 	uint64_t start_bytes;
 	uint64_t bytes;
 };
 
 /* The clue's offset counts from the start of the volume. bytes may be NULL. */
-bool volume_seek(const struct volume *volume, struct clue clue, uint8_t *bytes);
+bool volume_seek(const struct volume *volume, struct fs_mark fs_mark, uint8_t *bytes);
 void volume_date(const struct volume *volume, uint64_t offset_bytes, uint64_t generation);
 void volume_note_change(const struct volume *volume, int64_t time);
 /* A file's last block has data up to the file's size, and zeros after it. */

@@ -28,7 +28,7 @@ struct xfs {
 
 /* A block of one of a group's trees. */
 struct node {
-	uint8_t bytes[CLUE_MOST_BYTES];
+	uint8_t bytes[FS_MARK_MOST_BYTES];
 	const uint8_t *records;
 	uint64_t count;
 };
@@ -54,7 +54,7 @@ bool xfs_starts(const uint8_t *first)
 	const uint64_t sector = be16(first + 102);
 
 	return memcmp(first, "XFSB", 4) == 0 && is_power_of_two(be32(first + 4)) && be32(first + 84) &&
-	       (sector + 12 > CLUE_MOST_BYTES || be32(first + sector + 8) == 0);
+	       (sector + 12 > FS_MARK_MOST_BYTES || be32(first + sector + 8) == 0);
 }
 
 static uint64_t offset_in_group(const struct xfs *fs, uint64_t group, uint64_t block)
@@ -85,15 +85,15 @@ static bool date_structure(const struct xfs *fs, uint64_t offset, const uint8_t 
 	return is_intact;
 }
 
-static bool is_group_header(const struct clue *clue, const uint8_t *bytes)
+static bool is_group_header(const struct fs_mark *fs_mark, const uint8_t *bytes)
 {
-	return memcmp(bytes, clue->context, 4) == 0 && be32(bytes + 8) == clue->expected;
+	return memcmp(bytes, fs_mark->context, 4) == 0 && be32(bytes + 8) == fs_mark->expected;
 }
 
-static bool is_node(const struct clue *clue, const uint8_t *bytes)
+static bool is_node(const struct fs_mark *fs_mark, const uint8_t *bytes)
 {
-	return memcmp(bytes, clue->context, 4) == 0 &&
-	       (!clue->expected || be64(bytes + 16) == clue->expected);
+	return memcmp(bytes, fs_mark->context, 4) == 0 &&
+	       (!fs_mark->expected || be64(bytes + 16) == fs_mark->expected);
 }
 
 /* Goes down the middle of a tree to a leaf. */
@@ -104,12 +104,11 @@ static bool read_leaf(const struct xfs *fs, uint64_t group, uint64_t block, cons
 
 	for (int depth = 0; depth < 4; depth++) {
 		const uint64_t offset = offset_in_group(fs, group, block);
-		const struct clue clue = {
-			offset,  fs->block_bytes, CLUE_CERTAIN,
-			is_node, magic,           fs->knows_addresses ? SECTORS(offset) : 0
-		};
+		const struct fs_mark fs_mark = { offset,          fs->block_bytes,
+						 FS_MARK_CERTAIN, is_node,
+						 magic,           fs->knows_addresses ? SECTORS(offset) : 0 };
 
-		if (!volume_seek(fs->volume, clue, node->bytes))
+		if (!volume_seek(fs->volume, fs_mark, node->bytes))
 			return false;
 		date_structure(fs, offset, node->bytes, fs->block_bytes, 52, 24);
 		node->records = node->bytes + header;
@@ -121,9 +120,10 @@ static bool read_leaf(const struct xfs *fs, uint64_t group, uint64_t block, cons
 	return false;
 }
 
-static bool is_directory_block(const struct clue *clue, const uint8_t *bytes)
+static bool is_directory_block(const struct fs_mark *fs_mark, const uint8_t *bytes)
 {
-	return bytes[0] == 'X' && bytes[1] == 'D' && (bytes[2] == '2' || be64(bytes + 8) == clue->expected);
+	return bytes[0] == 'X' && bytes[1] == 'D' &&
+	       (bytes[2] == '2' || be64(bytes + 8) == fs_mark->expected);
 }
 
 static void seek_file(const struct xfs *fs, const uint8_t *inode)
@@ -143,17 +143,17 @@ static void seek_file(const struct xfs *fs, const uint8_t *inode)
 	const uint64_t into = size / fs->block_bytes - (high >> 9);
 
 	if (type == 4 && high >> 9 == 0)
-		volume_seek(
-			fs->volume,
-			(struct clue){ offset, 16, CLUE_CERTAIN, is_directory_block, NULL, SECTORS(offset) },
-			NULL);
+		volume_seek(fs->volume,
+			    (struct fs_mark){ offset, 16, FS_MARK_CERTAIN, is_directory_block, NULL,
+					      SECTORS(offset) },
+			    NULL);
 	else if (type == 8 && into < (low & 0x1fffff))
 		volume_seek_file_end(fs->volume, offset + into * fs->block_bytes, fs->block_bytes, size);
 }
 
-static bool is_inode(const struct clue *clue, const uint8_t *bytes)
+static bool is_inode(const struct fs_mark *fs_mark, const uint8_t *bytes)
 {
-	return bytes[0] == 'I' && bytes[1] == 'N' && (bytes[4] < 3 || be64(bytes + 152) == clue->expected);
+	return bytes[0] == 'I' && bytes[1] == 'N' && (bytes[4] < 3 || be64(bytes + 152) == fs_mark->expected);
 }
 
 static void date_inode(const struct xfs *fs, uint64_t offset, const uint8_t *inode)
@@ -169,22 +169,22 @@ static void seek_inode_chunk(const struct xfs *fs, uint64_t group, const uint8_t
 {
 	const uint32_t per_block = fs->block_bytes / fs->inode_bytes;
 	const uint64_t first = be32(record), free_mask = be64(record + 8);
-	uint8_t bytes[CLUE_MOST_BYTES];
+	uint8_t bytes[FS_MARK_MOST_BYTES];
 
 	spread_each (i, CHUNK_INODES / per_block, most_blocks) {
 		const uint64_t number = ((group * per_block) << fs->group_bits) + first + i * per_block;
-		const struct clue clue = { offset_in_group(fs, group, first / per_block + i),
-					   fs->block_bytes,
-					   fs->knows_addresses ? CLUE_CERTAIN : CLUE_NONE,
-					   is_inode,
-					   NULL,
-					   number };
+		const struct fs_mark fs_mark = { offset_in_group(fs, group, first / per_block + i),
+						 fs->block_bytes,
+						 fs->knows_addresses ? FS_MARK_CERTAIN : FS_MARK_NONE,
+						 is_inode,
+						 NULL,
+						 number };
 
-		if ((i && (free_mask >> (i * per_block) & 1)) || !volume_seek(fs->volume, clue, bytes))
+		if ((i && (free_mask >> (i * per_block) & 1)) || !volume_seek(fs->volume, fs_mark, bytes))
 			continue;
 		for (uint32_t j = 0; j < per_block; j++)
 			if (!(free_mask >> (i * per_block + j) & 1)) {
-				date_inode(fs, clue.offset_bytes + j * fs->inode_bytes,
+				date_inode(fs, fs_mark.offset_bytes + j * fs->inode_bytes,
 					   bytes + j * fs->inode_bytes);
 				seek_file(fs, bytes + j * fs->inode_bytes);
 			}
@@ -194,11 +194,11 @@ static void seek_inode_chunk(const struct xfs *fs, uint64_t group, const uint8_t
 static bool read_header(const struct xfs *fs, uint64_t group, uint64_t offset, const char *magic,
 			uint8_t *header)
 {
-	const size_t length = MIN(MAX(fs->sector_bytes, SECTOR_BYTES), CLUE_MOST_BYTES);
+	const size_t length = MIN(MAX(fs->sector_bytes, SECTOR_BYTES), FS_MARK_MOST_BYTES);
 	const bool is_of_inodes = streq(magic, "XAGI");
 
 	if (!volume_seek(fs->volume,
-			 (struct clue){ offset, length, CLUE_CERTAIN, is_group_header, magic, group },
+			 (struct fs_mark){ offset, length, FS_MARK_CERTAIN, is_group_header, magic, group },
 			 header))
 		return false;
 	date_structure(fs, offset, header, length, is_of_inodes ? 312 : 216, is_of_inodes ? 320 : 208);
@@ -209,7 +209,7 @@ static void seek_group(const struct xfs *fs, uint64_t group)
 {
 	const uint64_t start = offset_in_group(fs, group, 0), share = MIN(fs->group_count, MOST_GROUPS);
 	const uint64_t inodes = start + 2 * fs->sector_bytes, space = start + fs->sector_bytes;
-	uint8_t header[CLUE_MOST_BYTES];
+	uint8_t header[FS_MARK_MOST_BYTES];
 	struct node leaf;
 
 	if (read_header(fs, group, inodes, "XAGI", header) &&
@@ -225,9 +225,9 @@ static void seek_group(const struct xfs *fs, uint64_t group)
 					       offset_in_group(fs, group, be32(leaf.records + 8 * i)));
 }
 
-static bool is_log_record(const struct clue *clue, const uint8_t *bytes)
+static bool is_log_record(const struct fs_mark *fs_mark, const uint8_t *bytes)
 {
-	return be32(bytes) == LOG_MAGIC && be32(bytes + 20) == clue->expected;
+	return be32(bytes) == LOG_MAGIC && be32(bytes + 20) == fs_mark->expected;
 }
 
 static uint64_t record_sectors(const uint8_t *header)
@@ -242,20 +242,20 @@ static void seek_log(const struct xfs *fs, uint64_t start_block)
 	uint64_t sector = 0;
 
 	for (int i = 0; i < MOST_LOG_RECORDS; i++) {
-		const struct clue clue = { offset_of_block(fs, start_block) + BYTES(sector),
-					   sizeof(header),
-					   CLUE_LIKELY,
-					   is_log_record,
-					   NULL,
-					   sector };
+		const struct fs_mark fs_mark = { offset_of_block(fs, start_block) + BYTES(sector),
+						 sizeof(header),
+						 FS_MARK_LIKELY,
+						 is_log_record,
+						 NULL,
+						 sector };
 
-		if (!volume_seek(fs->volume, clue, header))
+		if (!volume_seek(fs->volume, fs_mark, header))
 			return;
 		sector += record_sectors(header);
 	}
 }
 
-static bool is_anything(UNUSED const struct clue *clue, UNUSED const uint8_t *bytes)
+static bool is_anything(UNUSED const struct fs_mark *fs_mark, UNUSED const uint8_t *bytes)
 {
 	return true;
 }
@@ -263,7 +263,8 @@ static bool is_anything(UNUSED const struct clue *clue, UNUSED const uint8_t *by
 /* Each sector of the log starts with the number of the cycle that wrote it. */
 static uint64_t read_cycle(const struct volume *log, uint64_t sector, uint8_t bytes[SECTOR_BYTES])
 {
-	if (!volume_seek(log, (struct clue){ BYTES(sector), SECTOR_BYTES, CLUE_NONE, is_anything, NULL, 0 },
+	if (!volume_seek(log,
+			 (struct fs_mark){ BYTES(sector), SECTOR_BYTES, FS_MARK_NONE, is_anything, NULL, 0 },
 			 bytes))
 		return 0;
 	return be32(bytes + (be32(bytes) == LOG_MAGIC ? 4 : 0));
@@ -272,7 +273,8 @@ static uint64_t read_cycle(const struct volume *log, uint64_t sector, uint8_t by
 static bool read_record(const struct volume *log, uint64_t sector, uint8_t header[SECTOR_BYTES])
 {
 	return volume_seek(
-		log, (struct clue){ BYTES(sector), SECTOR_BYTES, CLUE_NONE, is_log_record, NULL, sector },
+		log,
+		(struct fs_mark){ BYTES(sector), SECTOR_BYTES, FS_MARK_NONE, is_log_record, NULL, sector },
 		header);
 }
 
@@ -321,9 +323,10 @@ static void date_log(const struct xfs *fs, uint64_t start_block, uint64_t blocks
 {
 	const uint64_t offset = offset_of_block(fs, start_block);
 	const struct volume *volume = fs->volume;
-	const struct volume log = { volume->witness, volume->start_bytes + offset, blocks * fs->block_bytes };
+	const struct volume log = { volume->fs_probe, volume->start_bytes + offset,
+				    blocks * fs->block_bytes };
 
-	if (volume->witness->date && offset < volume->bytes && log.bytes <= volume->bytes - offset)
+	if (volume->fs_probe->date && offset < volume->bytes && log.bytes <= volume->bytes - offset)
 		volume_date(&log, 0, log_reach(&log));
 }
 
@@ -340,9 +343,9 @@ uint64_t xfs_walk(const struct volume *volume, const uint8_t *first)
 		.knows_addresses = (be16(first + 100) & 0xf) == 5,
 	};
 
-	volume->witness->testimony.chunk_bytes = be32(first + 184) * fs.block_bytes;
-	if (fs.block_bytes <= CLUE_MOST_BYTES && is_power_of_two(fs.inode_bytes) && fs.inode_bytes >= 256 &&
-	    fs.inode_bytes <= fs.block_bytes && fs.group_bits < 32) {
+	volume->fs_probe->fs_marks.chunk_bytes = be32(first + 184) * fs.block_bytes;
+	if (fs.block_bytes <= FS_MARK_MOST_BYTES && is_power_of_two(fs.inode_bytes) &&
+	    fs.inode_bytes >= 256 && fs.inode_bytes <= fs.block_bytes && fs.group_bits < 32) {
 		spread_each (group, fs.group_count, MOST_GROUPS)
 			seek_group(&fs, group);
 		if (be64(first + 48)) {

@@ -15,8 +15,8 @@ struct start {
 	struct places places;
 };
 
-struct theory {
-	struct seating seating;
+struct hypothesis {
+	struct slot_order slot_order;
 	const struct start *start;
 	size_t survey;
 	int score;
@@ -25,12 +25,12 @@ struct theory {
 };
 
 struct search {
-	const struct lineup *lineup;
+	const struct device_set *device_set;
 	uint64_t device_sectors; /* of the smallest */
 	struct start starts[MOST_STARTS];
 	size_t start_count;
 	LIST(struct survey) surveys;
-	LIST(struct theory) theories;
+	LIST(struct hypothesis) hypotheses;
 	struct matching votes;
 };
 
@@ -38,6 +38,6 @@ struct search {
 size_t search_list_sizes(const struct search *search, const struct shape *shape, uint64_t offset,
 			 uint64_t *sizes);
 /* Seats the devices as its survey votes, and adds it. */
-void theory_propose(struct search *search, struct theory theory);
+void hypothesis_propose(struct search *search, struct hypothesis hypothesis);
 /* Answers from the theories so far. Gives whether the first explains so much that no more need be tried. */
-bool theories_conclude(struct search *search, struct inference *inference);
+bool hypotheses_conclude(struct search *search, struct inference *inference);

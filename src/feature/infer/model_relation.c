@@ -4,28 +4,30 @@
 
 #define FEWEST_PLACES 4
 
-static bool has_twin(const struct lineup *lineup, uint64_t offset_bytes)
+static bool has_twin(const struct device_set *device_set, uint64_t offset_bytes)
 {
 	uint8_t a[PLACE_BYTES], b[PLACE_BYTES];
 
-	for (uint32_t i = 0; i < lineup->count; i++)
+	for (uint32_t i = 0; i < device_set->count; i++)
 		for (uint32_t j = 0; j < i; j++)
-			if (sampler_read(lineup->sampler, lineup->sources[i], offset_bytes, a, sizeof(a)) &&
+			if (sampler_read(device_set->sampler, device_set->sources[i], offset_bytes, a,
+					 sizeof(a)) &&
 			    !bytes_are_zero(a, sizeof(a)) &&
-			    sampler_read(lineup->sampler, lineup->sources[j], offset_bytes, b, sizeof(b)) &&
+			    sampler_read(device_set->sampler, device_set->sources[j], offset_bytes, b,
+					 sizeof(b)) &&
 			    memcmp(a, b, sizeof(a)) == 0)
 				return true;
 	return false;
 }
 
 /* A block among zeros is the sum of all, as Q is. */
-static bool is_alone(const struct lineup *lineup, uint64_t offset_bytes)
+static bool is_alone(const struct device_set *device_set, uint64_t offset_bytes)
 {
 	uint8_t bytes[PLACE_BYTES];
 	uint32_t filled = 0;
 
-	for (uint32_t i = 0; i < lineup->count; i++)
-		filled += sampler_read(lineup->sampler, lineup->sources[i], offset_bytes, bytes,
+	for (uint32_t i = 0; i < device_set->count; i++)
+		filled += sampler_read(device_set->sampler, device_set->sources[i], offset_bytes, bytes,
 				       sizeof(bytes)) &&
 			  !bytes_are_zero(bytes, sizeof(bytes));
 	return filled == 1;
@@ -37,20 +39,21 @@ static bool nearly_all(size_t part, size_t whole)
 }
 
 /* Copies cancel out as parity does, and beside zeros parity is a copy; so only places without twins tell. */
-enum relation relation_find(const struct lineup *lineup, uint64_t data_offset, const struct places *places)
+enum relation relation_find(const struct device_set *device_set, uint64_t data_offset,
+			    const struct places *places)
 {
 	size_t telling = 0, single = 0, twofold = 0;
 	uint8_t sum[PLACE_BYTES];
 
 	for (size_t i = 0; i < places->count; i++) {
 		const uint64_t offset_bytes = BYTES(data_offset + places->sectors[i]);
-		const uint64_t odd_ones_out = lineup_sum(lineup, offset_bytes, sum, sizeof(sum));
+		const uint64_t odd_ones_out = device_set_sum(device_set, offset_bytes, sum, sizeof(sum));
 
-		if (has_twin(lineup, offset_bytes))
+		if (has_twin(device_set, offset_bytes))
 			continue;
 		telling++;
 		single += bytes_are_zero(sum, sizeof(sum));
-		twofold += odd_ones_out && !is_alone(lineup, offset_bytes);
+		twofold += odd_ones_out && !is_alone(device_set, offset_bytes);
 	}
 	if (nearly_all(single, telling))
 		return RELATION_SINGLE_PARITY;

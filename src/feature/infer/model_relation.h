@@ -11,6 +11,7 @@ enum relation {
 	RELATION_DOUBLE_PARITY,
 };
 
-enum relation relation_find(const struct lineup *lineup, uint64_t data_offset, const struct places *places);
+enum relation relation_find(const struct device_set *device_set, uint64_t data_offset,
+			    const struct places *places);
 /* A sentence. */
 const char *relation_text(enum relation relation);

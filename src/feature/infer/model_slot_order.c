@@ -14,27 +14,27 @@ struct dated {
 typedef LIST(struct dated) dated_list;
 
 struct reader {
-	struct witness witness;
-	const struct seating *seating;
+	struct fs_probe fs_probe;
+	const struct slot_order *slot_order;
 	struct sampler *sampler;
 	struct evidence *evidence;
 	dated_list dates;
 };
 
-struct array_map seating_map(const struct seating *seating)
+struct array_map slot_order_map(const struct slot_order *slot_order)
 {
-	const bool own_sizes = !level_is_redundant(seating->shape.level) && seating->sectors[0];
+	const bool own_sizes = !level_is_redundant(slot_order->shape.level) && slot_order->sectors[0];
 
-	return (struct array_map){ seating->shape, seating->used_sectors,
-				   own_sizes ? seating->sectors : NULL };
+	return (struct array_map){ slot_order->shape, slot_order->used_sectors,
+				   own_sizes ? slot_order->sectors : NULL };
 }
 
-static bool read_slot(const struct seating *seating, struct sampler *sampler, uint32_t slot,
+static bool read_slot(const struct slot_order *slot_order, struct sampler *sampler, uint32_t slot,
 		      uint64_t member_bytes, uint8_t *bytes, size_t length)
 {
-	return seating->sources[slot] != NO_SOURCE &&
-	       sampler_read(sampler, seating->sources[slot], BYTES(seating->offsets[slot]) + member_bytes,
-			    bytes, length);
+	return slot_order->sources[slot] != NO_SOURCE &&
+	       sampler_read(sampler, slot_order->sources[slot],
+			    BYTES(slot_order->offsets[slot]) + member_bytes, bytes, length);
 }
 
 /* The same piece of every member of a parity array. */
@@ -51,18 +51,18 @@ static void row_free(struct row *row)
 }
 
 /* Recovers what cannot be read. False if too much is lost for that. */
-static bool read_row(const struct seating *seating, struct sampler *sampler, uint64_t member_bytes,
+static bool read_row(const struct slot_order *slot_order, struct sampler *sampler, uint64_t member_bytes,
 		     size_t length, struct row *row)
 {
-	const uint32_t disks = seating->shape.disks;
+	const uint32_t disks = slot_order->shape.disks;
 	uint32_t first_lost = 0, last_lost = 0;
 
-	row->stripe = stripe_at(&seating->shape, SECTORS(member_bytes) / seating->shape.chunk_sectors);
+	row->stripe = stripe_at(&slot_order->shape, SECTORS(member_bytes) / slot_order->shape.chunk_sectors);
 	row->memory = xalloc(disks + 2, length);
 	for (uint32_t slot = 0; slot < disks + 2; slot++)
 		row->blocks[slot] = row->memory + slot * length;
 	for (uint32_t slot = 0; slot < disks; slot++)
-		if (!read_slot(seating, sampler, slot, member_bytes, row->blocks[slot], length)) {
+		if (!read_slot(slot_order, sampler, slot, member_bytes, row->blocks[slot], length)) {
 			first_lost = row->lost++ ? first_lost : slot;
 			last_lost = slot;
 		}
@@ -73,69 +73,69 @@ static bool read_row(const struct seating *seating, struct sampler *sampler, uin
 	return true;
 }
 
-static const struct seating *side_of(const struct seating *seating, uint64_t sector)
+static const struct slot_order *side_of(const struct slot_order *slot_order, uint64_t sector)
 {
-	return seating->other && sector >= seating->other_start && sector < seating->other_end
-		       ? seating->other
-		       : seating;
+	return slot_order->other && sector >= slot_order->other_start && sector < slot_order->other_end
+		       ? slot_order->other
+		       : slot_order;
 }
 
 /* Within one sector. */
-static bool read_piece(const struct seating *seating, struct sampler *sampler, uint64_t offset_bytes,
+static bool read_piece(const struct slot_order *slot_order, struct sampler *sampler, uint64_t offset_bytes,
 		       uint8_t *bytes, size_t length)
 {
-	const struct array_map map = seating_map(seating);
+	const struct array_map map = slot_order_map(slot_order);
 	AUTO(row_free) struct row row = { 0 };
 	struct spot spot = { 0 };
 
 	if (SECTORS(offset_bytes) >= map_array_sectors(&map))
 		return false;
-	for (uint32_t copy = 0; copy < shape_copies(&seating->shape); copy++) {
+	for (uint32_t copy = 0; copy < shape_copies(&slot_order->shape); copy++) {
 		spot = map_to_member(&map, SECTORS(offset_bytes), copy);
-		if (read_slot(seating, sampler, spot.slot, BYTES(spot.sector) + offset_bytes % SECTOR_BYTES,
-			      bytes, length))
+		if (read_slot(slot_order, sampler, spot.slot,
+			      BYTES(spot.sector) + offset_bytes % SECTOR_BYTES, bytes, length))
 			return true;
 	}
-	if (!level_has_parity(seating->shape.level) ||
-	    !read_row(seating, sampler, BYTES(spot.sector), SECTOR_BYTES, &row))
+	if (!level_has_parity(slot_order->shape.level) ||
+	    !read_row(slot_order, sampler, BYTES(spot.sector), SECTOR_BYTES, &row))
 		return false;
 	memcpy(bytes, row.blocks[spot.slot] + offset_bytes % SECTOR_BYTES, length);
 	return true;
 }
 
-static bool read_array(const struct seating *seating, struct sampler *sampler, uint64_t offset_bytes,
+static bool read_array(const struct slot_order *slot_order, struct sampler *sampler, uint64_t offset_bytes,
 		       uint8_t *bytes, size_t length)
 {
 	for (size_t done = 0, part; done < length; done += part) {
 		const uint64_t at = offset_bytes + done;
 
 		part = (size_t)MIN(length - done, SECTOR_BYTES - at % SECTOR_BYTES);
-		if (!read_piece(side_of(seating, SECTORS(at)), sampler, at, bytes + done, part))
+		if (!read_piece(side_of(slot_order, SECTORS(at)), sampler, at, bytes + done, part))
 			return false;
 	}
 	return true;
 }
 
-static bool seek_clue(struct witness *witness, const struct clue *clue, uint8_t *bytes)
+static bool seek_fs_mark(struct fs_probe *fs_probe, const struct fs_mark *fs_mark, uint8_t *bytes)
 {
-	struct reader *reader = (struct reader *)witness;
+	struct reader *reader = (struct reader *)fs_probe;
 
-	if (!read_array(reader->seating, reader->sampler, clue->offset_bytes, bytes, clue->length))
+	if (!read_array(reader->slot_order, reader->sampler, fs_mark->offset_bytes, bytes, fs_mark->length))
 		return false;
 
-	const bool passed = clue->test(clue, bytes);
+	const bool passed = fs_mark->test(fs_mark, bytes);
 
-	reader->evidence->found += passed && clue->weight != CLUE_NONE;
-	reader->evidence->missed += !passed && clue->weight == CLUE_CERTAIN;
+	reader->evidence->found += passed && fs_mark->weight != FS_MARK_NONE;
+	reader->evidence->missed += !passed && fs_mark->weight == FS_MARK_CERTAIN;
 	return passed;
 }
 
-static bool place_holds_data(const struct seating *seating, struct sampler *sampler, uint64_t sector)
+static bool place_holds_data(const struct slot_order *slot_order, struct sampler *sampler, uint64_t sector)
 {
 	uint8_t bytes[PLACE_BYTES];
 
-	for (uint32_t slot = 0; slot < seating->shape.disks; slot++)
-		if (read_slot(seating, sampler, slot, BYTES(sector), bytes, sizeof(bytes)) &&
+	for (uint32_t slot = 0; slot < slot_order->shape.disks; slot++)
+		if (read_slot(slot_order, sampler, slot, BYTES(sector), bytes, sizeof(bytes)) &&
 		    !bytes_are_zero(bytes, sizeof(bytes)))
 			return true;
 	return false;
@@ -143,18 +143,19 @@ static bool place_holds_data(const struct seating *seating, struct sampler *samp
 
 /* The golden ratio spreads any number of probes evenly. Two in three look near the start, where data gathers.
  */
-struct places seating_find_places(const struct seating *seating, struct sampler *sampler)
+struct places slot_order_find_places(const struct slot_order *slot_order, struct sampler *sampler)
 {
 	struct places places = { 0 };
 
 	for (uint64_t probe = 0; probe < PLACE_PROBES && places.count < MOST_PLACES; probe++) {
-		const uint64_t span = seating->used_sectors >> (probe % 3 ? probe / 3 % 8 * (probe % 3) : 0);
+		const uint64_t span =
+			slot_order->used_sectors >> (probe % 3 ? probe / 3 % 8 * (probe % 3) : 0);
 		const uint64_t sector = round_down((span >> 3) * (probe * 40503 % 65536) >> 13, 8);
 		bool is_new = true;
 
 		for (size_t i = 0; i < places.count; i++)
 			is_new &= places.sectors[i] != sector;
-		if (is_new && place_holds_data(seating, sampler, sector))
+		if (is_new && place_holds_data(slot_order, sampler, sector))
 			places.sectors[places.count++] = sector;
 	}
 	return places;
@@ -166,12 +167,13 @@ enum agreement {
 	DISAGREED,
 };
 
-static enum agreement check_parity(const struct seating *seating, struct sampler *sampler, uint64_t sector)
+static enum agreement check_parity(const struct slot_order *slot_order, struct sampler *sampler,
+				   uint64_t sector)
 {
-	const uint32_t disks = seating->shape.disks;
+	const uint32_t disks = slot_order->shape.disks;
 	AUTO(row_free) struct row row = { 0 };
 
-	if (!read_row(seating, sampler, BYTES(sector), PLACE_BYTES, &row) ||
+	if (!read_row(slot_order, sampler, BYTES(sector), PLACE_BYTES, &row) ||
 	    row.lost == disks - row.stripe.data_disks || bytes_are_zero(row.memory, disks * PLACE_BYTES))
 		return UNTESTED;
 
@@ -181,23 +183,24 @@ static enum agreement check_parity(const struct seating *seating, struct sampler
 	return parity_blame(&row.stripe, row.blocks, PLACE_BYTES, p, q) == BLAME_NONE ? AGREED : DISAGREED;
 }
 
-static enum agreement check_copies(const struct seating *seating, struct sampler *sampler, uint64_t sector)
+static enum agreement check_copies(const struct slot_order *slot_order, struct sampler *sampler,
+				   uint64_t sector)
 {
-	const struct array_map map = seating_map(seating);
+	const struct array_map map = slot_order_map(slot_order);
 	enum agreement verdict = UNTESTED;
 	uint8_t own[PLACE_BYTES], other[PLACE_BYTES];
 	uint64_t address;
 
-	for (uint32_t slot = 0; slot < seating->shape.disks; slot++) {
+	for (uint32_t slot = 0; slot < slot_order->shape.disks; slot++) {
 		if (map_to_array(&map, (struct spot){ slot, sector }, &address) != SPOT_DATA ||
-		    !read_slot(seating, sampler, slot, BYTES(sector), own, sizeof(own)) ||
+		    !read_slot(slot_order, sampler, slot, BYTES(sector), own, sizeof(own)) ||
 		    bytes_are_zero(own, sizeof(own)))
 			continue;
-		for (uint32_t copy = 0; copy < shape_copies(&seating->shape); copy++) {
+		for (uint32_t copy = 0; copy < shape_copies(&slot_order->shape); copy++) {
 			const struct spot spot = map_to_member(&map, address, copy);
 
-			if (spot.slot == slot ||
-			    !read_slot(seating, sampler, spot.slot, BYTES(spot.sector), other, sizeof(other)))
+			if (spot.slot == slot || !read_slot(slot_order, sampler, spot.slot,
+							    BYTES(spot.sector), other, sizeof(other)))
 				continue;
 			if (memcmp(own, other, sizeof(own)) != 0)
 				return DISAGREED;
@@ -208,28 +211,30 @@ static enum agreement check_copies(const struct seating *seating, struct sampler
 }
 
 /* Whether the whole row at a member sector is laid out as one side of a reshape has it. */
-static bool row_is_on_side(const struct seating *seating, const struct seating *side, uint64_t sector)
+static bool row_is_on_side(const struct slot_order *slot_order, const struct slot_order *side,
+			   uint64_t sector)
 {
-	const struct array_map map = seating_map(side);
+	const struct array_map map = slot_order_map(side);
 	uint64_t address;
 
 	for (uint32_t slot = 0; slot < side->shape.disks; slot++)
 		if (map_to_array(&map, (struct spot){ slot, sector }, &address) == SPOT_UNUSED ||
-		    side_of(seating, address) != side)
+		    side_of(slot_order, address) != side)
 			return false;
 	return true;
 }
 
-void seating_check_redundancy(const struct seating *seating, struct sampler *sampler,
-			      const struct places *places, struct evidence *evidence)
+void slot_order_check_redundancy(const struct slot_order *slot_order, struct sampler *sampler,
+				 const struct places *places, struct evidence *evidence)
 {
-	for (size_t i = 0; level_is_redundant(seating->shape.level) && i < places->count; i++) {
+	for (size_t i = 0; level_is_redundant(slot_order->shape.level) && i < places->count; i++) {
 		const uint64_t sector = places->sectors[i];
-		const struct seating *side = seating->other && row_is_on_side(seating, seating->other, sector)
-						     ? seating->other
-						     : seating;
+		const struct slot_order *side =
+			slot_order->other && row_is_on_side(slot_order, slot_order->other, sector)
+				? slot_order->other
+				: slot_order;
 
-		if (!row_is_on_side(seating, side, sector))
+		if (!row_is_on_side(slot_order, side, sector))
 			continue;
 
 		const enum agreement verdict = level_has_parity(side->shape.level)
@@ -256,19 +261,19 @@ static unsigned count_shared_bytes(const uint8_t *a, const uint8_t *b, size_t le
 	return shared;
 }
 
-void seating_check_continuity(const struct seating *seating, struct sampler *sampler,
-			      const struct places *places, struct evidence *evidence)
+void slot_order_check_continuity(const struct slot_order *slot_order, struct sampler *sampler,
+				 const struct places *places, struct evidence *evidence)
 {
-	const struct array_map map = seating_map(seating);
+	const struct array_map map = slot_order_map(slot_order);
 	uint64_t shared = 0, compared = 0, address;
 	uint8_t bytes[2 * PLACE_BYTES];
 
 	for (size_t i = 0;
-	     level_is_striped(seating->shape.level) && i < MIN(places->count, CONTINUITY_PLACES); i++)
-		for (uint32_t slot = 0; slot < seating->shape.disks; slot++) {
+	     level_is_striped(slot_order->shape.level) && i < MIN(places->count, CONTINUITY_PLACES); i++)
+		for (uint32_t slot = 0; slot < slot_order->shape.disks; slot++) {
 			if (map_to_array(&map, (struct spot){ slot, places->sectors[i] }, &address) !=
 				    SPOT_DATA ||
-			    !read_array(seating, sampler,
+			    !read_array(slot_order, sampler,
 					BYTES(address + map_run_sectors(&map, address)) - PLACE_BYTES, bytes,
 					sizeof(bytes)))
 				continue;
@@ -278,22 +283,22 @@ void seating_check_continuity(const struct seating *seating, struct sampler *sam
 	evidence->continuity = compared ? (unsigned)(1000 * shared / compared) : 0;
 }
 
-struct evidence seating_weigh(const struct seating *seating, struct sampler *sampler)
+struct evidence slot_order_weigh(const struct slot_order *slot_order, struct sampler *sampler)
 {
 	struct evidence evidence = { 0 };
-	struct reader reader = { { .seek = seek_clue }, seating, sampler, &evidence, { 0 } };
-	const struct places places = seating_find_places(seating, sampler);
+	struct reader reader = { { .seek = seek_fs_mark }, slot_order, sampler, &evidence, { 0 } };
+	const struct places places = slot_order_find_places(slot_order, sampler);
 
-	witness_walk(&reader.witness);
-	evidence.testimony = reader.witness.testimony;
-	seating_check_redundancy(seating, sampler, &places, &evidence);
-	seating_check_continuity(seating, sampler, &places, &evidence);
+	fs_probe_walk(&reader.fs_probe);
+	evidence.fs_marks = reader.fs_probe.fs_marks;
+	slot_order_check_redundancy(slot_order, sampler, &places, &evidence);
+	slot_order_check_continuity(slot_order, sampler, &places, &evidence);
 	return evidence;
 }
 
-static void note_date(struct witness *witness, uint64_t offset_bytes, uint64_t generation)
+static void note_date(struct fs_probe *fs_probe, uint64_t offset_bytes, uint64_t generation)
 {
-	*list_add(&((struct reader *)witness)->dates) = (struct dated){ offset_bytes, generation };
+	*list_add(&((struct reader *)fs_probe)->dates) = (struct dated){ offset_bytes, generation };
 }
 
 static int compare_offsets(const void *left, const void *right)
@@ -302,22 +307,22 @@ static int compare_offsets(const void *left, const void *right)
 		       ((const struct dated *)right)->offset_bytes);
 }
 
-static dated_list read_dates(const struct seating *seating, struct sampler *sampler)
+static dated_list read_dates(const struct slot_order *slot_order, struct sampler *sampler)
 {
 	struct evidence unwanted = { 0 };
 	struct reader reader = {
-		{ .seek = seek_clue, .date = note_date }, seating, sampler, &unwanted, { 0 }
+		{ .seek = seek_fs_mark, .date = note_date }, slot_order, sampler, &unwanted, { 0 }
 	};
 
-	witness_walk(&reader.witness);
+	fs_probe_walk(&reader.fs_probe);
 	list_sort(&reader.dates, compare_offsets);
 	return reader.dates;
 }
 
-struct age_gap seating_compare_age(const struct seating *seating, const struct seating *rival,
-				   struct sampler *sampler)
+struct age_gap slot_order_compare_age(const struct slot_order *slot_order, const struct slot_order *rival,
+				      struct sampler *sampler)
 {
-	dated_list ours = read_dates(seating, sampler), theirs = read_dates(rival, sampler);
+	dated_list ours = read_dates(slot_order, sampler), theirs = read_dates(rival, sampler);
 	struct age_gap gap = { 0 };
 
 	list_each (own, &ours) {
@@ -343,17 +348,17 @@ bool evidence_shows_damage(const struct evidence *evidence)
 	return evidence->disagreed || evidence->missed > evidence->found / 16;
 }
 
-struct phrase evidence_text(const struct evidence *evidence)
+struct strbuf evidence_text(const struct evidence *evidence)
 {
-	const unsigned clues = evidence->found + evidence->missed,
+	const unsigned fs_marks = evidence->found + evidence->missed,
 		       places = evidence->agreed + evidence->disagreed;
-	const char *content = evidence->testimony.content;
-	struct phrase holds = phrase("It holds %s.", *content ? content : "nothing that is recognised");
+	const char *content = evidence->fs_marks.content;
+	struct strbuf holds = strbuf("It holds %s.", *content ? content : "nothing that is recognised");
 
-	if (clues > 1)
-		holds = phrase("It holds %s, with %u of %u sampled structures in place.", content,
-			       evidence->found, clues);
+	if (fs_marks > 1)
+		holds = strbuf("It holds %s, with %u of %u sampled structures in place.", content,
+			       evidence->found, fs_marks);
 	if (!places)
 		return holds;
-	return phrase("%s Parity or copies agree in %u of %u samples.", holds.text, evidence->agreed, places);
+	return strbuf("%s Parity or copies agree in %u of %u samples.", holds.text, evidence->agreed, places);
 }

@@ -11,7 +11,7 @@
 #define MOST_PLACES 32
 #define PLACE_BYTES 512
 
-struct seating {
+struct slot_order {
 	struct shape shape;
 	uint64_t used_sectors;
 	int sources[MOST_SEATS]; /* by slot */
@@ -19,7 +19,7 @@ struct seating {
 	uint64_t sectors[MOST_SEATS]; /* for RAID0 and linear */
 
 	/* In mid-reshape, the array sectors in this range lie as the other seating has them. */
-	const struct seating *other;
+	const struct slot_order *other;
 	uint64_t other_start;
 	uint64_t other_end;
 };
@@ -31,7 +31,7 @@ struct places {
 };
 
 struct evidence {
-	struct testimony testimony;
+	struct fs_marks fs_marks;
 	unsigned found;  /* filesystem structures that are where they should be */
 	unsigned missed; /* and that are not */
 	unsigned agreed; /* places at which parity or copies agree */
@@ -39,15 +39,15 @@ struct evidence {
 	unsigned continuity; /* how alike the two sides of chunk borders are, from 0 to 1000 */
 };
 
-struct array_map seating_map(const struct seating *seating);
-struct places seating_find_places(const struct seating *seating, struct sampler *sampler);
+struct array_map slot_order_map(const struct slot_order *slot_order);
+struct places slot_order_find_places(const struct slot_order *slot_order, struct sampler *sampler);
 /* Each adds its part of the evidence. */
-void seating_check_redundancy(const struct seating *seating, struct sampler *sampler,
-			      const struct places *places, struct evidence *evidence);
-void seating_check_continuity(const struct seating *seating, struct sampler *sampler,
-			      const struct places *places, struct evidence *evidence);
+void slot_order_check_redundancy(const struct slot_order *slot_order, struct sampler *sampler,
+				 const struct places *places, struct evidence *evidence);
+void slot_order_check_continuity(const struct slot_order *slot_order, struct sampler *sampler,
+				 const struct places *places, struct evidence *evidence);
 /* All of it, from a bounded number of reads. */
-struct evidence seating_weigh(const struct seating *seating, struct sampler *sampler);
+struct evidence slot_order_weigh(const struct slot_order *slot_order, struct sampler *sampler);
 
 /* Of the filesystem structures that two seatings both show, in how many the first is the later or the
  * earlier. */
@@ -56,12 +56,12 @@ struct age_gap {
 	unsigned older;
 };
 
-struct age_gap seating_compare_age(const struct seating *seating, const struct seating *rival,
-				   struct sampler *sampler);
+struct age_gap slot_order_compare_age(const struct slot_order *slot_order, const struct slot_order *rival,
+				      struct sampler *sampler);
 
 /* For less against. */
 int evidence_balance(const struct evidence *evidence);
 /* Whether more speaks against it than a few odd files would explain. */
 bool evidence_shows_damage(const struct evidence *evidence);
 /* A sentence or two, or nothing. */
-struct phrase evidence_text(const struct evidence *evidence);
+struct strbuf evidence_text(const struct evidence *evidence);

@@ -6,9 +6,9 @@
 #define MOST_DOUBT 16
 
 struct surveyor {
-	struct witness witness;
+	struct fs_probe fs_probe;
 	struct survey *survey;
-	const struct seating *frame;
+	const struct slot_order *frame;
 	struct array_map map;
 	uint64_t array_sectors;
 	unsigned doubt; /* misses, less the finds since */
@@ -19,17 +19,18 @@ static uint64_t bit(uint32_t index)
 	return UINT64_C(1) << index;
 }
 
-uint64_t lineup_sum(const struct lineup *lineup, uint64_t offset_bytes, uint8_t *sum, size_t length)
+uint64_t device_set_sum(const struct device_set *device_set, uint64_t offset_bytes, uint8_t *sum,
+			size_t length)
 {
-	uint8_t bytes[CLUE_MOST_BYTES];
+	uint8_t bytes[FS_MARK_MOST_BYTES];
 	uint64_t equal = 0;
 
 	memset(sum, 0, length);
-	for (uint32_t i = 0; i < lineup->count; i++)
-		if (sampler_read(lineup->sampler, lineup->sources[i], offset_bytes, bytes, length))
+	for (uint32_t i = 0; i < device_set->count; i++)
+		if (sampler_read(device_set->sampler, device_set->sources[i], offset_bytes, bytes, length))
 			bytes_xor(sum, bytes, length);
-	for (uint32_t i = 0; i < lineup->count; i++)
-		if (sampler_read(lineup->sampler, lineup->sources[i], offset_bytes, bytes, length) &&
+	for (uint32_t i = 0; i < device_set->count; i++)
+		if (sampler_read(device_set->sampler, device_set->sources[i], offset_bytes, bytes, length) &&
 		    memcmp(sum, bytes, length) == 0)
 			equal |= bit(i);
 	return equal;
@@ -37,50 +38,51 @@ uint64_t lineup_sum(const struct lineup *lineup, uint64_t offset_bytes, uint8_t 
 
 /* A missing device held the XOR of the others; in RAID6, of all but whichever has Q, unless that is missing
  * too. */
-static bool missing_device_passes(const struct surveyor *surveyor, const struct clue *clue,
+static bool missing_device_passes(const struct surveyor *surveyor, const struct fs_mark *fs_mark,
 				  uint64_t offset_bytes, uint8_t *bytes)
 {
-	const struct lineup *lineup = surveyor->survey->lineup;
-	uint8_t sum[CLUE_MOST_BYTES];
+	const struct device_set *device_set = surveyor->survey->device_set;
+	uint8_t sum[FS_MARK_MOST_BYTES];
 
 	if (surveyor->frame->shape.level != LEVEL_RAID6) {
-		lineup_sum(lineup, offset_bytes, bytes, clue->length);
-		return clue->test(clue, bytes);
+		device_set_sum(device_set, offset_bytes, bytes, fs_mark->length);
+		return fs_mark->test(fs_mark, bytes);
 	}
-	lineup_sum(lineup, offset_bytes, sum, clue->length);
-	memcpy(bytes, sum, clue->length);
-	if (surveyor->frame->shape.disks > lineup->count + 1)
-		return clue->test(clue, bytes);
-	for (uint32_t q = 0; q < lineup->count; q++) {
-		if (!sampler_read(lineup->sampler, lineup->sources[q], offset_bytes, bytes, clue->length))
+	device_set_sum(device_set, offset_bytes, sum, fs_mark->length);
+	memcpy(bytes, sum, fs_mark->length);
+	if (surveyor->frame->shape.disks > device_set->count + 1)
+		return fs_mark->test(fs_mark, bytes);
+	for (uint32_t q = 0; q < device_set->count; q++) {
+		if (!sampler_read(device_set->sampler, device_set->sources[q], offset_bytes, bytes,
+				  fs_mark->length))
 			continue;
-		bytes_xor(bytes, sum, clue->length);
-		if (clue->test(clue, bytes))
+		bytes_xor(bytes, sum, fs_mark->length);
+		if (fs_mark->test(fs_mark, bytes))
 			return true;
 	}
 	return false;
 }
 
 /* The mask of the devices that have the clue at an offset. The first one's bytes are kept. */
-static uint64_t search_devices(const struct surveyor *surveyor, const struct clue *clue,
+static uint64_t search_devices(const struct surveyor *surveyor, const struct fs_mark *fs_mark,
 			       uint64_t offset_bytes, uint8_t *found)
 {
-	const struct lineup *lineup = surveyor->survey->lineup;
+	const struct device_set *device_set = surveyor->survey->device_set;
 	const struct shape *shape = &surveyor->frame->shape;
 	const uint32_t count =
-		lineup->count + (level_has_parity(shape->level) && shape->disks > lineup->count);
-	uint8_t bytes[CLUE_MOST_BYTES];
+		device_set->count + (level_has_parity(shape->level) && shape->disks > device_set->count);
+	uint8_t bytes[FS_MARK_MOST_BYTES];
 	uint64_t mask = 0;
 
 	for (uint32_t i = 0; i < count; i++) {
-		const bool passes = i == lineup->count
-					    ? missing_device_passes(surveyor, clue, offset_bytes, bytes)
-					    : sampler_read(lineup->sampler, lineup->sources[i], offset_bytes,
-							   bytes, clue->length) &&
-						      clue->test(clue, bytes);
+		const bool passes = i == device_set->count
+					    ? missing_device_passes(surveyor, fs_mark, offset_bytes, bytes)
+					    : sampler_read(device_set->sampler, device_set->sources[i],
+							   offset_bytes, bytes, fs_mark->length) &&
+						      fs_mark->test(fs_mark, bytes);
 
 		if (passes && !mask)
-			memcpy(found, bytes, clue->length);
+			memcpy(found, bytes, fs_mark->length);
 		mask |= passes ? bit(i) : 0;
 	}
 	return mask;
@@ -91,41 +93,43 @@ static uint32_t copies_surveyed(const struct shape *shape)
 	return MIN(shape_copies(shape), SURVEY_MOST_COPIES);
 }
 
-static bool seek_everywhere(struct witness *witness, const struct clue *clue, uint8_t *bytes)
+static bool seek_everywhere(struct fs_probe *fs_probe, const struct fs_mark *fs_mark, uint8_t *bytes)
 {
-	struct surveyor *surveyor = (struct surveyor *)witness;
-	struct sighting sighting = { .array_sector = SECTORS(clue->offset_bytes) };
-	const uint64_t within = clue->offset_bytes % SECTOR_BYTES;
+	struct surveyor *surveyor = (struct surveyor *)fs_probe;
+	struct mark_hit mark_hit = { .array_sector = SECTORS(fs_mark->offset_bytes) };
+	const uint64_t within = fs_mark->offset_bytes % SECTOR_BYTES;
 	uint64_t any = 0;
 
-	if (sighting.array_sector < surveyor->array_sectors) {
-		if (within + clue->length > BYTES(map_run_sectors(&surveyor->map, sighting.array_sector)))
+	if (mark_hit.array_sector < surveyor->array_sectors) {
+		if (within + fs_mark->length > BYTES(map_run_sectors(&surveyor->map, mark_hit.array_sector)))
 			return false;
 		for (uint32_t copy = copies_surveyed(&surveyor->frame->shape); copy--;) {
-			const struct spot spot = map_to_member(&surveyor->map, sighting.array_sector, copy);
+			const struct spot spot = map_to_member(&surveyor->map, mark_hit.array_sector, copy);
 
-			sighting.masks[copy] = search_devices(
-				surveyor, clue, BYTES(surveyor->frame->offsets[0] + spot.sector) + within,
+			mark_hit.masks[copy] = search_devices(
+				surveyor, fs_mark, BYTES(surveyor->frame->offsets[0] + spot.sector) + within,
 				bytes);
-			any |= sighting.masks[copy];
+			any |= mark_hit.masks[copy];
 		}
 	}
-	if (any && clue->weight != CLUE_NONE)
-		*list_add(&surveyor->survey->sightings) = sighting;
-	if (clue->weight == CLUE_CERTAIN)
+	if (any && fs_mark->weight != FS_MARK_NONE)
+		*list_add(&surveyor->survey->mark_hits) = mark_hit;
+	if (fs_mark->weight == FS_MARK_CERTAIN)
 		surveyor->doubt = any ? surveyor->doubt - (surveyor->doubt > 0) : surveyor->doubt + 1;
-	witness->is_dismissed = surveyor->doubt >= MOST_DOUBT;
+	fs_probe->is_dismissed = surveyor->doubt >= MOST_DOUBT;
 	return any;
 }
 
-struct survey survey_take(const struct lineup *lineup, const struct seating *frame)
+struct survey survey_take(const struct device_set *device_set, const struct slot_order *frame)
 {
-	struct survey survey = { .lineup = lineup };
-	struct surveyor surveyor = { { .seek = seek_everywhere }, &survey, frame, seating_map(frame), 0, 0 };
+	struct survey survey = { .device_set = device_set };
+	struct surveyor surveyor = {
+		{ .seek = seek_everywhere }, &survey, frame, slot_order_map(frame), 0, 0
+	};
 
 	surveyor.array_sectors = map_array_sectors(&surveyor.map);
-	witness_walk(&surveyor.witness);
-	survey.testimony = surveyor.witness.testimony;
+	fs_probe_walk(&surveyor.fs_probe);
+	survey.fs_marks = surveyor.fs_probe.fs_marks;
 	return survey;
 }
 
@@ -133,12 +137,12 @@ static void vote(const struct survey *survey, struct matching *votes, uint32_t s
 		 int points)
 {
 	for (uint32_t column = 0; column < votes->size; column++)
-		votes->gain[slot][column] += mask & bit(MIN(column, survey->lineup->count)) ? points : 0;
+		votes->gain[slot][column] += mask & bit(MIN(column, survey->device_set->count)) ? points : 0;
 }
 
 /* In RAID6 all blocks but Q cancel out, which shows where Q is whatever the data. */
-static void vote_on_q(const struct survey *survey, const struct seating *frame, const struct places *places,
-		      struct matching *votes)
+static void vote_on_q(const struct survey *survey, const struct slot_order *frame,
+		      const struct places *places, struct matching *votes)
 {
 	uint8_t sum[PLACE_BYTES];
 
@@ -147,46 +151,46 @@ static void vote_on_q(const struct survey *survey, const struct seating *frame, 
 			stripe_at(&frame->shape, places->sectors[i] / frame->shape.chunk_sectors);
 
 		vote(survey, votes, stripe.q_slot,
-		     lineup_sum(survey->lineup, BYTES(frame->offsets[0] + places->sectors[i]), sum,
-				sizeof(sum)),
-		     CLUE_POINTS);
+		     device_set_sum(survey->device_set, BYTES(frame->offsets[0] + places->sectors[i]), sum,
+				    sizeof(sum)),
+		     FS_MARK_POINTS);
 	}
 }
 
-void survey_vote(const struct survey *survey, const struct seating *frame, const struct places *places,
+void survey_vote(const struct survey *survey, const struct slot_order *frame, const struct places *places,
 		 struct matching *votes)
 {
 	const struct shape *shape = &frame->shape;
-	const struct array_map map = seating_map(frame);
+	const struct array_map map = slot_order_map(frame);
 
 	votes->size = shape->disks;
 	memset(votes->gain, 0, shape->disks * sizeof(votes->gain[0]));
-	list_each (sighting, &survey->sightings)
+	list_each (mark_hit, &survey->mark_hits)
 		for (uint32_t copy = 0; copy < copies_surveyed(shape); copy++) {
-			const struct spot spot = map_to_member(&map, sighting->array_sector, copy);
+			const struct spot spot = map_to_member(&map, mark_hit->array_sector, copy);
 
-			vote(survey, votes, spot.slot, sighting->masks[copy], CLUE_POINTS);
+			vote(survey, votes, spot.slot, mark_hit->masks[copy], FS_MARK_POINTS);
 			/* Beside zeros, parity equals the data. */
-			if (level_has_parity(shape->level) && !is_power_of_two(sighting->masks[0]))
+			if (level_has_parity(shape->level) && !is_power_of_two(mark_hit->masks[0]))
 				vote(survey, votes,
 				     stripe_at(shape, spot.sector / shape->chunk_sectors).p_slot,
-				     sighting->masks[0], CLUE_POINTS / 2);
+				     mark_hit->masks[0], FS_MARK_POINTS / 2);
 		}
-	if (shape->level == LEVEL_RAID6 && shape->disks == survey->lineup->count)
+	if (shape->level == LEVEL_RAID6 && shape->disks == survey->device_set->count)
 		vote_on_q(survey, frame, places, votes);
 }
 
-static int score_sighting(const struct sighting *sighting, const struct seating *seating,
+static int score_mark_hit(const struct mark_hit *mark_hit, const struct slot_order *slot_order,
 			  const uint64_t *bit_of_slot, uint64_t missing)
 {
-	const struct shape *shape = &seating->shape;
-	const struct array_map map = seating_map(seating);
+	const struct shape *shape = &slot_order->shape;
+	const struct array_map map = slot_order_map(slot_order);
 	uint64_t seen = 0, explained = missing;
 	bool is_held = false;
 
 	for (uint32_t copy = 0; copy < shape_copies(shape); copy++) {
-		const struct spot spot = map_to_member(&map, sighting->array_sector, copy);
-		const uint64_t mask = sighting->masks[MIN(copy, SURVEY_MOST_COPIES - 1)],
+		const struct spot spot = map_to_member(&map, mark_hit->array_sector, copy);
+		const uint64_t mask = mark_hit->masks[MIN(copy, SURVEY_MOST_COPIES - 1)],
 			       holder = bit_of_slot[spot.slot];
 
 		if (!(mask & holder) && holder != missing)
@@ -201,28 +205,28 @@ static int score_sighting(const struct sighting *sighting, const struct seating 
 				     (stripe_has_q(&stripe) ? bit_of_slot[stripe.q_slot] : 0);
 		}
 	}
-	return !is_held ? 0 : seen & ~explained ? CLUE_POINTS / 2 : CLUE_POINTS;
+	return !is_held ? 0 : seen & ~explained ? FS_MARK_POINTS / 2 : FS_MARK_POINTS;
 }
 
-int survey_score(const struct survey *survey, const struct seating *seating)
+int survey_score(const struct survey *survey, const struct slot_order *slot_order)
 {
-	const struct lineup *lineup = survey->lineup;
+	const struct device_set *device_set = survey->device_set;
 	uint64_t bit_of_slot[MOST_SEATS] = { 0 };
 	int score = 0;
 
-	for (uint32_t slot = 0; slot < seating->shape.disks; slot++) {
+	for (uint32_t slot = 0; slot < slot_order->shape.disks; slot++) {
 		uint32_t index = 0;
 
-		while (index < lineup->count && lineup->sources[index] != seating->sources[slot])
+		while (index < device_set->count && device_set->sources[index] != slot_order->sources[slot])
 			index++;
 		bit_of_slot[slot] = bit(index);
 	}
-	list_each (sighting, &survey->sightings)
-		score += score_sighting(sighting, seating, bit_of_slot, bit(lineup->count));
+	list_each (mark_hit, &survey->mark_hits)
+		score += score_mark_hit(mark_hit, slot_order, bit_of_slot, bit(device_set->count));
 	return score;
 }
 
 void survey_free(struct survey *survey)
 {
-	list_clear(&survey->sightings);
+	list_clear(&survey->mark_hits);
 }

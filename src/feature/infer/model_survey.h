@@ -10,34 +10,35 @@
 
 #define SURVEY_MOST_COPIES 3
 /* What one clue in its place adds to a score. */
-#define CLUE_POINTS 16
+#define FS_MARK_POINTS 16
 
 /* The devices that are searched. Masks have a bit for each, and one more for a device that is missing. */
-struct lineup {
+struct device_set {
 	struct sampler *sampler;
 	int sources[MOST_SEATS];
 	uint32_t count;
 };
 
-struct sighting {
+struct mark_hit {
 	uint64_t array_sector;
 	uint64_t masks[SURVEY_MOST_COPIES];
 };
 
 struct survey {
-	const struct lineup *lineup;
-	struct testimony testimony;
-	LIST(struct sighting) sightings;
+	const struct device_set *device_set;
+	struct fs_marks fs_marks;
+	LIST(struct mark_hit) mark_hits;
 };
 
 /* The frame's sources and, with parity, its layout do not matter. */
-struct survey survey_take(const struct lineup *lineup, const struct seating *frame);
+struct survey survey_take(const struct device_set *device_set, const struct slot_order *frame);
 /* How well each device (a column) suits each slot (a row). Columns past the lineup stand for missing devices.
  */
-void survey_vote(const struct survey *survey, const struct seating *frame, const struct places *places,
+void survey_vote(const struct survey *survey, const struct slot_order *frame, const struct places *places,
 		 struct matching *votes);
-int survey_score(const struct survey *survey, const struct seating *seating);
+int survey_score(const struct survey *survey, const struct slot_order *slot_order);
 void survey_free(struct survey *survey);
 
 /* The XOR of the same bytes of every device, and the mask of those without which it would be zero. */
-uint64_t lineup_sum(const struct lineup *lineup, uint64_t offset_bytes, uint8_t *sum, size_t length);
+uint64_t device_set_sum(const struct device_set *device_set, uint64_t offset_bytes, uint8_t *sum,
+			size_t length);

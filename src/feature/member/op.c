@@ -73,10 +73,10 @@ static int bring_in(struct context *context, const char *word, const char *old, 
 int op_replace(struct context *context, const char *array, const char *old, const char *path,
 	       const struct add_options *options, struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	struct add_options afresh = *options;
 
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 
 	const int result = REPLANNING(bring_in(context, array, old, path, options, err));
 
@@ -101,12 +101,12 @@ typedef int member_planner(const struct array *array, const struct member *membe
 static int change_member(struct context *context, const char *word, const char *which,
 			 member_planner *planner, struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(array_free) struct array array = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
 	const struct member *member;
 
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 	TRY(gather_array(word, &array, err));
 	TRY(gather_member(&array, which, &member, err));
 	TRY(planner(&array, member, &plan, err));

@@ -8,13 +8,13 @@
 
 static int set_writable(struct context *context, const char *word, bool writable, struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(array_free) struct array array = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
 	AUTO(halt_end) struct halt halt = NO_HALT;
 	struct disk disk;
 
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 	TRY(gather_array(word, &array, err));
 	disk_by_name(array.node, &disk);
 	TRY(plan_writable(&array, writable, disk_holder(&disk, NULL).text, &plan, err));
@@ -30,12 +30,12 @@ int op_set_writable(struct context *context, const char *word, bool writable, st
 
 static int set_sync_action(struct context *context, const char *word, const char *action, struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(array_free) struct array array = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
 	AUTO(halt_end) struct halt halt = NO_HALT;
 
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 	TRY(gather_array(word, &array, err));
 	TRY(plan_sync_action(&array, action, &plan, err));
 	if (streq(action, "frozen") || streq(action, "idle"))

@@ -22,7 +22,7 @@ int op_expect(struct context *context, const char *word, uint32_t members, struc
 	TRY(context_agree(context, &plan, err));
 	intent.expected_members = members;
 	TRY(intent_store(&array.uuid, &intent, err));
-	monitor_poke();
+	monitor_wake();
 	context_done(context, &plan, 0);
 	return 0;
 }

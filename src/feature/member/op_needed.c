@@ -6,9 +6,9 @@
 
 static bool could_start(const device_list *devices, const struct uuid *array)
 {
-	AUTO(roll_free) struct roll roll = roll_call(devices, array);
+	AUTO(member_set_free) struct member_set member_set = member_set_scan(devices, array);
 
-	return roll.freshest && (roll_redundancy(&roll) >= 0 || force_choose(&roll));
+	return member_set.freshest && (member_set_redundancy(&member_set) >= 0 || force_choose(&member_set));
 }
 
 int op_check_not_needed(struct context *context, const char *path, const struct uuid *own, struct error *err)
@@ -24,7 +24,7 @@ int op_check_not_needed(struct context *context, const char *path, const struct 
 		return 0;
 
 	const struct uuid other = found->super.uuid;
-	const struct phrase label = disk_label(&device.disk), name = printable(found->super.name);
+	const struct strbuf label = disk_label(&device.disk), name = printable(found->super.name);
 
 	TRY(gather_scan(context, &devices, err));
 	for (size_t i = devices.count; i-- > 0;)

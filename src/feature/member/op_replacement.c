@@ -11,13 +11,13 @@
 #include "state/guard_sweep.h"
 #include "state/slot_history.h"
 
-#define START_PATIENCE_MS 3000
+#define START_TIMEOUT_MS 3000
 
 const struct member *replacement_admit(const struct plan *plan, struct array *array)
 {
 	list_each (step, &plan->steps)
 		list_each (member, &array->members)
-			if (plan->subject.is_running && step->kind == STEP_ATTACH &&
+			if (plan->ref.is_running && step->kind == STEP_ATTACH &&
 			    disk_same(&member->disk, &plan->targets.items[step->target].disk)) {
 				member->retiring = member->is_given_up = false;
 				return member;
@@ -30,18 +30,18 @@ void replacement_record(const struct plan *plan, const struct step *step)
 	AUTO(array_free) struct array array = { 0 };
 	struct error ignored;
 
-	if (gather_node(plan->subject.node, &array, &ignored) < 0)
+	if (gather_node(plan->ref.node, &array, &ignored) < 0)
 		return;
 
 	const struct member *new = replacement_admit(plan, &array);
 
 	list_each (member, &array.members) {
-		if (!streq(step->name, phrase("dev-%s/state", member->disk.name).text))
+		if (!streq(step->name, strbuf("dev-%s/state", member->disk.name).text))
 			continue;
 		member->retiring = member->wants_replacement = true;
 		member->successor = new ? new->disk : (struct disk){ 0 };
 	}
-	roster_remember(&array);
+	slot_history_remember(&array);
 }
 
 static bool is_about_to_begin(const struct array *array)
@@ -56,16 +56,16 @@ static bool is_about_to_begin(const struct array *array)
 
 void replacement_confirm(struct array *array)
 {
-	struct patience patience = patience_for(START_PATIENCE_MS);
+	struct backoff backoff = backoff_for(START_TIMEOUT_MS);
 	AUTO(plan_free) struct plan plan = { 0 };
 	struct error ignored;
 	struct array later;
 
-	while (is_about_to_begin(array) && patience_wait(&patience) &&
+	while (is_about_to_begin(array) && backoff_wait(&backoff) &&
 	       gather_node(array->node, &later, &ignored) == 0) {
 		array_free(array);
 		*array = later;
-		roster_remember(array);
+		slot_history_remember(array);
 	}
 	/* What fails here is left to the monitor, or to the next add. */
 	plan_drop_requests(array, &plan);
@@ -81,7 +81,7 @@ struct freeze {
 
 static void freeze_end(struct freeze *freeze)
 {
-	struct phrase action;
+	struct strbuf action;
 
 	if (freeze->node[0] && md_get(freeze->node, "sync_action", &action) == 0 &&
 	    streq(action.text, "frozen"))
@@ -131,18 +131,18 @@ static void record_cancel(struct array *array, const struct member *named)
 			member->is_given_up |= member == new;
 		old->retiring = old->wants_replacement = false;
 	}
-	roster_remember(array);
+	slot_history_remember(array);
 }
 
 static int cancel_once(struct context *context, const char *word, const char *which, struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(freeze_end) struct freeze freeze = { 0 };
 	AUTO(array_free) struct array array = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
 	const struct member *named = NULL;
 
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 	TRY(gather_array(word, &array, err));
 	TRY(array_check_changeable(&array, err));
 	if (which)
@@ -178,10 +178,10 @@ static int cancel_on_drive(struct context *context, const struct disk *partition
 
 int op_cancel_replacement(struct context *context, const char *word, const char *old, struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(array_free) struct array array = { 0 };
 
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 	TRY(gather_array(word, &array, err));
 
 	const struct disk *partition = old ? partition_named(&array, old) : NULL;
@@ -194,12 +194,12 @@ int op_cancel_replacement(struct context *context, const char *word, const char 
 
 static int abort_spoilt(struct context *context, const char *word, struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(freeze_end) struct freeze freeze = { 0 };
 	AUTO(array_free) struct array array = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
 
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 	TRY(gather_array(word, &array, err));
 	if (!spoilt_replacement(&array))
 		return 0;
@@ -228,9 +228,9 @@ bool replacement_needs_tending(const struct array *array)
 
 int op_tend_replacements(struct context *context, const char *word, struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 	TRY(REPLANNING(abort_spoilt(context, word, err)));
 	return REPLANNING(tidy(context, word, err));
 }
@@ -259,15 +259,15 @@ static void record_failure(const char *node, const struct disk *old, const struc
 			member->retiring = true;
 			member->successor = *new;
 		}
-	roster_remember(&array);
+	slot_history_remember(&array);
 }
 
 int op_take_back(struct context *context, const char *word, struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(array_free) struct array array = { 0 };
 
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 	TRY(gather_array(word, &array, err));
 	list_each (old, &array.members) {
 		const struct member *new = lacking_successor(&array, old);

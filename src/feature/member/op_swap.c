@@ -11,7 +11,7 @@
 #include "os/clock.h"
 #include "os/file.h"
 
-#define PARTITION_PATIENCE_MS 10000
+#define PARTITION_TIMEOUT_MS 10000
 
 struct swap {
 	array_list arrays;
@@ -28,7 +28,7 @@ static void swap_free(struct swap *swap)
 	arrays_free(&swap->arrays);
 	device_free(&swap->device);
 	table_copy_free(&swap->facts.table);
-	list_clear(&swap->facts.seats);
+	list_clear(&swap->facts.placements);
 }
 
 const struct disk *partition_named(const struct array *array, const char *word)
@@ -205,9 +205,9 @@ static const struct array *array_of(const array_list *arrays, const struct disk 
 	return NULL;
 }
 
-static void find_seats(struct swap *swap)
+static void find_placements(struct swap *swap)
 {
-	list_clear(&swap->facts.seats);
+	list_clear(&swap->facts.placements);
 	list_each (partition, &swap->facts.table.partitions) {
 		struct disk disk;
 		const struct array *array = partition_at(&swap->model, partition->start_bytes, &disk)
@@ -215,7 +215,8 @@ static void find_seats(struct swap *swap)
 						    : NULL;
 
 		if (array)
-			swap_offer(&swap->facts.purpose, array, partition->start_bytes, &swap->facts.seats);
+			swap_offer(&swap->facts.purpose, array, partition->start_bytes,
+				   &swap->facts.placements);
 	}
 }
 
@@ -264,9 +265,9 @@ static int choose_table(struct swap *swap, struct error *err)
 				break;
 			continue;
 		}
-		find_seats(swap);
-		if (swap->facts.seats.count > most) {
-			most = swap->facts.seats.count;
+		find_placements(swap);
+		if (swap->facts.placements.count > most) {
+			most = swap->facts.placements.count;
 			best = model;
 		}
 		if (most >= claims)
@@ -280,15 +281,15 @@ static int choose_table(struct swap *swap, struct error *err)
 		return -EPERM;
 	}
 	*err = (struct error){ 0 };
-	if (swap->model.number != best->number || swap->facts.seats.count != most) {
+	if (swap->model.number != best->number || swap->facts.placements.count != most) {
 		TRY(copy_from(best, swap, err));
-		find_seats(swap);
+		find_placements(swap);
 	}
 	return 0;
 }
 
 /* A disk that has come back, or that an earlier run has partitioned, says itself which partition is whose. */
-static void find_own_seats(struct swap *swap)
+static void find_own_placements(struct swap *swap)
 {
 	AUTO(strings_free) string_list paths = { 0 };
 	struct error ignored;
@@ -304,7 +305,7 @@ static void find_own_seats(struct swap *swap)
 
 			if (array && (pass || !array_member_on(array, &partition)))
 				swap_offer(&swap->facts.purpose, array, BYTES(partition.start_sector),
-					   &swap->facts.seats);
+					   &swap->facts.placements);
 		}
 	}
 }
@@ -323,27 +324,27 @@ static bool has_layout_of_model(const struct swap *swap)
 	return paths.count == swap->facts.table.partitions.count;
 }
 
-static int take_seat(struct context *context, const struct swap *swap, const struct swap_seat *seat,
-		     const struct add_options *options, struct error *err)
+static int take_placement(struct context *context, const struct swap *swap, const struct placement *placement,
+			  const struct add_options *options, struct error *err)
 {
-	struct patience patience = patience_for(PARTITION_PATIENCE_MS);
+	struct backoff backoff = backoff_for(PARTITION_TIMEOUT_MS);
 	struct disk partition;
 
-	while (!partition_at(&swap->device.disk, seat->start_bytes, &partition))
-		if (!patience_wait(&patience))
+	while (!partition_at(&swap->device.disk, placement->start_bytes, &partition))
+		if (!backoff_wait(&backoff))
 			return error_fail(err, "no-partition",
 					  "the kernel does not show the new partition for %s",
-					  printable(seat->array->name).text);
-	if (seat->leaving && !disk_same(&seat->leaving->disk, &partition) &&
-	    !(seat->leaving->disk.gone && swap->is_ready))
-		return op_replace(context, seat->array->node, seat->leaving->disk.name, partition.path,
-				  options, err);
-	return op_add(context, seat->array->node, partition.path, options, err);
+					  printable(placement->array->name).text);
+	if (placement->leaving && !disk_same(&placement->leaving->disk, &partition) &&
+	    !(placement->leaving->disk.gone && swap->is_ready))
+		return op_replace(context, placement->array->node, placement->leaving->disk.name,
+				  partition.path, options, err);
+	return op_add(context, placement->array->node, partition.path, options, err);
 }
 
 static void advise_boot_loader(struct context *context, const struct swap *swap)
 {
-	const struct phrase disk = shell_word(swap->device.disk.path);
+	const struct strbuf disk = shell_word(swap->device.disk.path);
 	struct disk efi;
 
 	list_each (partition, &swap->facts.table.partitions) {
@@ -353,11 +354,11 @@ static void advise_boot_loader(struct context *context, const struct swap *swap)
 
 		bool is_mirrored = false;
 
-		list_each (seat, &swap->facts.seats)
-			is_mirrored |= seat->start_bytes == partition->start_bytes;
+		list_each (placement, &swap->facts.placements)
+			is_mirrored |= placement->start_bytes == partition->start_bytes;
 		context_notice(context, "boot-loader",
 			       is_mirrored ? "grub-install --removable --no-nvram"
-					   : phrase("mkfs.vfat -F32 %s && mount %s /mnt && grub-install "
+					   : strbuf("mkfs.vfat -F32 %s && mount %s /mnt && grub-install "
 						    "--efi-directory=/mnt && umount /mnt",
 						    efi.path, efi.path)
 						     .text,
@@ -366,7 +367,7 @@ static void advise_boot_loader(struct context *context, const struct swap *swap)
 			       "partition of the old disk.");
 		return;
 	}
-	context_notice(context, "boot-loader", phrase("grub-install %s", disk.text).text,
+	context_notice(context, "boot-loader", strbuf("grub-install %s", disk.text).text,
 		       "If the old disk could boot the machine, give the new one the boot loader too.");
 }
 
@@ -377,15 +378,16 @@ static int find_layout(const struct swap_request *request, struct swap *swap, st
 	const bool has_own = held_member(&swap->device.disk, swap->facts.purpose.array, &partition);
 	const int result = choose_table(swap, err);
 	const bool is_alike = result == 0 && has_layout_of_model(swap);
-	seat_list alike = TAKE(swap->facts.seats);
+	placement_list alike = TAKE(swap->facts.placements);
 
 	swap->is_ready =
 		has_own || (is_alike && (swap->device.holder.text[0] || !request->options->overwrite.wipe));
 	if (swap->is_ready)
-		find_own_seats(swap);
-	list_each (seat, &alike)
+		find_own_placements(swap);
+	list_each (placement, &alike)
 		if (is_alike || !swap->is_ready)
-			swap_offer(&swap->facts.purpose, seat->array, seat->start_bytes, &swap->facts.seats);
+			swap_offer(&swap->facts.purpose, placement->array, placement->start_bytes,
+				   &swap->facts.placements);
 	list_clear(&alike);
 	if (!has_own)
 		return result;
@@ -419,17 +421,17 @@ static int gather_swap(const struct swap_request *request, struct swap *swap, st
 	return find_layout(request, swap, err);
 }
 
-static int take_seats(struct context *context, const struct swap *swap, const struct add_options *options,
-		      string_list *nodes, struct error *err)
+static int take_placements(struct context *context, const struct swap *swap,
+			   const struct add_options *options, string_list *nodes, struct error *err)
 {
 	int result = 0;
 
-	list_each (seat, &swap->facts.seats) {
+	list_each (placement, &swap->facts.placements) {
 		struct error trouble = { 0 };
-		const int taken = take_seat(context, swap, seat, options, &trouble);
+		const int taken = take_placement(context, swap, placement, options, &trouble);
 
 		if (taken == 0) {
-			strings_add(nodes, seat->array->node);
+			strings_add(nodes, placement->array->node);
 			continue;
 		}
 		/* Nothing has been changed so far. */
@@ -438,10 +440,11 @@ static int take_seats(struct context *context, const struct swap *swap, const st
 			return taken;
 		}
 		context_failure(context, &trouble);
-		result = with_hint(
-			error_fail(err, "partly-done", "%s is partitioned, but %s did not take its partition",
-				   disk_label(&swap->device.disk).text, printable(seat->array->name).text),
-			err, "Remove the cause, and run the command again.");
+		result = with_hint(error_fail(err, "partly-done",
+					      "%s is partitioned, but %s did not take its partition",
+					      disk_label(&swap->device.disk).text,
+					      printable(placement->array->name).text),
+				   err, "Remove the cause, and run the command again.");
 	}
 	return result;
 }
@@ -449,14 +452,14 @@ static int take_seats(struct context *context, const struct swap *swap, const st
 int op_swap(struct context *context, const struct swap_request *request, string_list *nodes,
 	    struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(swap_free) struct swap swap = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
 
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 	TRY(gather_swap(request, &swap, err));
 	if (swap.is_ready)
-		return take_seats(context, &swap, request->options, nodes, err);
+		return take_placements(context, &swap, request->options, nodes, err);
 	TRY(plan_swap_table(&swap.facts, &request->options->overwrite, &plan, err));
 
 	/* udevd answers a write to a whole disk by dropping its partitions and finding them again. */
@@ -470,7 +473,7 @@ int op_swap(struct context *context, const struct swap_request *request, string_
 
 	options.overwrite.knows_unsigned = true;
 
-	const int result = take_seats(context, &swap, &options, nodes, err);
+	const int result = take_placements(context, &swap, &options, nodes, err);
 
 	advise_boot_loader(context, &swap);
 	return result;

@@ -64,7 +64,7 @@ static void warn_of_failing(const struct array *array, const struct member *memb
 	later.members.items[member - array->members.items].state = MEMBER_FAULTY;
 
 	const int left = risk_assess(&later).redundancy;
-	const struct phrase replace = phrase("mdkeep replace %s %s NEW-DISK", array_word(array).text,
+	const struct strbuf replace = strbuf("mdkeep replace %s %s NEW-DISK", array_word(array).text,
 					     shell_word(member->disk.path).text);
 
 	if (member->state == MEMBER_SPARE || member->disk.gone ||
@@ -106,7 +106,7 @@ int plan_fail(const struct array *array, const struct member *member, struct pla
 
 int plan_remove(const struct array *array, const struct member *member, struct plan *plan, struct error *err)
 {
-	const struct phrase word = array_word(array);
+	const struct strbuf word = array_word(array);
 
 	TRY(array_check_changeable(array, err));
 	plan_about(plan, array);
@@ -138,9 +138,9 @@ int plan_remove(const struct array *array, const struct member *member, struct p
 int plan_expect(const struct array *array, uint32_t before, uint32_t members, struct plan *plan,
 		struct error *err)
 {
-	const struct phrase name = printable(array->name);
-	const struct phrase count = members ? phrase("%" PRIu32 " member%s", members, plural(members))
-					    : phrase("a member in every slot");
+	const struct strbuf name = printable(array->name);
+	const struct strbuf count = members ? strbuf("%" PRIu32 " member%s", members, plural(members))
+					    : strbuf("a member in every slot");
 
 	TRY(array_check_changeable(array, err));
 	if (members && (array->shape.level != LEVEL_RAID1 || uuid_is_null(&array->uuid)))

@@ -10,7 +10,7 @@ static int check_can_take_member(const struct add_facts *facts, const struct add
 				 struct error *err)
 {
 	const struct array *array = facts->array;
-	const struct phrase name = printable(array->name);
+	const struct strbuf name = printable(array->name);
 
 	TRY(array_check_changeable(array, err));
 	if (!level_is_redundant(array->shape.level) && array->shape.level != LEVEL_MULTIPATH)
@@ -114,7 +114,7 @@ static const char *re_add_obstacle(const struct add_facts *facts, const struct f
 static int check_nothing_newer(const struct add_facts *facts, const struct add_options *options,
 			       const struct super *super, struct plan *plan, struct error *err)
 {
-	const struct phrase label = disk_label(&facts->device->disk);
+	const struct strbuf label = disk_label(&facts->device->disk);
 	const bool is_ahead = role_is_slot(super_role(super)) && super->events > facts->peer->events + 1;
 
 	if (!is_ahead && !super_ran_apart(super, facts->peer))
@@ -265,7 +265,7 @@ static int check_newcomer(const struct add_options *options, const struct add_fa
 	struct device device = *facts->device;
 
 	if (array_member_on(facts->array, &device.disk))
-		device.holder = (struct phrase){ 0 };
+		device.holder = (struct strbuf){ 0 };
 	TRY(check_apart(options, facts, old, plan, err));
 	if (options->write_mostly == TOGGLE_ON && facts->array->shape.level != LEVEL_RAID1 &&
 	    !options->overwrite.like_mdadm)
@@ -281,7 +281,7 @@ static int admit(const struct add_options *options, const struct add_facts *fact
 	const struct array *array = facts->array;
 	const struct found_super *former = device_super(facts->device, &array->uuid);
 	const char *obstacle = former ? re_add_obstacle(facts, former) : "it was never a member";
-	const struct phrase label = disk_label(&facts->device->disk);
+	const struct strbuf label = disk_label(&facts->device->disk);
 
 	if (former && !obstacle && (options->mode == ADD_ANY || options->mode == ADD_RE_ADD)) {
 		re_add(facts, options, &former->super, plan);
@@ -304,7 +304,7 @@ int plan_add_member(const struct add_options *options, const struct add_facts *f
 {
 	const struct array *array = facts->array;
 	const struct member *member = array_member_on(array, &facts->device->disk);
-	const struct phrase label = disk_label(&facts->device->disk);
+	const struct strbuf label = disk_label(&facts->device->disk);
 
 	TRY(check_can_take_member(facts, options, err));
 	plan_about(plan, array);
@@ -353,7 +353,7 @@ static void want_replacement(const struct array *array, const struct member *old
 {
 	step_describe(plan_member_state(plan, &old->disk, "want_replacement"),
 		      "Copy slot %d to it, while %s keeps working", old->slot, disk_label(&old->disk).text);
-	finding_add(&plan->notes, "replacing", phrase("mdkeep wait %s", array_word(array).text).text,
+	finding_add(&plan->notes, "replacing", strbuf("mdkeep wait %s", array_word(array).text).text,
 		    "Redundancy is kept throughout. Leave the old disk connected until the copy is done.");
 }
 

@@ -5,7 +5,7 @@
 int plan_writable(const struct array *array, bool writable, const char *holder, struct plan *plan,
 		  struct error *err)
 {
-	const struct phrase name = printable(array_path(array));
+	const struct strbuf name = printable(array_path(array));
 	const char *wanted = writable ? "writable" : "read-only";
 
 	TRY(array_check_changeable(array, err));
@@ -29,7 +29,7 @@ static bool could_be_healed(const struct array *array)
 
 int plan_sync_action(const struct array *array, const char *action, struct plan *plan, struct error *err)
 {
-	const struct phrase name = printable(array_path(array));
+	const struct strbuf name = printable(array_path(array));
 	const bool starts_work =
 		sync_action_parse(action) == SYNC_CHECK || sync_action_parse(action) == SYNC_REPAIR;
 

@@ -85,34 +85,35 @@ bool swap_concerns(const struct swap_purpose *purpose, const struct array *array
 	return can_rebuild(array) && (has_leaver || lost_the_disk(purpose, array));
 }
 
-static bool is_seated(const seat_list *seats, const struct array *array, const struct member *leaving)
+static bool is_seated(const placement_list *placements, const struct array *array,
+		      const struct member *leaving)
 {
-	list_each (seat, seats)
-		if (seat->array == array && (!leaving || seat->leaving == leaving))
+	list_each (placement, placements)
+		if (placement->array == array && (!leaving || placement->leaving == leaving))
 			return true;
 	return false;
 }
 
 void swap_offer(const struct swap_purpose *purpose, const struct array *array, uint64_t start_bytes,
-		seat_list *seats)
+		placement_list *placements)
 {
 	const struct member *leaving = NULL;
 
-	list_each (seat, seats)
-		if (seat->start_bytes == start_bytes)
+	list_each (placement, placements)
+		if (placement->start_bytes == start_bytes)
 			return;
 	list_each (member, &array->members)
-		if (is_leaving(purpose, array, member) && !is_seated(seats, array, member) &&
+		if (is_leaving(purpose, array, member) && !is_seated(placements, array, member) &&
 		    (!leaving || BYTES(member->disk.start_sector) == start_bytes))
 			leaving = member;
-	if (swap_concerns(purpose, array) && !is_seated(seats, array, leaving))
-		*list_add(seats) = (struct swap_seat){ start_bytes, array, leaving };
+	if (swap_concerns(purpose, array) && !is_seated(placements, array, leaving))
+		*list_add(placements) = (struct placement){ start_bytes, array, leaving };
 }
 
-static int check_seat(const struct swap_seat *seat, struct error *err)
+static int check_placement(const struct placement *placement, struct error *err)
 {
-	const struct array *array = seat->array;
-	const struct phrase name = printable(array->name);
+	const struct array *array = placement->array;
+	const struct strbuf name = printable(array->name);
 
 	TRY(array_check_changeable(array, err));
 	if (!can_rebuild(array))
@@ -120,7 +121,7 @@ static int check_seat(const struct swap_seat *seat, struct error *err)
 					      "%s is %s, and can take no new member", name.text,
 					      array->state == ARRAY_READ_ONLY ? "read-only" : "failed"),
 				 err, "Look at it first: mdkeep status %s", array_word(array).text);
-	if (!seat->leaving || !member_carries_data(seat->leaving))
+	if (!placement->leaving || !member_carries_data(placement->leaving))
 		return 0;
 	if (array->reshaping)
 		return with_hint(error_busy(err, "%s is being reshaped", name.text), err,
@@ -129,7 +130,7 @@ static int check_seat(const struct swap_seat *seat, struct error *err)
 	if (array_empty_slots(array))
 		return with_hint(
 			error_refuse(err, code_name(CODE_DEGRADED), "%s works, and %s lacks another disk",
-				     disk_label(&seat->leaving->disk).text, name.text),
+				     disk_label(&placement->leaving->disk).text, name.text),
 			err, "Replace the absent one first: mdkeep add %s NEW-DISK", array_word(array).text);
 	return 0;
 }
@@ -137,13 +138,13 @@ static int check_seat(const struct swap_seat *seat, struct error *err)
 static void describe_partition(const struct swap_facts *facts, const struct partition *partition,
 			       struct plan *plan)
 {
-	const struct phrase start = size_text(partition->start_bytes);
+	const struct strbuf start = size_text(partition->start_bytes);
 
-	list_each (seat, &facts->seats) {
-		if (seat->start_bytes != partition->start_bytes)
+	list_each (placement, &facts->placements) {
+		if (placement->start_bytes != partition->start_bytes)
 			continue;
 		finding_add(&plan->notes, "partition", NULL, "The partition at %s then joins %s.", start.text,
-			    printable(seat->array->name).text);
+			    printable(placement->array->name).text);
 		return;
 	}
 	if (partition->use != PARTITION_CONTAINER)
@@ -188,11 +189,11 @@ static void write_table(const struct swap_facts *facts, const struct device *dev
 int plan_swap_table(const struct swap_facts *facts, const struct overwrite *rules, struct plan *plan,
 		    struct error *err)
 {
-	const struct phrase label = disk_label(&facts->device->disk);
+	const struct strbuf label = disk_label(&facts->device->disk);
 	struct device device = *facts->device;
 
-	list_each (seat, &facts->seats)
-		TRY(check_seat(seat, err));
+	list_each (placement, &facts->placements)
+		TRY(check_placement(placement, err));
 	TRY(contents_check(&device, 1, rules, NULL, err));
 	TRY(plan_wipe(&(device_list){ &device, 1, 1 }, &(struct wipe_request){ .everything = true }, plan,
 		      err));
@@ -202,10 +203,10 @@ int plan_swap_table(const struct swap_facts *facts, const struct overwrite *rule
 	list_each (partition, &facts->table.partitions)
 		describe_partition(facts, partition, plan);
 	list_each (array, facts->arrays)
-		if (swap_concerns(&facts->purpose, array) && !is_seated(&facts->seats, array, NULL) &&
+		if (swap_concerns(&facts->purpose, array) && !is_seated(&facts->placements, array, NULL) &&
 		    facts->purpose.lost)
 			finding_add(&plan->warnings, "not-served",
-				    phrase("mdkeep add %s NEW-DISK", array_word(array).text).text,
+				    strbuf("mdkeep add %s NEW-DISK", array_word(array).text).text,
 				    "%s gets no partition, as %s has none in it.",
 				    printable(array->name).text, disk_label(facts->model).text);
 	return 0;

@@ -5,13 +5,13 @@
 #include "plan/contents.h"
 
 /* One partition of the new disk, and the array that it is for. */
-struct swap_seat {
+struct placement {
 	uint64_t start_bytes;
 	const struct array *array;
 	const struct member *leaving; /* NULL where it fills an empty slot, or becomes a spare */
 };
 
-typedef LIST(struct swap_seat) seat_list;
+typedef LIST(struct placement) placement_list;
 
 /* What the new disk is for. */
 struct swap_purpose {
@@ -27,7 +27,7 @@ struct swap_facts {
 	const struct disk *model;    /* whose table is copied: the old disk, or its twin */
 	const struct device *device; /* the new disk, deeply probed */
 	struct table_copy table;
-	seat_list seats;
+	placement_list placements;
 };
 
 /* Whether a whole disk that is given to the array must be partitioned first. lost may be NULL. */
@@ -36,7 +36,7 @@ bool array_is_of_partitions(const struct array *array, const struct disk *lost);
 bool swap_concerns(const struct swap_purpose *purpose, const struct array *array);
 /* Gives the partition to the array, if that has a claim which the seats do not meet yet. */
 void swap_offer(const struct swap_purpose *purpose, const struct array *array, uint64_t start_bytes,
-		seat_list *seats);
+		placement_list *placements);
 /* Partitions the new disk, if every array would then take its partition. The adding is the caller's. */
 int plan_swap_table(const struct swap_facts *facts, const struct overwrite *rules, struct plan *plan,
 		    struct error *err);

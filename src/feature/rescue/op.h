@@ -25,11 +25,11 @@ struct rescue_report {
 };
 
 struct trial {
-	struct subject subject;
+	struct array_ref ref;
 	size_t plan;
 	struct evidence evidence;
 	char *signatures;      /* in words; empty if there is none */
-	struct phrase checker; /* the command that checked the filesystem; empty if none ran */
+	struct strbuf checker; /* the command that checked the filesystem; empty if none ran */
 	int checker_status;
 	struct text checker_output;
 };

@@ -72,7 +72,7 @@ static void run_checker(struct context *context, const char *type, const char *p
 	if (process_run(&request, &result, &err) < 0) {
 		context_notice(context, "no-fsck", NULL, "No filesystem was checked: %s.", err.message);
 	} else {
-		trial->checker = phrase("%s", request.argv[0]);
+		trial->checker = strbuf("%s", request.argv[0]);
 		trial->checker_status = result.status;
 		text_addf(&trial->checker_output, "%s%s", text_string(&result.output),
 			  text_string(&result.errors));
@@ -83,7 +83,7 @@ int trial_check(struct context *context, bool runs_fsck, struct trial *trial, st
 {
 	AUTO(device_free) struct device device = { 0 };
 
-	TRY(gather_device(phrase("/dev/%s", trial->subject.node).text, PROBE_DEEP, &device, err));
+	TRY(gather_device(strbuf("/dev/%s", trial->ref.node).text, PROBE_DEEP, &device, err));
 	trial->signatures = device.contents.count ? device_contents_text(&device) : xstrdup("");
 	if (runs_fsck)
 		run_checker(context, device.contents.count == 1 ? device.contents.items[0].type : "",

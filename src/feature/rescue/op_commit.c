@@ -8,10 +8,10 @@
 #include "rescue/state.h"
 
 /* Exactly what was tried: nothing is worked out again. */
-static int recall_trial(const struct saved_supers *record, struct way *way, device_list *devices,
+static int recall_trial(const struct saved_supers *record, struct recovery *recovery, device_list *devices,
 			struct error *err)
 {
-	way->title = record->title;
+	recovery->title = record->title;
 	list_each (member, &record->members) {
 		struct device *device = list_add(devices);
 
@@ -22,52 +22,53 @@ static int recall_trial(const struct saved_supers *record, struct way *way, devi
 			return with_hint(error_refuse(err, "changed", "%s has changed since the trial began",
 						      disk_label(&device->disk).text),
 					 err, "Look again: mdkeep rescue --abort; mdkeep rescue");
-		*list_add(&way->members) = (struct claim){ .source = devices->count - 1,
-							   .origin = member->origin,
-							   .super = member->super };
+		*list_add(&recovery->members) = (struct claim){ .source = devices->count - 1,
+								.origin = member->origin,
+								.super = member->super };
 	}
-	list_each (member, &way->members)
-		if (super_is_guess(&member->super) && !way->risks.count)
-			finding_add(&way->risks, "guess", NULL,
+	list_each (member, &recovery->members)
+		if (super_is_guess(&member->super) && !recovery->risks.count)
+			finding_add(&recovery->risks, "guess", NULL,
 				    "This is a guess. If it is wrong, a write destroys files.");
-	return way->members.items ? 0 : error_fail(err, "damaged", "the record of the trial is empty");
+	return recovery->members.items ? 0 : error_fail(err, "damaged", "the record of the trial is empty");
 }
 
-static int refuse_unasked(const struct way *way, const char *reason, struct error *err)
+static int refuse_unasked(const struct recovery *recovery, const char *reason, struct error *err)
 {
 	return with_hint(error_refuse(err, "needs-choice", "plan %zu is not committed unasked: %s",
-				      way->number, reason),
-			 err, "Look at its data first with --try, or name it with --plan %zu.", way->number);
+				      recovery->number, reason),
+			 err, "Look at its data first with --try, or name it with --plan %zu.",
+			 recovery->number);
 }
 
 /* A disk that lost its superblock long ago may have been put to another use. */
-static int check_reuse(const struct way *way, const struct claim *member, const struct device *device,
-		       bool is_chosen, struct plan *plan, struct error *err)
+static int check_reuse(const struct recovery *recovery, const struct claim *member,
+		       const struct device *device, bool is_chosen, struct plan *plan, struct error *err)
 {
 	list_each (content, &device->contents) {
-		if (member->origin <= ORIGIN_MENDED || !member->super.data_offset ||
+		if (member->origin <= ORIGIN_REPAIRED || !member->super.data_offset ||
 		    content->kind == CONTENT_MD_MEMBER || content->kind == CONTENT_PARTITION_TABLE)
 			continue;
 
-		const struct phrase holding =
-			phrase("%s now holds %s", disk_label(&device->disk).text, content_text(content).text);
+		const struct strbuf holding =
+			strbuf("%s now holds %s", disk_label(&device->disk).text, content_text(content).text);
 
 		if (!is_chosen)
-			return refuse_unasked(way, holding.text, err);
+			return refuse_unasked(recovery, holding.text, err);
 		finding_add(&plan->warnings, "holds-data", NULL, "%s, which the superblock may destroy.",
 			    holding.text);
 	}
 	return 0;
 }
 
-static int draw_up(const struct way *way, bool is_chosen, device_list *devices, struct plan *release,
-		   struct plan *plan, struct error *err)
+static int draw_up(const struct recovery *recovery, bool is_chosen, device_list *devices,
+		   struct plan *release, struct plan *plan, struct error *err)
 {
-	const struct super *super = &way->members.items[0].super;
+	const struct super *super = &recovery->members.items[0].super;
 	AUTO(arrays_free) array_list arrays = { 0 };
 
 	TRY(gather_arrays(&arrays, err));
-	list_each (member, &way->members) {
+	list_each (member, &recovery->members) {
 		struct device *device = &devices->items[member->source];
 
 		if (device->disk.read_only)
@@ -77,37 +78,37 @@ static int draw_up(const struct way *way, bool is_chosen, device_list *devices, 
 					 "Copy from a trial instead. To change the partitions of an image "
 					 "file, attach it first: losetup -fP IMAGE");
 		probe_contents(device);
-		TRY(check_reuse(way, member, device, is_chosen, plan, err));
+		TRY(check_reuse(recovery, member, device, is_chosen, plan, err));
 	}
 	release->operation = "rescue";
 	trial_plan_stop(&arrays, release);
-	plan_begin(plan, "rescue", "Rescue %s: %s", super_title(super).text, way->title.text);
-	plan->subject = (struct subject){ .uuid = super->uuid,
-					  .version = super->version,
-					  .level = super->shape.level };
-	TRY(way_plan_release(way, devices, &arrays, plan, err));
-	TRY(way_plan_writes(way, devices, plan, err));
+	plan_begin(plan, "rescue", "Rescue %s: %s", super_title(super).text, recovery->title.text);
+	plan->ref = (struct array_ref){ .uuid = super->uuid,
+					.version = super->version,
+					.level = super->shape.level };
+	TRY(recovery_plan_release(recovery, devices, &arrays, plan, err));
+	TRY(recovery_plan_writes(recovery, devices, plan, err));
 	if (release->steps.count)
 		finding_add(&plan->notes, "trial", NULL,
 			    "The trial ends first, and what was written to it is discarded.");
 	finding_add(&plan->notes, "assemble", NULL, "Then the array is started from these %zu members.",
-		    way->members.count);
-	list_each (risk, &way->risks)
+		    recovery->members.count);
+	list_each (risk, &recovery->risks)
 		finding_add(&plan->warnings, risk->code, risk->command, "%s", risk->message);
-	if (plan->targets.count || way->needs_choice)
+	if (plan->targets.count || recovery->needs_choice)
 		plan_raise_risk(plan, RISK_DATA);
 	return 0;
 }
 
 /* As any other assembly, so that it is named, and a reshape is resumed, as at any other time. */
-static int start_array(struct context *context, const struct way *way, const device_list *devices,
+static int start_array(struct context *context, const struct recovery *recovery, const device_list *devices,
 		       struct error *err)
 {
 	AUTO(strings_free) string_list paths = { 0 };
 	AUTO(loops_close) loop_list loops = { 0 };
-	const struct super *super = &way->members.items[0].super;
+	const struct super *super = &recovery->members.items[0].super;
 
-	list_each (member, &way->members) {
+	list_each (member, &recovery->members) {
 		const struct disk *disk = &devices->items[member->source].disk;
 
 		if (!disk->number)
@@ -125,26 +126,26 @@ static int start_array(struct context *context, const struct way *way, const dev
 }
 
 /* The trial holds the devices, so it must go between the question and the writes. */
-static int commit(struct context *context, const struct way *way, bool is_chosen, device_list *devices,
-		  struct error *err)
+static int commit(struct context *context, const struct recovery *recovery, bool is_chosen,
+		  device_list *devices, struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(plan_free) struct plan release = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
 	uint32_t undo_id = 0;
 
-	TRY(draw_up(way, is_chosen, devices, &release, &plan, err));
+	TRY(draw_up(recovery, is_chosen, devices, &release, &plan, err));
 	context_show(context, &plan);
 	if (context->dry_run)
 		return 0;
 	TRY(context_ask(context, &plan, err));
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 	TRY(plan_execute(context, &release, &undo_id, err));
 	TRY(trial_clear(err));
 	TRY(plan_execute(context, &plan, &undo_id, err));
 	context_done(context, &plan, undo_id);
 
-	const int result = start_array(context, way, devices, err);
+	const int result = start_array(context, recovery, devices, err);
 
 	if (result < 0 && undo_id) {
 		err->kind = ERROR_FAILED;
@@ -172,16 +173,16 @@ int op_rescue_commit(struct context *context, const struct rescue_request *reque
 {
 	AUTO(saved_supers_free) struct saved_supers record = { 0 };
 	AUTO(rescue_report_free) struct rescue_report report = { 0 };
-	AUTO(way_free) struct way tried = { 0 };
-	const struct way *way = &tried;
+	AUTO(recovery_free) struct recovery tried = { 0 };
+	const struct recovery *recovery = &tried;
 
 	if (trial_record_read(&record, err) == 0 && means_trial(request, &record)) {
 		TRY(recall_trial(&record, &tried, &report.devices, err));
 	} else {
 		TRY(op_rescue_study(context, request, &report, err));
-		TRY(rescue_choose(&report.cases, request->plan, &way, err));
-		if (way->needs_choice && !request->plan)
-			return refuse_unasked(way, "it is a guess, or one of several choices", err);
+		TRY(rescue_choose(&report.cases, request->plan, &recovery, err));
+		if (recovery->needs_choice && !request->plan)
+			return refuse_unasked(recovery, "it is a guess, or one of several choices", err);
 	}
-	return commit(context, way, way == &tried || request->plan, &report.devices, err);
+	return commit(context, recovery, recovery == &tried || request->plan, &report.devices, err);
 }

@@ -34,9 +34,9 @@ static bool find_saved_disk(const device_list *devices, const struct disk *saved
 static void add_undo_claims(const device_list *devices, const struct undo_record *record, claim_list *claims)
 {
 	struct claim claim = { .origin = ORIGIN_UNDO,
-			       .remark = phrase("its superblock is in undo record %" PRIu32 " (%s)",
+			       .remark = strbuf("its superblock is in undo record %" PRIu32 " (%s)",
 						record->id, printable(record->operation).text) };
-	struct phrase why;
+	struct strbuf why;
 	uint64_t place;
 
 	list_each (saved, &record->devices)
@@ -112,7 +112,7 @@ static void add_from_copy(const device_list *devices, const struct saved_supers 
 	list_each (member, &copy->members) {
 		struct claim claim = { .origin = ORIGIN_COPY,
 				       .super = member->super,
-				       .remark = phrase("the monitor has a copy of its superblock") };
+				       .remark = strbuf("the monitor has a copy of its superblock") };
 
 		if (!find_saved_disk(devices, &member->disk, &claim))
 			continue;

@@ -36,11 +36,11 @@ int trial_clear(struct error *err)
 
 int op_rescue_abort(struct context *context, struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(arrays_free) array_list arrays = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
 
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 	TRY(gather_arrays(&arrays, err));
 	trial_plan_stop(&arrays, &plan);
 	plan_begin(&plan, "rescue", "%s", plan.steps.count ? "End the trial" : "No trial is running");
@@ -48,15 +48,15 @@ int op_rescue_abort(struct context *context, struct error *err)
 	return context->dry_run ? 0 : trial_clear(err);
 }
 
-static int record_trial(const struct rescue_request *request, const struct way *way,
+static int record_trial(const struct rescue_request *request, const struct recovery *recovery,
 			const device_list *devices, struct error *err)
 {
 	AUTO(saved_supers_free)
 	struct saved_supers record = { .time = clock_seconds(),
 				       .stamp = rescue_request_stamp(request),
-				       .title = way->title };
+				       .title = recovery->title };
 
-	list_each (member, &way->members) {
+	list_each (member, &recovery->members) {
 		const struct device *device = &devices->items[member->source];
 
 		*list_add(&record.members) = (struct saved_super){ device->disk, member->super,
@@ -66,14 +66,14 @@ static int record_trial(const struct rescue_request *request, const struct way *
 }
 
 /* Afterwards the way's sources are indexes of the overlays. */
-static int make_overlays(const struct rescue_request *request, const device_list *devices, struct way *way,
-			 device_list *overlays, struct error *err)
+static int make_overlays(const struct rescue_request *request, const device_list *devices,
+			 struct recovery *recovery, device_list *overlays, struct error *err)
 {
-	AUTO_FREE char *runtime = place_path(PLACE_RUNTIME, NULL);
+	AUTO_FREE char *runtime = state_dir_path(STATE_RUNTIME, NULL);
 	struct disk overlay;
 
-	TRY(place_make(PLACE_RUNTIME, NULL, err));
-	list_each (member, &way->members) {
+	TRY(state_dir_make(STATE_RUNTIME, NULL, err));
+	list_each (member, &recovery->members) {
 		TRY(overlay_create(&devices->items[member->source].disk, overlays->count,
 				   request->overlay_directory ?: runtime, &overlay, err));
 		member->source = overlays->count;
@@ -83,11 +83,11 @@ static int make_overlays(const struct rescue_request *request, const device_list
 }
 
 /* Not through the executor: these bytes are thrown away, and have no place in the undo log. */
-static int write_overlays(const struct way *way, const device_list *overlays, struct error *err)
+static int write_overlays(const struct recovery *recovery, const device_list *overlays, struct error *err)
 {
 	AUTO(plan_free) struct plan plan = { 0 };
 
-	TRY(way_plan_writes(way, overlays, &plan, err));
+	TRY(recovery_plan_writes(recovery, overlays, &plan, err));
 	list_each (step, &plan.steps) {
 		const struct disk *disk = &plan.targets.items[step->target].disk;
 		AUTO_FREE uint8_t *zeros = step->data ? NULL : xalloc(1, step->length);
@@ -104,15 +104,15 @@ static int write_overlays(const struct way *way, const device_list *overlays, st
 
 /* It is writable, so that a filesystem can replay its log, but no sync may run: that would fill the overlays.
  */
-static int start_trial(struct context *context, const struct way *way, const device_list *overlays,
+static int start_trial(struct context *context, const struct recovery *recovery, const device_list *overlays,
 		       struct trial *trial, struct error *err)
 {
-	const struct super *super = &way->members.items[0].super;
+	const struct super *super = &recovery->members.items[0].super;
 	AUTO(arrays_free) array_list arrays = { 0 };
 	AUTO(plan_free)
 	struct plan plan = {
 		.operation = "rescue",
-		.subject = { .uuid = super->uuid, .version = super->version, .level = super->shape.level }
+		.ref = { .uuid = super->uuid, .version = super->version, .level = super->shape.level }
 	};
 	uint32_t no_record = 0;
 
@@ -120,8 +120,8 @@ static int start_trial(struct context *context, const struct way *way, const dev
 
 	AUTO(namespace_free) struct namespace names = gather_namespace(context, &arrays, NULL);
 
-	TRY(name_choose(&names, &(struct name_wish){ .name = TRIAL_NAME, .wants_link = true }, false, &plan,
-			err));
+	TRY(name_choose(&names, &(struct name_request){ .name = TRIAL_NAME, .wants_link = true }, false,
+			&plan, err));
 	plan_add(&plan, STEP_PREPARE);
 	list_each (overlay, overlays)
 		plan_attach(&plan, overlay, 0);
@@ -130,24 +130,25 @@ static int start_trial(struct context *context, const struct way *way, const dev
 		plan_attribute(&plan, "sync_action", "frozen");
 		plan_attribute(&plan, "array_state", "active");
 	}
-	trial->subject = plan.subject;
+	trial->ref = plan.ref;
 	return plan_execute(context, &plan, &no_record, err);
 }
 
-static int build_trial(struct context *context, const struct rescue_request *request, const struct way *way,
-		       const device_list *devices, struct trial *trial, struct error *err)
+static int build_trial(struct context *context, const struct rescue_request *request,
+		       const struct recovery *recovery, const device_list *devices, struct trial *trial,
+		       struct error *err)
 {
-	AUTO(way_free) struct way disguised = { .members = way->members };
+	AUTO(recovery_free) struct recovery disguised = { .members = recovery->members };
 	AUTO(devices_free) device_list overlays = { 0 };
 	struct uuid uuid;
 
 	list_detach(&disguised.members);
 	TRY(random_fill(&uuid, sizeof(uuid), err));
-	way_disguise(&disguised, name_for_super(context_host(context), TRIAL_NAME).text, &uuid);
+	recovery_disguise(&disguised, name_for_super(context_host(context), TRIAL_NAME).text, &uuid);
 	TRY(make_overlays(request, devices, &disguised, &overlays, err));
 	TRY(write_overlays(&disguised, &overlays, err));
 	TRY(restore_on_overlays(&overlays, &disguised.members.items[0].super.uuid, err));
-	TRY(record_trial(request, way, devices, err));
+	TRY(record_trial(request, recovery, devices, err));
 	return start_trial(context, &disguised, &overlays, trial, err);
 }
 
@@ -165,27 +166,28 @@ static void discard_failed_trial(struct context *context)
 			       "Part of the trial stays behind: %s.", err.message);
 }
 
-static int run_trial(struct context *context, const struct rescue_request *request, const struct way *way,
-		     const device_list *devices, struct trial *trial, struct error *err)
+static int run_trial(struct context *context, const struct rescue_request *request,
+		     const struct recovery *recovery, const device_list *devices, struct trial *trial,
+		     struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(arrays_free) array_list arrays = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
 	uint32_t no_record = 0;
 
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 	TRY(gather_arrays(&arrays, err));
 	plan_begin(&plan, "rescue", "Try plan %zu on overlays, writing nothing to its %zu device%s",
-		   way->number, way->members.count, plural(way->members.count));
+		   recovery->number, recovery->members.count, plural(recovery->members.count));
 	trial_plan_stop(&arrays, &plan);
-	TRY(way_plan_release(way, devices, &arrays, &plan, err));
+	TRY(recovery_plan_release(recovery, devices, &arrays, &plan, err));
 	context_show(context, &plan);
 	if (context->dry_run)
 		return 0;
 	TRY(plan_execute(context, &plan, &no_record, err));
 	TRY(trial_clear(err));
 
-	const int result = build_trial(context, request, way, devices, trial, err);
+	const int result = build_trial(context, request, recovery, devices, trial, err);
 
 	if (result < 0)
 		discard_failed_trial(context);
@@ -195,14 +197,14 @@ static int run_trial(struct context *context, const struct rescue_request *reque
 int op_rescue_try(struct context *context, const struct rescue_request *request,
 		  const struct rescue_report *report, struct trial *trial, struct error *err)
 {
-	const struct way *way = NULL;
+	const struct recovery *recovery = NULL;
 
-	TRY(rescue_choose(&report->cases, request->plan, &way, err));
-	TRY(run_trial(context, request, way, &report->devices, trial, err));
+	TRY(rescue_choose(&report->cases, request->plan, &recovery, err));
+	TRY(run_trial(context, request, recovery, &report->devices, trial, err));
 	if (context->dry_run)
 		return 0;
-	trial->plan = way->number;
-	trial->evidence = way->evidence;
+	trial->plan = recovery->number;
+	trial->evidence = recovery->evidence;
 	return trial_check(context, request->runs_fsck, trial, err);
 }
 

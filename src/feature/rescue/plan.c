@@ -6,10 +6,10 @@
 static void case_free(struct rescue_case *rescue)
 {
 	claims_free(&rescue->claims);
-	findings_free(&rescue->story);
-	list_each (way, &rescue->ways)
-		way_free(way);
-	list_clear(&rescue->ways);
+	findings_free(&rescue->history);
+	list_each (recovery, &rescue->recoveries)
+		recovery_free(recovery);
+	list_clear(&rescue->recoveries);
 }
 
 void cases_free(case_list *cases)
@@ -21,22 +21,22 @@ void cases_free(case_list *cases)
 
 static bool is_asked_for(const struct rescue_facts *facts, const struct super *super)
 {
-	struct name_wish wish;
+	struct name_request wanted_name;
 	struct error ignored;
 
 	if (!uuid_is_null(&facts->uuid) && uuid_equal(&facts->uuid, &super->uuid))
 		return true;
 	if (!facts->word || streq(facts->word, super->name))
 		return true;
-	return name_wish_parse(facts->word, &wish, &ignored) == 0 &&
-	       (streq(wish.name, array_short_name(super->name)) ||
-		streq(wish.name, name_wish_of(super, true).name));
+	return name_request_parse(facts->word, &wanted_name, &ignored) == 0 &&
+	       (streq(wanted_name.name, array_short_name(super->name)) ||
+		streq(wanted_name.name, name_request_of(super, true).name));
 }
 
 static bool is_on_disk(const struct rescue_case *rescue)
 {
 	list_each (claim, &rescue->claims)
-		if (claim->origin <= ORIGIN_MENDED)
+		if (claim->origin <= ORIGIN_REPAIRED)
 			return true;
 	return false;
 }
@@ -52,20 +52,20 @@ static const struct array *running_array(const struct rescue_facts *facts, const
 
 static void conclude(struct rescue_case *rescue)
 {
-	const struct way *best = rescue->ways.items;
+	const struct recovery *best = rescue->recoveries.items;
 
-	if (!rescue->ways.count) {
-		rescue->outlook = PROSPECT_HOPELESS;
+	if (!rescue->recoveries.count) {
+		rescue->outlook = PROGNOSIS_HOPELESS;
 		rescue->verdict =
-			phrase("It is hopeless with these devices: too few of them hold its data. Only the "
+			strbuf("It is hopeless with these devices: too few of them hold its data. Only the "
 			       "absent members, or copies of them, can help. Do not create the array anew.");
 	} else if (streq(best->code, "assemble")) {
-		rescue->outlook = PROSPECT_SOUND;
-		rescue->verdict = phrase("It needs no rescue: its current members hold all of its data.");
+		rescue->outlook = PROGNOSIS_SOUND;
+		rescue->verdict = strbuf("It needs no rescue: its current members hold all of its data.");
 	} else {
-		rescue->outlook = PROSPECT_RESCUABLE;
-		rescue->verdict = phrase("It does not start as it is, but there %s back.",
-					 rescue->ways.count == 1 ? "is a way" : "are ways");
+		rescue->outlook = PROGNOSIS_RESCUABLE;
+		rescue->verdict = strbuf("It does not start as it is, but there %s back.",
+					 rescue->recoveries.count == 1 ? "is a way" : "are ways");
 	}
 }
 
@@ -75,23 +75,24 @@ static struct rescue_case study_array(const struct rescue_facts *facts, claim_li
 	const struct array *array = running_array(facts, &rescue);
 
 	if (array && array_redundancy(array, NULL) >= 0 && !array->broken) {
-		rescue.outlook = PROSPECT_RUNNING;
-		rescue.verdict = phrase("It is running as %s, with all of its data.",
+		rescue.outlook = PROGNOSIS_RUNNING;
+		rescue.verdict = strbuf("It is running as %s, with all of its data.",
 					printable(array_path(array)).text);
 	} else {
-		ways_find(facts, &rescue);
+		recoveries_find(facts, &rescue);
 		conclude(&rescue);
 	}
-	story_tell(facts, &rescue);
-	if (array && rescue.outlook != PROSPECT_RUNNING)
-		finding_add(&rescue.story, "still-running", phrase("mdkeep stop %s", array->device).text,
+	history_tell(facts, &rescue);
+	if (array && rescue.outlook != PROGNOSIS_RUNNING)
+		finding_add(&rescue.history, "still-running", strbuf("mdkeep stop %s", array->device).text,
 			    "It has failed, but %s still holds its members. Stop it first.", array->device);
 	return rescue;
 }
 
 static bool share_a_device(const struct rescue_case *a, const struct rescue_case *b)
 {
-	const claim_list *ours = a->ways.count && !a->claims.count ? &a->ways.items[0].members : &a->claims;
+	const claim_list *ours =
+		a->recoveries.count && !a->claims.count ? &a->recoveries.items[0].members : &a->claims;
 
 	list_each (claim, ours)
 		list_each (other, &b->claims)
@@ -102,22 +103,22 @@ static bool share_a_device(const struct rescue_case *a, const struct rescue_case
 
 static int case_balance(const struct rescue_facts *facts, const struct rescue_case *rescue)
 {
-	struct way as_it_runs = { .members = rescue->claims };
+	struct recovery as_it_runs = { .members = rescue->claims };
 
-	if (rescue->outlook == PROSPECT_HOPELESS)
+	if (rescue->outlook == PROGNOSIS_HOPELESS)
 		return INT32_MIN;
-	if (rescue->ways.count)
-		return evidence_balance(&rescue->ways.items[0].evidence);
-	way_weigh(facts, &as_it_runs);
+	if (rescue->recoveries.count)
+		return evidence_balance(&rescue->recoveries.items[0].evidence);
+	recovery_weigh(facts, &as_it_runs);
 	return evidence_balance(&as_it_runs.evidence);
 }
 
 static bool is_saved_guess(const struct rescue_case *rescue)
 {
-	return rescue->ways.count && way_rests_on_guess(rescue->ways.items);
+	return rescue->recoveries.count && recovery_rests_on_guess(rescue->recoveries.items);
 }
 
-static bool ways_read_alike(const struct way *a, const struct way *b)
+static bool recoveries_read_alike(const struct recovery *a, const struct recovery *b)
 {
 	if (!shape_equal(&a->members.items[0].super.shape, &b->members.items[0].super.shape))
 		return false;
@@ -149,12 +150,13 @@ static void add_former(const struct rescue_facts *facts, struct rescue_case form
 		const int rival = case_balance(facts, other);
 
 		/* Having been written down gives a guess no lead over what the data suggests now. */
-		if (is_saved_guess(other) && former.ways.count && !former.claims.count) {
-			if (balance >= rival && !ways_read_alike(former.ways.items, other->ways.items))
+		if (is_saved_guess(other) && former.recoveries.count && !former.claims.count) {
+			if (balance >= rival &&
+			    !recoveries_read_alike(former.recoveries.items, other->recoveries.items))
 				place = MIN(place, (size_t)(other - cases->items));
 			continue;
 		}
-		is_history |= rival > MAX(balance, CLEAR_LEAD) && other->outlook <= PROSPECT_SOUND;
+		is_history |= rival > MAX(balance, CLEAR_LEAD) && other->outlook <= PROGNOSIS_SOUND;
 		if (balance > rival + (is_wanted ? 0 : CLEAR_LEAD) ||
 		    (balance == rival && rival <= 0 && is_wanted && is_on_disk(other)))
 			place = MIN(place, (size_t)(other - cases->items));
@@ -166,9 +168,9 @@ static void add_former(const struct rescue_facts *facts, struct rescue_case form
 		return;
 	}
 	/* Committing it would overwrite another array's superblocks. */
-	list_each (way, &former.ways)
-		list_each (member, &way->members)
-			way->needs_choice |=
+	list_each (recovery, &former.recoveries)
+		list_each (member, &recovery->members)
+			recovery->needs_choice |=
 				device_super(&facts->sampler->devices->items[member->source], NULL) != NULL;
 	(void)list_add(cases);
 	memmove(cases->items + place + 1, cases->items + place, (cases->count - place - 1) * sizeof(former));
@@ -206,7 +208,7 @@ static void study_claims(const struct rescue_facts *facts, case_list *cases)
 	}
 	list_each (former, &formers)
 		add_former(facts, TAKE(*former),
-			   facts->word || (facts->devices_are_named && former->ways.count), cases);
+			   facts->word || (facts->devices_are_named && former->recoveries.count), cases);
 }
 
 static size_t count_slot_claims(const struct rescue_case *rescue)
@@ -222,17 +224,18 @@ static size_t count_slot_claims(const struct rescue_case *rescue)
 static bool data_is_unexplained(const struct rescue_facts *facts, const case_list *cases)
 {
 	list_each (rescue, cases) {
-		const struct evidence *evidence = rescue->ways.count ? &rescue->ways.items[0].evidence : NULL;
+		const struct evidence *evidence =
+			rescue->recoveries.count ? &rescue->recoveries.items[0].evidence : NULL;
 
 		if (is_saved_guess(rescue))
 			continue;
-		if (rescue->outlook == PROSPECT_RUNNING ||
+		if (rescue->outlook == PROGNOSIS_RUNNING ||
 		    (!evidence && is_on_disk(rescue) &&
 		     2 * count_slot_claims(rescue) >= facts->sampler->devices->count))
 			return false;
 		if (evidence && evidence->found &&
-		    (rescue->outlook == PROSPECT_SOUND ? !evidence_shows_damage(evidence)
-						       : evidence->missed <= evidence->found / 4))
+		    (rescue->outlook == PROGNOSIS_SOUND ? !evidence_shows_damage(evidence)
+							: evidence->missed <= evidence->found / 4))
 			return false;
 	}
 	return true;
@@ -248,8 +251,8 @@ case_list rescue_study(const struct rescue_facts *facts)
 	if (facts->devices_are_named && data_is_unexplained(facts, &cases))
 		add_former(facts, case_infer(facts), !cases.count, &cases);
 	list_each (rescue, &cases)
-		list_each (way, &rescue->ways)
-			way->number = ++number;
+		list_each (recovery, &rescue->recoveries)
+			recovery->number = ++number;
 	return cases;
 }
 
@@ -257,43 +260,44 @@ static int refuse_ambiguous(const case_list *cases, struct error *err)
 {
 	error_set(err, ERROR_REFUSED, code_name(CODE_AMBIGUOUS), "more than one array could be meant");
 	list_each (rescue, cases)
-		if (rescue->ways.count)
+		if (rescue->recoveries.count)
 			error_add_line(err, "%s: plan %zu", super_title(&rescue->super).text,
-				       rescue->ways.items[0].number);
+				       rescue->recoveries.items[0].number);
 	error_set_hint(err, "Name the array, or choose a plan with --plan NUMBER.");
 	return -EPERM;
 }
 
-static int choose_number(const case_list *cases, size_t number, const struct way **chosen, struct error *err)
+static int choose_number(const case_list *cases, size_t number, const struct recovery **chosen,
+			 struct error *err)
 {
 	list_each (rescue, cases)
-		list_each (way, &rescue->ways)
-			if (way->number == number) {
-				*chosen = way;
+		list_each (recovery, &rescue->recoveries)
+			if (recovery->number == number) {
+				*chosen = recovery;
 				return 0;
 			}
 	return with_hint(error_usage(err, "there is no plan %zu", number), err,
 			 "Run it without --plan to see the plans.");
 }
 
-int rescue_choose(const case_list *cases, size_t number, const struct way **way, struct error *err)
+int rescue_choose(const case_list *cases, size_t number, const struct recovery **recovery, struct error *err)
 {
 	const struct rescue_case *first = NULL;
 
 	if (number)
-		return choose_number(cases, number, way, err);
+		return choose_number(cases, number, recovery, err);
 	list_each (rescue, cases) {
-		if (first && rescue->ways.count && !share_a_device(first, rescue))
+		if (first && rescue->recoveries.count && !share_a_device(first, rescue))
 			return refuse_ambiguous(cases, err);
-		if (!first && rescue->ways.count)
+		if (!first && rescue->recoveries.count)
 			first = rescue;
 	}
 	if (first) {
-		*way = first->ways.items;
+		*recovery = first->recoveries.items;
 		return 0;
 	}
 	list_each (rescue, cases)
-		if (rescue->outlook == PROSPECT_HOPELESS)
+		if (rescue->outlook == PROGNOSIS_HOPELESS)
 			return with_hint(error_refuse(err, "hopeless", "there is no way back"), err, "%s",
 					 rescue->verdict.text);
 	return error_refuse(err, "running", "there is nothing to rescue");

@@ -8,7 +8,7 @@
 /* Where a superblock comes from. The values are stored. */
 enum origin {
 	ORIGIN_DISK = 0,
-	ORIGIN_MENDED = 1, /* on the disk, but not as this kernel can take it */
+	ORIGIN_REPAIRED = 1, /* on the disk, but not as this kernel can take it */
 	ORIGIN_UNDO = 2,
 	ORIGIN_COPY = 3,   /* the monitor's */
 	ORIGIN_PLACED = 4, /* made from a peer's, for the slot that the device's data fits */
@@ -20,19 +20,19 @@ struct claim {
 	size_t source; /* its index in the devices */
 	enum origin origin;
 	struct super super;
-	struct phrase remark; /* on its origin; safe to print */
+	struct strbuf remark; /* on its origin; safe to print */
 	bool is_doubtful;
 	bool is_guess; /* a record of a superblock that was never known to be right */
-	enum standing standing;
+	enum freshness freshness;
 	uint64_t events_behind; /* if it is taken back though stale */
 };
 
 typedef LIST(struct claim) claim_list;
 
-struct way {
+struct recovery {
 	size_t number;    /* counts from 1, over all cases */
 	const char *code; /* a stable word for scripts */
-	struct phrase title;
+	struct strbuf title;
 	claim_list members; /* the freshest first, each with the superblock that it is to have */
 	finding_list risks;
 	enum confidence confidence;
@@ -42,23 +42,23 @@ struct way {
 	struct evidence evidence;
 };
 
-typedef LIST(struct way) way_list;
+typedef LIST(struct recovery) recovery_list;
 
-enum prospect {
-	PROSPECT_RUNNING,
-	PROSPECT_SOUND, /* an ordinary assembly starts it */
-	PROSPECT_RESCUABLE,
-	PROSPECT_HOPELESS,
+enum prognosis {
+	PROGNOSIS_RUNNING,
+	PROGNOSIS_SOUND, /* an ordinary assembly starts it */
+	PROGNOSIS_RESCUABLE,
+	PROGNOSIS_HOPELESS,
 };
 
 /* One array. */
 struct rescue_case {
 	struct super super; /* the freshest; its level is LEVEL_UNKNOWN if there is none */
 	claim_list claims;
-	finding_list story;
-	way_list ways;
-	enum prospect outlook;
-	struct phrase verdict;
+	finding_list history;
+	recovery_list recoveries;
+	enum prognosis outlook;
+	struct strbuf verdict;
 };
 
 typedef LIST(struct rescue_case) case_list;
@@ -79,15 +79,16 @@ struct rescue_facts {
 /* The likeliest case first. */
 case_list rescue_study(const struct rescue_facts *facts);
 /* The way of that number or, with 0, the best. Error codes "hopeless", "running" and "ambiguous". */
-int rescue_choose(const case_list *cases, size_t number, const struct way **way, struct error *err);
+int rescue_choose(const case_list *cases, size_t number, const struct recovery **recovery, struct error *err);
 
 /* Steps that stop the inactive arrays that hold its devices. Refuses if one that runs does. */
-int way_plan_release(const struct way *way, const device_list *devices, const array_list *arrays,
-		     struct plan *plan, struct error *err);
+int recovery_plan_release(const struct recovery *recovery, const device_list *devices,
+			  const array_list *arrays, struct plan *plan, struct error *err);
 /* Steps that give the devices the way's metadata, where they do not have it yet. */
-int way_plan_writes(const struct way *way, const device_list *devices, struct plan *plan, struct error *err);
+int recovery_plan_writes(const struct recovery *recovery, const device_list *devices, struct plan *plan,
+			 struct error *err);
 /* Makes it an array of its own, so that nothing takes the trial for the real one. */
-void way_disguise(struct way *way, const char *name, const struct uuid *uuid);
+void recovery_disguise(struct recovery *recovery, const char *name, const struct uuid *uuid);
 
 /*
  * A guessed superblock carries a mark in its device UUID, which md keeps, so that every copy of it has the
@@ -97,11 +98,11 @@ void super_mark_guess(struct super *super);
 bool super_is_guess(const struct super *super);
 
 const char *origin_name(enum origin origin);
-const char *prospect_name(enum prospect outlook);
+const char *prognosis_name(enum prognosis outlook);
 /* The short name, else the UUID; safe to print. */
-struct phrase super_title(const struct super *super);
+struct strbuf super_title(const struct super *super);
 /* "raid5 of 4, chunk 512 KiB, left-symmetric". */
-struct phrase shape_summary(const struct shape *shape);
+struct strbuf shape_summary(const struct shape *shape);
 void claims_free(claim_list *claims);
-void way_free(struct way *way);
+void recovery_free(struct recovery *recovery);
 void cases_free(case_list *cases);

@@ -7,65 +7,69 @@ static bool is_newer(struct age_gap gap)
 	return gap.newer > 2 * gap.older;
 }
 
-static bool goes_before(const struct rescue_facts *facts, const struct way *way, const struct way *rival)
+static bool goes_before(const struct rescue_facts *facts, const struct recovery *recovery,
+			const struct recovery *rival)
 {
-	return (!evidence_shows_damage(&way->evidence) || way->evidence.missed <= rival->evidence.missed) &&
-	       is_newer(way_compare_age(facts, way, rival));
+	return (!evidence_shows_damage(&recovery->evidence) ||
+		recovery->evidence.missed <= rival->evidence.missed) &&
+	       is_newer(recovery_compare_age(facts, recovery, rival));
 }
 
-static void ways_free(way_list *ways)
+static void recoveries_free(recovery_list *recoveries)
 {
-	list_each (way, ways)
-		way_free(way);
-	list_clear(ways);
+	list_each (recovery, recoveries)
+		recovery_free(recovery);
+	list_clear(recoveries);
 }
 
-static void promote_newest(const struct rescue_facts *facts, way_list *ways)
+static void promote_newest(const struct rescue_facts *facts, recovery_list *recoveries)
 {
-	for (size_t i = 1; i < ways->count; i++)
-		if (goes_before(facts, &ways->items[i], ways->items))
-			ways_promote(ways, i);
+	for (size_t i = 1; i < recoveries->count; i++)
+		if (goes_before(facts, &recoveries->items[i], recoveries->items))
+			recoveries_promote(recoveries, i);
 }
 
-static bool first_is_newest_alone(const struct rescue_facts *facts, const way_list *ways)
+static bool first_is_newest_alone(const struct rescue_facts *facts, const recovery_list *recoveries)
 {
-	for (size_t i = 1; i < ways->count; i++)
-		if (!goes_before(facts, ways->items, &ways->items[i]))
+	for (size_t i = 1; i < recoveries->count; i++)
+		if (!goes_before(facts, recoveries->items, &recoveries->items[i]))
 			return false;
-	return ways->count > 1;
+	return recoveries->count > 1;
 }
 
 /* With every member present, a stale copy or parity may not be read at all. Then it shows only in their
  * stead. */
-static bool leave_one_out(const struct rescue_facts *facts, const struct way *way, struct way *best)
+static bool leave_one_out(const struct rescue_facts *facts, const struct recovery *recovery,
+			  struct recovery *best)
 {
-	AUTO(ways_free) way_list lesser = { 0 };
+	AUTO(recoveries_free) recovery_list lesser = { 0 };
 
-	list_each (member, &way->members) {
-		AUTO(claims_free) claim_list others = claims_copy(&way->members);
+	list_each (member, &recovery->members) {
+		AUTO(claims_free) claim_list others = claims_copy(&recovery->members);
 
 		claims_remove_source(&others, member->source);
-		ways_add(facts, &others, &lesser);
+		recoveries_add(facts, &others, &lesser);
 	}
 	promote_newest(facts, &lesser);
 	if (!lesser.count ||
-	    !(goes_before(facts, lesser.items, way) || first_is_newest_alone(facts, &lesser)))
+	    !(goes_before(facts, lesser.items, recovery) || first_is_newest_alone(facts, &lesser)))
 		return false;
 	*best = TAKE(lesser.items[0]);
 	return true;
 }
 
-struct way *ways_add_without_stale(const struct rescue_facts *facts, const struct way *way, way_list *ways)
+struct recovery *recoveries_add_without_stale(const struct rescue_facts *facts,
+					      const struct recovery *recovery, recovery_list *recoveries)
 {
-	struct way newest = { 0 }, next = { 0 };
+	struct recovery newest = { 0 }, next = { 0 };
 
-	while (leave_one_out(facts, newest.members.count ? &newest : way, &next)) {
-		way_free(&newest);
+	while (leave_one_out(facts, newest.members.count ? &newest : recovery, &next)) {
+		recovery_free(&newest);
 		newest = TAKE(next);
 	}
 	if (!newest.members.count)
 		return NULL;
-	list_each (member, &way->members) {
+	list_each (member, &recovery->members) {
 		bool stays = false;
 
 		list_each (kept, &newest.members)
@@ -75,21 +79,21 @@ struct way *ways_add_without_stale(const struct rescue_facts *facts, const struc
 				    "%s is left out, as it holds an older state of the filesystem.",
 				    disk_label(claim_disk(facts, member)).text);
 	}
-	*list_add(ways) = newest;
-	return &ways->items[ways->count - 1];
+	*list_add(recoveries) = newest;
+	return &recoveries->items[recoveries->count - 1];
 }
 
-void ways_rank_by_age(const struct rescue_facts *facts, way_list *ways)
+void recoveries_rank_by_age(const struct rescue_facts *facts, recovery_list *recoveries)
 {
-	promote_newest(facts, ways);
-	for (size_t i = 1; i < ways->count; i++) {
-		struct way *way = &ways->items[i];
-		const struct age_gap gap = way_compare_age(facts, ways->items, way);
+	promote_newest(facts, recoveries);
+	for (size_t i = 1; i < recoveries->count; i++) {
+		struct recovery *recovery = &recoveries->items[i];
+		const struct age_gap gap = recovery_compare_age(facts, recoveries->items, recovery);
 
 		if (!is_newer(gap))
 			continue;
-		way_doubt(way, CONFIDENCE_LOW);
-		finding_add(&way->risks, "older", NULL,
+		recovery_doubt(recovery, CONFIDENCE_LOW);
+		finding_add(&recovery->risks, "older", NULL,
 			    "It lacks writes that the first plan has, as %u sampled structure%s of the "
 			    "filesystem "
 			    "show%s.",
@@ -98,15 +102,15 @@ void ways_rank_by_age(const struct rescue_facts *facts, way_list *ways)
 }
 
 /* Assembling a side is enough to renew its superblocks, so the files speak first. */
-static int compare_times(const struct way *a, const struct way *b)
+static int compare_times(const struct recovery *a, const struct recovery *b)
 {
-	return COMPARE(a->evidence.testimony.last_change, b->evidence.testimony.last_change)
+	return COMPARE(a->evidence.fs_marks.last_change, b->evidence.fs_marks.last_change)
 		       ?: COMPARE(a->members.items[0].super.updated, b->members.items[0].super.updated);
 }
 
-void ways_rank_by_time(way_list *ways)
+void recoveries_rank_by_time(recovery_list *recoveries)
 {
-	for (size_t i = 1; i < ways->count; i++)
-		if (compare_times(&ways->items[i], ways->items) > 0)
-			ways_promote(ways, i);
+	for (size_t i = 1; i < recoveries->count; i++)
+		if (compare_times(&recoveries->items[i], recoveries->items) > 0)
+			recoveries_promote(recoveries, i);
 }

@@ -33,12 +33,12 @@ void claims_free(claim_list *claims)
 	list_clear(claims);
 }
 
-struct hearing hearing_open(const struct rescue_facts *facts, const claim_list *claims)
+struct claim_set claim_set_open(const struct rescue_facts *facts, const claim_list *claims)
 {
-	struct hearing hearing = { 0 };
+	struct claim_set claim_set = { 0 };
 
 	list_each (claim, claims) {
-		struct device *device = list_add(&hearing.devices);
+		struct device *device = list_add(&claim_set.devices);
 		const struct super *super = &claim->super;
 		struct found_super *found = list_add(&device->supers);
 
@@ -47,17 +47,17 @@ struct hearing hearing_open(const struct rescue_facts *facts, const claim_list *
 		found->verdict = super->data_offset + super->data_sectors > device->disk.sectors
 					 ? SUPER_TRUNCATED
 					 : SUPER_SOUND;
-		found->why = phrase("its data ends beyond the device");
+		found->why = strbuf("its data ends beyond the device");
 	}
 	if (claims->count)
-		hearing.roll = roll_call(&hearing.devices, &claims->items[0].super.uuid);
-	return hearing;
+		claim_set.member_set = member_set_scan(&claim_set.devices, &claims->items[0].super.uuid);
+	return claim_set;
 }
 
-void hearing_close(struct hearing *hearing)
+void claim_set_close(struct claim_set *claim_set)
 {
-	roll_free(&hearing->roll);
-	devices_free(&hearing->devices);
+	member_set_free(&claim_set->member_set);
+	devices_free(&claim_set->devices);
 }
 
 /* An array that is created anew may be given the old UUID. */
@@ -66,23 +66,23 @@ bool supers_share_array(const struct super *a, const struct super *b)
 	return uuid_equal(&a->uuid, &b->uuid) && a->created == b->created;
 }
 
-static void note_mended(struct claim *claim, const char *what)
+static void note_repaired(struct claim *claim, const char *what)
 {
-	claim->origin = ORIGIN_MENDED;
-	claim->remark = phrase("%s", what);
+	claim->origin = ORIGIN_REPAIRED;
+	claim->remark = strbuf("%s", what);
 }
 
 /* False if the superblock is still unsound afterwards. */
-static bool mend(struct claim *claim, const struct found_super *found, uint64_t device_sectors)
+static bool repair(struct claim *claim, const struct found_super *found, uint64_t device_sectors)
 {
 	struct super *super = &claim->super;
 	const uint32_t unknown = super->features & ~(uint32_t)FEATURES_KNOWN;
 	bool is_marked = false;
 	uint8_t block[SUPER_BYTES];
-	struct phrase why;
+	struct strbuf why;
 
 	if (found->verdict == SUPER_DAMAGED) {
-		note_mended(claim, found->why.text);
+		note_repaired(claim, found->why.text);
 		claim->is_doubtful = super->checksum != super->expected_checksum;
 		for (uint32_t number = 0; number < super->role_count; number++)
 			if (role_has_vendor_mark(super->roles[number])) {
@@ -96,19 +96,19 @@ static bool mend(struct claim *claim, const struct found_super *found, uint64_t 
 		if (!level_is_redundant(super->shape.level) ||
 		    super->data_offset + super->used_sectors > device_sectors)
 			return true;
-		note_mended(claim, "the device is shorter than it was, but holds all that the array uses");
+		note_repaired(claim, "the device is shorter than it was, but holds all that the array uses");
 		super->data_sectors = device_sectors - super->data_offset;
 	}
 	if (super->foreign_endian) {
-		note_mended(claim, "its superblock is in the other byte order");
+		note_repaired(claim, "its superblock is in the other byte order");
 		super->foreign_endian = false;
 	}
 	if (unknown) {
-		note_mended(claim,
-			    phrase("it has features that only a vendor's or a later kernel knows (%#" PRIx32
-				   ")",
-				   unknown)
-				    .text);
+		note_repaired(claim,
+			      strbuf("it has features that only a vendor's or a later kernel knows (%#" PRIx32
+				     ")",
+				     unknown)
+				      .text);
 		claim->is_doubtful = true;
 		super->features &= ~unknown;
 	}
@@ -144,7 +144,7 @@ claim_list claims_collect(const struct rescue_facts *facts)
 					found->super.checksum != found->super.expected_checksum;
 
 				if (has_bad_checksum == wants_bad_checksum &&
-				    mend(&claim, found, device->disk.sectors) &&
+				    repair(&claim, found, device->disk.sectors) &&
 				    (!has_bad_checksum || is_vouched_for(&claims, &claim)))
 					*list_add(&claims) = claim;
 			}
@@ -201,14 +201,14 @@ static void bring_up_to_date(struct super *record, const struct super *freshest)
 
 static claim_list in_order_of_freshness(const struct rescue_facts *facts, const claim_list *claims)
 {
-	AUTO(hearing_close) struct hearing hearing = hearing_open(facts, claims);
+	AUTO(claim_set_close) struct claim_set claim_set = claim_set_open(facts, claims);
 	claim_list ordered = { 0 };
 
-	list_each (candidate, &hearing.roll.candidates) {
+	list_each (candidate, &claim_set.member_set.candidates) {
 		struct claim *claim = list_add(&ordered);
 
-		*claim = claims->items[hearing_index(&hearing, candidate)];
-		claim->standing = candidate->standing;
+		*claim = claims->items[claim_set_index(&claim_set, candidate)];
+		claim->freshness = candidate->freshness;
 	}
 	return ordered;
 }

@@ -7,30 +7,30 @@
 #define ALTERNATE_FROM 1396137600
 #define ALTERNATE_UNTIL 1574553600
 
-static void seat(const claim_list *claims, bool is_new, struct seating *seating)
+static void slot_of(const claim_list *claims, bool is_new, struct slot_order *slot_order)
 {
 	const struct super *freshest = &claims->items[0].super;
 
-	*seating = (struct seating){ .shape = is_new ? freshest->new_shape : freshest->shape,
-				     .used_sectors = freshest->used_sectors };
-	array_each (source, seating->sources)
+	*slot_order = (struct slot_order){ .shape = is_new ? freshest->new_shape : freshest->shape,
+					   .used_sectors = freshest->used_sectors };
+	array_each (source, slot_order->sources)
 		*source = NO_SOURCE;
 	list_each (claim, claims) {
 		const struct super *super = &claim->super;
 		const uint16_t slot = super_role(super);
 
-		if (slot >= seating->shape.disks || seating->sources[slot] != NO_SOURCE ||
+		if (slot >= slot_order->shape.disks || slot_order->sources[slot] != NO_SOURCE ||
 		    (super->features & FEATURE_RECOVERY))
 			continue;
-		seating->sources[slot] = (int)claim->source;
-		seating->offsets[slot] = is_new ? super->new_data_offset : super->data_offset;
-		seating->sectors[slot] = super->data_sectors;
+		slot_order->sources[slot] = (int)claim->source;
+		slot_order->offsets[slot] = is_new ? super->new_data_offset : super->data_offset;
+		slot_order->sectors[slot] = super->data_sectors;
 	}
-	if (level_is_redundant(seating->shape.level))
+	if (level_is_redundant(slot_order->shape.level))
 		return;
-	seating->used_sectors = freshest->data_sectors;
-	for (uint32_t slot = 0; slot < seating->shape.disks; slot++)
-		seating->sectors[slot] = seating->sectors[slot] ?: freshest->data_sectors;
+	slot_order->used_sectors = freshest->data_sectors;
+	for (uint32_t slot = 0; slot < slot_order->shape.disks; slot++)
+		slot_order->sectors[slot] = slot_order->sectors[slot] ?: freshest->data_sectors;
 }
 
 static bool can_be_weighed(const struct super *super)
@@ -39,46 +39,46 @@ static bool can_be_weighed(const struct super *super)
 }
 
 /* In mid-reshape the seating points to the second one. */
-static void seat_whole(const claim_list *claims, struct seating *seating, struct seating *moved)
+static void place_whole(const claim_list *claims, struct slot_order *slot_order, struct slot_order *moved)
 {
 	const struct super *super = &claims->items[0].super;
 	const bool backwards =
 		(super->features & FEATURE_BACKWARDS) || super->new_shape.disks < super->shape.disks;
 
-	seat(claims, false, seating);
+	slot_of(claims, false, slot_order);
 	if (super->features & FEATURE_RESHAPE) {
-		seat(claims, true, moved);
-		seating->other = moved;
-		seating->other_start = backwards ? super->reshape_position : 0;
-		seating->other_end = backwards ? UINT64_MAX : super->reshape_position;
+		slot_of(claims, true, moved);
+		slot_order->other = moved;
+		slot_order->other_start = backwards ? super->reshape_position : 0;
+		slot_order->other_end = backwards ? UINT64_MAX : super->reshape_position;
 	}
 }
 
 static struct evidence weigh(const struct rescue_facts *facts, const claim_list *claims)
 {
-	struct seating seating, moved;
+	struct slot_order slot_order, moved;
 
-	seat_whole(claims, &seating, &moved);
-	return seating_weigh(&seating, facts->sampler);
+	place_whole(claims, &slot_order, &moved);
+	return slot_order_weigh(&slot_order, facts->sampler);
 }
 
-struct age_gap way_compare_age(const struct rescue_facts *facts, const struct way *way,
-			       const struct way *rival)
+struct age_gap recovery_compare_age(const struct rescue_facts *facts, const struct recovery *recovery,
+				    const struct recovery *rival)
 {
-	struct seating ours[2], theirs[2];
+	struct slot_order ours[2], theirs[2];
 
-	if (!way->is_weighed || !rival->is_weighed)
+	if (!recovery->is_weighed || !rival->is_weighed)
 		return (struct age_gap){ 0 };
-	seat_whole(&way->members, &ours[0], &ours[1]);
-	seat_whole(&rival->members, &theirs[0], &theirs[1]);
-	return seating_compare_age(ours, theirs, facts->sampler);
+	place_whole(&recovery->members, &ours[0], &ours[1]);
+	place_whole(&rival->members, &theirs[0], &theirs[1]);
+	return slot_order_compare_age(ours, theirs, facts->sampler);
 }
 
-void way_weigh(const struct rescue_facts *facts, struct way *way)
+void recovery_weigh(const struct rescue_facts *facts, struct recovery *recovery)
 {
-	way->is_weighed = can_be_weighed(&way->members.items[0].super);
-	if (way->is_weighed)
-		way->evidence = weigh(facts, &way->members);
+	recovery->is_weighed = can_be_weighed(&recovery->members.items[0].super);
+	if (recovery->is_weighed)
+		recovery->evidence = weigh(facts, &recovery->members);
 }
 
 static struct claim *claim_of(const claim_list *claims, size_t source)
@@ -141,7 +141,7 @@ static bool make_claim(const struct rescue_facts *facts, const claim_list *claim
 
 	*claim = (struct claim){ .source = source,
 				 .origin = ORIGIN_PLACED,
-				 .remark = phrase("only its data shows its slot") };
+				 .remark = strbuf("only its data shows its slot") };
 
 	const uint64_t sectors = claim_disk(facts, claim)->sectors;
 
@@ -160,12 +160,12 @@ static bool make_claim(const struct rescue_facts *facts, const claim_list *claim
 /* A blank device would seem to fit wherever the array holds zeros. */
 static bool holds_data(const struct rescue_facts *facts, const struct claim *claim)
 {
-	const struct seating alone = { .shape = { LEVEL_RAID1, 0, 0, 1 },
-				       .used_sectors = claim->super.data_sectors / 8 * 7,
-				       .sources = { (int)claim->source },
-				       .offsets = { claim->super.data_offset } };
+	const struct slot_order alone = { .shape = { LEVEL_RAID1, 0, 0, 1 },
+					  .used_sectors = claim->super.data_sectors / 8 * 7,
+					  .sources = { (int)claim->source },
+					  .offsets = { claim->super.data_offset } };
 
-	return seating_find_places(&alone, facts->sampler).count > 0;
+	return slot_order_find_places(&alone, facts->sampler).count > 0;
 }
 
 static void put_claim(claim_list *claims, const struct claim *claim)
@@ -261,40 +261,41 @@ bool claims_place_strays(const struct rescue_facts *facts, claim_list *claims)
 	return placed;
 }
 
-static bool layout_matters(const struct way *way)
+static bool layout_matters(const struct recovery *recovery)
 {
-	const struct super *first = &way->members.items[0].super;
-	struct seating seating;
+	const struct super *first = &recovery->members.items[0].super;
+	struct slot_order slot_order;
 
-	if (first->shape.level != LEVEL_RAID0 || (first->features & FEATURE_RAID0_LAYOUT) || !way->is_weighed)
+	if (first->shape.level != LEVEL_RAID0 || (first->features & FEATURE_RAID0_LAYOUT) ||
+	    !recovery->is_weighed)
 		return false;
-	seat(&way->members, false, &seating);
-	return raid0_layout_matters(&first->shape, seating.sectors);
+	slot_of(&recovery->members, false, &slot_order);
+	return raid0_layout_matters(&first->shape, slot_order.sectors);
 }
 
-static void set_layout(const struct rescue_facts *facts, struct way *way, uint32_t layout)
+static void set_layout(const struct rescue_facts *facts, struct recovery *recovery, uint32_t layout)
 {
-	list_each (member, &way->members) {
+	list_each (member, &recovery->members) {
 		super_mark_guess(&member->super);
 		member->super.features |= FEATURE_RAID0_LAYOUT;
 		member->super.shape.layout = member->super.new_shape.layout = layout;
 	}
-	way->code = "raid0-layout";
-	way->title = phrase("Start it in the %s layout", layout_name(LEVEL_RAID0, layout).text);
-	finding_add(&way->risks, "raid0-layout", NULL,
+	recovery->code = "raid0-layout";
+	recovery->title = strbuf("Start it in the %s layout", layout_name(LEVEL_RAID0, layout).text);
+	finding_add(&recovery->risks, "raid0-layout", NULL,
 		    "In the wrong layout, all past the smallest member reads back scrambled.%s",
-		    way->members.items[0].super.version == SUPER_0_90
+		    recovery->members.items[0].super.version == SUPER_0_90
 			    ? " Metadata 0.90 cannot record one: set the raid0 module's default_layout first."
 			    : "");
-	way_weigh(facts, way);
+	recovery_weigh(facts, recovery);
 }
 
-void ways_settle_raid0_layout(const struct rescue_facts *facts, way_list *ways)
+void recoveries_settle_raid0_layout(const struct rescue_facts *facts, recovery_list *recoveries)
 {
-	if (!ways->count || !layout_matters(&ways->items[ways->count - 1]))
+	if (!recoveries->count || !layout_matters(&recoveries->items[recoveries->count - 1]))
 		return;
 
-	struct way *second = list_add(ways), *first = second - 1;
+	struct recovery *second = list_add(recoveries), *first = second - 1;
 	const struct super *super = &first->members.items[0].super;
 	const bool is_alternate = super->shape.layout == RAID0_LAYOUT_ALTERNATE ||
 				  (super->shape.layout != RAID0_LAYOUT_ORIGINAL &&
@@ -310,7 +311,7 @@ void ways_settle_raid0_layout(const struct rescue_facts *facts, way_list *ways)
 											  : CONFIDENCE_LOW);
 
 	if ((lead ?: (int)(first->evidence.continuity - second->evidence.continuity) / 20) < 0) {
-		const struct way swapped = *first;
+		const struct recovery swapped = *first;
 
 		*first = *second;
 		*second = swapped;

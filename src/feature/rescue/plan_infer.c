@@ -3,12 +3,12 @@
 
 #include "plan/naming.h"
 
-static struct super inferred_super(const struct rescue_facts *facts, const struct seating *answer)
+static struct super inferred_super(const struct rescue_facts *facts, const struct slot_order *answer)
 {
-	struct name_wish wish;
+	struct name_request wanted_name;
 	struct error ignored;
 	const bool is_named = facts->word && strlen(facts->word) < SUPER_NAME_BYTES &&
-			      name_wish_parse(facts->word, &wish, &ignored) == 0;
+			      name_request_parse(facts->word, &wanted_name, &ignored) == 0;
 	struct super super = {
 		.uuid = facts->fresh_uuid,
 		.created = facts->now,
@@ -26,7 +26,7 @@ static struct super inferred_super(const struct rescue_facts *facts, const struc
 	list_each (array, facts->arrays)
 		if (uuid_equal(&array->uuid, &super.uuid))
 			super.uuid = facts->fresh_uuid;
-	STRING_SET(super.name, name_for_super(facts->host, is_named ? wish.name : "rescued").text);
+	STRING_SET(super.name, name_for_super(facts->host, is_named ? wanted_name.name : "rescued").text);
 	for (uint16_t slot = 0; slot < answer->shape.disks; slot++)
 		super_set_role(&super, slot, answer->sources[slot] == NO_SOURCE ? ROLE_FAULTY : slot);
 	super_set_role(&super, 127, ROLE_SPARE);
@@ -34,7 +34,7 @@ static struct super inferred_super(const struct rescue_facts *facts, const struc
 }
 
 /* Only the superblock is written: no bitmap or log may land on data that the guess has missed. */
-static claim_list inferred_claims(const struct rescue_facts *facts, const struct seating *answer)
+static claim_list inferred_claims(const struct rescue_facts *facts, const struct slot_order *answer)
 {
 	const uint64_t offset = answer->offsets[0];
 	const struct geometry_request request = { .version = offset > 8 ? SUPER_1_2
@@ -71,76 +71,76 @@ static claim_list inferred_claims(const struct rescue_facts *facts, const struct
 	return claims;
 }
 
-static void present_as_guess(struct way *way, enum confidence confidence)
+static void present_as_guess(struct recovery *recovery, enum confidence confidence)
 {
-	way->code = "inferred";
-	way->title = phrase("Start it as the data suggests");
-	way->confidence = confidence;
-	way->needs_choice = true;
-	finding_add(&way->risks, "guess", NULL,
+	recovery->code = "inferred";
+	recovery->title = strbuf("Start it as the data suggests");
+	recovery->confidence = confidence;
+	recovery->needs_choice = true;
+	finding_add(&recovery->risks, "guess", NULL,
 		    "This is inferred. With a wrong geometry files read back scrambled, and a write destroys "
 		    "them: check large files in a trial first.");
-	if (way->evidence.disagreed)
-		finding_add(&way->risks, "stale", NULL,
+	if (recovery->evidence.disagreed)
+		finding_add(&recovery->risks, "stale", NULL,
 			    "The members do not all agree, so one may be stale. Leave each out in turn, and "
 			    "compare.");
 }
 
-static void add_answer(const struct rescue_facts *facts, const struct seating *answer,
+static void add_answer(const struct rescue_facts *facts, const struct slot_order *answer,
 		       enum confidence confidence, struct rescue_case *rescue)
 {
 	AUTO(claims_free) claim_list claims = inferred_claims(facts, answer);
-	struct way *way = ways_add(facts, &claims, &rescue->ways);
+	struct recovery *recovery = recoveries_add(facts, &claims, &rescue->recoveries);
 
-	if (!way)
+	if (!recovery)
 		return;
-	if (way->evidence.missed > way->evidence.found / 2) {
-		ways_drop_last(&rescue->ways);
+	if (recovery->evidence.missed > recovery->evidence.found / 2) {
+		recoveries_drop_last(&rescue->recoveries);
 		return;
 	}
-	present_as_guess(way, confidence);
-	if (rescue->ways.count == 1) {
-		rescue->super = way->members.items[0].super;
-		if ((way = ways_add_without_stale(facts, way, &rescue->ways))) {
-			present_as_guess(way, confidence);
-			ways_promote(&rescue->ways, 1);
-			ways_rank_by_age(facts, &rescue->ways);
+	present_as_guess(recovery, confidence);
+	if (rescue->recoveries.count == 1) {
+		rescue->super = recovery->members.items[0].super;
+		if ((recovery = recoveries_add_without_stale(facts, recovery, &rescue->recoveries))) {
+			present_as_guess(recovery, confidence);
+			recoveries_promote(&rescue->recoveries, 1);
+			recoveries_rank_by_age(facts, &rescue->recoveries);
 		}
 	}
-	ways_settle_raid0_layout(facts, &rescue->ways);
+	recoveries_settle_raid0_layout(facts, &rescue->recoveries);
 }
 
 struct rescue_case case_infer(const struct rescue_facts *facts)
 {
 	const device_list *devices = facts->sampler->devices;
-	struct rescue_case rescue = { .super.shape.level = LEVEL_UNKNOWN, .outlook = PROSPECT_HOPELESS };
-	struct lineup lineup = { .sampler = facts->sampler };
+	struct rescue_case rescue = { .super.shape.level = LEVEL_UNKNOWN, .outlook = PROGNOSIS_HOPELESS };
+	struct device_set device_set = { .sampler = facts->sampler };
 	struct inference inference;
 
 	if (devices->count > INFER_MOST_DEVICES) {
 		rescue.verdict =
-			phrase("A geometry can be inferred for at most %d devices.", INFER_MOST_DEVICES);
+			strbuf("A geometry can be inferred for at most %d devices.", INFER_MOST_DEVICES);
 		return rescue;
 	}
 	list_each (device, devices)
 		if (!device->read_error)
-			lineup.sources[lineup.count++] = (int)(device - devices->items);
-	infer_geometry(&lineup, &inference);
+			device_set.sources[device_set.count++] = (int)(device - devices->items);
+	infer_geometry(&device_set, &inference);
 	finding_add(
-		&rescue.story, "inferred", NULL,
+		&rescue.history, "inferred", NULL,
 		"No superblock or record describes this array, so samples of the devices' data were read.");
-	for (size_t i = 0; i < inference.count && (!i || rescue.ways.count); i++)
+	for (size_t i = 0; i < inference.count && (!i || rescue.recoveries.count); i++)
 		add_answer(facts, &inference.answers[i], i ? CONFIDENCE_LOW : inference.confidence, &rescue);
-	if (rescue.ways.count) {
-		rescue.outlook = PROSPECT_RESCUABLE;
-		rescue.verdict = phrase("Its geometry is inferred with %s confidence.",
-					confidence_name(rescue.ways.items[0].confidence));
+	if (rescue.recoveries.count) {
+		rescue.outlook = PROGNOSIS_RESCUABLE;
+		rescue.verdict = strbuf("Its geometry is inferred with %s confidence.",
+					confidence_name(rescue.recoveries.items[0].confidence));
 	} else if (inference.count) {
-		rescue.verdict = phrase("No geometry of these devices gives a whole filesystem: members are "
+		rescue.verdict = strbuf("No geometry of these devices gives a whole filesystem: members are "
 					"missing, or much has been overwritten.");
 	} else {
-		finding_add(&rescue.story, "no-evidence", NULL, "%s", inference.known.text);
-		rescue.verdict = phrase("The geometry cannot be known from these devices. Look for an old "
+		finding_add(&rescue.history, "no-evidence", NULL, "%s", inference.known.text);
+		rescue.verdict = strbuf("The geometry cannot be known from these devices. Look for an old "
 					"mdadm.conf, a boot log, or saved output of examine.");
 	}
 	return rescue;

@@ -7,17 +7,17 @@
 #define CLEAR_LEAD 3
 
 /* A roll call of claims. Its devices are stand-ins, in the order of the claims. */
-struct hearing {
+struct claim_set {
 	device_list devices;
-	struct roll roll;
+	struct member_set member_set;
 };
 
-struct hearing hearing_open(const struct rescue_facts *facts, const claim_list *claims);
-void hearing_close(struct hearing *hearing);
+struct claim_set claim_set_open(const struct rescue_facts *facts, const claim_list *claims);
+void claim_set_close(struct claim_set *claim_set);
 
-static inline size_t hearing_index(const struct hearing *hearing, const struct candidate *candidate)
+static inline size_t claim_set_index(const struct claim_set *claim_set, const struct candidate *candidate)
 {
-	return (size_t)(candidate->device - hearing->devices.items);
+	return (size_t)(candidate->device - claim_set->devices.items);
 }
 
 static inline const struct disk *claim_disk(const struct rescue_facts *facts, const struct claim *claim)
@@ -52,33 +52,35 @@ claim_list claims_on(const struct rescue_facts *facts, const claim_list *all, co
 bool supers_share_array(const struct super *a, const struct super *b);
 
 /* rescue_story.c. */
-void story_tell(const struct rescue_facts *facts, struct rescue_case *rescue);
+void history_tell(const struct rescue_facts *facts, struct rescue_case *rescue);
 
-/* rescue_ways.c. Adds the way in which these claims can run, if there is one. */
-struct way *ways_add(const struct rescue_facts *facts, const claim_list *claims, way_list *ways);
-void ways_find(const struct rescue_facts *facts, struct rescue_case *rescue);
-bool way_rests_on_guess(const struct way *way);
-void ways_drop_last(way_list *ways);
+/* rescue_recoveries.c. Adds the way in which these claims can run, if there is one. */
+struct recovery *recoveries_add(const struct rescue_facts *facts, const claim_list *claims,
+				recovery_list *recoveries);
+void recoveries_find(const struct rescue_facts *facts, struct rescue_case *rescue);
+bool recovery_rests_on_guess(const struct recovery *recovery);
+void recoveries_drop_last(recovery_list *recoveries);
 /* Makes one the first. */
-void ways_promote(way_list *ways, size_t index);
+void recoveries_promote(recovery_list *recoveries, size_t index);
 /* Anything less than high confidence needs a choice. */
-void way_doubt(struct way *way, enum confidence confidence);
+void recovery_doubt(struct recovery *recovery, enum confidence confidence);
 
 /* rescue_age.c. Adds the way without the members that the data shows to be stale, if there are any. */
-struct way *ways_add_without_stale(const struct rescue_facts *facts, const struct way *way, way_list *ways);
+struct recovery *recoveries_add_without_stale(const struct rescue_facts *facts,
+					      const struct recovery *recovery, recovery_list *recoveries);
 /* Puts the way whose data is newest first, and says so of those that are older. */
-void ways_rank_by_age(const struct rescue_facts *facts, way_list *ways);
+void recoveries_rank_by_age(const struct rescue_facts *facts, recovery_list *recoveries);
 /* For the sides of a split, each of which is ahead in something. */
-void ways_rank_by_time(way_list *ways);
+void recoveries_rank_by_time(recovery_list *recoveries);
 
 /* rescue_evidence.c. */
-struct age_gap way_compare_age(const struct rescue_facts *facts, const struct way *way,
-			       const struct way *rival);
-void way_weigh(const struct rescue_facts *facts, struct way *way);
+struct age_gap recovery_compare_age(const struct rescue_facts *facts, const struct recovery *recovery,
+				    const struct recovery *rival);
+void recovery_weigh(const struct rescue_facts *facts, struct recovery *recovery);
 /* Gives devices that have no slot the vacant ones that their data fits. False if none does. */
 bool claims_place_strays(const struct rescue_facts *facts, claim_list *claims);
 /* Doubles the last way if it is a RAID0 whose layout matters and is not recorded. */
-void ways_settle_raid0_layout(const struct rescue_facts *facts, way_list *ways);
+void recoveries_settle_raid0_layout(const struct rescue_facts *facts, recovery_list *recoveries);
 
 /* rescue_infer.c. */
 struct rescue_case case_infer(const struct rescue_facts *facts);

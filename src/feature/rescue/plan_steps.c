@@ -4,11 +4,11 @@
 #include "base/units.h"
 #include "plan/metadata.h"
 
-int way_plan_release(const struct way *way, const device_list *devices, const array_list *arrays,
-		     struct plan *plan, struct error *err)
+int recovery_plan_release(const struct recovery *recovery, const device_list *devices,
+			  const array_list *arrays, struct plan *plan, struct error *err)
 {
 	list_each (array, arrays)
-		list_each (member, &way->members) {
+		list_each (member, &recovery->members) {
 			const struct disk *disk = &devices->items[member->source].disk;
 
 			if (!array_member_on(array, disk))
@@ -36,7 +36,7 @@ static bool is_outside_data(const struct super *super, uint64_t offset_bytes)
  */
 static void erase_usurpers(const struct device *device, const struct super *super, struct plan *plan)
 {
-	const struct phrase label = disk_label(&device->disk);
+	const struct strbuf label = disk_label(&device->disk);
 
 	list_each (content, &device->contents)
 		if (content->kind == CONTENT_PARTITION_TABLE && !content->partition[0] && super->data_offset)
@@ -54,22 +54,22 @@ static void erase_usurpers(const struct device *device, const struct super *supe
 }
 
 /* All members carry the same bitmap, so if one has lost it, or its byte order changes, all get a new one. */
-static bool needs_new_bitmap(const struct way *way)
+static bool needs_new_bitmap(const struct recovery *recovery)
 {
-	const struct super *first = &way->members.items[0].super;
+	const struct super *first = &recovery->members.items[0].super;
 
-	list_each (member, &way->members)
-		if (member->origin > ORIGIN_MENDED ||
-		    (member->origin == ORIGIN_MENDED && first->version == SUPER_0_90))
+	list_each (member, &recovery->members)
+		if (member->origin > ORIGIN_REPAIRED ||
+		    (member->origin == ORIGIN_REPAIRED && first->version == SUPER_0_90))
 			return first->features & FEATURE_BITMAP;
 	return false;
 }
 
-static int design_bitmap(const struct way *way, struct bitmap_header *bitmap, struct error *err)
+static int design_bitmap(const struct recovery *recovery, struct bitmap_header *bitmap, struct error *err)
 {
-	const struct super *tightest = &way->members.items[0].super;
+	const struct super *tightest = &recovery->members.items[0].super;
 
-	list_each (member, &way->members)
+	list_each (member, &recovery->members)
 		if (geometry_bitmap_room(&member->super) < geometry_bitmap_room(tightest))
 			tightest = &member->super;
 	return bitmap_design(tightest, &(struct bitmap_request){ 0 }, bitmap, err);
@@ -87,22 +87,23 @@ static bool is_on_device(const struct super *super, const struct device *device)
 	return false;
 }
 
-int way_plan_writes(const struct way *way, const device_list *devices, struct plan *plan, struct error *err)
+int recovery_plan_writes(const struct recovery *recovery, const device_list *devices, struct plan *plan,
+			 struct error *err)
 {
-	const bool renews_bitmap = needs_new_bitmap(way);
+	const bool renews_bitmap = needs_new_bitmap(recovery);
 	struct bitmap_header bitmap;
 
 	if (renews_bitmap)
-		TRY(design_bitmap(way, &bitmap, err));
-	list_each (member, &way->members) {
+		TRY(design_bitmap(recovery, &bitmap, err));
+	list_each (member, &recovery->members) {
 		const struct device *device = &devices->items[member->source];
 		const struct super *super = &member->super;
 
 		if (super_check_editable(super, err) < 0)
 			return error_prefix(err, "%s", disk_label(&device->disk).text);
-		if (member->origin > ORIGIN_MENDED)
+		if (member->origin > ORIGIN_REPAIRED)
 			erase_usurpers(device, super, plan);
-		if (renews_bitmap || member->origin > ORIGIN_MENDED)
+		if (renews_bitmap || member->origin > ORIGIN_REPAIRED)
 			plan_write_metadata(plan, device, super, renews_bitmap ? &bitmap : NULL, true);
 		else if (!is_on_device(super, device))
 			step_describe(plan_write_super(plan, device, super), "Rewrite the superblock of %s",
@@ -111,9 +112,9 @@ int way_plan_writes(const struct way *way, const device_list *devices, struct pl
 	return 0;
 }
 
-void way_disguise(struct way *way, const char *name, const struct uuid *uuid)
+void recovery_disguise(struct recovery *recovery, const char *name, const struct uuid *uuid)
 {
-	list_each (member, &way->members) {
+	list_each (member, &recovery->members) {
 		struct super *super = &member->super;
 
 		/* A PPL or a journal is replayed only under the UUID with which it was written. */

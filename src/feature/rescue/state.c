@@ -65,7 +65,7 @@ int saved_supers_decode(const char *bytes, size_t length, struct saved_supers *s
 	AUTO(json_free) json_object *document = NULL;
 	enum super_version version;
 	uint8_t block[SUPER_BYTES];
-	struct phrase why;
+	struct strbuf why;
 
 	TRY(document_parse(bytes, length, FORMAT_VERSION, &document, err));
 	saved->time = json_number_at(document, "time");
@@ -92,9 +92,9 @@ void saved_supers_free(struct saved_supers *saved)
 	list_clear(&saved->members);
 }
 
-struct phrase metadata_copy_name(const struct super *super)
+struct strbuf metadata_copy_name(const struct super *super)
 {
-	return phrase("%s-%" PRId64, uuid_text(&super->uuid).text, super->created);
+	return strbuf("%s-%" PRId64, uuid_text(&super->uuid).text, super->created);
 }
 
 int metadata_copy_list(string_list *names, struct error *err)
@@ -121,7 +121,7 @@ int metadata_copy_store(const struct saved_supers *copy, struct error *err)
 
 int trial_record_read(struct saved_supers *trial, struct error *err)
 {
-	AUTO_FREE char *path = place_path(PLACE_RUNTIME, TRIAL_FILE);
+	AUTO_FREE char *path = state_dir_path(STATE_RUNTIME, TRIAL_FILE);
 	AUTO(text_free) struct text bytes = { 0 };
 
 	TRY(file_read(path, LARGEST_FILE, &bytes, err));
@@ -130,17 +130,17 @@ int trial_record_read(struct saved_supers *trial, struct error *err)
 
 int trial_record_store(const struct saved_supers *trial, struct error *err)
 {
-	AUTO_FREE char *path = place_path(PLACE_RUNTIME, TRIAL_FILE);
+	AUTO_FREE char *path = state_dir_path(STATE_RUNTIME, TRIAL_FILE);
 	AUTO(text_free) struct text bytes = { 0 };
 
 	saved_supers_encode(trial, &bytes);
-	TRY(place_make(PLACE_RUNTIME, NULL, err));
+	TRY(state_dir_make(STATE_RUNTIME, NULL, err));
 	return file_replace(path, bytes.data, bytes.length, 0600, err);
 }
 
 int trial_record_remove(struct error *err)
 {
-	AUTO_FREE char *path = place_path(PLACE_RUNTIME, TRIAL_FILE);
+	AUTO_FREE char *path = state_dir_path(STATE_RUNTIME, TRIAL_FILE);
 
 	return file_remove(path, err);
 }

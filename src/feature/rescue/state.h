@@ -16,7 +16,7 @@ struct saved_super {
 struct saved_supers {
 	int64_t time;
 	uint64_t stamp;      /* tells whether a copy is up to date, or what a trial was asked for with */
-	struct phrase title; /* of a trial's plan */
+	struct strbuf title; /* of a trial's plan */
 	LIST(struct saved_super) members;
 };
 
@@ -26,7 +26,7 @@ int saved_supers_decode(const char *bytes, size_t length, struct saved_supers *s
 void saved_supers_free(struct saved_supers *saved);
 
 /* A copy is named by its array's UUID and time of creation. */
-struct phrase metadata_copy_name(const struct super *super);
+struct strbuf metadata_copy_name(const struct super *super);
 int metadata_copy_list(string_list *names, struct error *err);
 int metadata_copy_read(const char *name, struct saved_supers *copy, struct error *err);
 int metadata_copy_store(const struct saved_supers *copy, struct error *err);

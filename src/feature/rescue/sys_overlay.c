@@ -21,8 +21,8 @@
 /* The file is sparse; this keeps it within what any filesystem allows. */
 #define LARGEST_STORE_BYTES (1 * TIB)
 #define CHUNK_SECTORS 8
-#define BUSY_PATIENCE_MS 5000
-#define MODPROBE_PATIENCE_MS 20000
+#define BUSY_TIMEOUT_MS 5000
+#define MODPROBE_TIMEOUT_MS 20000
 #define LOOP_TRIES 16
 
 /* clang-format off */
@@ -39,11 +39,11 @@ static void load_module(const char *module)
 {
 	const struct process_request request = { .argv = (const char *const[]){ "modprobe", "-q", module,
 										NULL },
-						 .timeout_ms = MODPROBE_PATIENCE_MS };
+						 .timeout_ms = MODPROBE_TIMEOUT_MS };
 	AUTO(process_result_free) struct process_result result = { 0 };
 	struct error ignored;
 
-	if (access(phrase("/sys/module/%s", module).text, F_OK) < 0)
+	if (access(strbuf("/sys/module/%s", module).text, F_OK) < 0)
 		process_run(&request, &result, &ignored);
 }
 
@@ -56,9 +56,9 @@ static int configure_loop(const struct loop_config *config, struct loop *loop, s
 
 	for (int tries = 0; control >= 0 && tries < LOOP_TRIES; tries++) {
 		const int number = ioctl(control, LOOP_CTL_GET_FREE);
-		const struct phrase name = phrase("loop%d", number);
+		const struct strbuf name = strbuf("loop%d", number);
 		AUTO_CLOSE int fd =
-			number < 0 ? -1 : open(phrase("/dev/%s", name.text).text, O_RDWR | O_CLOEXEC);
+			number < 0 ? -1 : open(strbuf("/dev/%s", name.text).text, O_RDWR | O_CLOEXEC);
 
 		if (fd < 0)
 			break;
@@ -175,10 +175,10 @@ int overlay_create(const struct disk *origin, size_t index, const char *director
 
 	const dev_t store = newest_loop(&stores), below = origin->number ?: newest_loop(&images);
 
-	const struct phrase table = phrase("%u:%u %u:%u N %d", major(below), minor(below), major(store),
+	const struct strbuf table = strbuf("%u:%u %u:%u N %d", major(below), minor(below), major(store),
 					   minor(store), CHUNK_SECTORS);
 	const int result =
-		run_task(phrase(NAME_PREFIX "%zu", index).text, table.text, origin->sectors, &number);
+		run_task(strbuf(NAME_PREFIX "%zu", index).text, table.text, origin->sectors, &number);
 
 	if (result < 0)
 		return error_errno(err, result, "cannot put an overlay on %s", disk_label(origin).text);
@@ -188,14 +188,14 @@ int overlay_create(const struct disk *origin, size_t index, const char *director
 	return 0;
 }
 
-static struct phrase overlay_name(const char *node)
+static struct strbuf overlay_name(const char *node)
 {
-	struct phrase name = { 0 };
+	struct strbuf name = { 0 };
 
 	if (after_prefix(node, "dm-"))
-		sysfs_text(AT_FDCWD, phrase("/sys/block/%s/dm/name", node).text, name.text,
+		sysfs_text(AT_FDCWD, strbuf("/sys/block/%s/dm/name", node).text, name.text,
 			   sizeof(name.text));
-	return after_prefix(name.text, NAME_PREFIX) ? name : (struct phrase){ 0 };
+	return after_prefix(name.text, NAME_PREFIX) ? name : (struct strbuf){ 0 };
 }
 
 bool disk_is_overlay(const struct disk *disk)
@@ -211,13 +211,13 @@ int overlays_remove(struct error *err)
 
 	TRY(directory_list("/sys/block", &nodes, err));
 	list_each (node, &nodes) {
-		const struct phrase name = overlay_name(*node);
-		struct patience patience = patience_for(BUSY_PATIENCE_MS);
+		const struct strbuf name = overlay_name(*node);
+		struct backoff backoff = backoff_for(BUSY_TIMEOUT_MS);
 
 		if (!name.text[0])
 			continue;
 		TRY(load_mapper(err));
-		while ((result = run_task(name.text, NULL, 0, &number)) == -EBUSY && patience_wait(&patience))
+		while ((result = run_task(name.text, NULL, 0, &number)) == -EBUSY && backoff_wait(&backoff))
 			continue;
 		if (result < 0)
 			return error_errno(err, result, "cannot remove the overlay /dev/%s", *node);

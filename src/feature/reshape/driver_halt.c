@@ -16,7 +16,7 @@
 
 static int refresh(struct array *array, struct error *err)
 {
-	const struct phrase node = phrase("%s", array->node);
+	const struct strbuf node = strbuf("%s", array->node);
 
 	array_free(array);
 	TRY(gather_node(node.text, array, err));
@@ -27,16 +27,16 @@ static int refresh(struct array *array, struct error *err)
 /* Where it overwrites its own source, another program's reshape depends on that program's backup. */
 static bool may_lead(const struct array *array, const struct halt *halt)
 {
-	const struct move move = move_of_array(array);
-	const uint64_t work = move_work_at(&move, array->reshape_position);
+	const struct reshape reshape = reshape_of_array(array);
+	const uint64_t work = reshape_work_at(&reshape, array->reshape_position);
 
-	return halt->is_ours ||
-	       !(move_is_critical(&move, work) || move_is_critical(&move, array->sync.done_sectors));
+	return halt->is_ours || !(reshape_is_critical(&reshape, work) ||
+				  reshape_is_critical(&reshape, array->sync.done_sectors));
 }
 
 static void hurry(struct guard *guard, const char *node)
 {
-	struct phrase speed;
+	struct strbuf speed;
 	struct error ignored;
 
 	if (md_get(node, "sync_speed_max", &speed) < 0 || guard_start(guard, &ignored) < 0)
@@ -52,30 +52,30 @@ static int bring_to_rest(const struct array *array, struct halt *halt, struct er
 {
 	AUTO(guard_end) struct guard guard = { 0 };
 	AUTO(grow_job_free) struct grow_job job = { 0 };
-	const struct phrase backup =
+	const struct strbuf backup =
 		grow_backup_path(&array->uuid, grow_job_read(&array->uuid, &job, err) == 0 ? &job : NULL);
 	const sig_atomic_t never = 0;
-	const struct pacing pacing = { backup.text, UNTIL_AT_REST, &never, hurry, &guard };
+	const struct driver_options driver_options = { backup.text, UNTIL_AT_REST, &never, hurry, &guard };
 	uint64_t suspended = 0;
 
 	/* The helper first sees its open window through, and must open no other. */
 	helper_ask_to_end(&array->uuid);
 	if (md_get_u64(array->node, "suspend_hi", &suspended) == 0 && suspended)
 		hurry(&guard, array->node);
-	TRY(halt->post = helper_relieve(&array->uuid, err));
-	return pacer_run(array->node, &pacing, err);
+	TRY(halt->lock = helper_relieve(&array->uuid, err));
+	return driver_run(array->node, &driver_options, err);
 }
 
 static int halt_moving(struct array *array, struct halt *halt, struct error *err)
 {
-	const struct grow_post post = grow_post_read(&array->uuid);
+	const struct job_lock lock = job_lock_read(&array->uuid);
 	struct error trouble;
 
-	*halt = (struct halt){ -1, phrase("%s", array->node), array->uuid, post.exists, { { 0 } } };
+	*halt = (struct halt){ -1, strbuf("%s", array->node), array->uuid, lock.exists, { { 0 } } };
 	md_get(array->node, "sync_max", &halt->limit);
 	/* Assembly finishes a stripe that is left partly moved, so only a blockage is a reason not to go on.
 	 */
-	if (!(post.is_held && post.holder == getpid()) && may_lead(array, halt))
+	if (!(lock.is_held && lock.holder == getpid()) && may_lead(array, halt))
 		bring_to_rest(array, halt, &trouble);
 	else
 		blockage_clear(array->node, NULL);
@@ -101,15 +101,15 @@ void halt_end(struct halt *halt)
 	struct array identity = { 0 };
 	struct error ignored;
 
-	if (halt->post < 0)
+	if (halt->lock < 0)
 		return;
 
 	const bool is_there = md_read_identity(halt->node.text, &identity, &ignored) == 0 &&
 			      uuid_equal(&identity.uuid, &halt->uuid);
 
 	if (!halt->is_ours)
-		grow_post_remove(&halt->uuid);
-	close_fd(&halt->post);
+		job_lock_remove(&halt->uuid);
+	close_fd(&halt->lock);
 	if (is_there && halt->is_ours)
 		helper_start(&halt->uuid, &ignored);
 	else if (is_there)

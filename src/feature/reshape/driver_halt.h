@@ -10,14 +10,14 @@
 #include "engine/context.h"
 
 struct halt {
-	int post;
-	struct phrase node;
+	int lock;
+	struct strbuf node;
 	struct uuid uuid;
 	bool is_ours;        /* else another program's, whose limit is put back */
-	struct phrase limit; /* sync_max */
+	struct strbuf limit; /* sync_max */
 };
 
-#define NO_HALT ((struct halt){ .post = -1 })
+#define NO_HALT ((struct halt){ .lock = -1 })
 
 /* Brings the snapshot up to date. Refusal code "reshape-stuck". */
 int halt_begin(const struct context *context, struct array *array, struct halt *halt, struct error *err);

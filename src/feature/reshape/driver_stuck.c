@@ -30,9 +30,9 @@
 #define CONFIRM_MS 1000
 #define GLANCE_MS 20
 #define WATCH_EVERY_MS 500
-#define PASS_PATIENCE_MS 5000
+#define PASS_TIMEOUT_MS 5000
 /* The kernel takes a checkpoint every ten seconds. */
-#define CHECKPOINT_PATIENCE_MS 30000
+#define CHECKPOINT_TIMEOUT_MS 30000
 #define BLOCK_SECTORS SECTORS(4 * KIB)
 
 /* A thread that is stuck outlasts a freeze, as by another program's stop. This reads its position then. */
@@ -67,20 +67,20 @@ void reshape_recall(struct array *array, bool may_wait UNUSED)
 	if (!has_reshape_thread(array))
 		return;
 
-	const struct move move = move_of_array(array);
+	const struct reshape reshape = reshape_of_array(array);
 	const uint64_t done = array->sync.done_sectors;
 
 	if (has_stripes_in_hand(array))
-		blockage_find(array, &move, sync_limit(array->node));
-	else if (done >= sync_limit(array->node) && done < move_length(&move))
-		array->stops_before_loss = move_readable_until(&move, array) <= done;
-	array->has_moved_loss = array->stops_before_loss && !move_has_loss_ahead(&move, array);
+		blockage_find(array, &reshape, sync_limit(array->node));
+	else if (done >= sync_limit(array->node) && done < reshape_length(&reshape))
+		array->stops_before_loss = reshape_readable_until(&reshape, array) <= done;
+	array->has_moved_loss = array->stops_before_loss && !reshape_has_loss_ahead(&reshape, array);
 	if (reshape_is_stuck(array))
 		array->sync.bytes_per_second = 0;
 }
 
 /* Leaves the array empty if it is gone. */
-static void look(const char *node, struct array *array)
+static void snapshot(const char *node, struct array *array)
 {
 	struct error ignored;
 
@@ -94,12 +94,12 @@ static void look(const char *node, struct array *array)
 static void find_in_log(struct array *array)
 {
 	AUTO_CLOSE int fd = kernel_log_open_whole();
-	const struct move move = move_of_array(array);
+	const struct reshape reshape = reshape_of_array(array);
 	struct kernel_line line;
 	struct failed_read read;
 
 	while (kernel_log_next(fd, &line)) {
-		if (strstr(line.text, phrase("reshape of RAID array %s", array->node).text))
+		if (strstr(line.text, strbuf("reshape of RAID array %s", array->node).text))
 			list_each (member, &array->members)
 				extents_free(&member->unreadable);
 		if (!failed_read_parse(line.text, &read) || !streq(read.node, array->node))
@@ -112,7 +112,7 @@ static void find_in_log(struct array *array)
 	list_each (member, &array->members)
 		list_each (extent, &member->unreadable)
 			*list_add(&member->bad_blocks) = *extent;
-	blockage_find(array, &move, sync_limit(array->node));
+	blockage_find(array, &reshape, sync_limit(array->node));
 }
 
 /* The kernel drops and lists a bad block again with every try, so one look may miss it. */
@@ -127,7 +127,7 @@ void blockage_confirm(struct array *array)
 		return;
 	while (clock_ms() < end_ms) {
 		sleep_ms(GLANCE_MS);
-		look(array->node, &now);
+		snapshot(array->node, &now);
 		if (!has_stripes_in_hand(&now) || now.sync.done_sectors != array->sync.done_sectors)
 			return;
 		if (!now.blockage)
@@ -149,9 +149,9 @@ void blockage_confirm(struct array *array)
 	}
 }
 
-static struct phrase attribute_of(const struct member *member, const char *name)
+static struct strbuf attribute_of(const struct member *member, const char *name)
 {
-	return phrase("dev-%s/%s", member->disk.name, name);
+	return strbuf("dev-%s/%s", member->disk.name, name);
 }
 
 static void mark_blockers(const struct array *array, const char *word)
@@ -162,23 +162,23 @@ static void mark_blockers(const struct array *array, const char *word)
 }
 
 /* Gives the work that the kernel had begun by the time that the marks came off. */
-static uint64_t pass_bad_sectors(const struct array *array, const struct move *move)
+static uint64_t pass_bad_sectors(const struct array *array, const struct reshape *reshape)
 {
-	struct patience patience = patience_for(PASS_PATIENCE_MS);
+	struct backoff backoff = backoff_for(PASS_TIMEOUT_MS);
 	uint64_t done, total;
 
 	mark_blockers(array, "write_error");
 	list_each (member, &array->members)
 		list_each (extent, &member->unreadable)
 			md_set(array->node, attribute_of(member, "bad_blocks").text,
-			       phrase("%" PRIu64 " %" PRIu64, extent->start, extent->length).text);
-	while (patience_wait(&patience) && md_read_position(array->node, &done, &total) &&
+			       strbuf("%" PRIu64 " %" PRIu64, extent->start, extent->length).text);
+	while (backoff_wait(&backoff) && md_read_position(array->node, &done, &total) &&
 	       done == array->sync.done_sectors)
 		continue;
 	mark_blockers(array, "-write_error");
 	if (!md_read_position(array->node, &done, &total))
-		return move_length(move);
-	return MIN(MIN(done + 2 * move_unit(move), move_length(move)), sync_limit(array->node));
+		return reshape_length(reshape);
+	return MIN(MIN(done + 2 * reshape_unit(reshape), reshape_length(reshape)), sync_limit(array->node));
 }
 
 /* The part that has been moved, as an array of its own, with each bad block where the kernel takes it to be.
@@ -229,7 +229,7 @@ static void rewrite_member(const struct stripe_reader *reader, const struct memb
 						  BLOCK_SECTORS, block) &&
 			    write_at(fd, block, BYTES(BLOCK_SECTORS), BYTES(sector)) < 0)
 				md_set(node, attribute_of(member, "bad_blocks").text,
-				       phrase("%" PRIu64 " %" PRIu64, sector, BLOCK_SECTORS).text);
+				       strbuf("%" PRIu64 " %" PRIu64, sector, BLOCK_SECTORS).text);
 		}
 	}
 }
@@ -241,7 +241,7 @@ static bool has_bad_blocks(const struct member *member, const struct array *arra
 }
 
 /* The first snapshot is from during the reshape, which may have ended since. */
-static int rewrite_moved(const struct array *reshaping, const struct move *move, struct error *err)
+static int rewrite_moved(const struct array *reshaping, const struct reshape *reshape, struct error *err)
 {
 	AUTO(array_lock_release) struct array_lock lock = NO_ARRAY_LOCK;
 	AUTO(guard_end) struct guard guard = { 0 };
@@ -250,18 +250,19 @@ static int rewrite_moved(const struct array *reshaping, const struct move *move,
 	const char *node = reshaping->node;
 	bool has_any = false;
 
-	look(node, &now);
+	snapshot(node, &now);
 	list_each (member, &now.members)
 		has_any |= has_bad_blocks(member, &now);
-	if (!has_any || !move->shift || !uuid_equal(&now.uuid, &reshaping->uuid))
+	if (!has_any || !reshape->shift || !uuid_equal(&now.uuid, &reshaping->uuid))
 		return 0;
 	TRY(array_lock_take(&lock, node, err));
 	TRY(guard_start(&guard, err));
-	TRY(guard_set(&guard, node, "suspend_hi", phrase("%" PRIu64, UINT64_MAX >> 1).text, "0", err));
-	look(node, &now);
+	TRY(guard_set(&guard, node, "suspend_hi", strbuf("%" PRIu64, UINT64_MAX >> 1).text, "0", err));
+	snapshot(node, &now);
 
-	const uint64_t work = now.reshaping ? move_work_at(move, now.reshape_position) : move_length(move);
-	const struct extent rows = { move->backwards ? move_length(move) - work : 0, work };
+	const uint64_t work =
+		now.reshaping ? reshape_work_at(reshape, now.reshape_position) : reshape_length(reshape);
+	const struct extent rows = { reshape->backwards ? reshape_length(reshape) - work : 0, work };
 
 	stripe_reader_adopt(&reader, moved_part(&now, reshaping));
 	list_each (member, &reader.array.members)
@@ -274,18 +275,18 @@ int rewrite_skipped_blocks(const char *node, struct error *err)
 {
 	AUTO(array_free) struct array array = { 0 };
 
-	look(node, &array);
+	snapshot(node, &array);
 	if (!array.reshaping)
 		return 0;
 
-	const struct move move = move_of_array(&array);
+	const struct reshape reshape = reshape_of_array(&array);
 
-	return rewrite_moved(&array, &move, err);
+	return rewrite_moved(&array, &reshape, err);
 }
 
 static void look_and_confirm(const char *node, struct array *array)
 {
-	look(node, array);
+	snapshot(node, array);
 	blockage_confirm(array);
 }
 
@@ -304,8 +305,8 @@ void rewrite_if_owed(struct array *array)
 	owed_rewrite_recall(array, true);
 
 	const int64_t shift = array->damage.owed_shift;
-	const struct move move = { array->shape, array->shape, array->used_sectors, false,
-				   (uint64_t)llabs(shift) };
+	const struct reshape reshape = { array->shape, array->shape, array->used_sectors, false,
+					 (uint64_t)llabs(shift) };
 	AUTO(array_free) struct array reshaping = array_copy(array);
 
 	list_each (member, &reshaping.members) {
@@ -313,7 +314,7 @@ void rewrite_if_owed(struct array *array)
 		member->data_offset -= (uint64_t)shift;
 	}
 	if (!shift || array->state == ARRAY_READ_ONLY ||
-	    rewrite_moved(&reshaping, &move, &(struct error){ 0 }) < 0)
+	    rewrite_moved(&reshaping, &reshape, &(struct error){ 0 }) < 0)
 		return;
 	owed_rewrite_remove(&array->uuid);
 	array->damage.owed_shift = 0;
@@ -329,37 +330,36 @@ enum blockage blockage_clear(const char *node, atomic_bool *must_rewrite)
 	if (first.blockage != BLOCKAGE_BAD_SECTOR)
 		return first.blockage;
 
-	const struct move move = move_of_array(&first);
-	const bool is_held = must_rewrite && sync_limit(node) < move_length(&move);
+	const struct reshape reshape = reshape_of_array(&first);
+	const bool is_held = must_rewrite && sync_limit(node) < reshape_length(&reshape);
 
 	/* Set before, it keeps the limit from rising; set after, it covers all that was skipped. */
-	if (is_held && move.shift)
+	if (is_held && reshape.shift)
 		*must_rewrite = true;
 
 	/* Nothing holds such a reshape back from its end, so the debt must outlast this process. */
-	if (!is_held && move.shift)
+	if (!is_held && reshape.shift)
 		owed_rewrite_store(&first.uuid, shift_of(&first), &ignored);
 
-	uint64_t begun = pass_bad_sectors(&first, &move);
+	uint64_t begun = pass_bad_sectors(&first, &reshape);
 
-	if (is_held && move.shift)
+	if (is_held && reshape.shift)
 		*must_rewrite = true;
-	if (is_held || !move.shift)
+	if (is_held || !reshape.shift)
 		return BLOCKAGE_NONE;
 	/* Only what is on record may be written to. */
-	for (uint64_t end_ms = clock_ms() + CHECKPOINT_PATIENCE_MS; clock_ms() < end_ms;
-	     sleep_ms(GLANCE_MS)) {
+	for (uint64_t end_ms = clock_ms() + CHECKPOINT_TIMEOUT_MS; clock_ms() < end_ms; sleep_ms(GLANCE_MS)) {
 		look_and_confirm(node, &now);
 		if (now.blockage > BLOCKAGE_BAD_SECTOR)
 			return now.blockage;
 		if (now.blockage) {
-			begun = pass_bad_sectors(&now, &move);
-			end_ms = clock_ms() + CHECKPOINT_PATIENCE_MS;
-		} else if (!now.reshaping || move_work_at(&move, now.reshape_position) >= begun) {
+			begun = pass_bad_sectors(&now, &reshape);
+			end_ms = clock_ms() + CHECKPOINT_TIMEOUT_MS;
+		} else if (!now.reshaping || reshape_work_at(&reshape, now.reshape_position) >= begun) {
 			break;
 		}
 	}
-	if (rewrite_moved(&first, &move, &ignored) == 0)
+	if (rewrite_moved(&first, &reshape, &ignored) == 0)
 		owed_rewrite_remove(&first.uuid);
 	return BLOCKAGE_NONE;
 }
@@ -375,9 +375,9 @@ bool reshape_can_end(struct array *array)
 	if (array->blockage != BLOCKAGE_BAD_SECTOR)
 		return !reshape_is_stuck(array);
 	if (geteuid() == 0)
-		return grow_post_read(&array->uuid).is_held || !blockage_clear(array->node, NULL);
+		return job_lock_read(&array->uuid).is_held || !blockage_clear(array->node, NULL);
 	/* Another user can only give a helper or the monitor the time to do it. */
-	sleep_ms(PASS_PATIENCE_MS);
+	sleep_ms(PASS_TIMEOUT_MS);
 	blockage_confirm(array);
 	return !array->blockage;
 }

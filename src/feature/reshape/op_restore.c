@@ -38,8 +38,8 @@ static void restoration_end(struct restoration *restoration)
 static struct array old_array(const struct restart *restart)
 {
 	struct array array = { .device = "the array",
-			       .shape = restart->lost_move.from,
-			       .used_sectors = restart->lost_move.used_sectors };
+			       .shape = restart->lost_reshape.from,
+			       .used_sectors = restart->lost_reshape.used_sectors };
 
 	for (size_t i = 0; i < restart->member_count; i++) {
 		const struct restart_member *member = &restart->members[i];
@@ -102,7 +102,7 @@ static int restore_slice(const struct restoration *restoration, uint64_t sector,
 			 struct error *err)
 {
 	const struct restart *restart = restoration->restart;
-	const struct shape *shape = &restart->lost_move.to;
+	const struct shape *shape = &restart->lost_reshape.to;
 	const uint64_t chunk = shape->chunk_sectors, row = sector / chunk;
 	const struct stripe stripe = stripe_at(shape, row);
 	uint8_t *const *blocks = restoration->blocks;
@@ -132,7 +132,7 @@ static int restore_slice(const struct restoration *restoration, uint64_t sector,
 
 static int restore_range(const struct restoration *restoration, struct extent range, struct error *err)
 {
-	const struct shape *shape = &restoration->restart->lost_move.to;
+	const struct shape *shape = &restoration->restart->lost_reshape.to;
 	const uint64_t slice = MIN(shape->chunk_sectors, SLICE_SECTORS), data_disks = shape_data_disks(shape);
 
 	for (uint64_t done = 0; done < range.length / data_disks; done += slice)
@@ -142,7 +142,7 @@ static int restore_range(const struct restoration *restoration, struct extent ra
 
 int restore_stripes(const struct restart *restart, struct error *err)
 {
-	const uint32_t disks = restart->lost_move.to.disks;
+	const uint32_t disks = restart->lost_reshape.to.disks;
 	AUTO(restoration_end)
 	struct restoration restoration = {
 		.restart = restart,

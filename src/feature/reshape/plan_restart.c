@@ -7,15 +7,16 @@
 #define MOST_UNMOVED SECTORS(256 * MIB)
 
 /* How far the backup's sections lead on from a position without a gap. */
-static uint64_t covered_until(const struct backup_header *backup, const struct move *move, uint64_t position)
+static uint64_t covered_until(const struct backup_header *backup, const struct reshape *reshape,
+			      uint64_t position)
 {
 	for (int round = 0; round < BACKUP_SECTIONS; round++)
 		array_each (section, backup->sections) {
 			const uint64_t start = section->range.start, end = start + section->range.length;
 
-			if (move->backwards ? start < position && position <= end
-					    : start <= position && position < end)
-				position = move->backwards ? start : end;
+			if (reshape->backwards ? start < position && position <= end
+					       : start <= position && position < end)
+				position = reshape->backwards ? start : end;
 		}
 	return position;
 }
@@ -38,27 +39,28 @@ static int refuse_without_backup(const struct restart_facts *facts, const char *
 }
 
 static int take_backup(const struct restart_options *options, const struct restart_facts *facts,
-		       const struct circle *circle, struct restart *restart, finding_list *notices,
+		       const struct super_set *super_set, struct restart *restart, finding_list *notices,
 		       struct error *err)
 {
-	const struct move *move = &restart->move;
+	const struct reshape *reshape = &restart->reshape;
 	const struct backup_header *backup = facts->backup;
-	const uint64_t position = circle->freshest->reshape_position, work = move_work_at(move, position);
-	const bool is_same = backup && (!backup->is_ours || (shape_equal(&backup->to, &move->to) &&
-							     shape_equal(&backup->from, &move->from)));
-	const bool was_reverted =
-		backup && shape_equal(&backup->to, &move->from) && shape_equal(&backup->from, &move->to);
+	const uint64_t position = super_set->freshest->reshape_position,
+		       work = reshape_work_at(reshape, position);
+	const bool is_same = backup && (!backup->is_ours || (shape_equal(&backup->to, &reshape->to) &&
+							     shape_equal(&backup->from, &reshape->from)));
+	const bool was_reverted = backup && shape_equal(&backup->to, &reshape->from) &&
+				  shape_equal(&backup->from, &reshape->to);
 	const bool fits = is_same || was_reverted;
-	const uint64_t reach = is_same ? covered_until(backup, move, position) : position;
-	const uint64_t end = round_down(move_work_at(move, reach), move_unit(move));
+	const uint64_t reach = is_same ? covered_until(backup, reshape, position) : position;
+	const uint64_t end = round_down(reshape_work_at(reshape, reach), reshape_unit(reshape));
 	const bool is_whole = fits && (backup->is_ours ? reach == backup->reach : end > work);
 
-	if (!move_is_critical(move, work) && !(is_whole && !backup->is_ours && !move->shift))
+	if (!reshape_is_critical(reshape, work) && !(is_whole && !backup->is_ours && !reshape->shift))
 		return 0;
 	if (is_whole && end > work) {
 		restart->backup = *backup;
-		restart->lost = move_range(move, work, end);
-		circle_set_position(circle, move, move_position_at(move, end));
+		restart->lost = reshape_range(reshape, work, end);
+		super_set_set_position(super_set, reshape, reshape_position_at(reshape, end));
 		finding_add(notices, "backup-restored", NULL,
 			    "The %s that was being moved comes from the backup.",
 			    size_text(BYTES(restart->lost.length)).text);
@@ -77,10 +79,11 @@ static int take_backup(const struct restart_options *options, const struct resta
 	return 0;
 }
 
-static void set_unmoved(const struct circle *circle, struct restart *restart, uint64_t work, uint64_t rest)
+static void set_unmoved(const struct super_set *super_set, struct restart *restart, uint64_t work,
+			uint64_t rest)
 {
-	restart->unmoved = move_range(&restart->move, work, rest);
-	circle_set_position(circle, &restart->move, move_position_at(&restart->move, rest));
+	restart->unmoved = reshape_range(&restart->reshape, work, rest);
+	super_set_set_position(super_set, &restart->reshape, reshape_position_at(&restart->reshape, rest));
 }
 
 /*
@@ -88,15 +91,15 @@ static void set_unmoved(const struct circle *circle, struct restart *restart, ui
  * So the rest of it is moved before the kernel sees the array, if that overwrites nothing that a restart
  * needs.
  */
-static int finish_stripe(const struct restart_facts *facts, const struct circle *circle,
+static int finish_stripe(const struct restart_facts *facts, const struct super_set *super_set,
 			 struct restart *restart, finding_list *notices, struct error *err)
 {
-	const struct move *move = &restart->move;
-	const uint64_t work = move_work_at(move, circle->freshest->reshape_position);
-	const uint64_t rest = move_next_rest(move, work);
-	const bool backup_knows = facts->backup && facts->backup->reach == move_position_at(move, rest);
+	const struct reshape *reshape = &restart->reshape;
+	const uint64_t work = reshape_work_at(reshape, super_set->freshest->reshape_position);
+	const uint64_t rest = reshape_next_rest(reshape, work);
+	const bool backup_knows = facts->backup && facts->backup->reach == reshape_position_at(reshape, rest);
 
-	if (rest == work || !super_is_reshaping(circle->freshest))
+	if (rest == work || !super_is_reshaping(super_set->freshest))
 		return 0;
 	if (facts->read_only)
 		return with_hint(
@@ -108,11 +111,11 @@ static int finish_stripe(const struct restart_facts *facts, const struct circle 
 			"Assemble it without --read-only; after mdkeep stop it can be read-only.\n"
 			"To read it with no write to its disks: mdkeep rescue %s --try",
 			uuid_text(&facts->uuid).text);
-	if (facts->is_unmovable || rest > move_safe_limit(move, work) ||
-	    (move_is_critical(move, rest) && !backup_knows) ||
-	    move_range(move, work, rest).length > MOST_UNMOVED)
+	if (facts->is_unmovable || rest > reshape_safe_limit(reshape, work) ||
+	    (reshape_is_critical(reshape, rest) && !backup_knows) ||
+	    reshape_range(reshape, work, rest).length > MOST_UNMOVED)
 		return 0;
-	set_unmoved(circle, restart, work, rest);
+	set_unmoved(super_set, restart, work, rest);
 	finding_add(notices, "stripe-finished", NULL,
 		    "Its reshape stopped inside a stripe, so the next %s is moved first.",
 		    size_text(BYTES(restart->unmoved.length)).text);
@@ -121,46 +124,49 @@ static int finish_stripe(const struct restart_facts *facts, const struct circle 
 
 /* The kernel restarts no reshape to more disks in its first stripes, nor one to fewer that has no work left.
  */
-static void leave_refused_places(const struct circle *circle, const struct move *move, bool may_skip)
+static void leave_refused_places(const struct super_set *super_set, const struct reshape *reshape,
+				 bool may_skip)
 {
-	const uint64_t work = move_work_at(move, circle->freshest->reshape_position);
+	const uint64_t work = reshape_work_at(reshape, super_set->freshest->reshape_position);
 
-	if (work == move_length(move))
-		circle_finish(circle, move->to);
-	else if (move->to.disks > move->from.disks && move_is_critical(move, work) && !work)
-		circle_call_off(circle, move->from);
-	else if (move->to.disks > move->from.disks && move_is_critical(move, work) && may_skip)
-		circle_set_position(circle, move, move_position_at(move, move_window_end(move, work)));
+	if (work == reshape_length(reshape))
+		super_set_finish(super_set, reshape->to);
+	else if (reshape->to.disks > reshape->from.disks && reshape_is_critical(reshape, work) && !work)
+		super_set_cancel_reshape(super_set, reshape->from);
+	else if (reshape->to.disks > reshape->from.disks && reshape_is_critical(reshape, work) && may_skip)
+		super_set_set_position(super_set, reshape,
+				       reshape_position_at(reshape, reshape_window_end(reshape, work)));
 }
 
-static struct move reversed(const struct move *move)
+static struct reshape reversed(const struct reshape *reshape)
 {
-	return (struct move){ move->to, move->from, move->used_sectors, !move->backwards, move->shift };
+	return (struct reshape){ reshape->to, reshape->from, reshape->used_sectors, !reshape->backwards,
+				 reshape->shift };
 }
 
 /* Past the end of the narrower shape there is no data. */
-static uint64_t reverted_position(const struct move *move, uint64_t position)
+static uint64_t reverted_position(const struct reshape *reshape, uint64_t position)
 {
-	const uint64_t end = shape_array_sectors(&move->from, move->used_sectors);
+	const uint64_t end = shape_array_sectors(&reshape->from, reshape->used_sectors);
 
 	return MIN(position, end);
 }
 
-bool can_turn_round(enum super_version version, const struct shape *from, const struct shape *to)
+bool can_revert(enum super_version version, const struct shape *from, const struct shape *to)
 {
 	return version != SUPER_0_90 || from->disks != to->disks;
 }
 
-uint64_t revert_point(const struct move *move, uint64_t work)
+uint64_t revert_point(const struct reshape *reshape, uint64_t work)
 {
-	const struct move back = reversed(move);
-	const uint64_t stripe = move_unit(move) * shape_data_disks(&move->from);
+	const struct reshape back = reversed(reshape);
+	const uint64_t stripe = reshape_unit(reshape) * shape_data_disks(&reshape->from);
 
-	for (; work < move_length(move); work += move_unit(move)) {
-		const uint64_t position = reverted_position(move, move_position_at(move, work));
+	for (; work < reshape_length(reshape); work += reshape_unit(reshape)) {
+		const uint64_t position = reverted_position(reshape, reshape_position_at(reshape, work));
 
 		if (position % stripe == 0 && (!work || back.to.disks <= back.from.disks ||
-					       !move_is_critical(&back, move_work_at(&back, position))))
+					       !reshape_is_critical(&back, reshape_work_at(&back, position))))
 			break;
 	}
 	return work;
@@ -168,69 +174,71 @@ uint64_t revert_point(const struct move *move, uint64_t work)
 
 /* Turned round, the reshape would count a member that it was filling as whole, without having filled the
  * rest. */
-static void drop_half_filled(const struct circle *circle, const struct move *move)
+static void drop_half_filled(const struct super_set *super_set, const struct reshape *reshape)
 {
 	bool whole[MAX_MEMBERS] = { 0 };
 
-	list_each (super, &circle->supers)
+	list_each (super, &super_set->supers)
 		if (super_role(*super) < MAX_MEMBERS && !((*super)->features & FEATURE_RECOVERY))
 			whole[super_role(*super)] = true;
-	if (shapes_redundancy(&move->from, &move->to, whole) < 0)
+	if (shapes_redundancy(&reshape->from, &reshape->to, whole) < 0)
 		return;
-	list_each (half, &circle->supers)
+	list_each (half, &super_set->supers)
 		if ((*half)->features & FEATURE_RECOVERY)
-			circle_make_spare(circle, *half);
+			super_set_make_spare(super_set, *half);
 }
 
-static int turn_round(const struct circle *circle, struct restart *restart, struct error *err)
+static int revert_supers(const struct super_set *super_set, struct restart *restart, struct error *err)
 {
-	const struct move move = restart->move;
-	const uint64_t position = circle->freshest->reshape_position, work = move_work_at(&move, position);
+	const struct reshape reshape = restart->reshape;
+	const uint64_t position = super_set->freshest->reshape_position,
+		       work = reshape_work_at(&reshape, position);
 
-	if (!can_turn_round(circle->freshest->version, &move.from, &move.to))
+	if (!can_revert(super_set->freshest->version, &reshape.from, &reshape.to))
 		return error_refuse(err, code_name(CODE_CANNOT_REVERT),
 				    "metadata 0.90 cannot record this reshape in reverse");
-	if (level_has_parity(move.to.level) && revert_point(&move, work) != work)
+	if (level_has_parity(reshape.to.level) && revert_point(&reshape, work) != work)
 		return with_hint(error_refuse(err, code_name(CODE_CANNOT_REVERT),
 					      "it stopped between the stripes of its old shape"),
 				 err, "Assemble it as it is, then: mdkeep grow ARRAY --revert");
-	if (reshape_is_at_start(circle->freshest) && level_has_parity(move.to.level)) {
-		circle_call_off(circle, move.from);
+	if (reshape_is_at_start(super_set->freshest) && level_has_parity(reshape.to.level)) {
+		super_set_cancel_reshape(super_set, reshape.from);
 		return 0;
 	}
-	drop_half_filled(circle, &move);
-	list_each (entry, &circle->supers) {
+	drop_half_filled(super_set, &reshape);
+	list_each (entry, &super_set->supers) {
 		struct super *super = *entry;
 
 		if (!super_is_reshaping(super))
 			continue;
 		TRY(super_check_editable(super, err));
-		super_turn_round(super, &move, reverted_position(&move, position));
+		super_revert(super, &reshape, reverted_position(&reshape, position));
 	}
-	restart->move = reversed(&move);
+	restart->reshape = reversed(&reshape);
 	return 0;
 }
 
 /* A member that a reshape is filling is in sync where the new shape holds, as the kernel counts. */
-static bool lacks_only_parity(const struct circle *circle, const struct move *move)
+static bool lacks_only_parity(const struct super_set *super_set, const struct reshape *reshape)
 {
 	bool is_whole[MAX_MEMBERS] = { 0 }, is_filling[MAX_MEMBERS] = { 0 }, lacks_any = false;
 
-	list_each (super, &circle->supers) {
+	list_each (super, &super_set->supers) {
 		const uint16_t role = super_role(*super);
 
 		if (role >= MAX_MEMBERS)
 			continue;
 		is_whole[role] |= !((*super)->features & FEATURE_RECOVERY);
 		is_filling[role] |=
-			super_is_reshaping(*super) && !move->backwards &&
-			(*super)->recovery_offset >= move_work_at(move, (*super)->reshape_position);
+			super_is_reshaping(*super) && !reshape->backwards &&
+			(*super)->recovery_offset >= reshape_work_at(reshape, (*super)->reshape_position);
 	}
-	for (uint32_t slot = 0; slot < MAX(move->from.disks, move->to.disks); slot++) {
+	for (uint32_t slot = 0; slot < MAX(reshape->from.disks, reshape->to.disks); slot++) {
 		if (is_whole[slot])
 			continue;
-		if ((slot < move->from.disks && !slot_is_only_parity(&move->from, slot)) ||
-		    (slot < move->to.disks && !is_filling[slot] && !slot_is_only_parity(&move->to, slot)))
+		if ((slot < reshape->from.disks && !slot_is_only_parity(&reshape->from, slot)) ||
+		    (slot < reshape->to.disks && !is_filling[slot] &&
+		     !slot_is_only_parity(&reshape->to, slot)))
 			return false;
 		lacks_any = true;
 	}
@@ -245,72 +253,72 @@ static bool is_edited(const struct super *super)
 	return memcmp(block, super->raw, sizeof(block)) != 0;
 }
 
-static struct restart *restart_new(const struct restart_facts *facts, const struct circle *circle)
+static struct restart *restart_new(const struct restart_facts *facts, const struct super_set *super_set)
 {
 	struct restart *restart =
-		xalloc(1, sizeof(struct restart) + circle->supers.count * sizeof(struct restart_member));
+		xalloc(1, sizeof(struct restart) + super_set->supers.count * sizeof(struct restart_member));
 
 	list_each (device, facts->devices)
-		list_each (super, &circle->supers)
+		list_each (super, &super_set->supers)
 			if (*super == device_own_super(device, &facts->uuid) && super_holds_slot(*super))
 				restart->members[restart->member_count++] =
 					(struct restart_member){ device->disk, super_role(*super), **super };
-	list_each (super, &circle->supers)
+	list_each (super, &super_set->supers)
 		restart->has_bad_blocks |= (*super)->features & FEATURE_BAD_BLOCKS;
 	return restart;
 }
 
 struct restart *restart_for_trial(device_list *overlays, const struct uuid *uuid)
 {
-	AUTO(circle_free) struct circle circle = circle_of(overlays, uuid);
-	const struct super *freshest = circle.freshest;
+	AUTO(super_set_free) struct super_set super_set = super_set_of(overlays, uuid);
+	const struct super *freshest = super_set.freshest;
 
 	if (!freshest || !super_is_reshaping(freshest) || !level_has_parity(freshest->shape.level))
 		return NULL;
 
-	const struct move move = move_of_super(freshest);
-	const uint64_t work = move_work_at(&move, freshest->reshape_position);
-	const uint64_t rest = move_next_rest(&move, work);
+	const struct reshape reshape = reshape_of_super(freshest);
+	const uint64_t work = reshape_work_at(&reshape, freshest->reshape_position);
+	const uint64_t rest = reshape_next_rest(&reshape, work);
 
 	if (rest == work)
 		return NULL;
 
-	struct restart *restart = restart_new(&(struct restart_facts){ overlays, .uuid = *uuid }, &circle);
+	struct restart *restart = restart_new(&(struct restart_facts){ overlays, .uuid = *uuid }, &super_set);
 
-	restart->move = restart->lost_move = move;
-	set_unmoved(&circle, restart, work, rest);
-	if (rest == move_length(&move))
-		circle_finish(&circle, move.to);
+	restart->reshape = restart->lost_reshape = reshape;
+	set_unmoved(&super_set, restart, work, rest);
+	if (rest == reshape_length(&reshape))
+		super_set_finish(&super_set, reshape.to);
 	return restart;
 }
 
 int restart_prepare(const struct restart_options *options, const struct restart_facts *facts,
 		    struct restart **result, finding_list *notices, struct error *err)
 {
-	AUTO(circle_free) struct circle circle = circle_of(facts->devices, &facts->uuid);
-	const struct super *freshest = circle.freshest;
+	AUTO(super_set_free) struct super_set super_set = super_set_of(facts->devices, &facts->uuid);
+	const struct super *freshest = super_set.freshest;
 
 	if (!freshest)
 		return 0;
 	if (options->revert && !super_is_reshaping(freshest))
 		return error_refuse(err, code_name(CODE_NOT_RESHAPING), "No active reshape to revert");
-	circle_mend(&circle, facts->backup, notices);
+	super_set_repair(&super_set, facts->backup, notices);
 
-	struct restart *restart = *result = restart_new(facts, &circle);
+	struct restart *restart = *result = restart_new(facts, &super_set);
 
 	if (super_is_reshaping(freshest)) {
-		restart->move = circle_agree_on_position(&circle);
+		restart->reshape = super_set_agree_on_position(&super_set);
 		if (level_has_parity(freshest->shape.level)) {
-			TRY(take_backup(options, facts, &circle, restart, notices, err));
-			TRY(finish_stripe(facts, &circle, restart, notices, err));
-			leave_refused_places(&circle, &restart->move,
+			TRY(take_backup(options, facts, &super_set, restart, notices, err));
+			TRY(finish_stripe(facts, &super_set, restart, notices, err));
+			leave_refused_places(&super_set, &restart->reshape,
 					     findings_have(notices, CODE_BACKUP_LOST));
 		}
 	}
-	restart->lost_move = restart->move;
+	restart->lost_reshape = restart->reshape;
 	if (options->revert && super_is_reshaping(freshest))
-		TRY(turn_round(&circle, restart, err));
-	list_each (super, &circle.supers) {
+		TRY(revert_supers(&super_set, restart, err));
+	list_each (super, &super_set.supers) {
 		if (is_edited(*super) && facts->read_only)
 			return with_hint(
 				error_refuse(err, code_name(CODE_NEEDS_WRITING),
@@ -324,18 +332,18 @@ int restart_prepare(const struct restart_options *options, const struct restart_
 	restart->is_held = restart->is_reshaping && options->hold;
 	restart->is_paced = restart->is_reshaping && level_has_parity(freshest->shape.level);
 	if (restart->is_paced)
-		restart->work = move_work_at(&restart->move, freshest->reshape_position);
+		restart->work = reshape_work_at(&restart->reshape, freshest->reshape_position);
 
-	const struct move at_rest = { .from = freshest->shape, .to = freshest->shape };
+	const struct reshape at_rest = { .from = freshest->shape, .to = freshest->shape };
 
 	restart->may_start_dirty =
 		level_has_parity(freshest->shape.level) && freshest->resync_offset != RESYNC_DONE &&
-		lacks_only_parity(&circle, restart->is_reshaping ? &restart->move : &at_rest);
+		lacks_only_parity(&super_set, restart->is_reshaping ? &restart->reshape : &at_rest);
 	return 0;
 }
 
 /* Moves the steps from the given one on to an earlier place. */
-static void move_steps(struct plan *plan, size_t first, size_t place)
+static void reshape_steps(struct plan *plan, size_t first, size_t place)
 {
 	struct step *steps = plan->steps.items;
 
@@ -350,17 +358,17 @@ static void move_steps(struct plan *plan, size_t first, size_t place)
 /* How far the kernel may go before a helper leads it. Only the helper looks out for bad blocks. */
 static uint64_t first_limit(const struct restart *restart)
 {
-	const struct move *move = &restart->move;
+	const struct reshape *reshape = &restart->reshape;
 
 	if (restart->is_held)
 		return restart->work;
 
-	const uint64_t safe = move_safe_limit(move, restart->work);
-	const uint64_t rest = MIN(move_next_rest(move, restart->work), safe);
+	const uint64_t safe = reshape_safe_limit(reshape, restart->work);
+	const uint64_t rest = MIN(reshape_next_rest(reshape, restart->work), safe);
 
-	if (move->shift && !restart->has_bad_blocks)
-		return MIN(safe, MAX(move_last_stand(move), rest));
-	return move_is_critical(move, rest) ? restart->work : rest;
+	if (reshape->shift && !restart->has_bad_blocks)
+		return MIN(safe, MAX(reshape_last_stop(reshape), rest));
+	return reshape_is_critical(reshape, rest) ? restart->work : rest;
 }
 
 void restart_amend(const struct restart *restart, const device_list *devices, struct plan *plan)
@@ -369,7 +377,7 @@ void restart_amend(const struct restart *restart, const device_list *devices, st
 	struct step *start = &plan->steps.items[count - 1];
 	/* A stripe that is still partly moved can be read only while the reshape runs. */
 	const bool must_run =
-		restart->is_paced && move_next_rest(&restart->move, restart->work) > restart->work;
+		restart->is_paced && reshape_next_rest(&restart->reshape, restart->work) > restart->work;
 	const enum start_mode mode = must_run ? START_WRITABLE : (enum start_mode)start->flags;
 	size_t place = 0;
 
@@ -379,14 +387,14 @@ void restart_amend(const struct restart *restart, const device_list *devices, st
 	while (plan->steps.items[place].kind == STEP_STOP)
 		place++;
 	list_each (device, devices) {
-		const struct super *super = device_own_super(device, &plan->subject.uuid);
+		const struct super *super = device_own_super(device, &plan->ref.uuid);
 
 		if (super && is_edited(super))
 			step_describe(plan_write_super(plan, device, super),
 				      "Bring the superblock of %s up to date",
 				      disk_label(&device->disk).text);
 	}
-	move_steps(plan, count, place);
+	reshape_steps(plan, count, place);
 	if (!restart->is_paced && !restart->is_held)
 		return;
 	plan_attribute(plan, "sync_max", "%" PRIu64, first_limit(restart));

@@ -23,7 +23,7 @@ struct restart_member {
 
 /* What remains to be done around the plan of an assembly. It is one block of memory. */
 struct restart {
-	struct move move;
+	struct reshape reshape;
 	bool is_reshaping;
 	bool is_paced;
 	bool is_held;
@@ -32,10 +32,10 @@ struct restart {
 	struct extent lost;   /* of the array: to be written back from the backup first */
 	struct extent
 		unmoved; /* of the array: to be moved next, so that no old stripe is left partly moved */
-	struct move lost_move; /* that both were part of, before any turning round */
+	struct reshape lost_reshape; /* that both were part of, before any turning round */
 	bool has_bad_blocks;
 	struct backup_header backup;
-	struct phrase backup_path; /* empty if none was found */
+	struct strbuf backup_path; /* empty if none was found */
 	bool backup_is_member;     /* and so no place for the windows to come */
 	size_t member_count;
 	struct restart_member members[];
@@ -62,6 +62,6 @@ struct restart *restart_for_trial(device_list *overlays, const struct uuid *uuid
  */
 void restart_amend(const struct restart *restart, const device_list *devices, struct plan *plan);
 /* 0.90 records no direction, but only a change in the number of disks, which implies one. */
-bool can_turn_round(enum super_version version, const struct shape *from, const struct shape *to);
+bool can_revert(enum super_version version, const struct shape *from, const struct shape *to);
 /* The first amount of work, from the given one on, at which the move can be turned round. */
-uint64_t revert_point(const struct move *move, uint64_t work);
+uint64_t revert_point(const struct reshape *reshape, uint64_t work);

@@ -5,15 +5,15 @@
 /* The kernel reads, and gives up, this much of a member at a time. */
 #define STRIPE_SECTORS SECTORS(4 * KIB)
 
-struct move move_of_array(const struct array *array)
+struct reshape reshape_of_array(const struct array *array)
 {
-	struct move move = { array->shape, array->new_shape, array->used_sectors, array->reshapes_backwards,
-			     UINT64_MAX };
+	struct reshape reshape = { array->shape, array->new_shape, array->used_sectors,
+				   array->reshapes_backwards, UINT64_MAX };
 
 	list_each (member, &array->members)
 		if (member->slot != NO_SLOT)
-			move_limit_shift(&move, member->data_offset, member->new_data_offset);
-	return move;
+			reshape_limit_shift(&reshape, member->data_offset, member->new_data_offset);
+	return reshape;
 }
 
 static struct extent common_part(struct extent a, struct extent b)
@@ -24,22 +24,24 @@ static struct extent common_part(struct extent a, struct extent b)
 }
 
 /* The rows of the old shape that are read between two amounts of work. */
-static struct extent source_rows(const struct move *move, uint64_t work, uint64_t later_work)
+static struct extent source_rows(const struct reshape *reshape, uint64_t work, uint64_t later_work)
 {
-	const struct extent range = move_range(move, work, MAX(work, MIN(later_work, move_length(move))));
-	const uint64_t chunk = move->from.chunk_sectors, stripe = chunk * shape_data_disks(&move->from);
+	const struct extent range =
+		reshape_range(reshape, work, MAX(work, MIN(later_work, reshape_length(reshape))));
+	const uint64_t chunk = reshape->from.chunk_sectors, stripe = chunk * shape_data_disks(&reshape->from);
 	const uint64_t first = range.start / stripe * chunk;
-	const uint64_t end = MIN(divide_up(range.start + range.length, stripe) * chunk, move->used_sectors);
+	const uint64_t end =
+		MIN(divide_up(range.start + range.length, stripe) * chunk, reshape->used_sectors);
 
 	return (struct extent){ first, end - MIN(first, end) };
 }
 
 /* The rows that are written meanwhile. The kernel looks up their bad blocks by the old data offset too. */
-static struct extent target_rows(const struct move *move, uint64_t work, uint64_t later_work)
+static struct extent target_rows(const struct reshape *reshape, uint64_t work, uint64_t later_work)
 {
-	const uint64_t length = move_length(move), end = MAX(work, MIN(later_work, length));
+	const uint64_t length = reshape_length(reshape), end = MAX(work, MIN(later_work, length));
 
-	return (struct extent){ move->backwards ? length - end : work, end - work };
+	return (struct extent){ reshape->backwards ? length - end : work, end - work };
 }
 
 /* In whole stripes, counted from the member's data offset. */
@@ -95,20 +97,21 @@ static bool has_failed(const struct array *array)
 	return array->broken || array_redundancy(array, NULL) < 0;
 }
 
-void blockage_find(struct array *array, const struct move *move, uint64_t limit)
+void blockage_find(struct array *array, const struct reshape *reshape, uint64_t limit)
 {
-	const uint64_t recorded = move_work_at(move, array->reshape_position),
+	const uint64_t recorded = reshape_work_at(reshape, array->reshape_position),
 		       done = array->sync.done_sectors;
 	/* A thread that shows no progress past its checkpoint may be waiting for the next, halfway to the
 	 * limit. */
 	const uint64_t reached =
 		done > recorded || limit == UINT64_MAX ? done : MAX(done, recorded / 2 + limit / 2);
 	/* The stripes that hang are not counted as done, so the thread is somewhat ahead. */
-	const uint64_t ahead = reached + 2 * move_unit(move);
-	const struct extent source = source_rows(move, recorded, ahead),
-			    target = target_rows(move, recorded, ahead);
-	const bool cannot_write = first_unreadable(array, target, move->backwards) != UINT64_MAX;
-	const bool is_lost = cannot_write || first_unreadable(array, source, move->backwards) != UINT64_MAX;
+	const uint64_t ahead = reached + 2 * reshape_unit(reshape);
+	const struct extent source = source_rows(reshape, recorded, ahead),
+			    target = target_rows(reshape, recorded, ahead);
+	const bool cannot_write = first_unreadable(array, target, reshape->backwards) != UINT64_MAX;
+	const bool is_lost =
+		cannot_write || first_unreadable(array, source, reshape->backwards) != UINT64_MAX;
 	const struct extent rows = cannot_write ? target : source;
 
 	array->blockage = has_failed(array) ? BLOCKAGE_FAILED : is_lost ? BLOCKAGE_UNREADABLE : BLOCKAGE_NONE;
@@ -121,50 +124,53 @@ void blockage_find(struct array *array, const struct move *move, uint64_t limit)
 	}
 }
 
-static uint64_t rest_before(const struct move *move, uint64_t done, uint64_t limit)
+static uint64_t rest_before(const struct reshape *reshape, uint64_t done, uint64_t limit)
 {
-	uint64_t work = round_down(limit, move_unit(move));
+	uint64_t work = round_down(limit, reshape_unit(reshape));
 
-	while (work > done && move_next_rest(move, work) != work)
-		work -= move_unit(move);
+	while (work > done && reshape_next_rest(reshape, work) != work)
+		work -= reshape_unit(reshape);
 	return MAX(work, done);
 }
 
-bool move_has_loss_ahead(const struct move *move, const struct array *array)
+bool reshape_has_loss_ahead(const struct reshape *reshape, const struct array *array)
 {
-	const uint64_t done = move_work_at(move, array->reshape_position);
+	const uint64_t done = reshape_work_at(reshape, array->reshape_position);
 
-	return first_unreadable(array, source_rows(move, done, move_length(move)), move->backwards) !=
-	       UINT64_MAX;
+	return first_unreadable(array, source_rows(reshape, done, reshape_length(reshape)),
+				reshape->backwards) != UINT64_MAX;
 }
 
 /* The kernel moves such a row as whatever its buffers hold, and hangs later, on writing the row of that
  * number. */
-uint64_t move_readable_until(const struct move *move, const struct array *array)
+uint64_t reshape_readable_until(const struct reshape *reshape, const struct array *array)
 {
-	const uint64_t length = move_length(move), chunk = move->from.chunk_sectors;
-	const uint64_t done = move_work_at(move, array->reshape_position);
-	const uint64_t row = first_unreadable(array, source_rows(move, done, length), move->backwards);
-	const uint64_t target = first_unreadable(array, target_rows(move, done, length), move->backwards);
+	const uint64_t length = reshape_length(reshape), chunk = reshape->from.chunk_sectors;
+	const uint64_t done = reshape_work_at(reshape, array->reshape_position);
+	const uint64_t row = first_unreadable(array, source_rows(reshape, done, length), reshape->backwards);
+	const uint64_t target =
+		first_unreadable(array, target_rows(reshape, done, length), reshape->backwards);
 	const uint64_t writable =
 		target == UINT64_MAX
 			? length
-			: rest_before(move, done,
-				      move->backwards ? length - target - STRIPE_SECTORS : target);
+			: rest_before(reshape, done,
+				      reshape->backwards ? length - target - STRIPE_SECTORS : target);
 
 	if (row == UINT64_MAX)
 		return writable;
 
-	const uint64_t position = (row / chunk + move->backwards) * chunk * shape_data_disks(&move->from);
+	const uint64_t position =
+		(row / chunk + reshape->backwards) * chunk * shape_data_disks(&reshape->from);
 	/* Backwards, a position inside a row of the new shape belongs to the work before. */
-	const uint64_t edge = move->backwards ? round_up(position, shape_data_disks(&move->to)) : position;
+	const uint64_t edge =
+		reshape->backwards ? round_up(position, shape_data_disks(&reshape->to)) : position;
 
-	return MIN(writable, rest_before(move, done, move_work_at(move, edge)));
+	return MIN(writable, rest_before(reshape, done, reshape_work_at(reshape, edge)));
 }
 
 int check_not_blocked(const struct array *array, struct error *err)
 {
-	const struct phrase name = printable(array->name);
+	const struct strbuf name = printable(array->name);
 
 	if (!array->blockage)
 		return 0;

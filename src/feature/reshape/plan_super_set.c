@@ -4,9 +4,9 @@
 #include "grow/plan_goal.h"
 #include "model/member_set.h"
 
-void circle_free(struct circle *circle)
+void super_set_free(struct super_set *super_set)
 {
-	list_clear(&circle->supers);
+	list_clear(&super_set->supers);
 }
 
 bool super_is_reshaping(const struct super *super)
@@ -28,28 +28,30 @@ struct super *device_own_super(const struct device *device, const struct uuid *u
 		       : NULL;
 }
 
-struct circle circle_of(const device_list *devices, const struct uuid *uuid)
+struct super_set super_set_of(const device_list *devices, const struct uuid *uuid)
 {
-	AUTO(roll_free) struct roll roll = roll_call(devices, uuid);
-	struct circle circle = { .freshest = roll.freshest
-						     ? device_own_super(roll.candidates.items[0].device, uuid)
-						     : NULL };
+	AUTO(member_set_free) struct member_set member_set = member_set_scan(devices, uuid);
+	struct super_set super_set = {
+		.freshest = member_set.freshest
+				    ? device_own_super(member_set.candidates.items[0].device, uuid)
+				    : NULL
+	};
 
-	list_each (candidate, &roll.candidates) {
+	list_each (candidate, &member_set.candidates) {
 		struct super *super = device_own_super(candidate->device, uuid);
 
-		if (!super || !circle.freshest || super->version != circle.freshest->version)
+		if (!super || !super_set.freshest || super->version != super_set.freshest->version)
 			continue;
 
-		const uint16_t role = role_by(circle.freshest, super->number);
-		const bool is_recent = super->events + 1 >= circle.freshest->events;
+		const uint16_t role = role_by(super_set.freshest, super->number);
+		const bool is_recent = super->events + 1 >= super_set.freshest->events;
 
-		if (candidate->standing != STANDING_SPLIT && candidate->standing != STANDING_DUPLICATE &&
+		if (candidate->freshness != FRESHNESS_SPLIT && candidate->freshness != FRESHNESS_DUPLICATE &&
 		    (super_role(super) == ROLE_SPARE ? role != ROLE_FAULTY
 						     : is_recent && role != ROLE_FAULTY))
-			*list_add(&circle.supers) = super;
+			*list_add(&super_set.supers) = super;
 	}
-	return circle;
+	return super_set;
 }
 
 bool super_holds_slot(const struct super *super)
@@ -57,17 +59,18 @@ bool super_holds_slot(const struct super *super)
 	return role_is_slot(super_role(super));
 }
 
-static bool is_ahead(const struct move *move, uint64_t position, uint64_t other)
+static bool is_ahead(const struct reshape *reshape, uint64_t position, uint64_t other)
 {
-	return move->backwards ? position < other : position > other;
+	return reshape->backwards ? position < other : position > other;
 }
 
 bool reshape_is_at_start(const struct super *super)
 {
-	const struct move move = move_of_super(super);
+	const struct reshape reshape = reshape_of_super(super);
 
-	return move.backwards ? super->reshape_position >= shape_array_sectors(&move.to, move.used_sectors)
-			      : super->reshape_position == 0;
+	return reshape.backwards
+		       ? super->reshape_position >= shape_array_sectors(&reshape.to, reshape.used_sectors)
+		       : super->reshape_position == 0;
 }
 
 /* By a reshape that has ended. The kernel counts it in only with its next update. */
@@ -83,7 +86,7 @@ static void stop_reshaping(struct super *super, const struct shape *shape)
 	super->shape = super->new_shape = *shape;
 	super->new_data_offset = super->data_offset;
 	super->reshape_position = 0;
-	leftover_clear(super);
+	reshape_fields_clear(super);
 	for (uint32_t number = 0; number < super->role_count; number++)
 		if (role_is_slot(super->roles[number]) && super->roles[number] >= shape->disks)
 			super->roles[number] = ROLE_SPARE;
@@ -95,28 +98,28 @@ static void super_take_new_offset(struct super *super)
 	super->data_offset = super->new_data_offset;
 }
 
-void super_turn_round(struct super *super, const struct move *move, uint64_t position)
+void super_revert(struct super *super, const struct reshape *reshape, uint64_t position)
 {
 	const uint64_t old_offset = super->data_offset;
 
 	super_take_new_offset(super);
 	super->new_data_offset = old_offset;
-	super->shape = move->to;
-	super->new_shape = move->from;
+	super->shape = reshape->to;
+	super->new_shape = reshape->from;
 	super->reshape_position = position;
-	super->features ^= move->to.disks == move->from.disks ? FEATURE_BACKWARDS : 0;
+	super->features ^= reshape->to.disks == reshape->from.disks ? FEATURE_BACKWARDS : 0;
 }
 
-void circle_make_spare(const struct circle *circle, struct super *member)
+void super_set_make_spare(const struct super_set *super_set, struct super *member)
 {
 	member->features &= ~(uint32_t)(FEATURE_RECOVERY | FEATURE_RECOVERY_BITMAP);
-	list_each (super, &circle->supers)
+	list_each (super, &super_set->supers)
 		super_set_role(*super, member->number, ROLE_SPARE);
 }
 
-void circle_finish(const struct circle *circle, struct shape shape)
+void super_set_finish(const struct super_set *super_set, struct shape shape)
 {
-	list_each (super, &circle->supers) {
+	list_each (super, &super_set->supers) {
 		/* A member that the reshape filled is whole. */
 		if (super_is_reshaping(*super) || !shape_equal(&(*super)->shape, &shape))
 			(*super)->features &= ~(uint32_t)(FEATURE_RECOVERY | FEATURE_RECOVERY_BITMAP);
@@ -126,12 +129,12 @@ void circle_finish(const struct circle *circle, struct shape shape)
 }
 
 /* A spare that the others count in has nothing on it yet. */
-void circle_call_off(const struct circle *circle, struct shape shape)
+void super_set_cancel_reshape(const struct super_set *super_set, struct shape shape)
 {
-	list_each (spare, &circle->supers)
+	list_each (spare, &super_set->supers)
 		if (!super_holds_slot(*spare) && super_role(*spare) != ROLE_JOURNAL)
-			circle_make_spare(circle, *spare);
-	list_each (super, &circle->supers)
+			super_set_make_spare(super_set, *spare);
+	list_each (super, &super_set->supers)
 		stop_reshaping(*super, &shape);
 }
 
@@ -142,7 +145,7 @@ void circle_call_off(const struct circle *circle, struct shape shape)
  */
 static bool find_torn_end(const struct super *super, const struct backup_header *backup, struct shape *shape)
 {
-	struct leftover left = leftover_of(super);
+	struct reshape_fields left = reshape_fields_of(super);
 
 	if (super_is_reshaping(super) || super->shape.level < LEVEL_RAID4 ||
 	    (super->shape.disks == 2 && super->shape.level != LEVEL_RAID10))
@@ -150,7 +153,7 @@ static bool find_torn_end(const struct super *super, const struct backup_header 
 	if (super->version == SUPER_0_90 && backup && backup->is_ours &&
 	    backup->from.layout == super->shape.layout &&
 	    backup->from.chunk_sectors == super->shape.chunk_sectors) {
-		left = (struct leftover){ backup->to, backup->reach, false, false };
+		left = (struct reshape_fields){ backup->to, backup->reach, false, false };
 		if (backup->from.disks != backup->to.disks)
 			left.position = shape_array_sectors(&backup->to, super->used_sectors);
 	}
@@ -171,13 +174,13 @@ static bool find_torn_end(const struct super *super, const struct backup_header 
 }
 
 /* The kernel takes the array's shape from one superblock, and each data offset from the member's own. */
-static void settle_ends(const struct circle *circle, const struct backup_header *backup,
+static void settle_ends(const struct super_set *super_set, const struct backup_header *backup,
 			finding_list *notices)
 {
 	const struct super *moving = NULL, *still = NULL;
 	struct shape shape;
 
-	list_each (super, &circle->supers) {
+	list_each (super, &super_set->supers) {
 		if (is_filled_to_end(*super))
 			(*super)->features &= ~(uint32_t)(FEATURE_RECOVERY | FEATURE_RECOVERY_BITMAP);
 		if (super_holds_slot(*super) && super_is_reshaping(*super))
@@ -185,21 +188,21 @@ static void settle_ends(const struct circle *circle, const struct backup_header 
 		else if (super_holds_slot(*super))
 			still = still ?: *super;
 	}
-	if (moving && !still && super_is_reshaping(circle->freshest) && reshape_is_at_start(moving))
-		list_each (super, &circle->supers)
+	if (moving && !still && super_is_reshaping(super_set->freshest) && reshape_is_at_start(moving))
+		list_each (super, &super_set->supers)
 			if (!super_is_reshaping(*super) && role_is_slot(role_by(moving, (*super)->number)))
 				still = *super;
 	if (moving && still && reshape_is_at_start(moving) &&
 	    (still->events <= moving->events || !super_holds_slot(still))) {
-		circle_call_off(circle, moving->shape);
+		super_set_cancel_reshape(super_set, moving->shape);
 		finding_add(notices, "reshape-unstarted", NULL,
 			    "A reshape was cut short before it moved anything.");
 	} else if (moving && still && still->events >= moving->events) {
-		circle_finish(circle, moving->new_shape);
+		super_set_finish(super_set, moving->new_shape);
 		finding_add(notices, "reshape-finished", NULL,
 			    "Its reshape had ended, but not every member knew.");
-	} else if (!moving && find_torn_end(circle->freshest, backup, &shape)) {
-		circle_finish(circle, shape);
+	} else if (!moving && find_torn_end(super_set->freshest, backup, &shape)) {
+		super_set_finish(super_set, shape);
 		finding_add(notices, "reshape-finished", NULL,
 			    "Its reshape had ended, but the kernel had not yet recorded the new chunk and "
 			    "layout.");
@@ -207,11 +210,11 @@ static void settle_ends(const struct circle *circle, const struct backup_header 
 }
 
 /* The kernel turns away a member whose level, layout or chunk differs from its peers'. */
-static void follow_freshest(const struct circle *circle)
+static void follow_freshest(const struct super_set *super_set)
 {
-	const struct super freshest = *circle->freshest;
+	const struct super freshest = *super_set->freshest;
 
-	list_each (entry, &circle->supers) {
+	list_each (entry, &super_set->supers) {
 		struct super *super = *entry;
 		/* 0.90 numbers its members anew on the way to and from RAID10. */
 		const bool is_renumbered =
@@ -230,36 +233,37 @@ static void follow_freshest(const struct circle *circle)
 	}
 }
 
-void circle_set_position(const struct circle *circle, const struct move *move, uint64_t position)
+void super_set_set_position(const struct super_set *super_set, const struct reshape *reshape,
+			    uint64_t position)
 {
-	list_each (super, &circle->supers) {
-		const uint64_t old_work = move_work_at(move, (*super)->reshape_position);
+	list_each (super, &super_set->supers) {
+		const uint64_t old_work = reshape_work_at(reshape, (*super)->reshape_position);
 
 		if (!super_is_reshaping(*super) || (*super)->reshape_position == position)
 			continue;
-		if (((*super)->features & FEATURE_RECOVERY) && !move->backwards &&
-		    level_has_parity(move->to.level) && (*super)->recovery_offset >= old_work)
-			(*super)->recovery_offset = move_work_at(move, position);
+		if (((*super)->features & FEATURE_RECOVERY) && !reshape->backwards &&
+		    level_has_parity(reshape->to.level) && (*super)->recovery_offset >= old_work)
+			(*super)->recovery_offset = reshape_work_at(reshape, position);
 		(*super)->reshape_position = position;
 	}
 }
 
 /* A member that missed the last checkpoint may also have missed the flush before it. */
-struct move circle_agree_on_position(const struct circle *circle)
+struct reshape super_set_agree_on_position(const struct super_set *super_set)
 {
-	struct move move = move_of_super(circle->freshest);
-	uint64_t position = circle->freshest->reshape_position;
+	struct reshape reshape = reshape_of_super(super_set->freshest);
+	uint64_t position = super_set->freshest->reshape_position;
 
-	list_each (super, &circle->supers) {
+	list_each (super, &super_set->supers) {
 		if (!super_is_reshaping(*super) || !super_holds_slot(*super) ||
-		    !shape_equal(&(*super)->new_shape, &move.to))
+		    !shape_equal(&(*super)->new_shape, &reshape.to))
 			continue;
-		move_limit_shift(&move, (*super)->data_offset, (*super)->new_data_offset);
-		if (is_ahead(&move, position, (*super)->reshape_position))
+		reshape_limit_shift(&reshape, (*super)->data_offset, (*super)->new_data_offset);
+		if (is_ahead(&reshape, position, (*super)->reshape_position))
 			position = (*super)->reshape_position;
 	}
-	circle_set_position(circle, &move, position);
-	return move;
+	super_set_set_position(super_set, &reshape, position);
+	return reshape;
 }
 
 static bool go_opposite_ways(const struct super *a, const struct super *b)
@@ -273,43 +277,44 @@ static bool go_opposite_ways(const struct super *a, const struct super *b)
  * A revert that was cut short has turned only some superblocks. No data has moved, so both ways hold, unless
  * the turn lowered the position: that cannot be taken back.
  */
-static void settle_direction(const struct circle *circle, finding_list *notices)
+static void settle_direction(const struct super_set *super_set, finding_list *notices)
 {
-	const struct super *leader = circle->freshest;
+	const struct super *leader = super_set->freshest;
 	bool is_torn = false;
 
-	list_each (super, &circle->supers)
-		if (go_opposite_ways(*super, circle->freshest) && super_holds_slot(*super) &&
+	list_each (super, &super_set->supers)
+		if (go_opposite_ways(*super, super_set->freshest) && super_holds_slot(*super) &&
 		    (*super)->reshape_position < leader->reshape_position)
 			leader = *super;
-	list_each (super, &circle->supers) {
+	list_each (super, &super_set->supers) {
 		if (!go_opposite_ways(*super, leader))
 			continue;
 
-		const struct move move = move_of_super(*super);
+		const struct reshape reshape = reshape_of_super(*super);
 
-		super_turn_round(*super, &move, leader->reshape_position);
+		super_revert(*super, &reshape, leader->reshape_position);
 		is_torn = true;
 	}
 	if (!is_torn)
 		return;
 	/* The turn drops half-filled members. Another spare may have been away, and know nothing of today's
 	 * roles. */
-	list_each (member, &circle->supers)
-		list_each (judge, &circle->supers)
+	list_each (member, &super_set->supers)
+		list_each (judge, &super_set->supers)
 			if ((*judge == *member || super_holds_slot(*judge)) &&
 			    role_by(*judge, (*member)->number) == ROLE_SPARE)
-				circle_make_spare(circle, *member);
+				super_set_make_spare(super_set, *member);
 	finding_add(notices, "revert-torn", NULL, "A revert was cut short. The reshape now leads to %s.",
 		    shape_words(&leader->new_shape).text);
 }
 
-void circle_mend(const struct circle *circle, const struct backup_header *backup, finding_list *notices)
+void super_set_repair(const struct super_set *super_set, const struct backup_header *backup,
+		      finding_list *notices)
 {
-	settle_direction(circle, notices);
-	settle_ends(circle, backup, notices);
-	if (!super_is_reshaping(circle->freshest))
-		follow_freshest(circle);
+	settle_direction(super_set, notices);
+	settle_ends(super_set, backup, notices);
+	if (!super_is_reshaping(super_set->freshest))
+		follow_freshest(super_set);
 }
 
 /* As a RAID0 is, just before and after its reshape. */
@@ -324,16 +329,17 @@ static bool is_dirty_with_parity_disk(const struct super *super)
 	return has_one;
 }
 
-bool circle_needs_care(const device_list *devices, const struct uuid *uuid)
+bool super_set_needs_repair(const device_list *devices, const struct uuid *uuid)
 {
-	AUTO(circle_free) struct circle circle = circle_of(devices, uuid);
+	AUTO(super_set_free) struct super_set super_set = super_set_of(devices, uuid);
 	struct shape shape;
 
-	list_each (super, &circle.supers)
+	list_each (super, &super_set.supers)
 		if (super_is_reshaping(*super) || is_filled_to_end(*super) ||
-		    !shape_equal(&(*super)->shape, &circle.freshest->shape))
+		    !shape_equal(&(*super)->shape, &super_set.freshest->shape))
 			return true;
-	return circle.freshest &&
-	       (find_torn_end(circle.freshest, NULL, &shape) || is_dirty_with_parity_disk(circle.freshest) ||
-		(circle.freshest->version == SUPER_0_90 && level_has_parity(circle.freshest->shape.level)));
+	return super_set.freshest && (find_torn_end(super_set.freshest, NULL, &shape) ||
+				      is_dirty_with_parity_disk(super_set.freshest) ||
+				      (super_set.freshest->version == SUPER_0_90 &&
+				       level_has_parity(super_set.freshest->shape.level)));
 }

@@ -9,25 +9,27 @@
 #include "verdict/health.h"
 
 /* Those that the last update reached, or missed by one, and those of spares. They point into the devices. */
-struct circle {
+struct super_set {
 	LIST(struct super *) supers;
 	struct super *freshest; /* NULL if there is none */
 };
 
-struct circle circle_of(const device_list *devices, const struct uuid *uuid);
-void circle_free(struct circle *circle);
+struct super_set super_set_of(const device_list *devices, const struct uuid *uuid);
+void super_set_free(struct super_set *super_set);
 /* Whether they record a reshape, or could need mending, or help to start. */
-bool circle_needs_care(const device_list *devices, const struct uuid *uuid);
+bool super_set_needs_repair(const device_list *devices, const struct uuid *uuid);
 /* Makes them agree on the shape, and on whether a reshape is under way. The backup may be NULL. */
-void circle_mend(const struct circle *circle, const struct backup_header *backup, finding_list *notices);
+void super_set_repair(const struct super_set *super_set, const struct backup_header *backup,
+		      finding_list *notices);
 
 /* The rest is for a circle that records a reshape. */
-struct move circle_agree_on_position(const struct circle *circle);
-void circle_set_position(const struct circle *circle, const struct move *move, uint64_t position);
+struct reshape super_set_agree_on_position(const struct super_set *super_set);
+void super_set_set_position(const struct super_set *super_set, const struct reshape *reshape,
+			    uint64_t position);
 /* Each ends it, in the given shape: as done, or as never begun. */
-void circle_finish(const struct circle *circle, struct shape shape);
-void circle_call_off(const struct circle *circle, struct shape shape);
-void circle_make_spare(const struct circle *circle, struct super *member);
+void super_set_finish(const struct super_set *super_set, struct shape shape);
+void super_set_cancel_reshape(const struct super_set *super_set, struct shape shape);
+void super_set_make_spare(const struct super_set *super_set, struct super *member);
 
 /* NULL unless it has a sound one of the array. */
 struct super *device_own_super(const struct device *device, const struct uuid *uuid);
@@ -35,4 +37,4 @@ bool super_is_reshaping(const struct super *super);
 bool super_holds_slot(const struct super *super);
 bool reshape_is_at_start(const struct super *super);
 /* Makes it record the reverse of the move, standing at the position. */
-void super_turn_round(struct super *super, const struct move *move, uint64_t position);
+void super_revert(struct super *super, const struct reshape *reshape, uint64_t position);

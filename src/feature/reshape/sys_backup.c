@@ -33,7 +33,7 @@ int backup_open(struct backup_file *file, const char *path, uint64_t header_sect
 {
 	const struct uuid uuid = super_kernel_uuid(peer);
 
-	file->path = phrase("%s", path);
+	file->path = strbuf("%s", path);
 	file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (file->fd < 0)
 		return error_errno(err, errno, "it cannot be opened");
@@ -92,19 +92,19 @@ static int flush_folder(const char *path, struct error *err)
 }
 
 int backup_begin(struct backup_file *file, const char *path, const struct super *peer,
-		 const struct move *move, uint64_t work, struct error *err)
+		 const struct reshape *reshape, uint64_t work, struct error *err)
 {
-	const uint64_t first = SECTORS(BACKUP_HEADER_BYTES), window = move_window_sectors(move);
-	const uint64_t sections = move->to.disks != move->from.disks ? 1 : BACKUP_SECTIONS;
+	const uint64_t first = SECTORS(BACKUP_HEADER_BYTES), window = reshape_window_sectors(reshape);
+	const uint64_t sections = reshape->to.disks != reshape->from.disks ? 1 : BACKUP_SECTIONS;
 	AUTO_FREE char *folder = path_parent(path);
 
-	file->path = phrase("%s", path);
+	file->path = strbuf("%s", path);
 	file->header = (struct backup_header){
 		.uuid = super_kernel_uuid(peer),
 		.sections = { { .file_sector = first }, { .file_sector = first + window } },
-		.from = move->from,
-		.to = move->to,
-		.reach = move_position_at(move, work),
+		.from = reshape->from,
+		.to = reshape->to,
+		.reach = reshape_position_at(reshape, work),
 	};
 	TRY(directory_make(folder, 0700, err));
 	file->fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);

@@ -5,7 +5,7 @@
 
 struct backup_file {
 	int fd;
-	struct phrase path;
+	struct strbuf path;
 	struct backup_header header;
 };
 
@@ -18,7 +18,7 @@ int backup_check_place(const char *path, const struct array *array, struct error
  * says that nothing is saved, and that the kernel goes no further than the given work.
  */
 int backup_begin(struct backup_file *file, const char *path, const struct super *peer,
-		 const struct move *move, uint64_t work, struct error *err);
+		 const struct reshape *reshape, uint64_t work, struct error *err);
 /* Copies a range of the array into a section, durably. Past the array's end there are zeros. */
 int backup_save(struct backup_file *file, size_t index, struct extent range, const struct array *array,
 		struct error *err);

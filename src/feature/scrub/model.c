@@ -39,7 +39,7 @@ uint64_t scrub_span(const struct array *array)
 uint64_t scrub_geometry(const struct array *array)
 {
 	const struct shape *shape = &array->shape;
-	const struct phrase facts = phrase("%d %" PRIu32 " %" PRIu32 " %" PRIu32, shape->level, shape->layout,
+	const struct strbuf facts = strbuf("%d %" PRIu32 " %" PRIu32 " %" PRIu32, shape->level, shape->layout,
 					   shape->chunk_sectors, shape->disks);
 
 	return shape->level == LEVEL_RAID1 ? MIRROR_GEOMETRY : hash_of(facts.text, strlen(facts.text));
@@ -127,32 +127,32 @@ uint64_t scrub_open_sectors(const struct scrub *scrub)
 	return sectors;
 }
 
-uint64_t scrub_stray_sectors(const struct scrub *scrub, const struct check_look *look)
+uint64_t scrub_stray_sectors(const struct scrub *scrub, const struct check_snapshot *snapshot)
 {
-	if (scrub->pass.run.active || look->last_action != SYNC_CHECK ||
-	    (streq(scrub->counted_instance, look->instance) &&
-	     scrub->counted_mismatches == look->sample.mismatches))
+	if (scrub->pass.run.active || snapshot->last_action != SYNC_CHECK ||
+	    (streq(scrub->counted_instance, snapshot->instance) &&
+	     scrub->counted_mismatches == snapshot->sample.mismatches))
 		return 0;
-	return look->sample.mismatches;
+	return snapshot->sample.mismatches;
 }
 
-bool scrub_adopt_stray(struct scrub *scrub, const struct array *array, const struct check_look *look)
+bool scrub_adopt_stray(struct scrub *scrub, const struct array *array, const struct check_snapshot *snapshot)
 {
-	const uint64_t stray = scrub_stray_sectors(scrub, look);
+	const uint64_t stray = scrub_stray_sectors(scrub, snapshot);
 
-	if (!stray || scrub->pass.state != PASS_NONE || look->action == SYNC_CHECK)
+	if (!stray || scrub->pass.state != PASS_NONE || snapshot->action == SYNC_CHECK)
 		return false;
 	mismatch_ranges_free(&scrub->findings);
 	*list_add(&scrub->findings) =
 		(struct mismatch_range){ .length = scrub_span(array), .sectors = stray };
-	scrub_account_for(scrub, look);
+	scrub_account_for(scrub, snapshot);
 	return true;
 }
 
-void scrub_account_for(struct scrub *scrub, const struct check_look *look)
+void scrub_account_for(struct scrub *scrub, const struct check_snapshot *snapshot)
 {
-	STRING_SET(scrub->counted_instance, look->instance);
-	scrub->counted_mismatches = look->sample.mismatches;
+	STRING_SET(scrub->counted_instance, snapshot->instance);
+	scrub->counted_mismatches = snapshot->sample.mismatches;
 }
 
 void scrub_close_findings(struct scrub *scrub)
@@ -209,16 +209,16 @@ void scrub_rest(struct scrub *scrub, int64_t now)
 	scrub->pass.stop_ms = 0;
 }
 
-void scrub_run_started(struct scrub *scrub, const struct check_look *look)
+void scrub_run_started(struct scrub *scrub, const struct check_snapshot *snapshot)
 {
 	struct check_run *run = &scrub->pass.run;
 
 	*run = (struct check_run){ .active = true,
 				   .start = scrub->pass.position,
-				   .read_sectors = look->read_sectors };
-	run->first = (struct check_sample){ .ms = look->sample.ms, .position = run->start };
+				   .read_sectors = snapshot->read_sectors };
+	run->first = (struct check_sample){ .ms = snapshot->sample.ms, .position = run->start };
 	run->older = run->newer = run->latest = run->first;
-	STRING_SET(run->instance, look->instance);
+	STRING_SET(run->instance, snapshot->instance);
 }
 
 /* Moves the position up to a sample, with what was counted until then. */
@@ -254,20 +254,20 @@ static void advance(struct pass *pass, const struct check_sample *sample)
 	run->newer = *sample;
 }
 
-static void take_sample(struct pass *pass, const struct check_look *look)
+static void take_sample(struct pass *pass, const struct check_snapshot *snapshot)
 {
 	struct check_run *run = &pass->run;
 
-	if (look->sample.ms >= run->newer.ms + SAMPLE_GAP_MS)
-		advance(pass, &look->sample);
-	pass->busy_ms += look->sample.ms - MIN(run->latest.ms, look->sample.ms);
+	if (snapshot->sample.ms >= run->newer.ms + SAMPLE_GAP_MS)
+		advance(pass, &snapshot->sample);
+	pass->busy_ms += snapshot->sample.ms - MIN(run->latest.ms, snapshot->sample.ms);
 	pass->misfires = 0;
-	run->latest = look->sample;
-	run->read_sectors = look->read_sectors;
+	run->latest = snapshot->sample;
+	run->read_sectors = snapshot->read_sectors;
 	run->seen = true;
 }
 
-void scrub_run_stopped(struct scrub *scrub, const struct check_look *look)
+void scrub_run_stopped(struct scrub *scrub, const struct check_snapshot *snapshot)
 {
 	struct pass *pass = &scrub->pass;
 	struct check_run *run = &pass->run;
@@ -275,13 +275,13 @@ void scrub_run_stopped(struct scrub *scrub, const struct check_look *look)
 	/* Nothing is in flight any more, so the count is final. */
 	if (run->seen) {
 		const struct check_sample last = { .position = run->latest.position,
-						   .mismatches = look->sample.mismatches };
+						   .mismatches = snapshot->sample.mismatches };
 
 		advance(pass, &last);
 		if (run->latest.mismatches == last.mismatches)
 			settle(pass, &last);
 	}
-	scrub_account_for(scrub, look);
+	scrub_account_for(scrub, snapshot);
 	*run = (struct check_run){ 0 };
 }
 
@@ -289,40 +289,42 @@ void scrub_run_stopped(struct scrub *scrub, const struct check_look *look)
  * A check that reaches the end resets sync_min; but one that is stopped early leaves it at 0 too, and anyone
  * can write it. So the part that we did not see must have been read.
  */
-static bool reached_end(const struct pass *pass, const struct array *array, const struct check_look *look)
+static bool reached_end(const struct pass *pass, const struct array *array,
+			const struct check_snapshot *snapshot)
 {
 	const double unseen =
 		(double)(pass->total - MIN(pass->run.latest.position, pass->total)) / (double)pass->total;
-	const double due = (unseen - 0.125) * (double)array->used_sectors - (double)look->cached_sectors;
+	const double due = (unseen - 0.125) * (double)array->used_sectors - (double)snapshot->cached_sectors;
 
-	return look->sync_min == 0 &&
-	       (!look->read_sectors || (double)look->read_sectors - (double)pass->run.read_sectors >= due);
+	return snapshot->sync_min == 0 &&
+	       (!snapshot->read_sectors ||
+		(double)snapshot->read_sectors - (double)pass->run.read_sectors >= due);
 }
 
-static void end_run(struct scrub *scrub, const struct array *array, const struct check_look *look,
+static void end_run(struct scrub *scrub, const struct array *array, const struct check_snapshot *snapshot,
 		    int64_t now)
 {
 	struct pass *pass = &scrub->pass;
-	const bool undisturbed = streq(pass->run.instance, look->instance) && !look->degraded &&
-				 look->last_action == SYNC_CHECK && look->action != SYNC_CHECK;
+	const bool undisturbed = streq(pass->run.instance, snapshot->instance) && !snapshot->degraded &&
+				 snapshot->last_action == SYNC_CHECK && snapshot->action != SYNC_CHECK;
 
-	if (undisturbed && reached_end(pass, array, look)) {
+	if (undisturbed && reached_end(pass, array, snapshot)) {
 		const struct check_sample end = { .position = pass->total,
-						  .mismatches = look->sample.mismatches };
+						  .mismatches = snapshot->sample.mismatches };
 
 		advance(pass, &end);
 		settle(pass, &end);
-		pass->busy_ms += MIN(look->sample.ms - pass->run.latest.ms, LONGEST_INTERVAL_MS);
-		scrub_account_for(scrub, look);
+		pass->busy_ms += MIN(snapshot->sample.ms - pass->run.latest.ms, LONGEST_INTERVAL_MS);
+		scrub_account_for(scrub, snapshot);
 		scrub_end_pass(scrub, PASS_FINISHED, now);
 		return;
 	}
 
 	const bool was_told_to_stop =
-		undisturbed && !look->frozen && (pass->run.seen || look->sync_min > pass->run.start);
+		undisturbed && !snapshot->frozen && (pass->run.seen || snapshot->sync_min > pass->run.start);
 
 	if (undisturbed)
-		scrub_account_for(scrub, look);
+		scrub_account_for(scrub, snapshot);
 	pass->misfires += !pass->run.seen;
 	pass->run = (struct check_run){ 0 };
 	if (pass->state != PASS_WANTED)
@@ -334,60 +336,63 @@ static void end_run(struct scrub *scrub, const struct array *array, const struct
 }
 
 /* A check of someone else's counts if it leaves no gap. */
-static void adopt(struct scrub *scrub, const struct array *array, const struct check_look *look, int64_t now)
+static void adopt(struct scrub *scrub, const struct array *array, const struct check_snapshot *snapshot,
+		  int64_t now)
 {
 	struct pass *pass = &scrub->pass;
 
-	if (look->degraded || look->sync_min > pass->position)
+	if (snapshot->degraded || snapshot->sync_min > pass->position)
 		return;
 	if (pass->state == PASS_NONE)
 		scrub_begin_pass(scrub, array, PASS_ADOPTED, now);
-	while (pass->findings.count && pass->findings.items[pass->findings.count - 1].start >= look->sync_min)
+	while (pass->findings.count &&
+	       pass->findings.items[pass->findings.count - 1].start >= snapshot->sync_min)
 		pass->findings.count--;
 	if (pass->findings.count) {
 		struct mismatch_range *last = &pass->findings.items[pass->findings.count - 1];
 
-		last->length = MIN(last->length, look->sync_min - last->start);
+		last->length = MIN(last->length, snapshot->sync_min - last->start);
 	}
-	pass->position = look->sync_min;
-	scrub_run_started(scrub, look);
+	pass->position = snapshot->sync_min;
+	scrub_run_started(scrub, snapshot);
 	pass->run.foreign = true;
-	pass->run.first = look->sample;
+	pass->run.first = snapshot->sample;
 }
 
-static bool is_same_run(const struct check_run *run, const struct check_look *look)
+static bool is_same_run(const struct check_run *run, const struct check_snapshot *snapshot)
 {
-	if (look->action != SYNC_CHECK || !streq(run->instance, look->instance))
+	if (snapshot->action != SYNC_CHECK || !streq(run->instance, snapshot->instance))
 		return false;
 	/* The position is what was issued less what is in flight, so it can step back a little. */
-	return !look->has_position ||
-	       (look->sync_min == run->start && look->sample.mismatches >= run->latest.mismatches &&
-		look->sample.position + SECTORS(MIB) >= run->older.position);
+	return !snapshot->has_position ||
+	       (snapshot->sync_min == run->start && snapshot->sample.mismatches >= run->latest.mismatches &&
+		snapshot->sample.position + SECTORS(MIB) >= run->older.position);
 }
 
-void scrub_observe(struct scrub *scrub, const struct array *array, const struct check_look *look, int64_t now)
+void scrub_observe(struct scrub *scrub, const struct array *array, const struct check_snapshot *snapshot,
+		   int64_t now)
 {
 	struct pass *pass = &scrub->pass;
 	const bool has_new_geometry = scrub->geometry != scrub_geometry(array);
 
 	inspection_note_reshape(scrub, array);
-	inspection_observe(scrub, look);
+	inspection_observe(scrub, snapshot);
 	if (has_new_geometry || (pass->position && pass->position >= scrub_span(array))) {
 		if (pass->state != PASS_NONE)
 			scrub_end_pass(scrub, PASS_SUPERSEDED, now);
 		mismatch_ranges_free(&scrub->findings);
 		scrub->geometry = scrub_geometry(array);
 	}
-	if (pass->run.active && !is_same_run(&pass->run, look))
-		end_run(scrub, array, look, now);
+	if (pass->run.active && !is_same_run(&pass->run, snapshot))
+		end_run(scrub, array, snapshot, now);
 	if (pass->state != PASS_NONE)
 		pass->total = scrub_span(array);
-	if (look->action != SYNC_CHECK || !look->has_position)
+	if (snapshot->action != SYNC_CHECK || !snapshot->has_position)
 		return;
 	if (!pass->run.active)
-		adopt(scrub, array, look, now);
+		adopt(scrub, array, snapshot, now);
 	if (pass->run.active)
-		take_sample(pass, look);
+		take_sample(pass, snapshot);
 }
 
 uint64_t scrub_interval_ms(const struct scrub *scrub)
@@ -418,7 +423,7 @@ const struct past_pass *scrub_last_full_pass(const struct scrub *scrub)
 
 struct mismatch_reading mismatch_read(enum level level, enum sync_action action, uint64_t sectors)
 {
-	const struct phrase size = size_text(BYTES(sectors));
+	const struct strbuf size = size_text(BYTES(sectors));
 
 	/* A resync counts what it is there to fix. */
 	if (!sectors || (action != SYNC_CHECK && action != SYNC_REPAIR))
@@ -426,20 +431,20 @@ struct mismatch_reading mismatch_read(enum level level, enum sync_action action,
 	if (action == SYNC_REPAIR)
 		return (struct mismatch_reading){
 			false, code_name(CODE_MISMATCH_REPAIRED),
-			phrase("The kernel's repair made the members agree in %s. It does not look for the "
+			strbuf("The kernel's repair made the members agree in %s. It does not look for the "
 			       "right data, so what lies there may be wrong.",
 			       size.text)
 		};
 	if (level_has_parity(level))
 		return (struct mismatch_reading){
 			true, "parity-mismatch",
-			phrase("Parity does not match the data in %s. That is damage: data there is wrong "
+			strbuf("Parity does not match the data in %s. That is damage: data there is wrong "
 			       "now, or will be after a rebuild.",
 			       size.text)
 		};
 	return (struct mismatch_reading){
 		false, "mirror-mismatch",
-		phrase("The copies differ within %s. On a mirror that is often harmless: swap and direct I/O "
+		strbuf("The copies differ within %s. On a mirror that is often harmless: swap and direct I/O "
 		       "can leave different bytes in space that nobody reads.",
 		       size.text)
 	};

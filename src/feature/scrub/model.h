@@ -13,7 +13,7 @@
 #define MIRROR_GEOMETRY 1
 
 /* The time by both clocks. */
-struct moment {
+struct timestamp {
 	int64_t seconds;        /* since the epoch */
 	uint32_t second_of_day; /* on the wall */
 	uint64_t ms;            /* monotonic; it compares only within one boot */
@@ -44,7 +44,7 @@ struct check_sample {
 };
 
 /* One look at the kernel's check. */
-struct check_look {
+struct check_snapshot {
 	char instance[72]; /* differs after a reboot, and each time the array is started */
 	uint64_t stamp;    /* differs with that, and whenever a member has joined or left */
 	enum sync_action action;
@@ -175,12 +175,12 @@ void scrub_end_pass(struct scrub *scrub, enum pass_outcome outcome, int64_t now)
 void scrub_rest(struct scrub *scrub, int64_t now);
 
 /* We have asked for a check from the pass's position. The look is from just before. */
-void scrub_run_started(struct scrub *scrub, const struct check_look *look);
+void scrub_run_started(struct scrub *scrub, const struct check_snapshot *snapshot);
 /* Brings the record up to date with the kernel: progress, an end, or a check of someone else's. */
-void scrub_observe(struct scrub *scrub, const struct array *array, const struct check_look *look,
+void scrub_observe(struct scrub *scrub, const struct array *array, const struct check_snapshot *snapshot,
 		   int64_t now);
 /* We have stopped the check. The look is from just after. */
-void scrub_run_stopped(struct scrub *scrub, const struct check_look *look);
+void scrub_run_stopped(struct scrub *scrub, const struct check_snapshot *snapshot);
 /* How soon to look again at a running check. */
 uint64_t scrub_interval_ms(const struct scrub *scrub);
 /* Narrows each finding whose whole count is explained by the stretches that the kernel logged, in order. */
@@ -192,10 +192,10 @@ mismatch_range_list scrub_known_findings(const struct scrub *scrub);
 /* Those of them that are not healed, as the kernel counted. */
 uint64_t scrub_open_sectors(const struct scrub *scrub);
 /* The kernel's count after a check that the record knows nothing of; else 0. */
-uint64_t scrub_stray_sectors(const struct scrub *scrub, const struct check_look *look);
+uint64_t scrub_stray_sectors(const struct scrub *scrub, const struct check_snapshot *snapshot);
 /* Makes that count a finding, as the kernel forgets it when the array stops. False if there is none. */
-bool scrub_adopt_stray(struct scrub *scrub, const struct array *array, const struct check_look *look);
-void scrub_account_for(struct scrub *scrub, const struct check_look *look);
+bool scrub_adopt_stray(struct scrub *scrub, const struct array *array, const struct check_snapshot *snapshot);
+void scrub_account_for(struct scrub *scrub, const struct check_snapshot *snapshot);
 void scrub_close_findings(struct scrub *scrub);
 /* Either may be NULL. */
 const struct past_pass *scrub_last_pass(const struct scrub *scrub);
@@ -205,7 +205,7 @@ const struct past_pass *scrub_last_full_pass(const struct scrub *scrub);
 struct mismatch_reading {
 	bool is_damage;
 	const char *code;   /* for a notice; NULL if there is nothing to tell */
-	struct phrase text; /* whole sentences */
+	struct strbuf text; /* whole sentences */
 };
 
 struct mismatch_reading mismatch_read(enum level level, enum sync_action action, uint64_t sectors);

@@ -155,18 +155,19 @@ void inspection_note_resync(struct scrub *scrub, const struct array *array, bool
 	inspection->owes_resync &= !is_in_doubt && risk_parity_is_stale(array);
 }
 
-void inspection_observe(struct scrub *scrub, const struct check_look *look)
+void inspection_observe(struct scrub *scrub, const struct check_snapshot *snapshot)
 {
 	struct inspection *inspection = &scrub->inspection;
-	const bool has_changed =
-		look->stamp != inspection->stamp || look->degraded || writes_to_members(look->action) ||
-		(look->last_action != inspection->last_action && writes_to_members(look->last_action));
+	const bool has_changed = snapshot->stamp != inspection->stamp || snapshot->degraded ||
+				 writes_to_members(snapshot->action) ||
+				 (snapshot->last_action != inspection->last_action &&
+				  writes_to_members(snapshot->last_action));
 
 	if (has_changed &&
 	    (inspection->damage.mismatch_sectors || inspection->unreadable.count || unlocated_sectors(scrub)))
 		inspection->disturbed = true;
-	inspection->stamp = look->stamp;
-	inspection->last_action = look->last_action;
+	inspection->stamp = snapshot->stamp;
+	inspection->last_action = snapshot->last_action;
 }
 
 void inspection_note_new_pass(struct scrub *scrub, const struct array *array)
@@ -183,21 +184,22 @@ void inspection_note_new_pass(struct scrub *scrub, const struct array *array)
 	merge_doubts(inspection, doubts);
 }
 
-static bool is_at_rest(const struct array *array, const struct check_look *look)
+static bool is_at_rest(const struct array *array, const struct check_snapshot *snapshot)
 {
-	return !look->degraded && !array->reshaping && !writes_to_members(look->action);
+	return !snapshot->degraded && !array->reshaping && !writes_to_members(snapshot->action);
 }
 
-bool inspection_is_due(const struct scrub *scrub, const struct array *array, const struct check_look *look)
+bool inspection_is_due(const struct scrub *scrub, const struct array *array,
+		       const struct check_snapshot *snapshot)
 {
 	const struct inspection *inspection = &scrub->inspection;
 
 	list_each (member, &array->members)
 		if (member->hung)
 			return false;
-	return is_at_rest(array, look) && look->action != SYNC_CHECK && !array->needs_resync &&
+	return is_at_rest(array, snapshot) && snapshot->action != SYNC_CHECK && !array->needs_resync &&
 	       (inspection->is_due || inspection->disturbed || unlocated_sectors(scrub) ||
-		scrub_stray_sectors(scrub, look));
+		scrub_stray_sectors(scrub, snapshot));
 }
 
 static void mark_located(mismatch_range_list *ranges, const mismatch_range_list *read, bool is_clean)
@@ -233,13 +235,14 @@ static void replace_extents(extent_list *extents, const extent_list *new)
 	extents_merge(extents, INSPECTION_MOST_EXTENTS);
 }
 
-bool inspection_apply(struct scrub *scrub, const struct array *array, const struct check_look *look,
+bool inspection_apply(struct scrub *scrub, const struct array *array, const struct check_snapshot *snapshot,
 		      const struct inspection_update *update)
 {
 	struct inspection *inspection = &scrub->inspection;
 	struct damage damage = update->found.damage;
 
-	if (update->stamp != look->stamp || update->geometry != scrub->geometry || !is_at_rest(array, look))
+	if (update->stamp != snapshot->stamp || update->geometry != scrub->geometry ||
+	    !is_at_rest(array, snapshot))
 		return false;
 	if (!update->is_complete && scrub_open_sectors(scrub) > unlocated_sectors(scrub))
 		damage.harmless_sectors = MAX(damage.harmless_sectors, inspection->damage.harmless_sectors);
@@ -259,8 +262,8 @@ bool inspection_apply(struct scrub *scrub, const struct array *array, const stru
 
 	mark_located(&scrub->findings, &update->read, is_clean);
 	mark_located(&scrub->pass.findings, &update->read, is_clean);
-	if (look->action != SYNC_CHECK)
-		scrub_account_for(scrub, look);
+	if (snapshot->action != SYNC_CHECK)
+		scrub_account_for(scrub, snapshot);
 	return true;
 }
 
@@ -275,8 +278,8 @@ void inspection_update_free(struct inspection_update *update)
 static uint64_t key_of(const struct member *member)
 {
 	const struct disk *disk = &member->disk;
-	const struct phrase facts =
-		phrase("%d %" PRIu64 " %s", member->slot, disk->start_sector, disk->serial);
+	const struct strbuf facts =
+		strbuf("%d %" PRIu64 " %s", member->slot, disk->start_sector, disk->serial);
 
 	return hash_of(facts.text, strlen(facts.text));
 }
@@ -360,10 +363,11 @@ static bool is_marked_bad(const struct member *member, uint64_t sector)
 	return false;
 }
 
-void inspection_describe(const struct scrub *scrub, const struct check_look *look, struct array *array)
+void inspection_describe(const struct scrub *scrub, const struct check_snapshot *snapshot,
+			 struct array *array)
 {
 	const struct inspection *inspection = &scrub->inspection;
-	const uint64_t unlocated = scrub_stray_sectors(scrub, look) ?: unlocated_sectors(scrub);
+	const uint64_t unlocated = scrub_stray_sectors(scrub, snapshot) ?: unlocated_sectors(scrub);
 	struct damage *damage = &array->damage;
 	uint64_t *count =
 		level_has_parity(array->shape.level) ? &damage->mismatch_sectors : &damage->harmless_sectors;

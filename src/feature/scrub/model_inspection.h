@@ -38,14 +38,15 @@ void inspection_note_resync(struct scrub *scrub, const struct array *array, bool
 /* Gives new doubts the time, before they are stored. */
 void inspection_date_doubts(struct inspection *inspection, int64_t now);
 /* The part of scrub_observe() that notes whatever else may have changed the members. */
-void inspection_observe(struct scrub *scrub, const struct check_look *look);
+void inspection_observe(struct scrub *scrub, const struct check_snapshot *snapshot);
 /* A new pass replaces the findings. Wrong parity that was rebuilt over before anyone located it becomes a
  * doubt. */
 void inspection_note_new_pass(struct scrub *scrub, const struct array *array);
 /* Whether reading the members now would tell something new, and is possible. */
-bool inspection_is_due(const struct scrub *scrub, const struct array *array, const struct check_look *look);
+bool inspection_is_due(const struct scrub *scrub, const struct array *array,
+		       const struct check_snapshot *snapshot);
 /* False, with nothing changed, if the array is no longer as it was read. */
-bool inspection_apply(struct scrub *scrub, const struct array *array, const struct check_look *look,
+bool inspection_apply(struct scrub *scrub, const struct array *array, const struct check_snapshot *snapshot,
 		      const struct inspection_update *update);
 void inspection_update_free(struct inspection_update *update);
 
@@ -67,4 +68,5 @@ bool failed_read_parse(const char *line, struct failed_read *read);
 void unreadables_add_logged(unreadable_list *list, const struct array *array, const struct failed_read *read);
 
 /* Fills array.damage and each member's uncorrected_reads. */
-void inspection_describe(const struct scrub *scrub, const struct check_look *look, struct array *array);
+void inspection_describe(const struct scrub *scrub, const struct check_snapshot *snapshot,
+			 struct array *array);

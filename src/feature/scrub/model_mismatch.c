@@ -3,49 +3,48 @@
 #include "base/units.h"
 #include "scrub/model.h"
 
-uint64_t odd_block_sectors(const struct array *array, uint64_t position)
+uint64_t bad_row_sectors(const struct array *array, uint64_t position)
 {
 	return MIN(GROUP_SECTORS, scrub_span(array) - position);
 }
 
-int odd_block_verdict(const struct odd_block *block)
+int bad_row_verdict(const struct bad_row *block)
 {
 	return block->is_disputed ? BLAME_UNKNOWN : block->blame;
 }
 
 static int compare_blocks(const void *left, const void *right)
 {
-	return COMPARE(((const struct odd_block *)left)->position,
-		       ((const struct odd_block *)right)->position);
+	return COMPARE(((const struct bad_row *)left)->position, ((const struct bad_row *)right)->position);
 }
 
-void odd_blocks_sort(odd_block_list *blocks)
+void bad_rows_sort(bad_row_list *blocks)
 {
 	list_sort(blocks, compare_blocks);
 }
 
-ptrdiff_t odd_blocks_find(const odd_block_list *blocks, uint64_t position)
+ptrdiff_t bad_rows_find(const bad_row_list *blocks, uint64_t position)
 {
 	if (!blocks->count)
 		return -1;
 
-	const struct odd_block *found = bsearch(&(struct odd_block){ .position = position }, blocks->items,
-						blocks->count, sizeof(*blocks->items), compare_blocks);
+	const struct bad_row *found = bsearch(&(struct bad_row){ .position = position }, blocks->items,
+					      blocks->count, sizeof(*blocks->items), compare_blocks);
 
 	return found ? found - blocks->items : -1;
 }
 
-void odd_blocks_free(odd_block_list *blocks)
+void bad_rows_free(bad_row_list *blocks)
 {
 	list_clear(blocks);
 }
 
-static uint32_t hash_at(const struct odd_block *block, uint32_t index)
+static uint32_t hash_at(const struct bad_row *block, uint32_t index)
 {
-	return block->hashes[index % ODD_MOST_HASHES];
+	return block->hashes[index % BAD_ROW_MOST_HASHES];
 }
 
-static bool some_copy_is(const struct odd_block *block, uint32_t hash)
+static bool some_copy_is(const struct bad_row *block, uint32_t hash)
 {
 	for (uint32_t i = 0; i < block->hash_count; i++)
 		if (block->hashes[i] == hash)
@@ -54,9 +53,9 @@ static bool some_copy_is(const struct odd_block *block, uint32_t hash)
 }
 
 /* A rebuild or repair copies any one member, so the wrong bytes may have become the majority, or all. */
-static bool follow_copies(const struct odd_block *before, struct odd_block *now, bool disturbed)
+static bool follow_copies(const struct bad_row *before, struct bad_row *now, bool disturbed)
 {
-	const int suspect = odd_block_verdict(before);
+	const int suspect = bad_row_verdict(before);
 
 	if (suspect < 0) {
 		now->is_disputed = now->blame >= 0 && (disturbed || before->is_disputed);
@@ -71,11 +70,11 @@ static bool follow_copies(const struct odd_block *before, struct odd_block *now,
 }
 
 /* A rebuild computes a block from the wrong one; so does a write to another block of the stripe. */
-static bool follow_parity(const struct array *array, const struct odd_block *before, struct odd_block *now,
+static bool follow_parity(const struct array *array, const struct bad_row *before, struct bad_row *now,
 			  bool disturbed)
 {
 	const struct stripe stripe = group_stripe(array, before->position);
-	const int suspect = odd_block_verdict(before);
+	const int suspect = bad_row_verdict(before);
 	bool keeps_data = false, has_new_parity = false, suspect_holds_data = false;
 
 	for (uint32_t slot = 0; slot < stripe.disks; slot++) {
@@ -102,8 +101,8 @@ static bool follow_parity(const struct array *array, const struct odd_block *bef
 	return now->blame == BLAME_NONE && is_still_wrong;
 }
 
-bool odd_block_follow(const struct array *array, const struct odd_block *before, struct odd_block *now,
-		      bool disturbed)
+bool bad_row_follow(const struct array *array, const struct bad_row *before, struct bad_row *now,
+		    bool disturbed)
 {
 	return level_has_parity(array->shape.level) ? follow_parity(array, before, now, disturbed)
 						    : follow_copies(before, now, disturbed);
@@ -127,24 +126,24 @@ static void describe(const struct array *array, struct mismatch *mismatch, int b
 			(uint64_t)(shape_data_disks(&array->shape) - 1) * array->shape.chunk_sectors;
 }
 
-mismatch_list mismatches_of(const struct array *array, const odd_block_list *blocks)
+mismatch_list mismatches_of(const struct array *array, const bad_row_list *blocks)
 {
 	mismatch_list mismatches = { 0 };
 
 	for (size_t i = 0; i < blocks->count;) {
-		const struct odd_block *first = &blocks->items[i];
+		const struct bad_row *first = &blocks->items[i];
 		const uint64_t run = group_run_sectors(array, first->position);
 		struct mismatch *mismatch = list_add(&mismatches);
 
 		mismatch->position = first->position;
 		do
-			mismatch->sectors += odd_block_sectors(array, blocks->items[i++].position);
+			mismatch->sectors += bad_row_sectors(array, blocks->items[i++].position);
 		while (i < blocks->count && mismatch->sectors < run &&
-		       odd_block_verdict(&blocks->items[i]) == odd_block_verdict(first) &&
+		       bad_row_verdict(&blocks->items[i]) == bad_row_verdict(first) &&
 		       blocks->items[i].is_harmless == first->is_harmless &&
 		       blocks->items[i].position == first->position + mismatch->sectors);
 		mismatch->is_harmless = first->is_harmless;
-		describe(array, mismatch, odd_block_verdict(first));
+		describe(array, mismatch, bad_row_verdict(first));
 	}
 	return mismatches;
 }
@@ -189,7 +188,7 @@ static void add_new(string_list *list, const char *string)
 void owner_describe(const struct owner *owner, string_list *words)
 {
 	const bool names_partition = owner->kind == OWNER_VOLUME && owner->partition;
-	const struct phrase place = phrase("%s%s%s", owner->path, names_partition ? " on " : "",
+	const struct strbuf place = strbuf("%s%s%s", owner->path, names_partition ? " on " : "",
 					   names_partition ? owner->partition : "");
 
 	list_each (file, &owner->files) {
@@ -198,17 +197,17 @@ void owner_describe(const struct owner *owner, string_list *words)
 		add_new(words, line);
 	}
 	if (owner->has_metadata)
-		add_new(words, phrase("%s: %s metadata", place.text, owner->filesystem).text);
+		add_new(words, strbuf("%s: %s metadata", place.text, owner->filesystem).text);
 	if (owner->has_free_space)
-		add_new(words, phrase("%s: free space", place.text).text);
+		add_new(words, strbuf("%s: free space", place.text).text);
 	if (owner->has_swap)
-		add_new(words, phrase("%s: swap", place.text).text);
+		add_new(words, strbuf("%s: swap", place.text).text);
 	if (owner->files.count || owner->has_metadata || owner->has_free_space || owner->has_swap)
 		return;
 	if (owner->searched)
-		add_new(words, phrase("%s: no file", place.text).text);
+		add_new(words, strbuf("%s: no file", place.text).text);
 	else
-		add_new(words, owner->filesystem[0] ? phrase("%s (%s)", place.text, owner->filesystem).text
+		add_new(words, owner->filesystem[0] ? strbuf("%s (%s)", place.text, owner->filesystem).text
 						    : place.text);
 }
 

@@ -3,21 +3,21 @@
 
 #include "model/stripe_row.h"
 
-#define ODD_MOST_HASHES 32
+#define BAD_ROW_MOST_HASHES 32
 
 /* A group whose blocks disagree. */
-struct odd_block {
+struct bad_row {
 	uint64_t position;
 	int blame;        /* an index into the group, BLAME_UNKNOWN or BLAME_SEVERAL */
 	uint64_t hash;    /* of all its blocks */
 	bool is_disputed; /* its history shows that the blame is no evidence */
 	bool is_harmless; /* copies of free space or swap */
 	uint32_t hash_count;
-	uint32_t
-		hashes[ODD_MOST_HASHES]; /* of each block, by index; in a larger group, of several together */
+	uint32_t hashes[BAD_ROW_MOST_HASHES]; /* of each block, by index; in a larger group, of several
+						 together */
 };
 
-typedef LIST(struct odd_block) odd_block_list;
+typedef LIST(struct bad_row) bad_row_list;
 
 /* A run of them within one chunk, with one verdict. */
 struct mismatch {
@@ -60,23 +60,23 @@ struct owner {
 typedef LIST(struct owner) owner_list;
 
 /* GROUP_SECTORS, but at the end of the array. */
-uint64_t odd_block_sectors(const struct array *array, uint64_t position);
+uint64_t bad_row_sectors(const struct array *array, uint64_t position);
 /* The blame, unless it is disputed. */
-int odd_block_verdict(const struct odd_block *block);
-void odd_blocks_sort(odd_block_list *blocks);
+int bad_row_verdict(const struct bad_row *block);
+void bad_rows_sort(bad_row_list *blocks);
 /* The index in a sorted list, or -1. */
-ptrdiff_t odd_blocks_find(const odd_block_list *blocks, uint64_t position);
-void odd_blocks_free(odd_block_list *blocks);
+ptrdiff_t bad_rows_find(const bad_row_list *blocks, uint64_t position);
+void bad_rows_free(bad_row_list *blocks);
 /*
  * Holds a group that differed against a later reading, which may agree, and sets now->is_disputed. True if
  * its data may be wrong in a way that comparing the members no longer shows. disturbed: md may have rebuilt
  * or repaired it meanwhile.
  */
-bool odd_block_follow(const struct array *array, const struct odd_block *before, struct odd_block *now,
-		      bool disturbed);
+bool bad_row_follow(const struct array *array, const struct bad_row *before, struct bad_row *now,
+		    bool disturbed);
 
 /* The blocks must be in order. */
-mismatch_list mismatches_of(const struct array *array, const odd_block_list *blocks);
+mismatch_list mismatches_of(const struct array *array, const bad_row_list *blocks);
 /* The stretches of the array whose data may be wrong: none where P or Q is. */
 extent_list mismatch_pieces(const struct array *array, const struct mismatch *mismatch);
 /* Why no member can be named, as a sentence. */

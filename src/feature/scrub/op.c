@@ -16,7 +16,7 @@
 #define SAVE_EACH_MS 15000
 #define SAVE_AT_MOST_EACH_MS 250
 /* The kernel is still putting away a check when it first reads as idle. */
-#define BUSY_PATIENCE_MS 2000
+#define BUSY_TIMEOUT_MS 2000
 /* The kernel's log is a ring, so it is read during a long check too. */
 #define LOG_EACH_MS 30000
 #define LONGEST_LIMIT_SECONDS (3650 * DAY)
@@ -24,7 +24,7 @@
 struct stepping {
 	struct context *context;
 	struct scrub_status *status;
-	struct moment now;
+	struct timestamp now;
 	int lock;
 	sigset_t signals; /* as they were */
 };
@@ -35,41 +35,40 @@ bool scrub_applies_to(const struct array *array)
 	       array->metadata == METADATA_NATIVE && !uuid_is_null(&array->uuid) && scrub_span(array) > 0;
 }
 
-int scrub_refuse(const struct array *array, const struct hindrance *hindrance, const char *verb,
+int scrub_refuse(const struct array *array, const struct blocker *blocker, const char *verb,
 		 struct error *err)
 {
-	const struct phrase message =
-		phrase("cannot %s %s: %s", verb, printable(array->name).text, hindrance->why.text);
+	const struct strbuf message =
+		strbuf("cannot %s %s: %s", verb, printable(array->name).text, blocker->why.text);
 
-	if (hindrance->obstacle == OBSTACLE_SYNC && !array_awaits_sync(array))
+	if (blocker->kind == BLOCKER_SYNC && !array_awaits_sync(array))
 		return with_hint(error_busy(err, "%s", message.text), err, "Try again after: mdkeep wait %s",
 				 array_word(array).text);
-	return with_hint(error_refuse(err, hindrance->obstacle == OBSTACLE_DEGRADED ? "degraded" : "unfit",
-				      "%s", message.text),
+	return with_hint(error_refuse(err, blocker->kind == BLOCKER_DEGRADED ? "degraded" : "unfit", "%s",
+				      message.text),
 			 err, "See what it needs: mdkeep status %s", array_word(array).text);
 }
 
 bool scrub_is_under_way(const struct scrub_status *status)
 {
-	const enum obstacle obstacle = status->hindrance.obstacle;
+	const enum blocker_kind kind = status->blocker.kind;
 
-	return status->scrub.pass.run.active ||
-	       (status->scrub.pass.state == PASS_WANTED &&
-		(obstacle == OBSTACLE_NONE || obstacle == OBSTACLE_NEIGHBOUR_CHECK ||
-		 obstacle == OBSTACLE_NEIGHBOUR_REBUILD));
+	return status->scrub.pass.run.active || (status->scrub.pass.state == PASS_WANTED &&
+						 (kind == BLOCKER_NONE || kind == BLOCKER_NEIGHBOUR_CHECK ||
+						  kind == BLOCKER_NEIGHBOUR_REBUILD));
 }
 
-static int look(struct scrub_status *status, struct error *err)
+static int snapshot(struct scrub_status *status, struct error *err)
 {
 	struct array *array = &status->array;
-	const int result = check_look(array, &status->look);
+	const int result = check_snapshot(array, &status->snapshot);
 
 	if (result < 0)
 		return error_errno(err, result, "cannot read the sync state of %s",
 				   printable(array->name).text);
 	if (array->sync.phase != SYNC_PENDING)
-		array->sync.action = status->look.action;
-	array->frozen = status->look.frozen;
+		array->sync.action = status->snapshot.action;
+	array->frozen = status->snapshot.frozen;
 	return 0;
 }
 
@@ -95,51 +94,51 @@ static int observe(struct scrub_status *status, int64_t now, struct error *err)
 	const struct pass before = scrub->pass;
 	const uint64_t sectors = mismatch_ranges_sectors(&before.findings);
 
-	TRY(look(status, err));
-	scrub_observe(scrub, &status->array, &status->look, now);
+	TRY(snapshot(status, err));
+	scrub_observe(scrub, &status->array, &status->snapshot, now);
 	if (before.run.active) {
 		narrow(status, sectors);
 		scrub->left_sync_min |= !before.run.foreign && !scrub->pass.run.active;
 	}
-	if (scrub_adopt_stray(scrub, &status->array, &status->look))
+	if (scrub_adopt_stray(scrub, &status->array, &status->snapshot))
 		narrow(status, 0);
-	inspection_describe(scrub, &status->look, &status->array);
+	inspection_describe(scrub, &status->snapshot, &status->array);
 	return 0;
 }
 
 static int begin_status(const struct array *array, struct scrub_status *status, struct error *err)
 {
-	const struct hindrance hindrance = scrub_own_hindrance(array);
+	const struct blocker blocker = scrub_own_blocker(array);
 
 	*status = (struct scrub_status){ .array = array_copy(array) };
 	if (!scrub_applies_to(array))
-		return scrub_refuse(array, &hindrance, "scrub", err);
+		return scrub_refuse(array, &blocker, "scrub", err);
 	return scrub_load(&array->uuid, true, &status->scrub, err);
 }
 
 int scrub_peek(const struct array *array, const array_list *arrays, struct scrub_status *status,
 	       struct error *err)
 {
-	const struct moment now = moment_now();
+	const struct timestamp now = timestamp_now();
 
 	TRY(begin_status(array, status, err));
 	TRY(observe(status, now.seconds, err));
-	status->hindrance = scrub_hindrance(&status->scrub, &status->array, arrays, &now);
+	status->blocker = scrub_blocker(&status->scrub, &status->array, arrays, &now);
 	return 0;
 }
 
 bool scrub_wants_inspection(const struct scrub_status *status)
 {
 	return !array_empty_slots(&status->array) && status->array.shape.disks > 1 &&
-	       inspection_is_due(&status->scrub, &status->array, &status->look);
+	       inspection_is_due(&status->scrub, &status->array, &status->snapshot);
 }
 
 static int set(const struct array *array, const char *attribute, const char *value, struct error *err)
 {
-	struct patience patience = patience_for(BUSY_PATIENCE_MS);
+	struct backoff backoff = backoff_for(BUSY_TIMEOUT_MS);
 	int result;
 
-	while ((result = md_set(array->node, attribute, value)) == -EBUSY && patience_wait(&patience))
+	while ((result = md_set(array->node, attribute, value)) == -EBUSY && backoff_wait(&backoff))
 		continue;
 	if (result == -EBUSY)
 		return error_busy(err, "the kernel has begun other work on %s", printable(array->name).text);
@@ -155,12 +154,12 @@ static int start_check(struct scrub_status *status, struct error *err)
 	/* A limit that someone left behind would stall the check, and any rebuild after it. */
 	TRY(set(array, "sync_max", "max", err));
 	status->scrub.left_sync_min = true;
-	TRY(set(array, "sync_min", phrase("%" PRIu64, status->scrub.pass.position).text, err));
+	TRY(set(array, "sync_min", strbuf("%" PRIu64, status->scrub.pass.position).text, err));
 	TRY(set(array, "sync_action", "check", err));
-	scrub_run_started(&status->scrub, &status->look);
+	scrub_run_started(&status->scrub, &status->snapshot);
 	status->scrub.left_sync_min = false;
 	status->array.sync = (struct sync){ .action = SYNC_CHECK, .phase = SYNC_STARTING };
-	status->look.action = SYNC_CHECK;
+	status->snapshot.action = SYNC_CHECK;
 	return 0;
 }
 
@@ -177,12 +176,12 @@ static int stop_check(struct stepping *stepping, struct error *err)
 	const uint64_t sectors = mismatch_ranges_sectors(&status->scrub.pass.findings);
 
 	TRY(set(&status->array, "sync_action", "idle", err));
-	for (struct patience patience = patience_for(BUSY_PATIENCE_MS);;) {
-		TRY(look(status, err));
-		if (status->look.action != SYNC_CHECK || !patience_wait(&patience))
+	for (struct backoff backoff = backoff_for(BUSY_TIMEOUT_MS);;) {
+		TRY(snapshot(status, err));
+		if (status->snapshot.action != SYNC_CHECK || !backoff_wait(&backoff))
 			break;
 	}
-	scrub_run_stopped(&status->scrub, &status->look);
+	scrub_run_stopped(&status->scrub, &status->snapshot);
 	narrow(status, sectors);
 	status->scrub.left_sync_min = true;
 	return 0;
@@ -191,16 +190,16 @@ static int stop_check(struct stepping *stepping, struct error *err)
 static void clear_sync_min(struct scrub_status *status)
 {
 	const struct array *array = &status->array;
-	const struct check_look *look = &status->look;
+	const struct check_snapshot *snapshot = &status->snapshot;
 	struct error ignored;
 
 	if (!status->scrub.left_sync_min)
 		return;
-	if (!look->sync_min || look->action == SYNC_CHECK || look->action == SYNC_REPAIR)
+	if (!snapshot->sync_min || snapshot->action == SYNC_CHECK || snapshot->action == SYNC_REPAIR)
 		status->scrub.left_sync_min = false;
 	/* The kernel refuses for a moment after any stop, and all through a rebuild: that is for a later
 	 * step. */
-	else if (look->degraded || array->reshaping || array->needs_resync ||
+	else if (snapshot->degraded || array->reshaping || array->needs_resync ||
 		 array_count(array, MEMBER_REBUILDING))
 		status->scrub.left_sync_min = md_set(array->node, "sync_min", "0") < 0;
 	else
@@ -220,23 +219,23 @@ static int obey_start(struct stepping *stepping, const struct scrub_request *req
 {
 	struct scrub_status *status = stepping->status;
 	const struct array *array = &status->array;
-	const struct hindrance hindrance = scrub_own_hindrance(array);
-	const struct phrase name = printable(array->name);
+	const struct blocker blocker = scrub_own_blocker(array);
+	const struct strbuf name = printable(array->name);
 	struct pass *pass = &status->scrub.pass;
 
-	if (pass->state == PASS_NONE && request->order == SCRUB_RESUME) {
+	if (pass->state == PASS_NONE && request->command == SCRUB_RESUME) {
 		plan_begin(plan, "scrub", "%s has no unfinished scrub", name.text);
 		if (status->scrub.history.count)
 			return 0;
 		return with_hint(error_refuse(err, "no-scrub", "%s", plan->title.text), err,
 				 "Start one: mdkeep scrub start %s", array_word(array).text);
 	}
-	if (hindrance.obstacle != OBSTACLE_NONE)
-		return scrub_refuse(array, &hindrance, "scrub", err);
-	if (status->look.has_position && !pass->run.active)
+	if (blocker.kind != BLOCKER_NONE)
+		return scrub_refuse(array, &blocker, "scrub", err);
+	if (status->snapshot.has_position && !pass->run.active)
 		return scrub_refuse(
 			array,
-			&(struct hindrance){ OBSTACLE_SYNC, phrase("someone else is checking a part of it") },
+			&(struct blocker){ BLOCKER_SYNC, strbuf("someone else is checking a part of it") },
 			"scrub", err);
 	if (pass->state == PASS_NONE)
 		scrub_begin_pass(&status->scrub, array, PASS_MANUAL, stepping->now.seconds);
@@ -254,7 +253,7 @@ static int obey_start(struct stepping *stepping, const struct scrub_request *req
 static int obey_stop(struct stepping *stepping, bool cancels, struct plan *plan, struct error *err)
 {
 	struct scrub *scrub = &stepping->status->scrub;
-	const struct phrase name = printable(stepping->status->array.name);
+	const struct strbuf name = printable(stepping->status->array.name);
 
 	if (scrub->pass.run.active || (cancels && scrub->pass.state != PASS_NONE))
 		step_describe(plan_attribute(plan, "sync_action", "idle"),
@@ -279,13 +278,13 @@ static int obey(struct stepping *stepping, const struct scrub_request *request, 
 	struct scrub_status *status = stepping->status;
 	struct scrub *scrub = &status->scrub;
 
-	switch (request->order) {
+	switch (request->command) {
 	case SCRUB_START:
 	case SCRUB_RESUME:
 		return obey_start(stepping, request, plan, err);
 	case SCRUB_PAUSE:
 	case SCRUB_CANCEL:
-		return obey_stop(stepping, request->order == SCRUB_CANCEL, plan, err);
+		return obey_stop(stepping, request->command == SCRUB_CANCEL, plan, err);
 	case SCRUB_YIELD:
 		return scrub->pass.run.foreign ? 0 : stop_check(stepping, err);
 	case SCRUB_SCHEDULE:
@@ -299,7 +298,7 @@ static int obey(struct stepping *stepping, const struct scrub_request *request, 
 		scrub->unannounced = false;
 		return 0;
 	case SCRUB_INSPECTED:
-		if (inspection_apply(scrub, &status->array, &status->look, request->update))
+		if (inspection_apply(scrub, &status->array, &status->snapshot, request->update))
 			return 0;
 		return error_busy(err, "%s changed while its members were read",
 				  printable(status->array.name).text);
@@ -318,22 +317,22 @@ static enum scrub_move decide(struct stepping *stepping, const array_list *array
 {
 	struct scrub_status *status = stepping->status;
 
-	status->hindrance = scrub_hindrance(&status->scrub, &status->array, arrays, &stepping->now);
-	return scrub_next_move(&status->scrub, &status->array, status->hindrance.obstacle, &stepping->now);
+	status->blocker = scrub_blocker(&status->scrub, &status->array, arrays, &stepping->now);
+	return scrub_next_move(&status->scrub, &status->array, status->blocker.kind, &stepping->now);
 }
 
 /* Old snapshots serve to do nothing. A check is started or stopped only on fresh ones. */
 static int make_move(struct stepping *stepping, const array_list *arrays, bool may_start, struct error *err)
 {
 	struct scrub_status *status = stepping->status;
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(arrays_free) array_list fresh = { 0 };
 	const enum scrub_move move = decide(stepping, arrays);
 
 	if (move == SCRUB_STAY || (move == SCRUB_START_CHECK && !may_start) || stepping->context->dry_run)
 		return 0;
 	if (move == SCRUB_START_CHECK)
-		TRY(turn_begin(stepping->context, &turn, err));
+		TRY(lock_scope_begin(stepping->context, &scope, err));
 	TRY(gather_arrays(&fresh, err));
 	list_each (array, &fresh) {
 		if (!streq(array->node, status->array.node) || !uuid_equal(&array->uuid, &status->array.uuid))
@@ -382,7 +381,7 @@ static int save(struct stepping *stepping, uint64_t milestone, bool tells, struc
 	scrub->saved_ms = stepping->now.ms;
 	scrub->saved_position = scrub->pass.position;
 	TRY(scrub_save(scrub, &where, err));
-	if (tells && where.place == PLACE_RUNTIME)
+	if (tells && where.dir == STATE_RUNTIME)
 		context_notice(stepping->context, "scrub-volatile", NULL,
 			       "The scrub's position is in %s, and will be gone after a restart: %s.",
 			       where.path.text, where.why.text);
@@ -399,8 +398,8 @@ static void show(struct stepping *stepping, struct plan *plan)
 		step_describe(plan_attribute(plan, "sync_action", "check"),
 			      "Have the kernel compare the members, from %s on",
 			      pass->position ? size_text(BYTES(pass->position)).text : "the start");
-	if (pass->state == PASS_WANTED && !pass->run.active && status->hindrance.obstacle != OBSTACLE_NONE)
-		finding_add(&plan->notes, "scrub-waits", NULL, "It waits: %s.", status->hindrance.why.text);
+	if (pass->state == PASS_WANTED && !pass->run.active && status->blocker.kind != BLOCKER_NONE)
+		finding_add(&plan->notes, "scrub-waits", NULL, "It waits: %s.", status->blocker.why.text);
 	context_show(stepping->context, plan);
 }
 
@@ -414,8 +413,8 @@ static int take_step(struct stepping *stepping, const struct array *array, const
 		     const struct scrub_request *request, struct plan *plan, struct error *err)
 {
 	struct scrub_status *status = stepping->status;
-	const bool may_start = request->order == SCRUB_FOLLOW || request->order == SCRUB_SCHEDULE ||
-			       request->order == SCRUB_START || request->order == SCRUB_RESUME;
+	const bool may_start = request->command == SCRUB_FOLLOW || request->command == SCRUB_SCHEDULE ||
+			       request->command == SCRUB_START || request->command == SCRUB_RESUME;
 	int result = begin_status(array, status, err);
 
 	if (result < 0 && !code_is(err->code, CODE_DAMAGED_STATE))
@@ -431,7 +430,7 @@ static int take_step(struct stepping *stepping, const struct array *array, const
 	status->scrub.known_since = status->scrub.known_since ?: stepping->now.seconds;
 	TRY(observe(status, stepping->now.seconds, err));
 	TRY(obey(stepping, request, plan, err));
-	result = request->order == SCRUB_NOTE ? 0 : make_move(stepping, arrays, may_start, err);
+	result = request->command == SCRUB_NOTE ? 0 : make_move(stepping, arrays, may_start, err);
 	if (stepping->context->dry_run)
 		return result;
 	if (request->reads_log ||
@@ -439,7 +438,7 @@ static int take_step(struct stepping *stepping, const struct array *array, const
 			    run.latest.ms / LOG_EACH_MS != stepping->now.ms / LOG_EACH_MS)))
 		check_note_failed_reads(&status->array, &status->scrub.inspection);
 	inspection_date_doubts(&status->scrub.inspection, stepping->now.seconds);
-	inspection_describe(&status->scrub, &status->look, &status->array);
+	inspection_describe(&status->scrub, &status->snapshot, &status->array);
 	clear_sync_min(status);
 	return save(stepping, milestone, plan->operation != NULL, result < 0 ? &unsaved : err) ?: result;
 }
@@ -458,7 +457,7 @@ int scrub_step(struct context *context, const struct array *array, const array_l
 
 	int result = context->dry_run ? 0 : (stepping.lock = scrub_lock(err));
 
-	stepping.now = moment_now();
+	stepping.now = timestamp_now();
 	if (result >= 0)
 		result = take_step(&stepping, array, arrays, request, &plan, err);
 	stepping_end(&stepping);

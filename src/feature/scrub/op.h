@@ -9,7 +9,7 @@
 #include "scrub/model_inspection.h"
 #include "scrub/plan_schedule.h"
 
-enum scrub_order {
+enum scrub_command {
 	SCRUB_FOLLOW,   /* carry on as the record says */
 	SCRUB_WATCH,    /* the same, but start no check */
 	SCRUB_YIELD,    /* stop our check, and leave the pass to whoever steps next */
@@ -26,7 +26,7 @@ enum scrub_order {
 };
 
 struct scrub_request {
-	enum scrub_order order;
+	enum scrub_command command;
 	uint64_t limit_seconds;                 /* START, RESUME, SCHEDULE; 0 for none */
 	struct scrub_policy policy;             /* SCHEDULE */
 	const struct inspection_update *update; /* INSPECTED */
@@ -37,8 +37,8 @@ struct scrub_request {
 struct scrub_status {
 	struct array array;
 	struct scrub scrub;
-	struct check_look look;
-	struct hindrance hindrance; /* of a pass that is wanted */
+	struct check_snapshot snapshot;
+	struct blocker blocker; /* of a pass that is wanted */
 };
 
 typedef LIST(struct scrub_status) scrub_status_list;
@@ -55,7 +55,7 @@ bool scrub_wants_inspection(const struct scrub_status *status);
 /* Whether the kernel can check arrays of its kind, and we can keep a record of it. */
 bool scrub_applies_to(const struct array *array);
 /* Refuses, or says busy, for a hindrance in the array itself. The verb is as in "cannot scrub". */
-int scrub_refuse(const struct array *array, const struct hindrance *hindrance, const char *verb,
+int scrub_refuse(const struct array *array, const struct blocker *blocker, const char *verb,
 		 struct error *err);
 /* Whether it is checking, or only waits for its turn on a disk. */
 bool scrub_is_under_way(const struct scrub_status *status);

@@ -56,16 +56,16 @@ static bool needs_following(const struct scrub_status *status, bool tidies)
 
 static void abandon(struct scrub_status *status)
 {
-	status->hindrance = (struct hindrance){ OBSTACLE_UNFIT, phrase("it has stopped") };
+	status->blocker = (struct blocker){ BLOCKER_UNFIT, strbuf("it has stopped") };
 	status->scrub.pass.run.active = status->scrub.left_sync_min = false;
 }
 
 static int step_one(struct following *following, struct scrub_status *status, struct error *err)
 {
-	struct scrub_request request = { .order = scrub_is_under_way(status) ? SCRUB_FOLLOW : SCRUB_WATCH };
+	struct scrub_request request = { .command = scrub_is_under_way(status) ? SCRUB_FOLLOW : SCRUB_WATCH };
 	AUTO(scrub_status_free) struct scrub_status next = { 0 };
 	const struct array *array = NULL;
-	struct check_look look;
+	struct check_snapshot snapshot;
 
 	list_each (other, &following->arrays)
 		if (uuid_equal(&other->uuid, &status->array.uuid) && scrub_applies_to(other))
@@ -74,21 +74,21 @@ static int step_one(struct following *following, struct scrub_status *status, st
 	if (array && following->progress)
 		TRY(hung_check(array, err));
 	if (caught == SIGTERM)
-		request.order = SCRUB_YIELD;
+		request.command = SCRUB_YIELD;
 
 	const int result =
 		array ? scrub_step(following->context, array, &following->arrays, &request, &next, err)
 		      : -ENOENT;
 
-	if (result < 0 && (!array || check_look(array, &look) < 0)) {
+	if (result < 0 && (!array || check_snapshot(array, &snapshot) < 0)) {
 		abandon(status);
 		return 0;
 	}
 	if (result < 0)
 		return err->kind == ERROR_BUSY ? 0 : result;
 	/* A pass that gave way to a rebuild is for the schedule or the admin to take up. */
-	if (request.order == SCRUB_WATCH && !next.scrub.pass.run.active)
-		next.hindrance = status->hindrance;
+	if (request.command == SCRUB_WATCH && !next.scrub.pass.run.active)
+		next.blocker = status->blocker;
 	scrub_status_free(status);
 	*status = TAKE(next);
 	if (following->progress && status->scrub.pass.run.active)
@@ -174,11 +174,11 @@ void scrub_inspect_each(struct context *context, scrub_status_list *statuses,
 		while (result == -EBUSY);
 		if (result < 0)
 			context_notice(context, "not-located",
-				       phrase("mdkeep scrub locate %s", array_word(array).text).text,
+				       strbuf("mdkeep scrub locate %s", array_word(array).text).text,
 				       "The mismatches were not located: %s.", err.message);
 		if (scrub_peek(array, &(array_list){ 0 }, &after, &err) < 0)
 			continue;
-		after.hindrance = status->hindrance;
+		after.blocker = status->blocker;
 		scrub_status_free(status);
 		*status = TAKE(after);
 	}

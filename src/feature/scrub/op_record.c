@@ -38,7 +38,7 @@ static extent_list read_unsynced(const struct array *array)
 		AUTO(member_extras_free)
 		struct member_extras extras =
 			gather_extras(&member->disk, device_own_super(&device, &array->uuid));
-		struct phrase degraded;
+		struct strbuf degraded;
 
 		if (md_get(array->node, "degraded", &degraded) == 0 && !streq(degraded.text, "0") &&
 		    !extras.bitmap.state)
@@ -60,7 +60,7 @@ static int load(const struct array *array, bool may_wait, struct scrub *scrub, s
 void scrub_recall(struct array *array, bool may_wait)
 {
 	AUTO(scrub_free) struct scrub scrub = { 0 };
-	struct check_look look = { 0 };
+	struct check_snapshot snapshot = { 0 };
 
 	load(array, may_wait, &scrub, &(struct error){ 0 });
 
@@ -69,9 +69,9 @@ void scrub_recall(struct array *array, bool may_wait)
 	note_resync(&scrub, array, &(extent_list){ 0 });
 	/* Most arrays have nothing to bring up to date, and status has to be fast. */
 	if ((array->mismatch_sectors || scrub.inspection.damage.mismatch_sectors) && !array->reshaping &&
-	    scrub_applies_to(array) && check_look(array, &look) == 0)
-		scrub_observe(&scrub, array, &look, clock_seconds());
-	inspection_describe(&scrub, &look, array);
+	    scrub_applies_to(array) && check_snapshot(array, &snapshot) == 0)
+		scrub_observe(&scrub, array, &snapshot, clock_seconds());
+	inspection_describe(&scrub, &snapshot, array);
 	array->damage.awaits_resync = awaits_resync;
 }
 
@@ -87,13 +87,13 @@ void scrub_track_resync(const struct array *array, bool started_dirty_degraded)
 	    !(has_news || started_dirty_degraded || inspection_reshape_meets_loss(array)))
 		return;
 
-	AUTO_FREE char *lasting = place_path(PLACE_LASTING, NULL);
+	AUTO_FREE char *persistent = state_dir_path(STATE_PERSISTENT, NULL);
 	AUTO_CLOSE int lock = scrub_lock(&ignored);
 
 	if (lock < 0 || load(array, true, &scrub, &ignored) < 0)
 		return;
 	/* Early in a boot the record is out of sight, and a new one would take its place. */
-	if (!scrub.known_since && (in_initramfs() || access(lasting, W_OK) < 0))
+	if (!scrub.known_since && (in_initramfs() || access(persistent, W_OK) < 0))
 		return;
 	scrub.known_since = scrub.known_since ?: clock_seconds();
 	scrub.inspection.owes_resync |= is_stale || started_dirty_degraded;
@@ -115,8 +115,8 @@ void scrub_remember(struct context *context, const struct array *array)
 	AUTO(scrub_status_free) struct scrub_status status = { 0 };
 
 	if (array->mismatch_sectors && array->last_action == SYNC_CHECK && !array->damage.is_located)
-		scrub_step(context, array, &(array_list){ 0 }, &(struct scrub_request){ .order = SCRUB_NOTE },
-			   &status, &(struct error){ 0 });
+		scrub_step(context, array, &(array_list){ 0 },
+			   &(struct scrub_request){ .command = SCRUB_NOTE }, &status, &(struct error){ 0 });
 }
 
 extent_list scrub_doubtful(const struct array *array)

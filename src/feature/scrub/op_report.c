@@ -13,30 +13,31 @@ struct mismatch_reading scrub_reading(const struct scrub_status *status)
 {
 	const struct mismatch_reading reading = damage_read(&status->array);
 
-	if (!reading.code && status->look.last_action == SYNC_REPAIR)
-		return mismatch_read(status->array.shape.level, SYNC_REPAIR, status->look.sample.mismatches);
+	if (!reading.code && status->snapshot.last_action == SYNC_REPAIR)
+		return mismatch_read(status->array.shape.level, SYNC_REPAIR,
+				     status->snapshot.sample.mismatches);
 	return reading;
 }
 
-struct phrase scrub_age_text(const struct scrub *scrub, int64_t now)
+struct strbuf scrub_age_text(const struct scrub *scrub, int64_t now)
 {
 	const struct past_pass *last = scrub_last_full_pass(scrub);
 	char date[32] = "";
 	struct tm local;
 
 	if (!last)
-		return phrase("No full scrub is on record.");
+		return strbuf("No full scrub is on record.");
 	if (localtime_r(&(time_t){ last->ended }, &local))
 		strftime(date, sizeof(date), "%F %R", &local);
 	if (now < last->ended + (int64_t)MINUTE)
-		return phrase("Last scrubbed in full on %s.", date);
-	return phrase("Last scrubbed in full on %s, %s ago.", date,
+		return strbuf("Last scrubbed in full on %s.", date);
+	return strbuf("Last scrubbed in full on %s, %s ago.", date,
 		      duration_text(round_down((uint64_t)(now - last->ended), MINUTE)).text);
 }
 
-static struct phrase command_for(const char *verb, const struct array *array)
+static struct strbuf command_for(const char *verb, const struct array *array)
 {
-	return phrase("mdkeep scrub %s %s", verb, array_word(array).text);
+	return strbuf("mdkeep scrub %s %s", verb, array_word(array).text);
 }
 
 static void add_age(const struct scrub_status *status, const struct scrub_policy *policy,
@@ -44,7 +45,7 @@ static void add_age(const struct scrub_status *status, const struct scrub_policy
 {
 	const struct scrub *scrub = &status->scrub;
 	const int64_t now = clock_seconds();
-	const struct phrase age = scrub_age_text(scrub, now);
+	const struct strbuf age = scrub_age_text(scrub, now);
 
 	if (schedule_is_overdue(scrub, policy, now) && !scrub->pass.run.active)
 		finding_add(&verdict->notices, code_name(CODE_SCRUB_OVERDUE),
@@ -94,7 +95,7 @@ void scrub_add_to_report(struct report *report)
 			status.array = array_copy(array);
 			knows = knows_all;
 			if (array->mismatch_sectors)
-				check_look(array, &status.look);
+				check_snapshot(array, &status.snapshot);
 		}
 
 		const struct scrub_policy policy = scrub_policy_for(&settings, array);

@@ -10,7 +10,7 @@ static bool is_always(const struct window *window)
 	return window->opens == window->closes;
 }
 
-bool window_is_open(const struct window *window, const struct moment *now)
+bool window_is_open(const struct window *window, const struct timestamp *now)
 {
 	const uint32_t minute = now->second_of_day / 60;
 
@@ -19,11 +19,11 @@ bool window_is_open(const struct window *window, const struct moment *now)
 	return minute >= window->opens || minute < window->closes;
 }
 
-struct phrase window_text(const struct window *window)
+struct strbuf window_text(const struct window *window)
 {
 	if (is_always(window))
-		return phrase("always");
-	return phrase("%02" PRIu32 ":%02" PRIu32 "-%02" PRIu32 ":%02" PRIu32, window->opens / 60,
+		return strbuf("always");
+	return strbuf("%02" PRIu32 ":%02" PRIu32 "-%02" PRIu32 ":%02" PRIu32, window->opens / 60,
 		      window->opens % 60, window->closes / 60, window->closes % 60);
 }
 
@@ -141,7 +141,7 @@ static bool has_rested(const struct pass *pass, int64_t every, int64_t now)
 }
 
 bool schedule_apply(struct scrub *scrub, const struct array *array, const struct scrub_policy *policy,
-		    const struct moment *now)
+		    const struct timestamp *now)
 {
 	struct pass *pass = &scrub->pass;
 	const int64_t every = period_of(scrub, policy, now->seconds);
@@ -153,7 +153,7 @@ bool schedule_apply(struct scrub *scrub, const struct array *array, const struct
 			scrub_rest(scrub, 0);
 	}
 	if (!every || !window_is_open(&window, now) || array->sync.action == SYNC_CHECK ||
-	    scrub_own_hindrance(array).obstacle != OBSTACLE_NONE)
+	    scrub_own_blocker(array).kind != BLOCKER_NONE)
 		return false;
 	if (pass->state == PASS_NONE && schedule_next(scrub, policy, now->seconds) <= now->seconds)
 		scrub_begin_pass(scrub, array, PASS_SCHEDULED, now->seconds);
@@ -176,9 +176,9 @@ static bool arrays_share_a_disk(const struct array *a, const struct array *b)
 	return false;
 }
 
-static struct hindrance hindered(enum obstacle obstacle, const char *why)
+static struct blocker blocked(enum blocker_kind kind, const char *why)
 {
-	return (struct hindrance){ obstacle, phrase("%s", why) };
+	return (struct blocker){ kind, strbuf("%s", why) };
 }
 
 /* The kernel starts a replacement only once a check has ended. */
@@ -196,50 +196,49 @@ static bool rebuilds(const struct array *array)
 	       array->sync.action != SYNC_REPAIR;
 }
 
-struct hindrance scrub_own_hindrance(const struct array *array)
+struct blocker scrub_own_blocker(const struct array *array)
 {
 	if (array->state == ARRAY_INACTIVE)
-		return hindered(OBSTACLE_UNFIT, "it is not running");
+		return blocked(BLOCKER_UNFIT, "it is not running");
 	if (!level_is_redundant(array->shape.level) || array->shape.disks < 2)
-		return hindered(OBSTACLE_UNFIT, "it has no redundancy to compare");
+		return blocked(BLOCKER_UNFIT, "it has no redundancy to compare");
 	if (array->metadata != METADATA_NATIVE || uuid_is_null(&array->uuid))
-		return hindered(OBSTACLE_UNFIT, "it has no md superblock");
+		return blocked(BLOCKER_UNFIT, "it has no md superblock");
 	if (array->state == ARRAY_READ_ONLY)
-		return hindered(OBSTACLE_UNFIT, "it is read-only");
+		return blocked(BLOCKER_UNFIT, "it is read-only");
 	if (array->reshaping)
-		return hindered(OBSTACLE_SYNC, "it is being reshaped");
+		return blocked(BLOCKER_SYNC, "it is being reshaped");
 	if (array_missing_slots(array) || array->broken)
-		return hindered(OBSTACLE_DEGRADED, "it is degraded");
+		return blocked(BLOCKER_DEGRADED, "it is degraded");
 	if (array_awaits_sync(array))
-		return hindered(OBSTACLE_SYNC,
-				"it is not yet resynced after its creation or an unclean stop");
+		return blocked(BLOCKER_SYNC, "it is not yet resynced after its creation or an unclean stop");
 	if (array->frozen)
-		return hindered(OBSTACLE_SYNC, "its sync is frozen");
+		return blocked(BLOCKER_SYNC, "its sync is frozen");
 	if (awaits_replacement(array) || array_count(array, MEMBER_REBUILDING))
-		return hindered(OBSTACLE_SYNC, "a member is being replaced");
+		return blocked(BLOCKER_SYNC, "a member is being replaced");
 	if (array->sync.action != SYNC_IDLE && array->sync.action != SYNC_CHECK)
-		return (struct hindrance){ OBSTACLE_SYNC, phrase("the kernel is busy with its %s",
-								 sync_action_name(array->sync.action)) };
-	return (struct hindrance){ 0 };
+		return (struct blocker){ BLOCKER_SYNC, strbuf("the kernel is busy with its %s",
+							      sync_action_name(array->sync.action)) };
+	return (struct blocker){ 0 };
 }
 
-struct hindrance scrub_hindrance(const struct scrub *scrub, const struct array *array,
-				 const array_list *arrays, const struct moment *now)
+struct blocker scrub_blocker(const struct scrub *scrub, const struct array *array, const array_list *arrays,
+			     const struct timestamp *now)
 {
-	struct hindrance found = scrub_own_hindrance(array);
+	struct blocker found = scrub_own_blocker(array);
 
-	if (found.obstacle != OBSTACLE_NONE)
+	if (found.kind != BLOCKER_NONE)
 		return found;
 	if (!window_is_open(&scrub->pass.window, now))
-		return (struct hindrance){ OBSTACLE_WINDOW, phrase("its window is %s",
-								   window_text(&scrub->pass.window).text) };
+		return (struct blocker){ BLOCKER_WINDOW,
+					 strbuf("its window is %s", window_text(&scrub->pass.window).text) };
 	list_each (other, arrays) {
 		if (other->sync.action == SYNC_IDLE || other->sync.phase == SYNC_PENDING ||
 		    streq(other->node, array->node) || !arrays_share_a_disk(array, other))
 			continue;
-		found = (struct hindrance){
-			rebuilds(other) ? OBSTACLE_NEIGHBOUR_REBUILD : OBSTACLE_NEIGHBOUR_CHECK,
-			phrase("%s shares a disk with it, and is busy with its %s",
+		found = (struct blocker){
+			rebuilds(other) ? BLOCKER_NEIGHBOUR_REBUILD : BLOCKER_NEIGHBOUR_CHECK,
+			strbuf("%s shares a disk with it, and is busy with its %s",
 			       printable(other->name).text, sync_action_name(other->sync.action)),
 		};
 		if (rebuilds(other))
@@ -248,8 +247,8 @@ struct hindrance scrub_hindrance(const struct scrub *scrub, const struct array *
 	return found;
 }
 
-enum scrub_move scrub_next_move(struct scrub *scrub, const struct array *array, enum obstacle obstacle,
-				const struct moment *now)
+enum scrub_move scrub_next_move(struct scrub *scrub, const struct array *array, enum blocker_kind kind,
+				const struct timestamp *now)
 {
 	struct pass *pass = &scrub->pass;
 
@@ -259,11 +258,10 @@ enum scrub_move scrub_next_move(struct scrub *scrub, const struct array *array, 
 	if (pass->run.active && pass->run.foreign)
 		return SCRUB_STAY;
 	if (pass->run.active)
-		return pass->state == PASS_WANTED &&
-				       (obstacle == OBSTACLE_NONE || obstacle == OBSTACLE_NEIGHBOUR_CHECK)
+		return pass->state == PASS_WANTED && (kind == BLOCKER_NONE || kind == BLOCKER_NEIGHBOUR_CHECK)
 			       ? SCRUB_STAY
 			       : SCRUB_STOP_CHECK;
-	return pass->state == PASS_WANTED && obstacle == OBSTACLE_NONE && array->sync.action == SYNC_IDLE
+	return pass->state == PASS_WANTED && kind == BLOCKER_NONE && array->sync.action == SYNC_IDLE
 		       ? SCRUB_START_CHECK
 		       : SCRUB_STAY;
 }

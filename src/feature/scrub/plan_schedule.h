@@ -15,9 +15,9 @@ struct scrub_policy {
 	bool left_to_mdadm; /* and if not, why it is never */
 };
 
-bool window_is_open(const struct window *window, const struct moment *now);
+bool window_is_open(const struct window *window, const struct timestamp *now);
 /* "01:00-06:00", "always". */
-struct phrase window_text(const struct window *window);
+struct strbuf window_text(const struct window *window);
 
 /* When the next pass is due, whatever the window says; 0 for never. */
 int64_t schedule_next(const struct scrub *scrub, const struct scrub_policy *policy, int64_t now);
@@ -34,28 +34,28 @@ struct scrub_pace {
 struct scrub_pace schedule_pace(const struct scrub *scrub, const struct scrub_policy *policy, int64_t now);
 /* Begins a pass that is due or takes up one that has rested, and then says so. */
 bool schedule_apply(struct scrub *scrub, const struct array *array, const struct scrub_policy *policy,
-		    const struct moment *now);
+		    const struct timestamp *now);
 
-enum obstacle {
-	OBSTACLE_NONE,
-	OBSTACLE_UNFIT, /* it cannot be scrubbed at all as it is */
-	OBSTACLE_DEGRADED,
-	OBSTACLE_SYNC, /* its own sync, rebuild or reshape, or a freeze */
-	OBSTACLE_WINDOW,
-	OBSTACLE_NEIGHBOUR_REBUILD, /* which the kernel would hold back until our check ends */
-	OBSTACLE_NEIGHBOUR_CHECK,
+enum blocker_kind {
+	BLOCKER_NONE,
+	BLOCKER_UNFIT, /* it cannot be scrubbed at all as it is */
+	BLOCKER_DEGRADED,
+	BLOCKER_SYNC, /* its own sync, rebuild or reshape, or a freeze */
+	BLOCKER_WINDOW,
+	BLOCKER_NEIGHBOUR_REBUILD, /* which the kernel would hold back until our check ends */
+	BLOCKER_NEIGHBOUR_CHECK,
 };
 
-struct hindrance {
-	enum obstacle obstacle;
-	struct phrase why; /* "it is degraded"; safe to print */
+struct blocker {
+	enum blocker_kind kind;
+	struct strbuf why; /* "it is degraded"; safe to print */
 };
 
 /* What in the array itself stands in the way of a check. */
-struct hindrance scrub_own_hindrance(const struct array *array);
+struct blocker scrub_own_blocker(const struct array *array);
 /* That, the pass's window, and the other arrays. These may include the array itself. */
-struct hindrance scrub_hindrance(const struct scrub *scrub, const struct array *array,
-				 const array_list *arrays, const struct moment *now);
+struct blocker scrub_blocker(const struct scrub *scrub, const struct array *array, const array_list *arrays,
+			     const struct timestamp *now);
 
 enum scrub_move {
 	SCRUB_STAY,
@@ -64,5 +64,5 @@ enum scrub_move {
 };
 
 /* What to tell the kernel. A pass whose time has run out is put to rest. */
-enum scrub_move scrub_next_move(struct scrub *scrub, const struct array *array, enum obstacle obstacle,
-				const struct moment *now);
+enum scrub_move scrub_next_move(struct scrub *scrub, const struct array *array, enum blocker_kind kind,
+				const struct timestamp *now);

@@ -13,9 +13,9 @@
 #define VERSION 2
 #define RECORD_MAX_BYTES MIB
 /* The holder may be waiting for a /var that does not answer. */
-#define LOCK_PATIENCE_MS 30000
-#define INSPECTION_PATIENCE_MS 120000
-#define CLAIM_PATIENCE_MS 2500
+#define LOCK_TIMEOUT_MS 30000
+#define INSPECTION_TIMEOUT_MS 120000
+#define CLAIM_TIMEOUT_MS 2500
 /* Later times are damage, and would overflow sums. */
 #define LATEST_TIME (INT64_C(1) << 40)
 
@@ -249,29 +249,29 @@ int scrub_decode(const char *line, struct scrub *scrub, struct error *err)
 
 static char *live_path(const struct uuid *uuid, const char *suffix)
 {
-	return place_path(PLACE_RUNTIME, phrase(LIVE_FOLDER "/%s%s", uuid_text(uuid).text, suffix).text);
+	return state_dir_path(STATE_RUNTIME, strbuf(LIVE_FOLDER "/%s%s", uuid_text(uuid).text, suffix).text);
 }
 
-static int take_lock(const char *path, uint64_t patience_ms)
+static int take_lock(const char *path, uint64_t timeout_ms)
 {
 	AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-	struct patience patience = patience_for(patience_ms);
+	struct backoff backoff = backoff_for(timeout_ms);
 
 	if (fd < 0)
 		return negative_errno(errno);
 	while (flock(fd, LOCK_EX | LOCK_NB) < 0)
-		if (!patience_wait(&patience))
+		if (!backoff_wait(&backoff))
 			return -EBUSY;
 	return take_fd(&fd);
 }
 
-static int lock_file(const char *path, uint64_t patience_ms, const char *doing, struct error *err)
+static int lock_file(const char *path, uint64_t timeout_ms, const char *doing, struct error *err)
 {
-	int fd = take_lock(path, patience_ms);
+	int fd = take_lock(path, timeout_ms);
 
 	if (fd == -ENOENT) {
-		TRY(place_make(PLACE_RUNTIME, LIVE_FOLDER, err));
-		fd = take_lock(path, patience_ms);
+		TRY(state_dir_make(STATE_RUNTIME, LIVE_FOLDER, err));
+		fd = take_lock(path, timeout_ms);
 	}
 	if (fd == -EBUSY)
 		return with_hint(error_busy(err, "another mdkeep is %s", doing), err,
@@ -281,16 +281,16 @@ static int lock_file(const char *path, uint64_t patience_ms, const char *doing, 
 
 int scrub_lock(struct error *err)
 {
-	AUTO_FREE char *path = place_path(PLACE_RUNTIME, LIVE_FOLDER "/lock");
+	AUTO_FREE char *path = state_dir_path(STATE_RUNTIME, LIVE_FOLDER "/lock");
 
-	return lock_file(path, LOCK_PATIENCE_MS, "changing a scrub", err);
+	return lock_file(path, LOCK_TIMEOUT_MS, "changing a scrub", err);
 }
 
 int scrub_lock_inspection(const struct uuid *uuid, struct error *err)
 {
 	AUTO_FREE char *path = live_path(uuid, ".inspector");
 
-	return lock_file(path, INSPECTION_PATIENCE_MS, "comparing the members", err);
+	return lock_file(path, INSPECTION_TIMEOUT_MS, "comparing the members", err);
 }
 
 int scrub_claim_following(const struct uuid *uuid)
@@ -298,12 +298,12 @@ int scrub_claim_following(const struct uuid *uuid)
 	AUTO_FREE char *path = live_path(uuid, ".follower");
 
 	/* One that holds it may be about to leave. */
-	return take_lock(path, CLAIM_PATIENCE_MS);
+	return take_lock(path, CLAIM_TIMEOUT_MS);
 }
 
 int scrub_load(const struct uuid *uuid, bool may_wait, struct scrub *scrub, struct error *err)
 {
-	const struct phrase name = uuid_text(uuid);
+	const struct strbuf name = uuid_text(uuid);
 	AUTO(text_free) struct text line = { 0 };
 	struct stored where;
 
@@ -324,7 +324,7 @@ int scrub_load(const struct uuid *uuid, bool may_wait, struct scrub *scrub, stru
 
 bool scrub_list(string_list *uuids)
 {
-	AUTO_FREE char *live = place_path(PLACE_RUNTIME, LIVE_FOLDER);
+	AUTO_FREE char *live = state_dir_path(STATE_RUNTIME, LIVE_FOLDER);
 	struct error ignored;
 
 	directory_list(live, uuids, &ignored);
@@ -343,5 +343,5 @@ int scrub_save(const struct scrub *scrub, struct stored *where, struct error *er
 	AUTO_FREE char *line = scrub_encode(scrub);
 
 	TRY(scrub_save_live(scrub, err));
-	return state_share(FOLDER, uuid_text(&scrub->uuid).text, line, COPY_LASTING, where, err);
+	return state_share(FOLDER, uuid_text(&scrub->uuid).text, line, COPY_PERSISTENT, where, err);
 }

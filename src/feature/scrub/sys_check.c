@@ -21,7 +21,7 @@
 /* Each can keep a failing disk busy for seconds. The rest wait for the next reading of the log. */
 #define MOST_LEADS 16
 /* A disk that takes longer over a write is about to be failed. */
-#define WRITE_PATIENCE_MS 60000
+#define WRITE_TIMEOUT_MS 60000
 
 /* Fields of a block device's stat file. */
 enum counter {
@@ -32,9 +32,9 @@ enum counter {
 	COUNTERS
 };
 
-struct moment moment_now(void)
+struct timestamp timestamp_now(void)
 {
-	struct moment now = { .seconds = clock_seconds(), .ms = clock_ms() };
+	struct timestamp now = { .seconds = clock_seconds(), .ms = clock_ms() };
 	const time_t seconds = now.seconds;
 	struct tm local = { 0 };
 
@@ -49,10 +49,10 @@ struct moment moment_now(void)
 /* Those of the array, without a member. */
 static void read_counters(const char *node, const struct member *member, uint64_t counters[COUNTERS])
 {
-	struct phrase line = { 0 };
+	struct strbuf line = { 0 };
 	char *next = line.text;
 
-	md_get(node, member ? phrase("dev-%s/block/stat", member->disk.name).text : "../stat", &line);
+	md_get(node, member ? strbuf("dev-%s/block/stat", member->disk.name).text : "../stat", &line);
 	for (int i = 0; i < COUNTERS; i++)
 		counters[i] = strtoull(next, &next, 10);
 }
@@ -74,7 +74,7 @@ uint64_t check_write_mark(const struct array *array)
 	return mark;
 }
 
-static void await_requests(const char *node, const struct member *member, struct patience *patience)
+static void await_requests(const char *node, const struct member *member, struct backoff *backoff)
 {
 	uint64_t first[COUNTERS], now[COUNTERS];
 
@@ -84,29 +84,29 @@ static void await_requests(const char *node, const struct member *member, struct
 	while (now[COUNTER_IN_FLIGHT] &&
 	       now[COUNTER_WRITES] + now[COUNTER_READS] <
 		       first[COUNTER_WRITES] + first[COUNTER_READS] + first[COUNTER_IN_FLIGHT] &&
-	       patience_wait(patience));
+	       backoff_wait(backoff));
 }
 
 void check_await_writes(const struct array *array)
 {
-	struct patience patience = patience_for(WRITE_PATIENCE_MS);
+	struct backoff backoff = backoff_for(WRITE_TIMEOUT_MS);
 
-	await_requests(array->node, NULL, &patience);
+	await_requests(array->node, NULL, &backoff);
 	list_each (member, &array->members)
-		await_requests(array->node, member, &patience);
+		await_requests(array->node, member, &backoff);
 }
 
 /* The position is read between two equal counts, so that they belong together. */
-static int read_sample(const char *node, struct check_look *look)
+static int read_sample(const char *node, struct check_snapshot *snapshot)
 {
-	struct check_sample *sample = &look->sample;
+	struct check_sample *sample = &snapshot->sample;
 	uint64_t before, total;
 
 	TRY(md_get_u64(node, "mismatch_cnt", &sample->mismatches));
-	for (int tries = 0; look->action == SYNC_CHECK && tries < SAMPLE_TRIES; tries++) {
+	for (int tries = 0; snapshot->action == SYNC_CHECK && tries < SAMPLE_TRIES; tries++) {
 		before = sample->mismatches;
 		/* A check that has just ended shows as whole, even if it was stopped. */
-		look->has_position =
+		snapshot->has_position =
 			md_read_position(node, &sample->position, &total) && sample->position < total;
 		TRY(md_get_u64(node, "mismatch_cnt", &sample->mismatches));
 		if (before == sample->mismatches)
@@ -116,14 +116,14 @@ static int read_sample(const char *node, struct check_look *look)
 	return 0;
 }
 
-struct phrase check_instance(const char *node)
+struct strbuf check_instance(const char *node)
 {
 	struct stat status;
 
 	/* The kernel makes this file anew, with a new number, whenever the array starts. */
-	if (stat(phrase("/sys/block/%s/md/sync_action", node).text, &status) < 0)
-		return (struct phrase){ 0 };
-	return phrase("%s/%ju", boot_id(), (uintmax_t)status.st_ino);
+	if (stat(strbuf("/sys/block/%s/md/sync_action", node).text, &status) < 0)
+		return (struct strbuf){ 0 };
+	return strbuf("%s/%ju", boot_id(), (uintmax_t)status.st_ino);
 }
 
 /* The kernel makes a member's directory anew, with a new number, whenever it is attached. */
@@ -134,34 +134,34 @@ static uint64_t stamp_of(const struct array *array, const char *instance)
 
 	list_each (member, &array->members)
 		if (member_carries_data(member) &&
-		    stat(phrase("/sys/block/%s/md/dev-%s", array->node, member->disk.name).text, &status) ==
+		    stat(strbuf("/sys/block/%s/md/dev-%s", array->node, member->disk.name).text, &status) ==
 			    0)
 			stamp = hash_add(stamp, &status.st_ino, sizeof(status.st_ino));
 	return stamp;
 }
 
-int check_look(const struct array *array, struct check_look *look)
+int check_snapshot(const struct array *array, struct check_snapshot *snapshot)
 {
 	const char *node = array->node;
 	uint64_t degraded, stripes, counters[COUNTERS];
-	struct phrase word;
+	struct strbuf word;
 
-	*look = (struct check_look){ 0 };
-	STRING_SET(look->instance, check_instance(node).text);
-	look->stamp = stamp_of(array, look->instance);
+	*snapshot = (struct check_snapshot){ 0 };
+	STRING_SET(snapshot->instance, check_instance(node).text);
+	snapshot->stamp = stamp_of(array, snapshot->instance);
 	TRY(md_get(node, "sync_action", &word));
-	look->frozen = streq(word.text, "frozen");
-	look->action = look->frozen ? SYNC_IDLE : sync_action_parse(word.text);
+	snapshot->frozen = streq(word.text, "frozen");
+	snapshot->action = snapshot->frozen ? SYNC_IDLE : sync_action_parse(word.text);
 	TRY(md_get(node, "last_sync_action", &word));
-	look->last_action = sync_action_parse(word.text);
-	TRY(md_get_u64(node, "sync_min", &look->sync_min));
+	snapshot->last_action = sync_action_parse(word.text);
+	TRY(md_get_u64(node, "sync_min", &snapshot->sync_min));
 	TRY(md_get_u64(node, "degraded", &degraded));
-	look->degraded = degraded > array_empty_slots(array) - array_missing_slots(array);
+	snapshot->degraded = degraded > array_empty_slots(array) - array_missing_slots(array);
 	if (level_has_parity(array->shape.level) && md_get_u64(node, "stripe_cache_size", &stripes) == 0)
-		look->cached_sectors = stripes * SECTORS((uint64_t)sysconf(_SC_PAGESIZE));
+		snapshot->cached_sectors = stripes * SECTORS((uint64_t)sysconf(_SC_PAGESIZE));
 	read_counters(node, array_slot_holder(array, 0), counters);
-	look->read_sectors = array_slot_holder(array, 0) ? counters[COUNTER_READ_SECTORS] : 0;
-	return read_sample(node, look);
+	snapshot->read_sectors = array_slot_holder(array, 0) ? counters[COUNTER_READ_SECTORS] : 0;
+	return read_sample(node, snapshot);
 }
 
 bool check_await(uint64_t milliseconds)
@@ -180,8 +180,8 @@ static int compare_extents(const void *left, const void *right)
 extent_list check_logged(const char *node)
 {
 	AUTO_CLOSE int fd = kernel_log_open_whole();
-	const struct phrase begins = phrase("check of RAID array %s", node);
-	const struct phrase reports = phrase("%s: mismatch sector in range ", node);
+	const struct strbuf begins = strbuf("check of RAID array %s", node);
+	const struct strbuf reports = strbuf("%s: mismatch sector in range ", node);
 	extent_list logged = { 0 };
 	struct kernel_line line;
 	char *end;
@@ -235,7 +235,7 @@ static bool follow_lead(const struct array *array, const struct failed_read *rea
 void check_note_failed_reads(const struct array *array, struct inspection *inspection)
 {
 	AUTO_CLOSE int fd = kernel_log_open_whole();
-	const struct phrase stopped = phrase("md: %s stopped.", array->node);
+	const struct strbuf stopped = strbuf("md: %s stopped.", array->node);
 	const uint64_t seen = streq(inspection->log_boot, boot_id()) ? inspection->log_sequence : 0;
 	const size_t kept = inspection->unreadable.count;
 	size_t leads = 0;

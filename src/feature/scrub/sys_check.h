@@ -5,10 +5,10 @@
 
 /* Differs after a reboot, and each time the array is started; empty if it does not run or has no redundancy.
  */
-struct phrase check_instance(const char *node);
-struct moment moment_now(void);
+struct strbuf check_instance(const char *node);
+struct timestamp timestamp_now(void);
 /* A negative errno if the array has stopped, or has a level that the kernel does not check. */
-int check_look(const struct array *array, struct check_look *look);
+int check_snapshot(const struct array *array, struct check_snapshot *snapshot);
 /* Sleeps until a signal or an event of any array, which gives true, or for the given time. Safe after a fork.
  */
 bool check_await(uint64_t milliseconds);

@@ -15,26 +15,25 @@ static const char *state_word(const struct scrub_status *status)
 		return "idle";
 	if (pass->state != PASS_WANTED)
 		return "paused";
-	return status->hindrance.obstacle == OBSTACLE_NONE && status->look.action == SYNC_IDLE ? "interrupted"
-											       : "waiting";
+	return status->blocker.kind == BLOCKER_NONE && status->snapshot.action == SYNC_IDLE ? "interrupted"
+											    : "waiting";
 }
 
 /* Why a pass stands still; empty if it does not. */
-static struct phrase reason_text(const struct scrub_status *status)
+static struct strbuf reason_text(const struct scrub_status *status)
 {
 	const struct pass *pass = &status->scrub.pass;
 
-	if (!pass->run.active && status->look.action == SYNC_CHECK)
-		return phrase("someone else's check is running");
+	if (!pass->run.active && status->snapshot.action == SYNC_CHECK)
+		return strbuf("someone else's check is running");
 	if (pass->run.active || pass->state == PASS_NONE)
-		return (struct phrase){ 0 };
+		return (struct strbuf){ 0 };
 	if (pass->state == PASS_PAUSED)
-		return phrase("it stays so until it is resumed");
+		return strbuf("it stays so until it is resumed");
 	if (pass->state == PASS_RESTING)
-		return phrase("it was stopped or its time ran out, and the schedule will take it up");
-	return status->hindrance.obstacle == OBSTACLE_NONE
-		       ? phrase("the monitor or the timer will take it up")
-		       : status->hindrance.why;
+		return strbuf("it was stopped or its time ran out, and the schedule will take it up");
+	return status->blocker.kind == BLOCKER_NONE ? strbuf("the monitor or the timer will take it up")
+						    : status->blocker.why;
 }
 
 /* With what the running check has counted since the last settled position. */
@@ -52,7 +51,7 @@ struct progress scrub_progress_of(const struct scrub_status *status)
 	const uint64_t moved = MAX(run->latest.position, run->first.position) - run->first.position;
 
 	return (struct progress){
-		.label = phrase("scrub"),
+		.label = strbuf("scrub"),
 		.done_bytes = BYTES(MAX(pass->position, run->latest.position)),
 		.total_bytes = BYTES(pass->total),
 		.bytes_per_second = elapsed_ms >= 1000 ? BYTES(moved) / elapsed_ms * 1000 : 0,
@@ -60,29 +59,29 @@ struct progress scrub_progress_of(const struct scrub_status *status)
 	};
 }
 
-static struct phrase found_text(uint64_t sectors)
+static struct strbuf found_text(uint64_t sectors)
 {
-	return sectors ? phrase("%s", size_text(BYTES(sectors)).text) : phrase("none");
+	return sectors ? strbuf("%s", size_text(BYTES(sectors)).text) : strbuf("none");
 }
 
-static struct phrase schedule_text(const struct scrub_status *status, const struct scrub_policy *policy,
+static struct strbuf schedule_text(const struct scrub_status *status, const struct scrub_policy *policy,
 				   int64_t now)
 {
 	const int64_t next = schedule_next(&status->scrub, policy, now);
-	const struct phrase rule =
+	const struct strbuf rule =
 		policy->left_to_mdadm
-			? phrase("taken over from mdadm's own, which has failed")
-			: phrase("every %s, window %s", duration_text(policy->every_seconds).text,
+			? strbuf("taken over from mdadm's own, which has failed")
+			: strbuf("every %s, window %s", duration_text(policy->every_seconds).text,
 				 window_text(&policy->window).text);
 
 	if (!next)
-		return phrase(policy->left_to_mdadm ? "left to mdadm's own, since mdkeep.conf gives no period"
+		return strbuf(policy->left_to_mdadm ? "left to mdadm's own, since mdkeep.conf gives no period"
 						    : "never");
 	if (status->scrub.pass.state != PASS_NONE)
 		return rule;
 	if (next > now)
-		return phrase("%s; next due %s", rule.text, time_text(next).text);
-	return phrase("%s; %s", rule.text,
+		return strbuf("%s; next due %s", rule.text, time_text(next).text);
+	return strbuf("%s; %s", rule.text,
 		      schedule_is_overdue(&status->scrub, policy, now) ? "overdue" : "due now");
 }
 
@@ -94,7 +93,7 @@ static void show_pass(struct text *out, const struct style *style, const struct 
 	show_progress(out, style, 2, &progress);
 	text_add(out, "\n");
 	show_labelled(out, style, 2, TONE_FAINT, "Began:",
-		      phrase("%s (%s); mismatches so far: %s", time_text(pass->started).text,
+		      strbuf("%s (%s); mismatches so far: %s", time_text(pass->started).text,
 			     pass_origin_name(pass->origin), found_text(mismatches_so_far(pass)).text)
 			      .text);
 }
@@ -105,12 +104,12 @@ static void show_unreadable(struct text *out, const struct style *style, const s
 		if (!member->uncorrected_reads)
 			continue;
 		show_labelled(out, style, 2, TONE_BAD, "Found:",
-			      phrase("%s cannot read %s, even after md has written it again.",
+			      strbuf("%s cannot read %s, even after md has written it again.",
 				     disk_label(&member->disk).text,
 				     size_text(BYTES(member->uncorrected_reads)).text)
 				      .text);
 		show_command(out, style, 2,
-			     "What to do:", phrase("mdkeep status %s", array_word(array).text).text);
+			     "What to do:", strbuf("mdkeep status %s", array_word(array).text).text);
 	}
 }
 
@@ -120,7 +119,7 @@ void show_scrub(struct text *out, const struct style *style, const struct scrub_
 	const struct scrub *scrub = &status->scrub;
 	const struct mismatch_reading reading = scrub_reading(status);
 	const struct past_pass *last = scrub_last_full_pass(scrub);
-	const struct phrase reason = reason_text(status), word = array_word(&status->array);
+	const struct strbuf reason = reason_text(status), word = array_word(&status->array);
 
 	show(out, style, TONE_STRONG, "%s", status->array.name);
 	show(out, style, TONE_PLAIN, ": %s%s%s", state_word(status), reason.text[0] ? "; " : "", reason.text);
@@ -128,7 +127,7 @@ void show_scrub(struct text *out, const struct style *style, const struct scrub_
 	if (scrub->pass.state != PASS_NONE)
 		show_pass(out, style, status);
 	show_labelled(out, style, 2, TONE_FAINT, "History:",
-		      phrase("%s%s", scrub_age_text(scrub, now).text,
+		      strbuf("%s%s", scrub_age_text(scrub, now).text,
 			     !last                    ? ""
 			     : last->mismatch_sectors ? " It found mismatches."
 						      : " It found no mismatch.")
@@ -141,11 +140,10 @@ void show_scrub(struct text *out, const struct style *style, const struct scrub_
 		show_labelled(out, style, 2, TONE_GOOD, "Found:", "Those mismatches are gone.");
 	show_unreadable(out, style, &status->array);
 	if (reading.is_damage || !status->array.damage.is_located)
-		show_command(out, style, 2, "Next:", phrase("mdkeep scrub locate %s", word.text).text);
-	if (scrub->pass.state != PASS_NONE && !scrub->pass.run.active &&
-	    status->hindrance.obstacle == OBSTACLE_NONE)
+		show_command(out, style, 2, "Next:", strbuf("mdkeep scrub locate %s", word.text).text);
+	if (scrub->pass.state != PASS_NONE && !scrub->pass.run.active && status->blocker.kind == BLOCKER_NONE)
 		show_command(out, style, 2,
-			     "To go on now:", phrase("mdkeep scrub resume %s", word.text).text);
+			     "To go on now:", strbuf("mdkeep scrub resume %s", word.text).text);
 }
 
 void show_scrub_history(struct text *out, const struct style *style, const struct scrub_status *status)
@@ -221,7 +219,7 @@ json_object *json_scrub(const struct scrub_status *status, const struct scrub_po
 	json_set(object, "pass", scrub->pass.state == PASS_NONE ? NULL : json_pass(status));
 	json_set(object, "last_full", last ? json_past_pass(last) : NULL);
 	json_set_u64(object, "mismatch_sectors",
-		     scrub_stray_sectors(scrub, &status->look) ?: scrub_open_sectors(scrub));
+		     scrub_stray_sectors(scrub, &status->snapshot) ?: scrub_open_sectors(scrub));
 	json_set_text(object, "finding", scrub_reading(status).code);
 	json_set_u64(object, "harmless_bytes",
 		     status->array.damage.is_located ? BYTES(status->array.damage.harmless_sectors) : 0);

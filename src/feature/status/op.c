@@ -89,7 +89,7 @@ static int find_all(struct context *context, array_list *arrays, string_list *fi
 
 		if (was_stopped(line))
 			finding_add(notes, "stopped",
-				    phrase("mdkeep assemble %s", array_word(&array).text).text,
+				    strbuf("mdkeep assemble %s", array_word(&array).text).text,
 				    "Array %s has been stopped by a command.", printable(array.name).text);
 		else
 			add_absent(line, arrays, files);

@@ -30,7 +30,7 @@ static bool is_drive(const array_list *arrays, const struct disk *disk)
 		return false;
 	if (!after_prefix(disk->name, "dm-"))
 		return true;
-	(void)sysfs_text(AT_FDCWD, phrase("/sys/block/%s/dm/uuid", disk->name).text, mapping,
+	(void)sysfs_text(AT_FDCWD, strbuf("/sys/block/%s/dm/uuid", disk->name).text, mapping,
 			 sizeof(mapping));
 	return after_prefix(mapping, "mpath-") || area_of(arrays, disk).array;
 }

@@ -18,15 +18,15 @@ static bool is_group(const struct report *report, const struct array_report *ent
 }
 
 /* A RAID50 or RAID60 is shown as one array. */
-struct nest {
+struct nested {
 	group_list groups; /* none, for an ordinary array */
-	struct phrase level;
+	struct strbuf level;
 	struct sync sync;
 };
 
-static void nest_free(struct nest *nest)
+static void nested_free(struct nested *nested)
 {
-	list_clear(&nest->groups);
+	list_clear(&nested->groups);
 }
 
 static void add_sync(struct sync *sum, const struct sync *part)
@@ -42,18 +42,18 @@ static void add_sync(struct sync *sum, const struct sync *part)
 	sum->bytes_per_second += part->bytes_per_second;
 }
 
-static struct nest nest_of(const struct report *report, const struct array_report *top)
+static struct nested nested_of(const struct report *report, const struct array_report *top)
 {
-	struct nest nest = { 0 };
+	struct nested nested = { 0 };
 
 	list_each (group, &report->arrays) {
 		if (!array_is_group_of(&group->array, &top->array))
 			continue;
-		*list_add(&nest.groups) = group;
-		add_sync(&nest.sync, &group->array.sync);
-		nest.level = phrase("%s0", level_name(group->array.shape.level));
+		*list_add(&nested.groups) = group;
+		add_sync(&nested.sync, &group->array.sync);
+		nested.level = strbuf("%s0", level_name(group->array.shape.level));
 	}
-	return nest;
+	return nested;
 }
 
 static bool is_told_by_drive(const struct report *report, const char *command)
@@ -76,7 +76,7 @@ static void show_plain(struct text *out, const struct style *style, const struct
 		    (!own.faults.items[i].command || is_told_by_drive(report, own.faults.items[i].command)))
 			list_remove(&own.faults, i);
 	if (is_told_by_drive(report, own.command.text))
-		own.command = (struct phrase){ 0 };
+		own.command = (struct strbuf){ 0 };
 	(depth == DEPTH_DETAIL ? show_detail : show_status)(out, style, array, &own);
 	list_clear(&own.faults);
 }
@@ -112,7 +112,7 @@ static void show_group(struct text *out, const struct style *style, const struct
 	narrower.width -= MIN(style->width, GROUP_INDENT);
 	/* A group cannot be stopped from under the top, whose own advice follows. */
 	if (verdict.health == HEALTH_FAILED)
-		verdict.command = (struct phrase){ 0 };
+		verdict.command = (struct strbuf){ 0 };
 	text_add(&text, "\n");
 	show_plain(&text, &narrower, report, &group->array, &verdict, depth);
 	for (char *rest = text.data; rest && *rest;) {
@@ -122,13 +122,13 @@ static void show_group(struct text *out, const struct style *style, const struct
 	}
 }
 
-static void show_nest(struct text *out, const struct style *style, const struct report *report,
-		      const struct array_report *top, const struct nest *nest, enum depth depth)
+static void show_nested(struct text *out, const struct style *style, const struct report *report,
+			const struct array_report *top, const struct nested *nested, enum depth depth)
 {
-	show_headline(out, style, &top->array, nest->level.text, &top->verdict);
+	show_headline(out, style, &top->array, nested->level.text, &top->verdict);
 	if (depth == DEPTH_DETAIL)
 		show_geometry(out, style, &top->array);
-	list_each (group, &nest->groups)
+	list_each (group, &nested->groups)
 		show_group(out, style, report, *group, depth);
 	if (top->verdict.health > HEALTH_DEGRADED)
 		show_advice(out, style, &top->array, &top->verdict);
@@ -140,13 +140,13 @@ void show_arrays(struct text *out, const struct style *style, const struct repor
 
 	for (enum health health = HEALTH_OK; health <= HEALTH_FAILED; health++) {
 		list_each (entry, &report->arrays) {
-			AUTO(nest_free) struct nest nest = nest_of(report, entry);
+			AUTO(nested_free) struct nested nested = nested_of(report, entry);
 
 			if (entry->verdict.health != health || is_group(report, entry))
 				continue;
 			text_add(out, gap);
-			if (nest.groups.count)
-				show_nest(out, style, report, entry, &nest, depth);
+			if (nested.groups.count)
+				show_nested(out, style, report, entry, &nested, depth);
 			else
 				show_plain(out, style, report, &entry->array, &entry->verdict, depth);
 			gap = "\n";
@@ -200,7 +200,7 @@ static json_object *json_plain(const struct array *array, const struct verdict *
 }
 
 /* The nest's lists are those of its groups, joined. */
-static void adopt_lists(json_object *nest, json_object *group, const char *name)
+static void adopt_lists(json_object *nested, json_object *group, const char *name)
 {
 	static const char *const keys[] = { "members", "vacancies", "faults", "notices" };
 
@@ -208,23 +208,23 @@ static void adopt_lists(json_object *nest, json_object *group, const char *name)
 		json_object *list = json_list(group, *key);
 
 		for (size_t i = 0; i < json_object_array_length(list); i++)
-			json_set_text(json_append(json_list(nest, *key),
+			json_set_text(json_append(json_list(nested, *key),
 						  json_object_get(json_object_array_get_idx(list, i))),
 				      "group", name);
 	}
 }
 
-static json_object *json_nest(const struct array_report *top, const struct nest *nest, enum depth depth)
+static json_object *json_nested(const struct array_report *top, const struct nested *nested, enum depth depth)
 {
 	struct array bare = top->array;
 	uint64_t slots = 0;
 
 	bare.members.count = bare.vacancies.count = 0;
-	bare.sync = nest->sync;
+	bare.sync = nested->sync;
 
 	json_object *object = json_plain(&bare, &top->verdict, depth);
 
-	list_each (entry, &nest->groups) {
+	list_each (entry, &nested->groups) {
 		const struct array_report *group = *entry;
 
 		adopt_lists(object,
@@ -233,7 +233,7 @@ static json_object *json_nest(const struct array_report *top, const struct nest 
 			    group->array.name);
 		slots += group->array.shape.disks;
 	}
-	json_set_text(object, "level", nest->level.text);
+	json_set_text(object, "level", nested->level.text);
 	json_set_u64(object, "slots", slots);
 	return object;
 }
@@ -243,10 +243,10 @@ void json_add_arrays(json_object *object, const struct report *report, enum dept
 	json_object *arrays = json_list(object, "arrays");
 
 	list_each (entry, &report->arrays) {
-		AUTO(nest_free) struct nest nest = nest_of(report, entry);
+		AUTO(nested_free) struct nested nested = nested_of(report, entry);
 
-		if (nest.groups.count)
-			json_append(arrays, json_nest(entry, &nest, depth));
+		if (nested.groups.count)
+			json_append(arrays, json_nested(entry, &nested, depth));
 		else if (!is_group(report, entry))
 			json_append(arrays, json_plain(&entry->array, &entry->verdict, depth));
 	}

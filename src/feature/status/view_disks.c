@@ -6,11 +6,11 @@
 #include "view/status.h"
 #include "view/table.h"
 
-struct phrase bay_text(const struct bay *bay)
+struct strbuf bay_text(const struct bay *bay)
 {
 	if (bay->enclosure.text[0])
-		return phrase("%s of enclosure %s", bay->slot.text, bay->enclosure.text);
-	return bay->slot.text[0] ? phrase("PCIe slot %s", bay->slot.text) : bay->port;
+		return strbuf("%s of enclosure %s", bay->slot.text, bay->enclosure.text);
+	return bay->slot.text[0] ? strbuf("PCIe slot %s", bay->slot.text) : bay->port;
 }
 
 /* Empty where it is unknown. */
@@ -23,11 +23,11 @@ static const char *smart_word(const struct drive *drive)
 	return smart_worsening(NULL, &drive->smart).text[0] || drive->smart.too_hot ? "warning" : "ok";
 }
 
-static struct phrase smart_trouble(const struct drive *drive)
+static struct strbuf smart_trouble(const struct drive *drive)
 {
-	const struct phrase wear = smart_worsening(NULL, &drive->smart), heat = smart_heat(&drive->smart);
+	const struct strbuf wear = smart_worsening(NULL, &drive->smart), heat = smart_heat(&drive->smart);
 
-	return phrase("%s%s%s", wear.text, wear.text[0] && heat.text[0] ? ", " : "", heat.text);
+	return strbuf("%s%s%s", wear.text, wear.text[0] && heat.text[0] ? ", " : "", heat.text);
 }
 
 static enum tone smart_tone(const char *word)
@@ -79,7 +79,7 @@ static void add_row(struct table *table, const struct drive *drive, const struct
 	table_cell(table, TONE_PLAIN, "%s", is_whole ? disk->model : "");
 	table_cell(table, TONE_PLAIN, "%s", is_whole ? disk->serial : "");
 	table_cell(table, TONE_PLAIN, "%s", is_whole ? bay_text(&drive->bay).text : "");
-	table_cell(table, TONE_PLAIN, "%s", celsius ? phrase("%" PRIu32 " C", celsius).text : "");
+	table_cell(table, TONE_PLAIN, "%s", celsius ? strbuf("%" PRIu32 " C", celsius).text : "");
 	table_cell(table, smart_tone(smart), "%s", smart);
 	table_cell(table, area->member ? member_tone(area->member) : TONE_PLAIN, "%s", use);
 }
@@ -99,12 +99,12 @@ void show_inventory(struct text *out, const struct style *style, const struct in
 	if (!inventory->drives.count)
 		text_add(out, "There is no disk.\n");
 	list_each (drive, &inventory->drives) {
-		const struct phrase trouble = smart_trouble(drive);
+		const struct strbuf trouble = smart_trouble(drive);
 
 		lacks_smartctl |= drive->smart_result == -ENOENT;
 		if (drive->smart_result == 0 && trouble.text[0])
 			show_labelled(out, style, 0, TONE_WARNING, "Warning:",
-				      phrase("%s: %s.", disk_label(&drive->disk).text, trouble.text).text);
+				      strbuf("%s: %s.", disk_label(&drive->disk).text, trouble.text).text);
 	}
 	if (lacks_smartctl)
 		show_labelled(out, style, 0, TONE_STRONG,

@@ -6,29 +6,29 @@
 
 #define INDENT 2
 
-struct phrase role_text(uint16_t role)
+struct strbuf role_text(uint16_t role)
 {
 	if (role_is_slot(role))
-		return phrase("slot %u", role);
+		return strbuf("slot %u", role);
 	if (role == ROLE_JOURNAL)
-		return phrase("journal");
-	return phrase("%s", role == ROLE_FAULTY ? "faulty" : "spare");
+		return strbuf("journal");
+	return strbuf("%s", role == ROLE_FAULTY ? "faulty" : "spare");
 }
 
-static struct phrase own_role_text(const struct super *super)
+static struct strbuf own_role_text(const struct super *super)
 {
-	const struct phrase rebuilt =
+	const struct strbuf rebuilt =
 		super->features & FEATURE_RECOVERY
-			? phrase(", rebuilt up to %s",
+			? strbuf(", rebuilt up to %s",
 				 percent_text(super->recovery_offset, super->used_sectors).text)
-			: (struct phrase){ 0 };
+			: (struct strbuf){ 0 };
 
-	return phrase("%s%s%s%s%s", role_text(super_role(super)).text, rebuilt.text,
+	return strbuf("%s%s%s%s%s", role_text(super_role(super)).text, rebuilt.text,
 		      super->features & FEATURE_REPLACEMENT ? ", replacement" : "",
 		      super->write_mostly ? ", write-mostly" : "", super->failfast ? ", failfast" : "");
 }
 
-static struct phrase others_text(const struct super *super)
+static struct strbuf others_text(const struct super *super)
 {
 	AUTO(strings_free) string_list empty = { 0 };
 
@@ -36,18 +36,18 @@ static struct phrase others_text(const struct super *super)
 		if (!super_slot_filled(super, slot))
 			strings_addf(&empty, "%" PRIu32, slot);
 	if (!empty.count)
-		return phrase("every slot filled");
+		return strbuf("every slot filled");
 
 	AUTO_FREE char *joined = strings_join(&empty, ", ");
 
-	return phrase("slot%s %s empty", plural(empty.count), joined);
+	return strbuf("slot%s %s empty", plural(empty.count), joined);
 }
 
-static struct phrase bitmap_text(const struct member_extras *extras)
+static struct strbuf bitmap_text(const struct member_extras *extras)
 {
 	if (!extras->has_bitmap)
-		return (struct phrase){ 0 };
-	return phrase("%" PRIu64 " of %" PRIu64 " chunks of %s dirty; takes back members from event %" PRIu64,
+		return (struct strbuf){ 0 };
+	return strbuf("%" PRIu64 " of %" PRIu64 " chunks of %s dirty; takes back members from event %" PRIu64,
 		      extras->dirty_chunks, bitmap_chunks(&extras->bitmap),
 		      size_text(extras->bitmap.chunk_bytes).text, extras->bitmap.events_cleared);
 }
@@ -105,7 +105,7 @@ static void show_super(struct text *out, const struct style *style, const struct
 
 	if (found->verdict == SUPER_DAMAGED) {
 		show_problem(out, style, "Fault:",
-			     phrase("Its %s superblock is damaged: %s.", version, found->why.text).text);
+			     strbuf("Its %s superblock is damaged: %s.", version, found->why.text).text);
 		table_field(&table, "Claimed name", "%s", super->name);
 		table_field(&table, "Claimed UUID", "%s", uuid_text(&super->uuid).text);
 		table_show(out, &table, INDENT);
@@ -118,24 +118,24 @@ static void show_super(struct text *out, const struct style *style, const struct
 	table_show(out, &table, INDENT);
 	if (found->verdict == SUPER_TRUNCATED)
 		show_problem(out, style,
-			     "Fault:", phrase("The device is truncated: %s.", found->why.text).text);
+			     "Fault:", strbuf("The device is truncated: %s.", found->why.text).text);
 	list_each (problem, &extras->problems)
 		show_problem(out, style, "Fault:", *problem);
 }
 
-static struct phrase summary_text(const struct device *device)
+static struct strbuf summary_text(const struct device *device)
 {
 	const struct found_super *found = device_super(device, NULL);
 
 	if (found)
-		return phrase("member of %s array %s", level_name(found->super.shape.level),
+		return strbuf("member of %s array %s", level_name(found->super.shape.level),
 			      found->super.name[0] ? array_short_name(found->super.name)
 						   : uuid_text(&found->super.uuid).text);
 	if (device->supers.count)
-		return phrase("damaged md superblock");
+		return strbuf("damaged md superblock");
 	if (device->read_error)
-		return phrase("cannot be read: %s", errno_text(device->read_error));
-	return phrase("no md superblock");
+		return strbuf("cannot be read: %s", errno_text(device->read_error));
+	return strbuf("no md superblock");
 }
 
 void show_examined(struct text *out, const struct style *style, const struct device *device,
@@ -149,7 +149,7 @@ void show_examined(struct text *out, const struct style *style, const struct dev
 	show(out, style, likeliest ? TONE_PLAIN : TONE_WARNING, "%s", summary_text(device).text);
 	text_add(out, "\n");
 	show_labelled(out, style, INDENT, TONE_PLAIN, "",
-		      phrase("%s%s%s%s%s%s%s", size_text(BYTES(disk->sectors)).text,
+		      strbuf("%s%s%s%s%s%s%s", size_text(BYTES(disk->sectors)).text,
 			     disk->model[0] ? ", " : "", printable(disk->model).text,
 			     disk->serial[0] ? ", serial " : "", printable(disk->serial).text,
 			     device->holder.text[0] ? ", " : "", device->holder.text)
@@ -164,47 +164,47 @@ void show_examined(struct text *out, const struct style *style, const struct dev
 	}
 }
 
-static struct phrase roll_meaning(const struct roll *roll, const struct array *running)
+static struct strbuf member_set_meaning(const struct member_set *member_set, const struct array *running)
 {
 	if (running && running->state != ARRAY_INACTIVE)
-		return phrase("It is running as %s.", array_path(running));
-	if (roll_find(roll, STANDING_SPLIT) || roll_find(roll, STANDING_DUPLICATE))
-		return phrase("These devices disagree about its history.");
-	if (roll_is_whole(roll))
-		return phrase("Every slot has a current member.");
-	if (roll_redundancy(roll) >= 0)
-		return phrase("These devices hold all its data, but it would start degraded.");
-	return phrase("These devices alone are too few to start it.");
+		return strbuf("It is running as %s.", array_path(running));
+	if (member_set_find(member_set, FRESHNESS_SPLIT) || member_set_find(member_set, FRESHNESS_DUPLICATE))
+		return strbuf("These devices disagree about its history.");
+	if (member_set_is_whole(member_set))
+		return strbuf("Every slot has a current member.");
+	if (member_set_redundancy(member_set) >= 0)
+		return strbuf("These devices hold all its data, but it would start degraded.");
+	return strbuf("These devices alone are too few to start it.");
 }
 
-static enum tone standing_tone(enum standing standing)
+static enum tone freshness_tone(enum freshness freshness)
 {
-	if (standing == STANDING_CURRENT)
+	if (freshness == FRESHNESS_CURRENT)
 		return TONE_GOOD;
-	return standing == STANDING_SPARE || standing == STANDING_JOURNAL ? TONE_PLAIN : TONE_WARNING;
+	return freshness == FRESHNESS_SPARE || freshness == FRESHNESS_JOURNAL ? TONE_PLAIN : TONE_WARNING;
 }
 
-static void add_candidates(struct table *table, const struct roll *roll, int slot)
+static void add_candidates(struct table *table, const struct member_set *member_set, int slot)
 {
-	list_each (candidate, &roll->candidates) {
+	list_each (candidate, &member_set->candidates) {
 		if (candidate->slot != slot)
 			continue;
 		table_row(table);
-		table_cell(table, TONE_PLAIN, "%s", slot == NO_SLOT ? "-" : phrase("%d", slot).text);
+		table_cell(table, TONE_PLAIN, "%s", slot == NO_SLOT ? "-" : strbuf("%d", slot).text);
 		table_cell(table, TONE_PLAIN, "%s", candidate->device->disk.path);
-		table_cell(table, standing_tone(candidate->standing), "%s",
-			   standing_name(candidate->standing));
+		table_cell(table, freshness_tone(candidate->freshness), "%s",
+			   freshness_name(candidate->freshness));
 		table_cell(table, TONE_PLAIN, "%" PRIu64, candidate->super->events);
 		table_cell(table, TONE_PLAIN, "%s", time_text(candidate->super->updated).text);
 		table_cell(table, TONE_PLAIN, "%s", candidate->device->disk.serial);
 	}
 }
 
-void show_roll(struct text *out, const struct style *style, const struct roll *roll,
-	       const struct array *running)
+void show_member_set(struct text *out, const struct style *style, const struct member_set *member_set,
+		     const struct array *running)
 {
-	const struct super *super = roll->freshest;
-	const struct phrase uuid = uuid_text(&super->uuid);
+	const struct super *super = member_set->freshest;
+	const struct strbuf uuid = uuid_text(&super->uuid);
 	AUTO(table_free)
 	struct table table = table_new(style, ">SLOT|DEVICE|STANDING|>EVENTS|UPDATED|SERIAL");
 	int last = NO_SLOT;
@@ -212,14 +212,14 @@ void show_roll(struct text *out, const struct style *style, const struct roll *r
 	show(out, style, TONE_STRONG,
 	     "Array %s: ", super->name[0] ? array_short_name(super->name) : uuid.text);
 	show_prose(out, style, shape_text(&super->shape).text);
-	show_labelled(out, style, INDENT, TONE_PLAIN, "", roll_meaning(roll, running).text);
-	list_each (candidate, &roll->candidates)
+	show_labelled(out, style, INDENT, TONE_PLAIN, "", member_set_meaning(member_set, running).text);
+	list_each (candidate, &member_set->candidates)
 		last = MAX(last, candidate->slot);
 	for (int slot = 0; slot <= last; slot++)
-		add_candidates(&table, roll, slot);
-	add_candidates(&table, roll, NO_SLOT);
+		add_candidates(&table, member_set, slot);
+	add_candidates(&table, member_set, NO_SLOT);
 	table_show(out, &table, INDENT);
 	if (!running || running->state == ARRAY_INACTIVE)
 		show_command(out, style, INDENT,
-			     "Next:", phrase("mdkeep assemble %s --dry-run", uuid.text).text);
+			     "Next:", strbuf("mdkeep assemble %s --dry-run", uuid.text).text);
 }

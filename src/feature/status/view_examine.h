@@ -14,9 +14,9 @@ json_object *json_examined(const struct device *device, const struct member_extr
 void json_add_contents(json_object *object, const struct device *device);
 
 /* The running array is NULL if there is none. */
-void show_roll(struct text *out, const struct style *style, const struct roll *roll,
-	       const struct array *running);
-json_object *json_roll(const struct roll *roll, const struct array *running);
+void show_member_set(struct text *out, const struct style *style, const struct member_set *member_set,
+		     const struct array *running);
+json_object *json_member_set(const struct member_set *member_set, const struct array *running);
 
 /* "slot 2", "spare", "journal", "faulty". */
-struct phrase role_text(uint16_t role);
+struct strbuf role_text(uint16_t role);

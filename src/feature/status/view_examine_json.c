@@ -111,23 +111,23 @@ json_object *json_examined(const struct device *device, const struct member_extr
 	return object;
 }
 
-json_object *json_roll(const struct roll *roll, const struct array *running)
+json_object *json_member_set(const struct member_set *member_set, const struct array *running)
 {
-	const int redundancy = roll_redundancy(roll);
+	const int redundancy = member_set_redundancy(member_set);
 	json_object *object = json_new();
 
-	json_set_text(object, "name", array_short_name(roll->freshest->name));
+	json_set_text(object, "name", array_short_name(member_set->freshest->name));
 	json_set_text(object, "device", running ? running->device : NULL);
-	json_set_uuid(object, "uuid", &roll->freshest->uuid);
-	json_add_shape(object, &roll->freshest->shape);
-	json_set_bool(object, "whole", roll_is_whole(roll));
+	json_set_uuid(object, "uuid", &member_set->freshest->uuid);
+	json_add_shape(object, &member_set->freshest->shape);
+	json_set_bool(object, "whole", member_set_is_whole(member_set));
 	json_set_u64_if(object, "redundancy", redundancy >= 0, (uint64_t)redundancy);
-	list_each (candidate, &roll->candidates) {
+	list_each (candidate, &member_set->candidates) {
 		json_object *member = json_add_item(object, "members");
 
 		json_add_disk(member, &candidate->device->disk);
 		json_set_u64_if(member, "slot", candidate->slot != NO_SLOT, (uint64_t)candidate->slot);
-		json_set_text(member, "standing", standing_name(candidate->standing));
+		json_set_text(member, "standing", freshness_name(candidate->freshness));
 		json_set_u64(member, "events", candidate->super->events);
 	}
 	return object;

@@ -37,7 +37,7 @@ static void sample(const struct sink *sink, uint64_t value, const char *const *l
 	if (sink->list) {
 		json_object *entry = json_append(sink->list, json_new());
 
-		json_set_text(entry, "name", phrase("mdkeep_%s", sink->name).text);
+		json_set_text(entry, "name", strbuf("mdkeep_%s", sink->name).text);
 		for (json_object *object = json_set_object(entry, "labels"); *labels; labels += 2)
 			json_set_text(object, labels[0], labels[1]);
 		json_set_u64(entry, "value", value);
@@ -132,7 +132,7 @@ static void add_members(struct sink *sink, const struct report *report)
 		list_each (member, &entry->array.members)
 			SAMPLE(sink, 1, MEMBER_LABELS(&entry->array, member), "model", member->disk.model,
 			       "slot",
-			       member->last_slot == NO_SLOT ? "" : phrase("%d", member->last_slot).text,
+			       member->last_slot == NO_SLOT ? "" : strbuf("%d", member->last_slot).text,
 			       "state", member_state_name(member));
 	family(sink, "member_read_errors", "Sectors that could not be read, and that md rewrote.");
 	list_each (entry, &report->arrays)

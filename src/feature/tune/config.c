@@ -17,8 +17,8 @@ static int parse_mode(const char *value, void *policy, struct error *err)
 /* A bare number is in KiB/s, as in sysfs. */
 static int parse_speed(const char *value, uint64_t *kib_per_second, struct error *err)
 {
-	const struct phrase size =
-		phrase("%.*s", (int)(strlen(value) - (has_suffix(value, "/s") ? 2 : 0)), value);
+	const struct strbuf size =
+		strbuf("%.*s", (int)(strlen(value) - (has_suffix(value, "/s") ? 2 : 0)), value);
 	uint64_t bytes = 0;
 
 	if (strcasecmp(value, "none") == 0) {

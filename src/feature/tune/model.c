@@ -18,12 +18,12 @@ const char *knob_attribute(enum knob knob)
 	return knob == KNOB_READ_AHEAD ? "../queue/read_ahead_kb" : knob_name(knob);
 }
 
-struct phrase knob_text(enum knob knob, uint64_t value)
+struct strbuf knob_text(enum knob knob, uint64_t value)
 {
 	if (knob_is_speed(knob))
-		return phrase("%s/s", size_text(value * KIB).text);
+		return strbuf("%s/s", size_text(value * KIB).text);
 	if (knob == KNOB_READ_AHEAD)
 		return size_text(value * KIB);
-	return phrase("%" PRIu64 " %s%s", value, knob == KNOB_STRIPE_CACHE ? "stripe" : "thread",
+	return strbuf("%" PRIu64 " %s%s", value, knob == KNOB_STRIPE_CACHE ? "stripe" : "thread",
 		      plural(value));
 }

@@ -67,7 +67,7 @@ const char *knob_name(enum knob knob);
 /* Relative to the array's md directory. */
 const char *knob_attribute(enum knob knob);
 /* "4096 stripes", "195.3 MiB/s" */
-struct phrase knob_text(enum knob knob, uint64_t value);
+struct strbuf knob_text(enum knob knob, uint64_t value);
 
 static inline bool knob_is_speed(enum knob knob)
 {

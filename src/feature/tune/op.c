@@ -57,10 +57,10 @@ int op_tune_survey(struct context *context, const char *word, const char *config
 
 int op_tune_apply(struct context *context, const char *word, const char *config, struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(tune_survey_free) struct tune_survey survey = { 0 };
 
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 	TRY(op_tune_survey(context, word, config, &survey, err));
 	list_each (report, &survey.reports) {
 		AUTO(plan_free) struct plan plan = { 0 };
@@ -69,7 +69,7 @@ int op_tune_apply(struct context *context, const char *word, const char *config,
 		TRY(context_run(context, &plan, err));
 	}
 	if (!context->dry_run)
-		monitor_poke();
+		monitor_wake();
 	return 0;
 }
 

@@ -49,7 +49,7 @@ static void add_setting(const struct tune_report *report, const struct knob_repo
 		return;
 	}
 
-	const struct phrase word = hands_back ? phrase("system") : phrase("%" PRIu64, knob->advice.value);
+	const struct strbuf word = hands_back ? strbuf("system") : strbuf("%" PRIu64, knob->advice.value);
 
 	step_describe(plan_attribute(plan, knob_attribute(knob->knob), "%s", word.text),
 		      "Set %s from %" PRIu64 " to %s: %s", name, knob->value, word.text,
@@ -58,7 +58,7 @@ static void add_setting(const struct tune_report *report, const struct knob_repo
 
 void plan_tune(const struct tune_report *report, struct plan *plan)
 {
-	const struct phrase name = printable(report->array->name);
+	const struct strbuf name = printable(report->array->name);
 
 	plan_about(plan, report->array);
 	list_each (knob, &report->knobs)
@@ -69,6 +69,6 @@ void plan_tune(const struct tune_report *report, struct plan *plan)
 		return;
 	}
 	plan_begin(plan, "tune", "Tune %s", name.text);
-	finding_add(&plan->notes, code_name(CODE_NOT_LASTING), NULL,
+	finding_add(&plan->notes, code_name(CODE_NOT_PERSISTENT), NULL,
 		    "The kernel forgets these when the array stops.");
 }

@@ -74,7 +74,7 @@ static uint64_t grant_at(const struct cache_claim *claim, uint64_t share_bytes)
 {
 	const uint64_t share = round_down(share_bytes / claim->entry_bytes, STRIPE_STEP);
 
-	return MAX(claim->least, MIN(claim->wish, share));
+	return MAX(claim->least, MIN(claim->wanted, share));
 }
 
 void cache_share(struct cache_claim *claims, size_t count, uint64_t budget_bytes)
@@ -107,17 +107,17 @@ static bool has_spinning_disk(const struct array *array)
 struct advice advise_threads(const struct array *array, const struct host_load *host)
 {
 	if (host->cpus < 2)
-		return (struct advice){ 0, phrase("with one processor, more threads gain nothing") };
+		return (struct advice){ 0, strbuf("with one processor, more threads gain nothing") };
 	if (!has_spinning_disk(array))
 		return (struct advice){ MIN(MAX(host->cpus / 2, 2), MOST_THREADS),
-					phrase("solid-state disks outrun one thread, and there are %" PRIu32
+					strbuf("solid-state disks outrun one thread, and there are %" PRIu32
 					       " processors",
 					       host->cpus) };
 	if (array->shape.disks >= WIDE_ARRAY_DISKS && host->cpus >= 4)
-		return (struct advice){ 2, phrase("%" PRIu32 " spinning disks together can outrun one thread",
+		return (struct advice){ 2, strbuf("%" PRIu32 " spinning disks together can outrun one thread",
 						  array->shape.disks) };
 	return (struct advice){ 0,
-				phrase("one thread keeps up with these disks, and keeps writes in order") };
+				strbuf("one thread keeps up with these disks, and keeps writes in order") };
 }
 
 struct advice advise_read_ahead(const struct array *array)
@@ -128,10 +128,10 @@ struct advice advise_read_ahead(const struct array *array)
 	const uint64_t stripe = striped ? disks * BYTES(shape->chunk_sectors) : KERNEL_READ_AHEAD_BYTES;
 
 	if (!has_spinning_disk(array))
-		return (struct advice){ 0, phrase("solid-state disks need no more than the kernel gives") };
+		return (struct advice){ 0, strbuf("solid-state disks need no more than the kernel gives") };
 	return (struct advice){ MIN(round_up(disks * DISK_READ_AHEAD_BYTES, stripe), MOST_READ_AHEAD_BYTES) /
 					KIB,
-				phrase("a spinning disk should read at least %s for each seek",
+				strbuf("a spinning disk should read at least %s for each seek",
 				       size_text(DISK_READ_AHEAD_BYTES).text) };
 }
 
@@ -143,12 +143,12 @@ static void advise_speeds(const struct tune_input *input, const struct host_load
 
 	advice[KNOB_SYNC_MIN].value = bounds.least ?: MIN(DEFAULT_SYNC_MIN, bounds.most);
 	advice[KNOB_SYNC_MIN].why =
-		phrase("%s", policy->sync_min ? "set in mdkeep.conf"
+		strbuf("%s", policy->sync_min ? "set in mdkeep.conf"
 			     : bounds.least   ? "set by the sysctl dev.raid.speed_limit_min"
 					      : "a sync never yields below it, so keep it low");
 	advice[KNOB_SYNC_MAX].value = bounds.most;
 	advice[KNOB_SYNC_MAX].why =
-		phrase("%s", policy->sync_max                ? "set in mdkeep.conf"
+		strbuf("%s", policy->sync_max                ? "set in mdkeep.conf"
 			     : bounds.most != UNLIMITED_SYNC ? "set by the sysctl dev.raid.speed_limit_max"
 							     : "the disks should limit an idle array's sync");
 }
@@ -166,7 +166,7 @@ struct advice (*advise_all(const struct tune_scene *scene))[KNOBS]
 		claims[i].entry_bytes = stripe_bytes(input->array, host);
 		if (input->load.knobs[KNOB_STRIPE_CACHE].exists) {
 			claims[i].least = stripes_least(input->array, host);
-			claims[i].wish = stripes_most(input, host);
+			claims[i].wanted = stripes_most(input, host);
 		}
 	}
 	cache_share(claims, scene->arrays.count, budget);
@@ -177,7 +177,7 @@ struct advice (*advise_all(const struct tune_scene *scene))[KNOBS]
 		advise_speeds(input, host, all[i]);
 		all[i][KNOB_STRIPE_CACHE] = (struct advice){
 			claims[i].granted,
-			phrase("more writes fill whole stripes; takes %s of the %s for all arrays",
+			strbuf("more writes fill whole stripes; takes %s of the %s for all arrays",
 			       size_text(claims[i].granted * claims[i].entry_bytes).text,
 			       size_text(budget).text),
 		};

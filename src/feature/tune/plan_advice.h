@@ -58,7 +58,7 @@ uint64_t stripes_most(const struct tune_input *input, const struct host_load *ho
 struct cache_claim {
 	uint64_t entry_bytes;
 	uint64_t least;
-	uint64_t wish;
+	uint64_t wanted;
 	uint64_t granted;
 };
 
@@ -67,7 +67,7 @@ void cache_share(struct cache_claim *claims, size_t count, uint64_t budget_bytes
 
 struct advice {
 	uint64_t value;
-	struct phrase why;
+	struct strbuf why;
 };
 
 struct advice advise_threads(const struct array *array, const struct host_load *host);

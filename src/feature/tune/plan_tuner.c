@@ -23,7 +23,7 @@ static void propose(const struct tuning *tuning, enum knob knob, enum change_kin
 		.from = tuning->input->load.knobs[knob].value,
 		.to = value,
 		.original = original_of(tuning, knob),
-		.why = phrase("%s", why),
+		.why = strbuf("%s", why),
 	};
 }
 

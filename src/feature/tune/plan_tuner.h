@@ -18,7 +18,7 @@ struct tune_change {
 	uint64_t from;
 	uint64_t to;
 	uint64_t original; /* what a stop must put back; a speed goes back to the system's */
-	struct phrase why;
+	struct strbuf why;
 };
 
 /* What the tuner knows of one knob. */
@@ -47,9 +47,9 @@ struct sync_control {
 
 	uint64_t stirred_ms; /* since then, every look has found requests; or 0 */
 	uint64_t stirred_requests;
-	uint64_t used_ms;     /* the last sign of applications; 0 if none */
-	bool used_elsewhere;  /* it was on the disks, not the array */
-	uint64_t patience_ms; /* of quiet, before the sync is let go */
+	uint64_t used_ms;    /* the last sign of applications; 0 if none */
+	bool used_elsewhere; /* it was on the disks, not the array */
+	uint64_t quiet_ms;   /* of quiet, before the sync is let go */
 	uint64_t released_ms;
 	uint64_t flurry_ms; /* the last work that was too short to be load, if a hold was wasted on such */
 
@@ -60,12 +60,12 @@ struct sync_control {
 };
 
 struct cache_control {
-	uint64_t wish;
+	uint64_t wanted;
 	uint64_t written_ms;   /* the last sign of writes */
 	uint64_t saturated_ms; /* the cache was last the limit */
 	uint64_t peak;         /* of entries in use since calm_ms */
 	uint64_t calm_ms;
-	uint64_t patience_ms; /* of calm, before it shrinks */
+	uint64_t quiet_ms; /* of calm, before it shrinks */
 	uint64_t shrunk_ms;
 	uint64_t trimmed_ms;
 };

@@ -8,11 +8,11 @@
 #define ENLARGED_LOOK_MS 2000
 #define WRITING_LINGER_MS 3000
 /* When the budget is short, a cache that has not been full for this long gives way. */
-#define CONTESTED_PATIENCE_MS 10000
+#define CONTESTED_QUIET_MS 10000
 #define MOST_IN_FLIGHT_MS 125
 #define TRIM_EVERY_MS 500
-#define LEAST_PATIENCE_MS 60000
-#define MOST_PATIENCE_MS 3600000
+#define LEAST_QUIET_MS 60000
+#define MOST_QUIET_MS 3600000
 
 /* Between the two marks nothing changes, so that what we free does not itself end the pressure. */
 #define PRESSED_AVAILABLE_PERCENT 10
@@ -50,12 +50,12 @@ static void start_calm(struct cache_control *cache, uint64_t now)
 	cache->peak = 0;
 }
 
-static void wish_more(struct cache_control *cache, uint64_t size, uint64_t now)
+static void want_more(struct cache_control *cache, uint64_t size, uint64_t now)
 {
 	/* A cache that was soon needed again is kept for longer the next time. */
-	if (cache->shrunk_ms && now - TAKE(cache->shrunk_ms) < GROWTH * cache->patience_ms)
-		cache->patience_ms = MIN(GROWTH * cache->patience_ms, MOST_PATIENCE_MS);
-	cache->wish = MAX(cache->wish, GROWTH * size);
+	if (cache->shrunk_ms && now - TAKE(cache->shrunk_ms) < GROWTH * cache->quiet_ms)
+		cache->quiet_ms = MIN(GROWTH * cache->quiet_ms, MOST_QUIET_MS);
+	cache->wanted = MAX(cache->wanted, GROWTH * size);
 	cache->saturated_ms = now;
 	start_calm(cache, now);
 }
@@ -72,16 +72,16 @@ static void watch_demand(const struct tuning *tuning)
 			     !tuning->state->sync.limit;
 	const uint64_t active = writing && !syncing ? load->stripes_active : 0;
 
-	cache->patience_ms = cache->patience_ms ?: LEAST_PATIENCE_MS;
+	cache->quiet_ms = cache->quiet_ms ?: LEAST_QUIET_MS;
 	if (writing || load->stripes_active)
 		cache->written_ms = now;
 	cache->peak = MAX(cache->peak, active);
 	if (active >= size / 2) {
-		wish_more(cache, size, now);
+		want_more(cache, size, now);
 	} else if (cache->peak > size / (2 * GROWTH)) {
 		start_calm(cache, now);
-	} else if (cache->wish > DEFAULT_STRIPES && now - cache->calm_ms >= cache->patience_ms) {
-		cache->wish = round_up(GROWTH * cache->peak, DEFAULT_STRIPES);
+	} else if (cache->wanted > DEFAULT_STRIPES && now - cache->calm_ms >= cache->quiet_ms) {
+		cache->wanted = round_up(GROWTH * cache->peak, DEFAULT_STRIPES);
 		cache->shrunk_ms = now;
 		start_calm(cache, now);
 	}
@@ -97,32 +97,33 @@ static struct cache_claim claim_of(const struct tuning *tuning, bool pressed)
 	if (!is_ours_to_size(tuning))
 		return claim;
 	watch_demand(tuning);
-	cache->wish = pressed || input->policy.off ? 0 : MIN(cache->wish, stripes_most(input, tuning->host));
+	cache->wanted =
+		pressed || input->policy.off ? 0 : MIN(cache->wanted, stripes_most(input, tuning->host));
 	claim.least = stripes_least(input->array, tuning->host);
-	claim.wish = MAX(cache->wish, claim.least);
+	claim.wanted = MAX(cache->wanted, claim.least);
 	return claim;
 }
 
-static struct phrase resizing_reason(const struct tuning *tuning, const struct cache_claim *claim,
+static struct strbuf resizing_reason(const struct tuning *tuning, const struct cache_claim *claim,
 				     bool pressed)
 {
 	const struct tune_input *input = tuning->input;
 
 	if (claim->granted > cache_size(input))
-		return phrase("writes fill the cache, which now takes %s",
+		return strbuf("writes fill the cache, which now takes %s",
 			      size_text(claim->granted * claim->entry_bytes).text);
 	if (input->policy.off)
-		return phrase("tuning has ended");
+		return strbuf("tuning has ended");
 	if (pressed)
-		return phrase("memory is short");
-	if (claim->granted < claim->wish || cache_size(input) > stripes_most(input, tuning->host))
-		return phrase("the budget has no room for more");
-	return phrase("writes no longer need it");
+		return strbuf("memory is short");
+	if (claim->granted < claim->wanted || cache_size(input) > stripes_most(input, tuning->host))
+		return strbuf("the budget has no room for more");
+	return strbuf("writes no longer need it");
 }
 
 static void resize(const struct tuning *tuning, const struct cache_claim *claim, bool pressed)
 {
-	const struct phrase why = resizing_reason(tuning, claim, pressed);
+	const struct strbuf why = resizing_reason(tuning, claim, pressed);
 
 	if (claim->granted == DEFAULT_STRIPES)
 		tuning_restore(tuning, KNOB_STRIPE_CACHE, why.text);
@@ -180,14 +181,14 @@ static void settle_contest(struct tuner *tuner, struct cache_claim *claims, uint
 
 	cache_share(claims, tuner->arrays.count, room);
 	for (size_t i = 0; i < tuner->arrays.count; i++)
-		contested |= claims[i].granted < claims[i].wish &&
+		contested |= claims[i].granted < claims[i].wanted &&
 			     tuner->arrays.items[i].cache.saturated_ms == now;
 	for (size_t i = 0; i < tuner->arrays.count && contested; i++) {
 		struct cache_control *cache = &tuner->arrays.items[i].cache;
 
-		if (now - MAX(cache->saturated_ms, cache->written_ms) >= CONTESTED_PATIENCE_MS) {
-			cache->wish = 0;
-			claims[i].wish = claims[i].least;
+		if (now - MAX(cache->saturated_ms, cache->written_ms) >= CONTESTED_QUIET_MS) {
+			cache->wanted = 0;
+			claims[i].wanted = claims[i].least;
 		}
 	}
 	if (contested)
@@ -215,9 +216,9 @@ void tune_caches(struct tuner *tuner, const struct tune_scene *scene, struct tun
 		const uint64_t size = cache_size(tunings[i].input);
 
 		/* Free memory is never quite steady, and small steps are not worth following it. */
-		if (claims[i].granted > size && claims[i].granted < MIN(claims[i].wish, size + size / 4))
+		if (claims[i].granted > size && claims[i].granted < MIN(claims[i].wanted, size + size / 4))
 			claims[i].granted = size;
-		if (claims[i].granted > size && tunings[i].state->cache.wish)
+		if (claims[i].granted > size && tunings[i].state->cache.wanted)
 			resize(&tunings[i], &claims[i], tuner->pressed_ms);
 		else
 			claims[i].granted = MIN(claims[i].granted, size);

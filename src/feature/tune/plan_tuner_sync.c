@@ -28,11 +28,11 @@
 /* After a hold for nothing, only work that lasts is taken for load, until the flurries stop. */
 #define LONGEST_FLURRY_MS 1000
 #define FLURRY_MEMORY_MS 60000
-#define FLURRY_PATIENCE_MS 1500
+#define FLURRY_QUIET_MS 1500
 
-#define LEAST_PATIENCE_MS 3000
-#define MOST_PATIENCE_MS 7000
-#define PATIENCE_MEMORY_MS 30000
+#define LEAST_QUIET_MS 3000
+#define MOST_QUIET_MS 7000
+#define QUIET_MEMORY_MS 30000
 
 #define SLOWEST_DISK_SPEED 10000
 /* The average sheds a tenth every three seconds, so each step stops the work for five to eight. */
@@ -197,15 +197,15 @@ static uint64_t eased_limit(const struct tuning *tuning, uint64_t floor)
 		       : sync->limit;
 }
 
-static struct phrase holding_reason(const struct tuning *tuning, uint64_t floor)
+static struct strbuf holding_reason(const struct tuning *tuning, uint64_t floor)
 {
 	const struct sync_control *sync = &tuning->state->sync;
 	const char *use =
 		sync->used_elsewhere ? "other work is using its disks" : "applications are using it";
 
 	if (sync->action != SYNC_RECOVER)
-		return phrase("%s, so the %s is held back", use, sync_action_name(sync->action));
-	return phrase("%s, so the rebuild is held back; with redundancy %d it keeps %s", use,
+		return strbuf("%s, so the %s is held back", use, sync_action_name(sync->action));
+	return strbuf("%s, so the rebuild is held back; with redundancy %d it keeps %s", use,
 		      MAX(array_redundancy(tuning->input->array, NULL), 0),
 		      knob_text(KNOB_SYNC_MIN, floor).text);
 }
@@ -218,13 +218,13 @@ static void hold_back(const struct tuning *tuning, struct speed_bounds bounds)
 	const uint64_t floor =
 		MIN(MAX(MAX(share, tuning->input->pace.kib_per_second), bounds.least), bounds.most);
 	const uint64_t eased = must_keep_moving(sync->action) ? eased_limit(tuning, floor) : 0;
-	const struct phrase why = holding_reason(tuning, floor);
+	const struct strbuf why = holding_reason(tuning, floor);
 
 	if (!sync->limit) {
 		/* Load that keeps coming back is waited out for longer, rather than chased. */
-		const bool came_back = sync->released_ms && now - sync->released_ms < PATIENCE_MEMORY_MS;
+		const bool came_back = sync->released_ms && now - sync->released_ms < QUIET_MEMORY_MS;
 
-		sync->patience_ms = came_back ? MOST_PATIENCE_MS : LEAST_PATIENCE_MS;
+		sync->quiet_ms = came_back ? MOST_QUIET_MS : LEAST_QUIET_MS;
 		sync->held_ms = now;
 		sync->cause_ms = sync->stirred_ms;
 		sync->held_sectors = tuning->input->load.position_sectors;
@@ -263,10 +263,10 @@ static void steer(const struct tuning *tuning)
 	const uint64_t now = tuning->host->now_ms;
 	struct speed_bounds bounds = speed_bounds(tuning->host, &tuning->input->policy);
 	const bool on_trial = now - sync->started_ms < TRIAL_MS && !sync->disk_speed;
-	const uint64_t patience_ms = !sync->limit       ? HELD_LOOK_MS
-				     : was_flurry(sync) ? FLURRY_PATIENCE_MS
-							: sync->patience_ms;
-	const bool in_use = sync->used_ms && now - sync->used_ms < patience_ms;
+	const uint64_t quiet_ms = !sync->limit       ? HELD_LOOK_MS
+				  : was_flurry(sync) ? FLURRY_QUIET_MS
+						     : sync->quiet_ms;
+	const bool in_use = sync->used_ms && now - sync->used_ms < quiet_ms;
 
 	if (!tuning_may_set(tuning, KNOB_SYNC_MIN))
 		bounds.least = MIN(minimum->value, bounds.most);
@@ -277,7 +277,7 @@ static void steer(const struct tuning *tuning)
 		hold_back(tuning, bounds);
 	else
 		let_go(tuning, bounds,
-		       phrase(sync->limit ? "the load has ended, so the %s runs freely"
+		       strbuf(sync->limit ? "the load has ended, so the %s runs freely"
 					  : "the %s may run freely",
 			      sync_action_name(sync->action))
 			       .text);

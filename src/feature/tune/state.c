@@ -11,7 +11,7 @@
 
 static char *path_of(const struct array *array)
 {
-	return place_path(PLACE_RUNTIME, phrase("tuning-%s", array->node).text);
+	return state_dir_path(STATE_RUNTIME, strbuf("tuning-%s", array->node).text);
 }
 
 void tuning_note_store(const struct array *array, const struct tuning_note *note)

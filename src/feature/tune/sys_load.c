@@ -60,7 +60,7 @@ static uint64_t attribute(const char *node, const char *name)
 
 struct knob_value knob_read(const char *node, enum knob knob)
 {
-	struct phrase text;
+	struct strbuf text;
 
 	if (md_get(node, knob_attribute(knob), &text) < 0 || !text.text[0])
 		return (struct knob_value){ 0 };
@@ -209,7 +209,7 @@ bool write_watch_open(struct write_watch *watch, const struct tune_scene *scene)
 		if (!watch->is_open || !input->load.knobs[KNOB_STRIPE_CACHE].exists || input->policy.off)
 			continue;
 
-		const int fd = open(phrase("/sys/block/%s/md/array_state", input->array->node).text,
+		const int fd = open(strbuf("/sys/block/%s/md/array_state", input->array->node).text,
 				    O_RDONLY | O_CLOEXEC);
 		char state[32] = { 0 };
 

@@ -6,16 +6,16 @@
 
 #define BUSY_LOOK_MS 1000
 
-static struct phrase restoring_word(const struct tune_change *change)
+static struct strbuf restoring_word(const struct tune_change *change)
 {
-	return knob_is_speed(change->knob) ? phrase("system") : phrase("%" PRIu64, change->original);
+	return knob_is_speed(change->knob) ? strbuf("system") : strbuf("%" PRIu64, change->original);
 }
 
 static int set_guarded(struct tuner_run *run, const struct tune_change *change, struct error *err)
 {
 	const char *node = change->array->node;
 	const char *attribute = knob_attribute(change->knob);
-	const struct phrase value = phrase("%" PRIu64, change->to);
+	const struct strbuf value = strbuf("%" PRIu64, change->to);
 
 	TRY(guard_start(&run->guard, err));
 	if (change->to != change->from)
@@ -31,7 +31,7 @@ static int write_change(struct tuner_run *run, const struct tune_change *change,
 	if (change->kind == CHANGE_SET)
 		return set_guarded(run, change, err);
 	if (change->kind == CHANGE_TRIM) {
-		md_set(change->array->node, attribute, phrase("%" PRIu64, change->to).text);
+		md_set(change->array->node, attribute, strbuf("%" PRIu64, change->to).text);
 		return 0;
 	}
 
@@ -45,14 +45,14 @@ static int write_change(struct tuner_run *run, const struct tune_change *change,
 	return 0;
 }
 
-static struct phrase change_text(const struct tune_change *change, uint64_t value)
+static struct strbuf change_text(const struct tune_change *change, uint64_t value)
 {
-	const struct phrase name = printable(change->array->name);
+	const struct strbuf name = printable(change->array->name);
 
 	if (change->kind == CHANGE_YIELD)
-		return phrase("%s: leaving %s at %" PRIu64 ": %s", name.text, knob_name(change->knob), value,
+		return strbuf("%s: leaving %s at %" PRIu64 ": %s", name.text, knob_name(change->knob), value,
 			      change->why.text);
-	return phrase("%s: %s %" PRIu64 " -> %" PRIu64 "%s: %s", name.text, knob_name(change->knob),
+	return strbuf("%s: %s %" PRIu64 " -> %" PRIu64 "%s: %s", name.text, knob_name(change->knob),
 		      change->from, value, change->kind == CHANGE_RESTORE ? " (restored)" : "",
 		      change->why.text);
 }
@@ -65,13 +65,13 @@ static bool is_news(const struct tune_change *change)
 static void make_change(struct tuner_run *run, const struct tune_change *change, uint64_t now_ms,
 			tuner_log *log)
 {
-	struct context impatient = { .ui = &(struct ui){ 0 }, .lock_patience_ms = 1 };
-	AUTO(turn_end) struct turn turn = { 0 };
+	struct context impatient = { .ui = &(struct ui){ 0 }, .lock_timeout_ms = 1 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	struct error err = { 0 };
 
 	/* Healing a block and starting a reshape both resize the cache, and rely on it staying so. */
 	if (change->knob == KNOB_STRIPE_CACHE && change->kind != CHANGE_YIELD &&
-	    turn_begin(&impatient, &turn, &err) == -EBUSY) {
+	    lock_scope_begin(&impatient, &scope, &err) == -EBUSY) {
 		run->next_ms = MIN(run->next_ms ?: BUSY_LOOK_MS, BUSY_LOOK_MS);
 		return;
 	}
@@ -82,7 +82,7 @@ static void make_change(struct tuner_run *run, const struct tune_change *change,
 	tuner_confirm(&run->tuner, change, result == 0 && change->kind == CHANGE_SET ? change->to : now.value,
 		      now_ms);
 	if (result < 0 && now.exists)
-		*list_add(log) = (struct tuner_line){ true, phrase("%s", err.message) };
+		*list_add(log) = (struct tuner_line){ true, strbuf("%s", err.message) };
 	else if (now.exists && is_news(change))
 		*list_add(log) = (struct tuner_line){ false, change_text(change, now.value) };
 }

@@ -16,7 +16,7 @@ struct tuner_run {
 
 struct tuner_line {
 	bool is_failure;
-	struct phrase text;
+	struct strbuf text;
 };
 
 typedef LIST(struct tuner_line) tuner_log;

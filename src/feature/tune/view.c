@@ -30,7 +30,7 @@ void show_tuning(struct text *out, const struct style *style, const struct tune_
 	table_show(out, &table, 2);
 	if (differs)
 		show_command(out, style, 2, "To follow the advice:",
-			     phrase("mdkeep tune %s --apply", array_word(array).text).text);
+			     strbuf("mdkeep tune %s --apply", array_word(array).text).text);
 }
 
 static const char *unit_of(enum knob knob)

@@ -112,13 +112,13 @@ static void mark(struct context *context, struct undo_record *record, bool undon
 
 int op_undo(struct context *context, uint32_t id, struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(undo_records_free) undo_list records = { 0 };
 	AUTO(undo_record_free) struct undo_record redone = { 0 };
 	AUTO(undo_facts_free) struct undo_facts facts = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
 
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 	TRY(read_back_to(context, id, &records, err));
 
 	struct undo_record *record = &records.items[records.count - 1];
@@ -136,7 +136,7 @@ int op_undo(struct context *context, uint32_t id, struct error *err)
 	mark(context, record, true);
 	if (record->reverts && undo_log_read(record->reverts, &redone, err) == 0)
 		mark(context, &redone, false);
-	turn_end(&turn);
+	lock_scope_end(&scope);
 	heal_note_undone(context, record);
 	return 0;
 }

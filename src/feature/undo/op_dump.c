@@ -90,13 +90,13 @@ static int find_copy(const char *path, const struct disk *disk, const char *dire
 int op_restore(struct context *context, const char *path, const char *source, bool may_be_file, char **file,
 	       struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(device_free) struct device device = { 0 };
 	AUTO(device_free) struct device copy = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
 	struct stat status;
 
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 	TRY(gather_device(path, PROBE_SUPERS, &device, err));
 	if (may_be_file && stat(source, &status) == 0 && S_ISREG(status.st_mode))
 		*file = xstrdup(source);
@@ -110,7 +110,7 @@ int op_restore(struct context *context, const char *path, const char *source, bo
 	const struct super *super = &copy.supers.items[0].super;
 
 	plan_begin(&plan, "restore", "Restore the superblock of %s", disk_label(&device.disk).text);
-	plan.subject.uuid = super->uuid;
+	plan.ref.uuid = super->uuid;
 	step_describe(plan_write(&plan, &device, BYTES(super->super_offset), super->raw, SUPER_BYTES),
 		      "Write the copy in %s", printable(*file).text);
 	return context_run(context, &plan, err);

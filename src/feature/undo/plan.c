@@ -56,7 +56,7 @@ static int check_device(const struct undo_record *record, const struct saved_dev
 
 static void restore_device(const struct saved_device *saved, const struct undo_device *now, struct plan *plan)
 {
-	const struct phrase label = disk_label(&now->device.disk);
+	const struct strbuf label = disk_label(&now->device.disk);
 	const size_t first = plan->steps.count;
 
 	/* Backwards, so that each state on the way is one that the operation itself passed through. */
@@ -86,7 +86,7 @@ static void restore_device(const struct saved_device *saved, const struct undo_d
 static int restore_file(const struct saved_file *saved, const char *text, struct plan *plan,
 			struct error *err)
 {
-	const struct phrase path = printable(saved->path);
+	const struct strbuf path = printable(saved->path);
 
 	if (text && saved->old_text ? streq(text, saved->old_text) : text == saved->old_text)
 		return 0;
@@ -118,7 +118,7 @@ int plan_undo(const struct undo_record *record, const struct undo_facts *facts, 
 		plan_begin(plan, "undo", "Undo record %" PRIu32 ": %s", record->id, record->title.text);
 	else
 		plan_begin(plan, "undo", "All is as it was before record %" PRIu32, record->id);
-	plan->subject.uuid = record->array;
+	plan->ref.uuid = record->array;
 	plan->reverts = record->id;
 	return 0;
 }

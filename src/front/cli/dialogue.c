@@ -92,7 +92,7 @@ static bool call_can_ask(const struct call *call)
 	       isatty(STDERR_FILENO);
 }
 
-static struct phrase ask(struct dialogue *dialogue, const char *question)
+static struct strbuf ask(struct dialogue *dialogue, const char *question)
 {
 	AUTO(text_free) struct text prompt = { 0 };
 
@@ -107,7 +107,7 @@ bool call_ask(struct call *call, const char *question)
 	if (!call_can_ask(call))
 		return false;
 
-	const struct phrase answer = ask(DIALOGUE_OF(call, call), phrase("%s [y/N]", question).text);
+	const struct strbuf answer = ask(DIALOGUE_OF(call, call), strbuf("%s [y/N]", question).text);
 
 	return strcasecmp(answer.text, "y") == 0 || strcasecmp(answer.text, "yes") == 0;
 }
@@ -139,7 +139,7 @@ void call_progress(struct call *call, const struct progress *progress)
 	print_aside(text_string(&line));
 }
 
-static struct phrase farewell;
+static struct strbuf farewell;
 
 static void on_interrupt(int number)
 {
@@ -158,7 +158,7 @@ static void explain_interrupts(struct dialogue *dialogue, const struct array *ar
 		signal(SIGINT, SIG_DFL);
 	if (!array || sigaction(SIGINT, NULL, &current) < 0 || current.sa_handler != SIG_DFL)
 		return;
-	farewell = phrase("\nThe kernel carries on with the %s. To watch it: mdkeep status %s --watch\n",
+	farewell = strbuf("\nThe kernel carries on with the %s. To watch it: mdkeep status %s --watch\n",
 			  sync_noun(array->sync.action), array_word(array).text);
 	signal(SIGINT, on_interrupt);
 	dialogue->catches_interrupt = true;
@@ -183,8 +183,8 @@ static void on_plan(struct ui *ui, const struct plan *plan)
 	struct call *call = &dialogue->call;
 	struct text warnings = { 0 };
 
-	if (plan->subject.node[0])
-		STRING_SET(call->subject, plan->subject.node);
+	if (plan->ref.node[0])
+		STRING_SET(call->subject, plan->ref.node);
 	dialogue->planned |= plan->steps.count > 0;
 	if (call->json) {
 		dialogue->plan = json_append(json_list(call->json, "plans"), json_plan(plan));
@@ -267,7 +267,7 @@ static void on_failure(struct ui *ui, const struct error *err)
 		return;
 	}
 	dialogue_show_error(dialogue, err);
-	dialogue->last_failure = phrase("%s", err->message);
+	dialogue->last_failure = strbuf("%s", err->message);
 }
 
 void dialogue_begin(struct dialogue *dialogue)
@@ -326,7 +326,7 @@ int dialogue_end(struct dialogue *dialogue, const struct error *error, struct er
 
 	const int result = call_flush(call, err);
 
-	if (error && !streq(phrase("%s", error->message).text, dialogue->last_failure.text))
+	if (error && !streq(strbuf("%s", error->message).text, dialogue->last_failure.text))
 		dialogue_show_error(dialogue, error);
 	return result;
 }

@@ -14,7 +14,7 @@ struct dialogue {
 	int64_t progress_time; /* when the next whole line is due, away from a terminal */
 	bool catches_interrupt;
 	bool reader_left;           /* of standard output */
-	struct phrase last_failure; /* shown already, so not again as the result */
+	struct strbuf last_failure; /* shown already, so not again as the result */
 };
 
 /* Makes the call ready to run, once its command line is parsed. */

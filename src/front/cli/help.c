@@ -33,13 +33,13 @@ static void show_options(struct call *call, const struct verb *verb)
 	show_heading(call, verb ? "Options" : "Options of every verb");
 	list_each (entry, &specs) {
 		const struct option_spec *spec = *entry;
-		const struct phrase letter = spec->letter ? phrase("-%c,", spec->letter) : phrase("   ");
-		const struct phrase term =
-			phrase("%s --%s%s%s", letter.text, spec->name, spec->kind == VALUE_NONE ? "" : " ",
+		const struct strbuf letter = spec->letter ? strbuf("-%c,", spec->letter) : strbuf("   ");
+		const struct strbuf term =
+			strbuf("%s --%s%s%s", letter.text, spec->name, spec->kind == VALUE_NONE ? "" : " ",
 			       option_value_name(spec).text);
 
 		show_entry(call, OPTION_COLUMN, term.text,
-			   phrase("%s%s", spec->help, spec->repeats ? " (repeatable)" : "").text);
+			   strbuf("%s%s", spec->help, spec->repeats ? " (repeatable)" : "").text);
 	}
 }
 
@@ -68,7 +68,7 @@ static void show_verb(struct call *call, const struct verb *verb)
 
 	text_addf(&call->out, "Usage: mdkeep %s %s\n\n", verb->name, verb_synopsis(verb).text);
 	show_prose(&call->out, &call->style,
-		   phrase("%c%s.", toupper(verb->summary[0]), verb->summary + 1).text);
+		   strbuf("%c%s.", toupper(verb->summary[0]), verb->summary + 1).text);
 	show_options(call, verb);
 	strings_split(&examples, verb->examples ?: "", "\n");
 	if (examples.count)

@@ -30,7 +30,7 @@ static size_t edit_distance(const char *a, const char *b)
 
 struct guess {
 	const char *typed;
-	struct phrase best;
+	struct strbuf best;
 	size_t distance;
 };
 
@@ -41,7 +41,7 @@ static void consider(struct guess *guess, const char *word)
 		length > 1 && after_prefix(word, guess->typed) ? 1 : edit_distance(guess->typed, word);
 
 	if (distance <= 1U + (length > 5) && (!guess->best.text[0] || distance < guess->distance)) {
-		guess->best = phrase("%s", word);
+		guess->best = strbuf("%s", word);
 		guess->distance = distance;
 	}
 }
@@ -76,7 +76,7 @@ static int needs_subcommand(const char *family, const char *given, struct error 
 
 int verb_lookup(const char *first, const char *second, const struct verb **verb, struct error *err)
 {
-	*verb = second ? verb_find(phrase("%s %s", first, second).text) : NULL;
+	*verb = second ? verb_find(strbuf("%s %s", first, second).text) : NULL;
 	if (!*verb && !strchr(first, ' '))
 		*verb = verb_find(first);
 	if (*verb)
@@ -223,7 +223,7 @@ static int take_letters(struct parser *parser, const char *letters, struct error
 			if (!found && (*spec)->letter == *letters)
 				found = *spec;
 		if (!found)
-			return unknown_option(parser, phrase("-%c", *letters).text, "", err);
+			return unknown_option(parser, strbuf("-%c", *letters).text, "", err);
 		if (found->kind != VALUE_NONE)
 			return take_option(parser, found, letters[1] ? letters + 1 : NULL, err);
 		TRY(take_option(parser, found, NULL, err));
@@ -304,7 +304,7 @@ static char *const *skip_common_options(char *const *words)
 		matched = false;
 		list_each (entry, &specs) {
 			const struct option_spec *spec = *entry;
-			const char *rest = after_prefix(*words, phrase("--%s", spec->name).text);
+			const char *rest = after_prefix(*words, strbuf("--%s", spec->name).text);
 
 			matched = rest ? !*rest || *rest == '='
 				       : streq(*words, (char[]){ '-', spec->letter, 0 });

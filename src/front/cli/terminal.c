@@ -106,9 +106,9 @@ bool terminal_page(const struct text *text)
 	       !(WIFEXITED(status) && WEXITSTATUS(status) == SHELL_NOT_FOUND);
 }
 
-struct phrase terminal_ask(const char *prompt)
+struct strbuf terminal_ask(const char *prompt)
 {
-	struct phrase line = { 0 };
+	struct strbuf line = { 0 };
 	size_t length = 0;
 	char typed = 0;
 
@@ -118,7 +118,7 @@ struct phrase terminal_ask(const char *prompt)
 			line.text[length++] = typed;
 	if (typed != '\n') {
 		(void)write_all(STDERR_FILENO, "\n", 1);
-		return (struct phrase){ 0 };
+		return (struct strbuf){ 0 };
 	}
-	return phrase("%s", string_trim(line.text));
+	return strbuf("%s", string_trim(line.text));
 }

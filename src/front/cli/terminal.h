@@ -12,4 +12,4 @@ unsigned terminal_height(int fd);
 /* Shows the text in a pager if it is longer than the screen. False if it did not: the caller prints it. */
 bool terminal_page(const struct text *text);
 /* Shows the prompt, and reads a line without its blanks. It is empty at the end of input. */
-struct phrase terminal_ask(const char *prompt);
+struct strbuf terminal_ask(const char *prompt);

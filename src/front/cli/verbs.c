@@ -51,9 +51,9 @@ const struct verb *verb_find(const char *name)
 	return NULL;
 }
 
-struct phrase verb_family(const struct verb *verb)
+struct strbuf verb_family(const struct verb *verb)
 {
-	return phrase("%.*s", (int)strcspn(verb->name, " "), verb->name);
+	return strbuf("%.*s", (int)strcspn(verb->name, " "), verb->name);
 }
 
 const char *verb_subcommand(const struct verb *verb)
@@ -126,7 +126,7 @@ bool option_is_general(const struct option_spec *spec)
 	return false;
 }
 
-struct phrase option_value_name(const struct option_spec *spec)
+struct strbuf option_value_name(const struct option_spec *spec)
 {
 	static const char *const names[] = {
 		[VALUE_NONE] = "",       [VALUE_TEXT] = "TEXT",
@@ -139,16 +139,16 @@ struct phrase option_value_name(const struct option_spec *spec)
 	AUTO(strings_free) string_list words = { 0 };
 
 	if (spec->value)
-		return phrase("%s", spec->value);
+		return strbuf("%s", spec->value);
 	strings_split(&words, names[spec->kind], " ");
 	strings_split(&words, spec->choices ?: "", " ");
 
 	AUTO_FREE char *joined = strings_join(&words, "|");
 
-	return phrase("%s", joined);
+	return strbuf("%s", joined);
 }
 
-struct phrase verb_synopsis(const struct verb *verb)
+struct strbuf verb_synopsis(const struct verb *verb)
 {
 	AUTO(text_free) struct text text = { 0 };
 
@@ -161,5 +161,5 @@ struct phrase verb_synopsis(const struct verb *verb)
 	spec_each (option, verb->options)
 		if (option->required)
 			text_addf(&text, "--%s %s ", option->name, option_value_name(option).text);
-	return phrase("%s[OPTION]...", text_string(&text));
+	return strbuf("%s[OPTION]...", text_string(&text));
 }

@@ -12,7 +12,7 @@ typedef LIST(const struct option_spec *) option_specs;
 const verb_list *all_verbs(void);
 const struct verb *verb_find(const char *name);
 /* "config" for "config save"; the name itself if it is one word. */
-struct phrase verb_family(const struct verb *verb);
+struct strbuf verb_family(const struct verb *verb);
 /* "save" for "config save"; NULL if the name is one word. */
 const char *verb_subcommand(const struct verb *verb);
 /* The verbs whose first word this is. */
@@ -26,6 +26,6 @@ void option_specs_free(option_specs *specs);
 /* Whether every verb takes it. */
 bool option_is_general(const struct option_spec *spec);
 /* "SIZE", "always|never|auto", "SIZE|max"; empty for a flag. */
-struct phrase option_value_name(const struct option_spec *spec);
+struct strbuf option_value_name(const struct option_spec *spec);
 /* What follows the verb's name: "ARRAY DEV [OPTION]...". */
-struct phrase verb_synopsis(const struct verb *verb);
+struct strbuf verb_synopsis(const struct verb *verb);

@@ -13,16 +13,16 @@ static void request_free(struct assemble_request *request)
 	strings_free(&request->devices);
 }
 
-static struct phrase members_text(const struct array *array)
+static struct strbuf members_text(const struct array *array)
 {
 	const size_t drives = array_count(array, MEMBER_IN_SYNC), spares = array_count(array, MEMBER_SPARE);
 	const size_t rebuilding = array_count(array, MEMBER_REBUILDING);
 
-	return phrase("%zu drive%s%s%s%s%s", drives, plural(drives),
-		      drives < array_slots(array) ? phrase(" (out of %" PRIu32 ")", array_slots(array)).text
+	return strbuf("%zu drive%s%s%s%s%s", drives, plural(drives),
+		      drives < array_slots(array) ? strbuf(" (out of %" PRIu32 ")", array_slots(array)).text
 						  : "",
-		      rebuilding ? phrase("%s %zu rebuilding", spares ? "," : " and", rebuilding).text : "",
-		      spares ? phrase(" and %zu spare%s", spares, plural(spares)).text : "",
+		      rebuilding ? strbuf("%s %zu rebuilding", spares ? "," : " and", rebuilding).text : "",
+		      spares ? strbuf(" and %zu spare%s", spares, plural(spares)).text : "",
 		      array_count(array, MEMBER_JOURNAL) ? " and 1 journal" : "");
 }
 
@@ -35,7 +35,7 @@ static void tell_started(struct ui *ui, const struct plan *plan, UNUSED uint32_t
 	if (!streq(plan->operation, "assemble"))
 		return;
 	session->plans_done++;
-	if (session->call->verbosity < 0 || gather_node(plan->subject.node, &array, &ignored) < 0)
+	if (session->call->verbosity < 0 || gather_node(plan->ref.node, &array, &ignored) < 0)
 		return;
 	if (array.state == ARRAY_INACTIVE)
 		inform(session, "%s assembled from %s, but not started.", array_path(&array),
@@ -57,11 +57,11 @@ static bool is_update(const struct invocation *call, const char *word)
 
 static bool minor_of(const char *target, uint32_t *minor)
 {
-	struct name_wish wish;
+	struct name_request wanted_name;
 	struct error ignored;
 
-	return target && name_wish_parse(target, &wish, &ignored) == 0 && after_prefix(wish.node, "md") &&
-	       parse_u32(wish.node + 2, minor);
+	return target && name_request_parse(target, &wanted_name, &ignored) == 0 &&
+	       after_prefix(wanted_name.node, "md") && parse_u32(wanted_name.node + 2, minor);
 }
 
 /* What --update is about to set does not pick the array. */
@@ -104,10 +104,10 @@ static int update_first(struct session *session, struct assemble_request *reques
 	struct update update = { .word = call->update,
 				 .uuid = call->uuid,
 				 .host = context_host(&session->context) };
-	struct name_wish wish;
+	struct name_request wanted_name;
 
-	TRY(name_wish_parse(request->target, &wish, err));
-	update.name = call->name ?: wish.name;
+	TRY(name_request_parse(request->target, &wanted_name, err));
+	update.name = call->name ?: wanted_name.name;
 	update.has_minor = minor_of(request->target, &update.minor);
 	return op_update(&session->context, &update, request, err);
 }
@@ -115,14 +115,14 @@ static int update_first(struct session *session, struct assemble_request *reques
 static int assemble(struct session *session, const char *target, bool *is_sought, struct error *err)
 {
 	AUTO(request_free) struct assemble_request request = { 0 };
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 
 	TRY(understand(session->call, target, &request, err));
 	*is_sought = request.devices.count == 0 || has_identity(&request);
 	if (request.devices.count == 0 && !has_identity(&request) &&
 	    !mdadm_conf_find(context_conf(&session->context), target))
 		return error_fail(err, "not-listed", "%s not identified in config file.", target);
-	TRY(turn_begin(&session->context, &turn, err));
+	TRY(lock_scope_begin(&session->context, &scope, err));
 	if (is_update(session->call, "revert-reshape"))
 		return compat_assemble_reverted(session, &request, err);
 	if (session->call->update)

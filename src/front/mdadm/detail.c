@@ -112,8 +112,8 @@ static void print_export(const struct detail *detail)
 	if (detail->has_super && detail->super.name[0])
 		printf("MD_NAME=%s\n", printable(detail->super.name).text);
 	list_each (member, &array->members) {
-		const struct phrase path = preferred_path(detail->session->call, &member->disk);
-		struct phrase key = phrase("%s", path.text + 1);
+		const struct strbuf path = preferred_path(detail->session->call, &member->disk);
+		struct strbuf key = strbuf("%s", path.text + 1);
 
 		if (detail->session->call->no_devices || !member->disk.number)
 			continue;
@@ -122,7 +122,7 @@ static void print_export(const struct detail *detail)
 				*c = '_';
 		printf("MD_DEVICE_%s_ROLE=%s\nMD_DEVICE_%s_DEV=%s\n", key.text,
 		       detail->is_running && slot_shown(member) != NO_SLOT
-			       ? phrase("%d", slot_shown(member)).text
+			       ? strbuf("%d", slot_shown(member)).text
 			       : "spare",
 		       key.text, path.text);
 	}
@@ -203,15 +203,15 @@ static const struct {
 	[SYNC_UNKNOWN] = { "", NULL },
 };
 
-static struct phrase sync_state(const struct array *array)
+static struct strbuf sync_state(const struct array *array)
 {
 	const struct sync *sync = &array->sync;
 
 	if (sync->action == SYNC_IDLE || sync->phase == SYNC_RUNNING)
-		return phrase("%s", sync_words[sync->action].state);
+		return strbuf("%s", sync_words[sync->action].state);
 	if (sync->phase == SYNC_DELAYED)
-		return phrase(", resyncing (DELAYED)");
-	return phrase("%s", array->needs_resync ? ", resyncing (PENDING)" : "");
+		return strbuf(", resyncing (DELAYED)");
+	return strbuf("%s", array->needs_resync ? ", resyncing (PENDING)" : "");
 }
 
 static void print_state(const struct detail *detail, const struct md_times *times)
@@ -275,14 +275,14 @@ static void print_identity(const struct detail *detail)
 		print_field(WIDTH, "Events", "%" PRIu64 "\n", super->events);
 }
 
-static struct phrase member_words(const struct array *array, const struct member *member)
+static struct strbuf member_words(const struct array *array, const struct member *member)
 {
 	const bool is_active = member->state == MEMBER_IN_SYNC;
 	const char set = slot_set(&array->new_shape, member->slot);
 	const bool is_spare = member->state == MEMBER_SPARE || member->state == MEMBER_REBUILDING;
 
-	return phrase("%s%s%s%s%s%s%s", member_is_out(member) ? " faulty" : "",
-		      is_active ? " active sync" : "", is_active && set ? phrase(" set-%c", set).text : "",
+	return strbuf("%s%s%s%s%s%s%s", member_is_out(member) ? " faulty" : "",
+		      is_active ? " active sync" : "", is_active && set ? strbuf(" set-%c", set).text : "",
 		      member->write_mostly ? " writemostly" : "", member->failfast ? " failfast" : "",
 		      member->state == MEMBER_JOURNAL ? " journal"
 		      : is_spare                      ? " spare"
@@ -296,9 +296,9 @@ static void print_member(const struct detail *detail, const struct member *membe
 	const bool is_running = detail->is_running;
 	const dev_t number = disk->number ?: md_member_device(detail->array->node, member->number);
 
-	printf("%8s%8u%9u%9s     %s   %s\n", is_running ? phrase("%d", member->number).text : "-",
+	printf("%8s%8u%9u%9s     %s   %s\n", is_running ? strbuf("%d", member->number).text : "-",
 	       major(number), minor(number),
-	       is_running && slot_shown(member) != NO_SLOT ? phrase("%d", slot_shown(member)).text : "-",
+	       is_running && slot_shown(member) != NO_SLOT ? strbuf("%d", slot_shown(member)).text : "-",
 	       is_running ? member_words(detail->array, member).text : "",
 	       !disk->number ? "missing" : preferred_path(detail->session->call, disk).text);
 }

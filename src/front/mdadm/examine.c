@@ -60,17 +60,18 @@ static void print_array_line(const struct invocation *call, const struct group *
 {
 	const struct super *super = &group->super;
 	const bool is_verbose = call->verbosity > 0;
-	const struct phrase level =
-		is_verbose ? phrase(" level=%s", level_name(super->shape.level)) : phrase("%s", "");
-	const struct phrase count =
-		is_verbose ? phrase(" num-devices=%" PRIu32, super->new_shape.disks) : phrase("%s", "");
-	const struct name_wish wish = name_wish_of(super, true);
+	const struct strbuf level =
+		is_verbose ? strbuf(" level=%s", level_name(super->shape.level)) : strbuf("%s", "");
+	const struct strbuf count =
+		is_verbose ? strbuf(" num-devices=%" PRIu32, super->new_shape.disks) : strbuf("%s", "");
+	const struct name_request wanted_name = name_request_of(super, true);
 
 	if (super->version == SUPER_0_90)
 		printf("ARRAY /dev/md%" PRIu32 "%s%s", super->preferred_minor, level.text, count.text);
 	else
-		printf("ARRAY %s%s metadata=%s%s", wish.name[0] ? phrase("/dev/md/%s ", wish.name).text : "",
-		       level.text, super_version_name(super->version), count.text);
+		printf("ARRAY %s%s metadata=%s%s",
+		       wanted_name.name[0] ? strbuf("/dev/md/%s ", wanted_name.name).text : "", level.text,
+		       super_version_name(super->version), count.text);
 	printf(" UUID=%s", uuid_text(&super->uuid).text);
 	if (super->name[0])
 		printf(" name=%s", conf_word(super->name).text);
@@ -148,7 +149,7 @@ static int examine_device(struct session *session, const char *path, struct devi
 	struct super *super = &found.super;
 
 	if (call->sparc && super->version == SUPER_0_90) {
-		legacy_undo_sparc_padding(super);
+		super090_undo_sparc_padding(super);
 		found.verdict = super_decode(super->raw, SUPER_0_90, device->disk.sectors, super, &found.why);
 	}
 	if (found.verdict != SUPER_SOUND && !call->scan)

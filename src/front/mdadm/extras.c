@@ -44,7 +44,7 @@ static void query_member(const char *word, const struct disk *disk, const struct
 
 int report_query(struct session *session, const char *word)
 {
-	const struct phrase shown = printable(word);
+	const struct strbuf shown = printable(word);
 	AUTO(array_free) struct array array = { 0 };
 	AUTO(device_free) struct device device = { 0 };
 	const struct super *super = NULL;
@@ -62,14 +62,14 @@ int report_query(struct session *session, const char *word)
 	return EXIT_SUCCESS;
 }
 
-static struct phrase chunk_text(uint64_t bytes)
+static struct strbuf chunk_text(uint64_t bytes)
 {
 	static const char *const units[] = { "B", "KB", "MB", "GB" };
 	size_t unit = 0;
 
 	for (; bytes >= KIB && unit + 1 < ARRAY_SIZE(units); unit++)
 		bytes /= KIB;
-	return phrase("%" PRIu64 " %s", bytes, units[unit]);
+	return strbuf("%" PRIu64 " %s", bytes, units[unit]);
 }
 
 static void print_bitmap(const struct bitmap_header *header, const struct uuid *uuid, uint64_t dirty)
@@ -89,7 +89,7 @@ static void print_bitmap(const struct bitmap_header *header, const struct uuid *
 	print_field(WIDTH, "Daemon", "%" PRIu32 "s flush period", header->delay_seconds);
 	print_field(WIDTH, "Write Mode", "%s",
 		    header->write_behind
-			    ? phrase("Allow write behind, max %" PRIu32, header->write_behind).text
+			    ? strbuf("Allow write behind, max %" PRIu32, header->write_behind).text
 			    : "Normal");
 	print_field(WIDTH, "Sync Size", "%" PRIu64 "%s", header->sync_sectors / 2,
 		    size_in_brackets(BYTES(header->sync_sectors)).text);
@@ -163,7 +163,7 @@ int report_bitmap(struct session *session, const char *word)
 int report_bad_blocks(struct session *session, const char *word)
 {
 	AUTO(device_free) struct device device = { 0 };
-	const struct phrase shown = printable(word);
+	const struct strbuf shown = printable(word);
 	const struct super *super = NULL;
 	struct error err = { 0 };
 

@@ -18,8 +18,8 @@ static int set_array_size(struct session *session, const struct array *array, st
 
 	TRY(array_check_changeable(array, err));
 	if (sectors < array->sectors)
-		TRY(occupant_prepare_shrink(&session->context, array, sectors, CUT_UNRECOGNISED,
-					    &old_gpt_sectors, err));
+		TRY(array_contents_prepare_shrink(&session->context, array, sectors, CUT_UNRECOGNISED,
+						  &old_gpt_sectors, err));
 	if (old_gpt_sectors)
 		inform(session, "the GPT of %s has been rewritten for the smaller size", array->device);
 	plan_about(&plan, array);
@@ -176,7 +176,7 @@ int compat_grow(struct session *session)
 	if (result == 0 && call->continue_reshape) {
 		/* A unit runs this, and ends whatever it leaves behind. */
 		result = getenv("INVOCATION_ID")
-				 ? op_grow_carry(&session->context, array.node, call->backup_file, &err)
+				 ? op_grow_run(&session->context, array.node, call->backup_file, &err)
 				 : op_grow_continue(&session->context, array.node, call->backup_file,
 						    &outcome, &err);
 	} else if (result == 0) {

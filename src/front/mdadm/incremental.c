@@ -5,34 +5,34 @@
 
 #include <stdio.h>
 
-static void request_free(struct arrival_request *request)
+static void request_free(struct disk_added_request *request)
 {
 	strings_free(&request->aliases);
 }
 
-static void print_export(const struct arrival *arrival)
+static void print_export(const struct disk_added *disk_added)
 {
-	const char *name = after_prefix(arrival->array.link, "/dev/md/");
+	const char *name = after_prefix(disk_added->array.link, "/dev/md/");
 
-	printf("MD_DEVICE=%s\n", arrival->array.node);
+	printf("MD_DEVICE=%s\n", disk_added->array.node);
 	if (name)
 		printf("MD_DEVNAME=%s\n", printable(name).text);
-	printf("MD_FOREIGN=%s\nMD_STARTED=%s\n", arrival->foreign ? "yes" : "no",
-	       arrival_state_name(arrival->state));
+	printf("MD_FOREIGN=%s\nMD_STARTED=%s\n", disk_added->foreign ? "yes" : "no",
+	       disk_added_state_name(disk_added->state));
 }
 
-static void tell(const struct session *session, const char *device, const struct arrival *arrival)
+static void tell(const struct session *session, const char *device, const struct disk_added *disk_added)
 {
-	const struct subject *array = &arrival->array;
-	const struct phrase path =
-		array->link[0] ? phrase("%s", array->link) : phrase("/dev/%s", array->node);
+	const struct array_ref *array = &disk_added->array;
+	const struct strbuf path =
+		array->link[0] ? strbuf("%s", array->link) : strbuf("/dev/%s", array->node);
 
-	if (arrival->state == ARRIVAL_TOO_FEW)
+	if (disk_added->state == DISK_ADDED_TOO_FEW)
 		inform(session, "%s attached to %s, not enough to start (%zu).", device, path.text,
-		       arrival->members);
-	else if (arrival->state == ARRIVAL_UNSAFE)
+		       disk_added->members);
+	else if (disk_added->state == DISK_ADDED_UNSAFE)
 		inform(session, "%s attached to %s, not enough to start safely.", device, path.text);
-	else if (arrival->state == ARRIVAL_STARTED)
+	else if (disk_added->state == DISK_ADDED_STARTED)
 		inform(session, "%s attached to %s, which has been started.", device, path.text);
 	else
 		inform(session, "%s attached to %s which is already active.", device, path.text);
@@ -54,29 +54,29 @@ static int add_device(struct session *session)
 {
 	const struct invocation *call = session->call;
 	AUTO(request_free)
-	struct arrival_request request = {
+	struct disk_added_request request = {
 		.path = call->operands.items[0].word,
 		.run = call->run,
 		.has_version = call->metadata,
 		.version = call->super_version,
 	};
-	struct arrival arrival;
+	struct disk_added disk_added;
 	struct error err = { 0 };
 
 	for (size_t i = 1; i < call->operands.count; i++)
 		strings_add(&request.aliases, call->operands.items[i].word);
-	if (op_incremental(&session->context, &request, &arrival, &err) < 0) {
+	if (op_incremental(&session->context, &request, &disk_added, &err) < 0) {
 		if (call->verbosity >= 0)
 			report_error(&err);
 		return failure_status(&err);
 	}
 	if (call->export)
-		print_export(&arrival);
+		print_export(&disk_added);
 	else
-		tell(session, request.path, &arrival);
-	if (arrival.refusal.kind)
-		report_error(&arrival.refusal);
-	return arrival.refusal.kind && call->run;
+		tell(session, request.path, &disk_added);
+	if (disk_added.refusal.kind)
+		report_error(&disk_added.refusal);
+	return disk_added.refusal.kind && call->run;
 }
 
 static int check_usage(const struct invocation *call, struct error *err)
@@ -104,7 +104,7 @@ static int run_other(struct session *session, struct error *err)
 	if (call->scan)
 		TRY(op_last_resort(&session->context, NULL, true, err));
 	if (call->operands.count && call->action == ACTION_FAIL)
-		TRY(op_departure(&session->context, call->operands.items[0].word, call->path, err));
+		TRY(op_disk_removed(&session->context, call->operands.items[0].word, call->path, err));
 	return 0;
 }
 

@@ -70,7 +70,7 @@ static struct option *list_long_options(void)
 }
 
 /* A letter always takes its value, even where the long form may leave it out: "-a yes". */
-static char *list_letters(enum mode mode)
+static char *list_acks(enum mode mode)
 {
 	struct text letters = { 0 };
 
@@ -99,7 +99,7 @@ static int take_operand(struct invocation *call, const char *word, struct error 
 static int take_option(struct invocation *call, int key, const char *value, struct error *err)
 {
 	const char *name = key >= FIRST_LONG ? option_rows[key - FIRST_LONG].name : NULL;
-	const struct phrase typed = name ? phrase("--%s", name) : phrase("-%c", key);
+	const struct strbuf typed = name ? strbuf("--%s", name) : strbuf("-%c", key);
 	const struct option_row *row = find_row(name, key, call->mode);
 
 	if (call->mode == MODE_NONE && row->implies != MODE_NONE)
@@ -146,7 +146,7 @@ int invocation_parse(int argc, char **argv, struct invocation *call, struct erro
 	*call = (struct invocation){ .level = LEVEL_UNKNOWN, .data_offset = OFFSET_AUTO };
 	optind = 0;
 	while (!call->version) {
-		AUTO_FREE char *letters = list_letters(call->mode);
+		AUTO_FREE char *letters = list_acks(call->mode);
 		const int key = getopt_long(argc, argv, letters, longs, NULL);
 
 		if (key == -1)

@@ -66,7 +66,7 @@ int lookup_member(const struct invocation *call, const char *word, struct device
 	return 0;
 }
 
-struct phrase preferred_path(const struct invocation *call, const struct disk *disk)
+struct strbuf preferred_path(const struct invocation *call, const struct disk *disk)
 {
 	AUTO(strings_free) string_list links = { 0 };
 	const char *best = NULL;
@@ -74,7 +74,7 @@ struct phrase preferred_path(const struct invocation *call, const struct disk *d
 	if (call->prefer) {
 		disk_links(disk->number, &links);
 		list_each (link, &links)
-			if (strstr(*link, phrase("/%s/", call->prefer).text) &&
+			if (strstr(*link, strbuf("/%s/", call->prefer).text) &&
 			    (!best || strlen(*link) < strlen(best)))
 				best = *link;
 	}

@@ -14,7 +14,7 @@ const struct found_super *lookup_super(const struct invocation *call, const stru
 int lookup_member(const struct invocation *call, const char *word, struct device *device,
 		  const struct super **super, struct error *err);
 /* The disk's node, or its shortest link in the folder that --prefer names. */
-struct phrase preferred_path(const struct invocation *call, const struct disk *disk);
+struct strbuf preferred_path(const struct invocation *call, const struct disk *disk);
 /* The letter of the set of a near RAID10 that the slot belongs to; 0 where the slots do not divide into sets.
  */
 char slot_set(const struct shape *shape, int slot);

@@ -38,7 +38,7 @@ static const struct member *find_member(const struct array *array, const char *w
 		return array_member_on(array, &disk);
 	list_each (member, &array->members)
 		if (streq(word, member->disk.name) || streq(word, member->disk.path) ||
-		    streq(word, phrase("%u:%u", major(member->disk.number), minor(member->disk.number)).text))
+		    streq(word, strbuf("%u:%u", major(member->disk.number), minor(member->disk.number)).text))
 			return member;
 	return NULL;
 }

@@ -168,7 +168,7 @@ static int detail_all(struct session *session)
 
 static void tell_stopped(struct ui *ui, const struct plan *plan, UNUSED uint32_t undo_id)
 {
-	chatter(session_of(ui), "stopped /dev/%s", plan->subject.node);
+	chatter(session_of(ui), "stopped /dev/%s", plan->ref.node);
 }
 
 static int stop_all(struct session *session)

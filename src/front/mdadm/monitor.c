@@ -15,30 +15,30 @@
 	MAILED_EVENTS                                                                                        \
 	"DeviceDisappeared RebuildStarted RebuildNN RebuildFinished SpareActive NewArray MoveSpare "
 
-static void add_destinations(const struct session *session, struct setup *setup)
+static void add_destinations(const struct session *session, struct monitor_config *config)
 {
 	const struct invocation *call = session->call;
-	const char *mail = call->mail ?: setup->mail_addresses,
-		   *program = call->program ?: setup->conf.program;
+	const char *mail = call->mail ?: config->mail_addresses,
+		   *program = call->program ?: config->conf.program;
 
 	if (mail && !call->mail && !call->scan)
 		inform(session, "Monitor using email address \"%s\" from config file", mail);
 	if (program && !call->program && !call->scan)
 		inform(session, "Monitor using program \"%s\" from config file", program);
 	if (program)
-		setup_add_program(setup, program)->shares_output = true;
+		monitor_config_add_program(config, program)->shares_output = true;
 	if (call->syslog)
-		setup_add(setup, "syslog", TRANSPORT_MDADM_SYSLOG);
+		monitor_config_add(config, "syslog", TRANSPORT_MDADM_SYSLOG);
 	if (!mail && !program && !call->syslog && !call->scan)
-		setup_add(setup, "output", TRANSPORT_MDADM_STDOUT);
-	list_each (destination, &setup->destinations)
+		monitor_config_add(config, "output", TRANSPORT_MDADM_STDOUT);
+	list_each (destination, &config->destinations)
 		destination->only_events = ALL_EVENTS;
 	if (mail)
-		setup_add_mail(setup, mail)->only_events = MAILED_EVENTS;
+		monitor_config_add_mail(config, mail)->only_events = MAILED_EVENTS;
 }
 
 /* The arrays on the command line take the place of mdadm.conf's, but keep what it says of them. */
-static void expect_operands(const struct invocation *call, struct setup *setup)
+static void expect_operands(const struct invocation *call, struct monitor_config *config)
 {
 	expectation_list named = { 0 };
 
@@ -47,7 +47,7 @@ static void expect_operands(const struct invocation *call, struct setup *setup)
 		struct expectation *expectation = list_add(&named);
 
 		if (gather_array(operand->word, &array, &(struct error){ 0 }) == 0) {
-			const struct expectation *configured = expectation_of(&setup->expected, &array);
+			const struct expectation *configured = expectation_of(&config->expected, &array);
 
 			*expectation = configured ? *configured : *expectation;
 			expectation->uuid = array.uuid;
@@ -56,13 +56,13 @@ static void expect_operands(const struct invocation *call, struct setup *setup)
 		STRING_SET(expectation->name, conf_short_name(operand->word));
 		STRING_SET(expectation->path, operand->word);
 	}
-	list_clear(&setup->expected);
-	setup->expected = named;
+	list_clear(&config->expected);
+	config->expected = named;
 }
 
 static int write_pid(const char *path, pid_t pid, struct error *err)
 {
-	const struct phrase line = phrase("%d\n", pid);
+	const struct strbuf line = strbuf("%d\n", pid);
 
 	return file_replace(path, line.text, strlen(line.text), 0644, err);
 }
@@ -75,7 +75,7 @@ static bool names_monitor(const char *path)
 	struct error ignored;
 
 	return file_read(path, 64, &number, &ignored) == 0 &&
-	       file_read(phrase("/proc/%ld/cmdline", strtol(text_string(&number), NULL, 10)).text, 4096,
+	       file_read(strbuf("/proc/%ld/cmdline", strtol(text_string(&number), NULL, 10)).text, 4096,
 			 &command, &ignored) == 0 &&
 	       memmem(text_string(&command), command.length, "mdadm", strlen("mdadm"));
 }
@@ -104,13 +104,13 @@ static int daemonise(const struct invocation *call, const char *sharing_path, st
 	return pid;
 }
 
-static int check_usable(const struct invocation *call, const struct setup *setup, struct error *err)
+static int check_usable(const struct invocation *call, const struct monitor_config *config, struct error *err)
 {
 	if (!call->operands.count && !call->scan)
 		return error_fail(err, "usage", "Cannot monitor: need --scan or at least one device");
 	if (call->pid_file && !call->daemonise)
 		return error_fail(err, "usage", "Cannot write a pid file when not in daemon mode");
-	if (!setup->destinations.count)
+	if (!config->destinations.count)
 		return error_fail(err, "no-destination",
 				  "No mail address or alert command - not monitoring.");
 	return 0;
@@ -119,23 +119,23 @@ static int check_usable(const struct invocation *call, const struct setup *setup
 static int run(struct session *session, struct error *err)
 {
 	const struct invocation *call = session->call;
-	AUTO(setup_release) struct setup *setup = NULL;
+	AUTO(monitor_config_release) struct monitor_config *config = NULL;
 	AUTO_FREE char *sharing_path = call->scan && !call->no_sharing && !call->oneshot
-					       ? place_path(PLACE_MDADM, SHARING_FILE)
+					       ? state_dir_path(STATE_MDADM, SHARING_FILE)
 					       : NULL;
 
-	TRY(setup_load_arrays(call->config, &setup, err));
-	add_destinations(session, setup);
-	TRY(check_usable(call, setup, err));
+	TRY(monitor_config_load_arrays(call->config, &config, err));
+	add_destinations(session, config);
+	TRY(check_usable(call, config, err));
 	if (call->operands.count)
-		expect_operands(call, setup);
-	setup->policy.interval = call->delay ?: setup->conf.monitor_delay ?: setup->policy.interval;
-	setup->policy.moves_spares = !call->no_sharing;
-	setup->policy.stall_after = 0;
+		expect_operands(call, config);
+	config->policy.interval = call->delay ?: config->conf.monitor_delay ?: config->policy.interval;
+	config->policy.moves_spares = !call->no_sharing;
+	config->policy.stall_after = 0;
 	if (sharing_path && names_monitor(sharing_path))
 		return error_fail(err, "busy", "Only one autorebuild process allowed in scan mode, aborting");
 	if (sharing_path)
-		TRY(place_make(PLACE_MDADM, NULL, err));
+		TRY(state_dir_make(STATE_MDADM, NULL, err));
 	if (call->daemonise) {
 		const int child = daemonise(call, sharing_path, err);
 
@@ -148,7 +148,7 @@ static int run(struct session *session, struct error *err)
 	const struct monitor_options options = {
 		.conf_source = call->config,
 		.once = call->oneshot,
-		.mdadm_setup = setup,
+		.mdadm_monitor_config = config,
 		.only_expected = !call->scan,
 		.sends_tests = call->test,
 		.ends_when_idle = !call->oneshot,

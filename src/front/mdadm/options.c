@@ -273,7 +273,7 @@ SETTER(set_action)
 	if (call->action != ACTION_NONE && call->action != action &&
 	    (was_examine || (action == ACTION_EXAMINE && call->action != ACTION_QUERY)))
 		return error_usage(err, "--examine/-E cannot be given with %s",
-				   was_examine ? phrase("--%s", row->name).text : "other commands");
+				   was_examine ? strbuf("--%s", row->name).text : "other commands");
 	if (action == ACTION_WITH && call->action != ACTION_REPLACE && call->action != ACTION_WITH)
 		return error_usage(err, "--with must follow --replace");
 	call->action = action;

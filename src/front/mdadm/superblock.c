@@ -170,7 +170,7 @@ void print_super_1(struct session *session, const struct disk *disk, const struc
 	print_roles(super);
 }
 
-static void print_legacy_member(const char *label, const struct legacy_member *member)
+static void print_090_member(const char *label, const struct super090_member *member)
 {
 	const bool is_spare = !member->faulty && !member->active && !member->in_sync && !member->removed;
 	struct disk disk;
@@ -188,7 +188,7 @@ static void print_legacy_member(const char *label, const struct legacy_member *m
 
 void print_super_0_90(struct session *session, const struct super *super)
 {
-	const struct legacy_table table = legacy_table_of(super);
+	const struct super090_table table = super090_table_of(super);
 	const uint64_t rows = MIN((uint64_t)super_slots(super) + table.spare, SUPER_0_90_MAX_MEMBERS);
 
 	print_field(WIDTH, "Magic", "a92b4efc");
@@ -214,8 +214,8 @@ void print_super_0_90(struct session *session, const struct super *super)
 	print_field(WIDTH, "Spare Devices", "%" PRIu32, table.spare);
 	print_checksum_and_shape(super);
 	puts("      Number   Major   Minor   RaidDevice State");
-	print_legacy_member("this", &table.self);
+	print_090_member("this", &table.self);
 	putchar('\n');
 	for (size_t row = 0; row < rows; row++)
-		print_legacy_member(phrase("%zu", row).text, &table.members[row]);
+		print_090_member(strbuf("%zu", row).text, &table.members[row]);
 }

@@ -8,7 +8,7 @@
 #define SMALLEST_SHOWN (5000 * KIB)
 
 /* Both scales change unit at the same size, which goes by the binary one. */
-static struct phrase scaled(uint64_t bytes, bool decimal, const char *gap)
+static struct strbuf scaled(uint64_t bytes, bool decimal, const char *gap)
 {
 	const int step = bytes < 2 * GIB ? 0 : bytes < 2 * TIB ? 1 : 2;
 	uint64_t unit = decimal ? 1000 * 1000 : MIB;
@@ -18,26 +18,26 @@ static struct phrase scaled(uint64_t bytes, bool decimal, const char *gap)
 
 	const uint64_t hundredths = bytes / unit * 100 + (bytes % unit * 200 / unit + 1) / 2;
 
-	return phrase("%" PRIu64 ".%02" PRIu64 "%s%c%s", hundredths / 100, hundredths % 100, gap, "MGT"[step],
+	return strbuf("%" PRIu64 ".%02" PRIu64 "%s%c%s", hundredths / 100, hundredths % 100, gap, "MGT"[step],
 		      decimal ? "B" : "iB");
 }
 
-struct phrase size_in_brackets(uint64_t bytes)
+struct strbuf size_in_brackets(uint64_t bytes)
 {
 	if (bytes < SMALLEST_SHOWN)
-		return (struct phrase){ 0 };
-	return phrase(" (%s %s)", scaled(bytes, false, " ").text, scaled(bytes, true, " ").text);
+		return (struct strbuf){ 0 };
+	return strbuf(" (%s %s)", scaled(bytes, false, " ").text, scaled(bytes, true, " ").text);
 }
 
-struct phrase size_in_brief(uint64_t bytes, bool decimal)
+struct strbuf size_in_brief(uint64_t bytes, bool decimal)
 {
-	return bytes < SMALLEST_SHOWN ? (struct phrase){ 0 } : scaled(bytes, decimal, "");
+	return bytes < SMALLEST_SHOWN ? (struct strbuf){ 0 } : scaled(bytes, decimal, "");
 }
 
-struct phrase ctime_text(int64_t seconds)
+struct strbuf ctime_text(int64_t seconds)
 {
 	const time_t when = seconds;
-	struct phrase text = { 0 };
+	struct strbuf text = { 0 };
 	struct tm local;
 
 	if (localtime_r(&when, &local))
@@ -45,45 +45,45 @@ struct phrase ctime_text(int64_t seconds)
 	return text;
 }
 
-struct phrase layout_text(enum level level, uint32_t layout)
+struct strbuf layout_text(enum level level, uint32_t layout)
 {
-	struct phrase name = layout_name(level, layout);
+	struct strbuf name = layout_name(level, layout);
 	const char *far = strchr(name.text, ',');
 
 	if (far)
-		return phrase("%.*s, %s", (int)(far - name.text), name.text, far + 1);
-	return name.text[0] ? name : phrase("-unknown-");
+		return strbuf("%.*s, %s", (int)(far - name.text), name.text, far + 1);
+	return name.text[0] ? name : strbuf("-unknown-");
 }
 
-struct phrase conf_word(const char *word)
+struct strbuf conf_word(const char *word)
 {
-	struct phrase safe = printable(word);
+	struct strbuf safe = printable(word);
 	const char quote = strchr(safe.text, '"') ? '\'' : '"';
 
 	if (!strpbrk(safe.text, " \"'#"))
 		return safe;
 	for (char *c = strchr(safe.text, quote); c; c = strchr(c, quote))
 		*c = '?';
-	return phrase("%c%s%c", quote, safe.text, quote);
+	return strbuf("%c%s%c", quote, safe.text, quote);
 }
 
-struct phrase name_text(struct session *session, const struct super *super)
+struct strbuf name_text(struct session *session, const struct super *super)
 {
 	const char *host = context_host(&session->context);
 	const char *rest = host ? after_prefix(super->name, host) : NULL;
 
 	if (!rest || *rest != ':')
 		return printable(super->name);
-	return phrase("%s  (local to host %s)", printable(super->name).text, printable(host).text);
+	return strbuf("%s  (local to host %s)", printable(super->name).text, printable(host).text);
 }
 
-struct phrase array_uuid_text(struct session *session, const struct super *super)
+struct strbuf array_uuid_text(struct session *session, const struct super *super)
 {
 	const char *host = super->version == SUPER_0_90 ? context_host(&session->context) : NULL;
 
 	if (!host || !super_uuid_has_host(&super->uuid, host))
 		return uuid_text(&super->uuid);
-	return phrase("%s (local to host %s)", uuid_text(&super->uuid).text, printable(host).text);
+	return strbuf("%s (local to host %s)", uuid_text(&super->uuid).text, printable(host).text);
 }
 
 void print_field(int width, const char *label, const char *format, ...)

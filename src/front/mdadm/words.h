@@ -4,19 +4,19 @@
 #include "mdadm/session.h"
 
 /* " (60.00 MiB 62.91 MB)", with its leading blank; empty under 5000 KiB. */
-struct phrase size_in_brackets(uint64_t bytes);
+struct strbuf size_in_brackets(uint64_t bytes);
 /* "60.00MiB", or with decimal "62.91MB"; empty under 5000 KiB. */
-struct phrase size_in_brief(uint64_t bytes, bool decimal);
+struct strbuf size_in_brief(uint64_t bytes, bool decimal);
 /* As ctime() does, without the newline. */
-struct phrase ctime_text(int64_t seconds);
+struct strbuf ctime_text(int64_t seconds);
 /* "left-symmetric", "near=2", "-unknown-". */
-struct phrase layout_text(enum level level, uint32_t layout);
+struct strbuf layout_text(enum level level, uint32_t layout);
 /* Quoted, if it must be, as mdadm.conf needs it. */
-struct phrase conf_word(const char *word);
+struct strbuf conf_word(const char *word);
 /* The superblock's name, and whether it is this host's. */
-struct phrase name_text(struct session *session, const struct super *super);
+struct strbuf name_text(struct session *session, const struct super *super);
 /* The UUID, and for 0.90 whether it is this host's. */
-struct phrase array_uuid_text(struct session *session, const struct super *super);
+struct strbuf array_uuid_text(struct session *session, const struct super *super);
 
 /* A line of a report, with the label right-aligned in a column of the given width. */
 void print_field(int width, const char *label, const char *format, ...) PRINTF(3, 4);

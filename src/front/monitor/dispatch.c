@@ -16,13 +16,13 @@
 
 struct attempt {
 	struct monitor *monitor;
-	struct setup *setup;
+	struct monitor_config *config;
 	const struct destination *destination; /* NULL for a heartbeat */
 	char *line;
-	struct phrase last_error;
+	struct strbuf last_error;
 
 	int result;
-	struct rebuff rebuff;
+	struct retry_hint retry_hint;
 	struct error error;
 };
 
@@ -31,13 +31,13 @@ static struct attempt *attempt_new(struct monitor *monitor)
 	struct attempt *attempt = NEW(struct attempt);
 
 	attempt->monitor = monitor;
-	attempt->setup = setup_hold(monitor->desk.setup);
+	attempt->config = monitor_config_hold(monitor->router.config);
 	return attempt;
 }
 
 static void attempt_free(struct attempt **attempt)
 {
-	setup_release(&(*attempt)->setup);
+	monitor_config_release(&(*attempt)->config);
 	free((*attempt)->line);
 	free(*attempt);
 }
@@ -47,66 +47,67 @@ static void make_attempt(void *data)
 	struct attempt *attempt = data;
 	AUTO(json_free) json_object *event = json_parse_object(attempt->line);
 
-	attempt->result = deliver(attempt->destination, event, &attempt->rebuff, &attempt->error);
+	attempt->result = deliver(attempt->destination, event, &attempt->retry_hint, &attempt->error);
 	if (attempt->result < 0 && !streq(attempt->last_error.text, printable(attempt->error.message).text))
 		log_line(SEVERITY_WARNING, "cannot deliver %s to %s: %s", json_text_at(event, "event"),
 			 attempt->destination->name, attempt->error.message);
 }
 
-static void judge_lane(struct desk *desk, const struct lane *lane)
+static void judge_queue(struct router *router, const struct queue *queue)
 {
-	AUTO_FREE char *key = xasprintf("DeliveryFailing:%s/", lane->name);
-	const struct phrase name = printable(lane->name);
+	AUTO_FREE char *key = xasprintf("DeliveryFailing:%s/", queue->name);
+	const struct strbuf name = printable(queue->name);
 
-	if (!lane->failures)
-		desk_mend_fault(desk, key, phrase("Alerts reach %s again.", name.text).text);
-	if (lane->failures < FAULT_FAILURES)
+	if (!queue->failures)
+		router_resolve_fault(router, key, strbuf("Alerts reach %s again.", name.text).text);
+	if (queue->failures < FAULT_FAILURES)
 		return;
 
 	AUTO(event_free)
 	struct event event = event_make("DeliveryFailing", SEVERITY_WARNING, NULL, NULL,
 					"Alerts do not reach %s: %s. They are kept and tried again.",
-					name.text, lane->error.text);
+					name.text, queue->error.text);
 	json_object *object = json_event(&event);
 
 	json_set_text(object, "advice", "mdkeep alert test");
-	json_set_text(object, "destination", lane->name);
-	desk_open_fault(desk, key, object);
+	json_set_text(object, "destination", queue->name);
+	router_open_fault(router, key, object);
 }
 
 static void end_attempt(void *data)
 {
 	AUTO(attempt_free) struct attempt *attempt = data;
-	struct desk *desk = monitor_desk(attempt->monitor);
-	struct lane *lane = spool_find_lane(&desk->spool, attempt->destination->name);
+	struct router *router = monitor_router(attempt->monitor);
+	struct queue *queue = spool_find_queue(&router->spool, attempt->destination->name);
 
-	if (!lane)
+	if (!queue)
 		return;
 	if (attempt->result < 0)
-		spool_failed(&desk->spool, lane, &attempt->rebuff, attempt->error.message, desk->now_ms);
+		spool_failed(&router->spool, queue, &attempt->retry_hint, attempt->error.message,
+			     router->now_ms);
 	else
-		spool_delivered(&desk->spool, lane);
+		spool_delivered(&router->spool, queue);
 	if (destination_is_outward(attempt->destination))
-		judge_lane(desk, lane);
+		judge_queue(router, queue);
 }
 
 static uint64_t serve(struct monitor *monitor, const struct destination *destination, uint64_t now_ms)
 {
-	struct lane *lane = spool_lane(&monitor->desk.spool, destination->name);
-	const struct alert *alert = spool_next(&monitor->desk.spool, lane->name);
+	struct queue *queue = spool_queue(&monitor->router.spool, destination->name);
+	const struct alert *alert = spool_next(&monitor->router.spool, queue->name);
 	const bool is_ending = monitor->options->once || monitor->is_stopping;
 
-	if (!alert || lane->sending[0] || monitor->has_stopped || (is_ending && lane->failures))
+	if (!alert || queue->sending[0] || monitor->has_stopped || (is_ending && queue->failures))
 		return NEVER;
 
-	uint64_t wait_ms = alert->is_stored || monitor->desk.like_mdadm ? 0 : STORE_WAIT_MS;
+	uint64_t wait_ms = alert->is_stored || monitor->router.like_mdadm ? 0 : STORE_WAIT_MS;
 
 	if (destination->transport == TRANSPORT_LOG && !is_ending)
 		wait_ms = LOG_WAIT_MS;
 	if (destination->transport == TRANSPORT_HISTORY && !is_ending)
 		wait_ms = HISTORY_WAIT_MS;
 
-	const uint64_t due_ms = MAX(lane->retry_ms, alert->raised_ms + wait_ms);
+	const uint64_t due_ms = MAX(queue->retry_ms, alert->raised_ms + wait_ms);
 
 	if (due_ms > now_ms)
 		return due_ms;
@@ -115,8 +116,8 @@ static uint64_t serve(struct monitor *monitor, const struct destination *destina
 
 	attempt->destination = destination;
 	attempt->line = xstrdup(alert->line);
-	attempt->last_error = lane->error;
-	STRING_SET(lane->sending, alert->id);
+	attempt->last_error = queue->error;
+	STRING_SET(queue->sending, alert->id);
 	loop_spawn(make_attempt, end_attempt, attempt);
 	return NEVER;
 }
@@ -125,7 +126,7 @@ static void beat(void *data)
 {
 	struct attempt *attempt = data;
 
-	attempt->result = deliver_heartbeat(&attempt->setup->policy, &attempt->error);
+	attempt->result = deliver_heartbeat(&attempt->config->policy, &attempt->error);
 	if (attempt->result < 0 && !attempt->last_error.text[0])
 		log_line(SEVERITY_WARNING, "cannot send the heartbeat: %s", attempt->error.message);
 }
@@ -138,14 +139,14 @@ static void end_beat(void *data)
 
 	monitor->is_beating = false;
 	monitor->heartbeat_error =
-		attempt->result < 0 ? printable(attempt->error.message) : (struct phrase){ 0 };
+		attempt->result < 0 ? printable(attempt->error.message) : (struct strbuf){ 0 };
 	if (attempt->result < 0)
 		monitor->heartbeat_ms = MIN(monitor->heartbeat_ms, soon_ms);
 }
 
 static uint64_t serve_heartbeat(struct monitor *monitor, uint64_t now_ms)
 {
-	const struct monitor_policy *policy = &monitor->desk.setup->policy;
+	const struct monitor_policy *policy = &monitor->router.config->policy;
 
 	if ((!policy->heartbeat_url && !policy->heartbeat_url_file) || monitor->is_beating ||
 	    monitor->is_stopping)
@@ -162,12 +163,12 @@ static uint64_t serve_heartbeat(struct monitor *monitor, uint64_t now_ms)
 	return monitor->heartbeat_ms;
 }
 
-uint64_t dispatch_turn(struct monitor *monitor)
+uint64_t dispatch_run(struct monitor *monitor)
 {
 	const uint64_t now_ms = clock_ms();
 	uint64_t next_ms = serve_heartbeat(monitor, now_ms);
 
-	list_each (destination, &monitor->desk.setup->destinations) {
+	list_each (destination, &monitor->router.config->destinations) {
 		const uint64_t due_ms = serve(monitor, destination, now_ms);
 
 		next_ms = MIN(next_ms, due_ms);
@@ -177,12 +178,12 @@ uint64_t dispatch_turn(struct monitor *monitor)
 
 bool dispatch_is_done(const struct monitor *monitor)
 {
-	const struct spool *spool = &monitor->desk.spool;
+	const struct spool *spool = &monitor->router.spool;
 
-	list_each (lane, &spool->lanes)
-		if (lane->sending[0] ||
-		    (!lane->failures && setup_destination(monitor->desk.setup, lane->name) &&
-		     spool_next(spool, lane->name)))
+	list_each (queue, &spool->queues)
+		if (queue->sending[0] ||
+		    (!queue->failures && monitor_config_destination(monitor->router.config, queue->name) &&
+		     spool_next(spool, queue->name)))
 			return false;
 	return !monitor->is_beating;
 }

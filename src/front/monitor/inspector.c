@@ -29,7 +29,7 @@ static void *work(UNUSED void *argument)
 	job.result =
 		scrub_inspect(&context, uuid_text(&job.uuid).text, &(struct locate_request){ 0 }, &job.err);
 	is_working = false;
-	monitor_poke();
+	monitor_wake();
 	return NULL;
 }
 

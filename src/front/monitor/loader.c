@@ -18,19 +18,19 @@ void loader_load(struct loading *loading)
 {
 	const struct monitor_options *options = loading->options;
 
-	loading->result = loading->old ? setup_renew(loading->old, options->conf_source, &loading->setup,
-						     &loading->error)
-				       : setup_load(options->settings_path, options->conf_source,
-						    &loading->setup, &loading->error);
-	if (!loading->setup)
+	loading->result = loading->old ? monitor_config_renew(loading->old, options->conf_source,
+							      &loading->config, &loading->error)
+				       : monitor_config_load(options->settings_path, options->conf_source,
+							     &loading->config, &loading->error);
+	if (!loading->config)
 		return;
 	if (!loading->old)
-		loading->exposed = secrets_protect(&loading->setup->settings);
+		loading->exposed = secrets_protect(&loading->config->settings);
 	if (options->prints_json)
-		setup_add(loading->setup, "[output]", TRANSPORT_JSON_LINES);
-	setup_add(loading->setup, "[log]", TRANSPORT_LOG);
-	setup_add(loading->setup, HISTORY_LANE, TRANSPORT_HISTORY);
-	list_each (problem, &loading->setup->conf.problems) {
+		monitor_config_add(loading->config, "[output]", TRANSPORT_JSON_LINES);
+	monitor_config_add(loading->config, "[log]", TRANSPORT_LOG);
+	monitor_config_add(loading->config, HISTORY_QUEUE, TRANSPORT_HISTORY);
+	list_each (problem, &loading->config->conf.problems) {
 		AUTO_FREE char *text = conf_problem_text(problem);
 
 		log_line(problem->harmless ? SEVERITY_INFO : SEVERITY_WARNING, "%s", text);
@@ -43,25 +43,25 @@ void loader_judge(struct monitor *monitor, struct loading *loading, const char *
 		struct event event =
 			event_make("SecretExposed", SEVERITY_WARNING, NULL, NULL, "%s", secret->message);
 
-		event.advice = phrase("%s", secret->command ?: "");
+		event.advice = strbuf("%s", secret->command ?: "");
 		monitor_raise(monitor, event);
 	}
 	findings_free(&loading->exposed);
 	if (loading->result == 0) {
-		monitor_mend(monitor, "ConfigError", "The monitor's settings are sound again.");
+		monitor_resolve(monitor, "ConfigError", "The monitor's settings are sound again.");
 		return;
 	}
 
-	AUTO_FREE char *problems = loading->setup ? strings_join(&loading->setup->settings.problems, "; ")
-						  : xstrdup(printable(loading->error.message).text);
+	AUTO_FREE char *problems = loading->config ? strings_join(&loading->config->settings.problems, "; ")
+						   : xstrdup(printable(loading->error.message).text);
 	struct event event =
 		event_make("ConfigError", SEVERITY_WARNING, NULL, NULL, "%s. %s", problems, consequence);
-	struct fault *fault = desk_find_fault(&monitor->desk, "ConfigError/");
+	struct fault *fault = router_find_fault(&monitor->router, "ConfigError/");
 
 	/* Whoever tries again is waiting to hear how it went. */
 	if (fault && !monitor->options->once)
 		fault->told = 0;
-	event.advice = phrase("mdkeep alert test");
+	event.advice = strbuf("mdkeep alert test");
 	monitor_raise_fault(monitor, event);
 }
 
@@ -84,7 +84,7 @@ static void load_again(void *data)
 	loader_load(loading);
 	if (loading->result < 0)
 		return;
-	watch_folders(loading->monitor->loader.changes, &loading->setup->conf);
+	watch_folders(loading->monitor->loader.changes, &loading->config->conf);
 	log_line(SEVERITY_INFO, "%s been read again", loading->old ? "mdadm.conf has" : "the settings have");
 }
 
@@ -94,17 +94,17 @@ static void end_loading(void *data)
 	struct monitor *monitor = loading->monitor;
 
 	if (loading->result == 0) {
-		desk_configure(monitor_desk(monitor), loading->setup);
-		monitor->heartbeat_ms = monitor->preload.next_ms = monitor->lookout.tick_ms =
-			monitor->keeper.metrics.hash = 0;
+		router_configure(monitor_router(monitor), loading->config);
+		monitor->heartbeat_ms = monitor->preload.next_ms = monitor->watch.tick_ms =
+			monitor->persist.metrics.hash = 0;
 		tasks_tell(monitor, NEWS_RELOAD);
 	}
 	if (!loading->old) {
 		loader_judge(monitor, loading, "The monitor keeps its old settings.");
 		loop_notify("READY=1");
 	}
-	setup_release(&loading->old);
-	setup_release(&loading->setup);
+	monitor_config_release(&loading->old);
+	monitor_config_release(&loading->config);
 	monitor->loader.is_busy = false;
 }
 
@@ -113,7 +113,7 @@ void loader_reload(void *monitor)
 	((struct monitor *)monitor)->loader.wants_reload = true;
 }
 
-uint64_t loader_turn(struct monitor *monitor)
+uint64_t loader_run(struct monitor *monitor)
 {
 	struct loader *loader = &monitor->loader;
 
@@ -129,7 +129,7 @@ uint64_t loader_turn(struct monitor *monitor)
 	if (TAKE(loader->wants_reload)) {
 		loop_notify("RELOADING=1");
 	} else {
-		loading->old = setup_hold(monitor->desk.setup);
+		loading->old = monitor_config_hold(monitor->router.config);
 		loader->renew_ms = 0;
 	}
 	loader->is_busy = true;
@@ -154,7 +154,7 @@ static void on_change(void *data)
 	for (ssize_t at = 0; at < length;) {
 		const struct inotify_event *event = (const void *)(events + at);
 
-		if (event->len && is_conf_name(&monitor->desk.setup->conf, event->name))
+		if (event->len && is_conf_name(&monitor->router.config->conf, event->name))
 			monitor->loader.renew_ms = clock_ms() + RENEW_WAIT_MS;
 		at += (ssize_t)(sizeof(*event) + event->len);
 	}
@@ -166,6 +166,6 @@ int loader_open(struct monitor *monitor, struct error *err)
 	monitor->loader.changes = monitor->options->once ? -1 : inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
 	if (monitor->loader.changes < 0)
 		return 0;
-	watch_folders(monitor->loader.changes, &monitor->desk.setup->conf);
+	watch_folders(monitor->loader.changes, &monitor->router.config->conf);
 	return loop_watch(monitor->loader.changes, EPOLLIN, on_change, monitor, err);
 }

@@ -13,26 +13,26 @@
 #include <unistd.h>
 
 /* A monitor that was killed may take a moment to let go. */
-#define CLAIM_PATIENCE_MS 1000
+#define CLAIM_TIMEOUT_MS 1000
 /* At a stop: for deliveries that are under way, and then for the tasks and the last store. */
 #define FAREWELL_MS 1500
 #define CLOSING_MS 15000
 
-struct desk *monitor_desk(struct monitor *monitor)
+struct router *monitor_router(struct monitor *monitor)
 {
 	struct utsname system = { 0 };
 
 	uname(&system);
-	STRING_SET(monitor->desk.host, system.nodename);
-	monitor->desk.now_ms = clock_ms();
-	monitor->desk.now = clock_seconds();
-	monitor->keeper.is_dirty = true;
-	return &monitor->desk;
+	STRING_SET(monitor->router.host, system.nodename);
+	monitor->router.now_ms = clock_ms();
+	monitor->router.now = clock_seconds();
+	monitor->persist.is_dirty = true;
+	return &monitor->router;
 }
 
 void monitor_raise(struct monitor *monitor, struct event event)
 {
-	desk_raise(monitor_desk(monitor), json_event(&event));
+	router_raise(monitor_router(monitor), json_event(&event));
 	event_free(&event);
 }
 
@@ -40,15 +40,15 @@ void monitor_raise_fault(struct monitor *monitor, struct event event)
 {
 	AUTO_FREE char *key = fault_key(event.name, NULL);
 
-	desk_open_fault(monitor_desk(monitor), key, json_event(&event));
+	router_open_fault(monitor_router(monitor), key, json_event(&event));
 	event_free(&event);
 }
 
-void monitor_mend(struct monitor *monitor, const char *name, const char *message)
+void monitor_resolve(struct monitor *monitor, const char *name, const char *message)
 {
 	AUTO_FREE char *key = fault_key(name, NULL);
 
-	desk_mend_fault(monitor_desk(monitor), key, message);
+	router_resolve_fault(monitor_router(monitor), key, message);
 }
 
 static void on_stop(void *data)
@@ -56,17 +56,17 @@ static void on_stop(void *data)
 	((struct monitor *)data)->is_stopping = true;
 }
 
-static void on_poke(void *data)
+static void on_wake(void *data)
 {
 	struct monitor *monitor = data;
-	char pokes[256];
+	char wake_fd[256];
 
-	if (read(monitor->pokes, pokes, sizeof(pokes)) <= 0)
+	if (read(monitor->wake_fd, wake_fd, sizeof(wake_fd)) <= 0)
 		return;
-	keeper_read_inbox(monitor);
-	tasks_tell(monitor, NEWS_POKE);
+	persist_read_inbox(monitor);
+	tasks_tell(monitor, NEWS_WAKE);
 	/* A command may have changed what the verdict rests on. */
-	lookout_look_soon(monitor);
+	watch_soon(monitor);
 }
 
 static uint64_t earlier(uint64_t a, uint64_t b)
@@ -75,23 +75,23 @@ static uint64_t earlier(uint64_t a, uint64_t b)
 }
 
 /* Does all that is due. Gives the time of the next thing. */
-static uint64_t take_turn(struct monitor *monitor)
+static uint64_t run_once(struct monitor *monitor)
 {
-	uint64_t next_ms = earlier(loader_turn(monitor), lookout_turn(monitor));
-	const bool was_dirty = monitor->keeper.is_dirty;
-	struct desk *desk = monitor_desk(monitor);
-	const size_t held = desk->held.count;
-	const uint64_t sequence = desk->sequence;
+	uint64_t next_ms = earlier(loader_run(monitor), watch_run(monitor));
+	const bool was_dirty = monitor->persist.is_dirty;
+	struct router *router = monitor_router(monitor);
+	const size_t held = router->held.count;
+	const uint64_t sequence = router->sequence;
 
-	next_ms = earlier(next_ms, desk_release(desk, monitor->options->once));
+	next_ms = earlier(next_ms, router_release(router, monitor->options->once));
 	/* An acknowledgement may be waiting in the inbox. */
-	if (!monitor->keeper.is_reading && !monitor->has_stopped)
-		next_ms = earlier(next_ms, desk_remind(desk));
-	desk_tell_of_drops(desk);
-	monitor->keeper.is_dirty = was_dirty || desk->sequence != sequence || desk->held.count != held;
-	next_ms = earlier(next_ms, keeper_turn(monitor));
-	next_ms = earlier(next_ms, dispatch_turn(monitor));
-	next_ms = earlier(next_ms, preload_turn(monitor));
+	if (!monitor->persist.is_reading && !monitor->has_stopped)
+		next_ms = earlier(next_ms, router_remind(router));
+	router_tell_of_drops(router);
+	monitor->persist.is_dirty = was_dirty || router->sequence != sequence || router->held.count != held;
+	next_ms = earlier(next_ms, persist_run(monitor));
+	next_ms = earlier(next_ms, dispatch_run(monitor));
+	next_ms = earlier(next_ms, preload_run(monitor));
 	/* Last, or the two threads would wake each other over the heap's lock. */
 	if (monitor->task_news)
 		tasks_tell(monitor, TAKE(monitor->task_news));
@@ -102,7 +102,7 @@ static int run_until(struct monitor *monitor, bool (*is_done)(const struct monit
 		     struct error *err)
 {
 	for (;;) {
-		const uint64_t next_ms = take_turn(monitor);
+		const uint64_t next_ms = run_once(monitor);
 
 		if (is_done(monitor) || clock_ms() >= end_ms)
 			return 0;
@@ -112,7 +112,7 @@ static int run_until(struct monitor *monitor, bool (*is_done)(const struct monit
 
 static bool has_delivered(const struct monitor *monitor)
 {
-	return !monitor->tasks && !monitor->keeper.is_reading && !monitor->keeper.state.is_busy &&
+	return !monitor->tasks && !monitor->persist.is_reading && !monitor->persist.state.is_busy &&
 	       dispatch_is_done(monitor);
 }
 
@@ -120,7 +120,7 @@ static bool should_stop(const struct monitor *monitor)
 {
 	bool has_redundancy = false;
 
-	list_each (observation, &monitor->memory.observations)
+	list_each (observation, &monitor->saved.observations)
 		has_redundancy |= level_is_redundant(observation->array.shape.level);
 	return monitor->is_stopping || (monitor->options->once && has_delivered(monitor)) ||
 	       (monitor->options->ends_when_idle && !has_redundancy && dispatch_is_done(monitor));
@@ -128,36 +128,36 @@ static bool should_stop(const struct monitor *monitor)
 
 static bool has_closed(const struct monitor *monitor)
 {
-	return !monitor->tasks && keeper_is_done(monitor);
+	return !monitor->tasks && persist_is_done(monitor);
 }
 
 static int claim(struct monitor *monitor, struct error *err)
 {
-	struct patience patience = patience_for(CLAIM_PATIENCE_MS);
+	struct backoff backoff = backoff_for(CLAIM_TIMEOUT_MS);
 	int result;
 
 	/* The claim lasts as long as the process. */
-	while ((result = monitor_claim(err)) == -EBUSY && patience_wait(&patience))
+	while ((result = monitor_claim(err)) == -EBUSY && backoff_wait(&backoff))
 		continue;
 	TRY(result);
 	*err = (struct error){ 0 };
-	monitor->pokes = monitor_open_pokes(err);
-	TRY(monitor->pokes);
-	return loop_watch(monitor->pokes, EPOLLIN, on_poke, monitor, err);
+	monitor->wake_fd = monitor_open_wake(err);
+	TRY(monitor->wake_fd);
+	return loop_watch(monitor->wake_fd, EPOLLIN, on_wake, monitor, err);
 }
 
 static void resume(struct monitor *monitor, struct loading *loading)
 {
-	struct desk *desk = monitor_desk(monitor);
+	struct router *router = monitor_router(monitor);
 	struct error trouble = { 0 };
-	const int loaded = memory_load(&monitor->memory, desk, &trouble);
+	const int loaded = saved_state_load(&monitor->saved, router, &trouble);
 
-	list_each (observation, &monitor->memory.observations)
-		roster_prime(&observation->array.uuid);
-	desk_configure(desk, loading->setup);
-	desk_release(desk, true);
-	list_each (fault, &desk->faults)
-		if (monitor->memory.other_boot)
+	list_each (observation, &monitor->saved.observations)
+		slot_history_prime(&observation->array.uuid);
+	router_configure(router, loading->config);
+	router_release(router, true);
+	list_each (fault, &router->faults)
+		if (monitor->saved.other_boot)
 			fault->told = MIN(fault->told, TOLD_LONG_AGO);
 	if (loaded < 0)
 		monitor_raise(monitor,
@@ -165,28 +165,28 @@ static void resume(struct monitor *monitor, struct loading *loading)
 					 "The monitor starts afresh, and may have missed something: %s.",
 					 printable(trouble.message).text));
 	loader_judge(monitor, loading, "The monitor runs without what is wrong.");
-	keeper_read_inbox(monitor);
+	persist_read_inbox(monitor);
 }
 
 static int start(struct monitor *monitor, struct loading *loading, struct error *err)
 {
-	struct desk *desk = &monitor->desk;
+	struct router *router = &monitor->router;
 
-	TRY(random_fill(&desk->seed, sizeof(desk->seed), err));
-	desk->boot = hash_of(boot_id(), strlen(boot_id()));
-	desk->like_mdadm = monitor->options->mdadm_setup;
+	TRY(random_fill(&router->seed, sizeof(router->seed), err));
+	router->boot = hash_of(boot_id(), strlen(boot_id()));
+	router->like_mdadm = monitor->options->mdadm_monitor_config;
 	TRY(loop_open(err));
 	TRY(loop_catch(SIGTERM, on_stop, monitor, err));
 	TRY(loop_catch(SIGINT, on_stop, monitor, err));
-	TRY(loop_catch(SIGHUP, desk->like_mdadm ? on_stop : loader_reload, monitor, err));
-	if (desk->like_mdadm) {
-		desk_configure(desk, monitor->options->mdadm_setup);
+	TRY(loop_catch(SIGHUP, router->like_mdadm ? on_stop : loader_reload, monitor, err));
+	if (router->like_mdadm) {
+		router_configure(router, monitor->options->mdadm_monitor_config);
 	} else {
 		TRY(claim(monitor, err));
 		resume(monitor, loading);
 		TRY(loader_open(monitor, err));
 	}
-	TRY(lookout_open(monitor, err));
+	TRY(watch_open(monitor, err));
 	return tasks_start(monitor, err);
 }
 
@@ -196,10 +196,10 @@ static int stop(struct monitor *monitor, struct error *err)
 	loop_notify("STOPPING=1");
 	tasks_tell(monitor, NEWS_STOP);
 	TRY(run_until(monitor, has_delivered, clock_ms() + FAREWELL_MS, err));
-	monitor->has_stopped = monitor->keeper.is_dirty = true;
+	monitor->has_stopped = monitor->persist.is_dirty = true;
 	TRY(run_until(monitor, has_closed, clock_ms() + CLOSING_MS, err));
-	if (!monitor->desk.like_mdadm)
-		monitor_close_pokes();
+	if (!monitor->router.like_mdadm)
+		monitor_close_wake();
 	array_each (path, monitor->options->pid_files)
 		if (*path)
 			unlink(*path);
@@ -211,14 +211,14 @@ static int stop(struct monitor *monitor, struct error *err)
 
 static int check_delivered(const struct monitor *monitor, struct error *err)
 {
-	list_each (lane, &monitor->desk.spool.lanes) {
-		const size_t count = spool_count(&monitor->desk.spool, lane->name);
+	list_each (queue, &monitor->router.spool.queues) {
+		const size_t count = spool_count(&monitor->router.spool, queue->name);
 
-		if (count && lane->failures)
+		if (count && queue->failures)
 			return with_hint(error_fail(err, "undelivered",
 						    "%zu alert%s for %s could not be delivered: %s", count,
-						    plural(count), printable(lane->name).text,
-						    lane->error.text),
+						    plural(count), printable(queue->name).text,
+						    queue->error.text),
 					 err, "The next run tries again.");
 	}
 	return 0;
@@ -231,12 +231,12 @@ int monitor_run(const struct monitor_options *options, struct error *err)
 	struct loading loading = { .options = options };
 
 	monitor.options = options;
-	if (!options->mdadm_setup)
+	if (!options->mdadm_monitor_config)
 		loader_load(&loading);
 
-	AUTO(setup_release) struct setup *setup = loading.setup;
+	AUTO(monitor_config_release) struct monitor_config *config = loading.config;
 
-	if (!options->mdadm_setup && !setup) {
+	if (!options->mdadm_monitor_config && !config) {
 		*err = loading.error;
 		return loading.result;
 	}
@@ -245,15 +245,15 @@ int monitor_run(const struct monitor_options *options, struct error *err)
 	TRY(run_until(&monitor, should_stop, NEVER, err));
 
 	/* The tasks may have learnt something, such as from SMART, that changes the verdict. */
-	if (options->once && !options->mdadm_setup && !monitor.is_stopping) {
-		lookout_look_again(&monitor);
+	if (options->once && !options->mdadm_monitor_config && !monitor.is_stopping) {
+		watch_again(&monitor);
 		TRY(run_until(&monitor, should_stop, NEVER, err));
 	}
 
 	const bool was_told_to_stop = monitor.is_stopping;
 
 	TRY(stop(&monitor, err));
-	if (!options->once || options->mdadm_setup)
+	if (!options->once || options->mdadm_monitor_config)
 		return options->once || was_told_to_stop ? 0 : MONITOR_IDLE;
 	*err = loading.error;
 	return loading.result < 0 ? loading.result : check_delivered(&monitor, err);

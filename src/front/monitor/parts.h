@@ -8,7 +8,7 @@
 #include "state/monitor.h"
 
 /* The kernel's ways of saying that something changed. */
-struct lookout {
+struct watch {
 	int mdstat;
 	int attributes; /* an epoll of the attributes below */
 	LIST(int) attribute_fds;
@@ -23,20 +23,20 @@ struct lookout {
 };
 
 /* A file that is written off the loop, one version at a time. */
-struct scribe {
+struct async_file {
 	bool is_busy;
 	uint64_t hash; /* of what was written last */
 };
 
-struct keeper {
-	struct scribe state, report, metrics, login;
+struct persist {
+	struct async_file state, report, metrics, login;
 	bool is_dirty;
-	struct phrase trouble;
+	struct strbuf trouble;
 	uint64_t publish_ms; /* when to bring the report and the metrics up to date */
 	uint64_t metrics_ms; /* when they were written last */
 
-	string_list letters;   /* taken from the inbox, and perhaps still in it */
-	size_t letters_stored; /* how many of them, from the first */
+	string_list acks;   /* taken from the inbox, and perhaps still in it */
+	size_t acks_stored; /* how many of them, from the first */
 	bool is_reading, wants_reading;
 };
 
@@ -55,38 +55,38 @@ struct preload {
 
 struct monitor {
 	const struct monitor_options *options;
-	struct desk desk;
-	struct memory memory;
+	struct router router;
+	struct saved_state saved;
 	struct loader loader;
-	struct lookout lookout;
-	struct keeper keeper;
+	struct watch watch;
+	struct persist persist;
 	struct preload preload;
 	struct daemon *tasks; /* NULL once they have ended */
 	unsigned task_news;   /* for them, at the end of the turn */
 
-	int pokes;
+	int wake_fd;
 
 	bool is_beating;
-	struct phrase heartbeat_error;
+	struct strbuf heartbeat_error;
 	uint64_t heartbeat_ms;
 	bool is_stopping;
 	bool has_stopped; /* what is published now must say so */
 };
 
 /* Brings the desk's clocks up to date, and notes that there may be something new to store. */
-struct desk *monitor_desk(struct monitor *monitor);
+struct router *monitor_router(struct monitor *monitor);
 /* Each takes the event over. */
 void monitor_raise(struct monitor *monitor, struct event event);
 void monitor_raise_fault(struct monitor *monitor, struct event event);
-void monitor_mend(struct monitor *monitor, const char *name, const char *message);
+void monitor_resolve(struct monitor *monitor, const char *name, const char *message);
 
 /* One reading of the configuration. */
 struct loading {
 	struct monitor *monitor;
 	const struct monitor_options *options;
-	struct setup *old;    /* if only mdadm.conf is to be read */
-	struct setup *setup;  /* NULL if nothing could be read */
-	finding_list exposed; /* secrets; loader_judge() frees it */
+	struct monitor_config *old;    /* if only mdadm.conf is to be read */
+	struct monitor_config *config; /* NULL if nothing could be read */
+	finding_list exposed;          /* secrets; loader_judge() frees it */
 	int result;
 	struct error error;
 };
@@ -99,27 +99,27 @@ void loader_reload(void *monitor);
 
 /* Each turn does what is due, and gives the time at which it wants the next. */
 int loader_open(struct monitor *monitor, struct error *err);
-uint64_t loader_turn(struct monitor *monitor);
+uint64_t loader_run(struct monitor *monitor);
 
-int lookout_open(struct monitor *monitor, struct error *err);
-uint64_t lookout_turn(struct monitor *monitor);
-void lookout_look_soon(struct monitor *monitor);
-void lookout_look_again(struct monitor *monitor);
+int watch_open(struct monitor *monitor, struct error *err);
+uint64_t watch_run(struct monitor *monitor);
+void watch_soon(struct monitor *monitor);
+void watch_again(struct monitor *monitor);
 
-uint64_t keeper_turn(struct monitor *monitor);
-bool keeper_is_done(const struct monitor *monitor);
-void keeper_read_inbox(struct monitor *monitor);
+uint64_t persist_run(struct monitor *monitor);
+bool persist_is_done(const struct monitor *monitor);
+void persist_read_inbox(struct monitor *monitor);
 
-uint64_t preload_turn(struct monitor *monitor);
+uint64_t preload_run(struct monitor *monitor);
 
-uint64_t dispatch_turn(struct monitor *monitor);
+uint64_t dispatch_run(struct monitor *monitor);
 /* Whether every lane is empty or has just failed. */
 bool dispatch_is_done(const struct monitor *monitor);
 
 enum task_news {
 	NEWS_CHANGE = 1 << 0, /* passed on only if the arrays have changed */
 	NEWS_TICK = 1 << 1,
-	NEWS_POKE = 1 << 2,
+	NEWS_WAKE = 1 << 2,
 	NEWS_RELOAD = 1 << 3,
 	NEWS_STOP = 1 << 4,
 };

@@ -18,15 +18,15 @@
 /* Publishing waits, so as not to compete with the alert that caused it. */
 #define PUBLISH_WAIT_MS 200
 #define METRICS_REFRESH_MS (1000 * HOUR)
-#define METRICS_PATIENCE_MS 10000
+#define METRICS_TIMEOUT_MS 10000
 
 struct writing {
 	struct monitor *monitor;
-	struct scribe *scribe;
+	struct async_file *async_file;
 	char *text;
 	char *path;
-	bool is_displaced, has_leftover;
-	string_list letters; /* whose content the text has */
+	bool is_displaced, has_reshape_fields;
+	string_list acks; /* whose content the text has */
 
 	int result;
 	struct stored where;
@@ -34,16 +34,16 @@ struct writing {
 };
 
 /* Takes the text over. NULL if it is what was written last. */
-static struct writing *writing_new(struct monitor *monitor, struct scribe *scribe, char *text)
+static struct writing *writing_new(struct monitor *monitor, struct async_file *async_file, char *text)
 {
 	const uint64_t hash = hash_of(text, strlen(text));
 
-	if (hash == scribe->hash) {
+	if (hash == async_file->hash) {
 		free(text);
 		return NULL;
 	}
-	*scribe = (struct scribe){ .is_busy = true, .hash = hash };
-	return xmemdup(&(struct writing){ .monitor = monitor, .scribe = scribe, .text = text },
+	*async_file = (struct async_file){ .is_busy = true, .hash = hash };
+	return xmemdup(&(struct writing){ .monitor = monitor, .async_file = async_file, .text = text },
 		       sizeof(struct writing));
 }
 
@@ -52,46 +52,46 @@ static void end_writing(void *data)
 {
 	AUTO_FREE struct writing *writing = data;
 
-	writing->scribe->is_busy = false;
+	writing->async_file->is_busy = false;
 	if (writing->result < 0)
-		writing->scribe->hash = 0;
+		writing->async_file->hash = 0;
 	free(writing->text);
 	free(writing->path);
-	strings_free(&writing->letters);
+	strings_free(&writing->acks);
 }
 
 static void store_state(void *data)
 {
 	struct writing *writing = data;
 
-	writing->result = memory_store(writing->text, writing->is_displaced, writing->has_leftover,
-				       &writing->where, &writing->error);
-	list_each (name, &writing->letters)
+	writing->result = saved_state_store(writing->text, writing->is_displaced, writing->has_reshape_fields,
+					    &writing->where, &writing->error);
+	list_each (name, &writing->acks)
 		if (writing->result == 0)
 			inbox_remove(*name);
 }
 
 static void judge_storage(struct monitor *monitor, const struct writing *writing)
 {
-	struct keeper *keeper = &monitor->keeper;
+	struct persist *persist = &monitor->persist;
 	const char *why = writing->result < 0 ? writing->error.message : writing->where.why.text;
-	const bool was_failing = keeper->trouble.text[0];
+	const bool was_failing = persist->trouble.text[0];
 
-	keeper->trouble = printable(phrase("%.*s", (int)strcspn(why, "\n"), why).text);
+	persist->trouble = printable(strbuf("%.*s", (int)strcspn(why, "\n"), why).text);
 	if (*why && !was_failing) {
 		struct event event = event_make("StorageFailing", SEVERITY_WARNING, NULL, NULL,
 						"The monitor cannot store its state: %s. Alerts go out, but "
 						"those that must wait would not "
 						"outlast a restart.",
-						keeper->trouble.text);
+						persist->trouble.text);
 
-		event.advice = phrase("df /var/lib/mdkeep");
+		event.advice = strbuf("df /var/lib/mdkeep");
 		monitor_raise_fault(monitor, event);
-	} else if (!*why && desk_find_fault(&monitor->desk, "StorageFailing/")) {
-		monitor_mend(monitor, "StorageFailing", "The monitor can store its state again.");
+	} else if (!*why && router_find_fault(&monitor->router, "StorageFailing/")) {
+		monitor_resolve(monitor, "StorageFailing", "The monitor can store its state again.");
 	}
 	if (*why)
-		keeper->state.hash = 0;
+		persist->state.hash = 0;
 }
 
 static void end_storing(void *data)
@@ -99,46 +99,46 @@ static void end_storing(void *data)
 	const struct writing *writing = data;
 	struct monitor *monitor = writing->monitor;
 
-	list_each (alert, &monitor->desk.spool.alerts)
+	list_each (alert, &monitor->router.spool.alerts)
 		alert->is_stored |= alert->is_being_stored;
 	if (writing->result == 0)
-		monitor->memory.has_leftover = false;
+		monitor->saved.has_reshape_fields = false;
 	judge_storage(monitor, writing);
 	end_writing(data);
 }
 
 static void begin_storing(struct monitor *monitor)
 {
-	struct keeper *keeper = &monitor->keeper;
+	struct persist *persist = &monitor->persist;
 
-	if (keeper->letters.count > keeper->letters_stored)
-		keeper->state.hash = 0;
+	if (persist->acks.count > persist->acks_stored)
+		persist->state.hash = 0;
 
-	struct writing *writing = writing_new(monitor, &keeper->state,
-					      memory_text(&monitor->memory.observations, &monitor->desk));
+	struct writing *writing = writing_new(
+		monitor, &persist->state, saved_state_text(&monitor->saved.observations, &monitor->router));
 
-	keeper->is_dirty = false;
+	persist->is_dirty = false;
 	if (!writing)
 		return;
-	list_each (alert, &monitor->desk.spool.alerts)
+	list_each (alert, &monitor->router.spool.alerts)
 		alert->is_being_stored = true;
-	for (; keeper->letters_stored < keeper->letters.count; keeper->letters_stored++)
-		strings_add(&writing->letters, keeper->letters.items[keeper->letters_stored]);
-	writing->is_displaced = monitor->memory.is_displaced;
-	writing->has_leftover = monitor->memory.has_leftover;
+	for (; persist->acks_stored < persist->acks.count; persist->acks_stored++)
+		strings_add(&writing->acks, persist->acks.items[persist->acks_stored]);
+	writing->is_displaced = monitor->saved.is_displaced;
+	writing->has_reshape_fields = monitor->saved.has_reshape_fields;
 	loop_spawn(store_state, end_storing, writing);
 }
 
 /* Lowers next_ms to the time at which the report will change by itself. */
 static struct monitor_report make_report(const struct monitor *monitor, uint64_t now_ms, uint64_t *next_ms)
 {
-	const struct spool *spool = &monitor->desk.spool;
-	struct monitor_report report = { .storage_trouble = monitor->keeper.trouble };
+	const struct spool *spool = &monitor->router.spool;
+	struct monitor_report report = { .storage_trouble = monitor->persist.trouble };
 
-	list_each (destination, &monitor->desk.setup->destinations) {
-		const struct lane *lane = spool_find_lane(spool, destination->name);
+	list_each (destination, &monitor->router.config->destinations) {
+		const struct queue *queue = spool_find_queue(spool, destination->name);
 		const struct alert *first = spool_next(spool, destination->name);
-		const bool is_late = first && (lane->failures || monitor->has_stopped ||
+		const bool is_late = first && (queue->failures || monitor->has_stopped ||
 					       now_ms >= first->raised_ms + OVERDUE_MS);
 
 		if (!destination_is_outward(destination))
@@ -146,9 +146,9 @@ static struct monitor_report make_report(const struct monitor *monitor, uint64_t
 		if (first && !is_late)
 			*next_ms = MIN(*next_ms, first->raised_ms + OVERDUE_MS);
 		*list_add(&report.backlogs) = (struct backlog){
-			.destination = phrase("%s", lane->name),
-			.waiting = is_late ? spool_count(spool, lane->name) : 0,
-			.error = lane->error,
+			.destination = strbuf("%s", queue->name),
+			.waiting = is_late ? spool_count(spool, queue->name) : 0,
+			.error = queue->error,
 		};
 	}
 	return report;
@@ -172,7 +172,7 @@ static void publish_metrics(void *data)
 {
 	struct writing *writing = data;
 
-	writing->result = process_call(writing->path, replace_metrics, writing, METRICS_PATIENCE_MS, NULL,
+	writing->result = process_call(writing->path, replace_metrics, writing, METRICS_TIMEOUT_MS, NULL,
 				       &writing->error);
 }
 
@@ -180,24 +180,24 @@ static void end_metrics(void *data)
 {
 	const struct writing *writing = data;
 	struct monitor *monitor = writing->monitor;
-	const bool is_open = desk_find_fault(&monitor->desk, "MetricsFailing/");
+	const bool is_open = router_find_fault(&monitor->router, "MetricsFailing/");
 
 	if (writing->result < 0 && !is_open)
 		monitor_raise_fault(monitor, event_make("MetricsFailing", SEVERITY_WARNING, NULL, NULL,
 							"The monitor cannot write its metrics: %s.",
 							printable(writing->error.message).text));
 	else if (writing->result == 0 && is_open)
-		monitor_mend(monitor, "MetricsFailing", "The monitor can write its metrics again.");
+		monitor_resolve(monitor, "MetricsFailing", "The monitor can write its metrics again.");
 	end_writing(data);
 }
 
 static char *metrics_text(const struct monitor *monitor, const struct monitor_report *own)
 {
-	const observation_list *observations = &monitor->memory.observations;
+	const observation_list *observations = &monitor->saved.observations;
 	AUTO(arrays_free) array_list stopped = stopped_list();
 	AUTO(expectations_free)
 	expectation_list expected =
-		expectations_in_force(&monitor->desk.setup->expected, &stopped, observations);
+		expectations_in_force(&monitor->router.config->expected, &stopped, observations);
 	array_list arrays = { 0 };
 	struct text text = { 0 };
 
@@ -223,14 +223,14 @@ static void publish_faults(void *data)
 
 static void show_at_login(struct monitor *monitor, uint64_t now_ms)
 {
-	struct keeper *keeper = &monitor->keeper;
+	struct persist *persist = &monitor->persist;
 
-	if (keeper->login.is_busy) {
-		keeper->publish_ms = now_ms + PUBLISH_WAIT_MS;
+	if (persist->login.is_busy) {
+		persist->publish_ms = now_ms + PUBLISH_WAIT_MS;
 		return;
 	}
 
-	struct writing *writing = writing_new(monitor, &keeper->login, login_faults_text(&monitor->desk));
+	struct writing *writing = writing_new(monitor, &persist->login, login_faults_text(&monitor->router));
 
 	if (writing)
 		loop_spawn(publish_faults, end_writing, writing);
@@ -238,88 +238,88 @@ static void show_at_login(struct monitor *monitor, uint64_t now_ms)
 
 static void publish(struct monitor *monitor, uint64_t now_ms)
 {
-	struct keeper *keeper = &monitor->keeper;
-	const char *path = monitor->desk.setup->policy.metrics_file;
+	struct persist *persist = &monitor->persist;
+	const char *path = monitor->router.config->policy.metrics_file;
 
-	keeper->publish_ms = NEVER;
+	persist->publish_ms = NEVER;
 
 	AUTO(monitor_report_free)
-	struct monitor_report report = make_report(monitor, now_ms, &keeper->publish_ms);
-	struct writing *writing =
-		keeper->report.is_busy ? NULL
-				       : writing_new(monitor, &keeper->report, monitor_report_text(&report));
+	struct monitor_report report = make_report(monitor, now_ms, &persist->publish_ms);
+	struct writing *writing = persist->report.is_busy ? NULL
+							  : writing_new(monitor, &persist->report,
+									monitor_report_text(&report));
 
-	if ((!writing && keeper->report.is_busy) || keeper->metrics.is_busy)
-		keeper->publish_ms = now_ms + PUBLISH_WAIT_MS;
+	if ((!writing && persist->report.is_busy) || persist->metrics.is_busy)
+		persist->publish_ms = now_ms + PUBLISH_WAIT_MS;
 	if (writing)
 		loop_spawn(publish_report, end_writing, writing);
 	show_at_login(monitor, now_ms);
-	if (!path || !*path || keeper->metrics.is_busy)
+	if (!path || !*path || persist->metrics.is_busy)
 		return;
 	/* The file's age is how Prometheus knows that the monitor lives. */
-	if (now_ms - keeper->metrics_ms > METRICS_REFRESH_MS)
-		keeper->metrics.hash = 0;
-	writing = writing_new(monitor, &keeper->metrics, metrics_text(monitor, &report));
+	if (now_ms - persist->metrics_ms > METRICS_REFRESH_MS)
+		persist->metrics.hash = 0;
+	writing = writing_new(monitor, &persist->metrics, metrics_text(monitor, &report));
 	if (writing) {
-		keeper->metrics_ms = now_ms;
+		persist->metrics_ms = now_ms;
 		writing->path = xstrdup(path);
 		loop_spawn(publish_metrics, end_metrics, writing);
 	}
 }
 
-uint64_t keeper_turn(struct monitor *monitor)
+uint64_t persist_run(struct monitor *monitor)
 {
-	struct keeper *keeper = &monitor->keeper;
+	struct persist *persist = &monitor->persist;
 	const uint64_t now_ms = clock_ms();
 
-	if (monitor->desk.like_mdadm)
+	if (monitor->router.like_mdadm)
 		return NEVER;
 	/* With nothing in the spool there is nothing to compete with, and waiting would cost a wake-up. */
-	if (keeper->is_dirty)
-		keeper->publish_ms = MIN(keeper->publish_ms,
-					 now_ms + (monitor->desk.spool.alerts.count && !monitor->has_stopped
-							   ? PUBLISH_WAIT_MS
-							   : 0));
-	if (keeper->is_dirty && !keeper->state.is_busy)
+	if (persist->is_dirty)
+		persist->publish_ms = MIN(persist->publish_ms, now_ms + (monitor->router.spool.alerts.count &&
+											 !monitor->has_stopped
+										 ? PUBLISH_WAIT_MS
+										 : 0));
+	if (persist->is_dirty && !persist->state.is_busy)
 		begin_storing(monitor);
-	if (now_ms >= keeper->publish_ms)
+	if (now_ms >= persist->publish_ms)
 		publish(monitor, now_ms);
-	return keeper->publish_ms;
+	return persist->publish_ms;
 }
 
-bool keeper_is_done(const struct monitor *monitor)
+bool persist_is_done(const struct monitor *monitor)
 {
-	const struct keeper *keeper = &monitor->keeper;
+	const struct persist *persist = &monitor->persist;
 
-	return monitor->desk.like_mdadm ||
-	       (!keeper->is_dirty && !keeper->state.is_busy && !keeper->report.is_busy &&
-		!keeper->metrics.is_busy && !keeper->login.is_busy && keeper->publish_ms == NEVER);
+	return monitor->router.like_mdadm ||
+	       (!persist->is_dirty && !persist->state.is_busy && !persist->report.is_busy &&
+		!persist->metrics.is_busy && !persist->login.is_busy && persist->publish_ms == NEVER);
 }
 
 struct reading {
 	struct monitor *monitor;
-	letter_list letters;
+	ack_list acks;
 };
 
-static void read_letters(void *data)
+static void read_acks(void *data)
 {
-	((struct reading *)data)->letters = inbox_read();
+	((struct reading *)data)->acks = inbox_read();
 }
 
-static void take_letter(struct desk *desk, json_object *letter)
+static void take_ack(struct router *router, json_object *ack)
 {
-	json_each (key, json_at(letter, "acknowledge")) {
-		struct fault *fault = desk_find_fault(desk, json_object_get_string(key));
+	json_each (key, json_at(ack, "acknowledge")) {
+		struct fault *fault = router_find_fault(router, json_object_get_string(key));
 
 		if (fault)
 			fault->is_acknowledged = true;
 	}
 }
 
-static bool is_among(const letter_list *letters, const char *name)
+static bool is_among(const ack_list *acks, const char *name)
 {
-	list_each (letter, letters)
-		if (streq(letter->name, name))
+	list_each (ack, acks)
+		if (streq(ack->name, name))
 			return true;
 	return false;
 }
@@ -329,33 +329,33 @@ static void end_reading(void *data)
 {
 	AUTO_FREE struct reading *reading = data;
 	struct monitor *monitor = reading->monitor;
-	struct keeper *keeper = &monitor->keeper;
+	struct persist *persist = &monitor->persist;
 
-	for (size_t i = keeper->letters_stored; i-- > 0;)
-		if (!is_among(&reading->letters, keeper->letters.items[i])) {
-			free(keeper->letters.items[i]);
-			list_remove(&keeper->letters, i);
-			keeper->letters_stored--;
+	for (size_t i = persist->acks_stored; i-- > 0;)
+		if (!is_among(&reading->acks, persist->acks.items[i])) {
+			free(persist->acks.items[i]);
+			list_remove(&persist->acks, i);
+			persist->acks_stored--;
 		}
-	list_each (letter, &reading->letters)
-		if (!strings_contain(&keeper->letters, letter->name)) {
-			strings_add(&keeper->letters, letter->name);
-			take_letter(monitor_desk(monitor), letter->content);
+	list_each (ack, &reading->acks)
+		if (!strings_contain(&persist->acks, ack->name)) {
+			strings_add(&persist->acks, ack->name);
+			take_ack(monitor_router(monitor), ack->content);
 		}
-	letters_free(&reading->letters);
-	keeper->is_reading = false;
-	if (TAKE(keeper->wants_reading))
-		keeper_read_inbox(monitor);
+	acks_free(&reading->acks);
+	persist->is_reading = false;
+	if (TAKE(persist->wants_reading))
+		persist_read_inbox(monitor);
 }
 
-void keeper_read_inbox(struct monitor *monitor)
+void persist_read_inbox(struct monitor *monitor)
 {
-	struct keeper *keeper = &monitor->keeper;
+	struct persist *persist = &monitor->persist;
 
-	keeper->wants_reading = keeper->is_reading;
-	if (keeper->is_reading)
+	persist->wants_reading = persist->is_reading;
+	if (persist->is_reading)
 		return;
-	keeper->is_reading = true;
-	loop_spawn(read_letters, end_reading,
+	persist->is_reading = true;
+	loop_spawn(read_acks, end_reading,
 		   xmemdup(&(struct reading){ .monitor = monitor }, sizeof(struct reading)));
 }

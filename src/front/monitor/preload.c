@@ -15,7 +15,7 @@
 
 struct preloading {
 	struct preload *preload;
-	struct setup *setup;
+	struct monitor_config *config;
 	bool knows_hosts;
 	int result;
 };
@@ -30,13 +30,13 @@ static void load(void *data)
 	struct preloading *preloading = data;
 	AUTO(strings_free) string_list hosts = { 0 };
 
-	list_each (destination, &preloading->setup->destinations)
+	list_each (destination, &preloading->config->destinations)
 		if (is_remote(destination))
 			strings_add(&hosts, send_prepare(destination).text);
 	/* A lookup can take long, and loads libraries of its own. */
 	resident_lock();
 	list_each (host, &hosts)
-		preloading->knows_hosts &= **host == '[' || reserve_look_up(*host);
+		preloading->knows_hosts &= **host == '[' || cache_look_up(*host);
 	preloading->result = resident_lock();
 }
 
@@ -54,15 +54,15 @@ static void end_loading(void *data)
 	preload->is_busy = false;
 	if (!preloading->knows_hosts)
 		preload->next_ms = MIN(preload->next_ms, clock_ms() + RETRY_MS);
-	setup_release(&preloading->setup);
+	monitor_config_release(&preloading->config);
 }
 
-uint64_t preload_turn(struct monitor *monitor)
+uint64_t preload_run(struct monitor *monitor)
 {
 	struct preload *preload = &monitor->preload;
 	bool is_needed = false;
 
-	list_each (destination, &monitor->desk.setup->destinations)
+	list_each (destination, &monitor->router.config->destinations)
 		is_needed |= is_remote(destination);
 	if (!is_needed || preload->is_busy || monitor->options->once || monitor->is_stopping)
 		return NEVER;
@@ -70,9 +70,9 @@ uint64_t preload_turn(struct monitor *monitor)
 		return preload->next_ms;
 	preload->is_busy = true;
 	preload->next_ms = clock_ms() + RENEW_MS;
-	loop_spawn(
-		load, end_loading,
-		xmemdup(&(struct preloading){ preload, setup_hold(monitor->desk.setup), .knows_hosts = true },
-			sizeof(struct preloading)));
+	loop_spawn(load, end_loading,
+		   xmemdup(&(struct preloading){ preload, monitor_config_hold(monitor->router.config),
+						 .knows_hosts = true },
+			   sizeof(struct preloading)));
 	return NEVER;
 }

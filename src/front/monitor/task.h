@@ -15,7 +15,7 @@
 #include "verdict/event.h"
 
 struct daemon;
-struct setup;
+struct monitor_config;
 
 /* Any hook may be NULL. `monitor --once` calls start and stop only; `mdadm --monitor` runs those that serve
  * it. */
@@ -34,7 +34,7 @@ struct task {
 	void (*timer)(struct daemon *daemon);
 	/* The descriptor given to daemon_set_fd() is ready. */
 	void (*ready)(struct daemon *daemon);
-	/* Some process called monitor_poke() of state/monitor.h. */
+	/* Some process called monitor_wake() of state/monitor.h. */
 	void (*poked)(struct daemon *daemon);
 	/* There are new settings; whatever pointed into the old ones is void. */
 	void (*reload)(struct daemon *daemon);
@@ -55,7 +55,7 @@ void daemon_register(const struct task *task);
 const array_list *daemon_arrays(const struct daemon *daemon);
 const struct settings *daemon_settings(const struct daemon *daemon);
 /* Both files, as the monitor reads them. */
-const struct setup *daemon_setup(const struct daemon *daemon);
+const struct monitor_config *daemon_config(const struct daemon *daemon);
 /* For operations. It agrees to every plan, and logs what is done. */
 struct context *daemon_context(struct daemon *daemon);
 bool daemon_runs_once(const struct daemon *daemon);
@@ -70,10 +70,10 @@ void daemon_set_fd(struct daemon *daemon, int fd, short events);
 void daemon_raise(struct daemon *daemon, struct event event);
 /*
  * The same for a fault that lasts, known by its name and array. It is sent once, however often it is raised,
- * also across restarts; reminders follow until daemon_mend() or `mdkeep alert ack`.
+ * also across restarts; reminders follow until daemon_resolve() or `mdkeep alert ack`.
  */
 void daemon_raise_fault(struct daemon *daemon, struct event event);
 /* If that fault is open, ends it and sends a recovery notice. The array may be NULL. */
-void daemon_mend(struct daemon *daemon, const char *name, const struct array *array);
+void daemon_resolve(struct daemon *daemon, const char *name, const struct array *array);
 /* A line for the journal that is no event. It is led by the task's name. */
 void daemon_log(struct daemon *daemon, enum severity severity, const char *format, ...) PRINTF(3, 4);

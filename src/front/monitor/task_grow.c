@@ -10,25 +10,25 @@
 static void look_after(struct daemon *daemon, const string_list *keys)
 {
 	list_each (array, daemon_arrays(daemon)) {
-		struct phrase problem;
-		const enum grow_state state = grow_state_of(array, keys, &problem);
+		struct strbuf problem;
+		const enum job_state state = job_state_of(array, keys, &problem);
 
-		if (state == GROW_BLOCKED && !grow_is_at_fault(array)) {
+		if (state == JOB_BLOCKED && !grow_is_at_fault(array)) {
 			struct event event =
 				event_make(FAULT, SEVERITY_WARNING, array, NULL,
 					   "The grow of %s has stalled: %s. Its data is safe.",
 					   printable(array->name).text, printable(problem.text).text);
 
-			event.advice = phrase("mdkeep grow %s --continue", array_word(array).text);
+			event.advice = strbuf("mdkeep grow %s --continue", array_word(array).text);
 			daemon_raise_fault(daemon, event);
-		} else if (state == GROW_NONE || array->sync.action != SYNC_IDLE) {
-			daemon_mend(daemon, FAULT, array);
+		} else if (state == JOB_NONE || array->sync.action != SYNC_IDLE) {
+			daemon_resolve(daemon, FAULT, array);
 		}
-		if (state == GROW_ORPHANED)
+		if (state == JOB_ORPHANED)
 			daemon_log(daemon, SEVERITY_INFO, "taking up the grow of %s",
 				   printable(array->name).text);
-		if (state >= GROW_ORPHANED)
-			grow_take_up(array);
+		if (state >= JOB_ORPHANED)
+			grow_resume(array);
 	}
 }
 
@@ -46,8 +46,8 @@ static void on_change(struct daemon *daemon)
 
 	list_each (array, daemon_arrays(daemon))
 		if (strings_contain(&keys, grow_key(&array->uuid).text) &&
-		    !grow_post_read(&array->uuid).exists)
-			grow_take_up(array);
+		    !job_lock_read(&array->uuid).exists)
+			grow_resume(array);
 }
 
 /* Only /run is looked at, so that no disk is woken. */

@@ -34,7 +34,7 @@ static int renew_records(const char *node, struct array *array, struct error *er
 	TRY(array_lock_take(&lock, node, err));
 	if (gather_node(node, array, err) < 0 || array->state == ARRAY_INACTIVE)
 		return 0;
-	roster_remember(array);
+	slot_history_remember(array);
 	/* Another program may have started it. */
 	stopped_unmark(&array->uuid);
 	return 0;
@@ -42,10 +42,10 @@ static int renew_records(const char *node, struct array *array, struct error *er
 
 static int bring_up_to_date(struct context *context, const char *node, struct error *err)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(array_free) struct array array = { 0 };
 
-	TRY(turn_begin(context, &turn, err));
+	TRY(lock_scope_begin(context, &scope, err));
 	TRY(renew_records(node, &array, err));
 	return replacement_needs_tending(&array) ? op_tend_replacements(context, array.device, err) : 0;
 }
@@ -78,7 +78,7 @@ static bool settle(struct daemon *daemon, const struct array *seen)
 		lengthen_timeouts(daemon, member);
 	if (!array_empty_slots(&array) && !grow_job_exists(&array.uuid))
 		intent_end_grow(&array.uuid, false);
-	if ((roster_is_current(&array) && !stopped_is_marked(&array.uuid) &&
+	if ((slot_history_is_current(&array) && !stopped_is_marked(&array.uuid) &&
 	     !replacement_needs_tending(&array)) ||
 	    bring_up_to_date(daemon_context(daemon), array.node, &err) == 0)
 		return true;

@@ -11,7 +11,7 @@ static array_list seen_arrays;
 static bool is_uncarried(const struct array *array)
 {
 	return array->reshaping && level_has_parity(array->shape.level) &&
-	       array->metadata == METADATA_NATIVE && !grow_post_read(&array->uuid).is_held;
+	       array->metadata == METADATA_NATIVE && !job_lock_read(&array->uuid).is_held;
 }
 
 static void conclude(struct daemon *daemon, const struct array *seen, const struct array *reshaping)
@@ -20,7 +20,7 @@ static void conclude(struct daemon *daemon, const struct array *seen, const stru
 	struct error err = { 0 };
 
 	if (array.state == ARRAY_INACTIVE || array.reshaping || array.metadata != METADATA_NATIVE ||
-	    grow_post_read(&array.uuid).is_held)
+	    job_lock_read(&array.uuid).is_held)
 		return;
 	if (reshape_conclude(daemon_context(daemon), &array, reshaping, &err) < 0)
 		daemon_log(daemon, SEVERITY_WARNING, "after the reshape of %s: %s",
@@ -35,7 +35,7 @@ static const struct array *as_seen(const struct array *array)
 	return NULL;
 }
 
-static void take_stock(struct daemon *daemon)
+static void record_members(struct daemon *daemon)
 {
 	array_list now = { 0 };
 
@@ -51,7 +51,7 @@ static void take_stock(struct daemon *daemon)
 			 (!earlier || !shape_equal(&earlier->shape, &array->shape)))
 			conclude(daemon, array, &(struct array){ 0 });
 		/* A helper sees to the spares of its own reshape. */
-		if (!array->reshaping || !grow_post_read(&array->uuid).exists)
+		if (!array->reshaping || !job_lock_read(&array->uuid).exists)
 			*list_add(&now) = array_copy(array);
 		if (is_uncarried(array))
 			daemon_set_timer(daemon, LOOK_EVERY_MS);
@@ -72,7 +72,7 @@ static void free_stuck(struct daemon *daemon)
 
 static void on_start(struct daemon *daemon)
 {
-	take_stock(daemon);
+	record_members(daemon);
 	free_stuck(daemon);
 }
 
@@ -83,8 +83,8 @@ static void on_stop(struct daemon *daemon UNUSED)
 
 static const struct task reshape_task = { .name = "reshape",
 					  .start = on_start,
-					  .changed = take_stock,
-					  .tick = take_stock,
+					  .changed = record_members,
+					  .tick = record_members,
 					  .timer = free_stuck,
 					  .stop = on_stop };
 

@@ -21,12 +21,12 @@ static uint64_t timer_ms;
 static int64_t due_soon;
 
 /* What can change by time alone. A step reads /var through a child, which an idle tick must not. */
-struct prospect {
+struct next_pass {
 	struct window window;
 	int64_t due; /* or 0 */
 };
 
-static LIST(struct prospect) prospects;
+static LIST(struct next_pass) next_passes;
 static int64_t stepped_at, step_again_at;
 
 /* md tells of a read that it could not correct only in the kernel's log, which is costly to read whole. */
@@ -36,7 +36,7 @@ static bool log_has_news = true;
 static void raise_about(struct daemon *daemon, const struct array *array, const char *verb, bool lasts,
 			struct event event)
 {
-	event.advice = verb ? phrase("mdkeep scrub %s %s", verb, array_word(array).text) : event.advice;
+	event.advice = verb ? strbuf("mdkeep scrub %s %s", verb, array_word(array).text) : event.advice;
 	(lasts ? daemon_raise_fault : daemon_raise)(daemon, event);
 }
 
@@ -44,7 +44,7 @@ static void announce_end(struct daemon *daemon, const struct scrub_status *statu
 {
 	const struct array *array = &status->array;
 	const struct mismatch_reading reading = damage_read(array);
-	const struct phrase name = printable(array->name);
+	const struct strbuf name = printable(array->name);
 	AUTO(scrub_status_free) struct scrub_status after = { 0 };
 	struct error ignored;
 
@@ -58,7 +58,7 @@ static void announce_end(struct daemon *daemon, const struct scrub_status *statu
 				       "The scrub of %s has finished. %s", name.text,
 				       reading.code ? reading.text.text : "It found no mismatch."));
 	scrub_step(daemon_context(daemon), array, daemon_arrays(daemon),
-		   &(struct scrub_request){ .order = SCRUB_ANNOUNCED }, &after, &ignored);
+		   &(struct scrub_request){ .command = SCRUB_ANNOUNCED }, &after, &ignored);
 }
 
 static void report(struct daemon *daemon, const struct scrub_status *status,
@@ -66,7 +66,7 @@ static void report(struct daemon *daemon, const struct scrub_status *status,
 {
 	const struct array *array = &status->array;
 	const struct mismatch_reading reading = scrub_reading(status);
-	const struct phrase name = printable(array->name);
+	const struct strbuf name = printable(array->name);
 	const int64_t now = clock_seconds();
 
 	/* Until the members have been read, it is not known what a difference between copies means. */
@@ -75,15 +75,15 @@ static void report(struct daemon *daemon, const struct scrub_status *status,
 	if (status->scrub.unannounced && !is_pending)
 		announce_end(daemon, status);
 	/* A difference between mirrors may yet turn out to be harmless. */
-	if (status->look.action == SYNC_CHECK) {
-		if (level_has_parity(array->shape.level) && status->look.sample.mismatches)
+	if (status->snapshot.action == SYNC_CHECK) {
+		if (level_has_parity(array->shape.level) && status->snapshot.sample.mismatches)
 			raise_about(
 				daemon, array, "status", true,
 				event_make("ScrubMismatch", SEVERITY_CRITICAL, array, NULL,
 					   "A scrub of %s, which is still running, has found mismatches. %s",
 					   name.text,
 					   mismatch_read(array->shape.level, SYNC_CHECK,
-							 status->look.sample.mismatches)
+							 status->snapshot.sample.mismatches)
 						   .text.text));
 		return;
 	}
@@ -92,14 +92,14 @@ static void report(struct daemon *daemon, const struct scrub_status *status,
 			    event_make("ScrubMismatch", SEVERITY_CRITICAL, array, NULL,
 				       "A scrub of %s found mismatches. %s", name.text, reading.text.text));
 	else if (!is_pending)
-		daemon_mend(daemon, "ScrubMismatch", array);
+		daemon_resolve(daemon, "ScrubMismatch", array);
 	if (schedule_is_overdue(&status->scrub, policy, now))
 		raise_about(daemon, array, "status", true,
 			    event_make("ScrubOverdue", SEVERITY_WARNING, array, NULL,
 				       "A scrub of %s is overdue. %s", name.text,
 				       scrub_age_text(&status->scrub, now).text));
 	else
-		daemon_mend(daemon, "ScrubOverdue", array);
+		daemon_resolve(daemon, "ScrubOverdue", array);
 }
 
 static bool will_differ(const struct scrub *scrub, const struct scrub_policy *policy, int64_t now,
@@ -109,13 +109,14 @@ static bool will_differ(const struct scrub *scrub, const struct scrub_policy *po
 	       schedule_window(scrub, policy, then).opens != schedule_window(scrub, policy, now).opens;
 }
 
-static void note_prospect(const struct scrub *scrub, const struct scrub_policy *policy)
+static void note_next_pass(const struct scrub *scrub, const struct scrub_policy *policy)
 {
 	const int64_t now = clock_seconds();
 
-	*list_add(&prospects) =
-		(struct prospect){ schedule_window(scrub, policy, now),
-				   scrub->pass.state == PASS_NONE ? schedule_next(scrub, policy, now) : now };
+	*list_add(&next_passes) =
+		(struct next_pass){ schedule_window(scrub, policy, now),
+				    scrub->pass.state == PASS_NONE ? schedule_next(scrub, policy, now)
+								   : now };
 	while (step_again_at > now && will_differ(scrub, policy, now, step_again_at))
 		step_again_at = now + (step_again_at - now) / 2;
 }
@@ -128,7 +129,7 @@ static void plan_ahead(const struct scrub_status *status, const struct scrub_pol
 		strings_add(&under_way, status->array.node);
 		timer_ms = MIN(timer_ms, status->scrub.pass.run.active ? scrub_interval_ms(&status->scrub)
 								       : WAITING_INTERVAL_MS);
-	} else if (status->look.action == SYNC_CHECK && !status->look.has_position) {
+	} else if (status->snapshot.action == SYNC_CHECK && !status->snapshot.has_position) {
 		/* Someone else's, which can be adopted once it has a position. */
 		strings_add(&under_way, status->array.node);
 		timer_ms = MIN(timer_ms, WAITING_INTERVAL_MS);
@@ -149,9 +150,9 @@ static bool has_same_damage(const struct array *a, const struct array *b)
 	       a->damage.doubtful_sectors == b->damage.doubtful_sectors;
 }
 
-static void step(struct daemon *daemon, const struct array *array, enum scrub_order order)
+static void step(struct daemon *daemon, const struct array *array, enum scrub_command command)
 {
-	const struct scrub_request request = { .order = order,
+	const struct scrub_request request = { .command = command,
 					       .reads_log = log_has_news,
 					       .policy = scrub_policy_for(daemon_settings(daemon), array) };
 	AUTO(scrub_status_free) struct scrub_status status = { 0 };
@@ -160,15 +161,15 @@ static void step(struct daemon *daemon, const struct array *array, enum scrub_or
 	if (scrub_step(daemon_context(daemon), array, daemon_arrays(daemon), &request, &status, &err) == 0) {
 		/* The loop reads the record only when it looks at the arrays. */
 		if (log_has_news && !has_same_damage(array, &status.array))
-			monitor_poke();
+			monitor_wake();
 		report(daemon, &status, &request.policy);
 		plan_ahead(&status, &request.policy);
 		if (step_again_at)
-			note_prospect(&status.scrub, &request.policy);
+			note_next_pass(&status.scrub, &request.policy);
 	} else if (err.kind == ERROR_BUSY) {
 		strings_add(&under_way, array->node);
 		timer_ms = MIN(timer_ms, WAITING_INTERVAL_MS);
-	} else if (status.look.instance[0] || !status.scrub.known_since) {
+	} else if (status.snapshot.instance[0] || !status.scrub.known_since) {
 		daemon_log(daemon, SEVERITY_WARNING, "%s", err.message);
 		step_again_at = 0;
 	}
@@ -193,7 +194,7 @@ static void step_arrays(struct daemon *daemon, bool all)
 	all |= log_has_news;
 	timer_ms = NO_TIMER;
 	due_soon = all ? 0 : due_soon;
-	list_clear(&prospects);
+	list_clear(&next_passes);
 	stepped_at = clock_seconds();
 	step_again_at = all ? stepped_at + (int64_t)DAY : 0;
 	list_each (array, daemon_arrays(daemon))
@@ -208,7 +209,7 @@ static void step_arrays(struct daemon *daemon, bool all)
 
 static void on_change(struct daemon *daemon)
 {
-	leftovers_clear();
+	guard_sweep_all();
 	step_arrays(daemon, true);
 }
 
@@ -222,17 +223,17 @@ static void on_start(struct daemon *daemon)
 
 static void on_tick(struct daemon *daemon)
 {
-	const struct moment now = moment_now();
+	const struct timestamp now = timestamp_now();
 	bool is_wanted = now.seconds >= step_again_at || now.seconds < stepped_at;
 
-	list_each (prospect, &prospects)
-		is_wanted |= prospect->due && prospect->due <= now.seconds + (int64_t)MINUTE &&
-			     window_is_open(&prospect->window, &now);
+	list_each (next_pass, &next_passes)
+		is_wanted |= next_pass->due && next_pass->due <= now.seconds + (int64_t)MINUTE &&
+			     window_is_open(&next_pass->window, &now);
 	read_log();
 	if (is_wanted || log_has_news)
 		on_change(daemon);
 	else
-		leftovers_clear();
+		guard_sweep_all();
 }
 
 static void on_timer(struct daemon *daemon)

@@ -112,7 +112,7 @@ static void judge_disk(struct daemon *daemon, const struct array *array, const s
 		watch.is_unstored = true;
 	}
 
-	const struct phrase finding = smart_worsening(&before->smart, &now->smart);
+	const struct strbuf finding = smart_worsening(&before->smart, &now->smart);
 
 	if (finding.text[0] && !now->smart.failing)
 		daemon_raise(daemon,
@@ -121,7 +121,7 @@ static void judge_disk(struct daemon *daemon, const struct array *array, const s
 		struct event event = smart_event("SmartWarning", SEVERITY_WARNING, array, member,
 						 smart_heat(&now->smart).text);
 
-		event.advice = (struct phrase){ 0 };
+		event.advice = (struct strbuf){ 0 };
 		daemon_raise(daemon, event);
 	}
 	watch.is_unstored |= now->smart.too_hot != before->smart.too_hot || finding.text[0] ||
@@ -151,7 +151,7 @@ static void judge_array(struct daemon *daemon, const struct array *seen)
 		}
 	}
 	if (!first) {
-		daemon_mend(daemon, "SmartFailing", array);
+		daemon_resolve(daemon, "SmartFailing", array);
 		return;
 	}
 	daemon_raise_fault(
@@ -159,7 +159,7 @@ static void judge_array(struct daemon *daemon, const struct array *seen)
 		smart_event("SmartFailing",
 			    failing > array_redundancy(array, NULL) ? SEVERITY_CRITICAL : SEVERITY_WARNING,
 			    array, first,
-			    failing > 1 ? phrase("it expects to fail, and is one of %d that do", failing).text
+			    failing > 1 ? strbuf("it expects to fail, and is one of %d that do", failing).text
 					: "it expects to fail"));
 }
 
@@ -190,7 +190,7 @@ static void end_round(struct daemon *daemon)
 	if (any_answered) {
 		smart_share(&watch.round);
 		/* The loop reads it only when it looks at the arrays. */
-		monitor_poke();
+		monitor_wake();
 	}
 	if (any_answered && !watch.is_loaded)
 		load_told();
@@ -211,7 +211,7 @@ static void add_to_round(const struct member *member)
 
 static void consider_round(struct daemon *daemon)
 {
-	const uint64_t every = daemon_setup(daemon)->policy.smart_every;
+	const uint64_t every = daemon_config(daemon)->policy.smart_every;
 
 	store_told();
 	if (!every || watch.is_asking || watch.bell < 0 || clock_ms() < watch.due_ms)

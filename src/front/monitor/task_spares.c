@@ -13,9 +13,9 @@
 /* Moves that failed. Each try takes the spare out and puts it back, so none is repeated before a reload. */
 static string_list failed_moves;
 
-static struct phrase move_name(const struct spare_move *move)
+static struct strbuf move_name(const struct spare_move *move)
 {
-	return phrase("%s %s %s", uuid_text(&move->to->uuid).text, move->spare->disk.name,
+	return strbuf("%s %s %s", uuid_text(&move->to->uuid).text, move->spare->disk.name,
 		      move->spare->disk.serial);
 }
 
@@ -54,11 +54,12 @@ static bool is_in_domain(const struct mdadm_conf *conf, const struct spare_move 
 	return found && found == needed.count;
 }
 
-static bool is_allowed(const struct setup *setup, const array_list *arrays, const struct spare_move *move)
+static bool is_allowed(const struct monitor_config *config, const array_list *arrays,
+		       const struct spare_move *move)
 {
 	return (arrays_are_siblings(arrays, move->to, move->from) ||
-		arrays_share_spares(&setup->expected, move->to, move->from) ||
-		is_in_domain(&setup->conf, move)) &&
+		arrays_share_spares(&config->expected, move->to, move->from) ||
+		is_in_domain(&config->conf, move)) &&
 	       !strings_contain(&failed_moves, move_name(move).text);
 }
 
@@ -73,14 +74,14 @@ static bool fits(const struct spare_move *move)
 }
 
 /* Only with in_earnest is any disk read. */
-static bool choose(const struct setup *setup, const array_list *arrays, bool in_earnest,
+static bool choose(const struct monitor_config *config, const array_list *arrays, bool in_earnest,
 		   struct spare_move *chosen)
 {
 	spare_move_list moves = spare_moves_rank(arrays);
 	bool found = false;
 
 	list_each (move, &moves)
-		if (!found && is_allowed(setup, arrays, move) && (!in_earnest || fits(move))) {
+		if (!found && is_allowed(config, arrays, move) && (!in_earnest || fits(move))) {
 			*chosen = *move;
 			found = true;
 		}
@@ -88,7 +89,7 @@ static bool choose(const struct setup *setup, const array_list *arrays, bool in_
 	return found;
 }
 
-static int carry_out(struct context *context, const struct spare_move *move, struct error *err)
+static int run_all(struct context *context, const struct spare_move *move, struct error *err)
 {
 	/* Whatever a spare holds was given up when it became one. */
 	const struct add_options options = { .mode = ADD_SPARE, .overwrite.like_mdadm = true };
@@ -107,7 +108,7 @@ static int carry_out(struct context *context, const struct spare_move *move, str
 static void tell_of(struct daemon *daemon, const struct spare_move *move, const struct error *failure)
 {
 	AUTO_FREE char *disk = disk_description(&move->spare->disk);
-	const struct phrase to = printable(move->to->name), from = printable(move->from->name);
+	const struct strbuf to = printable(move->to->name), from = printable(move->from->name);
 	struct event event =
 		failure ? event_make("SpareMoveFailed", SEVERITY_WARNING, move->to, move->spare,
 				     "Array %s: the spare %s could not be moved to it from array %s: %s.",
@@ -117,29 +118,29 @@ static void tell_of(struct daemon *daemon, const struct spare_move *move, const 
 				     "fewer.",
 				     to.text, disk, from.text);
 
-	event.subject = phrase("%s", array_path(move->from));
+	event.subject = strbuf("%s", array_path(move->from));
 	if (!failure)
-		event.advice = phrase("mdkeep add %s NEW-DISK", array_word(move->from).text);
+		event.advice = strbuf("mdkeep add %s NEW-DISK", array_word(move->from).text);
 	daemon_raise(daemon, event);
 }
 
 /* It decides within its turn, from a fresh look, so that it cannot cross a command or another monitor. */
 static bool move_one(struct daemon *daemon)
 {
-	AUTO(turn_end) struct turn turn = { 0 };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(arrays_free) array_list arrays = { 0 };
 	struct error err = { 0 };
 	struct spare_move move;
 
-	if (turn_begin(daemon_context(daemon), &turn, &err) < 0 || gather_arrays(&arrays, &err) < 0) {
+	if (lock_scope_begin(daemon_context(daemon), &scope, &err) < 0 || gather_arrays(&arrays, &err) < 0) {
 		daemon_set_timer(daemon, err.kind == ERROR_BUSY ? RETRY_MS : NO_TIMER);
 		return false;
 	}
 	arrays_drop_foreign(daemon_context(daemon), &arrays, NULL);
-	if (!choose(daemon_setup(daemon), &arrays, true, &move))
+	if (!choose(daemon_config(daemon), &arrays, true, &move))
 		return false;
 
-	const bool failed = carry_out(daemon_context(daemon), &move, &err) < 0;
+	const bool failed = run_all(daemon_context(daemon), &move, &err) < 0;
 
 	if (failed)
 		strings_add(&failed_moves, move_name(&move).text);
@@ -149,10 +150,10 @@ static bool move_one(struct daemon *daemon)
 
 static void move_spares(struct daemon *daemon)
 {
-	const struct setup *setup = daemon_setup(daemon);
+	const struct monitor_config *config = daemon_config(daemon);
 	struct spare_move move;
 
-	if (!setup->policy.moves_spares || !choose(setup, daemon_arrays(daemon), false, &move))
+	if (!config->policy.moves_spares || !choose(config, daemon_arrays(daemon), false, &move))
 		return;
 	while (move_one(daemon))
 		continue;

@@ -16,9 +16,9 @@
 #include <sys/eventfd.h>
 
 #define MOST_TASKS 16
-#define MOST_MENDED 2048
+#define MOST_RESOLVED 2048
 /* A command that holds the lock for longer is left to finish; the task tries again later. */
-#define LOCK_PATIENCE_MS 3000
+#define LOCK_TIMEOUT_MS 3000
 
 static const struct task *registered[MOST_TASKS];
 
@@ -40,16 +40,16 @@ struct daemon {
 		unsigned news;
 		bool has_arrays;
 		array_list arrays;
-		struct setup *setup;
+		struct monitor_config *config;
 	} mail; /* under the lock */
 
 	array_list arrays;
-	struct setup *setup;
+	struct monitor_config *config;
 	struct context context;
 	provenance_list provenances;
 	LIST(struct running_task) tasks;
 	struct running_task *current;
-	string_list mended; /* faults known not to be open, so that mending them again wakes nobody */
+	string_list resolved; /* faults known not to be open, so that mending them again wakes nobody */
 };
 
 void daemon_register(const struct task *task)
@@ -69,12 +69,12 @@ const array_list *daemon_arrays(const struct daemon *daemon)
 
 const struct settings *daemon_settings(const struct daemon *daemon)
 {
-	return &daemon->setup->settings;
+	return &daemon->config->settings;
 }
 
-const struct setup *daemon_setup(const struct daemon *daemon)
+const struct monitor_config *daemon_config(const struct daemon *daemon)
 {
-	return daemon->setup;
+	return daemon->config;
 }
 
 struct context *daemon_context(struct daemon *daemon)
@@ -105,7 +105,7 @@ void daemon_log(struct daemon *daemon, enum severity severity, const char *forma
 	va_start(arguments, format);
 	text_addv(&text, format, arguments);
 	va_end(arguments);
-	if (!daemon->options->mdadm_setup || severity > SEVERITY_INFO)
+	if (!daemon->options->mdadm_monitor_config || severity > SEVERITY_INFO)
 		log_line(severity, "%s: %s", daemon->current->task->name, text_string(&text));
 }
 
@@ -119,14 +119,14 @@ struct message {
 static void take_message(void *data)
 {
 	AUTO_FREE struct message *message = data;
-	struct desk *desk = monitor_desk(message->monitor);
+	struct router *router = monitor_router(message->monitor);
 
 	if (!message->key)
-		desk_raise(desk, message->event);
+		router_raise(router, message->event);
 	else if (message->event)
-		desk_open_fault(desk, message->key, message->event);
+		router_open_fault(router, message->key, message->event);
 	else
-		desk_mend_fault(desk, message->key, NULL);
+		router_resolve_fault(router, message->key, NULL);
 	free(message->key);
 }
 
@@ -146,21 +146,21 @@ void daemon_raise_fault(struct daemon *daemon, struct event event)
 {
 	char *key = fault_key(event.name, event.has_array ? &event.array : NULL);
 
-	if (strings_contain(&daemon->mended, key))
-		strings_free(&daemon->mended);
+	if (strings_contain(&daemon->resolved, key))
+		strings_free(&daemon->resolved);
 	send_message(daemon, json_event(&event), key);
 	event_free(&event);
 }
 
-void daemon_mend(struct daemon *daemon, const char *name, const struct array *array)
+void daemon_resolve(struct daemon *daemon, const char *name, const struct array *array)
 {
 	AUTO_FREE char *key = fault_key(name, array);
 
-	if (strings_contain(&daemon->mended, key))
+	if (strings_contain(&daemon->resolved, key))
 		return;
-	if (daemon->mended.count >= MOST_MENDED)
-		strings_free(&daemon->mended);
-	strings_add(&daemon->mended, key);
+	if (daemon->resolved.count >= MOST_RESOLVED)
+		strings_free(&daemon->resolved);
+	strings_add(&daemon->resolved, key);
 	send_message(daemon, NULL, TAKE(key));
 }
 
@@ -193,14 +193,14 @@ static unsigned fetch_mail(struct daemon *daemon)
 		arrays_free(&daemon->arrays);
 		daemon->arrays = TAKE(daemon->mail.arrays);
 	}
-	if (daemon->mail.setup) {
-		setup_release(&daemon->setup);
-		daemon->setup = TAKE(daemon->mail.setup);
+	if (daemon->mail.config) {
+		monitor_config_release(&daemon->config);
+		daemon->config = TAKE(daemon->mail.config);
 		context_free(&daemon->context);
 		list_clear(&daemon->provenances);
 		daemon->context = (struct context){ .ui = &daemon->ui,
 						    .config_source = daemon->options->conf_source,
-						    .lock_patience_ms = LOCK_PATIENCE_MS };
+						    .lock_timeout_ms = LOCK_TIMEOUT_MS };
 	}
 	pthread_mutex_unlock(&daemon->lock);
 	daemon->current = daemon->tasks.items;
@@ -231,7 +231,7 @@ static void serve_task(struct daemon *daemon, struct running_task *running, unsi
 		CALL_HOOK(daemon, running, changed);
 	if (news & NEWS_TICK)
 		CALL_HOOK(daemon, running, tick);
-	if (news & NEWS_POKE)
+	if (news & NEWS_WAKE)
 		CALL_HOOK(daemon, running, poked);
 	if (running->watch.revents)
 		CALL_HOOK(daemon, running, ready);
@@ -246,7 +246,7 @@ static void run_tasks(void *data)
 	struct daemon *daemon = data;
 	unsigned news = fetch_mail(daemon) & NEWS_STOP;
 
-	leftovers_clear();
+	guard_sweep_all();
 	list_each (running, &daemon->tasks)
 		CALL_HOOK(daemon, running, start);
 	while (!(news & NEWS_STOP) && !daemon->options->once) {
@@ -270,19 +270,19 @@ static void end_tasks(void *data)
 	daemon->monitor->tasks = NULL;
 	arrays_free(&daemon->arrays);
 	arrays_free(&daemon->mail.arrays);
-	setup_release(&daemon->setup);
-	setup_release(&daemon->mail.setup);
+	monitor_config_release(&daemon->config);
+	monitor_config_release(&daemon->mail.config);
 	context_free(&daemon->context);
 	list_clear(&daemon->provenances);
 	list_clear(&daemon->tasks);
-	strings_free(&daemon->mended);
+	strings_free(&daemon->resolved);
 	close_fd(&daemon->bell);
 }
 
 static uint64_t hash_array(uint64_t hash, const struct array *array)
 {
-	const struct phrase facts =
-		phrase("%" PRIx64 " %d %d %d %d %d %s %s", members_fingerprint(array), array->sync.action,
+	const struct strbuf facts =
+		strbuf("%" PRIx64 " %d %d %d %d %d %s %s", members_fingerprint(array), array->sync.action,
 		       array->sync.phase, array->frozen, array->last_action, array->state == ARRAY_READ_AUTO,
 		       array->node, array->name);
 
@@ -297,7 +297,7 @@ void tasks_tell(struct monitor *monitor, unsigned news)
 
 	if (!daemon)
 		return;
-	list_each (observation, &monitor->memory.observations)
+	list_each (observation, &monitor->saved.observations)
 		if (!observation->other_boot) {
 			*list_add(&arrays) = array_copy(&observation->array);
 			hash = hash_array(hash, &observation->array);
@@ -310,8 +310,8 @@ void tasks_tell(struct monitor *monitor, unsigned news)
 	daemon->mail.has_arrays = true;
 	daemon->mail.news |= news;
 	if (news & NEWS_RELOAD) {
-		setup_release(&daemon->mail.setup);
-		daemon->mail.setup = setup_hold(monitor->desk.setup);
+		monitor_config_release(&daemon->mail.config);
+		daemon->mail.config = monitor_config_hold(monitor->router.config);
 	}
 	pthread_mutex_unlock(&daemon->lock);
 	if (news)
@@ -333,7 +333,7 @@ int tasks_start(struct monitor *monitor, struct error *err)
 	daemon->bell = bell;
 	pthread_mutex_init(&daemon->lock, NULL);
 	array_each (task, registered)
-		if (*task && ((*task)->serves_mdadm || !monitor->options->mdadm_setup))
+		if (*task && ((*task)->serves_mdadm || !monitor->options->mdadm_monitor_config))
 			*list_add(&daemon->tasks) = (struct running_task){ *task, NEVER, { .fd = -1 } };
 	monitor->tasks = daemon;
 	tasks_tell(monitor, NEWS_RELOAD);

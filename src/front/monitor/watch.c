@@ -46,8 +46,8 @@ static bool same_headlines(const struct mdstat *a, const struct mdstat *b)
 static void read_attachments(struct observation *observation)
 {
 	list_each (member, &observation->array.members) {
-		const struct phrase path =
-			phrase("/sys/block/%s/md/dev-%s", observation->array.node, member->disk.name);
+		const struct strbuf path =
+			strbuf("/sys/block/%s/md/dev-%s", observation->array.node, member->disk.name);
 		struct stat status;
 
 		*list_add(&observation->attachments) = stat(path.text, &status) == 0 ? status.st_ino : 0;
@@ -65,7 +65,7 @@ static bool was_created_lately(const char *node)
 
 static const struct observation *last_seen_as(const struct monitor *monitor, const char *node)
 {
-	list_each (observation, &monitor->memory.observations)
+	list_each (observation, &monitor->saved.observations)
 		if (!observation->other_boot && streq(observation->array.node, node))
 			return observation;
 	return NULL;
@@ -83,22 +83,22 @@ static void observe(const struct monitor *monitor, const map_list *map, const ch
 	links_name(map, &array);
 	evidence_recall(&array, options->once);
 	/* After a boot, nothing has put this into /run yet. */
-	if (!monitor->lookout.has_looked)
+	if (!monitor->watch.has_looked)
 		intent_recall(&array, true);
 
-	const struct expectation *expectation = expectation_of(&monitor->desk.setup->expected, &array);
+	const struct expectation *expectation = expectation_of(&monitor->router.config->expected, &array);
 
-	if (!expectation &&
-	    (options->only_expected || (options->mdadm_setup && !level_is_redundant(array.shape.level)))) {
+	if (!expectation && (options->only_expected ||
+			     (options->mdadm_monitor_config && !level_is_redundant(array.shape.level)))) {
 		array_free(&array);
 		return;
 	}
 	/* mdadm calls an array what it was told to. */
-	if (options->mdadm_setup && expectation && expectation->path[0])
+	if (options->mdadm_monitor_config && expectation && expectation->path[0])
 		STRING_SET(array.link, expectation->path);
 
 	struct observation *observation = observations_add(found, array);
-	const struct observation *before = observations_find(&monitor->memory.observations, observation->key);
+	const struct observation *before = observations_find(&monitor->saved.observations, observation->key);
 
 	read_attachments(observation);
 	if (array.state != ARRAY_INACTIVE && array_empty_slots(&array) == 1 &&
@@ -133,17 +133,17 @@ static observation_list observe_all(const struct monitor *monitor, const struct 
 /* A look in the middle of a stop or a removal would find members gone that nothing is wrong with. */
 static bool observe_steadily(struct monitor *monitor, bool is_quick, observation_list *found)
 {
-	struct lookout *lookout = &monitor->lookout;
-	AUTO(mdstat_free) struct mdstat after = mdstat_read_open(lookout->mdstat);
+	struct watch *watch = &monitor->watch;
+	AUTO(mdstat_free) struct mdstat after = mdstat_read_open(watch->mdstat);
 
 	for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
 		AUTO(mdstat_free) struct mdstat before = TAKE(after);
 
-		*found = observe_all(monitor, &before, is_quick ? &lookout->seen : &(struct mdstat){ 0 });
-		after = mdstat_read_open(lookout->mdstat);
+		*found = observe_all(monitor, &before, is_quick ? &watch->seen : &(struct mdstat){ 0 });
+		after = mdstat_read_open(watch->mdstat);
 		if (same_headlines(&before, &after)) {
-			mdstat_free(&lookout->seen);
-			lookout->seen = TAKE(after);
+			mdstat_free(&watch->seen);
+			watch->seen = TAKE(after);
 			return true;
 		}
 		observations_free(found);
@@ -151,40 +151,40 @@ static bool observe_steadily(struct monitor *monitor, bool is_quick, observation
 	return false;
 }
 
-static void watch_attribute(struct lookout *lookout, const char *node, const char *name)
+static void watch_attribute(struct watch *watch, const char *node, const char *name)
 {
-	AUTO_CLOSE int fd = open(phrase("/sys/block/%s/md/%s", node, name).text, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int fd = open(strbuf("/sys/block/%s/md/%s", node, name).text, O_RDONLY | O_CLOEXEC);
 	char byte;
 
 	/* By edge, as an attribute that has gone is ready for ever. */
-	if (fd >= 0 && lookout->attribute_fds.count < MOST_ATTRIBUTES && read(fd, &byte, 1) >= 0 &&
-	    epoll_ctl(lookout->attributes, EPOLL_CTL_ADD, fd,
+	if (fd >= 0 && watch->attribute_fds.count < MOST_ATTRIBUTES && read(fd, &byte, 1) >= 0 &&
+	    epoll_ctl(watch->attributes, EPOLL_CTL_ADD, fd,
 		      &(struct epoll_event){ .events = EPOLLPRI | EPOLLET }) == 0)
-		*list_add(&lookout->attribute_fds) = take_fd(&fd);
+		*list_add(&watch->attribute_fds) = take_fd(&fd);
 }
 
 /* These tell of bad blocks, write errors and the phases of a sync, which /proc/mdstat does not. */
 static void watch_attributes(struct monitor *monitor)
 {
-	struct lookout *lookout = &monitor->lookout;
+	struct watch *watch = &monitor->watch;
 	uint64_t hash = HASH_START;
 
-	list_each (observation, &monitor->memory.observations) {
+	list_each (observation, &monitor->saved.observations) {
 		hash = hash_add(hash, observation->attachments.items,
 				observation->attachments.count * sizeof(uint64_t));
 		hash = hash_add(hash, &observation->array.shape.level, sizeof(enum level));
 	}
-	if (hash == lookout->attributes_hash)
+	if (hash == watch->attributes_hash)
 		return;
-	lookout->attributes_hash = hash;
-	list_each (fd, &lookout->attribute_fds)
+	watch->attributes_hash = hash;
+	list_each (fd, &watch->attribute_fds)
 		close_fd(fd);
-	list_clear(&lookout->attribute_fds);
-	list_each (observation, &monitor->memory.observations) {
-		watch_attribute(lookout, observation->array.node, "sync_action");
+	list_clear(&watch->attribute_fds);
+	list_each (observation, &monitor->saved.observations) {
+		watch_attribute(watch, observation->array.node, "sync_action");
 		list_each (member, &observation->array.members)
-			watch_attribute(lookout, observation->array.node,
-					phrase("dev-%s/state", member->disk.name).text);
+			watch_attribute(watch, observation->array.node,
+					strbuf("dev-%s/state", member->disk.name).text);
 	}
 }
 
@@ -218,19 +218,19 @@ static void set_aside_latecomers(observation_list *before, observation_list *now
 static uint64_t digest(struct monitor *monitor, observation_list now)
 {
 	const struct monitor_options *options = monitor->options;
-	struct desk *desk = monitor_desk(monitor);
-	const bool is_first = !monitor->lookout.has_looked;
-	const bool is_booting = getenv("NOTIFY_SOCKET") && !options->once && desk->now_ms < BOOT_MS;
-	AUTO(arrays_free) array_list stopped = desk->like_mdadm ? (array_list){ 0 } : stopped_list();
+	struct router *router = monitor_router(monitor);
+	const bool is_first = !monitor->watch.has_looked;
+	const bool is_booting = getenv("NOTIFY_SOCKET") && !options->once && router->now_ms < BOOT_MS;
+	AUTO(arrays_free) array_list stopped = router->like_mdadm ? (array_list){ 0 } : stopped_list();
 	AUTO(expectations_free)
-	expectation_list expected = expectations_in_force(&desk->setup->expected, &stopped, &now);
+	expectation_list expected = expectations_in_force(&router->config->expected, &stopped, &now);
 	const struct outlook outlook = {
 		.expected = &expected,
-		.now_ms = desk->now_ms,
-		.stall_ms = 1000 * desk->setup->policy.stall_after,
+		.now_ms = router->now_ms,
+		.stall_ms = 1000 * router->config->policy.stall_after,
 		.percent_step = options->percent_step,
 		.is_first = is_first,
-		.like_mdadm = desk->like_mdadm,
+		.like_mdadm = router->like_mdadm,
 	};
 	AUTO(events_free) event_list events = { 0 };
 	observation_list late = { 0 };
@@ -238,12 +238,12 @@ static uint64_t digest(struct monitor *monitor, observation_list now)
 	if (is_first && options->sends_tests)
 		raise_tests(monitor, &now);
 	if (is_booting)
-		set_aside_latecomers(&monitor->memory.observations, &now, &late);
-	observations_compare(&monitor->memory.observations, &now, &outlook, &events);
+		set_aside_latecomers(&monitor->saved.observations, &now, &late);
+	observations_compare(&monitor->saved.observations, &now, &outlook, &events);
 
 	AUTO(conditions_free) condition_list conditions = observations_conditions(&now, &outlook);
 
-	if (!desk->like_mdadm) {
+	if (!router->like_mdadm) {
 		list_each (event, &events)
 			event_name_neighbours(event, &now);
 		list_each (condition, &conditions)
@@ -254,27 +254,27 @@ static uint64_t digest(struct monitor *monitor, observation_list now)
 		.observations = &now,
 		.events = &events,
 		.conditions = &conditions,
-		.grace_ms = is_first || options->once || desk->like_mdadm ? 0 : GRACE_MS,
+		.grace_ms = is_first || options->once || router->like_mdadm ? 0 : GRACE_MS,
 		.is_booting = is_booting,
 	};
-	const uint64_t again_ms = desk_review(desk, &review);
+	const uint64_t again_ms = router_review(router, &review);
 
 	list_each (observation, &late)
 		*list_add(&now) = *observation;
 	list_clear(&late);
-	observations_free(&monitor->memory.observations);
-	monitor->memory.observations = now;
-	monitor->lookout.has_looked = true;
+	observations_free(&monitor->saved.observations);
+	monitor->saved.observations = now;
+	monitor->watch.has_looked = true;
 	return is_booting ? MIN(again_ms, BOOT_MS) : again_ms;
 }
 
-void lookout_look_soon(struct monitor *monitor)
+void watch_soon(struct monitor *monitor)
 {
-	struct lookout *lookout = &monitor->lookout;
+	struct watch *watch = &monitor->watch;
 	const uint64_t soon_ms = clock_ms() + FIRST_PAUSE_MS;
 
-	lookout->next_ms = MIN(lookout->next_ms, soon_ms);
-	lookout->pause_ms = 2 * FIRST_PAUSE_MS;
+	watch->next_ms = MIN(watch->next_ms, soon_ms);
+	watch->pause_ms = 2 * FIRST_PAUSE_MS;
 }
 
 /* The way from a failure to its alert: only the arrays whose lines have changed are read. */
@@ -285,7 +285,7 @@ static void on_mdstat(void *data)
 
 	if (observe_steadily(monitor, true, &now))
 		digest(monitor, now);
-	lookout_look_soon(monitor);
+	watch_soon(monitor);
 }
 
 static void on_attribute(void *data)
@@ -293,80 +293,80 @@ static void on_attribute(void *data)
 	struct monitor *monitor = data;
 	struct epoll_event events[64];
 
-	epoll_wait(monitor->lookout.attributes, events, ARRAY_SIZE(events), 0);
-	lookout_look_soon(monitor);
+	epoll_wait(monitor->watch.attributes, events, ARRAY_SIZE(events), 0);
+	watch_soon(monitor);
 }
 
 static void on_uevent(void *data)
 {
 	struct monitor *monitor = data;
-	struct udev_device *device = udev_monitor_receive_device(monitor->lookout.uevents);
+	struct udev_device *device = udev_monitor_receive_device(monitor->watch.uevents);
 	const char *name = device ? udev_device_get_sysname(device) : NULL;
 
 	/* Events that were lost in a flood may have been of any kind. */
 	if (device ? after_prefix(name ?: "", "md") || streq(udev_device_get_action(device) ?: "", "remove")
 		   : errno == ENOBUFS)
-		lookout_look_soon(monitor);
+		watch_soon(monitor);
 	udev_device_unref(device);
 }
 
 /* It appears when the driver is loaded. */
 static void open_mdstat(struct monitor *monitor)
 {
-	struct lookout *lookout = &monitor->lookout;
+	struct watch *watch = &monitor->watch;
 
-	if (lookout->mdstat >= 0)
+	if (watch->mdstat >= 0)
 		return;
-	lookout->mdstat = mdstat_open();
-	if (lookout->mdstat >= 0 && !monitor->options->once)
-		loop_watch(lookout->mdstat, EPOLLPRI | EPOLLET, on_mdstat, monitor, &(struct error){ 0 });
+	watch->mdstat = mdstat_open();
+	if (watch->mdstat >= 0 && !monitor->options->once)
+		loop_watch(watch->mdstat, EPOLLPRI | EPOLLET, on_mdstat, monitor, &(struct error){ 0 });
 }
 
 static void look(struct monitor *monitor)
 {
-	struct lookout *lookout = &monitor->lookout;
+	struct watch *watch = &monitor->watch;
 	observation_list now = { 0 };
 	bool is_syncing = false;
 
 	open_mdstat(monitor);
-	lookout->next_ms = NEVER;
+	watch->next_ms = NEVER;
 	if (!observe_steadily(monitor, false, &now)) {
-		lookout_look_soon(monitor);
+		watch_soon(monitor);
 		return;
 	}
-	lookout->next_ms = digest(monitor, now);
+	watch->next_ms = digest(monitor, now);
 	if (monitor->options->once)
 		return;
 	watch_attributes(monitor);
-	lookout->next_ms = MIN(lookout->next_ms, stall_next_limit_ms());
-	list_each (observation, &monitor->memory.observations)
+	watch->next_ms = MIN(watch->next_ms, stall_next_limit_ms());
+	list_each (observation, &monitor->saved.observations)
 		is_syncing |= observation->is_ending || (observation->array.sync.action != SYNC_IDLE &&
 							 observation->array.sync.phase != SYNC_PENDING);
-	if (is_syncing || lookout->pause_ms <= SETTLED_PAUSE_MS)
-		lookout->next_ms = MIN(lookout->next_ms, monitor->desk.now_ms + lookout->pause_ms);
-	lookout->pause_ms = MIN(2 * lookout->pause_ms, SYNCING_PAUSE_MS);
+	if (is_syncing || watch->pause_ms <= SETTLED_PAUSE_MS)
+		watch->next_ms = MIN(watch->next_ms, monitor->router.now_ms + watch->pause_ms);
+	watch->pause_ms = MIN(2 * watch->pause_ms, SYNCING_PAUSE_MS);
 }
 
-void lookout_look_again(struct monitor *monitor)
+void watch_again(struct monitor *monitor)
 {
 	look(monitor);
 }
 
-uint64_t lookout_turn(struct monitor *monitor)
+uint64_t watch_run(struct monitor *monitor)
 {
-	struct lookout *lookout = &monitor->lookout;
+	struct watch *watch = &monitor->watch;
 	const uint64_t now_ms = clock_ms();
-	const bool is_tick = now_ms >= lookout->tick_ms;
+	const bool is_tick = now_ms >= watch->tick_ms;
 
 	if (monitor->options->once || monitor->is_stopping)
 		return NEVER;
-	if (is_tick || now_ms >= lookout->next_ms) {
+	if (is_tick || now_ms >= watch->next_ms) {
 		look(monitor);
 		monitor->task_news = NEWS_CHANGE | (is_tick ? NEWS_TICK : 0);
 	}
 	if (is_tick)
-		lookout->tick_ms = clock_ms() + 1000 * monitor->desk.setup->policy.interval;
-	return MIN(lookout->next_ms, lookout->tick_ms);
+		watch->tick_ms = clock_ms() + 1000 * monitor->router.config->policy.interval;
+	return MIN(watch->next_ms, watch->tick_ms);
 }
 
 /* The kernel's own events, which come with udevd or without. In a container there may be none. */
@@ -374,32 +374,32 @@ static int open_uevents(struct monitor *monitor, struct error *err)
 {
 	struct udev_monitor *uevents = udev_monitor_new_from_netlink(NULL, "kernel");
 
-	monitor->lookout.uevents = uevents;
+	monitor->watch.uevents = uevents;
 	if (!uevents || udev_monitor_filter_add_match_subsystem_devtype(uevents, "block", NULL) < 0 ||
 	    udev_monitor_enable_receiving(uevents) < 0)
 		return 0;
 	return loop_watch(udev_monitor_get_fd(uevents), EPOLLIN, on_uevent, monitor, err);
 }
 
-int lookout_open(struct monitor *monitor, struct error *err)
+int watch_open(struct monitor *monitor, struct error *err)
 {
-	struct lookout *lookout = &monitor->lookout;
-	struct patience patience = patience_for(GRACE_MS);
+	struct watch *watch = &monitor->watch;
+	struct backoff backoff = backoff_for(GRACE_MS);
 
-	*lookout = (struct lookout){
+	*watch = (struct watch){
 		.mdstat = -1,
 		.attributes = epoll_create1(EPOLL_CLOEXEC),
 		.pause_ms = SYNCING_PAUSE_MS,
-		.tick_ms = clock_ms() + 1000 * monitor->desk.setup->policy.interval,
+		.tick_ms = clock_ms() + 1000 * monitor->router.config->policy.interval,
 	};
-	if (lookout->attributes < 0 || access("/sys/block", F_OK) < 0)
+	if (watch->attributes < 0 || access("/sys/block", F_OK) < 0)
 		return error_errno(err, errno, "cannot watch /sys/block");
 	if (!monitor->options->once) {
-		TRY(loop_watch(lookout->attributes, EPOLLIN, on_attribute, monitor, err));
+		TRY(loop_watch(watch->attributes, EPOLLIN, on_attribute, monitor, err));
 		TRY(open_uevents(monitor, err));
 	}
 	do
 		look(monitor);
-	while (!lookout->has_looked && patience_wait(&patience));
+	while (!watch->has_looked && backoff_wait(&backoff));
 	return 0;
 }

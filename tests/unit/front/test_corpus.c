@@ -5,7 +5,7 @@
 
 static void replay(const char *name, int (*target)(const uint8_t *data, size_t size))
 {
-	const struct phrase folder = phrase("tests/fuzz/corpus/%s", name);
+	const struct strbuf folder = strbuf("tests/fuzz/corpus/%s", name);
 	AUTO(strings_free) string_list files = { 0 };
 	struct error err = { 0 };
 
@@ -14,7 +14,7 @@ static void replay(const char *name, int (*target)(const uint8_t *data, size_t s
 	list_each (file, &files) {
 		AUTO(text_free) struct text input = { 0 };
 
-		assert_int_equal(file_read(phrase("%s/%s", folder.text, *file).text, 1 << 20, &input, &err),
+		assert_int_equal(file_read(strbuf("%s/%s", folder.text, *file).text, 1 << 20, &input, &err),
 				 0);
 		assert_int_equal(target((const uint8_t *)text_string(&input), input.length), 0);
 	}

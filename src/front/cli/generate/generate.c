@@ -31,18 +31,18 @@ static void print_in_font(char font, const char *string)
 
 static void print_sentence(const char *words)
 {
-	print_roff(phrase("%c%s.", toupper(words[0]), words + 1).text);
+	print_roff(strbuf("%c%s.", toupper(words[0]), words + 1).text);
 	printf("\n");
 }
 
 static void print_head(const char *family, const verb_list *verbs, const char *summary)
 {
-	struct phrase title = phrase("mdkeep-%s", family);
+	struct strbuf title = strbuf("mdkeep-%s", family);
 
 	for (char *c = title.text; *c; c++)
 		*c = (char)toupper(*c);
 	printf(".TH %s 8 @DATE@ \"mdkeep @VERSION@\" \"System Administration\"\n.SH NAME\n", title.text);
-	print_roff(phrase("mdkeep-%s - %s", family, *summary ? summary : verbs->items[0]->summary).text);
+	print_roff(strbuf("mdkeep-%s - %s", family, *summary ? summary : verbs->items[0]->summary).text);
 	printf("\n.SH SYNOPSIS\n");
 	list_each (verb, verbs) {
 		printf("%s.B mdkeep ", verb == verbs->items ? "" : ".br\n");
@@ -57,10 +57,10 @@ static void print_option(const struct option_spec *spec)
 {
 	printf(".TP\n");
 	if (spec->letter) {
-		print_in_font('B', phrase("-%c", spec->letter).text);
+		print_in_font('B', strbuf("-%c", spec->letter).text);
 		printf(", ");
 	}
-	print_in_font('B', phrase("--%s", spec->name).text);
+	print_in_font('B', strbuf("--%s", spec->name).text);
 	if (spec->kind != VALUE_NONE) {
 		printf(" ");
 		print_in_font('I', option_value_name(spec).text);
@@ -161,7 +161,7 @@ static void print_option_rows(const struct verb *verb)
 		const char *levels = spec->kind == VALUE_LEVEL ? "linear 0 1 4 5 6 10 " : "";
 
 		print_row("option|%s|--%s|%s|%s|%s%s|%s", verb ? verb->name : "", spec->name,
-			  spec->letter ? phrase("-%c", spec->letter).text : "", completion_kind(spec->kind),
+			  spec->letter ? strbuf("-%c", spec->letter).text : "", completion_kind(spec->kind),
 			  levels, spec->choices ?: "", spec->help);
 	}
 }
@@ -176,7 +176,7 @@ static void print_table(void)
 	print_row("operand|mdadm|many||file||");
 	list_each (entry, all_verbs()) {
 		const struct verb *verb = *entry;
-		const struct phrase family = verb_family(verb);
+		const struct strbuf family = verb_family(verb);
 		const char *second = verb_subcommand(verb);
 
 		if (!strings_contain(&families, family.text))
@@ -217,7 +217,7 @@ static int generate(const char *path, struct error *err)
 {
 	AUTO(text_free) struct text template = { 0 };
 	const char *name = after_prefix(basename(path), "mdkeep-") ?: "";
-	const struct phrase family = phrase("%.*s", (int)strcspn(name, "."), name);
+	const struct strbuf family = strbuf("%.*s", (int)strcspn(name, "."), name);
 
 	TRY(file_read(path, LARGEST_TEMPLATE, &template, err));
 	for (char *rest = template.data; rest && *rest;)

@@ -16,17 +16,17 @@ static void show_notices(struct call *call, const char *key, enum tone tone, con
 			show_notice(&call->out, &call->style, 0, tone, label, notice);
 }
 
-static int update_boot_image(struct call *call, bool asked_for, struct error *err)
+static int update_initramfs(struct call *call, bool asked_for, struct error *err)
 {
 	AUTO(config_report_free) struct config_report report = { 0 };
 	bool rebuild = asked_for;
 
 	if (!asked_for)
-		op_config_check_boot_image(&call->context, &report);
-	if (report.problems.count && boot_image_command()) {
+		op_config_check_initramfs(&call->context, &report);
+	if (report.problems.count && initramfs_command()) {
 		call_say(call, "%s", report.problems.items[0].message);
 		rebuild = option_given(call, "yes") ||
-			  call_ask(call, phrase("Run %s now?", boot_image_command()).text);
+			  call_ask(call, strbuf("Run %s now?", initramfs_command()).text);
 	}
 	if (call->json)
 		json_set_bool(call->json, "boot_image_rebuilt", false);
@@ -35,7 +35,7 @@ static int update_boot_image(struct call *call, bool asked_for, struct error *er
 		return 0;
 	}
 	call_say(call, "Rebuilding the boot image.");
-	TRY(boot_image_rebuild(err));
+	TRY(initramfs_rebuild(err));
 	if (call->json)
 		json_set_bool(call->json, "boot_image_rebuilt", true);
 	else
@@ -58,12 +58,12 @@ int show_boot_outlook(struct call *call, const struct array *array, struct error
 	show_prose(&call->out, &call->style, outlook.message.text);
 	if (outlook.needs_saving && !option_given(call, "no-save"))
 		show_command(&call->out, &call->style, 0, "If this host alone uses it, record it:",
-			     phrase("mdkeep config save %s", array_word(array).text).text);
+			     strbuf("mdkeep config save %s", array_word(array).text).text);
 
 	AUTO(config_report_free) struct config_report report = { 0 };
 
 	if (!outlook.needs_saving)
-		op_config_check_boot_image(&call->context, &report);
+		op_config_check_initramfs(&call->context, &report);
 	show_notices(call, "notices", TONE_WARNING, "Note:", &report.problems);
 	return call_flush(call, err);
 }
@@ -78,7 +78,7 @@ static int run_save(struct call *call, struct error *err)
 	if (call->context.dry_run || option_is(call, "boot-image", "keep"))
 		return 0;
 	TRY(call_flush(call, err));
-	return update_boot_image(call, option_is(call, "boot-image", "rebuild"), err);
+	return update_initramfs(call, option_is(call, "boot-image", "rebuild"), err);
 }
 
 static void show_summary(struct call *call, const struct config_report *report)

@@ -150,7 +150,7 @@ static int run_create(struct call *call, struct error *err)
 
 	TRY(read_request(call, &request, err));
 	TRY(option_groups(call, &groups, err));
-	TRY(groups ? op_create_nest(&call->context, &request, groups, &created, err)
+	TRY(groups ? op_create_nested(&call->context, &request, groups, &created, err)
 		   : op_create(&call->context, &request, &created, err));
 	if (call->context.dry_run)
 		return 0;

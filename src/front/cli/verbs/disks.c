@@ -35,12 +35,12 @@ static int locate(struct call *call, struct error *err)
 		return 0;
 	}
 	show_prose(&call->out, &call->style,
-		   phrase("The light of %s is %s: %s.", disk_label(&disk).text, on ? "on" : "off",
+		   strbuf("The light of %s is %s: %s.", disk_label(&disk).text, on ? "on" : "off",
 			  bay_text(&bay).text)
 			   .text);
 	if (on)
 		show_command(&call->out, &call->style, 0, "To put it out:",
-			     phrase("mdkeep disks --locate %s --off", shell_word(disk.path).text).text);
+			     strbuf("mdkeep disks --locate %s --off", shell_word(disk.path).text).text);
 	return 0;
 }
 

@@ -31,19 +31,20 @@ static bool examine_device(struct call *call, const struct device *device, bool 
 static void compare_members(struct call *call, const device_list *devices, const struct uuid *uuid,
 			    const array_list *arrays)
 {
-	AUTO(roll_free) struct roll roll = roll_call(devices, uuid);
+	AUTO(member_set_free) struct member_set member_set = member_set_scan(devices, uuid);
 	const struct array *running = NULL;
 
 	list_each (array, arrays)
 		if (uuid_equal(&array->uuid, uuid))
 			running = array;
-	if (!roll.freshest)
+	if (!member_set.freshest)
 		return;
 	if (call->json) {
-		json_append(json_list(call->json, "arrays"), json_roll(&roll, running));
-	} else if (roll.candidates.count > 1 || option_given(call, "all") || option_given(call, "brief")) {
+		json_append(json_list(call->json, "arrays"), json_member_set(&member_set, running));
+	} else if (member_set.candidates.count > 1 || option_given(call, "all") ||
+		   option_given(call, "brief")) {
 		separate(call);
-		show_roll(&call->out, &call->style, &roll, running);
+		show_member_set(&call->out, &call->style, &member_set, running);
 	}
 }
 
@@ -57,7 +58,7 @@ static void compare_arrays(struct call *call, const device_list *devices)
 	(void)gather_arrays(&arrays, &ignored);
 	list_each (device, devices) {
 		list_each (found, &device->supers) {
-			const struct phrase uuid = uuid_text(&found->super.uuid);
+			const struct strbuf uuid = uuid_text(&found->super.uuid);
 
 			if (found->verdict == SUPER_DAMAGED || strings_contain(&seen, uuid.text))
 				continue;

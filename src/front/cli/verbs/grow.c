@@ -117,7 +117,7 @@ static int run_grow(struct call *call, struct error *err)
 	TRY(read_request(call, &request, err));
 	TRY(check_not_top(word, &request, err));
 	if (option_given(call, "foreground"))
-		return op_grow_carry(context, word, request.backup_file, err);
+		return op_grow_run(context, word, request.backup_file, err);
 	if (option_given(call, "cancel"))
 		return op_grow_cancel(context, word, err);
 	if (option_given(call, "revert"))

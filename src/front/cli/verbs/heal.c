@@ -9,7 +9,7 @@
 
 static void on_progress(void *call, uint64_t done_sectors, uint64_t total_sectors)
 {
-	call_progress(call, &(struct progress){ .label = phrase("reading"),
+	call_progress(call, &(struct progress){ .label = strbuf("reading"),
 						.done_bytes = BYTES(done_sectors),
 						.total_bytes = BYTES(total_sectors) });
 }
@@ -22,7 +22,7 @@ static struct locate_request locate_request_of(struct call *call)
 }
 
 /* A RAID50 or RAID60 has its redundancy in its groups. */
-static int refuse_nest(const struct call *call, struct error *err)
+static int refuse_nested(const struct call *call, struct error *err)
 {
 	const char *word = call_operand(call, 0);
 	AUTO(strings_free) string_list groups = gather_groups(word);
@@ -40,13 +40,13 @@ static int run_locate(struct call *call, struct error *err)
 	struct locate_request request = locate_request_of(call);
 
 	request.may_skip = true;
-	TRY(refuse_nest(call, err));
+	TRY(refuse_nested(call, err));
 	TRY(op_locate(&call->context, call_operand(call, 0), "compare the members of", &request, &location,
 		      err));
 	call_progress(call, NULL);
 	location_unlock(&location);
 	locate_owners(&location, !option_given(call, "no-files"));
-	locate_evidence(&location);
+	locate_signs(&location);
 	if (call->json)
 		json_add_location(call->json, &location);
 	else
@@ -64,14 +64,14 @@ static int run_heal(struct call *call, struct error *err)
 		.partial = option_given(call, "partial"),
 		.repair = option_given(call, "kernel-repair"),
 	};
-	const int result = refuse_nest(call, err) ?: op_heal(&call->context, &request, err);
+	const int result = refuse_nested(call, err) ?: op_heal(&call->context, &request, err);
 
 	return result > 0 ? EXIT_TROUBLE : result;
 }
 
 static int run_accept(struct call *call, struct error *err)
 {
-	return refuse_nest(call, err) ?: op_accept(&call->context, call_operand(call, 0), err);
+	return refuse_nested(call, err) ?: op_accept(&call->context, call_operand(call, 0), err);
 }
 
 static int run_bad_blocks(struct call *call, struct error *err)
@@ -80,7 +80,7 @@ static int run_bad_blocks(struct call *call, struct error *err)
 	AUTO(hits_free) struct hits lost = { 0 };
 	const char *word = call_operand(call, 0);
 
-	TRY(refuse_nest(call, err));
+	TRY(refuse_nested(call, err));
 	if (option_given(call, "clear")) {
 		const int kept =
 			op_clear_bad_blocks(&call->context, word, option_given(call, "accept-loss"), err);

@@ -9,17 +9,17 @@
 #define FASTEST_DISK TIB
 
 /* Typical of a desktop hard disk, and of a SATA solid-state disk. */
-static const struct stock spinning = { .bytes_per_second = 150 * MIB, .iops = 150, .error_exponent = 14 };
-static const struct stock solid = { .bytes_per_second = 500 * MIB, .iops = 50000, .error_exponent = 16 };
+static const struct disk_pool spinning = { .bytes_per_second = 150 * MIB, .iops = 150, .error_exponent = 14 };
+static const struct disk_pool solid = { .bytes_per_second = 500 * MIB, .iops = 50000, .error_exponent = 16 };
 
-typedef LIST(struct prospect) prospect_list;
+typedef LIST(struct layout_estimate) layout_estimate_list;
 
-static void prospects_free(prospect_list *prospects)
+static void layout_estimates_free(layout_estimate_list *estimates)
 {
-	list_clear(prospects);
+	list_clear(estimates);
 }
 
-static int measure_disks(const string_list *paths, struct stock *stock, struct error *err)
+static int measure_disks(const string_list *paths, struct disk_pool *disk_pool, struct error *err)
 {
 	AUTO_FREE struct disk *disks = xalloc(paths->count, sizeof(*disks));
 	uint64_t smallest = UINT64_MAX, total = 0;
@@ -34,13 +34,13 @@ static int measure_disks(const string_list *paths, struct stock *stock, struct e
 		total += MIN(BYTES(disks[i].sectors), LARGEST_DISK);
 		all_solid &= disks[i].number && !disks[i].rotational;
 	}
-	*stock = all_solid ? solid : spinning;
-	stock->smallest_bytes = smallest;
-	stock->total_bytes = total;
+	*disk_pool = all_solid ? solid : spinning;
+	disk_pool->smallest_bytes = smallest;
+	disk_pool->total_bytes = total;
 	return 0;
 }
 
-static int read_stock(const struct call *call, struct stock *stock, struct error *err)
+static int read_disk_pool(const struct call *call, struct disk_pool *disk_pool, struct error *err)
 {
 	const uint64_t disks = option_number(call, "disks", call->operands.count);
 
@@ -48,129 +48,131 @@ static int read_stock(const struct call *call, struct stock *stock, struct error
 		return error_usage(err, "--disks and --disk-size go together, in place of devices");
 	if (disks < 2 || disks >= MAX_MEMBERS)
 		return error_usage(err, "an array has from 2 to %d disks", MAX_MEMBERS - 1);
-	*stock = spinning;
-	stock->smallest_bytes = option_number(call, "disk-size", 0);
-	stock->total_bytes = disks * MIN(stock->smallest_bytes, LARGEST_DISK);
+	*disk_pool = spinning;
+	disk_pool->smallest_bytes = option_number(call, "disk-size", 0);
+	disk_pool->total_bytes = disks * MIN(disk_pool->smallest_bytes, LARGEST_DISK);
 	if (call->operands.count)
-		TRY(measure_disks(&call->operands, stock, err));
-	stock->disks = (uint32_t)disks;
-	stock->bytes_per_second = option_number(call, "speed", stock->bytes_per_second);
-	stock->iops = option_number(call, "iops", stock->iops);
-	stock->error_exponent = (uint32_t)option_number(call, "error-rate", stock->error_exponent);
-	if (stock->smallest_bytes < MIB || stock->smallest_bytes > LARGEST_DISK)
+		TRY(measure_disks(&call->operands, disk_pool, err));
+	disk_pool->disks = (uint32_t)disks;
+	disk_pool->bytes_per_second = option_number(call, "speed", disk_pool->bytes_per_second);
+	disk_pool->iops = option_number(call, "iops", disk_pool->iops);
+	disk_pool->error_exponent = (uint32_t)option_number(call, "error-rate", disk_pool->error_exponent);
+	if (disk_pool->smallest_bytes < MIB || disk_pool->smallest_bytes > LARGEST_DISK)
 		return error_usage(err, "a disk must hold from 1 MiB to %s", size_text(LARGEST_DISK).text);
-	if (!stock->bytes_per_second || stock->bytes_per_second > FASTEST_DISK)
+	if (!disk_pool->bytes_per_second || disk_pool->bytes_per_second > FASTEST_DISK)
 		return error_usage(err, "--speed must be more than 0, and at most %s",
 				   size_text(FASTEST_DISK).text);
-	if (stock->error_exponent < 10 || stock->error_exponent > 20)
+	if (disk_pool->error_exponent < 10 || disk_pool->error_exponent > 20)
 		return error_usage(
 			err, "--error-rate takes an exponent from 10 to 20, such as 14 for 1 in 10^14 bits");
 	return 0;
 }
 
 /* Each level that the disks suit; a nested one in the fewest groups that divide them. */
-static void compare_all(const struct stock *stock, uint32_t groups, prospect_list *prospects)
+static void compare_all(const struct disk_pool *disk_pool, uint32_t groups, layout_estimate_list *estimates)
 {
 	static const enum level levels[] = { LEVEL_RAID0, LEVEL_RAID1, LEVEL_RAID5, LEVEL_RAID6,
 					     LEVEL_RAID10 };
-	struct prospect prospect;
+	struct layout_estimate estimate;
 	struct error ignored;
 
 	array_each (level, levels)
-		if (prospect_of(stock, *level, 0, &prospect, &ignored) == 0)
-			*list_add(prospects) = prospect;
+		if (layout_estimate_of(disk_pool, *level, 0, &estimate, &ignored) == 0)
+			*list_add(estimates) = estimate;
 	array_each (level, levels) {
 		for (uint32_t count = groups ?: 2;
-		     level_has_parity(*level) && count <= MIN(groups ?: stock->disks, stock->disks);
+		     level_has_parity(*level) && count <= MIN(groups ?: disk_pool->disks, disk_pool->disks);
 		     count++) {
-			if (prospect_of(stock, *level, count, &prospect, &ignored) == 0) {
-				*list_add(prospects) = prospect;
+			if (layout_estimate_of(disk_pool, *level, count, &estimate, &ignored) == 0) {
+				*list_add(estimates) = estimate;
 				break;
 			}
 		}
 	}
 }
 
-static void add_json(json_object *document, const struct stock *stock, const prospect_list *prospects)
+static void add_json(json_object *document, const struct disk_pool *disk_pool,
+		     const layout_estimate_list *estimates)
 {
 	json_object *assumptions = json_set_object(document, "assumptions");
 
-	json_set_u64(assumptions, "disks", stock->disks);
-	json_set_u64(assumptions, "disk_bytes", stock->smallest_bytes);
-	json_set_u64(assumptions, "bytes_per_second", stock->bytes_per_second);
-	json_set_u64(assumptions, "iops", stock->iops);
-	json_set_u64(assumptions, "error_exponent", stock->error_exponent);
-	list_each (prospect, prospects) {
+	json_set_u64(assumptions, "disks", disk_pool->disks);
+	json_set_u64(assumptions, "disk_bytes", disk_pool->smallest_bytes);
+	json_set_u64(assumptions, "bytes_per_second", disk_pool->bytes_per_second);
+	json_set_u64(assumptions, "iops", disk_pool->iops);
+	json_set_u64(assumptions, "error_exponent", disk_pool->error_exponent);
+	list_each (estimate, estimates) {
 		json_object *object = json_add_item(document, "layouts");
-		const double chance = prospect->read_error_chance;
+		const double chance = estimate->read_error_chance;
 
-		json_set_text(object, "level", prospect->level.text);
-		json_set_u64_if(object, "groups", prospect->groups, prospect->groups);
-		json_set_u64(object, "capacity_bytes", prospect->capacity_bytes);
-		json_set_u64(object, "unused_bytes", prospect->unused_bytes);
-		json_set_u64(object, "redundancy", prospect->survives);
-		json_set_u64(object, "redundancy_at_best", prospect->survives_at_best);
-		json_set_u64(object, "bytes_per_second", prospect->bytes_per_second);
-		json_set_u64(object, "read_iops", prospect->read_iops);
-		json_set_u64(object, "write_iops", prospect->write_iops);
-		json_set_u64_if(object, "rebuild_seconds", prospect->survives, prospect->rebuild_seconds);
-		json_set_u64_if(object, "rebuild_read_bytes", prospect->survives,
-				prospect->rebuild_read_bytes);
+		json_set_text(object, "level", estimate->level.text);
+		json_set_u64_if(object, "groups", estimate->groups, estimate->groups);
+		json_set_u64(object, "capacity_bytes", estimate->capacity_bytes);
+		json_set_u64(object, "unused_bytes", estimate->unused_bytes);
+		json_set_u64(object, "redundancy", estimate->survives);
+		json_set_u64(object, "redundancy_at_best", estimate->survives_at_best);
+		json_set_u64(object, "bytes_per_second", estimate->bytes_per_second);
+		json_set_u64(object, "read_iops", estimate->read_iops);
+		json_set_u64(object, "write_iops", estimate->write_iops);
+		json_set_u64_if(object, "rebuild_seconds", estimate->survives, estimate->rebuild_seconds);
+		json_set_u64_if(object, "rebuild_read_bytes", estimate->survives,
+				estimate->rebuild_read_bytes);
 		json_set(object, "read_error_chance",
-			 prospect->survives ? json_object_new_double_s(chance, phrase("%.4g", chance).text)
+			 estimate->survives ? json_object_new_double_s(chance, strbuf("%.4g", chance).text)
 					    : NULL);
-		json_set_bool(object, "read_error_loses_data", prospect->read_error_loses_data);
+		json_set_bool(object, "read_error_loses_data", estimate->read_error_loses_data);
 	}
 }
 
-static struct phrase read_error_text(const struct prospect *prospect)
+static struct strbuf read_error_text(const struct layout_estimate *estimate)
 {
-	const double percent = 100 * prospect->read_error_chance;
-	const char *outcome = prospect->read_error_loses_data ? "lost" : "mended";
+	const double percent = 100 * estimate->read_error_chance;
+	const char *outcome = estimate->read_error_loses_data ? "lost" : "mended";
 
 	if (percent < 0.1)
-		return phrase("<0.1%%, %s", outcome);
+		return strbuf("<0.1%%, %s", outcome);
 	if (percent > 99)
-		return phrase(">99%%, %s", outcome);
-	return phrase("%.*f%%, %s", percent < 10, percent, outcome);
+		return strbuf(">99%%, %s", outcome);
+	return strbuf("%.*f%%, %s", percent < 10, percent, outcome);
 }
 
-static void add_row(struct table *table, const struct prospect *prospect)
+static void add_row(struct table *table, const struct layout_estimate *estimate)
 {
-	const uint32_t survives = prospect->survives;
+	const uint32_t survives = estimate->survives;
 
 	table_row(table);
-	table_cell(table, TONE_STRONG, "%s%s", prospect->level.text,
-		   prospect->groups ? phrase(" (%" PRIu32 ")", prospect->groups).text : "");
-	table_cell(table, TONE_PLAIN, "%s", size_text(prospect->capacity_bytes).text);
+	table_cell(table, TONE_STRONG, "%s%s", estimate->level.text,
+		   estimate->groups ? strbuf(" (%" PRIu32 ")", estimate->groups).text : "");
+	table_cell(table, TONE_PLAIN, "%s", size_text(estimate->capacity_bytes).text);
 	table_cell(table, TONE_PLAIN, "%s",
-		   prospect->unused_bytes ? size_text(prospect->unused_bytes).text : "");
+		   estimate->unused_bytes ? size_text(estimate->unused_bytes).text : "");
 	table_cell(table, survives ? TONE_PLAIN : TONE_BAD, "%" PRIu32 "%s", survives,
-		   prospect->survives_at_best > survives
-			   ? phrase("-%" PRIu32, prospect->survives_at_best).text
+		   estimate->survives_at_best > survives
+			   ? strbuf("-%" PRIu32, estimate->survives_at_best).text
 			   : "");
-	table_cell(table, TONE_PLAIN, "%s/s", size_text(prospect->bytes_per_second).text);
-	table_cell(table, TONE_PLAIN, "%" PRIu64 "/%" PRIu64, prospect->read_iops, prospect->write_iops);
-	table_cell(table, TONE_PLAIN, "%s", survives ? duration_text(prospect->rebuild_seconds).text : "-");
+	table_cell(table, TONE_PLAIN, "%s/s", size_text(estimate->bytes_per_second).text);
+	table_cell(table, TONE_PLAIN, "%" PRIu64 "/%" PRIu64, estimate->read_iops, estimate->write_iops);
+	table_cell(table, TONE_PLAIN, "%s", survives ? duration_text(estimate->rebuild_seconds).text : "-");
 	table_cell(table,
-		   prospect->read_error_loses_data && prospect->read_error_chance > 0.01 ? TONE_WARNING
+		   estimate->read_error_loses_data && estimate->read_error_chance > 0.01 ? TONE_WARNING
 											 : TONE_PLAIN,
-		   "%s", survives ? read_error_text(prospect).text : "-");
+		   "%s", survives ? read_error_text(estimate).text : "-");
 }
 
-static void show_prospects(struct call *call, const struct stock *stock, const prospect_list *prospects)
+static void show_estimates(struct call *call, const struct disk_pool *disk_pool,
+			   const layout_estimate_list *estimates)
 {
 	AUTO(table_free)
 	struct table table = table_new(
 		&call->style, "LEVEL|>CAPACITY|>UNUSED|>SURVIVES|>STREAM|>IOPS R/W|>REBUILD|READ ERROR");
 	AUTO(text_free) struct text notes = { 0 };
 
-	show(&call->out, &call->style, TONE_STRONG, "%" PRIu32 " disks of %s%s", stock->disks,
-	     size_text(stock->smallest_bytes).text,
-	     stock->total_bytes > stock->disks * stock->smallest_bytes ? " or more" : "");
+	show(&call->out, &call->style, TONE_STRONG, "%" PRIu32 " disks of %s%s", disk_pool->disks,
+	     size_text(disk_pool->smallest_bytes).text,
+	     disk_pool->total_bytes > disk_pool->disks * disk_pool->smallest_bytes ? " or more" : "");
 	text_add(&call->out, "\n\n");
-	list_each (prospect, prospects)
-		add_row(&table, prospect);
+	list_each (estimate, estimates)
+		add_row(&table, estimate);
 	table_show(&call->out, &table, 0);
 	text_addf(&notes,
 		  "\nSURVIVES: failed disks, in the worst and the best case. A number after a level is its "
@@ -181,27 +183,28 @@ static void show_prospects(struct call *call, const struct stock *stock, const p
 		  "One bit in 10^%" PRIu32
 		  " is unreadable: makers state that as a limit, and most disks do far better. "
 		  "Metadata takes up to 130 MiB more of each disk.",
-		  size_text(stock->bytes_per_second).text, stock->iops, stock->error_exponent);
+		  size_text(disk_pool->bytes_per_second).text, disk_pool->iops, disk_pool->error_exponent);
 	show_prose(&call->out, &call->style, text_string(&notes));
 }
 
 static int run_layout(struct call *call, struct error *err)
 {
-	AUTO(prospects_free) prospect_list prospects = { 0 };
+	AUTO(layout_estimates_free) layout_estimate_list estimates = { 0 };
 	uint32_t groups = (uint32_t)option_number(call, "groups", 0);
-	struct stock stock;
+	struct disk_pool disk_pool;
 
-	TRY(read_stock(call, &stock, err));
+	TRY(read_disk_pool(call, &disk_pool, err));
 	if (option_given(call, "level")) {
 		TRY(option_groups(call, &groups, err));
-		TRY(prospect_of(&stock, option_base_level(call), groups, list_add(&prospects), err));
+		TRY(layout_estimate_of(&disk_pool, option_base_level(call), groups, list_add(&estimates),
+				       err));
 	} else {
-		compare_all(&stock, groups < 2 ? 0 : groups, &prospects);
+		compare_all(&disk_pool, groups < 2 ? 0 : groups, &estimates);
 	}
 	if (call->json)
-		add_json(call->json, &stock, &prospects);
+		add_json(call->json, &disk_pool, &estimates);
 	else
-		show_prospects(call, &stock, &prospects);
+		show_estimates(call, &disk_pool, &estimates);
 	return 0;
 }
 

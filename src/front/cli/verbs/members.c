@@ -98,7 +98,7 @@ static int run_add(struct call *call, struct error *err)
 {
 	AUTO(add_options_free) struct add_options options = newcomer_options(call);
 	const char *array = call_operand(call, 0);
-	struct phrase group;
+	struct strbuf group;
 
 	TRY(choose_mode(call, &options.mode, err));
 	TRY(gather_group_for_disk(array, call_operand(call, 1), &group, err));
@@ -128,7 +128,7 @@ VERB(add) = {
 static int change_member(struct call *call, typeof(op_fail) *operation, struct error *err)
 {
 	const char *array = call_operand(call, 0), *member = call_operand(call, 1);
-	struct phrase group;
+	struct strbuf group;
 
 	TRY(gather_group_of_member(array, member, &group, err));
 	TRY(operation(&call->context, group.text, member, err));
@@ -171,13 +171,13 @@ static int run_cancel(struct call *call, struct error *err)
 {
 	const char *array = call_operand(call, 0), *old = call_operand(call, 1);
 	AUTO(strings_free) string_list groups = { 0 };
-	struct phrase group;
+	struct strbuf group;
 
 	if (call_operand(call, 2))
 		return error_usage(err, "--cancel takes no NEW disk");
 	list_each (given, &call->options)
 		if (strstr(" wipe destroy write-mostly failfast no-partition whole-disk wait ",
-			   phrase(" %s ", given->spec->name).text))
+			   strbuf(" %s ", given->spec->name).text))
 			return error_usage(err, "--cancel cannot go with --%s", given->spec->name);
 	if (old) {
 		TRY(gather_group_of_member(array, old, &group, err));
@@ -194,7 +194,7 @@ static int run_replace(struct call *call, struct error *err)
 {
 	AUTO(add_options_free) struct add_options options = newcomer_options(call);
 	const char *array = call_operand(call, 0);
-	struct phrase group;
+	struct strbuf group;
 	int outcome = 0;
 
 	call->context.accepts_loss = option_given(call, "accept-loss");

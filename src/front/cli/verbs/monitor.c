@@ -66,8 +66,8 @@ static void *try_destination(void *data)
 {
 	struct trial *trial = data;
 
-	trial->result = trial->destination ? deliver(trial->destination, trial->event, &(struct rebuff){ 0 },
-						     &trial->error)
+	trial->result = trial->destination ? deliver(trial->destination, trial->event,
+						     &(struct retry_hint){ 0 }, &trial->error)
 					   : deliver_heartbeat(trial->policy, &trial->error);
 	return NULL;
 }
@@ -119,7 +119,7 @@ static size_t run_trials(struct call *call, struct trial *trials, size_t count, 
 
 static int run_alert_test(struct call *call, struct error *err)
 {
-	AUTO(setup_release) struct setup *setup = NULL;
+	AUTO(monitor_config_release) struct monitor_config *config = NULL;
 	AUTO(event_free)
 	struct event test = event_make("TestMessage", SEVERITY_INFO, NULL, NULL,
 				       "This is a test of mdkeep's alerts. It says nothing about any array.");
@@ -127,22 +127,22 @@ static int run_alert_test(struct call *call, struct error *err)
 	const char *only = call_operand(call, 0);
 	size_t count = 0;
 
-	TRY(setup_load(option_text(call, "config"), call->context.config_source, &setup, err));
+	TRY(monitor_config_load(option_text(call, "config"), call->context.config_source, &config, err));
 	TRY(alert_stamp(event, err));
 
-	AUTO(findings_free) finding_list exposed = secrets_protect(&setup->settings);
+	AUTO(findings_free) finding_list exposed = secrets_protect(&config->settings);
 
 	list_each (secret, &exposed)
 		context_notice(&call->context, secret->code, secret->command, "%s", secret->message);
 
-	AUTO_FREE struct trial *trials = xalloc(setup->destinations.count + 1, sizeof(*trials));
+	AUTO_FREE struct trial *trials = xalloc(config->destinations.count + 1, sizeof(*trials));
 
-	list_each (destination, &setup->destinations)
+	list_each (destination, &config->destinations)
 		if (!only || streq(only, destination->name))
 			trials[count++].destination = destination;
-	if ((setup->policy.heartbeat_url || setup->policy.heartbeat_url_file) &&
+	if ((config->policy.heartbeat_url || config->policy.heartbeat_url_file) &&
 	    (!only || streq(only, "heartbeat")))
-		trials[count++].policy = &setup->policy;
+		trials[count++].policy = &config->policy;
 	if (!count)
 		return with_hint(
 			error_fail(err, "no-destination", "there is no destination for alerts%s%s",
@@ -192,15 +192,15 @@ static bool fault_concerns(const struct fault *fault, const char *word)
 
 static int run_alert_ack(struct call *call, struct error *err)
 {
-	AUTO(memory_free) struct memory memory = { 0 };
-	AUTO(desk_free) struct desk desk = { 0 };
+	AUTO(saved_state_free) struct saved_state saved = { 0 };
+	AUTO(router_free) struct router router = { 0 };
 	AUTO(strings_free) string_list keys = { 0 };
 	AUTO(text_free) struct text lines = { 0 };
 	const char *word = call_operand(call, 0);
 	json_object *list = call->json ? json_list(call->json, "acknowledged") : NULL;
 
-	TRY(memory_load(&memory, &desk, err));
-	list_each (fault, &desk.faults) {
+	TRY(saved_state_load(&saved, &router, err));
+	list_each (fault, &router.faults) {
 		if (!fault->told || fault->is_acknowledged || !fault_concerns(fault, word))
 			continue;
 		strings_add(&keys, fault->key);
@@ -208,7 +208,7 @@ static int run_alert_ack(struct call *call, struct error *err)
 			json_append(list, json_event_copy(fault->event));
 		else
 			show_labelled(&lines, &call->style, 0, TONE_STRONG,
-				      phrase("%s:", json_text_at(fault->event, "event")).text,
+				      strbuf("%s:", json_text_at(fault->event, "event")).text,
 				      json_text_at(fault->event, "message"));
 	}
 	if (!word && !call->context.dry_run)
@@ -243,13 +243,13 @@ VERB(alert_ack) = {
 /* The spool is read first: an event leaves it only after it has entered the history. */
 static int read_events(string_list *lines, struct error *err)
 {
-	AUTO(memory_free) struct memory memory = { 0 };
-	AUTO(desk_free) struct desk desk = { 0 };
+	AUTO(saved_state_free) struct saved_state saved = { 0 };
+	AUTO(router_free) struct router router = { 0 };
 
-	memory_load(&memory, &desk, &(struct error){ 0 });
+	saved_state_load(&saved, &router, &(struct error){ 0 });
 	TRY(history_read(lines, err));
-	list_each (alert, &desk.spool.alerts)
-		if (strings_contain(&alert->to, HISTORY_LANE) && !strings_contain(lines, alert->line))
+	list_each (alert, &router.spool.alerts)
+		if (strings_contain(&alert->to, HISTORY_QUEUE) && !strings_contain(lines, alert->line))
 			strings_add(lines, alert->line);
 	return 0;
 }

@@ -92,9 +92,9 @@ static int run_rescue(struct call *call, struct error *err)
 	bool is_hopeless = false;
 
 	list_each (rescue, &report.cases) {
-		if (rescue->ways.count)
+		if (rescue->recoveries.count)
 			return 0;
-		is_hopeless |= rescue->outlook == PROSPECT_HOPELESS;
+		is_hopeless |= rescue->outlook == PROGNOSIS_HOPELESS;
 	}
 	return is_hopeless ? EXIT_TROUBLE : 0;
 }

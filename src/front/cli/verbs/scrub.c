@@ -58,34 +58,34 @@ static void job_show(struct job *job)
 	}
 }
 
-static int order_one(struct job *job, const struct array *array, struct scrub_request request,
-		     struct error *err)
+static int command_one(struct job *job, const struct array *array, struct scrub_request request,
+		       struct error *err)
 {
 	AUTO(scrub_status_free) struct scrub_status status = { 0 };
 
 	request.policy = scrub_policy_for(&job->settings, array);
 	TRY(scrub_step(&job->call->context, array, &job->arrays, &request, &status, err));
-	if (request.order != SCRUB_SCHEDULE || scrub_is_under_way(&status))
+	if (request.command != SCRUB_SCHEDULE || scrub_is_under_way(&status))
 		*list_add(&job->statuses) = TAKE(status);
 	return 0;
 }
 
-static int order_each(struct job *job, const struct scrub_request *request, struct error *err)
+static int command_each(struct job *job, const struct scrub_request *request, struct error *err)
 {
 	struct context *context = &job->call->context;
 	int result = 0;
 
 	list_each (array, &job->arrays) {
-		const struct hindrance hindrance = scrub_own_hindrance(array);
+		const struct blocker blocker = scrub_own_blocker(array);
 		struct error failure = { 0 };
 
 		if (!scrub_applies_to(array) ||
-		    (request->order == SCRUB_SCHEDULE && array_is_foreign(context, array, NULL)))
+		    (request->command == SCRUB_SCHEDULE && array_is_foreign(context, array, NULL)))
 			continue;
-		if (request->order == SCRUB_START && hindrance.obstacle != OBSTACLE_NONE) {
+		if (request->command == SCRUB_START && blocker.kind != BLOCKER_NONE) {
 			context_notice(context, "scrub-skipped", NULL, "%s is left out: %s.",
-				       printable(array->name).text, hindrance.why.text);
-		} else if (order_one(job, array, *request, &failure) < 0) {
+				       printable(array->name).text, blocker.why.text);
+		} else if (command_one(job, array, *request, &failure) < 0) {
 			context_failure(context, &failure);
 			*err = failure;
 			result = -EIO;
@@ -94,12 +94,12 @@ static int order_each(struct job *job, const struct scrub_request *request, stru
 	return result;
 }
 
-static int order(struct job *job, const struct scrub_request *request, struct error *err)
+static int command(struct job *job, const struct scrub_request *request, struct error *err)
 {
 	const char *word = call_operand(job->call, 0);
 
 	if (!word)
-		return order_each(job, request, err);
+		return command_each(job, request, err);
 
 	AUTO(strings_free) string_list groups = gather_groups(word);
 	int result = 0;
@@ -110,7 +110,7 @@ static int order(struct job *job, const struct scrub_request *request, struct er
 		struct error failure = { 0 };
 
 		if (gather_array(*group, &array, &failure) == 0 &&
-		    order_one(job, &array, *request, &failure) == 0)
+		    command_one(job, &array, *request, &failure) == 0)
 			continue;
 		if (result < 0)
 			context_failure(&job->call->context, err);
@@ -129,20 +129,20 @@ static void note_done(struct call *call)
 		json_set_bool(plan, "done", true);
 		json_set_bool(call->json, "changed", true);
 	}
-	monitor_poke();
+	monitor_wake();
 }
 
 static void on_progress(void *call, const struct scrub_status *status)
 {
 	struct progress progress = scrub_progress_of(status);
 
-	progress.label = phrase("scrub of %s", printable(status->array.name).text);
+	progress.label = strbuf("scrub of %s", printable(status->array.name).text);
 	call_progress(call, &progress);
 }
 
 static void on_locating(void *call, uint64_t done_sectors, uint64_t total_sectors)
 {
-	call_progress(call, &(struct progress){ .label = phrase("locating"),
+	call_progress(call, &(struct progress){ .label = strbuf("locating"),
 						.done_bytes = BYTES(done_sectors),
 						.total_bytes = BYTES(total_sectors) });
 }
@@ -161,11 +161,11 @@ static int judge_end(const struct scrub_status *status, struct error *err)
 {
 	const struct pass *pass = &status->scrub.pass;
 	const struct past_pass *last = scrub_last_pass(&status->scrub);
-	const struct phrase name = printable(status->array.name);
+	const struct strbuf name = printable(status->array.name);
 
-	if (pass->state == PASS_WANTED && status->hindrance.obstacle != OBSTACLE_WINDOW)
+	if (pass->state == PASS_WANTED && status->blocker.kind != BLOCKER_WINDOW)
 		return with_hint(error_fail(err, "scrub-interrupted", "the scrub of %s has stepped aside: %s",
-					    name.text, status->hindrance.why.text),
+					    name.text, status->blocker.why.text),
 				 err, "Its place is kept. See the array: mdkeep status %s",
 				 array_word(&status->array).text);
 	if (pass->state == PASS_NONE && last && last->outcome != PASS_FINISHED)
@@ -188,7 +188,7 @@ static int wait_for_end(struct job *job, struct error *err)
 	if (signal_number == -ETIMEDOUT)
 		(void)scrub_follow_in_background(&job->statuses, &(struct error){ 0 });
 	TRY(signal_number);
-	monitor_poke();
+	monitor_wake();
 	if (signal_number != SIGTERM)
 		TRY(scrub_follow_in_background(&job->statuses, err));
 	if (signal_number) {
@@ -208,10 +208,10 @@ static int wait_for_end(struct job *job, struct error *err)
 	return outcome;
 }
 
-static int set_going(struct call *call, enum scrub_order wanted, const char *config, struct error *err)
+static int set_going(struct call *call, enum scrub_command wanted, const char *config, struct error *err)
 {
 	AUTO(job_free) struct job job = { .call = call };
-	const struct scrub_request request = { .order = wanted,
+	const struct scrub_request request = { .command = wanted,
 					       .limit_seconds = option_number(call, "for", 0) };
 	struct error later = { 0 };
 
@@ -221,7 +221,7 @@ static int set_going(struct call *call, enum scrub_order wanted, const char *con
 	if (!call->context.dry_run)
 		scrub_hold_signals();
 
-	const int ordered = order(&job, &request, err);
+	const int ordered = command(&job, &request, err);
 
 	if (!job.statuses.count && ordered == 0)
 		text_add(&call->out, wanted == SCRUB_SCHEDULE ? "No scrub is due now.\n"
@@ -254,12 +254,12 @@ static int run_resume(struct call *call, struct error *err)
 	return set_going(call, SCRUB_RESUME, NULL, err);
 }
 
-static int halt(struct call *call, enum scrub_order wanted, struct error *err)
+static int halt(struct call *call, enum scrub_command wanted, struct error *err)
 {
 	AUTO(job_free) struct job job = { .call = call };
 
 	TRY(job_begin(&job, NULL, err));
-	TRY(order(&job, &(struct scrub_request){ .order = wanted }, err));
+	TRY(command(&job, &(struct scrub_request){ .command = wanted }, err));
 	if (call->context.dry_run)
 		return 0;
 	note_done(call);

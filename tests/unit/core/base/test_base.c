@@ -93,7 +93,7 @@ static void a_strangers_text_stays_text(UNUSED void **state)
 
 		random_bytes(&random, noise, 32);
 
-		const struct phrase shown = printable(noise);
+		const struct strbuf shown = printable(noise);
 
 		for (const char *c = shown.text; *c; c++)
 			assert_true((uint8_t)*c >= ' ' && *c != 0x7f);

@@ -11,11 +11,11 @@
 #define COMPONENT "devices/expander/enclosure/0:0:8:0/Slot 03"
 #define NVME "devices/pci0000:00/0000:00:02.0/0000:02:00.0/nvme/nvme0/nvme0n1"
 
-static struct phrase root;
+static struct strbuf root;
 
-static struct phrase in_tree(const char *relative)
+static struct strbuf in_tree(const char *relative)
 {
-	return phrase("%s/%s", root.text, relative);
+	return strbuf("%s/%s", root.text, relative);
 }
 
 static void put(const char *relative, const char *content)
@@ -29,7 +29,7 @@ static void put(const char *relative, const char *content)
 
 static int make_root(UNUSED void **state)
 {
-	root = phrase("%s/bay.XXXXXX", getenv("TMPDIR") ?: "/tmp");
+	root = strbuf("%s/bay.XXXXXX", getenv("TMPDIR") ?: "/tmp");
 	return !mkdtemp(root.text);
 }
 

@@ -108,7 +108,7 @@ static void a_wrong_line_is_named_and_the_rest_counts(UNUSED void **state)
 	};
 
 	array_each (wrong, cases) {
-		CONF conf = parse(phrase("# top\n%s\nARRAY md0 UUID=" A "\n", (*wrong)[0]).text);
+		CONF conf = parse(strbuf("# top\n%s\nARRAY md0 UUID=" A "\n", (*wrong)[0]).text);
 		AUTO_FREE char *text =
 			conf.problems.count ? conf_problem_text(conf.problems.items) : xstrdup("");
 

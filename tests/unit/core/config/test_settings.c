@@ -161,8 +161,8 @@ static void heat_alone_is_no_failure(UNUSED void **state)
 	struct error err;
 
 	array_each (one, cases) {
-		const struct phrase report =
-			phrase("{\"smart_status\":{\"passed\":false,%s},\"temperature\":{\"current\":%d}}",
+		const struct strbuf report =
+			strbuf("{\"smart_status\":{\"passed\":false,%s},\"temperature\":{\"current\":%d}}",
 			       one->status, one->celsius);
 
 		assert_int_equal(smart_parse(report.text, &smart, &err), 0);

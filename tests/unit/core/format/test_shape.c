@@ -101,7 +101,7 @@ static void names_parse_back(UNUSED void **state)
 
 	for (int round = 0; round < 1000; round++) {
 		const struct shape shape = sample_shape(&random, 12);
-		const struct phrase name = layout_name(shape.level, shape.layout);
+		const struct strbuf name = layout_name(shape.level, shape.layout);
 
 		assert_true(level_parse(level_name(shape.level), &level) && level == shape.level);
 		assert_int_equal(layout_parse(level, name.text[0] ? name.text : "default", &layout, &err), 0);

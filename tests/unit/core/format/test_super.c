@@ -30,7 +30,7 @@ static void make_member(struct random *random, struct member *member)
 
 static enum super_verdict decode(const struct member *member, struct super *super)
 {
-	struct phrase why;
+	struct strbuf why;
 	const enum super_verdict verdict =
 		super_decode(member->block, member->super.version, member->sectors, super, &why);
 

@@ -66,7 +66,7 @@ static void a_record_of_version_1_opens(UNUSED void **state)
 	AUTO(undo_record_free) struct undo_record record = { 0 };
 	struct error err = { 0 };
 	struct super super;
-	struct phrase why;
+	struct strbuf why;
 
 	assert_int_equal(file_read("tests/fixtures/undo-v1", 1 << 20, &bytes, &err), 0);
 	assert_int_equal(undo_decode(bytes.data, bytes.length, &record, &err), 0);
@@ -105,19 +105,19 @@ static void store_fixture(const char *fixture, const char *folder, const char *n
 	AUTO(text_free) struct text bytes = { 0 };
 	struct error err = { 0 };
 
-	assert_int_equal(file_read(phrase("tests/fixtures/%s", fixture).text, 1 << 20, &bytes, &err), 0);
+	assert_int_equal(file_read(strbuf("tests/fixtures/%s", fixture).text, 1 << 20, &bytes, &err), 0);
 	assert_int_equal(state_store(folder, name, bytes.data, bytes.length, NULL, &err), 0);
 }
 
-static void a_roster_of_version_1_opens(UNUSED void **state)
+static void a_slot_history_of_version_1_opens(UNUSED void **state)
 {
 	AUTO(devices_free) device_list devices = stage_members(LEVEL_RAID1, 0, 2);
 	AUTO(array_free) struct array array = stage_array(&devices, 1);
 
 	store_fixture("roster-v1", "rosters", uuid_text(&array.uuid).text);
-	roster_recall(&array, true);
+	slot_history_recall(&array, true);
 	assert_string_equal(array.vacancies.items[0].last_disk.serial, "S1");
-	assert_string_equal(roster_name(&array.uuid).text, "data");
+	assert_string_equal(slot_history_name(&array.uuid).text, "data");
 }
 
 static void evidence_of_version_1_opens(UNUSED void **state)
@@ -159,7 +159,7 @@ int main(void)
 		cmocka_unit_test(a_record_comes_back_as_it_was),
 		cmocka_unit_test(any_cut_or_flipped_byte_is_noticed),
 		cmocka_unit_test(a_record_of_version_1_opens),
-		cmocka_unit_test_setup_teardown(a_roster_of_version_1_opens, make_state_root,
+		cmocka_unit_test_setup_teardown(a_slot_history_of_version_1_opens, make_state_root,
 						remove_state_root),
 		cmocka_unit_test_setup_teardown(evidence_of_version_1_opens, make_state_root,
 						remove_state_root),

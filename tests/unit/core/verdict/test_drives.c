@@ -10,7 +10,7 @@ static struct disk named(const char *name)
 	struct disk disk = { .gone = true };
 
 	STRING_SET(disk.name, name);
-	STRING_SET(disk.path, phrase("/dev/%s", name).text);
+	STRING_SET(disk.path, strbuf("/dev/%s", name).text);
 	return disk;
 }
 

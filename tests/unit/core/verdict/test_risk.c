@@ -31,8 +31,8 @@ static struct array healthy(enum level level, uint32_t layout, uint32_t disks, d
 
 		member->slot = member->last_slot = (int)slot;
 		member->disk.number = member->disk.whole = first_disk + slot;
-		STRING_SET(member->disk.name, phrase("d%ju", (uintmax_t)member->disk.number).text);
-		STRING_SET(member->disk.path, phrase("/dev/%s", member->disk.name).text);
+		STRING_SET(member->disk.name, strbuf("d%ju", (uintmax_t)member->disk.number).text);
+		STRING_SET(member->disk.path, strbuf("/dev/%s", member->disk.name).text);
 	}
 	return array;
 }
@@ -249,7 +249,7 @@ static const char *guarded_fail(const struct array *array, size_t index, bool ac
 	struct error err = { 0 };
 
 	if (plan_fail(array, &array->members.items[index], &plan, &err) < 0 ||
-	    guard_plan(array, accepts_loss, &plan, &err) < 0)
+	    loss_check_plan(array, accepts_loss, &plan, &err) < 0)
 		return err.code;
 	assert_int_equal(plan.risk == RISK_DATA, findings_have(&plan.warnings, CODE_DATA_LOSS));
 	return plan.risk == RISK_DATA ? "data-loss" : "safe";
@@ -309,23 +309,23 @@ static void a_spare_does_not_start_a_copy_over_a_mismatch(UNUSED void **state)
 
 	plan_attach(&plan, &(struct device){ 0 }, 0);
 	array.damage.mismatch_sectors = 8;
-	assert_int_equal(guard_plan(&array, false, &plan, &err), 0);
+	assert_int_equal(loss_check_plan(&array, false, &plan, &err), 0);
 	array.members.items[1].wants_replacement = true;
-	assert_true(guard_plan(&array, false, &plan, &err) < 0);
+	assert_true(loss_check_plan(&array, false, &plan, &err) < 0);
 	assert_string_equal(err.code, "known-damage");
 }
 
 static void a_stage_is_held_against_what_was_found_since_the_plan(UNUSED void **state)
 {
 	AUTO(array_free) struct array array = healthy(LEVEL_RAID6, 2, 4, 1);
-	const struct stance stance = { .shape = array.shape };
+	const struct grow_point point = { .shape = array.shape };
 	const struct stage stage = { .kind = STAGE_RESHAPE };
 	struct error err = { 0 };
 
-	assert_int_equal(guard_stage(&array, &stance, &stage, false, &err), 0);
+	assert_int_equal(loss_check_stage(&array, &point, &stage, false, &err), 0);
 	array.damage.mismatch_sectors = 8;
-	assert_int_equal(guard_stage(&array, &stance, &stage, true, &err), 0);
-	assert_true(guard_stage(&array, &stance, &stage, false, &err) < 0);
+	assert_int_equal(loss_check_stage(&array, &point, &stage, true, &err), 0);
+	assert_true(loss_check_stage(&array, &point, &stage, false, &err) < 0);
 	assert_string_equal(err.code, "known-damage");
 }
 

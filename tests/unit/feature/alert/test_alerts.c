@@ -7,34 +7,34 @@
 #include "view/event.h"
 
 struct rig {
-	struct desk desk;
-	struct memory memory;
+	struct router router;
+	struct saved_state saved;
 	bool is_first;
 	char taken[4096];
 };
 
-static struct setup *setup_with(const char *name)
+static struct monitor_config *monitor_config_with(const char *name)
 {
-	struct setup *setup = setup_hold(NEW(struct setup));
+	struct monitor_config *config = monitor_config_hold(NEW(struct monitor_config));
 
-	settings_fill(&setup->settings, &monitor_section, NULL, &setup->policy);
-	setup_add(setup, "all", TRANSPORT_PROGRAM);
-	setup_add(setup, name, TRANSPORT_WEBHOOK)->severity = SEVERITY_WARNING;
-	return setup;
+	settings_fill(&config->settings, &monitor_section, NULL, &config->policy);
+	monitor_config_add(config, "all", TRANSPORT_PROGRAM);
+	monitor_config_add(config, name, TRANSPORT_WEBHOOK)->severity = SEVERITY_WARNING;
+	return config;
 }
 
 static void configure(struct rig *rig, const char *name)
 {
-	AUTO(setup_release) struct setup *setup = setup_with(name);
+	AUTO(monitor_config_release) struct monitor_config *config = monitor_config_with(name);
 
-	desk_configure(&rig->desk, setup);
+	router_configure(&rig->router, config);
 }
 
 static int begin(void **state)
 {
 	struct rig *rig = *state = NEW(struct rig);
 
-	*rig = (struct rig){ .desk = { .now = 1000000, .now_ms = 1000 }, .is_first = true };
+	*rig = (struct rig){ .router = { .now = 1000000, .now_ms = 1000 }, .is_first = true };
 	configure(rig, "ops");
 	return 0;
 }
@@ -43,17 +43,17 @@ static int end(void **state)
 {
 	AUTO_FREE struct rig *rig = *state;
 
-	desk_free(&rig->desk);
-	memory_free(&rig->memory);
+	router_free(&rig->router);
+	saved_state_free(&rig->saved);
 	return 0;
 }
 
 static void pass(struct rig *rig, uint64_t seconds)
 {
-	rig->desk.now += (int64_t)seconds;
-	rig->desk.now_ms += 1000 * seconds;
-	desk_release(&rig->desk, false);
-	desk_remind(&rig->desk);
+	rig->router.now += (int64_t)seconds;
+	rig->router.now_ms += 1000 * seconds;
+	router_release(&rig->router, false);
+	router_remind(&rig->router);
 }
 
 /* A letter for each slot: a disk in sync, in upper case if it has failed; - for none. Serials are the
@@ -79,8 +79,8 @@ static struct array mirror(const char *slots, const char *prefix)
 		member->state = failed ? MEMBER_FAULTY : MEMBER_IN_SYNC;
 		member->slot = member->last_slot = failed ? NO_SLOT : slot;
 		member->disk.serial[0] = (char)(slots[slot] | ' ');
-		STRING_SET(member->disk.name, phrase("%s%s", prefix, member->disk.serial).text);
-		STRING_SET(member->disk.path, phrase("/dev/%s", member->disk.name).text);
+		STRING_SET(member->disk.name, strbuf("%s%s", prefix, member->disk.serial).text);
+		STRING_SET(member->disk.path, strbuf("/dev/%s", member->disk.name).text);
 	}
 	array_find_vacancies(&array);
 	return array;
@@ -89,21 +89,21 @@ static struct array mirror(const char *slots, const char *prefix)
 /* With NULL, there is no array. */
 static void look_at(struct rig *rig, const char *slots, const char *prefix, uint64_t grace_ms)
 {
-	const struct outlook outlook = { .expected = &rig->desk.setup->expected,
-					 .now_ms = rig->desk.now_ms,
+	const struct outlook outlook = { .expected = &rig->router.config->expected,
+					 .now_ms = rig->router.now_ms,
 					 .is_first = TAKE(rig->is_first) };
 	AUTO(events_free) event_list events = { 0 };
 	observation_list now = { 0 };
 
 	if (slots)
 		observations_add(&now, mirror(slots, prefix));
-	observations_compare(&rig->memory.observations, &now, &outlook, &events);
+	observations_compare(&rig->saved.observations, &now, &outlook, &events);
 
 	AUTO(conditions_free) condition_list conditions = observations_conditions(&now, &outlook);
 
-	desk_review(&rig->desk, &(struct review){ &now, &events, &conditions, grace_ms, false });
-	observations_free(&rig->memory.observations);
-	rig->memory.observations = now;
+	router_review(&rig->router, &(struct review){ &now, &events, &conditions, grace_ms, false });
+	observations_free(&rig->saved.observations);
+	rig->saved.observations = now;
 }
 
 static void look(struct rig *rig, const char *slots)
@@ -115,17 +115,17 @@ static void look(struct rig *rig, const char *slots)
 static const char *take(struct rig *rig, const char *name)
 {
 	AUTO(text_free) struct text text = { 0 };
-	struct lane *lane = spool_lane(&rig->desk.spool, name);
+	struct queue *queue = spool_queue(&rig->router.spool, name);
 
-	for (const struct alert *alert; (alert = spool_next(&rig->desk.spool, name));) {
+	for (const struct alert *alert; (alert = spool_next(&rig->router.spool, name));) {
 		AUTO(json_free) json_object *event = json_parse_object(alert->line);
 
 		text_addf(&text, "%s%s%s%s%s", text.length ? " " : "", json_text_at(event, "event"),
 			  json_at(event, "member") ? ":" : "", json_text_at(event, "member.serial"),
 			  json_event_severity(event) == SEVERITY_CRITICAL ? "!" : "");
-		STRING_SET(lane->sending, alert->id);
-		spool_delivered(&rig->desk.spool, lane);
-		desk_tell_of_drops(&rig->desk);
+		STRING_SET(queue->sending, alert->id);
+		spool_delivered(&rig->router.spool, queue);
+		router_tell_of_drops(&rig->router);
 	}
 	STRING_SET(rig->taken, text_string(&text));
 	return rig->taken;
@@ -133,9 +133,9 @@ static const char *take(struct rig *rig, const char *name)
 
 static void severity_follows_redundancy_and_recovery_follows_the_fault(void **state)
 {
-	static const char *const story[] = { "abc", "aBc", "a-c", "a-C", "adC", "ade" };
+	static const char *const history[] = { "abc", "aBc", "a-c", "a-C", "adC", "ade" };
 
-	array_each (slots, story)
+	array_each (slots, history)
 		look(*state, *slots);
 	assert_string_equal(take(*state, "ops"), "Fail:b Fail:c! Recovered");
 	assert_string_equal(
@@ -182,7 +182,7 @@ static void reminders_go_on_until_acknowledged_and_again_when_it_worsens(void **
 	assert_string_equal(take(rig, "ops"), "DegradedArray");
 	pass(rig, 1);
 	assert_string_equal(take(rig, "ops"), "DegradedArray");
-	rig->desk.faults.items[0].is_acknowledged = true;
+	rig->router.faults.items[0].is_acknowledged = true;
 	pass(rig, WEEK);
 	look(rig, "ab-");
 	assert_string_equal(take(rig, "ops"), "");
@@ -201,7 +201,7 @@ static void a_flapping_disk_does_not_flood_and_its_last_state_is_told(void **sta
 		look(rig, "abc");
 		pass(rig, 1);
 	}
-	assert_in_range(spool_count(&rig->desk.spool, "ops"), 11, 20);
+	assert_in_range(spool_count(&rig->router.spool, "ops"), 11, 20);
 	assert_non_null(strstr(take(rig, "ops"), "Flapping:c"));
 	look(rig, "abC");
 	pass(rig, 15 * MINUTE);
@@ -215,38 +215,38 @@ static void raise_plain(struct rig *rig, const char *name, enum severity severit
 {
 	AUTO(event_free) struct event event = event_make(name, severity, NULL, NULL, "x");
 
-	desk_post(&rig->desk, json_event(&event));
-	desk_tell_of_drops(&rig->desk);
+	router_route(&rig->router, json_event(&event));
+	router_tell_of_drops(&rig->router);
 }
 
-static void a_full_lane_drops_the_least_severe_and_says_so(void **state)
+static void a_full_queue_drops_the_least_severe_and_says_so(void **state)
 {
 	struct rig *rig = *state;
 
-	rig->desk.setup->policy.spool_limit = 4;
+	rig->router.config->policy.spool_limit = 4;
 	raise_plain(rig, "A", SEVERITY_CRITICAL);
 	raise_plain(rig, "B", SEVERITY_INFO);
 	raise_plain(rig, "C", SEVERITY_WARNING);
 	raise_plain(rig, "D", SEVERITY_INFO);
 	raise_plain(rig, "E", SEVERITY_CRITICAL);
 	assert_string_equal(take(rig, "ops"), "A! C E! AlertsDropped");
-	assert_int_equal(spool_lane(&rig->desk.spool, "all")->dropped, 2);
+	assert_int_equal(spool_queue(&rig->router.spool, "all")->dropped, 2);
 	assert_string_equal(take(rig, "all"), "A! C E! AlertsDropped AlertsDropped");
 }
 
 static void attempts_back_off_and_a_malformed_alert_does_not_block_for_ever(void **state)
 {
 	struct rig *rig = *state;
-	struct spool *spool = &rig->desk.spool;
-	struct lane *lane = spool_lane(spool, "ops");
+	struct spool *spool = &rig->router.spool;
+	struct queue *queue = spool_queue(spool, "ops");
 
 	raise_plain(rig, "A", SEVERITY_WARNING);
 	raise_plain(rig, "B", SEVERITY_WARNING);
 	for (uint64_t i = 0; i < 120; i++) {
 		assert_int_equal(spool_count(spool, "ops"), 2);
-		STRING_SET(lane->sending, spool_next(spool, "ops")->id);
-		spool_failed(spool, lane, &(struct rebuff){ .is_refusal = i >= 100 }, "no", 0);
-		assert_int_equal(lane->retry_ms, i < 9 ? 1000 << i : 300000);
+		STRING_SET(queue->sending, spool_next(spool, "ops")->id);
+		spool_failed(spool, queue, &(struct retry_hint){ .is_refusal = i >= 100 }, "no", 0);
+		assert_int_equal(queue->retry_ms, i < 9 ? 1000 << i : 300000);
 	}
 	assert_string_equal(take(rig, "ops"), "B AlertsDropped");
 }
@@ -265,17 +265,17 @@ static void the_first_stored_format_is_read_and_disks_are_known_by_serial_after_
 	struct error err;
 
 	assert_int_equal(file_read("tests/fixtures/monitor-state-v1", MIB, &text, &err), 0);
-	assert_int_equal(memory_parse(text.data, &rig->memory, &rig->desk, &err), 0);
-	assert_true(rig->memory.other_boot);
+	assert_int_equal(saved_state_parse(text.data, &rig->saved, &rig->router, &err), 0);
+	assert_true(rig->saved.other_boot);
 
-	AUTO_FREE char *again = memory_text(&rig->memory.observations, &rig->desk);
+	AUTO_FREE char *again = saved_state_text(&rig->saved.observations, &rig->router);
 
 	assert_string_equal(strstr(again, "{\"seed\""), strstr(text.data, "{\"seed\""));
 	assert_string_equal(take(rig, "ops"), "Fail:c");
 	look_at(rig, "a--", "vd", 0);
 	assert_string_equal(take(rig, "ops"), "Fail:b!");
-	assert_string_equal(rig->memory.observations.items[0].array.vacancies.items[1].last_disk.serial, "c");
-	assert_true(memory_parse("{\"version\":2}", &rig->memory, &rig->desk, &err) < 0);
+	assert_string_equal(rig->saved.observations.items[0].array.vacancies.items[1].last_disk.serial, "c");
+	assert_true(saved_state_parse("{\"version\":2}", &rig->saved, &rig->router, &err) < 0);
 	assert_string_equal(err.code, "newer-state");
 }
 
@@ -290,7 +290,7 @@ int main(void)
 		RIG_TEST(a_passing_fault_is_not_told),
 		RIG_TEST(reminders_go_on_until_acknowledged_and_again_when_it_worsens),
 		RIG_TEST(a_flapping_disk_does_not_flood_and_its_last_state_is_told),
-		RIG_TEST(a_full_lane_drops_the_least_severe_and_says_so),
+		RIG_TEST(a_full_queue_drops_the_least_severe_and_says_so),
 		RIG_TEST(attempts_back_off_and_a_malformed_alert_does_not_block_for_ever),
 		RIG_TEST(a_renamed_destination_inherits_the_alerts),
 		RIG_TEST(the_first_stored_format_is_read_and_disks_are_known_by_serial_after_a_boot),

@@ -3,7 +3,7 @@
 #include "unit.h"
 
 /* The error's code, or the names of the attached disks in order. */
-static struct phrase outcome(const device_list *devices, struct assemble_options options, struct plan *plan)
+static struct strbuf outcome(const device_list *devices, struct assemble_options options, struct plan *plan)
 {
 	const array_list none = { 0 };
 	const struct namespace names = { .arrays = &none };
@@ -11,13 +11,13 @@ static struct phrase outcome(const device_list *devices, struct assemble_options
 		.devices = devices,
 		.uuid = stage_super(devices, 0)->uuid,
 		.names = &names,
-		.wish = { .name = "data", .wants_link = true },
+		.wanted_name = { .name = "data", .wants_link = true },
 	};
 	AUTO(strings_free) string_list attached = { 0 };
 	struct error err = { 0 };
 
 	if (plan_assemble(&options, &facts, plan, &err) < 0)
-		return phrase("%s", err.code);
+		return strbuf("%s", err.code);
 	list_each (step, &plan->steps)
 		if (step->kind == STEP_ATTACH)
 			strings_add(&attached, plan->targets.items[step->target].disk.name);
@@ -25,7 +25,7 @@ static struct phrase outcome(const device_list *devices, struct assemble_options
 
 	AUTO_FREE char *joined = strings_join(&attached, " ");
 
-	return phrase("%s", joined);
+	return strbuf("%s", joined);
 }
 
 static void expect(const device_list *devices, struct assemble_options options, const char *expected)
@@ -130,7 +130,7 @@ static void the_order_of_the_devices_never_matters(UNUSED void **state)
 		AUTO(devices_free) device_list devices = random_history(&random);
 		AUTO(plan_free) struct plan plan = { 0 };
 		const struct assemble_options options = round % 2 ? forced : degraded;
-		const struct phrase first = outcome(&devices, options, &plan);
+		const struct strbuf first = outcome(&devices, options, &plan);
 
 		shuffle(&random, &devices);
 		expect(&devices, options, first.text);
@@ -145,7 +145,7 @@ static void what_force_writes_assembles_without_force(UNUSED void **state)
 	for (int round = 0; round < 400; round++) {
 		AUTO(devices_free) device_list devices = random_history(&random);
 		AUTO(plan_free) struct plan plan = { 0 };
-		const struct phrase first = outcome(&devices, forced, &plan);
+		const struct strbuf first = outcome(&devices, forced, &plan);
 
 		if (plan.risk != RISK_DATA)
 			continue;

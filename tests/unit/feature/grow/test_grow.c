@@ -12,10 +12,10 @@
 
 #include <stdio.h>
 
-static struct move random_move(struct random *random)
+static struct reshape random_move(struct random *random)
 {
 	const enum level level = random_one_in(random, 2) ? LEVEL_RAID5 : LEVEL_RAID6;
-	struct move move = {
+	struct reshape reshape = {
 		.from = { level, random_below(random, 4), 8U << random_below(random, 3),
 			  4 + random_below(random, 5) },
 		.to = { level, random_below(random, 4), 8U << random_below(random, 3),
@@ -24,20 +24,22 @@ static struct move random_move(struct random *random)
 	};
 
 	if (random_one_in(random, 3))
-		move.to.disks = move.from.disks;
-	move.backwards =
-		move.to.disks == move.from.disks ? random_one_in(random, 2) : move.to.disks < move.from.disks;
-	move.shift = move_unit(&move) * (random_one_in(random, 2) ? 0 : random_between(random, 1, 5));
-	return move;
+		reshape.to.disks = reshape.from.disks;
+	reshape.backwards = reshape.to.disks == reshape.from.disks ? random_one_in(random, 2)
+								   : reshape.to.disks < reshape.from.disks;
+	reshape.shift =
+		reshape_unit(&reshape) * (random_one_in(random, 2) ? 0 : random_between(random, 1, 5));
+	return reshape;
 }
 
 /* Whether moving up to the limit overwrites the old stripe of anything that a restart at work would read. */
-static bool destroys_source(const struct move *move, uint64_t work, uint64_t limit, uint64_t saved_until)
+static bool destroys_source(const struct reshape *reshape, uint64_t work, uint64_t limit,
+			    uint64_t saved_until)
 {
-	const struct array_map old = { move->from, move->used_sectors, NULL };
-	const struct extent unmoved = move_range(move, saved_until, move_length(move));
-	const int64_t shift = move->backwards ? (int64_t)move->shift : -(int64_t)move->shift;
-	const int64_t first = (int64_t)(move->backwards ? move_length(move) - limit : work) + shift;
+	const struct array_map old = { reshape->from, reshape->used_sectors, NULL };
+	const struct extent unmoved = reshape_range(reshape, saved_until, reshape_length(reshape));
+	const int64_t shift = reshape->backwards ? (int64_t)reshape->shift : -(int64_t)reshape->shift;
+	const int64_t first = (int64_t)(reshape->backwards ? reshape_length(reshape) - limit : work) + shift;
 	const uint64_t end = MIN(unmoved.start + unmoved.length, map_array_sectors(&old));
 
 	for (uint64_t sector = unmoved.start; sector < end; sector += 8) {
@@ -51,21 +53,21 @@ static bool destroys_source(const struct move *move, uint64_t work, uint64_t lim
 
 /* Whether the old stripe at that row has data on both sides of the position, or all of it on the moved side.
  */
-static bool has_begun_on(const struct move *move, uint64_t work, uint64_t row, bool only_in_part)
+static bool has_begun_on(const struct reshape *reshape, uint64_t work, uint64_t row, bool only_in_part)
 {
-	const uint64_t stripe = (uint64_t)move->from.chunk_sectors * shape_data_disks(&move->from);
-	const uint64_t start = row / move->from.chunk_sectors * stripe,
-		       position = move_position_at(move, work);
+	const uint64_t stripe = (uint64_t)reshape->from.chunk_sectors * shape_data_disks(&reshape->from);
+	const uint64_t start = row / reshape->from.chunk_sectors * stripe,
+		       position = reshape_position_at(reshape, work);
 
 	if (start < position && position < start + stripe)
 		return true;
-	return !only_in_part && (move->backwards ? start >= position : start < position);
+	return !only_in_part && (reshape->backwards ? start >= position : start < position);
 }
 
-static bool splits_a_stripe(const struct move *move, uint64_t work)
+static bool splits_a_stripe(const struct reshape *reshape, uint64_t work)
 {
-	for (uint64_t row = 0; row < move->used_sectors; row += move->from.chunk_sectors)
-		if (has_begun_on(move, work, row, true))
+	for (uint64_t row = 0; row < reshape->used_sectors; row += reshape->from.chunk_sectors)
+		if (has_begun_on(reshape, work, row, true))
 			return true;
 	return false;
 }
@@ -75,28 +77,28 @@ static void a_rest_is_the_first_place_that_splits_no_stripe(void **state UNUSED)
 	struct random random = { 2 };
 
 	for (int round = 0; round < 200; round++) {
-		const struct move move = random_move(&random);
-		const uint64_t length = move_length(&move), unit = move_unit(&move);
+		const struct reshape reshape = random_move(&random);
+		const uint64_t length = reshape_length(&reshape), unit = reshape_unit(&reshape);
 
 		for (uint64_t work = length, rest = length; work <= length; work -= unit) {
-			rest = work < length && !splits_a_stripe(&move, work) ? work : rest;
-			assert_int_equal(move_next_rest(&move, work), rest);
+			rest = work < length && !splits_a_stripe(&reshape, work) ? work : rest;
+			assert_int_equal(reshape_next_rest(&reshape, work), rest);
 		}
-		assert_true(move_last_stand(&move) < length);
-		assert_int_equal(move_next_rest(&move, move_last_stand(&move) + unit), length);
+		assert_true(reshape_last_stop(&reshape) < length);
+		assert_int_equal(reshape_next_rest(&reshape, reshape_last_stop(&reshape) + unit), length);
 	}
 }
 
-static struct array array_in(const struct move *move, uint64_t bad_row, uint32_t bad_members)
+static struct array array_in(const struct reshape *reshape, uint64_t bad_row, uint32_t bad_members)
 {
 	struct array array = { .state = ARRAY_CLEAN,
-			       .shape = move->from,
-			       .new_shape = move->to,
+			       .shape = reshape->from,
+			       .new_shape = reshape->to,
 			       .reshaping = true,
-			       .reshape_position = move_position_at(move, 0),
-			       .used_sectors = move->used_sectors };
+			       .reshape_position = reshape_position_at(reshape, 0),
+			       .used_sectors = reshape->used_sectors };
 
-	for (uint32_t slot = 0; slot < MAX(move->from.disks, move->to.disks); slot++) {
+	for (uint32_t slot = 0; slot < MAX(reshape->from.disks, reshape->to.disks); slot++) {
 		struct member *member = list_add(&array.members);
 
 		*member = (struct member){ .slot = (int)slot, .data_offset = 2048 };
@@ -111,23 +113,25 @@ static void a_reshape_ends_its_run_only_before_what_parity_cannot_give(void **st
 	struct random random = { 3 };
 
 	for (int round = 0; round < 500; round++) {
-		const struct move move = random_move(&random);
-		const uint32_t parity = move.from.disks - shape_data_disks(&move.from);
-		const uint64_t row = 8 * (uint64_t)random_below(&random, (uint32_t)(move.used_sectors / 8));
-		AUTO(array_free) struct array weak = array_in(&move, row, parity);
-		AUTO(array_free) struct array lost = array_in(&move, row, parity + 1);
-		const uint64_t limit = move_readable_until(&move, &lost);
+		const struct reshape reshape = random_move(&random);
+		const uint32_t parity = reshape.from.disks - shape_data_disks(&reshape.from);
+		const uint64_t row =
+			8 * (uint64_t)random_below(&random, (uint32_t)(reshape.used_sectors / 8));
+		AUTO(array_free) struct array weak = array_in(&reshape, row, parity);
+		AUTO(array_free) struct array lost = array_in(&reshape, row, parity + 1);
+		const uint64_t limit = reshape_readable_until(&reshape, &lost);
 
-		if (has_begun_on(&move, 0, row, false))
+		if (has_begun_on(&reshape, 0, row, false))
 			continue;
-		assert_int_equal(move_readable_until(&move, &weak), move_length(&move));
-		assert_false(has_begun_on(&move, limit, row, false));
-		assert_true(has_begun_on(&move, move_next_rest(&move, limit + move_unit(&move)), row, false));
+		assert_int_equal(reshape_readable_until(&reshape, &weak), reshape_length(&reshape));
+		assert_false(has_begun_on(&reshape, limit, row, false));
+		assert_true(has_begun_on(
+			&reshape, reshape_next_rest(&reshape, limit + reshape_unit(&reshape)), row, false));
 
 		weak.sync.done_sectors = lost.sync.done_sectors =
-			move_next_rest(&move, limit + move_unit(&move));
-		blockage_find(&weak, &move, UINT64_MAX);
-		blockage_find(&lost, &move, UINT64_MAX);
+			reshape_next_rest(&reshape, limit + reshape_unit(&reshape));
+		blockage_find(&weak, &reshape, UINT64_MAX);
+		blockage_find(&lost, &reshape, UINT64_MAX);
 		assert_int_equal(weak.blockage, BLOCKAGE_BAD_SECTOR);
 		assert_true(weak.members.items[0].blocks_reshape &&
 			    !weak.members.items[parity].blocks_reshape);
@@ -135,30 +139,32 @@ static void a_reshape_ends_its_run_only_before_what_parity_cannot_give(void **st
 	}
 }
 
-static void pacing_never_overwrites_what_a_restart_needs(void **state UNUSED)
+static void driver_options_never_overwrites_what_a_restart_needs(void **state UNUSED)
 {
 	struct random random = random_start(1);
 
 	for (int round = 0; round < 2000; round++) {
-		const struct move move = random_move(&random);
+		const struct reshape reshape = random_move(&random);
 
-		for (uint64_t work = 0; work < move_length(&move); work += move_unit(&move)) {
-			const bool is_critical = move_is_critical(&move, work);
-			const uint64_t limit =
-				is_critical ? move_window_end(&move, work) : move_safe_limit(&move, work);
+		for (uint64_t work = 0; work < reshape_length(&reshape); work += reshape_unit(&reshape)) {
+			const bool is_critical = reshape_is_critical(&reshape, work);
+			const uint64_t limit = is_critical ? reshape_window_end(&reshape, work)
+							   : reshape_safe_limit(&reshape, work);
 
-			assert_true(limit > work && limit % move_unit(&move) == 0);
-			assert_false(is_critical && move.shift);
-			assert_false(destroys_source(&move, work, limit, is_critical ? limit : work));
-			assert_int_equal(move_work_at(&move, move_position_at(&move, work)), work);
+			assert_true(limit > work && limit % reshape_unit(&reshape) == 0);
+			assert_false(is_critical && reshape.shift);
+			assert_false(destroys_source(&reshape, work, limit, is_critical ? limit : work));
+			assert_int_equal(reshape_work_at(&reshape, reshape_position_at(&reshape, work)),
+					 work);
 			if (is_critical)
-				assert_true(move_range(&move, work, limit).length <=
-					    move_window_sectors(&move));
-			if (limit < move_length(&move) && (is_critical || move_is_critical(&move, limit) ||
-							   move.shift >= move_rest_interval(&move)))
-				assert_int_equal(move_position_at(&move, limit) %
-							 ((uint64_t)move.from.chunk_sectors *
-							  shape_data_disks(&move.from)),
+				assert_true(reshape_range(&reshape, work, limit).length <=
+					    reshape_window_sectors(&reshape));
+			if (limit < reshape_length(&reshape) &&
+			    (is_critical || reshape_is_critical(&reshape, limit) ||
+			     reshape.shift >= reshape_rest_interval(&reshape)))
+				assert_int_equal(reshape_position_at(&reshape, limit) %
+							 ((uint64_t)reshape.from.chunk_sectors *
+							  shape_data_disks(&reshape.from)),
 						 0);
 		}
 	}
@@ -166,19 +172,23 @@ static void pacing_never_overwrites_what_a_restart_needs(void **state UNUSED)
 
 static void the_check_sees_a_reshape_that_runs_too_far(void **state UNUSED)
 {
-	const struct move move = { { LEVEL_RAID5, 2, 8, 3 }, { LEVEL_RAID5, 2, 16, 3 }, 1024, false, 48 };
+	const struct reshape reshape = {
+		{ LEVEL_RAID5, 2, 8, 3 }, { LEVEL_RAID5, 2, 16, 3 }, 1024, false, 48
+	};
 
-	assert_int_equal(move_safe_limit(&move, 64), 112);
-	assert_true(destroys_source(&move, 64, 128, 64));
+	assert_int_equal(reshape_safe_limit(&reshape, 64), 112);
+	assert_true(destroys_source(&reshape, 64, 128, 64));
 }
 
 static void a_revert_point_is_a_stripe_of_both_shapes(void **state UNUSED)
 {
-	const struct move move = { { LEVEL_RAID5, 2, 8, 4 }, { LEVEL_RAID5, 2, 8, 5 }, 1024, false, 24 };
+	const struct reshape reshape = {
+		{ LEVEL_RAID5, 2, 8, 4 }, { LEVEL_RAID5, 2, 8, 5 }, 1024, false, 24
+	};
 
-	assert_int_equal(revert_point(&move, 8), 24);
-	assert_int_equal(revert_point(&move, 24), 24);
-	assert_int_equal(revert_point(&move, 776), 776);
+	assert_int_equal(revert_point(&reshape, 8), 24);
+	assert_int_equal(revert_point(&reshape, 24), 24);
+	assert_int_equal(revert_point(&reshape, 776), 776);
 }
 
 static struct shape random_shape(struct random *random)
@@ -199,9 +209,9 @@ static struct shape random_shape(struct random *random)
 	return shape;
 }
 
-static struct stance whole_stance(struct shape shape)
+static struct grow_point whole_stance(struct shape shape)
 {
-	struct stance stance = {
+	struct grow_point point = {
 		.shape = shape,
 		.version = SUPER_1_2,
 		.used_sectors = SECTORS(GIB),
@@ -210,8 +220,8 @@ static struct stance whole_stance(struct shape shape)
 		.has_backup_place = true,
 	};
 
-	memset(stance.filled, true, shape.disks);
-	return stance;
+	memset(point.filled, true, shape.disks);
+	return point;
 }
 
 static void every_level_reaches_every_other(void **state UNUSED)
@@ -220,17 +230,17 @@ static void every_level_reaches_every_other(void **state UNUSED)
 
 	for (int round = 0; round < 5000; round++) {
 		AUTO(route_free) struct route route = { 0 };
-		struct stance stance = whole_stance(random_shape(&random));
+		struct grow_point point = whole_stance(random_shape(&random));
 		struct goal goal = { .shape = random_shape(&random), .data_offset = OFFSET_AUTO };
 		struct error err = { 0 };
 
-		stance.waiting = goal.shape.disks - MIN(goal.shape.disks, stance.shape.disks);
-		if (level_is_redundant(stance.shape.level) && random_one_in(&random, 2))
-			stance.consistency = CONSISTENCY_BITMAP;
+		point.waiting = goal.shape.disks - MIN(goal.shape.disks, point.shape.disks);
+		if (level_is_redundant(point.shape.level) && random_one_in(&random, 2))
+			point.consistency = CONSISTENCY_BITMAP;
 		goal.consistency =
-			level_is_redundant(goal.shape.level) ? stance.consistency : CONSISTENCY_RESYNC;
-		if (route_trace(&stance, &goal, &route, &err) < 0)
-			fail_msg("%s to %s: %s", shape_words(&stance.shape).text,
+			level_is_redundant(goal.shape.level) ? point.consistency : CONSISTENCY_RESYNC;
+		if (route_trace(&point, &goal, &route, &err) < 0)
+			fail_msg("%s to %s: %s", shape_words(&point.shape).text,
 				 shape_words(&goal.shape).text, err.message);
 		assert_true(shapes_agree(&route.end.shape, &goal.shape));
 		assert_int_equal(route.end.consistency, goal.consistency);
@@ -238,20 +248,20 @@ static void every_level_reaches_every_other(void **state UNUSED)
 		for (uint32_t slot = 0; slot < goal.shape.disks; slot++)
 			assert_true(route.end.filled[slot]);
 		list_each (stage, &route.stages)
-			if (stage->kind == STAGE_RESHAPE && stage->move.shift)
-				assert_true(move_guards_itself(&stage->move));
+			if (stage->kind == STAGE_RESHAPE && stage->reshape.shift)
+				assert_true(reshape_guards_itself(&stage->reshape));
 	}
 }
 
 static void raid5_becomes_raid6_in_one_pass(void **state UNUSED)
 {
 	AUTO(route_free) struct route route = { 0 };
-	struct stance stance = whole_stance((struct shape){ LEVEL_RAID5, 2, 1024, 3 });
+	struct grow_point point = whole_stance((struct shape){ LEVEL_RAID5, 2, 1024, 3 });
 	const struct goal goal = { .shape = { LEVEL_RAID6, 2, 1024, 4 }, .data_offset = OFFSET_AUTO };
 	struct error err;
 
-	stance.spares = 1;
-	assert_int_equal(route_trace(&stance, &goal, &route, &err), 0);
+	point.spares = 1;
+	assert_int_equal(route_trace(&point, &goal, &route, &err), 0);
 	assert_int_equal(route.stages.count, 2);
 	assert_int_equal(route.least_redundancy, 1);
 	assert_int_equal(route.backup_sectors, 0);
@@ -260,13 +270,13 @@ static void raid5_becomes_raid6_in_one_pass(void **state UNUSED)
 static void without_room_or_a_backup_it_is_refused(void **state UNUSED)
 {
 	AUTO(route_free) struct route route = { 0 };
-	struct stance stance = whole_stance((struct shape){ LEVEL_RAID5, 2, 1024, 3 });
+	struct grow_point point = whole_stance((struct shape){ LEVEL_RAID5, 2, 1024, 3 });
 	const struct goal goal = { .shape = { LEVEL_RAID5, 2, 512, 3 }, .data_offset = OFFSET_AUTO };
 	struct error err;
 
-	stance.head_room = 0;
-	stance.has_backup_place = false;
-	assert_true(route_trace(&stance, &goal, &route, &err) < 0);
+	point.head_room = 0;
+	point.has_backup_place = false;
+	assert_true(route_trace(&point, &goal, &route, &err) < 0);
 	assert_string_equal(err.code, "no-room");
 }
 
@@ -319,7 +329,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_rest_is_the_first_place_that_splits_no_stripe),
 		cmocka_unit_test(a_reshape_ends_its_run_only_before_what_parity_cannot_give),
-		cmocka_unit_test(pacing_never_overwrites_what_a_restart_needs),
+		cmocka_unit_test(driver_options_never_overwrites_what_a_restart_needs),
 		cmocka_unit_test(the_check_sees_a_reshape_that_runs_too_far),
 		cmocka_unit_test(a_revert_point_is_a_stripe_of_both_shapes),
 		cmocka_unit_test(every_level_reaches_every_other),

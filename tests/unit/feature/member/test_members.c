@@ -9,7 +9,7 @@ static const char *fail_code(const struct array *array, size_t index)
 	struct error err = { 0 };
 
 	if (plan_fail(array, &array->members.items[index], &plan, &err) < 0 ||
-	    guard_plan(array, false, &plan, &err) < 0)
+	    loss_check_plan(array, false, &plan, &err) < 0)
 		return err.code;
 	return "allowed";
 }

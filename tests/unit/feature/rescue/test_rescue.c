@@ -45,9 +45,9 @@ static void a_matching_is_the_best_permutation(UNUSED void **state)
 }
 
 struct liar {
-	struct witness witness;
+	struct fs_probe fs_probe;
 	struct random random;
-	unsigned clues;
+	unsigned fs_marks;
 };
 
 static void write_start(struct random *random, uint8_t *bytes)
@@ -74,37 +74,37 @@ static void write_start(struct random *random, uint8_t *bytes)
 }
 
 /* Says that every clue is found, whatever the noise that it gives. */
-static bool lie(struct witness *witness, const struct clue *clue, uint8_t *bytes)
+static bool lie(struct fs_probe *fs_probe, const struct fs_mark *fs_mark, uint8_t *bytes)
 {
-	struct liar *liar = (struct liar *)witness;
+	struct liar *liar = (struct liar *)fs_probe;
 	const bool is_sparse = random_one_in(&liar->random, 2);
 
-	random_bytes(&liar->random, bytes, clue->length);
-	for (size_t i = 0; is_sparse && i < clue->length; i++)
+	random_bytes(&liar->random, bytes, fs_mark->length);
+	for (size_t i = 0; is_sparse && i < fs_mark->length; i++)
 		bytes[i] = bytes[i] % 4 ? 0 : bytes[i] >> 6;
-	if (clue->length == CLUE_MOST_BYTES && clue->weight == CLUE_LIKELY) {
+	if (fs_mark->length == FS_MARK_MOST_BYTES && fs_mark->weight == FS_MARK_LIKELY) {
 		write_start(&liar->random, bytes);
-		return clue->test(clue, bytes);
+		return fs_mark->test(fs_mark, bytes);
 	}
-	clue->test(clue, bytes);
-	liar->clues++;
+	fs_mark->test(fs_mark, bytes);
+	liar->fs_marks++;
 	return true;
 }
 
-static void forget_date(UNUSED struct witness *witness, UNUSED uint64_t offset_bytes,
+static void forget_date(UNUSED struct fs_probe *fs_probe, UNUSED uint64_t offset_bytes,
 			UNUSED uint64_t generation)
 {
 }
 
 static void a_walk_through_noise_ends_soon(UNUSED void **state)
 {
-	struct liar liar = { .witness = { .seek = lie, .date = forget_date }, .random = random_start(2) };
+	struct liar liar = { .fs_probe = { .seek = lie, .date = forget_date }, .random = random_start(2) };
 	unsigned most = 0;
 
 	for (int round = 0; round < 400; round++) {
-		liar.clues = 0;
-		witness_walk(&liar.witness);
-		most = MAX(most, liar.clues);
+		liar.fs_marks = 0;
+		fs_probe_walk(&liar.fs_probe);
+		most = MAX(most, liar.fs_marks);
 	}
 	assert_in_range(most, 100, 3000);
 }
@@ -138,7 +138,7 @@ static device_list stage_dropouts(struct random *random, struct shape *shape, bo
 			struct device *device = list_add(&devices);
 
 			device->disk = (struct disk){ .number = 1 + i, .whole = 1 + i, .sectors = sectors };
-			STRING_SET(device->disk.path, phrase("/dev/sd%c", 'a' + i).text);
+			STRING_SET(device->disk.path, strbuf("/dev/sd%c", 'a' + i).text);
 			*list_add(&device->supers) =
 				(struct found_super){ .verdict = SUPER_SOUND, .super = super };
 		}
@@ -158,16 +158,16 @@ static uint32_t first_plan_slots(const device_list *devices)
 					    .records = &(claim_list){ 0 },
 					    .arrays = &(array_list){ 0 } };
 	AUTO(cases_free) case_list cases = rescue_study(&facts);
-	const struct way *way;
+	const struct recovery *recovery;
 	uint32_t slots = 0;
 	struct error err;
 
-	if (rescue_choose(&cases, 0, &way, &err) < 0) {
+	if (rescue_choose(&cases, 0, &recovery, &err) < 0) {
 		assert_string_equal(err.code, "hopeless");
 		return 0;
 	}
-	list_each (member, &way->members) {
-		assert_int_equal(member->super.events, way->members.items[0].super.events);
+	list_each (member, &recovery->members) {
+		assert_int_equal(member->super.events, recovery->members.items[0].super.events);
 		slots |= 1U << super_role(&member->super);
 	}
 	return slots;

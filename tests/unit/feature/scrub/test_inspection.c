@@ -25,15 +25,15 @@ static struct array array_of(enum level level, uint32_t disks)
 		struct member *member = list_add(&array.members);
 
 		*member = (struct member){ .slot = slot, .data_offset = 2048 };
-		STRING_SET(member->disk.name, phrase("sd%c1", 'a' + slot).text);
+		STRING_SET(member->disk.name, strbuf("sd%c1", 'a' + slot).text);
 	}
 	return array;
 }
 
 /* Each letter stands for the contents of one member. */
-static struct odd_block block_of(const char *contents, int blame)
+static struct bad_row block_of(const char *contents, int blame)
 {
-	struct odd_block block = { .blame = blame };
+	struct bad_row block = { .blame = blame };
 
 	while (*contents)
 		block.hashes[block.hash_count++] = (uint32_t)*contents++;
@@ -74,9 +74,9 @@ static void agreement_is_believed_only_if_the_wrong_bytes_are_gone(UNUSED void *
 
 	array_each (one, cases) {
 		AUTO(array_free) struct array array = array_of(one->level, (uint32_t)strlen(one->now));
-		const struct odd_block before = block_of(one->before, one->blame_before);
-		struct odd_block now = block_of(one->now, one->blame_now);
-		const bool is_doubtful = odd_block_follow(&array, &before, &now, one->disturbed);
+		const struct bad_row before = block_of(one->before, one->blame_before);
+		struct bad_row now = block_of(one->now, one->blame_now);
+		const bool is_doubtful = bad_row_follow(&array, &before, &now, one->disturbed);
 
 		if ((is_doubtful ? DOUBTFUL : now.is_disputed ? DISPUTED : STAYS_OR_ENDS) != one->fate)
 			fail_msg("%s to %s", one->before, one->now);
@@ -92,7 +92,7 @@ a_reshape_leaves_a_doubt_about_the_stripe_of_a_mismatch_that_was_never_located(U
 	*list_add(&scrub.findings) = (struct mismatch_range){ .start = 40, .length = 8, .sectors = 8 };
 	array.reshaping = true;
 	inspection_note_reshape(&scrub, &array);
-	inspection_describe(&scrub, &(struct check_look){ 0 }, &array);
+	inspection_describe(&scrub, &(struct check_snapshot){ 0 }, &array);
 	assert_int_equal(array.damage.mismatch_sectors, 0);
 	assert_int_equal(array.damage.doubtful_sectors, 16);
 	assert_int_equal(scrub.inspection.doubtful.items[0].start, 72);
@@ -147,7 +147,7 @@ static void stored_records_of_each_version_show_their_damage(UNUSED void **state
 
 		assert_int_equal(file_read(one->path, MIB, &line, &err), 0);
 		assert_int_equal(scrub_decode(text_string(&line), &scrub, &err), 0);
-		inspection_describe(&scrub, &(struct check_look){ 0 }, &array);
+		inspection_describe(&scrub, &(struct check_snapshot){ 0 }, &array);
 		assert_int_equal(array.damage.mismatch_sectors, one->mismatch_sectors);
 		assert_int_equal(array.damage.doubtful_sectors, one->doubtful_sectors);
 	}
@@ -159,7 +159,7 @@ static void stored_blocks_open_only_with_the_hash_in_their_record(UNUSED void **
 	const uint64_t hash = UINT64_C(17552217543718528967);
 	const struct uuid uuid = { { 1 } };
 	AUTO(text_free) struct text line = { 0 };
-	AUTO(odd_blocks_free) odd_block_list blocks = { 0 };
+	AUTO(bad_rows_free) bad_row_list blocks = { 0 };
 	struct error err;
 
 	assert_non_null(mkdtemp(root));
@@ -167,8 +167,8 @@ static void stored_blocks_open_only_with_the_hash_in_their_record(UNUSED void **
 	assert_int_equal(file_read("tests/fixtures/mismatches-v1", MIB, &line, &err), 0);
 	assert_int_equal(state_store("mismatches", uuid_text(&uuid).text, line.data, line.length, NULL, &err),
 			 0);
-	assert_false(odd_blocks_load(&uuid, hash + 1, &blocks));
-	assert_true(odd_blocks_load(&uuid, hash, &blocks));
+	assert_false(bad_rows_load(&uuid, hash + 1, &blocks));
+	assert_true(bad_rows_load(&uuid, hash, &blocks));
 	assert_int_equal(blocks.count, 1);
 	assert_int_equal(blocks.items->position, 128);
 	assert_int_equal(blocks.items->blame, BLAME_UNKNOWN);

@@ -14,7 +14,7 @@
 /* An array, the kernel's side of it, and our record. */
 struct rig {
 	struct array array;
-	struct check_look kernel;
+	struct check_snapshot kernel;
 	struct scrub scrub;
 	uint64_t planted[MOST_PLANTED];
 	size_t planted_count;
@@ -74,9 +74,9 @@ static void kernel_run(struct rig *rig, uint64_t ms, uint64_t sectors)
 
 static void kernel_restart(struct rig *rig)
 {
-	const struct phrase instance = phrase("%lu", strtoul(rig->kernel.instance, NULL, 10) + 1);
+	const struct strbuf instance = strbuf("%lu", strtoul(rig->kernel.instance, NULL, 10) + 1);
 
-	rig->kernel = (struct check_look){ .read_sectors = 1 };
+	rig->kernel = (struct check_snapshot){ .read_sectors = 1 };
 	rig->array.sync.action = SYNC_IDLE;
 	STRING_SET(rig->kernel.instance, instance.text);
 }
@@ -84,7 +84,7 @@ static void kernel_restart(struct rig *rig)
 /* As a step of the real thing, with the record stored and loaded. The neighbour and the policy may be NULL.
  */
 static void step(struct rig *rig, struct rig *neighbour, const struct scrub_policy *policy,
-		 const struct moment *now)
+		 const struct timestamp *now)
 {
 	const array_list arrays = { .items = neighbour ? &neighbour->array : NULL,
 				    .count = neighbour != NULL };
@@ -94,8 +94,8 @@ static void step(struct rig *rig, struct rig *neighbour, const struct scrub_poli
 	if (policy)
 		schedule_apply(&rig->scrub, &rig->array, policy, now);
 
-	const enum obstacle obstacle = scrub_hindrance(&rig->scrub, &rig->array, &arrays, now).obstacle;
-	const enum scrub_move move = scrub_next_move(&rig->scrub, &rig->array, obstacle, now);
+	const enum blocker_kind kind = scrub_blocker(&rig->scrub, &rig->array, &arrays, now).kind;
+	const enum scrub_move move = scrub_next_move(&rig->scrub, &rig->array, kind, now);
 
 	if (move == SCRUB_START_CHECK) {
 		scrub_run_started(&rig->scrub, &rig->kernel);
@@ -115,16 +115,16 @@ static void store_and_load(struct scrub *scrub)
 	assert_int_equal(scrub_decode(line, scrub, &err), 0);
 }
 
-static struct moment moment_at(int64_t seconds)
+static struct timestamp moment_at(int64_t seconds)
 {
 	const int64_t zone = seconds >= SUMMER_BEGINS && seconds < SUMMER_ENDS ? 2 : 1;
 
-	return (struct moment){ .seconds = seconds,
-				.second_of_day =
-					(uint32_t)((seconds + zone * (int64_t)HOUR) % (int64_t)DAY) };
+	return (struct timestamp){ .seconds = seconds,
+				   .second_of_day =
+					   (uint32_t)((seconds + zone * (int64_t)HOUR) % (int64_t)DAY) };
 }
 
-static void start_by_hand(struct rig *rig, const struct moment *now)
+static void start_by_hand(struct rig *rig, const struct timestamp *now)
 {
 	step(rig, NULL, NULL, now);
 	scrub_begin_pass(&rig->scrub, &rig->array, PASS_MANUAL, now->seconds);
@@ -133,7 +133,7 @@ static void start_by_hand(struct rig *rig, const struct moment *now)
 
 static void ten_cuts_lose_nothing_and_count_nothing_twice(UNUSED void **state)
 {
-	const struct moment now = moment_at(NEW_YEAR);
+	const struct timestamp now = moment_at(NEW_YEAR);
 	struct random random = random_start(1);
 
 	for (int round = 0; round < 40; round++) {
@@ -171,7 +171,7 @@ static void ten_cuts_lose_nothing_and_count_nothing_twice(UNUSED void **state)
 
 static void a_check_that_someone_stopped_early_is_not_a_pass(UNUSED void **state)
 {
-	const struct moment now = moment_at(NEW_YEAR);
+	const struct timestamp now = moment_at(NEW_YEAR);
 	AUTO(rig_free) struct rig rig;
 
 	rig_begin(&rig, "md0", 800000, 1);
@@ -188,7 +188,7 @@ static void a_check_that_someone_stopped_early_is_not_a_pass(UNUSED void **state
 static void a_foreign_check_is_adopted_only_without_a_gap_and_never_stopped(UNUSED void **state)
 {
 	const struct scrub_policy policy = { WEEK, .window = { 0, 30 }, true };
-	const struct moment now = moment_at(NEW_YEAR);
+	const struct timestamp now = moment_at(NEW_YEAR);
 
 	for (uint64_t start = 0; start <= 8; start += 8) {
 		AUTO(rig_free) struct rig rig;
@@ -205,7 +205,7 @@ static void a_foreign_check_is_adopted_only_without_a_gap_and_never_stopped(UNUS
 
 static void a_rebuild_on_a_shared_disk_wins(UNUSED void **state)
 {
-	const struct moment now = moment_at(NEW_YEAR);
+	const struct timestamp now = moment_at(NEW_YEAR);
 	AUTO(rig_free) struct rig rig, other;
 
 	rig_begin(&rig, "md0", 80000, 1);
@@ -252,7 +252,7 @@ static void a_year_misses_no_pass_and_leaves_no_window(UNUSED void **state)
 	rig_begin(&rigs[0], "md0", 11 * 60 * 800, 1);
 	rig_begin(&rigs[1], "md1", 2 * 60 * 800, 3);
 	for (int64_t time = NEW_YEAR; time < NEW_YEAR + 365 * (int64_t)DAY; time += 300) {
-		const struct moment now = moment_at(time);
+		const struct timestamp now = moment_at(time);
 		const bool is_degraded = (time - NEW_YEAR) / (int64_t)DAY / 3 == 40;
 
 		rigs[0].array.members.items[0].state = is_degraded ? MEMBER_FAULTY : MEMBER_IN_SYNC;
@@ -283,7 +283,7 @@ struct habits {
 	bool is_never_idle;
 };
 
-static bool is_off(const struct habits *habits, const struct moment *now)
+static bool is_off(const struct habits *habits, const struct timestamp *now)
 {
 	return habits->is_off_at_night && (now->second_of_day < 8 * HOUR || now->second_of_day >= 18 * HOUR ||
 					   now->seconds / (int64_t)DAY % 7 >= 5);
@@ -299,7 +299,7 @@ static uint64_t live_a_year(const struct habits *habits, struct rig *rig)
 
 	rig_begin(rig, "md0", SECTORS(UINT64_C(16000000000000)), 1);
 	for (int64_t time = NEW_YEAR; time < NEW_YEAR + 365 * (int64_t)DAY; time += 600) {
-		const struct moment now = moment_at(time);
+		const struct timestamp now = moment_at(time);
 		const struct scrub_pace pace = schedule_pace(&rig->scrub, &policy, time);
 		const uint64_t held =
 			MIN(MAX(pace.kib_per_second, disk_speed / (pace.is_overdue ? 4 : 100)), disk_speed);
@@ -340,7 +340,7 @@ static void a_schedule_that_is_left_to_mdadm_is_taken_over_once_overdue(UNUSED v
 
 	rig_begin(&rig, "md0", 80000, 1);
 	for (int64_t day = 0; day <= 46; day++) {
-		const struct moment now = moment_at(NEW_YEAR + day * (int64_t)DAY + 12 * (int64_t)HOUR);
+		const struct timestamp now = moment_at(NEW_YEAR + day * (int64_t)DAY + 12 * (int64_t)HOUR);
 
 		step(&rig, NULL, &policy, &now);
 		assert_int_equal(schedule_is_overdue(&rig.scrub, &policy, now.seconds), day == 46);
@@ -378,7 +378,7 @@ static void the_log_narrows_only_what_it_explains(UNUSED void **state)
 static int parse_policy(const char *line, struct scrub_policy *policy)
 {
 	AUTO(settings_free) struct settings settings = { 0 };
-	const struct phrase text = phrase("[scrub]\n%s\n", line);
+	const struct strbuf text = strbuf("[scrub]\n%s\n", line);
 	struct error err;
 
 	settings_parse(&settings, "test", text.text, strlen(text.text));

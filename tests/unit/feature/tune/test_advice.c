@@ -119,7 +119,7 @@ static void bad_values_are_refused(UNUSED void **state)
 	struct budget common;
 
 	array_each (line, lines)
-		assert_true(read_policy(phrase("[tune]\n%s\n", *line).text, &policy, &common) < 0);
+		assert_true(read_policy(strbuf("[tune]\n%s\n", *line).text, &policy, &common) < 0);
 }
 
 static void throughput_is_calculated_for_the_level(UNUSED void **state)

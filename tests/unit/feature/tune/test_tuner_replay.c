@@ -53,7 +53,7 @@ static struct replay replay(const char *name)
 	uint64_t out_of_the_way_ms = 0;
 	struct error err;
 
-	assert_int_equal(file_read(phrase("tests/fixtures/loads/%s.txt", name).text, MIB, &text, &err), 0);
+	assert_int_equal(file_read(strbuf("tests/fixtures/loads/%s.txt", name).text, MIB, &text, &err), 0);
 	strings_split(&lines, text_string(&text), "\n");
 	machine_start(&machine);
 
