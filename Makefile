@@ -11,7 +11,7 @@ WARNINGS := -Wall -Wextra -Werror -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla
 HARDENING := -fstack-protector-strong -fstack-clash-protection -fPIE
 ROOTS := core feature front
 PROJECT_CPPFLAGS = -std=gnu11 $(ROOTS:%=-iquote src/%) -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 \
-	-DMDKEEP_VERSION='"$(VERSION)"' $(LIBRARY_CFLAGS)
+	-DMDKEEP_VERSION='"$(VERSION)"' $(LIBRARY_CFLAGS) $(SONAME_FLAGS)
 PROJECT_LDFLAGS := -pie -pthread -Wl,-z,relro,-z,now,--as-needed
 
 SOURCES := $(sort $(wildcard src/*.c src/*/*/*.c src/front/cli/verbs/*.c))

@@ -24,7 +24,8 @@ uninstall: uninstall-boot
 install-boot:
 	@$(call install_data,$(BOOT_SCRIPTS))
 	@set -e; for pair in $(BOOT_SCRIPTS); do \
-		sed -i 's,/usr/share/mdkeep/,$(DATADIR)/mdkeep/,; s,in /lib/udev/rules.d ,in $(UDEVDIR) ,' "$(DESTDIR)$${pair#*:}"; \
+		sed -i -e 's,/usr/share/mdkeep/,$(DATADIR)/mdkeep/,; s,in /lib/udev/rules.d ,in $(UDEVDIR) ,' \
+			-e 's/@LIBRARIES@/$(call sonames,$(REQUIRED_LIBRARIES))/' "$(DESTDIR)$${pair#*:}"; \
 		chmod 755 "$(DESTDIR)$${pair#*:}"; \
 	done
 

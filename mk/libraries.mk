@@ -1,9 +1,30 @@
 # Every start pays for a linked library, and udev starts us once per disk. Those that the boot path does not
 # need give only their headers here, and are loaded on first use.
 LINKED_LIBRARIES := libudev json-c
-LOADED_LIBRARIES := blkid smartcols inih libcurl libsystemd devmapper libisal
+# NAME:PKG-CONFIG'S NAME. An initramfs and a package must have the required ones.
+REQUIRED_LIBRARIES := blkid:blkid smartcols:smartcols inih:inih
+OPTIONAL_LIBRARIES := systemd:libsystemd curl:libcurl devmapper:devmapper isal:libisal
 
-# Expanded on first use, so that a target can install the libraries before anything asks for them.
+column = $(foreach row,$(2),$(word $(1),$(subst :, ,$(row))))
+LOADED_LIBRARIES := $(call column,2,$(REQUIRED_LIBRARIES) $(OPTIONAL_LIBRARIES))
+
+# Each is expanded on first use, so that a target can install the libraries before anything asks for them.
 LIBRARY_CFLAGS = $(eval LIBRARY_CFLAGS := $$(patsubst -I%,-isystem %, \
 	$$(shell $(PKG_CONFIG) --cflags $(LINKED_LIBRARIES) $(LOADED_LIBRARIES))))$(LIBRARY_CFLAGS)
 LIBRARY_LIBS = $(shell $(PKG_CONFIG) --libs $(LINKED_LIBRARIES))
+SONAMES = $(eval SONAMES := $$(shell for name in $(call column,1,$(REQUIRED_LIBRARIES) $(OPTIONAL_LIBRARIES)); do \
+	objdump -p "$$$$(cc -print-file-name=lib$$$$name.so)"; done | sed -n 's/^ *SONAME *//p'))$(SONAMES)
+
+# $(call sonames,ROWS)
+sonames = $(foreach name,$(call column,1,$(1)),$(filter lib$(name).so.%,$(SONAMES)))
+comma := ,
+note_entries = $(foreach soname,$(call sonames,$(1)),{\"soname\":[\"$(soname)\"]$(comma)\"priority\":\"$(2)\"})
+DLOPEN_NOTE = $(strip $(call note_entries,$(REQUIRED_LIBRARIES),required) $(call note_entries,$(OPTIONAL_LIBRARIES),recommended))
+SONAME_FLAGS = $(foreach soname,$(SONAMES),-DSONAME_$(firstword $(subst ., ,$(soname:lib%=%)))='"$(soname)"') \
+	-DDLOPEN_NOTE='"[$(subst } {,}$(comma){,$(DLOPEN_NOTE))]"'
+
+# Debian names the package of each after its soname.
+.PHONY: debian-substvars
+debian-substvars:
+	@echo 'mdkeep:Depends=$(addsuffix $(comma),$(subst .so.,,$(call sonames,$(REQUIRED_LIBRARIES) systemd)))'
+	@echo 'mdkeep:Recommends=$(addsuffix $(comma),$(subst .so.,,$(call sonames,$(filter-out systemd:%,$(OPTIONAL_LIBRARIES)))))'

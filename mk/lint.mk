@@ -44,7 +44,5 @@ $(STAMPS)/%.shell: % .shellcheckrc
 lint-man:
 	$(if $(MAN_PAGES),$(MAKE) --no-print-directory $(MAN_PAGES) && mandoc -T lint -W warning $(MAN_PAGES))
 
-PURE_SOURCES := $(call chosen,$(filter $(addprefix src/,base/% format/% model/% plan/%),$(SOURCES)))
-
-lint-layers: $(PURE_SOURCES:%.c=$(BUILD)/%.o)
-	tests/lint/layers $(filter src/%,$(C_FILES)) $^
+lint-layers: $(patsubst %.c,$(BUILD)/%.o,$(call chosen,$(SOURCES)))
+	@tests/lint/layers $(filter src/%,$(C_FILES)) $^

@@ -20,7 +20,10 @@ installkernel() {
 
 install() {
 	inst_multiple /usr/sbin/mdkeep cat
-	inst_libdir_file 'libblkid.so.1*' 'libinih.so.1*' 'libsmartcols.so.1*'
+	# shellcheck disable=SC2043
+	for library in @LIBRARIES@; do
+		inst_libdir_file "$library*"
+	done
 	inst_script /usr/share/mdkeep/boot-wait /usr/sbin/mdkeep-boot-wait
 	mkdir -p "$initdir/etc/mdadm" "$initdir/etc/udev/rules.d"
 	/usr/sbin/mdkeep config export >"$initdir/etc/mdadm/mdadm.conf" || exit 1

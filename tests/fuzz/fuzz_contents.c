@@ -1,7 +1,7 @@
 /* A reshape's backup file, and the volume headers and partition tables that disks and arrays hold. */
 #include "fuzz.h"
 
-#include "grow/model_volume.h"
+#include "grow/model_contents.h"
 #include "member/model_partitions.h"
 #include "reshape/model_backup.h"
 

@@ -155,7 +155,13 @@ struct strbuf strbuf(const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	vsnprintf(result.text, sizeof(result.text), format, arguments);
+	if ((size_t)vsnprintf(result.text, sizeof(result.text), format, arguments) >= sizeof(result.text)) {
+		char *end = result.text + sizeof(result.text) - sizeof("...");
+
+		while (((unsigned char)*end & 0xc0) == 0x80 && end > result.text)
+			end--;
+		memcpy(end, "...", sizeof("..."));
+	}
 	va_end(arguments);
 	return result;
 }

@@ -29,7 +29,10 @@ const char *text_string(const struct text *text);
 NEVER_NULL char *text_take(struct text *text);
 void text_free(struct text *text);
 
-/* A short string by value, so that it can be made inside an argument list: printable(name).text. */
+/*
+ * A short string by value, so that it can be made inside an argument list: printable(name).text. One that is
+ * cut ends with "...".
+ */
 struct strbuf {
 	char text[320];
 };
@@ -41,6 +44,10 @@ struct strbuf shell_word(const char *string);
 /* Copies as much as fits, and terminates. False if the string was cut. */
 bool string_copy(char *buffer, size_t size, const char *string);
 #define STRING_SET(array, string) string_copy((array), sizeof(array), (string))
+
+/* Editors and web pages leave these in files. */
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 /* Cuts white space off both ends, in place. */
 char *string_trim(char *string);

@@ -12,7 +12,7 @@
 #define MAPPER_FUNCTIONS(F)                                                                                  \
 	F(dm_task_create)                                                                                    \
 	F(dm_task_set_name) F(dm_task_secure_data) F(dm_task_run) F(dm_get_next_target) F(dm_task_destroy)
-LIBRARY(mapper, "libdevmapper.so.1.02.1", "libdevmapper1.02.1", MAPPER_FUNCTIONS);
+LIBRARY(mapper, devmapper, MAPPER_FUNCTIONS);
 
 static uint64_t number_in(const char *word)
 {

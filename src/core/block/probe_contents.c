@@ -18,7 +18,7 @@
 	F(blkid_probe_lookup_value) F(blkid_probe_set_device) F(blkid_probe_set_partitions_flags) \
 	F(blkid_probe_set_superblocks_flags) F(blkid_probe_step_back)
 /* clang-format on */
-LIBRARY(blkid, "libblkid.so.1", "libblkid1", BLKID_FUNCTIONS);
+LIBRARY(blkid, blkid, BLKID_FUNCTIONS);
 
 /* ZFS has the most, with 128 in each of four labels. */
 #define MAX_SIGNATURES 1024

@@ -2,8 +2,6 @@
 
 #include <strings.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define NO_BREAK_SPACE "\xc2\xa0"
 #define SHORTEST_KEYWORD 3
 
 /* An abbreviation means the first that it fits. */

@@ -10,7 +10,7 @@
 #include <strings.h>
 
 #define INIH_SYMBOLS(F) F(ini_allow_inline_comments) F(ini_max_line) F(ini_parse_stream)
-LIBRARY(inih, "libinih.so.1", "libinih1", INIH_SYMBOLS);
+LIBRARY(inih, inih, INIH_SYMBOLS);
 
 #define DEFAULT_PATH "/etc/mdkeep/mdkeep.conf"
 #define PUBLIC_FOLDER "settings"
@@ -18,8 +18,6 @@ LIBRARY(inih, "libinih.so.1", "libinih1", INIH_SYMBOLS);
 #define MAX_SECTIONS 16
 #define MAX_PROBLEMS 20
 #define MAX_KEY_BYTES 32
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define NO_BREAK_SPACE "\xc2\xa0"
 #define NO_BLOCK SIZE_MAX
 
 static const struct settings_section *sections[MAX_SECTIONS];
@@ -299,6 +297,7 @@ void settings_parse(struct settings *settings, const char *file, const char *tex
 {
 	AUTO_FREE char *copy = xstrndup(text, length);
 	struct reader reader = { .settings = settings, .file = file, .next = copy, .block = NO_BLOCK };
+	struct error err;
 
 	strings_add(&settings->files, file);
 	settings->bytes += length;
@@ -307,7 +306,10 @@ void settings_parse(struct settings *settings, const char *file, const char *tex
 		return;
 	}
 	reader.end = copy + length;
-	library_require(&inih_library);
+	if (library_load(&inih_library, &err) < 0) {
+		add_problem(settings, file, strbuf("%s. %s", err.message, err.hint).text);
+		return;
+	}
 	/* inih's own comments would cut into quoted values. */
 	*inih.ini_allow_inline_comments = false;
 	*inih.ini_max_line = SETTINGS_MAX_LINE_BYTES + 3;
@@ -323,16 +325,6 @@ void settings_apply(const struct settings_block *block, const struct settings_se
 			setting->key->parse(setting->value, policy, &ignored);
 }
 
-bool settings_label_matches(const char *label, const struct array *array)
-{
-	struct uuid uuid;
-
-	if (uuid_parse(after_prefix(label, "UUID=") ?: label, &uuid) && uuid_equal(&uuid, &array->uuid))
-		return true;
-	return streq(label, array->name) || streq(label, array->node) || streq(label, array->device) ||
-	       streq(label, array->link);
-}
-
 void settings_fill(const struct settings *settings, const struct settings_section *section,
 		   const struct array *array, void *policy)
 {
@@ -341,7 +333,7 @@ void settings_fill(const struct settings *settings, const struct settings_sectio
 		if (block->section == section && !section->labelled)
 			settings_apply(block, section, policy);
 	list_each (block, &settings->blocks)
-		if (!block->section && array && settings_label_matches(block->label, array))
+		if (!block->section && array && array_is_called(array, block->label))
 			settings_apply(block, section, policy);
 }
 

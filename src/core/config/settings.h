@@ -91,8 +91,6 @@ void settings_fill(const struct settings *settings, const struct settings_sectio
 		   const struct array *array, void *policy);
 /* Applies what a block says of a section on top of a policy. */
 void settings_apply(const struct settings_block *block, const struct settings_section *section, void *policy);
-/* Whether the label of an [array] heading means this array: its name, node, path or UUID. */
-bool settings_label_matches(const char *label, const struct array *array);
 
 /* For parse(): yes, on, true and 1, or their opposites, in any case. */
 int setting_bool(const char *value, bool *result, struct error *err);

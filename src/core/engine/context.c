@@ -56,11 +56,18 @@ void context_failure(struct context *context, const struct error *err)
 		context->ui->failure(context->ui, err);
 }
 
+void context_progress(struct context *context, const struct array *array)
+{
+	if (context->ui->progress)
+		context->ui->progress(context->ui, array);
+}
+
 void context_free(struct context *context)
 {
 	if (context->conf)
 		mdadm_conf_free(context->conf);
 	free(TAKE(context->conf));
+	list_clear(&context->undo_ids);
 }
 
 static int take_lock(const struct context *context, struct error *err)
@@ -90,83 +97,92 @@ void lock_scope_end(struct lock_scope *scope)
 	links_settle();
 }
 
-void context_show(struct context *context, const struct plan *plan)
+static void show(struct context *context, const struct plan *plan)
 {
-	if (context->ui->show_plan)
+	if (context->ui->show_plan && !context->plan_depth)
 		context->ui->show_plan(context->ui, plan);
 }
 
-int context_ask(struct context *context, const struct plan *plan, struct error *err)
+static void tell_done(struct context *context, const struct plan *plan)
 {
-	if (plan->risk == RISK_NONE || !context->ui->confirm)
+	if (context->ui->done && !context->plan_depth)
+		context->ui->done(context->ui, plan, &context->undo_ids);
+}
+
+void context_report(struct context *context, const struct plan *plan)
+{
+	list_clear(&context->undo_ids);
+	show(context, plan);
+	tell_done(context, plan);
+}
+
+/* Gives 1 if it was a person who agreed. */
+static int ask(struct context *context, const struct plan *plan, struct error *err)
+{
+	struct ui *ui = context->ui;
+
+	if (plan->risk == RISK_NONE || !ui->confirm || context->plan_depth)
 		return 0;
-
-	const bool is_person = isatty(STDIN_FILENO);
-
-	if (is_person && lock_depth)
+	if (ui->interactive && lock_depth)
 		lock_release();
 
-	const int answer = context->ui->confirm(context->ui, plan, err);
+	const int answer = ui->confirm(ui, plan, err);
 
-	if (is_person && lock_depth)
+	if (ui->interactive && lock_depth)
 		TRY(take_lock(context, err));
-	return answer < 0 ? answer : is_person;
+	return answer < 0 ? answer : ui->interactive;
 }
 
-void context_done(struct context *context, const struct plan *plan, uint32_t undo_id)
-{
-	if (context->ui->done)
-		context->ui->done(context->ui, plan, undo_id);
-}
-
-/* What a person agreed to is not planned anew behind their back. */
-static int bar_replanning(bool was_asked, int result)
-{
-	return was_asked && result == -ESTALE ? -EBUSY : result;
-}
-
-int context_agree(struct context *context, const struct plan *plan, struct error *err)
-{
-	AUTO(array_free) struct array now = { 0 };
-	const int asked = context_ask(context, plan, err);
-
-	TRY(asked);
-	return bar_replanning(asked, array_ref_recheck(&plan->ref, &now, err));
-}
-
-static int run_guarded(struct context *context, const struct plan *plan, struct error *err)
+static int run_checked(struct context *context, const struct plan *plan, struct performer performer,
+		       struct error *err)
 {
 	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
-	uint32_t undo_id = 0;
+	AUTO(array_free) struct array now = { 0 };
+	const bool only_delegates = plan_only_delegates(plan);
 
-	context_show(context, plan);
+	if (!context->plan_depth)
+		list_clear(&context->undo_ids);
+	show(context, plan);
 	if (context->dry_run || !plan->steps.count)
 		return 0;
-	TRY(lock_scope_begin(context, &scope, err));
+	if (!only_delegates)
+		TRY(lock_scope_begin(context, &scope, err));
 
-	const int asked = context_ask(context, plan, err);
+	const int asked = ask(context, plan, err);
 
 	TRY(asked);
-	TRY(bar_replanning(asked, plan_execute(context, plan, &undo_id, err)));
-	context_done(context, plan, undo_id);
+
+	const int result = (asked && only_delegates ? array_ref_recheck(&plan->ref, &now, err) : 0)
+				   ?: AS_AGREED(context, plan_execute(context, plan, performer, err));
+
+	/* What a person agreed to is not planned anew behind their back. */
+	TRY(asked && result == -ESTALE ? -EBUSY : result);
+	tell_done(context, plan);
 	return 0;
+}
+
+int context_run_with(struct context *context, const struct plan *plan, step_performer *perform,
+		     void *argument, struct error *err)
+{
+	AUTO(array_free) struct array array = { 0 };
+	const struct performer performer = { perform, argument };
+	struct plan checked = *plan;
+
+	/* If the array is gone, the executor says so. */
+	if (!loss_check_applies(plan) || gather_node(plan->ref.node, &array, &(struct error){ 0 }) < 0)
+		return run_checked(context, plan, performer, err);
+	checked.warnings = (finding_list){ 0 };
+	list_each (warning, &plan->warnings)
+		finding_add_copy(&checked.warnings, warning);
+
+	const int result = loss_check_plan(&array, context->accepts_loss, &checked, err)
+				   ?: run_checked(context, &checked, performer, err);
+
+	findings_free(&checked.warnings);
+	return result;
 }
 
 int context_run(struct context *context, const struct plan *plan, struct error *err)
 {
-	AUTO(array_free) struct array array = { 0 };
-	struct plan guarded = *plan;
-
-	/* If the array is gone, the executor says so. */
-	if (!loss_check_applies(plan) || gather_node(plan->ref.node, &array, &(struct error){ 0 }) < 0)
-		return run_guarded(context, plan, err);
-	guarded.warnings = (finding_list){ 0 };
-	list_each (warning, &plan->warnings)
-		finding_add_copy(&guarded.warnings, warning);
-
-	const int result = loss_check_plan(&array, context->accepts_loss, &guarded, err)
-				   ?: run_guarded(context, &guarded, err);
-
-	findings_free(&guarded.warnings);
-	return result;
+	return context_run_with(context, plan, NULL, NULL, err);
 }

@@ -6,20 +6,18 @@
 #include "block/stall.h"
 #include "block/udev.h"
 #include "engine/gather.h"
+#include "engine/hooks.h"
+#include "engine/job.h"
 #include "engine/links.h"
 #include "engine/live_write.h"
 #include "engine/writer.h"
-#include "grow/state.h"
 #include "md/kernel_log.h"
 #include "md/md.h"
 #include "md/quirk_reshape.h"
-#include "member/op_replacement.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/lock_file.h"
 #include "os/parallel.h"
-#include "reshape/plan_restart.h"
-#include "scrub/op_record.h"
 #include "state/intent.h"
 #include "state/lock.h"
 #include "state/slot_history.h"
@@ -37,6 +35,7 @@
 struct execution {
 	struct context *context;
 	const struct plan *plan;
+	struct performer performer;
 	const char *node;
 	struct writer writer;
 	int array_fd;
@@ -133,7 +132,7 @@ static int start_in_kernel(struct execution *execution, const struct step *step,
 	execution->is_committed = execution->changes_members = true;
 	close_fd(&execution->array_fd);
 	/* A read of a stripe that is partly moved waits, in the kernel, until the reshape goes on. */
-	if (!execution->plan->restart || !execution->plan->restart->is_reshaping)
+	if (!step->is_mid_reshape)
 		md_find_partitions(execution->node);
 	return 0;
 }
@@ -198,8 +197,6 @@ static int set_attribute(struct execution *execution, const struct step *step, s
 	struct backoff backoff = backoff_for(DRAIN_TIMEOUT_MS);
 	int result;
 
-	if (step_sets_member_state(step, "want_replacement"))
-		replacement_record(execution->plan, step);
 	/* Some changes of state need the array to be open nowhere. */
 	close_fd(&execution->array_fd);
 	/* When the kernel says EBUSY to "faulty", it has acted already. */
@@ -221,6 +218,42 @@ static int set_attribute(struct execution *execution, const struct step *step, s
 				   printable(value).text);
 	execution->is_committed |= execution->writer.has_written && !execution->is_prepared;
 	return 0;
+}
+
+static int start_reshape(const char *node, struct error *err)
+{
+	const int result = md_start_reshape(node);
+
+	return result < 0 ? error_errno(err, result, "the kernel will not start to reshape /dev/%s", node)
+			  : 0;
+}
+
+static bool is_delegated(const struct step *step)
+{
+	return step->kind >= STEP_PLAN;
+}
+
+static int delegate(struct context *context, const struct plan *plan, const struct step *step,
+		    struct performer performer, struct error *err)
+{
+	if (step->kind == STEP_STAGE && step > plan->steps.items && step[-1].kind == STEP_STAGE)
+		return 0;
+	return performer.perform ? performer.perform(context, step, performer.argument, err)
+				 : context_run(context, step->child, err);
+}
+
+bool plan_only_delegates(const struct plan *plan)
+{
+	list_each (step, &plan->steps)
+		if (!is_delegated(step))
+			return false;
+	return true;
+}
+
+void plan_try_attributes(const struct plan *plan, const char *node)
+{
+	list_each (step, &plan->steps)
+		(void)md_set(node, step->name, (const char *)step->data);
 }
 
 static int run_step(struct execution *execution, const struct step *step, struct error *err)
@@ -248,8 +281,12 @@ static int run_step(struct execution *execution, const struct step *step, struct
 		return stop(execution, step->name, err);
 	case STEP_ATTRIBUTE:
 		return set_attribute(execution, step, err);
-	case STEP_RECORD:
-		return 0;
+	case STEP_RESHAPE:
+		return start_reshape(execution->node, err);
+	case STEP_PLAN:
+	case STEP_STAGE:
+	case STEP_ACTION:
+		return delegate(execution->context, execution->plan, step, execution->performer, err);
 	}
 	return error_fail(err, "bug", "a step of unknown kind");
 }
@@ -321,11 +358,8 @@ static void record_members(struct execution *execution)
 		return;
 	if (!execution->changes_members || gather_node(execution->node, &array, &ignored) < 0)
 		return;
-	replacement_admit(execution->plan, &array);
-	slot_history_remember(&array);
-	replacement_confirm(&array);
+	CALL_ARRAY_HOOKS(after_plan, execution->plan, &array);
 	stopped_unmark(&array.uuid);
-	scrub_track_resync(&array, findings_have(&execution->plan->warnings, CODE_DIRTY_DEGRADED));
 	list_each (step, &execution->plan->steps) {
 		if (step->kind != STEP_ATTACH)
 			continue;
@@ -402,17 +436,19 @@ static void update_intent(const struct execution *execution, const struct array 
 	    (plan_has_step(plan, makes_new_space) && !before->needs_resync))
 		intent_note_first_sync(execution->node);
 	/* Once a grow's job is over, a change of members is about some other empty slot. */
-	if (plan->ref.is_running && !grow_job_exists(&before->uuid) &&
+	if (plan->ref.is_running && !job_has_record(&before->uuid) &&
 	    (!array_empty_slots(before) || (execution->changes_members && !only_adds_spare)))
 		intent_end_grow(&before->uuid, false);
 }
 
-int plan_execute(struct context *context, const struct plan *plan, uint32_t *undo_id, struct error *err)
+static int execute(struct context *context, const struct plan *plan, struct performer performer,
+		   struct error *err)
 {
 	AUTO(execution_end)
 	struct execution execution = {
 		.context = context,
 		.plan = plan,
+		.performer = performer,
 		.node = plan->ref.node,
 		.array_fd = -1,
 		.log_fd = kernel_log_open(),
@@ -434,16 +470,17 @@ int plan_execute(struct context *context, const struct plan *plan, uint32_t *und
 	if (streq(plan->operation, "stop") && plan->ref.is_running && !before.broken &&
 	    array_redundancy(&before, NULL) >= 0)
 		stopped_mark(&before);
-	scrub_remember(context, &before);
-	scrub_track_resync(&before, false);
+	CALL_ARRAY_HOOKS(before_plan, context, &before);
 	list_each (step, &plan->steps) {
 		int result = 0;
 
 		if (!step_sets_member_state(step, "faulty") && !step_sets_member_state(step, "remove") &&
 		    TAKE(must_ask))
 			result = check_members_answer(plan, step, err);
-		if (result == 0 && !releases_device(step) && TAKE(must_save))
+		if (result == 0 && !releases_device(step) && !is_delegated(step) && TAKE(must_save))
 			result = writer_open(context, plan, &execution.writer, err);
+		if (result == 0)
+			CALL_ARRAY_HOOKS(before_step, plan, step);
 		result = result ?: run_step(&execution, step, err);
 		if (result < 0) {
 			recover(&execution, step, err);
@@ -452,7 +489,18 @@ int plan_execute(struct context *context, const struct plan *plan, uint32_t *und
 	}
 	update_intent(&execution, &before);
 	record_members(&execution);
-	*undo_id = execution.writer.record.id;
+	if (execution.writer.record.id)
+		*list_add(&context->undo_ids) = execution.writer.record.id;
+	return 0;
+}
+
+int plan_execute(struct context *context, const struct plan *plan, struct performer performer,
+		 struct error *err)
+{
+	if (!plan_only_delegates(plan))
+		return execute(context, plan, performer, err);
+	list_each (step, &plan->steps)
+		TRY(delegate(context, plan, step, performer, err));
 	return 0;
 }
 

@@ -1,14 +1,23 @@
-/* The one writer. Operations reach it through context_run(), inside a turn. */
+/* The executor. Operations reach it through context_run(). */
 #pragma once
 
 #include "engine/context.h"
 
+struct performer {
+	step_performer *perform;
+	void *argument;
+};
+
 /*
  * A failure before the kernel has taken a new member or started the array is rolled back; after that, the
- * error says how far it got. The ID is that of the undo record, or 0 if nothing was overwritten. Error code
- * "re-add-refused": the kernel wants a full rebuild.
+ * error says how far it got. Error code "re-add-refused": the kernel wants a full rebuild.
  */
-int plan_execute(struct context *context, const struct plan *plan, uint32_t *undo_id, struct error *err);
+int plan_execute(struct context *context, const struct plan *plan, struct performer performer,
+		 struct error *err);
+/* Whether every step is an action or a plan of its own. */
+bool plan_only_delegates(const struct plan *plan);
+/* Makes a plan's writes to attributes one by one, whichever of them fail. */
+void plan_try_attributes(const struct plan *plan, const char *node);
 
 /* -ESTALE if the array has changed since the plan was made. Leaves it empty if it does not exist yet. */
 int array_ref_recheck(const struct array_ref *ref, struct array *array, struct error *err);

@@ -4,7 +4,7 @@
 #include "block/disk.h"
 #include "block/probe.h"
 #include "config/mdadm_conf.h"
-#include "engine/evidence.h"
+#include "engine/hooks.h"
 #include "engine/inactive.h"
 #include "engine/links.h"
 #include "md/md.h"
@@ -126,16 +126,6 @@ static struct strbuf likely_node(const map_list *map, const char *word)
 	return (struct strbuf){ 0 };
 }
 
-static bool goes_by(const struct array *array, const char *word)
-{
-	struct uuid uuid;
-
-	if (uuid_parse(word, &uuid) && !uuid_is_null(&uuid))
-		return uuid_equal(&uuid, &array->uuid);
-	return streq(word, array->name) || streq(word, array->node) || streq(word, array->link) ||
-	       streq(conf_short_name(word), conf_short_name(array->device));
-}
-
 /* An array that another tool started as /dev/md0 or md127 still answers to the name in its superblock. */
 static bool was_created_as(const struct array *array, const char *word)
 {
@@ -168,7 +158,7 @@ static int no_such_array(const char *word, const array_list *arrays, struct erro
 
 static int search_arrays(const char *word, struct array *found, struct error *err)
 {
-	bool (*const tests[])(const struct array *, const char *) = { goes_by, was_created_as };
+	bool (*const tests[])(const struct array *, const char *) = { array_is_called, was_created_as };
 	AUTO(arrays_free) array_list arrays = { 0 };
 
 	TRY(gather_arrays(&arrays, err));
@@ -199,7 +189,7 @@ int gather_array(const char *word, struct array *array, struct error *err)
 	const struct strbuf node = likely_node(&map, word);
 
 	if (node.text[0] && read_node(&map, node.text, array, err) == 0) {
-		if (strchr(word, '/') || goes_by(array, word))
+		if (strchr(word, '/') || array_is_called(array, word))
 			return 0;
 		array_free(array);
 	}

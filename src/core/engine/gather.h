@@ -20,9 +20,22 @@ int gather_node(const char *node, struct array *array, struct error *err);
 int gather_member(const struct array *array, const char *word, const struct member **found,
 		  struct error *err);
 
+/* Empty unless the word names the running top of a RAID50 or RAID60. */
+array_list gather_group_arrays(const char *word);
+/* The devices of the groups, if the word names a running top; else the word itself. */
+string_list gather_groups(const char *word);
+/* Appends any groups, and then the word. */
+void gather_with_groups(const char *word, string_list *words);
+/* Each gives a word for the group to act on. A new disk goes where it was before, or is needed most. */
+int gather_group_of_member(const char *word, const char *member, struct strbuf *group, struct error *err);
+int gather_group_for_disk(const char *word, const char *path, struct strbuf *group, struct error *err);
+
 /* The superblock of an in-sync member; and its bitmap's header, with version 0 if it has none. */
 int gather_peer(const struct array *array, struct super *super, struct bitmap_header *bitmap,
 		struct error *err);
+
+/* By path, by the kernel's name, or by serial number. The disk is not read. */
+int gather_disk(const char *word, struct disk *disk, struct error *err);
 
 enum probe_depth {
 	PROBE_SUPERS,  /* md superblocks */
@@ -35,6 +48,8 @@ int gather_devices(const string_list *paths, enum probe_depth depth, device_list
 int gather_device(const char *path, enum probe_depth depth, struct device *device, struct error *err);
 /* Every block device that mdadm.conf's DEVICE lines allow and that holds an md superblock. */
 int gather_scan(struct context *context, device_list *devices, struct error *err);
+/* As gather_scan(), for a listing of arrays: of each disk, only what disk_list_all() gives may be known. */
+int gather_scan_briefly(struct context *context, device_list *devices, struct error *err);
 
 /* What a member keeps beside its superblock. */
 struct member_extras {

@@ -5,8 +5,9 @@
 #include "block/stall.h"
 #include "config/mdadm_conf.h"
 #include "engine/gather.h"
-#include "engine/gather_brief.h"
 #include "os/parallel.h"
+
+#include <unistd.h>
 
 /* A bitmap has room for about two million bits; this is far past what any tool makes. */
 #define BITMAP_AREA_LIMIT (64 * MIB)
@@ -291,4 +292,19 @@ void member_extras_free(struct member_extras *extras)
 	list_clear(&extras->dirty);
 	list_clear(&extras->bad_blocks);
 	strings_free(&extras->problems);
+}
+
+int gather_disk(const char *word, struct disk *disk, struct error *err)
+{
+	AUTO(strings_free) string_list names = { 0 };
+
+	if (strchr(word, '/') || access(word, F_OK) == 0)
+		return disk_by_path(word, disk, err);
+	TRY(disk_list_names(&names, err));
+	list_each (name, &names)
+		if (disk_by_name(*name, disk) && (streq(word, *name) || streq(word, disk_own_serial(disk))))
+			return 0;
+	return with_hint(error_fail(err, code_name(CODE_NO_SUCH_DEVICE),
+				    "no disk has the name or serial number %s", shell_word(word).text),
+			 err, "See them all: mdkeep disks");
 }

@@ -8,7 +8,6 @@
 #include "md/members.h"
 #include "os/clock.h"
 #include "os/file.h"
-#include "scrub/plan_schedule.h"
 #include "state/guard_sweep.h"
 
 #include <fcntl.h>

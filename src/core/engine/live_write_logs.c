@@ -4,7 +4,6 @@
 #include "block/probe.h"
 #include "md/md.h"
 #include "os/file.h"
-#include "reshape/plan_super_set.h"
 
 #include <fcntl.h>
 

@@ -1,5 +1,7 @@
 #include "format/shape.h"
 
+#include "base/units.h"
+
 #include <strings.h>
 
 #define PAGE_SECTORS 8
@@ -435,4 +437,17 @@ bool raid0_layout_matters(const struct shape *shape, const uint64_t *slot_sector
 	for (uint32_t slot = 0; slot < shape->disks; slot++)
 		larger += slot_sectors[slot] / shape->chunk_sectors > fewest_chunks;
 	return larger >= 2;
+}
+
+struct strbuf shape_words(const struct shape *shape)
+{
+	const struct strbuf layout =
+		shape->level >= LEVEL_RAID5 ? layout_name(shape->level, shape->layout) : (struct strbuf){ 0 };
+
+	return strbuf("%s of %" PRIu32 " disk%s%s%s%s", level_name(shape->level), shape->disks,
+		      plural(shape->disks),
+		      level_is_striped(shape->level)
+			      ? strbuf(", %s chunks", size_text(BYTES(shape->chunk_sectors)).text).text
+			      : "",
+		      layout.text[0] ? ", " : "", layout.text);
 }

@@ -75,3 +75,5 @@ int shape_redundancy(const struct shape *shape, const bool *in_sync);
 
 /* Whether a RAID0's two layouts differ: past the smallest member, two or more must be left. */
 bool raid0_layout_matters(const struct shape *shape, const uint64_t *slot_sectors);
+/* "raid5 of 4 disks, 512 KiB chunks, left-symmetric". */
+struct strbuf shape_words(const struct shape *shape);

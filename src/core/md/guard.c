@@ -3,6 +3,7 @@
 #include "md/md.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/sysfs.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -17,7 +18,6 @@
 #define RECORD_VERSION "guard 1"
 #define RECORD_LIMIT ((size_t)1 << 18)
 #define BUSY_TIMEOUT_MS 1000
-#define CHILD_NAME "md-guard"
 
 enum field {
 	FIELD_NODE,
@@ -44,6 +44,12 @@ static bool split_write(struct strbuf *line, const char *fields[FIELDS])
 	return rest != NULL;
 }
 
+static int put(const char *node, const char *attribute, const char *value)
+{
+	return streq(node, NO_NODE) ? sysfs_write(AT_FDCWD, attribute, value)
+				    : md_set(node, attribute, value);
+}
+
 /* Writers may be waiting for it, so whatever failure can pass is waited out. */
 static int make_write(const char *write)
 {
@@ -56,7 +62,7 @@ static int make_write(const char *write)
 	    !streq(identity_of(fields[FIELD_NODE]).text, fields[FIELD_IDENTITY]))
 		return 0;
 	do
-		result = md_set(fields[FIELD_NODE], fields[FIELD_ATTRIBUTE], fields[FIELD_VALUE]);
+		result = put(fields[FIELD_NODE], fields[FIELD_ATTRIBUTE], fields[FIELD_VALUE]);
 	while (result < 0 && result != -ENOENT && result != -ENODEV && result != -EINVAL &&
 	       backoff_wait(&backoff));
 	return result;
@@ -84,70 +90,106 @@ static void replay(int record)
 }
 
 /* The arguments lie in one run of memory, which is what ps and pkill -f read. */
-static void rename_self(void)
+static void rename_self(const char *name)
 {
 	AUTO(text_free) struct text arguments = { 0 };
 	struct error ignored;
 
-	prctl(PR_SET_NAME, CHILD_NAME);
+	prctl(PR_SET_NAME, name);
 	if (file_read("/proc/self/cmdline", RECORD_LIMIT, &arguments, &ignored) < 0 || !arguments.length ||
 	    !streq(arguments.data, program_invocation_name))
 		return;
 	memset(program_invocation_name, 0, arguments.length);
-	string_copy(program_invocation_name, arguments.length, CHILD_NAME);
+	string_copy(program_invocation_name, arguments.length, name);
 }
 
 /* Under a name and in a session of its own, so that what ends the parent seldom reaches it. */
-static _Noreturn void watch(int lifeline, int record, const char *path)
+static void watch(const char *name, int lifeline, int only_fd)
 {
 	char byte;
 
 	setsid();
-	rename_self();
+	rename_self(name);
 	/* Reclaiming memory must not wait for the very array that is suspended. */
 	prctl(PR_SET_IO_FLUSHER, 1, 0, 0, 0);
-	record = fcntl(record, F_DUPFD, 2);
-	if (dup2(lifeline, 0) < 0 || dup2(record, 1) < 0)
-		_exit(EXIT_FAILURE);
-	closefrom(2);
+	if (only_fd >= 0) {
+		only_fd = fcntl(only_fd, F_DUPFD, 2);
+		if (dup2(lifeline, 0) < 0 || dup2(only_fd, 1) < 0)
+			_exit(EXIT_FAILURE);
+		closefrom(2);
+		lifeline = 0;
+	}
 	mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT);
-	while (read(0, &byte, 1) < 0 && errno == EINTR)
+	while (read(lifeline, &byte, 1) < 0 && errno == EINTR)
 		continue;
-	replay(1);
-	unlink(path);
-	_exit(EXIT_SUCCESS);
 }
 
-/* Parent and child share the lock, so it is free only when both are gone. */
-int guard_open(struct guard *guard, const char *folder, struct error *err)
+int watchdog_start(struct watchdog *watchdog, const char *name, int only_fd, void (*clean_up)(void *argument),
+		   void *argument)
 {
-	if (guard->child)
-		return 0;
-
-	AUTO_FREE char *path = xasprintf("%s/XXXXXX", folder);
-	AUTO_CLOSE int record = mkostemp(path, O_CLOEXEC);
 	sigset_t all, before;
 	int ends[2];
 
-	if (record < 0 || flock(record, LOCK_EX) < 0 || pipe2(ends, O_CLOEXEC) < 0)
-		return error_errno(err, errno, "cannot start a guard in %s", folder);
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return -errno;
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, &before);
 
 	const pid_t child = fork();
 	const int number = errno;
 
-	if (child == 0)
-		watch(ends[0], record, path);
+	if (child == 0) {
+		close(ends[1]);
+		watch(name, ends[0], only_fd);
+		clean_up(argument);
+		_exit(EXIT_SUCCESS);
+	}
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	close(ends[0]);
 	if (child < 0) {
 		close(ends[1]);
-		unlink(path);
-		return error_errno(err, number, "cannot start a guard");
+		return -number;
 	}
-	*guard = (struct guard){ .child = child, .lifeline = ends[1], .record = record, .path = TAKE(path) };
-	record = -1;
+	*watchdog = (struct watchdog){ child, ends[1] };
+	return 0;
+}
+
+void watchdog_end(struct watchdog *watchdog)
+{
+	if (!watchdog->child)
+		return;
+	kill(watchdog->child, SIGKILL);
+	while (waitpid(watchdog->child, NULL, 0) < 0 && errno == EINTR)
+		continue;
+	close(watchdog->lifeline);
+	*watchdog = (struct watchdog){ 0 };
+}
+
+static void replay_and_remove(void *path)
+{
+	replay(STDOUT_FILENO);
+	unlink(path);
+}
+
+/* Parent and child share the lock, so it is free only when both are gone. */
+int guard_open(struct guard *guard, const char *folder, struct error *err)
+{
+	if (guard->watchdog.child)
+		return 0;
+
+	AUTO_FREE char *path = xasprintf("%s/XXXXXX", folder);
+	AUTO_CLOSE int record = mkostemp(path, O_CLOEXEC);
+	const int result =
+		record < 0 || flock(record, LOCK_EX) < 0
+			? -errno
+			: watchdog_start(&guard->watchdog, "md-guard", record, replay_and_remove, path);
+
+	if (result < 0) {
+		unlink(path);
+		return error_errno(err, result, "cannot start a guard in %s", folder);
+	}
+	guard->record = take_fd(&record);
+	guard->path = TAKE(path);
 	return 0;
 }
 
@@ -174,7 +216,7 @@ int guard_defer(struct guard *guard, const char *node, const char *attribute, co
 {
 	strings_addf(&guard->writes, "%s %s %s %s", node, identity_of(node).text, attribute, value);
 
-	const int result = guard->child ? save(guard) : -EBADF;
+	const int result = guard->watchdog.child ? save(guard) : -EBADF;
 
 	if (result == 0)
 		return 0;
@@ -192,7 +234,7 @@ int guard_set(struct guard *guard, const char *node, const char *attribute, cons
 	if (!guarded)
 		TRY(guard_defer(guard, node, attribute, restore, err));
 
-	const int result = md_set(node, attribute, value);
+	const int result = put(node, attribute, value);
 
 	return result < 0 ? error_errno(err, result, "cannot set %s of %s to %s", attribute, node, value) : 0;
 }
@@ -221,14 +263,11 @@ int guard_restore(struct guard *guard, const char *node, const char *attribute)
 
 void guard_end(struct guard *guard)
 {
-	if (!guard->child)
+	if (!guard->watchdog.child)
 		return;
 	guard_restore(guard, NULL, NULL);
 	unlink(guard->path);
-	kill(guard->child, SIGKILL);
-	while (waitpid(guard->child, NULL, 0) < 0 && errno == EINTR)
-		continue;
-	close(guard->lifeline);
+	watchdog_end(&guard->watchdog);
 	close(guard->record);
 	free(guard->path);
 	strings_free(&guard->writes);

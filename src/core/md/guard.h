@@ -7,7 +7,8 @@
  *	TRY(guard_start(&guard, err));
  *	TRY(guard_set(&guard, node, "sync_speed_max", "1000", "system", err));
  *
- * Never guard a reshape's sync_max: it must stay where it is.
+ * With the node NO_NODE, the attribute is the path of any file in sysfs. Never guard a reshape's sync_max: it
+ *must stay where it is.
  */
 #pragma once
 
@@ -16,13 +17,26 @@
 
 #include <sys/types.h>
 
-struct guard {
-	pid_t child; /* 0 until it is open */
+/* A child that cleans up if its parent dies. */
+struct watchdog {
+	pid_t child; /* 0 until it is started */
 	int lifeline;
+};
+
+/* Of our descriptors the child keeps only one, as its standard output, or with -1 all. */
+int watchdog_start(struct watchdog *watchdog, const char *name, int only_fd, void (*clean_up)(void *argument),
+		   void *argument);
+/* Ends the child, which then cleans nothing up. */
+void watchdog_end(struct watchdog *watchdog);
+
+struct guard {
+	struct watchdog watchdog;
 	int record;
 	char *path;
 	string_list writes; /* "node identity attribute value" */
 };
+
+#define NO_NODE "-"
 
 /* The folder must be in memory, not on an array. Does nothing if the guard is open. */
 int guard_open(struct guard *guard, const char *folder, struct error *err);

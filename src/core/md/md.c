@@ -88,6 +88,19 @@ int md_set(const char *node, const char *attribute, const char *value)
 	return call_kernel(do_set, &(struct call){ node, attribute, value });
 }
 
+int md_freeze(const char *node)
+{
+	return md_set(node, "sync_action", "frozen");
+}
+
+void md_thaw(const char *node)
+{
+	struct strbuf action;
+
+	if (md_get(node, "sync_action", &action) == 0 && streq(action.text, "frozen"))
+		(void)md_set(node, "sync_action", "idle");
+}
+
 bool md_parameter_is_set(const char *module, const char *parameter)
 {
 	struct strbuf value;
@@ -296,4 +309,14 @@ string_list md_nodes(void)
 			strings_add(&nodes, entry->d_name);
 	strings_sort(&nodes);
 	return nodes;
+}
+
+struct strbuf md_instance(const char *node)
+{
+	struct stat status;
+
+	/* The kernel makes this file anew, with a new number, whenever the array starts. */
+	if (stat(strbuf("/sys/block/%s/md/sync_action", node).text, &status) < 0)
+		return (struct strbuf){ 0 };
+	return strbuf("%s/%ju", boot_id(), (uintmax_t)status.st_ino);
 }

@@ -8,6 +8,11 @@ int md_get(const char *node, const char *attribute, struct strbuf *value);
 int md_get_u64(const char *node, const char *attribute, uint64_t *value);
 int md_set(const char *node, const char *attribute, const char *value);
 
+/* Stops any sync, and lets none start. */
+int md_freeze(const char *node);
+/* Does nothing unless it is frozen, as "idle" would end a running check. */
+void md_thaw(const char *node);
+
 /* Whether a module's parameter is set to something other than 0 or N. */
 bool md_parameter_is_set(const char *module, const char *parameter);
 /* Loads the driver and the level's personality, or says that this kernel lacks it. */
@@ -44,3 +49,6 @@ bool md_read_position(const char *node, uint64_t *done_sectors, uint64_t *total_
 int md_read_numbers(struct array *array, struct error *err);
 /* Sleeps until the kernel announces a change in any array, or for at most the given time. */
 void md_await_event(int milliseconds);
+/* Differs after a reboot, and each time the array is started; empty if it does not run or has no redundancy.
+ */
+struct strbuf md_instance(const char *node);

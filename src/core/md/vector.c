@@ -8,7 +8,7 @@
 #define VECTOR_BYTES 32
 
 #define ISAL_FUNCTIONS(F) F(xor_gen) F(pq_gen)
-LIBRARY(isal, "libisal.so.2", "libisal2", ISAL_FUNCTIONS);
+LIBRARY(isal, isal, ISAL_FUNCTIONS);
 
 bool vector_parity_available(void)
 {

@@ -218,6 +218,16 @@ bool reshape_is_stuck(const struct array *array)
 	return array->blockage || array->stops_before_loss;
 }
 
+bool array_is_called(const struct array *array, const char *word)
+{
+	const char *number = after_prefix(word, "/dev/md/") ?: word;
+	struct uuid uuid;
+
+	if (uuid_parse(after_prefix(word, "UUID=") ?: word, &uuid) && !uuid_is_null(&uuid))
+		return uuid_equal(&uuid, &array->uuid);
+	return *word && (streq(word, array->name) || streq(word, array->node) || streq(word, array->device) || streq(word, array->link) || streq(number, after_prefix(array->node, "md_") ?: after_prefix(array->node, "md") ?: array->node));
+}
+
 const char *array_path(const struct array *array)
 {
 	return array->link[0] ? array->link : array->device;

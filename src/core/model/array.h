@@ -6,6 +6,10 @@
 #include "model/disk.h"
 #include "model/smart.h"
 
+/* Entries of a stripe cache. */
+#define DEFAULT_STRIPES 256
+#define KERNEL_MOST_STRIPES 32768
+
 #define NO_SLOT (-1)
 #define ARRAY_NAME_BYTES 64
 
@@ -239,6 +243,8 @@ bool array_awaits_sync(const struct array *array);
 enum sync_action array_work_due(const struct array *array);
 /* Whether its reshape will not go on by itself. */
 bool reshape_is_stuck(const struct array *array);
+/* By its UUID, name, node, number or path. */
+bool array_is_called(const struct array *array, const char *word);
 /* The link if there is one, else the device. */
 const char *array_path(const struct array *array);
 /* The word by which a command names it, quoted for the shell. */

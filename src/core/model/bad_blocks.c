@@ -1,5 +1,7 @@
 #include "model/bad_blocks.h"
 
+#include <stdio.h>
+
 uint64_t bad_block_unit(const struct array *array)
 {
 	return level_has_parity(array->shape.level) ? GROUP_SECTORS : 1;
@@ -87,4 +89,41 @@ bad_range_list bad_ranges_of(const struct array *array)
 void bad_ranges_free(bad_range_list *ranges)
 {
 	list_clear(ranges);
+}
+
+bool failed_read_parse(const char *line, struct failed_read *read)
+{
+	static const char *const on_member[] = {
+		"md/raid:%31[^:]: read error NOT corrected!! (sector %20[0-9] on %31[^)])",
+		"md/raid:%31[^:]: read error not correctable (sector %20[0-9] on %31[^)])",
+		"md/raid10:%31[^:]: unable to read back corrected sectors (%*[0-9] sectors at %20[0-9] on "
+		"%31[^)])",
+		"md/raid10:%31[^:]: read correction write failed (%*[0-9] sectors at %20[0-9] on %31[^)])",
+	};
+	char sector[21];
+
+	*read = (struct failed_read){ 0 };
+
+	const char *device = strstr(line, " error, dev ");
+
+	if (device) {
+		char operation[8];
+
+		read->is_lead = true;
+		return sscanf(device, " error, dev %31[^,], sector %20[0-9] op %*[^(](%7[A-Z]", read->disk,
+			      sector, operation) == 3 &&
+		       streq(operation, "READ") && parse_u64(sector, &read->sector);
+	}
+	if (!after_prefix(line, "md/raid"))
+		return false;
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
+	array_each (format, on_member)
+		if (sscanf(line, *format, read->node, sector, read->disk) == 3)
+			return parse_u64(sector, &read->sector);
+#pragma GCC diagnostic pop
+	read->counts_in_array = true;
+	return sscanf(line, "md/raid1%*[0:]%31[^:]: %31[^:]: unrecoverable I/O read error for block %20[0-9]",
+		      read->node, read->disk, sector) == 3 &&
+	       parse_u64(sector, &read->sector);
 }

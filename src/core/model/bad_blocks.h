@@ -21,3 +21,15 @@ uint64_t bad_block_unit(const struct array *array);
 /* They point into the array. In mid-reshape, and on a member that is not in sync, all count as unused. */
 bad_range_list bad_ranges_of(const struct array *array);
 void bad_ranges_free(bad_range_list *ranges);
+
+/* A line of the kernel's log that tells of a read which md could not make good. */
+struct failed_read {
+	char node[DISK_NAME_BYTES];
+	char disk[DISK_NAME_BYTES];
+	uint64_t sector;
+	bool counts_in_array; /* the sector is the array's, not the member's */
+	bool is_lead; /* from the block layer: it names a whole disk and no array, and md may have corrected
+			 it */
+};
+
+bool failed_read_parse(const char *line, struct failed_read *read);

@@ -144,3 +144,12 @@ void devices_free(device_list *devices)
 		device_free(device);
 	list_clear(devices);
 }
+
+struct super *device_own_super(const struct device *device, const struct uuid *uuid)
+{
+	const struct found_super *found = device_super(device, uuid);
+
+	return found && found->verdict == SUPER_SOUND
+		       ? &device->supers.items[found - device->supers.items].super
+		       : NULL;
+}

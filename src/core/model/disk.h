@@ -102,3 +102,5 @@ const struct found_super *device_super(const struct device *device, const struct
 char *device_contents_text(const struct device *device);
 void device_free(struct device *device);
 void devices_free(device_list *devices);
+/* NULL unless it has a sound one of the array. */
+struct super *device_own_super(const struct device *device, const struct uuid *uuid);

@@ -289,9 +289,14 @@ int directory_list(const char *path, string_list *names, struct error *err)
 	return 0;
 }
 
-struct strbuf path_absolute(const char *path)
+int path_absolute(const char *path, struct strbuf *absolute, struct error *err)
 {
 	AUTO_FREE char *here = path[0] == '/' ? NULL : getcwd(NULL, 0);
+	AUTO_FREE char *whole = xasprintf("%s%s%s", here ?: "", here ? "/" : "", path);
 
-	return here ? strbuf("%s/%s", here, path) : strbuf("%s", path);
+	if (STRING_SET(absolute->text, whole))
+		return 0;
+	return with_hint(error_usage(err, "the path %s is longer than %zu bytes", printable(whole).text,
+				     sizeof(absolute->text) - 1),
+			 err, "Use a shorter one.");
 }

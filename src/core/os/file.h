@@ -54,5 +54,5 @@ int directory_list(const char *path, string_list *names, struct error *err);
 
 /* "/etc" for "/etc/fstab"; "." for a bare name. */
 NEVER_NULL char *path_parent(const char *path);
-/* With the working directory before it, if it is relative. Links are not followed. */
-struct strbuf path_absolute(const char *path);
+/* Refuses one that would not fit. */
+int path_absolute(const char *path, struct strbuf *absolute, struct error *err);

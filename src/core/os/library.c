@@ -4,15 +4,25 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <stdio.h>
+
+/* Packaging tools read in this note what the program may load. */
+static const struct {
+	uint32_t name_bytes, text_bytes, type;
+	char name[4];
+	char text[sizeof(DLOPEN_NOTE)];
+} note __attribute__((used, section(".note.dlopen"), aligned(4))) = { 4, sizeof(DLOPEN_NOTE), 0x407c0c0a,
+								      "FDO", DLOPEN_NOTE };
 
 static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
 
 static int unusable(const struct library *library, const char *remedy, struct error *err)
 {
+	const char *suffix = strstr(library->soname, ".so.");
+
 	return with_hint(error_fail(err, "missing-library", "cannot load %s: %s", library->soname,
 				    dlerror() ?: "no reason given"),
-			 err, "%s it; on Debian: apt-get install %s", remedy, library->package);
+			 err, "%s it; on Debian: apt-get install %.*s%s", remedy,
+			 (int)(suffix - library->soname), library->soname, suffix + strlen(".so."));
 }
 
 static int load(struct library *library, struct error *err)
@@ -46,14 +56,4 @@ int library_load(struct library *library, struct error *err)
 
 	pthread_mutex_unlock(&loading);
 	return result;
-}
-
-void library_require(struct library *library)
-{
-	struct error err;
-
-	if (library_load(library, &err) == 0)
-		return;
-	fprintf(stderr, "mdkeep: %s\n%s\n", err.message, err.hint);
-	exit(EXIT_FAILURE);
 }

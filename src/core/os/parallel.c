@@ -1,9 +1,13 @@
 #include "os/parallel.h"
 
 #include "base/units.h"
+#include "os/file.h"
 
+#include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
+#include <sys/eventfd.h>
 
 #define MOST_THREADS 64
 #define THREAD_STACK_BYTES MIB
@@ -41,4 +45,38 @@ void parallel_each(void *items, size_t count, size_t item_size, void (*work)(voi
 	take_items(&crew);
 	while (started > 0)
 		pthread_join(helpers[--started], NULL);
+}
+
+static void *repeat(void *argument)
+{
+	const struct repeater *repeater = argument;
+	struct pollfd end = { .fd = repeater->end, .events = POLLIN };
+
+	while (poll(&end, 1, repeater->interval_ms) <= 0)
+		repeater->work(repeater->argument);
+	return NULL;
+}
+
+void repeater_start(struct repeater *repeater, int interval_ms, void (*work)(void *argument), void *argument)
+{
+	sigset_t all, before;
+
+	*repeater = (struct repeater){ work, argument, interval_ms, .end = eventfd(0, EFD_CLOEXEC) };
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	if (repeater->end < 0 || pthread_create(&repeater->thread, NULL, repeat, repeater) != 0) {
+		repeater->work = NULL;
+		close_fd(&repeater->end);
+	}
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+void repeater_end(struct repeater *repeater)
+{
+	if (!repeater->work)
+		return;
+	eventfd_write(repeater->end, 1);
+	pthread_join(repeater->thread, NULL);
+	close_fd(&repeater->end);
+	repeater->work = NULL;
 }

@@ -3,5 +3,20 @@
 
 #include "base/macros.h"
 
+#include <pthread.h>
+
 /* Calls work once for each item, in no order and from several threads, and returns when all have ended. */
 void parallel_each(void *items, size_t count, size_t item_size, void (*work)(void *item));
+
+/* A thread that takes no signal, and repeats some work at an interval. */
+struct repeater {
+	void (*work)(void *argument); /* NULL unless the thread runs */
+	void *argument;
+	int interval_ms;
+	int end;
+	pthread_t thread;
+};
+
+/* Without a thread to spare, the work is not done. */
+void repeater_start(struct repeater *repeater, int interval_ms, void (*work)(void *argument), void *argument);
+void repeater_end(struct repeater *repeater);

@@ -330,3 +330,67 @@ bool environment_says(const char *name)
 {
 	return streq(getenv(name) ?: "", "1");
 }
+
+/* The caller may have threads, so the child makes only system calls. */
+int process_detach(char *const *argv, struct error *err)
+{
+	/* By its path, so that the process has our name. One that was replaced meanwhile has none. */
+	AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
+	const pid_t child = fork();
+	int status = 0;
+	sigset_t none;
+
+	if (child < 0)
+		return error_errno(err, errno, "cannot start a helper");
+	if (child) {
+		waitpid(child, &status, 0);
+		return status ? error_fail(err, "no-helper", "cannot start a helper") : 0;
+	}
+
+	const pid_t helper = setsid() < 0 || chdir("/") < 0 ? -1 : fork();
+
+	if (helper)
+		_exit(helper < 0);
+	for (int fd = 0, null = open("/dev/null", O_RDWR); fd <= STDERR_FILENO; fd++)
+		dup2(null, fd);
+	closefrom(STDERR_FILENO + 1);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	execv(program ?: "/proc/self/exe", argv);
+	_exit(1);
+}
+
+static const int ending_signals[] = { SIGINT, SIGHUP, SIGTERM };
+volatile sig_atomic_t ending_signal;
+
+static void note_signal(int number)
+{
+	ending_signal = number;
+}
+
+static void mask_signals(int how)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	array_each (number, ending_signals)
+		sigaddset(&signals, *number);
+	sigprocmask(how, &signals, NULL);
+}
+
+void signals_hold(void)
+{
+	mask_signals(SIG_BLOCK);
+}
+
+void signals_catch(bool catches)
+{
+	ending_signal = 0;
+	array_each (number, ending_signals) {
+		struct sigaction before;
+
+		if (sigaction(*number, NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+			signal(*number, catches ? note_signal : SIG_DFL);
+	}
+	mask_signals(SIG_UNBLOCK);
+}

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
+#include <signal.h>
 #include <sys/types.h>
 
 #define PROCESS_DEFAULT_OUTPUT_LIMIT ((size_t)1 << 20)
@@ -52,3 +53,14 @@ void process_reap_later(pid_t another);
 
 /* Whether the variable is "1", which is how mdadm's switches are set. */
 bool environment_says(const char *name);
+
+/* Runs this program anew, in a session of its own and with no descriptor of ours. It does not wait. */
+int process_detach(char *const *argv, struct error *err);
+
+/* The last of SIGINT, SIGHUP and SIGTERM that came while they were caught, or 0. */
+extern volatile sig_atomic_t ending_signal;
+
+/* Keeps those signals waiting for signals_catch(). */
+void signals_hold(void);
+/* From now on they set ending_signal, unless they are ignored. With false, they end the process again. */
+void signals_catch(bool catches);

@@ -106,7 +106,7 @@ int contents_check(const struct device *devices, size_t count, const struct over
 
 	for (size_t i = 0; i < count; i++)
 		TRY(contents_check_usable(&devices[i], err));
-	for (size_t i = 0; i < count && !rules->like_mdadm; i++) {
+	for (size_t i = 0; i < count && !rules->allow_overwrite; i++) {
 		const struct content *obstacle = obstacle_on(&devices[i], rules, own);
 
 		if (!obstacle)
@@ -164,7 +164,7 @@ static void warn_once(struct plan *plan, const struct device *device, const stru
 
 void contents_warn_of_unknown(struct plan *plan, const struct device *device, const struct overwrite *rules)
 {
-	if (!device->has_unknown_data || rules->like_mdadm || rules->knows_unsigned)
+	if (!device->has_unknown_data || rules->allow_overwrite || rules->knows_unsigned)
 		return;
 	finding_add(&plan->warnings, "holds-data", NULL, "%s holds data with no signature.",
 		    disk_label(&device->disk).text);
@@ -211,14 +211,14 @@ void contents_erase(struct plan *plan, const struct device *device, const struct
 		const bool hides_ours = content->kind == CONTENT_MD_MEMBER && !content->partition[0] &&
 					content->offset_bytes > SUPER_BYTES;
 
-		if (!is_own || rules->like_mdadm)
+		if (!is_own || rules->allow_overwrite)
 			warn_once(plan, device, content);
 		was_foreign_member |= belongs_to_array(content) && !is_own;
-		if (hides_ours || !lies_in_data(content, super) || !(rules->like_mdadm || is_own))
+		if (hides_ours || !lies_in_data(content, super) || !(rules->keep_data_signatures || is_own))
 			erase(plan, device, content, first_step);
 	}
 	/* Else the new array could show the filesystem or volume group of the old one. */
-	if (was_foreign_member && !rules->like_mdadm)
+	if (was_foreign_member && !rules->allow_overwrite)
 		plan_write(plan, device, BYTES(super->data_offset), NULL,
 			   (size_t)MIN(SIGNATURE_ZONE_BYTES, BYTES(super->data_sectors)));
 }

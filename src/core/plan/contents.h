@@ -4,16 +4,13 @@
 #include "plan/plan.h"
 
 struct overwrite {
-	bool wipe;           /* anything but a member of another array may go */
-	string_list destroy; /* names and UUIDs of the arrays whose members may go */
-	/*
-	 * As mdadm does: refuse nothing, and leave the signatures inside the new data area, which may be
-	 * meant to stay. Each thing found is still a warning, coded "holds-" and its blkid type (ext2, ext3,
-	 * ext4, reiserfs, dos, gpt, PMBR, or linux, isw or ddf and "_raid_member"), else "holds-data".
-	 */
-	bool like_mdadm;
-	bool knows_unsigned;     /* data with no signature has been given up already */
-	bool keeps_copies_apart; /* refuse a mirror within one disk */
+	bool wipe;                 /* anything but a member of another array may go */
+	string_list destroy;       /* names and UUIDs of the arrays whose members may go */
+	bool allow_overwrite;      /* contents are no obstacle, and get only a warning */
+	bool keep_data_signatures; /* those in the new data area stay, as an array may be made again over its
+				      data */
+	bool knows_unsigned;       /* data with no signature has been given up already */
+	bool keeps_copies_apart;   /* refuse a mirror within one disk */
 };
 
 /* Refuses a disk or image file that is in use, read-only or unreadable. */

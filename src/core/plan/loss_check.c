@@ -2,14 +2,7 @@
 
 #include "base/units.h"
 
-struct loss_check {
-	const struct array *array;
-	bool accepts_loss;
-	struct plan *plan;
-	struct error *err;
-};
-
-static void state_loss(const struct loss_check *check, const char *loss)
+void loss_state(const struct loss_check *check, const char *loss)
 {
 	finding_add(&check->plan->warnings, code_name(CODE_DATA_LOSS), NULL, "%s.", loss)->severity =
 		SEVERITY_CRITICAL;
@@ -20,7 +13,7 @@ static int refuse(const struct loss_check *check, const char *code, struct strbu
 		  struct strbuf first_step)
 {
 	if (check->accepts_loss) {
-		state_loss(check, strbuf("Data is lost: %s", loss.text).text);
+		loss_state(check, strbuf("Data is lost: %s", loss.text).text);
 		return 0;
 	}
 	return with_hint(error_refuse(check->err, code, "%s", loss.text), check->err,
@@ -87,12 +80,11 @@ static int hold_resync(const struct loss_check *check, const char *leaver)
 			      strbuf("Let it end first: mdkeep wait %s", array_word(check->array).text));
 	/* Here the members differ only in what was never written, or never acknowledged. */
 	if (check->array->needs_resync)
-		state_loss(check, loss.text);
+		loss_state(check, loss.text);
 	return 0;
 }
 
-/* The later array is the guarded one without the leavers. */
-static int hold_leaving(const struct loss_check *check, const struct array *later, const char *leaver)
+int loss_check_leaving(const struct loss_check *check, const struct array *later, const char *leaver)
 {
 	const struct array *array = check->array;
 	AUTO(array_free) struct array earlier = without_hung(array), answering = without_hung(later);
@@ -170,14 +162,14 @@ static void hold_rebuild(const struct loss_check *check)
 	if (!array_missing_slots(array) || !plan_has_step(check->plan, attaches))
 		return;
 	if (mismatches_at_stake(array))
-		state_loss(
+		loss_state(
 			check,
 			strbuf("It has a known mismatch within %s, which the rebuild makes permanent: what "
 			       "lies there may be wrong",
 			       size_text(BYTES(mismatches_at_stake(array))).text)
 				.text);
 	else if (is_in_doubt && array_redundancy(array, NULL) > 0)
-		state_loss(check,
+		loss_state(check,
 			   "Some of its data is in doubt, and the rebuild keeps whichever data it happens to "
 			   "read there");
 }
@@ -203,11 +195,10 @@ int loss_check_plan(const struct array *array, bool accepts_loss, struct plan *p
 	hold_rebuild(&check);
 	/* What a hung disk holds cannot be had anyway, and it stalls the others. */
 	check.accepts_loss |= are_all_hung;
-	return leaver ? hold_leaving(&check, &later, disk_label(&leaver->disk).text) : 0;
+	return leaver ? loss_check_leaving(&check, &later, disk_label(&leaver->disk).text) : 0;
 }
 
-/* RAID0 keeps no bad-block list, and would return whatever those sectors hold. */
-static int hold_raid0(const struct loss_check *check, const struct array *later)
+int loss_check_raid0(const struct loss_check *check, const struct array *later)
 {
 	list_each (member, &later->members)
 		if (member_carries_data(member) && (member->bad_blocks.count || member->uncorrected_reads))
@@ -219,65 +210,7 @@ static int hold_raid0(const struct loss_check *check, const struct array *later)
 	return 0;
 }
 
-static bool rewrites_redundancy(const struct grow_point *point, const struct stage *stage)
+int loss_check_mismatches(const struct loss_check *check)
 {
-	return stage->kind == STAGE_RESHAPE ||
-	       (stage->kind == STAGE_LEVEL && stage->reshape.to.level != LEVEL_RAID0) ||
-	       (stage->kind == STAGE_SLOTS && stage->reshape.to.disks > point->shape.disks);
-}
-
-int loss_check_stage(const struct array *array, const struct grow_point *point, const struct stage *stage,
-		     bool accepts_loss, struct error *err)
-{
-	struct plan plan = { .operation = "grow" };
-	const int result =
-		rewrites_redundancy(point, stage) && mismatches_at_stake(array)
-			? refuse_over_mismatches(&(struct loss_check){ array, accepts_loss, &plan, err })
-			: 0;
-
-	plan_free(&plan);
-	return result;
-}
-
-int loss_check_route(const struct array *array, const struct grow_point *start, const struct route *route,
-		     bool accepts_loss, struct plan *plan, struct error *err)
-{
-	const struct loss_check check = { array, accepts_loss, plan, err };
-	AUTO(array_free) struct array later = array_copy(array);
-	struct grow_point point = *start;
-	const struct member *leaver = NULL;
-	bool rewrites = false, reaches_raid0 = false;
-
-	list_each (stage, &route->stages) {
-		/* After a reshape, a slot no longer holds what it holds now. */
-		list_each (member, &later.members) {
-			if (rewrites || !member_carries_data(member) ||
-			    !stage_drops_slot(&point, stage, (uint32_t)member->slot))
-				continue;
-			member->state = MEMBER_FAULTY;
-			leaver = member;
-		}
-		rewrites |= rewrites_redundancy(&point, stage);
-		reaches_raid0 |= stage->kind == STAGE_LEVEL && stage->reshape.to.level == LEVEL_RAID0;
-		grow_point_advance(&point, stage);
-	}
-
-	/* The route lets a resync end before it drops a member. */
-	struct array synced = *array;
-
-	synced.needs_resync = false;
-	if (leaver)
-		TRY(hold_leaving(&(struct loss_check){ &synced, accepts_loss, plan, err }, &later,
-				 disk_label(&leaver->disk).text));
-	else if (rewrites && mismatches_at_stake(array))
-		TRY(refuse_over_mismatches(&check));
-	if (reaches_raid0)
-		TRY(hold_raid0(&check, &later));
-
-	const struct assessment risk = risk_assess(array);
-
-	if (route->reshapes && (risk.lost_sectors || array->damage.doubtful_sectors))
-		state_loss(&check, "Some of its data is lost or in doubt already, and after the reshape "
-				   "nothing will tell where that lies");
-	return 0;
+	return mismatches_at_stake(check->array) ? refuse_over_mismatches(check) : 0;
 }

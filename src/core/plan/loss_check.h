@@ -5,16 +5,26 @@
  */
 #pragma once
 
-#include "grow/plan.h"
+#include "plan/plan.h"
 
 /* Whether loss_check_plan() has anything to look at. */
 bool loss_check_applies(const struct plan *plan);
 /* For the members that the steps fail, copy or add. Refusal codes "last-copy", "known-damage", "not-synced".
  */
 int loss_check_plan(const struct array *array, bool accepts_loss, struct plan *plan, struct error *err);
-/* The same for all the stages of a grow, before the first begins. */
-int loss_check_route(const struct array *array, const struct grow_point *start, const struct route *route,
-		     bool accepts_loss, struct plan *plan, struct error *err);
-/* Once more as a stage begins, since a scrub that the grow waited for may have found something. */
-int loss_check_stage(const struct array *array, const struct grow_point *point, const struct stage *stage,
-		     bool accepts_loss, struct error *err);
+
+/* The parts of that, for a planner whose plan is more than its steps. */
+struct loss_check {
+	const struct array *array;
+	bool accepts_loss;
+	struct plan *plan;
+	struct error *err;
+};
+
+void loss_state(const struct loss_check *check, const char *loss);
+/* Refuses if the array has a known mismatch, as the members are about to be made to agree. */
+int loss_check_mismatches(const struct loss_check *check);
+/* The later array is the checked one without the leavers. */
+int loss_check_leaving(const struct loss_check *check, const struct array *later, const char *leaver);
+/* RAID0 keeps no bad-block list, and would return whatever those sectors hold. */
+int loss_check_raid0(const struct loss_check *check, const struct array *later);

@@ -130,6 +130,22 @@ struct step *plan_attribute(struct plan *plan, const char *name, const char *val
 	return add_with_text(plan, STEP_ATTRIBUTE, name, text_string(&text));
 }
 
+struct step *plan_action(struct plan *plan, const char *name)
+{
+	return add_with_text(plan, STEP_ACTION, name, NULL);
+}
+
+struct step *plan_nest(struct plan *plan, enum step_kind kind, struct plan *child)
+{
+	struct step *step = plan_add(plan, kind);
+
+	if (child) {
+		step->child = NEW(struct plan);
+		*step->child = TAKE(*child);
+	}
+	return step;
+}
+
 struct step *plan_member_state(struct plan *plan, const struct disk *disk, const char *word)
 {
 	return plan_attribute(plan, strbuf("dev-%s/state", disk->name).text, "%s", word);
@@ -145,6 +161,32 @@ void step_describe(struct step *step, const char *format, ...)
 	va_end(arguments);
 	free(step->text);
 	step->text = text_take(&text);
+}
+
+void plan_move_steps(struct plan *plan, size_t first, size_t place)
+{
+	struct step *steps = plan->steps.items;
+
+	for (; first < plan->steps.count; first++, place++) {
+		const struct step step = steps[first];
+
+		memmove(steps + place + 1, steps + place, (first - place) * sizeof(step));
+		steps[place] = step;
+	}
+}
+
+void plan_walk(const struct plan *plan, step_visitor *visit, void *argument)
+{
+	list_each (step, &plan->steps) {
+		visit(plan, step, argument);
+		if (step->child)
+			plan_walk(step->child, visit, argument);
+	}
+}
+
+bool step_is_action(const struct step *step, const char *name)
+{
+	return step->kind == STEP_ACTION && streq(step->name, name);
 }
 
 bool step_sets_member_state(const struct step *step, const char *word)
@@ -170,13 +212,16 @@ bool plan_has_step(const struct plan *plan, bool (*is_wanted)(const struct step 
 void plan_free(struct plan *plan)
 {
 	list_each (step, &plan->steps) {
+		if (step->child)
+			plan_free(step->child);
+		free(step->child);
 		free(step->text);
 		free(step->name);
 		free(step->data);
 	}
 	list_clear(&plan->steps);
 	list_clear(&plan->targets);
-	free(plan->restart);
+	free(plan->detail);
 	findings_free(&plan->notes);
 	findings_free(&plan->warnings);
 	*plan = (struct plan){ 0 };

@@ -12,7 +12,10 @@ enum step_kind {
 	STEP_STOP,       /* stop an array and forget its name */
 	STEP_ATTRIBUTE,  /* write one of the array's sysfs attributes */
 	STEP_LIVE_WRITE, /* as WRITE, a block of a running array's member; such steps come first */
-	STEP_RECORD,     /* a change to stored state, which the operation makes itself */
+	STEP_RESHAPE,    /* start the reshape that the steps before have staged */
+	STEP_PLAN,       /* a plan of its own */
+	STEP_STAGE,  /* a plan that is made when it is reached; a child shows what is known of it already */
+	STEP_ACTION, /* a named act, which the operation performs */
 };
 
 enum live_write_flag {
@@ -41,13 +44,15 @@ struct step {
 	enum step_kind kind;
 	char *text;    /* for people; safe to print; NULL where the step before tells enough */
 	size_t target; /* WRITE, ATTACH: index in the plan's targets */
-	char *name;    /* FILE: the path. ATTRIBUTE: the attribute. STOP: the node */
+	char *name;    /* FILE: the path. ATTRIBUTE: the attribute. STOP: the node. STAGE, ACTION: a word */
 	uint8_t *data; /* WRITE (NULL writes zeros); FILE (NULL removes it) and ATTRIBUTE, as a string */
 	size_t length;
 	uint64_t offset_bytes; /* WRITE */
 	unsigned flags;        /* ATTACH: attach_flag. START: start_mode */
 	int slot;              /* ATTACH with ATTACH_RE_ADD */
-	uint64_t old_hash;     /* MEND: of what the block must still hold */
+	uint64_t old_hash;     /* LIVE_WRITE: of what the block must still hold */
+	struct plan *child;    /* PLAN, STAGE */
+	bool is_mid_reshape;   /* START: reads may have to wait for the reshape */
 };
 
 /* A device that the plan writes to or attaches, as it was when the plan was made. */
@@ -82,7 +87,11 @@ enum risk {
 	RISK_DATA,       /* takes a typed word */
 };
 
-struct restart;
+enum plan_effect {
+	EFFECT_DONE,
+	EFFECT_BEGUN, /* the work goes on after the plan */
+	EFFECT_NONE,  /* nothing that lasts is changed */
+};
 
 struct plan {
 	const char *operation; /* the verb, for the undo log; never freed */
@@ -93,13 +102,14 @@ struct plan {
 	finding_list notes;    /* what to know */
 	finding_list warnings; /* what is at stake */
 	enum risk risk;
-	bool is_unavoidable;     /* it lets go of a disk that is leaving anyway, so no loss refuses it */
-	struct restart *restart; /* of an assembly that takes up a reshape; or NULL */
-	uint32_t reverts;        /* the undo record that this plan takes back, or 0 */
+	bool is_unavoidable; /* it lets go of a disk that is leaving anyway, so no loss refuses it */
+	enum plan_effect effect;
+	void *detail;     /* what the planner leaves for its actions: one block of memory, or NULL */
+	uint32_t reverts; /* the undo record that this plan takes back, or 0 */
 };
 
 void plan_begin(struct plan *plan, const char *operation, const char *title, ...) PRINTF(3, 4);
-/* Makes a running or inactive array the subject. */
+/* Makes a running or inactive array the one that the plan acts on. */
 void plan_about(struct plan *plan, const struct array *array);
 void plan_raise_risk(struct plan *plan, enum risk risk);
 /* The device's index among the targets, adding it if need be. */
@@ -117,9 +127,20 @@ struct step *plan_stop_node(struct plan *plan, const char *node);
 /* The name is relative to the array's md directory. The executor retries for a while if the kernel is busy.
  */
 struct step *plan_attribute(struct plan *plan, const char *name, const char *value, ...) PRINTF(3, 4);
+struct step *plan_action(struct plan *plan, const char *name);
+/* Takes the child over, unless it is NULL. */
+struct step *plan_nest(struct plan *plan, enum step_kind kind, struct plan *child);
 struct step *plan_member_state(struct plan *plan, const struct disk *disk, const char *word);
 void step_describe(struct step *step, const char *format, ...) PRINTF(2, 3);
 
+/* Moves the steps from the first on to an earlier place. */
+void plan_move_steps(struct plan *plan, size_t first, size_t place);
+
+typedef void step_visitor(const struct plan *plan, const struct step *step, void *argument);
+
+/* Visits each step, and after a step those of its child. */
+void plan_walk(const struct plan *plan, step_visitor *visit, void *argument);
+bool step_is_action(const struct step *step, const char *name);
 /* With a NULL word, to any state. */
 bool step_sets_member_state(const struct step *step, const char *word);
 /* Whether what the step overwrites goes to the undo log. */

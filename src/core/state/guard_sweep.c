@@ -13,7 +13,7 @@ size_t guard_sweep_all(void)
 
 int guard_start(struct guard *guard, struct error *err)
 {
-	if (guard->child)
+	if (guard->watchdog.child)
 		return 0;
 
 	AUTO_FREE char *folder = state_dir_path(STATE_RUNTIME, FOLDER);

@@ -1,6 +1,6 @@
 #include "state/intent.h"
 
-#include "scrub/sys_check.h"
+#include "md/md.h"
 #include "state/document.h"
 
 #include <unistd.h>
@@ -43,7 +43,7 @@ static bool is_in_first_sync(const char *node)
 	AUTO(text_free) struct text noted = { 0 };
 
 	return state_read_shared(FOLDER, node, MOST_BYTES, false, &noted, NULL, &(struct error){ 0 }) == 0 &&
-	       noted.length && streq(text_string(&noted), check_instance(node).text);
+	       noted.length && streq(text_string(&noted), md_instance(node).text);
 }
 
 void intent_recall(struct array *array, bool may_wait)
@@ -74,7 +74,7 @@ int intent_store(const struct uuid *array, const struct intent *intent, struct e
 
 void intent_note_first_sync(const char *node)
 {
-	const struct strbuf instance = check_instance(node);
+	const struct strbuf instance = md_instance(node);
 
 	if (instance.text[0])
 		state_share(FOLDER, node, instance.text, COPY_RUNTIME, NULL, &(struct error){ 0 });

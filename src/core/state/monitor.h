@@ -8,7 +8,7 @@
 int monitor_claim(struct error *err);
 /* Whether a monitor holds the claim. `monitor --once` does, while it runs. */
 bool monitor_is_running(void);
-/* Has a running monitor look again, and call its tasks' poked(). Never waits or fails. */
+/* Has a running monitor look again, and call its tasks' woken(). Never waits or fails. */
 void monitor_wake(void);
 /* For the monitor: a descriptor that becomes readable at a poke, and must then be drained. */
 int monitor_open_wake(struct error *err);

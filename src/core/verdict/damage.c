@@ -2,6 +2,35 @@
 
 #include "base/units.h"
 
+struct mismatch_reading mismatch_read(enum level level, enum sync_action action, uint64_t sectors)
+{
+	const struct strbuf size = size_text(BYTES(sectors));
+
+	/* A resync counts what it is there to fix. */
+	if (!sectors || (action != SYNC_CHECK && action != SYNC_REPAIR))
+		return (struct mismatch_reading){ 0 };
+	if (action == SYNC_REPAIR)
+		return (struct mismatch_reading){
+			false, code_name(CODE_MISMATCH_REPAIRED),
+			strbuf("The kernel's repair made the members agree in %s. It does not look for the "
+			       "right data, so what lies there may be wrong.",
+			       size.text)
+		};
+	if (level_has_parity(level))
+		return (struct mismatch_reading){
+			true, "parity-mismatch",
+			strbuf("Parity does not match the data in %s. That is damage: data there is wrong "
+			       "now, or will be after a rebuild.",
+			       size.text)
+		};
+	return (struct mismatch_reading){
+		false, "mirror-mismatch",
+		strbuf("The copies differ within %s. On a mirror that is often harmless: swap and direct I/O "
+		       "can leave different bytes in space that nobody reads.",
+		       size.text)
+	};
+}
+
 struct mismatch_reading damage_read(const struct array *array)
 {
 	const struct damage *damage = &array->damage;

@@ -1,8 +1,16 @@
 /* What array.damage means, and what to do about it. */
 #pragma once
 
-#include "scrub/model.h"
+#include "model/array.h"
 
+/* What a count means depends on the level, and on what the kernel was doing. */
+struct mismatch_reading {
+	bool is_damage;
+	const char *code;   /* for a notice; NULL if there is nothing to tell */
+	struct strbuf text; /* whole sentences */
+};
+
+struct mismatch_reading mismatch_read(enum level level, enum sync_action action, uint64_t sectors);
 /* The worst of it, in words. */
 struct mismatch_reading damage_read(const struct array *array);
 /* The command that rebuilds the suspect in full; empty if there is none. */

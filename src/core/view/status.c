@@ -35,18 +35,6 @@ enum tone member_tone(const struct member *member)
 	return member->state == MEMBER_IN_SYNC ? TONE_GOOD : TONE_PLAIN;
 }
 
-struct strbuf shape_text(const struct shape *shape)
-{
-	const struct strbuf layout = layout_name(shape->level, shape->layout);
-	const struct strbuf chunk =
-		level_is_striped(shape->level)
-			? strbuf(", chunk %s", size_text(BYTES(shape->chunk_sectors)).text)
-			: (struct strbuf){ 0 };
-
-	return strbuf("%s, %" PRIu32 " slot%s%s%s%s", level_name(shape->level), shape->disks,
-		      plural(shape->disks), chunk.text, layout.text[0] ? ", layout " : "", layout.text);
-}
-
 void show_headline(struct text *out, const struct style *style, const struct array *array, const char *level,
 		   const struct verdict *verdict)
 {
@@ -76,7 +64,7 @@ static void show_verdict(struct text *out, const struct style *style, const stru
 	show_headline(out, style, array, level_name(array->shape.level), verdict);
 	if (array->reshaping)
 		show_labelled(out, style, INDENT, TONE_PLAIN, "",
-			      strbuf("It is becoming: %s.", shape_text(&array->new_shape).text).text);
+			      strbuf("It is becoming: %s.", shape_words(&array->new_shape).text).text);
 	if (array->sync.action != SYNC_IDLE) {
 		struct progress progress = sync_progress(&array->sync);
 
@@ -263,7 +251,7 @@ void show_geometry(struct text *out, const struct style *style, const struct arr
 		    array->frozen ? ", sync frozen" : "");
 	if (array->shape.level != LEVEL_UNKNOWN) {
 		table_field(&table, "Metadata", "%s", array_metadata_name(array));
-		table_field(&table, "Shape", "%s", shape_text(&array->shape).text);
+		table_field(&table, "Shape", "%s", shape_words(&array->shape).text);
 	}
 	if (array->reshaping)
 		table_field(&table, "Reshape at", "%s", exact_size_text(BYTES(array->reshape_position)).text);

@@ -8,8 +8,6 @@ enum tone health_tone(enum health health);
 /* "in sync", "failed": the state in people's words, and its tone. */
 const char *member_state_text(const struct member *member);
 enum tone member_tone(const struct member *member);
-/* "raid5, 4 slots, chunk 512 KiB, layout left-symmetric" */
-struct strbuf shape_text(const struct shape *shape);
 /* "sectors 2048+8, 4096+16": the first few. */
 struct strbuf extents_text(const extent_list *sectors);
 

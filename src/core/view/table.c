@@ -13,7 +13,7 @@
 	F(scols_table_get_column) F(scols_table_new_column) F(scols_table_new_line) \
 	F(scols_table_set_column_separator) F(scols_table_set_termforce) F(scols_unref_table)
 /* clang-format on */
-LIBRARY(columns, "libsmartcols.so.1", "libsmartcols1", COLUMNS_FUNCTIONS);
+LIBRARY(columns, smartcols, COLUMNS_FUNCTIONS);
 
 /* libsmartcols fails only for lack of memory, or for a cell that has no column. */
 static void must(bool succeeded)
@@ -24,7 +24,8 @@ static void must(bool succeeded)
 
 struct table table_new(const struct style *style, const char *headings)
 {
-	library_require(&columns_library);
+	if (library_load(&columns_library, &(struct error){ 0 }) < 0)
+		return (struct table){ .style = *style };
 
 	struct table table = { .style = *style, .cells = columns.scols_new_table() };
 	AUTO(strings_free) string_list names = { 0 };
@@ -52,12 +53,15 @@ struct table table_new_fields(const struct style *style)
 {
 	struct table table = table_new(style, "-|-");
 
-	columns.scols_table_enable_noheadings(table.cells, true);
+	if (table.cells)
+		columns.scols_table_enable_noheadings(table.cells, true);
 	return table;
 }
 
 void table_row(struct table *table)
 {
+	if (!table->cells)
+		return;
 	table->row = columns.scols_table_new_line(table->cells, NULL);
 	table->next_column = 0;
 	must(table->row);
@@ -84,6 +88,9 @@ static void add_measurable(struct text *text, const char *string)
 
 static void fill_cell(struct table *table, enum tone tone, const char *string)
 {
+	if (!table->cells)
+		return;
+
 	AUTO(text_free) struct text safe = { 0 };
 	const size_t column = table->next_column++;
 	struct libscols_cell *cell = columns.scols_line_get_cell(table->row, column);
@@ -135,7 +142,11 @@ static void hide_unused_columns(struct table *table)
 void table_show(struct text *out, struct table *table, unsigned indent)
 {
 	AUTO_FREE char *printed = NULL;
+	struct error err;
 
+	/* A command that has already acted must still say all the rest. */
+	if (library_load(&columns_library, &err) < 0)
+		text_addf(out, "%*sA table is left out: %s. %s\n", (int)indent, "", err.message, err.hint);
 	if (!table->row)
 		return;
 	hide_unused_columns(table);

@@ -1,4 +1,4 @@
-#include "alert/cache.h"
+#include "alert/deliver.h"
 
 #include "os/file.h"
 

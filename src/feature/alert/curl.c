@@ -1,8 +1,6 @@
 /* HTTP and SMTP. */
 #include "alert/deliver.h"
 
-#include "alert/cache.h"
-#include "alert/mail.h"
 #include "base/units.h"
 #include "os/library.h"
 
@@ -11,18 +9,13 @@
 #include <pthread.h>
 #include <strings.h>
 
-#define CURL_FUNCTIONS(F)                                                                                    \
-	F(curl_global_init)                                                                                  \
-	F(curl_easy_init)                                                                                    \
-	F(curl_easy_setopt)                                                                                  \
-	F(curl_easy_perform)                                                                                 \
-	F(curl_easy_getinfo)                                                                                 \
-	F(curl_url)                                                                                          \
-	F(curl_url_set)                                                                                      \
-	F(curl_url_get)                                                                                      \
-	F(curl_url_cleanup) F(curl_free) F(curl_easy_cleanup) F(curl_easy_strerror) F(curl_slist_append)     \
-		F(curl_slist_free_all)
-LIBRARY(curl, "libcurl.so.4", "libcurl4", CURL_FUNCTIONS);
+/* clang-format off */
+#define CURL_FUNCTIONS(F) \
+	F(curl_global_init) F(curl_easy_init) F(curl_easy_setopt) F(curl_easy_perform) F(curl_easy_getinfo) \
+	F(curl_easy_cleanup) F(curl_easy_strerror) F(curl_slist_append) F(curl_slist_free_all) \
+	F(curl_url) F(curl_url_set) F(curl_url_get) F(curl_url_cleanup) F(curl_free)
+/* clang-format on */
+LIBRARY(curl, curl, CURL_FUNCTIONS);
 
 #define SECRET_MAX_BYTES (16 * KIB)
 #define AUTHORITIES_MAX_BYTES (8 * MIB)
@@ -55,7 +48,7 @@ static int read_lines(const char *path, string_list *lines, struct error *err)
 	AUTO(text_free) struct text text = { 0 };
 
 	TRY(cache_read(path, SECRET_MAX_BYTES, &text, err));
-	strings_split(lines, after_prefix(text_string(&text), "\xef\xbb\xbf") ?: text_string(&text), "\r\n");
+	strings_split(lines, after_prefix(text_string(&text), BYTE_ORDER_MARK) ?: text_string(&text), "\r\n");
 	return lines->count ? 0 : error_fail(err, "bad-config", "%s is empty", printable(path).text);
 }
 

@@ -3,8 +3,6 @@
 #include "alert/history.h"
 #include "alert/log.h"
 #include "alert/login.h"
-#include "alert/mail.h"
-#include "alert/payload.h"
 #include "base/units.h"
 #include "md/mdstat.h"
 #include "os/file.h"

@@ -13,7 +13,7 @@
 #include <systemd/sd-journal.h>
 
 #define JOURNAL_FUNCTIONS(F) F(sd_journal_sendv)
-LIBRARY(journal, "libsystemd.so.0", "libsystemd0", JOURNAL_FUNCTIONS);
+LIBRARY(journal, systemd, JOURNAL_FUNCTIONS);
 
 #define JOURNAL_SOCKET "/run/systemd/journal/socket"
 

@@ -1,4 +1,4 @@
-#include "alert/mail.h"
+#include "alert/deliver.h"
 
 #include "view/event.h"
 

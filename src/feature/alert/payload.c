@@ -1,6 +1,5 @@
-#include "alert/payload.h"
+#include "alert/deliver.h"
 
-#include "alert/mail.h"
 #include "base/units.h"
 #include "os/clock.h"
 #include "view/event.h"

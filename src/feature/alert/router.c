@@ -177,7 +177,7 @@ static void hold(struct router *router, uint64_t key, json_object *event, uint32
 
 void router_raise(struct router *router, json_object *event)
 {
-	const uint32_t limit = router->like_mdadm ? 0 : router->config->policy.flap_limit;
+	const uint32_t limit = router->is_stateless ? 0 : router->config->policy.flap_limit;
 	const uint64_t key = hash_fields(HASH_START, event);
 	const uint32_t count = limit ? count_repetition(router, key) : 0;
 

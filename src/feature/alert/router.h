@@ -40,8 +40,8 @@ struct held {
 struct router {
 	struct monitor_config *config;
 	char host[256];
-	bool like_mdadm; /* no faults are followed up, and nothing is held back */
-	uint64_t now_ms; /* the caller keeps both clocks current */
+	bool is_stateless; /* no faults are followed up, and nothing is held back or stored */
+	uint64_t now_ms;   /* the caller keeps both clocks current */
 	int64_t now;
 
 	uint64_t seed;     /* random, and stored */

@@ -75,7 +75,7 @@ static bool covers(const struct fault *leader, const struct fault *fault, json_o
 
 struct fault *router_find_leader(const struct router *router, const struct fault *fault, json_object *event)
 {
-	if (router->like_mdadm || !tells_of_loss(event))
+	if (router->is_stateless || !tells_of_loss(event))
 		return NULL;
 	list_each (leader, &router->faults)
 		if (leader->told && leader->news_ms && router->now_ms - leader->news_ms < SAME_LOSS_MS &&

@@ -113,7 +113,7 @@ void router_open_fault(struct router *router, const char *key, json_object *even
 /* The notice, which is taken over, says how things stand now. */
 static void close_fault(struct router *router, struct fault *fault, json_object *notice)
 {
-	if (fault->told && !router->like_mdadm) {
+	if (fault->told && !router->is_stateless) {
 		json_set_text(notice, "fault", fault_label(fault));
 		json_set(notice, "resolves", json_object_get(json_list(fault->causes, "list")));
 		router_raise(router, TAKE(notice));
@@ -153,7 +153,7 @@ void router_resolve_fault(struct router *router, const char *key, const char *me
 
 uint64_t router_remind(struct router *router)
 {
-	const int64_t interval = router->like_mdadm ? 0 : (int64_t)router->config->policy.remind;
+	const int64_t interval = router->is_stateless ? 0 : (int64_t)router->config->policy.remind;
 	uint64_t next = NEVER;
 
 	list_each (fault, &router->faults) {
@@ -213,7 +213,7 @@ static void take_event(struct router *router, const struct event *event)
 		router_raise(router, router_identify(router, event));
 		return;
 	}
-	if (router->like_mdadm ||
+	if (router->is_stateless ||
 	    (event->health != HEALTH_FAILED && event->severity >= json_event_severity(fault->event)))
 		fault->due_ms = NEVER;
 	tell(router, fault, router_identify(router, event));

@@ -248,3 +248,15 @@ int op_assemble(struct context *context, const struct assemble_request *request,
 	TRY(assembly_plan(context, &order, &plan, err));
 	return assembly_run(context, &plan, err);
 }
+
+int op_assemble_check(struct context *context, const struct assemble_request *request, struct error *err)
+{
+	const bool dry_run = context->dry_run;
+
+	context->dry_run = true;
+
+	const int result = AS_AGREED(context, op_assemble(context, request, err));
+
+	context->dry_run = dry_run;
+	return result;
+}

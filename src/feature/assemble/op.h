@@ -21,6 +21,8 @@ struct assemble_request {
 
 /* Error codes: those of plan_assemble(), "no-members" and "ambiguous". */
 int op_assemble(struct context *context, const struct assemble_request *request, struct error *err);
+/* Gives the refusal that op_assemble() would, and shows and does nothing. */
+int op_assemble_check(struct context *context, const struct assemble_request *request, struct error *err);
 
 struct assemble_tally {
 	size_t started;
@@ -41,3 +43,8 @@ int op_assemble_all(struct context *context, const struct assemble_request *requ
 int op_stop(struct context *context, const char *word, struct error *err);
 /* Upper arrays first. Each failure is reported through the UI, and the result is the last. */
 int op_stop_all(struct context *context, struct error *err);
+
+/* These take a RAID50 or RAID60 as one array, and any other array as it is. */
+/* No group is started unless all can be. */
+int op_assemble_nested(struct context *context, const struct assemble_request *request, struct error *err);
+int op_stop_nested(struct context *context, const char *word, struct error *err);

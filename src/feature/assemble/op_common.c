@@ -1,6 +1,7 @@
 #include "assemble/op_common.h"
 
 #include "assemble/op_resume.h"
+#include "assemble/sys.h"
 #include "engine/gather.h"
 #include "md/md.h"
 
@@ -130,24 +131,6 @@ int assembly_plan(struct context *context, const struct assembly_order *order, s
 	return resume_plan(&order->options, &facts, plan, err);
 }
 
-static void apply_sysfs_lines(struct context *context, const struct array_ref *ref)
-{
-	list_each (line, &context_conf(context)->sysfs) {
-		if (line->has_uuid ? !uuid_equal(&line->uuid, &ref->uuid)
-				   : !line->name || !conf_names_equal(line->name,
-								      ref->link[0] ? ref->link : ref->node))
-			continue;
-		list_each (attribute, &line->attributes) {
-			const int result = md_set(ref->node, attribute->name, attribute->value);
-
-			if (result < 0)
-				context_notice(context, "sysfs", NULL, "%s:%" PRIu32 ": cannot set %s: %s.",
-					       printable(line->origin.file).text, line->origin.line,
-					       printable(attribute->name).text, errno_text(result));
-		}
-	}
-}
-
 int assembly_run(struct context *context, const struct plan *plan, struct error *err)
 {
 	TRY(resume_run(context, plan, err));
@@ -158,8 +141,7 @@ int assembly_run(struct context *context, const struct plan *plan, struct error 
 
 void assembly_conclude(struct context *context, const struct plan *plan)
 {
-	context_show(context, plan);
-	context_done(context, plan, 0);
+	context_report(context, plan);
 	resume_conclude(context, plan);
 	apply_sysfs_lines(context, &plan->ref);
 }

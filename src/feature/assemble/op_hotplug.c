@@ -5,7 +5,7 @@
 #include "block/disk.h"
 #include "block/probe.h"
 #include "engine/gather.h"
-#include "grow/op.h"
+#include "engine/job.h"
 #include "md/md.h"
 #include "member/op.h"
 #include "model/drive.h"
@@ -86,13 +86,10 @@ int hotplug_wake(struct context *context, const char *node, struct error *err)
 		return 0;
 	TRY(gather_node(node, &array, err));
 	if (!context->dry_run)
-		grow_resume(&array);
+		job_resume(&array);
 	if (array.state != ARRAY_READ_AUTO || array.frozen || array_work_due(&array) == SYNC_IDLE)
 		return 0;
-	plan_begin(&plan, "incremental", "Let %s go on with its %s", printable(array.name).text,
-		   sync_action_name(array_work_due(&array)));
-	plan_about(&plan, &array);
-	step_describe(plan_attribute(&plan, "array_state", "active"), "Make %s writable", array.device);
+	plan_wake(&array, &plan);
 	return context_run(context, &plan, err);
 }
 
@@ -116,9 +113,7 @@ static int return_spare(struct context *context, const struct newcomer_facts *fa
 	    array_redundancy(array, NULL) < 0 || array->state == ARRAY_READ_ONLY)
 		return op_add(context, array->node, disk->path, &(struct add_options){ .mode = ADD_SPARE },
 			      err);
-	plan_begin(&plan, "incremental", "Give %s its spare back", printable(array->name).text);
-	plan_about(&plan, array);
-	step_describe(plan_attach(&plan, facts->device, 0), "Attach %s", disk_label(disk).text);
+	plan_return_spare(array, facts->device, &plan);
 	return context_run(context, &plan, err);
 }
 
@@ -191,23 +186,6 @@ static bool lost_a_disk_here(const struct newcomer_facts *facts, const struct ar
 	return false;
 }
 
-static bool has_domain(const struct mdadm_conf *conf, const struct array *array, const char *domain)
-{
-	list_each (member, &array->members) {
-		AUTO(strings_free) string_list links = { 0 };
-
-		disk_links(member->disk.number, &links);
-
-		AUTO(conf_treatment_free)
-		struct conf_treatment treatment = mdadm_conf_treatment(
-			conf, &links, disk_is_partition(&member->disk), 1U << array->version);
-
-		if (strings_contain(&treatment.domains, domain))
-			return true;
-	}
-	return false;
-}
-
 static bool is_ours(struct context *context, const struct array *array)
 {
 	struct super super;
@@ -235,11 +213,8 @@ static unsigned need_of(struct context *context, const struct newcomer_facts *fa
 		return 0;
 	if (array_empty_slots(array) && lost_a_disk_here(facts, array))
 		return UINT32_MAX;
-	if (treatment.action < CONF_ACTION_SPARE || !treatment.domains.count)
+	if (treatment.action < CONF_ACTION_SPARE || !array_is_in_domains(conf, array, &treatment.domains))
 		return 0;
-	list_each (domain, &treatment.domains)
-		if (!has_domain(conf, array, *domain))
-			return 0;
 	return 1 + array_empty_slots(array);
 }
 

@@ -1,84 +1,7 @@
-#include "assemble/op_nested.h"
+#include "assemble/op.h"
 
 #include "engine/gather.h"
-
-/* Empty unless the word names a top. */
-static array_list groups_under(const char *word)
-{
-	AUTO(array_free) struct array top = { 0 };
-	array_list groups = { 0 };
-	struct error ignored;
-
-	if (gather_array(word, &top, &ignored) < 0 || !array_may_be_top(&top))
-		return groups;
-	list_each (member, &top.members) {
-		AUTO(array_free) struct array group = { 0 };
-
-		if (gather_node(member->disk.name, &group, &ignored) == 0 && array_is_group_of(&group, &top))
-			*list_add(&groups) = TAKE(group);
-	}
-	return groups;
-}
-
-string_list gather_groups(const char *word)
-{
-	AUTO(arrays_free) array_list groups = groups_under(word);
-	string_list words = { 0 };
-
-	list_each (group, &groups)
-		strings_add(&words, group->device);
-	if (!words.count)
-		strings_add(&words, word);
-	return words;
-}
-
-int gather_group_of_member(const char *word, const char *member, struct strbuf *group, struct error *err)
-{
-	AUTO(arrays_free) array_list groups = groups_under(word);
-	const struct array *holder = NULL;
-
-	list_each (candidate, &groups) {
-		const struct member *found;
-		struct error ignored;
-
-		if (gather_member(candidate, member, &found, &ignored) < 0)
-			continue;
-		if (holder)
-			return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS),
-						      "%s could be in %s or in %s", shell_word(member).text,
-						      printable(holder->name).text,
-						      printable(candidate->name).text),
-					 err, "Name the group in place of %s.", shell_word(word).text);
-		holder = candidate;
-	}
-	*group = strbuf("%s", holder ? holder->device : word);
-	return 0;
-}
-
-/* Slots that want a disk; negative by the number of spares to spare. */
-static int64_t need_of(const struct array *group)
-{
-	return (int64_t)array_empty_slots(group) -
-	       (int64_t)(array_count(group, MEMBER_SPARE) + array_count(group, MEMBER_REBUILDING));
-}
-
-int gather_group_for_disk(const char *word, const char *path, struct strbuf *group, struct error *err)
-{
-	AUTO(arrays_free) array_list groups = groups_under(word);
-	AUTO(device_free) struct device device = { 0 };
-	const struct array *chosen = groups.items;
-
-	if (groups.count)
-		TRY(gather_device(path, PROBE_SUPERS, &device, err));
-	list_each (candidate, &groups)
-		if (need_of(candidate) > need_of(chosen))
-			chosen = candidate;
-	list_each (candidate, &groups)
-		if (device_super(&device, &candidate->uuid))
-			chosen = candidate;
-	*group = strbuf("%s", chosen ? chosen->device : word);
-	return 0;
-}
+#include "model/nested.h"
 
 int op_stop_nested(struct context *context, const char *word, struct error *err)
 {
@@ -86,7 +9,7 @@ int op_stop_nested(struct context *context, const char *word, struct error *err)
 
 	TRY(lock_scope_begin(context, &scope, err));
 
-	AUTO(arrays_free) array_list groups = groups_under(word);
+	AUTO(arrays_free) array_list groups = gather_group_arrays(word);
 
 	TRY(op_stop(context, word, err));
 	list_each (group, &groups) {
@@ -154,7 +77,7 @@ static int find_groups(struct context *context, const struct assemble_request *r
 }
 
 static int assemble_groups(struct context *context, const struct assemble_request *request,
-			   const uuid_list *groups, struct error *err)
+			   const uuid_list *groups, typeof(op_assemble) *operation, struct error *err)
 {
 	list_each (group, groups) {
 		const struct assemble_request part = {
@@ -164,7 +87,7 @@ static int assemble_groups(struct context *context, const struct assemble_reques
 			.options = request->options,
 		};
 
-		TRY(op_assemble(context, &part, err));
+		TRY(operation(context, &part, err));
 	}
 	return 0;
 }
@@ -174,16 +97,9 @@ static int assemble_nested(struct context *context, const struct assemble_reques
 {
 	const struct assemble_request top = { .uuid = nested_top_uuid(groups->items),
 					      .options = request->options };
-	struct ui silence = { 0 };
 
-	(void)context_conf(context);
-
-	struct context trial = *context;
-
-	trial.ui = &silence;
-	trial.dry_run = true;
-	TRY(assemble_groups(&trial, request, groups, err));
-	TRY(assemble_groups(context, request, groups, err));
+	TRY(assemble_groups(context, request, groups, op_assemble_check, err));
+	TRY(assemble_groups(context, request, groups, op_assemble, err));
 	if (!context->dry_run)
 		return op_assemble(context, &top, err);
 	context_notice(context, "nested", NULL, "%s is then started over its groups.",
@@ -205,14 +121,4 @@ int op_assemble_nested(struct context *context, const struct assemble_request *r
 		return result;
 	TRY(find_groups(context, request, &groups, err));
 	return groups.count ? assemble_nested(context, request, &groups, err) : result;
-}
-
-void gather_with_groups(const char *word, string_list *words)
-{
-	AUTO(strings_free) string_list groups = gather_groups(word);
-
-	list_each (group, &groups)
-		if (!streq(*group, word))
-			strings_add(words, *group);
-	strings_add(words, word);
 }

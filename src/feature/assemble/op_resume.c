@@ -1,23 +1,19 @@
 #include "assemble/op_resume.h"
 
+#include "assemble/sys.h"
 #include "base/units.h"
 #include "block/probe.h"
-#include "grow/op_run.h"
+#include "engine/job.h"
 #include "md/md.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/process.h"
-#include "os/sysfs.h"
-#include "reshape/op_restore.h"
 #include "reshape/plan_super_set.h"
 #include "reshape/sys_backup.h"
+#include "reshape/sys_restore.h"
+#include "state/paths.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#define DIRTY_DEGRADED "/sys/module/md_mod/parameters/start_dirty_degraded"
 #define HELPER_TIMEOUT_MS 1000
-#define DIRTY_MARK "start-dirty-degraded"
 /* mdadm's file says nothing of the reshape that it belongs to but the time. */
 #define MDADM_BACKUP_BEFORE ((int64_t)(2 * HOUR))
 #define MDADM_BACKUP_AFTER ((int64_t)(10 * MINUTE))
@@ -48,15 +44,12 @@ static void add_source(source_list *sources, const char *path, uint64_t header_s
 static source_list list_sources(const char *named, const struct member_set *member_set)
 {
 	const struct super *freshest = member_set->freshest;
-	AUTO(grow_job_free) struct grow_job job = { 0 };
 	source_list sources = { 0 };
-	struct error ignored;
 
 	add_source(&sources, named, 0);
 	add_source(&sources, job_lock_read(&freshest->uuid).backup_path.text, 0);
-	if (grow_job_read(&freshest->uuid, &job, &ignored) == 0)
-		add_source(&sources, job.backup_path.text, 0);
-	add_source(&sources, grow_usual_backup(&freshest->uuid).text, 0);
+	add_source(&sources, job_recorded_backup(&freshest->uuid).text, 0);
+	add_source(&sources, job_usual_backup(&freshest->uuid).text, 0);
 	/* Without a file, mdadm keeps the first stripes at the end of the new members. */
 	list_each (candidate, &member_set->candidates)
 		if (candidate->slot >= (int)freshest->shape.disks &&
@@ -191,22 +184,11 @@ static void drop_warning(struct plan *plan, enum code code)
 	}
 }
 
-/* Whether the switch was ours, perhaps left on by a kill. */
-static bool switch_dirty_off(void)
-{
-	AUTO_FREE char *mark = state_dir_path(STATE_RUNTIME, DIRTY_MARK);
-
-	return access(mark, F_OK) == 0 && sysfs_write(AT_FDCWD, DIRTY_DEGRADED, "0") == 0 &&
-	       unlink(mark) == 0;
-}
-
 int resume_plan(const struct assemble_options *options, const struct assemble_facts *facts, struct plan *plan,
 		struct error *err)
 {
 	struct assemble_facts repaired = *facts;
 
-	if (repaired.kernel_starts_dirty_degraded && switch_dirty_off())
-		repaired.kernel_starts_dirty_degraded = false;
 	if (is_running(facts) ||
 	    (!options->restart.revert && !super_set_needs_repair(facts->devices, &facts->uuid)))
 		return plan_assemble(options, &repaired, plan, err);
@@ -233,27 +215,8 @@ int resume_plan(const struct assemble_options *options, const struct assemble_fa
 	if (findings_have(&attempt.notices, CODE_BACKUP_LOST))
 		plan_raise_risk(plan, RISK_DATA);
 	restart_amend(attempt.restart, &attempt.devices, plan);
-	plan->restart = TAKE(attempt.restart);
+	plan->detail = TAKE(attempt.restart);
 	return 0;
-}
-
-/* The kernel has one switch for all arrays, and reads it as an array starts. */
-static int run_dirty(struct context *context, const struct plan *plan, struct error *err)
-{
-	TRY(md_load(plan->ref.level, err));
-	if (md_parameter_is_set("md_mod", "start_dirty_degraded"))
-		return context_run(context, plan, err);
-
-	AUTO_FREE char *mark = state_dir_path(STATE_RUNTIME, DIRTY_MARK);
-
-	TRY(state_dir_make(STATE_RUNTIME, NULL, err));
-	TRY(file_replace(mark, "", 0, 0600, err));
-	sysfs_write(AT_FDCWD, DIRTY_DEGRADED, "1");
-
-	const int result = context_run(context, plan, err);
-
-	switch_dirty_off();
-	return result;
 }
 
 /* With a moment for it to take its post, so that a status just after does not call the reshape stalled. */
@@ -261,7 +224,7 @@ static int start_helper(const struct uuid *uuid, struct error *err)
 {
 	struct backoff backoff = backoff_for(HELPER_TIMEOUT_MS);
 
-	TRY(helper_start(uuid, err));
+	TRY(job_start(JOB_GROW, uuid, err));
 	for (struct job_lock lock; (lock = job_lock_read(uuid)).exists && !lock.is_held;)
 		if (!backoff_wait(&backoff))
 			break;
@@ -270,7 +233,7 @@ static int start_helper(const struct uuid *uuid, struct error *err)
 
 static int hand_over(const struct plan *plan, struct error *err)
 {
-	const struct restart *restart = plan->restart;
+	const struct restart *restart = plan->detail;
 	const struct uuid *uuid = &plan->ref.uuid;
 
 	if (restart && (restart->is_paced || restart->is_held)) {
@@ -281,22 +244,23 @@ static int hand_over(const struct plan *plan, struct error *err)
 	if (in_initramfs())
 		return 0;
 
-	AUTO(strings_free) string_list keys = grow_keys();
+	AUTO(strings_free) string_list keys = job_keys();
 
-	if (!strings_contain(&keys, grow_key(uuid).text))
+	if (!strings_contain(&keys, job_key(uuid).text))
 		return 0;
 	TRY(job_lock_note_backup(uuid, "", err));
 	return start_helper(uuid, err);
 }
 
-/* Or is of a level that holds up no read meanwhile. */
-static bool reshape_goes_on(const struct plan *plan)
+/* Only a parity reshape that does not run holds up reads. */
+static bool can_be_read(const struct plan *plan)
 {
+	const struct restart *restart = plan->detail;
 	struct strbuf state;
 
 	return !level_has_parity(plan->ref.level) ||
-	       (!plan->restart->is_held && !in_initramfs() &&
-		md_get(plan->ref.node, "array_state", &state) == 0 && !after_prefix(state.text, "read"));
+	       (!restart->is_held && !in_initramfs() && md_get(plan->ref.node, "array_state", &state) == 0 &&
+		!after_prefix(state.text, "read"));
 }
 
 void resume_conclude(struct context *context, const struct plan *plan)
@@ -307,7 +271,7 @@ void resume_conclude(struct context *context, const struct plan *plan)
 		context_notice(context, "grow-stalled",
 			       strbuf("mdkeep grow %s --continue", plan->ref.node).text,
 			       "Its grow stands still: %s.", trouble.message);
-	else if (plan->restart && reshape_goes_on(plan))
+	else if (plan->detail && can_be_read(plan))
 		md_find_partitions(plan->ref.node);
 }
 
@@ -331,38 +295,34 @@ static int renew_fingerprints(const struct plan *plan, bool must_match, struct e
 	return 0;
 }
 
-static int restore_and_run(struct context *context, const struct plan *plan, struct error *err)
+struct resumption {
+	const struct plan *plan;
+	struct guard guard;
+};
+
+static void resumption_end(struct resumption *resumption)
 {
-	if (plan->restart->lost.length || plan->restart->unmoved.length) {
-		TRY(renew_fingerprints(plan, true, err));
-		TRY(restore_stripes(plan->restart, err));
-		TRY(renew_fingerprints(plan, false, err));
-	}
-	return plan->restart->may_start_dirty ? run_dirty(context, plan, err)
-					      : context_run(context, plan, err);
+	guard_end(&resumption->guard);
 }
 
-/* The plan is shown and agreed to before anything is restored, and so not again when it is run. */
-static int run_restart(struct context *context, const struct plan *plan, struct error *err)
+static int perform(UNUSED struct context *context, const struct step *step, void *argument, struct error *err)
 {
-	struct ui *ui = context->ui;
-	const struct ui whole = *ui;
+	struct resumption *resumption = argument;
+	const struct plan *plan = resumption->plan;
 
-	context_show(context, plan);
-	TRY(context_ask(context, plan, err));
-	ui->show_plan = NULL;
-	ui->confirm = NULL;
-
-	const int result = restore_and_run(context, plan, err);
-
-	*ui = whole;
-	return result;
+	if (!step_is_action(step, "restore"))
+		return allow_dirty_start(&resumption->guard, err);
+	TRY(renew_fingerprints(plan, true, err));
+	TRY(restore_stripes(plan->detail, err));
+	return renew_fingerprints(plan, false, err);
 }
 
 int resume_run(struct context *context, const struct plan *plan, struct error *err)
 {
-	TRY(plan->restart && !context->dry_run ? run_restart(context, plan, err)
-					       : context_run(context, plan, err));
+	AUTO(resumption_end) struct resumption resumption = { .plan = plan };
+
+	TRY(context_run_with(context, plan, perform, &resumption, err));
+	guard_end(&resumption.guard);
 	if (!context->dry_run && plan->steps.count)
 		resume_conclude(context, plan);
 	return 0;

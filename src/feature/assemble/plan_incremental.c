@@ -156,3 +156,18 @@ int plan_release(const struct array *array, const struct member *member, struct 
 			      "Stop the inactive %s, which holds nothing else", array->device);
 	return 0;
 }
+
+void plan_wake(const struct array *array, struct plan *plan)
+{
+	plan_begin(plan, "incremental", "Let %s go on with its %s", printable(array->name).text,
+		   sync_action_name(array_work_due(array)));
+	plan_about(plan, array);
+	step_describe(plan_attribute(plan, "array_state", "active"), "Make %s writable", array->device);
+}
+
+void plan_return_spare(const struct array *array, const struct device *spare, struct plan *plan)
+{
+	plan_begin(plan, "incremental", "Give %s its spare back", printable(array->name).text);
+	plan_about(plan, array);
+	step_describe(plan_attach(plan, spare, 0), "Attach %s", disk_label(&spare->disk).text);
+}

@@ -33,3 +33,6 @@ void plan_start_in_place(const struct member_set *member_set, const struct array
 /* Takes a member that is gone or going out of a running or an inactive array. Refusal code "last-copy". */
 int plan_release(const struct array *array, const struct member *member, struct plan *plan,
 		 struct error *err);
+/* For a read-auto array that has a sync due. */
+void plan_wake(const struct array *array, struct plan *plan);
+void plan_return_spare(const struct array *array, const struct device *spare, struct plan *plan);

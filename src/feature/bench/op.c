@@ -9,7 +9,8 @@
 #include <unistd.h>
 
 struct session {
-	const struct array *array;
+	const struct bench_request *request;
+	struct bench *bench;
 	int target_fd; /* what may be written: the scratch file, or our claim on the array */
 	bench_announcer *announce;
 	void *argument;
@@ -85,15 +86,15 @@ static int open_target(const struct bench_request *request, const struct bench *
 static int measure(const struct session *session, struct bench_run *run, struct error *err)
 {
 	const struct strbuf target = strbuf("/proc/%d/fd/%d", getpid(), session->target_fd);
-	const char *ref = run->member ? run->member->disk.path : session->array->device;
+	const char *subject = run->member ? run->member->disk.path : session->bench->array.device;
 	struct measure measured;
 
 	session->announce(run, session->argument);
 
-	const int result = fio_run(run, run->profile.writes ? target.text : ref, &measured, err);
+	const int result = fio_run(run, run->profile.writes ? target.text : subject, &measured, err);
 
 	if (result < 0) {
-		error_add_prefix(err, "%s on %s", run->profile.name, ref);
+		error_add_prefix(err, "%s on %s", run->profile.name, subject);
 		return result;
 	}
 	if (measured.bytes_per_second >= run->measured.bytes_per_second)
@@ -101,28 +102,34 @@ static int measure(const struct session *session, struct bench_run *run, struct 
 	return 0;
 }
 
-int op_bench(struct context *context, const struct bench_request *request, bench_announcer *announce,
-	     void *argument, struct bench *bench, struct error *err)
+static int measure_all(UNUSED struct context *context, UNUSED const struct step *step, void *argument,
+		       struct error *err)
 {
-	AUTO(plan_free) struct plan plan = { 0 };
-	AUTO(session_end) struct session session = { &bench->array, -1, announce, argument };
+	struct session *session = argument;
+	struct bench *bench = session->bench;
 
-	TRY(make_plan(request, bench, &plan, err));
-	context_show(context, &plan);
-	if (context->dry_run)
-		return 0;
-	TRY(fio_check(err));
-	TRY(context_ask(context, &plan, err));
-	TRY(open_target(request, bench, &session, err));
+	TRY(open_target(session->request, bench, session, err));
 	list_each (run, &bench->runs)
-		TRY(measure(&session, run, err));
+		TRY(measure(session, run, err));
 	bench_judge(&bench->array, &bench->runs);
 	/* A passing load can make any disk look slow once. */
 	list_each (run, &bench->runs)
 		if (run->is_slow)
-			TRY(measure(&session, run, err));
+			TRY(measure(session, run, err));
 	bench_judge(&bench->array, &bench->runs);
 	return 0;
+}
+
+int op_bench(struct context *context, const struct bench_request *request, bench_announcer *announce,
+	     void *argument, struct bench *bench, struct error *err)
+{
+	AUTO(plan_free) struct plan plan = { 0 };
+	AUTO(session_end) struct session session = { request, bench, -1, announce, argument };
+
+	TRY(make_plan(request, bench, &plan, err));
+	if (!context->dry_run)
+		TRY(fio_check(err));
+	return context_run_with(context, &plan, measure_all, &session, err);
 }
 
 void bench_free(struct bench *bench)

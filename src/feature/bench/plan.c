@@ -173,6 +173,8 @@ static void describe(const struct array *array, const bench_run_list *runs, stru
 	plan_begin(plan, "bench", "Measure %s with %zu run%s of fio, in %s or more",
 		   printable(array->name).text, runs->count, plural(runs->count),
 		   duration_text(seconds).text);
+	plan->effect = plan->risk == RISK_DATA ? EFFECT_BEGUN : EFFECT_NONE;
+	plan_action(plan, "run-fio");
 	if (array->sync.action != SYNC_IDLE)
 		finding_add(&plan->warnings, "syncing", strbuf("mdkeep wait %s", array_word(array).text).text,
 			    "A %s is under way, so the figures will be low.",

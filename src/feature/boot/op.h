@@ -1,7 +1,6 @@
 /* Keeping mdadm.conf, the boot image's copy of it and the running arrays in step. */
 #pragma once
 
-#include "create/plan.h"
 #include "engine/context.h"
 
 struct boot_outlook {
@@ -16,8 +15,9 @@ struct boot_outlook op_boot_outlook(struct context *context, const struct array 
 /* Records the named running arrays, or with none named all. */
 int op_config_save(struct context *context, const string_list *words, struct error *err);
 /* Adds to the plan of a create the step that records the array, or a note of why that is left out. */
-int config_plan_new(struct context *context, const struct create_request *request, struct plan *plan,
+int config_plan_new(struct context *context, uint32_t spares, bool insists, struct plan *plan,
 		    struct error *err);
+int op_rebuild_initramfs(struct context *context, struct error *err);
 /* One file for a boot image: the host's name settled, and with the running arrays on it. */
 int op_config_export(struct context *context, struct text *text, struct error *err);
 

@@ -1,4 +1,6 @@
 #include "boot/op.h"
+#include "boot/plan.h"
+#include "boot/sys_initramfs.h"
 #include "config/mdadm_conf_edit.h"
 #include "engine/gather.h"
 #include "model/nested.h"
@@ -97,27 +99,6 @@ static int want_named(struct wanted_arrays *wanted, const char *word, struct err
 	return 0;
 }
 
-static void add_edits(const conf_edit_list *edits, struct plan *plan)
-{
-	list_each (edit, edits) {
-		AUTO_FREE char *changes = strings_join(&edit->changes, "; ");
-
-		step_describe(plan_file(plan, edit->file, text_string(&edit->text)), "In %s, %s",
-			      printable(edit->file).text, changes);
-	}
-}
-
-static void plan_edits(const conf_edit_list *edits, size_t arrays, struct plan *plan)
-{
-	if (edits->count)
-		plan_begin(plan, "config save", "Record the arrays in mdadm.conf");
-	else
-		plan_begin(plan, "config save", "%s",
-			   arrays ? "mdadm.conf is up to date"
-				  : "No array is running, so there is nothing to save");
-	add_edits(edits, plan);
-}
-
 int op_config_save(struct context *context, const string_list *words, struct error *err)
 {
 	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
@@ -131,17 +112,16 @@ int op_config_save(struct context *context, const string_list *words, struct err
 	list_each (word, words)
 		TRY(want_named(&wanted, *word, err));
 	TRY(mdadm_conf_plan_save(context->config_source, wanted.list.items, wanted.list.count, &edits, err));
-	plan_edits(&edits, wanted.list.count, &plan);
+	plan_config_save(&edits, wanted.list.count, &plan);
 	return context_run(context, &plan, err);
 }
 
 /* Why a new array's line would do harm; NULL if it would not. */
-static const char *reason_not_to_save(struct context *context, const struct create_request *request,
-				      const struct wanted_arrays *wanted)
+static const char *reason_not_to_save(struct context *context, const struct wanted_arrays *wanted)
 {
 	const struct mdadm_conf *conf = context_conf(context);
 	const char *host = context_host(context);
-	struct super super = { .version = request->version, .uuid = wanted->list.items[0].uuid };
+	struct super super = { .version = wanted->list.items[0].version, .uuid = wanted->list.items[0].uuid };
 
 	STRING_SET(super.name, name_for_super(host, "new").text);
 	if (!mdadm_conf_allows_auto(conf, &super, host))
@@ -168,33 +148,12 @@ static bool can_be_written(const conf_edit_list *edits)
 	return true;
 }
 
-static bool prepares(const struct step *step)
-{
-	return step->kind == STEP_PREPARE;
-}
-
-/* Before the array starts, a failure still takes all back. */
-static void move_before_start(struct plan *plan, size_t first)
-{
-	size_t place = 0;
-
-	while (place < first && !prepares(&plan->steps.items[place]))
-		place++;
-	for (size_t i = first; i < plan->steps.count; i++, place++) {
-		const struct step step = plan->steps.items[i];
-
-		memmove(&plan->steps.items[place + 1], &plan->steps.items[place], (i - place) * sizeof(step));
-		plan->steps.items[place] = step;
-	}
-}
-
-int config_plan_new(struct context *context, const struct create_request *request, struct plan *plan,
+int config_plan_new(struct context *context, uint32_t spares, bool insists, struct plan *plan,
 		    struct error *err)
 {
 	AUTO(wanted_free) struct wanted_arrays wanted = { 0 };
 	AUTO(conf_edits_free) conf_edit_list edits = { 0 };
 	const struct array_ref *ref = &plan->ref;
-	const size_t first = plan->steps.count;
 	struct conf_wanted *new = list_add(&wanted.list);
 
 	*new = (struct conf_wanted){
@@ -202,9 +161,8 @@ int config_plan_new(struct context *context, const struct create_request *reques
 		.uuid = ref->uuid,
 		.version = ref->version,
 		.has_spares = true,
+		.spares = spares,
 	};
-	list_each (member, &request->members)
-		new->spares += member->role == NEW_SPARE;
 	list_each (target, &plan->targets) {
 		AUTO(array_free) struct array group = { 0 };
 
@@ -218,8 +176,7 @@ int config_plan_new(struct context *context, const struct create_request *reques
 			want(&wanted, &group);
 	}
 
-	const bool insists = request->saves == TOGGLE_ON;
-	const char *reason = insists ? NULL : reason_not_to_save(context, request, &wanted);
+	const char *reason = insists ? NULL : reason_not_to_save(context, &wanted);
 	const int result = reason ? 0
 				  : mdadm_conf_plan_save(context->config_source, wanted.list.items,
 							 wanted.list.count, &edits, err);
@@ -233,8 +190,7 @@ int config_plan_new(struct context *context, const struct create_request *reques
 		*err = (struct error){ 0 };
 		return 0;
 	}
-	add_edits(&edits, plan);
-	move_before_start(plan, first);
+	plan_conf_edits(&edits, plan);
 	return 0;
 }
 
@@ -261,4 +217,18 @@ int op_config_export(struct context *context, struct text *text, struct error *e
 	text_free(text);
 	*text = TAKE(edit.text);
 	return 0;
+}
+
+static int rebuild(UNUSED struct context *context, UNUSED const struct step *step, UNUSED void *argument,
+		   struct error *err)
+{
+	return initramfs_rebuild(err);
+}
+
+int op_rebuild_initramfs(struct context *context, struct error *err)
+{
+	AUTO(plan_free) struct plan plan = { 0 };
+
+	plan_initramfs(initramfs_command(), &plan);
+	return context_run_with(context, &plan, rebuild, NULL, err);
 }

@@ -36,8 +36,8 @@ int gather_for_create(struct context *context, const struct create_request *requ
 			strings_add(&paths, member->path);
 	findings->random = xalloc(uuids, sizeof(*findings->random));
 	TRY(random_fill(findings->random, uuids * sizeof(*findings->random), err));
-	TRY(gather_devices(&paths, request->like_mdadm ? PROBE_DEEP : PROBE_SAMPLES, &findings->devices,
-			   err));
+	TRY(gather_devices(&paths, request->overwrite.allow_overwrite ? PROBE_DEEP : PROBE_SAMPLES,
+			   &findings->devices, err));
 	TRY(gather_arrays(&findings->arrays, err));
 	findings->names = gather_namespace(context, &findings->arrays, NULL);
 	findings->facts = (struct create_facts){ &findings->devices, &findings->names, findings->random,
@@ -68,7 +68,7 @@ int create_run(struct context *context, const struct create_request *request, co
 	struct error trouble = { 0 };
 
 	TRY(context_run(context, plan, err));
-	if (context->dry_run || request->like_mdadm)
+	if (context->dry_run || request->is_bare)
 		return 0;
 	TRY(gather_node(plan->ref.node, &array, err));
 
@@ -84,19 +84,30 @@ int create_run(struct context *context, const struct create_request *request, co
 	return 0;
 }
 
+int create_prepare(struct context *context, const struct create_request *request, struct plan *plan,
+		   struct error *err)
+{
+	AUTO(create_findings_free) struct create_findings findings = { 0 };
+	uint32_t spares = 0;
+
+	TRY(gather_for_create(context, request, &findings, err));
+	TRY(plan_create(request, &findings.facts, plan, err));
+	create_adapt_plan(context, request, plan);
+	list_each (member, &request->members)
+		spares += member->role == NEW_SPARE;
+	return request->is_bare || request->saves == TOGGLE_OFF
+		       ? 0
+		       : config_plan_new(context, spares, request->saves == TOGGLE_ON, plan, err);
+}
+
 int op_create(struct context *context, const struct create_request *request, struct array *created,
 	      struct error *err)
 {
 	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
-	AUTO(create_findings_free) struct create_findings findings = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
 
 	TRY(lock_scope_begin(context, &scope, err));
-	TRY(gather_for_create(context, request, &findings, err));
-	TRY(plan_create(request, &findings.facts, &plan, err));
-	create_adapt_plan(context, request, &plan);
-	if (!request->like_mdadm && request->saves != TOGGLE_OFF)
-		TRY(config_plan_new(context, request, &plan, err));
+	TRY(create_prepare(context, request, &plan, err));
 	TRY(create_run(context, request, &plan, err));
 	return context->dry_run ? 0 : gather_node(plan.ref.node, created, err);
 }

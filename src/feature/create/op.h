@@ -25,3 +25,10 @@ void create_adapt_plan(struct context *context, const struct create_request *req
  */
 int create_run(struct context *context, const struct create_request *request, const struct plan *plan,
 	       struct error *err);
+/* A RAID50 or RAID60. The request has the groups' level, and all their members, in order. One question covers
+ * all of it. */
+int op_create_nested(struct context *context, const struct create_request *request, uint32_t groups,
+		     struct array *top, struct error *err);
+/* The plan that op_create() would run. */
+int create_prepare(struct context *context, const struct create_request *request, struct plan *plan,
+		   struct error *err);

@@ -11,7 +11,7 @@
 static void assign_roles(struct draft *draft, struct super *common)
 {
 	const bool rebuilds_from_spare = draft->shape.level != LEVEL_RAID6 || common->version == SUPER_0_90 ||
-					 draft->request->like_mdadm;
+					 draft->request->geometry == GEOMETRY_MDADM;
 	uint32_t next = draft->shape.disks;
 
 	list_each (new_slot, &draft->new_slots) {
@@ -165,11 +165,11 @@ static void describe(const struct draft *draft, const char *name, struct plan *p
 		finding_add(&plan->notes, "shape", NULL, "Chunk %s%s%s.",
 			    size_text(BYTES(shape->chunk_sectors)).text, layout.text[0] ? ", layout " : "",
 			    layout.text);
-	if (!draft->request->like_mdadm)
+	if (!draft->request->is_bare)
 		add_alignment_notices(
 			shape, plan->ref.link[0] ? plan->ref.link : strbuf("/dev/%s", plan->ref.node).text,
 			&plan->notes);
-	if (draft->consistency == CONSISTENCY_PPL && !draft->request->like_mdadm)
+	if (draft->consistency == CONSISTENCY_PPL && !draft->request->is_bare)
 		finding_add(&plan->notes, "ppl", NULL,
 			    "A partial parity log closes the write hole, except during a grow. Small writes "
 			    "are slower, and with no bitmap a disk that returns is rebuilt whole. For a "
@@ -213,7 +213,7 @@ static bool ppl_fits(const struct create_request *request, const struct create_f
 	AUTO(plan_free) struct plan unused = { 0 };
 	struct error ignored;
 
-	return facts->kernel_has_ppl && !request->like_mdadm &&
+	return facts->kernel_has_ppl && request->geometry != GEOMETRY_MDADM &&
 	       draft_shape(&draft, facts->devices, &ignored) == 0 &&
 	       draft_place(&draft, &unused, &ignored) == 0;
 }
@@ -232,7 +232,7 @@ int plan_create(const struct create_request *request, const struct create_facts 
 	if (strlen(name) > SUPER_NAME_BYTES)
 		return error_usage(err, "the name %s is longer than %d bytes", shell_word(name).text,
 				   SUPER_NAME_BYTES);
-	if (!request->like_mdadm)
+	if (!request->is_lenient)
 		TRY(name_check_new(name, err));
 	TRY(contents_check(facts->devices->items, facts->devices->count, &request->overwrite, NULL, err));
 	TRY(draft_place(&draft, plan, err));

@@ -21,6 +21,12 @@ struct new_member {
 	uint64_t data_offset; /* sectors; 0 for the array's */
 };
 
+/* Where the data and the logs go, and which chunk and log are the default. */
+enum geometry_rules {
+	GEOMETRY_NATIVE,
+	GEOMETRY_MDADM,
+};
+
 struct create_request {
 	const char *target; /* a name or a path, as name_request_parse() takes it */
 	const char *name;   /* for the superblock, where it differs from the target's; or NULL */
@@ -45,8 +51,9 @@ struct create_request {
 	bool read_only;
 	enum toggle saves; /* in mdadm.conf; TOGGLE_KEEP where that is harmless. Not in mdadm's grammar */
 
-	/* mdadm's geometry, defaults and freedom of names and mixed disks. */
-	bool like_mdadm;
+	enum geometry_rules geometry;
+	bool is_lenient;   /* about names, counts, mixed disks and options that do not apply */
+	bool is_bare;      /* no advice is given, and nothing is recorded beside the superblocks */
 	bool rebuild_last; /* build RAID4/5 as degraded plus a spare, as mdadm does without --force */
 	struct overwrite overwrite;
 };

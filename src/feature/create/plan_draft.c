@@ -46,12 +46,13 @@ static int choose_chunk(struct draft *draft, struct error *err)
 {
 	const struct create_request *request = draft->request;
 	const bool striped = level_is_striped(request->level);
-	const uint64_t usual =
-		request->like_mdadm ? USUAL_CHUNK_BYTES : media_chunk_bytes(&draft->media, &draft->shape);
+	const uint64_t usual = request->geometry == GEOMETRY_MDADM
+				       ? USUAL_CHUNK_BYTES
+				       : media_chunk_bytes(&draft->media, &draft->shape);
 	const uint64_t bytes = request->chunk_bytes ?: striped ? usual : 0;
 
 	if (!striped && request->level != LEVEL_LINEAR) {
-		if (bytes && !request->like_mdadm)
+		if (bytes && !request->is_lenient)
 			return error_usage(err, "%s has no chunks, so --chunk does not apply",
 					   level_name(request->level));
 		return 0;
@@ -69,7 +70,7 @@ static int check_counts(const struct draft *draft, struct error *err)
 {
 	const struct create_request *request = draft->request;
 	const size_t limit = request->version == SUPER_0_90 ? SUPER_0_90_MAX_MEMBERS : MAX_MEMBERS - 1;
-	const uint32_t fewest = request->level == LEVEL_RAID6 ? 4 : request->like_mdadm ? 1 : 2;
+	const uint32_t fewest = request->level == LEVEL_RAID6 ? 4 : request->is_lenient ? 1 : 2;
 	const char *level = level_name(request->level);
 	bool filled[MAX_MEMBERS] = { 0 };
 
@@ -91,7 +92,7 @@ static int check_counts(const struct draft *draft, struct error *err)
 	list_each (new_slot, &draft->new_slots) {
 		if (new_slot->slot != NO_SLOT)
 			filled[new_slot->slot] = true;
-		if (new_slot->member->write_mostly && request->level != LEVEL_RAID1 && !request->like_mdadm)
+		if (new_slot->member->write_mostly && request->level != LEVEL_RAID1 && !request->is_lenient)
 			return error_usage(err, "write-mostly applies only to raid1");
 	}
 	if (shape_redundancy(&draft->shape, filled) < 0)
@@ -119,8 +120,9 @@ static enum consistency default_consistency(const struct draft *draft)
 	list_each (new_slot, &draft->new_slots)
 		all_large &=
 			(request->used_sectors ?: new_slot->device->disk.sectors) > MDADM_BITMAP_THRESHOLD;
-	return !request->like_mdadm || all_large || request->bitmap.write_behind ? CONSISTENCY_BITMAP
-										 : CONSISTENCY_RESYNC;
+	return request->geometry != GEOMETRY_MDADM || all_large || request->bitmap.write_behind
+		       ? CONSISTENCY_BITMAP
+		       : CONSISTENCY_RESYNC;
 }
 
 static int choose_consistency(struct draft *draft, struct error *err)
@@ -147,13 +149,13 @@ static int choose_consistency(struct draft *draft, struct error *err)
 	if (is_log && request->version == SUPER_0_90)
 		return error_usage(err, "metadata 0.90 has no place for a %s", consistency_name(chosen));
 	if (request->bitmap.write_behind && (chosen != CONSISTENCY_BITMAP || request->level != LEVEL_RAID1 ||
-					     (!any_write_mostly && !request->like_mdadm)))
+					     (!any_write_mostly && !request->is_lenient)))
 		return error_usage(err, "write-behind needs raid1 with a bitmap and a write-mostly member");
-	if (request->bitmap.chunk_bytes && chosen != CONSISTENCY_BITMAP && !request->like_mdadm)
+	if (request->bitmap.chunk_bytes && chosen != CONSISTENCY_BITMAP && !request->is_lenient)
 		return error_usage(err, "a bitmap chunk was given, but the array has no bitmap");
 	draft->consistency = chosen;
 	draft->bitmap = request->bitmap;
-	if (!request->bitmap.chunk_bytes && !request->like_mdadm && !request->data_offset &&
+	if (!request->bitmap.chunk_bytes && request->geometry != GEOMETRY_MDADM && !request->data_offset &&
 	    !request->used_sectors)
 		draft->bitmap.chunk_bytes = media_bitmap_chunk_bytes(&draft->media, &draft->shape);
 	return 0;
@@ -168,8 +170,9 @@ static void choose_first_sync(struct draft *draft)
 {
 	const struct create_request *request = draft->request;
 	const bool is_raid6 = request->level == LEVEL_RAID6;
-	const bool rebuilds_last =
-		request->like_mdadm ? request->rebuild_last : draft->consistency == CONSISTENCY_PPL;
+	const bool rebuilds_last = request->geometry == GEOMETRY_MDADM
+					   ? request->rebuild_last
+					   : draft->consistency == CONSISTENCY_PPL;
 
 	draft->rebuilt_slot = NO_SLOT;
 	if (request->assume_clean || !level_has_parity(request->level))
@@ -207,7 +210,7 @@ static int place_members(struct draft *draft, struct error *err)
 					? draft->used_sectors ?: request->used_sectors
 					: request->used_sectors,
 		.bitmap_chunk_bytes = draft->bitmap.chunk_bytes,
-		.roomy = !request->like_mdadm,
+		.roomy = request->geometry != GEOMETRY_MDADM,
 	};
 
 	list_each (new_slot, &draft->new_slots) {
@@ -223,7 +226,7 @@ static int place_members(struct draft *draft, struct error *err)
 				disk->block_bytes, disk_label(disk).text);
 		/* mdadm lets the first member decide for all. Here each has room in proportion to its size.
 		 */
-		if (request->like_mdadm && request->version >= SUPER_1_1)
+		if (request->geometry == GEOMETRY_MDADM && request->version >= SUPER_1_1)
 			geometry.data_offset = new_slot->super.data_offset;
 	}
 	return 0;
@@ -274,7 +277,7 @@ static void limit_unmirrored_members(struct draft *draft)
 	if (request->level != LEVEL_RAID0 && request->level != LEVEL_LINEAR)
 		return;
 	list_each (new_slot, &draft->new_slots) {
-		if (!request->like_mdadm)
+		if (request->geometry != GEOMETRY_MDADM)
 			new_slot->super.data_sectors =
 				request->used_sectors ? draft->used_sectors : new_slot->usable_sectors;
 
@@ -328,7 +331,7 @@ static int check_hardware(const struct draft *draft, struct plan *plan, struct e
 	list_each (new_slot, &draft->new_slots) {
 		const struct disk *disk = &new_slot->device->disk;
 
-		if (disk->block_bytes != first->block_bytes && !draft->request->like_mdadm)
+		if (disk->block_bytes != first->block_bytes && !draft->request->is_lenient)
 			return with_hint(error_refuse(err, code_name(CODE_MIXED_BLOCKS),
 						      "%s has %" PRIu32 "-byte blocks and %s has %" PRIu32
 						      "; the array's block size would change with the disks "

@@ -96,25 +96,6 @@ static void copy_notices(finding_list *to, const finding_list *from)
 	}
 }
 
-static void add_to_outline(struct plan *outline, const struct plan *group)
-{
-	const size_t first_target = outline->targets.count;
-
-	list_each (target, &group->targets)
-		*list_add(&outline->targets) = *target;
-	list_each (step, &group->steps) {
-		struct step *copy = plan_add(outline, step->kind);
-
-		copy->target = first_target + step->target;
-		copy->offset_bytes = step->offset_bytes;
-		copy->length = step->length;
-		copy->text = step->text ? xstrdup(step->text) : NULL;
-	}
-	copy_notices(&outline->notes, &group->notes);
-	copy_notices(&outline->warnings, &group->warnings);
-	plan_raise_risk(outline, group->risk);
-}
-
 /* So that the next plan chooses another node. */
 static void reserve(array_list *taken, const struct array_ref *ref)
 {
@@ -127,7 +108,7 @@ static void reserve(array_list *taken, const struct array_ref *ref)
 }
 
 static int plan_groups(const struct create_request *request, uint32_t groups,
-		       const struct create_facts *facts, const char *name, struct nested_plan *plan,
+		       const struct create_facts *facts, const char *name, struct plan *plan,
 		       struct error *err)
 {
 	AUTO(arrays_free) array_list taken = { 0 };
@@ -135,40 +116,42 @@ static int plan_groups(const struct create_request *request, uint32_t groups,
 
 	list_each (array, facts->names->arrays)
 		*list_add(&taken) = array_copy(array);
-	reserve(&taken, &plan->outline.ref);
+	reserve(&taken, &plan->ref);
 	names.arrays = &taken;
 	for (uint32_t number = 1; number <= groups; number++) {
 		AUTO(share_free) struct share share = { 0 };
 		const struct strbuf group_name = nested_group_name(name, number);
-		struct plan *group = list_add(&plan->groups);
+		AUTO(plan_free) struct plan group = { 0 };
 
 		take_share(request, facts, groups, number - 1, &share);
 		share.request.target = group_name.text;
-		share.request.uuid = nested_group_uuid(&plan->top_uuid, number);
+		share.request.uuid = nested_group_uuid(&plan->ref.uuid, number);
 		TRY(plan_create(&share.request,
 				&(struct create_facts){ &share.devices, &names, share.random.items,
 							facts->now, facts->kernel_has_ppl },
-				group, err));
-		reserve(&taken, &group->ref);
-		add_to_outline(&plan->outline, group);
+				&group, err));
+		reserve(&taken, &group.ref);
+		copy_notices(&plan->notes, &group.notes);
+		copy_notices(&plan->warnings, &group.warnings);
+		plan_raise_risk(plan, group.risk);
+		plan_nest(plan, STEP_PLAN, &group);
 	}
 	return 0;
 }
 
 int plan_nested(const struct create_request *request, uint32_t groups, const struct create_facts *facts,
-		struct nested_plan *plan, struct error *err)
+		struct plan *plan, struct error *err)
 {
 	const bool has_uuid = !uuid_is_null(&request->uuid);
 	struct name_request wanted_name;
 
 	TRY(check_request(request, groups, facts->devices, err));
 	TRY(name_request_parse(request->target, &wanted_name, err));
-	plan->top_uuid = nested_top_uuid(has_uuid ? &request->uuid : &facts->random[request->members.count]);
-	if (has_uuid && !uuid_equal(&plan->top_uuid, &request->uuid))
+	plan->ref.uuid = nested_top_uuid(has_uuid ? &request->uuid : &facts->random[request->members.count]);
+	if (has_uuid && !uuid_equal(&plan->ref.uuid, &request->uuid))
 		return error_usage(err, "the UUID of %s0 must end in 00, where its groups have their numbers",
 				   level_name(request->level));
-	plan->outline.ref.uuid = plan->top_uuid;
-	TRY(name_choose(facts->names, &wanted_name, true, &plan->outline, err));
+	TRY(name_choose(facts->names, &wanted_name, true, plan, err));
 	TRY(contents_check(facts->devices->items, facts->devices->count, &request->overwrite, NULL, err));
 
 	const uint32_t width = count_slots(request) / groups;
@@ -182,18 +165,10 @@ int plan_nested(const struct create_request *request, uint32_t groups, const str
 	const uint64_t stripe_bytes = alike.chunk_bytes * (width - parity_disks(request->level));
 
 	/* A whole stripe goes to each group in turn, so that long writes need not read parity first. */
-	plan->top_chunk_bytes = stripe_bytes <= GIB ? stripe_bytes : alike.chunk_bytes;
-	step_describe(plan_add(&plan->outline, STEP_START), "Start %s as a raid0 over the groups",
+	plan->detail = xmemdup(stripe_bytes <= GIB ? &stripe_bytes : &alike.chunk_bytes, sizeof(uint64_t));
+	step_describe(plan_nest(plan, STEP_STAGE, NULL), "Start %s as a raid0 over the groups",
 		      printable(wanted_name.name).text);
-	plan_begin(&plan->outline, "create", "Create %s0 array %s: %" PRIu32 " groups of %" PRIu32 " members",
+	plan_begin(plan, "create", "Create %s0 array %s: %" PRIu32 " groups of %" PRIu32 " members",
 		   level_name(request->level), printable(wanted_name.name).text, groups, width);
 	return 0;
-}
-
-void nested_plan_free(struct nested_plan *plan)
-{
-	plan_free(&plan->outline);
-	list_each (group, &plan->groups)
-		plan_free(group);
-	list_clear(&plan->groups);
 }

@@ -85,7 +85,7 @@ const char *doctor_severity_name(enum severity severity)
 struct doctor_finding *diagnose(doctor_finding_list *list, enum check_id check, const struct array *array,
 				const struct disk *disk, const char *format, ...)
 {
-	struct doctor_finding *doctor_finding = list_add(list);
+	struct doctor_finding *found = list_add(list);
 	struct text message = { 0 };
 	va_list arguments;
 
@@ -94,24 +94,24 @@ struct doctor_finding *diagnose(doctor_finding_list *list, enum check_id check, 
 	va_start(arguments, format);
 	text_addv(&message, format, arguments);
 	va_end(arguments);
-	*doctor_finding = (struct doctor_finding){
+	*found = (struct doctor_finding){
 		.check = check,
 		.finding = { words[check].code, words[check].severity, text_take(&message), NULL },
 		.array = array,
 		.disk = disk ? *disk : (struct disk){ 0 },
 	};
-	return doctor_finding;
+	return found;
 }
 
-void doctor_advise(struct doctor_finding *doctor_finding, struct strbuf command)
+void doctor_advise(struct doctor_finding *found, struct strbuf command)
 {
-	free(doctor_finding->finding.command);
-	doctor_finding->finding.command = command.text[0] ? xstrdup(command.text) : NULL;
+	free(found->finding.command);
+	found->finding.command = command.text[0] ? xstrdup(command.text) : NULL;
 }
 
 void doctor_findings_free(doctor_finding_list *list)
 {
-	list_each (doctor_finding, list)
-		finding_free(&doctor_finding->finding);
+	list_each (found, list)
+		finding_free(&found->finding);
 	list_clear(list);
 }

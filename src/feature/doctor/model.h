@@ -65,5 +65,5 @@ const char *doctor_severity_name(enum severity severity);
 struct doctor_finding *diagnose(doctor_finding_list *list, enum check_id check, const struct array *array,
 				const struct disk *disk, const char *format, ...) PRINTF(5, 6);
 /* An empty command is none. */
-void doctor_advise(struct doctor_finding *doctor_finding, struct strbuf command);
+void doctor_advise(struct doctor_finding *found, struct strbuf command);
 void doctor_findings_free(doctor_finding_list *list);

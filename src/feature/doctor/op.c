@@ -7,7 +7,7 @@
 #include "boot/sys_initramfs.h"
 #include "config/mdadm_conf.h"
 #include "doctor/plan.h"
-#include "doctor/sys_timeouts.h"
+#include "doctor/sys.h"
 #include "engine/foreign.h"
 #include "engine/gather.h"
 #include "md/md.h"
@@ -91,7 +91,7 @@ static int check_config(struct context *context, struct doctor_report *doctor, s
 				initramfs_command() ? FIX_INITRAMFS : FIX_NONE;
 		else
 			adopt(doctor, CHECK_CONFIG, NULL, problem)->fix =
-				problem->command && !streq(problem->code, "will-not-start") &&
+				problem->command && !code_is(problem->code, CODE_WILL_NOT_START) &&
 						after_prefix(problem->command, "mdkeep config save")
 					? FIX_SAVE_CONFIG
 					: FIX_NONE;

@@ -5,8 +5,6 @@
 #include "status/op.h"
 #include "status/op_disks.h"
 
-#define SYSTEM_SPEED_LIMIT "/proc/sys/dev/raid/speed_limit_max"
-
 struct doctor_report {
 	struct report report;
 	struct inventory inventory;
@@ -18,5 +16,9 @@ struct doctor_report {
 int op_doctor_report(struct context *context, struct doctor_report *doctor, struct error *err);
 void doctor_report_free(struct doctor_report *doctor);
 
-/* Applies the diagnosis's cure so that it outlasts a boot. One that is applied already changes nothing. */
-int op_fix(struct context *context, const struct doctor_finding *doctor_finding, struct error *err);
+/* It is called before each fix, and again after one that has worked. */
+typedef void fix_observer(const struct doctor_finding *found, bool is_fixed, void *argument);
+
+/* Applies the fixes that are safe, and reports what is left. */
+int op_doctor_fix(struct context *context, fix_observer *observe, void *argument,
+		  struct doctor_report *doctor, struct error *err);

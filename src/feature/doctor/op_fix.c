@@ -3,18 +3,16 @@
 #include "base/units.h"
 #include "block/disk.h"
 #include "boot/op.h"
-#include "boot/sys_initramfs.h"
 #include "doctor/plan.h"
-#include "doctor/sys_timeouts.h"
+#include "doctor/sys.h"
 #include "engine/gather.h"
 #include "grow/op.h"
 #include "os/file.h"
 #include "os/process.h"
-#include "os/sysfs.h"
 #include "tune/model.h"
 
-#include <fcntl.h>
-
+/* Saving mdadm.conf can put the initramfs out of date. */
+#define FIX_ROUNDS 2
 #define LARGEST_FILE MIB
 #define SYSTEMCTL_TIMEOUT_MS 120000
 #define TIMEOUT_RULES "/etc/udev/rules.d/66-mdkeep-timeouts.rules"
@@ -29,8 +27,7 @@ static int replace_file(struct context *context, const char *title, const char *
 
 	if (file_read(path, LARGEST_FILE, &old, &ignored) == 0 && streq(text_string(&old), content))
 		return 0;
-	plan_begin(&plan, "doctor", "%s", title);
-	step_describe(plan_file(&plan, path, content), "Write %s", printable(path).text);
+	plan_fix_file(title, path, content, &plan);
 	return context_run(context, &plan, err);
 }
 
@@ -64,7 +61,7 @@ static char *mapped_rules(void)
 	return strings_join(&rules, "");
 }
 
-static int fix_timeout(struct context *context, const struct disk *disk, struct error *err)
+static int write_timeout_rules(struct context *context, struct error *err)
 {
 	AUTO_FREE char *mapped = mapped_rules();
 	AUTO_FREE char *rules =
@@ -76,9 +73,8 @@ static int fix_timeout(struct context *context, const struct disk *disk, struct 
 			  "TEST==\"../device/timeout\", ATTR{../device/timeout}=\"%d\"\n%s",
 			  PATIENT_TIMEOUT_SECONDS, PATIENT_TIMEOUT_SECONDS, mapped);
 
-	TRY(replace_file(context, "Have the kernel wait longer for members, at every boot", TIMEOUT_RULES,
-			 rules, err));
-	return context->dry_run ? 0 : retry_set_kernel_timeout(disk, PATIENT_TIMEOUT_SECONDS, err);
+	return replace_file(context, "Have the kernel wait longer for members, at every boot", TIMEOUT_RULES,
+			    rules, err);
 }
 
 static bool sets_low_limit(const char *line)
@@ -108,7 +104,7 @@ static int drop_limit_from(struct context *context, const char *path, struct err
 	return replace_file(context, "Stop setting the limit at boot", path, text_string(&new), err);
 }
 
-static int fix_system_limit(struct context *context, struct error *err)
+static int drop_limits(struct context *context, struct error *err)
 {
 	AUTO(strings_free) string_list names = { 0 };
 	struct error ignored;
@@ -118,24 +114,7 @@ static int fix_system_limit(struct context *context, struct error *err)
 	list_each (name, &names)
 		if (has_suffix(*name, ".conf"))
 			TRY(drop_limit_from(context, strbuf(SYSCTL_DIRECTORY "/%s", *name).text, err));
-
-	const int result = context->dry_run ? 0
-					    : sysfs_write(AT_FDCWD, SYSTEM_SPEED_LIMIT,
-							  strbuf("%d", DEFAULT_SYNC_MAX).text);
-
-	return result < 0 ? error_errno(err, result, "cannot write %s", SYSTEM_SPEED_LIMIT) : 0;
-}
-
-static int fix_array_limit(struct context *context, const struct doctor_finding *doctor_finding,
-			   struct error *err)
-{
-	AUTO(plan_free) struct plan plan = { 0 };
-
-	plan_begin(&plan, "doctor", "Lift a limit of %s", printable(doctor_finding->array->name).text);
-	plan_about(&plan, doctor_finding->array);
-	step_describe(plan_attribute(&plan, doctor_finding->attribute, "%s", doctor_finding->value),
-		      "Set %s to %s", doctor_finding->attribute, doctor_finding->value);
-	return context_run(context, &plan, err);
+	return 0;
 }
 
 static int start_monitor(struct error *err)
@@ -174,25 +153,68 @@ static int save_config(struct context *context, struct error *err)
 	return words.count ? op_config_save(context, &words, err) : 0;
 }
 
-int op_fix(struct context *context, const struct doctor_finding *doctor_finding, struct error *err)
+static int perform(UNUSED struct context *context, const struct step *step, void *disk, struct error *err)
 {
-	switch (doctor_finding->fix) {
-	case FIX_NONE:
-		break;
-	case FIX_SAVE_CONFIG:
+	if (step_is_action(step, "start-monitor"))
+		return start_monitor(err);
+	if (step_is_action(step, "set-timeout"))
+		return retry_set_kernel_timeout(disk, PATIENT_TIMEOUT_SECONDS, err);
+	return system_limit_lift(err);
+}
+
+/* It outlasts a boot. A fix that is applied already changes nothing. */
+static int apply(struct context *context, struct doctor_finding *found, struct error *err)
+{
+	AUTO(plan_free) struct plan plan = { 0 };
+
+	if (found->fix == FIX_SAVE_CONFIG)
 		return save_config(context, err);
-	case FIX_INITRAMFS:
-		return context->dry_run ? 0 : initramfs_rebuild(err);
-	case FIX_START_MONITOR:
-		return context->dry_run ? 0 : start_monitor(err);
-	case FIX_TIMEOUT:
-		return fix_timeout(context, &doctor_finding->disk, err);
-	case FIX_BITMAP:
-		return add_bitmap(context, doctor_finding->array, err);
-	case FIX_ARRAY_LIMIT:
-		return fix_array_limit(context, doctor_finding, err);
-	case FIX_SYSTEM_LIMIT:
-		return fix_system_limit(context, err);
+	if (found->fix == FIX_INITRAMFS)
+		return op_rebuild_initramfs(context, err);
+	if (found->fix == FIX_BITMAP)
+		return add_bitmap(context, found->array, err);
+	if (found->fix == FIX_TIMEOUT)
+		TRY(write_timeout_rules(context, err));
+	if (found->fix == FIX_SYSTEM_LIMIT)
+		TRY(drop_limits(context, err));
+	plan_fix(found, &plan);
+	return context_run_with(context, &plan, perform, &found->disk, err);
+}
+
+/* Whether it tried anything. A finding is tried once, even if its fix fails. */
+static bool apply_all(struct context *context, const struct doctor_report *doctor, string_list *tried,
+		      fix_observer *observe, void *argument)
+{
+	const size_t before = tried->count;
+
+	list_each (found, &doctor->findings) {
+		struct error err = { 0 };
+
+		if (found->fix == FIX_NONE || strings_contain(tried, found->finding.message))
+			continue;
+		strings_add(tried, found->finding.message);
+		observe(found, false, argument);
+		if (apply(context, found, &err) < 0)
+			context_failure(context, &err);
+		else if (!context->dry_run)
+			observe(found, true, argument);
 	}
-	return 0;
+	return tried->count > before;
+}
+
+int op_doctor_fix(struct context *context, fix_observer *observe, void *argument,
+		  struct doctor_report *doctor, struct error *err)
+{
+	AUTO(strings_free) string_list tried = { 0 };
+
+	for (unsigned round = 0;; round++) {
+		TRY(op_doctor_report(context, doctor, err));
+		if (round == FIX_ROUNDS || !apply_all(context, doctor, &tried, observe, argument) ||
+		    context->dry_run)
+			return 0;
+		doctor_report_free(doctor);
+		*doctor = (struct doctor_report){ 0 };
+		/* Forgets mdadm.conf as it was before. */
+		context_free(context);
+	}
 }

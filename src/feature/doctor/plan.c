@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "model/drive.h"
 #include "model/member_set.h"
+#include "tune/model.h"
 
 /* A resync of less takes minutes. */
 #define LARGE_MEMBER_SECTORS SECTORS(100 * GIB)
@@ -301,4 +302,33 @@ void doctor_judge_timeout(const struct array *array, const struct disk *disk, ui
 
 	doctor_advise(found, strbuf("mdkeep doctor --fix"));
 	found->fix = FIX_TIMEOUT;
+}
+
+void plan_fix_file(const char *title, const char *path, const char *content, struct plan *plan)
+{
+	plan_begin(plan, "doctor", "%s", title);
+	step_describe(plan_file(plan, path, content), "Write %s", printable(path).text);
+}
+
+void plan_fix(const struct doctor_finding *found, struct plan *plan)
+{
+	if (found->fix == FIX_ARRAY_LIMIT) {
+		plan_begin(plan, "doctor", "Lift a limit of %s", printable(found->array->name).text);
+		plan_about(plan, found->array);
+		step_describe(plan_attribute(plan, found->attribute, "%s", found->value), "Set %s to %s",
+			      found->attribute, found->value);
+	} else if (found->fix == FIX_START_MONITOR) {
+		plan_begin(plan, "doctor", "Start the monitor");
+		step_describe(plan_action(plan, "start-monitor"),
+			      "Run systemctl enable --now mdkeep-monitor");
+	} else if (found->fix == FIX_TIMEOUT) {
+		plan_begin(plan, "doctor", "Have the kernel wait longer for %s",
+			   disk_label(&found->disk).text);
+		step_describe(plan_action(plan, "set-timeout"), "Set its timeout to %d s",
+			      PATIENT_TIMEOUT_SECONDS);
+	} else {
+		plan_begin(plan, "doctor", "Lift the limit of all arrays");
+		step_describe(plan_action(plan, "lift-limit"), "Set dev.raid.speed_limit_max to %d",
+			      DEFAULT_SYNC_MAX);
+	}
 }

@@ -3,6 +3,7 @@
 
 #include "doctor/model.h"
 #include "model/smart.h"
+#include "plan/plan.h"
 #include "verdict/report.h"
 
 /* Longer than any disk is known to retry. */
@@ -26,3 +27,7 @@ void doctor_judge_smart(const struct array *array, const struct member *member, 
 /* A retry time of 0 is unbounded. */
 void doctor_judge_timeout(const struct array *array, const struct disk *disk, uint64_t retry_deciseconds,
 			  uint64_t timeout_seconds, doctor_finding_list *list);
+
+void plan_fix_file(const char *title, const char *path, const char *content, struct plan *plan);
+/* The part of a fix that acts on the running machine. */
+void plan_fix(const struct doctor_finding *found, struct plan *plan);

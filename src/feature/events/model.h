@@ -32,13 +32,18 @@ struct expectation {
 
 typedef LIST(struct expectation) expectation_list;
 
+enum event_set {
+	EVENTS_NATIVE,
+	EVENTS_MDADM, /* only its events, and at the times at which it sends them */
+};
+
 struct outlook {
 	const expectation_list *expected;
 	uint64_t now_ms;
 	uint64_t stall_ms;     /* 0 never takes a sync as stalled */
 	uint32_t percent_step; /* between RebuildNN events */
 	bool is_first;         /* the earlier observations, if any, were stored by an earlier run */
-	bool like_mdadm;       /* only mdadm's events, and at the times at which it sends them */
+	enum event_set event_set;
 };
 
 /* By UUID, else by name. NULL if it is not expected. */

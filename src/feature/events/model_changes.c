@@ -93,7 +93,8 @@ static void tell_of_retirement(const struct change *change, const struct member 
 		return;
 	}
 	/* The end of the copy is then no news. */
-	if (!change->outlook->like_mdadm && !array_count(&change->now->array, MEMBER_REBUILDING))
+	if (change->outlook->event_set != EVENTS_MDADM &&
+	    !array_count(&change->now->array, MEMBER_REBUILDING))
 		change->now->working = SYNC_IDLE;
 	tell(change, "ReplaceCancelled", SEVERITY_INFO, member, "was given up as a replacement");
 }
@@ -150,7 +151,7 @@ static void compare_member(const struct change *change, const struct member *old
 	else if (member->state == MEMBER_FAULTY)
 		tell_of_loss(change, old, member,
 			     member->disk.gone ? "was disconnected and failed" : "failed");
-	else if (member->disk.gone && !old->disk.gone && !change->outlook->like_mdadm)
+	else if (member->disk.gone && !old->disk.gone && change->outlook->event_set != EVENTS_MDADM)
 		tell(change, "MemberUnplugged", is_in_service(old) ? loss_severity(array) : SEVERITY_WARNING,
 		     member, "was disconnected");
 	else if (is_in_service(old) && was_reattached(change, old, member))
@@ -200,7 +201,7 @@ static void end_rebuild(const struct change *change, bool is_complete)
 		tell(change, "RebuildIncomplete",
 		     array_empty_slots(array) ? loss_severity(array) : SEVERITY_WARNING, NULL,
 		     "the %s did not finish", work);
-	if (change->outlook->like_mdadm || (is_complete && !holed))
+	if (change->outlook->event_set == EVENTS_MDADM || (is_complete && !holed))
 		tell(change, "RebuildFinished", SEVERITY_INFO, NULL, "the %s ended", work);
 }
 
@@ -252,7 +253,7 @@ static void follow_progress(const struct change *change)
 		     work_name(now, sync->action));
 	} else if (step && percent < 100 && percent / step > now->percent_told / step) {
 		now->percent_told = percent;
-		if (!is_routine || change->outlook->like_mdadm)
+		if (!is_routine || change->outlook->event_set == EVENTS_MDADM)
 			tell(change, strbuf("Rebuild%02" PRIu32, percent).text, SEVERITY_INFO, NULL,
 			     "the %s reached %" PRIu32 "%%", work_name(now, sync->action), percent);
 	}
@@ -394,8 +395,9 @@ void observations_compare(const observation_list *before, observation_list *now,
 		} else {
 			observation->is_filling = is_being_built(observation);
 			/* At the very first look, every array is new to us, and none is news. */
-			if (outlook->like_mdadm ? !expectation_of(outlook->expected, &observation->array)
-						: !outlook->is_first || before->count)
+			if (outlook->event_set == EVENTS_MDADM
+				    ? !expectation_of(outlook->expected, &observation->array)
+				    : !outlook->is_first || before->count)
 				tell(&change, "NewArray", SEVERITY_INFO, NULL, "it has started");
 		}
 		/* An announcement of the start would be out of date. */

@@ -77,7 +77,7 @@ static void judge_health(const struct observation *observation, const struct out
 
 	if (verdict.health == HEALTH_OK ||
 	    (verdict.health == HEALTH_WARNING && !has_other_fault(array, &verdict)) ||
-	    (is_filling && verdict.data == DATA_INTACT && !outlook->like_mdadm))
+	    (is_filling && verdict.data == DATA_INTACT && outlook->event_set != EVENTS_MDADM))
 		return;
 	if (verdict.health != HEALTH_INACTIVE && level_is_redundant(array->shape.level))
 		severity = loss_severity(array);
@@ -85,9 +85,10 @@ static void judge_health(const struct observation *observation, const struct out
 		severity = SEVERITY_CRITICAL;
 	else if (verdict.health == HEALTH_INACTIVE && expectation_of(outlook->expected, array))
 		severity = SEVERITY_CRITICAL;
-	if (outlook->like_mdadm && verdict.health == HEALTH_FAILED)
+	if (outlook->event_set == EVENTS_MDADM && verdict.health == HEALTH_FAILED)
 		name = names[HEALTH_DEGRADED];
-	else if (outlook->like_mdadm && severity == SEVERITY_CRITICAL && verdict.health == HEALTH_INACTIVE)
+	else if (outlook->event_set == EVENTS_MDADM && severity == SEVERITY_CRITICAL &&
+		 verdict.health == HEALTH_INACTIVE)
 		name = "DeviceDisappeared";
 	list_each (fault, &verdict.faults)
 		text_addf(&faults, "%s ", fault->message);
@@ -135,7 +136,8 @@ static void judge_spares(const struct observation *observation, const observatio
 	const struct expectation *expectation = expectation_of(outlook->expected, array);
 	const size_t spares = spares_of(array);
 
-	if (!expectation || spares >= expectation->spares || (outlook->like_mdadm && !outlook->is_first) ||
+	if (!expectation || spares >= expectation->spares ||
+	    (outlook->event_set == EVENTS_MDADM && !outlook->is_first) ||
 	    groups_have_enough(array, observations, outlook))
 		return;
 
@@ -192,8 +194,9 @@ static void judge_presence(const struct expectation *expectation, const observat
 	if (expectation_is_met(expectation, observations))
 		return;
 	add(out, "health", uuid_is_null(&absent.uuid) ? absent.link : uuid_text(&absent.uuid).text,
-	    event_make(outlook->like_mdadm ? "DeviceDisappeared" : "ArrayMissing", SEVERITY_CRITICAL, &absent,
-		       NULL, "Array %s is expected but is not running, so its data cannot be reached.",
+	    event_make(outlook->event_set == EVENTS_MDADM ? "DeviceDisappeared" : "ArrayMissing",
+		       SEVERITY_CRITICAL, &absent, NULL,
+		       "Array %s is expected but is not running, so its data cannot be reached.",
 		       printable(absent.name).text));
 }
 

@@ -1,7 +1,9 @@
 /* From a proposal to a job that is under way. */
-#include "grow/op_proposal.h"
+#include "grow/op_run.h"
 
+#include "engine/execute.h"
 #include "engine/gather.h"
+#include "grow/op_contents.h"
 #include "md/md.h"
 #include "os/file.h"
 #include "reshape/sys_backup.h"
@@ -28,7 +30,7 @@ static int check_ready(const struct array *array, const struct grow_request *req
 		return with_hint(error_busy(err, "%s is frozen", name.text), err,
 				 "If nothing else is at work on it: mdkeep mdadm --action=idle %s",
 				 array->device);
-	if (array_is_syncing(array) && (request->overwrite.like_mdadm || request->journal))
+	if (array_is_syncing(array) && (request->refuses_to_queue || request->journal))
 		return with_hint(error_busy(err, "%s is performing resync/recovery and cannot be reshaped",
 					    array->device),
 				 err, "Wait for it: mdkeep wait %s", word.text);
@@ -62,11 +64,16 @@ static void record_intent(const struct proposal *proposal)
 		intent_store(&array->uuid, &intent, &(struct error){ 0 });
 }
 
-/* Gives 1 if work remains. A failure leaves the job behind only if the array has already left its shape. */
-static int begin(struct context *context, struct proposal *proposal, struct error *err)
+/* A failure leaves the job behind only if the array has already left its shape. */
+static int begin(struct context *context, UNUSED const struct step *first, void *argument, struct error *err)
 {
+	struct proposal *proposal = argument;
+	AUTO(array_free) struct array now = { 0 };
+
+	TRY(array_ref_recheck(&proposal->plan.ref, &now, err));
+
 	struct grow_job *job = &proposal->job;
-	AUTO_CLOSE int lock = job_lock_take(&job->array, 0, err);
+	AUTO_CLOSE int lock = job_lock_take(JOB_GROW, &job->array, 0, err);
 	struct grow_run run = {
 		.context = context,
 		.job = job,
@@ -99,7 +106,7 @@ static int begin(struct context *context, struct proposal *proposal, struct erro
 				       word.text);
 		} else {
 			grow_job_remove(&job->array, &ignored);
-			job_lock_remove(&job->array);
+			job_lock_remove(JOB_GROW, &job->array);
 		}
 		err->kind = ERROR_FAILED;
 		return result;
@@ -110,8 +117,8 @@ static int begin(struct context *context, struct proposal *proposal, struct erro
 			       "any later "
 			       "step the command would have to be given again.",
 			       where.why.text);
-	context_done(context, &proposal->plan, 0);
-	return result;
+	proposal->outcome = result ? GROW_QUEUED : GROW_DONE;
+	return 0;
 }
 
 static bool has_added(const struct grow_request *request, const struct array *array)
@@ -133,7 +140,7 @@ static int join_grow(struct context *context, const struct array *array, const s
 {
 	AUTO(grow_job_free) struct grow_job job = { 0 };
 
-	if (!request->overwrite.like_mdadm && grow_job_read(&array->uuid, &job, err) == 0 &&
+	if (!request->refuses_to_queue && grow_job_read(&array->uuid, &job, err) == 0 &&
 	    has_added(request, array) && grow_asks_for(request, &job.goal) &&
 	    (job.resize_fs || !request->resize_fs))
 		return op_grow_continue(context, array->node, NULL, outcome, err);
@@ -156,10 +163,10 @@ static int grow_once(struct context *context, const char *word, const struct gro
 	/* The kernel goes idle a moment before the helper has tidied up. */
 	if (!array->reshaping && !array_is_syncing(array) && !context->dry_run &&
 	    job_state_of(array, &(string_list){ 0 }, NULL) == JOB_RUNNING) {
-		AUTO_CLOSE int lock = job_lock_take(&array->uuid, 3000, err);
+		AUTO_CLOSE int lock = job_lock_take(JOB_GROW, &array->uuid, 3000, err);
 
 		if (lock >= 0)
-			job_lock_remove(&array->uuid);
+			job_lock_remove(JOB_GROW, &array->uuid);
 	}
 	if (array->metadata == METADATA_NATIVE)
 		TRY(grow_find_array(&proposal.job.array, array, err));
@@ -167,16 +174,9 @@ static int grow_once(struct context *context, const char *word, const struct gro
 		return join_grow(context, array, request, outcome, err);
 	TRY(check_ready(array, request, err));
 	TRY(grow_propose(context, &proposal, err));
-	context_show(context, &proposal.plan);
-	if (context->dry_run || !proposal.plan.steps.count)
-		return 0;
-	TRY(context_agree(context, &proposal.plan, err));
-
-	const int remains = begin(context, &proposal, err);
-
-	TRY(remains);
-	*outcome = GROW_DONE;
-	return remains ? helper_hand_over(&proposal.job.array, outcome, err) : 0;
+	TRY(context_run_with(context, &proposal.plan, begin, &proposal, err));
+	*outcome = proposal.outcome;
+	return *outcome == GROW_QUEUED ? helper_hand_over(&proposal.job.array, outcome, err) : 0;
 }
 
 /* mdadm's own helper moves sync_max on within seconds. */
@@ -206,9 +206,11 @@ int op_grow_continue(struct context *context, const char *word, const char *back
 		     enum grow_outcome *outcome, struct error *err)
 {
 	AUTO(array_free) struct array array = { 0 };
-	const struct strbuf backup = backup_file ? path_absolute(backup_file) : (struct strbuf){ 0 };
+	struct strbuf backup = { 0 };
 
 	*outcome = GROW_NOTHING;
+	if (backup_file)
+		TRY(path_absolute(backup_file, &backup, err));
 	TRY(gather_array(word, &array, err));
 	TRY(array_check_changeable(&array, err));
 
@@ -226,7 +228,7 @@ int op_grow_continue(struct context *context, const char *word, const char *back
 		return error_prefix(err, "%s cannot be the backup", printable(backup.text).text);
 	TRY(job_lock_note_backup(&array.uuid, backup.text, err));
 
-	int lock = job_lock_take(&array.uuid, 0, err);
+	int lock = job_lock_take(JOB_GROW, &array.uuid, 0, err);
 
 	close_fd(&lock);
 	return helper_hand_over(&array.uuid, outcome, err);
@@ -243,7 +245,7 @@ static int drop_job(const struct array *array, bool *has_work, struct error *err
 		job.goal.consistency == CONSISTENCY_RESYNC && level_is_redundant(job.goal.shape.level);
 
 	if (!array->reshaping)
-		backup_remove(grow_backup_path(&array->uuid, &job).text,
+		backup_remove(job_backup_path(&array->uuid, job.backup_path.text).text,
 			      &(struct super){ .version = array->version, .uuid = array->uuid });
 	*has_work = array->reshaping;
 	if (!has_job || was_meant || rest.consistency == array->consistency)
@@ -257,37 +259,48 @@ static int drop_job(const struct array *array, bool *has_work, struct error *err
 	return grow_job_store(&job, NULL, err);
 }
 
+static int cancel(UNUSED struct context *context, UNUSED const struct step *step, void *argument,
+		  struct error *err)
+{
+	struct array *array = argument;
+	const struct uuid uuid = array->uuid;
+	AUTO_CLOSE int lock = job_take_over(&uuid, err);
+	enum grow_outcome outcome;
+	bool has_work = false;
+
+	TRY(lock);
+	/* The helper may have begun a reshape meanwhile, which needs its backup. */
+	TRY(grow_find_array(&uuid, array, err));
+	TRY(drop_job(array, &has_work, err));
+	if (!has_work) {
+		job_lock_remove(JOB_GROW, &uuid);
+		return 0;
+	}
+	close_fd(&lock);
+	return array->reshaping ? job_start(JOB_GROW, &uuid, err) : helper_hand_over(&uuid, &outcome, err);
+}
+
 int op_grow_cancel(struct context *context, const char *word, struct error *err)
 {
 	AUTO(array_free) struct array array = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
-	AUTO_CLOSE int lock = -1;
-	enum grow_outcome outcome;
-	bool has_work = false;
 
 	TRY(gather_array(word, &array, err));
-	plan_about(&plan, &array);
-	plan_begin(&plan, "grow", "No grow of %s is pending", printable(array.name).text);
-	if (job_state_of(&array, NULL, NULL) != JOB_NONE) {
-		plan_begin(&plan, "grow", "Cancel the grow of %s", printable(array.name).text);
-		step_describe(plan_attribute(&plan, "stage", "none"), "Forget the steps that have not begun");
-		if (array.reshaping)
-			finding_add(&plan.notes, "reshape-goes-on", NULL,
-				    "The reshape that is under way goes on to its end.");
-	}
-	context_show(context, &plan);
-	if (context->dry_run || !plan.steps.count)
-		return 0;
-	TRY(lock = helper_relieve(&array.uuid, err));
-	/* The helper may have begun a reshape meanwhile, which needs its backup. */
-	TRY(grow_find_array(&plan.ref.uuid, &array, err));
-	TRY(drop_job(&array, &has_work, err));
-	if (!has_work)
-		job_lock_remove(&array.uuid);
-	close_fd(&lock);
-	context_done(context, &plan, 0);
-	if (!has_work)
-		return 0;
-	return array.reshaping ? helper_start(&array.uuid, err)
-			       : helper_hand_over(&array.uuid, &outcome, err);
+	plan_grow_cancel(&array, job_state_of(&array, NULL, NULL) != JOB_NONE, &plan);
+	return context_run_with(context, &plan, cancel, &array, err);
+}
+
+int op_set_array_size(struct context *context, const struct array *array, uint64_t sectors,
+		      bool *has_refitted_gpt, struct error *err)
+{
+	AUTO(plan_free) struct plan plan = { 0 };
+	uint64_t old_gpt_sectors = 0;
+
+	TRY(array_check_changeable(array, err));
+	if (sectors < array->sectors)
+		TRY(array_contents_prepare_shrink(context, array, sectors, CUT_UNRECOGNISED, &old_gpt_sectors,
+						  err));
+	*has_refitted_gpt = old_gpt_sectors;
+	plan_array_size(array, sectors, &plan);
+	return context_run(context, &plan, err);
 }

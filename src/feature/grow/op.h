@@ -1,8 +1,10 @@
 /* Changing an array's shape, size or log. Arrays are named as gather_array() takes them. */
 #pragma once
 
+#include "engine/context.h"
+#include "engine/job.h"
 #include "grow/plan_goal.h"
-#include "status/op.h"
+#include "verdict/report.h"
 
 enum grow_outcome {
 	GROW_NOTHING, /* it was so already, or this is a dry run */
@@ -23,19 +25,14 @@ int op_grow_run(struct context *context, const char *word, const char *backup_fi
 int op_grow_revert(struct context *context, const char *word, enum grow_outcome *outcome, struct error *err);
 /* Forgets the stages that have not begun. */
 int op_grow_cancel(struct context *context, const char *word, struct error *err);
+/* Hides all past the size, or with GROW_SIZE_MAX nothing, until the array stops. It is a way to try a smaller
+ * size. */
+int op_set_array_size(struct context *context, const struct array *array, uint64_t sectors,
+		      bool *has_refitted_gpt, struct error *err);
 /* Waits until every stage is done, and fails if one cannot be. Returns 1 if there was anything to wait for.
  */
 int op_grow_wait(struct context *context, const char *word, struct error *err);
 
-enum job_state {
-	JOB_NONE,
-	JOB_RUNNING,
-	JOB_ORPHANED, /* there is work, and nobody to do it */
-	JOB_BLOCKED,  /* the last one to try met a problem */
-};
-
-/* The keys are those of grow_keys(), or NULL to look them up. The problem may be NULL. */
-enum job_state job_state_of(const struct array *array, const string_list *keys, struct strbuf *problem);
 /* Whether it is the array, and not its helper, that keeps a grow from going on. */
 bool grow_is_at_fault(const struct array *array);
 /*
@@ -44,7 +41,5 @@ bool grow_is_at_fault(const struct array *array);
  */
 int reshape_conclude(struct context *context, struct array *array, const struct array *reshaping,
 		     struct error *err);
-/* Starts a helper if there is work and nobody to do it. It does not wait. */
-void grow_resume(const struct array *array);
 /* Says which grows have stalled, and which have steps to come. */
 void grow_add_to_report(struct report *report);

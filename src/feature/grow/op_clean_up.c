@@ -37,7 +37,7 @@ static int restore_log(struct context *context, const struct grow_job *job, stru
 {
 	AUTO(plan_free) struct plan plan = { 0 };
 	const struct stage stage = { .kind = STAGE_LOG_ON, .consistency = goal->consistency };
-	const struct stage_facts facts = { &snapshot->members_facts, &snapshot->point, goal, { { 0 } } };
+	const struct stage_facts facts = { &snapshot->facts, &snapshot->point, goal, { { 0 } } };
 
 	TRY(grow_snapshot_take(snapshot, false, err));
 	if (has_arrived(job, snapshot))
@@ -57,9 +57,6 @@ static int restore_log(struct context *context, const struct grow_job *job, stru
 void grow_clean_up(const struct grow_run *run, struct error *err)
 {
 	AUTO(grow_snapshot_free) struct grow_snapshot snapshot = { 0 };
-	struct ui silent = { 0 };
-	AUTO(context_free)
-	struct context context = { .ui = &silent, .config_source = run->context->config_source };
 	const struct array *array = &snapshot.array;
 	struct error trouble;
 	uint64_t position;
@@ -67,11 +64,11 @@ void grow_clean_up(const struct grow_run *run, struct error *err)
 	if (grow_find_array(&run->job->array, &snapshot.array, &trouble) < 0 || array->reshaping ||
 	    md_get_u64(array->node, "reshape_position", &position) == 0)
 		return;
-	backup_remove(grow_backup_path(&array->uuid, run->job).text,
+	backup_remove(job_backup_path(&array->uuid, run->job->backup_path.text).text,
 		      &(struct super){ .version = array->version, .uuid = array->uuid });
 	if (run->old_gpt_sectors &&
-	    array_contents_refit_gpt(&context, array, MIN(run->old_gpt_sectors, array->sectors), &trouble) <
-		    0)
+	    array_contents_refit_gpt(run->context, array, MIN(run->old_gpt_sectors, array->sectors),
+				     &trouble) < 0)
 		error_add_line(err, "its GPT stays fitted to the smaller size: %s", trouble.message);
 	if (!run->has_job)
 		return;
@@ -79,7 +76,7 @@ void grow_clean_up(const struct grow_run *run, struct error *err)
 	struct goal goal = grow_goal_of_rest(run->job, array);
 
 	if (goal.consistency != array->consistency &&
-	    restore_log(&context, run->job, &snapshot, &goal, &trouble) < 0)
+	    restore_log(run->context, run->job, &snapshot, &goal, &trouble) < 0)
 		error_add_line(err, "its %s is still off (%s); to put it back: mdkeep grow %s --bitmap %s",
 			       consistency_name(goal.consistency), trouble.message, array_word(array).text,
 			       goal.consistency == CONSISTENCY_PPL ? "ppl" : "internal");

@@ -6,9 +6,9 @@
 #include "block/probe.h"
 #include "block/stack.h"
 #include "engine/gather.h"
-#include "grow/model_volume.h"
+#include "grow/model_contents.h"
 #include "grow/plan.h"
-#include "grow/sys_users.h"
+#include "grow/sys.h"
 #include "member/model_partitions.h"
 #include "os/file.h"
 #include "os/process.h"
@@ -183,11 +183,7 @@ int array_contents_refit_gpt(struct context *context, const struct array *array,
 
 	if (gpt_refit(&source, &table, err) < 0)
 		return error_prefix(err, "%s", array->device);
-	plan_begin(&plan, "grow", "Rewrite the GPT of %s for %s", array->device,
-		   size_text(BYTES(sectors)).text);
-	list_each (piece, &table.pieces)
-		plan_write(&plan, &device, piece->offset_bytes, piece->bytes, piece->length);
-	plan.targets.items[plan_target(&plan, &device)].shared = true;
+	plan_refit_gpt(&device, sectors, &table, &plan);
 	return context_run(context, &plan, err);
 }
 

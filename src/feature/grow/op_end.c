@@ -2,10 +2,8 @@
 #include "grow/op_run.h"
 
 #include "engine/execute.h"
-#include "grow/plan_stage.h"
-#include "md/md.h"
+#include "grow/sys.h"
 #include "member/op.h"
-#include "tune/model.h"
 
 /*
  * A spare that waited for the reshape's end is taken at once, before the cache can be emptied. So is a member
@@ -51,23 +49,11 @@ static int fail_regardless(struct context *context, const struct array *array, c
 	return result;
 }
 
-/* The size that the reshape needed would pass for the admin's, which the tuner leaves alone. */
-static void reset_stripe_cache(const struct array *array, const struct array *reshaping)
-{
-	const uint64_t needed =
-		stripes_for_reshape(MAX(array->shape.chunk_sectors, reshaping->shape.chunk_sectors));
-	uint64_t size;
-
-	if (!array->reshaping && needed > DEFAULT_STRIPES &&
-	    md_get_u64(array->node, "stripe_cache_size", &size) == 0 && size == needed)
-		md_set(array->node, "stripe_cache_size", strbuf("%d", DEFAULT_STRIPES).text);
-}
-
 int reshape_conclude(struct context *context, struct array *array, const struct array *reshaping,
 		     struct error *err)
 {
 	TRY(forget_reshape(array, err));
-	reset_stripe_cache(array, reshaping);
+	grow_reset_stripe_cache(array, reshaping);
 	if (!reshaping->reshaping || !level_has_parity(array->shape.level))
 		return 0;
 	TRY(grow_find_array(&reshaping->uuid, array, err));

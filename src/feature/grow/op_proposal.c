@@ -1,5 +1,5 @@
 /* From a request to a plan and its job. Nothing is changed yet. */
-#include "grow/op_proposal.h"
+#include "grow/op_run.h"
 
 #include "base/units.h"
 #include "block/mapping.h"
@@ -83,17 +83,18 @@ static int choose_backup(struct proposal *proposal, struct error *err)
 {
 	const struct grow_request *request = proposal->request;
 	const struct array *array = &proposal->snapshot.array;
-	const struct strbuf usual = grow_usual_backup(&array->uuid);
+	const struct strbuf usual = job_usual_backup(&array->uuid);
 	struct error *trouble = &proposal->backup_trouble;
 
 	if (request->backup_file) {
-		const struct strbuf named = path_absolute(request->backup_file);
+		struct strbuf named;
 
+		TRY(path_absolute(request->backup_file, &named, err));
 		if (backup_check_place(named.text, array, err) == 0) {
 			proposal->job.backup_path = named;
 			return 0;
 		}
-		if (!request->overwrite.like_mdadm || !code_is(err->code, CODE_NOT_PERSISTENT))
+		if (request->defaults != GROW_DEFAULTS_MDADM || !code_is(err->code, CODE_NOT_PERSISTENT))
 			return with_hint(
 				error_prefix(err, "%s cannot be the backup", printable(named.text).text), err,
 				"Name a new file on a disk that is not part of this array.");
@@ -180,7 +181,7 @@ static int check_size_was_tried(const struct proposal *proposal, struct error *e
 	const struct array *array = &proposal->snapshot.array;
 	const uint64_t sectors = proposal->route.least_sectors;
 
-	if (!request->overwrite.like_mdadm || request->used_sectors || sectors >= array->sectors ||
+	if (!request->needs_size_tried || request->used_sectors || sectors >= array->sectors ||
 	    array->shape.level == LEVEL_LINEAR)
 		return 0;
 	return with_hint(error_refuse(err, "array-size", "this change will reduce the size of the array"),
@@ -238,7 +239,7 @@ static int choose_route(struct proposal *proposal, bool avoids_backup, struct er
 
 	if (avoids_backup) {
 		job->backup_path = (struct strbuf){ 0 };
-		snapshot->point.has_backup_place = snapshot->members_facts.has_backup_place = false;
+		snapshot->point.has_backup_place = snapshot->facts.has_backup_place = false;
 	}
 	if (route_trace(&snapshot->point, &job->goal, &proposal->route, err) == 0)
 		return 0;
@@ -310,12 +311,13 @@ int grow_propose(struct context *context, struct proposal *proposal, struct erro
 		speed_limit = KIB * strtoull(speed.text, NULL, 10);
 
 	const struct grow_facts facts = {
-		.members_facts = &snapshot->members_facts,
+		.members = &snapshot->facts,
 		.point = &snapshot->point,
 		.goal = &job->goal,
 		.route = &proposal->route,
 		.contents = &proposal->contents,
 		.smarts = proposal->smarts,
+		.bitmap = &snapshot->bitmap,
 		.backup_path = job->backup_path.text,
 		.speed_limit = speed_limit,
 		.holds_root = holds_root,

@@ -41,19 +41,17 @@ static int start_held(struct context *context, const struct array *array, const 
 	return result;
 }
 
-int restart_held(const struct context *context, const struct array *array, const char *backup, bool reversed,
+int restart_held(struct context *context, const struct array *array, const char *backup, bool reversed,
 		 struct error *err)
 {
 	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
-	struct ui silent = { 0 };
-	AUTO(context_free) struct context quiet = { .ui = &silent, .config_source = context->config_source };
 	struct error second;
 
 	TRY(lock_scope_begin(context, &scope, err));
-	TRY(op_stop(&quiet, array->node, err));
-	if (start_held(&quiet, array, backup, reversed, err) == 0)
+	TRY(op_stop(context, array->node, err));
+	if (start_held(context, array, backup, reversed, err) == 0)
 		return 0;
-	if (start_held(&quiet, array, backup, false, &second) < 0)
+	if (start_held(context, array, backup, false, &second) < 0)
 		error_add_line(err, "and it could not be started again: %s", second.message);
 	return -EIO;
 }

@@ -40,7 +40,7 @@ static void aim_back(const struct array *array, bool has_job, struct grow_job *j
 	job->before = array->new_shape;
 	job->after = array->shape;
 	job->resize_fs = false;
-	job->backup_path = grow_backup_path(&array->uuid, job);
+	job->backup_path = job_backup_path(&array->uuid, job->backup_path.text);
 	/* A RAID0 on its way to more disks has a parity slot that will never be whole. */
 	if (!has_job && array_redundancy(array, NULL) == 0 && array_count(array, MEMBER_REBUILDING) &&
 	    array->new_shape.disks > array->shape.disks &&
@@ -49,59 +49,59 @@ static void aim_back(const struct array *array, bool has_job, struct grow_job *j
 						  shape_data_disks(&array->shape) };
 }
 
-static int revert_supers(struct context *context, const struct array *array, const struct grow_job *job,
-			 struct error *err)
-{
-	const struct strbuf backup = grow_backup_path(&array->uuid, job);
-	const sig_atomic_t never = 0;
-	const struct driver_options driver_options = { .backup_path = backup.text,
-						       .until = UNTIL_REVERTIBLE,
-						       .interrupted = &never };
+struct reversal {
+	struct array array;
+	struct grow_job job;
+};
 
-	if (!can_revert(array->version, &array->shape, &array->new_shape))
-		return grow_job_store(job, NULL, err);
+static void reversal_free(struct reversal *reversal)
+{
+	array_free(&reversal->array);
+	grow_job_free(&reversal->job);
+}
+
+static int restart_reversed(struct context *context, const struct reversal *reversal, struct error *err)
+{
+	const struct array *array = &reversal->array;
+	const struct strbuf backup = job_backup_path(&array->uuid, reversal->job.backup_path.text);
+	const sig_atomic_t never = 0;
+	const struct driver_options options = { .backup_path = backup.text,
+						.until = UNTIL_REVERTIBLE,
+						.interrupted = &never };
+
 	if (level_has_parity(array->shape.level))
-		TRY(driver_run(array->node, &driver_options, err));
-	TRY(restart_held(context, array, backup.text, true, err));
-	return grow_job_store(job, NULL, err);
+		TRY(driver_run(array->node, &options, err));
+	return restart_held(context, array, backup.text, true, err);
+}
+
+static int revert(struct context *context, const struct step *step, void *argument, struct error *err)
+{
+	const struct reversal *reversal = argument;
+	const struct uuid *uuid = &reversal->array.uuid;
+	int lock = job_take_over(uuid, err);
+
+	TRY(lock);
+
+	const int result = (step_is_action(step, "reverse") ? restart_reversed(context, reversal, err) : 0)
+				   ?: grow_job_store(&reversal->job, NULL, err);
+
+	close_fd(&lock);
+	if (result < 0)
+		job_start(JOB_GROW, uuid, &(struct error){ 0 });
+	return result;
 }
 
 int op_grow_revert(struct context *context, const char *word, enum grow_outcome *outcome, struct error *err)
 {
-	AUTO(array_free) struct array array = { 0 };
-	AUTO(grow_job_free) struct grow_job job = { 0 };
+	AUTO(reversal_free) struct reversal reversal = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
-	AUTO_CLOSE int lock = -1;
-	struct error later;
+	struct array *array = &reversal.array;
 
 	*outcome = GROW_NOTHING;
-	TRY(gather_array(word, &array, err));
-	TRY(check_revertible(&array, err));
-	aim_back(&array, grow_job_read(&array.uuid, &job, &later) == 0, &job);
-	plan_about(&plan, &array);
-	plan_begin(&plan, "grow", "Turn the reshape of %s round", printable(array.name).text);
-	if (can_revert(array.version, &array.shape, &array.new_shape)) {
-		step_describe(plan_stop_node(&plan, array.node), "Halt the reshape, and stop the array");
-		step_describe(plan_add(&plan, STEP_START),
-			      "Reverse the reshape in its superblocks, and start it");
-	} else {
-		step_describe(
-			plan_attribute(&plan, "stage", "%s", shape_words(&job.goal.shape).text),
-			"Let it end, as metadata 0.90 cannot record it in reverse, and then reshape it back");
-	}
-	finding_add(&plan.notes, "after", NULL, "After: %s.", shape_words(&job.goal.shape).text);
-	context_show(context, &plan);
-	if (context->dry_run)
-		return 0;
-	TRY(lock = helper_relieve(&array.uuid, err));
-
-	const int result = revert_supers(context, &array, &job, err);
-
-	close_fd(&lock);
-	if (result < 0) {
-		helper_start(&array.uuid, &later);
-		return result;
-	}
-	context_done(context, &plan, 0);
-	return helper_hand_over(&array.uuid, outcome, err);
+	TRY(gather_array(word, array, err));
+	TRY(check_revertible(array, err));
+	aim_back(array, grow_job_read(&array->uuid, &reversal.job, &(struct error){ 0 }) == 0, &reversal.job);
+	plan_grow_revert(array, &reversal.job.goal, &plan);
+	TRY(context_run_with(context, &plan, revert, &reversal, err));
+	return context->dry_run ? 0 : helper_hand_over(&array->uuid, outcome, err);
 }

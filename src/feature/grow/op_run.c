@@ -6,13 +6,13 @@
 #include "engine/gather.h"
 #include "grow/op_contents.h"
 #include "grow/plan_stage.h"
+#include "grow/sys.h"
 #include "md/md.h"
-#include "md/quirk_reshape.h"
 #include "member/op.h"
 #include "member/op_wipe.h"
 #include "os/clock.h"
 #include "os/file.h"
-#include "plan/loss_check.h"
+#include "os/process.h"
 #include "reshape/driver.h"
 #include "reshape/sys_backup.h"
 
@@ -23,8 +23,6 @@
 #define IDLE_MS 2000
 /* A stage that leaves the array as it was must not be tried for ever. */
 #define MOST_REPEATS 3
-
-static volatile sig_atomic_t interrupted;
 
 int grow_find_array(const struct uuid *uuid, struct array *array, struct error *err)
 {
@@ -78,15 +76,15 @@ int grow_snapshot_take(struct grow_snapshot *snapshot, bool has_backup_place, st
 						 .used_sectors = array->used_sectors };
 	}
 	TRY(super_check_editable(&snapshot->peer, err));
-	snapshot->members_facts = (struct member_facts){
+	snapshot->facts = (struct member_facts){
 		.array = array,
 		.members = &snapshot->members,
 		.peer = &snapshot->peer,
 		.waiting = &snapshot->waiting,
 		.has_backup_place = has_backup_place,
 	};
-	md_get_u64(array->node, "stripe_cache_size", &snapshot->members_facts.stripe_cache);
-	TRY(grow_point_of(&snapshot->members_facts, &snapshot->point, err));
+	md_get_u64(array->node, "stripe_cache_size", &snapshot->facts.stripe_cache);
+	TRY(grow_point_of(&snapshot->facts, &snapshot->point, err));
 	snapshot->point.unsynced |= array_is_syncing(array);
 	return 0;
 }
@@ -96,50 +94,6 @@ void grow_snapshot_free(struct grow_snapshot *snapshot)
 	array_free(&snapshot->array);
 	devices_free(&snapshot->members);
 	devices_free(&snapshot->waiting);
-}
-
-struct strbuf grow_backup_path(const struct uuid *array, const struct grow_job *job)
-{
-	const struct job_lock lock = job_lock_read(array);
-
-	if (lock.backup_path.text[0])
-		return lock.backup_path;
-	return job && job->backup_path.text[0] ? job->backup_path : grow_usual_backup(array);
-}
-
-/* The admin has seen and agreed to the whole; its parts are not shown again. */
-struct quiet {
-	struct ui ui;
-	struct context context;
-	struct grow_run *run;
-};
-
-static void quiet_done(struct ui *ui, const struct plan *plan UNUSED, uint32_t undo_id)
-{
-	struct grow_run *run = ((struct quiet *)ui)->run;
-
-	run->undo_id = undo_id ?: run->undo_id;
-}
-
-static void quiet_notice(struct ui *ui, const struct finding *notice)
-{
-	context_notice(((struct quiet *)ui)->run->context, notice->code, notice->command, "%s",
-		       notice->message);
-}
-
-static struct context *quiet_begin(struct quiet *quiet, struct grow_run *run)
-{
-	*quiet = (struct quiet){ .ui = { .done = quiet_done, .notice = quiet_notice }, .run = run };
-	quiet->context = (struct context){ .ui = &quiet->ui,
-					   .accepts_loss = run->job->accepts_loss,
-					   .config_source = run->context->config_source,
-					   .homehost = run->context->homehost };
-	return &quiet->context;
-}
-
-static void quiet_end(struct quiet *quiet)
-{
-	context_free(&quiet->context);
 }
 
 /* A device that was set aside is known by still having this array's superblock, whatever its name is now. */
@@ -164,13 +118,12 @@ static int gather_waiting(struct grow_run *run, struct grow_snapshot *snapshot, 
 	return 0;
 }
 
-static int add_waiting(struct grow_run *run, struct context *quiet, const struct grow_snapshot *snapshot,
-		       struct error *err)
+static int add_waiting(struct grow_run *run, const struct grow_snapshot *snapshot, struct error *err)
 {
 	const struct array *array = &snapshot->array;
 
 	if (!array_is_syncing(array))
-		md_set(array->node, "sync_action", "frozen");
+		md_freeze(array->node);
 	list_each (device, &snapshot->waiting) {
 		const bool is_new = (size_t)(device - snapshot->waiting.items) < run->newcomers.count;
 		const struct add_options options = {
@@ -179,38 +132,38 @@ static int add_waiting(struct grow_run *run, struct context *quiet, const struct
 					    : (struct overwrite){ .wipe = true, .knows_unsigned = true },
 		};
 
-		TRY(op_add(quiet, array->node, device->disk.path, &options, err));
+		TRY(op_add(run->context, array->node, device->disk.path, &options, err));
 	}
 	strings_free(&run->newcomers);
 	strings_free(&run->job->set_aside);
 	return 0;
 }
 
-static int retire_waiting(struct grow_run *run, struct context *quiet, struct error *err)
+static int retire_waiting(struct grow_run *run, struct error *err)
 {
 	AUTO(strings_free) string_list paths = TAKE(run->job->set_aside);
 
 	strings_free(&run->newcomers);
-	return op_wipe(quiet, &paths, &(struct wipe_request){ 0 }, err);
+	return op_wipe(run->context, &paths, &(struct wipe_request){ 0 }, err);
 }
 
 /* What the array holds may have grown since the plan was agreed to. */
-static int recheck_contents(struct grow_run *run, struct context *quiet, const struct array *array,
-			    const struct stage *stage, struct error *err)
+static int recheck_contents(struct grow_run *run, const struct array *array, const struct stage *stage,
+			    struct error *err)
 {
 	const uint64_t sectors = shape_array_sectors(&stage->reshape.to, stage->reshape.used_sectors);
 
 	if (!is_shrink(array, sectors))
 		return 0;
-	return array_contents_prepare_shrink(quiet, array, sectors, run->job->cut_rule, &run->old_gpt_sectors,
-					     err);
+	return array_contents_prepare_shrink(run->context, array, sectors, run->job->cut_rule,
+					     &run->old_gpt_sectors, err);
 }
 
 static int prepare_backup(const struct grow_job *job, const struct grow_snapshot *snapshot,
 			  const struct reshape *reshape, struct error *err)
 {
 	AUTO(backup_close) struct backup_file file = NO_BACKUP_FILE;
-	const struct strbuf path = grow_backup_path(&job->array, job);
+	const struct strbuf path = job_backup_path(&job->array, job->backup_path.text);
 
 	if (level_has_parity(reshape->to.level) && reshape_window_sectors(reshape))
 		return backup_begin(&file, path.text, &snapshot->peer, reshape,
@@ -227,8 +180,7 @@ static void unstage(const struct stage *stage, const struct array *array)
 	if (md_get_u64(array->node, "reshape_position", &position) == 0)
 		return;
 	plan_unstage(stage, array, &plan);
-	list_each (step, &plan.steps)
-		md_set(array->node, step->name, (const char *)step->data);
+	plan_try_attributes(&plan, array->node);
 }
 
 static int record_stage(struct grow_run *run, const struct grow_snapshot *snapshot, const struct stage *stage,
@@ -248,15 +200,15 @@ static int record_stage(struct grow_run *run, const struct grow_snapshot *snapsh
 static int run_stage(struct grow_run *run, const struct grow_snapshot *snapshot, const struct stage *stage,
 		     struct error *err)
 {
-	AUTO(quiet_end) struct quiet quiet = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
-	struct context *context = quiet_begin(&quiet, run);
-	struct stage_facts facts = { &snapshot->members_facts, &snapshot->point, &run->job->goal, { { 0 } } };
+	struct context *context = run->context;
+	struct stage_facts facts = { &snapshot->facts, &snapshot->point, &run->job->goal, { { 0 } } };
 
+	context->accepts_loss = run->job->accepts_loss;
 	if (stage->kind == STAGE_ADD)
-		return add_waiting(run, context, snapshot, err);
+		return add_waiting(run, snapshot, err);
 	if (stage->kind == STAGE_RETIRE)
-		return retire_waiting(run, context, err);
+		return retire_waiting(run, err);
 	if (stage->kind == STAGE_LOG_ON && stage->consistency == CONSISTENCY_JOURNAL) {
 		if (!run->journal)
 			return error_fail(err, "no-journal", "the device for its journal is no longer known");
@@ -266,7 +218,7 @@ static int run_stage(struct grow_run *run, const struct grow_snapshot *snapshot,
 	}
 	if (stage_needs_restart(stage))
 		TRY(check_restartable(&snapshot->array, err));
-	TRY(recheck_contents(run, context, &snapshot->array, stage, err));
+	TRY(recheck_contents(run, &snapshot->array, stage, err));
 	TRY(random_fill(&facts.random, sizeof(facts.random), err));
 	TRY(plan_stage(stage, &facts, &plan, err));
 	if (stage->kind == STAGE_LEVEL)
@@ -275,12 +227,8 @@ static int run_stage(struct grow_run *run, const struct grow_snapshot *snapshot,
 		TRY(prepare_backup(run->job, snapshot, &stage->reshape, err));
 	TRY(record_stage(run, snapshot, stage, err));
 
-	int result = context_run(context, &plan, err);
+	const int result = context_run(context, &plan, err);
 
-	if (result == 0 && stage->kind == STAGE_RESHAPE &&
-	    (result = md_start_reshape(snapshot->array.node)) < 0)
-		error_set_errno(err, result, "the kernel will not start to reshape %s",
-				snapshot->array.device);
 	if (result < 0 && stage->kind == STAGE_RESHAPE)
 		unstage(stage, &snapshot->array);
 	if (result == 0 && stage->kind == STAGE_APPEND) {
@@ -290,27 +238,17 @@ static int run_stage(struct grow_run *run, const struct grow_snapshot *snapshot,
 	return result;
 }
 
-static void thaw(const struct array *array)
-{
-	struct strbuf action;
-
-	if (md_get(array->node, "sync_action", &action) == 0 && streq(action.text, "frozen"))
-		md_set(array->node, "sync_action", "idle");
-}
-
 static int finish(struct grow_run *run, const struct array *array, struct error *err)
 {
 	const struct super identity = { .version = array->version, .uuid = array->uuid };
 
-	thaw(array);
-	/* A size that was set for a shrink would hide any later growth. */
-	if (array->sectors == shape_array_sectors(&array->shape, array->used_sectors))
-		md_set(array->node, "array_size", "default");
-	backup_remove(grow_backup_path(&array->uuid, run->job).text, &identity);
+	md_thaw(array->node);
+	grow_reset_array_size(array);
+	backup_remove(job_backup_path(&array->uuid, run->job->backup_path.text).text, &identity);
 	if (run->has_job && run->job->resize_fs && array_contents_grow(array, err) < 0)
 		return error_prefix(err, "the array is done, but not what it holds");
 	TRY(grow_job_remove(&array->uuid, err));
-	job_lock_remove(&array->uuid);
+	job_lock_remove(JOB_GROW, &array->uuid);
 	return 0;
 }
 
@@ -338,8 +276,7 @@ static int take_step(struct grow_run *run, struct grow_snapshot *snapshot, struc
 	if (array->state == ARRAY_READ_ONLY && !run->journal)
 		return MUST_WAIT;
 	TRY(lock_scope_begin(run->context, &scope, err));
-	if (array->state == ARRAY_READ_AUTO)
-		md_set(array->node, "array_state", "active");
+	grow_make_writable(array);
 	TRY(grow_find_array(&job->array, &snapshot->array, err));
 	if (array->reshaping)
 		return RAN_STAGE;
@@ -359,32 +296,22 @@ static int take_step(struct grow_run *run, struct grow_snapshot *snapshot, struc
 		/* If the array has moved on, the next look decides afresh. */
 		return result < 0 && result != -ESTALE ? result : RAN_STAGE;
 	}
-	thaw(array);
+	md_thaw(array->node);
 	return MUST_WAIT;
 }
 
 static int see_reshape_through(const struct grow_run *run, const struct array *array, struct error *err)
 {
-	const struct strbuf backup = grow_backup_path(&array->uuid, run->job);
-	const struct driver_options driver_options = { .backup_path = backup.text,
-						       .interrupted = &interrupted };
+	const struct strbuf backup = job_backup_path(&array->uuid, run->job->backup_path.text);
+	const struct driver_options options = { .backup_path = backup.text, .interrupted = &ending_signal };
 
-	if (array->state == ARRAY_READ_AUTO)
-		md_set(array->node, "array_state", "active");
+	grow_make_writable(array);
 	if (level_has_parity(array->shape.level))
-		return driver_run(array->node, &driver_options, err);
+		return driver_run(array->node, &options, err);
 	/* RAID10 keeps itself safe, and has a limit only if it was held. */
-	md_set(array->node, "sync_max", "max");
+	grow_lift_limit(array);
 	md_await_event(IDLE_MS);
 	return 0;
-}
-
-static int end_reshape(struct grow_run *run, struct array *array, const struct array *reshaping,
-		       struct error *err)
-{
-	AUTO(quiet_end) struct quiet quiet = { 0 };
-
-	return reshape_conclude(quiet_begin(&quiet, run), array, reshaping, err);
 }
 
 /* The job may lie on a filesystem that was not yet mounted when the reshape was resumed. */
@@ -408,7 +335,7 @@ static int run_stages(struct grow_run *run, struct array *array, struct error *e
 	/* The last helper may have died as a reshape ended. */
 	bool may_have_reshaped = !run->is_hasty;
 
-	for (unsigned repeats = 0; !interrupted;) {
+	for (unsigned repeats = 0; !ending_signal;) {
 		AUTO(grow_snapshot_free) struct grow_snapshot snapshot = { 0 };
 		struct stage stage = { 0 };
 
@@ -416,7 +343,7 @@ static int run_stages(struct grow_run *run, struct array *array, struct error *e
 		if (awaits_restart(array)) {
 			TRY(restart_held(run->context, array, NULL, false, err));
 			TRY(grow_find_array(&run->job->array, array, err));
-			md_set(array->node, "sync_max", "max");
+			grow_lift_limit(array);
 		}
 		if (array->reshaping && run->is_hasty)
 			return 1;
@@ -429,7 +356,7 @@ static int run_stages(struct grow_run *run, struct array *array, struct error *e
 			continue;
 		}
 		if (TAKE(may_have_reshaped))
-			TRY(end_reshape(run, array, &reshaping, err));
+			TRY(reshape_conclude(run->context, array, &reshaping, err));
 		if (array_is_syncing(array) && last.kind == STAGE_SYNC && !run->is_hasty) {
 			md_await_event(IDLE_MS);
 			continue;
@@ -467,15 +394,10 @@ int grow_run(struct grow_run *run, struct error *err)
 
 	/* A frozen array would not rebuild onto a spare. */
 	if (array.node[0] && !array.reshaping && result)
-		thaw(&array);
+		md_thaw(array.node);
 	if (result < 0)
 		grow_clean_up(run, err);
 	return result;
-}
-
-static void on_signal(int number UNUSED)
-{
-	interrupted = 1;
 }
 
 int op_grow_run(struct context *context, const char *word, const char *backup_file, struct error *err)
@@ -483,7 +405,6 @@ int op_grow_run(struct context *context, const char *word, const char *backup_fi
 	AUTO(array_free) struct array array = { 0 };
 	AUTO(grow_job_free) struct grow_job job = { 0 };
 	AUTO_CLOSE int lock = -1;
-	const struct sigaction stop = { .sa_handler = on_signal };
 	struct grow_run run = { .context = context, .job = &job };
 	struct error ignored;
 
@@ -494,15 +415,13 @@ int op_grow_run(struct context *context, const char *word, const char *backup_fi
 	job.array = array.uuid;
 	if (backup_file)
 		TRY(job_lock_note_backup(&job.array, backup_file, err));
-	sigaction(SIGTERM, &stop, NULL);
-	sigaction(SIGINT, &stop, NULL);
-	sigaction(SIGHUP, &stop, NULL);
-	lock = job_lock_take(&job.array, JOB_LOCK_TIMEOUT_MS, err);
+	signals_catch(true);
+	lock = job_lock_take(JOB_GROW, &job.array, JOB_LOCK_TIMEOUT_MS, err);
 	if (lock == -EBUSY)
 		return 0;
 	TRY(lock);
 
-	const int result = grow_run(&run, err);
+	const int result = AS_AGREED(context, grow_run(&run, err));
 
 	/* An array that was stopped goes on when it is assembled. */
 	if (result >= 0 || grow_find_array(&job.array, &array, &ignored) < 0)

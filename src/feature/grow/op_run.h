@@ -11,7 +11,7 @@ struct grow_snapshot {
 	device_list waiting;
 	struct super peer;
 	struct bitmap_header bitmap;
-	struct member_facts members_facts;
+	struct member_facts facts;
 	struct grow_point point;
 };
 
@@ -31,7 +31,6 @@ struct grow_run {
 	string_list newcomers; /* agreed to, but not yet added */
 	const struct overwrite *overwrite;
 	const char *journal;
-	uint32_t undo_id;         /* of the last stage that overwrote anything */
 	uint64_t old_gpt_sectors; /* if a stage has fitted the array's GPT to a smaller size */
 };
 
@@ -44,22 +43,34 @@ int grow_run(struct grow_run *run, struct error *err);
 void grow_clean_up(const struct grow_run *run, struct error *err);
 /* The goal of staying as the array is, or is becoming, but with the log that the job took off. */
 struct goal grow_goal_of_rest(const struct grow_job *job, const struct array *array);
-/* The file that a reshape of the array uses, if it needs one. */
-struct strbuf grow_backup_path(const struct uuid *array, const struct grow_job *job);
 
 /* Refuses an array that is in use. */
 int check_restartable(const struct array *array, struct error *err);
 /* Leaves its reshape standing still. */
-int restart_held(const struct context *context, const struct array *array, const char *backup, bool reversed,
+int restart_held(struct context *context, const struct array *array, const char *backup, bool reversed,
 		 struct error *err);
 /* Whether it stands at the start of a reshape that must not run before restart_held(). */
 bool awaits_restart(const struct array *array);
 
-/* Has a systemd unit, or else a detached process, carry the grow. It does not wait. */
-int helper_start(const struct uuid *array, struct error *err);
 /* Starts it, and waits until data is moving, or is queued, or all is done. */
 int helper_hand_over(const struct uuid *uuid, enum grow_outcome *outcome, struct error *err);
-/* It does not wait. */
-void helper_ask_to_end(const struct uuid *array);
-/* Asks any helper to end, and gives the post. */
-int helper_relieve(const struct uuid *array, struct error *err);
+
+/* What a grow would do, worked out before anything is changed. */
+struct proposal {
+	const struct grow_request *request;
+	struct grow_snapshot snapshot;
+	struct device journal;
+	struct route route;
+	struct array_contents contents;
+	struct smart *smarts;
+	struct grow_job job;
+	struct error backup_trouble;
+	struct plan plan;
+	enum grow_outcome outcome;
+};
+
+/* Fills in the rest, given the request, the look's array and the job's UUID. */
+int grow_propose(struct context *context, struct proposal *proposal, struct error *err);
+void proposal_free(struct proposal *proposal);
+/* Whether the request is one that would lead to this goal. */
+bool grow_asks_for(const struct grow_request *request, const struct goal *goal);

@@ -1,7 +1,7 @@
 #include "grow/plan.h"
 
 #include "base/units.h"
-#include "plan/loss_check.h"
+#include "member/plan.h"
 #include "reshape/plan_restart.h"
 
 /* No route has more, but for a linear array, which has one for each new disk. */
@@ -94,7 +94,7 @@ struct strbuf stage_text(const struct stage *stage)
 static int check_size(const struct grow_request *request, const struct grow_facts *facts, struct plan *plan,
 		      struct error *err)
 {
-	const struct array *array = facts->members_facts->array;
+	const struct array *array = facts->members->array;
 	const struct array_contents *contents = facts->contents;
 	const uint64_t least = facts->route->least_sectors;
 
@@ -116,7 +116,7 @@ static int check_size(const struct grow_request *request, const struct grow_fact
 	if (!contents->sectors && least >= array->sectors)
 		return 0;
 	if (!contents->sectors) {
-		if (!request->overwrite.like_mdadm)
+		if (!request->cuts_unrecognised)
 			finding_add(&plan->warnings, "truncates", NULL, "Whatever lies past %s is lost.",
 				    size_text(BYTES(least)).text);
 		plan_raise_risk(plan, RISK_DATA);
@@ -135,7 +135,7 @@ static int check_disk_count(const struct grow_request *request, const struct gro
 {
 	const struct route *route = facts->route;
 	const struct shape *end = &route->end.shape;
-	const bool like_mdadm = request->overwrite.like_mdadm;
+	const bool has_mdadm_defaults = request->defaults == GROW_DEFAULTS_MDADM;
 	uint32_t empty = 0;
 
 	for (uint32_t slot = 0; slot < end->disks; slot++)
@@ -145,20 +145,20 @@ static int check_disk_count(const struct grow_request *request, const struct gro
 	    facts->point->shape.level <= LEVEL_RAID0)
 		return error_usage(err, "%s has no spares, so it needs a slot for each disk that is added",
 				   level_name(end->level));
-	if (!empty || request->degraded || (like_mdadm && !route->reshapes) ||
+	if (!empty || request->degraded || (has_mdadm_defaults && !route->reshapes) ||
 	    shapes_agree(&facts->point->shape, end))
 		return 0;
 	return with_hint(error_refuse(err, "too-few-disks", "%s needs %" PRIu32 " more disk%s",
 				      shape_words(end).text, empty, plural(empty)),
 			 err, "Give %s with --add DEVICE, or accept a degraded array with %s.",
-			 empty == 1 ? "one" : "them", like_mdadm ? "--force" : "--degraded");
+			 empty == 1 ? "one" : "them", has_mdadm_defaults ? "--force" : "--degraded");
 }
 
 /* A reshape reads and rewrites every sector, which is when a weak disk gives out. */
 static int check_health(const struct grow_request *request, const struct grow_facts *facts, struct plan *plan,
 			struct error *err)
 {
-	const struct array *array = facts->members_facts->array;
+	const struct array *array = facts->members->array;
 
 	list_each (member, &array->members) {
 		const struct smart *smart =
@@ -179,7 +179,7 @@ static int check_health(const struct grow_request *request, const struct grow_fa
 			fault = strbuf("it has had %s errors", member->write_error ? "write" : "read");
 		if (!fault.text[0] || !member_has_data_area(member))
 			continue;
-		if (is_grave && !request->despite_faults && !request->overwrite.like_mdadm)
+		if (is_grave && !request->despite_faults)
 			return with_hint(
 				error_refuse(err, "member-faults", "%s may not survive a reshape: %s",
 					     disk_label(&member->disk).text, fault.text),
@@ -231,7 +231,7 @@ static int check_boot(const struct grow_request *request, const struct grow_fact
 	if (!obstacle)
 		return 0;
 	if (!request->despite_initramfs) {
-		refuse_root_reshape(facts->members_facts->array, obstacle, err);
+		refuse_root_reshape(facts->members->array, obstacle, err);
 		if (facts->config_fixes_shape)
 			error_set_hint(err,
 				       "Update both first: mdkeep config save --boot-image rebuild\nTo go on "
@@ -262,7 +262,7 @@ static int check_mdadm(const struct grow_request *request, const struct grow_fac
 			err, "mdadm-resumes",
 			"after a crash mdadm would start %s, and the members have too little room for it "
 			"to resume the reshape safely",
-			printable(facts->members_facts->array->name).text),
+			printable(facts->members->array->name).text),
 		err,
 		"Name a --backup-file on lasting storage, or let mdkeep take mdadm's place.\n"
 		"To go on regardless: mdkeep grow, with --despite-mdadm.");
@@ -272,7 +272,7 @@ static uint64_t estimate_seconds(const struct grow_facts *facts)
 {
 	uint64_t speed = FLASH_SPEED, bytes = 0, used = facts->point->used_sectors, added = 0;
 
-	list_each (member, &facts->members_facts->array->members)
+	list_each (member, &facts->members->array->members)
 		speed = member->disk.rotational ? SPINNING_SPEED : speed;
 	list_each (stage, &facts->route->stages) {
 		const struct reshape *reshape = &stage->reshape;
@@ -292,7 +292,7 @@ static uint64_t estimate_seconds(const struct grow_facts *facts)
 static void tell_of_reshapes(const struct grow_facts *facts, struct plan *plan)
 {
 	const struct route *route = facts->route;
-	const struct strbuf word = array_word(facts->members_facts->array);
+	const struct strbuf word = array_word(facts->members->array);
 	bool is_revertible = true;
 
 	if (route->backup_sectors)
@@ -326,14 +326,14 @@ static void tell_of_reshapes(const struct grow_facts *facts, struct plan *plan)
 static void tell(const struct grow_facts *facts, struct plan *plan)
 {
 	const struct route *route = facts->route;
-	const struct array *array = facts->members_facts->array;
+	const struct array *array = facts->members->array;
 	const int before = redundancy_of(facts->point), after = redundancy_of(&route->end);
 	const uint64_t seconds = estimate_seconds(facts);
 	uint64_t end_sectors = route->end_sectors;
 
 	if (array->shape.level == LEVEL_LINEAR) {
 		end_sectors = array->sectors;
-		list_each (device, facts->members_facts->waiting)
+		list_each (device, facts->members->waiting)
 			end_sectors +=
 				device->disk.sectors - MIN(device->disk.sectors, facts->point->data_offset);
 	}
@@ -365,35 +365,71 @@ static void tell(const struct grow_facts *facts, struct plan *plan)
 			    after ? "For part of the way" : "Afterwards");
 }
 
-static void outline(const struct grow_request *request, const struct grow_facts *facts, struct plan *plan)
+static struct step *add_stage(struct plan *plan, const char *name, struct plan *child)
 {
+	struct step *step = plan_nest(plan, STEP_STAGE, child);
+
+	step->name = xstrdup(name);
+	return step;
+}
+
+/* The writes to a new disk are known already, given the log that the array will have by then. */
+static int add_enlisting(const struct grow_request *request, const struct grow_facts *facts,
+			 const struct device *device, enum consistency consistency, struct plan *plan,
+			 struct error *err)
+{
+	AUTO(plan_free) struct plan child = { 0 };
+	struct super peer = *facts->members->peer;
+	const bool has_bitmap = consistency == CONSISTENCY_BITMAP && facts->bitmap->version;
+
+	if (consistency == CONSISTENCY_RESYNC)
+		peer.features &= ~(uint32_t)(FEATURE_BITMAP | FEATURE_PPL | FEATURE_MULTIPLE_PPLS);
+	if (peer.shape.level == LEVEL_LINEAR)
+		peer.used_sectors = 0;
+	TRY(plan_enlist(&(struct add_options){ .mode = ADD_SPARE, .overwrite = request->overwrite },
+			&(struct add_facts){ facts->members->array, &peer, has_bitmap ? facts->bitmap : NULL,
+					     .device = device },
+			&child, err));
+	add_stage(plan, "add", &child);
+	return 0;
+}
+
+static int add_stages(const struct grow_request *request, const struct grow_facts *facts, struct plan *plan,
+		      struct error *err)
+{
+	static const char *const names[] = {
+		[STAGE_SYNC] = "sync",     [STAGE_LOG_OFF] = "log-off", [STAGE_LOG_ON] = "log-on",
+		[STAGE_ADD] = "add",       [STAGE_APPEND] = "add",      [STAGE_RETIRE] = "wipe",
+		[STAGE_LEVEL] = "level",   [STAGE_SLOTS] = "slots",     [STAGE_RELABEL] = "relabel",
+		[STAGE_RESIZE] = "resize", [STAGE_RESHAPE] = "reshape",
+	};
+	const device_list *waiting = facts->members->waiting;
+	struct grow_point point = *facts->point;
 	size_t added = 0;
 
 	list_each (stage, &facts->route->stages) {
-		const bool takes_new = (stage->kind == STAGE_ADD || stage->kind == STAGE_APPEND) &&
-				       added < facts->members_facts->waiting->count;
+		const size_t end =
+			MIN(waiting->count,
+			    stage->kind == STAGE_ADD ? SIZE_MAX : added + (stage->kind == STAGE_APPEND));
 
-		if (!takes_new)
-			step_describe(
-				plan_attribute(plan, "stage", "%s", shape_words(&stage->reshape.to).text),
-				"%s", stage_text(stage).text);
-		while (takes_new && added < facts->members_facts->waiting->count) {
-			const struct device *device = &facts->members_facts->waiting->items[added++];
-
-			step_describe(plan_attach(plan, device, 0), "Add %s", disk_label(&device->disk).text);
-			if (stage->kind == STAGE_APPEND)
-				break;
-		}
+		if (added == end)
+			step_describe(add_stage(plan, names[stage->kind], NULL), "%s",
+				      stage_text(stage).text);
+		for (; added < end; added++)
+			TRY(add_enlisting(request, facts, &waiting->items[added], point.consistency, plan,
+					  err));
+		grow_point_advance(&point, stage);
 	}
 	if (request->resize_fs)
-		step_describe(plan_attribute(plan, "stage", "%s", facts->contents->content.type),
-			      "Grow %s to fill the array", content_text(&facts->contents->content).text);
+		step_describe(add_stage(plan, "resize-fs", NULL), "Grow %s to fill the array",
+			      content_text(&facts->contents->content).text);
+	return 0;
 }
 
 int plan_grow(const struct grow_request *request, const struct grow_facts *facts, struct plan *plan,
 	      struct error *err)
 {
-	const struct array *array = facts->members_facts->array;
+	const struct array *array = facts->members->array;
 	const struct route *route = facts->route;
 	const size_t changes = route->stages.count - (route->stages.count && route->stages.items[0].is_last);
 
@@ -413,7 +449,33 @@ int plan_grow(const struct grow_request *request, const struct grow_facts *facts
 		TRY(check_boot(request, facts, plan, err));
 		TRY(check_mdadm(request, facts, err));
 	}
-	outline(request, facts, plan);
+	TRY(add_stages(request, facts, plan, err));
 	tell(facts, plan);
 	return 0;
+}
+
+void plan_grow_cancel(const struct array *array, bool has_job, struct plan *plan)
+{
+	plan_about(plan, array);
+	plan_begin(plan, "grow", has_job ? "Cancel the grow of %s" : "No grow of %s is pending",
+		   printable(array->name).text);
+	if (has_job)
+		step_describe(plan_action(plan, "cancel"), "Forget the steps that have not begun");
+	if (has_job && array->reshaping)
+		finding_add(&plan->notes, "reshape-goes-on", NULL,
+			    "The reshape that is under way goes on to its end.");
+}
+
+void plan_grow_revert(const struct array *array, const struct goal *goal, struct plan *plan)
+{
+	plan_about(plan, array);
+	plan_begin(plan, "grow", "Revert the reshape of %s", printable(array->name).text);
+	if (can_revert(array->version, &array->shape, &array->new_shape))
+		step_describe(plan_action(plan, "reverse"), "Halt the reshape, stop the array, reverse the "
+							    "reshape in its superblocks, and start it");
+	else
+		step_describe(
+			plan_action(plan, "reshape-back"),
+			"Let it end, as metadata 0.90 cannot record it in reverse, and then reshape it back");
+	finding_add(&plan->notes, "after", NULL, "After: %s.", shape_words(&goal->shape).text);
 }

@@ -4,6 +4,7 @@
 #include "grow/model_contents.h"
 #include "grow/plan_goal.h"
 #include "grow/plan_headroom.h"
+#include "member/model_partitions.h"
 #include "model/smart.h"
 
 struct route {
@@ -21,12 +22,13 @@ int route_trace(const struct grow_point *start, const struct goal *goal, struct 
 void route_free(struct route *route);
 
 struct grow_facts {
-	const struct member_facts *members_facts;
+	const struct member_facts *members;
 	const struct grow_point *point;
 	const struct goal *goal;
 	const struct route *route;
 	const struct array_contents *contents; /* needed if the array shrinks, or its contents are to grow */
 	const struct smart *smarts;            /* one for each member, or NULL */
+	const struct bitmap_header *bitmap;    /* of the members' peer */
 	const char *backup_path;
 	uint64_t speed_limit; /* bytes a second for each member; 0 for none */
 	bool holds_root;      /* or /usr: the initramfs has to start it */
@@ -36,11 +38,16 @@ struct grow_facts {
 };
 
 /*
- * The steps only describe the stages: plan_stage() gives those that are carried out. Refusal codes: those of
- * route_next() and check_fits(), "member-faults", "root-array", "cannot-resize-fs".
+ * Each step is a stage, which plan_stage() plans when it is reached. Refusal codes: those of route_next() and
+ * check_fits(), "member-faults", "root-array", "cannot-resize-fs".
  */
 int plan_grow(const struct grow_request *request, const struct grow_facts *facts, struct plan *plan,
 	      struct error *err);
+void plan_grow_cancel(const struct array *array, bool has_job, struct plan *plan);
+void plan_grow_revert(const struct array *array, const struct goal *goal, struct plan *plan);
+void plan_refit_gpt(const struct device *array, uint64_t sectors, const struct table_copy *table,
+		    struct plan *plan);
+void plan_array_size(const struct array *array, uint64_t sectors, struct plan *plan);
 
 enum cut_rule {
 	CUT_NOTHING,
@@ -62,3 +69,10 @@ int refuse_root_reshape(const struct array *array, const char *reason, struct er
 /* Whether --resize-fs knows how to grow it. */
 bool array_contents_can_grow(const struct array_contents *contents);
 struct strbuf stage_text(const struct stage *stage);
+
+/* Holds all the stages of a grow against the risk model, before the first begins. */
+int loss_check_route(const struct array *array, const struct grow_point *start, const struct route *route,
+		     bool accepts_loss, struct plan *plan, struct error *err);
+/* Once more as a stage begins, since a scrub that the grow waited for may have found something. */
+int loss_check_stage(const struct array *array, const struct grow_point *point, const struct stage *stage,
+		     bool accepts_loss, struct error *err);

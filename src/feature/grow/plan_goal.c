@@ -7,28 +7,15 @@
 #define LARGEST_RESERVE SECTORS(128 * MIB)
 #define RESERVE_CHUNKS 8
 
-struct strbuf shape_words(const struct shape *shape)
-{
-	const struct strbuf layout =
-		shape->level >= LEVEL_RAID5 ? layout_name(shape->level, shape->layout) : (struct strbuf){ 0 };
-
-	return strbuf("%s of %" PRIu32 " disk%s%s%s%s", level_name(shape->level), shape->disks,
-		      plural(shape->disks),
-		      level_is_striped(shape->level)
-			      ? strbuf(", %s chunks", size_text(BYTES(shape->chunk_sectors)).text).text
-			      : "",
-		      layout.text[0] ? ", " : "", layout.text);
-}
-
 /* A new level keeps the capacity, unless disks are given: then it uses them all. */
 static uint32_t usual_disks(const struct grow_request *request, const struct shape *now, enum level level)
 {
 	const uint32_t data = shape_data_disks(now), added = (uint32_t)request->add.count;
-	const bool like_mdadm = request->overwrite.like_mdadm;
+	const bool has_mdadm_defaults = request->defaults == GROW_DEFAULTS_MDADM;
 
 	if (level == now->level)
-		return now->disks + (like_mdadm && level != LEVEL_LINEAR ? 0 : added);
-	if (added && !like_mdadm)
+		return now->disks + (has_mdadm_defaults && level != LEVEL_LINEAR ? 0 : added);
+	if (added && !has_mdadm_defaults)
 		return now->disks + added;
 
 	const uint32_t legs = now->level == LEVEL_RAID1 ? now->disks : 0;
@@ -104,7 +91,7 @@ static int choose_shape(const struct grow_request *request, const struct grow_po
 		return with_hint(
 			error_refuse(err, code_name(CODE_DEGRADED), "a mirror of one disk has no redundancy"),
 			err, "If that is what you want, add %s.",
-			request->overwrite.like_mdadm ? "--force" : "--degraded");
+			request->defaults == GROW_DEFAULTS_MDADM ? "--force" : "--degraded");
 	if (point->version == SUPER_0_90 && end->disks >= SUPER_0_90_MAX_MEMBERS)
 		return error_refuse(err, "too-many-members",
 				    "metadata 0.90 cannot grow to %" PRIu32 " members", end->disks);
@@ -124,13 +111,13 @@ static uint64_t reserve_of(const struct grow_point *point, const struct shape *e
 static int choose_size(const struct grow_request *request, const struct grow_point *point, struct goal *goal,
 		       struct error *err)
 {
-	const bool like_mdadm = request->overwrite.like_mdadm;
+	const bool has_mdadm_defaults = request->defaults == GROW_DEFAULTS_MDADM;
 	const uint64_t now = point->used_sectors, most = now + point->growth;
 	const uint64_t alignment = headroom_alignment(&point->shape, &goal->shape);
-	const uint64_t unit = like_mdadm || alignment > 2 ? alignment : SECTORS(64 * KIB);
+	const uint64_t unit = has_mdadm_defaults || alignment > 2 ? alignment : SECTORS(64 * KIB);
 
 	if (request->used_sectors == GROW_SIZE_MAX) {
-		const uint64_t size = most - (like_mdadm ? 0 : reserve_of(point, &goal->shape, most));
+		const uint64_t size = most - (has_mdadm_defaults ? 0 : reserve_of(point, &goal->shape, most));
 
 		goal->used_sectors = MAX(round_down(size, unit), now);
 	} else if (request->used_sectors) {
@@ -149,7 +136,7 @@ static int choose_size(const struct grow_request *request, const struct grow_poi
 	if (point->shape.level < LEVEL_RAID0 || shapes_agree(&point->shape, &goal->shape) ||
 	    (goal->used_sectors ?: now) % alignment == 0)
 		return 0;
-	if (like_mdadm)
+	if (has_mdadm_defaults)
 		return error_refuse(err, "no-route",
 				    "component size %" PRIu64 "K is not a multiple of %" PRIu64 "K",
 				    BYTES(now) / KIB, BYTES(alignment) / KIB);

@@ -7,7 +7,14 @@
 #define GROW_SIZE_MAX UINT64_MAX
 
 /* What is zero or NULL stays as it is, or follows from the rest. */
+/* How what a request leaves open is settled, and by which option a refusal says to go on. */
+enum grow_defaults {
+	GROW_DEFAULTS_NATIVE,
+	GROW_DEFAULTS_MDADM,
+};
+
 struct grow_request {
+	enum grow_defaults defaults;
 	enum level level; /* or LEVEL_UNKNOWN */
 	uint32_t disks;
 	const char *layout; /* also "preserve" and "normalise" */
@@ -30,10 +37,10 @@ struct grow_request {
 	bool despite_initramfs; /* a root array may not start until its reshape has ended */
 	bool despite_mdadm;     /* mdadm may resume its reshape unsafely */
 	bool truncate;          /* what cannot be measured may be cut */
+	bool cuts_unrecognised; /* only contents that are recognised block a shrink */
+	bool needs_size_tried;  /* a shrink needs the array size to be set first */
+	bool refuses_to_queue;  /* behind a sync, or to join a grow */
 };
 
-/* With overwrite.like_mdadm, what is left open is settled as mdadm does. */
 int goal_from(const struct grow_request *request, const struct grow_point *point, struct goal *goal,
 	      struct error *err);
-/* "raid5 of 4 disks, 512 KiB chunks, left-symmetric". */
-struct strbuf shape_words(const struct shape *shape);

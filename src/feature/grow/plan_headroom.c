@@ -11,21 +11,18 @@
 /* Each checkpoint flushes every member. With this much between two, that costs little. */
 #define AMPLE_SHIFT SECTORS(64 * MIB)
 
-const struct device *member_facts_device(const struct member_facts *members_facts,
-					 const struct member *member)
+const struct device *member_facts_device(const struct member_facts *members, const struct member *member)
 {
-	list_each (device, members_facts->members)
-		if (disk_same(&device->disk, &member->disk) &&
-		    device_super(device, &members_facts->array->uuid))
+	list_each (device, members->members)
+		if (disk_same(&device->disk, &member->disk) && device_super(device, &members->array->uuid))
 			return device;
 	return NULL;
 }
 
-struct super member_facts_super(const struct member_facts *members_facts, const struct member *member)
+struct super member_facts_super(const struct member_facts *members, const struct member *member)
 {
-	const struct device *device = member_facts_device(members_facts, member);
-	struct super super =
-		device ? device_super(device, &members_facts->array->uuid)->super : *members_facts->peer;
+	const struct device *device = member_facts_device(members, member);
+	struct super super = device ? device_super(device, &members->array->uuid)->super : *members->peer;
 
 	super.super_offset = device ? super.super_offset : 0;
 	super.data_offset = super.new_data_offset = member->data_offset;
@@ -102,13 +99,13 @@ static void take_in(struct grow_point *point, const struct super *super, uint64_
 			most >= point->used_sectors + MAX(point->shape.chunk_sectors, SECTORS(64 * KIB));
 }
 
-static int take_in_member(const struct member_facts *members_facts, const struct member *member,
+static int take_in_member(const struct member_facts *members, const struct member *member,
 			  struct grow_point *point, struct error *err)
 {
-	const struct super super = member_facts_super(members_facts, member);
+	const struct super super = member_facts_super(members, member);
 
 	/* A superblock at the end of a device that has grown is not found there. */
-	if (!member_facts_device(members_facts, member) && point->version > SUPER_1_0)
+	if (!member_facts_device(members, member) && point->version > SUPER_1_0)
 		return with_hint(error_refuse(err, "unreadable", "the superblock of %s cannot be read",
 					      disk_label(&member->disk).text),
 				 err, "Replace that member first.");
@@ -126,10 +123,10 @@ static uint64_t used_sectors_of(const struct array *array)
 	return round_down(array->members.items[0].data_sectors, array->shape.chunk_sectors);
 }
 
-int grow_point_of(const struct member_facts *members_facts, struct grow_point *point, struct error *err)
+int grow_point_of(const struct member_facts *members, struct grow_point *point, struct error *err)
 {
-	const struct array *array = members_facts->array;
-	struct super peer = *members_facts->peer, joined;
+	const struct array *array = members->array;
+	struct super peer = *members->peer, joined;
 
 	*point = (struct grow_point){
 		.shape = array->shape,
@@ -141,9 +138,9 @@ int grow_point_of(const struct member_facts *members_facts, struct grow_point *p
 		.tail_room = UINT64_MAX,
 		.growth = UINT64_MAX,
 		.unsynced = array->needs_resync || array_count(array, MEMBER_REBUILDING),
-		.has_backup_place = members_facts->has_backup_place,
+		.has_backup_place = members->has_backup_place,
 		.spares = (uint32_t)array_count(array, MEMBER_SPARE),
-		.waiting = (uint32_t)members_facts->waiting->count,
+		.waiting = (uint32_t)members->waiting->count,
 	};
 	list_each (member, &array->members) {
 		if (!member_has_data_area(member))
@@ -151,10 +148,10 @@ int grow_point_of(const struct member_facts *members_facts, struct grow_point *p
 		if (member->slot != NO_SLOT && member->slot < MAX_MEMBERS)
 			point->filled[member->slot] = true;
 		point->unsynced |= member->wants_replacement && point->spares;
-		TRY(take_in_member(members_facts, member, point, err));
+		TRY(take_in_member(members, member, point, err));
 	}
 	peer.used_sectors = array->shape.level == LEVEL_LINEAR ? 0 : point->used_sectors;
-	list_each (device, members_facts->waiting) {
+	list_each (device, members->waiting) {
 		if (geometry_join(&peer, device->disk.sectors, &joined, err) < 0)
 			return error_prefix(err, "%s", disk_label(&device->disk).text);
 		take_in(point, &joined, device->disk.sectors);

@@ -14,16 +14,15 @@ struct member_facts {
 };
 
 /* NULL if it could not be read. */
-const struct device *member_facts_device(const struct member_facts *members_facts,
-					 const struct member *member);
+const struct device *member_facts_device(const struct member_facts *members, const struct member *member);
 /* The member's superblock, with the kernel's idea of its data area. One that was not found has no place. */
-struct super member_facts_super(const struct member_facts *members_facts, const struct member *member);
+struct super member_facts_super(const struct member_facts *members, const struct member *member);
 /* In sync, rebuilding or spare. */
 bool member_has_data_area(const struct member *member);
 /* The size to give the kernel for a member, so that it may use all that the device has. */
 uint64_t headroom_of_member(const struct super *super, uint64_t device_sectors);
 /* Refuses a waiting device that is too small. */
-int grow_point_of(const struct member_facts *members_facts, struct grow_point *point, struct error *err);
+int grow_point_of(const struct member_facts *members, struct grow_point *point, struct error *err);
 
 /* What the used size must be a multiple of, for a change between the shapes. */
 uint64_t headroom_alignment(const struct shape *from, const struct shape *to);

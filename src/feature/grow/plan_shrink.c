@@ -5,9 +5,9 @@
 
 enum cut_rule cut_rule_of(const struct grow_request *request)
 {
-	return request->truncate               ? CUT_UNMEASURED
-	       : request->overwrite.like_mdadm ? CUT_UNRECOGNISED
-					       : CUT_NOTHING;
+	return request->truncate            ? CUT_UNMEASURED
+	       : request->cuts_unrecognised ? CUT_UNRECOGNISED
+					    : CUT_NOTHING;
 }
 
 static bool is_ext(const char *type)
@@ -109,4 +109,22 @@ int check_fits(const struct array_contents *contents, const struct array *array,
 			"--truncate.",
 			array->device);
 	return was_tried ? 0 : check_contents_fit(contents, sectors, rule, array->device, err);
+}
+
+void plan_refit_gpt(const struct device *array, uint64_t sectors, const struct table_copy *table,
+		    struct plan *plan)
+{
+	plan_begin(plan, "grow", "Rewrite the GPT of %s for %s", array->disk.path,
+		   size_text(BYTES(sectors)).text);
+	list_each (piece, &table->pieces)
+		plan_write(plan, array, piece->offset_bytes, piece->bytes, piece->length);
+	plan->targets.items[plan_target(plan, array)].shared = true;
+}
+
+void plan_array_size(const struct array *array, uint64_t sectors, struct plan *plan)
+{
+	plan_about(plan, array);
+	plan_begin(plan, "grow", "Set the size of %s", array->device);
+	plan_attribute(plan, "array_size", "%s",
+		       sectors == GROW_SIZE_MAX ? "default" : strbuf("%" PRIu64, BYTES(sectors) / KIB).text);
 }

@@ -3,7 +3,6 @@
 #include "base/units.h"
 #include "grow/plan.h"
 #include "plan/metadata.h"
-#include "tune/model.h"
 
 static void set_member(struct plan *plan, const struct member *member, const char *attribute, uint64_t value)
 {
@@ -29,7 +28,7 @@ bool stage_drops_member(const struct grow_point *point, const struct stage *stag
 /* Spares go first, or they would start to rebuild. */
 static void drop_members(const struct stage *stage, const struct stage_facts *facts, struct plan *plan)
 {
-	const struct array *array = facts->members_facts->array;
+	const struct array *array = facts->members->array;
 
 	list_each (member, &array->members)
 		if (member->slot == NO_SLOT &&
@@ -43,7 +42,7 @@ static void drop_members(const struct stage *stage, const struct stage_facts *fa
 
 static void change_level(const struct stage *stage, const struct stage_facts *facts, struct plan *plan)
 {
-	const struct array *array = facts->members_facts->array;
+	const struct array *array = facts->members->array;
 	const enum level level = stage->reshape.to.level;
 
 	freeze(array, plan);
@@ -79,15 +78,15 @@ static void enlarge_stripe_cache(const struct reshape *reshape, const struct sta
 {
 	const uint64_t needed = stripes_for_reshape(reshape_unit(reshape));
 
-	if (level_has_parity(reshape->to.level) && needed > MAX(facts->members_facts->stripe_cache, 1))
+	if (level_has_parity(reshape->to.level) && needed > MAX(facts->members->stripe_cache, 1))
 		plan_attribute(plan, "stripe_cache_size", "%" PRIu64, MAX(needed, DEFAULT_STRIPES));
 }
 
 /* Tells the kernel of space on a device that it does not yet count as the member's. */
-static void claim_space(const struct member_facts *members_facts, uint64_t needed, struct plan *plan)
+static void claim_space(const struct member_facts *members, uint64_t needed, struct plan *plan)
 {
-	list_each (member, &members_facts->array->members) {
-		const struct super super = member_facts_super(members_facts, member);
+	list_each (member, &members->array->members) {
+		const struct super super = member_facts_super(members, member);
 
 		if (member_has_data_area(member) && member->data_sectors < needed)
 			set_member(plan, member, "size",
@@ -97,7 +96,7 @@ static void claim_space(const struct member_facts *members_facts, uint64_t neede
 
 static void resize(const struct stage *stage, const struct stage_facts *facts, struct plan *plan)
 {
-	const struct array *array = facts->members_facts->array;
+	const struct array *array = facts->members->array;
 	const uint64_t sectors = stage->reshape.used_sectors;
 
 	freeze(array, plan);
@@ -105,7 +104,7 @@ static void resize(const struct stage *stage, const struct stage_facts *facts, s
 	list_each (member, &array->members)
 		if (member_is_out(member))
 			plan_detach(plan, member);
-	claim_space(facts->members_facts, sectors, plan);
+	claim_space(facts->members, sectors, plan);
 	plan_attribute(plan, "array_size", "default");
 	plan_attribute(plan, "component_size", "%" PRIu64, BYTES(sectors) / KIB);
 	if (facts->goal->assume_clean && sectors > array->used_sectors)
@@ -126,7 +125,7 @@ static void slot_spares(const struct reshape *reshape, const struct array *array
 
 static void reshape(const struct stage *stage, const struct stage_facts *facts, struct plan *plan)
 {
-	const struct array *array = facts->members_facts->array;
+	const struct array *array = facts->members->array;
 	const struct reshape *reshape = &stage->reshape;
 	const uint64_t sectors = shape_array_sectors(&reshape->to, reshape->used_sectors);
 
@@ -138,7 +137,7 @@ static void reshape(const struct stage *stage, const struct stage_facts *facts, 
 		plan_attribute(plan, "array_size", "default");
 	if (array->version != SUPER_0_90) {
 		if (reshape->backwards && reshape->shift)
-			claim_space(facts->members_facts, reshape->used_sectors + reshape->shift, plan);
+			claim_space(facts->members, reshape->used_sectors + reshape->shift, plan);
 		plan_attribute(plan, "reshape_direction", reshape->backwards ? "backwards" : "forwards");
 		list_each (member, &array->members)
 			if (member_has_data_area(member))
@@ -178,15 +177,15 @@ void plan_unstage(const struct stage *stage, const struct array *array, struct p
 
 static int append(const struct stage_facts *facts, struct plan *plan, struct error *err)
 {
-	const struct device *device = facts->members_facts->waiting->items;
+	const struct device *device = facts->members->waiting->items;
 	const uint32_t slot = facts->point->shape.disks;
 	const struct overwrite agreed = { .wipe = true };
-	struct super peer = *facts->members_facts->peer, super;
+	struct super peer = *facts->members->peer, super;
 
 	TRY(super_check_editable(&peer, err));
 	peer.used_sectors = 0;
 	TRY(geometry_join(&peer, device->disk.sectors, &super, err));
-	super.used_sectors = facts->members_facts->peer->used_sectors;
+	super.used_sectors = facts->members->peer->used_sectors;
 	super.events = peer.events;
 	super.number = slot;
 	super.device_uuid = super.version == SUPER_0_90 ? (struct uuid){ 0 } : facts->random;
@@ -204,7 +203,7 @@ static int append(const struct stage_facts *facts, struct plan *plan, struct err
 int plan_stage(const struct stage *stage, const struct stage_facts *facts, struct plan *plan,
 	       struct error *err)
 {
-	const struct array *array = facts->members_facts->array;
+	const struct array *array = facts->members->array;
 
 	plan_about(plan, array);
 	plan_begin(plan, "grow", "%s: %s", printable(array->name).text, stage_text(stage).text);
@@ -234,6 +233,7 @@ int plan_stage(const struct stage *stage, const struct stage_facts *facts, struc
 		return 0;
 	case STAGE_RESHAPE:
 		reshape(stage, facts, plan);
+		plan_add(plan, STEP_RESHAPE);
 		return 0;
 	default:
 		return 0;

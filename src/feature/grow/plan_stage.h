@@ -5,7 +5,7 @@
 #include "plan/plan.h"
 
 struct stage_facts {
-	const struct member_facts *members_facts;
+	const struct member_facts *members;
 	const struct grow_point *point;
 	const struct goal *goal;
 	struct uuid random;
@@ -13,8 +13,8 @@ struct stage_facts {
 
 /*
  * Not for the stages that add or retire devices, nor for turning a journal on: those are operations of their
- * own. A stage may leave the array frozen, so that no rebuild starts before the next. A reshape is only
- * staged, with the limit up to which it is safe: md_start_reshape() starts it.
+ * own. A stage may leave the array frozen, so that no rebuild starts before the next. A reshape starts
+ * with the limit up to which it is safe.
  */
 int plan_stage(const struct stage *stage, const struct stage_facts *facts, struct plan *plan,
 	       struct error *err);

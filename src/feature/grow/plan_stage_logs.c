@@ -16,13 +16,13 @@ struct gap {
 };
 
 /* What is free on every member: next to the superblock, and on the far side of the bad-block log. */
-static void find_gaps(const struct member_facts *members_facts, struct gap *near, struct gap *far)
+static void find_gaps(const struct member_facts *members, struct gap *near, struct gap *far)
 {
-	const bool is_at_end = members_facts->array->version == SUPER_1_0;
+	const bool is_at_end = members->array->version == SUPER_1_0;
 
 	*near = *far = is_at_end ? (struct gap){ INT16_MIN, 0 } : (struct gap){ BLOCK, INT16_MAX };
-	list_each (member, &members_facts->array->members) {
-		const struct super super = member_facts_super(members_facts, member);
+	list_each (member, &members->array->members) {
+		const struct super super = member_facts_super(members, member);
 		const int64_t log = super.bad_log_offset, log_end = log + MAX(super.bad_log_sectors, BLOCK);
 		const int64_t data = (int64_t)(super.data_offset - super.super_offset);
 
@@ -43,12 +43,12 @@ static void find_gaps(const struct member_facts *members_facts, struct gap *near
 }
 
 /* The gap next to the superblock is where mdadm has it, and takes no room from a reshape. */
-static int find_place(const struct member_facts *members_facts, int64_t least, int64_t most,
-		      struct gap *place, struct error *err)
+static int find_place(const struct member_facts *members, int64_t least, int64_t most, struct gap *place,
+		      struct error *err)
 {
 	struct gap near, far;
 
-	find_gaps(members_facts, &near, &far);
+	find_gaps(members, &near, &far);
 	*place = near.end - near.start >= least ? near : far;
 	if (place->end - place->start < least)
 		return error_refuse(err, code_name(CODE_NO_ROOM),
@@ -60,20 +60,18 @@ static int find_place(const struct member_facts *members_facts, int64_t least, i
 	return 0;
 }
 
-static int write_beside_super(const struct member_facts *members_facts, const struct member *member,
-			      int64_t offset, const void *data, size_t length, struct plan *plan,
-			      struct error *err)
+static int write_beside_super(const struct member_facts *members, const struct member *member, int64_t offset,
+			      const void *data, size_t length, struct plan *plan, struct error *err)
 {
-	const struct device *device = member_facts_device(members_facts, member);
+	const struct device *device = member_facts_device(members, member);
 
 	if (!device)
 		return with_hint(error_refuse(err, "unreadable",
 					      "the superblock of %s is not where it belongs",
 					      disk_label(&member->disk).text),
 				 err, "If the device has grown, use the new space first: --size max");
-	plan_write(plan, device,
-		   BYTES(member_facts_super(members_facts, member).super_offset + (uint64_t)offset), data,
-		   length);
+	plan_write(plan, device, BYTES(member_facts_super(members, member).super_offset + (uint64_t)offset),
+		   data, length);
 	plan->targets.items[plan_target(plan, device)].shared = true;
 	return 0;
 }
@@ -82,12 +80,12 @@ static int design_bitmap(const struct stage_facts *facts, struct gap *place, str
 			 struct error *err)
 {
 	const struct bitmap_request *request = &facts->goal->bitmap;
-	struct super super = *facts->members_facts->peer;
+	struct super super = *facts->members->peer;
 	const uint32_t wanted =
 		bitmap_sectors_within(&super.shape, super.used_sectors, request->chunk_bytes, LARGEST_BITMAP);
 
-	if (find_place(facts->members_facts, wanted, LARGEST_BITMAP, place, err) < 0)
-		TRY(find_place(facts->members_facts, BLOCK, LARGEST_BITMAP, place, err));
+	if (find_place(facts->members, wanted, LARGEST_BITMAP, place, err) < 0)
+		TRY(find_place(facts->members, BLOCK, LARGEST_BITMAP, place, err));
 	/* The designer takes the bad-block log for the end of the room. */
 	super.features |= FEATURE_BITMAP;
 	super.bitmap_offset = (int32_t)place->start;
@@ -107,33 +105,31 @@ static int bitmap_on(const struct stage_facts *facts, struct plan *plan, struct 
 
 	/* All dirty, as it knows nothing of what an absent member has missed. */
 	bitmap_build(&header, true, area);
-	list_each (member, &facts->members_facts->array->members)
+	list_each (member, &facts->members->array->members)
 		if (member_has_data_area(member))
-			TRY(write_beside_super(facts->members_facts, member, place.start, area, length, plan,
-					       err));
+			TRY(write_beside_super(facts->members, member, place.start, area, length, plan, err));
 	plan_attribute(plan, "bitmap/location", "%+" PRId64, place.start);
 	return 0;
 }
 
 static int ppl_on(const struct stage_facts *facts, struct plan *plan, struct error *err)
 {
-	const struct member_facts *members_facts = facts->members_facts;
+	const struct member_facts *members = facts->members;
 	struct gap place;
 
-	if (find_place(members_facts, PPL_SECTORS, PPL_SECTORS, &place, err) < 0)
-		TRY(find_place(members_facts, SMALLEST_PPL, PPL_SECTORS, &place, err));
+	if (find_place(members, PPL_SECTORS, PPL_SECTORS, &place, err) < 0)
+		TRY(find_place(members, SMALLEST_PPL, PPL_SECTORS, &place, err));
 
 	const size_t length = (size_t)BYTES((uint64_t)(place.end - place.start));
 	AUTO_FREE uint8_t *area = xalloc(1, length);
 
-	ppl_build_empty(members_facts->peer, area);
-	list_each (member, &members_facts->array->members) {
+	ppl_build_empty(members->peer, area);
+	list_each (member, &members->array->members) {
 		if (!member_has_data_area(member))
 			continue;
-		TRY(write_beside_super(members_facts, member, place.start, area, length, plan, err));
+		TRY(write_beside_super(members, member, place.start, area, length, plan, err));
 		plan_attribute(plan, strbuf("dev-%s/ppl_sector", member->disk.name).text, "%" PRIu64,
-			       member_facts_super(members_facts, member).super_offset +
-				       (uint64_t)place.start);
+			       member_facts_super(members, member).super_offset + (uint64_t)place.start);
 		plan_attribute(plan, strbuf("dev-%s/ppl_size", member->disk.name).text, "%" PRId64,
 			       place.end - place.start);
 	}
@@ -144,8 +140,8 @@ static int ppl_on(const struct stage_facts *facts, struct plan *plan, struct err
 int plan_log_on(enum consistency consistency, const struct stage_facts *facts, struct plan *plan,
 		struct error *err)
 {
-	TRY(super_check_editable(facts->members_facts->peer, err));
-	if (facts->members_facts->array->frozen)
+	TRY(super_check_editable(facts->members->peer, err));
+	if (facts->members->array->frozen)
 		plan_attribute(plan, "sync_action", "idle");
 	return consistency == CONSISTENCY_PPL ? ppl_on(facts, plan, err) : bitmap_on(facts, plan, err);
 }

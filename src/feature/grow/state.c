@@ -1,27 +1,7 @@
 #include "grow/state.h"
 
-#include "os/clock.h"
-#include "os/file.h"
 #include "state/document.h"
 #include "state/intent.h"
-
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#define JOB_VERSION 1
-#define JOBS "grow"
-#define LOCKS "growing"
-#define BACKUPS "reshape"
-
-struct strbuf grow_key(const struct uuid *array)
-{
-	struct strbuf key = { 0 };
-
-	for (size_t i = 0; i < sizeof(array->bytes); i++)
-		snprintf(key.text + 2 * i, 3, "%02x", array->bytes[i]);
-	return key;
-}
 
 static void store_shape(json_object *object, const struct shape *shape)
 {
@@ -80,7 +60,7 @@ static json_object *add_object(json_object *document, const char *key)
 
 int grow_job_store(const struct grow_job *job, struct stored *where, struct error *err)
 {
-	AUTO(json_free) json_object *document = document_new(JOB_VERSION);
+	AUTO(json_free) json_object *document = document_new(GROW_RECORD_VERSION);
 
 	document_set_uuid(document, "array", &job->array);
 	store_goal(add_object(document, "goal"), &job->goal);
@@ -94,14 +74,14 @@ int grow_job_store(const struct grow_job *job, struct stored *where, struct erro
 	json_set_raw(document, "backup_path", job->backup_path.text);
 	list_each (path, &job->set_aside)
 		json_set_raw(json_add_item(document, "set_aside"), "path", *path);
-	return document_store(JOBS, grow_key(&job->array).text, document, where, err);
+	return document_store(GROW_RECORDS, job_key(&job->array).text, document, where, err);
 }
 
 int grow_job_read(const struct uuid *array, struct grow_job *job, struct error *err)
 {
 	AUTO(json_free) json_object *document = NULL;
 
-	TRY(document_read(JOBS, grow_key(array).text, JOB_VERSION, &document, err));
+	TRY(document_read(GROW_RECORDS, job_key(array).text, GROW_RECORD_VERSION, &document, err));
 	*job = (struct grow_job){
 		.array = *array,
 		.cut_rule = json_flag_at(document, "cuts_unmeasured")     ? CUT_UNMEASURED
@@ -121,125 +101,13 @@ int grow_job_read(const struct uuid *array, struct grow_job *job, struct error *
 	return 0;
 }
 
-bool grow_job_exists(const struct uuid *array)
-{
-	AUTO(grow_job_free) struct grow_job job = { 0 };
-
-	return grow_job_read(array, &job, &(struct error){ 0 }) == 0;
-}
-
 int grow_job_remove(const struct uuid *array, struct error *err)
 {
 	intent_end_grow(array, true);
-	return state_remove(JOBS, grow_key(array).text, err);
+	return state_remove(GROW_RECORDS, job_key(array).text, err);
 }
 
 void grow_job_free(struct grow_job *job)
 {
 	strings_free(&job->set_aside);
-}
-
-string_list grow_keys(void)
-{
-	AUTO_FREE char *locks = state_dir_path(STATE_RUNTIME, LOCKS);
-	string_list keys = { 0 };
-	struct error ignored;
-
-	state_list(JOBS, &keys, &ignored);
-	directory_list(locks, &keys, &ignored);
-	return keys;
-}
-
-static char *lock_path(const struct uuid *array, const char *suffix)
-{
-	return state_dir_path(STATE_RUNTIME, strbuf(LOCKS "/%s%s", grow_key(array).text, suffix).text);
-}
-
-/* It holds the holder's process ID on one line, and then the problem. */
-struct job_lock job_lock_read(const struct uuid *array)
-{
-	AUTO_FREE char *path = lock_path(array, "");
-	AUTO_FREE char *link = lock_path(array, ".backup");
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	struct flock record_lock = { .l_type = F_WRLCK };
-	struct job_lock lock = { .exists = fd >= 0 };
-	struct strbuf content = { 0 };
-	char *rest;
-
-	if (fd < 0 || read(fd, content.text, sizeof(content.text) - 1) < 0)
-		return lock;
-	lock.is_held = fcntl(fd, F_OFD_GETLK, &record_lock) == 0 && record_lock.l_type != F_UNLCK;
-	lock.holder = (pid_t)strtol(content.text, &rest, 10);
-	lock.problem = strbuf("%s", string_trim(rest));
-	if (readlink(link, lock.backup_path.text, sizeof(lock.backup_path.text) - 1) < 0)
-		lock.backup_path.text[0] = '\0';
-	return lock;
-}
-
-static int open_lock(const struct uuid *array, struct error *err)
-{
-	AUTO_FREE char *path = lock_path(array, "");
-
-	TRY(state_dir_make(STATE_RUNTIME, LOCKS, err));
-
-	const int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-
-	return fd < 0 ? error_errno(err, errno, "cannot open %s", path) : fd;
-}
-
-void job_lock_note_problem(int lock, const char *problem)
-{
-	const struct strbuf content = strbuf("%d\n%s", (int)getpid(), problem);
-
-	if (write_at(lock, content.text, strlen(content.text), 0) == 0 &&
-	    ftruncate(lock, (off_t)strlen(content.text)) < 0)
-		return;
-}
-
-int job_lock_take(const struct uuid *array, uint64_t timeout_ms, struct error *err)
-{
-	struct backoff backoff = backoff_for(timeout_ms);
-
-	do {
-		AUTO_CLOSE int fd = open_lock(array, err);
-		const struct flock record_lock = { .l_type = F_WRLCK };
-		struct stat status;
-
-		TRY(fd);
-		/* The last holder may have removed the file between our open and our lock. */
-		if (fcntl(fd, F_OFD_SETLK, &record_lock) == 0 && fstat(fd, &status) == 0 && status.st_nlink) {
-			job_lock_note_problem(fd, "");
-			return take_fd(&fd);
-		}
-	} while (backoff_wait(&backoff));
-	return error_busy(err, "another process is carrying out a grow of this array");
-}
-
-int job_lock_note_backup(const struct uuid *array, const char *path, struct error *err)
-{
-	AUTO_FREE char *link = lock_path(array, ".backup");
-	AUTO_CLOSE int fd = open_lock(array, err);
-
-	TRY(fd);
-	if (!path[0])
-		return 0;
-	unlink(link);
-	return symlink(path, link) < 0 ? error_errno(err, errno, "cannot make %s", link) : 0;
-}
-
-void job_lock_remove(const struct uuid *array)
-{
-	AUTO_FREE char *path = lock_path(array, "");
-	AUTO_FREE char *link = lock_path(array, ".backup");
-
-	unlink(link);
-	unlink(path);
-}
-
-struct strbuf grow_usual_backup(const struct uuid *array)
-{
-	AUTO_FREE char *path =
-		state_dir_path(STATE_PERSISTENT, strbuf(BACKUPS "/%s.backup", grow_key(array).text).text);
-
-	return strbuf("%s", path);
 }

@@ -1,7 +1,7 @@
-/* What a grow remembers: the end that it is making for, which lasts, and who is carrying it, which does not.
- */
+/* The record of a grow: the shape that it is making for, and how it may get there. */
 #pragma once
 
+#include "engine/job.h"
 #include "grow/plan.h"
 #include "state/paths.h"
 
@@ -23,30 +23,4 @@ int grow_job_store(const struct grow_job *job, struct stored *where, struct erro
 /* -ENOENT if the array has none. */
 int grow_job_read(const struct uuid *array, struct grow_job *job, struct error *err);
 int grow_job_remove(const struct uuid *array, struct error *err);
-bool grow_job_exists(const struct uuid *array);
 void grow_job_free(struct grow_job *job);
-/* The arrays that have a job or a post, as grow_key() names them. */
-string_list grow_keys(void);
-/* The UUID as 32 digits, for the names of files and units. */
-struct strbuf grow_key(const struct uuid *array);
-
-/* The post is a file in /run, locked by the process that carries an array's grow. */
-struct job_lock {
-	bool exists; /* the reshape is ours to pace */
-	bool is_held;
-	pid_t holder;
-	struct strbuf problem;     /* that stopped the last holder */
-	struct strbuf backup_path; /* as found at assembly */
-};
-
-struct job_lock job_lock_read(const struct uuid *array);
-/* Gives a descriptor that holds it, and forgets the last problem. Error code "busy". */
-int job_lock_take(const struct uuid *array, uint64_t timeout_ms, struct error *err);
-void job_lock_note_problem(int lock, const char *problem);
-/* Makes the post, if need be. The path may be empty. */
-int job_lock_note_backup(const struct uuid *array, const char *path, struct error *err);
-/* For its holder, when nothing is left to do. */
-void job_lock_remove(const struct uuid *array);
-
-/* Where the backup of a reshape goes unless the admin names a file. */
-struct strbuf grow_usual_backup(const struct uuid *array);

@@ -1,4 +1,4 @@
-#include "grow/sys_users.h"
+#include "grow/sys.h"
 
 #include "base/units.h"
 #include "block/disk.h"

@@ -25,7 +25,7 @@ static void stopped_free(struct stopped *stopped)
 	devices_free(&stopped->devices);
 }
 
-static bool goes_by(const struct found_array *found_array, const char *word)
+static bool is_meant(const struct found_array *found_array, const char *word)
 {
 	const char *name = after_prefix(word, "/dev/md/") ?: word;
 	struct uuid uuid;
@@ -48,7 +48,7 @@ static int find_stopped(struct context *context, const char *word, struct stoppe
 	const struct found_array *found = NULL;
 
 	list_each (found_array, &found_arrays) {
-		if (!*word || !goes_by(found_array, word))
+		if (!*word || !is_meant(found_array, word))
 			continue;
 		if (found)
 			return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS),

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/context.h"
-#include "heal/op_hits.h"
+#include "heal/sys_hits.h"
 
 /* The array with its members' lists, whether it runs or is stopped; and what they make unreadable. */
 int op_bad_blocks(struct context *context, const char *word, struct array *array, struct hits *lost,

@@ -3,6 +3,8 @@
 #include "base/units.h"
 #include "block/probe.h"
 #include "engine/gather.h"
+#include "engine/hooks.h"
+#include "heal/plan.h"
 #include "heal/state.h"
 #include "scrub/model_inspection.h"
 #include "scrub/op_record.h"
@@ -12,7 +14,6 @@
 #include <unistd.h>
 
 /* A plan names this many files; locate has them all. */
-#define MOST_NAMED 20
 
 static int take_lock(struct context *context, struct location *location, struct error *err)
 {
@@ -291,6 +292,26 @@ int scrub_inspect(struct context *context, const char *word, const struct locate
 	return 1;
 }
 
+static void locate_findings(struct context *context, const struct array *array,
+			    void (*progress)(void *argument, uint64_t done_sectors, uint64_t total_sectors),
+			    void *argument)
+{
+	const struct locate_request request = { .progress = progress, .argument = argument };
+	struct error err = { 0 };
+	int result;
+
+	/* The monitor may be at it, for as long as the scrub took. */
+	do
+		result = scrub_inspect(context, uuid_text(&array->uuid).text, &request, &err);
+	while (result == -EBUSY);
+	if (result < 0)
+		context_notice(context, "not-located",
+			       strbuf("mdkeep scrub locate %s", array_word(array).text).text,
+			       "The mismatches were not located: %s.", err.message);
+}
+
+ARRAY_HOOKS(.after_scrub = locate_findings);
+
 /* Only the kernel's log tells which of the reads that md counted it could not correct. */
 static void note_failed_reads(struct context *context, struct array *array)
 {
@@ -323,30 +344,12 @@ void scrub_settle(struct context *context, struct array *array)
 	scrub_recall(array, true);
 }
 
-static void plan_accept(const struct array *array, const struct hits *hits, struct plan *plan)
+static int forget_doubts(UNUSED struct context *context, UNUSED const struct step *step, void *array,
+			 struct error *err)
 {
-	AUTO(strings_free) string_list words = { 0 };
-	const struct strbuf size = size_text(BYTES(extents_sectors(&hits->extents)));
-
-	plan_begin(plan, "accept", "Accept the doubtful data of %s", printable(array->name).text);
-	step_describe(plan_add(plan, STEP_RECORD), "Strike %s of doubtful data from the scrub record",
-		      size.text);
-	plan_raise_risk(plan, RISK_DATA);
-	finding_add(
-		&plan->warnings, "doubtful-data", NULL,
-		"%s of data may be wrong, and no scrub can tell. This changes none of it, and mdkeep will "
-		"not warn of it again: check what lies there, or restore it from a backup.",
-		size.text);
-	list_each (owner, &hits->owners)
-		owner_describe(owner, &words);
-	for (size_t i = 0; i < MIN(words.count, MOST_NAMED); i++)
-		finding_add(&plan->notes, "hit", NULL, "In doubt: %s", printable(words.items[i]).text);
-	if (words.count > MOST_NAMED)
-		finding_add(&plan->notes, "more-hits",
-			    strbuf("mdkeep scrub locate %s", array_word(array).text).text,
-			    "There are %zu more.", words.count - MOST_NAMED);
-	list_each (notice, &hits->notices)
-		finding_add_copy(&plan->notes, notice);
+	TRY(scrub_forget_doubts(array, err));
+	monitor_wake();
+	return 0;
 }
 
 int op_accept(struct context *context, const char *word, struct error *err)
@@ -363,24 +366,17 @@ int op_accept(struct context *context, const char *word, struct error *err)
 					      printable(array->name).text),
 				 err, "See where, and what can be done: mdkeep scrub locate %s",
 				 array_word(array).text);
-	if (!array->damage.doubtful_sectors) {
-		plan_begin(&plan, "accept", "No data of %s is in doubt", printable(array->name).text);
-		context_show(context, &plan);
-		return 0;
-	}
-	TRY(take_lock(context, &location, err));
+	if (array->damage.doubtful_sectors)
+		TRY(take_lock(context, &location, err));
 
 	AUTO(extents_free) extent_list doubtful = scrub_doubtful(array);
+	AUTO(strings_free) string_list owners = { 0 };
 
 	location.doubtful = hits_find_older(array, &doubtful, OWNERS_FILES, array->damage.doubted);
-	plan_about(&plan, array);
-	plan_accept(array, &location.doubtful, &plan);
-	context_show(context, &plan);
-	if (context->dry_run)
-		return 0;
-	TRY(context_ask(context, &plan, err));
-	TRY(scrub_forget_doubts(array, err));
-	monitor_wake();
-	context_done(context, &plan, 0);
-	return 0;
+	list_each (owner, &location.doubtful.owners)
+		owner_describe(owner, &owners);
+	plan_accept(array, extents_sectors(&doubtful), &owners, &plan);
+	list_each (notice, &location.doubtful.notices)
+		finding_add_copy(&plan.notes, notice);
+	return context_run_with(context, &plan, forget_doubts, array, err);
 }

@@ -1,7 +1,7 @@
 /* Finding mismatches by reading the members. Nothing here writes to them. */
 #pragma once
 
-#include "heal/op_hits.h"
+#include "heal/sys_hits.h"
 #include "model/smart.h"
 #include "scrub/model_mismatch.h"
 #include "scrub/op.h"

@@ -5,6 +5,7 @@
 #include "verdict/damage.h"
 
 #define HEAL "heal"
+#define MOST_NAMED 20
 #define UNHEAL "undo-heal"
 
 int heal_check_array(const struct array *array, bool writes_behind, struct error *err)
@@ -306,4 +307,29 @@ int plan_unheal_finish(struct plan *plan, const struct array *array, const struc
 	finding_add(&plan->warnings, "unheal", NULL,
 		    "These blocks get back bytes that the other members may not agree with.");
 	return 0;
+}
+
+void plan_accept(const struct array *array, uint64_t sectors, const string_list *owners, struct plan *plan)
+{
+	const struct strbuf size = size_text(BYTES(sectors));
+
+	plan_about(plan, array);
+	plan_begin(plan, "accept", sectors ? "Accept the doubtful data of %s" : "No data of %s is in doubt",
+		   printable(array->name).text);
+	if (!sectors)
+		return;
+	step_describe(plan_action(plan, "record"), "Strike %s of doubtful data from the scrub record",
+		      size.text);
+	plan_raise_risk(plan, RISK_DATA);
+	finding_add(
+		&plan->warnings, "doubtful-data", NULL,
+		"%s of data may be wrong, and no scrub can tell. This changes none of it, and mdkeep will "
+		"not warn of it again: check what lies there, or restore it from a backup.",
+		size.text);
+	for (size_t i = 0; i < MIN(owners->count, MOST_NAMED); i++)
+		finding_add(&plan->notes, "hit", NULL, "In doubt: %s", printable(owners->items[i]).text);
+	if (owners->count > MOST_NAMED)
+		finding_add(&plan->notes, "more-hits",
+			    strbuf("mdkeep scrub locate %s", array_word(array).text).text,
+			    "There are %zu more.", owners->count - MOST_NAMED);
 }

@@ -35,3 +35,5 @@ void plan_unheal_member(struct plan *plan, const struct member *member, const st
 /* Refuses with "data-changed" if there is no step and some block has been overwritten. */
 int plan_unheal_finish(struct plan *plan, const struct array *array, const struct undo_record *record,
 		       struct error *err);
+/* The owners are what lies on the doubtful sectors, in words. */
+void plan_accept(const struct array *array, uint64_t sectors, const string_list *owners, struct plan *plan);

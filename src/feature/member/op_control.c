@@ -1,8 +1,8 @@
 #include "member/op_control.h"
 
 #include "block/disk.h"
+#include "compat/sys.h"
 #include "engine/gather.h"
-#include "md/md_extra.h"
 #include "member/plan_control.h"
 #include "reshape/driver_halt.h"
 

@@ -1,9 +1,24 @@
-#include "member/op_expect.h"
+#include "member/op.h"
 
 #include "engine/gather.h"
 #include "member/plan.h"
 #include "state/intent.h"
 #include "state/monitor.h"
+
+struct record {
+	const struct uuid *array;
+	struct intent intent;
+};
+
+static int store(UNUSED struct context *context, UNUSED const struct step *step, void *argument,
+		 struct error *err)
+{
+	const struct record *record = argument;
+
+	TRY(intent_store(record->array, &record->intent, err));
+	monitor_wake();
+	return 0;
+}
 
 int op_expect(struct context *context, const char *word, uint32_t members, struct error *err)
 {
@@ -16,13 +31,6 @@ int op_expect(struct context *context, const char *word, uint32_t members, struc
 
 	members = members == array_slots(&array) ? 0 : members;
 	TRY(plan_expect(&array, intent.expected_members, members, &plan, err));
-	context_show(context, &plan);
-	if (context->dry_run || !plan.steps.count)
-		return 0;
-	TRY(context_agree(context, &plan, err));
 	intent.expected_members = members;
-	TRY(intent_store(&array.uuid, &intent, err));
-	monitor_wake();
-	context_done(context, &plan, 0);
-	return 0;
+	return context_run_with(context, &plan, store, &(struct record){ &array.uuid, intent }, err);
 }

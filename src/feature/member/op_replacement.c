@@ -1,6 +1,8 @@
 #include "member/op_replacement.h"
 
+#include "engine/execute.h"
 #include "engine/gather.h"
+#include "engine/hooks.h"
 #include "md/md.h"
 #include "member/op.h"
 #include "member/op_swap.h"
@@ -13,7 +15,8 @@
 
 #define START_TIMEOUT_MS 3000
 
-const struct member *replacement_admit(const struct plan *plan, struct array *array)
+/* The disk that a plan has added to a running array starts afresh. Gives it, or NULL. */
+static const struct member *replacement_admit(const struct plan *plan, struct array *array)
 {
 	list_each (step, &plan->steps)
 		list_each (member, &array->members)
@@ -25,12 +28,15 @@ const struct member *replacement_admit(const struct plan *plan, struct array *ar
 	return NULL;
 }
 
-void replacement_record(const struct plan *plan, const struct step *step)
+/* The copy can end at once, and the kernel then shows the old member as failed, so the history must know
+ * first. */
+static void replacement_record(const struct plan *plan, const struct step *step)
 {
 	AUTO(array_free) struct array array = { 0 };
 	struct error ignored;
 
-	if (gather_node(plan->ref.node, &array, &ignored) < 0)
+	if (!step_sets_member_state(step, "want_replacement") ||
+	    gather_node(plan->ref.node, &array, &ignored) < 0)
 		return;
 
 	const struct member *new = replacement_admit(plan, &array);
@@ -54,13 +60,17 @@ static bool is_about_to_begin(const struct array *array)
 	return false;
 }
 
-void replacement_confirm(struct array *array)
+/* Once the kernel has begun a copy, the request is withdrawn. Then no spare takes over if the new disk fails.
+ */
+static void replacement_confirm(const struct plan *done, struct array *array)
 {
 	struct backoff backoff = backoff_for(START_TIMEOUT_MS);
 	AUTO(plan_free) struct plan plan = { 0 };
 	struct error ignored;
 	struct array later;
 
+	replacement_admit(done, array);
+	slot_history_remember(array);
 	while (is_about_to_begin(array) && backoff_wait(&backoff) &&
 	       gather_node(array->node, &later, &ignored) == 0) {
 		array_free(array);
@@ -69,9 +79,10 @@ void replacement_confirm(struct array *array)
 	}
 	/* What fails here is left to the monitor, or to the next add. */
 	plan_drop_requests(array, &plan);
-	list_each (step, &plan.steps)
-		(void)md_set(array->node, step->name, (const char *)step->data);
+	plan_try_attributes(&plan, array->node);
 }
+
+ARRAY_HOOKS(.before_step = replacement_record, .after_plan = replacement_confirm);
 
 /* Keeps a copy from ending between a look at the array and the failing of the new disk. */
 struct freeze {
@@ -81,11 +92,8 @@ struct freeze {
 
 static void freeze_end(struct freeze *freeze)
 {
-	struct strbuf action;
-
-	if (freeze->node[0] && md_get(freeze->node, "sync_action", &action) == 0 &&
-	    streq(action.text, "frozen"))
-		(void)md_set(freeze->node, "sync_action", "idle");
+	if (freeze->node[0])
+		md_thaw(freeze->node);
 	guard_forget(&freeze->guard, freeze->node, "sync_action");
 	guard_end(&freeze->guard);
 }
@@ -101,7 +109,7 @@ static int freeze_begin(struct freeze *freeze, struct array *array, struct error
 	TRY(guard_defer(&freeze->guard, array->node, "sync_action", "idle", err));
 	STRING_SET(freeze->node, array->node);
 
-	const int result = md_set(array->node, "sync_action", "frozen");
+	const int result = md_freeze(array->node);
 
 	if (result < 0)
 		return error_errno(err, result, "cannot pause the copy in %s", printable(array->name).text);

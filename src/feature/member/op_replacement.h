@@ -3,19 +3,6 @@
 
 #include "engine/context.h"
 
-/* For the executor: the disk that a plan has added to a running array starts afresh. Gives it, or NULL. */
-const struct member *replacement_admit(const struct plan *plan, struct array *array);
-/*
- * For the executor, before the step that asks for a replacement. The copy can end at once, and the kernel
- * then shows the old member as failed, so the roster must know first.
- */
-void replacement_record(const struct plan *plan, const struct step *step);
-
-/*
- * For the executor, after a change of members. Once the kernel has begun a copy, it withdraws the request:
- * then no spare takes over if the new disk fails, whether or not a monitor runs.
- */
-void replacement_confirm(struct array *array);
 /* Of one member; of all members on a partitioned disk, in all arrays; or with NULL of all in the array. */
 int op_cancel_replacement(struct context *context, const char *word, const char *old, struct error *err);
 bool replacement_needs_tending(const struct array *array);

@@ -158,8 +158,7 @@ int plan_expect(const struct array *array, uint32_t before, uint32_t members, st
 		   name.text, count.text);
 	if (members == before)
 		return 0;
-	step_describe(plan_attribute(plan, "expected_members", "%" PRIu32, members),
-		      "Record that on this machine");
+	step_describe(plan_action(plan, "record"), "Record that on this machine");
 	if (members == 1) {
 		finding_add(&plan->warnings, code_name(CODE_REDUNDANCY), NULL,
 			    "It will count as ok with a single disk, which has no redundancy.");

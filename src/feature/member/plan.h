@@ -21,6 +21,7 @@ struct add_options {
 	enum toggle write_mostly;
 	enum toggle failfast;
 	struct overwrite overwrite;
+	bool is_lenient; /* options that do not apply are no error */
 };
 
 struct add_facts {
@@ -31,6 +32,9 @@ struct add_facts {
 	struct uuid random;
 };
 
+/* The steps that make a device a spare or the journal, with no check of the device or the array. */
+int plan_enlist(const struct add_options *options, const struct add_facts *facts, struct plan *plan,
+		struct error *err);
 /* Note code "re-add" says that the device goes back into its slot. */
 int plan_add_member(const struct add_options *options, const struct add_facts *facts, struct plan *plan,
 		    struct error *err);

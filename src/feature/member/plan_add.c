@@ -119,7 +119,8 @@ static int check_nothing_newer(const struct add_facts *facts, const struct add_o
 
 	if (!is_ahead && !super_ran_apart(super, facts->peer))
 		return 0;
-	if (!options->overwrite.wipe && !options->overwrite.destroy.count && !options->overwrite.like_mdadm)
+	if (!options->overwrite.wipe && !options->overwrite.destroy.count &&
+	    !options->overwrite.allow_overwrite)
 		return with_hint(
 			error_refuse(err, code_name(CODE_SPLIT),
 				     "%s has run apart from %s, and may hold writes that the array lacks",
@@ -195,8 +196,8 @@ static int check_journal_wanted(const struct array *array, struct error *err)
 	return 0;
 }
 
-static int plan_enlist(const struct add_options *options, const struct add_facts *facts, struct plan *plan,
-		       struct error *err)
+int plan_enlist(const struct add_options *options, const struct add_facts *facts, struct plan *plan,
+		struct error *err)
 {
 	const struct device *device = facts->device;
 	const bool is_journal = options->mode == ADD_JOURNAL;
@@ -268,7 +269,7 @@ static int check_newcomer(const struct add_options *options, const struct add_fa
 		device.holder = (struct strbuf){ 0 };
 	TRY(check_apart(options, facts, old, plan, err));
 	if (options->write_mostly == TOGGLE_ON && facts->array->shape.level != LEVEL_RAID1 &&
-	    !options->overwrite.like_mdadm)
+	    !options->is_lenient)
 		return error_usage(err, "write-mostly applies only to raid1");
 	TRY(contents_check(&device, 1, &options->overwrite, &facts->array->uuid, err));
 	TRY(check_block_size(facts, plan, err));

@@ -54,7 +54,6 @@ uint64_t rescue_request_stamp(const struct rescue_request *request);
 /* What the undo log and the monitor's copies say of the devices, the newest first. */
 claim_list rescue_gather_records(const device_list *devices);
 bool array_is_trial(const struct array *array);
-/* Adds the steps that stop a trial. Once they have run, trial_clear() removes the rest. */
-void trial_plan_stop(const array_list *arrays, struct plan *plan);
+array_list trials_among(const array_list *arrays);
 int trial_check(struct context *context, bool runs_fsck, struct trial *trial, struct error *err);
 int trial_clear(struct error *err);

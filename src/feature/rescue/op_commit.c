@@ -3,7 +3,6 @@
 
 #include "assemble/op.h"
 #include "block/probe.h"
-#include "engine/execute.h"
 #include "engine/gather.h"
 #include "rescue/state.h"
 
@@ -61,10 +60,9 @@ static int check_reuse(const struct recovery *recovery, const struct claim *memb
 	return 0;
 }
 
-static int draw_up(const struct recovery *recovery, bool is_chosen, device_list *devices,
-		   struct plan *release, struct plan *plan, struct error *err)
+static int draw_up(const struct recovery *recovery, bool is_chosen, device_list *devices, struct plan *plan,
+		   struct error *err)
 {
-	const struct super *super = &recovery->members.items[0].super;
 	AUTO(arrays_free) array_list arrays = { 0 };
 
 	TRY(gather_arrays(&arrays, err));
@@ -80,24 +78,10 @@ static int draw_up(const struct recovery *recovery, bool is_chosen, device_list 
 		probe_contents(device);
 		TRY(check_reuse(recovery, member, device, is_chosen, plan, err));
 	}
-	release->operation = "rescue";
-	trial_plan_stop(&arrays, release);
-	plan_begin(plan, "rescue", "Rescue %s: %s", super_title(super).text, recovery->title.text);
-	plan->ref = (struct array_ref){ .uuid = super->uuid,
-					.version = super->version,
-					.level = super->shape.level };
-	TRY(recovery_plan_release(recovery, devices, &arrays, plan, err));
-	TRY(recovery_plan_writes(recovery, devices, plan, err));
-	if (release->steps.count)
-		finding_add(&plan->notes, "trial", NULL,
-			    "The trial ends first, and what was written to it is discarded.");
-	finding_add(&plan->notes, "assemble", NULL, "Then the array is started from these %zu members.",
-		    recovery->members.count);
-	list_each (risk, &recovery->risks)
-		finding_add(&plan->warnings, risk->code, risk->command, "%s", risk->message);
-	if (plan->targets.count || recovery->needs_choice)
-		plan_raise_risk(plan, RISK_DATA);
-	return 0;
+
+	AUTO(arrays_free) array_list trials = trials_among(&arrays);
+
+	return plan_commit(recovery, devices, &arrays, &trials, plan, err);
 }
 
 /* As any other assembly, so that it is named, and a reshape is resumed, as at any other time. */
@@ -125,26 +109,25 @@ static int start_array(struct context *context, const struct recovery *recovery,
 	return op_assemble(context, &request, err);
 }
 
-/* The trial holds the devices, so it must go between the question and the writes. */
+static int remove_overlays(UNUSED struct context *context, UNUSED const struct step *step,
+			   UNUSED void *argument, struct error *err)
+{
+	return trial_clear(err);
+}
+
 static int commit(struct context *context, const struct recovery *recovery, bool is_chosen,
 		  device_list *devices, struct error *err)
 {
 	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
-	AUTO(plan_free) struct plan release = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
-	uint32_t undo_id = 0;
 
-	TRY(draw_up(recovery, is_chosen, devices, &release, &plan, err));
-	context_show(context, &plan);
+	TRY(lock_scope_begin(context, &scope, err));
+	TRY(draw_up(recovery, is_chosen, devices, &plan, err));
+	TRY(context_run_with(context, &plan, remove_overlays, NULL, err));
 	if (context->dry_run)
 		return 0;
-	TRY(context_ask(context, &plan, err));
-	TRY(lock_scope_begin(context, &scope, err));
-	TRY(plan_execute(context, &release, &undo_id, err));
-	TRY(trial_clear(err));
-	TRY(plan_execute(context, &plan, &undo_id, err));
-	context_done(context, &plan, undo_id);
 
+	const uint32_t undo_id = context->undo_ids.count ? context->undo_ids.items[0] : 0;
 	const int result = start_array(context, recovery, devices, err);
 
 	if (result < 0 && undo_id) {

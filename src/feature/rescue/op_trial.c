@@ -1,12 +1,11 @@
 /* A plan, run as a real array on overlays. */
 #include "rescue/op.h"
 
-#include "engine/execute.h"
 #include "engine/gather.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "rescue/state.h"
-#include "reshape/op_restore.h"
+#include "reshape/sys_restore.h"
 #include "state/paths.h"
 
 #include <fcntl.h>
@@ -20,18 +19,20 @@ bool array_is_trial(const struct array *array)
 	return false;
 }
 
-void trial_plan_stop(const array_list *arrays, struct plan *plan)
-{
-	list_each (array, arrays)
-		if (array_is_trial(array))
-			step_describe(plan_stop_node(plan, array->node),
-				      "Stop the trial %s, and discard what was written to it", array->device);
-}
-
 int trial_clear(struct error *err)
 {
 	TRY(overlays_remove(err));
 	return trial_record_remove(err);
+}
+
+array_list trials_among(const array_list *arrays)
+{
+	array_list trials = { 0 };
+
+	list_each (array, arrays)
+		if (array_is_trial(array))
+			*list_add(&trials) = array_copy(array);
+	return trials;
 }
 
 int op_rescue_abort(struct context *context, struct error *err)
@@ -42,8 +43,10 @@ int op_rescue_abort(struct context *context, struct error *err)
 
 	TRY(lock_scope_begin(context, &scope, err));
 	TRY(gather_arrays(&arrays, err));
-	trial_plan_stop(&arrays, &plan);
-	plan_begin(&plan, "rescue", "%s", plan.steps.count ? "End the trial" : "No trial is running");
+
+	AUTO(arrays_free) array_list trials = trials_among(&arrays);
+
+	plan_trial_end(&trials, &plan);
 	TRY(context_run(context, &plan, err));
 	return context->dry_run ? 0 : trial_clear(err);
 }
@@ -82,26 +85,6 @@ static int make_overlays(const struct rescue_request *request, const device_list
 	return 0;
 }
 
-/* Not through the executor: these bytes are thrown away, and have no place in the undo log. */
-static int write_overlays(const struct recovery *recovery, const device_list *overlays, struct error *err)
-{
-	AUTO(plan_free) struct plan plan = { 0 };
-
-	TRY(recovery_plan_writes(recovery, overlays, &plan, err));
-	list_each (step, &plan.steps) {
-		const struct disk *disk = &plan.targets.items[step->target].disk;
-		AUTO_FREE uint8_t *zeros = step->data ? NULL : xalloc(1, step->length);
-		AUTO_CLOSE int fd = disk_is_overlay(disk) ? open(disk->path, O_WRONLY | O_CLOEXEC) : -1;
-		const int result =
-			fd < 0 ? -errno : write_at(fd, step->data ?: zeros, step->length, step->offset_bytes);
-
-		if (fd < 0 || result < 0 || fsync(fd) < 0)
-			return error_errno(err, result ?: errno, "cannot write to the overlay %s",
-					   disk->path);
-	}
-	return 0;
-}
-
 /* It is writable, so that a filesystem can replay its log, but no sync may run: that would fill the overlays.
  */
 static int start_trial(struct context *context, const struct recovery *recovery, const device_list *overlays,
@@ -114,7 +97,6 @@ static int start_trial(struct context *context, const struct recovery *recovery,
 		.operation = "rescue",
 		.ref = { .uuid = super->uuid, .version = super->version, .level = super->shape.level }
 	};
-	uint32_t no_record = 0;
 
 	TRY(gather_arrays(&arrays, err));
 
@@ -131,67 +113,61 @@ static int start_trial(struct context *context, const struct recovery *recovery,
 		plan_attribute(&plan, "array_state", "active");
 	}
 	trial->ref = plan.ref;
-	return plan_execute(context, &plan, &no_record, err);
+	return context_run(context, &plan, err);
 }
 
-static int build_trial(struct context *context, const struct rescue_request *request,
-		       const struct recovery *recovery, const device_list *devices, struct trial *trial,
-		       struct error *err)
+struct attempt {
+	const struct rescue_request *request;
+	const struct recovery *recovery;
+	const device_list *devices;
+	struct trial *trial;
+};
+
+static int build_trial(struct context *context, const struct attempt *attempt, struct error *err)
 {
-	AUTO(recovery_free) struct recovery disguised = { .members = recovery->members };
+	AUTO(recovery_free) struct recovery disguised = { .members = attempt->recovery->members };
 	AUTO(devices_free) device_list overlays = { 0 };
+	AUTO(plan_free) struct plan writes = { 0 };
 	struct uuid uuid;
 
 	list_detach(&disguised.members);
 	TRY(random_fill(&uuid, sizeof(uuid), err));
 	recovery_disguise(&disguised, name_for_super(context_host(context), TRIAL_NAME).text, &uuid);
-	TRY(make_overlays(request, devices, &disguised, &overlays, err));
-	TRY(write_overlays(&disguised, &overlays, err));
+	TRY(make_overlays(attempt->request, attempt->devices, &disguised, &overlays, err));
+	TRY(recovery_plan_writes(&disguised, &overlays, &writes, err));
+	TRY(overlays_write(&writes, err));
 	TRY(restore_on_overlays(&overlays, &disguised.members.items[0].super.uuid, err));
-	TRY(record_trial(request, recovery, devices, err));
-	return start_trial(context, &disguised, &overlays, trial, err);
+	TRY(record_trial(attempt->request, attempt->recovery, attempt->devices, err));
+	return start_trial(context, &disguised, &overlays, attempt->trial, err);
 }
 
-static void discard_failed_trial(struct context *context)
+static int perform(struct context *context, UNUSED const struct step *step, void *attempt, struct error *err)
 {
-	AUTO(arrays_free) array_list arrays = { 0 };
-	AUTO(plan_free) struct plan plan = { .operation = "rescue" };
-	uint32_t no_record = 0;
-	struct error err;
+	struct error second;
 
-	gather_arrays(&arrays, &err);
-	trial_plan_stop(&arrays, &plan);
-	if (plan_execute(context, &plan, &no_record, &err) < 0 || trial_clear(&err) < 0)
+	TRY(trial_clear(err));
+
+	const int result = build_trial(context, attempt, err);
+
+	if (result < 0 && op_rescue_abort(context, &second) < 0)
 		context_notice(context, "trial-left", "mdkeep rescue --abort",
-			       "Part of the trial stays behind: %s.", err.message);
+			       "Part of the trial stays behind: %s.", second.message);
+	return result;
 }
 
-static int run_trial(struct context *context, const struct rescue_request *request,
-		     const struct recovery *recovery, const device_list *devices, struct trial *trial,
-		     struct error *err)
+static int run_trial(struct context *context, struct attempt *attempt, struct error *err)
 {
 	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(arrays_free) array_list arrays = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
-	uint32_t no_record = 0;
 
 	TRY(lock_scope_begin(context, &scope, err));
 	TRY(gather_arrays(&arrays, err));
-	plan_begin(&plan, "rescue", "Try plan %zu on overlays, writing nothing to its %zu device%s",
-		   recovery->number, recovery->members.count, plural(recovery->members.count));
-	trial_plan_stop(&arrays, &plan);
-	TRY(recovery_plan_release(recovery, devices, &arrays, &plan, err));
-	context_show(context, &plan);
-	if (context->dry_run)
-		return 0;
-	TRY(plan_execute(context, &plan, &no_record, err));
-	TRY(trial_clear(err));
 
-	const int result = build_trial(context, request, recovery, devices, trial, err);
+	AUTO(arrays_free) array_list trials = trials_among(&arrays);
 
-	if (result < 0)
-		discard_failed_trial(context);
-	return result;
+	TRY(plan_trial(attempt->recovery, attempt->devices, &arrays, &trials, &plan, err));
+	return context_run_with(context, &plan, perform, attempt, err);
 }
 
 int op_rescue_try(struct context *context, const struct rescue_request *request,
@@ -200,7 +176,7 @@ int op_rescue_try(struct context *context, const struct rescue_request *request,
 	const struct recovery *recovery = NULL;
 
 	TRY(rescue_choose(&report->cases, request->plan, &recovery, err));
-	TRY(run_trial(context, request, recovery, &report->devices, trial, err));
+	TRY(run_trial(context, &(struct attempt){ request, recovery, &report->devices, trial }, err));
 	if (context->dry_run)
 		return 0;
 	trial->plan = recovery->number;

@@ -101,8 +101,14 @@ const char *origin_name(enum origin origin);
 const char *prognosis_name(enum prognosis outlook);
 /* The short name, else the UUID; safe to print. */
 struct strbuf super_title(const struct super *super);
-/* "raid5 of 4, chunk 512 KiB, left-symmetric". */
-struct strbuf shape_summary(const struct shape *shape);
 void claims_free(claim_list *claims);
 void recovery_free(struct recovery *recovery);
 void cases_free(case_list *cases);
+
+/* The trials are those of the arrays that run on overlays. They hold the devices, so each plan first stops
+ * them. */
+void plan_trial_end(const array_list *trials, struct plan *plan);
+int plan_trial(const struct recovery *recovery, const device_list *devices, const array_list *arrays,
+	       const array_list *trials, struct plan *plan, struct error *err);
+int plan_commit(const struct recovery *recovery, const device_list *devices, const array_list *arrays,
+		const array_list *trials, struct plan *plan, struct error *err);

@@ -8,16 +8,6 @@ struct strbuf super_title(const struct super *super)
 	return super->name[0] ? printable(array_short_name(super->name)) : uuid_text(&super->uuid);
 }
 
-struct strbuf shape_summary(const struct shape *shape)
-{
-	const struct strbuf layout = layout_name(shape->level, shape->layout);
-
-	return strbuf("%s of %" PRIu32 "%s%s%s%s", level_name(shape->level), shape->disks,
-		      level_is_striped(shape->level) ? ", chunk " : "",
-		      level_is_striped(shape->level) ? size_text(BYTES(shape->chunk_sectors)).text : "",
-		      layout.text[0] ? ", " : "", layout.text);
-}
-
 const char *origin_name(enum origin origin)
 {
 	static const char *const names[] = { "disk",         "mended", "undo-log",
@@ -121,10 +111,9 @@ void history_tell(const struct rescue_facts *facts, struct rescue_case *rescue)
 	tell_of_absent(rescue);
 	tell_of_guess(rescue);
 	if (super->features & FEATURE_RESHAPE)
-		finding_add(&rescue->history, "reshape", NULL,
-			    "It was being reshaped to %s, and had reached %s.",
-			    shape_summary(&super->new_shape).text,
-			    size_text(BYTES(super->reshape_position)).text);
+		finding_add(
+			&rescue->history, "reshape", NULL, "It was being reshaped to %s, and had reached %s.",
+			shape_words(&super->new_shape).text, size_text(BYTES(super->reshape_position)).text);
 	if (super->resync_offset != RESYNC_DONE && level_is_redundant(super->shape.level) &&
 	    rescue->outlook != PROGNOSIS_RUNNING)
 		finding_add(&rescue->history, "dirty", NULL, "It was not stopped cleanly.");

@@ -125,3 +125,50 @@ void recovery_disguise(struct recovery *recovery, const char *name, const struct
 		STRING_SET(super->name, name);
 	}
 }
+
+static void stop_trials(const array_list *trials, struct plan *plan)
+{
+	list_each (trial, trials)
+		step_describe(plan_stop_node(plan, trial->node),
+			      "Stop the trial %s, and discard what was written to it", trial->device);
+}
+
+void plan_trial_end(const array_list *trials, struct plan *plan)
+{
+	plan_begin(plan, "rescue", "%s", trials->count ? "End the trial" : "No trial is running");
+	stop_trials(trials, plan);
+}
+
+int plan_trial(const struct recovery *recovery, const device_list *devices, const array_list *arrays,
+	       const array_list *trials, struct plan *plan, struct error *err)
+{
+	plan_begin(plan, "rescue", "Try plan %zu on overlays, writing nothing to its %zu device%s",
+		   recovery->number, recovery->members.count, plural(recovery->members.count));
+	plan->effect = EFFECT_NONE;
+	stop_trials(trials, plan);
+	TRY(recovery_plan_release(recovery, devices, arrays, plan, err));
+	plan_action(plan, "start-trial");
+	return 0;
+}
+
+int plan_commit(const struct recovery *recovery, const device_list *devices, const array_list *arrays,
+		const array_list *trials, struct plan *plan, struct error *err)
+{
+	const struct super *super = &recovery->members.items[0].super;
+
+	plan_begin(plan, "rescue", "Rescue %s: %s", super_title(super).text, recovery->title.text);
+	plan->ref = (struct array_ref){ .uuid = super->uuid,
+					.version = super->version,
+					.level = super->shape.level };
+	stop_trials(trials, plan);
+	plan_action(plan, "remove-overlays");
+	TRY(recovery_plan_release(recovery, devices, arrays, plan, err));
+	TRY(recovery_plan_writes(recovery, devices, plan, err));
+	finding_add(&plan->notes, "assemble", NULL, "Then the array is started from these %zu members.",
+		    recovery->members.count);
+	list_each (risk, &recovery->risks)
+		finding_add(&plan->warnings, risk->code, risk->command, "%s", risk->message);
+	if (plan->targets.count || recovery->needs_choice)
+		plan_raise_risk(plan, RISK_DATA);
+	return 0;
+}

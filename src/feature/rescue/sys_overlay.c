@@ -32,7 +32,7 @@
 	F(dm_task_get_info) F(dm_task_get_errno) F(dm_task_update_nodes)
 /* clang-format on */
 
-LIBRARY(mapper, "libdevmapper.so.1.02.1", "libdevmapper1.02.1", MAPPER_FUNCTIONS);
+LIBRARY(mapper, devmapper, MAPPER_FUNCTIONS);
 
 /* What counts is whether the driver answers afterwards. */
 static void load_module(const char *module)
@@ -224,4 +224,20 @@ int overlays_remove(struct error *err)
 		count++;
 	}
 	return count;
+}
+
+int overlays_write(const struct plan *plan, struct error *err)
+{
+	list_each (step, &plan->steps) {
+		const struct disk *disk = &plan->targets.items[step->target].disk;
+		AUTO_FREE uint8_t *zeros = step->data ? NULL : xalloc(1, step->length);
+		AUTO_CLOSE int fd = disk_is_overlay(disk) ? open(disk->path, O_WRONLY | O_CLOEXEC) : -1;
+		const int result =
+			fd < 0 ? -errno : write_at(fd, step->data ?: zeros, step->length, step->offset_bytes);
+
+		if (fd < 0 || result < 0 || fsync(fd) < 0)
+			return error_errno(err, result ?: errno, "cannot write to the overlay %s",
+					   disk->path);
+	}
+	return 0;
 }

@@ -6,6 +6,7 @@
 
 #include "format/logs.h"
 #include "model/disk.h"
+#include "plan/plan.h"
 
 /* A loop device over part of a file. It goes once this is closed and nothing else has it open. */
 struct loop {
@@ -26,3 +27,5 @@ int overlay_create(const struct disk *origin, size_t index, const char *director
 bool disk_is_overlay(const struct disk *disk);
 /* Gives how many there were. */
 int overlays_remove(struct error *err);
+/* Not through the executor: these bytes are thrown away, and have no place in the undo log. */
+int overlays_write(const struct plan *plan, struct error *err);

@@ -50,7 +50,7 @@ static void show_recovery(struct text *out, const struct style *style, const str
 	text_add(out, "\n");
 	if (recovery->members.items[0].origin == ORIGIN_INFERRED)
 		show_labelled(out, style, 4, TONE_PLAIN, "Shape:",
-			      strbuf("%s, data offset %" PRIu64 " sectors", shape_summary(&super->shape).text,
+			      strbuf("%s, data offset %" PRIu64 " sectors", shape_words(&super->shape).text,
 				     super->data_offset)
 				      .text);
 	for (uint32_t slot = 0; slot < super_slots(super); slot++) {
@@ -81,7 +81,7 @@ static void show_case(struct text *out, const struct style *style, const struct 
 		show(out, style, TONE_STRONG, "An unknown array: ");
 	else
 		show(out, style, TONE_STRONG, "%s (%s): ", super_title(super).text,
-		     shape_summary(&super->shape).text);
+		     shape_words(&super->shape).text);
 	show(out, style, tones[rescue->outlook], "%s", prognosis_name(rescue->outlook));
 	text_add(out, "\n");
 	if (rescue->claims.count)

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "block/probe.h"
+#include "md/guard.h"
 #include "md/md.h"
 #include "os/clock.h"
 #include "os/file.h"
@@ -12,8 +13,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define IDLE_MS 1000
@@ -34,7 +33,7 @@ enum knob {
 static const char *const KNOB_NAMES[] = { "sync_max", "sync_completed", "suspend_lo", "suspend_hi" };
 
 struct driver {
-	const struct driver_options *driver_options;
+	const struct driver_options *options;
 	struct array array;
 	struct super peer;
 	const struct member *reference; /* whose superblock is read */
@@ -51,8 +50,7 @@ struct driver {
 	struct backup_file backup;
 	uint64_t window_ends[BACKUP_SECTIONS]; /* a section is in use until the work is there */
 	struct extent suspended;
-	pid_t second; /* a child that finishes the open windows if we die */
-	int lifeline;
+	struct watchdog watchdog; /* finishes the open windows if we die */
 
 	struct blockage_watch watch;
 	uint64_t readable; /* the work up to which the members can give all data */
@@ -188,7 +186,7 @@ static bool array_has_failed(const struct driver *driver)
 static int close_backup(struct driver *driver, uint64_t work, struct error *err)
 {
 	if (driver->backup.fd < 0)
-		return backup_begin(&driver->backup, driver->driver_options->backup_path, &driver->peer,
+		return backup_begin(&driver->backup, driver->options->backup_path, &driver->peer,
 				    &driver->reshape, work, err);
 	array_each (section, driver->backup.header.sections)
 		section->range = (struct extent){ 0 };
@@ -227,39 +225,30 @@ static int settle(struct driver *driver, struct error *err)
 		result = close_backup(driver, driver->work, err);
 	/* A backup that may be stale is worse than none. */
 	if (result < 0)
-		backup_remove(driver->driver_options->backup_path, &driver->peer);
+		backup_remove(driver->options->backup_path, &driver->peer);
 	suspend(driver, (struct extent){ 0 }, &ignored);
 	return result;
 }
 
+static void settle_orphaned(void *driver)
+{
+	settle(driver, &(struct error){ 0 });
+}
+
 /* Writers to a suspended range cannot even be killed, so one process alone must not be all that frees them.
  */
-static int start_second(struct driver *driver, struct error *err)
+static int start_watchdog(struct driver *driver, struct error *err)
 {
-	int ends[2];
-	char byte;
-
-	if (driver->second)
+	if (driver->watchdog.child)
 		return 0;
-	if (pipe2(ends, O_CLOEXEC) < 0 || (driver->second = fork()) < 0)
-		return error_errno(err, errno, "cannot start a process");
-	close(ends[driver->second ? 0 : 1]);
-	/* Neither may wait for memory that is paged to the array. */
+
+	const int result = watchdog_start(&driver->watchdog, "md-window", -1, settle_orphaned, driver);
+
+	if (result < 0)
+		return error_errno(err, result, "cannot start a process");
+	/* We may not wait for memory that is paged to the array either. */
 	mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT);
-	if (driver->second) {
-		driver->lifeline = ends[1];
-		return 0;
-	}
-
-	sigset_t all;
-
-	sigfillset(&all);
-	sigprocmask(SIG_SETMASK, &all, NULL);
-	setsid();
-	prctl(PR_SET_NAME, "md-window");
-	if (read(ends[0], &byte, 1) == 0)
-		settle(driver, err);
-	_exit(0);
+	return 0;
 }
 
 static int release(struct driver *driver, uint64_t work, struct error *err)
@@ -287,7 +276,7 @@ static int open_window(struct driver *driver, struct error *err)
 		return 0;
 	if (driver->backup.fd < 0)
 		TRY(close_backup(driver, start, err));
-	TRY(start_second(driver, err));
+	TRY(start_watchdog(driver, err));
 	TRY(suspend(driver, reshape_whole_old_stripes(reshape, reshape_range(reshape, driver->work, end)),
 		    err));
 	driver->backup.header.reach = reshape_position_at(reshape, end);
@@ -393,12 +382,10 @@ static int driver_open(struct driver *driver, const char *node, struct error *er
 
 static void driver_close(struct driver *driver)
 {
-	blockage_watch_end(&driver->watch);
-	if (driver->second > 0 && write(driver->lifeline, "", 1) == 1)
-		waitpid(driver->second, NULL, 0);
-	if (driver->second > 0)
+	repeater_end(&driver->watch.repeater);
+	if (driver->watchdog.child)
 		munlockall();
-	close_fd(&driver->lifeline);
+	watchdog_end(&driver->watchdog);
 	array_each (knob, driver->knobs)
 		close_fd(knob);
 	backup_close(&driver->backup);
@@ -432,9 +419,9 @@ static int rein_in(struct driver *driver, struct error *err)
 		}
 		TRY(release(driver, MAX(driver->work, driver->released), err));
 	}
-	if (driver->driver_options->hurry)
-		driver->driver_options->hurry(driver->driver_options->guard, node);
-	if (driver->driver_options->until == UNTIL_AT_REST) {
+	if (driver->options->hurry)
+		driver->options->hurry(driver->options->guard, node);
+	if (driver->options->until == UNTIL_AT_REST) {
 		driver->last = reshape_next_rest(&driver->reshape, MAX(driver->work, driver->released));
 		return 0;
 	}
@@ -453,19 +440,19 @@ static int check_can_go_on(const struct driver *driver, struct error *err)
 	if (driver->watch.blockage ||
 	    (driver->readable < driver->last && driver->work >= MAX(driver->readable, driver->released)))
 		return error_fail(err, "unreadable", "it has come to data that no member can give");
-	if (driver->driver_options->until == UNTIL_AT_REST && !driver->is_running && !driver->glances)
+	if (driver->options->until == UNTIL_AT_REST && !driver->is_running && !driver->glances)
 		return error_busy(err, "its reshape is not running");
 	return 0;
 }
 
 static int lead(struct driver *driver, struct error *err)
 {
-	const bool ends_early = driver->driver_options->until != UNTIL_DONE;
+	const bool ends_early = driver->options->until != UNTIL_DONE;
 
 	TRY(settle(driver, err));
 	if (ends_early)
 		TRY(rein_in(driver, err));
-	while (!driver->is_over && !*driver->driver_options->interrupted) {
+	while (!driver->is_over && !*driver->options->interrupted) {
 		const int result = advance(driver, err);
 
 		TRY(result);
@@ -480,14 +467,14 @@ static int lead(struct driver *driver, struct error *err)
 	return 0;
 }
 
-int driver_run(const char *node, const struct driver_options *driver_options, struct error *err)
+int driver_run(const char *node, const struct driver_options *options, struct error *err)
 {
 	AUTO(driver_close)
 	struct driver driver = {
-		.driver_options = driver_options,
+		.options = options,
 		.knobs = { -1, -1, -1, -1 },
 		.backup = NO_BACKUP_FILE,
-		.lifeline = -1,
+
 		.glances = GLANCES,
 	};
 	struct error later;
@@ -498,5 +485,5 @@ int driver_run(const char *node, const struct driver_options *driver_options, st
 	const int settled = driver.reshape.to.disks ? settle(&driver, result < 0 ? &later : err) : 0;
 
 	/* What fails because the array was stopped under us is no failure. */
-	return driver.is_over && driver_options->until != UNTIL_REVERTIBLE ? 0 : result ?: settled;
+	return driver.is_over && options->until != UNTIL_REVERTIBLE ? 0 : result ?: settled;
 }

@@ -1,7 +1,7 @@
 #include "reshape/driver_halt.h"
 
 #include "engine/gather.h"
-#include "grow/op_run.h"
+#include "engine/job.h"
 #include "md/md.h"
 #include "os/file.h"
 #include "os/lock_file.h"
@@ -51,19 +51,17 @@ static void hurry(struct guard *guard, const char *node)
 static int bring_to_rest(const struct array *array, struct halt *halt, struct error *err)
 {
 	AUTO(guard_end) struct guard guard = { 0 };
-	AUTO(grow_job_free) struct grow_job job = { 0 };
-	const struct strbuf backup =
-		grow_backup_path(&array->uuid, grow_job_read(&array->uuid, &job, err) == 0 ? &job : NULL);
+	const struct strbuf backup = job_backup_path(&array->uuid, job_recorded_backup(&array->uuid).text);
 	const sig_atomic_t never = 0;
-	const struct driver_options driver_options = { backup.text, UNTIL_AT_REST, &never, hurry, &guard };
+	const struct driver_options options = { backup.text, UNTIL_AT_REST, &never, hurry, &guard };
 	uint64_t suspended = 0;
 
 	/* The helper first sees its open window through, and must open no other. */
-	helper_ask_to_end(&array->uuid);
+	job_ask_to_end(&array->uuid);
 	if (md_get_u64(array->node, "suspend_hi", &suspended) == 0 && suspended)
 		hurry(&guard, array->node);
-	TRY(halt->lock = helper_relieve(&array->uuid, err));
-	return driver_run(array->node, &driver_options, err);
+	TRY(halt->lock = job_take_over(&array->uuid, err));
+	return driver_run(array->node, &options, err);
 }
 
 static int halt_moving(struct array *array, struct halt *halt, struct error *err)
@@ -108,10 +106,10 @@ void halt_end(struct halt *halt)
 			      uuid_equal(&identity.uuid, &halt->uuid);
 
 	if (!halt->is_ours)
-		job_lock_remove(&halt->uuid);
+		job_lock_remove(JOB_GROW, &halt->uuid);
 	close_fd(&halt->lock);
 	if (is_there && halt->is_ours)
-		helper_start(&halt->uuid, &ignored);
+		job_start(JOB_GROW, &halt->uuid, &ignored);
 	else if (is_there)
 		md_set(halt->node.text, "sync_max", halt->limit.text);
 }

@@ -9,22 +9,20 @@
 #include "reshape/driver_stuck.h"
 
 #include "base/units.h"
-#include "grow/state.h"
+#include "engine/hooks.h"
+#include "engine/job.h"
 #include "md/kernel_log.h"
 #include "md/md.h"
 #include "md/stripe_reader.h"
+#include "model/bad_blocks.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "reshape/plan_stuck.h"
 #include "reshape/state_rewrite.h"
-#include "scrub/model_inspection.h"
 #include "state/guard_sweep.h"
 #include "state/lock.h"
 
 #include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
-#include <sys/eventfd.h>
 #include <unistd.h>
 
 #define CONFIRM_MS 1000
@@ -382,37 +380,23 @@ bool reshape_can_end(struct array *array)
 	return !array->blockage;
 }
 
-static void *watch_reshape(void *argument)
+static void watch_reshape(void *argument)
 {
 	struct blockage_watch *watch = argument;
-	struct pollfd end = { .fd = watch->end, .events = POLLIN };
 
-	while (poll(&end, 1, WATCH_EVERY_MS) <= 0)
-		watch->blockage = blockage_clear(watch->node, &watch->must_rewrite);
-	return NULL;
+	watch->blockage = blockage_clear(watch->node, &watch->must_rewrite);
 }
 
 void blockage_watch_start(struct blockage_watch *watch, const char *node)
 {
-	sigset_t all, before;
-
 	watch->node = node;
-	watch->end = eventfd(0, EFD_CLOEXEC);
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	if (watch->end < 0 || pthread_create(&watch->thread, NULL, watch_reshape, watch) != 0) {
-		watch->node = NULL;
-		close_fd(&watch->end);
-	}
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	repeater_start(&watch->repeater, WATCH_EVERY_MS, watch_reshape, watch);
 }
 
-void blockage_watch_end(struct blockage_watch *watch)
+static void recall(struct array *array, bool may_wait)
 {
-	if (!watch->node)
-		return;
-	eventfd_write(watch->end, 1);
-	pthread_join(watch->thread, NULL);
-	close_fd(&watch->end);
-	watch->node = NULL;
+	reshape_recall(array, may_wait);
+	owed_rewrite_recall(array, may_wait);
 }
+
+ARRAY_HOOKS(.recall = recall);

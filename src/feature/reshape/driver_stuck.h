@@ -3,8 +3,8 @@
 #pragma once
 
 #include "model/array.h"
+#include "os/parallel.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 /* Sets the array's blockage from one look, which may catch a moment that passes by itself. */
@@ -26,13 +26,11 @@ struct blockage_watch {
 	_Atomic enum blockage blockage;
 	atomic_bool must_rewrite;
 
-	const char *node; /* NULL unless the thread runs */
-	pthread_t thread;
-	int end;
+	const char *node;
+	struct repeater repeater;
 };
 
 void blockage_watch_start(struct blockage_watch *watch, const char *node);
-void blockage_watch_end(struct blockage_watch *watch);
 
 /* Before a reshape that moves the data offset ends: writes the blocks that the kernel may have left out. */
 int rewrite_skipped_blocks(const char *node, struct error *err);

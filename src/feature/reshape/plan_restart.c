@@ -342,19 +342,6 @@ int restart_prepare(const struct restart_options *options, const struct restart_
 	return 0;
 }
 
-/* Moves the steps from the given one on to an earlier place. */
-static void reshape_steps(struct plan *plan, size_t first, size_t place)
-{
-	struct step *steps = plan->steps.items;
-
-	for (size_t i = first; i < plan->steps.count; i++, place++) {
-		const struct step step = steps[i];
-
-		memmove(steps + place + 1, steps + place, (i - place) * sizeof(step));
-		steps[place] = step;
-	}
-}
-
 /* How far the kernel may go before a helper leads it. Only the helper looks out for bad blocks. */
 static uint64_t first_limit(const struct restart *restart)
 {
@@ -384,8 +371,16 @@ void restart_amend(const struct restart *restart, const device_list *devices, st
 	/* sync_max is not stored, and can be set only on an array that is started, but does not yet run. */
 	if (restart->is_paced || restart->is_held)
 		start->flags = START_READ_ONLY;
+	start->is_mid_reshape = restart->is_reshaping;
 	while (plan->steps.items[place].kind == STEP_STOP)
 		place++;
+	if (restart->lost.length || restart->unmoved.length)
+		step_describe(plan_action(plan, "restore"),
+			      restart->lost.length
+				      ? "Write back what the backup holds"
+				      : "Move the rest of the stripe in which the reshape stopped");
+	if (restart->may_start_dirty)
+		plan_action(plan, "allow-dirty-start");
 	list_each (device, devices) {
 		const struct super *super = device_own_super(device, &plan->ref.uuid);
 
@@ -394,7 +389,7 @@ void restart_amend(const struct restart *restart, const device_list *devices, st
 				      "Bring the superblock of %s up to date",
 				      disk_label(&device->disk).text);
 	}
-	reshape_steps(plan, count, place);
+	plan_move_steps(plan, count, place);
 	if (!restart->is_paced && !restart->is_held)
 		return;
 	plan_attribute(plan, "sync_max", "%" PRIu64, first_limit(restart));

@@ -19,15 +19,6 @@ static uint16_t role_by(const struct super *judge, uint32_t number)
 	return number < judge->role_count ? judge->roles[number] : ROLE_SPARE;
 }
 
-struct super *device_own_super(const struct device *device, const struct uuid *uuid)
-{
-	const struct found_super *found = device_super(device, uuid);
-
-	return found && found->verdict == SUPER_SOUND
-		       ? &device->supers.items[found - device->supers.items].super
-		       : NULL;
-}
-
 struct super_set super_set_of(const device_list *devices, const struct uuid *uuid)
 {
 	AUTO(member_set_free) struct member_set member_set = member_set_scan(devices, uuid);

@@ -31,8 +31,6 @@ void super_set_finish(const struct super_set *super_set, struct shape shape);
 void super_set_cancel_reshape(const struct super_set *super_set, struct shape shape);
 void super_set_make_spare(const struct super_set *super_set, struct super *member);
 
-/* NULL unless it has a sound one of the array. */
-struct super *device_own_super(const struct device *device, const struct uuid *uuid);
 bool super_is_reshaping(const struct super *super);
 bool super_holds_slot(const struct super *super);
 bool reshape_is_at_start(const struct super *super);

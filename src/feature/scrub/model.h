@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "verdict/damage.h"
 #include "verdict/health.h"
 
 #define SCRUB_MOST_FINDINGS 256
@@ -200,15 +201,6 @@ void scrub_close_findings(struct scrub *scrub);
 /* Either may be NULL. */
 const struct past_pass *scrub_last_pass(const struct scrub *scrub);
 const struct past_pass *scrub_last_full_pass(const struct scrub *scrub);
-
-/* What a count means depends on the level, and on what the kernel was doing. */
-struct mismatch_reading {
-	bool is_damage;
-	const char *code;   /* for a notice; NULL if there is nothing to tell */
-	struct strbuf text; /* whole sentences */
-};
-
-struct mismatch_reading mismatch_read(enum level level, enum sync_action action, uint64_t sectors);
 
 void mismatch_ranges_free(mismatch_range_list *findings);
 void inspection_free(struct inspection *inspection);

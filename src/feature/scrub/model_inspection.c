@@ -298,43 +298,6 @@ void unreadables_add(unreadable_list *list, const struct member *member, struct 
 						   member->disk.number });
 }
 
-bool failed_read_parse(const char *line, struct failed_read *read)
-{
-	static const char *const on_member[] = {
-		"md/raid:%31[^:]: read error NOT corrected!! (sector %20[0-9] on %31[^)])",
-		"md/raid:%31[^:]: read error not correctable (sector %20[0-9] on %31[^)])",
-		"md/raid10:%31[^:]: unable to read back corrected sectors (%*[0-9] sectors at %20[0-9] on "
-		"%31[^)])",
-		"md/raid10:%31[^:]: read correction write failed (%*[0-9] sectors at %20[0-9] on %31[^)])",
-	};
-	char sector[21];
-
-	*read = (struct failed_read){ 0 };
-
-	const char *device = strstr(line, " error, dev ");
-
-	if (device) {
-		char operation[8];
-
-		read->is_lead = true;
-		return sscanf(device, " error, dev %31[^,], sector %20[0-9] op %*[^(](%7[A-Z]", read->disk,
-			      sector, operation) == 3 &&
-		       streq(operation, "READ") && parse_u64(sector, &read->sector);
-	}
-	if (!after_prefix(line, "md/raid"))
-		return false;
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wformat-nonliteral"
-	array_each (format, on_member)
-		if (sscanf(line, *format, read->node, sector, read->disk) == 3)
-			return parse_u64(sector, &read->sector);
-#pragma GCC diagnostic pop
-	read->counts_in_array = true;
-	return sscanf(line, "md/raid1%*[0:]%31[^:]: %31[^:]: unrecoverable I/O read error for block %20[0-9]",
-		      read->node, read->disk, sector) == 3 &&
-	       parse_u64(sector, &read->sector);
-}
-
 void unreadables_add_logged(unreadable_list *list, const struct array *array, const struct failed_read *read)
 {
 	list_each (member, &array->members) {
@@ -372,7 +335,10 @@ void inspection_describe(const struct scrub *scrub, const struct check_snapshot 
 	uint64_t *count =
 		level_has_parity(array->shape.level) ? &damage->mismatch_sectors : &damage->harmless_sectors;
 
+	const int64_t owed_shift = damage->owed_shift;
+
 	*damage = inspection->damage;
+	damage->owed_shift = owed_shift;
 	damage->doubtful_sectors = extents_sectors(&inspection->doubtful);
 	damage->doubted = inspection->doubted;
 	/* A later pass counts the known ones again. */

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "model/bad_blocks.h"
 #include "scrub/model.h"
 #include "scrub/model_mismatch.h"
 
@@ -54,17 +55,6 @@ void inspection_update_free(struct inspection_update *update);
 const struct member *unreadable_member(const struct array *array, const struct unreadable *unreadable);
 void unreadables_add(unreadable_list *list, const struct member *member, struct extent sectors);
 
-/* A line of the kernel's log that tells of a read which md could not make good. */
-struct failed_read {
-	char node[DISK_NAME_BYTES];
-	char disk[DISK_NAME_BYTES];
-	uint64_t sector;
-	bool counts_in_array; /* the sector is the array's, not the member's */
-	bool is_lead; /* from the block layer: it names a whole disk and no array, and md may have corrected
-			 it */
-};
-
-bool failed_read_parse(const char *line, struct failed_read *read);
 void unreadables_add_logged(unreadable_list *list, const struct array *array, const struct failed_read *read);
 
 /* Fills array.damage and each member's uncorrected_reads. */

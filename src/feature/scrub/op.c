@@ -3,7 +3,6 @@
 #include "base/hash.h"
 #include "base/units.h"
 #include "engine/gather.h"
-#include "md/md.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "scrub/state.h"
@@ -15,8 +14,6 @@
 #define SAVE_EACH_PART 200
 #define SAVE_EACH_MS 15000
 #define SAVE_AT_MOST_EACH_MS 250
-/* The kernel is still putting away a check when it first reads as idle. */
-#define BUSY_TIMEOUT_MS 2000
 /* The kernel's log is a ring, so it is read during a long check too. */
 #define LOG_EACH_MS 30000
 #define LONGEST_LIMIT_SECONDS (3650 * DAY)
@@ -25,6 +22,8 @@ struct stepping {
 	struct context *context;
 	struct scrub_status *status;
 	struct timestamp now;
+	bool is_dry;        /* the record is changed in memory alone */
+	struct pass before; /* as the kernel had left it, but for its findings */
 	int lock;
 	sigset_t signals; /* as they were */
 };
@@ -133,29 +132,15 @@ bool scrub_wants_inspection(const struct scrub_status *status)
 	       inspection_is_due(&status->scrub, &status->array, &status->snapshot);
 }
 
-static int set(const struct array *array, const char *attribute, const char *value, struct error *err)
-{
-	struct backoff backoff = backoff_for(BUSY_TIMEOUT_MS);
-	int result;
-
-	while ((result = md_set(array->node, attribute, value)) == -EBUSY && backoff_wait(&backoff))
-		continue;
-	if (result == -EBUSY)
-		return error_busy(err, "the kernel has begun other work on %s", printable(array->name).text);
-	return result < 0 ? error_errno(err, result, "cannot set %s of %s", attribute,
-					printable(array->name).text)
-			  : 0;
-}
-
 static int start_check(struct scrub_status *status, struct error *err)
 {
 	const struct array *array = &status->array;
 
 	/* A limit that someone left behind would stall the check, and any rebuild after it. */
-	TRY(set(array, "sync_max", "max", err));
+	TRY(check_set(array, "sync_max", "max", true, err));
 	status->scrub.left_sync_min = true;
-	TRY(set(array, "sync_min", strbuf("%" PRIu64, status->scrub.pass.position).text, err));
-	TRY(set(array, "sync_action", "check", err));
+	TRY(check_set(array, "sync_min", strbuf("%" PRIu64, status->scrub.pass.position).text, true, err));
+	TRY(check_set(array, "sync_action", "check", true, err));
 	scrub_run_started(&status->scrub, &status->snapshot);
 	status->scrub.left_sync_min = false;
 	status->array.sync = (struct sync){ .action = SYNC_CHECK, .phase = SYNC_STARTING };
@@ -167,7 +152,7 @@ static int stop_check(struct stepping *stepping, struct error *err)
 {
 	struct scrub_status *status = stepping->status;
 
-	if (!status->scrub.pass.run.active || stepping->context->dry_run)
+	if (!status->scrub.pass.run.active || stepping->is_dry)
 		return 0;
 	TRY(observe(status, stepping->now.seconds, err));
 	if (!status->scrub.pass.run.active)
@@ -175,8 +160,8 @@ static int stop_check(struct stepping *stepping, struct error *err)
 
 	const uint64_t sectors = mismatch_ranges_sectors(&status->scrub.pass.findings);
 
-	TRY(set(&status->array, "sync_action", "idle", err));
-	for (struct backoff backoff = backoff_for(BUSY_TIMEOUT_MS);;) {
+	TRY(check_set(&status->array, "sync_action", "idle", true, err));
+	for (struct backoff backoff = backoff_for(CHECK_BUSY_TIMEOUT_MS);;) {
 		TRY(snapshot(status, err));
 		if (status->snapshot.action != SYNC_CHECK || !backoff_wait(&backoff))
 			break;
@@ -201,9 +186,9 @@ static void clear_sync_min(struct scrub_status *status)
 	 * step. */
 	else if (snapshot->degraded || array->reshaping || array->needs_resync ||
 		 array_count(array, MEMBER_REBUILDING))
-		status->scrub.left_sync_min = md_set(array->node, "sync_min", "0") < 0;
+		status->scrub.left_sync_min = check_set(array, "sync_min", "0", false, &ignored) < 0;
 	else
-		status->scrub.left_sync_min = set(array, "sync_min", "0", &ignored) < 0;
+		status->scrub.left_sync_min = check_set(array, "sync_min", "0", true, &ignored) < 0;
 }
 
 static void set_limit(struct stepping *stepping, uint64_t seconds)
@@ -214,8 +199,7 @@ static void set_limit(struct stepping *stepping, uint64_t seconds)
 	STRING_SET(pass->stop_boot, stepping->now.boot);
 }
 
-static int obey_start(struct stepping *stepping, const struct scrub_request *request, struct plan *plan,
-		      struct error *err)
+static int obey_start(struct stepping *stepping, const struct scrub_request *request, struct error *err)
 {
 	struct scrub_status *status = stepping->status;
 	const struct array *array = &status->array;
@@ -224,10 +208,9 @@ static int obey_start(struct stepping *stepping, const struct scrub_request *req
 	struct pass *pass = &status->scrub.pass;
 
 	if (pass->state == PASS_NONE && request->command == SCRUB_RESUME) {
-		plan_begin(plan, "scrub", "%s has no unfinished scrub", name.text);
 		if (status->scrub.history.count)
 			return 0;
-		return with_hint(error_refuse(err, "no-scrub", "%s", plan->title.text), err,
+		return with_hint(error_refuse(err, "no-scrub", "%s has no unfinished scrub", name.text), err,
 				 "Start one: mdkeep scrub start %s", array_word(array).text);
 	}
 	if (blocker.kind != BLOCKER_NONE)
@@ -239,7 +222,6 @@ static int obey_start(struct stepping *stepping, const struct scrub_request *req
 			"scrub", err);
 	if (pass->state == PASS_NONE)
 		scrub_begin_pass(&status->scrub, array, PASS_MANUAL, stepping->now.seconds);
-	plan_begin(plan, "scrub", pass->run.active ? "%s is being scrubbed already" : "Scrub %s", name.text);
 	pass->state = PASS_WANTED;
 	pass->origin = PASS_MANUAL;
 	pass->window = (struct window){ 0 };
@@ -250,30 +232,20 @@ static int obey_start(struct stepping *stepping, const struct scrub_request *req
 	return 0;
 }
 
-static int obey_stop(struct stepping *stepping, bool cancels, struct plan *plan, struct error *err)
+static int obey_stop(struct stepping *stepping, bool cancels, struct error *err)
 {
 	struct scrub *scrub = &stepping->status->scrub;
-	const struct strbuf name = printable(stepping->status->array.name);
 
-	if (scrub->pass.run.active || (cancels && scrub->pass.state != PASS_NONE))
-		step_describe(plan_attribute(plan, "sync_action", "idle"),
-			      "Stop the kernel's check, and %s its position", cancels ? "forget" : "keep");
 	TRY(stop_check(stepping, err));
-	if (scrub->pass.state == PASS_NONE) {
-		plan_free(plan);
-		plan_begin(plan, "scrub", "%s has no unfinished scrub", name.text);
+	if (scrub->pass.state == PASS_NONE)
 		return 0;
-	}
-	plan_begin(plan, "scrub", cancels ? "Cancel the scrub of %s" : "Pause the scrub of %s", name.text);
 	scrub->pass.state = PASS_PAUSED;
 	if (cancels)
 		scrub_end_pass(scrub, PASS_CANCELLED, stepping->now.seconds);
 	return 0;
 }
 
-/* The plan gets a title if there is something to tell. */
-static int obey(struct stepping *stepping, const struct scrub_request *request, struct plan *plan,
-		struct error *err)
+static int obey(struct stepping *stepping, const struct scrub_request *request, struct error *err)
 {
 	struct scrub_status *status = stepping->status;
 	struct scrub *scrub = &status->scrub;
@@ -281,18 +253,15 @@ static int obey(struct stepping *stepping, const struct scrub_request *request, 
 	switch (request->command) {
 	case SCRUB_START:
 	case SCRUB_RESUME:
-		return obey_start(stepping, request, plan, err);
+		return obey_start(stepping, request, err);
 	case SCRUB_PAUSE:
 	case SCRUB_CANCEL:
-		return obey_stop(stepping, request->command == SCRUB_CANCEL, plan, err);
+		return obey_stop(stepping, request->command == SCRUB_CANCEL, err);
 	case SCRUB_YIELD:
 		return scrub->pass.run.foreign ? 0 : stop_check(stepping, err);
 	case SCRUB_SCHEDULE:
-		if (schedule_apply(scrub, &status->array, &request->policy, &stepping->now)) {
-			plan_begin(plan, "scrub", "Scrub %s, which is due",
-				   printable(status->array.name).text);
+		if (schedule_apply(scrub, &status->array, &request->policy, &stepping->now))
 			set_limit(stepping, request->limit_seconds);
-		}
 		return 0;
 	case SCRUB_ANNOUNCED:
 		scrub->unannounced = false;
@@ -329,7 +298,7 @@ static int make_move(struct stepping *stepping, const array_list *arrays, bool m
 	AUTO(arrays_free) array_list fresh = { 0 };
 	const enum scrub_move move = decide(stepping, arrays);
 
-	if (move == SCRUB_STAY || (move == SCRUB_START_CHECK && !may_start) || stepping->context->dry_run)
+	if (move == SCRUB_STAY || (move == SCRUB_START_CHECK && !may_start) || stepping->is_dry)
 		return 0;
 	if (move == SCRUB_START_CHECK)
 		TRY(lock_scope_begin(stepping->context, &scope, err));
@@ -388,21 +357,6 @@ static int save(struct stepping *stepping, uint64_t milestone, bool tells, struc
 	return 0;
 }
 
-static void show(struct stepping *stepping, struct plan *plan)
-{
-	const struct scrub_status *status = stepping->status;
-	const struct pass *pass = &status->scrub.pass;
-
-	plan_about(plan, &status->array);
-	if (pass->state == PASS_WANTED && !pass->run.seen)
-		step_describe(plan_attribute(plan, "sync_action", "check"),
-			      "Have the kernel compare the members, from %s on",
-			      pass->position ? size_text(BYTES(pass->position)).text : "the start");
-	if (pass->state == PASS_WANTED && !pass->run.active && status->blocker.kind != BLOCKER_NONE)
-		finding_add(&plan->notes, "scrub-waits", NULL, "It waits: %s.", status->blocker.why.text);
-	context_show(stepping->context, plan);
-}
-
 static void stepping_end(struct stepping *stepping)
 {
 	close_fd(&stepping->lock);
@@ -410,7 +364,7 @@ static void stepping_end(struct stepping *stepping)
 }
 
 static int take_step(struct stepping *stepping, const struct array *array, const array_list *arrays,
-		     const struct scrub_request *request, struct plan *plan, struct error *err)
+		     const struct scrub_request *request, struct error *err)
 {
 	struct scrub_status *status = stepping->status;
 	const bool may_start = request->command == SCRUB_FOLLOW || request->command == SCRUB_SCHEDULE ||
@@ -419,7 +373,7 @@ static int take_step(struct stepping *stepping, const struct array *array, const
 
 	if (result < 0 && !code_is(err->code, CODE_DAMAGED_STATE))
 		return result;
-	if (result < 0)
+	if (result < 0 && !stepping->is_dry)
 		context_notice(stepping->context, code_name(CODE_SCRUB_RECORD), NULL,
 			       "Its scrub history starts anew: %s.", err->message);
 
@@ -429,9 +383,10 @@ static int take_step(struct stepping *stepping, const struct array *array, const
 
 	status->scrub.known_since = status->scrub.known_since ?: stepping->now.seconds;
 	TRY(observe(status, stepping->now.seconds, err));
-	TRY(obey(stepping, request, plan, err));
+	stepping->before = status->scrub.pass;
+	TRY(obey(stepping, request, err));
 	result = request->command == SCRUB_NOTE ? 0 : make_move(stepping, arrays, may_start, err);
-	if (stepping->context->dry_run)
+	if (stepping->is_dry)
 		return result;
 	if (request->reads_log ||
 	    (run.active && (!status->scrub.pass.run.active ||
@@ -440,14 +395,18 @@ static int take_step(struct stepping *stepping, const struct array *array, const
 	inspection_date_doubts(&status->scrub.inspection, stepping->now.seconds);
 	inspection_describe(&status->scrub, &status->snapshot, &status->array);
 	clear_sync_min(status);
-	return save(stepping, milestone, plan->operation != NULL, result < 0 ? &unsaved : err) ?: result;
+	return save(stepping, milestone,
+		    status->scrub.pass.state != stepping->before.state && request->command >= SCRUB_SCHEDULE,
+		    result < 0 ? &unsaved : err)
+		       ?: result;
 }
 
 int scrub_step(struct context *context, const struct array *array, const array_list *arrays,
 	       const struct scrub_request *request, struct scrub_status *status, struct error *err)
 {
-	AUTO(plan_free) struct plan plan = { 0 };
-	struct stepping stepping = { .context = context, .status = status, .lock = -1 };
+	struct stepping stepping = {
+		.context = context, .status = status, .is_dry = context->dry_run, .lock = -1
+	};
 	sigset_t stop;
 
 	/* Ctrl-Z must not put the lock to sleep with us. */
@@ -459,11 +418,39 @@ int scrub_step(struct context *context, const struct array *array, const array_l
 
 	stepping.now = timestamp_now();
 	if (result >= 0)
-		result = take_step(&stepping, array, arrays, request, &plan, err);
+		result = take_step(&stepping, array, arrays, request, err);
 	stepping_end(&stepping);
-	if (result == 0 && plan.operation)
-		show(&stepping, &plan);
 	return result;
+}
+
+struct pending_step {
+	const struct array *array;
+	const array_list *arrays;
+	const struct scrub_request *request;
+	struct scrub_status *status;
+};
+
+static int perform(struct context *context, UNUSED const struct step *step, void *argument, struct error *err)
+{
+	const struct pending_step *pending = argument;
+
+	scrub_status_free(pending->status);
+	return scrub_step(context, pending->array, pending->arrays, pending->request, pending->status, err);
+}
+
+int op_scrub(struct context *context, const struct array *array, const array_list *arrays,
+	     const struct scrub_request *request, struct scrub_status *status, struct error *err)
+{
+	AUTO(plan_free) struct plan plan = { 0 };
+	struct stepping trial = { context, status, timestamp_now(), .is_dry = true };
+	struct pending_step pending = { array, arrays, request, status };
+
+	TRY(take_step(&trial, array, arrays, request, err));
+	plan_scrub(array, request->command, &trial.before, &status->scrub.pass, &status->blocker, &plan);
+	if (plan.operation)
+		TRY(context_run_with(context, &plan, perform, &pending, err));
+	/* The record may have news all the same, such as a new time limit. */
+	return plan.steps.count || context->dry_run ? 0 : perform(context, NULL, &pending, err);
 }
 
 void scrub_status_free(struct scrub_status *status)

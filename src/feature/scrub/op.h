@@ -7,23 +7,7 @@
 
 #include "engine/context.h"
 #include "scrub/model_inspection.h"
-#include "scrub/plan_schedule.h"
-
-enum scrub_command {
-	SCRUB_FOLLOW,   /* carry on as the record says */
-	SCRUB_WATCH,    /* the same, but start no check */
-	SCRUB_YIELD,    /* stop our check, and leave the pass to whoever steps next */
-	SCRUB_SCHEDULE, /* also begin what the policy says is due */
-	SCRUB_START,
-	SCRUB_RESUME,
-	SCRUB_PAUSE,
-	SCRUB_CANCEL,
-	SCRUB_ANNOUNCED, /* the end of the last pass has been told */
-	SCRUB_NOTE,      /* only bring the record up to date */
-	SCRUB_INSPECTED, /* the members have been read */
-	SCRUB_DISTURBED, /* the kernel's repair has been started */
-	SCRUB_UNHEALED,  /* a heal has been undone */
-};
+#include "scrub/plan.h"
 
 struct scrub_request {
 	enum scrub_command command;
@@ -47,6 +31,9 @@ typedef LIST(struct scrub_status) scrub_status_list;
  */
 int scrub_step(struct context *context, const struct array *array, const array_list *arrays,
 	       const struct scrub_request *request, struct scrub_status *status, struct error *err);
+/* A step that a person has asked for: it is shown as a plan first. */
+int op_scrub(struct context *context, const struct array *array, const array_list *arrays,
+	     const struct scrub_request *request, struct scrub_status *status, struct error *err);
 /* Changes nothing and takes no lock. */
 int scrub_peek(const struct array *array, const array_list *arrays, struct scrub_status *status,
 	       struct error *err);

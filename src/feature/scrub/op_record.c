@@ -1,11 +1,11 @@
 #include "scrub/op_record.h"
 
 #include "engine/gather.h"
+#include "engine/hooks.h"
 #include "md/kernel_log.h"
 #include "md/md.h"
 #include "os/clock.h"
 #include "os/file.h"
-#include "reshape/plan_super_set.h"
 #include "scrub/model_inspection.h"
 #include "scrub/state.h"
 #include "scrub/sys_check.h"
@@ -110,7 +110,7 @@ void scrub_track_resync(const struct array *array, bool started_dirty_degraded)
 	scrub_save(&scrub, NULL, &ignored);
 }
 
-void scrub_remember(struct context *context, const struct array *array)
+static void scrub_remember(struct context *context, const struct array *array)
 {
 	AUTO(scrub_status_free) struct scrub_status status = { 0 };
 
@@ -139,3 +139,16 @@ int scrub_forget_doubts(const struct array *array, struct error *err)
 	extents_free(&scrub.inspection.doubtful);
 	return scrub_save(&scrub, NULL, err);
 }
+
+static void before_plan(struct context *context, const struct array *array)
+{
+	scrub_remember(context, array);
+	scrub_track_resync(array, false);
+}
+
+static void after_plan(const struct plan *plan, struct array *array)
+{
+	scrub_track_resync(array, findings_have(&plan->warnings, CODE_DIRTY_DEGRADED));
+}
+
+ARRAY_HOOKS(.recall = scrub_recall, .before_plan = before_plan, .after_plan = after_plan);

@@ -5,8 +5,6 @@
 
 /* Fills array.damage and the members' uncorrected reads, for evidence_recall(). */
 void scrub_recall(struct array *array, bool may_wait);
-/* Stores the count of a check that nobody watched, before a change makes the kernel forget it. */
-void scrub_remember(struct context *context, const struct array *array);
 /* Stores that parity is stale after an unclean stop, and later how that ended. It is quick if there is no
  * news. */
 void scrub_track_resync(const struct array *array, bool started_dirty_degraded);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "scrub/op.h"
-#include "status/op.h"
+#include "verdict/report.h"
 
 /* What is known of mismatches: from the record, or from a check or repair that it knows nothing of. */
 struct mismatch_reading scrub_reading(const struct scrub_status *status);

@@ -15,7 +15,6 @@
 /* The holder may be waiting for a /var that does not answer. */
 #define LOCK_TIMEOUT_MS 30000
 #define INSPECTION_TIMEOUT_MS 120000
-#define CLAIM_TIMEOUT_MS 2500
 /* Later times are damage, and would overflow sums. */
 #define LATEST_TIME (INT64_C(1) << 40)
 
@@ -291,14 +290,6 @@ int scrub_lock_inspection(const struct uuid *uuid, struct error *err)
 	AUTO_FREE char *path = live_path(uuid, ".inspector");
 
 	return lock_file(path, INSPECTION_TIMEOUT_MS, "comparing the members", err);
-}
-
-int scrub_claim_following(const struct uuid *uuid)
-{
-	AUTO_FREE char *path = live_path(uuid, ".follower");
-
-	/* One that holds it may be about to leave. */
-	return take_lock(path, CLAIM_TIMEOUT_MS);
 }
 
 int scrub_load(const struct uuid *uuid, bool may_wait, struct scrub *scrub, struct error *err)

@@ -11,9 +11,6 @@
 int scrub_lock(struct error *err);
 /* Likewise whoever inspects or heals the array. It is taken before that lock, and before a turn. */
 int scrub_lock_inspection(const struct uuid *uuid, struct error *err);
-/* One process follows each array in the background, until it closes this descriptor. Negative if another
- * does. */
-int scrub_claim_following(const struct uuid *uuid);
 
 /* An array without a record gets an empty one. The record is filled even if this fails. Without may_wait,
  * only /run is read. */

@@ -116,16 +116,6 @@ static int read_sample(const char *node, struct check_snapshot *snapshot)
 	return 0;
 }
 
-struct strbuf check_instance(const char *node)
-{
-	struct stat status;
-
-	/* The kernel makes this file anew, with a new number, whenever the array starts. */
-	if (stat(strbuf("/sys/block/%s/md/sync_action", node).text, &status) < 0)
-		return (struct strbuf){ 0 };
-	return strbuf("%s/%ju", boot_id(), (uintmax_t)status.st_ino);
-}
-
 /* The kernel makes a member's directory anew, with a new number, whenever it is attached. */
 static uint64_t stamp_of(const struct array *array, const char *instance)
 {
@@ -147,7 +137,7 @@ int check_snapshot(const struct array *array, struct check_snapshot *snapshot)
 	struct strbuf word;
 
 	*snapshot = (struct check_snapshot){ 0 };
-	STRING_SET(snapshot->instance, check_instance(node).text);
+	STRING_SET(snapshot->instance, md_instance(node).text);
 	snapshot->stamp = stamp_of(array, snapshot->instance);
 	TRY(md_get(node, "sync_action", &word));
 	snapshot->frozen = streq(word.text, "frozen");
@@ -258,4 +248,19 @@ void check_note_failed_reads(const struct array *array, struct inspection *inspe
 		STRING_SET(inspection->log_boot, boot_id());
 		inspection->log_sequence = line.sequence;
 	}
+}
+
+int check_set(const struct array *array, const char *attribute, const char *value, bool waits,
+	      struct error *err)
+{
+	struct backoff backoff = backoff_for(waits ? CHECK_BUSY_TIMEOUT_MS : 0);
+	int result;
+
+	while ((result = md_set(array->node, attribute, value)) == -EBUSY && backoff_wait(&backoff))
+		continue;
+	if (result == -EBUSY)
+		return error_busy(err, "the kernel has begun other work on %s", printable(array->name).text);
+	return result < 0 ? error_errno(err, result, "cannot set %s of %s", attribute,
+					printable(array->name).text)
+			  : 0;
 }

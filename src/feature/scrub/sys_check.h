@@ -1,11 +1,9 @@
 /* Watching the kernel's check. */
 #pragma once
 
+#include "base/error.h"
 #include "scrub/model.h"
 
-/* Differs after a reboot, and each time the array is started; empty if it does not run or has no redundancy.
- */
-struct strbuf check_instance(const char *node);
 struct timestamp timestamp_now(void);
 /* A negative errno if the array has stopped, or has a level that the kernel does not check. */
 int check_snapshot(const struct array *array, struct check_snapshot *snapshot);
@@ -20,3 +18,10 @@ uint64_t check_write_mark(const struct array *array);
 void check_await_writes(const struct array *array);
 /* Adds the reads that md has logged as not corrected, since the inspection last saw the log. */
 void check_note_failed_reads(const struct array *array, struct inspection *inspection);
+
+/* The kernel is still putting away a check when it first reads as idle. */
+#define CHECK_BUSY_TIMEOUT_MS 2000
+
+/* One of the attributes that start and stop a check. With waits, "busy" is waited out for that long. */
+int check_set(const struct array *array, const char *attribute, const char *value, bool waits,
+	      struct error *err);

@@ -3,9 +3,11 @@
 #include "config/mdadm_conf.h"
 #include "engine/gather.h"
 #include "grow/op.h"
+#include "md/md.h"
 #include "model/nested.h"
 #include "scrub/op_record.h"
 #include "scrub/op_report.h"
+#include "state/paths.h"
 #include "state/stopped.h"
 #include "status/op_monitor.h"
 #include "tune/op.h"
@@ -121,4 +123,28 @@ int op_status(struct context *context, const char *word, struct report *report, 
 	scrub_add_to_report(report);
 	grow_add_to_report(report);
 	return 0;
+}
+
+int op_status_once(struct context *context, const char *word, struct report *report, struct error *err)
+{
+	state_prefer_speed();
+	return op_status(context, word, report, err);
+}
+
+void op_status_await(int milliseconds)
+{
+	md_await_event(milliseconds);
+}
+
+int op_metrics(struct context *context, struct metrics *metrics, struct error *err)
+{
+	metrics->monitor = monitor_report_read();
+	metrics->monitor_runs = monitor_is_running();
+	return op_status(context, NULL, &metrics->report, err);
+}
+
+void metrics_free(struct metrics *metrics)
+{
+	report_free(&metrics->report);
+	monitor_report_free(&metrics->monitor);
 }

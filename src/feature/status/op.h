@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/context.h"
+#include "state/monitor.h"
 #include "verdict/report.h"
 
 /*
@@ -9,3 +10,16 @@
  * with no node.
  */
 int op_status(struct context *context, const char *word, struct report *report, struct error *err);
+/* The same, but quicker, for a process that does nothing else. */
+int op_status_once(struct context *context, const char *word, struct report *report, struct error *err);
+/* Sleeps until an array changes, or for at most so long. */
+void op_status_await(int milliseconds);
+
+struct metrics {
+	struct report report;
+	struct monitor_report monitor;
+	bool monitor_runs;
+};
+
+int op_metrics(struct context *context, struct metrics *metrics, struct error *err);
+void metrics_free(struct metrics *metrics);

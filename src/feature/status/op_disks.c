@@ -3,12 +3,10 @@
 #include "block/disk.h"
 #include "block/smart.h"
 #include "engine/gather.h"
+#include "os/parallel.h"
 #include "os/sysfs.h"
 
 #include <fcntl.h>
-#include <pthread.h>
-
-#define SMART_THREADS 16
 
 static struct area area_of(const array_list *arrays, const struct disk *disk)
 {
@@ -88,44 +86,19 @@ static int probe_areas(struct inventory *inventory, struct error *err)
 	return 0;
 }
 
-struct smart_round {
-	struct inventory *inventory;
-	_Atomic size_t next;
-};
-
-static void *ask_drives(void *argument)
+static void ask_drive(void *item)
 {
-	struct smart_round *round = argument;
-	struct error ignored;
+	struct drive *drive = item;
 
-	for (size_t i; (i = round->next++) < round->inventory->drives.count;) {
-		struct drive *drive = &round->inventory->drives.items[i];
-
-		drive->smart_result = smart_read(&drive->disk, &drive->smart, &ignored);
-	}
-	return NULL;
-}
-
-/* Side by side, as a dying disk can take half a minute to answer. */
-static void read_smart(struct inventory *inventory)
-{
-	struct smart_round round = { .inventory = inventory };
-	pthread_t threads[SMART_THREADS];
-	size_t started = 0;
-
-	while (started + 1 < MIN(inventory->drives.count, SMART_THREADS) &&
-	       pthread_create(&threads[started], NULL, ask_drives, &round) == 0)
-		started++;
-	ask_drives(&round);
-	while (started)
-		pthread_join(threads[--started], NULL);
+	drive->smart_result = smart_read(&drive->disk, &drive->smart, &(struct error){ 0 });
 }
 
 int op_inventory(struct inventory *inventory, struct error *err)
 {
 	TRY(gather_arrays(&inventory->arrays, err));
 	TRY(list_drives(inventory, err));
-	read_smart(inventory);
+	/* Side by side, as a dying disk can take half a minute to answer. */
+	parallel_each(inventory->drives.items, inventory->drives.count, sizeof(struct drive), ask_drive);
 	return probe_areas(inventory, err);
 }
 
@@ -139,4 +112,14 @@ void inventory_free(struct inventory *inventory)
 	}
 	list_clear(&inventory->drives);
 	arrays_free(&inventory->arrays);
+}
+
+int op_light_bay(const char *word, bool on, struct disk *disk, struct strbuf *place, struct error *err)
+{
+	TRY(gather_disk(word, disk, err));
+
+	AUTO(bay_free) struct bay bay = bay_of(disk);
+
+	*place = bay_text(&bay);
+	return bay_set_light(&bay, disk, on, err);
 }

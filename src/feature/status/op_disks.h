@@ -1,9 +1,9 @@
 /* Every disk of the machine: where it sits, how it is, and what it is used for. */
 #pragma once
 
-#include "block/bay.h"
 #include "engine/context.h"
 #include "model/smart.h"
+#include "status/sys_bay.h"
 
 /* A whole disk, or one of its partitions. */
 struct area {
@@ -28,3 +28,5 @@ struct inventory {
 /* Mapped devices count only if they are members or multipath disks. */
 int op_inventory(struct inventory *inventory, struct error *err);
 void inventory_free(struct inventory *inventory);
+/* Gives the disk that the word names, and its bay in words. */
+int op_light_bay(const char *word, bool on, struct disk *disk, struct strbuf *place, struct error *err);

@@ -6,13 +6,6 @@
 #include "view/status.h"
 #include "view/table.h"
 
-struct strbuf bay_text(const struct bay *bay)
-{
-	if (bay->enclosure.text[0])
-		return strbuf("%s of enclosure %s", bay->slot.text, bay->enclosure.text);
-	return bay->slot.text[0] ? strbuf("PCIe slot %s", bay->slot.text) : bay->port;
-}
-
 /* Empty where it is unknown. */
 static const char *smart_word(const struct drive *drive)
 {

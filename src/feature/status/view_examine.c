@@ -56,9 +56,9 @@ static void add_array_fields(struct table *table, const struct super *super)
 {
 	table_field(table, "Array name", "%s", super->name);
 	table_field(table, "Array UUID", "%s", uuid_text(&super->uuid).text);
-	table_field(table, "Shape", "%s", shape_text(&super->shape).text);
+	table_field(table, "Shape", "%s", shape_words(&super->shape).text);
 	if (super->features & FEATURE_RESHAPE) {
-		table_field(table, "Becoming", "%s", shape_text(&super->new_shape).text);
+		table_field(table, "Becoming", "%s", shape_words(&super->new_shape).text);
 		table_field(table, "Reshape at", "%s%s", exact_size_text(BYTES(super->reshape_position)).text,
 			    super->features & FEATURE_BACKWARDS ? ", going backwards" : "");
 	}
@@ -211,7 +211,7 @@ void show_member_set(struct text *out, const struct style *style, const struct m
 
 	show(out, style, TONE_STRONG,
 	     "Array %s: ", super->name[0] ? array_short_name(super->name) : uuid.text);
-	show_prose(out, style, shape_text(&super->shape).text);
+	show_prose(out, style, shape_words(&super->shape).text);
 	show_labelled(out, style, INDENT, TONE_PLAIN, "", member_set_meaning(member_set, running).text);
 	list_each (candidate, &member_set->candidates)
 		last = MAX(last, candidate->slot);

@@ -6,8 +6,6 @@
 /* What the kernel starts with. Speeds are in KiB/s for each member, here and in all tuning. */
 #define DEFAULT_SYNC_MIN 1000
 #define DEFAULT_SYNC_MAX 200000
-#define DEFAULT_STRIPES 256
-#define KERNEL_MOST_STRIPES 32768
 
 enum knob {
 	KNOB_SYNC_MIN,

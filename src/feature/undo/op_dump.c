@@ -4,6 +4,7 @@
 #include "block/disk.h"
 #include "engine/gather.h"
 #include "os/file.h"
+#include "undo/plan.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -106,12 +107,6 @@ int op_restore(struct context *context, const char *path, const char *source, bo
 	if (copy.disk.sectors != device.disk.sectors)
 		return error_refuse(err, "wrong-size", "%s is not the same size as %s - cannot restore",
 				    *file, path);
-
-	const struct super *super = &copy.supers.items[0].super;
-
-	plan_begin(&plan, "restore", "Restore the superblock of %s", disk_label(&device.disk).text);
-	plan.ref.uuid = super->uuid;
-	step_describe(plan_write(&plan, &device, BYTES(super->super_offset), super->raw, SUPER_BYTES),
-		      "Write the copy in %s", printable(*file).text);
+	plan_restore_super(&device, &copy, &plan);
 	return context_run(context, &plan, err);
 }

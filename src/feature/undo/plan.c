@@ -1,6 +1,7 @@
 #include "undo/plan.h"
 
 #include "base/hash.h"
+#include "base/units.h"
 #include "plan/contents.h"
 
 static bool is_restored(const struct saved_device *saved, const struct undo_device *now, size_t block)
@@ -134,4 +135,14 @@ void undo_facts_free(struct undo_facts *facts)
 	list_clear(&facts->devices);
 	list_clear(&facts->files);
 	array_free(&facts->unstarted);
+}
+
+void plan_restore_super(const struct device *device, const struct device *copy, struct plan *plan)
+{
+	const struct super *super = &copy->supers.items[0].super;
+
+	plan_begin(plan, "restore", "Restore the superblock of %s", disk_label(&device->disk).text);
+	plan->ref.uuid = super->uuid;
+	step_describe(plan_write(plan, device, BYTES(super->super_offset), super->raw, SUPER_BYTES),
+		      "Write the copy in %s", printable(copy->disk.path).text);
 }

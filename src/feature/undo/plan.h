@@ -28,3 +28,5 @@ struct undo_facts {
 int plan_undo(const struct undo_record *record, const struct undo_facts *facts, struct plan *plan,
 	      struct error *err);
 void undo_facts_free(struct undo_facts *facts);
+/* From a file that op_dump() has made. */
+void plan_restore_super(const struct device *device, const struct device *copy, struct plan *plan);

@@ -1,9 +1,10 @@
 #include "cli/common.h"
 
-#include "assemble/op_nested.h"
+#include "assemble/op.h"
 #include "engine/gather.h"
-#include "engine/wait.h"
+#include "model/nested.h"
 #include "os/clock.h"
+#include "status/op_wait.h"
 #include "status/view.h"
 #include "verdict/outcome.h"
 

@@ -215,24 +215,35 @@ static int on_confirm(struct ui *ui, const struct plan *plan, struct error *err)
 	return error_refuse(err, "declined", "not confirmed; nothing was changed");
 }
 
-static void on_done(struct ui *ui, const struct plan *plan, uint32_t undo_id)
+static void note_newcomer(const struct plan *plan, const struct step *step, void *call)
+{
+	if (step->kind == STEP_ATTACH)
+		*list_add(&((struct call *)call)->newcomers) = plan->targets.items[step->target].disk;
+}
+
+static void on_done(struct ui *ui, const struct plan *plan, const undo_id_list *undo_ids)
 {
 	struct dialogue *dialogue = DIALOGUE_OF(ui, ui);
 	struct call *call = &dialogue->call;
 
-	if (!plan->steps.count)
-		return;
-	list_each (step, &plan->steps)
-		if (step->kind == STEP_ATTACH)
-			*list_add(&call->newcomers) = plan->targets.items[step->target].disk;
+	plan_walk(plan, note_newcomer, call);
 	if (dialogue->plan) {
-		json_set_bool(call->json, "changed", true);
+		if (plan->effect != EFFECT_NONE)
+			json_set_bool(call->json, "changed", true);
 		json_set_bool(dialogue->plan, "done", true);
-		json_set_u64_if(dialogue->plan, "undo_id", undo_id, undo_id);
+		list_each (id, undo_ids) {
+			json_set_u64(dialogue->plan, "undo_id", *id);
+			json_append(json_at(dialogue->plan, "undo_ids"), json_object_new_int64(*id));
+		}
 	}
+	if (plan->effect != EFFECT_DONE)
+		return;
 	show(&call->out, &call->style, TONE_GOOD, "Done.");
-	if (undo_id)
-		text_addf(&call->out, " What it overwrote is in undo record %" PRIu32 ".", undo_id);
+	if (undo_ids->count)
+		text_addf(&call->out, " What it overwrote is in undo record%s", plural(undo_ids->count));
+	list_each (id, undo_ids)
+		text_addf(&call->out, " %" PRIu32 "%s", *id,
+			  id + 1 < undo_ids->items + undo_ids->count ? "," : ".");
 	text_add(&call->out, "\n");
 	flush_regardless(dialogue);
 }
@@ -291,6 +302,7 @@ void dialogue_begin(struct dialogue *dialogue)
 		return;
 	dialogue->agreed = option_given(call, "yes");
 	call->context.dry_run = option_given(call, "dry-run");
+	dialogue->ui.interactive = call_can_ask(call);
 	if (call->json) {
 		json_set_bool(call->json, "dry_run", call->context.dry_run);
 		json_set_bool(call->json, "changed", false);

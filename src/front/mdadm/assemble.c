@@ -26,7 +26,7 @@ static struct strbuf members_text(const struct array *array)
 		      array_count(array, MEMBER_JOURNAL) ? " and 1 journal" : "");
 }
 
-static void tell_started(struct ui *ui, const struct plan *plan, UNUSED uint32_t undo_id)
+static void tell_started(struct ui *ui, const struct plan *plan, UNUSED const undo_id_list *undo_ids)
 {
 	struct session *session = session_of(ui);
 	AUTO(array_free) struct array array = { 0 };

@@ -2,13 +2,11 @@
 #include "mdadm/session.h"
 
 #include "base/units.h"
-#include "block/block.h"
-#include "block/disk.h"
+#include "compat/op.h"
+#include "compat/sys.h"
 #include "config/mdadm_conf.h"
 #include "create/op.h"
 #include "create/op_build.h"
-#include "md/md.h"
-#include "md/md_extra.h"
 
 struct order {
 	struct create_request request;
@@ -128,9 +126,11 @@ static int understand(struct session *session, struct order *order, struct error
 		.assume_clean = call->assume_clean || call->write_zeroes,
 		.write_zeroes = call->write_zeroes,
 		.read_only = call->read_only,
-		.like_mdadm = true,
+		.geometry = GEOMETRY_MDADM,
+		.is_lenient = true,
+		.is_bare = true,
 		.rebuild_last = !call->force,
-		.overwrite.like_mdadm = true,
+		.overwrite = { .allow_overwrite = true, .keep_data_signatures = true },
 	};
 	TRY(check_counts(call, err));
 	if (call->layout)
@@ -138,80 +138,53 @@ static int understand(struct session *session, struct order *order, struct error
 	if (call->chunk_bytes != 0 && call->mode == MODE_CREATE && !level_is_striped(call->level) &&
 	    call->level != LEVEL_LINEAR)
 		return error_usage(err, "specifying chunk size is forbidden for this level");
-	if (call->logical_block_bytes != 0 && (md_load(LEVEL_UNKNOWN, err) < 0 || !md_records_block_size()))
+	if (call->logical_block_bytes != 0 && !md_records_block_size())
 		return error_refuse(err, "unsupported",
 				    "this kernel cannot run an array with a recorded block size");
 	TRY(choose_consistency(call, request, err));
 	return list_members(call, order, err);
 }
 
-/* A look at the plan, for the things that make mdadm 4.2 ask before it goes on. */
-struct rehearsal {
-	struct ui ui;
-	const struct session *session;
-	const struct create_request *request;
-	bool has_doubts;
-};
-
-/* On a mirror with its superblock at the end, a partition table stays in use, unless that end is taken. */
-static bool keeps_partitions(const struct create_request *request, const struct plan *plan)
+/* Whether the plan has one of the things that make mdadm 4.2 ask before it goes on. */
+static bool raises_doubts(const struct session *session, const struct create_request *request,
+			  const struct plan *plan)
 {
-	if (request->level != LEVEL_RAID1 || request->version > SUPER_1_0)
-		return false;
-	list_each (target, &plan->targets) {
-		AUTO(strings_free) string_list paths = { 0 };
-		struct error ignored;
-		struct disk part;
-		uint64_t place = 0;
-
-		super_place(request->version, target->disk.sectors, &place);
-		block_list_partitions(target->disk.name, &paths);
-		list_each (path, &paths)
-			if (disk_by_path(*path, &part, &ignored) < 0 ||
-			    part.start_sector + part.sectors > place)
-				return false;
-	}
-	return true;
-}
-
-static void weigh_plan(struct ui *ui, const struct plan *plan)
-{
-	struct rehearsal *rehearsal = (struct rehearsal *)ui;
+	bool has_doubts = false;
 
 	list_each (warning, &plan->warnings) {
 		const char *held = after_prefix(warning->code, "holds-");
 
 		if (held && (streq(held, "dos") || streq(held, "gpt") || streq(held, "PMBR")))
-			rehearsal->has_doubts |= !keeps_partitions(rehearsal->request, plan);
+			has_doubts |= !create_keeps_partitions(request, plan);
 		else
-			rehearsal->has_doubts |=
+			has_doubts |=
 				held ? !streq(held, "data") : code_is(warning->code, CODE_UNEQUAL_SIZES);
 		if (held || code_is(warning->code, CODE_UNEQUAL_SIZES))
-			inform(rehearsal->session, "%s", warning->message);
+			inform(session, "%s", warning->message);
 	}
+	return has_doubts;
 }
 
 static int seek_consent(struct session *session, const struct create_request *request, struct error *err)
 {
-	struct rehearsal rehearsal = { .ui.show_plan = weigh_plan, .session = session, .request = request };
-	struct context context = session->context;
-	struct array unused;
+	AUTO(plan_free) struct plan plan = { 0 };
 
-	context.ui = &rehearsal.ui;
-	context.dry_run = true;
-	TRY(op_create(&context, request, &unused, err));
+	TRY(create_prepare(&session->context, request, &plan, err));
+
+	bool has_doubts = raises_doubts(session, request, &plan);
+
 	if (request->level == LEVEL_RAID1 && !session->call->metadata && request->version > SUPER_1_0) {
 		inform(session,
 		       "Note: this array has metadata at the start and may not be suitable as a boot device. "
 		       "If your boot loader does not read md 1.x, use --metadata=1.0 or 0.90.");
-		rehearsal.has_doubts = true;
+		has_doubts = true;
 	}
-	if (rehearsal.has_doubts && !ask_yes_no("Continue creating array? "))
+	if (has_doubts && !ask_yes_no("Continue creating array? "))
 		return error_refuse(err, "declined", "create aborted.");
 	return 0;
 }
 
-/* The rehearsal has told of these, or with --run nobody has. */
+/* seek_consent() has told of these, or with --run nobody has. */
 static void show_other_warnings(struct ui *ui, const struct plan *plan)
 {
 	const struct session *session = session_of(ui);

@@ -3,9 +3,8 @@
 #include "mdadm/report.h"
 
 #include "base/units.h"
+#include "compat/sys.h"
 #include "engine/gather.h"
-#include "md/md.h"
-#include "md/md_extra.h"
 #include "mdadm/lookup.h"
 #include "mdadm/words.h"
 #include "verdict/risk.h"
@@ -112,7 +111,7 @@ static void print_export(const struct detail *detail)
 	if (detail->has_super && detail->super.name[0])
 		printf("MD_NAME=%s\n", printable(detail->super.name).text);
 	list_each (member, &array->members) {
-		const struct strbuf path = preferred_path(detail->session->call, &member->disk);
+		const struct strbuf path = lookup_link(&member->disk, detail->session->call->prefer);
 		struct strbuf key = strbuf("%s", path.text + 1);
 
 		if (detail->session->call->no_devices || !member->disk.number)
@@ -153,7 +152,7 @@ static void print_brief(const struct detail *detail)
 		printf(" UUID=%s", uuid_text(&array->uuid).text);
 	list_each (member, &array->members)
 		if (call->verbosity > 0 && !call->no_devices && member->disk.number)
-			strings_add(&paths, preferred_path(call, &member->disk).text);
+			strings_add(&paths, lookup_link(&member->disk, call->prefer).text);
 	list_sort(&paths, compare_words);
 	list_each (path, &paths)
 		printf("%s%s", path == paths.items ? "\n   devices=" : ",", *path);
@@ -300,7 +299,7 @@ static void print_member(const struct detail *detail, const struct member *membe
 	       major(number), minor(number),
 	       is_running && slot_shown(member) != NO_SLOT ? strbuf("%d", slot_shown(member)).text : "-",
 	       is_running ? member_words(detail->array, member).text : "",
-	       !disk->number ? "missing" : preferred_path(detail->session->call, disk).text);
+	       !disk->number ? "missing" : lookup_link(disk, detail->session->call->prefer).text);
 }
 
 static int compare_numbers(const void *left, const void *right)
@@ -387,7 +386,7 @@ int report_detail_of(struct session *session, struct array *array, const char *s
 
 	if (array->metadata == METADATA_EXTERNAL && array_check_changeable(array, &err) < 0)
 		return unreadable(session, &err);
-	if (detail.is_running && !call->export && !call->brief && md_read_numbers(array, &err) < 0)
+	if (detail.is_running && !call->export && !call->brief && lookup_numbers(array, &err) < 0)
 		return unreadable(session, &err);
 	if (!detail.is_running)
 		list_each (member, &array->members)

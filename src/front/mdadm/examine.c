@@ -1,29 +1,13 @@
 /* --examine: which devices, and which of its three forms. */
 #include "mdadm/report.h"
 
-#include "block/probe.h"
 #include "engine/gather.h"
-#include "engine/gather_brief.h"
 #include "format/super090_table.h"
 #include "mdadm/lookup.h"
 #include "mdadm/words.h"
 
 #include <endian.h>
 #include <stdio.h>
-
-#define MBR_TABLE_OFFSET 446
-#define MBR_MAGIC 0xaa55
-
-struct mbr_table {
-	struct {
-		uint8_t start[4];
-		uint8_t type;
-		uint8_t end[3];
-		uint32_t first_sector;
-		uint32_t sectors;
-	} __attribute__((packed)) entries[4];
-	uint16_t magic;
-} __attribute__((packed));
 
 /* The devices of one array, for its ARRAY line. */
 struct group {
@@ -106,8 +90,7 @@ static bool print_mbr(const struct invocation *call, const char *path, const str
 {
 	struct mbr_table table;
 
-	if (call->metadata || probe_read(disk, MBR_TABLE_OFFSET, &table, sizeof(table)) < 0 ||
-	    le16toh(table.magic) != MBR_MAGIC)
+	if (call->metadata || !lookup_mbr(disk, &table))
 		return false;
 	if (call->export)
 		return true;
@@ -120,12 +103,15 @@ static bool print_mbr(const struct invocation *call, const char *path, const str
 	return true;
 }
 
-static int report_no_super(const struct invocation *call, const char *path, struct device *device)
+static int report_no_super(const struct invocation *call, const char *path, const struct device *device)
 {
 	if (call->brief)
 		return EXIT_SUCCESS;
-	probe_contents(device);
-	list_each (content, &device->contents)
+
+	AUTO(device_free) struct device probed = { 0 };
+
+	gather_device(device->disk.path, PROBE_DEEP, &probed, &(struct error){ 0 });
+	list_each (content, &probed.contents)
 		if (content->kind == CONTENT_FIRMWARE_RAID && !content->partition[0]) {
 			complain("%s holds %s, which mdkeep does not read", path, content_text(content).text);
 			return EXIT_FAILURE;

@@ -2,7 +2,6 @@
 #include "mdadm/report.h"
 
 #include "base/units.h"
-#include "block/probe.h"
 #include "engine/gather.h"
 #include "mdadm/lookup.h"
 #include "mdadm/words.h"
@@ -97,22 +96,14 @@ static void print_bitmap(const struct bitmap_header *header, const struct uuid *
 		    100.0 * (double)dirty / (double)MAX(chunks, 1));
 }
 
-/* A bitmap kept in a file of its own, by an earlier mdadm. */
 static bool print_bitmap_file(const struct disk *disk)
 {
-	uint8_t bytes[BITMAP_HEADER_BYTES];
 	struct bitmap_header header;
-	struct error ignored;
+	uint64_t dirty_chunks;
 
-	if (probe_read(disk, 0, bytes, sizeof(bytes)) < 0 || bitmap_decode(bytes, &header, &ignored) < 0 ||
-	    bitmap_chunks(&header) / 8 > MIN(BYTES(disk->sectors + 1), GIB))
+	if (!lookup_bitmap_file(disk, &header, &dirty_chunks))
 		return false;
-
-	AUTO_FREE uint8_t *area = xalloc(1, bitmap_area_bytes(&header));
-
-	if (probe_read(disk, 0, area, BITMAP_HEADER_BYTES + (size_t)divide_up(bitmap_chunks(&header), 8)) < 0)
-		return false;
-	print_bitmap(&header, &header.uuid, bitmap_count_dirty(&header, area));
+	print_bitmap(&header, &header.uuid, dirty_chunks);
 	return true;
 }
 

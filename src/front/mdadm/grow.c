@@ -4,31 +4,21 @@
 #include "base/units.h"
 #include "engine/gather.h"
 #include "grow/op.h"
-#include "grow/op_contents.h"
 #include "grow/plan.h"
 
 #include <stdio.h>
 
-/* The kernel forgets it when the array stops, so it is a way to try a smaller size. */
 static int set_array_size(struct session *session, const struct array *array, struct error *err)
 {
-	AUTO(plan_free) struct plan plan = { 0 };
 	const uint64_t sectors = session->call->array_size_sectors;
-	uint64_t old_gpt_sectors = 0;
+	bool has_refitted_gpt = false;
+	const int result =
+		op_set_array_size(&session->context, array, sectors == SECTORS_MAX ? GROW_SIZE_MAX : sectors,
+				  &has_refitted_gpt, err);
 
-	TRY(array_check_changeable(array, err));
-	if (sectors < array->sectors)
-		TRY(array_contents_prepare_shrink(&session->context, array, sectors, CUT_UNRECOGNISED,
-						  &old_gpt_sectors, err));
-	if (old_gpt_sectors)
+	if (has_refitted_gpt)
 		inform(session, "the GPT of %s has been rewritten for the smaller size", array->device);
-	plan_about(&plan, array);
-	plan_begin(&plan, "grow", "Set the size of %s", array->device);
-	if (sectors == SECTORS_MAX)
-		plan_attribute(&plan, "array_size", "default");
-	else
-		plan_attribute(&plan, "array_size", "%" PRIu64, BYTES(sectors) / KIB);
-	return context_run(&session->context, &plan, err);
+	return result;
 }
 
 static bool changes_shape(const struct invocation *call)
@@ -160,7 +150,12 @@ int compat_grow(struct session *session)
 		.chunk_bytes = call->chunk_bytes,
 		.used_sectors = call->size_sectors == SECTORS_MAX ? GROW_SIZE_MAX : call->size_sectors,
 		.data_offset = call->data_offset,
-		.overwrite = { .like_mdadm = true },
+		.overwrite = { .allow_overwrite = true, .keep_data_signatures = true },
+		.defaults = GROW_DEFAULTS_MDADM,
+		.despite_faults = true,
+		.refuses_to_queue = true,
+		.needs_size_tried = true,
+		.cuts_unrecognised = true,
 		.bitmap = { (uint32_t)MIN(call->bitmap_chunk_bytes, UINT32_MAX), call->delay,
 			    call->write_behind },
 		.backup_file = call->backup_file,
@@ -191,18 +186,15 @@ int compat_assemble_reverted(struct session *session, const struct assemble_requ
 			     struct error *err)
 {
 	AUTO(array_free) struct array array = { 0 };
-	struct ui silent = { 0 };
-	AUTO(context_free)
-	struct context trial = { .ui = &silent, .dry_run = true, .config_source = session->call->config };
+	struct context *context = &session->context;
 	struct assemble_request reversed = *request, held = *request;
 	enum grow_outcome outcome;
 
 	reversed.options.restart.revert = held.options.restart.hold = true;
-	if (op_assemble(&trial, &reversed, err) < 0 && !code_is(err->code, CODE_CANNOT_REVERT))
+	if (op_assemble_check(context, &reversed, err) < 0 && !code_is(err->code, CODE_CANNOT_REVERT))
 		return -EPERM;
-	TRY(op_assemble(&session->context, &held, err));
+	TRY(op_assemble(context, &held, err));
 	TRY(gather_array(request->target, &array, err));
-	trial.dry_run = false;
-	return array.reshaping ? op_grow_revert(&trial, array.node, &outcome, err)
-			       : op_grow_cancel(&trial, array.node, err);
+	return AS_AGREED(context, array.reshaping ? op_grow_revert(context, array.node, &outcome, err)
+						  : op_grow_cancel(context, array.node, err));
 }

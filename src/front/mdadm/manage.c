@@ -3,7 +3,6 @@
 #include "mdadm/lookup.h"
 
 #include "assemble/op_update.h"
-#include "block/disk.h"
 #include "create/op_build.h"
 #include "engine/gather.h"
 #include "member/op.h"
@@ -34,7 +33,7 @@ static const struct member *find_member(const struct array *array, const char *w
 	struct error ignored;
 	struct disk disk;
 
-	if (strchr(word, '/') && disk_by_path(word, &disk, &ignored) >= 0)
+	if (strchr(word, '/') && gather_disk(word, &disk, &ignored) >= 0)
 		return array_member_on(array, &disk);
 	list_each (member, &array->members)
 		if (streq(word, member->disk.name) || streq(word, member->disk.path) ||
@@ -111,7 +110,8 @@ static struct add_options options_of(const struct operand *operand)
 								: ADD_ANY,
 		.write_mostly = operand->write_mostly,
 		.failfast = operand->failfast,
-		.overwrite.like_mdadm = true,
+		.overwrite = { .allow_overwrite = true, .keep_data_signatures = true },
+		.is_lenient = true,
 	};
 }
 
@@ -149,7 +149,7 @@ static int replace(struct manager *manager, struct error *err)
 	return 0;
 }
 
-static void note_added(struct ui *ui, const struct plan *plan, UNUSED uint32_t undo_id)
+static void note_added(struct ui *ui, const struct plan *plan, UNUSED const undo_id_list *undo_ids)
 {
 	session_of(ui)->plans_done++;
 	list_each (step, &plan->steps)

@@ -3,12 +3,12 @@
 #include "assemble/op_incremental.h"
 #include "config/mdadm_conf.h"
 #include "engine/gather.h"
-#include "engine/wait.h"
 #include "mdadm/lookup.h"
 #include "mdadm/report.h"
 #include "member/op_control.h"
 #include "member/op_wipe.h"
 #include "os/file.h"
+#include "status/op_wait.h"
 #include "undo/op_dump.h"
 
 #define EXIT_CANNOT_OPEN 2
@@ -166,7 +166,7 @@ static int detail_all(struct session *session)
 	return status;
 }
 
-static void tell_stopped(struct ui *ui, const struct plan *plan, UNUSED uint32_t undo_id)
+static void tell_stopped(struct ui *ui, const struct plan *plan, UNUSED const undo_id_list *undo_ids)
 {
 	chatter(session_of(ui), "stopped /dev/%s", plan->ref.node);
 }

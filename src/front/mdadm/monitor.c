@@ -1,9 +1,9 @@
 /* mdadm --monitor: the same monitor, with mdadm's events, destinations and files. */
 #include "monitor/monitor.h"
+#include "compat/op.h"
 #include "engine/gather.h"
 #include "mdadm/session.h"
 #include "os/file.h"
-#include "state/paths.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -120,9 +120,7 @@ static int run(struct session *session, struct error *err)
 {
 	const struct invocation *call = session->call;
 	AUTO(monitor_config_release) struct monitor_config *config = NULL;
-	AUTO_FREE char *sharing_path = call->scan && !call->no_sharing && !call->oneshot
-					       ? state_dir_path(STATE_MDADM, SHARING_FILE)
-					       : NULL;
+	AUTO_FREE char *sharing_path = NULL;
 
 	TRY(monitor_config_load_arrays(call->config, &config, err));
 	add_destinations(session, config);
@@ -132,10 +130,10 @@ static int run(struct session *session, struct error *err)
 	config->policy.interval = call->delay ?: config->conf.monitor_delay ?: config->policy.interval;
 	config->policy.moves_spares = !call->no_sharing;
 	config->policy.stall_after = 0;
+	if (call->scan && !call->no_sharing && !call->oneshot)
+		TRY(lookup_run_file(SHARING_FILE, &sharing_path, err));
 	if (sharing_path && names_monitor(sharing_path))
 		return error_fail(err, "busy", "Only one autorebuild process allowed in scan mode, aborting");
-	if (sharing_path)
-		TRY(state_dir_make(STATE_MDADM, NULL, err));
 	if (call->daemonise) {
 		const int child = daemonise(call, sharing_path, err);
 
@@ -148,7 +146,7 @@ static int run(struct session *session, struct error *err)
 	const struct monitor_options options = {
 		.conf_source = call->config,
 		.once = call->oneshot,
-		.mdadm_monitor_config = config,
+		.mdadm_config = config,
 		.only_expected = !call->scan,
 		.sends_tests = call->test,
 		.ends_when_idle = !call->oneshot,

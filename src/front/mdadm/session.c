@@ -92,11 +92,11 @@ static void show_plan(struct ui *ui, const struct plan *plan)
 		(is_routine(warning) ? chatter : inform)(session_of(ui), "%s", warning->message);
 }
 
-static void count_plan(struct ui *ui, const struct plan *plan, uint32_t undo_id)
+static void count_plan(struct ui *ui, const struct plan *plan, const undo_id_list *undo_ids)
 {
 	session_of(ui)->plans_done += plan->steps.count > 0;
-	if (undo_id != 0)
-		chatter(session_of(ui), "what was overwritten is saved: mdkeep undo %" PRIu32, undo_id);
+	list_each (id, undo_ids)
+		chatter(session_of(ui), "what was overwritten is saved: mdkeep undo %" PRIu32, *id);
 }
 
 static void show_notice(struct ui *ui, const struct finding *notice)

@@ -2,7 +2,7 @@
 #include "mdadm/report.h"
 
 #include "base/units.h"
-#include "block/disk.h"
+#include "compat/op.h"
 #include "format/super090_table.h"
 #include "mdadm/words.h"
 
@@ -181,7 +181,7 @@ static void print_090_member(const char *label, const struct super090_member *me
 	       member->in_sync ? " sync" : "", member->removed ? " removed" : "",
 	       member->write_mostly ? " write-mostly" : "", member->failfast ? " failfast" : "",
 	       is_spare ? " spare" : "");
-	if (member->major != 0 && disk_by_number(makedev(member->major, member->minor), &disk))
+	if (member->major != 0 && lookup_disk(makedev(member->major, member->minor), &disk))
 		printf("   %s", printable(disk.path).text);
 	putchar('\n');
 }

@@ -100,7 +100,7 @@ static uint64_t serve(struct monitor *monitor, const struct destination *destina
 	if (!alert || queue->sending[0] || monitor->has_stopped || (is_ending && queue->failures))
 		return NEVER;
 
-	uint64_t wait_ms = alert->is_stored || monitor->router.like_mdadm ? 0 : STORE_WAIT_MS;
+	uint64_t wait_ms = alert->is_stored || monitor->router.is_stateless ? 0 : STORE_WAIT_MS;
 
 	if (destination->transport == TRANSPORT_LOG && !is_ending)
 		wait_ms = LOG_WAIT_MS;

@@ -17,7 +17,7 @@
 	F(sd_event_new) F(sd_event_add_io) F(sd_event_add_signal) F(sd_event_run) F(sd_event_set_watchdog) \
 	F(sd_notify)
 /* clang-format on */
-LIBRARY(systemd, "libsystemd.so.0", "libsystemd0", SYSTEMD_FUNCTIONS);
+LIBRARY(systemd, systemd, SYSTEMD_FUNCTIONS);
 
 #define MOST_SOURCES 16
 
@@ -33,7 +33,7 @@ struct job {
 
 static struct {
 	sd_event *event;
-	int mailbox[2];
+	int calls[2];
 	struct call sources[MOST_SOURCES];
 	size_t source_count;
 	size_t jobs;
@@ -79,15 +79,15 @@ int loop_catch(int signal, loop_callback *caught, void *data, struct error *err)
 
 void loop_post(loop_callback *call, void *data)
 {
-	if (write_all(loop.mailbox[1], &(struct call){ call, data }, sizeof(struct call)) < 0)
+	if (write_all(loop.calls[1], &(struct call){ call, data }, sizeof(struct call)) < 0)
 		abort();
 }
 
-static void open_mail(UNUSED void *data)
+static void take_call(UNUSED void *data)
 {
 	struct call call;
 
-	if (read(loop.mailbox[0], &call, sizeof(call)) == sizeof(call))
+	if (read(loop.calls[0], &call, sizeof(call)) == sizeof(call))
 		call.function(call.data);
 }
 
@@ -107,10 +107,10 @@ int loop_open(struct error *err)
 
 	const int result = systemd.sd_event_new(&loop.event);
 
-	if (result < 0 || pipe2(loop.mailbox, O_CLOEXEC) < 0)
+	if (result < 0 || pipe2(loop.calls, O_CLOEXEC) < 0)
 		return error_errno(err, result < 0 ? result : errno, "cannot start the event loop");
 	systemd.sd_event_set_watchdog(loop.event, true);
-	return loop_watch(loop.mailbox[0], EPOLLIN, open_mail, NULL, err);
+	return loop_watch(loop.calls[0], EPOLLIN, take_call, NULL, err);
 }
 
 void loop_notify(const char *state)

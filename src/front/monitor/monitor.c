@@ -174,13 +174,13 @@ static int start(struct monitor *monitor, struct loading *loading, struct error 
 
 	TRY(random_fill(&router->seed, sizeof(router->seed), err));
 	router->boot = hash_of(boot_id(), strlen(boot_id()));
-	router->like_mdadm = monitor->options->mdadm_monitor_config;
+	router->is_stateless = monitor->options->mdadm_config;
 	TRY(loop_open(err));
 	TRY(loop_catch(SIGTERM, on_stop, monitor, err));
 	TRY(loop_catch(SIGINT, on_stop, monitor, err));
-	TRY(loop_catch(SIGHUP, router->like_mdadm ? on_stop : loader_reload, monitor, err));
-	if (router->like_mdadm) {
-		router_configure(router, monitor->options->mdadm_monitor_config);
+	TRY(loop_catch(SIGHUP, router->is_stateless ? on_stop : loader_reload, monitor, err));
+	if (router->is_stateless) {
+		router_configure(router, monitor->options->mdadm_config);
 	} else {
 		TRY(claim(monitor, err));
 		resume(monitor, loading);
@@ -198,7 +198,7 @@ static int stop(struct monitor *monitor, struct error *err)
 	TRY(run_until(monitor, has_delivered, clock_ms() + FAREWELL_MS, err));
 	monitor->has_stopped = monitor->persist.is_dirty = true;
 	TRY(run_until(monitor, has_closed, clock_ms() + CLOSING_MS, err));
-	if (!monitor->router.like_mdadm)
+	if (!monitor->router.is_stateless)
 		monitor_close_wake();
 	array_each (path, monitor->options->pid_files)
 		if (*path)
@@ -231,12 +231,12 @@ int monitor_run(const struct monitor_options *options, struct error *err)
 	struct loading loading = { .options = options };
 
 	monitor.options = options;
-	if (!options->mdadm_monitor_config)
+	if (!options->mdadm_config)
 		loader_load(&loading);
 
 	AUTO(monitor_config_release) struct monitor_config *config = loading.config;
 
-	if (!options->mdadm_monitor_config && !config) {
+	if (!options->mdadm_config && !config) {
 		*err = loading.error;
 		return loading.result;
 	}
@@ -245,7 +245,7 @@ int monitor_run(const struct monitor_options *options, struct error *err)
 	TRY(run_until(&monitor, should_stop, NEVER, err));
 
 	/* The tasks may have learnt something, such as from SMART, that changes the verdict. */
-	if (options->once && !options->mdadm_monitor_config && !monitor.is_stopping) {
+	if (options->once && !options->mdadm_config && !monitor.is_stopping) {
 		watch_again(&monitor);
 		TRY(run_until(&monitor, should_stop, NEVER, err));
 	}
@@ -253,7 +253,7 @@ int monitor_run(const struct monitor_options *options, struct error *err)
 	const bool was_told_to_stop = monitor.is_stopping;
 
 	TRY(stop(&monitor, err));
-	if (!options->once || options->mdadm_monitor_config)
+	if (!options->once || options->mdadm_config)
 		return options->once || was_told_to_stop ? 0 : MONITOR_IDLE;
 	*err = loading.error;
 	return loading.result < 0 ? loading.result : check_delivered(&monitor, err);

@@ -11,7 +11,7 @@ struct monitor_options {
 
 	/* For mdadm's grammar: a finished setup. The monitor then stores nothing, and may run beside another.
 	 */
-	struct monitor_config *mdadm_monitor_config;
+	struct monitor_config *mdadm_config;
 	bool only_expected;  /* other arrays are not watched */
 	bool sends_tests;    /* a TestMessage for each array, at the start */
 	bool ends_when_idle; /* once no array with redundancy is left */

@@ -272,7 +272,7 @@ uint64_t persist_run(struct monitor *monitor)
 	struct persist *persist = &monitor->persist;
 	const uint64_t now_ms = clock_ms();
 
-	if (monitor->router.like_mdadm)
+	if (monitor->router.is_stateless)
 		return NEVER;
 	/* With nothing in the spool there is nothing to compete with, and waiting would cost a wake-up. */
 	if (persist->is_dirty)
@@ -291,7 +291,7 @@ bool persist_is_done(const struct monitor *monitor)
 {
 	const struct persist *persist = &monitor->persist;
 
-	return monitor->router.like_mdadm ||
+	return monitor->router.is_stateless ||
 	       (!persist->is_dirty && !persist->state.is_busy && !persist->report.is_busy &&
 		!persist->metrics.is_busy && !persist->login.is_busy && persist->publish_ms == NEVER);
 }

@@ -1,7 +1,6 @@
 /* Has all that sending needs in memory before it is needed, as it may lie on the array that fails. */
 #include "monitor/parts.h"
 
-#include "alert/cache.h"
 #include "alert/deliver.h"
 #include "alert/log.h"
 #include "base/units.h"

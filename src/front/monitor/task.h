@@ -4,9 +4,9 @@
  *	static const struct task scrub_task = { .name = "scrub", .start = ..., .timer = ... };
  *	DAEMON_TASK(scrub_task);
  *
- * All hooks run on one thread, one at a time, apart from the loop that watches and alerts. So a hook may take
- * a turn, write to sysfs or store state without delaying an alert; it does delay the other tasks. The
- * functions here are for that thread alone.
+ * Hooks run apart from the loop that watches and alerts. So one may take the lock, write to sysfs or store
+ *state without delaying an alert; it does delay the other tasks on its thread. The functions here are for
+ *hooks alone.
  */
 #pragma once
 
@@ -22,12 +22,13 @@ struct monitor_config;
 struct task {
 	const char *name;
 	bool serves_mdadm;
+	bool has_own_thread; /* as it must not wait for others, or would keep them waiting */
 	/* The settings and the first snapshot are there. */
 	void (*start)(struct daemon *daemon);
 	/* An array came or went, or changed its members, shape, sync action or sync phase. Not for progress.
 	 */
 	void (*changed)(struct daemon *daemon);
-	/* Every 90 s by default, with a fresh snapshot. It costs no wake-up of its own: prefer it to a timer.
+	/* Every 90 s by default, with a fresh snapshot. On the shared thread it costs no wake-up of its own.
 	 */
 	void (*tick)(struct daemon *daemon);
 	/* The time given to daemon_set_timer() has passed. */
@@ -35,7 +36,7 @@ struct task {
 	/* The descriptor given to daemon_set_fd() is ready. */
 	void (*ready)(struct daemon *daemon);
 	/* Some process called monitor_wake() of state/monitor.h. */
-	void (*poked)(struct daemon *daemon);
+	void (*woken)(struct daemon *daemon);
 	/* There are new settings; whatever pointed into the old ones is void. */
 	void (*reload)(struct daemon *daemon);
 	void (*stop)(struct daemon *daemon);

@@ -1,6 +1,5 @@
 /* Starts a helper for any grow that has lost its own, and tells of one that cannot go on. */
 #include "grow/op.h"
-#include "grow/state.h"
 #include "monitor/task.h"
 
 #define FAULT "GrowBlocked"
@@ -28,13 +27,13 @@ static void look_after(struct daemon *daemon, const string_list *keys)
 			daemon_log(daemon, SEVERITY_INFO, "taking up the grow of %s",
 				   printable(array->name).text);
 		if (state >= JOB_ORPHANED)
-			grow_resume(array);
+			job_resume(array);
 	}
 }
 
 static void on_start(struct daemon *daemon)
 {
-	AUTO(strings_free) string_list keys = grow_keys();
+	AUTO(strings_free) string_list keys = job_keys();
 
 	look_after(daemon, &keys);
 }
@@ -42,12 +41,11 @@ static void on_start(struct daemon *daemon)
 /* An array that something else assembled has a job, but no post yet. */
 static void on_change(struct daemon *daemon)
 {
-	AUTO(strings_free) string_list keys = grow_keys();
+	AUTO(strings_free) string_list keys = job_keys();
 
 	list_each (array, daemon_arrays(daemon))
-		if (strings_contain(&keys, grow_key(&array->uuid).text) &&
-		    !job_lock_read(&array->uuid).exists)
-			grow_resume(array);
+		if (strings_contain(&keys, job_key(&array->uuid).text) && !job_lock_read(&array->uuid).exists)
+			job_resume(array);
 }
 
 /* Only /run is looked at, so that no disk is woken. */

@@ -1,10 +1,10 @@
 /* Keeps the rosters current, sees replacements through, and gives the members' disks time to retry. */
 #include "block/disk.h"
 #include "doctor/plan.h"
-#include "doctor/sys_timeouts.h"
+#include "doctor/sys.h"
 #include "engine/gather.h"
+#include "engine/job.h"
 #include "events/model.h"
-#include "grow/state.h"
 #include "member/op_replacement.h"
 #include "monitor/task.h"
 #include "scrub/op_record.h"
@@ -76,7 +76,7 @@ static bool settle(struct daemon *daemon, const struct array *seen)
 		return false;
 	list_each (member, &array.members)
 		lengthen_timeouts(daemon, member);
-	if (!array_empty_slots(&array) && !grow_job_exists(&array.uuid))
+	if (!array_empty_slots(&array) && !job_has_record(&array.uuid))
 		intent_end_grow(&array.uuid, false);
 	if ((slot_history_is_current(&array) && !stopped_is_marked(&array.uuid) &&
 	     !replacement_needs_tending(&array)) ||

@@ -1,6 +1,5 @@
 /* Sees through the RAID4, 5 and 6 reshapes that no helper carries, such as another program's. */
 #include "grow/op.h"
-#include "grow/state.h"
 #include "monitor/task.h"
 #include "reshape/driver_stuck.h"
 

@@ -263,7 +263,7 @@ static const struct task scrub_task = {
 	.changed = on_change,
 	.tick = on_tick,
 	.timer = on_timer,
-	.poked = on_change,
+	.woken = on_change,
 	.reload = on_change,
 	.stop = on_stop,
 };

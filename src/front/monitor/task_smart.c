@@ -5,31 +5,23 @@
 #include "model/drive.h"
 #include "monitor/task.h"
 #include "os/clock.h"
-#include "os/file.h"
 #include "state/document.h"
 #include "state/monitor.h"
 #include "state/smart.h"
-
-#include <poll.h>
-#include <pthread.h>
-#include <sys/eventfd.h>
 
 #define FOLDER "monitor"
 #define FILE_NAME "smart.json"
 #define VERSION 1
 /* The disks that have been known longest make room. */
 #define MOST_DISKS 4096
+#define STORE_AFTER_MS 90000
 
 static struct {
 	smart_reading_list told; /* what each disk said last */
 	bool is_loaded, is_unstored;
 	uint64_t due_ms;
-
-	smart_reading_list round; /* the thread's, while it runs */
-	pthread_t thread;
-	bool is_asking;
-	int bell;
-} watch = { .bell = -1 };
+	smart_reading_list round; /* of the disks that are being asked */
+} watch;
 
 static struct smart_reading *find(const smart_reading_list *readings, const struct disk *disk)
 {
@@ -163,7 +155,7 @@ static void judge_array(struct daemon *daemon, const struct array *seen)
 					: "it expects to fail"));
 }
 
-static void *ask_disks(UNUSED void *data)
+static void ask_disks(void)
 {
 	bool has_smartctl = true;
 
@@ -173,18 +165,12 @@ static void *ask_disks(UNUSED void *data)
 					  : -ENOENT;
 		has_smartctl = reading->result != -ENOENT;
 	}
-	eventfd_write(watch.bell, 1);
-	return NULL;
 }
 
-static void end_round(struct daemon *daemon)
+static void judge_round(struct daemon *daemon)
 {
 	bool any_answered = false;
-	eventfd_t rings;
 
-	pthread_join(watch.thread, NULL);
-	eventfd_read(watch.bell, &rings);
-	watch.is_asking = false;
 	list_each (reading, &watch.round)
 		any_answered |= reading->result == 0;
 	if (any_answered) {
@@ -214,15 +200,22 @@ static void consider_round(struct daemon *daemon)
 	const uint64_t every = daemon_config(daemon)->policy.smart_every;
 
 	store_told();
-	if (!every || watch.is_asking || watch.bell < 0 || clock_ms() < watch.due_ms)
-		return;
 	list_each (array, daemon_arrays(daemon))
 		list_each (member, &array->members)
-			if (!member->disk.gone && member->state < MEMBER_FAULTY)
+			if (every && clock_ms() >= watch.due_ms && !member->disk.gone &&
+			    member->state < MEMBER_FAULTY)
 				add_to_round(member);
-	watch.is_asking = watch.round.count && pthread_create(&watch.thread, NULL, ask_disks, NULL) == 0;
-	if (watch.is_asking)
+	if (watch.round.count) {
 		watch.due_ms = clock_ms() + 1000 * every;
+		ask_disks();
+		judge_round(daemon);
+	}
+
+	const uint64_t now_ms = clock_ms(), wait_ms = watch.due_ms > now_ms ? watch.due_ms - now_ms
+						      : every               ? 1000 * every
+									    : NO_TIMER;
+
+	daemon_set_timer(daemon, watch.is_unstored ? MIN(wait_ms, STORE_AFTER_MS) : wait_ms);
 }
 
 static void reload(struct daemon *daemon)
@@ -234,11 +227,7 @@ static void reload(struct daemon *daemon)
 static void start(struct daemon *daemon)
 {
 	smart_share(&(smart_reading_list){ 0 });
-	watch.bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	daemon_set_fd(daemon, watch.bell, POLLIN);
 	consider_round(daemon);
-	if (watch.is_asking && daemon_runs_once(daemon))
-		end_round(daemon);
 }
 
 static void stop(UNUSED struct daemon *daemon)
@@ -248,9 +237,10 @@ static void stop(UNUSED struct daemon *daemon)
 
 static const struct task smart_task = {
 	.name = "smart",
+	.has_own_thread = true,
 	.start = start,
-	.tick = consider_round,
-	.ready = end_round,
+	.changed = consider_round,
+	.timer = consider_round,
 	.reload = reload,
 	.stop = stop,
 };

@@ -1,6 +1,5 @@
 /* Moves spares to the arrays that need them. */
 #include "alert/monitor_config.h"
-#include "block/disk.h"
 #include "engine/foreign.h"
 #include "engine/gather.h"
 #include "member/op.h"
@@ -19,47 +18,17 @@ static struct strbuf move_name(const struct spare_move *move)
 		      move->spare->disk.serial);
 }
 
-static string_list domains_of(const struct mdadm_conf *conf, const struct array *array,
-			      const struct disk *disk)
-{
-	AUTO(strings_free) string_list links = { 0 };
-
-	disk_links(disk->number, &links);
-
-	AUTO(conf_treatment_free)
-	struct conf_treatment treatment = mdadm_conf_treatment(conf, &links, disk->whole != disk->number,
-							       UINT32_C(1) << array->version);
-
-	return TAKE(treatment.domains);
-}
-
-/* By POLICY lines, a spare may go where each of its domains is that of some member. */
-static bool is_in_domain(const struct mdadm_conf *conf, const struct spare_move *move)
-{
-	if (!conf->policies.count)
-		return false;
-
-	AUTO(strings_free) string_list needed = domains_of(conf, move->to, &move->spare->disk);
-	size_t found = 0;
-
-	list_each (domain, &needed)
-		list_each (member, &move->to->members) {
-			AUTO(strings_free) string_list offered = domains_of(conf, move->to, &member->disk);
-
-			if (strings_contain(&offered, *domain)) {
-				found++;
-				break;
-			}
-		}
-	return found && found == needed.count;
-}
-
 static bool is_allowed(const struct monitor_config *config, const array_list *arrays,
 		       const struct spare_move *move)
 {
+	AUTO(strings_free)
+	string_list domains = config->conf.policies.count
+				      ? disk_domains(&config->conf, move->to, &move->spare->disk)
+				      : (string_list){ 0 };
+
 	return (arrays_are_siblings(arrays, move->to, move->from) ||
 		arrays_share_spares(&config->expected, move->to, move->from) ||
-		is_in_domain(&config->conf, move)) &&
+		array_is_in_domains(&config->conf, move->to, &domains)) &&
 	       !strings_contain(&failed_moves, move_name(move).text);
 }
 
@@ -89,10 +58,10 @@ static bool choose(const struct monitor_config *config, const array_list *arrays
 	return found;
 }
 
-static int run_all(struct context *context, const struct spare_move *move, struct error *err)
+static int move_spare(struct context *context, const struct spare_move *move, struct error *err)
 {
 	/* Whatever a spare holds was given up when it became one. */
-	const struct add_options options = { .mode = ADD_SPARE, .overwrite.like_mdadm = true };
+	const struct add_options options = { .mode = ADD_SPARE, .overwrite.allow_overwrite = true };
 	const char *path = move->spare->disk.path;
 	struct error back = { 0 };
 
@@ -140,7 +109,7 @@ static bool move_one(struct daemon *daemon)
 	if (!choose(daemon_config(daemon), &arrays, true, &move))
 		return false;
 
-	const bool failed = run_all(daemon_context(daemon), &move, &err) < 0;
+	const bool failed = move_spare(daemon_context(daemon), &move, &err) < 0;
 
 	if (failed)
 		strings_add(&failed_moves, move_name(&move).text);

@@ -1,4 +1,4 @@
-/* The thread that runs the tasks, and the traffic between it and the loop. */
+/* The threads that run the tasks, and the traffic between them and the loop. */
 #include "monitor/parts.h"
 #include "monitor/task.h"
 
@@ -32,16 +32,18 @@ struct daemon {
 	struct ui ui; /* first, so that its callbacks can find the rest */
 	struct monitor *monitor;
 	const struct monitor_options *options;
-	uint64_t told_hash; /* the loop's */
+	struct daemon *next; /* these two are the loop's */
+	uint64_t told_hash;
+	unsigned wanted_news;
 
 	pthread_mutex_t lock;
-	int bell;
+	int wake_fd;
 	struct {
 		unsigned news;
 		bool has_arrays;
 		array_list arrays;
 		struct monitor_config *config;
-	} mail; /* under the lock */
+	} pending; /* under the lock */
 
 	array_list arrays;
 	struct monitor_config *config;
@@ -105,7 +107,7 @@ void daemon_log(struct daemon *daemon, enum severity severity, const char *forma
 	va_start(arguments, format);
 	text_addv(&text, format, arguments);
 	va_end(arguments);
-	if (!daemon->options->mdadm_monitor_config || severity > SEVERITY_INFO)
+	if (!daemon->options->mdadm_config || severity > SEVERITY_INFO)
 		log_line(severity, "%s: %s", daemon->current->task->name, text_string(&text));
 }
 
@@ -164,7 +166,7 @@ void daemon_resolve(struct daemon *daemon, const char *name, const struct array 
 	send_message(daemon, NULL, TAKE(key));
 }
 
-static void log_plan(struct ui *ui, const struct plan *plan, UNUSED uint32_t undo_id)
+static void log_plan(struct ui *ui, const struct plan *plan, UNUSED const undo_id_list *undo_ids)
 {
 	if (plan->steps.count)
 		daemon_log((struct daemon *)ui, SEVERITY_INFO, "%s", plan->title.text);
@@ -183,19 +185,19 @@ static void log_failure(struct ui *ui, const struct error *err)
 #define CALL_HOOK(daemon, running, hook)                                                                     \
 	((daemon)->current = (running), (running)->task->hook ? (running)->task->hook(daemon) : (void)0)
 
-static unsigned fetch_mail(struct daemon *daemon)
+static unsigned take_news(struct daemon *daemon)
 {
 	pthread_mutex_lock(&daemon->lock);
 
-	const unsigned news = TAKE(daemon->mail.news);
+	const unsigned news = TAKE(daemon->pending.news);
 
-	if (TAKE(daemon->mail.has_arrays)) {
+	if (TAKE(daemon->pending.has_arrays)) {
 		arrays_free(&daemon->arrays);
-		daemon->arrays = TAKE(daemon->mail.arrays);
+		daemon->arrays = TAKE(daemon->pending.arrays);
 	}
-	if (daemon->mail.config) {
+	if (daemon->pending.config) {
 		monitor_config_release(&daemon->config);
-		daemon->config = TAKE(daemon->mail.config);
+		daemon->config = TAKE(daemon->pending.config);
 		context_free(&daemon->context);
 		list_clear(&daemon->provenances);
 		daemon->context = (struct context){ .ui = &daemon->ui,
@@ -210,17 +212,17 @@ static unsigned fetch_mail(struct daemon *daemon)
 
 static void await_work(struct daemon *daemon)
 {
-	struct pollfd watches[MOST_TASKS + 1] = { { .fd = daemon->bell, .events = POLLIN } };
+	struct pollfd watches[MOST_TASKS + 1] = { { .fd = daemon->wake_fd, .events = POLLIN } };
 	const uint64_t now_ms = clock_ms();
 	uint64_t next_ms = NEVER;
-	eventfd_t rings;
+	eventfd_t wakes;
 
 	for (size_t i = 0; i < daemon->tasks.count; i++) {
 		watches[i + 1] = daemon->tasks.items[i].watch;
 		next_ms = MIN(next_ms, daemon->tasks.items[i].timer_ms);
 	}
 	poll(watches, daemon->tasks.count + 1, next_ms <= now_ms ? 0 : (int)MIN(next_ms - now_ms, INT_MAX));
-	eventfd_read(daemon->bell, &rings);
+	eventfd_read(daemon->wake_fd, &wakes);
 	for (size_t i = 0; i < daemon->tasks.count; i++)
 		daemon->tasks.items[i].watch.revents = watches[i + 1].revents;
 }
@@ -232,7 +234,7 @@ static void serve_task(struct daemon *daemon, struct running_task *running, unsi
 	if (news & NEWS_TICK)
 		CALL_HOOK(daemon, running, tick);
 	if (news & NEWS_WAKE)
-		CALL_HOOK(daemon, running, poked);
+		CALL_HOOK(daemon, running, woken);
 	if (running->watch.revents)
 		CALL_HOOK(daemon, running, ready);
 	if (running->timer_ms <= clock_ms()) {
@@ -244,14 +246,14 @@ static void serve_task(struct daemon *daemon, struct running_task *running, unsi
 static void run_tasks(void *data)
 {
 	struct daemon *daemon = data;
-	unsigned news = fetch_mail(daemon) & NEWS_STOP;
+	unsigned news = take_news(daemon) & NEWS_STOP;
 
 	guard_sweep_all();
 	list_each (running, &daemon->tasks)
 		CALL_HOOK(daemon, running, start);
 	while (!(news & NEWS_STOP) && !daemon->options->once) {
 		await_work(daemon);
-		news = fetch_mail(daemon);
+		news = take_news(daemon);
 		list_each (running, &daemon->tasks) {
 			if (news & NEWS_RELOAD)
 				CALL_HOOK(daemon, running, reload);
@@ -266,17 +268,20 @@ static void run_tasks(void *data)
 static void end_tasks(void *data)
 {
 	AUTO_FREE struct daemon *daemon = data;
+	struct daemon **link = &daemon->monitor->tasks;
 
-	daemon->monitor->tasks = NULL;
+	while (*link != daemon)
+		link = &(*link)->next;
+	*link = daemon->next;
 	arrays_free(&daemon->arrays);
-	arrays_free(&daemon->mail.arrays);
+	arrays_free(&daemon->pending.arrays);
 	monitor_config_release(&daemon->config);
-	monitor_config_release(&daemon->mail.config);
+	monitor_config_release(&daemon->pending.config);
 	context_free(&daemon->context);
 	list_clear(&daemon->provenances);
 	list_clear(&daemon->tasks);
 	strings_free(&daemon->resolved);
-	close_fd(&daemon->bell);
+	close_fd(&daemon->wake_fd);
 }
 
 static uint64_t hash_array(uint64_t hash, const struct array *array)
@@ -289,14 +294,12 @@ static uint64_t hash_array(uint64_t hash, const struct array *array)
 	return hash_add(hash, facts.text, strlen(facts.text));
 }
 
-void tasks_tell(struct monitor *monitor, unsigned news)
+static void tell(struct daemon *daemon, unsigned news)
 {
-	struct daemon *daemon = monitor->tasks;
+	const struct monitor *monitor = daemon->monitor;
 	array_list arrays = { 0 };
 	uint64_t hash = HASH_START;
 
-	if (!daemon)
-		return;
 	list_each (observation, &monitor->saved.observations)
 		if (!observation->other_boot) {
 			*list_add(&arrays) = array_copy(&observation->array);
@@ -305,24 +308,31 @@ void tasks_tell(struct monitor *monitor, unsigned news)
 	news = hash == daemon->told_hash ? news & ~(unsigned)NEWS_CHANGE : news | NEWS_CHANGE;
 	daemon->told_hash = hash;
 	pthread_mutex_lock(&daemon->lock);
-	arrays_free(&daemon->mail.arrays);
-	daemon->mail.arrays = arrays;
-	daemon->mail.has_arrays = true;
-	daemon->mail.news |= news;
+	arrays_free(&daemon->pending.arrays);
+	daemon->pending.arrays = arrays;
+	daemon->pending.has_arrays = true;
+	daemon->pending.news |= news;
 	if (news & NEWS_RELOAD) {
-		monitor_config_release(&daemon->mail.config);
-		daemon->mail.config = monitor_config_hold(monitor->router.config);
+		monitor_config_release(&daemon->pending.config);
+		daemon->pending.config = monitor_config_hold(monitor->router.config);
 	}
 	pthread_mutex_unlock(&daemon->lock);
-	if (news)
-		eventfd_write(daemon->bell, 1);
+	if (news & daemon->wanted_news)
+		eventfd_write(daemon->wake_fd, 1);
 }
 
-int tasks_start(struct monitor *monitor, struct error *err)
+void tasks_tell(struct monitor *monitor, unsigned news)
 {
-	const int bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	for (struct daemon *daemon = monitor->tasks; daemon; daemon = daemon->next)
+		tell(daemon, news);
+}
 
-	if (bell < 0)
+/* With NULL, for all the tasks that share a thread. */
+static int start_thread(struct monitor *monitor, const struct task *only, struct error *err)
+{
+	const int wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+
+	if (wake_fd < 0)
 		return error_errno(err, errno, "cannot start the monitor's tasks");
 
 	struct daemon *daemon = NEW(struct daemon);
@@ -330,13 +340,24 @@ int tasks_start(struct monitor *monitor, struct error *err)
 	daemon->ui = (struct ui){ .done = log_plan, .notice = log_notice, .failure = log_failure };
 	daemon->monitor = monitor;
 	daemon->options = monitor->options;
-	daemon->bell = bell;
+	daemon->next = monitor->tasks;
+	daemon->wanted_news = only && !only->tick ? ~(unsigned)NEWS_TICK : ~0U;
+	daemon->wake_fd = wake_fd;
 	pthread_mutex_init(&daemon->lock, NULL);
 	array_each (task, registered)
-		if (*task && ((*task)->serves_mdadm || !monitor->options->mdadm_monitor_config))
+		if (*task && (only ? *task == only : !(*task)->has_own_thread) &&
+		    ((*task)->serves_mdadm || !monitor->options->mdadm_config))
 			*list_add(&daemon->tasks) = (struct running_task){ *task, NEVER, { .fd = -1 } };
 	monitor->tasks = daemon;
-	tasks_tell(monitor, NEWS_RELOAD);
+	tell(daemon, NEWS_RELOAD);
 	loop_spawn(run_tasks, end_tasks, daemon);
 	return 0;
+}
+
+int tasks_start(struct monitor *monitor, struct error *err)
+{
+	array_each (task, registered)
+		if (*task && (*task)->has_own_thread && !monitor->options->mdadm_config)
+			TRY(start_thread(monitor, *task, err));
+	return start_thread(monitor, NULL, err);
 }

@@ -4,7 +4,7 @@
 #include "base/hash.h"
 #include "base/units.h"
 #include "block/stall.h"
-#include "engine/evidence.h"
+#include "engine/hooks.h"
 #include "engine/links.h"
 #include "md/md.h"
 #include "os/clock.h"
@@ -88,13 +88,13 @@ static void observe(const struct monitor *monitor, const map_list *map, const ch
 
 	const struct expectation *expectation = expectation_of(&monitor->router.config->expected, &array);
 
-	if (!expectation && (options->only_expected ||
-			     (options->mdadm_monitor_config && !level_is_redundant(array.shape.level)))) {
+	if (!expectation &&
+	    (options->only_expected || (options->mdadm_config && !level_is_redundant(array.shape.level)))) {
 		array_free(&array);
 		return;
 	}
 	/* mdadm calls an array what it was told to. */
-	if (options->mdadm_monitor_config && expectation && expectation->path[0])
+	if (options->mdadm_config && expectation && expectation->path[0])
 		STRING_SET(array.link, expectation->path);
 
 	struct observation *observation = observations_add(found, array);
@@ -221,7 +221,7 @@ static uint64_t digest(struct monitor *monitor, observation_list now)
 	struct router *router = monitor_router(monitor);
 	const bool is_first = !monitor->watch.has_looked;
 	const bool is_booting = getenv("NOTIFY_SOCKET") && !options->once && router->now_ms < BOOT_MS;
-	AUTO(arrays_free) array_list stopped = router->like_mdadm ? (array_list){ 0 } : stopped_list();
+	AUTO(arrays_free) array_list stopped = router->is_stateless ? (array_list){ 0 } : stopped_list();
 	AUTO(expectations_free)
 	expectation_list expected = expectations_in_force(&router->config->expected, &stopped, &now);
 	const struct outlook outlook = {
@@ -230,7 +230,7 @@ static uint64_t digest(struct monitor *monitor, observation_list now)
 		.stall_ms = 1000 * router->config->policy.stall_after,
 		.percent_step = options->percent_step,
 		.is_first = is_first,
-		.like_mdadm = router->like_mdadm,
+		.event_set = monitor->options->mdadm_config ? EVENTS_MDADM : EVENTS_NATIVE,
 	};
 	AUTO(events_free) event_list events = { 0 };
 	observation_list late = { 0 };
@@ -243,7 +243,7 @@ static uint64_t digest(struct monitor *monitor, observation_list now)
 
 	AUTO(conditions_free) condition_list conditions = observations_conditions(&now, &outlook);
 
-	if (!router->like_mdadm) {
+	if (!router->is_stateless) {
 		list_each (event, &events)
 			event_name_neighbours(event, &now);
 		list_each (condition, &conditions)
@@ -254,7 +254,7 @@ static uint64_t digest(struct monitor *monitor, observation_list now)
 		.observations = &now,
 		.events = &events,
 		.conditions = &conditions,
-		.grace_ms = is_first || options->once || router->like_mdadm ? 0 : GRACE_MS,
+		.grace_ms = is_first || options->once || router->is_stateless ? 0 : GRACE_MS,
 		.is_booting = is_booting,
 	};
 	const uint64_t again_ms = router_review(router, &review);

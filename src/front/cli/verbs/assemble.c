@@ -1,6 +1,7 @@
 /* assemble and stop. */
-#include "assemble/op_nested.h"
+#include "assemble/op.h"
 #include "cli/common.h"
+#include "engine/gather.h"
 
 static void request_free(struct assemble_request *request)
 {

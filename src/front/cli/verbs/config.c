@@ -1,8 +1,9 @@
 #include "cli/verbs/config.h"
 
-#include "assemble/op_nested.h"
+#include "assemble/op.h"
 #include "boot/op.h"
 #include "boot/sys_initramfs.h"
+#include "engine/gather.h"
 #include "view/array_json.h"
 #include "view/plan.h"
 
@@ -34,12 +35,9 @@ static int update_initramfs(struct call *call, bool asked_for, struct error *err
 		show_notices(call, "notices", TONE_WARNING, "Note:", &report.problems);
 		return 0;
 	}
-	call_say(call, "Rebuilding the boot image.");
-	TRY(initramfs_rebuild(err));
+	TRY(op_rebuild_initramfs(&call->context, err));
 	if (call->json)
 		json_set_bool(call->json, "boot_image_rebuilt", true);
-	else
-		text_add(&call->out, "The boot image is rebuilt.\n");
 	return 0;
 }
 

@@ -1,42 +1,21 @@
-#include "block/disk.h"
 #include "cli/verb.h"
 #include "status/view_disks.h"
 #include "view/array_json.h"
-
-/* By path, by the kernel's name, or by serial number. */
-static int find_disk(const char *word, struct disk *disk, struct error *err)
-{
-	AUTO(strings_free) string_list names = { 0 };
-
-	if (strchr(word, '/'))
-		return disk_by_path(word, disk, err);
-	TRY(disk_list_names(&names, err));
-	list_each (name, &names)
-		if (disk_by_name(*name, disk) && (streq(word, *name) || streq(word, disk_own_serial(disk))))
-			return 0;
-	return with_hint(error_fail(err, code_name(CODE_NO_SUCH_DEVICE),
-				    "no disk has the name or serial number %s", shell_word(word).text),
-			 err, "See them all: mdkeep disks");
-}
 
 static int locate(struct call *call, struct error *err)
 {
 	const bool on = !option_given(call, "off");
 	struct disk disk;
+	struct strbuf place;
 
-	TRY(find_disk(option_text(call, "locate"), &disk, err));
-
-	AUTO(bay_free) struct bay bay = bay_of(&disk);
-
-	TRY(bay_set_light(&bay, &disk, on, err));
+	TRY(op_light_bay(option_text(call, "locate"), on, &disk, &place, err));
 	if (call->json) {
 		json_add_disk(call->json, &disk);
 		json_set_bool(call->json, "lit", on);
 		return 0;
 	}
 	show_prose(&call->out, &call->style,
-		   strbuf("The light of %s is %s: %s.", disk_label(&disk).text, on ? "on" : "off",
-			  bay_text(&bay).text)
+		   strbuf("The light of %s is %s: %s.", disk_label(&disk).text, on ? "on" : "off", place.text)
 			   .text);
 	if (on)
 		show_command(&call->out, &call->style, 0, "To put it out:",

@@ -1,6 +1,6 @@
 #include "base/units.h"
 #include "cli/common.h"
-#include "member/op_expect.h"
+#include "member/op.h"
 
 static int run_expect(struct call *call, struct error *err)
 {

@@ -1,6 +1,7 @@
-#include "assemble/op_nested.h"
+#include "assemble/op.h"
 #include "base/units.h"
 #include "cli/common.h"
+#include "engine/gather.h"
 #include "grow/op.h"
 
 static const char *const CHANGES[] = { "add",    "devices",      "level", "chunk",   "layout",   "size",

@@ -1,7 +1,8 @@
 /* Locating and healing mismatches, and bad-block lists. */
-#include "assemble/op_nested.h"
+#include "assemble/op.h"
 #include "base/units.h"
 #include "cli/verb.h"
+#include "engine/gather.h"
 #include "heal/op.h"
 #include "heal/op_bad_blocks.h"
 #include "heal/view.h"

@@ -1,7 +1,7 @@
 #include "base/units.h"
-#include "block/disk.h"
 #include "cli/common.h"
 #include "create/plan_layouts.h"
+#include "engine/gather.h"
 #include "view/table.h"
 
 /* Far beyond any disk, and low enough that no product of them overflows. */
@@ -26,7 +26,7 @@ static int measure_disks(const string_list *paths, struct disk_pool *disk_pool, 
 	bool all_solid = true;
 
 	for (size_t i = 0; i < paths->count; i++) {
-		TRY(disk_by_path(paths->items[i], &disks[i], err));
+		TRY(gather_disk(paths->items[i], &disks[i], err));
 		for (size_t other = 0; other < i; other++)
 			if (disks_overlap(&disks[other], &disks[i]))
 				return error_usage(err, "%s is named twice", printable(disks[i].path).text);

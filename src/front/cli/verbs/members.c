@@ -1,6 +1,7 @@
 /* add, fail, remove and replace. */
-#include "assemble/op_nested.h"
+#include "assemble/op.h"
 #include "cli/common.h"
+#include "engine/gather.h"
 #include "member/op.h"
 #include "member/op_replacement.h"
 #include "member/op_swap.h"

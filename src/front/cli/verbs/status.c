@@ -1,8 +1,7 @@
-#include "assemble/op_nested.h"
+#include "assemble/op.h"
 #include "cli/terminal.h"
 #include "cli/verb.h"
-#include "md/md.h"
-#include "state/paths.h"
+#include "engine/gather.h"
 #include "status/view.h"
 #include "view/array_json.h"
 
@@ -93,7 +92,7 @@ static int watch(struct call *call, struct error *err)
 		TRY(print_frame(call, &report, &last, err));
 		if (outcome(call, &report))
 			return EXIT_TROUBLE;
-		md_await_event(WATCH_INTERVAL_MS);
+		op_status_await(WATCH_INTERVAL_MS);
 	}
 }
 
@@ -103,8 +102,7 @@ static int run_status(struct call *call, struct error *err)
 
 	if (option_given(call, "watch"))
 		return watch(call, err);
-	state_prefer_speed();
-	TRY(op_status(&call->context, call_operand(call, 0), &report, err));
+	TRY(op_status_once(&call->context, call_operand(call, 0), &report, err));
 	if (call->json)
 		add_report(call->json, &report);
 	else

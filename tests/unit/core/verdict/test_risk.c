@@ -1,3 +1,4 @@
+#include "grow/plan.h"
 #include "member/plan.h"
 #include "plan/loss_check.h"
 #include "stage.h"

@@ -1,8 +1,7 @@
 /* What the transports send, against the limits of those who receive it. */
 #include "unit.h"
 
-#include "alert/mail.h"
-#include "alert/payload.h"
+#include "alert/deliver.h"
 #include "view/event.h"
 
 static json_object *event_saying(const char *message, const char *host)

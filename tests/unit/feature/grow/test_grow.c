@@ -3,7 +3,7 @@
 
 #include "base/units.h"
 #include "format/map.h"
-#include "grow/model_volume.h"
+#include "grow/model_contents.h"
 #include "grow/plan.h"
 #include "random.h"
 #include "reshape/model_backup.h"

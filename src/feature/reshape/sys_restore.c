@@ -1,4 +1,4 @@
-#include "reshape/op_restore.h"
+#include "reshape/sys_restore.h"
 
 #include "base/units.h"
 #include "block/block.h"
@@ -21,6 +21,7 @@ struct restoration {
 	int *fds; /* one for each of the restart's members */
 	uint8_t **blocks;
 	uint8_t *memory;
+	uint8_t *found; /* a slice that has been read back */
 };
 
 static void restoration_end(struct restoration *restoration)
@@ -32,6 +33,7 @@ static void restoration_end(struct restoration *restoration)
 	free(restoration->fds);
 	free(restoration->blocks);
 	free(restoration->memory);
+	free(restoration->found);
 }
 
 /* A member that the reshape is filling holds nothing of the old shape. */
@@ -97,8 +99,15 @@ static int read_data(const struct restoration *restoration, uint64_t sector, uin
 	return -ENODATA;
 }
 
+static int read_back(const struct restoration *restoration, int fd, const uint8_t *block, size_t length,
+		     uint64_t offset)
+{
+	TRY(read_at(fd, restoration->found, length, offset));
+	return memcmp(restoration->found, block, length) == 0 ? 0 : -EIO;
+}
+
 /* The same few sectors of every member. */
-static int restore_slice(const struct restoration *restoration, uint64_t sector, size_t length,
+static int restore_slice(const struct restoration *restoration, uint64_t sector, size_t length, bool checks,
 			 struct error *err)
 {
 	const struct restart *restart = restoration->restart;
@@ -117,12 +126,16 @@ static int restore_slice(const struct restoration *restoration, uint64_t sector,
 			stripe_has_q(&stripe) ? blocks[stripe.q_slot] : NULL);
 	for (size_t i = 0; i < restart->member_count; i++) {
 		const struct restart_member *member = &restart->members[i];
+		const uint64_t offset = BYTES(member->super.new_data_offset + sector);
 
 		if (member->slot < shape->disks)
-			result = write_at(restoration->fds[i], blocks[member->slot], length,
-					  BYTES(member->super.new_data_offset + sector));
+			result = checks ? read_back(restoration, restoration->fds[i], blocks[member->slot],
+						    length, offset)
+					: write_at(restoration->fds[i], blocks[member->slot], length, offset);
 		if (result < 0)
-			return with_hint(error_errno(err, result, "cannot write to %s",
+			return with_hint(error_errno(err, result,
+						     checks ? "%s does not give back what was written"
+							    : "cannot write to %s",
 						     disk_label(&member->disk).text),
 					 err,
 					 "If that disk is failing, name only the others, with --degraded.");
@@ -130,13 +143,15 @@ static int restore_slice(const struct restoration *restoration, uint64_t sector,
 	return 0;
 }
 
-static int restore_range(const struct restoration *restoration, struct extent range, struct error *err)
+static int restore_range(const struct restoration *restoration, struct extent range, bool checks,
+			 struct error *err)
 {
 	const struct shape *shape = &restoration->restart->lost_reshape.to;
 	const uint64_t slice = MIN(shape->chunk_sectors, SLICE_SECTORS), data_disks = shape_data_disks(shape);
 
 	for (uint64_t done = 0; done < range.length / data_disks; done += slice)
-		TRY(restore_slice(restoration, range.start / data_disks + done, (size_t)BYTES(slice), err));
+		TRY(restore_slice(restoration, range.start / data_disks + done, (size_t)BYTES(slice), checks,
+				  err));
 	return 0;
 }
 
@@ -150,6 +165,7 @@ int restore_stripes(const struct restart *restart, struct error *err)
 		.fds = xalloc(restart->member_count + 1, sizeof(int)),
 		.blocks = xalloc(disks, sizeof(uint8_t *)),
 		.memory = xalloc_aligned((size_t)BYTES(SLICE_SECTORS) * disks),
+		.found = xalloc_aligned((size_t)BYTES(SLICE_SECTORS)),
 	};
 
 	memset(restoration.fds, -1, restart->member_count * sizeof(int));
@@ -157,17 +173,17 @@ int restore_stripes(const struct restart *restart, struct error *err)
 		return error_errno(err, errno, "cannot open %s", printable(restart->backup_path.text).text);
 	for (uint32_t slot = 0; slot < disks; slot++)
 		restoration.blocks[slot] = restoration.memory + slot * BYTES(SLICE_SECTORS);
-	TRY(read_unmoved(restart, &restoration.unmoved, err));
-	/* An inactive array may hold them still. */
 	for (size_t i = 0; i < restart->member_count; i++)
-		TRY(restoration.fds[i] = block_claim(&restart->members[i].disk, true, err));
-	TRY(restore_range(&restoration, restart->lost, err));
-	TRY(restore_range(&restoration, restart->unmoved, err));
+		TRY(restoration.fds[i] = block_claim(&restart->members[i].disk, false, err));
+	TRY(read_unmoved(restart, &restoration.unmoved, err));
+	TRY(restore_range(&restoration, restart->lost, false, err));
+	TRY(restore_range(&restoration, restart->unmoved, false, err));
 	for (size_t i = 0; i < restart->member_count; i++)
 		if (fsync(restoration.fds[i]) < 0)
 			return error_errno(err, errno, "cannot flush %s",
 					   disk_label(&restart->members[i].disk).text);
-	return 0;
+	TRY(restore_range(&restoration, restart->lost, true, err));
+	return restore_range(&restoration, restart->unmoved, true, err);
 }
 
 static int write_super(const struct device *overlay, const struct super *super, struct error *err)

@@ -1,4 +1,4 @@
-#include "heal/op_hits.h"
+#include "heal/sys_hits.h"
 
 #include "base/units.h"
 #include "block/disk.h"

@@ -1,4 +1,4 @@
-#include "md/md_extra.h"
+#include "compat/sys.h"
 
 #include "md/md.h"
 #include "os/file.h"
@@ -53,5 +53,6 @@ int md_auto_detect(struct error *err)
 
 bool md_records_block_size(void)
 {
-	return access("/sys/module/md_mod/parameters/check_new_feature", F_OK) == 0;
+	return md_load(LEVEL_UNKNOWN, &(struct error){ 0 }) == 0 &&
+	       access("/sys/module/md_mod/parameters/check_new_feature", F_OK) == 0;
 }

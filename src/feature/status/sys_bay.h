@@ -17,3 +17,5 @@ struct bay bay_in_tree(const char *sysfs, const char *disk_directory);
 /* Error code "no-light". */
 int bay_set_light(const struct bay *bay, const struct disk *disk, bool on, struct error *err);
 void bay_free(struct bay *bay);
+/* "Slot 03 of enclosure 0:0:8:0", "slot 5", or the port. */
+struct strbuf bay_text(const struct bay *bay);

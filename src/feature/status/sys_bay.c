@@ -1,4 +1,4 @@
-#include "block/bay.h"
+#include "status/sys_bay.h"
 
 #include "block/disk.h"
 #include "os/file.h"
@@ -132,4 +132,11 @@ int bay_set_light(const struct bay *bay, const struct disk *disk, bool on, struc
 void bay_free(struct bay *bay)
 {
 	free(TAKE(bay->light));
+}
+
+struct strbuf bay_text(const struct bay *bay)
+{
+	if (bay->enclosure.text[0])
+		return strbuf("%s of enclosure %s", bay->slot.text, bay->enclosure.text);
+	return bay->slot.text[0] ? strbuf("PCIe slot %s", bay->slot.text) : bay->port;
 }

@@ -15,3 +15,7 @@ int retry_set_kernel_timeout(const struct disk *disk, uint64_t seconds, struct e
  * it is not ATA or does not spin; another errno if smartctl cannot tell.
  */
 int retry_disk_limit(const struct disk *disk, uint64_t *deciseconds, struct error *err);
+
+#define SYSTEM_SPEED_LIMIT "/proc/sys/dev/raid/speed_limit_max"
+
+int system_limit_lift(struct error *err);

@@ -1,26 +1,23 @@
-#include "engine/evidence.h"
+#include "engine/hooks.h"
 
 #include "engine/former_members.h"
 #include "engine/hung.h"
 #include "engine/inactive.h"
-#include "reshape/driver_stuck.h"
-#include "reshape/state_rewrite.h"
-#include "scrub/op_record.h"
 #include "state/intent.h"
 #include "state/slot_history.h"
 #include "state/smart.h"
+
+const struct array_hooks *array_hooks;
 
 void evidence_recall(struct array *array, bool may_wait)
 {
 	slot_history_recall(array, may_wait);
 	former_members_recall(array);
 	inactivity_recall(array);
-	reshape_recall(array, may_wait);
+	smart_recall(array, may_wait);
+	intent_recall(array, may_wait);
+	CALL_ARRAY_HOOKS(recall, array, may_wait);
 	/* A kernel that spins on a stripe never sends the requests that it has queued. */
 	if (array->blockage <= BLOCKAGE_BAD_SECTOR)
 		hung_recall(array, may_wait);
-	smart_recall(array, may_wait);
-	intent_recall(array, may_wait);
-	scrub_recall(array, may_wait);
-	owed_rewrite_recall(array, may_wait);
 }

@@ -1,8 +1,8 @@
 /* No guest has an enclosure, so the trees are laid out here as the kernel's enclosure and PCI drivers do. */
 #include "unit.h"
 
-#include "block/bay.h"
 #include "os/file.h"
+#include "status/sys_bay.h"
 
 #include <ftw.h>
 #include <unistd.h>

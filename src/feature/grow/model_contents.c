@@ -1,5 +1,6 @@
-#include "grow/model_volume.h"
+#include "grow/model_contents.h"
 
+#include "base/json.h"
 #include "base/units.h"
 
 #define EXT_SUPER 1024
@@ -92,8 +93,7 @@ uint64_t volume_luks_payload(const uint8_t head[VOLUME_HEAD_BYTES])
 		return BYTES(big(head + 104, 4));
 
 	AUTO_FREE char *json = xstrndup((const char *)head + LUKS2_JSON, VOLUME_HEAD_BYTES - LUKS2_JSON);
-	const char *segments = strstr(json, "\"segments\":{");
-	const char *offset = segments ? strstr(segments, "\"offset\":\"") : NULL;
+	AUTO(json_free) json_object *metadata = json_parse_object(json);
 
-	return offset ? strtoull(offset + strlen("\"offset\":\""), NULL, 10) : 0;
+	return strtoull(json_text_at(metadata, "segments.0.offset"), NULL, 10);
 }

@@ -1,9 +1,10 @@
-#include "doctor/sys_timeouts.h"
+#include "doctor/sys.h"
 
 #include "base/json.h"
 #include "block/stall.h"
 #include "os/process.h"
 #include "os/sysfs.h"
+#include "tune/model.h"
 
 #include <fcntl.h>
 
@@ -57,4 +58,11 @@ bool retry_timeout_is_too_short(const struct disk *disk)
 
 	return retry_kernel_timeout(disk) == DEFAULT_TIMEOUT_SECONDS && place && !strstr(place, "/rport-") &&
 	       !strstr(place, "/session");
+}
+
+int system_limit_lift(struct error *err)
+{
+	const int result = sysfs_write(AT_FDCWD, SYSTEM_SPEED_LIMIT, strbuf("%d", DEFAULT_SYNC_MAX).text);
+
+	return result < 0 ? error_errno(err, result, "cannot write %s", SYSTEM_SPEED_LIMIT) : 0;
 }

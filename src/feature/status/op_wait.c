@@ -1,4 +1,4 @@
-#include "engine/wait.h"
+#include "status/op_wait.h"
 
 #include "engine/gather.h"
 #include "engine/hung.h"
@@ -16,12 +16,6 @@
 #define GLANCE_MS 20
 /* How long work may be due without the kernel taking it up, as when it has given up on a spare. */
 #define DUE_TIMEOUT_MS 5000
-
-static void report(struct context *context, const struct array *array)
-{
-	if (context->ui->progress)
-		context->ui->progress(context->ui, array);
-}
 
 static int follow(struct context *context, uint64_t limit_seconds, struct array *array, struct error *err)
 {
@@ -43,7 +37,7 @@ static int follow(struct context *context, uint64_t limit_seconds, struct array 
 					 err, "The kernel carries on. To watch it: mdkeep status %s --watch",
 					 array_word(array).text);
 		if (is_busy && now >= next_report) {
-			report(context, array);
+			context_progress(context, array);
 			if (context->watch)
 				context->watch(context);
 			next_report = now + REPORT_EVERY_MS;
@@ -75,7 +69,7 @@ int op_wait(struct context *context, const char *word, uint64_t limit_seconds, s
 
 	const int result = follow(context, limit_seconds, array, err);
 
-	report(context, NULL);
+	context_progress(context, NULL);
 	if (result >= 0) {
 		rewrite_if_owed(array);
 		settle_new_array(context, array);
