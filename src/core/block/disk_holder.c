@@ -6,7 +6,6 @@
 
 #include <fcntl.h>
 #include <pthread.h>
-#include <unistd.h>
 
 bool disk_is_multipath_leg(const struct disk *disk)
 {

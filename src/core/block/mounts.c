@@ -13,7 +13,6 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
-#include <unistd.h>
 
 #define DEEPEST_STACK 16
 #define TABLE_LIMIT (64 * MIB)

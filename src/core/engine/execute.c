@@ -238,8 +238,7 @@ static int delegate(struct context *context, const struct plan *plan, const stru
 {
 	if (step->kind == STEP_STAGE && step > plan->steps.items && step[-1].kind == STEP_STAGE)
 		return 0;
-	return performer.perform ? performer.perform(context, step, performer.argument, err)
-				 : context_run(context, step->child, err);
+	return performer.perform(context, step, performer.argument, err);
 }
 
 bool plan_only_delegates(const struct plan *plan)

@@ -1,9 +1,6 @@
 #include "format/bitmap.h"
 
 #include "base/units.h"
-#include "format/geometry.h"
-
-#include <endian.h>
 
 #define BITMAP_MAGIC UINT32_C(0x6d746962)
 #define VERSION_HOST_ENDIAN 3
@@ -78,7 +75,7 @@ uint32_t bitmap_sectors_within(const struct shape *shape, uint64_t used_sectors,
 int bitmap_design(const struct super *super, const struct bitmap_request *request,
 		  struct bitmap_header *header, struct error *err)
 {
-	const uint32_t room = geometry_bitmap_room(super);
+	const uint32_t room = bitmap_room(super);
 
 	if (request->chunk_bytes &&
 	    (request->chunk_bytes < 4 * KIB || !is_power_of_two(request->chunk_bytes)))
@@ -197,4 +194,23 @@ extent_list bitmap_dirty_extents(const struct bitmap_header *header, const uint8
 		last->length += MIN(chunk, header->sync_sectors - i * chunk);
 	}
 	return dirty;
+}
+
+uint32_t bitmap_room(const struct super *super)
+{
+	const int64_t start = super->bitmap_offset;
+	int64_t end = 0;
+
+	if (!(super->features & FEATURE_BITMAP))
+		return 0;
+	if (super->version == SUPER_0_90)
+		end = SUPER_0_90_RESERVED_SECTORS;
+	else if (start > 0 && super->version == SUPER_1_0)
+		end = SECTORS(4 * KIB);
+	else if (start > 0)
+		end = (int64_t)(MIN(super->data_offset, super->new_data_offset) - super->super_offset);
+	if (super->bad_log_offset && super->bad_log_offset > start)
+		end = MIN(end, super->bad_log_offset);
+	/* More than this would only be taken from the room to reshape. */
+	return end > start ? (uint32_t)MIN(end - start, (int64_t)SECTORS(8 * MIB)) : 0;
 }

@@ -44,3 +44,5 @@ void bitmap_build(const struct bitmap_header *header, bool dirty, uint8_t *area)
 uint64_t bitmap_count_dirty(const struct bitmap_header *header, const uint8_t *area);
 /* In the sectors that a sync counts. */
 extent_list bitmap_dirty_extents(const struct bitmap_header *header, const uint8_t *area);
+/* Sectors that the bitmap may fill before it meets the next thing on the member; 0 without a bitmap. */
+uint32_t bitmap_room(const struct super *super);

@@ -11,7 +11,6 @@
 #define LARGEST_HEADROOM SECTORS(128 * MIB)
 #define USUAL_CHUNK SECTORS(512 * KIB)
 #define MIRROR_ROUNDING SECTORS(64 * KIB)
-#define RESERVED_0_90 128
 #define LARGEST_0_90 (2 * (uint64_t)UINT32_MAX)
 
 static const char *const CONSISTENCY_NAMES[] = { "resync", "bitmap", "ppl", "journal" };
@@ -150,7 +149,7 @@ static int place_0_90(const struct geometry_request *request, struct super *supe
 			err, "Use metadata 1.2, or 1.0 where the data must start the device.");
 	*usable = super->data_sectors = super->super_offset;
 	place_logs(request, BLOCK, 0, super);
-	return *usable ? 0 : refuse_small(RESERVED_0_90, err);
+	return *usable ? 0 : refuse_small(SUPER_0_90_RESERVED_SECTORS, err);
 }
 
 /* Data, bitmap or PPL, bad-block log, superblock. */
@@ -229,30 +228,11 @@ int geometry_place(const struct geometry_request *request, uint64_t device_secto
 	return 0;
 }
 
-uint32_t geometry_bitmap_room(const struct super *super)
-{
-	const int64_t start = super->bitmap_offset;
-	int64_t end = 0;
-
-	if (!(super->features & FEATURE_BITMAP))
-		return 0;
-	if (super->version == SUPER_0_90)
-		end = RESERVED_0_90;
-	else if (start > 0 && super->version == SUPER_1_0)
-		end = BLOCK;
-	else if (start > 0)
-		end = (int64_t)(MIN(super->data_offset, super->new_data_offset) - super->super_offset);
-	if (super->bad_log_offset && super->bad_log_offset > start)
-		end = MIN(end, super->bad_log_offset);
-	/* More than this would only be taken from the room to reshape. */
-	return end > start ? (uint32_t)MIN(end - start, (int64_t)(8 * ALIGNMENT)) : 0;
-}
-
 /* How far the bitmap and the logs reach from the superblock, towards the data. */
 static uint64_t metadata_reach(const struct super *peer)
 {
 	const int64_t bitmap_end =
-		(int64_t)peer->bitmap_offset + (int64_t)MIN(geometry_bitmap_room(peer), LARGEST_BITMAP);
+		(int64_t)peer->bitmap_offset + (int64_t)MIN(bitmap_room(peer), LARGEST_BITMAP);
 	const int64_t ppl_end = (int64_t)peer->ppl_offset + peer->ppl_sectors;
 	const int64_t bad_log_end = (int64_t)peer->bad_log_offset + peer->bad_log_sectors;
 
@@ -311,7 +291,7 @@ int geometry_join(const struct super *peer, uint64_t device_sectors, struct supe
 	while (super_role(super) != ROLE_SPARE)
 		super->number++;
 	if (!super_place(peer->version, device_sectors, &super->super_offset))
-		return refuse_small(peer->data_offset + needed + RESERVED_0_90 - device_sectors, err);
+		return refuse_small(peer->data_offset + needed + SUPER_0_90_RESERVED_SECTORS - device_sectors, err);
 	if (peer->version <= SUPER_1_0)
 		return join_at_end(peer, needed, super, err);
 	return join_at_start(peer, needed, device_sectors, super, err);

@@ -57,6 +57,3 @@ uint64_t geometry_used_sectors(enum super_version version, const struct shape *s
  * Refuses a device that is too small, giving the shortfall.
  */
 int geometry_join(const struct super *peer, uint64_t device_sectors, struct super *super, struct error *err);
-
-/* Sectors that the bitmap may fill before it meets the next thing on the member; 0 without a bitmap. */
-uint32_t geometry_bitmap_room(const struct super *super);

@@ -2,8 +2,6 @@
 
 #include "format/crc32c.h"
 
-#include <endian.h>
-
 /* A bad-block entry is a start above a length of this many bits. */
 #define LENGTH_BITS 10
 #define LONGEST_BAD_RUN 512

@@ -1,7 +1,5 @@
 #include "format/reshape_fields.h"
 
-#include <endian.h>
-
 #define STORED_AT 100
 
 /* Little-endian. */

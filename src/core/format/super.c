@@ -1,8 +1,6 @@
 /* What all versions of the superblock share. */
 #include "format/super_codec.h"
 
-#include <endian.h>
-
 #define BLOCK_SECTORS 8
 #define RESERVED_0_90_SECTORS 128
 
@@ -157,11 +155,6 @@ int super_check_editable(const struct super *super, struct error *err)
 	return 0;
 }
 
-uint16_t super_role(const struct super *super)
-{
-	return super->number < super->role_count ? super->roles[super->number] : ROLE_SPARE;
-}
-
 bool super_set_role(struct super *super, uint32_t number, uint16_t role)
 {
 	if (number >= (super->version == SUPER_0_90 ? SUPER_0_90_MAX_MEMBERS : MAX_MEMBERS))
@@ -178,11 +171,6 @@ bool super_slot_filled(const struct super *super, uint32_t slot)
 		if (role_is_slot(super->roles[i]) && super->roles[i] == slot)
 			return true;
 	return false;
-}
-
-uint32_t super_slots(const struct super *super)
-{
-	return MAX(super->shape.disks, super->new_shape.disks);
 }
 
 struct uuid super_kernel_uuid(const struct super *super)

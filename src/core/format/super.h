@@ -16,6 +16,7 @@ enum super_version {
 #define SUPER_BYTES 4096
 #define SUPER_NAME_BYTES 32
 #define SUPER_0_90_MAX_MEMBERS 27
+#define SUPER_0_90_RESERVED_SECTORS 128
 
 /* Roles other than a slot number. */
 #define ROLE_SPARE 0xffff
@@ -120,14 +121,10 @@ void super_encode(const struct super *super, uint8_t block[SUPER_BYTES]);
 /* Refuses one that holds what we do not understand: unknown features, used padding, a cluster. */
 int super_check_editable(const struct super *super, struct error *err);
 
-/* This member's own role. */
-uint16_t super_role(const struct super *super);
 /* Sets a role, growing the table with spares if it must. False if the version has no such number. */
 bool super_set_role(struct super *super, uint32_t number, uint16_t role);
 /* Whether the table gives the slot to any member. */
 bool super_slot_filled(const struct super *super, uint32_t slot);
-/* The number of slots: during a reshape, the larger of old and new. */
-uint32_t super_slots(const struct super *super);
 /* The UUID's bytes as the kernel holds them, in the bitmap header and in sysfs. */
 struct uuid super_kernel_uuid(const struct super *super);
 /* Marks a 0.90 UUID as made on a host, and tests for that mark. */
@@ -151,3 +148,15 @@ static inline bool role_has_vendor_mark(uint16_t role)
 }
 /* Whether a block begins as a superblock of any version does. */
 bool super_has_magic(const uint8_t *block);
+
+/* The number of slots: during a reshape, the larger of old and new. */
+static inline uint32_t super_slots(const struct super *super)
+{
+	return MAX(super->shape.disks, super->new_shape.disks);
+}
+
+/* This member's own role. */
+static inline uint16_t super_role(const struct super *super)
+{
+	return super->number < super->role_count ? super->roles[super->number] : ROLE_SPARE;
+}

@@ -2,7 +2,6 @@
 #include "format/super_codec.h"
 
 #include <byteswap.h>
-#include <endian.h>
 
 #define MINOR_STEADY 90
 #define MINOR_RESHAPING 91

@@ -1,8 +1,6 @@
 /* Superblocks 1.0, 1.1 and 1.2, which differ only in their place. */
 #include "format/super_codec.h"
 
-#include <endian.h>
-
 #define SECONDS_MASK ((UINT64_C(1) << 40) - 1)
 #define FLAG_WRITE_MOSTLY 1
 #define FLAG_FAILFAST 2

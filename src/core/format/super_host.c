@@ -2,8 +2,6 @@
  */
 #include "format/super.h"
 
-#include <endian.h>
-
 #define SHA1_BLOCK_BYTES 64
 #define MARK_BYTES 8
 

@@ -2,8 +2,7 @@
 
 #include "block/stall.h"
 #include "md/mdstat.h"
-#include "md/quirk_cache.h"
-#include "md/quirk_takeover.h"
+#include "md/quirk.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/lock_file.h"
@@ -29,37 +28,6 @@
 #define MODPROBE_TIMEOUT_MS 60000
 #define NODE_TIMEOUT_MS 5000
 
-static int read_value(const char *path, struct strbuf *value)
-{
-	return sysfs_text(AT_FDCWD, path, value->text, sizeof(value->text));
-}
-
-static struct strbuf attribute_path(const char *node, const char *attribute)
-{
-	return strbuf("/sys/block/%s/md/%s", node, attribute);
-}
-
-int md_get(const char *node, const char *attribute, struct strbuf *value)
-{
-	return read_value(attribute_path(node, attribute).text, value);
-}
-
-int md_get_u64(const char *node, const char *attribute, uint64_t *value)
-{
-	return sysfs_number(AT_FDCWD, attribute_path(node, attribute).text, value);
-}
-
-static int write_attribute(const char *node, const char *attribute, const char *value)
-{
-	const struct strbuf path = attribute_path(node, attribute);
-
-	if (streq(attribute, "stripe_cache_size"))
-		return md_write_cache_size(node, path.text, value);
-	if (streq(attribute, "level") && streq(value, "raid0"))
-		return md_write_raid0(node, path.text);
-	return sysfs_write(AT_FDCWD, path.text, value);
-}
-
 struct call {
 	const char *node;
 	const char *attribute;
@@ -80,7 +48,11 @@ static int do_set(const void *argument, UNUSED struct text *reply, UNUSED struct
 {
 	const struct call *call = argument;
 
-	return write_attribute(call->node, call->attribute, call->value);
+	if (streq(call->attribute, "stripe_cache_size"))
+		return md_write_cache_size(call->node, call->value);
+	if (streq(call->attribute, "level") && streq(call->value, "raid0"))
+		return md_write_raid0(call->node);
+	return md_write(call->node, call->attribute, call->value);
 }
 
 int md_set(const char *node, const char *attribute, const char *value)
@@ -105,7 +77,8 @@ bool md_parameter_is_set(const char *module, const char *parameter)
 {
 	struct strbuf value;
 
-	return read_value(strbuf("/sys/module/%s/parameters/%s", module, parameter).text, &value) == 0 &&
+	return sysfs_text(AT_FDCWD, strbuf("/sys/module/%s/parameters/%s", module, parameter).text,
+			  value.text, sizeof(value.text)) == 0 &&
 	       !streq(value.text, "0") && !streq(value.text, "N");
 }
 
@@ -155,7 +128,7 @@ static int open_node(const char *node, int flags)
 	uint32_t major_number, minor_number;
 	struct stat status;
 
-	TRY(read_value(strbuf("/sys/block/%s/dev", node).text, &text));
+	TRY(sysfs_text(AT_FDCWD, strbuf("/sys/block/%s/dev", node).text, text.text, sizeof(text.text)));
 
 	char *colon = strchrnul(text.text, ':');
 

@@ -4,7 +4,7 @@
  * holder of the lock could write: the array hangs for good. Writing "active" to array_state needs no lock and
  * ends the wait, and the change is written as soon as the lock is free.
  */
-#include "md/quirk_cache.h"
+#include "md/quirk.h"
 
 #include "md/md.h"
 #include "os/file.h"
@@ -44,11 +44,11 @@ static void *stand_by(void *argument)
 
 	while (poll(&end, 1, GLANCE_MS) <= 0)
 		if (is_deadlocked(resize))
-			md_set(resize->node, "array_state", "active");
+			md_write(resize->node, "array_state", "active");
 	return NULL;
 }
 
-int md_write_cache_size(const char *node, const char *path, const char *value)
+int md_write_cache_size(const char *node, const char *value)
 {
 	AUTO_CLOSE int is_over = eventfd(0, EFD_CLOEXEC);
 	struct resize resize = { .node = node, .writer = gettid(), .is_over = is_over };
@@ -63,7 +63,7 @@ int md_write_cache_size(const char *node, const char *path, const char *value)
 
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 
-	const int result = sysfs_write(AT_FDCWD, path, value);
+	const int result = md_write(node, "stripe_cache_size", value);
 
 	if (has_thread) {
 		eventfd_write(is_over, 1);

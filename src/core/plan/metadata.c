@@ -15,7 +15,7 @@ static void write_bitmap(struct plan *plan, const struct device *device, const s
 
 	bitmap_build(bitmap, dirty, area);
 	plan_write(plan, device, beside_super(super, super->bitmap_offset), area,
-		   (size_t)MIN(length, BYTES(geometry_bitmap_room(super))));
+		   (size_t)MIN(length, BYTES(bitmap_room(super))));
 }
 
 static void write_ppl(struct plan *plan, const struct device *device, const struct super *super)

@@ -18,17 +18,6 @@ const char *health_name(enum health health)
 	return names[health];
 }
 
-void verdict_add_fault(struct verdict *verdict, const char *code, const char *command, const char *format,
-		       ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	finding_addv(&verdict->faults, code, *command ? command : NULL, format, arguments)->severity =
-		verdict->redundancy ? SEVERITY_WARNING : SEVERITY_CRITICAL;
-	va_end(arguments);
-}
-
 static void judge_shared_disks(const struct array *array, struct verdict *verdict)
 {
 	if (!level_is_redundant(array->shape.level))

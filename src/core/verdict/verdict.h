@@ -3,10 +3,6 @@
 
 #include "verdict/health.h"
 
-/* The command may be empty. */
-void verdict_add_fault(struct verdict *verdict, const char *code, const char *command, const char *format,
-		       ...) PRINTF(4, 5);
-
 /* Members that are out or at fault, and empty slots. The health is that of the slots so far. */
 void verdict_judge_members(const struct array *array, struct verdict *verdict);
 /* Data that is lost, damaged or in doubt. */
@@ -20,3 +16,16 @@ void verdict_judge_reshape(const struct array *array, struct verdict *verdict);
 struct strbuf verdict_reshape_command(const struct array *array);
 /* The next command for an array that is inactive or has failed. */
 struct strbuf verdict_restart_command(const struct array *array, const struct verdict *verdict);
+
+/* The command may be empty. */
+PRINTF(4, 5)
+static inline void verdict_add_fault(struct verdict *verdict, const char *code, const char *command,
+				     const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	finding_addv(&verdict->faults, code, *command ? command : NULL, format, arguments)->severity =
+		verdict->redundancy ? SEVERITY_WARNING : SEVERITY_CRITICAL;
+	va_end(arguments);
+}

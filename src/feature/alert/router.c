@@ -211,7 +211,7 @@ uint64_t router_release(struct router *router, bool all)
 	return next;
 }
 
-static void post_drop_notice(struct router *router, const char *queue, struct event event)
+void router_post_drop_notice(struct router *router, const char *queue, struct event event)
 {
 	json_object *object = json_event(&event);
 
@@ -233,13 +233,14 @@ void router_tell_of_drops(struct router *router)
 			const uint64_t dropped = TAKE(queue->dropped);
 
 			queue->is_overflowing = false;
-			post_drop_notice(router, queue->name,
-					 event_make("AlertsDropped", SEVERITY_WARNING, NULL, NULL,
-						    "In all, %" PRIu64 " alert%s for %s had to be dropped.",
-						    dropped, plural(dropped), name.text));
+			router_post_drop_notice(router, queue->name,
+						event_make("AlertsDropped", SEVERITY_WARNING, NULL, NULL,
+							   "In all, %" PRIu64
+							   " alert%s for %s had to be dropped.",
+							   dropped, plural(dropped), name.text));
 		} else if (!queue->is_overflowing) {
 			queue->is_overflowing = true;
-			post_drop_notice(
+			router_post_drop_notice(
 				router, queue->name,
 				event_make("AlertsDropped", SEVERITY_WARNING, NULL, NULL,
 					   "Alerts for %s are being dropped, the least severe first, "
@@ -247,65 +248,4 @@ void router_tell_of_drops(struct router *router)
 					   name.text));
 		}
 	}
-}
-
-static void close_queue(struct router *router, const char *queue, const string_list *heirs)
-{
-	AUTO_FREE char *name = xstrdup(queue);
-	AUTO_FREE char *key = xasprintf("DeliveryFailing:%s/", name);
-	const size_t count = spool_close_queue(&router->spool, name, heirs);
-
-	router_resolve_fault(router, key,
-			     strbuf("Destination %s has been removed.", printable(name).text).text);
-	if (count && !heirs->count)
-		post_drop_notice(
-			router, NULL,
-			event_make("AlertsDropped", SEVERITY_WARNING, NULL, NULL,
-				   "%zu alert%s for %s had to be dropped, as it is no longer configured.",
-				   count, plural(count), printable(name).text));
-}
-
-void router_configure(struct router *router, struct monitor_config *config)
-{
-	AUTO(strings_free) string_list newcomers = { 0 };
-	const bool had_queues = router->spool.queues.count > 0;
-
-	monitor_config_hold(config);
-	monitor_config_release(&router->config);
-	router->config = config;
-	list_each (destination, &config->destinations) {
-		if (destination_is_outward(destination) &&
-		    !spool_find_queue(&router->spool, destination->name))
-			strings_add(&newcomers, destination->name);
-		/* What made it fail may just have been mended. */
-		spool_queue(&router->spool, destination->name)->retry_ms = 0;
-	}
-	for (size_t i = router->spool.queues.count; i-- > 0;) {
-		const char *name = router->spool.queues.items[i].name;
-
-		/* With mistakes in the file, a destination may be missing only until they are mended. */
-		if (monitor_config_destination(config, name) || config->settings.problems.count)
-			continue;
-		/* The monitor's own lanes have names that no heading can give. */
-		if (strchr(name, ']'))
-			spool_close_queue(&router->spool, name, &(string_list){ 0 });
-		else
-			close_queue(router, name, &newcomers);
-	}
-	if (newcomers.count && had_queues)
-		list_each (fault, &router->faults)
-			fault->told = MIN(fault->told, TOLD_LONG_AGO);
-}
-
-void router_free(struct router *router)
-{
-	list_each (fault, &router->faults)
-		fault_free(fault);
-	list_each (held, &router->held)
-		json_free(&held->event);
-	list_clear(&router->faults);
-	list_clear(&router->held);
-	list_clear(&router->repetitions);
-	spool_free(&router->spool);
-	monitor_config_release(&router->config);
 }

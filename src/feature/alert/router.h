@@ -100,3 +100,4 @@ struct fault *router_find_follower(const struct router *router, const struct fau
 /* The desk as lines of JSON, and back. Loading takes any line, and passes over those that are not its own. */
 void router_save(const struct router *router, struct text *out);
 void router_load_line(struct router *router, json_object *line);
+void router_post_drop_notice(struct router *router, const char *queue, struct event event);

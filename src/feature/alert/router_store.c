@@ -1,3 +1,4 @@
+/* What the router keeps: its configuration, and the state that outlasts a restart. */
 #include "alert/router.h"
 
 #include "base/json.h"
@@ -107,4 +108,65 @@ void router_load_line(struct router *router, json_object *line)
 	} else if ((event = object_at(line, "alert"))) {
 		load_alert(router, line, event);
 	}
+}
+
+static void close_queue(struct router *router, const char *queue, const string_list *heirs)
+{
+	AUTO_FREE char *name = xstrdup(queue);
+	AUTO_FREE char *key = xasprintf("DeliveryFailing:%s/", name);
+	const size_t count = spool_close_queue(&router->spool, name, heirs);
+
+	router_resolve_fault(router, key,
+			     strbuf("Destination %s has been removed.", printable(name).text).text);
+	if (count && !heirs->count)
+		router_post_drop_notice(
+			router, NULL,
+			event_make("AlertsDropped", SEVERITY_WARNING, NULL, NULL,
+				   "%zu alert%s for %s had to be dropped, as it is no longer configured.",
+				   count, plural(count), printable(name).text));
+}
+
+void router_configure(struct router *router, struct monitor_config *config)
+{
+	AUTO(strings_free) string_list newcomers = { 0 };
+	const bool had_queues = router->spool.queues.count > 0;
+
+	monitor_config_hold(config);
+	monitor_config_release(&router->config);
+	router->config = config;
+	list_each (destination, &config->destinations) {
+		if (destination_is_outward(destination) &&
+		    !spool_find_queue(&router->spool, destination->name))
+			strings_add(&newcomers, destination->name);
+		/* What made it fail may just have been mended. */
+		spool_queue(&router->spool, destination->name)->retry_ms = 0;
+	}
+	for (size_t i = router->spool.queues.count; i-- > 0;) {
+		const char *name = router->spool.queues.items[i].name;
+
+		/* With mistakes in the file, a destination may be missing only until they are mended. */
+		if (monitor_config_destination(config, name) || config->settings.problems.count)
+			continue;
+		/* The monitor's own lanes have names that no heading can give. */
+		if (strchr(name, ']'))
+			spool_close_queue(&router->spool, name, &(string_list){ 0 });
+		else
+			close_queue(router, name, &newcomers);
+	}
+	if (newcomers.count && had_queues)
+		list_each (fault, &router->faults)
+			fault->told = MIN(fault->told, TOLD_LONG_AGO);
+}
+
+void router_free(struct router *router)
+{
+	list_each (fault, &router->faults)
+		fault_free(fault);
+	list_each (held, &router->held)
+		json_free(&held->event);
+	list_clear(&router->faults);
+	list_clear(&router->held);
+	list_clear(&router->repetitions);
+	spool_free(&router->spool);
+	monitor_config_release(&router->config);
 }

@@ -6,7 +6,6 @@
 #include "engine/job.h"
 #include "md/md.h"
 #include "os/clock.h"
-#include "os/file.h"
 #include "os/process.h"
 #include "reshape/plan_super_set.h"
 #include "reshape/sys_backup.h"

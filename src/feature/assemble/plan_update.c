@@ -223,7 +223,7 @@ EDITOR(add_bad_log)
 	const int64_t log_end = log_start + (super->ppl_sectors
 						     ?: edit->bitmap.version
 							? (int64_t)SECTORS(bitmap_area_bytes(&edit->bitmap))
-							: geometry_bitmap_room(super));
+							: bitmap_room(super));
 	int64_t place = super->version == SUPER_1_0
 				? -BLOCK_SECTORS
 				: MIN(MAX(log_end, USUAL_BAD_LOG_OFFSET), gap.end - BLOCK_SECTORS);

@@ -8,7 +8,6 @@
 #include "os/process.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <sys/statfs.h>
 #include <unistd.h>
 

@@ -4,7 +4,6 @@
 #include "block/block.h"
 #include "block/disk.h"
 #include "block/probe.h"
-#include "compat/sys.h"
 #include "engine/gather.h"
 #include "md/md.h"
 #include "state/paths.h"

@@ -109,7 +109,7 @@ static int design_bitmap(const struct draft *draft, struct bitmap_header *bitmap
 	const struct super *tightest = &draft->new_slots.items[0].super;
 
 	list_each (new_slot, &draft->new_slots)
-		if (geometry_bitmap_room(&new_slot->super) < geometry_bitmap_room(tightest))
+		if (bitmap_room(&new_slot->super) < bitmap_room(tightest))
 			tightest = &new_slot->super;
 	return bitmap_design(tightest, &draft->bitmap, bitmap, err);
 }

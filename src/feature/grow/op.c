@@ -3,7 +3,6 @@
 
 #include "engine/execute.h"
 #include "engine/gather.h"
-#include "grow/op_contents.h"
 #include "md/md.h"
 #include "os/file.h"
 #include "reshape/sys_backup.h"

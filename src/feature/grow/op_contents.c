@@ -1,4 +1,4 @@
-#include "grow/op_contents.h"
+#include "grow/op_run.h"
 
 #include "base/units.h"
 #include "block/disk.h"

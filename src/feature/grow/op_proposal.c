@@ -8,8 +8,6 @@
 #include "boot/sys_initramfs.h"
 #include "config/mdadm_conf.h"
 #include "engine/gather.h"
-#include "grow/op_contents.h"
-#include "grow/plan_stage.h"
 #include "md/md.h"
 #include "os/file.h"
 #include "reshape/sys_backup.h"

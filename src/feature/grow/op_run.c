@@ -1,10 +1,8 @@
 /* Takes an array through the stages of a grow. */
 #include "grow/op_run.h"
 
-#include "base/units.h"
 #include "engine/execute.h"
 #include "engine/gather.h"
-#include "grow/op_contents.h"
 #include "grow/plan_stage.h"
 #include "grow/sys.h"
 #include "md/md.h"
@@ -16,85 +14,10 @@
 #include "reshape/driver.h"
 #include "reshape/sys_backup.h"
 
-#include <unistd.h>
-
-#define SETTLE_TIMEOUT_MS 5000
 #define JOB_LOCK_TIMEOUT_MS 5000
 #define IDLE_MS 2000
 /* A stage that leaves the array as it was must not be tried for ever. */
 #define MOST_REPEATS 3
-
-int grow_find_array(const struct uuid *uuid, struct array *array, struct error *err)
-{
-	struct backoff backoff = backoff_for(SETTLE_TIMEOUT_MS);
-	const struct strbuf node = strbuf("%s", array->node);
-
-	array_free(array);
-	if (!node.text[0] || gather_node(node.text, array, err) < 0 || !uuid_equal(&array->uuid, uuid)) {
-		array_free(array);
-		TRY(gather_array(uuid_text(uuid).text, array, err));
-	}
-	/* A snapshot is not taken at once: it may have the shape from before a reshape's end, and be idle
-	 * too. */
-	for (bool is_steady = false; !is_steady;) {
-		AUTO(array_free) struct array earlier = TAKE(*array);
-
-		TRY(gather_node(earlier.node, array, err));
-		is_steady = array->reshaping || (array->sync.phase != SYNC_STARTING && !earlier.reshaping &&
-						 earlier.sync.action == array->sync.action);
-		is_steady = is_steady || !backoff_wait(&backoff);
-	}
-	if (array->state == ARRAY_INACTIVE) {
-		array_check_changeable(array, err);
-		return -ENOENT;
-	}
-	return 0;
-}
-
-bool array_is_syncing(const struct array *array)
-{
-	return array->sync.action != SYNC_IDLE && array->sync.phase != SYNC_PENDING;
-}
-
-int grow_snapshot_take(struct grow_snapshot *snapshot, bool has_backup_place, struct error *err)
-{
-	const struct array *array = &snapshot->array;
-	AUTO(strings_free) string_list paths = { 0 };
-
-	list_each (member, &array->members)
-		if (member_has_data_area(member))
-			strings_add(&paths, member->disk.path);
-	TRY(gather_devices(&paths, PROBE_SUPERS, &snapshot->members, err));
-	if (gather_peer(array, &snapshot->peer, &snapshot->bitmap, err) < 0) {
-		/* Once every device has grown, superblocks at the end are found only by the kernel. */
-		if (array->metadata != METADATA_NATIVE || array->version > SUPER_1_0)
-			return -EIO;
-		snapshot->peer = (struct super){ .version = array->version,
-						 .uuid = array->uuid,
-						 .shape = array->shape,
-						 .new_shape = array->shape,
-						 .used_sectors = array->used_sectors };
-	}
-	TRY(super_check_editable(&snapshot->peer, err));
-	snapshot->facts = (struct member_facts){
-		.array = array,
-		.members = &snapshot->members,
-		.peer = &snapshot->peer,
-		.waiting = &snapshot->waiting,
-		.has_backup_place = has_backup_place,
-	};
-	md_get_u64(array->node, "stripe_cache_size", &snapshot->facts.stripe_cache);
-	TRY(grow_point_of(&snapshot->facts, &snapshot->point, err));
-	snapshot->point.unsynced |= array_is_syncing(array);
-	return 0;
-}
-
-void grow_snapshot_free(struct grow_snapshot *snapshot)
-{
-	array_free(&snapshot->array);
-	devices_free(&snapshot->members);
-	devices_free(&snapshot->waiting);
-}
 
 /* A device that was set aside is known by still having this array's superblock, whatever its name is now. */
 static int gather_waiting(struct grow_run *run, struct grow_snapshot *snapshot, struct error *err)

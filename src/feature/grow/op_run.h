@@ -1,7 +1,9 @@
 /* What the operations of grow/op.h share. */
 #pragma once
 
+#include "engine/context.h"
 #include "grow/op.h"
+#include "grow/plan.h"
 #include "grow/state.h"
 
 /* A survey, and all that it points to. */
@@ -74,3 +76,16 @@ int grow_propose(struct context *context, struct proposal *proposal, struct erro
 void proposal_free(struct proposal *proposal);
 /* Whether the request is one that would lead to this goal. */
 bool grow_asks_for(const struct grow_request *request, const struct goal *goal);
+
+int array_contents_measure(const struct array *array, struct array_contents *contents, struct error *err);
+/*
+ * Refuses as check_fits() does, or else fits a GPT to the new size. That comes before the shrink, as a GPT is
+ * valid on a disk that is too large but not on one that is too small. The old size is given only if it is
+ * rewritten.
+ */
+int array_contents_prepare_shrink(struct context *context, const struct array *array, uint64_t sectors,
+				  enum cut_rule rule, uint64_t *old_gpt_sectors, struct error *err);
+int array_contents_refit_gpt(struct context *context, const struct array *array, uint64_t sectors,
+			     struct error *err);
+/* Has its own tool grow it to fill the array. */
+int array_contents_grow(const struct array *array, struct error *err);

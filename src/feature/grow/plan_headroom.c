@@ -43,7 +43,7 @@ static uint64_t lowest_offset(const struct super *super)
 	if (super->version <= SUPER_1_0)
 		return 0;
 	if (super->features & FEATURE_BITMAP) {
-		const int64_t room = geometry_bitmap_room(super);
+		const int64_t room = bitmap_room(super);
 		const bool is_fenced = super->bad_log_offset > super->bitmap_offset;
 
 		reach = MAX(reach,

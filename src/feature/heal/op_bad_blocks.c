@@ -1,7 +1,6 @@
 #include "heal/op_bad_blocks.h"
 
 #include "assemble/op_common.h"
-#include "base/units.h"
 #include "engine/gather.h"
 #include "heal/plan_bad_blocks.h"
 #include "md/members.h"

@@ -86,35 +86,6 @@ static struct start *add_start(struct search *search, uint64_t offset, const cha
 	return &search->starts[search->start_count++];
 }
 
-static void add_size(uint64_t *sizes, size_t *count, uint64_t size)
-{
-	for (size_t i = 0; i < *count; i++)
-		if (sizes[i] == size)
-			return;
-	if (size)
-		sizes[(*count)++] = size;
-}
-
-size_t search_list_sizes(const struct search *search, const struct shape *shape, uint64_t offset,
-			 uint64_t *sizes)
-{
-	const enum super_version versions[] = { offset ? SUPER_1_1 : SUPER_1_0, SUPER_0_90 };
-	size_t count = 0;
-
-	for (int i = 0; i < (offset ? 2 : 4); i++) {
-		const struct geometry_request request = {
-			.version = versions[i / 2], .shape = *shape, .data_offset = offset, .roomy = i % 2
-		};
-		struct super super = { 0 };
-		struct error ignored;
-		uint64_t usable;
-
-		if (geometry_place(&request, search->device_sectors, &super, &usable, &ignored) == 0)
-			add_size(sizes, &count, geometry_used_sectors(request.version, shape, usable));
-	}
-	return count;
-}
-
 /* One survey serves every layout of a parity level. */
 static void try_frame(struct search *search, struct start *start, const struct slot_order *frame)
 {
@@ -149,9 +120,9 @@ static void try_shape(struct search *search, struct start *start, struct shape s
 	size_t count = search_list_sizes(search, &shape, start->offset, sizes);
 
 	if (count && shape.level == LEVEL_RAID10 && shape.layout == FAR_2)
-		add_size(sizes, &count,
-			 MIN(sizes[0], round_up(2 * SECTORS(start->content_bytes) / shape.disks,
-						2 * (uint64_t)shape.chunk_sectors)));
+		sizes_add(sizes, &count,
+			  MIN(sizes[0], round_up(2 * SECTORS(start->content_bytes) / shape.disks,
+						 2 * (uint64_t)shape.chunk_sectors)));
 	else
 		count = MIN(count, 1);
 	for (size_t i = 0; i < count; i++) {

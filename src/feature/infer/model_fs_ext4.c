@@ -2,8 +2,6 @@
 #include "format/crc32c.h"
 #include "infer/model_fs_walk.h"
 
-#include <endian.h>
-
 #define SUPER_OFFSET 1024
 #define SUPER_MAGIC 0xef53
 #define EXTENT_MAGIC 0xf30a

@@ -1,6 +1,7 @@
 #include "infer/model_hypothesis.h"
 
 #include "base/units.h"
+#include "format/geometry.h"
 
 #define USUAL_CHUNK SECTORS(512 * KIB)
 
@@ -251,4 +252,33 @@ bool hypotheses_conclude(struct search *search, struct inference *inference)
 		inference->answers[inference->count++] = with_likely_size(search, hypothesis);
 	}
 	return judge(search, margin, inference);
+}
+
+void sizes_add(uint64_t *sizes, size_t *count, uint64_t size)
+{
+	for (size_t i = 0; i < *count; i++)
+		if (sizes[i] == size)
+			return;
+	if (size)
+		sizes[(*count)++] = size;
+}
+
+size_t search_list_sizes(const struct search *search, const struct shape *shape, uint64_t offset,
+			 uint64_t *sizes)
+{
+	const enum super_version versions[] = { offset ? SUPER_1_1 : SUPER_1_0, SUPER_0_90 };
+	size_t count = 0;
+
+	for (int i = 0; i < (offset ? 2 : 4); i++) {
+		const struct geometry_request request = {
+			.version = versions[i / 2], .shape = *shape, .data_offset = offset, .roomy = i % 2
+		};
+		struct super super = { 0 };
+		struct error ignored;
+		uint64_t usable;
+
+		if (geometry_place(&request, search->device_sectors, &super, &usable, &ignored) == 0)
+			sizes_add(sizes, &count, geometry_used_sectors(request.version, shape, usable));
+	}
+	return count;
 }

@@ -41,3 +41,4 @@ size_t search_list_sizes(const struct search *search, const struct shape *shape,
 void hypothesis_propose(struct search *search, struct hypothesis hypothesis);
 /* Answers from the theories so far. Gives whether the first explains so much that no more need be tried. */
 bool hypotheses_conclude(struct search *search, struct inference *inference);
+void sizes_add(uint64_t *sizes, size_t *count, uint64_t size);

@@ -3,8 +3,6 @@
 #include "base/hash.h"
 #include "base/units.h"
 
-#include <endian.h>
-
 #define MBR_SIGNATURE 0xaa55
 #define MBR_TYPE_GPT 0xee
 #define MBR_TYPE_EFI 0xef

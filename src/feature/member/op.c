@@ -2,8 +2,9 @@
 
 #include "engine/gather.h"
 #include "md/md.h"
-#include "member/op_swap.h"
 #include "os/clock.h"
+#include "block/disk.h"
+#include "member/plan_swap.h"
 
 /* All that add_facts points to. */
 struct newcomer {
@@ -121,4 +122,23 @@ int op_fail(struct context *context, const char *array, const char *member, stru
 int op_remove(struct context *context, const char *array, const char *member, struct error *err)
 {
 	return REPLANNING(change_member(context, array, member, plan_remove, err));
+}
+
+const struct disk *partition_named(const struct array *array, const char *word)
+{
+	struct error ignored;
+	struct disk disk = { 0 };
+	const bool is_present = strchr(word, '/') && disk_by_path(word, &disk, &ignored) == 0;
+
+	list_each (member, &array->members)
+		if (!member->disk.gone && member->disk.number != member->disk.whole &&
+		    (is_present ? member->disk.whole == disk.number : names_disk_of(word, &member->disk)))
+			return &member->disk;
+	list_each (member, &array->members)
+		if (member->disk.gone && names_disk_of(word, &member->disk))
+			return &member->disk;
+	list_each (vacancy, &array->vacancies)
+		if (names_disk_of(word, &vacancy->last_disk))
+			return &vacancy->last_disk;
+	return NULL;
 }

@@ -21,3 +21,5 @@ string_list disk_domains(const struct mdadm_conf *conf, const struct array *arra
  * own. */
 bool array_is_in_domains(const struct mdadm_conf *conf, const struct array *array,
 			 const string_list *domains);
+/* The array's partition, present or remembered, on the disk that the word names; or NULL. */
+const struct disk *partition_named(const struct array *array, const char *word);

@@ -1,7 +1,6 @@
 #include "member/op_control.h"
 
 #include "block/disk.h"
-#include "compat/sys.h"
 #include "engine/gather.h"
 #include "member/plan_control.h"
 #include "reshape/driver_halt.h"
@@ -46,9 +45,4 @@ static int set_sync_action(struct context *context, const char *word, const char
 int op_set_sync_action(struct context *context, const char *word, const char *action, struct error *err)
 {
 	return REPLANNING(set_sync_action(context, word, action, err));
-}
-
-int op_auto_detect(struct error *err)
-{
-	return md_auto_detect(err);
 }

@@ -7,4 +7,3 @@
 int op_set_writable(struct context *context, const char *word, bool writable, struct error *err);
 /* "idle", "frozen", "check" or "repair". */
 int op_set_sync_action(struct context *context, const char *word, const char *action, struct error *err);
-int op_auto_detect(struct error *err);

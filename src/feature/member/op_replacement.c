@@ -5,7 +5,6 @@
 #include "engine/hooks.h"
 #include "md/md.h"
 #include "member/op.h"
-#include "member/op_swap.h"
 #include "member/plan_replacement.h"
 #include "model/drive.h"
 #include "model/replacement.h"

@@ -31,25 +31,6 @@ static void swap_free(struct swap *swap)
 	list_clear(&swap->facts.placements);
 }
 
-const struct disk *partition_named(const struct array *array, const char *word)
-{
-	struct error ignored;
-	struct disk disk = { 0 };
-	const bool is_present = strchr(word, '/') && disk_by_path(word, &disk, &ignored) == 0;
-
-	list_each (member, &array->members)
-		if (!member->disk.gone && member->disk.number != member->disk.whole &&
-		    (is_present ? member->disk.whole == disk.number : names_disk_of(word, &member->disk)))
-			return &member->disk;
-	list_each (member, &array->members)
-		if (member->disk.gone && names_disk_of(word, &member->disk))
-			return &member->disk;
-	list_each (vacancy, &array->vacancies)
-		if (names_disk_of(word, &vacancy->last_disk))
-			return &vacancy->last_disk;
-	return NULL;
-}
-
 static bool partition_at(const struct disk *disk, uint64_t start_bytes, struct disk *partition)
 {
 	AUTO(strings_free) string_list paths = { 0 };

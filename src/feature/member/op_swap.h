@@ -19,5 +19,3 @@ bool swap_is_meant(const struct swap_request *request);
  */
 int op_swap(struct context *context, const struct swap_request *request, string_list *nodes,
 	    struct error *err);
-/* The array's partition, present or remembered, on the disk that the word names; or NULL. */
-const struct disk *partition_named(const struct array *array, const char *word);

@@ -237,3 +237,11 @@ uint64_t rescue_request_stamp(const struct rescue_request *request)
 		stamp += hash_of(*path, strlen(*path));
 	return stamp;
 }
+
+bool array_is_trial(const struct array *array)
+{
+	list_each (member, &array->members)
+		if (disk_is_overlay(&member->disk))
+			return true;
+	return false;
+}

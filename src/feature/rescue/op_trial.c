@@ -3,21 +3,9 @@
 
 #include "engine/gather.h"
 #include "os/clock.h"
-#include "os/file.h"
 #include "rescue/state.h"
 #include "reshape/sys_restore.h"
 #include "state/paths.h"
-
-#include <fcntl.h>
-#include <unistd.h>
-
-bool array_is_trial(const struct array *array)
-{
-	list_each (member, &array->members)
-		if (disk_is_overlay(&member->disk))
-			return true;
-	return false;
-}
 
 int trial_clear(struct error *err)
 {

@@ -1,8 +1,6 @@
 /* Where metadata is silent, the data decides. */
 #include "rescue/plan_parts.h"
 
-#include "base/units.h"
-
 /* Linux 3.14 and 5.4, between which a RAID0 was written in the alternate layout. */
 #define ALTERNATE_FROM 1396137600
 #define ALTERNATE_UNTIL 1574553600

@@ -70,7 +70,7 @@ static int design_bitmap(const struct recovery *recovery, struct bitmap_header *
 	const struct super *tightest = &recovery->members.items[0].super;
 
 	list_each (member, &recovery->members)
-		if (geometry_bitmap_room(&member->super) < geometry_bitmap_room(tightest))
+		if (bitmap_room(&member->super) < bitmap_room(tightest))
 			tightest = &member->super;
 	return bitmap_design(tightest, &(struct bitmap_request){ 0 }, bitmap, err);
 }

@@ -3,8 +3,6 @@
 #include "base/hash.h"
 #include "base/units.h"
 
-#include <endian.h>
-
 #define MDADM_MAGIC "md_backup_data-"
 #define OUR_MAGIC "mdkeep"
 #define OUR_VERSION 1

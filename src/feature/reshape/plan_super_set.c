@@ -1,7 +1,6 @@
 #include "reshape/plan_super_set.h"
 
 #include "format/reshape_fields.h"
-#include "grow/plan_goal.h"
 #include "model/member_set.h"
 
 void super_set_free(struct super_set *super_set)

@@ -7,7 +7,6 @@
 #include "format/parity.h"
 #include "md/stripe_reader.h"
 #include "os/file.h"
-#include "reshape/plan_super_set.h"
 
 #include <fcntl.h>
 #include <unistd.h>

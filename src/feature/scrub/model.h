@@ -202,6 +202,8 @@ void scrub_close_findings(struct scrub *scrub);
 const struct past_pass *scrub_last_pass(const struct scrub *scrub);
 const struct past_pass *scrub_last_full_pass(const struct scrub *scrub);
 
+/* Past the limit, joins the neighbours that lie closest. */
+void mismatch_ranges_bound(mismatch_range_list *findings);
 void mismatch_ranges_free(mismatch_range_list *findings);
 void inspection_free(struct inspection *inspection);
 void scrub_free(struct scrub *scrub);

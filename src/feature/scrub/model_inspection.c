@@ -4,8 +4,6 @@
 
 #include "base/hash.h"
 
-#include <stdio.h>
-
 static int compare_extents(const void *left, const void *right)
 {
 	return COMPARE(((const struct extent *)left)->start, ((const struct extent *)right)->start);

@@ -1,7 +1,6 @@
 #include "status/view_metrics.h"
 
 #include "base/units.h"
-#include "events/model.h"
 #include "view/json.h"
 
 /* Samples go to a text or to a JSON list. */

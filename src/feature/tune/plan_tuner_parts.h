@@ -11,6 +11,8 @@ struct tuning {
 	struct tune_decision *decision;
 };
 
+/* Yields a knob that someone else has set, and takes back one that they have reset. */
+void tuning_notice_owner(const struct tuning *tuning, enum knob knob);
 /* Whether the knob exists and nobody else has set it. */
 bool tuning_may_set(const struct tuning *tuning, enum knob knob);
 /* These propose nothing if the knob has that value already, or may not be set. */

@@ -5,12 +5,10 @@
 #include "md/md.h"
 #include "md/mdstat.h"
 #include "os/clock.h"
-#include "os/file.h"
 #include "os/sysfs.h"
 
 #include <fcntl.h>
 #include <sys/epoll.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #define KERNEL_READ_AHEAD_KIB 128

@@ -1,12 +1,10 @@
 #include "undo/op.h"
 
 #include "base/hash.h"
-#include "base/units.h"
 #include "block/block.h"
 #include "block/probe.h"
 #include "engine/gather.h"
 #include "heal/op.h"
-#include "os/file.h"
 #include "state/undo_log.h"
 #include "undo/plan.h"
 

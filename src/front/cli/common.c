@@ -1,6 +1,5 @@
 #include "cli/common.h"
 
-#include "assemble/op.h"
 #include "engine/gather.h"
 #include "model/nested.h"
 #include "os/clock.h"

@@ -6,7 +6,6 @@
 #include "mdadm/lookup.h"
 #include "mdadm/words.h"
 
-#include <endian.h>
 #include <stdio.h>
 
 /* The devices of one array, for its ARRAY line. */

@@ -4,7 +4,6 @@
 #include "base/units.h"
 #include "engine/gather.h"
 #include "grow/op.h"
-#include "grow/plan.h"
 
 #include <stdio.h>
 

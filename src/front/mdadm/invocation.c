@@ -10,14 +10,6 @@
 
 typedef LIST(struct option) long_options;
 
-const char *mode_name(enum mode mode)
-{
-	for (const struct option_row *row = option_rows; row->name; row++)
-		if (row->modes == IN_ANY && row->implies == mode && mode != MODE_NONE)
-			return row->name;
-	return "none";
-}
-
 static bool row_fits(const struct option_row *row, enum mode mode)
 {
 	return (row->modes & 1U << mode) != 0;

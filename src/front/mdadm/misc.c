@@ -1,6 +1,7 @@
 /* Misc mode: each device gets the action that was given before it, and the statuses are ORed. */
 #include "assemble/op.h"
 #include "assemble/op_incremental.h"
+#include "compat/sys.h"
 #include "config/mdadm_conf.h"
 #include "engine/gather.h"
 #include "mdadm/lookup.h"
@@ -253,5 +254,5 @@ int compat_auto_detect(UNUSED struct session *session)
 {
 	struct error err = { 0 };
 
-	return op_auto_detect(&err) < 0 ? report_error(&err) : EXIT_SUCCESS;
+	return md_auto_detect(&err) < 0 ? report_error(&err) : EXIT_SUCCESS;
 }

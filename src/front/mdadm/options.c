@@ -478,3 +478,11 @@ const struct option_alias option_aliases[] = {
 	{ 0 },
 };
 /* clang-format on */
+
+const char *mode_name(enum mode mode)
+{
+	for (const struct option_row *row = option_rows; row->name; row++)
+		if (row->modes == IN_ANY && row->implies == mode && mode != MODE_NONE)
+			return row->name;
+	return "none";
+}

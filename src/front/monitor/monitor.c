@@ -3,13 +3,10 @@
 
 #include "base/hash.h"
 #include "os/clock.h"
-#include "os/file.h"
 #include "state/slot_history.h"
-#include "view/event.h"
 
 #include <signal.h>
 #include <sys/epoll.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 /* A monitor that was killed may take a moment to let go. */
@@ -17,39 +14,6 @@
 /* At a stop: for deliveries that are under way, and then for the tasks and the last store. */
 #define FAREWELL_MS 1500
 #define CLOSING_MS 15000
-
-struct router *monitor_router(struct monitor *monitor)
-{
-	struct utsname system = { 0 };
-
-	uname(&system);
-	STRING_SET(monitor->router.host, system.nodename);
-	monitor->router.now_ms = clock_ms();
-	monitor->router.now = clock_seconds();
-	monitor->persist.is_dirty = true;
-	return &monitor->router;
-}
-
-void monitor_raise(struct monitor *monitor, struct event event)
-{
-	router_raise(monitor_router(monitor), json_event(&event));
-	event_free(&event);
-}
-
-void monitor_raise_fault(struct monitor *monitor, struct event event)
-{
-	AUTO_FREE char *key = fault_key(event.name, NULL);
-
-	router_open_fault(monitor_router(monitor), key, json_event(&event));
-	event_free(&event);
-}
-
-void monitor_resolve(struct monitor *monitor, const char *name, const char *message)
-{
-	AUTO_FREE char *key = fault_key(name, NULL);
-
-	router_resolve_fault(monitor_router(monitor), key, message);
-}
 
 static void on_stop(void *data)
 {

@@ -2,7 +2,6 @@
 #include "monitor/parts.h"
 
 #include "alert/ack.h"
-#include "alert/log.h"
 #include "alert/login.h"
 #include "base/hash.h"
 #include "base/units.h"
@@ -11,7 +10,6 @@
 #include "os/process.h"
 #include "state/stopped.h"
 #include "status/view_metrics.h"
-#include "view/event.h"
 
 /* An alert that has waited this long is called undelivered, even if no attempt has failed. */
 #define OVERDUE_MS 1000

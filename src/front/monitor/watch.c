@@ -11,7 +11,6 @@
 #include "os/file.h"
 #include "state/intent.h"
 #include "state/stopped.h"
-#include "view/event.h"
 
 #include <fcntl.h>
 #include <libudev.h>

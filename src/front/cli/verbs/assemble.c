@@ -1,7 +1,6 @@
 /* assemble and stop. */
 #include "assemble/op.h"
 #include "cli/common.h"
-#include "engine/gather.h"
 
 static void request_free(struct assemble_request *request)
 {

@@ -1,6 +1,5 @@
 #include "cli/verbs/config.h"
 
-#include "assemble/op.h"
 #include "boot/op.h"
 #include "boot/sys_initramfs.h"
 #include "engine/gather.h"

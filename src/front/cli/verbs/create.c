@@ -1,10 +1,7 @@
-#include "assemble/op.h"
 #include "base/units.h"
-#include "boot/op.h"
 #include "cli/common.h"
 #include "cli/verbs/config.h"
 #include "create/op.h"
-#include "engine/gather.h"
 
 #define LARGEST_BITMAP_CHUNK (2 * GIB)
 

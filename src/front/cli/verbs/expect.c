@@ -1,4 +1,3 @@
-#include "base/units.h"
 #include "cli/common.h"
 #include "member/op.h"
 

@@ -1,4 +1,3 @@
-#include "assemble/op.h"
 #include "base/units.h"
 #include "cli/common.h"
 #include "engine/gather.h"

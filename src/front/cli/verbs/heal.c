@@ -1,5 +1,4 @@
 /* Locating and healing mismatches, and bad-block lists. */
-#include "assemble/op.h"
 #include "base/units.h"
 #include "cli/verb.h"
 #include "engine/gather.h"

@@ -1,5 +1,4 @@
 /* add, fail, remove and replace. */
-#include "assemble/op.h"
 #include "cli/common.h"
 #include "engine/gather.h"
 #include "member/op.h"

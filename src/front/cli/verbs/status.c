@@ -1,7 +1,5 @@
-#include "assemble/op.h"
 #include "cli/terminal.h"
 #include "cli/verb.h"
-#include "engine/gather.h"
 #include "status/view.h"
 #include "view/array_json.h"
 

@@ -155,7 +155,7 @@ static void extreme_requests_are_refused_or_fit(UNUSED void **state)
 		if (geometry_place(&request, sectors, &super, &usable, &err) < 0)
 			continue;
 		assert_in_range(usable, 1, super.data_sectors);
-		assert_parts_are_apart(&super, sectors, geometry_bitmap_room(&super));
+		assert_parts_are_apart(&super, sectors, bitmap_room(&super));
 	}
 }
 

@@ -124,7 +124,7 @@ static void assert_promises_hold(const struct super *super, const struct member 
 	assert_true(super->super_offset + (uint64_t)(int64_t)super->bitmap_offset < member->sectors);
 	assert_true(super->super_offset + (uint64_t)(int64_t)super->bad_log_offset < member->sectors);
 	if (bitmap_design(super, &(struct bitmap_request){ 0 }, &bitmap, &err) == 0)
-		assert_true(bitmap_chunks(&bitmap) / 8 < 512 * (uint64_t)geometry_bitmap_room(super));
+		assert_true(bitmap_chunks(&bitmap) / 8 < 512 * (uint64_t)bitmap_room(super));
 	if (geometry_join(super, member->sectors, &joined, &err) == 0)
 		assert_true(joined.data_offset + joined.data_sectors <= member->sectors);
 }
