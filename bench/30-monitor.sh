@@ -28,7 +28,7 @@ start_mdadm() {
 	MONITOR_PID=$!
 }
 
-# fail_each VARIABLE: appends the microseconds from each of eleven failures to its request, and mends the arrays.
+# fail_each VARIABLE: appends the microseconds from each of eleven failures to its request, and fixes the arrays.
 fail_each() {
 	local -n times=$1
 	local array start arrived

@@ -42,7 +42,7 @@ install-mdadm:
 	@test ! -f "$(DESTDIR)$(MDADM_SBINDIR)/mdadm" || test -L "$(DESTDIR)$(MDADM_SBINDIR)/mdadm" || \
 		{ echo "mdadm is installed: remove its package first, or use the packages of 'make deb'" >&2; exit 1; }
 	@$(MAKE) --no-print-directory install mdadm-names
-	@echo "Now rebuild the boot image: mdkeep config save --boot-image rebuild"
+	@echo "Now rebuild the initramfs: mdkeep config save --boot-image rebuild"
 
 mdadm-names: manual
 	install -d "$(DESTDIR)$(MDADM_SBINDIR)"

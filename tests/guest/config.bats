@@ -39,7 +39,7 @@ uuid_of() {
 	assert_equal "$(<$CONF)" $'# mine\r\nMAILADDR root'
 }
 
-@test "save mends a line in the drop-in that has it, and export joins the files" {
+@test "save fixes a line in the drop-in that has it, and export joins the files" {
 	mdadm_create /dev/md3 1 2
 	mkdir -p $CONF.d
 	echo "HOMEHOST <system>" >$CONF
@@ -76,7 +76,7 @@ uuid_of() {
 	assert_contains AUTO
 }
 
-@test "save offers to rebuild a boot image that is out of date" {
+@test "save offers to rebuild an initramfs that is out of date" {
 	local image tool=/usr/sbin/update-initramfs
 	image=/boot/initrd.img-$(uname -r)
 	mdadm_create /dev/md3 1 2

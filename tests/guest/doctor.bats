@@ -1,11 +1,11 @@
-# The doctor, from a neglected machine to a sound one. The other findings are in full/doctor.bats.
+# The doctor, from a neglected machine to a valid one. The other findings are in full/doctor.bats.
 load lib
 use native
 use monitor
 use smartctl
 use doctor
 
-@test "a neglected machine gets its findings, and a sound one none" {
+@test "a neglected machine gets its findings, and a valid one none" {
 	run -0 mdkeep doctor
 	new_array data 1 2
 	rm /etc/mdadm/mdadm.conf

@@ -87,7 +87,7 @@ arrives() {
 	for order in "0 1" "1 0"; do
 		for i in $order; do arrives "$i" unsafe; done
 		run -3 mdkeep incremental start
-		assert_contains "have run apart"
+		assert_contains "have diverged"
 		assert_contains "mdkeep assemble"
 		mdkeep stop --all
 	done

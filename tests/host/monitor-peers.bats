@@ -71,7 +71,7 @@ try() {
 	assert_contains 'post (mail): failed: /bin/false ended with status 1'
 }
 
-@test "the shipped settings are sound, also with every line in force" {
+@test "the shipped settings are valid, also with every line in force" {
 	sed 's/^#\([[a-z]\)/\1/' "$REPO/conf/mdkeep.conf" >all.conf
 	# A name that no destination has, so that nothing is sent.
 	run -1 mdkeep alert test nobody --config "$REPO/conf/mdkeep.conf" --mdadm-conf none

@@ -2,7 +2,7 @@
  * Reads and edits a member's md superblock, to stage damage. It shares no code with what it tests.
  *
  *   superblock DEVICE FIELD...           prints each, as stored; `place` is the superblock's byte offset
- *   superblock DEVICE FIELD=VALUE...     sets each (FIELD+=N adds; N may be negative), and mends the checksum
+ *   superblock DEVICE FIELD=VALUE...     sets each (FIELD+=N adds; N may be negative), and fixes the checksum
  *                                        unless sb_csum was set
  *   superblock DEVICE swap               turns a 0.90 superblock into the other byte order
  *   superblock DEVICE erase              zeroes it

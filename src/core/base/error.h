@@ -24,8 +24,10 @@ struct error {
 	char hint[1024];
 };
 
-/* For an errno of either sign. strerror() takes a lock, which a child may have inherited from another thread.
- */
+/* In place of an error that nobody will read. */
+#define IGNORED (&(struct error){ 0 })
+
+/* Takes an errno of either sign. strerror() takes a lock, which a forked child may find held. */
 const char *errno_text(int number);
 
 int error_set(struct error *err, enum error_kind kind, const char *code, const char *format, ...)

@@ -59,10 +59,7 @@ void finding_add_copy(finding_list *findings, const struct finding *finding)
 
 bool findings_have(const finding_list *findings, enum code code)
 {
-	list_each (finding, findings)
-		if (code_is(finding->code, code))
-			return true;
-	return false;
+	return list_any(finding, findings, code_is(finding->code, code));
 }
 
 void finding_free(struct finding *finding)
@@ -73,7 +70,5 @@ void finding_free(struct finding *finding)
 
 void findings_free(finding_list *findings)
 {
-	list_each (finding, findings)
-		finding_free(finding);
-	list_clear(findings);
+	list_free(findings, finding_free);
 }

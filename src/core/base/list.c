@@ -39,10 +39,7 @@ void strings_addf(string_list *list, const char *format, ...)
 
 bool strings_contain(const string_list *list, const char *string)
 {
-	list_each (item, list)
-		if (streq(*item, string))
-			return true;
-	return false;
+	return list_any(item, list, streq(*item, string));
 }
 
 static int compare_strings(const void *a, const void *b)

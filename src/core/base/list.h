@@ -19,6 +19,28 @@
 	for (typeof(*(list)->items) *item = (list)->items; (item) && (item) < (list)->items + (list)->count; \
 	     (item)++)
 
+/* The first item that meets the condition, or NULL. */
+#define list_find(item, list, ...)                                                                           \
+	({                                                                                                   \
+		typeof(*(list)->items) *item##_found = NULL;                                                 \
+		list_each (item, list)                                                                       \
+			if (__VA_ARGS__) {                                                                   \
+				item##_found = item;                                                         \
+				break;                                                                       \
+			}                                                                                    \
+		item##_found;                                                                                \
+	})
+
+#define list_any(item, list, ...) (list_find(item, list, __VA_ARGS__) != NULL)
+
+#define list_sum(type, item, list, ...)                                                                      \
+	({                                                                                                   \
+		type item##_sum = 0;                                                                         \
+		list_each (item, list)                                                                       \
+			item##_sum += __VA_ARGS__;                                                           \
+		item##_sum;                                                                                  \
+	})
+
 #define list_remove(list, index) list_cut((list)->items, &(list)->count, (index), sizeof(*(list)->items))
 
 #define list_sort(list, compare)                                                                             \
@@ -31,6 +53,13 @@
 
 /* Frees the list, not what its items point to. */
 #define list_clear(list) (free((list)->items), (list)->items = NULL, (list)->count = (list)->capacity = 0)
+
+#define list_free(list, free_item)                                                                           \
+	do {                                                                                                 \
+		list_each (item_, list)                                                                      \
+			free_item(item_);                                                                    \
+		list_clear(list);                                                                            \
+	} while (0)
 
 NEVER_NULL void *list_grow(void *items, size_t count, size_t *capacity, size_t size);
 void list_cut(void *items, size_t *count, size_t index, size_t size);

@@ -17,8 +17,7 @@ void text_add_bytes(struct text *text, const void *bytes, size_t length);
 void text_add(struct text *text, const char *string);
 void text_addf(struct text *text, const char *format, ...) PRINTF(2, 3);
 void text_addv(struct text *text, const char *format, va_list arguments) PRINTF(2, 0);
-/* Control characters and bytes that are not UTF-8 become \xNN: safe for a terminal, a log line or a header.
- */
+/* Control characters and bytes that are not UTF-8 become \xNN: safe for a terminal, log or header. */
 void text_add_printable(struct text *text, const char *string);
 /* Bytes that are not UTF-8 become U+FFFD; all else stays. For formats that do their own escaping. */
 void text_add_utf8(struct text *text, const char *string);

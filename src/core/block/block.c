@@ -79,12 +79,11 @@ static string_list read_words(const struct disk *disk, const char *attribute)
 {
 	AUTO(text_free) struct text text = { 0 };
 	string_list words = { 0 };
-	struct error ignored;
 
 	file_read(strbuf("/sys/class/block/%s/%s%s", disk->name, disk->number == disk->whole ? "" : "../",
 			 attribute)
 			  .text,
-		  4 * KIB, &text, &ignored);
+		  4 * KIB, &text, IGNORED);
 	strings_split(&words, text_string(&text), " \n");
 	return words;
 }
@@ -102,11 +101,10 @@ struct write_count block_write_count(const struct disk *disk)
 	const struct strbuf path = strbuf("/sys/class/block/%s/stat", disk->name);
 	struct write_count count = { 0 };
 	uint64_t written, discarded;
-	struct error ignored;
 	struct stat status;
 
 	if (!disk->number || !sequence.count || !strings_contain(&counting, "1") ||
-	    file_read(path.text, 4 * KIB, &text, &ignored) < 0 || stat(path.text, &status) < 0)
+	    file_read(path.text, 4 * KIB, &text, IGNORED) < 0 || stat(path.text, &status) < 0)
 		return count;
 	strings_split(&figures, text_string(&text), " \n");
 	if (figures.count <= SECTORS_DISCARDED || !parse_u64(figures.items[SECTORS_WRITTEN], &written) ||
@@ -189,11 +187,10 @@ void block_list_partitions(const char *name, string_list *paths)
 static bool has_open(const char *process, dev_t number)
 {
 	AUTO(strings_free) string_list descriptors = { 0 };
-	struct error ignored;
 	struct stat status;
 	char target[5];
 
-	directory_list(strbuf("/proc/%s/fd", process).text, &descriptors, &ignored);
+	directory_list(strbuf("/proc/%s/fd", process).text, &descriptors, IGNORED);
 	list_each (descriptor, &descriptors) {
 		const struct strbuf link = strbuf("/proc/%s/fd/%s", process, *descriptor);
 
@@ -210,13 +207,12 @@ struct strbuf block_opener(dev_t number)
 {
 	AUTO(strings_free) string_list processes = { 0 };
 	AUTO(text_free) struct text name = { 0 };
-	struct error ignored;
 	uint32_t id;
 
-	directory_list("/proc", &processes, &ignored);
+	directory_list("/proc", &processes, IGNORED);
 	list_each (process, &processes)
 		if (parse_u32(*process, &id) && has_open(*process, number) &&
-		    file_read(strbuf("/proc/%s/comm", *process).text, KIB, &name, &ignored) == 0 &&
+		    file_read(strbuf("/proc/%s/comm", *process).text, KIB, &name, IGNORED) == 0 &&
 		    name.length)
 			return strbuf("%s (process %s)", printable(string_trim(name.data)).text, *process);
 	return (struct strbuf){ 0 };

@@ -35,7 +35,7 @@ int disk_list_all(disk_list *disks, struct error *err);
  */
 disk_list disk_hardware(const struct disk *disk, bool every_path);
 void disk_list_free(disk_list *disks);
-/* Only their kernel names. */
+/* Lists only the kernel names of the disks. */
 int disk_list_names(string_list *names, struct error *err);
 /* Whether it is one of the paths of a multipath device, which is the one to use. */
 bool disk_is_multipath_leg(const struct disk *disk);

@@ -16,10 +16,7 @@ bool disk_is_multipath_leg(const struct disk *disk)
 
 	AUTO(layers_free) layer_list holders = stack_holders(whole.name);
 
-	list_each (holder, &holders)
-		if (holder->kind == LAYER_MULTIPATH)
-			return true;
-	return false;
+	return list_any(holder, &holders, holder->kind == LAYER_MULTIPATH);
 }
 
 static struct strbuf stacked_user(const struct disk *disk, bool *in_array)
@@ -90,7 +87,7 @@ static struct strbuf image_user(const struct disk *image, bool *in_array)
 	AUTO(strings_free) string_list names = { 0 };
 	AUTO_FREE char *real = realpath(image->path, NULL);
 
-	directory_list("/sys/block", &names, &(struct error){ 0 });
+	directory_list("/sys/block", &names, IGNORED);
 	list_each (name, &names) {
 		struct disk loop;
 

@@ -47,9 +47,8 @@ static bool parse_target(const char *type, const string_list *words, struct targ
 bool mapping_visit(const char *holder, target_visitor *visit, void *argument)
 {
 	const struct strbuf name = stack_attribute(holder, "dm/name");
-	struct error ignored;
 
-	if (!name.text[0] || library_load(&mapper_library, &ignored) < 0)
+	if (!name.text[0] || library_load(&mapper_library, IGNORED) < 0)
 		return false;
 
 	struct dm_task *task = mapper.dm_task_create(DM_DEVICE_TABLE);
@@ -150,9 +149,8 @@ bool device_has_encryption(const char *name)
 {
 	AUTO(layers_free) layer_list below = stack_below(name, STACK_ALL);
 
-	list_each (layer, &below)
-		if (encrypts(layer->name))
-			return true;
+	if (list_any(layer, &below, encrypts(layer->name)))
+		return true;
 	return encrypts(name);
 }
 
@@ -163,9 +161,8 @@ static bool is_all_encrypted(const char *name)
 
 	AUTO(layers_free) layer_list next = stack_below(name, STACK_NEXT);
 
-	list_each (layer, &next)
-		if (!is_all_encrypted(layer->name))
-			return false;
+	if (list_any(layer, &next, !is_all_encrypted(layer->name)))
+		return false;
 	return next.count > 0;
 }
 
@@ -178,8 +175,7 @@ bool path_is_encrypted(const char *path)
 
 	AUTO(strings_free) string_list devices = path_devices(path);
 
-	list_each (device, &devices)
-		if (!is_all_encrypted(*device))
-			return false;
+	if (list_any(device, &devices, !is_all_encrypted(*device)))
+		return false;
 	return devices.count > 0;
 }

@@ -80,7 +80,7 @@ mount_list mounts_read(void)
 {
 	AUTO(text_free) struct text table = { 0 };
 
-	file_read("/proc/self/mountinfo", TABLE_LIMIT, &table, &(struct error){ 0 });
+	file_read("/proc/self/mountinfo", TABLE_LIMIT, &table, IGNORED);
 	return mounts_parse(text_string(&table));
 }
 
@@ -106,10 +106,7 @@ static dev_t device_at(const char *path)
 
 static bool is_hidden(const mount_list *mounts, const struct mount *mount)
 {
-	list_each (other, mounts)
-		if (other > mount && streq(other->point, mount->point))
-			return true;
-	return false;
+	return list_any(other, mounts, other > mount && streq(other->point, mount->point));
 }
 
 const struct mount *mounts_find(const mount_list *mounts, dev_t device)
@@ -144,7 +141,7 @@ string_list swap_paths(void)
 	AUTO(text_free) struct text table = { 0 };
 	string_list paths = { 0 };
 
-	file_read("/proc/swaps", TABLE_LIMIT, &table, &(struct error){ 0 });
+	file_read("/proc/swaps", TABLE_LIMIT, &table, IGNORED);
 	for (char *rest = table.data, *line; (line = strsep(&rest, "\n"));)
 		if (*line == '/')
 			strings_add(&paths, unescape(strsep(&line, " \t")));
@@ -155,10 +152,7 @@ bool swap_is_on(dev_t device)
 {
 	AUTO(strings_free) string_list paths = swap_paths();
 
-	list_each (path, &paths)
-		if (device && device_at(*path) == device)
-			return true;
-	return false;
+	return list_any(path, &paths, device && device_at(*path) == device);
 }
 
 /* The device that the last mount above the path names as its source; or 0. */
@@ -191,7 +185,7 @@ string_list path_devices(const char *path)
 	if (glob(strbuf("/sys/fs/btrfs/*/devices/%s", disk.name).text, 0, NULL, &found) == 0) {
 		AUTO_FREE char *folder = path_parent(found.gl_pathv[0]);
 
-		directory_list(folder, &names, &(struct error){ 0 });
+		directory_list(folder, &names, IGNORED);
 	}
 	if (!names.count)
 		strings_add(&names, disk.name);

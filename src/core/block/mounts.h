@@ -21,8 +21,7 @@ mount_list mounts_read(void);
 /* From the text of /proc/self/mountinfo. */
 mount_list mounts_parse(const char *table);
 void mounts_free(mount_list *mounts);
-/* A mount of the filesystem on the device: for choice, one that is not hidden and shows all of it. Or NULL.
- */
+/* A mount of the filesystem on the device: if possible one that is visible and shows all of it; or NULL. */
 const struct mount *mounts_find(const mount_list *mounts, dev_t device);
 /* The point of that mount, or NULL. The caller frees it. */
 char *mount_point_of(dev_t device);

@@ -174,7 +174,7 @@ static int read_within_limit(const struct disk *disk, uint64_t offset_bytes, voi
 	AUTO(text_free) struct text reply = { 0 };
 	const int result =
 		process_call(disk->path, read_in_child, &(struct timed_read){ disk, offset_bytes, length },
-			     stall_limit_ms(), &reply, &(struct error){ 0 });
+			     stall_limit_ms(), &reply, IGNORED);
 
 	if (result == -ETIMEDOUT)
 		stall_give_up(disk);
@@ -189,7 +189,7 @@ int probe_read(const struct disk *disk, uint64_t offset_bytes, void *buffer, siz
 {
 	if (!disk->number || !length)
 		return read_directly(disk, offset_bytes, buffer, length);
-	TRY(stall_await(disk->name, &(struct error){ 0 }));
+	TRY(stall_await(disk->name, IGNORED));
 	return (stall_has_answered(disk) ? read_directly : read_within_limit)(disk, offset_bytes, buffer,
 									      length);
 }

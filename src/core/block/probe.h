@@ -24,8 +24,7 @@ struct table_entry {
 
 typedef LIST(struct table_entry) table_entry_list;
 
-/* By the table on the disk, which the kernel may not have read. Gives 1 if there is one, or a negative errno.
- */
+/* Reads the table on the disk, which the kernel may not know. Gives 1 if there is one, or -errno. */
 int probe_partitions(const struct disk *disk, table_entry_list *entries);
 void table_entries_free(table_entry_list *entries);
 

@@ -1,6 +1,6 @@
 /*
  * The reads are made by a child, into memory that it shares with us. A process cannot exit while one of its
- * reads is stuck on a dead disk, and even with sound disks the kernel takes tens of milliseconds to dispose
+ * reads is stuck on a dead disk, and even with healthy disks the kernel takes tens of milliseconds to dispose
  * of an AIO context. We wait for neither.
  */
 #include "block/probe_batch.h"

@@ -33,7 +33,7 @@ struct area {
 
 static int load_blkid(void)
 {
-	return library_load(&blkid_library, &(struct error){ 0 }) < 0 ? -ELIBACC : 0;
+	return library_load(&blkid_library, IGNORED) < 0 ? -ELIBACC : 0;
 }
 
 static void free_prober(blkid_probe *prober)
@@ -98,10 +98,8 @@ static const char *value_of(blkid_probe prober, const char *name)
 
 static bool is_known_member(const struct device *device, uint64_t offset_bytes)
 {
-	list_each (content, &device->contents)
-		if (content->kind == CONTENT_MD_MEMBER && content->offset_bytes == offset_bytes)
-			return true;
-	return false;
+	return list_any(content, &device->contents,
+			content->kind == CONTENT_MD_MEMBER && content->offset_bytes == offset_bytes);
 }
 
 static enum content_kind kind_of(const char *type)
@@ -153,10 +151,7 @@ static int add_signatures(struct device *device, int fd, const struct area *area
 
 static bool has_table(const struct device *device)
 {
-	list_each (content, &device->contents)
-		if (content->kind == CONTENT_PARTITION_TABLE)
-			return true;
-	return false;
+	return list_any(content, &device->contents, content->kind == CONTENT_PARTITION_TABLE);
 }
 
 int probe_partitions(const struct disk *disk, table_entry_list *entries)

@@ -29,7 +29,7 @@ static string_list entries_of(const char *name, const char *folder)
 {
 	string_list names = { 0 };
 
-	directory_list(strbuf(BLOCK_CLASS "%s/%s", name, folder).text, &names, &(struct error){ 0 });
+	directory_list(strbuf(BLOCK_CLASS "%s/%s", name, folder).text, &names, IGNORED);
 	return names;
 }
 
@@ -111,10 +111,7 @@ static layer_list next_above(const struct layer *layer)
 
 static bool is_listed(const layer_list *layers, const char *name)
 {
-	list_each (layer, layers)
-		if (streq(layer->name, name))
-			return true;
-	return false;
+	return list_any(layer, layers, streq(layer->name, name));
 }
 
 static bool ends_walk(const struct layer *layer, enum stack_reach reach)
@@ -188,10 +185,8 @@ static bool is_cut_off(const struct layer *layer)
 
 	AUTO(layers_free) layer_list next = next_below(layer);
 	bool is_redundant = layer->kind == LAYER_MULTIPATH;
-	size_t lost = 0;
+	const size_t lost = list_sum(size_t, lower, &next, is_cut_off(lower));
 
-	list_each (lower, &next)
-		lost += is_cut_off(lower);
 	list_each (lower, &next)
 		is_redundant |= lost && is_lvm_leg(lower);
 	return is_redundant ? lost == next.count : lost > 0;

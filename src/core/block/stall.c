@@ -76,10 +76,7 @@ static struct stall sample(const struct disk *disk)
 
 static struct record *find_record(const char *name)
 {
-	list_each (record, &records)
-		if (streq(record->disk.name, name))
-			return record;
-	return NULL;
+	return list_find(record, &records, streq(record->disk.name, name));
 }
 
 /* Ends the record of a stall that is over. Only with may_begin does it start that of a new one. */

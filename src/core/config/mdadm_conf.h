@@ -3,7 +3,7 @@
 
 #include "format/super.h"
 
-/* Of all files together. */
+/* The limit is for all files together. */
 #define CONF_MAX_BYTES ((size_t)1 << 20)
 #define CONF_MAX_ARRAYS 4096
 #define CONF_MAX_WORD_BYTES 4096

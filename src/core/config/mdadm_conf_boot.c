@@ -1,4 +1,4 @@
-/* The boot image's copy of mdadm.conf: writing it, and telling when it has fallen behind. */
+/* The initramfs's copy of mdadm.conf: writing it, and telling when it has fallen behind. */
 #include "config/mdadm_conf_words.h"
 
 static void add_line(struct text *text, const char *keyword, const struct conf_entry *entry)

@@ -63,18 +63,12 @@ static bool identifies(const struct line *line, const struct conf_wanted *wanted
 
 static bool is_ignored(const line_list *lines, const struct conf_wanted *wanted)
 {
-	list_each (line, lines)
-		if (line->array.ignore && identifies(line, wanted))
-			return true;
-	return false;
+	return list_any(line, lines, line->array.ignore && identifies(line, wanted));
 }
 
 static struct line *line_of(const line_list *lines, const struct conf_wanted *wanted)
 {
-	list_each (line, lines)
-		if (line->owner == wanted)
-			return line;
-	return NULL;
+	return list_find(line, lines, line->owner == wanted);
 }
 
 static void claim_line(line_list *lines, const struct conf_wanted *wanted, bool by_uuid)
@@ -310,7 +304,5 @@ void conf_edit_free(struct conf_edit *edit)
 
 void conf_edits_free(conf_edit_list *edits)
 {
-	list_each (edit, edits)
-		conf_edit_free(edit);
-	list_clear(edits);
+	list_free(edits, conf_edit_free);
 }

@@ -33,8 +33,7 @@ int mdadm_conf_edit_files(conf_edit_list *files, size_t target, const struct con
 			  size_t count, struct error *err);
 void conf_edit_free(struct conf_edit *edit);
 
-/* Reads, and writes nothing. Gives each file that must change: an array is updated in the file that has it.
- */
+/* Gives each file that must change, and writes nothing. An array is updated in the file that has it. */
 int mdadm_conf_plan_save(const char *source, const struct conf_wanted *wanted, size_t count,
 			 conf_edit_list *edits, struct error *err);
 void conf_edits_free(conf_edit_list *edits);

@@ -48,10 +48,9 @@ static int by_bytes(const void *a, const void *b)
 static void add_drop_ins(const char *directory, string_list *files)
 {
 	AUTO(strings_free) string_list names = { 0 };
-	struct error err;
 
 	/* Reading it as a file then reports the cause. */
-	if (directory_list(directory, &names, &err) < 0 && exists(directory))
+	if (directory_list(directory, &names, IGNORED) < 0 && exists(directory))
 		strings_add(files, directory);
 	list_sort(&names, by_bytes);
 	list_each (name, &names)
@@ -151,13 +150,12 @@ int mdadm_conf_plan_save(const char *source, const struct conf_wanted *wanted, s
 void mdadm_conf_flatten(const struct mdadm_conf *conf, const char *homehost, struct text *text)
 {
 	AUTO(text_free) struct text content = { 0 };
-	struct error ignored;
 
 	text_add(text, "HOMEHOST ");
 	conf_add_word(text, homehost ?: "<none>");
 	text_add(text, conf->ignore_homehost ? " <ignore>\n" : "\n");
 	/* A file that cannot be read is among the problems already. */
 	list_each (file, &conf->files)
-		if (file_read(*file, CONF_MAX_BYTES, &content, &ignored) == 0)
+		if (file_read(*file, CONF_MAX_BYTES, &content, IGNORED) == 0)
 			conf_add_assembly_lines(&content, text);
 }

@@ -93,18 +93,12 @@ enum conf_match mdadm_conf_match(const struct mdadm_conf *conf, const struct con
 
 const struct conf_array *mdadm_conf_find_uuid(const struct mdadm_conf *conf, const struct uuid *uuid)
 {
-	list_each (line, &conf->arrays)
-		if (line->has_uuid && uuid_equal(&line->uuid, uuid))
-			return line;
-	return NULL;
+	return list_find(line, &conf->arrays, line->has_uuid && uuid_equal(&line->uuid, uuid));
 }
 
 static const struct conf_array *find_path(const struct mdadm_conf *conf, const char *word)
 {
-	list_each (line, &conf->arrays)
-		if (line->path && conf_names_equal(line->path, word))
-			return line;
-	return NULL;
+	return list_find(line, &conf->arrays, line->path && conf_names_equal(line->path, word));
 }
 
 const struct conf_array *mdadm_conf_find(const struct mdadm_conf *conf, const char *word)

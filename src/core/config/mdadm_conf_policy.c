@@ -30,9 +30,8 @@ static const char *match_path(const struct conf_policy *line, const string_list 
 		const size_t length = line->for_partitions ? disk_path_length(path) : strlen(path);
 		AUTO_FREE char *ref = xstrndup(path, length);
 
-		list_each (glob, &line->paths)
-			if (fnmatch(*glob, ref, 0) == 0)
-				return path + length;
+		if (list_any(glob, &line->paths, fnmatch(*glob, ref, 0) == 0))
+			return path + length;
 		if (!line->paths.count)
 			return path + length;
 	}

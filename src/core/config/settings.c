@@ -318,11 +318,9 @@ void settings_parse(struct settings *settings, const char *file, const char *tex
 
 void settings_apply(const struct settings_block *block, const struct settings_section *section, void *policy)
 {
-	struct error ignored;
-
 	list_each (setting, &block->settings)
 		if (setting->section == section)
-			setting->key->parse(setting->value, policy, &ignored);
+			setting->key->parse(setting->value, policy, IGNORED);
 }
 
 void settings_fill(const struct settings *settings, const struct settings_section *section,
@@ -371,7 +369,7 @@ int settings_finish(struct settings *settings, struct error *err)
 	error_set(err, ERROR_FAILED, "bad-config", "%s", settings->problems.items[0]);
 	for (size_t i = 1; i < settings->problems.count; i++)
 		error_add_line(err, "%s", settings->problems.items[i]);
-	error_set_hint(err, "Mend the file; mdkeep.conf(5) describes it.");
+	error_set_hint(err, "Fix the file; mdkeep.conf(5) describes it.");
 	return -EINVAL;
 }
 
@@ -396,8 +394,7 @@ static void load_published(struct settings *settings)
 {
 	AUTO(text_free) struct text text = { 0 };
 
-	if (state_read_shared(PUBLIC_FOLDER, PUBLIC_NAME, SETTINGS_MAX_BYTES, true, &text, NULL,
-			      &(struct error){ 0 }) < 0)
+	if (state_read_shared(PUBLIC_FOLDER, PUBLIC_NAME, SETTINGS_MAX_BYTES, true, &text, NULL, IGNORED) < 0)
 		return;
 	settings_free(settings);
 	settings_parse(settings, PUBLIC_NAME, text_string(&text), text.length);
@@ -407,7 +404,6 @@ void settings_publish(const struct settings *settings)
 {
 	AUTO(text_free) struct text text = { 0 };
 	AUTO(text_free) struct text old = { 0 };
-	struct error ignored;
 
 	list_each (block, &settings->blocks)
 		list_each (setting, &block->settings) {
@@ -419,9 +415,9 @@ void settings_publish(const struct settings *settings)
 				text_addf(&text, "[array \"%s\"]\n%s.", block->label, setting->section->name);
 			text_addf(&text, "%s = %s\n", setting->key->name, setting->value);
 		}
-	state_read_shared(PUBLIC_FOLDER, PUBLIC_NAME, SETTINGS_MAX_BYTES, true, &old, NULL, &ignored);
+	state_read_shared(PUBLIC_FOLDER, PUBLIC_NAME, SETTINGS_MAX_BYTES, true, &old, NULL, IGNORED);
 	if (settings->is_default && !streq(text_string(&old), text_string(&text)))
-		state_share(PUBLIC_FOLDER, PUBLIC_NAME, text_string(&text), COPY_PERSISTENT, NULL, &ignored);
+		state_share(PUBLIC_FOLDER, PUBLIC_NAME, text_string(&text), COPY_PERSISTENT, NULL, IGNORED);
 }
 
 int settings_load(const char *path, struct settings *settings, struct error *err)

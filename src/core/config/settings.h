@@ -10,7 +10,7 @@
 
 #include "model/array.h"
 
-/* Of all files together. */
+/* The limit is for all files together. */
 #define SETTINGS_MAX_BYTES ((size_t)256 << 10)
 #define SETTINGS_MAX_LINE_BYTES 4000
 
@@ -74,7 +74,7 @@ struct settings {
 
 /*
  * Reads a file and then PATH.d; with NULL, /etc/mdkeep/mdkeep.conf, which need not exist. Fails with the code
- * "bad-config" if there is any problem, and the settings then hold the sound lines. Free them in every case.
+ * "bad-config" if there is any problem, and the settings then hold the valid lines. Free them in every case.
  */
 int settings_load(const char *path, struct settings *settings, struct error *err);
 /* Adds one file's text. After the last, settings_finish() judges the whole, with settings_load()'s result. */

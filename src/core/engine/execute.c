@@ -13,7 +13,7 @@
 #include "engine/writer.h"
 #include "md/kernel_log.h"
 #include "md/md.h"
-#include "md/quirk_reshape.h"
+#include "md/quirk.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/lock_file.h"
@@ -243,10 +243,7 @@ static int delegate(struct context *context, const struct plan *plan, const stru
 
 bool plan_only_delegates(const struct plan *plan)
 {
-	list_each (step, &plan->steps)
-		if (!is_delegated(step))
-			return false;
-	return true;
+	return !list_any(step, &plan->steps, !is_delegated(step));
 }
 
 void plan_try_attributes(const struct plan *plan, const char *node)
@@ -303,7 +300,7 @@ static int check_members_answer(const struct plan *plan, const struct step *step
 	AUTO(array_free) struct array array = { 0 };
 
 	if (!plan->ref.exists || streq(plan->operation, "tune") ||
-	    md_read_array(plan->ref.node, &array, &(struct error){ 0 }) < 0)
+	    md_read_array(plan->ref.node, &array, IGNORED) < 0)
 		return 0;
 
 	const bool writes_at_stop = array.state >= ARRAY_CLEAN && level_is_redundant(array.shape.level);
@@ -348,14 +345,12 @@ static void recover(struct execution *execution, const struct step *failed, stru
 static void record_members(struct execution *execution)
 {
 	AUTO(array_free) struct array array = { 0 };
-	struct error ignored;
 	struct strbuf state;
 
-	/* One that is still being collected has dropped nobody, and reading it costs a read of each member.
-	 */
+	/* An array that has not started has dropped nobody, and costs a read of each member. */
 	if (md_get(execution->node, "array_state", &state) == 0 && streq(state.text, "inactive"))
 		return;
-	if (!execution->changes_members || gather_node(execution->node, &array, &ignored) < 0)
+	if (!execution->changes_members || gather_node(execution->node, &array, IGNORED) < 0)
 		return;
 	CALL_ARRAY_HOOKS(after_plan, execution->plan, &array);
 	stopped_unmark(&array.uuid);
@@ -408,7 +403,6 @@ static bool fails_member(const struct step *step)
 static int prepare_for_rebuild(const struct plan *plan, const struct array *array, struct error *err)
 {
 	uint64_t active = 1;
-	struct error ignored;
 
 	if (array->last_action != SYNC_RESHAPE)
 		return 0;
@@ -417,7 +411,7 @@ static int prepare_for_rebuild(const struct plan *plan, const struct array *arra
 	/* Nothing may keep a member from being failed, and stripes that are in use may be waiting for it. */
 	if (plan_has_step(plan, fails_member) && array_count(array, MEMBER_SPARE) &&
 	    md_get_u64(array->node, "stripe_cache_active", &active) == 0 && !active)
-		forget_reshape(array, &ignored);
+		forget_reshape(array, IGNORED);
 	return 0;
 }
 
@@ -518,14 +512,13 @@ bool plan_only_starts(const struct plan *plan)
 static void attach_and_start(void *argument)
 {
 	struct execution *execution = argument;
-	struct error ignored;
 
 	list_each (step, &execution->plan->steps) {
 		if (!execution->is_prepared ||
-		    (step->kind == STEP_ATTACH && attach(execution, step, &ignored) < 0))
+		    (step->kind == STEP_ATTACH && attach(execution, step, IGNORED) < 0))
 			return;
 		if (step->kind == STEP_START)
-			start_in_kernel(execution, step, &ignored);
+			start_in_kernel(execution, step, IGNORED);
 	}
 }
 
@@ -534,7 +527,6 @@ void plans_start_together(struct context *context, const struct plan *plans, siz
 	AUTO_FREE struct execution *executions = xalloc(count, sizeof(*executions));
 	AUTO_FREE struct array_ref *made = xalloc(count, sizeof(*made));
 	size_t made_count = 0;
-	struct error ignored;
 
 	for (size_t i = 0; i < count; i++) {
 		const struct array_ref *ref = &plans[i].ref;
@@ -542,7 +534,7 @@ void plans_start_together(struct context *context, const struct plan *plans, siz
 		executions[i] = (struct execution){
 			.context = context, .plan = &plans[i], .node = ref->node, .array_fd = -1, .log_fd = -1
 		};
-		if (md_load(ref->level, &ignored) < 0 || make_node(&executions[i], &ignored) < 0)
+		if (md_load(ref->level, IGNORED) < 0 || make_node(&executions[i], IGNORED) < 0)
 			continue;
 		made[made_count++] = *ref;
 		udev_expect(ref->node, "change");
@@ -557,7 +549,7 @@ void plans_start_together(struct context *context, const struct plan *plans, siz
 			links_make(&plans[i].ref);
 			record_members(&execution);
 		} else if (execution.is_prepared) {
-			stop(&execution, execution.node, &ignored);
+			stop(&execution, execution.node, IGNORED);
 		}
 	}
 }

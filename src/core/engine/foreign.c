@@ -26,7 +26,7 @@ bool array_is_foreign(struct context *context, const struct array *array, proven
 	for (size_t i = 0; known && i < known->count; i++)
 		if (uuid_equal(&known->items[i].uuid, &array->uuid))
 			return known->items[i].is_foreign;
-	if (gather_peer(array, &super, NULL, &(struct error){ 0 }) < 0)
+	if (gather_peer(array, &super, NULL, IGNORED) < 0)
 		return true;
 
 	const bool is_foreign = is_of_another_host(context, &super);

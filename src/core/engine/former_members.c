@@ -7,9 +7,8 @@
 
 static bool lacks_a_disk(const struct array *array)
 {
-	list_each (member, &array->members)
-		if (member->disk.gone)
-			return true;
+	if (list_any(member, &array->members, member->disk.gone))
+		return true;
 	return array->vacancies.count || array->state == ARRAY_INACTIVE;
 }
 
@@ -23,10 +22,7 @@ static bool is_known_as(const struct disk *disk, const struct disk *lost)
 /* The list of all disks has sizes in whole KiB. */
 static bool has_size_of_a_loss(const struct disk *listed, const loss_list *losses)
 {
-	list_each (lost, losses)
-		if ((*lost)->sectors / 2 == listed->sectors / 2)
-			return true;
-	return false;
+	return list_any(lost, losses, (*lost)->sectors / 2 == listed->sectors / 2);
 }
 
 static bool is_free(const struct disk *disk)
@@ -38,14 +34,12 @@ static bool is_free(const struct disk *disk)
 
 static bool has_stayed(const struct array *array, const struct disk *disk)
 {
-	list_each (vacancy, &array->vacancies)
-		if (vacancy->connection && disk_matches(&vacancy->last_disk, disk) &&
-		    vacancy->connection == disk_connection(disk))
-			return true;
-	return false;
+	return list_any(vacancy, &array->vacancies,
+			vacancy->connection && disk_matches(&vacancy->last_disk, disk) &&
+				vacancy->connection == disk_connection(disk));
 }
 
-/* udev's record decides; where there is none, the roster does. */
+/* udev's record decides; where there is none, the slot history does. */
 static bool was_member(const struct array *array, const loss_list *losses, struct disk *disk)
 {
 	const struct disk listed = *disk;
@@ -57,10 +51,7 @@ static bool was_member(const struct array *array, const loss_list *losses, struc
 		       disk_by_name(listed.name, disk);
 	if (!has_size_of_a_loss(&listed, losses) || !disk_by_name(listed.name, disk))
 		return false;
-	list_each (lost, losses)
-		if (is_known_as(disk, *lost))
-			return true;
-	return false;
+	return list_any(lost, losses, is_known_as(disk, *lost));
 }
 
 void former_members_recall(struct array *array)
@@ -70,9 +61,8 @@ void former_members_recall(struct array *array)
 
 	AUTO(losses_free) loss_list losses = array_losses(array);
 	AUTO(disk_list_free) disk_list disks = { 0 };
-	struct error ignored;
 
-	(void)disk_list_all(&disks, &ignored);
+	(void)disk_list_all(&disks, IGNORED);
 	list_each (disk, &disks)
 		if (!array_member_on(array, disk) && was_member(array, &losses, disk) && !disk->gone &&
 		    is_free(disk) && !array_retired(array, disk))

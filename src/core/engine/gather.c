@@ -57,8 +57,7 @@ static int read_node(const map_list *map, const char *node, struct array *array,
 			struct disk disk;
 
 			if (major(base) == MD_MAJOR && !array_lower(array, base) &&
-			    disk_by_number(base, &disk) &&
-			    read_node(map, disk.name, &lower, &(struct error){ 0 }) == 0)
+			    disk_by_number(base, &disk) && read_node(map, disk.name, &lower, IGNORED) == 0)
 				*list_add(&array->lowers) = lower;
 		}
 	}
@@ -84,7 +83,6 @@ static int gather_each(typeof(read_node) *read_one, array_list *arrays, struct e
 {
 	AUTO(strings_free) string_list nodes = md_nodes();
 	AUTO(map_free) map_list map = map_read();
-	struct error ignored;
 
 	if (access("/sys/block", F_OK) < 0)
 		return with_hint(error_errno(err, errno, "cannot read /sys/block"), err,
@@ -92,7 +90,7 @@ static int gather_each(typeof(read_node) *read_one, array_list *arrays, struct e
 	list_each (node, &nodes) {
 		struct array array;
 
-		if (read_one(&map, *node, &array, &ignored) == 0)
+		if (read_one(&map, *node, &array, IGNORED) == 0)
 			*list_add(arrays) = array;
 	}
 	list_sort(arrays, arrays_compare);
@@ -112,12 +110,11 @@ int gather_names(array_list *arrays, struct error *err)
 /* The node that a path or a name leads to without reading any array; or empty. */
 static struct strbuf likely_node(const map_list *map, const char *word)
 {
-	struct error ignored;
 	struct disk disk;
 
 	if (strchr(word, '/'))
-		return disk_by_path(word, &disk, &ignored) == 0 && disk.number ? strbuf("%s", disk.name)
-									       : (struct strbuf){ 0 };
+		return disk_by_path(word, &disk, IGNORED) == 0 && disk.number ? strbuf("%s", disk.name)
+									      : (struct strbuf){ 0 };
 	if (after_prefix(word, "md") && access(strbuf("/sys/block/%s/md", word).text, F_OK) == 0)
 		return strbuf("%s", word);
 	list_each (entry, map)
@@ -131,12 +128,11 @@ static bool was_created_as(const struct array *array, const char *word)
 {
 	struct bitmap_header bitmap;
 	struct super super;
-	struct error ignored;
 
 	if (streq(word, array_short_name(array->name)))
 		return true;
 	return !array->link[0] && array->version != SUPER_0_90 && !strchr(word, '/') &&
-	       gather_peer(array, &super, &bitmap, &ignored) == 0 &&
+	       gather_peer(array, &super, &bitmap, IGNORED) == 0 &&
 	       (streq(word, super.name) || streq(word, array_short_name(super.name)));
 }
 
@@ -224,10 +220,7 @@ static const struct member *member_by_slot(const struct array *array, int slot)
 	list_each (member, &array->members)
 		if (member->slot == slot)
 			return member;
-	list_each (member, &array->members)
-		if (member->last_slot == slot)
-			return member;
-	return NULL;
+	return list_find(member, &array->members, member->last_slot == slot);
 }
 
 static int no_such_member(const struct array *array, const char *word, struct error *err)

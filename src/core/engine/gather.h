@@ -10,7 +10,7 @@ int gather_arrays(array_list *arrays, struct error *err);
 int gather_names(array_list *arrays, struct error *err);
 /* By name, UUID, "md0" or any path to it. Error code "no-such-array", with -ENOENT. */
 int gather_array(const char *word, struct array *array, struct error *err);
-/* By kernel node. */
+/* Gathers the array at a kernel node. */
 int gather_node(const char *node, struct array *array, struct error *err);
 
 /*

@@ -180,7 +180,7 @@ static int read_peer(const struct array *array, const struct disk *disk, struct 
 		return error_errno(err, result, "cannot read the superblock of %s", disk_label(disk).text);
 	if (super_decode(block, array->version, disk->sectors, super, &why) != SUPER_SOUND ||
 	    (!uuid_is_null(&array->uuid) && !uuid_equal(&array->uuid, &super->uuid)))
-		return error_fail(err, "no-superblock", "%s holds no sound superblock of %s%s%s",
+		return error_fail(err, "no-superblock", "%s holds no valid superblock of %s%s%s",
 				  disk_label(disk).text, printable(array->name).text, why.text[0] ? ": " : "",
 				  why.text);
 	if (!bitmap)

@@ -7,14 +7,13 @@ array_list gather_group_arrays(const char *word)
 {
 	AUTO(array_free) struct array top = { 0 };
 	array_list groups = { 0 };
-	struct error ignored;
 
-	if (gather_array(word, &top, &ignored) < 0 || !array_may_be_top(&top))
+	if (gather_array(word, &top, IGNORED) < 0 || !array_may_be_top(&top))
 		return groups;
 	list_each (member, &top.members) {
 		AUTO(array_free) struct array group = { 0 };
 
-		if (gather_node(member->disk.name, &group, &ignored) == 0 && array_is_group_of(&group, &top))
+		if (gather_node(member->disk.name, &group, IGNORED) == 0 && array_is_group_of(&group, &top))
 			*list_add(&groups) = TAKE(group);
 	}
 	return groups;
@@ -39,9 +38,8 @@ int gather_group_of_member(const char *word, const char *member, struct strbuf *
 
 	list_each (candidate, &groups) {
 		const struct member *found;
-		struct error ignored;
 
-		if (gather_member(candidate, member, &found, &ignored) < 0)
+		if (gather_member(candidate, member, &found, IGNORED) < 0)
 			continue;
 		if (holder)
 			return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS),

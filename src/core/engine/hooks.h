@@ -9,8 +9,7 @@
 
 /* Any hook may be NULL, and none may depend on another feature's having run. */
 struct array_hooks {
-	/* Adds evidence for the verdict. It reads no member, and without may_wait only /sys, /proc and /run.
-	 */
+	/* Adds evidence for the verdict. It reads no member; without may_wait, only /sys, /proc, /run. */
 	void (*recall)(struct array *array, bool may_wait);
 	/* The array is empty if it does not exist yet. */
 	void (*before_plan)(struct context *context, const struct array *array);

@@ -34,10 +34,9 @@ static bool was_found_hung(const struct disk *disk, const struct stall *stall)
 {
 	AUTO(text_free) struct text text = { 0 };
 	AUTO(json_free) json_object *document = NULL;
-	struct error ignored;
 
-	return state_read_shared(FOLDER, disk->name, KIB, false, &text, NULL, &ignored) == 0 &&
-	       document_parse(text_string(&text), text.length, VERSION, &document, &ignored) == 0 &&
+	return state_read_shared(FOLDER, disk->name, KIB, false, &text, NULL, IGNORED) == 0 &&
+	       document_parse(text_string(&text), text.length, VERSION, &document, IGNORED) == 0 &&
 	       json_count_at(document, "finished") == stall->finished;
 }
 
@@ -48,8 +47,7 @@ static void share_finding(const struct disk *disk, const struct stall *stall)
 
 	json_set_u64(document, "finished", stall->finished);
 	if (geteuid() == 0)
-		state_share(FOLDER, disk->name, json_line(document), COPY_RUNTIME, NULL,
-			    &(struct error){ 0 });
+		state_share(FOLDER, disk->name, json_line(document), COPY_RUNTIME, NULL, IGNORED);
 }
 
 /* Gives the member's stall, unless nothing waits for it or it is settled as a hang. */

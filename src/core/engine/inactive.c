@@ -64,10 +64,9 @@ static struct inactivity read_record(const struct array *array)
 {
 	AUTO(text_free) struct text text = { 0 };
 	AUTO(json_free) json_object *record = NULL;
-	struct error ignored;
 
-	if (state_read_shared(FOLDER, array->node, RECORD_MAX_BYTES, false, &text, NULL, &ignored) < 0 ||
-	    document_parse(text_string(&text), text.length, VERSION, &record, &ignored) < 0 ||
+	if (state_read_shared(FOLDER, array->node, RECORD_MAX_BYTES, false, &text, NULL, IGNORED) < 0 ||
+	    document_parse(text_string(&text), text.length, VERSION, &record, IGNORED) < 0 ||
 	    json_count_at(record, "members") != members_hash(array) ||
 	    json_count_at(record, "cause") > CAUSE_RIVALS)
 		return (struct inactivity){ 0 };
@@ -79,14 +78,13 @@ void inactivity_remember(const struct array *array, struct inactivity inactivity
 {
 	const struct inactivity known = read_record(array);
 	AUTO(json_free) json_object *record = document_new(VERSION);
-	struct error ignored;
 
 	if (known.cause == inactivity.cause && known.is_reshaping == inactivity.is_reshaping)
 		return;
 	json_set_u64(record, "members", members_hash(array));
 	json_set_u64(record, "cause", inactivity.cause);
 	json_set_bool(record, "reshaping", inactivity.is_reshaping);
-	state_share(FOLDER, array->node, json_line(record), COPY_RUNTIME, NULL, &ignored);
+	state_share(FOLDER, array->node, json_line(record), COPY_RUNTIME, NULL, IGNORED);
 }
 
 void inactivity_recall(struct array *array)

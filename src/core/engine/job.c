@@ -29,10 +29,9 @@ string_list job_keys(void)
 {
 	AUTO_FREE char *locks = state_dir_path(STATE_RUNTIME, lock_folders[JOB_GROW]);
 	string_list keys = { 0 };
-	struct error ignored;
 
-	state_list(GROW_RECORDS, &keys, &ignored);
-	directory_list(locks, &keys, &ignored);
+	state_list(GROW_RECORDS, &keys, IGNORED);
+	directory_list(locks, &keys, IGNORED);
 	return keys;
 }
 
@@ -135,7 +134,7 @@ struct strbuf job_recorded_backup(const struct uuid *array)
 {
 	AUTO(json_free) json_object *record = NULL;
 
-	document_read(GROW_RECORDS, job_key(array).text, GROW_RECORD_VERSION, &record, &(struct error){ 0 });
+	document_read(GROW_RECORDS, job_key(array).text, GROW_RECORD_VERSION, &record, IGNORED);
 	return strbuf("%s", json_text_at(record, "backup_path"));
 }
 
@@ -143,8 +142,7 @@ bool job_has_record(const struct uuid *array)
 {
 	AUTO(json_free) json_object *record = NULL;
 
-	return document_read(GROW_RECORDS, job_key(array).text, GROW_RECORD_VERSION, &record,
-			     &(struct error){ 0 }) == 0;
+	return document_read(GROW_RECORDS, job_key(array).text, GROW_RECORD_VERSION, &record, IGNORED) == 0;
 }
 
 struct strbuf job_backup_path(const struct uuid *array, const char *recorded)
@@ -166,8 +164,8 @@ static bool start_unit(const struct uuid *array)
 	AUTO(process_result_free) struct process_result result = { 0 };
 
 	return access("/run/systemd/system", F_OK) == 0 && !getenv("MDKEEP_STATE_ROOT") &&
-	       !environment_says("MDADM_NO_SYSTEMCTL") &&
-	       process_run(&request, &result, &(struct error){ 0 }) == 0 && result.status == 0;
+	       !environment_says("MDADM_NO_SYSTEMCTL") && process_run(&request, &result, IGNORED) == 0 &&
+	       result.status == 0;
 }
 
 int job_start(enum job_kind kind, const struct uuid *array, struct error *err)
@@ -205,10 +203,8 @@ enum job_state job_state_of(const struct array *array, const string_list *keys, 
 
 void job_resume(const struct array *array)
 {
-	struct error ignored;
-
 	if (job_state_of(array, NULL, NULL) >= JOB_ORPHANED)
-		job_start(JOB_GROW, &array->uuid, &ignored);
+		job_start(JOB_GROW, &array->uuid, IGNORED);
 }
 
 void job_ask_to_end(const struct uuid *array)

@@ -28,9 +28,8 @@ static string_list all_links(void)
 {
 	AUTO(strings_free) string_list names = { 0 };
 	string_list links = { 0 };
-	struct error ignored;
 
-	directory_list(LINK_DIRECTORY, &names, &ignored);
+	directory_list(LINK_DIRECTORY, &names, IGNORED);
 	list_each (name, &names)
 		strings_addf(&links, LINK_DIRECTORY "%s", *name);
 	return links;
@@ -97,7 +96,6 @@ void links_make(const struct array_ref *ref)
 void links_drop(const char *node)
 {
 	AUTO(strings_free) string_list links = all_links();
-	struct error ignored;
 
 	list_each (link, &links) {
 		const struct strbuf target = link_target(*link);
@@ -110,7 +108,7 @@ void links_drop(const char *node)
 		if (streq(started.items[i].node, node))
 			list_remove(&started, i);
 	/* A line that stays is harmless: it counts only while its node holds its UUID. */
-	map_remove(node, &ignored);
+	map_remove(node, IGNORED);
 }
 
 void links_settle(void)

@@ -23,7 +23,7 @@ static int void_ppl(int fd, const struct super *super, uint8_t *block)
 
 	for (uint64_t at = 0; at + LOG_BLOCK_SECTORS < super->ppl_sectors; at += ppl_follow(block).sectors) {
 		TRY(read_at(fd, block, LOG_BLOCK_BYTES, BYTES(start + at)));
-		if (ppl_decode(super, block, &entries, &(struct error){ 0 }) < 0 ||
+		if (ppl_decode(super, block, &entries, IGNORED) < 0 ||
 		    ppl_follow(block).generation < generation)
 			break;
 		latest = start + at;
@@ -32,7 +32,7 @@ static int void_ppl(int fd, const struct super *super, uint8_t *block)
 	if (!latest)
 		return 0;
 	TRY(read_at(fd, block, LOG_BLOCK_BYTES, BYTES(latest)));
-	TRY(ppl_decode(super, block, &entries, &(struct error){ 0 }));
+	TRY(ppl_decode(super, block, &entries, IGNORED));
 	ppl_void_entries(block);
 	return write_at(fd, block, LOG_BLOCK_BYTES, BYTES(latest));
 }
@@ -68,7 +68,7 @@ static int read_journal(const struct member *member, const struct uuid *uuid, ui
 	*super = *device_own_super(&device, uuid);
 	for (uint64_t expected = 0;; expected = sequence + 1) {
 		TRY(read_at(fd, block, LOG_BLOCK_BYTES, BYTES(super->data_offset + super->journal_tail)));
-		if (journal_decode(super, block, &sequence, &(struct error){ 0 }) < 0 ||
+		if (journal_decode(super, block, &sequence, IGNORED) < 0 ||
 		    (expected && sequence != expected))
 			return 0;
 		super->journal_tail =

@@ -111,7 +111,7 @@ int context_run_with(struct context *context, const struct plan *plan, step_perf
 	struct plan checked = *plan;
 
 	/* If the array is gone, the executor says so. */
-	if (!loss_check_applies(plan) || gather_node(plan->ref.node, &array, &(struct error){ 0 }) < 0)
+	if (!loss_check_applies(plan) || gather_node(plan->ref.node, &array, IGNORED) < 0)
 		return run_checked(context, plan, performer, err);
 	checked.warnings = (finding_list){ 0 };
 	list_each (warning, &plan->warnings)

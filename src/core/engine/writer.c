@@ -197,11 +197,9 @@ static int recheck_targets(const struct writer *writer, struct error *err)
 
 static bool holds_user_data(const struct saved_device *saved)
 {
-	list_each (block, &saved->blocks)
-		if (memcmp(block->old_bytes, block->old_bytes + 1, block->length - 1) != 0 &&
-		    !super_has_magic(block->old_bytes))
-			return true;
-	return false;
+	return list_any(block, &saved->blocks,
+			memcmp(block->old_bytes, block->old_bytes + 1, block->length - 1) != 0 &&
+				!super_has_magic(block->old_bytes));
 }
 
 static bool would_leak(const struct undo_record *record)

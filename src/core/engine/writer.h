@@ -1,5 +1,4 @@
-/* The part of the executor that overwrites bytes: it claims, rechecks, saves, writes, flushes and verifies.
- */
+/* The executor's writes to devices: it claims, rechecks, saves, writes, flushes and verifies. */
 #pragma once
 
 #include "engine/context.h"

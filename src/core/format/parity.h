@@ -6,8 +6,7 @@
 /* From the stripe's data slots. q may be NULL, and is left alone where the level has no Q. */
 void parity_generate(const struct stripe *stripe, uint8_t *const *blocks, size_t length, uint8_t *p,
 		     uint8_t *q);
-/* Rewrites the blocks of one or two slots from the others. Two need a Q; for one, give the same slot twice.
- */
+/* Rewrites the blocks of one or two slots from the others. Two need a Q; for one, give it twice. */
 void parity_recover(const struct stripe *stripe, uint8_t *const *blocks, size_t length, uint32_t lost,
 		    uint32_t also_lost);
 

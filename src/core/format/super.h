@@ -105,7 +105,7 @@ bool super_place(enum super_version version, uint64_t device_sectors, uint64_t *
 enum super_verdict {
 	SUPER_ABSENT,    /* no magic, or it belongs to a device that starts elsewhere */
 	SUPER_DAMAGED,   /* the fields that could be decoded are filled, but prove nothing */
-	SUPER_TRUNCATED, /* sound, but describes more than the device holds */
+	SUPER_TRUNCATED, /* valid, but describes more than the device holds */
 	SUPER_SOUND,
 };
 

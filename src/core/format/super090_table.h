@@ -19,8 +19,7 @@ struct super090_table {
 
 struct super090_table super090_table_of(const struct super *super);
 
-/* Records which device a member is on, as the kernel does at each update. For a superblock that is complete.
- */
+/* Records which device a member is on, as the kernel does at each update. The superblock is complete. */
 void super090_note_device(struct super *super, uint32_t number, uint32_t major, uint32_t minor);
 
 /* These two change the raw block and its checksum, and leave it in our byte order. Decode it again. */

@@ -1,5 +1,4 @@
-/* A 0.90 superblock has no name, so the second half of its UUID holds the start of the SHA-1 of its host's.
- */
+/* A 0.90 superblock has no name, so the second half of its UUID holds the start of its host's SHA-1. */
 #include "format/super.h"
 
 #define SHA1_BLOCK_BYTES 64

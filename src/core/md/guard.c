@@ -93,10 +93,9 @@ static void replay(int record)
 static void rename_self(const char *name)
 {
 	AUTO(text_free) struct text arguments = { 0 };
-	struct error ignored;
 
 	prctl(PR_SET_NAME, name);
-	if (file_read("/proc/self/cmdline", RECORD_LIMIT, &arguments, &ignored) < 0 || !arguments.length ||
+	if (file_read("/proc/self/cmdline", RECORD_LIMIT, &arguments, IGNORED) < 0 || !arguments.length ||
 	    !streq(arguments.data, program_invocation_name))
 		return;
 	memset(program_invocation_name, 0, arguments.length);
@@ -227,10 +226,8 @@ int guard_defer(struct guard *guard, const char *node, const char *attribute, co
 int guard_set(struct guard *guard, const char *node, const char *attribute, const char *value,
 	      const char *restore, struct error *err)
 {
-	bool guarded = false;
+	const bool guarded = list_any(write, &guard->writes, write_matches(*write, node, attribute));
 
-	list_each (write, &guard->writes)
-		guarded |= write_matches(*write, node, attribute);
 	if (!guarded)
 		TRY(guard_defer(guard, node, attribute, restore, err));
 
@@ -277,10 +274,9 @@ void guard_end(struct guard *guard)
 size_t guard_sweep(const char *folder)
 {
 	AUTO(strings_free) string_list names = { 0 };
-	struct error ignored;
 	size_t count = 0;
 
-	directory_list(folder, &names, &ignored);
+	directory_list(folder, &names, IGNORED);
 	list_each (name, &names) {
 		AUTO_FREE char *path = xasprintf("%s/%s", folder, *name);
 		AUTO_CLOSE int record = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);

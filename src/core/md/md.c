@@ -37,11 +37,9 @@ struct call {
 /* Nearly every change takes the array's lock or waits for its I/O, so it would hang with a member. */
 static int call_kernel(process_work *work, const struct call *call)
 {
-	struct error ignored;
-
 	return WITH_LOCK_LENT(stall_is_suspected(call->node)
-				      ? process_call(call->node, work, call, stall_limit_ms(), NULL, &ignored)
-				      : work(call, NULL, &ignored));
+				      ? process_call(call->node, work, call, stall_limit_ms(), NULL, IGNORED)
+				      : work(call, NULL, IGNORED));
 }
 
 static int do_set(const void *argument, UNUSED struct text *reply, UNUSED struct error *err)
@@ -89,10 +87,9 @@ static void modprobe(const char *module)
 		.timeout_ms = MODPROBE_TIMEOUT_MS,
 	};
 	AUTO(process_result_free) struct process_result result = { 0 };
-	struct error ignored;
 
 	/* What counts is whether the driver is there afterwards. */
-	process_run(&request, &result, &ignored);
+	process_run(&request, &result, IGNORED);
 }
 
 static bool has_personality(enum level level)
@@ -213,8 +210,7 @@ int md_attach(int array_fd, dev_t device, unsigned attach_flags, int slot)
 
 	if (attach_flags & ATTACH_RE_ADD)
 		info.state |= DISK_ACTIVE | DISK_SYNC;
-	/* An array that lost its journal is read-only, and then takes only a disk that claims to be in sync.
-	 */
+	/* An array that lost its journal is read-only, and takes only a disk marked in sync. */
 	if (attach_flags & ATTACH_JOURNAL) {
 		info.state |= DISK_JOURNAL | DISK_SYNC;
 		info.raid_disk = 0;

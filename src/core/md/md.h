@@ -28,8 +28,7 @@ int md_start(int array_fd, const char *node, enum start_mode mode);
 void md_find_partitions(const char *node);
 /* One try; -EBUSY while anything else has it open. */
 int md_stop(const char *node);
-/* As writing "faulty" to "dev-NAME/state", but without the array's lock, which md holds while a member hangs.
- */
+/* As writing "faulty" to "dev-NAME/state", but without the lock, which md holds while a member hangs. */
 int md_fail(const char *node, const char *state_attribute);
 
 /* The nodes of all md devices, empty ones too, in natural order. */
@@ -49,6 +48,5 @@ bool md_read_position(const char *node, uint64_t *done_sectors, uint64_t *total_
 int md_read_numbers(struct array *array, struct error *err);
 /* Sleeps until the kernel announces a change in any array, or for at most the given time. */
 void md_await_event(int milliseconds);
-/* Differs after a reboot, and each time the array is started; empty if it does not run or has no redundancy.
- */
+/* The text differs at each start of the array; it is empty if that does not run or has no redundancy. */
 struct strbuf md_instance(const char *node);

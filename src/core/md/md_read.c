@@ -236,10 +236,8 @@ int md_read_directory(const char *path, const char *node, struct array *array, s
 /* As when a copy ends after the new member has been read, and before the old one is. */
 static bool may_be_torn(const struct array *array)
 {
-	list_each (member, &array->members)
-		if (member->is_replacement && !array_slot_holder(array, member->slot))
-			return true;
-	return false;
+	return list_any(member, &array->members,
+			member->is_replacement && !array_slot_holder(array, member->slot));
 }
 
 int md_read_array(const char *node, struct array *array, struct error *err)

@@ -81,10 +81,7 @@ void mdstat_free(struct mdstat *mdstat)
 
 const struct mdstat_entry *mdstat_find(const struct mdstat *mdstat, const char *node)
 {
-	list_each (entry, &mdstat->entries)
-		if (streq(entry->node, node))
-			return entry;
-	return NULL;
+	return list_find(entry, &mdstat->entries, streq(entry->node, node));
 }
 
 bool mdstat_has_personality(const struct mdstat *mdstat, enum level level)

@@ -26,6 +26,6 @@ struct mdstat mdstat_read(void);
 struct mdstat mdstat_parse(const char *text);
 void mdstat_free(struct mdstat *mdstat);
 
-/* Or NULL. */
+/* Gives NULL if the node is not listed. */
 const struct mdstat_entry *mdstat_find(const struct mdstat *mdstat, const char *node);
 bool mdstat_has_personality(const struct mdstat *mdstat, enum level level);

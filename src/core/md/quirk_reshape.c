@@ -10,7 +10,7 @@
  * where all I/O is held off. That thread then cannot run, and so cannot let I/O in, until the start has the
  * array's lock.
  */
-#include "md/quirk_reshape.h"
+#include "md/quirk.h"
 
 #include "md/md.h"
 #include "os/clock.h"

@@ -13,9 +13,8 @@ LIBRARY(isal, isal, ISAL_FUNCTIONS);
 bool vector_parity_available(void)
 {
 	static _Atomic bool missing;
-	struct error ignored;
 
-	if (!missing && library_load(&isal_library, &ignored) < 0)
+	if (!missing && library_load(&isal_library, IGNORED) < 0)
 		missing = true;
 	return !missing;
 }

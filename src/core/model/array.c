@@ -65,11 +65,7 @@ bool member_carries_data(const struct member *member)
 
 uint64_t member_bad_sectors(const struct member *member)
 {
-	uint64_t sectors = 0;
-
-	list_each (bad, &member->bad_blocks)
-		sectors += bad->length;
-	return sectors;
+	return list_sum(uint64_t, bad, &member->bad_blocks, bad->length);
 }
 
 uint32_t array_slots(const struct array *array)
@@ -79,27 +75,17 @@ uint32_t array_slots(const struct array *array)
 
 const struct member *array_slot_holder(const struct array *array, int slot)
 {
-	list_each (member, &array->members)
-		if (member->slot == slot && member_carries_data(member))
-			return member;
-	return NULL;
+	return list_find(member, &array->members, member->slot == slot && member_carries_data(member));
 }
 
 const struct member *array_member_on(const struct array *array, const struct disk *disk)
 {
-	list_each (member, &array->members)
-		if (disk_same(&member->disk, disk))
-			return member;
-	return NULL;
+	return list_find(member, &array->members, disk_same(&member->disk, disk));
 }
 
 size_t array_count(const struct array *array, enum member_state state)
 {
-	size_t count = 0;
-
-	list_each (member, &array->members)
-		count += member->state == state && !member->disk.gone;
-	return count;
+	return list_sum(size_t, member, &array->members, member->state == state && !member->disk.gone);
 }
 
 static void mark_filled_slots(const struct array *array, const struct member *without,
@@ -131,9 +117,8 @@ static bool empty_slots_are_planned(const struct array *array)
 	if (!builds &&
 	    (!array->intent.is_growing || array_redundancy(array, NULL) < array->intent.least_redundancy))
 		return false;
-	list_each (member, &array->members)
-		if (member->state == MEMBER_FAULTY || member->disk.gone)
-			return false;
+	if (list_any(member, &array->members, member->state == MEMBER_FAULTY || member->disk.gone))
+		return false;
 	return array->intent.keeps_vacancy || coming >= array_empty_slots(array);
 }
 
@@ -151,11 +136,9 @@ uint32_t array_missing_slots(const struct array *array)
 
 int shapes_redundancy(const struct shape *old, const struct shape *new, const bool *in_sync)
 {
-	struct error ignored;
-
-	if (shape_check(old, &ignored) < 0)
+	if (shape_check(old, IGNORED) < 0)
 		return -1;
-	if (shape_equal(old, new) || shape_check(new, &ignored) < 0)
+	if (shape_equal(old, new) || shape_check(new, IGNORED) < 0)
 		return shape_redundancy(old, in_sync);
 
 	const int before = shape_redundancy(old, in_sync), after = shape_redundancy(new, in_sync);
@@ -307,18 +290,13 @@ void array_find_vacancies(struct array *array)
 
 const struct array *array_lower(const struct array *array, dev_t number)
 {
-	list_each (lower, &array->lowers)
-		if (lower->number == number)
-			return lower;
-	return NULL;
+	return list_find(lower, &array->lowers, lower->number == number);
 }
 
 bool array_rests_on(const struct array *array, const struct array *lower)
 {
-	list_each (member, &array->members)
-		if (member_carries_data(member) && disk_has_base(&member->disk, lower->number))
-			return true;
-	return false;
+	return list_any(member, &array->members,
+			member_carries_data(member) && disk_has_base(&member->disk, lower->number));
 }
 
 void array_adopt_lowers(struct array *array, const array_list *known)
@@ -359,9 +337,7 @@ void array_free(struct array *array)
 		extents_free(&member->bad_blocks);
 		extents_free(&member->unreadable);
 	}
-	list_each (lower, &array->lowers)
-		array_free(lower);
-	list_clear(&array->lowers);
+	list_free(&array->lowers, array_free);
 	list_clear(&array->members);
 	list_clear(&array->vacancies);
 	list_clear(&array->retired);
@@ -370,7 +346,5 @@ void array_free(struct array *array)
 
 void arrays_free(array_list *arrays)
 {
-	list_each (array, arrays)
-		array_free(array);
-	list_clear(arrays);
+	list_free(arrays, array_free);
 }

@@ -42,7 +42,7 @@ struct member {
 	uint64_t new_data_offset;
 	uint64_t data_sectors;
 
-	/* From the roster. */
+	/* From the slot history. */
 	bool retiring;         /* a person asked for its replacement */
 	bool is_given_up;      /* it was to be a replacement, until a person cancelled that */
 	struct disk successor; /* the disk that was asked for; with no name, any spare */
@@ -251,7 +251,7 @@ const char *array_path(const struct array *array);
 struct strbuf array_word(const struct array *array);
 /* Changes when anything changes that a plan could depend on; progress does not count. */
 uint64_t array_fingerprint(const struct array *array);
-/* By name, for list_sort(). */
+/* Compares arrays by name, for list_sort(). */
 int arrays_compare(const void *left, const void *right);
 void array_sort_members(struct array *array);
 void array_find_vacancies(struct array *array);

@@ -111,10 +111,9 @@ struct strbuf content_text(const struct content *content)
 
 const struct found_super *device_super(const struct device *device, const struct uuid *array)
 {
-	list_each (found, &device->supers)
-		if (found->verdict != SUPER_DAMAGED && (!array || uuid_equal(&found->super.uuid, array)))
-			return found;
-	return NULL;
+	return list_find(found, &device->supers,
+			 found->verdict != SUPER_DAMAGED &&
+				 (!array || uuid_equal(&found->super.uuid, array)));
 }
 
 char *device_contents_text(const struct device *device)
@@ -140,9 +139,7 @@ void device_free(struct device *device)
 
 void devices_free(device_list *devices)
 {
-	list_each (device, devices)
-		device_free(device);
-	list_clear(devices);
+	list_free(devices, device_free);
 }
 
 struct super *device_own_super(const struct device *device, const struct uuid *uuid)

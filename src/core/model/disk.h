@@ -71,7 +71,7 @@ struct content {
 	enum content_kind kind;
 	char type[32];                   /* blkid's word: "ext4", "gpt", "LVM2_member" */
 	char label[64];                  /* for an md member, the array's name */
-	struct uuid array;               /* for an md member whose superblock is sound or truncated */
+	struct uuid array;               /* for an md member whose superblock is valid or truncated */
 	char partition[DISK_NAME_BYTES]; /* where it lies in one of the device's partitions */
 	uint64_t offset_bytes;           /* of the bytes that identify it, from the start of the device */
 	uint32_t length_bytes;
@@ -84,7 +84,7 @@ struct strbuf content_text(const struct content *content);
 struct device {
 	struct disk disk;
 	int read_error;                  /* an errno, if its metadata could not be read */
-	LIST(struct found_super) supers; /* the likeliest first: sound before damaged, then new before old */
+	LIST(struct found_super) supers; /* the likeliest first: valid before damaged, then new before old */
 	uint64_t fingerprint;            /* of the four superblock places, to notice a change */
 
 	/* Filled by a deep probe only. */
@@ -102,5 +102,5 @@ const struct found_super *device_super(const struct device *device, const struct
 char *device_contents_text(const struct device *device);
 void device_free(struct device *device);
 void devices_free(device_list *devices);
-/* NULL unless it has a sound one of the array. */
+/* NULL unless it has a valid one of the array. */
 struct super *device_own_super(const struct device *device, const struct uuid *uuid);

@@ -38,11 +38,6 @@ struct strbuf drive_path(const struct disk *disk)
 	return strbuf("%.*s", (int)length, disk->path);
 }
 
-struct strbuf drive_key(const struct disk *disk)
-{
-	return disk->serial[0] ? strbuf("%s", disk->serial) : drive_path(disk);
-}
-
 bool disks_share_drive(const struct disk *a, const struct disk *b)
 {
 	/* Some USB bridges give all disks one serial number. */
@@ -62,10 +57,9 @@ struct strbuf drive_word(const struct disk *disk)
 
 struct strbuf drive_replace_command(const struct array *array, const struct member *member)
 {
-	size_t neighbours = 0;
+	const size_t neighbours = list_sum(size_t, other, &array->members,
+					   other != member && disks_share_drive(&other->disk, &member->disk));
 
-	list_each (other, &array->members)
-		neighbours += other != member && disks_share_drive(&other->disk, &member->disk);
 	return strbuf("mdkeep replace %s %s NEW-DISK", array_word(array).text,
 		      (neighbours ? shell_word(member->disk.path) : drive_word(&member->disk)).text);
 }

@@ -9,8 +9,6 @@ bool disk_matches(const struct disk *a, const struct disk *b);
 bool disk_is_partition(const struct disk *disk);
 /* "/dev/sda" for "/dev/sda1", and "/dev/nvme0n1" for "/dev/nvme0n1p1"; the path itself for a whole disk. */
 struct strbuf drive_path(const struct disk *disk);
-/* The same for all members on one physical disk, present or gone. It can hold any bytes. */
-struct strbuf drive_key(const struct disk *disk);
 bool disks_share_drive(const struct disk *a, const struct disk *b);
 /* For add and replace, which take a partitioned disk as a whole and then serve all its arrays. Quoted. */
 struct strbuf drive_word(const struct disk *disk);

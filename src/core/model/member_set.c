@@ -181,18 +181,13 @@ struct member_set member_set_scan(const device_list *devices, const struct uuid 
 
 const struct candidate *member_set_slot_holder(const struct member_set *member_set, int slot)
 {
-	list_each (candidate, &member_set->candidates)
-		if (candidate->slot == slot && candidate->freshness == FRESHNESS_CURRENT)
-			return candidate;
-	return NULL;
+	return list_find(candidate, &member_set->candidates,
+			 candidate->slot == slot && candidate->freshness == FRESHNESS_CURRENT);
 }
 
 const struct candidate *member_set_find(const struct member_set *member_set, enum freshness freshness)
 {
-	list_each (candidate, &member_set->candidates)
-		if (candidate->freshness == freshness)
-			return candidate;
-	return NULL;
+	return list_find(candidate, &member_set->candidates, candidate->freshness == freshness);
 }
 
 int member_set_redundancy(const struct member_set *member_set)

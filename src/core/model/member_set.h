@@ -1,4 +1,4 @@
-/* The roll call of a stopped array: what each device's superblock says, weighed against the others. */
+/* The member set of a stopped array: what each device's superblock says, weighed against the others. */
 #pragma once
 
 #include "model/array.h"
@@ -31,7 +31,7 @@ struct member_set {
 	const struct super *freshest; /* NULL if there is no candidate */
 };
 
-/* Takes the devices that hold a superblock of the array. The roll points into them. */
+/* Takes the devices that hold a superblock of the array. The set points into them. */
 struct member_set member_set_scan(const device_list *devices, const struct uuid *array);
 /* Whether the member's superblock shows that it ran without any member that is active in the other's. */
 bool super_ran_apart(const struct super *member, const struct super *other);

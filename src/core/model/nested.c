@@ -56,8 +56,5 @@ struct strbuf super_nested_name(const struct super *super)
 
 bool arrays_are_siblings(const array_list *arrays, const struct array *a, const struct array *b)
 {
-	list_each (top, arrays)
-		if (array_is_group_of(a, top) && array_is_group_of(b, top))
-			return true;
-	return false;
+	return list_any(top, arrays, array_is_group_of(a, top) && array_is_group_of(b, top));
 }

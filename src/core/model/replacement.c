@@ -4,19 +4,15 @@
 
 const struct member *replacement_of(const struct array *array, const struct member *old)
 {
-	list_each (member, &array->members)
-		if (member != old && member->is_replacement && member->slot == old->slot &&
-		    !member->disk.gone)
-			return member;
-	return NULL;
+	return list_find(member, &array->members,
+			 member != old && member->is_replacement && member->slot == old->slot &&
+				 !member->disk.gone);
 }
 
 const struct member *successor_of(const struct array *array, const struct member *old)
 {
-	list_each (member, &array->members)
-		if (member != old && old->retiring && disk_matches(&member->disk, &old->successor))
-			return member;
-	return NULL;
+	return list_find(member, &array->members,
+			 member != old && old->retiring && disk_matches(&member->disk, &old->successor));
 }
 
 enum replacement member_replacement(const struct array *array, const struct member *old)
@@ -47,10 +43,7 @@ bool replacement_is_planned(const struct array *array, const struct member *old)
 
 bool array_retired(const struct array *array, const struct disk *disk)
 {
-	list_each (retired, &array->retired)
-		if (disk_matches(retired, disk))
-			return true;
-	return false;
+	return list_any(retired, &array->retired, disk_matches(retired, disk));
 }
 
 /* The part of a range that lies in the member's data, in sectors from the start of that. */

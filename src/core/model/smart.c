@@ -21,7 +21,7 @@ struct strbuf smart_heat(const struct smart *smart)
 
 struct strbuf smart_worsening(const struct smart *before, const struct smart *now)
 {
-	static const struct smart sound;
+	static const struct smart healthy;
 	static const char *const names[SMART_COUNTS] = {
 		[SMART_REALLOCATED] = "reallocated sectors",
 		[SMART_PENDING] = "pending sectors",
@@ -30,7 +30,7 @@ struct strbuf smart_worsening(const struct smart *before, const struct smart *no
 	};
 	AUTO(text_free) struct text text = { 0 };
 
-	before = before ?: &sound;
+	before = before ?: &healthy;
 	if (now->failing && !before->failing)
 		text_add(&text, ", it expects to fail");
 	if (now->worn_out && !before->worn_out)

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 
-/* Counts that never fall on a sound disk's account, and stay at 0 on one. */
+/* Counts that never fall on a healthy disk's account, and stay at 0 on one. */
 enum smart_count {
 	SMART_REALLOCATED,   /* also SCSI's grown defects */
 	SMART_PENDING,       /* sectors that cannot be read now */
@@ -12,7 +12,7 @@ enum smart_count {
 	SMART_COUNTS,
 };
 
-/* A zeroed one is a sound disk. */
+/* A zeroed one is a healthy disk. */
 struct smart {
 	bool failing;  /* its own verdict */
 	bool worn_out; /* flash that has used up its rated life */
@@ -26,6 +26,6 @@ struct smart {
 void smart_merge(struct smart *smart, const struct smart *other);
 /* "it is too hot (83 C) and needs better cooling"; or empty. */
 struct strbuf smart_heat(const struct smart *smart);
-/* What is worse now than before, as in "8 sectors are pending"; empty if nothing. NULL is a sound disk.
+/* What is worse now than before, as in "8 sectors are pending"; empty if nothing. NULL is a healthy disk.
  * Heat is left out. */
 struct strbuf smart_worsening(const struct smart *before, const struct smart *now);

@@ -72,11 +72,9 @@ bool group_is_bad(const struct array *array, uint64_t position, uint64_t sectors
 
 	if (!member)
 		return true;
-	list_each (bad, &member->bad_blocks)
-		if (bad->start < member->data_offset + spot.sector + sectors &&
-		    member->data_offset + spot.sector < bad->start + bad->length)
-			return true;
-	return false;
+	return list_any(bad, &member->bad_blocks,
+			bad->start < member->data_offset + spot.sector + sectors &&
+				member->data_offset + spot.sector < bad->start + bad->length);
 }
 
 static bool rebuild_copies(uint8_t *const *blocks, uint32_t count, size_t length, const bool *doubted)

@@ -21,7 +21,5 @@ void undo_record_free(struct undo_record *record)
 
 void undo_records_free(undo_list *records)
 {
-	list_each (record, records)
-		undo_record_free(record);
-	list_clear(records);
+	list_free(records, undo_record_free);
 }

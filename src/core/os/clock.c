@@ -49,9 +49,8 @@ const char *boot_id(void)
 {
 	static _Thread_local char id[40];
 	AUTO(text_free) struct text text = { 0 };
-	struct error ignored;
 
-	if (!id[0] && file_read("/proc/sys/kernel/random/boot_id", sizeof(id), &text, &ignored) == 0 &&
+	if (!id[0] && file_read("/proc/sys/kernel/random/boot_id", sizeof(id), &text, IGNORED) == 0 &&
 	    text.length)
 		STRING_SET(id, string_trim(text.data));
 	return id;

@@ -9,8 +9,7 @@ uint64_t clock_ms(void);
 int64_t clock_seconds(void);
 void sleep_ms(uint64_t milliseconds);
 
-/* For retries: struct backoff patience = backoff_for(5000); while (!ready() && backoff_wait(&patience));
- */
+/* For retries: struct backoff retry = backoff_for(5000); while (!ready() && backoff_wait(&retry)); */
 struct backoff {
 	uint64_t end_ms;
 	uint64_t pause_ms;

@@ -21,15 +21,6 @@ void close_fd(int *fd)
 	errno = saved;
 }
 
-void close_stream(FILE **stream)
-{
-	const int saved = errno;
-
-	if (*stream)
-		fclose(TAKE(*stream));
-	errno = saved;
-}
-
 void close_directory(DIR **directory)
 {
 	const int saved = errno;

@@ -10,7 +10,6 @@
 
 /* Each leaves errno alone and the variable empty: AUTO_CLOSE int fd = -1; */
 void close_fd(int *fd);
-void close_stream(FILE **stream);
 void close_directory(DIR **directory);
 
 /* As TAKE(), which would leave descriptor 0 to be closed. */
@@ -23,7 +22,6 @@ static inline int take_fd(int *fd)
 }
 
 #define AUTO_CLOSE AUTO(close_fd)
-#define AUTO_FCLOSE AUTO(close_stream)
 #define AUTO_CLOSEDIR AUTO(close_directory)
 
 /* All the bytes, or a negative errno: -ENODATA for a read past the end, -ENOSPC for such a write. */

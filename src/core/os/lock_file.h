@@ -9,8 +9,7 @@
 /* One try. -EWOULDBLOCK while another holds it. */
 int lock_file_try(const char *path);
 void lock_file_release(void);
-/* These nest, and do nothing in a thread without the lock. The second waits for a lock that was taken over.
- */
+/* These nest, and do nothing in a thread without the lock. The second waits if it was taken over. */
 void lock_file_lend(void);
 void lock_file_reclaim(void);
 

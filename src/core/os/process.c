@@ -23,8 +23,7 @@
 #define DYING_MS 200
 #define NO_DEADLINE UINT64_MAX
 
-/* The child's descriptors, after stdin. On the last it reports the outcome of its work, or why exec failed.
- */
+/* The child's descriptors, after stdin. The last reports the outcome of its work, or why exec failed. */
 enum stream {
 	STREAM_OUTPUT,
 	STREAM_ERRORS,

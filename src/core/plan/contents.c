@@ -155,9 +155,8 @@ static void warn_once(struct plan *plan, const struct device *device, const stru
 	const struct strbuf message =
 		strbuf("%s holds %s.", disk_label(&device->disk).text, content_text(content).text);
 
-	list_each (warning, &plan->warnings)
-		if (streq(warning->message, message.text))
-			return;
+	if (list_any(warning, &plan->warnings, streq(warning->message, message.text)))
+		return;
 	finding_add(&plan->warnings, warning_code(content), NULL, "%s", message.text);
 	plan_raise_risk(plan, RISK_DATA);
 }
@@ -206,8 +205,7 @@ void contents_erase(struct plan *plan, const struct device *device, const struct
 		const bool is_own = own && !content->partition[0] &&
 				    (belongs_to_array(content) ? uuid_equal(&content->array, &super->uuid)
 							       : own->super.data_offset == 0);
-		/* An old superblock among the data would hide the new one from blkid, and so from the boot.
-		 */
+		/* An old superblock among the data would hide the new one from blkid at boot. */
 		const bool hides_ours = content->kind == CONTENT_MD_MEMBER && !content->partition[0] &&
 					content->offset_bytes > SUPER_BYTES;
 

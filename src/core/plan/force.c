@@ -25,10 +25,9 @@ static bool can_return(const struct member_set *member_set, const struct candida
 
 static bool number_is_taken(const struct member_set *member_set, const struct candidate *candidate)
 {
-	list_each (other, &member_set->candidates)
-		if (other->freshness == FRESHNESS_CURRENT && other->super->number == candidate->super->number)
-			return true;
-	return false;
+	return list_any(other, &member_set->candidates,
+			other->freshness == FRESHNESS_CURRENT &&
+				other->super->number == candidate->super->number);
 }
 
 static void take_back(struct member_set *member_set, struct candidate *candidate)
@@ -79,10 +78,8 @@ bool force_choose(struct member_set *member_set)
 
 static bool slot_is_present(const struct member_set *member_set, int slot)
 {
-	list_each (candidate, &member_set->candidates)
-		if (candidate->slot == slot && candidate->freshness != FRESHNESS_TRUNCATED)
-			return true;
-	return false;
+	return list_any(candidate, &member_set->candidates,
+			candidate->slot == slot && candidate->freshness != FRESHNESS_TRUNCATED);
 }
 
 int force_fresher_absentee(const struct member_set *member_set)

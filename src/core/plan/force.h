@@ -6,7 +6,7 @@
 
 /*
  * Makes current the fewest and freshest stale members with which the array can run, and leaves out the
- * half-rebuilt. False, with the roll unchanged, if no choice gives consistent data.
+ * half-rebuilt. False, with the set unchanged, if no choice gives consistent data.
  */
 bool force_choose(struct member_set *member_set);
 /* The slot of an absent member that must hold newer data than one that was taken back; or NO_SLOT. */

@@ -9,8 +9,7 @@
 
 /* Whether loss_check_plan() has anything to look at. */
 bool loss_check_applies(const struct plan *plan);
-/* For the members that the steps fail, copy or add. Refusal codes "last-copy", "known-damage", "not-synced".
- */
+/* Checks the members that steps fail, copy or add. Codes "last-copy", "known-damage", "not-synced". */
 int loss_check_plan(const struct array *array, bool accepts_loss, struct plan *plan, struct error *err);
 
 /* The parts of that, for a planner whose plan is more than its steps. */

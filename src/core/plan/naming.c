@@ -93,23 +93,19 @@ struct strbuf name_for_super(const char *host, const char *name)
 static const struct array *owner_of(const struct namespace *names, const struct array_ref *ref,
 				    const char *name)
 {
-	list_each (array, names->arrays)
-		if (!uuid_equal(&array->uuid, &ref->uuid) &&
-		    (streq(array->node, name) || streq(array->link, name)))
-			return array;
-	return NULL;
+	return list_find(array, names->arrays,
+			 !uuid_equal(&array->uuid, &ref->uuid) &&
+				 (streq(array->node, name) || streq(array->link, name)));
 }
 
 static bool minor_is_free(const struct namespace *names, const struct array_ref *ref, uint32_t minor)
 {
-	list_each (reserved, &names->reserved)
-		if (*reserved == minor)
-			return false;
+	if (list_any(reserved, &names->reserved, *reserved == minor))
+		return false;
 	return !owner_of(names, ref, strbuf("md%" PRIu32, minor).text);
 }
 
-/* Down from 127, as other tools expect, which leaves the low numbers to those who ask for them; then upwards.
- */
+/* Numbers go down from 127, as other tools expect, leaving low ones to those who ask; then upwards. */
 static void choose_free_node(const struct namespace *names, struct array_ref *ref)
 {
 	uint32_t minor = FIRST_FREE_MINOR;

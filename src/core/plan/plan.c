@@ -203,10 +203,7 @@ bool step_is_saved(const struct step *step)
 
 bool plan_has_step(const struct plan *plan, bool (*is_wanted)(const struct step *step))
 {
-	list_each (step, &plan->steps)
-		if (is_wanted(step))
-			return true;
-	return false;
+	return list_any(step, &plan->steps, is_wanted(step));
 }
 
 void plan_free(struct plan *plan)

@@ -30,8 +30,7 @@ enum attach_flag {
 	ATTACH_ONCE = 16, /* do not wait while the kernel says "busy", as it does of a number that is taken */
 };
 
-/* A flag for a WRITE of zeros that is too long for the undo log. It must share no block with a later write.
- */
+/* Flags a WRITE of zeros that is too long for the undo log. It may share no block with a later write. */
 #define WRITE_ZEROS_UNSAVED 1U
 
 enum start_mode {
@@ -124,8 +123,7 @@ struct step *plan_file(struct plan *plan, const char *path, const char *content)
 struct step *plan_attach(struct plan *plan, const struct device *device, unsigned flags);
 struct step *plan_start(struct plan *plan, enum start_mode mode);
 struct step *plan_stop_node(struct plan *plan, const char *node);
-/* The name is relative to the array's md directory. The executor retries for a while if the kernel is busy.
- */
+/* The name is relative to the array's md directory. The executor retries while the kernel is busy. */
 struct step *plan_attribute(struct plan *plan, const char *name, const char *value, ...) PRINTF(3, 4);
 struct step *plan_action(struct plan *plan, const char *name);
 /* Takes the child over, unless it is NULL. */

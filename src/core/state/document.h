@@ -20,5 +20,5 @@ void document_set_uuid(json_object *object, const char *key, const struct uuid *
 struct uuid document_uuid(json_object *object, const char *key);
 /* All that outlasts a boot, and the kernel's name. */
 void document_set_disk(json_object *object, const char *key, const struct disk *disk);
-/* It has no device number. */
+/* The disk has no device number. */
 struct disk document_disk(json_object *object, const char *key);

@@ -16,13 +16,12 @@ static struct intent load(const struct uuid *array, bool may_wait)
 	AUTO(text_free) struct text text = { 0 };
 	AUTO(json_free) json_object *document = NULL;
 	struct stored where;
-	struct error ignored;
 
-	if (state_read_shared(FOLDER, name.text, MOST_BYTES, may_wait, &text, &where, &ignored) < 0 ||
-	    document_parse(text_string(&text), text.length, VERSION, &document, &ignored) < 0)
+	if (state_read_shared(FOLDER, name.text, MOST_BYTES, may_wait, &text, &where, IGNORED) < 0 ||
+	    document_parse(text_string(&text), text.length, VERSION, &document, IGNORED) < 0)
 		return (struct intent){ 0 };
 	if (where.dir == STATE_PERSISTENT && geteuid() == 0)
-		state_share(FOLDER, name.text, text_string(&text), COPY_RUNTIME, NULL, &ignored);
+		state_share(FOLDER, name.text, text_string(&text), COPY_RUNTIME, NULL, IGNORED);
 	return (struct intent){
 		.expected_members = (uint32_t)MIN(json_count_at(document, "expected_members"), MAX_MEMBERS),
 		.is_unlisted = json_flag_at(document, "unlisted"),
@@ -42,7 +41,7 @@ static bool is_in_first_sync(const char *node)
 {
 	AUTO(text_free) struct text noted = { 0 };
 
-	return state_read_shared(FOLDER, node, MOST_BYTES, false, &noted, NULL, &(struct error){ 0 }) == 0 &&
+	return state_read_shared(FOLDER, node, MOST_BYTES, false, &noted, NULL, IGNORED) == 0 &&
 	       noted.length && streq(text_string(&noted), md_instance(node).text);
 }
 
@@ -77,7 +76,7 @@ void intent_note_first_sync(const char *node)
 	const struct strbuf instance = md_instance(node);
 
 	if (instance.text[0])
-		state_share(FOLDER, node, instance.text, COPY_RUNTIME, NULL, &(struct error){ 0 });
+		state_share(FOLDER, node, instance.text, COPY_RUNTIME, NULL, IGNORED);
 }
 
 void intent_end_grow(const struct uuid *array, bool only_vacancy)
@@ -87,5 +86,5 @@ void intent_end_grow(const struct uuid *array, bool only_vacancy)
 	if ((!intent.is_growing && !intent.is_building) || (only_vacancy && !intent.keeps_vacancy))
 		return;
 	intent.is_growing = intent.is_building = intent.keeps_vacancy = false;
-	intent_store(array, &intent, &(struct error){ 0 });
+	intent_store(array, &intent, IGNORED);
 }

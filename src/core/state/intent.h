@@ -11,6 +11,5 @@ struct intent intent_read(const struct uuid *array);
 int intent_store(const struct uuid *array, const struct intent *intent, struct error *err);
 /* Until the array is stopped, the resync that it owes is of new space. It is a help only, and cannot fail. */
 void intent_note_first_sync(const char *node);
-/* Ends a create's or a grow's claim to empty slots; with only_vacancy, but for those that are being filled.
- */
+/* Ends a create's or a grow's claim to empty slots; only_vacancy spares those being filled. */
 void intent_end_grow(const struct uuid *array, bool only_vacancy);

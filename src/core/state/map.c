@@ -39,20 +39,16 @@ map_list map_read(void)
 {
 	AUTO_FREE char *path = state_dir_path(STATE_MDADM, "map");
 	AUTO(text_free) struct text text = { 0 };
-	struct error ignored;
 	map_list map = { 0 };
 
-	if (file_read(path, MAP_MAX_BYTES, &text, &ignored) == 0)
+	if (file_read(path, MAP_MAX_BYTES, &text, IGNORED) == 0)
 		map_parse(text_string(&text), &map);
 	return map;
 }
 
 const struct map_entry *map_find(const map_list *map, const char *node)
 {
-	list_each (entry, map)
-		if (streq(entry->node, node))
-			return entry;
-	return NULL;
+	return list_find(entry, map, streq(entry->node, node));
 }
 
 void map_free(map_list *map)

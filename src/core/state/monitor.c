@@ -33,8 +33,7 @@ int monitor_claim(struct error *err)
 	return take_fd(&fd);
 }
 
-/* The pipe has a reader only while a monitor runs. Opening the lock instead would release it in the monitor.
- */
+/* The pipe has a reader only while a monitor runs. Opening the lock would release it in the monitor. */
 static int open_to_wake(void)
 {
 	AUTO_FREE char *path = state_dir_path(STATE_RUNTIME, WAKE_FILE);
@@ -108,10 +107,9 @@ struct monitor_report monitor_report_read(void)
 	AUTO(text_free) struct text text = { 0 };
 	AUTO(json_free) json_object *document = NULL;
 	struct monitor_report report = { 0 };
-	struct error ignored;
 
-	if (file_read(path, MIB, &text, &ignored) < 0 ||
-	    document_parse(text_string(&text), text.length, REPORT_VERSION, &document, &ignored) < 0)
+	if (file_read(path, MIB, &text, IGNORED) < 0 ||
+	    document_parse(text_string(&text), text.length, REPORT_VERSION, &document, IGNORED) < 0)
 		return report;
 	report.storage_trouble = printable(json_text_at(document, "storage_trouble"));
 	json_each (entry, json_at(document, "destinations"))

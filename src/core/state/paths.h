@@ -12,8 +12,7 @@ enum state_dir {
 
 /* The path of something in a place, or with NULL of the place. */
 NEVER_NULL char *state_dir_path(enum state_dir dir, const char *relative);
-/* Makes a place and, unless it is NULL, a folder in it. Folders are for root alone. The wait is not bounded.
- */
+/* Makes the directory and, unless it is NULL, a folder in it for root alone. The wait is not bounded. */
 int state_dir_make(enum state_dir dir, const char *folder, struct error *err);
 bool in_initramfs(void);
 
@@ -34,8 +33,7 @@ struct stored {
  */
 void state_prefer_speed(void);
 
-/* Atomic, flushed, mode 0600. Falls back on /run/mdkeep, and fails only if that fails too. where may be NULL.
- */
+/* Stores atomically, flushed, with mode 0600; failing that, in /run/mdkeep. where may be NULL. */
 int state_store(const char *folder, const char *name, const void *data, size_t length, struct stored *where,
 		struct error *err);
 /* The same, in /run/mdkeep alone. */
@@ -51,8 +49,7 @@ enum copies {
 	COPY_BOTH,       /* it fails only if /run/mdkeep does */
 };
 
-/* For what the verdict rests on: any user can read the file and list its folder, so it must hold no secret.
- */
+/* Stores what the verdict rests on. Any user can read the file and its folder, so it holds no secret. */
 int state_share(const char *folder, const char *name, const char *text, enum copies copies,
 		struct stored *where, struct error *err);
 /* As state_read(), but without may_wait from /run/mdkeep alone. Root opens the file to all if it is not. */

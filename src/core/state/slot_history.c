@@ -20,21 +20,18 @@ static bool has_slot_history(const struct array *array)
 static struct text read_line(const struct uuid *array, bool may_wait)
 {
 	struct text line = { 0 };
-	struct error ignored;
 
 	state_read_shared(SLOT_HISTORY_FOLDER, uuid_text(array).text, SLOT_HISTORY_MAX_BYTES, may_wait, &line,
-			  NULL, &ignored);
+			  NULL, IGNORED);
 	return line;
 }
 
 static json_object *parse_line(const struct text *line)
 {
 	json_object *slot_history = NULL;
-	struct error ignored;
 
 	if (line->length)
-		document_parse(text_string(line), line->length, SLOT_HISTORY_VERSION, &slot_history,
-			       &ignored);
+		document_parse(text_string(line), line->length, SLOT_HISTORY_VERSION, &slot_history, IGNORED);
 	return slot_history;
 }
 
@@ -48,9 +45,8 @@ static json_object *read_slot_history(const struct uuid *array, bool may_wait)
 static void store_slot_history(const struct uuid *array, json_object *slot_history, enum copies copies)
 {
 	AUTO_FREE char *line = xasprintf("%s\n", json_line(slot_history));
-	struct error ignored;
 
-	state_share(SLOT_HISTORY_FOLDER, uuid_text(array).text, line, copies, NULL, &ignored);
+	state_share(SLOT_HISTORY_FOLDER, uuid_text(array).text, line, copies, NULL, IGNORED);
 }
 
 static json_object *add_entry(json_object *slot_history, int slot, const struct disk *disk, bool is_retiring)
@@ -207,10 +203,7 @@ static void recall_member(json_object *slot_history, const struct array *array, 
 
 static bool is_attached(json_object *slot_history, const struct array *array, const json_object *entry)
 {
-	list_each (member, &array->members)
-		if (entry_of(slot_history, &member->disk) == entry)
-			return true;
-	return false;
+	return list_any(member, &array->members, entry_of(slot_history, &member->disk) == entry);
 }
 
 static void recall_vacancy(json_object *slot_history, const struct array *array, struct vacancy *vacancy)
@@ -246,10 +239,8 @@ static void recall_retired(json_object *slot_history, struct array *array)
 {
 	json_each (entry, json_at(slot_history, "retired")) {
 		const struct disk disk = document_disk(entry, "disk");
-		bool is_back = false;
+		const bool is_back = list_any(member, &array->members, disk_matches(&member->disk, &disk));
 
-		list_each (member, &array->members)
-			is_back |= disk_matches(&member->disk, &disk);
 		if (!is_back)
 			*list_add(&array->retired) = disk;
 	}
@@ -263,9 +254,8 @@ static void recall_retired(json_object *slot_history, struct array *array)
 /* Parsing would be a noticeable part of the status of a healthy array. */
 static bool has_news_for(const struct array *array, const char *line)
 {
-	list_each (member, &array->members)
-		if (member->state == MEMBER_FAULTY || member->disk.gone)
-			return true;
+	if (list_any(member, &array->members, member->state == MEMBER_FAULTY || member->disk.gone))
+		return true;
 	return array->vacancies.count || strstr(line, "\"retiring\":true") || strstr(line, "\"given_up\"") ||
 	       strstr(line, "\"retired\"");
 }

@@ -65,20 +65,18 @@ static bool is_about(json_object *entry, const struct disk *disk)
 /* NULL if there is none. Sets is_current if it came from /run/mdkeep. */
 static json_object *read_trouble(bool may_wait, bool *is_current)
 {
-	/* Whatever is stored later has a copy in /run/mdkeep, so the lasting place need not be asked again.
-	 */
+	/* Whatever is stored later has a copy in /run/mdkeep, so /var need not be read again. */
 	static _Atomic bool none_lasts;
 	AUTO(text_free) struct text text = { 0 };
 	json_object *document = NULL;
-	struct error ignored;
 	struct stored where;
 	const int result = state_read_shared(FOLDER, FILE_NAME, 16 * MIB, may_wait && !none_lasts, &text,
-					     &where, &ignored);
+					     &where, IGNORED);
 
 	if (result == -ENOENT && may_wait)
 		none_lasts = true;
 	if (result == 0)
-		document_parse(text_string(&text), text.length, VERSION, &document, &ignored);
+		document_parse(text_string(&text), text.length, VERSION, &document, IGNORED);
 	*is_current = result == 0 && where.dir == STATE_RUNTIME;
 	return document;
 }
@@ -112,10 +110,7 @@ static bool can_be_found(json_object *entry)
 
 static bool has_answered(const smart_reading_list *readings, json_object *entry)
 {
-	list_each (reading, readings)
-		if (reading->result == 0 && is_about(entry, &reading->disk))
-			return true;
-	return false;
+	return list_any(reading, readings, reading->result == 0 && is_about(entry, &reading->disk));
 }
 
 void smart_share(const smart_reading_list *readings)
@@ -142,5 +137,5 @@ void smart_share(const smart_reading_list *readings)
 			json_append(json_at(document, "disks") ?: json_list(document, "disks"),
 				    json_object_get(entry));
 	if (old ? !is_current || !json_object_equal(old, document) : count > 0)
-		state_share(FOLDER, FILE_NAME, json_line(document), COPY_BOTH, NULL, &(struct error){ 0 });
+		state_share(FOLDER, FILE_NAME, json_line(document), COPY_BOTH, NULL, IGNORED);
 }

@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "model/array.h"
 
-/* Fills member.smart. A disk that had nothing to report, or was never asked, counts as sound. */
+/* Fills member.smart. A disk that had nothing to report, or was never asked, counts as healthy. */
 void smart_recall(struct array *array, bool may_wait);
 
 struct smart_reading {

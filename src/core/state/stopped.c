@@ -18,14 +18,13 @@ static char *mark_path(const struct uuid *array)
 void stopped_mark(const struct array *array)
 {
 	AUTO(json_free) json_object *mark = document_new(VERSION);
-	struct error ignored;
 
 	json_set_raw(mark, "name", array->name);
 	json_set_raw(mark, "node", array->node);
 	json_set_raw(mark, "link", array->link);
 	if (!uuid_is_null(&array->uuid))
 		state_share(FOLDER, uuid_text(&array->uuid).text, json_line(mark), COPY_RUNTIME, NULL,
-			    &ignored);
+			    IGNORED);
 }
 
 bool stopped_is_marked(const struct uuid *array)
@@ -48,17 +47,16 @@ array_list stopped_list(void)
 	AUTO_FREE char *folder = state_dir_path(STATE_RUNTIME, FOLDER);
 	AUTO(strings_free) string_list names = { 0 };
 	array_list arrays = { 0 };
-	struct error ignored;
 
-	directory_list(folder, &names, &ignored);
+	directory_list(folder, &names, IGNORED);
 	list_each (name, &names) {
 		AUTO(text_free) struct text text = { 0 };
 		AUTO(json_free) json_object *mark = NULL;
 		struct array array = { .state = ARRAY_INACTIVE, .shape.level = LEVEL_UNKNOWN };
 
 		if (!uuid_parse(*name, &array.uuid) ||
-		    state_read_shared(FOLDER, *name, MARK_MAX_BYTES, false, &text, NULL, &ignored) < 0 ||
-		    document_parse(text_string(&text), text.length, VERSION, &mark, &ignored) < 0)
+		    state_read_shared(FOLDER, *name, MARK_MAX_BYTES, false, &text, NULL, IGNORED) < 0 ||
+		    document_parse(text_string(&text), text.length, VERSION, &mark, IGNORED) < 0)
 			continue;
 		STRING_SET(array.name, json_text_at(mark, "name"));
 		STRING_SET(array.node, json_text_at(mark, "node"));

@@ -3,7 +3,7 @@
 
 #include "model/array.h"
 
-/* Call these two within a turn. A failure is not reported: it costs only a needless alert. */
+/* Call these two under the lock. A failure is not reported: it costs only a needless alert. */
 void stopped_mark(const struct array *array);
 void stopped_unmark(const struct uuid *array);
 bool stopped_is_marked(const struct uuid *array);

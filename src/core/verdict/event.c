@@ -46,7 +46,5 @@ void event_free(struct event *event)
 
 void events_free(event_list *events)
 {
-	list_each (event, events)
-		event_free(event);
-	list_clear(events);
+	list_free(events, event_free);
 }

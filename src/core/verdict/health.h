@@ -1,11 +1,10 @@
-/* The one verdict on an array: the risk model in words. Status, alerts, metrics and exit codes all show it.
- */
+/* The verdict on an array: the risk model in words. Status, alerts, metrics and exit codes show it. */
 #pragma once
 
 #include "base/finding.h"
 #include "verdict/risk.h"
 
-/* From best to worst. */
+/* The values go from best to worst. */
 enum health {
 	HEALTH_OK,
 	HEALTH_WARNING, /* every slot is in sync, but the array or one of its disks has a fault */

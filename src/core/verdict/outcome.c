@@ -35,10 +35,7 @@ bool outcome_is_good(const struct array *before, const struct array *after)
 		if (now && !member_carries_data(member) && has_gaps(now))
 			return false;
 	}
-	list_each (member, &after->members)
-		if (member->wants_replacement && member_carries_data(member))
-			return false;
-	return true;
+	return !list_any(member, &after->members, member->wants_replacement && member_carries_data(member));
 }
 
 bool outcome_is_complete(const struct array *after)

@@ -60,10 +60,8 @@ static void add_disks_beneath(const struct array *array, const struct disk *disk
 {
 	for (uint32_t i = 0; i < disk_base_count(disk); i++) {
 		const struct array *lower = array_lower(array, disk_base(disk, i));
-		bool is_known = false;
+		const bool is_known = list_any(known, disks, *known == disk_base(disk, i));
 
-		list_each (known, disks)
-			is_known |= *known == disk_base(disk, i);
 		if (!lower && !is_known)
 			*list_add(disks) = disk_base(disk, i);
 		for (size_t j = 0; lower && j < lower->members.count; j++)
@@ -191,7 +189,7 @@ static uint32_t disks_to_lose_shape(const struct shape *shape, const slot_list *
 {
 	bool chosen[MAX_MEMBERS] = { 0 };
 
-	if (shape_check(shape, &(struct error){ 0 }) < 0)
+	if (shape_check(shape, IGNORED) < 0)
 		return UINT32_MAX;
 	if (shape->level == LEVEL_RAID10) {
 		const struct raid10_layout layout = raid10_layout_decode(shape->layout);

@@ -6,7 +6,7 @@
 
 #include "model/array.h"
 
-/* From best to worst. */
+/* The values go from best to worst. */
 enum data_state {
 	DATA_INTACT,
 	DATA_DAMAGED,     /* the members disagree, and the right data is still on them */

@@ -49,9 +49,8 @@ static bool judge_return(const struct array *array, const struct disk *lost, str
 
 	if (!back || verdict->health == HEALTH_FAILED || !slots_wanting_a_disk(array))
 		return false;
-	list_each (fault, &verdict->faults)
-		if (fault->disk == back)
-			return false;
+	if (list_any(fault, &verdict->faults, fault->disk == back))
+		return false;
 	verdict_add_fault(verdict, code_name(CODE_MEMBER_RETURNED), add_command(array, back).text,
 			  "%s is connected%s, but is not back in the array.", disk_label(back).text,
 			  lost->path[0] ? " again" : "");
@@ -61,11 +60,9 @@ static bool judge_return(const struct array *array, const struct disk *lost, str
 
 static bool failed_to_replace(const struct array *array, const struct member *member)
 {
-	list_each (old, &array->members)
-		if (member_replacement(array, old) == REPLACEMENT_FAILED &&
-		    successor_of(array, old) == member)
-			return true;
-	return false;
+	return list_any(old, &array->members,
+			member_replacement(array, old) == REPLACEMENT_FAILED &&
+				successor_of(array, old) == member);
 }
 
 static void judge_lost_member(const struct array *array, const struct member *member, struct verdict *verdict)
@@ -141,7 +138,7 @@ static void judge_replacement(const struct array *array, const struct member *ol
 			    "If the old disk is to stay for good, give the replacement up.");
 	else if (old->is_being_replaced)
 		finding_add(&verdict->notices, "replacing", NULL,
-			    "%s is being replaced, and works until its copy is whole.", label.text);
+			    "%s is being replaced, and works until its copy is complete.", label.text);
 	else if (replacement == REPLACEMENT_BEGUN || (replacement && array_count(array, MEMBER_SPARE)))
 		finding_add(&verdict->notices, "replacement-waits", NULL,
 			    "%s is to be replaced, but the copy is not running now.", label.text);
@@ -260,11 +257,12 @@ static void note_stayers(const struct array *array, struct verdict *verdict)
 {
 	list_each (former_member, &array->former_members)
 		if (former_member->has_stayed && slots_wanting_a_disk(array))
-			finding_add(&verdict->notices, "member-connected",
-				    add_command(array, &former_member->disk).text,
-				    "%s failed or was taken out, but is still connected. If it is sound, it "
-				    "can go back.",
-				    disk_label(&former_member->disk).text);
+			finding_add(
+				&verdict->notices, "member-connected",
+				add_command(array, &former_member->disk).text,
+				"%s failed or was taken out, but is still connected. If it is healthy, it "
+				"can go back.",
+				disk_label(&former_member->disk).text);
 }
 
 static void judge_idle_rebuild(const struct array *array, struct verdict *verdict)

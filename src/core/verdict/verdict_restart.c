@@ -29,7 +29,7 @@ static struct strbuf cause_text(const struct inactivity *inactivity)
 		return strbuf("Too few of its members are here. Check cables and power, and do not create it "
 			      "anew.");
 	case CAUSE_RIVALS:
-		return strbuf("Its members have run apart, or two claim the same slot.");
+		return strbuf("Its members have diverged (split brain), or two claim the same slot.");
 	}
 	return (struct strbuf){ 0 };
 }

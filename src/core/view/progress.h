@@ -9,7 +9,7 @@ struct progress {
 	uint64_t done_bytes;
 	uint64_t total_bytes;
 	uint64_t bytes_per_second; /* 0 if unknown */
-	const char *waiting;       /* why it stands still, such as "paused"; or NULL */
+	const char *waiting;       /* why it is stalled, such as "paused"; or NULL */
 };
 
 /* "rebuild", "resync", "check": the word for people. */

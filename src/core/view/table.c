@@ -24,7 +24,7 @@ static void must(bool succeeded)
 
 struct table table_new(const struct style *style, const char *headings)
 {
-	if (library_load(&columns_library, &(struct error){ 0 }) < 0)
+	if (library_load(&columns_library, IGNORED) < 0)
 		return (struct table){ .style = *style };
 
 	struct table table = { .style = *style, .cells = columns.scols_new_table() };

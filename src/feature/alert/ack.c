@@ -10,7 +10,7 @@
 
 #define FOLDER "inbox"
 #define VERSION 1
-/* Where no monitor ever runs, the oldest letters make room. */
+/* Where no monitor ever runs, the oldest acks make room. */
 #define MOST_ACKS 1000
 #define TIMEOUT_MS 3000
 
@@ -35,7 +35,7 @@ static int leave(json_object *ack, struct strbuf *name, struct error *err)
 	*name = strbuf("%" PRId64 "%09ld.json", (int64_t)now.tv_sec, now.tv_nsec);
 	TRY(document_store(FOLDER, name->text, ack, NULL, err));
 	monitor_wake();
-	if (state_list(FOLDER, &names, &(struct error){ 0 }) == 0 && names.count > MOST_ACKS)
+	if (state_list(FOLDER, &names, IGNORED) == 0 && names.count > MOST_ACKS)
 		inbox_remove(names.items[0]);
 	return 0;
 }
@@ -44,7 +44,7 @@ static bool is_waiting(const char *name)
 {
 	AUTO(json_free) json_object *ack = NULL;
 
-	return document_read(FOLDER, name, VERSION, &ack, &(struct error){ 0 }) == 0;
+	return document_read(FOLDER, name, VERSION, &ack, IGNORED) == 0;
 }
 
 int alert_acknowledge(const string_list *keys, struct error *err)
@@ -65,7 +65,7 @@ ack_list inbox_read(void)
 	AUTO(strings_free) string_list names = { 0 };
 	ack_list acks = { 0 };
 
-	state_list(FOLDER, &names, &(struct error){ 0 });
+	state_list(FOLDER, &names, IGNORED);
 	list_each (name, &names) {
 		json_object *content = NULL;
 		struct error err = { 0 };
@@ -79,7 +79,7 @@ ack_list inbox_read(void)
 
 void inbox_remove(const char *name)
 {
-	state_remove(FOLDER, name, &(struct error){ 0 });
+	state_remove(FOLDER, name, IGNORED);
 }
 
 void acks_free(ack_list *acks)

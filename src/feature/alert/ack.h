@@ -5,8 +5,7 @@
 #include "verdict/event.h"
 #include "view/json.h"
 
-/* Ends the reminders of the faults with these keys. If a monitor runs, it waits a while for that to be done.
- */
+/* Ends the reminders of the faults with these keys. Waits a while for a running monitor to do so. */
 int alert_acknowledge(const string_list *keys, struct error *err);
 /* Gives an event that is sent by a command an id, the time and the host. */
 int alert_stamp(json_object *event, struct error *err);

@@ -60,7 +60,7 @@ static int parse_starttls(const char *value, void *policy, struct error *err)
 	struct destination *destination = policy;
 	bool wanted;
 
-	if (setting_bool(value, &wanted, &(struct error){ 0 }) == 0)
+	if (setting_bool(value, &wanted, IGNORED) == 0)
 		value = wanted ? "required" : "off";
 
 	const int index = choose(value, words, ARRAY_SIZE(words), err);
@@ -123,7 +123,7 @@ static int take_path_or_off(const char *value, const char **path, struct error *
 {
 	bool wanted;
 
-	if (setting_bool(value, &wanted, &(struct error){ 0 }) < 0 || wanted)
+	if (setting_bool(value, &wanted, IGNORED) < 0 || wanted)
 		return take_path(value, path, err);
 	*path = "";
 	return 0;

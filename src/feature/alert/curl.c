@@ -93,7 +93,7 @@ static void set_authorities(struct transfer *transfer, const char *path)
 	} else {
 		(curl.curl_easy_getinfo)(transfer->handle, CURLINFO_CAINFO, &path);
 	}
-	if (path && cache_read(path, AUTHORITIES_MAX_BYTES, &text, &(struct error){ 0 }) == 0 && text.length)
+	if (path && cache_read(path, AUTHORITIES_MAX_BYTES, &text, IGNORED) == 0 && text.length)
 		SET(transfer, CURLOPT_CAINFO_BLOB,
 		    (&(struct curl_blob){ text.data, text.length, CURL_BLOB_COPY }));
 }
@@ -217,10 +217,9 @@ static int set_headers(struct transfer *transfer, const struct destination *dest
 struct strbuf send_prepare(const struct destination *destination)
 {
 	AUTO(transfer_free) struct transfer transfer = { 0 };
-	struct error ignored;
 
-	if (transfer_begin(&transfer, destination, "http,https", &ignored) == 0)
-		set_headers(&transfer, destination, &(string_list){ 0 }, &ignored);
+	if (transfer_begin(&transfer, destination, "http,https", IGNORED) == 0)
+		set_headers(&transfer, destination, &(string_list){ 0 }, IGNORED);
 	return transfer.host;
 }
 

@@ -5,8 +5,7 @@
 #include "state/paths.h"
 
 #define FOLDER "events"
-/* A file is replaced whole, which is what makes a write safe on a full or hung filesystem; so each is small.
- */
+/* Each file is small, since only replacing it whole is safe on a full or hung filesystem. */
 #define FILE_BYTES (64 * KIB)
 #define KEPT_FILES 64
 #define READ_LIMIT (4 * MIB)
@@ -41,8 +40,7 @@ int history_append(json_object *event, struct error *err)
 		if (content.length >= FILE_BYTES) {
 			text_free(&content);
 			if (++number > KEPT_FILES)
-				state_remove(FOLDER, file_name(number - KEPT_FILES).text,
-					     &(struct error){ 0 });
+				state_remove(FOLDER, file_name(number - KEPT_FILES).text, IGNORED);
 		}
 		text_addf(&content, "%s\n", json_line(event));
 	}

@@ -3,7 +3,7 @@
 
 #include "view/json.h"
 
-/* The lane in which events wait to be added. */
+/* The queue in which events wait to be added. */
 #define HISTORY_QUEUE "[history]"
 
 /* Adding the latest event again changes nothing. For one thread of one process at a time. */

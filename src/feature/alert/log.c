@@ -34,7 +34,7 @@ static bool stderr_is_journal(void)
 
 static bool send_to_journal(enum severity severity, const char *line, string_list *fields)
 {
-	if (access(JOURNAL_SOCKET, F_OK) < 0 || library_load(&journal_library, &(struct error){ 0 }) < 0)
+	if (access(JOURNAL_SOCKET, F_OK) < 0 || library_load(&journal_library, IGNORED) < 0)
 		return false;
 	strings_addf(fields, "MESSAGE=%s", line);
 	strings_addf(fields, "PRIORITY=%d", priorities[severity]);

@@ -76,10 +76,8 @@ struct destination *monitor_config_add_program(struct monitor_config *config, co
 
 static bool reaches_somebody(const struct monitor_config *config)
 {
-	list_each (destination, &config->destinations)
-		if (destination->transport != TRANSPORT_MAIL || destination->program || mailer_exists())
-			return true;
-	return false;
+	return list_any(destination, &config->destinations,
+			destination->transport != TRANSPORT_MAIL || destination->program || mailer_exists());
 }
 
 static void add_local(struct monitor_config *config)
@@ -95,7 +93,7 @@ static void add_local(struct monitor_config *config)
 static void add_destinations(struct monitor_config *config)
 {
 	list_each (block, &config->settings.blocks) {
-		/* A block that was not sound has been emptied. */
+		/* A block that was not valid has been emptied. */
 		if (block->section != &alert_section || !block->settings.count)
 			continue;
 
@@ -151,10 +149,7 @@ int monitor_config_load(const char *settings_path, const char *conf_source, stru
 
 const struct destination *monitor_config_destination(const struct monitor_config *config, const char *name)
 {
-	list_each (destination, &config->destinations)
-		if (streq(destination->name, name))
-			return destination;
-	return NULL;
+	return list_find(destination, &config->destinations, streq(destination->name, name));
 }
 
 bool destination_is_outward(const struct destination *destination)

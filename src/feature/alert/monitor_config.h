@@ -22,7 +22,7 @@ struct monitor_config {
 int monitor_config_load_arrays(const char *conf_source, struct monitor_config **result, struct error *err);
 /*
  * Reads both; a path may be NULL. With the error code "bad-config" there is a setup all the same, of the
- * sound lines.
+ * valid lines.
  */
 int monitor_config_load(const char *settings_path, const char *conf_source, struct monitor_config **result,
 			struct error *err);

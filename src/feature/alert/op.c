@@ -92,7 +92,7 @@ static int read_events(string_list *lines, struct error *err)
 	AUTO(saved_state_free) struct saved_state saved = { 0 };
 	AUTO(router_free) struct router router = { 0 };
 
-	saved_state_load(&saved, &router, &(struct error){ 0 });
+	saved_state_load(&saved, &router, IGNORED);
 	TRY(history_read(lines, err));
 	list_each (alert, &router.spool.alerts)
 		if (strings_contain(&alert->to, HISTORY_QUEUE) && !strings_contain(lines, alert->line))

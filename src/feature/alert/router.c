@@ -221,7 +221,7 @@ void router_post_drop_notice(struct router *router, const char *queue, struct ev
 	router_route(router, object);
 }
 
-/* Once when a lane begins to overflow, and with the sum when it has emptied. */
+/* Once when a queue begins to overflow, and with the sum when it has emptied. */
 void router_tell_of_drops(struct router *router)
 {
 	list_each (queue, &router->spool.queues) {

@@ -11,7 +11,7 @@
 /* As the time at which a fault was told, it brings a reminder at once. */
 #define TOLD_LONG_AGO 1
 
-/* Something that stays wrong until it is mended. */
+/* Something that stays wrong until it is fixed. */
 struct fault {
 	char *key;           /* "TOPIC/ARRAY", where the array is its key or empty */
 	json_object *event;  /* how it would be told now */
@@ -62,11 +62,11 @@ json_object *router_identify(const struct router *router, const struct event *ev
 void router_raise(struct router *router, json_object *event);
 /* Spools it whether or not it flaps. One that has no id or time is given them. */
 void router_route(struct router *router, json_object *event);
-/* Spools an event for the given lanes. */
+/* Spools an event for the given queues. */
 void router_spool(struct router *router, json_object *event, string_list to, bool is_stored);
 /* Sends what was held back, if its time has come or with all. Gives the time of the next. */
 uint64_t router_release(struct router *router, bool all);
-/* Tells of alerts that the lanes have dropped. */
+/* Tells of alerts that the queues have dropped. */
 void router_tell_of_drops(struct router *router);
 
 struct review {
@@ -97,7 +97,8 @@ struct fault *router_find_leader(const struct router *router, const struct fault
 /* A fault that lasts, and that has been told only as a part of the given one; or NULL. */
 struct fault *router_find_follower(const struct router *router, const struct fault *leader);
 
-/* The desk as lines of JSON, and back. Loading takes any line, and passes over those that are not its own. */
+/* The router as lines of JSON, and back. Loading takes any line, and skips those not its own.
+ */
 void router_save(const struct router *router, struct text *out);
 void router_load_line(struct router *router, json_object *line);
 void router_post_drop_notice(struct router *router, const char *queue, struct event event);

@@ -77,17 +77,12 @@ struct fault *router_find_leader(const struct router *router, const struct fault
 {
 	if (router->is_stateless || !tells_of_loss(event))
 		return NULL;
-	list_each (leader, &router->faults)
-		if (leader->told && leader->news_ms && router->now_ms - leader->news_ms < SAME_LOSS_MS &&
-		    (leader == fault || !fault->told) && covers(leader, fault, event))
-			return leader;
-	return NULL;
+	return list_find(leader, &router->faults,
+			 leader->told && leader->news_ms && router->now_ms - leader->news_ms < SAME_LOSS_MS &&
+				 (leader == fault || !fault->told) && covers(leader, fault, event));
 }
 
 struct fault *router_find_follower(const struct router *router, const struct fault *leader)
 {
-	list_each (fault, &router->faults)
-		if (leader->told && fault->is_current && follows(fault, leader))
-			return fault;
-	return NULL;
+	return list_find(fault, &router->faults, leader->told && fault->is_current && follows(fault, leader));
 }

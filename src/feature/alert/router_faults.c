@@ -1,4 +1,4 @@
-/* The life of a fault: told, reminded of, and mended. */
+/* The life of a fault: told, reminded of, and fixed. */
 #include "alert/router.h"
 
 #include "model/drive.h"
@@ -8,10 +8,7 @@
 
 struct fault *router_find_fault(const struct router *router, const char *key)
 {
-	list_each (fault, &router->faults)
-		if (streq(fault->key, key))
-			return fault;
-	return NULL;
+	return list_find(fault, &router->faults, streq(fault->key, key));
 }
 
 char *fault_key(const char *name, const struct array *array)
@@ -229,7 +226,7 @@ static void pass_on(struct router *router, struct fault *fault, struct fault *he
 static json_object *recovery_notice(const char *topic, const struct array *array)
 {
 	AUTO(verdict_free) struct verdict verdict = array_verdict(array);
-	const char *whole = verdict.data == DATA_INTACT ? "is whole again" : "has all its disks again";
+	const char *whole = verdict.data == DATA_INTACT ? "is intact again" : "has all its disks again";
 	const char *what = streq(topic, "health")   ? whole
 			   : streq(topic, "disks")  ? "has no faulty disk any more"
 			   : streq(topic, "spares") ? "has its spares again"
@@ -248,21 +245,17 @@ static const struct observation *subject_of(const struct fault *fault, const cha
 	list_each (observation, observations)
 		if (streq(observation->key, array_key))
 			return observation;
-	list_each (observation, observations)
-		if (!json_at(fault->event, "array.uuid") && (streq(observation->array.node, array_key) ||
-							     streq(observation->array.device, array_key) ||
-							     streq(observation->array.link, array_key)))
-			return observation;
-	return NULL;
+	return list_find(observation, observations,
+			 !json_at(fault->event, "array.uuid") &&
+				 (streq(observation->array.node, array_key) ||
+				  streq(observation->array.device, array_key) ||
+				  streq(observation->array.link, array_key)));
 }
 
 /* Where they came with a rebuild, the array is not whole. */
 static bool has_bad_blocks(const struct array *array)
 {
-	list_each (member, &array->members)
-		if (member->state == MEMBER_IN_SYNC && member->bad_blocks.count)
-			return true;
-	return false;
+	return list_any(member, &array->members, member->state == MEMBER_IN_SYNC && member->bad_blocks.count);
 }
 
 /* Whether the end of this fault is good news even though the array has a worse one. */
@@ -312,12 +305,11 @@ static void judge_lapsed(struct router *router, struct fault *fault, const struc
 /* Of the events about one disk in several arrays, the most severe must lead. */
 static bool is_graver_twin(const struct event *event, const event_list *events)
 {
-	list_each (other, events)
-		if (other->has_member && event->has_member && other->severity == SEVERITY_WARNING &&
-		    event->severity == SEVERITY_CRITICAL && !streq(other->array.node, event->array.node) &&
-		    disks_share_drive(&other->member.disk, &event->member.disk))
-			return true;
-	return false;
+	return list_any(other, events,
+			other->has_member && event->has_member && other->severity == SEVERITY_WARNING &&
+				event->severity == SEVERITY_CRITICAL &&
+				!streq(other->array.node, event->array.node) &&
+				disks_share_drive(&other->member.disk, &event->member.disk));
 }
 
 static void tell_due(struct router *router, enum severity least)

@@ -83,7 +83,7 @@ static void load_alert(struct router *router, json_object *line, json_object *ev
 	json_each (name, json_at(line, "to"))
 		if (*json_object_get_string(name) && !strings_contain(&to, json_object_get_string(name)))
 			strings_add(&to, json_object_get_string(name));
-	/* A lane knows its alert by the id. */
+	/* A queue knows its alert by the id. */
 	if (!*json_text_at(event, "id"))
 		strings_free(&to);
 	router_spool(router, event, to, true);
@@ -138,16 +138,16 @@ void router_configure(struct router *router, struct monitor_config *config)
 		if (destination_is_outward(destination) &&
 		    !spool_find_queue(&router->spool, destination->name))
 			strings_add(&newcomers, destination->name);
-		/* What made it fail may just have been mended. */
+		/* What made it fail may just have been fixed. */
 		spool_queue(&router->spool, destination->name)->retry_ms = 0;
 	}
 	for (size_t i = router->spool.queues.count; i-- > 0;) {
 		const char *name = router->spool.queues.items[i].name;
 
-		/* With mistakes in the file, a destination may be missing only until they are mended. */
+		/* With mistakes in the file, a destination may be missing only until they are fixed. */
 		if (monitor_config_destination(config, name) || config->settings.problems.count)
 			continue;
-		/* The monitor's own lanes have names that no heading can give. */
+		/* The monitor's own queues have names that no heading can give. */
 		if (strchr(name, ']'))
 			spool_close_queue(&router->spool, name, &(string_list){ 0 });
 		else

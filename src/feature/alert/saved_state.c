@@ -166,7 +166,7 @@ static int load_file(const char *name, struct saved_state *saved, struct router 
 
 int saved_state_load(struct saved_state *saved, struct router *router, struct error *err)
 {
-	const bool has_other = load_file(OTHER_FILE, saved, router, &(struct error){ 0 }) == 0;
+	const bool has_other = load_file(OTHER_FILE, saved, router, IGNORED) == 0;
 	const int result = load_file(USUAL_FILE, has_other ? NULL : saved, router, err);
 	const bool is_lost = result == -ENOENT || (result < 0 && code_is(err->code, CODE_DAMAGED_STATE));
 

@@ -10,8 +10,7 @@
 struct saved_state {
 	observation_list observations;
 	bool other_boot;
-	/* The usual file could not be read, so it is left alone and another is written until the next start.
-	 */
+	/* The usual file is unreadable, so it is left alone and another is written until the next start. */
 	bool is_displaced;
 	bool has_reshape_fields; /* that other file has been read, and can go after the next store */
 };

@@ -4,15 +4,12 @@
 
 #define LONGEST_BACK_OFF (5 * MINUTE)
 #define LONGEST_RETRY_AFTER DAY
-/* An alert that the receiver calls malformed would block the lane for ever. These take over an hour. */
+/* An alert that the receiver calls malformed would block the queue for ever. These take over an hour. */
 #define MOST_REFUSALS 20
 
 struct queue *spool_find_queue(const struct spool *spool, const char *name)
 {
-	list_each (queue, &spool->queues)
-		if (streq(queue->name, name))
-			return queue;
-	return NULL;
+	return list_find(queue, &spool->queues, streq(queue->name, name));
 }
 
 struct queue *spool_queue(struct spool *spool, const char *name)
@@ -28,10 +25,7 @@ struct queue *spool_queue(struct spool *spool, const char *name)
 
 static struct alert *spool_find(const struct spool *spool, const char *id)
 {
-	list_each (alert, &spool->alerts)
-		if (streq(alert->id, id))
-			return alert;
-	return NULL;
+	return list_find(alert, &spool->alerts, streq(alert->id, id));
 }
 
 static void alert_free(struct alert *alert)
@@ -40,7 +34,7 @@ static void alert_free(struct alert *alert)
 	strings_free(&alert->to);
 }
 
-/* The alert is gone if no other lane waits for it. */
+/* The alert is gone if no other queue waits for it. */
 static void take_off_queue(struct spool *spool, struct alert *alert, const char *queue)
 {
 	if (!alert)
@@ -88,19 +82,12 @@ void spool_add(struct spool *spool, struct alert alert, size_t limit)
 
 struct alert *spool_next(const struct spool *spool, const char *queue)
 {
-	list_each (alert, &spool->alerts)
-		if (strings_contain(&alert->to, queue))
-			return alert;
-	return NULL;
+	return list_find(alert, &spool->alerts, strings_contain(&alert->to, queue));
 }
 
 size_t spool_count(const struct spool *spool, const char *queue)
 {
-	size_t count = 0;
-
-	list_each (alert, &spool->alerts)
-		count += strings_contain(&alert->to, queue);
-	return count;
+	return list_sum(size_t, alert, &spool->alerts, strings_contain(&alert->to, queue));
 }
 
 void spool_delivered(struct spool *spool, struct queue *queue)

@@ -1,4 +1,4 @@
-/* Alerts that some destination has yet to take. Each destination has a lane, and takes them in order. */
+/* Alerts that some destination has yet to take. Each destination has a queue, and takes them in order. */
 #pragma once
 
 #include "alert/deliver.h"
@@ -10,7 +10,7 @@ struct alert {
 	char *line; /* the event's JSON */
 	enum severity severity;
 	bool is_kept;   /* never dropped for room */
-	string_list to; /* the lanes that wait for it */
+	string_list to; /* the queues that wait for it */
 	uint64_t raised_ms;
 	bool is_stored;
 	bool is_being_stored;
@@ -32,19 +32,19 @@ struct spool {
 	LIST(struct queue) queues;
 };
 
-/* The lane is made if there is none, which moves the others. */
+/* The queue is made if there is none, which moves the others. */
 struct queue *spool_queue(struct spool *spool, const char *name);
 struct queue *spool_find_queue(const struct spool *spool, const char *name);
-/* Takes the alert over. A lane that is over the limit then loses its oldest alert of the least severity. */
+/* Takes the alert over. A queue that is over the limit then loses its oldest alert of the least severity. */
 void spool_add(struct spool *spool, struct alert alert, size_t limit);
-/* NULL if the lane is empty. */
+/* NULL if the queue is empty. */
 struct alert *spool_next(const struct spool *spool, const char *queue);
 size_t spool_count(const struct spool *spool, const char *queue);
 
-/* Each ends the lane's attempt. */
+/* Each ends the queue's attempt. */
 void spool_delivered(struct spool *spool, struct queue *queue);
 void spool_failed(struct spool *spool, struct queue *queue, const struct retry_hint *retry_hint,
 		  const char *error, uint64_t now_ms);
-/* Removes a lane and hands its alerts to the heirs. Gives how many it had. */
+/* Removes a queue and hands its alerts to the heirs. Gives how many it had. */
 size_t spool_close_queue(struct spool *spool, const char *name, const string_list *heirs);
 void spool_free(struct spool *spool);

@@ -32,10 +32,7 @@ static void keep_if(found_array_list *found_arrays, bool (*keeps)(const struct f
 static bool any(const found_array_list *found_arrays, bool (*test)(const struct found_array *, const void *),
 		const void *argument)
 {
-	list_each (found_array, found_arrays)
-		if (test(found_array, argument))
-			return true;
-	return false;
+	return list_any(found_array, found_arrays, test(found_array, argument));
 }
 
 static bool has_line(const struct found_array *found_array, const void *line)
@@ -104,7 +101,6 @@ static void narrow(struct context *context, const struct search *search, found_a
 {
 	const struct assemble_request *request = &search->request;
 	struct name_request wanted_name;
-	struct error ignored;
 
 	if (search->line && (!request->devices.count || any(found_arrays, has_line, search->line))) {
 		keep_if(found_arrays, has_line, search->line);
@@ -115,7 +111,7 @@ static void narrow(struct context *context, const struct search *search, found_a
 
 	/* With the devices given, "md5" says where to start them, not what they were called. */
 	const bool is_a_place = request->devices.count &&
-				name_request_parse(request->target, &wanted_name, &ignored) == 0 &&
+				name_request_parse(request->target, &wanted_name, IGNORED) == 0 &&
 				(wanted_name.node[0] || any(found_arrays, is_nameless, NULL));
 
 	if (!is_a_place || any(found_arrays, has_name, request->target))

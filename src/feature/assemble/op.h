@@ -1,6 +1,7 @@
 #pragma once
 
 #include "assemble/plan.h"
+#include "assemble/plan_update.h"
 #include "engine/context.h"
 
 struct assemble_request {
@@ -48,3 +49,19 @@ int op_stop_all(struct context *context, struct error *err);
 /* No group is started unless all can be. */
 int op_assemble_nested(struct context *context, const struct assemble_request *request, struct error *err);
 int op_stop_nested(struct context *context, const char *word, struct error *err);
+
+/*
+ * Edits the superblocks of the array that the request means. The request is then one for that array as it has
+ * become: it has the UUID, the version and, in its own list, the devices. A null new UUID is a random one.
+ */
+int op_update(struct context *context, const struct update *update, struct assemble_request *request,
+	      struct error *err);
+
+/* plan_assemble() and context_run() for an array that may be in mid-reshape. */
+/* Finds and checks the backup, if one is needed. Refusal codes: also those of restart_prepare(). */
+int resume_plan(const struct assemble_options *options, const struct assemble_facts *facts, struct plan *plan,
+		struct error *err);
+/* Restores from the backup first, and afterwards hands what is left of a grow to a helper. */
+int resume_run(struct context *context, const struct plan *plan, struct error *err);
+/* The last part alone, for a plan without a restart that was carried out elsewhere. */
+void resume_conclude(struct context *context, const struct plan *plan);

@@ -147,9 +147,8 @@ static void probe_new_arrays(struct sweep *sweep)
 {
 	AUTO(strings_free) string_list paths = TAKE(sweep->new_paths);
 	AUTO(devices_free) device_list devices = { 0 };
-	struct error ignored;
 
-	if (gather_devices(&paths, PROBE_SUPERS, &devices, &ignored) < 0)
+	if (gather_devices(&paths, PROBE_SUPERS, &devices, IGNORED) < 0)
 		return;
 	list_each (device, &devices)
 		if (device->supers.count &&
@@ -183,13 +182,11 @@ static bool make_pass(struct sweep *sweep, enum pass pass)
 
 static bool was_seen(const struct sweep *sweep, const struct conf_array *line)
 {
-	list_each (seen, &sweep->seen_lines)
-		if (*seen == line)
-			return true;
-	list_each (array, &sweep->arrays)
-		if (line->has_uuid && uuid_equal(&line->uuid, &array->uuid) && array->state != ARRAY_INACTIVE)
-			return true;
-	return false;
+	if (list_any(seen, &sweep->seen_lines, *seen == line))
+		return true;
+	return list_any(array, &sweep->arrays,
+			line->has_uuid && uuid_equal(&line->uuid, &array->uuid) &&
+				array->state != ARRAY_INACTIVE);
 }
 
 static void report_unseen(struct sweep *sweep)

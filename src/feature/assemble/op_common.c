@@ -1,6 +1,6 @@
 #include "assemble/op_common.h"
 
-#include "assemble/op_resume.h"
+#include "assemble/op.h"
 #include "assemble/sys.h"
 #include "engine/gather.h"
 #include "md/md.h"
@@ -17,10 +17,7 @@ static bool fits_request(const struct super *super, const struct assemble_reques
 
 static struct found_array *find_found_array(const found_array_list *found_arrays, const struct uuid *uuid)
 {
-	list_each (found_array, found_arrays)
-		if (uuid_equal(&found_array->super->uuid, uuid))
-			return found_array;
-	return NULL;
+	return list_find(found_array, found_arrays, uuid_equal(&found_array->super->uuid, uuid));
 }
 
 static int compare_found_arrays(const void *left, const void *right)
@@ -35,10 +32,8 @@ static int compare_found_arrays(const void *left, const void *right)
 static const struct found_super *wanted_super(const struct device *device,
 					      const struct assemble_request *request)
 {
-	list_each (found, &device->supers)
-		if (found->verdict != SUPER_DAMAGED && fits_request(&found->super, request))
-			return found;
-	return NULL;
+	return list_find(found, &device->supers,
+			 found->verdict != SUPER_DAMAGED && fits_request(&found->super, request));
 }
 
 found_array_list sight_arrays(struct context *context, const device_list *devices,
@@ -121,11 +116,10 @@ int assembly_plan(struct context *context, const struct assembly_order *order, s
 		.names = &names,
 		.kernel_starts_dirty_degraded = md_parameter_is_set("md_mod", "start_dirty_degraded"),
 	};
-	struct error ignored;
 
 	/* A module's parameters can be read only once it is loaded. */
 	if (super->shape.level == LEVEL_RAID0 && !(super->features & FEATURE_RAID0_LAYOUT) &&
-	    (context->dry_run || md_load(LEVEL_RAID0, &ignored) == 0))
+	    (context->dry_run || md_load(LEVEL_RAID0, IGNORED) == 0))
 		facts.kernel_has_raid0_layout = md_parameter_is_set("raid0", "default_layout");
 	TRY(choose_name_request(context, order, &facts, err));
 	return resume_plan(&order->options, &facts, plan, err);

@@ -43,16 +43,15 @@ static void remember_slot(const char *node, const char *bus_path)
 {
 	AUTO_FREE char *path = state_dir_path(STATE_MDADM, strbuf(FAILED_SLOTS "/%s", bus_path).text);
 	AUTO(array_free) struct array array = { 0 };
-	struct error ignored;
 
-	if (strchr(bus_path, '/') || md_read_array(node, &array, &ignored) < 0 ||
-	    array.state == ARRAY_INACTIVE || state_dir_make(STATE_MDADM, FAILED_SLOTS, &ignored) < 0)
+	if (strchr(bus_path, '/') || md_read_array(node, &array, IGNORED) < 0 ||
+	    array.state == ARRAY_INACTIVE || state_dir_make(STATE_MDADM, FAILED_SLOTS, IGNORED) < 0)
 		return;
 
 	const struct strbuf line =
 		strbuf("%s %s\n", super_version_name(array.version), uuid_text(&array.uuid).text);
 
-	(void)file_replace(path, line.text, strlen(line.text), 0644, &ignored);
+	(void)file_replace(path, line.text, strlen(line.text), 0644, IGNORED);
 }
 
 int op_disk_removed(struct context *context, const char *device, const char *bus_path, struct error *err)
@@ -81,7 +80,7 @@ int hotplug_wake(struct context *context, const char *node, struct error *err)
 	AUTO(array_free) struct array array = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
 
-	/* In a boot image nothing may be written yet: the system may be about to resume from hibernation. */
+	/* In an initramfs nothing may be written yet: the system may be about to resume from hibernation. */
 	if (in_initramfs())
 		return 0;
 	TRY(gather_node(node, &array, err));
@@ -95,10 +94,7 @@ int hotplug_wake(struct context *context, const char *node, struct error *err)
 
 static bool number_is_free(const struct array *array, uint32_t number)
 {
-	list_each (member, &array->members)
-		if (member->number == (int)number)
-			return false;
-	return true;
+	return !list_any(member, &array->members, member->number == (int)number);
 }
 
 /* A spare's superblock will do as it is, so a boot leaves no undo record. */
@@ -135,7 +131,6 @@ int hotplug_return(struct context *context, const struct newcomer_facts *facts, 
 	const struct add_options options = { .mode = action == CONF_ACTION_FORCE_SPARE ? ADD_ANY
 										       : ADD_RE_ADD };
 	const bool is_spare = super_role(facts->found_array.super) == ROLE_SPARE;
-	struct error ignored;
 
 	TRY(gather_node(node, &array, err));
 	if (array_member_on(&array, &facts->device->disk))
@@ -150,7 +145,7 @@ int hotplug_return(struct context *context, const struct newcomer_facts *facts, 
 	/* Its own former self, if the event of its leaving has not been handled yet. */
 	list_each (member, &array.members)
 		if (member->disk.gone)
-			(void)release(context, node, member->disk.name, &ignored);
+			(void)release(context, node, member->disk.name, IGNORED);
 	array_free(&array);
 	TRY(gather_node(node, &array, err));
 	TRY(is_spare ? return_spare(context, facts, &array, err)
@@ -171,7 +166,6 @@ static bool lost_a_disk_here(const struct newcomer_facts *facts, const struct ar
 {
 	list_each (link, &facts->links) {
 		AUTO(text_free) struct text text = { 0 };
-		struct error ignored;
 
 		if (!conf_bus_path(*link))
 			continue;
@@ -179,7 +173,7 @@ static bool lost_a_disk_here(const struct newcomer_facts *facts, const struct ar
 		AUTO_FREE char *path =
 			state_dir_path(STATE_MDADM, strbuf(FAILED_SLOTS "/%s", conf_bus_path(*link)).text);
 
-		if (file_read(path, KIB, &text, &ignored) == 0 &&
+		if (file_read(path, KIB, &text, IGNORED) == 0 &&
 		    strstr(text_string(&text), uuid_text(&array->uuid).text))
 			return true;
 	}
@@ -189,10 +183,9 @@ static bool lost_a_disk_here(const struct newcomer_facts *facts, const struct ar
 static bool is_ours(struct context *context, const struct array *array)
 {
 	struct super super;
-	struct error ignored;
 	struct found_array found_array = { .super = &super };
 
-	if (gather_peer(array, &super, NULL, &ignored) < 0)
+	if (gather_peer(array, &super, NULL, IGNORED) < 0)
 		return false;
 	found_array.match =
 		mdadm_conf_match(context_conf(context), &(struct conf_member){ .super = &super }, NULL);

@@ -70,9 +70,7 @@ static int collect(const char *node, const struct super *newcomer, struct collec
 static bool collect_if(const char *node, const struct uuid *uuid, const struct super *newcomer,
 		       struct collection *collection)
 {
-	struct error ignored;
-
-	if (collect(node, newcomer, collection, &ignored) == 0 && uuid_equal(&collection->array.uuid, uuid))
+	if (collect(node, newcomer, collection, IGNORED) == 0 && uuid_equal(&collection->array.uuid, uuid))
 		return true;
 	collection_free(collection);
 	return false;
@@ -160,9 +158,8 @@ static int check_allowed(struct context *context, const struct newcomer_facts *f
 static bool other_half_exists(struct context *context, const struct uuid *uuid)
 {
 	AUTO(devices_free) device_list devices = { 0 };
-	struct error ignored;
 
-	(void)gather_scan(context, &devices, &ignored);
+	(void)gather_scan(context, &devices, IGNORED);
 
 	AUTO(member_set_free) struct member_set member_set = member_set_scan(&devices, uuid);
 
@@ -174,12 +171,11 @@ static void offer_stale(struct context *context, const struct member_set *member
 {
 	list_each (candidate, &member_set->candidates) {
 		AUTO(facts_free) struct newcomer_facts facts = { .device = candidate->device };
-		struct error ignored;
 
 		if (candidate->freshness != FRESHNESS_STALE)
 			continue;
 		sight(context, candidate->super, &facts);
-		(void)hotplug_return(context, &facts, node, &ignored);
+		(void)hotplug_return(context, &facts, node, IGNORED);
 	}
 }
 
@@ -192,8 +188,7 @@ static int start(struct context *context, const struct collection *collection,
 
 	sight(context, member_set->freshest, &facts);
 
-	/* Read-auto writes nothing, so a latecomer is still current, and is put back even without a bitmap.
-	 */
+	/* Read-auto writes nothing, so a late member is current, and is re-added even with no bitmap. */
 	const bool writable = facts.is_local && member_set_is_whole(member_set) && !in_initramfs();
 	const struct assembly_order order = {
 		.devices = &collection->devices,

@@ -1,4 +1,4 @@
-#include "assemble/op_resume.h"
+#include "assemble/op.h"
 
 #include "assemble/sys.h"
 #include "base/units.h"
@@ -33,9 +33,8 @@ static void add_source(source_list *sources, const char *path, uint64_t header_s
 {
 	AUTO_FREE char *real = path && path[0] ? realpath(path, NULL) : NULL;
 
-	list_each (source, sources)
-		if (path && streq(source->path.text, real ?: path))
-			return;
+	if (list_any(source, sources, path && streq(source->path.text, real ?: path)))
+		return;
 	if (path && path[0])
 		*list_add(sources) = (struct source){ strbuf("%s", real ?: path), header_sector };
 }
@@ -165,10 +164,8 @@ static int prepare(const struct assemble_options *options, const struct member_s
 
 static bool is_running(const struct assemble_facts *facts)
 {
-	list_each (array, facts->names->arrays)
-		if (uuid_equal(&array->uuid, &facts->uuid) && array->state != ARRAY_INACTIVE)
-			return true;
-	return false;
+	return list_any(array, facts->names->arrays,
+			uuid_equal(&array->uuid, &facts->uuid) && array->state != ARRAY_INACTIVE);
 }
 
 static void drop_warning(struct plan *plan, enum code code)
@@ -218,7 +215,8 @@ int resume_plan(const struct assemble_options *options, const struct assemble_fa
 	return 0;
 }
 
-/* With a moment for it to take its post, so that a status just after does not call the reshape stalled. */
+/* The helper gets a moment to take its lock, or a status just after would call the reshape stalled.
+ */
 static int start_helper(const struct uuid *uuid, struct error *err)
 {
 	struct backoff backoff = backoff_for(HELPER_TIMEOUT_MS);
@@ -269,7 +267,7 @@ void resume_conclude(struct context *context, const struct plan *plan)
 	if (hand_over(plan, &trouble) < 0)
 		context_notice(context, "grow-stalled",
 			       strbuf("mdkeep grow %s --continue", plan->ref.node).text,
-			       "Its grow stands still: %s.", trouble.message);
+			       "Its grow is stalled: %s.", trouble.message);
 	else if (plan->detail && can_be_read(plan))
 		md_find_partitions(plan->ref.node);
 }

@@ -1,4 +1,4 @@
-#include "assemble/op_update.h"
+#include "assemble/op.h"
 
 #include "assemble/op_common.h"
 #include "engine/gather.h"
@@ -49,10 +49,9 @@ static int list_members(const device_list *devices, const struct super *chosen, 
 {
 	list_each (device, devices) {
 		const struct super *super = super_to_edit(device, chosen);
-		bool is_repeat = false;
+		const bool is_repeat =
+			list_any(member, members, disk_same(&member->device->disk, &device->disk));
 
-		list_each (member, members)
-			is_repeat |= disk_same(&member->device->disk, &device->disk);
 		if (!super || is_repeat)
 			continue;
 

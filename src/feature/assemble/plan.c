@@ -26,10 +26,9 @@ static bool joins(const struct candidate *candidate)
 
 static bool slot_has_candidate(const struct member_set *member_set, int slot, bool joining_only)
 {
-	list_each (candidate, &member_set->candidates)
-		if (candidate->slot == slot && (joins(candidate) || candidate->is_deferred || !joining_only))
-			return true;
-	return false;
+	return list_any(candidate, &member_set->candidates,
+			candidate->slot == slot &&
+				(joins(candidate) || candidate->is_deferred || !joining_only));
 }
 
 /* A refusal that gives every member's slot, age and standing. */
@@ -81,7 +80,8 @@ static int check_rivals(const struct assembly *assembly, struct error *err)
 
 		return with_hint(
 			refuse(assembly, code_name(CODE_SPLIT),
-			       "its members have run apart, and each side may hold writes that the other "
+			       "its members have diverged (split brain), and each side may hold writes that "
+			       "the other "
 			       "lacks",
 			       err),
 			err,

@@ -9,10 +9,8 @@ static bool joins(const struct candidate *candidate)
 
 static bool has_number(const struct member_set *member_set, uint32_t number)
 {
-	list_each (candidate, &member_set->candidates)
-		if ((joins(candidate) || candidate->is_deferred) && candidate->super->number == number)
-			return true;
-	return false;
+	return list_any(candidate, &member_set->candidates,
+			(joins(candidate) || candidate->is_deferred) && candidate->super->number == number);
 }
 
 /* By number, not by slot: while a member is being replaced, its slot has two. */
@@ -65,10 +63,8 @@ static bool fits_in(const struct member_set *member_set, const struct array *ina
 	/* After a failed start the kernel knows the array's shape, and takes no more members. */
 	if (inactive->shape.disks)
 		return false;
-	list_each (other, &member_set->candidates)
-		if (other != newcomer && clash(other->super, newcomer->super))
-			return false;
-	return true;
+	return !list_any(other, &member_set->candidates,
+			 other != newcomer && clash(other->super, newcomer->super));
 }
 
 static int refuse_newcomer(const struct member_set *member_set, const struct candidate *newcomer,

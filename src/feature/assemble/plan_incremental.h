@@ -16,8 +16,8 @@ enum readiness member_set_readiness(const struct member_set *member_set);
 bool stays_too_few(const struct array *array, const struct super *newcomer);
 
 /*
- * The roll is of what the inactive array holds, and the newcomer. Without an array (NULL), the plan's subject
- * must have its name. A blind roll lacks the members that are held, so the kernel may turn the newcomer away.
+ * The set is of what the inactive array holds, and the newcomer. Without an array (NULL), the plan's subject
+ * must have its name. A blind set lacks the members that are held, so the kernel may turn the newcomer away.
  * Refusal codes: "duplicate", "left-out".
  */
 int plan_hold(const struct member_set *member_set, const struct array *inactive,
@@ -25,7 +25,7 @@ int plan_hold(const struct member_set *member_set, const struct array *inactive,
 
 /*
  * A plan from plan_assemble() stops the inactive array and fills it again. This cuts the plan down to its
- * start where that comes to the same, which needs every member that the array holds in the roll.
+ * start where that comes to the same, which needs every member that the array holds in the set.
  */
 void plan_start_in_place(const struct member_set *member_set, const struct array *inactive,
 			 struct plan *plan);

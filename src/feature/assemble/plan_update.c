@@ -120,7 +120,7 @@ EDITOR(undo_sparc_padding)
 	/* The padding shifts each field of this entry into the next. */
 	if (self.active && self.in_sync && self.number == self.slot)
 		return error_refuse(err, "not-sparc",
-				    "the superblock is sound as it is, and this would ruin it");
+				    "the superblock is valid as it is, and this would ruin it");
 	super090_undo_sparc_padding(&edit->super);
 	return decode_again(edit, err);
 }

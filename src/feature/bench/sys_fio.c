@@ -55,8 +55,7 @@ static string_list arguments_for(const struct bench_run *run, const char *path)
 	if (profile->loops) {
 		strings_addf(&words, "--loops=%" PRIu32, profile->loops);
 	} else {
-		/* The map of a large disk's blocks would take gigabytes, and the usual generator has 32 bits.
-		 */
+		/* The map of a large disk's blocks would take gigabytes, and the default has 32 bits. */
 		strings_split(&words, "--time_based --norandommap --random_generator=tausworthe64", " ");
 		strings_addf(&words, "--runtime=%" PRIu64, run->seconds);
 	}
@@ -100,10 +99,7 @@ static bool lies_on(const char *directory, const char *node)
 {
 	AUTO(strings_free) string_list devices = path_devices(directory);
 
-	list_each (device, &devices)
-		if (stack_rests_on(*device, node))
-			return true;
-	return false;
+	return list_any(device, &devices, stack_rests_on(*device, node));
 }
 
 int scratch_check(const char *directory, const struct array *array, uint64_t *free_bytes, struct error *err)

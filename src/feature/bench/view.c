@@ -105,10 +105,7 @@ static json_object *run_json(const struct array *array, const struct bench_run *
 
 static bool is_slow(const bench_run_list *runs, const struct member *member)
 {
-	list_each (run, runs)
-		if (run->member == member && run->is_slow)
-			return true;
-	return false;
+	return list_any(run, runs, run->member == member && run->is_slow);
 }
 
 void bench_json(json_object *document, const struct array *array, const bench_run_list *runs)

@@ -1,4 +1,4 @@
-/* Keeping mdadm.conf, the boot image's copy of it and the running arrays in step. */
+/* Keeping mdadm.conf, the initramfs's copy of it and the running arrays in step. */
 #pragma once
 
 #include "engine/context.h"
@@ -18,7 +18,7 @@ int op_config_save(struct context *context, const string_list *words, struct err
 int config_plan_new(struct context *context, uint32_t spares, bool insists, struct plan *plan,
 		    struct error *err);
 int op_rebuild_initramfs(struct context *context, struct error *err);
-/* One file for a boot image: the host's name settled, and with the running arrays on it. */
+/* One file for an initramfs: the host's name settled, and with the running arrays on it. */
 int op_config_export(struct context *context, struct text *text, struct error *err);
 
 struct config_report {
@@ -29,7 +29,7 @@ struct config_report {
 };
 
 int op_config_check(struct context *context, struct config_report *report, struct error *err);
-/* The part of that check which compares the boot image with mdadm.conf as it now is. */
+/* The part of that check which compares the initramfs with mdadm.conf as it now is. */
 void op_config_check_initramfs(const struct context *context, struct config_report *report);
 void config_report_free(struct config_report *report);
 

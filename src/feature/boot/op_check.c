@@ -39,11 +39,9 @@ static void match_member(const struct mdadm_conf *conf, const struct member *mem
 
 static void find_listing(const struct mdadm_conf *conf, const struct array *array, struct listing *listing)
 {
-	struct error err;
-
 	*listing = (struct listing){ 0 };
 	/* Only root can read a member; the UUID settles nearly every line. */
-	if (gather_peer(array, &listing->super, NULL, &err) < 0)
+	if (gather_peer(array, &listing->super, NULL, IGNORED) < 0)
 		listing->super = (struct super){ .uuid = array->uuid, .version = array->version };
 	listing->match =
 		mdadm_conf_match(conf, &(struct conf_member){ .super = &listing->super }, &listing->line);
@@ -84,7 +82,7 @@ static bool is_mentioned(const struct mdadm_conf *conf, const struct uuid *uuid)
 	list_each (file, &conf->files) {
 		AUTO(text_free) struct text text = { 0 };
 
-		if (file_read(*file, MIB, &text, &(struct error){ 0 }) == 0 &&
+		if (file_read(*file, MIB, &text, IGNORED) == 0 &&
 		    strcasestr(text_string(&text), uuid_text(uuid).text))
 			return true;
 	}
@@ -207,7 +205,6 @@ static void check_unused_line(const struct conf_array *line, struct config_repor
 static void check_files(const struct mdadm_conf *conf, struct config_report *report)
 {
 	AUTO(settings_free) struct settings settings = { 0 };
-	struct error err;
 
 	list_each (file, &conf->files)
 		strings_add(&report->files, *file);
@@ -220,7 +217,7 @@ static void check_files(const struct mdadm_conf *conf, struct config_report *rep
 	if (conf->program && strchr(conf->program, '/') && access(conf->program, X_OK) < 0)
 		finding_add(&report->problems, "bad-program", NULL, "PROGRAM %s cannot be run: %s.",
 			    printable(conf->program).text, errno_text(errno));
-	(void)settings_load(NULL, &settings, &err);
+	(void)settings_load(NULL, &settings, IGNORED);
 	if (settings.is_partial)
 		finding_add(&report->notices, "needs-root", NULL,
 			    "Only root can read all of mdkeep.conf, so it was not checked.");
@@ -234,10 +231,9 @@ static bool changed_after(const string_list *files, const char *image)
 {
 	struct stat built, file;
 
-	list_each (path, files)
-		if (stat(image, &built) == 0 && stat(*path, &file) == 0 && file.st_mtime > built.st_mtime)
-			return true;
-	return false;
+	return list_any(path, files,
+			stat(image, &built) == 0 && stat(*path, &file) == 0 &&
+				file.st_mtime > built.st_mtime);
 }
 
 /* How the image differs; empty if it does not. */
@@ -245,8 +241,7 @@ static struct strbuf image_difference(const struct mdadm_conf *conf, const char 
 {
 	AUTO(mdadm_conf_free) struct mdadm_conf copy = { 0 };
 	AUTO(text_free) struct text text = { 0 };
-	struct error err;
-	const int result = initramfs_read_conf(image, &text, &err);
+	const int result = initramfs_read_conf(image, &text, IGNORED);
 
 	/* Without RAID under the root, an image need not know of arrays. */
 	if (result == -ENOENT)
@@ -261,16 +256,15 @@ void op_config_check_initramfs(const struct context *context, struct config_repo
 {
 	AUTO(mdadm_conf_free) struct mdadm_conf conf = { 0 };
 	struct strbuf image;
-	struct error err;
 
-	if (context->config_source || !initramfs_find(&image) || mdadm_conf_load(NULL, &conf, &err) < 0)
+	if (context->config_source || !initramfs_find(&image) || mdadm_conf_load(NULL, &conf, IGNORED) < 0)
 		return;
 
 	const struct strbuf difference = image_difference(&conf, image.text);
 
 	if (difference.text[0])
 		finding_add(&report->problems, code_name(CODE_STALE_INITRAMFS), initramfs_command(),
-			    "The boot image %s is out of date: %s.", printable(image.text).text,
+			    "The initramfs %s is out of date: %s.", printable(image.text).text,
 			    difference.text);
 }
 

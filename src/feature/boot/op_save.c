@@ -54,13 +54,11 @@ static struct strbuf persistent_path(const struct array *array, const struct sup
 static void want(struct wanted_arrays *wanted, const struct array *array)
 {
 	struct super super;
-	struct error err;
 
-	list_each (known, &wanted->list)
-		if (uuid_equal(&known->uuid, &array->uuid))
-			return;
+	if (list_any(known, &wanted->list, uuid_equal(&known->uuid, &array->uuid)))
+		return;
 
-	const bool has_super = gather_peer(array, &super, NULL, &err) == 0;
+	const bool has_super = gather_peer(array, &super, NULL, IGNORED) == 0;
 
 	*list_add(&wanted->list) = (struct conf_wanted){
 		.path = keep(wanted, persistent_path(array, has_super ? &super : NULL).text),
@@ -167,7 +165,7 @@ int config_plan_new(struct context *context, uint32_t spares, bool insists, stru
 		AUTO(array_free) struct array group = { 0 };
 
 		if (!after_prefix(target->disk.name, "md") ||
-		    gather_node(target->disk.name, &group, &(struct error){ 0 }) < 0)
+		    gather_node(target->disk.name, &group, IGNORED) < 0)
 			continue;
 
 		const struct uuid top = nested_top_uuid(&group.uuid);

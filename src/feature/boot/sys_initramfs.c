@@ -127,7 +127,7 @@ int initramfs_rebuild(struct error *err)
 	if (!initramfs_command())
 		return with_hint(
 			error_fail(err, "no-boot-tool", "neither update-initramfs nor dracut is installed"),
-			err, "Rebuild the boot image with this system's own tool.");
+			err, "Rebuild the initramfs with this system's own tool.");
 	strings_split(&words, initramfs_command(), " ");
 	*list_add(&words) = NULL;
 	return run((const char *const *)words.items, REBUILD_TIMEOUT_MS, NULL, err);
@@ -165,9 +165,8 @@ bool root_is_on_array(void)
 
 		if (stack_kind(*device) == LAYER_ARRAY)
 			return true;
-		list_each (layer, &below)
-			if (layer->kind == LAYER_ARRAY)
-				return true;
+		if (list_any(layer, &below, layer->kind == LAYER_ARRAY))
+			return true;
 	}
 	return false;
 }

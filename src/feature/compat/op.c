@@ -55,14 +55,13 @@ bool create_keeps_partitions(const struct create_request *request, const struct 
 		return false;
 	list_each (target, &plan->targets) {
 		AUTO(strings_free) string_list paths = { 0 };
-		struct error ignored;
 		struct disk part;
 		uint64_t place = 0;
 
 		super_place(request->version, target->disk.sectors, &place);
 		block_list_partitions(target->disk.name, &paths);
 		list_each (path, &paths)
-			if (disk_by_path(*path, &part, &ignored) < 0 ||
+			if (disk_by_path(*path, &part, IGNORED) < 0 ||
 			    part.start_sector + part.sectors > place)
 				return false;
 	}
@@ -102,8 +101,7 @@ bool lookup_bitmap_file(const struct disk *disk, struct bitmap_header *header, u
 {
 	uint8_t bytes[BITMAP_HEADER_BYTES];
 
-	if (probe_read(disk, 0, bytes, sizeof(bytes)) < 0 ||
-	    bitmap_decode(bytes, header, &(struct error){ 0 }) < 0 ||
+	if (probe_read(disk, 0, bytes, sizeof(bytes)) < 0 || bitmap_decode(bytes, header, IGNORED) < 0 ||
 	    bitmap_chunks(header) / 8 > MIN(BYTES(disk->sectors + 1), GIB))
 		return false;
 

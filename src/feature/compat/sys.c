@@ -15,8 +15,7 @@
 
 struct md_times md_read_times(const char *node)
 {
-	struct error ignored;
-	AUTO_CLOSE int fd = md_open(node, O_RDONLY, &ignored);
+	AUTO_CLOSE int fd = md_open(node, O_RDONLY, IGNORED);
 	mdu_array_info_t info = { 0 };
 
 	if (fd < 0 || ioctl(fd, GET_ARRAY_INFO, &info) < 0)
@@ -26,7 +25,7 @@ struct md_times md_read_times(const char *node)
 
 dev_t md_member_device(const char *node, int number)
 {
-	AUTO_CLOSE int fd = md_open(node, O_RDONLY, &(struct error){ 0 });
+	AUTO_CLOSE int fd = md_open(node, O_RDONLY, IGNORED);
 	mdu_disk_info_t info = { .number = number };
 
 	if (fd < 0 || ioctl(fd, GET_DISK_INFO, &info) < 0)
@@ -41,8 +40,7 @@ int md_auto_detect(struct error *err)
 	AUTO_CLOSE int fd = md_open_new(AUTO_DETECT_NODE, err);
 
 	TRY(fd);
-	/* A modular md has nothing to detect, and says so with an error that mdadm does not pass on either.
-	 */
+	/* A modular md has nothing to detect, and says so with an error that mdadm hides too. */
 	(void)ioctl(fd, RAID_AUTORUN, 0);
 	close_fd(&fd);
 	(void)md_set(AUTO_DETECT_NODE, "array_state", "clear");
@@ -53,6 +51,6 @@ int md_auto_detect(struct error *err)
 
 bool md_records_block_size(void)
 {
-	return md_load(LEVEL_UNKNOWN, &(struct error){ 0 }) == 0 &&
+	return md_load(LEVEL_UNKNOWN, IGNORED) == 0 &&
 	       access("/sys/module/md_mod/parameters/check_new_feature", F_OK) == 0;
 }

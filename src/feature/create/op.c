@@ -5,7 +5,7 @@
 #include "engine/gather.h"
 #include "md/md.h"
 #include "os/clock.h"
-#include "rescue/op_copy.h"
+#include "rescue/op.h"
 #include "state/intent.h"
 
 #include <unistd.h>

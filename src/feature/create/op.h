@@ -1,6 +1,7 @@
 #pragma once
 
 #include "create/plan.h"
+#include "create/plan_build.h"
 #include "engine/context.h"
 
 /* Gives the running array, unless this is a dry run. */
@@ -21,14 +22,17 @@ int gather_for_create(struct context *context, const struct create_request *requ
 void create_findings_free(struct create_findings *findings);
 /* Adds what this machine's configuration calls for. */
 void create_adapt_plan(struct context *context, const struct create_request *request, struct plan *plan);
-/* Runs the plan, and keeps what is to be known of the new array: a copy of its superblocks, and its intent.
- */
+/* Runs the plan, and stores a copy of the new array's superblocks, and its intent. */
 int create_run(struct context *context, const struct create_request *request, const struct plan *plan,
 	       struct error *err);
-/* A RAID50 or RAID60. The request has the groups' level, and all their members, in order. One question covers
- * all of it. */
+/* Makes a RAID50 or RAID60. The request has the groups' level, and all their members, in order. */
 int op_create_nested(struct context *context, const struct create_request *request, uint32_t groups,
 		     struct array *top, struct error *err);
 /* The plan that op_create() would run. */
 int create_prepare(struct context *context, const struct create_request *request, struct plan *plan,
 		   struct error *err);
+
+/* Arrays with no superblocks. */
+int op_build(struct context *context, const struct create_request *request, struct error *err);
+int op_add_to_built(struct context *context, const char *word, const char *path, unsigned attach_flags,
+		    struct error *err);

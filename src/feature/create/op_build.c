@@ -1,4 +1,4 @@
-#include "create/op_build.h"
+#include "create/op.h"
 
 #include "engine/gather.h"
 

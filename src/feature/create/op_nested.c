@@ -41,11 +41,9 @@ static int create_top(struct context *context, const struct create_request *requ
 
 static void abandon(struct context *context, const struct plan *plan, size_t started, struct error *err)
 {
-	struct error ignored;
-
 	for (size_t i = 0; i < started; i++) {
 		const struct array_ref *group = &plan->steps.items[i].child->ref;
-		const bool stopped = op_stop(context, group->node, &ignored) == 0;
+		const bool stopped = op_stop(context, group->node, IGNORED) == 0;
 
 		err->kind = ERROR_FAILED;
 		error_add_line(err, "%s was made, and %s.", printable(group->link).text,

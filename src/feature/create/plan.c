@@ -211,11 +211,10 @@ static bool ppl_fits(const struct create_request *request, const struct create_f
 {
 	AUTO(draft_free) struct draft draft = { .request = request, .prefers_ppl = true };
 	AUTO(plan_free) struct plan unused = { 0 };
-	struct error ignored;
 
 	return facts->kernel_has_ppl && request->geometry != GEOMETRY_MDADM &&
-	       draft_shape(&draft, facts->devices, &ignored) == 0 &&
-	       draft_place(&draft, &unused, &ignored) == 0;
+	       draft_shape(&draft, facts->devices, IGNORED) == 0 &&
+	       draft_place(&draft, &unused, IGNORED) == 0;
 }
 
 int plan_create(const struct create_request *request, const struct create_facts *facts, struct plan *plan,

@@ -12,11 +12,7 @@ void draft_free(struct draft *draft)
 
 static size_t count_role(const struct create_request *request, enum new_role role)
 {
-	size_t count = 0;
-
-	list_each (member, &request->members)
-		count += member->role == role;
-	return count;
+	return list_sum(size_t, member, &request->members, member->role == role);
 }
 
 static int enlist(struct draft *draft, const device_list *devices, struct error *err)
@@ -132,10 +128,8 @@ static int choose_consistency(struct draft *draft, struct error *err)
 		request->has_consistency ? request->consistency : default_consistency(draft);
 	const size_t journals = count_role(request, NEW_JOURNAL);
 	const bool is_log = chosen == CONSISTENCY_PPL || chosen == CONSISTENCY_JOURNAL;
-	bool any_write_mostly = false;
+	const bool any_write_mostly = list_any(member, &request->members, member->write_mostly);
 
-	list_each (member, &request->members)
-		any_write_mostly |= member->write_mostly;
 	if (journals != (chosen == CONSISTENCY_JOURNAL))
 		return error_usage(err,
 				   "a journal takes exactly one device, and excludes a bitmap and a PPL");
@@ -224,8 +218,7 @@ static int place_members(struct draft *draft, struct error *err)
 			return error_usage(
 				err, "the data offset is not a multiple of the %" PRIu32 "-byte blocks of %s",
 				disk->block_bytes, disk_label(disk).text);
-		/* mdadm lets the first member decide for all. Here each has room in proportion to its size.
-		 */
+		/* mdadm lets the first member decide for all. Here room follows the size of each. */
 		if (request->geometry == GEOMETRY_MDADM && request->version >= SUPER_1_1)
 			geometry.data_offset = new_slot->super.data_offset;
 	}

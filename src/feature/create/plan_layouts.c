@@ -5,8 +5,7 @@
 /* The kernel's default for speed_limit_max. */
 #define REBUILD_LIMIT (200000 * KIB)
 
-/* 1 - e^-x, by doubling up from a small x, where the series is short: not worth loading libm at every start.
- */
+/* 1 - e^-x, by doubling up from a small x, where the series is short: cheaper than loading libm. */
 static double chance_of_any(double expected)
 {
 	unsigned halvings = 0;

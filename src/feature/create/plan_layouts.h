@@ -27,7 +27,7 @@ struct layout_estimate {
 	uint64_t rebuild_seconds;
 	uint64_t rebuild_read_bytes;
 	double read_error_chance;
-	bool read_error_loses_data; /* no other copy would be left to mend it from */
+	bool read_error_loses_data; /* no other copy would be left to fix it from */
 };
 
 /* With groups, the level is theirs. A usage error says why the disks do not suit it. */

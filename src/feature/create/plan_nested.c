@@ -19,11 +19,8 @@ static void share_free(struct share *share)
 
 static uint32_t count_slots(const struct create_request *request)
 {
-	uint32_t slots = 0;
-
-	list_each (member, &request->members)
-		slots += member->role == NEW_ACTIVE || member->role == NEW_MISSING;
-	return slots;
+	return list_sum(uint32_t, member, &request->members,
+			member->role == NEW_ACTIVE || member->role == NEW_MISSING);
 }
 
 static uint32_t parity_disks(enum level level)
@@ -46,9 +43,8 @@ static int check_request(const struct create_request *request, uint32_t groups, 
 	if (request->version != SUPER_1_2 && request->version != SUPER_1_1)
 		return error_usage(err, "%s0 needs metadata 1.2 or 1.1, which keep its two layers apart",
 				   level);
-	list_each (member, &request->members)
-		if (member->role == NEW_JOURNAL)
-			return error_usage(err, "the groups of %s0 cannot share a journal", level);
+	if (list_any(member, &request->members, member->role == NEW_JOURNAL))
+		return error_usage(err, "the groups of %s0 cannot share a journal", level);
 	list_each (device, devices)
 		for (const struct device *other = devices->items; other < device; other++)
 			if (disks_overlap(&other->disk, &device->disk))

@@ -105,14 +105,13 @@ static void check_scrub(const struct array_report *entry, const struct settings 
 {
 	const struct array *array = &entry->array;
 	const int64_t every = (int64_t)scrub_policy_for(settings, array).every_seconds;
-	struct error ignored;
 	struct super super;
 
 	list_each (notice, &entry->verdict.notices)
 		if (code_is(notice->code, CODE_SCRUB_OVERDUE))
 			adopt(doctor, CHECK_SCRUB_OVERDUE, array, notice);
 	if (!every || !findings_have(&entry->verdict.notices, CODE_NEVER_SCRUBBED) ||
-	    array->sync.action == SYNC_CHECK || gather_peer(array, &super, NULL, &ignored) < 0 ||
+	    array->sync.action == SYNC_CHECK || gather_peer(array, &super, NULL, IGNORED) < 0 ||
 	    clock_seconds() - super.created <= every + every / 2)
 		return;
 	doctor_advise(diagnose(&doctor->findings, CHECK_SCRUB_OVERDUE, array, NULL,
@@ -220,22 +219,19 @@ static void check_arrays(struct context *context, const struct settings *setting
 
 static bool has_timeout_finding(const struct doctor_report *doctor, const struct disk *disk)
 {
-	list_each (found, &doctor->findings)
-		if (found->check == CHECK_TIMEOUT && disk_same(&found->disk, disk))
-			return true;
-	return false;
+	return list_any(found, &doctor->findings,
+			found->check == CHECK_TIMEOUT && disk_same(&found->disk, disk));
 }
 
 static void check_timeout(const struct disk *disk, const struct array *array, struct doctor_report *doctor)
 {
 	const uint64_t timeout = retry_kernel_timeout(disk);
 	uint64_t deciseconds;
-	struct error ignored;
 
 	if (!timeout || timeout >= PATIENT_TIMEOUT_SECONDS || has_timeout_finding(doctor, disk))
 		return;
 
-	const int result = retry_disk_limit(disk, &deciseconds, &ignored);
+	const int result = retry_disk_limit(disk, &deciseconds, IGNORED);
 
 	if (result == 0)
 		doctor_judge_timeout(array, disk, deciseconds, timeout, &doctor->findings);
@@ -282,12 +278,11 @@ static void check_signatures(struct doctor_report *doctor)
 	list_each (drive, &doctor->inventory.drives) {
 		list_each (area, &drive->areas) {
 			AUTO(device_free) struct device device = { 0 };
-			struct error ignored;
 
 			if (!area->member)
 				*list_add(&strays) = area->device;
 			else if (member_carries_data(area->member) && area->array->state != ARRAY_INACTIVE &&
-				 gather_device(area->device.disk.path, PROBE_DEEP, &device, &ignored) == 0)
+				 gather_device(area->device.disk.path, PROBE_DEEP, &device, IGNORED) == 0)
 				doctor_judge_signatures(area->array, area->member, &device,
 							&doctor->findings);
 		}
@@ -299,10 +294,9 @@ static void check_signatures(struct doctor_report *doctor)
 int op_doctor_report(struct context *context, struct doctor_report *doctor, struct error *err)
 {
 	AUTO(settings_free) struct settings settings = { 0 };
-	struct error ignored;
 
 	/* What is wrong with the settings is among the problems of the configuration. */
-	(void)settings_load(NULL, &settings, &ignored);
+	(void)settings_load(NULL, &settings, IGNORED);
 	TRY(op_status(context, NULL, &doctor->report, err));
 	TRY(op_inventory(&doctor->inventory, err));
 	if (geteuid() != 0)

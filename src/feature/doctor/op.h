@@ -12,7 +12,7 @@ struct doctor_report {
 	string_list unchecked;        /* what could not be looked at, and why */
 };
 
-/* It changes nothing. */
+/* The report changes nothing. */
 int op_doctor_report(struct context *context, struct doctor_report *doctor, struct error *err);
 void doctor_report_free(struct doctor_report *doctor);
 

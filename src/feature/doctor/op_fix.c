@@ -23,9 +23,8 @@ static int replace_file(struct context *context, const char *title, const char *
 {
 	AUTO(text_free) struct text old = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
-	struct error ignored;
 
-	if (file_read(path, LARGEST_FILE, &old, &ignored) == 0 && streq(text_string(&old), content))
+	if (file_read(path, LARGEST_FILE, &old, IGNORED) == 0 && streq(text_string(&old), content))
 		return 0;
 	plan_fix_file(title, path, content, &plan);
 	return context_run(context, &plan, err);
@@ -54,7 +53,7 @@ static char *mapped_rules(void)
 	AUTO(arrays_free) array_list arrays = { 0 };
 	AUTO(strings_free) string_list rules = { 0 };
 
-	(void)gather_arrays(&arrays, &(struct error){ 0 });
+	(void)gather_arrays(&arrays, IGNORED);
 	list_each (array, &arrays)
 		list_each (member, &array->members)
 			add_mapped_rules(member, &rules);
@@ -90,9 +89,8 @@ static int drop_limit_from(struct context *context, const char *path, struct err
 {
 	AUTO(text_free) struct text old = { 0 };
 	AUTO(text_free) struct text new = { 0 };
-	struct error ignored;
 
-	if (file_read(path, LARGEST_FILE, &old, &ignored) < 0)
+	if (file_read(path, LARGEST_FILE, &old, IGNORED) < 0)
 		return 0;
 	for (char *rest = old.data; rest;) {
 		const char *line = strsep(&rest, "\n");
@@ -107,10 +105,9 @@ static int drop_limit_from(struct context *context, const char *path, struct err
 static int drop_limits(struct context *context, struct error *err)
 {
 	AUTO(strings_free) string_list names = { 0 };
-	struct error ignored;
 
 	TRY(drop_limit_from(context, "/etc/sysctl.conf", err));
-	(void)directory_list(SYSCTL_DIRECTORY, &names, &ignored);
+	(void)directory_list(SYSCTL_DIRECTORY, &names, IGNORED);
 	list_each (name, &names)
 		if (has_suffix(*name, ".conf"))
 			TRY(drop_limit_from(context, strbuf(SYSCTL_DIRECTORY "/%s", *name).text, err));

@@ -27,11 +27,10 @@ static bool tells_of_lost_member(const struct finding *fault)
 
 static bool lacks_only_shared_disks(const struct array *array, const struct verdict *verdict)
 {
-	uint32_t shared = 0;
+	const uint32_t shared = list_sum(uint32_t, fault, &verdict->faults,
+					 fault->is_merged && tells_of_lost_member(fault) &&
+						 !code_is(fault->code, CODE_MEMBER_HUNG));
 
-	list_each (fault, &verdict->faults)
-		shared += fault->is_merged && tells_of_lost_member(fault) &&
-			  !code_is(fault->code, CODE_MEMBER_HUNG);
 	return shared >= array_missing_slots(array);
 }
 

@@ -44,11 +44,8 @@ static void show_doctor_finding(struct text *out, const struct style *style,
 
 size_t doctor_count(const struct doctor_report *doctor, enum severity least, bool fixable_only)
 {
-	size_t count = 0;
-
-	list_each (found, &doctor->findings)
-		count += found->finding.severity >= least && (!fixable_only || found->fix != FIX_NONE);
-	return count;
+	return list_sum(size_t, found, &doctor->findings,
+			found->finding.severity >= least && (!fixable_only || found->fix != FIX_NONE));
 }
 
 static void show_summary(struct text *out, const struct style *style, const struct doctor_report *doctor,
@@ -66,7 +63,7 @@ static void show_summary(struct text *out, const struct style *style, const stru
 		show(out, style, TONE_GOOD, "No problems");
 	text_addf(out, " on a machine with %zu array%s.\n", arrays, plural(arrays));
 	if (fixable && offers_fix)
-		show_command(out, style, 0, strbuf("%zu can be mended safely:", fixable).text,
+		show_command(out, style, 0, strbuf("%zu can be fixed safely:", fixable).text,
 			     "mdkeep doctor --fix");
 }
 

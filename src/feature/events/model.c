@@ -14,18 +14,13 @@ static bool expectation_matches(const struct expectation *expectation, const str
 
 const struct expectation *expectation_of(const expectation_list *expected, const struct array *array)
 {
-	list_each (expectation, expected)
-		if (expectation_matches(expectation, array))
-			return expectation;
-	return NULL;
+	return list_find(expectation, expected, expectation_matches(expectation, array));
 }
 
 bool expectation_is_met(const struct expectation *expectation, const observation_list *observations)
 {
-	list_each (observation, observations)
-		if (!observation->other_boot && expectation_matches(expectation, &observation->array))
-			return true;
-	return false;
+	return list_any(observation, observations,
+			!observation->other_boot && expectation_matches(expectation, &observation->array));
 }
 
 static bool is_excused(const struct expectation *expectation, const array_list *stopped,
@@ -35,10 +30,7 @@ static bool is_excused(const struct expectation *expectation, const array_list *
 		if (!observation->other_boot && observation->array.state != ARRAY_INACTIVE &&
 		    expectation_matches(expectation, &observation->array))
 			return false;
-	list_each (array, stopped)
-		if (expectation_matches(expectation, array))
-			return true;
-	return false;
+	return list_any(array, stopped, expectation_matches(expectation, array));
 }
 
 expectation_list expectations_in_force(const expectation_list *expected, const array_list *stopped,
@@ -84,10 +76,7 @@ struct observation *observations_add(observation_list *observations, struct arra
 
 struct observation *observations_find(const observation_list *observations, const char *key)
 {
-	list_each (observation, observations)
-		if (streq(observation->key, key))
-			return observation;
-	return NULL;
+	return list_find(observation, observations, streq(observation->key, key));
 }
 
 /* 0 if they are different disks; else more for a surer match. Some USB bridges give all disks one serial. */
@@ -214,9 +203,7 @@ void observation_free(struct observation *observation)
 
 void observations_free(observation_list *observations)
 {
-	list_each (observation, observations)
-		observation_free(observation);
-	list_clear(observations);
+	list_free(observations, observation_free);
 }
 
 char *disk_description(const struct disk *disk)
@@ -238,13 +225,9 @@ char *disk_description(const struct disk *disk)
 
 static bool uses_drive(const struct array *array, const struct disk *disk)
 {
-	list_each (member, &array->members)
-		if (disks_share_drive(&member->disk, disk))
-			return true;
-	list_each (vacancy, &array->vacancies)
-		if (disks_share_drive(&vacancy->last_disk, disk))
-			return true;
-	return false;
+	if (list_any(member, &array->members, disks_share_drive(&member->disk, disk)))
+		return true;
+	return list_any(vacancy, &array->vacancies, disks_share_drive(&vacancy->last_disk, disk));
 }
 
 void event_name_neighbours(struct event *event, const observation_list *observations)

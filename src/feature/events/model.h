@@ -49,8 +49,7 @@ struct outlook {
 /* By UUID, else by name. NULL if it is not expected. */
 const struct expectation *expectation_of(const expectation_list *expected, const struct array *array);
 bool expectation_is_met(const struct expectation *expectation, const observation_list *observations);
-/* Those expectations that do not concern an array which a person has stopped, and which does not run again.
- */
+/* The expectations, without those for an array that a person has stopped and that has not run since. */
 expectation_list expectations_in_force(const expectation_list *expected, const array_list *stopped,
 				       const observation_list *observations);
 void expectations_free(expectation_list *expected);

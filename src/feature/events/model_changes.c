@@ -293,7 +293,7 @@ static void compare_work(const struct change *change)
 	}
 	list_each (member, &now->array.members)
 		if (any_rebuilt && was_rebuilt(change, member))
-			tell(change, "SpareActive", SEVERITY_INFO, member, "took up slot %d", member->slot);
+			tell(change, "SpareActive", SEVERITY_INFO, member, "now fills slot %d", member->slot);
 }
 
 static bool has_disk_coming(const struct array *array)
@@ -306,9 +306,8 @@ static bool is_being_built(const struct observation *observation)
 {
 	const struct array *array = &observation->array;
 
-	list_each (member, &array->members)
-		if (member->state == MEMBER_FAULTY || member->disk.gone)
-			return false;
+	if (list_any(member, &array->members, member->state == MEMBER_FAULTY || member->disk.gone))
+		return false;
 	return observation->is_young && level_has_parity(array->shape.level) &&
 	       array_empty_slots(array) == 1 && !array_slot_holder(array, (int)array_slots(array) - 1) &&
 	       has_disk_coming(array);

@@ -41,13 +41,12 @@ static bool find_culprit(const struct array *array, struct member *culprit)
 /* SmartFailing and ScrubMismatch are faults of their own, which must not be told twice. */
 static bool has_other_fault(const struct array *array, const struct verdict *verdict)
 {
-	list_each (fault, &verdict->faults)
-		if (!code_is(fault->code, CODE_SMART_FAILING) &&
-		    !code_is(fault->code, CODE_PARITY_MISMATCH) &&
-		    !code_is(fault->code, CODE_MIRROR_MISMATCH) &&
-		    !(code_is(fault->code, CODE_DOUBTFUL_DATA) && level_is_redundant(array->shape.level)))
-			return true;
-	return false;
+	return list_any(fault, &verdict->faults,
+			!code_is(fault->code, CODE_SMART_FAILING) &&
+				!code_is(fault->code, CODE_PARITY_MISMATCH) &&
+				!code_is(fault->code, CODE_MIRROR_MISMATCH) &&
+				!(code_is(fault->code, CODE_DOUBTFUL_DATA) &&
+				  level_is_redundant(array->shape.level)));
 }
 
 static void judge_health(const struct observation *observation, const struct outlook *outlook,

@@ -39,9 +39,8 @@ static int check_ready(const struct array *array, const struct grow_request *req
 static bool is_between_shapes(const struct proposal *proposal)
 {
 	AUTO(array_free) struct array now = { 0 };
-	struct error ignored;
 
-	return grow_find_array(&proposal->job.array, &now, &ignored) == 0 &&
+	return grow_find_array(&proposal->job.array, &now, IGNORED) == 0 &&
 	       (now.reshaping || proposal->job.set_aside.count ||
 		!shape_equal(&now.shape, &proposal->snapshot.array.shape));
 }
@@ -60,7 +59,7 @@ static void record_intent(const struct proposal *proposal)
 	intent.least_redundancy = MAX(route->least_redundancy, 0);
 	intent.keeps_vacancy = route->end.shape.level == LEVEL_RAID0;
 	if (intent.is_growing || was_growing)
-		intent_store(&array->uuid, &intent, &(struct error){ 0 });
+		intent_store(&array->uuid, &intent, IGNORED);
 }
 
 /* A failure leaves the job behind only if the array has already left its shape. */
@@ -81,7 +80,6 @@ static int begin(struct context *context, UNUSED const struct step *first, void 
 		.overwrite = &proposal->request->overwrite,
 		.journal = proposal->request->journal,
 	};
-	struct error ignored;
 	struct stored where = { 0 };
 
 	TRY(lock);
@@ -104,7 +102,7 @@ static int begin(struct context *context, UNUSED const struct step *first, void 
 				       "Repeat the command to go on, or give it up: mdkeep grow %s --cancel",
 				       word.text);
 		} else {
-			grow_job_remove(&job->array, &ignored);
+			grow_job_remove(&job->array, IGNORED);
 			job_lock_remove(JOB_GROW, &job->array);
 		}
 		err->kind = ERROR_FAILED;
@@ -122,18 +120,16 @@ static int begin(struct context *context, UNUSED const struct step *first, void 
 
 static bool has_added(const struct grow_request *request, const struct array *array)
 {
-	struct error ignored;
-
 	list_each (path, &request->add) {
 		const struct member *member = NULL;
 
-		if (gather_member(array, *path, &member, &ignored) < 0 || !member)
+		if (gather_member(array, *path, &member, IGNORED) < 0 || !member)
 			return false;
 	}
 	return true;
 }
 
-/* The same command again takes up the same grow. */
+/* The same command again resumes the same grow. */
 static int join_grow(struct context *context, const struct array *array, const struct grow_request *request,
 		     enum grow_outcome *outcome, struct error *err)
 {
@@ -145,7 +141,7 @@ static int join_grow(struct context *context, const struct array *array, const s
 		return op_grow_continue(context, array->node, NULL, outcome, err);
 	return with_hint(error_busy(err, "%s is still being %s", printable(array->name).text,
 				    array->reshaping ? "reshaped" : "grown"),
-			 err, "Wait for it: mdkeep wait %s\nOr turn it round: mdkeep grow %s --revert",
+			 err, "Wait for it: mdkeep wait %s\nOr revert it: mdkeep grow %s --revert",
 			 array_word(array).text, array_word(array).text);
 }
 
@@ -238,7 +234,7 @@ int op_grow_continue(struct context *context, const char *word, const char *back
 static int drop_job(const struct array *array, bool *has_work, struct error *err)
 {
 	AUTO(grow_job_free) struct grow_job job = { 0 };
-	const bool has_job = grow_job_read(&array->uuid, &job, &(struct error){ 0 }) == 0;
+	const bool has_job = grow_job_read(&array->uuid, &job, IGNORED) == 0;
 	const struct goal rest = grow_goal_of_rest(&job, array);
 	const bool was_meant =
 		job.goal.consistency == CONSISTENCY_RESYNC && level_is_redundant(job.goal.shape.level);

@@ -16,12 +16,12 @@ enum grow_outcome {
 /* Does what can be done at once, and leaves the rest to a helper. */
 int op_grow(struct context *context, const char *word, const struct grow_request *request,
 	    enum grow_outcome *outcome, struct error *err);
-/* Takes up a reshape that stands still, or the rest of a plan. The backup file may be NULL. */
+/* Resumes a reshape that is stalled, or the rest of a plan. The backup file may be NULL. */
 int op_grow_continue(struct context *context, const char *word, const char *backup_file,
 		     enum grow_outcome *outcome, struct error *err);
 /* The same in this process, to the end. It stops early, and safely, at SIGTERM. */
 int op_grow_run(struct context *context, const char *word, const char *backup_file, struct error *err);
-/* Turns a reshape round. The array is stopped for a moment, so it must not be in use. */
+/* Reverts a reshape. The array is stopped for a moment, so it must not be in use. */
 int op_grow_revert(struct context *context, const char *word, enum grow_outcome *outcome, struct error *err);
 /* Forgets the stages that have not begun. */
 int op_grow_cancel(struct context *context, const char *word, struct error *err);
@@ -29,8 +29,7 @@ int op_grow_cancel(struct context *context, const char *word, struct error *err)
  * size. */
 int op_set_array_size(struct context *context, const struct array *array, uint64_t sectors,
 		      bool *has_refitted_gpt, struct error *err);
-/* Waits until every stage is done, and fails if one cannot be. Returns 1 if there was anything to wait for.
- */
+/* Waits until every stage is done, and fails if one cannot be. Gives 1 if it had to wait. */
 int op_grow_wait(struct context *context, const char *word, struct error *err);
 
 /* Whether it is the array, and not its helper, that keeps a grow from going on. */

@@ -108,12 +108,11 @@ static void measure_gpt(const struct disk *disk, struct array_contents *contents
 {
 	const struct table_source source = table_source_of(disk, 0);
 	struct gpt_extent extent;
-	struct error ignored;
 
 	if (contents->content.type[0] && contents->content.kind != CONTENT_PARTITION_TABLE)
 		return;
 
-	const int found = gpt_measure(&source, &extent, &ignored);
+	const int found = gpt_measure(&source, &extent, IGNORED);
 
 	contents->gpt_is_damaged = found < 0;
 	if (found <= 0)

@@ -97,9 +97,8 @@ struct goal grow_goal_of_rest(const struct grow_job *job, const struct array *ar
 static bool has_arrived(const struct grow_job *job, const struct grow_snapshot *snapshot)
 {
 	struct stage stage;
-	struct error ignored;
 
-	return route_next(&snapshot->point, &job->goal, &stage, &ignored) == 0 &&
+	return route_next(&snapshot->point, &job->goal, &stage, IGNORED) == 0 &&
 	       (stage.kind == STAGE_DONE || stage.is_last);
 }
 

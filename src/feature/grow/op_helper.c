@@ -1,4 +1,4 @@
-/* The process that carries a grow after the command has returned, and what others can learn of it. */
+/* The process that runs a grow after the command has returned, and what others can learn of it. */
 #include "grow/op_run.h"
 
 #include "engine/gather.h"
@@ -73,8 +73,8 @@ int helper_hand_over(const struct uuid *uuid, enum grow_outcome *outcome, struct
 	} while (backoff_wait(&backoff));
 	if (state == JOB_RUNNING)
 		return 0;
-	return with_hint(error_fail(err, "no-helper", "the helper that is to carry the grow did not start"),
-			 err, "The data is safe. Carry it yourself: mdkeep grow %s --foreground",
+	return with_hint(error_fail(err, "no-helper", "the helper that is to run the grow did not start"),
+			 err, "The data is safe. Run it yourself: mdkeep grow %s --foreground",
 			 array_word(&array).text);
 }
 
@@ -139,7 +139,6 @@ static void add_notices(const struct array *array, const string_list *keys, find
 			: strbuf("mdkeep grow %s --continue", array_word(array).text);
 	struct strbuf problem;
 	const enum job_state state = job_state_of(array, keys, &problem);
-	struct error ignored;
 
 	/* The verdict tells of these, and they are not safe. */
 	if (grow_is_at_fault(array))
@@ -155,7 +154,7 @@ static void add_notices(const struct array *array, const string_list *keys, find
 			"the "
 			"array can be used.",
 			array->reshaping ? "reshape" : "grow");
-	if (state != JOB_NONE && grow_job_read(&array->uuid, &job, &ignored) == 0 &&
+	if (state != JOB_NONE && grow_job_read(&array->uuid, &job, IGNORED) == 0 &&
 	    !shapes_agree(&job.goal.shape, &array->new_shape))
 		finding_add(notices, "grow-pending", NULL, "It is on its way to %s.",
 			    shape_words(&job.goal.shape).text);

@@ -24,10 +24,7 @@ void proposal_free(struct proposal *proposal)
 
 static bool is_among(const device_list *devices, const struct disk *disk)
 {
-	list_each (device, devices)
-		if (disks_overlap(&device->disk, disk))
-			return true;
-	return false;
+	return list_any(device, devices, disks_overlap(&device->disk, disk));
 }
 
 static int check_blocks(const struct array *array, const struct disk *disk, struct error *err)
@@ -110,12 +107,11 @@ static int choose_backup(struct proposal *proposal, struct error *err)
 static void gather_smarts(struct proposal *proposal)
 {
 	const struct array *array = &proposal->snapshot.array;
-	struct error ignored;
 
 	proposal->smarts = xalloc(array->members.count + 1, sizeof(struct smart));
 	for (size_t i = 0; i < array->members.count; i++)
 		if (member_has_data_area(&array->members.items[i]) &&
-		    smart_read(&array->members.items[i].disk, &proposal->smarts[i], &ignored) == -ENOENT)
+		    smart_read(&array->members.items[i].disk, &proposal->smarts[i], IGNORED) == -ENOENT)
 			return;
 }
 
@@ -192,7 +188,6 @@ static int check_size_was_tried(const struct proposal *proposal, struct error *e
 bool grow_asks_for(const struct grow_request *request, const struct goal *goal)
 {
 	const struct shape *shape = &goal->shape;
-	struct error ignored;
 	uint32_t layout = shape->layout;
 
 	for (enum consistency kind = CONSISTENCY_BITMAP; kind <= CONSISTENCY_JOURNAL; kind++)
@@ -201,7 +196,7 @@ bool grow_asks_for(const struct grow_request *request, const struct goal *goal)
 	return (request->level == LEVEL_UNKNOWN || request->level == shape->level) &&
 	       (!request->disks || request->disks == shape->disks) &&
 	       (!request->chunk_bytes || request->chunk_bytes == BYTES(shape->chunk_sectors)) &&
-	       (!request->layout || layout_parse(shape->level, request->layout, &layout, &ignored) == 0) &&
+	       (!request->layout || layout_parse(shape->level, request->layout, &layout, IGNORED) == 0) &&
 	       layout == shape->layout && (!request->used_sectors || goal->used_sectors) &&
 	       request->data_offset == goal->data_offset;
 }
@@ -211,9 +206,8 @@ static void keep_pending_goal(struct proposal *proposal)
 {
 	AUTO(grow_job_free) struct grow_job pending = { 0 };
 	struct grow_job *job = &proposal->job;
-	struct error ignored;
 
-	if (grow_job_read(&job->array, &pending, &ignored) < 0 ||
+	if (grow_job_read(&job->array, &pending, IGNORED) < 0 ||
 	    !grow_asks_for(proposal->request, &pending.goal) ||
 	    !(shapes_agree(&job->before, &pending.before) || shapes_agree(&job->before, &pending.after)))
 		return;
@@ -246,7 +240,7 @@ static int choose_route(struct proposal *proposal, bool avoids_backup, struct er
 	struct grow_point point = snapshot->point;
 
 	point.has_backup_place = true;
-	if (avoids_backup && route_trace(&point, &job->goal, &with_backup, &(struct error){ 0 }) == 0)
+	if (avoids_backup && route_trace(&point, &job->goal, &with_backup, IGNORED) == 0)
 		return refuse_root_reshape(
 			&snapshot->array,
 			"the members have no room, and its initramfs cannot reach a backup file", err);

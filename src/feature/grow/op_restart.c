@@ -1,5 +1,4 @@
-/* Stopping an array in mid-reshape and starting it again at once, for what the kernel does only at a start.
- */
+/* Stopping an array in mid-reshape and starting it again, for what the kernel does only at a start. */
 #include "grow/op_run.h"
 
 #include "assemble/op.h"

@@ -87,7 +87,7 @@ static int revert(struct context *context, const struct step *step, void *argume
 
 	close_fd(&lock);
 	if (result < 0)
-		job_start(JOB_GROW, uuid, &(struct error){ 0 });
+		job_start(JOB_GROW, uuid, IGNORED);
 	return result;
 }
 
@@ -100,7 +100,7 @@ int op_grow_revert(struct context *context, const char *word, enum grow_outcome 
 	*outcome = GROW_NOTHING;
 	TRY(gather_array(word, array, err));
 	TRY(check_revertible(array, err));
-	aim_back(array, grow_job_read(&array->uuid, &reversal.job, &(struct error){ 0 }) == 0, &reversal.job);
+	aim_back(array, grow_job_read(&array->uuid, &reversal.job, IGNORED) == 0, &reversal.job);
 	plan_grow_revert(array, &reversal.job.goal, &plan);
 	TRY(context_run_with(context, &plan, revert, &reversal, err));
 	return context->dry_run ? 0 : helper_hand_over(&array->uuid, outcome, err);

@@ -7,7 +7,6 @@
 #include "grow/sys.h"
 #include "md/md.h"
 #include "member/op.h"
-#include "member/op_wipe.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/process.h"
@@ -23,13 +22,12 @@
 static int gather_waiting(struct grow_run *run, struct grow_snapshot *snapshot, struct error *err)
 {
 	string_list *aside = &run->job->set_aside;
-	struct error ignored;
 
 	TRY(gather_devices(&run->newcomers, PROBE_DEEP, &snapshot->waiting, err));
 	for (size_t i = aside->count; i-- > 0;) {
 		struct device device = { 0 };
 
-		if (gather_device(aside->items[i], PROBE_DEEP, &device, &ignored) == 0 &&
+		if (gather_device(aside->items[i], PROBE_DEEP, &device, IGNORED) == 0 &&
 		    !device.holder.text[0] && device_super(&device, &snapshot->array.uuid)) {
 			*list_add(&snapshot->waiting) = device;
 			continue;
@@ -329,7 +327,6 @@ int op_grow_run(struct context *context, const char *word, const char *backup_fi
 	AUTO(grow_job_free) struct grow_job job = { 0 };
 	AUTO_CLOSE int lock = -1;
 	struct grow_run run = { .context = context, .job = &job };
-	struct error ignored;
 
 	TRY(gather_array(word, &array, err));
 	TRY(array_check_changeable(&array, err));
@@ -347,7 +344,7 @@ int op_grow_run(struct context *context, const char *word, const char *backup_fi
 	const int result = AS_AGREED(context, grow_run(&run, err));
 
 	/* An array that was stopped goes on when it is assembled. */
-	if (result >= 0 || grow_find_array(&job.array, &array, &ignored) < 0)
+	if (result >= 0 || grow_find_array(&job.array, &array, IGNORED) < 0)
 		return 0;
 	job_lock_note_problem(lock, strbuf("%.*s", (int)strcspn(err->message, "\n"), err->message).text);
 	return result;

@@ -6,7 +6,7 @@
 #include "grow/plan.h"
 #include "grow/state.h"
 
-/* A survey, and all that it points to. */
+/* The facts of the members, and all that it points to. */
 struct grow_snapshot {
 	struct array array;
 	device_list members;
@@ -36,7 +36,7 @@ struct grow_run {
 	uint64_t old_gpt_sectors; /* if a stage has fitted the array's GPT to a smaller size */
 };
 
-/* The caller holds the post. Gives 1 if work remains. */
+/* The caller holds the job lock. Gives 1 if work remains. */
 int grow_run(struct grow_run *run, struct error *err);
 /*
  * Unless a reshape is under way: removes the backup, and puts back the log and the GPT. What it cannot do it
@@ -71,7 +71,7 @@ struct proposal {
 	enum grow_outcome outcome;
 };
 
-/* Fills in the rest, given the request, the look's array and the job's UUID. */
+/* Fills in the rest, given the request, the snapshot's array and the job's UUID. */
 int grow_propose(struct context *context, struct proposal *proposal, struct error *err);
 void proposal_free(struct proposal *proposal);
 /* Whether the request is one that would lead to this goal. */

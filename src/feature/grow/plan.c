@@ -246,11 +246,9 @@ static int check_boot(const struct grow_request *request, const struct grow_fact
 
 static bool needs_driver_options(const struct route *route)
 {
-	list_each (stage, &route->stages)
-		if (stage->kind == STAGE_RESHAPE && stage->reshape.shift &&
-		    !reshape_guards_itself(&stage->reshape))
-			return true;
-	return false;
+	return list_any(stage, &route->stages,
+			stage->kind == STAGE_RESHAPE && stage->reshape.shift &&
+				!reshape_guards_itself(&stage->reshape));
 }
 
 static int check_mdadm(const struct grow_request *request, const struct grow_facts *facts, struct error *err)
@@ -319,7 +317,7 @@ static void tell_of_reshapes(const struct grow_facts *facts, struct plan *plan)
 				 can_revert(facts->point->version, &stage->reshape.from, &stage->reshape.to);
 	finding_add(&plan->notes, "revert", strbuf("mdkeep grow %s --revert", word.text).text, "%s",
 		    is_revertible
-			    ? "While data is moving, it can be turned round, with the array not in use."
+			    ? "While data is moving, it can be reverted, with the array not in use."
 			    : "With metadata 0.90, reverting it takes a second reshape after the first.");
 }
 

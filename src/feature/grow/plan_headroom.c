@@ -13,10 +13,9 @@
 
 const struct device *member_facts_device(const struct member_facts *members, const struct member *member)
 {
-	list_each (device, members->members)
-		if (disk_same(&device->disk, &member->disk) && device_super(device, &members->array->uuid))
-			return device;
-	return NULL;
+	return list_find(device, members->members,
+			 disk_same(&device->disk, &member->disk) &&
+				 device_super(device, &members->array->uuid));
 }
 
 struct super member_facts_super(const struct member_facts *members, const struct member *member)

@@ -6,8 +6,7 @@
 
 #include "reshape/plan_limits.h"
 
-/* The kernel's numbers for RAID5's layouts; RAID6 has the first five, with Q set apart, from LAYOUT_Q_APART.
- */
+/* The kernel's numbers for RAID5's layouts; from LAYOUT_Q_APART, RAID6 has five with Q apart. */
 #define LAYOUT_LEFT_SYMMETRIC 2
 #define LAYOUT_PARITY_LAST 5
 #define LAYOUT_Q_APART 16

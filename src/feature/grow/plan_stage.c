@@ -47,8 +47,7 @@ static void change_level(const struct stage *stage, const struct stage_facts *fa
 
 	freeze(array, plan);
 	if (level == LEVEL_RAID0) {
-		/* RAID0 uses all that each member is said to have, and the kernel copes with one zone only.
-		 */
+		/* RAID0 uses the whole stated size of each member, and only one zone works. */
 		list_each (member, &array->members)
 			if (member_carries_data(member) && !level_has_parity(array->shape.level) &&
 			    !stage_drops_member(facts->point, stage, member) && array->version != SUPER_0_90)

@@ -18,8 +18,7 @@ struct stage_facts {
  */
 int plan_stage(const struct stage *stage, const struct stage_facts *facts, struct plan *plan,
 	       struct error *err);
-/* Takes back what a reshape that did not start has left staged in the kernel. Each step may fail by itself.
- */
+/* Takes back what a reshape that did not start left staged in the kernel. Each step may fail alone. */
 void plan_unstage(const struct stage *stage, const struct array *array, struct plan *plan);
 /* Whether the member has to leave the array for the stage. */
 bool stage_drops_member(const struct grow_point *point, const struct stage *stage,

@@ -13,12 +13,10 @@ static void store_shape(json_object *object, const struct shape *shape)
 
 static bool load_shape(json_object *object, struct shape *shape)
 {
-	struct error ignored;
-
 	shape->layout = (uint32_t)json_count_at(object, "layout");
 	shape->chunk_sectors = (uint32_t)json_count_at(object, "chunk_sectors");
 	shape->disks = (uint32_t)json_count_at(object, "disks");
-	return level_parse(json_text_at(object, "level"), &shape->level) && shape_check(shape, &ignored) == 0;
+	return level_parse(json_text_at(object, "level"), &shape->level) && shape_check(shape, IGNORED) == 0;
 }
 
 static void store_goal(json_object *object, const struct goal *goal)

@@ -8,7 +8,7 @@
 struct grow_job {
 	struct uuid array;
 	struct goal goal;
-	struct goal origin; /* for turning round */
+	struct goal origin; /* for a revert */
 	/* Of the stage that was begun last. An array that is neither has been changed by someone else. */
 	struct shape before;
 	struct shape after;

@@ -109,11 +109,10 @@ struct device_user furthest_user(const struct disk *disk)
 	AUTO(layers_free) layer_list above = stack_above(disk->name, STACK_NEXT);
 	AUTO(strings_free) string_list names = { 0 };
 	struct device_user furthest = { 0 };
-	struct error ignored;
 
 	list_each (layer, &above)
 		keep_further(&furthest, user_of_layer(disk, layer));
-	directory_list("/sys/block", &names, &ignored);
+	directory_list("/sys/block", &names, IGNORED);
 	list_each (name, &names)
 		if (after_prefix(*name, "loop"))
 			keep_further(&furthest, user_of_loop(disk, *name));

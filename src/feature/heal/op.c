@@ -141,7 +141,7 @@ static int check_healed(struct context *context, const struct location *before, 
 	return count > 0;
 }
 
-/* Locating can take hours, so the turn is taken only to write. The executor checks again under it. */
+/* Locating can take hours, so the lock is taken only to write. The executor checks again under it. */
 int op_heal(struct context *context, const struct heal_request *request, struct error *err)
 {
 	AUTO(healing_end) struct healing healing = { 0 };
@@ -214,9 +214,7 @@ static int unheal_device(const struct array *array, const struct saved_device *s
 
 static bool heals_running_array(const struct undo_record *record, struct array *array)
 {
-	struct error ignored;
-
-	return undo_is_of_heal(record) && gather_array(uuid_text(&record->array).text, array, &ignored) == 0;
+	return undo_is_of_heal(record) && gather_array(uuid_text(&record->array).text, array, IGNORED) == 0;
 }
 
 int heal_plan_undo(const struct undo_record *record, struct plan *plan, struct error *err)

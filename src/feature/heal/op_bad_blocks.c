@@ -1,4 +1,4 @@
-#include "heal/op_bad_blocks.h"
+#include "heal/op.h"
 
 #include "assemble/op_common.h"
 #include "engine/gather.h"
@@ -76,15 +76,13 @@ static int find_stopped(struct context *context, const char *word, struct stoppe
 	return 0;
 }
 
-/* Under parity, md rewrites a marked block when it is read. Searching an unmounted filesystem could do that.
- */
+/* Under parity, md rewrites a marked block when it is read. A search of a filesystem could do that. */
 static bool would_be_rewritten(const struct array *array)
 {
 	AUTO(bad_ranges_free) bad_range_list ranges = bad_ranges_of(array);
 
-	list_each (range, &ranges)
-		if (range->use == SPOT_DATA && range->has_good_copy)
-			return level_has_parity(array->shape.level);
+	if (list_any(range, &ranges, range->use == SPOT_DATA && range->has_good_copy))
+		return level_has_parity(array->shape.level);
 	return false;
 }
 

@@ -1,4 +1,4 @@
-#include "heal/op_inspect.h"
+#include "heal/op.h"
 
 #include "base/units.h"
 #include "block/probe.h"
@@ -7,7 +7,7 @@
 #include "heal/plan.h"
 #include "heal/state.h"
 #include "scrub/model_inspection.h"
-#include "scrub/op_record.h"
+#include "scrub/op.h"
 #include "scrub/state.h"
 #include "state/monitor.h"
 
@@ -269,7 +269,7 @@ static bool is_due(const struct array *array)
 {
 	AUTO(scrub_status_free) struct scrub_status status = { 0 };
 
-	return scrub_peek(array, &(array_list){ 0 }, &status, &(struct error){ 0 }) == 0 &&
+	return scrub_peek(array, &(array_list){ 0 }, &status, IGNORED) == 0 &&
 	       scrub_wants_inspection(&status);
 }
 
@@ -315,13 +315,11 @@ ARRAY_HOOKS(.after_scrub = locate_findings);
 /* Only the kernel's log tells which of the reads that md counted it could not correct. */
 static void note_failed_reads(struct context *context, struct array *array)
 {
-	bool has_read_errors = false;
+	const bool has_read_errors = list_any(member, &array->members, member->read_errors > 0);
 
-	list_each (member, &array->members)
-		has_read_errors |= member->read_errors > 0;
 	if (has_read_errors &&
 	    command(context, array, &(struct scrub_request){ .command = SCRUB_NOTE, .reads_log = true },
-		    &(struct error){ 0 }) == 0)
+		    IGNORED) == 0)
 		scrub_recall(array, true);
 }
 

@@ -10,8 +10,7 @@
 
 #include <fcntl.h>
 
-/* A write reaches the members one by one, so a difference counts only if it is still the same a little later.
- */
+/* A write reaches the members one by one, so a difference counts only if it lasts a little while. */
 #define CONFIRM_PAUSE_MS 250
 #define CONFIRM_ROUNDS 3
 /* If a stretch holds less than was counted, at least this much is read on each side. */
@@ -279,12 +278,9 @@ static void read_range(struct search *search, uint64_t start, uint64_t end)
 
 static uint64_t blocks_in(const bad_row_list *blocks, const struct mismatch_range *finding)
 {
-	uint64_t count = 0;
-
-	list_each (block, blocks)
-		count += block->position >= finding->start &&
-			 block->position < finding->start + finding->length;
-	return count;
+	return list_sum(uint64_t, block, blocks,
+			block->position >= finding->start &&
+				block->position < finding->start + finding->length);
 }
 
 /* On a mirror the kernel counts a whole request for one differing byte. */
@@ -446,11 +442,9 @@ void locate_owners(struct location *location, bool with_files)
 
 void locate_signs(struct location *location)
 {
-	bool is_needed = false;
-	struct error ignored;
+	const bool is_needed =
+		list_any(mismatch, &location->mismatches, mismatch->suspect < 0 && !mismatch->is_harmless);
 
-	list_each (mismatch, &location->mismatches)
-		is_needed |= mismatch->suspect < 0 && !mismatch->is_harmless;
 	list_each (member, &location->array.members) {
 		if (!is_needed || !member_carries_data(member))
 			continue;
@@ -458,7 +452,7 @@ void locate_signs(struct location *location)
 		struct member_signs *signs = list_add(&location->signs);
 
 		signs->member = member;
-		signs->has_smart = smart_read(&member->disk, &signs->smart, &ignored) == 0;
+		signs->has_smart = smart_read(&member->disk, &signs->smart, IGNORED) == 0;
 	}
 }
 

@@ -39,10 +39,7 @@ static struct step *add_live_write(struct plan *plan, const struct member *membe
 
 static bool is_distrusted(const struct heal_options *options, uint32_t slot)
 {
-	list_each (distrusted, &options->distrusted)
-		if (*distrusted == slot)
-			return true;
-	return false;
+	return list_any(distrusted, &options->distrusted, *distrusted == slot);
 }
 
 /* Gives whether the admin's word, not the evidence, decides. No block is ever made from a distrusted one. */

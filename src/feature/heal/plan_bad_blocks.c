@@ -228,11 +228,7 @@ void clearing_add(struct clearing *clearing, uint64_t position, uint8_t *const *
 
 static uint64_t sectors_in(const extent_list *extents)
 {
-	uint64_t sectors = 0;
-
-	list_each (extent, extents)
-		sectors += extent->length;
-	return sectors;
+	return list_sum(uint64_t, extent, extents, extent->length);
 }
 
 static int add_list(const struct clearing *clearing, const struct member *member, struct plan *plan,
@@ -330,8 +326,6 @@ int clearing_finish(struct clearing *clearing, struct plan *plan, struct error *
 
 void clearing_free(struct clearing *clearing)
 {
-	list_each (kept, &clearing->kept)
-		extents_free(kept);
-	list_clear(&clearing->kept);
+	list_free(&clearing->kept, extents_free);
 	list_clear(&clearing->positions);
 }

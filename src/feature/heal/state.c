@@ -63,7 +63,7 @@ bool bad_rows_load(const struct uuid *uuid, uint64_t hash, bad_row_list *blocks)
 	AUTO(json_free) json_object *document = NULL;
 
 	if (hash)
-		document_read(FOLDER, uuid_text(uuid).text, VERSION, &document, &(struct error){ 0 });
+		document_read(FOLDER, uuid_text(uuid).text, VERSION, &document, IGNORED);
 	json_each (item, json_at(document, "blocks"))
 		*list_add(blocks) = block_from(json_object_get_string(item));
 	if (bad_rows_hash(blocks) == hash)

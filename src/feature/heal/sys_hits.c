@@ -103,12 +103,12 @@ static bool carries_loop(const struct array *array)
 {
 	AUTO(strings_free) string_list names = { 0 };
 
-	directory_list("/sys/block", &names, &(struct error){ 0 });
+	directory_list("/sys/block", &names, IGNORED);
 	list_each (name, &names) {
 		const struct strbuf backing = stack_attribute(*name, "loop/backing_file");
 		struct disk disk;
 
-		if (!backing.text[0] || disk_by_path(backing.text, &disk, &(struct error){ 0 }) < 0)
+		if (!backing.text[0] || disk_by_path(backing.text, &disk, IGNORED) < 0)
 			continue;
 
 		AUTO(strings_free)
@@ -116,9 +116,8 @@ static bool carries_loop(const struct array *array)
 
 		if (disk.number)
 			strings_add(&devices, disk.name);
-		list_each (device, &devices)
-			if (stack_rests_on(*device, array->node))
-				return true;
+		if (list_any(device, &devices, stack_rests_on(*device, array->node)))
+			return true;
 	}
 	return false;
 }

@@ -11,8 +11,7 @@ struct hits {
 };
 
 struct hits hits_find(const struct array *array, const extent_list *extents, enum owner_depth depth);
-/* The same, but files of a mounted filesystem that were made after the time, unless it is 0, count as unused.
- */
+/* The same, but mounted files that were made after the time, unless it is 0, count as unused. */
 struct hits hits_find_older(const struct array *array, const extent_list *extents, enum owner_depth depth,
 			    int64_t time);
 void hits_free(struct hits *hits);

@@ -100,10 +100,9 @@ static void climb_array(struct climb climb, const char *holder, const char *belo
 {
 	AUTO(array_free) struct array array = { 0 };
 	const struct member *own = NULL;
-	struct error ignored;
 
-	if (md_read_array(holder, &array, &ignored) < 0 || array.state == ARRAY_INACTIVE ||
-	    level_is_redundant(array.shape.level) || shape_check(&array.shape, &ignored) < 0)
+	if (md_read_array(holder, &array, IGNORED) < 0 || array.state == ARRAY_INACTIVE ||
+	    level_is_redundant(array.shape.level) || shape_check(&array.shape, IGNORED) < 0)
 		return;
 
 	AUTO_FREE uint64_t *sizes = xalloc(array.shape.disks, sizeof(*sizes));

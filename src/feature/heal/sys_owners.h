@@ -1,5 +1,4 @@
-/* From sectors of an array to the partitions, volumes and files that lie on them. Everything here only reads.
- */
+/* From sectors of an array to the partitions, volumes and files on them. Nothing here writes. */
 #pragma once
 
 #include "scrub/model_mismatch.h"

@@ -20,11 +20,7 @@ static const struct member *suspect_of(const struct location *location, const st
 
 static uint64_t bad_sectors_of(const struct member *member)
 {
-	uint64_t sectors = 0;
-
-	list_each (bad, &member->bad_blocks)
-		sectors += bad->length;
-	return sectors;
+	return list_sum(uint64_t, bad, &member->bad_blocks, bad->length);
 }
 
 /* Takes the owners of a mismatch off the front of a list that is a shallow copy. */
@@ -68,7 +64,7 @@ static struct strbuf smart_text(const struct member_signs *signs)
 {
 	const struct strbuf trouble = smart_worsening(NULL, &signs->smart);
 
-	return trouble.text[0] ? trouble : strbuf(signs->has_smart ? "sound" : "not available");
+	return trouble.text[0] ? trouble : strbuf(signs->has_smart ? "healthy" : "not available");
 }
 
 static void show_signs(struct text *out, const struct style *style, const struct location *location)

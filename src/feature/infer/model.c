@@ -14,9 +14,7 @@
 
 static void search_free(struct search *search)
 {
-	list_each (survey, &search->surveys)
-		survey_free(survey);
-	list_clear(&search->surveys);
+	list_free(&search->surveys, survey_free);
 	list_clear(&search->hypotheses);
 }
 
@@ -95,14 +93,13 @@ static void try_frame(struct search *search, struct start *start, const struct s
 					 .survey = search->surveys.count };
 	const struct survey survey = survey_take(search->device_set, frame);
 	const bool has_parity = level_has_parity(frame->shape.level);
-	struct error ignored;
 
 	*list_add(&search->surveys) = survey;
 	start->content_bytes = start->content_bytes ?: survey.fs_marks.bytes;
 	for (size_t i = 0; survey.mark_hits.count > 1 && i < (has_parity ? ARRAY_SIZE(parity_layouts) : 1);
 	     i++) {
 		hypothesis.slot_order.shape.layout = has_parity ? parity_layouts[i] : frame->shape.layout;
-		if (shape_check(&hypothesis.slot_order.shape, &ignored) < 0)
+		if (shape_check(&hypothesis.slot_order.shape, IGNORED) < 0)
 			continue;
 		hypothesis_propose(search, hypothesis);
 	}
@@ -112,9 +109,8 @@ static void try_frame(struct search *search, struct start *start, const struct s
 static void try_shape(struct search *search, struct start *start, struct shape shape)
 {
 	uint64_t sizes[MOST_SIZES];
-	struct error ignored;
 
-	if (shape_check(&shape, &ignored) < 0)
+	if (shape_check(&shape, IGNORED) < 0)
 		return;
 
 	size_t count = search_list_sizes(search, &shape, start->offset, sizes);
@@ -183,7 +179,7 @@ static void describe_known(const struct search *search, struct inference *infere
 					  relation);
 }
 
-/* A mirror needs no clue: its members are alike, and that is all there is to know. */
+/* A mirror needs no mark: its members are alike, and that is all there is to know. */
 static bool is_mirror(const struct search *search, struct inference *inference)
 {
 	const struct shape shape = { LEVEL_RAID1, 0, 0, search->device_set->count };
@@ -238,10 +234,9 @@ static bool explore_usual_offsets(struct search *search, struct inference *infer
 								  .data_offset = OFFSET_AUTO,
 								  .roomy = maker == 1 };
 			struct super super = { 0 };
-			struct error ignored;
 			uint64_t usable;
 
-			if (geometry_place(&request, search->device_sectors, &super, &usable, &ignored) < 0)
+			if (geometry_place(&request, search->device_sectors, &super, &usable, IGNORED) < 0)
 				continue;
 
 			struct start *start = add_start(search, super.data_offset, NULL);

@@ -1,4 +1,4 @@
-/* The clues in ext2, ext3 and ext4. The numbers are byte offsets in their little-endian structures. */
+/* The marks in ext2, ext3 and ext4. The numbers are byte offsets in their little-endian structures. */
 #include "format/crc32c.h"
 #include "infer/model_fs_walk.h"
 

@@ -1,6 +1,6 @@
 /*
- * What an array holds is a witness to its geometry. A filesystem says where its own structures lie, and most
- * of them can be recognised, so each is a clue: "this is at that address". The walk visits a bounded number
+ * What an array holds is evidence of its geometry. A filesystem says where its own structures lie, and most
+ * of them can be recognised, so each is a mark: "this is at that address". The walk visits a bounded number
  * of them, and leaves it to its caller to look.
  */
 #pragma once
@@ -21,7 +21,7 @@ struct fs_mark {
 	enum fs_mark_weight weight;
 	bool (*test)(const struct fs_mark *fs_mark, const uint8_t *bytes);
 
-	/* For the test. */
+	/* What the test is given. */
 	const void *context;
 	uint64_t expected;
 };
@@ -35,7 +35,7 @@ struct fs_marks {
 };
 
 struct fs_probe {
-	/* Fills bytes and returns true if what lies at the clue's array address passes its test. */
+	/* Fills bytes and returns true if what lies at the mark's array address passes its test. */
 	bool (*seek)(struct fs_probe *fs_probe, const struct fs_mark *fs_mark, uint8_t *bytes);
 	/*
 	 * Is told the generation of the structure at an array address: a number that rises as the structure

@@ -10,7 +10,7 @@ struct volume {
 	uint64_t bytes;
 };
 
-/* The clue's offset counts from the start of the volume. bytes may be NULL. */
+/* The mark's offset counts from the start of the volume. bytes may be NULL. */
 bool volume_seek(const struct volume *volume, struct fs_mark fs_mark, uint8_t *bytes);
 void volume_date(const struct volume *volume, uint64_t offset_bytes, uint64_t generation);
 void volume_note_change(const struct volume *volume, int64_t time);

@@ -1,4 +1,4 @@
-/* The clues in XFS. The numbers are byte offsets in its big-endian structures. */
+/* The marks in XFS. The numbers are byte offsets in its big-endian structures. */
 #include "infer/model_fs_walk.h"
 
 #include "base/units.h"

@@ -5,8 +5,7 @@
 
 #define USUAL_CHUNK SECTORS(512 * KIB)
 
-/* How many of the theories that the clues favour are checked against parity, and how many of those refined.
- */
+/* How many of the favoured hypotheses are checked against parity, and how many of those are refined. */
 #define MOST_CHECKED 96
 #define MOST_REFINED 6
 #define AGREEMENT_POINTS (4 * FS_MARK_POINTS)
@@ -23,7 +22,7 @@ static uint32_t count_missing(const struct slot_order *slot_order)
 	return missing;
 }
 
-/* What is usual only breaks ties. A filesystem that was tuned to the chunk counts as a clue. */
+/* What is usual only breaks ties. A filesystem that was tuned to the chunk counts as a mark. */
 static int score_fs_marks(const struct search *search, const struct hypothesis *hypothesis)
 {
 	const struct survey *survey = &search->surveys.items[hypothesis->survey];
@@ -274,10 +273,9 @@ size_t search_list_sizes(const struct search *search, const struct shape *shape,
 			.version = versions[i / 2], .shape = *shape, .data_offset = offset, .roomy = i % 2
 		};
 		struct super super = { 0 };
-		struct error ignored;
 		uint64_t usable;
 
-		if (geometry_place(&request, search->device_sectors, &super, &usable, &ignored) == 0)
+		if (geometry_place(&request, search->device_sectors, &super, &usable, IGNORED) == 0)
 			sizes_add(sizes, &count, geometry_used_sectors(request.version, shape, usable));
 	}
 	return count;

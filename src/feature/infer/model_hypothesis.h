@@ -1,4 +1,4 @@
-/* The search for a geometry: infer.c proposes theories, and theory.c weighs them against each other. */
+/* The search for a geometry: model.c proposes hypotheses, and model_hypothesis.c weighs them. */
 #pragma once
 
 #include "infer/model.h"
@@ -37,8 +37,8 @@ struct search {
 /* The used sizes that the tools would have chosen. The first is the largest. */
 size_t search_list_sizes(const struct search *search, const struct shape *shape, uint64_t offset,
 			 uint64_t *sizes);
-/* Seats the devices as its survey votes, and adds it. */
+/* Orders the devices as its survey votes, and adds it. */
 void hypothesis_propose(struct search *search, struct hypothesis hypothesis);
-/* Answers from the theories so far. Gives whether the first explains so much that no more need be tried. */
+/* Answers from the hypotheses so far. Gives whether the first explains so much that no more need be tried. */
 bool hypotheses_conclude(struct search *search, struct inference *inference);
 void sizes_add(uint64_t *sizes, size_t *count, uint64_t size);

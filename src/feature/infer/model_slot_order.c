@@ -141,8 +141,7 @@ static bool place_holds_data(const struct slot_order *slot_order, struct sampler
 	return false;
 }
 
-/* The golden ratio spreads any number of probes evenly. Two in three look near the start, where data gathers.
- */
+/* The golden ratio spreads any number of probes evenly. Two in three look near the start, for data. */
 struct places slot_order_find_places(const struct slot_order *slot_order, struct sampler *sampler)
 {
 	struct places places = { 0 };

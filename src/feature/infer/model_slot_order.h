@@ -18,7 +18,7 @@ struct slot_order {
 	uint64_t offsets[MOST_SEATS];
 	uint64_t sectors[MOST_SEATS]; /* for RAID0 and linear */
 
-	/* In mid-reshape, the array sectors in this range lie as the other seating has them. */
+	/* In mid-reshape, the array sectors in this range lie as the other slot order has them. */
 	const struct slot_order *other;
 	uint64_t other_start;
 	uint64_t other_end;
@@ -49,7 +49,7 @@ void slot_order_check_continuity(const struct slot_order *slot_order, struct sam
 /* All of it, from a bounded number of reads. */
 struct evidence slot_order_weigh(const struct slot_order *slot_order, struct sampler *sampler);
 
-/* Of the filesystem structures that two seatings both show, in how many the first is the later or the
+/* Of the filesystem structures that two slot orders both show, in how many the first is the later or the
  * earlier. */
 struct age_gap {
 	unsigned newer;
@@ -59,7 +59,7 @@ struct age_gap {
 struct age_gap slot_order_compare_age(const struct slot_order *slot_order, const struct slot_order *rival,
 				      struct sampler *sampler);
 
-/* For less against. */
+/* The evidence for, less the evidence against. */
 int evidence_balance(const struct evidence *evidence);
 /* Whether more speaks against it than a few odd files would explain. */
 bool evidence_shows_damage(const struct evidence *evidence);

@@ -63,7 +63,7 @@ static bool missing_device_passes(const struct surveyor *surveyor, const struct 
 	return false;
 }
 
-/* The mask of the devices that have the clue at an offset. The first one's bytes are kept. */
+/* The mask of the devices that have the mark at an offset. The first one's bytes are kept. */
 static uint64_t search_devices(const struct surveyor *surveyor, const struct fs_mark *fs_mark,
 			       uint64_t offset_bytes, uint8_t *found)
 {

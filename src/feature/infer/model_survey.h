@@ -1,6 +1,6 @@
 /*
- * Looking for a filesystem's clues before the order of the devices is known. The level, the number of slots
- * and the chunk fix the sector at which a clue lies, so the survey looks there on every device, and notes
+ * Looking for a filesystem's marks before the order of the devices is known. The level, the number of slots
+ * and the chunk fix the sector at which a mark lies, so the survey looks there on every device, and notes
  * which have it.
  */
 #pragma once
@@ -9,7 +9,7 @@
 #include "infer/model_slot_order.h"
 
 #define SURVEY_MOST_COPIES 3
-/* What one clue in its place adds to a score. */
+/* What one mark in its place adds to a score. */
 #define FS_MARK_POINTS 16
 
 /* The devices that are searched. Masks have a bit for each, and one more for a device that is missing. */
@@ -32,8 +32,7 @@ struct survey {
 
 /* The frame's sources and, with parity, its layout do not matter. */
 struct survey survey_take(const struct device_set *device_set, const struct slot_order *frame);
-/* How well each device (a column) suits each slot (a row). Columns past the lineup stand for missing devices.
- */
+/* How well each device (a column) suits each slot (a row). Extra columns stand for missing devices. */
 void survey_vote(const struct survey *survey, const struct slot_order *frame, const struct places *places,
 		 struct matching *votes);
 int survey_score(const struct survey *survey, const struct slot_order *slot_order);

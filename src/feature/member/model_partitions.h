@@ -43,8 +43,7 @@ struct gpt_extent {
 	uint64_t bytes;        /* of the disk that it was written for */
 };
 
-/* From the first copy alone, whatever the size of the disk. Gives 1 if there is a GPT. Error code "no-table".
- */
+/* Reads the first copy alone, on a disk of any size. Gives 1 if there is a GPT. Error code "no-table". */
 int gpt_measure(const struct table_source *source, struct gpt_extent *extent, struct error *err);
 /* The same GPT for target_bytes. It is valid on the larger of the two sizes after each of the pieces. */
 int gpt_refit(const struct table_source *source, struct table_copy *copy, struct error *err);

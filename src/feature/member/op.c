@@ -1,10 +1,10 @@
 #include "member/op.h"
 
+#include "block/disk.h"
 #include "engine/gather.h"
 #include "md/md.h"
-#include "os/clock.h"
-#include "block/disk.h"
 #include "member/plan_swap.h"
+#include "os/clock.h"
 
 /* All that add_facts points to. */
 struct newcomer {
@@ -126,9 +126,8 @@ int op_remove(struct context *context, const char *array, const char *member, st
 
 const struct disk *partition_named(const struct array *array, const char *word)
 {
-	struct error ignored;
 	struct disk disk = { 0 };
-	const bool is_present = strchr(word, '/') && disk_by_path(word, &disk, &ignored) == 0;
+	const bool is_present = strchr(word, '/') && disk_by_path(word, &disk, IGNORED) == 0;
 
 	list_each (member, &array->members)
 		if (!member->disk.gone && member->disk.number != member->disk.whole &&

@@ -1,8 +1,8 @@
-#include "member/op_control.h"
+#include "member/op.h"
 
 #include "block/disk.h"
 #include "engine/gather.h"
-#include "member/plan_control.h"
+#include "member/plan.h"
 #include "reshape/driver_halt.h"
 
 static int set_writable(struct context *context, const char *word, bool writable, struct error *err)

@@ -1,4 +1,4 @@
-#include "member/op_needed.h"
+#include "member/op.h"
 
 #include "engine/gather.h"
 #include "model/member_set.h"

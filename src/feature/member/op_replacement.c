@@ -1,11 +1,9 @@
-#include "member/op_replacement.h"
-
 #include "engine/execute.h"
 #include "engine/gather.h"
 #include "engine/hooks.h"
 #include "md/md.h"
 #include "member/op.h"
-#include "member/plan_replacement.h"
+#include "member/plan.h"
 #include "model/drive.h"
 #include "model/replacement.h"
 #include "os/clock.h"
@@ -32,10 +30,9 @@ static const struct member *replacement_admit(const struct plan *plan, struct ar
 static void replacement_record(const struct plan *plan, const struct step *step)
 {
 	AUTO(array_free) struct array array = { 0 };
-	struct error ignored;
 
 	if (!step_sets_member_state(step, "want_replacement") ||
-	    gather_node(plan->ref.node, &array, &ignored) < 0)
+	    gather_node(plan->ref.node, &array, IGNORED) < 0)
 		return;
 
 	const struct member *new = replacement_admit(plan, &array);
@@ -59,19 +56,17 @@ static bool is_about_to_begin(const struct array *array)
 	return false;
 }
 
-/* Once the kernel has begun a copy, the request is withdrawn. Then no spare takes over if the new disk fails.
- */
+/* The request is withdrawn once the copy has begun, so that no spare takes over if the new disk fails. */
 static void replacement_confirm(const struct plan *done, struct array *array)
 {
 	struct backoff backoff = backoff_for(START_TIMEOUT_MS);
 	AUTO(plan_free) struct plan plan = { 0 };
-	struct error ignored;
 	struct array later;
 
 	replacement_admit(done, array);
 	slot_history_remember(array);
 	while (is_about_to_begin(array) && backoff_wait(&backoff) &&
-	       gather_node(array->node, &later, &ignored) == 0) {
+	       gather_node(array->node, &later, IGNORED) == 0) {
 		array_free(array);
 		*array = later;
 		slot_history_remember(array);
@@ -119,9 +114,8 @@ static int freeze_begin(struct freeze *freeze, struct array *array, struct error
 /* A freeze would also end a check, so there is none while a replacement only waits for one. */
 static bool is_copying(const struct array *array)
 {
-	list_each (member, &array->members)
-		if (member_replacement(array, member) == REPLACEMENT_BEGUN)
-			return true;
+	if (list_any(member, &array->members, member_replacement(array, member) == REPLACEMENT_BEGUN))
+		return true;
 	return is_about_to_begin(array);
 }
 
@@ -245,21 +239,19 @@ int op_tend_replacements(struct context *context, const char *word, struct error
 void replacements_watch(struct context *context)
 {
 	AUTO(arrays_free) array_list arrays = { 0 };
-	struct error ignored;
 
-	(void)gather_arrays(&arrays, &ignored);
+	(void)gather_arrays(&arrays, IGNORED);
 	list_each (array, &arrays)
 		if (spoilt_replacement(array))
-			(void)abort_spoilt(context, array->node, &ignored);
+			(void)abort_spoilt(context, array->node, IGNORED);
 }
 
 /* The disk that comes back is still one that a person wants replaced. */
 static void record_failure(const char *node, const struct disk *old, const struct disk *new)
 {
 	AUTO(array_free) struct array array = { 0 };
-	struct error ignored;
 
-	if (gather_node(node, &array, &ignored) < 0)
+	if (gather_node(node, &array, IGNORED) < 0)
 		return;
 	list_each (member, &array.members)
 		if (disk_same(&member->disk, old)) {
@@ -295,13 +287,10 @@ int op_take_back(struct context *context, const char *word, struct error *err)
 bool replacement_went_wrong(const char *word)
 {
 	AUTO(array_free) struct array array = { 0 };
-	struct error ignored;
 
-	if (gather_array(word, &array, &ignored) < 0)
+	if (gather_array(word, &array, IGNORED) < 0)
 		return true;
-	list_each (member, &array.members)
-		if (member_replacement(&array, member) >= REPLACEMENT_STOPPED ||
-		    lacking_successor(&array, member))
-			return true;
-	return false;
+	return list_any(member, &array.members,
+			member_replacement(&array, member) >= REPLACEMENT_STOPPED ||
+				lacking_successor(&array, member));
 }

@@ -1,4 +1,4 @@
-#include "member/op_swap.h"
+#include "member/op.h"
 
 #include "base/units.h"
 #include "block/block.h"
@@ -34,14 +34,11 @@ static void swap_free(struct swap *swap)
 static bool partition_at(const struct disk *disk, uint64_t start_bytes, struct disk *partition)
 {
 	AUTO(strings_free) string_list paths = { 0 };
-	struct error ignored;
 
 	block_list_partitions(disk->name, &paths);
-	list_each (path, &paths)
-		if (disk_by_path(*path, partition, &ignored) == 0 &&
-		    BYTES(partition->start_sector) == start_bytes)
-			return true;
-	return false;
+	return list_any(path, &paths,
+			disk_by_path(*path, partition, IGNORED) == 0 &&
+				BYTES(partition->start_sector) == start_bytes);
 }
 
 /* A member that was failed and removed is still known by its superblock. */
@@ -49,10 +46,9 @@ static bool held_member(const struct disk *disk, const struct array *array, stru
 {
 	AUTO(strings_free) string_list paths = { 0 };
 	AUTO(devices_free) device_list devices = { 0 };
-	struct error ignored;
 
 	block_list_partitions(disk->name, &paths);
-	(void)gather_devices(&paths, PROBE_SUPERS, &devices, &ignored);
+	(void)gather_devices(&paths, PROBE_SUPERS, &devices, IGNORED);
 	list_each (device, &devices)
 		if (device_super(device, &array->uuid)) {
 			*partition = device->disk;
@@ -65,11 +61,10 @@ static bool held_member(const struct disk *disk, const struct array *array, stru
 static bool names_old_disk(const struct array *array, const char *word, struct disk *partition)
 {
 	const struct disk *named = partition_named(array, word);
-	struct error ignored;
 	struct disk disk;
 
 	/* The name of a disk that has gone may be another's now. */
-	if ((!named || named->gone) && strchr(word, '/') && disk_by_path(word, &disk, &ignored) == 0 &&
+	if ((!named || named->gone) && strchr(word, '/') && disk_by_path(word, &disk, IGNORED) == 0 &&
 	    held_member(&disk, array, partition))
 		return true;
 	if (named)
@@ -124,16 +119,14 @@ bool swap_is_meant(const struct swap_request *request)
 	AUTO(array_free) struct array array = { 0 };
 	AUTO(device_free) struct device device = { 0 };
 	struct swap_purpose purpose;
-	struct error ignored;
 	struct disk room, partition;
 
 	if (request->whole_disk)
 		return true;
-	if (request->options->mode == ADD_JOURNAL ||
-	    disk_by_path(request->path, &device.disk, &ignored) < 0 || !can_be_partitioned(&device.disk) ||
-	    gather_array(request->array, &array, &ignored) < 0 || !level_is_redundant(array.shape.level) ||
-	    array_member_on(&array, &device.disk) ||
-	    find_purpose(&array, request, &room, &purpose, &ignored) < 0)
+	if (request->options->mode == ADD_JOURNAL || disk_by_path(request->path, &device.disk, IGNORED) < 0 ||
+	    !can_be_partitioned(&device.disk) || gather_array(request->array, &array, IGNORED) < 0 ||
+	    !level_is_redundant(array.shape.level) || array_member_on(&array, &device.disk) ||
+	    find_purpose(&array, request, &room, &purpose, IGNORED) < 0)
 		return false;
 	if (held_member(&device.disk, &array, &partition))
 		return true;
@@ -180,10 +173,7 @@ static const struct array *array_of(const array_list *arrays, const struct disk 
 		if (array_member_on(array, partition))
 			return array;
 	probe_supers(&device, 1);
-	list_each (array, arrays)
-		if (device_super(&device, &array->uuid))
-			return array;
-	return NULL;
+	return list_find(array, arrays, device_super(&device, &array->uuid));
 }
 
 static void find_placements(struct swap *swap)
@@ -273,14 +263,13 @@ static int choose_table(struct swap *swap, struct error *err)
 static void find_own_placements(struct swap *swap)
 {
 	AUTO(strings_free) string_list paths = { 0 };
-	struct error ignored;
 	struct disk partition;
 
 	block_list_partitions(swap->device.disk.name, &paths);
 	/* Of two partitions of one array, the one that is not back yet comes first. */
 	for (int pass = 0; pass < 2; pass++) {
 		list_each (path, &paths) {
-			const struct array *array = disk_by_path(*path, &partition, &ignored) == 0
+			const struct array *array = disk_by_path(*path, &partition, IGNORED) == 0
 							    ? array_of(&swap->arrays, &partition)
 							    : NULL;
 
@@ -333,10 +322,9 @@ static void advise_boot_loader(struct context *context, const struct swap *swap)
 		    !partition_at(&swap->device.disk, partition->start_bytes, &efi))
 			continue;
 
-		bool is_mirrored = false;
+		const bool is_mirrored = list_any(placement, &swap->facts.placements,
+						  placement->start_bytes == partition->start_bytes);
 
-		list_each (placement, &swap->facts.placements)
-			is_mirrored |= placement->start_bytes == partition->start_bytes;
 		context_notice(context, "boot-loader",
 			       is_mirrored ? "grub-install --removable --no-nvram"
 					   : strbuf("mkfs.vfat -F32 %s && mount %s /mnt && grub-install "

@@ -1,4 +1,4 @@
-#include "member/op_wipe.h"
+#include "member/op.h"
 
 #include "engine/gather.h"
 

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "plan/contents.h"
+#include "plan/plan.h"
 
 enum add_mode {
-	ADD_ANY,    /* by bitmap if that is sound, else as a spare */
+	ADD_ANY,    /* by bitmap if that is safe, else as a spare */
 	ADD_RE_ADD, /* into its old slot, or not at all */
 	ADD_SPARE,  /* never into its old slot */
 	ADD_JOURNAL,
@@ -59,3 +60,27 @@ void plan_detach(struct plan *plan, const struct member *member);
 bool member_is_out(const struct member *member);
 /* Refuses an array that is inactive or that has another tool's metadata. */
 int array_check_changeable(const struct array *array, struct error *err);
+
+/* The holder says what has the array in use, and is empty if nothing does. */
+int plan_writable(const struct array *array, bool writable, const char *holder, struct plan *plan,
+		  struct error *err);
+int plan_sync_action(const struct array *array, const char *action, struct plan *plan, struct error *err);
+
+/*
+ * Adds the steps that withdraw each request for a replacement that has been met or has failed. The kernel
+ * would give the next spare to a member whose request stands.
+ */
+void plan_drop_requests(const struct array *array, struct plan *plan);
+
+/* Cancels the replacement with this member at either end, or with NULL all. Freeze the sync first. */
+int plan_cancel(const struct array *array, const struct member *named, struct plan *plan, struct error *err);
+bool is_to_be_cancelled(const struct array *array, const struct member *member, const struct member *named);
+/* The member that leaves if the old one's replacement is given up, or NULL. A spare stays. */
+const struct member *cancelled_successor(const struct array *array, const struct member *old);
+
+/* A member whose planned replacement has got bad blocks where it has none itself, or NULL. */
+const struct member *spoilt_replacement(const struct array *array);
+/* Fails the new disk of that replacement. Freeze the sync first. */
+void plan_abort(const struct array *array, struct plan *plan);
+/* Withdraws those requests, and detaches each replaced member that has nothing that its successor lacks. */
+void plan_tidy(const struct array *array, struct plan *plan);

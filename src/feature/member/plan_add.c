@@ -1,7 +1,6 @@
 #include "member/plan.h"
 
 #include "base/units.h"
-#include "member/plan_replacement.h"
 #include "model/member_set.h"
 #include "model/replacement.h"
 #include "plan/metadata.h"
@@ -58,27 +57,20 @@ static const struct member *former_self(const struct add_facts *facts)
 {
 	const struct found_super *former = device_super(facts->device, &facts->array->uuid);
 
-	list_each (member, &facts->array->members)
-		if (former && member->disk.gone && member->last_slot == super_role(&former->super) &&
-		    (member->number < 0 || member->number == (int)former->super.number))
-			return member;
-	return NULL;
+	return list_find(member, &facts->array->members,
+			 former && member->disk.gone && member->last_slot == super_role(&former->super) &&
+				 (member->number < 0 || member->number == (int)former->super.number));
 }
 
 static bool number_is_attached(const struct array *array, const struct disk *newcomer, uint32_t number)
 {
-	list_each (member, &array->members)
-		if (member->number == (int)number && !disk_same(&member->disk, newcomer))
-			return true;
-	return false;
+	return list_any(member, &array->members,
+			member->number == (int)number && !disk_same(&member->disk, newcomer));
 }
 
 static bool slot_is_taken(const struct array *array, int slot)
 {
-	list_each (member, &array->members)
-		if (member->slot == slot && member->state != MEMBER_FAULTY)
-			return true;
-	return false;
+	return list_any(member, &array->members, member->slot == slot && member->state != MEMBER_FAULTY);
 }
 
 /* Why a former member cannot go back into its slot with only what changed since; NULL if it can. */
@@ -92,7 +84,7 @@ static const char *re_add_obstacle(const struct add_facts *facts, const struct f
 	if (role >= array_slots(facts->array))
 		return "it held no slot";
 	if (super_ran_apart(super, peer))
-		return "it has run apart from the array";
+		return "it has diverged from the array";
 	if (former_self(facts)
 		    ? array_slot_holder(facts->array, role) != NULL
 		    : slot_is_taken(facts->array, role) ||
@@ -123,7 +115,7 @@ static int check_nothing_newer(const struct add_facts *facts, const struct add_o
 	    !options->overwrite.allow_overwrite)
 		return with_hint(
 			error_refuse(err, code_name(CODE_SPLIT),
-				     "%s has run apart from %s, and may hold writes that the array lacks",
+				     "%s has diverged from %s, and may hold writes that the array lacks",
 				     label.text, printable(facts->array->name).text),
 			err,
 			"Look at it first, with the array stopped: mdkeep assemble %s --degraded --read-only "
@@ -131,7 +123,7 @@ static int check_nothing_newer(const struct add_facts *facts, const struct add_o
 			"To give up what it holds, run this again with --wipe.",
 			uuid_text(&super->uuid).text, shell_word(facts->device->disk.path).text);
 	finding_add(&plan->warnings, code_name(CODE_SPLIT), NULL,
-		    "%s has run apart from the array. What was written to it then is lost.", label.text);
+		    "%s has diverged from the array. What was written to it then is lost.", label.text);
 	plan_raise_risk(plan, RISK_DATA);
 	return 0;
 }

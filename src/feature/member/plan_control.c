@@ -1,5 +1,3 @@
-#include "member/plan_control.h"
-
 #include "member/plan.h"
 
 int plan_writable(const struct array *array, bool writable, const char *holder, struct plan *plan,

@@ -1,5 +1,3 @@
-#include "member/plan_replacement.h"
-
 #include "base/units.h"
 #include "member/plan.h"
 #include "model/replacement.h"

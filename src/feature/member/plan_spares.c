@@ -25,9 +25,8 @@ bool arrays_share_spares(const expectation_list *expected, const struct array *a
 
 static bool can_give(const struct array *array)
 {
-	list_each (member, &array->members)
-		if (member->wants_replacement)
-			return false;
+	if (list_any(member, &array->members, member->wants_replacement))
+		return false;
 	return can_change(array) && !array_empty_slots(array) && !array->reshaping;
 }
 

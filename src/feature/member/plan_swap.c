@@ -88,10 +88,8 @@ bool swap_concerns(const struct swap_purpose *purpose, const struct array *array
 static bool is_seated(const placement_list *placements, const struct array *array,
 		      const struct member *leaving)
 {
-	list_each (placement, placements)
-		if (placement->array == array && (!leaving || placement->leaving == leaving))
-			return true;
-	return false;
+	return list_any(placement, placements,
+			placement->array == array && (!leaving || placement->leaving == leaving));
 }
 
 void swap_offer(const struct swap_purpose *purpose, const struct array *array, uint64_t start_bytes,
@@ -99,9 +97,8 @@ void swap_offer(const struct swap_purpose *purpose, const struct array *array, u
 {
 	const struct member *leaving = NULL;
 
-	list_each (placement, placements)
-		if (placement->start_bytes == start_bytes)
-			return;
+	if (list_any(placement, placements, placement->start_bytes == start_bytes))
+		return;
 	list_each (member, &array->members)
 		if (is_leaving(purpose, array, member) && !is_seated(placements, array, member) &&
 		    (!leaving || BYTES(member->disk.start_sector) == start_bytes))

@@ -34,7 +34,7 @@ struct swap_facts {
 bool array_is_of_partitions(const struct array *array, const struct disk *lost);
 /* Whether the array has a claim to a partition of the new disk. */
 bool swap_concerns(const struct swap_purpose *purpose, const struct array *array);
-/* Gives the partition to the array, if that has a claim which the seats do not meet yet. */
+/* Gives the partition to the array, if that has a claim which the slots do not meet yet. */
 void swap_offer(const struct swap_purpose *purpose, const struct array *array, uint64_t start_bytes,
 		placement_list *placements);
 /* Partitions the new disk, if every array would then take its partition. The adding is the caller's. */

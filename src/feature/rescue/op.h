@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/context.h"
+#include "model/array.h"
 #include "rescue/plan.h"
 #include "rescue/sys_overlay.h"
 
@@ -45,8 +46,7 @@ bool trial_found_trouble(const struct trial *trial);
 void trial_free(struct trial *trial);
 int op_rescue_abort(struct context *context, struct error *err);
 
-/* The plan that is on trial, unless the request names another, or other devices. Error code "needs-choice".
- */
+/* Takes the plan on trial, unless the request names another, or other devices. Error code "needs-choice". */
 int op_rescue_commit(struct context *context, const struct rescue_request *request, struct error *err);
 
 /* For the files of this operation. */
@@ -57,3 +57,11 @@ bool array_is_trial(const struct array *array);
 array_list trials_among(const array_list *arrays);
 int trial_check(struct context *context, bool runs_fsck, struct trial *trial, struct error *err);
 int trial_clear(struct error *err);
+
+/* A hash of all that an array's superblocks must get right. It is the same from boot to boot. */
+uint64_t metadata_copy_stamp(const struct array *array);
+/*
+ * Renews the monitor's copy of a running array's superblocks. It reads no disk if the copy is up to date. The
+ * result is 1 if it should be called again later.
+ */
+int op_copy_metadata(const struct array *array, struct error *err);

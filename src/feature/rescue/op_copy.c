@@ -1,6 +1,4 @@
 /* The monitor's copy of each array's superblocks, for the day when they are gone. */
-#include "rescue/op_copy.h"
-
 #include "base/hash.h"
 #include "engine/gather.h"
 #include "os/clock.h"
@@ -30,14 +28,13 @@ uint64_t metadata_copy_stamp(const struct array *array)
 static bool is_up_to_date(const struct array *array)
 {
 	AUTO(strings_free) string_list names = { 0 };
-	struct error ignored;
 
-	metadata_copy_list(&names, &ignored);
+	metadata_copy_list(&names, IGNORED);
 	list_each (name, &names) {
 		AUTO(saved_supers_free) struct saved_supers copy = { 0 };
 
 		if (after_prefix(*name, uuid_text(&array->uuid).text) &&
-		    metadata_copy_read(*name, &copy, &ignored) == 0 &&
+		    metadata_copy_read(*name, &copy, IGNORED) == 0 &&
 		    copy.stamp == metadata_copy_stamp(array))
 			return true;
 	}
@@ -48,9 +45,8 @@ static bool is_up_to_date(const struct array *array)
 static void keep_former_members(struct saved_supers *copy)
 {
 	AUTO(saved_supers_free) struct saved_supers former = { 0 };
-	struct error ignored;
 
-	if (metadata_copy_read(metadata_copy_name(&copy->members.items[0].super).text, &former, &ignored) < 0)
+	if (metadata_copy_read(metadata_copy_name(&copy->members.items[0].super).text, &former, IGNORED) < 0)
 		return;
 	list_each (member, &former.members)
 		if (!super_slot_filled(&copy->members.items[0].super, super_role(&member->super)) &&

@@ -63,19 +63,16 @@ static void move_withdrawn(const device_list *devices, const struct undo_record 
 {
 	AUTO(undo_record_free) struct undo_record reverted = { 0 };
 	AUTO(claims_free) claim_list earlier = { 0 };
-	struct error ignored;
 
-	if (undo_log_read(undo->reverts, &reverted, &ignored) == 0 && reverted.reverts)
+	if (undo_log_read(undo->reverts, &reverted, IGNORED) == 0 && reverted.reverts)
 		return;
 	add_undo_claims(devices, &reverted, &earlier);
 	for (size_t i = saved->count; i--;) {
 		const struct claim *claim = &saved->items[i];
 		const struct withdrawal withdrawal = { claim->source, claim->super.uuid,
 						       super_role(&claim->super), reverted.time };
-		bool was_there = false;
+		const bool was_there = list_any(old, &earlier, is_withdrawn(&withdrawal, old));
 
-		list_each (old, &earlier)
-			was_there |= is_withdrawn(&withdrawal, old);
 		if (was_there)
 			continue;
 		/* An undo that was itself undone has withdrawn nothing. */
@@ -88,14 +85,13 @@ static void move_withdrawn(const device_list *devices, const struct undo_record 
 static void add_from_undo_log(const device_list *devices, claim_list *claims, withdrawal_list *withdrawals)
 {
 	AUTO(ids_free) id_list ids = { 0 };
-	struct error ignored;
 
-	undo_log_ids(&ids, &ignored);
+	undo_log_ids(&ids, IGNORED);
 	for (size_t i = ids.count; i--;) {
 		AUTO(undo_record_free) struct undo_record record = { 0 };
 		AUTO(claims_free) claim_list saved = { 0 };
 
-		if (undo_log_read(ids.items[i], &record, &ignored) < 0)
+		if (undo_log_read(ids.items[i], &record, IGNORED) < 0)
 			continue;
 		add_undo_claims(devices, &record, &saved);
 		if (record.reverts)
@@ -129,14 +125,13 @@ claim_list rescue_gather_records(const device_list *devices)
 	AUTO(strings_free) string_list copies = { 0 };
 	withdrawal_list withdrawals = { 0 };
 	claim_list claims = { 0 };
-	struct error ignored;
 
 	add_from_undo_log(devices, &claims, &withdrawals);
-	metadata_copy_list(&copies, &ignored);
+	metadata_copy_list(&copies, IGNORED);
 	list_each (name, &copies) {
 		AUTO(saved_supers_free) struct saved_supers copy = { 0 };
 
-		if (metadata_copy_read(*name, &copy, &ignored) == 0)
+		if (metadata_copy_read(*name, &copy, IGNORED) == 0)
 			add_from_copy(devices, &copy, &withdrawals, &claims);
 	}
 	list_each (claim, &claims)

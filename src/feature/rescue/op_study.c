@@ -65,9 +65,8 @@ static void sampler_close(struct disk_sampler *opened)
 
 static void add_once(device_list *devices, struct device *device)
 {
-	list_each (known, devices)
-		if (disk_same(&known->disk, &device->disk))
-			return;
+	if (list_any(known, devices, disk_same(&known->disk, &device->disk)))
+		return;
 	*list_add(devices) = TAKE(*device);
 }
 
@@ -101,7 +100,6 @@ static bool add_partitions(struct context *context, const struct device *whole, 
 	AUTO(strings_free) string_list paths = { 0 };
 	AUTO(devices_free) device_list partitions = { 0 };
 	bool has_member = false;
-	struct error ignored;
 
 	if (own && own->super.version != SUPER_0_90)
 		return false;
@@ -109,7 +107,7 @@ static bool add_partitions(struct context *context, const struct device *whole, 
 		block_list_partitions(whole->disk.name, &paths);
 	else
 		list_image_partitions(context, &whole->disk, &report->partitions, &paths);
-	gather_devices(&paths, PROBE_SUPERS, &partitions, &ignored);
+	gather_devices(&paths, PROBE_SUPERS, &partitions, IGNORED);
 	list_each (partition, &partitions)
 		if (partition->supers.count) {
 			has_member = true;
@@ -170,11 +168,10 @@ static struct uuid uuid_of_word(struct context *context, const char *word)
 {
 	AUTO(array_free) struct array array = { 0 };
 	struct uuid uuid = { 0 };
-	struct error ignored;
 
 	if (!word || uuid_parse(word, &uuid))
 		return uuid;
-	if (gather_array(word, &array, &ignored) == 0)
+	if (gather_array(word, &array, IGNORED) == 0)
 		return array.uuid;
 
 	const struct conf_array *line = mdadm_conf_find(context_conf(context), word);
@@ -240,8 +237,5 @@ uint64_t rescue_request_stamp(const struct rescue_request *request)
 
 bool array_is_trial(const struct array *array)
 {
-	list_each (member, &array->members)
-		if (disk_is_overlay(&member->disk))
-			return true;
-	return false;
+	return list_any(member, &array->members, disk_is_overlay(&member->disk));
 }

@@ -73,8 +73,7 @@ static int make_overlays(const struct rescue_request *request, const device_list
 	return 0;
 }
 
-/* It is writable, so that a filesystem can replay its log, but no sync may run: that would fill the overlays.
- */
+/* The array is writable, so that a filesystem can replay its log, but a sync would fill the overlays. */
 static int start_trial(struct context *context, const struct recovery *recovery, const device_list *overlays,
 		       struct trial *trial, struct error *err)
 {

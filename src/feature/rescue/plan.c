@@ -7,47 +7,37 @@ static void case_free(struct rescue_case *rescue)
 {
 	claims_free(&rescue->claims);
 	findings_free(&rescue->history);
-	list_each (recovery, &rescue->recoveries)
-		recovery_free(recovery);
-	list_clear(&rescue->recoveries);
+	list_free(&rescue->recoveries, recovery_free);
 }
 
 void cases_free(case_list *cases)
 {
-	list_each (rescue, cases)
-		case_free(rescue);
-	list_clear(cases);
+	list_free(cases, case_free);
 }
 
 static bool is_asked_for(const struct rescue_facts *facts, const struct super *super)
 {
 	struct name_request wanted_name;
-	struct error ignored;
 
 	if (!uuid_is_null(&facts->uuid) && uuid_equal(&facts->uuid, &super->uuid))
 		return true;
 	if (!facts->word || streq(facts->word, super->name))
 		return true;
-	return name_request_parse(facts->word, &wanted_name, &ignored) == 0 &&
+	return name_request_parse(facts->word, &wanted_name, IGNORED) == 0 &&
 	       (streq(wanted_name.name, array_short_name(super->name)) ||
 		streq(wanted_name.name, name_request_of(super, true).name));
 }
 
 static bool is_on_disk(const struct rescue_case *rescue)
 {
-	list_each (claim, &rescue->claims)
-		if (claim->origin <= ORIGIN_REPAIRED)
-			return true;
-	return false;
+	return list_any(claim, &rescue->claims, claim->origin <= ORIGIN_REPAIRED);
 }
 
 static const struct array *running_array(const struct rescue_facts *facts, const struct rescue_case *rescue)
 {
-	list_each (array, facts->arrays)
-		if (array->state != ARRAY_INACTIVE && uuid_equal(&array->uuid, &rescue->super.uuid) &&
-		    is_on_disk(rescue))
-			return array;
-	return NULL;
+	return list_find(array, facts->arrays,
+			 array->state != ARRAY_INACTIVE && uuid_equal(&array->uuid, &rescue->super.uuid) &&
+				 is_on_disk(rescue));
 }
 
 static void conclude(struct rescue_case *rescue)
@@ -213,14 +203,10 @@ static void study_claims(const struct rescue_facts *facts, case_list *cases)
 
 static size_t count_slot_claims(const struct rescue_case *rescue)
 {
-	size_t count = 0;
-
-	list_each (claim, &rescue->claims)
-		count += role_is_slot(super_role(&claim->super));
-	return count;
+	return list_sum(size_t, claim, &rescue->claims, role_is_slot(super_role(&claim->super)));
 }
 
-/* After a mistaken create the superblocks are sound, and describe nothing that is there. */
+/* After a mistaken create the superblocks are valid, and describe nothing that is there. */
 static bool data_is_unexplained(const struct rescue_facts *facts, const case_list *cases)
 {
 	list_each (rescue, cases) {

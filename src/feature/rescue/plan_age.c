@@ -17,9 +17,7 @@ static bool goes_before(const struct rescue_facts *facts, const struct recovery 
 
 static void recoveries_free(recovery_list *recoveries)
 {
-	list_each (recovery, recoveries)
-		recovery_free(recovery);
-	list_clear(recoveries);
+	list_free(recoveries, recovery_free);
 }
 
 static void promote_newest(const struct rescue_facts *facts, recovery_list *recoveries)
@@ -70,10 +68,8 @@ struct recovery *recoveries_add_without_stale(const struct rescue_facts *facts,
 	if (!newest.members.count)
 		return NULL;
 	list_each (member, &recovery->members) {
-		bool stays = false;
+		const bool stays = list_any(kept, &newest.members, kept->source == member->source);
 
-		list_each (kept, &newest.members)
-			stays |= kept->source == member->source;
 		if (!stays)
 			finding_add(&newest.risks, "left-out", NULL,
 				    "%s is left out, as it holds an older state of the filesystem.",

@@ -216,7 +216,7 @@ static void add_partial(const struct rescue_facts *facts, struct rescue_case *re
 		return;
 	recovery_name(recovery, "partial", "Use the half-rebuilt member as far as it came");
 	finding_add(&recovery->risks, "partial", NULL,
-		    "Only about the first %s of the array is whole. Past that, reads give wrong data and no "
+		    "Only about the first %s of the array is intact. Past that, reads give wrong data and no "
 		    "error.",
 		    size_text(BYTES(shape_array_sectors(&rescue->super.shape, reached))).text);
 	recovery->needs_choice = true;

@@ -1,4 +1,4 @@
-/* Who claims to be a member: by its superblock, by one that can be mended, or by one on record. */
+/* Who claims to be a member: by its superblock, by one that can be fixed, or by one on record. */
 #include "rescue/plan_parts.h"
 
 #include "base/hash.h"
@@ -118,15 +118,13 @@ static bool repair(struct claim *claim, const struct found_super *found, uint64_
 	return super_decode(block, super->version, device_sectors, super, &why) == SUPER_SOUND;
 }
 
-/* A wrong checksum may hide any wrong field, so such a claim needs a sound one that says the same. */
+/* A wrong checksum may hide any wrong field, so such a claim needs a valid one that says the same. */
 static bool is_vouched_for(const claim_list *claims, const struct claim *claim)
 {
-	list_each (other, claims)
-		if (!other->is_doubtful && supers_share_array(&other->super, &claim->super) &&
-		    shape_equal(&other->super.shape, &claim->super.shape) &&
-		    other->super.events >= claim->super.events)
-			return true;
-	return false;
+	return list_any(other, claims,
+			!other->is_doubtful && supers_share_array(&other->super, &claim->super) &&
+				shape_equal(&other->super.shape, &claim->super.shape) &&
+				other->super.events >= claim->super.events);
 }
 
 claim_list claims_collect(const struct rescue_facts *facts)
@@ -175,16 +173,13 @@ static void keep_best(claim_list *claims, const struct claim *claim)
 
 static bool slot_is_claimed_on_disk(const claim_list *claims, const struct claim *record)
 {
-	list_each (claim, claims)
-		if (!claim_is_record(claim) && super_role(&claim->super) == super_role(&record->super) &&
-		    claim->super.events >= record->super.events &&
-		    !(claim->super.features & FEATURE_RECOVERY))
-			return true;
-	return false;
+	return list_any(claim, claims,
+			!claim_is_record(claim) && super_role(&claim->super) == super_role(&record->super) &&
+				claim->super.events >= record->super.events &&
+				!(claim->super.features & FEATURE_RECOVERY));
 }
 
-/* A record is not renewed at each event. If the freshest superblock still lists the member, it is as fresh.
- */
+/* Records are not renewed at each event: a member that the freshest superblock lists is as fresh. */
 static void bring_up_to_date(struct super *record, const struct super *freshest)
 {
 	if (record->number >= freshest->role_count || freshest->roles[record->number] != super_role(record) ||

@@ -36,7 +36,7 @@ static bool can_be_weighed(const struct super *super)
 	return super_slots(super) <= MOST_SEATS && super->shape.level >= LEVEL_LINEAR;
 }
 
-/* In mid-reshape the seating points to the second one. */
+/* In mid-reshape the slot order points to the second one. */
 static void place_whole(const claim_list *claims, struct slot_order *slot_order, struct slot_order *moved)
 {
 	const struct super *super = &claims->items[0].super;
@@ -81,18 +81,13 @@ void recovery_weigh(const struct rescue_facts *facts, struct recovery *recovery)
 
 static struct claim *claim_of(const claim_list *claims, size_t source)
 {
-	list_each (claim, claims)
-		if (claim->source == source)
-			return claim;
-	return NULL;
+	return list_find(claim, claims, claim->source == source);
 }
 
 static bool slot_is_vacant(const claim_list *claims, uint32_t slot)
 {
-	list_each (claim, claims)
-		if (super_role(&claim->super) == slot && !(claim->super.features & FEATURE_RECOVERY))
-			return false;
-	return true;
+	return !list_any(claim, claims,
+			 super_role(&claim->super) == slot && !(claim->super.features & FEATURE_RECOVERY));
 }
 
 static bool is_stray(const struct rescue_facts *facts, const claim_list *claims, size_t source)
@@ -102,9 +97,8 @@ static bool is_stray(const struct rescue_facts *facts, const claim_list *claims,
 
 	if (claim)
 		return super_role(&claim->super) == ROLE_SPARE;
-	list_each (other, claims)
-		if (disks_overlap(claim_disk(facts, other), &device->disk))
-			return false;
+	if (list_any(other, claims, disks_overlap(claim_disk(facts, other), &device->disk)))
+		return false;
 	return !device->read_error && !device_super(device, NULL);
 }
 
@@ -135,7 +129,6 @@ static bool make_claim(const struct rescue_facts *facts, const claim_list *claim
 		       uint32_t slot, struct claim *claim)
 {
 	const struct claim *peer = claims->items;
-	struct error ignored;
 
 	*claim = (struct claim){ .source = source,
 				 .origin = ORIGIN_PLACED,
@@ -143,7 +136,7 @@ static bool make_claim(const struct rescue_facts *facts, const claim_list *claim
 
 	const uint64_t sectors = claim_disk(facts, claim)->sectors;
 
-	if (geometry_join(&peer->super, sectors, &claim->super, &ignored) < 0)
+	if (geometry_join(&peer->super, sectors, &claim->super, IGNORED) < 0)
 		return false;
 	if (sectors == claim_disk(facts, peer)->sectors)
 		claim->super.data_sectors = peer->super.data_sectors;
@@ -192,8 +185,7 @@ static int compare_fits(const void *left, const void *right)
 	return COMPARE(b->score, a->score) ?: COMPARE(b->continuity, a->continuity) ?: COMPARE(a->slot, b->slot) ?: COMPARE(a->source, b->source);
 }
 
-/* A device must add structures or at least spoil none; one that nobody named, and that is no spare, must add.
- */
+/* A device must spoil no structure; one that nobody named, and that is no spare, must add some. */
 static bool earns_place(const struct evidence *with, const struct evidence *without, bool is_expected)
 {
 	return with->found >= without->found + CLEAR_LEAD ||

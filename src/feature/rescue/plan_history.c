@@ -77,10 +77,8 @@ static void tell_of_member(const struct rescue_facts *facts, const struct claim 
 static void tell_of_absent(struct rescue_case *rescue)
 {
 	for (uint32_t slot = 0; slot < super_slots(&rescue->super); slot++) {
-		bool is_claimed = false;
+		const bool is_claimed = list_any(claim, &rescue->claims, super_role(&claim->super) == slot);
 
-		list_each (claim, &rescue->claims)
-			is_claimed |= super_role(&claim->super) == slot;
 		if (!is_claimed)
 			finding_add(
 				&rescue->history, "absent", NULL,

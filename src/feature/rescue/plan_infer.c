@@ -6,9 +6,8 @@
 static struct super inferred_super(const struct rescue_facts *facts, const struct slot_order *answer)
 {
 	struct name_request wanted_name;
-	struct error ignored;
 	const bool is_named = facts->word && strlen(facts->word) < SUPER_NAME_BYTES &&
-			      name_request_parse(facts->word, &wanted_name, &ignored) == 0;
+			      name_request_parse(facts->word, &wanted_name, IGNORED) == 0;
 	struct super super = {
 		.uuid = facts->fresh_uuid,
 		.created = facts->now,
@@ -44,7 +43,6 @@ static claim_list inferred_claims(const struct rescue_facts *facts, const struct
 						  .data_offset = offset };
 	uint64_t smallest = UINT64_MAX, usable;
 	claim_list claims = { 0 };
-	struct error ignored;
 
 	for (uint32_t slot = 0; slot < answer->shape.disks; slot++) {
 		if (answer->sources[slot] == NO_SOURCE)
@@ -55,7 +53,7 @@ static claim_list inferred_claims(const struct rescue_facts *facts, const struct
 				       .super = inferred_super(facts, answer) };
 
 		if (geometry_place(&request, claim_disk(facts, &claim)->sectors, &claim.super, &usable,
-				   &ignored) < 0)
+				   IGNORED) < 0)
 			continue;
 		claim.super.number = slot;
 		claim.super.device_uuid = facts->fresh_uuid;

@@ -6,7 +6,7 @@
 /* In structures found: less than this could be chance. */
 #define CLEAR_LEAD 3
 
-/* A roll call of claims. Its devices are stand-ins, in the order of the claims. */
+/* A member set of claims. Its devices are stand-ins, in the order of the claims. */
 struct claim_set {
 	device_list devices;
 	struct member_set member_set;
@@ -69,22 +69,22 @@ void recoveries_promote(recovery_list *recoveries, size_t index);
 /* Anything less than high confidence needs a choice. */
 void recovery_doubt(struct recovery *recovery, enum confidence confidence);
 
-/* rescue_age.c. Adds the way without the members that the data shows to be stale, if there are any. */
+/* plan_age.c. Adds the recovery without the members that the data shows to be stale, if there are any. */
 struct recovery *recoveries_add_without_stale(const struct rescue_facts *facts,
 					      const struct recovery *recovery, recovery_list *recoveries);
-/* Puts the way whose data is newest first, and says so of those that are older. */
+/* Puts the recovery whose data is newest first, and says so of those that are older. */
 void recoveries_rank_by_age(const struct rescue_facts *facts, recovery_list *recoveries);
 /* For the sides of a split, each of which is ahead in something. */
 void recoveries_rank_by_time(recovery_list *recoveries);
 
-/* rescue_evidence.c. */
+/* plan_evidence.c. */
 struct age_gap recovery_compare_age(const struct rescue_facts *facts, const struct recovery *recovery,
 				    const struct recovery *rival);
 void recovery_weigh(const struct rescue_facts *facts, struct recovery *recovery);
 /* Gives devices that have no slot the vacant ones that their data fits. False if none does. */
 bool claims_place_strays(const struct rescue_facts *facts, claim_list *claims);
-/* Doubles the last way if it is a RAID0 whose layout matters and is not recorded. */
+/* Doubles the last recovery if it is a RAID0 whose layout matters and is not recorded. */
 void recoveries_settle_raid0_layout(const struct rescue_facts *facts, recovery_list *recoveries);
 
-/* rescue_infer.c. */
+/* plan_infer.c. */
 struct rescue_case case_infer(const struct rescue_facts *facts);

@@ -11,18 +11,12 @@ void recovery_free(struct recovery *recovery)
 
 bool recovery_has_origin(const struct recovery *recovery, enum origin origin)
 {
-	list_each (member, &recovery->members)
-		if (member->origin == origin)
-			return true;
-	return false;
+	return list_any(member, &recovery->members, member->origin == origin);
 }
 
 bool recovery_rests_on_guess(const struct recovery *recovery)
 {
-	list_each (member, &recovery->members)
-		if (member->is_guess)
-			return true;
-	return false;
+	return list_any(member, &recovery->members, member->is_guess);
 }
 
 uint64_t recovery_greatest_lag(const struct recovery *recovery)
@@ -83,7 +77,8 @@ static void voice_doubts(const struct rescue_facts *facts, struct recovery *reco
 			    disk_label(claim_disk(facts, member)).text, member->remark.text);
 	}
 	if (recovery_rests_on_guess(recovery)) {
-		recovery_doubt(recovery, recovery_is_borne_out(recovery) ? CONFIDENCE_MEDIUM : CONFIDENCE_LOW);
+		recovery_doubt(recovery,
+			       recovery_is_borne_out(recovery) ? CONFIDENCE_MEDIUM : CONFIDENCE_LOW);
 		finding_add(
 			&recovery->risks, "guess", NULL,
 			"The saved superblocks came from a guess, or were taken back by an undo. If they are "
@@ -106,8 +101,8 @@ static void settle_logs(const struct member_set *member_set, struct recovery *re
 	const bool is_exposed = level_has_parity(freshest->shape.level) &&
 				freshest->resync_offset != RESYNC_DONE && !member_set_is_whole(member_set);
 	/* The kernel replays a PPL only on an array that is still marked dirty. */
-	const bool replays_ppl =
-		is_exposed && super_consistency(freshest) == CONSISTENCY_PPL && !recovery_greatest_lag(recovery);
+	const bool replays_ppl = is_exposed && super_consistency(freshest) == CONSISTENCY_PPL &&
+				 !recovery_greatest_lag(recovery);
 
 	list_each (member, &recovery->members) {
 		if (lacks_journal)

@@ -32,8 +32,7 @@ static bool is_outside_data(const struct super *super, uint64_t offset_bytes)
 	       offset_bytes >= BYTES(super->data_offset + (super->used_sectors ?: super->data_sectors));
 }
 
-/* What took the superblock's place would take it again. A table at the start of the data is the array's own.
- */
+/* What took the superblock's place would take it again. A table where the data starts is the array's. */
 static void erase_usurpers(const struct device *device, const struct super *super, struct plan *plan)
 {
 	const struct strbuf label = disk_label(&device->disk);
@@ -80,11 +79,9 @@ static bool is_on_device(const struct super *super, const struct device *device)
 	uint8_t block[SUPER_BYTES];
 
 	super_encode(super, block);
-	list_each (found, &device->supers)
-		if (found->super.version == super->version &&
-		    memcmp(found->super.raw, block, sizeof(block)) == 0)
-			return true;
-	return false;
+	return list_any(found, &device->supers,
+			found->super.version == super->version &&
+				memcmp(found->super.raw, block, sizeof(block)) == 0);
 }
 
 int recovery_plan_writes(const struct recovery *recovery, const device_list *devices, struct plan *plan,

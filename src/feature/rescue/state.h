@@ -21,7 +21,7 @@ struct saved_supers {
 };
 
 void saved_supers_encode(const struct saved_supers *saved, struct text *bytes);
-/* Refuses a superblock that is not sound. */
+/* Refuses a superblock that is not valid. */
 int saved_supers_decode(const char *bytes, size_t length, struct saved_supers *saved, struct error *err);
 void saved_supers_free(struct saved_supers *saved);
 

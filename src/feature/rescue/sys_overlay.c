@@ -41,10 +41,9 @@ static void load_module(const char *module)
 										NULL },
 						 .timeout_ms = MODPROBE_TIMEOUT_MS };
 	AUTO(process_result_free) struct process_result result = { 0 };
-	struct error ignored;
 
 	if (access(strbuf("/sys/module/%s", module).text, F_OK) < 0)
-		process_run(&request, &result, &ignored);
+		process_run(&request, &result, IGNORED);
 }
 
 /* Another process may take the free device first. */

@@ -30,10 +30,7 @@ static void show_members(struct text *out, const struct style *style, const stru
 
 static const struct claim *slot_holder(const struct recovery *recovery, uint32_t slot)
 {
-	list_each (member, &recovery->members)
-		if (super_role(&member->super) == slot)
-			return member;
-	return NULL;
+	return list_find(member, &recovery->members, super_role(&member->super) == slot);
 }
 
 static void show_recovery(struct text *out, const struct style *style, const struct recovery *recovery,

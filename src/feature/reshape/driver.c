@@ -105,9 +105,8 @@ static int read_super(struct driver *driver)
 {
 	if (driver->reference && read_reference(driver, driver->reference) == 0)
 		return 0;
-	list_each (member, &driver->array.members)
-		if (read_reference(driver, member) == 0)
-			return 0;
+	if (list_any(member, &driver->array.members, read_reference(driver, member) == 0))
+		return 0;
 	return -EIO;
 }
 
@@ -176,9 +175,8 @@ static int suspend(struct driver *driver, struct extent range, struct error *err
 static bool array_has_failed(const struct driver *driver)
 {
 	AUTO(array_free) struct array array = { 0 };
-	struct error ignored;
 
-	return md_read_array(driver->array.node, &array, &ignored) < 0 || array.broken ||
+	return md_read_array(driver->array.node, &array, IGNORED) < 0 || array.broken ||
 	       array_redundancy(&array, NULL) < 0;
 }
 
@@ -203,7 +201,6 @@ static int settle(struct driver *driver, struct error *err)
 	const struct strbuf limit = knob_get(driver, KNOB_MAX);
 	const uint64_t low = strtoull(knob_get(driver, KNOB_LOW).text, NULL, 10);
 	const uint64_t high = strtoull(knob_get(driver, KNOB_HIGH).text, NULL, 10);
-	struct error ignored;
 	int result = 0;
 
 	driver->released = after_prefix(limit.text, "max") ? UNLIMITED : strtoull(limit.text, NULL, 10);
@@ -226,17 +223,16 @@ static int settle(struct driver *driver, struct error *err)
 	/* A backup that may be stale is worse than none. */
 	if (result < 0)
 		backup_remove(driver->options->backup_path, &driver->peer);
-	suspend(driver, (struct extent){ 0 }, &ignored);
+	suspend(driver, (struct extent){ 0 }, IGNORED);
 	return result;
 }
 
 static void settle_orphaned(void *driver)
 {
-	settle(driver, &(struct error){ 0 });
+	settle(driver, IGNORED);
 }
 
-/* Writers to a suspended range cannot even be killed, so one process alone must not be all that frees them.
- */
+/* Writers to a suspended range cannot even be killed, so freeing them must not rest on one process. */
 static int start_watchdog(struct driver *driver, struct error *err)
 {
 	if (driver->watchdog.child)
@@ -286,22 +282,19 @@ static int open_window(struct driver *driver, struct error *err)
 	return 1;
 }
 
-/* The kernel would be stuck for good on data that no member can give, so the reshape ends its run before it.
- */
+/* The kernel would be stuck for good on data that no member can give, so the run ends before it. */
 static void look_ahead(struct driver *driver)
 {
 	AUTO(array_free) struct array array = { 0 };
-	struct error ignored;
 
 	if (clock_ms() < driver->next_look_ms)
 		return;
 	driver->next_look_ms = clock_ms() + IDLE_MS;
-	if (md_read_array(driver->array.node, &array, &ignored) == 0 && array.reshaping)
+	if (md_read_array(driver->array.node, &array, IGNORED) == 0 && array.reshaping)
 		driver->readable = reshape_readable_until(&driver->reshape, &array);
 }
 
-/* Blocks that the kernel has skipped are rewritten while it stands still, at the latest just before its end.
- */
+/* Blocks that the kernel has skipped are rewritten while it is paused, at the latest before its end. */
 static int rewrite_if_due(struct driver *driver, struct error *err)
 {
 	const bool is_at_last_stand = !driver->may_end && driver->work >= reshape_last_stop(&driver->reshape);
@@ -428,7 +421,7 @@ static int rein_in(struct driver *driver, struct error *err)
 	driver->last = revert_point(&driver->reshape, driver->released);
 	if (driver->last >= reshape_length(&driver->reshape) || driver->is_over)
 		return error_refuse(err, code_name(CODE_CANNOT_REVERT),
-				    "the reshape is too near its end to be turned round");
+				    "the reshape is too near its end to be reverted");
 	return 0;
 }
 
@@ -477,12 +470,11 @@ int driver_run(const char *node, const struct driver_options *options, struct er
 
 		.glances = GLANCES,
 	};
-	struct error later;
 
 	TRY(driver_open(&driver, node, err));
 
 	const int result = driver.is_over ? 0 : lead(&driver, err);
-	const int settled = driver.reshape.to.disks ? settle(&driver, result < 0 ? &later : err) : 0;
+	const int settled = driver.reshape.to.disks ? settle(&driver, result < 0 ? IGNORED : err) : 0;
 
 	/* What fails because the array was stopped under us is no failure. */
 	return driver.is_over && options->until != UNTIL_REVERTIBLE ? 0 : result ?: settled;

@@ -10,7 +10,7 @@ struct guard;
 enum driver_end {
 	UNTIL_DONE,
 	UNTIL_AT_REST,    /* the first place where no old stripe is partly moved */
-	UNTIL_REVERTIBLE, /* the first place where it can be turned round */
+	UNTIL_REVERTIBLE, /* the first place where it can be reverted */
 };
 
 struct driver_options {

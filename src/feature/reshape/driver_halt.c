@@ -37,15 +37,14 @@ static bool may_lead(const struct array *array, const struct halt *halt)
 static void hurry(struct guard *guard, const char *node)
 {
 	struct strbuf speed;
-	struct error ignored;
 
-	if (md_get(node, "sync_speed_max", &speed) < 0 || guard_start(guard, &ignored) < 0)
+	if (md_get(node, "sync_speed_max", &speed) < 0 || guard_start(guard, IGNORED) < 0)
 		return;
 
 	const bool is_own = strstr(speed.text, "local");
 
 	speed.text[strcspn(speed.text, " ")] = '\0';
-	guard_set(guard, node, "sync_speed_max", FULL_SPEED_KIB, is_own ? speed.text : "system", &ignored);
+	guard_set(guard, node, "sync_speed_max", FULL_SPEED_KIB, is_own ? speed.text : "system", IGNORED);
 }
 
 static int bring_to_rest(const struct array *array, struct halt *halt, struct error *err)
@@ -67,14 +66,12 @@ static int bring_to_rest(const struct array *array, struct halt *halt, struct er
 static int halt_moving(struct array *array, struct halt *halt, struct error *err)
 {
 	const struct job_lock lock = job_lock_read(&array->uuid);
-	struct error trouble;
 
 	*halt = (struct halt){ -1, strbuf("%s", array->node), array->uuid, lock.exists, { { 0 } } };
 	md_get(array->node, "sync_max", &halt->limit);
-	/* Assembly finishes a stripe that is left partly moved, so only a blockage is a reason not to go on.
-	 */
+	/* Assembly finishes a stripe that is left partly moved, so only a blockage stops this. */
 	if (!(lock.is_held && lock.holder == getpid()) && may_lead(array, halt))
-		bring_to_rest(array, halt, &trouble);
+		bring_to_rest(array, halt, IGNORED);
 	else
 		blockage_clear(array->node, NULL);
 	TRY(refresh(array, err));
@@ -97,19 +94,18 @@ int halt_begin(const struct context *context, struct array *array, struct halt *
 void halt_end(struct halt *halt)
 {
 	struct array identity = { 0 };
-	struct error ignored;
 
 	if (halt->lock < 0)
 		return;
 
-	const bool is_there = md_read_identity(halt->node.text, &identity, &ignored) == 0 &&
+	const bool is_there = md_read_identity(halt->node.text, &identity, IGNORED) == 0 &&
 			      uuid_equal(&identity.uuid, &halt->uuid);
 
 	if (!halt->is_ours)
 		job_lock_remove(JOB_GROW, &halt->uuid);
 	close_fd(&halt->lock);
 	if (is_there && halt->is_ours)
-		job_start(JOB_GROW, &halt->uuid, &ignored);
+		job_start(JOB_GROW, &halt->uuid, IGNORED);
 	else if (is_there)
 		md_set(halt->node.text, "sync_max", halt->limit.text);
 }

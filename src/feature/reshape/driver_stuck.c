@@ -80,11 +80,9 @@ void reshape_recall(struct array *array, bool may_wait UNUSED)
 /* Leaves the array empty if it is gone. */
 static void snapshot(const char *node, struct array *array)
 {
-	struct error ignored;
-
 	array_free(array);
 	*array = (struct array){ 0 };
-	if (md_read_array(node, array, &ignored) == 0)
+	if (md_read_array(node, array, IGNORED) == 0)
 		reshape_recall(array, false);
 }
 
@@ -179,8 +177,7 @@ static uint64_t pass_bad_sectors(const struct array *array, const struct reshape
 	return MIN(MIN(done + 2 * reshape_unit(reshape), reshape_length(reshape)), sync_limit(array->node));
 }
 
-/* The part that has been moved, as an array of its own, with each bad block where the kernel takes it to be.
- */
+/* The moved part as an array of its own, with each bad block where the kernel takes it to be. */
 static struct array moved_part(const struct array *now, const struct array *reshaping)
 {
 	struct array moved = array_copy(now);
@@ -311,8 +308,7 @@ void rewrite_if_owed(struct array *array)
 		member->new_data_offset = member->data_offset;
 		member->data_offset -= (uint64_t)shift;
 	}
-	if (!shift || array->state == ARRAY_READ_ONLY ||
-	    rewrite_moved(&reshaping, &reshape, &(struct error){ 0 }) < 0)
+	if (!shift || array->state == ARRAY_READ_ONLY || rewrite_moved(&reshaping, &reshape, IGNORED) < 0)
 		return;
 	owed_rewrite_remove(&array->uuid);
 	array->damage.owed_shift = 0;
@@ -322,7 +318,6 @@ enum blockage blockage_clear(const char *node, atomic_bool *must_rewrite)
 {
 	AUTO(array_free) struct array first = { 0 };
 	AUTO(array_free) struct array now = { 0 };
-	struct error ignored;
 
 	look_and_confirm(node, &first);
 	if (first.blockage != BLOCKAGE_BAD_SECTOR)
@@ -337,7 +332,7 @@ enum blockage blockage_clear(const char *node, atomic_bool *must_rewrite)
 
 	/* Nothing holds such a reshape back from its end, so the debt must outlast this process. */
 	if (!is_held && reshape.shift)
-		owed_rewrite_store(&first.uuid, shift_of(&first), &ignored);
+		owed_rewrite_store(&first.uuid, shift_of(&first), IGNORED);
 
 	uint64_t begun = pass_bad_sectors(&first, &reshape);
 
@@ -357,7 +352,7 @@ enum blockage blockage_clear(const char *node, atomic_bool *must_rewrite)
 			break;
 		}
 	}
-	if (rewrite_moved(&first, &reshape, &ignored) == 0)
+	if (rewrite_moved(&first, &reshape, IGNORED) == 0)
 		owed_rewrite_remove(&first.uuid);
 	return BLOCKAGE_NONE;
 }

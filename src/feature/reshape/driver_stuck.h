@@ -1,5 +1,4 @@
-/* Finding a RAID4, 5 or 6 reshape stuck, and getting it past a bad sector. docs/growing.md has the reasoning.
- */
+/* Finding a RAID4, 5 or 6 reshape stuck, and getting it past a bad sector. See docs/growing.md. */
 #pragma once
 
 #include "model/array.h"

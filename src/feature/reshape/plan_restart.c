@@ -122,8 +122,7 @@ static int finish_stripe(const struct restart_facts *facts, const struct super_s
 	return 0;
 }
 
-/* The kernel restarts no reshape to more disks in its first stripes, nor one to fewer that has no work left.
- */
+/* The kernel restarts no widening reshape in its first stripes, nor a narrowing one with no work left. */
 static void leave_refused_places(const struct super_set *super_set, const struct reshape *reshape,
 				 bool may_skip)
 {
@@ -172,7 +171,7 @@ uint64_t revert_point(const struct reshape *reshape, uint64_t work)
 	return work;
 }
 
-/* Turned round, the reshape would count a member that it was filling as whole, without having filled the
+/* Reverted, the reshape would count a member that it was filling as whole, without having filled the
  * rest. */
 static void drop_half_filled(const struct super_set *super_set, const struct reshape *reshape)
 {
@@ -323,7 +322,7 @@ int restart_prepare(const struct restart_options *options, const struct restart_
 			return with_hint(
 				error_refuse(err, code_name(CODE_NEEDS_WRITING),
 					     "its reshape was cut short, and it would read back wrong until "
-					     "that is mended, which takes writes"),
+					     "that is fixed, which takes writes"),
 				err, "Assemble it without --read-only, or try it on overlays: mdkeep rescue");
 		if (is_edited(*super))
 			TRY(super_check_editable(*super, err));

@@ -12,7 +12,7 @@ struct restart_options {
 	const char *backup_file; /* to try before the usual places; or NULL */
 	bool without_backup;     /* go on though it is missing, and accept wrong data where it was needed */
 	bool hold;               /* leave the reshape standing */
-	bool revert;             /* turn it round */
+	bool revert;             /* revert it */
 };
 
 struct restart_member {
@@ -32,7 +32,7 @@ struct restart {
 	struct extent lost;   /* of the array: to be written back from the backup first */
 	struct extent
 		unmoved; /* of the array: to be moved next, so that no old stripe is left partly moved */
-	struct reshape lost_reshape; /* that both were part of, before any turning round */
+	struct reshape lost_reshape; /* that both were part of, before any revert */
 	bool has_bad_blocks;
 	struct backup_header backup;
 	struct strbuf backup_path; /* empty if none was found */
@@ -58,10 +58,9 @@ int restart_prepare(const struct restart_options *options, const struct restart_
  * edits. NULL if there is nothing. The caller frees it.
  */
 struct restart *restart_for_trial(device_list *overlays, const struct uuid *uuid);
-/* Adds the edits to a plan from plan_assemble(), and has it start the array so that the reshape can be paced.
- */
+/* Adds the edits to a plan from plan_assemble(), which then starts the array with the reshape held. */
 void restart_amend(const struct restart *restart, const device_list *devices, struct plan *plan);
 /* 0.90 records no direction, but only a change in the number of disks, which implies one. */
 bool can_revert(enum super_version version, const struct shape *from, const struct shape *to);
-/* The first amount of work, from the given one on, at which the move can be turned round. */
+/* The first amount of work, from the given one on, at which the move can be reverted. */
 uint64_t revert_point(const struct reshape *reshape, uint64_t work);

@@ -55,10 +55,7 @@ static struct extent rows_of(const struct member *member, struct extent bad)
 
 static bool lists_any(const struct member *member, struct extent rows)
 {
-	list_each (bad, &member->bad_blocks)
-		if (common_part(rows_of(member, *bad), rows).length)
-			return true;
-	return false;
+	return list_any(bad, &member->bad_blocks, common_part(rows_of(member, *bad), rows).length);
 }
 
 static bool is_unreadable(const struct array *array, uint64_t row)

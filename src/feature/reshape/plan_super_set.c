@@ -151,10 +151,8 @@ static bool find_torn_end(const struct super *super, const struct backup_header 
 	if (shape->level == LEVEL_RAID4)
 		shape->layout = super->shape.layout;
 
-	struct error ignored;
-
 	if (shape->level != super->shape.level || shape->disks != super->shape.disks ||
-	    shape_equal(shape, &super->shape) || shape_check(shape, &ignored) < 0)
+	    shape_equal(shape, &super->shape) || shape_check(shape, IGNORED) < 0)
 		return false;
 	/* RAID10 takes no checkpoint at its end, but always shifts, and nothing else changes its layout. */
 	if (shape->level == LEVEL_RAID10)
@@ -265,7 +263,7 @@ static bool go_opposite_ways(const struct super *a, const struct super *b)
 
 /*
  * A revert that was cut short has turned only some superblocks. No data has moved, so both ways hold, unless
- * the turn lowered the position: that cannot be taken back.
+ * the revert lowered the position: that cannot be taken back.
  */
 static void settle_direction(const struct super_set *super_set, finding_list *notices)
 {
@@ -287,7 +285,7 @@ static void settle_direction(const struct super_set *super_set, finding_list *no
 	}
 	if (!is_torn)
 		return;
-	/* The turn drops half-filled members. Another spare may have been away, and know nothing of today's
+	/* The revert drops half-filled members. Another spare may have been away, and know nothing of today's
 	 * roles. */
 	list_each (member, &super_set->supers)
 		list_each (judge, &super_set->supers)

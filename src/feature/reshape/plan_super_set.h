@@ -16,13 +16,13 @@ struct super_set {
 
 struct super_set super_set_of(const device_list *devices, const struct uuid *uuid);
 void super_set_free(struct super_set *super_set);
-/* Whether they record a reshape, or could need mending, or help to start. */
+/* Whether they record a reshape, or could need fixing, or help to start. */
 bool super_set_needs_repair(const device_list *devices, const struct uuid *uuid);
 /* Makes them agree on the shape, and on whether a reshape is under way. The backup may be NULL. */
 void super_set_repair(const struct super_set *super_set, const struct backup_header *backup,
 		      finding_list *notices);
 
-/* The rest is for a circle that records a reshape. */
+/* The rest is for a set that records a reshape. */
 struct reshape super_set_agree_on_position(const struct super_set *super_set);
 void super_set_set_position(const struct super_set *super_set, const struct reshape *reshape,
 			    uint64_t position);

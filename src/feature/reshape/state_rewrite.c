@@ -20,19 +20,16 @@ void owed_rewrite_recall(struct array *array, bool may_wait)
 {
 	AUTO(text_free) struct text text = { 0 };
 	AUTO(json_free) json_object *document = NULL;
-	bool has_bad_blocks = false;
-	struct error ignored;
+	const bool has_bad_blocks = list_any(member, &array->members, member->bad_blocks.count > 0);
 
-	list_each (member, &array->members)
-		has_bad_blocks |= member->bad_blocks.count > 0;
 	if (has_bad_blocks && level_has_parity(array->shape.level) && !array->reshaping &&
 	    state_read_shared(FOLDER, uuid_text(&array->uuid).text, MOST_BYTES, may_wait, &text, NULL,
-			      &ignored) == 0 &&
-	    document_parse(text_string(&text), text.length, VERSION, &document, &ignored) == 0)
+			      IGNORED) == 0 &&
+	    document_parse(text_string(&text), text.length, VERSION, &document, IGNORED) == 0)
 		array->damage.owed_shift = json_number_at(document, "shift");
 }
 
 void owed_rewrite_remove(const struct uuid *array)
 {
-	state_remove(FOLDER, uuid_text(array).text, &(struct error){ 0 });
+	state_remove(FOLDER, uuid_text(array).text, IGNORED);
 }

@@ -47,13 +47,12 @@ int backup_open(struct backup_file *file, const char *path, uint64_t header_sect
 void backup_remove(const char *path, const struct super *peer)
 {
 	AUTO(backup_close) struct backup_file file = NO_BACKUP_FILE;
-	struct error ignored;
 	struct stat status;
 
 	/* On a full filesystem not even the header may have been written. */
 	if (stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-	    (!status.st_size || backup_open(&file, path, 0, peer, &ignored) == 0))
-		file_remove(path, &ignored);
+	    (!status.st_size || backup_open(&file, path, 0, peer, IGNORED) == 0))
+		file_remove(path, IGNORED);
 }
 
 int backup_check_place(const char *path, const struct array *array, struct error *err)

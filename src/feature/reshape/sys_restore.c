@@ -73,9 +73,8 @@ static int read_unmoved(const struct restart *restart, uint8_t **data, struct er
 bool unmoved_is_readable(const struct restart *restart)
 {
 	AUTO_FREE uint8_t *data = NULL;
-	struct error ignored;
 
-	return read_unmoved(restart, &data, &ignored) == 0;
+	return read_unmoved(restart, &data, IGNORED) == 0;
 }
 
 static bool extent_has(struct extent extent, uint64_t sector)

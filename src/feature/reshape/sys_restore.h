@@ -1,4 +1,4 @@
-/* The part of a reshape that is done on the members of a stopped array, before the kernel takes it up. */
+/* The part of a reshape that is done on the members of a stopped array, before the kernel resumes it. */
 #pragma once
 
 #include "reshape/plan_restart.h"

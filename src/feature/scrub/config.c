@@ -87,9 +87,8 @@ static bool autocheck_is_on(void)
 {
 	AUTO(text_free) struct text text = { 0 };
 	bool is_on = false;
-	struct error ignored;
 
-	file_read("/etc/default/mdadm", SETTINGS_MAX_BYTES, &text, &ignored);
+	file_read("/etc/default/mdadm", SETTINGS_MAX_BYTES, &text, IGNORED);
 	for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {
 		const char *value = after_prefix(string_trim(line), "AUTOCHECK=");
 

@@ -77,11 +77,7 @@ void mismatch_ranges_narrow(mismatch_range_list *findings, const extent_list *lo
 
 uint64_t mismatch_ranges_sectors(const mismatch_range_list *findings)
 {
-	uint64_t sectors = 0;
-
-	list_each (finding, findings)
-		sectors += finding->sectors;
-	return sectors;
+	return list_sum(uint64_t, finding, findings, finding->sectors);
 }
 
 mismatch_range_list scrub_known_findings(const struct scrub *scrub)
@@ -105,11 +101,7 @@ mismatch_range_list scrub_known_findings(const struct scrub *scrub)
 uint64_t scrub_open_sectors(const struct scrub *scrub)
 {
 	AUTO(mismatch_ranges_free) mismatch_range_list known = scrub_known_findings(scrub);
-	uint64_t sectors = 0;
-
-	list_each (finding, &known)
-		sectors += finding->healed ? 0 : finding->sectors;
-	return sectors;
+	return list_sum(uint64_t, finding, &known, finding->healed ? 0 : finding->sectors);
 }
 
 uint64_t scrub_stray_sectors(const struct scrub *scrub, const struct check_snapshot *snapshot)

@@ -74,7 +74,7 @@ struct check_run {
 enum pass_state {
 	PASS_NONE,
 	PASS_WANTED,  /* runs whenever nothing stands in its way */
-	PASS_RESTING, /* its time ran out, or someone stopped the check; the schedule takes it up again */
+	PASS_RESTING, /* its time ran out, or someone stopped the check; the schedule resumes it */
 	PASS_PAUSED,  /* until someone resumes it */
 };
 
@@ -175,12 +175,12 @@ void scrub_begin_pass(struct scrub *scrub, const struct array *array, enum pass_
 void scrub_end_pass(struct scrub *scrub, enum pass_outcome outcome, int64_t now);
 void scrub_rest(struct scrub *scrub, int64_t now);
 
-/* We have asked for a check from the pass's position. The look is from just before. */
+/* We have asked for a check from the pass's position. The snapshot is from just before. */
 void scrub_run_started(struct scrub *scrub, const struct check_snapshot *snapshot);
 /* Brings the record up to date with the kernel: progress, an end, or a check of someone else's. */
 void scrub_observe(struct scrub *scrub, const struct array *array, const struct check_snapshot *snapshot,
 		   int64_t now);
-/* We have stopped the check. The look is from just after. */
+/* We have stopped the check. The snapshot is from just after. */
 void scrub_run_stopped(struct scrub *scrub, const struct check_snapshot *snapshot);
 /* How soon to look again at a running check. */
 uint64_t scrub_interval_ms(const struct scrub *scrub);

@@ -27,11 +27,7 @@ void extents_merge(extent_list *extents, size_t most)
 
 uint64_t extents_sectors(const extent_list *extents)
 {
-	uint64_t sectors = 0;
-
-	list_each (extent, extents)
-		sectors += extent->length;
-	return sectors;
+	return list_sum(uint64_t, extent, extents, extent->length);
 }
 
 void inspection_add_span(extent_list *extents, const struct array *array, uint64_t start, uint64_t length)
@@ -68,19 +64,14 @@ void inspection_date_doubts(struct inspection *inspection, int64_t now)
 static uint64_t unlocated_sectors(const struct scrub *scrub)
 {
 	AUTO(mismatch_ranges_free) mismatch_range_list known = scrub_known_findings(scrub);
-	uint64_t sectors = 0;
-
-	list_each (range, &known)
-		sectors += range->healed || range->located ? 0 : range->sectors;
-	return sectors;
+	return list_sum(uint64_t, range, &known, range->healed || range->located ? 0 : range->sectors);
 }
 
 bool inspection_reshape_meets_loss(const struct array *array)
 {
-	bool has_bad_blocks = false;
+	const bool has_bad_blocks =
+		list_any(member, &array->members, member_carries_data(member) && member->bad_blocks.count);
 
-	list_each (member, &array->members)
-		has_bad_blocks |= member_carries_data(member) && member->bad_blocks.count;
 	return has_bad_blocks && array->reshaping && level_has_parity(array->shape.level) &&
 	       array_redundancy(array, NULL) == 0;
 }
@@ -192,9 +183,8 @@ bool inspection_is_due(const struct scrub *scrub, const struct array *array,
 {
 	const struct inspection *inspection = &scrub->inspection;
 
-	list_each (member, &array->members)
-		if (member->hung)
-			return false;
+	if (list_any(member, &array->members, member->hung))
+		return false;
 	return is_at_rest(array, snapshot) && snapshot->action != SYNC_CHECK && !array->needs_resync &&
 	       (inspection->is_due || inspection->disturbed || unlocated_sectors(scrub) ||
 		scrub_stray_sectors(scrub, snapshot));
@@ -213,10 +203,7 @@ static void mark_located(mismatch_range_list *ranges, const mismatch_range_list 
 
 static bool unreadables_have(const unreadable_list *list, const struct unreadable *wanted)
 {
-	list_each (one, list)
-		if (one->disk == wanted->disk && one->sector == wanted->sector)
-			return true;
-	return false;
+	return list_any(one, list, one->disk == wanted->disk && one->sector == wanted->sector);
 }
 
 static void add_unreadable(unreadable_list *list, const struct unreadable *unreadable)
@@ -284,10 +271,8 @@ static uint64_t key_of(const struct member *member)
 
 const struct member *unreadable_member(const struct array *array, const struct unreadable *unreadable)
 {
-	list_each (member, &array->members)
-		if (member_carries_data(member) && key_of(member) == unreadable->disk)
-			return member;
-	return NULL;
+	return list_find(member, &array->members,
+			 member_carries_data(member) && key_of(member) == unreadable->disk);
 }
 
 void unreadables_add(unreadable_list *list, const struct member *member, struct extent sectors)
@@ -318,10 +303,7 @@ void unreadables_add_logged(unreadable_list *list, const struct array *array, co
 
 static bool is_marked_bad(const struct member *member, uint64_t sector)
 {
-	list_each (bad, &member->bad_blocks)
-		if (sector >= bad->start && sector < bad->start + bad->length)
-			return true;
-	return false;
+	return list_any(bad, &member->bad_blocks, sector >= bad->start && sector < bad->start + bad->length);
 }
 
 void inspection_describe(const struct scrub *scrub, const struct check_snapshot *snapshot,

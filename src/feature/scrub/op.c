@@ -176,7 +176,6 @@ static void clear_sync_min(struct scrub_status *status)
 {
 	const struct array *array = &status->array;
 	const struct check_snapshot *snapshot = &status->snapshot;
-	struct error ignored;
 
 	if (!status->scrub.left_sync_min)
 		return;
@@ -186,9 +185,9 @@ static void clear_sync_min(struct scrub_status *status)
 	 * step. */
 	else if (snapshot->degraded || array->reshaping || array->needs_resync ||
 		 array_count(array, MEMBER_REBUILDING))
-		status->scrub.left_sync_min = check_set(array, "sync_min", "0", false, &ignored) < 0;
+		status->scrub.left_sync_min = check_set(array, "sync_min", "0", false, IGNORED) < 0;
 	else
-		status->scrub.left_sync_min = check_set(array, "sync_min", "0", true, &ignored) < 0;
+		status->scrub.left_sync_min = check_set(array, "sync_min", "0", true, IGNORED) < 0;
 }
 
 static void set_limit(struct stepping *stepping, uint64_t seconds)
@@ -379,7 +378,6 @@ static int take_step(struct stepping *stepping, const struct array *array, const
 
 	const uint64_t milestone = milestone_of(&status->scrub);
 	const struct check_run run = status->scrub.pass.run;
-	struct error unsaved;
 
 	status->scrub.known_since = status->scrub.known_since ?: stepping->now.seconds;
 	TRY(observe(status, stepping->now.seconds, err));
@@ -397,7 +395,7 @@ static int take_step(struct stepping *stepping, const struct array *array, const
 	clear_sync_min(status);
 	return save(stepping, milestone,
 		    status->scrub.pass.state != stepping->before.state && request->command >= SCRUB_SCHEDULE,
-		    result < 0 ? &unsaved : err)
+		    result < 0 ? IGNORED : err)
 		       ?: result;
 }
 
@@ -461,7 +459,5 @@ void scrub_status_free(struct scrub_status *status)
 
 void scrub_statuses_free(scrub_status_list *statuses)
 {
-	list_each (status, statuses)
-		scrub_status_free(status);
-	list_clear(statuses);
+	list_free(statuses, scrub_status_free);
 }

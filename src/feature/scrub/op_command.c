@@ -15,7 +15,7 @@ void scrub_run_free(struct scrub_run *run)
 	scrub_statuses_free(&run->statuses);
 }
 
-/* A fault in the default file is the monitor's to complain of: its sound lines still count. */
+/* A fault in the default file is the monitor's to complain of: its valid lines still count. */
 int scrub_run_begin(struct scrub_run *run, const char *config, struct error *err)
 {
 	const int result = settings_load(config, &run->settings, err);

@@ -53,7 +53,7 @@ static int step_one(struct scrub_run *run, struct scrub_status *status, struct e
 	}
 	if (result < 0)
 		return err->kind == ERROR_BUSY ? 0 : result;
-	/* A pass that gave way to a rebuild is for the schedule or the admin to take up. */
+	/* A pass that gave way to a rebuild is for the schedule or the admin to resume. */
 	if (request.command == SCRUB_WATCH && !next.scrub.pass.run.active)
 		next.blocker = status->blocker;
 	scrub_status_free(status);
@@ -103,7 +103,7 @@ static void locate_findings(struct scrub_run *run)
 		if (!scrub_wants_inspection(status))
 			continue;
 		CALL_ARRAY_HOOKS(after_scrub, run->context, &status->array, run->on_locating, run->argument);
-		if (scrub_peek(&status->array, &(array_list){ 0 }, &after, &(struct error){ 0 }) < 0)
+		if (scrub_peek(&status->array, &(array_list){ 0 }, &after, IGNORED) < 0)
 			continue;
 		after.blocker = status->blocker;
 		scrub_status_free(status);
@@ -141,7 +141,7 @@ int op_scrub_wait(struct scrub_run *run, struct error *err)
 	if (result == 0)
 		locate_findings(run);
 	if (result == -ETIMEDOUT)
-		(void)op_scrub_detach(run, &(struct error){ 0 });
+		(void)op_scrub_detach(run, IGNORED);
 	TRY(result);
 	monitor_wake();
 	return (result == SIGTERM ? 0 : op_scrub_detach(run, err)) ?: result;

@@ -1,4 +1,4 @@
-#include "scrub/op_record.h"
+#include "scrub/op.h"
 
 #include "engine/gather.h"
 #include "engine/hooks.h"
@@ -31,7 +31,7 @@ static extent_list read_unsynced(const struct array *array)
 
 		AUTO(device_free) struct device device = { 0 };
 
-		if (gather_device(member->disk.path, PROBE_SUPERS, &device, &(struct error){ 0 }) < 0 ||
+		if (gather_device(member->disk.path, PROBE_SUPERS, &device, IGNORED) < 0 ||
 		    !device_own_super(&device, &array->uuid))
 			continue;
 
@@ -62,7 +62,7 @@ void scrub_recall(struct array *array, bool may_wait)
 	AUTO(scrub_free) struct scrub scrub = { 0 };
 	struct check_snapshot snapshot = { 0 };
 
-	load(array, may_wait, &scrub, &(struct error){ 0 });
+	load(array, may_wait, &scrub, IGNORED);
 
 	const bool awaits_resync = scrub.inspection.owes_resync;
 
@@ -81,16 +81,15 @@ void scrub_track_resync(const struct array *array, bool started_dirty_degraded)
 	const bool has_news =
 		is_stale ? !array->damage.awaits_resync || is_degraded : array->damage.awaits_resync;
 	AUTO(scrub_free) struct scrub scrub = { 0 };
-	struct error ignored;
 
 	if (array->state == ARRAY_INACTIVE || uuid_is_null(&array->uuid) || geteuid() != 0 ||
 	    !(has_news || started_dirty_degraded || inspection_reshape_meets_loss(array)))
 		return;
 
 	AUTO_FREE char *persistent = state_dir_path(STATE_PERSISTENT, NULL);
-	AUTO_CLOSE int lock = scrub_lock(&ignored);
+	AUTO_CLOSE int lock = scrub_lock(IGNORED);
 
-	if (lock < 0 || load(array, true, &scrub, &ignored) < 0)
+	if (lock < 0 || load(array, true, &scrub, IGNORED) < 0)
 		return;
 	/* Early in a boot the record is out of sight, and a new one would take its place. */
 	if (!scrub.known_since && (in_initramfs() || access(persistent, W_OK) < 0))
@@ -107,7 +106,7 @@ void scrub_track_resync(const struct array *array, bool started_dirty_degraded)
 	else
 		note_resync(&scrub, array, &unsynced);
 	inspection_date_doubts(&scrub.inspection, clock_seconds());
-	scrub_save(&scrub, NULL, &ignored);
+	scrub_save(&scrub, NULL, IGNORED);
 }
 
 static void scrub_remember(struct context *context, const struct array *array)
@@ -116,14 +115,14 @@ static void scrub_remember(struct context *context, const struct array *array)
 
 	if (array->mismatch_sectors && array->last_action == SYNC_CHECK && !array->damage.is_located)
 		scrub_step(context, array, &(array_list){ 0 },
-			   &(struct scrub_request){ .command = SCRUB_NOTE }, &status, &(struct error){ 0 });
+			   &(struct scrub_request){ .command = SCRUB_NOTE }, &status, IGNORED);
 }
 
 extent_list scrub_doubtful(const struct array *array)
 {
 	AUTO(scrub_free) struct scrub scrub = { 0 };
 
-	load(array, true, &scrub, &(struct error){ 0 });
+	load(array, true, &scrub, IGNORED);
 	note_resync(&scrub, array, &(extent_list){ 0 });
 	return TAKE(scrub.inspection.doubtful);
 }

@@ -1,4 +1,4 @@
-#include "scrub/op_report.h"
+#include "scrub/op.h"
 
 #include "base/units.h"
 #include "os/clock.h"
@@ -74,7 +74,6 @@ void scrub_add_to_report(struct report *report)
 	AUTO(strings_free) string_list recorded = { 0 };
 	AUTO(settings_free) struct settings settings = { 0 };
 	bool listed = false, knows_all = false;
-	struct error ignored;
 
 	list_each (entry, &report->arrays) {
 		AUTO(scrub_status_free) struct scrub_status status = { 0 };
@@ -86,11 +85,11 @@ void scrub_add_to_report(struct report *report)
 		if (!listed) {
 			knows_all = scrub_list(&recorded);
 			if (recorded.count)
-				settings_load(NULL, &settings, &ignored);
+				settings_load(NULL, &settings, IGNORED);
 			listed = true;
 		}
 		if (strings_contain(&recorded, uuid_text(&array->uuid).text)) {
-			knows = scrub_peek(array, &(array_list){ 0 }, &status, &ignored) == 0;
+			knows = scrub_peek(array, &(array_list){ 0 }, &status, IGNORED) == 0;
 		} else {
 			status.array = array_copy(array);
 			knows = knows_all;

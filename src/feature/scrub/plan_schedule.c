@@ -184,10 +184,8 @@ static struct blocker blocked(enum blocker_kind kind, const char *why)
 /* The kernel starts a replacement only once a check has ended. */
 static bool awaits_replacement(const struct array *array)
 {
-	list_each (member, &array->members)
-		if (member->wants_replacement && array_count(array, MEMBER_SPARE))
-			return true;
-	return false;
+	return list_any(member, &array->members,
+			member->wants_replacement && array_count(array, MEMBER_SPARE));
 }
 
 static bool rebuilds(const struct array *array)

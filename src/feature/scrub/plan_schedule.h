@@ -32,7 +32,7 @@ struct scrub_pace {
 };
 
 struct scrub_pace schedule_pace(const struct scrub *scrub, const struct scrub_policy *policy, int64_t now);
-/* Begins a pass that is due or takes up one that has rested, and then says so. */
+/* Begins a pass that is due or resumes one that has rested, and then says so. */
 bool schedule_apply(struct scrub *scrub, const struct array *array, const struct scrub_policy *policy,
 		    const struct timestamp *now);
 

@@ -190,27 +190,22 @@ char *scrub_encode(const struct scrub *scrub)
 
 static bool findings_are_sound(const mismatch_range_list *findings)
 {
-	list_each (finding, findings)
-		if (finding->start > INT64_MAX / 2 || finding->length > INT64_MAX / 2)
-			return false;
+	if (list_any(finding, findings, finding->start > INT64_MAX / 2 || finding->length > INT64_MAX / 2))
+		return false;
 	return findings->count <= SCRUB_MOST_FINDINGS;
 }
 
 static bool extents_are_sound(const extent_list *extents)
 {
-	list_each (extent, extents)
-		if (extent->start > INT64_MAX / 2 || extent->length > INT64_MAX / 2)
-			return false;
-	return true;
+	return !list_any(extent, extents, extent->start > INT64_MAX / 2 || extent->length > INT64_MAX / 2);
 }
 
 static bool is_sound(const struct scrub *scrub)
 {
 	const struct pass *pass = &scrub->pass;
 
-	list_each (past, &scrub->history)
-		if (past->outcome > PASS_SUPERSEDED || past->origin > PASS_ADOPTED)
-			return false;
+	if (list_any(past, &scrub->history, past->outcome > PASS_SUPERSEDED || past->origin > PASS_ADOPTED))
+		return false;
 	if (!extents_are_sound(&scrub->inspection.exposed) ||
 	    !extents_are_sound(&scrub->inspection.doubtful) ||
 	    (uint32_t)scrub->inspection.damage.suspect_slot >= MAX_MEMBERS)
@@ -316,10 +311,9 @@ int scrub_load(const struct uuid *uuid, bool may_wait, struct scrub *scrub, stru
 bool scrub_list(string_list *uuids)
 {
 	AUTO_FREE char *live = state_dir_path(STATE_RUNTIME, LIVE_FOLDER);
-	struct error ignored;
 
-	directory_list(live, uuids, &ignored);
-	return state_list(FOLDER, uuids, &ignored) == 0;
+	directory_list(live, uuids, IGNORED);
+	return state_list(FOLDER, uuids, IGNORED) == 0;
 }
 
 int scrub_save_live(const struct scrub *scrub, struct error *err)

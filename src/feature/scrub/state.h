@@ -9,7 +9,7 @@
 
 /* Whoever changes a record, or starts or stops a check, holds this lock until it closes the descriptor. */
 int scrub_lock(struct error *err);
-/* Likewise whoever inspects or heals the array. It is taken before that lock, and before a turn. */
+/* Likewise whoever inspects or heals the array. It is taken before that lock, and before the global one. */
 int scrub_lock_inspection(const struct uuid *uuid, struct error *err);
 
 /* An array without a record gets an empty one. The record is filled even if this fails. Without may_wait,

@@ -7,8 +7,7 @@
 struct timestamp timestamp_now(void);
 /* A negative errno if the array has stopped, or has a level that the kernel does not check. */
 int check_snapshot(const struct array *array, struct check_snapshot *snapshot);
-/* Sleeps until a signal or an event of any array, which gives true, or for the given time. Safe after a fork.
- */
+/* Sleeps for the given time; a signal or an event of any array ends it and gives true. Fork-safe. */
 bool check_await(uint64_t milliseconds);
 /* Where the kernel logged mismatches in the latest check of a RAID4, 5 or 6, in order. It logs only some. */
 extent_list check_logged(const char *node);

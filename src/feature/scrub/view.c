@@ -1,7 +1,7 @@
 #include "scrub/view.h"
 
 #include "base/units.h"
-#include "scrub/op_report.h"
+#include "scrub/op.h"
 #include "view/array_json.h"
 #include "view/table.h"
 
@@ -19,7 +19,7 @@ static const char *state_word(const struct scrub_status *status)
 											    : "waiting";
 }
 
-/* Why a pass stands still; empty if it does not. */
+/* Why a pass is stalled; empty if it does not. */
 static struct strbuf reason_text(const struct scrub_status *status)
 {
 	const struct pass *pass = &status->scrub.pass;
@@ -31,8 +31,8 @@ static struct strbuf reason_text(const struct scrub_status *status)
 	if (pass->state == PASS_PAUSED)
 		return strbuf("it stays so until it is resumed");
 	if (pass->state == PASS_RESTING)
-		return strbuf("it was stopped or its time ran out, and the schedule will take it up");
-	return status->blocker.kind == BLOCKER_NONE ? strbuf("the monitor or the timer will take it up")
+		return strbuf("it was stopped or its time ran out, and the schedule will resume it");
+	return status->blocker.kind == BLOCKER_NONE ? strbuf("the monitor or the timer will resume it")
 						    : status->blocker.why;
 }
 

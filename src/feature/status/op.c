@@ -5,11 +5,9 @@
 #include "grow/op.h"
 #include "md/md.h"
 #include "model/nested.h"
-#include "scrub/op_record.h"
-#include "scrub/op_report.h"
+#include "scrub/op.h"
 #include "state/paths.h"
 #include "state/stopped.h"
-#include "status/op_monitor.h"
 #include "tune/op.h"
 
 static bool is_expected(const struct conf_array *line)
@@ -19,11 +17,9 @@ static bool is_expected(const struct conf_array *line)
 
 static bool is_present(const array_list *arrays, const struct conf_array *line)
 {
-	list_each (array, arrays)
-		if (line->has_uuid ? uuid_equal(&line->uuid, &array->uuid)
-				   : conf_names_equal(line->path, array_path(array)))
-			return true;
-	return false;
+	return list_any(array, arrays,
+			line->has_uuid ? uuid_equal(&line->uuid, &array->uuid)
+				       : conf_names_equal(line->path, array_path(array)));
 }
 
 static struct array absent_array(const struct conf_array *line)
@@ -55,12 +51,11 @@ static int find_one(struct context *context, const char *word, array_list *array
 	const int result = gather_array(word, &array, err);
 	const struct conf_array *line =
 		result == -ENOENT ? mdadm_conf_find(context_conf(context), word) : NULL;
-	struct error ignored;
 
 	if (result < 0 && (!line || !is_expected(line)))
 		return result;
 	if (result < 0 &&
-	    (!line->has_uuid || gather_array(uuid_text(&line->uuid).text, &array, &ignored) < 0)) {
+	    (!line->has_uuid || gather_array(uuid_text(&line->uuid).text, &array, IGNORED) < 0)) {
 		add_absent(line, arrays, files);
 		return 0;
 	}

@@ -23,3 +23,14 @@ struct metrics {
 
 int op_metrics(struct context *context, struct metrics *metrics, struct error *err);
 void metrics_free(struct metrics *metrics);
+
+/* Says if no monitor runs, or if alerts are not getting out. It reads nothing but /run. */
+void report_add_monitor_notices(struct report *report);
+
+/*
+ * Waits until the kernel has no sync, rebuild, check or reshape left to do on the array, and gives the array
+ * as it then is. Returns 1 if there was something to wait for, else 0. Work that is pending, on a read-only
+ * or frozen array, is not waited for. A time limit of 0 is none; past one, the error is "busy".
+ */
+int op_wait(struct context *context, const char *word, uint64_t limit_seconds, struct array *array,
+	    struct error *err);

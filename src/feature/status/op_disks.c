@@ -90,7 +90,7 @@ static void ask_drive(void *item)
 {
 	struct drive *drive = item;
 
-	drive->smart_result = smart_read(&drive->disk, &drive->smart, &(struct error){ 0 });
+	drive->smart_result = smart_read(&drive->disk, &drive->smart, IGNORED);
 }
 
 int op_inventory(struct inventory *inventory, struct error *err)

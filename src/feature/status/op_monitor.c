@@ -1,4 +1,4 @@
-#include "status/op_monitor.h"
+#include "status/op.h"
 
 #include "state/monitor.h"
 

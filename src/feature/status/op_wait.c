@@ -1,12 +1,12 @@
-#include "status/op_wait.h"
+#include "status/op.h"
 
 #include "engine/gather.h"
 #include "engine/hung.h"
 #include "grow/op.h"
-#include "heal/op_inspect.h"
+#include "heal/op.h"
 #include "md/md.h"
 #include "os/clock.h"
-#include "rescue/op_copy.h"
+#include "rescue/op.h"
 #include "reshape/driver_stuck.h"
 #include "state/intent.h"
 
@@ -14,7 +14,7 @@
 
 #define REPORT_EVERY_MS 1000
 #define GLANCE_MS 20
-/* How long work may be due without the kernel taking it up, as when it has given up on a spare. */
+/* How long work may be due without the kernel starting it, as when it has given up on a spare. */
 #define DUE_TIMEOUT_MS 5000
 
 static int follow(struct context *context, uint64_t limit_seconds, struct array *array, struct error *err)
@@ -34,7 +34,7 @@ static int follow(struct context *context, uint64_t limit_seconds, struct array 
 		TRY(hung_check(array, err));
 		if (limit_seconds && (now - begun) / 1000 >= limit_seconds)
 			return with_hint(error_busy(err, "%s is still at work", printable(array->name).text),
-					 err, "The kernel carries on. To watch it: mdkeep status %s --watch",
+					 err, "The kernel continues. To watch it: mdkeep status %s --watch",
 					 array_word(array).text);
 		if (is_busy && now >= next_report) {
 			context_progress(context, array);
@@ -56,7 +56,7 @@ static void settle_new_array(const struct context *context, const struct array *
 	    !intent_read(&array->uuid).is_building)
 		return;
 	intent_end_grow(&array->uuid, false);
-	op_copy_metadata(array, &(struct error){ 0 });
+	op_copy_metadata(array, IGNORED);
 }
 
 int op_wait(struct context *context, const char *word, uint64_t limit_seconds, struct array *array,

@@ -12,9 +12,8 @@
 static string_list names_in(const char *directory)
 {
 	string_list names = { 0 };
-	struct error ignored;
 
-	(void)directory_list(directory, &names, &ignored);
+	(void)directory_list(directory, &names, IGNORED);
 	return names;
 }
 

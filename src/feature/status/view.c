@@ -11,10 +11,7 @@ typedef LIST(const struct array_report *) group_list;
 
 static bool is_group(const struct report *report, const struct array_report *entry)
 {
-	list_each (top, &report->arrays)
-		if (array_is_group_of(&entry->array, &top->array))
-			return true;
-	return false;
+	return list_any(top, &report->arrays, array_is_group_of(&entry->array, &top->array));
 }
 
 /* A RAID50 or RAID60 is shown as one array. */
@@ -58,10 +55,8 @@ static struct nested nested_of(const struct report *report, const struct array_r
 
 static bool is_told_by_drive(const struct report *report, const char *command)
 {
-	list_each (drive, &report->drives)
-		if (drive->finding.command && streq(drive->finding.command, command))
-			return true;
-	return false;
+	return list_any(drive, &report->drives,
+			drive->finding.command && streq(drive->finding.command, command));
 }
 
 /* What several arrays have in common is left for show_drives(). */
@@ -83,10 +78,7 @@ static void show_plain(struct text *out, const struct style *style, const struct
 
 static bool is_next(const struct report *report, const char *command)
 {
-	list_each (entry, &report->arrays)
-		if (command && streq(entry->verdict.command.text, command))
-			return true;
-	return false;
+	return list_any(entry, &report->arrays, command && streq(entry->verdict.command.text, command));
 }
 
 static void show_drives(struct text *out, const struct style *style, const struct report *report)

@@ -1,4 +1,4 @@
-#include "status/view_disks.h"
+#include "status/view.h"
 
 #include "base/units.h"
 #include "status/view_examine.h"

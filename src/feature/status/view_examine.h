@@ -6,7 +6,7 @@
 #include "view/json.h"
 #include "view/style.h"
 
-/* The extras are those of the device's likeliest sound superblock, and zeroed if it has none. */
+/* The extras are those of the device's likeliest valid superblock, and zeroed if it has none. */
 void show_examined(struct text *out, const struct style *style, const struct device *device,
 		   const struct member_extras *extras);
 json_object *json_examined(const struct device *device, const struct member_extras *extras);

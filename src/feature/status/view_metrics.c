@@ -1,4 +1,4 @@
-#include "status/view_metrics.h"
+#include "status/view.h"
 
 #include "base/units.h"
 #include "view/json.h"
@@ -82,7 +82,7 @@ static void add_arrays(struct sink *sink, const struct report *report)
 	family(sink, "array_size_bytes", "The size of the array.");
 	list_each (entry, &report->arrays)
 		SAMPLE(sink, BYTES(entry->array.sectors), ARRAY_LABELS(&entry->array));
-	family(sink, "array_slots", "How many members the array has when it is whole.");
+	family(sink, "array_slots", "How many members the array has when none is missing.");
 	list_each (entry, &report->arrays)
 		SAMPLE(sink, array_slots(&entry->array), ARRAY_LABELS(&entry->array));
 	family(sink, "array_members", "Members that are connected, by state.");

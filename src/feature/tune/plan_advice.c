@@ -98,10 +98,8 @@ void cache_share(struct cache_claim *claims, size_t count, uint64_t budget_bytes
 
 static bool has_spinning_disk(const struct array *array)
 {
-	list_each (member, &array->members)
-		if (member->disk.rotational && member->slot != NO_SLOT && !member->write_mostly)
-			return true;
-	return false;
+	return list_any(member, &array->members,
+			member->disk.rotational && member->slot != NO_SLOT && !member->write_mostly);
 }
 
 struct advice advise_threads(const struct array *array, const struct host_load *host)

@@ -34,10 +34,7 @@ static void tune_hardware(const struct tuning *tuning)
 
 struct tuned_array *tuner_find(const struct tuner *tuner, const char *node)
 {
-	list_each (state, &tuner->arrays)
-		if (streq(state->node, node))
-			return state;
-	return NULL;
+	return list_find(state, &tuner->arrays, streq(state->node, node));
 }
 
 static void follow_arrays(struct tuner *tuner, const struct tune_scene *scene)

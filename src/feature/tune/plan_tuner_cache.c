@@ -131,8 +131,7 @@ static void resize(const struct tuning *tuning, const struct cache_claim *claim,
 		tuning_set(tuning, KNOB_STRIPE_CACHE, claim->granted, why.text);
 }
 
-/* The kernel keeps enlarging the cache of a long sync, and all that is in flight stands before applications.
- */
+/* The kernel keeps enlarging the cache of a long sync, and applications wait behind all of it. */
 static void trim(const struct tuning *tuning)
 {
 	const struct sync_control *sync = &tuning->state->sync;

@@ -18,7 +18,6 @@ void tuning_note_store(const struct array *array, const struct tuning_note *note
 {
 	AUTO_FREE char *path = path_of(array);
 	AUTO(json_free) json_object *document = document_new(VERSION);
-	struct error ignored;
 	bool any = false;
 
 	document_set_uuid(document, "uuid", &array->uuid);
@@ -33,7 +32,7 @@ void tuning_note_store(const struct array *array, const struct tuning_note *note
 
 	/* Without it, status only has less to say. */
 	if (any)
-		file_replace(path, line, strlen(line), 0644, &ignored);
+		file_replace(path, line, strlen(line), 0644, IGNORED);
 	else
 		unlink(path);
 }
@@ -44,10 +43,9 @@ struct tuning_note tuning_note_read(const struct array *array)
 	AUTO(text_free) struct text text = { 0 };
 	AUTO(json_free) json_object *document = NULL;
 	struct tuning_note note = { 0 };
-	struct error ignored;
 
-	if (file_read(path, LIMIT, &text, &ignored) < 0 ||
-	    document_parse(text_string(&text), text.length, VERSION, &document, &ignored) < 0)
+	if (file_read(path, LIMIT, &text, IGNORED) < 0 ||
+	    document_parse(text_string(&text), text.length, VERSION, &document, IGNORED) < 0)
 		return note;
 
 	const struct uuid uuid = document_uuid(document, "uuid");

@@ -78,8 +78,7 @@ struct knob_value knob_read(const char *node, enum knob knob)
 	return (struct knob_value){ true, value == usual, value };
 }
 
-/* Only mdstat has the exact position. It is read once for all arrays, since each reading describes them all.
- */
+/* Only mdstat has the exact position. It is read once, since each reading describes all arrays. */
 static void read_positions(struct tune_scene *scene)
 {
 	AUTO(mdstat_free) struct mdstat mdstat = mdstat_read();

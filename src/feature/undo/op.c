@@ -98,7 +98,7 @@ static int gather_facts(const undo_list *records, const struct undo_record *reco
 	return 0;
 }
 
-/* Only once it is done, so that an undo that was cut short is the one that a second try takes up. */
+/* Only once it is done, so that an undo that was cut short is the one that a second try resumes. */
 static void mark(struct context *context, struct undo_record *record, bool undone)
 {
 	struct error err = { 0 };

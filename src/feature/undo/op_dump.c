@@ -1,4 +1,4 @@
-#include "undo/op_dump.h"
+#include "undo/op.h"
 
 #include "base/units.h"
 #include "block/disk.h"

@@ -3,7 +3,7 @@
 #include "engine/gather.h"
 #include "model/nested.h"
 #include "os/clock.h"
-#include "status/op_wait.h"
+#include "status/op.h"
 #include "status/view.h"
 #include "verdict/outcome.h"
 

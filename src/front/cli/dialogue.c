@@ -55,9 +55,7 @@ int call_print_line(struct call *call, json_object *object, struct error *err)
 /* A lost reader must not stop an operation half-way. */
 static void flush_regardless(struct dialogue *dialogue)
 {
-	struct error ignored;
-
-	(void)call_flush(&dialogue->call, &ignored);
+	(void)call_flush(&dialogue->call, IGNORED);
 }
 
 /* Prints on standard error, after the result so far, and empties the text. */
@@ -158,7 +156,7 @@ static void explain_interrupts(struct dialogue *dialogue, const struct array *ar
 		signal(SIGINT, SIG_DFL);
 	if (!array || sigaction(SIGINT, NULL, &current) < 0 || current.sa_handler != SIG_DFL)
 		return;
-	farewell = strbuf("\nThe kernel carries on with the %s. To watch it: mdkeep status %s --watch\n",
+	farewell = strbuf("\nThe kernel continues with the %s. To watch it: mdkeep status %s --watch\n",
 			  sync_noun(array->sync.action), array_word(array).text);
 	signal(SIGINT, on_interrupt);
 	dialogue->catches_interrupt = true;

@@ -5,9 +5,8 @@ static void require_option(const struct call *call, const char *name)
 {
 	AUTO(option_specs_free) option_specs specs = verb_options(call->verb);
 
-	list_each (spec, &specs)
-		if (streq((*spec)->name, name))
-			return;
+	if (list_any(spec, &specs, streq((*spec)->name, name)))
+		return;
 	abort();
 }
 

@@ -321,13 +321,12 @@ static char *const *skip_common_options(char *const *words)
 static void keep_general_options(char *const *words, struct call *call)
 {
 	AUTO(parser_free) struct parser parser = { words, call, verb_options(NULL) };
-	struct error ignored;
 
 	while (*parser.next) {
 		const char *word = *parser.next++;
 
 		if (after_prefix(word, "--"))
-			(void)take_long(&parser, word, &ignored);
+			(void)take_long(&parser, word, IGNORED);
 	}
 }
 

@@ -2,7 +2,7 @@
 #include "mdadm/grow.h"
 #include "mdadm/session.h"
 
-#include "assemble/op_update.h"
+#include "assemble/op.h"
 #include "config/mdadm_conf.h"
 #include "engine/gather.h"
 
@@ -30,12 +30,11 @@ static void tell_started(struct ui *ui, const struct plan *plan, UNUSED const un
 {
 	struct session *session = session_of(ui);
 	AUTO(array_free) struct array array = { 0 };
-	struct error ignored;
 
 	if (!streq(plan->operation, "assemble"))
 		return;
 	session->plans_done++;
-	if (session->call->verbosity < 0 || gather_node(plan->ref.node, &array, &ignored) < 0)
+	if (session->call->verbosity < 0 || gather_node(plan->ref.node, &array, IGNORED) < 0)
 		return;
 	if (array.state == ARRAY_INACTIVE)
 		inform(session, "%s assembled from %s, but not started.", array_path(&array),
@@ -58,9 +57,8 @@ static bool is_update(const struct invocation *call, const char *word)
 static bool minor_of(const char *target, uint32_t *minor)
 {
 	struct name_request wanted_name;
-	struct error ignored;
 
-	return target && name_request_parse(target, &wanted_name, &ignored) == 0 &&
+	return target && name_request_parse(target, &wanted_name, IGNORED) == 0 &&
 	       after_prefix(wanted_name.node, "md") && parse_u32(wanted_name.node + 2, minor);
 }
 
@@ -171,10 +169,8 @@ static int assemble_all(struct session *session)
 	AUTO(request_free) struct assemble_request request = { 0 };
 	struct assemble_tally tally = { 0 };
 	struct error err = { 0 };
-	bool has_lines = false;
+	const bool has_lines = list_any(line, &context_conf(&session->context)->arrays, is_to_assemble(line));
 
-	list_each (line, &context_conf(&session->context)->arrays)
-		has_lines |= is_to_assemble(line);
 	session->ui.failure = note_failure;
 	if (understand(session->call, NULL, &request, &err) < 0 ||
 	    (op_assemble_all(&session->context, &request, has_identity(&request), &tally, &err) < 0 &&

@@ -6,7 +6,6 @@
 #include "compat/sys.h"
 #include "config/mdadm_conf.h"
 #include "create/op.h"
-#include "create/op_build.h"
 
 struct order {
 	struct create_request request;

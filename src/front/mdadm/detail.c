@@ -39,17 +39,16 @@ static void read_super(struct detail *detail)
 {
 	const struct array *array = detail->array;
 	struct bitmap_header bitmap;
-	struct error ignored;
 
 	if (array->metadata != METADATA_NATIVE)
 		return;
 	detail->version = super_version_name(array->version);
-	detail->has_super = detail->is_running && gather_peer(array, &detail->super, &bitmap, &ignored) >= 0;
+	detail->has_super = detail->is_running && gather_peer(array, &detail->super, &bitmap, IGNORED) >= 0;
 	list_each (member, &array->members) {
 		AUTO(device_free) struct device device = { 0 };
 
 		if (detail->has_super || member->disk.gone ||
-		    gather_device(member->disk.path, PROBE_SUPERS, &device, &ignored) < 0)
+		    gather_device(member->disk.path, PROBE_SUPERS, &device, IGNORED) < 0)
 			continue;
 
 		const struct found_super *found = device_super(&device, &array->uuid);

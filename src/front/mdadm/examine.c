@@ -109,7 +109,7 @@ static int report_no_super(const struct invocation *call, const char *path, cons
 
 	AUTO(device_free) struct device probed = { 0 };
 
-	gather_device(device->disk.path, PROBE_DEEP, &probed, &(struct error){ 0 });
+	gather_device(device->disk.path, PROBE_DEEP, &probed, IGNORED);
 	list_each (content, &probed.contents)
 		if (content->kind == CONTENT_FIRMWARE_RAID && !content->partition[0]) {
 			complain("%s holds %s, which mdkeep does not read", path, content_text(content).text);

@@ -13,10 +13,9 @@
 
 static void query_array(const char *word, const struct array *array)
 {
-	size_t spares = 0;
+	const size_t spares = list_sum(size_t, member, &array->members,
+				       member->state == MEMBER_SPARE || member->state == MEMBER_REBUILDING);
 
-	list_each (member, &array->members)
-		spares += member->state == MEMBER_SPARE || member->state == MEMBER_REBUILDING;
 	if (array->state == ARRAY_INACTIVE)
 		printf("%s: is an md device which is not active\n", word);
 	else
@@ -28,8 +27,7 @@ static void query_array(const char *word, const struct array *array)
 static void query_member(const char *word, const struct disk *disk, const struct super *super)
 {
 	AUTO(array_free) struct array array = { 0 };
-	struct error ignored;
-	const bool exists = gather_array(uuid_text(&super->uuid).text, &array, &ignored) >= 0;
+	const bool exists = gather_array(uuid_text(&super->uuid).text, &array, IGNORED) >= 0;
 	const char *activity = !exists                         ? "inactive"
 			       : array.state == ARRAY_INACTIVE ? "undetected"
 			       : array_member_on(&array, disk) ? "active"

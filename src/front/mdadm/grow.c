@@ -66,9 +66,8 @@ static void tell(const struct session *session, const struct array *before)
 {
 	AUTO(array_free) struct array now = { 0 };
 	const char *word = session->call->operands.items[0].word;
-	struct error ignored;
 
-	if (gather_node(before->node, &now, &ignored) < 0)
+	if (gather_node(before->node, &now, IGNORED) < 0)
 		return;
 	if (session->call->size_sectors)
 		inform(session, "component size of %s %s %" PRIu64 "K", word,
@@ -180,7 +179,7 @@ int compat_grow(struct session *session)
 	return result < 0 ? report_error(&err) : 0;
 }
 
-/* It may have stopped where it cannot be turned round, so it is started as it is and led to such a place. */
+/* It may have stopped where it cannot be reverted, so it is started as it is and led to such a place. */
 int compat_assemble_reverted(struct session *session, const struct assemble_request *request,
 			     struct error *err)
 {

@@ -42,9 +42,8 @@ static void add_long_option(long_options *options, const char *spelling, const c
 {
 	const struct option_row *row = find_row(name, 0, MODE_NONE);
 
-	list_each (option, options)
-		if (streq(option->name, spelling))
-			return;
+	if (list_any(option, options, streq(option->name, spelling)))
+		return;
 	*list_add(options) =
 		(struct option){ spelling, argument_kind(row), NULL, FIRST_LONG + (int)(row - option_rows) };
 }

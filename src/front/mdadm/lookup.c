@@ -6,11 +6,9 @@ const struct found_super *lookup_super(const struct invocation *call, const stru
 {
 	const bool any_of_1_x = call->metadata && streq(call->metadata, "1");
 
-	list_each (found, &device->supers)
-		if (!call->metadata || found->super.version == call->super_version ||
-		    (any_of_1_x && found->super.version != SUPER_0_90))
-			return found;
-	return NULL;
+	return list_find(found, &device->supers,
+			 !call->metadata || found->super.version == call->super_version ||
+				 (any_of_1_x && found->super.version != SUPER_0_90));
 }
 
 int lookup_member(const struct invocation *call, const char *word, struct device *device,

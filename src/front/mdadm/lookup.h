@@ -9,6 +9,5 @@ const struct found_super *lookup_super(const struct invocation *call, const stru
 /* lookup_device(), and a failure unless it has a superblock that is not damaged. */
 int lookup_member(const struct invocation *call, const char *word, struct device *device,
 		  const struct super **super, struct error *err);
-/* The letter of the set of a near RAID10 that the slot belongs to; 0 where the slots do not divide into sets.
- */
+/* The letter of the set of a near RAID10 that the slot is in; 0 if the slots form no sets. */
 char slot_set(const struct shape *shape, int slot);

@@ -1,12 +1,10 @@
-/* Manage mode: one array, and for each device the operation that was given before it. It ends at a failure.
- */
+/* Manage mode: one array, and for each device the operation given before it. A failure ends it. */
 #include "mdadm/lookup.h"
 
-#include "assemble/op_update.h"
-#include "create/op_build.h"
+#include "assemble/op.h"
+#include "create/op.h"
 #include "engine/gather.h"
 #include "member/op.h"
-#include "member/op_needed.h"
 
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -30,16 +28,15 @@ static void manager_free(struct manager *manager)
 /* By a path to it, by its kernel name or by "major:minor"; one that is gone, by the node that it had. */
 static const struct member *find_member(const struct array *array, const char *word)
 {
-	struct error ignored;
 	struct disk disk;
 
-	if (strchr(word, '/') && gather_disk(word, &disk, &ignored) >= 0)
+	if (strchr(word, '/') && gather_disk(word, &disk, IGNORED) >= 0)
 		return array_member_on(array, &disk);
-	list_each (member, &array->members)
-		if (streq(word, member->disk.name) || streq(word, member->disk.path) ||
-		    streq(word, strbuf("%u:%u", major(member->disk.number), minor(member->disk.number)).text))
-			return member;
-	return NULL;
+	return list_find(
+		member, &array->members,
+		streq(word, member->disk.name) || streq(word, member->disk.path) ||
+			streq(word,
+			      strbuf("%u:%u", major(member->disk.number), minor(member->disk.number)).text));
 }
 
 static bool means_faulty(const char *word)
@@ -178,7 +175,7 @@ static int seek_consent(const struct manager *manager, const char *path, struct 
 	AUTO(device_free) struct device device = { 0 };
 
 	if (!isatty(STDIN_FILENO) || !isatty(STDERR_FILENO) || call->force || call->run ||
-	    gather_device(path, PROBE_DEEP, &device, &(struct error){ 0 }) < 0 || device.holder.text[0] ||
+	    gather_device(path, PROBE_DEEP, &device, IGNORED) < 0 || device.holder.text[0] ||
 	    !device.contents.count || device_super(&device, &manager->array.uuid))
 		return 0;
 

@@ -6,11 +6,10 @@
 #include "engine/gather.h"
 #include "mdadm/lookup.h"
 #include "mdadm/report.h"
-#include "member/op_control.h"
-#include "member/op_wipe.h"
+#include "member/op.h"
 #include "os/file.h"
-#include "status/op_wait.h"
-#include "undo/op_dump.h"
+#include "status/op.h"
+#include "undo/op.h"
 
 #define EXIT_CANNOT_OPEN 2
 #define EXIT_NO_PLATFORM 2

@@ -46,7 +46,7 @@ static void expect_operands(const struct invocation *call, struct monitor_config
 		AUTO(array_free) struct array array = { 0 };
 		struct expectation *expectation = list_add(&named);
 
-		if (gather_array(operand->word, &array, &(struct error){ 0 }) == 0) {
+		if (gather_array(operand->word, &array, IGNORED) == 0) {
 			const struct expectation *configured = expectation_of(&config->expected, &array);
 
 			*expectation = configured ? *configured : *expectation;
@@ -72,11 +72,10 @@ static bool names_monitor(const char *path)
 {
 	AUTO(text_free) struct text number = { 0 };
 	AUTO(text_free) struct text command = { 0 };
-	struct error ignored;
 
-	return file_read(path, 64, &number, &ignored) == 0 &&
+	return file_read(path, 64, &number, IGNORED) == 0 &&
 	       file_read(strbuf("/proc/%ld/cmdline", strtol(text_string(&number), NULL, 10)).text, 4096,
-			 &command, &ignored) == 0 &&
+			 &command, IGNORED) == 0 &&
 	       memmem(text_string(&command), command.length, "mdadm", strlen("mdadm"));
 }
 

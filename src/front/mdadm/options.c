@@ -363,7 +363,7 @@ const struct option_row option_rows[] = {
 	VALUE("prefer", 0, "FOLDER", IN_ANY, reset_word, prefer, "name devices by links in this folder of /dev"),
 	OTHER("offroot", 0, NULL, IN_ANY, ignore, "ignored"),
 
-	ACTION("add", 'a', NULL, MANAGE, ADD, "add devices, into their old slots where that is sound"),
+	ACTION("add", 'a', NULL, MANAGE, ADD, "add devices, into their old slots where that is safe"),
 	ACTION("add-spare", 0, NULL, MANAGE, ADD_SPARE, "add devices as spares"),
 	ACTION("add-journal", 0, NULL, MANAGE, ADD_JOURNAL, "add a write journal"),
 	ACTION("re-add", 0, NULL, MANAGE, RE_ADD, "put devices, 'missing' or 'faulty' back in their slots"),
@@ -422,7 +422,7 @@ const struct option_row option_rows[] = {
 	VALUE("failfast", 0, NULL, IN(CREATE) | IN(MANAGE), turn_on, failfast, "do not retry on those that follow"),
 	VALUE("nofailfast", 0, NULL, IN(MANAGE), turn_off, failfast, "the opposite"),
 	{ "add", 'a', NULL, IN(GROW), MODE_NONE, set_action, ACTION_ADD, "add the devices that follow" },
-	FLAG("continue", 0, IN(GROW), continue_reshape, "carry on with a reshape"),
+	FLAG("continue", 0, IN(GROW), continue_reshape, "continue a reshape"),
 
 	VALUE("metadata", 'e', "VERSION", IN(CREATE) | IN(ASSEMBLE) | IN(MISC) | IN(INCREMENTAL), set_metadata,
 	      metadata, "0.90, 1.0, 1.1 or 1.2"),

@@ -18,9 +18,8 @@ uint64_t super_array_bytes(const struct super *super)
 {
 	const struct shape *shape = &super->new_shape;
 	const uint64_t bytes = BYTES(super->used_sectors);
-	struct error ignored;
 
-	if (!level_is_redundant(super->shape.level) || shape_check(shape, &ignored) < 0)
+	if (!level_is_redundant(super->shape.level) || shape_check(shape, IGNORED) < 0)
 		return 0;
 	if (shape->level == LEVEL_RAID10)
 		return bytes * shape->disks / shape_copies(shape);

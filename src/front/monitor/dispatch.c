@@ -1,4 +1,4 @@
-/* Getting alerts out: a thread for each attempt, and one attempt at a time in each lane. */
+/* Getting alerts out: a thread for each attempt, and one attempt at a time in each queue. */
 #include "monitor/parts.h"
 
 #include "alert/log.h"

@@ -1,6 +1,6 @@
 #include "monitor/inspector.h"
 
-#include "heal/op_inspect.h"
+#include "heal/op.h"
 #include "os/clock.h"
 #include "state/monitor.h"
 
@@ -43,15 +43,12 @@ static bool has_failed_lately(struct daemon *daemon, const struct array *array)
 	}
 	while (failures.count && failures.items->retry_ms <= clock_ms())
 		list_remove(&failures, 0);
-	list_each (failure, &failures)
-		if (uuid_equal(&failure->uuid, &array->uuid))
-			return true;
-	return false;
+	return list_any(failure, &failures, uuid_equal(&failure->uuid, &array->uuid));
 }
 
 bool inspector_take(struct daemon *daemon, const struct array *array)
 {
-	/* If it ends just after this, its poke is yet to come. */
+	/* If it ends just after this, its wake-up is yet to come. */
 	const bool was_working = is_working;
 	pthread_t thread;
 

@@ -4,8 +4,8 @@
 #include "monitor/task.h"
 
 /*
- * For the tasks' thread. True if the array is being inspected or will be, in which case a poke follows. False
- * for a while after a failure. `monitor --once` does the work before this returns.
+ * For the tasks' thread. True if the array is being inspected or will be, in which case a wake-up follows.
+ * False for a while after a failure. `monitor --once` does the work before this returns.
  */
 bool inspector_take(struct daemon *daemon, const struct array *array);
 bool inspector_has_worked(void);

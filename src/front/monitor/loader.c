@@ -48,7 +48,7 @@ void loader_judge(struct monitor *monitor, struct loading *loading, const char *
 	}
 	findings_free(&loading->exposed);
 	if (loading->result == 0) {
-		monitor_resolve(monitor, "ConfigError", "The monitor's settings are sound again.");
+		monitor_resolve(monitor, "ConfigError", "The monitor's settings are valid again.");
 		return;
 	}
 
@@ -139,9 +139,8 @@ uint64_t loader_run(struct monitor *monitor)
 
 static bool is_conf_name(const struct mdadm_conf *conf, const char *name)
 {
-	list_each (file, &conf->files)
-		if (streq(basename(*file), name))
-			return true;
+	if (list_any(file, &conf->files, streq(basename(*file), name)))
+		return true;
 	return streq(name, "mdadm.conf");
 }
 

@@ -1,4 +1,4 @@
-/* The monitor's life: start, turns, reload and stop. */
+/* The monitor's life: start, rounds, reload and stop. */
 #include "monitor/parts.h"
 
 #include "base/hash.h"
@@ -82,10 +82,9 @@ static bool has_delivered(const struct monitor *monitor)
 
 static bool should_stop(const struct monitor *monitor)
 {
-	bool has_redundancy = false;
+	const bool has_redundancy = list_any(observation, &monitor->saved.observations,
+					     level_is_redundant(observation->array.shape.level));
 
-	list_each (observation, &monitor->saved.observations)
-		has_redundancy |= level_is_redundant(observation->array.shape.level);
 	return monitor->is_stopping || (monitor->options->once && has_delivered(monitor)) ||
 	       (monitor->options->ends_when_idle && !has_redundancy && dispatch_is_done(monitor));
 }

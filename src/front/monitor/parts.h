@@ -62,7 +62,7 @@ struct monitor {
 	struct persist persist;
 	struct preload preload;
 	struct daemon *tasks; /* NULL once they have ended */
-	unsigned task_news;   /* for them, at the end of the turn */
+	unsigned task_news;   /* for them, at the end of the round */
 
 	int wake_fd;
 
@@ -73,7 +73,7 @@ struct monitor {
 	bool has_stopped; /* what is published now must say so */
 };
 
-/* Brings the desk's clocks up to date, and notes that there may be something new to store. */
+/* Brings the router's clocks up to date, and notes that there may be something new to store. */
 struct router *monitor_router(struct monitor *monitor);
 /* Each takes the event over. */
 void monitor_raise(struct monitor *monitor, struct event event);
@@ -92,12 +92,12 @@ struct loading {
 };
 
 void loader_load(struct loading *loading);
-/* Raises or mends ConfigError, and tells of secrets that others could read. */
+/* Raises or fixes ConfigError, and tells of secrets that others could read. */
 void loader_judge(struct monitor *monitor, struct loading *loading, const char *consequence);
-/* For SIGHUP. */
+/* The handler of SIGHUP. */
 void loader_reload(void *monitor);
 
-/* Each turn does what is due, and gives the time at which it wants the next. */
+/* Each of these does what is due, and gives the time at which it wants the next. */
 int loader_open(struct monitor *monitor, struct error *err);
 uint64_t loader_run(struct monitor *monitor);
 
@@ -113,7 +113,7 @@ void persist_read_inbox(struct monitor *monitor);
 uint64_t preload_run(struct monitor *monitor);
 
 uint64_t dispatch_run(struct monitor *monitor);
-/* Whether every lane is empty or has just failed. */
+/* Whether every queue is empty or has just failed. */
 bool dispatch_is_done(const struct monitor *monitor);
 
 enum task_news {

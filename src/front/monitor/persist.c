@@ -9,7 +9,7 @@
 #include "os/file.h"
 #include "os/process.h"
 #include "state/stopped.h"
-#include "status/view_metrics.h"
+#include "status/view.h"
 
 /* An alert that has waited this long is called undelivered, even if no attempt has failed. */
 #define OVERDUE_MS 1000
@@ -316,13 +316,10 @@ static void take_ack(struct router *router, json_object *ack)
 
 static bool is_among(const ack_list *acks, const char *name)
 {
-	list_each (ack, acks)
-		if (streq(ack->name, name))
-			return true;
-	return false;
+	return list_any(ack, acks, streq(ack->name, name));
 }
 
-/* A letter stays in the inbox until what it said is stored, and may be read again meanwhile. */
+/* An ack stays in the inbox until what it said is stored, and may be read again meanwhile. */
 static void end_reading(void *data)
 {
 	AUTO_FREE struct reading *reading = data;

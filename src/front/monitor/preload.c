@@ -59,10 +59,9 @@ static void end_loading(void *data)
 uint64_t preload_run(struct monitor *monitor)
 {
 	struct preload *preload = &monitor->preload;
-	bool is_needed = false;
+	const bool is_needed =
+		list_any(destination, &monitor->router.config->destinations, is_remote(destination));
 
-	list_each (destination, &monitor->router.config->destinations)
-		is_needed |= is_remote(destination);
 	if (!is_needed || preload->is_busy || monitor->options->once || monitor->is_stopping)
 		return NEVER;
 	if (clock_ms() < preload->next_ms)

@@ -25,11 +25,9 @@ struct task {
 	bool has_own_thread; /* as it must not wait for others, or would keep them waiting */
 	/* The settings and the first snapshot are there. */
 	void (*start)(struct daemon *daemon);
-	/* An array came or went, or changed its members, shape, sync action or sync phase. Not for progress.
-	 */
+	/* An array came or went, or changed its members, shape, sync action or phase; not its progress. */
 	void (*changed)(struct daemon *daemon);
-	/* Every 90 s by default, with a fresh snapshot. On the shared thread it costs no wake-up of its own.
-	 */
+	/* Every 90 s by default, with a fresh snapshot. On the shared thread it costs no wake-up. */
 	void (*tick)(struct daemon *daemon);
 	/* The time given to daemon_set_timer() has passed. */
 	void (*timer)(struct daemon *daemon);

@@ -4,8 +4,7 @@
 
 #define FAULT "GrowBlocked"
 
-/* A problem may pass, as when a disk is added or a filesystem is mounted, so a blocked grow is tried again.
- */
+/* A problem may pass, as when a disk is added or a filesystem is mounted, so a blocked grow is retried. */
 static void look_after(struct daemon *daemon, const string_list *keys)
 {
 	list_each (array, daemon_arrays(daemon)) {
@@ -24,7 +23,7 @@ static void look_after(struct daemon *daemon, const string_list *keys)
 			daemon_resolve(daemon, FAULT, array);
 		}
 		if (state == JOB_ORPHANED)
-			daemon_log(daemon, SEVERITY_INFO, "taking up the grow of %s",
+			daemon_log(daemon, SEVERITY_INFO, "resuming the grow of %s",
 				   printable(array->name).text);
 		if (state >= JOB_ORPHANED)
 			job_resume(array);

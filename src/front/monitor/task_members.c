@@ -1,13 +1,13 @@
-/* Keeps the rosters current, sees replacements through, and gives the members' disks time to retry. */
+/* Keeps the slot historys current, sees replacements through, and gives the members' disks time to retry. */
 #include "block/disk.h"
 #include "doctor/plan.h"
 #include "doctor/sys.h"
 #include "engine/gather.h"
 #include "engine/job.h"
 #include "events/model.h"
-#include "member/op_replacement.h"
+#include "member/op.h"
 #include "monitor/task.h"
-#include "scrub/op_record.h"
+#include "scrub/op.h"
 #include "state/intent.h"
 #include "state/lock.h"
 #include "state/slot_history.h"
@@ -20,13 +20,10 @@ static LIST(uint64_t) settled;
 
 static bool is_settled(uint64_t hash)
 {
-	list_each (known, &settled)
-		if (*known == hash)
-			return true;
-	return false;
+	return list_any(known, &settled, *known == hash);
 }
 
-/* The look is taken under both locks, or it could undo what a command has put on record since. */
+/* The snapshot is taken under both locks, or it could undo what a command has put on record since. */
 static int renew_records(const char *node, struct array *array, struct error *err)
 {
 	AUTO(array_lock_release) struct array_lock lock = NO_ARRAY_LOCK;
@@ -54,11 +51,10 @@ static int bring_up_to_date(struct context *context, const char *node, struct er
 static void lengthen_timeouts(struct daemon *daemon, const struct member *member)
 {
 	AUTO(disk_list_free) disk_list hardware = disk_hardware(&member->disk, true);
-	struct error err;
 
 	list_each (disk, &hardware)
 		if (retry_timeout_is_too_short(disk) &&
-		    retry_set_kernel_timeout(disk, PATIENT_TIMEOUT_SECONDS, &err) == 0)
+		    retry_set_kernel_timeout(disk, PATIENT_TIMEOUT_SECONDS, IGNORED) == 0)
 			daemon_log(daemon, SEVERITY_INFO, "the kernel's timeout for %s is now %d s",
 				   disk_label(disk).text, PATIENT_TIMEOUT_SECONDS);
 }

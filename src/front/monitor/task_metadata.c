@@ -1,6 +1,6 @@
 /* Keeps a copy of each array's superblocks, from which rescue can restore them. */
 #include "monitor/task.h"
-#include "rescue/op_copy.h"
+#include "rescue/op.h"
 
 /* The stamps of the arrays whose copies are known to be current, so that a look at them costs nothing. */
 static LIST(uint64_t) settled;
@@ -8,10 +8,7 @@ static bool has_complained;
 
 static bool is_settled(uint64_t stamp)
 {
-	list_each (known, &settled)
-		if (*known == stamp)
-			return true;
-	return false;
+	return list_any(known, &settled, *known == stamp);
 }
 
 static void renew_copies(struct daemon *daemon)

@@ -1,4 +1,4 @@
-/* Sees through the RAID4, 5 and 6 reshapes that no helper carries, such as another program's. */
+/* Sees through the RAID4, 5 and 6 reshapes that no helper runs, such as another program's. */
 #include "grow/op.h"
 #include "monitor/task.h"
 #include "reshape/driver_stuck.h"
@@ -28,10 +28,7 @@ static void conclude(struct daemon *daemon, const struct array *seen, const stru
 
 static const struct array *as_seen(const struct array *array)
 {
-	list_each (earlier, &seen_arrays)
-		if (uuid_equal(&earlier->uuid, &array->uuid))
-			return earlier;
-	return NULL;
+	return list_find(earlier, &seen_arrays, uuid_equal(&earlier->uuid, &array->uuid));
 }
 
 static void record_members(struct daemon *daemon)

@@ -6,7 +6,7 @@
 #include "os/clock.h"
 #include "os/file.h"
 #include "scrub/config.h"
-#include "scrub/op_report.h"
+#include "scrub/op.h"
 #include "scrub/sys_check.h"
 #include "state/guard_sweep.h"
 #include "state/monitor.h"
@@ -46,7 +46,6 @@ static void announce_end(struct daemon *daemon, const struct scrub_status *statu
 	const struct mismatch_reading reading = damage_read(array);
 	const struct strbuf name = printable(array->name);
 	AUTO(scrub_status_free) struct scrub_status after = { 0 };
-	struct error ignored;
 
 	if (!array->damage.is_located && !reading.is_damage)
 		raise_about(daemon, array, "locate", false,
@@ -58,7 +57,7 @@ static void announce_end(struct daemon *daemon, const struct scrub_status *statu
 				       "The scrub of %s has finished. %s", name.text,
 				       reading.code ? reading.text.text : "It found no mismatch."));
 	scrub_step(daemon_context(daemon), array, daemon_arrays(daemon),
-		   &(struct scrub_request){ .command = SCRUB_ANNOUNCED }, &after, &ignored);
+		   &(struct scrub_request){ .command = SCRUB_ANNOUNCED }, &after, IGNORED);
 }
 
 static void report(struct daemon *daemon, const struct scrub_status *status,
@@ -216,7 +215,7 @@ static void on_change(struct daemon *daemon)
 static void on_start(struct daemon *daemon)
 {
 	on_change(daemon);
-	/* No poke will come to say that an inspection has ended. */
+	/* No wake-up will come to say that an inspection has ended. */
 	if (daemon_runs_once(daemon) && inspector_has_worked())
 		on_change(daemon);
 }
@@ -246,10 +245,9 @@ static void on_stop(struct daemon *daemon)
 {
 	list_each (array, daemon_arrays(daemon)) {
 		AUTO(scrub_status_free) struct scrub_status status = { 0 };
-		struct error ignored;
 
 		if (!daemon_runs_once(daemon) && strings_contain(&under_way, array->node) &&
-		    scrub_peek(array, daemon_arrays(daemon), &status, &ignored) == 0)
+		    scrub_peek(array, daemon_arrays(daemon), &status, IGNORED) == 0)
 			step(daemon, array,
 			     status.scrub.pass.origin == PASS_SCHEDULED ? SCRUB_YIELD : SCRUB_WATCH);
 	}

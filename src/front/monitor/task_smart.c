@@ -25,12 +25,10 @@ static struct {
 
 static struct smart_reading *find(const smart_reading_list *readings, const struct disk *disk)
 {
-	list_each (reading, readings)
-		if (disk->serial[0] ? streq(reading->disk.serial, disk->serial) &&
-					      streq(reading->disk.model, disk->model)
-				    : streq(reading->disk.path, disk->path))
-			return reading;
-	return NULL;
+	return list_find(reading, readings,
+			 disk->serial[0] ? streq(reading->disk.serial, disk->serial) &&
+						   streq(reading->disk.model, disk->model)
+					 : streq(reading->disk.path, disk->path));
 }
 
 static void load_told(void)
@@ -38,7 +36,7 @@ static void load_told(void)
 	AUTO(json_free) json_object *document = NULL;
 
 	watch.is_loaded = true;
-	document_read(FOLDER, FILE_NAME, VERSION, &document, &(struct error){ 0 });
+	document_read(FOLDER, FILE_NAME, VERSION, &document, IGNORED);
 	json_each (entry, json_at(document, "disks")) {
 		struct smart_reading *reading = list_add(&watch.told);
 
@@ -61,7 +59,7 @@ static void store_told(void)
 		document_set_disk(entry, "disk", &reading->disk);
 		smart_to_json(entry, &reading->smart);
 	}
-	document_store(FOLDER, FILE_NAME, document, NULL, &(struct error){ 0 });
+	document_store(FOLDER, FILE_NAME, document, NULL, IGNORED);
 }
 
 static struct event smart_event(const char *name, enum severity severity, const struct array *array,
@@ -80,10 +78,7 @@ static struct event smart_event(const char *name, enum severity severity, const 
 
 static struct smart_reading *in_round(const struct disk *disk)
 {
-	list_each (reading, &watch.round)
-		if (reading->disk.number == disk->number)
-			return reading;
-	return NULL;
+	return list_find(reading, &watch.round, reading->disk.number == disk->number);
 }
 
 static void judge_disk(struct daemon *daemon, const struct array *array, const struct member *member,
@@ -160,19 +155,16 @@ static void ask_disks(void)
 	bool has_smartctl = true;
 
 	list_each (reading, &watch.round) {
-		reading->result = has_smartctl
-					  ? smart_read(&reading->disk, &reading->smart, &(struct error){ 0 })
-					  : -ENOENT;
+		reading->result =
+			has_smartctl ? smart_read(&reading->disk, &reading->smart, IGNORED) : -ENOENT;
 		has_smartctl = reading->result != -ENOENT;
 	}
 }
 
 static void judge_round(struct daemon *daemon)
 {
-	bool any_answered = false;
+	const bool any_answered = list_any(reading, &watch.round, reading->result == 0);
 
-	list_each (reading, &watch.round)
-		any_answered |= reading->result == 0;
 	if (any_answered) {
 		smart_share(&watch.round);
 		/* The loop reads it only when it looks at the arrays. */

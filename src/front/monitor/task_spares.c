@@ -36,10 +36,9 @@ static bool fits(const struct spare_move *move)
 {
 	struct bitmap_header bitmap;
 	struct super peer, joined;
-	struct error ignored;
 
-	return gather_peer(move->to, &peer, &bitmap, &ignored) == 0 &&
-	       geometry_join(&peer, move->spare->disk.sectors, &joined, &ignored) == 0;
+	return gather_peer(move->to, &peer, &bitmap, IGNORED) == 0 &&
+	       geometry_join(&peer, move->spare->disk.sectors, &joined, IGNORED) == 0;
 }
 
 /* Only with in_earnest is any disk read. */
@@ -93,7 +92,7 @@ static void tell_of(struct daemon *daemon, const struct spare_move *move, const 
 	daemon_raise(daemon, event);
 }
 
-/* It decides within its turn, from a fresh look, so that it cannot cross a command or another monitor. */
+/* It decides under the lock, from a fresh look, so that it cannot cross a command or another monitor. */
 static bool move_one(struct daemon *daemon)
 {
 	AUTO(lock_scope_end) struct lock_scope scope = { 0 };

@@ -20,7 +20,7 @@ static struct scrub_pace pace_of(const struct settings *settings, const struct a
 	AUTO(scrub_free) struct scrub scrub = { 0 };
 	const struct scrub_policy policy = scrub_policy_for(settings, array);
 
-	scrub_load(&array->uuid, false, &scrub, &(struct error){ 0 });
+	scrub_load(&array->uuid, false, &scrub, IGNORED);
 	return schedule_pace(&scrub, &policy, clock_seconds());
 }
 

@@ -55,7 +55,7 @@ static void read_attachments(struct observation *observation)
 
 static bool was_created_lately(const char *node)
 {
-	AUTO_CLOSE int fd = md_open(node, O_RDONLY, &(struct error){ 0 });
+	AUTO_CLOSE int fd = md_open(node, O_RDONLY, IGNORED);
 	mdu_array_info_t info;
 
 	return fd >= 0 && ioctl(fd, GET_ARRAY_INFO, &info) == 0 &&
@@ -64,10 +64,8 @@ static bool was_created_lately(const char *node)
 
 static const struct observation *last_seen_as(const struct monitor *monitor, const char *node)
 {
-	list_each (observation, &monitor->saved.observations)
-		if (!observation->other_boot && streq(observation->array.node, node))
-			return observation;
-	return NULL;
+	return list_find(observation, &monitor->saved.observations,
+			 !observation->other_boot && streq(observation->array.node, node));
 }
 
 static void observe(const struct monitor *monitor, const map_list *map, const char *node,
@@ -77,7 +75,7 @@ static void observe(const struct monitor *monitor, const map_list *map, const ch
 	struct array array;
 
 	/* gather_node() would also ask /var and the disks, and either may hang. */
-	if (md_read_array(node, &array, &(struct error){ 0 }) < 0)
+	if (md_read_array(node, &array, IGNORED) < 0)
 		return;
 	links_name(map, &array);
 	evidence_recall(&array, options->once);
@@ -176,9 +174,7 @@ static void watch_attributes(struct monitor *monitor)
 	if (hash == watch->attributes_hash)
 		return;
 	watch->attributes_hash = hash;
-	list_each (fd, &watch->attribute_fds)
-		close_fd(fd);
-	list_clear(&watch->attribute_fds);
+	list_free(&watch->attribute_fds, close_fd);
 	list_each (observation, &monitor->saved.observations) {
 		watch_attribute(watch, observation->array.node, "sync_action");
 		list_each (member, &observation->array.members)
@@ -318,7 +314,7 @@ static void open_mdstat(struct monitor *monitor)
 		return;
 	watch->mdstat = mdstat_open();
 	if (watch->mdstat >= 0 && !monitor->options->once)
-		loop_watch(watch->mdstat, EPOLLPRI | EPOLLET, on_mdstat, monitor, &(struct error){ 0 });
+		loop_watch(watch->mdstat, EPOLLPRI | EPOLLET, on_mdstat, monitor, IGNORED);
 }
 
 static void look(struct monitor *monitor)

@@ -82,7 +82,7 @@ make_temporarily() {
 	cleared scrub-overdue
 }
 
-@test "config and stale-boot-image: --fix mends the second that the first brings about" {
+@test "config and stale-boot-image: --fix fixes the second that the first brings about" {
 	local image
 	image=/boot/initrd.img-$(uname -r)
 	new_array old 1 2 --save

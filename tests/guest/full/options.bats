@@ -41,7 +41,7 @@ TEST_TIMEOUT=400
 	compare story_of_copies
 }
 
-# 4.2 mends it too, but then takes the second member for slot 16.
+# 4.2 fixes it too, but then takes the second member for slot 16.
 @test "a superblock from SPARC reads the same, and is mended" {
 	stage_pair -l1 -e0.90
 	pad_like_sparc "$A"

@@ -238,7 +238,7 @@ mdadm_reshapes() {
 	assert_whole_with_weak_member
 }
 
-@test "a reshape is held before data that no member can give, and can be turned round" {
+@test "a reshape is held before data that no member can give, and can be reverted" {
 	small_array 5 3
 	fill /dev/md0 1 12M
 	OFFSET=$(md_get md0 "dev-${DISKS[1]##*/}/offset")

@@ -2,7 +2,7 @@
 #   stage_NAME   once: leaves stopped arrays on the first four disks, and sets COMMAND to mdkeep's arguments
 #   begin_NAME   before each try, if it exists
 #   is_done_NAME succeeds if the new state holds
-#   is_whole_NAME, if it exists: the data is whole, even before anything is mended
+#   is_whole_NAME, if it exists: the data is whole, even before anything is fixed
 #   check_NAME   the data is whole in the new state
 
 A=/dev/md/data
@@ -53,7 +53,7 @@ cut_once() {
 	((status == 0 || status == 137)) || file_contains said 'mdkeep: ' || file_contains said 'mdadm: ' ||
 		fail 'it failed without a word'
 	call_if_defined "is_whole_$1"
-	((status == 0)) || mend "$1" >>said 2>&1 || fail 'nothing mends it'
+	((status == 0)) || mend "$1" >>said 2>&1 || fail 'nothing fixes it'
 	"is_done_$1" || fail 'the new state does not hold'
 	"check_$1"
 }

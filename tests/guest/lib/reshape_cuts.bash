@@ -122,7 +122,7 @@ survives_cuts() {
 	echo "# $turn cuts: $by_mdadm assembled by mdadm, $RESTORED restored from the backup, $TORN with the old shape on record" >&3
 }
 
-# In the few milliseconds in which a reshape starts or ends, the superblocks disagree, and only mdkeep mends that.
+# In the few milliseconds in which a reshape starts or ends, the superblocks disagree, and only mdkeep fixes that.
 all_are_moving() {
 	local disk features
 	for disk in "${DISKS[@]}"; do

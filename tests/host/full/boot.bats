@@ -168,7 +168,7 @@ image_is_lean() {
 		touch -d yesterday "$ROOT"/boot/initrd.img-*
 		echo "ARRAY /dev/md/root UUID=$ARRAY_UUID" >"$ROOT/etc/mdadm/mdadm.conf"
 		run -4 in_root mdkeep config check
-		refute_contains "boot image"
+		refute_contains "initramfs"
 		echo "ARRAY /dev/md0 UUID=$ARRAY_UUID" >"$ROOT/etc/mdadm/mdadm.conf"
 		run -4 in_root mdkeep config check
 		assert_contains "is out of date: it has another name for /dev/md0"

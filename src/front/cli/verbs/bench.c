@@ -50,9 +50,8 @@ static int run_bench(struct call *call, struct error *err)
 		bench_json(call->json, &bench.array, &bench.runs);
 	else if (!call->context.dry_run)
 		show_bench(&call->out, &call->style, &bench.array, &bench.runs);
-	list_each (run, &bench.runs)
-		if (run->is_slow)
-			return EXIT_TROUBLE;
+	if (list_any(run, &bench.runs, run->is_slow))
+		return EXIT_TROUBLE;
 	return 0;
 }
 

@@ -140,14 +140,14 @@ VERB(config_save) = {
 
 VERB(config_check) = {
 	.name = "config check",
-	.summary = "compare mdadm.conf with the arrays and the boot image",
+	.summary = "compare mdadm.conf with the arrays and the initramfs",
 	.group = GROUP_SYSTEM,
 	.run = run_check,
 };
 
 VERB(config_export) = {
 	.name = "config export",
-	.summary = "print mdadm.conf as a boot image needs it",
+	.summary = "print mdadm.conf as an initramfs needs it",
 	.group = GROUP_SYSTEM,
 	.run = run_export,
 };

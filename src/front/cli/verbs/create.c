@@ -199,7 +199,7 @@ VERB(create) = {
 		{ "write-behind", .kind = VALUE_COUNT,
 		  .help = "how many writes a write-mostly member may lag" },
 		{ "failfast", .help = "let members fail quickly instead of retrying" },
-		{ "assume-clean", .help = "skip the first sync; sound only for mirrors or zeroed disks" },
+		{ "assume-clean", .help = "skip the first sync; safe only for mirrors or zeroed disks" },
 		{ "no-bad-block-log", .help = "fail a member at its first bad block" },
 		{ "uuid", .kind = VALUE_TEXT, .value = "UUID",
 		  .help = "use this UUID instead of a random one" }),

@@ -1,5 +1,5 @@
 #include "cli/verb.h"
-#include "status/view_disks.h"
+#include "status/view.h"
 #include "view/array_json.h"
 
 static int locate(struct call *call, struct error *err)

@@ -32,7 +32,7 @@ static int run_doctor(struct call *call, struct error *err)
 
 VERB(doctor) = {
 	.name = "doctor",
-	.summary = "look for trouble before it comes, and mend what is safe to mend",
+	.summary = "look for trouble before it comes, and fix what is safe to fix",
 	.group = GROUP_RECOVERY,
 	.options = OPTIONS({ "fix", .help = "apply the remedies that are safe, so that they last" }),
 	.examples = "mdkeep doctor\nmdkeep doctor --fix --dry-run",

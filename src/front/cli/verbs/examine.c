@@ -7,7 +7,7 @@ static void separate(struct call *call)
 		text_add(&call->out, "\n");
 }
 
-/* Whether all that it holds is sound. */
+/* Whether all that it holds is valid. */
 static bool examine_device(struct call *call, const struct device *device, bool in_full)
 {
 	const struct found_super *found = device_super(device, NULL);
@@ -52,10 +52,9 @@ static void compare_arrays(struct call *call, const device_list *devices)
 {
 	AUTO(arrays_free) array_list arrays = { 0 };
 	AUTO(strings_free) string_list seen = { 0 };
-	struct error ignored;
 
 	/* Images can be examined on a machine that has no md driver. */
-	(void)gather_arrays(&arrays, &ignored);
+	(void)gather_arrays(&arrays, IGNORED);
 	list_each (device, devices) {
 		list_each (found, &device->supers) {
 			const struct strbuf uuid = uuid_text(&found->super.uuid);

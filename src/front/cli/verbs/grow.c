@@ -103,7 +103,7 @@ static void tell_outcome(struct call *call, enum grow_outcome outcome)
 		text_add(&call->out, "It is queued, and starts by itself once the array is writable and its "
 				     "disks are free.\n");
 	else if (outcome == GROW_NOTHING && option_given(call, "continue") && !call->context.dry_run)
-		text_add(&call->out, "There is nothing to take up.\n");
+		text_add(&call->out, "There is nothing to resume.\n");
 }
 
 static int run_grow(struct call *call, struct error *err)
@@ -160,8 +160,8 @@ VERB(grow) = {
 		{ "resize-fs", .help = "afterwards grow the ext4, XFS or LVM volume on it" },
 		{ "wait", 'w', .help = "return only when every step is done" },
 		{ "revert", .help = "turn the reshape that is under way round" },
-		{ "continue", .help = "take up a grow that has stalled" },
-		{ "foreground", .help = "carry it in this process instead of a helper" },
+		{ "continue", .help = "resume a grow that has stalled" },
+		{ "foreground", .help = "run it in this process instead of a helper" },
 		{ "cancel", .help = "forget the steps that have not begun" },
 		{ "backup-file", .kind = VALUE_FILE,
 		  .help = "where to save stripes, if there is no room to move them" },

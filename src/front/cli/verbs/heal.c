@@ -3,7 +3,6 @@
 #include "cli/verb.h"
 #include "engine/gather.h"
 #include "heal/op.h"
-#include "heal/op_bad_blocks.h"
 #include "heal/view.h"
 #include "view/progress.h"
 
@@ -94,9 +93,8 @@ static int run_bad_blocks(struct call *call, struct error *err)
 		json_add_bad_blocks(call->json, &array, &lost);
 	else
 		show_bad_blocks(&call->out, &call->style, &array, &lost);
-	list_each (member, &array.members)
-		if (member->bad_blocks.count)
-			return EXIT_TROUBLE;
+	if (list_any(member, &array.members, member->bad_blocks.count))
+		return EXIT_TROUBLE;
 	return 0;
 }
 

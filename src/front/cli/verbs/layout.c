@@ -74,16 +74,15 @@ static void compare_all(const struct disk_pool *disk_pool, uint32_t groups, layo
 	static const enum level levels[] = { LEVEL_RAID0, LEVEL_RAID1, LEVEL_RAID5, LEVEL_RAID6,
 					     LEVEL_RAID10 };
 	struct layout_estimate estimate;
-	struct error ignored;
 
 	array_each (level, levels)
-		if (layout_estimate_of(disk_pool, *level, 0, &estimate, &ignored) == 0)
+		if (layout_estimate_of(disk_pool, *level, 0, &estimate, IGNORED) == 0)
 			*list_add(estimates) = estimate;
 	array_each (level, levels) {
 		for (uint32_t count = groups ?: 2;
 		     level_has_parity(*level) && count <= MIN(groups ?: disk_pool->disks, disk_pool->disks);
 		     count++) {
-			if (layout_estimate_of(disk_pool, *level, count, &estimate, &ignored) == 0) {
+			if (layout_estimate_of(disk_pool, *level, count, &estimate, IGNORED) == 0) {
 				*list_add(estimates) = estimate;
 				break;
 			}
@@ -127,7 +126,7 @@ static void add_json(json_object *document, const struct disk_pool *disk_pool,
 static struct strbuf read_error_text(const struct layout_estimate *estimate)
 {
 	const double percent = 100 * estimate->read_error_chance;
-	const char *outcome = estimate->read_error_loses_data ? "lost" : "mended";
+	const char *outcome = estimate->read_error_loses_data ? "lost" : "fixed";
 
 	if (percent < 0.1)
 		return strbuf("<0.1%%, %s", outcome);

@@ -2,8 +2,6 @@
 #include "cli/common.h"
 #include "engine/gather.h"
 #include "member/op.h"
-#include "member/op_replacement.h"
-#include "member/op_swap.h"
 
 #define NEWCOMER_OPTIONS                                                                                     \
 	OVERWRITE_OPTIONS,                                                                                   \

@@ -2,7 +2,7 @@
 #include "alert/op.h"
 #include "cli/verb.h"
 #include "os/clock.h"
-#include "status/view_metrics.h"
+#include "status/view.h"
 #include "view/event.h"
 
 #include <signal.h>

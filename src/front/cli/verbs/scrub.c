@@ -66,7 +66,6 @@ static int set_going(struct call *call, enum scrub_command wanted, const char *c
 	AUTO(scrub_run_free) struct scrub_run run = { .context = &call->context };
 	const struct scrub_request request = { .command = wanted,
 					       .limit_seconds = option_number(call, "for", 0) };
-	struct error later = { 0 };
 
 	if (option_given(call, "for") && !request.limit_seconds)
 		return error_usage(err, "--for needs a duration of at least a second");
@@ -82,7 +81,7 @@ static int set_going(struct call *call, enum scrub_command wanted, const char *c
 		return started;
 	if (!waits)
 		show_run(call, &run);
-	err = started < 0 ? &later : err;
+	err = started < 0 ? IGNORED : err;
 
 	const int outcome = waits ? wait_for_end(call, &run, err) : op_scrub_detach(&run, err);
 

@@ -1,5 +1,5 @@
 #include "cli/verb.h"
-#include "member/op_wipe.h"
+#include "member/op.h"
 
 static int run_wipe(struct call *call, struct error *err)
 {

@@ -1,4 +1,4 @@
-/* The undo record, the roster, the evidence for the verdict, and the map file. */
+/* The undo record, the slot history, the evidence for the verdict, and the map file. */
 #include "os/file.h"
 #include "reshape/state_rewrite.h"
 #include "stage.h"

@@ -111,7 +111,7 @@ static void look(struct rig *rig, const char *slots)
 	look_at(rig, slots, "sd", 0);
 }
 
-/* Empties a lane. Gives each event's name, with its disk's serial, and "!" if it is critical. */
+/* Empties a queue. Gives each event's name, with its disk's serial, and "!" if it is critical. */
 static const char *take(struct rig *rig, const char *name)
 {
 	AUTO(text_free) struct text text = { 0 };

@@ -73,7 +73,7 @@ static void write_start(struct random *random, uint8_t *bytes)
 	}
 }
 
-/* Says that every clue is found, whatever the noise that it gives. */
+/* Says that every mark is found, whatever the noise that it gives. */
 static bool lie(struct fs_probe *fs_probe, const struct fs_mark *fs_mark, uint8_t *bytes)
 {
 	struct liar *liar = (struct liar *)fs_probe;
