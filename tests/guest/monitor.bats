@@ -18,7 +18,7 @@ use monitor
 	local sent=$output
 
 	run -0 mdkeep replace md0 "${DISKS[1]}" "${DISKS[2]}" --yes
-	await Recovered 'is whole again'
+	await Recovered 'is intact again'
 	await SpareActive DISK2
 	assert_matches '^Fail (RebuildStarted )?(Rebuild[0-9]+ )*RebuildFinished SpareActive Recovered$' "$(event_names)"
 	stop_monitor
@@ -28,7 +28,7 @@ use monitor
 	run -0 mdkeep events md0 --severity critical --json
 	assert_equal "$output" "$sent"
 	run -0 mdkeep events --last 1
-	assert_contains 'Array md0 is whole again'
+	assert_contains 'Array md0 is intact again'
 	assert_contains 'critical: Fail: Array md0' "$(<monitor.log)"
 }
 

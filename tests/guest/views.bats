@@ -74,7 +74,7 @@ load lib
 	mdkeep create md0 -l 10 -p f2 -c 64K "${DISKS[@]:0:2}" --size 8M --data-offset 2M --bitmap-chunk 1M \
 		--uuid 01234567:89abcdef:01234567:89abcdef --assume-clean --yes
 	run -0 mdkeep detail md0
-	assert_matches 'raid10, 2 slots, chunk 64 KiB, layout far=2.*8 MiB \(8388608 bytes\).*chunks of 1 MiB'
+	assert_matches 'raid10 of 2 disks, 64 KiB chunks, far=2.*8 MiB \(8388608 bytes\).*chunks of 1 MiB'
 	run -0 mdkeep detail 0123456789ABCDEF0123456789abcdef --json
 	assert_json '.arrays[0].size_bytes' "$(blockdev --getsize64 /dev/md0)"
 	assert_json '.arrays[0].members[1].data_offset_bytes' 2097152

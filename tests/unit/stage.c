@@ -45,14 +45,7 @@ void stage_apply(const struct plan *plan, device_list *devices)
 device_list stage_members(enum level level, uint32_t layout, size_t count)
 {
 	device_list devices = stage_disks(count);
-	struct create_request request = {
-		.target = "data",
-		.level = level,
-		.has_layout = layout != 0,
-		.layout = layout,
-		.version = SUPER_1_2,
-		.assume_clean = true,
-	};
+	struct create_request request = stage_request(level, &devices);
 	const array_list none = { 0 };
 	const struct namespace names = { .arrays = &none, .host = "host" };
 	struct uuid random[27] = { 0 };
@@ -61,8 +54,8 @@ device_list stage_members(enum level level, uint32_t layout, size_t count)
 
 	array_each (uuid, random)
 		uuid->bytes[0] = (uint8_t)(1 + uuid - random);
-	list_each (device, &devices)
-		list_add(&request.members)->path = device->disk.path;
+	request.has_layout = layout != 0;
+	request.layout = layout;
 	if (plan_create(&request, &(struct create_facts){ &devices, &names, random, 1000, false }, &plan,
 			&err) < 0)
 		fail_msg("%s", err.message);
@@ -117,4 +110,26 @@ struct array stage_array(const device_list *devices, unsigned mask)
 			};
 	array_find_vacancies(&array);
 	return array;
+}
+
+const char *stage_attributes(const struct plan *plan)
+{
+	static struct text text;
+
+	text_free(&text);
+	list_each (step, &plan->steps)
+		if (step->kind == STEP_ATTRIBUTE)
+			text_addf(&text, "%s=%s ", step->name, (const char *)step->data);
+	return text_string(&text);
+}
+
+struct create_request stage_request(enum level level, const device_list *devices)
+{
+	struct create_request request = {
+		.target = "data", .level = level, .version = SUPER_1_2, .assume_clean = true
+	};
+
+	list_each (device, devices)
+		list_add(&request.members)->path = device->disk.path;
+	return request;
 }

@@ -15,3 +15,7 @@ struct super *stage_super(const device_list *devices, size_t index);
 void stage_run_alone(const device_list *devices, unsigned mask, uint64_t events);
 /* The array that the kernel would show for these members; the mask gives those that are in sync. */
 struct array stage_array(const device_list *devices, unsigned mask);
+/* The plan's writes to attributes, in order, as "name=value " each. The text holds until the next call. */
+const char *stage_attributes(const struct plan *plan);
+/* A request for the array data on all the devices. The caller clears its members. */
+struct create_request stage_request(enum level level, const device_list *devices);

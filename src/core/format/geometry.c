@@ -291,7 +291,8 @@ int geometry_join(const struct super *peer, uint64_t device_sectors, struct supe
 	while (super_role(super) != ROLE_SPARE)
 		super->number++;
 	if (!super_place(peer->version, device_sectors, &super->super_offset))
-		return refuse_small(peer->data_offset + needed + SUPER_0_90_RESERVED_SECTORS - device_sectors, err);
+		return refuse_small(peer->data_offset + needed + SUPER_0_90_RESERVED_SECTORS - device_sectors,
+				    err);
 	if (peer->version <= SUPER_1_0)
 		return join_at_end(peer, needed, super, err);
 	return join_at_start(peer, needed, device_sectors, super, err);

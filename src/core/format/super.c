@@ -2,7 +2,6 @@
 #include "format/super_codec.h"
 
 #define BLOCK_SECTORS 8
-#define RESERVED_0_90_SECTORS 128
 
 const char *super_version_name(enum super_version version)
 {
@@ -35,10 +34,11 @@ bool super_version_parse(const char *string, enum super_version *version)
 
 bool super_place(enum super_version version, uint64_t device_sectors, uint64_t *sector)
 {
-	if (device_sectors < (version == SUPER_0_90 ? RESERVED_0_90_SECTORS : 3 * BLOCK_SECTORS))
+	if (device_sectors < (version == SUPER_0_90 ? SUPER_0_90_RESERVED_SECTORS : 3 * BLOCK_SECTORS))
 		return false;
 	if (version == SUPER_0_90)
-		*sector = round_down(device_sectors, RESERVED_0_90_SECTORS) - RESERVED_0_90_SECTORS;
+		*sector =
+			round_down(device_sectors, SUPER_0_90_RESERVED_SECTORS) - SUPER_0_90_RESERVED_SECTORS;
 	else if (version == SUPER_1_0)
 		*sector = round_down(device_sectors, BLOCK_SECTORS) - 2 * BLOCK_SECTORS;
 	else

@@ -12,5 +12,5 @@ void show_notice(struct text *out, const struct style *style, unsigned indent, e
 void show_plan(struct text *out, const struct style *style, const struct plan *plan);
 void show_error(struct text *out, const struct style *style, const struct error *err);
 
-/* {operation, title, device, path, uuid, risk, steps[], notes[], warnings[], done, undo_id}; not yet done. */
+/* {operation, title, device, path, uuid, risk, steps[], notes[], warnings[], done, undo_id, undo_ids[]} */
 json_object *json_plan(const struct plan *plan);

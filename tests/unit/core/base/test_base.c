@@ -140,9 +140,21 @@ static void the_stored_hash_is_fnv_1a(UNUSED void **state)
 	assert_int_equal(hash_of("foobar", 6), UINT64_C(0x85944171f73967e8));
 }
 
+static void a_text_that_is_cut_says_so(UNUSED void **state)
+{
+	char text[2 * sizeof(struct strbuf)] = { 0 };
+
+	memset(text, 'x', sizeof(text) - 1);
+	assert_true(has_suffix(strbuf("%s", text).text, "x..."));
+	assert_non_null(strstr(printable(text).text, "x..."));
+	assert_non_null(strstr(shell_word(text).text, "x..."));
+	assert_string_equal(strbuf("%.3s", text).text, "xxx");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_text_that_is_cut_says_so),
 		cmocka_unit_test(sizes_are_read_as_people_write_them),
 		cmocka_unit_test(a_printed_size_or_duration_reads_back_nearly),
 		cmocka_unit_test(durations_need_their_units),

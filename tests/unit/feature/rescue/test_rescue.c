@@ -168,7 +168,7 @@ static uint32_t first_plan_slots(const device_list *devices)
 	}
 	list_each (member, &recovery->members) {
 		assert_int_equal(member->super.events, recovery->members.items[0].super.events);
-		slots |= 1U << super_role(&member->super);
+		slots |= 1U << super_role(&member->super) % 32;
 	}
 	return slots;
 }
