@@ -157,14 +157,19 @@ static const char *stage_smart(const struct member *member)
 	return "";
 }
 
-/* Debian's mdadm adds it, so that no guard of mdkeep's keeps a state from being staged. */
+/*
+ * Debian's mdadm adds it, so that no guard of mdkeep's keeps a state from being staged. But mdadm's PPL does
+ * not fit below this data offset.
+ */
 static const char *add_spare(const struct member *peer)
 {
 	const char *directory = group_directory(peer->group);
 	const char *node =
 		strndup(directory + strlen("/sys/block/"), strcspn(directory + strlen("/sys/block/"), "/"));
 	const struct member spare = member_make(disk_take(), 0);
-	const struct result result = run("mdadm /dev/%s --add-spare /dev/%s", node, spare.name);
+	const struct result result =
+		run("%smdadm /dev/%s --add-spare /dev/%s",
+		    strcmp(state->consistency, "ppl") == 0 ? "mdkeep " : "", node, spare.name);
 
 	return result.status ? result.err : text("onto %s", spare.name);
 }

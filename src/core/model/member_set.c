@@ -51,7 +51,7 @@ static bool did_without(const struct super *member, const struct super *other)
 	return filled_slots(member) < super_slots(member);
 }
 
-bool super_ran_apart(const struct super *member, const struct super *other)
+bool super_has_diverged(const struct super *member, const struct super *other)
 {
 	bool filled[MAX_MEMBERS] = { 0 };
 
@@ -92,7 +92,7 @@ static enum freshness judge(const struct candidate *candidate, const struct supe
 		return FRESHNESS_STALE;
 	if (agreed && recent)
 		return super->features & FEATURE_RECOVERY ? FRESHNESS_REBUILDING : FRESHNESS_CURRENT;
-	return super_ran_apart(super, freshest) ? FRESHNESS_SPLIT : FRESHNESS_STALE;
+	return super_has_diverged(super, freshest) ? FRESHNESS_SPLIT : FRESHNESS_STALE;
 }
 
 static bool takes_part(const struct candidate *candidate)

@@ -34,7 +34,7 @@ struct member_set {
 /* Takes the devices that hold a superblock of the array. The set points into them. */
 struct member_set member_set_scan(const device_list *devices, const struct uuid *array);
 /* Whether the member's superblock shows that it ran without any member that is active in the other's. */
-bool super_ran_apart(const struct super *member, const struct super *other);
+bool super_has_diverged(const struct super *member, const struct super *other);
 /* The current member in a slot, or NULL. */
 const struct candidate *member_set_slot_holder(const struct member_set *member_set, int slot);
 const struct candidate *member_set_find(const struct member_set *member_set, enum freshness freshness);

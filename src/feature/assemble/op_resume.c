@@ -215,8 +215,7 @@ int resume_plan(const struct assemble_options *options, const struct assemble_fa
 	return 0;
 }
 
-/* The helper gets a moment to take its lock, or a status just after would call the reshape stalled.
- */
+/* The helper gets a moment to take its lock, or a status just after would call the reshape stalled. */
 static int start_helper(const struct uuid *uuid, struct error *err)
 {
 	struct backoff backoff = backoff_for(HELPER_TIMEOUT_MS);

@@ -1,5 +1,6 @@
 #include "assemble/plan.h"
 
+#include "format/geometry.h"
 #include "member/plan.h"
 #include "plan/force.h"
 
@@ -233,26 +234,45 @@ static int check_raid0_layout(struct assembly *assembly, struct plan *plan, stru
 			 assembly->command.text);
 }
 
+/* mdadm gives a new member a PPL of 1 MiB whatever the data offset, and the kernel then refuses the array. */
+static bool trim_ppl(struct super *super)
+{
+	const int64_t room = (int64_t)(super->data_offset - super->super_offset) - super->ppl_offset;
+
+	if (super->ppl_offset <= 0 || room < SMALLEST_PPL_SECTORS || super->ppl_sectors <= room)
+		return false;
+	super->ppl_sectors = (uint16_t)(super->bad_log_offset > super->ppl_offset
+						? MIN(room, super->bad_log_offset - super->ppl_offset)
+						: room);
+	return true;
+}
+
 static int edit_supers(const struct assembly *assembly, struct plan *plan, struct error *err)
 {
-	if (!assembly->is_forced && !assembly->records_layout)
-		return 0;
+	const bool writable = assembly->options->mode != START_READ_ONLY;
+
 	list_each (candidate, &assembly->member_set.candidates) {
-		if (!joins(candidate) || candidate->freshness == FRESHNESS_SPARE)
+		if (!joins(candidate))
 			continue;
 
-		struct super super = assembly->is_forced ? force_super(&assembly->member_set, candidate)
-							 : *candidate->super;
+		const bool is_edited = (assembly->is_forced || assembly->records_layout) &&
+				       candidate->freshness != FRESHNESS_SPARE;
+		struct super super = is_edited && assembly->is_forced
+					     ? force_super(&assembly->member_set, candidate)
+					     : *candidate->super;
 
+		if (!(writable && trim_ppl(&super)) && !is_edited)
+			continue;
 		TRY(super_check_editable(&super, err));
 		if (assembly->records_layout) {
 			super.features |= FEATURE_RAID0_LAYOUT;
 			super.shape.layout = super.new_shape.layout = assembly->options->raid0_layout;
 		}
 		step_describe(plan_write_super(plan, candidate->device, &super),
-			      "Rewrite the superblock of %s", disk_label(&candidate->device->disk).text);
+			      "Rewrite the superblock of %s%s", disk_label(&candidate->device->disk).text,
+			      is_edited ? "" : ", whose PPL overlaps its data");
 	}
-	if (assembly->is_forced || assembly->options->mode != START_READ_ONLY)
+	if (assembly->is_forced || (assembly->records_layout && writable))
 		plan_raise_risk(plan, RISK_DATA);
 	return 0;
 }

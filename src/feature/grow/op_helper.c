@@ -121,7 +121,7 @@ int op_grow_wait(struct context *context, const char *word, struct error *err)
 }
 
 /* By whomever: at a sync_max that nobody is going to raise. */
-static bool stands_still(const struct array *array)
+static bool is_stalled(const struct array *array)
 {
 	uint64_t limit;
 
@@ -147,7 +147,7 @@ static void add_notices(const struct array *array, const string_list *keys, find
 		finding_add(notices, "grow-blocked", resume.text,
 			    "Its grow has stalled: %s. The data is safe, and the array can be used.",
 			    printable(problem.text).text);
-	else if (state == JOB_ORPHANED || (state == JOB_NONE && stands_still(array)))
+	else if (state == JOB_ORPHANED || (state == JOB_NONE && is_stalled(array)))
 		finding_add(
 			notices, "grow-stalled", resume.text,
 			"Its %s has stalled, or soon will, as no helper is running. The data is safe, and "

@@ -41,7 +41,7 @@ static bool read_slot(const struct slot_order *slot_order, struct sampler *sampl
 struct row {
 	struct stripe stripe;
 	uint8_t *memory;
-	uint8_t *blocks[MOST_SEATS + 2]; /* the last two are spare */
+	uint8_t *blocks[MOST_SLOTS + 2]; /* the last two are spare */
 	uint32_t lost;
 };
 

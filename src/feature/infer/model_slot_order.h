@@ -6,7 +6,7 @@
 #include "infer/model_sampler.h"
 
 /* Larger arrays are not sampled. */
-#define MOST_SEATS 63
+#define MOST_SLOTS 63
 #define NO_SOURCE (-1)
 #define MOST_PLACES 32
 #define PLACE_BYTES 512
@@ -14,9 +14,9 @@
 struct slot_order {
 	struct shape shape;
 	uint64_t used_sectors;
-	int sources[MOST_SEATS]; /* by slot */
-	uint64_t offsets[MOST_SEATS];
-	uint64_t sectors[MOST_SEATS]; /* for RAID0 and linear */
+	int sources[MOST_SLOTS]; /* by slot */
+	uint64_t offsets[MOST_SLOTS];
+	uint64_t sectors[MOST_SLOTS]; /* for RAID0 and linear */
 
 	/* In mid-reshape, the array sectors in this range lie as the other slot order has them. */
 	const struct slot_order *other;

@@ -211,7 +211,7 @@ static int score_mark_hit(const struct mark_hit *mark_hit, const struct slot_ord
 int survey_score(const struct survey *survey, const struct slot_order *slot_order)
 {
 	const struct device_set *device_set = survey->device_set;
-	uint64_t bit_of_slot[MOST_SEATS] = { 0 };
+	uint64_t bit_of_slot[MOST_SLOTS] = { 0 };
 	int score = 0;
 
 	for (uint32_t slot = 0; slot < slot_order->shape.disks; slot++) {

@@ -15,7 +15,7 @@
 /* The devices that are searched. Masks have a bit for each, and one more for a device that is missing. */
 struct device_set {
 	struct sampler *sampler;
-	int sources[MOST_SEATS];
+	int sources[MOST_SLOTS];
 	uint32_t count;
 };
 

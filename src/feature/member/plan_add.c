@@ -83,7 +83,7 @@ static const char *re_add_obstacle(const struct add_facts *facts, const struct f
 		return found->why.text;
 	if (role >= array_slots(facts->array))
 		return "it held no slot";
-	if (super_ran_apart(super, peer))
+	if (super_has_diverged(super, peer))
 		return "it has diverged from the array";
 	if (former_self(facts)
 		    ? array_slot_holder(facts->array, role) != NULL
@@ -109,7 +109,7 @@ static int check_nothing_newer(const struct add_facts *facts, const struct add_o
 	const struct strbuf label = disk_label(&facts->device->disk);
 	const bool is_ahead = role_is_slot(super_role(super)) && super->events > facts->peer->events + 1;
 
-	if (!is_ahead && !super_ran_apart(super, facts->peer))
+	if (!is_ahead && !super_has_diverged(super, facts->peer))
 		return 0;
 	if (!options->overwrite.wipe && !options->overwrite.destroy.count &&
 	    !options->overwrite.allow_overwrite)

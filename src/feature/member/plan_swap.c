@@ -85,7 +85,7 @@ bool swap_concerns(const struct swap_purpose *purpose, const struct array *array
 	return can_rebuild(array) && (has_leaver || lost_the_disk(purpose, array));
 }
 
-static bool is_seated(const placement_list *placements, const struct array *array,
+static bool is_placed(const placement_list *placements, const struct array *array,
 		      const struct member *leaving)
 {
 	return list_any(placement, placements,
@@ -100,10 +100,10 @@ void swap_offer(const struct swap_purpose *purpose, const struct array *array, u
 	if (list_any(placement, placements, placement->start_bytes == start_bytes))
 		return;
 	list_each (member, &array->members)
-		if (is_leaving(purpose, array, member) && !is_seated(placements, array, member) &&
+		if (is_leaving(purpose, array, member) && !is_placed(placements, array, member) &&
 		    (!leaving || BYTES(member->disk.start_sector) == start_bytes))
 			leaving = member;
-	if (swap_concerns(purpose, array) && !is_seated(placements, array, leaving))
+	if (swap_concerns(purpose, array) && !is_placed(placements, array, leaving))
 		*list_add(placements) = (struct placement){ start_bytes, array, leaving };
 }
 
@@ -200,7 +200,7 @@ int plan_swap_table(const struct swap_facts *facts, const struct overwrite *rule
 	list_each (partition, &facts->table.partitions)
 		describe_partition(facts, partition, plan);
 	list_each (array, facts->arrays)
-		if (swap_concerns(&facts->purpose, array) && !is_seated(&facts->placements, array, NULL) &&
+		if (swap_concerns(&facts->purpose, array) && !is_placed(&facts->placements, array, NULL) &&
 		    facts->purpose.lost)
 			finding_add(&plan->warnings, "not-served",
 				    strbuf("mdkeep add %s NEW-DISK", array_word(array).text).text,

@@ -33,7 +33,7 @@ static void slot_of(const claim_list *claims, bool is_new, struct slot_order *sl
 
 static bool can_be_weighed(const struct super *super)
 {
-	return super_slots(super) <= MOST_SEATS && super->shape.level >= LEVEL_LINEAR;
+	return super_slots(super) <= MOST_SLOTS && super->shape.level >= LEVEL_LINEAR;
 }
 
 /* In mid-reshape the slot order points to the second one. */

@@ -40,8 +40,10 @@ void loader_load(struct loading *loading)
 void loader_judge(struct monitor *monitor, struct loading *loading, const char *consequence)
 {
 	list_each (secret, &loading->exposed) {
+		/* Only a file that stays open needs a person at once. */
 		struct event event =
-			event_make("SecretExposed", SEVERITY_WARNING, NULL, NULL, "%s", secret->message);
+			event_make("SecretExposed", secret->command ? SEVERITY_WARNING : SEVERITY_INFO, NULL,
+				   NULL, "%s", secret->message);
 
 		event.advice = strbuf("%s", secret->command ?: "");
 		monitor_raise(monitor, event);

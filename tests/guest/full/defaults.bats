@@ -130,6 +130,21 @@ encrypted_disks() {
 	run -0 ours /dev/md0 --add "${DISKS[3]}" </dev/null
 }
 
+@test "an array starts though mdadm gave a new member a PPL that overlaps its data" {
+	sync_speed fast
+	new_array data 5 3 --data-offset 256K --size 2M --chunk 64K
+	fill /dev/md127 1
+	drop md127 "${DISKS[2]}"
+	mdadm /dev/md127 --add "${DISKS[3]}"
+	mdkeep stop data
+	run -0 mdkeep assemble data "${DISKS[@]:0:2}" "${DISKS[3]}" --degraded
+	assert_contains 'whose PPL overlaps its data'
+	wait_until md_is md127 degraded 0
+	mdkeep stop data
+	mdkeep assemble data "${DISKS[1]}" "${DISKS[3]}" --degraded
+	verify /dev/md127 1
+}
+
 @test "a mirror within one disk needs --same-disk" {
 	partition "${DISKS[0]}" 10M 10M
 	refused same-disk create data --level 1 "${DISKS[0]}"{1,2}
