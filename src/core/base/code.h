@@ -1,5 +1,4 @@
-/* The codes of errors and findings on which other code depends. All others are plain strings where they
- * arise. */
+/* The codes of errors and findings that other code tests. All others are plain strings. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,5 +1,4 @@
-/* Why an inactive array does not run. Only root can read that from its members, and leaves it in /run for
- * all. */
+/* Why an inactive array does not run. Only root can read that from the members, and leaves it in /run. */
 #pragma once
 
 #include "model/member_set.h"

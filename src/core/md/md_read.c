@@ -1,5 +1,4 @@
-/* From an array's sysfs directory to a snapshot. The array can change meanwhile, so any attribute may be
- * gone. */
+/* Reads an array's sysfs directory. The array can change meanwhile, so any attribute may be gone. */
 #include "md/md.h"
 
 #include "base/units.h"

@@ -1,5 +1,4 @@
-/* What commands leave for the monitor, in the state folder "inbox". It takes them at once, or when it next
- * runs. */
+/* What commands leave for the monitor in the state folder "inbox", to take now or when it next runs. */
 #pragma once
 
 #include "verdict/event.h"

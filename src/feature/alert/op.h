@@ -1,5 +1,4 @@
-/* The commands about alerts. They need no monitor. A word names an array, an event or its id; NULL is for
- * all. */
+/* The alert commands need no monitor. A word names an array, an event or its id; NULL is for all. */
 #pragma once
 
 #include "alert/monitor_config.h"

@@ -120,8 +120,7 @@ static void narrow(struct context *context, const struct search *search, found_a
 		keep_if(found_arrays, has_host, context_host(context));
 }
 
-/* A line outlives its array, and create displaces none. So the name may now be that of a new array of this
- * host. */
+/* A line outlives its array, and create displaces none, so the name may now be that of a new array. */
 static void look_past_line(struct context *context, const struct assemble_request *request,
 			   const device_list *devices, struct search *search, found_array_list *found_arrays)
 {

@@ -229,8 +229,7 @@ int op_grow_continue(struct context *context, const char *word, const char *back
 	return helper_hand_over(&array.uuid, outcome, err);
 }
 
-/* A log that the grow took off is still owed. The kernel adds none during a sync, so that is left to a
- * helper. */
+/* A log that the grow took off is still owed. The kernel adds none during a sync, so a helper does. */
 static int drop_job(const struct array *array, bool *has_work, struct error *err)
 {
 	AUTO(grow_job_free) struct grow_job job = { 0 };

@@ -25,8 +25,7 @@ int op_grow_run(struct context *context, const char *word, const char *backup_fi
 int op_grow_revert(struct context *context, const char *word, enum grow_outcome *outcome, struct error *err);
 /* Forgets the stages that have not begun. */
 int op_grow_cancel(struct context *context, const char *word, struct error *err);
-/* Hides all past the size, or with GROW_SIZE_MAX nothing, until the array stops. It is a way to try a smaller
- * size. */
+/* Hides all past the size, or with GROW_SIZE_MAX nothing, until the array stops, to try a smaller size. */
 int op_set_array_size(struct context *context, const struct array *array, uint64_t sectors,
 		      bool *has_refitted_gpt, struct error *err);
 /* Waits until every stage is done, and fails if one cannot be. Gives 1 if it had to wait. */

@@ -47,12 +47,14 @@ static int add_waiting(struct grow_run *run, const struct grow_snapshot *snapsho
 		md_freeze(array->node);
 	list_each (device, &snapshot->waiting) {
 		const bool is_new = (size_t)(device - snapshot->waiting.items) < run->newcomers.count;
-		const struct add_options options = {
+		struct add_options options = {
 			.mode = ADD_SPARE,
 			.overwrite = is_new ? *run->overwrite
 					    : (struct overwrite){ .wipe = true, .knows_unsigned = true },
 		};
 
+		/* The proposal has judged that, by the shape at the end. */
+		options.overwrite.keeps_copies_apart = false;
 		TRY(op_add(run->context, array->node, device->disk.path, &options, err));
 	}
 	strings_free(&run->newcomers);

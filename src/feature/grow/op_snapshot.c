@@ -19,8 +19,7 @@ int grow_find_array(const struct uuid *uuid, struct array *array, struct error *
 		array_free(array);
 		TRY(gather_array(uuid_text(uuid).text, array, err));
 	}
-	/* A snapshot is not taken at once: it may have the shape from before a reshape's end, and be idle
-	 * too. */
+	/* A snapshot is not atomic: it may show an idle array with the shape from before a reshape's end. */
 	for (bool is_steady = false; !is_steady;) {
 		AUTO(array_free) struct array earlier = TAKE(*array);
 

@@ -377,6 +377,7 @@ static int add_enlisting(const struct grow_request *request, const struct grow_f
 			 struct error *err)
 {
 	AUTO(plan_free) struct plan child = { 0 };
+	const struct add_options options = { .mode = ADD_SPARE, .overwrite = request->overwrite };
 	struct super peer = *facts->members->peer;
 	const bool has_bitmap = consistency == CONSISTENCY_BITMAP && facts->bitmap->version;
 
@@ -384,10 +385,13 @@ static int add_enlisting(const struct grow_request *request, const struct grow_f
 		peer.features &= ~(uint32_t)(FEATURE_BITMAP | FEATURE_PPL | FEATURE_MULTIPLE_PPLS);
 	if (peer.shape.level == LEVEL_LINEAR)
 		peer.used_sectors = 0;
-	TRY(plan_enlist(&(struct add_options){ .mode = ADD_SPARE, .overwrite = request->overwrite },
-			&(struct add_facts){ facts->members->array, &peer, has_bitmap ? facts->bitmap : NULL,
-					     .device = device },
-			&child, err));
+
+	const struct add_facts adding = { facts->members->array, &peer, has_bitmap ? facts->bitmap : NULL,
+					  .device = device };
+
+	if (level_is_redundant(facts->goal->shape.level) && !level_has_parity(facts->goal->shape.level))
+		TRY(member_check_apart(&options, &adding, NULL, plan, err));
+	TRY(plan_enlist(&options, &adding, &child, err));
 	add_stage(plan, "add", &child);
 	return 0;
 }

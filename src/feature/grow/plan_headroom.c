@@ -202,8 +202,7 @@ static uint64_t safe_shift(const struct reshape *reshape)
 						 : 2 * reshape_unit(reshape) + shift_step(reshape);
 }
 
-/* A change of width opens a gap of its own, so it takes little. Room for one more reshape is left if it can
- * be. */
+/* A change of width opens its own gap, so it takes little. Room for another reshape is left if possible. */
 static uint64_t shift_within(const struct reshape *reshape, uint64_t room)
 {
 	const uint64_t safe = safe_shift(reshape);

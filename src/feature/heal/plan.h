@@ -13,8 +13,7 @@ struct heal_options {
 
 /* One command for each member, which takes that one to be wrong. */
 void heal_add_distrust_commands(const struct array *array, string_list *commands);
-/* Refuses an array on which a write behind md's back is not safe. writes_behind: it has a write-behind
- * backlog. */
+/* Refuses an array that is not safe to write to past md. writes_behind: it has a write-behind backlog. */
 int heal_check_array(const struct array *array, bool writes_behind, struct error *err);
 /*
  * Adds the steps that make a group agree, given its blocks and the verdict on them. False, with no step
@@ -22,8 +21,7 @@ int heal_check_array(const struct array *array, bool writes_behind, struct error
  */
 bool plan_heal_block(struct plan *plan, const struct array *array, const struct heal_options *options,
 		     const struct bad_row *bad, uint8_t *const *blocks);
-/* Words the plan, or refuses it with the code "no-suspect" or "too-many". left holds the blocks that had no
- * cure. */
+/* Words the plan, or refuses with "no-suspect" or "too-many". left holds the blocks not healed. */
 int plan_heal_finish(struct plan *plan, const struct array *array, const struct heal_options *options,
 		     const bad_row_list *left, bool truncated, struct error *err);
 

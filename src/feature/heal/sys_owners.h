@@ -3,8 +3,7 @@
 
 #include "scrub/model_mismatch.h"
 
-/* Appends the topmost devices on a stretch of an array. It sees through linear, striped and encrypted
- * volumes. */
+/* Appends the topmost devices on a range of an array, through linear, striped and encrypted volumes. */
 void owners_find(const char *node, struct extent extent, size_t mismatch, owner_list *owners);
 
 enum owner_depth {

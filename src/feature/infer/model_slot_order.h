@@ -49,8 +49,7 @@ void slot_order_check_continuity(const struct slot_order *slot_order, struct sam
 /* All of it, from a bounded number of reads. */
 struct evidence slot_order_weigh(const struct slot_order *slot_order, struct sampler *sampler);
 
-/* Of the filesystem structures that two slot orders both show, in how many the first is the later or the
- * earlier. */
+/* Of the structures that two slot orders both show, how many are later or earlier in the first. */
 struct age_gap {
 	unsigned newer;
 	unsigned older;

@@ -36,8 +36,7 @@ uint64_t device_set_sum(const struct device_set *device_set, uint64_t offset_byt
 	return equal;
 }
 
-/* A missing device held the XOR of the others; in RAID6, of all but whichever has Q, unless that is missing
- * too. */
+/* A missing device held the XOR of the others; in RAID6, of all but the one with Q, if that is present. */
 static bool missing_device_passes(const struct surveyor *surveyor, const struct fs_mark *fs_mark,
 				  uint64_t offset_bytes, uint8_t *bytes)
 {

@@ -313,8 +313,7 @@ int table_copy(const struct table_source *source, struct table_copy *copy, struc
 	if (le16toh(mbr.signature) != MBR_SIGNATURE)
 		return no_table("is missing", err);
 	TRY(announces_gpt(&mbr) ? copy_gpt(source, &mbr, copy, err) : copy_mbr(source, &mbr, copy, err));
-	/* Without the rest of the boot loader, it would hang the machine instead of letting the next disk
-	 * boot. */
+	/* Without the rest of the boot loader it would hang the machine, and no other disk would boot. */
 	memset(mbr.code, 0, sizeof(mbr.code));
 	add_piece(copy, 0, &mbr, sizeof(mbr));
 	return 0;

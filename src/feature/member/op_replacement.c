@@ -25,8 +25,7 @@ static const struct member *replacement_admit(const struct plan *plan, struct ar
 	return NULL;
 }
 
-/* The copy can end at once, and the kernel then shows the old member as failed, so the history must know
- * first. */
+/* The history must know first: the copy can end at once, and the old member then shows as failed. */
 static void replacement_record(const struct plan *plan, const struct step *step)
 {
 	AUTO(array_free) struct array array = { 0 };

@@ -37,8 +37,7 @@ void plan_detach(struct plan *plan, const struct member *member)
 		      disk_label(&member->disk).text);
 }
 
-/* The kernel says no only after it has done the damage, so the counting is ours. The guard sees to partial
- * losses. */
+/* The kernel refuses only after the damage, so we count. The loss check sees to partial losses. */
 static int check_not_last_copy(const struct array *array, const struct member *member, struct error *err)
 {
 	if (member->state != MEMBER_IN_SYNC || array_redundancy(array, member) >= 0)

@@ -36,6 +36,9 @@ struct add_facts {
 /* The steps that make a device a spare or the journal, with no check of the device or the array. */
 int plan_enlist(const struct add_options *options, const struct add_facts *facts, struct plan *plan,
 		struct error *err);
+/* Refuses or warns of a device on the same disk as a member. The old member, or NULL, is about to leave. */
+int member_check_apart(const struct add_options *options, const struct add_facts *facts,
+		       const struct member *old, struct plan *plan, struct error *err);
 /* Note code "re-add" says that the device goes back into its slot. */
 int plan_add_member(const struct add_options *options, const struct add_facts *facts, struct plan *plan,
 		    struct error *err);

@@ -224,8 +224,7 @@ int plan_enlist(const struct add_options *options, const struct add_facts *facts
 	return 0;
 }
 
-/* The old member, or NULL, is about to leave. */
-static int check_apart(const struct add_options *options, const struct add_facts *facts,
+int member_check_apart(const struct add_options *options, const struct add_facts *facts,
 		       const struct member *old, struct plan *plan, struct error *err)
 {
 	const struct array *array = facts->array;
@@ -249,8 +248,7 @@ static int check_apart(const struct add_options *options, const struct add_facts
 	return 0;
 }
 
-/* Everything that can refuse the device. One that is attached but faulty is judged as it will be once
- * detached. */
+/* Makes every check of the device. A faulty member is judged as it will be once detached. */
 static int check_newcomer(const struct add_options *options, const struct add_facts *facts,
 			  const struct member *old, struct plan *plan, struct error *err)
 {
@@ -259,7 +257,7 @@ static int check_newcomer(const struct add_options *options, const struct add_fa
 
 	if (array_member_on(facts->array, &device.disk))
 		device.holder = (struct strbuf){ 0 };
-	TRY(check_apart(options, facts, old, plan, err));
+	TRY(member_check_apart(options, facts, old, plan, err));
 	if (options->write_mostly == TOGGLE_ON && facts->array->shape.level != LEVEL_RAID1 &&
 	    !options->is_lenient)
 		return error_usage(err, "write-mostly applies only to raid1");

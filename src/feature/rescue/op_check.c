@@ -10,8 +10,7 @@
 #define CHECKER_OUTPUT_BYTES 65536
 #define FSCK_CORRECTED 1
 
-/* Only the kernel can replay the log of XFS. It does so on opening the filesystem, which needs no mount
- * point. */
+/* Only the kernel can replay the log of XFS. Opening the filesystem does it, with no mount point. */
 static int replay_xfs(const char *path, struct error *err)
 {
 	AUTO_CLOSE int fd = fsopen("xfs", FSOPEN_CLOEXEC);

@@ -74,8 +74,7 @@ int op_copy_metadata(const struct array *array, struct error *err)
 
 		if (!found || found->verdict != SUPER_SOUND)
 			continue;
-		/* The kernel writes its superblocks a moment after it shows a change; the next look gets
-		 * them. */
+		/* The kernel writes superblocks just after it shows a change; the next call gets them. */
 		if ((found->super.features & FEATURE_RECOVERY) ||
 		    !shape_equal(&found->super.shape, &array->shape) ||
 		    super_role(&found->super) != array_member_on(array, &device->disk)->slot)

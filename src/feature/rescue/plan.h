@@ -105,8 +105,7 @@ void claims_free(claim_list *claims);
 void recovery_free(struct recovery *recovery);
 void cases_free(case_list *cases);
 
-/* The trials are those of the arrays that run on overlays. They hold the devices, so each plan first stops
- * them. */
+/* The trials are the arrays that run on overlays. They hold the devices, so each plan stops them first. */
 void plan_trial_end(const array_list *trials, struct plan *plan);
 int plan_trial(const struct recovery *recovery, const device_list *devices, const array_list *arrays,
 	       const array_list *trials, struct plan *plan, struct error *err);

@@ -35,8 +35,7 @@ static bool first_is_newest_alone(const struct rescue_facts *facts, const recove
 	return recoveries->count > 1;
 }
 
-/* With every member present, a stale copy or parity may not be read at all. Then it shows only in their
- * stead. */
+/* With every member present, a stale copy or parity may go unread. It shows only when one is left out. */
 static bool leave_one_out(const struct rescue_facts *facts, const struct recovery *recovery,
 			  struct recovery *best)
 {

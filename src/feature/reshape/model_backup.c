@@ -134,8 +134,7 @@ int backup_decode(const uint8_t block[BACKUP_HEADER_BYTES], struct backup_header
 	return is_sound ? 0 : error_refuse(err, "bad-backup", "its header is damaged");
 }
 
-/* Word by word, since every byte of the array may pass through it. Each round can be undone, so none hides a
- * flaw. */
+/* It goes word by word, as the whole array may pass through. Each round is reversible, so hides no flaw. */
 uint64_t backup_sum(uint64_t sum, const uint8_t *data, size_t length)
 {
 	for (size_t at = 0; at < length; at += sizeof(uint64_t)) {

@@ -171,8 +171,7 @@ uint64_t revert_point(const struct reshape *reshape, uint64_t work)
 	return work;
 }
 
-/* Reverted, the reshape would count a member that it was filling as whole, without having filled the
- * rest. */
+/* A reverted reshape would count a half-filled member as complete. */
 static void drop_half_filled(const struct super_set *super_set, const struct reshape *reshape)
 {
 	bool whole[MAX_MEMBERS] = { 0 };

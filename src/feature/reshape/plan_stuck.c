@@ -70,8 +70,7 @@ static bool is_unreadable(const struct array *array, uint64_t row)
 	return readable < shape_data_disks(&array->shape);
 }
 
-/* The unreadable row that a reshape meets first, or UINT64_MAX. Such rows begin and end where a bad range
- * does. */
+/* The first unreadable row in the way, or UINT64_MAX. Such rows begin and end with a bad range. */
 static uint64_t first_unreadable(const struct array *array, struct extent rows, bool backwards)
 {
 	uint64_t first = UINT64_MAX;
@@ -98,8 +97,7 @@ void blockage_find(struct array *array, const struct reshape *reshape, uint64_t 
 {
 	const uint64_t recorded = reshape_work_at(reshape, array->reshape_position),
 		       done = array->sync.done_sectors;
-	/* A thread that shows no progress past its checkpoint may be waiting for the next, halfway to the
-	 * limit. */
+	/* A thread with no progress past its checkpoint may wait for the next, halfway to the limit. */
 	const uint64_t reached =
 		done > recorded || limit == UINT64_MAX ? done : MAX(done, recorded / 2 + limit / 2);
 	/* The stripes that hang are not counted as done, so the thread is somewhat ahead. */
@@ -138,8 +136,7 @@ bool reshape_has_loss_ahead(const struct reshape *reshape, const struct array *a
 				reshape->backwards) != UINT64_MAX;
 }
 
-/* The kernel moves such a row as whatever its buffers hold, and hangs later, on writing the row of that
- * number. */
+/* The kernel moves garbage for such a row, and hangs later, on writing the row of that number. */
 uint64_t reshape_readable_until(const struct reshape *reshape, const struct array *array)
 {
 	const uint64_t length = reshape_length(reshape), chunk = reshape->from.chunk_sectors;

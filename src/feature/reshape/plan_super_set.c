@@ -285,8 +285,7 @@ static void settle_direction(const struct super_set *super_set, finding_list *no
 	}
 	if (!is_torn)
 		return;
-	/* The revert drops half-filled members. Another spare may have been away, and know nothing of today's
-	 * roles. */
+	/* The revert drops half-filled members. A spare that was away may not know the current roles. */
 	list_each (member, &super_set->supers)
 		list_each (judge, &super_set->supers)
 			if ((*judge == *member || super_holds_slot(*judge)) &&

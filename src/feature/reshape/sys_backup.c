@@ -118,8 +118,7 @@ int backup_begin(struct backup_file *file, const char *path, const struct super 
 				   size_text(BYTES(sections * window)).text, printable(path).text);
 	if (fsync(file->fd) < 0)
 		return error_errno(err, errno, "cannot flush %s", printable(path).text);
-	/* Buffered writes could wait for dirty pages of the array, which wait for us. Not every filesystem
-	 * has it. */
+	/* Buffered writes could wait for the array's dirty pages, which wait for us. This may fail. */
 	fcntl(file->fd, F_SETFL, O_DIRECT);
 	/* An overlay takes the flag even where the filesystem below it will refuse the writes. */
 	if (backup_write_header(file, err) < 0) {

@@ -40,8 +40,7 @@ void inspection_note_resync(struct scrub *scrub, const struct array *array, bool
 void inspection_date_doubts(struct inspection *inspection, int64_t now);
 /* The part of scrub_observe() that notes whatever else may have changed the members. */
 void inspection_observe(struct scrub *scrub, const struct check_snapshot *snapshot);
-/* A new pass replaces the findings. Wrong parity that was rebuilt over before anyone located it becomes a
- * doubt. */
+/* A new pass replaces the findings. Wrong parity that a rebuild used before it was located is a doubt. */
 void inspection_note_new_pass(struct scrub *scrub, const struct array *array);
 /* Whether reading the members now would tell something new, and is possible. */
 bool inspection_is_due(const struct scrub *scrub, const struct array *array,

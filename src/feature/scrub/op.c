@@ -181,8 +181,7 @@ static void clear_sync_min(struct scrub_status *status)
 		return;
 	if (!snapshot->sync_min || snapshot->action == SYNC_CHECK || snapshot->action == SYNC_REPAIR)
 		status->scrub.left_sync_min = false;
-	/* The kernel refuses for a moment after any stop, and all through a rebuild: that is for a later
-	 * step. */
+	/* The kernel refuses just after any stop, and all through a rebuild: a later step retries. */
 	else if (snapshot->degraded || array->reshaping || array->needs_resync ||
 		 array_count(array, MEMBER_REBUILDING))
 		status->scrub.left_sync_min = check_set(array, "sync_min", "0", false, IGNORED) < 0;

@@ -1,5 +1,4 @@
-/* Where a disk sits, and the light on its bay: SES enclosures, and PCIe slots with NPEM or an attention
- * light. */
+/* Where a disk sits, and its bay's light: SES enclosures, and PCIe slots with NPEM or an attention LED. */
 #pragma once
 
 #include "model/disk.h"

@@ -1,5 +1,4 @@
-/* The tuner: from one look at the arrays after another to changes of their knobs. docs/tuning.md has the
- * rules. */
+/* The tuner turns snapshots of the arrays into changes of their knobs. docs/tuning.md has the rules. */
 #pragma once
 
 #include "tune/plan_advice.h"

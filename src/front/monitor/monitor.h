@@ -21,6 +21,5 @@ struct monitor_options {
 /* The result where ends_when_idle is why it ended. */
 #define MONITOR_IDLE 1
 
-/* Runs until SIGTERM or SIGINT. With once, it fails if the settings have a mistake or an alert is
- * undelivered. */
+/* Runs until SIGTERM or SIGINT. With once, it fails for a mistake in the settings or an unsent alert. */
 int monitor_run(const struct monitor_options *options, struct error *err);

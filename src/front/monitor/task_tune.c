@@ -1,5 +1,4 @@
-/* Runs the tuner, on a thread of its own: another task may be waiting for the very disks that a sync keeps
- * busy. */
+/* The tuner has its own thread: another task may be waiting for the very disks that a sync keeps busy. */
 #include "alert/monitor_config.h"
 #include "monitor/task.h"
 #include "os/clock.h"

@@ -40,7 +40,7 @@ teardown() {
 }
 
 @test "with room: raid10 gains disks" {
-	survives_cuts "$CUTS" '10 4' '--devices 6 +4 +5' '10 6' mdadm
+	survives_cuts "$CUTS" '10 4' '--devices 6 +4 +5 --same-disk' '10 6' mdadm
 }
 
 @test "with room: raid10 changes its chunk" {

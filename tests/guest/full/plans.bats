@@ -23,6 +23,14 @@ shown_is_run() {
 	verify /dev/md/data 1 4M
 }
 
+@test "a grow that would keep all copies on one disk is refused in its dry run" {
+	partition "${DISKS[0]}" 8M 8M 8M
+	mdkeep create data --level 1 --assume-clean --same-disk --yes "${DISKS[0]}"{1,2}
+	refused same-disk grow data --devices 3 --add "${DISKS[0]}3" --dry-run
+	sync_speed fast
+	shown_is_run grow data --devices 3 --add "${DISKS[0]}3" --same-disk --wait
+}
+
 @test "a raid50 shows the plans of its groups, and has an undo record for each array" {
 	shown_is_run create data --level 50 --groups 2 --assume-clean --no-save "${DISKS[@]:0:6}"
 	assert_json '[.plans[].steps[] | select(.kind == "write") | .device] | unique | length' 6

@@ -60,13 +60,13 @@ power_off() {
 grow_while_writing() {
 	churn /dev/md0 same >/dev/null 3>&- &
 	local writer=$!
-	mdkeep grow md0 "$@" --yes --wait --truncate --wipe >/dev/null 2>&1
+	mdkeep grow md0 "$@" --yes --wait --truncate --wipe >grown 2>&1 || fail "$(<grown)"
 	kill "$writer"
 	wait "$writer"
 }
 
 grow_alone() {
-	mdkeep grow md0 "$@" --yes --wait --truncate --wipe >/dev/null 2>&1
+	mdkeep grow md0 "$@" --yes --wait --truncate --wipe >grown 2>&1 || fail "$(<grown)"
 }
 
 # A cut before the plan was stored, or a disk added, leaves the admin to give the command again.
