@@ -25,7 +25,7 @@ teardown() {
 	assert_contains 'To: root' "$(<mail)"
 }
 
-@test "with no mailer either, users are told, and it shows at login until it is mended" {
+@test "with no mailer either, users are told, and it shows at login until it is fixed" {
 	mkdir bin
 	printf '#!/bin/sh\ncat >>%s/wall\n' "$PWD" >bin/wall
 	chmod +x bin/wall

@@ -49,11 +49,11 @@ setup() {
 		/run/receiver /out/hook 8080 &
 		printf '[alert ops]\ntype = webhook\nurl = http://localhost:8080/raid\n' >>/etc/mdkeep/mdkeep.conf
 		systemctl restart mdkeep-monitor
-		sleep 10
+		pause 10
 		sync
 		echo 3 >/proc/sys/vm/drop_caches
 		for disk in /sys/bus/virtio/drivers/virtio_blk/virtio*; do echo "${disk##*/}" >"${disk%/*}/unbind"; done
-		sleep 100
+		pause 200
 	END
 	local boot=$!
 	run wait_until -t 240 grep -qs '"event":"ArrayFailed"' "$MACHINE_OUT/hook/bodies"
