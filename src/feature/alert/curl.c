@@ -24,7 +24,7 @@ LIBRARY(curl, curl, CURL_FUNCTIONS);
 struct transfer {
 	CURL *handle;
 	struct curl_slist *list; /* of headers or recipients */
-	struct strbuf host, port;
+	struct strbuf scheme, host, port;
 };
 
 static void transfer_free(struct transfer *transfer)
@@ -76,6 +76,7 @@ static int set_url(struct transfer *transfer, const struct destination *destinat
 
 	SET(transfer, CURLOPT_URL, text);
 	curl.curl_url_set(url, CURLUPART_URL, text, 0);
+	transfer->scheme = url_part(url, CURLUPART_SCHEME);
 	transfer->host = url_part(url, CURLUPART_HOST);
 	transfer->port = url_part(url, CURLUPART_PORT);
 	curl.curl_url_cleanup(url);
@@ -133,8 +134,9 @@ static int transfer_begin(struct transfer *transfer, const struct destination *d
 	SET(transfer, CURLOPT_TIMEOUT, (long)destination->timeout);
 	SET(transfer, CURLOPT_WRITEFUNCTION, discard);
 	SET(transfer, CURLOPT_USERNAME, destination->user);
-	set_authorities(transfer, destination->ca_file);
 	TRY(set_url(transfer, destination, err));
+	if (!streq(transfer->scheme.text, "http"))
+		set_authorities(transfer, destination->ca_file);
 	return destination->password_file ? set_password(transfer, destination->password_file, err) : 0;
 }
 
