@@ -1,5 +1,5 @@
 # The harness itself, shown with Debian's mdadm.
-# vm: udev=both
+# vm: udev=no,yes
 load lib
 
 @test "a degraded RAID5 keeps its data, and verify sees damage" {

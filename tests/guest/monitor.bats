@@ -1,5 +1,5 @@
 # What the monitor notices, and what it says of it.
-# vm: udev=both
+# vm: udev=no,yes
 load lib
 use monitor
 

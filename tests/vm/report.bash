@@ -4,6 +4,11 @@ milliseconds() {
 	echo $((${EPOCHREALTIME/[.,]/} / 1000))
 }
 
+# The part of a failure's details that is repeated at the end.
+excerpt() {
+	grep -m12 '^# crash: ' <<<"$1" || grep -m1 -A12 '^not ok' <<<"$1" || head -n 12 <<<"$1"
+}
+
 # record NAME PASSED FAILED MILLISECONDS DETAILS
 record() {
 	local verdict=ok
@@ -13,7 +18,7 @@ record() {
 		printf '%-6s %-60s %4d passed %3d failed %5d.%d s\n' "$verdict" "$1" "$2" "$3" $(($4 / 1000)) $(($4 % 1000 / 100))
 		[[ ! $5 ]] || printf '    %s\n' "${5//$'\n'/$'\n'    }"
 		echo "$2 $3 $1" >&9
-		(($3 == 0)) || printf '%s\n' "$1" "$(grep -m1 -A12 '^not ok' <<<"$5" || head -n 12 <<<"$5")" >>"$work/failures"
+		(($3 == 0)) || printf '%s\n' "$1" "$(excerpt "$5")" >>"$work/failures"
 	} 9>>"$work/totals"
 }
 

@@ -22,29 +22,30 @@ close_batch() {
 	unset 'batch_suites[$1]' 'batch_tests[$1]'
 }
 
-# add_guest_suite SUITE: a run for each kernel and udev mode that its "# vm:" line and the options ask for.
+# add_guest_suite SUITE: a run for each kernel, mdadm and udev mode that its "# vm:" line and the options ask for.
 add_guest_suite() {
-	local need kernels=any modes=no options='' tests kernel mode key needs
+	local need kernels=${full:+6.12,6.1} oracles=old modes=no options='' tests kernel oracle mode key needs
 	tests=$(count_tests "$1")
 	[[ $tests == 0 && $filter ]] && return
 	read -ra needs <<<"$(sed -n 's/^# vm://p' "$1" | tr '\n' ' ')"
 	for need in "${needs[@]}"; do
 		case $need in
-		kernel=6.1 | kernel=6.12 | kernel=both | kernel=any) kernels=${need#*=} ;;
-		udev=yes | udev=no | udev=both) modes=${need#*=} ;;
+		kernel=*) kernels=${need#*=} ;;
+		mdadm=*) oracles=${need#*=} ;;
+		udev=*) modes=${need#*=} ;;
 		disks=* | memory=* | cpus=* | cpu=* | icount=* | timeout=*) options+=" --$need" ;;
 		*) record "$1" 0 1 0 "unknown need '$need' in its '# vm:' line" && return ;;
 		esac
 	done
-	kernels=${chosen_kernel:-$kernels} modes=${chosen_udev:-$modes}
-	[[ $kernels == any ]] && kernels=${full:+both}
-	kernels=${kernels/both/6.12 6.1}
-	for kernel in ${kernels:-6.12}; do
-		for mode in ${modes/both/no yes}; do
-			key="$kernel $mode$options"
-			batch_suites[$key]+=" $1"
-			batch_tests[$key]=$((${batch_tests[$key]:-0} + tests))
-			[[ ${batch_tests[$key]} -lt $TESTS_PER_BOOT && $1 != */full/* ]] || close_batch "$key"
+	kernels=${chosen_kernel:-${kernels:-6.12}} oracles=${chosen_mdadm:-$oracles} modes=${chosen_udev:-$modes}
+	for kernel in ${kernels//,/ }; do
+		for oracle in ${oracles//,/ }; do
+			for mode in ${modes//,/ }; do
+				key="$kernel $oracle $mode$options"
+				batch_suites[$key]+=" $1"
+				batch_tests[$key]=$((${batch_tests[$key]:-0} + tests))
+				[[ ${batch_tests[$key]} -lt $TESTS_PER_BOOT && $1 != */full/* ]] || close_batch "$key"
+			done
 		done
 	done
 }
@@ -64,10 +65,10 @@ supervised() {
 	wait $!
 }
 
-# run_guest KERNEL UDEV [OPTION]... -- SUITE...
+# run_guest KERNEL MDADM UDEV [OPTION]... -- SUITE...
 run_guest() {
-	local kernel=$1 udev=$2 options=() out number=0 suite status elapsed label trace
-	shift 2
+	local kernel=$1 oracle=$2 udev=$3 options=() out number=0 suite status elapsed label trace
+	shift 3
 	while [[ $1 != -- ]]; do
 		options+=("$1")
 		shift
@@ -79,12 +80,13 @@ run_guest() {
 		preprocess "$MDKEEP_STAGE/$suite" "$filter" | grep '^bats_test_function ' >"$out/$number.list"
 		number=$((number + 1))
 	done
-	supervised "$MDKEEP_VM" --kernel "$kernel" --udev "$udev" --timeout 3600 "${options[@]}" --out "$out" \
+	supervised "$MDKEEP_VM" --kernel "$kernel" --mdadm "$oracle" --udev "$udev" --timeout 3600 "${options[@]}" --out "$out" \
 		--script "$MDKEEP_STAGE/tests/vm/guest-suites" "$filter" "$@" >"$out/log" 2>&1
 	for trace in "$out"/.vm/traces/*; do
 		mv "$trace" "${MDKEEP_TRACES:?}/${out##*.}-${trace##*/}"
 	done
 	number=0 label=$kernel
+	[[ $oracle == old ]] || label+=", new mdadm"
 	[[ $udev == no ]] || label+=", udev"
 	for suite; do
 		status=1 elapsed=0

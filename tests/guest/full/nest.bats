@@ -1,5 +1,5 @@
 # RAID50 and RAID60: refusals, leftovers, failure, and mdadm.
-# vm: udev=both
+# vm: udev=no,yes
 load ../lib
 use native
 

@@ -1,5 +1,5 @@
 # The commands of docs/recovery.md, each section in the state that it describes.
-# vm: udev=both disks=4x16M
+# vm: udev=no,yes disks=4x16M
 load ../lib
 use rescue
 

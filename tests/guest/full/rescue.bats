@@ -1,5 +1,5 @@
 # Rescue, case by case.
-# vm: udev=both disks=5x32M
+# vm: udev=no,yes disks=5x32M
 load ../lib
 use rescue
 
