@@ -61,3 +61,17 @@ use native
 	run -0 mdkeep scrub heal md0 --distrust "${DISKS[0]}" --distrust "${DISKS[1]}" --yes
 	cmp mnt/thesis right
 }
+
+# The kernel logs ten such errors in five seconds, so the old ones are written to its log by hand.
+@test "a stripe that two members cannot read fails the scrub, however many old errors the log holds" {
+	local a b c sector
+	null_disk a 8 && null_disk b 8 && null_disk c 8
+	mdadm -q --create /dev/md0 --run -l 5 -n 3 --assume-clean --data-offset 1M --size 4M "$a" "$b" "$c"
+	echo on >/proc/sys/kernel/printk_devkmsg
+	for ((sector = 2048; sector < 2048 + 20 * 8; sector += 8)); do
+		echo "I/O error, dev ${a##*/}, sector $sector op 0x0:(READ) flags 0x0" >/dev/kmsg
+	done
+	echo +4096-4103 | tee /sys/kernel/config/nullb/nullb[01]/badblocks
+	run -4 mdkeep scrub start md0 --wait
+	assert_json '.arrays[0].data' lost "$(mdkeep status md0 --json)"
+}

@@ -297,3 +297,30 @@ int geometry_join(const struct super *peer, uint64_t device_sectors, struct supe
 		return join_at_end(peer, needed, super, err);
 	return join_at_start(peer, needed, device_sectors, super, err);
 }
+
+struct gap metadata_gap(const struct super *super)
+{
+	const int64_t place = (int64_t)super->super_offset;
+	const uint64_t data_sectors =
+		level_is_redundant(super->shape.level) ? super->used_sectors : super->data_sectors;
+
+	if (super->version != SUPER_1_0)
+		return (struct gap){ BLOCK, (int64_t)round_down(
+						    MIN(super->data_offset, super->new_data_offset), BLOCK) -
+						    place };
+	return (struct gap){ (int64_t)round_up(MAX(super->data_offset, super->new_data_offset) + data_sectors,
+					       BLOCK) -
+				     place,
+			     0 };
+}
+
+struct gap log_gap(const struct super *super)
+{
+	struct gap gap = metadata_gap(super);
+
+	if (super->bad_log_offset != 0 && super->bad_log_offset > gap.start)
+		gap.end = MIN(gap.end, super->bad_log_offset);
+	else if (super->bad_log_offset != 0)
+		gap.start = MAX(gap.start, super->bad_log_offset + BLOCK);
+	return gap;
+}

@@ -3,11 +3,11 @@
 
 #include "format/super.h"
 
-/* How an array finds what to resync after an unclean stop. */
 #define PPL_SECTORS 2048
 /* A header and the parity of one log unit. */
 #define SMALLEST_PPL_SECTORS (8 + 256)
 
+/* How an array finds what to resync after an unclean stop. */
 enum consistency {
 	CONSISTENCY_RESYNC,
 	CONSISTENCY_BITMAP,
@@ -57,3 +57,12 @@ uint64_t geometry_used_sectors(enum super_version version, const struct shape *s
  * Refuses a device that is too small, giving the shortfall.
  */
 int geometry_join(const struct super *peer, uint64_t device_sectors, struct super *super, struct error *err);
+
+struct gap {
+	int64_t start, end; /* sectors from the superblock */
+};
+
+/* Between a 1.x superblock and the data. */
+struct gap metadata_gap(const struct super *super);
+/* What is left of that beside the bad-block log, on the side where a bitmap or a PPL belongs. */
+struct gap log_gap(const struct super *super);

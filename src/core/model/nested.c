@@ -58,3 +58,22 @@ bool arrays_are_siblings(const array_list *arrays, const struct array *a, const 
 {
 	return list_any(top, arrays, array_is_group_of(a, top) && array_is_group_of(b, top));
 }
+
+bool array_may_await_groups(const struct array *array)
+{
+	return array->state == ARRAY_INACTIVE && !array->uuid.bytes[NUMBER_BYTE];
+}
+
+void array_take_cause_of_groups(struct array *top, const array_list *arrays)
+{
+	enum cause worst = CAUSE_UNKNOWN;
+
+	list_each (group, arrays) {
+		const struct uuid its_top = nested_top_uuid(&group->uuid);
+
+		if (group->uuid.bytes[NUMBER_BYTE] && uuid_equal(&its_top, &top->uuid))
+			worst = MAX(worst, group->inactivity.cause);
+	}
+	if (array_may_await_groups(top) && worst >= CAUSE_LACKS_MEMBER && worst <= CAUSE_STALE)
+		top->inactivity.cause = worst;
+}

@@ -21,3 +21,6 @@ bool arrays_are_siblings(const array_list *arrays, const struct array *a, const 
 bool array_may_be_top(const struct array *array);
 /* The name of the top, if the superblock is that of a group; else empty. */
 struct strbuf super_nested_name(const struct super *super);
+bool array_may_await_groups(const struct array *array);
+/* A top cannot start before its groups, so it needs the option that they need. */
+void array_take_cause_of_groups(struct array *top, const array_list *arrays);

@@ -1,11 +1,15 @@
 #include "verdict/report.h"
 
+#include "model/nested.h"
+
 struct report report_build(array_list *arrays)
 {
 	struct report report = { 0 };
 
-	list_each (array, arrays)
+	list_each (array, arrays) {
 		array_adopt_lowers(array, arrays);
+		array_take_cause_of_groups(array, arrays);
+	}
 	list_each (array, arrays)
 		*list_add(&report.arrays) = (struct array_report){ *array, array_verdict(array) };
 	list_clear(arrays);

@@ -237,13 +237,14 @@ static int check_raid0_layout(struct assembly *assembly, struct plan *plan, stru
 /* mdadm gives a new member a PPL of 1 MiB whatever the data offset, and the kernel then refuses the array. */
 static bool trim_ppl(struct super *super)
 {
-	const int64_t room = (int64_t)(super->data_offset - super->super_offset) - super->ppl_offset;
+	const struct gap gap =
+		super->bad_log_offset > super->ppl_offset ? log_gap(super) : metadata_gap(super);
+	const int64_t room = gap.end - super->ppl_offset;
 
-	if (super->ppl_offset <= 0 || room < SMALLEST_PPL_SECTORS || super->ppl_sectors <= room)
+	if (super->ppl_offset <= 0 || room < SMALLEST_PPL_SECTORS ||
+	    super->ppl_offset + super->ppl_sectors <= metadata_gap(super).end)
 		return false;
-	super->ppl_sectors = (uint16_t)(super->bad_log_offset > super->ppl_offset
-						? MIN(room, super->bad_log_offset - super->ppl_offset)
-						: room);
+	super->ppl_sectors = (uint16_t)room;
 	return true;
 }
 

@@ -8,7 +8,6 @@
 #define BLOCK_SECTORS 8
 /* Past the room that the kernel keeps for a bitmap, and short of the room that a reshape needs. */
 #define USUAL_BAD_LOG_OFFSET 80
-/* The header, and one stripe's worth of partial parity. */
 #define ROLES_IN_NEW_SUPER 128
 #define FEATURES_PPL (FEATURE_PPL | FEATURE_MULTIPLE_PPLS)
 
@@ -165,40 +164,6 @@ EDITOR(measure_device)
 				    level_name(super->shape.level));
 	super->data_sectors = end - super->data_offset;
 	return 0;
-}
-
-struct gap {
-	int64_t start, end; /* sectors from the superblock */
-};
-
-/* Between the superblock and the data. */
-static struct gap metadata_gap(const struct super *super)
-{
-	const int64_t place = (int64_t)super->super_offset;
-	const uint64_t data_sectors =
-		level_is_redundant(super->shape.level) ? super->used_sectors : super->data_sectors;
-
-	if (super->version != SUPER_1_0)
-		return (struct gap){ BLOCK_SECTORS,
-				     (int64_t)round_down(MIN(super->data_offset, super->new_data_offset),
-							 BLOCK_SECTORS) -
-					     place };
-	return (struct gap){ (int64_t)round_up(MAX(super->data_offset, super->new_data_offset) + data_sectors,
-					       BLOCK_SECTORS) -
-				     place,
-			     0 };
-}
-
-/* What is left of it beside the bad-block log, on the side where a bitmap or a PPL belongs. */
-static struct gap log_gap(const struct super *super)
-{
-	struct gap gap = metadata_gap(super);
-
-	if (super->bad_log_offset != 0 && super->bad_log_offset > gap.start)
-		gap.end = MIN(gap.end, super->bad_log_offset);
-	else if (super->bad_log_offset != 0)
-		gap.start = MAX(gap.start, super->bad_log_offset + BLOCK_SECTORS);
-	return gap;
 }
 
 /* In 1.0, what is placed below the superblock is no longer there for data. */

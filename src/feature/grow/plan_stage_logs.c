@@ -9,12 +9,6 @@
 #define LARGEST_BITMAP 256
 #define SMALLEST_PPL 64
 
-/* Sectors from the superblock. */
-struct gap {
-	int64_t start;
-	int64_t end;
-};
-
 /* What is free on every member: next to the superblock, and on the far side of the bad-block log. */
 static void find_gaps(const struct member_facts *members, struct gap *near, struct gap *far)
 {

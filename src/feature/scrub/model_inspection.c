@@ -275,6 +275,11 @@ const struct member *unreadable_member(const struct array *array, const struct u
 			 member_carries_data(member) && key_of(member) == unreadable->disk);
 }
 
+bool unreadables_hold(const unreadable_list *list, const struct member *member, uint64_t sector)
+{
+	return unreadables_have(list, &(struct unreadable){ .disk = key_of(member), .sector = sector });
+}
+
 void unreadables_add(unreadable_list *list, const struct member *member, struct extent sectors)
 {
 	add_unreadable(list, &(struct unreadable){ key_of(member), sectors.start, (uint32_t)sectors.length,

@@ -52,6 +52,7 @@ void inspection_update_free(struct inspection_update *update);
 
 /* The member that it is on, or NULL if that has left. */
 const struct member *unreadable_member(const struct array *array, const struct unreadable *unreadable);
+bool unreadables_hold(const unreadable_list *list, const struct member *member, uint64_t sector);
 void unreadables_add(unreadable_list *list, const struct member *member, struct extent sectors);
 
 void unreadables_add_logged(unreadable_list *list, const struct array *array, const struct failed_read *read);

@@ -19,7 +19,7 @@
 
 #define SAMPLE_TRIES 3
 /* Each can keep a failing disk busy for seconds. The rest wait for the next reading of the log. */
-#define MOST_LEADS 16
+#define MOST_FAILED_LEADS 16
 /* A disk that takes longer over a write is about to be failed. */
 #define WRITE_TIMEOUT_MS 60000
 
@@ -196,7 +196,8 @@ extent_list check_logged(const char *node)
 
 /*
  * A check passes over a stripe that too many members cannot read, and over a mirror's sector that stays
- * unreadable, without a word. So what the block layer has logged is read again. Gives whether it read.
+ * unreadable, without a word. So what the block layer has logged is read again. Gives whether it is a
+ * member's.
  */
 static bool follow_lead(const struct array *array, const struct failed_read *read, unreadable_list *found)
 {
@@ -213,7 +214,9 @@ static bool follow_lead(const struct array *array, const struct failed_read *rea
 			continue;
 
 		const uint64_t sector = member->data_offset + round_down(read->sector - start, GROUP_SECTORS);
-		const int result = probe_read(&member->disk, BYTES(sector), block, sizeof(block));
+		const int result = unreadables_hold(found, member, sector)
+					   ? 0
+					   : probe_read(&member->disk, BYTES(sector), block, sizeof(block));
 
 		if (result < 0 && result != -ETIMEDOUT)
 			unreadables_add(found, member, (struct extent){ sector, GROUP_SECTORS });
@@ -228,7 +231,6 @@ void check_note_failed_reads(const struct array *array, struct inspection *inspe
 	const struct strbuf stopped = strbuf("md: %s stopped.", array->node);
 	const uint64_t seen = streq(inspection->log_boot, boot_id()) ? inspection->log_sequence : 0;
 	const size_t kept = inspection->unreadable.count;
-	size_t leads = 0;
 	struct kernel_line line;
 	struct failed_read read;
 
@@ -240,10 +242,8 @@ void check_note_failed_reads(const struct array *array, struct inspection *inspe
 			continue;
 		if (!read.is_lead && streq(read.node, array->node))
 			unreadables_add_logged(&inspection->unreadable, array, &read);
-		else if (read.is_lead && leads < MOST_LEADS &&
-			 follow_lead(array, &read, &inspection->unreadable))
-			leads++;
-		else
+		else if (!read.is_lead || inspection->unreadable.count >= kept + MOST_FAILED_LEADS ||
+			 !follow_lead(array, &read, &inspection->unreadable))
 			continue;
 		STRING_SET(inspection->log_boot, boot_id());
 		inspection->log_sequence = line.sequence;

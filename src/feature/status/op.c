@@ -94,23 +94,6 @@ static int find_all(struct context *context, array_list *arrays, string_list *fi
 	return 0;
 }
 
-/* A RAID50 or RAID60 cannot start before its groups, so it needs the option that they need. */
-static void take_cause_of_groups(struct array *top)
-{
-	AUTO(arrays_free) array_list arrays = { 0 };
-	enum cause worst = CAUSE_UNKNOWN;
-
-	gather_arrays(&arrays, IGNORED);
-	list_each (group, &arrays) {
-		const struct uuid its_top = nested_top_uuid(&group->uuid);
-
-		if (uuid_equal(&its_top, &top->uuid) && !uuid_equal(&group->uuid, &top->uuid))
-			worst = MAX(worst, group->inactivity.cause);
-	}
-	if (worst >= CAUSE_LACKS_MEMBER && worst <= CAUSE_STALE)
-		top->inactivity.cause = worst;
-}
-
 int op_status(struct context *context, const char *word, struct report *report, struct error *err)
 {
 	AUTO(arrays_free) array_list arrays = { 0 };
@@ -119,9 +102,12 @@ int op_status(struct context *context, const char *word, struct report *report, 
 
 	TRY(word ? find_one(context, word, &arrays, &files, err)
 		 : find_all(context, &arrays, &files, &notes, err));
-	list_each (array, &arrays)
-		if (array->state == ARRAY_INACTIVE && !array->uuid.bytes[sizeof(array->uuid.bytes) - 1])
-			take_cause_of_groups(array);
+	if (word && array_may_await_groups(arrays.items)) {
+		AUTO(arrays_free) array_list all = { 0 };
+
+		gather_arrays(&all, IGNORED);
+		array_take_cause_of_groups(arrays.items, &all);
+	}
 	*report = report_build(&arrays);
 	report->notices = TAKE(notes);
 	for (size_t i = 0; i < files.count; i++)
