@@ -13,7 +13,7 @@ LIBRARY_CFLAGS = $(eval LIBRARY_CFLAGS := $$(patsubst -I%,-isystem %, \
 	$$(shell $(PKG_CONFIG) --cflags $(LINKED_LIBRARIES) $(LOADED_LIBRARIES))))$(LIBRARY_CFLAGS)
 LIBRARY_LIBS = $(shell $(PKG_CONFIG) --libs $(LINKED_LIBRARIES))
 SONAMES = $(eval SONAMES := $$(shell for name in $(call column,1,$(REQUIRED_LIBRARIES) $(OPTIONAL_LIBRARIES)); do \
-	objdump -p "$$$$(cc -print-file-name=lib$$$$name.so)"; done | sed -n 's/^ *SONAME *//p'))$(SONAMES)
+	objdump -p "$$$$($(CC) -print-file-name=lib$$$$name.so)"; done | sed -n 's/^ *SONAME *//p'))$(SONAMES)
 
 # $(call sonames,ROWS)
 sonames = $(foreach name,$(call column,1,$(1)),$(filter lib$(name).so.%,$(SONAMES)))

@@ -12,6 +12,8 @@ check() {
 
 depends() {
 	echo rootfs-block
+	# Recent versions have the queue that runs our wait in a module of its own.
+	! compgen -G "$dracutbasedir/modules.d/[0-9][0-9]initqueue" >/dev/null || echo initqueue
 }
 
 installkernel() {
@@ -39,6 +41,7 @@ install() {
 
 	inst_hook cmdline 30 "$moddir/mdkeep-words.sh"
 	inst_hook initqueue/settled 50 "$moddir/mdkeep-wait.sh"
+	inst_hook cleanup 90 "$moddir/mdkeep-cleanup.sh"
 	inst_hook shutdown 30 "$moddir/mdkeep-stop.sh"
 	dracut_need_initqueue
 }

@@ -21,6 +21,7 @@ static const char *const names[] = {
 	[CODE_DOUBTFUL_DATA] = "doubtful-data",
 	[CODE_DUPLICATE] = "duplicate",
 	[CODE_IN_USE] = "in-use",
+	[CODE_KERNEL_TOO_OLD] = "kernel-too-old",
 	[CODE_LAST_COPY] = "last-copy",
 	[CODE_LEFT_OUT] = "left-out",
 	[CODE_LITTLE_ROOM] = "little-room",

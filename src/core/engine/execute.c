@@ -7,6 +7,7 @@
 #include "block/udev.h"
 #include "engine/gather.h"
 #include "engine/hooks.h"
+#include "engine/hung.h"
 #include "engine/job.h"
 #include "engine/links.h"
 #include "engine/live_write.h"
@@ -322,7 +323,7 @@ static void recover(struct execution *execution, const struct step *failed, stru
 	struct writer *writer = &execution->writer;
 	struct error second = { 0 };
 
-	kernel_log_explain(execution->log_fd, err);
+	kernel_log_explain(execution->log_fd, execution->node, err);
 	if (execution->plan->ref.is_running)
 		stopped_unmark(&execution->plan->ref.uuid);
 	if (execution->is_prepared && stop(execution, execution->node, &second) < 0)
@@ -455,6 +456,7 @@ static int execute(struct context *context, const struct plan *plan, struct perf
 	if (plan->ref.node[0] && plan_has_step(plan, needs_array_lock))
 		TRY(array_lock_take(&lock, plan->ref.node, err));
 	TRY(array_ref_recheck(&plan->ref, &before, err));
+	retries_end(&before);
 	TRY(prepare_for_rebuild(plan, &before, err));
 	/* The kernel forgets a failed member's slot. */
 	if (plan_has_step(plan, fails_member))

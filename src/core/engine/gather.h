@@ -57,11 +57,15 @@ struct member_extras {
 	struct bitmap_header bitmap;
 	uint64_t dirty_chunks;
 	extent_list dirty;
+	extent_list unsynced; /* by a lockless bitmap */
 	extent_list bad_blocks;
 	string_list problems; /* with the bitmap, the bad-block log, the PPL or the journal */
 };
 
 struct member_extras gather_extras(const struct disk *disk, const struct super *super);
+/* Those of the first member in sync whose bitmap can be read; else none. */
+struct member_extras gather_array_extras(const struct array *array);
+bool gather_is_lockless(const struct disk *disk, const struct super *super);
 void member_extras_free(struct member_extras *extras);
 
 /* The names that are taken. It points to the arrays. The config's claim for own (or NULL) does not count. */

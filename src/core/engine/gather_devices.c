@@ -166,6 +166,14 @@ static int read_bitmap_header(const struct disk *disk, const struct super *super
 	return bitmap_decode(bytes, header, err);
 }
 
+bool gather_is_lockless(const struct disk *disk, const struct super *super)
+{
+	struct bitmap_header header;
+
+	return super->features & FEATURE_BITMAP && read_bitmap_header(disk, super, &header, IGNORED) == 0 &&
+	       bitmap_is_lockless(&header);
+}
+
 static int read_peer(const struct array *array, const struct disk *disk, struct super *super,
 		     struct bitmap_header *bitmap, struct error *err)
 {
@@ -228,12 +236,12 @@ static int read_bitmap(const struct disk *disk, const struct super *super, struc
 		return error_fail(err, "damaged", "the bitmap claims a size of %s", size_text(length).text);
 
 	AUTO_FREE uint8_t *area = xalloc(length, 1);
-	const size_t used =
-		MIN(length, BITMAP_HEADER_BYTES + (size_t)divide_up(bitmap_chunks(&extras->bitmap), 8));
 
-	TRY(read_beside(disk, super, super->bitmap_offset, area, used, "bitmap", err));
+	TRY(read_beside(disk, super, super->bitmap_offset, area, bitmap_filled_bytes(&extras->bitmap),
+			"bitmap", err));
 	extras->dirty_chunks = bitmap_count_dirty(&extras->bitmap, area);
 	extras->dirty = bitmap_dirty_extents(&extras->bitmap, area);
+	extras->unsynced = bitmap_unsynced_extents(&extras->bitmap, area);
 	return 0;
 }
 
@@ -287,9 +295,28 @@ struct member_extras gather_extras(const struct disk *disk, const struct super *
 	return extras;
 }
 
+struct member_extras gather_array_extras(const struct array *array)
+{
+	list_each (member, &array->members) {
+		struct super super;
+
+		if (member->state != MEMBER_IN_SYNC || member->disk.gone || member->hung ||
+		    read_peer(array, &member->disk, &super, NULL, IGNORED) < 0)
+			continue;
+
+		struct member_extras extras = gather_extras(&member->disk, &super);
+
+		if (extras.has_bitmap && !extras.problems.count)
+			return extras;
+		member_extras_free(&extras);
+	}
+	return (struct member_extras){ 0 };
+}
+
 void member_extras_free(struct member_extras *extras)
 {
 	list_clear(&extras->dirty);
+	list_clear(&extras->unsynced);
 	list_clear(&extras->bad_blocks);
 	strings_free(&extras->problems);
 }

@@ -13,6 +13,7 @@
 #define VERSION 1
 /* LVM suspends a mapping for a moment to change its table. No disk has to spin up for that. */
 #define SUSPENSION_MS 2000
+#define RETRIES_EVERY_MS 500
 
 /* md sends nothing to a failed member, and lets go of it once its last request has ended. */
 static bool is_in_use(const struct member *member)
@@ -104,6 +105,8 @@ void hung_recall(struct array *array, bool may_wait)
 
 int hung_check(const struct array *array, struct error *err)
 {
+	static _Thread_local uint64_t next_look_ms;
+
 	list_each (member, &array->members) {
 		if (!member->hung)
 			continue;
@@ -112,6 +115,10 @@ int hung_check(const struct array *array, struct error *err)
 
 		err->kind = ERROR_TROUBLE;
 		return result;
+	}
+	if (geteuid() == 0 && clock_ms() >= next_look_ms) {
+		next_look_ms = clock_ms() + RETRIES_EVERY_MS;
+		retries_end(array);
 	}
 	return 0;
 }

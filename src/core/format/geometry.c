@@ -61,7 +61,7 @@ static uint32_t log_reserve(const struct geometry_request *request, uint64_t sec
 {
 	if (request->consistency == CONSISTENCY_PPL)
 		return PPL_SECTORS;
-	if (request->roomy || sectors >= SECTORS(200 * GIB) + 128)
+	if (request->roomy || request->has_lockless_bitmap || sectors >= SECTORS(200 * GIB) + 128)
 		return LARGEST_BITMAP;
 	if (sectors > SECTORS(8 * GIB) + BLOCK)
 		return 128;
@@ -114,7 +114,7 @@ static uint32_t log_sectors(const struct geometry_request *request, uint64_t usa
 	const uint64_t used = request->used_sectors ?: all;
 	const uint32_t reserve = log_reserve(request, used);
 
-	if (request->roomy || request->consistency != CONSISTENCY_BITMAP)
+	if (request->roomy || request->has_lockless_bitmap || request->consistency != CONSISTENCY_BITMAP)
 		return reserve;
 	return bitmap_sectors_within(&request->shape, used, request->bitmap_chunk_bytes, MAX(reserve, BLOCK));
 }

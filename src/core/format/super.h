@@ -90,6 +90,8 @@ struct super {
 	uint32_t role_count;
 	uint16_t roles[MAX_MEMBERS];
 
+	bool has_lockless_bitmap; /* only the bitmap tells: see gather_is_lockless() */
+
 	uint32_t checksum;          /* as stored */
 	uint32_t expected_checksum; /* as computed */
 	uint8_t raw[SUPER_BYTES];   /* as read, so that what we do not decode is written back unchanged */

@@ -1,9 +1,12 @@
 #include "md/kernel_log.h"
 
+#include "base/list.h"
 #include "base/text.h"
 #include "os/file.h"
 
+#include <ctype.h>
 #include <fcntl.h>
+#include <syslog.h>
 #include <unistd.h>
 
 #define MOST_LINES 8
@@ -38,6 +41,7 @@ bool kernel_log_next(int log_fd, struct kernel_line *line)
 	/* "PRIORITY,SEQUENCE,TIME,FLAGS;TEXT" */
 	const char *sequence = strchr(record, ','), *text = strchr(record, ';');
 
+	line->level = LOG_PRI((int)strtol(record, NULL, 10));
 	line->sequence = sequence ? strtoull(sequence + 1, NULL, 10) : 0;
 	line->text = text ? text + 1 : "";
 	return true;
@@ -61,12 +65,38 @@ bool kernel_log_resync_ended_first(const char *node)
 	return has_ended;
 }
 
-void kernel_log_explain(int log_fd, struct error *err)
+/* "md127: ...", "md/raid1:md127: ..." and "md: md127 stopped." are all about md127. */
+static bool names_other_array(const char *text, const char *node)
+{
+	AUTO(strings_free) string_list words = { 0 };
+	bool names_any = false;
+
+	strings_split(&words, text, " :,.");
+	list_each (word, &words) {
+		const char *rest = after_prefix(*word, "md") ?: "";
+
+		names_any |= isdigit((unsigned char)*rest) || *rest == '_';
+	}
+	return names_any && !strings_contain(&words, node);
+}
+
+static bool bears_on(const struct kernel_line *line, const char *node)
+{
+	static const char *const routine[] = { "async del_gendisk", "echo current LBS" };
+
+	array_each (words, routine)
+		if (strstr(line->text, *words))
+			return false;
+	return after_prefix(line->text, "md") && line->level < LOG_INFO &&
+	       !names_other_array(line->text, node);
+}
+
+void kernel_log_explain(int log_fd, const char *node, struct error *err)
 {
 	struct kernel_line line;
 
 	for (int lines = 0; lines < MOST_LINES && kernel_log_next(log_fd, &line);) {
-		if (after_prefix(line.text, "md") && !strstr(line.text, "operational as raid disk")) {
+		if (bears_on(&line, node)) {
 			error_add_line(err, "the kernel says: %s", printable(line.text).text);
 			lines++;
 		}

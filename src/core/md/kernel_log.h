@@ -5,6 +5,7 @@
 
 struct kernel_line {
 	uint64_t sequence; /* rises within a boot */
+	int level;         /* as in syslog.h */
 	const char *text;  /* in the record */
 	char record[8192];
 };
@@ -17,5 +18,5 @@ int kernel_log_open_whole(void);
 bool kernel_log_next(int log_fd, struct kernel_line *line);
 /* Whether the log shows that the array's resync ended before it lost any disk. */
 bool kernel_log_resync_ended_first(const char *node);
-/* Adds md's lines since then to the error. */
-void kernel_log_explain(int log_fd, struct error *err);
+/* Adds to the error what md has complained of since then, unless that was about another array. */
+void kernel_log_explain(int log_fd, const char *node, struct error *err);

@@ -24,6 +24,9 @@
 #define DISK_FAILFAST (1 << 10)
 #define DISK_JOURNAL (1 << 18)
 
+/* And of mdu_array_info_t.state. */
+#define ARRAY_HAS_BITMAP (1 << 8)
+
 #define NEW_ARRAY "/sys/module/md_mod/parameters/new_array"
 #define MODPROBE_TIMEOUT_MS 60000
 #define NODE_TIMEOUT_MS 5000
@@ -42,6 +45,8 @@ static int call_kernel(process_work *work, const struct call *call)
 				      : work(call, NULL, IGNORED));
 }
 
+static int add_default_bitmap(const char *node);
+
 static int do_set(const void *argument, UNUSED struct text *reply, UNUSED struct error *err)
 {
 	const struct call *call = argument;
@@ -50,6 +55,11 @@ static int do_set(const void *argument, UNUSED struct text *reply, UNUSED struct
 		return md_write_cache_size(call->node, call->value);
 	if (streq(call->attribute, "level") && streq(call->value, "raid0"))
 		return md_write_raid0(call->node);
+	if (streq(call->attribute, "bitmap/location") && streq(call->value, BITMAP_AT_DEFAULT))
+		return add_default_bitmap(call->node);
+	if (streq(call->attribute, "sync_action") &&
+	    (streq(call->value, "idle") || streq(call->value, "frozen")))
+		md_freeze_repair(call->node);
 	return md_write(call->node, call->attribute, call->value);
 }
 
@@ -186,9 +196,28 @@ int md_open_new(const char *node, struct error *err)
 	return fd < 0 ? error_errno(err, fd, "cannot make /dev/%s", node) : fd;
 }
 
+void md_discard_empty(const char *node, int *fd)
+{
+	close_fd(fd);
+	(void)md_set(node, "array_state", "clear");
+	/* It goes away at the next close. */
+	close_fd(&(int){ open_node(node, O_RDONLY) });
+}
+
 static int control(int fd, unsigned long request, void *argument)
 {
 	return ioctl(fd, request, argument) < 0 ? negative_errno(errno) : 0;
+}
+
+static int add_default_bitmap(const char *node)
+{
+	AUTO_CLOSE int fd = open_node(node, O_RDONLY);
+	mdu_array_info_t info;
+
+	TRY(fd);
+	TRY(control(fd, GET_ARRAY_INFO, &info));
+	info.state |= ARRAY_HAS_BITMAP;
+	return control(fd, SET_ARRAY_INFO, &info);
 }
 
 int md_expect_version(int array_fd, enum super_version version)
@@ -241,7 +270,13 @@ static int do_stop(const void *argument, UNUSED struct text *reply, UNUSED struc
 	AUTO_CLOSE int fd = open_node(call->node, O_RDONLY | O_EXCL);
 
 	TRY(fd);
-	return control(fd, STOP_ARRAY, NULL);
+
+	const bool was_repairing = md_freeze_repair(call->node);
+	const int result = control(fd, STOP_ARRAY, NULL);
+
+	if (result < 0 && was_repairing)
+		md_write(call->node, "sync_action", "idle");
+	return result;
 }
 
 int md_stop(const char *node)

@@ -18,8 +18,16 @@ bool md_parameter_is_set(const char *module, const char *parameter);
 /* Loads the driver and the level's personality, or says that this kernel lacks it. */
 int md_load(enum level level, struct error *err);
 
+/* Whether the driver takes a logical block size from the superblock, as Linux 6.19 does. */
+bool md_records_block_size(void);
+bool md_has_lockless_bitmap(void);
+/* Linux 6.18 lacks it for an array that has had no bitmap since its start. See BITMAP_AT_DEFAULT. */
+bool md_has_bitmap_location(const char *node);
+
 /* Makes an empty array device and its node, and opens it. */
 int md_open_new(const char *node, struct error *err);
+/* Closes such a device, and removes it. */
+void md_discard_empty(const char *node, int *fd);
 int md_open(const char *node, int flags, struct error *err);
 /* Tells an empty array which superblocks to expect. */
 int md_expect_version(int array_fd, enum super_version version);

@@ -138,12 +138,15 @@ static void read_shape(int md, struct array *array)
 	array->reshaping = parse_u64(get(md, "reshape_position").text, &array->reshape_position);
 	array->reshapes_backwards = array->reshaping && streq(get(md, "reshape_direction").text, "backwards");
 	array->used_sectors = 2 * get_number(md, "component_size");
+	array->records_block_size = get_number(md, "logical_block_size");
 	if (!level_is_redundant(old->level))
 		return;
 	array->needs_resync = !streq(get(md, "resync_start").text, "none");
 	consistency_parse(get(md, "consistency_policy").text, &array->consistency);
-	if (array->consistency == CONSISTENCY_BITMAP)
-		array->bitmap_chunk_bytes = get_number(md, "bitmap/chunksize");
+	if (array->consistency != CONSISTENCY_BITMAP)
+		return;
+	array->bitmap_chunk_bytes = get_number(md, "bitmap/chunksize");
+	array->has_lockless_bitmap = !array->bitmap_chunk_bytes && faccessat(md, "llbitmap", F_OK, 0) == 0;
 }
 
 static void read_sync(int md, struct array *array)

@@ -180,8 +180,10 @@ struct array {
 	uint64_t sectors;      /* of the array */
 	uint64_t used_sectors; /* of each member */
 	uint32_t block_bytes;
+	bool records_block_size; /* in its superblocks, which kernels before 6.19 then refuse */
+	bool has_lockless_bitmap;
 	enum consistency consistency;
-	uint64_t bitmap_chunk_bytes; /* 0 without a bitmap */
+	uint64_t bitmap_chunk_bytes; /* 0 without a bitmap, or with a lockless one */
 	bool needs_resync;           /* new, or stopped uncleanly, and not yet resynced */
 
 	struct sync sync;

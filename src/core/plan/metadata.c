@@ -58,3 +58,8 @@ void plan_write_metadata(struct plan *plan, const struct device *device, const s
 		      : role == ROLE_JOURNAL ? "as the journal"
 					     : "as a spare");
 }
+
+void plan_choose_lockless(struct plan *plan)
+{
+	plan_attribute(plan, "bitmap_type", "llbitmap");
+}

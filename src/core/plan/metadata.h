@@ -8,3 +8,5 @@
  */
 void plan_write_metadata(struct plan *plan, const struct device *device, const struct super *super,
 			 const struct bitmap_header *bitmap, bool bitmap_dirty);
+/* Comes before the start, as Linux 6.18 does not look at the kind of bitmap that the members have. */
+void plan_choose_lockless(struct plan *plan);

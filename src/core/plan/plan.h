@@ -30,6 +30,10 @@ enum attach_flag {
 	ATTACH_ONCE = 16, /* do not wait while the kernel says "busy", as it does of a number that is taken */
 };
 
+/* As a value of "bitmap/location", where that is missing: adds the bitmap that lies at the kernel's own
+ * place. */
+#define BITMAP_AT_DEFAULT "default"
+
 /* Flags a WRITE of zeros that is too long for the undo log. It may share no block with a later write. */
 #define WRITE_ZEROS_UNSAVED 1U
 

@@ -154,7 +154,9 @@ json_object *json_array_detail(const struct array *array, const struct verdict *
 	json_set_text(object, "metadata", array_metadata_name(array));
 	json_set_u64(object, "member_used_bytes", BYTES(array->used_sectors));
 	json_set_u64_if(object, "block_bytes", array->block_bytes, array->block_bytes);
+	json_set_bool(object, "block_size_recorded", array->records_block_size);
 	json_set_text(object, "consistency", consistency_name(array->consistency));
+	json_set_bool(object, "bitmap_lockless", array->has_lockless_bitmap);
 	json_set_u64_if(object, "bitmap_chunk_bytes", array->bitmap_chunk_bytes, array->bitmap_chunk_bytes);
 	json_set_bool(object, "needs_resync", array->needs_resync);
 	json_set_bool(object, "frozen", array->frozen);

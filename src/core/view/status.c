@@ -236,6 +236,8 @@ static struct strbuf consistency_text(const struct array *array)
 {
 	if (!level_is_redundant(array->shape.level))
 		return (struct strbuf){ 0 };
+	if (array->has_lockless_bitmap)
+		return strbuf("lockless bitmap");
 	if (array->bitmap_chunk_bytes)
 		return strbuf("bitmap, in chunks of %s", size_text(array->bitmap_chunk_bytes).text);
 	return strbuf("%s", consistency_name(array->consistency));
@@ -261,7 +263,8 @@ void show_geometry(struct text *out, const struct style *style, const struct arr
 		table_field(&table, "Used of each disk", "%s",
 			    exact_size_text(BYTES(array->used_sectors)).text);
 	if (array->block_bytes)
-		table_field(&table, "Logical block", "%" PRIu32 " bytes", array->block_bytes);
+		table_field(&table, "Logical block", "%" PRIu32 " bytes%s", array->block_bytes,
+			    array->records_block_size ? RECORDED_BLOCK_TEXT : "");
 	table_field(&table, "Consistency", "%s", consistency_text(array).text);
 	if (array->mismatch_sectors)
 		table_field(&table, "Mismatches", "%s, in the last %s",

@@ -25,3 +25,5 @@ void show_detail(struct text *out, const struct style *style, const struct array
 		 const struct verdict *verdict);
 /* The next command, and what NEW-DISK stands for if it has that. */
 void show_next(struct text *out, const struct style *style, unsigned indent, const char *command);
+
+#define RECORDED_BLOCK_TEXT ", recorded: kernels before Linux 6.19 refuse the array"

@@ -5,6 +5,8 @@
 #include "os/library.h"
 
 #define CURL_DISABLE_TYPECHECK
+/* The options that took the place of these are too new for RHEL 9 and Ubuntu 22.04. */
+#define CURL_DISABLE_DEPRECATION
 #include <curl/curl.h>
 #include <pthread.h>
 #include <strings.h>
@@ -16,6 +18,10 @@
 	F(curl_url) F(curl_url_set) F(curl_url_get) F(curl_url_cleanup) F(curl_free)
 /* clang-format on */
 LIBRARY(curl, curl, CURL_FUNCTIONS);
+
+/* By number, for older headers. An older library refuses them, and then reads the authorities at each use. */
+#define INFO_CAINFO ((CURLINFO)(CURLINFO_STRING + 61))
+#define OPTION_CAINFO_BLOB ((CURLoption)(CURLOPTTYPE_BLOB + 309))
 
 #define SECRET_MAX_BYTES (16 * KIB)
 #define AUTHORITIES_MAX_BYTES (8 * MIB)
@@ -92,10 +98,10 @@ static void set_authorities(struct transfer *transfer, const char *path)
 		SET(transfer, CURLOPT_CAINFO, path);
 		SET(transfer, CURLOPT_CAPATH, NULL);
 	} else {
-		(curl.curl_easy_getinfo)(transfer->handle, CURLINFO_CAINFO, &path);
+		(curl.curl_easy_getinfo)(transfer->handle, INFO_CAINFO, &path);
 	}
 	if (path && cache_read(path, AUTHORITIES_MAX_BYTES, &text, IGNORED) == 0 && text.length)
-		SET(transfer, CURLOPT_CAINFO_BLOB,
+		SET(transfer, OPTION_CAINFO_BLOB,
 		    (&(struct curl_blob){ text.data, text.length, CURL_BLOB_COPY }));
 }
 
@@ -118,8 +124,8 @@ static void initialise(void)
 	curl.curl_global_init(CURL_GLOBAL_DEFAULT);
 }
 
-static int transfer_begin(struct transfer *transfer, const struct destination *destination,
-			  const char *protocols, struct error *err)
+static int transfer_begin(struct transfer *transfer, const struct destination *destination, long protocols,
+			  struct error *err)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
@@ -128,8 +134,7 @@ static int transfer_begin(struct transfer *transfer, const struct destination *d
 	transfer->handle = curl.curl_easy_init();
 	if (!transfer->handle)
 		return error_fail(err, "undelivered", "libcurl cannot start");
-	if (SET(transfer, CURLOPT_PROTOCOLS_STR, protocols) != CURLE_OK)
-		return error_fail(err, "undelivered", "this libcurl cannot do %s", protocols);
+	SET(transfer, CURLOPT_PROTOCOLS, protocols);
 	SET(transfer, CURLOPT_NOSIGNAL, 1L);
 	SET(transfer, CURLOPT_TIMEOUT, (long)destination->timeout);
 	SET(transfer, CURLOPT_WRITEFUNCTION, discard);
@@ -220,7 +225,7 @@ struct strbuf send_prepare(const struct destination *destination)
 {
 	AUTO(transfer_free) struct transfer transfer = { 0 };
 
-	if (transfer_begin(&transfer, destination, "http,https", IGNORED) == 0)
+	if (transfer_begin(&transfer, destination, CURLPROTO_HTTP | CURLPROTO_HTTPS, IGNORED) == 0)
 		set_headers(&transfer, destination, &(string_list){ 0 }, IGNORED);
 	return transfer.host;
 }
@@ -232,7 +237,7 @@ int send_http(const struct destination *destination, const string_list *headers,
 	curl_off_t wait = 0;
 	long status = 0;
 
-	TRY(transfer_begin(&transfer, destination, "http,https", err));
+	TRY(transfer_begin(&transfer, destination, CURLPROTO_HTTP | CURLPROTO_HTTPS, err));
 	TRY(set_headers(&transfer, destination, headers, err));
 	SET(&transfer, CURLOPT_USERAGENT, "mdkeep/" MDKEEP_VERSION);
 	if (body)
@@ -266,6 +271,8 @@ int send_smtp(const struct destination *destination, const char *sender, const c
 		[STARTTLS_OFF] = CURLUSESSL_NONE,
 	};
 	const enum starttls usual = destination->user ? STARTTLS_REQUIRED : STARTTLS_OPTIONAL;
+	const enum starttls starttls =
+		destination->starttls == STARTTLS_DEFAULT ? usual : destination->starttls;
 	AUTO(transfer_free) struct transfer transfer = { 0 };
 	AUTO(strings_free) string_list recipients = mail_addresses(destination->to);
 	AUTO(text_free) struct text wire = { 0 };
@@ -274,11 +281,17 @@ int send_smtp(const struct destination *destination, const char *sender, const c
 	for (; *message; message++)
 		text_add_bytes(&wire, *message == '\n' ? "\r\n" : message, *message == '\n' ? 2 : 1);
 	message = text_string(&wire);
-	TRY(transfer_begin(&transfer, destination, "smtp,smtps", err));
+	TRY(transfer_begin(&transfer, destination, CURLPROTO_SMTP | CURLPROTO_SMTPS, err));
 	list_each (recipient, &recipients)
 		transfer_list(&transfer, *recipient);
-	SET(&transfer, CURLOPT_USE_SSL,
-	    modes[destination->starttls == STARTTLS_DEFAULT ? usual : destination->starttls]);
+	SET(&transfer, CURLOPT_USE_SSL, modes[starttls]);
+	/* Mail that may go in the clear loses nothing by a certificate that proves nothing, as relays' often
+	 * do. */
+	if (starttls == STARTTLS_OPTIONAL && !destination->user && !destination->ca_file &&
+	    streq(transfer.scheme.text, "smtp")) {
+		SET(&transfer, CURLOPT_SSL_VERIFYPEER, 0L);
+		SET(&transfer, CURLOPT_SSL_VERIFYHOST, 0L);
+	}
 	SET(&transfer, CURLOPT_MAIL_FROM, sender);
 	SET(&transfer, CURLOPT_MAIL_RCPT, transfer.list);
 	/* One address that is out of date must not keep the mail from the others. */

@@ -115,8 +115,11 @@ int assembly_plan(struct context *context, const struct assembly_order *order, s
 		.uuid = super->uuid,
 		.names = &names,
 		.kernel_starts_dirty_degraded = md_parameter_is_set("md_mod", "start_dirty_degraded"),
+		.kernel_records_block_size = super->logical_block_bytes && md_records_block_size(),
+		.has_lockless_bitmap = gather_is_lockless(&order->found_array->device->disk, super),
 	};
 
+	facts.kernel_has_lockless_bitmap = facts.has_lockless_bitmap && md_has_lockless_bitmap();
 	/* A module's parameters can be read only once it is loaded. */
 	if (super->shape.level == LEVEL_RAID0 && !(super->features & FEATURE_RAID0_LAYOUT) &&
 	    (context->dry_run || md_load(LEVEL_RAID0, IGNORED) == 0))

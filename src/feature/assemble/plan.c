@@ -3,6 +3,7 @@
 #include "format/geometry.h"
 #include "member/plan.h"
 #include "plan/force.h"
+#include "plan/metadata.h"
 
 struct assembly {
 	const struct assemble_options *options;
@@ -253,25 +254,27 @@ static int edit_supers(const struct assembly *assembly, struct plan *plan, struc
 	const bool writable = assembly->options->mode != START_READ_ONLY;
 
 	list_each (candidate, &assembly->member_set.candidates) {
-		if (!joins(candidate))
-			continue;
-
 		const bool is_edited = (assembly->is_forced || assembly->records_layout) &&
-				       candidate->freshness != FRESHNESS_SPARE;
+				       joins(candidate) && candidate->freshness != FRESHNESS_SPARE;
 		struct super super = is_edited && assembly->is_forced
 					     ? force_super(&assembly->member_set, candidate)
 					     : *candidate->super;
+		const bool is_trimmed = writable && joins(candidate) && trim_ppl(&super);
+		/* One that is left out may be added later. */
+		const bool forgets = assembly->options->forgets_block_size && TAKE(super.logical_block_bytes);
 
-		if (!(writable && trim_ppl(&super)) && !is_edited)
+		if (!is_edited && !is_trimmed && !forgets)
 			continue;
 		TRY(super_check_editable(&super, err));
-		if (assembly->records_layout) {
+		if (assembly->records_layout && is_edited) {
 			super.features |= FEATURE_RAID0_LAYOUT;
 			super.shape.layout = super.new_shape.layout = assembly->options->raid0_layout;
 		}
 		step_describe(plan_write_super(plan, candidate->device, &super),
 			      "Rewrite the superblock of %s%s", disk_label(&candidate->device->disk).text,
-			      is_edited ? "" : ", whose PPL overlaps its data");
+			      is_trimmed ? ", whose PPL overlaps its data"
+			      : forgets  ? ", without the block size"
+					 : "");
 	}
 	if (assembly->is_forced || (assembly->records_layout && writable))
 		plan_raise_risk(plan, RISK_DATA);
@@ -324,6 +327,45 @@ static int check_supported(const struct assembly *assembly, struct error *err)
 			       "read",
 			       err),
 			err, "Convert them: mdkeep mdadm --assemble /dev/mdN --update=byteorder DEVICE...");
+	return 0;
+}
+
+/* Without the record, the array has the largest block of its members. */
+static void warn_of_smaller_blocks(const struct assembly *assembly, struct plan *plan)
+{
+	const uint32_t recorded = assembly->member_set.freshest->logical_block_bytes;
+
+	if (!recorded || list_any(candidate, &assembly->member_set.candidates,
+				  joins(candidate) && candidate->device->disk.block_bytes >= recorded))
+		return;
+	finding_add(&plan->warnings, "block-size", NULL,
+		    "Its logical blocks will be smaller than the %" PRIu32
+		    " bytes on record. A partition table on it counts in those, and will not be found.",
+		    recorded);
+	plan_raise_risk(plan, RISK_DATA);
+}
+
+static int check_kernel(const struct assembly *assembly, struct plan *plan, struct error *err)
+{
+	const struct assemble_facts *facts = assembly->facts;
+
+	if (facts->has_lockless_bitmap && !facts->kernel_has_lockless_bitmap)
+		return with_hint(refuse(assembly, code_name(CODE_KERNEL_TOO_OLD),
+					"it has a lockless bitmap, which this kernel lacks", err),
+				 err,
+				 "Boot Linux 6.18 or later, built with MD_LLBITMAP. Or drop the bitmap, and "
+				 "resync the "
+				 "whole array: mdkeep mdadm --assemble --scan --uuid %s --update no-bitmap",
+				 uuid_text(&facts->uuid).text);
+	if (assembly->options->forgets_block_size)
+		warn_of_smaller_blocks(assembly, plan);
+	else if (assembly->member_set.freshest->logical_block_bytes && !facts->kernel_records_block_size)
+		return with_hint(
+			refuse(assembly, code_name(CODE_KERNEL_TOO_OLD),
+			       "its superblocks record a block size, which kernels before Linux 6.19 refuse",
+			       err),
+			err, "Boot a newer kernel, or take the record out: %s --forget-block-size",
+			assembly->command.text);
 	return 0;
 }
 
@@ -393,10 +435,13 @@ int plan_assemble(const struct assemble_options *options, const struct assemble_
 					.version = freshest->version,
 					.level = freshest->shape.level };
 	TRY(check_supported(&assembly, err));
+	TRY(check_kernel(&assembly, plan, err));
 	TRY(point_to_rescue(check_members(&assembly, plan, err), uuid_text(&facts->uuid).text, err));
 	TRY(name_choose(facts->names, &facts->wanted_name, facts->name_is_firm, plan, err));
 	TRY(edit_supers(&assembly, plan, err));
 	attach_members(&assembly, plan);
+	if (facts->has_lockless_bitmap)
+		plan_choose_lockless(plan);
 	if (!assembly.is_held)
 		plan_start(plan, options->mode);
 	list_each (candidate, &assembly.member_set.candidates)

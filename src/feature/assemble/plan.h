@@ -8,6 +8,7 @@ struct assemble_options {
 	bool degraded;      /* start without members that it had when it last ran */
 	bool hold_degraded; /* without degraded: attach what there is, and leave it inactive */
 	bool force; /* take stale members back if it cannot start otherwise; start dirty and degraded */
+	bool forgets_block_size; /* takes the recorded one out of the superblocks */
 	enum start_mode mode;
 	uint32_t raid0_layout;          /* to record where an old RAID0 of unequal members has none; or 0 */
 	struct restart_options restart; /* for assemble/op_resume.h */
@@ -21,11 +22,15 @@ struct assemble_facts {
 	bool name_is_firm;
 	bool kernel_starts_dirty_degraded;
 	bool kernel_has_raid0_layout;
+	bool kernel_records_block_size;
+	bool has_lockless_bitmap;
+	bool kernel_has_lockless_bitmap;
 };
 
 /*
  * Refusal codes: "too-few-members", "needs-degraded", "dirty-degraded", "split", "duplicate",
- * "fresher-absent", "raid0-layout", "in-use", "name-taken", "unsupported". A running array gives no steps.
+ * "fresher-absent", "raid0-layout", "in-use", "name-taken", "unsupported", "kernel-too-old". A running array
+ * gives no steps.
  */
 int plan_assemble(const struct assemble_options *options, const struct assemble_facts *facts,
 		  struct plan *plan, struct error *err);

@@ -227,6 +227,9 @@ EDITOR(drop_empty_bad_log)
 
 EDITOR(drop_bitmap)
 {
+	/* Only that bitmap knows where the members were never made to agree. */
+	if (bitmap_is_lockless(&edit->bitmap))
+		edit->super.resync_offset = 0;
 	clear_features(&edit->super, FEATURE_BITMAP);
 	edit->super.bitmap_offset = 0;
 	return 0;

@@ -102,12 +102,12 @@ bool lookup_bitmap_file(const struct disk *disk, struct bitmap_header *header, u
 	uint8_t bytes[BITMAP_HEADER_BYTES];
 
 	if (probe_read(disk, 0, bytes, sizeof(bytes)) < 0 || bitmap_decode(bytes, header, IGNORED) < 0 ||
-	    bitmap_chunks(header) / 8 > MIN(BYTES(disk->sectors + 1), GIB))
+	    bitmap_filled_bytes(header) > MIN(BYTES(disk->sectors + 1), GIB))
 		return false;
 
 	AUTO_FREE uint8_t *area = xalloc(1, bitmap_area_bytes(header));
 
-	if (probe_read(disk, 0, area, BITMAP_HEADER_BYTES + (size_t)divide_up(bitmap_chunks(header), 8)) < 0)
+	if (probe_read(disk, 0, area, bitmap_filled_bytes(header)) < 0)
 		return false;
 	*dirty_chunks = bitmap_count_dirty(header, area);
 	return true;

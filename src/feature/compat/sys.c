@@ -42,15 +42,6 @@ int md_auto_detect(struct error *err)
 	TRY(fd);
 	/* A modular md has nothing to detect, and says so with an error that mdadm hides too. */
 	(void)ioctl(fd, RAID_AUTORUN, 0);
-	close_fd(&fd);
-	(void)md_set(AUTO_DETECT_NODE, "array_state", "clear");
-	/* It goes away at the next close. */
-	fd = md_open(AUTO_DETECT_NODE, O_RDONLY, err);
+	md_discard_empty(AUTO_DETECT_NODE, &fd);
 	return 0;
-}
-
-bool md_records_block_size(void)
-{
-	return md_load(LEVEL_UNKNOWN, IGNORED) == 0 &&
-	       access("/sys/module/md_mod/parameters/check_new_feature", F_OK) == 0;
 }

@@ -16,5 +16,3 @@ struct md_times md_read_times(const char *node);
 dev_t md_member_device(const char *node, int number);
 /* Has a kernel with md built in start the 0.90 arrays that it found on partitions of type FD. */
 int md_auto_detect(struct error *err);
-/* Whether the driver takes a logical block size from the superblock, as Linux 6.19 does. */
-bool md_records_block_size(void);

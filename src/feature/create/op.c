@@ -40,8 +40,12 @@ int gather_for_create(struct context *context, const struct create_request *requ
 			   &findings->devices, err));
 	TRY(gather_arrays(&findings->arrays, err));
 	findings->names = gather_namespace(context, &findings->arrays, NULL);
-	findings->facts = (struct create_facts){ &findings->devices, &findings->names, findings->random,
-						 clock_seconds(), sysconf(_SC_PAGESIZE) == PPL_PAGE_BYTES };
+	findings->facts = (struct create_facts){ &findings->devices,
+						 &findings->names,
+						 findings->random,
+						 clock_seconds(),
+						 sysconf(_SC_PAGESIZE) == PPL_PAGE_BYTES,
+						 request->bitmap.is_lockless && md_has_lockless_bitmap() };
 	return 0;
 }
 

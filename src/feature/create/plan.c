@@ -111,7 +111,9 @@ static int design_bitmap(const struct draft *draft, struct bitmap_header *bitmap
 	list_each (new_slot, &draft->new_slots)
 		if (bitmap_room(&new_slot->super) < bitmap_room(tightest))
 			tightest = &new_slot->super;
-	return bitmap_design(tightest, &draft->bitmap, bitmap, err);
+	TRY(bitmap_design(tightest, &draft->bitmap, bitmap, err));
+	bitmap_mark_new(bitmap, draft->request->assume_clean);
+	return 0;
 }
 
 static void zero_data(const struct new_slot *new_slot, struct plan *plan)
@@ -145,6 +147,8 @@ static int add_steps(struct draft *draft, struct plan *plan, struct error *err)
 		list_each (new_slot, &draft->new_slots)
 			if (late == (new_slot->slot != NO_SLOT && new_slot->slot == draft->rebuilt_slot))
 				plan_attach(plan, new_slot->device, 0);
+	if (has_bitmap && bitmap_is_lockless(&bitmap))
+		plan_choose_lockless(plan);
 	plan_start(plan, request->read_only ? START_READ_ONLY : START_WRITABLE);
 	return 0;
 }
@@ -223,6 +227,12 @@ int plan_create(const struct create_request *request, const struct create_facts 
 	AUTO(draft_free) struct draft draft = { .request = request, .prefers_ppl = ppl_fits(request, facts) };
 	struct name_request wanted_name;
 
+	if (request->bitmap.is_lockless && !facts->kernel_has_lockless_bitmap)
+		return with_hint(
+			error_refuse(err, code_name(CODE_KERNEL_TOO_OLD),
+				     "this kernel cannot run an array with a lockless bitmap"),
+			err,
+			"That takes Linux 6.18 or later, built with MD_LLBITMAP. Use --bitmap internal.");
 	TRY(draft_shape(&draft, facts->devices, err));
 	TRY(choose_identity(request, facts, &wanted_name, plan, err));
 

@@ -64,6 +64,7 @@ struct create_facts {
 	const struct uuid *random; /* one more than there are members */
 	int64_t now;
 	bool kernel_has_ppl;
+	bool kernel_has_lockless_bitmap;
 };
 
 /* Warning codes: those of contents_erase(), "unequal-sizes", "same-disk", "mixed-blocks", "assume-clean". */

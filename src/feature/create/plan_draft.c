@@ -147,10 +147,12 @@ static int choose_consistency(struct draft *draft, struct error *err)
 		return error_usage(err, "write-behind needs raid1 with a bitmap and a write-mostly member");
 	if (request->bitmap.chunk_bytes && chosen != CONSISTENCY_BITMAP && !request->is_lenient)
 		return error_usage(err, "a bitmap chunk was given, but the array has no bitmap");
+	if (request->bitmap.is_lockless && request->version != SUPER_1_2)
+		return error_usage(err, "a lockless bitmap needs metadata 1.2");
 	draft->consistency = chosen;
 	draft->bitmap = request->bitmap;
-	if (!request->bitmap.chunk_bytes && request->geometry != GEOMETRY_MDADM && !request->data_offset &&
-	    !request->used_sectors)
+	if (!request->bitmap.chunk_bytes && !request->bitmap.is_lockless &&
+	    request->geometry != GEOMETRY_MDADM && !request->data_offset && !request->used_sectors)
 		draft->bitmap.chunk_bytes = media_bitmap_chunk_bytes(&draft->media, &draft->shape);
 	return 0;
 }
@@ -204,6 +206,7 @@ static int place_members(struct draft *draft, struct error *err)
 					? draft->used_sectors ?: request->used_sectors
 					: request->used_sectors,
 		.bitmap_chunk_bytes = draft->bitmap.chunk_bytes,
+		.has_lockless_bitmap = request->bitmap.is_lockless,
 		.roomy = request->geometry != GEOMETRY_MDADM,
 	};
 

@@ -124,7 +124,8 @@ static int plan_groups(const struct create_request *request, uint32_t groups,
 		share.request.uuid = nested_group_uuid(&plan->ref.uuid, number);
 		TRY(plan_create(&share.request,
 				&(struct create_facts){ &share.devices, &names, share.random.items,
-							facts->now, facts->kernel_has_ppl },
+							facts->now, facts->kernel_has_ppl,
+							facts->kernel_has_lockless_bitmap },
 				&group, err));
 		reserve(&taken, &group.ref);
 		copy_notices(&plan->notes, &group.notes);

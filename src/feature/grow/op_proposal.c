@@ -161,7 +161,7 @@ static struct goal origin_of(const struct grow_snapshot *snapshot)
 		.consistency = snapshot->point.consistency == CONSISTENCY_JOURNAL
 				       ? CONSISTENCY_RESYNC
 				       : snapshot->point.consistency,
-		.bitmap = { .chunk_bytes = snapshot->bitmap.chunk_bytes,
+		.bitmap = { .chunk_bytes = (uint32_t)snapshot->bitmap.chunk_bytes,
 			    .delay_seconds = snapshot->bitmap.delay_seconds,
 			    .write_behind = snapshot->bitmap.write_behind },
 		.degraded = true,

@@ -66,6 +66,7 @@ int grow_snapshot_take(struct grow_snapshot *snapshot, bool has_backup_place, st
 		.peer = &snapshot->peer,
 		.waiting = &snapshot->waiting,
 		.has_backup_place = has_backup_place,
+		.lacks_bitmap_location = !md_has_bitmap_location(array->node),
 	};
 	md_get_u64(array->node, "stripe_cache_size", &snapshot->facts.stripe_cache);
 	TRY(grow_point_of(&snapshot->facts, &snapshot->point, err));

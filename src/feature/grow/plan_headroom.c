@@ -122,6 +122,15 @@ static uint64_t used_sectors_of(const struct array *array)
 	return round_down(array->members.items[0].data_sectors, array->shape.chunk_sectors);
 }
 
+/* In 1.x it shares a block with the superblock, whose table of roles must end before it. */
+static bool has_default_bitmap_place(const struct member_facts *members)
+{
+	const uint64_t place = BYTES(DEFAULT_BITMAP_SECTOR);
+
+	return members->array->version == SUPER_0_90 ||
+	       (members->array->block_bytes <= place && 256 + 2 * members->peer->role_count <= place);
+}
+
 int grow_point_of(const struct member_facts *members, struct grow_point *point, struct error *err)
 {
 	const struct array *array = members->array;
@@ -138,6 +147,8 @@ int grow_point_of(const struct member_facts *members, struct grow_point *point, 
 		.growth = UINT64_MAX,
 		.unsynced = array->needs_resync || array_count(array, MEMBER_REBUILDING),
 		.has_backup_place = members->has_backup_place,
+		.has_lockless_bitmap = array->has_lockless_bitmap,
+		.takes_no_bitmap = members->lacks_bitmap_location && !has_default_bitmap_place(members),
 		.spares = (uint32_t)array_count(array, MEMBER_SPARE),
 		.waiting = (uint32_t)members->waiting->count,
 	};

@@ -3,6 +3,9 @@
 
 #include "grow/plan_route.h"
 
+/* Where the kernel looks for the bitmap of a 1.x member, unless it is told. */
+#define DEFAULT_BITMAP_SECTOR 2
+
 /* An array with the superblocks of its members. */
 struct member_facts {
 	const struct array *array;
@@ -11,6 +14,7 @@ struct member_facts {
 	const device_list *waiting; /* devices that are to join */
 	uint64_t stripe_cache;      /* its entries */
 	bool has_backup_place;
+	bool lacks_bitmap_location;
 };
 
 /* NULL if it could not be read. */

@@ -355,6 +355,26 @@ static int check_members(const struct grow_point *point, const struct goal *goal
 	return 0;
 }
 
+static int check_bitmap(const struct grow_point *point, const struct goal *goal, const struct stage *change,
+			struct error *err)
+{
+	if (point->has_lockless_bitmap && (goal->consistency != point->consistency ||
+					   (change->kind != STAGE_DONE && change->kind != STAGE_SLOTS)))
+		return with_hint(
+			error_refuse(err, "unsupported",
+				     "its lockless bitmap cannot be changed or dropped while it runs"),
+			err,
+			"Stop it, and start it without the bitmap; a full resync follows: "
+			"mdkeep mdadm --assemble DEVICE --update no-bitmap MEMBER...");
+	if (point->takes_no_bitmap && goal->consistency == CONSISTENCY_BITMAP)
+		return with_hint(error_refuse(err, "unsupported",
+					      "this kernel cannot add a bitmap to this array while it runs"),
+				 err,
+				 "Go on with --bitmap none. Then stop it, and start it with one: "
+				 "mdkeep mdadm --assemble DEVICE --update bitmap MEMBER...");
+	return 0;
+}
+
 int route_next(const struct grow_point *point, const struct goal *goal, struct stage *stage,
 	       struct error *err)
 {
@@ -364,6 +384,7 @@ int route_next(const struct grow_point *point, const struct goal *goal, struct s
 	struct stage change = nothing;
 
 	TRY(next_change(point, goal, &change, err));
+	TRY(check_bitmap(point, goal, &change, err));
 	*stage = nothing;
 	if (point->waiting && level_is_redundant(point->shape.level) &&
 	    (!becomes_raid0(&change) || point->unsynced)) {

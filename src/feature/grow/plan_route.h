@@ -36,6 +36,8 @@ struct grow_point {
 	bool uneven;          /* as RAID0, the members would not be of one size */
 	bool unsynced;        /* a resync or rebuild is due */
 	bool has_backup_place;
+	bool has_lockless_bitmap;
+	bool takes_no_bitmap; /* while it runs, on this kernel */
 	uint32_t spares;
 	uint32_t waiting; /* devices that are to become spares */
 	bool filled[MAX_MEMBERS];
@@ -63,7 +65,7 @@ struct stage {
 	bool is_last;                 /* a sync that nothing has to wait for */
 };
 
-/* Refusal codes: "no-route", "no-room", "too-few-disks", "degraded". */
+/* Refusal codes: "no-route", "no-room", "too-few-disks", "degraded", "unsupported". */
 int route_next(const struct grow_point *point, const struct goal *goal, struct stage *stage,
 	       struct error *err);
 /* What the array will be like after the stage. */

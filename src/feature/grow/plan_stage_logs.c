@@ -70,38 +70,54 @@ static int write_beside_super(const struct member_facts *members, const struct m
 	return 0;
 }
 
-static int design_bitmap(const struct stage_facts *facts, struct gap *place, struct bitmap_header *header,
-			 struct error *err)
+/* All dirty, as it knows nothing of what an absent member has missed. */
+static int write_bitmaps(const struct member_facts *members, const struct bitmap_request *request,
+			 struct gap place, struct plan *plan, struct error *err)
 {
-	const struct bitmap_request *request = &facts->goal->bitmap;
-	struct super super = *facts->members->peer;
-	const uint32_t wanted =
-		bitmap_sectors_within(&super.shape, super.used_sectors, request->chunk_bytes, LARGEST_BITMAP);
+	struct super super = *members->peer;
+	struct bitmap_header header;
 
-	if (find_place(facts->members, wanted, LARGEST_BITMAP, place, err) < 0)
-		TRY(find_place(facts->members, BLOCK, LARGEST_BITMAP, place, err));
 	/* The designer takes the bad-block log for the end of the room. */
 	super.features |= FEATURE_BITMAP;
-	super.bitmap_offset = (int32_t)place->start;
-	super.bad_log_offset = (int32_t)place->end;
-	return bitmap_design(&super, request, header, err);
-}
-
-static int bitmap_on(const struct stage_facts *facts, struct plan *plan, struct error *err)
-{
-	struct bitmap_header header;
-	struct gap place;
-
-	TRY(design_bitmap(facts, &place, &header, err));
+	super.bitmap_offset = (int32_t)place.start;
+	super.bad_log_offset = (int32_t)place.end;
+	TRY(bitmap_design(&super, request, &header, err));
 
 	const size_t length = bitmap_area_bytes(&header);
 	AUTO_FREE uint8_t *area = xalloc(1, length);
 
-	/* All dirty, as it knows nothing of what an absent member has missed. */
 	bitmap_build(&header, true, area);
-	list_each (member, &facts->members->array->members)
+	list_each (member, &members->array->members)
 		if (member_has_data_area(member))
-			TRY(write_beside_super(facts->members, member, place.start, area, length, plan, err));
+			TRY(write_beside_super(
+				members, member, place.start, area,
+				(size_t)MIN(length, BYTES((uint64_t)(place.end - place.start))), plan, err));
+	return 0;
+}
+
+static int bitmap_on(const struct stage_facts *facts, struct plan *plan, struct error *err)
+{
+	const struct member_facts *members = facts->members;
+	const struct bitmap_request *request = &facts->goal->bitmap;
+	const struct super *peer = members->peer;
+	const uint32_t wanted =
+		bitmap_sectors_within(&peer->shape, peer->used_sectors, request->chunk_bytes, LARGEST_BITMAP);
+	struct gap place;
+
+	if (find_place(members, wanted, LARGEST_BITMAP, &place, err) < 0)
+		TRY(find_place(members, BLOCK, LARGEST_BITMAP, &place, err));
+	TRY(write_bitmaps(members, request, place, plan, err));
+	if (members->lacks_bitmap_location && peer->version == SUPER_0_90) {
+		plan_attribute(plan, "bitmap/location", BITMAP_AT_DEFAULT);
+		return 0;
+	}
+	/* A small bitmap that comes and goes leaves the attribute behind. */
+	if (members->lacks_bitmap_location) {
+		TRY(write_bitmaps(members, &(struct bitmap_request){ 0 },
+				  (struct gap){ DEFAULT_BITMAP_SECTOR, BLOCK }, plan, err));
+		plan_attribute(plan, "bitmap/location", BITMAP_AT_DEFAULT);
+		plan_attribute(plan, "bitmap/location", "none");
+	}
 	plan_attribute(plan, "bitmap/location", "%+" PRId64, place.start);
 	return 0;
 }

@@ -40,7 +40,7 @@ static bool load_goal(json_object *object, struct goal *goal)
 		.data_offset = (uint64_t)json_number_at(object, "data_offset"),
 		.bitmap = { (uint32_t)json_count_at(object, "bitmap_chunk_bytes"),
 			    (uint32_t)json_count_at(object, "bitmap_delay"),
-			    (uint32_t)json_count_at(object, "write_behind") },
+			    (uint32_t)json_count_at(object, "write_behind"), false },
 		.degraded = json_flag_at(object, "degraded"),
 		.assume_clean = json_flag_at(object, "assume_clean"),
 	};

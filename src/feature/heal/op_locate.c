@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/units.h"
 #include "block/smart.h"
+#include "engine/gather.h"
 #include "md/members.h"
 #include "os/clock.h"
 #include "os/file.h"
@@ -21,7 +22,7 @@ struct search {
 	const struct locate_request *request;
 	struct location *location;
 	struct members members;
-	extent_list done;
+	extent_list done; /* or where the members need not agree */
 	uint64_t planned_sectors;
 	uint64_t shown_ms;
 	uint64_t write_mark;
@@ -401,6 +402,11 @@ int locate_search(const struct locate_request *request, struct location *locatio
 	};
 
 	TRY(members_open(&location->array, O_RDONLY, &search.members, err));
+	if (location->array.has_lockless_bitmap) {
+		AUTO(member_extras_free) struct member_extras extras = gather_array_extras(&location->array);
+
+		search.done = TAKE(extras.unsynced);
+	}
 	search.write_mark = check_write_mark(&location->array);
 	location->latest = location->known;
 	list_detach(&location->latest);

@@ -9,6 +9,7 @@
 #include "block/probe_batch.h"
 #include "config/mdadm_conf.h"
 #include "engine/gather.h"
+#include "md/md.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "rescue/state.h"
@@ -179,6 +180,24 @@ static struct uuid uuid_of_word(struct context *context, const char *word)
 	return line && line->has_uuid ? line->uuid : uuid;
 }
 
+/* The members may be sound, and the array refused all the same. */
+static void tell_of_kernel(struct rescue_case *rescue)
+{
+	const struct super *super = &rescue->super;
+
+	if (super->logical_block_bytes && !md_records_block_size())
+		finding_add(&rescue->history, code_name(CODE_KERNEL_TOO_OLD), NULL,
+			    "Its superblocks record a block size, which kernels before Linux 6.19 refuse. To "
+			    "take that "
+			    "out: mdkeep assemble %s --forget-block-size",
+			    uuid_text(&super->uuid).text);
+	if (super->has_lockless_bitmap && !md_has_lockless_bitmap())
+		finding_add(&rescue->history, code_name(CODE_KERNEL_TOO_OLD), NULL,
+			    "It has a lockless bitmap, which this kernel lacks. For the ways on: mdkeep "
+			    "assemble %s --dry-run",
+			    uuid_text(&super->uuid).text);
+}
+
 int op_rescue_study(struct context *context, const struct rescue_request *request,
 		    struct rescue_report *report, struct error *err)
 {
@@ -192,6 +211,10 @@ int op_rescue_study(struct context *context, const struct rescue_request *reques
 		}
 	TRY(request->devices.count ? gather_named(context, &request->devices, report, err)
 				   : gather_all(context, &report->devices, err));
+
+	list_each (device, &report->devices)
+		list_each (found, &device->supers)
+			found->super.has_lockless_bitmap = gather_is_lockless(&device->disk, &found->super);
 
 	AUTO(claims_free) claim_list records = rescue_gather_records(&report->devices);
 	AUTO(sampler_close) struct disk_sampler sampler = sampler_open(&report->devices);
@@ -209,6 +232,8 @@ int op_rescue_study(struct context *context, const struct rescue_request *reques
 
 	TRY(random_fill(&facts.fresh_uuid, sizeof(facts.fresh_uuid), err));
 	report->cases = rescue_study(&facts);
+	list_each (rescue, &report->cases)
+		tell_of_kernel(rescue);
 	report->sample_reads = sampler.sampler.reads;
 	if (report->cases.count || !request->array)
 		return 0;

@@ -2,6 +2,7 @@
 #include "rescue/op.h"
 
 #include "engine/gather.h"
+#include "md/md.h"
 #include "os/clock.h"
 #include "rescue/state.h"
 #include "reshape/sys_restore.h"
@@ -120,6 +121,9 @@ static int build_trial(struct context *context, const struct attempt *attempt, s
 	list_detach(&disguised.members);
 	TRY(random_fill(&uuid, sizeof(uuid), err));
 	recovery_disguise(&disguised, name_for_super(context_host(context), TRIAL_NAME).text, &uuid);
+	if (!md_records_block_size())
+		list_each (member, &disguised.members)
+			member->super.logical_block_bytes = 0;
 	TRY(make_overlays(attempt->request, attempt->devices, &disguised, &overlays, err));
 	TRY(recovery_plan_writes(&disguised, &overlays, &writes, err));
 	TRY(overlays_write(&writes, err));

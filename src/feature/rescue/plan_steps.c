@@ -71,7 +71,11 @@ static int design_bitmap(const struct recovery *recovery, struct bitmap_header *
 	list_each (member, &recovery->members)
 		if (bitmap_room(&member->super) < bitmap_room(tightest))
 			tightest = &member->super;
-	return bitmap_design(tightest, &(struct bitmap_request){ 0 }, bitmap, err);
+
+	/* An ordinary one would hide that the members differ where nothing was ever written. */
+	const bool is_lockless = list_any(member, &recovery->members, member->super.has_lockless_bitmap);
+
+	return bitmap_design(tightest, &(struct bitmap_request){ .is_lockless = is_lockless }, bitmap, err);
 }
 
 static bool is_on_device(const struct super *super, const struct device *device)

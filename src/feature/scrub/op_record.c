@@ -24,27 +24,16 @@ static void note_resync(struct scrub *scrub, const struct array *array, const ex
 /* While a slot is empty md clears no bit, so the bitmap still has all that the resync had yet to do. */
 static extent_list read_unsynced(const struct array *array)
 {
-	list_each (member, &array->members) {
-		if (array->consistency != CONSISTENCY_BITMAP || !array_empty_slots(array) ||
-		    array->reshaping || member->state != MEMBER_IN_SYNC || member->disk.gone || member->hung)
-			continue;
+	if (array->consistency != CONSISTENCY_BITMAP || !array_empty_slots(array) || array->reshaping)
+		return (extent_list){ 0 };
 
-		AUTO(device_free) struct device device = { 0 };
+	AUTO(member_extras_free) struct member_extras extras = gather_array_extras(array);
+	struct strbuf degraded;
 
-		if (gather_device(member->disk.path, PROBE_SUPERS, &device, IGNORED) < 0 ||
-		    !device_own_super(&device, &array->uuid))
-			continue;
-
-		AUTO(member_extras_free)
-		struct member_extras extras =
-			gather_extras(&member->disk, device_own_super(&device, &array->uuid));
-		struct strbuf degraded;
-
-		if (md_get(array->node, "degraded", &degraded) == 0 && !streq(degraded.text, "0") &&
-		    !extras.bitmap.state)
-			return TAKE(extras.dirty);
-	}
-	return (extent_list){ 0 };
+	return md_get(array->node, "degraded", &degraded) == 0 && !streq(degraded.text, "0") &&
+			       !extras.bitmap.state
+		       ? TAKE(extras.dirty)
+		       : (extent_list){ 0 };
 }
 
 /* Doubts outlast a takeover to RAID0, so the level does not matter. */

@@ -47,9 +47,11 @@ static struct strbuf bitmap_text(const struct member_extras *extras)
 {
 	if (!extras->has_bitmap)
 		return (struct strbuf){ 0 };
-	return strbuf("%" PRIu64 " of %" PRIu64 " chunks of %s dirty; takes back members from event %" PRIu64,
-		      extras->dirty_chunks, bitmap_chunks(&extras->bitmap),
-		      size_text(extras->bitmap.chunk_bytes).text, extras->bitmap.events_cleared);
+	return strbuf("%s%" PRIu64 " of %" PRIu64
+		      " chunks of %s dirty; takes back members from event %" PRIu64,
+		      bitmap_is_lockless(&extras->bitmap) ? "lockless; " : "", extras->dirty_chunks,
+		      bitmap_chunks(&extras->bitmap), size_text(extras->bitmap.chunk_bytes).text,
+		      extras->bitmap.events_cleared);
 }
 
 static void add_array_fields(struct table *table, const struct super *super)
@@ -65,6 +67,9 @@ static void add_array_fields(struct table *table, const struct super *super)
 	if (level_is_redundant(super->shape.level))
 		table_field(table, "Used of each disk", "%s",
 			    exact_size_text(BYTES(super->used_sectors)).text);
+	if (super->logical_block_bytes)
+		table_field(table, "Logical block", "%" PRIu32 " bytes" RECORDED_BLOCK_TEXT,
+			    super->logical_block_bytes);
 	table_field(table, "Created", "%s", time_text(super->created).text);
 	table_field(table, "Updated", "%s", time_text(super->updated).text);
 	table_field(table, "Events", "%" PRIu64, super->events);

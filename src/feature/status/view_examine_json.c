@@ -8,6 +8,8 @@ static void add_array_keys(json_object *object, const struct super *super)
 
 	json_add_shape(object, &super->shape);
 	json_set_u64(object, "member_used_bytes", BYTES(super->used_sectors));
+	json_set_u64_if(object, "recorded_block_bytes", super->logical_block_bytes,
+			super->logical_block_bytes);
 	json_set_time(object, "created", super->created);
 	json_set_time(object, "updated", super->updated);
 	json_set_u64(object, "events", super->events);
@@ -45,6 +47,7 @@ static void add_extras(json_object *object, const struct member_extras *extras)
 	if (extras->has_bitmap) {
 		json_object *bitmap = json_set_object(object, "bitmap");
 
+		json_set_bool(bitmap, "lockless", bitmap_is_lockless(&extras->bitmap));
 		json_set_u64(bitmap, "chunk_bytes", extras->bitmap.chunk_bytes);
 		json_set_u64(bitmap, "chunks", bitmap_chunks(&extras->bitmap));
 		json_set_u64(bitmap, "dirty_chunks", extras->dirty_chunks);

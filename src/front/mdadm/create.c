@@ -3,9 +3,9 @@
 
 #include "base/units.h"
 #include "compat/op.h"
-#include "compat/sys.h"
 #include "config/mdadm_conf.h"
 #include "create/op.h"
+#include "md/md.h"
 
 struct order {
 	struct create_request request;
@@ -81,7 +81,8 @@ static int list_members(const struct invocation *call, struct order *order, stru
 static int choose_consistency(const struct invocation *call, struct create_request *request,
 			      struct error *err)
 {
-	const bool is_internal = call->bitmap && streq(call->bitmap, "internal");
+	const bool is_lockless = call->bitmap && streq(call->bitmap, "lockless");
+	const bool is_internal = is_lockless || (call->bitmap && streq(call->bitmap, "internal"));
 	const bool is_none = call->bitmap && streq(call->bitmap, "none");
 
 	if (call->bitmap && !is_none && (!is_internal || call->mode == MODE_BUILD))
@@ -97,7 +98,7 @@ static int choose_consistency(const struct invocation *call, struct create_reque
 			       : is_internal         ? CONSISTENCY_BITMAP
 						     : CONSISTENCY_RESYNC;
 	request->bitmap = (struct bitmap_request){ (uint32_t)call->bitmap_chunk_bytes, call->delay,
-						   call->write_behind };
+						   call->write_behind, is_lockless };
 	return 0;
 }
 

@@ -184,7 +184,7 @@ static void print_geometry(const struct detail *detail, const struct md_times *t
 	if (array->metadata == METADATA_NATIVE)
 		print_field(WIDTH, "Persistence", "Superblock is persistent");
 	putchar('\n');
-	if (detail->is_running && array->bitmap_chunk_bytes != 0)
+	if (detail->is_running && array->consistency == CONSISTENCY_BITMAP)
 		print_field(WIDTH, "Intent Bitmap", "Internal\n");
 }
 

@@ -155,7 +155,7 @@ int compat_grow(struct session *session)
 		.needs_size_tried = true,
 		.cuts_unrecognised = true,
 		.bitmap = { (uint32_t)MIN(call->bitmap_chunk_bytes, UINT32_MAX), call->delay,
-			    call->write_behind },
+			    call->write_behind, false },
 		.backup_file = call->backup_file,
 		.assume_clean = call->assume_clean,
 		.degraded = call->force,

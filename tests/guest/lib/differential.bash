@@ -2,13 +2,14 @@
 
 A=${DISKS[0]} B=${DISKS[1]} C=${DISKS[2]} D=${DISKS[3]} E=${DISKS[4]} MD=/dev/md0
 
-# record FILE TOOL ARGUMENT...
+# record FILE TOOL ARGUMENT...: the words on standard error are each tool's own, but a failure must have some.
 record() {
 	local status=0
 	echo "\$ ${*:3}" >>"$1"
-	echo "\$ ${*:2}" >>errors
-	"${@:2}" >>"$1" 2>>errors </dev/null || status=$?
+	"${@:2}" >>"$1" 2>said </dev/null || status=$?
+	[[ $status == 0 || ! -s said ]] || echo 'it says why' >>"$1"
 	echo "status $status" >>"$1"
+	printf '$ %s\n%s\n' "${*:2}" "$(<said)" >>"errors.$TOOL"
 }
 
 # try ARGUMENT...: a command of the story, by the tool whose turn it is.
@@ -32,7 +33,7 @@ assert_transcripts_agree() {
 	local tool
 	[[ -e $1.ours ]] || return 0
 	for tool in mdadm ours; do
-		awk -v "twin=$2" -f "$GUEST_LIB/differences.awk" "$1.$tool" >"$1.$tool.filtered"
+		awk -v "twin=$2" -v "oracle=$MDADM" -v "tool=$tool" -f "$GUEST_LIB/differences.awk" "$1.$tool" >"$1.$tool.filtered"
 	done
 	diff -U1 -F '^\$ ' "$1.mdadm.filtered" "$1.ours.filtered"
 }
@@ -42,14 +43,15 @@ compare() {
 	local status=0
 	rm -f {story,looks}.{mdadm,ours}
 	for TOOL in mdadm ours; do
-		: >errors
+		: >"errors.$TOOL"
 		sync_speed fast
 		"$@"
 		reset_guest
 	done
 	assert_transcripts_agree story 1 || status=1
 	assert_transcripts_agree looks 0 || status=1
-	((status == 0)) || fail "the tools differ in: $*" "$(grep -B1 '^mdadm:' errors | tail -n "${ERROR_LINES:-20}")"
+	mkdir -p /out/d; for f in story.* looks.* errors.*; do [[ ! -e $f ]] || cp $f "/out/d/$MDADM.$1${2:-}.$f"; done #DEBUG
+	((status == 0)) || fail "the tools differ in: $*" "$(grep -B1 '^mdadm:' errors.ours | tail -n "${ERROR_LINES:-20}")"
 }
 
 is_quiet() {

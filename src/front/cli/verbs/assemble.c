@@ -35,6 +35,7 @@ static int run_assemble(struct call *call, struct error *err)
 		.options = {
 			.degraded = option_given(call, "degraded"),
 			.force = option_given(call, "force"),
+			.forgets_block_size = option_given(call, "forget-block-size"),
 			.mode = option_given(call, "read-only") ? START_READ_ONLY : START_WRITABLE,
 			.restart = { .backup_file = option_text(call, "backup-file"),
 				     .without_backup = option_given(call, "without-backup") },
@@ -65,6 +66,7 @@ VERB(assemble) = {
 		{ "force", .help = "take stale members back, or start dirty and degraded" },
 		{ "backup-file", .kind = VALUE_FILE, .help = "the backup of its reshape, if it has moved" },
 		{ "without-backup", .help = "start though that backup is lost, with wrong data in one part" },
+		{ "forget-block-size", .help = "make it fit for kernels before Linux 6.19" },
 		{ "layout", .kind = VALUE_CHOICE, .value = "LAYOUT", .choices = "original alternate",
 		  .help = "original or alternate, for an old raid0 that records none" }),
 	.examples = "mdkeep assemble data\nmdkeep assemble --all\n"

@@ -90,8 +90,10 @@ static int read_consistency(const struct call *call, struct create_request *requ
 		return error_usage(err, "--write-behind can be at most %d", MOST_WRITES_BEHIND);
 	request->bitmap.chunk_bytes = (uint32_t)chunk_bytes;
 	request->bitmap.write_behind = (uint32_t)writes_behind;
+	request->bitmap.is_lockless = option_is(call, "bitmap", "lockless");
 
-	const bool wants_bitmap = option_is(call, "bitmap", "internal") || chunk_bytes || writes_behind;
+	const bool wants_bitmap = option_is(call, "bitmap", "internal") || request->bitmap.is_lockless ||
+				  chunk_bytes || writes_behind;
 	const bool wants_none = option_is(call, "bitmap", "none");
 
 	if (!policy && wants_bitmap)
@@ -185,8 +187,8 @@ VERB(create) = {
 		{ "wait", 'w', .help = "return only when the first sync is done" },
 		{ "size", .kind = VALUE_SIZE, .help = "use only this much of each member" },
 		{ "data-offset", .kind = VALUE_SIZE, .help = "where the data starts on each member" },
-		{ "bitmap", .kind = VALUE_CHOICE, .choices = "internal none",
-		  .help = "keep a write-intent bitmap, or none" },
+		{ "bitmap", .kind = VALUE_CHOICE, .choices = "internal lockless none",
+		  .help = "keep a write-intent bitmap, a lockless one (Linux 6.18), or none" },
 		{ "bitmap-chunk", .kind = VALUE_SIZE, .help = "what one bit of the bitmap covers" },
 		{ "consistency", .kind = VALUE_CHOICE, .value = "POLICY",
 		  .choices = "resync bitmap ppl journal",
