@@ -54,7 +54,7 @@ unit-programs: $(UNIT_PROGRAMS)
 unit:
 	@BUILD=$(BUILD) tests/run $(if $(T),$(filter $(foreach name,$(T:test_%=%),%/test_$(name).c),$(UNIT_SOURCES)),tests/unit)
 
-check: setup
+check: setup-tests
 	@BUILD=$(BUILD) tests/run --all
 
 check-full:
@@ -65,13 +65,13 @@ coverage:
 	@tests/setup --full
 	@BUILD=$(BUILD) tests/instrumented
 
-shell: setup
+shell: setup-tests
 	@BUILD=$(BUILD) tests/vm/run --udev yes --disks 8x512M --shell
 
-demo: setup
+demo: setup-tests
 	@BUILD=$(BUILD) tests/demo/run
 
-bench: setup
+bench: setup-tests
 	@BUILD=$(BUILD) bench/run $(B)
 
 -include $(UNIT_OBJECTS:.o=.d)

@@ -18,13 +18,13 @@ lint-shell: $(SHELL_FILES:%=$(STAMPS)/%.shell)
 
 $(STAMPS)/%.format: % .clang-format
 	@mkdir -p $(@D)
-	clang-format --dry-run --Werror $<
+	tests/lint/llvm clang-format --dry-run --Werror $<
 	@touch $@
 
 $(STAMPS)/%.tidy: % .clang-tidy | require-libraries
 	@mkdir -p $(@D)
 	@$(CC) $(PROJECT_CPPFLAGS) -iquote tests/unit -MM -MP -MT $@ -MF $(STAMPS)/$*.d $<
-	clang-tidy --quiet $< -- $(PROJECT_CPPFLAGS) -iquote tests/unit -fno-caret-diagnostics
+	tests/lint/llvm clang-tidy --quiet $< -- $(PROJECT_CPPFLAGS) -iquote tests/unit -fno-caret-diagnostics
 	@touch $@
 
 # Suites and libraries share variables with files that shellcheck does not see, and it takes each bats test for

@@ -9,12 +9,22 @@ die() {
 	fail "$@"
 }
 
+# bootstrap_debian RELEASE PACKAGE,...
 bootstrap_debian() {
-	local mirror
-	# shellcheck disable=SC2016
-	mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Codename: bookworm' | head -1)
-	debootstrap --variant=minbase --include="$DEBIAN_PACKAGES" bookworm root "$mirror"
+	debootstrap --variant=minbase --include="$2" "$1" root "$(debian_mirror)"
 	rm -rf root/var/cache/apt/archives/*.deb root/var/lib/apt/lists/*_* root/usr/share/{doc,man,locale,info}/*
+}
+
+# fresh_debian RELEASE PACKAGE,... [NAME]: sets ROOT to a new system.
+fresh_debian() {
+	local digest
+	((EUID == 0)) || fail "debootstrap needs root"
+	read -r digest _ < <(cksum <<<"$1 $2")
+	# shellcheck source=../vm/cache.bash
+	source "$DEBIAN_FILES/../vm/cache.bash"
+	cached "debian-$digest" bootstrap_debian "$@"
+	ROOT=$BATS_FILE_TMPDIR/${3:-root}
+	cp -a "$CACHE/debian-$digest/root" "$ROOT"
 }
 
 # build_packages: sets DEBS to a directory with the project's packages. The suites of one run share them.
@@ -38,18 +48,13 @@ in_root() {
 		exec chroot "$0" env -i PATH=/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractive "$@"' "${ROOT:?}" "$@"
 }
 
-# debian_tree: sets ROOT to a system with the tests' kernel and neither mdadm nor mdkeep, and RELEASE.
+# debian_tree [RELEASE]: sets ROOT to a system with the tests' kernel and neither mdadm nor mdkeep, and RELEASE to that
+# of the kernel.
 debian_tree() {
-	local digest unit
-	((EUID == 0)) || fail "debootstrap needs root"
-	read -r digest _ < <(cksum <<<"$DEBIAN_PACKAGES")
-	# shellcheck source=../vm/cache.bash
-	source "$DEBIAN_FILES/../vm/cache.bash"
+	local unit
+	fresh_debian "${1:-bookworm}" "$DEBIAN_PACKAGES"
 	prepare_cache "${KERNEL:?}"
-	cached "debian-$digest" bootstrap_debian
-	ROOT=$BATS_FILE_TMPDIR/root
 	RELEASE=$(<"$KERNEL_DIR/release")
-	cp -a "$CACHE/debian-$digest/root" "$ROOT"
 	cp -a "$KERNEL_DIR/lib/modules" "$ROOT/usr/lib/"
 	cp "$KERNEL_DIR"/boot/config-* "$ROOT/boot/"
 	mkdir -p "$ROOT"/{out,etc/mdadm}

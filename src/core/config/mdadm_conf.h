@@ -155,6 +155,7 @@ struct conf_member {
 	const struct super *super;
 	const char *path; /* NULL for a whole array: devices= then rules nothing out, but proves nothing */
 	const string_list *aliases; /* other paths to the device; or NULL */
+	bool goes_by_uuid;          /* whatever metadata= says beside it, as in mdadm --incremental */
 };
 
 enum conf_match {

@@ -19,12 +19,7 @@ void conf_array_free(struct conf_array *array)
 
 static char *full_path(const char *word)
 {
-	const char *number = after_prefix(word, "md");
-	uint32_t minor;
-
-	if (*word == '/')
-		return xstrdup(word);
-	return xasprintf(number && parse_u32(number, &minor) ? "/dev/%s" : "/dev/md/%s", word);
+	return xasprintf("%s%s", *word == '/' ? "" : "/dev/md/", word);
 }
 
 static bool path_is_for_md(const char *path)
@@ -125,6 +120,8 @@ static const char *take_tag(struct conf_array *array, const char *word)
 		if ((value = conf_tag(word, string->tag)))
 			return take_string(string->field, value);
 	if ((value = conf_tag(word, "metadata"))) {
+		if (array->metadata)
+			return array->metadata == conf_metadata_parse(value) ? NULL : repeated;
 		array->metadata = conf_metadata_parse(value);
 		return array->metadata ? NULL : "is not a metadata format";
 	}

@@ -15,9 +15,10 @@ const char *conf_short_name(const char *path)
 	return number && parse_u32(number, &minor) ? number : path;
 }
 
+/* As for mdadm, /dev/md/md5 is one more way to say md5. */
 bool conf_names_equal(const char *a, const char *b)
 {
-	return streq(conf_short_name(a), conf_short_name(b));
+	return streq(conf_short_name(conf_short_name(a)), conf_short_name(conf_short_name(b)));
 }
 
 bool conf_name_fits(const char *wanted, const char *stored)
@@ -53,7 +54,8 @@ bool conf_array_matches(const struct conf_array *array, const struct conf_member
 {
 	const struct super *super = member->super;
 
-	if (conf_array_is_firmware(array) || (array->metadata && !(array->metadata & 1U << super->version)))
+	if (conf_array_is_firmware(array) || (array->metadata && !(array->metadata & 1U << super->version) &&
+					      !(member->goes_by_uuid && array->has_uuid)))
 		return false;
 	if (array->has_uuid ? !uuid_equal(&array->uuid, &super->uuid)
 			    : array->name && !conf_name_fits(array->name, super->name))

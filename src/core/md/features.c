@@ -26,7 +26,7 @@ bool md_has_lockless_bitmap(void)
 		int fd = md_open_new(EMPTY_NODE, IGNORED);
 
 		md_get(EMPTY_NODE, "bitmap_type", &kinds);
-		md_discard_empty(EMPTY_NODE, &fd);
+		md_discard_empty(&fd);
 	}
 	return strstr(kinds.text, "llbitmap");
 }

@@ -196,17 +196,16 @@ int md_open_new(const char *node, struct error *err)
 	return fd < 0 ? error_errno(err, fd, "cannot make /dev/%s", node) : fd;
 }
 
-void md_discard_empty(const char *node, int *fd)
-{
-	close_fd(fd);
-	(void)md_set(node, "array_state", "clear");
-	/* It goes away at the next close. */
-	close_fd(&(int){ open_node(node, O_RDONLY) });
-}
-
 static int control(int fd, unsigned long request, void *argument)
 {
 	return ioctl(fd, request, argument) < 0 ? negative_errno(errno) : 0;
+}
+
+/* Writing "clear" to array_state instead can deadlock Linux 6.18. */
+void md_discard_empty(int *fd)
+{
+	(void)control(*fd, STOP_ARRAY, NULL);
+	close_fd(fd);
 }
 
 static int add_default_bitmap(const char *node)

@@ -27,7 +27,7 @@ bool md_has_bitmap_location(const char *node);
 /* Makes an empty array device and its node, and opens it. */
 int md_open_new(const char *node, struct error *err);
 /* Closes such a device, and removes it. */
-void md_discard_empty(const char *node, int *fd);
+void md_discard_empty(int *fd);
 int md_open(const char *node, int flags, struct error *err);
 /* Tells an empty array which superblocks to expect. */
 int md_expect_version(int array_fd, enum super_version version);

@@ -193,6 +193,12 @@ static void erase(struct plan *plan, const struct device *device, const struct c
 		step_describe(step, "Erase the old signatures on %s", disk_label(&device->disk).text);
 }
 
+static bool is_raid_metadata(const struct content *content)
+{
+	return (content->kind == CONTENT_MD_MEMBER || content->kind == CONTENT_FIRMWARE_RAID) &&
+	       !content->partition[0];
+}
+
 void contents_erase(struct plan *plan, const struct device *device, const struct overwrite *rules,
 		    const struct super *super)
 {
@@ -205,14 +211,19 @@ void contents_erase(struct plan *plan, const struct device *device, const struct
 		const bool is_own = own && !content->partition[0] &&
 				    (belongs_to_array(content) ? uuid_equal(&content->array, &super->uuid)
 							       : own->super.data_offset == 0);
-		/* An old superblock among the data would hide the new one from blkid at boot. */
-		const bool hides_ours = content->kind == CONTENT_MD_MEMBER && !content->partition[0] &&
-					content->offset_bytes > SUPER_BYTES;
+		/* An old superblock among the data, md's or a firmware's, would hide the new one from blkid
+		 * at boot. */
+		const bool hides_ours = is_raid_metadata(content) && content->offset_bytes > SUPER_BYTES;
+		/* Firmware restores a GPT from its second copy, over our superblock. That is never the
+		 * array's own. */
+		const bool is_disks_table = content->kind == CONTENT_PARTITION_TABLE && super->data_offset &&
+					    !content->partition[0];
 
 		if (!is_own || rules->allow_overwrite)
 			warn_once(plan, device, content);
 		was_foreign_member |= belongs_to_array(content) && !is_own;
-		if (hides_ours || !lies_in_data(content, super) || !(rules->keep_data_signatures || is_own))
+		if (hides_ours || is_disks_table || !lies_in_data(content, super) ||
+		    !(rules->keep_data_signatures || is_own))
 			erase(plan, device, content, first_step);
 	}
 	/* Else the new array could show the filesystem or volume group of the old one. */
@@ -228,7 +239,7 @@ static bool is_wanted(const struct device *device, const struct content *content
 
 	if (request->everything)
 		return true;
-	if (content->kind != CONTENT_MD_MEMBER || content->partition[0])
+	if (!is_raid_metadata(content) || (content->kind == CONTENT_FIRMWARE_RAID && !request->firmware_too))
 		return false;
 	return !request->one_version || (super_place(request->version, device->disk.sectors, &place) &&
 					 BYTES(place) == content->offset_bytes);

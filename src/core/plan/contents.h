@@ -35,6 +35,7 @@ struct wipe_request {
 	bool everything; /* every signature, not only md's */
 	bool in_use_too; /* mdadm's --force: a device that is mounted or held, though never by a running array
 			  */
+	bool firmware_too; /* IMSM, DDF and their like */
 	bool one_version;
 	enum super_version version;
 };

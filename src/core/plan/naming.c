@@ -69,6 +69,15 @@ struct name_request name_request_of(const struct super *super, bool is_local)
 	return wanted_name;
 }
 
+void name_request_prefer(struct name_request *wanted_name, const char *stored_name)
+{
+	const char *own = array_short_name(stored_name);
+	struct name_request numbered = { 0 };
+
+	wanted_name->prefers_minor = name_for_minor(after_prefix(own, "md") ?: own, &numbered) &&
+				     parse_u32(numbered.name, &wanted_name->minor);
+}
+
 int name_check_new(const char *name, struct error *err)
 {
 	bool is_plain = isalnum((uint8_t)name[0]) || name[0] == '_';
@@ -133,6 +142,8 @@ int name_choose(const struct namespace *names, const struct name_request *wanted
 				 rival->node);
 	if (wanted_name->node[0] && !node_owner)
 		STRING_SET(ref->node, wanted_name->node);
+	else if (wanted_name->prefers_minor && minor_is_free(names, ref, wanted_name->minor))
+		STRING_SET(ref->node, strbuf("md%" PRIu32, wanted_name->minor).text);
 	else
 		choose_free_node(names, ref);
 	STRING_SET(ref->link, wanted_name->wants_link ? link.text : "");

@@ -18,11 +18,15 @@ struct name_request {
 	char name[ARRAY_NAME_BYTES]; /* "data", "0" */
 	char node[DISK_NAME_BYTES];  /* "md0", or empty for any */
 	bool wants_link;
+	bool prefers_minor; /* for want of a node, and only if that is free */
+	uint32_t minor;
 };
 
 int name_request_parse(const char *word, struct name_request *wanted_name, struct error *err);
 /* The wish that a superblock makes: its own name if it is local, else one that shows where it is from. */
 struct name_request name_request_of(const struct super *super, bool is_local);
+/* An array that is stored as "5" or "md5" is /dev/md5 if it can be, whatever its link is. */
+void name_request_prefer(struct name_request *wanted_name, const char *stored_name);
 /* New names are letters, digits and "._-", so that every tool can read them back. */
 int name_check_new(const char *name, struct error *err);
 /* "host:name" where that fits. */

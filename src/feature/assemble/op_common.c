@@ -87,6 +87,8 @@ static int choose_name_request(struct context *context, const struct assembly_or
 	else if (!listed || name_request_parse(listed, &facts->wanted_name, err) < 0)
 		facts->wanted_name =
 			name_request_of(found_array->super, found_array_is_local(context, found_array));
+	if (order->target || found_array_is_local(context, found_array))
+		name_request_prefer(&facts->wanted_name, found_array->super->name);
 	if (context_conf(context)->create.names && !facts->wanted_name.node[0] &&
 	    facts->wanted_name.wants_link && name_check_new(facts->wanted_name.name, err) == 0 &&
 	    !STRING_SET(facts->wanted_name.node, strbuf("md_%s", facts->wanted_name.name).text))

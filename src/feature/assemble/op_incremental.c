@@ -109,8 +109,9 @@ static void sight(struct context *context, const struct super *super, struct new
 	facts->found_array = (struct found_array){ .device = facts->device, .super = super };
 	if (!super)
 		return;
-	facts->found_array.match = mdadm_conf_match(
-		conf, &(struct conf_member){ super, disk->path, &facts->links }, &facts->found_array.line);
+	facts->found_array.match =
+		mdadm_conf_match(conf, &(struct conf_member){ super, disk->path, &facts->links, true },
+				 &facts->found_array.line);
 	facts->is_local = found_array_is_local(context, &facts->found_array);
 }
 
@@ -140,12 +141,13 @@ static int check_allowed(struct context *context, const struct newcomer_facts *f
 		return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS),
 					      "%s fits several ARRAY lines of mdadm.conf", label.text),
 				 err, "Give each line its array's UUID.");
-	if (found_array->match == CONF_MATCH_IGNORED)
+
+	/* devices= goes stale whenever disks are renamed, and the array then counts as unlisted. */
+	const struct conf_array *line =
+		mdadm_conf_find_uuid(context_conf(context), &found_array->super->uuid);
+
+	if (found_array->match == CONF_MATCH_IGNORED || (line && line->ignore))
 		return error_refuse(err, "excluded", "%s is of an array that mdadm.conf says to ignore",
-				    label.text);
-	if (mdadm_conf_find_uuid(context_conf(context), &found_array->super->uuid))
-		return error_refuse(err, "excluded",
-				    "%s does not fit the other tags on its array's line of mdadm.conf",
 				    label.text);
 	if (!auto_allows(context, facts))
 		return error_refuse(err, "excluded",

@@ -25,7 +25,7 @@ struct listing {
 static void match_member(const struct mdadm_conf *conf, const struct member *member, struct listing *listing)
 {
 	AUTO(strings_free) string_list aliases = { 0 };
-	struct conf_member facts = { &listing->super, member->disk.path, &aliases };
+	struct conf_member facts = { &listing->super, member->disk.path, &aliases, false };
 
 	if (!mdadm_conf_allows_device(conf, facts.path, NULL) || !listing->line ||
 	    listing->line->devices.count)

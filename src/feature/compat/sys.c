@@ -42,6 +42,6 @@ int md_auto_detect(struct error *err)
 	TRY(fd);
 	/* A modular md has nothing to detect, and says so with an error that mdadm hides too. */
 	(void)ioctl(fd, RAID_AUTORUN, 0);
-	md_discard_empty(AUTO_DETECT_NODE, &fd);
+	md_discard_empty(&fd);
 	return 0;
 }

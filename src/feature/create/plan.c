@@ -195,6 +195,7 @@ static int choose_identity(const struct create_request *request, const struct cr
 	struct array_ref *ref = &plan->ref;
 
 	TRY(name_request_parse(request->target, wanted_name, err));
+	name_request_prefer(wanted_name, request->name ?: "");
 	if (request->named_node && !wanted_name->node[0] &&
 	    !STRING_SET(wanted_name->node, strbuf("md_%s", wanted_name->name).text))
 		wanted_name->node[0] = '\0';

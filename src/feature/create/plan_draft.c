@@ -283,6 +283,8 @@ static void limit_unmirrored_members(struct draft *draft)
 		is_uneven |= zone_end && end != zone_end;
 		zone_end = end;
 	}
+	/* mdadm 4.6 records one even where it makes no difference. */
+	is_uneven |= request->geometry == GEOMETRY_MDADM && request->version != SUPER_0_90;
 	if (request->level == LEVEL_RAID0 && is_uneven && !request->has_layout)
 		draft->shape.layout = RAID0_LAYOUT_ORIGINAL;
 }

@@ -185,20 +185,25 @@ void doctor_judge_build(const struct array *array, doctor_finding_list *list)
 	doctor_judge_spares(array, array, list);
 }
 
-/* What lies among the data is the array's own, showing through; md's own areas hold no signature. */
-static bool lies_outside_array(const struct array *array, const struct member *member,
-			       const struct content *content)
+static bool lies_in_data(const struct array *array, const struct member *member,
+			 const struct content *content)
 {
 	const uint64_t used =
 		level_is_redundant(array->shape.level) ? array->used_sectors : member->data_sectors;
 
+	return content->offset_bytes >= BYTES(member->data_offset) &&
+	       content->offset_bytes < BYTES(member->data_offset + used);
+}
+
+/* What lies among the data is the array's own, showing through; md's own areas hold no signature. */
+static bool is_stale(const struct array *array, const struct member *member, const struct content *content)
+{
 	if (content->partition[0] || uuid_equal(&content->array, &array->uuid))
 		return false;
-	/* A table at the start of the data has its second copy at the array's end, which may be anywhere. */
-	if (!member->data_offset && content->kind == CONTENT_PARTITION_TABLE)
-		return false;
-	return content->offset_bytes < BYTES(member->data_offset) ||
-	       content->offset_bytes >= BYTES(member->data_offset + used);
+	/* A GPT's second copy is found only at the end of the device that it was made for. */
+	if (content->kind == CONTENT_PARTITION_TABLE)
+		return member->data_offset;
+	return !lies_in_data(array, member, content);
 }
 
 void doctor_judge_signatures(const struct array *array, const struct member *member,
@@ -207,7 +212,7 @@ void doctor_judge_signatures(const struct array *array, const struct member *mem
 	if (array->metadata != METADATA_NATIVE || uuid_is_null(&array->uuid))
 		return;
 	list_each (content, &device->contents) {
-		if (!lies_outside_array(array, member, content))
+		if (!is_stale(array, member, content))
 			continue;
 
 		struct doctor_finding *found = diagnose(
@@ -215,11 +220,21 @@ void doctor_judge_signatures(const struct array *array, const struct member *mem
 			"%s also has the stale signature of %s, at byte %" PRIu64 ".",
 			disk_label(&member->disk).text, content_text(content).text, content->offset_bytes);
 
+		/* A write past md leaves the members at odds, which only a whole array can put right. */
+		const bool needs_repair =
+			lies_in_data(array, member, content) && level_is_redundant(array->shape.level);
+
 		/* The array's own superblock, if it is damaged, must not be taken for a leftover. */
-		if (content->kind != CONTENT_MD_MEMBER || device_super(device, &array->uuid))
-			doctor_advise(found,
-				      strbuf("wipefs --backup --force --offset %" PRIu64 " %s",
-					     content->offset_bytes, shell_word(member->disk.path).text));
+		if ((content->kind == CONTENT_MD_MEMBER && !device_super(device, &array->uuid)) ||
+		    (needs_repair && array_empty_slots(array)))
+			continue;
+		doctor_advise(
+			found,
+			strbuf("wipefs --backup --force --offset %" PRIu64 " %s%s", content->offset_bytes,
+			       shell_word(member->disk.path).text,
+			       needs_repair
+				       ? strbuf(" && mdkeep mdadm --action=repair %s", array->device).text
+				       : ""));
 	}
 }
 

@@ -1,6 +1,7 @@
 /* --assemble. Beside 0 and 1 it exits 2, where it found no member that was free to use. */
 #include "mdadm/grow.h"
 #include "mdadm/session.h"
+#include "mdadm/words.h"
 
 #include "assemble/op.h"
 #include "config/mdadm_conf.h"
@@ -40,8 +41,8 @@ static void tell_started(struct ui *ui, const struct plan *plan, UNUSED const un
 		inform(session, "%s assembled from %s, but not started.", array_path(&array),
 		       members_text(&array).text);
 	else
-		inform(session, "%s has been started with %s.", array_path(&array),
-		       members_text(&array).text);
+		announce(session, "%s has been started with %s.", array_path(&array),
+			 members_text(&array).text);
 }
 
 static bool has_identity(const struct assemble_request *request)
@@ -70,7 +71,6 @@ static int understand(const struct invocation *call, const char *target, struct 
 
 	*request = (struct assemble_request){
 		.target = target,
-		
 		.name = is_update(call, "name") ? NULL : call->name,
 		.has_minor = call->super_minor != NULL,
 		.has_version = call->metadata && !streq(call->metadata, "1"),
@@ -114,8 +114,9 @@ static int assemble(struct session *session, const char *target, bool *is_sought
 {
 	AUTO(request_free) struct assemble_request request = { 0 };
 	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
+	const struct strbuf path = target_path(target);
 
-	TRY(understand(session->call, target, &request, err));
+	TRY(understand(session->call, path.text, &request, err));
 	*is_sought = request.devices.count == 0 || has_identity(&request);
 	if (request.devices.count == 0 && !has_identity(&request) &&
 	    !mdadm_conf_find(context_conf(&session->context), target))

@@ -1,5 +1,6 @@
 /* --create and --build. Past the parser, every failure but a wrong path exits 1. */
 #include "mdadm/session.h"
+#include "mdadm/words.h"
 
 #include "base/units.h"
 #include "compat/op.h"
@@ -9,6 +10,7 @@
 
 struct order {
 	struct create_request request;
+	struct strbuf target;
 	string_list paths; /* those that had an offset cut off */
 };
 
@@ -108,8 +110,9 @@ static int understand(struct session *session, struct order *order, struct error
 	const struct conf_create *defaults = &context_conf(&session->context)->create;
 	struct create_request *request = &order->request;
 
+	order->target = target_path(call->operands.items[0].word);
 	*request = (struct create_request){
-		.target = call->operands.items[0].word,
+		.target = order->target.text,
 		.name = call->name,
 		.level = call->level,
 		.has_layout = call->layout != NULL,
@@ -207,11 +210,11 @@ static int create(struct session *session, struct error *err)
 	if (!session->call->run)
 		TRY(seek_consent(session, &order.request, err));
 	if (!session->call->metadata)
-		inform(session, "Defaulting to version %s metadata",
-		       super_version_name(order.request.version));
+		announce(session, "Defaulting to version %s metadata",
+			 super_version_name(order.request.version));
 	session->ui.show_plan = show_other_warnings;
 	TRY(op_create(&session->context, &order.request, &array, err));
-	inform(session, "array %s started.", array_path(&array));
+	announce(session, "array %s started.", array_path(&array));
 	return 0;
 }
 

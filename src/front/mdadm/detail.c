@@ -145,8 +145,6 @@ static void print_brief(const struct detail *detail)
 	printf(" metadata=%s", detail->version);
 	if (detail->is_running && detail->spare > 0)
 		printf(" spares=%zu", detail->spare);
-	if (detail->has_super && detail->super.name[0])
-		printf(" name=%s", conf_word(detail->super.name).text);
 	if (!uuid_is_null(&array->uuid))
 		printf(" UUID=%s", uuid_text(&array->uuid).text);
 	list_each (member, &array->members)
@@ -212,6 +210,18 @@ static struct strbuf sync_state(const struct array *array)
 	return strbuf("%s", array->needs_resync ? ", resyncing (PENDING)" : "");
 }
 
+/* To the kernel, each member of an inactive array is a spare. */
+static void print_counts(const struct detail *detail)
+{
+	const size_t total = detail->array->members.count,
+		     working = detail->is_running ? detail->working : total;
+
+	print_field(WIDTH, "Active Devices", "%zu", detail->is_running ? detail->active : 0);
+	print_field(WIDTH, "Working Devices", "%zu", working);
+	print_field(WIDTH, "Failed Devices", "%zu", total - working);
+	print_field(WIDTH, "Spare Devices", "%zu\n", detail->is_running ? detail->spare : total);
+}
+
 static void print_state(const struct detail *detail, const struct md_times *times)
 {
 	static const char *const conditions[] = { "", ", degraded", ", FAILED" };
@@ -226,10 +236,7 @@ static void print_state(const struct detail *detail, const struct md_times *time
 		    : array->state == ARRAY_ACTIVE ? "active"
 						   : "clean",
 		    conditions[detail->condition], sync_state(array).text);
-	print_field(WIDTH, "Active Devices", "%zu", detail->active);
-	print_field(WIDTH, "Working Devices", "%zu", detail->working);
-	print_field(WIDTH, "Failed Devices", "%zu", array->members.count - detail->working);
-	print_field(WIDTH, "Spare Devices", "%zu\n", detail->spare);
+	print_counts(detail);
 	if (level_is_striped(level) && level != LEVEL_RAID4 && (level != LEVEL_RAID0 || array->shape.layout))
 		print_field(WIDTH, "Layout", "%s", layout_text(level, array->shape.layout).text);
 	print_chunk(WIDTH, &array->shape);
@@ -348,7 +355,7 @@ static void print_whole(const struct detail *detail)
 		print_progress(detail->array);
 	} else {
 		print_field(WIDTH, "State", "inactive");
-		print_field(WIDTH, "Working Devices", "%zu\n", detail->array->members.count);
+		print_counts(detail);
 	}
 	print_identity(detail);
 	if (!detail->session->call->no_devices)
@@ -360,7 +367,9 @@ static enum condition test_result(const struct detail *detail)
 {
 	const struct assessment risk = risk_assess(detail->array);
 
-	if (risk.data != DATA_LOST && (risk.data != DATA_UNAVAILABLE || !detail->is_running))
+	if (!detail->is_running)
+		return CONDITION_FAILED;
+	if (risk.data != DATA_LOST && risk.data != DATA_UNAVAILABLE)
 		return detail->condition;
 	return risk.has_failed ? CONDITION_FAILED : MAX(detail->condition, CONDITION_DEGRADED);
 }

@@ -56,8 +56,6 @@ static void print_array_line(const struct invocation *call, const struct group *
 		       wanted_name.name[0] ? strbuf("/dev/md/%s ", wanted_name.name).text : "", level.text,
 		       super_version_name(super->version), count.text);
 	printf(" UUID=%s", uuid_text(&super->uuid).text);
-	if (super->name[0])
-		printf(" name=%s", conf_word(super->name).text);
 	putchar('\n');
 	if (group->spares > 0)
 		printf("   spares=%zu", group->spares);

@@ -19,6 +19,7 @@ static int zero_superblock(struct session *session, const char *word)
 	const struct invocation *call = session->call;
 	const struct wipe_request request = {
 		.in_use_too = call->force,
+		.firmware_too = true,
 		.one_version = call->metadata != NULL,
 		.version = call->super_version,
 	};
@@ -106,7 +107,7 @@ static int change_array(struct session *session, enum action action, const struc
 		return 0;
 	case ACTION_STOP:
 		TRY(op_stop(context, array->node, err));
-		inform(session, "stopped %s", word);
+		announce(session, "stopped %s", word);
 		return 0;
 	case ACTION_READ_ONLY:
 	case ACTION_READ_WRITE:

@@ -4,7 +4,7 @@
 
 #define ASK_TRIES 5
 
-PRINTF(1, 0) static void say(const char *format, va_list arguments)
+PRINTF(2, 0) static void say(FILE *stream, const char *format, va_list arguments)
 {
 	AUTO(text_free) struct text raw = { 0 };
 	AUTO(text_free) struct text line = { 0 };
@@ -12,7 +12,7 @@ PRINTF(1, 0) static void say(const char *format, va_list arguments)
 	text_addv(&raw, format, arguments);
 	text_add_printable(&line, text_string(&raw));
 	fflush(stdout);
-	fprintf(stderr, "mdadm: %s\n", text_string(&line));
+	fprintf(stream, "mdadm: %s\n", text_string(&line));
 }
 
 void complain(const char *format, ...)
@@ -20,7 +20,7 @@ void complain(const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	say(format, arguments);
+	say(stderr, format, arguments);
 	va_end(arguments);
 }
 
@@ -30,7 +30,17 @@ void inform(const struct session *session, const char *format, ...)
 
 	va_start(arguments, format);
 	if (session->call->verbosity >= 0)
-		say(format, arguments);
+		say(stderr, format, arguments);
+	va_end(arguments);
+}
+
+void announce(const struct session *session, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	if (session->call->verbosity >= 0)
+		say(stdout, format, arguments);
 	va_end(arguments);
 }
 
@@ -40,7 +50,7 @@ void chatter(const struct session *session, const char *format, ...)
 
 	va_start(arguments, format);
 	if (session->call->verbosity > 0)
-		say(format, arguments);
+		say(stderr, format, arguments);
 	va_end(arguments);
 }
 

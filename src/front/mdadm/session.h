@@ -31,6 +31,8 @@ void complain(const char *format, ...) PRINTF(1, 2);
 /* The same, unless --quiet; and only with --verbose. */
 void inform(const struct session *session, const char *format, ...) PRINTF(2, 3);
 void chatter(const struct session *session, const char *format, ...) PRINTF(2, 3);
+/* As inform(), on stdout: for the successes that mdadm 4.6 tells there. */
+void announce(const struct session *session, const char *format, ...) PRINTF(2, 3);
 /* Prints the error and its hint. Gives 2 for a usage error, else 1. */
 int report_error(const struct error *err);
 /* As 4.2 asks: on stderr, the first letter of a line on stdin, five tries. */

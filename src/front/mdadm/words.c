@@ -113,3 +113,8 @@ void print_chunk(int width, const struct shape *shape)
 		print_field(width, shape->level == LEVEL_LINEAR ? "Rounding" : "Chunk Size", "%" PRIu32 "K",
 			    shape->chunk_sectors / 2);
 }
+
+struct strbuf target_path(const char *word)
+{
+	return strbuf("%s%s", strchr(word, '/') ? "" : "/dev/md/", word);
+}

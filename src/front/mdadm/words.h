@@ -24,3 +24,5 @@ void print_field(int width, const char *label, const char *format, ...) PRINTF(3
 void print_new_shape(int width, const struct shape *old, const struct shape *new);
 /* "Chunk Size" or "Rounding", where the level has one. */
 void print_chunk(int width, const struct shape *shape);
+/* To mdadm, a word with no slash is a name in /dev/md, even "md0". */
+struct strbuf target_path(const char *word);

@@ -8,6 +8,7 @@ TEST_TIMEOUT=900
 setup() {
 	standard_setup
 	hurry_kernel
+	TOOL=ours
 }
 
 @test "each way to name a new array gives the same node, link and stored name" {
@@ -32,4 +33,25 @@ setup() {
 
 @test "devices with other signatures are taken, refused and erased the same" {
 	compare story_of_signatures
+}
+
+@test "where mdadm gives up, the array starts and the lost disk is let go" {
+	local line
+	stage_named guest:data
+	for line in "md3 UUID=$UUID level=raid5 num-devices=3" 'md3 name=guest:data' "md3 UUID=$UUID\nARRAY /dev/md4 UUID=$UUID" \
+		"md_data UUID=$UUID"; do
+		printf 'ARRAY /dev/%b\n' "$line" >test.conf
+		ours -As -c test.conf
+		assert_md "${line%% *}" degraded 0
+		ours -Ss
+	done
+	for line in "--fail $C" '--remove detached'; do
+		mdadm -C "$MD" -q "${CLEAN[@]}" -l1 -n3 "$A" "$B" "$C"
+		unplug 2
+		# shellcheck disable=SC2086
+		ours "$MD" $line
+		assert_md "$MD" degraded 1
+		ours -Ss
+		replug 2
+	done
 }

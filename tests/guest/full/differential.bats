@@ -1,5 +1,5 @@
 # The differential test, over every level and metadata version. Only Linux 6.1 has the last three levels.
-# vm: kernel=6.1
+# vm: kernel=6.1 mdadm=old,new
 load ../lib
 use differential
 

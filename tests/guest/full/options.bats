@@ -1,4 +1,5 @@
 # The differential test, over mdadm's options.
+# vm: mdadm=old,new
 load ../lib
 use stories
 

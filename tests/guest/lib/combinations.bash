@@ -143,9 +143,9 @@ sign() {
 story_of_signatures() {
 	local kind words disk
 	for kind in ext4 swap gpt dos md ddf imsm; do
-		for words in "-C /dev/md1 --assume-clean -l1 -n2 -e1.2 -z1M $C" "-C /dev/md1 ${CLEAN[*]} -l1 -n2 -e1.2 -z1M $C" \
+		for words in "-C /dev/md1 --assume-clean -l1 -n2 -e1.2 -bnone missing" "-C /dev/md1 ${CLEAN[*]} -l1 -n2 -e1.2 missing" \
 			"$MD --add" --zero-superblock '-A /dev/md1'; do
-			blank "$A" "$B" "$C"
+			blank "$A" "$B"
 			[[ $words != $MD* ]] || mdadm -C "$MD" -q "${CLEAN[@]}" -l1 -n2 -z 1M -e1.2 "$A" "$B"
 			loop_disk disk 80M
 			sign $kind "$disk"

@@ -1,7 +1,23 @@
-# Every way in which our mdadm may differ from Debian's 4.2 in the differential tests, each with its reason.
-# Both transcripts pass through this filter and must then be equal. They hold "$ ARGUMENTS", stdout and
-# "status N"; stderr is for people, and is not compared. `twin` is set where each tool made its own array.
+# Every way in which our mdadm may differ from the oracle in the differential tests, each with its reason. `oracle` is
+# "old" for 4.2 and "new" for 4.6. Both transcripts pass through this filter and must then be equal. They hold
+# "$ ARGUMENTS", stdout, whether a failure said why on stderr, and "status N"; "$ # NOTE" tells how what follows was
+# staged. `twin` is set where each tool made its own array.
 # Commands that we refuse on purpose are under DEPARTURES in the manual, and are tested in compat.bats.
+
+function load(name, lines, line, number) {
+	while ((getline line <(both "." name)) > 0)
+		lines[number += line ~ /^\$ /, line] = 1
+	close(both "." name)
+}
+
+BEGIN {
+	load("mdadm", oracles)
+	load(tool == "ours" ? "mdadm" : "ours", other)
+}
+
+function other_has(line) {
+	return (commands, line) in other
+}
 
 function mask(pattern, word) {
 	gsub(pattern, word)
@@ -9,7 +25,78 @@ function mask(pattern, word) {
 
 /^\$ / {
 	command = $0
+	commands++
 	has_name = is_faulty = 0
+}
+/^\$ # / {
+	staged = $0
+}
+
+# Whole outcomes, in which we do what was asked and mdadm fails. "where mdadm gives up" in combinations.bats tests ours.
+/^\$ / {
+	is_own_way = 0
+}
+# A named node, which 4.6 takes only under CREATE names=yes.
+oracle == "new" && (command ~ /md_data/ || (command ~ /^\$ -(As|I)/ && staged ~ /md_data/)) {
+	is_own_way = 1
+}
+# Lines that give an array only by name=, which 4.6 ignores. Old files have them, and fstab has their device.
+oracle == "new" && staged ~ /md[34] name=/ {
+	is_own_way = 1
+}
+# level= and num-devices= go stale with every grow, and must not stop a boot. Nor must two lines for one array or name.
+command ~ /^\$ -As/ && staged ~ /level=raid5|num-devices=3/ || staged ~ /\\nARRAY/ {
+	is_own_way = 1
+}
+# mdadm cannot name a disk that has no node, nor remove one that md has not yet failed.
+staged ~ /unnoticed|, failed/ && command ~ /--fail \/dev/ || staged ~ /unnoticed/ && command ~ /md0 --remove/ {
+	is_own_way = 1
+}
+# We add no member of another array unasked, and run no firmware RAID.
+staged ~ /# md$/ && command ~ /--add/ || staged ~ /# (ddf|imsm)$/ && command ~ /^\$ -A/ {
+	is_own_way = 1
+}
+# 4.6 crashes on these two.
+oracle == "new" && command ~ /^\$ -[QX] / && ((commands, "status 134") in oracles || (commands, "status 139") in oracles) {
+	is_own_way = 1
+}
+is_own_way && !/^\$ / {
+	next
+}
+
+# We may explain a failure that mdadm does not. For an absent array it has only remarks on mdadm.conf, which
+# `mdkeep config check` makes.
+/^it says why$/ && (tool == "ours" && !other_has($0) || command ~ /^\$ -As/ && other_has("status 2")) {
+	next
+}
+
+# A new member loses whatever signature lies outside its data. mdadm leaves most, and they mislead blkid.
+/^signature / && !/linux_raid/ && tool == "mdadm" && !other_has($0) && other_has("status 0") && command ~ /^\$ -C|--add/ {
+	next
+}
+
+# Warnings go to stderr, though 4.6 has these on stdout.
+/^mdadm: (.* appears to contain|size=.*mtime=|--auto is deprecated)/ {
+	next
+}
+
+# 4.6 puts a word in the line for a member that has no node, which no reader of mdadm.conf takes.
+/^ARRAY .* missing / {
+	sub(/ missing /, " ")
+}
+
+# Where 4.2 and 4.6 differ, we follow 4.6: it tells successes on stdout, prints no name=, counts the members of an
+# inactive array and takes it for failed, and records a layout in every raid0.
+oracle == "old" {
+	if (/^mdadm: /)
+		next
+	if (/ARRAY /)
+		sub(/ name=("[^"]*"|[^ ]*)/, "")
+	is_inactive = /^\$ / ? 0 : is_inactive || /State : inactive/
+	if (is_inactive && /(Active|Failed|Spare) Devices|^status|^$/)
+		next
+	if (twin && (/Layout : original$/ || /Feature Map : 0x(1000|0)$/))
+		next
 }
 
 # Not differences: what is random or a time, and what counts superblock writes.
@@ -20,7 +107,7 @@ twin {
 }
 
 # mdadm 4.5 added this key, and its udev rules need it.
-/^MD_RESHAPE_ACTIVE=/ {
+oracle == "old" && /^MD_RESHAPE_ACTIVE=/ {
 	next
 }
 

@@ -1,4 +1,4 @@
-# The same command lines through Debian's mdadm and through ours. differences.awk says what may differ.
+# The same command lines through the guest's mdadm, old or new, and through ours. differences.awk says what may differ.
 
 A=${DISKS[0]} B=${DISKS[1]} C=${DISKS[2]} D=${DISKS[3]} E=${DISKS[4]} MD=/dev/md0
 
@@ -33,7 +33,7 @@ assert_transcripts_agree() {
 	local tool
 	[[ -e $1.ours ]] || return 0
 	for tool in mdadm ours; do
-		awk -v "twin=$2" -v "oracle=$MDADM" -v "tool=$tool" -f "$GUEST_LIB/differences.awk" "$1.$tool" >"$1.$tool.filtered"
+		awk -v "twin=$2" -v "oracle=$MDADM" -v "tool=$tool" -v "both=$1" -f "$GUEST_LIB/differences.awk" "$1.$tool" >"$1.$tool.filtered"
 	done
 	diff -U1 -F '^\$ ' "$1.mdadm.filtered" "$1.ours.filtered"
 }

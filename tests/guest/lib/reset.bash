@@ -25,11 +25,7 @@ remove_devices() {
 		*/nullb/*) rmdir "$device" ;;
 		*/loop) device=${device%/loop} && losetup -d "/dev/${device##*/}" ;;
 		*/dm-*) dmsetup remove "$(<"$device/dm/name")" ;;
-		*)
-			echo clear >"$device/md/array_state"
-			# An array that never ran goes away only at the close of its node.
-			[[ -b /dev/${device##*/} ]] && : <"/dev/${device##*/}"
-			;;
+		*) md-stop "${device##*/}" ;;
 		esac
 	done 2>/dev/null
 	((left == 0))

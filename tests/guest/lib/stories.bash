@@ -100,7 +100,8 @@ story_of_create_options() {
 	recreate "${CLEAN[@]}" -l1 -n2 -e0.90 -b internal -u 01234567:89abcdef:00112233:44556677 "$A" "$B"
 	recreate "${CLEAN[@]}" -l1 --force -n1 -x1 -e1.1 -z 10M --homehost='<none>' "$A" "$B"
 	recreate "${CLEAN[@]}" -l5 -n3 -k ppl -p right-asymmetric "$A" "$B" "$C"
-	recreate "${CLEAN[@]}" -l5 -n3 -e1.0 -k ppl "$A" "$B" "$C"
+	# 4.6 fails to make this one.
+	[[ $MDADM == new ]] || recreate "${CLEAN[@]}" -l5 -n3 -e1.0 -k ppl "$A" "$B" "$C"
 	recreate "${CLEAN[@]}" -l6 -n4 -p ddf-N-continue -c 16 --data-offset=3M "$A" missing "$B" "$C"
 	recreate "${CLEAN[@]}" -l10 -n4 -p f2 -b internal "$A" "$B" "$C" "$D"
 	recreate "${CLEAN[@]}" -l10 -n3 -p o3 -c 4 "$A" "$B" "$C"
@@ -244,7 +245,7 @@ story_of_force() {
 update() {
 	try -A "$MD" --readonly --update="$1" "${@:2}" "$A" "$B"
 	result -E "$A"
-	[[ ! -e /sys/block/md0/md/level ]] || verify "$MD" 1 64K
+	! grep -q "^md0 : active" /proc/mdstat || verify "$MD" 1 64K
 	mdadm -q -S --scan
 }
 

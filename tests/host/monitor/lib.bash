@@ -4,17 +4,8 @@ source "$REPO/tests/vm/cache.bash"
 
 MONITOR_FILES=${BASH_SOURCE[0]%/*}
 
-unpack_packages() {
-	local package
-	for package; do
-		download "$package"
-		dpkg-deb -x package.deb .
-		rm package.deb
-	done
-}
-
 # unpacked VARIABLE PACKAGE...: the directory that holds their files.
 unpacked() {
-	cached "$2" unpack_packages "${@:2}"
+	cached "$2" unpack . "${@:2}"
 	printf -v "$1" %s "$CACHE/$2"
 }
