@@ -99,3 +99,15 @@ debian_boot() {
 	CONSOLE=$MACHINE_OUT/.vm/console
 	machine_boot --initrd "$1" --append "root=UUID=$ROOT_UUID ro systemd.show_status=no $2" "${@:3}"
 }
+
+# with_checkout: puts the committed project in $ROOT/src, and lets apt there reach what it reaches here.
+with_checkout() {
+	git clone --quiet "$REPO" "$ROOT/src"
+	apt-config dump Acquire >"$ROOT/etc/apt/apt.conf.d/99host"
+	cp /etc/{hosts,resolv.conf} "$ROOT/etc/"
+}
+
+# in_checkout 'COMMAND LINE'
+in_checkout() {
+	in_root env HOME=/root sh -ec "cd /src; $1"
+}
