@@ -1,5 +1,5 @@
-# The boot hooks, the taking of mdadm's place, and the Debian packages. docs/boot.md is the manual.
-.PHONY: install-boot uninstall-boot install-mdadm mdadm-names deb
+# The boot hooks, the taking of mdadm's place, and the packages. docs/boot.md is the manual.
+.PHONY: install-boot uninstall-boot install-mdadm mdadm-names deb rpm
 
 # These tools look in one place each, so only a private prefix moves them.
 SYSTEM_ROOT = $(if $(filter /usr /usr/local,$(PREFIX)),,$(PREFIX))
@@ -58,11 +58,20 @@ mdadm-names: manual
 	install -d "$(DESTDIR)$(MANDIR)/man8"
 	ln -sfn mdkeep-mdadm.8 "$(DESTDIR)$(MANDIR)/man8/mdadm.8"
 
+PACKAGED = $(filter-out build $(BUILD) tests bench,$(wildcard *))
+
 # In a copy, as the tools write beside the source. Its objects are kept for the next time.
 deb:
 	mkdir -p $(BUILD)/deb/mdkeep
 	find $(BUILD)/deb -maxdepth 1 -type f -delete
 	find $(BUILD)/deb/mdkeep -mindepth 1 -maxdepth 1 ! -name build -exec rm -rf {} +
-	cp -a $(filter-out build $(BUILD) tests bench,$(wildcard *)) $(BUILD)/deb/mdkeep/
+	cp -a $(PACKAGED) $(BUILD)/deb/mdkeep/
 	cd $(BUILD)/deb/mdkeep && env -u MAKEFLAGS -u MAKELEVEL -u BUILD dpkg-buildpackage --build=binary --no-pre-clean --no-sign
 	@ls $(BUILD)/deb/*.deb
+
+# --nodeps, as Debian's rpm knows of no installed package.
+rpm:
+	mkdir -p $(BUILD)/rpm/SOURCES
+	tar -czf $(BUILD)/rpm/SOURCES/mdkeep-$(VERSION).tar.gz --transform 's,^,mdkeep-$(VERSION)/,S' $(PACKAGED)
+	env -u MAKEFLAGS -u MAKELEVEL -u BUILD rpmbuild -bb --nodeps --define '_topdir $(abspath $(BUILD))/rpm' rpm/mdkeep.spec
+	@ls $(BUILD)/rpm/RPMS/*/*.rpm

@@ -60,6 +60,8 @@ check: setup-tests
 check-full:
 	@tests/setup --full
 	@BUILD=$(BUILD) tests/run --all --full
+	@BUILD=$(BUILD) tests/run --kernel 5.10,6.18,new tests/guest
+	@BUILD=$(BUILD) tests/run --kernel new $(patsubst %,tests/guest/full/%.bats,grow_cuts tuner) tests/host/full/truth-[12].bats
 
 coverage:
 	@tests/setup --full

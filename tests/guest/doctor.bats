@@ -28,3 +28,21 @@ use doctor
 	run -0 mdkeep doctor --json
 	assert_json .findings '[]'
 }
+
+@test "a GPT that mdadm left on whole disks is found, and the advice removes it; we leave none" {
+	local disk
+	for disk in "${DISKS[@]:0:4}"; do
+		sfdisk -q --no-tell-kernel --label gpt "$disk" <<<,
+	done
+	ours -C /dev/md1 -q -R -l1 -n2 --assume-clean "${DISKS[@]:2:2}"
+	assert_equal "$(wipefs -i -O TYPE "${DISKS[2]}")" linux_raid_member
+	mdadm -C /dev/md0 -q -R -l1 -n2 --assume-clean "${DISKS[@]:0:2}"
+	run mdkeep doctor
+	assert_contains "${DISKS[0]} (serial DISK0) also has the stale signature of a GPT"
+	sync_speed fast
+	while read -r line; do
+		eval "$line"
+		wait_idle md0
+	done < <(grep '^ *wipefs' <<<"$output")
+	refute_contains stale-signature "$(mdkeep doctor)"
+}

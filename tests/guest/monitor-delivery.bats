@@ -55,6 +55,8 @@ use monitor
 	wait_until test -e /var/lib/mdkeep/monitor/state.jsonl
 
 	refute cp /dev/zero /var/lib/mdkeep/ballast 2>/dev/null
+	# A kernel that writes in large folios leaves room for small ones.
+	refute dd if=/dev/zero of=/var/lib/mdkeep/ballast bs=1K oflag=append,sync conv=notrunc status=none 2>/dev/null
 	fail_disk md0 1
 	await Fail DISK1
 	await StorageFailing 'No space left'

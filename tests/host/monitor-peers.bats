@@ -17,7 +17,7 @@ teardown_file() {
 
 setup() {
 	cd "$BATS_FILE_TMPDIR" || return
-	read -r HTTPS SMTP <ports
+	read -r HTTPS SMTP OPEN_SMTP <ports
 	rm -f https mail
 	export no_proxy='*'
 }
@@ -59,6 +59,16 @@ try() {
 	try 1 "${lines_of_relay[@]}" "ca_file = $PWD/cert.pem"
 	assert_contains 535
 	refute_contains s3cret
+}
+
+@test "SMTP with no login takes a self-signed certificate, unless it is told to insist" {
+	local lines_of_relay=('type = smtp' "url = smtp://127.0.0.1:$OPEN_SMTP" 'to = a@example.org')
+	try 1 "${lines_of_relay[@]}" 'starttls = required'
+	assert_contains 'certificate cannot be verified'
+	refute test -e mail
+
+	try 0 "${lines_of_relay[@]}"
+	assert_contains 'Subject: TestMessage event on' "$(<mail)"
 }
 
 @test "each destination is reported, and a program has a time limit" {

@@ -5,9 +5,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/fs.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -196,4 +198,39 @@ bool member_locate(struct member *member)
 	member->disk = (unsigned)number_in(member->name + 5);
 	member->start = number_in(file_get(text("/sys/class/block/%s/start", member->name))) * SECTOR_BYTES;
 	return member->disk < DISK_COUNT;
+}
+
+/*
+ * Linux 7.3 retries without end a sector that it should list as bad. mdkeep ends that in its monitor and in
+ * its waits, but neither runs while the test reads an array for itself. So a child does what the kernel
+ * should.
+ */
+void disks_list_bad_blocks(void)
+{
+	char record[1024], node[32], sector[32], disk[32], path[128];
+	char seen[32][128] = { 0 };
+	unsigned next = 0;
+
+	if (fork())
+		return;
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	for (const int fd = open("/dev/kmsg", O_RDONLY);;) {
+		const ssize_t length = read(fd, record, sizeof(record) - 1);
+		unsigned tries = 0;
+
+		record[length > 0 ? length : 0] = '\0';
+		if (sscanf(record,
+			   "%*[^;];md/raid:%31[^:]: read error %*[Nn]%*[^(](sector %31[0-9] on %31[^)])",
+			   node, sector, disk) != 3)
+			continue;
+
+		char *own = seen[next++ % COUNT_OF(seen)];
+
+		snprintf(own, sizeof(*seen), "%s %s %s", node, disk, sector);
+		for (unsigned i = 0; i < COUNT_OF(seen); i++)
+			tries += strcmp(seen[i], own) == 0;
+		snprintf(path, sizeof(path), "/sys/block/%s/md/dev-%s/bad_blocks", node, disk);
+		if (tries >= 3 && file_try(path, text("%s 8", sector)))
+			memset(seen, 0, sizeof(seen));
+	}
 }

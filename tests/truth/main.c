@@ -171,6 +171,8 @@ static void prepare(const char *binary)
 	file_set("/sys/kernel/rcu_expedited", "1");
 	sync_hold(false);
 	disks_create();
+	if (strcmp(getenv("KERNEL") ?: "", "new") == 0)
+		disks_list_bad_blocks();
 }
 
 int main(int argc, char **argv)

@@ -92,6 +92,7 @@ struct member {
 };
 
 void disks_create(void);
+void disks_list_bad_blocks(void);
 void disks_reset(void);
 const char *disk_name(unsigned disk);
 const char *shadow_name(unsigned number);

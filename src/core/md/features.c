@@ -5,9 +5,6 @@
 
 #include <unistd.h>
 
-/* Outside the numbers and names that arrays get. */
-#define EMPTY_NODE "md_mdkeep_probe"
-
 bool md_records_block_size(void)
 {
 	return md_load(LEVEL_UNKNOWN, IGNORED) == 0 &&

@@ -24,6 +24,10 @@ bool md_has_lockless_bitmap(void);
 /* Linux 6.18 lacks it for an array that has had no bitmap since its start. See BITMAP_AT_DEFAULT. */
 bool md_has_bitmap_location(const char *node);
 
+/* For a request that needs some device: the last number, as from Linux 6.18 one with a name never goes away.
+ */
+#define EMPTY_NODE "md1048575"
+
 /* Makes an empty array device and its node, and opens it. */
 int md_open_new(const char *node, struct error *err);
 /* Closes such a device, and removes it. */

@@ -135,6 +135,8 @@ static int check_allowed(struct context *context, const struct newcomer_facts *f
 		return error_refuse(err, "excluded", "%s is on no DEVICE line of mdadm.conf", label.text);
 	if (disk_is_multipath_leg(disk))
 		return error_refuse(err, "excluded", "%s is one path of a multipath device", label.text);
+	if (found_array->super && found_array->super->logical_block_bytes && !md_records_block_size())
+		return refuse_recorded_block_size(&found_array->super->uuid, err);
 	if (!found_array->super || found_array->match == CONF_MATCH_ONE)
 		return 0;
 	if (found_array->match == CONF_MATCH_AMBIGUOUS)

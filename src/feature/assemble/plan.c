@@ -345,6 +345,16 @@ static void warn_of_smaller_blocks(const struct assembly *assembly, struct plan 
 	plan_raise_risk(plan, RISK_DATA);
 }
 
+int refuse_recorded_block_size(const struct uuid *array, struct error *err)
+{
+	return with_hint(
+		error_refuse(err, code_name(CODE_KERNEL_TOO_OLD),
+			     "the array's superblocks record a block size, which kernels before Linux 6.19 "
+			     "refuse"),
+		err, "Boot a newer kernel, or take the record out: mdkeep assemble %s --forget-block-size",
+		uuid_text(array).text);
+}
+
 static int check_kernel(const struct assembly *assembly, struct plan *plan, struct error *err)
 {
 	const struct assemble_facts *facts = assembly->facts;
@@ -360,12 +370,7 @@ static int check_kernel(const struct assembly *assembly, struct plan *plan, stru
 	if (assembly->options->forgets_block_size)
 		warn_of_smaller_blocks(assembly, plan);
 	else if (assembly->member_set.freshest->logical_block_bytes && !facts->kernel_records_block_size)
-		return with_hint(
-			refuse(assembly, code_name(CODE_KERNEL_TOO_OLD),
-			       "its superblocks record a block size, which kernels before Linux 6.19 refuse",
-			       err),
-			err, "Boot a newer kernel, or take the record out: %s --forget-block-size",
-			assembly->command.text);
+		return refuse_recorded_block_size(&facts->uuid, err);
 	return 0;
 }
 

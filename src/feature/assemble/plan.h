@@ -34,6 +34,7 @@ struct assemble_facts {
  */
 int plan_assemble(const struct assemble_options *options, const struct assemble_facts *facts,
 		  struct plan *plan, struct error *err);
+int refuse_recorded_block_size(const struct uuid *array, struct error *err);
 /* Passes a result through, and adds to a failure's hint. The array's word may be empty. */
 int point_to_rescue(int result, const char *array, struct error *err);
 int plan_stop(const struct array *array, struct plan *plan, struct error *err);

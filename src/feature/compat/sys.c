@@ -10,9 +10,6 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-/* The request goes through any array's node; this one is outside the numbers that arrays get. */
-#define AUTO_DETECT_NODE "md_autodetect"
-
 struct md_times md_read_times(const char *node)
 {
 	AUTO_CLOSE int fd = md_open(node, O_RDONLY, IGNORED);
@@ -37,7 +34,7 @@ int md_auto_detect(struct error *err)
 {
 	TRY(md_load(LEVEL_UNKNOWN, err));
 
-	AUTO_CLOSE int fd = md_open_new(AUTO_DETECT_NODE, err);
+	AUTO_CLOSE int fd = md_open_new(EMPTY_NODE, err);
 
 	TRY(fd);
 	/* A modular md has nothing to detect, and says so with an error that mdadm hides too. */

@@ -135,13 +135,13 @@ sign() {
 	swap) mkswap -q "$2" ;;
 	gpt | dos) sfdisk -q --no-tell-kernel --label "$1" "$2" <<<, ;;
 	md) mdadm -C /dev/md9 -q "${CLEAN[@]}" -l1 -n2 -e0.90 "$2" missing && mdadm -q -S /dev/md9 ;;
-	ddf | imsm) IMSM_NO_PLATFORM=1 IMSM_DEVNAME_AS_SERIAL=1 mdadm -C /dev/md9 -q -R -e "$1" --force -n1 "$2" &&
-		mdadm -q -S /dev/md9 ;;
+	ddf | imsm) mdadm -C /dev/md9 -q -R -e "$1" --force -n1 "$2" && mdadm -q -S /dev/md9 ;;
 	esac
 }
 
 story_of_signatures() {
 	local kind words disk
+	local -x IMSM_NO_PLATFORM=1 IMSM_DEVNAME_AS_SERIAL=1
 	for kind in ext4 swap gpt dos md ddf imsm; do
 		for words in "-C /dev/md1 --assume-clean -l1 -n2 -e1.2 -bnone missing" "-C /dev/md1 ${CLEAN[*]} -l1 -n2 -e1.2 missing" \
 			"$MD --add" --zero-superblock '-A /dev/md1'; do

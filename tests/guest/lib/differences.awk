@@ -36,12 +36,16 @@ function mask(pattern, word) {
 /^\$ / {
 	is_own_way = 0
 }
-# A named node, which 4.6 takes only under CREATE names=yes.
-oracle == "new" && (command ~ /md_data/ || (command ~ /^\$ -(As|I)/ && staged ~ /md_data/)) {
+# A named node, which mdadm does not take.
+command ~ /md_data/ || (command ~ /^\$ -(As|I)/ && staged ~ /md_data/) {
 	is_own_way = 1
 }
 # Lines that give an array only by name=, which 4.6 ignores. Old files have them, and fstab has their device.
 oracle == "new" && staged ~ /md[34] name=/ {
+	is_own_way = 1
+}
+# A stale name= beside the UUID, for which 4.2 passes the line over.
+oracle == "old" && staged ~ /UUID=.* name=guest:old/ {
 	is_own_way = 1
 }
 # level= and num-devices= go stale with every grow, and must not stop a boot. Nor must two lines for one array or name.
@@ -80,9 +84,10 @@ is_own_way && !/^\$ / {
 	next
 }
 
-# 4.6 puts a word in the line for a member that has no node, which no reader of mdadm.conf takes.
-/^ARRAY .* missing / {
+# For a member that has no node, 4.2 puts a blank in the line, and 4.6 a word that no reader of mdadm.conf takes.
+/^ARRAY / && command ~ /-D/ {
 	sub(/ missing /, " ")
+	gsub(/ +/, " ")
 }
 
 # Where 4.2 and 4.6 differ, we follow 4.6: it tells successes on stdout, prints no name=, counts the members of an
@@ -90,7 +95,7 @@ is_own_way && !/^\$ / {
 oracle == "old" {
 	if (/^mdadm: /)
 		next
-	if (/ARRAY /)
+	if (/^[A-Z-]*ARRAY /)
 		sub(/ name=("[^"]*"|[^ ]*)/, "")
 	is_inactive = /^\$ / ? 0 : is_inactive || /State : inactive/
 	if (is_inactive && /(Active|Failed|Spare) Devices|^status|^$/)

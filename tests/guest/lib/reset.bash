@@ -20,6 +20,8 @@ remove_devices() {
 	local device left=0
 	for device in /sys/block/md* /sys/block/dm-* /sys/block/loop*/loop /sys/kernel/config/nullb/*/; do
 		[[ -e $device ]] || continue
+		# From Linux 6.18, a node with a name stays for good.
+		[[ $device == */md_* && $KERNEL == @(6.18|new*) ]] && file_is "$device/md/array_state" clear && continue
 		left=1
 		case $device in
 		*/nullb/*) rmdir "$device" ;;

@@ -32,3 +32,12 @@ works_from() {
 	dpkg-deb -x "$DEBS"/mdkeep_*.deb "$BATS_TEST_TMPDIR/tree"
 	works_from "$BATS_TEST_TMPDIR/tree"
 }
+
+@test "from the RPM, unpacked" {
+	MAKEFLAGS='' make -s -C "$REPO" rpm BUILD="$BATS_TEST_TMPDIR/build"
+	mkdir "$BATS_TEST_TMPDIR/tree"
+	cd "$BATS_TEST_TMPDIR/tree"
+	assert_contains /usr/sbin/mdadm "$(rpm -qlp ../build/rpm/RPMS/noarch/mdkeep-mdadm-*.rpm)"
+	rpm2cpio ../build/rpm/RPMS/*/mdkeep-[0-9]*.rpm | cpio --quiet -id
+	works_from "$PWD"
+}

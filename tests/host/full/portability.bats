@@ -46,3 +46,21 @@ passes_on() {
 	build BUILD="$BATS_TEST_TMPDIR" CC=clang all
 	run -0 "$BATS_TEST_TMPDIR/mdkeep" version
 }
+
+unpack_old_libraries() {
+	use_release bullseye
+	unpack . lib{blkid,curl4-openssl,devmapper,inih,isal,json-c,smartcols,systemd,udev}-dev
+	unpack curl libcurl4 libssl1.1 libldap-2.4-2
+	rm -rf apt
+}
+
+# No newer than those of RHEL 9 and Ubuntu 22.04.
+@test "it builds with gcc 11 and the headers of Debian 11, and delivers through its libcurl 7.74" {
+	local old=$CACHE/libraries-bullseye
+	cached libraries-bullseye unpack_old_libraries
+	build BUILD="$BATS_TEST_TMPDIR" CC=gcc-11 all \
+		LIBRARY_CFLAGS="$(printf -- "-isystem $old/usr/include/%s " . x86_64-linux-gnu blkid json-c libsmartcols)"
+	export LD_LIBRARY_PATH=$old/curl/usr/lib/x86_64-linux-gnu
+	assert_contains libcurl/7.74 "$(curl --version 2>&1)"
+	PATH=$BATS_TEST_TMPDIR:$PATH bats --filter 'TLS|SMTP' "$REPO/tests/host/monitor-peers.bats"
+}

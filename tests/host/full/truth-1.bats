@@ -2,5 +2,5 @@
 load ../lib
 
 @test "mdkeep's word holds against the disks in states 1 to 150" {
-	run -0 "$REPO/tests/truth/run" 1-150
+	run -0 "$REPO/tests/truth/run" --kernel "$KERNEL" 1-150
 }

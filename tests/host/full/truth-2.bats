@@ -2,5 +2,5 @@
 load ../lib
 
 @test "mdkeep's word holds against the disks in states 151 to 300" {
-	run -0 "$REPO/tests/truth/run" 151-300
+	run -0 "$REPO/tests/truth/run" --kernel "$KERNEL" 151-300
 }

@@ -1,7 +1,7 @@
-"""peers.py DIRECTORY: an HTTPS server and an SMTP server on loopback, with DIRECTORY's cert.pem and key.pem.
+"""peers.py DIRECTORY: an HTTPS server and two SMTP servers on loopback, with DIRECTORY's cert.pem and key.pem.
 
-It writes their ports to DIRECTORY/ports, and what they accept to DIRECTORY/https and DIRECTORY/mail. The SMTP server
-insists on STARTTLS, and on the login raid with the password "open sesame".
+It writes their ports to DIRECTORY/ports, and what they accept to DIRECTORY/https and DIRECTORY/mail. Both SMTP servers
+insist on STARTTLS, and the first on the login raid with the password "open sesame".
 """
 import asyncio
 import http.server
@@ -44,12 +44,18 @@ def new_session():
                 authenticator=log_in)
 
 
+def new_open_session():
+    return SMTP(Mailbox(), hostname="peer", tls_context=tls, require_starttls=True)
+
+
 async def main():
     web = http.server.HTTPServer(("127.0.0.1", 0), Webhook)
     web.socket = tls.wrap_socket(web.socket, server_side=True)
     threading.Thread(target=web.serve_forever, daemon=True).start()
     mail = await asyncio.get_running_loop().create_server(new_session, "127.0.0.1", 0)
-    record("ports", f"{web.server_port} {mail.sockets[0].getsockname()[1]}\n".encode())
+    relay = await asyncio.get_running_loop().create_server(new_open_session, "127.0.0.1", 0)
+    ports = [web.server_port] + [server.sockets[0].getsockname()[1] for server in (mail, relay)]
+    record("ports", " ".join(map(str, ports)).encode() + b"\n")
     await mail.serve_forever()
 
 
