@@ -169,7 +169,7 @@ static int read_in_child(const void *argument, struct text *reply, UNUSED struct
 	return 0;
 }
 
-static int read_within_limit(const struct disk *disk, uint64_t offset_bytes, void *buffer, size_t length)
+int probe_read_despite_stall(const struct disk *disk, uint64_t offset_bytes, void *buffer, size_t length)
 {
 	AUTO(text_free) struct text reply = { 0 };
 	const int result =
@@ -190,8 +190,8 @@ int probe_read(const struct disk *disk, uint64_t offset_bytes, void *buffer, siz
 	if (!disk->number || !length)
 		return read_directly(disk, offset_bytes, buffer, length);
 	TRY(stall_await(disk->name, IGNORED));
-	return (stall_has_answered(disk) ? read_directly : read_within_limit)(disk, offset_bytes, buffer,
-									      length);
+	return (stall_has_answered(disk) ? read_directly : probe_read_despite_stall)(disk, offset_bytes,
+										     buffer, length);
 }
 
 static void take_nothing(UNUSED size_t index, UNUSED const uint8_t bytes[BATCH_BYTES], UNUSED void *argument)

@@ -33,5 +33,7 @@ void table_entries_free(table_entry_list *entries);
  * reads it, within the time limit.
  */
 int probe_read(const struct disk *disk, uint64_t offset_bytes, void *buffer, size_t length);
+/* Without first waiting for the requests that it has in flight. */
+int probe_read_despite_stall(const struct disk *disk, uint64_t offset_bytes, void *buffer, size_t length);
 /* Before work that would wait for every member in use: fails as stall_await() does unless all answer. */
 int probe_members(const struct array *array, struct error *err);

@@ -72,10 +72,23 @@ static struct stall judge(const struct array *array, struct member *member, bool
 	return (struct stall){ 0 };
 }
 
+/* A kernel that spins on a sector never sends the requests that it has queued, so its members seem to hang.
+ */
+static void end_retries(const struct array *array)
+{
+	static _Thread_local uint64_t next_look_ms;
+
+	if (geteuid() != 0 || clock_ms() < next_look_ms)
+		return;
+	next_look_ms = clock_ms() + RETRIES_EVERY_MS;
+	retries_end(array);
+}
+
 void hung_recall(struct array *array, bool may_wait)
 {
 	AUTO_FREE struct stall *first = xalloc(array->members.count + 1, sizeof(*first));
 	struct backoff backoff = backoff_for(2 * stall_limit_ms());
+	const uint64_t begun_ms = clock_ms();
 	bool is_open = false;
 
 	for (size_t i = 0; i < array->members.count; i++) {
@@ -99,14 +112,14 @@ void hung_recall(struct array *array, bool may_wait)
 			has_stall |= now.is_stalled;
 			has_suspension |= now.is_suspended;
 		}
+		if (has_stall && !is_moving && clock_ms() >= begun_ms + RETRIES_EVERY_MS)
+			end_retries(array);
 		is_open = (has_suspension || (has_stall && !is_moving)) && backoff_wait(&backoff);
 	}
 }
 
 int hung_check(const struct array *array, struct error *err)
 {
-	static _Thread_local uint64_t next_look_ms;
-
 	list_each (member, &array->members) {
 		if (!member->hung)
 			continue;
@@ -116,9 +129,6 @@ int hung_check(const struct array *array, struct error *err)
 		err->kind = ERROR_TROUBLE;
 		return result;
 	}
-	if (geteuid() == 0 && clock_ms() >= next_look_ms) {
-		next_look_ms = clock_ms() + RETRIES_EVERY_MS;
-		retries_end(array);
-	}
+	end_retries(array);
 	return 0;
 }

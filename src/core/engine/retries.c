@@ -14,7 +14,7 @@
 #include "os/file.h"
 
 /* A kernel that gives up logs a sector two or three times. */
-#define ENDLESS_TRIES 6
+#define ENDLESS_TRIES 5
 /* For the bad sectors on each side of one, which the log's rate limit hides. */
 #define SEARCH_MS 5000
 
@@ -61,7 +61,7 @@ static bool list_if_unreadable(const struct array *array, const struct member *m
 	    list_any(bad, &member->bad_blocks, sector - bad->start < bad->length))
 		return false;
 
-	const int result = probe_read(&member->disk, BYTES(sector), block, sizeof(block));
+	const int result = probe_read_despite_stall(&member->disk, BYTES(sector), block, sizeof(block));
 
 	return result < 0 && result != -ETIMEDOUT &&
 	       md_set(array->node, strbuf("dev-%s/bad_blocks", member->disk.name).text,
