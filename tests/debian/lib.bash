@@ -86,9 +86,9 @@ boot_image() {
 	mv "$ROOT/image" "$ROOT/../$2"
 }
 
-# The tree as a filesystem in the machine's /out/root.img.
+# pack_tree [SIZE]: the tree as a filesystem in the machine's /out/root.img.
 pack_tree() {
-	mke2fs -q -t ext4 -U $ROOT_UUID -E lazy_itable_init=0 -d "$ROOT" "$MACHINE_OUT/root.img" 400M
+	mke2fs -q -t ext4 -U $ROOT_UUID -E lazy_itable_init=0 -d "$ROOT" "$MACHINE_OUT/root.img" "${1:-400M}"
 }
 
 # debian_boot IMAGE 'BOOT WORDS' [OPTION]... <<'END': as machine_boot, in the machine's own system. The

@@ -96,14 +96,14 @@ struct write_count block_write_count(const struct disk *disk)
 	};
 	AUTO(text_free) struct text text = { 0 };
 	AUTO(strings_free) string_list figures = { 0 };
-	AUTO(strings_free) string_list sequence = read_words(disk, "diskseq");
+	const uint64_t connection = disk_connection(disk);
 	AUTO(strings_free) string_list counting = read_words(disk, "queue/iostats");
 	const struct strbuf path = strbuf("/sys/class/block/%s/stat", disk->name);
 	struct write_count count = { 0 };
 	uint64_t written, discarded;
 	struct stat status;
 
-	if (!disk->number || !sequence.count || !strings_contain(&counting, "1") ||
+	if (!disk->number || !connection || !strings_contain(&counting, "1") ||
 	    file_read(path.text, 4 * KIB, &text, IGNORED) < 0 || stat(path.text, &status) < 0)
 		return count;
 	strings_split(&figures, text_string(&text), " \n");
@@ -112,7 +112,7 @@ struct write_count block_write_count(const struct disk *disk)
 		return count;
 	/* Rereading a partition table starts the partitions' counts afresh, and gives them new inodes. */
 	STRING_SET(count.epoch,
-		   strbuf("%s/%s/%ju", boot_id(), sequence.items[0], (uintmax_t)status.st_ino).text);
+		   strbuf("%s/%" PRIu64 "/%ju", boot_id(), connection, (uintmax_t)status.st_ino).text);
 	count.sectors = written + discarded;
 	return count;
 }

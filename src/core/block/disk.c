@@ -129,6 +129,17 @@ static void read_scsi_serial(int whole, struct disk *disk)
 		STRING_SET(disk->serial, string_trim(page + VPD_HEADER_BYTES));
 }
 
+/* Before Linux 5.15 there is no diskseq, but each disk's directory has a number of its own. */
+static uint64_t attachment_at(int whole)
+{
+	uint64_t sequence = 0;
+	struct stat status;
+
+	if (sysfs_number(whole, "diskseq", &sequence) == 0)
+		return sequence;
+	return fstat(whole, &status) == 0 ? status.st_ino : 0;
+}
+
 /* Each read of it is a request to the disk, so it is remembered for as long as the disk stays attached. */
 static void read_virtio_serial(int whole, struct disk *disk)
 {
@@ -136,10 +147,7 @@ static void read_virtio_serial(int whole, struct disk *disk)
 		uint64_t attachment;
 		char serial[VIRTIO_SERIAL_BYTES + 1];
 	} known[256];
-	uint64_t attachment = 0;
-
-	sysfs_number(whole, "diskseq", &attachment);
-
+	const uint64_t attachment = attachment_at(whole);
 	typeof(*known) *entry = &known[attachment % ARRAY_SIZE(known)];
 
 	if (!attachment || entry->attachment != attachment)
@@ -280,8 +288,9 @@ bool disk_by_name(const char *name, struct disk *disk)
 uint64_t disk_connection(const struct disk *disk)
 {
 	AUTO_CLOSE int directory = disk->gone ? -1 : sysfs_open_block(disk->name);
+	AUTO_CLOSE int whole = openat(directory, disk->start_sector ? ".." : ".", O_PATH | O_CLOEXEC);
 
-	return directory < 0 ? 0 : number_or(directory, disk->start_sector ? "../diskseq" : "diskseq", 0);
+	return attachment_at(whole);
 }
 
 bool disk_by_number(dev_t number, struct disk *disk)

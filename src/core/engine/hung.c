@@ -21,14 +21,16 @@ static bool is_in_use(const struct member *member)
 	return member->disk.number && (member->state != MEMBER_FAULTY || member->lingers);
 }
 
-/* A write that waits for the superblocks is not yet in flight, and a sync never is. */
+/* A write that waits for the superblocks is not yet in flight, and a sync never is. Linux 5.10 counts none,
+ * but the array stays active until its writes have ended. */
 static bool has_io_waiting(const struct array *array)
 {
 	struct strbuf state;
 
 	return (array->sync.action != SYNC_IDLE && array->sync.phase == SYNC_RUNNING) ||
 	       io_counts(array->number).column[IO_IN_FLIGHT] > 0 ||
-	       (md_get(array->node, "array_state", &state) == 0 && streq(state.text, "write-pending"));
+	       (md_get(array->node, "array_state", &state) == 0 &&
+		(streq(state.text, "write-pending") || streq(state.text, "active")));
 }
 
 static bool was_found_hung(const struct disk *disk, const struct stall *stall)

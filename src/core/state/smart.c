@@ -37,12 +37,16 @@ struct smart smart_from_json(json_object *entry)
 	return smart;
 }
 
-/* It differs for each disk that takes a name. Empty where the kernel does not count them. */
+/* It differs for each disk that takes a name. Empty if there is none. */
 static struct strbuf attachment_of(const char *name)
 {
-	const struct strbuf sequence = stack_attribute(name, "diskseq");
+	struct disk disk = { 0 };
 
-	return sequence.text[0] ? strbuf("%s/%s", boot_id(), sequence.text) : sequence;
+	STRING_SET(disk.name, name);
+
+	const uint64_t connection = disk_connection(&disk);
+
+	return connection ? strbuf("%s/%" PRIu64, boot_id(), connection) : (struct strbuf){ 0 };
 }
 
 static bool is_attached_as(json_object *entry, const char *name)

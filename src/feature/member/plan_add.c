@@ -266,6 +266,19 @@ static int check_newcomer(const struct add_options *options, const struct add_fa
 	return former ? check_nothing_newer(facts, options, &former->super, plan, err) : 0;
 }
 
+/* A write error makes the kernel want a member replaced, and older ones spend a mirror's new disk on that. */
+static void keep_for_empty_slot(const struct array *array, struct plan *plan)
+{
+	if (level_has_parity(array->shape.level) || !array_empty_slots(array))
+		return;
+	list_each (member, &array->members)
+		if (member_carries_data(member) && member->wants_replacement && member->write_error &&
+		    !member->is_being_replaced)
+			step_describe(plan_member_state(plan, &member->disk, "-want_replacement"),
+				      "Have the empty slot filled before %s is replaced",
+				      disk_label(&member->disk).text);
+}
+
 static int admit(const struct add_options *options, const struct add_facts *facts, struct plan *plan,
 		 struct error *err)
 {
@@ -287,6 +300,7 @@ static int admit(const struct add_options *options, const struct add_facts *fact
 		finding_add(&plan->notes, "full-rebuild", NULL, "%s is rebuilt in full: %s.", label.text,
 			    obstacle);
 	warn_of_bad_blocks(array, plan);
+	keep_for_empty_slot(array, plan);
 	return plan_enlist(options, facts, plan, err);
 }
 

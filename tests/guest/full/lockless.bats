@@ -1,18 +1,20 @@
 # The lockless bitmap, on a kernel that has it.
-# vm: kernel=new-lockless mdadm=new
+# vm: kernel=new-lockless mdadm=new disks=5x96M
 load ../lib
 use kernels
 
-# lockless_array LEVEL COUNT: data, on disks that disagree everywhere, holding seed 1 in its first 4 MiB.
+# lockless_array LEVEL COUNT: data, holding seed 1 in its first 4 MiB, on disks that disagree near their ends. Writes mark
+# up to 512 chunks at once, so the disks must be larger than that.
 lockless_array() {
 	local i
 	sync_speed fast
 	for ((i = 0; i < $2; i++)); do
-		fill "${DISKS[i]}" $((10 + i))
+		fill "${DISKS[i]}" $((10 + i)) 1M 80M
 	done
 	mdkeep create data --level "$1" --bitmap lockless --wipe --yes --wait "${DISKS[@]:0:$2}"
 	fill /dev/md/data 1 4M
 	wait_until is_settled
+	assert_matches '^unwritten [1-9]' "$(</sys/block/md127/md/llbitmap/bits)"
 }
 
 is_settled() {
@@ -50,7 +52,7 @@ is_settled() {
 	mdkeep assemble data --degraded --yes "${DISKS[@]:3:2}"
 	verify /dev/md/data 1 4M
 	verify /dev/md/data 2 1M 8M
-	assert_matches 'unwritten [1-9]' "$(</sys/block/md127/md/llbitmap/bits)"
+	assert_matches '^unwritten [1-9]' "$(</sys/block/md127/md/llbitmap/bits)"
 }
 
 @test "what was never written is no mismatch, and what was written is" {

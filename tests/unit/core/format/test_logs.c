@@ -38,6 +38,38 @@ static void a_bitmap_reads_back_and_counts_its_bits(UNUSED void **state)
 	}
 }
 
+static void a_lockless_bitmap_has_a_byte_for_each_chunk(UNUSED void **state)
+{
+	const struct super super = { .version = SUPER_1_2,
+				     .features = FEATURE_BITMAP,
+				     .new_shape = { LEVEL_RAID1, 0, 0, 2 },
+				     .used_sectors = 6 * 128,
+				     .bitmap_offset = 8,
+				     .data_offset = 2048,
+				     .new_data_offset = 2048 };
+	struct bitmap_header header;
+	uint8_t area[4096];
+
+	assert_int_equal(
+		bitmap_design(&super, &(struct bitmap_request){ .is_lockless = true }, &header, IGNORED), 0);
+	assert_int_equal(bitmap_area_bytes(&header), sizeof(area));
+	bitmap_build(&header, true, area);
+	/* The version, and the chunk in sectors. */
+	assert_int_equal(area[4], 6);
+	assert_int_equal(area[52], 128);
+	assert_int_equal(bitmap_decode(area, &header, IGNORED), 0);
+	assert_int_equal(bitmap_count_dirty(&header, area), 6);
+
+	memcpy(area + 1024, (uint8_t[]){ 1, 2, 3, 0, 1, 7 }, 6);
+
+	AUTO(extents_free) extent_list unsynced = bitmap_unsynced_extents(&header, area);
+
+	assert_int_equal(bitmap_count_dirty(&header, area), 2);
+	assert_int_equal(unsynced.count, 2);
+	assert_memory_equal(unsynced.items, ((struct extent[]){ { 256, 256 }, { 640, 128 } }),
+			    2 * sizeof(struct extent));
+}
+
 static void a_corrupt_bitmap_header_is_refused_or_bounded(UNUSED void **state)
 {
 	struct random random = random_start(2);
@@ -57,7 +89,7 @@ static void a_corrupt_bitmap_header_is_refused_or_bounded(UNUSED void **state)
 			refused++;
 			continue;
 		}
-		assert_true(bitmap_area_bytes(&header) < 1 << 28);
+		assert_true(bitmap_area_bytes(&header) < (bitmap_is_lockless(&header) ? 1U << 31 : 1U << 28));
 		bitmap_encode(&header, again);
 		assert_memory_equal(again, bytes, sizeof(bytes));
 	}
@@ -161,6 +193,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_bitmap_reads_back_and_counts_its_bits),
+		cmocka_unit_test(a_lockless_bitmap_has_a_byte_for_each_chunk),
 		cmocka_unit_test(a_corrupt_bitmap_header_is_refused_or_bounded),
 		cmocka_unit_test(too_fine_a_bitmap_chunk_is_refused),
 		cmocka_unit_test(bad_blocks_read_back_or_do_not_fit),
