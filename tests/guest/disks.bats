@@ -11,9 +11,9 @@ use smartctl
 	mkfs.ext4 -q -L home "${DISKS[4]}2"
 	smart_says "${DISKS[0]}" "{$SMART_SOUND}"
 	smart_says "${DISKS[1]}" "{$SMART_SOUND,$SMART_PENDING}"
-	count_io before reads "${DISKS[@]:0:3}"
+	count_io before read-sectors "${DISKS[@]:0:3}"
 	run -0 mdkeep disks
-	count_io after reads "${DISKS[@]:0:3}"
+	count_io after read-sectors "${DISKS[@]:0:3}"
 	assert_equal "$after" "$before"
 	assert_matches 'DISK0 +pci-[^ ]+ +38 C +ok +data: slot 0, in sync'
 	assert_matches 'DISK1 [^/]* warning +data: slot 1.*DISK2 [^/]* data: spare.*DISK3 [^/]* a swap area'

@@ -81,7 +81,7 @@ stop_behind_helper() {
 	sync_speed 1
 	mdkeep grow data --chunk 32K --yes
 	HELPER=$(pgrep -x mdkeep)
-	wait_until file_contains "/proc/$HELPER/wchan" poll
+	wait_until file_contains "/proc/$HELPER/stack" do_sys_poll
 	kill -STOP "$HELPER"
 	mdadm --quiet --stop /dev/md127
 	sync_speed fast

@@ -37,9 +37,9 @@ arrives() {
 	mdkeep stop data
 	cp "${DISKS[1]}" "${DISKS[6]}"
 	arrives 0 no
-	count_io before reads "${DISKS[0]}"
+	count_io before read-sectors "${DISKS[0]}"
 	arrives 1 no
-	count_io after reads "${DISKS[0]}"
+	count_io after read-sectors "${DISKS[0]}"
 	assert_equal "$after" "$before"
 	run ! ours --incremental "${DISKS[6]}"
 	assert_contains "left out ${DISKS[6]}"

@@ -35,10 +35,10 @@ load lib
 @test "status reads no member, and needs no root" {
 	local before after
 	mdadm_create /dev/md0 1 2
-	count_io before reads "${DISKS[@]}"
+	count_io before read-sectors "${DISKS[@]}"
 	run -0 mdkeep status
 	run -0 mdkeep detail md0
-	count_io after reads "${DISKS[@]}"
+	count_io after read-sectors "${DISKS[@]}"
 	assert_equal "$after" "$before"
 	run -0 setpriv --reuid 65534 /usr/sbin/mdkeep status md0 --check
 	assert_contains DISK1

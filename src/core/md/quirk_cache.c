@@ -25,14 +25,15 @@ struct resize {
 	int is_over;
 };
 
-/* A slow write of the superblocks sleeps in another function, and external metadata has mdmon to end it. */
+/* A slow write of the superblocks sleeps in another function, and external metadata has mdmon to end it. The
+ * stack tells the function also where wchan does not, as in Linux 5.10. */
 static bool is_deadlocked(const struct resize *resize)
 {
-	const struct strbuf path = strbuf("/proc/self/task/%d/wchan", resize->writer);
+	const struct strbuf path = strbuf("/proc/self/task/%d/stack", resize->writer);
 	struct strbuf function, metadata;
 
 	return sysfs_text(AT_FDCWD, path.text, function.text, sizeof(function.text)) == 0 &&
-	       after_prefix(function.text, "md_allow_write") &&
+	       after_prefix(function.text, "[<0>] md_allow_write") &&
 	       md_get(resize->node, "metadata_version", &metadata) == 0 &&
 	       !after_prefix(metadata.text, "external");
 }
