@@ -41,6 +41,8 @@ teardown() {
 @test "a suspended member is hung only while I/O waits for it" {
 	hanging_disk slow "${DISKS[0]}"
 	mdadm -CqR /dev/md0 -l1 -n2 --assume-clean "$slow" "${DISKS[1]}"
+	# The first open reads the array, and Linux 5.10 shows no read that waits.
+	: </dev/md0
 	hang outer
 	run -0 mdkeep status md0 --check
 	stuck_write md0

@@ -3,6 +3,7 @@
 
 #include <err.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -92,7 +93,11 @@ static void clean_up(void)
 	static const char *const trees[] = { "/run/mdkeep", "/run/mdadm",  "/var/lib/mdkeep",   "/etc/mdkeep",
 					     "/etc/mdadm",  WORK "/smart", WORK "/metrics.prom" };
 
-	file_set(CGROUP "/cgroup.kill", "1");
+	/* Linux 5.10 cannot kill a whole group. */
+	if (!file_try(CGROUP "/cgroup.kill", "1"))
+		for (char *rest = strdup(file_get(CGROUP "/cgroup.procs")), *line;
+		     (line = strsep(&rest, "\n")) && *line;)
+			kill((pid_t)number_in(line), SIGKILL);
 	mappings_end_hang();
 	sync_hold(false);
 	for (const uint64_t begun = now_ms(); strstr(file_get(CGROUP "/cgroup.events"), "populated 1");)
