@@ -81,7 +81,7 @@ offers_zsh() {
 	touch member.img
 	for shell in bash fish zsh; do
 		assert_equal "$("offers_$shell" 'mdkeep --color never config s')" save
-		assert_equal "$("offers_$shell" 'mdkeep create x --bitmap ')" 'internal none'
+		assert_equal "$("offers_$shell" 'mdkeep create x --bitmap ')" 'internal lockless none'
 		assert_equal "$("offers_$shell" 'mdkeep create x --color=a')" 'always auto'
 		assert_equal "$("offers_$shell" 'mdkeep create x -l li')" linear
 		assert_equal "$("offers_$shell" 'mdkeep add --destroy old data mem')" member.img

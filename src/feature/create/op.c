@@ -36,6 +36,10 @@ int gather_for_create(struct context *context, const struct create_request *requ
 			strings_add(&paths, member->path);
 	findings->random = xalloc(uuids, sizeof(*findings->random));
 	TRY(random_fill(findings->random, uuids * sizeof(*findings->random), err));
+	if (request->logical_block_bytes != 0 && !md_records_block_size())
+		return with_hint(error_refuse(err, code_name(CODE_KERNEL_TOO_OLD),
+					      "this kernel cannot run an array with a recorded block size"),
+				 err, "That takes Linux 6.19 or later. Leave --logical-block-size out.");
 	TRY(gather_devices(&paths, request->overwrite.allow_overwrite ? PROBE_DEEP : PROBE_SAMPLES,
 			   &findings->devices, err));
 	TRY(gather_arrays(&findings->arrays, err));

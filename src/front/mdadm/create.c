@@ -6,7 +6,6 @@
 #include "compat/op.h"
 #include "config/mdadm_conf.h"
 #include "create/op.h"
-#include "md/md.h"
 
 struct order {
 	struct create_request request;
@@ -141,9 +140,6 @@ static int understand(struct session *session, struct order *order, struct error
 	if (call->chunk_bytes != 0 && call->mode == MODE_CREATE && !level_is_striped(call->level) &&
 	    call->level != LEVEL_LINEAR)
 		return error_usage(err, "specifying chunk size is forbidden for this level");
-	if (call->logical_block_bytes != 0 && !md_records_block_size())
-		return error_refuse(err, "unsupported",
-				    "this kernel cannot run an array with a recorded block size");
 	TRY(choose_consistency(call, request, err));
 	return list_members(call, order, err);
 }

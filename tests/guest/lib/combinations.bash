@@ -9,7 +9,7 @@ DEVICE_NAMES=(/dev/md0 /dev/md/0 /dev/md/md0 /dev/md/data /dev/md_data md0 0 dat
 note_names() {
 	local path
 	for path in /sys/block/md*; do
-		[[ -e $path ]] && ! file_is "$path/md/array_state" clear || continue
+		if [[ ! -e $path ]] || file_is "$path/md/array_state" clear; then continue; fi
 		file_is "$path/md/array_state" inactive && echo -n 'inactive '
 		echo "node ${path##*/}"
 	done >>"story.$TOOL"

@@ -50,7 +50,6 @@ compare() {
 	done
 	assert_transcripts_agree story 1 || status=1
 	assert_transcripts_agree looks 0 || status=1
-	mkdir -p /out/d; for f in story.* looks.* errors.*; do [[ ! -e $f ]] || cp $f "/out/d/$MDADM.$1${2:-}.$f"; done #DEBUG
 	((status == 0)) || fail "the tools differ in: $*" "$(grep -B1 '^mdadm:' errors.ours | tail -n "${ERROR_LINES:-20}")"
 }
 

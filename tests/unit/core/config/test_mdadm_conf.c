@@ -188,12 +188,12 @@ static void a_copy_that_lags_is_noticed(UNUSED void **state)
 	static const char *const cases[][2] = {
 		{ "# note\nMAILADDR x\nARRAY /dev/md/0 UUID=" A "\nARRAY b UUID=" B, "" },
 		{ "ARRAY b UUID=" B, "it does not list /dev/md0" },
-		{ "ARRAY md1 UUID=" A, "it has another name for /dev/md0" },
+		{ "ARRAY /dev/md1 UUID=" A, "it has another name for /dev/md0" },
 		{ "ARRAY <ignore> UUID=" A, "it ignores /dev/md0" },
-		{ "AUTO -all\nARRAY md0 UUID=" A, "its AUTO line differs" },
-		{ "DEVICE /dev/sda\nARRAY md0 UUID=" A, "its DEVICE lines differ" },
+		{ "AUTO -all\nARRAY /dev/md0 UUID=" A, "its AUTO line differs" },
+		{ "DEVICE /dev/sda\nARRAY /dev/md0 UUID=" A, "its DEVICE lines differ" },
 	};
-	CONF conf = parse("ARRAY md0 UUID=" A);
+	CONF conf = parse("ARRAY /dev/md0 UUID=" A);
 
 	array_each (pair, cases) {
 		CONF copy = parse((*pair)[0]);

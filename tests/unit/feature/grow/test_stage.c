@@ -9,8 +9,9 @@ static void plan_for(enum stage_kind kind, enum level level, uint32_t disks, str
 {
 	AUTO(devices_free) device_list devices = stage_members(LEVEL_RAID5, 0, 4);
 	AUTO(array_free) struct array array = stage_array(&devices, 0xf);
-	const struct member_facts members = { &array, &devices, stage_super(&devices, 0), &(device_list){ 0 },
-					      4096,   true };
+	const struct member_facts members = {
+		&array, &devices, stage_super(&devices, 0), &(device_list){ 0 }, 4096, true, false
+	};
 	struct stage stage = {
 		kind, { .from = array.shape, .to = array.shape, .used_sectors = array.used_sectors }, 0, false
 	};
