@@ -298,7 +298,7 @@ struct member_extras gather_extras(const struct disk *disk, const struct super *
 struct member_extras gather_array_extras(const struct array *array)
 {
 	list_each (member, &array->members) {
-		struct super super;
+		struct super super = { 0 };
 
 		if (member->state != MEMBER_IN_SYNC || member->disk.gone || member->hung ||
 		    read_peer(array, &member->disk, &super, NULL, IGNORED) < 0)
