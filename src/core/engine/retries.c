@@ -64,8 +64,7 @@ static bool list_if_unreadable(const struct array *array, const struct member *m
 	const int result = probe_read_despite_stall(&member->disk, BYTES(sector), block, sizeof(block));
 
 	return result < 0 && result != -ETIMEDOUT &&
-	       md_set(array->node, strbuf("dev-%s/bad_blocks", member->disk.name).text,
-		      strbuf("%" PRIu64 " %" PRIu64, sector, GROUP_SECTORS).text) == 0;
+	       md_list_bad(array->node, &member->disk, (struct extent){ sector, GROUP_SECTORS }) == 0;
 }
 
 void retries_end(const struct array *array)

@@ -68,6 +68,12 @@ int md_set(const char *node, const char *attribute, const char *value)
 	return call_kernel(do_set, &(struct call){ node, attribute, value });
 }
 
+int md_list_bad(const char *node, const struct disk *member, struct extent sectors)
+{
+	return md_set(node, strbuf("dev-%s/bad_blocks", member->name).text,
+		      strbuf("%" PRIu64 " %" PRIu64, sectors.start, sectors.length).text);
+}
+
 int md_freeze(const char *node)
 {
 	return md_set(node, "sync_action", "frozen");

@@ -7,6 +7,7 @@
 int md_get(const char *node, const char *attribute, struct strbuf *value);
 int md_get_u64(const char *node, const char *attribute, uint64_t *value);
 int md_set(const char *node, const char *attribute, const char *value);
+int md_list_bad(const char *node, const struct disk *member, struct extent sectors);
 
 /* Stops any sync, and lets none start. */
 int md_freeze(const char *node);

@@ -166,8 +166,7 @@ static uint64_t pass_bad_sectors(const struct array *array, const struct reshape
 	mark_blockers(array, "write_error");
 	list_each (member, &array->members)
 		list_each (extent, &member->unreadable)
-			md_set(array->node, attribute_of(member, "bad_blocks").text,
-			       strbuf("%" PRIu64 " %" PRIu64, extent->start, extent->length).text);
+			md_list_bad(array->node, &member->disk, *extent);
 	while (backoff_wait(&backoff) && md_read_position(array->node, &done, &total) &&
 	       done == array->sync.done_sectors)
 		continue;
@@ -223,8 +222,7 @@ static void rewrite_member(const struct stripe_reader *reader, const struct memb
 			if (stripe_reader_recover(reader, (struct spot){ (uint32_t)member->slot, row },
 						  BLOCK_SECTORS, block) &&
 			    write_at(fd, block, BYTES(BLOCK_SECTORS), BYTES(sector)) < 0)
-				md_set(node, attribute_of(member, "bad_blocks").text,
-				       strbuf("%" PRIu64 " %" PRIu64, sector, BLOCK_SECTORS).text);
+				md_list_bad(node, &member->disk, (struct extent){ sector, BLOCK_SECTORS });
 		}
 	}
 }
