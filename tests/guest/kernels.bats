@@ -1,6 +1,7 @@
 # What differs from kernel to kernel. Each test holds on all of them; `make check-full` runs it on each.
 load lib
 use kernels
+use monitor
 
 @test "a recorded block size is shown; a kernel that refuses it is told apart, and the advice mends the array" {
 	stopped_mirror
@@ -101,4 +102,52 @@ is_repairing() {
 	assert_md md0 degraded 0
 	assert_matches '^8192 (16|8.8200 8)$' "$(<"/sys/block/md0/md/dev-${sick##*/}/bad_blocks")"
 	verify /dev/md0 1 1M
+}
+
+# md0, whose first 8 KiB only the second disk has.
+raid10_with_hole() {
+	mdadm -CqR /dev/md0 -l10 -n2 --assume-clean --size 8M --data-offset 2M "${DISKS[@]:0:2}"
+	fill /dev/md0 1 1M
+	md_set md0 dev-vda/bad_blocks '4096 16'
+}
+
+# Some kernels end such a rebuild, and others skip the hole.
+assert_hole_is_no_data() {
+	local advice
+	sync_speed fast
+	run -4 mdkeep wait md0
+	refute dd if=/dev/md0 of=/dev/null bs=4K count=1 iflag=direct
+	verify /dev/md0 1 512K 512K
+	run -0 mdkeep status md0
+	[[ $output == *'mdkeep scrub bad-blocks'* && $output != *'mdkeep remove md0 /dev/vdc'* ]]
+
+	run mdkeep scrub bad-blocks md0
+	advice=$(grep -o 'mdkeep stop .*--accept-loss.*' <<<"$output")
+	eval "${advice/--accept-loss/--accept-loss --yes}"
+	wait_until md_is md0 degraded 0
+	assert_md md0 dev-vdc/bad_blocks ''
+	md_set md0 dev-vda/state faulty
+	verify /dev/md0 1 1M
+}
+
+@test "what a RAID10 cannot rebuild is listed on the disk that is added" {
+	raid10_with_hole
+	drop md0 "${DISKS[1]}"
+	mdkeep add md0 "${DISKS[2]}" --yes
+	assert_md md0 dev-vdc/bad_blocks '4096 16'
+	assert_hole_is_no_data
+}
+
+is_listed_or_given_up() {
+	md_is md0 dev-vdc/bad_blocks '4096 16' || dmesg | grep -q 'insufficient working devices'
+}
+
+@test "and by the monitor on a spare" {
+	raid10_with_hole
+	mdadm -q /dev/md0 --add "${DISKS[2]}"
+	start_monitor
+	sync_speed 100
+	md_set md0 dev-vdb/state faulty
+	wait_until is_listed_or_given_up
+	assert_hole_is_no_data
 }

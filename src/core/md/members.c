@@ -13,7 +13,7 @@
 
 #define GROUP_BYTES BYTES(GROUP_SECTORS)
 
-int members_open(const struct array *array, int mode, struct members *members, struct error *err)
+int members_open_present(const struct array *array, int mode, struct members *members, struct error *err)
 {
 	const uint32_t size = group_size(array), disks = array->shape.disks;
 
@@ -32,11 +32,8 @@ int members_open(const struct array *array, int mode, struct members *members, s
 		const struct member *member = array_slot_holder(array, (int)slot);
 		struct stat status;
 
-		if (!member && !array_missing_slots(array) && array->intent.expected_members)
-			continue;
 		if (!member)
-			return error_refuse(err, code_name(CODE_DEGRADED), "slot %" PRIu32 " of %s is empty",
-					    slot, printable(array->name).text);
+			continue;
 		members->fds[slot] =
 			open(member->disk.path, mode | O_CLOEXEC | (member->disk.number ? O_DIRECT : 0));
 		if (members->fds[slot] < 0 || fstat(members->fds[slot], &status) < 0)
@@ -47,6 +44,18 @@ int members_open(const struct array *array, int mode, struct members *members, s
 	}
 	if (level_has_parity(array->shape.level))
 		vector_parity_available();
+	return 0;
+}
+
+int members_open(const struct array *array, int mode, struct members *members, struct error *err)
+{
+	TRY(members_open_present(array, mode, members, err));
+	if (!array_missing_slots(array) && array->intent.expected_members)
+		return 0;
+	for (uint32_t slot = 0; slot < array->shape.disks; slot++)
+		if (!array_slot_holder(array, (int)slot))
+			return error_refuse(err, code_name(CODE_DEGRADED), "slot %" PRIu32 " of %s is empty",
+					    slot, printable(array->name).text);
 	return 0;
 }
 

@@ -17,6 +17,8 @@ struct members {
 
 /* Every slot must have its member. Nothing is claimed, so they may be in use. */
 int members_open(const struct array *array, int mode, struct members *members, struct error *err);
+/* The same, but a slot may be empty. Only members_read_one() can be used then. */
+int members_open_present(const struct array *array, int mode, struct members *members, struct error *err);
 /* The most that one read from this position can take. */
 uint64_t members_reach(const struct members *members, uint64_t position);
 /* These give a negative errno. */

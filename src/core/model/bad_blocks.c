@@ -91,6 +91,34 @@ void bad_ranges_free(bad_range_list *ranges)
 	list_clear(ranges);
 }
 
+extent_list raid10_holes(const struct array *array, int slot, uint64_t data_offset)
+{
+	AUTO(bad_ranges_free) bad_range_list ranges = bad_ranges_of(array);
+	extent_list holes = { 0 };
+
+	list_each (range, &ranges) {
+		if (array->shape.level != LEVEL_RAID10 || range->has_good_copy)
+			continue;
+		for (uint32_t index = 0; index < group_size(array); index++) {
+			const struct spot spot = group_spot(array, range->position, index);
+
+			if (slot == NO_SLOT ? !array_slot_holder(array, (int)spot.slot)
+					    : (int)spot.slot == slot)
+				*list_add(&holes) =
+					(struct extent){ data_offset + spot.sector, range->length };
+		}
+	}
+	return holes;
+}
+
+bool member_has_own_bad_blocks(const struct array *array, const struct member *member)
+{
+	const bool awaits_rebuild = array->shape.level == LEVEL_RAID10 && !member_carries_data(member) &&
+				    array_empty_slots(array);
+
+	return member->bad_blocks.count && (!awaits_rebuild || member->write_error);
+}
+
 bool failed_read_parse(const char *line, struct failed_read *read)
 {
 	static const char *const on_member[] = {

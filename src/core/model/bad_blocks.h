@@ -21,6 +21,14 @@ uint64_t bad_block_unit(const struct array *array);
 /* They point into the array. In mid-reshape, and on a member that is not in sync, all count as unused. */
 bad_range_list bad_ranges_of(const struct array *array);
 void bad_ranges_free(bad_range_list *ranges);
+/*
+ * What a rebuild of this slot of a RAID10 has no source for, or with NO_SLOT of any empty one, as bad blocks
+ * of a member with that data offset. Linux 7.3 skips those sectors without listing them, and then reads them
+ * as good.
+ */
+extent_list raid10_holes(const struct array *array, int slot, uint64_t data_offset);
+/* Whether its list tells of its disk. That of a RAID10's new member may hold only those holes. */
+bool member_has_own_bad_blocks(const struct array *array, const struct member *member);
 
 /* A line of the kernel's log that tells of a read which md could not make good. */
 struct failed_read {

@@ -2,6 +2,7 @@
 #include "verdict/verdict.h"
 
 #include "base/units.h"
+#include "model/bad_blocks.h"
 #include "model/drive.h"
 #include "model/replacement.h"
 
@@ -193,7 +194,7 @@ static void judge_working_member(const struct array *array, const struct member 
 		verdict_add_fault(verdict, "uncorrected-reads", command.text,
 				  "%s cannot read %" PRIu32 " sector%s, even after md rewrote them.",
 				  label.text, member->uncorrected_reads, plural(member->uncorrected_reads));
-	if (member->bad_blocks.count)
+	if (member_has_own_bad_blocks(array, member))
 		verdict_add_fault(verdict, code_name(CODE_BAD_BLOCKS), command.text,
 				  "%s has %s marked bad; the array has one copy fewer of what lies there.",
 				  label.text, size_text(BYTES(member_bad_sectors(member))).text);

@@ -2,6 +2,7 @@
 #include "events/model.h"
 
 #include "base/units.h"
+#include "model/bad_blocks.h"
 #include "model/nested.h"
 
 static void add(condition_list *conditions, const char *topic, const char *key, struct event event)
@@ -30,8 +31,8 @@ static bool find_culprit(const struct array *array, struct member *culprit)
 			return true;
 		}
 	list_each (member, &array->members)
-		if (member->bad_blocks.count || member->write_error || member->read_errors || member->hung ||
-		    member->uncorrected_reads) {
+		if (member_has_own_bad_blocks(array, member) || member->write_error || member->read_errors ||
+		    member->hung || member->uncorrected_reads) {
 			*culprit = *member;
 			return true;
 		}

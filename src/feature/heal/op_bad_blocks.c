@@ -134,13 +134,15 @@ int op_clear_bad_blocks(struct context *context, const char *word, bool accept_l
 	if (gather_array(uuid_text(&stopped.array.uuid).text, &running, err) == 0)
 		return refuse_running(&running, accept_loss, err);
 	TRY(clearing_begin(&clearing, err));
-	TRY(members_open(&stopped.array, O_RDONLY, &stopped.members, err));
+	TRY(members_open_present(&stopped.array, O_RDONLY, &stopped.members, err));
 
 	AUTO_FREE bool *unreadable = xalloc(stopped.members.size, sizeof(*unreadable));
 
 	list_each (position, &clearing.positions) {
 		for (uint32_t index = 0; index < stopped.members.size; index++)
 			unreadable[index] =
+				array_slot_holder(&stopped.array,
+						  (int)group_spot(&stopped.array, *position, index).slot) &&
 				members_read_one(&stopped.members, *position,
 						 bad_row_sectors(&stopped.array, *position), index) < 0;
 		clearing_add(&clearing, *position, stopped.members.blocks, unreadable, &plan);

@@ -105,6 +105,23 @@ static void list_positions(struct clearing *clearing)
 	clearing->lost = count - clearing->positions.count;
 }
 
+/*
+ * Some kernels rebuild no RAID10 with a hole, so that one cannot be made whole first. Its empty slots must be
+ * on record: a member that is merely absent would come back as current, with other contents.
+ */
+static bool has_enough_members(const struct member_set *member_set)
+{
+	const struct super *super = member_set->freshest;
+
+	if (super->shape.level != LEVEL_RAID10)
+		return member_set_is_whole(member_set);
+	for (uint32_t number = 0; number < super->role_count; number++)
+		if (role_is_slot(super->roles[number]) &&
+		    !member_set_slot_holder(member_set, super->roles[number]))
+			return false;
+	return member_set_redundancy(member_set) >= 0;
+}
+
 int clearing_begin(struct clearing *clearing, struct error *err)
 {
 	const struct array *array = clearing->array;
@@ -114,7 +131,7 @@ int clearing_begin(struct clearing *clearing, struct error *err)
 		why = "it has no redundancy";
 	else if (array->reshaping)
 		why = "it is in mid-reshape";
-	else if (!member_set_is_whole(clearing->member_set))
+	else if (!has_enough_members(clearing->member_set))
 		why = "not all of its members are present and up to date";
 	else if (array->needs_resync || array->consistency == CONSISTENCY_JOURNAL)
 		why = array->needs_resync ? "it was not stopped cleanly" : "its journal may hold newer data";
@@ -127,10 +144,12 @@ int clearing_begin(struct clearing *clearing, struct error *err)
 				? "Start it, and replace the members that have entries: mdkeep assemble %s"
 				: "Start it, and let it become whole and clean first: mdkeep assemble %s",
 			uuid_text(&array->uuid).text);
+	while (clearing->kept.count < array->shape.disks)
+		*list_add(&clearing->kept) = (extent_list){ 0 };
 	list_each (member, &array->members) {
 		TRY(super_check_editable(member_set_slot_holder(clearing->member_set, member->slot)->super,
 					 err));
-		*list_add(&clearing->kept) = member->bad_blocks;
+		clearing->kept.items[member->slot] = member->bad_blocks;
 		list_detach(&clearing->kept.items[member->slot]);
 	}
 	list_positions(clearing);
@@ -184,8 +203,15 @@ static void make_agree(const struct array *array, uint64_t position, uint8_t *co
 				stripe_has_q(&stripe) ? blocks[stripe.q_slot] : NULL);
 		return;
 	}
-	for (uint32_t index = 1; index < group_size(array); index++)
-		memcpy(blocks[index], blocks[0], length);
+
+	const uint8_t *first = NULL;
+
+	for (uint32_t index = 0; index < group_size(array); index++) {
+		if (first)
+			memcpy(blocks[index], first, length);
+		else if (array_slot_holder(array, (int)group_spot(array, position, index).slot))
+			first = blocks[index];
+	}
 }
 
 void clearing_add(struct clearing *clearing, uint64_t position, uint8_t *const *blocks,
@@ -215,10 +241,13 @@ void clearing_add(struct clearing *clearing, uint64_t position, uint8_t *const *
 	for (uint32_t index = 0; index < size; index++) {
 		const struct spot spot = group_spot(array, position, index);
 		const struct candidate *holder = member_set_slot_holder(clearing->member_set, (int)spot.slot);
+
+		if (!holder || unreadable[index] ||
+		    (!is_lost && !group_is_bad(array, position, sectors, index)))
+			continue;
+
 		const uint64_t sector = holder->super->data_offset + spot.sector;
 
-		if (unreadable[index] || (!is_lost && !group_is_bad(array, position, sectors, index)))
-			continue;
 		plan_write(plan, holder->device, BYTES(sector), blocks[index], (size_t)BYTES(sectors));
 		cut_out(&clearing->kept.items[spot.slot], sector, sector + sectors);
 		has_cleared = true;

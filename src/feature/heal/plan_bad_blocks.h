@@ -17,7 +17,7 @@ struct clearing {
 	bool accept_loss;
 
 	LIST(uint64_t) positions;     /* of the groups to read, in order */
-	LIST(extent_list) kept;       /* what stays listed, for each member */
+	LIST(extent_list) kept;       /* what stays listed, by slot */
 	size_t unreadable;            /* groups that stay listed because a disk is really bad */
 	size_t lost;                  /* or because they have no good copy, or lie beyond the limit */
 	size_t exposed;               /* groups cleared without a good copy */
@@ -32,7 +32,7 @@ extent_list bad_blocks_lost(const struct array *array);
 /* The command that clears the lists, and starts the array again if it runs now. */
 NEVER_NULL char *clearing_command(const struct array *array, bool accepts_loss);
 
-/* Refuses an array that is not whole and clean. Fills positions. */
+/* Refuses an array that is not whole and clean; a RAID10 may be degraded. Fills positions. */
 int clearing_begin(struct clearing *clearing, struct error *err);
 /* Takes one group as it was read. The blocks are spoilt. */
 void clearing_add(struct clearing *clearing, uint64_t position, uint8_t *const *blocks,

@@ -287,13 +287,18 @@ static void show_way_on(struct text *out, const struct style *style, const struc
 		show_hits(out, style, lost);
 	}
 	if (array_empty_slots(array)) {
+		/* Some kernels do not rebuild a RAID10 past what is lost. */
+		const bool clears_now = array->shape.level == LEVEL_RAID10 && lost->extents.count;
+
+		if (!clears_now)
+			show_prose(out, style, "The lists can be cleared once every slot is filled.");
 		show_prose(out, style,
-			   "The lists can be cleared once every slot is filled. If the member that is "
-			   "missing can "
-			   "be brought back, do that first: it may hold the only good copy.");
+			   "If the member that is missing can be brought back, do that first: it may hold "
+			   "the only good copy.");
 		show_command(out, style, 0, "To see what it needs:",
 			     strbuf("mdkeep status %s", array_word(array).text).text);
-		return;
+		if (!clears_now)
+			return;
 	}
 	show_prose(
 		out, style,

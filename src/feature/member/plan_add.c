@@ -1,6 +1,7 @@
 #include "member/plan.h"
 
 #include "base/units.h"
+#include "model/bad_blocks.h"
 #include "model/member_set.h"
 #include "model/replacement.h"
 #include "plan/metadata.h"
@@ -188,6 +189,24 @@ static int check_journal_wanted(const struct array *array, struct error *err)
 	return 0;
 }
 
+/* A hole of another empty slot does no harm: the rebuild writes there, and that takes it off the list. */
+static int list_holes(const struct add_facts *facts, struct super *super, struct plan *plan,
+		      struct error *err)
+{
+	AUTO(extents_free) extent_list holes = raid10_holes(facts->array, NO_SLOT, super->data_offset);
+	uint8_t block[LOG_BLOCK_BYTES];
+
+	if (!holes.count || !super->bad_log_offset)
+		return 0;
+	TRY(bad_log_encode(super, &holes, block, err));
+	super->features |= FEATURE_BAD_BLOCKS;
+	step_describe(plan_write(plan, facts->device,
+				 BYTES((uint64_t)((int64_t)super->super_offset + super->bad_log_offset)),
+				 block, (size_t)MIN(BYTES(super->bad_log_sectors), sizeof(block))),
+		      "List on %s what no member can give", disk_label(&facts->device->disk).text);
+	return 0;
+}
+
 int plan_enlist(const struct add_options *options, const struct add_facts *facts, struct plan *plan,
 		struct error *err)
 {
@@ -212,6 +231,7 @@ int plan_enlist(const struct add_options *options, const struct add_facts *facts
 	/* The kernel turns a member that is behind into a spare, whatever its role. */
 	super.events = is_journal ? facts->peer->events + 1 : 0;
 	contents_erase(plan, device, &options->overwrite, &super);
+	TRY(list_holes(facts, &super, plan, err));
 	plan_write_metadata(plan, device, &super, facts->bitmap, true);
 
 	const size_t target = plan_target(plan, device);

@@ -109,6 +109,42 @@ static void a_block_with_no_good_copy_stays_listed(UNUSED void **state)
 	assert_int_equal(plan.risk, RISK_DATA);
 }
 
+/* A RAID10 of two without its first member, whose second lists one block. Gives the refusal's code, or "". */
+static const char *clear_degraded(bool is_on_record, struct plan *plan)
+{
+	AUTO(devices_free) device_list devices = stage_members(LEVEL_RAID10, 0x102, 2);
+	struct super *super = stage_super(&devices, 1);
+	const device_list survivor = { devices.items + 1, 1, 1 };
+	struct error err = { 0 };
+
+	super->bad_log_offset = 16;
+	super->bad_log_sectors = 8;
+	if (is_on_record)
+		super->roles[0] = ROLE_FAULTY;
+
+	AUTO(member_set_free) struct member_set set = member_set_scan(&survivor, &super->uuid);
+	AUTO(array_free) struct array array = array_from_member_set(&set, "data");
+	AUTO(clearing_free)
+	struct clearing clearing = { .member_set = &set, .array = &array, .accept_loss = true };
+
+	*list_add(&array.members.items[0].bad_blocks) = (struct extent){ super->data_offset + 64, 8 };
+	if (clearing_begin(&clearing, &err) < 0)
+		return err.code;
+	fill("ab");
+	clearing_add(&clearing, clearing.positions.items[0], blocks, (bool[2]){ 0 }, plan);
+	return clearing_finish(&clearing, plan, &err) < 0 ? err.code : "";
+}
+
+static void a_degraded_raid10_keeps_what_its_survivor_holds(UNUSED void **state)
+{
+	AUTO(plan_free) struct plan plan = { 0 };
+
+	assert_string_equal(clear_degraded(false, &plan), "unfit");
+	assert_string_equal(clear_degraded(true, &plan), "");
+	assert_writes(&plan, 0, "sdb", 'b');
+	assert_int_equal(plan.targets.count, 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -116,6 +152,7 @@ int main(void)
 		cmocka_unit_test(without_a_suspect_only_distrust_heals),
 		cmocka_unit_test(a_listed_block_is_rewritten_before_its_entry_goes),
 		cmocka_unit_test(a_block_with_no_good_copy_stays_listed),
+		cmocka_unit_test(a_degraded_raid10_keeps_what_its_survivor_holds),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,5 @@
-/* Frees the readers and the syncs of an array on which the kernel retries a bad sector without end. */
+/* Lists the bad blocks that Linux 7.3 does not: a sector that it retries without end, and the holes of a
+ * RAID10. */
 #include "engine/hung.h"
 #include "md/kernel_log.h"
 #include "md/md.h"
@@ -20,11 +21,28 @@ static void free_all(struct daemon *daemon)
 	}
 }
 
+/* For a spare that the kernel took by itself. One that mdkeep adds has them listed beforehand. */
+static void list_holes(struct daemon *daemon)
+{
+	list_each (array, daemon_arrays(daemon))
+		list_each (member, &array->members) {
+			if (member->state != MEMBER_REBUILDING)
+				continue;
+
+			AUTO(extents_free)
+			extent_list holes = raid10_holes(array, member->slot, member->data_offset);
+
+			list_each (hole, &holes)
+				md_list_bad(array->node, &member->disk, *hole);
+		}
+}
+
 static void on_start(struct daemon *daemon)
 {
 	log_fd = kernel_log_open();
 	daemon_set_fd(daemon, log_fd, POLLIN);
 	free_all(daemon);
+	list_holes(daemon);
 }
 
 static void on_log(struct daemon *daemon)
@@ -44,8 +62,11 @@ static void on_stop(UNUSED struct daemon *daemon)
 	close_fd(&log_fd);
 }
 
-static const struct task retries_task = {
-	.name = "retries", .has_own_thread = true, .start = on_start, .ready = on_log, .stop = on_stop
-};
+static const struct task bad_blocks_task = { .name = "bad-blocks",
+					     .has_own_thread = true,
+					     .start = on_start,
+					     .changed = list_holes,
+					     .ready = on_log,
+					     .stop = on_stop };
 
-DAEMON_TASK(retries_task);
+DAEMON_TASK(bad_blocks_task);
