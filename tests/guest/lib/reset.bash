@@ -48,6 +48,9 @@ restore_unplugged() {
 	for device in "${ids[@]}"; do
 		echo "$device" >"$VIRTIO_BLK/bind"
 	done
+	# udevd can still assemble by rules that were just removed.
+	settle
+	wait_until -t 30 remove_devices || return
 	use disks
 	rm -f "${marks[@]}" /run/harness/writes.*
 	blank --all "${DISKS[@]}"
