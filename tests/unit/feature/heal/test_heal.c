@@ -110,8 +110,9 @@ static void a_block_with_no_good_copy_stays_listed(UNUSED void **state)
 }
 
 /* A RAID10 of two without its first member, whose second lists one block. Gives the refusal's code, or "". */
-static const char *clear_degraded(bool is_on_record, struct plan *plan)
+static const char *clear_degraded(bool is_on_record)
 {
+	AUTO(plan_free) struct plan plan = { 0 };
 	AUTO(devices_free) device_list devices = stage_members(LEVEL_RAID10, 0x102, 2);
 	struct super *super = stage_super(&devices, 1);
 	const device_list survivor = { devices.items + 1, 1, 1 };
@@ -131,18 +132,17 @@ static const char *clear_degraded(bool is_on_record, struct plan *plan)
 	if (clearing_begin(&clearing, &err) < 0)
 		return err.code;
 	fill("ab");
-	clearing_add(&clearing, clearing.positions.items[0], blocks, (bool[2]){ 0 }, plan);
-	return clearing_finish(&clearing, plan, &err) < 0 ? err.code : "";
+	clearing_add(&clearing, clearing.positions.items[0], blocks, (bool[2]){ 0 }, &plan);
+	assert_int_equal(clearing_finish(&clearing, &plan, &err), 0);
+	assert_writes(&plan, 0, "sdb", 'b');
+	assert_int_equal(plan.targets.count, 1);
+	return "";
 }
 
 static void a_degraded_raid10_keeps_what_its_survivor_holds(UNUSED void **state)
 {
-	AUTO(plan_free) struct plan plan = { 0 };
-
-	assert_string_equal(clear_degraded(false, &plan), "unfit");
-	assert_string_equal(clear_degraded(true, &plan), "");
-	assert_writes(&plan, 0, "sdb", 'b');
-	assert_int_equal(plan.targets.count, 1);
+	assert_string_equal(clear_degraded(false), "unfit");
+	assert_string_equal(clear_degraded(true), "");
 }
 
 int main(void)
