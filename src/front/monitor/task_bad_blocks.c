@@ -41,7 +41,8 @@ static void on_start(struct daemon *daemon)
 {
 	log_fd = kernel_log_open();
 	daemon_set_fd(daemon, log_fd, POLLIN);
-	free_all(daemon);
+	list_each (array, daemon_arrays(daemon))
+		retries_end(array);
 	list_holes(daemon);
 }
 
