@@ -69,7 +69,7 @@ count_wrong_reads() {
 		reread /dev/md0 >counts 3>&- &
 		reader=$!
 		for chunk in 32 64 32 64; do
-			"${@:3}" $chunk >/dev/null
+			"${@:3}" ${chunk}K >/dev/null
 			wait_until md_is md0 chunk_size $((chunk * 1024))
 			wait_idle md0
 			((++STARTS))
