@@ -151,3 +151,12 @@ is_listed_or_given_up() {
 	wait_until is_listed_or_given_up
 	assert_hole_is_no_data
 }
+
+@test "a node with a name takes an array with a bitmap after one without" {
+	mkdir -p /etc/mdadm
+	echo 'CREATE names=yes' >/etc/mdadm/mdadm.conf
+	ours --create /dev/md/x --level 1 --raid-devices 2 --run --assume-clean --bitmap none "${DISKS[@]:0:2}"
+	ours --stop /dev/md_x
+	ours --create /dev/md/x --level 1 --raid-devices 2 --run --assume-clean --bitmap internal "${DISKS[@]:2:2}"
+	assert_md md_x consistency_policy bitmap
+}

@@ -107,7 +107,9 @@ bool sync_under_way(void)
 		const char *directory = group_directory(group);
 		const char *action = directory ? file_get(text("%s/sync_action", directory)) : "";
 
-		if (action[0] && strcmp(action, "idle") != 0 && strcmp(action, "frozen") != 0)
+		/* Linux 7.3 starts the rebuild of a failed RAID10 again and again. */
+		if (action[0] && strcmp(action, "idle") != 0 && strcmp(action, "frozen") != 0 &&
+		    strcmp(file_get(text("%s/array_state", directory)), "broken") != 0)
 			return true;
 	}
 	return false;

@@ -25,7 +25,8 @@ static struct {
 	struct members members;
 	bool is_read[MOST_GROUPS];
 	struct reading unpulled[MOST_GROUPS];
-	int fd; /* keeps the md device from one assembly to the next */
+	int fd; /* keeps the md device from one assembly to the next; Linux 5.10 allows no new open after a
+		   stop */
 } snapshot;
 
 static uint64_t block_key(uint64_t label)
@@ -105,9 +106,8 @@ static bool read_blocks(int fd, unsigned first, unsigned count, bool in_place, s
 }
 
 /* A group of a RAID60 holds its blocks at other places than the whole does. */
-static struct reading read_device(const char *path, bool is_group)
+static struct reading read_device(int fd, bool is_group)
 {
-	const int fd = open(path, O_RDONLY | O_DIRECT | O_CLOEXEC);
 	const unsigned blocks = is_group ? blocks_of(fd) : state->blocks;
 	struct reading reading = { 0 };
 
@@ -119,14 +119,18 @@ static struct reading read_device(const char *path, bool is_group)
 		for (unsigned block = first; block < first + count; block++)
 			reading.unreadable += !read_blocks(fd, block, 1, !is_group, &reading);
 	}
-	close(fd);
 	return reading;
 }
 
 struct reading data_read(void)
 {
 	stripes_forget();
-	return read_device(ARRAY_PATH, false);
+
+	const int fd = open(ARRAY_PATH, O_RDONLY | O_DIRECT | O_CLOEXEC);
+	const struct reading reading = read_device(fd, false);
+
+	close(fd);
+	return reading;
 }
 
 unsigned reading_missing(const struct reading *reading)
@@ -154,7 +158,8 @@ void snapshot_take(void)
 		snapshot.members.items[snapshot.members.count++] = *member;
 	}
 	mknod(SHADOW_NODE, S_IFBLK | 0600, makedev(MD_MAJOR, SHADOW_MINOR));
-	for (const uint64_t begun = now_ms(); (snapshot.fd = open(SHADOW_NODE, O_RDONLY | O_CLOEXEC)) < 0;)
+	for (const uint64_t begun = now_ms();
+	     (snapshot.fd = open(SHADOW_NODE, O_RDONLY | O_DIRECT | O_CLOEXEC)) < 0;)
 		if (!keep_waiting(begun))
 			give_up("cannot open an md device for the snapshot: %m");
 	/* A disk that dies during a resync leaves the array running, so the copy must run as well. */
@@ -188,12 +193,14 @@ static struct reading read_group(unsigned group, disk_set pulled)
 	if (ioctl(snapshot.fd, SET_ARRAY_INFO,
 		  &(mdu_array_info_t){ .major_version = 1, .minor_version = 2 }) < 0)
 		give_up("cannot prepare the snapshot's array: %m");
+	/* Linux 7.3 remembers that the last array on this device had no bitmap. */
+	file_try(SHADOW_MD "/bitmap_type", "bitmap");
 	for (unsigned i = 0; i < snapshot.members.count; i++)
 		if (snapshot.members.items[i].group == group &&
 		    !(pulled >> snapshot.members.items[i].disk & 1))
 			attach(i);
 	if (file_try(SHADOW_MD "/array_state", "readonly"))
-		reading = read_device(SHADOW_NODE, state->level == 60);
+		reading = read_device(snapshot.fd, state->level == 60);
 	for (const uint64_t begun = now_ms(); ioctl(snapshot.fd, STOP_ARRAY, NULL) < 0;)
 		if (!keep_waiting(begun))
 			give_up("cannot stop the snapshot's array: %m");

@@ -184,7 +184,12 @@ static int try_new(const char *node)
 
 	TRY(fd);
 	TRY(md_get(node, "array_state", &state));
-	return streq(state.text, "clear") ? take_fd(&fd) : -EEXIST;
+	if (!streq(state.text, "clear"))
+		return -EEXIST;
+	/* A device that outlasts its array keeps that array's kind of bitmap, and starts no other. */
+	if (md_get(node, "bitmap_type", &state) == 0 && !strstr(state.text, "[bitmap]"))
+		md_write(node, "bitmap_type", "bitmap");
+	return take_fd(&fd);
 }
 
 int md_open_new(const char *node, struct error *err)

@@ -164,7 +164,9 @@ static void read_sync(int md, struct array *array)
 		sync->phase = sync->action == SYNC_IDLE ? SYNC_RUNNING : SYNC_PENDING;
 		return;
 	}
-	sync->action = sync_action_parse(action.text);
+	/* Linux 7.3 starts the rebuild of a failed RAID10 again and again, and it gets nowhere. */
+	sync->action =
+		array->broken && streq(action.text, "recover") ? SYNC_IDLE : sync_action_parse(action.text);
 	if (sync->action == SYNC_IDLE)
 		return;
 	if (md_read_position(array->node, &sync->done_sectors, &sync->total_sectors))

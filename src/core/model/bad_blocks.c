@@ -93,11 +93,15 @@ void bad_ranges_free(bad_range_list *ranges)
 
 extent_list raid10_holes(const struct array *array, int slot, uint64_t data_offset)
 {
-	AUTO(bad_ranges_free) bad_range_list ranges = bad_ranges_of(array);
 	extent_list holes = { 0 };
 
+	if (array->shape.level != LEVEL_RAID10)
+		return holes;
+
+	AUTO(bad_ranges_free) bad_range_list ranges = bad_ranges_of(array);
+
 	list_each (range, &ranges) {
-		if (array->shape.level != LEVEL_RAID10 || range->has_good_copy)
+		if (range->has_good_copy)
 			continue;
 		for (uint32_t index = 0; index < group_size(array); index++) {
 			const struct spot spot = group_spot(array, range->position, index);

@@ -59,6 +59,17 @@ void plan_write_metadata(struct plan *plan, const struct device *device, const s
 					     : "as a spare");
 }
 
+int plan_write_bad_log(struct plan *plan, const struct device *device, const struct super *super,
+		       const extent_list *bad, struct error *err)
+{
+	uint8_t block[LOG_BLOCK_BYTES];
+
+	TRY(bad_log_encode(super, bad, block, err));
+	plan_write(plan, device, beside_super(super, super->bad_log_offset), block,
+		   (size_t)MIN(BYTES(super->bad_log_sectors), sizeof(block)));
+	return 0;
+}
+
 void plan_choose_lockless(struct plan *plan)
 {
 	plan_attribute(plan, "bitmap_type", "llbitmap");

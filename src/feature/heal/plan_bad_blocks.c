@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "model/bad_blocks.h"
+#include "plan/metadata.h"
 #include "scrub/model_inspection.h"
 
 #define MOST_NAMED 10
@@ -267,16 +268,12 @@ static int add_list(const struct clearing *clearing, const struct member *member
 	const extent_list *kept = &clearing->kept.items[member->slot];
 	const uint64_t cleared = sectors_in(&member->bad_blocks) - sectors_in(kept);
 	struct super super = *holder->super;
-	uint8_t block[LOG_BLOCK_BYTES];
 
 	if (!cleared)
 		return 0;
-	TRY(bad_log_encode(&super, kept, block, err));
-	step_describe(plan_write(plan, holder->device,
-				 BYTES((uint64_t)((int64_t)super.super_offset + super.bad_log_offset)), block,
-				 (size_t)MIN(BYTES(super.bad_log_sectors), sizeof(block))),
-		      "Take %s off the list of %s", size_text(BYTES(cleared)).text,
-		      disk_label(&member->disk).text);
+	TRY(plan_write_bad_log(plan, holder->device, &super, kept, err));
+	step_describe(&plan->steps.items[plan->steps.count - 1], "Take %s off the list of %s",
+		      size_text(BYTES(cleared)).text, disk_label(&member->disk).text);
 	if (!kept->count) {
 		super.features &= ~(uint32_t)FEATURE_BAD_BLOCKS;
 		plan_write_super(plan, holder->device, &super);

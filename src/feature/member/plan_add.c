@@ -194,16 +194,13 @@ static int list_holes(const struct add_facts *facts, struct super *super, struct
 		      struct error *err)
 {
 	AUTO(extents_free) extent_list holes = raid10_holes(facts->array, NO_SLOT, super->data_offset);
-	uint8_t block[LOG_BLOCK_BYTES];
 
 	if (!holes.count || !super->bad_log_offset)
 		return 0;
-	TRY(bad_log_encode(super, &holes, block, err));
+	TRY(plan_write_bad_log(plan, facts->device, super, &holes, err));
 	super->features |= FEATURE_BAD_BLOCKS;
-	step_describe(plan_write(plan, facts->device,
-				 BYTES((uint64_t)((int64_t)super->super_offset + super->bad_log_offset)),
-				 block, (size_t)MIN(BYTES(super->bad_log_sectors), sizeof(block))),
-		      "List on %s what no member can give", disk_label(&facts->device->disk).text);
+	step_describe(&plan->steps.items[plan->steps.count - 1], "List on %s what no member can give",
+		      disk_label(&facts->device->disk).text);
 	return 0;
 }
 
