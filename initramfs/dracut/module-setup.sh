@@ -21,7 +21,7 @@ installkernel() {
 }
 
 install() {
-	inst_multiple /usr/sbin/mdkeep cat
+	inst_multiple /usr/sbin/mdkeep cat mkdir
 	# shellcheck disable=SC2043
 	for library in @LIBRARIES@; do
 		inst_libdir_file "$library*"
@@ -42,6 +42,9 @@ install() {
 	inst_hook cmdline 30 "$moddir/mdkeep-words.sh"
 	inst_hook initqueue/settled 50 "$moddir/mdkeep-wait.sh"
 	inst_hook cleanup 90 "$moddir/mdkeep-cleanup.sh"
+	if command -v 3cpio >/dev/null && grep -qs '3cpio --extract "' /usr/lib/dracut/dracut-initramfs-restore; then
+		inst_hook cleanup 91 "$moddir/mdkeep-unpack.sh"
+	fi
 	inst_hook shutdown 30 "$moddir/mdkeep-stop.sh"
 	dracut_need_initqueue
 }
