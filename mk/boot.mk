@@ -25,7 +25,8 @@ install-boot:
 	@$(call install_data,$(BOOT_SCRIPTS))
 	@set -e; for pair in $(BOOT_SCRIPTS); do \
 		sed -i -e 's,/usr/share/mdkeep/,$(DATADIR)/mdkeep/,; s,in /lib/udev/rules.d ,in $(UDEVDIR) ,' \
-			-e 's/@LIBRARIES@/$(call sonames,$(REQUIRED_LIBRARIES))/' "$(DESTDIR)$${pair#*:}"; \
+			-e 's/@LIBRARIES@/$(call sonames,$(REQUIRED_LIBRARIES))/' \
+			-e 's/@CHECKSUM_LIBRARIES@/$(call sonames,$(CHECKSUM_LIBRARIES))/' "$(DESTDIR)$${pair#*:}"; \
 		chmod 755 "$(DESTDIR)$${pair#*:}"; \
 	done
 

@@ -3,7 +3,9 @@
 LINKED_LIBRARIES := libudev json-c
 # NAME:PKG-CONFIG'S NAME. An initramfs and a package must have the required ones.
 REQUIRED_LIBRARIES := blkid:blkid smartcols:smartcols inih:inih
-OPTIONAL_LIBRARIES := systemd:libsystemd curl:libcurl devmapper:devmapper isal:libisal
+# An initramfs gets these if they are installed.
+CHECKSUM_LIBRARIES := devmapper:devmapper cryptsetup:libcryptsetup
+OPTIONAL_LIBRARIES := systemd:libsystemd curl:libcurl isal:libisal $(CHECKSUM_LIBRARIES)
 
 column = $(foreach row,$(2),$(word $(1),$(subst :, ,$(row))))
 LOADED_LIBRARIES := $(call column,2,$(REQUIRED_LIBRARIES) $(OPTIONAL_LIBRARIES))

@@ -16,7 +16,7 @@ BuildRequires:  pkgconfig(libisal) pkgconfig(libsystemd) pkgconfig(libudev) pkgc
 # These libraries are loaded on first use, so rpm does not find them by itself.
 Requires:       inih libblkid libsmartcols systemd-libs
 Requires:       kmod systemd-udev
-Recommends:     device-mapper-libs isa-l libcurl
+Recommends:     cryptsetup-libs device-mapper-libs isa-l libcurl
 Suggests:       fio smartmontools
 
 %description

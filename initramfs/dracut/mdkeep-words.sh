@@ -6,9 +6,11 @@ for mdkeep_uuid in $(getargs rd.md.uuid); do
 	mdkeep_chosen="$mdkeep_chosen|$(echo "$mdkeep_uuid" |
 		sed -E 's/[:-]//g; y/ABCDEF/abcdef/; s/(.{8})(.{4})(.{4})(.{4})/\1-\2-\3-\4-/')"
 done
-getargbool 1 rd.md || mdkeep_chosen='|none'
+# udev cannot tell the array of a member with checksums.
+mdkeep_unknown='ENV{ID_FS_TYPE}!="DM_integrity", '
+getargbool 1 rd.md || mdkeep_chosen='|none' mdkeep_unknown=''
 if [ "$mdkeep_chosen" ]; then
-	echo "SUBSYSTEM==\"block\", ENV{ID_FS_UUID}!=\"${mdkeep_chosen#|}\", ENV{.MDKEEP_SKIP}=\"1\"" \
+	echo "SUBSYSTEM==\"block\", ${mdkeep_unknown}ENV{ID_FS_UUID}!=\"${mdkeep_chosen#|}\", ENV{.MDKEEP_SKIP}=\"1\"" \
 		>/etc/udev/rules.d/64-mdkeep-0-chosen.rules
 fi
-unset mdkeep_chosen mdkeep_uuid
+unset mdkeep_chosen mdkeep_unknown mdkeep_uuid

@@ -7,7 +7,7 @@ check() {
 	# Beside mdadm, dracut's own module starts the arrays.
 	mdadm=$(find_binary mdadm) && [[ ! $mdadm -ef /usr/sbin/mdkeep ]] && return 255
 	[[ $hostonly ]] || return 0
-	[[ " ${host_fs_types[*]} " == *" linux_raid_member "* ]] || return 255
+	[[ " ${host_fs_types[*]} " =~ \ (linux_raid_member|DM_integrity)\  ]] || return 255
 }
 
 depends() {
@@ -17,17 +17,17 @@ depends() {
 }
 
 installkernel() {
-	hostonly='' instmods md-mod raid0 raid1 raid10 raid456 linear
+	hostonly='' instmods md-mod raid0 raid1 raid10 raid456 linear dm-integrity crc32c
 }
 
 install() {
 	inst_multiple /usr/sbin/mdkeep cat mkdir
-	# shellcheck disable=SC2043
-	for library in @LIBRARIES@; do
+	for library in @LIBRARIES@ @CHECKSUM_LIBRARIES@; do
 		inst_libdir_file "$library*"
 	done
 	inst_script /usr/share/mdkeep/boot-wait /usr/sbin/mdkeep-boot-wait
-	mkdir -p "$initdir/etc/mdadm" "$initdir/etc/udev/rules.d"
+	mkdir -p "$initdir/etc/mdadm" "$initdir/etc/udev/rules.d" "$initdir/etc/mdkeep"
+	: >"$initdir/etc/mdkeep/opens-checksums"
 	/usr/sbin/mdkeep config export >"$initdir/etc/mdadm/mdadm.conf" || exit 1
 
 	# If dracut's own module is here too, it runs this same program, but only when boot words ask it to.

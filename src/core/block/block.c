@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/units.h"
 #include "block/disk.h"
+#include "block/integrity.h"
 #include "block/probe.h"
 #include "block/stack.h"
 #include "block/stall.h"
@@ -24,19 +25,28 @@
 static int open_direct(const struct disk *disk, int flags)
 {
 	/* Not every filesystem offers direct I/O to an image file. */
-	const int fd = open(disk->path, (disk->number ? flags | O_DIRECT : flags & ~O_EXCL) | O_CLOEXEC);
+	return disk_open(disk, disk->number ? flags | O_DIRECT : flags & ~O_EXCL);
+}
 
-	return fd < 0 ? negative_errno(errno) : fd;
+static bool has_its_size(int fd, const struct disk *disk)
+{
+	struct disk now;
+
+	if (disk_checksums(disk))
+		return disk_by_name(disk->name, &now) && now.sectors == disk->checksums.bare_sectors;
+	return SECTORS((uint64_t)lseek(fd, 0, SEEK_END)) == disk->sectors;
 }
 
 int block_claim(const struct disk *disk, bool shared, struct error *err)
 {
 	struct backoff backoff = backoff_for(CLAIM_TIMEOUT_MS);
 	struct strbuf holder = { 0 };
-	struct stat status;
 	AUTO_CLOSE int fd = -1;
 
 	TRY(stall_await(disk->name, err));
+	TRY(integrity_open(disk, NULL, err));
+	if (!disk_checksums(disk) && disk->number && disk_mapping(disk->name).text[0])
+		integrity_close_unused();
 	while ((fd = open_direct(disk, O_RDWR | (shared ? 0 : O_EXCL))) == -EBUSY && backoff_wait(&backoff))
 		continue;
 	if (fd == -EBUSY) {
@@ -44,10 +54,9 @@ int block_claim(const struct disk *disk, bool shared, struct error *err)
 		return error_refuse(err, code_name(CODE_IN_USE), "%s is in use%s%s", disk_label(disk).text,
 				    holder.text[0] ? ": it is " : "", holder.text);
 	}
-	if (fd < 0)
+	if (fd < 0 && fd != -ENODEV)
 		return error_errno(err, fd, "cannot open %s", disk_label(disk).text);
-	if (fstat(fd, &status) < 0 || (S_ISBLK(status.st_mode) ? status.st_rdev : 0) != disk->number ||
-	    SECTORS((uint64_t)lseek(fd, 0, SEEK_END)) != disk->sectors)
+	if (fd < 0 || !has_its_size(fd, disk))
 		return error_busy(err, "%s is no longer the device that was examined",
 				  printable(disk->path).text);
 	return take_fd(&fd);
@@ -70,8 +79,8 @@ void block_reread_partitions(int fd, const struct disk *disk)
 {
 	struct backoff backoff = backoff_for(CLAIM_TIMEOUT_MS);
 
-	while (disk->number && disk->number == disk->whole && ioctl(fd, BLKRRPART) < 0 && errno == EBUSY &&
-	       backoff_wait(&backoff))
+	while (disk->number && disk->number == disk->whole && !disk_checksums(disk) &&
+	       ioctl(fd, BLKRRPART) < 0 && errno == EBUSY && backoff_wait(&backoff))
 		continue;
 }
 
@@ -103,7 +112,8 @@ struct write_count block_write_count(const struct disk *disk)
 	uint64_t written, discarded;
 	struct stat status;
 
-	if (!disk->number || !connection || !strings_contain(&counting, "1") ||
+	/* dm-integrity writes whenever it opens a disk. */
+	if (!disk->number || disk_checksums(disk) || !connection || !strings_contain(&counting, "1") ||
 	    file_read(path.text, 4 * KIB, &text, IGNORED) < 0 || stat(path.text, &status) < 0)
 		return count;
 	strings_split(&figures, text_string(&text), " \n");
@@ -149,10 +159,19 @@ uint64_t block_sample(const struct disk *disk, const struct saved_device *saved)
 	return hash;
 }
 
-static bool could_be(const struct disk *saved, const struct disk *disk)
+/* One that was saved through its checksums is known by its size, and is given in the same way. */
+static bool could_be(const struct disk *saved, struct disk *disk)
 {
-	return saved->sectors == disk->sectors && saved->start_sector == disk->start_sector &&
-	       (!saved->serial[0] || !disk->serial[0] || streq(saved->serial, disk->serial));
+	if (saved->start_sector != disk->start_sector ||
+	    (saved->serial[0] && disk->serial[0] && !streq(saved->serial, disk->serial)))
+		return false;
+	if (saved->sectors < disk->sectors) {
+		AUTO(device_free) struct device device = { .disk = *disk };
+
+		probe_supers(&device, 1);
+		*disk = device.disk;
+	}
+	return saved->sectors == disk->sectors;
 }
 
 int block_find(const struct disk *saved, struct disk *disk, struct error *err)
@@ -167,7 +186,8 @@ int block_find(const struct disk *saved, struct disk *disk, struct error *err)
 	if (disk_own_serial(saved)[0])
 		directory_list("/sys/class/block", &names, err);
 	list_each (name, &names)
-		if (disk_by_name(*name, disk) && disk_own_serial(disk)[0] && could_be(saved, disk))
+		if (disk_by_name(*name, disk) && streq(disk_own_serial(disk), saved->serial) &&
+		    could_be(saved, disk))
 			return 0;
 	return with_hint(error_refuse(err, code_name(CODE_NO_SUCH_DEVICE),
 				      "the disk that was %s, of %s, is not connected", disk_label(saved).text,

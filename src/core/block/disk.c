@@ -1,6 +1,7 @@
 #include "block/disk.h"
 
 #include "base/units.h"
+#include "block/disk_checksums.h"
 #include "block/stack.h"
 #include "os/file.h"
 #include "os/sysfs.h"
@@ -252,6 +253,31 @@ static void look_beneath(struct disk *disk)
 	disk->gone = stack_is_cut_off(disk->name);
 }
 
+/* Turns the mapping of a disk with checksums into that disk. */
+static bool look_through(struct disk *disk)
+{
+	const struct disk mapping = *disk;
+	struct integrity integrity;
+
+	if (!mapping_identify(mapping.name, &integrity))
+		return false;
+
+	AUTO(layers_free) layer_list below = stack_below(mapping.name, STACK_NEXT);
+
+	if (below.count != 1)
+		return false;
+	if (below.items->gone || !disk_by_name(below.items->name, disk)) {
+		*disk = (struct disk){ .gone = true };
+		set_name(disk, below.items->name);
+	}
+	disk->checksums = (struct checksums){ .integrity = integrity,
+					      .bare_sectors = disk->sectors,
+					      .mapping_number = mapping.number };
+	STRING_SET(disk->checksums.mapping, mapping.name);
+	disk->sectors = disk->number ? mapping.sectors : 0;
+	return true;
+}
+
 bool disk_by_name(const char *name, struct disk *disk)
 {
 	struct disk found = { .gone = true };
@@ -273,6 +299,10 @@ bool disk_by_name(const char *name, struct disk *disk)
 	found.whole = found.number;
 	if (is_partition && !read_number(parent, &found.whole))
 		return false;
+	if (look_through(&found)) {
+		*disk = found;
+		return true;
+	}
 	found.gone = false;
 	found.read_only = number_or(directory, "ro", 0);
 	found.rotational = number_or(whole, "queue/rotational", 0);
@@ -346,7 +376,8 @@ int disk_by_path(const char *path, struct disk *disk, struct error *err)
 	if (!disk_by_number(given.st_rdev, disk))
 		return no_such_device(path, "leads to a device that is gone", err);
 	/* A chroot or container may lack the kernel's own node. */
-	if (!streq(path, disk->path) && (stat(disk->path, &node) < 0 || node.st_rdev != given.st_rdev))
+	if (!disk_checksums(disk) && !streq(path, disk->path) &&
+	    (stat(disk->path, &node) < 0 || node.st_rdev != given.st_rdev))
 		return take_path(path, disk, err);
 	return 0;
 }
@@ -368,7 +399,8 @@ int disk_list_all(disk_list *disks, struct error *err)
 		const uint64_t kib = strtoull(line, &line, 10);
 		const char *name = string_trim(line);
 
-		if (!kib || after_prefix(name, "sr") || after_prefix(name, "fd"))
+		if (!kib || after_prefix(name, "sr") || after_prefix(name, "fd") ||
+		    disk_is_mapping_of_ours(name))
 			continue;
 
 		struct disk *disk = list_add(disks);

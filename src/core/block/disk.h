@@ -5,12 +5,15 @@
 
 /*
  * By the kernel's name, such as "sda1". False, with only the name and path set, if it is gone. A mapping has
- * the serial number and model of the disk beneath, and is marked gone if that has been unplugged.
+ * the serial number and model of the disk beneath, and is marked gone if that has been unplugged. The
+ * mapping of a disk with checksums gives that disk; the disk's own name gives it bare, until it is probed.
  */
 bool disk_by_name(const char *name, struct disk *disk);
 bool disk_by_number(dev_t number, struct disk *disk);
 /* A block device by any path to it, or an image file. Error code "no-such-device", with -ENOENT. */
 int disk_by_path(const char *path, struct disk *disk, struct error *err);
+/* Opens its sectors, and so the mapping of one with checksums, which must exist. Gives a negative errno. */
+int disk_open(const struct disk *disk, int flags);
 /* A property from udev's database; empty if there is none. */
 struct strbuf disk_property(dev_t number, const char *key);
 /* What has it in use, such as "mounted on /home", or "". Sets in_array, unless NULL, if that is md. */
@@ -18,6 +21,15 @@ struct strbuf disk_holder(const struct disk *disk, bool *in_array);
 
 /* The kernel's number for this time that the disk beneath it was plugged in; 0 if it has none. */
 uint64_t disk_connection(const struct disk *disk);
+
+/* The name in device-mapper for the mapping of a disk with checksums. It tells the mode and the label's id.
+ */
+struct strbuf disk_mapping_title(const struct disk *disk);
+bool disk_is_mapping_of_ours(const char *name);
+/* The kernel's name of such a mapping on the named disk, also one that has been unplugged; or empty. */
+struct strbuf disk_mapping(const char *name);
+/* Whether another program has opened dm-integrity on it. */
+bool disk_has_foreign_mapping(const char *name);
 
 /* Every path that udev has linked to it. */
 void disk_links(dev_t number, string_list *aliases);

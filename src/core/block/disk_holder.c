@@ -19,9 +19,9 @@ bool disk_is_multipath_leg(const struct disk *disk)
 	return list_any(holder, &holders, holder->kind == LAYER_MULTIPATH);
 }
 
-static struct strbuf stacked_user(const struct disk *disk, bool *in_array)
+static struct strbuf stacked_user(const char *name, bool *in_array)
 {
-	AUTO(layers_free) layer_list holders = stack_holders(disk->name);
+	AUTO(layers_free) layer_list holders = stack_holders(name);
 
 	if (!holders.count)
 		return strbuf("%s", "");
@@ -29,6 +29,8 @@ static struct strbuf stacked_user(const struct disk *disk, bool *in_array)
 	const struct layer *holder = holders.items;
 	const struct strbuf mapped = stack_attribute(holder->name, "dm/name");
 
+	if (disk_is_mapping_of_ours(holder->name))
+		return stacked_user(holder->name, in_array);
 	if (holder->kind == LAYER_ARRAY) {
 		*in_array = true;
 		return strbuf("a member of /dev/%s", holder->name);
@@ -40,7 +42,7 @@ static struct strbuf stacked_user(const struct disk *disk, bool *in_array)
 
 static struct strbuf direct_user(const struct disk *disk, bool *in_array)
 {
-	const struct strbuf user = stacked_user(disk, in_array);
+	const struct strbuf user = stacked_user(disk->name, in_array);
 
 	if (user.text[0])
 		return user;
@@ -95,7 +97,7 @@ static struct strbuf image_user(const struct disk *image, bool *in_array)
 		    !streq(stack_attribute(*name, "loop/backing_file").text, real))
 			continue;
 		if (disk_by_name(*name, &loop))
-			stacked_user(&loop, in_array);
+			stacked_user(loop.name, in_array);
 		return strbuf("attached to %s", loop.path);
 	}
 	return strbuf("%s", "");
@@ -132,7 +134,8 @@ struct strbuf disk_holder(const struct disk *disk, bool *in_array)
 	if (!user.text[0])
 		user = disk->whole == disk->number ? partition_user(disk, in_array)
 						   : whole_user(disk, in_array);
-	if (!user.text[0] && is_claimed(disk))
+	/* A mapping of ours that md does not hold is about to go. */
+	if (!user.text[0] && is_claimed(disk) && !disk_mapping(disk->name).text[0])
 		user = strbuf("claimed by another program, or mounted where this one cannot see");
 	return user;
 }

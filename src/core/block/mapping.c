@@ -6,13 +6,84 @@
 #include "os/library.h"
 
 #include <libdevmapper.h>
+#include <pthread.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#define MAPPER_FUNCTIONS(F)                                                                                  \
-	F(dm_task_create)                                                                                    \
-	F(dm_task_set_name) F(dm_task_secure_data) F(dm_task_run) F(dm_get_next_target) F(dm_task_destroy)
+/* clang-format off */
+#define MAPPER_FUNCTIONS(F) \
+	F(dm_get_next_target) F(dm_log_with_errno_init) F(dm_task_create) F(dm_task_deferred_remove) \
+	F(dm_task_destroy) F(dm_task_no_flush) F(dm_task_run) F(dm_task_secure_data) F(dm_task_set_cookie) \
+	F(dm_task_set_name) F(dm_task_update_nodes) F(dm_udev_set_sync_support)
+/* clang-format on */
 LIBRARY(mapper, devmapper, MAPPER_FUNCTIONS);
+
+static void drop_log_line(UNUSED int level, UNUSED const char *file, UNUSED int line, UNUSED int number,
+			  UNUSED const char *format, ...)
+{
+}
+
+int mapper_load(struct error *err)
+{
+	TRY(library_load(&mapper_library, err));
+	mapper.dm_log_with_errno_init(drop_log_line);
+	mapper.dm_udev_set_sync_support(0);
+	return 0;
+}
+
+static pthread_mutex_t mapper_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+void mapper_lock(void)
+{
+	pthread_mutex_lock(&mapper_mutex);
+}
+
+void mapper_unlock(void)
+{
+	pthread_mutex_unlock(&mapper_mutex);
+}
+
+static void task_end(struct dm_task **task)
+{
+	if (*task)
+		mapper.dm_task_destroy(*task);
+	mapper_unlock();
+}
+
+/* NULL if it is no mapping. Either way it takes the lock, which task_end() gives back. */
+static struct dm_task *task_begin(const char *node, int type)
+{
+	const struct strbuf name = stack_attribute(node, "dm/name");
+
+	mapper_lock();
+
+	struct dm_task *task = name.text[0] && mapper_load(IGNORED) == 0 ? mapper.dm_task_create(type) : NULL;
+
+	if (task && !mapper.dm_task_set_name(task, name.text))
+		mapper.dm_task_destroy(TAKE(task));
+	return task;
+}
+
+struct strbuf mapping_status(const char *node)
+{
+	AUTO(task_end) struct dm_task *task = task_begin(node, DM_DEVICE_STATUS);
+	char *type = NULL, *status = NULL;
+	uint64_t start, length;
+
+	if (task && mapper.dm_task_no_flush(task) && mapper.dm_task_run(task))
+		mapper.dm_get_next_target(task, NULL, &start, &length, &type, &status);
+	return strbuf("%s", status ?: "");
+}
+
+void mapping_remove_when_closed(const char *node)
+{
+	AUTO(task_end) struct dm_task *task = task_begin(node, DM_DEVICE_REMOVE);
+	uint32_t cookie = 0;
+
+	if (task && mapper.dm_task_deferred_remove(task) && mapper.dm_task_set_cookie(task, &cookie, 0) &&
+	    mapper.dm_task_run(task))
+		mapper.dm_task_update_nodes();
+}
 
 static uint64_t number_in(const char *word)
 {
@@ -46,21 +117,13 @@ static bool parse_target(const char *type, const string_list *words, struct targ
 
 bool mapping_visit(const char *holder, target_visitor *visit, void *argument)
 {
-	const struct strbuf name = stack_attribute(holder, "dm/name");
-
-	if (!name.text[0] || library_load(&mapper_library, IGNORED) < 0)
-		return false;
-
-	struct dm_task *task = mapper.dm_task_create(DM_DEVICE_TABLE);
+	AUTO(task_end) struct dm_task *task = task_begin(holder, DM_DEVICE_TABLE);
 	void *next = NULL;
-
-	if (!task)
-		return false;
-
 	/* An encrypted volume's table can hold its key. */
-	const bool is_read = mapper.dm_task_set_name(task, name.text) && mapper.dm_task_secure_data(task) &&
-			     mapper.dm_task_run(task);
+	const bool is_read = task && mapper.dm_task_secure_data(task) && mapper.dm_task_run(task);
 
+	/* A visitor may follow the table to another mapping. */
+	mapper_unlock();
 	for (bool more = is_read; more; more = next != NULL) {
 		AUTO(strings_free) string_list words = { 0 };
 		struct target_line line;
@@ -73,7 +136,7 @@ bool mapping_visit(const char *holder, target_visitor *visit, void *argument)
 		list_each (word, &words)
 			explicit_bzero(*word, strlen(*word));
 	}
-	mapper.dm_task_destroy(task);
+	mapper_lock();
 	return is_read;
 }
 

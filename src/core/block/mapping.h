@@ -5,6 +5,17 @@
 
 #include <sys/types.h>
 
+/* Loads libdevmapper, silent. It never waits for udevd, whose rules may be waiting for our lock. */
+int mapper_load(struct error *err);
+/* That library serves one thread at a time. The functions here take this lock themselves. */
+void mapper_lock(void);
+void mapper_unlock(void);
+
+/* The status of its first target; empty if that cannot be had. */
+struct strbuf mapping_status(const char *node);
+/* The kernel removes it now, or as soon as nothing has it open. */
+void mapping_remove_when_closed(const char *node);
+
 /* One line of a table. A linear or encrypted target is taken as one stripe with one chunk. */
 struct target_line {
 	struct extent extent;

@@ -10,6 +10,7 @@
 #include <glob.h>
 #include <limits.h>
 #include <linux/magic.h>
+#include <mntent.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
@@ -241,4 +242,19 @@ int path_check_apart(const char *path, dev_t device, struct error *err)
 
 	disk_by_number(device, &array);
 	return check_path(path, array.name, 0, err);
+}
+
+struct strbuf fstab_boot_source(void)
+{
+	FILE *table = setmntent(_PATH_MNTTAB, "re");
+	struct strbuf source = { 0 };
+	struct mntent entry;
+	char line[4096];
+
+	while (table && getmntent_r(table, &entry, line, sizeof(line)))
+		if (streq(entry.mnt_dir, "/boot") || (streq(entry.mnt_dir, "/") && !source.text[0]))
+			source = strbuf("%s", entry.mnt_fsname);
+	if (table)
+		endmntent(table);
+	return source;
 }

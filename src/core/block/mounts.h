@@ -25,6 +25,8 @@ void mounts_free(mount_list *mounts);
 const struct mount *mounts_find(const mount_list *mounts, dev_t device);
 /* The point of that mount, or NULL. The caller frees it. */
 char *mount_point_of(dev_t device);
+/* What /etc/fstab mounts on /boot or, if it has no such line, on /; or empty. */
+struct strbuf fstab_boot_source(void);
 /* The devices and files that are in use as swap. */
 string_list swap_paths(void);
 bool swap_is_on(dev_t device);

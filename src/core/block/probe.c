@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/units.h"
+#include "block/disk.h"
 #include "block/probe_batch.h"
 #include "block/stall.h"
 #include "os/file.h"
@@ -20,9 +21,15 @@ static const struct {
 };
 
 struct probe {
-	struct device *devices;
+	struct device **devices;
 	struct batch_item *items;
 };
+
+/* Members with checksums have metadata 1.2, and no read is risked on any other block. */
+static bool place_of(enum super_version version, const struct disk *disk, uint64_t *sector)
+{
+	return (!disk_checksums(disk) || version == SUPER_1_2) && super_place(version, disk->sectors, sector);
+}
 
 static struct batch_item item_for(const struct disk *disk)
 {
@@ -32,7 +39,7 @@ static struct batch_item item_for(const struct disk *disk)
 		struct batch_read *read = &item.reads[places[version].read];
 		uint64_t sector = 0;
 
-		if (!super_place(version, disk->sectors, &sector))
+		if (!place_of(version, disk, &sector))
 			continue;
 		if (!read->length)
 			*read = (struct batch_read){ .offset_bytes = BYTES(sector),
@@ -80,13 +87,30 @@ static void add_super(struct device *device, enum super_version version, const u
 	device->supers.items[device->supers.count++] = found;
 }
 
+/* Whoever has opened it with integritysetup uses that mapping as the member. */
+static bool takes_checksums(struct disk *disk, const uint8_t header[INTEGRITY_HEADER_BYTES])
+{
+	struct integrity integrity;
+
+	if (disk_checksums(disk) || !integrity_decode(header, &integrity) ||
+	    !integrity_data_sectors(&integrity, disk->sectors) ||
+	    (disk->number && disk_has_foreign_mapping(disk->name)))
+		return false;
+	*disk = disk_through(disk, &integrity);
+	if (disk->number)
+		STRING_SET(disk->checksums.mapping, disk_mapping(disk->name).text);
+	return true;
+}
+
 static void decode(size_t index, const uint8_t bytes[BATCH_BYTES], void *argument)
 {
 	const struct probe *probe = argument;
-	struct device *device = &probe->devices[index];
+	struct device *device = probe->devices[index];
 	int error = 0;
 
 	list_clear(&device->supers);
+	if (!probe->items[index].reads[0].error && takes_checksums(&device->disk, bytes))
+		return;
 	/* A scan knows sizes only in whole KiB. */
 	device->fingerprint = HASH_START + device->disk.sectors / 2;
 	for (enum super_version version = 0; version < SUPER_VERSIONS; version++) {
@@ -94,7 +118,7 @@ static void decode(size_t index, const uint8_t bytes[BATCH_BYTES], void *argumen
 		uint64_t sector = 0;
 
 		error = error ?: read_error;
-		if (read_error || !super_place(version, device->disk.sectors, &sector))
+		if (read_error || !place_of(version, &device->disk, &sector))
 			continue;
 		device->fingerprint = hash_block(device->fingerprint, bytes + places[version].start);
 		add_super(device, version, bytes + places[version].start);
@@ -106,13 +130,46 @@ static void decode(size_t index, const uint8_t bytes[BATCH_BYTES], void *argumen
 		list_clear(&device->supers);
 }
 
-void probe_supers(struct device *devices, size_t count)
+static void probe_each(struct device **devices, size_t count)
 {
 	AUTO_FREE struct batch_item *items = xalloc(count, sizeof(*items));
 
 	for (size_t i = 0; i < count; i++)
-		items[i] = item_for(&devices[i].disk);
+		items[i] = item_for(&devices[i]->disk);
 	batch_run(items, count, decode, &(struct probe){ devices, items });
+}
+
+void probe_supers(struct device *devices, size_t count)
+{
+	AUTO_FREE struct device **chosen = xalloc(count, sizeof(struct device *));
+	size_t again = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		chosen[i] = &devices[i];
+		devices[i].disk = disk_bare(&devices[i].disk);
+	}
+	probe_each(chosen, count);
+	for (size_t i = 0; i < count; i++)
+		if (disk_checksums(&devices[i].disk))
+			chosen[again++] = &devices[i];
+	if (again)
+		probe_each(chosen, again);
+}
+
+bool probe_lost_header(const struct disk *disk, const struct uuid *array)
+{
+	const struct integrity usual =
+		integrity_design(CHECKSUMS_BITMAP, 0, disk->sectors, disk->block_bytes);
+	uint8_t header[INTEGRITY_HEADER_BYTES];
+
+	if (disk_checksums(disk) || disk->block_bytes > INTEGRITY_LARGEST_BLOCK ||
+	    probe_read(disk, 0, header, sizeof(header)) < 0 || integrity_is_foreign(header))
+		return false;
+
+	AUTO(device_free) struct device device = { .disk = disk_through(disk, &usual) };
+
+	probe_each(&(struct device *){ &device }, 1);
+	return device_super(&device, array);
 }
 
 struct own_read {
@@ -143,7 +200,9 @@ void probe_supers_untimed(struct device *device)
 		reads[i] = (struct own_read){ fd, &device->disk, &item.reads[i], bytes };
 	parallel_each(reads, BATCH_READS, sizeof(*reads), read_here);
 	stall_note_answer(&device->disk);
-	decode(0, bytes, &(struct probe){ device, &item });
+	decode(0, bytes, &(struct probe){ &device, &item });
+	if (disk_checksums(&device->disk))
+		probe_supers(device, 1);
 }
 
 static int read_directly(const struct disk *disk, uint64_t offset_bytes, void *buffer, size_t length)

@@ -6,11 +6,14 @@
 
 /*
  * Fills supers and fingerprint, or read_error, of all devices at once, with at most three reads of each. A
- * device that does not answer within stall_limit_ms() gets ETIMEDOUT and holds up no other.
+ * device that does not answer within stall_limit_ms() gets ETIMEDOUT and holds up no other. A disk with
+ * checksums takes one more, and is seen through them afterwards.
  */
 void probe_supers(struct device *devices, size_t count);
 /* For one device, without the child process that the time limit costs. */
 void probe_supers_untimed(struct device *device);
+/* Whether a bare disk was a member of the array, with checksums, until its integrity header was damaged. */
+bool probe_lost_header(const struct disk *disk, const struct uuid *array);
 /* After probe_supers(): fills contents, holder and in_array. A failure sets read_error. */
 void probe_contents(struct device *device);
 /* After probe_contents(): fills has_unknown_data. */

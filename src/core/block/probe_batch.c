@@ -6,6 +6,7 @@
 #include "block/probe_batch.h"
 
 #include "base/units.h"
+#include "block/disk.h"
 #include "block/stall.h"
 #include "os/clock.h"
 #include "os/file.h"
@@ -52,20 +53,30 @@ struct batch {
 
 int probe_open(const struct disk *disk)
 {
+	const int flags = O_RDONLY | O_NONBLOCK | (disk->number ? O_DIRECT : 0);
+	const int fd = disk->gone ? -ENODEV : disk_open(disk, flags);
+
+	if (disk->gone || !disk_checksums(disk) || (fd != -ENODEV && fd != -ENXIO && fd != -ENOENT))
+		return fd;
+
+	const struct disk bare = disk_bare(disk);
+
+	return disk->checksums.integrity.block_sectors ? disk_open(&bare, flags) : fd;
+}
+
+/* To make a mapping would write to the disk, so a closed one is read in place, unverified. */
+static int read_blocks(int fd, const struct disk *disk, uint8_t *bytes, size_t length, uint64_t offset_bytes)
+{
 	struct stat status;
 
-	if (disk->gone)
-		return -ENODEV;
-
-	AUTO_CLOSE int fd =
-		open(disk->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | (disk->number ? O_DIRECT : 0));
-
-	if (fd < 0 || fstat(fd, &status) < 0)
-		return negative_errno(errno);
-	if (disk->number ? !S_ISBLK(status.st_mode) || status.st_rdev != disk->number
-			 : !S_ISREG(status.st_mode))
-		return -ENODEV;
-	return take_fd(&fd);
+	if (!disk_checksums(disk) || fstat(fd, &status) < 0 || status.st_rdev != disk->number)
+		return read_at(fd, bytes, length, offset_bytes);
+	for (size_t done = 0, piece; done < length; done += piece) {
+		piece = (size_t)MIN(length - done, integrity_run_bytes(offset_bytes + done));
+		TRY(read_at(fd, bytes + done, piece,
+			    integrity_place(&disk->checksums.integrity, offset_bytes + done)));
+	}
+	return 0;
 }
 
 int probe_read_open(int fd, const struct disk *disk, uint64_t offset_bytes, void *buffer, size_t length)
@@ -73,14 +84,14 @@ int probe_read_open(int fd, const struct disk *disk, uint64_t offset_bytes, void
 	if (offset_bytes > BYTES(disk->sectors) || length > BYTES(disk->sectors) - offset_bytes)
 		return -ENODATA;
 	if (!disk->number || !length)
-		return read_at(fd, buffer, length, offset_bytes);
+		return read_blocks(fd, disk, buffer, length, offset_bytes);
 
 	const uint64_t block = MAX(disk->block_bytes, SECTOR_BYTES);
 	const uint64_t start = round_down(offset_bytes, block);
 	const size_t span = (size_t)(round_up(offset_bytes + length, block) - start);
 	AUTO_FREE uint8_t *aligned = xalloc_aligned(span);
 
-	TRY(read_at(fd, aligned, span, start));
+	TRY(read_blocks(fd, disk, aligned, span, start));
 	memcpy(buffer, aligned + (offset_bytes - start), length);
 	return 0;
 }
@@ -126,7 +137,7 @@ static size_t queue_reads(struct batch *batch, size_t index)
 	struct iocb requests[BATCH_READS];
 	struct iocb *pointers[BATCH_READS];
 
-	if (!batch->aio || item->disk->block_bytes > SUPER_BYTES)
+	if (!batch->aio || item->disk->block_bytes > SUPER_BYTES || disk_checksums(item->disk))
 		return 0;
 	for (size_t i = 0; i < BATCH_READS; i++) {
 		requests[i] = (struct iocb){

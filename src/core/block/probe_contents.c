@@ -54,28 +54,56 @@ static struct content *add_content(struct device *device, const struct area *are
 	return content;
 }
 
+static void add_metadata(struct device *device, const struct area *area, const struct found_super *found,
+			 uint64_t offset_bytes)
+{
+	struct content *content =
+		add_content(device, area, CONTENT_MD_MEMBER, MD_TYPE, offset_bytes, SUPER_BYTES);
+
+	if (found && found->verdict != SUPER_DAMAGED) {
+		content->array = found->super.uuid;
+		STRING_SET(content->label, found->super.name);
+	}
+}
+
 static void add_member(struct device *device, const struct area *area, const struct found_super *found)
 {
 	uint64_t sector = 0;
 
 	super_place(found->super.version, SECTORS(area->length_bytes), &sector);
+	add_metadata(device, area, found, BYTES(sector));
+}
 
-	struct content *content =
-		add_content(device, area, CONTENT_MD_MEMBER, MD_TYPE, BYTES(sector), SUPER_BYTES);
+static uint64_t inner_super_bytes(const struct integrity *integrity)
+{
+	return integrity_place(integrity, SUPER_BYTES);
+}
 
-	if (found->verdict != SUPER_DAMAGED) {
-		content->array = found->super.uuid;
-		STRING_SET(content->label, found->super.name);
-	}
+/* The integrity header counts as the member's own metadata. The superblock may be NULL. */
+static void add_checked_member(struct device *device, const struct area *area,
+			       const struct integrity *integrity, const struct found_super *found)
+{
+	add_metadata(device, area, found, 0);
+	if (found)
+		add_metadata(device, area, found, inner_super_bytes(integrity));
 }
 
 static int add_partition_members(struct device *device, const struct area *area)
 {
 	AUTO_FREE struct found_super *found = NEW(struct found_super);
 	const uint64_t sectors = SECTORS(area->length_bytes);
+	struct integrity integrity;
+	uint8_t block[SUPER_BYTES];
 
+	if (probe_read(&device->disk, area->start_bytes, block, sizeof(block)) == 0 &&
+	    integrity_decode(block, &integrity) &&
+	    integrity_data_sectors(&integrity, sectors) >= SECTORS(2 * SUPER_BYTES)) {
+		TRY(probe_read(&device->disk, area->start_bytes + inner_super_bytes(&integrity), block,
+			       sizeof(block)));
+		found->verdict = super_decode(block, SUPER_1_2, sectors, &found->super, &found->why);
+		add_checked_member(device, area, &integrity, found->verdict == SUPER_ABSENT ? NULL : found);
+	}
 	for (enum super_version version = 0; version < SUPER_VERSIONS; version++) {
-		uint8_t block[SUPER_BYTES];
 		uint64_t sector = 0;
 
 		if (!super_place(version, sectors, &sector))
@@ -121,7 +149,8 @@ static void take_signature(blkid_probe prober, struct device *device, const stru
 	if (!type || !place || !parse_u64(place, &offset) ||
 	    blkid.blkid_probe_lookup_value(prober, is_table ? "PTMAGIC" : "SBMAGIC", NULL, &length) < 0)
 		return;
-	if (!streq(type, MD_TYPE) || !is_known_member(device, area->start_bytes + offset)) {
+	if ((!streq(type, MD_TYPE) && !streq(type, CONTENT_INTEGRITY)) ||
+	    !is_known_member(device, area->start_bytes + offset)) {
 		struct content *content =
 			add_content(device, area, is_table ? CONTENT_PARTITION_TABLE : kind_of(type), type,
 				    offset, length);
@@ -205,12 +234,16 @@ static int add_partitions(struct device *device, int fd)
 	return 0;
 }
 
-static int add_contents(struct device *device)
+static int add_contents(struct device *device, const struct integrity *integrity)
 {
 	const struct area whole = { .length_bytes = BYTES(device->disk.sectors) };
 
-	list_each (found, &device->supers)
-		add_member(device, &whole, found);
+	if (integrity->mode)
+		add_checked_member(device, &whole, integrity,
+				   device->supers.count ? device->supers.items : NULL);
+	else
+		list_each (found, &device->supers)
+			add_member(device, &whole, found);
 	if (device->read_error || !whole.length_bytes)
 		return -device->read_error;
 
@@ -227,8 +260,12 @@ static int add_contents(struct device *device)
 
 void probe_contents(struct device *device)
 {
+	const struct disk seen = device->disk;
+
 	list_clear(&device->contents);
 	if (device->read_error != ETIMEDOUT)
 		device->holder = disk_holder(&device->disk, &device->in_array);
-	device->read_error = -add_contents(device);
+	device->disk = disk_bare(&seen);
+	device->read_error = -add_contents(device, &seen.checksums.integrity);
+	device->disk = seen;
 }

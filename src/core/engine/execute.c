@@ -2,9 +2,11 @@
 
 #include "block/block.h"
 #include "block/disk.h"
+#include "block/integrity.h"
 #include "block/probe.h"
 #include "block/stall.h"
 #include "block/udev.h"
+#include "engine/checksums.h"
 #include "engine/gather.h"
 #include "engine/hooks.h"
 #include "engine/hung.h"
@@ -15,6 +17,7 @@
 #include "md/kernel_log.h"
 #include "md/md.h"
 #include "md/quirk.h"
+#include "model/checksums.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/lock_file.h"
@@ -95,13 +98,20 @@ static int open_array(struct execution *execution, struct error *err)
 
 static int attach(struct execution *execution, const struct step *step, struct error *err)
 {
-	const struct disk *disk = &execution->plan->targets.items[step->target].disk;
-	struct backoff backoff = backoff_for(step->flags & ATTACH_ONCE ? 0 : BUSY_TIMEOUT_MS);
+	const struct target *target = &execution->plan->targets.items[step->target];
+	const struct disk *disk = &target->disk;
+	dev_t device;
 	int result;
 
 	TRY(open_array(execution, err));
 	writer_release(&execution->writer, step->target);
-	while ((result = md_attach(execution->array_fd, disk->number, step->flags, step->slot)) == -EBUSY &&
+	/* New checksums are written all over the disk as soon as it is opened. */
+	execution->is_committed |= target->format.mode != CHECKSUMS_NONE;
+	TRY(checksums_open_target(target, &device, err));
+
+	struct backoff backoff = backoff_for(step->flags & ATTACH_ONCE ? 0 : BUSY_TIMEOUT_MS);
+
+	while ((result = md_attach(execution->array_fd, device, step->flags, step->slot)) == -EBUSY &&
 	       backoff_wait(&backoff))
 		continue;
 
@@ -186,6 +196,7 @@ static int stop(struct execution *execution, const char *node, struct error *err
 	if (result < 0 && result != -ENOENT)
 		return error_errno(err, result, "cannot stop /dev/%s", node);
 	links_drop(node);
+	integrity_close_unused();
 	backoff = backoff_for(REMOVAL_TIMEOUT_MS);
 	while (access(strbuf("/sys/block/%s", node).text, F_OK) == 0 && backoff_wait(&backoff))
 		continue;
@@ -200,6 +211,7 @@ static int set_attribute(struct execution *execution, const struct step *step, s
 
 	/* Some changes of state need the array to be open nowhere. */
 	close_fd(&execution->array_fd);
+	TRY(checksums_prepare_attribute(step->name, err));
 	/* When the kernel says EBUSY to "faulty", it has acted already. */
 	if (step_sets_member_state(step, "faulty"))
 		result = md_fail(execution->node, step->name);
@@ -218,6 +230,8 @@ static int set_attribute(struct execution *execution, const struct step *step, s
 		return error_errno(err, result, "cannot set %s of /dev/%s to %s", step->name, execution->node,
 				   printable(value).text);
 	execution->is_committed |= execution->writer.has_written && !execution->is_prepared;
+	if (step_sets_member_state(step, "remove") && after_prefix(step->name, "dev-dm-"))
+		integrity_close_unused();
 	return 0;
 }
 
@@ -353,6 +367,8 @@ static void record_members(struct execution *execution)
 		return;
 	if (!execution->changes_members || gather_node(execution->node, &array, IGNORED) < 0)
 		return;
+	if (array_checksums(&array))
+		checksums_adapt_array(array.node);
 	CALL_ARRAY_HOOKS(after_plan, execution->plan, &array);
 	stopped_unmark(&array.uuid);
 	list_each (step, &execution->plan->steps) {
@@ -453,6 +469,7 @@ static int execute(struct context *context, const struct plan *plan, struct perf
 
 	if (plan_has_step(plan, needs_driver))
 		TRY(md_load(plan->ref.level, err));
+	TRY(checksums_check_plan(plan, err));
 	if (plan->ref.node[0] && plan_has_step(plan, needs_array_lock))
 		TRY(array_lock_take(&lock, plan->ref.node, err));
 	TRY(array_ref_recheck(&plan->ref, &before, err));

@@ -79,7 +79,7 @@ static void report_unread(struct context *context, const struct device *device)
 /* An odd last sector or a very large block misleads a probe that knows only what the list of disks tells. */
 static bool needs_exact_probe(const struct device *listed, const struct disk *exact)
 {
-	return listed->read_error == EINVAL ||
+	return listed->read_error == EINVAL || disk_checksums(&listed->disk) ||
 	       (listed->disk.sectors != exact->sectors && listed->supers.count &&
 		(listed->supers.items[0].verdict != SUPER_SOUND ||
 		 listed->disk.sectors / 2 != exact->sectors / 2));
@@ -87,7 +87,8 @@ static bool needs_exact_probe(const struct device *listed, const struct disk *ex
 
 static bool is_plain_member(const struct device *device)
 {
-	return !device->read_error && device->supers.count && device->supers.items[0].verdict == SUPER_SOUND;
+	return !device->read_error && !disk_checksums(&device->disk) && device->supers.count &&
+	       device->supers.items[0].verdict == SUPER_SOUND;
 }
 
 static void identify(struct device *device)

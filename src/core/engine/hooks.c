@@ -3,6 +3,7 @@
 #include "engine/former_members.h"
 #include "engine/hung.h"
 #include "engine/inactive.h"
+#include "state/checksum_errors.h"
 #include "state/intent.h"
 #include "state/slot_history.h"
 #include "state/smart.h"
@@ -16,6 +17,7 @@ void evidence_recall(struct array *array, bool may_wait)
 	inactivity_recall(array);
 	smart_recall(array, may_wait);
 	intent_recall(array, may_wait);
+	checksum_errors_recall(array, may_wait);
 	CALL_ARRAY_HOOKS(recall, array, may_wait);
 	/* A kernel that spins on a stripe never sends the requests that it has queued. */
 	if (array->blockage <= BLOCKAGE_BAD_SECTOR)

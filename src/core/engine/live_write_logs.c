@@ -1,6 +1,7 @@
 #include "engine/live_write_logs.h"
 
 #include "base/units.h"
+#include "block/disk.h"
 #include "block/probe.h"
 #include "md/md.h"
 #include "os/file.h"
@@ -59,7 +60,7 @@ static int read_journal(const struct member *member, const struct uuid *uuid, ui
 			struct replay *replay)
 {
 	AUTO(device_free) struct device device = device_of(member);
-	AUTO_CLOSE int fd = open(member->disk.path, O_RDONLY | O_DIRECT | O_CLOEXEC);
+	AUTO_CLOSE int fd = disk_open(&member->disk, O_RDONLY | O_DIRECT);
 	struct super *super = &replay->journal;
 	uint64_t sequence = 0;
 

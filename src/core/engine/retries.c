@@ -41,7 +41,7 @@ static retried_list read_log(const struct array *array)
 			continue;
 
 		const struct member *member =
-			list_find(one, &array->members, streq(one->disk.name, read.disk));
+			list_find(one, &array->members, streq(disk_md_name(&one->disk), read.disk));
 		struct retried *known =
 			list_find(one, &list, one->member == member && one->sector == read.sector);
 

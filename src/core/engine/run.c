@@ -1,6 +1,7 @@
 /* The one way from a plan to the disks: lock, check, show, ask, execute. */
 #include "engine/context.h"
 
+#include "block/integrity.h"
 #include "engine/execute.h"
 #include "engine/gather.h"
 #include "engine/links.h"
@@ -34,6 +35,8 @@ void lock_scope_end(struct lock_scope *scope)
 {
 	if (!TAKE(scope->held) || --lock_depth)
 		return;
+	if (integrity_has_opened())
+		integrity_close_unused();
 	/* udev's rules may be waiting for the lock. */
 	lock_release();
 	links_settle();

@@ -6,6 +6,7 @@
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/lock_file.h"
+#include "os/module.h"
 #include "os/process.h"
 #include "os/sysfs.h"
 
@@ -28,7 +29,6 @@
 #define ARRAY_HAS_BITMAP (1 << 8)
 
 #define NEW_ARRAY "/sys/module/md_mod/parameters/new_array"
-#define MODPROBE_TIMEOUT_MS 60000
 #define NODE_TIMEOUT_MS 5000
 
 struct call {
@@ -70,7 +70,7 @@ int md_set(const char *node, const char *attribute, const char *value)
 
 int md_list_bad(const char *node, const struct disk *member, struct extent sectors)
 {
-	return md_set(node, strbuf("dev-%s/bad_blocks", member->name).text,
+	return md_set(node, strbuf("dev-%s/bad_blocks", disk_md_name(member)).text,
 		      strbuf("%" PRIu64 " %" PRIu64, sectors.start, sectors.length).text);
 }
 
@@ -96,18 +96,6 @@ bool md_parameter_is_set(const char *module, const char *parameter)
 	       !streq(value.text, "0") && !streq(value.text, "N");
 }
 
-static void modprobe(const char *module)
-{
-	const struct process_request request = {
-		.argv = (const char *const[]){ "modprobe", "-q", module, NULL },
-		.timeout_ms = MODPROBE_TIMEOUT_MS,
-	};
-	AUTO(process_result_free) struct process_result result = { 0 };
-
-	/* What counts is whether the driver is there afterwards. */
-	process_run(&request, &result, IGNORED);
-}
-
 static bool has_personality(enum level level)
 {
 	AUTO(mdstat_free) struct mdstat mdstat = mdstat_read();
@@ -118,14 +106,14 @@ static bool has_personality(enum level level)
 int md_load(enum level level, struct error *err)
 {
 	if (access(NEW_ARRAY, F_OK) < 0)
-		modprobe("md_mod");
+		module_load("md_mod");
 	if (access(NEW_ARRAY, F_OK) < 0)
 		return with_hint(
 			error_fail(err, "no-driver", "the md driver is not loaded, and could not be"), err,
 			"Run it as root, on a kernel that has md: modprobe md_mod");
 	if (level == LEVEL_UNKNOWN || has_personality(level))
 		return 0;
-	modprobe(strbuf("md-level-%d", level).text);
+	module_load(strbuf("md-level-%d", level).text);
 	if (!has_personality(level))
 		return with_hint(error_refuse(err, "no-driver", "this kernel has no driver for %s arrays",
 					      level_name(level)),

@@ -128,7 +128,7 @@ int md_read_numbers(struct array *array, struct error *err)
 		if (parts.count < 2 || !parse_u32(parts.items[1], &number))
 			continue;
 		list_each (member, &array->members)
-			if (streq(member->disk.name, parts.items[0]))
+			if (streq(disk_md_name(&member->disk), parts.items[0]))
 				member->number = (int)number;
 	}
 	return 0;

@@ -2,13 +2,13 @@
 
 #include "base/hash.h"
 #include "base/units.h"
+#include "block/disk.h"
 #include "block/probe.h"
 #include "md/vector.h"
 #include "os/file.h"
 
 #include <aio.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define GROUP_BYTES BYTES(GROUP_SECTORS)
@@ -30,17 +30,16 @@ int members_open_present(const struct array *array, int mode, struct members *me
 	TRY(probe_members(array, err));
 	for (uint32_t slot = 0; slot < disks; slot++) {
 		const struct member *member = array_slot_holder(array, (int)slot);
-		struct stat status;
 
 		if (!member)
 			continue;
-		members->fds[slot] =
-			open(member->disk.path, mode | O_CLOEXEC | (member->disk.number ? O_DIRECT : 0));
-		if (members->fds[slot] < 0 || fstat(members->fds[slot], &status) < 0)
-			return error_errno(err, errno, "cannot open %s", disk_label(&member->disk).text);
-		if (member->disk.number && status.st_rdev != member->disk.number)
+		members->fds[slot] = disk_open(&member->disk, mode | (member->disk.number ? O_DIRECT : 0));
+		if (members->fds[slot] == -ENODEV)
 			return error_busy(err, "%s is not the device that the array has",
 					  printable(member->disk.path).text);
+		if (members->fds[slot] < 0)
+			return error_errno(err, members->fds[slot], "cannot open %s",
+					   disk_label(&member->disk).text);
 	}
 	if (level_has_parity(array->shape.level))
 		vector_parity_available();

@@ -1,6 +1,7 @@
 #include "md/stripe_reader.h"
 
 #include "base/units.h"
+#include "block/disk.h"
 #include "format/parity.h"
 #include "md/md.h"
 #include "os/file.h"
@@ -16,7 +17,9 @@ void stripe_reader_adopt(struct stripe_reader *reader, struct array array)
 	for (uint32_t slot = 0; slot < reader->array.shape.disks; slot++) {
 		const struct member *member = array_slot_holder(&reader->array, (int)slot);
 
-		reader->fds[slot] = member ? open(member->disk.path, O_RDONLY | O_DIRECT | O_CLOEXEC) : -1;
+		reader->fds[slot] =
+			member ? disk_open(&member->disk, O_RDONLY | (member->disk.number ? O_DIRECT : 0))
+			       : -1;
 	}
 }
 

@@ -68,6 +68,11 @@ uint64_t member_bad_sectors(const struct member *member)
 	return list_sum(uint64_t, bad, &member->bad_blocks, bad->length);
 }
 
+uint64_t array_mismatch_sectors(const struct array *array)
+{
+	return array->damage.counts_repairs ? 0 : array->mismatch_sectors;
+}
+
 uint32_t array_slots(const struct array *array)
 {
 	return MAX(array->shape.disks, array->new_shape.disks);
@@ -248,7 +253,8 @@ uint64_t array_fingerprint(const struct array *array)
 											       : NO_SLOT;
 
 		/* A sum, as the order of the members is no part of it. */
-		hash += hash_add(hash_of(member->disk.name, strlen(member->disk.name)), &slot, sizeof(slot));
+		hash += hash_add(hash_of(disk_md_name(&member->disk), strlen(disk_md_name(&member->disk))),
+				 &slot, sizeof(slot));
 	}
 	return hash;
 }

@@ -23,6 +23,16 @@ enum member_state {
 	MEMBER_STALE,    /* of an inactive array: behind the others */
 };
 
+/* Reads of a member that have failed their checksums, since it was given them. */
+struct checksum_errors {
+	uint64_t count;
+	uint64_t unscrubbed;   /* of those, the ones since the last full scrub */
+	uint64_t by_scrub;     /* those that came during it */
+	uint64_t unannounced;  /* those of which the monitor has yet to tell */
+	bool is_told_of_scrub; /* it has told of some since the latest scrub began */
+	bool is_recent;        /* some came since the member was opened, so the kernel's log may have them */
+};
+
 struct member {
 	struct disk disk; /* a member whose disk is gone stays in sync to the kernel until I/O reveals it */
 	enum member_state state;
@@ -36,7 +46,7 @@ struct member {
 	bool wants_replacement;
 	bool is_replacement;    /* being filled, to take the slot from the member that has it */
 	bool is_being_replaced; /* such a member is being filled right now */
-	uint32_t read_errors;   /* that md corrected */
+	uint32_t read_errors;   /* that md corrected, but for those that checksums caused */
 	extent_list bad_blocks; /* sectors from the start of the member */
 	uint64_t data_offset;
 	uint64_t new_data_offset;
@@ -52,6 +62,8 @@ struct member {
 	bool blocks_reshape;        /* it has a bad block in the stripes on which the reshape is stuck */
 	uint32_t uncorrected_reads; /* sectors that stay unreadable, and are on no bad-block list */
 	extent_list unreadable;     /* where they lie */
+	struct checksum_errors checksum_errors;
+	uint64_t unchecked_sectors; /* whose checksums are still to be computed; known to root only */
 	struct smart smart;         /* what the disk beneath last told the monitor */
 };
 
@@ -63,11 +75,12 @@ struct damage {
 	int64_t doubted;           /* a file that was made after this time is right all the same; or 0 */
 	bool has_suspect;          /* one member is known to be the wrong one in every mismatch */
 	int suspect_slot;
-	bool is_located;    /* the members have been read wherever a scrub counted a mismatch */
-	bool is_healable;   /* each mismatch has a suspect, so `scrub heal` needs no option */
-	bool is_widespread; /* there are more than one heal takes */
-	int64_t owed_shift; /* of the data in a reshape whose skipped writes have not been made; else 0 */
-	bool awaits_resync; /* the stored record still waits for the end of a resync */
+	bool is_located;     /* the members have been read wherever a scrub counted a mismatch */
+	bool is_healable;    /* each mismatch has a suspect, so `scrub heal` needs no option */
+	bool is_widespread;  /* there are more than one heal takes */
+	int64_t owed_shift;  /* of the data in a reshape whose skipped writes have not been made; else 0 */
+	bool counts_repairs; /* the kernel's mismatches were all repairs of checksum errors */
+	bool awaits_resync;  /* the stored record still waits for the end of a resync */
 };
 
 /* A slot that no attached member has, or had last. */
@@ -219,6 +232,8 @@ int64_t sync_eta_seconds(const struct sync *sync);
 /* Whether it holds its slot's data and can be read. */
 bool member_carries_data(const struct member *member);
 uint64_t member_bad_sectors(const struct member *member);
+/* The kernel's count, unless that is known to be of repairs. */
+uint64_t array_mismatch_sectors(const struct array *array);
 /* Slots, filled or not: during a reshape, the larger of old and new. */
 uint32_t array_slots(const struct array *array);
 /* The member that carries the slot's data, or NULL. */

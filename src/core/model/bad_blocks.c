@@ -91,6 +91,16 @@ void bad_ranges_free(bad_range_list *ranges)
 	list_clear(ranges);
 }
 
+struct array array_with_unreadable_listed(const struct array *array)
+{
+	struct array marked = array_copy(array);
+
+	list_each (member, &marked.members)
+		list_each (extent, &member->unreadable)
+			*list_add(&member->bad_blocks) = *extent;
+	return marked;
+}
+
 extent_list raid10_holes(const struct array *array, int slot, uint64_t data_offset)
 {
 	extent_list holes = { 0 };
@@ -138,6 +148,12 @@ bool failed_read_parse(const char *line, struct failed_read *read)
 
 	const char *device = strstr(line, " error, dev ");
 
+	if (sscanf(line, "device-mapper: integrity: %31[^:]: Checksum failed at sector 0x%16[0-9a-f]",
+		   read->disk, sector) == 2) {
+		read->is_lead = true;
+		read->sector = strtoull(sector, NULL, 16);
+		return true;
+	}
 	if (device) {
 		char operation[8];
 

@@ -21,6 +21,8 @@ uint64_t bad_block_unit(const struct array *array);
 /* They point into the array. In mid-reshape, and on a member that is not in sync, all count as unused. */
 bad_range_list bad_ranges_of(const struct array *array);
 void bad_ranges_free(bad_range_list *ranges);
+/* A copy in which a sector that stays unreadable counts as a bad block, whether or not md has listed it. */
+struct array array_with_unreadable_listed(const struct array *array);
 /*
  * What a rebuild of this slot of a RAID10 has no source for, or with NO_SLOT of any empty one, as bad blocks
  * of a member with that data offset. Linux 7.3 skips those sectors without listing them, and then reads them
@@ -36,8 +38,8 @@ struct failed_read {
 	char disk[DISK_NAME_BYTES];
 	uint64_t sector;
 	bool counts_in_array; /* the sector is the array's, not the member's */
-	bool is_lead; /* from the block layer: it names a whole disk and no array, and md may have corrected
-			 it */
+	/* From the block layer or dm-integrity: it names no array, and md may have corrected it. */
+	bool is_lead;
 };
 
 bool failed_read_parse(const char *line, struct failed_read *read);

@@ -1,4 +1,29 @@
 #include "model/disk.h"
+#include "base/units.h"
+
+struct disk disk_bare(const struct disk *disk)
+{
+	struct disk bare = *disk;
+
+	bare.sectors = disk_checksums(disk) ? disk->checksums.bare_sectors : disk->sectors;
+	bare.checksums = (struct checksums){ 0 };
+	return bare;
+}
+
+struct disk disk_through(const struct disk *disk, const struct integrity *integrity)
+{
+	struct disk through = disk_bare(disk);
+
+	through.checksums = (struct checksums){ .integrity = *integrity, .bare_sectors = through.sectors };
+	through.sectors = integrity_data_sectors(integrity, through.sectors);
+	through.block_bytes = integrity->block_sectors * SECTOR_BYTES;
+	return through;
+}
+
+const char *disk_md_name(const struct disk *disk)
+{
+	return disk->checksums.mapping[0] ? disk->checksums.mapping : disk->name;
+}
 
 struct strbuf disk_label(const struct disk *disk)
 {
@@ -71,6 +96,7 @@ static struct strbuf content_kind_text(const struct content *content)
 		{ "swsuspend", "a swap area with a hibernated system" },
 		{ "zfs_member", "a member of a ZFS pool" },
 		{ "bcache", "a bcache device" },
+		{ CONTENT_INTEGRITY, "a dm-integrity device that is not mdkeep's" },
 		{ "isw_raid_member", "a member of an Intel firmware RAID (IMSM) array" },
 		{ "ddf_raid_member", "a member of a DDF firmware RAID array" },
 		{ "gpt", "a GPT partition table (gpt)" },

@@ -2,12 +2,25 @@
 #pragma once
 
 #include "format/bitmap.h"
+#include "format/integrity.h"
 
 #include <sys/types.h>
 
 #define DISK_NAME_BYTES 32
 #define DISK_PATH_BYTES 256
 #define DISK_MOST_BASES 16
+
+/*
+ * A disk with checksums keeps its own name and number, but its sectors are those that dm-integrity offers on
+ * it, and md holds the mapping that does so.
+ */
+struct checksums {
+	struct integrity integrity; /* with CHECKSUMS_NONE the rest is empty; only a probe fills the layout */
+	uint64_t bare_sectors;
+	char mapping[DISK_NAME_BYTES]; /* "dm-3"; empty if it was closed */
+	dev_t mapping_number;          /* known of a running array's members */
+	bool is_new;                   /* a plan is yet to write the header */
+};
 
 /* Strings are empty where unknown. The serial and model come from the disk: they can hold any bytes. */
 struct disk {
@@ -32,7 +45,21 @@ struct disk {
 	 */
 	dev_t bases[DISK_MOST_BASES];
 	uint32_t base_count;
+
+	struct checksums checksums;
 };
+
+static inline enum checksum_mode disk_checksums(const struct disk *disk)
+{
+	return disk->checksums.integrity.mode;
+}
+
+/* The disk as it is beneath any checksums. */
+struct disk disk_bare(const struct disk *disk);
+/* The disk as it is through these. */
+struct disk disk_through(const struct disk *disk, const struct integrity *integrity);
+/* The name by which md and the kernel's log know a member. */
+const char *disk_md_name(const struct disk *disk);
 
 /* "/dev/sda1 (serial X)", safe to print. */
 struct strbuf disk_label(const struct disk *disk);
@@ -66,6 +93,9 @@ enum content_kind {
 	CONTENT_FIRMWARE_RAID, /* IMSM, DDF and their like */
 };
 
+/* blkid's type for dm-integrity. One of ours counts as an md member. */
+#define CONTENT_INTEGRITY "DM_integrity"
+
 /* A signature by which software knows a device. */
 struct content {
 	enum content_kind kind;
@@ -73,7 +103,7 @@ struct content {
 	char label[64];                  /* for an md member, the array's name */
 	struct uuid array;               /* for an md member whose superblock is valid or truncated */
 	char partition[DISK_NAME_BYTES]; /* where it lies in one of the device's partitions */
-	uint64_t offset_bytes;           /* of the bytes that identify it, from the start of the device */
+	uint64_t offset_bytes; /* of the bytes that identify it, from the start of the bare device */
 	uint32_t length_bytes;
 };
 

@@ -1,6 +1,7 @@
 #include "plan/contents.h"
 
 #include "base/units.h"
+#include "plan/metadata.h"
 
 /* Enough to reach the signature of every common filesystem and volume manager. */
 #define SIGNATURE_ZONE_BYTES (68 * KIB)
@@ -187,7 +188,7 @@ static bool lies_in_data(const struct content *content, const struct super *supe
 static void erase(struct plan *plan, const struct device *device, const struct content *content,
 		  size_t first_step)
 {
-	struct step *step = plan_write(plan, device, content->offset_bytes, NULL, content->length_bytes);
+	struct step *step = plan_write_bare(plan, device, content->offset_bytes, NULL, content->length_bytes);
 
 	if (plan->steps.count == first_step + 1)
 		step_describe(step, "Erase the old signatures on %s", disk_label(&device->disk).text);
@@ -222,8 +223,8 @@ void contents_erase(struct plan *plan, const struct device *device, const struct
 		if (!is_own || rules->allow_overwrite)
 			warn_once(plan, device, content);
 		was_foreign_member |= belongs_to_array(content) && !is_own;
-		if (hides_ours || is_disks_table || !lies_in_data(content, super) ||
-		    !(rules->keep_data_signatures || is_own))
+		if (hides_ours || is_disks_table || disk_checksums(&device->disk) ||
+		    !lies_in_data(content, super) || !(rules->keep_data_signatures || is_own))
 			erase(plan, device, content, first_step);
 	}
 	/* Else the new array could show the filesystem or volume group of the old one. */
@@ -241,6 +242,8 @@ static bool is_wanted(const struct device *device, const struct content *content
 		return true;
 	if (!is_raid_metadata(content) || (content->kind == CONTENT_FIRMWARE_RAID && !request->firmware_too))
 		return false;
+	if (disk_checksums(&device->disk))
+		return !request->one_version || request->version == SUPER_1_2;
 	return !request->one_version || (super_place(request->version, device->disk.sectors, &place) &&
 					 BYTES(place) == content->offset_bytes);
 }

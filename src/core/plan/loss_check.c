@@ -109,7 +109,7 @@ int loss_check_leaving(const struct loss_check *check, const struct array *later
 static bool is_step_on(const struct step *step, const struct member *member, const char *word)
 {
 	return step_sets_member_state(step, word) &&
-	       streq(step->name, strbuf("dev-%s/state", member->disk.name).text);
+	       streq(step->name, strbuf("dev-%s/state", disk_md_name(&member->disk)).text);
 }
 
 static bool takes_or_copies(const struct step *step)

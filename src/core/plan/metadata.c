@@ -39,6 +39,49 @@ static void write_journal(struct plan *plan, const struct device *device, const 
 	plan_write(plan, device, BYTES(super->data_offset), block, sizeof(block));
 }
 
+int device_expect_checksums(struct device *device, enum checksum_mode mode, uint64_t id, struct error *err)
+{
+	const struct disk bare = disk_bare(&device->disk);
+	const struct integrity integrity = integrity_design(mode, device->disk.checksums.integrity.id ?: id,
+							    bare.sectors, bare.block_bytes);
+
+	if (mode && bare.block_bytes > INTEGRITY_LARGEST_BLOCK)
+		return with_hint(error_refuse(err, "unsupported",
+					      "%s has %" PRIu32 "-byte blocks, too large for checksums",
+					      disk_label(&bare).text, bare.block_bytes),
+				 err, "Use a disk with blocks of at most %d bytes.", INTEGRITY_LARGEST_BLOCK);
+	device->disk = mode ? disk_through(&bare, &integrity) : bare;
+	device->disk.checksums.is_new = mode;
+	return 0;
+}
+
+struct step *plan_write_bare(struct plan *plan, const struct device *device, uint64_t offset_bytes,
+			     const void *data, size_t length)
+{
+	const struct device bare = { .disk = disk_bare(&device->disk), .fingerprint = device->fingerprint };
+
+	return plan_write(plan, &bare, offset_bytes, data, length);
+}
+
+int refuse_checksums_on_boot(const char *name, struct error *err)
+{
+	return with_hint(error_refuse(err, "boot-array",
+				      "%s holds /boot, and a boot loader cannot read a member with checksums",
+				      printable(name).text),
+			 err, "Keep /boot on a mirror of its own, without checksums.");
+}
+
+static void write_header(struct plan *plan, const struct device *device)
+{
+	const struct checksums *checksums = &device->disk.checksums;
+	uint8_t header[INTEGRITY_HEADER_BYTES];
+
+	integrity_encode(&checksums->integrity, checksums->bare_sectors, header);
+	step_describe(plan_write_bare(plan, device, 0, header, sizeof(header)),
+		      "Give %s checksums, in %s mode", disk_label(&device->disk).text,
+		      checksum_mode_name(checksums->integrity.mode));
+}
+
 void plan_write_metadata(struct plan *plan, const struct device *device, const struct super *super,
 			 const struct bitmap_header *bitmap, bool bitmap_dirty)
 {
@@ -57,6 +100,8 @@ void plan_write_metadata(struct plan *plan, const struct device *device, const s
 		      role_is_slot(role)     ? strbuf("for slot %u", role).text
 		      : role == ROLE_JOURNAL ? "as the journal"
 					     : "as a spare");
+	if (device->disk.checksums.is_new)
+		write_header(plan, device);
 }
 
 int plan_write_bad_log(struct plan *plan, const struct device *device, const struct super *super,

@@ -3,8 +3,20 @@
 #include "plan/plan.h"
 
 /*
+ * Has a planner see a probed device as a new member in this mode will be: bare, or through checksums that are
+ * yet to be made. The id is for their label, unless the device has one.
+ */
+int device_expect_checksums(struct device *device, enum checksum_mode mode, uint64_t id, struct error *err);
+/* A step that writes to the disk itself, beneath any checksums. */
+struct step *plan_write_bare(struct plan *plan, const struct device *device, uint64_t offset_bytes,
+			     const void *data, size_t length);
+/* The boot loader knows nothing of dm-integrity. */
+int refuse_checksums_on_boot(const char *name, struct error *err);
+
+/*
  * The steps that make a device a member: its bitmap (with the given header, or NULL), its empty logs, and
- * last its superblock, so that a device is never a member before the rest is there.
+ * last its superblock and any new integrity header, so that a device is never a member before the rest is
+ * there.
  */
 void plan_write_metadata(struct plan *plan, const struct device *device, const struct super *super,
 			 const struct bitmap_header *bitmap, bool bitmap_dirty);

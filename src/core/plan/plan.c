@@ -35,12 +35,17 @@ void plan_raise_risk(struct plan *plan, enum risk risk)
 
 size_t plan_target(struct plan *plan, const struct device *device)
 {
-	list_each (target, &plan->targets)
-		if (disk_same(&target->disk, &device->disk))
-			return (size_t)(target - plan->targets.items);
-	*list_add(&plan->targets) =
-		(struct target){ .disk = device->disk, .fingerprint = device->fingerprint };
-	return plan->targets.count - 1;
+	const struct disk *disk = &device->disk;
+	struct target *target = list_find(known, &plan->targets, disk_same(&known->disk, disk));
+
+	if (!target)
+		*(target = list_add(&plan->targets)) =
+			(struct target){ .disk = *disk, .fingerprint = device->fingerprint };
+	if (disk->checksums.is_new) {
+		target->disk = disk_bare(disk);
+		target->format = disk->checksums.integrity;
+	}
+	return (size_t)(target - plan->targets.items);
 }
 
 struct step *plan_add(struct plan *plan, enum step_kind kind)
@@ -55,13 +60,22 @@ struct step *plan_add(struct plan *plan, enum step_kind kind)
 struct step *plan_write(struct plan *plan, const struct device *device, uint64_t offset_bytes,
 			const void *data, size_t length)
 {
-	struct step *step = plan_add(plan, STEP_WRITE);
+	const struct checksums *checksums = &device->disk.checksums;
+	const size_t first = plan->steps.count;
+	size_t done = 0;
 
-	step->target = plan_target(plan, device);
-	step->offset_bytes = offset_bytes;
-	step->data = data ? xmemdup(data, length) : NULL;
-	step->length = length;
-	return step;
+	do {
+		struct step *step = plan_add(plan, STEP_WRITE);
+		const uint64_t at = offset_bytes + done;
+
+		step->target = plan_target(plan, device);
+		step->offset_bytes = checksums->is_new ? integrity_place(&checksums->integrity, at) : at;
+		step->length =
+			checksums->is_new ? (size_t)MIN(length - done, integrity_run_bytes(at)) : length;
+		step->data = data ? xmemdup((const uint8_t *)data + done, step->length) : NULL;
+		done += step->length;
+	} while (done < length);
+	return &plan->steps.items[first];
 }
 
 struct step *plan_write_super(struct plan *plan, const struct device *device, const struct super *super)
@@ -148,7 +162,7 @@ struct step *plan_nest(struct plan *plan, enum step_kind kind, struct plan *chil
 
 struct step *plan_member_state(struct plan *plan, const struct disk *disk, const char *word)
 {
-	return plan_attribute(plan, strbuf("dev-%s/state", disk->name).text, "%s", word);
+	return plan_attribute(plan, strbuf("dev-%s/state", disk_md_name(disk)).text, "%s", word);
 }
 
 void step_describe(struct step *step, const char *format, ...)

@@ -69,6 +69,8 @@ struct target {
 	bool shared;
 	/* The plan first takes it from md, which writes its superblock until then: no fingerprint holds. */
 	bool is_taken_back;
+	/* The checksums that the plan gives it. The disk is then the bare one. */
+	struct integrity format;
 };
 
 /* The array that the steps act on. */
@@ -120,6 +122,7 @@ size_t plan_target(struct plan *plan, const struct device *device);
 
 /* Each appends a step and returns it; the pointer holds until the next is added. */
 struct step *plan_add(struct plan *plan, enum step_kind kind);
+/* A write to a disk whose checksums are new goes where they will show it, and may take several steps. */
 struct step *plan_write(struct plan *plan, const struct device *device, uint64_t offset_bytes,
 			const void *data, size_t length);
 struct step *plan_write_super(struct plan *plan, const struct device *device, const struct super *super);

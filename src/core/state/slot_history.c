@@ -184,10 +184,11 @@ static void recall_member(json_object *slot_history, const struct array *array, 
 	if (!entry)
 		return;
 	if (member->disk.gone) {
-		const dev_t mapping = member->disk.number;
+		const struct disk now = member->disk;
 
 		member->disk = document_disk(entry, "disk");
-		member->disk.number = member->disk.whole = mapping;
+		member->disk.number = member->disk.whole = now.number;
+		member->disk.checksums = now.checksums;
 		member->disk.gone = true;
 	}
 	member->retiring = json_flag_at(entry, "retiring");

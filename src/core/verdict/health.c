@@ -202,6 +202,7 @@ struct verdict array_verdict(const struct array *array)
 		verdict_judge_members(array, &verdict);
 		verdict_judge_reshape(array, &verdict);
 		judge_shared_disks(array, &verdict);
+		verdict_judge_checksums(array, &verdict);
 		judge_modes(array, &verdict);
 	} else {
 		verdict_judge_inactivity(array, &verdict);

@@ -268,14 +268,10 @@ static uint32_t weigh_marked(const struct array *array, const slot_list *slots, 
 	return fewest;
 }
 
-/* A sector that stays unreadable counts as a bad block, whether or not md has listed it. */
 static uint32_t weigh_bad_blocks(const struct array *array, const slot_list *slots, uint64_t *lost_sectors)
 {
-	AUTO(array_free) struct array marked = array_copy(array);
+	AUTO(array_free) struct array marked = array_with_unreadable_listed(array);
 
-	list_each (member, &marked.members)
-		list_each (extent, &member->unreadable)
-			*list_add(&member->bad_blocks) = *extent;
 	return weigh_marked(&marked, slots, lost_sectors);
 }
 

@@ -29,3 +29,6 @@ static inline void verdict_add_fault(struct verdict *verdict, const char *code, 
 		verdict->redundancy ? SEVERITY_WARNING : SEVERITY_CRITICAL;
 	va_end(arguments);
 }
+void verdict_judge_corruption(const struct array *array, const struct member *member,
+			      struct verdict *verdict);
+void verdict_judge_checksums(const struct array *array, struct verdict *verdict);

@@ -39,16 +39,14 @@ static void judge_mismatches(const struct array *array, struct verdict *verdict)
 
 void verdict_judge_data(const struct array *array, struct verdict *verdict)
 {
-	bool has_bad_blocks = false;
-
 	if (verdict->health == HEALTH_FAILED)
 		return;
-	list_each (member, &array->members)
-		has_bad_blocks |= member_carries_data(member) && member->bad_blocks.count;
-	if (verdict->lost_sectors && has_bad_blocks)
+	if (verdict->lost_sectors &&
+	    list_any(member, &array->members,
+		     member_carries_data(member) && (member->bad_blocks.count || member->unreadable.count)))
 		verdict_add_fault(verdict, code_name(CODE_NO_GOOD_COPY),
 				  strbuf("mdkeep scrub bad-blocks %s", array_word(array).text).text,
-				  "%s of what is marked bad has no good copy, and cannot be read.",
+				  "%s has no good copy, and cannot be read.",
 				  size_text(BYTES(verdict->lost_sectors)).text);
 	judge_mismatches(array, verdict);
 	if (risk_parity_is_stale(array) && risk_lacks_data_slot(array) && !array->damage.doubtful_sectors)

@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "model/bad_blocks.h"
+#include "model/checksums.h"
 #include "model/drive.h"
 #include "model/replacement.h"
 
@@ -190,7 +191,8 @@ static void judge_working_member(const struct array *array, const struct member 
 				  "%s expects to fail, by its SMART.", label.text);
 		blame_drive(verdict, &member->disk);
 	}
-	if (member->uncorrected_reads)
+	verdict_judge_corruption(array, member, verdict);
+	if (member->uncorrected_reads && !member_stays_corrupt(member))
 		verdict_add_fault(verdict, "uncorrected-reads", command.text,
 				  "%s cannot read %" PRIu32 " sector%s, even after md rewrote them.",
 				  label.text, member->uncorrected_reads, plural(member->uncorrected_reads));

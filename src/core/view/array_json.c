@@ -1,6 +1,7 @@
 #include "view/array_json.h"
 
 #include "base/units.h"
+#include "model/checksums.h"
 
 static void set_slot(json_object *object, const char *key, int slot)
 {
@@ -13,6 +14,12 @@ void json_add_disk(json_object *object, const struct disk *disk)
 	json_set_text(object, "serial", disk->serial);
 	json_set_text(object, "model", disk->model);
 	json_set_text(object, "stable_path", disk->stable_path);
+}
+
+void json_add_checksums(json_object *object, const struct disk *disk)
+{
+	json_set_text(object, "checksums",
+		      disk_checksums(disk) ? checksum_mode_name(disk_checksums(disk)) : NULL);
 }
 
 void json_add_shape(json_object *object, const struct shape *shape)
@@ -36,6 +43,9 @@ static json_object *member_object(const struct member *member, const char *state
 	json_set_bool(object, "being_replaced", member->is_being_replaced);
 	json_set_bool(object, "replacement", member->is_replacement);
 	json_set_u64(object, "read_errors", member->read_errors);
+	json_add_checksums(object, &member->disk);
+	json_set_u64_if(object, "checksum_errors", disk_checksums(&member->disk),
+			member->checksum_errors.count);
 	return object;
 }
 
@@ -94,6 +104,7 @@ static json_object *json_sync(const struct sync *sync)
 json_object *json_array(const struct array *array, const struct verdict *verdict)
 {
 	json_object *object = json_array_identity(array);
+	const struct member *least = array_least_checked(array);
 
 	json_set_text(object, "path", array_path(array));
 	json_add_shape(object, &array->shape);
@@ -107,6 +118,8 @@ json_object *json_array(const struct array *array, const struct verdict *verdict
 	json_set_text(object, "state", array_state_name(array->state));
 	json_set_u64(object, "size_bytes", BYTES(array->sectors));
 	json_set(object, "sync", json_sync(&array->sync));
+	json_set_text(object, "checksums", array_checksums_name(array));
+	json_set_u64(object, "checksums_pending_bytes", least ? BYTES(least->unchecked_sectors) : 0);
 
 	json_object *members = json_list(object, "members");
 	json_object *vacancies = json_list(object, "vacancies");
@@ -122,7 +135,7 @@ json_object *json_array(const struct array *array, const struct verdict *verdict
 
 static void add_member_geometry(json_object *object, const struct member *member)
 {
-	json_set_u64_if(object, "size_bytes", member->disk.sectors, BYTES(member->disk.sectors));
+	json_set_u64_if(object, "size_bytes", member->disk.sectors, BYTES(disk_bare(&member->disk).sectors));
 	json_set_u64_if(object, "block_bytes", member->disk.block_bytes, member->disk.block_bytes);
 	json_set_u64(object, "data_offset_bytes", BYTES(member->data_offset));
 	json_set_u64(object, "data_bytes", BYTES(member->data_sectors));
@@ -160,7 +173,7 @@ json_object *json_array_detail(const struct array *array, const struct verdict *
 	json_set_u64_if(object, "bitmap_chunk_bytes", array->bitmap_chunk_bytes, array->bitmap_chunk_bytes);
 	json_set_bool(object, "needs_resync", array->needs_resync);
 	json_set_bool(object, "frozen", array->frozen);
-	json_set_u64(object, "mismatch_bytes", BYTES(array->mismatch_sectors));
+	json_set_u64(object, "mismatch_bytes", BYTES(array_mismatch_sectors(array)));
 	json_set(object, "reshape",
 		 array->reshaping ? json_reshape(&array->new_shape, array->reshape_position) : NULL);
 	for (size_t i = 0; i < array->members.count; i++)

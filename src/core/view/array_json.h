@@ -7,6 +7,7 @@
 /* Adds device, serial, model and stable_path. */
 void json_add_disk(json_object *object, const struct disk *disk);
 /* Adds level, layout, chunk_bytes and slots. */
+void json_add_checksums(json_object *object, const struct disk *disk);
 void json_add_shape(json_object *object, const struct shape *shape);
 
 /* {device, slot, state, serial, ...} */

@@ -1,6 +1,7 @@
 #include "view/progress.h"
 
 #include "base/units.h"
+#include "model/checksums.h"
 
 #define BAR_CELLS 20
 #define FEWEST_BAR_CELLS 8
@@ -30,6 +31,17 @@ struct progress sync_progress(const struct sync *sync)
 		.bytes_per_second = sync->bytes_per_second,
 		.waiting = reasons[sync->phase],
 	};
+}
+
+struct progress array_progress(const struct array *array)
+{
+	const struct member *least = array_least_checked(array);
+
+	if (array->sync.action != SYNC_IDLE || !least)
+		return sync_progress(&array->sync);
+	return (struct progress){ .label = strbuf("checksums"),
+				  .done_bytes = BYTES(least->disk.sectors - least->unchecked_sectors),
+				  .total_bytes = BYTES(least->disk.sectors) };
 }
 
 static struct strbuf outlook_text(const struct progress *progress)

@@ -15,6 +15,8 @@ struct progress {
 /* "rebuild", "resync", "check": the word for people. */
 const char *sync_noun(enum sync_action action);
 struct progress sync_progress(const struct sync *sync);
+/* That of its sync or, with none, of the checksums that are being computed. */
+struct progress array_progress(const struct array *array);
 /* The label, a bar, the figures and the time left, with no newline. Parts are dropped to fit the width. */
 void show_progress(struct text *out, const struct style *style, unsigned indent,
 		   const struct progress *progress);

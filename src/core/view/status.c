@@ -1,6 +1,7 @@
 #include "view/status.h"
 
 #include "base/units.h"
+#include "model/checksums.h"
 #include "view/array_json.h"
 #include "view/plan.h"
 #include "view/progress.h"
@@ -42,6 +43,9 @@ void show_headline(struct text *out, const struct style *style, const struct arr
 
 	if (array->shape.level != LEVEL_UNKNOWN)
 		strings_add(&facts, level);
+	if (array_checksums(array))
+		strings_add(&facts, array_count_unlike(array, array_checksums(array)) ? "some checksums"
+										      : "checksums");
 	if (array->sectors)
 		strings_add(&facts, size_text(BYTES(array->sectors)).text);
 	if (array->device[0])
@@ -90,6 +94,9 @@ static char *member_remarks(const struct member *member)
 	if (member->read_errors)
 		strings_addf(&remarks, "%" PRIu32 " read error%s", member->read_errors,
 			     plural(member->read_errors));
+	if (member->checksum_errors.count)
+		strings_addf(&remarks, "%" PRIu64 " checksum error%s", member->checksum_errors.count,
+			     plural(member->checksum_errors.count));
 	if (member->hung)
 		strings_add(&remarks, "hangs");
 	if (member->smart.failing)
@@ -126,7 +133,7 @@ static void add_row(struct table *table, const struct member *member, bool is_va
 	table_cell(table, TONE_PLAIN, "%s", is_vacancy ? "-" : disk->path);
 	table_cell(table, is_vacancy ? TONE_BAD : member_tone(member), "%s",
 		   is_vacancy ? "missing" : member_state_text(member));
-	table_cell(table, TONE_PLAIN, "%s", size_if_known(disk->sectors).text);
+	table_cell(table, TONE_PLAIN, "%s", size_if_known(disk_bare(disk).sectors).text);
 	table_cell(table, TONE_PLAIN, "%s", detailed ? size_if_known(member->data_offset).text : "");
 	table_cell(table, TONE_PLAIN, "%s", disk->model);
 	table_cell(table, TONE_PLAIN, "%s", disk->serial);
@@ -177,8 +184,8 @@ static void show_stable_paths(struct text *out, const struct style *style, const
 {
 	list_each (member, &array->members) {
 		const bool is_suspect = member_tone(member) == TONE_BAD || member->state == MEMBER_REPLACED ||
-					member->read_errors || member->write_error ||
-					member->bad_blocks.count ||
+					member->read_errors || member->checksum_errors.unscrubbed ||
+					member->write_error || member->bad_blocks.count ||
 					(member_carries_data(member) && !member_is_reliable(member));
 
 		if (is_suspect && member->disk.stable_path[0])
@@ -266,7 +273,8 @@ void show_geometry(struct text *out, const struct style *style, const struct arr
 		table_field(&table, "Logical block", "%" PRIu32 " bytes%s", array->block_bytes,
 			    array->records_block_size ? RECORDED_BLOCK_TEXT : "");
 	table_field(&table, "Consistency", "%s", consistency_text(array).text);
-	if (array->mismatch_sectors)
+	table_field(&table, "Checksums", "%s", array_checksums_name(array) ?: "");
+	if (array_mismatch_sectors(array))
 		table_field(&table, "Mismatches", "%s, in the last %s",
 			    size_text(BYTES(array->mismatch_sectors)).text, sync_noun(array->last_action));
 	text_add(out, "\n");

@@ -2,6 +2,7 @@
 
 #include "assemble/op.h"
 #include "assemble/sys.h"
+#include "engine/checksums.h"
 #include "engine/gather.h"
 #include "md/md.h"
 
@@ -107,13 +108,46 @@ int assembly_name(struct context *context, const struct assembly_order *order, s
 	return name_choose(&names, &facts.wanted_name, facts.name_is_firm, plan, err);
 }
 
+static bool is_closed_member(const struct device *device, const struct uuid *array)
+{
+	return disk_checksums(&device->disk) && !device->disk.checksums.mapping[0] &&
+	       device_super(device, array);
+}
+
+/* Copies of the array's devices, as they are once their checksums are open; none if all are so already. */
+static int open_members(struct context *context, const struct assembly_order *order, device_list *opened,
+			struct error *err)
+{
+	const struct uuid *uuid = &order->found_array->super->uuid;
+
+	if (!list_any(device, order->devices, is_closed_member(device, uuid)) ||
+	    list_any(array, order->arrays, uuid_equal(&array->uuid, uuid) && array->state != ARRAY_INACTIVE))
+		return 0;
+	list_each (device, order->devices) {
+		if (!device_super(device, uuid))
+			continue;
+
+		struct device *copy = list_add(opened);
+
+		*copy = *device;
+		list_detach(&copy->supers);
+		list_detach(&copy->contents);
+		TRY(checksums_open_device(context, copy, err));
+	}
+	return 0;
+}
+
 int assembly_plan(struct context *context, const struct assembly_order *order, struct plan *plan,
 		  struct error *err)
 {
 	const struct super *super = order->found_array->super;
+	AUTO(devices_free) device_list opened = { 0 };
+
+	TRY(open_members(context, order, &opened, err));
+
 	AUTO(namespace_free) struct namespace names = gather_namespace(context, order->arrays, &super->uuid);
 	struct assemble_facts facts = {
-		.devices = order->devices,
+		.devices = opened.count ? &opened : order->devices,
 		.uuid = super->uuid,
 		.names = &names,
 		.kernel_starts_dirty_degraded = md_parameter_is_set("md_mod", "start_dirty_degraded"),

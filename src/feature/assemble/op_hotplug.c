@@ -63,9 +63,11 @@ int op_disk_removed(struct context *context, const char *device, const char *bus
 
 	if (!strchr(device, '/') || disk_by_path(device, &disk, err) < 0)
 		STRING_SET(disk.name, after_prefix(device, "/dev/") ?: device);
+	if (!strchr(disk.name, '/'))
+		STRING_SET(disk.checksums.mapping, disk_mapping(disk.name).text);
 	list_each (node, &nodes) {
 		if (strchr(disk.name, '/') ||
-		    md_get(*node, strbuf("dev-%s/state", disk.name).text, &state) < 0)
+		    md_get(*node, strbuf("dev-%s/state", disk_md_name(&disk)).text, &state) < 0)
 			continue;
 		TRY(lock_scope_begin(context, &scope, err));
 		if (bus_path && !context->dry_run)

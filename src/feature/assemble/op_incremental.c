@@ -4,6 +4,7 @@
 #include "assemble/plan_incremental.h"
 #include "block/disk.h"
 #include "block/probe.h"
+#include "engine/checksums.h"
 #include "engine/gather.h"
 #include "engine/inactive.h"
 #include "engine/links.h"
@@ -365,11 +366,28 @@ static int choose_super(const struct disk_added_request *request, const struct d
 	return 0;
 }
 
+/* Only a device that may be assembled is opened, as that writes to it. */
+static int open_checksums(struct context *context, const struct disk_added_request *request,
+			  struct device *device, struct newcomer_facts *facts, struct error *err)
+{
+	const struct super *super = NULL;
+
+	TRY(checksums_open_device(context, device, err));
+	TRY(choose_super(request, device, &super, err));
+	if (!super)
+		return error_fail(err, "not-a-member", "%s has no md superblock",
+				  disk_label(&device->disk).text);
+	conf_treatment_free(&facts->treatment);
+	sight(context, super, facts);
+	return 0;
+}
+
 int op_incremental(struct context *context, const struct disk_added_request *request,
 		   struct disk_added *disk_added, struct error *err)
 {
 	AUTO(device_free) struct device device = { 0 };
 	AUTO(facts_free) struct newcomer_facts facts = { .device = &device, .insists = request->run };
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	const struct super *super = NULL;
 
 	context->lock_timeout_ms = LOCK_TIMEOUT_MS;
@@ -387,6 +405,10 @@ int op_incremental(struct context *context, const struct disk_added_request *req
 	sight(context, super, &facts);
 	TRY(check_allowed(context, &facts, err));
 	*disk_added = (struct disk_added){ .foreign = super && !facts.is_local };
+	if (super && disk_checksums(&device.disk)) {
+		TRY(lock_scope_begin(context, &scope, err));
+		TRY(open_checksums(context, request, &device, &facts, err));
+	}
 	if (super)
 		return REPLANNING(arrive(context, &facts, disk_added, err));
 	*disk_added = (struct disk_added){ .state = DISK_ADDED_RUNNING, .added = true };

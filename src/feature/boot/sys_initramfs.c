@@ -113,6 +113,16 @@ int initramfs_read_conf(const char *image, struct text *content, struct error *e
 					   : read_with_unmkinitramfs(image, content, err);
 }
 
+bool initramfs_opens_checksums(const char *image)
+{
+	AUTO(text_free) struct text names = { 0 };
+
+	run((const char *[]){ exists("/usr/bin/lsinitrd") ? "lsinitrd" : "lsinitramfs", image, NULL },
+	    READ_TIMEOUT_MS, &names, IGNORED);
+	return strstr(text_string(&names), "mdkeep/opens-checksums") &&
+	       strstr(text_string(&names), "libcryptsetup");
+}
+
 const char *initramfs_command(void)
 {
 	if (exists("/usr/sbin/update-initramfs"))

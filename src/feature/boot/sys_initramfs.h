@@ -8,6 +8,8 @@
 bool initramfs_find(struct strbuf *path);
 /* The mdadm.conf inside. -ENOENT if it has none; another errno if no tool here can open it. */
 int initramfs_read_conf(const char *image, struct text *content, struct error *err);
+/* Whether it has libcryptsetup, and the empty file by which our hooks say that their mdkeep uses it. */
+bool initramfs_opens_checksums(const char *image);
 /* The command that makes it anew; NULL if no such tool is installed. */
 const char *initramfs_command(void);
 int initramfs_rebuild(struct error *err);

@@ -1,10 +1,12 @@
 #include "create/op.h"
 
+#include "block/mounts.h"
 #include "boot/op.h"
 #include "config/mdadm_conf.h"
 #include "engine/gather.h"
 #include "md/md.h"
 #include "os/clock.h"
+#include "plan/metadata.h"
 #include "rescue/op.h"
 #include "state/intent.h"
 
@@ -25,6 +27,29 @@ static void warn_of_listed_name(struct context *context, struct plan *plan)
 			    printable(line->origin.file).text, uuid_text(&line->uuid).text);
 }
 
+static int expect_checksums(const struct create_request *request, device_list *devices, struct error *err)
+{
+	struct device *device = devices->items;
+	uint64_t id;
+
+	list_each (member, &request->members) {
+		if (member->role == NEW_MISSING)
+			continue;
+		TRY(random_fill(&id, sizeof(id), err));
+		TRY(device_expect_checksums(device++,
+					    member->role == NEW_JOURNAL ? CHECKSUMS_NONE : request->checksums,
+					    id, err));
+	}
+	return 0;
+}
+
+static bool is_for_boot(const char *target)
+{
+	const struct strbuf source = fstab_boot_source();
+
+	return source.text[0] && conf_names_equal(source.text, target);
+}
+
 int gather_for_create(struct context *context, const struct create_request *request,
 		      struct create_findings *findings, struct error *err)
 {
@@ -42,6 +67,7 @@ int gather_for_create(struct context *context, const struct create_request *requ
 				 err, "That takes Linux 6.19 or later. Leave --logical-block-size out.");
 	TRY(gather_devices(&paths, request->overwrite.allow_overwrite ? PROBE_DEEP : PROBE_SAMPLES,
 			   &findings->devices, err));
+	TRY(expect_checksums(request, &findings->devices, err));
 	TRY(gather_arrays(&findings->arrays, err));
 	findings->names = gather_namespace(context, &findings->arrays, NULL);
 	findings->facts = (struct create_facts){ &findings->devices,
@@ -49,7 +75,8 @@ int gather_for_create(struct context *context, const struct create_request *requ
 						 findings->random,
 						 clock_seconds(),
 						 sysconf(_SC_PAGESIZE) == PPL_PAGE_BYTES,
-						 request->bitmap.is_lockless && md_has_lockless_bitmap() };
+						 request->bitmap.is_lockless && md_has_lockless_bitmap(),
+						 request->checksums && is_for_boot(request->target) };
 	return 0;
 }
 

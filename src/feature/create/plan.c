@@ -178,6 +178,11 @@ static void describe(const struct draft *draft, const char *name, struct plan *p
 			    "A partial parity log closes the write hole, except during a grow. Small writes "
 			    "are slower, and with no bitmap a disk that returns is rebuilt whole. For a "
 			    "bitmap instead: --consistency bitmap.");
+	if (draft->request->checksums)
+		finding_add(&plan->notes, "checksums", NULL,
+			    "Its checksums are computed while it is in use. Boot loaders cannot read it, and "
+			    "mdadm "
+			    "only after integritysetup open.");
 	if (draft->missing)
 		finding_add(&plan->warnings, code_name(CODE_MISSING),
 			    strbuf("mdkeep add %s NEW-DISK", shell_word(name).text).text,
@@ -222,6 +227,22 @@ static bool ppl_fits(const struct create_request *request, const struct create_f
 	       draft_place(&draft, &unused, IGNORED) == 0;
 }
 
+static int check_checksums(const struct create_request *request, const struct create_facts *facts,
+			   struct error *err)
+{
+	if (!request->checksums)
+		return 0;
+	if (!level_is_redundant(request->level))
+		return error_usage(err, "%s has no second copy to repair from, so it cannot have checksums",
+				   level_name(request->level));
+	if (request->version != SUPER_1_2)
+		return with_hint(
+			error_usage(err, "checksums need metadata 1.2"), err,
+			"The older kinds serve boot loaders and firmware, which cannot read a member with "
+			"checksums.");
+	return facts->is_for_boot ? refuse_checksums_on_boot(request->target, err) : 0;
+}
+
 int plan_create(const struct create_request *request, const struct create_facts *facts, struct plan *plan,
 		struct error *err)
 {
@@ -234,6 +255,7 @@ int plan_create(const struct create_request *request, const struct create_facts 
 				     "this kernel cannot run an array with a lockless bitmap"),
 			err,
 			"That takes Linux 6.18 or later, built with MD_LLBITMAP. Use --bitmap internal.");
+	TRY(check_checksums(request, facts, err));
 	TRY(draft_shape(&draft, facts->devices, err));
 	TRY(choose_identity(request, facts, &wanted_name, plan, err));
 

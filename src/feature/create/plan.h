@@ -43,6 +43,7 @@ struct create_request {
 	uint64_t used_sectors; /* of each member; 0 for all that fits */
 	uint64_t data_offset;  /* sectors; 0 for the default */
 	struct uuid uuid;      /* null for a random one */
+	enum checksum_mode checksums;
 	bool no_bad_block_log;
 	bool assume_clean;
 	bool write_zeroes;            /* over the members' data, which cannot be undone */
@@ -65,6 +66,7 @@ struct create_facts {
 	int64_t now;
 	bool kernel_has_ppl;
 	bool kernel_has_lockless_bitmap;
+	bool is_for_boot; /* fstab names it for /boot */
 };
 
 /* Warning codes: those of contents_erase(), "unequal-sizes", "same-disk", "mixed-blocks", "assume-clean". */

@@ -122,11 +122,13 @@ static int plan_groups(const struct create_request *request, uint32_t groups,
 		take_share(request, facts, groups, number - 1, &share);
 		share.request.target = group_name.text;
 		share.request.uuid = nested_group_uuid(&plan->ref.uuid, number);
-		TRY(plan_create(&share.request,
-				&(struct create_facts){ &share.devices, &names, share.random.items,
-							facts->now, facts->kernel_has_ppl,
-							facts->kernel_has_lockless_bitmap },
-				&group, err));
+
+		struct create_facts own = *facts;
+
+		own.devices = &share.devices;
+		own.names = &names;
+		own.random = share.random.items;
+		TRY(plan_create(&share.request, &own, &group, err));
 		reserve(&taken, &group.ref);
 		copy_notices(&plan->notes, &group.notes);
 		copy_notices(&plan->warnings, &group.warnings);

@@ -57,6 +57,15 @@ static const struct check_words words[CHECKS] = {
 			       "stripe can come back wrong.",
 			       "Close it with a partial parity log (raid5) or a journal disk, which cost "
 			       "write speed; or rely on a UPS." },
+	[CHECK_NO_CHECKSUMS] = { "no-checksums", SEVERITY_INFO,
+				 "Corrupt data is returned as good, and a scrub cannot tell which disk has "
+				 "it.",
+				 "For data with no other copy, turn checksums on. They cost 0.8% of the "
+				 "space, some "
+				 "write speed and TRIM, and no boot loader can read them." },
+	[CHECK_BOOT_CHECKSUMS] = { "boot-checksums", SEVERITY_CRITICAL,
+				   "No boot loader can read a member with checksums.",
+				   "Move /boot to a mirror of its own, or turn the checksums off." },
 	[CHECK_SAME_DISK] = { "same-disk", SEVERITY_WARNING, "If that disk fails, they fail together.",
 			      "Move one of them to another disk." },
 	[CHECK_MISALIGNED] = { "misaligned", SEVERITY_WARNING,

@@ -10,6 +10,7 @@
 #include "doctor/sys.h"
 #include "engine/foreign.h"
 #include "engine/gather.h"
+#include "grow/op.h"
 #include "md/md.h"
 #include "os/clock.h"
 #include "os/mailer.h"
@@ -211,6 +212,7 @@ static void check_arrays(struct context *context, const struct settings *setting
 		doctor_judge_build(array, &doctor->findings);
 		if (!level_is_redundant(array->shape.level))
 			continue;
+		doctor_judge_checksums(array, array_holds_path(array, "/boot"), &doctor->findings);
 		check_scrub(entry, settings, doctor);
 		check_limits(context, array, doctor);
 		check_shared_spares(context, array, doctor);

@@ -1,6 +1,7 @@
 #include "doctor/plan.h"
 
 #include "base/units.h"
+#include "model/checksums.h"
 #include "model/drive.h"
 #include "model/member_set.h"
 #include "tune/model.h"
@@ -185,6 +186,23 @@ void doctor_judge_build(const struct array *array, doctor_finding_list *list)
 	doctor_judge_spares(array, array, list);
 }
 
+void doctor_judge_checksums(const struct array *array, bool holds_boot, doctor_finding_list *list)
+{
+	const struct strbuf grow = strbuf("mdkeep grow %s --checksums", array_word(array).text);
+	const struct strbuf spare = strbuf("%s", array_count(array, MEMBER_SPARE) ? "" : " --spare NEW-DISK");
+
+	if (holds_boot && array_checksums(array))
+		doctor_advise(diagnose(list, CHECK_BOOT_CHECKSUMS, array, NULL,
+				       "It holds /boot, and has checksums."),
+			      strbuf("%s off%s", grow.text, spare.text));
+	/* With more redundancy a scrub can tell the wrong member. A small array is seldom anybody's store. */
+	else if (!holds_boot && !array_checksums(array) && array->version == SUPER_1_2 &&
+		 !array_empty_slots(array) && array_redundancy(array, NULL) == 1 &&
+		 (array->used_sectors > LARGE_MEMBER_SECTORS || array->damage.mismatch_sectors))
+		doctor_advise(diagnose(list, CHECK_NO_CHECKSUMS, array, NULL, "It has no checksums."),
+			      strbuf("%s on%s --dry-run", grow.text, spare.text));
+}
+
 static bool lies_in_data(const struct array *array, const struct member *member,
 			 const struct content *content)
 {
@@ -198,7 +216,9 @@ static bool lies_in_data(const struct array *array, const struct member *member,
 /* What lies among the data is the array's own, showing through; md's own areas hold no signature. */
 static bool is_stale(const struct array *array, const struct member *member, const struct content *content)
 {
-	if (content->partition[0] || uuid_equal(&content->array, &array->uuid))
+	/* Beneath checksums any write would be corruption, and the array's data shows through anywhere. */
+	if (content->partition[0] || uuid_equal(&content->array, &array->uuid) ||
+	    disk_checksums(&member->disk))
 		return false;
 	/* A GPT's second copy is found only at the end of the device that it was made for. */
 	if (content->kind == CONTENT_PARTITION_TABLE)

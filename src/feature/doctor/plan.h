@@ -15,6 +15,7 @@ void doctor_judge_verdict(const struct array *array, const struct verdict *verdi
 			  doctor_finding_list *list);
 /* How a running array is built: bitmap, write hole, shared disks, alignment, its own spares. */
 void doctor_judge_build(const struct array *array, doctor_finding_list *list);
+void doctor_judge_checksums(const struct array *array, bool holds_boot, doctor_finding_list *list);
 /* Whether the spares of one array would fit another that may borrow them. */
 void doctor_judge_spares(const struct array *owner, const struct array *borrower, doctor_finding_list *list);
 /* The device is a member, deeply probed. */

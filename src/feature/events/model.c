@@ -117,7 +117,10 @@ static void inherit_member(struct member *member, const struct member *old, cons
 			   const struct array *earlier)
 {
 	if (member->disk.gone) {
+		const struct checksums checksums = member->disk.checksums;
+
 		member->disk = old->disk;
+		member->disk.checksums = checksums;
 		member->disk.number = member->disk.whole = 0;
 		member->disk.gone = true;
 	}

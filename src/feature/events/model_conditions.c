@@ -39,11 +39,12 @@ static bool find_culprit(const struct array *array, struct member *culprit)
 	return false;
 }
 
-/* SmartFailing and ScrubMismatch are faults of their own, which must not be told twice. */
+/* SmartFailing, ChecksumErrors and ScrubMismatch are faults of their own, which must not be told twice. */
 static bool has_other_fault(const struct array *array, const struct verdict *verdict)
 {
 	return list_any(fault, &verdict->faults,
 			!code_is(fault->code, CODE_SMART_FAILING) &&
+				!code_is(fault->code, CODE_CHECKSUM_ERRORS) &&
 				!code_is(fault->code, CODE_PARITY_MISMATCH) &&
 				!code_is(fault->code, CODE_MIRROR_MISMATCH) &&
 				!(code_is(fault->code, CODE_DOUBTFUL_DATA) &&

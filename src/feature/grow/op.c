@@ -135,7 +135,7 @@ static int join_grow(struct context *context, const struct array *array, const s
 {
 	AUTO(grow_job_free) struct grow_job job = { 0 };
 
-	if (!request->refuses_to_queue && grow_job_read(&array->uuid, &job, err) == 0 &&
+	if (!request->refuses_to_queue && grow_job_read(&array->uuid, &job, err) == 0 && !job.converts &&
 	    has_added(request, array) && grow_asks_for(request, &job.goal) &&
 	    (job.resize_fs || !request->resize_fs))
 		return op_grow_continue(context, array->node, NULL, outcome, err);
@@ -149,6 +149,7 @@ static int grow_once(struct context *context, const char *word, const struct gro
 		     enum grow_outcome *outcome, struct error *err)
 {
 	AUTO(proposal_free) struct proposal proposal = { .request = request };
+	AUTO(grow_job_free) struct grow_job pending = { 0 };
 	struct array *array = &proposal.snapshot.array;
 
 	*outcome = GROW_NOTHING;
@@ -167,6 +168,12 @@ static int grow_once(struct context *context, const char *word, const struct gro
 		TRY(grow_find_array(&proposal.job.array, array, err));
 	if (array->reshaping || job_state_of(array, &(string_list){ 0 }, NULL) == JOB_RUNNING)
 		return join_grow(context, array, request, outcome, err);
+	if (grow_job_read(&array->uuid, &pending, IGNORED) == 0 && pending.converts)
+		return with_hint(
+			error_busy(err, "the checksums of %s are still being changed",
+				   printable(array->name).text),
+			err, "Finish that: mdkeep grow %s --continue --wait\nOr give it up, with --cancel.",
+			array_word(array).text);
 	TRY(check_ready(array, request, err));
 	TRY(grow_propose(context, &proposal, err));
 	TRY(context_run_with(context, &proposal.plan, begin, &proposal, err));

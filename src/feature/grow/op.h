@@ -16,6 +16,17 @@ enum grow_outcome {
 /* Does what can be done at once, and leaves the rest to a helper. */
 int op_grow(struct context *context, const char *word, const struct grow_request *request,
 	    enum grow_outcome *outcome, struct error *err);
+
+struct conversion_request {
+	enum checksum_mode mode;
+	const char *spare; /* a disk to add first; or NULL */
+	struct overwrite overwrite;
+	bool despite_initramfs;
+};
+
+/* Gives the members checksums of that mode, or none. It is a grow to all that follows. */
+int op_convert(struct context *context, const char *word, const struct conversion_request *request,
+	       enum grow_outcome *outcome, struct error *err);
 /* Resumes a reshape that is stalled, or the rest of a plan. The backup file may be NULL. */
 int op_grow_continue(struct context *context, const char *word, const char *backup_file,
 		     enum grow_outcome *outcome, struct error *err);
@@ -31,6 +42,8 @@ int op_set_array_size(struct context *context, const struct array *array, uint64
 /* Waits until every stage is done, and fails if one cannot be. Gives 1 if it had to wait. */
 int op_grow_wait(struct context *context, const char *word, struct error *err);
 
+/* Whether the path's storage rests on the array, however indirectly. */
+bool array_holds_path(const struct array *array, const char *path);
 /* Whether it is the array, and not its helper, that keeps a grow from going on. */
 bool grow_is_at_fault(const struct array *array);
 /*

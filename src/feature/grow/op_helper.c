@@ -154,8 +154,12 @@ static void add_notices(const struct array *array, const string_list *keys, find
 			"the "
 			"array can be used.",
 			array->reshaping ? "reshape" : "grow");
-	if (state != JOB_NONE && grow_job_read(&array->uuid, &job, IGNORED) == 0 &&
-	    !shapes_agree(&job.goal.shape, &array->new_shape))
+	if (state == JOB_NONE || grow_job_read(&array->uuid, &job, IGNORED) < 0)
+		return;
+	if (job.converts)
+		finding_add(notices, "grow-pending", NULL, "Its disks are %s checksums, one at a time.",
+			    job.checksums ? "getting" : "losing their");
+	else if (!shapes_agree(&job.goal.shape, &array->new_shape))
 		finding_add(notices, "grow-pending", NULL, "It is on its way to %s.",
 			    shape_words(&job.goal.shape).text);
 }

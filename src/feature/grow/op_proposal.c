@@ -216,7 +216,7 @@ static void keep_pending_goal(struct proposal *proposal)
 	job->origin = pending.origin;
 }
 
-static bool holds_path(const struct array *array, const char *path)
+bool array_holds_path(const struct array *array, const char *path)
 {
 	struct error err;
 
@@ -267,7 +267,8 @@ int grow_propose(struct context *context, struct proposal *proposal, struct erro
 	struct grow_snapshot *snapshot = &proposal->snapshot;
 	struct grow_job *job = &proposal->job;
 	struct grow_request request = *proposal->request;
-	const bool holds_root = holds_path(&snapshot->array, "/") || holds_path(&snapshot->array, "/usr");
+	const bool holds_root =
+		array_holds_path(&snapshot->array, "/") || array_holds_path(&snapshot->array, "/usr");
 	uint64_t speed_limit = 0;
 	struct strbuf speed;
 
@@ -313,7 +314,7 @@ int grow_propose(struct context *context, struct proposal *proposal, struct erro
 		.backup_path = job->backup_path.text,
 		.speed_limit = speed_limit,
 		.holds_root = holds_root,
-		.holds_boot = holds_path(&snapshot->array, "/boot"),
+		.holds_boot = array_holds_path(&snapshot->array, "/boot"),
 		.mdadm_assembles = proposal->route.reshapes && mdadm_assembles_at_boot(),
 		.config_fixes_shape = config_fixes_shape(context, proposal),
 	};

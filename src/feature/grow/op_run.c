@@ -285,6 +285,8 @@ static int run_stages(struct grow_run *run, struct array *array, struct error *e
 			continue;
 		}
 		TRY(load_job(run, err));
+		if (run->job->converts)
+			return conversion_run(run, err);
 		snapshot.array = array_copy(array);
 
 		const int step = take_step(run, &snapshot, &stage, err);

@@ -38,6 +38,8 @@ struct grow_run {
 
 /* The caller holds the job lock. Gives 1 if work remains. */
 int grow_run(struct grow_run *run, struct error *err);
+/* The same for a job that converts. */
+int conversion_run(struct grow_run *run, struct error *err);
 /*
  * Unless a reshape is under way: removes the backup, and puts back the log and the GPT. What it cannot do it
  * adds to the error.

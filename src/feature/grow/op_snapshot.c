@@ -3,7 +3,9 @@
 
 #include "engine/gather.h"
 #include "md/md.h"
+#include "model/checksums.h"
 #include "os/clock.h"
+#include "plan/metadata.h"
 
 #include <unistd.h>
 
@@ -49,6 +51,13 @@ int grow_snapshot_take(struct grow_snapshot *snapshot, bool has_backup_place, st
 		if (member_has_data_area(member))
 			strings_add(&paths, member->disk.path);
 	TRY(gather_devices(&paths, PROBE_SUPERS, &snapshot->members, err));
+	/* A mapping does not grow with its disk until it is told to. */
+	list_each (member, &snapshot->array.members)
+		list_each (device, &snapshot->members)
+			if (disk_checksums(&device->disk) && disk_same(&device->disk, &member->disk))
+				member->disk.sectors = device->disk.sectors;
+	list_each (device, &snapshot->waiting)
+		TRY(device_expect_checksums(device, array_checksums(array), 0, err));
 	if (gather_peer(array, &snapshot->peer, &snapshot->bitmap, err) < 0) {
 		/* Once every device has grown, superblocks at the end are found only by the kernel. */
 		if (array->metadata != METADATA_NATIVE || array->version > SUPER_1_0)

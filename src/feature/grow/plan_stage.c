@@ -6,7 +6,8 @@
 
 static void set_member(struct plan *plan, const struct member *member, const char *attribute, uint64_t value)
 {
-	plan_attribute(plan, strbuf("dev-%s/%s", member->disk.name, attribute).text, "%" PRIu64, value);
+	plan_attribute(plan, strbuf("dev-%s/%s", disk_md_name(&member->disk), attribute).text, "%" PRIu64,
+		       value);
 }
 
 static void freeze(const struct array *array, struct plan *plan)
@@ -163,7 +164,7 @@ void plan_unstage(const struct stage *stage, const struct array *array, struct p
 	list_each (member, &array->members) {
 		set_member(plan, member, "new_offset", member->data_offset);
 		if (member->state == MEMBER_SPARE)
-			plan_attribute(plan, strbuf("dev-%s/slot", member->disk.name).text, "none");
+			plan_attribute(plan, strbuf("dev-%s/slot", disk_md_name(&member->disk)).text, "none");
 	}
 	set_chunk_and_layout(reshape, &reshape->from, plan);
 	/* Writing the old count does nothing, but one that is refused clears the change. */

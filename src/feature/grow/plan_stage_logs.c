@@ -138,9 +138,10 @@ static int ppl_on(const struct stage_facts *facts, struct plan *plan, struct err
 		if (!member_has_data_area(member))
 			continue;
 		TRY(write_beside_super(members, member, place.start, area, length, plan, err));
-		plan_attribute(plan, strbuf("dev-%s/ppl_sector", member->disk.name).text, "%" PRIu64,
+		plan_attribute(plan, strbuf("dev-%s/ppl_sector", disk_md_name(&member->disk)).text,
+			       "%" PRIu64,
 			       member_facts_super(members, member).super_offset + (uint64_t)place.start);
-		plan_attribute(plan, strbuf("dev-%s/ppl_size", member->disk.name).text, "%" PRId64,
+		plan_attribute(plan, strbuf("dev-%s/ppl_size", disk_md_name(&member->disk)).text, "%" PRId64,
 			       place.end - place.start);
 	}
 	plan_attribute(plan, "consistency_policy", "ppl");

@@ -72,6 +72,11 @@ int grow_job_store(const struct grow_job *job, struct stored *where, struct erro
 	json_set_raw(document, "backup_path", job->backup_path.text);
 	list_each (path, &job->set_aside)
 		json_set_raw(json_add_item(document, "set_aside"), "path", *path);
+	if (job->converts) {
+		json_set_raw(document, "checksums", checksum_mode_name(job->checksums));
+		document_set_disk(document, "leaving", &job->leaving);
+		json_set_bool(document, "renewing", job->is_renewing);
+	}
 	return document_store(GROW_RECORDS, job_key(&job->array).text, document, where, err);
 }
 
@@ -88,6 +93,10 @@ int grow_job_read(const struct uuid *array, struct grow_job *job, struct error *
 		.accepts_loss = json_flag_at(document, "accepts_loss"),
 		.resize_fs = json_flag_at(document, "resize_fs"),
 		.backup_path = strbuf("%s", json_text_at(document, "backup_path")),
+		.converts = json_text_at(document, "checksums")[0],
+		.checksums = checksum_mode_parse(json_text_at(document, "checksums")),
+		.leaving = document_disk(document, "leaving"),
+		.is_renewing = json_flag_at(document, "renewing"),
 	};
 	if (!load_goal(json_object_object_get(document, "goal"), &job->goal) ||
 	    !load_goal(json_object_object_get(document, "origin"), &job->origin) ||

@@ -17,6 +17,12 @@ struct grow_job {
 	bool resize_fs;
 	struct strbuf backup_path; /* empty for none */
 	string_list set_aside;     /* members that had to leave, and are to come back as spares */
+
+	/* A job that changes the checksums keeps the shape. */
+	bool converts;
+	enum checksum_mode checksums;
+	struct disk leaving; /* the member that is to be the next spare; its path is empty if there is none */
+	bool is_renewing;    /* its superblock may have been erased */
 };
 
 int grow_job_store(const struct grow_job *job, struct stored *where, struct error *err);

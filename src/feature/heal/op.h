@@ -40,6 +40,8 @@ int inspect_healed(struct context *context, const struct location *first, struct
 /* The same for what is new since the last time, if there is any. The result is 1 if it read the members. */
 int scrub_inspect(struct context *context, const char *word, const struct locate_request *request,
 		  struct error *err);
+/* Only the kernel's log tells which failed reads md could not correct. This records them, for root. */
+void scrub_note_failed_reads(struct context *context, struct array *array);
 /*
  * After a rebuild, a repair or a reshape: brings the record of an array with known damage up to date, and
  * reads the array again. It does nothing for a user who may not read the members.

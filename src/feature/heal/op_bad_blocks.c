@@ -1,10 +1,12 @@
 #include "heal/op.h"
 
 #include "assemble/op_common.h"
+#include "block/integrity.h"
 #include "engine/gather.h"
 #include "heal/plan_bad_blocks.h"
 #include "md/members.h"
 #include "model/bad_blocks.h"
+#include "model/checksums.h"
 #include "model/member_set.h"
 
 #include <fcntl.h>
@@ -99,8 +101,10 @@ int op_bad_blocks(struct context *context, const char *word, struct array *array
 		return 0;
 	}
 	TRY(result);
+	scrub_note_failed_reads(context, array);
 
-	AUTO(extents_free) extent_list extents = bad_blocks_lost(array);
+	AUTO(array_free) struct array listed = array_with_unreadable_listed(array);
+	AUTO(extents_free) extent_list extents = bad_blocks_lost(&listed);
 
 	*lost = hits_find(array, &extents, would_be_rewritten(array) ? OWNERS_MOUNTED_FILES : OWNERS_FILES);
 	return 0;
@@ -134,6 +138,13 @@ int op_clear_bad_blocks(struct context *context, const char *word, bool accept_l
 	if (gather_array(uuid_text(&stopped.array.uuid).text, &running, err) == 0)
 		return refuse_running(&running, accept_loss, err);
 	TRY(clearing_begin(&clearing, err));
+	if (context->dry_run && array_checksums(&stopped.array))
+		return with_hint(
+			error_refuse(err, code_name(CODE_NEEDS_WRITING),
+				     "the members have checksums, which cannot be opened without a write"),
+			err, "Leave --dry-run out. To see the lists, leave --clear out too.");
+	list_each (member, &stopped.array.members)
+		TRY(integrity_open(&member->disk, NULL, err));
 	TRY(members_open_present(&stopped.array, O_RDONLY, &stopped.members, err));
 
 	AUTO_FREE bool *unreadable = xalloc(stopped.members.size, sizeof(*unreadable));

@@ -114,7 +114,7 @@ static void retry_unreadable(const struct location *location, struct inspection_
 	list_detach(&update->found.unreadable);
 	list_each (unreadable, &location->status.scrub.inspection.unreadable) {
 		const struct member *member = unreadable_member(&location->array, unreadable);
-		const size_t length = (size_t)BYTES(MIN(unreadable->sectors, SECTORS(MIB)));
+		const size_t length = (size_t)BYTES(MIN(unreadable->sectors, SECTORS(16 * MIB)));
 		AUTO_FREE uint8_t *bytes = xalloc(length + 1, 1);
 
 		*list_add(&update->retried) = *unreadable;
@@ -312,12 +312,12 @@ static void locate_findings(struct context *context, const struct array *array,
 
 ARRAY_HOOKS(.after_scrub = locate_findings);
 
-/* Only the kernel's log tells which of the reads that md counted it could not correct. */
-static void note_failed_reads(struct context *context, struct array *array)
+void scrub_note_failed_reads(struct context *context, struct array *array)
 {
-	const bool has_read_errors = list_any(member, &array->members, member->read_errors > 0);
+	const bool has_read_errors =
+		list_any(member, &array->members, member->read_errors || member->checksum_errors.is_recent);
 
-	if (has_read_errors &&
+	if (has_read_errors && !context->dry_run && geteuid() == 0 &&
 	    command(context, array, &(struct scrub_request){ .command = SCRUB_NOTE, .reads_log = true },
 		    IGNORED) == 0)
 		scrub_recall(array, true);
@@ -330,7 +330,7 @@ void scrub_settle(struct context *context, struct array *array)
 
 	if (context->dry_run || geteuid() != 0)
 		return;
-	note_failed_reads(context, array);
+	scrub_note_failed_reads(context, array);
 	list_each (member, &array->members)
 		has_damage |= member->uncorrected_reads > 0;
 	if (!has_damage)

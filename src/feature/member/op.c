@@ -1,9 +1,11 @@
 #include "member/op.h"
 
 #include "block/disk.h"
+#include "block/probe.h"
 #include "engine/gather.h"
 #include "md/md.h"
 #include "member/plan_swap.h"
+#include "model/checksums.h"
 #include "os/clock.h"
 
 /* All that add_facts points to. */
@@ -19,6 +21,16 @@ static void newcomer_free(struct newcomer *newcomer)
 	device_free(&newcomer->device);
 }
 
+/* Without its integrity header, a former member looks like a disk full of somebody's data. */
+static void forgive_lost_header(struct device *device, const struct uuid *array)
+{
+	if (list_any(content, &device->contents, !streq(content->type, CONTENT_INTEGRITY)) ||
+	    !probe_lost_header(&device->disk, array))
+		return;
+	list_clear(&device->contents);
+	device->has_unknown_data = false;
+}
+
 static int gather_newcomer(struct array *array, const char *path, struct newcomer *newcomer,
 			   struct error *err)
 {
@@ -28,6 +40,8 @@ static int gather_newcomer(struct array *array, const char *path, struct newcome
 				    "%s has no superblocks, so a new member cannot be given one",
 				    array->device);
 	TRY(gather_device(path, PROBE_SAMPLES, &newcomer->device, err));
+	if (array_checksums(array))
+		forgive_lost_header(&newcomer->device, &array->uuid);
 	TRY(md_read_numbers(array, err));
 	/* An array that has lost too much is refused by the planner, in better words than these. */
 	if (gather_peer(array, &newcomer->peer, &newcomer->bitmap, err) < 0 &&

@@ -37,7 +37,7 @@ static void replacement_record(const struct plan *plan, const struct step *step)
 	const struct member *new = replacement_admit(plan, &array);
 
 	list_each (member, &array.members) {
-		if (!streq(step->name, strbuf("dev-%s/state", member->disk.name).text))
+		if (!streq(step->name, strbuf("dev-%s/state", disk_md_name(&member->disk)).text))
 			continue;
 		member->retiring = member->wants_replacement = true;
 		member->successor = new ? new->disk : (struct disk){ 0 };

@@ -22,6 +22,8 @@ struct add_options {
 	enum toggle write_mostly;
 	enum toggle failfast;
 	struct overwrite overwrite;
+	bool converts; /* a new member gets these checksums, and not those of the others */
+	enum checksum_mode checksums;
 	bool is_lenient; /* options that do not apply are no error */
 };
 

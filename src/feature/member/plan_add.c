@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "model/bad_blocks.h"
+#include "model/checksums.h"
 #include "model/member_set.h"
 #include "model/replacement.h"
 #include "plan/metadata.h"
@@ -190,29 +191,35 @@ static int check_journal_wanted(const struct array *array, struct error *err)
 }
 
 /* A hole of another empty slot does no harm: the rebuild writes there, and that takes it off the list. */
-static int list_holes(const struct add_facts *facts, struct super *super, struct plan *plan,
-		      struct error *err)
+static int list_holes(const struct array *array, const struct device *device, struct super *super,
+		      struct plan *plan, struct error *err)
 {
-	AUTO(extents_free) extent_list holes = raid10_holes(facts->array, NO_SLOT, super->data_offset);
+	AUTO(extents_free) extent_list holes = raid10_holes(array, NO_SLOT, super->data_offset);
 
 	if (!holes.count || !super->bad_log_offset)
 		return 0;
-	TRY(plan_write_bad_log(plan, facts->device, super, &holes, err));
+	TRY(plan_write_bad_log(plan, device, super, &holes, err));
 	super->features |= FEATURE_BAD_BLOCKS;
 	step_describe(&plan->steps.items[plan->steps.count - 1], "List on %s what no member can give",
-		      disk_label(&facts->device->disk).text);
+		      disk_label(&device->disk).text);
 	return 0;
 }
 
 int plan_enlist(const struct add_options *options, const struct add_facts *facts, struct plan *plan,
 		struct error *err)
 {
-	const struct device *device = facts->device;
+	struct device newcomer = *facts->device;
+	const struct device *device = &newcomer;
 	const bool is_journal = options->mode == ADD_JOURNAL;
+	const enum checksum_mode checksums =
+		options->converts ? options->checksums : array_checksums(facts->array);
 	const unsigned flags = member_flags(options, NULL);
 	struct super peer = *facts->peer, super;
+	uint64_t id;
 
+	memcpy(&id, facts->random.bytes, sizeof(id));
 	TRY(super_check_editable(&peer, err));
+	TRY(device_expect_checksums(&newcomer, is_journal ? CHECKSUMS_NONE : checksums, id, err));
 	if (is_journal) {
 		TRY(check_journal_wanted(facts->array, err));
 		peer.used_sectors = SECTORS(4 * MIB);
@@ -228,7 +235,7 @@ int plan_enlist(const struct add_options *options, const struct add_facts *facts
 	/* The kernel turns a member that is behind into a spare, whatever its role. */
 	super.events = is_journal ? facts->peer->events + 1 : 0;
 	contents_erase(plan, device, &options->overwrite, &super);
-	TRY(list_holes(facts, &super, plan, err));
+	TRY(list_holes(facts->array, device, &super, plan, err));
 	plan_write_metadata(plan, device, &super, facts->bitmap, true);
 
 	const size_t target = plan_target(plan, device);

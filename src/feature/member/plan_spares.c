@@ -33,7 +33,7 @@ static bool can_give(const struct array *array)
 static bool might_fit(const struct member *spare, const struct array *array)
 {
 	return spare->state == MEMBER_SPARE && !spare->disk.gone && !spare->write_error &&
-	       !spare->bad_blocks.count && spare->disk.sectors > array->used_sectors &&
+	       !spare->bad_blocks.count && disk_bare(&spare->disk).sectors > array->used_sectors &&
 	       spare->disk.block_bytes <= array->block_bytes;
 }
 

@@ -2,10 +2,12 @@
 
 #include "base/units.h"
 #include "block/disk.h"
+#include "block/integrity.h"
+#include "block/mapping.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/library.h"
-#include "os/process.h"
+#include "os/module.h"
 #include "os/sysfs.h"
 
 #include <fcntl.h>
@@ -22,34 +24,21 @@
 #define LARGEST_STORE_BYTES (1 * TIB)
 #define CHUNK_SECTORS 8
 #define BUSY_TIMEOUT_MS 5000
-#define MODPROBE_TIMEOUT_MS 20000
 #define LOOP_TRIES 16
 
 /* clang-format off */
 #define MAPPER_FUNCTIONS(F) \
-	F(dm_log_with_errno_init) F(dm_udev_set_sync_support) F(dm_task_create) F(dm_task_destroy) \
+	F(dm_task_create) F(dm_task_destroy) \
 	F(dm_task_set_name) F(dm_task_add_target) F(dm_task_set_cookie) F(dm_task_run) \
 	F(dm_task_get_info) F(dm_task_get_errno) F(dm_task_update_nodes)
 /* clang-format on */
 
 LIBRARY(mapper, devmapper, MAPPER_FUNCTIONS);
 
-/* What counts is whether the driver answers afterwards. */
-static void load_module(const char *module)
-{
-	const struct process_request request = { .argv = (const char *const[]){ "modprobe", "-q", module,
-										NULL },
-						 .timeout_ms = MODPROBE_TIMEOUT_MS };
-	AUTO(process_result_free) struct process_result result = { 0 };
-
-	if (access(strbuf("/sys/module/%s", module).text, F_OK) < 0)
-		process_run(&request, &result, IGNORED);
-}
-
 /* Another process may take the free device first. */
 static int configure_loop(const struct loop_config *config, struct loop *loop, struct error *err)
 {
-	load_module("loop");
+	module_load("loop");
 
 	AUTO_CLOSE int control = open(LOOP_CONTROL, O_RDWR | O_CLOEXEC);
 
@@ -105,11 +94,6 @@ void loops_close(loop_list *loops)
 	list_clear(loops);
 }
 
-static void drop_log_line(UNUSED int level, UNUSED const char *file, UNUSED int line, UNUSED int number,
-			  UNUSED const char *format, ...)
-{
-}
-
 /* Creates the device if there is a table, and else removes it. udev's rules are told to leave it alone. */
 static int run_task(const char *name, const char *table, uint64_t sectors, dev_t *number)
 {
@@ -137,9 +121,8 @@ static int run_task(const char *name, const char *table, uint64_t sectors, dev_t
 static int load_mapper(struct error *err)
 {
 	TRY(library_load(&mapper_library, err));
-	mapper.dm_log_with_errno_init(drop_log_line);
-	mapper.dm_udev_set_sync_support(0);
-	load_module("dm_snapshot");
+	TRY(mapper_load(err));
+	module_load("dm_snapshot");
 	return 0;
 }
 
@@ -160,9 +143,11 @@ static dev_t newest_loop(const loop_list *loops)
 	return loops->count ? loops->items[loops->count - 1].disk.number : 0;
 }
 
-int overlay_create(const struct disk *origin, size_t index, const char *directory, struct disk *overlay,
+int overlay_create(const struct disk *member, size_t index, const char *directory, struct disk *overlay,
 		   struct error *err)
 {
+	/* dm-integrity writes as it opens a device, so it belongs above the overlay. */
+	const struct disk bare = disk_bare(member), *origin = &bare;
 	AUTO(loops_close) loop_list stores = { 0 };
 	AUTO(loops_close) loop_list images = { 0 };
 	dev_t number = 0;
@@ -184,6 +169,8 @@ int overlay_create(const struct disk *origin, size_t index, const char *director
 	if (!disk_by_number(number, overlay))
 		return error_fail(err, code_name(CODE_NO_SUCH_DEVICE), "the overlay on %s is gone",
 				  disk_label(origin).text);
+	if (disk_checksums(member))
+		*overlay = disk_through(overlay, &member->checksums.integrity);
 	return 0;
 }
 
@@ -208,6 +195,7 @@ int overlays_remove(struct error *err)
 	int count = 0, result;
 	dev_t number;
 
+	integrity_close_unused();
 	TRY(directory_list("/sys/block", &nodes, err));
 	list_each (node, &nodes) {
 		const struct strbuf name = overlay_name(*node);
@@ -230,9 +218,12 @@ int overlays_write(const struct plan *plan, struct error *err)
 	list_each (step, &plan->steps) {
 		const struct disk *disk = &plan->targets.items[step->target].disk;
 		AUTO_FREE uint8_t *zeros = step->data ? NULL : xalloc(1, step->length);
-		AUTO_CLOSE int fd = disk_is_overlay(disk) ? open(disk->path, O_WRONLY | O_CLOEXEC) : -1;
+
+		TRY(integrity_open(disk, NULL, err));
+
+		AUTO_CLOSE int fd = disk_is_overlay(disk) ? disk_open(disk, O_WRONLY) : -EPERM;
 		const int result =
-			fd < 0 ? -errno : write_at(fd, step->data ?: zeros, step->length, step->offset_bytes);
+			fd < 0 ? fd : write_at(fd, step->data ?: zeros, step->length, step->offset_bytes);
 
 		if (fd < 0 || result < 0 || fsync(fd) < 0)
 			return error_errno(err, result ?: errno, "cannot write to the overlay %s",

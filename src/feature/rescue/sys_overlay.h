@@ -21,8 +21,8 @@ int loop_attach(const char *path, uint64_t offset_bytes, uint64_t bytes, bool wr
 		struct error *err);
 void loops_close(loop_list *loops);
 
-/* The origin may be an image file. */
-int overlay_create(const struct disk *origin, size_t index, const char *directory, struct disk *overlay,
+/* The member may be an image file. */
+int overlay_create(const struct disk *member, size_t index, const char *directory, struct disk *overlay,
 		   struct error *err);
 bool disk_is_overlay(const struct disk *disk);
 /* Gives how many there were. */

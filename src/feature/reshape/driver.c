@@ -88,7 +88,7 @@ static int read_reference(struct driver *driver, const struct member *member)
 	struct super super;
 	uint64_t place;
 
-	if (md_get(driver->array.node, strbuf("dev-%s/state", disk->name).text, &state) < 0 ||
+	if (md_get(driver->array.node, strbuf("dev-%s/state", disk_md_name(disk)).text, &state) < 0 ||
 	    !after_prefix(state.text, "in_sync") ||
 	    !super_place(driver->array.version, disk->sectors, &place))
 		return -ENODEV;

@@ -9,6 +9,7 @@
 #include "reshape/driver_stuck.h"
 
 #include "base/units.h"
+#include "block/disk.h"
 #include "engine/hooks.h"
 #include "engine/job.h"
 #include "md/kernel_log.h"
@@ -101,7 +102,7 @@ static void find_in_log(struct array *array)
 		if (!failed_read_parse(line.text, &read) || !streq(read.node, array->node))
 			continue;
 		list_each (member, &array->members)
-			if (streq(member->disk.name, read.disk))
+			if (streq(disk_md_name(&member->disk), read.disk))
 				*list_add(&member->unreadable) =
 					(struct extent){ read.sector, BLOCK_SECTORS };
 	}
@@ -147,7 +148,7 @@ void blockage_confirm(struct array *array)
 
 static struct strbuf attribute_of(const struct member *member, const char *name)
 {
-	return strbuf("dev-%s/%s", member->disk.name, name);
+	return strbuf("dev-%s/%s", disk_md_name(&member->disk), name);
 }
 
 static void mark_blockers(const struct array *array, const char *word)
@@ -205,7 +206,7 @@ static struct array moved_part(const struct array *now, const struct array *resh
 static void rewrite_member(const struct stripe_reader *reader, const struct member *member,
 			   struct extent rows)
 {
-	AUTO_CLOSE int fd = open(member->disk.path, O_WRONLY | O_DIRECT | O_DSYNC | O_CLOEXEC);
+	AUTO_CLOSE int fd = disk_open(&member->disk, O_WRONLY | O_DIRECT | O_DSYNC);
 	AUTO_FREE uint8_t *block = xalloc_aligned(BYTES(BLOCK_SECTORS));
 	const char *node = reader->array.node;
 

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "block/block.h"
+#include "block/disk.h"
 #include "block/probe.h"
 #include "engine/gather.h"
 #include "format/parity.h"
@@ -186,12 +187,12 @@ int restore_stripes(const struct restart *restart, struct error *err)
 
 static int write_super(const struct device *overlay, const struct super *super, struct error *err)
 {
-	AUTO_CLOSE int fd = open(overlay->disk.path, O_WRONLY | O_CLOEXEC);
+	AUTO_CLOSE int fd = disk_open(&overlay->disk, O_WRONLY);
 	uint8_t block[SUPER_BYTES];
 
 	super_encode(super, block);
 
-	const int result = fd < 0 ? -errno : write_at(fd, block, sizeof(block), BYTES(super->super_offset));
+	const int result = fd < 0 ? fd : write_at(fd, block, sizeof(block), BYTES(super->super_offset));
 
 	if (result < 0 || fsync(fd) < 0)
 		return error_errno(err, result ?: errno, "cannot write to the overlay %s",

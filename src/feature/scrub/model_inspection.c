@@ -220,6 +220,12 @@ static void replace_extents(extent_list *extents, const extent_list *new)
 	extents_merge(extents, INSPECTION_MOST_EXTENTS);
 }
 
+static bool counts_repairs(const struct array *array)
+{
+	return array->shape.level == LEVEL_RAID1 &&
+	       list_any(member, &array->members, member->checksum_errors.by_scrub);
+}
+
 bool inspection_apply(struct scrub *scrub, const struct array *array, const struct check_snapshot *snapshot,
 		      const struct inspection_update *update)
 {
@@ -245,6 +251,9 @@ bool inspection_apply(struct scrub *scrub, const struct array *array, const stru
 
 	const bool is_clean = !damage.mismatch_sectors && !damage.harmless_sectors;
 
+	/* A RAID1 counts each block that it repairs from another copy as a mismatch. */
+	if (is_clean && counts_repairs(array) && scrub->history.count)
+		scrub->history.items[scrub->history.count - 1].mismatch_sectors = 0;
 	mark_located(&scrub->findings, &update->read, is_clean);
 	mark_located(&scrub->pass.findings, &update->read, is_clean);
 	if (snapshot->action != SYNC_CHECK)
@@ -277,7 +286,9 @@ const struct member *unreadable_member(const struct array *array, const struct u
 
 bool unreadables_hold(const unreadable_list *list, const struct member *member, uint64_t sector)
 {
-	return unreadables_have(list, &(struct unreadable){ .disk = key_of(member), .sector = sector });
+	const uint64_t key = key_of(member);
+
+	return list_any(one, list, one->disk == key && sector - one->sector < one->sectors);
 }
 
 void unreadables_add(unreadable_list *list, const struct member *member, struct extent sectors)
@@ -289,7 +300,7 @@ void unreadables_add(unreadable_list *list, const struct member *member, struct 
 void unreadables_add_logged(unreadable_list *list, const struct array *array, const struct failed_read *read)
 {
 	list_each (member, &array->members) {
-		if (!member_carries_data(member) || !streq(member->disk.name, read->disk))
+		if (!member_carries_data(member) || !streq(disk_md_name(&member->disk), read->disk))
 			continue;
 		if (!read->counts_in_array)
 			unreadables_add(list, member, (struct extent){ read->sector, GROUP_SECTORS });
@@ -331,6 +342,8 @@ void inspection_describe(const struct scrub *scrub, const struct check_snapshot 
 	damage->has_suspect &= !unlocated;
 	damage->is_healable &= !unlocated;
 	damage->is_located = !unlocated && !(inspection->disturbed && damage->mismatch_sectors);
+	damage->counts_repairs = counts_repairs(array) && damage->is_located && !damage->mismatch_sectors &&
+				 !damage->harmless_sectors;
 	list_each (member, &array->members) {
 		member->uncorrected_reads = 0;
 		extents_free(&member->unreadable);

@@ -7,6 +7,7 @@
 #include "os/file.h"
 #include "scrub/state.h"
 #include "scrub/sys_check.h"
+#include "state/checksum_errors.h"
 
 #include <signal.h>
 
@@ -138,6 +139,8 @@ static int start_check(struct scrub_status *status, struct error *err)
 
 	/* A limit that someone left behind would stall the check, and any rebuild after it. */
 	TRY(check_set(array, "sync_max", "max", true, err));
+	if (!status->scrub.pass.position)
+		checksum_errors_mark(&status->array, MARK_SCRUB_BEGUN);
 	status->scrub.left_sync_min = true;
 	TRY(check_set(array, "sync_min", strbuf("%" PRIu64, status->scrub.pass.position).text, true, err));
 	TRY(check_set(array, "sync_action", "check", true, err));
@@ -380,6 +383,9 @@ static int take_step(struct stepping *stepping, const struct array *array, const
 
 	status->scrub.known_since = status->scrub.known_since ?: stepping->now.seconds;
 	TRY(observe(status, stepping->now.seconds, err));
+	if (!stepping->is_dry && run.active && status->scrub.pass.state == PASS_NONE &&
+	    scrub_last_pass(&status->scrub) == scrub_last_full_pass(&status->scrub))
+		checksum_errors_mark(&status->array, MARK_SCRUBBED);
 	stepping->before = status->scrub.pass;
 	TRY(obey(stepping, request, err));
 	result = request->command == SCRUB_NOTE ? 0 : make_move(stepping, arrays, may_start, err);

@@ -35,6 +35,16 @@ struct strbuf scrub_age_text(const struct scrub *scrub, int64_t now)
 		      duration_text(round_down((uint64_t)(now - last->ended), MINUTE)).text);
 }
 
+struct strbuf scrub_repairs_text(const struct member *member)
+{
+	const uint64_t errors = member->checksum_errors.by_scrub;
+
+	if (!errors || member->uncorrected_reads || member->bad_blocks.count)
+		return (struct strbuf){ 0 };
+	return strbuf("It repaired corrupt data on %s: %" PRIu64 " checksum error%s.",
+		      disk_label(&member->disk).text, errors, plural(errors));
+}
+
 static struct strbuf command_for(const char *verb, const struct array *array)
 {
 	return strbuf("mdkeep scrub %s %s", verb, array_word(array).text);

@@ -20,6 +20,7 @@
 #define SAMPLE_TRIES 3
 /* Each can keep a failing disk busy for seconds. The rest wait for the next reading of the log. */
 #define MOST_FAILED_LEADS 16
+#define LONGEST_RUN_SECTORS SECTORS(16 * MIB)
 /* A disk that takes longer over a write is about to be failed. */
 #define WRITE_TIMEOUT_MS 60000
 
@@ -52,7 +53,8 @@ static void read_counters(const char *node, const struct member *member, uint64_
 	struct strbuf line = { 0 };
 	char *next = line.text;
 
-	md_get(node, member ? strbuf("dev-%s/block/stat", member->disk.name).text : "../stat", &line);
+	md_get(node, member ? strbuf("dev-%s/block/stat", disk_md_name(&member->disk)).text : "../stat",
+	       &line);
 	for (int i = 0; i < COUNTERS; i++)
 		counters[i] = strtoull(next, &next, 10);
 }
@@ -124,8 +126,8 @@ static uint64_t stamp_of(const struct array *array, const char *instance)
 
 	list_each (member, &array->members)
 		if (member_carries_data(member) &&
-		    stat(strbuf("/sys/block/%s/md/dev-%s", array->node, member->disk.name).text, &status) ==
-			    0)
+		    stat(strbuf("/sys/block/%s/md/dev-%s", array->node, disk_md_name(&member->disk)).text,
+			 &status) == 0)
 			stamp = hash_add(stamp, &status.st_ino, sizeof(status.st_ino));
 	return stamp;
 }
@@ -194,6 +196,39 @@ extent_list check_logged(const char *node)
 	return logged;
 }
 
+/* The sector of the member that a lead means; UINT64_MAX if it is about something else. */
+static uint64_t sector_of_lead(const struct member *member, const struct disk *named, uint64_t sector)
+{
+	const struct disk *disk = &member->disk;
+
+	if (disk_checksums(named))
+		return disk_same(disk, named) ? sector : UINT64_MAX;
+	if (disk->whole != named->number || sector < disk->start_sector)
+		return UINT64_MAX;
+	if (!disk_checksums(disk))
+		return sector - disk->start_sector;
+
+	AUTO(device_free) struct device device = { .disk = *disk };
+
+	probe_supers(&device, 1);
+	return disk_checksums(&device.disk)
+		       ? integrity_sector_at(&device.disk.checksums.integrity, sector - disk->start_sector)
+		       : UINT64_MAX;
+}
+
+static bool is_newly_unreadable(const struct array *array, const struct member *member, uint64_t sector,
+				const unreadable_list *found)
+{
+	uint8_t block[BYTES(GROUP_SECTORS)];
+
+	if (sector - member->data_offset >= array->used_sectors || unreadables_hold(found, member, sector))
+		return false;
+
+	const int result = probe_read(&member->disk, BYTES(sector), block, sizeof(block));
+
+	return result < 0 && result != -ETIMEDOUT;
+}
+
 /*
  * A check passes over a stripe that too many members cannot read, and over a mirror's sector that stays
  * unreadable, without a word. So what the block layer has logged is read again. Gives whether it is a
@@ -201,25 +236,32 @@ extent_list check_logged(const char *node)
  */
 static bool follow_lead(const struct array *array, const struct failed_read *read, unreadable_list *found)
 {
-	uint8_t block[BYTES(GROUP_SECTORS)];
-	struct disk whole;
+	struct disk named;
 
-	if (!disk_by_name(read->disk, &whole))
+	if (!disk_by_name(read->disk, &named))
 		return false;
 	list_each (member, &array->members) {
-		const uint64_t start = member->disk.start_sector + member->data_offset;
-
-		if (!member_carries_data(member) || member->hung || member->disk.whole != whole.number ||
-		    read->sector < start || read->sector >= start + array->used_sectors)
+		if (!member_carries_data(member) || member->hung)
 			continue;
 
-		const uint64_t sector = member->data_offset + round_down(read->sector - start, GROUP_SECTORS);
-		const int result = unreadables_hold(found, member, sector)
-					   ? 0
-					   : probe_read(&member->disk, BYTES(sector), block, sizeof(block));
+		const uint64_t inside = sector_of_lead(member, &named, read->sector) - member->data_offset;
+		struct extent run = { member->data_offset + round_down(inside, GROUP_SECTORS),
+				      GROUP_SECTORS };
 
-		if (result < 0 && result != -ETIMEDOUT)
-			unreadables_add(found, member, (struct extent){ sector, GROUP_SECTORS });
+		if (inside >= array->used_sectors)
+			continue;
+		if (!is_newly_unreadable(array, member, run.start, found))
+			return true;
+		/* The log's rate limit hides most of a corrupt run. Unlike bad sectors, its blocks fail
+		 * quickly. */
+		while (disk_checksums(&named) && run.length < LONGEST_RUN_SECTORS) {
+			if (is_newly_unreadable(array, member, run.start - GROUP_SECTORS, found))
+				run.start -= GROUP_SECTORS;
+			else if (!is_newly_unreadable(array, member, run.start + run.length, found))
+				break;
+			run.length += GROUP_SECTORS;
+		}
+		unreadables_add(found, member, run);
 		return true;
 	}
 	return false;

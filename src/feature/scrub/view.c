@@ -1,6 +1,7 @@
 #include "scrub/view.h"
 
 #include "base/units.h"
+#include "model/checksums.h"
 #include "scrub/op.h"
 #include "view/array_json.h"
 #include "view/table.h"
@@ -104,7 +105,9 @@ static void show_unreadable(struct text *out, const struct style *style, const s
 		if (!member->uncorrected_reads)
 			continue;
 		show_labelled(out, style, 2, TONE_BAD, "Found:",
-			      strbuf("%s cannot read %s, even after md has written it again.",
+			      strbuf(member_stays_corrupt(member)
+					     ? "%s has %s of corrupt data that could not be repaired."
+					     : "%s cannot read %s, even after md has written it again.",
 				     disk_label(&member->disk).text,
 				     size_text(BYTES(member->uncorrected_reads)).text)
 				      .text);
@@ -138,6 +141,9 @@ void show_scrub(struct text *out, const struct style *style, const struct scrub_
 			      "Found:", reading.text.text);
 	else if (last && last->mismatch_sectors)
 		show_labelled(out, style, 2, TONE_GOOD, "Found:", "Those mismatches are gone.");
+	list_each (member, &status->array.members)
+		if (scrub_repairs_text(member).text[0])
+			show_labelled(out, style, 2, TONE_WARNING, "Found:", scrub_repairs_text(member).text);
 	show_unreadable(out, style, &status->array);
 	if (reading.is_damage || !status->array.damage.is_located)
 		show_command(out, style, 2, "Next:", strbuf("mdkeep scrub locate %s", word.text).text);
@@ -231,6 +237,11 @@ json_object *json_scrub(const struct scrub_status *status, const struct scrub_po
 		if (member->uncorrected_reads)
 			json_set_u64(json_append(unreadable, json_member(member)), "unreadable_bytes",
 				     BYTES(member->uncorrected_reads));
+	json_list(object, "repaired");
+	list_each (member, &status->array.members)
+		if (scrub_repairs_text(member).text[0])
+			json_set_u64(json_append(json_list(object, "repaired"), json_member(member)),
+				     "repaired_errors", member->checksum_errors.by_scrub);
 	schedule = json_set_object(object, "schedule");
 	json_set_u64_if(schedule, "every_seconds", policy->every_seconds, policy->every_seconds);
 	json_set_text(schedule, "window", window_text(&policy->window).text);

@@ -3,6 +3,7 @@
 #include "config/mdadm_conf.h"
 #include "engine/gather.h"
 #include "grow/op.h"
+#include "heal/op.h"
 #include "md/md.h"
 #include "model/nested.h"
 #include "scrub/op.h"
@@ -108,6 +109,11 @@ int op_status(struct context *context, const char *word, struct report *report, 
 		gather_arrays(&all, IGNORED);
 		array_take_cause_of_groups(arrays.items, &all);
 	}
+	/* A checksum error is counted whether or not the block was repaired. */
+	list_each (array, &arrays)
+		if (list_any(member, &array->members, member->checksum_errors.is_recent) &&
+		    !list_any(member, &array->members, member->hung))
+			scrub_note_failed_reads(context, array);
 	*report = report_build(&arrays);
 	report->notices = TAKE(notes);
 	for (size_t i = 0; i < files.count; i++)

@@ -1,10 +1,12 @@
 #include "status/op.h"
 
+#include "block/probe.h"
 #include "engine/gather.h"
 #include "engine/hung.h"
 #include "grow/op.h"
 #include "heal/op.h"
 #include "md/md.h"
+#include "model/checksums.h"
 #include "os/clock.h"
 #include "rescue/op.h"
 #include "reshape/driver_stuck.h"
@@ -17,6 +19,17 @@
 /* How long work may be due without the kernel starting it, as when it has given up on a spare. */
 #define DUE_TIMEOUT_MS 5000
 
+/* A mapping that has met an I/O error computes no more, and fails every read. */
+static bool is_computing(const struct array *array)
+{
+	uint8_t block[SUPER_BYTES];
+
+	return list_any(
+		member, &array->members,
+		member_takes_checksums(member) && member->unchecked_sectors &&
+			(member->hung || probe_read(&member->disk, SUPER_BYTES, block, sizeof(block)) == 0));
+}
+
 static int follow(struct context *context, uint64_t limit_seconds, struct array *array, struct error *err)
 {
 	const struct strbuf node = strbuf("%s", array->node);
@@ -28,21 +41,29 @@ static int follow(struct context *context, uint64_t limit_seconds, struct array 
 		const bool is_busy = array->sync.action != SYNC_IDLE;
 
 		last_busy = is_busy ? now : last_busy;
-		if (array->sync.phase == SYNC_PENDING || !reshape_can_end(array) ||
-		    (!is_busy && (array_work_due(array) == SYNC_IDLE || now - last_busy > DUE_TIMEOUT_MS)))
+
+		const bool has_synced = array->sync.phase == SYNC_PENDING ||
+					(!is_busy && (array_work_due(array) == SYNC_IDLE ||
+						      now - last_busy > DUE_TIMEOUT_MS));
+
+		if (!reshape_can_end(array) || (has_synced && !is_computing(array)))
 			return waited;
 		TRY(hung_check(array, err));
 		if (limit_seconds && (now - begun) / 1000 >= limit_seconds)
 			return with_hint(error_busy(err, "%s is still at work", printable(array->name).text),
 					 err, "The kernel continues. To watch it: mdkeep status %s --watch",
 					 array_word(array).text);
-		if (is_busy && now >= next_report) {
+		if ((is_busy || has_synced) && now >= next_report) {
 			context_progress(context, array);
 			if (context->watch)
 				context->watch(context);
 			next_report = now + REPORT_EVERY_MS;
 		}
-		md_await_event(is_busy && array->sync.phase != SYNC_STARTING ? REPORT_EVERY_MS : GLANCE_MS);
+		if (has_synced)
+			md_await_event((int)MIN(GLANCE_MS + (now - begun) / 4, REPORT_EVERY_MS));
+		else
+			md_await_event(is_busy && array->sync.phase != SYNC_STARTING ? REPORT_EVERY_MS
+										     : GLANCE_MS);
 		array_free(array);
 		if (gather_node(node.text, array, err) < 0)
 			return error_fail(err, "stopped", "/dev/%s was stopped meanwhile", node.text);

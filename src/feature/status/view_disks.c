@@ -68,7 +68,7 @@ static void add_row(struct table *table, const struct drive *drive, const struct
 
 	table_row(table);
 	table_cell(table, is_whole ? TONE_STRONG : TONE_PLAIN, "%s%s", is_whole ? "" : "  ", disk->path);
-	table_cell(table, TONE_PLAIN, "%s", size_text(BYTES(disk->sectors)).text);
+	table_cell(table, TONE_PLAIN, "%s", size_text(BYTES(disk_bare(disk).sectors)).text);
 	table_cell(table, TONE_PLAIN, "%s", is_whole ? disk->model : "");
 	table_cell(table, TONE_PLAIN, "%s", is_whole ? disk->serial : "");
 	table_cell(table, TONE_PLAIN, "%s", is_whole ? bay_text(&drive->bay).text : "");
@@ -108,7 +108,7 @@ static void add_use(json_object *object, const struct area *area)
 {
 	const struct member *member = area->member;
 
-	json_set_u64(object, "size_bytes", BYTES(area->device.disk.sectors));
+	json_set_u64(object, "size_bytes", BYTES(disk_bare(&area->device.disk).sectors));
 	json_set(object, "array", member ? json_array_identity(area->array) : NULL);
 	json_set_u64_if(object, "slot", member && member->slot != NO_SLOT,
 			member ? (uint64_t)member->slot : 0);

@@ -154,7 +154,11 @@ void show_examined(struct text *out, const struct style *style, const struct dev
 	show(out, style, likeliest ? TONE_PLAIN : TONE_WARNING, "%s", summary_text(device).text);
 	text_add(out, "\n");
 	show_labelled(out, style, INDENT, TONE_PLAIN, "",
-		      strbuf("%s%s%s%s%s%s%s", size_text(BYTES(disk->sectors)).text,
+		      strbuf("%s%s%s%s%s%s%s%s", size_text(BYTES(disk_bare(disk).sectors)).text,
+			     disk_checksums(disk) ? strbuf(", with checksums in %s mode",
+							   checksum_mode_name(disk_checksums(disk)))
+							    .text
+						  : "",
 			     disk->model[0] ? ", " : "", printable(disk->model).text,
 			     disk->serial[0] ? ", serial " : "", printable(disk->serial).text,
 			     device->holder.text[0] ? ", " : "", device->holder.text)

@@ -99,7 +99,8 @@ json_object *json_examined(const struct device *device, const struct member_extr
 	json_object *object = json_new();
 
 	json_add_disk(object, &device->disk);
-	json_set_u64(object, "size_bytes", BYTES(device->disk.sectors));
+	json_set_u64(object, "size_bytes", BYTES(disk_bare(&device->disk).sectors));
+	json_add_checksums(object, &device->disk);
 	json_set_text(object, "read_error", device->read_error ? errno_text(device->read_error) : NULL);
 	json_add_contents(object, device);
 

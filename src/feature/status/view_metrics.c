@@ -95,7 +95,9 @@ static void add_arrays(struct sink *sink, const struct report *report)
 		const enum sync_action last = entry->array.last_action;
 
 		SAMPLE(sink,
-		       last == SYNC_CHECK || last == SYNC_REPAIR ? BYTES(entry->array.mismatch_sectors) : 0,
+		       last == SYNC_CHECK || last == SYNC_REPAIR
+			       ? BYTES(array_mismatch_sectors(&entry->array))
+			       : 0,
 		       ARRAY_LABELS(&entry->array));
 	}
 }
@@ -137,6 +139,13 @@ static void add_members(struct sink *sink, const struct report *report)
 	list_each (entry, &report->arrays)
 		list_each (member, &entry->array.members)
 			SAMPLE(sink, member->read_errors, MEMBER_LABELS(&entry->array, member));
+	family(sink, "member_checksum_errors",
+	       "Reads that have failed their checksums, since the member got them.");
+	list_each (entry, &report->arrays)
+		list_each (member, &entry->array.members)
+			if (disk_checksums(&member->disk))
+				SAMPLE(sink, member->checksum_errors.count,
+				       MEMBER_LABELS(&entry->array, member));
 	family(sink, "member_smart_failing",
 	       "Whether the disk last told the monitor that it expects to fail.");
 	list_each (entry, &report->arrays)

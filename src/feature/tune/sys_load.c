@@ -126,13 +126,16 @@ static void read_disks(struct tune_input *input, const struct host_load *host, b
 			continue;
 
 		const struct io_counts before = io_counts(disk->number);
+		/* Beneath its checksums a disk also reads what md has not asked for. */
+		const struct io_counts asked =
+			disk_checksums(disk) ? io_counts(disk->checksums.mapping_number) : before;
 		struct disk_load *load = list_add(&input->load.disks);
 
 		load->number = disk->number;
 		load->sectors = (uint64_t)sectors_of(&before);
-		load->direct.at_least = before.column[IO_READ_SECTORS];
-		load->direct.at_most = before.column[IO_READ_SECTORS] - (int64_t)input->load.position_sectors;
-		reading |= before.column[IO_IN_FLIGHT] > 0;
+		load->direct.at_least = asked.column[IO_READ_SECTORS];
+		load->direct.at_most = asked.column[IO_READ_SECTORS] - (int64_t)input->load.position_sectors;
+		reading |= asked.column[IO_IN_FLIGHT] > 0;
 		if (disk->whole != disk->number && !syncs_overlap) {
 			const struct io_counts whole = io_counts(disk->whole);
 			const struct io_counts after = io_counts(disk->number);

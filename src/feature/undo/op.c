@@ -66,6 +66,7 @@ static int gather_saved(const undo_list *records, const struct saved_device *sav
 
 	TRY(block_find(&saved->disk, &disk, err));
 	TRY(gather_device(disk.path, PROBE_DEEP, &now->device, err));
+	now->device.disk = disk;
 	list_each (block, &saved->blocks) {
 		const int result = probe_read(&disk, block->offset_bytes, bytes, block->length);
 

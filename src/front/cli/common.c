@@ -28,6 +28,11 @@ int option_groups(const struct call *call, uint32_t *groups, struct error *err)
 	return 0;
 }
 
+enum checksum_mode option_checksums(const struct call *call, bool is_on)
+{
+	return is_on ? checksum_mode_parse(option_text(call, "checksum-mode") ?: "bitmap") : CHECKSUMS_NONE;
+}
+
 struct overwrite option_overwrite(const struct call *call)
 {
 	return (struct overwrite){ .wipe = option_given(call, "wipe"),

@@ -37,3 +37,11 @@ int call_show_array(struct call *call, const char *word, struct error *err);
 int call_wait(struct call *call, const char *word, uint64_t limit_seconds, struct error *err);
 /* The end of a verb that starts a sync: waits if it has --wait, and shows the array. */
 int call_conclude(struct call *call, const char *word, struct error *err);
+
+/* clang-format off */
+#define CHECKSUM_MODE_OPTION \
+	{ "checksum-mode", .kind = VALUE_CHOICE, .value = "MODE", .choices = "bitmap journal", \
+	  .help = "bitmap (the default), or journal, which writes twice and trusts nothing after a crash" }
+/* clang-format on */
+
+enum checksum_mode option_checksums(const struct call *call, bool is_on);

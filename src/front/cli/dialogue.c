@@ -1,6 +1,7 @@
 #include "cli/dialogue.h"
 
 #include "cli/terminal.h"
+#include "model/checksums.h"
 #include "os/file.h"
 #include "view/array_json.h"
 #include "view/plan.h"
@@ -157,7 +158,7 @@ static void explain_interrupts(struct dialogue *dialogue, const struct array *ar
 	if (!array || sigaction(SIGINT, NULL, &current) < 0 || current.sa_handler != SIG_DFL)
 		return;
 	farewell = strbuf("\nThe kernel continues with the %s. To watch it: mdkeep status %s --watch\n",
-			  sync_noun(array->sync.action), array_word(array).text);
+			  array_progress(array).label.text, array_word(array).text);
 	signal(SIGINT, on_interrupt);
 	dialogue->catches_interrupt = true;
 }
@@ -166,10 +167,10 @@ static void on_progress(struct ui *ui, const struct array *array)
 {
 	struct dialogue *dialogue = DIALOGUE_OF(ui, ui);
 
-	if (array && array->sync.action == SYNC_IDLE)
+	if (array && array->sync.action == SYNC_IDLE && !array_least_checked(array))
 		return;
 
-	const struct progress progress = array ? sync_progress(&array->sync) : (struct progress){ 0 };
+	const struct progress progress = array ? array_progress(array) : (struct progress){ 0 };
 
 	explain_interrupts(dialogue, array);
 	call_progress(&dialogue->call, array ? &progress : NULL);

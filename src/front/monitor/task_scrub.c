@@ -46,7 +46,11 @@ static void announce_end(struct daemon *daemon, const struct scrub_status *statu
 	const struct mismatch_reading reading = damage_read(array);
 	const struct strbuf name = printable(array->name);
 	AUTO(scrub_status_free) struct scrub_status after = { 0 };
+	AUTO(text_free) struct text repairs = { 0 };
 
+	list_each (member, &array->members)
+		if (scrub_repairs_text(member).text[0])
+			text_addf(&repairs, " %s", scrub_repairs_text(member).text);
 	if (!array->damage.is_located && !reading.is_damage)
 		raise_about(daemon, array, "locate", false,
 			    event_make("ScrubDifference", SEVERITY_WARNING, array, NULL,
@@ -54,8 +58,9 @@ static void announce_end(struct daemon *daemon, const struct scrub_status *statu
 	else
 		raise_about(daemon, array, reading.is_damage ? "locate" : NULL, false,
 			    event_make("ScrubFinished", SEVERITY_INFO, array, NULL,
-				       "The scrub of %s has finished. %s", name.text,
-				       reading.code ? reading.text.text : "It found no mismatch."));
+				       "The scrub of %s has finished. %s%s", name.text,
+				       reading.code ? reading.text.text : "It found no mismatch.",
+				       text_string(&repairs)));
 	scrub_step(daemon_context(daemon), array, daemon_arrays(daemon),
 		   &(struct scrub_request){ .command = SCRUB_ANNOUNCED }, &after, IGNORED);
 }

@@ -4,8 +4,10 @@
 #include "engine/gather.h"
 #include "member/op.h"
 #include "member/plan_spares.h"
+#include "model/checksums.h"
 #include "model/nested.h"
 #include "monitor/task.h"
+#include "plan/metadata.h"
 
 #define RETRY_MS 2000
 
@@ -35,10 +37,12 @@ static bool is_allowed(const struct monitor_config *config, const array_list *ar
 static bool fits(const struct spare_move *move)
 {
 	struct bitmap_header bitmap;
+	struct device spare = { .disk = move->spare->disk };
 	struct super peer, joined;
 
 	return gather_peer(move->to, &peer, &bitmap, IGNORED) == 0 &&
-	       geometry_join(&peer, move->spare->disk.sectors, &joined, IGNORED) == 0;
+	       device_expect_checksums(&spare, array_checksums(move->to), 0, IGNORED) == 0 &&
+	       geometry_join(&peer, spare.disk.sectors, &joined, IGNORED) == 0;
 }
 
 /* Only with in_earnest is any disk read. */

@@ -45,8 +45,8 @@ static bool same_headlines(const struct mdstat *a, const struct mdstat *b)
 static void read_attachments(struct observation *observation)
 {
 	list_each (member, &observation->array.members) {
-		const struct strbuf path =
-			strbuf("/sys/block/%s/md/dev-%s", observation->array.node, member->disk.name);
+		const struct strbuf path = strbuf("/sys/block/%s/md/dev-%s", observation->array.node,
+						  disk_md_name(&member->disk));
 		struct stat status;
 
 		*list_add(&observation->attachments) = stat(path.text, &status) == 0 ? status.st_ino : 0;
@@ -179,7 +179,7 @@ static void watch_attributes(struct monitor *monitor)
 		watch_attribute(watch, observation->array.node, "sync_action");
 		list_each (member, &observation->array.members)
 			watch_attribute(watch, observation->array.node,
-					strbuf("dev-%s/state", member->disk.name).text);
+					strbuf("dev-%s/state", disk_md_name(&member->disk)).text);
 	}
 }
 

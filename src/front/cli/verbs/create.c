@@ -119,6 +119,8 @@ static int read_request(const struct call *call, struct create_request *request,
 		.target = call_operand(call, 0),
 		.level = option_base_level(call),
 		.no_bad_block_log = option_given(call, "no-bad-block-log"),
+		.checksums = option_checksums(call, option_given(call, "checksums") ||
+							    option_given(call, "checksum-mode")),
 		.assume_clean = option_given(call, "assume-clean"),
 		.saves = option_given(call, "save")      ? TOGGLE_ON
 			 : option_given(call, "no-save") ? TOGGLE_OFF
@@ -180,7 +182,8 @@ VERB(create) = {
 		{ "metadata", 'e', VALUE_CHOICE, .value = "VERSION", .choices = "1.2 1.1 1.0 0.90 0.9",
 		  .help = "the superblock: 1.2 (the default), 1.1, 1.0 or 0.90" },
 		{ "spare", .kind = VALUE_DEVICE, .repeats = true, .help = "a disk that stands by" },
-		OVERWRITE_OPTIONS,
+		{ "checksums", .help = "verify every read, and repair corruption from the other members" },
+		CHECKSUM_MODE_OPTION, OVERWRITE_OPTIONS,
 		{ "save",
 		  .help = "record it in mdadm.conf even under AUTO -all, or in another array's place" },
 		{ "no-save", .help = "keep it out of mdadm.conf, as for an array that hosts share" },
@@ -206,6 +209,7 @@ VERB(create) = {
 		{ "uuid", .kind = VALUE_TEXT, .value = "UUID",
 		  .help = "use this UUID instead of a random one" }),
 	.examples = "mdkeep create data --level 1 /dev/sdb /dev/sdc\n"
+		    "mdkeep create safe --level 5 --checksums /dev/sd[b-d]\n"
 		    "mdkeep create big --level 6 /dev/sd[b-g] --spare /dev/sdh --dry-run\n"
 		    "mdkeep create fast --level 10 --layout f2 /dev/sdb /dev/sdc missing /dev/sde",
 	.writes = true,

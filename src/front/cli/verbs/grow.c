@@ -5,7 +5,7 @@
 
 static const char *const CHANGES[] = { "add",    "devices",      "level", "chunk",   "layout",   "size",
 				       "bitmap", "bitmap-chunk", "ppl",   "journal", "resize-fs" };
-static const char *const MODES[] = { "revert", "continue", "foreground", "cancel" };
+static const char *const MODES[] = { "checksums", "revert", "continue", "foreground", "cancel" };
 
 static void request_free(struct grow_request *request)
 {
@@ -73,6 +73,10 @@ static int check_options(const struct call *call, struct error *err)
 			return error_usage(err, "--%s cannot go with --%s", *name, first);
 		first = first ?: option_given(call, *name) ? *name : NULL;
 	}
+	if (option_given(call, "spare") && !option_given(call, "checksums"))
+		return error_usage(err, "--spare goes with --checksums; to add a spare, use mdkeep add");
+	if (option_given(call, "checksum-mode") && !option_is(call, "checksums", "on"))
+		return error_usage(err, "--checksum-mode goes with --checksums on");
 	if (first || option_given(call, "wait"))
 		return 0;
 	return with_hint(error_usage(err, "say what the array is to become"), err,
@@ -97,7 +101,7 @@ static void tell_outcome(struct call *call, enum grow_outcome outcome)
 
 	if (call->json)
 		json_set_text(call->json, "outcome", words[outcome]);
-	else if (outcome == GROW_MOVING)
+	else if (outcome == GROW_MOVING || (outcome == GROW_QUEUED && option_given(call, "checksums")))
 		text_add(&call->out, "Data is moving. It goes on by itself, also after a restart.\n");
 	else if (outcome == GROW_QUEUED)
 		text_add(&call->out, "It is queued, and starts by itself once the array is writable and its "
@@ -120,7 +124,14 @@ static int run_grow(struct call *call, struct error *err)
 		return op_grow_run(context, word, request.backup_file, err);
 	if (option_given(call, "cancel"))
 		return op_grow_cancel(context, word, err);
-	if (option_given(call, "revert"))
+	if (option_given(call, "checksums"))
+		TRY(op_convert(context, word,
+			       &(struct conversion_request){
+				       option_checksums(call, option_is(call, "checksums", "on")),
+				       option_text(call, "spare"), request.overwrite,
+				       request.despite_initramfs },
+			       &outcome, err));
+	else if (option_given(call, "revert"))
 		TRY(op_grow_revert(context, word, &outcome, err));
 	else if (option_given(call, "continue"))
 		TRY(op_grow_continue(context, word, request.backup_file, &outcome, err));
@@ -137,7 +148,7 @@ static int run_grow(struct call *call, struct error *err)
 
 VERB(grow) = {
 	.name = "grow",
-	.summary = "change an array's disks, level, chunk, layout, size or bitmap",
+	.summary = "change an array's disks, level, chunk, layout, size, bitmap or checksums",
 	.group = GROUP_ARRAYS,
 	.operands = OPERANDS({ "ARRAY", VALUE_ARRAY }),
 	.options = OPTIONS(
@@ -157,6 +168,10 @@ VERB(grow) = {
 		  .help = "on or off: the partial parity log of a raid5" },
 		{ "journal", .kind = VALUE_DEVICE, .choices = "none",
 		  .help = "a device for a write journal, or none" },
+		{ "checksums", .kind = VALUE_CHOICE, .value = "STATE", .choices = "on off",
+		  .help = "on or off: convert the members one by one, through a spare" },
+		CHECKSUM_MODE_OPTION,
+		{ "spare", .kind = VALUE_DEVICE, .help = "a disk to add as that spare" },
 		{ "resize-fs", .help = "afterwards grow the ext4, XFS or LVM volume on it" },
 		{ "wait", 'w', .help = "return only when every step is done" },
 		{ "revert", .help = "turn the reshape that is under way round" },

@@ -181,7 +181,12 @@ static void show_estimates(struct call *call, const struct disk_pool *disk_pool,
 		  "A rebuild has the array to itself, within the kernel's default limit. "
 		  "One bit in 10^%" PRIu32
 		  " is unreadable: makers state that as a limit, and most disks do far better. "
-		  "Metadata takes up to 130 MiB more of each disk.",
+		  "Metadata takes up to 130 MiB more of each disk.\n"
+		  "No level notices corrupt data as it is read, and with one disk of redundancy a scrub "
+		  "cannot tell "
+		  "which copy is right. create --checksums does both, for 0.8%% of the space, some write "
+		  "speed and TRIM; "
+		  "it does not suit /boot.",
 		  size_text(disk_pool->bytes_per_second).text, disk_pool->iops, disk_pool->error_exponent);
 	show_prose(&call->out, &call->style, text_string(&notes));
 }

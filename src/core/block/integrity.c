@@ -1,0 +1,177 @@
+#include "block/integrity.h"
+
+#include "block/disk.h"
+#include "block/mapping.h"
+#include "block/stack.h"
+#include "block/stall.h"
+#include "os/clock.h"
+#include "os/file.h"
+#include "os/library.h"
+#include "os/module.h"
+
+#include <fcntl.h>
+#include <libcryptsetup.h>
+#include <pthread.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* For a claim by udev's probes, and for a mapping that is on its way out. */
+#define OPEN_TIMEOUT_MS 5000
+/* A mapping writes its whole journal as it closes. */
+#define CLOSE_TIMEOUT_MS 15000
+
+/* clang-format off */
+#define CRYPT_FUNCTIONS(F) \
+	F(crypt_activate_by_volume_key) F(crypt_free) F(crypt_init) F(crypt_init_by_name) F(crypt_load) \
+	F(crypt_resize) F(crypt_set_log_callback)
+/* clang-format on */
+LIBRARY(cryptsetup, cryptsetup, CRYPT_FUNCTIONS);
+
+static LIST(int) held;
+static pthread_mutex_t held_lock = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local struct strbuf complaint;
+
+static void keep_complaint(int level, const char *message, UNUSED void *argument)
+{
+	if (level == CRYPT_LOG_ERROR)
+		complaint = printable(strbuf("%.*s", (int)strcspn(message, "\n"), message).text);
+}
+
+static int explain(int result, struct error *err)
+{
+	if (complaint.text[0])
+		error_add_line(err, "libcryptsetup says: %s", TAKE(complaint).text);
+	return result;
+}
+
+int integrity_load(struct error *err)
+{
+	TRY(library_load(&cryptsetup_library, err));
+	cryptsetup.crypt_set_log_callback(NULL, keep_complaint, NULL);
+	TRY(mapper_load(err));
+	if (module_load("dm_integrity"))
+		return 0;
+	return with_hint(error_refuse(err, code_name(CODE_KERNEL_TOO_OLD),
+				      "checksums need dm-integrity, which this kernel lacks"),
+			 err, "Install the kernel's extra modules, or boot one with CONFIG_DM_INTEGRITY.");
+}
+
+static int activate(const struct disk *disk)
+{
+	const struct integrity *integrity = &disk->checksums.integrity;
+	struct crypt_params_integrity parameters = { .integrity = INTEGRITY_HASH };
+	struct crypt_device *device = NULL;
+
+	mapper_lock();
+
+	const int result =
+		cryptsetup.crypt_init(&device, disk->path)
+			?: cryptsetup.crypt_load(device, CRYPT_INTEGRITY, &parameters)
+			   ?: cryptsetup.crypt_activate_by_volume_key(
+				      device, disk_mapping_title(disk).text, NULL, 0,
+				      integrity->mode == CHECKSUMS_BITMAP ? CRYPT_ACTIVATE_NO_JOURNAL_BITMAP : 0);
+
+	cryptsetup.crypt_free(device);
+	mapper_unlock();
+	return result;
+}
+
+int integrity_enlarge(const char *mapping, struct error *err)
+{
+	const struct strbuf title = stack_attribute(mapping, "dm/name");
+	struct crypt_device *device = NULL;
+
+	TRY(integrity_load(err));
+	mapper_lock();
+
+	const int result = cryptsetup.crypt_init_by_name(&device, title.text)
+				   ?: cryptsetup.crypt_resize(device, title.text, 0);
+
+	cryptsetup.crypt_free(device);
+	mapper_unlock();
+	if (result >= 0)
+		return 0;
+	return with_hint(
+		explain(error_errno(err, result, "cannot extend the checksums in /dev/%s", mapping), err),
+		err, "That takes libcryptsetup 2.5. Without it, stop and assemble the array twice first.");
+}
+
+static int open_mapping(const struct disk *disk)
+{
+	struct backoff backoff = backoff_for(OPEN_TIMEOUT_MS);
+	int fd;
+
+	do {
+		const int result = disk_mapping(disk->name).text[0] ? 0 : activate(disk);
+
+		fd = result < 0 ? result : disk_open(disk, O_RDONLY);
+	} while ((fd == -EBUSY || fd == -EEXIST || fd == -ENXIO || fd == -ENODEV || fd == -ENOENT) &&
+		 backoff_wait(&backoff));
+	return fd;
+}
+
+int integrity_open(const struct disk *disk, dev_t *device, struct error *err)
+{
+	struct stat status;
+
+	if (device)
+		*device = disk->number;
+	if (!disk_checksums(disk))
+		return 0;
+	if (!disk->number || disk->read_only)
+		return with_hint(
+			error_refuse(err, "read-only",
+				     "%s has checksums, which can be opened only on a writable block device",
+				     disk_label(disk).text),
+			err, "To read the array with no write: mdkeep rescue --try");
+	TRY(integrity_load(err));
+	TRY(stall_await(disk->name, err));
+
+	const int fd = open_mapping(disk);
+
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return explain(error_errno(err, fd, "cannot open the checksums of %s", disk_label(disk).text),
+			       err);
+	pthread_mutex_lock(&held_lock);
+	*list_add(&held) = fd;
+	pthread_mutex_unlock(&held_lock);
+	mapping_remove_when_closed(disk_mapping(disk->name).text);
+	if (device)
+		*device = status.st_rdev;
+	return 0;
+}
+
+bool integrity_has_opened(void)
+{
+	pthread_mutex_lock(&held_lock);
+
+	const bool has_any = held.count > 0;
+
+	pthread_mutex_unlock(&held_lock);
+	return has_any;
+}
+
+static bool is_unused(const char *mapping)
+{
+	AUTO(layers_free) layer_list holders = stack_holders(mapping);
+
+	return !holders.count && disk_is_mapping_of_ours(mapping);
+}
+
+/* A process that was killed at the wrong moment may have left one that would never go by itself. */
+void integrity_close_unused(void)
+{
+	AUTO(strings_free) string_list names = { 0 };
+	struct backoff backoff = backoff_for(CLOSE_TIMEOUT_MS);
+
+	pthread_mutex_lock(&held_lock);
+	list_free(&held, close_fd);
+	pthread_mutex_unlock(&held_lock);
+	directory_list("/sys/block", &names, IGNORED);
+	list_each (name, &names)
+		if (after_prefix(*name, "dm-") && is_unused(*name) && !stall_is_hang(*name))
+			mapping_remove_when_closed(*name);
+	list_each (name, &names)
+		while (after_prefix(*name, "dm-") && is_unused(*name) && backoff_wait(&backoff))
+			continue;
+}

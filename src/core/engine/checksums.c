@@ -1,0 +1,86 @@
+#include "engine/checksums.h"
+
+#include "base/units.h"
+#include "block/disk.h"
+#include "block/integrity.h"
+#include "block/probe.h"
+#include "engine/gather.h"
+#include "md/md.h"
+
+#include <limits.h>
+
+int checksums_check_plan(const struct plan *plan, struct error *err)
+{
+	return list_any(target, &plan->targets, target->format.mode) ? integrity_load(err) : 0;
+}
+
+int checksums_open_target(const struct target *target, dev_t *device, struct error *err)
+{
+	const struct disk disk =
+		target->format.mode ? disk_through(&target->disk, &target->format) : target->disk;
+
+	return integrity_open(&disk, device, err);
+}
+
+int checksums_prepare_attribute(const char *attribute, struct error *err)
+{
+	const char *rest = after_prefix(attribute, "dev-") ?: "";
+	const struct strbuf member = strbuf("%.*s", (int)strcspn(rest, "/"), rest);
+
+	return has_suffix(rest, "/size") && disk_is_mapping_of_ours(member.text)
+		       ? integrity_enlarge(member.text, err)
+		       : 0;
+}
+
+void checksums_adapt_array(const char *node)
+{
+	/* A mirror fails a member at its 21st read error, however many it has repaired. */
+	md_set(node, "max_read_errors", strbuf("%d", INT_MAX).text);
+	/* A page that changes while it is written would not match its checksum on any member. */
+	md_set(node, "../queue/stable_writes", "1");
+}
+
+/* The kernel would refuse the whole array for one member whose logs it cannot read. */
+static int check_logs(const struct device *device)
+{
+	const struct found_super *found = device_super(device, NULL);
+	uint8_t block[LOG_BLOCK_BYTES];
+
+	if (!found || super_consistency(&found->super) != CONSISTENCY_PPL)
+		return -device->read_error;
+	return probe_read(&device->disk,
+			  BYTES(found->super.super_offset + (uint64_t)(int64_t)found->super.ppl_offset),
+			  block, sizeof(block));
+}
+
+int checksums_open_device(struct context *context, struct device *device, struct error *err)
+{
+	struct error trouble = { 0 };
+
+	if (!disk_checksums(&device->disk) || context->dry_run || !device->disk.number)
+		return 0;
+	TRY(integrity_load(err));
+
+	int result = integrity_open(&device->disk, NULL, &trouble);
+
+	if (result < 0 && trouble.kind == ERROR_REFUSED) {
+		*err = trouble;
+		return result;
+	}
+	if (result == 0) {
+		probe_supers(device, 1);
+		result = check_logs(device);
+	}
+	if (result == 0)
+		return 0;
+	list_clear(&device->supers);
+	device->read_error = -result;
+	if (trouble.message[0])
+		context_notice(context, code_name(CODE_LEFT_OUT), NULL, "Left out: %s.", trouble.message);
+	else
+		context_notice(
+			context, code_name(CODE_LEFT_OUT), NULL,
+			"Left out: %s has a damaged integrity journal, or metadata that fails its checksums.",
+			disk_label(&device->disk).text);
+	return 0;
+}

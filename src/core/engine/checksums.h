@@ -1,0 +1,19 @@
+/* What running a plan, and starting an array, take where members have checksums. */
+#pragma once
+
+#include "engine/context.h"
+
+/* Refuses, before anything is written, a plan that gives checksums where they could not be opened. */
+int checksums_check_plan(const struct plan *plan, struct error *err);
+/* Gives the device that md is to hold for the target. */
+int checksums_open_target(const struct target *target, dev_t *device, struct error *err);
+/* Comes before an attribute is set: md takes a member's new size only once its mapping has it. */
+int checksums_prepare_attribute(const char *attribute, struct error *err);
+/* Changes those of md's settings that do not suit such members. Each start resets them. */
+void checksums_adapt_array(const char *node);
+
+/*
+ * Opens a device with checksums, and probes it anew: only now is its journal replayed and its metadata
+ * verified. One that does not open loses its superblocks. It needs the lock, and does nothing in a dry run.
+ */
+int checksums_open_device(struct context *context, struct device *device, struct error *err);
