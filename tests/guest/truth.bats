@@ -5,5 +5,5 @@ TEST_TIMEOUT=300
 load lib
 
 @test "mdkeep's word holds against the disks in states with two or three faults" {
-	truth 1 3 5 6
+	truth 1 3 5 6 1001
 }

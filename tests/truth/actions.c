@@ -43,7 +43,14 @@ static const struct {
 	{ "scrub heal GROUP", 0 },
 	{ "wipe MEMBER", 0 },
 	{ "mdadm /dev/md/GROUP --fail MEMBER", 0 },
+	/* Only from FIRST_CHECKSUM_SEED on. */
+	{ "grow GROUP --checksums STATE --spare NEW-DISK --wait", 0 },
+	{ "grow GROUP --checksums STATE --spare NEW-DISK --wait", 0 },
+	{ "grow GROUP --checksums STATE --spare NEW-DISK --wait", 0 },
+	{ "grow GROUP --checksums STATE --spare NEW-DISK --wait", 0 },
 };
+
+#define CHECKSUM_VERBS 4
 
 static const char *substitute(const char *line, const char *word, const char *value)
 {
@@ -128,10 +135,13 @@ static const char *draw_verb(void)
 	const typeof(*verbs) *verb;
 
 	do
-		verb = &verbs[draw(COUNT_OF(verbs))];
+		verb = &verbs[draw(COUNT_OF(verbs) -
+				   (state->seed < FIRST_CHECKSUM_SEED ? CHECKSUM_VERBS : 0))];
 	while (verb->level && verb->level != state->level);
 
-	const char *line = substitute(verb->words, "MEMBER", text("/dev/%s", member->name));
+	const char *line = substitute(verb->words, "MEMBER", text("/dev/%s", member->device));
+
+	line = substitute(line, "STATE", state->has_checksums ? "off" : "on");
 
 	line = substitute(line, "GROUP",
 			  state->level == 60 ? text(ARRAY_NAME ".g%u", member->group + 1) : ARRAY_NAME);

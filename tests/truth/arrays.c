@@ -153,6 +153,11 @@ bool arrays_stop(void)
 			if (file_get(path)[0] && strcmp(file_get(path), "clear") != 0)
 				any |= !file_try(path, "clear");
 		}
+		/* The kernel closes the checksums of the members a moment later, and writes as it does. */
+		const glob_t mappings = find("/sys/block/dm-*/dm/name");
+
+		for (size_t i = 0; i < mappings.gl_pathc; i++)
+			any |= strncmp(file_get(mappings.gl_pathv[i]), "mdkeep-", strlen("mdkeep-")) == 0;
 		if (any && !keep_waiting(begun))
 			return false;
 	}

@@ -111,7 +111,7 @@ unsigned disk_take(void)
 
 static bool is_bad(unsigned disk, uint64_t at)
 {
-	for (unsigned i = 0; i < state->disks[disk].bad_count; i++)
+	for (unsigned i = 0; disk < DISK_COUNT && i < state->disks[disk].bad_count; i++)
 		if (at - state->disks[disk].bad[i].start < state->disks[disk].bad[i].length)
 			return true;
 	return false;
@@ -188,16 +188,31 @@ struct member member_make(unsigned disk, unsigned part)
 		name = mapping_create(disk, part);
 	}
 	snprintf(member.name, sizeof(member.name), "%s", name);
+	snprintf(member.device, sizeof(member.device), "%s", name);
 	return member;
+}
+
+static bool device_locate(struct member *member)
+{
+	if (strncmp(member->device, "nullb", 5) != 0)
+		return mapping_locate(member);
+	member->disk = (unsigned)number_in(member->device + 5);
+	member->start = number_in(file_get(text("/sys/class/block/%s/start", member->device))) * SECTOR_BYTES;
+	return member->disk < DISK_COUNT;
 }
 
 bool member_locate(struct member *member)
 {
-	if (strncmp(member->name, "nullb", 5) != 0)
-		return mapping_locate(member);
-	member->disk = (unsigned)number_in(member->name + 5);
-	member->start = number_in(file_get(text("/sys/class/block/%s/start", member->name))) * SECTOR_BYTES;
-	return member->disk < DISK_COUNT;
+	const char *title = file_get(text("/sys/block/%s/dm/name", member->name));
+	const bool has_checksums = strncmp(title, "mdkeep-", strlen("mdkeep-")) == 0;
+
+	snprintf(member->device, sizeof(member->device), "%s",
+		 has_checksums ? title + strlen("mdkeep-bitmap-0123456789abcdef-") : member->name);
+
+	const bool is_found = device_locate(member);
+
+	member->start += has_checksums ? CHECKSUM_BYTES : 0;
+	return is_found;
 }
 
 /*

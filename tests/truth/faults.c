@@ -81,14 +81,30 @@ static const char *stage_unreadable(const struct member *member)
 	const struct range range = data_range(member, draw_bad_row(), BLOCK_BYTES);
 	struct disk *disk = &state->disks[member->disk];
 	/* A mirror's check rewrites such a sector and leaves no trace, so only parity gets this kind. */
-	const bool takes_writes = draw(3) && state->stack == ON_MAPPINGS && state->level != 1 &&
-				  state->level != 10 && !disk->bad_count && mapping_fail_reads(member, range);
+	const bool takes_writes = draw(3) && state->stack == ON_MAPPINGS && !state->has_checksums &&
+				  state->level != 1 && state->level != 10 && !disk->bad_count &&
+				  mapping_fail_reads(member, range);
 
 	if (!takes_writes)
 		disk_set_bad(member->disk, range, true);
 	disk->bad[disk->bad_count++] = range;
 	return text("sector %u, where writes %s", (unsigned)((range.start - member->start) / SECTOR_BYTES),
 		    takes_writes ? "pass" : "fail too");
+}
+
+/* It lies in the rows of the bad sectors, so that they often meet. */
+static const char *stage_corrupt(const struct member *member)
+{
+	const struct range range = data_range(member, draw_bad_row(), BLOCK_BYTES);
+	struct disk *disk = &state->disks[member->disk];
+
+	for (unsigned i = 0; i < disk->bad_count; i++)
+		if (disk->bad[i].start == range.start)
+			return "it is unreadable already";
+	memset(block, CORRUPT_BYTE, sizeof(block));
+	device_write(disk_name(member->disk), block, range);
+	disk->corrupt[disk->corrupt_count++] = range.start;
+	return text("sector %u", (unsigned)((range.start - member->start) / SECTOR_BYTES));
 }
 
 static const char *stage_mismatch(const struct member *member)
@@ -112,7 +128,8 @@ static void scrub(void)
 
 	for (unsigned i = 0; i < state->fault_count; i++)
 		unreadable += state->faults[i]->stage == stage_unreadable ||
-			      state->faults[i]->stage == stage_bad_blocks;
+			      state->faults[i]->stage == stage_bad_blocks ||
+			      state->faults[i]->stage == stage_corrupt;
 	/* Two in one stripe show only in lines of the kernel's log that are limited to ten in five seconds.
 	 */
 	if (unreadable > 1)
@@ -159,7 +176,7 @@ static const char *stage_smart(const struct member *member)
 
 /*
  * Debian's mdadm adds it, so that no guard of mdkeep's keeps a state from being staged. But mdadm's PPL does
- * not fit below this data offset.
+ * not fit below this data offset, and it gives no checksums.
  */
 static const char *add_spare(const struct member *peer)
 {
@@ -169,7 +186,8 @@ static const char *add_spare(const struct member *peer)
 	const struct member spare = member_make(disk_take(), 0);
 	const struct result result =
 		run("%smdadm /dev/%s --add-spare /dev/%s",
-		    strcmp(state->consistency, "ppl") == 0 ? "mdkeep " : "", node, spare.name);
+		    strcmp(state->consistency, "ppl") == 0 || state->has_checksums ? "mdkeep " : "", node,
+		    spare.name);
 
 	return result.status ? result.err : text("onto %s", spare.name);
 }
@@ -212,7 +230,7 @@ static const char *boot(const struct members *members)
 		return "it runs";
 	for (const struct member *member = members->items; member < members->items + members->count; member++)
 		if (!state->disks[member->disk].gone)
-			run("mdkeep incremental add /dev/%s", member->name);
+			run("mdkeep incremental add /dev/%s", member->device);
 	return array_runs() ? "it runs" : "it does not start";
 }
 
@@ -330,6 +348,10 @@ static const struct fault faults[] = {
 	{ "hung", AT_LAST, 4, .stacks = 1 << ON_MAPPINGS, .stage = stage_hung },
 };
 
+/* Beneath checksums, bytes that are changed by hand are corruption, and not a mismatch or a torn write. */
+static const struct fault corruption = { "corruption", BEFORE_SCRUB, 4, .repeats = true,
+					 .stage = stage_corrupt };
+
 static bool has_phase(enum phase phase)
 {
 	for (unsigned i = 0; i < state->fault_count; i++)
@@ -351,6 +373,8 @@ static void draw_faults(unsigned count)
 	while (state->fault_count < count) {
 		const struct fault *fault = &faults[draw(COUNT_OF(faults))];
 
+		if (state->has_checksums && (fault->stage == stage_mismatch || fault->stage == stage_unclean))
+			fault = &corruption;
 		if (draw(5) < fault->weight && (!fault->stacks || fault->stacks >> state->stack & 1) &&
 		    (fault->repeats || !has_fault(fault->stage)))
 			state->faults[state->fault_count++] = fault;
@@ -374,19 +398,21 @@ void state_draw(unsigned seed)
 	state->width = shape->least + draw(shape->most - shape->least + 1);
 	state->layout = shape->level == 10 ? layouts[draw(COUNT_OF(layouts))] : NULL;
 	state->consistency = draw(2) ? "bitmap" : "resync";
+	state->has_checksums = seed >= FIRST_CHECKSUM_SEED && seed % 4;
 	draw_faults(2 + draw(2));
 	/* A torn write that is staged by hand is in no log; tests/guest/full/write-hole.bats has real ones.
 	 */
 	if (shape->level == 5 && seed / 15 % 2 && !has_fault(stage_unclean))
 		state->consistency = "ppl";
-	tell("raid%u%s%s on %u %s, %s", state->level, state->layout ? " " : "", state->layout ?: "",
-	     state->width, stacks[state->stack], state->consistency);
+	tell("raid%u%s%s on %u %s, %s%s", state->level, state->layout ? " " : "", state->layout ?: "",
+	     state->width, stacks[state->stack], state->consistency,
+	     state->has_checksums ? ", checksums" : "");
 }
 
 static void create(void)
 {
 	const unsigned sharer = has_phase(AT_CREATION) ? 1 + draw(state->width - 1) : 0;
-	const char *devices = "";
+	const char *devices = state->has_checksums ? " --checksums --wait" : "";
 
 	for (unsigned slot = 0; slot < state->width; slot++) {
 		const bool shares = sharer && slot == sharer;
@@ -435,7 +461,7 @@ static void stage_fault(const struct fault *fault)
 
 	const char *outcome = fault->stage(member);
 
-	tell("%s, at %s%s%s", fault->name, member->name, outcome[0] ? ": " : "", outcome);
+	tell("%s, at %s%s%s", fault->name, member->device, outcome[0] ? ": " : "", outcome);
 }
 
 static void write_settings(void)

@@ -166,7 +166,7 @@ static void prepare(const char *binary)
 		 "[ ! -e \"$file\" ] || read -r report <\"$file\"\necho \"$report\"\n");
 	setenv("PATH", text(WORK ":%s", getenv("PATH") ?: ""), 1);
 	if (run("modprobe null_blk nr_devices=0").status ||
-	    run("modprobe -a raid0 raid1 raid10 raid456 dm-flakey").status)
+	    run("modprobe -a raid0 raid1 raid10 raid456 dm-flakey dm-integrity").status)
 		errx(2, "cannot load the kernel's modules");
 	/* md would run modprobe at each start of an array, which takes longer than all the rest of it. */
 	file_set("/proc/sys/kernel/modprobe", "\n");

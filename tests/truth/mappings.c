@@ -90,7 +90,7 @@ const char *mapping_create(unsigned disk, unsigned part)
 
 bool mapping_locate(struct member *member)
 {
-	const char *name = file_get(text("/sys/block/%s/dm/name", member->name));
+	const char *name = file_get(text("/sys/block/%s/dm/name", member->device));
 
 	if (strncmp(name, PREFIX, strlen(PREFIX)) != 0)
 		return false;

@@ -184,6 +184,17 @@ static void attach(unsigned number)
 			file_set(text(SHADOW_MD "/dev-%s/bad_blocks", shadow_name(number)),
 				 text("%u %u\n", (unsigned)((bad->start - member->start) / SECTOR_BYTES),
 				      (unsigned)(bad->length / SECTOR_BYTES)));
+	for (const uint64_t *at = disk->corrupt; at < disk->corrupt + disk->corrupt_count; at++) {
+		const uint8_t *bytes = (const uint8_t *)buffer;
+
+		if (*at - member->start >= member->data_start + member->data_bytes)
+			continue;
+		disk_read(DISK_COUNT + number, buffer, (struct range){ *at - member->start, BLOCK_BYTES });
+		if (bytes[0] == CORRUPT_BYTE && memcmp(bytes, bytes + 1, BLOCK_BYTES - 1) == 0)
+			file_set(text(SHADOW_MD "/dev-%s/bad_blocks", shadow_name(number)),
+				 text("%u %u\n", (unsigned)((*at - member->start) / SECTOR_BYTES),
+				      BLOCK_BYTES / SECTOR_BYTES));
+	}
 }
 
 static struct reading read_group(unsigned group, disk_set pulled)

@@ -23,6 +23,10 @@
 #define MOST_GROUPS 2
 #define MOST_FAULTS 3
 #define MOST_BLOCKS 2048
+/* States from this seed on have checksums, or may be given them. */
+#define FIRST_CHECKSUM_SEED 1001
+/* On these small disks, all data lies in one piece behind the integrity header, the journal and the tags. */
+#define CHECKSUM_BYTES (220 * KIB)
 
 #define WORK "/scratch/truth"
 #define ARRAY_NAME "data"
@@ -64,6 +68,8 @@ struct range {
 	uint64_t start, length; /* in bytes */
 };
 
+#define CORRUPT_BYTE 0xc5
+
 struct disk {
 	bool used;
 	bool gone; /* unplugged, or dead after a hang */
@@ -71,6 +77,9 @@ struct disk {
 	bool expects_to_fail;
 	unsigned bad_count;
 	struct range bad[MOST_FAULTS]; /* what cannot be read */
+	unsigned corrupt_count;
+	uint64_t corrupt[MOST_FAULTS]; /* blocks that fail their checksums for as long as they are all
+					  CORRUPT_BYTE */
 };
 
 enum stack {
@@ -82,7 +91,8 @@ enum stack {
 
 /* A device that md holds, or is to hold. */
 struct member {
-	char name[32]; /* the kernel's */
+	char name[32];   /* the kernel's */
+	char device[32]; /* the one that an admin names, beneath any checksums */
 	unsigned disk;
 	uint64_t start; /* on the disk, in bytes */
 	/* The rest is filled by members_list(). */
@@ -219,6 +229,7 @@ struct state {
 	const char *layout;
 	enum stack stack;
 	const char *consistency;
+	bool has_checksums;
 	unsigned fault_count;
 	const struct fault *faults[MOST_FAULTS];
 

@@ -11,7 +11,6 @@ static const char *const names[] = {
 	[CODE_BAD_BLOCKS] = "bad-blocks",
 	[CODE_CANNOT_RE_ADD] = "cannot-re-add",
 	[CODE_CANNOT_REVERT] = "cannot-revert",
-	[CODE_CHECKSUM_ERRORS] = "checksum-errors",
 	[CODE_DAMAGED_STATE] = "damaged-state",
 	[CODE_DATA_LOSS] = "data-loss",
 	[CODE_DEGRADED] = "degraded",

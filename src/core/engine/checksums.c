@@ -4,6 +4,7 @@
 #include "block/disk.h"
 #include "block/integrity.h"
 #include "block/probe.h"
+#include "block/stack.h"
 #include "engine/gather.h"
 #include "md/md.h"
 
@@ -34,6 +35,10 @@ int checksums_prepare_attribute(const char *attribute, struct error *err)
 
 void checksums_adapt_array(const char *node)
 {
+	AUTO(layers_free) layer_list members = stack_below(node, STACK_NEXT);
+
+	if (!list_any(member, &members, disk_is_mapping_of_ours(member->name)))
+		return;
 	/* A mirror fails a member at its 21st read error, however many it has repaired. */
 	md_set(node, "max_read_errors", strbuf("%d", INT_MAX).text);
 	/* A page that changes while it is written would not match its checksum on any member. */

@@ -9,7 +9,7 @@ int checksums_check_plan(const struct plan *plan, struct error *err);
 int checksums_open_target(const struct target *target, dev_t *device, struct error *err);
 /* Comes before an attribute is set: md takes a member's new size only once its mapping has it. */
 int checksums_prepare_attribute(const char *attribute, struct error *err);
-/* Changes those of md's settings that do not suit such members. Each start resets them. */
+/* Changes those of md's settings that do not suit such members, if it has any. Each start resets them. */
 void checksums_adapt_array(const char *node);
 
 /*

@@ -17,7 +17,6 @@
 #include "md/kernel_log.h"
 #include "md/md.h"
 #include "md/quirk.h"
-#include "model/checksums.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/lock_file.h"
@@ -127,6 +126,8 @@ static int attach(struct execution *execution, const struct step *step, struct e
 	if (result < 0)
 		return error_errno(err, result, "the kernel will not attach %s to /dev/%s",
 				   disk_label(disk).text, execution->node);
+	if (execution->plan->ref.is_running)
+		checksums_adapt_array(execution->node);
 	execution->is_committed |= !execution->is_prepared;
 	execution->changes_members = true;
 	return 0;
@@ -139,6 +140,7 @@ static int start_in_kernel(struct execution *execution, const struct step *step,
 
 	if (result < 0)
 		return error_errno(err, result, "the kernel will not start /dev/%s", execution->node);
+	checksums_adapt_array(execution->node);
 	execution->is_prepared = false;
 	execution->is_committed = execution->changes_members = true;
 	close_fd(&execution->array_fd);
@@ -340,6 +342,12 @@ static void recover(struct execution *execution, const struct step *failed, stru
 	kernel_log_explain(execution->log_fd, execution->node, err);
 	if (execution->plan->ref.is_running)
 		stopped_unmark(&execution->plan->ref.uuid);
+	/* A mapping that has failed would hide its disk from the next try. */
+	if (integrity_has_opened()) {
+		for (size_t i = 0; i < execution->plan->targets.count; i++)
+			writer_release(writer, i);
+		integrity_close_unused();
+	}
 	if (execution->is_prepared && stop(execution, execution->node, &second) < 0)
 		error_add_line(err, "and it stays behind, inactive: %s", second.message);
 	tell_progress(execution, failed, err);
@@ -367,8 +375,6 @@ static void record_members(struct execution *execution)
 		return;
 	if (!execution->changes_members || gather_node(execution->node, &array, IGNORED) < 0)
 		return;
-	if (array_checksums(&array))
-		checksums_adapt_array(array.node);
 	CALL_ARRAY_HOOKS(after_plan, execution->plan, &array);
 	stopped_unmark(&array.uuid);
 	list_each (step, &execution->plan->steps) {

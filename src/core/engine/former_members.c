@@ -1,6 +1,5 @@
 #include "engine/former_members.h"
 
-#include "base/units.h"
 #include "block/disk.h"
 #include "block/stack.h"
 #include "model/drive.h"
@@ -13,29 +12,17 @@ static bool lacks_a_disk(const struct array *array)
 	return array->vacancies.count || array->state == ARRAY_INACTIVE;
 }
 
-/* A member with checksums is on record with the size that those leave. */
-static bool has_size_of(const struct disk *disk, const struct disk *lost)
-{
-	for (uint32_t block = SECTOR_BYTES; block <= INTEGRITY_LARGEST_BLOCK; block *= 8) {
-		const struct integrity usual = integrity_design(CHECKSUMS_BITMAP, 0, disk->sectors, block);
-
-		if (integrity_data_sectors(&usual, disk->sectors) == lost->sectors)
-			return true;
-	}
-	/* The list of all disks has sizes in whole KiB. */
-	return disk->sectors / 2 == lost->sectors / 2;
-}
-
 /* A name is no evidence: the next disk to be plugged in gets it. */
 static bool is_known_as(const struct disk *disk, const struct disk *lost)
 {
 	return lost->gone && *disk_own_serial(disk) && *disk_own_serial(lost) && disk_matches(disk, lost) &&
-	       has_size_of(disk, lost);
+	       disk->sectors == lost->sectors;
 }
 
+/* The list of all disks has sizes in whole KiB. */
 static bool has_size_of_a_loss(const struct disk *listed, const loss_list *losses)
 {
-	return list_any(lost, losses, has_size_of(listed, *lost));
+	return list_any(lost, losses, (*lost)->sectors / 2 == listed->sectors / 2);
 }
 
 static bool is_free(const struct disk *disk)

@@ -52,9 +52,10 @@ static void store_slot_history(const struct uuid *array, json_object *slot_histo
 static json_object *add_entry(json_object *slot_history, int slot, const struct disk *disk, bool is_retiring)
 {
 	json_object *entry = json_add_item(slot_history, "members");
+	const struct disk bare = disk_bare(disk);
 
 	json_set_i64(entry, "slot", slot);
-	document_set_disk(entry, "disk", disk);
+	document_set_disk(entry, "disk", &bare);
 	json_set_bool(entry, "retiring", is_retiring);
 	return entry;
 }
@@ -189,6 +190,7 @@ static void recall_member(json_object *slot_history, const struct array *array, 
 		member->disk = document_disk(entry, "disk");
 		member->disk.number = member->disk.whole = now.number;
 		member->disk.checksums = now.checksums;
+		member->disk.checksums.bare_sectors = member->disk.sectors;
 		member->disk.gone = true;
 	}
 	member->retiring = json_flag_at(entry, "retiring");

@@ -17,14 +17,14 @@ void verdict_judge_corruption(const struct array *array, const struct member *me
 		verdict_add_fault(verdict, "corrupt", scrub.text,
 				  "%s has %s of corrupt data that has not been repaired.", label.text,
 				  size_text(BYTES(member->uncorrected_reads)).text);
-	else if (errors->unscrubbed && can_scrub)
-		verdict_add_fault(verdict, code_name(CODE_CHECKSUM_ERRORS), scrub.text,
+	else if (errors->unscrubbed && can_scrub && array->sync.action != SYNC_CHECK)
+		verdict_add_fault(verdict, "checksum-errors", scrub.text,
 				  "%s has returned corrupt data (%" PRIu64
 				  " checksum error%s). A read repairs only "
 				  "what it touches, so there may be more.",
 				  label.text, errors->unscrubbed, plural(errors->unscrubbed));
 	else if (errors->count)
-		finding_add(&verdict->notices, code_name(CODE_CHECKSUM_ERRORS), NULL,
+		finding_add(&verdict->notices, "checksum-errors", NULL,
 			    "%s has had %" PRIu64 " checksum error%s. If more come, check its cable and the "
 			    "machine's memory, or replace it.",
 			    label.text, errors->count, plural(errors->count));

@@ -121,6 +121,7 @@ static void inherit_member(struct member *member, const struct member *old, cons
 
 		member->disk = old->disk;
 		member->disk.checksums = checksums;
+		member->disk.checksums.bare_sectors = disk_bare(&old->disk).sectors;
 		member->disk.number = member->disk.whole = 0;
 		member->disk.gone = true;
 	}

@@ -32,19 +32,18 @@ static bool find_culprit(const struct array *array, struct member *culprit)
 		}
 	list_each (member, &array->members)
 		if (member_has_own_bad_blocks(array, member) || member->write_error || member->read_errors ||
-		    member->hung || member->uncorrected_reads) {
+		    member->hung || member->uncorrected_reads || member->checksum_errors.unscrubbed) {
 			*culprit = *member;
 			return true;
 		}
 	return false;
 }
 
-/* SmartFailing, ChecksumErrors and ScrubMismatch are faults of their own, which must not be told twice. */
+/* SmartFailing and ScrubMismatch are faults of their own, which must not be told twice. */
 static bool has_other_fault(const struct array *array, const struct verdict *verdict)
 {
 	return list_any(fault, &verdict->faults,
 			!code_is(fault->code, CODE_SMART_FAILING) &&
-				!code_is(fault->code, CODE_CHECKSUM_ERRORS) &&
 				!code_is(fault->code, CODE_PARITY_MISMATCH) &&
 				!code_is(fault->code, CODE_MIRROR_MISMATCH) &&
 				!(code_is(fault->code, CODE_DOUBTFUL_DATA) &&

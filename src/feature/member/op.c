@@ -98,7 +98,8 @@ int op_replace(struct context *context, const char *array, const char *old, cons
 	if (result >= 0 || options->mode != ADD_ANY || !code_is(err->code, CODE_RE_ADD_REFUSED))
 		return result;
 	/* The kernel's bitmap can be ahead of the one on disk. */
-	context_notice(context, "full-rebuild", NULL, "It has been out too long, so it is rebuilt in full.");
+	context_notice(context, "full-rebuild", NULL,
+		       "It has been out too long, or its metadata is damaged, so it is rebuilt in full.");
 	afresh.mode = ADD_SPARE;
 	*err = (struct error){ 0 };
 	return REPLANNING(bring_in(context, array, NULL, path, &afresh, err));

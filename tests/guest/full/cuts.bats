@@ -72,3 +72,11 @@ use cuts
 @test "shrink" {
 	cut_everywhere shrink "${CUTS_WITH[@]}"
 }
+
+@test "create with checksums" {
+	cut_everywhere checksums "${CUTS_WITH[@]}"
+}
+
+@test "conversion to checksums" {
+	cut_everywhere convert "${CUTS_WITH[@]}"
+}

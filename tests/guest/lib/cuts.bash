@@ -389,3 +389,34 @@ is_whole_shrink() {
 }
 is_done_shrink() { md_is $A component_size 1024 && md_is $A consistency_policy ppl; }
 check_shrink() { assert_contains 'No errors detected' "$(sfdisk --verify $A)" && is_whole_shrink; }
+
+stage_checksums() {
+	COMMAND=(create data --level 1 --size 1M --checksums "${DISKS[@]:0:2}" --yes)
+}
+is_done_checksums() { is_done_create; }
+check_checksums() {
+	fill /dev/md127 1 1M
+	mdkeep stop md127 >/dev/null
+	mdkeep assemble data --degraded --yes "${DISKS[1]}" >/dev/null 2>&1
+	verify $A 1 1M
+}
+
+# The command only starts the job, so it is the helper that is cut.
+stage_convert() {
+	mdkeep create data --level 1 --size 1M --assume-clean --yes "${DISKS[@]:0:2}" --spare "${DISKS[2]}"
+	fill $A 1 1M
+	mdkeep mdadm --quiet --readonly $A
+	mdkeep grow data --checksums on --yes
+	pkill -x mdkeep
+	COMMAND=(grow data --foreground)
+}
+begin_convert() {
+	mdadm --assemble --quiet $A "${DISKS[@]:0:3}"
+}
+is_whole_convert() { verify $A 1 1M && assert_md $A degraded 0; }
+is_done_convert() { [[ $(mdkeep status data --json | grep -c '"checksums": "bitmap"') == 4 ]]; }
+check_convert() {
+	mdkeep wait data >/dev/null
+	mdkeep fail data 0 --yes >/dev/null 2>&1
+	verify $A 1 1M
+}

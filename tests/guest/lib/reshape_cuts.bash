@@ -36,6 +36,20 @@ rig_load() {
 record() {
 	ARRAY_UUID=$(json '.arrays[0].uuid' "$(mdkeep status md0 --json)")
 	wait_until file_is /sys/block/md0/md/array_state clean
+	log_writes "$@"
+}
+
+assemble_and() {
+	mdkeep assemble md0 "${DISKS[@]}" >/dev/null 2>&1
+	"$@"
+}
+
+# The same for an md0 that is stopped.
+record_from_rest() {
+	log_writes assemble_and "$@"
+}
+
+log_writes() {
 	dd if="$STORE" of=base bs=1M count=$((RIG_SECTORS / 2048)) iflag=direct status=none
 	rig_load log-writes "$STORE" "$LOG"
 	mount /dev/dm-21 /var/lib/mdkeep

@@ -1,9 +1,9 @@
 # A seeded walk through mishaps and repairs on a RAID5 or RAID6, with the monitor running and writes going on. The
 # model is ROLE (each disk is "in", "failed" or "free") and SEEDS (what each region holds). It outlasts a power cut in /out.
-use native
+use checksums
 use monitor
 
-A=/dev/md/data SLOTS=4 REGIONS=8 REGION_KIB=224
+SLOTS=4 REGIONS=8 REGION_KIB=224
 # A disk that left a degraded array, whose members have all been replaced since, looks like half of a split.
 AFRESH=(--wipe --yes)
 
@@ -135,9 +135,26 @@ step_scrub() {
 	mdkeep scrub start data --wait
 }
 
+corrupt_and_scrub() {
+	local disk
+	choose disk in
+	forget_events
+	stop_writer
+	spoil_at "${DISKS[disk]}" 8 16
+	restart
+	check_all_data
+	mdkeep scrub start data --wait
+	await ChecksumErrors "\"serial\":\"DISK$disk\""
+	start_writer
+}
+
 # Until it is healed, nothing may make the damage permanent. The array is stopped, or its cache would hide it.
 step_damage() {
 	local disk other offset status=0
+	if [[ $CHECKSUMS ]]; then
+		corrupt_and_scrub
+		return
+	fi
 	choose disk in
 	until choose other in && ((other != disk)); do :; done
 	offset=$(md_get $A "dev-${DISKS[disk]#/dev/}/offset")
@@ -208,7 +225,7 @@ check_model() {
 
 begin_walk() {
 	DICE=$1 STEP=0 OUT=0 CHUNK=64 ROLE=(in in in in free free) SEEDS=(0 0 0 0 0 0 0 0)
-	new_array data "$LEVEL" $SLOTS --chunk 64K --size 1M
+	new_array data "$LEVEL" $SLOTS --chunk 64K --size 1M ${CHECKSUMS:+--checksums}
 	fill $A 0 $((REGIONS * REGION_KIB))K
 }
 
@@ -231,10 +248,10 @@ check_all_data() {
 	done
 }
 
-# soak SEED STEPS LEVEL: returns at the end of the walk, or cuts the power; call it again after the next boot.
+# soak SEED STEPS LEVEL [checksums]: returns at the end of the walk, or cuts the power; call it again after the next boot.
 soak() {
 	local step
-	LEVEL=$3 PARITIES=$(($3 - 4))
+	LEVEL=$3 PARITIES=$(($3 - 4)) CHECKSUMS=${4:-}
 	cd /scratch || return
 	hurry_kernel
 	if [[ -e /out/model ]]; then

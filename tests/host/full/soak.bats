@@ -5,7 +5,7 @@ walk() {
 	machine_create --disks 6x8M --timeout 1800
 	status=137
 	while ((status == 137)); do
-		run machine_boot <<<"use soak; soak ${SOAK_SEED:-1} ${SOAK_STEPS:-$2} $1"
+		run machine_boot <<<"use soak; soak ${SOAK_SEED:-1} ${SOAK_STEPS:-$2} $1 ${3:-}"
 	done
 	output=$(tail -n 60 <<<"$output")
 	assert_success
@@ -17,4 +17,8 @@ walk() {
 
 @test "nor do those of a RAID5 with its PPL, whose power is also cut while it is degraded" {
 	walk 5 500
+}
+
+@test "nor do those of a RAID6 with checksums, which is also corrupted" {
+	walk 6 500 checksums
 }
