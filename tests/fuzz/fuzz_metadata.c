@@ -3,6 +3,7 @@
 #include "fuzz.h"
 
 #include "assemble/plan.h"
+#include "format/integrity.h"
 #include "format/logs.h"
 #include "status/view_examine.h"
 
@@ -21,6 +22,19 @@ static void read_logs(const struct super *super, const uint8_t block[LOG_BLOCK_B
 	bad_log_decode(super, block, &extras->bad_blocks, &err);
 	ppl_decode(super, block, &entries, &err);
 	journal_decode(super, block, &sequence, &err);
+}
+
+static void read_label(const uint8_t header[INTEGRITY_HEADER_BYTES], uint64_t sectors)
+{
+	struct integrity integrity;
+
+	if (!integrity_decode(header, &integrity))
+		return;
+	must(!integrity_is_foreign(header));
+
+	const uint64_t data = integrity_data_sectors(&integrity, sectors);
+
+	must(!data || integrity_place(&integrity, data * 512 - 1) < sectors * 512);
 }
 
 static void plan_with(const device_list *devices, const struct super *super)
@@ -60,6 +74,7 @@ int fuzz_metadata(const uint8_t *data, size_t size)
 		memcpy(other, data + sizeof(input), MIN(size - sizeof(input), sizeof(other)));
 	memcpy(&device->disk.sectors, input + 1, sizeof(device->disk.sectors));
 	device->disk.sectors %= UINT64_C(1) << 54;
+	read_label(block, device->disk.sectors);
 
 	const enum super_version version = input[0] % SUPER_VERSIONS;
 

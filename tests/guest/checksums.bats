@@ -172,6 +172,36 @@ use monitor
 	assert_contains "not mdkeep's"
 }
 
+@test "a header beside a sound superblock hides no member" {
+	mdkeep create inner --level 1 --metadata 1.0 --size 8M --assume-clean "${DISKS[@]:0:2}"
+	mdkeep create data --level 1 --checksums --size 2M --wait /dev/md/inner "${DISKS[2]}"
+	fill $A 1
+	mdkeep stop --all
+	mdkeep assemble --all
+	assert_health inner ok 1
+	assert_health data ok 1
+	verify $A 1
+}
+
+@test "a superblock that fails its checksum is restored" {
+	checked_array 1 2 --size 2M
+	mdkeep stop data
+	mkdir saved
+	ours --dump saved "${DISKS[0]}"
+	fill "${DISKS[0]}" 7 512 $(((8 + $(od -An -tu4 -j12 -N4 "${DISKS[0]}") * 176 + 256 + 8) * 512))
+	ours --restore saved "${DISKS[0]}"
+	mdkeep assemble data --degraded --yes "${DISKS[0]}"
+	verify $A 1
+}
+
+@test "a conversion keeps copies apart, and a disk's flags with the disk" {
+	partition "${DISKS[0]}" 8M 8M
+	mdkeep create data --level 1 --size 2M --wait "${DISKS[0]}1" "${DISKS[1]}" --write-mostly "${DISKS[0]}1"
+	refused same-disk grow data --checksums on --spare "${DISKS[0]}2"
+	run -0 mdkeep grow data --checksums on --spare "${DISKS[2]}" --wait --yes --json
+	assert_json '[.arrays[0].members[] | select(.write_mostly) | .device]' "[\"${DISKS[0]}1\"]" "$(mdkeep detail data --json)"
+}
+
 @test "what cannot have checksums is refused" {
 	run -2 mdkeep create data --level 0 --checksums "${DISKS[@]:0:2}"
 	run -2 mdkeep create data --level 1 --metadata 1.0 --checksums "${DISKS[@]:0:2}"

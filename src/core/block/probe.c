@@ -109,8 +109,6 @@ static void decode(size_t index, const uint8_t bytes[BATCH_BYTES], void *argumen
 	int error = 0;
 
 	list_clear(&device->supers);
-	if (!probe->items[index].reads[0].error && takes_checksums(&device->disk, bytes))
-		return;
 	/* A scan knows sizes only in whole KiB. */
 	device->fingerprint = HASH_START + device->disk.sectors / 2;
 	for (enum super_version version = 0; version < SUPER_VERSIONS; version++) {
@@ -124,6 +122,13 @@ static void decode(size_t index, const uint8_t bytes[BATCH_BYTES], void *argumen
 		add_super(device, version, bytes + places[version].start);
 	}
 	list_sort(&device->supers, likeliest_first);
+	/* A header beside a sound superblock is left over, or is the data of a mirror that has the checksums.
+	 */
+	if (!probe->items[index].reads[0].error && !device_super(device, NULL) &&
+	    takes_checksums(&device->disk, bytes)) {
+		list_clear(&device->supers);
+		return;
+	}
 	/* A bad sector where another version would lie takes nothing from a member. */
 	device->read_error = device_super(device, NULL) && error != ETIMEDOUT ? 0 : error;
 	if (device->read_error == ETIMEDOUT)

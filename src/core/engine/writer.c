@@ -5,6 +5,7 @@
 #include "block/block.h"
 #include "block/mapping.h"
 #include "block/probe.h"
+#include "block/probe_batch.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "state/undo_log.h"
@@ -74,6 +75,17 @@ static int read_span(const struct claim *claim, struct span span, uint8_t *bytes
 			  : 0;
 }
 
+/* A block that fails its checksum can be written all the same, and is saved as the disk has it. */
+static int read_old(const struct claim *claim, struct span span, uint8_t *bytes, struct error *err)
+{
+	const struct disk *disk = &claim->target->disk, bare = disk_bare(disk);
+	const int result = read_span(claim, span, bytes, err);
+	AUTO_CLOSE int fd =
+		result == -EILSEQ && disk->checksums.integrity.block_sectors ? probe_open(&bare) : -1;
+
+	return fd >= 0 && probe_read_open(fd, disk, span.start, bytes, span.length) == 0 ? 0 : result;
+}
+
 static int save_step(struct claim *claim, const struct step *step, struct saved_device *saved,
 		     struct error *err)
 {
@@ -87,7 +99,7 @@ static int save_step(struct claim *claim, const struct step *step, struct saved_
 	const uint64_t end = MIN(round_up(step->offset_bytes + step->length, UNDO_BLOCK_BYTES), size);
 	AUTO_FREE uint8_t *old = xalloc_aligned((size_t)(end - start) ?: 1);
 
-	TRY(read_span(claim, (struct span){ start, (size_t)(end - start) }, old, err));
+	TRY(read_old(claim, (struct span){ start, (size_t)(end - start) }, old, err));
 	for (uint64_t offset = start; offset < end; offset += UNDO_BLOCK_BYTES) {
 		const uint32_t length = (uint32_t)MIN(UNDO_BLOCK_BYTES, end - offset);
 		struct saved_block *block = find_block(saved, offset);
@@ -186,12 +198,16 @@ static int recheck_targets(const struct writer *writer, struct error *err)
 		if (has_fingerprint(claim))
 			list_add(&devices)->disk = claim->target->disk;
 	probe_supers(devices.items, devices.count);
-	for (const struct claim *claim = writer->claims; claim < writer->claims + count; claim++)
-		if (has_fingerprint(claim) && next < devices.count &&
-		    devices.items[next++].fingerprint != claim->target->fingerprint)
+	for (const struct claim *claim = writer->claims; claim < writer->claims + count; claim++) {
+		const struct device *now =
+			has_fingerprint(claim) && next < devices.count ? &devices.items[next++] : NULL;
+
+		/* A superblock that fails its checksum has not been written since. */
+		if (now && now->read_error != EILSEQ && now->fingerprint != claim->target->fingerprint)
 			return with_hint(error_busy(err, "%s has changed since the plan was made",
 						    disk_label(&claim->target->disk).text),
 					 err, "Nothing was written. Run the command again.");
+	}
 	return 0;
 }
 

@@ -96,6 +96,32 @@ static int check_room(enum checksum_mode mode, const struct conversion_facts *fa
 	return -EPERM;
 }
 
+/* Each disk ends up in another's slot. */
+static int check_apart(const struct conversion_facts *facts, struct error *err)
+{
+	const struct array *array = facts->array;
+
+	list_each (member, &array->members) {
+		const struct member *other = list_find(each, &array->members,
+						       each > member && member_takes_checksums(each) &&
+							       disks_share_base(&each->disk, &member->disk));
+		const struct disk *neighbour = other          ? &other->disk
+					       : facts->spare ? &facts->spare->disk
+							      : NULL;
+
+		if (member_takes_checksums(member) && neighbour && disks_share_base(neighbour, &member->disk))
+			return with_hint(
+				error_refuse(err, code_name(CODE_SAME_DISK),
+					     "%s and %s lie on one disk, and would come to hold copies of "
+					     "the same data",
+					     printable(member->disk.path).text,
+					     printable(neighbour->path).text),
+				err,
+				"Use a spare on a disk of its own. To go on regardless, add --same-disk.");
+	}
+	return 0;
+}
+
 static struct step *add_stage(struct plan *plan, const char *name, struct plan *child)
 {
 	struct step *step = plan_nest(plan, STEP_STAGE, child);
@@ -137,6 +163,8 @@ int plan_conversion(enum checksum_mode mode, const struct overwrite *overwrite,
 	}
 	TRY(check_suitable(mode, facts, err));
 	TRY(check_room(mode, facts, err));
+	if (overwrite->keeps_copies_apart)
+		TRY(check_apart(facts, err));
 	if (!facts->spare &&
 	    !list_any(member, &array->members,
 		      is_spare(member) || member->is_replacement || member->state == MEMBER_REPLACED))

@@ -213,7 +213,9 @@ int plan_enlist(const struct add_options *options, const struct add_facts *facts
 	const bool is_journal = options->mode == ADD_JOURNAL;
 	const enum checksum_mode checksums =
 		options->converts ? options->checksums : array_checksums(facts->array);
-	const unsigned flags = member_flags(options, NULL);
+	const struct found_super *former =
+		options->converts ? device_super(device, &facts->array->uuid) : NULL;
+	const unsigned flags = member_flags(options, former ? &former->super : NULL);
 	struct super peer = *facts->peer, super;
 	uint64_t id;
 

@@ -27,7 +27,7 @@ cuts_under_writes() {
 	local turn=0 point
 	rig_create
 	hurry_kernel
-	mdkeep create md0 --level "$2" --checksums --wait "${@:4}" "${DISKS[@]:0:$3}" >/dev/null
+	mdkeep create md0 --level "$2" --checksums --same-disk --wait "${@:4}" "${DISKS[@]:0:$3}" >/dev/null
 	batches old /dev/md0 "$SEED"
 	# Only a restart leaves the disks at rest beneath the checksums.
 	mdkeep stop md0 >/dev/null
@@ -66,14 +66,14 @@ converts_despite_cuts() {
 	mdkeep create md0 --level 5 --chunk 64K --size 2M --wait "${@:2}" "${DISKS[@]:0:3}" --spare "${DISKS[3]}" >/dev/null
 	fill /dev/md0 3
 	mdkeep stop md0 >/dev/null
-	record_from_rest mdkeep grow md0 --checksums "$1" --wait --yes
+	record_from_rest mdkeep grow md0 --checksums "$1" --same-disk --wait --yes
 	for point in $(replay "$LOG" points "$SEED" 25); do
 		echo "cut $((++turn)) before entry $point, CUT_SEED=$SEED"
 		power_returns "$point" $((turn % 3 ? point : 0))
 		mdkeep assemble md0 "${DISKS[@]}"
 		assert_md md0 degraded 0
 		verify /dev/md0 3
-		mdkeep grow md0 --checksums "$1" --wait --yes
+		mdkeep grow md0 --checksums "$1" --same-disk --wait --yes
 		assert_health md0 ok 1
 		assert_json '.arrays[0].checksums' $wanted
 		assert_no_checksum_error

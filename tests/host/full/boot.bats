@@ -68,16 +68,30 @@ make_disks() {
 	mv "$MACHINE" "$BATS_FILE_TMPDIR/disks"
 }
 
-# machine_with mirror|lvm|mirror-growing|lvm-growing [ABSENT]: without its last ABSENT disks.
+make_checked_disks() {
+	machine_create --disks 2x440M --timeout 600
+	pack_tree
+	machine_boot -e "UUID=$ARRAY_UUID" <<-'END'
+		mdkeep create root --level 1 --checksums --uuid $UUID --assume-clean --wait --yes "${DISKS[@]}"
+		dd if=/out/root.img of=/dev/md127 bs=4M conv=sparse oflag=direct status=none
+		mdkeep stop root
+	END
+	rm "$MACHINE_OUT/root.img"
+	mv "$MACHINE" "$BATS_FILE_TMPDIR/checked"
+}
+
+# machine_with mirror|lvm|mirror-growing|lvm-growing|checked [ABSENT]: without its last ABSENT disks.
 machine_with() {
-	local -A layouts=([mirror]='0 2 420M' [mirror-growing]='2 3 420M' [lvm]='5 4 224M' [lvm-growing]='9 5 224M')
-	local first count size i
+	local -A layouts=([mirror]='0 2 420M' [mirror-growing]='2 3 420M' [lvm]='5 4 224M' [lvm-growing]='9 5 224M'
+		[checked]='0 2 440M')
+	local first count size i disks=$BATS_FILE_TMPDIR/disks make=make_disks
+	[[ $1 != checked ]] || disks=$BATS_FILE_TMPDIR/checked make=make_checked_disks
 	read -r first count size <<<"${layouts[$1]}"
 	count=$((count - ${2:-0}))
-	[[ -d $BATS_FILE_TMPDIR/disks ]] || make_disks
+	[[ -d $disks ]] || $make
 	machine_create --disks "${count}x$size" --timeout 600
 	for ((i = 0; i < count; i++)); do
-		cp "$BATS_FILE_TMPDIR/disks/disk$((first + i)).raw" "$MACHINE/disk$i.raw"
+		cp "$disks/disk$((first + i)).raw" "$MACHINE/disk$i.raw"
 	done
 	WORDS=''
 	[[ $1 != lvm* ]] || WORDS=rd.lvm.vg=system
@@ -117,6 +131,19 @@ boots_without_a_disk() {
 	assert_contains "mdkeep: waited 20 s for absent disks" "$(<"$CONSOLE")"
 }
 
+# boots_with_checksums TOOL ABSENT
+boots_with_checksums() {
+	machine_with checked "$2"
+	echo "$2" >"$MACHINE_OUT/absent"
+	boot "$1" mdkeep.wait=$(($2 ? 2 : 20)) <<-'END'
+		assert_equal "$(findmnt -no SOURCE /)" /dev/md127
+		assert_md md127 degraded "$(</out/absent)"
+		assert_contains '"checksums": "bitmap"' "$(mdkeep status root --json)"
+		assert_equal "$(systemctl --failed --no-legend)" ''
+		refute_contains 'hecksum failed' "$(dmesg)"
+	END
+}
+
 boots_in_mid_reshape() {
 	machine_with "$2-growing"
 	boot "$1" <<-'END'
@@ -154,6 +181,10 @@ image_is_lean() {
 @test "dracut: mirror, a disk missing" { boots_without_a_disk dracut mirror; }
 @test "initramfs-tools: mirror, whole" { boots_whole initramfs-tools mirror; }
 @test "dracut: mirror, whole" { boots_whole dracut mirror; }
+@test "initramfs-tools: checksums, whole" { boots_with_checksums initramfs-tools 0; }
+@test "dracut: checksums, whole" { boots_with_checksums dracut 0; }
+@test "initramfs-tools: checksums, a disk missing" { boots_with_checksums initramfs-tools 1; }
+@test "dracut: checksums, a disk missing" { boots_with_checksums dracut 1; }
 @test "initramfs-tools: lvm, in mid-reshape" { boots_in_mid_reshape initramfs-tools lvm; }
 @test "dracut: lvm, in mid-reshape" { boots_in_mid_reshape dracut lvm; }
 @test "initramfs-tools: mirror, in mid-reshape" { boots_in_mid_reshape initramfs-tools mirror; }

@@ -2,6 +2,7 @@
 #include "os/file.h"
 #include "reshape/state_rewrite.h"
 #include "stage.h"
+#include "state/checksum_errors.h"
 #include "state/intent.h"
 #include "state/map.h"
 #include "state/slot_history.h"
@@ -120,6 +121,20 @@ static void a_slot_history_of_version_1_opens(UNUSED void **state)
 	assert_string_equal(slot_history_name(&array.uuid).text, "data");
 }
 
+static void checksum_errors_of_version_1_open(UNUSED void **state)
+{
+	AUTO(devices_free) device_list devices = stage_members(LEVEL_RAID1, 0, 2);
+	AUTO(array_free) struct array array = stage_array(&devices, 3);
+	struct member *member = array.members.items;
+
+	member->disk.checksums.integrity = integrity_design(CHECKSUMS_BITMAP, 1, member->disk.sectors, 512);
+	store_fixture("checksums-v1", "checksums", "0000000000000001");
+	checksum_errors_recall(&array, true);
+	assert_int_equal(member->checksum_errors.count, 40);
+	assert_int_equal(member->checksum_errors.unscrubbed, 8);
+	assert_int_equal(member->checksum_errors.by_scrub, 30);
+}
+
 static void evidence_of_version_1_opens(UNUSED void **state)
 {
 	AUTO(devices_free) device_list devices = stage_members(LEVEL_RAID5, 2, 3);
@@ -162,6 +177,8 @@ int main(void)
 		cmocka_unit_test_setup_teardown(a_slot_history_of_version_1_opens, make_state_root,
 						remove_state_root),
 		cmocka_unit_test_setup_teardown(evidence_of_version_1_opens, make_state_root,
+						remove_state_root),
+		cmocka_unit_test_setup_teardown(checksum_errors_of_version_1_open, make_state_root,
 						remove_state_root),
 		cmocka_unit_test(the_map_holds_words_of_this_machine),
 	};
