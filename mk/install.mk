@@ -23,7 +23,7 @@ INSTALLED_DATA = \
 	$(call into,$(UNITDIR),$(call beside_mdadm,$(wildcard $(addprefix systemd/*.,service* timer* target* socket*)))) \
 	$(call into,$(UDEVDIR),$(call beside_mdadm,$(wildcard udev/*.rules*))) \
 	$(call into,$(DOCDIR),$(wildcard README.md CHANGELOG.md docs/*.md)) \
-	$(call into,$(DOCDIR)/examples,$(wildcard conf/*.*)) \
+	$(call into,$(DOCDIR)/examples,$(wildcard conf/*.*) ansible/mdkeep.py) \
 	$(BUILD)/completions/mdkeep.bash:$(BASH_COMPLETION_DIR)/mdkeep \
 	$(BUILD)/completions/_mdkeep:$(ZSH_COMPLETION_DIR)/_mdkeep \
 	$(BUILD)/completions/mdkeep.fish:$(FISH_COMPLETION_DIR)/mdkeep.fish

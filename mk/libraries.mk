@@ -5,7 +5,7 @@ LINKED_LIBRARIES := libudev json-c
 REQUIRED_LIBRARIES := blkid:blkid smartcols:smartcols inih:inih
 # An initramfs gets these if they are installed.
 CHECKSUM_LIBRARIES := devmapper:devmapper cryptsetup:libcryptsetup
-OPTIONAL_LIBRARIES := systemd:libsystemd curl:libcurl isal:libisal $(CHECKSUM_LIBRARIES)
+OPTIONAL_LIBRARIES := fdisk:fdisk systemd:libsystemd curl:libcurl isal:libisal $(CHECKSUM_LIBRARIES)
 
 column = $(foreach row,$(2),$(word $(1),$(subst :, ,$(row))))
 LOADED_LIBRARIES := $(call column,2,$(REQUIRED_LIBRARIES) $(OPTIONAL_LIBRARIES))

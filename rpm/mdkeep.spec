@@ -12,12 +12,12 @@ Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  binutils gcc make
 BuildRequires:  pkgconfig(blkid) pkgconfig(devmapper) pkgconfig(inih) pkgconfig(json-c) pkgconfig(libcurl)
-BuildRequires:  pkgconfig(libisal) pkgconfig(libsystemd) pkgconfig(libudev) pkgconfig(smartcols)
+BuildRequires:  pkgconfig(libisal) pkgconfig(libsystemd) pkgconfig(libudev) pkgconfig(smartcols) pkgconfig(fdisk)
 # These libraries are loaded on first use, so rpm does not find them by itself.
-Requires:       inih libblkid libsmartcols systemd-libs
+Requires:       inih libblkid libfdisk libsmartcols systemd-libs
 Requires:       kmod systemd-udev
 Recommends:     cryptsetup-libs device-mapper-libs isa-l libcurl
-Suggests:       fio smartmontools
+Suggests:       dosfstools fio lvm2 smartmontools
 
 %description
 mdkeep creates, assembles, repairs, scrubs and monitors ordinary md arrays.

@@ -1,7 +1,7 @@
 # A real Debian system, from debootstrap, whose root lies on an array. Making it takes root.
 
 DEBIAN_FILES=${BASH_SOURCE[0]%/*}
-DEBIAN_PACKAGES=systemd-sysv,udev,kmod,busybox,zstd,e2fsprogs,lvm2,initramfs-tools,dracut-core,libjson-c5,libinih1,libisal2,libcryptsetup12
+DEBIAN_PACKAGES=systemd-sysv,udev,kmod,busybox,zstd,e2fsprogs,lvm2,initramfs-tools,dracut-core,libjson-c5,libinih1,libisal2,libcryptsetup12,libfdisk1
 ROOT_UUID=0b0e7a52-6d64-4b65-8570-726f6f746673
 ARRAY_UUID=3aaa0122:29827cfa:5331ad66:ca767371
 

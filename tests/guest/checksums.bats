@@ -179,7 +179,7 @@ use monitor
 	mdkeep stop --all
 	mdkeep assemble --all
 	assert_health inner ok 1
-	assert_health data ok 1
+	assert_health data ok 2
 	verify $A 1
 }
 

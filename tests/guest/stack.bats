@@ -1,94 +1,98 @@
-# Members are known by the disks beneath them.
+# What lies on an array and beneath it: showing it, and growing it.
 load lib
 use native
-use smartctl
 
-# mapping NAME TABLE [OPTION]...
-mapping() {
-	dmsetup create "$1" "${@:3}" <<<"$2"
-	dmsetup mknodes "$1"
+A=/dev/md/data
+TEST_TIMEOUT=240
+export DM_DISABLE_UDEV=1
+
+blocks() {
+	stat -f -c %b "$1"
 }
 
-@test "a member under any mapping is named by its disk, also once that is unplugged" {
-	partition "${DISKS[0]}" +
-	mapping lower "0 32768 linear ${DISKS[0]}1 0"
-	mapping secret "0 32768 crypt cipher_null-ecb - 0 /dev/mapper/lower 0"
-	mapping span "0 16384 linear ${DISKS[1]} 0"$'\n'"16384 16384 linear ${DISKS[2]} 0"
-	mapping paths "0 16384 linear ${DISKS[3]} 0"$'\n'"16384 16384 linear ${DISKS[4]} 0" --uuid mpath-1
-	mdkeep create data --level 1 --assume-clean --yes /dev/mapper/{secret,span,paths} "${DISKS[5]}"
+@test "a mounted ext4 on LVM on LUKS on a partitioned mirror grows after two replaces and one grow" {
+	local one two before
+	loop_disk one 16M
+	loop_disk two 16M
+	partition "$one" 1M +
+	partition "$two" 1M +
+	mdkeep create data --level 1 --assume-clean "${one}p2" "${two}p2"
+	echo secret >key
+	cryptsetup luksFormat -q --pbkdf pbkdf2 --pbkdf-force-iterations 1000 --luks2-keyslots-size 256K --offset 1024 $A key
+	cryptsetup open -d key $A vault
+	vgcreate -q -s 1M group /dev/mapper/vault
+	lvcreate -q -l 100%FREE -n home group
+	mkfs.ext4 -q /dev/group/home
+	mkdir mnt && mount /dev/group/home mnt
+	fill mnt/file 1 4M
+	before=$(blocks mnt)
 	run -0 mdkeep status data --json
-	assert_json '.arrays[0].members[].serial' $'DISK0\nDISK1+DISK2\nDISK3\nDISK5'
-	run -0 mdkeep fail data DISK2 --dry-run
-	assert_contains 'serial DISK1+DISK2'
+	assert_json '.arrays[0].stack | map([.kind] + .mount_points)' "[[\"array\"],[\"luks\"],[\"lvm\",\"$PWD/mnt\"]]"
+	assert_matches "/dev/mapper/group-home +lvm .* ext4 +$PWD/mnt" "$(mdkeep detail data)"
 
-	unplug 0
-	unplug 2
-	unplug 3
-	run -0 mdkeep status data --json
-	assert_json '.arrays[0].members[].state' $'missing\nmissing\nin_sync\nin_sync'
-	assert_json '.arrays[0].members[].serial' $'DISK0\nDISK1+DISK2\nDISK4\nDISK5'
-	run -0 mdkeep fail data DISK0 --yes
-	run -0 mdkeep remove data /dev/mapper/secret --yes
-	unplug 4
-	run -0 mdkeep status data --json
-	assert_json '[.arrays[0].members[] | select(.state == "in_sync").serial]' '["DISK5"]'
+	mdkeep replace data "$one" DISK0 --wait
+	run -0 mdkeep grow data --size max
+	assert_contains "${two}p2 limits the size"
+	mdkeep replace data "$two" DISK1 --wait
+	assert_contains '"changed": false' "$(mdkeep replace data "$two" DISK1 --json)"
+	assert_contains 'mdkeep grow data --size max' "$(mdkeep status data)"
+	run -0 mdkeep grow data --size max --resize-fs --dry-run
+	assert_contains "Enlarge the partition ${DISKS[1]}2"
+	assert_contains 'cryptsetup resize vault && mdkeep grow data --resize-fs'
+	mdkeep grow data --size max --resize-fs --key-file key --wait
+	(($(blocks mnt) > 2 * before))
+	verify mnt/file 1 4M
+	assert_contains '"changed": false' "$(mdkeep grow data --size max --resize-fs --key-file key --json)"
+	refute_contains 'have room' "$(mdkeep status data)"
+	sfdisk --verify "${DISKS[0]}"
+	refused data-changed undo
 }
 
-@test "undo does not take a mapping for the disk beneath it, or for its twin" {
-	mapping one "0 16384 linear ${DISKS[0]} 0"
-	mapping two "0 16384 linear ${DISKS[0]} 16384"
-	mkswap -q /dev/mapper/two
-	mdkeep wipe /dev/mapper/two --all --yes
-	dmsetup remove two
-	run mdkeep undo --yes
-	assert_contains 'is not connected'
-	refute blkid -p /dev/mapper/one
+@test "it goes through a partition table, and stops where there is a choice" {
+	local before
+	new_array data 1 2 --size 12M
+	partition $A 1M +
+	wait_until test -b /dev/md127p2
+	vgcreate -q -s 1M group /dev/md127p2
+	lvcreate -q -L 4M -n one group
+	lvcreate -q -L 4M -n two group
+	mkfs.ext4 -q /dev/group/two
+	mkdir mnt && mount /dev/group/two mnt
+	before=$(blocks mnt)
+	run -0 mdkeep grow data --size max --resize-fs --wait
+	assert_equal "$(blocks mnt)" "$before"
+	assert_matches 'lvextend [^'$'\n'']*group/two'
+	bash -c "${BASH_REMATCH[0]}"
+	(($(blocks mnt) > 4 * before))
 }
 
-@test "what SMART told the monitor stays with its disk, for any user and after a boot" {
-	local failing='[.arrays[0].faults[] | select(.code == "smart-failing").message]'
-	mapping leg "0 65536 linear ${DISKS[0]} 0"
-	mdkeep create data --level 1 --assume-clean --yes /dev/mapper/leg "${DISKS[1]}"
-	smart_says "${DISKS[0]}" '{"smart_status":{"passed":false}}'
-	smart_says "${DISKS[1]}" '{"smart_status":{"passed":false,"nvme":{"value":2}},"temperature":{"current":83}}'
-	run mdkeep monitor --once
-	assert_matches 'DISK1[^:]*: it is too hot \(83 C\)'
-	refute_contains "replace data ${DISKS[1]}"
-	run mdkeep doctor
-	assert_matches 'too-hot[^/]*/dev/vd. \(serial DISK1\)[^/]*Remedy: Check the fans'
-
-	rm -r /run/mdkeep
-	run -4 setpriv --reuid 65534 /usr/sbin/mdkeep status data --check --json
-	assert_matches '^\["/dev/dm-[0-9]+ \(serial DISK0\) expects to fail[^"]*"\]$' "$(json "$failing")"
-
-	# Another disk behind the same name.
-	dd if="${DISKS[0]}" of="${DISKS[2]}" bs=1M count=1 oflag=direct status=none
-	dmsetup reload leg --table "0 65536 linear ${DISKS[2]} 0"
-	dmsetup resume leg
-	run -0 mdkeep status data --check
+@test "a read-only bind mount is no obstacle, and a cut is resumed" {
+	local before
+	new_array data 1 2 --size 8M
+	mkfs.ext4 -q $A
+	mkdir mnt export bin && mount $A mnt && mkdir mnt/public
+	mount --bind -o ro mnt/public export
+	before=$(blocks mnt)
+	# shellcheck disable=SC2016
+	printf '#!/bin/sh\nkill -KILL $PPID\n' >bin/resize2fs
+	chmod +x bin/resize2fs
+	PATH=$PWD/bin:$PATH run -137 mdkeep grow data --size max --resize-fs
+	mdkeep wait data
+	(($(blocks mnt) > 3 * before))
 }
 
-@test "--detail --test counts an unplugged member before any I/O does, as mdadm's" {
-	local array theirs
-	mdadm -CqR /dev/md0 -l0 -n2 "${DISKS[@]:0:2}"
-	mdadm -CqR /dev/md1 -l1 -n2 --assume-clean "${DISKS[@]:2:2}"
-	unplug 1
-	unplug 3
-	for array in md0:2 md1:1; do
-		run "-${array#*:}" mdadm --detail --test "/dev/${array%:*}"
-		theirs=$(grep -E 'State :|missing' <<<"$output")
-		run "-${array#*:}" ours --detail --test "/dev/${array%:*}"
-		assert_equal "$(grep -E 'State :|missing' <<<"$output")" "$theirs"
-	done
-}
-
-@test "--detail --test does not pass an array whose bad blocks have lost data" {
-	local disk offset
-	mdadm_create /dev/md0 1 2
-	for disk in "${DISKS[@]:0:2}"; do
-		run -0 ours --detail --test /dev/md0
-		offset=$(md_get md0 "dev-${disk#/dev/}/offset")
-		md_set md0 "dev-${disk#/dev/}/bad_blocks" "$((offset + 64)) 8"
-	done
-	run -1 ours --detail --test /dev/md0
+@test "a serial number works wherever a disk does, and a whole disk wherever its partitions do" {
+	partition "${DISKS[0]}" 4M 4M
+	partition "${DISKS[1]}" 4M 4M
+	mdkeep create plain --level 1 --size 1M DISK2 DISK3 --spare DISK4 --wait
+	mdkeep create data --level 1 --assume-clean "${DISKS[0]}1" "${DISKS[1]}1"
+	mdkeep create other --level 1 --assume-clean --metadata 1.0 "${DISKS[0]}2" "${DISKS[1]}2"
+	mdkeep stop data
+	mdkeep assemble data DISK0 "${DISKS[1]}"
+	mdkeep fail data "${DISKS[0]}" --yes
+	assert_md $A "dev-${DISKS[0]##*/}1/state" faulty
+	mdkeep stop --all
+	assert_json '.devices | length' 2 "$(mdkeep examine DISK0 --json)"
+	mdkeep wipe DISK0 "${DISKS[1]}" --yes
+	assert_json '.arrays | length' 1 "$(mdkeep examine --all --json)"
 }

@@ -47,10 +47,13 @@ static const struct {
 	{ "grow GROUP --checksums STATE --spare NEW-DISK --wait", 0 },
 	{ "grow GROUP --checksums STATE --spare NEW-DISK --wait", 0 },
 	{ "grow GROUP --checksums STATE --spare NEW-DISK --wait", 0 },
-	{ "grow GROUP --checksums STATE --spare NEW-DISK --wait", 0 },
+	{ "resume GROUP", 0 },
+	{ "grow GROUP --size max --wait", 0 },
+	{ "adopt " ARRAY_NAME, 0 },
+	{ "rename " ARRAY_NAME " " ARRAY_NAME, 0 },
 };
 
-#define CHECKSUM_VERBS 4
+#define LATER_VERBS 7
 
 static const char *substitute(const char *line, const char *word, const char *value)
 {
@@ -135,8 +138,7 @@ static const char *draw_verb(void)
 	const typeof(*verbs) *verb;
 
 	do
-		verb = &verbs[draw(COUNT_OF(verbs) -
-				   (state->seed < FIRST_CHECKSUM_SEED ? CHECKSUM_VERBS : 0))];
+		verb = &verbs[draw(COUNT_OF(verbs) - (state->seed < FIRST_CHECKSUM_SEED ? LATER_VERBS : 0))];
 	while (verb->level && verb->level != state->level);
 
 	const char *line = substitute(verb->words, "MEMBER", text("/dev/%s", member->device));

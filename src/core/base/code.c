@@ -42,6 +42,7 @@ static const char *const names[] = {
 	[CODE_NO_ROOM] = "no-room",
 	[CODE_NO_SUCH_ARRAY] = "no-such-array",
 	[CODE_NO_SUCH_DEVICE] = "no-such-device",
+	[CODE_NO_SUCH_MEMBER] = "no-such-member",
 	[CODE_NO_TABLE] = "no-table",
 	[CODE_NOT_PERSISTENT] = "not-lasting",
 	[CODE_NOT_RESHAPING] = "not-reshaping",

@@ -75,6 +75,19 @@ bool size_parse(const char *string, uint64_t bare_unit, uint64_t *bytes)
 	return true;
 }
 
+bool disk_size_parse(const char *string, uint64_t *bytes)
+{
+	static const struct unit decimal[] = { { " kb ", 1000 },
+					       { " mb ", 1000000 },
+					       { " gb ", 1000000000 },
+					       { " tb ", UINT64_C(1000000000000) },
+					       { " pb ", UINT64_C(1000000000000000) },
+					       { 0 } };
+	const char *rest = string;
+
+	return (read_quantity(&rest, decimal, 0, bytes) && !*rest) || size_parse(string, 0, bytes);
+}
+
 struct strbuf size_text(uint64_t bytes)
 {
 	static const char *const names[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" };

@@ -20,6 +20,8 @@
 
 /* "512K", "1.5 GiB", "8s" (sectors), "100B". Units are powers of 1024; a bare number counts in bare_unit. */
 bool size_parse(const char *string, uint64_t bare_unit, uint64_t *bytes);
+/* The same, with a unit; but "4TB" and its like are powers of 1000, as on a disk's label. */
+bool disk_size_parse(const char *string, uint64_t *bytes);
 /* "512 KiB", "1.5 GiB". */
 struct strbuf size_text(uint64_t bytes);
 

@@ -158,6 +158,13 @@ static bool is_unused(const char *mapping)
 	return !holders.count && disk_is_mapping_of_ours(mapping);
 }
 
+/* A mapping loses its name a moment before it lets go of its disk. */
+static bool is_going(const char *mapping)
+{
+	return is_unused(mapping) ||
+	       (!stack_attribute(mapping, "dm/name").text[0] && stack_attribute(mapping, "dev").text[0]);
+}
+
 /* A process that was killed at the wrong moment may have left one that would never go by itself. */
 void integrity_close_unused(void)
 {
@@ -172,6 +179,6 @@ void integrity_close_unused(void)
 		if (after_prefix(*name, "dm-") && is_unused(*name) && !stall_is_hang(*name))
 			mapping_remove_when_closed(*name);
 	list_each (name, &names)
-		while (after_prefix(*name, "dm-") && is_unused(*name) && backoff_wait(&backoff))
+		while (after_prefix(*name, "dm-") && is_going(*name) && backoff_wait(&backoff))
 			continue;
 }

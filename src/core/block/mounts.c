@@ -23,7 +23,8 @@ enum {
 	MOUNT_DEVICE = 2,
 	MOUNT_ROOT,
 	MOUNT_POINT,
-	MOUNT_OPTIONAL = 6
+	MOUNT_OPTIONS,
+	MOUNT_OPTIONAL
 };
 
 /* The kernel's tables write blanks and backslashes as three octal digits. */
@@ -63,6 +64,7 @@ static void add_mount(const char *line, mount_list *mounts)
 		.point = xstrdup(unescape(words.items[MOUNT_POINT])),
 		.type = xstrdup(unescape(words.items[separator + 1])),
 		.source = xstrdup(unescape(words.items[separator + 2])),
+		.is_read_only = after_prefix(words.items[MOUNT_OPTIONS], "ro"),
 	};
 }
 
@@ -110,16 +112,23 @@ static bool is_hidden(const mount_list *mounts, const struct mount *mount)
 	return list_any(other, mounts, other > mount && streq(other->point, mount->point));
 }
 
+bool mount_is_of(const struct mount *mount, dev_t device)
+{
+	/* Only a filesystem with no device number of its own needs a look at its source. */
+	return device && (major(mount->number) ? mount->number : device_at(mount->source)) == device;
+}
+
 const struct mount *mounts_find(const mount_list *mounts, dev_t device)
 {
 	const struct mount *best = NULL;
 	int best_rank = -1;
 
 	list_each (mount, mounts) {
-		if (!device || (mount->number != device && device_at(mount->source) != device))
+		if (!mount_is_of(mount, device))
 			continue;
 
-		const int rank = 2 * !is_hidden(mounts, mount) + streq(mount->root, "/");
+		const int rank =
+			4 * !is_hidden(mounts, mount) + 2 * !mount->is_read_only + streq(mount->root, "/");
 
 		if (rank > best_rank) {
 			best = mount;
@@ -244,7 +253,7 @@ int path_check_apart(const char *path, dev_t device, struct error *err)
 	return check_path(path, array.name, 0, err);
 }
 
-struct strbuf fstab_boot_source(void)
+struct strbuf fstab_source(const char *point)
 {
 	FILE *table = setmntent(_PATH_MNTTAB, "re");
 	struct strbuf source = { 0 };
@@ -252,9 +261,16 @@ struct strbuf fstab_boot_source(void)
 	char line[4096];
 
 	while (table && getmntent_r(table, &entry, line, sizeof(line)))
-		if (streq(entry.mnt_dir, "/boot") || (streq(entry.mnt_dir, "/") && !source.text[0]))
+		if (streq(entry.mnt_dir, point))
 			source = strbuf("%s", entry.mnt_fsname);
 	if (table)
 		endmntent(table);
 	return source;
+}
+
+struct strbuf fstab_boot_source(void)
+{
+	const struct strbuf own = fstab_source("/boot");
+
+	return own.text[0] ? own : fstab_source("/");
 }

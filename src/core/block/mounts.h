@@ -12,6 +12,7 @@ struct mount {
 	char *point;
 	char *type;
 	char *source;
+	bool is_read_only;
 };
 
 /* In the order of mounting: one hides any before it at the same point. */
@@ -21,10 +22,13 @@ mount_list mounts_read(void);
 /* From the text of /proc/self/mountinfo. */
 mount_list mounts_parse(const char *table);
 void mounts_free(mount_list *mounts);
-/* A mount of the filesystem on the device: if possible one that is visible and shows all of it; or NULL. */
+/* A mount of the filesystem on the device: if possible one that is visible, writable and whole; or NULL. */
 const struct mount *mounts_find(const mount_list *mounts, dev_t device);
+bool mount_is_of(const struct mount *mount, dev_t device);
 /* The point of that mount, or NULL. The caller frees it. */
 char *mount_point_of(dev_t device);
+/* What /etc/fstab mounts there; or empty. */
+struct strbuf fstab_source(const char *point);
 /* What /etc/fstab mounts on /boot or, if it has no such line, on /; or empty. */
 struct strbuf fstab_boot_source(void);
 /* The devices and files that are in use as swap. */

@@ -20,6 +20,13 @@ struct strbuf stack_attribute(const char *name, const char *attribute)
 	return value;
 }
 
+struct strbuf stack_path(const char *name)
+{
+	const struct strbuf mapped = strbuf("/dev/mapper/%s", stack_attribute(name, "dm/name").text);
+
+	return after_prefix(name, "dm-") && access(mapped.text, F_OK) == 0 ? mapped : strbuf("/dev/%s", name);
+}
+
 static bool has_entry(const char *name, const char *entry)
 {
 	return access(strbuf(BLOCK_CLASS "%s/%s", name, entry).text, F_OK) == 0;

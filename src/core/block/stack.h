@@ -44,3 +44,5 @@ bool stack_rests_on(const char *name, const char *lower);
 bool stack_is_cut_off(const char *name);
 /* An attribute in the device's sysfs directory, such as "dm/name"; empty if there is none. */
 struct strbuf stack_attribute(const char *name, const char *attribute);
+/* Its path in /dev/mapper if it is a mapping, else in /dev. */
+struct strbuf stack_path(const char *name);

@@ -78,11 +78,11 @@ static void claim_line(line_list *lines, const struct conf_wanted *wanted, bool 
 		    conf_array_is_firmware(&line->array) ||
 		    !(identifies(line, wanted) || (!by_uuid && has_path(line, wanted->path))))
 			continue;
-		if (line_of(lines, wanted)) {
+		if (line_of(lines, wanted) && !wanted->is_unwanted) {
 			line->retired = "repeats another";
 		} else {
 			line->owner = wanted;
-			line->path = line->array.path ?: wanted->path;
+			line->path = line->array.path && !wanted->moves ? line->array.path : wanted->path;
 		}
 	}
 }
@@ -125,6 +125,11 @@ static bool spares_change(const struct line *line)
 	return line->owner->has_spares && line->owner->spares != line->array.spares;
 }
 
+static bool group_changes(const struct line *line)
+{
+	return line->owner->spare_group && !streq(line->owner->spare_group, line->array.spare_group ?: "");
+}
+
 static bool is_stale(const struct line *line, const char *word)
 {
 	const struct conf_wanted *wanted = line->owner;
@@ -141,14 +146,19 @@ static bool is_stale(const struct line *line, const char *word)
 		return !strchr(value, '*');
 	if (conf_tag(word, "uuid"))
 		return !line->array.has_uuid;
+	if (conf_tag(word, "spare-group"))
+		return group_changes(line);
 	if (conf_tag(word, "spares"))
 		return spares_change(line);
 	return conf_tag(word, "level") || conf_tag(word, "num-devices") || conf_tag(word, "disks") ||
 	       conf_tag(word, "super-minor") || conf_tag(word, "superminor");
 }
 
-static void add_missing_tags(struct text *text, const struct conf_wanted *wanted, bool spares, bool uuid)
+static void add_missing_tags(struct text *text, const struct conf_wanted *wanted, bool group, bool spares,
+			     bool uuid)
 {
+	if (group && *wanted->spare_group)
+		text_addf(text, " spare-group=%s", wanted->spare_group);
 	if (spares && wanted->spares)
 		text_addf(text, " spares=%" PRIu32, wanted->spares);
 	if (uuid)
@@ -165,14 +175,18 @@ static void update_line(struct rewriter *out, const struct line *line)
 		!moves && first && conf_names_equal(first->text, line->path) ? first : &line->entry.keyword;
 
 	copy_to(out, before->end);
-	if (before->open_quote && (moves || spares_change(line) || !line->array.has_uuid))
+	if (before->open_quote &&
+	    (moves || group_changes(line) || spares_change(line) || !line->array.has_uuid))
 		text_add_bytes(&out->text, &before->open_quote, 1);
 	if (moves) {
 		text_add(&out->text, " ");
 		conf_add_word(&out->text, line->path);
 		strings_add(&what, "set its name");
 	}
-	add_missing_tags(&out->text, line->owner, spares_change(line), !line->array.has_uuid);
+	add_missing_tags(&out->text, line->owner, group_changes(line), spares_change(line),
+			 !line->array.has_uuid);
+	if (group_changes(line) && *line->owner->spare_group)
+		strings_addf(&what, "join the spare group %s", line->owner->spare_group);
 	if (!line->array.has_uuid)
 		strings_add(&what, "add its UUID");
 	if (spares_change(line))
@@ -210,6 +224,18 @@ static void retire_line(struct rewriter *out, const struct line *line)
 		     line->array.origin.line, line->retired);
 }
 
+static void delete_line(struct rewriter *out, const struct line *line)
+{
+	const size_t count = line->entry.words.count;
+	const size_t end = count ? line->entry.words.items[count - 1].end : line->entry.keyword.end;
+	const size_t rest = strcspn(out->old + end, "\n");
+
+	copy_to(out, line->entry.keyword.start);
+	out->copied = end + rest + (out->old[end + rest] != '\0');
+	strings_addf(&line->edit->changes, "delete line %" PRIu32 ", for %s", line->array.origin.line,
+		     printable(line->path).text);
+}
+
 static void rewrite(struct conf_edit *edit, const line_list *lines)
 {
 	struct rewriter out = { .old = text_string(&edit->text) };
@@ -218,7 +244,7 @@ static void rewrite(struct conf_edit *edit, const line_list *lines)
 		if (line->edit == edit && line->retired)
 			retire_line(&out, line);
 		else if (line->edit == edit && line->owner)
-			update_line(&out, line);
+			(line->owner->is_unwanted ? delete_line : update_line)(&out, line);
 	}
 	copy_to(&out, edit->text.length);
 	text_free(&edit->text);
@@ -238,7 +264,7 @@ static void append_line(struct conf_edit *edit, const struct conf_wanted *wanted
 	text_add(text, "ARRAY ");
 	conf_add_word(text, wanted->path);
 	text_addf(text, " metadata=%s", super_version_name(wanted->version));
-	add_missing_tags(text, wanted, wanted->has_spares, true);
+	add_missing_tags(text, wanted, wanted->spare_group, wanted->has_spares, true);
 	strings_addf(&edit->changes, "add %s", printable(text->data + start).text);
 	text_add(text, "\n");
 }
@@ -277,7 +303,7 @@ int mdadm_conf_edit_files(conf_edit_list *files, size_t target, const struct con
 		if (!skip[i])
 			claim_line(&lines, &wanted[i], false);
 	for (size_t i = 0; i < count; i++)
-		if (!skip[i])
+		if (!(skip[i] |= wanted[i].is_unwanted))
 			clear_path(&lines, &wanted[i]);
 	list_each (edit, files)
 		rewrite(edit, &lines);

@@ -10,6 +10,9 @@ struct conf_wanted {
 	bool has_spares; /* without it, spares= stays as it is */
 	uint32_t spares;
 	const char *name; /* the superblock's, or NULL; never written, but a name= that differs is dropped */
+	const char *spare_group; /* "" for none; NULL leaves it as it is */
+	bool moves;              /* its line gets the path, in place of the admin's */
+	bool is_unwanted;        /* its lines are deleted */
 };
 
 struct conf_edit {

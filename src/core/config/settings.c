@@ -12,7 +12,6 @@
 #define INIH_SYMBOLS(F) F(ini_allow_inline_comments) F(ini_max_line) F(ini_parse_stream)
 LIBRARY(inih, inih, INIH_SYMBOLS);
 
-#define DEFAULT_PATH "/etc/mdkeep/mdkeep.conf"
 #define PUBLIC_FOLDER "settings"
 #define PUBLIC_NAME "public.conf"
 #define MAX_SECTIONS 16
@@ -422,7 +421,7 @@ void settings_publish(const struct settings *settings)
 
 int settings_load(const char *path, struct settings *settings, struct error *err)
 {
-	AUTO_FREE char *folder = xasprintf("%s.d", path ?: DEFAULT_PATH);
+	AUTO_FREE char *folder = xasprintf("%s.d", path ?: SETTINGS_PATH);
 	AUTO(strings_free) string_list names = { 0 };
 	struct error trouble = { 0 };
 
@@ -430,7 +429,7 @@ int settings_load(const char *path, struct settings *settings, struct error *err
 	if (path)
 		TRY(load_file(path, true, settings, err));
 	else
-		note_unreadable(settings, load_file(DEFAULT_PATH, false, settings, &trouble), &trouble);
+		note_unreadable(settings, load_file(SETTINGS_PATH, false, settings, &trouble), &trouble);
 	note_unreadable(settings, directory_list(folder, &names, &trouble), &trouble);
 	list_each (name, &names) {
 		AUTO_FREE char *file = xasprintf("%s/%s", folder, *name);

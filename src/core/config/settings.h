@@ -10,6 +10,7 @@
 
 #include "model/array.h"
 
+#define SETTINGS_PATH "/etc/mdkeep/mdkeep.conf"
 /* The limit is for all files together. */
 #define SETTINGS_MAX_BYTES ((size_t)256 << 10)
 #define SETTINGS_MAX_LINE_BYTES 4000

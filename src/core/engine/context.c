@@ -52,10 +52,15 @@ void context_progress(struct context *context, const struct array *array)
 		context->ui->progress(context->ui, array);
 }
 
-void context_free(struct context *context)
+void context_forget_conf(struct context *context)
 {
 	if (context->conf)
 		mdadm_conf_free(context->conf);
 	free(TAKE(context->conf));
+}
+
+void context_free(struct context *context)
+{
+	context_forget_conf(context);
 	list_clear(&context->undo_ids);
 }

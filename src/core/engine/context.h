@@ -41,6 +41,8 @@ struct context {
 
 /* mdadm.conf. One that cannot be read is reported through the UI and taken as empty. */
 const struct mdadm_conf *context_conf(struct context *context);
+/* After it has been written to. */
+void context_forget_conf(struct context *context);
 const char *context_system_name(struct context *context);
 /* The homehost, or NULL if there is none. */
 const char *context_host(struct context *context);

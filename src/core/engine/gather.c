@@ -8,7 +8,9 @@
 #include "engine/inactive.h"
 #include "engine/links.h"
 #include "md/md.h"
+#include "model/drive.h"
 #include "model/member_set.h"
+#include "model/pool.h"
 
 #include <linux/major.h>
 #include <sys/sysmacros.h>
@@ -140,11 +142,20 @@ static int no_such_array(const char *word, const array_list *arrays, struct erro
 {
 	AUTO(strings_free) string_list names = { 0 };
 
+	const bool is_pool = list_any(array, arrays, tier_is_of(array->name, &array->uuid, word));
+
 	list_each (array, arrays)
-		strings_add(&names, printable(array->name).text);
+		if (!is_pool || tier_is_of(array->name, &array->uuid, word))
+			strings_add(&names, printable(array->name).text);
 
 	AUTO_FREE char *known = strings_join(&names, ", ");
 
+	if (is_pool) {
+		error_set(err, ERROR_REFUSED, "pool", "%s is a pool, and this is done tier by tier",
+			  shell_word(word).text);
+		error_set_hint(err, "Name one of its tiers: %s", known);
+		return -ENOENT;
+	}
 	error_set(err, ERROR_FAILED, code_name(CODE_NO_SUCH_ARRAY), "no running array is called %s",
 		  shell_word(word).text);
 	error_set_hint(err, "%s%s%sTo see those that are stopped: mdkeep examine --all",
@@ -225,10 +236,49 @@ static const struct member *member_by_slot(const struct array *array, int slot)
 
 static int no_such_member(const struct array *array, const char *word, struct error *err)
 {
-	return with_hint(error_refuse(err, "no-such-member", "%s is not a member of %s",
+	return with_hint(error_refuse(err, code_name(CODE_NO_SUCH_MEMBER), "%s is not a member of %s",
 				      shell_word(word).text, printable(array->name).text),
 			 err, "See its members, slots and serial numbers: mdkeep status %s",
 			 array_word(array).text);
+}
+
+const struct disk *partition_named(const struct array *array, const char *word)
+{
+	struct disk disk = { 0 };
+	const bool is_present = strchr(word, '/') && disk_by_path(word, &disk, IGNORED) == 0;
+
+	list_each (member, &array->members)
+		if (!member->disk.gone && member->disk.number != member->disk.whole &&
+		    (is_present ? member->disk.whole == disk.number : names_disk_of(word, &member->disk)))
+			return &member->disk;
+	list_each (member, &array->members)
+		if (member->disk.gone && names_disk_of(word, &member->disk))
+			return &member->disk;
+	list_each (vacancy, &array->vacancies)
+		if (names_disk_of(word, &vacancy->last_disk))
+			return &vacancy->last_disk;
+	return NULL;
+}
+
+static int member_by_drive(const struct array *array, const char *word, const struct member **found,
+			   struct error *err)
+{
+	const struct disk *partition = partition_named(array, word);
+
+	if (!partition)
+		return no_such_member(array, word, err);
+	list_each (member, &array->members) {
+		if (&member->disk != partition &&
+		    (partition->gone || !partition->number || member->disk.whole != partition->whole))
+			continue;
+		if (*found)
+			return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS),
+						      "both %s and %s lie on %s", (*found)->disk.path,
+						      member->disk.path, shell_word(word).text),
+					 err, "Name the member by its path.");
+		*found = member;
+	}
+	return 0;
 }
 
 int gather_member(const struct array *array, const char *word, const struct member **found, struct error *err)
@@ -254,7 +304,7 @@ int gather_member(const struct array *array, const char *word, const struct memb
 	list_each (vacancy, &array->vacancies)
 		if (is_called(&vacancy->last_disk, word) || streq(word, vacancy->last_disk.serial))
 			return 0;
-	return no_such_member(array, word, err);
+	return member_by_drive(array, word, found, err);
 }
 
 struct namespace gather_namespace(struct context *context, const array_list *arrays, const struct uuid *own)

@@ -14,17 +14,22 @@ int gather_array(const char *word, struct array *array, struct error *err);
 int gather_node(const char *node, struct array *array, struct error *err);
 
 /*
- * A member by path, kernel name, serial number or slot ("2", "slot:2"). If the word names a slot or a disk
- * that the array no longer has attached, the member is NULL. Error code "no-such-member".
+ * A member by path, kernel name, serial number, whole disk or slot ("2", "slot:2"). If the word names a slot
+ * or a disk that the array no longer has attached, the member is NULL. Error code "no-such-member".
  */
 int gather_member(const struct array *array, const char *word, const struct member **found,
 		  struct error *err);
 
-/* Empty unless the word names the running top of a RAID50 or RAID60. */
+/* The array's partition, present or remembered, on the disk that the word names; or NULL. */
+const struct disk *partition_named(const struct array *array, const char *word);
+
+/* By number. Empty unless the word names a pool of which the kernel has a tier. */
+array_list gather_tiers(const char *word);
+/* Empty unless the word names such a pool, or the running top of a RAID50 or RAID60. */
 array_list gather_group_arrays(const char *word);
 /* The devices of the groups, if the word names a running top; else the word itself. */
 string_list gather_groups(const char *word);
-/* Appends any groups, and then the word. */
+/* Appends any groups, and then the word unless it is a pool's. */
 void gather_with_groups(const char *word, string_list *words);
 /* Each gives a word for the group to act on. A new disk goes where it was before, or is needed most. */
 int gather_group_of_member(const char *word, const char *member, struct strbuf *group, struct error *err);
@@ -36,6 +41,10 @@ int gather_peer(const struct array *array, struct super *super, struct bitmap_he
 
 /* By path, by the kernel's name, or by serial number. The disk is not read. */
 int gather_disk(const char *word, struct disk *disk, struct error *err);
+
+/* Appends the path or, if it is of a disk whose partitions hold md superblocks, theirs. Gives whether they
+ * do. */
+bool gather_member_paths(const char *path, string_list *paths);
 
 enum probe_depth {
 	PROBE_SUPERS,  /* md superblocks */

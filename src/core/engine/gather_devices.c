@@ -1,5 +1,6 @@
 /* The part of engine/gather.h that reads disks. */
 #include "base/units.h"
+#include "block/block.h"
 #include "block/disk.h"
 #include "block/probe.h"
 #include "block/stall.h"
@@ -325,14 +326,55 @@ void member_extras_free(struct member_extras *extras)
 int gather_disk(const char *word, struct disk *disk, struct error *err)
 {
 	AUTO(strings_free) string_list names = { 0 };
+	bool is_found = false;
+	struct disk other;
 
 	if (strchr(word, '/') || access(word, F_OK) == 0)
 		return disk_by_path(word, disk, err);
 	TRY(disk_list_names(&names, err));
-	list_each (name, &names)
-		if (disk_by_name(*name, disk) && (streq(word, *name) || streq(word, disk_own_serial(disk))))
-			return 0;
+	if (strings_contain(&names, word) && disk_by_name(word, disk))
+		return 0;
+	list_each (name, &names) {
+		if (!disk_by_name(*name, &other) || other.number != other.whole ||
+		    !streq(word, disk_own_serial(&other)))
+			continue;
+		/* Some USB bridges give all disks one serial number. */
+		if (is_found)
+			return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS),
+						      "both %s and %s have the serial number %s", disk->path,
+						      other.path, printable(word).text),
+					 err, "Name the disk by its path.");
+		*disk = other;
+		is_found = true;
+	}
+	if (is_found)
+		return 0;
 	return with_hint(error_fail(err, code_name(CODE_NO_SUCH_DEVICE),
 				    "no disk has the name or serial number %s", shell_word(word).text),
 			 err, "See them all: mdkeep disks");
+}
+
+bool gather_member_paths(const char *path, string_list *paths)
+{
+	AUTO(strings_free) string_list inside = { 0 };
+	AUTO(devices_free) device_list devices = { 0 };
+	const size_t before = paths->count;
+	struct disk disk;
+
+	if (disk_by_path(path, &disk, IGNORED) == 0 && disk.number && disk.number == disk.whole)
+		block_list_partitions(disk.name, &inside);
+	if (inside.count) {
+		strings_add(&inside, path);
+		(void)gather_devices(&inside, PROBE_SUPERS, &devices, IGNORED);
+	}
+	/* The partitions of a disk that is a member itself are those of its array. */
+	if (devices.count == inside.count && devices.count &&
+	    !device_super(&devices.items[devices.count - 1], NULL))
+		list_each (device, &devices)
+			if (device->supers.count && device->disk.number != disk.number)
+				strings_add(paths, device->disk.path);
+	if (paths->count > before)
+		return true;
+	strings_add(paths, path);
+	return false;
 }

@@ -1,14 +1,45 @@
-/* The groups of a RAID50 or RAID60. */
+/* The groups of a RAID50 or RAID60, and the tiers of a pool. */
 #include "engine/gather.h"
 
 #include "model/nested.h"
+#include "model/pool.h"
+
+static int compare_tiers(const void *left, const void *right)
+{
+	return uuid_compare(&((const struct array *)left)->uuid, &((const struct array *)right)->uuid);
+}
+
+array_list gather_tiers(const char *word)
+{
+	AUTO(arrays_free) array_list names = { 0 };
+	array_list tiers = { 0 };
+	struct array tier;
+
+	(void)gather_names(&names, IGNORED);
+
+	const struct array *first = list_find(array, &names, tier_is_of(array->name, &array->uuid, word));
+
+	if (!first || list_any(array, &names, array_is_called(array, word)))
+		return tiers;
+
+	const struct strbuf pool = uuid_text((struct uuid[]){ nested_top_uuid(&first->uuid) });
+
+	list_each (array, &names)
+		if (tier_is_of(array->name, &array->uuid, pool.text) &&
+		    gather_node(array->node, &tier, IGNORED) == 0)
+			*list_add(&tiers) = tier;
+	list_sort(&tiers, compare_tiers);
+	return tiers;
+}
 
 array_list gather_group_arrays(const char *word)
 {
 	AUTO(array_free) struct array top = { 0 };
 	array_list groups = { 0 };
 
-	if (gather_array(word, &top, IGNORED) < 0 || !array_may_be_top(&top))
+	if (gather_array(word, &top, IGNORED) < 0)
+		return gather_tiers(word);
+	if (!array_may_be_top(&top))
 		return groups;
 	list_each (member, &top.members) {
 		AUTO(array_free) struct array group = { 0 };
@@ -81,9 +112,11 @@ int gather_group_for_disk(const char *word, const char *path, struct strbuf *gro
 void gather_with_groups(const char *word, string_list *words)
 {
 	AUTO(strings_free) string_list groups = gather_groups(word);
+	AUTO(arrays_free) array_list tiers = gather_tiers(word);
 
 	list_each (group, &groups)
 		if (!streq(*group, word))
 			strings_add(words, *group);
-	strings_add(words, word);
+	if (!tiers.count)
+		strings_add(words, word);
 }

@@ -58,6 +58,7 @@ struct member {
 	struct disk successor; /* the disk that was asked for; with no name, any spare */
 
 	/* Evidence that md's own attributes do not show. */
+	bool lacks_loader;          /* its disk has taken the place of a boot disk, and cannot boot yet */
 	bool hung;                  /* it has requests in flight, and has finished none for a long time */
 	bool blocks_reshape;        /* it has a bad block in the stripes on which the reshape is stuck */
 	uint32_t uncorrected_reads; /* sectors that stay unreadable, and are on no bad-block list */

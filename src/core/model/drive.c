@@ -92,3 +92,25 @@ uint32_t slots_wanting_a_disk(const struct array *array)
 		coming += member->state == MEMBER_REBUILDING && !member->is_replacement && !member->disk.gone;
 	return missing > coming ? missing - (uint32_t)coming : 0;
 }
+
+/* "sda1" is of "sda", "nvme0n1p1" of "nvme0n1", and "ata-X-part1" of "ata-X". */
+static bool is_partition_name(const char *name, const char *disk)
+{
+	const char *rest = *disk ? after_prefix(name, disk) : NULL;
+	uint32_t number;
+
+	if (!rest)
+		return false;
+	if (after_prefix(rest, "-part"))
+		rest += strlen("-part");
+	else if (isdigit((uint8_t)rest[-1]))
+		rest = after_prefix(rest, "p");
+	return rest && parse_u32(rest, &number);
+}
+
+bool names_disk_of(const char *word, const struct disk *partition)
+{
+	return is_partition_name(partition->name, word) || is_partition_name(partition->path, word) ||
+	       is_partition_name(partition->stable_path, word) ||
+	       (*word && partition->start_sector && streq(word, partition->serial));
+}

@@ -9,6 +9,8 @@ bool disk_matches(const struct disk *a, const struct disk *b);
 bool disk_is_partition(const struct disk *disk);
 /* "/dev/sda" for "/dev/sda1", and "/dev/nvme0n1" for "/dev/nvme0n1p1"; the path itself for a whole disk. */
 struct strbuf drive_path(const struct disk *disk);
+/* Whether a word names the whole disk that a partition is, or was, on. */
+bool names_disk_of(const char *word, const struct disk *partition);
 bool disks_share_drive(const struct disk *a, const struct disk *b);
 /* For add and replace, which take a partitioned disk as a whole and then serve all its arrays. Quoted. */
 struct strbuf drive_word(const struct disk *disk);

@@ -1,5 +1,7 @@
 #include "model/nested.h"
 
+#include "model/pool.h"
+
 #define NUMBER_BYTE 15
 
 struct uuid nested_group_uuid(const struct uuid *top, uint32_t number)
@@ -30,6 +32,8 @@ bool array_is_group_of(const struct array *group, const struct array *top)
 {
 	const struct uuid its_top = nested_top_uuid(&group->uuid);
 
+	if (pool_tier(&group->uuid))
+		return uuid_equal(&its_top, &top->uuid);
 	if (!array_may_be_top(top) || !group->number || !uuid_equal(&its_top, &top->uuid))
 		return false;
 

@@ -271,6 +271,18 @@ int process_run(const struct process_request *request, struct process_result *re
 	return finished;
 }
 
+int process_do(const char *const *argv, struct text *output, struct error *err)
+{
+	const struct process_request request = { .argv = argv,
+						 .environment = (const char *[]){ "LC_ALL=C", NULL } };
+	AUTO(process_result_free) struct process_result result = { 0 };
+
+	TRY(process_run(&request, &result, err));
+	if (output)
+		*output = TAKE(result.output);
+	return process_check(&request, &result, err);
+}
+
 int process_check(const struct process_request *request, const struct process_result *result,
 		  struct error *err)
 {

@@ -33,6 +33,9 @@ int process_run(const struct process_request *request, struct process_result *re
 /* Fails, quoting the program's last complaint, unless the status is 0. */
 int process_check(const struct process_request *request, const struct process_result *result,
 		  struct error *err);
+/* Both in one. The output may be NULL. */
+int process_do(const char *const *argv, struct text *output, struct error *err);
+#define RUN(err, ...) process_do((const char *[]){ __VA_ARGS__, NULL }, NULL, err)
 void process_result_free(struct process_result *result);
 
 /*

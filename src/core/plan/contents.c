@@ -1,6 +1,7 @@
 #include "plan/contents.h"
 
 #include "base/units.h"
+#include "model/pool.h"
 #include "plan/metadata.h"
 
 /* Enough to reach the signature of every common filesystem and volume manager. */
@@ -52,6 +53,8 @@ static bool is_given_up(const struct content *content, const struct overwrite *r
 		struct uuid uuid;
 
 		if (uuid_parse(*word, &uuid) && uuid_equal(&uuid, &content->array))
+			return true;
+		if (tier_is_of(content->label, &content->array, name))
 			return true;
 		if (content->label[0] &&
 		    (streq(name, content->label) || streq(name, array_short_name(content->label))))
@@ -228,7 +231,7 @@ void contents_erase(struct plan *plan, const struct device *device, const struct
 			erase(plan, device, content, first_step);
 	}
 	/* Else the new array could show the filesystem or volume group of the old one. */
-	if (was_foreign_member && !rules->allow_overwrite)
+	if (rules->clears_start || (was_foreign_member && !rules->allow_overwrite))
 		plan_write(plan, device, BYTES(super->data_offset), NULL,
 			   (size_t)MIN(SIGNATURE_ZONE_BYTES, BYTES(super->data_sectors)));
 }

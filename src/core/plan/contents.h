@@ -10,6 +10,7 @@ struct overwrite {
 	bool keep_data_signatures; /* those in the new data area stay, as an array may be made again over its
 				      data */
 	bool knows_unsigned;       /* data with no signature has been given up already */
+	bool clears_start;         /* of the data, where an earlier array may have left a signature */
 	bool keeps_copies_apart;   /* refuse a mirror within one disk */
 };
 

@@ -237,3 +237,19 @@ void plan_free(struct plan *plan)
 	findings_free(&plan->warnings);
 	*plan = (struct plan){ 0 };
 }
+
+struct step *plan_stage_named(struct plan *plan, const char *name)
+{
+	struct step *step = plan_nest(plan, STEP_STAGE, NULL);
+
+	step->name = xstrdup(name);
+	return step;
+}
+
+void plan_take_warnings(struct plan *plan, const struct plan *child)
+{
+	list_each (warning, &child->warnings)
+		if (!list_any(known, &plan->warnings, streq(known->message, warning->message)))
+			finding_add_copy(&plan->warnings, warning);
+	plan_raise_risk(plan, child->risk);
+}

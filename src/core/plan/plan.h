@@ -135,6 +135,9 @@ struct step *plan_attribute(struct plan *plan, const char *name, const char *val
 struct step *plan_action(struct plan *plan, const char *name);
 /* Takes the child over, unless it is NULL. */
 struct step *plan_nest(struct plan *plan, enum step_kind kind, struct plan *child);
+struct step *plan_stage_named(struct plan *plan, const char *name);
+/* Copies those of a child, each once, and takes on its risk. */
+void plan_take_warnings(struct plan *plan, const struct plan *child);
 struct step *plan_member_state(struct plan *plan, const struct disk *disk, const char *word);
 void step_describe(struct step *step, const char *format, ...) PRINTF(2, 3);
 

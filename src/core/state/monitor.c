@@ -5,6 +5,7 @@
 #include "state/document.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -31,6 +32,16 @@ int monitor_claim(struct error *err)
 				 err, "Send it SIGHUP to have it read its settings again.");
 	}
 	return take_fd(&fd);
+}
+
+void monitor_reload(void)
+{
+	AUTO_FREE char *path = state_dir_path(STATE_RUNTIME, CLAIM_FILE);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+	struct flock lock = { .l_type = F_WRLCK };
+
+	if (fd >= 0 && fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK && lock.l_pid > 1)
+		kill(lock.l_pid, SIGHUP);
 }
 
 /* The pipe has a reader only while a monitor runs. Opening the lock would release it in the monitor. */

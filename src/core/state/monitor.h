@@ -10,6 +10,8 @@ int monitor_claim(struct error *err);
 bool monitor_is_running(void);
 /* Has a running monitor look again, and call its tasks' woken(). Never waits or fails. */
 void monitor_wake(void);
+/* Has it read its settings again. Not for the monitor itself, which would lose its claim. */
+void monitor_reload(void);
 /* For the monitor: a descriptor that becomes readable at a wake-up, and must then be drained. */
 int monitor_open_wake(struct error *err);
 /* For the monitor, as it ends. */

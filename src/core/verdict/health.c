@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "model/drive.h"
 #include "model/nested.h"
+#include "model/pool.h"
 #include "verdict/verdict.h"
 
 const char *health_name(enum health health)
@@ -46,6 +47,13 @@ static void judge_modes(const struct array *array, struct verdict *verdict)
 			&verdict->notices, "resync", NULL,
 			"Its members are being brought into agreement, as after creation or an unclean stop. "
 			"It can be used meanwhile.");
+	list_each (member, &array->members)
+		if (member->lacks_loader)
+			verdict_add_fault(
+				verdict, "no-boot-loader",
+				strbuf("mdkeep config bootloader %s", drive_word(&member->disk).text).text,
+				"The machine cannot yet boot from the new disk that %s is on.",
+				disk_label(&member->disk).text);
 	if (array->state == ARRAY_READ_ONLY)
 		finding_add(&verdict->notices, "read-only", NULL,
 			    "It is read-only: no sync or rebuild will run.");
@@ -54,8 +62,8 @@ static void judge_modes(const struct array *array, struct verdict *verdict)
 			    "Its sync or rebuild waits for the first write.");
 	if (array->frozen && !array->blockage)
 		finding_add(&verdict->notices, "frozen",
-			    strbuf("echo idle >/sys/block/%s/md/sync_action", array->node).text,
-			    "Its sync is frozen: no rebuild will start.");
+			    strbuf("mdkeep resume %s", array_word(array).text).text,
+			    "Its sync is paused: no rebuild will start.");
 	if (array->metadata == METADATA_EXTERNAL)
 		finding_add(&verdict->notices, "external", NULL,
 			    "It has firmware RAID metadata (IMSM or DDF), which mdkeep shows but does not "
@@ -148,12 +156,33 @@ static struct strbuf next_command(const struct array *array, const struct verdic
 		return verdict_reshape_command(array);
 	if (verdict->health > HEALTH_DEGRADED)
 		return verdict_restart_command(array, verdict);
+	if (array->frozen && !array->reshaping && verdict->health == HEALTH_DEGRADED &&
+	    !slots_wanting_a_disk(array))
+		return strbuf("mdkeep resume %s", array_word(array).text);
 	if ((must_wait && verdict->health != HEALTH_OK) || array->damage.owed_shift)
 		return wait;
 	list_each (fault, &verdict->faults)
 		if (fault->command)
 			return strbuf("%s", fault->command);
 	return (struct strbuf){ 0 };
+}
+
+struct strbuf verdict_of_whole(const struct array *array, const struct verdict *verdict,
+			       const struct array *lower, const struct verdict *beneath)
+{
+	const bool is_tier = pool_tier(&lower->uuid);
+
+	if (is_tier && beneath->health == HEALTH_OK)
+		return meaning_text(lower, verdict);
+	return strbuf(!array_is_group_of(lower, array) ? "It lies on %s, which %s. %s"
+		      : is_tier                        ? "Its tier %s %s. %s"
+						       : "Its group %s %s. %s",
+		      printable(lower->name).text,
+		      beneath->health == HEALTH_WARNING ? "has a fault"
+							: strbuf("is %s", health_name(beneath->health)).text,
+		      !is_tier                            ? data_text(array, verdict).text
+		      : beneath->health > HEALTH_DEGRADED ? beneath->meaning.text
+							  : data_text(lower, verdict).text);
 }
 
 /* An array is no healthier than those that it lies on. */
@@ -173,13 +202,7 @@ static void inherit(const struct array *array, struct verdict *verdict)
 		verdict->health = health;
 		verdict->is_inherited = true;
 		verdict->command = beneath.command;
-		verdict->meaning = strbuf(array_is_group_of(lower, array) ? "Its group %s %s. %s"
-									  : "It lies on %s, which %s. %s",
-					  printable(lower->name).text,
-					  beneath.health == HEALTH_WARNING
-						  ? "has a fault"
-						  : strbuf("is %s", health_name(beneath.health)).text,
-					  data_text(array, verdict).text);
+		verdict->meaning = verdict_of_whole(array, verdict, lower, &beneath);
 	}
 }
 

@@ -28,4 +28,7 @@ struct verdict {
 
 const char *health_name(enum health health);
 struct verdict array_verdict(const struct array *array);
+/* The meaning, for an array or a pool whose health is that of one beneath it. */
+struct strbuf verdict_of_whole(const struct array *array, const struct verdict *verdict,
+			       const struct array *lower, const struct verdict *beneath);
 void verdict_free(struct verdict *verdict);

@@ -11,7 +11,8 @@ struct report report_build(array_list *arrays)
 		array_take_cause_of_groups(array, arrays);
 	}
 	list_each (array, arrays)
-		*list_add(&report.arrays) = (struct array_report){ *array, array_verdict(array) };
+		*list_add(&report.arrays) =
+			(struct array_report){ .array = *array, .verdict = array_verdict(array) };
 	list_clear(arrays);
 	report_merge_drives(&report);
 	return report;
@@ -31,6 +32,9 @@ void report_free(struct report *report)
 	list_each (entry, &report->arrays) {
 		array_free(&entry->array);
 		verdict_free(&entry->verdict);
+		list_each (upper, &entry->stack)
+			strings_free(&upper->mount_points);
+		list_clear(&entry->stack);
 	}
 	list_clear(&report->arrays);
 	list_each (drive, &report->drives) {

@@ -3,9 +3,23 @@
 
 #include "verdict/health.h"
 
+/* The array itself, or a device that lies on it. */
+struct upper {
+	struct strbuf path;
+	struct strbuf parent; /* empty for the first */
+	const char *kind;     /* "array", "partition", "lvm", "luks" or "mapping" */
+	char contents[32];    /* blkid's word, such as "ext4"; or empty */
+	uint64_t sectors;
+	unsigned depth;
+	string_list mount_points;
+};
+
+typedef LIST(struct upper) upper_list;
+
 struct array_report {
 	struct array array;
 	struct verdict verdict;
+	upper_list stack; /* filled only for people who ask */
 };
 
 /* What is wrong with one disk under several arrays. */
@@ -24,5 +38,7 @@ struct report {
 struct report report_build(array_list *arrays);
 /* The last step of that: fills in the drives, and gives the arrays on each the same command. */
 void report_merge_drives(struct report *report);
+/* Adds an entry for each pool, after its tiers. */
+void report_add_pools(struct report *report, bool (*is_held)(const struct array *tier));
 enum health report_worst(const struct report *report);
 void report_free(struct report *report);

@@ -61,9 +61,8 @@ void show_headline(struct text *out, const struct style *style, const struct arr
 	show_labelled(out, style, INDENT, TONE_PLAIN, "", verdict->meaning.text);
 }
 
-/* The headline, and the progress of any sync. */
-static void show_verdict(struct text *out, const struct style *style, const struct array *array,
-			 const struct verdict *verdict)
+void show_verdict(struct text *out, const struct style *style, const struct array *array,
+		  const struct verdict *verdict)
 {
 	show_headline(out, style, array, level_name(array->shape.level), verdict);
 	if (array->reshaping)
@@ -236,7 +235,6 @@ void show_status(struct text *out, const struct style *style, const struct array
 {
 	show_verdict(out, style, array, verdict);
 	show_members(out, style, array, false);
-	show_advice(out, style, array, verdict);
 }
 
 static struct strbuf consistency_text(const struct array *array)
@@ -304,5 +302,4 @@ void show_detail(struct text *out, const struct style *style, const struct array
 			show_labelled(out, style, INDENT, TONE_WARNING,
 				      strbuf("Bad blocks on %s:", member->disk.path).text,
 				      extents_text(&member->bad_blocks).text);
-	show_advice(out, style, array, verdict);
 }

@@ -14,10 +14,14 @@ struct strbuf extents_text(const extent_list *sectors);
 /* Its name, health and level, and what the health means. */
 void show_headline(struct text *out, const struct style *style, const struct array *array, const char *level,
 		   const struct verdict *verdict);
+/* The headline, and the progress of any sync. */
+void show_verdict(struct text *out, const struct style *style, const struct array *array,
+		  const struct verdict *verdict);
 void show_geometry(struct text *out, const struct style *style, const struct array *array);
 /* The faults, the notices and the next command. */
 void show_advice(struct text *out, const struct style *style, const struct array *array,
 		 const struct verdict *verdict);
+/* The verdict and the members. */
 void show_status(struct text *out, const struct style *style, const struct array *array,
 		 const struct verdict *verdict);
 /* That, with the geometry of the array and of each member. */

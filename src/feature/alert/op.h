@@ -17,6 +17,9 @@ struct delivery_test {
 int op_alert_test(struct context *context, const char *settings_path, const char *only,
 		  void (*show_test)(void *argument, const struct delivery_test *test), void *argument,
 		  struct error *err);
+/* Each line is "KEY = VALUE". A running monitor takes it up at once. */
+int op_alert_add(struct context *context, const char *settings_path, const char *name,
+		 const string_list *lines, struct error *err);
 /* Appends the event of each fault that it acknowledges to a JSON list. */
 int op_alert_ack(struct context *context, const char *word, json_object *events, struct error *err);
 /* The history, an event a line, oldest first. */

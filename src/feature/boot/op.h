@@ -12,8 +12,9 @@ struct boot_outlook {
 /* Whether a running array will come up at boot, and under which name. */
 struct boot_outlook op_boot_outlook(struct context *context, const struct array *array);
 
-/* Records the named running arrays, or with none named all. */
-int op_config_save(struct context *context, const string_list *words, struct error *err);
+/* Records the named running arrays, or with none named all. The spare group is as in struct conf_wanted. */
+int op_config_save(struct context *context, const string_list *words, const char *spare_group,
+		   struct error *err);
 /* Adds to the plan of a create the step that records the array, or a note of why that is left out. */
 int config_plan_new(struct context *context, uint32_t spares, bool insists, struct plan *plan,
 		    struct error *err);

@@ -97,7 +97,8 @@ static int want_named(struct wanted_arrays *wanted, const char *word, struct err
 	return 0;
 }
 
-int op_config_save(struct context *context, const string_list *words, struct error *err)
+int op_config_save(struct context *context, const string_list *words, const char *spare_group,
+		   struct error *err)
 {
 	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(wanted_free) struct wanted_arrays wanted = { 0 };
@@ -109,6 +110,8 @@ int op_config_save(struct context *context, const string_list *words, struct err
 		TRY(want_all(context_conf(context), &wanted, err));
 	list_each (word, words)
 		TRY(want_named(&wanted, *word, err));
+	list_each (each, &wanted.list)
+		each->spare_group = spare_group;
 	TRY(mdadm_conf_plan_save(context->config_source, wanted.list.items, wanted.list.count, &edits, err));
 	plan_config_save(&edits, wanted.list.count, &plan);
 	return context_run(context, &plan, err);

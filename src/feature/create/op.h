@@ -28,6 +28,11 @@ int create_run(struct context *context, const struct create_request *request, co
 /* Makes a RAID50 or RAID60. The request has the groups' level, and all their members, in order. */
 int op_create_nested(struct context *context, const struct create_request *request, uint32_t groups,
 		     struct array *top, struct error *err);
+/* Whether the array runs already, just as it is asked for; it is then given. Without groups, 0. */
+bool create_is_done(const struct create_request *request, uint32_t groups, struct array *array);
+/* Shows that there is nothing to do. */
+int op_create_nothing(struct context *context, const struct array *array, struct error *err);
+
 /* The plan that op_create() would run. */
 int create_prepare(struct context *context, const struct create_request *request, struct plan *plan,
 		   struct error *err);

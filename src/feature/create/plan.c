@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "create/plan_draft.h"
 #include "format/super090_table.h"
+#include "model/checksums.h"
 #include "plan/metadata.h"
 
 #include <sys/sysmacros.h>
@@ -279,4 +280,27 @@ int plan_create(const struct create_request *request, const struct create_facts 
 	TRY(add_steps(&draft, plan, err));
 	describe(&draft, wanted_name.name, plan);
 	return 0;
+}
+
+bool request_fits(const struct create_request *request, uint32_t groups, const struct array *array)
+{
+	const struct shape *shape = &array->shape;
+	const uint32_t slots = list_sum(uint32_t, member, &request->members, member->role <= NEW_MISSING);
+	const uint64_t unit = MAX(shape->chunk_sectors, SECTORS(64 * KIB));
+
+	return array->metadata == METADATA_NATIVE && shape->level == request->level &&
+	       shape->disks * groups == slots && array->version == request->version &&
+	       array_checksums(array) == request->checksums &&
+	       (!request->has_layout || request->layout == shape->layout) &&
+	       (!request->chunk_bytes || request->chunk_bytes == BYTES(shape->chunk_sectors)) &&
+	       (!request->has_consistency || request->consistency == array->consistency) &&
+	       (!request->used_sectors || request->used_sectors / unit == array->used_sectors / unit) &&
+	       (!request->data_offset || request->data_offset == array->members.items[0].data_offset);
+}
+
+void plan_create_nothing(const struct array *array, struct plan *plan)
+{
+	plan_about(plan, array);
+	plan_begin(plan, "create", "%s exists already, on those devices; its data is kept",
+		   printable(array->name).text);
 }

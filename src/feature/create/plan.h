@@ -72,3 +72,6 @@ struct create_facts {
 /* Warning codes: those of contents_erase(), "unequal-sizes", "same-disk", "mixed-blocks", "assume-clean". */
 int plan_create(const struct create_request *request, const struct create_facts *facts, struct plan *plan,
 		struct error *err);
+/* Whether a running array, one of so many groups, has the shape and all else that the request states. */
+bool request_fits(const struct create_request *request, uint32_t groups, const struct array *array);
+void plan_create_nothing(const struct array *array, struct plan *plan);

@@ -3,7 +3,7 @@
 
 #include "format/shape.h"
 
-struct disk_pool {
+struct disk_set {
 	uint32_t disks;
 	uint64_t smallest_bytes;
 	uint64_t total_bytes;
@@ -31,5 +31,5 @@ struct layout_estimate {
 };
 
 /* With groups, the level is theirs. A usage error says why the disks do not suit it. */
-int layout_estimate_of(const struct disk_pool *disk_pool, enum level level, uint32_t groups,
+int layout_estimate_of(const struct disk_set *disk_set, enum level level, uint32_t groups,
 		       struct layout_estimate *estimate, struct error *err);

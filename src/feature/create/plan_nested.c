@@ -131,8 +131,7 @@ static int plan_groups(const struct create_request *request, uint32_t groups,
 		TRY(plan_create(&share.request, &own, &group, err));
 		reserve(&taken, &group.ref);
 		copy_notices(&plan->notes, &group.notes);
-		copy_notices(&plan->warnings, &group.warnings);
-		plan_raise_risk(plan, group.risk);
+		plan_take_warnings(plan, &group);
 		plan_nest(plan, STEP_PLAN, &group);
 	}
 	return 0;

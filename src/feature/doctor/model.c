@@ -66,6 +66,10 @@ static const struct check_words words[CHECKS] = {
 	[CHECK_BOOT_CHECKSUMS] = { "boot-checksums", SEVERITY_CRITICAL,
 				   "No boot loader can read a member with checksums.",
 				   "Move /boot to a mirror of its own, or turn the checksums off." },
+	[CHECK_ONE_BOOT_DISK] = { "no-boot-loader", SEVERITY_WARNING,
+				  "The data would survive the loss of the disk that boots, but the machine "
+				  "would not start.",
+				  "Give each disk of the mirror the boot loader." },
 	[CHECK_SAME_DISK] = { "same-disk", SEVERITY_WARNING, "If that disk fails, they fail together.",
 			      "Move one of them to another disk." },
 	[CHECK_MISALIGNED] = { "misaligned", SEVERITY_WARNING,

@@ -12,6 +12,8 @@
 #include "engine/gather.h"
 #include "grow/op.h"
 #include "md/md.h"
+#include "member/sys_loader.h"
+#include "model/pool.h"
 #include "os/clock.h"
 #include "os/mailer.h"
 #include "os/sysfs.h"
@@ -200,19 +202,43 @@ static void check_shared_spares(struct context *context, const struct array *arr
 			doctor_judge_spares(array, &other->array, &doctor->findings);
 }
 
+static void check_boot_disks(const struct array *array, struct doctor_report *doctor)
+{
+	AUTO(disk_list_free) disk_list disks = boot_disks();
+
+	/* With no loader on any, the machine starts in some other way. */
+	if (!list_any(disk, &disks, disk_has_loader(disk)))
+		return;
+	list_each (disk, &disks)
+		if (list_any(member, &array->members,
+			     member->disk.whole == disk->number && !member->lacks_loader) &&
+		    !disk_has_loader(disk))
+			doctor_advise(diagnose(&doctor->findings, CHECK_ONE_BOOT_DISK, array, disk,
+					       "It holds /boot, but %s cannot boot.", disk_label(disk).text),
+				      strbuf("mdkeep config bootloader %s", shell_word(disk->path).text));
+}
+
 static void check_arrays(struct context *context, const struct settings *settings,
 			 struct doctor_report *doctor)
 {
 	list_each (entry, &doctor->report.arrays) {
 		const struct array *array = &entry->array;
 
+		if (uuid_is_pool(&array->uuid) && entry->verdict.is_inherited)
+			continue;
 		doctor_judge_verdict(array, &entry->verdict, &doctor->findings);
 		if (entry->verdict.health > HEALTH_DEGRADED)
 			continue;
 		doctor_judge_build(array, &doctor->findings);
 		if (!level_is_redundant(array->shape.level))
 			continue;
-		doctor_judge_checksums(array, array_holds_path(array, "/boot"), &doctor->findings);
+
+		const bool holds_boot = array_holds_path(array, "/boot");
+
+		if (!pool_tier(&array->uuid))
+			doctor_judge_checksums(array, holds_boot, &doctor->findings);
+		if (holds_boot && geteuid() == 0)
+			check_boot_disks(array, doctor);
 		check_scrub(entry, settings, doctor);
 		check_limits(context, array, doctor);
 		check_shared_spares(context, array, doctor);

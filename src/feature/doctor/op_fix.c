@@ -147,7 +147,7 @@ static int save_config(struct context *context, struct error *err)
 	list_each (array, &arrays)
 		if (array_can_be_listed(array) && !array_is_kept_out(context, array))
 			strings_add(&words, array->device);
-	return words.count ? op_config_save(context, &words, err) : 0;
+	return words.count ? op_config_save(context, &words, NULL, err) : 0;
 }
 
 static int perform(UNUSED struct context *context, const struct step *step, void *disk, struct error *err)

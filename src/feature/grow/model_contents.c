@@ -97,3 +97,8 @@ uint64_t volume_luks_payload(const uint8_t head[VOLUME_HEAD_BYTES])
 
 	return strtoull(json_text_at(metadata, "segments.0.offset"), NULL, 10);
 }
+
+uint64_t volume_btrfs_device(const uint8_t head[VOLUME_HEAD_BYTES])
+{
+	return little(head + BTRFS_DEVICE_BYTES - 8, 8);
+}

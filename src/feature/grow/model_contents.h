@@ -15,6 +15,7 @@ struct array_contents {
 	uint64_t sectors;       /* where it ends; 0 if that cannot be told */
 	uint64_t gpt_sectors;   /* the size that its GPT was written for; 0 if it has none that is intact */
 	bool gpt_is_damaged;
+	uint64_t btrfs_device; /* its number in a Btrfs */
 	struct device_user user;
 };
 
@@ -26,3 +27,4 @@ struct array_contents {
 uint64_t volume_size(const char *type, const uint8_t head[VOLUME_HEAD_BYTES]);
 /* Where the payload of a LUKS volume starts, in bytes; 0 if that cannot be told. */
 uint64_t volume_luks_payload(const uint8_t head[VOLUME_HEAD_BYTES]);
+uint64_t volume_btrfs_device(const uint8_t head[VOLUME_HEAD_BYTES]);

@@ -1,6 +1,7 @@
 /* From a proposal to a job that is under way. */
 #include "grow/op_run.h"
 
+#include "base/units.h"
 #include "engine/execute.h"
 #include "engine/gather.h"
 #include "md/md.h"
@@ -83,6 +84,14 @@ static int begin(struct context *context, UNUSED const struct step *first, void 
 	struct stored where = { 0 };
 
 	TRY(lock);
+	list_each (room, &proposal->snapshot.rooms)
+		if (room->wanted_sectors &&
+		    partition_enlarge(context, &room->disk, BYTES(room->wanted_sectors), err) < 0) {
+			job_lock_remove(JOB_GROW, &job->array);
+			err->kind = ERROR_FAILED;
+			error_set_hint(err, "The data is intact. Repeat the command to go on.");
+			return -EIO;
+		}
 	list_each (device, &proposal->snapshot.waiting)
 		strings_add(&run.newcomers, device->disk.path);
 

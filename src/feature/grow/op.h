@@ -52,5 +52,6 @@ bool grow_is_at_fault(const struct array *array);
  */
 int reshape_conclude(struct context *context, struct array *array, const struct array *reshaping,
 		     struct error *err);
+int grow_refuse_blocked(const struct array *array, const struct strbuf *problem, struct error *err);
 /* Says which grows have stalled, and which have steps to come. */
 void grow_add_to_report(struct report *report);

@@ -3,25 +3,21 @@
 #include "base/units.h"
 #include "block/disk.h"
 #include "block/mounts.h"
+#include "block/partitions.h"
 #include "block/probe.h"
 #include "block/stack.h"
 #include "engine/gather.h"
 #include "grow/model_contents.h"
 #include "grow/plan.h"
 #include "grow/sys.h"
-#include "member/model_partitions.h"
 #include "os/file.h"
-#include "os/process.h"
-#include "state/paths.h"
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
-#include <sys/mount.h>
 #include <unistd.h>
 
 /* A GPT needs this many sectors behind its last partition, with blocks of any size. */
 #define GPT_TAIL_SECTORS 40
-#define FSCK_CORRECTED 1
 
 /* The start of XFS's xfs_fsop_geom_v1. */
 struct xfs_geometry {
@@ -67,6 +63,16 @@ static uint64_t mounted_xfs_bytes(const struct disk *disk)
 		       : 0;
 }
 
+/* So may a mounted ext4, whose superblock is in the device's page cache. */
+static uint64_t cached_bytes(const struct disk *disk, const char *type)
+{
+	AUTO_FREE char *point = mount_point_of(disk->number);
+	AUTO_CLOSE int fd = point ? disk_open(disk, O_RDONLY) : -1;
+	AUTO_FREE uint8_t *head = xalloc(1, VOLUME_HEAD_BYTES);
+
+	return fd >= 0 && read_at(fd, head, 4 * KIB, 0) == 0 ? volume_size(type, head) : 0;
+}
+
 /* A member of an upper array needs its superblock too, which may lie at the very end. */
 static uint64_t md_member_end(const struct device *device)
 {
@@ -88,67 +94,58 @@ static uint64_t content_end(const struct device *device, const struct content *c
 		return luks_end(&device->disk, head);
 
 	const uint64_t recorded = volume_size(content->type, head);
-	const uint64_t live = streq(content->type, "xfs") ? mounted_xfs_bytes(&device->disk) : 0;
+	const uint64_t live = streq(content->type, "xfs") ? mounted_xfs_bytes(&device->disk)
+							  : cached_bytes(&device->disk, content->type);
 
 	return divide_up(MAX(recorded, live), SECTOR_BYTES);
 }
 
-static int read_disk(const void *disk, uint64_t offset_bytes, void *buffer, size_t length)
-{
-	return probe_read(disk, offset_bytes, buffer, length);
-}
-
-static struct table_source table_source_of(const struct disk *disk, uint64_t sectors)
-{
-	return (struct table_source){ read_disk, disk, disk->block_bytes, BYTES(sectors), { 0 } };
-}
-
 /* blkid and the kernel pass over a GPT that is larger than its disk, as one is after mdadm --array-size. */
-static void measure_gpt(const struct disk *disk, struct array_contents *contents)
+static int measure_gpt(const struct disk *disk, struct array_contents *contents, struct error *err)
 {
-	const struct table_source source = table_source_of(disk, 0);
-	struct gpt_extent extent;
+	AUTO(partition_table_free) struct partition_table table = { 0 };
 
 	if (contents->content.type[0] && contents->content.kind != CONTENT_PARTITION_TABLE)
-		return;
+		return 0;
 
-	const int found = gpt_measure(&source, &extent, IGNORED);
+	const int found = table_read(disk, &table, err);
 
-	contents->gpt_is_damaged = found < 0;
-	if (found <= 0)
-		return;
+	contents->gpt_is_damaged = found < 0 && code_is(err->code, CODE_NO_TABLE);
+	if (found < 0 || !table.gpt_bytes)
+		return contents->gpt_is_damaged ? 0 : MIN(found, 0);
 	contents->content = (struct content){ .kind = CONTENT_PARTITION_TABLE, .type = "gpt" };
-	contents->sectors = SECTORS(extent.needed_bytes);
-	contents->gpt_sectors = SECTORS(extent.bytes);
+	contents->sectors = SECTORS(table.needed_bytes);
+	contents->gpt_sectors = SECTORS(table.gpt_bytes);
+	return 0;
 }
 
 /* A filesystem that was grown while mounted has its new size in its log at first. */
-static void flush_filesystem(const struct array *array)
+static void flush_filesystem(const struct disk *disk)
 {
-	AUTO_FREE char *point = mount_point_of(array->number);
+	AUTO_FREE char *point = mount_point_of(disk->number);
 	AUTO_CLOSE int fd = point ? open(point, O_RDONLY | O_CLOEXEC) : -1;
 
 	if (fd >= 0)
 		syncfs(fd);
 }
 
-int array_contents_measure(const struct array *array, struct array_contents *contents, struct error *err)
+int contents_measure(const char *path, struct array_contents *contents, struct error *err)
 {
 	AUTO(device_free) struct device device = { 0 };
 	AUTO_FREE uint8_t *head = xalloc(1, VOLUME_HEAD_BYTES);
 
 	*contents = (struct array_contents){ 0 };
-	TRY(probe_members(array, err));
-	flush_filesystem(array);
-	TRY(gather_device(array->device, PROBE_DEEP, &device, err));
+	TRY(disk_by_path(path, &device.disk, err));
+	flush_filesystem(&device.disk);
+	TRY(gather_device(path, PROBE_DEEP, &device, err));
 
 	const int result = device.read_error
 				   ? -device.read_error
 				   : probe_read(&device.disk, 0, head,
-						(size_t)MIN(VOLUME_HEAD_BYTES, BYTES(array->sectors)));
+						(size_t)MIN(VOLUME_HEAD_BYTES, BYTES(device.disk.sectors)));
 
 	if (result < 0)
-		return error_errno(err, result, "cannot read what %s holds", array->device);
+		return error_errno(err, result, "cannot read what %s holds", printable(path).text);
 	/* Of several signatures the longest counts, and before that one that cannot be measured. */
 	list_each (content, &device.contents) {
 		if (content->partition[0] || (streq(content->type, "PMBR") && contents->content.type[0]))
@@ -159,7 +156,8 @@ int array_contents_measure(const struct array *array, struct array_contents *con
 		if (!contents->content.type[0] || (contents->sectors && (!end || end > contents->sectors)))
 			*contents = (struct array_contents){ .content = *content, .sectors = end };
 	}
-	measure_gpt(&device.disk, contents);
+	contents->btrfs_device = volume_btrfs_device(head);
+	TRY(measure_gpt(&device.disk, contents, err));
 	contents->user = furthest_user(&device.disk);
 	/* A mount or swap tells no size, so only what it holds can. */
 	if (!contents->user.sectors && !contents->sectors && device.holder.text[0])
@@ -169,19 +167,20 @@ int array_contents_measure(const struct array *array, struct array_contents *con
 	return 0;
 }
 
-int array_contents_refit_gpt(struct context *context, const struct array *array, uint64_t sectors,
-			     struct error *err)
+int array_contents_measure(const struct array *array, struct array_contents *contents, struct error *err)
 {
+	return probe_members(array, err) ?: contents_measure(array->device, contents, err);
+}
+
+int contents_refit_gpt(struct context *context, const char *path, uint64_t sectors, struct error *err)
+{
+	AUTO(partition_table_free) struct partition_table table = { 0 };
 	AUTO(device_free) struct device device = { 0 };
-	AUTO(table_copy_free) struct table_copy table = { 0 };
-	AUTO(plan_free) struct plan plan = { .ref.uuid = array->uuid };
+	AUTO(plan_free) struct plan plan = { 0 };
 
-	TRY(gather_device(array->device, PROBE_SUPERS, &device, err));
-
-	const struct table_source source = table_source_of(&device.disk, sectors);
-
-	if (gpt_refit(&source, &table, err) < 0)
-		return error_prefix(err, "%s", array->device);
+	TRY(gather_device(path, PROBE_SUPERS, &device, err));
+	if (table_edit(&device.disk, &(struct table_change){ .disk_bytes = BYTES(sectors) }, &table, err) < 0)
+		return error_prefix(err, "%s", printable(path).text);
 	plan_refit_gpt(&device, sectors, &table, &plan);
 	return context_run(context, &plan, err);
 }
@@ -196,53 +195,5 @@ int array_contents_prepare_shrink(struct context *context, const struct array *a
 	if (contents.gpt_sectors <= sectors)
 		return 0;
 	*old_gpt_sectors = contents.gpt_sectors;
-	return array_contents_refit_gpt(context, array, sectors, err);
-}
-
-static int run_tool(const char *const *argv, int tolerated_status, struct error *err)
-{
-	const struct process_request request = { .argv = argv };
-	AUTO(process_result_free) struct process_result result = { 0 };
-
-	TRY(process_run(&request, &result, err));
-	return result.status == tolerated_status ? 0 : process_check(&request, &result, err);
-}
-
-/* XFS grows only while it is mounted. */
-static int grow_unmounted_xfs(const struct array *array, struct error *err)
-{
-	const struct strbuf folder = strbuf("xfs-%s", array->node);
-	AUTO_FREE char *point = state_dir_path(STATE_RUNTIME, folder.text);
-
-	TRY(state_dir_make(STATE_RUNTIME, folder.text, err));
-	if (mount(array->device, point, "xfs", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) < 0)
-		return error_errno(err, errno, "cannot mount %s to grow it", array->device);
-
-	const int result = run_tool((const char *[]){ "xfs_growfs", "-d", point, NULL }, 0, err);
-
-	umount2(point, MNT_DETACH);
-	rmdir(point);
-	return result;
-}
-
-int array_contents_grow(const struct array *array, struct error *err)
-{
-	AUTO_FREE char *point = mount_point_of(array->number);
-	struct array_contents contents;
-
-	TRY(array_contents_measure(array, &contents, err));
-	if (!array_contents_can_grow(&contents))
-		return error_fail(err, "cannot-resize-fs", "%s no longer holds ext4, XFS or LVM",
-				  array->device);
-	if (contents.sectors >= array->sectors)
-		return 0;
-	if (streq(contents.content.type, "LVM2_member"))
-		return run_tool((const char *[]){ "lvm", "pvresize", array->device, NULL }, 0, err);
-	if (streq(contents.content.type, "xfs"))
-		return point ? run_tool((const char *[]){ "xfs_growfs", "-d", point, NULL }, 0, err)
-			     : grow_unmounted_xfs(array, err);
-	if (!point)
-		TRY(run_tool((const char *[]){ "e2fsck", "-f", "-p", array->device, NULL }, FSCK_CORRECTED,
-			     err));
-	return run_tool((const char *[]){ "resize2fs", array->device, NULL }, 0, err);
+	return contents_refit_gpt(context, array->device, sectors, err);
 }

@@ -137,8 +137,8 @@ void grow_clean_up(const struct grow_run *run, struct error *err)
 	backup_remove(job_backup_path(&array->uuid, run->job->backup_path.text).text,
 		      &(struct super){ .version = array->version, .uuid = array->uuid });
 	if (run->old_gpt_sectors &&
-	    array_contents_refit_gpt(run->context, array, MIN(run->old_gpt_sectors, array->sectors),
-				     &trouble) < 0)
+	    contents_refit_gpt(run->context, array->device, MIN(run->old_gpt_sectors, array->sectors),
+			       &trouble) < 0)
 		error_add_line(err, "its GPT stays fitted to the smaller size: %s", trouble.message);
 	if (!run->has_job)
 		return;

@@ -4,6 +4,7 @@
 #include "engine/gather.h"
 #include "engine/hung.h"
 #include "md/md.h"
+#include "model/pool.h"
 #include "os/clock.h"
 #include "reshape/driver_stuck.h"
 
@@ -16,7 +17,7 @@ bool grow_is_at_fault(const struct array *array)
 	return reshape_is_stuck(array) || array->broken || array_redundancy(array, NULL) < 0;
 }
 
-static int refuse_blocked(const struct array *array, const struct strbuf *problem, struct error *err)
+int grow_refuse_blocked(const struct array *array, const struct strbuf *problem, struct error *err)
 {
 	return with_hint(error_fail(err, "grow-blocked", "the grow of %s cannot go on: %s",
 				    printable(array->name).text, printable(problem->text).text),
@@ -66,7 +67,7 @@ int helper_hand_over(const struct uuid *uuid, enum grow_outcome *outcome, struct
 		TRY(find_running(uuid, &array, err));
 		state = job_state_of(&array, &(string_list){ 0 }, &problem);
 		if (state == JOB_BLOCKED)
-			return refuse_blocked(&array, &problem, err);
+			return grow_refuse_blocked(&array, &problem, err);
 		if (has_outcome(&array, state, outcome))
 			return 0;
 		sleep_ms(GLANCE_MS);
@@ -92,7 +93,7 @@ static int follow(struct context *context, struct array *array, struct error *er
 		if (state == JOB_NONE || array->state == ARRAY_READ_ONLY || !reshape_can_end(array))
 			return waited;
 		if (state == JOB_BLOCKED)
-			return refuse_blocked(array, &problem, err);
+			return grow_refuse_blocked(array, &problem, err);
 		TRY(hung_check(array, err));
 		if (state == JOB_ORPHANED) {
 			TRY(job_lock_note_backup(&uuid, "", err));
@@ -168,6 +169,12 @@ void grow_add_to_report(struct report *report)
 {
 	AUTO(strings_free) string_list keys = report->arrays.count ? job_keys() : (string_list){ 0 };
 
-	list_each (entry, &report->arrays)
-		add_notices(&entry->array, &keys, &entry->verdict.notices);
+	list_each (entry, &report->arrays) {
+		const struct array *array = &entry->array;
+
+		add_notices(array, &keys, &entry->verdict.notices);
+		if (entry->verdict.health == HEALTH_OK && array->sync.action == SYNC_IDLE &&
+		    !pool_tier(&array->uuid) && !strings_contain(&keys, job_key(&array->uuid).text))
+			grow_note_room(array, &entry->verdict.notices);
+	}
 }

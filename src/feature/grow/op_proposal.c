@@ -12,12 +12,15 @@
 #include "os/file.h"
 #include "reshape/sys_backup.h"
 
+#include <unistd.h>
+
 void proposal_free(struct proposal *proposal)
 {
 	grow_snapshot_free(&proposal->snapshot);
 	device_free(&proposal->journal);
 	route_free(&proposal->route);
 	free(proposal->smarts);
+	resize_free(&proposal->resize);
 	grow_job_free(&proposal->job);
 	plan_free(&proposal->plan);
 }
@@ -262,6 +265,26 @@ static int check_journal_size(const struct proposal *proposal, struct error *err
 	return 0;
 }
 
+struct resize resize_of(const struct array *array, const struct grow_job *job)
+{
+	return (struct resize){ .key_file = job->key_file.text,
+				.again = strbuf("mdkeep grow %s --resize-fs", array_word(array).text) };
+}
+
+static int foresee_resize(struct context *context, struct proposal *proposal, struct error *err)
+{
+	const struct array *array = &proposal->snapshot.array;
+	const char *key_file = proposal->request->key_file;
+
+	if (key_file && access(key_file, R_OK) < 0)
+		return error_errno(err, errno, "cannot read %s", printable(key_file).text);
+	if (key_file)
+		TRY(path_absolute(key_file, &proposal->job.key_file, err));
+	proposal->resize = resize_of(array, &proposal->job);
+	proposal->resize.will_grow = proposal->route.end_sectors > array->sectors;
+	return resize_contents(context, array->device, &proposal->resize, err);
+}
+
 int grow_propose(struct context *context, struct proposal *proposal, struct error *err)
 {
 	struct grow_snapshot *snapshot = &proposal->snapshot;
@@ -272,6 +295,9 @@ int grow_propose(struct context *context, struct proposal *proposal, struct erro
 	uint64_t speed_limit = 0;
 	struct strbuf speed;
 
+	if (request.used_sectors == GROW_SIZE_MAX && request.defaults == GROW_DEFAULTS_NATIVE &&
+	    level_is_redundant(snapshot->array.shape.level))
+		rooms_gather(&snapshot->array, &snapshot->rooms, &proposal->plan.notes);
 	request.add = (string_list){ 0 };
 
 	int result = gather_newcomers(proposal, &request, err);
@@ -298,6 +324,8 @@ int grow_propose(struct context *context, struct proposal *proposal, struct erro
 	}
 	if (request.resize_fs || is_shrink(&snapshot->array, proposal->route.least_sectors))
 		TRY(array_contents_measure(&snapshot->array, &proposal->contents, err));
+	if (request.resize_fs)
+		TRY(foresee_resize(context, proposal, err));
 	if (proposal->route.reshapes)
 		gather_smarts(proposal);
 	if (md_get(snapshot->array.node, "sync_speed_max", &speed) == 0)
@@ -311,6 +339,8 @@ int grow_propose(struct context *context, struct proposal *proposal, struct erro
 		.contents = &proposal->contents,
 		.smarts = proposal->smarts,
 		.bitmap = &snapshot->bitmap,
+		.rooms = &snapshot->rooms,
+		.resize_steps = &proposal->resize.steps,
 		.backup_path = job->backup_path.text,
 		.speed_limit = speed_limit,
 		.holds_root = holds_root,
@@ -320,6 +350,8 @@ int grow_propose(struct context *context, struct proposal *proposal, struct erro
 	};
 
 	TRY(plan_grow(proposal->request, &facts, &proposal->plan, err));
+	list_each (note, &proposal->resize.notes)
+		finding_add_copy(&proposal->plan.notes, note);
 	list_each (device, &snapshot->waiting)
 		warn_of_contents(proposal, device);
 	warn_of_contents(proposal, &proposal->journal);

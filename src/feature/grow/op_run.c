@@ -164,11 +164,14 @@ static int run_stage(struct grow_run *run, const struct grow_snapshot *snapshot,
 static int finish(struct grow_run *run, const struct array *array, struct error *err)
 {
 	const struct super identity = { .version = array->version, .uuid = array->uuid };
+	AUTO(resize_free) struct resize resize = resize_of(array, run->job);
 
 	md_thaw(array->node);
 	grow_reset_array_size(array);
 	backup_remove(job_backup_path(&array->uuid, run->job->backup_path.text).text, &identity);
-	if (run->has_job && run->job->resize_fs && array_contents_grow(array, err) < 0)
+	resize.acts = true;
+	if (run->has_job && run->job->resize_fs &&
+	    resize_contents(run->context, array->device, &resize, err) < 0)
 		return error_prefix(err, "the array is done, but not what it holds");
 	TRY(grow_job_remove(&array->uuid, err));
 	job_lock_remove(JOB_GROW, &array->uuid);

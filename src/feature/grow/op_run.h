@@ -3,7 +3,9 @@
 
 #include "engine/context.h"
 #include "grow/op.h"
+#include "grow/op_resize.h"
 #include "grow/plan.h"
+#include "grow/plan_enlarge.h"
 #include "grow/state.h"
 
 /* The facts of the members, and all that it points to. */
@@ -11,6 +13,7 @@ struct grow_snapshot {
 	struct array array;
 	device_list members;
 	device_list waiting;
+	member_room_list rooms; /* a member is taken to have its wanted size already */
 	struct super peer;
 	struct bitmap_header bitmap;
 	struct member_facts facts;
@@ -66,6 +69,7 @@ struct proposal {
 	struct device journal;
 	struct route route;
 	struct array_contents contents;
+	struct resize resize;
 	struct smart *smarts;
 	struct grow_job job;
 	struct error backup_trouble;
@@ -76,6 +80,7 @@ struct proposal {
 /* Fills in the rest, given the request, the snapshot's array and the job's UUID. */
 int grow_propose(struct context *context, struct proposal *proposal, struct error *err);
 void proposal_free(struct proposal *proposal);
+struct resize resize_of(const struct array *array, const struct grow_job *job);
 /* Whether the request is one that would lead to this goal. */
 bool grow_asks_for(const struct grow_request *request, const struct goal *goal);
 
@@ -87,7 +92,8 @@ int array_contents_measure(const struct array *array, struct array_contents *con
  */
 int array_contents_prepare_shrink(struct context *context, const struct array *array, uint64_t sectors,
 				  enum cut_rule rule, uint64_t *old_gpt_sectors, struct error *err);
-int array_contents_refit_gpt(struct context *context, const struct array *array, uint64_t sectors,
-			     struct error *err);
-/* Has its own tool grow it to fill the array. */
-int array_contents_grow(const struct array *array, struct error *err);
+
+/* Chooses the partitions to enlarge for --size max. The notes say what is left as it is. */
+void rooms_gather(const struct array *array, member_room_list *rooms, finding_list *notes);
+/* Says if the array could be a good deal larger. */
+void grow_note_room(const struct array *array, finding_list *notices);

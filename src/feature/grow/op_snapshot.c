@@ -42,6 +42,19 @@ bool array_is_syncing(const struct array *array)
 	return array->sync.action != SYNC_IDLE && array->sync.phase != SYNC_PENDING;
 }
 
+static void assume_enlarged(const member_room_list *rooms, struct device *device)
+{
+	const struct member_room *room = list_find(each, rooms, disk_same(&each->disk, &device->disk));
+	const struct integrity integrity = device->disk.checksums.integrity;
+
+	if (!room || !room->wanted_sectors)
+		return;
+	device->disk = disk_bare(&device->disk);
+	device->disk.sectors = room->wanted_sectors;
+	if (integrity.mode)
+		device->disk = disk_through(&device->disk, &integrity);
+}
+
 int grow_snapshot_take(struct grow_snapshot *snapshot, bool has_backup_place, struct error *err)
 {
 	const struct array *array = &snapshot->array;
@@ -51,10 +64,12 @@ int grow_snapshot_take(struct grow_snapshot *snapshot, bool has_backup_place, st
 		if (member_has_data_area(member))
 			strings_add(&paths, member->disk.path);
 	TRY(gather_devices(&paths, PROBE_SUPERS, &snapshot->members, err));
+	list_each (device, &snapshot->members)
+		assume_enlarged(&snapshot->rooms, device);
 	/* A mapping does not grow with its disk until it is told to. */
 	list_each (member, &snapshot->array.members)
 		list_each (device, &snapshot->members)
-			if (disk_checksums(&device->disk) && disk_same(&device->disk, &member->disk))
+			if (disk_same(&device->disk, &member->disk))
 				member->disk.sectors = device->disk.sectors;
 	list_each (device, &snapshot->waiting)
 		TRY(device_expect_checksums(device, array_checksums(array), 0, err));
@@ -88,4 +103,5 @@ void grow_snapshot_free(struct grow_snapshot *snapshot)
 	array_free(&snapshot->array);
 	devices_free(&snapshot->members);
 	devices_free(&snapshot->waiting);
+	list_clear(&snapshot->rooms);
 }

@@ -99,12 +99,14 @@ static int check_size(const struct grow_request *request, const struct grow_fact
 	const uint64_t least = facts->route->least_sectors;
 
 	if (request->resize_fs && !array_contents_can_grow(contents))
-		return with_hint(
-			error_refuse(err, "cannot-resize-fs",
-				     "--resize-fs grows ext4, XFS and LVM, but %s holds %s", array->device,
-				     contents->content.type[0] ? content_text(&contents->content).text
-							       : "nothing that is recognised"),
-			err, "Leave it out, and grow the contents yourself afterwards.");
+		return with_hint(error_refuse(err, "cannot-resize-fs",
+					      "--resize-fs grows partition tables, LUKS, LVM, ext4, XFS and "
+					      "Btrfs, but %s holds %s",
+					      array->device,
+					      contents->content.type[0]
+						      ? content_text(&contents->content).text
+						      : "nothing that is recognised"),
+				 err, "Leave it out, and grow the contents yourself afterwards.");
 	if (!is_shrink(array, least))
 		return 0;
 	TRY(check_fits(contents, array, least, cut_rule_of(request), err));
@@ -409,6 +411,11 @@ static int add_stages(const struct grow_request *request, const struct grow_fact
 	struct grow_point point = *facts->point;
 	size_t added = 0;
 
+	for (size_t i = 0; facts->rooms && i < facts->rooms->count; i++)
+		if (facts->rooms->items[i].wanted_sectors)
+			step_describe(add_stage(plan, "enlarge", NULL), "Enlarge the partition %s to %s",
+				      disk_label(&facts->rooms->items[i].disk).text,
+				      size_text(BYTES(facts->rooms->items[i].wanted_sectors)).text);
 	list_each (stage, &facts->route->stages) {
 		const size_t end =
 			MIN(waiting->count,
@@ -422,9 +429,8 @@ static int add_stages(const struct grow_request *request, const struct grow_fact
 					  err));
 		grow_point_advance(&point, stage);
 	}
-	if (request->resize_fs)
-		step_describe(add_stage(plan, "resize-fs", NULL), "Grow %s to fill the array",
-			      content_text(&facts->contents->content).text);
+	for (size_t i = 0; facts->resize_steps && i < facts->resize_steps->count; i++)
+		step_describe(add_stage(plan, "resize-fs", NULL), "%s", facts->resize_steps->items[i]);
 	return 0;
 }
 
@@ -436,7 +442,10 @@ int plan_grow(const struct grow_request *request, const struct grow_facts *facts
 	const size_t changes = route->stages.count - (route->stages.count && route->stages.items[0].is_last);
 
 	plan_about(plan, array);
-	if (!changes && !request->resize_fs) {
+	if (facts->rooms)
+		rooms_explain(array, facts->rooms, plan);
+	if (!changes && !(facts->resize_steps && facts->resize_steps->count)) {
+		TRY(check_size(request, facts, plan, err));
 		plan_begin(plan, "grow", "%s is already %s, using %s of each", printable(array->name).text,
 			   shape_words(&array->shape).text,
 			   size_text(BYTES(facts->point->used_sectors)).text);

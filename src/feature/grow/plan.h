@@ -2,9 +2,10 @@
 #pragma once
 
 #include "grow/model_contents.h"
+#include "grow/plan_enlarge.h"
 #include "grow/plan_goal.h"
 #include "grow/plan_headroom.h"
-#include "member/model_partitions.h"
+#include "model/partitions.h"
 #include "model/smart.h"
 
 struct route {
@@ -29,6 +30,8 @@ struct grow_facts {
 	const struct array_contents *contents; /* needed if the array shrinks, or its contents are to grow */
 	const struct smart *smarts;            /* one for each member, or NULL */
 	const struct bitmap_header *bitmap;    /* of the members' peer */
+	const member_room_list *rooms;         /* or NULL */
+	const string_list *resize_steps;       /* for --resize-fs; or NULL */
 	const char *backup_path;
 	uint64_t speed_limit; /* bytes a second for each member; 0 for none */
 	bool holds_root;      /* or /usr: the initramfs has to start it */
@@ -45,7 +48,7 @@ int plan_grow(const struct grow_request *request, const struct grow_facts *facts
 	      struct error *err);
 void plan_grow_cancel(const struct array *array, bool has_job, struct plan *plan);
 void plan_grow_revert(const struct array *array, const struct goal *goal, struct plan *plan);
-void plan_refit_gpt(const struct device *array, uint64_t sectors, const struct table_copy *table,
+void plan_refit_gpt(const struct device *array, uint64_t sectors, const struct partition_table *table,
 		    struct plan *plan);
 void plan_array_size(const struct array *array, uint64_t sectors, struct plan *plan);
 

@@ -122,14 +122,6 @@ static int check_apart(const struct conversion_facts *facts, struct error *err)
 	return 0;
 }
 
-static struct step *add_stage(struct plan *plan, const char *name, struct plan *child)
-{
-	struct step *step = plan_nest(plan, STEP_STAGE, child);
-
-	step->name = xstrdup(name);
-	return step;
-}
-
 static int add_spare(enum checksum_mode mode, const struct overwrite *overwrite,
 		     const struct conversion_facts *facts, struct plan *plan, struct error *err)
 {
@@ -141,10 +133,8 @@ static int add_spare(enum checksum_mode mode, const struct overwrite *overwrite,
 	TRY(plan_add_member(&options,
 			    &(struct add_facts){ facts->array, facts->peer, .device = facts->spare }, &child,
 			    err));
-	list_each (warning, &child.warnings)
-		finding_add_copy(&plan->warnings, warning);
-	plan_raise_risk(plan, child.risk);
-	step_describe(add_stage(plan, "add", NULL), "Add %s as a spare",
+	plan_take_warnings(plan, &child);
+	step_describe(plan_stage_named(plan, "add"), "Add %s as a spare",
 		      disk_label(&facts->spare->disk).text);
 	return 0;
 }
@@ -174,7 +164,7 @@ int plan_conversion(enum checksum_mode mode, const struct overwrite *overwrite,
 		TRY(add_spare(mode, overwrite, facts, plan, err));
 	list_each (member, &array->members)
 		if (is_unlike(member, mode))
-			step_describe(add_stage(plan, "convert", NULL),
+			step_describe(plan_stage_named(plan, "convert"),
 				      is_spare(member) ? "Convert the spare %s"
 						       : "Copy %s to the spare, and make it the next spare",
 				      disk_label(&member->disk).text);

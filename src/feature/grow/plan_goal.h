@@ -30,6 +30,7 @@ struct grow_request {
 
 	const char *backup_file;
 	bool resize_fs;
+	const char *key_file; /* for a LUKS volume on it */
 	bool assume_clean;
 	bool degraded;          /* slots may be empty, before or after */
 	bool despite_faults;    /* members may have bad blocks, or be failing */

@@ -2,6 +2,7 @@
 #include "grow/plan.h"
 
 #include "base/units.h"
+#include "plan/partitions.h"
 
 enum cut_rule cut_rule_of(const struct grow_request *request)
 {
@@ -19,7 +20,8 @@ bool array_contents_can_grow(const struct array_contents *contents)
 {
 	const char *type = contents->content.type;
 
-	return is_ext(type) || streq(type, "xfs") || streq(type, "LVM2_member");
+	return is_ext(type) || streq(type, "xfs") || streq(type, "btrfs") || streq(type, "LVM2_member") ||
+	       streq(type, "crypto_LUKS") || streq(type, "gpt") || streq(type, "dos");
 }
 
 static void hint_shrinking(const struct content *content, uint64_t kib, const char *device, struct error *err)
@@ -111,14 +113,12 @@ int check_fits(const struct array_contents *contents, const struct array *array,
 	return was_tried ? 0 : check_contents_fit(contents, sectors, rule, array->device, err);
 }
 
-void plan_refit_gpt(const struct device *array, uint64_t sectors, const struct table_copy *table,
+void plan_refit_gpt(const struct device *array, uint64_t sectors, const struct partition_table *table,
 		    struct plan *plan)
 {
 	plan_begin(plan, "grow", "Rewrite the GPT of %s for %s", array->disk.path,
 		   size_text(BYTES(sectors)).text);
-	list_each (piece, &table->pieces)
-		plan_write(plan, array, piece->offset_bytes, piece->bytes, piece->length);
-	plan->targets.items[plan_target(plan, array)].shared = true;
+	plan_table_in_use(plan, array, table);
 }
 
 void plan_array_size(const struct array *array, uint64_t sectors, struct plan *plan)

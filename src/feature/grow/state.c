@@ -69,6 +69,8 @@ int grow_job_store(const struct grow_job *job, struct stored *where, struct erro
 	json_set_bool(document, "cuts_unmeasured", job->cut_rule >= CUT_UNMEASURED);
 	json_set_bool(document, "accepts_loss", job->accepts_loss);
 	json_set_bool(document, "resize_fs", job->resize_fs);
+	if (job->key_file.text[0])
+		json_set_raw(document, "key_file", job->key_file.text);
 	json_set_raw(document, "backup_path", job->backup_path.text);
 	list_each (path, &job->set_aside)
 		json_set_raw(json_add_item(document, "set_aside"), "path", *path);
@@ -92,6 +94,7 @@ int grow_job_read(const struct uuid *array, struct grow_job *job, struct error *
 									  : CUT_NOTHING,
 		.accepts_loss = json_flag_at(document, "accepts_loss"),
 		.resize_fs = json_flag_at(document, "resize_fs"),
+		.key_file = strbuf("%s", json_text_at(document, "key_file")),
 		.backup_path = strbuf("%s", json_text_at(document, "backup_path")),
 		.converts = json_text_at(document, "checksums")[0],
 		.checksums = checksum_mode_parse(json_text_at(document, "checksums")),

@@ -15,6 +15,7 @@ struct grow_job {
 	enum cut_rule cut_rule;
 	bool accepts_loss;
 	bool resize_fs;
+	struct strbuf key_file;
 	struct strbuf backup_path; /* empty for none */
 	string_list set_aside;     /* members that had to leave, and are to come back as spares */
 

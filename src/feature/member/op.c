@@ -1,10 +1,8 @@
 #include "member/op.h"
 
-#include "block/disk.h"
 #include "block/probe.h"
 #include "engine/gather.h"
 #include "md/md.h"
-#include "member/plan_swap.h"
 #include "model/checksums.h"
 #include "os/clock.h"
 
@@ -56,6 +54,18 @@ static int gather_newcomer(struct array *array, const char *path, struct newcome
 	return random_fill(&newcomer->facts.random, sizeof(newcomer->facts.random), err);
 }
 
+/* After a replacement the old disk is no member, and the same command has nothing left to do. */
+static bool has_taken_over(const struct array *array, const char *path, struct error *err)
+{
+	const struct member *member = NULL;
+
+	if (!code_is(err->code, CODE_NO_SUCH_MEMBER) || gather_member(array, path, &member, IGNORED) < 0 ||
+	    !member || !member_carries_data(member))
+		return false;
+	*err = (struct error){ 0 };
+	return true;
+}
+
 /* With old NULL it is an add. */
 static int bring_in(struct context *context, const char *word, const char *old, const char *path,
 		    const struct add_options *options, struct error *err)
@@ -67,14 +77,13 @@ static int bring_in(struct context *context, const char *word, const char *old, 
 
 	TRY(gather_array(word, &array, err));
 
-	const struct disk *partition = old ? partition_named(&array, old) : NULL;
-
-	if (old && gather_member(&array, old, &leaving, err) < 0) {
-		if (!partition)
-			return -EPERM;
-		*err = (struct error){ 0 };
-		TRY(gather_member(&array, partition->name, &leaving, err));
-	}
+	if (old && gather_member(&array, old, &leaving, err) < 0 &&
+	    !(path && has_taken_over(&array, path, err)))
+		return -EPERM;
+	/* A slot that the new disk has already needs no replacement. */
+	if (leaving && path && after_prefix(old, "slot:") && member_carries_data(leaving) &&
+	    streq(leaving->disk.path, path))
+		leaving = NULL;
 	if (!path) {
 		TRY(plan_replace_by_spare(&array, leaving, &plan, err));
 		return context_run(context, &plan, err);
@@ -120,11 +129,16 @@ static int change_member(struct context *context, const char *word, const char *
 	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(array_free) struct array array = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
-	const struct member *member;
+	const struct member *member = NULL;
 
 	TRY(lock_scope_begin(context, &scope, err));
 	TRY(gather_array(word, &array, err));
-	TRY(gather_member(&array, which, &member, err));
+	/* A disk that has been removed is no member. */
+	if (gather_member(&array, which, &member, err) < 0 &&
+	    (planner != plan_remove || !code_is(err->code, CODE_NO_SUCH_MEMBER) ||
+	     gather_disk(which, &(struct disk){ 0 }, IGNORED) < 0))
+		return -EPERM;
+	*err = (struct error){ 0 };
 	TRY(planner(&array, member, &plan, err));
 	return context_run(context, &plan, err);
 }
@@ -137,22 +151,4 @@ int op_fail(struct context *context, const char *array, const char *member, stru
 int op_remove(struct context *context, const char *array, const char *member, struct error *err)
 {
 	return REPLANNING(change_member(context, array, member, plan_remove, err));
-}
-
-const struct disk *partition_named(const struct array *array, const char *word)
-{
-	struct disk disk = { 0 };
-	const bool is_present = strchr(word, '/') && disk_by_path(word, &disk, IGNORED) == 0;
-
-	list_each (member, &array->members)
-		if (!member->disk.gone && member->disk.number != member->disk.whole &&
-		    (is_present ? member->disk.whole == disk.number : names_disk_of(word, &member->disk)))
-			return &member->disk;
-	list_each (member, &array->members)
-		if (member->disk.gone && names_disk_of(word, &member->disk))
-			return &member->disk;
-	list_each (vacancy, &array->vacancies)
-		if (names_disk_of(word, &vacancy->last_disk))
-			return &vacancy->last_disk;
-	return NULL;
 }

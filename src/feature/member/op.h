@@ -20,11 +20,11 @@ string_list disk_domains(const struct mdadm_conf *conf, const struct array *arra
 /* Whether a spare in these domains may go there: there are some, and each is that of a member. */
 bool array_is_in_domains(const struct mdadm_conf *conf, const struct array *array,
 			 const string_list *domains);
-/* The array's partition, present or remembered, on the disk that the word names; or NULL. */
-const struct disk *partition_named(const struct array *array, const char *word);
 
 /* Refuses, with code "already", an array that is so already. */
 int op_set_writable(struct context *context, const char *word, bool writable, struct error *err);
+/* Holds or releases its rebuild or resync, until it is stopped. */
+int op_pause(struct context *context, const char *word, bool pauses, struct error *err);
 /* "idle", "frozen", "check" or "repair". */
 int op_set_sync_action(struct context *context, const char *word, const char *action, struct error *err);
 
@@ -70,3 +70,15 @@ void replacements_watch(struct context *context);
 int op_take_back(struct context *context, const char *word, struct error *err);
 /* Whether a replacement in it has failed, or has left the new disk with less than the old one had. */
 bool replacement_went_wrong(const char *word);
+
+/* Both take a whole disk. The one that leaves may be NULL. */
+int op_install_loader(struct context *context, const struct disk *disk, const struct disk *leaving,
+		      struct error *err);
+
+enum loader_wish {
+	LOADER_IF_LACKING,
+	LOADER_ANEW,
+	LOADER_DONE, /* a person has installed it */
+};
+
+int op_bootloader(struct context *context, const char *path, enum loader_wish wish, struct error *err);

@@ -46,3 +46,20 @@ int op_set_sync_action(struct context *context, const char *word, const char *ac
 {
 	return REPLANNING(set_sync_action(context, word, action, err));
 }
+
+static int pause_once(struct context *context, const char *word, bool pauses, struct error *err)
+{
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
+	AUTO(array_free) struct array array = { 0 };
+	AUTO(plan_free) struct plan plan = { 0 };
+
+	TRY(lock_scope_begin(context, &scope, err));
+	TRY(gather_array(word, &array, err));
+	TRY(plan_pause(&array, pauses, &plan, err));
+	return context_run(context, &plan, err);
+}
+
+int op_pause(struct context *context, const char *word, bool pauses, struct error *err)
+{
+	return REPLANNING(pause_once(context, word, pauses, err));
+}

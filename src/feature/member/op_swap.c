@@ -3,10 +3,14 @@
 #include "base/units.h"
 #include "block/block.h"
 #include "block/disk.h"
+#include "block/mounts.h"
+#include "block/partitions.h"
 #include "block/probe.h"
 #include "block/stack.h"
 #include "engine/gather.h"
 #include "member/plan_swap.h"
+#include "member/state_loader.h"
+#include "member/sys_loader.h"
 #include "model/drive.h"
 #include "os/clock.h"
 #include "os/file.h"
@@ -27,18 +31,8 @@ static void swap_free(struct swap *swap)
 {
 	arrays_free(&swap->arrays);
 	device_free(&swap->device);
-	table_copy_free(&swap->facts.table);
+	partition_table_free(&swap->facts.table);
 	list_clear(&swap->facts.placements);
-}
-
-static bool partition_at(const struct disk *disk, uint64_t start_bytes, struct disk *partition)
-{
-	AUTO(strings_free) string_list paths = { 0 };
-
-	block_list_partitions(disk->name, &paths);
-	return list_any(path, &paths,
-			disk_by_path(*path, partition, IGNORED) == 0 &&
-				BYTES(partition->start_sector) == start_bytes);
 }
 
 /* A member that was failed and removed is still known by its superblock. */
@@ -108,12 +102,6 @@ static int find_purpose(const struct array *array, const struct swap_request *re
 	return 0;
 }
 
-static bool can_be_partitioned(const struct disk *disk)
-{
-	return disk->number && stack_kind(disk->name) == LAYER_WHOLE &&
-	       !streq(stack_attribute(disk->name, "ext_range").text, "1");
-}
-
 bool swap_is_meant(const struct swap_request *request)
 {
 	AUTO(array_free) struct array array = { 0 };
@@ -124,7 +112,7 @@ bool swap_is_meant(const struct swap_request *request)
 	if (request->whole_disk)
 		return true;
 	if (request->options->mode == ADD_JOURNAL || disk_by_path(request->path, &device.disk, IGNORED) < 0 ||
-	    !can_be_partitioned(&device.disk) || gather_array(request->array, &array, IGNORED) < 0 ||
+	    !disk_can_be_partitioned(&device.disk) || gather_array(request->array, &array, IGNORED) < 0 ||
 	    !level_is_redundant(array.shape.level) || array_member_on(&array, &device.disk) ||
 	    find_purpose(&array, request, &room, &purpose, IGNORED) < 0)
 		return false;
@@ -141,15 +129,10 @@ bool swap_is_meant(const struct swap_request *request)
 	return !device_super(&device, &array.uuid);
 }
 
-static int read_disk(const void *disk, uint64_t offset_bytes, void *buffer, size_t length)
-{
-	return probe_read(disk, offset_bytes, buffer, length);
-}
-
 static int copy_from(const struct disk *model, struct swap *swap, struct error *err)
 {
 	const struct disk *target = &swap->device.disk;
-	struct table_source source = { read_disk, model, model->block_bytes, BYTES(target->sectors), { 0 } };
+	const struct table_change change = { .origin = TABLE_COPY, .disk_bytes = BYTES(target->sectors) };
 
 	if (model->block_bytes != target->block_bytes)
 		return error_refuse(err, code_name(CODE_MIXED_BLOCKS),
@@ -157,9 +140,8 @@ static int copy_from(const struct disk *model, struct swap *swap, struct error *
 				    disk_label(target).text, target->block_bytes, disk_label(model).text,
 				    model->block_bytes);
 	swap->model = *model;
-	table_copy_free(&swap->facts.table);
-	TRY(random_fill(source.random, sizeof(source.random), err));
-	if (table_copy(&source, &swap->facts.table, err) < 0)
+	partition_table_free(&swap->facts.table);
+	if (table_edit(model, &change, &swap->facts.table, err) < 0)
 		return error_prefix(err, "%s cannot be the model for %s", disk_label(model).text,
 				    disk_label(target).text);
 	return 0;
@@ -374,7 +356,7 @@ static int gather_swap(const struct swap_request *request, struct swap *swap, st
 	TRY(array_check_changeable(&named, err));
 	TRY(gather_arrays(&swap->arrays, err));
 	TRY(gather_device(request->path, PROBE_SAMPLES, &swap->device, err));
-	if (!can_be_partitioned(target))
+	if (!disk_can_be_partitioned(target))
 		return error_refuse(err, "not-a-disk", "%s is not a whole disk that the kernel can partition",
 				    disk_label(target).text);
 	list_each (array, &swap->arrays)
@@ -418,6 +400,42 @@ static int take_placements(struct context *context, const struct swap *swap,
 	return result;
 }
 
+/* The new disk's partition, if that is in the array and the old disk no longer is; else empty. */
+static struct strbuf successor_in_place(const struct swap_request *request)
+{
+	AUTO(array_free) struct array array = { 0 };
+	const struct member *member;
+
+	if (!request->old || gather_array(request->array, &array, IGNORED) < 0 || array_empty_slots(&array) ||
+	    gather_member(&array, request->old, &member, IGNORED) == 0 ||
+	    partition_named(&array, request->old))
+		return (struct strbuf){ 0 };
+
+	const struct disk *partition = partition_named(&array, request->path);
+
+	return strbuf("%s", partition ? partition->path : "");
+}
+
+static bool replaces_boot_disk(const struct swap *swap)
+{
+	AUTO(strings_free) string_list devices = path_devices("/boot");
+
+	list_each (placement, &swap->facts.placements)
+		if (list_any(device, &devices, stack_rests_on(*device, placement->array->node)))
+			return true;
+	return false;
+}
+
+/* The tools wait for udev's rules, which wait for the lock. */
+static int make_bootable(struct context *context, const struct swap *swap, struct lock_scope *scope,
+			 struct error *err)
+{
+	if (context->dry_run || !loader_is_owed(&swap->device.disk))
+		return 0;
+	lock_scope_end(scope);
+	return op_install_loader(context, &swap->device.disk, swap->old.number ? &swap->old : NULL, err);
+}
+
 int op_swap(struct context *context, const struct swap_request *request, string_list *nodes,
 	    struct error *err)
 {
@@ -426,17 +444,35 @@ int op_swap(struct context *context, const struct swap_request *request, string_
 	AUTO(plan_free) struct plan plan = { 0 };
 
 	TRY(lock_scope_begin(context, &scope, err));
+
+	const struct strbuf done = successor_in_place(request);
+
+	if (done.text[0])
+		return op_replace(context, request->array, request->old, done.text, request->options, err);
 	TRY(gather_swap(request, &swap, err));
-	if (swap.is_ready)
-		return take_placements(context, &swap, request->options, nodes, err);
+
+	const bool boots = replaces_boot_disk(&swap);
+
+	if (swap.is_ready) {
+		if (boots && !context->dry_run && !disk_has_loader(&swap.device.disk))
+			TRY(loader_owe(&swap.device.disk, err));
+		return take_placements(context, &swap, request->options, nodes, err)
+			       ?: make_bootable(context, &swap, &scope, err);
+	}
 	TRY(plan_swap_table(&swap.facts, &request->options->overwrite, &plan, err));
+	if (boots)
+		finding_add(
+			&plan.notes, "boot-loader", NULL,
+			"The machine boots from these arrays, so the new disk then gets the boot loader.");
 
 	/* udevd answers a write to a whole disk by dropping its partitions and finding them again. */
-	UNUSED AUTO_CLOSE int udev_fd = context->dry_run ? -1 : block_hold_off_udev(&swap.device.disk);
+	AUTO_CLOSE int udev_fd = context->dry_run ? -1 : block_hold_off_udev(&swap.device.disk);
 
 	TRY(context_run(context, &plan, err));
 	if (context->dry_run)
 		return 0;
+	if (boots)
+		TRY(loader_owe(&swap.device.disk, err));
 
 	struct add_options options = *request->options;
 
@@ -444,6 +480,8 @@ int op_swap(struct context *context, const struct swap_request *request, string_
 
 	const int result = take_placements(context, &swap, &options, nodes, err);
 
-	advise_boot_loader(context, &swap);
-	return result;
+	close_fd(&udev_fd);
+	if (!boots)
+		advise_boot_loader(context, &swap);
+	return result ?: make_bootable(context, &swap, &scope, err);
 }

@@ -65,10 +65,15 @@ void plan_detach(struct plan *plan, const struct member *member);
 bool member_is_out(const struct member *member);
 /* Refuses an array that is inactive or that has another tool's metadata. */
 int array_check_changeable(const struct array *array, struct error *err);
+/* Also one that is read-only or has failed. */
+int array_check_rebuildable(const struct array *array, struct error *err);
 
 /* The holder says what has the array in use, and is empty if nothing does. */
 int plan_writable(const struct array *array, bool writable, const char *holder, struct plan *plan,
 		  struct error *err);
+int plan_pause(const struct array *array, bool pauses, struct plan *plan, struct error *err);
+void plan_loader(const struct disk *disk, bool is_uefi, bool is_due, struct plan *plan);
+void plan_loader_done(const struct disk *disk, bool is_owed, struct plan *plan);
 int plan_sync_action(const struct array *array, const char *action, struct plan *plan, struct error *err);
 
 /*

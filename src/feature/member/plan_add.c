@@ -405,6 +405,11 @@ int plan_replace(const struct member *old, const struct add_options *options, co
 
 	TRY(check_can_take_member(facts, options, err));
 	plan_about(plan, array);
+	if (already && !old && member_carries_data(already) && !array_empty_slots(array)) {
+		plan_begin(plan, "replace", "%s is a member of %s, and the old disk is not",
+			   disk_label(disk).text, printable(array->name).text);
+		return 0;
+	}
 	if (already && succeeds(already, old)) {
 		plan_begin(plan, "replace", "%s %s the place of %s", disk_label(disk).text,
 			   member_carries_data(already) ? "has taken" : "is taking",

@@ -56,3 +56,61 @@ int plan_sync_action(const struct array *array, const char *action, struct plan 
 	step_describe(plan_attribute(plan, "sync_action", "%s", action), "Set it to %s", action);
 	return 0;
 }
+
+int plan_pause(const struct array *array, bool pauses, struct plan *plan, struct error *err)
+{
+	const struct strbuf name = printable(array->name);
+	const enum sync_action work = array->sync.action ?: array_work_due(array);
+	const char *operation = pauses ? "pause" : "resume";
+
+	TRY(array_check_changeable(array, err));
+	plan_about(plan, array);
+	if (pauses && work == SYNC_CHECK)
+		return with_hint(error_refuse(err, "scrubbing", "%s is being scrubbed", name.text), err,
+				 "To pause that, and keep its place: mdkeep scrub pause %s",
+				 array_word(array).text);
+	if (pauses && array->reshaping)
+		return with_hint(
+			error_refuse(err, "reshaping",
+				     "%s is being reshaped, and I/O can hang while a reshape stands still",
+				     name.text),
+			err, "To slow it down instead: echo 1000 >/sys/block/%s/md/sync_speed_max",
+			array->node);
+	if (array->frozen == pauses || (pauses && work == SYNC_IDLE)) {
+		plan_begin(plan, operation,
+			   !pauses         ? "%s is not paused"
+			   : array->frozen ? "%s is paused already"
+					   : "%s has no rebuild or resync to pause",
+			   name.text);
+		return 0;
+	}
+	plan_begin(plan, operation, pauses ? "Pause the sync of %s" : "Resume the sync of %s", name.text);
+	step_describe(plan_attribute(plan, "sync_action", pauses ? "frozen" : "idle"),
+		      pauses ? "Hold it where it is" : "Let it go on");
+	if (pauses)
+		finding_add(&plan->warnings, code_name(CODE_REDUNDANCY),
+			    strbuf("mdkeep resume %s", array_word(array).text).text,
+			    "Until it is resumed or restarted, its redundancy does not come back, and no "
+			    "spare takes over.");
+	return 0;
+}
+
+void plan_loader(const struct disk *disk, bool is_uefi, bool is_due, struct plan *plan)
+{
+	plan_begin(plan, "config bootloader",
+		   is_due ? "Make %s able to boot" : "%s has a boot loader already", disk_label(disk).text);
+	if (is_due)
+		step_describe(plan_action(plan, "install-loader"),
+			      is_uefi ? "Fill its EFI partition, formatting it if it is blank, and install "
+					"the loader"
+				      : "Run grub-install");
+}
+
+void plan_loader_done(const struct disk *disk, bool is_owed, struct plan *plan)
+{
+	plan_begin(plan, "config bootloader",
+		   is_owed ? "Take %s as able to boot" : "No boot loader is owed to %s",
+		   disk_label(disk).text);
+	if (is_owed)
+		step_describe(plan_action(plan, "record"), "End its fault");
+}

@@ -4,30 +4,6 @@
 #include "member/plan.h"
 #include "model/drive.h"
 
-#include <ctype.h>
-
-/* "sda1" is of "sda", "nvme0n1p1" of "nvme0n1", and "ata-X-part1" of "ata-X". */
-static bool is_partition_name(const char *name, const char *disk)
-{
-	const char *rest = *disk ? after_prefix(name, disk) : NULL;
-	uint32_t number;
-
-	if (!rest)
-		return false;
-	if (after_prefix(rest, "-part"))
-		rest += strlen("-part");
-	else if (isdigit((uint8_t)rest[-1]))
-		rest = after_prefix(rest, "p");
-	return rest && parse_u32(rest, &number);
-}
-
-bool names_disk_of(const char *word, const struct disk *partition)
-{
-	return is_partition_name(partition->name, word) || is_partition_name(partition->path, word) ||
-	       is_partition_name(partition->stable_path, word) ||
-	       (*word && partition->start_sector && streq(word, partition->serial));
-}
-
 bool array_is_of_partitions(const struct array *array, const struct disk *lost)
 {
 	size_t working = 0, partitions = 0;
@@ -107,9 +83,8 @@ void swap_offer(const struct swap_purpose *purpose, const struct array *array, u
 		*list_add(placements) = (struct placement){ start_bytes, array, leaving };
 }
 
-static int check_placement(const struct placement *placement, struct error *err)
+int array_check_rebuildable(const struct array *array, struct error *err)
 {
-	const struct array *array = placement->array;
 	const struct strbuf name = printable(array->name);
 
 	TRY(array_check_changeable(array, err));
@@ -118,6 +93,15 @@ static int check_placement(const struct placement *placement, struct error *err)
 					      "%s is %s, and can take no new member", name.text,
 					      array->state == ARRAY_READ_ONLY ? "read-only" : "failed"),
 				 err, "Look at it first: mdkeep status %s", array_word(array).text);
+	return 0;
+}
+
+static int check_placement(const struct placement *placement, struct error *err)
+{
+	const struct array *array = placement->array;
+	const struct strbuf name = printable(array->name);
+
+	TRY(array_check_rebuildable(array, err));
 	if (!placement->leaving || !member_carries_data(placement->leaving))
 		return 0;
 	if (array->reshaping)
@@ -150,53 +134,17 @@ static void describe_partition(const struct swap_facts *facts, const struct part
 			    start.text);
 }
 
-/* False unless the piece lies right before or after what the step writes. */
-static bool join_piece(struct step *step, const struct table_piece *piece)
-{
-	const uint64_t start = MIN(step->offset_bytes, piece->offset_bytes);
-	const size_t length = step->length + piece->length;
-
-	if (MAX(step->offset_bytes + step->length, piece->offset_bytes + piece->length) - start != length)
-		return false;
-
-	uint8_t *bytes = xalloc(length, 1);
-
-	memcpy(bytes + (step->offset_bytes - start), step->data, step->length);
-	memcpy(bytes + (piece->offset_bytes - start), piece->bytes, piece->length);
-	free(step->data);
-	step->data = bytes;
-	step->offset_bytes = start;
-	step->length = length;
-	return true;
-}
-
-/* Neighbours go in one write: an undo could not account for a block that holds only some of its pieces. */
-static void write_table(const struct swap_facts *facts, const struct device *device, struct plan *plan)
-{
-	const size_t first = plan->steps.count;
-
-	list_each (piece, &facts->table.pieces)
-		if (plan->steps.count == first ||
-		    !join_piece(&plan->steps.items[plan->steps.count - 1], piece))
-			plan_write(plan, device, piece->offset_bytes, piece->bytes, piece->length);
-	step_describe(&plan->steps.items[first], "Write the partition table to %s, with new identifiers",
-		      disk_label(&device->disk).text);
-}
-
 int plan_swap_table(const struct swap_facts *facts, const struct overwrite *rules, struct plan *plan,
 		    struct error *err)
 {
 	const struct strbuf label = disk_label(&facts->device->disk);
-	struct device device = *facts->device;
 
 	list_each (placement, &facts->placements)
 		TRY(check_placement(placement, err));
-	TRY(contents_check(&device, 1, rules, NULL, err));
-	TRY(plan_wipe(&(device_list){ &device, 1, 1 }, &(struct wipe_request){ .everything = true }, plan,
-		      err));
-	contents_warn_of_unknown(plan, &device, rules);
+	TRY(plan_clear_disk(facts->device, rules, plan, err));
 	plan_begin(plan, "replace", "Partition %s like %s", label.text, disk_label(facts->model).text);
-	write_table(facts, &device, plan);
+	step_describe(plan_table(plan, facts->device, &facts->table),
+		      "Write the partition table to %s, with new identifiers", label.text);
 	list_each (partition, &facts->table.partitions)
 		describe_partition(facts, partition, plan);
 	list_each (array, facts->arrays)

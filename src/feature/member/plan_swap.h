@@ -1,8 +1,7 @@
 /* Giving a whole disk to arrays of partitions, such as those of a boot disk, all at once. */
 #pragma once
 
-#include "member/model_partitions.h"
-#include "plan/contents.h"
+#include "plan/partitions.h"
 
 /* One partition of the new disk, and the array that it is for. */
 struct placement {
@@ -26,7 +25,7 @@ struct swap_facts {
 	const array_list *arrays;
 	const struct disk *model;    /* whose table is copied: the old disk, or its twin */
 	const struct device *device; /* the new disk, deeply probed */
-	struct table_copy table;
+	struct partition_table table;
 	placement_list placements;
 };
 
@@ -40,5 +39,3 @@ void swap_offer(const struct swap_purpose *purpose, const struct array *array, u
 /* Partitions the new disk, if every array would then take its partition. The adding is the caller's. */
 int plan_swap_table(const struct swap_facts *facts, const struct overwrite *rules, struct plan *plan,
 		    struct error *err);
-/* Whether a word names the whole disk that a partition is, or was, on. */
-bool names_disk_of(const char *word, const struct disk *partition);

@@ -221,12 +221,24 @@ static bool is_newly_unreadable(const struct array *array, const struct member *
 {
 	uint8_t block[BYTES(GROUP_SECTORS)];
 
-	if (sector - member->data_offset >= array->used_sectors || unreadables_hold(found, member, sector))
+	if (sector - member->data_offset >= array->used_sectors || unreadables_hold(found, member, sector) ||
+	    list_any(bad, &member->bad_blocks,
+		     bad->start < sector + GROUP_SECTORS && sector < bad->start + bad->length))
 		return false;
 
 	const int result = probe_read(&member->disk, BYTES(sector), block, sizeof(block));
 
 	return result < 0 && result != -ETIMEDOUT;
+}
+
+/* What md has not repaired, it may have had no source for; and not every device logs a read that fails. */
+static void try_other_members(const struct array *array, uint64_t inside, unreadable_list *found)
+{
+	list_each (other, &array->members)
+		if (array->shape.level != LEVEL_RAID10 && member_carries_data(other) && !other->hung &&
+		    is_newly_unreadable(array, other, other->data_offset + inside, found))
+			unreadables_add(found, other,
+					(struct extent){ other->data_offset + inside, GROUP_SECTORS });
 }
 
 /*
@@ -262,6 +274,8 @@ static bool follow_lead(const struct array *array, const struct failed_read *rea
 			run.length += GROUP_SECTORS;
 		}
 		unreadables_add(found, member, run);
+		if (run.length == GROUP_SECTORS)
+			try_other_members(array, run.start - member->data_offset, found);
 		return true;
 	}
 	return false;

@@ -6,6 +6,7 @@
 #include "heal/op.h"
 #include "md/md.h"
 #include "model/nested.h"
+#include "pool/op.h"
 #include "scrub/op.h"
 #include "state/paths.h"
 #include "state/stopped.h"
@@ -45,6 +46,22 @@ static void add_absent(const struct conf_array *line, array_list *arrays, string
 	strings_add(files, line->origin.file);
 }
 
+/* Its tiers that the kernel has, and those that mdadm.conf expects beside them. */
+static bool find_pool(struct context *context, const char *word, array_list *arrays, string_list *files)
+{
+	*arrays = gather_tiers(word);
+
+	const struct strbuf pool =
+		arrays->count ? uuid_text((struct uuid[]){ nested_top_uuid(&arrays->items[0].uuid) })
+			      : strbuf("%s", word);
+
+	list_each (line, &context_conf(context)->arrays)
+		if (is_expected(line) && tier_is_of(conf_short_name(line->path), &line->uuid, pool.text) &&
+		    !is_present(arrays, line))
+			add_absent(line, arrays, files);
+	return arrays->count;
+}
+
 static int find_one(struct context *context, const char *word, array_list *arrays, string_list *files,
 		    struct error *err)
 {
@@ -53,6 +70,8 @@ static int find_one(struct context *context, const char *word, array_list *array
 	const struct conf_array *line =
 		result == -ENOENT ? mdadm_conf_find(context_conf(context), word) : NULL;
 
+	if (result == -ENOENT && !line && find_pool(context, word, arrays, files))
+		return 0;
 	if (result < 0 && (!line || !is_expected(line)))
 		return result;
 	if (result < 0 &&
@@ -83,14 +102,15 @@ static int find_all(struct context *context, array_list *arrays, string_list *fi
 		if (!is_expected(line) || is_present(arrays, line))
 			continue;
 
-		const struct array array = absent_array(line);
+		const struct array own = absent_array(line),
+				   array = pool_tier(&own.uuid) ? pool_of_tier(&own) : own;
 
-		if (was_stopped(line))
+		if (!was_stopped(line))
+			add_absent(line, arrays, files);
+		else if (pool_tier(&own.uuid) <= 1)
 			finding_add(notes, "stopped",
 				    strbuf("mdkeep assemble %s", array_word(&array).text).text,
 				    "Array %s has been stopped by a command.", printable(array.name).text);
-		else
-			add_absent(line, arrays, files);
 	}
 	return 0;
 }
@@ -129,6 +149,9 @@ int op_status(struct context *context, const char *word, struct report *report, 
 	report_add_monitor_notices(report);
 	scrub_add_to_report(report);
 	grow_add_to_report(report);
+	/* A tier that is asked for by its own name is shown alone. */
+	if (!word || !report->arrays.count || !array_is_called(&report->arrays.items[0].array, word))
+		pool_add_to_report(report);
 	return 0;
 }
 

@@ -1,8 +1,12 @@
 #include "status/view.h"
 
+#include "model/checksums.h"
 #include "model/nested.h"
+#include "model/pool.h"
+#include "status/view_stack.h"
 #include "view/array_json.h"
 #include "view/plan.h"
+#include "view/progress.h"
 #include "view/status.h"
 
 #define GROUP_INDENT 2
@@ -14,7 +18,7 @@ static bool is_group(const struct report *report, const struct array_report *ent
 	return list_any(top, &report->arrays, array_is_group_of(&entry->array, &top->array));
 }
 
-/* A RAID50 or RAID60 is shown as one array. */
+/* A RAID50, a RAID60 or a pool is shown as one array. */
 struct nested {
 	group_list groups; /* none, for an ordinary array */
 	struct strbuf level;
@@ -48,7 +52,9 @@ static struct nested nested_of(const struct report *report, const struct array_r
 			continue;
 		*list_add(&nested.groups) = group;
 		add_sync(&nested.sync, &group->array.sync);
-		nested.level = strbuf("%s0", level_name(group->array.shape.level));
+		nested.level = pool_tier(&group->array.uuid)
+				       ? strbuf(POOL_LEVEL)
+				       : strbuf("%s0", level_name(group->array.shape.level));
 	}
 	return nested;
 }
@@ -61,9 +67,10 @@ static bool is_told_by_drive(const struct report *report, const char *command)
 
 /* What several arrays have in common is left for show_drives(). */
 static void show_plain(struct text *out, const struct style *style, const struct report *report,
-		       const struct array *array, const struct verdict *verdict, enum depth depth)
+		       const struct array_report *entry, enum depth depth)
 {
-	struct verdict own = *verdict;
+	const struct array *array = &entry->array;
+	struct verdict own = entry->verdict;
 
 	list_detach(&own.faults);
 	for (size_t i = own.faults.count; i-- > 0;)
@@ -72,7 +79,14 @@ static void show_plain(struct text *out, const struct style *style, const struct
 			list_remove(&own.faults, i);
 	if (is_told_by_drive(report, own.command.text))
 		own.command = (struct strbuf){ 0 };
-	(depth == DEPTH_DETAIL ? show_detail : show_status)(out, style, array, &own);
+	if (depth == DEPTH_RESULT)
+		own.notices.count = 0;
+	if (depth == DEPTH_RESULT)
+		show_verdict(out, style, array, &own);
+	else
+		(depth == DEPTH_DETAIL ? show_detail : show_status)(out, style, array, &own);
+	show_stack(out, style, &entry->stack);
+	show_advice(out, style, array, &own);
 	list_clear(&own.faults);
 }
 
@@ -99,14 +113,14 @@ static void show_group(struct text *out, const struct style *style, const struct
 {
 	AUTO(text_free) struct text text = { 0 };
 	struct style narrower = *style;
-	struct verdict verdict = group->verdict;
+	struct array_report shown = *group;
 
 	narrower.width -= MIN(style->width, GROUP_INDENT);
 	/* A group cannot be stopped from under the top, whose own advice follows. */
-	if (verdict.health == HEALTH_FAILED)
-		verdict.command = (struct strbuf){ 0 };
+	if (shown.verdict.health == HEALTH_FAILED && !pool_tier(&shown.array.uuid))
+		shown.verdict.command = (struct strbuf){ 0 };
 	text_add(&text, "\n");
-	show_plain(&text, &narrower, report, &group->array, &verdict, depth);
+	show_plain(&text, &narrower, report, &shown, depth);
 	for (char *rest = text.data; rest && *rest;) {
 		const char *line = strsep(&rest, "\n");
 
@@ -114,15 +128,55 @@ static void show_group(struct text *out, const struct style *style, const struct
 	}
 }
 
+/* The faults and notes of the parts, each once, as if they were those of the whole. */
+static void show_joint_advice(struct text *out, const struct style *style, const struct report *report,
+			      const struct array_report *top, const struct nested *nested, enum depth depth)
+{
+	AUTO(verdict_free) struct verdict joint = { .command = top->verdict.command };
+
+	list_each (notice, &top->verdict.notices)
+		finding_add_copy(&joint.notices, notice);
+	list_each (group, &nested->groups) {
+		const struct strbuf name = printable((*group)->array.name);
+
+		list_each (fault, &(*group)->verdict.faults)
+			if (!fault->is_merged)
+				finding_add(&joint.faults, fault->code, fault->command, "%s: %s", name.text,
+					    fault->message);
+		list_each (notice, &(*group)->verdict.notices)
+			if (depth != DEPTH_RESULT &&
+			    !list_any(known, &joint.notices, streq(known->message, notice->message)))
+				finding_add_copy(&joint.notices, notice);
+	}
+	if (is_told_by_drive(report, joint.command.text))
+		joint.command = (struct strbuf){ 0 };
+	show_advice(out, style, &(struct array){ 0 }, &joint);
+}
+
 static void show_nested(struct text *out, const struct style *style, const struct report *report,
 			const struct array_report *top, const struct nested *nested, enum depth depth)
 {
+	const bool is_pool = uuid_is_pool(&top->array.uuid);
+
 	show_headline(out, style, &top->array, nested->level.text, &top->verdict);
-	if (depth == DEPTH_DETAIL)
+	if (depth == DEPTH_RESULT || (depth == DEPTH_STATUS && is_pool)) {
+		if (nested->sync.action != SYNC_IDLE) {
+			show_progress(out, style, GROUP_INDENT,
+				      (struct progress[]){ sync_progress(&nested->sync) });
+			text_add(out, "\n");
+		}
+		if (depth == DEPTH_STATUS)
+			show_pool_tables(out, style, report, &top->array);
+		show_stack(out, style, &top->stack);
+		show_joint_advice(out, style, report, top, nested, depth);
+		return;
+	}
+	if (depth == DEPTH_DETAIL && !is_pool)
 		show_geometry(out, style, &top->array);
+	show_stack(out, style, &top->stack);
 	list_each (group, &nested->groups)
 		show_group(out, style, report, *group, depth);
-	if (top->verdict.health > HEALTH_DEGRADED)
+	if (top->verdict.health > HEALTH_DEGRADED || is_pool)
 		show_advice(out, style, &top->array, &top->verdict);
 }
 
@@ -140,7 +194,7 @@ void show_arrays(struct text *out, const struct style *style, const struct repor
 			if (nested.groups.count)
 				show_nested(out, style, report, entry, &nested, depth);
 			else
-				show_plain(out, style, report, &entry->array, &entry->verdict, depth);
+				show_plain(out, style, report, entry, depth);
 			gap = "\n";
 		}
 	}
@@ -223,7 +277,10 @@ static json_object *json_nested(const struct array_report *top, const struct nes
 			    json_append(json_list(object, "groups"),
 					json_plain(&group->array, &group->verdict, depth)),
 			    group->array.name);
-		slots += group->array.shape.disks;
+		slots = pool_tier(&group->array.uuid) ? MAX(slots, group->array.shape.disks)
+						      : slots + group->array.shape.disks;
+		if (pool_tier(&group->array.uuid) == 1)
+			json_set_text(object, "checksums", array_checksums_name(&group->array));
 	}
 	json_set_text(object, "level", nested->level.text);
 	json_set_u64(object, "slots", slots);
@@ -238,9 +295,11 @@ void json_add_arrays(json_object *object, const struct report *report, enum dept
 		AUTO(nested_free) struct nested nested = nested_of(report, entry);
 
 		if (nested.groups.count)
-			json_append(arrays, json_nested(entry, &nested, depth));
+			json_add_stack(json_append(arrays, json_nested(entry, &nested, depth)),
+				       &entry->stack);
 		else if (!is_group(report, entry))
-			json_append(arrays, json_plain(&entry->array, &entry->verdict, depth));
+			json_add_stack(json_append(arrays, json_plain(&entry->array, &entry->verdict, depth)),
+				       &entry->stack);
 	}
 }
 

@@ -8,6 +8,7 @@
 #include "view/style.h"
 
 enum depth {
+	DEPTH_RESULT, /* what a verb ends with: the verdict, and the next step */
 	DEPTH_STATUS,
 	DEPTH_DETAIL,
 };

@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/units.h"
-#include "plan/contents.h"
+#include "plan/partitions.h"
 
 static bool is_restored(const struct saved_device *saved, const struct undo_device *now, size_t block)
 {
@@ -102,6 +102,12 @@ static int restore_file(const struct saved_file *saved, const char *text, struct
 int plan_undo(const struct undo_record *record, const struct undo_facts *facts, struct plan *plan,
 	      struct error *err)
 {
+	if (streq(record->operation, OPERATION_PARTITION))
+		return with_hint(error_refuse(err, "data-changed",
+					      "record %" PRIu32
+					      " gave an array more space, which may hold data by now",
+					      record->id),
+				 err, "To give space back, shrink the array first, and then its partitions.");
 	for (size_t i = 0; i < record->devices.count; i++) {
 		const struct saved_device *saved = &record->devices.items[i];
 

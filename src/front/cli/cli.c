@@ -2,12 +2,46 @@
 
 #include "cli/dialogue.h"
 #include "cli/parse.h"
+#include "cli/verbs.h"
+#include "engine/gather.h"
 
 #include <signal.h>
 
 /* Unlike an ignored signal, a handler is not passed on to the programs that we run. */
 static void on_broken_pipe(UNUSED int number)
 {
+}
+
+/* NULL unless the word is the serial number or the kernel's name of a disk. */
+static char *path_for(const char *word)
+{
+	struct disk disk;
+
+	return !strchr(word, '/') && gather_disk(word, &disk, IGNORED) == 0 && disk.number
+		       ? xstrdup(disk.path)
+		       : NULL;
+}
+
+static void find_disks(struct call *call)
+{
+	const struct operand_spec *spec = call->verb->operands;
+
+	list_each (operand, &call->operands) {
+		char *path =
+			spec && spec->kind == VALUE_DEVICE && !spec->is_member ? path_for(*operand) : NULL;
+
+		if (path) {
+			free(*operand);
+			*operand = path;
+		}
+		spec += spec && spec->name && !spec->repeats;
+	}
+	list_each (given, &call->options) {
+		char *path = given->spec->kind == VALUE_DEVICE ? path_for(given->text) : NULL;
+
+		if (path)
+			given->text = *list_add(&call->paths) = path;
+	}
 }
 
 int cli_main(char *const *words)
@@ -25,8 +59,10 @@ int cli_main(char *const *words)
 	if (result < 0)
 		call->verb = NULL;
 	dialogue_begin(&dialogue);
-	if (call->verb)
+	if (call->verb) {
+		find_disks(call);
 		result = call->verb->run(call, &err);
+	}
 	/* A reader that has seen enough, such as head, is no failure of ours. */
 	if (result == -EPIPE && dialogue.reader_left)
 		return 0;

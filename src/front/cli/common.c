@@ -3,7 +3,9 @@
 #include "engine/gather.h"
 #include "model/nested.h"
 #include "os/clock.h"
+#include "pool/op.h"
 #include "status/op.h"
+#include "status/sys_stack.h"
 #include "status/view.h"
 #include "verdict/outcome.h"
 
@@ -48,11 +50,12 @@ int call_show_array(struct call *call, const char *word, struct error *err)
 		return 0;
 	TRY(op_status(&call->context, word, &report, err));
 	if (call->json) {
+		report_add_stacks(&report);
 		json_add_arrays(call->json, &report, DEPTH_STATUS);
 		return 0;
 	}
 	text_add(&call->out, call->verb->writes ? "\n" : "");
-	show_arrays(&call->out, &call->style, &report, DEPTH_STATUS);
+	show_arrays(&call->out, &call->style, &report, DEPTH_RESULT);
 	return 0;
 }
 
@@ -76,6 +79,9 @@ static int wait_for(struct call *call, const struct array *before, uint64_t dead
 int call_wait(struct call *call, const char *word, uint64_t limit_seconds, struct error *err)
 {
 	const uint64_t deadline_ms = limit_seconds ? clock_ms() + 1000 * MIN(limit_seconds, UINT32_MAX) : 0;
+
+	TRY(op_pool_wait(&call->context, word, deadline_ms, err));
+
 	AUTO(strings_free) string_list words = gather_groups(word);
 	AUTO(arrays_free) array_list arrays = { 0 };
 	int outcome = 0;
@@ -99,4 +105,13 @@ int call_conclude(struct call *call, const char *word, struct error *err)
 	TRY(outcome);
 	TRY(call_show_array(call, word, err));
 	return outcome;
+}
+
+string_list member_paths(const string_list *words, size_t first)
+{
+	string_list paths = { 0 };
+
+	for (size_t i = first; i < words->count; i++)
+		gather_member_paths(words->items[i], &paths);
+	return paths;
 }

@@ -18,12 +18,17 @@
 	}
 
 /* Choices of --level, beside those of VALUE_LEVEL. */
-#define NESTED_LEVELS "50 60 raid50 raid60"
+#define NESTED_LEVELS "50 60 raid50 raid60 mixed"
 #define GROUPS_OPTION                                                                                        \
 	{                                                                                                    \
 		"groups", 'g', VALUE_COUNT, .help = "how many groups a raid50 or raid60 has; 2 by default"   \
 	}
 
+#define REDUNDANCY_OPTION                                                                                    \
+	{                                                                                                    \
+		"redundancy", .kind = VALUE_COUNT,                                                           \
+			      .help = "how many disks a pool can lose: 1 (the default) or 2"                 \
+	}
 /* That of --level; for a nested one, that of its groups. */
 enum level option_base_level(const struct call *call);
 /* 0 unless --level is nested. */
@@ -31,7 +36,10 @@ int option_groups(const struct call *call, uint32_t *groups, struct error *err);
 /* From OVERWRITE_OPTIONS. The caller frees its list. */
 struct overwrite option_overwrite(const struct call *call);
 
-/* Shows the array as it now is, or appends it to arrays[]. Does nothing in a dry run. */
+/* The words from that index on, with a whole disk standing for those of its partitions that are members. */
+string_list member_paths(const string_list *words, size_t first);
+
+/* Shows the verdict on the array as it now is, or appends it to arrays[]. Does nothing in a dry run. */
 int call_show_array(struct call *call, const char *word, struct error *err);
 /* Waits for its sync with a progress line. Gives EXIT_TROUBLE if the array or a member failed meanwhile. */
 int call_wait(struct call *call, const char *word, uint64_t limit_seconds, struct error *err);

@@ -347,6 +347,7 @@ void dialogue_free(struct dialogue *dialogue)
 	struct call *call = &dialogue->call;
 
 	strings_free(&call->operands);
+	strings_free(&call->paths);
 	list_clear(&call->options);
 	list_clear(&call->newcomers);
 	context_free(&call->context);

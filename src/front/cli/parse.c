@@ -281,7 +281,8 @@ static int parse_arguments(char *const *words, char *const *const name[2], struc
 	}
 	TRY(check_operands(call, err));
 	spec_each (option, call->verb->options)
-		if (option->required && !option_given(call, option->name))
+		if (option->required && !option_given(call, option->name) &&
+		    !(option->required_unless && option_given(call, option->required_unless)))
 			return error_usage(err, "%s needs --%s %s", call->verb->name, option->name,
 					   option_value_name(option).text);
 	return 0;

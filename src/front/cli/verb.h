@@ -33,14 +33,16 @@ struct option_spec {
 	const char *choices;
 	bool repeats;
 	bool required;
-	bool replaces_operands; /* like --all: the operands may not be given with it */
+	const char *required_unless; /* this other option is given */
+	bool replaces_operands;      /* like --all: the operands may not be given with it */
 };
 
 struct operand_spec {
 	const char *name; /* "ARRAY"; NULL ends a list */
 	enum value_kind kind;
 	bool optional;
-	bool repeats; /* the last only */
+	bool repeats;   /* the last only */
+	bool is_member; /* its word is left as it is, as the disk may be gone */
 };
 
 /* The parts of `mdkeep --help`. */
@@ -108,6 +110,7 @@ struct call {
 	json_object *json; /* the document, with --json; else NULL */
 	struct text out;
 	struct style style; /* of standard output */
+	string_list paths;  /* of the disks that options name by serial number */
 	bool streams;       /* set by call_print_line(): the document is not printed, unless for an error */
 };
 

@@ -80,3 +80,23 @@ use cuts
 @test "conversion to checksums" {
 	cut_everywhere convert "${CUTS_WITH[@]}"
 }
+
+@test "rename" {
+	cut_everywhere rename "${CUTS_WITH[@]}"
+}
+
+@test "adopt" {
+	cut_everywhere adopt "${CUTS_WITH[@]}"
+}
+
+@test "destroy" {
+	cut_everywhere destroy "${CUTS_WITH[@]}"
+}
+
+@test "create --from" {
+	cut_everywhere from "${CUTS_WITH[@]}"
+}
+
+@test "a grow that enlarges partitions" {
+	cut_everywhere enlarge "${CUTS_WITH[@]}"
+}

@@ -420,3 +420,54 @@ check_convert() {
 	mdkeep fail data 0 --yes >/dev/null 2>&1
 	verify $A 1 1M
 }
+
+stage_rename() {
+	mdkeep create old --level 5 --chunk 64K --size 1M --assume-clean --yes "${DISKS[@]:0:3}"
+	fill /dev/md/old 1 2M
+	COMMAND=(rename old data --yes)
+}
+is_done_rename() { [[ $(mdadm --examine "${DISKS[@]:0:3}" | grep -c guest:data) == 3 ]] && file_contains /etc/mdadm/mdadm.conf $A; }
+check_rename() { assemble_data >/dev/null && assert_md $A degraded 0 && data_is_whole; }
+
+stage_adopt() {
+	mdadm_create /dev/md0 5 3 --homehost elsewhere --name data --chunk 64 --size 1M
+	fill /dev/md0 1 2M
+	COMMAND=(adopt data --yes)
+}
+is_done_adopt() { is_done_rename; }
+check_adopt() { check_rename; }
+
+stage_destroy() {
+	stage_raid5
+	COMMAND=(destroy data --yes)
+}
+is_done_destroy() { is_done_wipe && ! file_contains /etc/mdadm/mdadm.conf ARRAY; }
+check_destroy() { check_wipe; }
+
+stage_from() {
+	mkfs.ext2 -q "${DISKS[0]}" 2M
+	checksum_range "${DISKS[0]}" 2M >sum
+	COMMAND=(create data --from "${DISKS[0]}" "${DISKS[1]}" --wait --yes)
+}
+is_whole_from() { [[ $(checksum_range "${DISKS[0]}" 2M) == "$(<sum)" ]]; }
+is_done_from() { mdkeep wait data >/dev/null 2>&1 && has_member "${DISKS[1]}"; }
+check_from() { [[ $(checksum_range "${DISKS[1]}" 2M) == "$(<sum)" ]]; }
+
+stage_enlarge() {
+	partition "${DISKS[0]}" 2M
+	partition "${DISKS[1]}" 2M
+	mdkeep create data --level 1 --assume-clean --yes "${DISKS[0]}1" "${DISKS[1]}1"
+	fill $A 1 512K
+	COMMAND=(grow data --size max --wait --yes)
+}
+begin_enlarge() {
+	blockdev --rereadpt "${DISKS[@]:0:2}"
+	assemble_data
+}
+is_whole_enlarge() { verify $A 1 512K; }
+is_done_enlarge() { (($(md_get $A component_size) > 2048)); }
+check_enlarge() {
+	mdkeep stop data >/dev/null
+	begin_enlarge >/dev/null
+	assert_md $A degraded 0 && is_whole_enlarge
+}

@@ -17,7 +17,7 @@ release_array() {
 
 # One pass over devices that may be stacked in any order. Succeeds once there is none left.
 remove_devices() {
-	local device left=0
+	local device name left=0
 	for device in /sys/block/md* /sys/block/dm-* /sys/block/loop*/loop /sys/kernel/config/nullb/*/; do
 		[[ -e $device ]] || continue
 		# From Linux 6.18, a node with a name stays for good.
@@ -26,7 +26,12 @@ remove_devices() {
 		case $device in
 		*/nullb/*) rmdir "$device" ;;
 		*/loop) device=${device%/loop} && losetup -d "/dev/${device##*/}" ;;
-		*/dm-*) dmsetup remove "$(<"$device/dm/name")" ;;
+		*/dm-*)
+			name=$(<"$device/dm/name")
+			dmsetup remove "$name"
+			# LVM makes its own links where no udevd runs.
+			[[ ! -L /dev/${name%%-*}/${name#*-} ]] || rm -rf "/dev/${name%%-*}" "/dev/mapper/$name"
+			;;
 		*) md-stop "${device##*/}" ;;
 		esac
 	done 2>/dev/null

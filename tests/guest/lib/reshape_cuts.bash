@@ -55,7 +55,7 @@ log_writes() {
 	mount /dev/dm-21 /var/lib/mdkeep
 	"$@"
 	umount /var/lib/mdkeep
-	mdkeep stop md0 >/dev/null
+	mdkeep stop --all >/dev/null
 	rig_load linear "$STORE" 0
 }
 

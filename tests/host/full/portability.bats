@@ -49,7 +49,7 @@ passes_on() {
 
 unpack_old_libraries() {
 	use_release bullseye
-	unpack . lib{blkid,cryptsetup,curl4-openssl,devmapper,inih,isal,json-c,smartcols,systemd,udev}-dev
+	unpack . lib{blkid,cryptsetup,curl4-openssl,devmapper,fdisk,inih,isal,json-c,smartcols,systemd,udev}-dev
 	unpack curl curl libcurl4 libssl1.1 libldap-2.4-2
 	rm -rf apt
 }
@@ -59,7 +59,7 @@ unpack_old_libraries() {
 	local old=$CACHE/libraries-bullseye
 	cached libraries-bullseye unpack_old_libraries
 	build BUILD="$BATS_TEST_TMPDIR" CC=gcc-11 all \
-		LIBRARY_CFLAGS="$(printf -- "-isystem $old/usr/include/%s " . x86_64-linux-gnu blkid json-c libsmartcols)"
+		LIBRARY_CFLAGS="$(printf -- "-isystem $old/usr/include/%s " . x86_64-linux-gnu blkid json-c libfdisk libsmartcols)"
 	export LD_LIBRARY_PATH=$old/curl/usr/lib/x86_64-linux-gnu
 	assert_contains libcurl/7.74 "$("$old/curl/usr/bin/curl" --version)"
 	PATH=$BATS_TEST_TMPDIR:$old/curl/usr/bin:$PATH bats --filter 'TLS|SMTP' "$REPO/tests/host/monitor-peers.bats"

@@ -1,6 +1,8 @@
 /* assemble and stop. */
 #include "assemble/op.h"
 #include "cli/common.h"
+#include "lifecycle/op.h"
+#include "pool/op.h"
 
 static void request_free(struct assemble_request *request)
 {
@@ -18,6 +20,7 @@ static int assemble_all(struct call *call, const struct assemble_request *reques
 
 	const int result = op_assemble_all(&call->context, request, true, &tally, err);
 
+	op_pools_activate(&call->context, true);
 	if (call->json) {
 		json_set_u64(call->json, "started", tally.started);
 		json_set_u64(call->json, "already_running", tally.running);
@@ -47,9 +50,10 @@ static int run_assemble(struct call *call, struct error *err)
 				 err));
 	if (option_given(call, "all"))
 		return assemble_all(call, &request, err);
-	for (size_t i = 1; i < call->operands.count; i++)
-		strings_add(&request.devices, call_operand(call, i));
-	TRY(op_assemble_nested(&call->context, &request, err));
+	request.devices = member_paths(&call->operands, 1);
+	TRY(op_assemble_any(&call->context, &request, err));
+	if (word_is_pool(request.target))
+		return call_show_array(call, request.target, err);
 	return call->subject[0] ? call_show_array(call, call->subject, err) : 0;
 }
 
@@ -75,10 +79,22 @@ VERB(assemble) = {
 	.run = run_assemble,
 };
 
+static int stop_one(struct call *call, const char *word, struct error *err)
+{
+	const int result = op_stop_any(&call->context, word, err);
+
+	if (result != -ENOENT || !code_is(err->code, CODE_NO_SUCH_ARRAY) ||
+	    !array_is_known(&call->context, word))
+		return result;
+	text_addf(&call->out, "%s is not running.\n", printable(word).text);
+	return 0;
+}
+
 static int run_stop(struct call *call, struct error *err)
 {
 	if (!option_given(call, "all"))
-		return op_stop_nested(&call->context, call_operand(call, 0), err);
+		return stop_one(call, call_operand(call, 0), err);
+	op_pools_activate(&call->context, false);
 	TRY(op_stop_all(&call->context, err));
 	if (!call->subject[0])
 		text_add(&call->out, "No array is running.\n");

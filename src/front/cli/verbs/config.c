@@ -3,6 +3,8 @@
 #include "boot/op.h"
 #include "boot/sys_initramfs.h"
 #include "engine/gather.h"
+#include "member/op.h"
+#include "plan/naming.h"
 #include "view/array_json.h"
 #include "view/plan.h"
 
@@ -40,6 +42,14 @@ static int update_initramfs(struct call *call, bool asked_for, struct error *err
 	return 0;
 }
 
+void show_stale_initramfs(struct call *call)
+{
+	AUTO(config_report_free) struct config_report report = { 0 };
+
+	op_config_check_initramfs(&call->context, &report);
+	show_notices(call, "notices", TONE_WARNING, "Note:", &report.problems);
+}
+
 int show_boot_outlook(struct call *call, const struct array *array, struct error *err)
 {
 	const struct boot_outlook outlook = op_boot_outlook(&call->context, array);
@@ -57,21 +67,23 @@ int show_boot_outlook(struct call *call, const struct array *array, struct error
 		show_command(&call->out, &call->style, 0, "If this host alone uses it, record it:",
 			     strbuf("mdkeep config save %s", array_word(array).text).text);
 
-	AUTO(config_report_free) struct config_report report = { 0 };
-
 	if (!outlook.needs_saving)
-		op_config_check_initramfs(&call->context, &report);
-	show_notices(call, "notices", TONE_WARNING, "Note:", &report.problems);
+		show_stale_initramfs(call);
 	return call_flush(call, err);
 }
 
 static int run_save(struct call *call, struct error *err)
 {
 	AUTO(strings_free) string_list words = { 0 };
+	const char *group = option_text(call, "spare-group");
 
+	if (group && !call->operands.count)
+		return error_usage(err, "--spare-group needs the arrays that are to be in it");
+	if (group)
+		TRY(name_check_new(group, err));
 	list_each (word, &call->operands)
 		gather_with_groups(*word, &words);
-	TRY(op_config_save(&call->context, &words, err));
+	TRY(op_config_save(&call->context, &words, option_is(call, "spare-group", "none") ? "" : group, err));
 	if (call->context.dry_run || option_is(call, "boot-image", "keep"))
 		return 0;
 	TRY(call_flush(call, err));
@@ -132,8 +144,10 @@ VERB(config_save) = {
 		OPTIONS({ .name = "boot-image",
 			  .kind = VALUE_CHOICE,
 			  .choices = "ask rebuild keep",
-			  .help = "what to do about the initramfs; by default, ask if it is out of date" }),
-	.examples = "mdkeep config save --dry-run\nmdkeep config save data",
+			  .help = "what to do about the initramfs; by default, ask if it is out of date" },
+			{ "spare-group", .kind = VALUE_TEXT, .value = "GROUP", .choices = "none",
+			  .help = "have these arrays share spares with the others of this group; or none" }),
+	.examples = "mdkeep config save --dry-run\nmdkeep config save data backup --spare-group rack",
 	.writes = true,
 	.run = run_save,
 };
@@ -150,4 +164,27 @@ VERB(config_export) = {
 	.summary = "print mdadm.conf as an initramfs needs it",
 	.group = GROUP_SYSTEM,
 	.run = run_export,
+};
+
+static int run_bootloader(struct call *call, struct error *err)
+{
+	if (option_given(call, "again") && option_given(call, "done"))
+		return error_usage(err, "--again cannot go with --done");
+	return op_bootloader(&call->context, call_operand(call, 0),
+			     option_given(call, "done")    ? LOADER_DONE
+			     : option_given(call, "again") ? LOADER_ANEW
+							   : LOADER_IF_LACKING,
+			     err);
+}
+
+VERB(config_bootloader) = {
+	.name = "config bootloader",
+	.summary = "make a disk of the boot mirror able to start the machine",
+	.group = GROUP_SYSTEM,
+	.operands = OPERANDS({ "DISK", VALUE_DEVICE }),
+	.options = OPTIONS({ "again", .help = "install it though the disk has one" },
+			   { "done", .help = "only end the fault, as you have installed it yourself" }),
+	.examples = "mdkeep config bootloader /dev/sdb",
+	.writes = true,
+	.run = run_bootloader,
 };

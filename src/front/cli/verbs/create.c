@@ -1,7 +1,11 @@
 #include "base/units.h"
 #include "cli/common.h"
+#include "cli/verbs.h"
 #include "cli/verbs/config.h"
 #include "create/op.h"
+#include "engine/gather.h"
+#include "lifecycle/op.h"
+#include "pool/op.h"
 
 #define LARGEST_BITMAP_CHUNK (2 * GIB)
 
@@ -140,9 +144,47 @@ static int read_request(const struct call *call, struct create_request *request,
 static int settle_boot(struct call *call, const struct array *array, struct error *err)
 {
 	text_add(&call->out, "\n");
-	/* Forgets mdadm.conf as it was before. */
-	context_free(&call->context);
+	context_forget_conf(&call->context);
 	return show_boot_outlook(call, array, err);
+}
+
+/* The list is of the verb's own options that are allowed, between blanks. */
+static int check_only(const struct call *call, const char *what, const char *allowed, struct error *err)
+{
+	spec_each (spec, call->verb->options)
+		if (option_given(call, spec->name) && !strstr(allowed, strbuf(" %s ", spec->name).text))
+			return error_usage(err, "--%s cannot go with %s", spec->name, what);
+	return 0;
+}
+
+static int create_pool(struct call *call, const struct create_request *request, struct error *err)
+{
+	TRY(check_only(call, "--level mixed",
+		       " level redundancy chunk spare checksums checksum-mode wipe destroy save no-save wait "
+		       "assume-clean ",
+		       err));
+	TRY(op_pool_create(&call->context, request, (uint32_t)option_number(call, "redundancy", 1), err));
+	context_forget_conf(&call->context);
+	return call_conclude(call, request->target, err);
+}
+
+static int create_from(struct call *call, struct create_request *request, struct array *created,
+		       struct error *err)
+{
+	const char *path = option_text(call, "from");
+
+	TRY(check_only(call, "--from",
+		       " from level spare wipe destroy same-disk save no-save wait uuid write-mostly ", err));
+	if (option_given(call, "level") && request->level != LEVEL_RAID1)
+		return error_usage(err,
+				   "--from makes a raid1; change its level afterwards, with mdkeep grow");
+	for (size_t i = request->members.count; i-- > 0;)
+		if (streq(request->members.items[i].path ?: "", path))
+			list_remove(&request->members, i);
+	if (!request->members.count)
+		return error_usage(err, "name a second disk, or give the word missing");
+	TRY(op_create_from(&call->context, request, path, err));
+	return call->context.dry_run ? 0 : gather_array(request->target, created, err);
 }
 
 static int run_create(struct call *call, struct error *err)
@@ -153,8 +195,21 @@ static int run_create(struct call *call, struct error *err)
 
 	TRY(read_request(call, &request, err));
 	TRY(option_groups(call, &groups, err));
-	TRY(groups ? op_create_nested(&call->context, &request, groups, &created, err)
-		   : op_create(&call->context, &request, &created, err));
+	if (option_is(call, "level", POOL_LEVEL))
+		return create_pool(call, &request, err);
+	if (option_given(call, "redundancy"))
+		return error_usage(err, "--redundancy goes with --level mixed");
+	if (word_is_pool(request.target))
+		return with_hint(error_refuse(err, "name-taken", "a pool is called %s",
+					      shell_word(request.target).text),
+				 err, "Choose another name.");
+	if (option_given(call, "from"))
+		TRY(create_from(call, &request, &created, err));
+	else if (create_is_done(&request, groups, &created))
+		TRY(op_create_nothing(&call->context, &created, err));
+	else
+		TRY(groups ? op_create_nested(&call->context, &request, groups, &created, err)
+			   : op_create(&call->context, &request, &created, err));
 	if (call->context.dry_run)
 		return 0;
 	if (option_given(call, "wait")) {
@@ -172,8 +227,11 @@ VERB(create) = {
 	.operands = OPERANDS({ "NAME", VALUE_TEXT }, { "DEV", VALUE_DEVICE, .repeats = true }),
 	.options = OPTIONS(
 		{ "level", 'l', VALUE_LEVEL, .value = "LEVEL", .choices = NESTED_LEVELS,
-		  .help = "linear, 0, 1, 4, 5, 6, 10, 50 or 60", .required = true },
-		GROUPS_OPTION,
+		  .help = "linear, 0, 1, 4, 5, 6, 10, 50, 60, or mixed for a pool", .required = true,
+		  .required_unless = "from" },
+		GROUPS_OPTION, REDUNDANCY_OPTION,
+		{ "from", .kind = VALUE_DEVICE,
+		  .help = "make a mirror of this unmounted device, keeping its data" },
 		{ "chunk", 'c', VALUE_SIZE,
 		  .help = "what goes to one disk before the next; by default it suits the disks" },
 		{ "layout", 'p', VALUE_TEXT, .value = "LAYOUT",
@@ -210,6 +268,8 @@ VERB(create) = {
 		  .help = "use this UUID instead of a random one" }),
 	.examples = "mdkeep create data --level 1 /dev/sdb /dev/sdc\n"
 		    "mdkeep create safe --level 5 --checksums /dev/sd[b-d]\n"
+		    "mdkeep create tank --level mixed --redundancy 1 /dev/sd[b-e]\n"
+		    "mdkeep create home --from /dev/sdb1 /dev/sdc1\n"
 		    "mdkeep create big --level 6 /dev/sd[b-g] --spare /dev/sdh --dry-run\n"
 		    "mdkeep create fast --level 10 --layout f2 /dev/sdb /dev/sdc missing /dev/sde",
 	.writes = true,

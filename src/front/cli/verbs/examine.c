@@ -1,4 +1,4 @@
-#include "cli/verb.h"
+#include "cli/common.h"
 #include "status/view_examine.h"
 
 static void separate(struct call *call)
@@ -84,12 +84,13 @@ static int check_all_are_members(const device_list *devices, struct error *err)
 static int run_examine(struct call *call, struct error *err)
 {
 	AUTO(devices_free) device_list devices = { 0 };
+	AUTO(strings_free) string_list paths = member_paths(&call->operands, 0);
 	bool all_sound = true;
 
 	if (option_given(call, "all"))
 		TRY(gather_scan(&call->context, &devices, err));
 	else
-		TRY(gather_devices(&call->operands, PROBE_DEEP, &devices, err));
+		TRY(gather_devices(&paths, PROBE_DEEP, &devices, err));
 	if (call->json) {
 		(void)json_list(call->json, "devices");
 		(void)json_list(call->json, "arrays");

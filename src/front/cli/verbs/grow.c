@@ -2,6 +2,7 @@
 #include "cli/common.h"
 #include "engine/gather.h"
 #include "grow/op.h"
+#include "pool/op.h"
 
 static const char *const CHANGES[] = { "add",    "devices",      "level", "chunk",   "layout",   "size",
 				       "bitmap", "bitmap-chunk", "ppl",   "journal", "resize-fs" };
@@ -40,6 +41,7 @@ static int read_request(const struct call *call, struct grow_request *request, s
 				    (uint32_t)MIN(option_number(call, "bitmap-chunk", 0), UINT32_MAX) },
 		.backup_file = option_text(call, "backup-file"),
 		.resize_fs = option_given(call, "resize-fs"),
+		.key_file = option_text(call, "key-file"),
 		.degraded = option_given(call, "degraded"),
 		.despite_faults = option_given(call, "despite-faults"),
 		.accepts_loss = option_given(call, "accept-loss"),
@@ -75,6 +77,8 @@ static int check_options(const struct call *call, struct error *err)
 	}
 	if (option_given(call, "spare") && !option_given(call, "checksums"))
 		return error_usage(err, "--spare goes with --checksums; to add a spare, use mdkeep add");
+	if (option_given(call, "key-file") && !option_given(call, "resize-fs"))
+		return error_usage(err, "--key-file goes with --resize-fs");
 	if (option_given(call, "checksum-mode") && !option_is(call, "checksums", "on"))
 		return error_usage(err, "--checksum-mode goes with --checksums on");
 	if (first || option_given(call, "wait"))
@@ -110,6 +114,33 @@ static void tell_outcome(struct call *call, enum grow_outcome outcome)
 		text_add(&call->out, "There is nothing to resume.\n");
 }
 
+static int grow_pool(struct call *call, const char *word, const struct grow_request *request,
+		     struct error *err)
+{
+	static const char *const by_tier[] = { "devices", "level",   "chunk",     "layout", "bitmap",
+					       "ppl",     "journal", "checksums", "revert", "backup-file" };
+	enum grow_outcome outcome = GROW_NOTHING;
+
+	array_each (name, by_tier)
+		if (option_given(call, *name))
+			return with_hint(error_refuse(err, "pool",
+						      "%s is a pool, whose tiers take --%s one by one",
+						      shell_word(word).text, *name),
+					 err, "To see them: mdkeep status %s", shell_word(word).text);
+	if (request->used_sectors && request->used_sectors != GROW_SIZE_MAX)
+		return error_usage(err, "a pool takes only --size max");
+	if (option_given(call, "foreground"))
+		return op_pool_run(&call->context, word, err);
+	if (option_given(call, "cancel"))
+		return op_pool_cancel(&call->context, word, err);
+	if (request->add.count || request->used_sectors || request->resize_fs)
+		TRY(op_pool_grow(&call->context, word, request, &outcome, err));
+	else if (!call->context.dry_run)
+		outcome = pool_resume(word) ? GROW_MOVING : GROW_NOTHING;
+	tell_outcome(call, option_given(call, "wait") ? MIN(outcome, GROW_DONE) : outcome);
+	return call_conclude(call, word, err);
+}
+
 static int run_grow(struct call *call, struct error *err)
 {
 	AUTO(request_free) struct grow_request request = { 0 };
@@ -119,6 +150,8 @@ static int run_grow(struct call *call, struct error *err)
 
 	TRY(check_options(call, err));
 	TRY(read_request(call, &request, err));
+	if (word_is_pool(word))
+		return grow_pool(call, word, &request, err);
 	TRY(check_not_top(word, &request, err));
 	if (option_given(call, "foreground"))
 		return op_grow_run(context, word, request.backup_file, err);
@@ -172,7 +205,8 @@ VERB(grow) = {
 		  .help = "on or off: convert the members one by one, through a spare" },
 		CHECKSUM_MODE_OPTION,
 		{ "spare", .kind = VALUE_DEVICE, .help = "a disk to add as that spare" },
-		{ "resize-fs", .help = "afterwards grow the ext4, XFS or LVM volume on it" },
+		{ "resize-fs", .help = "afterwards grow what is on it, through partitions, LUKS and LVM" },
+		{ "key-file", .kind = VALUE_FILE, .help = "the key of a LUKS volume on the way" },
 		{ "wait", 'w', .help = "return only when every step is done" },
 		{ "revert", .help = "turn the reshape that is under way round" },
 		{ "continue", .help = "resume a grow that has stalled" },

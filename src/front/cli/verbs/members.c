@@ -2,6 +2,7 @@
 #include "cli/common.h"
 #include "engine/gather.h"
 #include "member/op.h"
+#include "pool/op.h"
 
 #define NEWCOMER_OPTIONS                                                                                     \
 	OVERWRITE_OPTIONS,                                                                                   \
@@ -70,15 +71,16 @@ static bool waits(const struct call *call)
 
 static bool means_swap(const struct call *call, const struct swap_request *request)
 {
-	return !option_given(call, "no-partition") && swap_is_meant(request);
+	return !option_given(call, "no-partition") && (pool_takes_disk(request) || swap_is_meant(request));
 }
 
 static int run_swap(struct call *call, const struct swap_request *request, struct error *err)
 {
 	AUTO(strings_free) string_list nodes = { 0 };
+	const bool is_pool = pool_takes_disk(request);
 	int worst = 0;
 
-	TRY(op_swap(&call->context, request, &nodes, err));
+	TRY((is_pool ? op_pool_swap : op_swap)(&call->context, request, &nodes, err));
 	list_each (node, &nodes) {
 		const int outcome = !waits(call)   ? 0
 				    : request->old ? see_through(call, *node, err)
@@ -87,6 +89,8 @@ static int run_swap(struct call *call, const struct swap_request *request, struc
 		TRY(outcome);
 		worst = MAX(worst, outcome);
 	}
+	if (is_pool)
+		return call_show_array(call, call_operand(call, 0), err) ?: worst;
 	list_each (node, &nodes)
 		TRY(call_show_array(call, *node, err));
 	return worst;
@@ -128,8 +132,12 @@ static int change_member(struct call *call, typeof(op_fail) *operation, struct e
 	const char *array = call_operand(call, 0), *member = call_operand(call, 1);
 	struct strbuf group;
 
-	TRY(gather_group_of_member(array, member, &group, err));
-	TRY(operation(&call->context, group.text, member, err));
+	if (word_is_pool(array))
+		TRY((operation == op_fail ? op_pool_fail : op_pool_remove)(&call->context, array, member,
+									   err));
+	else
+		TRY(gather_group_of_member(array, member, &group, err)
+			    ?: operation(&call->context, group.text, member, err));
 	return call_show_array(call, array, err);
 }
 
@@ -143,7 +151,7 @@ VERB(fail) = {
 	.name = "fail",
 	.summary = "stop using a member, unless it holds the last copy",
 	.group = GROUP_MEMBERS,
-	.operands = OPERANDS({ "ARRAY", VALUE_ARRAY }, { "DEV", VALUE_DEVICE }),
+	.operands = OPERANDS({ "ARRAY", VALUE_ARRAY }, { "DEV", VALUE_DEVICE, .is_member = true }),
 	.options = OPTIONS(ACCEPT_LOSS_OPTION),
 	.examples = "mdkeep fail data /dev/sdb\nmdkeep fail data slot:1 --yes",
 	.writes = true,
@@ -159,7 +167,7 @@ VERB(remove) = {
 	.name = "remove",
 	.summary = "detach a failed, replaced or spare member",
 	.group = GROUP_MEMBERS,
-	.operands = OPERANDS({ "ARRAY", VALUE_ARRAY }, { "DEV", VALUE_DEVICE }),
+	.operands = OPERANDS({ "ARRAY", VALUE_ARRAY }, { "DEV", VALUE_DEVICE, .is_member = true }),
 	.examples = "mdkeep remove data /dev/sdb",
 	.writes = true,
 	.run = run_remove,
@@ -177,6 +185,13 @@ static int run_cancel(struct call *call, struct error *err)
 		if (strstr(" wipe destroy write-mostly failfast no-partition whole-disk wait ",
 			   strbuf(" %s ", given->spec->name).text))
 			return error_usage(err, "--cancel cannot go with --%s", given->spec->name);
+	if (old && word_is_pool(array)) {
+		groups = gather_groups(array);
+		list_each (tier, &groups)
+			if (op_cancel_replacement(&call->context, *tier, old, err) == 0)
+				return call_show_array(call, array, err);
+		return -EPERM;
+	}
 	if (old) {
 		TRY(gather_group_of_member(array, old, &group, err));
 		strings_add(&groups, group.text);
@@ -202,6 +217,12 @@ static int run_replace(struct call *call, struct error *err)
 		return error_usage(err, "replace needs %s", call_operand(call, 1) ? "NEW" : "OLD and NEW");
 	if (option_given(call, "whole-disk") && option_given(call, "no-partition"))
 		return error_usage(err, "--whole-disk cannot go with --no-partition");
+
+	const struct swap_request whole = { array, call_operand(call, 1), call_operand(call, 2), true,
+					    &options };
+
+	if (!option_given(call, "no-partition") && pool_takes_disk(&whole))
+		return run_swap(call, &whole, err);
 	TRY(gather_group_of_member(array, call_operand(call, 1), &group, err));
 
 	const struct swap_request request = { group.text, call_operand(call, 1), call_operand(call, 2),
@@ -220,7 +241,8 @@ VERB(replace) = {
 	.name = "replace",
 	.summary = "swap a member for a new disk, keeping redundancy if it still works",
 	.group = GROUP_MEMBERS,
-	.operands = OPERANDS({ "ARRAY", VALUE_ARRAY }, { "OLD", VALUE_DEVICE, .optional = true },
+	.operands = OPERANDS({ "ARRAY", VALUE_ARRAY },
+			     { "OLD", VALUE_DEVICE, .optional = true, .is_member = true },
 			     { "NEW", VALUE_DEVICE, .optional = true }),
 	.options = OPTIONS(NEWCOMER_OPTIONS, ACCEPT_LOSS_OPTION,
 			   { "whole-disk", .help = "replace all of the disk that OLD is a partition of" },

@@ -1,6 +1,6 @@
 #include "monitor/monitor.h"
 #include "alert/op.h"
-#include "cli/verb.h"
+#include "cli/verbs.h"
 #include "os/clock.h"
 #include "status/view.h"
 #include "view/event.h"
@@ -85,6 +85,64 @@ VERB(alert_test) = {
 	.options = OPTIONS(CONFIG_OPTION),
 	.examples = "mdkeep alert test\nmdkeep alert test ops",
 	.run = run_alert_test,
+};
+
+static const char *implied_type(const struct call *call)
+{
+	if (option_given(call, "url") || option_given(call, "url-file"))
+		return option_given(call, "to") ? "smtp" : "webhook";
+	return option_given(call, "to") ? "mail" : option_given(call, "program") ? "program" : NULL;
+}
+
+/* Each option is the key of its name. */
+static int run_alert_add(struct call *call, struct error *err)
+{
+	AUTO(strings_free) string_list lines = { 0 };
+
+	if (!implied_type(call))
+		return error_usage(err, "say where alerts are to go, with --to, --url or --program");
+	strings_addf(&lines, "type = %s", option_text(call, "type") ?: implied_type(call));
+	spec_each (spec, call->verb->options) {
+		if (!option_given(call, spec->name) || streq(spec->name, "type") ||
+		    streq(spec->name, "config"))
+			continue;
+
+		struct strbuf key = strbuf("%s", spec->name);
+		char *dash = strchr(key.text, '-');
+
+		if (dash)
+			*dash = '_';
+		strings_addf(&lines, "%s = %s", key.text, option_text(call, spec->name));
+	}
+	return op_alert_add(&call->context, option_text(call, "config"), call_operand(call, 0), &lines, err);
+}
+
+VERB(alert_add) = {
+	.name = "alert add",
+	.summary = "add a destination for alerts, or change one that was added",
+	.group = GROUP_MONITOR,
+	.operands = OPERANDS({ "NAME", VALUE_TEXT }),
+	.options = OPTIONS(
+		{ "to", .kind = VALUE_TEXT, .value = "ADDRESS", .help = "mail them to this address" },
+		{ "url", .kind = VALUE_TEXT, .value = "URL",
+		  .help = "post them to this webhook; with --to, the SMTP relay" },
+		{ "url-file", .kind = VALUE_FILE, .help = "the same, for a URL that is a secret" },
+		{ "program", .kind = VALUE_FILE, .help = "run this program for each" },
+		{ "type", .kind = VALUE_CHOICE, .choices = "mail smtp webhook program",
+		  .help = "where the other options leave a doubt" },
+		{ "format", .kind = VALUE_CHOICE, .value = "FORMAT",
+		  .choices = "json slack discord ntfy alertmanager",
+		  .help = "of a webhook: json, slack, discord, ntfy or alertmanager" },
+		{ "severity", .kind = VALUE_CHOICE, .value = "SEVERITY", .choices = "info warning critical",
+		  .help = "only events that are this bad or worse" },
+		{ "from", .kind = VALUE_TEXT, .value = "ADDRESS", .help = "the sender of the mail" },
+		{ "user", .kind = VALUE_TEXT, .help = "the login" },
+		{ "password-file", .kind = VALUE_FILE, .help = "the file with its password" },
+		{ "token-file", .kind = VALUE_FILE, .help = "the file with a bearer token" }, CONFIG_OPTION),
+	.examples = "mdkeep alert add me --to admin@example.org\nmdkeep alert add phone --url "
+		    "https://ntfy.example.org/raid --format ntfy",
+	.writes = true,
+	.run = run_alert_add,
 };
 
 static int run_alert_ack(struct call *call, struct error *err)

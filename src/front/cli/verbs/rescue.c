@@ -1,4 +1,5 @@
 #include "cli/verb.h"
+#include "pool/op.h"
 #include "rescue/view.h"
 
 #include <sys/stat.h>
@@ -61,11 +62,25 @@ static int run_trial(struct call *call, const struct rescue_request *request,
 	return trial_found_trouble(&trial) ? EXIT_TROUBLE : 0;
 }
 
+static int advise_on_pool(struct call *call, const struct strbuf *tier)
+{
+	if (tier->text[0] && !call->context.dry_run)
+		context_notice(&call->context, "pool",
+			       strbuf("mdkeep assemble %s", shell_word(call_operand(call, 0)).text).text,
+			       "That was one tier. Start the pool; if another tier will not start, rescue it "
+			       "again.");
+	return 0;
+}
+
 static int run_rescue(struct call *call, struct error *err)
 {
 	const size_t skipped = names_array(call);
+	const struct strbuf tier =
+		skipped ? pool_tier_in_need(&call->context, call_operand(call, 0)) : (struct strbuf){ 0 };
 	const struct rescue_request request = {
-		.array = skipped ? call_operand(call, 0) : NULL,
+		.array = tier.text[0] ? tier.text
+			 : skipped    ? call_operand(call, 0)
+				      : NULL,
 		.devices = { skipped ? call->operands.items + 1 : call->operands.items,
 			     call->operands.count - skipped, 0 },
 		.plan = (size_t)option_number(call, "plan", 0),
@@ -80,7 +95,7 @@ static int run_rescue(struct call *call, struct error *err)
 	if (option_given(call, "abort"))
 		return op_rescue_abort(&call->context, err);
 	if (option_given(call, "commit"))
-		return op_rescue_commit(&call->context, &request, err);
+		return op_rescue_commit(&call->context, &request, err) ?: advise_on_pool(call, &tier);
 	TRY(op_rescue_study(&call->context, &request, &report, err));
 	if (call->json)
 		json_add_rescue(call->json, &report);

@@ -1,5 +1,6 @@
 #include "cli/terminal.h"
 #include "cli/verb.h"
+#include "status/sys_stack.h"
 #include "status/view.h"
 #include "view/array_json.h"
 
@@ -87,6 +88,7 @@ static int watch(struct call *call, struct error *err)
 		AUTO(report_free) struct report report = { 0 };
 
 		TRY(op_status(&call->context, call_operand(call, 0), &report, err));
+		report_add_stacks(&report);
 		TRY(print_frame(call, &report, &last, err));
 		if (outcome(call, &report))
 			return EXIT_TROUBLE;
@@ -101,6 +103,7 @@ static int run_status(struct call *call, struct error *err)
 	if (option_given(call, "watch"))
 		return watch(call, err);
 	TRY(op_status_once(&call->context, call_operand(call, 0), &report, err));
+	report_add_stacks(&report);
 	if (call->json)
 		add_report(call->json, &report);
 	else
@@ -125,6 +128,7 @@ static int run_detail(struct call *call, struct error *err)
 	AUTO(report_free) struct report report = { 0 };
 
 	TRY(op_status(&call->context, call_operand(call, 0), &report, err));
+	report_add_stacks(&report);
 	if (call->json)
 		json_add_arrays(call->json, &report, DEPTH_DETAIL);
 	else

@@ -1,4 +1,4 @@
-#include "cli/verb.h"
+#include "cli/common.h"
 #include "member/op.h"
 
 static int run_wipe(struct call *call, struct error *err)
@@ -9,7 +9,12 @@ static int run_wipe(struct call *call, struct error *err)
 	if (version && request.everything)
 		return error_usage(err, "--metadata cannot go with --all");
 	request.one_version = version && super_version_parse(version, &request.version);
-	return op_wipe(&call->context, &call->operands, &request, err);
+
+	/* With --all, a disk's table goes too, and all that its partitions hold. */
+	AUTO(strings_free)
+	string_list paths = request.everything ? (string_list){ 0 } : member_paths(&call->operands, 0);
+
+	return op_wipe(&call->context, request.everything ? &call->operands : &paths, &request, err);
 }
 
 VERB(wipe) = {

@@ -1,0 +1,69 @@
+#include "lifecycle/op.h"
+
+#include "boot/plan.h"
+#include "engine/gather.h"
+#include "engine/job.h"
+#include "lifecycle/op_family.h"
+#include "model/pool.h"
+#include "state/paths.h"
+
+static int plan_unlisting(struct context *context, const struct family *family, struct plan *plan,
+			  struct error *err)
+{
+	AUTO(conf_edits_free) conf_edit_list edits = { 0 };
+	LIST(struct conf_wanted) wanted = { 0 };
+
+	list_each (line, &context_conf(context)->arrays)
+		if (family_has_line(family, line))
+			*list_add(&wanted) = (struct conf_wanted){ .path = line->path ?: "",
+								   .uuid = line->uuid,
+								   .is_unwanted = true };
+
+	const int result = wanted.count ? mdadm_conf_plan_save(context->config_source, wanted.items,
+							       wanted.count, &edits, err)
+					: 0;
+
+	list_clear(&wanted);
+	plan_conf_edits(&edits, plan);
+	return result;
+}
+
+/* The superblocks and the lines go in one record, so that one undo brings all back. */
+static int destroy(struct context *context, UNUSED const struct step *first, void *argument,
+		   struct error *err)
+{
+	const struct family *family = argument;
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
+	AUTO(strings_free) string_list paths = { 0 };
+	AUTO(devices_free) device_list devices = { 0 };
+	AUTO(plan_free) struct plan plan = { 0 };
+
+	/* LVM waits for udev's rules, which wait for the lock. */
+	if (!uuid_is_pool(&family->uuid))
+		TRY(lock_scope_begin(context, &scope, err));
+	TRY(family_stop(context, family, err));
+	list_each (device, &family->devices)
+		if (!list_any(array, &family->running, array->number == device->disk.number))
+			strings_add(&paths, device->disk.path);
+	TRY(gather_devices(&paths, PROBE_DEEP, &devices, err));
+	list_each (device, &devices)
+		if (!list_any(found, &device->supers, super_is_of_family(&found->super, &family->uuid)))
+			return error_busy(err, "%s has changed since the plan was made",
+					  disk_label(&device->disk).text);
+	TRY(plan_wipe(&devices, &(struct wipe_request){ 0 }, &plan, err));
+	TRY(plan_unlisting(context, family, &plan, err));
+	plan_destroy_record(family, &plan);
+	TRY(context_run(context, &plan, err));
+	(void)state_remove(GROW_RECORDS, job_key(&family->uuid).text, IGNORED);
+	return 0;
+}
+
+int op_destroy(struct context *context, const char *word, struct error *err)
+{
+	AUTO(family_free) struct family family = { 0 };
+	AUTO(plan_free) struct plan plan = { 0 };
+
+	TRY(family_gather(context, word, &family, err));
+	TRY(plan_destroy(&family, word, &plan, err));
+	return context_run_with(context, &plan, destroy, &family, err);
+}
