@@ -48,6 +48,8 @@ TEST_TIMEOUT=300
 
 @test "it grows by a disk, and after a larger replacement, with its filesystem" {
 	local before
+	hurry_kernel
+	sync_speed fast
 	sized_disks 12 24 24 24
 	new_pool 1 2
 	mkfs.ext4 -q -F $V

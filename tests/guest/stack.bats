@@ -66,6 +66,17 @@ blocks() {
 	(($(blocks mnt) > 4 * before))
 }
 
+@test "a physical volume that has grown is not cut by a shrink, though its label has the old size" {
+	new_array data 1 2 --size 12M
+	vgcreate -q group $A
+	lvcreate -q -l 100%FREE -n one group
+	mdkeep grow data --size max --wait
+	pvresize $A
+	lvextend -q -l +100%FREE group/one
+	vgchange -q -an group
+	refused cuts-data grow data --size 16M
+}
+
 @test "a read-only bind mount is no obstacle, and a cut is resumed" {
 	local before
 	new_array data 1 2 --size 8M

@@ -9,7 +9,7 @@
 int lvm_run(const char *const *words, struct error *err);
 #define LVM(err, ...) lvm_run((const char *[]){ __VA_ARGS__, NULL }, err)
 
-/* One field of a report such as "lvs", for each of its rows that has any. The subject may be NULL. */
+/* The words of a report such as "lvs", with fields between commas. The subject may be NULL. */
 int lvm_report(const char *command, const char *field, const char *subject, string_list *values,
 	       struct error *err);
 /* Empty if the device is in no volume group, or LVM cannot tell. */

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "block/disk.h"
+#include "block/lvm.h"
 #include "block/mounts.h"
 #include "block/partitions.h"
 #include "block/probe.h"
@@ -73,6 +74,18 @@ static uint64_t cached_bytes(const struct disk *disk, const char *type)
 	return fd >= 0 && read_at(fd, head, 4 * KIB, 0) == 0 ? volume_size(type, head) : 0;
 }
 
+/* pvresize leaves the size in the label as it was, so of a volume in a group only LVM can tell. */
+static uint64_t lvm_end(const struct disk *disk, const uint8_t *head)
+{
+	AUTO(strings_free) string_list fields = { 0 };
+	uint64_t start, size;
+
+	if (lvm_report("pvs", "pe_start,pv_size,vg_name", disk->path, &fields, IGNORED) < 0 ||
+	    fields.count < 2 || !parse_u64(fields.items[0], &start) || !parse_u64(fields.items[1], &size))
+		return 0;
+	return SECTORS(fields.count > 2 ? start + size : volume_size("LVM2_member", head));
+}
+
 /* A member of an upper array needs its superblock too, which may lie at the very end. */
 static uint64_t md_member_end(const struct device *device)
 {
@@ -90,6 +103,8 @@ static uint64_t content_end(const struct device *device, const struct content *c
 		return partitions_end(&device->disk, !streq(content->type, "dos"));
 	if (content->kind == CONTENT_MD_MEMBER)
 		return md_member_end(device);
+	if (streq(content->type, "LVM2_member"))
+		return lvm_end(&device->disk, head);
 	if (streq(content->type, "crypto_LUKS"))
 		return luks_end(&device->disk, head);
 

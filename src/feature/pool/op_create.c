@@ -35,8 +35,9 @@ static int make_volume(const char *name, const struct uuid *uuid, struct error *
 
 	list_each (tier, &tiers)
 		if (!lvm_group_of(tier->device).text[0])
-			TRY(LVM(err, tier == tiers.items ? "vgcreate" : "vgextend", "--yes", name,
-				tier->device));
+			TRY(tier == tiers.items
+				    ? LVM(err, "vgcreate", "--yes", "-s", "1M", name, tier->device)
+				    : LVM(err, "vgextend", "--yes", name, tier->device));
 	TRY(lvm_report("lvs", "lv_name", name, &volumes, err));
 	return volumes.count ? 0 : LVM(err, "lvcreate", "--yes", "-l", "100%FREE", "-n", POOL_VOLUME, name);
 }

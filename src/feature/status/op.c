@@ -115,7 +115,7 @@ static int find_all(struct context *context, array_list *arrays, string_list *fi
 	return 0;
 }
 
-int op_status(struct context *context, const char *word, struct report *report, struct error *err)
+static int report_arrays(struct context *context, const char *word, struct report *report, struct error *err)
 {
 	AUTO(arrays_free) array_list arrays = { 0 };
 	AUTO(strings_free) string_list files = { 0 };
@@ -149,6 +149,12 @@ int op_status(struct context *context, const char *word, struct report *report, 
 	report_add_monitor_notices(report);
 	scrub_add_to_report(report);
 	grow_add_to_report(report);
+	return 0;
+}
+
+int op_status(struct context *context, const char *word, struct report *report, struct error *err)
+{
+	TRY(report_arrays(context, word, report, err));
 	/* A tier that is asked for by its own name is shown alone. */
 	if (!word || !report->arrays.count || !array_is_called(&report->arrays.items[0].array, word))
 		pool_add_to_report(report);
@@ -170,7 +176,7 @@ int op_metrics(struct context *context, struct metrics *metrics, struct error *e
 {
 	metrics->monitor = monitor_report_read();
 	metrics->monitor_runs = monitor_is_running();
-	return op_status(context, NULL, &metrics->report, err);
+	return report_arrays(context, NULL, &metrics->report, err);
 }
 
 void metrics_free(struct metrics *metrics)
