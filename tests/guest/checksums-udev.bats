@@ -15,17 +15,17 @@ setup() {
 	settle
 	assert_no_mapping
 	udevadm trigger --action=add --settle "${DISKS[@]:0:3}"
-	wait_until test -b $A
+	wait_until test -b "$A"
 	assert_health data ok 1
 	unplug 1
 	wait_until md_is md127 degraded 1
-	fill $A 2
+	fill "$A" 2
 	assert_health data degraded 0
 	assert_json '.arrays[0].vacancies[0].serial' DISK1
 	replug 1
 	wait_until md_is md127 degraded 0
 	unplug 0
-	verify $A 2
+	verify "$A" 2
 	mdkeep stop data
 	settle
 	assert_no_mapping
@@ -42,5 +42,5 @@ setup() {
 	assert_health data ok 1
 	assert_json '[.arrays[0].members[] | select(.state == "in_sync") | [.serial, .checksum_errors]]' '[["DISK4",0],["DISK1",0]]'
 	unplug 1
-	verify $A 1
+	verify "$A" 1
 }

@@ -10,13 +10,13 @@ use monitor
 		checked_array $shape --size 4M --wipe --destroy data
 		spoil_at "$disk" 256 2048
 		forget_stripes
-		verify $A 1 1M
+		verify "$A" 1 1M
 		run -0 mdkeep scrub start data --wait --json
 		assert_json '.scrubs[0].repaired[].device' "$disk"
 		assert_json '.scrubs[0].mismatch_sectors' 0
 		assert_json '.scrubs[0].last_full.mismatch_sectors' 0
 		checksum "$(mapping_of "$disk")" >/dev/null
-		verify $A 1
+		verify "$A" 1
 		run -0 mdkeep detail data --json
 		assert_json '.arrays[0] | [.health, .mismatch_bytes, [.members[].read_errors] - [0], [.members[1:][].checksum_errors] - [0]]' \
 			'["ok",0,[],[]]'
@@ -29,7 +29,7 @@ use monitor
 	local kib count
 	checked_array 1 2 --size 4M --write-mostly "${DISKS[1]}"
 	spoil_at "${DISKS[0]}" 0 2048
-	for kib in $(seq 0 64 1984); do verify $A 1 4K "${kib}K"; done
+	for kib in $(seq 0 64 1984); do verify "$A" 1 4K "${kib}K"; done
 	assert_health data warning 1
 	count=$(errors_of "${DISKS[0]}")
 	((count >= 32))
@@ -50,12 +50,12 @@ use monitor
 	webhook_settings
 	start_monitor
 	spoil_at "${DISKS[0]}" 64
-	verify $A 1 4K 64K
+	verify "$A" 1 4K 64K
 	await ChecksumErrors 'It was repaired'
 	assert_contains '"serial":"DISK0"'
 	spoil_at "${DISKS[0]}" 128
 	spoil_at "${DISKS[1]}" 128
-	refute verify $A 1 4K 128K
+	refute verify "$A" 1 4K 128K
 	await ChecksumErrors 'could not be repaired'
 	assert_contains '"severity":"critical"'
 }
@@ -63,15 +63,15 @@ use monitor
 @test "where no good copy is left, the read fails and the file is named" {
 	local block
 	checked_array 5 3 --size 4M --chunk 64K
-	mkfs.ext4 -q -F -b 4096 -O ^has_journal $A
-	mkdir mnt && mount $A mnt
+	mkfs.ext4 -q -F -b 4096 -O ^has_journal "$A"
+	mkdir mnt && mount "$A" mnt
 	fill mnt/precious 2 2M
 	umount mnt
-	block=$(debugfs -R 'bmap precious 256' $A 2>/dev/null)
+	block=$(debugfs -R 'bmap precious 256' "$A" 2>/dev/null)
 	spoil_at "${DISKS[0]}" $((block / 32 * 64 + block % 16 * 4))
 	spoil_at "${DISKS[1]}" $((block / 32 * 64 + block % 16 * 4))
 	forget_stripes
-	mount -o ro $A mnt
+	mount -o ro "$A" mnt
 	refute cat mnt/precious >/dev/null
 	assert_health data warning 0
 	assert_json '.arrays[0].data' lost
@@ -83,7 +83,7 @@ use monitor
 	local index
 	for index in 0 1 2 3 4; do partition "${DISKS[index]}" 8M; done
 	mdkeep create data --level 5 --chunk 64K --checksums --consistency bitmap --wait "${DISKS[0]}1" "${DISKS[1]}1" "${DISKS[2]}1"
-	fill $A 1 6M
+	fill "$A" 1 6M
 	mdkeep fail data DISK1 --yes
 	run -0 mdkeep add data "${DISKS[1]}1" --wait
 	assert_contains 'back into slot 1'
@@ -94,13 +94,13 @@ use monitor
 		partx --update "${DISKS[index]}"
 	done
 	mdkeep grow data --size max --wait --yes
-	(($(md_get $A component_size) > 9000))
+	(($(md_get "$A" component_size) > 9000))
 	restart
 	run -0 mdkeep scrub start data --wait
 	run -0 mdkeep status data --json
 	refute_contains dm-
 	assert_json '.arrays[0] | [.health, .checksums, .checksums_pending_bytes, [.members[].checksum_errors]]' '["ok","bitmap",0,[0,0,0,0]]'
-	verify $A 1 6M
+	verify "$A" 1 6M
 }
 
 @test "a stopped member is examined without a write, and its wipe can be undone" {
@@ -119,8 +119,8 @@ use monitor
 	mdkeep wipe "${DISKS[@]:0:2}" --yes
 	refute blkid --probe "${DISKS[0]}"
 	mdkeep undo --yes
-	ours --assemble $A --update name --name other "${DISKS[@]:0:2}"
-	verify $A 1
+	ours --assemble "$A" --update name --name other "${DISKS[@]:0:2}"
+	verify "$A" 1
 }
 
 @test "a member with a damaged header or journal is rebuilt in place" {
@@ -133,10 +133,10 @@ use monitor
 		assert_health data degraded 0
 		mdkeep add data "${DISKS[1]}" --wait
 		assert_health data ok 1
-		verify $A 1
+		verify "$A" 1
 	done
 	mdkeep fail data "${DISKS[0]}" --yes
-	verify $A 1
+	verify "$A" 1
 }
 
 @test "integritysetup and mdadm alone open it, as the manual says" {
@@ -152,7 +152,7 @@ use monitor
 	mdadm --stop /dev/md0
 	for index in sdb sdc sdd; do DM_DISABLE_UDEV=1 integritysetup close $index; done
 	mdkeep assemble data
-	verify $A 2
+	verify "$A" 2
 }
 
 @test "the layout is the one that integritysetup gives, and its device is never taken for ours" {
@@ -175,12 +175,12 @@ use monitor
 @test "a header beside a sound superblock hides no member" {
 	mdkeep create inner --level 1 --metadata 1.0 --size 8M --assume-clean "${DISKS[@]:0:2}"
 	mdkeep create data --level 1 --checksums --size 2M --wait /dev/md/inner "${DISKS[2]}"
-	fill $A 1
+	fill "$A" 1
 	mdkeep stop --all
 	mdkeep assemble --all
 	assert_health inner ok 1
 	assert_health data ok 2
-	verify $A 1
+	verify "$A" 1
 }
 
 @test "a superblock that fails its checksum is restored" {
@@ -191,7 +191,7 @@ use monitor
 	fill "${DISKS[0]}" 7 512 $(((8 + $(od -An -tu4 -j12 -N4 "${DISKS[0]}") * 176 + 256 + 8) * 512))
 	ours --restore saved "${DISKS[0]}"
 	mdkeep assemble data --degraded --yes "${DISKS[0]}"
-	verify $A 1
+	verify "$A" 1
 }
 
 @test "a conversion keeps copies apart, and a disk's flags with the disk" {
@@ -212,21 +212,21 @@ use monitor
 	assert_contains boot-array
 	refute blkid --probe "${DISKS[0]}"
 	new_array data 1 2 --size 4M --spare "${DISKS[2]}"
-	mkfs.ext4 -q $A
-	mount $A /boot
+	mkfs.ext4 -q "$A"
+	mount "$A" /boot
 	refused boot-array grow data --checksums on
 }
 
 @test "grow turns checksums on and off through a spare, and says beforehand what is missing" {
 	new_array data 5 3 --chunk 64K --size 4M
-	fill $A 1
+	fill "$A" 1
 	refused no-spare grow data --checksums on
 	mdkeep grow data --checksums on --spare "${DISKS[3]}" --wait --yes
 	assert_health data ok 1
 	assert_json '.arrays[0] | [.checksums, [.members[].state]]' '["bitmap",["in_sync","in_sync","in_sync","spare"]]'
 	assert_contains '"changed": false' "$(mdkeep grow data --checksums on --json)"
 	mdkeep grow data --checksums off --wait --yes
-	verify $A 1
+	verify "$A" 1
 	assert_no_mapping
 	mdkeep stop data
 

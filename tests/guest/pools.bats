@@ -23,7 +23,7 @@ TEST_TIMEOUT=300
 	mdkeep stop --all
 	rm /etc/mdadm/mdadm.conf
 	DM_DISABLE_UDEV=1 bash -ec "$(sed -n '/^mdadm --assemble/,/^vgchange/p' "$REPO/docs/pools.md")"
-	verify $V 1 "$FILLED"
+	verify "$V" 1 "$FILLED"
 }
 
 @test "a disk fails and is replaced with all its slices, and a spare takes over in every tier" {
@@ -43,17 +43,16 @@ TEST_TIMEOUT=300
 	mdkeep wait tank
 	assert_health tank ok 1
 	mdkeep fail tank "${D[4]}" --yes
-	verify $V 1 "$FILLED"
+	verify "$V" 1 "$FILLED"
 }
 
 @test "it grows by a disk, and after a larger replacement, with its filesystem" {
 	local before
 	hurry_kernel
-	sync_speed fast
 	sized_disks 12 24 24 24
 	new_pool 1 2
-	mkfs.ext4 -q -F $V
-	mkdir mnt && mount $V mnt
+	mkfs.ext4 -q -F "$V"
+	mkdir mnt && mount "$V" mnt
 	fill mnt/file 2 3M
 	before=$(stat -f -c %b mnt)
 	mdkeep grow tank --add "${D[2]}" --resize-fs --wait

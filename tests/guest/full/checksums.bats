@@ -6,21 +6,21 @@ use checksums
 
 # Forty rounds of five corruptions. Every other round comes while the array is stopped, when tags are spoilt too.
 survives_corruption() {
-	local round seed=${CORRUPTION_SEED:-0} disk=${DISKS[0]} first count=0 done
+	local round seed=${CORRUPTION_SEED:-0} disk=${DISKS[0]} first count=0 made
 	hurry_kernel
 	checked_array "$@"
 	read -r first < <(cat /sys/block/md*/md/"dev-$(basename "$(mapping_of "$disk")")"/offset)
 	for ((round = 0; round < 40; round++)); do
 		((round % 2)) || mdkeep stop data >/dev/null
-		for ((done = 0; done < 5; seed++)); do
-			((round % 2 && seed % 6 == 0)) || { corrupt "$disk" $seed $((first * 512 + 65536)) && done=$((done + 1)); }
+		for ((made = 0; made < 5; seed++)); do
+			((round % 2 && seed % 6 == 0)) || { corrupt "$disk" "$seed" $((first * 512 + 65536)) && made=$((made + 1)); }
 		done
 		((round % 2)) || mdkeep assemble data >/dev/null
 		forget_stripes
-		((round % 4 > 1)) || verify $A 1
+		((round % 4 > 1)) || verify "$A" 1
 		mdkeep scrub start data --wait
 		checksum_range "$(mapping_of "$disk")" 20M >/dev/null
-		verify $A 1
+		verify "$A" 1
 		run -0 mdkeep status --json --check
 		assert_json "[.arrays[].members[] | select(.read_errors > 0 or .state != \"in_sync\" or (.checksum_errors // 0) > 0) |
 			[.device, .state, .read_errors, .checksum_errors > $count]]" "[[\"$disk\",\"in_sync\",0,true]]"
@@ -33,7 +33,7 @@ fails_to_read() {
 	local disk
 	for disk in "${DISKS[@]:0:$1}"; do spoil_at "$disk" 4096 2048; done
 	forget_stripes
-	run -1 verify $A 1
+	run -1 verify "$A" 1
 	assert_contains 'Input/output error'
 	run -4 mdkeep status data --json --check
 	assert_json '.arrays[0].data' lost

@@ -16,7 +16,7 @@ reads_without() {
 	local index left=("${D[@]}")
 	for index; do unset "left[index]"; done
 	mdkeep assemble tank "${left[@]}" --degraded --read-only --yes >/dev/null
-	verify $V 1 "$FILLED"
+	verify "$V" 1 "$FILLED"
 	mdkeep stop tank >/dev/null
 }
 
@@ -44,7 +44,7 @@ reads_without() {
 	mdkeep grow tank --add "${D[3]}" --wait --yes
 	assert_tiers raid6x4
 	assert_health tank ok 2
-	verify $V 1 "$FILLED"
+	verify "$V" 1 "$FILLED"
 }
 
 speeds() {
@@ -66,7 +66,7 @@ one_tier_waits() {
 	wait_until one_tier_waits
 	sync_speed fast
 	mdkeep wait tank
-	verify $V 1 "$FILLED"
+	verify "$V" 1 "$FILLED"
 	mdkeep destroy tank --yes
 	new_pool 1 3 --wipe --yes
 	sync_speed 1000
@@ -89,12 +89,12 @@ one_tier_waits() {
 	run -3 mdkeep assemble tank
 	mdkeep rescue tank --commit --yes
 	mdkeep assemble tank
-	verify $V 1 "$FILLED"
+	verify "$V" 1 "$FILLED"
 	mdkeep destroy tank --yes
 	refute grep tank /etc/mdadm/mdadm.conf
 	mdkeep undo --yes
 	mdkeep assemble tank --degraded --yes
-	verify $V 1 "$FILLED"
+	verify "$V" 1 "$FILLED"
 }
 
 # Device-mapper's devices take no partitions, so each has a loop device on it.
@@ -131,11 +131,11 @@ grow_pool() {
 		power_returns "$point" $((turn % 3 ? 0 : point))
 		plug_in
 		mdkeep assemble tank "${D[@]}" >assembly 2>&1 || fail "$(<assembly)"
-		verify $V 1 "$FILLED"
+		verify "$V" 1 "$FILLED"
 		mdkeep grow tank --add "${D[2]}" --wait --yes --wipe >assembly 2>&1 || fail "$(<assembly)"
 		assert_health tank ok 1
 		assert_equal "$(volume_bytes)" "${grown:=$(volume_bytes)}"
-		verify $V 1 "$FILLED"
+		verify "$V" 1 "$FILLED"
 		pull_out
 		power_off
 	done

@@ -28,7 +28,7 @@ setup_file() {
 install_debian() {
 	machine_create --disks 3x$SIZE --timeout 600
 	pack_tree 480M
-	cat tests/guest/lib/{assert,arrays}.bash >"$MACHINE_OUT/helpers.bash"
+	cat "$REPO"/tests/guest/lib/{assert,arrays}.bash >"$MACHINE_OUT/helpers.bash"
 	machine_boot -e "UUID=$ARRAY_UUID" -e "FIRMWARE=$1" <<-'END'
 		type=21686148-6449-6E6F-744E-656564454649
 		[[ $FIRMWARE == bios ]] || type=U
@@ -51,7 +51,6 @@ install_debian() {
 }
 
 survives_both_replacements() {
-	cd "$REPO"
 	install_debian "$1"
 	machine_boot --firmware "$1" <<-'END'
 		assert_contains 'mdkeep config bootloader /dev/vdb' "$(mdkeep doctor)"
