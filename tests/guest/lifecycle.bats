@@ -42,6 +42,8 @@ twice() {
 	mdadm --stop /dev/md0
 	mdkeep create old --level 1 --size 1M --assume-clean "${DISKS[@]:2:2}"
 	refused name-taken adopt elsewhere:old
+	twice destroy old
+	mdkeep create old --level 1 --size 1M --assume-clean --wipe --yes "${DISKS[@]:2:2}"
 	twice adopt elsewhere:old --name theirs
 	verify /dev/md/theirs 1 1M
 	refused name-taken rename theirs old

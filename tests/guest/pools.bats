@@ -79,3 +79,21 @@ TEST_TIMEOUT=300
 	refused holds-data create tank --level mixed "${D[@]:0:2}"
 	refute blkid --probe "${D[0]}"
 }
+
+@test "a former disk's slice that has been put to other use is not overwritten, and a tier is never made anew" {
+	sized_disks 12 24 24 12
+	new_pool 1 3
+	mdkeep replace tank "${D[0]}" "${D[3]}" --wait
+	mdkeep wipe "${D[0]}" --yes
+	mkfs.ext2 -q "${D[0]}p1"
+	refused holds-data grow tank --add "${D[0]}"
+	refused holds-data add tank "${D[0]}"
+	mdkeep stop tank
+	mdkeep assemble tank.t1
+	mkdir bin && ln -s /bin/false bin/lvm
+	PATH=$PWD/bin:$PATH run -0 mdkeep create tank --level mixed "${D[@]:1}" --json
+	assert_json .changed false
+	refused inactive replace tank "${D[1]}" "${D[0]}"
+	mdkeep assemble tank
+	verify "$V" 1 "$FILLED"
+}

@@ -56,8 +56,9 @@ device_list stage_members(enum level level, uint32_t layout, size_t count)
 		uuid->bytes[0] = (uint8_t)(1 + uuid - random);
 	request.has_layout = layout != 0;
 	request.layout = layout;
-	if (plan_create(&request, &(struct create_facts){ &devices, &names, random, 1000, false, false },
-			&plan, &err) < 0)
+	if (plan_create(&request,
+			&(struct create_facts){ &devices, &names, random, 1000, false, false, false }, &plan,
+			&err) < 0)
 		fail_msg("%s", err.message);
 	stage_apply(&plan, &devices);
 	list_clear(&request.members);

@@ -154,6 +154,9 @@ static int describe(const struct editor *editor, uint64_t disk_bytes, struct par
 	list_each (partition, &table->partitions)
 		table->needed_bytes = MAX(table->needed_bytes, partition->start_bytes + partition->bytes);
 	table->needed_bytes += tail;
+	/* When libfdisk makes a GPT smaller, it leaves a block before the second copy. */
+	if (table->needed_bytes < table->gpt_bytes)
+		table->needed_bytes += block;
 	return 0;
 }
 

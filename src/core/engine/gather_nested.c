@@ -9,6 +9,25 @@ static int compare_tiers(const void *left, const void *right)
 	return uuid_compare(&((const struct array *)left)->uuid, &((const struct array *)right)->uuid);
 }
 
+/* Another host's pool answers to its bare name only if no other pool does. */
+static const struct array *tier_meant(const array_list *arrays, const char *word)
+{
+	const struct array *own = list_find(
+		array, arrays, tier_is_of(array->name, &array->uuid, word) && !strchr(array->name, ':'));
+	const struct array *any = list_find(array, arrays, tier_is_of(array->name, &array->uuid, word));
+
+	if (own || !any)
+		return own;
+
+	const struct strbuf pool = uuid_text((struct uuid[]){ nested_top_uuid(&any->uuid) });
+
+	return list_any(array, arrays,
+			tier_is_of(array->name, &array->uuid, word) &&
+				!tier_is_of(array->name, &array->uuid, pool.text))
+		       ? NULL
+		       : any;
+}
+
 array_list gather_tiers(const char *word)
 {
 	AUTO(arrays_free) array_list names = { 0 };
@@ -17,7 +36,7 @@ array_list gather_tiers(const char *word)
 
 	(void)gather_names(&names, IGNORED);
 
-	const struct array *first = list_find(array, &names, tier_is_of(array->name, &array->uuid, word));
+	const struct array *first = tier_meant(&names, word);
 
 	if (!first || list_any(array, &names, array_is_called(array, word)))
 		return tiers;

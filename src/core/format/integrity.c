@@ -88,7 +88,7 @@ static uint64_t tag_sectors(const struct integrity *integrity)
 struct integrity integrity_design(enum checksum_mode mode, uint64_t id, uint64_t device_sectors,
 				  uint32_t block_bytes)
 {
-	const uint32_t block_sectors = MAX(block_bytes, SECTOR_BYTES) / SECTOR_BYTES;
+	const uint32_t block_sectors = (uint32_t)MAX(SECTORS(block_bytes), 1);
 	const uint64_t journal = MIN(device_sectors / JOURNAL_SHARE, JOURNAL_MOST_SECTORS);
 
 	return (struct integrity){ mode, id, block_sectors,

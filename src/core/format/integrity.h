@@ -43,8 +43,8 @@ uint64_t integrity_run_bytes(uint64_t offset_bytes);
 
 /* A header that has the kernel compute every checksum, and prepare the journal, when it is first opened. */
 void integrity_encode(const struct integrity *integrity, uint64_t device_sectors,
-		      uint8_t header[INTEGRITY_HEADER_BYTES]);
+		      uint8_t bytes[INTEGRITY_HEADER_BYTES]);
 /* False unless the header is sound and has our label. */
-bool integrity_decode(const uint8_t header[INTEGRITY_HEADER_BYTES], struct integrity *integrity);
+bool integrity_decode(const uint8_t bytes[INTEGRITY_HEADER_BYTES], struct integrity *integrity);
 /* Whether it is a header that another program, or a later mdkeep, has made. */
-bool integrity_is_foreign(const uint8_t header[INTEGRITY_HEADER_BYTES]);
+bool integrity_is_foreign(const uint8_t bytes[INTEGRITY_HEADER_BYTES]);

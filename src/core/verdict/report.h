@@ -39,6 +39,7 @@ struct report report_build(array_list *arrays);
 /* The last step of that: fills in the drives, and gives the arrays on each the same command. */
 void report_merge_drives(struct report *report);
 /* Adds an entry for each pool, after its tiers. */
-void report_add_pools(struct report *report, bool (*is_held)(const struct array *tier));
+void report_add_pools(struct report *report, bool (*is_held)(const struct array *tier),
+		      bool (*is_growing)(const struct uuid *pool));
 enum health report_worst(const struct report *report);
 void report_free(struct report *report);

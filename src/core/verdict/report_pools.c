@@ -35,16 +35,16 @@ static void name_pool_in(struct finding *finding, const struct array *tier, cons
 	finding->command = xstrdup(command_for_pool(old, tier, pool).text);
 }
 
-static void judge(struct report *report, struct array_report *pool, bool is_active)
+static void judge(struct report *report, struct array_report *pool, bool is_active, bool is_growing)
 {
 	struct verdict *verdict = &pool->verdict;
 	const struct array_report *weakest = NULL;
 
 	verdict->redundancy = INT32_MAX;
 	list_each (tier, &report->arrays) {
-		/* While the volume is active, a tier that does not run is not yet a part of it. */
+		/* A grow may have left a tier half made, which the volume does not use yet. */
 		if (!array_is_group_of(&tier->array, &pool->array) ||
-		    (is_active && tier->array.state == ARRAY_INACTIVE))
+		    (is_active && is_growing && tier->array.state == ARRAY_INACTIVE))
 			continue;
 		if (!strstr(tier->verdict.command.text, "&&"))
 			tier->verdict.command =
@@ -75,7 +75,8 @@ static void judge(struct report *report, struct array_report *pool, bool is_acti
 					     "Its volume is not active, so its data cannot be reached.") };
 }
 
-void report_add_pools(struct report *report, bool (*is_held)(const struct array *tier))
+void report_add_pools(struct report *report, bool (*is_held)(const struct array *tier),
+		      bool (*is_growing)(const struct uuid *pool))
 {
 	const size_t count = report->arrays.count;
 
@@ -91,7 +92,8 @@ void report_add_pools(struct report *report, bool (*is_held)(const struct array 
 		judge(report, &pool,
 		      list_any(tier, &report->arrays,
 			       array_is_group_of(&tier->array, &pool.array) &&
-				       tier->array.state != ARRAY_INACTIVE && is_held(&tier->array)));
+				       tier->array.state != ARRAY_INACTIVE && is_held(&tier->array)),
+		      is_growing(&pool.array.uuid));
 		if (pool.verdict.health == HEALTH_INACTIVE)
 			pool.array.state = ARRAY_INACTIVE;
 		*list_add(&report->arrays) = pool;

@@ -58,12 +58,31 @@ static int destroy(struct context *context, UNUSED const struct step *first, voi
 	return 0;
 }
 
+/* Else the same command, given twice, would go on to another host's array of that name. */
+static bool is_merely_namesake(struct context *context, const struct family *family, const char *word)
+{
+	const struct super *super =
+		family->devices.count ? &device_super(family->devices.items, NULL)->super : NULL;
+	struct uuid uuid;
+
+	return super && strchr(super->name, ':') && !super_is_local(super, context_host(context)) &&
+	       !family->is_listed && !strchr(word, ':') && !uuid_parse(word, &uuid) &&
+	       !(family->running.count && streq(word, family->name.text)) &&
+	       !list_any(array, &family->running, array_is_called(array, word));
+}
+
 int op_destroy(struct context *context, const char *word, struct error *err)
 {
 	AUTO(family_free) struct family family = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
 
 	TRY(family_gather(context, word, &family, err));
+	if (is_merely_namesake(context, &family, word)) {
+		context_notice(context, "foreign",
+			       strbuf("mdkeep destroy %s", uuid_text(&family.uuid).text).text,
+			       "Another host's array has that name. If that is the one you mean:");
+		family_free(&family);
+	}
 	TRY(plan_destroy(&family, word, &plan, err));
 	return context_run_with(context, &plan, destroy, &family, err);
 }

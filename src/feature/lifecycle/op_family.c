@@ -31,8 +31,10 @@ static int find_uuid(struct context *context, const char *word, const device_lis
 
 	if (uuid_parse(word, uuid))
 		return 0;
-	*uuid = tiers.count ? nested_top_uuid(&tiers.items[0].uuid) : (struct uuid){ 0 };
-	if (gather_array(word, &array, err) == 0) {
+	/* Another host's array of that name comes after one that is listed here. */
+	*uuid = tiers.count && !strchr(tiers.items[0].name, ':') ? nested_top_uuid(&tiers.items[0].uuid)
+								 : (struct uuid){ 0 };
+	if (gather_array(word, &array, err) == 0 && (!line || array_is_called(&array, word))) {
 		*uuid = array.uuid;
 		return array.metadata == METADATA_NATIVE && !uuid_is_null(uuid)
 			       ? 0

@@ -71,9 +71,8 @@ int op_take_back(struct context *context, const char *word, struct error *err);
 /* Whether a replacement in it has failed, or has left the new disk with less than the old one had. */
 bool replacement_went_wrong(const char *word);
 
-/* Both take a whole disk. The one that leaves may be NULL. */
-int op_install_loader(struct context *context, const struct disk *disk, const struct disk *leaving,
-		      struct error *err);
+/* Both take a whole disk. */
+int op_install_loader(struct context *context, const struct disk *disk, struct error *err);
 
 enum loader_wish {
 	LOADER_IF_LACKING,

@@ -5,33 +5,27 @@
 #include "member/state_loader.h"
 #include "member/sys_loader.h"
 
-struct installation {
-	const struct disk *disk;
-	const struct disk *leaving;
-};
-
 static int install(UNUSED struct context *context, UNUSED const struct step *step, void *argument,
 		   struct error *err)
 {
-	const struct installation *installation = argument;
+	const struct disk *disk = argument;
 
-	if (loader_install(installation->disk, installation->leaving, err) == 0)
-		return loader_settle(installation->disk, err);
-	error_add_prefix(err, "%s cannot boot yet", disk_label(installation->disk).text);
+	if (loader_install(disk, err) == 0)
+		return loader_settle(disk, err);
+	error_add_prefix(err, "%s cannot boot yet", disk_label(disk).text);
 	err->kind = ERROR_FAILED;
 	if (!err->hint[0])
 		error_set_hint(err, "Remove the cause, and then: mdkeep config bootloader %s",
-			       shell_word(installation->disk->path).text);
+			       shell_word(disk->path).text);
 	return -EIO;
 }
 
-int op_install_loader(struct context *context, const struct disk *disk, const struct disk *leaving,
-		      struct error *err)
+int op_install_loader(struct context *context, const struct disk *disk, struct error *err)
 {
 	AUTO(plan_free) struct plan plan = { 0 };
 
 	plan_loader(disk, firmware_is_uefi(), true, &plan);
-	return context_run_with(context, &plan, install, &(struct installation){ disk, leaving }, err);
+	return context_run_with(context, &plan, install, (struct disk[]){ *disk }, err);
 }
 
 static int settle(UNUSED struct context *context, UNUSED const struct step *step, void *disk,
@@ -59,7 +53,7 @@ int op_bootloader(struct context *context, const char *path, enum loader_wish wi
 				 "To see the disks that it does lie on: lsblk --inverse $(findmnt -no SOURCE "
 				 "-T /boot)");
 	if (wish == LOADER_ANEW || loader_is_owed(&disk) || !disk_has_loader(&disk))
-		return op_install_loader(context, &disk, NULL, err);
+		return op_install_loader(context, &disk, err);
 	plan_loader(&disk, firmware_is_uefi(), false, &plan);
 	return context_run(context, &plan, err);
 }

@@ -433,7 +433,7 @@ static int make_bootable(struct context *context, const struct swap *swap, struc
 	if (context->dry_run || !loader_is_owed(&swap->device.disk))
 		return 0;
 	lock_scope_end(scope);
-	return op_install_loader(context, &swap->device.disk, swap->old.number ? &swap->old : NULL, err);
+	return op_install_loader(context, &swap->device.disk, err);
 }
 
 int op_swap(struct context *context, const struct swap_request *request, string_list *nodes,

@@ -113,9 +113,20 @@ static const char *efi_point(void)
 	return fstab_source("/efi").text[0] ? "/efi" : "/boot/efi";
 }
 
-static bool is_on_staying_disk(const struct disk *efi, const struct disk *leaving)
+/* Whether it is a mirror, or lies on a disk that the arrays go on using. */
+static bool is_staying(const struct disk *efi)
 {
-	return !efi->gone && !(leaving && efi->whole == leaving->number);
+	AUTO(arrays_free) array_list arrays = { 0 };
+
+	(void)gather_arrays(&arrays, IGNORED);
+	list_each (array, &arrays)
+		if (array->number == efi->number ||
+		    list_any(member, &array->members,
+			     member->disk.whole == efi->whole && member_carries_data(member) &&
+				     !member->retiring && !member->wants_replacement &&
+				     !member->is_being_replaced))
+			return true;
+	return false;
 }
 
 static bool mounted_efi(struct disk *efi)
@@ -127,16 +138,21 @@ static bool mounted_efi(struct disk *efi)
 	return mount && disk_by_number(mount->number, efi);
 }
 
-/* If fstab's partition is leaving, the new one takes its identity, or the next boot would wait for it in
- * vain. */
-static int format(const struct disk *efi, bool succeeds, struct error *err)
+/* Else the next boot would wait in vain for the partition that fstab names. */
+static int take_identity(const struct disk *efi, const char *source, struct error *err)
 {
-	const struct strbuf source = succeeds ? fstab_source(efi_point()) : (struct strbuf){ 0 };
-	const char *id = after_prefix(source.text, "UUID="), *label = after_prefix(source.text, "LABEL=");
+	const char *id = after_prefix(source, "UUID="), *label = after_prefix(source, "LABEL=");
 
 	if (id && strlen(id) == strlen("1234-5678"))
-		return RUN(err, "mkfs.vfat", "-i", strbuf("%.4s%s", id, id + 5).text, efi->path);
-	return label ? RUN(err, "mkfs.vfat", "-n", label, efi->path) : RUN(err, "mkfs.vfat", efi->path);
+		return RUN(err, "fatlabel", "--volume-id", efi->path, strbuf("%.4s%s", id, id + 5).text);
+	if (label)
+		return RUN(err, "fatlabel", efi->path, label);
+	return with_hint(
+		error_fail(err, "stale-fstab", "/etc/fstab mounts the old disk's EFI partition, %s",
+			   printable(source).text),
+		err,
+		"Put UUID= there, with what this prints, and repeat the command: blkid -o value -s UUID %s",
+		efi->path);
 }
 
 /* From the one that is mounted, or else from any other boot disk. */
@@ -200,7 +216,7 @@ static int fill(const struct disk *disk, const struct disk *efi, struct error *e
 	return 0;
 }
 
-static int install_for_uefi(const struct disk *disk, const struct disk *leaving, struct error *err)
+static int install_for_uefi(const struct disk *disk, struct error *err)
 {
 	AUTO(device_free) struct device device = { 0 };
 	const struct strbuf source = fstab_source(efi_point());
@@ -212,30 +228,26 @@ static int install_for_uefi(const struct disk *disk, const struct disk *leaving,
 
 	const bool is_mounted = mounted_efi(&current);
 	const bool is_formatted = list_any(content, &device.contents, streq(content->type, "vfat"));
-	const bool succeeds = source.text[0] && !(is_mounted && is_on_staying_disk(&current, leaving)) &&
+	const bool succeeds = source.text[0] && !(is_mounted && is_staying(&current)) &&
 			      (is_mounted || RUN(IGNORED, "findfs", source.text) < 0);
 
 	if (!is_formatted) {
 		TRY(contents_check(&device, 1, &(struct overwrite){ 0 }, NULL, err));
-		TRY(format(&efi, succeeds, err));
+		TRY(RUN(err, "mkfs.vfat", efi.path));
 	}
 	TRY(fill(disk, &efi, err));
 	if (!succeeds)
 		return 0;
+	TRY(take_identity(&efi, source.text, err));
 	/* Updates of the loader go to the one that is mounted. */
 	umount2(efi_point(), MNT_DETACH);
-	TRY(RUN(err, "mount", efi.path, efi_point()));
-	if (after_prefix(source.text, "UUID=") || after_prefix(source.text, "LABEL="))
-		return 0;
-	return with_hint(error_fail(err, "stale-fstab", "/etc/fstab mounts the old disk's EFI partition, %s",
-				    printable(source.text).text),
-			 err, "Put UUID= there, with what this prints: blkid -o value -s UUID %s", efi.path);
+	return RUN(err, "mount", efi.path, efi_point());
 }
 
-int loader_install(const struct disk *disk, const struct disk *leaving, struct error *err)
+int loader_install(const struct disk *disk, struct error *err)
 {
 	if (firmware_is_uefi())
-		return install_for_uefi(disk, leaving, err);
+		return install_for_uefi(disk, err);
 	return RUN(err, access("/boot/grub2", F_OK) == 0 ? "grub2-install" : "grub-install",
 		   "--target=i386-pc", disk->path);
 }

@@ -11,6 +11,5 @@ bool efi_partition_of(const struct disk *disk, struct disk *efi);
 /* Whether the firmware would find anything to start on it; true also if it cannot be read. */
 bool disk_has_loader(const struct disk *disk);
 
-/* Fills its EFI partition, if the firmware is UEFI, and installs the loader. The disk that leaves may be
- * NULL. */
-int loader_install(const struct disk *disk, const struct disk *leaving, struct error *err);
+/* Fills its EFI partition, if the firmware is UEFI, and installs the loader. */
+int loader_install(const struct disk *disk, struct error *err);

@@ -126,13 +126,19 @@ static int gather_disks(const struct create_request *request, struct pool *pool,
 	return pool_check_slicing(pool, err) ?: pool_draft_tables(pool, err);
 }
 
+/* Where LVM cannot tell, its signature on a tier counts as a volume. */
 static bool has_volume(const struct pool *pool)
 {
-	AUTO(strings_free) string_list volumes = { 0 };
-	const struct strbuf group = pool_group(&pool->tiers);
+	list_each (tier, &pool->tiers) {
+		AUTO(strings_free) string_list volumes = { 0 };
+		AUTO(device_free) struct device device = { 0 };
 
-	return group.text[0] &&
-	       (lvm_report("lvs", "lv_name", group.text, &volumes, IGNORED) < 0 || volumes.count);
+		if (gather_device(tier->device, PROBE_DEEP, &device, IGNORED) < 0 || device.read_error ||
+		    (device.contents.count &&
+		     (lvm_report("pvs", "lv_name", tier->device, &volumes, IGNORED) < 0 || volumes.count)))
+			return true;
+	}
+	return false;
 }
 
 int op_pool_create(struct context *context, const struct create_request *request, uint32_t redundancy,
@@ -157,7 +163,8 @@ int op_pool_create(struct context *context, const struct create_request *request
 	if (has_volume(pool))
 		plan_begin(&plan, "create", "The pool %s exists already", printable(pool->array.name).text);
 	else
-		TRY(plan_pool_create(pool, request, &plan, err));
+		TRY(pool_check_idle_slices(pool, &request->overwrite, NULL, err)
+			    ?: plan_pool_create(pool, request, &plan, err));
 	creation.holds = pool_hold_off_udev(context, pool);
 	TRY(context_run_with(context, &plan, perform, &creation, err));
 	if (!context->dry_run)

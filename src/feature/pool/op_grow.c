@@ -99,6 +99,9 @@ int op_pool_grow(struct context *context, const char *word, const struct grow_re
 		return 0;
 	}
 	TRY(gather_for_growth(word, &growth.job, pool, &group, &unfinished, err));
+	/* A half-made tier still holds its slices. */
+	if (!unfinished.count)
+		TRY(pool_check_idle_slices(pool, &request->overwrite, &growth.job.disks, err));
 	slicing_extend(&pool->slicing);
 	TRY(pool_check_slicing(pool, err));
 	TRY(pool_draft_tables(pool, err));

@@ -44,22 +44,27 @@ static int check_group(const struct pool *pool, const char *group, struct error 
 }
 
 /* One that is not in the volume group holds nothing yet, and may have been cut short as it was made. */
-static bool is_unfinished(const struct array *tier)
+static bool is_unfinished(const struct array *tier, const string_list *volumes)
 {
+	struct disk disk;
+
 	return (tier->state == ARRAY_INACTIVE || slots_wanting_a_disk(tier)) && !tier_is_held(tier) &&
-	       !lvm_group_of(tier->device).text[0];
+	       !list_any(path, volumes,
+			 disk_by_path(*path, &disk, IGNORED) < 0 || disk.number == tier->number);
 }
 
 int gather_for_growth(const char *word, const struct pool_job *job, struct pool *pool, struct strbuf *group,
 		      string_list *unfinished, struct error *err)
 {
+	AUTO(strings_free) string_list volumes = { 0 };
 	struct disk disk;
 
 	TRY(pool_gather(word, pool, err));
 	*group = pool_group(&pool->tiers);
 	TRY(check_group(pool, group->text, err));
+	TRY(lvm_report("vgs", "pv_name", group->text, &volumes, err));
 	for (size_t i = pool->tiers.count; i-- > 1;)
-		if (is_unfinished(&pool->tiers.items[i])) {
+		if (is_unfinished(&pool->tiers.items[i], &volumes)) {
 			strings_add(unfinished, pool->tiers.items[i].device);
 			array_free(&pool->tiers.items[i]);
 			list_remove(&pool->tiers, i);

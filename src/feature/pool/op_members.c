@@ -74,6 +74,23 @@ static int refuse_stranger(const struct array *pool, const char *word, struct er
 			 array_word(pool).text);
 }
 
+/* Else the old disk would be pulled while a tier still needs it. A grow may have slices that are in no tier
+ * yet. */
+static int check_all_run(const struct pool *pool, struct error *err)
+{
+	for (uint32_t number = 1; number <= MOST_TIERS && !job_has_record(&pool->array.uuid); number++) {
+		const struct array *tier = pool_find_tier(pool, number);
+
+		if (tier ? tier->state == ARRAY_INACTIVE
+			 : slicing_width(&pool->slicing, number) && !tier_is_held(pool->tiers.items))
+			return with_hint(
+				error_refuse(err, "inactive", "tier %" PRIu32 " of %s is not running", number,
+					     printable(pool->array.name).text),
+				err, "Start it first: mdkeep assemble %s", array_word(&pool->array).text);
+	}
+	return 0;
+}
+
 static int join(struct context *context, const struct array *tier, const struct member *old,
 		const struct disk *slice, const struct add_options *given, struct error *err)
 {
@@ -118,6 +135,8 @@ int op_pool_swap(struct context *context, const struct swap_request *request, st
 	    !pool_sliced(&pool, disk)->is_spare)
 		return error_refuse(err, code_name(CODE_IN_USE), "%s cannot replace itself",
 				    disk_label(&disk->device.disk).text);
+	TRY(check_all_run(&pool, err));
+	TRY(pool_check_idle_slices(&pool, &request->options->overwrite, NULL, err));
 	TRY(pool_choose_slices(&pool, disk, &tiers, err));
 	TRY(pool_check_slicing(&pool, err));
 	TRY(pool_draft_tables(&pool, err));

@@ -7,6 +7,7 @@
 #include "block/stack.h"
 #include "create/op.h"
 #include "engine/gather.h"
+#include "model/drive.h"
 #include "model/nested.h"
 #include "os/file.h"
 
@@ -111,6 +112,39 @@ int pool_gather_disk(struct pool *pool, const char *path, struct error *err)
 		disk->device.disk = disk_bare(&disk->device.disk);
 	}
 	return (int)(disk - pool->disks.items);
+}
+
+static int check_idle_slice(const struct pool *pool, const struct pool_disk *disk, uint32_t number,
+			    const struct overwrite *rules, const disk_list *joining, struct error *err)
+{
+	const struct uuid uuid = nested_group_uuid(&pool->array.uuid, number);
+	const struct array *tier = pool_find_tier(pool, number);
+	const struct disk *whole = &disk->device.disk;
+	AUTO(device_free) struct device device = { 0 };
+	struct disk slice;
+
+	if (!disk->slice_start[number] || (tier && tier_member_on(tier, whole)) ||
+	    !partition_at(whole, disk->slice_start[number], &slice))
+		return 0;
+	TRY(gather_device(slice.path, PROBE_DEEP, &device, err));
+	if (!device_super(&device, &uuid))
+		return contents_check(&device, 1, rules, NULL, err);
+	if (!tier || !joining || list_any(each, joining, disk_matches(each, whole)))
+		return 0;
+	return with_hint(error_refuse(err, "member-faults", "%s has left %s, and would be taken back",
+				      disk_label(&slice).text, printable(tier->name).text),
+			 err, "Replace its disk or, if that is sound: mdkeep grow %s --add %s",
+			 array_word(&pool->array).text, shell_word(whole->path).text);
+}
+
+int pool_check_idle_slices(const struct pool *pool, const struct overwrite *rules, const disk_list *joining,
+			   struct error *err)
+{
+	list_each (disk, &pool->disks)
+		for (uint32_t number = 1; number <= MOST_TIERS && !disk->is_new; number++)
+			if (!(pool_sliced(pool, disk)->gets & TIER_BIT(number)))
+				TRY(check_idle_slice(pool, disk, number, rules, joining, err));
+	return 0;
 }
 
 int pool_draft_tables(struct pool *pool, struct error *err)

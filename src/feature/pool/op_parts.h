@@ -1,12 +1,19 @@
 /* What the operations of pool/op.h share. */
 #pragma once
 
+#include "block/disk.h"
 #include "pool/op.h"
 
 /* Its tiers and their disks, with the slices that those have. The word may also name a tier. */
 int pool_gather(const char *word, struct pool *pool, struct error *err);
 /* Gives the index of a whole disk among the pool's, adding it if need be, as a spare. */
 int pool_gather_disk(struct pool *pool, const char *path, struct error *err);
+/*
+ * A slice that is in no tier may have been put to another use: its name does not give its contents up. With
+ * the disks that are to join, it also refuses a former member on any other.
+ */
+int pool_check_idle_slices(const struct pool *pool, const struct overwrite *rules, const disk_list *joining,
+			   struct error *err);
 /* Makes the table of each disk that gets a slice. */
 int pool_draft_tables(struct pool *pool, struct error *err);
 /* The kernel's device for a slice that has been cut. */

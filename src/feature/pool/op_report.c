@@ -49,7 +49,7 @@ static uint64_t room_to_grow(const struct report *report, const struct array *po
 
 void pool_add_to_report(struct report *report)
 {
-	report_add_pools(report, tier_is_held);
+	report_add_pools(report, tier_is_held, job_has_record);
 	list_each (entry, &report->arrays) {
 		const struct array *pool = &entry->array;
 		struct strbuf problem;

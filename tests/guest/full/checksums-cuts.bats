@@ -74,7 +74,7 @@ converts_despite_cuts() {
 		assert_md md0 degraded 0
 		verify /dev/md0 3
 		mdkeep grow md0 --checksums "$1" --same-disk --wait --yes
-		assert_health md0 ok 1
+		assert_health md0 ok 0
 		assert_json '.arrays[0].checksums' $wanted
 		assert_no_checksum_error
 		verify /dev/md0 3

@@ -17,9 +17,9 @@ static int plan_raid50(size_t disks, struct plan *plan, struct error *err)
 		uuid->bytes[0] = (uint8_t)(1 + uuid - random);
 	request.chunk_bytes = 64 * KIB;
 
-	const int result = plan_nested(&request, 2,
-				       &(struct create_facts){ &devices, &names, random, 1000, false, false },
-				       plan, err);
+	const int result = plan_nested(
+		&request, 2, &(struct create_facts){ &devices, &names, random, 1000, false, false, false },
+		plan, err);
 
 	list_clear(&request.members);
 	return result;

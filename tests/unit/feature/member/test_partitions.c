@@ -148,7 +148,7 @@ static void a_gpt_is_made_and_fitted_to_other_sizes(UNUSED void **state)
 	AUTO_CLOSE int fd = image_disk((const uint8_t[IMAGE_BYTES]){ 0 }, 16 * MIB, &disk);
 
 	edit(fd, &disk, &(struct table_change){ TABLE_BLANK, 16 * MIB, { &slice, 1, 1 } }, &table);
-	assert_int_equal(table.needed_bytes, 4 * MIB + BYTES(33));
+	assert_int_equal(table.needed_bytes, 4 * MIB + BYTES(34));
 	assert_int_equal(table_room_for(&table, table.partitions.items), 14 * MIB);
 	assert_int_equal(table_edit(&disk, &(struct table_change){ .disk_bytes = 4 * MIB }, &copy, IGNORED),
 			 -EPERM);
