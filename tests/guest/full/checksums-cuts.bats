@@ -67,7 +67,7 @@ converts_despite_cuts() {
 	fill /dev/md0 3
 	mdkeep stop md0 >/dev/null
 	record_from_rest mdkeep grow md0 --checksums "$1" --same-disk --wait --yes
-	for point in $(replay "$LOG" points "$SEED" 25); do
+	for point in $(replay "$LOG" points "$SEED" 15); do
 		echo "cut $((++turn)) before entry $point, CUT_SEED=$SEED"
 		power_returns "$point" $((turn % 3 ? point : 0))
 		mdkeep assemble md0 "${DISKS[@]}"

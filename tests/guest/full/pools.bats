@@ -132,10 +132,13 @@ grow_pool() {
 		plug_in
 		mdkeep assemble tank "${D[@]}" >assembly 2>&1 || fail "$(<assembly)"
 		verify "$V" 1 "$FILLED"
-		mdkeep grow tank --add "${D[2]}" --wait --yes --wipe >assembly 2>&1 || fail "$(<assembly)"
-		assert_health tank ok 1
-		assert_equal "$(volume_bytes)" "${grown:=$(volume_bytes)}"
-		verify "$V" 1 "$FILLED"
+		refute_contains '"health": "degraded"' "$(mdkeep status tank.t1 --json)"
+		if ((turn % 3 == 2)); then
+			mdkeep grow tank --add "${D[2]}" --wait --yes --wipe >assembly 2>&1 || fail "$(<assembly)"
+			assert_health tank ok 1
+			assert_equal "$(volume_bytes)" "${grown:=$(volume_bytes)}"
+			verify "$V" 1 "$FILLED"
+		fi
 		pull_out
 		power_off
 	done

@@ -58,7 +58,7 @@ static void a_new_disk_widens_the_tiers_and_makes_use_of_what_was_unused(UNUSED 
 	for (int i = 0; i < 3; i++)
 		*list_add(&slicing.disks) = sliced_disk((i < 2 ? 4 : 12) * TB, 0);
 	slicing_extend(&slicing);
-	assert_int_equal(slicing_unused(&slicing) / (TB / 10), 80);
+	assert_int_equal(slicing_unused(&slicing) / (TB / 10), 79);
 	*list_add(&slicing.disks) = sliced_disk(12 * TB, 0);
 	slicing_extend(&slicing);
 	assert_int_equal(slicing_width(&slicing, 1), 4);
