@@ -68,8 +68,8 @@ use monitor
 	fill mnt/precious 2 2M
 	umount mnt
 	block=$(debugfs -R 'bmap precious 256' "$A" 2>/dev/null)
-	spoil_at "${DISKS[0]}" $((block / 32 * 64 + block % 16 * 4))
-	spoil_at "${DISKS[1]}" $((block / 32 * 64 + block % 16 * 4))
+	spoil_at "${DISKS[0]}" $(((block >> 5) * 64 + block % 16 * 4))
+	spoil_at "${DISKS[1]}" $(((block >> 5) * 64 + block % 16 * 4))
 	forget_stripes
 	mount -o ro "$A" mnt
 	refute cat mnt/precious >/dev/null

@@ -133,7 +133,8 @@ use smartctl
 	await RebuildIncomplete
 	stop_monitor
 	refute_contains RebuildFinished "$(event_names)"
-	refute_contains Recovered "$(event_names)"
+	# The monitor may see it move once more, and say that it is no longer stalled.
+	refute received 'intact again'
 }
 
 @test "SMART is told when it worsens, and a sleeping disk is not" {

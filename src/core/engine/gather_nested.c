@@ -19,7 +19,7 @@ static const struct array *tier_meant(const array_list *arrays, const char *word
 	if (own || !any)
 		return own;
 
-	const struct strbuf pool = uuid_text((struct uuid[]){ nested_top_uuid(&any->uuid) });
+	const struct strbuf pool = pool_word(&any->uuid);
 
 	return list_any(array, arrays,
 			tier_is_of(array->name, &array->uuid, word) &&
@@ -41,7 +41,7 @@ array_list gather_tiers(const char *word)
 	if (!first || list_any(array, &names, array_is_called(array, word)))
 		return tiers;
 
-	const struct strbuf pool = uuid_text((struct uuid[]){ nested_top_uuid(&first->uuid) });
+	const struct strbuf pool = pool_word(&first->uuid);
 
 	list_each (array, &names)
 		if (tier_is_of(array->name, &array->uuid, pool.text) &&

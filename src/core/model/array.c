@@ -354,3 +354,8 @@ void arrays_free(array_list *arrays)
 {
 	list_free(arrays, array_free);
 }
+
+bool array_is_syncing(const struct array *array)
+{
+	return array->sync.action != SYNC_IDLE && array->sync.phase != SYNC_PENDING;
+}

@@ -255,6 +255,7 @@ int shapes_redundancy(const struct shape *old, const struct shape *new, const bo
 /* A member that a reshape is filling is whole in the wider shape. A RAID0 that grows depends on that. */
 bool filling_keeps_data(const struct shape *old, const struct shape *new, const bool *in_sync,
 			const bool *or_filling);
+bool array_is_syncing(const struct array *array);
 /* Whether its first sync, or the resync after an unclean stop, has yet to end. */
 bool array_awaits_sync(const struct array *array);
 /* What the kernel has yet to do to it, whether or not it has begun. */

@@ -1,7 +1,5 @@
 #include "model/pool.h"
 
-#include "model/nested.h"
-
 #define MARK_BYTE 11
 #define REDUNDANCY_BYTE 14
 #define NUMBER_BYTE 15
@@ -9,9 +7,24 @@
 /* The last is the version of the format. */
 static const uint8_t mark[] = { 'm', 'x', 1 };
 
+static struct uuid pool_uuid(const struct uuid *tier)
+{
+	struct uuid uuid = *tier;
+
+	uuid.bytes[NUMBER_BYTE] = 0;
+	return uuid;
+}
+
+struct strbuf pool_word(const struct uuid *tier)
+{
+	const struct uuid pool = pool_uuid(tier);
+
+	return uuid_text(&pool);
+}
+
 struct uuid pool_new_uuid(const struct uuid *random, uint32_t redundancy)
 {
-	struct uuid uuid = nested_top_uuid(random);
+	struct uuid uuid = pool_uuid(random);
 
 	memcpy(uuid.bytes + MARK_BYTE, mark, sizeof(mark));
 	uuid.bytes[REDUNDANCY_BYTE] = (uint8_t)redundancy;
@@ -53,7 +66,7 @@ bool tier_is_of(const char *name, const struct uuid *uuid, const char *word)
 	if (!pool_tier(uuid))
 		return false;
 
-	const struct uuid pool = nested_top_uuid(uuid);
+	const struct uuid pool = pool_uuid(uuid);
 	const struct strbuf own = pool_name(name);
 	const char *brief = array_short_name(own.text);
 	struct uuid wanted;
@@ -66,7 +79,7 @@ bool tier_is_of(const char *name, const struct uuid *uuid, const char *word)
 
 struct array pool_of_tier(const struct array *tier)
 {
-	struct array pool = { .uuid = nested_top_uuid(&tier->uuid),
+	struct array pool = { .uuid = pool_uuid(&tier->uuid),
 			      .version = tier->version,
 			      .state = ARRAY_CLEAN,
 			      .shape.level = LEVEL_LINEAR,

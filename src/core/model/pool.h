@@ -12,6 +12,8 @@
 #define MOST_TIERS 63
 
 struct uuid pool_new_uuid(const struct uuid *random, uint32_t redundancy);
+/* Its UUID as text, which names no other pool. */
+struct strbuf pool_word(const struct uuid *tier);
 /* 0 unless the UUID is that of a pool or of a tier. */
 uint32_t pool_redundancy(const struct uuid *uuid);
 /* From 1; 0 for a pool itself, and for any other array. */

@@ -25,7 +25,6 @@ int grow_find_array(const struct uuid *uuid, struct array *array, struct error *
 /* Fills in the rest, given the array and the devices that wait. */
 int grow_snapshot_take(struct grow_snapshot *snapshot, bool has_backup_place, struct error *err);
 void grow_snapshot_free(struct grow_snapshot *snapshot);
-bool array_is_syncing(const struct array *array);
 
 struct grow_run {
 	struct context *context;
@@ -43,6 +42,8 @@ struct grow_run {
 int grow_run(struct grow_run *run, struct error *err);
 /* The same for a job that converts. */
 int conversion_run(struct grow_run *run, struct error *err);
+/* How such a job adds a spare. */
+struct add_options conversion_options(const struct grow_job *job, struct overwrite overwrite);
 /*
  * Unless a reshape is under way: removes the backup, and puts back the log and the GPT. What it cannot do it
  * adds to the error.

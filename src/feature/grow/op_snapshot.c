@@ -37,11 +37,6 @@ int grow_find_array(const struct uuid *uuid, struct array *array, struct error *
 	return 0;
 }
 
-bool array_is_syncing(const struct array *array)
-{
-	return array->sync.action != SYNC_IDLE && array->sync.phase != SYNC_PENDING;
-}
-
 static void assume_enlarged(const member_room_list *rooms, struct device *device)
 {
 	const struct member_room *room = list_find(each, rooms, disk_same(&each->disk, &device->disk));

@@ -99,16 +99,16 @@ int op_create_from(struct context *context, const struct create_request *request
 		least = MIN(least, disk_bare(&other->disk).sectors);
 	}
 	TRY(contents_measure(path, &mirroring.contents, err));
-	mirroring.first.used_sectors = origin_sectors(least);
+	mirroring.first.used_sectors = mirror_sectors(least);
 
 	/* Only the room for the metadata is taken unasked. */
-	const struct origin origin = { &mirroring.device, &mirroring.contents,
+	const struct source source = { &mirroring.device, &mirroring.contents,
 				       contents_can_shrink(&mirroring.contents) &&
 					       least + mirroring.device.disk.sectors / 100 >=
 						       mirroring.contents.sectors,
 				       mirroring.first.used_sectors };
 
-	TRY(plan_create_from(request->target, &origin, &mirroring.others, &request->overwrite, &plan, err));
+	TRY(plan_create_from(request->target, &source, &mirroring.others, &request->overwrite, &plan, err));
 	TRY(create_prepare(context, &mirroring.first, &trial, err));
 	return context_run_with(context, &plan, perform, &mirroring, err);
 }

@@ -106,23 +106,23 @@ void plan_destroy_record(const struct family *family, struct plan *plan)
 	plan->ref.uuid = family->uuid;
 }
 
-uint64_t origin_sectors(uint64_t device_sectors)
+uint64_t mirror_sectors(uint64_t device_sectors)
 {
 	return round_down(device_sectors - MIN(END_SECTORS, device_sectors), SECTORS(64 * KIB));
 }
 
-static int check_origin(const struct origin *origin, struct error *err)
+static int check_source(const struct source *source, struct error *err)
 {
-	const struct array_contents *contents = origin->contents;
-	const struct strbuf label = disk_label(&origin->device->disk);
+	const struct array_contents *contents = source->contents;
+	const struct strbuf label = disk_label(&source->device->disk);
 	const char *hint = "Make a mirror with a missing member on the new disk, copy the data, and then add "
 			   "the old disk.";
 
-	TRY(contents_check_usable(origin->device, err));
-	if (list_any(content, &origin->device->contents, content->kind >= CONTENT_MD_MEMBER))
+	TRY(contents_check_usable(source->device, err));
+	if (list_any(content, &source->device->contents, content->kind >= CONTENT_MD_MEMBER))
 		return with_hint(
 			error_refuse(err, "holds-member", "%s holds a member of an array", label.text), err,
-			"See of which: mdkeep examine %s", shell_word(origin->device->disk.path).text);
+			"See of which: mdkeep examine %s", shell_word(source->device->disk.path).text);
 	if (!contents->sectors || contents->gpt_is_damaged)
 		return with_hint(
 			error_refuse(err, "unknown-contents",
@@ -130,31 +130,31 @@ static int check_origin(const struct origin *origin, struct error *err)
 				     contents->content.type[0] ? content_text(&contents->content).text
 							       : "nothing that is recognised"),
 			err, "%s", hint);
-	if (contents->sectors > origin->sectors && !origin->can_shrink)
+	if (contents->sectors > source->sectors && !source->can_shrink)
 		return with_hint(
 			error_refuse(err, code_name(CODE_NO_ROOM),
 				     "%s holds %s, which is %s too large for the mirror and cannot be shrunk",
 				     label.text, content_text(&contents->content).text,
-				     size_text(BYTES(contents->sectors - origin->sectors)).text),
+				     size_text(BYTES(contents->sectors - source->sectors)).text),
 			err, "Leave %s free at the end of the smallest device.\nOr: %s",
 			size_text(BYTES(END_SECTORS) + 64 * KIB).text, hint);
 	return 0;
 }
 
-int plan_create_from(const char *name, const struct origin *origin, const device_list *others,
+int plan_create_from(const char *name, const struct source *source, const device_list *others,
 		     const struct overwrite *rules, struct plan *plan, struct error *err)
 {
-	const struct disk *disk = &origin->device->disk;
+	const struct disk *disk = &source->device->disk;
 	const struct strbuf label = disk_label(disk);
 
-	TRY(check_origin(origin, err));
+	TRY(check_source(source, err));
 	TRY(contents_check(others->items, others->count, rules, NULL, err));
 	plan_begin(plan, "create", "Make the mirror %s of %s, keeping its data", printable(name).text,
 		   label.text);
-	if (origin->contents->sectors > origin->sectors) {
+	if (source->contents->sectors > source->sectors) {
 		step_describe(plan_stage_named(plan, "shrink"), "Shrink %s by %s",
-			      content_text(&origin->contents->content).text,
-			      size_text(BYTES(origin->contents->sectors - origin->sectors)).text);
+			      content_text(&source->contents->content).text,
+			      size_text(BYTES(source->contents->sectors - source->sectors)).text);
 		finding_add(&plan->warnings, "shrink", NULL,
 			    "A power cut during the shrink can leave it in need of repair.");
 		plan_raise_risk(plan, RISK_DATA);

@@ -33,7 +33,7 @@ int plan_destroy(const struct family *family, const char *word, struct plan *pla
 /* Names the plan that erases and unlists, for the undo log. */
 void plan_destroy_record(const struct family *family, struct plan *plan);
 
-struct origin {
+struct source {
 	const struct device *device; /* deeply probed */
 	const struct array_contents *contents;
 	bool can_shrink;
@@ -41,7 +41,7 @@ struct origin {
 };
 
 /* What a mirror on devices of at least this size can hold. */
-uint64_t origin_sectors(uint64_t device_sectors);
+uint64_t mirror_sectors(uint64_t device_sectors);
 /* The others are the devices that it is then copied to. */
-int plan_create_from(const char *name, const struct origin *origin, const device_list *others,
+int plan_create_from(const char *name, const struct source *source, const device_list *others,
 		     const struct overwrite *rules, struct plan *plan, struct error *err);

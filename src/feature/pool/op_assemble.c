@@ -64,7 +64,7 @@ void op_pools_activate(struct context *context, bool activates)
 		if (pool_tier(&array->uuid) != 1)
 			continue;
 
-		const struct strbuf word = uuid_text((struct uuid[]){ nested_top_uuid(&array->uuid) });
+		const struct strbuf word = pool_word(&array->uuid);
 		AUTO(arrays_free) array_list tiers = gather_tiers(word.text);
 		struct error trouble = { 0 };
 
@@ -106,8 +106,7 @@ static int find_tiers(struct context *context, const struct assemble_request *re
 	AUTO(devices_free) device_list devices = { 0 };
 	AUTO(arrays_free) array_list running = gather_tiers(request->target);
 	const struct strbuf word =
-		running.count ? uuid_text((struct uuid[]){ nested_top_uuid(&running.items[0].uuid) })
-			      : strbuf("%s", request->target);
+		running.count ? pool_word(&running.items[0].uuid) : strbuf("%s", request->target);
 
 	TRY(request->devices.count ? gather_devices(&request->devices, PROBE_SUPERS, &devices, err)
 				   : gather_scan(context, &devices, err));

@@ -161,7 +161,7 @@ int op_pool_create(struct context *context, const struct create_request *request
 	TRY(gather_disks(request, pool, err));
 	/* A tier that seems to be missing from a finished pool must never be made anew. */
 	if (has_volume(pool))
-		plan_begin(&plan, "create", "The pool %s exists already", printable(pool->array.name).text);
+		plan_create_nothing(&pool->array, &plan);
 	else
 		TRY(pool_check_idle_slices(pool, &request->overwrite, NULL, err)
 			    ?: plan_pool_create(pool, request, &plan, err));

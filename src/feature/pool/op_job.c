@@ -13,13 +13,11 @@
 #include "os/file.h"
 #include "os/process.h"
 #include "pool/state.h"
-#include "state/guard_sweep.h"
+#include "pool/sys.h"
 
 #define LOOK_MS 1000
 #define LOCK_TIMEOUT_MS 5000
 #define START_TIMEOUT_MS 20000
-/* In KiB/s. A sync that is frozen instead would count as given up. */
-#define WAITING_SPEED "1"
 
 struct resize resize_for(const struct pool *pool, const struct pool_job *job)
 {
@@ -166,32 +164,6 @@ static int take_step(struct context *context, const char *word, const struct poo
 	return fill_volume(context, &pool, group.text, &resize, err);
 }
 
-static bool is_syncing(const struct array *tier)
-{
-	return tier->sync.action != SYNC_IDLE && tier->sync.phase != SYNC_PENDING;
-}
-
-/* The tier with the least redundancy goes first. */
-static int take_turns(struct guard *guard, const array_list *tiers, struct error *err)
-{
-	const struct array *first = NULL;
-
-	list_each (tier, tiers)
-		if (is_syncing(tier) &&
-		    (!first || array_redundancy(tier, NULL) < array_redundancy(first, NULL)))
-			first = tier;
-	list_each (tier, tiers) {
-		if (tier == first || !is_syncing(tier) || !tiers_contend(tiers)) {
-			guard_restore(guard, tier->node, NULL);
-			continue;
-		}
-		TRY(guard_start(guard, err));
-		(void)guard_set(guard, tier->node, "sync_speed_min", WAITING_SPEED, "system", IGNORED);
-		(void)guard_set(guard, tier->node, "sync_speed_max", WAITING_SPEED, "system", IGNORED);
-	}
-	return 0;
-}
-
 /* Gives 1 while the kernel, or a tier's own job, is at work. */
 static int await_tiers(struct context *context, const array_list *tiers, struct error *err)
 {
@@ -209,7 +181,7 @@ static int await_tiers(struct context *context, const array_list *tiers, struct 
 		job_resume(tier);
 		is_busy |= state != JOB_NONE || tier->state == ARRAY_READ_ONLY ||
 			   (tier->state != ARRAY_INACTIVE &&
-			    (is_syncing(tier) || array_work_due(tier) != SYNC_IDLE));
+			    (array_is_syncing(tier) || array_work_due(tier) != SYNC_IDLE));
 	}
 	return is_busy;
 }
@@ -227,7 +199,7 @@ static int run_job(struct context *context, const struct uuid *pool, struct erro
 
 		if (!tiers.count)
 			return 1;
-		TRY(take_turns(&guard, &tiers, err));
+		TRY(tiers_take_turns(&guard, &tiers, err));
 
 		const int is_busy = grows ? await_tiers(context, &tiers, err) : tiers_contend(&tiers);
 

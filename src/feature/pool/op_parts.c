@@ -67,7 +67,7 @@ int pool_gather(const char *word, struct pool *pool, struct error *err)
 	pool->tiers = gather_tiers(word);
 	if (!pool->tiers.count) {
 		TRY(gather_array(word, &named, err));
-		pool->tiers = gather_tiers(uuid_text((struct uuid[]){ nested_top_uuid(&named.uuid) }).text);
+		pool->tiers = gather_tiers(pool_word(&named.uuid).text);
 	}
 	if (!pool->tiers.count)
 		return error_fail(err, code_name(CODE_NO_SUCH_ARRAY), "%s is not a pool",

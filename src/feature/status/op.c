@@ -51,9 +51,7 @@ static bool find_pool(struct context *context, const char *word, array_list *arr
 {
 	*arrays = gather_tiers(word);
 
-	const struct strbuf pool =
-		arrays->count ? uuid_text((struct uuid[]){ nested_top_uuid(&arrays->items[0].uuid) })
-			      : strbuf("%s", word);
+	const struct strbuf pool = arrays->count ? pool_word(&arrays->items[0].uuid) : strbuf("%s", word);
 
 	list_each (line, &context_conf(context)->arrays)
 		if (is_expected(line) && tier_is_of(conf_short_name(line->path), &line->uuid, pool.text) &&

@@ -30,7 +30,8 @@ remove_devices() {
 			name=$(<"$device/dm/name")
 			dmsetup remove "$name"
 			# LVM makes its own links where no udevd runs.
-			[[ ! -L /dev/${name%%-*}/${name#*-} ]] || rm -rf "/dev/${name%%-*}" "/dev/mapper/$name"
+			[[ ! -L /dev/${name%%-*}/${name#*-} ]] || rm -f "/dev/${name%%-*}/${name#*-}" "/dev/mapper/$name"
+			rmdir "/dev/${name%%-*}"
 			;;
 		*) md-stop "${device##*/}" ;;
 		esac

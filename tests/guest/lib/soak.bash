@@ -32,7 +32,7 @@ keep_writing() {
 	local seed
 	for ((seed = 1; ; seed++)); do
 		[[ ! -e stop-writing ]] || return 0
-		fill $A $seed 64K 1920K && verify $A $seed 64K 1920K || return
+		fill "$A" $seed 64K 1920K && verify "$A" $seed 64K 1920K || return
 		pause 0.5
 	done
 }
@@ -74,7 +74,7 @@ step_write() {
 	local region
 	roll region $REGIONS
 	SEEDS[region]=$STEP
-	fill $A "$STEP" ${REGION_KIB}K $((region * REGION_KIB))K
+	fill "$A" "$STEP" ${REGION_KIB}K $((region * REGION_KIB))K
 }
 
 step_fail() {
@@ -125,10 +125,10 @@ step_cancel() {
 	choose old in
 	choose new free
 	mdkeep wait data
-	md_set $A sync_max 0
+	md_set "$A" sync_max 0
 	mdkeep replace data "DISK$old" "${DISKS[new]}" "${AFRESH[@]}"
 	mdkeep replace data --cancel
-	md_set $A sync_max max
+	md_set "$A" sync_max max
 }
 
 step_scrub() {
@@ -157,7 +157,7 @@ step_damage() {
 	fi
 	choose disk in
 	until choose other in && ((other != disk)); do :; done
-	offset=$(md_get $A "dev-${DISKS[disk]#/dev/}/offset")
+	offset=$(md_get "$A" "dev-${DISKS[disk]#/dev/}/offset")
 	stop_writer
 	mdkeep stop data
 	fill "${DISKS[disk]}" $((STEP + 100000)) 4K $(((offset + 16) * 512))
@@ -218,15 +218,15 @@ step_power_cut() {
 check_model() {
 	local region
 	if ((OUT)); then assert_health data degraded $((PARITIES - OUT)); else assert_health data ok "$PARITIES"; fi
-	((LEVEL == 6)) || assert_md $A consistency_policy ppl
+	((LEVEL == 6)) || assert_md "$A" consistency_policy ppl
 	roll region $REGIONS
-	verify $A "${SEEDS[region]}" ${REGION_KIB}K $((region * REGION_KIB))K
+	verify "$A" "${SEEDS[region]}" ${REGION_KIB}K $((region * REGION_KIB))K
 }
 
 begin_walk() {
 	DICE=$1 STEP=0 OUT=0 CHUNK=64 ROLE=(in in in in free free) SEEDS=(0 0 0 0 0 0 0 0)
 	new_array data "$LEVEL" $SLOTS --chunk 64K --size 1M ${CHECKSUMS:+--checksums}
-	fill $A 0 $((REGIONS * REGION_KIB))K
+	fill "$A" 0 $((REGIONS * REGION_KIB))K
 }
 
 STEPS=(write write write write write write fail fail unplug fail_unwatched two_at_once add add add add add add add add add add
@@ -244,7 +244,7 @@ draw_step() {
 check_all_data() {
 	local region
 	for region in "${!SEEDS[@]}"; do
-		verify $A "${SEEDS[region]}" ${REGION_KIB}K $((region * REGION_KIB))K
+		verify "$A" "${SEEDS[region]}" ${REGION_KIB}K $((region * REGION_KIB))K
 	done
 }
 
