@@ -104,6 +104,7 @@ blocks() {
 	assert_md $A "dev-${DISKS[0]##*/}1/state" faulty
 	mdkeep stop --all
 	assert_json '.devices | length' 2 "$(mdkeep examine DISK0 --json)"
+	assert_contains other "$(mdkeep rescue DISK0 DISK1)"
 	mdkeep wipe DISK0 "${DISKS[1]}" --yes
 	assert_json '.arrays | length' 1 "$(mdkeep examine --all --json)"
 }

@@ -3,6 +3,7 @@
 
 #include "block/disk.h"
 #include "block/lvm.h"
+#include "block/mapping.h"
 #include "block/stack.h"
 #include "config/mdadm_conf.h"
 #include "engine/execute.h"
@@ -15,10 +16,28 @@ struct activation {
 	bool activates;
 };
 
+/* LVM needs to read its metadata, and a tier that has failed may not give that. */
+static void remove_volumes(const array_list *tiers)
+{
+	list_each (tier, tiers) {
+		AUTO(layers_free) layer_list above = stack_above(tier->node, STACK_ALL);
+
+		list_each (layer, &above)
+			if (after_prefix(stack_attribute(layer->name, "dm/uuid").text, "LVM-"))
+				mapping_remove_when_closed(layer->name);
+	}
+}
+
 static int change_group(UNUSED struct context *context, UNUSED const struct step *step, void *argument,
 			struct error *err)
 {
 	const struct activation *activation = argument;
+
+	if (!activation->activates && list_any(tier, activation->tiers, risk_assess(tier).has_failed)) {
+		remove_volumes(activation->tiers);
+		return 0;
+	}
+
 	const struct strbuf group = pool_group(activation->tiers);
 
 	if (!group.text[0])

@@ -152,6 +152,9 @@ static int take_step(struct context *context, const char *word, const struct poo
 											   : TOGGLE_OFF,
 		};
 
+		if (tier && !tier_new_width(&pool, number) && job_state_of(tier, NULL, NULL) == JOB_BLOCKED)
+			return op_grow_continue(context, tier->node, NULL, &(enum grow_outcome){ 0 }, err)
+				       ?: 1;
 		if (tier_new_width(&pool, number))
 			return (tier ? widen(context, &pool, tier, job, err)
 				     : pool_create_tier(context, &pool, number, &alike, err))
@@ -165,7 +168,7 @@ static int take_step(struct context *context, const char *word, const struct poo
 }
 
 /* Gives 1 while the kernel, or a tier's own job, is at work. */
-static int await_tiers(struct context *context, const array_list *tiers, struct error *err)
+static int await_tiers(struct context *context, const array_list *tiers, bool may_retry, struct error *err)
 {
 	bool is_busy = false;
 
@@ -173,6 +176,9 @@ static int await_tiers(struct context *context, const array_list *tiers, struct 
 		struct strbuf problem;
 		const enum job_state state = job_state_of(tier, NULL, &problem);
 
+		/* After a power cut its job may lack the new slices, which the next step gives it again. */
+		if (state == JOB_BLOCKED && !tier->reshaping && may_retry)
+			continue;
 		if (state == JOB_BLOCKED)
 			return error_fail(err, "grow-blocked", "%s: %s", printable(tier->name).text,
 					  problem.text);
@@ -201,7 +207,8 @@ static int run_job(struct context *context, const struct uuid *pool, struct erro
 			return 1;
 		TRY(tiers_take_turns(&guard, &tiers, err));
 
-		const int is_busy = grows ? await_tiers(context, &tiers, err) : tiers_contend(&tiers);
+		const int is_busy =
+			grows ? await_tiers(context, &tiers, steps == 0, err) : tiers_contend(&tiers);
 
 		TRY(is_busy);
 		if (is_busy) {

@@ -107,6 +107,11 @@ step_add() {
 	local disk
 	remove_failed
 	choose disk free
+	if ((STEP % 4 == 0)); then
+		mdkeep add data "${DISKS[disk]}" "${AFRESH[@]}"
+		mdkeep pause data
+		mdkeep resume data
+	fi
 	mdkeep add data "${DISKS[disk]}" --wait "${AFRESH[@]}"
 	ROLE[disk]=in OUT=$((OUT - 1))
 }
@@ -190,7 +195,9 @@ step_stop() {
 	remove_failed
 	stop_writer
 	mdkeep stop data
-	mdkeep assemble data
+	mdkeep rename data other
+	mdkeep assemble other
+	mdkeep rename other data
 	start_writer
 }
 

@@ -9,7 +9,7 @@ SIZE=520M
 setup_file() {
 	build_packages
 	debian_tree
-	cp "$DEBS"/mdkeep_*.deb "$ROOT/var/tmp/"
+	cp "$DEBS"/mdkeep{,-mdadm}_*.deb "$ROOT/var/tmp/"
 	in_root sh -c 'dpkg -i /var/tmp/*.deb && rm /var/tmp/*.deb'
 	boot_image initramfs-tools image
 	mkdir -p "$ROOT"/boot/{grub,efi}

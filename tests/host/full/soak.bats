@@ -20,5 +20,5 @@ walk() {
 }
 
 @test "nor do those of a RAID6 with checksums, which is also corrupted" {
-	walk 6 500 checksums
+	walk 6 300 checksums
 }

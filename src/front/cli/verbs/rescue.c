@@ -1,4 +1,5 @@
 #include "cli/verb.h"
+#include "engine/gather.h"
 #include "pool/op.h"
 #include "rescue/view.h"
 
@@ -72,8 +73,24 @@ static int advise_on_pool(struct call *call, const struct strbuf *tier)
 	return 0;
 }
 
+/* The first word may be an array or a disk, so the parser has left it as it is. */
+static void find_first_disk(struct call *call)
+{
+	AUTO(array_free) struct array array = { 0 };
+	const char *word = call_operand(call, 0);
+	struct disk disk;
+
+	if (!word || strchr(word, '/') || gather_disk(word, &disk, IGNORED) < 0 ||
+	    !streq(word, disk.serial) || gather_array(word, &array, IGNORED) == 0)
+		return;
+	free(call->operands.items[0]);
+	call->operands.items[0] = xstrdup(disk.path);
+}
+
 static int run_rescue(struct call *call, struct error *err)
 {
+	find_first_disk(call);
+
 	const size_t skipped = names_array(call);
 	const struct strbuf tier =
 		skipped ? pool_tier_in_need(&call->context, call_operand(call, 0)) : (struct strbuf){ 0 };
