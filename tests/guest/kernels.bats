@@ -160,3 +160,14 @@ is_listed_or_given_up() {
 	ours --create /dev/md/x --level 1 --raid-devices 2 --run --assume-clean --bitmap internal "${DISKS[@]:2:2}"
 	assert_md md_x consistency_policy bitmap
 }
+
+@test "a raid5 whose power was cut just as a replacement took over starts whole" {
+	new_array data 5 3 --size 1M
+	fill /dev/md/data 1
+	mdkeep stop data
+	superblock "${DISKS[2]}" feature_map=$(($(superblock "${DISKS[2]}" feature_map) | 16))
+	mdkeep assemble data
+	assert_md /dev/md/data degraded 0
+	drop /dev/md/data "${DISKS[0]}"
+	verify /dev/md/data 1
+}

@@ -123,12 +123,29 @@ bool loss_check_applies(const struct plan *plan)
 	return plan->ref.exists && plan->ref.is_running && plan_has_step(plan, takes_or_copies);
 }
 
+/* md copies nothing of a stripe that too many of the others cannot read. */
+static bool holds_rest_of_lost_stripes(const struct array *array, const struct member *old)
+{
+	AUTO(array_free) struct array others = array_copy(array);
+	struct member *own = &others.members.items[old - array->members.items];
+
+	own->bad_blocks.count = own->unreadable.count = 0;
+	return level_has_parity(array->shape.level) && risk_assess(&others).lost_sectors;
+}
+
 /* md copies a parity member as it is, but fills a mirror's replacement from any leg. */
 static int hold_copy(const struct loss_check *check, const struct member *old)
 {
 	const struct array *array = check->array;
 	const bool is_suspect = array->damage.has_suspect && array->damage.suspect_slot == old->slot;
 
+	if (holds_rest_of_lost_stripes(array, old))
+		return refuse(
+			check, code_name(CODE_LAST_COPY),
+			strbuf("%s holds the rest of stripes that the other members cannot read, and md "
+			       "would not copy that",
+			       disk_label(&old->disk).text),
+			strbuf("See to those first: mdkeep scrub bad-blocks %s", array_word(array).text));
 	if (level_has_parity(array->shape.level) || !mismatches_at_stake(array) || is_suspect)
 		return 0;
 	return refuse_over_mismatches(check);

@@ -194,6 +194,8 @@ static void inherit(const struct array *array, struct verdict *verdict)
 		AUTO(verdict_free) struct verdict beneath = array_verdict(lower);
 		const enum health health = MIN(beneath.health, HEALTH_DEGRADED);
 
+		if (array_rests_on(array, lower) && health != HEALTH_OK && !verdict->command.text[0])
+			verdict->command = beneath.command;
 		if (!array_rests_on(array, lower) || health == HEALTH_OK || health < verdict->health ||
 		    (health == verdict->health &&
 		     (!verdict->is_inherited || beneath.redundancy >= least_redundancy)))

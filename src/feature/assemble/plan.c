@@ -249,6 +249,19 @@ static bool trim_ppl(struct super *super)
 	return true;
 }
 
+/* A power cut can come just as a replacement takes over. raid456 would start without it, degraded. */
+static bool promote_replacement(const struct assembly *assembly, const struct candidate *candidate,
+				struct super *super)
+{
+	if (!(super->features & FEATURE_REPLACEMENT) || !level_has_parity(super->shape.level) ||
+	    assembly->is_held ||
+	    list_any(other, &assembly->member_set.candidates,
+		     other != candidate && joins(other) && other->slot == candidate->slot))
+		return false;
+	super->features &= ~(uint32_t)FEATURE_REPLACEMENT;
+	return true;
+}
+
 static int edit_supers(const struct assembly *assembly, struct plan *plan, struct error *err)
 {
 	const bool writable = assembly->options->mode != START_READ_ONLY;
@@ -260,10 +273,12 @@ static int edit_supers(const struct assembly *assembly, struct plan *plan, struc
 					     ? force_super(&assembly->member_set, candidate)
 					     : *candidate->super;
 		const bool is_trimmed = writable && joins(candidate) && trim_ppl(&super);
+		const bool is_promoted =
+			writable && joins(candidate) && promote_replacement(assembly, candidate, &super);
 		/* One that is left out may be added later. */
 		const bool forgets = assembly->options->forgets_block_size && TAKE(super.logical_block_bytes);
 
-		if (!is_edited && !is_trimmed && !forgets)
+		if (!is_edited && !is_trimmed && !is_promoted && !forgets)
 			continue;
 		TRY(super_check_editable(&super, err));
 		if (assembly->records_layout && is_edited) {
@@ -272,9 +287,10 @@ static int edit_supers(const struct assembly *assembly, struct plan *plan, struc
 		}
 		step_describe(plan_write_super(plan, candidate->device, &super),
 			      "Rewrite the superblock of %s%s", disk_label(&candidate->device->disk).text,
-			      is_trimmed ? ", whose PPL overlaps its data"
-			      : forgets  ? ", without the block size"
-					 : "");
+			      is_trimmed    ? ", whose PPL overlaps its data"
+			      : is_promoted ? ", which has replaced the old member"
+			      : forgets     ? ", without the block size"
+					    : "");
 	}
 	if (assembly->is_forced || (assembly->records_layout && writable))
 		plan_raise_risk(plan, RISK_DATA);
