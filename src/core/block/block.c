@@ -62,8 +62,9 @@ int block_claim(const struct disk *disk, bool shared, struct error *err)
 	return take_fd(&fd);
 }
 
-int block_hold_off_udev(const struct disk *disk)
+int block_hold_off_udev(const struct disk *disk, uint64_t timeout_ms)
 {
+	struct backoff backoff = backoff_for(timeout_ms);
 	struct disk whole;
 
 	if (!disk->number || !disk_by_number(disk->whole, &whole))
@@ -71,8 +72,11 @@ int block_hold_off_udev(const struct disk *disk)
 
 	AUTO_CLOSE int fd = open(whole.path, O_RDONLY | O_CLOEXEC);
 
-	/* No waiting: the rule that holds this lock may itself be waiting for ours. */
-	return fd < 0 || flock(fd, LOCK_EX | LOCK_NB) < 0 ? -EBUSY : take_fd(&fd);
+	/* The wait is bounded: the rule that holds this lock may itself be waiting for ours. */
+	while (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) < 0)
+		if (!backoff_wait(&backoff))
+			return -EBUSY;
+	return fd < 0 ? -EBUSY : take_fd(&fd);
 }
 
 void block_reread_partitions(int fd, const struct disk *disk)

@@ -9,7 +9,9 @@
  */
 int block_claim(const struct disk *disk, bool shared, struct error *err);
 /* A descriptor that keeps udevd from probing the disk while it is open; negative if that cannot be had. */
-int block_hold_off_udev(const struct disk *disk);
+int block_hold_off_udev(const struct disk *disk, uint64_t timeout_ms);
+/* For new partitions, which udevd would drop and find again while they are put to use. */
+#define HOLD_FOR_PARTITIONS_MS 3000
 /* Has the kernel drop partitions whose table is gone, and find those whose table is back. */
 void block_reread_partitions(int fd, const struct disk *disk);
 struct write_count block_write_count(const struct disk *disk);

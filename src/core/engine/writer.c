@@ -172,7 +172,7 @@ static int claim_targets(struct writer *writer, struct error *err)
 
 		if (!writes_to(step, step->target) || claim->fd >= 0)
 			continue;
-		claim->udev_fd = block_hold_off_udev(&claim->target->disk);
+		claim->udev_fd = block_hold_off_udev(&claim->target->disk, 0);
 		claim->fd = block_claim(&claim->target->disk, claim->target->shared, err);
 		TRY(claim->fd);
 		/* Whatever another program left in the page cache must not land on top of ours later. */

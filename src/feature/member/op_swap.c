@@ -379,7 +379,14 @@ static int take_placements(struct context *context, const struct swap *swap,
 
 	list_each (placement, &swap->facts.placements) {
 		struct error trouble = { 0 };
-		const int taken = take_placement(context, swap, placement, options, &trouble);
+		struct backoff backoff = backoff_for(PARTITION_TIMEOUT_MS);
+		int taken;
+
+		/* udevd may have had the disk all the time, and then drops its partitions for a moment. */
+		do
+			taken = take_placement(context, swap, placement, options, &trouble);
+		while (taken == -ENOENT && code_is(trouble.code, CODE_NO_SUCH_DEVICE) &&
+		       backoff_wait(&backoff));
 
 		if (taken == 0) {
 			strings_add(nodes, placement->array->node);
@@ -466,7 +473,8 @@ int op_swap(struct context *context, const struct swap_request *request, string_
 			"The machine boots from these arrays, so the new disk then gets the boot loader.");
 
 	/* udevd answers a write to a whole disk by dropping its partitions and finding them again. */
-	AUTO_CLOSE int udev_fd = context->dry_run ? -1 : block_hold_off_udev(&swap.device.disk);
+	AUTO_CLOSE int udev_fd =
+		context->dry_run ? -1 : block_hold_off_udev(&swap.device.disk, HOLD_FOR_PARTITIONS_MS);
 
 	TRY(context_run(context, &plan, err));
 	if (context->dry_run)

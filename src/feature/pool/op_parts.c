@@ -239,7 +239,7 @@ udev_holds pool_hold_off_udev(const struct context *context, const struct pool *
 
 	list_each (disk, &pool->disks)
 		if (disk->is_new && !context->dry_run)
-			*list_add(&holds) = block_hold_off_udev(&disk->device.disk);
+			*list_add(&holds) = block_hold_off_udev(&disk->device.disk, HOLD_FOR_PARTITIONS_MS);
 	return holds;
 }
 
