@@ -193,7 +193,9 @@ static void recall_member(json_object *slot_history, const struct array *array, 
 		member->disk.checksums.bare_sectors = member->disk.sectors;
 		member->disk.gone = true;
 	}
-	member->retiring = json_flag_at(entry, "retiring");
+	/* A disk that has left its slot and is back, as a spare or elsewhere, starts anew. */
+	member->retiring = json_flag_at(entry, "retiring") && member->state != MEMBER_SPARE &&
+			   (member->slot == NO_SLOT || member->slot == slot);
 	member->is_given_up = json_flag_at(entry, "given_up") && member->state != MEMBER_IN_SYNC;
 	member->successor = document_disk(entry, "successor");
 	if (member->state != MEMBER_FAULTY)

@@ -3,6 +3,7 @@
 #   begin_NAME   before each try, if it exists
 #   is_done_NAME succeeds if the new state holds
 #   is_whole_NAME, if it exists: the data is whole, even before anything is fixed
+#   advised_NAME, if it exists: what the refusal advises, where neither a repeat nor an undo is possible
 #   check_NAME   the data is whole in the new state
 
 A=/dev/md/data
@@ -37,7 +38,8 @@ restore_scene() {
 mend() {
 	"is_done_$1" && return
 	mdkeep "${COMMAND[@]}" && return
-	mdkeep undo --yes && mdkeep "${COMMAND[@]}"
+	mdkeep undo --yes && mdkeep "${COMMAND[@]}" && return
+	declare -F "advised_$1" >/dev/null && "advised_$1"
 }
 
 # cut_once NAME WITH N: sets CUT to the call that was cut, which is empty past the last.
@@ -393,6 +395,8 @@ check_shrink() { assert_contains 'No errors detected' "$(sfdisk --verify $A)" &&
 stage_checksums() {
 	COMMAND=(create data --level 1 --size 1M --checksums "${DISKS[@]:0:2}" --yes)
 }
+# Once the kernel has begun to compute them there is no undo, but all metadata is written.
+advised_checksums() { file_contains said 'run mdkeep assemble data' && assemble_data; }
 is_done_checksums() { is_done_create; }
 check_checksums() {
 	fill /dev/md127 1 1M
@@ -454,8 +458,11 @@ is_done_from() { mdkeep wait data >/dev/null 2>&1 && has_member "${DISKS[1]}"; }
 check_from() { [[ $(checksum_range "${DISKS[1]}" 2M) == "$(<sum)" ]]; }
 
 stage_enlarge() {
-	partition "${DISKS[0]}" 2M
-	partition "${DISKS[1]}" 2M
+	local disk
+	for disk in "${DISKS[@]:0:2}"; do
+		sfdisk --quiet --lock "$disk" <<<$'label: gpt\nfirst-lba: 64\nstart=64, size=4032'
+	done
+	settle
 	mdkeep create data --level 1 --assume-clean --yes "${DISKS[0]}1" "${DISKS[1]}1"
 	fill $A 1 512K
 	COMMAND=(grow data --size max --wait --yes)
@@ -465,7 +472,7 @@ begin_enlarge() {
 	assemble_data
 }
 is_whole_enlarge() { verify $A 1 512K; }
-is_done_enlarge() { (($(md_get $A component_size) > 2048)); }
+is_done_enlarge() { (($(md_get $A component_size) > 1024)); }
 check_enlarge() {
 	mdkeep stop data >/dev/null
 	begin_enlarge >/dev/null

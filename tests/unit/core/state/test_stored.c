@@ -121,6 +121,26 @@ static void a_slot_history_of_version_1_opens(UNUSED void **state)
 	assert_string_equal(slot_history_name(&array.uuid).text, "data");
 }
 
+static void a_replaced_disk_that_is_back_is_not_retiring(UNUSED void **state)
+{
+	AUTO(devices_free) device_list devices = stage_members(LEVEL_RAID1, 0, 2);
+	AUTO(array_free) struct array array = stage_array(&devices, 3);
+	struct member *old = &array.members.items[1];
+
+	old->retiring = true;
+	old->successor = array.members.items[0].disk;
+	slot_history_remember(&array);
+	slot_history_recall(&array, true);
+	assert_true(old->retiring);
+	old->slot = 0;
+	slot_history_recall(&array, true);
+	assert_false(old->retiring);
+	old->slot = NO_SLOT;
+	old->state = MEMBER_SPARE;
+	slot_history_recall(&array, true);
+	assert_false(old->retiring);
+}
+
 static void checksum_errors_of_version_1_open(UNUSED void **state)
 {
 	AUTO(devices_free) device_list devices = stage_members(LEVEL_RAID1, 0, 2);
@@ -175,6 +195,8 @@ int main(void)
 		cmocka_unit_test(any_cut_or_flipped_byte_is_noticed),
 		cmocka_unit_test(a_record_of_version_1_opens),
 		cmocka_unit_test_setup_teardown(a_slot_history_of_version_1_opens, make_state_root,
+						remove_state_root),
+		cmocka_unit_test_setup_teardown(a_replaced_disk_that_is_back_is_not_retiring, make_state_root,
 						remove_state_root),
 		cmocka_unit_test_setup_teardown(evidence_of_version_1_opens, make_state_root,
 						remove_state_root),
