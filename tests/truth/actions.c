@@ -55,6 +55,15 @@ static const struct {
 
 #define LATER_VERBS 7
 
+/* The only verbs from FIRST_LIFECYCLE_SEED on. Those that halt something come with their way back. */
+static const typeof(*verbs) lifecycle_verbs[] = {
+	{ "pause GROUP >/dev/null && mdkeep resume GROUP", 0 },
+	{ "destroy " ARRAY_NAME " --yes >/dev/null && mdkeep undo --yes >/dev/null && "
+	  "mdkeep assemble " ARRAY_NAME " --degraded",
+	  0 },
+	{ "create other --from MEMBER NEW-DISK", 0 },
+};
+
 static const char *substitute(const char *line, const char *word, const char *value)
 {
 	const char *at = strstr(line, word);
@@ -140,13 +149,17 @@ static const char *draw_verb(void)
 	do
 		verb = &verbs[draw(COUNT_OF(verbs) - (state->seed < FIRST_CHECKSUM_SEED ? LATER_VERBS : 0))];
 	while (verb->level && verb->level != state->level);
+	if (state->seed >= FIRST_LIFECYCLE_SEED)
+		verb = &lifecycle_verbs[draw(COUNT_OF(lifecycle_verbs))];
 
 	const char *line = substitute(verb->words, "MEMBER", text("/dev/%s", member->device));
 
 	line = substitute(line, "STATE", state->has_checksums ? "off" : "on");
 
-	line = substitute(line, "GROUP",
-			  state->level == 60 ? text(ARRAY_NAME ".g%u", member->group + 1) : ARRAY_NAME);
+	while (strstr(line, "GROUP"))
+		line = substitute(line, "GROUP",
+				  state->level == 60 ? text(ARRAY_NAME ".g%u", member->group + 1)
+						     : ARRAY_NAME);
 	line = substitute(line, "WIDTH-1", text("%u", state->width - 1));
 	return text("mdkeep %s%s", with_new_disks(line), strstr(line, "mdadm ") ? "" : " --json --yes");
 }
@@ -166,7 +179,8 @@ bool check_verb(void)
 	state->is_as_staged = true;
 	state->acting = true;
 
-	const struct result result = run("%s", line);
+	const struct result result =
+		strstr(line, "&&") ? run_argv((const char *[]){ "sh", "-c", line, NULL }) : run("%s", line);
 
 	state->acting = false;
 	tell("%s: exit %d%s", line, result.status, error_of(&result));

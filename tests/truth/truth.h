@@ -25,6 +25,7 @@
 #define MOST_BLOCKS 2048
 /* States from this seed on have checksums, or may be given them. */
 #define FIRST_CHECKSUM_SEED 1001
+#define FIRST_LIFECYCLE_SEED 2001
 /* On these small disks, all data lies in one piece behind the integrity header, the journal and the tags. */
 #define CHECKSUM_BYTES (220 * KIB)
 

@@ -4,3 +4,7 @@ load ../lib
 @test "mdkeep's word holds against the disks in states 1001 to 1040" {
 	run -0 "$REPO/tests/truth/run" --kernel "$KERNEL" 1001-1040
 }
+
+@test "pause, destroy with its undo, and create --from keep the data in states 2001 to 2020" {
+	run -0 "$REPO/tests/truth/run" --kernel "$KERNEL" 2001-2020
+}
