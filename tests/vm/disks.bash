@@ -8,7 +8,7 @@ attach_disk() {
 	)
 }
 
-# attach_disks DIRECTORY SPEC: SPEC is groups of COUNTxSIZE[:4kn][:bps=SIZE][:iops=N], joined by commas.
+# attach_disks DIRECTORY SPEC: SPEC is groups of COUNTxSIZE[:4kn][:bps=SIZE][:iops=N][:queue=N], joined by commas.
 # Images that exist keep their contents.
 attach_disks() {
 	local directory=$1 group groups option options count size drive device image number=0
@@ -22,7 +22,8 @@ attach_disks() {
 			4kn) device+=,logical_block_size=4096,physical_block_size=4096 ;;
 			bps=*) drive+=,throttling.bps-total=$(numfmt --from=iec "${option#*=}") ;;
 			iops=*) drive+=,throttling.iops-total=${option#*=} ;;
-			*) die "bad disk option '$option': choose 4kn, bps=SIZE or iops=N" ;;
+			queue=*) device+=,queue-size=${option#*=} ;;
+			*) die "bad disk option '$option': choose 4kn, bps=SIZE, iops=N or queue=N" ;;
 			esac
 		done
 		for (( ; count > 0; count--, number++)); do
