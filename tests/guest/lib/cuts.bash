@@ -3,7 +3,7 @@
 #   begin_NAME   before each try, if it exists
 #   is_done_NAME succeeds if the new state holds
 #   is_whole_NAME, if it exists: the data is whole, even before anything is fixed
-#   advised_NAME, if it exists: what the refusal advises, where neither a repeat nor an undo is possible
+#   advised_NAME, if it exists: what status or the refusal advises, where neither a repeat nor an undo is possible
 #   check_NAME   the data is whole in the new state
 
 A=/dev/md/data
@@ -396,7 +396,11 @@ stage_checksums() {
 	COMMAND=(create data --level 1 --size 1M --checksums "${DISKS[@]:0:2}" --yes)
 }
 # Once the kernel has begun to compute them there is no undo, but all metadata is written.
-advised_checksums() { file_contains said 'run mdkeep assemble data' && assemble_data; }
+advised_checksums() {
+	local next
+	next=$(json '.arrays[0].command' "$(mdkeep status --json)")
+	if [[ $next == mdkeep* ]]; then bash -c "$next"; else file_contains said 'run mdkeep assemble data' && assemble_data; fi
+}
 is_done_checksums() { is_done_create; }
 check_checksums() {
 	fill /dev/md127 1 1M

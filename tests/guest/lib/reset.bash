@@ -27,7 +27,8 @@ remove_devices() {
 		*/nullb/*) rmdir "$device" ;;
 		*/loop) device=${device%/loop} && losetup -d "/dev/${device##*/}" ;;
 		*/dm-*)
-			name=$(<"$device/dm/name")
+			# A mapping of ours goes by itself once its array has stopped.
+			read -r name <"$device/dm/name" || continue
 			dmsetup remove "$name"
 			# LVM makes its own links where no udevd runs.
 			[[ ! -L /dev/${name%%-*}/${name#*-} ]] || rm -f "/dev/${name%%-*}/${name#*-}" "/dev/mapper/$name"
