@@ -41,10 +41,11 @@ build_packages() {
 	) 9>"$DEBS.lock"
 }
 
-# in_root COMMAND...: in the tree $ROOT, which sees none of the host's disks.
+# in_root COMMAND...: in the tree $ROOT, which sees none of the host's disks. Its guests queue with the host's.
 in_root() {
 	# shellcheck disable=SC2016
 	unshare --mount sh -ec 'mount -t proc proc "$0/proc"; mount -t tmpfs sys "$0/sys"; mkdir "$0/sys/block"
+		slots=/tmp/mdkeep-vm-slots; mkdir -p "$0$slots"; [ ! -d $slots ] || mount --bind $slots "$0$slots"
 		exec chroot "$0" env -i PATH=/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractive "$@"' "${ROOT:?}" "$@"
 }
 
