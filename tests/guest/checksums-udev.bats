@@ -19,6 +19,7 @@ setup() {
 	assert_health data ok 1
 	unplug 1
 	wait_until md_is md127 degraded 1
+	settle
 	fill "$A" 2
 	assert_health data degraded 0
 	assert_json '.arrays[0].vacancies[0].serial' DISK1
