@@ -98,5 +98,6 @@ use cuts
 }
 
 @test "a grow that enlarges partitions" {
-	cut_everywhere enlarge "${CUTS_WITH[@]}"
+	# Most of its 300 writes are like sectors of two GPTs, and all would take over half an hour.
+	CUT_STRIDE=3 cut_everywhere enlarge "${CUTS_WITH[@]}"
 }
