@@ -101,3 +101,11 @@ use cuts
 	# Most of its 300 writes are like sectors of two GPTs, and all would take over half an hour.
 	CUT_STRIDE=3 cut_everywhere enlarge "${CUTS_WITH[@]}"
 }
+
+@test "pause" {
+	cut_only_write pause "${CUTS_WITH[@]}"
+}
+
+@test "resume" {
+	cut_only_write resume "${CUTS_WITH[@]}"
+}

@@ -76,6 +76,19 @@ cut_everywhere() {
 	done
 }
 
+# cut_only_write NAME WITH...: for an operation that makes exactly one.
+cut_only_write() {
+	local with
+	"stage_$1" >/dev/null
+	save_scene
+	for with in "${@:2}"; do
+		cut_once "$1" "$with" 1
+		[[ $CUT ]] || fail "$1 made no write"
+		cut_once "$1" "$with" 2
+		assert_equal "$CUT" ''
+	done
+}
+
 teardown() {
 	[[ $BATS_TEST_COMPLETED || ! -e said ]] || cat said
 	standard_teardown
@@ -481,4 +494,33 @@ check_enlarge() {
 	mdkeep stop data >/dev/null
 	begin_enlarge >/dev/null
 	assert_md $A degraded 0 && is_whole_enlarge
+}
+
+stage_pause() {
+	stage_add
+	COMMAND=(pause data --yes)
+}
+begin_pause() {
+	sync_speed 1
+	assemble_data 2>&1
+	mdkeep add data "${DISKS[3]}" --yes
+}
+is_whole_pause() { data_is_whole; }
+is_done_pause() { md_is $A sync_action frozen || md_is $A sync_max 0; }
+check_pause() {
+	mdkeep resume data >/dev/null
+	check_resume
+}
+
+stage_resume() {
+	stage_add
+	COMMAND=(resume data --yes)
+}
+begin_resume() { begin_pause && mdkeep pause data; }
+is_whole_resume() { data_is_whole; }
+is_done_resume() { ! is_done_pause; }
+check_resume() {
+	sync_speed fast
+	is_done_add
+	check_add
 }
