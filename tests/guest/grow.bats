@@ -227,6 +227,27 @@ assert_helper_fails_nothing() {
 	verify mnt/file 1 1M
 }
 
+@test "new space is synced from the middle of a bitmap chunk on, and across a restart" {
+	local shape disk
+	for shape in '5 3' '10 4'; do
+		for disk in 0 1 2 3; do fill "${DISKS[disk]}" $disk; done
+		# shellcheck disable=SC2086
+		set -- $shape
+		mdkeep create data --level "$1" --chunk 64K --size 1M --consistency bitmap --bitmap-chunk 4M \
+			--wipe --yes --wait "${DISKS[@]:0:$2}"
+		sync_speed 1
+		mdkeep grow data --size max --yes
+		run -0 mdkeep stop data
+		assert_contains 'resync goes on'
+		sync_speed fast
+		mdkeep assemble data
+		mdkeep wait data
+		run -0 mdkeep scrub start data --wait --json
+		assert_json '.scrubs[0].last_full.mismatch_sectors' 0
+		mdkeep stop data
+	done
+}
+
 @test "bitmap, PPL and journal go on and off" {
 	small_array 5 3
 	fill /dev/md0 1 2M

@@ -1,7 +1,9 @@
 #include "block/integrity.h"
 
+#include "base/units.h"
 #include "block/disk.h"
 #include "block/mapping.h"
+#include "block/probe.h"
 #include "block/stack.h"
 #include "block/stall.h"
 #include "os/clock.h"
@@ -22,8 +24,7 @@
 
 /* clang-format off */
 #define CRYPT_FUNCTIONS(F) \
-	F(crypt_activate_by_volume_key) F(crypt_free) F(crypt_init) F(crypt_init_by_name) F(crypt_load) \
-	F(crypt_resize) F(crypt_set_log_callback)
+	F(crypt_activate_by_volume_key) F(crypt_free) F(crypt_init) F(crypt_load) F(crypt_set_log_callback)
 /* clang-format on */
 LIBRARY(cryptsetup, cryptsetup, CRYPT_FUNCTIONS);
 
@@ -56,20 +57,45 @@ int integrity_load(struct error *err)
 			 err, "Install the kernel's extra modules, or boot one with CONFIG_DM_INTEGRITY.");
 }
 
+struct opening {
+	uint64_t data_sectors;
+	uint32_t sectors_per_bit;
+};
+
+static int read_opening(const struct disk *disk, bool will_be_clean, struct opening *opening)
+{
+	const struct disk bare = disk_bare(disk);
+	uint8_t header[INTEGRITY_HEADER_BYTES];
+	struct integrity integrity;
+
+	TRY(probe_read(&bare, 0, header, sizeof(header)));
+	if (!integrity_decode(header, &integrity))
+		return -EILSEQ;
+	opening->data_sectors = integrity_data_sectors(&integrity, bare.sectors);
+	opening->sectors_per_bit = integrity_sectors_per_bit(header, opening->data_sectors, will_be_clean);
+	return 0;
+}
+
 static int activate(const struct disk *disk)
 {
-	const struct integrity *integrity = &disk->checksums.integrity;
-	struct crypt_params_integrity parameters = { .integrity = INTEGRITY_HASH };
+	const bool has_bitmap = disk_checksums(disk) == CHECKSUMS_BITMAP;
+	struct opening opening = { 0 };
 	struct crypt_device *device = NULL;
+
+	if (has_bitmap)
+		TRY(read_opening(disk, false, &opening));
+
+	/* In the bitmap mode libcryptsetup takes this field for the grain. */
+	struct crypt_params_integrity parameters = { .integrity = INTEGRITY_HASH,
+						     .journal_watermark = opening.sectors_per_bit };
 
 	mapper_lock();
 
-	const int result =
-		cryptsetup.crypt_init(&device, disk->path)
-			?: cryptsetup.crypt_load(device, CRYPT_INTEGRITY, &parameters)
-			   ?: cryptsetup.crypt_activate_by_volume_key(
-				      device, disk_mapping_title(disk).text, NULL, 0,
-				      integrity->mode == CHECKSUMS_BITMAP ? CRYPT_ACTIVATE_NO_JOURNAL_BITMAP : 0);
+	const int result = cryptsetup.crypt_init(&device, disk->path)
+				   ?: cryptsetup.crypt_load(device, CRYPT_INTEGRITY, &parameters)
+				      ?: cryptsetup.crypt_activate_by_volume_key(
+						 device, disk_mapping_title(disk).text, NULL, 0,
+						 has_bitmap ? CRYPT_ACTIVATE_NO_JOURNAL_BITMAP : 0);
 
 	cryptsetup.crypt_free(device);
 	mapper_unlock();
@@ -78,22 +104,33 @@ static int activate(const struct disk *disk)
 
 int integrity_enlarge(const char *mapping, struct error *err)
 {
-	const struct strbuf title = stack_attribute(mapping, "dm/name");
-	struct crypt_device *device = NULL;
+	AUTO(strings_free) string_list words = { 0 };
+	struct opening opening;
+	struct disk disk;
+	uint64_t sectors = 0;
 
-	TRY(integrity_load(err));
-	mapper_lock();
+	TRY(mapper_load(err));
 
-	const int result = cryptsetup.crypt_init_by_name(&device, title.text)
-				   ?: cryptsetup.crypt_resize(device, title.text, 0);
+	const int result = disk_by_name(mapping, &disk) ? read_opening(&disk, true, &opening) : -ENODEV;
 
-	cryptsetup.crypt_free(device);
-	mapper_unlock();
-	if (result >= 0)
+	if (result < 0)
+		return error_errno(err, result, "cannot read the integrity header of %s",
+				   disk_label(&disk).text);
+	if (parse_u64(stack_attribute(mapping, "size").text, &sectors) && sectors >= opening.data_sectors)
 		return 0;
-	return with_hint(
-		explain(error_errno(err, result, "cannot extend the checksums in /dev/%s", mapping), err),
-		err, "That takes libcryptsetup 2.5. Without it, stop and assemble the array twice first.");
+	strings_split(&words, mapping_parameters(mapping).text, " ");
+	list_each (word, &words)
+		if (after_prefix(*word, "sectors_per_bit:")) {
+			free(*word);
+			*word = xasprintf("sectors_per_bit:%" PRIu32, opening.sectors_per_bit);
+		}
+
+	AUTO_FREE char *parameters = strings_join(&words, " ");
+
+	if (mapping_reload(mapping, "integrity", opening.data_sectors, parameters, err) == 0)
+		return 0;
+	error_add_prefix(err, "cannot extend the checksums of %s", disk_label(&disk).text);
+	return -EIO;
 }
 
 static int open_mapping(const struct disk *disk)

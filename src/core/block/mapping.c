@@ -64,15 +64,25 @@ static struct dm_task *task_begin(const char *node, int type)
 	return task;
 }
 
-struct strbuf mapping_status(const char *node)
+static struct strbuf first_target(const char *node, int query)
 {
-	AUTO(task_end) struct dm_task *task = task_begin(node, DM_DEVICE_STATUS);
+	AUTO(task_end) struct dm_task *task = task_begin(node, query);
 	char *type = NULL, *status = NULL;
 	uint64_t start, length;
 
 	if (task && mapper.dm_task_no_flush(task) && mapper.dm_task_run(task))
 		mapper.dm_get_next_target(task, NULL, &start, &length, &type, &status);
 	return strbuf("%s", status ?: "");
+}
+
+struct strbuf mapping_status(const char *node)
+{
+	return first_target(node, DM_DEVICE_STATUS);
+}
+
+struct strbuf mapping_parameters(const char *node)
+{
+	return first_target(node, DM_DEVICE_TABLE);
 }
 
 void mapping_remove_when_closed(const char *node)

@@ -13,6 +13,11 @@ void mapper_unlock(void);
 
 /* The status of its first target; empty if that cannot be had. */
 struct strbuf mapping_status(const char *node);
+/* Its first target's parameters, which must hold no key. */
+struct strbuf mapping_parameters(const char *node);
+/* Gives it a table of one target, which the kernel builds only after the old one has come to rest. */
+int mapping_reload(const char *node, const char *type, uint64_t sectors, const char *parameters,
+		   struct error *err);
 /* The kernel removes it now, or as soon as nothing has it open. */
 void mapping_remove_when_closed(const char *node);
 

@@ -18,6 +18,8 @@
 #define INTERLEAVE_SHIFT 15
 #define INTERLEAVE_SECTORS (UINT64_C(1) << INTERLEAVE_SHIFT)
 #define ALIGNMENT_SECTORS 8
+#define DEFAULT_SECTORS_PER_BIT 32768
+#define LARGEST_BIT_SHIFT 31
 /* The kernel's default: a 128th of the device, up to 64 MiB. */
 #define JOURNAL_SHARE 128
 #define JOURNAL_MOST_SECTORS SECTORS(64 * MIB)
@@ -173,6 +175,26 @@ bool integrity_decode(const uint8_t bytes[INTEGRITY_HEADER_BYTES], struct integr
 	*integrity = (struct integrity){ (enum checksum_mode)mode, le64toh(header.id),
 					 1U << header.block_shift, le32toh(header.journal_sections) };
 	return true;
+}
+
+/*
+ * If the device has grown and the grain has not changed, the kernel sets bits for the new space. Some kernels
+ * do so after a clean close too, when the bitmap's place holds a journal, which they then refuse for good.
+ */
+uint32_t integrity_sectors_per_bit(const uint8_t bytes[INTEGRITY_HEADER_BYTES], uint64_t data_sectors,
+				   bool will_be_clean)
+{
+	struct header header;
+
+	memcpy(&header, bytes, sizeof(header));
+
+	const unsigned shift = (unsigned)header.block_shift + header.bitmap_shift;
+
+	if (!header.bitmap_shift || shift >= LARGEST_BIT_SHIFT)
+		return DEFAULT_SECTORS_PER_BIT;
+	if (!will_be_clean && le32toh(header.flags) & FLAG_DIRTY_BITMAP)
+		return 1U << shift;
+	return le64toh(header.data_sectors) < data_sectors ? 2U << shift : DEFAULT_SECTORS_PER_BIT;
 }
 
 bool integrity_is_foreign(const uint8_t bytes[INTEGRITY_HEADER_BYTES])

@@ -53,6 +53,8 @@ static int do_set(const void *argument, UNUSED struct text *reply, UNUSED struct
 
 	if (streq(call->attribute, "stripe_cache_size"))
 		return md_write_cache_size(call->node, call->value);
+	if (streq(call->attribute, "component_size"))
+		return md_write_component_size(call->node, call->value);
 	if (streq(call->attribute, "level") && streq(call->value, "raid0"))
 		return md_write_raid0(call->node);
 	if (streq(call->attribute, "bitmap/location") && streq(call->value, BITMAP_AT_DEFAULT))

@@ -6,6 +6,8 @@
 /* The plain write. Others call md_set(), which chooses among these. */
 int md_write(const char *node, const char *attribute, const char *value);
 int md_write_cache_size(const char *node, const char *value);
+/* A running array that is to grow must be frozen. */
+int md_write_component_size(const char *node, const char *value);
 /* Sets the level to RAID0. */
 int md_write_raid0(const char *node);
 

@@ -240,7 +240,9 @@ static void follow_progress(const struct change *change)
 	const struct sync *sync = &now->array.sync;
 	const uint32_t step = change->outlook->percent_step;
 
-	if (!is_moving(sync))
+	/* The kernel marks a rebuilt member in sync a moment before it shows the rebuild as ended. */
+	if (!is_moving(sync) ||
+	    (sync->action == SYNC_RECOVER && !array_count(&now->array, MEMBER_REBUILDING)))
 		return;
 
 	const uint32_t percent = (uint32_t)(sync->done_sectors / (sync->total_sectors / 100 + 1));

@@ -157,6 +157,26 @@ static void a_disk_that_is_half_gone_keeps_its_serial(UNUSED void **state)
 	}
 }
 
+static void a_rebuild_that_has_just_ended_does_not_begin_again(UNUSED void **state)
+{
+	const struct outlook outlook = { .expected = &(expectation_list){ 0 } };
+	AUTO(observations_free) observation_list before = { 0 };
+	AUTO(events_free) event_list events = { 0 };
+
+	for (int look = 0; look < 5; look++) {
+		struct array array = mirror("ab", "sd");
+		observation_list now = { 0 };
+
+		if (look == 1)
+			array.sync = (struct sync){ .action = SYNC_RECOVER, .phase = SYNC_RUNNING };
+		observations_add(&now, array);
+		observations_compare(&before, &now, &outlook, &events);
+		observations_free(&before);
+		before = now;
+	}
+	assert_false(list_any(event, &events, after_prefix(event->name, "Rebuild")));
+}
+
 static void a_stop_is_no_recovery(void **state)
 {
 	look(*state, "a-");
@@ -286,6 +306,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(severity_follows_redundancy_and_recovery_follows_the_fault),
 		cmocka_unit_test(a_disk_that_is_half_gone_keeps_its_serial),
+		cmocka_unit_test(a_rebuild_that_has_just_ended_does_not_begin_again),
 		RIG_TEST(a_stop_is_no_recovery),
 		RIG_TEST(a_passing_fault_is_not_told),
 		RIG_TEST(reminders_go_on_until_acknowledged_and_again_when_it_worsens),
