@@ -3,6 +3,9 @@ VERSION := 0.1.0
 BUILD ?= build
 PKG_CONFIG ?= pkg-config
 
+# The search for built-in rules takes longer than all else that make does.
+MAKEFLAGS += --no-builtin-rules
+
 include mk/libraries.mk
 
 CFLAGS ?= -O2 -g

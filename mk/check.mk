@@ -19,7 +19,7 @@ $(BUILD)/tools/truth: $(wildcard tests/truth/*.[ch])
 	$(CC) $(PROJECT_CPPFLAGS) $(WARNINGS) -O2 -static -s -o $@ $(filter %.c,$^) -ljson-c
 
 # Unit tests link against an archive, so each takes only the objects that it needs.
-SANITIZE ?= -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZE ?= -O0 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 UNIT_SOURCES := $(wildcard tests/unit/*/test_*.c tests/unit/*/*/test_*.c)
 UNIT_SHARED := $(filter-out src/main.c,$(SOURCES) $(wildcard tests/unit/*.c tests/fuzz/fuzz_*.c))
 # A cross build takes only the files that match these patterns, and leaves out the tests of the others.

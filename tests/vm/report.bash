@@ -58,6 +58,7 @@ summarize() {
 	# Of a long log, people see the end.
 	(($(wc -l <"$work/totals") < 20)) || [[ ! -s $work/failures ]] || cat "$work/failures"
 	((failed == 0)) || printf 'failed: %s\n' "${names[@]}"
+	! is_quick || echo "$(cat "${suites[@]}" | grep -c '^# bats test_tags=slow') slow tests are left to make check-full"
 	echo "took $SECONDS s"
 	echo "$passed passed, $failed failed"
 	((failed == 0 && passed > 0))

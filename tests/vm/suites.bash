@@ -5,12 +5,18 @@ TESTS_PER_BOOT=40
 declare -A batch_suites=() batch_tests=()
 boots=()
 
+# `make check` leaves the tests that are tagged "slow" to `make check-full`.
+is_quick() {
+	[[ $all && ! $full ]]
+}
+
 # preprocess SUITE [FILTER]: the suite as bash, as bats would make it.
 preprocess() {
 	local root
 	root=$(realpath "$(command -v bats)")
 	root=${root%/*/*}
-	BATS_ROOT=$root BATS_TEST_FILTER=${2:-} "$root/libexec/bats-core/bats-preprocess" "$1"
+	BATS_ROOT=$root BATS_TEST_FILTER=${2:-} "$root/libexec/bats-core/bats-preprocess" "$1" |
+		if is_quick; then grep -v "^bats_test_function --tags 'slow'"; else cat; fi
 }
 
 count_tests() {
@@ -26,7 +32,7 @@ close_batch() {
 add_guest_suite() {
 	local need kernels=${full:+6.12,6.1} oracles=old modes=no options='' tests kernel oracle mode key needs
 	tests=$(count_tests "$1")
-	[[ $tests == 0 && $filter ]] && return
+	[[ $tests == 0 ]] && { [[ $filter ]] || is_quick; } && return
 	read -ra needs <<<"$(sed -n 's/^# vm://p' "$1" | tr '\n' ' ')"
 	for need in "${needs[@]}"; do
 		case $need in
@@ -98,13 +104,14 @@ run_guest() {
 
 # run_host SUITE KERNEL. Its guests have their own limits; this one catches the rest, and allows for the queue.
 run_host() {
-	local tap start tests limit=3600
+	local tap start tests limit=3600 tags=()
 	tests=$(count_tests "$1")
-	[[ $tests == 0 && $filter ]] && return
+	[[ $tests == 0 ]] && { [[ $filter ]] || is_quick; } && return
 	[[ $1 != */full/* ]] || limit=21600
+	! is_quick || tags=(--filter-tags '!slow')
 	tap=$(mktemp "$work/host.XXXXXX") start=$(milliseconds)
 	KERNEL=$2 PATH=$MDKEEP_STAGE/bin:$PATH supervised timeout -k 5 "$limit" \
-		bats --tap --timing --print-output-on-failure --filter "$filter" "$1" >"$tap" 2>&1
+		bats --tap --timing --print-output-on-failure --filter "$filter" "${tags[@]}" "$1" >"$tap" 2>&1
 	record_tap "$1 ($2)" "$tap" "$tests" $? $(($(milliseconds) - start))
 }
 
