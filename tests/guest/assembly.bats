@@ -125,6 +125,8 @@ is_refused() {
 	CODE=duplicate in_both_orders is_refused "${DISKS[@]:0:3}"
 	CODE=duplicate is_refused
 	mdkeep assemble data "${DISKS[@]:0:2}" "${DISKS[0]}"
+	# Going clean by itself, it would count its events back to those of the clone.
+	md_set $A safe_mode_delay 0
 	fill $A 2 1M
 	mdkeep stop data
 	DEGRADED=0 SEED=2 in_both_orders starts "${DISKS[@]:0:3}"
