@@ -71,12 +71,13 @@ struct volume {
 	bool read_only;
 	enum consistency consistency;
 	struct extent log; /* the PPL or the bitmap, from each slot's data_offset */
+	uint32_t bitmap_chunk_bytes;
+	uint64_t bitmap_bits; /* where the bits start, from each slot's data_offset */
 	LIST(struct volume_slot) slots;
 	struct strbuf unknown; /* why it must not be started; empty if all of it is understood */
 };
 
-/* The lists are a view of the codec's own copy, which keeps every byte: change them only by the calls below.
- */
+/* The lists are a view of the codec's own copy, which keeps every byte. Only the calls below change them. */
 struct container {
 	enum container_format format;
 	struct uuid uuid; /* null for an IMSM spare, which belongs to none */
@@ -94,7 +95,7 @@ struct container {
 const char *container_format_name(enum container_format format);
 bool container_format_parse(const char *word, enum container_format *format);
 
-/* Reads one disk's copy. For DAMAGED and TRUNCATED, why says what is wrong. */
+/* Reads one disk's copy. For DAMAGED and TRUNCATED, why says what is wrong. A DAMAGED copy is empty. */
 enum super_verdict container_decode(enum container_format format, const struct container_site *site,
 				    const struct container_reader *reader, struct container *copy,
 				    struct strbuf *why);
@@ -102,14 +103,19 @@ enum super_verdict container_decode(enum container_format format, const struct c
 bool container_same(const struct container *a, const struct container *b);
 /*
  * The present state, from the copies of one container. Gives each copy's row in it, or NO_DISK for a disk
- * that is no longer a member. Refuses copies that ran apart, with the code "split-brain".
+ * that is no longer a member. Refuses copies that ran apart, with CODE_SPLIT.
  */
 int container_merge(const struct container *const *copies, size_t count, struct container *merged, int *rows,
 		    struct error *err);
 struct container container_copy(const struct container *container);
 void container_free(struct container *container);
 
-/* Changes, in memory. One that fails changes nothing. Rows and indexes may move: find a disk by its identity.
+/* Refuses a container that holds what we do not understand. So do all the changes below. */
+int container_check_editable(const struct container *container, struct error *err);
+
+/*
+ * Changes, in memory. One that fails changes nothing. After one that succeeds, pointers into the lists are
+ * stale, and rows and indexes may have moved: find a disk by its identity.
  */
 void container_init(struct container *container, enum container_format format, uint32_t block_bytes,
 		    const char *host, int64_t now, const uint8_t random[32]);
@@ -136,13 +142,16 @@ bool container_spare_fits(const struct container *container, uint32_t volume, ui
 int container_begin_rebuild(struct container *container, uint32_t volume, uint32_t slot, int disk,
 			    struct error *err);
 
-/* What the metadata monitor records while writers wait. Each gives whether the metadata changed. */
+/*
+ * What the metadata monitor records while writers wait. Each gives whether the metadata changed. From here to
+ * container_encode() nothing allocates, and rows and indexes stay as they are.
+ */
 bool container_mark_dirty(struct container *container, uint32_t volume, bool is_dirty);
 /* With RESYNC_DONE, the sync has ended. */
 bool container_mark_resync(struct container *container, uint32_t volume, uint64_t offset);
 /* With RESYNC_DONE, the slot is in sync. */
 bool container_mark_rebuild(struct container *container, uint32_t volume, uint32_t slot, uint64_t offset);
-/* In every volume. */
+/* In every volume. IMSM changes the identity of a failed disk, so that the disk no longer finds its row. */
 bool container_mark_failed(struct container *container, int disk, bool is_absent);
 /* False if the format cannot store them; the list replaces the disk's own. */
 bool container_set_bad_blocks(struct container *container, int disk, const extent_list *blocks);
@@ -152,8 +161,7 @@ struct container_write {
 	uint64_t offset_bytes;
 	const uint8_t *data; /* the container's own memory, good until it is next changed or encoded */
 	size_t length;
-	bool then_flush; /* the next write must not reach the medium before this one; always set on the last
-			  */
+	bool then_flush; /* it must reach the medium before the next write does; set on the last */
 };
 
 #define CONTAINER_MOST_WRITES 24
@@ -165,3 +173,14 @@ size_t container_encode(struct container *container, int disk,
 			struct container_write writes[CONTAINER_MOST_WRITES]);
 /* What to zero, in sectors, so that no program finds the copy again. */
 extent_list container_erase_extents(const struct container *copy);
+
+/* The start of a new PPL or bitmap, to be written at a slot's data_offset + log.start. Whole 4 KiB blocks. */
+struct container_log {
+	uint8_t *data; /* aligned for direct I/O; NULL if the volume has no log */
+	size_t length;
+};
+
+struct container_log container_new_log(const struct container *container, uint32_t volume);
+void container_log_free(struct container_log *log);
+/* Whether the first new_log().length bytes of a member's log are a PPL or bitmap of this volume. */
+bool container_log_is_valid(const struct container *container, uint32_t volume, const uint8_t *data);

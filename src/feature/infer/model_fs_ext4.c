@@ -41,7 +41,7 @@ struct group {
 };
 
 struct ext4 {
-	const struct volume *volume;
+	const struct fs_volume *volume;
 	const uint8_t *super;
 	uint32_t block_bytes;
 	uint32_t inode_bytes;
@@ -420,7 +420,7 @@ static void seek_free_space(const struct ext4 *fs)
 	}
 }
 
-uint64_t ext4_walk(const struct volume *volume, const uint8_t *first)
+uint64_t ext4_walk(const struct fs_volume *volume, const uint8_t *first)
 {
 	const uint8_t *super = first + SUPER_OFFSET;
 	const uint64_t incompat = le32(super + 96);

@@ -41,7 +41,7 @@ static bool is_a_start(UNUSED const struct fs_mark *fs_mark, const uint8_t *byte
 	return fs_probe_recognise(bytes);
 }
 
-static uint64_t walk_filesystem(const struct volume *volume, const uint8_t *first)
+static uint64_t walk_filesystem(const struct fs_volume *volume, const uint8_t *first)
 {
 	if (xfs_starts(first))
 		return xfs_walk(volume, first);
@@ -57,13 +57,13 @@ static void name_inner(struct fs_probe *fs_probe, const uint8_t *first)
 			    strbuf("%s in %s", fs_probe_recognise(first), content).text);
 }
 
-static bool open_part(const struct volume *outer, uint64_t start_sector, uint64_t sectors,
-		      struct volume *part, uint8_t *first)
+static bool open_part(const struct fs_volume *outer, uint64_t start_sector, uint64_t sectors,
+		      struct fs_volume *part, uint8_t *first)
 {
 	if (!start_sector || start_sector >= SECTORS(outer->bytes))
 		return false;
-	*part = (struct volume){ outer->fs_probe, outer->start_bytes + BYTES(start_sector),
-				 BYTES(MIN(sectors, SECTORS(outer->bytes) - start_sector)) };
+	*part = (struct fs_volume){ outer->fs_probe, outer->start_bytes + BYTES(start_sector),
+				    BYTES(MIN(sectors, SECTORS(outer->bytes) - start_sector)) };
 	if (!volume_seek(part, (struct fs_mark){ 0, FS_MARK_MOST_BYTES, FS_MARK_LIKELY, is_a_start, NULL, 0 },
 			 first))
 		return false;
@@ -85,7 +85,7 @@ static bool is_text(const struct fs_mark *fs_mark, const uint8_t *bytes)
 	return true;
 }
 
-static void read_lvm_text(const struct volume *volume, uint64_t area, struct text *text)
+static void read_lvm_text(const struct fs_volume *volume, uint64_t area, struct text *text)
 {
 	uint8_t bytes[FS_MARK_MOST_BYTES];
 
@@ -117,14 +117,14 @@ static uint64_t number_after(const char *text, const char *key)
 }
 
 /* The first segment of each logical volume. */
-static uint64_t walk_lvm(const struct volume *volume, const uint8_t *first)
+static uint64_t walk_lvm(const struct fs_volume *volume, const uint8_t *first)
 {
 	static const char segment_key[] = "start_extent = 0\n";
 	const uint8_t *header = first + 544;
 	const uint64_t data_start = SECTORS(little_endian(header + 40, 8));
 	AUTO(text_free) struct text text = { 0 };
 	uint8_t inner[FS_MARK_MOST_BYTES];
-	struct volume part;
+	struct fs_volume part;
 
 	read_lvm_text(volume, little_endian(header + 72, 8), &text);
 
@@ -142,12 +142,12 @@ static uint64_t walk_lvm(const struct volume *volume, const uint8_t *first)
 	return little_endian(header + 32, 8);
 }
 
-static uint64_t walk_table(const struct volume *volume, const uint8_t *first)
+static uint64_t walk_table(const struct fs_volume *volume, const uint8_t *first)
 {
 	const bool is_gpt = memcmp(first + 512, "EFI PART", 8) == 0;
 	uint64_t end = is_gpt ? little_endian(first + 544, 8) + 1 : 0;
 	uint8_t inner[FS_MARK_MOST_BYTES];
-	struct volume part;
+	struct fs_volume part;
 
 	for (size_t i = 0; i < MOST_VOLUMES; i++) {
 		const uint8_t *entry = is_gpt ? first + 1024 + 128 * i : first + 446 + 16 * i;
@@ -168,7 +168,7 @@ static uint64_t walk_table(const struct volume *volume, const uint8_t *first)
 
 void fs_probe_walk(struct fs_probe *fs_probe)
 {
-	const struct volume array = { fs_probe, 0, UINT64_MAX / 2 };
+	const struct fs_volume array = { fs_probe, 0, UINT64_MAX / 2 };
 	struct fs_marks *fs_marks = &fs_probe->fs_marks;
 	uint8_t first[FS_MARK_MOST_BYTES];
 

@@ -5,7 +5,7 @@
 #define FILE_END_SLACK 24
 #define FREE_SPACE_EDGE 64
 
-bool volume_seek(const struct volume *volume, struct fs_mark fs_mark, uint8_t *bytes)
+bool volume_seek(const struct fs_volume *volume, struct fs_mark fs_mark, uint8_t *bytes)
 {
 	uint8_t unwanted[FS_MARK_MOST_BYTES];
 
@@ -16,13 +16,13 @@ bool volume_seek(const struct volume *volume, struct fs_mark fs_mark, uint8_t *b
 	return volume->fs_probe->seek(volume->fs_probe, &fs_mark, bytes ?: unwanted);
 }
 
-void volume_date(const struct volume *volume, uint64_t offset_bytes, uint64_t generation)
+void volume_date(const struct fs_volume *volume, uint64_t offset_bytes, uint64_t generation)
 {
 	if (volume->fs_probe->date)
 		volume->fs_probe->date(volume->fs_probe, volume->start_bytes + offset_bytes, generation);
 }
 
-void volume_note_change(const struct volume *volume, int64_t time)
+void volume_note_change(const struct fs_volume *volume, int64_t time)
 {
 	volume->fs_probe->fs_marks.last_change = MAX(volume->fs_probe->fs_marks.last_change, time);
 }
@@ -44,7 +44,7 @@ static bool is_end_of_data(const struct fs_mark *fs_mark, const uint8_t *bytes)
 	       !count_nonzero(bytes + data, fs_mark->length - data);
 }
 
-void volume_seek_file_end(const struct volume *volume, uint64_t block_offset_bytes, uint32_t block_bytes,
+void volume_seek_file_end(const struct fs_volume *volume, uint64_t block_offset_bytes, uint32_t block_bytes,
 			  uint64_t file_bytes)
 {
 	const size_t used = (size_t)(file_bytes % block_bytes), data = MIN(used, FILE_END_SLACK);
@@ -57,7 +57,7 @@ void volume_seek_file_end(const struct volume *volume, uint64_t block_offset_byt
 			    NULL);
 }
 
-void volume_seek_free_space(const struct volume *volume, uint64_t offset_bytes)
+void volume_seek_free_space(const struct fs_volume *volume, uint64_t offset_bytes)
 {
 	volume_seek(volume,
 		    (struct fs_mark){ offset_bytes - FREE_SPACE_EDGE, 4 * FREE_SPACE_EDGE, FS_MARK_LIKELY,

@@ -16,7 +16,7 @@
 #define INODE_HAS_WIDE_COUNTS 0x10
 
 struct xfs {
-	const struct volume *volume;
+	const struct fs_volume *volume;
 	uint32_t block_bytes;
 	uint32_t sector_bytes;
 	uint32_t inode_bytes;
@@ -261,7 +261,7 @@ static bool is_anything(UNUSED const struct fs_mark *fs_mark, UNUSED const uint8
 }
 
 /* Each sector of the log starts with the number of the cycle that wrote it. */
-static uint64_t read_cycle(const struct volume *log, uint64_t sector, uint8_t bytes[SECTOR_BYTES])
+static uint64_t read_cycle(const struct fs_volume *log, uint64_t sector, uint8_t bytes[SECTOR_BYTES])
 {
 	if (!volume_seek(log,
 			 (struct fs_mark){ BYTES(sector), SECTOR_BYTES, FS_MARK_NONE, is_anything, NULL, 0 },
@@ -270,7 +270,7 @@ static uint64_t read_cycle(const struct volume *log, uint64_t sector, uint8_t by
 	return be32(bytes + (be32(bytes) == LOG_MAGIC ? 4 : 0));
 }
 
-static bool read_record(const struct volume *log, uint64_t sector, uint8_t header[SECTOR_BYTES])
+static bool read_record(const struct fs_volume *log, uint64_t sector, uint8_t header[SECTOR_BYTES])
 {
 	return volume_seek(
 		log,
@@ -279,7 +279,7 @@ static bool read_record(const struct volume *log, uint64_t sector, uint8_t heade
 }
 
 /* The last record lies just before the place where the cycle drops. */
-static bool read_last_record(const struct volume *log, uint8_t header[SECTOR_BYTES])
+static bool read_last_record(const struct fs_volume *log, uint8_t header[SECTOR_BYTES])
 {
 	const uint64_t sectors = SECTORS(log->bytes), cycle = read_cycle(log, 0, header);
 	uint64_t low = 0, high = sectors;
@@ -296,7 +296,7 @@ static bool read_last_record(const struct volume *log, uint8_t header[SECTOR_BYT
 }
 
 /* The position up to which the records follow each other from the tail, as a replay needs them. */
-static uint64_t log_reach(const struct volume *log)
+static uint64_t log_reach(const struct fs_volume *log)
 {
 	const uint64_t sectors = SECTORS(log->bytes);
 	uint8_t header[SECTOR_BYTES];
@@ -322,15 +322,15 @@ static uint64_t log_reach(const struct volume *log)
 static void date_log(const struct xfs *fs, uint64_t start_block, uint64_t blocks)
 {
 	const uint64_t offset = offset_of_block(fs, start_block);
-	const struct volume *volume = fs->volume;
-	const struct volume log = { volume->fs_probe, volume->start_bytes + offset,
-				    blocks * fs->block_bytes };
+	const struct fs_volume *volume = fs->volume;
+	const struct fs_volume log = { volume->fs_probe, volume->start_bytes + offset,
+				       blocks * fs->block_bytes };
 
 	if (volume->fs_probe->date && offset < volume->bytes && log.bytes <= volume->bytes - offset)
 		volume_date(&log, 0, log_reach(&log));
 }
 
-uint64_t xfs_walk(const struct volume *volume, const uint8_t *first)
+uint64_t xfs_walk(const struct fs_volume *volume, const uint8_t *first)
 {
 	const struct xfs fs = {
 		.volume = volume,
