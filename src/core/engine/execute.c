@@ -14,6 +14,7 @@
 #include "engine/links.h"
 #include "engine/live_write.h"
 #include "engine/writer.h"
+#include "md/external.h"
 #include "md/kernel_log.h"
 #include "md/md.h"
 #include "md/quirk.h"
@@ -74,7 +75,9 @@ static int make_node(struct execution *execution, struct error *err)
 	TRY(execution->array_fd);
 	execution->is_prepared = true;
 
-	const int result = md_expect_version(execution->array_fd, ref->version);
+	const int result = ref->external[0] ? md_set(ref->node, "metadata_version",
+						     strbuf("external:%s", ref->external).text)
+					    : md_expect_version(execution->array_fd, ref->version);
 
 	return result < 0 ? error_errno(err, result, "cannot prepare /dev/%s", ref->node) : 0;
 }
@@ -110,7 +113,9 @@ static int attach(struct execution *execution, const struct step *step, struct e
 
 	struct backoff backoff = backoff_for(step->flags & ATTACH_ONCE ? 0 : BUSY_TIMEOUT_MS);
 
-	while ((result = md_attach(execution->array_fd, device, step->flags, step->slot)) == -EBUSY &&
+	while ((result = step->placement ? md_place(execution->node, disk, step->placement)
+					 : md_attach(execution->array_fd, device, step->flags, step->slot)) ==
+		       -EBUSY &&
 	       backoff_wait(&backoff))
 		continue;
 

@@ -67,7 +67,8 @@ int links_record(const struct array_ref *refs, size_t count, struct error *err)
 
 		entry->uuid = ref->uuid;
 		STRING_SET(entry->node, ref->node);
-		STRING_SET(entry->metadata, super_version_name(ref->version));
+		STRING_SET(entry->metadata,
+			   ref->external[0] ? ref->external : super_version_name(ref->version));
 		STRING_SET(entry->path, ref->link[0] ? ref->link : strbuf("/dev/%s", ref->node).text);
 	}
 	return count ? map_set(&entries, err) : 0;

@@ -1,6 +1,7 @@
 #include "plan/plan.h"
 
 #include "base/units.h"
+#include "model/placement.h"
 
 void plan_begin(struct plan *plan, const char *operation, const char *title, ...)
 {
@@ -107,6 +108,14 @@ struct step *plan_attach(struct plan *plan, const struct device *device, unsigne
 
 	step->target = plan_target(plan, device);
 	step->flags = flags;
+	return step;
+}
+
+struct step *plan_place(struct plan *plan, const struct device *device, const struct placement *placement)
+{
+	struct step *step = plan_attach(plan, device, 0);
+
+	step->placement = xmemdup(placement, sizeof(*placement));
 	return step;
 }
 
@@ -225,6 +234,9 @@ void plan_free(struct plan *plan)
 	list_each (step, &plan->steps) {
 		if (step->child)
 			plan_free(step->child);
+		if (step->placement)
+			placement_free(step->placement);
+		free(step->placement);
 		free(step->child);
 		free(step->text);
 		free(step->name);

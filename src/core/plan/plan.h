@@ -43,6 +43,8 @@ enum start_mode {
 	START_READ_ONLY,
 };
 
+struct placement;
+
 struct step {
 	enum step_kind kind;
 	char *text;    /* for people; safe to print; NULL where the step before tells enough */
@@ -50,12 +52,13 @@ struct step {
 	char *name;    /* FILE: the path. ATTRIBUTE: the attribute. STOP: the node. STAGE, ACTION: a word */
 	uint8_t *data; /* WRITE (NULL writes zeros); FILE (NULL removes it) and ATTRIBUTE, as a string */
 	size_t length;
-	uint64_t offset_bytes; /* WRITE */
-	unsigned flags;        /* ATTACH: attach_flag. START: start_mode */
-	int slot;              /* ATTACH with ATTACH_RE_ADD */
-	uint64_t old_hash;     /* LIVE_WRITE: of what the block must still hold */
-	struct plan *child;    /* PLAN, STAGE */
-	bool is_mid_reshape;   /* START: reads may have to wait for the reshape */
+	uint64_t offset_bytes;       /* WRITE */
+	unsigned flags;              /* ATTACH: attach_flag. START: start_mode */
+	int slot;                    /* ATTACH with ATTACH_RE_ADD */
+	uint64_t old_hash;           /* LIVE_WRITE: of what the block must still hold */
+	struct plan *child;          /* PLAN, STAGE */
+	struct placement *placement; /* ATTACH to a container or a volume */
+	bool is_mid_reshape;         /* START: reads may have to wait for the reshape */
 };
 
 /* A device that the plan writes to or attaches, as it was when the plan was made. */
@@ -80,6 +83,8 @@ struct array_ref {
 	struct uuid uuid;
 	enum super_version version;
 	enum level level;
+	/* Of one that is yet to be made, as md calls it: "imsm" for a container, "/md127/0" for a volume. */
+	char external[DISK_NAME_BYTES + 16];
 	uint64_t fingerprint; /* if it exists already */
 	bool exists;
 	bool is_running;
@@ -128,6 +133,8 @@ struct step *plan_write(struct plan *plan, const struct device *device, uint64_t
 struct step *plan_write_super(struct plan *plan, const struct device *device, const struct super *super);
 struct step *plan_file(struct plan *plan, const char *path, const char *content);
 struct step *plan_attach(struct plan *plan, const struct device *device, unsigned flags);
+/* Attaches to a container or a volume. It takes the placement over. */
+struct step *plan_place(struct plan *plan, const struct device *device, const struct placement *placement);
 struct step *plan_start(struct plan *plan, enum start_mode mode);
 struct step *plan_stop_node(struct plan *plan, const char *node);
 /* The name is relative to the array's md directory. The executor retries while the kernel is busy. */

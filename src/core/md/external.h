@@ -1,0 +1,16 @@
+/* The md driver's controls for containers and their volumes. Each gives a negative errno and nothing more. */
+#pragma once
+
+#include "model/disk.h"
+#include "model/placement.h"
+
+/*
+ * Gives a disk to a container or a volume, or leaves it out altogether. On a running volume this waits for
+ * I/O, which may be waiting for the metadata monitor. Only the disk's name and number are used. It neither
+ * forks nor allocates.
+ */
+int md_place(const char *node, const struct disk *disk, const struct placement *placement);
+/* A held volume is given no spare, and is not made writable, by the metadata monitor. */
+int md_hold_volume(const char *node, bool is_held);
+/* Has udev look at an array again. The kernel announces no container, as none ever starts. */
+int md_announce(const char *node);
