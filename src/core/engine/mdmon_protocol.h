@@ -1,0 +1,34 @@
+/* The files and messages that a metadata monitor and its clients share. All but the lock file are mdadm's. */
+#pragma once
+
+#include "base/text.h"
+
+#include <sys/types.h>
+#include <sys/un.h>
+
+/* A message is its length between two marks. One with a positive length has a payload. */
+#define MDMON_PING 0
+#define MDMON_RESCAN (-1)
+
+/* Bytes of the lock file. The locks are a process's own, so that the kernel tells who holds one. */
+enum mdmon_lock {
+	MDMON_LOCK_MONITOR,
+	MDMON_LOCK_PAUSE,
+};
+
+/* The suffix is "pid", "sock" or "lock". */
+struct strbuf mdmon_path(const char *container, const char *suffix);
+struct sockaddr_un mdmon_address(const char *container);
+
+/* These give a negative errno. */
+int mdmon_open_locks(const char *container);
+/* -EAGAIN while another process holds it. */
+int mdmon_try_lock(int locks, enum mdmon_lock lock);
+/* Whether another process holds it. The holder is 0 if it is in another pid namespace. */
+bool mdmon_is_locked(int locks, enum mdmon_lock lock, pid_t *holder);
+
+void mdmon_limit_waits(int socket, int seconds);
+/* The text may be NULL. */
+int mdmon_send(int socket, int32_t length, const char *text);
+/* -EMSGSIZE for a payload longer than the buffer. */
+int mdmon_receive(int socket, int32_t *length, char *payload, size_t size);
