@@ -35,23 +35,54 @@ static string_list all_links(void)
 	return links;
 }
 
-static void find_link(struct array *array)
+/* Empty if it has none. */
+static struct strbuf link_to(const char *node)
 {
 	AUTO(strings_free) string_list links = all_links();
+	char **link = list_find(each, &links, streq(link_target(*each).text, node));
 
-	list_each (link, &links)
-		if (!array->link[0] && streq(link_target(*link).text, array->node))
-			STRING_SET(array->link, *link);
+	return strbuf("%s", link ? *link : "");
+}
+
+/* The kernel knows no UUID of a container or a volume, so only its metadata's word shows that a line is its
+ * own. */
+static const struct map_entry *external_entry(const map_list *map, const struct array *array)
+{
+	const struct external *external = &array->external;
+	const struct map_entry *entry = map_find(map, array->node);
+
+	if (!entry || !entry->metadata[0])
+		return NULL;
+	if (array_is_container(array))
+		return streq(entry->metadata, external->format) ? entry : NULL;
+	return streq(entry->metadata + 1, strbuf("%s/%" PRIu32, external->container, external->index).text)
+		       ? entry
+		       : NULL;
+}
+
+static void name_container(const map_list *map, struct external *external)
+{
+	const struct map_entry *entry = map_find(map, external->container);
+	const bool is_listed = entry && streq(entry->metadata, external->format);
+	const struct strbuf link = is_listed ? strbuf("%s", entry->path) : link_to(external->container);
+
+	if (is_listed)
+		external->container_uuid = entry->uuid;
+	STRING_SET(external->container_path,
+		   link.text[0] ? link.text : strbuf("/dev/%s", external->container).text);
 }
 
 void links_name(const map_list *map, struct array *array)
 {
-	const struct map_entry *entry = map_find(map, array->node);
+	const bool is_external = array->metadata == METADATA_EXTERNAL;
+	const struct map_entry *entry = is_external ? external_entry(map, array) : map_find(map, array->node);
 
-	if (entry && array->state == ARRAY_INACTIVE && uuid_is_null(&array->uuid))
+	if (is_external)
+		name_container(map, &array->external);
+	if (entry && (array->state == ARRAY_INACTIVE || is_external) && uuid_is_null(&array->uuid))
 		array->uuid = entry->uuid;
 	if (!entry || (array->metadata == METADATA_NATIVE && !uuid_equal(&entry->uuid, &array->uuid)))
-		find_link(array);
+		STRING_SET(array->link, link_to(array->node).text);
 	else if (after_prefix(entry->path, LINK_DIRECTORY))
 		STRING_SET(array->link, entry->path);
 	if (array->link[0])

@@ -90,12 +90,38 @@ static void read_member(int md, const char *folder, struct array *array)
 	member->write_error = strings_contain(&flags, "write_error");
 	member->wants_replacement = strings_contain(&flags, "want_replacement");
 	member->is_replacement = strings_contain(&flags, "replacement") && member->state == MEMBER_REBUILDING;
+	member->is_blocked = array_is_volume(array) && strings_contain(&flags, "blocked");
+	array->external.is_pending |= member->is_blocked;
 	member->read_errors = (uint32_t)get_number(directory, "errors");
 	member->data_offset = get_number(directory, "offset");
 	member->new_data_offset =
 		array->reshaping ? get_number(directory, "new_offset") : member->data_offset;
 	member->data_sectors = 2 * get_number(directory, "size");
 	read_bad_blocks(directory, member);
+}
+
+/* The text is "imsm" for a container, and "/md127/0" for a volume, or "-md127/0" while that is held. */
+static void read_external(const char *text, struct array *array)
+{
+	struct external *external = &array->external;
+	const char *index = strrchr(text, '/');
+
+	if (text[0] != '/' && text[0] != '-') {
+		external->role = EXTERNAL_CONTAINER;
+		STRING_SET(external->format, text);
+		STRING_SET(external->container, array->node);
+		return;
+	}
+	external->role = EXTERNAL_VOLUME;
+	external->is_held = text[0] == '-';
+	if (!index || index == text || !parse_u32(index + 1, &external->index))
+		return;
+	STRING_SET(external->container, strbuf("%.*s", (int)(index - text - 1), text + 1).text);
+
+	const struct strbuf format =
+		get(AT_FDCWD, strbuf("/sys/block/%s/md/metadata_version", external->container).text);
+
+	STRING_SET(external->format, after_prefix(format.text, "external:") ?: "");
 }
 
 static void read_identity(int md, struct array *array)
@@ -106,6 +132,8 @@ static void read_identity(int md, struct array *array)
 	if (!super_version_parse(metadata.text, &array->version))
 		array->metadata =
 			after_prefix(metadata.text, "external:") ? METADATA_EXTERNAL : METADATA_NONE;
+	if (array->metadata == METADATA_EXTERNAL)
+		read_external(after_prefix(metadata.text, "external:"), array);
 	if (array->metadata == METADATA_NATIVE && uuid_parse(get(md, "uuid").text, &array->uuid) &&
 	    array->version == SUPER_0_90) {
 		const struct super as_printed = { .version = SUPER_0_90, .uuid = array->uuid };
@@ -203,6 +231,7 @@ static int read_head(int md, const char *node, struct array *array, struct error
 	STRING_SET(array->node, node);
 	STRING_SET(array->name, node);
 	read_identity(md, array);
+	array->external.is_pending = array_is_volume(array) && streq(state.text, "write-pending");
 	return 0;
 }
 

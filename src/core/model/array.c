@@ -230,6 +230,22 @@ struct strbuf array_word(const struct array *array)
 	return shell_word(array->name);
 }
 
+struct strbuf array_container_word(const struct array *array)
+{
+	const struct external *external = &array->external;
+
+	return shell_word(external->container_path[0] ? external->container_path : external->container);
+}
+
+bool array_needs_mdmon(const struct array *array)
+{
+	if (array_is_container(array))
+		return list_any(volume, &array->volumes, array_needs_mdmon(volume));
+	return array_is_volume(array) && array->state != ARRAY_INACTIVE &&
+	       level_is_redundant(array->shape.level) &&
+	       !(array->external.is_held && array->state == ARRAY_READ_ONLY);
+}
+
 uint64_t array_fingerprint(const struct array *array)
 {
 	const uint64_t facts[] = {
@@ -252,6 +268,8 @@ uint64_t array_fingerprint(const struct array *array)
 		const int slot = array->state != ARRAY_INACTIVE && member_carries_data(member) ? member->slot
 											       : NO_SLOT;
 
+		if (member->is_container_only)
+			continue;
 		/* A sum, as the order of the members is no part of it. */
 		hash += hash_add(hash_of(disk_md_name(&member->disk), strlen(disk_md_name(&member->disk))),
 				 &slot, sizeof(slot));
@@ -334,6 +352,10 @@ struct array array_copy(const struct array *array)
 	list_detach(&copy.lowers);
 	list_each (lower, &copy.lowers)
 		*lower = array_copy(lower);
+	list_detach(&copy.volumes);
+	list_each (volume, &copy.volumes)
+		*volume = array_copy(volume);
+	list_detach(&copy.external.stopped);
 	return copy;
 }
 
@@ -344,6 +366,8 @@ void array_free(struct array *array)
 		extents_free(&member->unreadable);
 	}
 	list_free(&array->lowers, array_free);
+	list_free(&array->volumes, array_free);
+	list_clear(&array->external.stopped);
 	list_clear(&array->members);
 	list_clear(&array->vacancies);
 	list_clear(&array->retired);

@@ -4,6 +4,7 @@
 #include "format/geometry.h"
 #include "format/logs.h"
 #include "model/disk.h"
+#include "model/external.h"
 #include "model/smart.h"
 
 /* Entries of a stripe cache. */
@@ -56,6 +57,10 @@ struct member {
 	bool retiring;         /* a person asked for its replacement */
 	bool is_given_up;      /* it was to be a replacement, until a person cancelled that */
 	struct disk successor; /* the disk that was asked for; with no name, any spare */
+
+	/* Of firmware RAID. */
+	bool is_blocked;        /* the kernel holds writes until its failure or bad block is on record */
+	bool is_container_only; /* a spare or failed disk of the container: the volume has no folder for it */
 
 	/* Evidence that md's own attributes do not show. */
 	bool lacks_loader;          /* its disk has taken the place of a boot disk, and cannot boot yet */
@@ -125,7 +130,7 @@ enum array_state {
 enum metadata_kind {
 	METADATA_NATIVE,
 	METADATA_NONE,     /* built without superblocks */
-	METADATA_EXTERNAL, /* IMSM or DDF: shown, never changed */
+	METADATA_EXTERNAL, /* a container, or a volume in one */
 };
 
 enum sync_action {
@@ -182,6 +187,7 @@ struct array {
 
 	enum metadata_kind metadata;
 	enum super_version version;
+	struct external external;
 	enum array_state state;
 	bool broken; /* the kernel fails its writes */
 	bool frozen; /* no sync or rebuild may start */
@@ -213,12 +219,39 @@ struct array {
 
 	LIST(struct member) members; /* by slot, then those without one */
 	LIST(struct vacancy) vacancies;
-	LIST(struct array) lowers;                 /* the arrays on which members lie */
+	LIST(struct array) lowers; /* the arrays on which members lie */
+	LIST(struct array)
+		volumes; /* of a container, those that run; of a volume, the others in its container */
 	LIST(struct former_member) former_members; /* known only if it lacks a disk */
 	LIST(struct disk) retired; /* the last few that left because a person had them replaced */
 };
 
 typedef LIST(struct array) array_list;
+
+/*
+ * A container's state is ARRAY_INACTIVE, and its members have no slots. evidence_recall() gives each the
+ * state that it has in the volumes.
+ */
+static inline bool array_is_container(const struct array *array)
+{
+	return array->external.role == EXTERNAL_CONTAINER;
+}
+
+static inline bool array_is_volume(const struct array *array)
+{
+	return array->external.role == EXTERNAL_VOLUME;
+}
+
+/* Whether it should run, and does not. */
+static inline bool array_is_inactive(const struct array *array)
+{
+	return array->state == ARRAY_INACTIVE && !array_is_container(array);
+}
+
+/* Whether it is a volume that cannot be written without a metadata monitor, or a container that has one. */
+bool array_needs_mdmon(const struct array *array);
+/* The word by which a command names the container of a volume, quoted for the shell. */
+struct strbuf array_container_word(const struct array *array);
 
 /* "in_sync", "rebuilding", "spare", "journal", "faulty", "replaced", "stale"; "missing" if it is gone. */
 const char *member_state_name(const struct member *member);
