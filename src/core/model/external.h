@@ -10,10 +10,10 @@ enum external_role {
 };
 
 /* The process that writes a container's metadata while its volumes run. */
-enum mdmon_state {
-	MDMON_UNKNOWN,
-	MDMON_ABSENT,
-	MDMON_RUNNING,
+enum mdmon_presence {
+	PRESENCE_UNKNOWN,
+	PRESENCE_ABSENT,
+	PRESENCE_RUNNING,
 };
 
 /* A volume that a container's metadata lists, and that the kernel does not run. */
@@ -40,7 +40,7 @@ struct external {
 	char container_path[DISK_PATH_BYTES]; /* its link if it has one, else its device */
 
 	/* From evidence_recall(). */
-	enum mdmon_state mdmon;
+	enum mdmon_presence mdmon;
 	pid_t mdmon_pid;   /* 0 if it is not known */
 	bool writers_wait; /* it is pending, and has no metadata monitor or one that does not answer */
 	bool has_metadata; /* the container's metadata has been read since its disks or volumes changed */
