@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "block/disk.h"
 #include "block/probe_batch.h"
+#include "block/probe_container.h"
 #include "block/stall.h"
 #include "os/file.h"
 #include "os/parallel.h"
@@ -19,6 +20,10 @@ static const struct {
 	[SUPER_0_90] = { 1, 2 * SUPER_BYTES },
 	[SUPER_1_0] = { 2, 3 * SUPER_BYTES },
 };
+
+/* The read of the 1.0 place goes on to the end of the device, where firmware RAID has its signatures. */
+#define TAIL_READ 2
+#define TAIL_EXTRA_BYTES (2 * SUPER_BYTES)
 
 struct probe {
 	struct device **devices;
@@ -46,6 +51,8 @@ static struct batch_item item_for(const struct disk *disk)
 						     .start = places[version].start };
 		read->length += SUPER_BYTES;
 	}
+	if (item.reads[TAIL_READ].length)
+		item.reads[TAIL_READ].extra = TAIL_EXTRA_BYTES;
 	return item;
 }
 
@@ -59,13 +66,13 @@ static int likeliest_first(const void *left, const void *right)
 		       COMPARE(b->super.version, a->super.version);
 }
 
-/* Eight bytes at a step: a scan hashes megabytes, and this hash is only compared within one run. */
-static uint64_t hash_block(uint64_t hash, const uint8_t block[SUPER_BYTES])
+/* Eight bytes at a step: a scan hashes megabytes. */
+uint64_t probe_hash(uint64_t hash, const void *bytes, size_t length)
 {
-	for (size_t i = 0; i < SUPER_BYTES; i += sizeof(uint64_t)) {
+	for (size_t i = 0; i + sizeof(uint64_t) <= length; i += sizeof(uint64_t)) {
 		uint64_t word;
 
-		memcpy(&word, block + i, sizeof(word));
+		memcpy(&word, (const uint8_t *)bytes + i, sizeof(word));
 		hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
 		hash ^= hash >> 32;
 	}
@@ -106,9 +113,11 @@ static void decode(size_t index, const uint8_t bytes[BATCH_BYTES], void *argumen
 {
 	const struct probe *probe = argument;
 	struct device *device = probe->devices[index];
+	const struct batch_read *tail = &probe->items[index].reads[TAIL_READ];
 	int error = 0;
 
 	list_clear(&device->supers);
+	device_forget_container(device);
 	/* A scan knows sizes only in whole KiB. */
 	device->fingerprint = HASH_START + device->disk.sectors / 2;
 	for (enum super_version version = 0; version < SUPER_VERSIONS; version++) {
@@ -118,7 +127,8 @@ static void decode(size_t index, const uint8_t bytes[BATCH_BYTES], void *argumen
 		error = error ?: read_error;
 		if (read_error || !place_of(version, &device->disk, &sector))
 			continue;
-		device->fingerprint = hash_block(device->fingerprint, bytes + places[version].start);
+		device->fingerprint =
+			probe_hash(device->fingerprint, bytes + places[version].start, SUPER_BYTES);
 		add_super(device, version, bytes + places[version].start);
 	}
 	list_sort(&device->supers, likeliest_first);
@@ -133,6 +143,20 @@ static void decode(size_t index, const uint8_t bytes[BATCH_BYTES], void *argumen
 	device->read_error = device_super(device, NULL) && error != ETIMEDOUT ? 0 : error;
 	if (device->read_error == ETIMEDOUT)
 		list_clear(&device->supers);
+	else if (!tail->error && container_signature_in(bytes + tail->start, tail->length + tail->extra))
+		probe_container(device);
+}
+
+/* A bad sector behind a 1.0 superblock must not hide it. */
+static void retry_without_tail(struct device *device, struct batch_item *item)
+{
+	struct batch_read *tail = &item->reads[TAIL_READ];
+
+	if (!device->read_error || !tail->extra || (tail->error != EIO && tail->error != ENODATA) ||
+	    item->reads[0].error)
+		return;
+	tail->extra = 0;
+	batch_run(item, 1, decode, &(struct probe){ &device, item });
 }
 
 static void probe_each(struct device **devices, size_t count)
@@ -142,6 +166,8 @@ static void probe_each(struct device **devices, size_t count)
 	for (size_t i = 0; i < count; i++)
 		items[i] = item_for(&devices[i]->disk);
 	batch_run(items, count, decode, &(struct probe){ devices, items });
+	for (size_t i = 0; i < count; i++)
+		retry_without_tail(devices[i], &items[i]);
 }
 
 void probe_supers(struct device *devices, size_t count)
@@ -189,16 +215,14 @@ static void read_here(void *argument)
 	const struct own_read *own = argument;
 	struct batch_read *read = own->read;
 
-	read->error = own->fd < 0 ? -own->fd
-				  : -probe_read_open(own->fd, own->disk, read->offset_bytes,
-						     own->bytes + read->start, read->length);
+	read->error = own->fd < 0 ? -own->fd : -batch_read_open(own->fd, own->disk, read, own->bytes);
 }
 
 void probe_supers_untimed(struct device *device)
 {
 	AUTO_CLOSE int fd = probe_open(&device->disk);
 	struct batch_item item = item_for(&device->disk);
-	uint8_t bytes[BATCH_BYTES] = { 0 };
+	AUTO_FREE uint8_t *bytes = xalloc_aligned(BATCH_BYTES);
 	struct own_read reads[BATCH_READS];
 
 	for (size_t i = 0; i < BATCH_READS; i++)
@@ -206,6 +230,7 @@ void probe_supers_untimed(struct device *device)
 	parallel_each(reads, BATCH_READS, sizeof(*reads), read_here);
 	stall_note_answer(&device->disk);
 	decode(0, bytes, &(struct probe){ &device, &item });
+	retry_without_tail(device, &item);
 	if (disk_checksums(&device->disk))
 		probe_supers(device, 1);
 }

@@ -5,9 +5,10 @@
 #include "model/array.h"
 
 /*
- * Fills supers and fingerprint, or read_error, of all devices at once, with at most three reads of each. A
- * device that does not answer within stall_limit_ms() gets ETIMEDOUT and holds up no other. A disk with
- * checksums takes one more, and is seen through them afterwards.
+ * Fills supers, container and fingerprint, or read_error, of all devices at once, with at most three reads of
+ * each. A device that does not answer within stall_limit_ms() gets ETIMEDOUT and holds up no other. A disk
+ * with checksums takes one more, and is seen through them afterwards; one with a container takes several
+ * more.
  */
 void probe_supers(struct device *devices, size_t count);
 /* For one device, without the child process that the time limit costs. */
@@ -18,6 +19,9 @@ bool probe_lost_header(const struct disk *disk, const struct uuid *array);
 void probe_contents(struct device *device);
 /* After probe_contents(): fills has_unknown_data. */
 void probe_samples(struct device *device);
+
+/* For fingerprints, which are only compared within one run. */
+uint64_t probe_hash(uint64_t hash, const void *bytes, size_t length);
 
 struct table_entry {
 	struct extent extent; /* in sectors */

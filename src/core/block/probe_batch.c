@@ -96,6 +96,21 @@ int probe_read_open(int fd, const struct disk *disk, uint64_t offset_bytes, void
 	return 0;
 }
 
+int batch_read_open(int fd, const struct disk *disk, const struct batch_read *read, uint8_t *bytes)
+{
+	const size_t whole = read->length + read->extra;
+
+	if (!read->extra || disk->block_bytes > SUPER_BYTES)
+		return probe_read_open(fd, disk, read->offset_bytes, bytes + read->start, read->length);
+
+	/* The device may be a sector longer than a scan knows. */
+	const ssize_t done = pread(fd, bytes + read->start, whole, (off_t)read->offset_bytes);
+
+	if (done < 0)
+		return negative_errno(errno);
+	return (size_t)done < read->length ? -ENODATA : 0;
+}
+
 static bool start_thread(void *(*work)(void *), struct batch *batch)
 {
 	pthread_attr_t attributes;
@@ -145,7 +160,7 @@ static size_t queue_reads(struct batch *batch, size_t index)
 			.aio_lio_opcode = IOCB_CMD_PREAD,
 			.aio_fildes = (uint32_t)batch->slots[index].fd,
 			.aio_buf = (uintptr_t)bytes_of(batch, index, i),
-			.aio_nbytes = item->reads[i].length,
+			.aio_nbytes = item->reads[i].length + item->reads[i].extra,
 			.aio_offset = (int64_t)item->reads[i].offset_bytes,
 		};
 		pointers[i] = &requests[i];
@@ -168,8 +183,7 @@ static void start_item(struct batch *batch, size_t index)
 
 		answer(batch, index, i,
 		       fd < 0 ? -fd
-			      : -probe_read_open(fd, item->disk, read->offset_bytes,
-						 bytes_of(batch, index, i), read->length));
+			      : -batch_read_open(fd, item->disk, read, batch->bytes + index * BATCH_BYTES));
 	}
 }
 
@@ -198,7 +212,7 @@ static bool collect_answers(struct batch *batch)
 	for (long i = 0; i < count; i++) {
 		const size_t index = (size_t)events[i].data / BATCH_READS;
 		const size_t read = (size_t)events[i].data % BATCH_READS;
-		const int short_read = events[i].res == batch->items[index].reads[read].length ? 0 : ENODATA;
+		const int short_read = events[i].res >= batch->items[index].reads[read].length ? 0 : ENODATA;
 
 		answer(batch, index, read, events[i].res < 0 ? (int)-events[i].res : short_read);
 	}

@@ -55,7 +55,7 @@ enum probe_depth {
 /* Devices or image files, in the order given. One that cannot be read has its read_error set. */
 int gather_devices(const string_list *paths, enum probe_depth depth, device_list *devices, struct error *err);
 int gather_device(const char *path, enum probe_depth depth, struct device *device, struct error *err);
-/* Every block device that mdadm.conf's DEVICE lines allow and that holds an md superblock. */
+/* Every block device that mdadm.conf's DEVICE lines allow and that holds an md superblock or a container. */
 int gather_scan(struct context *context, device_list *devices, struct error *err);
 /* As gather_scan(), for a listing of arrays: of each disk, only what disk_list_all() gives may be known. */
 int gather_scan_briefly(struct context *context, device_list *devices, struct error *err);

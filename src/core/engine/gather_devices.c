@@ -126,11 +126,12 @@ static int scan(struct context *context, bool identifies, device_list *devices, 
 	probe_supers(all.items, all.count);
 	list_each (device, &all) {
 		forbidden += device->read_error == EACCES;
-		if ((device->supers.count || device->read_error) &&
-		    (identifies || has_mapper || !is_plain_member(device)))
+		if (device->container || ((device->supers.count || device->read_error) &&
+					  (identifies || has_mapper || !is_plain_member(device))))
 			identify(device);
 		report_unread(context, device);
-		if (device->supers.count && !(has_mapper && disk_is_multipath_leg(&device->disk)))
+		if ((device->supers.count || device->container) &&
+		    !(has_mapper && disk_is_multipath_leg(&device->disk)))
 			*list_add(devices) = TAKE(*device);
 	}
 	if (forbidden && forbidden == all.count)

@@ -1,5 +1,6 @@
 #include "model/disk.h"
 #include "base/units.h"
+#include "model/container_set.h"
 
 struct disk disk_bare(const struct disk *disk)
 {
@@ -157,8 +158,29 @@ char *device_contents_text(const struct device *device)
 	return strings_join(&texts, ", ");
 }
 
+struct device device_copy(const struct device *device)
+{
+	struct device copy = *device;
+
+	list_detach(&copy.supers);
+	list_detach(&copy.contents);
+	if (device->container) {
+		copy.container = xmemdup(device->container, sizeof(*device->container));
+		copy.container->copy = container_copy(&device->container->copy);
+	}
+	return copy;
+}
+
+void device_forget_container(struct device *device)
+{
+	if (device->container)
+		container_free(&device->container->copy);
+	free(TAKE(device->container));
+}
+
 void device_free(struct device *device)
 {
+	device_forget_container(device);
 	list_clear(&device->supers);
 	list_clear(&device->contents);
 }

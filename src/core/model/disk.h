@@ -110,12 +110,15 @@ struct content {
 /* "an ext4 filesystem labelled home", "a member of md array data (UUID ...)"; safe to print. */
 struct strbuf content_text(const struct content *content);
 
+struct found_container;
+
 /* A disk and what was read from it. */
 struct device {
 	struct disk disk;
 	int read_error;                  /* an errno, if its metadata could not be read */
 	LIST(struct found_super) supers; /* the likeliest first: valid before damaged, then new before old */
-	uint64_t fingerprint;            /* of the four superblock places, to notice a change */
+	struct found_container *container; /* its IMSM or DDF metadata (model/container_set.h), or NULL */
+	uint64_t fingerprint; /* of the four superblock places and the container, to notice a change */
 
 	/* Filled by a deep probe only. */
 	LIST(struct content) contents;
@@ -130,6 +133,8 @@ typedef LIST(struct device) device_list;
 const struct found_super *device_super(const struct device *device, const struct uuid *array);
 /* Each distinct thing on it in words, joined by commas. */
 char *device_contents_text(const struct device *device);
+struct device device_copy(const struct device *device);
+void device_forget_container(struct device *device);
 void device_free(struct device *device);
 void devices_free(device_list *devices);
 /* NULL unless it has a valid one of the array. */

@@ -129,9 +129,7 @@ static int open_members(struct context *context, const struct assembly_order *or
 
 		struct device *copy = list_add(opened);
 
-		*copy = *device;
-		list_detach(&copy->supers);
-		list_detach(&copy->contents);
+		*copy = device_copy(device);
 		TRY(checksums_open_device(context, copy, err));
 	}
 	return 0;

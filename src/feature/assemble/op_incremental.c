@@ -253,8 +253,7 @@ static int hold(struct context *context, const struct newcomer_facts *facts, con
 	const bool exists = array->node[0];
 	struct device *newcomer = list_add(&collection->devices);
 
-	*newcomer = *facts->device;
-	list_detach(&newcomer->supers);
+	*newcomer = device_copy(facts->device);
 
 	AUTO(member_set_free)
 	struct member_set member_set = member_set_scan(&collection->devices, &super->uuid);

@@ -62,13 +62,8 @@ static device_list copy_members(const struct member_set *member_set)
 {
 	device_list copies = { 0 };
 
-	list_each (candidate, &member_set->candidates) {
-		struct device *copy = list_add(&copies);
-
-		*copy = *candidate->device;
-		list_detach(&copy->supers);
-		list_detach(&copy->contents);
-	}
+	list_each (candidate, &member_set->candidates)
+		*list_add(&copies) = device_copy(candidate->device);
 	return copies;
 }
 

@@ -1,0 +1,94 @@
+#include "model/container_set.h"
+
+const struct container *device_container(const struct device *device)
+{
+	return device->container && device->container->verdict != SUPER_DAMAGED ? &device->container->copy
+										: NULL;
+}
+
+bool container_is_loose_spare(const struct container *copy)
+{
+	return copy->format == CONTAINER_IMSM && uuid_is_null(&copy->uuid);
+}
+
+static bool belongs_with(const struct container *copy, const struct container *like, bool takes_spares)
+{
+	if (!copy || copy->format != like->format)
+		return false;
+	if (container_is_loose_spare(copy))
+		return (takes_spares || container_is_loose_spare(like)) &&
+		       copy->block_bytes == like->block_bytes;
+	return container_same(copy, like);
+}
+
+static void leave_out(struct container_member *member, struct strbuf why)
+{
+	member->row = NO_DISK;
+	member->why = why;
+}
+
+static void settle_duplicates(struct container_set *set)
+{
+	list_each (member, &set->members) {
+		struct container_member *twin =
+			list_find(other, &set->members, other < member && other->row == member->row);
+
+		if (member->row == NO_DISK || !twin)
+			continue;
+
+		const bool is_newer = device_container(member->device)->generation >
+				      device_container(twin->device)->generation;
+
+		leave_out(is_newer ? twin : member,
+			  strbuf("claims to be the same disk as %s",
+				 printable((is_newer ? member : twin)->device->disk.path).text));
+	}
+}
+
+int container_set_scan(const device_list *devices, const struct container *like, bool takes_spares,
+		       struct container_set *set, struct error *err)
+{
+	AUTO_FREE const struct container **copies = xalloc(devices->count + 1, sizeof(struct container *));
+	AUTO_FREE int *rows = xalloc(devices->count + 1, sizeof(*rows));
+
+	*set = (struct container_set){ 0 };
+	list_each (device, devices)
+		if (belongs_with(device_container(device), like, takes_spares)) {
+			copies[set->members.count] = device_container(device);
+			*list_add(&set->members) = (struct container_member){ device, NO_DISK, { "" } };
+		}
+	TRY(container_merge(copies, set->members.count, &set->container, rows, err));
+	list_each (member, &set->members) {
+		const struct found_container *found = member->device->container;
+
+		member->row = rows[member - set->members.items];
+		if (member->row == NO_DISK)
+			leave_out(member, strbuf("is no longer a member of the container"));
+		else if (found->verdict == SUPER_TRUNCATED)
+			leave_out(member, strbuf("is too small: %s", found->why.text));
+	}
+	settle_duplicates(set);
+	return 0;
+}
+
+const struct device *container_set_device(const struct container_set *set, int row)
+{
+	const struct container_member *found =
+		list_find(member, &set->members, row != NO_DISK && member->row == row);
+
+	return found ? found->device : NULL;
+}
+
+void container_set_free(struct container_set *set)
+{
+	container_free(&set->container);
+	list_clear(&set->members);
+}
+
+bool device_leads_container(const device_list *devices, const struct device *device)
+{
+	const struct container *copy = device_container(device);
+
+	return copy && !list_any(other, devices,
+				 other < device && belongs_with(device_container(other), copy, false));
+}
