@@ -30,22 +30,6 @@ bool container_format_parse(const char *word, enum container_format *format)
 	return false;
 }
 
-static void disk_free(struct container_disk *disk)
-{
-	extents_free(&disk->bad_blocks);
-}
-
-static void volume_free(struct volume *volume)
-{
-	list_clear(&volume->slots);
-}
-
-void container_clear_lists(struct container *container)
-{
-	list_free(&container->disks, disk_free);
-	list_free(&container->volumes, volume_free);
-}
-
 void container_free(struct container *container)
 {
 	container_clear_lists(container);
@@ -129,19 +113,6 @@ void container_init(struct container *container, enum container_format format, u
 		.own_disk = NO_DISK,
 	};
 	codec_of(container)->init(container, host, now, random);
-}
-
-int container_find_disk(const struct container *container, const char *identity)
-{
-	const struct container_disk *found =
-		list_find(disk, &container->disks, streq(disk->identity, identity));
-
-	return found ? (int)(found - container->disks.items) : NO_DISK;
-}
-
-const struct volume *container_volume(const struct container *container, uint32_t index)
-{
-	return list_find(volume, &container->volumes, volume->index == index);
 }
 
 static const struct container_disk *disk_at(const struct container *container, int disk)
@@ -281,6 +252,27 @@ int container_rename_volume(struct container *container, uint32_t volume, const 
 	TRY(check_volume(container, volume, err));
 	TRY(check_name(container, name, container_volume(container, volume), err));
 	return change(container, rename_volume, volume, name, err);
+}
+
+int container_set_consistency(struct container *container, uint32_t volume, enum consistency consistency,
+			      struct error *err)
+{
+	TRY(check_volume(container, volume, err));
+	if (codec_of(container)->set_consistency)
+		return change(container, set_consistency, volume, consistency, err);
+	if (consistency == CONSISTENCY_RESYNC)
+		return 0;
+	return error_refuse(err, "unsupported", "%s metadata has no %s", format_names[container->format],
+			    consistency_name(consistency));
+}
+
+int container_renew_uuid(struct container *container, const uint8_t random[32], struct error *err)
+{
+	TRY(container_check_editable(container, err));
+	if (!codec_of(container)->renew_uuid)
+		return error_refuse(err, "unsupported", "a %s container keeps its UUID",
+				    format_names[container->format]);
+	return change(container, renew_uuid, random, err);
 }
 
 bool container_spare_fits(const struct container *container, uint32_t volume, uint32_t slot, int disk,

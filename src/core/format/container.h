@@ -134,6 +134,11 @@ int container_add_volume(struct container *container, const struct volume *reque
 int container_delete_volume(struct container *container, uint32_t volume, struct error *err);
 int container_rename_volume(struct container *container, uint32_t volume, const char *name,
 			    struct error *err);
+/* The caller writes container_new_log() to each member before the metadata. */
+int container_set_consistency(struct container *container, uint32_t volume, enum consistency consistency,
+			      struct error *err);
+/* The volumes' UUIDs change with the container's. */
+int container_renew_uuid(struct container *container, const uint8_t random[32], struct error *err);
 const struct volume *container_volume(const struct container *container, uint32_t index);
 
 /* Whether the disk could take a slot of the volume, and where its data would start. */
@@ -168,7 +173,10 @@ struct container_write {
 
 /* Raises the generation: once after any changes, before they are encoded. */
 void container_advance(struct container *container, int64_t now);
-/* The writes that bring one disk up to date, in order. Gives their number; 0 for a failed disk. */
+/*
+ * The writes that bring one disk up to date, in order. Gives their number, which is 0 for a
+ * failed disk and for an IMSM spare that has its metadata already.
+ */
 size_t container_encode(struct container *container, int disk,
 			struct container_write writes[CONTAINER_MOST_WRITES]);
 /* What to zero, in sectors, so that no program finds the copy again. */

@@ -38,6 +38,10 @@ struct container_codec {
 	/* The name is valid and free. */
 	int (*rename_volume)(struct container *container, uint32_t volume, const char *name,
 			     struct error *err);
+	/* These two are NULL if the format has no such change. */
+	int (*set_consistency)(struct container *container, uint32_t volume, enum consistency consistency,
+			       struct error *err);
+	int (*renew_uuid)(struct container *container, const uint8_t random[32], struct error *err);
 
 	/* The disk has not failed, and fills no other slot of the volume. */
 	bool (*spare_fits)(const struct container *container, uint32_t volume, uint32_t slot, int disk,
