@@ -1,7 +1,7 @@
 #include "format/container_codec.h"
 
 static const struct container_codec *const codecs[] = {
-	[CONTAINER_IMSM] = NULL,
+	[CONTAINER_IMSM] = &imsm_codec,
 	[CONTAINER_DDF] = NULL,
 };
 

@@ -141,27 +141,38 @@ static uint32_t ppl_checksum(struct ppl_header header)
 	return htole32(~crc32c(UINT32_MAX, &header, sizeof(header)));
 }
 
-void ppl_build_empty(const struct super *super, uint8_t block[LOG_BLOCK_BYTES])
+void ppl_build_signed(uint32_t signature, uint8_t block[LOG_BLOCK_BYTES])
 {
-	struct ppl_header header = { .signature = htole32(~uuid_crc(super)) };
+	struct ppl_header header = { .signature = htole32(signature) };
 
 	memset(header.ones, 0xff, sizeof(header.ones));
 	header.checksum = ppl_checksum(header);
 	memcpy(block, &header, sizeof(header));
 }
 
-int ppl_decode(const struct super *super, const uint8_t block[LOG_BLOCK_BYTES], uint32_t *entries,
-	       struct error *err)
+void ppl_build_empty(const struct super *super, uint8_t block[LOG_BLOCK_BYTES])
+{
+	ppl_build_signed(~uuid_crc(super), block);
+}
+
+int ppl_decode_signed(uint32_t signature, const uint8_t block[LOG_BLOCK_BYTES], uint32_t *entries,
+		      struct error *err)
 {
 	struct ppl_header header;
 
 	memcpy(&header, block, sizeof(header));
 	if (header.checksum != ppl_checksum(header) || le32toh(header.entry_count) > PPL_MOST_ENTRIES)
 		return error_fail(err, "bad-ppl", "the header of the PPL is damaged");
-	if (le32toh(header.signature) != ~uuid_crc(super))
+	if (le32toh(header.signature) != signature)
 		return error_fail(err, "bad-ppl", "the PPL belongs to another array");
 	*entries = le32toh(header.entry_count);
 	return 0;
+}
+
+int ppl_decode(const struct super *super, const uint8_t block[LOG_BLOCK_BYTES], uint32_t *entries,
+	       struct error *err)
+{
+	return ppl_decode_signed(~uuid_crc(super), block, entries, err);
 }
 
 struct ppl_link ppl_follow(const uint8_t block[LOG_BLOCK_BYTES])

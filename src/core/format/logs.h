@@ -27,6 +27,10 @@ void ppl_build_empty(const struct super *super, uint8_t block[LOG_BLOCK_BYTES]);
 /* Checks the header against its checksum and the array, and counts its entries. */
 int ppl_decode(const struct super *super, const uint8_t block[LOG_BLOCK_BYTES], uint32_t *entries,
 	       struct error *err);
+/* The same two for a volume, whose metadata gives the signature. */
+void ppl_build_signed(uint32_t signature, uint8_t block[LOG_BLOCK_BYTES]);
+int ppl_decode_signed(uint32_t signature, const uint8_t block[LOG_BLOCK_BYTES], uint32_t *entries,
+		      struct error *err);
 
 /* The headers of a member form a chain, of which the kernel replays the last that is not older. */
 struct ppl_link {
