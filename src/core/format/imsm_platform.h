@@ -4,6 +4,7 @@
 #include "format/container.h"
 
 #define IMSM_TABLE_BYTES 38
+#define INTEL_PCI_VENDOR 0x8086
 
 enum imsm_table_level {
 	IMSM_TABLE_RAID0 = 1,
@@ -32,6 +33,13 @@ bool imsm_table_decode(const uint8_t bytes[IMSM_TABLE_BYTES], struct imsm_table 
 /* Searches an image of the legacy option ROM area for the table of an Intel PCI device. */
 bool imsm_table_from_rom(const uint8_t *area, size_t length, uint16_t device_id, struct imsm_table *table);
 struct imsm_table imsm_table_for_nvme(void);
+
+/* "Virtual RAID on CPU"; "8.0.0.4006"; "raid0", "raid1". */
+struct strbuf imsm_table_product(const struct imsm_table *table);
+struct strbuf imsm_table_version(const struct imsm_table *table);
+string_list imsm_table_levels(const struct imsm_table *table);
+/* The smallest chunk that it supports above so many bytes, or 0. */
+uint64_t imsm_table_next_chunk(const struct imsm_table *table, uint64_t bytes);
 
 /* The chunk of a new volume. A NULL table, here and below, stands for no platform and has no limits. */
 uint32_t imsm_default_chunk(const struct imsm_table *table);
