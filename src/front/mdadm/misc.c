@@ -12,7 +12,6 @@
 #include "undo/op.h"
 
 #define EXIT_CANNOT_OPEN 2
-#define EXIT_NO_PLATFORM 2
 
 static int zero_superblock(struct session *session, const char *word)
 {
@@ -231,10 +230,8 @@ int compat_misc(struct session *session)
 		return report_examine(session);
 	if (call->action == ACTION_UDEV_RULES)
 		return write_udev_rules(session);
-	if (call->action == ACTION_DETAIL_PLATFORM) {
-		inform(session, "mdkeep does not run firmware RAID, so it knows of no platform");
-		return call->metadata ? EXIT_FAILURE : EXIT_NO_PLATFORM;
-	}
+	if (call->action == ACTION_DETAIL_PLATFORM)
+		return report_platform(session);
 	if (takes_all && call->action == ACTION_DETAIL)
 		return detail_all(session);
 	if (takes_all && call->action == ACTION_STOP)

@@ -389,7 +389,7 @@ const struct option_row option_rows[] = {
 	ACTION("dump", 0, "FOLDER", MISC, DUMP, "copy superblocks to sparse files"),
 	ACTION("restore", 0, "FOLDER", MISC, RESTORE, "write such copies back"),
 	ACTION("udev-rules", 0, "[FILE]", MISC, UDEV_RULES, "print the rules that POLICY lines need"),
-	ACTION("detail-platform", 0, NULL, MISC, DETAIL_PLATFORM, "fails: for firmware RAID"),
+	ACTION("detail-platform", 0, NULL, MISC, DETAIL_PLATFORM, "show what Intel's RAID firmware supports"),
 	{ "kill-subarray", 0, "N", IN(MISC), MODE_MISC, need_firmware, 0, "refused: for firmware RAID" },
 	{ "update-subarray", 0, "N", IN(MISC), MODE_MISC, need_firmware, 0, "refused: for firmware RAID" },
 	FLAG("sparc2.2", 0, IN(MISC), sparc, "examine a 0.90 superblock from Linux 2.2 on SPARC"),

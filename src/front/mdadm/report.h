@@ -10,6 +10,7 @@ int report_bitmap(struct session *session, const char *word);
 int report_bad_blocks(struct session *session, const char *word);
 /* All the devices of the command line at once, as --brief groups them by array. */
 int report_examine(struct session *session);
+int report_platform(struct session *session);
 
 void print_super_1(struct session *session, const struct disk *disk, const struct super *super);
 void print_super_0_90(struct session *session, const struct super *super);

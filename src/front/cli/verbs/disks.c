@@ -1,5 +1,7 @@
 #include "cli/verb.h"
+#include "status/op_platform.h"
 #include "status/view.h"
+#include "status/view_platform.h"
 #include "view/array_json.h"
 
 static int locate(struct call *call, struct error *err)
@@ -23,10 +25,26 @@ static int locate(struct call *call, struct error *err)
 	return 0;
 }
 
+static int run_platform(struct call *call, struct error *err)
+{
+	AUTO(platform_free) struct platform platform = { 0 };
+
+	if (option_given(call, "locate") || option_given(call, "off"))
+		return error_usage(err, "--platform goes with neither --locate nor --off");
+	op_platform(&platform);
+	if (call->json)
+		json_add_platform(call->json, &platform);
+	else
+		show_platform(&call->out, &call->style, &platform);
+	return 0;
+}
+
 static int run_disks(struct call *call, struct error *err)
 {
 	AUTO(inventory_free) struct inventory inventory = { 0 };
 
+	if (option_given(call, "platform"))
+		return run_platform(call, err);
 	if (option_given(call, "locate"))
 		return locate(call, err);
 	if (option_given(call, "off"))
@@ -49,7 +67,9 @@ VERB(disks) = {
 	.summary = "list every disk with its serial number, place, health and use",
 	.group = GROUP_LOOK,
 	.options = OPTIONS({ "locate", .kind = VALUE_DEVICE, .help = "light the bay of this disk" },
-			   { "off", .help = "with --locate: put the light out" }),
+			   { "off", .help = "with --locate: put the light out" },
+			   { "platform",
+			     .help = "show Intel's RAID controllers, and what their firmware supports" }),
 	.examples =
 		"mdkeep disks\nmdkeep disks --locate /dev/sdb\nmdkeep disks --locate WD-WCC4E1234567 --off",
 	.paged = true,
