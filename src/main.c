@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cli/cli.h"
 #include "mdadm/compat.h"
+#include "mdadm/mdmon.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -22,5 +23,9 @@ int main(int argc, char **argv)
 		return compat_main(argc, argv);
 	if (argc > 1 && streq(argv[1], "mdadm"))
 		return compat_main(argc - 1, argv + 1);
+	if (is_mdmon_name(argv[0]))
+		return mdmon_main(argc, argv);
+	if (argc > 1 && streq(argv[1], "mdmon"))
+		return mdmon_main(argc - 1, argv + 1);
 	return cli_main(argv + 1);
 }

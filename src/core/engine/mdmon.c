@@ -15,6 +15,7 @@
 /* A pass may have to give up on a hung disk first. */
 #define REPLY_TIMEOUT_S 60
 #define START_TIMEOUT_MS 45000
+#define UNIT_RETRY_MS 2000
 #define PAUSE_TIMEOUT_MS 30000
 #define SYSTEMCTL_TIMEOUT_MS 10000
 
@@ -48,17 +49,17 @@ enum mdmon_owner mdmon_find(const char *container, pid_t *pid)
 	return streq(name.text, MDMON_PROCESS_NAME) ? MDMON_OURS : MDMON_FOREIGN;
 }
 
-static bool is_redundant_volume(const char *node, const char *container)
+bool mdmon_serves(const char *node, const char *container, uint32_t *index)
 {
 	struct strbuf version, action;
+	uint32_t number;
 
 	if (md_get(node, "metadata_version", &version) < 0)
 		return false;
 
-	const char *place =
-		after_prefix(version.text, "external:/") ?: after_prefix(version.text, "external:-");
+	const char *place = after_prefix(version.text, "external:/") ?: after_prefix(version.text, "external:-");
 
-	return place && after_prefix(place, strbuf("%s/", container).text) &&
+	return place && parse_u32(after_prefix(place, strbuf("%s/", container).text) ?: "", index ?: &number) &&
 	       md_get(node, "sync_action", &action) == 0;
 }
 
@@ -66,7 +67,7 @@ bool mdmon_is_needed(const char *container)
 {
 	AUTO(strings_free) string_list nodes = md_nodes();
 
-	return list_any(node, &nodes, is_redundant_volume(*node, container));
+	return list_any(node, &nodes, mdmon_serves(*node, container, NULL));
 }
 
 static int exchange(const char *container)
@@ -90,7 +91,8 @@ static int exchange(const char *container)
 
 static int ping(const char *container, struct error *err)
 {
-	const int result = exchange(container);
+	/* The socket outlives a monitor that was killed while one of its threads hangs. */
+	const int result = mdmon_find(container, NULL) == MDMON_NONE ? -ESRCH : exchange(container);
 
 	/* A monitor that ends hangs up on those who wait. */
 	if (result == -ESRCH || result == -ECONNRESET || result == -EPIPE) {
@@ -129,25 +131,47 @@ static bool start_unit(const char *container)
 	       process_run(&request, &result, IGNORED) == 0 && result.status == 0;
 }
 
-static int launch(const char *container, struct error *err)
+static int detach(const char *container, bool is_offroot, struct error *err)
 {
-	struct strbuf words[] = {
-		{ "mdmon" }, { "--foreground" }, { "--replace-mdadm" }, strbuf("%s", container)
-	};
-	struct backoff backoff = backoff_for(START_TIMEOUT_MS);
+	struct strbuf name = strbuf("%s", is_offroot ? "@dmon" : "mdmon"), node = strbuf("%s", container);
+	char options[][16] = { "--foreground", "--takeover" };
 
-	if (!start_unit(container))
-		TRY(process_detach(
-			(char *[]){ words[0].text, words[1].text, words[2].text, words[3].text, NULL }, err));
-	while (backoff_wait(&backoff)) {
-		const int result = mdmon_find(container, NULL) == MDMON_OURS ? ping(container, err) : -ESRCH;
+	return process_detach((char *[]){ name.text, options[0], options[1], node.text, NULL }, err);
+}
+
+int mdmon_launch(const char *container, struct mdmon_launch how, struct error *err)
+{
+	const struct strbuf error_path = mdmon_path(container, "error");
+	struct backoff backoff = backoff_for(START_TIMEOUT_MS);
+	pid_t before = 0, pid = 0;
+	struct strbuf problem;
+
+	mdmon_find(container, &before);
+	unlink(error_path.text);
+
+	const bool is_unit = !how.is_direct && start_unit(container);
+
+	if (!is_unit)
+		TRY(detach(container, how.is_offroot, err));
+	for (uint64_t asked_ms = clock_ms(); backoff_wait(&backoff);) {
+		const int result = mdmon_find(container, &pid) == MDMON_OURS && pid != before ? ping(container, err) : -ESRCH;
 
 		if (result != -ESRCH || !mdmon_is_needed(container))
 			return result == -ESRCH ? 0 : result;
+		if (sysfs_text(AT_FDCWD, error_path.text, problem.text, sizeof(problem.text)) == 0)
+			return error_fail(err, "no-mdmon", "the metadata monitor of /dev/%s did not start: %s", container, problem.text);
+		/* The unit's last process may only just have been ending. */
+		if (is_unit && clock_ms() - asked_ms > UNIT_RETRY_MS && start_unit(container))
+			asked_ms = clock_ms();
 	}
-	return with_hint(
-		error_fail(err, "no-mdmon", "the metadata monitor of /dev/%s did not start", container), err,
-		"See why: mdkeep mdmon --foreground %s", container);
+	return with_hint(error_fail(err, "no-mdmon", "the metadata monitor of /dev/%s did not start", container),
+			 err, "See why: mdkeep mdmon --foreground %s", container);
+}
+
+/* As the unit does, so that a root filesystem can be written until the end of a shutdown. */
+static int launch(const char *container, struct error *err)
+{
+	return mdmon_launch(container, (struct mdmon_launch){ .is_offroot = true }, err);
 }
 
 int mdmon_start(const char *container, struct error *err)

@@ -20,6 +20,8 @@ enum mdmon_owner {
 
 /* It never waits. The pid may be NULL. */
 enum mdmon_owner mdmon_find(const char *container, pid_t *pid);
+/* Whether the array is a volume of the container that runs and has redundancy. The index may be NULL. */
+bool mdmon_serves(const char *node, const char *container, uint32_t *index);
 /* Whether a volume of the container runs that has redundancy, and so cannot be written without a monitor. */
 bool mdmon_is_needed(const char *container);
 
@@ -36,6 +38,14 @@ int mdmon_ping(const char *container, struct error *err);
 int mdmon_start(const char *container, struct error *err);
 /* The same, but it also replaces mdadm's. */
 int mdmon_take_over(const char *container, struct error *err);
+
+struct mdmon_launch {
+	bool is_direct;  /* without systemd */
+	bool is_offroot; /* systemd spares it when it kills all processes */
+};
+
+/* Starts ours in place of whichever runs, and pings it. */
+int mdmon_launch(const char *container, struct mdmon_launch how, struct error *err);
 
 /*
  * The one way to change the metadata of an assembled container, whether or not volumes run:

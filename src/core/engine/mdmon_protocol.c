@@ -51,6 +51,14 @@ int mdmon_try_lock(int locks, enum mdmon_lock lock)
 	return fcntl(locks, F_SETLK, &range) < 0 ? negative_errno(errno) : 0;
 }
 
+void mdmon_unlock(int locks, enum mdmon_lock lock)
+{
+	struct flock range = lock_range(lock);
+
+	range.l_type = F_UNLCK;
+	fcntl(locks, F_SETLK, &range);
+}
+
 bool mdmon_is_locked(int locks, enum mdmon_lock lock, pid_t *holder)
 {
 	struct flock range = lock_range(lock);
@@ -95,6 +103,19 @@ int mdmon_send(int socket, int32_t length, const char *text)
 	if (length > 0)
 		TRY(send_bytes(socket, text, (size_t)length));
 	return send_bytes(socket, &end, sizeof(end));
+}
+
+int mdmon_parse_request(const uint8_t bytes[MDMON_REQUEST_BYTES], int32_t *length)
+{
+	struct message_head head;
+	uint32_t end;
+
+	memcpy(&head, bytes, sizeof(head));
+	memcpy(&end, bytes + sizeof(head), sizeof(end));
+	*length = head.length;
+	if (head.mark == START_MARK && head.length > 0)
+		return -EMSGSIZE;
+	return head.mark == START_MARK && end == END_MARK ? 0 : -EPROTO;
 }
 
 int mdmon_receive(int socket, int32_t *length, char *payload, size_t size)

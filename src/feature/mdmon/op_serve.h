@@ -1,0 +1,46 @@
+/* The metadata monitor at work. */
+#pragma once
+
+#include "mdmon/sys_clients.h"
+#include "mdmon/sys_disks.h"
+#include "mdmon/sys_errand.h"
+
+struct served {
+	struct volume_watch watch;
+	struct errand answers;
+	struct errand changes; /* these suspend the volume, and so may have to wait for an answer */
+	bool is_loaded;        /* the metadata has been read since it started */
+	bool may_be_frozen;    /* by a monitor that was killed */
+};
+
+struct mdmon {
+	struct held_container held;
+	LIST(struct served) volumes;
+	struct clients clients;
+	int locks;
+	int mdstat;
+	int signals;
+	int errands_done;
+	poll_list polled;
+	bool must_scan;
+	bool must_load;
+	bool must_store;
+	bool must_repeat;
+	bool is_paused;
+	uint64_t scanned_ms;
+	uint64_t rebuild_retry_ms;
+	uint64_t waiting_since_ms; /* writers, for the end of a pause */
+	uint64_t ending_since_ms;
+};
+
+int mdmon_open(struct mdmon *mdmon, const char *container, struct error *err);
+void mdmon_close(struct mdmon *mdmon);
+/* Reads the volumes and the metadata, and refuses unless it could serve them all. It writes nothing. */
+int mdmon_survey(struct mdmon *mdmon, struct error *err);
+/* Reads all, records it, and only then answers the kernel. */
+int mdmon_pass(struct mdmon *mdmon, struct error *err);
+bool mdmon_has_errands(const struct mdmon *mdmon);
+/* Whether each volume has stopped or is clean, and the metadata says all that there is to say. */
+bool mdmon_is_at_rest(const struct mdmon *mdmon);
+/* Sleeps until there may be something to do. */
+void mdmon_sleep(struct mdmon *mdmon);
