@@ -15,7 +15,7 @@ BOOT_SCRIPTS = \
 	initramfs/tools/hook:$(INITRAMFS_TOOLS_DIR)/hooks/mdkeep \
 	initramfs/tools/local-block:$(INITRAMFS_TOOLS_DIR)/scripts/local-block/mdkeep \
 	$(call into,$(DRACUT_DIR),$(wildcard initramfs/dracut/*)) \
-	$(call into,$(DATADIR)/mdkeep,initramfs/boot-wait initramfs/needs-mdadm) \
+	$(call into,$(DATADIR)/mdkeep,initramfs/boot-wait initramfs/needs-mdadm initramfs/renew-mdmon) \
 	$(call into,$(SHUTDOWN_DIR),systemd/mdkeep.shutdown)
 
 install: install-boot
@@ -24,7 +24,7 @@ uninstall: uninstall-boot
 install-boot:
 	@$(call install_data,$(BOOT_SCRIPTS))
 	@set -e; for pair in $(BOOT_SCRIPTS); do \
-		sed -i -e 's,/usr/share/mdkeep/,$(DATADIR)/mdkeep/,; s,in /lib/udev/rules.d ,in $(UDEVDIR) ,' \
+		sed -i -e 's,/usr/share/mdkeep/,$(DATADIR)/mdkeep/,; s,in /lib/udev/rules.d ,in $(UDEVDIR) ,' -e 's,@UNITDIR@,$(UNITDIR),' \
 			-e 's/@LIBRARIES@/$(call sonames,$(REQUIRED_LIBRARIES))/' \
 			-e 's/@CHECKSUM_LIBRARIES@/$(call sonames,$(CHECKSUM_LIBRARIES))/' "$(DESTDIR)$${pair#*:}"; \
 		chmod 755 "$(DESTDIR)$${pair#*:}"; \
@@ -48,6 +48,7 @@ install-mdadm:
 mdadm-names: manual
 	install -d "$(DESTDIR)$(MDADM_SBINDIR)"
 	ln -sfn $(SBINDIR)/mdkeep "$(DESTDIR)$(MDADM_SBINDIR)/mdadm"
+	ln -sfn $(SBINDIR)/mdkeep "$(DESTDIR)$(MDADM_SBINDIR)/mdmon"
 	@$(call as_mdadm,udev/63-mdkeep-arrays.rules,$(MDADM_UDEVDIR)/63-md-raid-arrays.rules)
 	@$(call as_mdadm,udev/64-mdkeep-assembly.rules,$(MDADM_UDEVDIR)/64-md-raid-assembly.rules)
 	@$(call as_mdadm,systemd/mdkeep-last-resort@.timer,$(MDADM_UNITDIR)/mdadm-last-resort@.timer)
@@ -58,6 +59,7 @@ mdadm-names: manual
 	ln -sfn /dev/null "$(DESTDIR)$(MDADM_UNITDIR)/mdadm-waitidle.service"
 	install -d "$(DESTDIR)$(MANDIR)/man8"
 	ln -sfn mdkeep-mdadm.8 "$(DESTDIR)$(MANDIR)/man8/mdadm.8"
+	ln -sfn mdkeep-mdmon.8 "$(DESTDIR)$(MANDIR)/man8/mdmon.8"
 
 PACKAGED = $(filter-out build $(BUILD) tests bench,$(wildcard *))
 

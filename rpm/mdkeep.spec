@@ -38,7 +38,7 @@ Conflicts:      mdadm
 This package gives mdkeep the name, the udev rules and the units of mdadm, so
 that installers, boot loaders and scripts that call mdadm keep working.
 
-It cannot be installed on a machine with IMSM, DDF or clustered arrays.
+It cannot be installed on a machine with clustered arrays.
 
 %prep
 %setup -q
@@ -56,16 +56,19 @@ if [ -d /run/systemd/system ]; then
 	systemctl daemon-reload && udevadm control --reload
 	! grep -qs ^md /proc/mdstat || systemctl restart mdkeep-monitor.service
 fi || :
+%{_datadir}/mdkeep/renew-mdmon ours || :
 
 %preun
 if [ "$1" = 0 ] && [ -d /run/systemd/system ]; then
 	systemctl disable --now mdkeep-monitor.service mdkeep-scrub.timer
 fi || :
+[ "$1" != 0 ] || %{_datadir}/mdkeep/renew-mdmon back || :
 
 %pre mdadm
 ! %{_datadir}/mdkeep/needs-mdadm
 
 %posttrans mdadm
+%{_datadir}/mdkeep/renew-mdmon all || :
 echo "Now rebuild the initramfs: mdkeep config save --boot-image rebuild"
 
 %files
@@ -85,7 +88,9 @@ echo "Now rebuild the initramfs: mdkeep config save --boot-image rebuild"
 
 %files mdadm
 %{_sbindir}/mdadm
+%{_sbindir}/mdmon
 %{_unitdir}/mdadm*
 %{_unitdir}/mdmonitor.service
 %{_udevrulesdir}/*md-raid*
 %{_mandir}/man8/mdadm.8*
+%{_mandir}/man8/mdmon.8*

@@ -4,4 +4,4 @@
 for mdkeep_holder in /sys/block/md*/holders/dm-* /sys/block/md*/md*/holders/dm-*; do
 	[ ! -e "$mdkeep_holder" ] || return 1
 done
-/usr/sbin/mdkeep stop --all
+MDADM_NO_SYSTEMCTL=1 /usr/sbin/mdkeep stop --all

@@ -7,7 +7,7 @@ check() {
 	# Beside mdadm, dracut's own module starts the arrays.
 	mdadm=$(find_binary mdadm) && [[ ! $mdadm -ef /usr/sbin/mdkeep ]] && return 255
 	[[ $hostonly ]] || return 0
-	[[ " ${host_fs_types[*]} " =~ \ (linux_raid_member|DM_integrity)\  ]] || return 255
+	[[ " ${host_fs_types[*]} " =~ \ ((linux|isw|ddf)_raid_member|DM_integrity)\  ]] || return 255
 }
 
 depends() {
@@ -17,7 +17,7 @@ depends() {
 }
 
 installkernel() {
-	hostonly='' instmods md-mod raid0 raid1 raid10 raid456 linear dm-integrity crc32c
+	hostonly='' instmods md-mod raid0 raid1 raid10 raid456 linear dm-integrity crc32c efivarfs
 }
 
 install() {
@@ -39,12 +39,16 @@ install() {
 		done
 	done
 
+	[[ ! $systemdsystemunitdir ]] ||
+		inst_simple @UNITDIR@/mdkeep-mdmon-initrd@.service "$systemdsystemunitdir/mdkeep-mdmon-initrd@.service"
+
 	inst_hook cmdline 30 "$moddir/mdkeep-words.sh"
 	inst_hook initqueue/settled 50 "$moddir/mdkeep-wait.sh"
 	inst_hook cleanup 90 "$moddir/mdkeep-cleanup.sh"
 	if command -v 3cpio >/dev/null && grep -qs '3cpio --extract "' /usr/lib/dracut/dracut-initramfs-restore; then
 		inst_hook cleanup 91 "$moddir/mdkeep-unpack.sh"
 	fi
+	inst_hook pre-shutdown 30 "$moddir/mdkeep-mdmon.sh"
 	inst_hook shutdown 30 "$moddir/mdkeep-stop.sh"
 	dracut_need_initqueue
 }

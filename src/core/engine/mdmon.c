@@ -117,6 +117,11 @@ int mdmon_ping(const char *container, struct error *err)
 	return ping(container, err);
 }
 
+bool mdmon_uses_systemd(void)
+{
+	return !environment_says("MDADM_NO_SYSTEMCTL") && access("/run/systemd/system", F_OK) == 0;
+}
+
 static bool start_unit(const char *container)
 {
 	const struct strbuf unit =
@@ -127,8 +132,7 @@ static bool start_unit(const char *container)
 	};
 	AUTO(process_result_free) struct process_result result = { 0 };
 
-	return !environment_says("MDADM_NO_SYSTEMCTL") && access("/run/systemd/system", F_OK) == 0 &&
-	       process_run(&request, &result, IGNORED) == 0 && result.status == 0;
+	return mdmon_uses_systemd() && process_run(&request, &result, IGNORED) == 0 && result.status == 0;
 }
 
 static int detach(const char *container, bool is_offroot, struct error *err)

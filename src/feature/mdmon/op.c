@@ -1,7 +1,6 @@
 #include "mdmon/op.h"
 
 #include "block/disk.h"
-#include "engine/mdmon.h"
 #include "md/md.h"
 #include "mdmon/op_serve.h"
 #include "mdmon/sys_log.h"
@@ -213,11 +212,14 @@ int op_mdmon_run(const char *container, bool takes_over, struct error *err)
 	return result;
 }
 
-int op_mdmon_detach(const char *container, bool takes_over, bool is_offroot, struct error *err)
+int op_mdmon_detach(const char *container, bool takes_over, struct mdmon_launch how, struct error *err)
 {
 	if (geteuid() != 0)
 		return error_errno(err, EPERM, "cannot start a metadata monitor");
 	if (!takes_over)
 		TRY(refuse_second(container, err));
-	return mdmon_launch(container, (struct mdmon_launch){ .is_direct = true, .is_offroot = is_offroot }, err);
+	/* A unit that runs cannot be started, and a restart would leave the volumes without a monitor meanwhile. */
+	if (!how.is_direct && mdmon_uses_systemd() && mdmon_find(container, NULL) == MDMON_OURS)
+		TRY(mdmon_launch(container, (struct mdmon_launch){ .is_direct = true, .is_offroot = true }, err));
+	return mdmon_launch(container, how, err);
 }

@@ -79,27 +79,37 @@ static void drop_stopped(struct mdmon *mdmon)
 		}
 }
 
+/* An initramfs ends by taking /sys and the like away, and mounting the real root over its own. */
+static void follow_root(void)
+{
+	if (access("/sys/block", F_OK) < 0 && access("/../sys/block", F_OK) == 0 && chdir("/..") == 0 && chroot(".") < 0)
+		mdmon_log(LOG_ERR, "initramfs", "cannot change to the new root: %s", errno_text(errno));
+}
+
 /* Volumes come first: the container has each of their disks by then. */
 static void scan(struct mdmon *mdmon)
 {
 	AUTO(mdstat_free) struct mdstat mdstat = mdstat_read_open(mdmon->mdstat);
 	struct volume_watch watch;
 
-	mdmon->must_scan = false;
+	follow_root();
+	mdmon->must_scan = mdmon->has_scan_failed = false;
 	mdmon->scanned_ms = clock_ms();
 	list_each (entry, &mdstat.entries) {
 		if (list_any(known, &mdmon->volumes, runs(known) && streq(known->watch.seen.node, entry->node)) ||
 		    !volume_watch_open(&watch, entry->node, mdmon->held.node))
 			continue;
-		watch.seen.state = KERNEL_READ_ONLY;
 		*list_add(&mdmon->volumes) = (struct served){ .watch = watch, .may_be_frozen = true };
 	}
 	list_each (served, &mdmon->volumes) {
-		volume_watch_scan(&served->watch);
+		mdmon->has_scan_failed |= !volume_watch_scan(&served->watch);
 		mdmon->must_load |= !served->is_loaded;
 	}
-	if (!mdmon->is_paused)
-		mdmon->must_load |= held_container_scan(&mdmon->held);
+
+	const int changed = mdmon->is_paused ? 0 : held_container_scan(&mdmon->held);
+
+	mdmon->must_load |= changed > 0;
+	mdmon->has_scan_failed |= changed < 0;
 }
 
 static void find_rows(struct mdmon *mdmon)
@@ -111,11 +121,14 @@ static void find_rows(struct mdmon *mdmon)
 
 static void look(struct mdmon *mdmon)
 {
+	mdmon->must_scan |= mdmon->has_scan_failed;
 	do {
 		if (mdmon->must_scan)
 			scan(mdmon);
 		list_each (served, &mdmon->volumes)
 			mdmon->must_scan |= !volume_watch_read(&served->watch);
+		if (mdmon->must_scan && mdmon->has_scan_failed)
+			sleep_ms(SHORTEST_TICK_MS);
 	} while (mdmon->must_scan);
 	find_rows(mdmon);
 }
@@ -400,7 +413,7 @@ static int tick_ms(const struct mdmon *mdmon)
 		return 0;
 	if (mdmon->ending_since_ms)
 		return SHORTEST_TICK_MS;
-	if (mdmon->is_paused || clients_wait(&mdmon->clients) || !mdmon->volumes.count)
+	if (mdmon->is_paused || mdmon->has_scan_failed || clients_wait(&mdmon->clients) || !mdmon->volumes.count)
 		longest = PAUSED_TICK_MS;
 	else if (list_any(served, &mdmon->volumes, is_busy(served)))
 		longest = BUSY_TICK_MS;

@@ -23,6 +23,7 @@ struct mdmon {
 	int errands_done;
 	poll_list polled;
 	bool must_scan;
+	bool has_scan_failed;
 	bool must_load;
 	bool must_store;
 	bool must_repeat;

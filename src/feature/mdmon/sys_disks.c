@@ -14,7 +14,6 @@
 
 #include <fcntl.h>
 #include <stdatomic.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* It shares nothing with the monitor, which may go on without it. */
@@ -165,30 +164,38 @@ static void list_present(struct held_container *held)
 			*list_add(&held->present) = disk->row;
 }
 
-bool held_container_scan(struct held_container *held)
+static int by_name(const void *a, const void *b)
+{
+	return strverscmp(((const struct held_disk *)a)->disk.name, ((const struct held_disk *)b)->disk.name);
+}
+
+int held_container_scan(struct held_container *held)
 {
 	const struct strbuf folder = strbuf("/sys/block/%s/md", held->node);
-	AUTO(strings_free) string_list entries = { 0 };
-	typeof(held->disks) before = TAKE(held->disks);
+	AUTO_CLOSEDIR DIR *directory = opendir(folder.text);
 	bool has_changed = false;
-	struct stat status;
 
-	directory_list(folder.text, &entries, IGNORED);
-	list_each (entry, &entries) {
-		if (!after_prefix(*entry, "dev-") || stat(strbuf("%s/%s", folder.text, *entry).text, &status) < 0)
+	if (!directory)
+		return negative_errno(errno);
+
+	typeof(held->disks) before = TAKE(held->disks);
+
+	for (const struct dirent *entry; (entry = readdir(directory));) {
+		if (!after_prefix(entry->d_name, "dev-"))
 			continue;
 
-		const struct held_disk *known = list_find(disk, &before, disk->entry == status.st_ino);
+		const struct held_disk *known = list_find(disk, &before, disk->entry == entry->d_ino);
 		struct held_disk *disk = list_add(&held->disks);
 
-		*disk = known ? *known : (struct held_disk){ .entry = status.st_ino, .fd = -1, .row = NO_DISK };
-		STRING_SET(disk->disk.name, after_prefix(*entry, "dev-"));
+		*disk = known ? *known : (struct held_disk){ .entry = entry->d_ino, .fd = -1, .row = NO_DISK };
+		STRING_SET(disk->disk.name, after_prefix(entry->d_name, "dev-"));
 		has_changed |= !known;
 		if (known)
 			list_remove(&before, (size_t)(known - before.items));
 	}
 	has_changed |= before.count > 0;
 	list_free(&before, held_disk_free);
+	list_sort(&held->disks, by_name);
 	list_present(held);
 	return has_changed;
 }

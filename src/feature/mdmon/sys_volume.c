@@ -103,7 +103,9 @@ bool volume_watch_open(struct volume_watch *watch, const char *node, const char 
 	if (!mdmon_serves(node, container, &watch->seen.index) ||
 	    !open_all(strbuf("/sys/block/%s/md", node).text, volume_files, watch->fds, VOLUME_FILES))
 		return false;
-	if (!get(watch->fds[VOLUME_STATE], &state) || kernel_state_parse(state.text) == KERNEL_STOPPED) {
+	if (get(watch->fds[VOLUME_STATE], &state))
+		watch->seen.state = kernel_state_parse(state.text);
+	if (watch->seen.state == KERNEL_STOPPED || !volume_watch_scan(watch)) {
 		volume_watch_close(watch);
 		return false;
 	}
@@ -113,27 +115,33 @@ bool volume_watch_open(struct volume_watch *watch, const char *node, const char 
 	return true;
 }
 
-void volume_watch_scan(struct volume_watch *watch)
+bool volume_watch_scan(struct volume_watch *watch)
 {
 	const struct strbuf folder = strbuf("/sys/block/%s/md", watch->seen.node);
+	AUTO(forget_members) struct volume_watch found = { 0 };
 	AUTO(strings_free) string_list entries = { 0 };
 	struct member_files files;
 
-	forget_members(watch);
 	if (watch->is_gone)
-		return;
-	directory_list(folder.text, &entries, IGNORED);
+		return true;
+	if (directory_list(folder.text, &entries, IGNORED) < 0 || !strings_contain(&entries, "array_state"))
+		return false;
 	list_each (entry, &entries) {
-		const char *name = after_prefix(*entry, "dev-");
+		if (!after_prefix(*entry, "dev-"))
+			continue;
+		if (!open_all(strbuf("%s/%s", folder.text, *entry).text, member_files, files.fds, MEMBER_FILES))
+			return false;
 
-		if (name && open_all(strbuf("%s/%s", folder.text, *entry).text, member_files, files.fds, MEMBER_FILES)) {
-			struct seen_member *member = list_add(&watch->seen.members);
+		struct seen_member *member = list_add(&found.seen.members);
 
-			*list_add(&watch->members) = files;
-			STRING_SET(member->name, name);
-			member->row = NO_DISK;
-		}
+		*list_add(&found.members) = files;
+		STRING_SET(member->name, after_prefix(*entry, "dev-"));
+		member->row = NO_DISK;
 	}
+	forget_members(watch);
+	watch->members = TAKE(found.members);
+	watch->seen.members = TAKE(found.seen.members);
+	return true;
 }
 
 /* The new ones come first, so that each of them is also in the whole list. */

@@ -13,7 +13,7 @@
 struct mdmon_call {
 	bool is_all;
 	bool is_foreground;
-	bool is_offroot;
+	struct mdmon_launch launch;
 	bool takes_over;
 	bool wants_help;
 	const char *container;
@@ -42,7 +42,7 @@ static int parse(int argc, char **argv, struct mdmon_call *call, struct error *e
 		call->is_all |= option == 'a';
 		call->is_foreground |= option == 'F';
 		call->wants_help |= option == 'h';
-		call->is_offroot |= option == OPTION_OFFROOT;
+		call->launch.is_offroot |= option == OPTION_OFFROOT;
 		call->takes_over |= option == 't';
 	}
 	call->container = argv[optind];
@@ -76,7 +76,7 @@ static int start_all(const struct mdmon_call *call)
 
 	list_each (container, &containers)
 		if ((call->takes_over || mdmon_find(*container, NULL) == MDMON_NONE) &&
-		    op_mdmon_detach(*container, call->takes_over, call->is_offroot, &err) < 0)
+		    op_mdmon_detach(*container, call->takes_over, call->launch, &err) < 0)
 			status = report(&err);
 	return status;
 }
@@ -84,15 +84,15 @@ static int start_all(const struct mdmon_call *call)
 static int run_here(const struct mdmon_call *call, const char *container, char *program, struct error *err)
 {
 	/* mdadm's mdmon ends only a predecessor whose first argument holds one of the two names. */
-	if (program != program_invocation_name) {
-		struct strbuf words[] = { strbuf("%s", call->is_offroot ? "@dmon" : "mdmon"), { "--foreground" },
+	if (!call->launch.is_direct) {
+		struct strbuf words[] = { strbuf("%s", call->launch.is_offroot ? "@dmon" : "mdmon"), { "--foreground" },
 					  strbuf("%s", container), { "--takeover" } };
 
 		execv("/proc/self/exe", (char *[]){ words[0].text, words[1].text, words[2].text,
 						    call->takes_over ? words[3].text : NULL, NULL });
 		return error_errno(err, errno, "cannot run /proc/self/exe");
 	}
-	if (call->is_offroot)
+	if (call->launch.is_offroot)
 		program[0] = '@';
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGHUP, SIG_IGN);
@@ -104,7 +104,11 @@ static int run_here(const struct mdmon_call *call, const char *container, char *
 
 int mdmon_main(int argc, char **argv)
 {
-	struct mdmon_call call = { .is_offroot = access("/etc/initrd-release", F_OK) == 0 };
+	/* Under mdmon's name it is run by mdadm or a unit, which expect a child. */
+	const bool is_mdmon = argv[0] == program_invocation_name;
+	struct mdmon_call call = {
+		.launch = { .is_direct = is_mdmon, .is_offroot = !is_mdmon || access("/etc/initrd-release", F_OK) == 0 },
+	};
 	struct error err = { 0 };
 	struct strbuf container;
 
@@ -126,7 +130,7 @@ int mdmon_main(int argc, char **argv)
 		return start_all(&call);
 	if (mdmon_resolve(call.container, &container, &err) < 0 ||
 	    (call.is_foreground ? run_here(&call, container.text, argv[0], &err)
-				: op_mdmon_detach(container.text, call.takes_over, call.is_offroot, &err)) < 0)
+				: op_mdmon_detach(container.text, call.takes_over, call.launch, &err)) < 0)
 		return report(&err);
 	return EXIT_SUCCESS;
 }
