@@ -57,9 +57,11 @@ bool mdmon_serves(const char *node, const char *container, uint32_t *index)
 	if (md_get(node, "metadata_version", &version) < 0)
 		return false;
 
-	const char *place = after_prefix(version.text, "external:/") ?: after_prefix(version.text, "external:-");
+	const char *place =
+		after_prefix(version.text, "external:/") ?: after_prefix(version.text, "external:-");
 
-	return place && parse_u32(after_prefix(place, strbuf("%s/", container).text) ?: "", index ?: &number) &&
+	return place &&
+	       parse_u32(after_prefix(place, strbuf("%s/", container).text) ?: "", index ?: &number) &&
 	       md_get(node, "sync_action", &action) == 0;
 }
 
@@ -158,18 +160,23 @@ int mdmon_launch(const char *container, struct mdmon_launch how, struct error *e
 	if (!is_unit)
 		TRY(detach(container, how.is_offroot, err));
 	for (uint64_t asked_ms = clock_ms(); backoff_wait(&backoff);) {
-		const int result = mdmon_find(container, &pid) == MDMON_OURS && pid != before ? ping(container, err) : -ESRCH;
+		const int result = mdmon_find(container, &pid) == MDMON_OURS && pid != before
+					   ? ping(container, err)
+					   : -ESRCH;
 
 		if (result != -ESRCH || !mdmon_is_needed(container))
 			return result == -ESRCH ? 0 : result;
 		if (sysfs_text(AT_FDCWD, error_path.text, problem.text, sizeof(problem.text)) == 0)
-			return error_fail(err, "no-mdmon", "the metadata monitor of /dev/%s did not start: %s", container, problem.text);
+			return error_fail(err, "no-mdmon",
+					  "the metadata monitor of /dev/%s did not start: %s", container,
+					  problem.text);
 		/* The unit's last process may only just have been ending. */
 		if (is_unit && clock_ms() - asked_ms > UNIT_RETRY_MS && start_unit(container))
 			asked_ms = clock_ms();
 	}
-	return with_hint(error_fail(err, "no-mdmon", "the metadata monitor of /dev/%s did not start", container),
-			 err, "See why: mdkeep mdmon --foreground %s", container);
+	return with_hint(
+		error_fail(err, "no-mdmon", "the metadata monitor of /dev/%s did not start", container), err,
+		"See why: mdkeep mdmon --foreground %s", container);
 }
 
 /* As the unit does, so that a root filesystem can be written until the end of a shutdown. */

@@ -1,4 +1,5 @@
-/* The files and messages that a metadata monitor and its clients share. The pid file and socket are mdadm's. */
+/* The files and messages that a metadata monitor and its clients share. The pid file and socket are mdadm's.
+ */
 #pragma once
 
 #include "base/text.h"

@@ -32,7 +32,8 @@ int resident_lock(void)
 
 int resident_lock_for_io(void)
 {
-	/* Each further arena would count 64 MiB. What is freed stays, so that the usual work needs no new pages. */
+	/* Each further arena would count 64 MiB. What is freed stays, so that the usual work needs no new
+	 * pages. */
 	mallopt(M_ARENA_MAX, 1);
 	mallopt(M_MMAP_THRESHOLD, KEPT_HEAP_BYTES);
 	mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_BYTES);

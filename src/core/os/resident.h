@@ -8,7 +8,7 @@
  */
 int resident_lock(void);
 /*
- * For a process that writes to a disk wait for: locks all its memory, present and future, keeps the OOM killer
- * off it, and has the kernel find memory for it without writing anything out. Gives a negative errno.
+ * For a process that writes to a disk wait for: locks all its memory, present and future, keeps the OOM
+ * killer off it, and has the kernel find memory for it without writing anything out. Gives a negative errno.
  */
 int resident_lock_for_io(void);

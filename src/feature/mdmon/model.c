@@ -72,7 +72,8 @@ static bool has_failed(const struct container *container, int row)
 
 static bool uses_disk(const struct volume *volume, int row)
 {
-	return row != NO_DISK && list_any(slot, &volume->slots, slot->disk == row && slot->state != SLOT_FAILED);
+	return row != NO_DISK &&
+	       list_any(slot, &volume->slots, slot->disk == row && slot->state != SLOT_FAILED);
 }
 
 static const struct seen_member *member_of_row(const struct seen_volume *seen, int row)
@@ -85,7 +86,8 @@ static bool keeps_data(const struct volume *volume, int without)
 	bool in_sync[MAX_MEMBERS] = { 0 };
 
 	for (size_t i = 0; i < MIN(volume->slots.count, MAX_MEMBERS); i++)
-		in_sync[i] = volume->slots.items[i].state == SLOT_IN_SYNC && volume->slots.items[i].disk != without;
+		in_sync[i] = volume->slots.items[i].state == SLOT_IN_SYNC &&
+			     volume->slots.items[i].disk != without;
 	return shapes_redundancy(&volume->shape, volume->reshaping ? &volume->new_shape : &volume->shape,
 				 in_sync) >= 0;
 }
@@ -93,7 +95,8 @@ static bool keeps_data(const struct volume *volume, int without)
 bool disk_is_expendable(const struct container *container, int row, bool counts_plain_volumes)
 {
 	list_each (volume, &container->volumes)
-		if (uses_disk(volume, row) && (counts_plain_volumes || level_is_redundant(volume->shape.level)) &&
+		if (uses_disk(volume, row) &&
+		    (counts_plain_volumes || level_is_redundant(volume->shape.level)) &&
 		    (volume->unknown.text[0] || (keeps_data(volume, NO_DISK) && !keeps_data(volume, row))))
 			return false;
 	return true;
@@ -148,7 +151,8 @@ static unsigned record_bad_blocks(struct container *container, const struct volu
 		return 0;
 	container_set_bad_blocks(container, member->row, &wanted);
 	stored = &container->disks.items[member->row].bad_blocks;
-	return changed(!covers_all(&before, stored), 0) | changed(!covers_all(stored, &before), RECORD_AFTER_FLUSH);
+	return changed(!covers_all(&before, stored), 0) |
+	       changed(!covers_all(stored, &before), RECORD_AFTER_FLUSH);
 }
 
 static unsigned record_member(struct container *container, const struct volume *volume,
@@ -178,7 +182,8 @@ static unsigned record_slot(struct container *container, const struct seen_volum
 	if (slot.state == SLOT_FAILED || slot.disk == NO_DISK || (!has_slot && seen->state == KERNEL_STOPPED))
 		return 0;
 	if (!has_slot && (slot.state == SLOT_IN_SYNC || !is_present(present, slot.disk)))
-		return changed(container_mark_failed(container, slot.disk, !is_present(present, slot.disk)), 0);
+		return changed(container_mark_failed(container, slot.disk, !is_present(present, slot.disk)),
+			       0);
 	if (slot.state != SLOT_REBUILDING || volume->reshaping || seen->is_reshaping)
 		return 0;
 
@@ -214,9 +219,18 @@ unsigned record_volume(struct container *container, const struct seen_volume *se
 		flags |= changed(container_mark_resync(container, seen->index, seen->resync_offset),
 				 RECORD_AFTER_FLUSH);
 
-	const bool is_clean = may_be_clean(container, volume, seen) && (!stays_dirty || seen->state == KERNEL_STOPPED);
+	const bool is_clean =
+		may_be_clean(container, volume, seen) && (!stays_dirty || seen->state == KERNEL_STOPPED);
 
-	return flags | changed(container_mark_dirty(container, seen->index, !is_clean), is_clean ? RECORD_AFTER_FLUSH : 0);
+	return flags | changed(container_mark_dirty(container, seen->index, !is_clean),
+			       is_clean ? RECORD_AFTER_FLUSH : 0);
+}
+
+/* A RAID0 has no dirty mark, though it runs as a RAID4 while it is reshaped. */
+static bool takes_writes(const struct volume *volume)
+{
+	return volume->is_dirty ||
+	       !level_is_redundant((volume->reshaping ? volume->new_shape : volume->shape).level);
 }
 
 bool awaits_record(const struct container *container, const struct seen_volume *seen)
@@ -225,11 +239,12 @@ bool awaits_record(const struct container *container, const struct seen_volume *
 
 	if (!volume)
 		return seen->state == KERNEL_WRITE_PENDING;
-	if (seen->state == KERNEL_WRITE_PENDING && !volume->is_dirty)
+	if (seen->state == KERNEL_WRITE_PENDING && !takes_writes(volume))
 		return true;
 	return !seen->is_untouched &&
 	       list_any(member, &seen->members,
-			uses_disk(volume, member->row) && (member->is_faulty || !stores_new_bad_blocks(container, member)));
+			uses_disk(volume, member->row) &&
+				(member->is_faulty || !stores_new_bad_blocks(container, member)));
 }
 
 const char *state_answer(const struct container *container, const struct seen_volume *seen, bool hurries)
@@ -240,7 +255,7 @@ const char *state_answer(const struct container *container, const struct seen_vo
 		return NULL;
 	switch (seen->state) {
 	case KERNEL_WRITE_PENDING:
-		return volume->is_dirty ? "active" : NULL;
+		return takes_writes(volume) ? "active" : NULL;
 	case KERNEL_ACTIVE:
 		return hurries ? "clean" : NULL;
 	case KERNEL_ACTIVE_IDLE:
@@ -249,7 +264,8 @@ const char *state_answer(const struct container *container, const struct seen_vo
 		if (seen->is_held || volume->read_only)
 			return NULL;
 		/* Unlike "active", "clean" lets a sync run and still has the first write wait. */
-		return seen->resync_offset != RESYNC_DONE || list_any(slot, &volume->slots, slot->state == SLOT_REBUILDING)
+		return seen->resync_offset != RESYNC_DONE ||
+				       list_any(slot, &volume->slots, slot->state == SLOT_REBUILDING)
 			       ? "clean"
 			       : "read-auto";
 	default:
@@ -260,13 +276,15 @@ const char *state_answer(const struct container *container, const struct seen_vo
 /* Whether the monitor, and not a command, looks after the volume's slots. */
 static bool is_settled(const struct volume *volume, const struct seen_volume *seen)
 {
-	return volume && seen->state >= KERNEL_READ_AUTO && !seen->is_held && !seen->is_reshaping && !volume->reshaping;
+	return volume && seen->state >= KERNEL_READ_AUTO && !seen->is_held && !seen->is_reshaping &&
+	       !volume->reshaping;
 }
 
 static bool is_unrecorded(const struct volume *volume, const struct seen_member *member)
 {
 	return !member->is_faulty && !member->is_replacement && member->slot != NO_SLOT &&
-	       (size_t)member->slot < volume->slots.count && volume->slots.items[member->slot].state == SLOT_FAILED;
+	       (size_t)member->slot < volume->slots.count &&
+	       volume->slots.items[member->slot].state == SLOT_FAILED;
 }
 
 static bool can_be_recorded(const struct container *container, const struct seen_volume *seen,
@@ -306,7 +324,8 @@ bool find_unrecorded_rebuild(const struct container *container, const struct see
 	const struct volume *volume = served_volume(container, seen);
 	const struct seen_member *found =
 		list_find(member, &seen->members,
-			  is_settled(volume, seen) && is_unrecorded(volume, member) && can_be_recorded(container, seen, member));
+			  is_settled(volume, seen) && is_unrecorded(volume, member) &&
+				  can_be_recorded(container, seen, member));
 
 	if (found)
 		*rebuild = (struct rebuild){ (uint32_t)found->slot, found->row, found->data_offset };
@@ -336,7 +355,8 @@ bool find_unplaced_rebuild(const struct container *container, const struct seen_
 /* Lower is better. Firmware wants all volumes on the same disks, in the same slots. */
 static int spare_rank(const struct container *container, uint32_t slot, int row)
 {
-	if (list_any(volume, &container->volumes, slot < volume->slots.count && volume->slots.items[slot].disk == row))
+	if (list_any(volume, &container->volumes,
+		     slot < volume->slots.count && volume->slots.items[slot].disk == row))
 		return 0;
 	return container->disks.items[row].state == CONTAINER_DISK_ACTIVE ? 1 : 2;
 }
@@ -356,7 +376,8 @@ bool find_spare(const struct container *container, const struct seen_volume *see
 		if (volume->slots.items[i].state != SLOT_FAILED || !is_vacant(seen, i))
 			continue;
 		list_each (row, present)
-			if (!member_of_row(seen, *row) && container_spare_fits(container, seen->index, i, *row, &offset) &&
+			if (!member_of_row(seen, *row) &&
+			    container_spare_fits(container, seen->index, i, *row, &offset) &&
 			    spare_rank(container, i, *row) < best) {
 				best = spare_rank(container, i, *row);
 				*rebuild = (struct rebuild){ i, *row, offset };

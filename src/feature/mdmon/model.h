@@ -90,7 +90,8 @@ struct rebuild {
 	uint64_t data_offset;
 };
 
-/* A member that the kernel has in a slot which the metadata has as failed, as another monitor may leave it. */
+/* A member that the kernel has in a slot which the metadata has as failed, as another monitor may leave it.
+ */
 bool find_unrecorded_rebuild(const struct container *container, const struct seen_volume *seen,
 			     struct rebuild *rebuild);
 /* A rebuild that is on record, of which the kernel is yet to be told. */

@@ -16,7 +16,8 @@ static bool is_working(const struct seen_member *member, const char *name)
 static bool is_in_sync(struct running running, const char *name)
 {
 	for (size_t i = 0; i < running.count; i++)
-		if (list_any(member, &running.volumes[i]->members, is_working(member, name) && member->is_in_sync))
+		if (list_any(member, &running.volumes[i]->members,
+			     is_working(member, name) && member->is_in_sync))
 			return true;
 	return false;
 }
@@ -33,8 +34,8 @@ static bool is_listed(const struct container *merged, const struct container *co
 	return row != NO_DISK && merged->disks.items[row].state != CONTAINER_DISK_FAILED;
 }
 
-static int merge_chosen(struct disk_copy *disks, const bool *is_chosen, size_t count, struct container *merged,
-			struct error *err)
+static int merge_chosen(struct disk_copy *disks, const bool *is_chosen, size_t count,
+			struct container *merged, struct error *err)
 {
 	AUTO_FREE const struct container **copies = xalloc(count, sizeof(struct container *));
 	AUTO_FREE int *rows = xalloc(count, sizeof(*rows));
@@ -65,8 +66,8 @@ static int row_by_slot(const struct container *merged, struct running running, c
 	for (size_t i = 0; i < running.count; i++) {
 		const struct seen_volume *seen = running.volumes[i];
 		const struct volume *volume = container_volume(merged, seen->index);
-		const struct seen_member *found =
-			list_find(member, &seen->members, is_working(member, name) && !member->is_replacement);
+		const struct seen_member *found = list_find(
+			member, &seen->members, is_working(member, name) && !member->is_replacement);
 
 		if (volume && found && (size_t)found->slot < volume->slots.count &&
 		    volume->slots.items[found->slot].state != SLOT_FAILED)

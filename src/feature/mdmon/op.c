@@ -39,12 +39,14 @@ int mdmon_resolve(const char *word, struct strbuf *container, struct error *err)
 	if (strchr(word, '/') || !is_container(word)) {
 		const struct strbuf path = strbuf("%s%s", strchr(word, '/') ? "" : "/dev/md/", word);
 
-		*container = strbuf("%s", disk_by_path(path.text, &disk, IGNORED) == 0 && disk.number ? disk.name : "");
+		*container = strbuf(
+			"%s", disk_by_path(path.text, &disk, IGNORED) == 0 && disk.number ? disk.name : "");
 	}
 	if (container->text[0] && is_container(container->text))
 		return 0;
-	return with_hint(error_refuse(err, "not-a-container", "%s is no IMSM or DDF container", printable(word).text), err,
-			 "To list them: mdkeep status");
+	return with_hint(
+		error_refuse(err, "not-a-container", "%s is no IMSM or DDF container", printable(word).text),
+		err, "To list them: mdkeep status");
 }
 
 string_list mdmon_containers(void)
@@ -62,8 +64,8 @@ static int refuse_second(const char *container, struct error *err)
 {
 	if (mdmon_find(container, NULL) == MDMON_NONE)
 		return 0;
-	return with_hint(error_refuse(err, "monitored", "/dev/%s has a metadata monitor already", container), err,
-			 "To replace it: mdkeep mdmon --takeover %s", container);
+	return with_hint(error_refuse(err, "monitored", "/dev/%s has a metadata monitor already", container),
+			 err, "To replace it: mdkeep mdmon --takeover %s", container);
 }
 
 /* A thread of a process that was killed may still be in a write. */
@@ -89,7 +91,8 @@ static int end_predecessor(const char *container, struct error *err)
 			continue;
 		kill(pid, SIGKILL);
 		if (!backoff_wait(&dying))
-			return error_busy(err, "the metadata monitor of /dev/%s, process %d, does not end", container, (int)pid);
+			return error_busy(err, "the metadata monitor of /dev/%s, process %d, does not end",
+					  container, (int)pid);
 	}
 	for (dying = backoff_for(ENDING_MS); last && has_threads_left(last) && backoff_wait(&dying);)
 		continue;
@@ -151,7 +154,8 @@ static bool leave_if_unneeded(const struct mdmon *mdmon)
 		return false;
 
 	const bool exists = is_container(container);
-	AUTO_CLOSE int claim = exists ? open(strbuf("/dev/%s", container).text, O_RDONLY | O_EXCL | O_CLOEXEC) : -1;
+	AUTO_CLOSE int claim =
+		exists ? open(strbuf("/dev/%s", container).text, O_RDONLY | O_EXCL | O_CLOEXEC) : -1;
 
 	if ((exists && claim < 0 && errno == EBUSY) || mdmon_is_needed(container))
 		return false;
@@ -165,7 +169,8 @@ static bool may_end(const struct mdmon *mdmon)
 	if (!mdmon->ending_since_ms)
 		return false;
 	return mdmon->is_paused || mdmon_is_at_rest(mdmon) ||
-	       (clock_ms() - mdmon->ending_since_ms > ENDING_MS && mdmon_find(mdmon->held.node, NULL) != MDMON_FOREIGN);
+	       (clock_ms() - mdmon->ending_since_ms > ENDING_MS &&
+		mdmon_find(mdmon->held.node, NULL) != MDMON_FOREIGN);
 }
 
 static int serve(struct mdmon *mdmon, struct error *err)
@@ -177,8 +182,9 @@ static int serve(struct mdmon *mdmon, struct error *err)
 
 		const bool ends = may_end(mdmon) || leave_if_unneeded(mdmon);
 
-		clients_reply(&mdmon->clients,
-			      mdmon_has_errands(mdmon) && !ends ? began_ms - MIN(began_ms, REPLY_PATIENCE_MS) : began_ms);
+		clients_reply(&mdmon->clients, mdmon_has_errands(mdmon) && !ends
+						       ? began_ms - MIN(began_ms, REPLY_PATIENCE_MS)
+						       : began_ms);
 		if (ends)
 			return 0;
 		mdmon_sleep(mdmon);
@@ -206,7 +212,8 @@ int op_mdmon_run(const char *container, bool takes_over, struct error *err)
 
 	if (result < 0 && !streq(err->code, "monitored")) {
 		mdmon_log(LOG_ERR, container, "%s", err->message);
-		(void)file_replace(mdmon_path(container, "error").text, err->message, strlen(err->message), 0600, IGNORED);
+		(void)file_replace(mdmon_path(container, "error").text, err->message, strlen(err->message),
+				   0600, IGNORED);
 		leave_office(container);
 	}
 	return result;
@@ -218,8 +225,10 @@ int op_mdmon_detach(const char *container, bool takes_over, struct mdmon_launch 
 		return error_errno(err, EPERM, "cannot start a metadata monitor");
 	if (!takes_over)
 		TRY(refuse_second(container, err));
-	/* A unit that runs cannot be started, and a restart would leave the volumes without a monitor meanwhile. */
+	/* A unit that runs cannot be started, and a restart would leave the volumes without a monitor
+	 * meanwhile. */
 	if (!how.is_direct && mdmon_uses_systemd() && mdmon_find(container, NULL) == MDMON_OURS)
-		TRY(mdmon_launch(container, (struct mdmon_launch){ .is_direct = true, .is_offroot = true }, err));
+		TRY(mdmon_launch(container, (struct mdmon_launch){ .is_direct = true, .is_offroot = true },
+				 err));
 	return mdmon_launch(container, how, err);
 }

@@ -10,8 +10,8 @@ int mdmon_resolve(const char *word, struct strbuf *container, struct error *err)
 string_list mdmon_containers(void);
 
 /*
- * Becomes the container's monitor, and returns when no volume needs one, or after SIGTERM. Without takes_over,
- * the error is "busy" if there is one already.
+ * Becomes the container's monitor, and returns when no volume needs one, or after SIGTERM. Without
+ * takes_over, the error is "busy" if there is one already.
  */
 int op_mdmon_run(const char *container, bool takes_over, struct error *err);
 /* The same in a process of its own. It returns when that is at work. */

@@ -82,7 +82,8 @@ static void drop_stopped(struct mdmon *mdmon)
 /* An initramfs ends by taking /sys and the like away, and mounting the real root over its own. */
 static void follow_root(void)
 {
-	if (access("/sys/block", F_OK) < 0 && access("/../sys/block", F_OK) == 0 && chdir("/..") == 0 && chroot(".") < 0)
+	if (access("/sys/block", F_OK) < 0 && access("/../sys/block", F_OK) == 0 && chdir("/..") == 0 &&
+	    chroot(".") < 0)
 		mdmon_log(LOG_ERR, "initramfs", "cannot change to the new root: %s", errno_text(errno));
 }
 
@@ -96,7 +97,8 @@ static void scan(struct mdmon *mdmon)
 	mdmon->must_scan = mdmon->has_scan_failed = false;
 	mdmon->scanned_ms = clock_ms();
 	list_each (entry, &mdstat.entries) {
-		if (list_any(known, &mdmon->volumes, runs(known) && streq(known->watch.seen.node, entry->node)) ||
+		if (list_any(known, &mdmon->volumes,
+			     runs(known) && streq(known->watch.seen.node, entry->node)) ||
 		    !volume_watch_open(&watch, entry->node, mdmon->held.node))
 			continue;
 		*list_add(&mdmon->volumes) = (struct served){ .watch = watch, .may_be_frozen = true };
@@ -135,7 +137,8 @@ static void look(struct mdmon *mdmon)
 
 static int load(struct mdmon *mdmon, struct error *err)
 {
-	AUTO_FREE const struct seen_volume **seen = xalloc(mdmon->volumes.count, sizeof(struct seen_volume *));
+	AUTO_FREE const struct seen_volume **seen =
+		xalloc(mdmon->volumes.count, sizeof(struct seen_volume *));
 
 	/* The index of one that has stopped may be another's by now. It stays as it is on record. */
 	drop_stopped(mdmon);
@@ -159,8 +162,9 @@ static int check_served(const struct mdmon *mdmon, struct error *err)
 		const struct volume *volume = container_volume(&mdmon->held.metadata, seen->index);
 
 		if (!served_volume(&mdmon->held.metadata, seen))
-			return error_refuse(err, "unknown-metadata", "/dev/%s cannot take writes: %s", seen->node,
-					    volume ? volume->unknown.text : "the metadata has no such volume");
+			return error_refuse(
+				err, "unknown-metadata", "/dev/%s cannot take writes: %s", seen->node,
+				volume ? volume->unknown.text : "the metadata has no such volume");
 	}
 	return 0;
 }
@@ -216,9 +220,9 @@ static bool begin_rebuild(struct mdmon *mdmon, const struct seen_volume *seen, c
 static bool is_any_rebuilding(const struct mdmon *mdmon)
 {
 	return list_any(served, &mdmon->volumes,
-			served->changes.worker ||
-				(!served->watch.seen.is_idle &&
-				 list_any(member, &served->watch.seen.members, !member->is_faulty && !member->is_in_sync)));
+			served->changes.worker || (!served->watch.seen.is_idle &&
+						   list_any(member, &served->watch.seen.members,
+							    !member->is_faulty && !member->is_in_sync)));
 }
 
 static bool record_rebuild(struct mdmon *mdmon, struct served *served)
@@ -235,8 +239,9 @@ static bool record_rebuild(struct mdmon *mdmon, struct served *served)
 		served->changes.failures = 0;
 		return container_mark_failed(metadata, rebuild.row, false);
 	}
-	return !mdmon->ending_since_ms && !served->may_be_frozen && find_spare(metadata, seen, &mdmon->held.present, &rebuild) &&
-	       !is_any_rebuilding(mdmon) && begin_rebuild(mdmon, seen, &rebuild, true);
+	return !mdmon->ending_since_ms && !served->may_be_frozen &&
+	       find_spare(metadata, seen, &mdmon->held.present, &rebuild) && !is_any_rebuilding(mdmon) &&
+	       begin_rebuild(mdmon, seen, &rebuild, true);
 }
 
 /* Gives whether it has written. */
@@ -249,7 +254,8 @@ static bool record(struct mdmon *mdmon, bool stays_dirty)
 
 		log_failures(mdmon, seen);
 		flags |= record_volume(&mdmon->held.metadata, seen, &mdmon->held.present, stays_dirty);
-		if (!seen->is_untouched && served_volume(&mdmon->held.metadata, seen) && TAKE(mdmon->must_store))
+		if (!seen->is_untouched && served_volume(&mdmon->held.metadata, seen) &&
+		    TAKE(mdmon->must_store))
 			flags |= RECORD_CHANGED | RECORD_AFTER_FLUSH;
 	}
 	if (!stays_dirty && list_any(served, &mdmon->volumes, record_rebuild(mdmon, served)))
@@ -301,10 +307,12 @@ static void change_members(struct mdmon *mdmon, struct served *served)
 	if (!spare)
 		return;
 
-	const struct placement placement = placement_of_spare(metadata, container_volume(metadata, seen->index), rebuild.slot,
-							      rebuild.row, rebuild.data_offset);
+	const struct placement placement =
+		placement_of_spare(metadata, container_volume(metadata, seen->index), rebuild.slot,
+				   rebuild.row, rebuild.data_offset);
 
-	mdmon_log(LOG_NOTICE, seen->node, "rebuilding slot %" PRIu32 " on %s", rebuild.slot, spare->disk.name);
+	mdmon_log(LOG_NOTICE, seen->node, "rebuilding slot %" PRIu32 " on %s", rebuild.slot,
+		  spare->disk.name);
 	errand_add_rebuild(&served->changes, &spare->disk, &placement);
 }
 
@@ -346,8 +354,8 @@ static void answer_while_paused(struct mdmon *mdmon, pid_t command)
 	mdmon->waiting_since_ms = do_writers_wait ? mdmon->waiting_since_ms ?: clock_ms() : 0;
 	if (!do_writers_wait || clock_ms() - mdmon->waiting_since_ms < PAUSE_PATIENCE_MS || command <= 0)
 		return;
-	mdmon_log(LOG_WARNING, mdmon->held.node, "killing process %d, for whose change of the metadata writers wait",
-		  (int)command);
+	mdmon_log(LOG_WARNING, mdmon->held.node,
+		  "killing process %d, for whose change of the metadata writers wait", (int)command);
 	kill(command, SIGKILL);
 	mdmon->waiting_since_ms = 0;
 }
@@ -388,20 +396,22 @@ int mdmon_pass(struct mdmon *mdmon, struct error *err)
 
 bool mdmon_has_errands(const struct mdmon *mdmon)
 {
-	return mdmon->must_repeat || list_any(served, &mdmon->volumes, served->answers.worker || served->changes.worker);
+	return mdmon->must_repeat ||
+	       list_any(served, &mdmon->volumes, served->answers.worker || served->changes.worker);
 }
 
 bool mdmon_is_at_rest(const struct mdmon *mdmon)
 {
-	return !mdmon_has_errands(mdmon) && !list_any(served, &mdmon->volumes, served->watch.seen.state > KERNEL_CLEAN);
+	return !mdmon_has_errands(mdmon) &&
+	       !list_any(served, &mdmon->volumes, served->watch.seen.state > KERNEL_CLEAN);
 }
 
 static bool is_busy(const struct served *served)
 {
 	const struct seen_volume *seen = &served->watch.seen;
 
-	return !seen->is_idle || seen->state == KERNEL_READ_ONLY || served->answers.retry_ms || served->changes.retry_ms ||
-	       list_any(member, &seen->members, member->is_faulty);
+	return !seen->is_idle || seen->state == KERNEL_READ_ONLY || served->answers.retry_ms ||
+	       served->changes.retry_ms || list_any(member, &seen->members, member->is_faulty);
 }
 
 static int tick_ms(const struct mdmon *mdmon)
@@ -413,7 +423,8 @@ static int tick_ms(const struct mdmon *mdmon)
 		return 0;
 	if (mdmon->ending_since_ms)
 		return SHORTEST_TICK_MS;
-	if (mdmon->is_paused || mdmon->has_scan_failed || clients_wait(&mdmon->clients) || !mdmon->volumes.count)
+	if (mdmon->is_paused || mdmon->has_scan_failed || clients_wait(&mdmon->clients) ||
+	    !mdmon->volumes.count)
 		longest = PAUSED_TICK_MS;
 	else if (list_any(served, &mdmon->volumes, is_busy(served)))
 		longest = BUSY_TICK_MS;
@@ -439,6 +450,7 @@ void mdmon_sleep(struct mdmon *mdmon)
 		mdmon->ending_since_ms = clock_ms();
 	if (ready[1].revents)
 		eventfd_read(mdmon->errands_done, &count);
-	if (list_any(entry, &mdmon->polled, entry >= ready + 2 && entry < ready + clients_end && entry->revents))
+	if (list_any(entry, &mdmon->polled,
+		     entry >= ready + 2 && entry < ready + clients_end && entry->revents))
 		mdmon->must_scan |= clients_receive(&mdmon->clients, mdmon->held.node);
 }

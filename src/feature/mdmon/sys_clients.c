@@ -20,9 +20,10 @@ int clients_listen(struct clients *clients, const char *container, struct error 
 	unlink(address.sun_path);
 	clients->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
-	const bool listens = clients->listener >= 0 &&
-			     bind(clients->listener, (const struct sockaddr *)&address, sizeof(address)) == 0 &&
-			     listen(clients->listener, MOST_CLIENTS) == 0;
+	const bool listens =
+		clients->listener >= 0 &&
+		bind(clients->listener, (const struct sockaddr *)&address, sizeof(address)) == 0 &&
+		listen(clients->listener, MOST_CLIENTS) == 0;
 
 	umask(mask);
 	return listens ? 0 : error_errno(err, errno, "cannot listen on %s", address.sun_path);
@@ -45,7 +46,8 @@ static void client_close(struct client *client)
 /* False if the client is to be dropped. */
 static bool receive(struct client *client, const char *container)
 {
-	const ssize_t count = recv(client->fd, client->message + client->length, sizeof(client->message) - client->length, 0);
+	const ssize_t count = recv(client->fd, client->message + client->length,
+				   sizeof(client->message) - client->length, 0);
 
 	if (count <= 0)
 		return count < 0 && errno == EAGAIN;
@@ -59,7 +61,8 @@ static bool receive(struct client *client, const char *container)
 
 	/* Such a payload is mdadm's memory, in no stable format. A reply would say that it was applied. */
 	if (result == -EMSGSIZE)
-		mdmon_log(LOG_WARNING, container, "refused a change from mdadm; make it with mdkeep, or start mdadm's mdmon");
+		mdmon_log(LOG_WARNING, container,
+			  "refused a change from mdadm; make it with mdkeep, or start mdadm's mdmon");
 	return result == 0;
 }
 
@@ -97,7 +100,8 @@ void clients_reply(struct clients *clients, uint64_t before_ms)
 		if (!client->asked_ms || client->asked_ms > before_ms)
 			continue;
 		client->asked_ms = 0;
-		if (mdmon_send(client->fd, client->request == MDMON_PING ? sizeof(GREETING) : 0, GREETING) < 0)
+		if (mdmon_send(client->fd, client->request == MDMON_PING ? sizeof(GREETING) : 0, GREETING) <
+		    0)
 			shutdown(client->fd, SHUT_RDWR);
 	}
 }

@@ -56,10 +56,11 @@ static void read_copy(void *argument)
 	struct strbuf why;
 
 	if (request->fd < 0 && disk_by_name(name.text, &request->disk))
-		request->fd = disk_open(&request->disk, (request->disk.read_only ? O_RDONLY : O_RDWR) | O_DIRECT);
+		request->fd =
+			disk_open(&request->disk, (request->disk.read_only ? O_RDONLY : O_RDWR) | O_DIRECT);
 	request->verdict = request->fd < 0 ? SUPER_ABSENT
-					   : probe_container_open(request->fd, &request->disk, request->format,
-								  &request->copy, &why);
+					   : probe_container_open(request->fd, &request->disk,
+								  request->format, &request->copy, &why);
 }
 
 static int flush(int fd)
@@ -69,7 +70,8 @@ static int flush(int fd)
 
 static int write_once(const struct request *request)
 {
-	for (const struct container_write *part = request->writes; part < request->writes + request->write_count; part++) {
+	for (const struct container_write *part = request->writes;
+	     part < request->writes + request->write_count; part++) {
 		if (request->is_given_up)
 			return -ETIMEDOUT;
 		TRY(write_at(request->fd, part->data, part->length, part->offset_bytes));
@@ -111,7 +113,8 @@ static bool await(struct worker *worker, const struct disk *disk, bool is_needed
 }
 
 /* Gives the worker of the finished request. Without one, the request is no longer the caller's. */
-static struct worker *perform(struct held_disk *disk, void (*work)(void *), struct request *request, bool is_needed)
+static struct worker *perform(struct held_disk *disk, void (*work)(void *), struct request *request,
+			      bool is_needed)
 {
 	if (disk->hung && !(is_needed ? await(disk->hung, &disk->disk, true) : worker_wait(disk->hung, 0))) {
 		request_free(request);
@@ -128,8 +131,8 @@ static struct worker *perform(struct held_disk *disk, void (*work)(void *), stru
 	return NULL;
 }
 
-static int write_disk(struct held_container *held, struct held_disk *disk, const struct container_write *writes,
-		      size_t count)
+static int write_disk(struct held_container *held, struct held_disk *disk,
+		      const struct container_write *writes, size_t count)
 {
 	struct request *request = request_new(disk);
 	size_t bytes = 0;
@@ -143,7 +146,8 @@ static int write_disk(struct held_container *held, struct held_disk *disk, const
 	}
 	request->write_count = count;
 
-	struct worker *worker = perform(disk, write_parts, request, !disk_is_expendable(&held->metadata, disk->row, false));
+	struct worker *worker =
+		perform(disk, write_parts, request, !disk_is_expendable(&held->metadata, disk->row, false));
 	const int result = worker ? request->result : -ETIMEDOUT;
 
 	worker_release(&worker, request_free);
@@ -187,7 +191,8 @@ int held_container_scan(struct held_container *held)
 		const struct held_disk *known = list_find(disk, &before, disk->entry == entry->d_ino);
 		struct held_disk *disk = list_add(&held->disks);
 
-		*disk = known ? *known : (struct held_disk){ .entry = entry->d_ino, .fd = -1, .row = NO_DISK };
+		*disk = known ? *known
+			      : (struct held_disk){ .entry = entry->d_ino, .fd = -1, .row = NO_DISK };
 		STRING_SET(disk->disk.name, after_prefix(entry->d_name, "dev-"));
 		has_changed |= !known;
 		if (known)
@@ -246,7 +251,8 @@ int held_container_load(struct held_container *held, const struct seen_volume *c
 	struct container merged;
 
 	if (!read_format(held->node, &format))
-		return error_refuse(err, "not-a-container", "/dev/%s is no IMSM or DDF container", held->node);
+		return error_refuse(err, "not-a-container", "/dev/%s is no IMSM or DDF container",
+				    held->node);
 	for (size_t i = 0; i < disk_count; i++)
 		read_disk(held, &held->disks.items[i], format, &copies[i], &found[i]);
 
@@ -274,11 +280,13 @@ static bool holds_metadata(const struct held_container *held, const struct held_
 
 	const enum container_disk_state state = held->metadata.disks.items[disk->row].state;
 
-	return state == CONTAINER_DISK_ACTIVE || (state == CONTAINER_DISK_SPARE && held->metadata.format != CONTAINER_IMSM);
+	return state == CONTAINER_DISK_ACTIVE ||
+	       (state == CONTAINER_DISK_SPARE && held->metadata.format != CONTAINER_IMSM);
 }
 
 /* Gives whether the disk is now marked as failed. */
-static bool note_trouble(struct held_container *held, const struct held_disk *disk, const char *what, int result)
+static bool note_trouble(struct held_container *held, const struct held_disk *disk, const char *what,
+			 int result)
 {
 	const bool fails = disk_is_expendable(&held->metadata, disk->row, result != -ETIMEDOUT) &&
 			   container_mark_failed(&held->metadata, disk->row, false);
@@ -299,7 +307,8 @@ static bool store_once(struct held_container *held, size_t *stored)
 		if (!holds_metadata(held, disk))
 			continue;
 
-		const int result = write_disk(held, disk, writes, container_encode(&held->metadata, disk->row, writes));
+		const int result =
+			write_disk(held, disk, writes, container_encode(&held->metadata, disk->row, writes));
 
 		if (result < 0 && note_trouble(held, disk, "write the metadata to", result))
 			return false;
@@ -313,7 +322,8 @@ void held_container_store(struct held_container *held, bool flushes_first)
 	size_t stored;
 
 	list_each (disk, &held->disks) {
-		const int result = flushes_first && holds_metadata(held, disk) ? write_disk(held, disk, NULL, 0) : 0;
+		const int result =
+			flushes_first && holds_metadata(held, disk) ? write_disk(held, disk, NULL, 0) : 0;
 
 		if (result < 0)
 			note_trouble(held, disk, "flush", result);
@@ -322,8 +332,10 @@ void held_container_store(struct held_container *held, bool flushes_first)
 		continue;
 	/* As md does with its own superblocks, since writes must not go on unrecorded. */
 	list_each (disk, &held->disks)
-		if (!stored && holds_metadata(held, disk) && container_mark_failed(&held->metadata, disk->row, false))
-			mdmon_log(LOG_CRIT, held->node, "no disk takes the metadata; failing %s", disk->disk.name);
+		if (!stored && holds_metadata(held, disk) &&
+		    container_mark_failed(&held->metadata, disk->row, false))
+			mdmon_log(LOG_CRIT, held->node, "no disk takes the metadata; failing %s",
+				  disk->disk.name);
 }
 
 static int write_log(struct held_container *held, uint32_t volume, const struct rebuild *rebuild)
@@ -348,9 +360,11 @@ int held_container_begin_rebuild(struct held_container *held, uint32_t volume, c
 	if (is_new)
 		TRY(write_log(held, volume, rebuild));
 	list_each (disk, &held->disks)
-		strings_add(&identities, disk->row == NO_DISK ? "" : held->metadata.disks.items[disk->row].identity);
+		strings_add(&identities,
+			    disk->row == NO_DISK ? "" : held->metadata.disks.items[disk->row].identity);
 
-	const int result = container_begin_rebuild(&held->metadata, volume, rebuild->slot, rebuild->row, &err);
+	const int result =
+		container_begin_rebuild(&held->metadata, volume, rebuild->slot, rebuild->row, &err);
 
 	if (result < 0) {
 		mdmon_log(LOG_ERR, held->node, "cannot record a rebuild: %s", err.message);

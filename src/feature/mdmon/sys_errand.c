@@ -35,7 +35,8 @@ static struct strbuf freeze_mark(const char *node)
 /* Unless it is frozen, the kernel may start to rebuild a new disk before it has been told where. */
 static int place(const struct errand_work *work)
 {
-	AUTO_CLOSE int mark = open(freeze_mark(work->node).text, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	AUTO_CLOSE int mark =
+		open(freeze_mark(work->node).text, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 
 	TRY(md_write(work->node, "sync_action", "frozen"));
 	return md_place(work->node, &work->disk, &work->placement);
@@ -65,7 +66,8 @@ static void perform(void *argument)
 	if (work->places)
 		work->result = place(work);
 	if (work->result < 0 && work->places)
-		mdmon_log(LOG_ERR, work->node, "the kernel will not take %s: %s", work->disk.name, errno_text(work->result));
+		mdmon_log(LOG_ERR, work->node, "the kernel will not take %s: %s", work->disk.name,
+			  errno_text(work->result));
 	if (work->thaws) {
 		const int result = thaw(work->node);
 
@@ -93,8 +95,9 @@ bool errand_collect(struct errand *errand)
 {
 	if (!errand->worker || !worker_wait(errand->worker, 0))
 		return false;
-	errand->retry_ms =
-		errand->work->result < 0 ? clock_ms() + (FIRST_RETRY_MS << MIN(errand->failures, MOST_DOUBLINGS)) : 0;
+	errand->retry_ms = errand->work->result < 0
+				   ? clock_ms() + (FIRST_RETRY_MS << MIN(errand->failures, MOST_DOUBLINGS))
+				   : 0;
 	errand->failures = errand->work->result < 0 ? errand->failures + 1 : 0;
 	errand_free(errand);
 	return true;

@@ -15,6 +15,8 @@ void mdmon_log(int priority, const char *node, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(message.text, sizeof(message.text) - 64, format, arguments);
 	va_end(arguments);
-	(void)sysfs_write(AT_FDCWD, "/dev/kmsg",
-			  strbuf("<%d>mdmon[%d]: %s: %s\n", LOG_DAEMON | priority, (int)getpid(), node, message.text).text);
+	(void)sysfs_write(
+		AT_FDCWD, "/dev/kmsg",
+		strbuf("<%d>mdmon[%d]: %s: %s\n", LOG_DAEMON | priority, (int)getpid(), node, message.text)
+			.text);
 }

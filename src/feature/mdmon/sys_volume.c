@@ -129,7 +129,8 @@ bool volume_watch_scan(struct volume_watch *watch)
 	list_each (entry, &entries) {
 		if (!after_prefix(*entry, "dev-"))
 			continue;
-		if (!open_all(strbuf("%s/%s", folder.text, *entry).text, member_files, files.fds, MEMBER_FILES))
+		if (!open_all(strbuf("%s/%s", folder.text, *entry).text, member_files, files.fds,
+			      MEMBER_FILES))
 			return false;
 
 		struct seen_member *member = list_add(&found.seen.members);
@@ -164,7 +165,8 @@ static bool read_member(const int *fds, struct seen_member *member)
 	const bool was_in_sync = member->is_in_sync;
 	struct page page;
 
-	/* A member fails before it loses its slot, so in this order a failure is never taken for an absence. */
+	/* A member fails before it loses its slot, so in this order a failure is never taken for an absence.
+	 */
 	if (!get(fds[MEMBER_SLOT], &page))
 		return false;
 
@@ -244,8 +246,11 @@ void volume_watch_poll(const struct volume_watch *watch, bool only_members, poll
 		return;
 	poll_files(watch->fds, only_members ? 0 : VOLUME_COMPLETED + 1, list);
 	for (size_t i = 0; i < watch->members.count; i++)
-		poll_files(watch->members.items[i].fds,
-			   (watch->seen.members.items[i].has_bad_block_log ? MEMBER_BAD_BLOCKS : MEMBER_FLAGS) + 1, list);
+		poll_files(
+			watch->members.items[i].fds,
+			(watch->seen.members.items[i].has_bad_block_log ? MEMBER_BAD_BLOCKS : MEMBER_FLAGS) +
+				1,
+			list);
 }
 
 int volume_watch_answer(struct volume_watch *watch, const char *word)

@@ -27,18 +27,16 @@ bool is_mdmon_name(const char *program)
 static int parse(int argc, char **argv, struct mdmon_call *call, struct error *err)
 {
 	static const struct option options[] = {
-		{ "all", no_argument, NULL, 'a' },
-		{ "foreground", no_argument, NULL, 'F' },
-		{ "help", no_argument, NULL, 'h' },
-		{ "offroot", no_argument, NULL, OPTION_OFFROOT },
-		{ "takeover", no_argument, NULL, 't' },
-		{ 0 },
+		{ "all", no_argument, NULL, 'a' },      { "foreground", no_argument, NULL, 'F' },
+		{ "help", no_argument, NULL, 'h' },     { "offroot", no_argument, NULL, OPTION_OFFROOT },
+		{ "takeover", no_argument, NULL, 't' }, { 0 },
 	};
 
 	opterr = 0;
 	for (int option; (option = getopt_long(argc, argv, "aFht", options, NULL)) >= 0;) {
 		if (option == '?')
-			return error_usage(err, "unknown option in '%s'", printable(argv[MAX(optind - 1, 1)]).text);
+			return error_usage(err, "unknown option in '%s'",
+					   printable(argv[MAX(optind - 1, 1)]).text);
 		call->is_all |= option == 'a';
 		call->is_foreground |= option == 'F';
 		call->wants_help |= option == 'h';
@@ -56,7 +54,9 @@ static int parse(int argc, char **argv, struct mdmon_call *call, struct error *e
 	if (argc - optind != (call->is_all ? 0 : 1))
 		return error_usage(err, "give one container, or --all");
 	if (call->is_all && call->is_foreground)
-		return error_usage(err, "--all starts a process for each container, so it cannot stay in the foreground");
+		return error_usage(
+			err,
+			"--all starts a process for each container, so it cannot stay in the foreground");
 	return 0;
 }
 
@@ -85,8 +85,10 @@ static int run_here(const struct mdmon_call *call, const char *container, char *
 {
 	/* mdadm's mdmon ends only a predecessor whose first argument holds one of the two names. */
 	if (!call->launch.is_direct) {
-		struct strbuf words[] = { strbuf("%s", call->launch.is_offroot ? "@dmon" : "mdmon"), { "--foreground" },
-					  strbuf("%s", container), { "--takeover" } };
+		struct strbuf words[] = { strbuf("%s", call->launch.is_offroot ? "@dmon" : "mdmon"),
+					  { "--foreground" },
+					  strbuf("%s", container),
+					  { "--takeover" } };
 
 		execv("/proc/self/exe", (char *[]){ words[0].text, words[1].text, words[2].text,
 						    call->takes_over ? words[3].text : NULL, NULL });
@@ -107,7 +109,8 @@ int mdmon_main(int argc, char **argv)
 	/* Under mdmon's name it is run by mdadm or a unit, which expect a child. */
 	const bool is_mdmon = argv[0] == program_invocation_name;
 	struct mdmon_call call = {
-		.launch = { .is_direct = is_mdmon, .is_offroot = !is_mdmon || access("/etc/initrd-release", F_OK) == 0 },
+		.launch = { .is_direct = is_mdmon,
+			    .is_offroot = !is_mdmon || access("/etc/initrd-release", F_OK) == 0 },
 	};
 	struct error err = { 0 };
 	struct strbuf container;

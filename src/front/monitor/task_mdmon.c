@@ -46,8 +46,11 @@ static void forget(UNUSED struct daemon *daemon)
 }
 
 /* The other tasks may be among the writers that wait. */
-static const struct task mdmon_task = {
-	.name = "mdmon", .has_own_thread = true, .start = watch, .changed = watch, .timer = look, .stop = forget
-};
+static const struct task mdmon_task = { .name = "mdmon",
+					.has_own_thread = true,
+					.start = watch,
+					.changed = watch,
+					.timer = look,
+					.stop = forget };
 
 DAEMON_TASK(mdmon_task);
