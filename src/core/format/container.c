@@ -2,7 +2,7 @@
 
 static const struct container_codec *const codecs[] = {
 	[CONTAINER_IMSM] = &imsm_codec,
-	[CONTAINER_DDF] = NULL,
+	[CONTAINER_DDF] = &ddf_codec,
 };
 
 static const char *const format_names[] = {
@@ -347,6 +347,12 @@ size_t container_encode(struct container *container, int disk,
 	if (!is_editable(container) || !is_usable(container, disk))
 		return 0;
 	return codec_of(container)->encode(container, disk, writes);
+}
+
+void container_note_written(struct container *container, int disk)
+{
+	if (disk_at(container, disk) && codec_of(container)->note_written)
+		codec_of(container)->note_written(container, disk);
 }
 
 extent_list container_erase_extents(const struct container *copy)

@@ -179,6 +179,9 @@ void container_advance(struct container *container, int64_t now);
  */
 size_t container_encode(struct container *container, int disk,
 			struct container_write writes[CONTAINER_MOST_WRITES]);
+/* Tells that all those writes have succeeded. DDF's next dirty or clean mark then takes only a few sectors.
+ */
+void container_note_written(struct container *container, int disk);
 /* What to zero, in sectors, so that no program finds the copy again. */
 extent_list container_erase_extents(const struct container *copy);
 

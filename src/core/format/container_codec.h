@@ -62,6 +62,8 @@ struct container_codec {
 	/* The disk has not failed. */
 	size_t (*encode)(struct container *container, int disk,
 			 struct container_write writes[CONTAINER_MOST_WRITES]);
+	/* NULL if the format always writes everything. */
+	void (*note_written)(struct container *container, int disk);
 
 	extent_list (*erase_extents)(const struct container *copy);
 };

@@ -1,5 +1,7 @@
 #include "model/container_set.h"
 
+#include "format/imsm.h"
+
 const struct container *device_container(const struct device *device)
 {
 	return device->container && device->container->verdict != SUPER_DAMAGED ? &device->container->copy
@@ -45,6 +47,23 @@ static void settle_duplicates(struct container_set *set)
 	}
 }
 
+/* An IMSM block has no second copy, and can tear. The others' table still knows the disk by its serial. */
+static void take_damaged(struct container_set *set, const struct device *device)
+{
+	const struct found_container *found = device->container;
+
+	if (!found || found->verdict != SUPER_DAMAGED || found->copy.format != CONTAINER_IMSM ||
+	    set->container.format != CONTAINER_IMSM || found->site.block_bytes != set->container.block_bytes)
+		return;
+
+	const struct strbuf identity = imsm_identity(found->site.serial);
+	const int row = identity.text[0] ? container_find_disk(&set->container, identity.text) : NO_DISK;
+
+	if (row != NO_DISK && set->container.disks.items[row].state == CONTAINER_DISK_ACTIVE &&
+	    !container_set_device(set, row))
+		*list_add(&set->members) = (struct container_member){ device, row, { "" } };
+}
+
 int container_set_scan(const device_list *devices, const struct container *like, bool takes_spares,
 		       struct container_set *set, struct error *err)
 {
@@ -68,6 +87,8 @@ int container_set_scan(const device_list *devices, const struct container *like,
 			leave_out(member, strbuf("is too small: %s", found->why.text));
 	}
 	settle_duplicates(set);
+	list_each (device, devices)
+		take_damaged(set, device);
 	return 0;
 }
 

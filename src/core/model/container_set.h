@@ -32,6 +32,7 @@ struct container_set {
  * Merges the copies of the container that the given copy belongs to; with takes_spares, also IMSM's loose
  * spares of the same sector size. A device that the newest metadata lists as failed keeps its row. Of two
  * devices with one row, such as a disk and its clone, the newer copy has it, or else the earlier device.
+ * A member whose IMSM copy is damaged is found by its serial: device_container() gives NULL for it.
  */
 int container_set_scan(const device_list *devices, const struct container *like, bool takes_spares,
 		       struct container_set *set, struct error *err);

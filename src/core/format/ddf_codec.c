@@ -1,0 +1,25 @@
+#include "format/ddf_codec.h"
+
+const struct container_codec ddf_codec = {
+	.decode = ddf_decode,
+	.same = ddf_same,
+	.merge = ddf_merge,
+	.copy = ddf_copy,
+	.free = ddf_free,
+	.init = ddf_init,
+	.add_disk = ddf_add_disk,
+	.remove_disk = ddf_remove_disk,
+	.add_volume = ddf_add_volume,
+	.delete_volume = ddf_delete_volume,
+	.rename_volume = ddf_rename_volume,
+	.spare_fits = ddf_spare_fits,
+	.begin_rebuild = ddf_begin_rebuild,
+	.mark_dirty = ddf_mark_dirty,
+	.mark_resync = ddf_mark_resync,
+	.mark_rebuild = ddf_mark_rebuild,
+	.mark_failed = ddf_mark_failed,
+	.advance = ddf_advance,
+	.encode = ddf_encode,
+	.note_written = ddf_note_written,
+	.erase_extents = ddf_erase_extents,
+};
