@@ -1,7 +1,7 @@
 /* mdadm.conf: what it says, and the questions that it answers. Only mdadm_conf_load() touches a file. */
 #pragma once
 
-#include "format/super.h"
+#include "format/container.h"
 
 /* The limit is for all files together. */
 #define CONF_MAX_BYTES ((size_t)1 << 20)
@@ -172,8 +172,16 @@ enum conf_match mdadm_conf_match(const struct mdadm_conf *conf, const struct con
 /* By UUID, by path in any spelling, or by name= with or without its host. NULL if there is none. */
 const struct conf_array *mdadm_conf_find(const struct mdadm_conf *conf, const char *word);
 const struct conf_array *mdadm_conf_find_uuid(const struct mdadm_conf *conf, const struct uuid *uuid);
-/* Whether it describes IMSM or DDF, which mdkeep does not run. */
+/* Whether it says that it describes IMSM or DDF. A line with only a UUID may do so too. */
 bool conf_array_is_firmware(const struct conf_array *array);
+/* As enum conf_metadata. */
+uint32_t conf_metadata_of(enum container_format format);
+/* By UUID, or else by metadata= and devices=, for which the path is that of any of its disks. Or NULL. */
+const struct conf_array *mdadm_conf_container(const struct mdadm_conf *conf,
+					      const struct container *container, const char *path);
+/* By UUID, or else by container= and member=. The container's path may be empty. */
+const struct conf_array *mdadm_conf_volume(const struct mdadm_conf *conf, const struct container *container,
+					   const char *container_path, const struct volume *volume);
 /* The N of a line for /dev/mdN or /dev/md/N. */
 bool conf_array_minor(const struct conf_array *array, uint32_t *minor);
 /* "0" for /dev/md0, /dev/md/0 and md0; "data" for /dev/md/data and /dev/md_data. Points into the path. */
@@ -184,6 +192,8 @@ bool conf_names_equal(const char *a, const char *b);
 bool mdadm_conf_allows_device(const struct mdadm_conf *conf, const char *path, const string_list *aliases);
 /* Whether AUTO allows an array that is on no ARRAY line. */
 bool mdadm_conf_allows_auto(const struct mdadm_conf *conf, const struct super *super, const char *homehost);
+/* The same for a container. */
+bool mdadm_conf_allows_format(const struct mdadm_conf *conf, enum container_format format, bool is_local);
 
 /* The override (or NULL), else HOMEHOST, else the system's name. NULL for none. Points into an argument. */
 const char *mdadm_conf_homehost(const struct mdadm_conf *conf, const char *override, const char *system_name);

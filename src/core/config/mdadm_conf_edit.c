@@ -75,7 +75,7 @@ static void claim_line(line_list *lines, const struct conf_wanted *wanted, bool 
 {
 	list_each (line, lines) {
 		if (line->owner || line->retired || line->array.has_uuid != by_uuid ||
-		    conf_array_is_firmware(&line->array) ||
+		    (conf_array_is_firmware(&line->array) && !wanted->format && !wanted->is_unwanted) ||
 		    !(identifies(line, wanted) || (!by_uuid && has_path(line, wanted->path))))
 			continue;
 		if (line_of(lines, wanted) && !wanted->is_unwanted) {
@@ -140,7 +140,8 @@ static bool is_stale(const struct line *line, const char *word)
 	if ((value = conf_tag(word, "name")))
 		return wanted->name && !conf_name_fits(value, wanted->name);
 	if ((value = conf_tag(word, "metadata")))
-		return !(conf_metadata_parse(value) & 1U << wanted->version);
+		return !(conf_metadata_parse(value) &
+			 (wanted->format ? conf_metadata_parse(wanted->format) : 1U << wanted->version));
 	/* A pattern is the admin's choice among paths, such as /dev/mapper/; a list is a moment's. */
 	if ((value = conf_tag(word, "devices")))
 		return !strchr(value, '*');
@@ -263,7 +264,11 @@ static void append_line(struct conf_edit *edit, const struct conf_wanted *wanted
 
 	text_add(text, "ARRAY ");
 	conf_add_word(text, wanted->path);
-	text_addf(text, " metadata=%s", super_version_name(wanted->version));
+	if (uuid_is_null(&wanted->container))
+		text_addf(text, " metadata=%s", wanted->format ?: super_version_name(wanted->version));
+	else
+		text_addf(text, " container=%s member=%" PRIu32, uuid_text(&wanted->container).text,
+			  wanted->member);
 	add_missing_tags(text, wanted, wanted->spare_group, wanted->has_spares, true);
 	strings_addf(&edit->changes, "add %s", printable(text->data + start).text);
 	text_add(text, "\n");

@@ -7,6 +7,9 @@ struct conf_wanted {
 	const char *path; /* "/dev/md/data" */
 	struct uuid uuid;
 	enum super_version version;
+	const char *format;    /* "imsm" or "ddf", in place of the version; or NULL */
+	struct uuid container; /* of a volume; else null */
+	uint32_t member;
 	bool has_spares; /* without it, spares= stays as it is */
 	uint32_t spares;
 	const char *name; /* the superblock's, or NULL; never written, but a name= that differs is dropped */

@@ -98,6 +98,44 @@ const struct conf_array *mdadm_conf_find_uuid(const struct mdadm_conf *conf, con
 	return list_find(line, &conf->arrays, line->has_uuid && uuid_equal(&line->uuid, uuid));
 }
 
+uint32_t conf_metadata_of(enum container_format format)
+{
+	return format == CONTAINER_IMSM ? CONF_METADATA_IMSM : CONF_METADATA_DDF;
+}
+
+const struct conf_array *mdadm_conf_container(const struct mdadm_conf *conf,
+					      const struct container *container, const char *path)
+{
+	const struct conf_array *found = mdadm_conf_find_uuid(conf, &container->uuid);
+
+	return found
+		       ?: list_find(line, &conf->arrays,
+				    !line->has_uuid && !line->member && !line->name &&
+					    !line->has_super_minor &&
+					    (!line->metadata ||
+					     line->metadata & conf_metadata_of(container->format)) &&
+					    globs_match(&line->devices, path, NULL));
+}
+
+static bool names_container(const char *word, const struct container *container, const char *path)
+{
+	struct uuid uuid;
+
+	return uuid_parse(word, &uuid) ? uuid_equal(&uuid, &container->uuid) : conf_names_equal(word, path);
+}
+
+const struct conf_array *mdadm_conf_volume(const struct mdadm_conf *conf, const struct container *container,
+					   const char *container_path, const struct volume *volume)
+{
+	const struct conf_array *found = mdadm_conf_find_uuid(conf, &volume->uuid);
+
+	return found
+		       ?: list_find(line, &conf->arrays,
+				    !line->has_uuid && line->member && line->container &&
+					    streq(line->member, strbuf("%" PRIu32, volume->index).text) &&
+					    names_container(line->container, container, container_path));
+}
+
 static const struct conf_array *find_path(const struct mdadm_conf *conf, const char *word)
 {
 	return list_find(line, &conf->arrays, line->path && conf_names_equal(line->path, word));
@@ -138,6 +176,14 @@ bool mdadm_conf_allows_auto(const struct mdadm_conf *conf, const struct super *s
 	list_each (rule, &conf->auto_rules)
 		if ((rule->metadata & 1U << super->version) &&
 		    (!rule->local_only || super_is_local(super, homehost)))
+			return rule->allow;
+	return true;
+}
+
+bool mdadm_conf_allows_format(const struct mdadm_conf *conf, enum container_format format, bool is_local)
+{
+	list_each (rule, &conf->auto_rules)
+		if ((rule->metadata & conf_metadata_of(format)) && (!rule->local_only || is_local))
 			return rule->allow;
 	return true;
 }

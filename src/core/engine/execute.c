@@ -13,6 +13,7 @@
 #include "engine/job.h"
 #include "engine/links.h"
 #include "engine/live_write.h"
+#include "engine/volumes.h"
 #include "engine/writer.h"
 #include "md/external.h"
 #include "md/kernel_log.h"
@@ -131,6 +132,8 @@ static int attach(struct execution *execution, const struct step *step, struct e
 	if (result < 0)
 		return error_errno(err, result, "the kernel will not attach %s to /dev/%s",
 				   disk_label(disk).text, execution->node);
+	if (step->placement && step->placement->slot == NO_SLOT)
+		md_hide_partitions(disk);
 	if (execution->plan->ref.is_running)
 		checksums_adapt_array(execution->node);
 	execution->is_committed |= !execution->is_prepared;
@@ -141,7 +144,10 @@ static int attach(struct execution *execution, const struct step *step, struct e
 /* The part of a start that any thread may do. */
 static int start_in_kernel(struct execution *execution, const struct step *step, struct error *err)
 {
-	const int result = md_start(execution->array_fd, execution->node, (enum start_mode)step->flags);
+	const struct array_ref *ref = &execution->plan->ref;
+	const enum start_mode mode = (enum start_mode)step->flags;
+	const int result = ref_is_volume(ref) ? volume_start_in_kernel(ref, mode)
+					      : md_start(execution->array_fd, execution->node, mode);
 
 	if (result < 0)
 		return error_errno(err, result, "the kernel will not start /dev/%s", execution->node);
@@ -155,18 +161,38 @@ static int start_in_kernel(struct execution *execution, const struct step *step,
 	return 0;
 }
 
+/* A container never runs. It stays prepared, so that a failure of a later step takes it away again. */
+static void publish_container(struct execution *execution)
+{
+	close_fd(&execution->array_fd);
+	if (!execution->is_prepared)
+		record_names(execution->context, &execution->plan->ref, 1);
+	if (md_announce(execution->node) < 0)
+		udev_unexpect(execution->node);
+	links_make(&execution->plan->ref);
+}
+
 static int start(struct execution *execution, const struct step *step, struct error *err)
 {
+	const struct array_ref *ref = &execution->plan->ref;
+
 	TRY(open_array(execution, err));
 	udev_expect(execution->node, "change");
+	if (ref_is_container(ref)) {
+		publish_container(execution);
+		return 0;
+	}
 
 	const int result = start_in_kernel(execution, step, err);
 
 	if (result < 0)
 		udev_unexpect(execution->node);
 	else
-		links_make(&execution->plan->ref);
-	return result;
+		links_make(ref);
+	TRY(result);
+	return ref_is_volume(ref) && level_is_redundant(ref->level) && step->flags != START_READ_ONLY
+		       ? volume_release(execution->node, err)
+		       : 0;
 }
 
 int explain_busy(const char *node, const char *path, struct error *err)
@@ -192,7 +218,8 @@ static int stop(struct execution *execution, const char *node, struct error *err
 
 	close_fd(&execution->array_fd);
 	udev_expect(node, "remove");
-	while ((result = md_stop(node)) == -EBUSY && backoff_wait(udev_is_busy() ? &for_udev : &backoff))
+	while ((result = stop_in_kernel(node)) == -EBUSY &&
+	       backoff_wait(udev_is_busy() ? &for_udev : &backoff))
 		continue;
 	if (result < 0)
 		udev_unexpect(node);
@@ -536,7 +563,7 @@ bool plan_only_starts(const struct plan *plan)
 						  : i + 1 == count ? STEP_START
 								   : STEP_ATTACH))
 			return false;
-	return count > 2 && plan->risk == RISK_NONE && !plan->ref.exists;
+	return count > 2 && plan->risk == RISK_NONE && !plan->ref.exists && !plan->ref.external[0];
 }
 
 static void attach_and_start(void *argument)

@@ -83,6 +83,7 @@ struct container {
 	struct uuid uuid; /* null for an IMSM spare, which belongs to none */
 	uint64_t generation;
 	int64_t created;
+	char host[64]; /* on which mdadm or mdkeep made a DDF container; else empty */
 	uint32_t block_bytes;
 	int own_disk; /* the row of the disk that it was read from, or NO_DISK */
 	LIST(struct container_disk) disks;

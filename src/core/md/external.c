@@ -1,11 +1,20 @@
 #include "md/external.h"
 
+#include "block/block.h"
+#include "block/disk.h"
 #include "md/md.h"
 #include "md/quirk.h"
+#include "os/clock.h"
+#include "os/file.h"
 #include "os/sysfs.h"
 
 #include <fcntl.h>
+#include <linux/blkpg.h>
+#include <sys/ioctl.h>
 #include <sys/sysmacros.h>
+
+/* For udev to close a partition that it is probing. */
+#define PROBE_TIMEOUT_MS 1000
 
 static int set_text(const char *node, const struct disk *disk, const char *attribute, const char *value)
 {
@@ -67,6 +76,32 @@ int md_place(const char *node, const struct disk *disk, const struct placement *
 		(void)set_text(node, disk, "state", "remove");
 	}
 	return result;
+}
+
+void md_hide_partitions(const struct disk *disk)
+{
+	AUTO(strings_free) string_list paths = { 0 };
+
+	block_list_partitions(disk->name, &paths);
+
+	AUTO_CLOSE int fd = paths.count ? disk_open(disk, O_RDONLY) : -1;
+
+	list_each (path, &paths) {
+		struct backoff backoff = backoff_for(PROBE_TIMEOUT_MS);
+		uint64_t number;
+
+		if (fd < 0 ||
+		    sysfs_number(AT_FDCWD,
+				 strbuf("/sys/class/block/%s/partition", after_prefix(*path, "/dev/")).text,
+				 &number) < 0)
+			continue;
+
+		struct blkpg_partition partition = { .pno = (int)number };
+		struct blkpg_ioctl_arg request = { BLKPG_DEL_PARTITION, 0, sizeof(partition), &partition };
+
+		while (ioctl(fd, BLKPG, &request) < 0 && errno == EBUSY && backoff_wait(&backoff))
+			continue;
+	}
 }
 
 int md_hold_volume(const char *node, bool is_held)

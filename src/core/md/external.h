@@ -10,6 +10,8 @@
  * forks nor allocates.
  */
 int md_place(const char *node, const struct disk *disk, const struct placement *placement);
+/* A mirror's disk shows the volume's partitions, through which one half could be mounted. */
+void md_hide_partitions(const struct disk *disk);
 /* A held volume is given no spare, and is not made writable, by the metadata monitor. */
 int md_hold_volume(const char *node, bool is_held);
 /* Has udev look at an array again. The kernel announces no container, as none ever starts. */

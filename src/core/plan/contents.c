@@ -4,9 +4,6 @@
 #include "model/pool.h"
 #include "plan/metadata.h"
 
-/* Enough to reach the signature of every common filesystem and volume manager. */
-#define SIGNATURE_ZONE_BYTES (68 * KIB)
-
 int contents_check_writable(const struct device *device, bool despite_use, struct error *err)
 {
 	const struct strbuf label = disk_label(&device->disk);

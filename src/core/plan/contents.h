@@ -3,6 +3,9 @@
 
 #include "plan/plan.h"
 
+/* Enough to reach the signature of every common filesystem and volume manager. */
+#define SIGNATURE_ZONE_BYTES (68 * KIB)
+
 struct overwrite {
 	bool wipe;                 /* anything but a member of another array may go */
 	string_list destroy;       /* names and UUIDs of the arrays whose members may go */

@@ -69,6 +69,15 @@ struct name_request name_request_of(const struct super *super, bool is_local)
 	return wanted_name;
 }
 
+struct name_request name_request_of_volume(const char *name, bool is_local)
+{
+	struct name_request wanted_name = { .wants_link = *name != '\0' };
+
+	if (!is_local || !name_for_minor(name, &wanted_name))
+		set_file_name(&wanted_name, is_local ? name : strbuf("%s_0", name).text);
+	return wanted_name;
+}
+
 void name_request_prefer(struct name_request *wanted_name, const char *stored_name)
 {
 	const char *own = array_short_name(stored_name);
@@ -103,7 +112,7 @@ static const struct array *owner_of(const struct namespace *names, const struct 
 				    const char *name)
 {
 	return list_find(array, names->arrays,
-			 !uuid_equal(&array->uuid, &ref->uuid) &&
+			 (uuid_is_null(&ref->uuid) || !uuid_equal(&array->uuid, &ref->uuid)) &&
 				 (streq(array->node, name) || streq(array->link, name)));
 }
 

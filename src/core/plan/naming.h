@@ -25,6 +25,8 @@ struct name_request {
 int name_request_parse(const char *word, struct name_request *wanted_name, struct error *err);
 /* The wish that a superblock makes: its own name if it is local, else one that shows where it is from. */
 struct name_request name_request_of(const struct super *super, bool is_local);
+/* The same for a firmware RAID volume, whose metadata names no host. */
+struct name_request name_request_of_volume(const char *name, bool is_local);
 /* An array that is stored as "5" or "md5" is /dev/md5 if it can be, whatever its link is. */
 void name_request_prefer(struct name_request *wanted_name, const char *stored_name);
 /* New names are letters, digits and "._-", so that every tool can read them back. */

@@ -8,7 +8,7 @@ enum step_kind {
 	STEP_FILE,       /* replace a file */
 	STEP_PREPARE,    /* make the empty array device, and record its name */
 	STEP_ATTACH,     /* hand a device to the array */
-	STEP_START,      /* run the prepared array */
+	STEP_START,      /* run the prepared array; of a container, publish its name */
 	STEP_STOP,       /* stop an array and forget its name */
 	STEP_ATTRIBUTE,  /* write one of the array's sysfs attributes */
 	STEP_LIVE_WRITE, /* as WRITE, a block of a running array's member; such steps come first */

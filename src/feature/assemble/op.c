@@ -1,6 +1,7 @@
 /* Assembling one array: finding out which is meant. */
 #include "assemble/op_common.h"
 
+#include "assemble/op_containers.h"
 #include "engine/gather.h"
 #include "plan/contents.h"
 #include "state/slot_history.h"
@@ -142,6 +143,13 @@ static struct strbuf holding_text(const struct device *device)
 
 	if (device->read_error)
 		return strbuf("cannot be read: %s", errno_text(device->read_error));
+	if (device->container && !device->supers.count)
+		return device_container(device)
+			       ? strbuf("is a disk of the %s container %s",
+					container_format_name(device->container->copy.format),
+					uuid_text(&device->container->copy.uuid).text)
+			       : strbuf("has damaged firmware RAID metadata: %s",
+					device->container->why.text);
 	if (!device->supers.count)
 		return strbuf("has no md superblock");
 	if (found->verdict == SUPER_DAMAGED)
@@ -156,7 +164,7 @@ static int no_members(const struct assemble_request *request, const device_list 
 	error_set(err, ERROR_FAILED, code_name(CODE_NO_MEMBERS), "no member of %s was found",
 		  request->target ? shell_word(request->target).text : "the array");
 	list_each (device, devices)
-		if (request->devices.count || !device_super(device, NULL))
+		if (request->devices.count || (!device_super(device, NULL) && !device_container(device)))
 			error_add_line(err, "%s %s", disk_label(&device->disk).text,
 				       holding_text(device).text);
 	error_set_hint(err, "See what the disks hold: mdkeep examine --all\nDo not create the array anew.");
@@ -228,6 +236,12 @@ int op_assemble(struct context *context, const struct assemble_request *request,
 	found_array_list found_arrays = sight_arrays(context, &devices, &search.request);
 
 	narrow(context, &search, &found_arrays);
+
+	const int is_firmware =
+		found_arrays.count ? 0 : containers_assemble(context, request, &devices, &arrays, err);
+
+	if (is_firmware)
+		return MIN(is_firmware, 0);
 	if (!found_arrays.count && search.line && !request->target_is_only_a_name && !request->devices.count)
 		look_past_line(context, request, &devices, &search, &found_arrays);
 	if (!found_arrays.count)

@@ -15,6 +15,7 @@ struct assemble_request {
 	uint32_t minor; /* a 0.90 superblock's preferred minor */
 	bool has_version;
 	enum super_version version;
+	const char *format; /* "imsm" or "ddf" */
 
 	bool target_is_only_a_name; /* as in mdadm: the given devices need not be of an array of that name */
 	struct assemble_options options;
@@ -42,10 +43,12 @@ int op_assemble_all(struct context *context, const struct assemble_request *requ
 
 /* Error code "busy" names what has it in use. */
 int op_stop(struct context *context, const char *word, struct error *err);
+/* A container with its volumes, or a volume; the last volume takes its container with it. */
+int op_stop_firmware(struct context *context, const struct array *named, struct error *err);
 /* Upper arrays first. Each failure is reported through the UI, and the result is the last. */
 int op_stop_all(struct context *context, struct error *err);
 
-/* These take a RAID50 or RAID60 as one array, and any other array as it is. */
+/* These take a RAID50 or RAID60 as one array, and so a container with its volumes. */
 /* No group is started unless all can be. */
 int op_assemble_nested(struct context *context, const struct assemble_request *request, struct error *err);
 int op_stop_nested(struct context *context, const char *word, struct error *err);

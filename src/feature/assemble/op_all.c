@@ -1,6 +1,7 @@
 /* Assembling every array. Those that are whole go first, as they may be the members that another lacks. */
 #include "assemble/op_common.h"
 
+#include "assemble/op_containers.h"
 #include "block/block.h"
 #include "engine/execute.h"
 #include "engine/gather.h"
@@ -180,6 +181,26 @@ static bool make_pass(struct sweep *sweep, enum pass pass)
 	return progress;
 }
 
+static void settle_firmware(void *argument, const struct conf_array *line, const struct plan *plan,
+			    int result, const struct error *err)
+{
+	struct sweep *sweep = argument;
+
+	*list_add(&sweep->seen_lines) = line;
+	if (result < 0)
+		note_failure(sweep, result, err);
+	else if (plan && plan->steps.count)
+		note_started(sweep, &plan->ref);
+	else if (plan)
+		sweep->tally->running++;
+}
+
+/* mdadm lists IMSM's spares as a container with a UUID of zeros. */
+static bool is_of_spares(const struct conf_array *line)
+{
+	return line->has_uuid && uuid_is_null(&line->uuid);
+}
+
 static bool was_seen(const struct sweep *sweep, const struct conf_array *line)
 {
 	if (list_any(seen, &sweep->seen_lines, *seen == line))
@@ -193,12 +214,13 @@ static void report_unseen(struct sweep *sweep)
 {
 	const struct assemble_request *request = sweep->request;
 
-	if (!uuid_is_null(&request->uuid) || request->name || request->has_minor || request->has_version)
+	if (!uuid_is_null(&request->uuid) || request->name || request->has_minor || request->has_version ||
+	    request->format)
 		return;
 	list_each (line, &context_conf(sweep->context)->arrays) {
 		struct error err = { 0 };
 
-		if (line->ignore || conf_array_is_firmware(line) || was_seen(sweep, line))
+		if (line->ignore || is_of_spares(line) || was_seen(sweep, line))
 			continue;
 		error_set(&err, ERROR_FAILED, code_name(CODE_NO_MEMBERS),
 			  "no member of %s was found, though %s lists it",
@@ -229,6 +251,9 @@ int op_assemble_all(struct context *context, const struct assemble_request *requ
 	TRY(lock_scope_begin(context, &scope, err));
 	TRY(gather_arrays(&sweep.arrays, err));
 	TRY(gather_scan(context, &sweep.devices, err));
+	containers_assemble_all(context, request, &sweep.devices, &sweep.arrays,
+				&(struct container_sweep){ sweep.unlisted_too, settle_firmware, &sweep });
+	probe_new_arrays(&sweep);
 	while (make_pass(&sweep, PASS_WHOLE) || make_pass(&sweep, PASS_DEGRADED))
 		continue;
 	make_pass(&sweep, PASS_LAST);

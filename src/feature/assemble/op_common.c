@@ -8,7 +8,8 @@
 
 static bool fits_request(const struct super *super, const struct assemble_request *request)
 {
-	return (uuid_is_null(&request->uuid) || uuid_equal(&request->uuid, &super->uuid)) &&
+	return !request->format &&
+	       (uuid_is_null(&request->uuid) || uuid_equal(&request->uuid, &super->uuid)) &&
 	       (!request->name || streq(request->name, super->name) ||
 		streq(request->name, array_short_name(super->name))) &&
 	       (!request->has_minor ||

@@ -1,11 +1,13 @@
 #include "assemble/op_hotplug.h"
 
+#include "assemble/op_containers_hotplug.h"
 #include "assemble/plan_incremental.h"
 #include "base/units.h"
 #include "block/disk.h"
 #include "block/probe.h"
 #include "engine/gather.h"
 #include "engine/job.h"
+#include "engine/links.h"
 #include "md/md.h"
 #include "member/op.h"
 #include "model/drive.h"
@@ -43,13 +45,17 @@ static void remember_slot(const char *node, const char *bus_path)
 {
 	AUTO_FREE char *path = state_dir_path(STATE_MDADM, strbuf(FAILED_SLOTS "/%s", bus_path).text);
 	AUTO(array_free) struct array array = { 0 };
+	AUTO(map_free) map_list map = map_read();
 
-	if (strchr(bus_path, '/') || md_read_array(node, &array, IGNORED) < 0 ||
-	    array.state == ARRAY_INACTIVE || state_dir_make(STATE_MDADM, FAILED_SLOTS, IGNORED) < 0)
+	if (strchr(bus_path, '/') || md_read_array(node, &array, IGNORED) < 0 || array_is_inactive(&array) ||
+	    state_dir_make(STATE_MDADM, FAILED_SLOTS, IGNORED) < 0)
 		return;
+	links_name(&map, &array);
 
 	const struct strbuf line =
-		strbuf("%s %s\n", super_version_name(array.version), uuid_text(&array.uuid).text);
+		strbuf("%s %s\n",
+		       array_is_container(&array) ? array.external.format : super_version_name(array.version),
+		       uuid_text(&array.uuid).text);
 
 	(void)file_replace(path, line.text, strlen(line.text), 0644, IGNORED);
 }
@@ -70,8 +76,15 @@ int op_disk_removed(struct context *context, const char *device, const char *bus
 		    md_get(*node, strbuf("dev-%s/state", disk_md_name(&disk)).text, &state) < 0)
 			continue;
 		TRY(lock_scope_begin(context, &scope, err));
+
+		struct array array;
+		const bool is_firmware =
+			md_read_identity(*node, &array, IGNORED) == 0 && array.metadata == METADATA_EXTERNAL;
+
 		if (bus_path && !context->dry_run)
-			remember_slot(*node, bus_path);
+			remember_slot(is_firmware ? array.external.container : *node, bus_path);
+		if (is_firmware)
+			return container_disk_removed(context, array.external.container, disk.name, err);
 		return REPLANNING(release(context, *node, disk.name, err));
 	}
 	return error_fail(err, "not-a-member", "%s is not a member of any array", printable(device).text);
@@ -176,7 +189,9 @@ static bool lost_a_disk_here(const struct newcomer_facts *facts, const struct ar
 			state_dir_path(STATE_MDADM, strbuf(FAILED_SLOTS "/%s", conf_bus_path(*link)).text);
 
 		if (file_read(path, KIB, &text, IGNORED) == 0 &&
-		    strstr(text_string(&text), uuid_text(&array->uuid).text))
+		    strstr(text_string(&text),
+			   uuid_text(array_is_volume(array) ? &array->external.container_uuid : &array->uuid)
+				   .text))
 			return true;
 	}
 	return false;
@@ -187,11 +202,21 @@ static bool is_ours(struct context *context, const struct array *array)
 	struct super super;
 	struct found_array found_array = { .super = &super };
 
+	if (array_is_volume(array))
+		return true;
 	if (gather_peer(array, &super, NULL, IGNORED) < 0)
 		return false;
 	found_array.match =
 		mdadm_conf_match(context_conf(context), &(struct conf_member){ .super = &super }, NULL);
 	return found_array_is_local(context, &found_array);
+}
+
+static uint32_t metadata_bit(const struct array *array)
+{
+	enum container_format format;
+
+	return container_format_parse(array->external.format, &format) ? conf_metadata_of(format)
+								       : 1U << array->version;
 }
 
 /* How much an array calls for the disk; 0 if it may not have it. */
@@ -201,10 +226,11 @@ static unsigned need_of(struct context *context, const struct newcomer_facts *fa
 	const struct mdadm_conf *conf = context_conf(context);
 	AUTO(conf_treatment_free)
 	struct conf_treatment treatment = mdadm_conf_treatment(
-		conf, &facts->links, disk_is_partition(&facts->device->disk), 1U << array->version);
+		conf, &facts->links, disk_is_partition(&facts->device->disk), metadata_bit(array));
 
 	if (array->state == ARRAY_INACTIVE || !level_is_redundant(array->shape.level) ||
-	    treatment.action < CONF_ACTION_SPARE_SAME_SLOT || !is_ours(context, array))
+	    treatment.action < CONF_ACTION_SPARE_SAME_SLOT || !is_ours(context, array) ||
+	    (array_is_volume(array) && disk_is_partition(&facts->device->disk)))
 		return 0;
 	if (array_empty_slots(array) && lost_a_disk_here(facts, array))
 		return UINT32_MAX;

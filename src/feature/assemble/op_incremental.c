@@ -1,5 +1,6 @@
 #include "assemble/op_incremental.h"
 
+#include "assemble/op_containers_hotplug.h"
 #include "assemble/op_hotplug.h"
 #include "assemble/plan_incremental.h"
 #include "block/disk.h"
@@ -9,6 +10,7 @@
 #include "engine/inactive.h"
 #include "engine/links.h"
 #include "md/md.h"
+#include "model/container_set.h"
 #include "model/drive.h"
 #include "state/paths.h"
 
@@ -56,7 +58,7 @@ static int collect(const char *node, const struct super *newcomer, struct collec
 	TRY(md_read_array(node, array, err));
 	links_name(&map, array);
 	collection->is_unread = newcomer && stays_too_few(array, newcomer);
-	if (array->state != ARRAY_INACTIVE || collection->is_unread)
+	if (array->state != ARRAY_INACTIVE || collection->is_unread || array->metadata == METADATA_EXTERNAL)
 		return 0;
 	list_each (member, &array->members)
 		if (!member->disk.gone)
@@ -99,6 +101,7 @@ static void sight(struct context *context, const struct super *super, struct new
 {
 	const struct mdadm_conf *conf = context_conf(context);
 	const struct disk *disk = &facts->device->disk;
+	const struct found_container *container = facts->device->container;
 	bool wants_links = conf->policies.count || !mdadm_conf_allows_device(conf, disk->path, NULL);
 
 	list_each (line, &conf->arrays)
@@ -106,7 +109,9 @@ static void sight(struct context *context, const struct super *super, struct new
 	if (wants_links)
 		disk_links(disk->number, &facts->links);
 	facts->treatment = mdadm_conf_treatment(conf, &facts->links, disk_is_partition(disk),
-						super ? 1U << super->version : CONF_METADATA_ALL);
+						super       ? 1U << super->version
+						: container ? conf_metadata_of(container->copy.format)
+							    : CONF_METADATA_ALL);
 	facts->found_array = (struct found_array){ .device = facts->device, .super = super };
 	if (!super)
 		return;
@@ -348,11 +353,15 @@ static int choose_super(const struct disk_added_request *request, const struct d
 		return error_errno(err, device->read_error, "cannot read %s", label.text);
 	if (!device->disk.number)
 		return error_fail(err, "not-a-member", "%s is not a block device", label.text);
+	if (request->is_firmware)
+		return device->container ? 0
+					 : error_fail(err, "not-a-member", "%s has no firmware RAID metadata",
+						      label.text);
 	list_each (found, &device->supers)
 		if (!*super && found->verdict != SUPER_DAMAGED &&
 		    (!request->has_version || found->super.version == request->version))
 			*super = &found->super;
-	if (!*super && device->supers.count)
+	if (!*super && device->supers.count && !device->container)
 		return error_fail(err, "not-a-member", "%s has no usable md superblock: %s", label.text,
 				  device->supers.items[0].verdict == SUPER_DAMAGED
 					  ? device->supers.items[0].why.text
@@ -381,6 +390,14 @@ static int open_checksums(struct context *context, const struct disk_added_reque
 	return 0;
 }
 
+static bool is_container(const char *node)
+{
+	struct array array;
+
+	return after_prefix(node, "md") && md_read_identity(node, &array, IGNORED) == 0 &&
+	       array_is_container(&array);
+}
+
 int op_incremental(struct context *context, const struct disk_added_request *request,
 		   struct disk_added *disk_added, struct error *err)
 {
@@ -392,6 +409,9 @@ int op_incremental(struct context *context, const struct disk_added_request *req
 	context->lock_timeout_ms = LOCK_TIMEOUT_MS;
 	state_prefer_speed();
 	TRY(disk_by_path(request->path, &device.disk, err));
+	if (is_container(device.disk.name))
+		return container_start_volumes(context, device.disk.name,
+					       request->run ? INSISTS : WAITS_FOR_DISKS, disk_added, err);
 	/* udev has just read the disk, and has a time limit of its own. No lock is held yet. */
 	if (getenv("DEVPATH"))
 		probe_supers_untimed(&device);
@@ -410,8 +430,19 @@ int op_incremental(struct context *context, const struct disk_added_request *req
 	}
 	if (super)
 		return REPLANNING(arrive(context, &facts, disk_added, err));
+	if (device.container)
+		return container_disk_added(context, &facts, disk_added, err);
 	*disk_added = (struct disk_added){ .state = DISK_ADDED_RUNNING, .added = true };
 	return hotplug_blank(context, &facts, &disk_added->array, err);
+}
+
+static int give_up_on_container(struct context *context, const char *node, struct error *err)
+{
+	struct disk_added outcome;
+
+	TRY(container_start_volumes(context, node, LAST_RESORT, &outcome, err));
+	*err = outcome.refusal;
+	return err->kind ? -EPERM : 0;
 }
 
 static int give_up_waiting(struct context *context, const char *node, bool foreign_too, struct error *err)
@@ -421,8 +452,10 @@ static int give_up_waiting(struct context *context, const char *node, bool forei
 
 	TRY(lock_scope_begin(context, &scope, err));
 	if (collect(node, NULL, &collection, err) < 0 || collection.array.state != ARRAY_INACTIVE ||
-	    collection.array.metadata != METADATA_NATIVE)
+	    collection.array.metadata == METADATA_NONE)
 		return 0;
+	if (collection.array.metadata == METADATA_EXTERNAL)
+		return give_up_on_container(context, collection.array.external.container, err);
 
 	AUTO(member_set_free)
 	struct member_set member_set = member_set_scan(&collection.devices, &collection.array.uuid);
@@ -493,13 +526,17 @@ int op_rebuild_map(struct context *context, struct error *err)
 	size_t count = 0;
 
 	list_each (array, &arrays) {
-		const struct conf_array *line = mdadm_conf_find_uuid(context_conf(context), &array->uuid);
 		struct array_ref ref = subject_of(array);
+		const bool is_known =
+			array->metadata == METADATA_EXTERNAL
+				? container_map_ref(context, &arrays, array, &ref)
+				: array->metadata == METADATA_NATIVE && !uuid_is_null(&array->uuid);
+		const struct conf_array *line = mdadm_conf_find_uuid(context_conf(context), &ref.uuid);
 
 		if (!ref.link[0] && line && line->path && !line->conflicted &&
 		    after_prefix(line->path, "/dev/md/"))
 			STRING_SET(ref.link, line->path);
-		if (array->metadata == METADATA_NATIVE && !uuid_is_null(&array->uuid))
+		if (is_known)
 			refs[count++] = ref;
 	}
 	return links_record(refs, count, err);

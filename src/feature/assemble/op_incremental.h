@@ -9,6 +9,7 @@ struct disk_added_request {
 	bool run; /* start as soon as the data is all there; put a member back whatever POLICY says */
 	bool has_version;
 	enum super_version version;
+	bool is_firmware; /* it is meant as a disk of a container, whatever md superblock it shows */
 };
 
 enum disk_added_state {
@@ -31,8 +32,9 @@ struct disk_added {
 const char *disk_added_state_name(enum disk_added_state state);
 
 /*
- * Succeeds if the device is then in an array, running or not. Error codes: "not-a-member", "excluded" (by
- * mdadm.conf), "ambiguous", "left-out", "duplicate", "cannot-re-add".
+ * Given a container, starts its volumes. Else it succeeds if the device is then in an array, running or not.
+ * Error codes: "not-a-member", "excluded" (by mdadm.conf), "ambiguous", "left-out", "duplicate",
+ * "cannot-re-add".
  */
 int op_incremental(struct context *context, const struct disk_added_request *request,
 		   struct disk_added *disk_added, struct error *err);

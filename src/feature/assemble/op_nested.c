@@ -6,8 +6,11 @@
 int op_stop_nested(struct context *context, const char *word, struct error *err)
 {
 	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
+	AUTO(array_free) struct array array = { 0 };
 
 	TRY(lock_scope_begin(context, &scope, err));
+	if (gather_array(word, &array, IGNORED) == 0 && array.metadata == METADATA_EXTERNAL)
+		return op_stop_firmware(context, &array, err);
 
 	AUTO(arrays_free) array_list groups = gather_group_arrays(word);
 

@@ -1,6 +1,7 @@
 #include "assemble/op.h"
 
 #include "assemble/op_common.h"
+#include "assemble/op_containers.h"
 #include "engine/gather.h"
 #include "os/clock.h"
 
@@ -83,6 +84,14 @@ int op_update(struct context *context, const struct update *update, struct assem
 	TRY(lock_scope_begin(context, &scope, err));
 	TRY(request->devices.count > 0 ? gather_devices(&request->devices, PROBE_SUPERS, &devices, err)
 				       : gather_scan(context, &devices, err));
+
+	const int is_firmware = request->format || !request->devices.count ||
+						!list_any(device, &devices, device->supers.count)
+					? containers_update(context, update, request, &devices, err)
+					: 0;
+
+	if (is_firmware)
+		return MIN(is_firmware, 0);
 	if (!streq(update->word, "sparc2.2") || request->devices.count == 0)
 		TRY(choose_array(context, request, &devices, &chosen, err));
 	TRY(list_members(&devices, chosen, &members, err));

@@ -473,14 +473,15 @@ int plan_assemble(const struct assemble_options *options, const struct assemble_
 	return 0;
 }
 
-int plan_stop(const struct array *array, struct plan *plan, struct error *err)
+int plan_stop(const struct array *array, struct plan *plan, UNUSED struct error *err)
 {
-	if (array->metadata == METADATA_EXTERNAL)
-		return array_check_changeable(array, err);
 	plan_begin(plan, "stop", "Stop %s", printable(array_path(array)).text);
 	plan_about(plan, array);
-	step_describe(plan_stop_node(plan, array->node), "Stop %s and release its %zu member%s",
-		      array->device, array->members.count, plural(array->members.count));
+	if (array_is_volume(array))
+		step_describe(plan_stop_node(plan, array->node), "Stop %s", array->device);
+	else
+		step_describe(plan_stop_node(plan, array->node), "Stop %s and release its %zu member%s",
+			      array->device, array->members.count, plural(array->members.count));
 	if (array->sync.action != SYNC_IDLE && array->sync.action != SYNC_CHECK &&
 	    array->sync.action != SYNC_REPAIR)
 		finding_add(&plan->notes, "sync-interrupted", NULL,

@@ -138,8 +138,14 @@ int plan_release(const struct array *array, const struct member *member, struct 
 	AUTO(plan_free) struct plan trial = { 0 };
 	const struct strbuf label = disk_label(&member->disk);
 
-	if (array->state != ARRAY_INACTIVE || array->metadata == METADATA_EXTERNAL)
+	if (array->state != ARRAY_INACTIVE)
 		TRY(plan_fail(array, member, &trial, err));
+	/* Removing it would let writes go on before the metadata monitor has recorded the failure. */
+	if (array->state != ARRAY_INACTIVE && array_is_volume(array)) {
+		*plan = TAKE(trial);
+		plan->is_unavoidable = true;
+		return 0;
+	}
 	plan_begin(plan, "incremental", "Take %s out of %s", label.text, printable(array->name).text);
 	plan_about(plan, array);
 	plan->is_unavoidable = true;

@@ -18,6 +18,9 @@ int op_config_save(struct context *context, const string_list *words, const char
 /* Adds to the plan of a create the step that records the array, or a note of why that is left out. */
 int config_plan_new(struct context *context, uint32_t spares, bool insists, struct plan *plan,
 		    struct error *err);
+/* The same for a new volume and its container, which is the plan's subject. */
+int config_plan_volume(struct context *context, const struct array_ref *volume, uint32_t index, bool insists,
+		       struct plan *plan, struct error *err);
 int op_rebuild_initramfs(struct context *context, struct error *err);
 /* One file for an initramfs: the host's name settled, and with the running arrays on it. */
 int op_config_export(struct context *context, struct text *text, struct error *err);
@@ -34,7 +37,7 @@ int op_config_check(struct context *context, struct config_report *report, struc
 void op_config_check_initramfs(const struct context *context, struct config_report *report);
 void config_report_free(struct config_report *report);
 
-/* Runs with superblocks of md's own, and so can be listed. */
+/* It runs, or is an assembled container, and has metadata by which it can be found again. */
 bool array_can_be_listed(const struct array *array);
 /* It is not listed, and that looks meant: as on a cluster, or with an array of another host. */
 bool array_is_kept_out(struct context *context, const struct array *array);

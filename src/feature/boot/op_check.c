@@ -19,7 +19,8 @@ struct listing {
 	struct super super;
 	enum conf_match match;
 	const struct conf_array *line;
-	const struct member *barred; /* by DEVICE or devices= */
+	const struct member *barred;  /* by DEVICE or devices= */
+	const struct array *firmware; /* the array, if it is a container or a volume */
 };
 
 static void match_member(const struct mdadm_conf *conf, const struct member *member, struct listing *listing)
@@ -37,9 +38,51 @@ static void match_member(const struct mdadm_conf *conf, const struct member *mem
 		listing->barred = member;
 }
 
+static void find_firmware_listing(const struct mdadm_conf *conf, const struct array *array,
+				  struct listing *listing)
+{
+	const struct external *external = &array->external;
+	const struct container container = { .uuid = external->container_uuid };
+	const struct volume volume = { .uuid = array->uuid, .index = external->index };
+	const struct conf_array *own = mdadm_conf_find_uuid(conf, &container.uuid);
+
+	listing->firmware = array;
+	listing->line = array_is_container(array) || (own && own->ignore)
+				? own
+				: mdadm_conf_volume(conf, &container, external->container_path, &volume);
+	listing->match = !listing->line          ? CONF_MATCH_NONE
+			 : listing->line->ignore ? CONF_MATCH_IGNORED
+						 : CONF_MATCH_ONE;
+	list_each (member, &array->members) {
+		AUTO(strings_free) string_list aliases = { 0 };
+
+		if (member->disk.gone || mdadm_conf_allows_device(conf, member->disk.path, NULL))
+			continue;
+		disk_links(member->disk.number, &aliases);
+		if (!mdadm_conf_allows_device(conf, member->disk.path, &aliases))
+			listing->barred = member;
+	}
+}
+
+static bool starts_unlisted(struct context *context, const struct listing *listing)
+{
+	const struct mdadm_conf *conf = context_conf(context);
+	enum container_format format;
+
+	if (!listing->firmware)
+		return mdadm_conf_allows_auto(conf, &listing->super, context_host(context));
+	return mdadm_conf_find_uuid(conf, &listing->firmware->external.container_uuid) ||
+	       (container_format_parse(listing->firmware->external.format, &format) &&
+		mdadm_conf_allows_format(conf, format, format == CONTAINER_DDF));
+}
+
 static void find_listing(const struct mdadm_conf *conf, const struct array *array, struct listing *listing)
 {
 	*listing = (struct listing){ 0 };
+	if (array->metadata == METADATA_EXTERNAL) {
+		find_firmware_listing(conf, array, listing);
+		return;
+	}
 	/* Only root can read a member; the UUID settles nearly every line. */
 	if (gather_peer(array, &listing->super, NULL, IGNORED) < 0)
 		listing->super = (struct super){ .uuid = array->uuid, .version = array->version };
@@ -71,8 +114,7 @@ static struct strbuf obstacle(struct context *context, const struct listing *lis
 	if (listing->barred)
 		return strbuf("DEVICE or devices= in mdadm.conf leaves out %s",
 			      printable(listing->barred->disk.path).text);
-	if (!listing->line &&
-	    !mdadm_conf_allows_auto(context_conf(context), &listing->super, context_host(context)))
+	if (!listing->line && !starts_unlisted(context, listing))
 		return strbuf("it is not in mdadm.conf, whose AUTO line rules out unlisted arrays like it");
 	return (struct strbuf){ 0 };
 }
@@ -99,8 +141,8 @@ bool array_is_kept_out(struct context *context, const struct array *array)
 		return listing.match == CONF_MATCH_IGNORED;
 	/* A line that mentions it and does not list it has been made a comment. */
 	return intent_read(&array->uuid).is_unlisted || conf->home_cluster ||
-	       !mdadm_conf_allows_auto(conf, &listing.super, context_host(context)) ||
-	       is_mentioned(conf, &array->uuid) || array_is_foreign(context, array, NULL);
+	       !starts_unlisted(context, &listing) || is_mentioned(conf, &array->uuid) ||
+	       array_is_foreign(context, array, NULL);
 }
 
 struct boot_outlook op_boot_outlook(struct context *context, const struct array *array)
@@ -140,8 +182,9 @@ static void check_line(const struct array *array, const struct listing *listing,
 		finding_add(&report->problems, "name-differs", NULL,
 			    "%s: %s is listed as %s, and will have that name when it is next assembled.",
 			    origin_text(line).text, name.text, printable(line->path).text);
-	if ((line->level != LEVEL_UNKNOWN && line->level != array->shape.level) ||
-	    (line->num_devices && line->num_devices != array->shape.disks))
+	if (!array_is_container(array) &&
+	    ((line->level != LEVEL_UNKNOWN && line->level != array->shape.level) ||
+	     (line->num_devices && line->num_devices != array->shape.disks)))
 		finding_add(&report->notices, "stale-tags", save_command(array).text,
 			    "%s: %s is now %s with %" PRIu32 " slots.", origin_text(line).text, name.text,
 			    level_name(array->shape.level), array->shape.disks);

@@ -32,8 +32,7 @@ static const char *keep(struct wanted_arrays *wanted, const char *string)
 
 bool array_can_be_listed(const struct array *array)
 {
-	return array->state != ARRAY_INACTIVE && array->metadata == METADATA_NATIVE &&
-	       !uuid_is_null(&array->uuid);
+	return !array_is_inactive(array) && array->metadata != METADATA_NONE && !uuid_is_null(&array->uuid);
 }
 
 static struct strbuf persistent_path(const struct array *array, const struct super *super)
@@ -51,12 +50,39 @@ static struct strbuf persistent_path(const struct array *array, const struct sup
 	return strbuf("%s", array_path(array));
 }
 
+/* The container comes first: mdadm reads the lines in order. */
+static void want_firmware(struct wanted_arrays *wanted, const struct external *external,
+			  const char *volume_path, const struct uuid *volume)
+{
+	const char *format = keep(wanted, external->format);
+
+	if (!list_any(known, &wanted->list, uuid_equal(&known->uuid, &external->container_uuid)))
+		*list_add(&wanted->list) = (struct conf_wanted){
+			.path = keep(wanted, external->container_path),
+			.uuid = external->container_uuid,
+			.format = format,
+		};
+	if (external->role == EXTERNAL_VOLUME)
+		*list_add(&wanted->list) = (struct conf_wanted){
+			.path = keep(wanted, volume_path),
+			.uuid = *volume,
+			.format = format,
+			.container = external->container_uuid,
+			.member = external->index,
+		};
+}
+
 static void want(struct wanted_arrays *wanted, const struct array *array)
 {
 	struct super super;
 
 	if (list_any(known, &wanted->list, uuid_equal(&known->uuid, &array->uuid)))
 		return;
+	if (array->metadata == METADATA_EXTERNAL) {
+		if (!uuid_is_null(&array->external.container_uuid))
+			want_firmware(wanted, &array->external, array_path(array), &array->uuid);
+		return;
+	}
 
 	const bool has_super = gather_peer(array, &super, NULL, IGNORED) == 0;
 
@@ -78,7 +104,8 @@ static int want_all(const struct mdadm_conf *conf, struct wanted_arrays *wanted,
 
 	TRY(gather_arrays(&arrays, err));
 	list_each (array, &arrays)
-		if (array_can_be_listed(array) &&
+		/* A container is listed with its volumes, unless they are all kept out. */
+		if (array_can_be_listed(array) && !(array_is_container(array) && array->volumes.count) &&
 		    (mdadm_conf_find_uuid(conf, &array->uuid) || !intent_read(&array->uuid).is_unlisted))
 			want(wanted, array);
 	return 0;
@@ -90,10 +117,15 @@ static int want_named(struct wanted_arrays *wanted, const char *word, struct err
 
 	TRY(gather_array(word, &array, err));
 	if (!array_can_be_listed(&array))
-		return error_refuse(
-			err, "not-listable", "%s cannot be saved: it %s", printable(array_path(&array)).text,
-			array.state == ARRAY_INACTIVE ? "is not running" : "has no superblocks of md's own");
+		return error_refuse(err, "not-listable", "%s cannot be saved: it %s",
+				    printable(array_path(&array)).text,
+				    array_is_inactive(&array)             ? "is not running"
+				    : array.metadata == METADATA_EXTERNAL ? "has no UUID on record"
+									  : "has no superblocks");
 	want(wanted, &array);
+	for (size_t i = 0; array_is_container(&array) && i < array.volumes.count; i++)
+		if (array_can_be_listed(&array.volumes.items[i]))
+			want(wanted, &array.volumes.items[i]);
 	return 0;
 }
 
@@ -123,9 +155,12 @@ static const char *reason_not_to_save(struct context *context, const struct want
 	const struct mdadm_conf *conf = context_conf(context);
 	const char *host = context_host(context);
 	struct super super = { .version = wanted->list.items[0].version, .uuid = wanted->list.items[0].uuid };
+	enum container_format format;
 
 	STRING_SET(super.name, name_for_super(host, "new").text);
-	if (!mdadm_conf_allows_auto(conf, &super, host))
+	if (container_format_parse(wanted->list.items[0].format ?: "", &format)
+		    ? !mdadm_conf_allows_format(conf, format, true)
+		    : !mdadm_conf_allows_auto(conf, &super, host))
 		return "its AUTO line lets only chosen arrays start";
 	if (conf->home_cluster)
 		return "this host is in a cluster, whose nodes may share the array";
@@ -149,16 +184,42 @@ static bool can_be_written(const conf_edit_list *edits)
 	return true;
 }
 
+static int plan_lines(struct context *context, const struct wanted_arrays *wanted, bool insists,
+		      struct plan *plan, struct error *err)
+{
+	AUTO(conf_edits_free) conf_edit_list edits = { 0 };
+	const char *reason = insists ? NULL : reason_not_to_save(context, wanted);
+	const int result = reason ? 0
+				  : mdadm_conf_plan_save(context->config_source, wanted->list.items,
+							 wanted->list.count, &edits, err);
+
+	if (result < 0 && insists)
+		return result;
+	if (!reason && !insists && (result < 0 || !can_be_written(&edits)))
+		reason = result < 0 ? err->message : "that cannot be written";
+	if (reason) {
+		finding_add(&plan->notes, "not-saved", NULL, "It is not recorded in mdadm.conf: %s.", reason);
+		*err = (struct error){ 0 };
+		return 0;
+	}
+	plan_conf_edits(&edits, plan);
+	return 0;
+}
+
+static struct strbuf path_of(const struct array_ref *ref)
+{
+	return ref->link[0] ? strbuf("%s", ref->link) : strbuf("/dev/%s", ref->node);
+}
+
 int config_plan_new(struct context *context, uint32_t spares, bool insists, struct plan *plan,
 		    struct error *err)
 {
 	AUTO(wanted_free) struct wanted_arrays wanted = { 0 };
-	AUTO(conf_edits_free) conf_edit_list edits = { 0 };
 	const struct array_ref *ref = &plan->ref;
 	struct conf_wanted *new = list_add(&wanted.list);
 
 	*new = (struct conf_wanted){
-		.path = keep(&wanted, ref->link[0] ? ref->link : strbuf("/dev/%s", ref->node).text),
+		.path = keep(&wanted, path_of(ref).text),
 		.uuid = ref->uuid,
 		.version = ref->version,
 		.has_spares = true,
@@ -176,23 +237,21 @@ int config_plan_new(struct context *context, uint32_t spares, bool insists, stru
 		if (uuid_equal(&top, &ref->uuid))
 			want(&wanted, &group);
 	}
+	return plan_lines(context, &wanted, insists, plan, err);
+}
 
-	const char *reason = insists ? NULL : reason_not_to_save(context, &wanted);
-	const int result = reason ? 0
-				  : mdadm_conf_plan_save(context->config_source, wanted.list.items,
-							 wanted.list.count, &edits, err);
+int config_plan_volume(struct context *context, const struct array_ref *volume, uint32_t index, bool insists,
+		       struct plan *plan, struct error *err)
+{
+	AUTO(wanted_free) struct wanted_arrays wanted = { 0 };
+	struct external external = { .role = EXTERNAL_VOLUME,
+				     .index = index,
+				     .container_uuid = plan->ref.uuid };
 
-	if (result < 0 && insists)
-		return result;
-	if (!reason && !insists && (result < 0 || !can_be_written(&edits)))
-		reason = result < 0 ? err->message : "that cannot be written";
-	if (reason) {
-		finding_add(&plan->notes, "not-saved", NULL, "It is not recorded in mdadm.conf: %s.", reason);
-		*err = (struct error){ 0 };
-		return 0;
-	}
-	plan_conf_edits(&edits, plan);
-	return 0;
+	STRING_SET(external.format, plan->ref.external);
+	STRING_SET(external.container_path, path_of(&plan->ref).text);
+	want_firmware(&wanted, &external, path_of(volume).text, &volume->uuid);
+	return plan_lines(context, &wanted, insists, plan, err);
 }
 
 int op_config_export(struct context *context, struct text *text, struct error *err)

@@ -125,6 +125,8 @@ int create_prepare(struct context *context, const struct create_request *request
 	AUTO(create_findings_free) struct create_findings findings = { 0 };
 	uint32_t spares = 0;
 
+	if (request->is_firmware)
+		return create_firmware(context, request, false, plan, err);
 	TRY(gather_for_create(context, request, &findings, err));
 	TRY(plan_create(request, &findings.facts, plan, err));
 	create_adapt_plan(context, request, plan);
@@ -142,7 +144,7 @@ int op_create(struct context *context, const struct create_request *request, str
 	AUTO(plan_free) struct plan plan = { 0 };
 
 	TRY(lock_scope_begin(context, &scope, err));
-	TRY(create_prepare(context, request, &plan, err));
-	TRY(create_run(context, request, &plan, err));
+	TRY(request->is_firmware ? create_firmware(context, request, true, &plan, err)
+				 : create_prepare(context, request, &plan, err) ?: create_run(context, request, &plan, err));
 	return context->dry_run ? 0 : gather_node(plan.ref.node, created, err);
 }

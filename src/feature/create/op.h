@@ -8,6 +8,16 @@
 int op_create(struct context *context, const struct create_request *request, struct array *created,
 	      struct error *err);
 
+/*
+ * Whether it is for firmware RAID: by its format, or as it names a container, or (if that counts) disks that
+ * one holds. op_create() then makes the volume, and the container unless the kernel holds that.
+ */
+bool create_is_firmware(const struct create_request *request, bool by_its_disks);
+bool create_names_container(const struct create_request *request);
+/* Makes the plan, and may run it too. */
+int create_firmware(struct context *context, const struct create_request *request, bool runs,
+		    struct plan *plan, struct error *err);
+
 /* The parts of it, for an array of arrays. The facts point into the findings, which must not move. */
 struct create_findings {
 	device_list devices;

@@ -13,7 +13,8 @@ static bool has_member(const array_list *parts, const struct new_member *wanted)
 	list_each (part, parts) {
 		const struct member *member = array_member_on(part, &disk);
 
-		if (member && !member_is_out(member))
+		if ((member && !member_is_out(member)) ||
+		    (array_is_volume(part) && streq(part->external.container, disk.name)))
 			return true;
 	}
 	return false;

@@ -287,9 +287,14 @@ bool request_fits(const struct create_request *request, uint32_t groups, const s
 	const struct shape *shape = &array->shape;
 	const uint32_t slots = list_sum(uint32_t, member, &request->members, member->role <= NEW_MISSING);
 	const uint64_t unit = MAX(shape->chunk_sectors, SECTORS(64 * KIB));
+	const bool has_metadata =
+		request->is_firmware
+			? array_is_volume(array) &&
+				  (!request->format || streq(request->format, array->external.format))
+			: array->metadata == METADATA_NATIVE && array->version == request->version;
 
-	return array->metadata == METADATA_NATIVE && shape->level == request->level &&
-	       shape->disks * groups == slots && array->version == request->version &&
+	return has_metadata && shape->level == request->level &&
+	       (shape->disks * groups == slots || (request->is_firmware && slots == 1)) &&
 	       array_checksums(array) == request->checksums &&
 	       (!request->has_layout || request->layout == shape->layout) &&
 	       (!request->chunk_bytes || request->chunk_bytes == BYTES(shape->chunk_sectors)) &&

@@ -35,6 +35,10 @@ struct create_request {
 	uint32_t layout;
 	uint64_t chunk_bytes; /* 0 for the default */
 	enum super_version version;
+	const char *format; /* "imsm" or "ddf", in place of the version; or NULL */
+	bool is_firmware;   /* as create_is_firmware() says */
+	bool is_container;  /* with no volume yet */
+	uint32_t slots;     /* where the one member is a container; 0 for as many as its volumes have */
 	LIST(struct new_member) members; /* the active and missing ones give the slots, in order */
 
 	bool has_consistency; /* else a journal if there is one, a PPL, or a bitmap where it pays */

@@ -4,6 +4,7 @@
 #include "engine/gather.h"
 #include "engine/job.h"
 #include "lifecycle/op_family.h"
+#include "lifecycle/op_firmware.h"
 #include "model/pool.h"
 #include "state/paths.h"
 
@@ -75,7 +76,10 @@ int op_destroy(struct context *context, const char *word, struct error *err)
 {
 	AUTO(family_free) struct family family = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
+	const int is_firmware = firmware_destroy(context, word, err);
 
+	if (is_firmware)
+		return MIN(is_firmware, 0);
 	TRY(family_gather(context, word, &family, err));
 	if (is_merely_namesake(context, &family, word)) {
 		context_notice(context, "foreign",
@@ -85,4 +89,14 @@ int op_destroy(struct context *context, const char *word, struct error *err)
 	}
 	TRY(plan_destroy(&family, word, &plan, err));
 	return context_run_with(context, &plan, destroy, &family, err);
+}
+
+bool array_is_known(struct context *context, const char *word)
+{
+	AUTO(family_free) struct family family = { 0 };
+	struct error trouble = { 0 };
+
+	if (family_gather(context, word, &family, &trouble) < 0)
+		return trouble.kind == ERROR_REFUSED;
+	return family.devices.count || family.is_listed || firmware_is_known(context, word);
 }

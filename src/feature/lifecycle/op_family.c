@@ -1,11 +1,13 @@
 #include "lifecycle/op_family.h"
 
+#include "base/units.h"
 #include "block/block.h"
 #include "block/disk.h"
 #include "block/stack.h"
 #include "engine/gather.h"
 #include "lifecycle/op.h"
 #include "model/nested.h"
+#include "os/file.h"
 #include "pool/op.h"
 
 /* Null unless the word names the array, or the whole that it is a part of. */
@@ -94,6 +96,11 @@ static struct strbuf user_of(const struct family *family, const struct array *ar
 	return (struct strbuf){ 0 };
 }
 
+struct strbuf array_user(const struct array *array)
+{
+	return user_of(&(struct family){ .uuid = array->uuid }, array);
+}
+
 static bool has_part(const struct family *family, const struct uuid *uuid)
 {
 	const struct uuid top = nested_top_uuid(uuid);
@@ -179,12 +186,16 @@ int family_stop(struct context *context, const struct family *family, struct err
 	return 0;
 }
 
-bool array_is_known(struct context *context, const char *word)
+bool name_is_in_fstab(const char *name)
 {
-	AUTO(family_free) struct family family = { 0 };
-	struct error trouble = { 0 };
+	AUTO(strings_free) string_list words = { 0 };
+	AUTO(text_free) struct text table = { 0 };
 
-	if (family_gather(context, word, &family, &trouble) < 0)
-		return trouble.kind == ERROR_REFUSED;
-	return family.devices.count || family.is_listed;
+	file_read("/etc/fstab", MIB, &table, IGNORED);
+	strings_split(&words, text_string(&table), " \t\n");
+	return list_any(word, &words,
+			after_prefix(*word, strbuf("/dev/md/%s", name).text) ||
+				streq(*word, strbuf("/dev/%s", name).text) ||
+				after_prefix(*word, strbuf("/dev/%s/", name).text) ||
+				after_prefix(*word, strbuf("/dev/mapper/%s-", name).text));
 }

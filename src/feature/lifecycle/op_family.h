@@ -10,3 +10,6 @@ int family_gather(struct context *context, const char *word, struct family *fami
 /* Whether mdadm.conf's line is that of one of its parts. */
 bool family_has_line(const struct family *family, const struct conf_array *line);
 int family_stop(struct context *context, const struct family *family, struct error *err);
+/* What has one array in use, as struct family has it. */
+struct strbuf array_user(const struct array *array);
+bool name_is_in_fstab(const char *name);

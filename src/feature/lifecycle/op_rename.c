@@ -5,6 +5,7 @@
 #include "boot/plan.h"
 #include "engine/gather.h"
 #include "lifecycle/op_family.h"
+#include "lifecycle/op_firmware.h"
 #include "os/file.h"
 #include "pool/op.h"
 
@@ -209,21 +210,6 @@ static int check_name(struct context *context, const struct change *change, stru
 		err, change->renaming.host ? "Choose another name, with --name." : "Choose another name.");
 }
 
-static bool is_in_fstab(const struct family *family)
-{
-	AUTO(strings_free) string_list words = { 0 };
-	AUTO(text_free) struct text table = { 0 };
-	const char *name = family->name.text;
-
-	file_read("/etc/fstab", MIB, &table, IGNORED);
-	strings_split(&words, text_string(&table), " \t\n");
-	return list_any(word, &words,
-			after_prefix(*word, strbuf("/dev/md/%s", name).text) ||
-				streq(*word, strbuf("/dev/%s", name).text) ||
-				after_prefix(*word, strbuf("/dev/%s/", name).text) ||
-				after_prefix(*word, strbuf("/dev/mapper/%s-", name).text));
-}
-
 static int change_name(struct context *context, const char *word, const char *name, bool adopts,
 		       struct uuid *running, struct error *err)
 {
@@ -260,7 +246,8 @@ static int change_name(struct context *context, const char *word, const char *na
 		(struct renaming){ .name = name ?: own.text, .host = adopts ? change.host ?: "" : NULL };
 	TRY(check_name(context, &change, err));
 	TRY(plan_lines(context, &change, err));
-	change.renaming.is_in_fstab = !streq(family->name.text, change.renaming.name) && is_in_fstab(family);
+	change.renaming.is_in_fstab =
+		!streq(family->name.text, change.renaming.name) && name_is_in_fstab(family->name.text);
 	change.renaming.is_due =
 		change.edits.count ||
 		list_any(device, &family->devices,
@@ -280,7 +267,12 @@ static int change_name(struct context *context, const char *word, const char *na
 int op_rename(struct context *context, const char *word, const char *name, struct uuid *running,
 	      struct error *err)
 {
-	return change_name(context, word, name, false, running, err);
+	int found = firmware_rename(context, word, name, running, err);
+
+	/* After an earlier run of the same command, only the new name is known. */
+	if (!found && !array_is_known(context, word))
+		found = firmware_rename(context, name, name, running, err);
+	return found ? MIN(found, 0) : change_name(context, word, name, false, running, err);
 }
 
 int op_adopt(struct context *context, const char *word, const char *name, struct uuid *running,

@@ -1,6 +1,7 @@
 #include "member/op.h"
 
 #include "block/disk.h"
+#include "container/op.h"
 #include "engine/gather.h"
 #include "member/plan.h"
 #include "reshape/driver_halt.h"
@@ -19,7 +20,8 @@ static int set_writable(struct context *context, const char *word, bool writable
 	TRY(plan_writable(&array, writable, disk_holder(&disk, NULL).text, &plan, err));
 	if (!writable)
 		TRY(halt_begin(context, &array, &halt, err));
-	return context_run(context, &plan, err);
+	return array_is_volume(&array) ? op_volume_set_writable(context, &array, writable, err)
+				       : context_run(context, &plan, err);
 }
 
 int op_set_writable(struct context *context, const char *word, bool writable, struct error *err)

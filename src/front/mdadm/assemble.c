@@ -37,7 +37,10 @@ static void tell_started(struct ui *ui, const struct plan *plan, UNUSED const un
 	session->plans_done++;
 	if (session->call->verbosity < 0 || gather_node(plan->ref.node, &array, IGNORED) < 0)
 		return;
-	if (array.state == ARRAY_INACTIVE)
+	if (array_is_container(&array))
+		inform(session, "Container %s has been assembled with %zu drive%s", array_path(&array),
+		       array.members.count, plural(array.members.count));
+	else if (array.state == ARRAY_INACTIVE)
 		inform(session, "%s assembled from %s, but not started.", array_path(&array),
 		       members_text(&array).text);
 	else
@@ -73,7 +76,8 @@ static int understand(const struct invocation *call, const char *target, struct 
 		.target = target,
 		.name = is_update(call, "name") ? NULL : call->name,
 		.has_minor = call->super_minor != NULL,
-		.has_version = call->metadata && !streq(call->metadata, "1"),
+		.has_version = call->metadata && !call->format && !streq(call->metadata, "1"),
+		.format = call->format,
 		.version = call->super_version,
 		.target_is_only_a_name = true,
 		.options = {
@@ -162,7 +166,7 @@ static void note_failure(struct ui *ui, const struct error *err)
 
 static bool is_to_assemble(const struct conf_array *line)
 {
-	return !line->ignore && !conf_array_is_firmware(line);
+	return !line->ignore && !(line->has_uuid && uuid_is_null(&line->uuid));
 }
 
 static int assemble_all(struct session *session)
@@ -191,7 +195,7 @@ static int update_all(struct session *session)
 	size_t count = 0;
 
 	list_each (line, &context_conf(&session->context)->arrays)
-		if (is_to_assemble(line) && line->path) {
+		if (is_to_assemble(line) && line->path && !line->member) {
 			status |= assemble_one(session, line->path);
 			count++;
 		}

@@ -41,12 +41,8 @@ static bool needs_root(const struct invocation *call)
 
 static int check_possible(const struct invocation *call, struct error *err)
 {
-	if (call->firmware_word)
-		return with_hint(
-			error_refuse(err, "unsupported",
-				     "%s is for firmware RAID (IMSM or DDF), which mdkeep does not run",
-				     call->firmware_word),
-			err, "Nothing was changed. Such arrays need the original mdadm.");
+	if (call->is_container && call->mode != MODE_CREATE)
+		return error_usage(err, "--level=container goes only with --create");
 	if (call->cluster_option)
 		return with_hint(error_refuse(err, "unsupported",
 					      "--%s is for clustered arrays, which mdkeep does not run",

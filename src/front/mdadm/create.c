@@ -19,19 +19,21 @@ static void order_free(struct order *order)
 	strings_free(&order->paths);
 }
 
-static int check_counts(const struct invocation *call, struct error *err)
+static int check_counts(const struct invocation *call, const struct create_request *request,
+			struct error *err)
 {
 	const size_t given = call->operands.count - 1,
 		     wanted = (size_t)call->raid_devices + call->spare_devices;
 
 	if (call->raid_devices == 0)
 		return error_usage(err, "no raid-devices specified.");
-	if (call->level == LEVEL_UNKNOWN)
+	if (call->level == LEVEL_UNKNOWN && !request->is_container)
 		return error_usage(err, "a RAID level is needed to %s an array.", mode_name(call->mode));
 	if (given > wanted)
 		return error_usage(err, "You have listed more devices (%zu) than are in the array(%zu)!",
 				   given, wanted);
-	if (given < wanted)
+	/* A container stands for its disks. */
+	if (given < wanted && !(given == 1 && create_names_container(request)))
 		return error_usage(err, "You haven't given enough devices (real or missing) to %s this array",
 				   mode_name(call->mode));
 	return 0;
@@ -111,6 +113,9 @@ static int understand(struct session *session, struct order *order, struct error
 
 	order->target = target_path(call->operands.items[0].word);
 	*request = (struct create_request){
+		.format = call->format,
+		.is_container = call->is_container || (call->format && call->level == LEVEL_UNKNOWN),
+		.slots = call->raid_devices,
 		.target = order->target.text,
 		.name = call->name,
 		.level = call->level,
@@ -134,14 +139,18 @@ static int understand(struct session *session, struct order *order, struct error
 		.rebuild_last = !call->force,
 		.overwrite = { .allow_overwrite = true, .keep_data_signatures = true },
 	};
-	TRY(check_counts(call, err));
+	TRY(list_members(call, order, err));
+	TRY(check_counts(call, request, err));
+	request->is_firmware = call->mode == MODE_CREATE && (!call->metadata || call->format) &&
+			       create_is_firmware(request, true);
+	if (request->is_container && !call->format)
+		return error_usage(err, "a container needs --metadata=imsm or --metadata=ddf");
 	if (call->layout)
 		TRY(layout_parse(call->level, call->layout, &request->layout, err));
 	if (call->chunk_bytes != 0 && call->mode == MODE_CREATE && !level_is_striped(call->level) &&
 	    call->level != LEVEL_LINEAR)
 		return error_usage(err, "specifying chunk size is forbidden for this level");
-	TRY(choose_consistency(call, request, err));
-	return list_members(call, order, err);
+	return choose_consistency(call, request, err);
 }
 
 /* Whether the plan has one of the things that make mdadm 4.2 ask before it goes on. */
@@ -172,7 +181,8 @@ static int seek_consent(struct session *session, const struct create_request *re
 
 	bool has_doubts = raises_doubts(session, request, &plan);
 
-	if (request->level == LEVEL_RAID1 && !session->call->metadata && request->version > SUPER_1_0) {
+	if (request->level == LEVEL_RAID1 && !session->call->metadata && !request->is_firmware &&
+	    request->version > SUPER_1_0) {
 		inform(session,
 		       "Note: this array has metadata at the start and may not be suitable as a boot device. "
 		       "If your boot loader does not read md 1.x, use --metadata=1.0 or 0.90.");
@@ -205,12 +215,13 @@ static int create(struct session *session, struct error *err)
 	TRY(understand(session, &order, err));
 	if (!session->call->run)
 		TRY(seek_consent(session, &order.request, err));
-	if (!session->call->metadata)
+	if (!session->call->metadata && !order.request.is_firmware)
 		announce(session, "Defaulting to version %s metadata",
 			 super_version_name(order.request.version));
 	session->ui.show_plan = show_other_warnings;
 	TRY(op_create(&session->context, &order.request, &array, err));
-	announce(session, "array %s started.", array_path(&array));
+	announce(session, array_is_container(&array) ? "container %s prepared." : "array %s started.",
+		 array_path(&array));
 	return 0;
 }
 

@@ -27,7 +27,11 @@ static void tell(const struct session *session, const char *device, const struct
 	const struct strbuf path =
 		array->link[0] ? strbuf("%s", array->link) : strbuf("/dev/%s", array->node);
 
-	if (disk_added->state == DISK_ADDED_TOO_FEW)
+	if (array->external[0])
+		inform(session, "container %s now has %zu device%s%s", path.text, disk_added->members,
+		       plural(disk_added->members),
+		       disk_added->state == DISK_ADDED_STARTED ? ", and its volumes have been started" : "");
+	else if (disk_added->state == DISK_ADDED_TOO_FEW)
 		inform(session, "%s attached to %s, not enough to start (%zu).", device, path.text,
 		       disk_added->members);
 	else if (disk_added->state == DISK_ADDED_UNSAFE)
@@ -57,7 +61,8 @@ static int add_device(struct session *session)
 	struct disk_added_request request = {
 		.path = call->operands.items[0].word,
 		.run = call->run,
-		.has_version = call->metadata,
+		.has_version = call->metadata && !call->format,
+		.is_firmware = call->format,
 		.version = call->super_version,
 	};
 	struct disk_added disk_added;

@@ -48,7 +48,8 @@ enum action {
 	ACTION_RESTORE,
 	ACTION_UDEV_RULES,
 	ACTION_DETAIL_PLATFORM,
-	ACTION_SUBARRAY,
+	ACTION_KILL_SUBARRAY,
+	ACTION_UPDATE_SUBARRAY,
 	ACTION_COUNT,
 };
 
@@ -88,8 +89,9 @@ struct invocation {
 	const char *config;
 	const char *homehost;
 	const char *prefer;
-	const char *metadata;             /* as typed; "imsm" and "ddf" are refused before a mode runs */
-	enum super_version super_version; /* if metadata is set */
+	const char *metadata;             /* as typed */
+	enum super_version super_version; /* if metadata is set, and format is not */
+	const char *format;               /* the metadata, if it is "imsm" or "ddf" */
 
 	/* Shape. Numbers are 0 where not given. */
 	enum level level; /* or LEVEL_UNKNOWN */
@@ -131,7 +133,8 @@ struct invocation {
 	const char *directory; /* of --dump and --restore */
 	const char *rules_file;
 	const char *cluster_option; /* the first option given that only a cluster has */
-	const char *firmware_word;  /* likewise for IMSM and DDF */
+	const char *subarray;       /* the index after --kill-subarray or --update-subarray */
+	bool is_container;          /* --level=container */
 
 	bool rebuild_map;
 	const char *path;

@@ -3,6 +3,7 @@
 #include "assemble/op_incremental.h"
 #include "compat/sys.h"
 #include "config/mdadm_conf.h"
+#include "container/op.h"
 #include "engine/gather.h"
 #include "mdadm/lookup.h"
 #include "mdadm/report.h"
@@ -12,6 +13,7 @@
 #include "undo/op.h"
 
 #define EXIT_CANNOT_OPEN 2
+#define EXIT_SUBARRAY 2
 
 static int zero_superblock(struct session *session, const char *word)
 {
@@ -57,13 +59,32 @@ static int wait_for_array(struct session *session, const char *word)
 	return waited ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-/* The kernel marks a native array clean by itself, so there is nothing to wait for. */
 static int wait_clean(UNUSED struct session *session, const char *word)
 {
-	if (lookup_is_block_device(word))
-		return EXIT_SUCCESS;
-	complain("%s is not a block device", word);
-	return EXIT_CANNOT_OPEN;
+	AUTO(array_free) struct array array = { 0 };
+	struct error err = { 0 };
+
+	if (!lookup_is_block_device(word)) {
+		complain("%s is not a block device", word);
+		return EXIT_CANNOT_OPEN;
+	}
+	if (lookup_array(word, &array, IGNORED) == 0 && op_wait_clean(&array, &err) < 0)
+		return report_error(&err);
+	return EXIT_SUCCESS;
+}
+
+static int wait_all_clean(void)
+{
+	AUTO(arrays_free) array_list arrays = { 0 };
+	struct error err = { 0 };
+	int status = EXIT_SUCCESS;
+
+	if (gather_names(&arrays, &err) < 0)
+		return report_error(&err);
+	list_each (array, &arrays)
+		if (op_wait_clean(array, &err) < 0)
+			status |= report_error(&err);
+	return status;
 }
 
 static int dump(struct session *session, const char *word)
@@ -89,6 +110,50 @@ static int restore(struct session *session, const char *word)
 		return report_error(&err);
 	if (call->verbosity >= 0)
 		printf("%s restored from %s.\n", word, file);
+	return EXIT_SUCCESS;
+}
+
+static int understand_change(const struct invocation *call, struct container_change *change,
+			     struct error *err)
+{
+	const char *word = call->update ?: "";
+
+	*change = (struct container_change){
+		.kind = call->action == ACTION_KILL_SUBARRAY ? CHANGE_DELETE
+			: streq(word, "name")                ? CHANGE_RENAME
+							     : CHANGE_CONSISTENCY,
+		.name = call->name,
+		.consistency = streq(word, "ppl")      ? CONSISTENCY_PPL
+			       : streq(word, "bitmap") ? CONSISTENCY_BITMAP
+						       : CONSISTENCY_RESYNC,
+		.only_from = streq(word, "no-ppl")      ? CONSISTENCY_PPL
+			     : streq(word, "no-bitmap") ? CONSISTENCY_BITMAP
+							: CONSISTENCY_RESYNC,
+	};
+	if (!parse_u32(call->subarray, &change->volume))
+		return error_usage(err, "a subarray is given by its index, which %s is not", call->subarray);
+	if (change->kind != CHANGE_DELETE && !call->update)
+		return error_usage(err, "-U/--update must be specified with --update-subarray");
+	if (change->kind == CHANGE_RENAME && !call->name)
+		return error_usage(err, "--update=name needs the new name, with --name");
+	return 0;
+}
+
+static int change_subarray(struct session *session, const char *word)
+{
+	const struct invocation *call = session->call;
+	AUTO(array_free) struct array array = { 0 };
+	struct container_change change;
+	struct error err = { 0 };
+
+	if (understand_change(call, &change, &err) < 0 || lookup_array(word, &array, &err) < 0 ||
+	    op_change_volume(&session->context, array.node, &change, &err) < 0) {
+		report_error(&err);
+		return EXIT_SUBARRAY;
+	}
+	inform(session, "%s subarray-%s %s %s%s", change.kind == CHANGE_DELETE ? "Deleted" : "Updated",
+	       call->subarray, change.kind == CHANGE_DELETE ? "from" : "in", word,
+	       change.kind == CHANGE_CONSISTENCY ? "" : ", UUIDs may have changed");
 	return EXIT_SUCCESS;
 }
 
@@ -140,6 +205,8 @@ static int act(struct session *session, const struct operand *operand)
 		[ACTION_WAIT_CLEAN] = wait_clean,
 		[ACTION_DUMP] = dump,
 		[ACTION_RESTORE] = restore,
+		[ACTION_KILL_SUBARRAY] = change_subarray,
+		[ACTION_UPDATE_SUBARRAY] = change_subarray,
 	};
 
 	if (operand->action == ACTION_NONE) {
@@ -237,7 +304,7 @@ int compat_misc(struct session *session)
 	if (takes_all && call->action == ACTION_STOP)
 		return stop_all(session);
 	if (takes_all && call->action == ACTION_WAIT_CLEAN)
-		return EXIT_SUCCESS;
+		return wait_all_clean();
 	if (call->operands.count == 0) {
 		complain("No devices given.");
 		return EXIT_USAGE;

@@ -147,7 +147,7 @@ SETTER(set_level)
 	if (call->level != LEVEL_UNKNOWN)
 		return error_usage(err, "raid level may only be set once.  Second value is %s.", value);
 	if (streq(value, "container"))
-		call->firmware_word = "--level=container";
+		call->is_container = true;
 	else if (!level_parse(value, &call->level))
 		return error_usage(err, "invalid raid level: %s", value);
 	if (call->mode == MODE_BUILD && level_has_parity(call->level))
@@ -171,7 +171,7 @@ SETTER(set_metadata)
 {
 	TRY(set_word(row, value, call, err));
 	if (is_one_of(value, "imsm, ddf"))
-		call->firmware_word = value;
+		call->format = value;
 	else if (!super_version_parse(value, &call->super_version))
 		return error_usage(err, "unrecognised metadata identifier: %s", value);
 	return 0;
@@ -207,10 +207,12 @@ SETTER(need_cluster)
 	return 0;
 }
 
-SETTER(need_firmware)
+SETTER(set_subarray)
 {
-	call->firmware_word = row->name;
-	call->action = ACTION_SUBARRAY;
+	if (call->subarray)
+		return error_usage(err, "subarray can only be specified once");
+	call->subarray = value;
+	call->action = streq(row->name, "kill-subarray") ? ACTION_KILL_SUBARRAY : ACTION_UPDATE_SUBARRAY;
 	return 0;
 }
 
@@ -245,9 +247,10 @@ SETTER(set_update)
 
 	if (call->mode == MODE_MANAGE && call->action != ACTION_RE_ADD)
 		return error_usage(err, "--update in Manage mode only allowed with --re-add.");
+	if (call->mode == MODE_MISC && call->action != ACTION_UPDATE_SUBARRAY)
+		return error_usage(err, "Only subarrays can be updated in misc mode");
 	if (call->mode == MODE_MISC)
-		return call->firmware_word ? 0
-					   : error_usage(err, "Only subarrays can be updated in misc mode");
+		choices = "name, ppl, no-ppl, bitmap, no-bitmap";
 	if (!is_one_of(value, choices))
 		return with_hint(error_usage(err, "'--update=%s' is invalid.", value), err,
 				 "Valid --update options are: %s", choices);
@@ -384,17 +387,17 @@ const struct option_row option_rows[] = {
 	ACTION("readonly", 'o', NULL, MISC, READ_ONLY, "make arrays read-only"),
 	ACTION("readwrite", 'w', NULL, MISC, READ_WRITE, "make arrays writable"),
 	ACTION("wait", 'W', NULL, MISC, WAIT, "wait for a sync, rebuild or reshape"),
-	ACTION("wait-clean", 0, NULL, MISC, WAIT_CLEAN, "succeeds at once for native metadata"),
+	ACTION("wait-clean", 0, NULL, MISC, WAIT_CLEAN, "wait until a volume is recorded as clean"),
 	ACTION("action", 0, "ACTION", MISC, SYNC, "idle, frozen, check or repair"),
 	ACTION("dump", 0, "FOLDER", MISC, DUMP, "copy superblocks to sparse files"),
 	ACTION("restore", 0, "FOLDER", MISC, RESTORE, "write such copies back"),
 	ACTION("udev-rules", 0, "[FILE]", MISC, UDEV_RULES, "print the rules that POLICY lines need"),
 	ACTION("detail-platform", 0, NULL, MISC, DETAIL_PLATFORM, "show what Intel's RAID firmware supports"),
-	{ "kill-subarray", 0, "N", IN(MISC), MODE_MISC, need_firmware, 0, "refused: for firmware RAID" },
-	{ "update-subarray", 0, "N", IN(MISC), MODE_MISC, need_firmware, 0, "refused: for firmware RAID" },
+	{ "kill-subarray", 0, "N", IN(MISC), MODE_MISC, set_subarray, 0, "delete a stopped volume of a container" },
+	{ "update-subarray", 0, "N", IN(MISC), MODE_MISC, set_subarray, 0, "change a volume, as --update says" },
 	FLAG("sparc2.2", 0, IN(MISC), sparc, "examine a 0.90 superblock from Linux 2.2 on SPARC"),
 
-	VALUE("level", 'l', "LEVEL", SHAPING, set_level, level, "linear, 0, 1, 4, 5, 6, 10, multipath or faulty"),
+	VALUE("level", 'l', "LEVEL", SHAPING, set_level, level, "linear, 0, 1, 4, 5, 6, 10, multipath, faulty or container"),
 	VALUE("raid-devices", 'n', "N", SHAPING, set_count, raid_devices, "the number of slots"),
 	VALUE("spare-devices", 'x', "N", IN(CREATE), set_count, spare_devices, "the number of spares"),
 	VALUE("chunk", 'c', "SIZE", SHAPING, set_chunk, chunk_bytes, "the chunk; KiB, or with K, M, G or T"),
@@ -425,7 +428,7 @@ const struct option_row option_rows[] = {
 	FLAG("continue", 0, IN(GROW), continue_reshape, "continue a reshape"),
 
 	VALUE("metadata", 'e', "VERSION", IN(CREATE) | IN(ASSEMBLE) | IN(MISC) | IN(INCREMENTAL), set_metadata,
-	      metadata, "0.90, 1.0, 1.1 or 1.2"),
+	      metadata, "0.90, 1.0, 1.1, 1.2, imsm or ddf"),
 	VALUE("uuid", 'u', "UUID", IN(CREATE) | IN(ASSEMBLE), set_uuid, uuid, "the array's UUID"),
 	VALUE("name", 'N', "NAME", IN(CREATE) | IN(ASSEMBLE) | IN(MISC), set_name, name, "the superblock's name"),
 	VALUE("super-minor", 'm', "N", IN(ASSEMBLE), set_super_minor, super_minor,

@@ -73,7 +73,8 @@ static int read_geometry(const struct call *call, struct create_request *request
 	TRY(read_size(call, "data-offset", &offset_bytes, err));
 	request->used_sectors = SECTORS(used_bytes);
 	request->data_offset = SECTORS(offset_bytes);
-	(void)super_version_parse(option_text(call, "metadata") ?: "1.2", &request->version);
+	if (!super_version_parse(option_text(call, "metadata") ?: "1.2", &request->version))
+		request->format = option_text(call, "metadata");
 	request->has_layout = option_given(call, "layout");
 	if (request->has_layout)
 		TRY(layout_parse(request->level, option_text(call, "layout"), &request->layout, err));
@@ -203,6 +204,16 @@ static int run_create(struct call *call, struct error *err)
 		return with_hint(error_refuse(err, "name-taken", "a pool is called %s",
 					      shell_word(request.target).text),
 				 err, "Choose another name.");
+	request.is_firmware =
+		(request.format || !option_given(call, "metadata")) && create_is_firmware(&request, false);
+	if (request.is_firmware && groups)
+		return error_usage(err, "firmware RAID has no raid50 or raid60");
+	if (request.is_firmware)
+		TRY(check_only(call, "firmware RAID",
+			       " level metadata chunk layout spare wipe destroy same-disk save no-save wait "
+			       "size bitmap "
+			       "consistency assume-clean ",
+			       err));
 	if (option_given(call, "from"))
 		TRY(create_from(call, &request, &created, err));
 	else if (create_is_done(&request, groups, &created))
@@ -237,8 +248,9 @@ VERB(create) = {
 		{ "layout", 'p', VALUE_TEXT, .value = "LAYOUT",
 		  .choices = "left-symmetric left-asymmetric right-symmetric right-asymmetric n2 f2 o2",
 		  .help = "where parity or copies lie, such as left-symmetric, n2 or f2" },
-		{ "metadata", 'e', VALUE_CHOICE, .value = "VERSION", .choices = "1.2 1.1 1.0 0.90 0.9",
-		  .help = "the superblock: 1.2 (the default), 1.1, 1.0 or 0.90" },
+		{ "metadata", 'e', VALUE_CHOICE, .value = "VERSION",
+		  .choices = "1.2 1.1 1.0 0.90 0.9 imsm ddf",
+		  .help = "1.2 (the default), 1.1, 1.0 or 0.90; imsm or ddf for firmware RAID" },
 		{ "spare", .kind = VALUE_DEVICE, .repeats = true, .help = "a disk that stands by" },
 		{ "checksums", .help = "verify every read, and repair corruption from the other members" },
 		CHECKSUM_MODE_OPTION, OVERWRITE_OPTIONS,
@@ -270,6 +282,7 @@ VERB(create) = {
 		    "mdkeep create safe --level 5 --checksums /dev/sd[b-d]\n"
 		    "mdkeep create tank --level mixed --redundancy 1 /dev/sd[b-e]\n"
 		    "mdkeep create home --from /dev/sdb1 /dev/sdc1\n"
+		    "mdkeep create system --metadata imsm --level 1 /dev/sda /dev/sdb\n"
 		    "mdkeep create big --level 6 /dev/sd[b-g] --spare /dev/sdh --dry-run\n"
 		    "mdkeep create fast --level 10 --layout f2 /dev/sdb /dev/sdc missing /dev/sde",
 	.writes = true,

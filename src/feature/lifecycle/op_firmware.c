@@ -1,0 +1,306 @@
+#include "lifecycle/op_firmware.h"
+
+#include "assemble/op_containers.h"
+#include "boot/plan.h"
+#include "engine/gather.h"
+#include "lifecycle/op_family.h"
+#include "lifecycle/plan_firmware.h"
+
+/* A container or a volume, as it was found. */
+struct sighting {
+	array_list arrays;
+	device_list devices;
+	struct container_job job;
+	struct firmware_facts facts;
+	const char *name; /* the new one, of a rename */
+	struct uuid renamed;
+};
+
+static void place_free(struct sighting *place)
+{
+	container_job_free(&place->job);
+	devices_free(&place->devices);
+	arrays_free(&place->arrays);
+}
+
+/* A native array of that name comes first, unless a volume runs under it. */
+static bool names_native_array(struct context *context, const char *word)
+{
+	AUTO(array_free) struct array array = { 0 };
+	AUTO(family_free) struct family family = { 0 };
+
+	if (gather_array(word, &array, IGNORED) == 0)
+		return array.metadata != METADATA_EXTERNAL;
+	return family_gather(context, word, &family, IGNORED) < 0 || family.devices.count;
+}
+
+static int find(struct context *context, const char *word, struct sighting *place, struct error *err)
+{
+	struct firmware_facts *facts = &place->facts;
+	struct container_job *job = &place->job;
+
+	*job = (struct container_job){ .context = context, .arrays = &place->arrays };
+	if (names_native_array(context, word))
+		return 0;
+	TRY(gather_arrays(&place->arrays, err));
+	TRY(gather_scan(context, &place->devices, err));
+
+	const int found = containers_find(job, word, &place->devices, &facts->volume, err);
+
+	if (found <= 0)
+		return found;
+	facts->set = &job->set;
+	facts->arrays = &place->arrays;
+	facts->node = job->ref.node;
+	facts->is_listed = takes_container(facts) && !place->name ? container_job_is_listed(job)
+			   : facts->volume ? container_job_volume_line(job, facts->volume) != NULL
+					   : false;
+	list_each (volume, &job->set.container.volumes) {
+		const struct array *array = container_job_array(job, volume);
+
+		if (array && !facts->user.text[0] && (!facts->volume || volume == facts->volume))
+			facts->user = array_user(array);
+	}
+	return 1;
+}
+
+struct line_changes {
+	LIST(struct conf_wanted) wanted;
+	string_list paths;
+};
+
+static void line_changes_free(struct line_changes *changes)
+{
+	list_clear(&changes->wanted);
+	strings_free(&changes->paths);
+}
+
+static void unlist(struct line_changes *changes, const struct conf_array *line)
+{
+	if (line && line->has_uuid && !line->ignore)
+		*list_add(&changes->wanted) = (struct conf_wanted){ .path = line->path ?: "",
+								    .uuid = line->uuid,
+								    .is_unwanted = true };
+}
+
+/* A volume's line follows it to its new name, index and UUID. */
+static void follow_lines(const struct container_job *before, const struct container *after,
+			 const struct container_change *change, struct line_changes *changes)
+{
+	list_each (volume, &before->set.container.volumes) {
+		const struct conf_array *line = container_job_volume_line(before, volume);
+		const struct volume *now = volume_after(&before->set.container, after, change, volume);
+		const bool is_renamed = change->kind == CHANGE_RENAME && volume->index == change->volume;
+
+		if (!line || line->ignore || (now && !is_renamed && uuid_equal(&now->uuid, &volume->uuid)))
+			continue;
+		if (!now || !uuid_equal(&now->uuid, &volume->uuid))
+			unlist(changes, line);
+		if (!now)
+			continue;
+		strings_add(&changes->paths,
+			    line->path && !is_renamed ? line->path : strbuf("/dev/md/%s", now->name).text);
+		*list_add(&changes->wanted) = (struct conf_wanted){
+			.path = changes->paths.items[changes->paths.count - 1],
+			.uuid = now->uuid,
+			.format = container_format_name(after->format),
+			.container = after->uuid,
+			.member = now->index,
+			.spare_group = line->spare_group,
+			.moves = true,
+		};
+	}
+}
+
+static int plan_lines(struct context *context, const struct line_changes *changes, struct plan *plan,
+		      struct error *err)
+{
+	AUTO(conf_edits_free) conf_edit_list edits = { 0 };
+
+	if (changes->wanted.count)
+		TRY(mdadm_conf_plan_save(context->config_source, changes->wanted.items, changes->wanted.count,
+					 &edits, err));
+	plan_conf_edits(&edits, plan);
+	return 0;
+}
+
+/* Reads the same disks anew, as the stop has written to them. */
+static int find_again(const struct sighting *old, struct sighting *place, struct error *err)
+{
+	AUTO(strings_free) string_list paths = { 0 };
+	const struct container *was = &old->job.set.container;
+	const struct container *now = &place->job.set.container;
+
+	place->job = (struct container_job){ .context = old->job.context,
+					     .arrays = &place->arrays,
+					     .changes = true };
+	list_each (member, &old->job.set.members)
+		strings_add(&paths, member->device->disk.path);
+	TRY(gather_arrays(&place->arrays, err));
+	TRY(gather_devices(&paths, PROBE_SUPERS, &place->devices, err));
+
+	const struct device *leader = list_find(
+		device, &place->devices,
+		device_container(device) && uuid_equal(&device_container(device)->uuid, &was->uuid));
+
+	if (leader)
+		TRY(container_job_begin(&place->job, &place->devices, leader, SPARES_ALL, err));
+	if (!leader || now->volumes.count != was->volumes.count ||
+	    list_any(volume, &was->volumes,
+		     !uuid_equal(&volume->uuid, &now->volumes.items[volume - was->volumes.items].uuid)))
+		return error_busy(err, "the container has changed since the plan was made");
+	return 0;
+}
+
+/* The metadata and the lines go in one record, so that one undo brings all back. */
+static int change_volume(struct sighting *old, const struct container_change *change, struct error *err)
+{
+	struct context *context = old->job.context;
+	AUTO(place_free) struct sighting place = { 0 };
+	AUTO(line_changes_free) struct line_changes lines = { 0 };
+	AUTO(plan_free) struct plan plan = { 0 };
+
+	TRY(find_again(old, &place, err));
+	TRY(container_job_plan_change(&place.job, change, &plan, err));
+	follow_lines(&old->job, &place.job.set.container, change, &lines);
+	TRY(plan_lines(context, &lines, &plan, err));
+	TRY(context_run(context, &plan, err));
+	context_forget_conf(context);
+	if (change->kind == CHANGE_RENAME)
+		old->renamed = container_volume(&place.job.set.container, change->volume)->uuid;
+	return 0;
+}
+
+static int rename_volume(struct context *context, UNUSED const struct step *first, void *argument,
+			 struct error *err)
+{
+	struct sighting *place = argument;
+	const struct volume *volume = place->facts.volume;
+	const struct array *array = container_job_array(&place->job, volume);
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
+
+	TRY(lock_scope_begin(context, &scope, err));
+	if (array)
+		TRY(op_stop(context, array->device, err));
+
+	const int result =
+		change_volume(place,
+			      &(struct container_change){
+				      .kind = CHANGE_RENAME, .volume = volume->index, .name = place->name },
+			      err);
+
+	if (!array || array->state == ARRAY_INACTIVE)
+		return result;
+
+	/* It ran a moment ago, so it needs no permission to run again. */
+	const struct assemble_request request = {
+		.target = result < 0 ? array_path(array) : place->name,
+		.uuid = result < 0 ? volume->uuid : place->renamed,
+		.options = { .degraded = true,
+			     .mode = array->state == ARRAY_READ_ONLY ? START_READ_ONLY : START_WRITABLE },
+	};
+	const int started = op_assemble(context, &request, result < 0 ? IGNORED : err);
+
+	return result < 0 ? result : started;
+}
+
+static int check_name_free(struct context *context, const struct sighting *place, const char *name,
+			   struct error *err)
+{
+	const struct volume *volume = place->facts.volume;
+	const struct conf_array *line = mdadm_conf_find(context_conf(context), name);
+	struct name_request wanted_name;
+
+	TRY(name_check_new(name, err));
+	TRY(name_request_parse(name, &wanted_name, err));
+	if (!volume ||
+	    ((!line || line == container_job_volume_line(&place->job, volume)) &&
+	     !list_any(array, &place->arrays,
+		       array != container_job_array(&place->job, volume) &&
+			       (array_is_called(array, name) || streq(array->node, wanted_name.node)))))
+		return 0;
+	return with_hint(error_refuse(err, "name-taken", "another array is called %s", shell_word(name).text),
+			 err, "Choose another name.");
+}
+
+int firmware_rename(struct context *context, const char *word, const char *name, struct uuid *running,
+		    struct error *err)
+{
+	AUTO(place_free) struct sighting place = { .name = name };
+	AUTO(plan_free) struct plan plan = { 0 };
+	const int found = find(context, word, &place, err);
+
+	if (found <= 0)
+		return found;
+
+	const struct volume *volume = place.facts.volume;
+	const struct array *array = volume ? container_job_array(&place.job, volume) : NULL;
+
+	TRY(check_name_free(context, &place, name, err));
+	place.facts.is_in_fstab = volume && name_is_in_fstab(array ? array->name : volume->name);
+	TRY(plan_rename_volume(&place.facts, name, &plan, err));
+	TRY(context_run_with(context, &plan, rename_volume, &place, err));
+	if (array && array->state != ARRAY_INACTIVE)
+		*running = uuid_is_null(&place.renamed) ? volume->uuid : place.renamed;
+	return 1;
+}
+
+static int erase_container(const struct sighting *old, struct error *err)
+{
+	struct context *context = old->job.context;
+	const struct volume *named = old->facts.volume;
+	AUTO(place_free) struct sighting place = { 0 };
+	AUTO(line_changes_free) struct line_changes lines = { 0 };
+	AUTO(plan_free) struct plan plan = { 0 };
+
+	list_each (volume, &old->job.set.container.volumes)
+		if (container_job_array(&old->job, volume))
+			TRY(op_stop(context, container_job_array(&old->job, volume)->device, err));
+	if (old->job.is_held)
+		TRY(op_stop(context, old->job.ref.node, err));
+	TRY(find_again(old, &place, err));
+	plan_erase_set(&place.job.set, named ? named->name : uuid_text(&old->job.ref.uuid).text, &plan);
+	/* mdadm's line for spares stands for those of every container. */
+	if (!uuid_is_null(&old->job.ref.uuid))
+		unlist(&lines, container_job_line(&old->job));
+	list_each (volume, &old->job.set.container.volumes)
+		unlist(&lines, container_job_volume_line(&old->job, volume));
+	TRY(plan_lines(context, &lines, &plan, err));
+	return context_run(context, &plan, err);
+}
+
+static int destroy(struct context *context, UNUSED const struct step *first, void *argument,
+		   struct error *err)
+{
+	struct sighting *place = argument;
+	const struct volume *volume = place->facts.volume;
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
+
+	TRY(lock_scope_begin(context, &scope, err));
+	if (takes_container(&place->facts))
+		return erase_container(place, err);
+	if (container_job_array(&place->job, volume))
+		TRY(op_stop(context, container_job_array(&place->job, volume)->device, err));
+	return change_volume(
+		place, &(struct container_change){ .kind = CHANGE_DELETE, .volume = volume->index }, err);
+}
+
+int firmware_destroy(struct context *context, const char *word, struct error *err)
+{
+	AUTO(place_free) struct sighting place = { 0 };
+	AUTO(plan_free) struct plan plan = { 0 };
+	const int found = find(context, word, &place, err);
+
+	if (found <= 0)
+		return found;
+	TRY(plan_destroy_firmware(&place.facts, &plan, err));
+	TRY(context_run_with(context, &plan, destroy, &place, err));
+	return 1;
+}
+
+bool firmware_is_known(struct context *context, const char *word)
+{
+	AUTO(place_free) struct sighting place = { 0 };
+
+	return find(context, word, &place, IGNORED) != 0;
+}
