@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "block/disk.h"
 #include "block/probe.h"
+#include "model/container_set.h"
 #include "os/file.h"
 #include "os/library.h"
 
@@ -234,6 +235,25 @@ static int add_partitions(struct device *device, int fd)
 	return 0;
 }
 
+/* blkid knows no volume's name, and passes over metadata that is damaged. */
+static void add_container(struct device *device, const struct area *whole)
+{
+	const struct found_container *found = device->container;
+	const char *type = container_content_type(found->copy.format);
+	AUTO(strings_free) string_list names = { 0 };
+
+	list_each (volume, &found->copy.volumes)
+		strings_add(&names, volume->name);
+
+	AUTO_FREE char *label = strings_join(&names, " and ");
+	struct content *content = list_find(each, &device->contents, streq(each->type, type));
+
+	if (!content)
+		content = add_content(device, whole, CONTENT_FIRMWARE_RAID, type,
+				      BYTES(found_container_signature(found).start), found->site.block_bytes);
+	STRING_SET(content->label, label);
+}
+
 static int add_contents(struct device *device, const struct integrity *integrity)
 {
 	const struct area whole = { .length_bytes = BYTES(device->disk.sectors) };
@@ -255,6 +275,8 @@ static int add_contents(struct device *device, const struct integrity *integrity
 	/* libblkid reads through the page cache, which md and partitions write past. */
 	posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
 	TRY(add_signatures(device, fd, &whole));
+	if (device->container)
+		add_container(device, &whole);
 	return has_table(device) ? add_partitions(device, fd) : 0;
 }
 

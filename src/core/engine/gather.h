@@ -60,6 +60,9 @@ int gather_scan(struct context *context, device_list *devices, struct error *err
 /* As gather_scan(), for a listing of arrays: of each disk, only what disk_list_all() gives may be known. */
 int gather_scan_briefly(struct context *context, device_list *devices, struct error *err);
 
+struct volume;
+struct volume_slot;
+
 /* What a member keeps beside its superblock. */
 struct member_extras {
 	bool has_bitmap;
@@ -72,6 +75,9 @@ struct member_extras {
 };
 
 struct member_extras gather_extras(const struct disk *disk, const struct super *super);
+/* Of an IMSM volume that has a bitmap, on the disk in that slot. */
+struct member_extras gather_volume_bitmap(const struct disk *disk, const struct volume *volume,
+					  const struct volume_slot *slot);
 /* Those of the first member in sync whose bitmap can be read; else none. */
 struct member_extras gather_array_extras(const struct array *array);
 bool gather_is_lockless(const struct disk *disk, const struct super *super);

@@ -6,6 +6,7 @@
 #include "block/stall.h"
 #include "config/mdadm_conf.h"
 #include "engine/gather.h"
+#include "format/container.h"
 #include "os/parallel.h"
 
 #include <unistd.h>
@@ -298,6 +299,44 @@ struct member_extras gather_extras(const struct disk *disk, const struct super *
 	return extras;
 }
 
+static int read_volume_bitmap(const struct disk *disk, const struct volume *volume, uint64_t start,
+			      struct member_extras *extras, struct error *err)
+{
+	/* The kernel takes all but the bits from sysfs, and keeps no header up to date. */
+	extras->bitmap = (struct bitmap_header){ .version = 4,
+						 .delay_seconds = 5,
+						 .chunk_bytes = volume->bitmap_chunk_bytes,
+						 .sync_sectors = volume->shape.level == LEVEL_RAID10
+									 ? volume->sectors
+									 : volume->used_sectors };
+
+	const size_t length = bitmap_area_bytes(&extras->bitmap);
+
+	if (length > BITMAP_AREA_LIMIT)
+		return error_fail(err, "damaged", "the bitmap claims a size of %s", size_text(length).text);
+
+	AUTO_FREE uint8_t *area = xalloc(length, 1);
+	const int result = probe_read(disk, BYTES(start + volume->bitmap_bits), area + BITMAP_HEADER_BYTES,
+				      bitmap_filled_bytes(&extras->bitmap) - BITMAP_HEADER_BYTES);
+
+	if (result < 0)
+		return error_errno(err, result, "cannot read the bitmap of %s", disk_label(disk).text);
+	extras->has_bitmap = true;
+	extras->dirty_chunks = bitmap_count_dirty(&extras->bitmap, area);
+	return 0;
+}
+
+struct member_extras gather_volume_bitmap(const struct disk *disk, const struct volume *volume,
+					  const struct volume_slot *slot)
+{
+	struct member_extras extras = { 0 };
+	struct error err = { 0 };
+
+	if (read_volume_bitmap(disk, volume, slot->data_offset, &extras, &err) < 0)
+		strings_add(&extras.problems, err.message);
+	return extras;
+}
+
 struct member_extras gather_array_extras(const struct array *array)
 {
 	list_each (member, &array->members) {
@@ -370,7 +409,8 @@ bool gather_member_paths(const char *path, string_list *paths)
 	}
 	/* The partitions of a disk that is a member itself are those of its array. */
 	if (devices.count == inside.count && devices.count &&
-	    !device_super(&devices.items[devices.count - 1], NULL))
+	    !device_super(&devices.items[devices.count - 1], NULL) &&
+	    !devices.items[devices.count - 1].container)
 		list_each (device, &devices)
 			if (device->supers.count && device->disk.number != disk.number)
 				strings_add(paths, device->disk.path);

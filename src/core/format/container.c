@@ -20,6 +20,11 @@ const char *container_format_name(enum container_format format)
 	return format_names[format];
 }
 
+const char *container_format_title(enum container_format format)
+{
+	return format == CONTAINER_IMSM ? "IMSM" : "DDF";
+}
+
 bool container_format_parse(const char *word, enum container_format *format)
 {
 	array_each (name, format_names)

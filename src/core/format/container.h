@@ -94,6 +94,8 @@ struct container {
 
 /* "imsm", "ddf". */
 const char *container_format_name(enum container_format format);
+/* "IMSM", "DDF". */
+const char *container_format_title(enum container_format format);
 bool container_format_parse(const char *word, enum container_format *format);
 
 /* Reads one disk's copy. For DAMAGED and TRUNCATED, why says what is wrong. A DAMAGED copy is empty. */

@@ -107,17 +107,6 @@ bool ddf_is_of_md(const struct ddf *ddf)
 	return memcmp(ddf->shared[DDF_CONTROLLER] + DDF_GUID_AT, DDF_MD_VENDOR, strlen(DDF_MD_VENDOR)) == 0;
 }
 
-struct strbuf ddf_host(const struct container *container)
-{
-	const struct ddf *ddf = container->codec;
-	struct strbuf host = { "" };
-
-	if (container->format == CONTAINER_DDF && ddf && ddf_is_of_md(ddf) &&
-	    ddf->shared[DDF_CONTROLLER][CONTROLLER_HOST_AT] != 0xff)
-		memcpy(host.text, ddf->shared[DDF_CONTROLLER] + CONTROLLER_HOST_AT, sizeof(host.text) - 1);
-	return host;
-}
-
 uint32_t ddf_table_rows(const struct ddf *ddf, enum ddf_section table)
 {
 	return (uint32_t)MIN(ddf_get(ddf->shared[table], TABLE_MOST),

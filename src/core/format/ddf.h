@@ -179,9 +179,10 @@ struct ddf_disk {
 	uint8_t anchor[DDF_SECTOR];
 	uint8_t header[DDF_SECTOR];
 	uint8_t *own;
-	LIST(struct ddf_entry) entries; /* as they were read */
-	bool writes_secondary_first;    /* as only the primary copy is sound */
-	uint64_t held_revision;         /* what it is known to hold, or 0 */
+	LIST(struct ddf_entry) entries;       /* as they were read */
+	bool writes_secondary_first;          /* as only the primary copy is sound */
+	bool lacks_header[DDF_SECONDARY + 1]; /* by type: the sector may hold anything */
+	uint64_t held_revision;               /* what it is known to hold, or 0 */
 	uint64_t encoded_revision;
 };
 
@@ -236,8 +237,6 @@ bool ddf_has_secondary(const uint8_t *header);
 uint64_t ddf_metadata_start(const struct ddf_disk *disk);
 /* Whether md's tools made the container, and not a controller. */
 bool ddf_is_of_md(const struct ddf *ddf);
-/* The home host of such a container; else empty. */
-struct strbuf ddf_host(const struct container *container);
 
 uint32_t ddf_table_rows(const struct ddf *ddf, enum ddf_section table);
 uint8_t *ddf_row(const struct ddf *ddf, enum ddf_section table, uint32_t row);

@@ -263,19 +263,23 @@ static struct ddf *read_best_copy(const struct reading *reading, struct strbuf *
 	struct ddf *best = read_copy(reading, first);
 	struct ddf *other = best && !best->is_unchecked ? NULL : read_copy(reading, second);
 
-	*why = first->why;
-	if (other && (!best || !other->is_unchecked)) {
-		if (best)
-			ddf_free(best);
-		*why = second->why;
-		return other;
-	}
-	if (other)
-		ddf_free(other);
-	if (best)
-		best->disks.items->writes_secondary_first = ddf_has_secondary(reading->anchor) &&
-							    (!secondary.is_valid || is_open(&secondary)) &&
-							    first == &primary;
+	const bool takes_second = other && (!best || !other->is_unchecked);
+	struct ddf *dropped = takes_second ? best : other;
+
+	*why = (takes_second ? second : first)->why;
+	best = takes_second ? other : best;
+	if (dropped)
+		ddf_free(dropped);
+	if (!best)
+		return NULL;
+
+	struct ddf_disk *disk = best->disks.items;
+
+	disk->lacks_header[DDF_PRIMARY] = !primary.is_valid;
+	disk->lacks_header[DDF_SECONDARY] = !secondary.is_valid;
+	disk->writes_secondary_first = ddf_has_secondary(reading->anchor) &&
+				       ddf_get(best->header, HEADER_TYPE) == DDF_PRIMARY &&
+				       (takes_second || !secondary.is_valid || is_open(&secondary));
 	return best;
 }
 

@@ -198,9 +198,9 @@ extent_list ddf_erase_extents(const struct container *copy)
 
 	if (ddf->disks.count != 1)
 		return extents;
-	if (ddf_has_secondary(disk->header))
-		*list_add(&extents) = (struct extent){ copy_sector(disk, DDF_SECONDARY), 1 };
-	*list_add(&extents) = (struct extent){ copy_sector(disk, DDF_PRIMARY), 1 };
+	for (enum ddf_header_type type = DDF_PRIMARY; type <= DDF_SECONDARY; type++)
+		if (!disk->lacks_header[type])
+			*list_add(&extents) = (struct extent){ copy_sector(disk, type), 1 };
 	*list_add(&extents) = (struct extent){ disk->sectors - 1, 1 };
 	return extents;
 }

@@ -77,6 +77,9 @@ static void describe_layout(const struct ddf *ddf, struct volume *volume)
 	volume->shape = volume->new_shape = shape;
 	for (uint32_t slot = 0; slot < shape.disks; slot++)
 		list_add(&volume->slots)->disk = NO_DISK;
+	/* mdadm records no size for a linear volume. */
+	if (!volume->sectors && shape.level == LEVEL_LINEAR)
+		volume->sectors = MIN(shape_array_sectors(&shape, volume->used_sectors), LARGEST_SECTORS);
 	if (!volume->sectors || volume->sectors > shape_array_sectors(&shape, volume->used_sectors))
 		volume->unknown = strbuf("its size does not follow from its members' size");
 }
@@ -250,6 +253,16 @@ static void check_room(struct container *container)
 	list_clear(&claims);
 }
 
+static struct strbuf home_host(const struct ddf *ddf)
+{
+	const uint8_t *text = ddf->shared[DDF_CONTROLLER] + CONTROLLER_HOST_AT;
+	struct strbuf host = { "" };
+
+	if (ddf_is_of_md(ddf) && text[0] != 0xff)
+		memcpy(host.text, text, sizeof(host.text) - 1);
+	return host;
+}
+
 void ddf_build_view(struct container *container)
 {
 	struct ddf *ddf = container->codec;
@@ -263,6 +276,7 @@ void ddf_build_view(struct container *container)
 	for (uint32_t row = 0; row < ddf_table_rows(ddf, DDF_VOLUMES); row++)
 		if (ddf_row_is_used(ddf, DDF_VOLUMES, row))
 			describe_volume(ddf, row, list_add(&container->volumes));
+	STRING_SET(container->host, home_host(ddf).text);
 	ddf_refresh_view(container);
 	list_each (volume, &container->volumes)
 		object(volume, objection_to_state(ddf, volume));

@@ -1,5 +1,7 @@
 #include "model/container_set.h"
 
+#include "base/units.h"
+#include "format/ddf.h"
 #include "format/imsm.h"
 
 const struct container *device_container(const struct device *device)
@@ -8,9 +10,33 @@ const struct container *device_container(const struct device *device)
 										: NULL;
 }
 
+struct extent found_container_signature(const struct found_container *found)
+{
+	const uint64_t block = SECTORS(found->site.block_bytes);
+
+	return (struct extent){ found->site.sectors - (found->copy.format == CONTAINER_IMSM ? 2 : 1) * block,
+				block };
+}
+
+extent_list found_container_extents(const struct found_container *found)
+{
+	extent_list extents = container_erase_extents(&found->copy);
+	const struct ddf *ddf = found->copy.format == CONTAINER_DDF ? found->copy.codec : NULL;
+
+	/* Each of DDF's headers but the anchor has its sections behind it. */
+	for (size_t i = 0; ddf && i + 1 < extents.count; i++)
+		extents.items[i].length = ddf_copy_sectors(ddf->header);
+	return extents;
+}
+
 bool container_is_loose_spare(const struct container *copy)
 {
 	return copy->format == CONTAINER_IMSM && uuid_is_null(&copy->uuid);
+}
+
+const char *container_content_type(enum container_format format)
+{
+	return format == CONTAINER_IMSM ? "isw_raid_member" : "ddf_raid_member";
 }
 
 static bool belongs_with(const struct container *copy, const struct container *like, bool takes_spares)
@@ -98,6 +124,18 @@ const struct device *container_set_device(const struct container_set *set, int r
 		list_find(member, &set->members, row != NO_DISK && member->row == row);
 
 	return found ? found->device : NULL;
+}
+
+int container_set_redundancy(const struct container_set *set, const struct volume *volume)
+{
+	AUTO_FREE bool *in_sync = xalloc(volume->slots.count + 1, sizeof(bool));
+
+	if (!volume->slots.count || volume->slots.count < volume->shape.disks)
+		return -1;
+	list_each (slot, &volume->slots)
+		in_sync[slot - volume->slots.items] =
+			slot->state == SLOT_IN_SYNC && container_set_device(set, slot->disk);
+	return shape_redundancy(&volume->shape, in_sync);
 }
 
 void container_set_free(struct container_set *set)

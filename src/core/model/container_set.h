@@ -13,8 +13,15 @@ struct found_container {
 
 /* The device's copy unless it has none or a damaged one; else NULL. */
 const struct container *device_container(const struct device *device);
+/* The block by which programs recognise it, also if it is damaged. */
+struct extent found_container_signature(const struct found_container *found);
+/* All the sectors that hold the copy, for a backup of it. */
+extent_list found_container_extents(const struct found_container *found);
 /* Whether it is an IMSM spare, which belongs to no container. */
 bool container_is_loose_spare(const struct container *copy);
+
+/* blkid's word for the format. */
+const char *container_content_type(enum container_format format);
 
 struct container_member {
 	const struct device *device;
@@ -38,6 +45,9 @@ int container_set_scan(const device_list *devices, const struct container *like,
 		       struct container_set *set, struct error *err);
 /* The device that has the row, or NULL. */
 const struct device *container_set_device(const struct container_set *set, int row);
+/* How many more disks the volume could lose, by those that are here and in sync; negative if they are too
+ * few. */
+int container_set_redundancy(const struct container_set *set, const struct volume *volume);
 void container_set_free(struct container_set *set);
 
 /* Whether no earlier device of the list belongs to this one's container: true once for each container. */

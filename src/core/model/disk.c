@@ -130,6 +130,9 @@ struct strbuf content_text(const struct content *content)
 		return strbuf("a member of md array %s%s(UUID %s)%s",
 			      printable(array_short_name(content->label)).text, content->label[0] ? " " : "",
 			      uuid_text(&content->array).text, place.text);
+	if (content->kind == CONTENT_FIRMWARE_RAID && content->label[0])
+		return strbuf("%s named %s%s", content_kind_text(content).text,
+			      printable(content->label).text, place.text);
 	if (content->kind == CONTENT_DATA && content->label[0])
 		return strbuf("%s labelled %s%s", content_kind_text(content).text,
 			      printable(content->label).text, place.text);

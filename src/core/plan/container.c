@@ -3,11 +3,6 @@
 #include "base/units.h"
 #include "plan/metadata.h"
 
-static const char *format_title(enum container_format format)
-{
-	return format == CONTAINER_IMSM ? "IMSM" : "DDF";
-}
-
 struct step *plan_write_container(struct plan *plan, const struct device *device, struct container *container,
 				  int row)
 {
@@ -19,8 +14,8 @@ struct step *plan_write_container(struct plan *plan, const struct device *device
 		return NULL;
 	for (size_t i = 0; i < count; i++)
 		plan_write_bare(plan, device, writes[i].offset_bytes, writes[i].data, writes[i].length);
-	step_describe(&plan->steps.items[first], "Write %s metadata to %s", format_title(container->format),
-		      disk_label(&device->disk).text);
+	step_describe(&plan->steps.items[first], "Write %s metadata to %s",
+		      container_format_title(container->format), disk_label(&device->disk).text);
 	return &plan->steps.items[first];
 }
 
@@ -34,16 +29,11 @@ struct step *plan_erase_container(struct plan *plan, const struct device *device
 
 	AUTO(extents_free) extent_list extents = container_erase_extents(&found->copy);
 
-	/* Of a damaged copy, only the place of the signature is known. */
-	if (!extents.count) {
-		const uint64_t block = SECTORS(found->site.block_bytes);
-		const uint64_t from_end = found->copy.format == CONTAINER_IMSM ? 2 * block : block;
-
-		*list_add(&extents) = (struct extent){ found->site.sectors - from_end, block };
-	}
+	if (!extents.count)
+		*list_add(&extents) = found_container_signature(found);
 	list_each (extent, &extents)
 		plan_write_bare(plan, device, BYTES(extent->start), NULL, (size_t)BYTES(extent->length));
 	step_describe(&plan->steps.items[first], "Erase the %s metadata on %s",
-		      format_title(found->copy.format), disk_label(&device->disk).text);
+		      container_format_title(found->copy.format), disk_label(&device->disk).text);
 	return &plan->steps.items[first];
 }

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "model/pool.h"
+#include "plan/container.h"
 #include "plan/metadata.h"
 
 int contents_check_writable(const struct device *device, bool despite_use, struct error *err)
@@ -185,12 +186,22 @@ static bool lies_in_data(const struct content *content, const struct super *supe
 	       content->offset_bytes < BYTES(super->data_offset + super->data_sectors);
 }
 
+static bool is_own_container(const struct device *device, const struct content *content)
+{
+	return device->container && !content->partition[0] &&
+	       streq(content->type, container_content_type(device->container->copy.format));
+}
+
 static void erase(struct plan *plan, const struct device *device, const struct content *content,
 		  size_t first_step)
 {
-	struct step *step = plan_write_bare(plan, device, content->offset_bytes, NULL, content->length_bytes);
+	const bool is_first = plan->steps.count == first_step;
+	struct step *step =
+		is_own_container(device, content)
+			? plan_erase_container(plan, device)
+			: plan_write_bare(plan, device, content->offset_bytes, NULL, content->length_bytes);
 
-	if (plan->steps.count == first_step + 1)
+	if (is_first && !step->text)
 		step_describe(step, "Erase the old signatures on %s", disk_label(&device->disk).text);
 }
 
@@ -240,7 +251,16 @@ static bool is_wanted(const struct device *device, const struct content *content
 
 	if (request->everything)
 		return true;
-	if (!is_raid_metadata(content) || (content->kind == CONTENT_FIRMWARE_RAID && !request->firmware_too))
+	if (!is_raid_metadata(content))
+		return false;
+	if (content->kind == CONTENT_FIRMWARE_RAID) {
+		for (enum container_format format = CONTAINER_IMSM; format <= CONTAINER_DDF; format++)
+			if (streq(content->type, container_content_type(format)))
+				return !request->one_version ||
+				       streq(request->format ?: "", container_format_name(format));
+		return request->firmware_too && !request->one_version;
+	}
+	if (request->format)
 		return false;
 	if (disk_checksums(&device->disk))
 		return !request->one_version || request->version == SUPER_1_2;

@@ -39,9 +39,10 @@ struct wipe_request {
 	bool everything; /* every signature, not only md's */
 	bool in_use_too; /* mdadm's --force: a device that is mounted or held, though never by a running array
 			  */
-	bool firmware_too; /* IMSM, DDF and their like */
+	bool firmware_too; /* other makers' firmware RAID, beside IMSM and DDF */
 	bool one_version;
 	enum super_version version;
+	const char *format; /* with one_version, "imsm" or "ddf" in its place; else NULL */
 };
 
 int plan_wipe(const device_list *devices, const struct wipe_request *request, struct plan *plan,

@@ -1,6 +1,7 @@
 #include "status/view_examine.h"
 
 #include "base/units.h"
+#include "status/view_container.h"
 #include "view/status.h"
 #include "view/table.h"
 
@@ -136,6 +137,8 @@ static struct strbuf summary_text(const struct device *device)
 		return strbuf("member of %s array %s", level_name(found->super.shape.level),
 			      found->super.name[0] ? array_short_name(found->super.name)
 						   : uuid_text(&found->super.uuid).text);
+	if (device->container)
+		return found_container_summary(device->container);
 	if (device->supers.count)
 		return strbuf("damaged md superblock");
 	if (device->read_error)
@@ -151,7 +154,8 @@ void show_examined(struct text *out, const struct style *style, const struct dev
 	AUTO_FREE char *contents = device_contents_text(device);
 
 	show(out, style, TONE_STRONG, "%s: ", disk->path);
-	show(out, style, likeliest ? TONE_PLAIN : TONE_WARNING, "%s", summary_text(device).text);
+	show(out, style, likeliest || device_container(device) ? TONE_PLAIN : TONE_WARNING, "%s",
+	     summary_text(device).text);
 	text_add(out, "\n");
 	show_labelled(out, style, INDENT, TONE_PLAIN, "",
 		      strbuf("%s%s%s%s%s%s%s%s", size_text(BYTES(disk_bare(disk).sectors)).text,
@@ -163,7 +167,7 @@ void show_examined(struct text *out, const struct style *style, const struct dev
 			     disk->serial[0] ? ", serial " : "", printable(disk->serial).text,
 			     device->holder.text[0] ? ", " : "", device->holder.text)
 			      .text);
-	if (!device->supers.count && *contents)
+	if (!device->supers.count && !device->container && *contents)
 		show_labelled(out, style, INDENT, TONE_PLAIN, "It holds", contents);
 	list_each (found, &device->supers) {
 		if (found != device->supers.items)
@@ -171,6 +175,12 @@ void show_examined(struct text *out, const struct style *style, const struct dev
 				      "There is a second superblock, likely left from an earlier array.");
 		show_super(out, style, found, found == likeliest ? extras : &(struct member_extras){ 0 });
 	}
+	if (device->container && device->supers.count)
+		show_labelled(out, style, INDENT, TONE_WARNING, "Also:",
+			      "There is firmware RAID metadata. Either it is left from an earlier use, or "
+			      "the superblock is data of one of its volumes.");
+	if (device->container)
+		show_found_container(out, style, device->container);
 }
 
 static struct strbuf member_set_meaning(const struct member_set *member_set, const struct array *running)

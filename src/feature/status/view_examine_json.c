@@ -1,4 +1,5 @@
 #include "base/units.h"
+#include "status/view_container.h"
 #include "status/view_examine.h"
 #include "view/array_json.h"
 
@@ -59,15 +60,9 @@ static void add_extras(json_object *object, const struct member_extras *extras)
 
 static json_object *json_super(const struct found_super *found)
 {
-	static const char *const verdicts[] = {
-		[SUPER_ABSENT] = "absent",
-		[SUPER_DAMAGED] = "damaged",
-		[SUPER_TRUNCATED] = "truncated",
-		[SUPER_SOUND] = "sound",
-	};
 	json_object *object = json_new();
 
-	json_set_text(object, "verdict", verdicts[found->verdict]);
+	json_set_text(object, "verdict", super_verdict_name(found->verdict));
 	json_set_text(object, "why", found->why.text);
 	json_set_text(object, "metadata", super_version_name(found->super.version));
 	json_set_text(object, "name", found->super.name);
@@ -103,6 +98,7 @@ json_object *json_examined(const struct device *device, const struct member_extr
 	json_add_checksums(object, &device->disk);
 	json_set_text(object, "read_error", device->read_error ? errno_text(device->read_error) : NULL);
 	json_add_contents(object, device);
+	json_set(object, "container", device->container ? json_found_container(device->container) : NULL);
 
 	json_object *supers = json_list(object, "superblocks");
 

@@ -2,7 +2,9 @@
 
 #include "base/units.h"
 #include "block/disk.h"
+#include "block/probe.h"
 #include "engine/gather.h"
+#include "model/container_set.h"
 #include "os/file.h"
 #include "undo/plan.h"
 
@@ -27,14 +29,51 @@ static int read_member(const char *path, struct device *device, struct error *er
 	TRY(gather_device(path, PROBE_SUPERS, device, err));
 	if (device->read_error)
 		return error_errno(err, device->read_error, "cannot read %s", path);
-	if (device->supers.count == 0)
+	if (device->supers.count == 0 && !device_container(device))
 		return error_fail(err, "no-superblock", "Cannot find RAID metadata on %s", path);
 	return 0;
 }
 
+/* Its likeliest superblock, and its container's metadata. */
+static int read_pieces(const struct device *device, piece_list *pieces, struct error *err)
+{
+	AUTO(extents_free)
+	extent_list extents =
+		device->container ? found_container_extents(device->container) : (extent_list){ 0 };
+
+	if (device->supers.count) {
+		const struct super *super = &device->supers.items[0].super;
+
+		*list_add(pieces) = (struct piece){ BYTES(super->super_offset),
+						    xmemdup(super->raw, SUPER_BYTES), SUPER_BYTES };
+	}
+	list_each (extent, &extents) {
+		const size_t length = (size_t)BYTES(extent->length);
+		struct piece *piece = list_add(pieces);
+
+		*piece = (struct piece){ BYTES(extent->start), xalloc(length, 1), length };
+
+		const int result = probe_read(&device->disk, piece->offset_bytes, piece->bytes, length);
+
+		if (result < 0)
+			return error_errno(err, result, "cannot read %s", disk_label(&device->disk).text);
+	}
+	return 0;
+}
+
+static void pieces_free(piece_list *pieces)
+{
+	list_each (piece, pieces)
+		free(piece->bytes);
+	list_clear(pieces);
+}
+
 static int write_copy(const char *file, const struct device *device, struct error *err)
 {
-	const struct super *super = &device->supers.items[0].super;
+	AUTO(pieces_free) piece_list pieces = { 0 };
+
+	TRY(read_pieces(device, &pieces, err));
+
 	/* An earlier copy may be the only good one, so it is never overwritten. */
 	AUTO_CLOSE int fd = open(file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 
@@ -43,7 +82,8 @@ static int write_copy(const char *file, const struct device *device, struct erro
 
 	int result = ftruncate(fd, (off_t)BYTES(device->disk.sectors)) < 0 ? negative_errno(errno) : 0;
 
-	result = result ?: write_at(fd, super->raw, SUPER_BYTES, BYTES(super->super_offset));
+	list_each (piece, &pieces)
+		result = result ?: write_at(fd, piece->bytes, piece->length, piece->offset_bytes);
 	result = result ?: fsync(fd) < 0 ? negative_errno(errno) : 0;
 	if (result == 0)
 		return 0;
@@ -95,6 +135,7 @@ int op_restore(struct context *context, const char *path, const char *source, bo
 	AUTO(device_free) struct device device = { 0 };
 	AUTO(device_free) struct device copy = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
+	AUTO(pieces_free) piece_list pieces = { 0 };
 	struct stat status;
 
 	TRY(lock_scope_begin(context, &scope, err));
@@ -107,6 +148,7 @@ int op_restore(struct context *context, const char *path, const char *source, bo
 	if (copy.disk.sectors != device.disk.sectors)
 		return error_refuse(err, "wrong-size", "%s is not the same size as %s - cannot restore",
 				    *file, path);
-	plan_restore_super(&device, &copy, &plan);
+	TRY(read_pieces(&copy, &pieces, err));
+	plan_restore_super(&device, &copy, &pieces, &plan);
 	return context_run(context, &plan, err);
 }

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/units.h"
+#include "model/container_set.h"
 #include "plan/partitions.h"
 
 static bool is_restored(const struct saved_device *saved, const struct undo_device *now, size_t block)
@@ -143,12 +144,12 @@ void undo_facts_free(struct undo_facts *facts)
 	array_free(&facts->unstarted);
 }
 
-void plan_restore_super(const struct device *device, const struct device *copy, struct plan *plan)
+void plan_restore_super(const struct device *device, const struct device *copy, const piece_list *pieces,
+			struct plan *plan)
 {
-	const struct super *super = &copy->supers.items[0].super;
-
 	plan_begin(plan, "restore", "Restore the superblock of %s", disk_label(&device->disk).text);
-	plan->ref.uuid = super->uuid;
-	step_describe(plan_write(plan, device, BYTES(super->super_offset), super->raw, SUPER_BYTES),
-		      "Write the copy in %s", printable(copy->disk.path).text);
+	plan->ref.uuid = copy->supers.count ? copy->supers.items[0].super.uuid : copy->container->copy.uuid;
+	list_each (piece, pieces)
+		plan_write(plan, device, piece->offset_bytes, piece->bytes, piece->length);
+	step_describe(plan->steps.items, "Write the copy in %s", printable(copy->disk.path).text);
 }

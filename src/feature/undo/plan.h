@@ -28,5 +28,15 @@ struct undo_facts {
 int plan_undo(const struct undo_record *record, const struct undo_facts *facts, struct plan *plan,
 	      struct error *err);
 void undo_facts_free(struct undo_facts *facts);
-/* From a file that op_dump() has made. */
-void plan_restore_super(const struct device *device, const struct device *copy, struct plan *plan);
+
+struct piece {
+	uint64_t offset_bytes;
+	uint8_t *bytes;
+	size_t length;
+};
+
+typedef LIST(struct piece) piece_list;
+
+/* The pieces are the metadata in a file that op_dump() has made. */
+void plan_restore_super(const struct device *device, const struct device *copy, const piece_list *pieces,
+			struct plan *plan);

@@ -39,6 +39,19 @@ static void query_member(const char *word, const struct disk *disk, const struct
 	       exists ? printable(array_path(&array)).text : "array");
 }
 
+static void query_container_disk(const char *word, const struct disk *disk, const struct container *copy)
+{
+	AUTO(array_free) struct array array = { 0 };
+	const bool exists = gather_array(uuid_text(&copy->uuid).text, &array, IGNORED) >= 0;
+
+	printf("%s: device %d in %zu device %s container %s.  Use mdadm --examine for more detail.\n", word,
+	       copy->own_disk, copy->disks.count,
+	       !exists                         ? "inactive"
+	       : array_member_on(&array, disk) ? "active"
+					       : "mismatch",
+	       exists ? printable(array_path(&array)).text : "array");
+}
+
 int report_query(struct session *session, const char *word)
 {
 	const struct strbuf shown = printable(word);
@@ -54,7 +67,12 @@ int report_query(struct session *session, const char *word)
 		query_array(shown.text, &array);
 	else
 		printf("%s: is not an md array\n", shown.text);
-	if (lookup_member(session->call, word, &device, &super, &err) >= 0)
+
+	const bool is_member = lookup_member(session->call, word, &device, &super, &err) >= 0;
+
+	if (lookup_container(session->call, &device) && device_container(&device))
+		query_container_disk(shown.text, &device.disk, device_container(&device));
+	else if (is_member)
 		query_member(shown.text, &device.disk, super);
 	return EXIT_SUCCESS;
 }
@@ -112,6 +130,31 @@ static int report_problems(const char *word, const struct member_extras *extras)
 	return extras->problems.count > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
+static int report_container_bitmaps(const char *word, const struct device *device)
+{
+	const struct container *copy = &device->container->copy;
+	int status = EXIT_FAILURE;
+
+	list_each (volume, &copy->volumes) {
+		const struct volume_slot *own = list_find(
+			slot, &volume->slots, slot->disk != NO_DISK && slot->disk == copy->own_disk);
+		AUTO(member_extras_free) struct member_extras extras = { 0 };
+
+		if (!own || volume->consistency != CONSISTENCY_BITMAP)
+			continue;
+		extras = gather_volume_bitmap(&device->disk, volume, own);
+		if (report_problems(word, &extras) != EXIT_SUCCESS)
+			return EXIT_FAILURE;
+		print_field(WIDTH, "Filename", "%s", printable(word).text);
+		print_bitmap(&extras.bitmap, &volume->uuid, extras.dirty_chunks);
+		status = EXIT_SUCCESS;
+	}
+	if (status != EXIT_SUCCESS)
+		complain(copy->format == CONTAINER_DDF ? "No bitmap possible with ddf metadata"
+						       : "no volume has a bitmap on this disk");
+	return status;
+}
+
 int report_bitmap(struct session *session, const char *word)
 {
 	AUTO(device_free) struct device device = { 0 };
@@ -120,6 +163,9 @@ int report_bitmap(struct session *session, const char *word)
 
 	if (lookup_device(word, &device, &err) < 0)
 		return report_error(&err);
+
+	if (lookup_container(session->call, &device))
+		return report_container_bitmaps(word, &device);
 
 	const struct found_super *found = lookup_super(session->call, &device);
 
@@ -149,6 +195,25 @@ int report_bitmap(struct session *session, const char *word)
 	return EXIT_FAILURE;
 }
 
+static int report_container_bad_blocks(const char *shown, const struct container *copy)
+{
+	const extent_list *blocks =
+		copy->own_disk == NO_DISK ? NULL : &copy->disks.items[copy->own_disk].bad_blocks;
+
+	if (copy->format == CONTAINER_DDF) {
+		complain("ddf metadata does not support badblocks");
+		return EXIT_FAILURE;
+	}
+	if (!blocks || !blocks->count) {
+		printf("No bad-blocks list configured on %s\n", shown);
+		return EXIT_SUCCESS;
+	}
+	printf("Bad-blocks on %s:\n", shown);
+	list_each (bad, blocks)
+		printf("%20" PRIu64 " for %" PRIu64 " sectors\n", bad->start, bad->length);
+	return EXIT_SUCCESS;
+}
+
 int report_bad_blocks(struct session *session, const char *word)
 {
 	AUTO(device_free) struct device device = { 0 };
@@ -156,7 +221,11 @@ int report_bad_blocks(struct session *session, const char *word)
 	const struct super *super = NULL;
 	struct error err = { 0 };
 
-	if (lookup_member(session->call, word, &device, &super, &err) < 0)
+	const int result = lookup_member(session->call, word, &device, &super, &err);
+
+	if (lookup_container(session->call, &device) && device_container(&device))
+		return report_container_bad_blocks(shown.text, device_container(&device));
+	if (result < 0)
 		return report_error(&err);
 	if (super->version == SUPER_0_90) {
 		complain("0.90 metadata does not support badblocks");

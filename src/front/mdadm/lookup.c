@@ -6,9 +6,22 @@ const struct found_super *lookup_super(const struct invocation *call, const stru
 {
 	const bool any_of_1_x = call->metadata && streq(call->metadata, "1");
 
+	if (call->format)
+		return NULL;
 	return list_find(found, &device->supers,
 			 !call->metadata || found->super.version == call->super_version ||
 				 (any_of_1_x && found->super.version != SUPER_0_90));
+}
+
+const struct found_container *lookup_container(const struct invocation *call, const struct device *device)
+{
+	const struct found_container *found = device->container;
+	const struct found_super *native = device_super(device, NULL);
+
+	if (!found || call->metadata)
+		return found && streq(call->metadata, container_format_name(found->copy.format)) ? found
+												 : NULL;
+	return native && native->super.created >= found->copy.created ? NULL : found;
 }
 
 int lookup_member(const struct invocation *call, const char *word, struct device *device,

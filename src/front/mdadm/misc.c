@@ -23,6 +23,7 @@ static int zero_superblock(struct session *session, const char *word)
 		.firmware_too = true,
 		.one_version = call->metadata != NULL,
 		.version = call->super_version,
+		.format = call->format,
 	};
 	const size_t before = session->plans_done;
 	AUTO(strings_free) string_list paths = { 0 };

@@ -1,4 +1,5 @@
 #include "cli/common.h"
+#include "status/view_container.h"
 #include "status/view_examine.h"
 
 static void separate(struct call *call)
@@ -18,7 +19,8 @@ static bool examine_device(struct call *call, const struct device *device, bool 
 		extras = gather_extras(&device->disk, &found->super);
 	list_each (other, &device->supers)
 		is_sound &= other->verdict == SUPER_SOUND;
-	is_sound &= !extras.problems.count;
+	is_sound &=
+		!extras.problems.count && (!device->container || device->container->verdict == SUPER_SOUND);
 	if (call->json) {
 		json_append(json_list(call->json, "devices"), json_examined(device, &extras));
 	} else if (in_full || !is_sound) {
@@ -48,6 +50,24 @@ static void compare_members(struct call *call, const device_list *devices, const
 	}
 }
 
+static void compare_disks(struct call *call, const device_list *devices, const struct container *like,
+			  const array_list *arrays)
+{
+	AUTO(container_set_free) struct container_set set = { 0 };
+	const struct array *running = list_find(array, arrays, uuid_equal(&array->uuid, &like->uuid));
+	struct error err = { 0 };
+
+	if (container_set_scan(devices, like, false, &set, &err) < 0) {
+		context_notice(&call->context, err.code, "mdkeep rescue", "Container %s: %s.",
+			       uuid_text(&like->uuid).text, err.message);
+	} else if (call->json) {
+		json_append(json_list(call->json, "containers"), json_container_set(&set, running));
+	} else if (set.members.count > 1 || option_given(call, "all") || option_given(call, "brief")) {
+		separate(call);
+		show_container_set(&call->out, &call->style, &set, running);
+	}
+}
+
 static void compare_arrays(struct call *call, const device_list *devices)
 {
 	AUTO(arrays_free) array_list arrays = { 0 };
@@ -64,17 +84,20 @@ static void compare_arrays(struct call *call, const device_list *devices)
 			strings_add(&seen, uuid.text);
 			compare_members(call, devices, &found->super.uuid, &arrays);
 		}
+		if (device_leads_container(devices, device) &&
+		    !container_is_loose_spare(device_container(device)))
+			compare_disks(call, devices, device_container(device), &arrays);
 	}
 }
 
 static int check_all_are_members(const device_list *devices, struct error *err)
 {
 	list_each (device, devices)
-		if (device->read_error && !device->supers.count)
+		if (device->read_error && !device->supers.count && !device->container)
 			return error_errno(err, device->read_error, "cannot read %s",
 					   disk_label(&device->disk).text);
 	list_each (device, devices)
-		if (!device->supers.count)
+		if (!device->supers.count && !device->container)
 			return with_hint(error_fail(err, "no-superblock", "%s has no md superblock",
 						    disk_label(&device->disk).text),
 					 err, "To find the devices that have one: mdkeep examine --all");
@@ -94,6 +117,7 @@ static int run_examine(struct call *call, struct error *err)
 	if (call->json) {
 		(void)json_list(call->json, "devices");
 		(void)json_list(call->json, "arrays");
+		(void)json_list(call->json, "containers");
 	}
 	list_each (device, &devices)
 		all_sound &= examine_device(call, device, !option_given(call, "brief"));

@@ -8,7 +8,9 @@ static int run_wipe(struct call *call, struct error *err)
 
 	if (version && request.everything)
 		return error_usage(err, "--metadata cannot go with --all");
-	request.one_version = version && super_version_parse(version, &request.version);
+	request.one_version = version;
+	if (version && !super_version_parse(version, &request.version))
+		request.format = version;
 
 	/* With --all, a disk's table goes too, and all that its partitions hold. */
 	AUTO(strings_free)
@@ -24,8 +26,8 @@ VERB(wipe) = {
 	.operands = OPERANDS({ "DEV", VALUE_DEVICE, .repeats = true }),
 	.options = OPTIONS({ "all", .help = "also erase every other signature on the devices" },
 			   { "metadata", 'e', VALUE_CHOICE, .value = "VERSION",
-			     .choices = "1.2 1.1 1.0 0.90 0.9",
-			     .help = "only the superblock of this version: 1.2, 1.1, 1.0 or 0.90" }),
+			     .choices = "1.2 1.1 1.0 0.90 0.9 imsm ddf",
+			     .help = "only this kind: 1.2, 1.1, 1.0, 0.90, imsm or ddf" }),
 	.examples = "mdkeep wipe /dev/sdb1\nmdkeep wipe /dev/sdb --all --dry-run",
 	.writes = true,
 	.run = run_wipe,
