@@ -28,6 +28,7 @@ struct rescue_report {
 struct trial {
 	struct array_ref ref;
 	size_t plan;
+	bool can_be_kept;
 	struct evidence evidence;
 	char *signatures;      /* in words; empty if there is none */
 	struct strbuf checker; /* the command that checked the filesystem; empty if none ran */

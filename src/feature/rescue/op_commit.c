@@ -121,6 +121,7 @@ static int commit(struct context *context, const struct recovery *recovery, bool
 	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
 
+	TRY(recovery_check_committable(recovery, err));
 	TRY(lock_scope_begin(context, &scope, err));
 	TRY(draw_up(recovery, is_chosen, devices, &plan, err));
 	TRY(context_run_with(context, &plan, remove_overlays, NULL, err));
@@ -164,6 +165,7 @@ int op_rescue_commit(struct context *context, const struct rescue_request *reque
 	} else {
 		TRY(op_rescue_study(context, request, &report, err));
 		TRY(rescue_choose(&report.cases, request->plan, &recovery, err));
+		TRY(recovery_check_committable(recovery, err));
 		if (recovery->needs_choice && !request->plan)
 			return refuse_unasked(recovery, "it is a guess, or one of several choices", err);
 	}

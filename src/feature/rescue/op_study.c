@@ -10,6 +10,7 @@
 #include "config/mdadm_conf.h"
 #include "engine/gather.h"
 #include "md/md.h"
+#include "model/container_set.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "rescue/state.h"
@@ -102,7 +103,7 @@ static bool add_partitions(struct context *context, const struct device *whole, 
 	AUTO(devices_free) device_list partitions = { 0 };
 	bool has_member = false;
 
-	if (own && own->super.version != SUPER_0_90)
+	if ((own && own->super.version != SUPER_0_90) || (!own && device_container(whole)))
 		return false;
 	if (whole->disk.number)
 		block_list_partitions(whole->disk.name, &paths);

@@ -100,6 +100,8 @@ static int start_trial(struct context *context, const struct recovery *recovery,
 		plan_attribute(&plan, "sync_action", "frozen");
 		plan_attribute(&plan, "array_state", "active");
 	}
+	if (recovery->sectors)
+		plan_attribute(&plan, "array_size", "%" PRIu64, recovery->sectors / 2);
 	trial->ref = plan.ref;
 	return context_run(context, &plan, err);
 }
@@ -113,7 +115,9 @@ struct attempt {
 
 static int build_trial(struct context *context, const struct attempt *attempt, struct error *err)
 {
-	AUTO(recovery_free) struct recovery disguised = { .members = attempt->recovery->members };
+	AUTO(recovery_free)
+	struct recovery disguised = { .members = attempt->recovery->members,
+				      .sectors = attempt->recovery->sectors };
 	AUTO(devices_free) device_list overlays = { 0 };
 	AUTO(plan_free) struct plan writes = { 0 };
 	struct uuid uuid;
@@ -125,6 +129,8 @@ static int build_trial(struct context *context, const struct attempt *attempt, s
 		list_each (member, &disguised.members)
 			member->super.logical_block_bytes = 0;
 	TRY(make_overlays(attempt->request, attempt->devices, &disguised, &overlays, err));
+	TRY(recovery_plan_conversion(&disguised, attempt->recovery, attempt->devices, &overlays, &writes,
+				     err));
 	TRY(recovery_plan_writes(&disguised, &overlays, &writes, err));
 	TRY(overlays_write(&writes, err));
 	TRY(restore_on_overlays(&overlays, &disguised.members.items[0].super.uuid, err));
@@ -172,6 +178,7 @@ int op_rescue_try(struct context *context, const struct rescue_request *request,
 		return 0;
 	trial->plan = recovery->number;
 	trial->evidence = recovery->evidence;
+	trial->can_be_kept = recovery_check_committable(recovery, IGNORED) == 0;
 	return trial_check(context, request->runs_fsck, trial, err);
 }
 

@@ -234,7 +234,10 @@ case_list rescue_study(const struct rescue_facts *facts)
 
 	if (!facts->infers)
 		study_claims(facts, &cases);
-	if (facts->devices_are_named && data_is_unexplained(facts, &cases))
+
+	const bool has_volumes = !facts->infers && volumes_study(facts, &cases);
+
+	if (facts->devices_are_named && !has_volumes && data_is_unexplained(facts, &cases))
 		add_former(facts, case_infer(facts), !cases.count, &cases);
 	list_each (rescue, &cases)
 		list_each (recovery, &rescue->recoveries)

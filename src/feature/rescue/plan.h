@@ -13,6 +13,7 @@ enum origin {
 	ORIGIN_COPY = 3,   /* the monitor's */
 	ORIGIN_PLACED = 4, /* made from a peer's, for the slot that the device's data fits */
 	ORIGIN_INFERRED = 5,
+	ORIGIN_VOLUME = 6, /* made from a container's metadata, for a trial alone */
 };
 
 /* A device's claim to be a member. */
@@ -39,6 +40,7 @@ struct recovery {
 	bool needs_choice;  /* a guess, or one of equals: it is committed only if it was tried or named */
 	bool lacks_fresher; /* an absent member outlasted one that it takes back */
 	bool is_weighed;
+	uint64_t sectors; /* of a volume that is smaller than its members would make it; else 0 */
 	struct evidence evidence;
 };
 
@@ -87,6 +89,12 @@ int recovery_plan_release(const struct recovery *recovery, const device_list *de
 /* Steps that give the devices the way's metadata, where they do not have it yet. */
 int recovery_plan_writes(const struct recovery *recovery, const device_list *devices, struct plan *plan,
 			 struct error *err);
+/* Refuses a firmware RAID volume, whose metadata no rescue rewrites. */
+int recovery_check_committable(const struct recovery *recovery, struct error *err);
+/* For a volume's trial: steps that hide its container on the overlays, and carry its bad blocks over. */
+int recovery_plan_conversion(struct recovery *recovery, const struct recovery *original,
+			     const device_list *devices, const device_list *overlays, struct plan *plan,
+			     struct error *err);
 /* Makes it an array of its own, so that nothing takes the trial for the real one. */
 void recovery_disguise(struct recovery *recovery, const char *name, const struct uuid *uuid);
 

@@ -10,8 +10,8 @@ struct strbuf super_title(const struct super *super)
 
 const char *origin_name(enum origin origin)
 {
-	static const char *const names[] = { "disk",         "mended", "undo-log",
-					     "monitor-copy", "placed", "inferred" };
+	static const char *const names[] = { "disk",   "mended",   "undo-log", "monitor-copy",
+					     "placed", "inferred", "container" };
 
 	return names[origin];
 }

@@ -86,5 +86,8 @@ bool claims_place_strays(const struct rescue_facts *facts, claim_list *claims);
 /* Doubles the last recovery if it is a RAID0 whose layout matters and is not recorded. */
 void recoveries_settle_raid0_layout(const struct rescue_facts *facts, recovery_list *recoveries);
 
+/* plan_volumes.c. Adds a case for each firmware RAID volume, and gives their number. */
+size_t volumes_study(const struct rescue_facts *facts, case_list *cases);
+
 /* plan_infer.c. */
 struct rescue_case case_infer(const struct rescue_facts *facts);

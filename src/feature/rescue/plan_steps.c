@@ -2,6 +2,7 @@
 #include "rescue/plan.h"
 
 #include "base/units.h"
+#include "model/container_set.h"
 #include "plan/metadata.h"
 
 int recovery_plan_release(const struct recovery *recovery, const device_list *devices,
@@ -109,6 +110,46 @@ int recovery_plan_writes(const struct recovery *recovery, const device_list *dev
 		else if (!is_on_device(super, device))
 			step_describe(plan_write_super(plan, device, super), "Rewrite the superblock of %s",
 				      disk_label(&device->disk).text);
+	}
+	return 0;
+}
+
+int recovery_check_committable(const struct recovery *recovery, struct error *err)
+{
+	const struct claim *first = recovery->members.items;
+
+	if (first->origin != ORIGIN_VOLUME)
+		return 0;
+	return with_hint(
+		error_refuse(err, "unsupported",
+			     "%s is a firmware RAID volume, whose metadata a rescue does not rewrite",
+			     super_title(&first->super).text),
+		err,
+		"Copy its data out of a trial. Or, if it needs no rescue, end the trial and run: mdkeep "
+		"assemble %s",
+		uuid_text(&first->super.uuid).text);
+}
+
+int recovery_plan_conversion(struct recovery *recovery, const struct recovery *original,
+			     const device_list *devices, const device_list *overlays, struct plan *plan,
+			     struct error *err)
+{
+	for (size_t i = 0; i < recovery->members.count && recovery->members.items[i].origin == ORIGIN_VOLUME;
+	     i++) {
+		struct super *super = &recovery->members.items[i].super;
+		const struct device *overlay = &overlays->items[recovery->members.items[i].source];
+		const struct found_container *found =
+			devices->items[original->members.items[i].source].container;
+		const struct extent signature = found_container_signature(found);
+		const int own = found->copy.own_disk;
+
+		plan_write(plan, overlay, BYTES(signature.start), NULL, (size_t)BYTES(signature.length));
+		if (own == NO_DISK || !found->copy.disks.items[own].bad_blocks.count)
+			continue;
+		super->features |= FEATURE_BAD_BLOCKS;
+		super->bad_log_offset = -LOG_BLOCK_SECTORS;
+		super->bad_log_sectors = LOG_BLOCK_SECTORS;
+		TRY(plan_write_bad_log(plan, overlay, super, &found->copy.disks.items[own].bad_blocks, err));
 	}
 	return 0;
 }

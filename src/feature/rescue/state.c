@@ -75,7 +75,7 @@ int saved_supers_decode(const char *bytes, size_t length, struct saved_supers *s
 		struct saved_super *member = list_add(&saved->members);
 
 		member->disk = document_disk(entry, "disk");
-		member->origin = (enum origin)MIN(json_count_at(entry, "origin"), ORIGIN_INFERRED);
+		member->origin = (enum origin)MIN(json_count_at(entry, "origin"), ORIGIN_VOLUME);
 		member->fingerprint = json_count_at(entry, "fingerprint");
 		if (saved->members.count > MAX_MEMBERS ||
 		    !super_version_parse(json_text_at(entry, "metadata"), &version) ||

@@ -21,9 +21,11 @@ static void show_members(struct text *out, const struct style *style, const stru
 		table_cell(&table, TONE_PLAIN, "%s", disk->serial);
 		table_cell(&table, claim->freshness == FRESHNESS_CURRENT ? TONE_GOOD : TONE_WARNING, "%s%s",
 			   freshness_name(claim->freshness),
-			   claim->origin > ORIGIN_REPAIRED ? ", on record" : "");
+			   claim->origin > ORIGIN_REPAIRED && claim->origin != ORIGIN_VOLUME ? ", on record"
+											     : "");
 		table_cell(&table, TONE_PLAIN, "%" PRIu64, claim->super.events);
-		table_cell(&table, TONE_PLAIN, "%s", time_text(claim->super.updated).text);
+		table_cell(&table, TONE_PLAIN, "%s",
+			   claim->origin == ORIGIN_VOLUME ? "" : time_text(claim->super.updated).text);
 	}
 	table_show(out, &table, 2);
 }
@@ -148,7 +150,8 @@ void show_trial(struct text *out, const struct style *style, const struct trial 
 		text_add(out, "\n");
 	}
 	show_command(out, style, 0, "Look and copy:", strbuf("mount -o ro %s /mnt", path).text);
-	show_command(out, style, 0, "Keep it:      ", "mdkeep rescue --commit");
+	if (trial->can_be_kept)
+		show_command(out, style, 0, "Keep it:      ", "mdkeep rescue --commit");
 	show_command(out, style, 0, "Drop it:      ", "mdkeep rescue --abort");
 }
 

@@ -1,0 +1,93 @@
+# A volume that one tool leaves in some state, the other takes up with the same data.
+use containers
+
+# The ends of the volume get data, so that a wrong size or an unfinished rebuild shows.
+fill_ends() {
+	fill "$VOLUME" "$1" 1M
+	fill "$VOLUME" "$1" 3M $((VOLUME_BYTES - 3 * 1024 * 1024))
+}
+
+verify_ends() {
+	verify "$VOLUME" "$1" 1M
+	verify "$VOLUME" "$1" 3M $((VOLUME_BYTES - 3 * 1024 * 1024))
+}
+
+# take_up TOOL DISK...
+take_up() {
+	start_container "$@"
+	VOLUME=$(volume_node)
+	assert_equal "$(blockdev --getsize64 "$VOLUME")" "$VOLUME_BYTES"
+}
+
+has_left_volume() {
+	[[ ! -e /sys/block/${VOLUME#/dev/}/md/dev-${1#/dev/} ]]
+}
+
+is_part_rebuilt() {
+	[[ $(md_get "$VOLUME" sync_action) == recover && $(md_get "$VOLUME" sync_completed) == [1-9]* ]]
+}
+
+# fail_disk TOOL DISK
+fail_disk() {
+	"$1" "$VOLUME" --quiet --fail "$2"
+	wait_until has_left_volume "$2"
+}
+
+# hand_over MAKER TAKER FORMAT LEVEL COUNT [OPTION]...: whole and, if the level allows it, degraded and in mid-rebuild.
+hand_over() {
+	local maker=$1 taker=$2 format=$3 level=$4 count=$5 type=ddf_raid_member
+	local disks=("${DISKS[@]:0:count}") spare=${DISKS[count]}
+	echo "$*"
+	[[ $format == ddf ]] || type=isw_raid_member
+	new_container "$maker" "$format" "$count"
+	new_volume "$maker" data "$level" "$count" "${@:6}"
+	VOLUME=$(volume_node) VOLUME_BYTES=$(blockdev --getsize64 /dev/md/data)
+	fill_ends 1
+	stop_containers "$maker"
+	assert_equal "$(blkid -p -o value -s TYPE "${disks[1]}")" "$type"
+
+	take_up "$taker" "${disks[@]}"
+	verify_ends 1
+	if [[ $level == 0 || $level == linear ]]; then
+		reset_guest
+		return
+	fi
+	assert_md "$VOLUME" degraded 0
+	assert_md "$VOLUME" resync_start none
+	stop_containers "$taker"
+
+	# The failed disk still calls itself sound, and has old data.
+	take_up "$maker" "${disks[@]}"
+	fail_disk "$maker" "${disks[0]}"
+	fill_ends 2
+	stop_containers "$maker"
+	take_up "$taker" "${disks[@]}"
+	assert_md "$VOLUME" degraded 1
+	verify_ends 2
+	stop_containers "$taker"
+
+	take_up "$maker" "${disks[@]:1}"
+	sync_speed 1
+	md_set "$VOLUME" sync_max 4096
+	"$maker" /dev/md/box --quiet --add "$spare"
+	wait_until is_part_rebuilt
+	stop_containers "$maker"
+	take_up "$taker" "${disks[@]:1}" "$spare"
+	assert_md "$VOLUME" degraded 1
+	sync_speed fast
+	verify_ends 2
+	wait_synced "$VOLUME"
+	stop_containers "$taker"
+
+	# Now the rebuilt disk must give the data.
+	take_up "$maker" "${disks[@]:2}" "$spare"
+	assert_md "$VOLUME" degraded 1
+	verify_ends 2
+	reset_guest
+}
+
+# both_ways FORMAT LEVEL COUNT [OPTION]...
+both_ways() {
+	hand_over ours mdadm "$@"
+	hand_over mdadm ours "$@"
+}
