@@ -5,6 +5,12 @@
  *   batches old DEVICE SEED    writes the old contents
  *   batches new DEVICE SEED    writes the new
  *   batches check DEVICE SEED  prints how many batches are new; fails if a byte outside the next one is wrong
+ *
+ * A stale mirror would pass that check. So these note on another device how many batches were flushed:
+ *
+ *   batches next DEVICE SEED MARK COUNT     writes the next COUNT batches, with a pause after every other one
+ *   batches marked DEVICE SEED MARK STRIPE  as check, which may not find fewer; any STRIPE bytes that the
+ *                                           next batch touches may be wrong
  */
 #include <err.h>
 #include <fcntl.h>
@@ -19,6 +25,7 @@
 #define MOST_BLOCKS 1024
 #define LONGEST_PIECE 12
 #define BATCH_PIECES 4
+#define PAUSE_US 60000
 
 struct piece {
 	size_t at;
@@ -77,20 +84,78 @@ static bool rewrite(int fd)
 	return fsync(fd) == 0;
 }
 
+static _Alignas(4096) size_t mark[BLOCK_BYTES / sizeof(size_t)];
+
+static int read_mark(const char *path)
+{
+	const int fd = open(path, O_RDWR | O_DIRECT | O_CLOEXEC);
+
+	if (pread(fd, mark, sizeof(mark), 0) != sizeof(mark))
+		err(3, "%s", path);
+	return fd;
+}
+
+static bool write_next(int fd, int mark_fd, size_t batches)
+{
+	for (; batches && *mark * BATCH_PIECES < count; batches--) {
+		for (size_t i = *mark * BATCH_PIECES; i < (*mark + 1) * BATCH_PIECES && i < count; i++)
+			if (pwrite(fd, versions[1] + pieces[i].at, pieces[i].length, (off_t)pieces[i].at) < 0)
+				return false;
+		++*mark;
+		if (fsync(fd) < 0 || pwrite(mark_fd, mark, sizeof(mark), 0) < 0)
+			return false;
+		if (*mark % 2)
+			usleep(PAUSE_US);
+	}
+	return true;
+}
+
+/* Gives the first wrong byte if that batch was the one in flight, or SIZE_MAX. */
+static size_t first_wrong(size_t batch, size_t stripe_bytes)
+{
+	bool is_excused[MOST_BLOCKS] = { false };
+
+	for (size_t i = batch * BATCH_PIECES; i < (batch + 1) * BATCH_PIECES && i < count; i++)
+		for (size_t at = pieces[i].at; at < pieces[i].at + pieces[i].length; at += BLOCK_BYTES)
+			is_excused[at / stripe_bytes] = true;
+	for (size_t i = 0; i < count; i++)
+		for (size_t at = pieces[i].at; at < pieces[i].at + pieces[i].length; at += BLOCK_BYTES)
+			if (!is_excused[at / stripe_bytes] &&
+			    memcmp(found + at, versions[i < batch * BATCH_PIECES] + at, BLOCK_BYTES) != 0)
+				return at;
+	return SIZE_MAX;
+}
+
+/* The mark of the last batch may itself have been in flight. */
+static void check_marked(size_t stripe_bytes)
+{
+	const size_t wrong = first_wrong(*mark, stripe_bytes);
+
+	if (wrong != SIZE_MAX && first_wrong(*mark + 1, stripe_bytes) != SIZE_MAX)
+		errx(1, "wrong data at byte %zu, after %zu batches", wrong, *mark);
+	printf("%zu\n", *mark);
+}
+
 int main(int argc, char **argv)
 {
-	if (argc != 4)
+	if (argc != 4 && argc != 6)
 		errx(2, "see tests/tools/batches.c");
 
 	/* The page cache sends a batch's pieces together. */
-	const bool is_new = strcmp(argv[1], "new") == 0;
+	const bool is_new = strcmp(argv[1], "new") == 0 || strcmp(argv[1], "next") == 0;
 	const int fd = open(argv[2], O_RDWR | O_CLOEXEC | (is_new ? 0 : O_DIRECT));
 
 	draw((unsigned)strtoul(argv[3], NULL, 10));
-	if (strcmp(argv[1], "check") == 0) {
+	if (argc == 6 && is_new) {
+		if (!write_next(fd, read_mark(argv[4]), strtoul(argv[5], NULL, 10)))
+			err(3, "%s", argv[2]);
+	} else if (argc == 6 || strcmp(argv[1], "check") == 0) {
 		if (read(fd, found, sizeof(found)) != sizeof(found))
 			err(3, "%s", argv[2]);
-		check();
+		if (argc == 6 && read_mark(argv[4]) >= 0)
+			check_marked(strtoul(argv[5], NULL, 10));
+		else
+			check();
 	} else if (is_new ? !rewrite(fd)
 			  : write(fd, versions[0], sizeof(found)) != sizeof(found) || fsync(fd)) {
 		err(3, "%s", argv[2]);

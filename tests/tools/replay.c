@@ -2,6 +2,7 @@
  * Power cuts from a log of dm-log-writes, which orders writes as a disk with a cache makes them safe.
  *
  *   replay LOG points SEED COUNT           prints entries to cut at: early, late, and anywhere
+ *   replay LOG anywhere SEED COUNT         prints one from each of COUNT equal parts of the log
  *   replay LOG ends COUNT SECTOR           prints the first and last COUNT forced writes below SECTOR
  *   replay LOG cut ENTRY SEED BASE TARGET  copies BASE to TARGET and applies the entries before ENTRY;
  *                                          with a SEED but 0, only half of those since the last flush
@@ -105,6 +106,12 @@ static void print_points(size_t wanted)
 	}
 }
 
+static void print_anywhere(size_t wanted)
+{
+	for (size_t i = 0; i < wanted; i++)
+		printf("%zu\n", i * count / wanted + below(count / wanted));
+}
+
 static bool is_forced(size_t index, uint64_t limit)
 {
 	return (entries[index].flags & FUA) && entries[index].sector < limit;
@@ -154,6 +161,9 @@ int main(int argc, char **argv)
 	} else if (strcmp(argv[2], "points") == 0 && argc == 5) {
 		srandom(number(argv[3]));
 		print_points(number(argv[4]));
+	} else if (strcmp(argv[2], "anywhere") == 0 && argc == 5) {
+		srandom(number(argv[3]));
+		print_anywhere(number(argv[4]));
 	} else if (strcmp(argv[2], "cut") == 0 && argc == 7) {
 		srandom(number(argv[4]));
 		cut(number(argv[3]), number(argv[4]), argv[5], argv[6]);
