@@ -13,6 +13,7 @@ MDADM_UNITDIR ?= $(SYSTEM_ROOT)/lib/systemd/system
 # SOURCE:DESTINATION
 BOOT_SCRIPTS = \
 	initramfs/tools/hook:$(INITRAMFS_TOOLS_DIR)/hooks/mdkeep \
+	initramfs/tools/init-top:$(INITRAMFS_TOOLS_DIR)/scripts/init-top/mdkeep \
 	initramfs/tools/local-block:$(INITRAMFS_TOOLS_DIR)/scripts/local-block/mdkeep \
 	$(call into,$(DRACUT_DIR),$(wildcard initramfs/dracut/*)) \
 	$(call into,$(DATADIR)/mdkeep,initramfs/boot-wait initramfs/needs-mdadm initramfs/renew-mdmon) \

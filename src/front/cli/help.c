@@ -48,7 +48,8 @@ static void show_overview(struct call *call)
 	enum verb_group group = VERB_GROUPS;
 
 	text_add(&call->out, "Usage: mdkeep VERB [ARGUMENT]... [OPTION]...\n"
-			     "       mdkeep mdadm [MDADM'S ARGUMENT]...\n\n"
+			     "       mdkeep mdadm [MDADM'S ARGUMENT]...\n"
+			     "       mdkeep mdmon [OPTION]... CONTAINER\n\n"
 			     "Administers and watches Linux software RAID.\n");
 	list_each (verb, all_verbs()) {
 		if ((*verb)->group != group)

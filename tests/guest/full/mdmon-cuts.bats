@@ -117,7 +117,7 @@ survives_power_cuts() {
 
 # Runs a monitor that dies at that write, and then another.
 doomed_monitor() {
-	CUT_AT=$1 CUT_WITH=kill CUT_LOG=$PWD/cut LD_PRELOAD=$CUT_LIBRARY ./mdmon --foreground "$CONTAINER" ||
+	CUT_AT=$1 CUT_WITH=kill CUT_LOG=$PWD/cut LD_PRELOAD=/job/bin/cut.so ./mdmon --foreground "$CONTAINER" ||
 		./mdmon --foreground "$CONTAINER"
 }
 

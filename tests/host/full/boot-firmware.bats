@@ -1,0 +1,176 @@
+# Debian with its root on a partition of an IMSM mirror. `tests/run -f` picks single boots.
+# shellcheck disable=SC2016
+load ../lib
+load ../../debian/lib
+
+# The guest has no Intel controller, and mdadm cannot read a virtio disk's serial number.
+WORDS='IMSM_NO_PLATFORM=1 IMSM_DEVNAME_AS_SERIAL=1 systemd.setenv=IMSM_NO_PLATFORM=1 systemd.setenv=IMSM_DEVNAME_AS_SERIAL=1'
+
+switches_for_udev() {
+	local rule=/etc/udev/rules.d/00-imsm.rules
+	echo 'SUBSYSTEM=="block", ENV{IMSM_NO_PLATFORM}="1", ENV{IMSM_DEVNAME_AS_SERIAL}="1"' >"$ROOT$rule"
+	mkdir -p "$ROOT/etc/dracut.conf.d"
+	echo "install_items+=\" $rule \"" >"$ROOT/etc/dracut.conf.d/imsm.conf"
+	printf '#!/bin/sh\n[ "$1" = prereqs ] || install -D %s "$DESTDIR%s"\n' $rule $rule >"$ROOT/etc/initramfs-tools/hooks/imsm"
+	chmod +x "$ROOT/etc/initramfs-tools/hooks/imsm"
+}
+
+# Debian's mdadm makes the mirror, and writes its lines of mdadm.conf.
+setup_file() {
+	build_packages
+	debian_tree
+	switches_for_udev
+	machine_create --disks 2x420M --timeout 600
+	machine_boot <<-'END'
+		use containers
+		new_container mdadm imsm 2
+		mdadm --create /dev/md/root --quiet --run --level 1 --raid-devices 2 --size 404M --assume-clean "${DISKS[@]}"
+		wait_synced /dev/md/root
+		printf 'label: gpt\nstart=2048,size=400M\n' | sfdisk --quiet --no-reread --no-tell-kernel "$(volume_node)"
+		mdadm --examine --scan >/out/arrays
+		stop_containers mdadm
+	END
+	{ echo 'MAILADDR admin@example.org' && cat "$MACHINE_OUT/arrays"; } >"$ROOT/etc/mdadm/mdadm.conf"
+	mv "$MACHINE" "$BATS_FILE_TMPDIR/disks"
+	export DEBS ROOT RELEASE MDADM_DIR
+}
+
+# machine_with_tree DISKS: each half of the mirror holds $ROOT.
+machine_with_tree() {
+	local i
+	machine_create --disks "$1x420M" --timeout 900
+	pack_tree
+	for ((i = 0; i < $1; i++)); do
+		cp "$BATS_FILE_TMPDIR/disks/disk$i.raw" "$MACHINE/"
+		dd if="$MACHINE_OUT/root.img" of="$MACHINE/disk$i.raw" bs=1M seek=1 conv=notrunc,sparse status=none
+	done
+	rm "$MACHINE_OUT/root.img"
+	cat >"$MACHINE_OUT/checks.bash" <<-'END'
+		CONTAINER=$(awk -F '[/-]' '/^external:[\/-]/ { print $2 }' /sys/block/md*/md/metadata_version)
+		monitor() { cat "/run/mdadm/$CONTAINER.pid"; }
+		is_the_unit() { [[ $(systemctl show --value -p MainPID "mdkeep-mdmon@$CONTAINER") == "$(monitor)" ]]; }
+		runs_on_the_mirror() {
+			udevadm settle
+			assert_equal "$(findmnt -no OPTIONS / | cut -c1-2)" rw
+			assert_matches '^/dev/md[0-9]+p1$' "$(findmnt -no SOURCE /)"
+			assert_equal "$(systemctl --failed --no-legend)" ''
+			refute_contains 'of RAID array' "$(dmesg)"
+			dd if=/dev/urandom of=/var/tmp/unsynced bs=1M count=4 status=none
+		}
+		has_only_our_unit() {
+			wait_until -t 60 is_the_unit
+			assert_equal "$(grep -l mdmon /proc/[0-9]*/comm)" "/proc/$(monitor)/comm"
+			assert_equal "$(readlink "/proc/$(monitor)/exe")" /usr/sbin/mdkeep
+		}
+	END
+}
+
+own_tree() {
+	cp -a "$ROOT" "$BATS_TEST_TMPDIR/root"
+	ROOT=$BATS_TEST_TMPDIR/root
+	cp "$DEBS"/*.deb "$ROOT/var/tmp/"
+	: >"$ROOT/boot/vmlinuz-$RELEASE"
+}
+
+# with_mdkeep TOOL DISKS. dracut comes back to its image at shutdown.
+with_mdkeep() {
+	own_tree
+	rm "$ROOT/boot/vmlinuz-$RELEASE"
+	in_root sh -c 'dpkg -i /var/tmp/mdkeep_*.deb && rm /var/tmp/*.deb'
+	boot_image "$1" image
+	[[ $1 != dracut ]] || cp "$BATS_TEST_TMPDIR/image" "$ROOT/boot/initrd.img-$RELEASE"
+	machine_with_tree "$2"
+}
+
+# assert_left STATE DISK...
+assert_left() {
+	local disk
+	for disk in "${@:2}"; do
+		output=$(mdkeep mdadm --examine "$MACHINE/$disk.raw")
+		assert_matches "Migrate State : idle.*Map State : $1.*Dirty State : clean"
+	done
+}
+
+boots_whole() {
+	with_mdkeep "$1" 2
+	debian_boot "$BATS_TEST_TMPDIR/image" "$WORDS" <<-'END'
+		source /out/checks.bash
+		runs_on_the_mirror
+		has_only_our_unit
+		mdkeep status root --check
+		sync
+		wait_until md_set /dev/md/root array_state clean
+		kill -KILL "$(monitor)"
+		dd if=/dev/urandom of=/var/tmp/synced bs=1M count=1 conv=fsync status=none
+		has_only_our_unit
+		runs_on_the_mirror
+	END
+	[[ $1 != dracut ]] || assert_matches 'md12[0-9] stopped' "$(<"$CONSOLE")"
+	assert_left normal disk0 disk1
+	cmp -n 400M "$MACHINE/disk0.raw" "$MACHINE/disk1.raw"
+}
+
+boots_without_a_disk() {
+	with_mdkeep "$1" 1
+	debian_boot "$BATS_TEST_TMPDIR/image" "$WORDS mdkeep.wait=3" <<-'END'
+		source /out/checks.bash
+		runs_on_the_mirror
+		has_only_our_unit
+		assert_md /dev/md/root degraded 1
+	END
+	assert_contains "mdkeep: waited 3 s for absent disks" "$(<"$CONSOLE")"
+	assert_left degraded disk0
+}
+
+@test "initramfs-tools: whole" { boots_whole initramfs-tools; }
+@test "dracut: whole" { boots_whole dracut; }
+@test "initramfs-tools: a disk missing" { boots_without_a_disk initramfs-tools; }
+@test "dracut: a disk missing" { boots_without_a_disk dracut; }
+
+# As a boot loader would, each boot takes the image that the last one left.
+next_boot() {
+	mv "$MACHINE_OUT/initrd" "$MACHINE/initrd"
+	debian_boot "$MACHINE/initrd" "$WORDS" -e "IMAGE=/boot/initrd.img-$RELEASE"
+	assert_left normal disk0 disk1
+}
+
+@test "the machine boots with mdadm, with mdkeep in its place, and with mdadm again" {
+	own_tree
+	cp "$MDADM_DIR/package.deb" "$ROOT/var/tmp/mdadm.deb"
+	cp "$ROOT/etc/mdadm/mdadm.conf" "$BATS_TEST_TMPDIR/"
+	in_root dpkg -i /var/tmp/mdadm.deb
+	cp "$BATS_TEST_TMPDIR/mdadm.conf" "$ROOT/etc/mdadm/"
+	in_root update-initramfs -c -k "$RELEASE"
+	machine_with_tree 2
+	cp "$ROOT/boot/initrd.img-$RELEASE" "$MACHINE_OUT/initrd"
+	next_boot <<-'END'
+		source /out/checks.bash
+		runs_on_the_mirror
+		file_is "/proc/$(monitor)/comm" mdmon
+		apt-get install -y /var/tmp/mdkeep_*.deb /var/tmp/mdkeep-mdadm_*.deb
+		has_only_our_unit
+		cp $IMAGE /out/initrd
+	END
+	next_boot <<-'END'
+		source /out/checks.bash
+		runs_on_the_mirror
+		has_only_our_unit
+		assert_equal "$(realpath /sbin/mdmon)" /usr/sbin/mdkeep
+		old=$(monitor)
+		dpkg -i /var/tmp/mdkeep_*.deb
+		has_only_our_unit
+		refute test "$old" = "$(monitor)"
+		apt-get install -y /var/tmp/mdadm.deb
+		apt-get remove -y mdkeep
+		wait_until -t 60 eval 'file_is "/proc/$(monitor)/comm" mdmon'
+		cp $IMAGE /out/initrd
+	END
+	assert_contains sbin/mdkeep "$(zstd -dc "$MACHINE/initrd" | cpio --quiet -t)"
+	next_boot <<-'END'
+		source /out/checks.bash
+		runs_on_the_mirror
+		file_is "/proc/$(monitor)/comm" mdmon
+		mdadm --detail --test /dev/md/root
+	END
+	refute_contains sbin/mdkeep "$(zstd -dc "$MACHINE/initrd" | cpio --quiet -t)"
+}
