@@ -212,9 +212,10 @@ unsigned record_volume(struct container *container, const struct seen_volume *se
 		return 0;
 	list_each (member, &seen->members)
 		flags |= record_member(container, volume, member);
-	/* A reshape is recorded before the kernel has its disks. */
-	for (uint32_t i = 0; i < volume->slots.count && (seen->is_reshaping || !volume->reshaping); i++)
-		flags |= record_slot(container, seen, i, present);
+	/* A reshape is recorded before the kernel has its new disks. */
+	for (uint32_t i = 0; i < volume->slots.count; i++)
+		if (seen->is_reshaping || !volume->reshaping || i < volume->shape.disks)
+			flags |= record_slot(container, seen, i, present);
 	if (!volume->reshaping && !seen->is_reshaping)
 		flags |= changed(container_mark_resync(container, seen->index, seen->resync_offset),
 				 RECORD_AFTER_FLUSH);

@@ -312,6 +312,8 @@ static bool store_once(struct held_container *held, size_t *stored)
 
 		if (result < 0 && note_trouble(held, disk, "write the metadata to", result))
 			return false;
+		if (result == 0)
+			container_note_written(&held->metadata, disk->row);
 		*stored += result == 0;
 	}
 	return true;
