@@ -38,6 +38,7 @@ static const char *const names[] = {
 	[CODE_NEEDS_WRITING] = "needs-writing",
 	[CODE_NEVER_SCRUBBED] = "never-scrubbed",
 	[CODE_NO_GOOD_COPY] = "no-good-copy",
+	[CODE_NO_MDMON] = "no-mdmon",
 	[CODE_NO_MEMBERS] = "no-members",
 	[CODE_NO_ROOM] = "no-room",
 	[CODE_NO_SUCH_ARRAY] = "no-such-array",
@@ -63,6 +64,7 @@ static const char *const names[] = {
 	[CODE_TOO_FEW_MEMBERS] = "too-few-members",
 	[CODE_UNEQUAL_SIZES] = "unequal-sizes",
 	[CODE_WILL_NOT_START] = "will-not-start",
+	[CODE_WRITERS_WAIT] = "writers-wait",
 };
 
 const char *code_name(enum code code)

@@ -46,7 +46,8 @@ static bool was_member(const struct array *array, const loss_list *losses, struc
 	const struct strbuf word = disk_property(listed.number, "ID_FS_UUID");
 	struct uuid uuid;
 
-	if (word.text[0])
+	/* udev knows no UUID of a volume. */
+	if (word.text[0] && !array_is_volume(array))
 		return uuid_parse(word.text, &uuid) && uuid_equal(&uuid, &array->uuid) &&
 		       disk_by_name(listed.name, disk);
 	if (!has_size_of_a_loss(&listed, losses) || !disk_by_name(listed.name, disk))

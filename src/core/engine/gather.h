@@ -29,6 +29,8 @@ array_list gather_tiers(const char *word);
 array_list gather_group_arrays(const char *word);
 /* The devices of the groups, if the word names a running top; else the word itself. */
 string_list gather_groups(const char *word);
+/* The same; or if the word names a container, the devices of its running volumes that have redundancy. */
+string_list gather_groups_or_volumes(const char *word);
 /* Appends any groups, and then the word unless it is a pool's. */
 void gather_with_groups(const char *word, string_list *words);
 /* Each gives a word for the group to act on. A new disk goes where it was before, or is needed most. */

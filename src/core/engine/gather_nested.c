@@ -81,6 +81,18 @@ string_list gather_groups(const char *word)
 	return words;
 }
 
+string_list gather_groups_or_volumes(const char *word)
+{
+	AUTO(array_free) struct array array = { 0 };
+	string_list words = { 0 };
+
+	if (gather_array(word, &array, IGNORED) == 0)
+		list_each (volume, &array.volumes)
+			if (level_is_redundant(volume->shape.level))
+				strings_add(&words, volume->device);
+	return words.count ? words : gather_groups(word);
+}
+
 int gather_group_of_member(const char *word, const char *member, struct strbuf *group, struct error *err)
 {
 	AUTO(arrays_free) array_list groups = gather_group_arrays(word);

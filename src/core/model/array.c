@@ -230,6 +230,16 @@ struct strbuf array_word(const struct array *array)
 	return shell_word(array->name);
 }
 
+const char *array_container_name(const struct array *array)
+{
+	return after_prefix(array->external.container_path, "/dev/md/") ?: array->external.container;
+}
+
+const char *array_level_name(const struct array *array)
+{
+	return array_is_container(array) ? "container" : level_name(array->shape.level);
+}
+
 struct strbuf array_container_word(const struct array *array)
 {
 	const struct external *external = &array->external;

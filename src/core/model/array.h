@@ -61,6 +61,7 @@ struct member {
 	/* Of firmware RAID. */
 	bool is_blocked;        /* the kernel holds writes until its failure or bad block is on record */
 	bool is_container_only; /* a spare or failed disk of the container: the volume has no folder for it */
+	bool has_failed_elsewhere; /* in its container, though this volume still has it */
 
 	/* Evidence that md's own attributes do not show. */
 	bool lacks_loader;          /* its disk has taken the place of a boot disk, and cannot boot yet */
@@ -220,8 +221,7 @@ struct array {
 	LIST(struct member) members; /* by slot, then those without one */
 	LIST(struct vacancy) vacancies;
 	LIST(struct array) lowers; /* the arrays on which members lie */
-	LIST(struct array)
-		volumes; /* of a container, those that run; of a volume, the others in its container */
+	LIST(struct array) volumes; /* of a container: those that run */
 	LIST(struct former_member) former_members; /* known only if it lacks a disk */
 	LIST(struct disk) retired; /* the last few that left because a person had them replaced */
 };
@@ -250,6 +250,10 @@ static inline bool array_is_inactive(const struct array *array)
 
 /* Whether it is a volume that cannot be written without a metadata monitor, or a container that has one. */
 bool array_needs_mdmon(const struct array *array);
+/* The name of the container of a volume; any bytes. */
+const char *array_container_name(const struct array *array);
+/* As level_name(), or "container". */
+const char *array_level_name(const struct array *array);
 /* The word by which a command names the container of a volume, quoted for the shell. */
 struct strbuf array_container_word(const struct array *array);
 

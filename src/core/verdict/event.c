@@ -9,6 +9,8 @@ static void set_array(struct event *event, const struct array *array)
 	(void)TAKE(event->array.members);
 	(void)TAKE(event->array.vacancies);
 	(void)TAKE(event->array.lowers);
+	(void)TAKE(event->array.volumes);
+	(void)TAKE(event->array.external.stopped);
 	(void)TAKE(event->array.retired);
 	(void)TAKE(event->array.former_members);
 	event->health = verdict.health;

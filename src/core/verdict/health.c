@@ -64,10 +64,8 @@ static void judge_modes(const struct array *array, struct verdict *verdict)
 		finding_add(&verdict->notices, "frozen",
 			    strbuf("mdkeep resume %s", array_word(array).text).text,
 			    "Its sync is paused: no rebuild will start.");
-	if (array->metadata == METADATA_EXTERNAL)
-		finding_add(&verdict->notices, "external", NULL,
-			    "It has firmware RAID metadata (IMSM or DDF), which mdkeep shows but does not "
-			    "change.");
+	if (array_is_volume(array))
+		verdict_judge_volume(array, verdict);
 }
 
 static struct strbuf margin_text(const struct array *array, const struct verdict *verdict)
@@ -88,7 +86,8 @@ static struct strbuf data_text(const struct array *array, const struct verdict *
 {
 	switch (verdict->data) {
 	case DATA_INTACT:
-		return strbuf("The data is intact. %s", margin_text(array, verdict).text);
+		return strbuf("The data is intact%s. %s", array->external.writers_wait ? ", but writes hang" : "",
+			      margin_text(array, verdict).text);
 	case DATA_DAMAGED:
 		return strbuf(
 			"Data is damaged within %s. It can still be healed, but not once a disk is lost.",
@@ -152,6 +151,9 @@ static struct strbuf next_command(const struct array *array, const struct verdic
 					   array->sync.phase != SYNC_PENDING)) &&
 		!slots_wanting_a_disk(array) && verdict->data != DATA_UNAVAILABLE;
 
+	/* Without it a volume can neither be changed nor stopped. */
+	if (findings_have(&verdict->faults, CODE_WRITERS_WAIT) || findings_have(&verdict->faults, CODE_NO_MDMON))
+		return strbuf("%s", verdict->faults.items[0].command);
 	if (reshape_is_stuck(array))
 		return verdict_reshape_command(array);
 	if (verdict->health > HEALTH_DEGRADED)
@@ -219,11 +221,16 @@ struct verdict array_verdict(const struct array *array)
 		.damaged_sectors = risk.damaged_sectors + risk.doubtful_sectors,
 	};
 
+	if (array_is_container(array)) {
+		verdict_judge_container(array, &verdict);
+		return verdict;
+	}
 	if (array->state != ARRAY_INACTIVE) {
 		if (risk.has_failed)
 			verdict.health = HEALTH_FAILED;
 		else
 			verdict.health = array_missing_slots(array) ? HEALTH_DEGRADED : HEALTH_OK;
+		verdict_judge_mdmon(array, &verdict);
 		verdict_judge_members(array, &verdict);
 		verdict_judge_reshape(array, &verdict);
 		judge_shared_disks(array, &verdict);

@@ -25,7 +25,7 @@ const char *data_state_name(enum data_state state)
 bool member_is_reliable(const struct member *member)
 {
 	return member_carries_data(member) && !member->hung && !member->uncorrected_reads &&
-	       !member->smart.failing;
+	       !member->smart.failing && !member->has_failed_elsewhere;
 }
 
 uint64_t risk_open_mismatches(const struct array *array)
@@ -362,10 +362,35 @@ static int redundancy_of(const struct array *array, slot_list *slots, uint32_t a
 	return fewest ? (int)fewest - 1 : 0;
 }
 
+/* A container has the worst of its volumes. One that a person may just have stopped does not count. */
+static struct assessment assess_container(const struct array *container)
+{
+	struct assessment worst = { 0 };
+
+	list_each (volume, &container->volumes) {
+		const struct assessment own = risk_assess(volume);
+
+		worst.redundancy = volume == container->volumes.items ? own.redundancy
+								      : MIN(worst.redundancy, own.redundancy);
+		worst.data = MAX(worst.data, own.data);
+		worst.has_failed |= own.has_failed;
+		worst.lost_sectors += own.lost_sectors;
+		worst.damaged_sectors += own.damaged_sectors;
+		worst.doubtful_sectors += own.doubtful_sectors;
+	}
+	if (list_any(volume, &container->external.stopped, volume->missing_slots || !volume->has_enough)) {
+		worst.data = MAX(worst.data, DATA_UNAVAILABLE);
+		worst.redundancy = 0;
+	}
+	return worst;
+}
+
 struct assessment risk_assess(const struct array *array)
 {
 	const struct assessment failed = { DATA_LOST, .has_failed = true, .lost_sectors = array->sectors };
 
+	if (array_is_container(array))
+		return assess_container(array);
 	if (array->state == ARRAY_INACTIVE)
 		return (struct assessment){ .data = DATA_UNAVAILABLE };
 	if (array->broken || array_redundancy(array, NULL) < 0)

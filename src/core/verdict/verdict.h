@@ -17,6 +17,12 @@ struct strbuf verdict_reshape_command(const struct array *array);
 /* The next command for an array that is inactive or has failed. */
 struct strbuf verdict_restart_command(const struct array *array, const struct verdict *verdict);
 
+/* Of a running volume: its metadata monitor, which comes before any other fault; and the rest. */
+void verdict_judge_mdmon(const struct array *volume, struct verdict *verdict);
+void verdict_judge_volume(const struct array *volume, struct verdict *verdict);
+/* All of a container's verdict but the risk. */
+void verdict_judge_container(const struct array *container, struct verdict *verdict);
+
 /* The command may be empty. */
 PRINTF(4, 5)
 static inline void verdict_add_fault(struct verdict *verdict, const char *code, const char *command,

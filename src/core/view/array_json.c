@@ -101,6 +101,49 @@ static json_object *json_sync(const struct sync *sync)
 	return object;
 }
 
+static void add_volume(json_object *object, const char *name, const char *device, const struct uuid *uuid,
+		       uint32_t index)
+{
+	json_object *entry = json_add_item(object, "volumes");
+
+	json_set_text(entry, "name", name);
+	json_set_text(entry, "device", device);
+	json_set_uuid(entry, "uuid", uuid);
+	json_set_u64(entry, "index", index);
+}
+
+/* NULL for a native array. */
+static json_object *json_firmware(const struct array *array)
+{
+	const struct external *external = &array->external;
+
+	if (array->metadata != METADATA_EXTERNAL)
+		return NULL;
+
+	json_object *object = json_new(), *container = json_set_object(object, "container");
+
+	json_set_text(container, "name", array_container_name(array));
+	json_set_text(container, "device", strbuf("/dev/%s", external->container).text);
+	json_set_uuid(container, "uuid", &external->container_uuid);
+	json_set_text(object, "format", external->format);
+	json_set_text(object, "role", array_is_volume(array) ? "volume" : "container");
+	json_set_u64_if(object, "index", array_is_volume(array), external->index);
+	json_set_bool(object, "held", external->is_held);
+	json_set_text(object, "metadata_monitor",
+		      external->mdmon == PRESENCE_RUNNING   ? "running"
+		      : external->mdmon == PRESENCE_UNKNOWN ? NULL
+		      : array_needs_mdmon(array)            ? "missing"
+							    : "not-needed");
+	json_set_bool(object, "writers_wait",
+		      external->writers_wait || list_any(volume, &array->volumes, volume->external.writers_wait));
+	json_list(object, "volumes");
+	list_each (volume, &array->volumes)
+		add_volume(object, volume->name, volume->device, &volume->uuid, volume->external.index);
+	list_each (volume, &external->stopped)
+		add_volume(object, volume->name, NULL, &volume->uuid, volume->index);
+	return object;
+}
+
 json_object *json_array(const struct array *array, const struct verdict *verdict)
 {
 	json_object *object = json_array_identity(array);
@@ -108,6 +151,9 @@ json_object *json_array(const struct array *array, const struct verdict *verdict
 
 	json_set_text(object, "path", array_path(array));
 	json_add_shape(object, &array->shape);
+	if (array_is_container(array))
+		json_set_text(object, "level", array_level_name(array));
+	json_set(object, "firmware", json_firmware(array));
 	json_set_text(object, "health", health_name(verdict->health));
 	json_set_u64(object, "redundancy", (uint64_t)verdict->redundancy);
 	json_set_text(object, "data", data_state_name(verdict->data));

@@ -41,8 +41,12 @@ void show_headline(struct text *out, const struct style *style, const struct arr
 {
 	AUTO(strings_free) string_list facts = { 0 };
 
-	if (array->shape.level != LEVEL_UNKNOWN)
+	if (array_is_container(array))
+		strings_addf(&facts, "%s container", array->external.format);
+	else if (array->shape.level != LEVEL_UNKNOWN)
 		strings_add(&facts, level);
+	if (array_is_volume(array))
+		strings_addf(&facts, "%s volume in %s", array->external.format, array_container_name(array));
 	if (array_checksums(array))
 		strings_add(&facts, array_count_unlike(array, array_checksums(array)) ? "some checksums"
 										      : "checksums");
@@ -96,6 +100,8 @@ static char *member_remarks(const struct member *member)
 	if (member->checksum_errors.count)
 		strings_addf(&remarks, "%" PRIu64 " checksum error%s", member->checksum_errors.count,
 			     plural(member->checksum_errors.count));
+	if (member->has_failed_elsewhere)
+		strings_add(&remarks, "failed in the container");
 	if (member->hung)
 		strings_add(&remarks, "hangs");
 	if (member->smart.failing)
@@ -248,18 +254,40 @@ static struct strbuf consistency_text(const struct array *array)
 	return strbuf("%s", consistency_name(array->consistency));
 }
 
+static struct strbuf mdmon_text(const struct array *array)
+{
+	if (array->external.mdmon == PRESENCE_RUNNING)
+		return strbuf("process %d", (int)array->external.mdmon_pid);
+	if (array->external.mdmon == PRESENCE_UNKNOWN)
+		return strbuf("known to root only");
+	return strbuf(array_needs_mdmon(array) ? "not running" : "not needed");
+}
+
+static void add_external_fields(struct table *table, const struct array *array)
+{
+	if (array_is_volume(array))
+		table_field(table, "Container", "%s, volume %" PRIu32 "%s", array->external.container_path,
+			    array->external.index, array->external.is_held ? ", held" : "");
+	table_field(table, "Metadata monitor", "%s", mdmon_text(array).text);
+}
+
 void show_geometry(struct text *out, const struct style *style, const struct array *array)
 {
 	AUTO(table_free) struct table table = table_new_fields(style);
 
 	table_field(&table, "Path", "%s", array_path(array));
 	table_field(&table, "UUID", "%s", uuid_is_null(&array->uuid) ? "" : uuid_text(&array->uuid).text);
-	table_field(&table, "State", "%s%s", array_state_name(array->state),
-		    array->frozen ? ", sync frozen" : "");
-	if (array->shape.level != LEVEL_UNKNOWN) {
+	if (!array_is_container(array))
+		table_field(&table, "State", "%s%s", array_state_name(array->state),
+			    array->frozen ? ", sync frozen" : "");
+	if (array->metadata == METADATA_EXTERNAL) {
+		table_field(&table, "Metadata", "%s", array->external.format);
+		add_external_fields(&table, array);
+	} else if (array->shape.level != LEVEL_UNKNOWN) {
 		table_field(&table, "Metadata", "%s", array_metadata_name(array));
-		table_field(&table, "Shape", "%s", shape_words(&array->shape).text);
 	}
+	if (array->shape.level != LEVEL_UNKNOWN)
+		table_field(&table, "Shape", "%s", shape_words(&array->shape).text);
 	if (array->reshaping)
 		table_field(&table, "Reshape at", "%s", exact_size_text(BYTES(array->reshape_position)).text);
 	if (array->sectors)
@@ -267,7 +295,7 @@ void show_geometry(struct text *out, const struct style *style, const struct arr
 	if (array->used_sectors)
 		table_field(&table, "Used of each disk", "%s",
 			    exact_size_text(BYTES(array->used_sectors)).text);
-	if (array->block_bytes)
+	if (array->block_bytes && !array_is_container(array))
 		table_field(&table, "Logical block", "%" PRIu32 " bytes%s", array->block_bytes,
 			    array->records_block_size ? RECORDED_BLOCK_TEXT : "");
 	table_field(&table, "Consistency", "%s", consistency_text(array).text);

@@ -230,6 +230,7 @@ static json_object *recovery_notice(const char *topic, const struct array *array
 	const char *what = streq(topic, "health")   ? whole
 			   : streq(topic, "disks")  ? "has no faulty disk any more"
 			   : streq(topic, "spares") ? "has its spares again"
+			   : streq(topic, "mdmon")  ? "has its metadata monitor again"
 						    : "is no longer stalled";
 	AUTO(event_free)
 	struct event event = event_make("Recovered", SEVERITY_INFO, array, NULL, "Array %s %s. %s",
@@ -261,7 +262,7 @@ static bool has_bad_blocks(const struct array *array)
 /* Whether the end of this fault is good news even though the array has a worse one. */
 static bool is_own_matter(const char *topic, const struct array *array)
 {
-	return streq(topic, "spares") || (streq(topic, "stall") && array->sync.action != SYNC_IDLE &&
+	return streq(topic, "spares") || streq(topic, "mdmon") || (streq(topic, "stall") && array->sync.action != SYNC_IDLE &&
 					  array->sync.phase == SYNC_RUNNING);
 }
 
@@ -270,7 +271,7 @@ static void judge_lapsed(struct router *router, struct fault *fault, const struc
 	AUTO_FREE char *topic = xstrndup(fault->key, strcspn(fault->key, "/"));
 	const char *array_key = fault->key + strlen(topic) + (fault->key[strlen(topic)] != '\0');
 	const struct observation *subject = subject_of(fault, array_key, review->observations);
-	const bool is_running = subject && subject->array.state != ARRAY_INACTIVE;
+	const bool is_running = subject && !array_is_inactive(&subject->array);
 	struct fault *health = fault_of(router, "health", subject ? subject->key : array_key);
 	/* The topics of reviews are in lower case; others are the names of events. */
 	const bool is_ours = *topic >= 'a';

@@ -240,10 +240,10 @@ void event_name_neighbours(struct event *event, const observation_list *observat
 	AUTO(strings_free) string_list names = { 0 };
 
 	if (!event->has_member || (event->member.state != MEMBER_FAULTY && !disk->gone) ||
-	    (!disk_is_partition(disk) && *disk_own_serial(disk)))
+	    (!disk_is_partition(disk) && *disk_own_serial(disk) && !array_is_volume(&event->array)))
 		return;
 	list_each (other, observations)
-		if (!streq(other->array.node, event->array.node) && uses_drive(&other->array, disk))
+		if (!streq(other->array.node, event->array.node) && !array_is_container(&other->array) && uses_drive(&other->array, disk))
 			strings_add(&names, printable(other->array.name).text);
 	if (!names.count)
 		return;
@@ -259,6 +259,8 @@ uint64_t members_fingerprint(const struct array *array)
 {
 	uint64_t hash = array_fingerprint(array);
 
+	/* The tasks read a container's metadata whenever the record of it is out of date. */
+	hash += array->external.has_metadata;
 	list_each (member, &array->members) {
 		const char *state = member_state_name(member);
 

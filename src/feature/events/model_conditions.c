@@ -39,11 +39,12 @@ static bool find_culprit(const struct array *array, struct member *culprit)
 	return false;
 }
 
-/* SmartFailing and ScrubMismatch are faults of their own, which must not be told twice. */
+/* SmartFailing, ScrubMismatch and those of the metadata monitor are faults of their own, which must not be told twice. */
 static bool has_other_fault(const struct array *array, const struct verdict *verdict)
 {
 	return list_any(fault, &verdict->faults,
-			!code_is(fault->code, CODE_SMART_FAILING) &&
+			!code_is(fault->code, CODE_SMART_FAILING) && !code_is(fault->code, CODE_NO_MDMON) &&
+				!code_is(fault->code, CODE_WRITERS_WAIT) &&
 				!code_is(fault->code, CODE_PARITY_MISMATCH) &&
 				!code_is(fault->code, CODE_MIRROR_MISMATCH) &&
 				!(code_is(fault->code, CODE_DOUBTFUL_DATA) &&
@@ -75,7 +76,8 @@ static void judge_health(const struct observation *observation, const struct out
 	const char *name = names[verdict.health];
 	struct member culprit;
 
-	if (verdict.health == HEALTH_OK ||
+	/* A container's volumes speak for themselves. */
+	if (verdict.health == HEALTH_OK || (array_is_container(array) && verdict.is_inherited) ||
 	    (verdict.health == HEALTH_WARNING && !has_other_fault(array, &verdict)) ||
 	    (is_filling && verdict.data == DATA_INTACT && outlook->event_set != EVENTS_MDADM))
 		return;
@@ -170,6 +172,26 @@ static void judge_progress(const struct observation *observation, const struct o
 	add(out, "stall", observation->key, event);
 }
 
+static void judge_mdmon(const struct observation *observation, const struct outlook *outlook,
+			condition_list *out)
+{
+	const struct array *array = &observation->array;
+
+	if (!array_is_volume(array) || outlook->event_set == EVENTS_MDADM)
+		return;
+
+	AUTO(verdict_free) struct verdict verdict = array_verdict(array);
+	const bool writers_wait = array->external.writers_wait;
+	const struct finding *fault = list_find(
+		each, &verdict.faults, code_is(each->code, writers_wait ? CODE_WRITERS_WAIT : CODE_NO_MDMON));
+
+	if (fault)
+		add(out, "mdmon", observation->key,
+		    event_make(writers_wait ? "WritersWaiting" : "MetadataMonitorMissing",
+			       writers_wait ? SEVERITY_CRITICAL : SEVERITY_WARNING, array, NULL, "Array %s: %s",
+			       printable(array->name).text, fault->message));
+}
+
 static void judge_level(const struct observation *observation, const struct outlook *outlook,
 			condition_list *out)
 {
@@ -205,13 +227,12 @@ condition_list observations_conditions(const observation_list *observations, con
 	condition_list conditions = { 0 };
 
 	list_each (observation, observations) {
-		/* An IMSM or DDF container never runs. */
-		if (observation->array.state == ARRAY_INACTIVE &&
-		    observation->array.metadata == METADATA_EXTERNAL)
+		if (array_is_container(&observation->array) && outlook->event_set == EVENTS_MDADM)
 			continue;
 		judge_health(observation, outlook, &conditions);
 		if (observation->array.state == ARRAY_INACTIVE)
 			continue;
+		judge_mdmon(observation, outlook, &conditions);
 		judge_level(observation, outlook, &conditions);
 		judge_spares(observation, observations, outlook, &conditions);
 		judge_progress(observation, outlook, &conditions);

@@ -32,7 +32,7 @@ struct stepping {
 bool scrub_applies_to(const struct array *array)
 {
 	return array->state != ARRAY_INACTIVE && level_is_redundant(array->shape.level) &&
-	       array->metadata == METADATA_NATIVE && !uuid_is_null(&array->uuid) && scrub_span(array) > 0;
+	       array->metadata != METADATA_NONE && !uuid_is_null(&array->uuid) && scrub_span(array) > 0;
 }
 
 int scrub_refuse(const struct array *array, const struct blocker *blocker, const char *verb,

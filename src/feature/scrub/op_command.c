@@ -68,7 +68,7 @@ static int command_each(struct scrub_run *run, const struct scrub_request *reque
 static int command_named(struct scrub_run *run, const char *word, const struct scrub_request *request,
 			 struct error *err)
 {
-	AUTO(strings_free) string_list groups = gather_groups(word);
+	AUTO(strings_free) string_list groups = gather_groups_or_volumes(word);
 	int result = 0;
 
 	/* One degraded group of a RAID50 must not keep the others from being scrubbed. */
@@ -89,7 +89,7 @@ static int command_named(struct scrub_run *run, const char *word, const struct s
 
 int op_scrub_peek(struct scrub_run *run, const char *word, struct error *err)
 {
-	AUTO(strings_free) string_list groups = word ? gather_groups(word) : (string_list){ 0 };
+	AUTO(strings_free) string_list groups = word ? gather_groups_or_volumes(word) : (string_list){ 0 };
 
 	list_each (group, &groups) {
 		AUTO(array_free) struct array array = { 0 };

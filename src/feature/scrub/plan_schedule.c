@@ -196,14 +196,18 @@ static bool rebuilds(const struct array *array)
 
 struct blocker scrub_own_blocker(const struct array *array)
 {
+	if (array_is_container(array))
+		return blocked(BLOCKER_UNFIT, "it is a container, and no volume with redundancy runs in it");
 	if (array->state == ARRAY_INACTIVE)
 		return blocked(BLOCKER_UNFIT, "it is not running");
 	if (!level_is_redundant(array->shape.level) || array->shape.disks < 2)
 		return blocked(BLOCKER_UNFIT, "it has no redundancy to compare");
-	if (array->metadata != METADATA_NATIVE || uuid_is_null(&array->uuid))
+	if (array->metadata == METADATA_NONE || uuid_is_null(&array->uuid))
 		return blocked(BLOCKER_UNFIT, "it has no md superblock");
 	if (array->state == ARRAY_READ_ONLY)
 		return blocked(BLOCKER_UNFIT, "it is read-only");
+	if (array->external.mdmon == PRESENCE_ABSENT || array->external.writers_wait)
+		return blocked(BLOCKER_UNFIT, "its metadata monitor does not run");
 	if (array->reshaping)
 		return blocked(BLOCKER_SYNC, "it is being reshaped");
 	if (array_missing_slots(array) || array->broken)

@@ -12,16 +12,19 @@
 #include "state/stopped.h"
 #include "tune/op.h"
 
+/* A container is expected only through its volumes. */
 static bool is_expected(const struct conf_array *line)
 {
-	return !line->ignore && line->path && !conf_array_is_firmware(line);
+	return !line->ignore && line->path && (line->member || !conf_array_is_firmware(line));
 }
 
+/* Only root can learn the UUID of a container or a volume that mdadm has started. */
 static bool is_present(const array_list *arrays, const struct conf_array *line)
 {
 	return list_any(array, arrays,
-			line->has_uuid ? uuid_equal(&line->uuid, &array->uuid)
-				       : conf_names_equal(line->path, array_path(array)));
+			line->has_uuid && !(array->metadata == METADATA_EXTERNAL && uuid_is_null(&array->uuid))
+				? uuid_equal(&line->uuid, &array->uuid)
+				: conf_names_equal(line->path, array_path(array)));
 }
 
 static struct array absent_array(const struct conf_array *line)
@@ -78,6 +81,8 @@ static int find_one(struct context *context, const char *word, array_list *array
 		return 0;
 	}
 	*list_add(arrays) = array;
+	list_each (volume, &array.volumes)
+		*list_add(arrays) = array_copy(volume);
 	list_each (lower, &array.lowers)
 		if (array_is_group_of(lower, &array))
 			*list_add(arrays) = array_copy(lower);

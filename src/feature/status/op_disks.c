@@ -10,13 +10,19 @@
 
 static struct area area_of(const array_list *arrays, const struct disk *disk)
 {
+	struct area area = { .device.disk = *disk };
+
+	/* Of a container and its volumes, a volume with redundancy has most to say about a disk. */
 	list_each (array, arrays) {
 		const struct member *member = array_member_on(array, disk);
 
-		if (member)
-			return (struct area){ .device.disk = *disk, .array = array, .member = member };
+		if (member && !member->is_container_only &&
+		    (!area.member || (array_is_volume(array) && !level_is_redundant(area.array->shape.level)))) {
+			area.array = array;
+			area.member = member;
+		}
 	}
-	return (struct area){ .device.disk = *disk };
+	return area;
 }
 
 static bool is_drive(const array_list *arrays, const struct disk *disk)

@@ -3,6 +3,7 @@
 #include "block/probe.h"
 #include "engine/gather.h"
 #include "engine/hung.h"
+#include "engine/mdmon.h"
 #include "grow/op.h"
 #include "heal/op.h"
 #include "md/md.h"
@@ -92,6 +93,9 @@ int op_wait(struct context *context, const char *word, uint64_t limit_seconds, s
 
 	context_progress(context, NULL);
 	if (result >= 0) {
+		/* The end of a volume's sync counts only once it is in the metadata. */
+		if (array_needs_mdmon(array) && !array->external.writers_wait && geteuid() == 0)
+			mdmon_ping(array->external.container, IGNORED);
 		rewrite_if_owed(array);
 		settle_new_array(context, array);
 		scrub_settle(context, array);

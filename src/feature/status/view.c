@@ -77,7 +77,8 @@ static void show_plain(struct text *out, const struct style *style, const struct
 		if (own.faults.items[i].is_merged &&
 		    (!own.faults.items[i].command || is_told_by_drive(report, own.faults.items[i].command)))
 			list_remove(&own.faults, i);
-	if (is_told_by_drive(report, own.command.text))
+	/* The volume that has the fault gives the command. */
+	if (is_told_by_drive(report, own.command.text) || (array_is_container(array) && own.is_inherited))
 		own.command = (struct strbuf){ 0 };
 	if (depth == DEPTH_RESULT)
 		own.notices.count = 0;
@@ -201,13 +202,18 @@ void show_arrays(struct text *out, const struct style *style, const struct repor
 	show_drives(out, style, report);
 }
 
+static bool only_holds_volumes(const struct array_report *entry)
+{
+	return entry->array.volumes.count && (entry->verdict.health == HEALTH_OK || entry->verdict.is_inherited);
+}
+
 static void show_tally(struct text *out, const struct style *style, const struct report *report)
 {
 	size_t counts[HEALTH_FAILED + 1] = { 0 }, total = 0;
 	const char *separator = ": ";
 
 	list_each (entry, &report->arrays) {
-		if (!is_group(report, entry)) {
+		if (!is_group(report, entry) && !only_holds_volumes(entry)) {
 			counts[entry->verdict.health]++;
 			total++;
 		}

@@ -63,7 +63,7 @@ static void add_arrays(struct sink *sink, const struct report *report)
 {
 	family(sink, "array_info", "What the array is; always 1.");
 	list_each (entry, &report->arrays)
-		SAMPLE(sink, 1, ARRAY_LABELS(&entry->array), "level", level_name(entry->array.shape.level));
+		SAMPLE(sink, 1, ARRAY_LABELS(&entry->array), "level", array_level_name(&entry->array));
 	family(sink, "array_health", "1 for the health that mdkeep status shows, and 0 for the others.");
 	list_each (entry, &report->arrays)
 		for (enum health health = HEALTH_OK; health <= HEALTH_FAILED; health++)
@@ -161,12 +161,31 @@ static void add_members(struct sink *sink, const struct report *report)
 			SAMPLE(sink, BYTES(member_bad_sectors(member)), MEMBER_LABELS(&entry->array, member));
 }
 
+static void add_volumes(struct sink *sink, const struct report *report)
+{
+	if (!list_any(entry, &report->arrays, array_is_volume(&entry->array)))
+		return;
+	family(sink, "volume_metadata_monitor_missing",
+	       "Whether a firmware RAID volume needs a metadata monitor, and none runs.");
+	list_each (entry, &report->arrays)
+		if (array_is_volume(&entry->array))
+			SAMPLE(sink,
+			       entry->array.external.mdmon == PRESENCE_ABSENT && array_needs_mdmon(&entry->array),
+			       ARRAY_LABELS(&entry->array), "container", array_container_name(&entry->array));
+	family(sink, "volume_writers_wait", "Whether writes to it hang until the metadata monitor answers.");
+	list_each (entry, &report->arrays)
+		if (array_is_volume(&entry->array))
+			SAMPLE(sink, entry->array.external.writers_wait, ARRAY_LABELS(&entry->array), "container",
+			       array_container_name(&entry->array));
+}
+
 static void add_all(struct sink *sink, const struct report *report, const struct monitor_report *monitor,
 		    bool monitor_runs)
 {
 	add_arrays(sink, report);
 	add_syncs(sink, report);
 	add_members(sink, report);
+	add_volumes(sink, report);
 	family(sink, "monitor_running", "Whether the monitor runs.");
 	SAMPLE(sink, monitor_runs, NULL);
 	family(sink, "alerts_undelivered", "Alerts that wait for a destination.");

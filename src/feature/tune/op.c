@@ -1,6 +1,7 @@
 #include "tune/op.h"
 
 #include "engine/gather.h"
+#include "model/volumes.h"
 #include "state/monitor.h"
 #include "tune/config.h"
 #include "tune/state.h"
@@ -8,13 +9,12 @@
 
 static int check_tunable(const struct array *array, struct error *err)
 {
+	if (array_is_container(array))
+		return refuse_container(array, err);
 	if (array->state == ARRAY_INACTIVE)
 		return with_hint(
 			error_refuse(err, "inactive", "%s is not running", printable(array->name).text), err,
 			"See why: mdkeep status %s", array_word(array).text);
-	if (array->metadata == METADATA_EXTERNAL)
-		return error_refuse(err, "external", "%s is a firmware RAID, which mdkeep never changes",
-				    printable(array->name).text);
 	return 0;
 }
 

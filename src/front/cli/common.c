@@ -82,7 +82,7 @@ int call_wait(struct call *call, const char *word, uint64_t limit_seconds, struc
 
 	TRY(op_pool_wait(&call->context, word, deadline_ms, err));
 
-	AUTO(strings_free) string_list words = gather_groups(word);
+	AUTO(strings_free) string_list words = gather_groups_or_volumes(word);
 	AUTO(arrays_free) array_list arrays = { 0 };
 	int outcome = 0;
 

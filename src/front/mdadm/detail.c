@@ -28,6 +28,7 @@ struct detail {
 	const struct array *array;
 	const char *path;
 	bool is_running;
+	bool is_up; /* it runs, or is a container */
 	bool has_super;
 	struct super super;
 	const char *version;
@@ -40,6 +41,8 @@ static void read_super(struct detail *detail)
 	const struct array *array = detail->array;
 	struct bitmap_header bitmap;
 
+	if (array_is_container(array))
+		detail->version = array->external.format;
 	if (array->metadata != METADATA_NATIVE)
 		return;
 	detail->version = super_version_name(array->version);
@@ -99,14 +102,20 @@ static void print_export(const struct detail *detail)
 	const struct array *array = detail->array;
 	const char *link = after_prefix(array->link, "/dev/md/");
 
-	if (detail->is_running)
-		printf("MD_LEVEL=%s\n", level_name(array->shape.level));
-	printf("MD_DEVICES=%zu\nMD_METADATA=%s\nMD_UUID=%s\n", slots_shown(detail), detail->version,
-	       uuid_text(&array->uuid).text);
+	if (detail->is_up)
+		printf("MD_LEVEL=%s\n", array_level_name(array));
+	printf("MD_DEVICES=%zu\n", slots_shown(detail));
+	if (array_is_volume(array))
+		printf("MD_CONTAINER=%s\nMD_MEMBER=%" PRIu32 "\n", printable(array->external.container_path).text,
+		       array->external.index);
+	else
+		printf("MD_METADATA=%s\n", printable(detail->version).text);
+	printf("MD_UUID=%s\n", uuid_text(&array->uuid).text);
 	if (link)
 		printf("MD_DEVNAME=%s\n", printable(link).text);
-	if (array->metadata == METADATA_NATIVE)
-		printf("MD_RESHAPE_ACTIVE=%s\n", array->reshaping ? "True" : "False");
+	if (array->metadata == METADATA_NATIVE || (array->metadata == METADATA_EXTERNAL && !uuid_is_null(&array->uuid)))
+		printf("MD_RESHAPE_ACTIVE=%s\n",
+		       array->reshaping || list_any(volume, &array->volumes, volume->reshaping) ? "True" : "False");
 	if (detail->has_super && detail->super.name[0])
 		printf("MD_NAME=%s\n", printable(detail->super.name).text);
 	list_each (member, &array->members) {
@@ -137,13 +146,17 @@ static void print_brief(const struct detail *detail)
 	const struct array *array = detail->array;
 	AUTO(strings_free) string_list paths = { 0 };
 
-	printf("%s %s", detail->is_running ? "ARRAY" : "INACTIVE-ARRAY", conf_word(detail->path).text);
-	if (call->verbosity > 0 && detail->is_running)
-		printf(" level=%s", level_name(array->shape.level));
+	printf("%s %s", detail->is_up ? "ARRAY" : "INACTIVE-ARRAY", conf_word(detail->path).text);
+	if (call->verbosity > 0 && detail->is_up)
+		printf(" level=%s", array_level_name(array));
 	if (call->verbosity > 0)
 		printf(" num-devices=%zu", slots_shown(detail));
-	printf(" metadata=%s", detail->version);
-	if (detail->is_running && detail->spare > 0)
+	if (array_is_volume(array))
+		printf(" container=%s member=%" PRIu32, conf_word(array->external.container_path).text,
+		       array->external.index);
+	else
+		printf(" metadata=%s", printable(detail->version).text);
+	if (detail->is_running && detail->spare > 0 && !array_is_volume(array))
 		printf(" spares=%zu", detail->spare);
 	if (!uuid_is_null(&array->uuid))
 		printf(" UUID=%s", uuid_text(&array->uuid).text);
@@ -165,11 +178,15 @@ static void print_geometry(const struct detail *detail, const struct md_times *t
 {
 	const struct array *array = detail->array;
 
-	print_field(WIDTH, "Version", "%s",
-		    array->reshaping && array->version == SUPER_0_90 ? "0.91" : detail->version);
-	if (detail->is_running)
+	if (array_is_volume(array))
+		print_field(WIDTH, "Container", "%s, member %" PRIu32, printable(array->external.container_path).text,
+			    array->external.index);
+	else
+		print_field(WIDTH, "Version", "%s",
+			    array->reshaping && array->version == SUPER_0_90 ? "0.91" : printable(detail->version).text);
+	if (detail->is_running && !array_is_volume(array))
 		print_field(WIDTH, "Creation Time", "%s", ctime_text(times->created).text);
-	print_field(WIDTH, "Raid Level", "%s", level_name(array->shape.level));
+	print_field(WIDTH, "Raid Level", "%s", array_level_name(array));
 	if (detail->is_running)
 		print_size("Array Size", array->sectors);
 	if (detail->is_running && level_is_redundant(array->shape.level))
@@ -264,10 +281,24 @@ static void print_progress(const struct array *array)
 		putchar('\n');
 }
 
+static void print_volumes(const struct array *container)
+{
+	printf("%*s :", WIDTH, "Member Arrays");
+	list_each (volume, &container->volumes)
+		printf(" %s", printable(array_path(volume)).text);
+	printf("\n\n");
+}
+
 static void print_identity(const struct detail *detail)
 {
 	const struct super *super = &detail->super;
 
+	if (detail->array->metadata == METADATA_EXTERNAL && !uuid_is_null(&detail->array->uuid)) {
+		putchar('\n');
+		print_field(WIDTH, "UUID", "%s", uuid_text(&detail->array->uuid).text);
+	}
+	if (array_is_container(detail->array))
+		print_volumes(detail->array);
 	if (!detail->has_super)
 		return;
 	if (super->version != SUPER_0_90)
@@ -354,7 +385,8 @@ static void print_whole(const struct detail *detail)
 		print_state(detail, &times);
 		print_progress(detail->array);
 	} else {
-		print_field(WIDTH, "State", "inactive");
+		if (!detail->is_up)
+			print_field(WIDTH, "State", "inactive");
 		print_counts(detail);
 	}
 	print_identity(detail);
@@ -367,6 +399,13 @@ static enum condition test_result(const struct detail *detail)
 {
 	const struct assessment risk = risk_assess(detail->array);
 
+	if (array_is_container(detail->array))
+		return risk.has_failed || (risk.data == DATA_UNAVAILABLE && !detail->array->volumes.count)
+			       ? CONDITION_FAILED
+		       : risk.data >= DATA_UNAVAILABLE ||
+				       list_any(volume, &detail->array->volumes, array_empty_slots(volume))
+			       ? CONDITION_DEGRADED
+			       : CONDITION_WHOLE;
 	if (!detail->is_running)
 		return CONDITION_FAILED;
 	if (risk.data != DATA_LOST && risk.data != DATA_UNAVAILABLE)
@@ -388,12 +427,15 @@ int report_detail_of(struct session *session, struct array *array, const char *s
 		.array = array,
 		.path = shown_path,
 		.is_running = array->state != ARRAY_INACTIVE,
+		.is_up = !array_is_inactive(array),
 		.version = "",
 	};
 	struct error err = { 0 };
 
-	if (array->metadata == METADATA_EXTERNAL && array_check_changeable(array, &err) < 0)
-		return unreadable(session, &err);
+	/* mdadm shows a volume as the kernel has it. */
+	for (size_t i = array->members.count; i-- > 0;)
+		if (array->members.items[i].is_container_only)
+			list_remove(&array->members, i);
 	if (detail.is_running && !call->export && !call->brief && lookup_numbers(array, &err) < 0)
 		return unreadable(session, &err);
 	if (!detail.is_running)

@@ -229,8 +229,11 @@ static int detail_all(struct session *session)
 
 	if (gather_arrays(&arrays, &err) < 0)
 		return report_error(&err);
-	list_each (array, &arrays)
-		status |= report_detail_of(session, array, array_path(array));
+	/* In mdadm.conf a container comes before its volumes. */
+	for (int pass = 0; pass < 2; pass++)
+		list_each (array, &arrays)
+			if (array_is_volume(array) == pass)
+				status |= report_detail_of(session, array, array_path(array));
 	return status;
 }
 

@@ -177,6 +177,9 @@ static void watch_attributes(struct monitor *monitor)
 	list_free(&watch->attribute_fds, close_fd);
 	list_each (observation, &monitor->saved.observations) {
 		watch_attribute(watch, observation->array.node, "sync_action");
+		/* This one tells when a writer begins to wait for the metadata monitor. */
+		if (array_is_volume(&observation->array))
+			watch_attribute(watch, observation->array.node, "array_state");
 		list_each (member, &observation->array.members)
 			watch_attribute(watch, observation->array.node,
 					strbuf("dev-%s/state", disk_md_name(&member->disk)).text);
@@ -335,7 +338,7 @@ static void look(struct monitor *monitor)
 	watch_attributes(monitor);
 	watch->next_ms = MIN(watch->next_ms, stall_next_limit_ms());
 	list_each (observation, &monitor->saved.observations)
-		is_syncing |= observation->is_ending || (observation->array.sync.action != SYNC_IDLE &&
+		is_syncing |= observation->is_ending || observation->array.external.is_pending || (observation->array.sync.action != SYNC_IDLE &&
 							 observation->array.sync.phase != SYNC_PENDING);
 	if (is_syncing || watch->pause_ms <= SETTLED_PAUSE_MS)
 		watch->next_ms = MIN(watch->next_ms, monitor->router.now_ms + watch->pause_ms);

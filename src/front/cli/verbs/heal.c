@@ -24,7 +24,7 @@ static struct locate_request locate_request_of(struct call *call)
 static int refuse_nested(const struct call *call, struct error *err)
 {
 	const char *word = call_operand(call, 0);
-	AUTO(strings_free) string_list groups = gather_groups(word);
+	AUTO(strings_free) string_list groups = gather_groups_or_volumes(word);
 	AUTO_FREE char *names = strings_join(&groups, " ");
 
 	if (groups.count < 2)

@@ -5,7 +5,7 @@
 
 static int set_paused(struct call *call, bool pauses, struct error *err)
 {
-	AUTO(strings_free) string_list groups = gather_groups(call_operand(call, 0));
+	AUTO(strings_free) string_list groups = gather_groups_or_volumes(call_operand(call, 0));
 
 	list_each (group, &groups)
 		TRY(op_pause(&call->context, *group, pauses, err));
