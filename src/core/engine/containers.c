@@ -112,7 +112,8 @@ static bool renew_facts(const struct array *container, struct container_facts *f
 	list_each (member, &readable.members) {
 		const char *name = member->disk.name;
 		const struct disk_fact *old = list_find(fact, &facts->disks, streq(fact->name, name));
-		const bool is_in_use = list_any(volume, &container->volumes, volume_member_named(volume, name));
+		const bool is_in_use =
+			list_any(volume, &container->volumes, volume_member_named(volume, name));
 		struct disk_fact fact = { .state = is_in_use ? MEMBER_IN_SYNC : MEMBER_FAULTY };
 
 		STRING_SET(fact.name, name);

@@ -220,8 +220,8 @@ struct array {
 
 	LIST(struct member) members; /* by slot, then those without one */
 	LIST(struct vacancy) vacancies;
-	LIST(struct array) lowers; /* the arrays on which members lie */
-	LIST(struct array) volumes; /* of a container: those that run */
+	LIST(struct array) lowers;                 /* the arrays on which members lie */
+	LIST(struct array) volumes;                /* of a container: those that run */
 	LIST(struct former_member) former_members; /* known only if it lacks a disk */
 	LIST(struct disk) retired; /* the last few that left because a person had them replaced */
 };

@@ -88,9 +88,10 @@ const struct member *volume_member_named(const struct array *volume, const char 
 
 int refuse_container(const struct array *container, struct error *err)
 {
-	return with_hint(error_refuse(err, "container", "%s is a container, which only holds the disks of its volumes",
-				      printable(container->name).text),
-			 err, "Name a volume instead. To see them: mdkeep status %s", array_word(container).text);
+	return with_hint(
+		error_refuse(err, "container", "%s is a container, which only holds the disks of its volumes",
+			     printable(container->name).text),
+		err, "Name a volume instead. To see them: mdkeep status %s", array_word(container).text);
 }
 
 /* A volume with redundancy lets go of a disk that has failed, so there the kernel's word is the later one. */
@@ -122,6 +123,8 @@ void container_take_facts(struct array *container, const struct container_facts 
 	list_each (member, &container->members) {
 		member->state = state_in_container(container, member->disk.name, facts);
 		member->slot = member->last_slot = NO_SLOT;
+		/* To the kernel, its metadata is its data. */
+		member->data_offset = member->data_sectors = 0;
 	}
 	if (uuid_is_null(&container->uuid))
 		container->uuid = facts->uuid;
@@ -136,10 +139,18 @@ void container_take_facts(struct array *container, const struct container_facts 
 static bool is_spare_for(const struct array *volume, const struct member *member,
 			 const struct container_facts *facts)
 {
-	return (member->state == MEMBER_SPARE || array_empty_slots(volume) > array_count(volume, MEMBER_SPARE) +
-										   array_count(volume, MEMBER_REBUILDING)) &&
+	return (member->state == MEMBER_SPARE ||
+		array_empty_slots(volume) >
+			array_count(volume, MEMBER_SPARE) + array_count(volume, MEMBER_REBUILDING)) &&
 	       list_any(fit, &facts->fits,
 			fit->volume == volume->external.index && streq(fit->name, member->disk.name));
+}
+
+/* A failed disk on which another volume still runs cannot be removed, and is then that volume's trouble. */
+static bool concerns(const struct array *volume, const struct array *container, const struct member *failed)
+{
+	return array_empty_slots(volume) ||
+	       !list_any(other, &container->volumes, volume_member_named(other, failed->disk.name));
 }
 
 /* The metadata monitor rebuilds one volume at a time. */
@@ -170,14 +181,17 @@ void volume_take_facts(struct array *volume, const struct array *container,
 	list_each (member, &volume->members) {
 		const struct member *held = array_member_named(container, member->disk.name);
 
+		/* The kernel asks for one after a write error, but neither format can record a copy. */
+		member->wants_replacement = false;
 		member->has_failed_elsewhere =
 			held && held->state == MEMBER_FAULTY && member->state != MEMBER_FAULTY;
 	}
 	list_each (member, &container->members) {
 		const bool has_failed = member->state == MEMBER_FAULTY;
 
-		if (!level_is_redundant(volume->shape.level) || array_member_named(volume, member->disk.name) ||
-		    !(has_failed || is_spare_for(volume, member, facts)))
+		if (!level_is_redundant(volume->shape.level) ||
+		    array_member_named(volume, member->disk.name) ||
+		    !(has_failed ? concerns(volume, container, member) : is_spare_for(volume, member, facts)))
 			continue;
 		*list_add(&volume->members) = (struct member){
 			.disk = member->disk,
@@ -197,7 +211,8 @@ void volume_drop_strangers(struct array *volume)
 	for (size_t i = volume->members.count; i-- > 0;) {
 		const struct member *member = &volume->members.items[i];
 
-		if (member->is_container_only && member->state == MEMBER_FAULTY && member->last_slot == NO_SLOT)
+		if (member->is_container_only && member->state == MEMBER_FAULTY &&
+		    member->last_slot == NO_SLOT)
 			list_remove(&volume->members, i);
 	}
 }

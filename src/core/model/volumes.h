@@ -40,7 +40,8 @@ const struct member *volume_member_named(const struct array *volume, const char 
 /* For what can be done only to a volume. Code "container". */
 int refuse_container(const struct array *container, struct error *err);
 
-/* Gives the members of a container their states, and lists its stopped volumes. Its running ones are there. */
+/* Gives the members of a container their states, and lists its stopped volumes. Its running ones are there.
+ */
 void container_take_facts(struct array *container, const struct container_facts *facts);
 /* After that: gives a volume of it the spares that fit, and all the failed disks. */
 void volume_take_facts(struct array *volume, const struct array *container,

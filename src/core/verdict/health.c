@@ -86,7 +86,8 @@ static struct strbuf data_text(const struct array *array, const struct verdict *
 {
 	switch (verdict->data) {
 	case DATA_INTACT:
-		return strbuf("The data is intact%s. %s", array->external.writers_wait ? ", but writes hang" : "",
+		return strbuf("The data is intact%s. %s",
+			      array->external.writers_wait ? ", but writes hang" : "",
 			      margin_text(array, verdict).text);
 	case DATA_DAMAGED:
 		return strbuf(
@@ -152,7 +153,8 @@ static struct strbuf next_command(const struct array *array, const struct verdic
 		!slots_wanting_a_disk(array) && verdict->data != DATA_UNAVAILABLE;
 
 	/* Without it a volume can neither be changed nor stopped. */
-	if (findings_have(&verdict->faults, CODE_WRITERS_WAIT) || findings_have(&verdict->faults, CODE_NO_MDMON))
+	if (findings_have(&verdict->faults, CODE_WRITERS_WAIT) ||
+	    findings_have(&verdict->faults, CODE_NO_MDMON))
 		return strbuf("%s", verdict->faults.items[0].command);
 	if (reshape_is_stuck(array))
 		return verdict_reshape_command(array);
@@ -210,6 +212,25 @@ static void inherit(const struct array *array, struct verdict *verdict)
 	}
 }
 
+/* A container is no healthier than its volumes. */
+static void inherit_from_volumes(const struct array *container, struct verdict *verdict)
+{
+	list_each (volume, &container->volumes) {
+		AUTO(verdict_free) struct verdict own = array_verdict(volume);
+
+		if (own.health == HEALTH_OK || own.health < verdict->health ||
+		    (own.health == verdict->health && verdict->is_inherited))
+			continue;
+		verdict->health = own.health;
+		verdict->is_inherited = true;
+		verdict->command = own.command;
+		verdict->meaning = strbuf("Its volume %s %s.", printable(volume->name).text,
+					  own.health == HEALTH_WARNING  ? "has a fault"
+					  : own.health == HEALTH_FAILED ? "has failed"
+									: "is degraded");
+	}
+}
+
 struct verdict array_verdict(const struct array *array)
 {
 	const struct assessment risk = risk_assess(array);
@@ -223,6 +244,7 @@ struct verdict array_verdict(const struct array *array)
 
 	if (array_is_container(array)) {
 		verdict_judge_container(array, &verdict);
+		inherit_from_volumes(array, &verdict);
 		return verdict;
 	}
 	if (array->state != ARRAY_INACTIVE) {

@@ -31,7 +31,8 @@ static enum trouble trouble_of(const struct finding *fault)
 static bool can_merge(const struct array_report *entry, const struct finding *fault)
 {
 	return fault->disk && !fault->is_merged && entry->verdict.health <= HEALTH_DEGRADED &&
-	       (disk_is_partition(fault->disk) || !*disk_own_serial(fault->disk) || array_is_volume(&entry->array));
+	       (disk_is_partition(fault->disk) || !*disk_own_serial(fault->disk) ||
+		array_is_volume(&entry->array));
 }
 
 static part_list find_parts(struct report *report, const struct finding *first)
@@ -53,17 +54,17 @@ static bool brings_a_disk(const struct finding *fault)
 }
 
 /*
- * A whole disk that is given to one array of partitions serves them all, and what is done to a volume's disk is
- * done in its whole container. Other commands are joined.
+ * A whole disk that is given to one array of partitions serves them all, and what is done to a volume's disk
+ * is done in its whole container. Other commands are joined.
  */
 static char *joint_command(const part_list *parts)
 {
 	AUTO(strings_free) string_list commands = { 0 };
 
 	list_each (part, parts) {
-		if (brings_a_disk(part->fault) || (part->fault->command && array_is_volume(&part->entry->array)))
+		if (brings_a_disk(part->fault))
 			return xstrdup(part->fault->command);
-		if (part->fault->command)
+		if (part->fault->command && !(commands.count && array_is_volume(&part->entry->array)))
 			strings_add(&commands, part->fault->command);
 	}
 	return commands.count ? strings_join(&commands, " && ") : NULL;
@@ -75,7 +76,9 @@ static void share_command(const struct part *part, const char *command)
 	struct verdict *verdict = &part->entry->verdict;
 	struct finding *fault = part->fault;
 
-	if (!fault->command || (brings_a_disk(fault) && !disk_is_partition(fault->disk) && !array_is_volume(&part->entry->array)) ||
+	if (!fault->command ||
+	    (brings_a_disk(fault) && !disk_is_partition(fault->disk) &&
+	     !array_is_volume(&part->entry->array)) ||
 	    strlen(command) >= sizeof(verdict->command.text))
 		return;
 	if (streq(verdict->command.text, fault->command))

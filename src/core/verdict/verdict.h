@@ -20,7 +20,7 @@ struct strbuf verdict_restart_command(const struct array *array, const struct ve
 /* Of a running volume: its metadata monitor, which comes before any other fault; and the rest. */
 void verdict_judge_mdmon(const struct array *volume, struct verdict *verdict);
 void verdict_judge_volume(const struct array *volume, struct verdict *verdict);
-/* All of a container's verdict but the risk. */
+/* A container's verdict, as far as its running volumes have no part in it. */
 void verdict_judge_container(const struct array *container, struct verdict *verdict);
 
 /* The command may be empty. */

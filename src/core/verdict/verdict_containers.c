@@ -1,4 +1,5 @@
-/* The verdict on what only firmware RAID has: the metadata monitor, and a container's own disks and volumes. */
+/* The verdict on what only firmware RAID has: the metadata monitor, and a container's own disks and volumes.
+ */
 #include "verdict/verdict.h"
 
 #include "model/volumes.h"
@@ -7,8 +8,8 @@ void verdict_judge_mdmon(const struct array *volume, struct verdict *verdict)
 {
 	const struct external *external = &volume->external;
 	const bool is_absent = external->mdmon == PRESENCE_ABSENT;
-	const struct strbuf start =
-		strbuf("mdkeep mdmon %s%s", is_absent ? "" : "--takeover ", shell_word(external->container).text);
+	const struct strbuf start = strbuf("mdkeep mdmon %s%s", is_absent ? "" : "--takeover ",
+					   shell_word(external->container).text);
 
 	if (external->writers_wait) {
 		verdict_add_fault(verdict, code_name(CODE_WRITERS_WAIT), start.text,
@@ -18,10 +19,11 @@ void verdict_judge_mdmon(const struct array *volume, struct verdict *verdict)
 				  is_absent ? "is not running" : "does not answer");
 		verdict->faults.items[verdict->faults.count - 1].severity = SEVERITY_CRITICAL;
 	} else if (is_absent && array_needs_mdmon(volume)) {
-		verdict_add_fault(verdict, code_name(CODE_NO_MDMON), start.text,
-				  "The metadata monitor of %s is not running, so writes can hang, and no spare "
-				  "takes over.",
-				  printable(external->container_path).text);
+		verdict_add_fault(
+			verdict, code_name(CODE_NO_MDMON), start.text,
+			"The metadata monitor of %s is not running, so writes can hang, and no spare "
+			"takes over.",
+			printable(external->container_path).text);
 	}
 }
 
@@ -32,8 +34,9 @@ void verdict_judge_volume(const struct array *volume, struct verdict *verdict)
 			verdict_add_fault(
 				verdict, "failed-in-container", "",
 				level_is_redundant(volume->shape.level)
-					? "%s has failed in another volume, and is about to leave this one too."
-					: "%s is on record as failed. This volume still uses it, but will not start "
+					? "%s has failed in another volume, and so counts as failed here too."
+					: "%s is on record as failed. This volume still uses it, but will "
+					  "not start "
 					  "again once it is stopped: copy its data off now.",
 				disk_label(&member->disk).text);
 	if (volume->external.is_held && volume->state != ARRAY_READ_ONLY && !volume->reshaping)
@@ -62,18 +65,20 @@ static bool judge_stopped(const struct array *container, const struct stopped_vo
 				  "Check cables and power, and do not create it anew.",
 				  name.text);
 	else if (volume->missing_slots && volume->is_dirty)
-		verdict_add_fault(verdict, code_name(CODE_DIRTY_DEGRADED), command.text,
-				  "Its volume %s was not stopped cleanly and lacks a disk, so stripes that were "
-				  "being written may read back wrong. Connect the absent disk first if you can.",
-				  name.text);
+		verdict_add_fault(
+			verdict, code_name(CODE_DIRTY_DEGRADED), command.text,
+			"Its volume %s was not stopped cleanly and lacks a disk, so stripes that were "
+			"being written may read back wrong. Connect the absent disk first if you can.",
+			name.text);
 	else if (volume->missing_slots)
-		verdict_add_fault(verdict, code_name(CODE_NEEDS_DEGRADED), command.text,
-				  "Its volume %s waits for a disk that it had when it last ran, but can start "
-				  "without.",
-				  name.text);
+		verdict_add_fault(
+			verdict, code_name(CODE_NEEDS_DEGRADED), command.text,
+			"Its volume %s waits for a disk that it had when it last ran, but can start "
+			"without.",
+			name.text);
 	else
-		finding_add(&verdict->notices, "volume-stopped", command.text, "Its volume %s is not running.",
-			    name.text);
+		finding_add(&verdict->notices, "volume-stopped", command.text,
+			    "Its volume %s is not running.", name.text);
 	return !volume->has_enough || volume->missing_slots;
 }
 
@@ -109,25 +114,6 @@ static struct strbuf contents_text(const struct array *container)
 			      : "No volume of it is running.");
 }
 
-/* A container is no healthier than its volumes. */
-static void inherit(const struct array *container, struct verdict *verdict)
-{
-	list_each (volume, &container->volumes) {
-		AUTO(verdict_free) struct verdict own = array_verdict(volume);
-
-		if (own.health == HEALTH_OK || own.health < verdict->health ||
-		    (own.health == verdict->health && verdict->is_inherited))
-			continue;
-		verdict->health = own.health;
-		verdict->is_inherited = true;
-		verdict->command = own.command;
-		verdict->meaning = strbuf("Its volume %s %s.", printable(volume->name).text,
-					  own.health == HEALTH_WARNING  ? "has a fault"
-					  : own.health == HEALTH_FAILED ? "has failed"
-									: "is degraded");
-	}
-}
-
 void verdict_judge_container(const struct array *container, struct verdict *verdict)
 {
 	bool is_stuck = false;
@@ -139,11 +125,11 @@ void verdict_judge_container(const struct array *container, struct verdict *verd
 	if (verdict->health == HEALTH_OK && verdict->faults.count)
 		verdict->health = HEALTH_WARNING;
 	if (!container->external.has_metadata)
-		finding_add(&verdict->notices, "metadata-unread", NULL,
-			    "Its metadata could not be read, so a failed disk may show as a spare, and a volume "
-			    "that is stopped does not show.");
+		finding_add(
+			&verdict->notices, "metadata-unread", NULL,
+			"Its metadata could not be read, so a failed disk may show as a spare, and a volume "
+			"that is stopped does not show.");
 	verdict->meaning = contents_text(container);
 	if (verdict->faults.count && verdict->faults.items[0].command)
 		verdict->command = strbuf("%s", verdict->faults.items[0].command);
-	inherit(container, verdict);
 }

@@ -271,7 +271,8 @@ static void note_stayers(const struct array *array, struct verdict *verdict)
 static void judge_idle_rebuild(const struct array *array, struct verdict *verdict)
 {
 	if (array->sync.action != SYNC_RECOVER || array->sync.phase != SYNC_PENDING ||
-	    array->state == ARRAY_READ_ONLY || array->external.is_held || !array_missing_slots(array) || array->intent.is_growing)
+	    array->state == ARRAY_READ_ONLY || array->external.is_held || !array_missing_slots(array) ||
+	    array->intent.is_growing)
 		return;
 	verdict_add_fault(verdict, "rebuild-waits",
 			  array->frozen ? strbuf("echo idle >/sys/block/%s/md/sync_action", array->node).text

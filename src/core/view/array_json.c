@@ -135,7 +135,8 @@ static json_object *json_firmware(const struct array *array)
 		      : array_needs_mdmon(array)            ? "missing"
 							    : "not-needed");
 	json_set_bool(object, "writers_wait",
-		      external->writers_wait || list_any(volume, &array->volumes, volume->external.writers_wait));
+		      external->writers_wait ||
+			      list_any(volume, &array->volumes, volume->external.writers_wait));
 	json_list(object, "volumes");
 	list_each (volume, &array->volumes)
 		add_volume(object, volume->name, volume->device, &volume->uuid, volume->external.index);

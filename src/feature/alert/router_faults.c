@@ -262,8 +262,9 @@ static bool has_bad_blocks(const struct array *array)
 /* Whether the end of this fault is good news even though the array has a worse one. */
 static bool is_own_matter(const char *topic, const struct array *array)
 {
-	return streq(topic, "spares") || streq(topic, "mdmon") || (streq(topic, "stall") && array->sync.action != SYNC_IDLE &&
-					  array->sync.phase == SYNC_RUNNING);
+	return streq(topic, "spares") || streq(topic, "mdmon") ||
+	       (streq(topic, "stall") && array->sync.action != SYNC_IDLE &&
+		array->sync.phase == SYNC_RUNNING);
 }
 
 static void judge_lapsed(struct router *router, struct fault *fault, const struct review *review)

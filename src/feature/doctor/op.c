@@ -224,10 +224,12 @@ static void check_arrays(struct context *context, const struct settings *setting
 	list_each (entry, &doctor->report.arrays) {
 		const struct array *array = &entry->array;
 
-		if (uuid_is_pool(&array->uuid) && entry->verdict.is_inherited)
+		if (array_is_container(array))
+			doctor_judge_container(array, &doctor->findings);
+		if ((uuid_is_pool(&array->uuid) || array_is_container(array)) && entry->verdict.is_inherited)
 			continue;
 		doctor_judge_verdict(array, &entry->verdict, &doctor->findings);
-		if (entry->verdict.health > HEALTH_DEGRADED)
+		if (entry->verdict.health > HEALTH_DEGRADED || array_is_container(array))
 			continue;
 		doctor_judge_build(array, &doctor->findings);
 		if (!level_is_redundant(array->shape.level))
@@ -235,7 +237,7 @@ static void check_arrays(struct context *context, const struct settings *setting
 
 		const bool holds_boot = array_holds_path(array, "/boot");
 
-		if (!pool_tier(&array->uuid))
+		if (!pool_tier(&array->uuid) && !array_is_volume(array))
 			doctor_judge_checksums(array, holds_boot, &doctor->findings);
 		if (holds_boot && geteuid() == 0)
 			check_boot_disks(array, doctor);

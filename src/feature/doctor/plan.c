@@ -153,7 +153,8 @@ void doctor_judge_spares(const struct array *owner, const struct array *borrower
 	const struct member *holder = borrower->members.items;
 
 	list_each (spare, &owner->members) {
-		if (spare->state != MEMBER_SPARE || spare->disk.gone || !holder)
+		if (spare->state != MEMBER_SPARE || spare->disk.gone || !holder ||
+		    owner->metadata == METADATA_EXTERNAL)
 			continue;
 
 		const uint64_t needed =
@@ -171,6 +172,24 @@ void doctor_judge_spares(const struct array *owner, const struct array *borrower
 	}
 }
 
+/* A volume lists the spares that fit it. */
+void doctor_judge_container(const struct array *container, doctor_finding_list *list)
+{
+	list_each (spare, &container->members)
+		list_each (volume, &container->volumes)
+			if (container->external.has_metadata && spare->state == MEMBER_SPARE &&
+			    !spare->disk.gone && level_is_redundant(volume->shape.level) &&
+			    !volume->reshaping && !risk_assess(volume).has_failed &&
+			    !array_member_on(volume, &spare->disk))
+				doctor_advise(
+					diagnose(list, CHECK_SMALL_SPARE, container, &spare->disk,
+						 "The spare %s cannot take a slot of %s.",
+						 disk_label(&spare->disk).text, printable(volume->name).text),
+					strbuf("mdkeep remove %s %s && mdkeep add %s NEW-DISK",
+					       array_word(container).text, shell_word(spare->disk.path).text,
+					       array_word(container).text));
+}
+
 void doctor_judge_build(const struct array *array, doctor_finding_list *list)
 {
 	const bool is_redundant = level_is_redundant(array->shape.level);
@@ -180,7 +199,7 @@ void doctor_judge_build(const struct array *array, doctor_finding_list *list)
 	list_each (member, &array->members) {
 		if (is_redundant && member_carries_data(member))
 			judge_neighbours(array, member, list);
-		if (is_working(member))
+		if (is_working(member) && !member->is_container_only)
 			judge_alignment(array, member, list);
 	}
 	doctor_judge_spares(array, array, list);

@@ -13,6 +13,8 @@
 void doctor_judge_drives(const struct report *report, doctor_finding_list *list);
 void doctor_judge_verdict(const struct array *array, const struct verdict *verdict,
 			  doctor_finding_list *list);
+/* Its spares that are of no use to a volume. */
+void doctor_judge_container(const struct array *container, doctor_finding_list *list);
 /* How a running array is built: bitmap, write hole, shared disks, alignment, its own spares. */
 void doctor_judge_build(const struct array *array, doctor_finding_list *list);
 void doctor_judge_checksums(const struct array *array, bool holds_boot, doctor_finding_list *list);

@@ -243,7 +243,8 @@ void event_name_neighbours(struct event *event, const observation_list *observat
 	    (!disk_is_partition(disk) && *disk_own_serial(disk) && !array_is_volume(&event->array)))
 		return;
 	list_each (other, observations)
-		if (!streq(other->array.node, event->array.node) && !array_is_container(&other->array) && uses_drive(&other->array, disk))
+		if (!streq(other->array.node, event->array.node) && !array_is_container(&other->array) &&
+		    uses_drive(&other->array, disk))
 			strings_add(&names, printable(other->array.name).text);
 	if (!names.count)
 		return;

@@ -353,7 +353,8 @@ static void compare_running(const struct change *change)
 	list_each (old, &before->array.members)
 		compare_member(change, old);
 	list_each (member, &array->members)
-		if (member->state == MEMBER_FAULTY && !member->is_container_only && !observation_member(before, member, before->other_boot))
+		if (member->state == MEMBER_FAULTY && !member->is_container_only &&
+		    !observation_member(before, member, before->other_boot))
 			tell(change, "FailSpare", SEVERITY_WARNING, member, "was added and failed");
 	tell_of_return(change);
 	compare_work(change);

@@ -39,7 +39,8 @@ static bool find_culprit(const struct array *array, struct member *culprit)
 	return false;
 }
 
-/* SmartFailing, ScrubMismatch and those of the metadata monitor are faults of their own, which must not be told twice. */
+/* SmartFailing, ScrubMismatch and those of the metadata monitor are faults of their own, which must not be
+ * told twice. */
 static bool has_other_fault(const struct array *array, const struct verdict *verdict)
 {
 	return list_any(fault, &verdict->faults,
@@ -188,8 +189,8 @@ static void judge_mdmon(const struct observation *observation, const struct outl
 	if (fault)
 		add(out, "mdmon", observation->key,
 		    event_make(writers_wait ? "WritersWaiting" : "MetadataMonitorMissing",
-			       writers_wait ? SEVERITY_CRITICAL : SEVERITY_WARNING, array, NULL, "Array %s: %s",
-			       printable(array->name).text, fault->message));
+			       writers_wait ? SEVERITY_CRITICAL : SEVERITY_WARNING, array, NULL,
+			       "Array %s: %s", printable(array->name).text, fault->message));
 }
 
 static void judge_level(const struct observation *observation, const struct outlook *outlook,

@@ -3,6 +3,7 @@
 #include "block/probe.h"
 #include "engine/gather.h"
 #include "md/md.h"
+#include "member/op_container.h"
 #include "model/checksums.h"
 #include "os/clock.h"
 
@@ -76,7 +77,8 @@ static int bring_in(struct context *context, const char *word, const char *old, 
 	const struct member *leaving = NULL;
 
 	TRY(gather_array(word, &array, err));
-
+	if (array.metadata == METADATA_EXTERNAL)
+		return container_bring_in(context, &array, old, path, options, err);
 	if (old && gather_member(&array, old, &leaving, err) < 0 &&
 	    !(path && has_taken_over(&array, path, err)))
 		return -EPERM;
@@ -133,6 +135,9 @@ static int change_member(struct context *context, const char *word, const char *
 
 	TRY(lock_scope_begin(context, &scope, err));
 	TRY(gather_array(word, &array, err));
+	if (array.metadata == METADATA_EXTERNAL)
+		return (planner == plan_fail ? container_fail : container_remove)(context, &array, which,
+										  err);
 	/* A disk that has been removed is no member. */
 	if (gather_member(&array, which, &member, err) < 0 &&
 	    (planner != plan_remove || !code_is(err->code, CODE_NO_SUCH_MEMBER) ||

@@ -10,9 +10,12 @@ string_list disk_domains(const struct mdadm_conf *conf, const struct array *arra
 
 	disk_links(disk->number, &links);
 
+	const uint32_t metadata = array->metadata != METADATA_EXTERNAL    ? UINT32_C(1) << array->version
+				  : streq(array->external.format, "imsm") ? CONF_METADATA_IMSM
+									  : CONF_METADATA_DDF;
 	AUTO(conf_treatment_free)
-	struct conf_treatment treatment = mdadm_conf_treatment(conf, &links, disk->whole != disk->number,
-							       UINT32_C(1) << array->version);
+	struct conf_treatment treatment =
+		mdadm_conf_treatment(conf, &links, disk->whole != disk->number, metadata);
 
 	return TAKE(treatment.domains);
 }

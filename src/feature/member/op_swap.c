@@ -113,7 +113,8 @@ bool swap_is_meant(const struct swap_request *request)
 		return true;
 	if (request->options->mode == ADD_JOURNAL || disk_by_path(request->path, &device.disk, IGNORED) < 0 ||
 	    !disk_can_be_partitioned(&device.disk) || gather_array(request->array, &array, IGNORED) < 0 ||
-	    !level_is_redundant(array.shape.level) || array_member_on(&array, &device.disk) ||
+	    array.metadata == METADATA_EXTERNAL || !level_is_redundant(array.shape.level) ||
+	    array_member_on(&array, &device.disk) ||
 	    find_purpose(&array, request, &room, &purpose, IGNORED) < 0)
 		return false;
 	if (held_member(&device.disk, &array, &partition))

@@ -1,21 +1,27 @@
 #include "member/plan.h"
 
 #include "model/replacement.h"
+#include "model/volumes.h"
 
-int array_check_changeable(const struct array *array, struct error *err)
+int array_check_running(const struct array *array, struct error *err)
 {
-	if (array->metadata == METADATA_EXTERNAL)
-		return with_hint(
-			error_refuse(
-				err, "unsupported",
-				"%s has firmware RAID metadata (IMSM or DDF), which mdkeep does not change",
-				array->device),
-			err, "Use mdadm for this array.");
+	if (array_is_container(array))
+		return refuse_container(array, err);
 	if (array->state == ARRAY_INACTIVE)
 		return with_hint(
 			error_refuse(err, "inactive", "%s is not running", printable(array->name).text), err,
 			"Start it first: mdkeep assemble %s", array_word(array).text);
 	return 0;
+}
+
+int array_check_changeable(const struct array *array, struct error *err)
+{
+	if (array->metadata == METADATA_EXTERNAL)
+		return with_hint(
+			error_refuse(err, "unsupported", "%s has %s metadata, with which this cannot be done",
+				     printable(array->name).text, printable(array->external.format).text),
+			err, "To have it, copy the data to an array with md's own metadata.");
+	return array_check_running(array, err);
 }
 
 bool member_is_out(const struct member *member)
@@ -86,7 +92,7 @@ static void warn_of_failing(const struct array *array, const struct member *memb
 
 int plan_fail(const struct array *array, const struct member *member, struct plan *plan, struct error *err)
 {
-	TRY(array_check_changeable(array, err));
+	TRY(array_check_running(array, err));
 	plan_about(plan, array);
 	if (!member || member_is_out(member)) {
 		plan_begin(plan, "fail", "%s is already out of %s",
@@ -101,6 +107,16 @@ int plan_fail(const struct array *array, const struct member *member, struct pla
 	warn_of_failing(array, member, plan);
 	mark_faulty(plan, member);
 	return 0;
+}
+
+void plan_fail_agreed(const struct array *array, const struct member *member, struct plan *plan)
+{
+	plan_begin(plan, "fail", "Fail %s in %s", disk_label(&member->disk).text,
+		   printable(array->name).text);
+	plan_about(plan, array);
+	plan->is_unavoidable = true;
+	if (!member_is_out(member))
+		mark_faulty(plan, member);
 }
 
 int plan_remove(const struct array *array, const struct member *member, struct plan *plan, struct error *err)

@@ -52,6 +52,8 @@ int plan_replace_by_spare(const struct array *array, const struct member *old, s
 			  struct error *err);
 /* The member is NULL, here and below, where it is no longer attached. Refusal code "last-copy". */
 int plan_fail(const struct array *array, const struct member *member, struct plan *plan, struct error *err);
+/* As part of a plan that has made all the checks. */
+void plan_fail_agreed(const struct array *array, const struct member *member, struct plan *plan);
 /* Refusal code "member-active". */
 int plan_remove(const struct array *array, const struct member *member, struct plan *plan, struct error *err);
 /* Both numbers are of the members that a mirror expects, with 0 for all. */
@@ -63,10 +65,14 @@ void plan_detach(struct plan *plan, const struct member *member);
 
 /* Faulty or replaced: attached, but no longer used. */
 bool member_is_out(const struct member *member);
-/* Refuses an array that is inactive or that has another tool's metadata. */
+/* Refuses a container, and an array that is inactive. */
+int array_check_running(const struct array *array, struct error *err);
+/* Also a firmware RAID volume. */
 int array_check_changeable(const struct array *array, struct error *err);
 /* Also one that is read-only or has failed. */
 int array_check_rebuildable(const struct array *array, struct error *err);
+/* Refuses an array or a volume that does not run, has no redundancy, is read-only or has failed. */
+int array_check_takes_disk(const struct array *array, struct error *err);
 
 /* The holder says what has the array in use, and is empty if nothing does. */
 int plan_writable(const struct array *array, bool writable, const char *holder, struct plan *plan,

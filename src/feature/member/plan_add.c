@@ -7,13 +7,11 @@
 #include "model/replacement.h"
 #include "plan/metadata.h"
 
-static int check_can_take_member(const struct add_facts *facts, const struct add_options *options,
-				 struct error *err)
+static int check_can_rebuild(const struct array *array, bool may_be_read_only, struct error *err)
 {
-	const struct array *array = facts->array;
 	const struct strbuf name = printable(array->name);
 
-	TRY(array_check_changeable(array, err));
+	TRY(array_check_running(array, err));
 	if (!level_is_redundant(array->shape.level) && array->shape.level != LEVEL_MULTIPATH)
 		return with_hint(
 			error_refuse(err, "no-redundancy", "%s is %s, which has no spares and cannot rebuild",
@@ -27,10 +25,22 @@ static int check_can_take_member(const struct add_facts *facts, const struct add
 				 err,
 				 "Stop it, and see what can be saved: mdkeep stop %s && mdkeep assemble %s",
 				 array_word(array).text, uuid_text(&array->uuid).text);
-	if (array->state == ARRAY_READ_ONLY && options->mode != ADD_JOURNAL)
+	if (array->state == ARRAY_READ_ONLY && !may_be_read_only)
 		return with_hint(error_refuse(err, "read-only", "%s is read-only", name.text), err,
 				 "Make it writable first: mdkeep mdadm --readwrite %s", array->device);
 	return 0;
+}
+
+int array_check_takes_disk(const struct array *array, struct error *err)
+{
+	return check_can_rebuild(array, false, err);
+}
+
+static int check_can_take_member(const struct add_facts *facts, const struct add_options *options,
+				 struct error *err)
+{
+	TRY(array_check_changeable(facts->array, err));
+	return check_can_rebuild(facts->array, options->mode == ADD_JOURNAL, err);
 }
 
 static int check_block_size(const struct add_facts *facts, struct plan *plan, struct error *err)

@@ -6,7 +6,7 @@ int plan_writable(const struct array *array, bool writable, const char *holder, 
 	const struct strbuf name = printable(array_path(array));
 	const char *wanted = writable ? "writable" : "read-only";
 
-	TRY(array_check_changeable(array, err));
+	TRY(array_check_running(array, err));
 	if (writable ? array->state > ARRAY_READ_AUTO : array->state == ARRAY_READ_ONLY)
 		return error_refuse(err, "already", "%s is already %s", name.text, wanted);
 	if (!writable && holder[0])
@@ -31,7 +31,7 @@ int plan_sync_action(const struct array *array, const char *action, struct plan 
 	const bool starts_work =
 		sync_action_parse(action) == SYNC_CHECK || sync_action_parse(action) == SYNC_REPAIR;
 
-	TRY(array_check_changeable(array, err));
+	TRY(array_check_running(array, err));
 	if (!level_is_redundant(array->shape.level))
 		return error_refuse(err, "no-redundancy", "%s is %s, which never syncs", name.text,
 				    level_name(array->shape.level));
@@ -63,7 +63,7 @@ int plan_pause(const struct array *array, bool pauses, struct plan *plan, struct
 	const enum sync_action work = array->sync.action ?: array_work_due(array);
 	const char *operation = pauses ? "pause" : "resume";
 
-	TRY(array_check_changeable(array, err));
+	TRY(array_check_running(array, err));
 	plan_about(plan, array);
 	if (pauses && work == SYNC_CHECK)
 		return with_hint(error_refuse(err, "scrubbing", "%s is being scrubbed", name.text), err,

@@ -3,7 +3,8 @@
 static bool can_change(const struct array *array)
 {
 	return array->state != ARRAY_INACTIVE && array->state != ARRAY_READ_ONLY && !array->broken &&
-	       array->metadata == METADATA_NATIVE && level_is_redundant(array->shape.level);
+	       array->metadata != METADATA_NONE && !array->external.is_held &&
+	       level_is_redundant(array->shape.level);
 }
 
 /* Whether it could rebuild onto a spare, and has none for some empty slot. */
@@ -23,8 +24,14 @@ bool arrays_share_spares(const expectation_list *expected, const struct array *a
 	return first && second && first->spare_group[0] && streq(first->spare_group, second->spare_group);
 }
 
-static bool can_give(const struct array *array)
+/* A container gives only to the volumes of another of its format, and a native array only to its like. */
+static bool can_give(const struct array *array, const struct array *to)
 {
+	if (array->metadata == METADATA_EXTERNAL || array_is_volume(to))
+		return array_is_container(array) && array->external.has_metadata &&
+		       to->external.has_metadata && streq(array->external.format, to->external.format) &&
+		       !streq(array->node, to->external.container) &&
+		       !list_any(volume, &array->volumes, volume->reshaping || array_missing_slots(volume));
 	if (list_any(member, &array->members, member->wants_replacement))
 		return false;
 	return can_change(array) && !array_empty_slots(array) && !array->reshaping;
@@ -33,6 +40,7 @@ static bool can_give(const struct array *array)
 static bool might_fit(const struct member *spare, const struct array *array)
 {
 	return spare->state == MEMBER_SPARE && !spare->disk.gone && !spare->write_error &&
+	       (!array_is_volume(array) || spare->disk.block_bytes == array->block_bytes) &&
 	       !spare->bad_blocks.count && disk_bare(&spare->disk).sectors > array->used_sectors &&
 	       spare->disk.block_bytes <= array->block_bytes;
 }
@@ -62,7 +70,7 @@ spare_move_list spare_moves_rank(const array_list *arrays)
 			continue;
 		list_each (from, arrays)
 			list_each (spare, &from->members)
-				if (might_fit(spare, to) && can_give(from))
+				if (might_fit(spare, to) && can_give(from, to))
 					*list_add(&moves) = (struct spare_move){ to, from, spare };
 	}
 	list_sort(&moves, compare_moves);

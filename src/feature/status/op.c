@@ -22,7 +22,8 @@ static bool is_expected(const struct conf_array *line)
 static bool is_present(const array_list *arrays, const struct conf_array *line)
 {
 	return list_any(array, arrays,
-			line->has_uuid && !(array->metadata == METADATA_EXTERNAL && uuid_is_null(&array->uuid))
+			line->has_uuid &&
+					!(array->metadata == METADATA_EXTERNAL && uuid_is_null(&array->uuid))
 				? uuid_equal(&line->uuid, &array->uuid)
 				: conf_names_equal(line->path, array_path(array)));
 }

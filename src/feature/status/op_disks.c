@@ -17,7 +17,8 @@ static struct area area_of(const array_list *arrays, const struct disk *disk)
 		const struct member *member = array_member_on(array, disk);
 
 		if (member && !member->is_container_only &&
-		    (!area.member || (array_is_volume(array) && !level_is_redundant(area.array->shape.level)))) {
+		    (!area.member ||
+		     (array_is_volume(array) && !level_is_redundant(area.array->shape.level)))) {
 			area.array = array;
 			area.member = member;
 		}

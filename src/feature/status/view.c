@@ -204,7 +204,8 @@ void show_arrays(struct text *out, const struct style *style, const struct repor
 
 static bool only_holds_volumes(const struct array_report *entry)
 {
-	return entry->array.volumes.count && (entry->verdict.health == HEALTH_OK || entry->verdict.is_inherited);
+	return entry->array.volumes.count &&
+	       (entry->verdict.health == HEALTH_OK || entry->verdict.is_inherited);
 }
 
 static void show_tally(struct text *out, const struct style *style, const struct report *report)

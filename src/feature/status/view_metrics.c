@@ -170,13 +170,14 @@ static void add_volumes(struct sink *sink, const struct report *report)
 	list_each (entry, &report->arrays)
 		if (array_is_volume(&entry->array))
 			SAMPLE(sink,
-			       entry->array.external.mdmon == PRESENCE_ABSENT && array_needs_mdmon(&entry->array),
+			       entry->array.external.mdmon == PRESENCE_ABSENT &&
+				       array_needs_mdmon(&entry->array),
 			       ARRAY_LABELS(&entry->array), "container", array_container_name(&entry->array));
 	family(sink, "volume_writers_wait", "Whether writes to it hang until the metadata monitor answers.");
 	list_each (entry, &report->arrays)
 		if (array_is_volume(&entry->array))
-			SAMPLE(sink, entry->array.external.writers_wait, ARRAY_LABELS(&entry->array), "container",
-			       array_container_name(&entry->array));
+			SAMPLE(sink, entry->array.external.writers_wait, ARRAY_LABELS(&entry->array),
+			       "container", array_container_name(&entry->array));
 }
 
 static void add_all(struct sink *sink, const struct report *report, const struct monitor_report *monitor,

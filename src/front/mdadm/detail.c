@@ -106,16 +106,18 @@ static void print_export(const struct detail *detail)
 		printf("MD_LEVEL=%s\n", array_level_name(array));
 	printf("MD_DEVICES=%zu\n", slots_shown(detail));
 	if (array_is_volume(array))
-		printf("MD_CONTAINER=%s\nMD_MEMBER=%" PRIu32 "\n", printable(array->external.container_path).text,
-		       array->external.index);
+		printf("MD_CONTAINER=%s\nMD_MEMBER=%" PRIu32 "\n",
+		       printable(array->external.container_path).text, array->external.index);
 	else
 		printf("MD_METADATA=%s\n", printable(detail->version).text);
 	printf("MD_UUID=%s\n", uuid_text(&array->uuid).text);
 	if (link)
 		printf("MD_DEVNAME=%s\n", printable(link).text);
-	if (array->metadata == METADATA_NATIVE || (array->metadata == METADATA_EXTERNAL && !uuid_is_null(&array->uuid)))
+	if (array->metadata == METADATA_NATIVE ||
+	    (array->metadata == METADATA_EXTERNAL && !uuid_is_null(&array->uuid)))
 		printf("MD_RESHAPE_ACTIVE=%s\n",
-		       array->reshaping || list_any(volume, &array->volumes, volume->reshaping) ? "True" : "False");
+		       array->reshaping || list_any(volume, &array->volumes, volume->reshaping) ? "True"
+												: "False");
 	if (detail->has_super && detail->super.name[0])
 		printf("MD_NAME=%s\n", printable(detail->super.name).text);
 	list_each (member, &array->members) {
@@ -179,11 +181,13 @@ static void print_geometry(const struct detail *detail, const struct md_times *t
 	const struct array *array = detail->array;
 
 	if (array_is_volume(array))
-		print_field(WIDTH, "Container", "%s, member %" PRIu32, printable(array->external.container_path).text,
-			    array->external.index);
+		print_field(WIDTH, "Container", "%s, member %" PRIu32,
+			    printable(array->external.container_path).text, array->external.index);
 	else
 		print_field(WIDTH, "Version", "%s",
-			    array->reshaping && array->version == SUPER_0_90 ? "0.91" : printable(detail->version).text);
+			    array->reshaping && array->version == SUPER_0_90
+				    ? "0.91"
+				    : printable(detail->version).text);
 	if (detail->is_running && !array_is_volume(array))
 		print_field(WIDTH, "Creation Time", "%s", ctime_text(times->created).text);
 	print_field(WIDTH, "Raid Level", "%s", array_level_name(array));

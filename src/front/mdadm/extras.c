@@ -15,11 +15,12 @@
 static void query_array(const char *word, const struct array *array)
 {
 	const size_t spares = list_sum(size_t, member, &array->members,
-				       !member->is_container_only && (member->state == MEMBER_SPARE || member->state == MEMBER_REBUILDING));
+				       !member->is_container_only && (member->state == MEMBER_SPARE ||
+								      member->state == MEMBER_REBUILDING));
 
 	if (array_is_container(array))
-		printf("%s: %s container %zu devices, %zu spare%s. Use mdadm --detail for more detail.\n", word,
-		       printable(array->external.format).text, array->members.count,
+		printf("%s: %s container %zu devices, %zu spare%s. Use mdadm --detail for more detail.\n",
+		       word, printable(array->external.format).text, array->members.count,
 		       array_count(array, MEMBER_SPARE), plural(array_count(array, MEMBER_SPARE)));
 	else if (array->state == ARRAY_INACTIVE)
 		printf("%s: is an md device which is not active\n", word);

@@ -135,6 +135,10 @@ static int replace(struct manager *manager, struct error *err)
 	AUTO(strings_free) string_list names = { 0 };
 
 	TRY(name_members(manager, &names, err));
+	/* With no copy to be had it would cost redundancy, which mdadm's --replace never does. */
+	if (manager->array.metadata == METADATA_EXTERNAL && names.count)
+		return op_replace(&manager->session->context, manager->array.node, manager->operand->word,
+				  NULL, &options, err);
 	if (with && (!spare || spare->state != MEMBER_SPARE))
 		return error_fail(err, "not-a-spare",
 				  "%s is not a spare of %s, so it cannot be a replacement", with->word,

@@ -65,7 +65,8 @@ static bool settle(struct daemon *daemon, const struct array *seen)
 	AUTO(array_free) struct array array = { 0 };
 	struct error err = { 0 };
 
-	/* The look leaves on record why an inactive array does not run, and what a container's metadata says. */
+	/* The look leaves on record why an inactive array does not run, and what a container's metadata says.
+	 */
 	if (gather_node(seen->node, &array, &err) < 0 || array.state == ARRAY_INACTIVE)
 		return true;
 	if (array_fingerprint(&array) != array_fingerprint(seen))

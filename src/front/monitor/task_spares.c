@@ -3,6 +3,7 @@
 #include "engine/foreign.h"
 #include "engine/gather.h"
 #include "member/op.h"
+#include "member/op_container.h"
 #include "member/plan_spares.h"
 #include "model/checksums.h"
 #include "model/nested.h"
@@ -20,6 +21,24 @@ static struct strbuf move_name(const struct spare_move *move)
 		      move->spare->disk.serial);
 }
 
+static const char *group_of(const struct mdadm_conf *conf, const struct uuid *uuid)
+{
+	const struct conf_array *line = uuid_is_null(uuid) ? NULL : mdadm_conf_find_uuid(conf, uuid);
+
+	return line ? line->spare_group : NULL;
+}
+
+/* The spare-group may be on the line of a container, or on that of a volume in it. */
+static bool containers_share_spares(const struct mdadm_conf *conf, const struct spare_move *move)
+{
+	const char *group =
+		group_of(conf, &move->to->uuid) ?: group_of(conf, &move->to->external.container_uuid);
+
+	return group && array_is_container(move->from) &&
+	       (streq(group, group_of(conf, &move->from->uuid) ?: "") ||
+		list_any(volume, &move->from->volumes, streq(group, group_of(conf, &volume->uuid) ?: "")));
+}
+
 static bool is_allowed(const struct monitor_config *config, const array_list *arrays,
 		       const struct spare_move *move)
 {
@@ -30,6 +49,7 @@ static bool is_allowed(const struct monitor_config *config, const array_list *ar
 
 	return (arrays_are_siblings(arrays, move->to, move->from) ||
 		arrays_share_spares(&config->expected, move->to, move->from) ||
+		containers_share_spares(&config->conf, move) ||
 		array_is_in_domains(&config->conf, move->to, &domains)) &&
 	       !strings_contain(&failed_moves, move_name(move).text);
 }
@@ -40,6 +60,8 @@ static bool fits(const struct spare_move *move)
 	struct device spare = { .disk = move->spare->disk };
 	struct super peer, joined;
 
+	if (array_is_volume(move->to))
+		return container_takes_spare(move->to, &spare.disk);
 	return gather_peer(move->to, &peer, &bitmap, IGNORED) == 0 &&
 	       device_expect_checksums(&spare, array_checksums(move->to), 0, IGNORED) == 0 &&
 	       geometry_join(&peer, spare.disk.sectors, &joined, IGNORED) == 0;

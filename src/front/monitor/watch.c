@@ -338,8 +338,9 @@ static void look(struct monitor *monitor)
 	watch_attributes(monitor);
 	watch->next_ms = MIN(watch->next_ms, stall_next_limit_ms());
 	list_each (observation, &monitor->saved.observations)
-		is_syncing |= observation->is_ending || observation->array.external.is_pending || (observation->array.sync.action != SYNC_IDLE &&
-							 observation->array.sync.phase != SYNC_PENDING);
+		is_syncing |= observation->is_ending || observation->array.external.is_pending ||
+			      (observation->array.sync.action != SYNC_IDLE &&
+			       observation->array.sync.phase != SYNC_PENDING);
 	if (is_syncing || watch->pause_ms <= SETTLED_PAUSE_MS)
 		watch->next_ms = MIN(watch->next_ms, monitor->router.now_ms + watch->pause_ms);
 	watch->pause_ms = MIN(2 * watch->pause_ms, SYNCING_PAUSE_MS);
