@@ -307,6 +307,15 @@ static int choose_size(const struct container *container, const struct volume *r
 			 err, "Ask for a smaller volume, or delete another.");
 }
 
+/* The mark is the whole disk's, so it takes no other volume meanwhile. */
+static bool is_being_rebuilt(const struct ddf *ddf, int disk)
+{
+	const uint8_t *row = ddf_disk_row(ddf, disk);
+
+	return ddf_count_uses(ddf, ddf_reference(ddf, disk)) &&
+	       (ddf_has(row, DISK_ROW_STATE, DDF_REBUILDING) || !ddf_has(row, DISK_ROW_TYPE, DDF_IN_VOLUME));
+}
+
 /* Gives how many more disks the volume could lose. */
 static int check_request(const struct ddf *ddf, const struct volume *request, struct error *err)
 {
@@ -318,9 +327,7 @@ static int check_request(const struct ddf *ddf, const struct volume *request, st
 				 err, "Leave it out, or use IMSM or md's own metadata.");
 	list_each (slot, &request->slots) {
 		is_filled[slot - request->slots.items] = slot->disk != NO_DISK;
-		if (slot->disk != NO_DISK && ddf_count_uses(ddf, ddf_reference(ddf, slot->disk)) &&
-		    (ddf_has(ddf_disk_row(ddf, slot->disk), DISK_ROW_STATE, DDF_REBUILDING) ||
-		     !ddf_has(ddf_disk_row(ddf, slot->disk), DISK_ROW_TYPE, DDF_IN_VOLUME)))
+		if (slot->disk != NO_DISK && is_being_rebuilt(ddf, slot->disk))
 			return with_hint(error_busy(err, "one of the disks is being rebuilt"), err,
 					 "Run it again when the rebuild has ended.");
 	}
@@ -477,7 +484,8 @@ bool ddf_spare_fits(const struct container *container, uint32_t volume, uint32_t
 		*data_offset = view->slots.items[slot].data_offset;
 		return view->slots.items[slot].state == SLOT_REBUILDING;
 	}
-	if (ddf_count_uses(ddf, known->reference) && !ddf_may_note_pending(ddf, record, member))
+	if (is_being_rebuilt(ddf, disk) ||
+	    (ddf_count_uses(ddf, known->reference) && !ddf_may_note_pending(ddf, record, member)))
 		return false;
 
 	const struct extent room = find_room(container, disk, view->used_sectors);

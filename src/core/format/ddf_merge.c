@@ -58,15 +58,24 @@ static bool has_let_go(const struct ddf *ddf, uint32_t reference)
 	return ddf_find_reference(ddf, reference) == NO_DISK || calls_failed(ddf, reference);
 }
 
-/* A disk that has failed is not written again, so it cannot have seen a survivor fail. */
+/* A disk that has failed is not written again: it sees no survivor fail, though it may not know a later one.
+ */
+static bool ran_apart(const struct ddf *a, const struct ddf *b)
+{
+	if (a->is_unchecked || b->is_unchecked || own_reference(a) == own_reference(b) ||
+	    !calls_failed(a, own_reference(b)))
+		return false;
+	return calls_failed(b, own_reference(a)) ||
+	       (has_let_go(b, own_reference(a)) && compare_ages(b, a) >= 0);
+}
+
 static int check_for_split(struct copies copies, struct error *err)
 {
 	for (size_t i = 0; i < copies.count; i++)
 		for (size_t j = 0; j < copies.count; j++) {
 			const struct ddf *a = ddf_of(copies.items[i]), *b = ddf_of(copies.items[j]);
 
-			if (!a->is_unchecked && !b->is_unchecked && own_reference(a) != own_reference(b) &&
-			    calls_failed(a, own_reference(b)) && has_let_go(b, own_reference(a)))
+			if (ran_apart(a, b))
 				return with_hint(
 					error_refuse(err, code_name(CODE_SPLIT),
 						     "disks %08" PRIx32 " and %08" PRIx32
@@ -77,6 +86,15 @@ static int check_for_split(struct copies copies, struct error *err)
 					"examine --all");
 		}
 	return 0;
+}
+
+/* The records of an open copy may be ahead of every table. */
+static int compare_records(const uint8_t *a, const struct ddf *a_from, const uint8_t *b,
+			   const struct ddf *b_from)
+{
+	const int order = ddf_compare_sequences(ddf_get(a, RECORD_SEQUENCE), ddf_get(b, RECORD_SEQUENCE));
+
+	return order && !is_open(a_from) && !is_open(b_from) ? order : compare_ages(a_from, b_from);
 }
 
 static const struct ddf *origin_of(struct copies copies, const struct ddf *merged, const uint8_t *like,
@@ -91,9 +109,7 @@ static const struct ddf *origin_of(struct copies copies, const struct ddf *merge
 
 		if (!found || !has_same_sizes(copy, merged) || copy->is_unchecked > merged->is_unchecked)
 			continue;
-		if (!origin || (ddf_compare_sequences(ddf_get(found->bytes, RECORD_SEQUENCE),
-						      ddf_get(*newest, RECORD_SEQUENCE))
-					?: compare_ages(copy, origin)) > 0) {
+		if (!origin || compare_records(found->bytes, copy, *newest, origin) > 0) {
 			origin = copy;
 			*newest = found->bytes;
 		}
