@@ -170,7 +170,7 @@ static uint64_t checkpoint_offset(const struct imsm *imsm, const struct imsm_vol
 static uint64_t resync_offset(const struct imsm *imsm, const struct imsm_volume *stored,
 			      const struct volume *volume)
 {
-	if (!level_is_redundant(volume->shape.level))
+	if (!level_is_redundant(volume->new_shape.level))
 		return RESYNC_DONE;
 	if (volume->is_dirty)
 		return 0;
