@@ -13,10 +13,15 @@
 
 int volume_start_in_kernel(const struct array_ref *ref, enum start_mode mode)
 {
+	uint64_t position;
+
 	if (mode == START_READ_ONLY)
 		TRY(md_hold_volume(ref->node, true));
-	return md_set(ref->node, "array_state",
-		      mode == START_READ_ONLY || level_is_redundant(ref->level) ? "readonly" : "active");
+	TRY(md_set(ref->node, "array_state",
+		   mode == START_READ_ONLY || level_is_redundant(ref->level) ? "readonly" : "active"));
+	/* The kernel records no progress of a reshape, so that must wait for its driver. */
+	return md_get_u64(ref->node, "reshape_position", &position) == 0 ? md_set(ref->node, "sync_max", "0")
+									 : 0;
 }
 
 static bool is_read_only(const char *node)

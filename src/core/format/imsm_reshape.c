@@ -21,7 +21,8 @@ static int check_volume(const struct container *container, uint32_t index, struc
 		return unsupported(err, "a DDF volume keeps its shape and its size");
 	TRY(container_check_editable(container, err));
 	if (!volume)
-		return error_refuse(err, code_name(CODE_NO_SUCH_ARRAY), "the container has no volume %" PRIu32, index);
+		return error_refuse(err, code_name(CODE_NO_SUCH_ARRAY),
+				    "the container has no volume %" PRIu32, index);
 	list_each (other, &container->volumes)
 		if (other->unknown.text[0])
 			return error_refuse(err, "unknown-metadata", "the volume '%s' cannot be changed: %s",
@@ -47,8 +48,8 @@ static int check_no_log(const struct volume *volume, struct error *err)
 
 	if (volume->consistency == CONSISTENCY_RESYNC)
 		return 0;
-	return with_hint(error_refuse(err, "has-log", "the volume '%s' has a %s", printable(volume->name).text,
-				      is_ppl ? "PPL" : "bitmap"),
+	return with_hint(error_refuse(err, "has-log", "the volume '%s' has a %s",
+				      printable(volume->name).text, is_ppl ? "PPL" : "bitmap"),
 			 err, "Take that off first, and put it back afterwards: mdkeep grow %s %s",
 			 uuid_text(&volume->uuid).text, is_ppl ? "--ppl off" : "--bitmap none");
 }
@@ -83,11 +84,12 @@ static int check_only_volume(const struct container *container, struct error *er
 {
 	return container->volumes.count == 1
 		       ? 0
-		       : unsupported(err, "a volume's level can change only while it is alone in its container");
+		       : unsupported(err,
+				     "a volume's level can change only while it is alone in its container");
 }
 
-static int check_transition(const struct container *container, const struct volume *volume, const struct shape *to,
-			    struct error *err)
+static int check_transition(const struct container *container, const struct volume *volume,
+			    const struct shape *to, struct error *err)
 {
 	const struct shape *from = &volume->shape;
 	const bool changes_level = from->level != to->level;
@@ -99,9 +101,12 @@ static int check_transition(const struct container *container, const struct volu
 				   level_name(to->level));
 	if (to->disks < from->disks)
 		return unsupported(err, "an IMSM volume cannot lose disks");
-	if (changes_level + (from->chunk_sectors != to->chunk_sectors) + (to->disks != from->disks + changes_level) != 1)
-		return with_hint(unsupported(err, "IMSM makes one change at a time: of disks, of chunk or of level"),
-				 err, "A raid0 that becomes a raid5 takes exactly one more disk.");
+	if (changes_level + (from->chunk_sectors != to->chunk_sectors) +
+		    (to->disks != from->disks + changes_level) !=
+	    1)
+		return with_hint(
+			unsupported(err, "IMSM makes one change at a time: of disks, of chunk or of level"),
+			err, "A raid0 that becomes a raid5 takes exactly one more disk.");
 	if (from->disks == 1 && to->disks == 1)
 		return unsupported(err, "the chunk of a single disk makes no difference");
 	if (changes_level)
@@ -128,7 +133,7 @@ static const struct imsm_volume *wider_volume(const struct container *container,
 
 bool imsm_awaits_disks(const struct container *container, uint32_t volume, struct shape *to)
 {
-	if (check_volume(container, volume, IGNORED) < 0 || imsm_reshaping_volume(imsm_of(container)))
+	if (check_volume(container, volume, IGNORED) < 0 || container->volumes.items[volume].reshaping)
 		return false;
 
 	const struct imsm_volume *wider = wider_volume(container, volume);
@@ -184,13 +189,15 @@ int imsm_record_of(const struct container *container, uint32_t volume, struct im
 	const struct imsm_volume *stored = stored_volume(container, volume);
 	const struct volume *view = &container->volumes.items[volume];
 	const uint64_t chunk = MAX(view->shape.chunk_sectors, view->new_shape.chunk_sectors);
-	const uint64_t metadata = SECTORS(round_up(imsm_longest_length(imsm), imsm->block_bytes) + imsm->block_bytes);
+	const uint64_t metadata =
+		SECTORS(round_up(imsm_longest_length(imsm), imsm->block_bytes) + imsm->block_bytes);
 
 	if (!view->reshaping)
 		return error_refuse(err, code_name(CODE_NOT_RESHAPING), "the volume is not being reshaped");
 	*record = imsm->record.unit_sectors ? imsm->record : first_record(imsm, stored);
 	if (record->unit_depth % chunk || view->used_sectors % chunk)
-		return unsupported(err, "the reshape of '%s' moves parts of chunks", printable(view->name).text);
+		return unsupported(err, "the reshape of '%s' moves parts of chunks",
+				   printable(view->name).text);
 	if (record->unit_depth > IMSM_COPY_AREA_SECTORS || record->copy_area < volumes_end(imsm) ||
 	    record->copy_area + record->unit_depth + metadata > smallest_member(imsm, &stored->map))
 		return error_refuse(err, code_name(CODE_NO_ROOM),
@@ -207,9 +214,11 @@ static int fill_new_slots(struct container *container, uint32_t volume, uint32_t
 	const uint32_t needed = count - map->members;
 
 	if (wider && needed && wider->map.members != count)
-		return error_busy(err, "the volume has yet to get the disks of '%s'", printable(wider->name).text);
+		return error_busy(err, "the volume has yet to get the disks of '%s'",
+				  printable(wider->name).text);
 	if (!wider && spare_count < needed)
-		return with_hint(error_refuse(err, "too-few-disks", "that takes %" PRIu32 " spare%s, and the container has %zu",
+		return with_hint(error_refuse(err, "too-few-disks",
+					      "that takes %" PRIu32 " spare%s, and the container has %zu",
 					      needed, plural(needed), spare_count),
 				 err, "Name a new disk with --add.");
 	for (uint32_t slot = map->members; slot < count; slot++) {
@@ -217,7 +226,8 @@ static int fill_new_slots(struct container *container, uint32_t volume, uint32_t
 
 		if (wider ? imsm_disk_has_failed(&imsm->disks.items[disk])
 			  : container->disks.items[disk].state != CONTAINER_DISK_SPARE)
-			return error_refuse(err, code_name(CODE_DEGRADED), "the disk for slot %" PRIu32 " cannot be used", slot);
+			return error_refuse(err, code_name(CODE_DEGRADED),
+					    "the disk for slot %" PRIu32 " cannot be used", slot);
 		if (!imsm_disk_has_room(imsm, disk))
 			return error_refuse(err, "too-small", "the disk %s is smaller than the volumes need",
 					    printable(imsm->disks.items[disk].serial).text);
@@ -258,8 +268,8 @@ static int begin_reshape(struct container *draft, uint32_t volume, const struct 
 		container_commit((container), &draft, call(&draft, __VA_ARGS__));                            \
 	})
 
-int imsm_begin_reshape(struct container *container, uint32_t volume, const struct shape *to, const int *spares,
-		       size_t spare_count, struct error *err)
+int imsm_begin_reshape(struct container *container, uint32_t volume, const struct shape *to,
+		       const int *spares, size_t spare_count, struct error *err)
 {
 	TRY(check_volume(container, volume, err));
 	TRY(check_transition(container, &container->volumes.items[volume], to, err));
@@ -302,11 +312,13 @@ int imsm_cancel_reshape(struct container *container, uint32_t volume, struct err
 
 	TRY(imsm_record_of(container, volume, &record, err));
 	if (record.unit || record.is_in_copy_area)
-		return error_refuse(err, code_name(CODE_CANNOT_REVERT), "an IMSM reshape cannot go back once data has moved");
+		return error_refuse(err, code_name(CODE_CANNOT_REVERT),
+				    "an IMSM reshape cannot go back once data has moved");
 	return change(container, leave_reshape, volume, true, err);
 }
 
-static int keep_one_leg(const struct volume *volume, struct imsm_map *map, struct shape *to, struct error *err)
+static int keep_one_leg(const struct volume *volume, struct imsm_map *map, struct shape *to,
+			struct error *err)
 {
 	to->disks = volume->shape.disks / 2;
 	if (volume->shape.level == LEVEL_RAID1)
@@ -317,14 +329,15 @@ static int keep_one_leg(const struct volume *volume, struct imsm_map *map, struc
 		const struct volume_slot *kept = legs[0].state == SLOT_IN_SYNC ? &legs[0] : &legs[1];
 
 		if (kept->state != SLOT_IN_SYNC)
-			return error_refuse(err, code_name(CODE_ARRAY_FAILED), "the volume has lost both disks of a mirror");
+			return error_refuse(err, code_name(CODE_ARRAY_FAILED),
+					    "the volume has lost both disks of a mirror");
 		map->slots[pair] = (struct imsm_slot){ .disk = (uint8_t)kept->disk };
 	}
 	return 0;
 }
 
-static int add_empty_legs(struct imsm *imsm, const struct volume *volume, struct imsm_map *map, struct shape *to,
-			  struct error *err)
+static int add_empty_legs(struct imsm *imsm, const struct volume *volume, struct imsm_map *map,
+			  struct shape *to, struct error *err)
 {
 	TRY(check_whole(volume, err));
 	if (volume->shape.disks != 2 || imsm->disks.count + 2 > IMSM_MOST_DISKS)
@@ -333,7 +346,8 @@ static int add_empty_legs(struct imsm *imsm, const struct volume *volume, struct
 	to->layout = layout_default(LEVEL_RAID10);
 	for (size_t pair = 0; pair < volume->shape.disks; pair++) {
 		map->slots[2 * pair] = (struct imsm_slot){ .disk = (uint8_t)volume->slots.items[pair].disk };
-		map->slots[2 * pair + 1] = (struct imsm_slot){ imsm_add_missing_row(imsm), IMSM_SLOT_OUT_OF_SYNC };
+		map->slots[2 * pair + 1] =
+			(struct imsm_slot){ imsm_add_missing_row(imsm), IMSM_SLOT_OUT_OF_SYNC };
 	}
 	return 0;
 }
@@ -362,8 +376,10 @@ int imsm_take_over(struct container *container, uint32_t volume, enum level leve
 
 	const struct shape *from = &container->volumes.items[volume].shape;
 
-	if (level == LEVEL_RAID0 ? shape_copies(from) == 1 : level != LEVEL_RAID10 || from->level != LEVEL_RAID0)
-		return unsupported(err, "IMSM cannot turn a %s into a %s", level_name(from->level), level_name(level));
+	if (level == LEVEL_RAID0 ? shape_copies(from) == 1
+				 : level != LEVEL_RAID10 || from->level != LEVEL_RAID0)
+		return unsupported(err, "IMSM cannot turn a %s into a %s", level_name(from->level),
+				   level_name(level));
 	TRY(check_only_volume(container, err));
 	TRY(check_no_log(&container->volumes.items[volume], err));
 	TRY(check_at_rest(container, err));
@@ -383,14 +399,16 @@ static int resize(struct container *draft, uint32_t index, uint64_t wanted, stru
 	if (used_sectors <= volume->used_sectors)
 		return 0;
 	if (used_sectors > room)
-		return error_refuse(err, code_name(CODE_NO_ROOM), "the volume can have at most %s of each disk",
+		return error_refuse(err, code_name(CODE_NO_ROOM),
+				    "the volume can have at most %s of each disk",
 				    size_text(BYTES(MAX(room, volume->used_sectors))).text);
 	TRY(check_no_log(volume, err));
 	TRY(check_whole(volume, err));
 	stored->map.stripes = used_sectors / (stored->map.strip_sectors * stored->map.domains);
 	stored->map.member_sectors = used_sectors + IMSM_SIZE_UNIT;
 	stored->sectors = shape_array_sectors(&volume->shape, used_sectors);
-	imsm_mark_resync(draft, index, volume->shape.level == LEVEL_RAID10 ? volume->sectors : volume->used_sectors);
+	imsm_mark_resync(draft, index,
+			 volume->shape.level == LEVEL_RAID10 ? volume->sectors : volume->used_sectors);
 	return finish(draft, err);
 }
 
@@ -399,6 +417,11 @@ int imsm_resize(struct container *container, uint32_t volume, uint64_t used_sect
 	TRY(check_volume(container, volume, err));
 	TRY(check_at_rest(container, err));
 	return change(container, resize, volume, used_sectors, err);
+}
+
+bool imsm_spare_has_room(const struct container *container, int disk)
+{
+	return container->format == CONTAINER_IMSM && imsm_disk_has_room(imsm_of(container), disk);
 }
 
 bool imsm_slot_keeps_record(uint32_t slot)
@@ -416,5 +439,6 @@ uint64_t imsm_record_block(const struct container *container, int disk, const st
 		stored.unit_offset = record->unit * record->unit_depth;
 		imsm_record_serialize(&stored, container->block_bytes, block);
 	}
-	return round_down(BYTES(container->disks.items[disk].sectors), container->block_bytes) - container->block_bytes;
+	return round_down(BYTES(container->disks.items[disk].sectors), container->block_bytes) -
+	       container->block_bytes;
 }

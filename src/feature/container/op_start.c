@@ -5,6 +5,7 @@
 #include "block/probe.h"
 #include "engine/gather.h"
 #include "md/md.h"
+#include "reshape/sys_units.h"
 
 void container_job_reserve(struct container_job *job, const struct plan *plan)
 {
@@ -128,6 +129,16 @@ static void find_bad_logs(const struct container_set *set, const struct volume *
 	}
 }
 
+/* One that is planned counts too. */
+static bool has_monitored_volume(const struct container_job *job)
+{
+	return list_any(
+		volume, &job->set.container.volumes,
+		level_is_redundant(volume->shape.level) &&
+			list_any(array, job->arrays,
+				 array->state != ARRAY_INACTIVE && uuid_equal(&array->uuid, &volume->uuid)));
+}
+
 int container_job_plan_volume(struct container_job *job, const struct volume *volume, const char *target,
 			      struct plan *plan, struct error *err)
 {
@@ -139,17 +150,23 @@ int container_job_plan_volume(struct container_job *job, const struct volume *vo
 	}
 
 	AUTO_FREE bool *has_bad_log = xalloc(volume->slots.count + 1, sizeof(*has_bad_log));
+	AUTO(catch_up_free) struct catch_up catch_up = { 0 };
 	const struct volume_facts facts = {
 		.set = &job->set,
 		.volume = volume,
 		.remains = array,
 		.has_bad_log = has_bad_log,
+		.catch_up = &catch_up,
+		.has_monitor = has_monitored_volume(job),
 		.kernel_starts_dirty_degraded = md_parameter_is_set("md_mod", "start_dirty_degraded"),
 	};
 
 	TRY(weigh_platform(job, volume, plan, err));
 	TRY(container_job_name_volume(job, volume, target, plan, err));
 	find_bad_logs(&job->set, volume, has_bad_log);
+	if (volume->reshaping && !volume->unknown.text[0] && !job->set.container.unknown.text[0] &&
+	    volume_redundancy(&job->set, volume) >= 0)
+		TRY(catch_up_read(&job->set, volume, &catch_up, err));
 	TRY(plan_start_volume(&job->options, &facts, plan, err));
 	container_job_reserve(job, plan);
 	return 0;

@@ -2,7 +2,7 @@
 
 #include "plan/container.h"
 
-static string_list identities_of(const struct container_set *set)
+string_list container_set_identities(const struct container_set *set)
 {
 	string_list identities = { 0 };
 
@@ -13,7 +13,7 @@ static string_list identities_of(const struct container_set *set)
 	return identities;
 }
 
-static void follow_rows(struct container_set *set, const string_list *identities)
+void container_set_follow_rows(struct container_set *set, const string_list *identities)
 {
 	list_each (member, &set->members) {
 		const char *identity = identities->items[member - set->members.items];
@@ -57,21 +57,21 @@ static int apply(struct container *container, const struct container_change *cha
 
 int container_set_change(struct container_set *set, const struct container_change *change, struct error *err)
 {
-	AUTO(strings_free) string_list identities = identities_of(set);
+	AUTO(strings_free) string_list identities = container_set_identities(set);
 
 	TRY(apply(&set->container, change, err));
-	follow_rows(set, &identities);
+	container_set_follow_rows(set, &identities);
 	return 0;
 }
 
 int container_set_add_volume(struct container_set *set, const struct volume *request,
 			     const uint8_t random[32], struct error *err)
 {
-	AUTO(strings_free) string_list identities = identities_of(set);
+	AUTO(strings_free) string_list identities = container_set_identities(set);
 	const int index = container_add_volume(&set->container, request, random, err);
 
 	if (index >= 0)
-		follow_rows(set, &identities);
+		container_set_follow_rows(set, &identities);
 	return index;
 }
 

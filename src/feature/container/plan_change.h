@@ -20,6 +20,9 @@ struct container_change {
 	uint8_t random[32];
 };
 
+/* Around a change that may move rows: each member's identity before it, and then its new row. */
+string_list container_set_identities(const struct container_set *set);
+void container_set_follow_rows(struct container_set *set, const string_list *identities);
 /* In memory. The set's members follow their rows. */
 int container_set_change(struct container_set *set, const struct container_change *change, struct error *err);
 int container_set_add_volume(struct container_set *set, const struct volume *request,

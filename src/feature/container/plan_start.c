@@ -1,10 +1,8 @@
 #include "container/plan_start.h"
 
 #include "base/units.h"
+#include "container/plan_reshape.h"
 #include "model/placement.h"
-
-/* Seconds between the bitmap's sweeps for chunks that have become clean. */
-#define BITMAP_DELAY 5
 
 struct array_ref container_ref(const struct container *container)
 {
@@ -22,11 +20,6 @@ struct array_ref volume_ref(const char *container_node, const struct volume *vol
 	return ref;
 }
 
-static const struct device *slot_device(const struct container_set *set, const struct volume_slot *slot)
-{
-	return slot->state == SLOT_FAILED ? NULL : container_set_device(set, slot->disk);
-}
-
 static uint32_t slot_number(const struct volume *volume, const struct volume_slot *slot)
 {
 	return (uint32_t)(slot - volume->slots.items);
@@ -34,24 +27,27 @@ static uint32_t slot_number(const struct volume *volume, const struct volume_slo
 
 static bool is_readable(const struct container_set *set, const struct volume_slot *slot)
 {
-	return slot->state == SLOT_IN_SYNC && slot_device(set, slot);
+	return slot->state == SLOT_IN_SYNC && volume_slot_device(set, slot);
 }
 
 int volume_redundancy(const struct container_set *set, const struct volume *volume)
 {
 	bool in_sync[MAX_MEMBERS] = { 0 };
 
-	if (volume->slots.count != volume->shape.disks || shape_check(&volume->shape, IGNORED) < 0)
+	if (volume->slots.count != volume->new_shape.disks || shape_check(&volume->shape, IGNORED) < 0)
 		return -1;
 	list_each (slot, &volume->slots)
 		in_sync[slot_number(volume, slot)] = is_readable(set, slot);
-	return shape_redundancy(&volume->shape, in_sync);
-}
+	if (!volume->reshaping)
+		return shape_redundancy(&volume->shape, in_sync);
 
-bool container_member_counts(const struct container_set *set, const struct container_member *member)
-{
-	return member->row != NO_DISK &&
-	       set->container.disks.items[member->row].state != CONTAINER_DISK_FAILED;
+	/* Only a shape that holds data counts. */
+	const struct imsm_record *record = &imsm_of(&set->container)->record;
+	const bool has_ended = record->unit * record->unit_depth >= volume->used_sectors;
+
+	return shapes_redundancy(
+		has_ended ? &volume->new_shape : &volume->shape,
+		record->unit || record->is_in_copy_area ? &volume->new_shape : &volume->shape, in_sync);
 }
 
 bool container_is_local(const struct container *container, const char *host)
@@ -154,73 +150,6 @@ void plan_volume_runs(const struct array *array, struct plan *plan)
 	plan_about(plan, array);
 }
 
-void plan_volume_log(struct plan *plan, const struct device *device, const struct container *container,
-		     const struct volume *volume, uint64_t data_offset)
-{
-	AUTO(container_log_free) struct container_log log = container_new_log(container, volume->index);
-
-	if (log.data)
-		step_describe(plan_write(plan, device, BYTES(data_offset + volume->log.start), log.data,
-					 log.length),
-			      "Write a new %s to %s",
-			      volume->consistency == CONSISTENCY_PPL ? "PPL" : "bitmap",
-			      disk_label(&device->disk).text);
-}
-
-static void describe_bitmap(const struct container_set *set, const struct volume *volume, struct plan *plan)
-{
-	const struct volume_slot *slot = list_find(present, &volume->slots, slot_device(set, present));
-
-	plan_attribute(plan, "bitmap/metadata", "external");
-	plan_attribute(plan, "bitmap/chunksize", "%" PRIu32, volume->bitmap_chunk_bytes);
-	plan_attribute(plan, "bitmap/space", "%" PRIu64,
-		       volume->log.start + volume->log.length - volume->bitmap_bits);
-	plan_attribute(plan, "bitmap/time_base", "%d", BITMAP_DELAY);
-	plan_attribute(plan, "bitmap/location", "+%" PRIu64, slot->data_offset + volume->bitmap_bits);
-}
-
-static void describe_shape(const struct volume *volume, struct plan *plan)
-{
-	const struct shape *shape = &volume->shape;
-
-	plan_attribute(plan, "level", "%s", level_name(shape->level));
-	plan_attribute(plan, "raid_disks", "%" PRIu32, shape->disks);
-	if (level_is_striped(shape->level))
-		plan_attribute(plan, "chunk_size", "%" PRIu64, BYTES(shape->chunk_sectors));
-	plan_attribute(plan, "layout", "%" PRIu32, shape->layout);
-	plan_attribute(plan, "component_size", "%" PRIu64, volume->used_sectors / 2);
-	plan_attribute(plan, "array_size", "%" PRIu64, volume->sectors / 2);
-	if (!level_is_redundant(shape->level) || volume->resync_offset == RESYNC_DONE)
-		plan_attribute(plan, "resync_start", "none");
-	else
-		plan_attribute(plan, "resync_start", "%" PRIu64, volume->resync_offset);
-	if (volume->consistency == CONSISTENCY_PPL)
-		plan_attribute(plan, "consistency_policy", "ppl");
-}
-
-void plan_run_volume(const struct container_set *set, const struct volume *volume, enum start_mode mode,
-		     struct plan *plan)
-{
-	plan_add(plan, STEP_PREPARE);
-	describe_shape(volume, plan);
-	list_each (slot, &volume->slots) {
-		const struct device *device = slot_device(set, slot);
-
-		if (!device)
-			continue;
-
-		const struct placement placement =
-			placement_in_volume(&set->container, volume, slot_number(volume, slot));
-
-		step_describe(plan_place(plan, device, &placement), "Attach %s in slot %" PRIu32 "%s",
-			      disk_label(&device->disk).text, slot_number(volume, slot),
-			      slot->state == SLOT_REBUILDING ? ", to go on with its rebuild" : "");
-	}
-	if (volume->consistency == CONSISTENCY_BITMAP)
-		describe_bitmap(set, volume, plan);
-	plan_start(plan, mode);
-}
-
 /* A refusal that gives every slot's disk and standing. */
 static int refuse(const struct volume_facts *facts, const char *code, const char *reason, struct error *err)
 {
@@ -229,7 +158,7 @@ static int refuse(const struct volume_facts *facts, const char *code, const char
 	error_set(err, ERROR_REFUSED, code, "%s (%s, %" PRIu32 " slots) was not started: %s",
 		  printable(volume->name).text, level_name(volume->shape.level), volume->shape.disks, reason);
 	list_each (slot, &volume->slots) {
-		const struct device *device = slot_device(facts->set, slot);
+		const struct device *device = volume_slot_device(facts->set, slot);
 
 		error_add_line(err, "slot %" PRIu32 ": %s%s", slot_number(volume, slot),
 			       device ? disk_label(&device->disk).text
@@ -258,14 +187,6 @@ static int check_understood(const struct volume_facts *facts, struct error *err)
 		"Its disks alone may not hold its data. Use the firmware's own setup program or driver.");
 }
 
-static int check_reshape(const struct volume_facts *facts, struct error *err)
-{
-	if (!facts->volume->reshaping)
-		return 0;
-	return with_hint(refuse(facts, "unsupported", "it is in the middle of a reshape", err), err,
-			 "Let the program that began the reshape finish it.");
-}
-
 static int check_losses(const struct volume_options *options, const struct volume_facts *facts,
 			struct plan *plan, struct error *err)
 {
@@ -280,7 +201,8 @@ static int check_losses(const struct volume_options *options, const struct volum
 			"For the ways back, without writing: mdkeep rescue %s",
 			uuid_text(&volume->uuid).text);
 	if (!options->degraded && !options->force &&
-	    list_any(slot, &volume->slots, slot->state != SLOT_FAILED && !slot_device(facts->set, slot)))
+	    list_any(slot, &volume->slots,
+		     slot->state != SLOT_FAILED && !volume_slot_device(facts->set, slot)))
 		return with_hint(refuse(facts, code_name(CODE_NEEDS_DEGRADED),
 					"it lacks a member that it had when it last ran", err),
 				 err, "Connect the disk and run it again, or start without it: %s --degraded",
@@ -321,7 +243,7 @@ static int settle_resync(const struct volume_options *options, const struct volu
 	/* A write that was in flight may lie before the checkpoint. */
 	if (volume->is_dirty)
 		running->resync_offset = 0;
-	if (running->resync_offset == RESYNC_DONE || !level_has_parity(volume->shape.level) ||
+	if (running->resync_offset == RESYNC_DONE || !level_has_parity(volume->new_shape.level) ||
 	    !list_any(slot, &volume->slots, !is_readable(facts->set, slot)) ||
 	    (volume->consistency == CONSISTENCY_PPL && log_covers_resync(facts)))
 		return 0;
@@ -359,7 +281,7 @@ static void renew_logs(const struct volume_facts *facts, enum start_mode mode, s
 		return;
 	}
 	list_each (slot, &volume->slots) {
-		const struct device *device = slot_device(facts->set, slot);
+		const struct device *device = volume_slot_device(facts->set, slot);
 
 		if (!device || !(drops_all || has_bad_log(facts, slot)))
 			continue;
@@ -378,7 +300,6 @@ int plan_start_volume(const struct volume_options *options, const struct volume_
 	plan_begin(plan, "assemble", "Assemble %s volume %s", level_name(volume->shape.level),
 		   printable(volume->name).text);
 	TRY(check_understood(facts, err));
-	TRY(check_reshape(facts, err));
 	TRY(check_losses(options, facts, plan, err));
 	TRY(settle_resync(options, facts, &running, plan, err));
 	if (volume->read_only && options->mode != START_READ_ONLY)
@@ -387,7 +308,11 @@ int plan_start_volume(const struct volume_options *options, const struct volume_
 		step_describe(plan_stop_node(plan, facts->remains->node), "Stop the inactive %s",
 			      facts->remains->device);
 	renew_logs(facts, mode, &running, plan);
+	if (volume->reshaping)
+		return plan_run_reshaping(facts, &running, mode, plan, err);
 	plan_run_volume(facts->set, &running, mode, plan);
+	if (imsm_awaits_disks(&facts->set->container, volume->index, &running.new_shape))
+		plan->effect = EFFECT_BEGUN;
 	return 0;
 }
 

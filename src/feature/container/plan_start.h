@@ -4,6 +4,8 @@
 #include "model/container_set.h"
 #include "plan/plan.h"
 
+struct catch_up;
+
 struct volume_options {
 	bool degraded; /* start without disks that it had when it last ran */
 	bool force;    /* start dirty and degraded, or where the firmware would not */
@@ -16,6 +18,8 @@ struct volume_facts {
 	const struct array *remains; /* an inactive array that stands for the volume; or NULL */
 	const bool *has_bad_log;     /* by slot: its PPL or bitmap is not this volume's; NULL if none is */
 	bool kernel_starts_dirty_degraded;
+	const struct catch_up *catch_up; /* if it is being reshaped */
+	bool has_monitor;                /* another volume runs by then, whose metadata monitor is writing */
 };
 
 /* What md and the map file call them, without a node or a link. */
@@ -24,6 +28,8 @@ struct array_ref volume_ref(const char *container_node, const struct volume *vol
 
 /* How many more of the disks that are present could fail; negative if data is missing. */
 int volume_redundancy(const struct container_set *set, const struct volume *volume);
+/* NULL if the slot has failed, or its disk is absent. */
+const struct device *volume_slot_device(const struct container_set *set, const struct volume_slot *slot);
 /* Whether the newest metadata has it as a member or a spare. */
 bool container_member_counts(const struct container_set *set, const struct container_member *member);
 /* Whether it was made on this host, which only DDF records. The host may be NULL. */
@@ -48,6 +54,9 @@ int plan_start_volume(const struct volume_options *options, const struct volume_
 /* The steps alone, for a volume that is new. */
 void plan_run_volume(const struct container_set *set, const struct volume *volume, enum start_mode mode,
 		     struct plan *plan);
+/* Two parts of those: the attributes before the disks, and those of a bitmap. */
+void plan_volume_shape(const struct volume *volume, struct plan *plan);
+void plan_volume_bitmap(const struct container_set *set, const struct volume *volume, struct plan *plan);
 void plan_volume_runs(const struct array *array, struct plan *plan);
 /* A new PPL or bitmap, if the volume has either. */
 void plan_volume_log(struct plan *plan, const struct device *device, const struct container *container,

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "engine/execute.h"
 #include "engine/gather.h"
+#include "grow/op_volume.h"
 #include "md/md.h"
 #include "os/file.h"
 #include "reshape/sys_backup.h"
@@ -163,6 +164,8 @@ static int grow_once(struct context *context, const char *word, const struct gro
 
 	*outcome = GROW_NOTHING;
 	TRY(gather_array(word, array, err));
+	if (array->metadata == METADATA_EXTERNAL)
+		return volume_grow(context, array, request, outcome, err);
 	TRY(array_check_changeable(array, err));
 	proposal.job.array = array->uuid;
 	/* The kernel goes idle a moment before the helper has tidied up. */
@@ -222,8 +225,7 @@ int op_grow_continue(struct context *context, const char *word, const char *back
 	*outcome = GROW_NOTHING;
 	if (backup_file)
 		TRY(path_absolute(backup_file, &backup, err));
-	TRY(gather_array(word, &array, err));
-	TRY(array_check_changeable(&array, err));
+	TRY(grow_gather_subject(word, &array, err));
 
 	const enum job_state state = job_state_of(&array, NULL, NULL);
 
@@ -296,6 +298,8 @@ int op_grow_cancel(struct context *context, const char *word, struct error *err)
 	AUTO(plan_free) struct plan plan = { 0 };
 
 	TRY(gather_array(word, &array, err));
+	if (array.metadata == METADATA_EXTERNAL)
+		return grow_gather_subject(word, &array, err) ?: volume_grow_cancel(context, &array, err);
 	plan_grow_cancel(&array, job_state_of(&array, NULL, NULL) != JOB_NONE, &plan);
 	return context_run_with(context, &plan, cancel, &array, err);
 }
@@ -307,6 +311,9 @@ int op_set_array_size(struct context *context, const struct array *array, uint64
 	uint64_t old_gpt_sectors = 0;
 
 	TRY(array_check_changeable(array, err));
+	if (array->metadata == METADATA_EXTERNAL)
+		return error_refuse(err, "unsupported",
+				    "a firmware RAID volume has the size that its metadata gives");
 	if (sectors < array->sectors)
 		TRY(array_contents_prepare_shrink(context, array, sectors, CUT_UNRECOGNISED, &old_gpt_sectors,
 						  err));

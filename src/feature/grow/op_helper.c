@@ -3,6 +3,7 @@
 
 #include "engine/gather.h"
 #include "engine/hung.h"
+#include "grow/op_volume.h"
 #include "md/md.h"
 #include "model/pool.h"
 #include "os/clock.h"
@@ -115,8 +116,17 @@ int op_grow_wait(struct context *context, const char *word, struct error *err)
 
 	TRY(gather_array(word, &array, err));
 
-	const int result = follow(context, &array, err);
+	AUTO(strings_free) string_list nodes = volume_grow_nodes(&array);
+	int result = nodes.count ? 0 : follow(context, &array, err);
 
+	/* The volumes of a container get new disks one after another. */
+	for (size_t i = 0; i < nodes.count && result >= 0; i++) {
+		array_free(&array);
+
+		const int waited = gather_node(nodes.items[i], &array, err) ?: follow(context, &array, err);
+
+		result = waited ?: result;
+	}
 	context_progress(context, NULL);
 	return result;
 }

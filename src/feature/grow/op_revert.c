@@ -8,6 +8,9 @@
 
 static int check_revertible(const struct array *array, struct error *err)
 {
+	if (array->metadata == METADATA_EXTERNAL)
+		return error_refuse(err, code_name(CODE_CANNOT_REVERT),
+				    "firmware RAID cannot revert a reshape");
 	TRY(array_check_changeable(array, err));
 	if (!array->reshaping)
 		return with_hint(error_refuse(err, code_name(CODE_CANNOT_REVERT), "%s is not being reshaped",

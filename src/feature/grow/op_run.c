@@ -3,6 +3,7 @@
 
 #include "engine/execute.h"
 #include "engine/gather.h"
+#include "grow/op_volume.h"
 #include "grow/plan_stage.h"
 #include "grow/sys.h"
 #include "md/md.h"
@@ -335,8 +336,7 @@ int op_grow_run(struct context *context, const char *word, const char *backup_fi
 	AUTO_CLOSE int lock = -1;
 	struct grow_run run = { .context = context, .job = &job };
 
-	TRY(gather_array(word, &array, err));
-	TRY(array_check_changeable(&array, err));
+	TRY(grow_gather_subject(word, &array, err));
 	if (context->dry_run)
 		return 0;
 	job.array = array.uuid;
@@ -348,7 +348,9 @@ int op_grow_run(struct context *context, const char *word, const char *backup_fi
 		return 0;
 	TRY(lock);
 
-	const int result = AS_AGREED(context, grow_run(&run, err));
+	const int result =
+		AS_AGREED(context, array_is_volume(&array) ? volume_grow_run(context, &job.array, err)
+							   : grow_run(&run, err));
 
 	/* An array that was stopped goes on when it is assembled. */
 	if (result >= 0 || grow_find_array(&job.array, &array, IGNORED) < 0)

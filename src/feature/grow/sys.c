@@ -11,8 +11,16 @@
 
 void grow_make_writable(const struct array *array)
 {
+	/* To a volume, "active" would also say that its metadata has the dirty mark. */
 	if (array->state == ARRAY_READ_AUTO)
-		md_set(array->node, "array_state", "active");
+		md_set(array->node, "array_state", array_is_volume(array) ? "clean" : "active");
+}
+
+bool grow_is_suspended(const struct array *array)
+{
+	uint64_t end = 0;
+
+	return md_get_u64(array->node, "suspend_hi", &end) == 0 && end;
 }
 
 void grow_lift_limit(const struct array *array)

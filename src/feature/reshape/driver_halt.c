@@ -78,8 +78,26 @@ static int halt_moving(struct array *array, struct halt *halt, struct error *err
 	return check_not_blocked(array, err);
 }
 
+/* Its driver ends at a place to rest, and the kernel then waits there. */
+static int halt_volume(struct array *array, struct halt *halt, struct error *err)
+{
+	AUTO(guard_end) struct guard guard = { 0 };
+	uint64_t suspended = 0;
+
+	*halt = (struct halt){ -1, strbuf("%s", array->node), array->uuid, true, { { 0 } } };
+	job_ask_to_end(&array->uuid);
+	if (md_get_u64(array->node, "suspend_hi", &suspended) == 0 && suspended)
+		hurry(&guard, array->node);
+	/* A stop is safe at any point all the same. */
+	halt->lock = job_take_over(&array->uuid, IGNORED);
+	TRY(refresh(array, err));
+	return check_not_blocked(array, err);
+}
+
 int halt_begin(const struct context *context, struct array *array, struct halt *halt, struct error *err)
 {
+	if (array_is_volume(array) && !context->dry_run && job_lock_read(&array->uuid).is_held)
+		return WITH_LOCK_LENT(halt_volume(array, halt, err));
 	if (!array->reshaping || !level_has_parity(array->shape.level) || array->metadata != METADATA_NATIVE)
 		return 0;
 	blockage_confirm(array);

@@ -12,8 +12,8 @@ static struct shape kernel_shape(struct shape shape, enum level level)
 	return shape;
 }
 
-int unit_reshape_of(const struct container *container, const struct volume *volume, struct unit_reshape *units,
-		    struct error *err)
+int unit_reshape_of(const struct container *container, const struct volume *volume,
+		    struct unit_reshape *units, struct error *err)
 {
 	const enum level level = volume->new_shape.level == LEVEL_RAID0 ? LEVEL_RAID4 : LEVEL_RAID5;
 
@@ -56,14 +56,16 @@ static uint64_t position_of(const struct unit_reshape *units, uint64_t unit)
 uint64_t unit_safe_limit(const struct unit_reshape *units, uint64_t unit)
 {
 	const struct shape *from = &units->reshape.from;
-	const uint64_t vacated = round_down(position_of(units, unit) / shape_data_disks(from), from->chunk_sectors);
+	const uint64_t vacated =
+		round_down(position_of(units, unit) / shape_data_disks(from), from->chunk_sectors);
 
 	return vacated >= units->reshape.used_sectors ? units->count : vacated / units->record.unit_depth;
 }
 
 uint64_t unit_next_rest(const struct unit_reshape *units, uint64_t unit)
 {
-	while (unit < units->count && reshape_next_rest(&units->reshape, unit_work(units, unit)) != unit_work(units, unit))
+	while (unit < units->count &&
+	       reshape_next_rest(&units->reshape, unit_work(units, unit)) != unit_work(units, unit))
 		unit++;
 	return MIN(unit, units->count);
 }
@@ -75,7 +77,8 @@ static bool kernel_starts_at(const struct unit_reshape *units, uint64_t unit)
 
 	return reshape->from.disks == reshape->to.disks ||
 	       unit_work(units, unit) <
-		       round_down(position_of(units, unit) / shape_data_disks(&reshape->from), reshape_unit(reshape));
+		       round_down(position_of(units, unit) / shape_data_disks(&reshape->from),
+				  reshape_unit(reshape));
 }
 
 uint64_t unit_next_start(const struct unit_reshape *units, uint64_t unit)
@@ -103,12 +106,19 @@ void unit_lay_out(const struct unit_reshape *units, uint64_t unit, const uint8_t
 	uint8_t *blocks[IMSM_MOST_DISKS + 1];
 
 	for (size_t at = 0; at < unit_bytes(units, unit); at += chunk_bytes) {
-		const struct stripe stripe = stripe_at(to, (unit_work(units, unit) + SECTORS(at)) / to->chunk_sectors);
+		const struct stripe stripe =
+			stripe_at(to, (unit_work(units, unit) + SECTORS(at)) / to->chunk_sectors);
 
 		for (uint32_t slot = 0; slot < to->disks; slot++)
 			blocks[slot] = members + slot * unit_stride(units) + at;
 		for (uint32_t i = 0; i < stripe.data_disks; i++, data += chunk_bytes)
 			memcpy(blocks[stripe_data_slot(&stripe, i)], data, chunk_bytes);
-		parity_generate(&stripe, blocks, chunk_bytes, members + stripe.p_slot * unit_stride(units) + at, NULL);
+		parity_generate(&stripe, blocks, chunk_bytes,
+				members + stripe.p_slot * unit_stride(units) + at, NULL);
 	}
+}
+
+void catch_up_free(struct catch_up *catch_up)
+{
+	list_free(&catch_up->members, free_pointer);
 }

@@ -15,8 +15,8 @@ struct unit_reshape {
 };
 
 /* Refuses a reshape that cannot be continued. */
-int unit_reshape_of(const struct container *container, const struct volume *volume, struct unit_reshape *units,
-		    struct error *err);
+int unit_reshape_of(const struct container *container, const struct volume *volume,
+		    struct unit_reshape *units, struct error *err);
 /* Whether any data may have moved. */
 bool units_have_begun(const struct unit_reshape *units);
 /* Whether the slot lacks what the old shape would have there, which is parity. */
@@ -38,3 +38,11 @@ size_t unit_bytes(const struct unit_reshape *units, uint64_t unit);
 size_t unit_stride(const struct unit_reshape *units);
 /* From the volume's data to what the members are to hold, with parity. */
 void unit_lay_out(const struct unit_reshape *units, uint64_t unit, const uint8_t *data, uint8_t *members);
+
+/* The units that must be moved on the members before the kernel can start the volume. */
+struct catch_up {
+	struct unit_reshape units;
+	LIST(uint8_t *) members; /* for each unit from the record's on, as unit_lay_out() gives it */
+};
+
+void catch_up_free(struct catch_up *catch_up);

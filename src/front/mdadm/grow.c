@@ -73,6 +73,8 @@ static void tell(const struct session *session, const struct array *before)
 		inform(session, "component size of %s %s %" PRIu64 "K", word,
 		       now.used_sectors == before->used_sectors ? "unchanged at" : "has been set to",
 		       BYTES(now.used_sectors) / KIB);
+	if (array_is_container(before))
+		return;
 	if (now.shape.level != before->shape.level)
 		inform(session, "level of %s changed to %s", word, level_name(now.shape.level));
 	else if (now.shape.level == LEVEL_RAID1 && now.shape.disks != before->shape.disks &&
