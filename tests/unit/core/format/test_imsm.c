@@ -81,8 +81,8 @@ static void samples_are_written_back_byte_for_byte(UNUSED void **state)
 
 static void a_new_spare_is_as_mdadms(UNUSED void **state)
 {
-	const struct tail_disk theirs = sample("mdadm-4.2-spare");
-	struct tail_disk ours = tail_disk("/dev/vda", DISK_SECTORS, 512);
+	const struct tail_disk theirs = sample("mdadm-4.2-released-spare");
+	struct tail_disk ours = tail_disk("/dev/vdb", DISK_SECTORS, 512);
 	AUTO(container_free) struct container container;
 
 	container_init(&container, CONTAINER_IMSM, 512, NULL, 0, RANDOM);

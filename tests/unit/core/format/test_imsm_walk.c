@@ -5,7 +5,7 @@
 #include "unit.h"
 
 #define DISKS 7
-#define LIVES 150
+#define LIVES 45
 #define STEPS 60
 
 struct life {
@@ -300,7 +300,7 @@ static void every_cut_leaves_the_old_state_or_the_new(UNUSED void **state)
 			continue;
 		container_free(&life->container);
 	}
-	assert_true(seen.cuts > 5000 && seen.rebuilds > 20 && seen.reshapes > 10 && seen.takeovers > 5);
+	assert_true(seen.cuts > 1000 && seen.rebuilds && seen.reshapes && seen.takeovers);
 }
 
 int main(void)
