@@ -31,8 +31,8 @@ static int read_image(void *image, uint64_t offset_bytes, void *buffer, size_t l
 static enum super_verdict decode(struct image *image, struct container *copy)
 {
 	struct strbuf why;
-	const enum super_verdict verdict =
-		container_decode(CONTAINER_IMSM, &image->site, &(struct container_reader){ read_image, image }, copy, &why);
+	const enum super_verdict verdict = container_decode(
+		CONTAINER_IMSM, &image->site, &(struct container_reader){ read_image, image }, copy, &why);
 
 	must_be_printable(why.text);
 	return verdict;
@@ -47,7 +47,8 @@ static void fill_image(struct image *image, const struct imsm_input *input, cons
 
 	memcpy(words, data, MIN(size, 64 * KIB));
 
-	const size_t length = MIN(MAX(le32toh(words[9]), 1), 64 * KIB), rest = (size_t)round_up(length, block) - block;
+	const size_t length = MIN(MAX(le32toh(words[9]), 1), 64 * KIB),
+		     rest = (size_t)round_up(length, block) - block;
 
 	for (size_t i = 0; i < length / 4; i++)
 		sum += i == 8 ? 0 : le32toh(words[i]);
@@ -83,7 +84,8 @@ static void check(const struct container *container)
 			must(slot->disk >= 0 && (size_t)slot->disk < container->disks.count);
 		if (volume->unknown.text[0])
 			continue;
-		must(shape_check(&volume->shape, IGNORED) == 0 && shape_check(&volume->new_shape, IGNORED) == 0);
+		must(shape_check(&volume->shape, IGNORED) == 0 &&
+		     shape_check(&volume->new_shape, IGNORED) == 0);
 		must(volume->slots.count == volume->new_shape.disks);
 		must(volume->sectors <= shape_array_sectors(&volume->shape, volume->used_sectors));
 		list_each (slot, &volume->slots)
@@ -95,7 +97,9 @@ static void check(const struct container *container)
 
 static void add_volume(struct container *container, uint8_t choice, struct error *err)
 {
-	struct volume request = { .name = "new", .shape = { LEVEL_RAID0, 0, 8, 0 }, .used_sectors = 2048 * (uint64_t)choice };
+	struct volume request = { .name = "new",
+				  .shape = { LEVEL_RAID0, 0, 8, 0 },
+				  .used_sectors = 2048 * (uint64_t)choice };
 
 	list_each (disk, &container->disks)
 		if (disk->state != CONTAINER_DISK_FAILED)
@@ -129,31 +133,70 @@ static void change(struct container *container, const uint8_t order[3])
 	struct error err = { 0 };
 
 	switch (order[0] % 32) {
-	case 1: container_mark_dirty(container, volume, order[2] & 1); break;
-	case 2: container_mark_resync(container, volume, offset); break;
-	case 3: container_mark_rebuild(container, volume, slot, offset); break;
-	case 4: container_mark_failed(container, row, order[2] & 1); break;
-	case 5: container_set_bad_blocks(container, row, &(extent_list){ &(struct extent){ slot, offset }, 1, 0 }); break;
-	case 6: container_add_disk(container, &site, random, &err); break;
-	case 7: container_remove_disk(container, row, &err); break;
-	case 8: container_begin_rebuild(container, volume, slot, row, &err); break;
-	case 9: add_volume(container, order[2], &err); break;
-	case 10: container_delete_volume(container, volume, &err); break;
-	case 11: container_rename_volume(container, volume, site.serial, &err); break;
-	case 12: container_set_consistency(container, volume, order[2] % 4, &err); break;
-	case 13: container_renew_uuid(container, random, &err); break;
-	case 14: reshape(container, volume, row, order[2], &err); break;
-	case 15: imsm_end_reshape(container, volume, &err); break;
-	case 16: imsm_cancel_reshape(container, volume, &err); break;
-	case 17: imsm_take_over(container, volume, order[2] & 1 ? LEVEL_RAID10 : LEVEL_RAID0, &err); break;
-	case 18: imsm_resize(container, volume, 2048 * (uint64_t)order[2], &err); break;
-	default: break;
+	case 1:
+		container_mark_dirty(container, volume, order[2] & 1);
+		break;
+	case 2:
+		container_mark_resync(container, volume, offset);
+		break;
+	case 3:
+		container_mark_rebuild(container, volume, slot, offset);
+		break;
+	case 4:
+		container_mark_failed(container, row, order[2] & 1);
+		break;
+	case 5:
+		container_set_bad_blocks(container, row,
+					 &(extent_list){ &(struct extent){ slot, offset }, 1, 0 });
+		break;
+	case 6:
+		container_add_disk(container, &site, random, &err);
+		break;
+	case 7:
+		container_remove_disk(container, row, &err);
+		break;
+	case 8:
+		container_begin_rebuild(container, volume, slot, row, &err);
+		break;
+	case 9:
+		add_volume(container, order[2], &err);
+		break;
+	case 10:
+		container_delete_volume(container, volume, &err);
+		break;
+	case 11:
+		container_rename_volume(container, volume, site.serial, &err);
+		break;
+	case 12:
+		container_set_consistency(container, volume, order[2] % 4, &err);
+		break;
+	case 13:
+		container_renew_uuid(container, random, &err);
+		break;
+	case 14:
+		reshape(container, volume, row, order[2], &err);
+		break;
+	case 15:
+		imsm_end_reshape(container, volume, &err);
+		break;
+	case 16:
+		imsm_cancel_reshape(container, volume, &err);
+		break;
+	case 17:
+		imsm_take_over(container, volume, order[2] & 1 ? LEVEL_RAID10 : LEVEL_RAID0, &err);
+		break;
+	case 18:
+		imsm_resize(container, volume, 2048 * (uint64_t)order[2], &err);
+		break;
+	default:
+		break;
 	}
 	must_be_printable(err.message);
 }
 
 /* What we write we can read, and it merges with the copy that it came from. */
-static void write_and_merge(struct container *container, const struct container *first, int row, struct image *image)
+static void write_and_merge(struct container *container, const struct container *first, int row,
+			    struct image *image)
 {
 	struct container_write writes[CONTAINER_MOST_WRITES];
 	AUTO(container_free) struct container again = { 0 }, merged = { 0 };
@@ -167,7 +210,8 @@ static void write_and_merge(struct container *container, const struct container 
 		return;
 	memcpy(place_of(image, writes[0].offset_bytes, writes[0].length), writes[0].data, writes[0].length);
 	must(decode(image, &again) >= SUPER_TRUNCATED);
-	must(!imsm_of(container)->disks.items[row].is_listed || again.volumes.count == container->volumes.count);
+	must(!imsm_of(container)->disks.items[row].is_listed ||
+	     again.volumes.count == container->volumes.count);
 	if (container_merge((const struct container *[]){ first, &again }, 2, &merged, rows, IGNORED) == 0)
 		check(&merged);
 }
@@ -185,7 +229,8 @@ int fuzz_imsm(const uint8_t *data, size_t size)
 	if (size < sizeof(input))
 		return 0;
 	memcpy(&input, data, sizeof(input));
-	image->site = (struct container_site){ UINT64_C(131072) << input.size_shift % 24, input.flags & INPUT_4KN ? 4096 : 512, "" };
+	image->site = (struct container_site){ UINT64_C(131072) << input.size_shift % 24,
+					       input.flags & INPUT_4KN ? 4096 : 512, "" };
 	memcpy(image->site.serial, input.serial, sizeof(input.serial));
 	fill_image(image, &input, data + sizeof(input), size - sizeof(input));
 	if (decode(image, &copy) < SUPER_TRUNCATED)

@@ -33,7 +33,8 @@ enum super_verdict tail_decode(const struct tail_disk *disk, struct container *c
 	struct tail_disk own = *disk;
 	struct strbuf why;
 
-	return container_decode(CONTAINER_IMSM, &disk->site, &(struct container_reader){ read_tail, &own }, copy, &why);
+	return container_decode(CONTAINER_IMSM, &disk->site, &(struct container_reader){ read_tail, &own },
+				copy, &why);
 }
 
 int tail_row(const struct container *container, const struct tail_disk *disk)
@@ -47,10 +48,12 @@ void tail_store(struct container *container, struct tail_disk *disk)
 	const size_t count = container_encode(container, tail_row(container, disk), writes);
 
 	for (size_t i = 0; i < count; i++)
-		memcpy(disk->tail + place_of(disk, writes[i].offset_bytes, writes[i].length), writes[i].data, writes[i].length);
+		memcpy(disk->tail + place_of(disk, writes[i].offset_bytes, writes[i].length), writes[i].data,
+		       writes[i].length);
 }
 
-int tail_merge(const struct tail_disk *disks, size_t count, struct container *merged, int *rows, struct error *err)
+int tail_merge(const struct tail_disk *disks, size_t count, struct container *merged, int *rows,
+	       struct error *err)
 {
 	AUTO_FREE struct container *copies = xalloc(count, sizeof(*copies));
 	AUTO_FREE const struct container **sound = xalloc(count, sizeof(struct container *));

@@ -17,4 +17,5 @@ int tail_row(const struct container *container, const struct tail_disk *disk);
 /* Gives it the container's metadata, if that lists it as a member or a spare. */
 void tail_store(struct container *container, struct tail_disk *disk);
 /* Of the disks whose copies are sound. The rows may be NULL; else the others get NO_DISK. */
-int tail_merge(const struct tail_disk *disks, size_t count, struct container *merged, int *rows, struct error *err);
+int tail_merge(const struct tail_disk *disks, size_t count, struct container *merged, int *rows,
+	       struct error *err);

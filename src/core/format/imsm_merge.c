@@ -147,14 +147,17 @@ static void take_record(struct imsm *imsm, const struct container *copy, int row
 	const struct imsm_volume *volume = imsm_reshaping_volume(imsm);
 	const struct imsm *own = imsm_of(copy);
 	const struct imsm_volume *own_volume = imsm_reshaping_volume(own);
-	/* Nothing has moved if the disk has not heard of this reshape. Its record may be of the one before. */
-	const bool has_heard = volume && own_volume && own_volume - own->volumes.items == volume - imsm->volumes.items;
+	/* Nothing has moved if the disk has not heard of this reshape. Its record may be of the one before.
+	 */
+	const bool has_heard =
+		volume && own_volume && own_volume - own->volumes.items == volume - imsm->volumes.items;
 	const struct imsm_record record = has_heard ? own->record : (struct imsm_record){ 0 };
 
 	if (!volume || (has_heard && !own->has_record))
 		return;
 	for (uint32_t slot = 0; slot < MIN(volume->map.members, IMSM_RECORD_SLOTS); slot++)
-		if (volume->map.slots[slot].disk == row && (!imsm->has_record || is_further(&record, &imsm->record))) {
+		if (volume->map.slots[slot].disk == row &&
+		    (!imsm->has_record || is_further(&record, &imsm->record))) {
 			imsm->record = record;
 			imsm->has_record = true;
 		}

@@ -149,7 +149,7 @@ static int foresee_contents(struct context *context, struct volume_proposal *pro
 	struct grow_job *job = &proposal->job;
 
 	*job = (struct grow_job){ .array = array->uuid, .resize_fs = true };
-	job->goal.shape = job->before = job->after = array->shape;
+	job->goal.shape = job->origin.shape = job->before = job->after = array->shape;
 	if (key_file && access(key_file, R_OK) < 0)
 		return error_errno(err, errno, "cannot read %s", printable(key_file).text);
 	if (key_file)
@@ -252,7 +252,7 @@ static int begin(struct context *context, UNUSED const struct step *first, void 
 	lock_scope_end(&scope);
 	/* After a failure too, this ends a hold, or sees through a reshape that reached the disks. */
 	if (result == 0)
-		return MIN(volume_grow_run(context, &proposal->uuid, err), 0);
+		return volume_grow_run(context, &proposal->uuid, err) < 0 ? -EIO : 0;
 	close_fd(&lock);
 	job_start(JOB_GROW, &proposal->uuid, IGNORED);
 	return result;
@@ -279,6 +279,14 @@ static int check_no_job(struct context *context, const struct array *named, stru
 	return 0;
 }
 
+static bool asks_for_change(const struct grow_request *request)
+{
+	return request->level != LEVEL_UNKNOWN || request->disks || request->layout || request->chunk_bytes ||
+	       request->used_sectors || request->data_offset != OFFSET_AUTO || request->add.count ||
+	       request->resize_fs || request->logs[CONSISTENCY_BITMAP] || request->logs[CONSISTENCY_PPL] ||
+	       request->logs[CONSISTENCY_JOURNAL];
+}
+
 int volume_grow(struct context *context, const struct array *named, const struct grow_request *request,
 		enum grow_outcome *outcome, struct error *err)
 {
@@ -289,6 +297,8 @@ int volume_grow(struct context *context, const struct array *named, const struct
 		return with_hint(
 			error_refuse(err, "inactive", "%s is not running", printable(named->name).text), err,
 			"Start it first: mdkeep assemble %s", array_word(named).text);
+	if (!asks_for_change(request))
+		return 0;
 	TRY(choose_volume(named, request, &array, err));
 	TRY(check_no_job(context, named, err));
 	proposal.uuid = array.uuid;

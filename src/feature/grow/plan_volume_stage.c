@@ -61,13 +61,20 @@ int plan_fail_legs(const struct container_set *set, const struct array *array, s
 /* The legs are on record as failed by now. */
 static void make_spares(struct container_set *set, const string_list *names)
 {
-	list_each (member, &set->members)
-		if (strings_contain(names, member->device->disk.name) && member->device->container &&
-		    !container_member_counts(set, member))
-			member->row =
-				MAX(container_add_disk(&set->container, &member->device->container->site,
-						       (const uint8_t[32]){ 0 }, IGNORED),
-				    NO_DISK);
+	const uint8_t unused[32] = { 0 };
+
+	list_each (member, &set->members) {
+		const struct device *device = member->device;
+
+		if (!strings_contain(names, device->disk.name) || !device->container ||
+		    container_member_counts(set, member))
+			continue;
+
+		const int row =
+			container_add_disk(&set->container, &device->container->site, unused, IGNORED);
+
+		member->row = row < 0 ? NO_DISK : row;
+	}
 }
 
 /* A mirror that lacks its second legs holds its data where the RAID0 does, so either order is safe. */

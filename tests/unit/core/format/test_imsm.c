@@ -31,7 +31,8 @@ static struct tail_disk sample(const char *name)
 	memcpy(anchor_of(&disk) + block, input.record, sizeof(input.record));
 	memcpy(anchor_of(&disk), file.data + sizeof(input), MIN(length, block));
 	if (length > block)
-		memcpy(anchor_of(&disk) - round_up(length - block, block), file.data + sizeof(input) + block, length - block);
+		memcpy(anchor_of(&disk) - round_up(length - block, block), file.data + sizeof(input) + block,
+		       length - block);
 	return disk;
 }
 
@@ -103,7 +104,8 @@ static void samples_mean_what_they_meant_to_mdadm(UNUSED void **state)
 	AUTO(container_free) struct container resized = decoded(sample("mdadm-4.6-raid5-resized"));
 
 	assert_string_equal(uuid_text(&bitmap.uuid).text, "65e7964a:53b62ae2:05a66820:934491c3");
-	assert_string_equal(uuid_text(&bitmap.volumes.items[0].uuid).text, "dc294382:70e5d3db:0efaf288:5083a8b5");
+	assert_string_equal(uuid_text(&bitmap.volumes.items[0].uuid).text,
+			    "dc294382:70e5d3db:0efaf288:5083a8b5");
 	assert_int_equal(bitmap.volumes.items[0].bitmap_bits, 16408);
 	assert_int_equal(rebuild.volumes.items[0].slots.items[1].state, SLOT_REBUILDING);
 	assert_int_equal(rebuild.volumes.items[0].slots.items[1].recovery_offset, 2048);
@@ -121,8 +123,14 @@ static void samples_mean_what_they_meant_to_mdadm(UNUSED void **state)
 
 static void bytes_that_we_do_not_know_survive_changes(UNUSED void **state)
 {
-	static const size_t places[] = { 48, 60, 100, 215, IMSM_HEADER_BYTES + 28, IMSM_HEADER_BYTES + 47,
-					 FIRST_VOLUME_OF_TWO_DISKS + 70, FIRST_VOLUME_OF_TWO_DISKS + 111,
+	static const size_t places[] = { 48,
+					 60,
+					 100,
+					 215,
+					 IMSM_HEADER_BYTES + 28,
+					 IMSM_HEADER_BYTES + 47,
+					 FIRST_VOLUME_OF_TWO_DISKS + 70,
+					 FIRST_VOLUME_OF_TWO_DISKS + 111,
 					 FIRST_VOLUME_OF_TWO_DISKS + IMSM_VOLUME_BYTES + 40 };
 	struct tail_disk disk = sample("mdadm-4.2-raid1");
 
@@ -147,13 +155,24 @@ static void what_we_do_not_understand_is_neither_started_nor_changed(UNUSED void
 		size_t at;
 		uint8_t value;
 	} flaws[] = {
-		{ 52, 8 },          { 55, 0x82 },    { volume + 25, 4 }, { volume + 50, 4 }, { volume + 50, 7 }, { map + 12, 3 },
-		{ map + 14, 2 },    { map + 14, 3 }, { map + 14, 4 },    { map + 15, 6 },    { map + 51, 2 },    { map + 52, 0 },
+		{ 52, 8 },
+		{ 55, 0x82 },
+		{ volume + 25, 4 },
+		{ volume + 50, 4 },
+		{ volume + 50, 7 },
+		{ map + 12, 3 },
+		{ map + 14, 2 },
+		{ map + 14, 3 },
+		{ map + 14, 4 },
+		{ map + 15, 6 },
+		{ map + 51, 2 },
+		{ map + 52, 0 },
 		{ IMSM_HEADER_BYTES + IMSM_DISK_BYTES + 7, 'a' },
 	};
 
 	array_each (flaw, flaws) {
-		AUTO(container_free) struct container copy = decoded(patched(sample("mdadm-4.2-raid1"), flaw->at, flaw->value));
+		AUTO(container_free)
+		struct container copy = decoded(patched(sample("mdadm-4.2-raid1"), flaw->at, flaw->value));
 
 		assert_true(copy.unknown.text[0] || copy.volumes.items[0].unknown.text[0]);
 		assert_false(container_mark_dirty(&copy, 0, true));
@@ -163,7 +182,8 @@ static void what_we_do_not_understand_is_neither_started_nor_changed(UNUSED void
 
 static void damage_and_a_short_disk_are_told_apart(UNUSED void **state)
 {
-	struct tail_disk disk = sample("mdadm-4.2-raid1"), bad_count = patched(disk, 56, 200), short_disk = disk;
+	struct tail_disk disk = sample("mdadm-4.2-raid1"), bad_count = patched(disk, 56, 200),
+			 short_disk = disk;
 	struct container copy;
 
 	assert_int_equal(tail_decode(&bad_count, &copy), SUPER_DAMAGED);
@@ -179,7 +199,9 @@ static void damage_and_a_short_disk_are_told_apart(UNUSED void **state)
 static void a_degraded_map_may_name_only_its_failed_slot(UNUSED void **state)
 {
 	const size_t map = FIRST_VOLUME_OF_TWO_DISKS + IMSM_VOLUME_BYTES;
-	AUTO(container_free) struct container copy = decoded(patched(patched(sample("mdadm-4.2-raid1"), map + 14, 2), map + 18, 1));
+	AUTO(container_free)
+	struct container copy =
+		decoded(patched(patched(sample("mdadm-4.2-raid1"), map + 14, 2), map + 18, 1));
 
 	assert_string_equal(copy.volumes.items[0].unknown.text, "");
 	assert_int_equal(copy.volumes.items[0].slots.items[1].state, SLOT_FAILED);
@@ -187,7 +209,8 @@ static void a_degraded_map_may_name_only_its_failed_slot(UNUSED void **state)
 
 static void a_replaced_disk_is_left_out(UNUSED void **state)
 {
-	const struct tail_disk disks[] = { sample("mdadm-4.2-raid1-replaced-disk"), sample("mdadm-4.2-raid1-rebuild") };
+	const struct tail_disk disks[] = { sample("mdadm-4.2-raid1-replaced-disk"),
+					   sample("mdadm-4.2-raid1-rebuild") };
 	AUTO(container_free) struct container merged = { 0 };
 	int rows[2];
 
@@ -225,7 +248,8 @@ static void halves_that_each_ran_alone_are_refused(UNUSED void **state)
 
 static void a_member_that_was_made_a_spare_holds_no_data(UNUSED void **state)
 {
-	const struct tail_disk disks[] = { sample("mdadm-4.2-spare"), sample("mdadm-4.2-raid1-replaced-disk") };
+	const struct tail_disk disks[] = { sample("mdadm-4.2-spare"),
+					   sample("mdadm-4.2-raid1-replaced-disk") };
 	AUTO(container_free) struct container merged = { 0 };
 	int rows[2];
 
@@ -253,7 +277,10 @@ static void a_resync_is_remembered_through_a_rebuild(UNUSED void **state)
 	const struct tail_disk spare = tail_disk("new", DISK_SECTORS, 512);
 
 	assert_true(container_mark_failed(&copy, 1, false));
-	assert_int_equal(container_begin_rebuild(&copy, 0, 1, container_add_disk(&copy, &spare.site, RANDOM, IGNORED), IGNORED), 0);
+	assert_int_equal(container_begin_rebuild(&copy, 0, 1,
+						 container_add_disk(&copy, &spare.site, RANDOM, IGNORED),
+						 IGNORED),
+			 0);
 	assert_true(container_mark_rebuild(&copy, 0, 1, RESYNC_DONE));
 	assert_false(container_mark_dirty(&copy, 0, false));
 	assert_true(container_mark_resync(&copy, 0, 4096) && container_mark_dirty(&copy, 0, false));
@@ -264,7 +291,8 @@ static void a_full_bad_block_log_changes_nothing(UNUSED void **state)
 {
 	AUTO(container_free) struct container copy = decoded(sample("mdadm-4.2-raid1"));
 
-	assert_true(container_set_bad_blocks(&copy, 0, &(extent_list){ &(struct extent){ 8, 253 * UINT64_C(256) }, 1, 0 }));
+	assert_true(container_set_bad_blocks(
+		&copy, 0, &(extent_list){ &(struct extent){ 8, 253 * UINT64_C(256) }, 1, 0 }));
 	assert_true(container_set_bad_blocks(&copy, 1, &(extent_list){ &(struct extent){ 8, 256 }, 1, 0 }));
 	assert_false(container_set_bad_blocks(&copy, 1, &(extent_list){ &(struct extent){ 8, 257 }, 1, 0 }));
 	assert_int_equal(copy.disks.items[1].bad_blocks.items[0].length, 256);

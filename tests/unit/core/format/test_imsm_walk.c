@@ -21,8 +21,9 @@ static struct {
 } seen;
 
 /* NOLINTNEXTLINE(*reserved-identifier,cert-dcl*): AddressSanitizer's own name. */
-__attribute__((weak)) int __sanitizer_install_malloc_and_free_hooks(void (*on_malloc)(const volatile void *, size_t),
-								     void (*on_free)(const volatile void *));
+__attribute__((weak)) int __sanitizer_install_malloc_and_free_hooks(void (*on_malloc)(const volatile void *,
+										      size_t),
+								    void (*on_free)(const volatile void *));
 
 static void count_allocation(UNUSED const volatile void *memory, UNUSED size_t size)
 {
@@ -39,14 +40,18 @@ static char *describe(const struct container *container)
 	struct text text = { 0 };
 
 	list_each (volume, &container->volumes) {
-		text_addf(&text, "%s %s %s to %s, %" PRIu64 " %" PRIu64 " resync %" PRIu64 " %d%d%d log %" PRIu64 " %s:", volume->name,
-			  uuid_text(&volume->uuid).text, shape_words(&volume->shape).text, shape_words(&volume->new_shape).text,
-			  volume->sectors, volume->used_sectors, volume->resync_offset, volume->is_dirty, volume->is_first_sync,
-			  volume->reshaping, volume->log.length, volume->unknown.text);
+		text_addf(&text,
+			  "%s %s %s to %s, %" PRIu64 " %" PRIu64 " resync %" PRIu64 " %d%d%d log %" PRIu64
+			  " %s:",
+			  volume->name, uuid_text(&volume->uuid).text, shape_words(&volume->shape).text,
+			  shape_words(&volume->new_shape).text, volume->sectors, volume->used_sectors,
+			  volume->resync_offset, volume->is_dirty, volume->is_first_sync, volume->reshaping,
+			  volume->log.length, volume->unknown.text);
 		list_each (slot, &volume->slots) {
 			const struct container_disk *disk = &container->disks.items[slot->disk];
 
-			text_addf(&text, " %s %d at %" PRIu64 "+%" PRIu64, disk->identity, slot->state, slot->data_offset, slot->recovery_offset);
+			text_addf(&text, " %s %d at %" PRIu64 "+%" PRIu64, disk->identity, slot->state,
+				  slot->data_offset, slot->recovery_offset);
 			list_each (bad, &disk->bad_blocks)
 				text_addf(&text, " bad %" PRIu64 "+%" PRIu64, bad->start, bad->length);
 		}
@@ -62,8 +67,9 @@ static void check_layout(const struct container *container)
 		assert_string_equal(volume->unknown.text, "");
 		assert_true(volume->sectors <= shape_array_sectors(&volume->shape, volume->used_sectors));
 		list_each (slot, &volume->slots)
-			assert_true(slot->state == SLOT_FAILED || slot->data_offset + volume->used_sectors + volume->log.length <=
-									  container->disks.items[slot->disk].metadata.start);
+			assert_true(slot->state == SLOT_FAILED ||
+				    slot->data_offset + volume->used_sectors + volume->log.length <=
+					    container->disks.items[slot->disk].metadata.start);
 	}
 }
 
@@ -79,14 +85,16 @@ static uint32_t some_volume(struct life *life)
 
 static void add_volume(struct life *life)
 {
-	static const struct shape shapes[] = { { LEVEL_RAID0, 0, 8, 2 },   { LEVEL_RAID0, 0, 256, 3 }, { LEVEL_RAID1, 0, 0, 2 },
-					       { LEVEL_RAID5, 0, 64, 3 },  { LEVEL_RAID5, 0, 512, 4 }, { LEVEL_RAID10, 0x102, 128, 4 } };
+	static const struct shape shapes[] = { { LEVEL_RAID0, 0, 8, 2 },   { LEVEL_RAID0, 0, 256, 3 },
+					       { LEVEL_RAID1, 0, 0, 2 },   { LEVEL_RAID5, 0, 64, 3 },
+					       { LEVEL_RAID5, 0, 512, 4 }, { LEVEL_RAID10, 0x102, 128, 4 } };
 	struct container *container = &life->container;
 	struct volume request = {
 		.shape = random_pick(&life->random, shapes),
 		.used_sectors = random_between(&life->random, 0, 40000),
 		.resync_offset = random_one_in(&life->random, 3) ? 0 : RESYNC_DONE,
-		.consistency = random_one_in(&life->random, 2) ? CONSISTENCY_RESYNC : random_below(&life->random, 3),
+		.consistency =
+			random_one_in(&life->random, 2) ? CONSISTENCY_RESYNC : random_below(&life->random, 3),
 	};
 	uint8_t random[32];
 
@@ -106,8 +114,10 @@ static void mark(struct life *life)
 {
 	struct container *container = &life->container;
 	const uint32_t volume = some_volume(life), slot = random_below(&life->random, 4);
-	const uint64_t offset = random_one_in(&life->random, 2) ? RESYNC_DONE : random_below(&life->random, 8192);
-	struct extent bad[] = { { random_below(&life->random, 9000), 1 + random_below(&life->random, 700) }, { 20000, 8 } };
+	const uint64_t offset =
+		random_one_in(&life->random, 2) ? RESYNC_DONE : random_below(&life->random, 8192);
+	struct extent bad[] = { { random_below(&life->random, 9000), 1 + random_below(&life->random, 700) },
+				{ 20000, 8 } };
 	struct container_write writes[CONTAINER_MOST_WRITES];
 	const int row = some_row(life);
 	const size_t before = allocations;
@@ -117,7 +127,8 @@ static void mark(struct life *life)
 		container_mark_failed(container, row, random_one_in(&life->random, 2));
 		break;
 	case 1:
-		container_set_bad_blocks(container, row, &(extent_list){ bad, random_below(&life->random, 3), 0 });
+		container_set_bad_blocks(container, row,
+					 &(extent_list){ bad, random_below(&life->random, 3), 0 });
 		break;
 	case 2 ... 3:
 		container_mark_dirty(container, volume, random_one_in(&life->random, 2));
@@ -136,7 +147,8 @@ static void reshape(struct life *life)
 {
 	struct container *container = &life->container;
 	const struct volume *volume = container_volume(container, some_volume(life));
-	const struct container_disk *spare = list_find(disk, &container->disks, disk->state == CONTAINER_DISK_SPARE);
+	const struct container_disk *spare =
+		list_find(disk, &container->disks, disk->state == CONTAINER_DISK_SPARE);
 	const int row = spare ? (int)(spare - container->disks.items) : NO_DISK;
 
 	if (!volume)
@@ -147,7 +159,9 @@ static void reshape(struct life *life)
 	if (volume->reshaping) {
 		imsm_cancel_reshape(container, volume->index, IGNORED);
 	} else if (random_one_in(&life->random, 3)) {
-		seen.takeovers += imsm_take_over(container, volume->index, to.level == LEVEL_RAID0 ? LEVEL_RAID10 : LEVEL_RAID0, IGNORED) == 0;
+		seen.takeovers +=
+			imsm_take_over(container, volume->index,
+				       to.level == LEVEL_RAID0 ? LEVEL_RAID10 : LEVEL_RAID0, IGNORED) == 0;
 	} else if (random_one_in(&life->random, 3)) {
 		imsm_resize(container, volume->index, volume->used_sectors + 4096, IGNORED);
 	} else {
@@ -155,7 +169,8 @@ static void reshape(struct life *life)
 			to.chunk_sectors /= 2;
 		else
 			to.disks++;
-		seen.reshapes += imsm_begin_reshape(container, volume->index, &to, &row, spare != NULL, IGNORED) == 0;
+		seen.reshapes +=
+			imsm_begin_reshape(container, volume->index, &to, &row, spare != NULL, IGNORED) == 0;
 	}
 }
 
@@ -178,7 +193,8 @@ static void change(struct life *life)
 
 	switch (random_below(&life->random, 20)) {
 	case 0 ... 1:
-		container_add_disk(container, &life->disks[random_below(&life->random, DISKS)].site, random, IGNORED);
+		container_add_disk(container, &life->disks[random_below(&life->random, DISKS)].site, random,
+				   IGNORED);
 		break;
 	case 2 ... 4:
 		add_volume(life);
@@ -187,10 +203,12 @@ static void change(struct life *life)
 		if (random_one_in(&life->random, 2))
 			container_delete_volume(container, some_volume(life), IGNORED);
 		else
-			container_rename_volume(container, some_volume(life), strbuf("v%u", life->names++).text, IGNORED);
+			container_rename_volume(container, some_volume(life),
+						strbuf("v%u", life->names++).text, IGNORED);
 		break;
 	case 6:
-		container_set_consistency(container, some_volume(life), random_below(&life->random, 3), IGNORED);
+		container_set_consistency(container, some_volume(life), random_below(&life->random, 3),
+					  IGNORED);
 		break;
 	case 7 ... 8:
 		reshape(life);
@@ -291,9 +309,12 @@ static void every_cut_leaves_the_old_state_or_the_new(UNUSED void **state)
 		life->random = random_start(number);
 		container_init(&life->container, CONTAINER_IMSM, block_bytes, NULL, 0, random);
 		for (size_t i = 0; i < DISKS; i++) {
-			life->disks[i] = tail_disk(strbuf("%sSERIAL %zu", number % 2 ? "A:LONG PREFIX OF A " : "", i).text,
-						   8 * random_between(&life->random, 12000, 16000) << (number % 5 ? 0 : 18), block_bytes);
-			assert_true(container_add_disk(&life->container, &life->disks[i].site, random, IGNORED) >= 0);
+			life->disks[i] = tail_disk(
+				strbuf("%sSERIAL %zu", number % 2 ? "A:LONG PREFIX OF A " : "", i).text,
+				8 * random_between(&life->random, 12000, 16000) << (number % 5 ? 0 : 18),
+				block_bytes);
+			assert_true(container_add_disk(&life->container, &life->disks[i].site, random,
+						       IGNORED) >= 0);
 			tail_store(&life->container, &life->disks[i]);
 		}
 		for (int i = 0; i < STEPS && step(life); i++)
