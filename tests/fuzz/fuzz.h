@@ -4,7 +4,8 @@
 #include "base/text.h"
 
 #define FUZZ_TARGETS(F)                                                                                      \
-	F(commands) F(contents) F(ddf) F(imsm) F(mdadm_conf) F(metadata) F(monitor) F(settings) F(stored) F(sysfs)
+	F(commands)                                                                                          \
+	F(contents) F(ddf) F(imsm) F(mdadm_conf) F(metadata) F(monitor) F(settings) F(stored) F(sysfs)
 
 #define DECLARE_TARGET(name) int fuzz_##name(const uint8_t *data, size_t size);
 FUZZ_TARGETS(DECLARE_TARGET)
