@@ -8,6 +8,8 @@ MANDIR ?= $(DATADIR)/man
 DOCDIR ?= $(DATADIR)/doc/mdkeep
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 UDEVDIR ?= $(PREFIX)/lib/udev/rules.d
+# Pacemaker looks in one place, whatever the prefix.
+OCFDIR ?= $(if $(filter /usr /usr/local,$(PREFIX)),/usr,$(PREFIX))/lib/ocf/resource.d/mdkeep
 BASH_COMPLETION_DIR ?= $(DATADIR)/bash-completion/completions
 ZSH_COMPLETION_DIR ?= $(DATADIR)/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)
 FISH_COMPLETION_DIR ?= $(DATADIR)/fish/vendor_completions.d
@@ -24,6 +26,7 @@ INSTALLED_DATA = \
 	$(call into,$(UDEVDIR),$(call beside_mdadm,$(wildcard udev/*.rules*))) \
 	$(call into,$(DOCDIR),$(wildcard README.md CHANGELOG.md docs/*.md)) \
 	$(call into,$(DOCDIR)/examples,$(wildcard conf/*.*) ansible/mdkeep.py) \
+	ocf/array:$(OCFDIR)/array \
 	$(BUILD)/completions/mdkeep.bash:$(BASH_COMPLETION_DIR)/mdkeep \
 	$(BUILD)/completions/_mdkeep:$(ZSH_COMPLETION_DIR)/_mdkeep \
 	$(BUILD)/completions/mdkeep.fish:$(FISH_COMPLETION_DIR)/mdkeep.fish
@@ -38,6 +41,7 @@ install_data = set -e; for pair in $(1); do \
 install: all manual
 	install -D -m 755 $(BUILD)/mdkeep "$(DESTDIR)$(SBINDIR)/mdkeep"
 	@$(call install_data,$(INSTALLED_DATA))
+	@chmod 755 "$(DESTDIR)$(OCFDIR)/array"
 	@test -e "$(DESTDIR)$(CONFDIR)/mdkeep.conf" || install -D -m 600 conf/mdkeep.conf "$(DESTDIR)$(CONFDIR)/mdkeep.conf"
 	@if $(if $(DESTDIR),false,$(if $(filter /usr /usr/local,$(PREFIX)),test -d /run/systemd/system,false)); then \
 		systemctl daemon-reload && udevadm control --reload && \

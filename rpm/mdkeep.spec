@@ -12,6 +12,7 @@ Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  binutils gcc make
 BuildRequires:  pkgconfig(blkid) pkgconfig(devmapper) pkgconfig(inih) pkgconfig(json-c) pkgconfig(libcurl)
+BuildRequires:  pkgconfig(libdlm_lt) pkgconfig(libcmap)
 BuildRequires:  pkgconfig(libisal) pkgconfig(libsystemd) pkgconfig(libudev) pkgconfig(smartcols) pkgconfig(fdisk)
 # These libraries are loaded on first use, so rpm does not find them by itself.
 Requires:       inih libblkid libfdisk libsmartcols systemd-libs
@@ -79,6 +80,7 @@ echo "Now rebuild the initramfs: mdkeep config save --boot-image rebuild"
 %{_udevrulesdir}/*mdkeep*
 /usr/lib/dracut/modules.d/91mdkeep
 /usr/lib/systemd/system-shutdown/mdkeep.shutdown
+/usr/lib/ocf/resource.d/mdkeep
 %{_datadir}/mdkeep
 %{_datadir}/bash-completion/completions/mdkeep
 %{_datadir}/fish/vendor_completions.d/mdkeep.fish

@@ -55,7 +55,7 @@ make_array() {
 
 @test "what is not done is refused, and writes nothing" {
 	count_io before writes "$A" "$B"
-	for option in -eimsm --bitmap=clustered --nodes=2 --bitmap=/tmp/file; do
+	for option in -eimsm --bitmap=/tmp/file; do
 		run -1 ours -C /dev/md0 -R -l1 -n2 "$option" "$A" "$B"
 		assert_matches "does not|cannot run"
 	done

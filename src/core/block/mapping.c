@@ -64,7 +64,7 @@ static struct dm_task *task_begin(const char *node, int type)
 	return task;
 }
 
-static struct strbuf first_target(const char *node, int query)
+static char *first_target(const char *node, int query)
 {
 	AUTO(task_end) struct dm_task *task = task_begin(node, query);
 	char *type = NULL, *status = NULL;
@@ -72,17 +72,35 @@ static struct strbuf first_target(const char *node, int query)
 
 	if (task && mapper.dm_task_no_flush(task) && mapper.dm_task_run(task))
 		mapper.dm_get_next_target(task, NULL, &start, &length, &type, &status);
-	return strbuf("%s", status ?: "");
+	return xstrdup(status ?: "");
 }
 
 struct strbuf mapping_status(const char *node)
 {
-	return first_target(node, DM_DEVICE_STATUS);
+	AUTO_FREE char *status = first_target(node, DM_DEVICE_STATUS);
+
+	return strbuf("%s", status);
 }
 
 struct strbuf mapping_parameters(const char *node)
 {
-	return first_target(node, DM_DEVICE_TABLE);
+	AUTO_FREE char *parameters = first_target(node, DM_DEVICE_TABLE);
+
+	return strbuf("%s", parameters);
+}
+
+/* The status gives each path as "MAJOR:MINOR", and then "A" or "F". */
+struct path_count mapping_count_paths(const char *node)
+{
+	AUTO_FREE char *status = first_target(node, DM_DEVICE_STATUS);
+	AUTO(strings_free) string_list words = { 0 };
+	struct path_count count = { 0 };
+
+	strings_split(&words, status, " ");
+	for (size_t i = 0; i + 1 < words.count; i++)
+		if (strchr(words.items[i], ':'))
+			++*(streq(words.items[i + 1], "A") ? &count.active : &count.failed);
+	return count;
 }
 
 void mapping_remove_when_closed(const char *node)

@@ -18,6 +18,12 @@ struct strbuf mapping_parameters(const char *node);
 /* Gives it a table of one target, which the kernel builds only after the old one has come to rest. */
 int mapping_reload(const char *node, const char *type, uint64_t sectors, const char *parameters,
 		   struct error *err);
+struct path_count {
+	unsigned active, failed;
+};
+
+/* Of a multipath device. */
+struct path_count mapping_count_paths(const char *node);
 /* The kernel removes it now, or as soon as nothing has it open. */
 void mapping_remove_when_closed(const char *node);
 

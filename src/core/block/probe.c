@@ -50,6 +50,9 @@ static struct batch_item item_for(const struct disk *disk)
 						     .start = places[version].start };
 		read->length += SUPER_BYTES;
 	}
+	/* The ownership block lies before a 1.2 superblock. */
+	if (item.reads[0].length && disk_checksums(disk))
+		item.reads[0] = (struct batch_read){ .length = OWNERSHIP_BYTES + SUPER_BYTES };
 	if (item.reads[TAIL_READ].length)
 		item.reads[TAIL_READ].extra = TAIL_EXTRA_BYTES;
 	return item;
@@ -65,8 +68,9 @@ static int likeliest_first(const void *left, const void *right)
 		       COMPARE(b->super.version, a->super.version);
 }
 
-static void add_super(struct device *device, enum super_version version, const uint8_t block[SUPER_BYTES])
+static void add_super(struct device *device, enum super_version version, const uint8_t bytes[BATCH_BYTES])
 {
+	const uint8_t *block = bytes + places[version].start;
 	struct found_super found;
 
 	found.why.text[0] = '\0';
@@ -74,6 +78,8 @@ static void add_super(struct device *device, enum super_version version, const u
 	if (found.verdict == SUPER_ABSENT)
 		return;
 	found.super.version = version;
+	found.super.is_shared = version == SUPER_1_2 &&
+				ownership_decode(bytes, &found.super.device_uuid, &(struct ownership){ 0 });
 	/* Each is large and nearly always alone, so the list gets no room to spare. */
 	device->supers.capacity = device->supers.count + 1;
 	device->supers.items = xresize(device->supers.items, device->supers.capacity, sizeof(found));
@@ -113,9 +119,11 @@ static void decode(size_t index, const uint8_t bytes[BATCH_BYTES], void *argumen
 		error = error ?: read_error;
 		if (read_error || !place_of(version, &device->disk, &sector))
 			continue;
-		device->fingerprint =
-			probe_hash(device->fingerprint, bytes + places[version].start, SUPER_BYTES);
-		add_super(device, version, bytes + places[version].start);
+		/* A heartbeat is no change. */
+		if (version != SUPER_1_1 || !ownership_may_replace(bytes))
+			device->fingerprint =
+				probe_hash(device->fingerprint, bytes + places[version].start, SUPER_BYTES);
+		add_super(device, version, bytes);
 	}
 	list_sort(&device->supers, likeliest_first);
 	/* A header beside a sound superblock is left over, or is the data of a mirror that has the checksums.

@@ -13,8 +13,10 @@
 #include "engine/job.h"
 #include "engine/links.h"
 #include "engine/live_write.h"
+#include "engine/owner.h"
 #include "engine/volumes.h"
 #include "engine/writer.h"
+#include "md/cluster.h"
 #include "md/external.h"
 #include "md/kernel_log.h"
 #include "md/md.h"
@@ -103,6 +105,8 @@ static int attach(struct execution *execution, const struct step *step, struct e
 {
 	const struct target *target = &execution->plan->targets.items[step->target];
 	const struct disk *disk = &target->disk;
+	const struct array_ref *ref = &execution->plan->ref;
+	const unsigned flags = step->flags | (ref->is_clustered && ref->is_running ? ATTACH_CLUSTER : 0);
 	dev_t device;
 	int result;
 
@@ -114,9 +118,9 @@ static int attach(struct execution *execution, const struct step *step, struct e
 
 	struct backoff backoff = backoff_for(step->flags & ATTACH_ONCE ? 0 : BUSY_TIMEOUT_MS);
 
-	while ((result = step->placement ? md_place(execution->node, disk, step->placement)
-					 : md_attach(execution->array_fd, device, step->flags, step->slot)) ==
-		       -EBUSY &&
+	while ((result = step->placement
+				 ? md_place(execution->node, disk, step->placement)
+				 : md_attach(execution->array_fd, device, flags, step->slot)) == -EBUSY &&
 	       backoff_wait(&backoff))
 		continue;
 
@@ -126,6 +130,11 @@ static int attach(struct execution *execution, const struct step *step, struct e
 		return with_hint(error_refuse(err, code_name(CODE_IN_USE), "%s is in use: it is %s",
 					      disk_label(disk).text, holder.text),
 				 err, "Check that it is the disk you mean. If so, release it first.");
+	if (result == -ENOENT && (flags & ATTACH_CLUSTER))
+		return with_hint(error_fail(err, "not-confirmed",
+					    "another node does not see %s, or did not answer",
+					    disk_label(disk).text),
+				 err, "Have every node rescan its disks, and see that udevd runs there.");
 	if (result == -EINVAL && (step->flags & ATTACH_RE_ADD))
 		return error_refuse(err, code_name(CODE_RE_ADD_REFUSED),
 				    "the kernel will not take %s back into its slot", disk_label(disk).text);
@@ -243,6 +252,12 @@ static int set_attribute(struct execution *execution, const struct step *step, s
 	struct backoff backoff = backoff_for(DRAIN_TIMEOUT_MS);
 	int result;
 
+	if (streq(step->name, DECLINE_MEMBER)) {
+		TRY(open_array(execution, err));
+		result = md_decline_member(execution->array_fd);
+		return result < 0 ? error_errno(err, result, "cannot answer for /dev/%s", execution->node)
+				  : 0;
+	}
 	/* Some changes of state need the array to be open nowhere. */
 	close_fd(&execution->array_fd);
 	TRY(checksums_prepare_attribute(step->name, err));
@@ -489,6 +504,13 @@ static void update_intent(const struct execution *execution, const struct array 
 		intent_end_grow(&before->uuid, false);
 }
 
+/* The node that waits for a confirmation holds the cluster's lock, and the kernel orders all else by itself.
+ */
+static bool needs_cluster_lock(const struct step *step)
+{
+	return step->kind == STEP_WRITE || step_sets_member_state(step, NULL);
+}
+
 static int execute(struct context *context, const struct plan *plan, struct performer performer,
 		   struct error *err)
 {
@@ -504,7 +526,12 @@ static int execute(struct context *context, const struct plan *plan, struct perf
 	AUTO(array_free) struct array before = { 0 };
 	bool must_save = plan_has_step(plan, step_is_saved), must_ask = true;
 	AUTO(array_lock_release) struct array_lock lock = NO_ARRAY_LOCK;
+	AUTO(cluster_lock_release) struct cluster_lock cluster_lock = { 0 };
 
+	if (plan->ref.is_clustered && !plan->ref.is_running)
+		TRY(cluster_check_running(err));
+	if (plan->ref.is_clustered && plan_has_step(plan, needs_cluster_lock))
+		TRY(cluster_lock_take(&cluster_lock, err));
 	if (plan_has_step(plan, needs_driver))
 		TRY(md_load(plan->ref.level, err));
 	TRY(checksums_check_plan(plan, err));
@@ -529,6 +556,7 @@ static int execute(struct context *context, const struct plan *plan, struct perf
 			result = check_members_answer(plan, step, err);
 		if (result == 0 && !releases_device(step) && !is_delegated(step) && TAKE(must_save))
 			result = writer_open(context, plan, &execution.writer, err);
+		result = result ?: owner_before_step(context, plan, step, err);
 		if (result == 0)
 			CALL_ARRAY_HOOKS(before_step, plan, step);
 		result = result ?: run_step(&execution, step, err);
@@ -563,7 +591,8 @@ bool plan_only_starts(const struct plan *plan)
 						  : i + 1 == count ? STEP_START
 								   : STEP_ATTACH))
 			return false;
-	return count > 2 && plan->risk == RISK_NONE && !plan->ref.exists && !plan->ref.external[0];
+	return count > 2 && plan->risk == RISK_NONE && !plan->ref.exists && !plan->ref.external[0] &&
+	       !plan->ref.has_owner && !plan->ref.is_clustered;
 }
 
 static void attach_and_start(void *argument)

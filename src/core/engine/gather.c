@@ -33,6 +33,7 @@ static void describe_inactive(struct array *array)
 
 			member_set_describe_array(&member_set, array);
 			array->inactivity = inactivity_of(&member_set);
+			array->sharing.kind = found->super.is_shared ? SHARING_UNGUARDED : SHARING_NONE;
 			inactivity_remember(array, array->inactivity);
 			return;
 		}

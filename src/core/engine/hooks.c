@@ -6,6 +6,7 @@
 #include "engine/inactive.h"
 #include "state/checksum_errors.h"
 #include "state/intent.h"
+#include "state/lease.h"
 #include "state/slot_history.h"
 #include "state/smart.h"
 
@@ -19,6 +20,7 @@ static void recall_own(struct array *array, bool may_wait)
 	inactivity_recall(array);
 	smart_recall(array, may_wait);
 	intent_recall(array, may_wait);
+	lease_recall(array);
 	checksum_errors_recall(array, may_wait);
 	CALL_ARRAY_HOOKS(recall, array, may_wait);
 	/* A kernel that spins on a stripe never sends the requests that it has queued. */

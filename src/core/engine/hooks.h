@@ -20,6 +20,10 @@ struct array_hooks {
 	void (*after_scrub)(struct context *context, const struct array *array,
 			    void (*progress)(void *argument, uint64_t done_sectors, uint64_t total_sectors),
 			    void *argument);
+	/* What goes with a shared array from host to host: a string, which is left alone if nothing is known.
+	 */
+	void (*give_notes)(const struct uuid *array, char *notes, size_t size);
+	void (*take_notes)(const struct uuid *array, const char *notes);
 	const struct array_hooks *next;
 };
 

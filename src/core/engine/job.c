@@ -14,7 +14,9 @@
 #define TAKE_OVER_TIMEOUT_MS 120000
 #define ASK_EVERY_MS 1000
 
-static const char *const lock_folders[] = { [JOB_GROW] = "growing", [JOB_SCRUB] = "scrubbing" };
+static const char *const lock_folders[] = {
+	[JOB_GROW] = "growing", [JOB_SCRUB] = "scrubbing", [JOB_HEARTBEAT] = "beating"
+};
 
 struct strbuf job_key(const struct uuid *array)
 {
@@ -154,9 +156,9 @@ struct strbuf job_backup_path(const struct uuid *array, const char *recorded)
 	return recorded[0] ? strbuf("%s", recorded) : job_usual_backup(array);
 }
 
-static bool start_unit(const struct uuid *array)
+static bool start_unit(const char *verb, const struct uuid *array)
 {
-	const struct strbuf unit = strbuf("mdkeep-grow@%s.service", job_key(array).text);
+	const struct strbuf unit = strbuf("mdkeep-%s@%s.service", verb, job_key(array).text);
 	const struct process_request request = {
 		.argv = (const char *[]){ "systemctl", "--no-block", "restart", unit.text, NULL },
 		.timeout_ms = SYSTEMCTL_TIMEOUT_MS,
@@ -171,11 +173,15 @@ static bool start_unit(const struct uuid *array)
 int job_start(enum job_kind kind, const struct uuid *array, struct error *err)
 {
 	struct strbuf key = job_key(array);
-	char words[][16] = { "mdkeep", "grow", "--foreground", "scrub", "follow" };
+	char words[][16] = { "mdkeep", "grow", "--foreground", "scrub", "follow", "heartbeat" };
 
+	if (kind == JOB_HEARTBEAT)
+		return start_unit(words[5], array)
+			       ? 0
+			       : process_detach((char *[]){ words[0], words[5], key.text, NULL }, err);
 	if (kind == JOB_SCRUB)
 		return process_detach((char *[]){ words[0], words[3], words[4], key.text, NULL }, err);
-	return start_unit(array)
+	return start_unit(words[1], array)
 		       ? 0
 		       : process_detach((char *[]){ words[0], words[1], key.text, words[2], NULL }, err);
 }

@@ -9,6 +9,7 @@
 enum job_kind {
 	JOB_GROW,
 	JOB_SCRUB,
+	JOB_HEARTBEAT,
 };
 
 /* Has a systemd unit, or else a detached process, run the job. It does not wait. */

@@ -5,6 +5,8 @@
 #include "engine/execute.h"
 #include "engine/gather.h"
 #include "engine/links.h"
+#include "engine/owner.h"
+#include "plan/cluster_check.h"
 #include "plan/loss_check.h"
 #include "state/guard_sweep.h"
 #include "state/lock.h"
@@ -37,6 +39,7 @@ void lock_scope_end(struct lock_scope *scope)
 		return;
 	if (integrity_has_opened())
 		integrity_close_unused();
+	owner_settle();
 	/* udev's rules may be waiting for the lock. */
 	lock_release();
 	links_settle();
@@ -87,6 +90,8 @@ static int run_checked(struct context *context, const struct plan *plan, struct 
 
 	if (!context->plan_depth)
 		list_clear(&context->undo_ids);
+	TRY(cluster_check_plan(plan, err));
+	TRY(owner_check_plan(context, plan, err));
 	show(context, plan);
 	if (context->dry_run || !plan->steps.count)
 		return 0;
@@ -96,6 +101,8 @@ static int run_checked(struct context *context, const struct plan *plan, struct 
 	const int asked = ask(context, plan, err);
 
 	TRY(asked);
+	if (asked)
+		TRY(owner_check_plan(context, plan, err));
 
 	const int result = (asked && only_delegates ? array_ref_recheck(&plan->ref, &now, err) : 0)
 				   ?: AS_AGREED(context, plan_execute(context, plan, performer, err));

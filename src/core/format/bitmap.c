@@ -5,6 +5,7 @@
 #define BITMAP_MAGIC UINT32_C(0x6d746962)
 #define VERSION_HOST_ENDIAN 3
 #define VERSION_PORTABLE 4
+#define VERSION_CLUSTERED 5
 #define VERSION_LOCKLESS 6
 
 #define STATE_FIRST_USE (1U << 3)
@@ -59,10 +60,25 @@ bool bitmap_is_lockless(const struct bitmap_header *header)
 	return header->version == VERSION_LOCKLESS;
 }
 
-static uint64_t filled_bytes(const struct bitmap_header *header)
+static uint32_t node_count(const struct bitmap_header *header)
+{
+	return header->version == VERSION_CLUSTERED ? MAX(header->nodes, 1) : 1;
+}
+
+static uint64_t own_bytes(const struct bitmap_header *header)
 {
 	return bitmap_is_lockless(header) ? LOCKLESS_HEADER_BYTES + bitmap_chunks(header)
 					  : BITMAP_HEADER_BYTES + divide_up(bitmap_chunks(header), 8);
+}
+
+size_t bitmap_node_bytes(const struct bitmap_header *header)
+{
+	return (size_t)round_up(own_bytes(header), 4 * KIB);
+}
+
+static uint64_t filled_bytes(const struct bitmap_header *header)
+{
+	return (uint64_t)(node_count(header) - 1) * bitmap_node_bytes(header) + own_bytes(header);
 }
 
 size_t bitmap_filled_bytes(const struct bitmap_header *header)
@@ -80,7 +96,8 @@ static struct bitmap_header finest_fit(const struct shape *shape, uint64_t used_
 				       const struct bitmap_request *request, uint32_t room_sectors)
 {
 	struct bitmap_header header = {
-		.version = request->is_lockless ? VERSION_LOCKLESS : VERSION_PORTABLE,
+		.version = request->is_lockless ? VERSION_LOCKLESS : request->nodes ? VERSION_CLUSTERED : VERSION_PORTABLE,
+.nodes = request->nodes,
 		.sync_sectors = shape->level == LEVEL_RAID10 ? shape_array_sectors(shape, used_sectors)
 							     : used_sectors,
 		.chunk_bytes = request->is_lockless ? LOCKLESS_LEAST_CHUNK_BYTES
@@ -127,8 +144,10 @@ int bitmap_design(const struct super *super, const struct bitmap_request *reques
 					?: request->is_lockless ? LOCKLESS_DELAY_SECONDS
 								: DEFAULT_DELAY_SECONDS;
 	header->write_behind = request->write_behind;
+	STRING_SET(header->cluster_name, request->cluster_name);
 	/* The kernel fits a lockless bitmap's chunks into this, and forgets the header before them. */
-	header->reserved_sectors = room - (request->is_lockless ? LOCKLESS_HEADER_BYTES / 512 : 0);
+	header->reserved_sectors =
+		room / node_count(header) - (request->is_lockless ? LOCKLESS_HEADER_BYTES / 512 : 0);
 	return 0;
 }
 
@@ -144,6 +163,8 @@ static const char *find_flaw(const struct bitmap_header *header)
 		return "chunk";
 	if (header->sync_sectors > UINT64_MAX / SECTOR_BYTES || bitmap_chunks(header) > MOST_CHUNKS)
 		return "size";
+	if (node_count(header) > UINT8_MAX)
+		return "number of nodes";
 	if (!header->delay_seconds)
 		return "delay";
 	return header->write_behind > MOST_WRITES_BEHIND ? "write-behind limit" : NULL;
@@ -203,21 +224,28 @@ void bitmap_encode(const struct bitmap_header *header, uint8_t bytes[BITMAP_HEAD
 
 void bitmap_build(const struct bitmap_header *header, bool dirty, uint8_t *area)
 {
-	const size_t length = bitmap_area_bytes(header);
+	const size_t length = bitmap_node_bytes(header);
 
+	memset(area, 0, bitmap_area_bytes(header));
 	if (bitmap_is_lockless(header)) {
 		memset(area, dirty ? CHUNK_DIRTY : CHUNK_CLEAN, length);
 		memset(area, 0, LOCKLESS_HEADER_BYTES);
 	} else {
 		memset(area, dirty ? 0xff : 0, length);
 	}
-	bitmap_encode(header, area);
+	for (uint32_t node = 0; node < node_count(header); node++)
+		bitmap_encode(header, area + node * length);
 }
 
 static bool is_dirty(const struct bitmap_header *header, const uint8_t *area, uint64_t chunk)
 {
-	if (!bitmap_is_lockless(header))
-		return area[BITMAP_HEADER_BYTES + chunk / 8] >> chunk % 8 & 1;
+	if (!bitmap_is_lockless(header)) {
+		uint8_t bits = 0;
+
+		for (uint32_t node = 0; node < node_count(header); node++)
+			bits |= area[node * bitmap_node_bytes(header) + BITMAP_HEADER_BYTES + chunk / 8];
+		return bits >> chunk % 8 & 1;
+	}
 
 	const uint8_t state = area[LOCKLESS_HEADER_BYTES + chunk];
 

@@ -4,6 +4,9 @@
 #include "format/logs.h"
 
 #define BITMAP_HEADER_BYTES 256
+#define CLUSTER_NAME_BYTES 64
+#define MOST_NODES 32
+#define USUAL_NODES 4
 #define MOST_WRITES_BEHIND 16383
 
 struct bitmap_header {
@@ -18,7 +21,7 @@ struct bitmap_header {
 	uint32_t write_behind;
 	uint32_t reserved_sectors;
 	uint32_t nodes; /* of a cluster */
-	char cluster_name[65];
+	char cluster_name[CLUSTER_NAME_BYTES + 1];
 };
 
 struct bitmap_request {
@@ -26,6 +29,8 @@ struct bitmap_request {
 	uint32_t delay_seconds; /* 0 picks mdadm's */
 	uint32_t write_behind;
 	bool is_lockless;
+	uint32_t nodes; /* that may run the array together; 0 for no cluster */
+	char cluster_name[CLUSTER_NAME_BYTES];
 };
 
 /* The header for a superblock that has its sizes and its bitmap's place. Refuses too fine a chunk. */
@@ -42,9 +47,11 @@ bool bitmap_is_lockless(const struct bitmap_header *header);
 /* Leaves a lockless bitmap for the kernel to fill in, as that of an array with no data or with good data. */
 void bitmap_mark_new(struct bitmap_header *header, bool is_clean);
 size_t bitmap_filled_bytes(const struct bitmap_header *header);
-/* Header and bits, in whole 4 KiB blocks. */
+/* Header and bits, in whole 4 KiB blocks. A cluster has one such for each node, end to end. */
+size_t bitmap_node_bytes(const struct bitmap_header *header);
 size_t bitmap_area_bytes(const struct bitmap_header *header);
-/* Fills an area of bitmap_area_bytes(), with every bit set or every bit clear. */
+/* Fills an area of bitmap_area_bytes(), with every bit of the first node set or clear, and the others' clear.
+ */
 void bitmap_build(const struct bitmap_header *header, bool dirty, uint8_t *area);
 uint64_t bitmap_count_dirty(const struct bitmap_header *header, const uint8_t *area);
 /* In the sectors that a sync counts. */

@@ -141,11 +141,18 @@ void super_encode(const struct super *super, uint8_t block[SUPER_BYTES])
 
 int super_check_editable(const struct super *super, struct error *err)
 {
+	if (super->features & FEATURE_CLUSTERED)
+		return with_hint(
+			error_refuse(err, code_name(CODE_CLUSTERED), "the array belongs to a cluster"), err,
+			"Stop it on every node, and make it an ordinary array first, with "
+			"--update=no-bitmap.");
+	return super_check_understood(super, err);
+}
+
+int super_check_understood(const struct super *super, struct error *err)
+{
 	const uint32_t unknown = super->features & ~(uint32_t)FEATURES_KNOWN;
 
-	if (super->features & FEATURE_CLUSTERED)
-		return with_hint(error_refuse(err, "clustered", "the array belongs to a cluster"), err,
-				 "Change it with the tools that take the cluster's locks.");
 	if (unknown || (super->version != SUPER_0_90 && super1_uses_padding(super)))
 		return with_hint(
 			error_refuse(err, "unknown-metadata",

@@ -90,6 +90,7 @@ struct super {
 	uint32_t role_count;
 	uint16_t roles[MAX_MEMBERS];
 
+	bool is_shared;           /* the block before it names an owner: see format/ownership.h */
 	bool has_lockless_bitmap; /* only the bitmap tells: see gather_is_lockless() */
 
 	uint32_t checksum;          /* as stored */
@@ -120,7 +121,9 @@ enum super_verdict super_decode(const uint8_t block[SUPER_BYTES], enum super_ver
 				uint64_t device_sectors, struct super *super, struct strbuf *why);
 /* With a fresh checksum. An unchanged superblock comes out byte for byte as it was read. */
 void super_encode(const struct super *super, uint8_t block[SUPER_BYTES]);
-/* Refuses one that holds what we do not understand: unknown features, used padding, a cluster. */
+/* Refuses one that holds what we do not understand: unknown features, or used padding. */
+int super_check_understood(const struct super *super, struct error *err);
+/* Also refuses one of a cluster, which another node may be running. */
 int super_check_editable(const struct super *super, struct error *err);
 
 /* Sets a role, growing the table with spares if it must. False if the version has no such number. */
@@ -150,6 +153,12 @@ static inline bool role_has_vendor_mark(uint16_t role)
 }
 /* Whether a block begins as a superblock of any version does. */
 bool super_has_magic(const uint8_t *block);
+
+/* Whether it is meant for several hosts, and so is started only when asked for by name. */
+static inline bool super_is_for_hosts(const struct super *super)
+{
+	return super->is_shared || (super->features & FEATURE_CLUSTERED);
+}
 
 /* The number of slots: during a reshape, the larger of old and new. */
 static inline uint32_t super_slots(const struct super *super)

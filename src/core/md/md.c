@@ -23,6 +23,8 @@
 #define DISK_SYNC (1 << 2)
 #define DISK_WRITE_MOSTLY (1 << 9)
 #define DISK_FAILFAST (1 << 10)
+#define DISK_CLUSTER_ADD (1 << 4)
+#define DISK_CANDIDATE (1 << 5)
 #define DISK_JOURNAL (1 << 18)
 
 /* And of mdu_array_info_t.state. */
@@ -244,11 +246,23 @@ int md_attach(int array_fd, dev_t device, unsigned attach_flags, int slot)
 		info.state |= DISK_JOURNAL | DISK_SYNC;
 		info.raid_disk = 0;
 	}
+	if (attach_flags & ATTACH_CANDIDATE) {
+		info.state |= DISK_CANDIDATE;
+		info.number = slot;
+		info.raid_disk = NO_SLOT;
+	} else if (attach_flags & ATTACH_CLUSTER) {
+		info.state |= DISK_CLUSTER_ADD;
+	}
 	if (attach_flags & ATTACH_WRITE_MOSTLY)
 		info.state |= DISK_WRITE_MOSTLY;
 	if (attach_flags & ATTACH_FAILFAST)
 		info.state |= DISK_FAILFAST;
 	return control(array_fd, ADD_NEW_DISK, &info);
+}
+
+int md_decline_member(int array_fd)
+{
+	return control(array_fd, CLUSTERED_DISK_NACK, NULL);
 }
 
 int md_start(int array_fd, const char *node, enum start_mode mode)

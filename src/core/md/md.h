@@ -63,3 +63,5 @@ int md_read_numbers(struct array *array, struct error *err);
 void md_await_event(int milliseconds);
 /* The text differs at each start of the array; it is empty if that does not run or has no redundancy. */
 struct strbuf md_instance(const char *node);
+/* Tells the node that is adding a disk to a clustered array that this one does not see it. */
+int md_decline_member(int array_fd);

@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "block/disk.h"
+#include "md/cluster.h"
 #include "model/replacement.h"
 #include "os/file.h"
 #include "os/sysfs.h"
@@ -174,6 +175,8 @@ static void read_shape(int md, struct array *array)
 	if (array->consistency != CONSISTENCY_BITMAP)
 		return;
 	array->bitmap_chunk_bytes = get_number(md, "bitmap/chunksize");
+	if (!level_has_parity(old->level) && streq(get(md, "bitmap/metadata").text, "clustered"))
+		cluster_read_nodes(array);
 	array->has_lockless_bitmap = !array->bitmap_chunk_bytes && faccessat(md, "llbitmap", F_OK, 0) == 0;
 }
 

@@ -5,6 +5,7 @@
 #include "format/logs.h"
 #include "model/disk.h"
 #include "model/external.h"
+#include "model/sharing.h"
 #include "model/smart.h"
 
 /* Entries of a stripe cache. */
@@ -216,6 +217,7 @@ struct array {
 	struct damage damage;
 	struct intent intent;
 	struct inactivity inactivity;
+	struct sharing sharing;
 	bool is_mounted; /* known only if it may have failed */
 
 	LIST(struct member) members; /* by slot, then those without one */

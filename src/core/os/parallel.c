@@ -47,6 +47,28 @@ void parallel_each(void *items, size_t count, size_t item_size, void (*work)(voi
 		pthread_join(helpers[--started], NULL);
 }
 
+static void *run_detached_work(void *argument)
+{
+	struct detached_work *detached = argument;
+
+	detached->work(detached->argument);
+	detached->is_running = false;
+	return NULL;
+}
+
+void detached_work_start(struct detached_work *detached, void (*work)(void *argument), void *argument)
+{
+	pthread_t thread;
+
+	detached->work = work;
+	detached->argument = argument;
+	detached->is_running = true;
+	if (pthread_create(&thread, NULL, run_detached_work, detached) == 0)
+		pthread_detach(thread);
+	else
+		run_detached_work(detached);
+}
+
 static void *repeat(void *argument)
 {
 	const struct repeater *repeater = argument;

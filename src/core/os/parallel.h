@@ -8,6 +8,22 @@
 /* Calls work once for each item, in no order and from several threads, and returns when all have ended. */
 void parallel_each(void *items, size_t count, size_t item_size, void (*work)(void *item));
 
+/* Work in a thread that nobody joins, as it may hang. What it has written can be read once it no longer runs.
+ */
+struct detached_work {
+	void (*work)(void *argument);
+	void *argument;
+	_Atomic bool is_running;
+};
+
+/* Without a thread to spare, the caller does the work. */
+void detached_work_start(struct detached_work *detached, void (*work)(void *argument), void *argument);
+
+static inline bool detached_work_is_running(const struct detached_work *detached)
+{
+	return detached->is_running;
+}
+
 /* A thread that takes no signal, and repeats some work at an interval. */
 struct repeater {
 	void (*work)(void *argument); /* NULL unless the thread runs */

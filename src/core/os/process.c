@@ -405,3 +405,20 @@ void signals_catch(bool catches)
 	}
 	mask_signals(SIG_UNBLOCK);
 }
+
+int signal_await(uint64_t milliseconds)
+{
+	const struct timespec limit = { (time_t)(milliseconds / 1000),
+					(long)(milliseconds % 1000) * 1000000 };
+	sigset_t awaited;
+
+	sigemptyset(&awaited);
+	sigaddset(&awaited, SIGUSR1);
+	array_each (number, ending_signals)
+		sigaddset(&awaited, *number);
+	sigprocmask(SIG_BLOCK, &awaited, NULL);
+
+	const int signal = sigtimedwait(&awaited, NULL, &limit);
+
+	return MAX(signal, 0);
+}

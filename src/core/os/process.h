@@ -67,3 +67,5 @@ extern volatile sig_atomic_t ending_signal;
 void signals_hold(void);
 /* From now on they set ending_signal, unless they are ignored. With false, they end the process again. */
 void signals_catch(bool catches);
+/* Blocks those and SIGUSR1 for good, and waits for one of them. Gives it, or 0 when the time is up. */
+int signal_await(uint64_t milliseconds);

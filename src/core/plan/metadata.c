@@ -58,7 +58,9 @@ int device_expect_checksums(struct device *device, enum checksum_mode mode, uint
 struct step *plan_write_bare(struct plan *plan, const struct device *device, uint64_t offset_bytes,
 			     const void *data, size_t length)
 {
-	const struct device bare = { .disk = disk_bare(&device->disk), .fingerprint = device->fingerprint };
+	const struct device bare = { .disk = disk_bare(&device->disk),
+				     .supers = device->supers,
+				     .fingerprint = device->fingerprint };
 
 	return plan_write(plan, &bare, offset_bytes, data, length);
 }
@@ -82,6 +84,15 @@ static void write_header(struct plan *plan, const struct device *device)
 		      checksum_mode_name(checksums->integrity.mode));
 }
 
+struct step *plan_write_mark(struct plan *plan, const struct device *device, const struct super *super,
+			     bool is_shared)
+{
+	uint8_t block[OWNERSHIP_BYTES];
+
+	ownership_encode(&(struct ownership){ .state = OWNERSHIP_FREE }, &super->device_uuid, block);
+	return plan_write(plan, device, 0, is_shared ? block : NULL, sizeof(block));
+}
+
 void plan_write_metadata(struct plan *plan, const struct device *device, const struct super *super,
 			 const struct bitmap_header *bitmap, bool bitmap_dirty)
 {
@@ -94,6 +105,8 @@ void plan_write_metadata(struct plan *plan, const struct device *device, const s
 		write_ppl(plan, device, super);
 	else if (bitmap && (super->features & FEATURE_BITMAP))
 		write_bitmap(plan, device, super, bitmap, bitmap_dirty);
+	if (super->is_shared)
+		plan_write_mark(plan, device, super, true);
 	plan_write_super(plan, device, super);
 	step_describe(&plan->steps.items[first], "Write md %s metadata to %s, %s",
 		      super_version_name(super->version), disk_label(&device->disk).text,

@@ -25,3 +25,6 @@ int plan_write_bad_log(struct plan *plan, const struct device *device, const str
 		       const extent_list *bad, struct error *err);
 /* Comes before the start, as Linux 6.18 does not look at the kind of bitmap that the members have. */
 void plan_choose_lockless(struct plan *plan);
+/* Marks a member as one of a shared array that no host has, or takes the mark away. */
+struct step *plan_write_mark(struct plan *plan, const struct device *device, const struct super *super,
+			     bool is_shared);

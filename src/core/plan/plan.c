@@ -24,6 +24,8 @@ void plan_about(struct plan *plan, const struct array *array)
 		.fingerprint = array_fingerprint(array),
 		.exists = true,
 		.is_running = array->state != ARRAY_INACTIVE,
+		.has_owner = array_has_owner(array),
+		.is_clustered = array->sharing.kind == SHARING_CLUSTERED,
 	};
 	STRING_SET(plan->ref.node, array->node);
 	STRING_SET(plan->ref.link, array->link);
@@ -42,6 +44,9 @@ size_t plan_target(struct plan *plan, const struct device *device)
 	if (!target)
 		*(target = list_add(&plan->targets)) =
 			(struct target){ .disk = *disk, .fingerprint = device->fingerprint };
+	list_each (found, &device->supers)
+		if (found->super.is_shared)
+			target->shared_array = found->super.uuid;
 	if (disk->checksums.is_new) {
 		target->disk = disk_bare(disk);
 		target->format = disk->checksums.integrity;

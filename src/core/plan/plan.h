@@ -28,11 +28,16 @@ enum attach_flag {
 	ATTACH_FAILFAST = 4,
 	ATTACH_JOURNAL = 8,
 	ATTACH_ONCE = 16, /* do not wait while the kernel says "busy", as it does of a number that is taken */
+	ATTACH_CLUSTER = 32,   /* once the other nodes have confirmed that they see it */
+	ATTACH_CANDIDATE = 64, /* that confirmation; the slot is the device's number */
 };
 
 /* As a value of "bitmap/location", where that is missing: adds the bitmap that lies at the kernel's own
  * place. */
 #define BITMAP_AT_DEFAULT "default"
+
+/* As the name of an attribute: answers that the disk which another node is adding is not here. */
+#define DECLINE_MEMBER "decline"
 
 /* Flags a WRITE of zeros that is too long for the undo log. It may share no block with a later write. */
 #define WRITE_ZEROS_UNSAVED 1U
@@ -72,6 +77,8 @@ struct target {
 	bool shared;
 	/* The plan first takes it from md, which writes its superblock until then: no fingerprint holds. */
 	bool is_taken_back;
+	struct uuid
+		shared_array; /* of which it is a member, and which another host may be running; or null */
 	/* The checksums that the plan gives it. The disk is then the bare one. */
 	struct integrity format;
 };
@@ -88,6 +95,8 @@ struct array_ref {
 	uint64_t fingerprint; /* if it exists already */
 	bool exists;
 	bool is_running;
+	bool has_owner;
+	bool is_clustered;
 };
 
 /* What a person must agree to. */

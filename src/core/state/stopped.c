@@ -22,6 +22,7 @@ void stopped_mark(const struct array *array)
 	json_set_raw(mark, "name", array->name);
 	json_set_raw(mark, "node", array->node);
 	json_set_raw(mark, "link", array->link);
+	json_set_bool(mark, "shared", array_is_shared(array));
 	if (!uuid_is_null(&array->uuid))
 		state_share(FOLDER, uuid_text(&array->uuid).text, json_line(mark), COPY_RUNTIME, NULL,
 			    IGNORED);
@@ -62,6 +63,7 @@ array_list stopped_list(void)
 		STRING_SET(array.node, json_text_at(mark, "node"));
 		STRING_SET(array.device, strbuf("/dev/%s", array.node).text);
 		STRING_SET(array.link, json_text_at(mark, "link"));
+		array.sharing.kind = json_flag_at(mark, "shared") ? SHARING_UNGUARDED : SHARING_NONE;
 		*list_add(&arrays) = array;
 	}
 	return arrays;

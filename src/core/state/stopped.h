@@ -1,4 +1,5 @@
-/* The arrays that a person has stopped since the machine started. Their absence is no fault. */
+/* The arrays that a person has stopped since the machine started, or that are left to a cluster. Their
+ * absence is no fault. */
 #pragma once
 
 #include "model/array.h"

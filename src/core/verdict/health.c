@@ -115,6 +115,10 @@ static struct strbuf meaning_text(const struct array *array, const struct verdic
 	const struct strbuf data = data_text(array, verdict);
 	const uint32_t missing = array_missing_slots(array);
 
+	if (array->sharing.kind == SHARING_DISPLACED)
+		return strbuf(
+			"Writes here are held for good. Two hosts may both have written to it: check its "
+			"filesystem on the other one, and reset this one.");
 	switch (verdict->health) {
 	case HEALTH_OK:
 		return strbuf("Every disk is working. %s", margin_text(array, verdict).text);
@@ -156,6 +160,8 @@ static struct strbuf next_command(const struct array *array, const struct verdic
 	if (findings_have(&verdict->faults, CODE_WRITERS_WAIT) ||
 	    findings_have(&verdict->faults, CODE_NO_MDMON))
 		return strbuf("%s", verdict->faults.items[0].command);
+	if (array->sharing.kind == SHARING_DISPLACED)
+		return strbuf(RESET_COMMAND);
 	if (reshape_is_stuck(array))
 		return verdict_reshape_command(array);
 	if (verdict->health > HEALTH_DEGRADED)
@@ -258,6 +264,7 @@ struct verdict array_verdict(const struct array *array)
 		judge_shared_disks(array, &verdict);
 		verdict_judge_checksums(array, &verdict);
 		judge_modes(array, &verdict);
+		verdict_judge_sharing(array, &verdict);
 	} else {
 		verdict_judge_inactivity(array, &verdict);
 	}

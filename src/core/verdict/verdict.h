@@ -37,4 +37,5 @@ static inline void verdict_add_fault(struct verdict *verdict, const char *code, 
 }
 void verdict_judge_corruption(const struct array *array, const struct member *member,
 			      struct verdict *verdict);
+void verdict_judge_sharing(const struct array *array, struct verdict *verdict);
 void verdict_judge_checksums(const struct array *array, struct verdict *verdict);

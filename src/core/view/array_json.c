@@ -167,6 +167,11 @@ json_object *json_array(const struct array *array, const struct verdict *verdict
 	json_set(object, "sync", json_sync(&array->sync));
 	json_set_text(object, "checksums", array_checksums_name(array));
 	json_set_u64(object, "checksums_pending_bytes", least ? BYTES(least->unchecked_sectors) : 0);
+	json_set_bool(object, "shared", array_is_shared(array));
+	json_set_text(object, "owner", array->sharing.owner);
+	json_set(object, "nodes", NULL);
+	for (uint32_t i = 0; i < array->sharing.node_count; i++)
+		json_append(json_list(object, "nodes"), json_object_new_int64(array->sharing.nodes[i]));
 
 	json_object *members = json_list(object, "members");
 	json_object *vacancies = json_list(object, "vacancies");

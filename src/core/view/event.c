@@ -20,6 +20,8 @@ json_object *json_event(const struct event *event)
 		json_set_text(array, "level", level == LEVEL_UNKNOWN ? NULL : level_name(level));
 		json_set_text(array, "health", health_name(event->health));
 		json_set_u64(array, "redundancy", (uint64_t)event->redundancy);
+		if (event->array.sharing.kind == SHARING_CLUSTERED)
+			json_set_bool(array, "clustered", true);
 	}
 	json_set(object, "member", event->has_member ? json_member(&event->member) : NULL);
 	json_set_text(object, "message", event->message);

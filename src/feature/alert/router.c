@@ -5,6 +5,7 @@
 #include "view/event.h"
 
 /* A thing that has not happened for this long has stopped flapping. */
+#define CLUSTER_ID_SECONDS 900
 #define CALM_MS (1000 * HOUR)
 #define FIRST_HOLD_MS UINT64_C(15000)
 #define LONGEST_HOLD_MS (15000 * MINUTE)
@@ -34,16 +35,39 @@ json_object *router_identify(const struct router *router, const struct event *ev
 {
 	json_object *object = json_event(event);
 
-	if (event->occurrence)
+	if (event->occurrence && event->array.sharing.kind != SHARING_CLUSTERED)
 		json_set_text(
 			object, "id",
 			make_id(router, hash_of(event->name, strlen(event->name)), event->occurrence).text);
 	return object;
 }
 
+/*
+ * Each node of a cluster tells of a failure, as none knows whether the others have a monitor. They come to
+ * one id, from what they all see: the array, the event, the disk, the quarter of the hour and the count
+ * within it.
+ */
+static struct strbuf cluster_id(struct router *router, json_object *event)
+{
+	const int64_t quarter = router->now / CLUSTER_ID_SECONDS;
+	const struct strbuf facts =
+		strbuf("%s %s %s %" PRId64, json_text_at(event, "array.uuid"), json_text_at(event, "event"),
+		       json_text_at(event, "member.serial"), quarter);
+	const uint64_t key = hash_of(facts.text, strlen(facts.text));
+
+	if (router->cluster_quarter != quarter)
+		list_clear(&router->cluster_keys);
+	router->cluster_quarter = quarter;
+	*list_add(&router->cluster_keys) = key;
+	return make_id(&(struct router){ 0 }, key,
+		       list_sum(uint64_t, known, &router->cluster_keys, *known == key));
+}
+
 /* Not random: an event that is raised again, because a kill came before it was stored, gets the same id. */
 static struct strbuf next_id(struct router *router, json_object *event)
 {
+	if (json_flag_at(event, "array.clustered"))
+		return cluster_id(router, event);
 	return make_id(router, hash_fields(HASH_START, event), ++router->sequence);
 }
 

@@ -47,6 +47,8 @@ struct router {
 	uint64_t seed;     /* random, and stored */
 	uint64_t boot;     /* differs from boot to boot */
 	uint64_t sequence; /* of ids */
+	int64_t cluster_quarter;
+	LIST(uint64_t) cluster_keys; /* of the events of clustered arrays in that quarter of an hour */
 	struct spool spool;
 	LIST(struct fault) faults;
 	LIST(struct repetition) repetitions;

@@ -167,6 +167,7 @@ void router_free(struct router *router)
 	list_clear(&router->faults);
 	list_clear(&router->held);
 	list_clear(&router->repetitions);
+	list_clear(&router->cluster_keys);
 	spool_free(&router->spool);
 	monitor_config_release(&router->config);
 }

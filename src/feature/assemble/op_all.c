@@ -5,6 +5,8 @@
 #include "block/block.h"
 #include "engine/execute.h"
 #include "engine/gather.h"
+#include "sharing/op.h"
+#include "state/stopped.h"
 
 enum pass {
 	PASS_WHOLE,    /* only what needs no permission */
@@ -48,6 +50,16 @@ static bool is_wanted(struct sweep *sweep, const struct found_array *found_array
 {
 	if (strings_contain(&sweep->settled, uuid_text(&found_array->super->uuid).text))
 		return false;
+	/* A resource agent asks for one by its UUID, or with a file of its own that lists it. */
+	if (super_is_for_hosts(found_array->super) && uuid_is_null(&sweep->request->uuid) &&
+	    !(sweep->context->config_source && found_array->match == CONF_MATCH_ONE)) {
+		strings_add(&sweep->settled, uuid_text(&found_array->super->uuid).text);
+		*list_add(&sweep->seen_lines) = found_array->line;
+		if (!sweep->context->dry_run &&
+		    !list_any(array, &sweep->arrays, uuid_equal(&array->uuid, &found_array->super->uuid)))
+			standby_note(found_array->super);
+		return false;
+	}
 	if (found_array->match != CONF_MATCH_NONE)
 		return found_array->match != CONF_MATCH_IGNORED;
 	return sweep->unlisted_too && mdadm_conf_allows_auto(context_conf(sweep->context), found_array->super,
@@ -213,6 +225,7 @@ static bool was_seen(const struct sweep *sweep, const struct conf_array *line)
 static void report_unseen(struct sweep *sweep)
 {
 	const struct assemble_request *request = sweep->request;
+	AUTO(arrays_free) array_list stopped = stopped_list();
 
 	if (!uuid_is_null(&request->uuid) || request->name || request->has_minor || request->has_version ||
 	    request->format)
@@ -220,7 +233,8 @@ static void report_unseen(struct sweep *sweep)
 	list_each (line, &context_conf(sweep->context)->arrays) {
 		struct error err = { 0 };
 
-		if (line->ignore || is_of_spares(line) || was_seen(sweep, line))
+		if (line->ignore || is_of_spares(line) || was_seen(sweep, line) ||
+		    list_any(array, &stopped, array->sharing.kind && uuid_equal(&array->uuid, &line->uuid)))
 			continue;
 		error_set(&err, ERROR_FAILED, code_name(CODE_NO_MEMBERS),
 			  "no member of %s was found, though %s lists it",

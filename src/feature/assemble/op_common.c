@@ -2,8 +2,10 @@
 
 #include "assemble/op.h"
 #include "assemble/sys.h"
+#include "block/probe.h"
 #include "engine/checksums.h"
 #include "engine/gather.h"
+#include "engine/owner.h"
 #include "md/md.h"
 
 static bool fits_request(const struct super *super, const struct assemble_request *request)
@@ -70,9 +72,18 @@ void found_arrays_free(found_array_list *found_arrays)
 	list_clear(found_arrays);
 }
 
+static bool lies_on_shared_array(const struct found_array *found_array)
+{
+	AUTO(array_free) struct array lower = { 0 };
+
+	return found_array->device && after_prefix(found_array->device->disk.name, "md") &&
+	       gather_node(found_array->device->disk.name, &lower, IGNORED) == 0 && array_is_shared(&lower);
+}
+
 bool found_array_is_local(struct context *context, const struct found_array *found_array)
 {
-	return found_array->match == CONF_MATCH_ONE ||
+	return found_array->match == CONF_MATCH_ONE || super_is_for_hosts(found_array->super) ||
+	       lies_on_shared_array(found_array) ||
 	       mdadm_conf_names_as_local(context_conf(context), found_array->super, context->homehost,
 					 context_system_name(context));
 }
@@ -115,14 +126,20 @@ static bool is_closed_member(const struct device *device, const struct uuid *arr
 	       device_super(device, array);
 }
 
-/* Copies of the array's devices, as they are once their checksums are open; none if all are so already. */
+/* Copies of the array's devices, as they are once they are claimed and their checksums open; none if all are
+ * so already. */
 static int open_members(struct context *context, const struct assembly_order *order, device_list *opened,
 			struct error *err)
 {
 	const struct uuid *uuid = &order->found_array->super->uuid;
 
-	if (!list_any(device, order->devices, is_closed_member(device, uuid)) ||
-	    list_any(array, order->arrays, uuid_equal(&array->uuid, uuid) && array->state != ARRAY_INACTIVE))
+	const bool is_shared = order->found_array->super->is_shared;
+
+	if (list_any(array, order->arrays, uuid_equal(&array->uuid, uuid) && array->state != ARRAY_INACTIVE))
+		return 0;
+	TRY(owner_take_devices(context, uuid, order->devices, err));
+	TRY(check_not_in_use_elsewhere(context, order->found_array, err));
+	if (!is_shared && !list_any(device, order->devices, is_closed_member(device, uuid)))
 		return 0;
 	list_each (device, order->devices) {
 		if (!device_super(device, uuid))
@@ -131,6 +148,9 @@ static int open_members(struct context *context, const struct assembly_order *or
 		struct device *copy = list_add(opened);
 
 		*copy = device_copy(device);
+		/* The last owner may have written since the scan. */
+		if (is_shared)
+			probe_supers(copy, 1);
 		TRY(checksums_open_device(context, copy, err));
 	}
 	return 0;

@@ -12,6 +12,7 @@
 #include "md/md.h"
 #include "model/container_set.h"
 #include "model/drive.h"
+#include "sharing/op.h"
 #include "state/paths.h"
 
 /* Every disk of a machine may queue for the lock at once, and none is offered twice. udev allows 180 s. */
@@ -366,11 +367,11 @@ static int choose_super(const struct disk_added_request *request, const struct d
 				  device->supers.items[0].verdict == SUPER_DAMAGED
 					  ? device->supers.items[0].why.text
 					  : "it is of another version");
-	if (*super && ((*super)->foreign_endian || ((*super)->features & FEATURE_CLUSTERED)))
-		return with_hint(
-			error_refuse(err, "unsupported", "%s is of an array that is %s", label.text,
-				     (*super)->foreign_endian ? "in the other byte order" : "clustered"),
-			err, "For what to do: mdkeep assemble %s", uuid_text(&(*super)->uuid).text);
+	if (*super && (*super)->foreign_endian)
+		return with_hint(error_refuse(err, "unsupported",
+					      "%s is of an array that is in the other byte order",
+					      label.text),
+				 err, "For what to do: mdkeep assemble %s", uuid_text(&(*super)->uuid).text);
 	return 0;
 }
 
@@ -422,6 +423,7 @@ int op_incremental(struct context *context, const struct disk_added_request *req
 	list_each (alias, &request->aliases)
 		strings_split(&facts.links, *alias, " ");
 	sight(context, super, &facts);
+	TRY(standby_check_arrival(context, &device.disk, super, err));
 	TRY(check_allowed(context, &facts, err));
 	*disk_added = (struct disk_added){ .foreign = super && !facts.is_local };
 	if (super && disk_checksums(&device.disk)) {

@@ -3,6 +3,21 @@
 #include "engine/gather.h"
 #include "model/nested.h"
 
+/* A start that fails half-way leaves groups without their top, which then has only its UUID to go by. */
+static bool find_orphaned_groups(const char *word, array_list *groups)
+{
+	AUTO(arrays_free) array_list arrays = { 0 };
+	struct uuid top;
+
+	if (!uuid_parse(word, &top) || gather_arrays(&arrays, IGNORED) < 0 ||
+	    list_any(array, &arrays, uuid_equal(&array->uuid, &top)))
+		return false;
+	list_each (array, &arrays)
+		if (uuid_equal((struct uuid[]){ nested_top_uuid(&array->uuid) }, &top))
+			*list_add(groups) = TAKE(*array);
+	return groups->count;
+}
+
 int op_stop_nested(struct context *context, const char *word, struct error *err)
 {
 	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
@@ -14,7 +29,8 @@ int op_stop_nested(struct context *context, const char *word, struct error *err)
 
 	AUTO(arrays_free) array_list groups = gather_group_arrays(word);
 
-	TRY(op_stop(context, word, err));
+	if (groups.count || !find_orphaned_groups(word, &groups))
+		TRY(op_stop(context, word, err));
 	list_each (group, &groups) {
 		AUTO(plan_free) struct plan plan = { 0 };
 

@@ -64,6 +64,7 @@ static int list_members(const device_list *devices, const struct super *chosen, 
 		*member = (struct update_member){ .device = device, .super = super };
 		if (extras.has_bitmap)
 			member->bitmap = extras.bitmap;
+		member->has_dirty_chunks = extras.dirty_chunks || extras.problems.count;
 		TRY(random_fill(&member->random, sizeof(member->random), err));
 	}
 	return members->count > 0

@@ -332,10 +332,6 @@ static int check_supported(const struct assembly *assembly, struct error *err)
 {
 	const struct super *super = assembly->member_set.freshest;
 
-	if (super->features & FEATURE_CLUSTERED)
-		return with_hint(refuse(assembly, "unsupported",
-					"it has a clustered bitmap, which mdkeep does not handle", err),
-				 err, "Use mdadm for this array.");
 	if (super->foreign_endian)
 		return with_hint(
 			refuse(assembly, "unsupported",
@@ -454,7 +450,9 @@ int plan_assemble(const struct assemble_options *options, const struct assemble_
 		   assembly.name.text);
 	plan->ref = (struct array_ref){ .uuid = facts->uuid,
 					.version = freshest->version,
-					.level = freshest->shape.level };
+					.level = freshest->shape.level,
+					.has_owner = freshest->is_shared,
+					.is_clustered = freshest->features & FEATURE_CLUSTERED };
 	TRY(check_supported(&assembly, err));
 	TRY(check_kernel(&assembly, plan, err));
 	TRY(point_to_rescue(check_members(&assembly, plan, err), uuid_text(&facts->uuid).text, err));

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "format/super090_table.h"
+#include "plan/cluster_check.h"
 #include "plan/metadata.h"
 #include "plan/naming.h"
 
@@ -21,6 +22,7 @@ struct edit {
 	struct bitmap_header bitmap;
 	finding_list *warnings;
 	bool renews_logs; /* the PPL is written empty; a bitmap, all dirty */
+	bool keeps_clean; /* but that bitmap is written clean */
 	bool renews_bitmap_header;
 };
 
@@ -225,12 +227,23 @@ EDITOR(drop_empty_bad_log)
 	return 0;
 }
 
+static bool any_chunk_is_dirty(const struct edit *edit)
+{
+	for (size_t i = 0; i < edit->count; i++)
+		if (edit->members[i].has_dirty_chunks || !edit->members[i].bitmap.version)
+			return true;
+	return false;
+}
+
 EDITOR(drop_bitmap)
 {
 	/* Only that bitmap knows where the members were never made to agree. */
 	if (bitmap_is_lockless(&edit->bitmap))
 		edit->super.resync_offset = 0;
-	clear_features(&edit->super, FEATURE_BITMAP);
+	/* A cluster's superblocks never say that it is clean; its bitmaps do. */
+	if (edit->super.features & FEATURE_CLUSTERED)
+		edit->super.resync_offset = any_chunk_is_dirty(edit) ? 0 : RESYNC_DONE;
+	clear_features(&edit->super, FEATURE_BITMAP | FEATURE_CLUSTERED);
 	edit->super.bitmap_offset = 0;
 	return 0;
 }
@@ -267,6 +280,35 @@ EDITOR(add_bitmap)
 
 	tight.bad_log_offset = super->bitmap_offset + BLOCK_SECTORS;
 	return bitmap_design(&tight, &(struct bitmap_request){ 0 }, &edit->bitmap, err);
+}
+
+static int check_clustered(const struct edit *edit, struct error *err)
+{
+	return edit->super.features & FEATURE_CLUSTERED && edit->bitmap.nodes
+		       ? 0
+		       : error_refuse(err, "not-clustered", "--update=%s needs a clustered bitmap",
+				      edit->update->word);
+}
+
+EDITOR(change_cluster)
+{
+	TRY(check_clustered(edit, err));
+	STRING_SET(edit->bitmap.cluster_name, edit->update->cluster.cluster_name);
+	edit->renews_bitmap_header = true;
+	return 0;
+}
+
+EDITOR(change_nodes)
+{
+	TRY(check_clustered(edit, err));
+	TRY(check_can_cluster(&edit->super, edit->update->cluster.nodes, err));
+	edit->bitmap.nodes = edit->update->cluster.nodes;
+	edit->bitmap.reserved_sectors = bitmap_room(&edit->super) / edit->bitmap.nodes;
+	edit->renews_logs = true;
+	edit->keeps_clean = !any_chunk_is_dirty(edit);
+	return bitmap_area_bytes(&edit->bitmap) > BYTES(bitmap_room(&edit->super))
+		       ? no_room("so many bitmaps", err)
+		       : 0;
 }
 
 EDITOR(add_ppl)
@@ -375,6 +417,8 @@ static const struct editor {
 	{ "devicesize", FOR_1_X, measure_device },
 	{ "bitmap", FOR_BOTH, add_bitmap },
 	{ "no-bitmap", FOR_BOTH, drop_bitmap },
+	{ "nodes", FOR_1_X, change_nodes },
+	{ "home-cluster", FOR_1_X, change_cluster },
 	{ "bbl", FOR_1_X, add_bad_log },
 	{ "no-bbl", FOR_1_X, drop_empty_bad_log },
 	{ "force-no-bbl", FOR_1_X, drop_any_bad_log },
@@ -394,18 +438,23 @@ static void write_edit(struct edit *edit, struct plan *plan)
 
 	edit->bitmap.uuid = super_kernel_uuid(super);
 	if (edit->renews_logs) {
-		plan_write_metadata(plan, device, super, has_bitmap ? &edit->bitmap : NULL, true);
+		plan_write_metadata(plan, device, super, has_bitmap ? &edit->bitmap : NULL,
+				    !edit->keeps_clean);
 		return;
 	}
 	super_encode(super, block);
-	if (memcmp(block, edit->member->super->raw, SUPER_BYTES) == 0)
+	if (memcmp(block, edit->member->super->raw, SUPER_BYTES) == 0 &&
+	    streq(edit->bitmap.cluster_name, edit->member->bitmap.cluster_name))
 		return;
 	step_describe(plan_write_super(plan, device, super), "Rewrite the superblock of %s",
 		      disk_label(&device->disk).text);
 	if (has_bitmap && edit->renews_bitmap_header) {
 		bitmap_encode(&edit->bitmap, block);
-		plan_write(plan, device, BYTES(super->super_offset + (uint64_t)(int64_t)super->bitmap_offset),
-			   block, BITMAP_HEADER_BYTES);
+		for (size_t at = 0; at < bitmap_area_bytes(&edit->bitmap);
+		     at += bitmap_node_bytes(&edit->bitmap))
+			plan_write(plan, device,
+				   BYTES(super->super_offset + (uint64_t)(int64_t)super->bitmap_offset) + at,
+				   block, BITMAP_HEADER_BYTES);
 	}
 }
 
@@ -413,7 +462,9 @@ static int edit_member(struct edit *edit, struct plan *plan, struct error *err)
 {
 	const enum super_version version = edit->super.version;
 
-	TRY(super_check_editable(&edit->super, err));
+	TRY(super_check_understood(&edit->super, err));
+	if (streq(edit->update->word, "bbl"))
+		TRY(super_check_editable(&edit->super, err));
 	array_each (editor, editors) {
 		if (!streq(editor->word, edit->update->word) ||
 		    !(editor->family & (version == SUPER_0_90 ? FOR_0_90 : FOR_1_X)))

@@ -9,13 +9,15 @@ struct update {
 	const char *name; /* the new one, for "name" */
 	const char *host; /* the homehost, or NULL */
 	bool has_minor;
-	uint32_t minor; /* of the array's node, for "super-minor" */
+	uint32_t minor;                /* of the array's node, for "super-minor" */
+	struct bitmap_request cluster; /* for "nodes" and "home-cluster" */
 };
 
 struct update_member {
 	const struct device *device;
 	const struct super *super;
 	struct bitmap_header bitmap; /* version 0 if it has none, or none that can be read */
+	bool has_dirty_chunks;
 	struct uuid random;
 };
 

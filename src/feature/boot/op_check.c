@@ -140,7 +140,7 @@ bool array_is_kept_out(struct context *context, const struct array *array)
 	if (listing.line || mdadm_conf_find_uuid(conf, &array->uuid))
 		return listing.match == CONF_MATCH_IGNORED;
 	/* A line that mentions it and does not list it has been made a comment. */
-	return intent_read(&array->uuid).is_unlisted || conf->home_cluster ||
+	return array_is_shared(array) || intent_read(&array->uuid).is_unlisted || conf->home_cluster ||
 	       !starts_unlisted(context, &listing) || is_mentioned(conf, &array->uuid) ||
 	       array_is_foreign(context, array, NULL);
 }
@@ -153,6 +153,9 @@ struct boot_outlook op_boot_outlook(struct context *context, const struct array 
 		return (struct boot_outlook){
 			.message = strbuf("It will not come up at boot: it has no superblocks.")
 		};
+	if (array_is_shared(array))
+		return (struct boot_outlook){ .message = strbuf("It will not come up at boot: it is shared, "
+								"and so is left to the cluster.") };
 	find_listing(context_conf(context), array, &listing);
 
 	const struct strbuf why = obstacle(context, &listing);

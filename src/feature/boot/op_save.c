@@ -105,7 +105,8 @@ static int want_all(const struct mdadm_conf *conf, struct wanted_arrays *wanted,
 	TRY(gather_arrays(&arrays, err));
 	list_each (array, &arrays)
 		/* A container is listed with its volumes, unless they are all kept out. */
-		if (array_can_be_listed(array) && !(array_is_container(array) && array->volumes.count) &&
+		if (array_can_be_listed(array) && !array_is_shared(array) &&
+		    !(array_is_container(array) && array->volumes.count) &&
 		    (mdadm_conf_find_uuid(conf, &array->uuid) || !intent_read(&array->uuid).is_unlisted))
 			want(wanted, array);
 	return 0;
@@ -122,6 +123,11 @@ static int want_named(struct wanted_arrays *wanted, const char *word, struct err
 				    array_is_inactive(&array)             ? "is not running"
 				    : array.metadata == METADATA_EXTERNAL ? "has no UUID on record"
 									  : "has no superblocks");
+	if (array_is_shared(&array))
+		return with_hint(error_refuse(err, "not-listable",
+					      "%s is shared, so no host starts it at boot",
+					      printable(array_path(&array)).text),
+				 err, "Have the cluster start it, with the agent ocf:mdkeep:array.");
 	want(wanted, &array);
 	for (size_t i = 0; array_is_container(&array) && i < array.volumes.count; i++)
 		if (array_can_be_listed(&array.volumes.items[i]))

@@ -108,7 +108,7 @@ int create_run(struct context *context, const struct create_request *request, co
 	TRY(gather_node(plan->ref.node, &array, err));
 
 	const struct intent intent = {
-		.is_unlisted = request->saves == TOGGLE_OFF,
+		.is_unlisted = request->saves == TOGGLE_OFF && !request->is_shared && !request->bitmap.nodes,
 		.is_building = !findings_have(&plan->warnings, CODE_MISSING) && array_empty_slots(&array),
 	};
 

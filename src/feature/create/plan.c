@@ -4,6 +4,7 @@
 #include "create/plan_draft.h"
 #include "format/super090_table.h"
 #include "model/checksums.h"
+#include "plan/cluster_check.h"
 #include "plan/metadata.h"
 
 #include <sys/sysmacros.h>
@@ -42,6 +43,7 @@ static struct super common_super(struct draft *draft, const struct create_facts 
 	struct super super = {
 		.version = request->version,
 		.uuid = plan->ref.uuid,
+		.is_shared = request->is_shared,
 		.created = facts->now,
 		.updated = facts->now,
 		/* With no events, Linux 6.19 stamps in a block size that older kernels refuse. */
@@ -62,6 +64,8 @@ static struct super common_super(struct draft *draft, const struct create_facts 
 		STRING_SET(super.name, name_for_super(facts->names->host, name).text);
 	if (request->level == LEVEL_RAID0 && draft->shape.layout)
 		super.features |= FEATURE_RAID0_LAYOUT;
+	if (request->bitmap.nodes)
+		super.features |= FEATURE_CLUSTERED;
 	if (draft->consistency == CONSISTENCY_JOURNAL)
 		super.features |= FEATURE_JOURNAL;
 	super_set_role(&super,
@@ -184,6 +188,8 @@ static void describe(const struct draft *draft, const char *name, struct plan *p
 			    "Its checksums are computed while it is in use. Boot loaders cannot read it, and "
 			    "mdadm "
 			    "only after integritysetup open.");
+	if (draft->request->is_shared)
+		finding_add(&plan->notes, "shared", NULL, SHARED_NOTE);
 	if (draft->missing)
 		finding_add(&plan->warnings, code_name(CODE_MISSING),
 			    strbuf("mdkeep add %s NEW-DISK", shell_word(name).text).text,
@@ -207,6 +213,8 @@ static int choose_identity(const struct create_request *request, const struct cr
 		wanted_name->node[0] = '\0';
 	ref->version = request->version;
 	ref->level = request->level;
+	ref->has_owner = request->is_shared;
+	ref->is_clustered = request->bitmap.nodes;
 	ref->uuid = uuid_is_null(&request->uuid) ? facts->random[request->members.count] : request->uuid;
 	if (request->version == SUPER_0_90 && uuid_is_null(&request->uuid) && facts->names->host)
 		super_uuid_set_host(&ref->uuid, facts->names->host);
@@ -256,6 +264,11 @@ int plan_create(const struct create_request *request, const struct create_facts 
 				     "this kernel cannot run an array with a lockless bitmap"),
 			err,
 			"That takes Linux 6.18 or later, built with MD_LLBITMAP. Use --bitmap internal.");
+	if (request->is_shared && request->version != SUPER_1_2)
+		return error_usage(
+			err, "a shared array needs metadata 1.2, which leaves a block for the heartbeat");
+	if (request->bitmap.nodes && (request->checksums || request->bitmap.is_lockless))
+		return error_usage(err, "a clustered array can have neither checksums nor a lockless bitmap");
 	TRY(check_checksums(request, facts, err));
 	TRY(draft_shape(&draft, facts->devices, err));
 	TRY(choose_identity(request, facts, &wanted_name, plan, err));
@@ -275,6 +288,9 @@ int plan_create(const struct create_request *request, const struct create_facts 
 	list_each (new_slot, &draft.new_slots)
 		new_slot->super =
 			member_super(&common, new_slot, &facts->random[new_slot - draft.new_slots.items]);
+	list_each (new_slot, &draft.new_slots)
+		if (request->bitmap.nodes)
+			TRY(check_can_cluster(&new_slot->super, request->bitmap.nodes, err));
 	if (request->version == SUPER_0_90)
 		note_devices(&draft);
 	TRY(add_steps(&draft, plan, err));
@@ -295,7 +311,8 @@ bool request_fits(const struct create_request *request, uint32_t groups, const s
 
 	return has_metadata && shape->level == request->level &&
 	       (shape->disks * groups == slots || (request->is_firmware && slots == 1)) &&
-	       array_checksums(array) == request->checksums &&
+	       array_checksums(array) == request->checksums && array_has_owner(array) == request->is_shared &&
+	       (array->sharing.kind == SHARING_CLUSTERED) == (request->bitmap.nodes != 0) &&
 	       (!request->has_layout || request->layout == shape->layout) &&
 	       (!request->chunk_bytes || request->chunk_bytes == BYTES(shape->chunk_sectors)) &&
 	       (!request->has_consistency || request->consistency == array->consistency) &&

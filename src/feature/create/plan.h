@@ -48,6 +48,7 @@ struct create_request {
 	uint64_t data_offset;  /* sectors; 0 for the default */
 	struct uuid uuid;      /* null for a random one */
 	enum checksum_mode checksums;
+	bool is_shared; /* between hosts, of which one at a time runs it */
 	bool no_bad_block_log;
 	bool assume_clean;
 	bool write_zeroes;            /* over the members' data, which cannot be undone */

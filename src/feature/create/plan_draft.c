@@ -200,7 +200,7 @@ static int place_members(struct draft *draft, struct error *err)
 		.version = request->version,
 		.shape = draft->shape,
 		.consistency = draft->consistency,
-		.bad_block_log = !request->no_bad_block_log,
+		.bad_block_log = !request->no_bad_block_log && !request->bitmap.nodes,
 		.data_offset = request->data_offset ?: OFFSET_AUTO,
 		.used_sectors = level_is_redundant(request->level)
 					? draft->used_sectors ?: request->used_sectors

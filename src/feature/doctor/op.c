@@ -3,6 +3,8 @@
 #include "alert/config.h"
 #include "base/units.h"
 #include "block/disk.h"
+#include "block/mapping.h"
+#include "block/stack.h"
 #include "boot/op.h"
 #include "boot/sys_initramfs.h"
 #include "config/mdadm_conf.h"
@@ -301,6 +303,28 @@ static void check_drive(const struct drive *drive, struct doctor_report *doctor)
 		check_timeout(disk, redundant->array, doctor);
 }
 
+static void check_paths(const struct array *array, const struct member *member, struct doctor_report *doctor)
+{
+	AUTO(layers_free) layer_list layers = stack_below(member->disk.name, STACK_TO_BASES);
+
+	*list_add(&layers) = (struct layer){ .kind = stack_kind(member->disk.name) };
+	STRING_SET(layers.items[layers.count - 1].name, member->disk.name);
+	list_each (layer, &layers) {
+		const struct path_count paths = layer->kind == LAYER_MULTIPATH
+							? mapping_count_paths(layer->name)
+							: (struct path_count){ 0 };
+
+		if (paths.failed)
+			diagnose(&doctor->findings, CHECK_LOST_PATH, array, &member->disk,
+				 "%s has lost %u of its %u paths.", disk_label(&member->disk).text,
+				 paths.failed, paths.failed + paths.active);
+		else if (paths.active == 1)
+			diagnose(&doctor->findings, CHECK_LOST_PATH, array, &member->disk,
+				 "%s is a multipath device with only one path.",
+				 disk_label(&member->disk).text);
+	}
+}
+
 static void check_signatures(struct doctor_report *doctor)
 {
 	device_list strays = { 0 };
@@ -335,6 +359,9 @@ int op_doctor_report(struct context *context, struct doctor_report *doctor, stru
 	check_arrays(context, &settings, doctor);
 	list_each (drive, &doctor->inventory.drives)
 		check_drive(drive, doctor);
+	list_each (entry, &doctor->report.arrays)
+		list_each (member, &entry->array.members)
+			check_paths(&entry->array, member, doctor);
 	check_signatures(doctor);
 	if (doctor->report.arrays.count) {
 		check_system_limit(doctor);

@@ -7,6 +7,7 @@
 #include "grow/plan_convert.h"
 #include "md/md.h"
 #include "member/op.h"
+#include "plan/cluster_check.h"
 
 struct conversion {
 	const struct conversion_request *request;
@@ -90,6 +91,7 @@ int op_convert(struct context *context, const char *word, const struct conversio
 	*outcome = GROW_NOTHING;
 	TRY(gather_array(word, array, err));
 	TRY(array_check_changeable(array, err));
+	TRY(refuse_if_clustered(array, "convert", err));
 	if (grow_job_read(&array->uuid, job, IGNORED) == 0 || array->reshaping) {
 		if (!job->converts || job->checksums != request->mode)
 			return refuse_busy(array, err);

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "member/plan.h"
+#include "plan/cluster_check.h"
 #include "reshape/plan_restart.h"
 
 /* No route has more, but for a linear array, which has one for each new disk. */
@@ -441,6 +442,9 @@ int plan_grow(const struct grow_request *request, const struct grow_facts *facts
 	const struct route *route = facts->route;
 	const size_t changes = route->stages.count - (route->stages.count && route->stages.items[0].is_last);
 
+	TRY(refuse_if_clustered(array, "grow", err));
+	if (request->bitmap.nodes)
+		TRY(check_can_cluster(facts->members->peer, request->bitmap.nodes, err));
 	plan_about(plan, array);
 	if (facts->rooms)
 		rooms_explain(array, facts->rooms, plan);

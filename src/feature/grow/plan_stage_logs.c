@@ -101,7 +101,9 @@ static int bitmap_on(const struct stage_facts *facts, struct plan *plan, struct 
 	const struct bitmap_request *request = &facts->goal->bitmap;
 	const struct super *peer = members->peer;
 	const uint32_t wanted =
-		bitmap_sectors_within(&peer->shape, peer->used_sectors, request->chunk_bytes, LARGEST_BITMAP);
+		MIN(MAX(request->nodes, 1) * bitmap_sectors_within(&peer->shape, peer->used_sectors,
+								   request->chunk_bytes, LARGEST_BITMAP),
+		    LARGEST_BITMAP);
 	struct gap place;
 
 	if (find_place(members, wanted, LARGEST_BITMAP, &place, err) < 0)

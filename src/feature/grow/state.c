@@ -29,6 +29,8 @@ static void store_goal(json_object *object, const struct goal *goal)
 	json_set_u64(object, "bitmap_chunk_bytes", goal->bitmap.chunk_bytes);
 	json_set_u64(object, "bitmap_delay", goal->bitmap.delay_seconds);
 	json_set_u64(object, "write_behind", goal->bitmap.write_behind);
+	json_set_u64(object, "nodes", goal->bitmap.nodes);
+	json_set_raw(object, "cluster", goal->bitmap.cluster_name);
 	json_set_bool(object, "degraded", goal->degraded);
 	json_set_bool(object, "assume_clean", goal->assume_clean);
 }
@@ -38,12 +40,14 @@ static bool load_goal(json_object *object, struct goal *goal)
 	*goal = (struct goal){
 		.used_sectors = json_count_at(object, "used_sectors"),
 		.data_offset = (uint64_t)json_number_at(object, "data_offset"),
-		.bitmap = { (uint32_t)json_count_at(object, "bitmap_chunk_bytes"),
-			    (uint32_t)json_count_at(object, "bitmap_delay"),
-			    (uint32_t)json_count_at(object, "write_behind"), false },
+		.bitmap = { .chunk_bytes = (uint32_t)json_count_at(object, "bitmap_chunk_bytes"),
+			    .delay_seconds = (uint32_t)json_count_at(object, "bitmap_delay"),
+			    .write_behind = (uint32_t)json_count_at(object, "write_behind"),
+			    .nodes = (uint32_t)json_count_at(object, "nodes") },
 		.degraded = json_flag_at(object, "degraded"),
 		.assume_clean = json_flag_at(object, "assume_clean"),
 	};
+	STRING_SET(goal->bitmap.cluster_name, json_text_at(object, "cluster"));
 	return load_shape(object, &goal->shape) &&
 	       consistency_parse(json_text_at(object, "consistency"), &goal->consistency);
 }

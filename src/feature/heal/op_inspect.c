@@ -6,6 +6,7 @@
 #include "engine/hooks.h"
 #include "heal/plan.h"
 #include "heal/state.h"
+#include "plan/cluster_check.h"
 #include "scrub/model_inspection.h"
 #include "scrub/op.h"
 #include "scrub/state.h"
@@ -239,6 +240,7 @@ int op_locate(struct context *context, const char *word, const char *verb,
 	const struct array *array = &location->array;
 
 	TRY(gather_array(word, &location->array, err));
+	TRY(refuse_if_clustered(array, verb, err));
 
 	const struct blocker blocker = blocker_of(array);
 
@@ -269,7 +271,9 @@ static bool is_due(const struct array *array)
 {
 	AUTO(scrub_status_free) struct scrub_status status = { 0 };
 
-	return scrub_peek(array, &(array_list){ 0 }, &status, IGNORED) == 0 &&
+	/* What another node is writing would pass for a mismatch. */
+	return array->sharing.kind != SHARING_CLUSTERED &&
+	       scrub_peek(array, &(array_list){ 0 }, &status, IGNORED) == 0 &&
 	       scrub_wants_inspection(&status);
 }
 

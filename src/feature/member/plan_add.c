@@ -106,6 +106,8 @@ static const char *re_add_obstacle(const struct add_facts *facts, const struct f
 	    super->used_sectors != peer->used_sectors ||
 	    ((super->features | peer->features) & FEATURE_RESHAPE))
 		return "the array has changed shape since";
+	if (facts->array->sharing.kind == SHARING_CLUSTERED)
+		return "this node's bitmap does not tell what the other nodes wrote since";
 	if (!facts->bitmap)
 		return super->events < peer->events ? "the array has no bitmap to tell what changed since"
 						    : NULL;
@@ -230,7 +232,7 @@ int plan_enlist(const struct add_options *options, const struct add_facts *facts
 	uint64_t id;
 
 	memcpy(&id, facts->random.bytes, sizeof(id));
-	TRY(super_check_editable(&peer, err));
+	TRY(super_check_understood(&peer, err));
 	TRY(device_expect_checksums(&newcomer, is_journal ? CHECKSUMS_NONE : checksums, id, err));
 	if (is_journal) {
 		TRY(check_journal_wanted(facts->array, err));
@@ -327,7 +329,8 @@ static int admit(const struct add_options *options, const struct add_facts *fact
 		re_add(facts, options, &former->super, plan);
 		return 0;
 	}
-	if (options->mode == ADD_RE_ADD && !(former && super_role(&former->super) == ROLE_SPARE))
+	if (options->mode == ADD_RE_ADD && !(former && (super_role(&former->super) == ROLE_SPARE ||
+							array->sharing.kind == SHARING_CLUSTERED)))
 		return with_hint(error_refuse(err, code_name(CODE_CANNOT_RE_ADD),
 					      "%s cannot go back into its slot: %s", label.text, obstacle),
 				 err, "Add it for a full rebuild: mdkeep add %s %s", array_word(array).text,

@@ -195,6 +195,7 @@ int pool_create_tier(struct context *context, const struct pool *pool, uint32_t 
 {
 	const struct strbuf name = tier_name(array_short_name(pool->array.name), number);
 	const enum level level = tier_level(pool->slicing.redundancy, slicing_width(&pool->slicing, number));
+	const bool is_shared = request->is_shared || list_any(tier, &pool->tiers, array_has_owner(tier));
 	AUTO(request_free)
 	struct create_request own = {
 		.target = name.text,
@@ -204,7 +205,8 @@ int pool_create_tier(struct context *context, const struct pool *pool, uint32_t 
 		.uuid = nested_group_uuid(&pool->array.uuid, number),
 		.checksums = request->checksums,
 		.assume_clean = request->assume_clean,
-		.saves = request->saves,
+		.is_shared = is_shared,
+		.saves = is_shared ? TOGGLE_OFF : request->saves,
 	};
 	AUTO(strings_free) string_list paths = { 0 };
 	AUTO(array_free) struct array created = { 0 };

@@ -51,7 +51,8 @@ static int command_each(struct scrub_run *run, const struct scrub_request *reque
 		struct error failure = { 0 };
 
 		if (!scrub_applies_to(array) ||
-		    (request->command == SCRUB_SCHEDULE && array_is_foreign(context, array, NULL)))
+		    (request->command == SCRUB_SCHEDULE &&
+		     (array_is_foreign(context, array, NULL) || array_is_tended_elsewhere(array))))
 			continue;
 		if (request->command == SCRUB_START && blocker.kind != BLOCKER_NONE) {
 			context_notice(context, "scrub-skipped", NULL, "%s is left out: %s.",

@@ -8,6 +8,7 @@
 #include "model/nested.h"
 #include "pool/op.h"
 #include "scrub/op.h"
+#include "sharing/op.h"
 #include "state/paths.h"
 #include "state/stopped.h"
 #include "tune/op.h"
@@ -90,17 +91,12 @@ static int find_one(struct context *context, const char *word, array_list *array
 	return 0;
 }
 
-static bool was_stopped(const struct conf_array *line)
-{
-	AUTO(arrays_free) array_list stopped = stopped_list();
-
-	return is_present(&stopped, line);
-}
-
 /* One that a person has stopped is no fault, so it gets only a note. */
 static int find_all(struct context *context, array_list *arrays, string_list *files, finding_list *notes,
 		    struct error *err)
 {
+	AUTO(arrays_free) array_list stopped = stopped_list();
+
 	TRY(gather_arrays(arrays, err));
 	list_each (line, &context_conf(context)->arrays) {
 		if (!is_expected(line) || is_present(arrays, line))
@@ -109,9 +105,10 @@ static int find_all(struct context *context, array_list *arrays, string_list *fi
 		const struct array own = absent_array(line),
 				   array = pool_tier(&own.uuid) ? pool_of_tier(&own) : own;
 
-		if (!was_stopped(line))
+		if (!is_present(&stopped, line))
 			add_absent(line, arrays, files);
-		else if (pool_tier(&own.uuid) <= 1)
+		else if (pool_tier(&own.uuid) <= 1 &&
+			 !list_any(each, &stopped, each->sharing.kind && uuid_equal(&each->uuid, &own.uuid)))
 			finding_add(notes, "stopped",
 				    strbuf("mdkeep assemble %s", array_word(&array).text).text,
 				    "Array %s has been stopped by a command.", printable(array.name).text);
@@ -125,8 +122,18 @@ static int report_arrays(struct context *context, const char *word, struct repor
 	AUTO(strings_free) string_list files = { 0 };
 	AUTO(findings_free) finding_list notes = { 0 };
 
-	TRY(word ? find_one(context, word, &arrays, &files, err)
-		 : find_all(context, &arrays, &files, &notes, err));
+	if (!word)
+		standby_discover(context);
+
+	const int result = word ? find_one(context, word, &arrays, &files, err)
+				: find_all(context, &arrays, &files, &notes, err);
+
+	if (word && (result == -ENOENT || (files.count && files.count == arrays.count))) {
+		standby_report(context, word, &report->notices);
+		if (report->notices.count)
+			return 0;
+	}
+	TRY(result);
 	if (word && array_may_await_groups(arrays.items)) {
 		AUTO(arrays_free) array_list all = { 0 };
 
@@ -159,6 +166,8 @@ static int report_arrays(struct context *context, const char *word, struct repor
 int op_status(struct context *context, const char *word, struct report *report, struct error *err)
 {
 	TRY(report_arrays(context, word, report, err));
+	if (!word)
+		standby_report(context, NULL, &report->notices);
 	/* A tier that is asked for by its own name is shown alone. */
 	if (!word || !report->arrays.count || !array_is_called(&report->arrays.items[0].array, word))
 		pool_add_to_report(report);

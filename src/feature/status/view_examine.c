@@ -68,6 +68,9 @@ static void add_array_fields(struct table *table, const struct super *super)
 	if (level_is_redundant(super->shape.level))
 		table_field(table, "Used of each disk", "%s",
 			    exact_size_text(BYTES(super->used_sectors)).text);
+	if (super_is_for_hosts(super))
+		table_field(table, "Hosts", "%s",
+			    super->is_shared ? "shared, for one at a time" : "clustered");
 	if (super->logical_block_bytes)
 		table_field(table, "Logical block", "%" PRIu32 " bytes" RECORDED_BLOCK_TEXT,
 			    super->logical_block_bytes);

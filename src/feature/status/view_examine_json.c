@@ -11,6 +11,8 @@ static void add_array_keys(json_object *object, const struct super *super)
 	json_set_u64(object, "member_used_bytes", BYTES(super->used_sectors));
 	json_set_u64_if(object, "recorded_block_bytes", super->logical_block_bytes,
 			super->logical_block_bytes);
+	json_set_bool(object, "shared", super->is_shared);
+	json_set_bool(object, "clustered", super->features & FEATURE_CLUSTERED);
 	json_set_time(object, "created", super->created);
 	json_set_time(object, "updated", super->updated);
 	json_set_u64(object, "events", super->events);

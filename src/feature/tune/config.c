@@ -87,7 +87,7 @@ struct tune_scene tune_scene_for(const struct settings *settings, const array_li
 	settings_fill(settings, &tune_section, NULL, &common);
 	scene.cache_budget = common.cache_budget;
 	list_each (array, arrays) {
-		if (array->state == ARRAY_INACTIVE)
+		if (array->state == ARRAY_INACTIVE || array_is_tended_elsewhere(array))
 			continue;
 
 		struct tune_input *input = list_add(&scene.arrays);

@@ -6,6 +6,7 @@
 #include "assemble/op.h"
 #include "config/mdadm_conf.h"
 #include "engine/gather.h"
+#include "sharing/op.h"
 
 #define EXIT_NO_MEMBERS 2
 
@@ -110,6 +111,9 @@ static int update_first(struct session *session, struct assemble_request *reques
 
 	TRY(name_request_parse(request->target, &wanted_name, err));
 	update.name = call->name ?: wanted_name.name;
+	update.cluster.nodes = call->nodes;
+	if (is_update(call, "home-cluster"))
+		TRY(cluster_complete_request(&session->context, call->home_cluster, &update.cluster, err));
 	update.has_minor = minor_of(request->target, &update.minor);
 	return op_update(&session->context, &update, request, err);
 }

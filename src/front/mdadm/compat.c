@@ -43,11 +43,6 @@ static int check_possible(const struct invocation *call, struct error *err)
 {
 	if (call->is_container && call->mode != MODE_CREATE)
 		return error_usage(err, "--level=container goes only with --create");
-	if (call->cluster_option)
-		return with_hint(error_refuse(err, "unsupported",
-					      "--%s is for clustered arrays, which mdkeep does not run",
-					      call->cluster_option),
-				 err, "Nothing was changed. Such arrays need the original mdadm.");
 	if (geteuid() != 0 && needs_root(call))
 		return error_refuse(err, "permission", "must be super-user to perform this action");
 	return 0;

@@ -6,6 +6,7 @@
 #include "compat/op.h"
 #include "config/mdadm_conf.h"
 #include "create/op.h"
+#include "sharing/op.h"
 
 struct order {
 	struct create_request request;
@@ -81,11 +82,13 @@ static int list_members(const struct invocation *call, struct order *order, stru
 	return 0;
 }
 
-static int choose_consistency(const struct invocation *call, struct create_request *request,
-			      struct error *err)
+static int choose_consistency(struct session *session, struct create_request *request, struct error *err)
 {
+	const struct invocation *call = session->call;
+	const bool is_clustered = call->bitmap && streq(call->bitmap, "clustered");
 	const bool is_lockless = call->bitmap && streq(call->bitmap, "lockless");
-	const bool is_internal = is_lockless || (call->bitmap && streq(call->bitmap, "internal"));
+	const bool is_internal =
+		is_lockless || is_clustered || (call->bitmap && streq(call->bitmap, "internal"));
 	const bool is_none = call->bitmap && streq(call->bitmap, "none");
 
 	if (call->bitmap && !is_none && (!is_internal || call->mode == MODE_BUILD))
@@ -100,9 +103,14 @@ static int choose_consistency(const struct invocation *call, struct create_reque
 	request->consistency = call->has_consistency ? call->consistency
 			       : is_internal         ? CONSISTENCY_BITMAP
 						     : CONSISTENCY_RESYNC;
-	request->bitmap = (struct bitmap_request){ (uint32_t)call->bitmap_chunk_bytes, call->delay,
-						   call->write_behind, is_lockless };
-	return 0;
+	request->bitmap = (struct bitmap_request){ .chunk_bytes = (uint32_t)call->bitmap_chunk_bytes,
+						   .delay_seconds = call->delay,
+						   .write_behind = call->write_behind,
+						   .is_lockless = is_lockless,
+						   .nodes = call->nodes };
+	if (is_clustered)
+		return cluster_complete_request(&session->context, call->home_cluster, &request->bitmap, err);
+	return call->nodes ? error_usage(err, "--nodes argument only compatible with --bitmap=clustered") : 0;
 }
 
 static int understand(struct session *session, struct order *order, struct error *err)
@@ -150,7 +158,7 @@ static int understand(struct session *session, struct order *order, struct error
 	if (call->chunk_bytes != 0 && call->mode == MODE_CREATE && !level_is_striped(call->level) &&
 	    call->level != LEVEL_LINEAR)
 		return error_usage(err, "specifying chunk size is forbidden for this level");
-	return choose_consistency(call, request, err);
+	return choose_consistency(session, request, err);
 }
 
 /* Whether the plan has one of the things that make mdadm 4.2 ask before it goes on. */

@@ -114,6 +114,10 @@ static void print_bitmap(const struct bitmap_header *header, const struct uuid *
 			    : "Normal");
 	print_field(WIDTH, "Sync Size", "%" PRIu64 "%s", header->sync_sectors / 2,
 		    size_in_brackets(BYTES(header->sync_sectors)).text);
+	if (header->nodes) {
+		print_field(WIDTH, "Cluster nodes", "%" PRIu32, header->nodes);
+		print_field(WIDTH, "Cluster name", "%s", printable(header->cluster_name).text);
+	}
 	print_field(WIDTH, "Bitmap", "%" PRIu64 " bits (chunks), %" PRIu64 " dirty (%2.1f%%)", chunks, dirty,
 		    100.0 * (double)dirty / (double)MAX(chunks, 1));
 }

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "engine/gather.h"
 #include "grow/op.h"
+#include "sharing/op.h"
 
 #include <stdio.h>
 
@@ -39,7 +40,7 @@ static int read_logs(const struct invocation *call, const struct array *array, s
 		request->logs[CONSISTENCY_BITMAP] = TOGGLE_OFF;
 		return has_bitmap ? 0 : error_fail(err, "usage", "no bitmap found on %s", array->device);
 	}
-	if (call->bitmap && !streq(call->bitmap, "internal"))
+	if (call->bitmap && !streq(call->bitmap, "internal") && !streq(call->bitmap, "clustered"))
 		return error_fail(err, "unsupported", "only an internal bitmap can be added");
 	if (call->bitmap && array->consistency != CONSISTENCY_RESYNC)
 		return error_fail(err, "usage", "%s already present on %s",
@@ -156,8 +157,9 @@ int compat_grow(struct session *session)
 		.refuses_to_queue = true,
 		.needs_size_tried = true,
 		.cuts_unrecognised = true,
-		.bitmap = { (uint32_t)MIN(call->bitmap_chunk_bytes, UINT32_MAX), call->delay,
-			    call->write_behind, false },
+		.bitmap = { .chunk_bytes = (uint32_t)MIN(call->bitmap_chunk_bytes, UINT32_MAX),
+			    .delay_seconds = call->delay,
+			    .write_behind = call->write_behind },
 		.backup_file = call->backup_file,
 		.assume_clean = call->assume_clean,
 		.degraded = call->force,
@@ -166,6 +168,10 @@ int compat_grow(struct session *session)
 	enum grow_outcome outcome;
 	int result = gather_array(call->operands.items[0].word, &array, &err);
 
+	if (result >= 0 && call->bitmap && streq(call->bitmap, "clustered")) {
+		request.bitmap.nodes = call->nodes;
+		result = cluster_complete_request(&session->context, NULL, &request.bitmap, &err);
+	}
 	if (result == 0 && call->array_size_sectors)
 		result = set_array_size(session, &array, &err);
 	if (result == 0 && call->continue_reshape) {

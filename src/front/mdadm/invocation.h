@@ -132,9 +132,10 @@ struct invocation {
 	const char *sync_action;
 	const char *directory; /* of --dump and --restore */
 	const char *rules_file;
-	const char *cluster_option; /* the first option given that only a cluster has */
-	const char *subarray;       /* the index after --kill-subarray or --update-subarray */
-	bool is_container;          /* --level=container */
+	uint32_t nodes;
+	const char *home_cluster;
+	const char *subarray; /* the index after --kill-subarray or --update-subarray */
+	bool is_container;    /* --level=container */
 
 	bool rebuild_map;
 	const char *path;

@@ -5,6 +5,7 @@
 #include "create/op.h"
 #include "engine/gather.h"
 #include "member/op.h"
+#include "sharing/op.h"
 
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -256,6 +257,9 @@ static int operate(struct manager *manager, struct error *err)
 		return fail_or_remove(manager, err);
 	case ACTION_REPLACE:
 		return replace(manager, err);
+	case ACTION_CLUSTER_CONFIRM:
+		return op_cluster_confirm(&manager->session->context, &manager->array, manager->operand->word,
+					  err);
 	case ACTION_WITH:
 		if (manager->operand >= manager->next_with)
 			return error_fail(err, "usage", "--with %s has no --replace of its own",

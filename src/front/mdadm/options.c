@@ -201,9 +201,16 @@ SETTER(set_super_minor)
 	return set_word(row, value, call, err);
 }
 
-SETTER(need_cluster)
+SETTER(set_nodes)
 {
-	call->cluster_option = row->name;
+	if (!parse_u32(value, &call->nodes) || call->nodes < 2)
+		return error_usage(err, "clustered array needs two nodes at least: %s", value);
+	return 0;
+}
+
+SETTER(set_home_cluster)
+{
+	call->home_cluster = value;
 	return 0;
 }
 
@@ -219,9 +226,7 @@ SETTER(set_subarray)
 SETTER(set_bitmap)
 {
 	TRY(set_word(row, value, call, err));
-	if (streq(value, "clustered"))
-		call->cluster_option = "bitmap=clustered";
-	else if (!is_one_of(value, "internal, none, lockless") && !strchr(value, '/'))
+	if (!is_one_of(value, "internal, none, lockless, clustered") && !strchr(value, '/'))
 		return error_usage(
 			err, "bitmap file must contain a '/', or be 'internal' or 'none', not '%s'", value);
 	return 0;
@@ -254,8 +259,6 @@ SETTER(set_update)
 	if (!is_one_of(value, choices))
 		return with_hint(error_usage(err, "'--update=%s' is invalid.", value), err,
 				 "Valid --update options are: %s", choices);
-	if (is_one_of(value, "nodes, home-cluster"))
-		call->cluster_option = streq(value, "nodes") ? "update=nodes" : "update=home-cluster";
 	return set_word(row, value, call, err);
 }
 
@@ -288,8 +291,6 @@ SETTER(set_action)
 		call->directory = value;
 	else if (action == ACTION_UDEV_RULES)
 		call->rules_file = value;
-	else if (action == ACTION_CLUSTER_CONFIRM)
-		call->cluster_option = row->name;
 	return 0;
 }
 
@@ -374,7 +375,7 @@ const struct option_row option_rows[] = {
 	ACTION("fail", 'f', NULL, MANAGE, FAIL, "mark devices, 'detached' or 'set-X' faulty"),
 	ACTION("replace", 0, NULL, MANAGE, REPLACE, "copy members to spares, then fail them"),
 	ACTION("with", 0, NULL, MANAGE, WITH, "the spares for --replace"),
-	ACTION("cluster-confirm", 0, NULL, MANAGE, CLUSTER_CONFIRM, "refused: for clusters"),
+	ACTION("cluster-confirm", 0, NULL, MANAGE, CLUSTER_CONFIRM, "answer another node's add, with NUMBER:DEVICE or NUMBER:missing"),
 
 	ACTION("query", 'Q', NULL, MISC, QUERY, "say what a device is"),
 	ACTION("detail", 'D', NULL, MISC, DETAIL, "describe arrays"),
@@ -441,8 +442,8 @@ const struct option_row option_rows[] = {
 	FLAG("no-degraded", 0, IN(ASSEMBLE) | IN(INCREMENTAL), no_degraded, "start only with every expected member"),
 	VALUE("auto", 'a', "[KIND]", STARTING | IN(INCREMENTAL), reset_word, auto_mode, "ignored"),
 	OTHER("symlinks", 0, "[YES]", STARTING, ignore, "ignored"),
-	OTHER("nodes", 0, "N", IN(CREATE) | IN(ASSEMBLE) | IN(GROW), need_cluster, "refused: for clusters"),
-	OTHER("home-cluster", 0, "NAME", IN(CREATE) | IN(ASSEMBLE), need_cluster, "refused: for clusters"),
+	OTHER("nodes", 0, "N", IN(CREATE) | IN(ASSEMBLE) | IN(GROW), set_nodes, "how many nodes may run a clustered array"),
+	OTHER("home-cluster", 0, "NAME", IN(CREATE) | IN(ASSEMBLE), set_home_cluster, "the cluster's name, in place of Corosync's"),
 
 	VALUE("config", 'c', "FILE", READS_CONFIG | IN(CREATE), set_word, config,
 	      "a file, a folder, partitions or none"),

@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "os/clock.h"
+#include "sharing/op.h"
 #include "state/slot_history.h"
 
 #include <signal.h>
@@ -131,6 +132,14 @@ static void resume(struct monitor *monitor, struct loading *loading)
 	persist_read_inbox(monitor);
 }
 
+static void note_standby_arrays(const struct monitor *monitor)
+{
+	AUTO(context_free)
+	struct context context = { .ui = &(struct ui){ 0 }, .config_source = monitor->options->conf_source };
+
+	standby_discover(&context);
+}
+
 static int start(struct monitor *monitor, struct loading *loading, struct error *err)
 {
 	struct router *router = &monitor->router;
@@ -147,6 +156,7 @@ static int start(struct monitor *monitor, struct loading *loading, struct error 
 	} else {
 		TRY(claim(monitor, err));
 		resume(monitor, loading);
+		note_standby_arrays(monitor);
 		TRY(loader_open(monitor, err));
 	}
 	TRY(watch_open(monitor, err));

@@ -203,7 +203,9 @@ static void step_arrays(struct daemon *daemon, bool all)
 	step_again_at = all ? stepped_at + (int64_t)DAY : 0;
 	list_each (array, daemon_arrays(daemon))
 		if (scrub_applies_to(array) && (all || strings_contain(&nodes, array->node)))
-			step(daemon, array, daemon_runs_once(daemon) ? SCRUB_WATCH : SCRUB_SCHEDULE);
+			step(daemon, array,
+			     daemon_runs_once(daemon) || array_is_tended_elsewhere(array) ? SCRUB_WATCH
+											  : SCRUB_SCHEDULE);
 	log_has_news = false;
 	if (due_soon)
 		timer_ms = MIN(timer_ms,

@@ -75,7 +75,11 @@ static bool choose(const struct monitor_config *config, const array_list *arrays
 	bool found = false;
 
 	list_each (move, &moves)
-		if (!found && is_allowed(config, arrays, move) && (!in_earnest || fits(move))) {
+		/* A disk that other hosts do not see is of no use to them, nor is theirs ours to take. */
+		if (!found && !array_is_tended_elsewhere(move->to) &&
+		    !array_is_tended_elsewhere(move->from) &&
+		    array_is_shared(move->to) == array_is_shared(move->from) &&
+		    is_allowed(config, arrays, move) && (!in_earnest || fits(move))) {
 			*chosen = *move;
 			found = true;
 		}

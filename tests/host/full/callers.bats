@@ -8,24 +8,9 @@ die() {
 	fail "$@"
 }
 
-unpack_callers() {
-	local package
-	for package; do
-		download "$package"
-		dpkg-deb -x package.deb root
-		rm package.deb
-	done
-	tar -cf callers.tar -C root --exclude=./usr/share/{doc,locale,man} .
-	rm -r root
-}
-
 setup_file() {
-	local packages digest
-	mapfile -t packages < <(apt-get install --simulate --no-install-recommends udisks2 libblockdev-mdraid2 |
-		awk '$1 == "Inst" && $2 != "mdadm" { print $2 }' | sort)
-	read -r digest _ < <(cksum <<<"${packages[*]}")
-	cached "callers-$digest" unpack_callers "${packages[@]}" resource-agents
-	export CALLERS=$CACHE/callers-$digest/callers.tar
+	CALLERS=$(packed_with_dependencies udisks2 libblockdev-mdraid2 resource-agents)
+	export CALLERS
 	make -s -C "$REPO" mdadm-names PREFIX=/usr DESTDIR="$BATS_FILE_TMPDIR/names" >/dev/null
 }
 

@@ -6,6 +6,7 @@
 #include "engine/gather.h"
 #include "lifecycle/op.h"
 #include "pool/op.h"
+#include "sharing/op.h"
 
 #define LARGEST_BITMAP_CHUNK (2 * GIB)
 
@@ -142,6 +143,30 @@ static int read_request(const struct call *call, struct create_request *request,
 	return read_consistency(call, request, err);
 }
 
+static int read_sharing(struct call *call, struct create_request *request, struct error *err)
+{
+	const bool is_clustered = option_given(call, "clustered");
+
+	request->is_shared = option_given(call, "shared");
+	if (option_given(call, "nodes") && !is_clustered)
+		return error_usage(err, "--nodes goes with --clustered");
+	if (!request->is_shared && !is_clustered)
+		return 0;
+	if (request->saves == TOGGLE_ON)
+		return error_usage(err, "no host starts such an array at boot, so --save does not apply");
+	request->saves = TOGGLE_OFF;
+	if (!is_clustered)
+		return 0;
+	if (request->has_consistency && request->consistency != CONSISTENCY_BITMAP)
+		return error_usage(err, "a clustered array always has a bitmap");
+	request->has_consistency = true;
+	request->consistency = CONSISTENCY_BITMAP;
+	request->bitmap.nodes = (uint32_t)option_number(call, "nodes", USUAL_NODES) ?: 1;
+	if (request->is_shared)
+		return error_usage(err, "give --shared or --clustered, not both");
+	return cluster_complete_request(&call->context, NULL, &request->bitmap, err);
+}
+
 static int settle_boot(struct call *call, const struct array *array, struct error *err)
 {
 	text_add(&call->out, "\n");
@@ -162,7 +187,7 @@ static int create_pool(struct call *call, const struct create_request *request, 
 {
 	TRY(check_only(call, "--level mixed",
 		       " level redundancy chunk spare checksums checksum-mode wipe destroy save no-save wait "
-		       "assume-clean ",
+		       "assume-clean shared ",
 		       err));
 	TRY(op_pool_create(&call->context, request, (uint32_t)option_number(call, "redundancy", 1), err));
 	context_forget_conf(&call->context);
@@ -195,6 +220,7 @@ static int run_create(struct call *call, struct error *err)
 	uint32_t groups;
 
 	TRY(read_request(call, &request, err));
+	TRY(read_sharing(call, &request, err));
 	TRY(option_groups(call, &groups, err));
 	if (option_is(call, "level", POOL_LEVEL))
 		return create_pool(call, &request, err);
@@ -253,10 +279,14 @@ VERB(create) = {
 		  .help = "1.2 (the default), 1.1, 1.0 or 0.90; imsm or ddf for firmware RAID" },
 		{ "spare", .kind = VALUE_DEVICE, .repeats = true, .help = "a disk that stands by" },
 		{ "checksums", .help = "verify every read, and repair corruption from the other members" },
-		CHECKSUM_MODE_OPTION, OVERWRITE_OPTIONS,
+		CHECKSUM_MODE_OPTION,
+		{ "shared", .help = "several hosts see the disks: let only one at a time run it" },
+		{ "clustered", .help = "the nodes of a cluster run it together (raid1, raid10)" },
+		{ "nodes", .kind = VALUE_COUNT, .help = "how many nodes may do so; by default 4" },
+		OVERWRITE_OPTIONS,
 		{ "save",
 		  .help = "record it in mdadm.conf even under AUTO -all, or in another array's place" },
-		{ "no-save", .help = "keep it out of mdadm.conf, as for an array that hosts share" },
+		{ "no-save", .help = "keep it out of mdadm.conf" },
 		{ "wait", 'w', .help = "return only when the first sync is done" },
 		{ "size", .kind = VALUE_SIZE, .help = "use only this much of each member" },
 		{ "data-offset", .kind = VALUE_SIZE, .help = "where the data starts on each member" },

@@ -3,10 +3,11 @@
 #include "engine/gather.h"
 #include "grow/op.h"
 #include "pool/op.h"
+#include "sharing/op.h"
 
 static const char *const CHANGES[] = { "add",    "devices",      "level", "chunk",   "layout",   "size",
 				       "bitmap", "bitmap-chunk", "ppl",   "journal", "resize-fs" };
-static const char *const MODES[] = { "checksums", "revert", "continue", "foreground", "cancel" };
+static const char *const MODES[] = { "checksums", "shared", "revert", "continue", "foreground", "cancel" };
 
 static void request_free(struct grow_request *request)
 {
@@ -150,6 +151,9 @@ static int run_grow(struct call *call, struct error *err)
 
 	TRY(check_options(call, err));
 	TRY(read_request(call, &request, err));
+	if (option_given(call, "shared"))
+		return op_share(context, word, option_is(call, "shared", "on"), err)
+			       ?: call_conclude(call, word, err);
 	if (word_is_pool(word))
 		return grow_pool(call, word, &request, err);
 	TRY(check_not_top(word, &request, err));
@@ -205,6 +209,8 @@ VERB(grow) = {
 		  .help = "on or off: convert the members one by one, through a spare" },
 		CHECKSUM_MODE_OPTION,
 		{ "spare", .kind = VALUE_DEVICE, .help = "a disk to add as that spare" },
+		{ "shared", .kind = VALUE_CHOICE, .value = "STATE", .choices = "on off",
+		  .help = "on or off: several hosts see the disks, and only one may run it" },
 		{ "resize-fs", .help = "afterwards grow what is on it, through partitions, LUKS and LVM" },
 		{ "key-file", .kind = VALUE_FILE, .help = "the key of a LUKS volume on the way" },
 		{ "wait", 'w', .help = "return only when every step is done" },

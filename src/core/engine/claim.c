@@ -1,0 +1,236 @@
+#include "engine/claim.h"
+
+#include "base/units.h"
+#include "engine/ownership_io.h"
+#include "os/clock.h"
+#include "state/lease.h"
+
+#include <fcntl.h>
+
+/* A claim is written within this time of the read that allowed it, and is read back no sooner than this
+ * after. */
+#define SETTLE_MS 200
+/* A claim that was slower, or met another, may have overwritten the winner's. Its beats then show. */
+#define CONTESTED_MS (5 * HEARTBEAT_MS)
+#define GLANCE_MS (3 * HEARTBEAT_MS)
+#define WATCH_EVERY_MS 100
+
+struct survey {
+	LIST(struct ownership_site) sites; /* the marked ones, in the same order on every host */
+	struct strbuf subject;
+	uint64_t token;
+};
+
+static void survey_free(struct survey *survey)
+{
+	list_free(&survey->sites, ownership_close);
+}
+
+static int compare_sites(const void *left, const void *right)
+{
+	return uuid_compare(&((const struct ownership_site *)left)->device,
+			    &((const struct ownership_site *)right)->device);
+}
+
+static void survey_open(struct survey *survey, const disk_list *disks, int flags)
+{
+	list_each (disk, disks) {
+		struct ownership_site site;
+
+		if (ownership_open(&site, disk, flags) < 0 || ownership_read(&site) < 0 || !site.is_marked) {
+			ownership_close(&site);
+			continue;
+		}
+		*list_add(&survey->sites) = site;
+		if (!survey->subject.text[0])
+			survey->subject = disk_label(disk);
+	}
+	list_sort(&survey->sites, compare_sites);
+}
+
+static const struct ownership *latest_of(const struct survey *survey)
+{
+	const struct ownership *latest = &survey->sites.items[0].record;
+
+	list_each (site, &survey->sites)
+		if (ownership_is_later(&site->record, latest))
+			latest = &site->record;
+	return latest;
+}
+
+/* A member that cannot be read any more keeps its last record. */
+static bool has_changed(struct ownership_site *site)
+{
+	const struct ownership before = site->record;
+
+	return ownership_read(site) == 0 && !ownership_is_same(&before, &site->record);
+}
+
+/* Gives a record that was written meanwhile, or NULL. */
+static const struct ownership *watch(struct survey *survey, uint64_t milliseconds)
+{
+	const uint64_t end_ms = clock_ms() + milliseconds;
+
+	for (bool is_last = false; !is_last;) {
+		sleep_ms(MIN(WATCH_EVERY_MS, milliseconds));
+		is_last = clock_ms() >= end_ms;
+		list_each (site, &survey->sites)
+			if (has_changed(site))
+				return &site->record;
+	}
+	return NULL;
+}
+
+static int refuse_owned(const struct survey *survey, const struct ownership *rival, struct error *err)
+{
+	return with_hint(
+		error_refuse(err, code_name(CODE_OWNED_ELSEWHERE),
+			     "%s belongs to a shared array that the host %s is %s", survey->subject.text,
+			     printable(rival->host).text,
+			     rival->state == OWNERSHIP_CLAIMED ? "starting" : "running"),
+		err,
+		"Stop it there first, or have the cluster move it. No option overrides this: two hosts "
+		"would destroy it.");
+}
+
+static int await_vacancy(struct context *context, struct survey *survey, struct error *err)
+{
+	/* An owner that has been found dead is not waited for again, until it writes. */
+	static _Thread_local struct {
+		uint64_t token, epoch, beat;
+	} dead;
+	const struct ownership *latest = latest_of(survey), *rival;
+
+	if (latest->state == OWNERSHIP_FREE ||
+	    (latest->token == dead.token && latest->epoch == dead.epoch && latest->beat <= dead.beat) ||
+	    (latest->state == OWNERSHIP_HELD && latest->token == survey->token))
+		return 0;
+
+	const uint64_t patience_ms = latest->state == OWNERSHIP_HELD ? TAKEOVER_MS : CONTESTED_MS;
+
+	rival = watch(survey, GLANCE_MS);
+	if (!rival) {
+		context_notice(context, "owner-silent", NULL,
+			       "The host %s has not released the array. Waiting %s for a sign of life.",
+			       printable(latest->host).text,
+			       duration_text((patience_ms - GLANCE_MS) / 1000).text);
+		rival = watch(survey, patience_ms - GLANCE_MS);
+	}
+	if (rival && rival->state != OWNERSHIP_FREE)
+		return refuse_owned(survey, rival, err);
+	/* An owner that lets go does so on each member in turn. */
+	while (rival && (rival = watch(survey, SETTLE_MS)))
+		if (rival->state != OWNERSHIP_FREE)
+			return refuse_owned(survey, rival, err);
+	latest = latest_of(survey);
+	dead = (typeof(dead)){ latest->token, latest->epoch, latest->beat };
+	return 0;
+}
+
+bool claim_glance(const disk_list *disks, struct ownership *latest, bool *is_silent)
+{
+	AUTO(survey_free) struct survey survey = { 0 };
+
+	survey_open(&survey, disks, O_RDONLY);
+	if (!survey.sites.count)
+		return false;
+	*is_silent = latest_of(&survey)->state != OWNERSHIP_FREE && !watch(&survey, GLANCE_MS);
+	*latest = *latest_of(&survey);
+	return true;
+}
+
+int claim_check(struct context *context, const disk_list *disks, struct error *err)
+{
+	AUTO(survey_free) struct survey survey = { 0 };
+
+	survey_open(&survey, disks, O_RDONLY);
+	if (!survey.sites.count)
+		return 0;
+	/* Without a token, as for a user who cannot write to /run, no record is our own. */
+	(void)host_token(&survey.token, IGNORED);
+	return await_vacancy(context, &survey, err);
+}
+
+/* Gives on how many members it is. */
+static size_t write_everywhere(struct survey *survey, const struct ownership *own)
+{
+	size_t written = 0;
+
+	list_each (site, &survey->sites)
+		if (ownership_write(site, own) == 0) {
+			site->record = *own;
+			written++;
+		}
+	return written;
+}
+
+/* Of two hosts that claim at once, the one that has the first member goes on. */
+static int contend(struct survey *survey, const struct ownership *own, struct error *err)
+{
+	bool is_contested = false;
+	int result = -EIO;
+
+	list_each (site, &survey->sites) {
+		const uint64_t start_ms = clock_ms();
+
+		if (has_changed(site)) {
+			if (result < 0 || site->record.state != OWNERSHIP_CLAIMED)
+				return refuse_owned(survey, &site->record, err);
+			is_contested = true;
+		}
+		if (ownership_write(site, own) == 0) {
+			site->record = *own;
+			result = 0;
+		}
+		is_contested |= clock_ms() - start_ms >= SETTLE_MS;
+	}
+	if (result < 0)
+		return with_hint(error_fail(err, "no-claim", "no member of the shared array can be written"),
+				 err,
+				 "Check the paths to the disks, and that they are not read-only or fenced.");
+	sleep_ms(SETTLE_MS);
+	list_each (site, &survey->sites)
+		if (has_changed(site)) {
+			if (site == survey->sites.items || site->record.state != OWNERSHIP_CLAIMED)
+				return refuse_owned(survey, &site->record, err);
+			is_contested = true;
+		}
+	if (!is_contested)
+		return 0;
+	write_everywhere(survey, own);
+
+	const struct ownership *rival = watch(survey, CONTESTED_MS);
+
+	return rival ? refuse_owned(survey, rival, err) : 0;
+}
+
+int claim_make(struct context *context, const disk_list *disks, struct ownership *own,
+	       struct ownership *former, struct error *err)
+{
+	AUTO(survey_free) struct survey survey = { 0 };
+
+	survey_open(&survey, disks, O_RDWR);
+	if (!survey.sites.count)
+		return with_hint(error_fail(err, "no-claim",
+					    "no member of the shared array can be opened for writing"),
+				 err,
+				 "Even a read-only start has to claim it. To look without a write: mdkeep "
+				 "rescue --try");
+	TRY(host_token(&survey.token, err));
+	TRY(await_vacancy(context, &survey, err));
+	*own = *former = *latest_of(&survey);
+	own->state = OWNERSHIP_CLAIMED;
+	own->epoch++;
+	own->token = survey.token;
+	own->beat = 0;
+	own->time = clock_seconds();
+	STRING_SET(own->host, host_name().text);
+	/* A power cut may have torn the notes on the member that was written last. */
+	list_each (site, &survey.sites)
+		if (!own->notes[0])
+			STRING_SET(own->notes, site->record.notes);
+	TRY(contend(&survey, own, err));
+	own->state = OWNERSHIP_HELD;
+	write_everywhere(&survey, own);
+	return 0;
+}
