@@ -37,6 +37,19 @@ static void read_label(const uint8_t header[INTEGRITY_HEADER_BYTES], uint64_t se
 	must(!data || integrity_place(&integrity, data * 512 - 1) < sectors * 512);
 }
 
+static void read_ownership(const uint8_t block[OWNERSHIP_BYTES])
+{
+	struct ownership record, again;
+	uint8_t copy[OWNERSHIP_BYTES];
+	struct uuid device;
+
+	memcpy(&device, block + 24, sizeof(device));
+	if (!ownership_decode(block, &device, &record))
+		return;
+	ownership_encode(&record, &device, copy);
+	must(ownership_decode(copy, &device, &again) && ownership_is_same(&record, &again));
+}
+
 static void plan_with(const device_list *devices, const struct super *super)
 {
 	const array_list none = { 0 };
@@ -75,6 +88,7 @@ int fuzz_metadata(const uint8_t *data, size_t size)
 	memcpy(&device->disk.sectors, input + 1, sizeof(device->disk.sectors));
 	device->disk.sectors %= UINT64_C(1) << 54;
 	read_label(block, device->disk.sectors);
+	read_ownership(block);
 
 	const enum super_version version = input[0] % SUPER_VERSIONS;
 

@@ -109,3 +109,9 @@ use cuts
 @test "resume" {
 	cut_only_write resume "${CUTS_WITH[@]}"
 }
+
+@test "sharing on and off, and the start of a shared array" {
+	cut_everywhere share "${CUTS_WITH[@]}"
+	cut_everywhere unshare "${CUTS_WITH[@]}"
+	cut_everywhere claim "${CUTS_WITH[@]}"
+}

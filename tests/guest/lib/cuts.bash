@@ -524,3 +524,32 @@ check_resume() {
 	is_done_add
 	check_add
 }
+
+is_guarded() { [[ $(mdkeep status data --json 2>/dev/null) == *'"code": "shared"'* ]]; }
+marks() { mdkeep examine "${DISKS[@]:0:3}" --json | grep -c '"shared": true' || true; }
+
+stage_share() {
+	stage_raid5
+	COMMAND=(grow data --shared on)
+}
+begin_share() { assemble_data; }
+is_whole_share() { data_is_whole; }
+is_done_share() { is_guarded && wait_until eval '(($(marks) == 3))'; }
+check_share() { data_is_whole; }
+
+stage_unshare() {
+	stage_raid5
+	mdkeep grow data --shared on
+	COMMAND=(grow data --shared off)
+}
+begin_unshare() { assemble_data; }
+is_whole_unshare() { data_is_whole; }
+is_done_unshare() { ! is_guarded && (($(marks) == 0)); }
+check_unshare() { data_is_whole; }
+
+stage_claim() {
+	stage_unshare
+	COMMAND=(assemble data)
+}
+is_done_claim() { [[ -e /sys/block/md127/md/sync_action ]] && is_guarded; }
+check_claim() { data_is_whole; }

@@ -232,7 +232,7 @@ check_model() {
 
 begin_walk() {
 	DICE=$1 STEP=0 OUT=0 CHUNK=64 ROLE=(in in in in free free) SEEDS=(0 0 0 0 0 0 0 0)
-	new_array data "$LEVEL" $SLOTS --chunk 64K --size 1M ${CHECKSUMS:+--checksums}
+	new_array data "$LEVEL" $SLOTS --chunk 64K --size 1M ${CHECKSUMS:+--checksums} ${SHARED:+--shared}
 	fill "$A" 0 $((REGIONS * REGION_KIB))K
 }
 
@@ -255,10 +255,12 @@ check_all_data() {
 	done
 }
 
-# soak SEED STEPS LEVEL [checksums]: returns at the end of the walk, or cuts the power; call it again after the next boot.
+# soak SEED STEPS LEVEL [checksums|shared]: returns at the end of the walk, or cuts the power; call it again after the next boot.
 soak() {
 	local step
-	LEVEL=$3 PARITIES=$(($3 - 4)) CHECKSUMS=${4:-}
+	LEVEL=$3 PARITIES=$(($3 - 4)) CHECKSUMS='' SHARED=''
+	[[ ${4:-} != checksums ]] || CHECKSUMS=yes
+	[[ ${4:-} != shared ]] || SHARED=yes
 	cd /scratch || return
 	hurry_kernel
 	if [[ -e /out/model ]]; then

@@ -22,3 +22,7 @@ walk() {
 @test "nor do those of a RAID6 with checksums, which is also corrupted" {
 	walk 6 300 checksums
 }
+
+@test "nor do those of a shared RAID6, which is claimed anew after each cut" {
+	walk 6 200 shared
+}
