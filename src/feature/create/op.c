@@ -143,6 +143,8 @@ int op_create(struct context *context, const struct create_request *request, str
 	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
 
+	if (request->is_firmware && request->bitmap.nodes)
+		return error_usage(err, "a clustered array needs metadata 1.2");
 	TRY(lock_scope_begin(context, &scope, err));
 	TRY(request->is_firmware ? create_firmware(context, request, true, &plan, err)
 				 : create_prepare(context, request, &plan, err) ?: create_run(context, request, &plan, err));
