@@ -24,7 +24,7 @@ use monitor
 @test "udev, assemble --all and config save leave it alone, and mdadm reads it" {
 	stopped_shared 5 3
 	mdkeep assemble --all
-	refused excluded incremental "${DISKS[0]}"
+	refused excluded incremental add "${DISKS[0]}"
 	assert_no_array
 	mdkeep assemble data
 	mdkeep config save
@@ -58,8 +58,7 @@ use monitor
 # bats test_tags=slow
 @test "every verb that writes is refused on the other host, in both grammars, and writes nothing" {
 	local before
-	new_array own 1 2 --size 2M
-	DISKS=("${DISKS[@]:2}")
+	mdkeep create own --level 1 --size 2M --assume-clean "${DISKS[@]:2:2}"
 	stopped_shared 1 2 --checksums --wait
 	other_host_takes "$UUID" 5 "${DISKS[@]:0:2}"
 	before=$(checksum_range "${DISKS[0]}" 4K)$(checksum_range "${DISKS[0]}" 3M 1M)
@@ -68,7 +67,7 @@ use monitor
 	refused owned-elsewhere assemble data --read-only --degraded "${DISKS[0]}"
 	refused owned-elsewhere create new --level 1 --wipe --destroy data "${DISKS[@]:0:2}"
 	refused owned-elsewhere add own "${DISKS[0]}" --wipe --destroy data
-	refused owned-elsewhere replace own DISK0 "${DISKS[0]}" --wipe --destroy data
+	refused owned-elsewhere replace own DISK2 "${DISKS[0]}" --wipe --destroy data
 	refused owned-elsewhere destroy data
 	refused owned-elsewhere rename data new
 	for command in '--zero-superblock --force' '-C /dev/md5 -R -f -l1 -n2 missing' '/dev/md/own --add --force' \
@@ -160,12 +159,13 @@ use monitor
 @test "a hung member does not stop the heartbeat on the others" {
 	faulty_disk slow "${DISKS[1]}"
 	mdkeep create data --level 1 --shared --size 2M --assume-clean "${DISKS[0]}" "$slow"
-	dmsetup suspend --nolockfs "$slow"
+	name=$(<"/sys/block/${slow##*/}/dm/name")
+	dmsetup suspend --nolockfs "$name"
 	for _ in 1 2 3; do
 		before=$(checksum_range "${DISKS[0]}" 4K)
 		wait_until eval '[[ $(checksum_range "${DISKS[0]}" 4K) != "$before" ]]'
 	done
-	dmsetup resume "$slow"
+	dmsetup resume "$name"
 	wait_until mdkeep status data --check
 }
 
@@ -203,8 +203,7 @@ use monitor
 
 # bats test_tags=slow
 @test "scrub history and position follow the array to a host that has never seen it" {
-	stopped_shared 1 2 --size 16M
-	mdkeep assemble data
+	new_array data 1 2 --shared --size 16M
 	mdkeep scrub start data --wait
 	sync_speed 500
 	mdkeep scrub start data
@@ -245,7 +244,7 @@ use monitor
 @test "doctor finds a multipath member that has lost a path" {
 	local second
 	modprobe -a dm-multipath dm-round-robin
-	second=$(losetup --show -f "${DISKS[0]}")
+	second=$(losetup --direct-io=on --show -f "${DISKS[0]}")
 	dmsetup create paths --uuid mpath-test --table "0 65536 multipath 2 queue_mode bio 0 1 1 round-robin 0 2 1 ${DISKS[0]} 1 $second 1"
 	dmsetup mknodes
 	mdkeep create data --level 1 --assume-clean /dev/mapper/paths "${DISKS[1]}"

@@ -132,6 +132,15 @@ int owner_take_devices(struct context *context, const struct uuid *array, const 
 				: owner_take(context, array, &members, err);
 }
 
+int owner_check_devices(struct context *context, const device_list *devices, struct error *err)
+{
+	AUTO(plan_free) struct plan probe = { 0 };
+
+	list_each (device, devices)
+		plan_target(&probe, device);
+	return owner_check_plan(context, &probe, err);
+}
+
 static void add_members(const char *node, disk_list *members)
 {
 	AUTO(layers_free) layer_list below = stack_below(node, STACK_NEXT);

@@ -82,10 +82,10 @@ static void judge_health(const struct observation *observation, const struct out
 	    (verdict.health == HEALTH_WARNING && !has_other_fault(array, &verdict)) ||
 	    (is_filling && verdict.data == DATA_INTACT && outlook->event_set != EVENTS_MDADM))
 		return;
-	if (verdict.health != HEALTH_INACTIVE && level_is_redundant(array->shape.level))
-		severity = loss_severity(array);
-	else if (verdict.health == HEALTH_FAILED)
+	if (verdict.health == HEALTH_FAILED)
 		severity = SEVERITY_CRITICAL;
+	else if (verdict.health != HEALTH_INACTIVE && level_is_redundant(array->shape.level))
+		severity = loss_severity(array);
 	else if (verdict.health == HEALTH_INACTIVE && expectation_of(outlook->expected, array))
 		severity = SEVERITY_CRITICAL;
 	if (outlook->event_set == EVENTS_MDADM && verdict.health == HEALTH_FAILED)

@@ -5,6 +5,7 @@
 #include "block/disk.h"
 #include "block/stack.h"
 #include "engine/gather.h"
+#include "engine/owner.h"
 #include "lifecycle/op.h"
 #include "model/nested.h"
 #include "os/file.h"
@@ -164,6 +165,7 @@ int family_gather(struct context *context, const char *word, struct family *fami
 					 uuid_text((struct uuid[]){ nested_top_uuid(&family->uuid) }).text);
 		*list_add(&family->devices) = TAKE(*device);
 	}
+	TRY(owner_check_devices(context, &family->devices, err));
 	TRY(gather_arrays(&arrays, err));
 	list_each (array, &arrays)
 		if (has_part(family, &array->uuid))
