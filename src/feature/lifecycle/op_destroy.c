@@ -87,6 +87,7 @@ int op_destroy(struct context *context, const char *word, struct error *err)
 			       "Another host's array has that name. If that is the one you mean:");
 		family_free(&family);
 	}
+	TRY(family_check_ours(context, &family, err));
 	TRY(plan_destroy(&family, word, &plan, err));
 	return context_run_with(context, &plan, destroy, &family, err);
 }

@@ -165,24 +165,28 @@ int family_gather(struct context *context, const char *word, struct family *fami
 					 uuid_text((struct uuid[]){ nested_top_uuid(&family->uuid) }).text);
 		*list_add(&family->devices) = TAKE(*device);
 	}
-	TRY(owner_check_devices(context, &family->devices, err));
 	TRY(gather_arrays(&arrays, err));
 	list_each (array, &arrays)
 		if (has_part(family, &array->uuid))
 			*list_add(&family->running) = array_copy(array);
 	list_sort(&family->running, compare_uuids);
-	list_each (array, &family->running) {
+	list_each (array, &family->running)
+		if (!family->user.text[0])
+			family->user = user_of(family, array);
+	family->is_listed = list_any(line, &context_conf(context)->arrays, family_has_line(family, line));
+	family->name = name_of(family, word);
+	return 0;
+}
+
+int family_check_ours(struct context *context, const struct family *family, struct error *err)
+{
+	list_each (array, &family->running)
 		if (array->sharing.node_count > 1)
 			return with_hint(error_refuse(err, code_name(CODE_CLUSTERED),
 						      "other nodes are running %s too",
 						      printable(array->name).text),
 					 err, "Stop it on them first.");
-		if (!family->user.text[0])
-			family->user = user_of(family, array);
-	}
-	family->is_listed = list_any(line, &context_conf(context)->arrays, family_has_line(family, line));
-	family->name = name_of(family, word);
-	return 0;
+	return owner_check_devices(context, &family->devices, err);
 }
 
 int family_stop(struct context *context, const struct family *family, struct error *err)

@@ -9,6 +9,8 @@
 int family_gather(struct context *context, const char *word, struct family *family, struct error *err);
 /* Whether mdadm.conf's line is that of one of its parts. */
 bool family_has_line(const struct family *family, const struct conf_array *line);
+/* Refuses while another host runs any part of it. */
+int family_check_ours(struct context *context, const struct family *family, struct error *err);
 int family_stop(struct context *context, const struct family *family, struct error *err);
 /* What has one array in use, as struct family has it. */
 struct strbuf array_user(const struct array *array);

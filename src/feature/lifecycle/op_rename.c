@@ -218,6 +218,7 @@ static int change_name(struct context *context, const char *word, const char *na
 	struct family *family = &change.family;
 
 	TRY(family_gather(context, word, family, err));
+	TRY(family_check_ours(context, family, err));
 	/* After an earlier run of the same command, only the new name is known. */
 	if (!family->devices.count && name) {
 		family_free(family);
