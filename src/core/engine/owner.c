@@ -153,7 +153,6 @@ static void add_members(const char *node, disk_list *members)
 
 int owner_guard(struct context *context, const struct array *array, struct error *err)
 {
-	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(disk_list_free) disk_list members = { 0 };
 	AUTO(lease_free) struct lease lease = { 0 };
 	struct ownership rival;
@@ -161,7 +160,6 @@ int owner_guard(struct context *context, const struct array *array, struct error
 
 	if (context->dry_run)
 		return 0;
-	TRY(lock_scope_begin(context, &scope, err));
 	/* It keeps its epoch, by which it will see that another host has had the array meanwhile. */
 	if (lease_read(&array->uuid, &lease))
 		return lease.is_displaced          ? refuse_displaced(lease.owner, err)

@@ -15,7 +15,8 @@ int owner_take_devices(struct context *context, const struct uuid *array, const 
 		       struct error *err);
 /* Refuses if another host has any of them. */
 int owner_check_devices(struct context *context, const device_list *devices, struct error *err);
-/* For a running array that has the mark: restarts a heartbeat that has died, or starts the first. */
+/* For a running array that has the mark: restarts a heartbeat that has died, or starts the first. Hold the
+ * lock. */
 int owner_guard(struct context *context, const struct array *array, struct error *err);
 /* Ends the heartbeat of a running array, and leaves the members as they are. */
 int owner_resign(const struct uuid *array, struct error *err);

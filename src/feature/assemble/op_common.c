@@ -138,7 +138,8 @@ static int open_members(struct context *context, const struct assembly_order *or
 	if (list_any(array, order->arrays, uuid_equal(&array->uuid, uuid) && array->state != ARRAY_INACTIVE))
 		return 0;
 	TRY(owner_take_devices(context, uuid, order->devices, err));
-	TRY(check_not_in_use_elsewhere(context, order->found_array, err));
+	TRY(check_not_in_use_elsewhere(order->found_array, found_array_is_local(context, order->found_array),
+				       err));
 	if (!is_shared && !list_any(device, order->devices, is_closed_member(device, uuid)))
 		return 0;
 	list_each (device, order->devices) {

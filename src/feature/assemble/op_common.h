@@ -38,5 +38,4 @@ int assembly_run(struct context *context, const struct plan *plan, struct error 
 /* The same for a plan that plans_start_together() has carried out. */
 void assembly_conclude(struct context *context, const struct plan *plan);
 /* Watches, for a moment, the metadata of an array that is dirty and was not left so by this host. */
-int check_not_in_use_elsewhere(struct context *context, const struct found_array *found_array,
-			       struct error *err);
+int check_not_in_use_elsewhere(const struct found_array *found_array, bool is_local, struct error *err);

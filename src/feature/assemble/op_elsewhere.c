@@ -13,7 +13,7 @@
 #define LOG_SAMPLE_BYTES (32 * KIB)
 
 /* A crash of this host leaves a superblock dirty too, but with a time before its start. */
-static bool looks_in_use(struct context *context, const struct found_array *found_array)
+static bool looks_in_use(const struct found_array *found_array, bool is_local)
 {
 	const struct super *super = found_array->super;
 	struct sysinfo system = { 0 };
@@ -21,8 +21,7 @@ static bool looks_in_use(struct context *context, const struct found_array *foun
 	if (super->resync_offset == RESYNC_DONE || super_is_for_hosts(super))
 		return false;
 	sysinfo(&system);
-	return super->updated >= clock_seconds() - system.uptime ||
-	       !found_array_is_local(context, found_array);
+	return super->updated >= clock_seconds() - system.uptime || !is_local;
 }
 
 /* Under steady writes the superblock stays as it is, and only the bitmap or the PPL changes. */
@@ -39,13 +38,12 @@ static uint64_t metadata_hash(const struct found_array *found_array)
 	return hash_of(bytes, SUPER_BYTES + LOG_SAMPLE_BYTES);
 }
 
-int check_not_in_use_elsewhere(struct context *context, const struct found_array *found_array,
-			       struct error *err)
+int check_not_in_use_elsewhere(const struct found_array *found_array, bool is_local, struct error *err)
 {
 	/* An array may be planned several times in one command. */
 	static _Thread_local LIST(uint64_t) found_still;
 
-	if (!looks_in_use(context, found_array))
+	if (!looks_in_use(found_array, is_local))
 		return 0;
 
 	const uint64_t before = metadata_hash(found_array), end_ms = clock_ms() + WATCH_MS;

@@ -59,7 +59,12 @@ int op_guard(struct context *context, const struct array *array, struct error *e
 		if (member_carries_data(member) && !member->hung)
 			list_add(&devices)->disk = member->disk;
 	probe_supers(devices.items, devices.count);
-	return list_any(device, &devices, list_any(found, &device->supers, found->super.is_shared))
-		       ? owner_guard(context, array, err)
-		       : 0;
+	if (!list_any(device, &devices, list_any(found, &device->supers, found->super.is_shared)))
+		return 0;
+
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
+
+	TRY(lock_scope_begin(context, &scope, err));
+	/* It may have been stopped while we waited for the lock. */
+	return owner_find_node(&array->uuid).text[0] ? owner_guard(context, array, err) : 0;
 }
