@@ -164,7 +164,8 @@ int mdmon_launch(const char *container, struct mdmon_launch how, struct error *e
 					   ? ping(container, err)
 					   : -ESRCH;
 
-		if (result != -ESRCH || !mdmon_is_needed(container))
+		if (result != -ESRCH ||
+		    (!mdmon_is_needed(container) && mdmon_find(container, NULL) != MDMON_FOREIGN))
 			return result == -ESRCH ? 0 : result;
 		if (sysfs_text(AT_FDCWD, error_path.text, problem.text, sizeof(problem.text)) == 0)
 			return error_fail(err, "no-mdmon",

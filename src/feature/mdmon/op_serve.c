@@ -77,6 +77,9 @@ static void drop_stopped(struct mdmon *mdmon)
 			list_remove(&mdmon->volumes, i);
 			mdmon->must_scan = mdmon->must_repeat = true;
 		}
+	/* The next volume may be of another container with the same node. */
+	if (!mdmon->volumes.count)
+		held_container_free(&mdmon->held);
 }
 
 /* An initramfs ends by taking /sys and the like away, and mounting the real root over its own. */
@@ -108,7 +111,7 @@ static void scan(struct mdmon *mdmon)
 		mdmon->must_load |= !served->is_loaded;
 	}
 
-	const int changed = mdmon->is_paused ? 0 : held_container_scan(&mdmon->held);
+	const int changed = mdmon->is_paused || !mdmon->volumes.count ? 0 : held_container_scan(&mdmon->held);
 
 	mdmon->must_load |= changed > 0;
 	mdmon->has_scan_failed |= changed < 0;
@@ -180,7 +183,6 @@ int mdmon_survey(struct mdmon *mdmon, struct error *err)
 	/* Another monitor writes yet, so none of this can be kept. */
 	list_free(&mdmon->volumes, served_free);
 	held_container_free(&mdmon->held);
-	mdmon->held.metadata = (struct container){ 0 };
 	mdmon->must_scan = true;
 	return result;
 }
@@ -254,8 +256,8 @@ static bool record(struct mdmon *mdmon, bool stays_dirty)
 
 		log_failures(mdmon, seen);
 		flags |= record_volume(&mdmon->held.metadata, seen, &mdmon->held.present, stays_dirty);
-		if (!seen->is_untouched && served_volume(&mdmon->held.metadata, seen) &&
-		    TAKE(mdmon->must_store))
+		if (!seen->is_untouched && (stays_dirty || seen->state >= KERNEL_CLEAN) &&
+		    served_volume(&mdmon->held.metadata, seen) && TAKE(mdmon->must_store))
 			flags |= RECORD_CHANGED | RECORD_AFTER_FLUSH;
 	}
 	if (!stays_dirty && list_any(served, &mdmon->volumes, record_rebuild(mdmon, served)))

@@ -353,6 +353,20 @@ static int write_log(struct held_container *held, uint32_t volume, const struct 
 	return result;
 }
 
+/* No other disk may list a new one before that knows the container. */
+static void write_first(struct held_container *held, int row)
+{
+	struct held_disk *found = list_find(disk, &held->disks, disk->row == row);
+
+	if (!found)
+		return;
+
+	const struct held_disk first = *found;
+
+	*found = held->disks.items[0];
+	held->disks.items[0] = first;
+}
+
 int held_container_begin_rebuild(struct held_container *held, uint32_t volume, const struct rebuild *rebuild,
 				 bool is_new)
 {
@@ -361,6 +375,7 @@ int held_container_begin_rebuild(struct held_container *held, uint32_t volume, c
 
 	if (is_new)
 		TRY(write_log(held, volume, rebuild));
+	write_first(held, rebuild->row);
 	list_each (disk, &held->disks)
 		strings_add(&identities,
 			    disk->row == NO_DISK ? "" : held->metadata.disks.items[disk->row].identity);
@@ -394,6 +409,7 @@ const struct held_disk *held_container_disk(const struct held_container *held, i
 void held_container_free(struct held_container *held)
 {
 	container_free(&held->metadata);
+	held->metadata = (struct container){ 0 };
 	list_free(&held->disks, held_disk_free);
 	list_clear(&held->present);
 }

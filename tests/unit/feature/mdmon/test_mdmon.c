@@ -58,7 +58,9 @@ static unsigned record(struct scene *scene)
 
 static struct scene scene_of(enum container_format format, enum level level, uint32_t disks)
 {
-	struct scene scene = { .seen = { .state = KERNEL_CLEAN, .is_idle = true, .resync_offset = RESYNC_DONE } };
+	struct scene scene = {
+		.seen = { .state = KERNEL_CLEAN, .is_idle = true, .resync_offset = RESYNC_DONE }
+	};
 	struct volume request = { .name = "data",
 				  .shape = { level, 0, level == LEVEL_RAID1 ? 0 : 128, disks },
 				  .used_sectors = USED_SECTORS,
@@ -202,14 +204,16 @@ static void a_rebuild_counts_only_what_the_kernel_has_done(UNUSED void **state)
 		assert_false(find_spare(&scene.container, &scene.seen, &scene.present, &rebuild));
 		scene.seen.is_held = false;
 		assert_true(find_spare(&scene.container, &scene.seen, &scene.present, &rebuild));
-		assert_int_equal(container_begin_rebuild(&scene.container, 0, rebuild.slot, rebuild.row, IGNORED), 0);
+		assert_int_equal(
+			container_begin_rebuild(&scene.container, 0, rebuild.slot, rebuild.row, IGNORED), 0);
 		assert_true(find_unplaced_rebuild(&scene.container, &scene.seen, &rebuild));
 
 		struct seen_member *member = attach(&scene, "sdc", rebuild.row, 1);
 
 		assert_false(find_unplaced_rebuild(&scene.container, &scene.seen, &rebuild));
 		member->recovery_offset = 8192;
-		assert_true(format == CONTAINER_DDF || record(&scene) == (RECORD_CHANGED | RECORD_AFTER_FLUSH));
+		assert_true(format == CONTAINER_DDF ||
+			    record(&scene) == (RECORD_CHANGED | RECORD_AFTER_FLUSH));
 		/* Out of its slot, it misses writes. */
 		member->slot = NO_SLOT;
 		record(&scene);
@@ -259,7 +263,8 @@ static void add_bad_blocks(struct seen_member *member, uint64_t count)
 {
 	member->is_blocked = true;
 	for (uint64_t i = 0; i < count; i++)
-		*list_add(&member->bad_blocks) = *list_add(&member->new_bad_blocks) = (struct extent){ 16 * i, 8 };
+		*list_add(&member->bad_blocks) = *list_add(&member->new_bad_blocks) =
+			(struct extent){ 16 * i, 8 };
 }
 
 static void bad_blocks_are_stored_or_cost_the_disk(UNUSED void **state)
@@ -294,7 +299,8 @@ static int read_writes(void *argument, uint64_t offset_bytes, void *buffer, size
 		const uint64_t end = MIN(offset_bytes + length, part->offset_bytes + part->length);
 
 		if (first < end)
-			memcpy((uint8_t *)buffer + (first - offset_bytes), part->data + (first - part->offset_bytes), end - first);
+			memcpy((uint8_t *)buffer + (first - offset_bytes),
+			       part->data + (first - part->offset_bytes), end - first);
 	}
 	return 0;
 }
@@ -308,7 +314,8 @@ static struct container stored_copy(struct container *container, int disk)
 
 	container_advance(container, 1700000001);
 	container_encode(container, disk, writes);
-	assert_int_equal(container_decode(container->format, &site, &(struct container_reader){ read_writes, writes }, &copy, &why),
+	assert_int_equal(container_decode(container->format, &site,
+					  &(struct container_reader){ read_writes, writes }, &copy, &why),
 			 SUPER_SOUND);
 	return copy;
 }
@@ -317,7 +324,9 @@ static void a_disk_that_ran_on_alone_has_no_say(UNUSED void **state)
 {
 	for (enum container_format format = CONTAINER_IMSM; format <= CONTAINER_DDF; format++) {
 		MIRROR(scene, format);
-		AUTO(container_free) struct container apart = container_copy(&scene.container), merged = { 0 };
+		AUTO(container_free)
+		struct container apart = container_copy(&scene.container),
+				 merged = { 0 };
 		const struct seen_volume *seen = &scene.seen;
 
 		container_mark_failed(&apart, 0, true);
@@ -325,8 +334,11 @@ static void a_disk_that_ran_on_alone_has_no_say(UNUSED void **state)
 			container_advance(&apart, 1700000001);
 		fail_second(&scene);
 
-		AUTO(container_free) struct container first = stored_copy(&scene.container, 0), second = stored_copy(&apart, 1);
-		struct disk_copy disks[] = { { .copy = &second, .name = "sdb" }, { .copy = &first, .name = "sda" } };
+		AUTO(container_free)
+		struct container first = stored_copy(&scene.container, 0),
+				 second = stored_copy(&apart, 1);
+		struct disk_copy disks[] = { { .copy = &second, .name = "sdb" },
+					     { .copy = &first, .name = "sda" } };
 
 		assert_int_equal(merge_running(disks, 2, &seen, 1, &merged, IGNORED), 0);
 		assert_int_equal(disks[0].row, NO_DISK);
@@ -342,8 +354,12 @@ static void a_member_with_a_torn_copy_is_known_by_its_slot(UNUSED void **state)
 {
 	for (enum container_format format = CONTAINER_IMSM; format <= CONTAINER_DDF; format++) {
 		MIRROR(scene, format);
-		AUTO(container_free) struct container first = stored_copy(&scene.container, 0), merged = { 0 };
-		struct disk_copy disks[] = { { .copy = &first, .name = "sda" }, { .name = "sdb" }, { .name = "sdz" } };
+		AUTO(container_free)
+		struct container first = stored_copy(&scene.container, 0),
+				 merged = { 0 };
+		struct disk_copy disks[] = { { .copy = &first, .name = "sda" },
+					     { .name = "sdb" },
+					     { .name = "sdz" } };
 		const struct seen_volume *seen = &scene.seen;
 
 		assert_int_equal(merge_running(disks, 3, &seen, 1, &merged, IGNORED), 0);
@@ -354,7 +370,8 @@ static void a_member_with_a_torn_copy_is_known_by_its_slot(UNUSED void **state)
 
 static void only_requests_without_a_payload_are_taken(UNUSED void **state)
 {
-	const uint32_t ping[] = { 0x5a5aa5a5, 0, 0xa5a55a5a }, change[] = { 0x5a5aa5a5, 64, 7 }, noise[] = { 1, 0, 3 };
+	const uint32_t ping[] = { 0x5a5aa5a5, 0, 0xa5a55a5a }, change[] = { 0x5a5aa5a5, 64, 7 },
+		       noise[] = { 1, 0, 3 };
 	int32_t length;
 
 	assert_int_equal(mdmon_parse_request((const uint8_t *)ping, &length), 0);
