@@ -205,8 +205,7 @@ fails_unwritable() {
 @test "a hung disk holds writers only until its time is up, and the last one is waited for" {
 	local DISKS=("${DISKS[@]}") hanging
 	hanging_disk hanging "${DISKS[0]}"
-	DISKS[0]=$(realpath $hanging)
-	[[ ${DISKS[0]} == /dev/dm-* ]] || DISKS[0]=/dev/dm-$(($(stat -c %Lr $hanging)))
+	DISKS[0]=/dev/dm-$(stat -Lc %Lr "$hanging")
 	faulty_disk 'DISKS[1]' "${DISKS[1]}"
 	our_mirror imsm 2
 	MDKEEP_PROBE_TIMEOUT=1 mdkeep mdmon --takeover "$CONTAINER"
