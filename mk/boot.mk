@@ -16,7 +16,7 @@ BOOT_SCRIPTS = \
 	initramfs/tools/init-top:$(INITRAMFS_TOOLS_DIR)/scripts/init-top/mdkeep \
 	initramfs/tools/local-block:$(INITRAMFS_TOOLS_DIR)/scripts/local-block/mdkeep \
 	$(call into,$(DRACUT_DIR),$(wildcard initramfs/dracut/*)) \
-	$(call into,$(DATADIR)/mdkeep,initramfs/boot-wait initramfs/needs-mdadm initramfs/renew-mdmon) \
+	$(call into,$(DATADIR)/mdkeep,initramfs/boot-wait initramfs/renew-mdmon) \
 	$(call into,$(SHUTDOWN_DIR),systemd/mdkeep.shutdown)
 
 install: install-boot
@@ -40,7 +40,6 @@ as_mdadm = install -d "$(dir $(DESTDIR)$(2))" && sed -e '/^\# BEGIN beside mdadm
 	-e 's,mdkeep-last-resort,mdadm-last-resort,' $(1) >"$(DESTDIR)$(2)"
 
 install-mdadm:
-	@test -n "$(DESTDIR)" || ! initramfs/needs-mdadm
 	@test ! -f "$(DESTDIR)$(MDADM_SBINDIR)/mdadm" || test -L "$(DESTDIR)$(MDADM_SBINDIR)/mdadm" || \
 		{ echo "mdadm is installed: remove its package first, or use the packages of 'make deb'" >&2; exit 1; }
 	@$(MAKE) --no-print-directory install mdadm-names

@@ -31,15 +31,12 @@ Without mdadm, mdkeep starts them.
 Summary:        mdkeep in the place of mdadm
 BuildArch:      noarch
 Requires:       %{name} = %{version}-%{release}
-Requires(pre):  %{name} = %{version}-%{release}
 Provides:       mdadm = 4.2
 Conflicts:      mdadm
 
 %description mdadm
 This package gives mdkeep the name, the udev rules and the units of mdadm, so
 that installers, boot loaders and scripts that call mdadm keep working.
-
-It cannot be installed on a machine with clustered arrays.
 
 %prep
 %setup -q
@@ -64,9 +61,6 @@ if [ "$1" = 0 ] && [ -d /run/systemd/system ]; then
 	systemctl disable --now mdkeep-monitor.service mdkeep-scrub.timer
 fi || :
 [ "$1" != 0 ] || %{_datadir}/mdkeep/renew-mdmon back || :
-
-%pre mdadm
-! %{_datadir}/mdkeep/needs-mdadm
 
 %posttrans mdadm
 %{_datadir}/mdkeep/renew-mdmon all || :

@@ -18,24 +18,6 @@ setup_file() {
 	assert_equal "$(comm -12 <(files_of "$MDADM_DIR/package.deb") <(files_of "$DEBS"/mdkeep_*.deb))" ''
 }
 
-@test "a machine with a clustered array refuses the takeover, through apt and through dpkg; one with IMSM does not" {
-	cp -a "$ROOT" "$BATS_TEST_TMPDIR/root"
-	local ROOT=$BATS_TEST_TMPDIR/root
-	local cluster='mkdir -p /sys/block/md0/md/bitmap; echo clustered >/sys/block/md0/md/bitmap/metadata'
-	cp "$DEBS"/*.deb "$ROOT/var/tmp/"
-	in_root sh -c 'dpkg -i /var/tmp/mdkeep_*'
-	run -100 in_root sh -c "$cluster; apt-get install -y /var/tmp/mdkeep-mdadm_*"
-	assert_contains "this machine needs mdadm"
-	refute_contains Unpacking
-	run -1 in_root sh -c "$cluster; dpkg -i /var/tmp/mdkeep-mdadm_*"
-	assert_contains "this machine needs mdadm"
-	refute test -L "$ROOT/sbin/mdadm"
-	run ! in_root sh -c "$cluster; mkinitramfs -o /image $RELEASE"
-	printf 'ARRAY /dev/md/imsm0 metadata=imsm UUID=%s\n' "${ARRAY_UUID/3/4}" >>"$ROOT/etc/mdadm/mdadm.conf"
-	in_root sh -c 'apt-get install -y /var/tmp/mdkeep-mdadm_*'
-	test -L "$ROOT/sbin/mdmon"
-}
-
 # As a boot loader would, each boot takes the image that the last one left.
 next_boot() {
 	mv "$MACHINE_OUT/initrd" "$MACHINE/initrd"
