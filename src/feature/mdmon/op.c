@@ -6,12 +6,14 @@
 #include "mdmon/sys_log.h"
 #include "os/clock.h"
 #include "os/file.h"
-#include "os/process.h"
 #include "os/resident.h"
+#include "os/sysfs.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #define START_LOCK_TIMEOUT_MS 60000
@@ -20,6 +22,7 @@
 #define PREDECESSOR_ENDING_MS 8000
 #define PREDECESSOR_DYING_MS 30000
 #define REPLY_PATIENCE_MS 3000
+#define START_TIME_FIELD 22
 #define SURVEY_TIMEOUT_MS 2000
 
 static bool is_container(const char *node)
@@ -163,19 +166,44 @@ static bool leave_if_unneeded(const struct mdmon *mdmon)
 	return true;
 }
 
-/* mdadm's mdmon reads the metadata before it sends the signal, and takes each volume for clean. */
 static bool may_end(const struct mdmon *mdmon)
 {
-	if (!mdmon->ending_since_ms)
+	return mdmon->ending_since_ms &&
+	       (mdmon->is_paused || mdmon_is_at_rest(mdmon) || clock_ms() - mdmon->ending_since_ms > ENDING_MS);
+}
+
+/* Rounded up; UINT64_MAX if it is unknown. */
+static uint64_t age_ms(pid_t pid)
+{
+	char text[1024];
+	struct timespec now;
+
+	sysfs_text(AT_FDCWD, strbuf("/proc/%d/stat", (int)pid).text, text, sizeof(text));
+
+	const char *field = strrchr(text, ')');
+
+	for (int i = 2; field && i < START_TIME_FIELD; i++)
+		field = strchr(field + 1, ' ');
+	if (!field || clock_gettime(CLOCK_BOOTTIME, &now) < 0)
+		return UINT64_MAX;
+	return (uint64_t)now.tv_sec * 1000 + divide_up((uint64_t)now.tv_nsec, 1000000) -
+	       strtoull(field, NULL, 10) * 1000 / (uint64_t)sysconf(_SC_CLK_TCK);
+}
+
+/* mdadm's mdmon reads the metadata and replaces the pid file before it sends the signal. */
+static bool hand_over_if_replaced(struct mdmon *mdmon)
+{
+	pid_t successor;
+
+	if (!mdmon->ending_since_ms || mdmon_find(mdmon->held.node, &successor) != MDMON_FOREIGN)
 		return false;
-	return mdmon->is_paused || mdmon_is_at_rest(mdmon) ||
-	       (clock_ms() - mdmon->ending_since_ms > ENDING_MS &&
-		mdmon_find(mdmon->held.node, NULL) != MDMON_FOREIGN);
+	mdmon_hand_over(mdmon, clock_ms() - MIN(clock_ms(), age_ms(successor)));
+	return true;
 }
 
 static int serve(struct mdmon *mdmon, struct error *err)
 {
-	for (;;) {
+	while (!hand_over_if_replaced(mdmon)) {
 		const uint64_t began_ms = clock_ms();
 
 		TRY(mdmon_pass(mdmon, err));
@@ -189,6 +217,7 @@ static int serve(struct mdmon *mdmon, struct error *err)
 			return 0;
 		mdmon_sleep(mdmon);
 	}
+	return 0;
 }
 
 static int run(const char *container, bool takes_over, struct error *err)

@@ -13,6 +13,8 @@
 
 /* The command may be one of the writers that wait, as when it stores its undo record. */
 #define PAUSE_PATIENCE_MS 10000
+/* Whoever holds md's lock, which failing a member takes, may be waiting for "active". */
+#define FAILING_PATIENCE_MS 2000
 #define REBUILD_RETRY_MS 10000
 #define MOST_PLACINGS 6
 /* The kernel announces neither that a slot has become free, nor every end of its search for work. */
@@ -262,8 +264,10 @@ static bool record(struct mdmon *mdmon, bool stays_dirty)
 	}
 	if (!stays_dirty && list_any(served, &mdmon->volumes, record_rebuild(mdmon, served)))
 		flags |= RECORD_CHANGED;
-	if (flags)
+	if (flags) {
 		held_container_store(&mdmon->held, flags & RECORD_AFTER_FLUSH);
+		mdmon->stored_ms = clock_ms();
+	}
 	drop_stopped(mdmon);
 	return flags;
 }
@@ -318,12 +322,22 @@ static void change_members(struct mdmon *mdmon, struct served *served)
 	errand_add_rebuild(&served->changes, &spare->disk, &placement);
 }
 
+/* A write that went to a hung disk would stay there. */
+static bool awaits_failure(const struct mdmon *mdmon, struct served *served)
+{
+	const struct seen_volume *seen = &served->watch.seen;
+	const bool is_failing = list_any(member, &seen->members, member_duty(&mdmon->held.metadata, seen, member) == DUTY_FAIL);
+
+	served->failing_since_ms = is_failing ? served->failing_since_ms ?: clock_ms() : 0;
+	return is_failing && clock_ms() - served->failing_since_ms < FAILING_PATIENCE_MS;
+}
+
 static void answer(struct mdmon *mdmon, struct served *served)
 {
 	const struct seen_volume *seen = &served->watch.seen;
 	const char *word = state_answer(&mdmon->held.metadata, seen, mdmon->ending_since_ms);
 
-	if (word && seen->state != KERNEL_READ_ONLY)
+	if (!awaits_failure(mdmon, served) && word && seen->state != KERNEL_READ_ONLY)
 		mdmon->must_repeat |= volume_watch_answer(&served->watch, word) == -ESTALE;
 	if (errand_is_free(&served->answers)) {
 		if (word && seen->state == KERNEL_READ_ONLY && !mdmon->is_paused)
@@ -396,6 +410,15 @@ int mdmon_pass(struct mdmon *mdmon, struct error *err)
 	return 0;
 }
 
+/* One that has read "dirty" would not write it again, so a later "clean" must not stay on the disks. */
+void mdmon_hand_over(struct mdmon *mdmon, uint64_t since_ms)
+{
+	if (mdmon->is_paused || mdmon->stored_ms < since_ms)
+		return;
+	look(mdmon);
+	record(mdmon, true);
+}
+
 bool mdmon_has_errands(const struct mdmon *mdmon)
 {
 	return mdmon->must_repeat ||
@@ -412,7 +435,7 @@ static bool is_busy(const struct served *served)
 {
 	const struct seen_volume *seen = &served->watch.seen;
 
-	return !seen->is_idle || seen->state == KERNEL_READ_ONLY || served->answers.retry_ms ||
+	return !seen->is_idle || served->failing_since_ms || seen->state == KERNEL_READ_ONLY || served->answers.retry_ms ||
 	       served->changes.retry_ms || list_any(member, &seen->members, member->is_faulty);
 }
 

@@ -9,6 +9,7 @@ struct served {
 	struct volume_watch watch;
 	struct errand answers;
 	struct errand changes; /* these suspend the volume, and so may have to wait for an answer */
+	uint64_t failing_since_ms; /* a member that the kernel is yet to fail */
 	bool is_loaded;        /* the metadata has been read since it started */
 	bool may_be_frozen;    /* by a monitor that was killed */
 };
@@ -29,6 +30,7 @@ struct mdmon {
 	bool must_repeat;
 	bool is_paused;
 	uint64_t scanned_ms;
+	uint64_t stored_ms;
 	uint64_t rebuild_retry_ms;
 	uint64_t waiting_since_ms; /* writers, for the end of a pause */
 	uint64_t ending_since_ms;
@@ -40,6 +42,8 @@ void mdmon_close(struct mdmon *mdmon);
 int mdmon_survey(struct mdmon *mdmon, struct error *err);
 /* Reads all, records it, and only then answers the kernel. */
 int mdmon_pass(struct mdmon *mdmon, struct error *err);
+/* For a successor that may have read the metadata at any time since then. */
+void mdmon_hand_over(struct mdmon *mdmon, uint64_t since_ms);
 bool mdmon_has_errands(const struct mdmon *mdmon);
 /* Whether each volume has stopped or is clean, and the metadata says all that there is to say. */
 bool mdmon_is_at_rest(const struct mdmon *mdmon);

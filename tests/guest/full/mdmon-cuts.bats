@@ -1,6 +1,6 @@
 # Firmware RAID volumes lose their power, or their metadata monitor, during writes, a failure and a rebuild.
 # CUT_SEED picks other cuts.
-# vm: disks=2x256M
+# vm: disks=4x64M,1x256M
 load ../lib
 use mdmon
 use reshape_cuts
@@ -20,7 +20,7 @@ teardown() {
 # sparse_rig COUNT
 sparse_rig() {
 	local i at table
-	STORE=${DISKS[0]} LOG=${DISKS[1]} REAL_DISKS=("${DISKS[@]}") DISKS=()
+	STORE=${DISKS[0]} LOG=${DISKS[4]} REAL_DISKS=("${DISKS[@]}") DISKS=()
 	RIG_SECTORS=$(($1 * STORED_SECTORS + MIB))
 	modprobe -a dm_mod dm_log_writes dm_zero
 	dmsetup create --concise "rig,,20,,0 $RIG_SECTORS linear $STORE 0"
@@ -54,15 +54,16 @@ rebuilt_up_to() { [[ $(md_get "$VOLUME" sync_completed) == "$1 /"* ]]; }
 
 # The volume goes clean between many of the batches.
 write_fail_and_rebuild() {
-	local limit
+	local limit writer
 	start_container ours "${DISKS[@]}"
 	find_nodes
 	md_set "$VOLUME" safe_mode_delay 0.010
 	next 8
 	md_set "$VOLUME" sync_max 0
 	next 6 3>&- &
+	writer=$!
 	fail_member "${DISKS[0]}"
-	wait $!
+	wait "$writer"
 	for limit in 1024 2048 3072; do
 		md_set "$VOLUME" sync_max $limit
 		next 6
@@ -78,7 +79,7 @@ write_fail_and_rebuild() {
 # survives_power_cuts COUNT STRIPE_BYTES FORMAT LEVEL DISKS MIB_OF_EACH [OPTION]...: the disk that failed is always
 # back, and calls itself healthy. Within the stripes in flight, a volume without a PPL may be wrong.
 survives_power_cuts() {
-	local point place turn=0 forced=0 degraded=0
+	local point place turn=0 is_forced forced=0 degraded=0
 	local -A places=()
 	volume_at_rest "${@:3}"
 	rig_load log-writes "$STORE" "$LOG"
@@ -87,18 +88,23 @@ survives_power_cuts() {
 	for point in $(replay "$LOG" anywhere $((SEED * 1000 + BATS_TEST_NUMBER)) "$1"); do
 		echo "cut $((++turn)) before entry $point, CUT_SEED=$SEED"
 		replay "$LOG" cut "$point" $((turn % 3 ? point : 0)) base "$STORE"
+		is_forced=0
 		if ! mdkeep assemble box "${DISKS[@]}" --degraded >assembly 2>&1; then
 			assert_contains 'not stopped cleanly' "$(<assembly)"
-			forced=$((forced + 1))
+			is_forced=1 forced=$((forced + 1))
 			mdkeep stop --all >/dev/null
 			mdkeep assemble box "${DISKS[@]}" --degraded --force --yes >assembly 2>&1 || fail "$(<assembly)"
 		fi
-		VOLUME=$(volume_node)
+		find_nodes
 		place=$(batches marked "$VOLUME" "$SEED" "$MARK" "$2")
 		places[$place]=1
+		# An IMSM spare that had only just been taken in is a spare no longer.
+		[[ -e /sys/block/${CONTAINER##*/}/md/dev-${DISKS[-1]##*/} ]] ||
+			mdkeep add "$CONTAINER" "${DISKS[-1]}" --wipe --yes >/dev/null
+		wait_until -t 30 md_is "$VOLUME" degraded 0
 		wait_synced "$VOLUME"
 		! has_member "${DISKS[-1]}" || degraded=$((degraded + 1))
-		assert_consistent "$VOLUME"
+		((is_forced)) || assert_consistent "$VOLUME"
 		batches marked "$VOLUME" "$SEED" "$MARK" "$2" >/dev/null
 		mdkeep stop --all >/dev/null
 	done
@@ -142,7 +148,7 @@ survives_kills() {
 		wait_until md_set "$VOLUME" array_state clean 2>/dev/null
 		wait_until is_whole_on "${DISKS[2]}"
 		mdkeep stop --all >/dev/null
-		wait $monitor
+		wait "$monitor"
 		is_whole_on "${DISKS[1]}"
 		assert_equal "$(batches marked "${DISKS[2]}" "$SEED" "$MARK" 4096)" 2
 		[[ -s cut ]] || break

@@ -1,5 +1,5 @@
 # The metadata monitor, when disks, commands and the monitor itself fail.
-# vm: disks=5x64M
+# vm: disks=4x64M,1x256M
 load ../lib
 use mdmon
 use hung
@@ -7,6 +7,7 @@ use monitor
 
 teardown() {
 	unhang
+	[[ ! -e /dev/mapper/faulty-vdb ]] || dmsetup resume faulty-vdb
 	standard_teardown
 }
 
@@ -27,10 +28,11 @@ survives_death() {
 	go_clean
 	kill -KILL "$(monitor_pid)"
 	fill "$VOLUME" 2 1M 3>&- &
+	WRITER=$!
 	wait_until md_is "$VOLUME" array_state write-pending
 	verify "${DISKS[0]}" 1 1M
 	"${@:2}"
-	wait $!
+	wait "$WRITER"
 	is_dirty_on "${DISKS[1]}"
 	alone_holds "${DISKS[1]}" 2
 }
@@ -155,7 +157,7 @@ with_faulty_disks() {
 	local DISKS=("${DISKS[@]}")
 	with_faulty_disks
 	our_mirror imsm 2
-	set_faults "${DISKS[1]}" write:64+8
+	set_faults "${DISKS[1]}" all:64+8
 	ends fill "$VOLUME" 2 1M
 	assert_success
 	assert_md "$VOLUME" degraded 0
@@ -212,8 +214,10 @@ fails_unwritable() {
 	go_clean
 	hang inner
 	fill "$VOLUME" 2 1M 3>&- &
+	WRITER=$!
 	wait_until md_is "$VOLUME" degraded 1
-	wait_until -t 20 eval "! kill -0 $! 2>/dev/null"
+	wait_until -t 20 eval "! kill -0 $WRITER 2>/dev/null"
+	wait "$WRITER"
 	on_record "${DISKS[1]}" 'Map State : degraded'
 	# A monitor with a thread in the hung disk can be replaced all the same.
 	kill -KILL "$(monitor_pid)"
@@ -221,10 +225,11 @@ fails_unwritable() {
 	go_clean "${DISKS[1]}"
 	hang "faulty-vdb"
 	fill "$VOLUME" 3 1M 3>&- &
+	WRITER=$!
 	wait_until md_is "$VOLUME" array_state write-pending
 	refute wait_until -t 4 md_is "$VOLUME" array_state active
 	dmsetup resume faulty-vdb
-	wait $!
+	wait "$WRITER"
 	unhang
 	stop_containers ours
 	start_container ours "${DISKS[@]:0:2}"
