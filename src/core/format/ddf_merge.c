@@ -65,6 +65,9 @@ static bool ran_apart(const struct ddf *a, const struct ddf *b)
 	if (a->is_unchecked || b->is_unchecked || own_reference(a) == own_reference(b) ||
 	    !calls_failed(a, own_reference(b)))
 		return false;
+	/* mdadm goes on writing to a failed disk if it can. */
+	if (calls_failed(a, own_reference(a)) || calls_failed(b, own_reference(b)))
+		return false;
 	return calls_failed(b, own_reference(a)) ||
 	       (has_let_go(b, own_reference(a)) && compare_ages(b, a) >= 0);
 }

@@ -118,7 +118,8 @@ static claim_list stale_claims(const struct account *account, const claim_list *
 		const struct volume_slot *own =
 			then && !then->reshaping && shape_equal(&then->shape, &account->volume->shape)
 				? list_find(slot, &then->slots,
-					    slot->disk == copy->own_disk && slot->state == SLOT_IN_SYNC)
+					    slot->disk != NO_DISK && slot->disk == copy->own_disk &&
+						    slot->state != SLOT_REBUILDING)
 				: NULL;
 
 		if (!own ||
@@ -228,10 +229,8 @@ static void add_risks(const struct account *account, struct recovery *recovery)
 	list_each (member, &recovery->members)
 		if (member->freshness == FRESHNESS_STALE)
 			finding_add(&recovery->risks, "stale", NULL,
-				    "%s dropped out %" PRIu64
-				    " generation%s ago. What was written since may read back wrong.",
-				    disk_label(claim_disk(account->facts, member)).text,
-				    member->events_behind, plural(member->events_behind));
+				    "%s has dropped out. What was written since may read back wrong.",
+				    disk_label(claim_disk(account->facts, member)).text);
 	if (list_any(member, &recovery->members, member->is_doubtful))
 		finding_add(&recovery->risks, "guess", NULL,
 			    "The metadata lists other serial numbers, so only the data shows the order of "
@@ -302,6 +301,22 @@ static void note_claims(const claim_list *claims, struct rescue_case *rescue)
 			*list_add(&rescue->claims) = *claim;
 }
 
+/* mdadm keeps the metadata of failed disks up to date, so only the data may tell which of them failed last.
+ */
+static void try_other_stale(const struct account *account, const claim_list *claims, const claim_list *stale,
+			    struct rescue_case *rescue)
+{
+	list_each (other, stale) {
+		AUTO(claims_free) claim_list swapped = claims_copy(claims);
+
+		swapped.items[swapped.count - 1] = *other;
+		if (!has_slot(claims, other->super.number) && redundancy_of(account->volume, &swapped) >= 0)
+			add_recovery(account, &swapped, "force",
+				     "Read it with other members that dropped out", rescue);
+	}
+	recoveries_rank_by_age(account->facts, &rescue->recoveries);
+}
+
 static void find_recoveries(const struct account *account, struct rescue_case *rescue)
 {
 	AUTO(claims_free) claim_list claims = current_claims(account);
@@ -329,6 +344,8 @@ static void find_recoveries(const struct account *account, struct rescue_case *r
 	recovery_doubt(&rescue->recoveries.items[rescue->recoveries.count - 1], confidence);
 	if (account->volume->unknown.text[0] && first->evidence.disagreed)
 		leave_each_out(account, &claims, rescue);
+	else if (!is_current)
+		try_other_stale(account, &claims, &stale, rescue);
 }
 
 static void conclude(const struct account *account, struct rescue_case *rescue)

@@ -83,17 +83,37 @@ static int gather_saved(const undo_list *records, const struct saved_device *sav
 	return 0;
 }
 
+/* An IMSM container has no UUID until it has a volume. */
+static bool is_subject(const struct undo_record *record, const struct undo_facts *facts,
+		       const struct array *array)
+{
+	if (!uuid_equal(&array->uuid, &record->array))
+		return false;
+	return !uuid_is_null(&record->array) ||
+	       (array_is_container(array) && facts->devices.count == array->members.count &&
+		!list_any(now, &facts->devices, !array_member_on(array, &now->device.disk)));
+}
+
+static void find_unstarted(const struct undo_record *record, struct undo_facts *facts)
+{
+	AUTO(arrays_free) array_list arrays = { 0 };
+
+	(void)gather_arrays(&arrays, IGNORED);
+
+	struct array *found = list_find(array, &arrays,
+					array->state == ARRAY_INACTIVE && !array->volumes.count &&
+						is_subject(record, facts, array));
+
+	if (found)
+		facts->unstarted = TAKE(*found);
+}
+
 static int gather_facts(const undo_list *records, const struct undo_record *record, struct undo_facts *facts,
 			struct error *err)
 {
-	AUTO(array_free) struct array array = { 0 };
-
-	if (!uuid_is_null(&record->array) && gather_array(uuid_text(&record->array).text, &array, err) == 0 &&
-	    array.state == ARRAY_INACTIVE)
-		facts->unstarted = TAKE(array);
-	*err = (struct error){ 0 };
 	list_each (saved, &record->devices)
 		TRY(gather_saved(records, saved, list_add(&facts->devices), err));
+	find_unstarted(record, facts);
 	list_each (saved, &record->files)
 		TRY(undo_read_file(saved->path, &list_add(&facts->files)->text, err));
 	return 0;

@@ -49,7 +49,9 @@ reads_unchanged() {
 		mdadm --wait-clean "$VOLUME"
 		stop_containers mdadm
 		take_up mdadm "$B" "$C"
-		md_set "$VOLUME" "dev-${B#/dev/}/state" faulty || true
+		# The kernel calls the loss of its last redundancy busy, and fails the disk all the same.
+		md_set "$VOLUME" "dev-${B#/dev/}/state" faulty 2>/dev/null || true
+		wait_until has_left_volume "$B"
 		stop_containers mdadm
 		run mdkeep rescue data --json
 		assert_json '.arrays[0].plans[0].order' "[\"missing\",\"$B\",\"$C\"]"
@@ -79,7 +81,7 @@ reads_unchanged() {
 		stop_containers mdadm
 		take_up mdadm "$A" && fill_ends 2 && stop_containers mdadm
 		take_up mdadm "$B" && fill_ends 3 && stop_containers mdadm
-		run -3 mdkeep assemble "$A" "$B" --yes
+		run -3 mdkeep assemble data "$A" "$B" --yes
 		run -0 mdkeep rescue data --json
 		assert_json '[.arrays[0].plans[].order] | sort' "[[\"$A\",\"missing\"],[\"missing\",\"$B\"]]"
 		mdkeep rescue data --try --yes --plan "$(json ".arrays[0].plans[] | select(.order[1] == \"$B\") | .number")"
@@ -130,7 +132,8 @@ finishes_rebuild() {
 	assert_contains 'a rebuild was interrupted'
 	run -0 mdkeep rescue data "$A" "$C" --json
 	assert_json '[.arrays[0].plans[].order | select(index("missing"))] | length' 2
-	finishes_rebuild ours "$A" "$B" "$C"
+	run -3 mdkeep assemble data "$A" "$C" --force --yes
+	refute volume_node
 }
 
 @test "examine shows a container, and the damage of a disk" {
