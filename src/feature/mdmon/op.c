@@ -67,8 +67,9 @@ static int refuse_second(const char *container, struct error *err)
 {
 	if (mdmon_find(container, NULL) == MDMON_NONE)
 		return 0;
-	return with_hint(error_refuse(err, "monitored", "/dev/%s has a metadata monitor already", container),
-			 err, "To replace it: mdkeep mdmon --takeover %s", container);
+	error_set(err, ERROR_REFUSED, "monitored", "/dev/%s has a metadata monitor already", container);
+	error_set_hint(err, "To replace it: mdkeep mdmon --takeover %s", container);
+	return -EEXIST;
 }
 
 /* A thread of a process that was killed may still be in a write. */
@@ -168,8 +169,8 @@ static bool leave_if_unneeded(const struct mdmon *mdmon)
 
 static bool may_end(const struct mdmon *mdmon)
 {
-	return mdmon->ending_since_ms &&
-	       (mdmon->is_paused || mdmon_is_at_rest(mdmon) || clock_ms() - mdmon->ending_since_ms > ENDING_MS);
+	return mdmon->ending_since_ms && (mdmon->is_paused || mdmon_is_at_rest(mdmon) ||
+					  clock_ms() - mdmon->ending_since_ms > ENDING_MS);
 }
 
 /* Rounded up; UINT64_MAX if it is unknown. */
@@ -239,7 +240,7 @@ int op_mdmon_run(const char *container, bool takes_over, struct error *err)
 {
 	const int result = run(container, takes_over, err);
 
-	if (result < 0 && !streq(err->code, "monitored")) {
+	if (result < 0 && result != -EEXIST) {
 		mdmon_log(LOG_ERR, container, "%s", err->message);
 		(void)file_replace(mdmon_path(container, "error").text, err->message, strlen(err->message),
 				   0600, IGNORED);

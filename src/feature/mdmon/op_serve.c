@@ -326,7 +326,8 @@ static void change_members(struct mdmon *mdmon, struct served *served)
 static bool awaits_failure(const struct mdmon *mdmon, struct served *served)
 {
 	const struct seen_volume *seen = &served->watch.seen;
-	const bool is_failing = list_any(member, &seen->members, member_duty(&mdmon->held.metadata, seen, member) == DUTY_FAIL);
+	const bool is_failing = list_any(member, &seen->members,
+					 member_duty(&mdmon->held.metadata, seen, member) == DUTY_FAIL);
 
 	served->failing_since_ms = is_failing ? served->failing_since_ms ?: clock_ms() : 0;
 	return is_failing && clock_ms() - served->failing_since_ms < FAILING_PATIENCE_MS;
@@ -435,8 +436,9 @@ static bool is_busy(const struct served *served)
 {
 	const struct seen_volume *seen = &served->watch.seen;
 
-	return !seen->is_idle || served->failing_since_ms || seen->state == KERNEL_READ_ONLY || served->answers.retry_ms ||
-	       served->changes.retry_ms || list_any(member, &seen->members, member->is_faulty);
+	return !seen->is_idle || served->failing_since_ms || seen->state == KERNEL_READ_ONLY ||
+	       served->answers.retry_ms || served->changes.retry_ms ||
+	       list_any(member, &seen->members, member->is_faulty);
 }
 
 static int tick_ms(const struct mdmon *mdmon)

@@ -8,10 +8,10 @@
 struct served {
 	struct volume_watch watch;
 	struct errand answers;
-	struct errand changes; /* these suspend the volume, and so may have to wait for an answer */
+	struct errand changes;     /* these suspend the volume, and so may have to wait for an answer */
 	uint64_t failing_since_ms; /* a member that the kernel is yet to fail */
-	bool is_loaded;        /* the metadata has been read since it started */
-	bool may_be_frozen;    /* by a monitor that was killed */
+	bool is_loaded;            /* the metadata has been read since it started */
+	bool may_be_frozen;        /* by a monitor that was killed */
 };
 
 struct mdmon {

@@ -387,7 +387,7 @@ int held_container_begin_rebuild(struct held_container *held, uint32_t volume, c
 		mdmon_log(LOG_ERR, held->node, "cannot record a rebuild: %s", err.message);
 		return result;
 	}
-	for (size_t i = 0; i < held->disks.count; i++)
+	for (size_t i = 0; i < identities.count; i++)
 		if (held->disks.items[i].row != NO_DISK)
 			held->disks.items[i].row = container_find_disk(&held->metadata, identities.items[i]);
 	list_present(held);

@@ -1,4 +1,4 @@
-# Debian with its root on a partition of an IMSM mirror. `tests/run -f` picks single boots.
+# Debian with its root on a partition of an IMSM mirror.
 # shellcheck disable=SC2016
 load ../lib
 load ../../debian/lib
@@ -35,12 +35,12 @@ setup_file() {
 	export DEBS ROOT RELEASE MDADM_DIR
 }
 
-# machine_with_tree DISKS: each half of the mirror holds $ROOT.
+# Each half of the mirror holds $ROOT.
 machine_with_tree() {
 	local i
-	machine_create --disks "$1x420M" --timeout 900
+	machine_create --disks 2x420M --timeout 900
 	pack_tree
-	for ((i = 0; i < $1; i++)); do
+	for i in 0 1; do
 		cp "$BATS_FILE_TMPDIR/disks/disk$i.raw" "$MACHINE/"
 		dd if="$MACHINE_OUT/root.img" of="$MACHINE/disk$i.raw" bs=1M seek=1 conv=notrunc,sparse status=none
 	done
@@ -72,14 +72,14 @@ own_tree() {
 	: >"$ROOT/boot/vmlinuz-$RELEASE"
 }
 
-# with_mdkeep TOOL DISKS. dracut comes back to its image at shutdown.
+# with_mdkeep TOOL. dracut comes back to its image at shutdown.
 with_mdkeep() {
 	own_tree
 	rm "$ROOT/boot/vmlinuz-$RELEASE"
 	in_root sh -c 'dpkg -i /var/tmp/mdkeep_*.deb && rm /var/tmp/*.deb'
 	boot_image "$1" image
 	[[ $1 != dracut ]] || cp "$BATS_TEST_TMPDIR/image" "$ROOT/boot/initrd.img-$RELEASE"
-	machine_with_tree "$2"
+	machine_with_tree
 }
 
 # assert_left STATE DISK...
@@ -91,8 +91,17 @@ assert_left() {
 	done
 }
 
-boots_whole() {
-	with_mdkeep "$1" 2
+# The boots of a story queue once.
+one_slot() {
+	# shellcheck source=../../vm/slot.bash
+	source "$REPO/tests/vm/slot.bash"
+	take_slot
+	export MDKEEP_SLOT=taken
+}
+
+boots_whole_and_degraded() {
+	with_mdkeep "$1"
+	one_slot
 	debian_boot "$BATS_TEST_TMPDIR/image" "$WORDS" <<-'END'
 		source /out/checks.bash
 		runs_on_the_mirror
@@ -108,11 +117,7 @@ boots_whole() {
 	[[ $1 != dracut ]] || assert_matches 'md12[0-9] stopped' "$(<"$CONSOLE")"
 	assert_left normal disk0 disk1
 	cmp -n 400M "$MACHINE/disk0.raw" "$MACHINE/disk1.raw"
-}
-
-boots_without_a_disk() {
-	with_mdkeep "$1" 1
-	debian_boot "$BATS_TEST_TMPDIR/image" "$WORDS mdkeep.wait=3" <<-'END'
+	debian_boot "$BATS_TEST_TMPDIR/image" "$WORDS mdkeep.wait=3" --disks 1x420M <<-'END'
 		source /out/checks.bash
 		runs_on_the_mirror
 		has_only_our_unit
@@ -122,10 +127,8 @@ boots_without_a_disk() {
 	assert_left degraded disk0
 }
 
-@test "initramfs-tools: whole" { boots_whole initramfs-tools; }
-@test "dracut: whole" { boots_whole dracut; }
-@test "initramfs-tools: a disk missing" { boots_without_a_disk initramfs-tools; }
-@test "dracut: a disk missing" { boots_without_a_disk dracut; }
+@test "initramfs-tools: whole, and then without a disk" { boots_whole_and_degraded initramfs-tools; }
+@test "dracut: whole, and then without a disk" { boots_whole_and_degraded dracut; }
 
 # As a boot loader would, each boot takes the image that the last one left.
 next_boot() {
@@ -141,8 +144,9 @@ next_boot() {
 	in_root dpkg -i /var/tmp/mdadm.deb
 	cp "$BATS_TEST_TMPDIR/mdadm.conf" "$ROOT/etc/mdadm/"
 	in_root update-initramfs -c -k "$RELEASE"
-	machine_with_tree 2
+	machine_with_tree
 	cp "$ROOT/boot/initrd.img-$RELEASE" "$MACHINE_OUT/initrd"
+	one_slot
 	next_boot <<-'END'
 		source /out/checks.bash
 		runs_on_the_mirror

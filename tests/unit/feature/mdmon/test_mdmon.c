@@ -325,8 +325,7 @@ static void a_disk_that_ran_on_alone_has_no_say(UNUSED void **state)
 	for (enum container_format format = CONTAINER_IMSM; format <= CONTAINER_DDF; format++) {
 		MIRROR(scene, format);
 		AUTO(container_free)
-		struct container apart = container_copy(&scene.container),
-				 merged = { 0 };
+		struct container apart = container_copy(&scene.container), merged = { 0 };
 		const struct seen_volume *seen = &scene.seen;
 
 		container_mark_failed(&apart, 0, true);
@@ -335,8 +334,7 @@ static void a_disk_that_ran_on_alone_has_no_say(UNUSED void **state)
 		fail_second(&scene);
 
 		AUTO(container_free)
-		struct container first = stored_copy(&scene.container, 0),
-				 second = stored_copy(&apart, 1);
+		struct container first = stored_copy(&scene.container, 0), second = stored_copy(&apart, 1);
 		struct disk_copy disks[] = { { .copy = &second, .name = "sdb" },
 					     { .copy = &first, .name = "sda" } };
 
@@ -355,8 +353,7 @@ static void a_member_with_a_torn_copy_is_known_by_its_slot(UNUSED void **state)
 	for (enum container_format format = CONTAINER_IMSM; format <= CONTAINER_DDF; format++) {
 		MIRROR(scene, format);
 		AUTO(container_free)
-		struct container first = stored_copy(&scene.container, 0),
-				 merged = { 0 };
+		struct container first = stored_copy(&scene.container, 0), merged = { 0 };
 		struct disk_copy disks[] = { { .copy = &first, .name = "sda" },
 					     { .name = "sdb" },
 					     { .name = "sdz" } };
