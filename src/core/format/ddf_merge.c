@@ -149,13 +149,20 @@ static void take_record(struct copies copies, struct ddf *merged, const struct d
 				ddf_get(row_of_record(origin, like), VOLUME_ROW_STATE) & DDF_DIRTY);
 }
 
-/* For the same reason, a failure that any present member has seen holds. */
-static void take_failures(struct ddf *merged, const struct ddf *copy)
+/* For the same reason, a failure holds if a member with the newest record has seen it. */
+static void take_failures(struct ddf *merged, const struct ddf *copy, const uint8_t *record)
 {
-	for (int disk = 0; (size_t)disk < merged->rows.count; disk++)
-		if (calls_failed(copy, ddf_reference(merged, disk)) &&
-		    !ddf_row_has_failed(ddf_disk_row(merged, disk)))
-			ddf_change_bits(ddf_disk_row(merged, disk), DISK_ROW_STATE, DDF_ONLINE, DDF_FAILED);
+	if (!list_any(own, &copy->records,
+		      ddf_records_match(own->bytes, record) &&
+			      ddf_get(own->bytes, RECORD_SEQUENCE) == ddf_get(record, RECORD_SEQUENCE)))
+		return;
+	for (uint32_t member = 0; member < ddf_record_members(record); member++) {
+		const uint32_t reference = ddf_slot(merged, record, member).reference;
+
+		if (calls_failed(copy, reference) && !has_let_go(merged, reference))
+			ddf_change_bits(ddf_disk_row(merged, ddf_find_reference(merged, reference)),
+					DISK_ROW_STATE, DDF_ONLINE, DDF_FAILED);
+	}
 }
 
 static void take_disks(struct ddf *merged, const struct ddf *copy)
@@ -278,7 +285,6 @@ static void take_copy(struct copies copies, struct container *merged, const stru
 		take_record(copies, ddf, winner, record->bytes);
 	if (!is_member || copy->is_unchecked)
 		return;
-	take_failures(ddf, copy);
 	if (from->unknown.text[0])
 		merged->unknown = from->unknown;
 	/* The next write must be newer than all that is on the disks, even in an open header. */
@@ -313,6 +319,11 @@ int ddf_merge(const struct container *const *items, size_t count, struct contain
 		take_copy(copies, merged, ddf_of(winner), items[i]);
 		rows[i] = ddf_find_reference(ddf, own_reference(ddf_of(items[i])));
 	}
+	for (size_t i = 0; i < count; i++)
+		list_each (record, &ddf->records)
+			if (!ddf_of(items[i])->is_unchecked &&
+			    !has_let_go(ddf_of(winner), own_reference(ddf_of(items[i]))))
+				take_failures(ddf, ddf_of(items[i]), record->bytes);
 	drop_stale_notes(ddf);
 	ddf_build_view(merged);
 	list_each (volume, &merged->volumes)

@@ -138,8 +138,8 @@ bool failed_read_parse(const char *line, struct failed_read *read)
 	static const char *const on_member[] = {
 		"md/raid:%31[^:]: read error NOT corrected!! (sector %20[0-9] on %31[^)])",
 		"md/raid:%31[^:]: read error not correctable (sector %20[0-9] on %31[^)])",
-		"md/raid10:%31[^:]: unable to read back corrected sectors (%*[0-9] sectors at %20[0-9] on "
-		"%31[^)])",
+		("md/raid10:%31[^:]: unable to read back corrected sectors (%*[0-9] sectors at %20[0-9] on "
+		 "%31[^)])"),
 		"md/raid10:%31[^:]: read correction write failed (%*[0-9] sectors at %20[0-9] on %31[^)])",
 	};
 	char sector[21];

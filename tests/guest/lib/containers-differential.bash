@@ -36,7 +36,7 @@ has_left() {
 story_of_container() {
 	local level=$2 disks=("${DISKS[@]:0:$3}") chunk=(--chunk=64) volume
 	[[ $level != 1 ]] || chunk=()
-	try -C /dev/md/box -R -e "$1" -n "$3" "${disks[@]}"
+	try -C /dev/md/box -R -e "$1" -n $(($3 + 1)) "${disks[@]}" "$E"
 	result -E "$A"
 	look -E "$A"
 	look -Es
@@ -51,20 +51,20 @@ story_of_container() {
 	try -S /dev/md/box
 	stop_containers "$TOOL"
 	result -Es
-	try -A /dev/md/box "${disks[@]}"
+	try -A /dev/md/box "${disks[@]}" "$E"
 	try -I /dev/md/box
 	volume=$(volume_node)
 	verify "$volume" 1 1M
 	if [[ $level != 0 ]]; then
 		try "$volume" --fail "$A"
 		wait_until has_left "$volume" "$A"
-		look_at_container "$B"
-		try /dev/md/box --remove "$A"
-		try /dev/md/box --remove "$B"
-		try /dev/md/box --add "$E"
 		wait_until has_slot "$volume" "$E"
 		wait_synced "$volume"
 		verify "$volume" 1 1M
+		try /dev/md/box --remove "$A"
+		try /dev/md/box --remove "$B"
+		# mdadm crashes when it adds a disk to a DDF container.
+		[[ $1 == ddf ]] || try /dev/md/box --add "${DISKS[5]}"
 		look_at_container "$E"
 	fi
 	try -S "$volume"

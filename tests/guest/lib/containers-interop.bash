@@ -36,10 +36,11 @@ fail_disk() {
 # hand_over MAKER TAKER FORMAT LEVEL COUNT [OPTION]...: whole and, if the level allows it, degraded and in mid-rebuild.
 hand_over() {
 	local maker=$1 taker=$2 format=$3 level=$4 count=$5 type=ddf_raid_member
-	local disks=("${DISKS[@]:0:count}") spare=${DISKS[count]}
+	# The spare is there from the start, as mdadm 4.2 crashes when it adds a disk to a DDF container.
+	local disks=("${DISKS[@]:0:count+1}")
 	echo "$*"
 	[[ $format == ddf ]] || type=isw_raid_member
-	new_container "$maker" "$format" "$count"
+	new_container "$maker" "$format" "${#disks[@]}"
 	new_volume "$maker" data "$level" "$count" "${@:6}"
 	VOLUME=$(volume_node) VOLUME_BYTES=$(blockdev --getsize64 /dev/md/data)
 	fill_ends 1
@@ -56,23 +57,15 @@ hand_over() {
 	assert_md "$VOLUME" resync_start none
 	stop_containers "$taker"
 
-	# The failed disk still calls itself sound, and has old data.
+	# A failed disk may still call itself sound, and has old data.
 	take_up "$maker" "${disks[@]}"
-	fail_disk "$maker" "${disks[0]}"
+	md_set "$VOLUME" sync_max 4096
+	"$maker" "$VOLUME" --quiet --fail "${disks[0]}"
+	wait_until is_part_rebuilt
 	fill_ends 2
 	stop_containers "$maker"
-	take_up "$taker" "${disks[@]}"
-	assert_md "$VOLUME" degraded 1
-	verify_ends 2
-	stop_containers "$taker"
-
-	take_up "$maker" "${disks[@]:1}"
 	sync_speed 1
-	md_set "$VOLUME" sync_max 4096
-	"$maker" /dev/md/box --quiet --add "$spare"
-	wait_until is_part_rebuilt
-	stop_containers "$maker"
-	take_up "$taker" "${disks[@]:1}" "$spare"
+	take_up "$taker" "${disks[@]}"
 	assert_md "$VOLUME" degraded 1
 	sync_speed fast
 	verify_ends 2
@@ -80,9 +73,15 @@ hand_over() {
 	stop_containers "$taker"
 
 	# Now the rebuilt disk must give the data.
-	take_up "$maker" "${disks[@]:2}" "$spare"
-	assert_md "$VOLUME" degraded 1
+	take_up "$maker" "${disks[@]:1}"
+	assert_md "$VOLUME" degraded 0
+	fail_disk "$maker" "${disks[1]}"
 	verify_ends 2
+	fill_ends 3
+	stop_containers "$maker"
+	take_up "$taker" "${disks[@]:1}"
+	assert_md "$VOLUME" degraded 1
+	verify_ends 3
 	reset_guest
 }
 

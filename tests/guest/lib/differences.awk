@@ -111,13 +111,32 @@ twin {
 		mask("[:=].*", ": varies")
 }
 
+# Nor, in a container, what follows from those. mdadm stores a volume's minor number as its unit, and we its index.
+twin && command ~ /^\$ -E/ {
+	if (/(Family|Generation| Seq|GUID(\[[0-9]+\])?|unit\[[0-9]+\]) :/)
+		mask(":.*", ": varies")
+	mask("\\(Linux-MD [0-9].*", "(Linux-MD varies)")
+	if (/^ +[0-9]+    [0-9a-f]+ +[0-9]+K /)
+		mask("    [0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f]  ", " REFERENCE ")
+}
+
+# For IMSM we follow 4.6: it always writes version 1.3.00, and shows the attributes.
+oracle == "old" && (/ Attributes : / || twin && / Version : 1\.[0-3]\.0[02]$/) {
+	mask(":.*", ": varies")
+}
+
+# mdadm ends the lines of a spare with a blank one, and takes the disks of its last deleted volume for spares.
+command ~ /^\$ -E[bs]/ && twin && /^$/ {
+	next
+}
+
 # mdadm 4.5 added this key, and its udev rules need it.
 oracle == "old" && /^MD_RESHAPE_ACTIVE=/ {
 	next
 }
 
 # mdadm lists members in the order of a sysfs directory, which is that of a hash. Ours are by slot.
-/^MD_DEVICE_/ {
+/^MD_DEVICE_/ || command ~ /^\$ -D/ && /^       -  +[0-9]+ +[0-9]+ +-  +\/dev/ {
 	for (i = ++held; i > 1 && keys[i - 1] > $0; i--)
 		keys[i] = keys[i - 1]
 	keys[i] = $0
