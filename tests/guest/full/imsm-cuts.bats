@@ -1,11 +1,11 @@
 # IMSM reshapes lose their power, with the writes that no flush had made safe. CUT_SEED picks other cuts.
-# vm: disks=2x256M mdadm=old,new
+# vm: disks=6x32M,2x256M mdadm=old,new
 load ../lib
 use volume_grow
 use reshape_cuts
 
 TEST_TIMEOUT=1200
-SEED=${CUT_SEED:-1}
+SEED=${CUT_SEED:-1} CUTS=25
 MIB=2048
 MARK=/dev/dm-21 WRITTEN=/dev/dm-40 STILL=/dev/dm-41
 
@@ -17,7 +17,7 @@ teardown() {
 # sparse_rig COUNT: of a member's 12 MiB, the volume's six and the last two are stored.
 sparse_rig() {
 	local i table
-	STORE=${DISKS[0]} LOG=${DISKS[1]} REAL_DISKS=("${DISKS[@]}") DISKS=()
+	STORE=${DISKS[6]} LOG=${DISKS[7]} REAL_DISKS=("${DISKS[@]}") DISKS=()
 	RIG_SECTORS=$((($1 * 8 + 1) * MIB))
 	modprobe -a dm_mod dm_log_writes dm_zero
 	dmsetup create --concise "rig,,20,,0 $RIG_SECTORS linear $STORE 0"
@@ -61,7 +61,7 @@ record_reshape() {
 	sparse_rig $(($3 + $4))
 	echo 1 >/sys/kernel/rcu_expedited
 	sync_speed fast
-	MAKER=$1 small_volume "$2" "$3" "$4" --size 6M
+	MAKER=$1 SIZE=6M small_volume "$2" "$3" "$4"
 	OLD_MIB=${FILLED%M}
 	open_views
 	fill $STILL 7 "$((OLD_MIB - 4))M"
@@ -120,22 +120,22 @@ cut_and_resume() {
 
 @test "ours: a RAID5 gets a disk" {
 	record_reshape ours 5 3 1 --raid-devices 4
-	cut_and_resume ours "${CUTS:-25}" 'raid5 3 128 12' 'raid5 4 128 18'
+	cut_and_resume ours "$CUTS" 'raid5 3 128 12' 'raid5 4 128 18'
 }
 
 @test "ours: a RAID0 of three gets a disk, and stops between stripes" {
 	record_reshape ours 0 3 1 --raid-devices 4
-	cut_and_resume ours "${CUTS:-25}" 'raid0 3 128 18' 'raid0 4 128 24'
+	cut_and_resume ours "$CUTS" 'raid0 3 128 18' 'raid0 4 128 24'
 }
 
 @test "ours: a RAID5 gets a new chunk" {
 	record_reshape ours 5 3 0 --chunk 32
-	cut_and_resume ours "${CUTS:-25}" 'raid5 3 128 12' 'raid5 3 32 12'
+	cut_and_resume ours "$CUTS" 'raid5 3 128 12' 'raid5 3 32 12'
 }
 
 @test "ours: a RAID0 becomes a RAID5" {
 	record_reshape ours 0 2 1 --level 5 --layout left-asymmetric
-	cut_and_resume ours "${CUTS:-25}" 'raid0 2 128 12' 'raid5 3 128 12'
+	cut_and_resume ours "$CUTS" 'raid0 2 128 12' 'raid5 3 128 12'
 }
 
 @test "mdadm's: a RAID5 gets a disk" {

@@ -1,5 +1,5 @@
 # Intel's RAID controller and its firmware, as a mock.
-# vm: disks=4x32M mdadm=old,new
+# vm: disks=6x32M,2x256M mdadm=old,new
 load ../lib
 use containers
 use platform
@@ -51,7 +51,7 @@ assert_as_mdadm() {
 
 @test "create and grow keep within the firmware's limits" {
 	sata_platform 0x3
-	run -0 on_platform mdkeep mdadm --create /dev/md/box --run --metadata imsm --raid-devices 4 "${DISKS[@]}"
+	run -0 on_platform mdkeep mdadm --create /dev/md/box --run --metadata imsm --raid-devices 4 "${DISKS[@]:0:4}"
 	run -1 on_platform mdkeep mdadm --create /dev/md/vol --run --level 5 --raid-devices 3 "${DISKS[@]:0:3}"
 	assert_contains 'no raid5'
 	run -0 on_platform mdkeep mdadm --create /dev/md/vol --run --level 0 --raid-devices 3 --size 8M "${DISKS[@]:0:3}"

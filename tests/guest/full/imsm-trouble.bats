@@ -1,5 +1,5 @@
 # An IMSM reshape meets a stop, a killed helper, a failed disk or a bad sector.
-# vm: disks=6x32M
+# vm: disks=6x32M,2x256M
 load ../lib
 use volume_grow
 

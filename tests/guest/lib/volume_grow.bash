@@ -1,10 +1,11 @@
 # Growing IMSM volumes. The volume is /dev/md/vol, and VOL is its node.
 use containers
 
-# small_volume LEVEL COUNT SPARES [OPTION]...: a container with one volume of 8 MiB a disk, full of seed 7.
+# small_volume LEVEL COUNT SPARES: MAKER (ours) makes a container and a volume of SIZE (8M) a disk, full of seed 7.
 small_volume() {
 	new_container "${MAKER:-ours}" imsm $(($2 + $3))
-	new_volume "${MAKER:-ours}" vol "$1" "$2" "${@:4}" 2>/dev/null
+	"${MAKER:-ours}" --create /dev/md/vol --quiet --run --level "$1" --raid-devices "$2" --size "${SIZE:-8M}" "${DISKS[@]:0:$2}"
+	wait_synced /dev/md/vol
 	VOL=$(volume_node)
 	FILLED=$(($(<"/sys/block/${VOL#/dev/}/size") / 2048))M
 	fill "$VOL" 7 "$FILLED"
