@@ -182,14 +182,12 @@ static bool parse_map(struct parser *parser, size_t disks, struct imsm_map *map,
 	map_fields(&parser->transfer, map);
 	if (map->members == 0)
 		return bad(why, "a volume has no members");
-	for (uint32_t i = 0; i < map->members; i++) {
-		uint8_t entry[SLOT_BYTES];
-
-		if (!take(parser, entry, sizeof(entry)))
-			return bad(why, "a volume's slots lie beyond the metadata's length");
-		if (load(entry, 3) >= disks)
+	if (SLOT_BYTES * (size_t)map->members > parser->left)
+		return bad(why, "a volume's slots lie beyond the metadata's length");
+	for (uint32_t i = 0; i < map->members; i++, parser->next += SLOT_BYTES, parser->left -= SLOT_BYTES) {
+		if (load(parser->next, 3) >= disks)
 			return bad(why, "a volume names a disk that is not in the table");
-		map->slots[i] = (struct imsm_slot){ .disk = entry[0], .flags = entry[3] };
+		map->slots[i] = (struct imsm_slot){ .disk = parser->next[0], .flags = parser->next[3] };
 	}
 	return true;
 }

@@ -5,6 +5,7 @@
 #include "engine/execute.h"
 #include "engine/gather.h"
 #include "grow/op_volume.h"
+#include "grow/sys.h"
 #include "md/md.h"
 #include "os/file.h"
 #include "reshape/sys_backup.h"
@@ -193,23 +194,6 @@ static int grow_once(struct context *context, const char *word, const struct gro
 	return *outcome == GROW_QUEUED ? helper_hand_over(&proposal.job.array, outcome, err) : 0;
 }
 
-/* mdadm's own helper moves sync_max on within seconds. */
-static bool is_stalled(const struct array *array)
-{
-	struct strbuf completed;
-	uint64_t limit, later;
-
-	if (md_get_u64(array->node, "sync_max", &limit) < 0)
-		return false;
-	for (int snapshot = 0; snapshot < 3; snapshot++) {
-		sleep(1);
-		if (md_get_u64(array->node, "sync_max", &later) < 0 || later != limit)
-			return false;
-	}
-	return md_get(array->node, "sync_completed", &completed) < 0 ||
-	       strtoull(completed.text, NULL, 10) >= limit;
-}
-
 int op_grow(struct context *context, const char *word, const struct grow_request *request,
 	    enum grow_outcome *outcome, struct error *err)
 {
@@ -232,7 +216,7 @@ int op_grow_continue(struct context *context, const char *word, const char *back
 	if (context->dry_run || (state == JOB_NONE && !array.reshaping))
 		return 0;
 	if (state == JOB_RUNNING ||
-	    (state == JOB_NONE && array.state > ARRAY_READ_AUTO && !is_stalled(&array))) {
+	    (state == JOB_NONE && array.state > ARRAY_READ_AUTO && !reshape_is_abandoned(&array))) {
 		*outcome = array.reshaping && array.sync.phase == SYNC_RUNNING ? GROW_MOVING : GROW_QUEUED;
 		return 0;
 	}

@@ -8,11 +8,14 @@
 #include "grow/sys.h"
 #include "md/md.h"
 #include "member/plan.h"
+#include "os/clock.h"
 #include "os/process.h"
 #include "reshape/driver_volume.h"
 #include "state/intent.h"
+#include "state/paths.h"
 
 #define IDLE_MS 1000
+#define HELPER_TIMEOUT_MS 3000
 
 enum job_step {
 	JOB_IS_DONE,
@@ -172,6 +175,9 @@ static int see_reshape_through(struct context *context, const struct volume_snap
 	struct unit_reshape units;
 
 	TRY(unit_reshape_of(&snapshot->job.set.container, snapshot->volume, &units, err));
+	/* mdadm holds a volume while its own helper leads the reshape. */
+	if (array->external.is_held && array->reshaping && !reshape_is_abandoned(array))
+		return JOB_MUST_WAIT;
 	record_intent(snapshot->volume);
 	grow_make_writable(array);
 	if (array->shape.level != LEVEL_RAID0 && mdmon_find(array->external.container, NULL) != MDMON_OURS) {
@@ -183,9 +189,14 @@ static int see_reshape_through(struct context *context, const struct volume_snap
 	if (!array->reshaping && !units_have_begun(&units))
 		return start_in_kernel(context, snapshot, &units, err);
 	if (units.record.unit < units.count || grow_is_suspended(array)) {
-		TRY(volume_driver_run(array->node, &snapshot->job.set, snapshot->volume, &ending_signal,
-				      err));
-		return JOB_GOES_ON;
+		const int was_stopped = volume_driver_run(array->node, &snapshot->job.set, snapshot->volume,
+							  &ending_signal, err);
+
+		TRY(was_stopped);
+		/* Whoever starts it next sees to its reshape. */
+		if (was_stopped)
+			job_lock_remove(JOB_GROW, &array->uuid);
+		return was_stopped ? JOB_STANDS : JOB_GOES_ON;
 	}
 	if (array->reshaping)
 		return JOB_MUST_WAIT;
@@ -197,8 +208,18 @@ static int see_reshape_through(struct context *context, const struct volume_snap
 
 static int start_job(const struct uuid *uuid, struct error *err)
 {
+	struct backoff backoff = backoff_for(HELPER_TIMEOUT_MS);
+
 	TRY(job_lock_note_backup(uuid, "", err));
-	return job_start(JOB_GROW, uuid, err);
+	/* A helper would lose /sys with the initramfs. The monitor starts one later. */
+	if (in_initramfs())
+		return 0;
+	TRY(job_start(JOB_GROW, uuid, err));
+	/* A status just after this would otherwise call the reshape stalled. */
+	for (struct job_lock lock;
+	     (lock = job_lock_read(uuid)).exists && !lock.is_held && backoff_wait(&backoff);)
+		continue;
+	return 0;
 }
 
 static int finish(struct context *context, const struct volume_snapshot *snapshot, struct error *err)
@@ -269,8 +290,11 @@ int volume_grow_run(struct context *context, const struct uuid *uuid, struct err
 
 static void resume_at_start(const struct plan *plan, struct array *array)
 {
-	if (ref_is_volume(&plan->ref) && !plan->ref.exists && plan->effect == EFFECT_BEGUN &&
-	    streq(plan->operation, "assemble"))
+	if (!ref_is_volume(&plan->ref) || plan->effect != EFFECT_BEGUN || !streq(plan->operation, "assemble"))
+		return;
+	if (array->state == ARRAY_READ_ONLY)
+		job_lock_note_backup(&array->uuid, "", IGNORED);
+	else
 		start_job(&array->uuid, IGNORED);
 }
 

@@ -8,6 +8,7 @@
 #include "os/file.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 void grow_make_writable(const struct array *array)
 {
@@ -21,6 +22,23 @@ bool grow_is_suspended(const struct array *array)
 	uint64_t end = 0;
 
 	return md_get_u64(array->node, "suspend_hi", &end) == 0 && end;
+}
+
+/* mdadm's own helper moves sync_max on within seconds. */
+bool reshape_is_abandoned(const struct array *array)
+{
+	struct strbuf completed;
+	uint64_t limit, later;
+
+	if (md_get_u64(array->node, "sync_max", &limit) < 0)
+		return false;
+	for (int snapshot = 0; snapshot < 3; snapshot++) {
+		sleep(1);
+		if (md_get_u64(array->node, "sync_max", &later) < 0 || later != limit)
+			return false;
+	}
+	return md_get(array->node, "sync_completed", &completed) < 0 ||
+	       strtoull(completed.text, NULL, 10) >= limit;
 }
 
 void grow_lift_limit(const struct array *array)

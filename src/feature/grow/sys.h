@@ -11,6 +11,8 @@ struct device_user furthest_user(const struct disk *disk);
 void grow_make_writable(const struct array *array);
 /* Whether writes to some part of it are held up. */
 bool grow_is_suspended(const struct array *array);
+/* Whether it stands at a limit that nobody raises. It takes some seconds to tell. */
+bool reshape_is_abandoned(const struct array *array);
 void grow_lift_limit(const struct array *array);
 /* A size that was set for a shrink would hide any later growth. */
 void grow_reset_array_size(const struct array *array);

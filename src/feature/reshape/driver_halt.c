@@ -67,7 +67,7 @@ static int halt_moving(struct array *array, struct halt *halt, struct error *err
 {
 	const struct job_lock lock = job_lock_read(&array->uuid);
 
-	*halt = (struct halt){ -1, strbuf("%s", array->node), array->uuid, lock.exists, { { 0 } } };
+	*halt = (struct halt){ -1, strbuf("%s", array->node), array->uuid, lock.exists, { { 0 } }, false };
 	md_get(array->node, "sync_max", &halt->limit);
 	/* Assembly finishes a stripe that is left partly moved, so only a blockage stops this. */
 	if (!(lock.is_held && lock.holder == getpid()) && may_lead(array, halt))
@@ -84,7 +84,7 @@ static int halt_volume(struct array *array, struct halt *halt, struct error *err
 	AUTO(guard_end) struct guard guard = { 0 };
 	uint64_t suspended = 0;
 
-	*halt = (struct halt){ -1, strbuf("%s", array->node), array->uuid, true, { { 0 } } };
+	*halt = (struct halt){ -1, strbuf("%s", array->node), array->uuid, true, { { 0 } }, true };
 	job_ask_to_end(&array->uuid);
 	if (md_get_u64(array->node, "suspend_hi", &suspended) == 0 && suspended)
 		hurry(&guard, array->node);
@@ -96,7 +96,7 @@ static int halt_volume(struct array *array, struct halt *halt, struct error *err
 
 int halt_begin(const struct context *context, struct array *array, struct halt *halt, struct error *err)
 {
-	if (array_is_volume(array) && !context->dry_run && job_lock_read(&array->uuid).is_held)
+	if (array_is_volume(array) && !context->dry_run && job_lock_read(&array->uuid).exists)
 		return WITH_LOCK_LENT(halt_volume(array, halt, err));
 	if (!array->reshaping || !level_has_parity(array->shape.level) || array->metadata != METADATA_NATIVE)
 		return 0;
@@ -119,7 +119,7 @@ void halt_end(struct halt *halt)
 	const bool is_there = md_read_identity(halt->node.text, &identity, IGNORED) == 0 &&
 			      uuid_equal(&identity.uuid, &halt->uuid);
 
-	if (!halt->is_ours)
+	if (!halt->is_ours || (halt->is_volume && !is_there))
 		job_lock_remove(JOB_GROW, &halt->uuid);
 	close_fd(&halt->lock);
 	if (is_there && halt->is_ours)

@@ -15,6 +15,7 @@ struct halt {
 	struct uuid uuid;
 	bool is_ours;        /* else another program's, whose limit is put back */
 	struct strbuf limit; /* sync_max */
+	bool is_volume;      /* of firmware RAID, whose metadata alone says that work is left */
 };
 
 #define NO_HALT ((struct halt){ .lock = -1 })

@@ -51,8 +51,10 @@ struct volume_driver {
 	struct strbuf container_node;
 	const struct container *container;
 	const volatile sig_atomic_t *interrupted;
-	/* In memory that the watchdog shares. The record changes just before it is written. */
-	struct unit_reshape *units;
+	struct unit_reshape units;
+	/* For the watchdog: twice the record's unit, plus one if it is in the copy area. Set before it is
+	 * written. */
+	atomic_ulong *shared_record;
 	int knobs[VOLUME_KNOBS];
 	LIST(struct slot_disk) slots;
 	uint8_t *data, *members, *block;
@@ -144,18 +146,18 @@ static int flush_members(struct volume_driver *driver, struct error *err)
 		if (slot->disk && (is_out(driver, slot) || fdatasync(slot->fd) < 0))
 			TRY(let_go(driver, slot, errno, err));
 	if (list_sum(uint32_t, slot, &driver->slots, slot->disk != NULL) <
-	    shape_data_disks(&driver->units->reshape.to))
+	    shape_data_disks(&driver->units.reshape.to))
 		return error_fail(err, code_name(CODE_ARRAY_FAILED), "it has lost too many members to go on");
 	return 0;
 }
 
 static int store_record(struct volume_driver *driver, uint64_t unit, bool is_in_copy_area, struct error *err)
 {
-	struct imsm_record *record = &driver->units->record;
+	struct imsm_record *record = &driver->units.record;
 
-	/* A death between these two leaves a state that was true a moment before. */
-	*(volatile uint32_t *)&record->is_in_copy_area = is_in_copy_area;
-	*(volatile uint64_t *)&record->unit = unit;
+	record->unit = unit;
+	record->is_in_copy_area = is_in_copy_area;
+	*driver->shared_record = (unsigned long)(2 * unit + is_in_copy_area);
 	list_each (slot, &driver->slots) {
 		if (!slot->disk || !imsm_slot_keeps_record((uint32_t)(slot - driver->slots.items)))
 			continue;
@@ -174,7 +176,7 @@ static int store_record(struct volume_driver *driver, uint64_t unit, bool is_in_
 
 static int save_unit(struct volume_driver *driver, struct error *err)
 {
-	const struct unit_reshape *units = driver->units;
+	const struct unit_reshape *units = &driver->units;
 	const uint64_t unit = units->record.unit;
 	AUTO(stripe_reader_close) struct stripe_reader reader = { 0 };
 
@@ -228,7 +230,7 @@ static int await_news(struct volume_driver *driver, struct error *err)
 /* The kernel moves its position only once the writes before it have ended. */
 static int await_unit(struct volume_driver *driver, uint64_t unit, struct error *err)
 {
-	const struct unit_reshape *units = driver->units;
+	const struct unit_reshape *units = &driver->units;
 
 	for (;;) {
 		struct strbuf position = { 0 };
@@ -250,7 +252,7 @@ static int await_unit(struct volume_driver *driver, uint64_t unit, struct error 
 
 static int move_to(struct volume_driver *driver, uint64_t unit, struct error *err)
 {
-	const uint64_t work = unit_work(driver->units, unit);
+	const uint64_t work = unit_work(&driver->units, unit);
 
 	driver->is_settled = false;
 	if (knob_number(driver, VOLUME_MAX) < work)
@@ -264,7 +266,7 @@ static int move_to(struct volume_driver *driver, uint64_t unit, struct error *er
 
 static int open_window(struct volume_driver *driver, uint64_t least_end, struct error *err)
 {
-	const struct unit_reshape *units = driver->units;
+	const struct unit_reshape *units = &driver->units;
 	const uint64_t end = unit_next_rest(units, least_end);
 	const struct extent range = unit_range(units, units->record.unit, end);
 
@@ -286,7 +288,7 @@ static int close_window(struct volume_driver *driver, struct error *err)
 /* Whoever led it before may have died with a window open, and between the two disks of the record. */
 static int take_up(struct volume_driver *driver, struct error *err)
 {
-	const struct unit_reshape *units = driver->units;
+	const struct unit_reshape *units = &driver->units;
 	const struct imsm_record *record = &units->record;
 	const uint64_t released = divide_up(MIN(knob_number(driver, VOLUME_MAX), units->reshape.used_sectors),
 					    record->unit_depth);
@@ -309,7 +311,7 @@ static int take_up(struct volume_driver *driver, struct error *err)
 
 static int advance(struct volume_driver *driver, bool is_ending, struct error *err)
 {
-	const struct unit_reshape *units = driver->units;
+	const struct unit_reshape *units = &driver->units;
 	const uint64_t unit = units->record.unit, safe = unit_safe_limit(units, unit);
 	const uint64_t most =
 		MIN(safe > unit ? WINDOW_UNITS : COPYING_WINDOW_UNITS, units->count / FEWEST_WINDOWS);
@@ -327,7 +329,7 @@ static int advance(struct volume_driver *driver, bool is_ending, struct error *e
 
 static int lead(struct volume_driver *driver, struct error *err)
 {
-	const struct unit_reshape *units = driver->units;
+	const struct unit_reshape *units = &driver->units;
 
 	TRY(take_up(driver, err));
 	while (units->record.unit < units->count) {
@@ -348,11 +350,11 @@ static int lead(struct volume_driver *driver, struct error *err)
 
 static int lead_and_free_writers(struct volume_driver *driver, struct error *err)
 {
-	const struct unit_reshape *units = driver->units;
+	const struct unit_reshape *units = &driver->units;
 	const int result = lead(driver, err);
 
 	if (driver->is_stopped)
-		return 0;
+		return 1;
 	if (result == 0)
 		return close_window(driver, err);
 	if (driver->watch.blockage <= BLOCKAGE_BAD_SECTOR &&
@@ -373,6 +375,8 @@ static void free_writers(void *argument)
 
 	mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT);
 	driver->interrupted = &at_once;
+	driver->units.record.unit = *driver->shared_record / 2;
+	driver->units.record.is_in_copy_area = *driver->shared_record % 2;
 	lead_and_free_writers(driver, IGNORED);
 }
 
@@ -389,8 +393,8 @@ static void driver_close(struct volume_driver *driver)
 	free(driver->data);
 	free(driver->members);
 	free(driver->block);
-	if (driver->units)
-		munmap(driver->units, sizeof(*driver->units));
+	if (driver->shared_record)
+		munmap(driver->shared_record, sizeof(*driver->shared_record));
 }
 
 static int open_members(struct volume_driver *driver, const struct container_set *set,
@@ -425,13 +429,15 @@ static int open_members(struct volume_driver *driver, const struct container_set
 static int driver_open(struct volume_driver *driver, const struct container_set *set,
 		       const struct volume *volume, struct error *err)
 {
-	void *shared =
-		mmap(NULL, sizeof(*driver->units), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	void *shared = mmap(NULL, sizeof(*driver->shared_record), PROT_READ | PROT_WRITE,
+			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
 	if (shared == MAP_FAILED)
 		return error_errno(err, errno, "cannot get memory");
-	driver->units = shared;
-	TRY(unit_reshape_of(&set->container, volume, driver->units, err));
+	driver->shared_record = shared;
+	TRY(unit_reshape_of(&set->container, volume, &driver->units, err));
+	*driver->shared_record =
+		(unsigned long)(2 * driver->units.record.unit + driver->units.record.is_in_copy_area);
 	for (enum volume_knob knob = 0; knob < VOLUME_KNOBS; knob++) {
 		driver->knobs[knob] = open(strbuf("/sys/block/%s/md/%s", driver->node, KNOB_NAMES[knob]).text,
 					   (knob == VOLUME_COMPLETED ? O_RDONLY : O_RDWR) | O_CLOEXEC);
@@ -440,8 +446,8 @@ static int driver_open(struct volume_driver *driver, const struct container_set 
 					   driver->node);
 	}
 	TRY(open_members(driver, set, volume, err));
-	driver->data = unit_buffer(driver->units);
-	driver->members = unit_buffer(driver->units);
+	driver->data = unit_buffer(&driver->units);
+	driver->members = unit_buffer(&driver->units);
 	driver->block = xalloc_aligned(set->container.block_bytes);
 
 	const int result = watchdog_start(&driver->watchdog, "md-window", -1, free_writers, driver);
