@@ -12,8 +12,12 @@
 
 void grow_make_writable(const struct array *array)
 {
-	/* To a volume, "active" would also say that its metadata has the dirty mark. */
-	if (array->state == ARRAY_READ_AUTO)
+	if (array->state != ARRAY_READ_AUTO)
+		return;
+	/* To a volume, "active" would also say that it is marked dirty, and "clean" would wake no reshape. */
+	if (array_is_volume(array) && !array->frozen)
+		md_set(array->node, "sync_action", "idle");
+	else
 		md_set(array->node, "array_state", array_is_volume(array) ? "clean" : "active");
 }
 

@@ -21,14 +21,15 @@ assert_ends_as() {
 @test "a stop: it can be read as it stands, and goes on at the next start" {
 	small_volume 0 3 1
 	begin_slowly --devices 4
-	run -0 mdkeep status vol --check
+	run -0 mdkeep status vol --check --json
+	uuid=$(json '.arrays[0].uuid')
 	run -5 mdkeep grow vol --chunk 64K --yes
 	run -3 mdkeep grow vol --cancel --yes
 	stop_containers ours
 	no_grow_helper
 	refute no_migration
 	before=$(checksum "${DISKS[@]:0:4}")
-	run -0 mdkeep assemble box "${DISKS[@]:0:4}" --read-only
+	run -0 mdkeep assemble "$uuid" --read-only
 	verify "$(volume_node)" 7 "$FILLED"
 	stop_containers ours
 	assert_equal "$(checksum "${DISKS[@]:0:4}")" "$before"
