@@ -71,7 +71,7 @@ usage_error() {
 	usage_error 'a size with a unit' "${create[@]}" --size 99999999999999999999T
 	usage_error 'more than 0' "${create[@]}" --size 0K
 	usage_error 'a whole number' "${create[@]}" --write-behind=-1
-	usage_error '1.2 or 1.1' "${create[@]}" --metadata imsm
+	usage_error '1.2 or 1.1' "${create[@]}" --metadata 2.0
 	usage_error 'left-symmetric' "${create[@]}" --layout sideways
 	usage_error '32 hex digits' "${create[@]}" --uuid 1234
 	usage_error 'a duration' wait data --timeout soon

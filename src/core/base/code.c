@@ -21,6 +21,7 @@ static const char *const names[] = {
 	[CODE_DISTRUST] = "distrust",
 	[CODE_DOUBTFUL_DATA] = "doubtful-data",
 	[CODE_DUPLICATE] = "duplicate",
+	[CODE_EXCLUDED] = "excluded",
 	[CODE_IN_USE] = "in-use",
 	[CODE_KERNEL_TOO_OLD] = "kernel-too-old",
 	[CODE_LAST_COPY] = "last-copy",

@@ -386,8 +386,8 @@ static void read_line(const struct conf_reader *reader, const struct conf_entry 
 		read_delay(reader, entry);
 		break;
 	case KEYWORD_FIRMWARE_ONLY:
-		conf_remark(reader, first->line, "%s is for firmware RAID, which mdkeep does not run",
-			    first->text);
+		conf_remark(reader, first->line,
+			    "%s is a setting of mdadm for firmware RAID, which mdkeep ignores", first->text);
 		break;
 	case KEYWORD_UNKNOWN:
 		reject_line(reader, first);

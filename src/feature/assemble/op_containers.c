@@ -13,8 +13,8 @@ struct choice {
 	const char *target;          /* what to call it, or NULL */
 };
 
-static struct container_job job_for(struct context *context, const struct assemble_request *request,
-				    array_list *arrays)
+struct container_job container_job_for(struct context *context, const struct assemble_request *request,
+				       array_list *arrays)
 {
 	const struct assemble_options *options = &request->options;
 
@@ -31,18 +31,18 @@ int container_run(struct container_job *job, const struct plan *plan, struct err
 	return 0;
 }
 
-static bool has_identity(const struct assemble_request *request)
+bool request_has_identity(const struct assemble_request *request)
 {
 	return !uuid_is_null(&request->uuid) || request->name;
 }
 
-static bool fits_identity(const struct assemble_request *request, const struct volume *volume)
+bool request_fits_volume(const struct assemble_request *request, const struct volume *volume)
 {
 	return (uuid_is_null(&request->uuid) || uuid_equal(&request->uuid, &volume->uuid)) &&
 	       (!request->name || streq(request->name, volume->name));
 }
 
-static bool fits_format(const struct assemble_request *request, const struct container *container)
+bool request_fits_format(const struct assemble_request *request, const struct container *container)
 {
 	return !request->has_minor && !request->has_version &&
 	       (!request->format || streq(request->format, container_format_name(container->format)));
@@ -61,7 +61,8 @@ static struct choice choose_by_identity(const struct container_job *job,
 					const struct assemble_request *request)
 {
 	const struct container *container = &job->set.container;
-	const struct volume *volume = list_find(each, &container->volumes, fits_identity(request, each));
+	const struct volume *volume =
+		list_find(each, &container->volumes, request_fits_volume(request, each));
 
 	return (struct choice){ volume || (!request->name && uuid_equal(&request->uuid, &container->uuid)),
 				volume, request->target };
@@ -74,9 +75,9 @@ static struct choice choose(const struct container_job *job, const struct assemb
 	const char *target = request->target;
 	const struct volume *volume = NULL;
 
-	if (!fits_format(request, container))
+	if (!request_fits_format(request, container))
 		return (struct choice){ 0 };
-	if (has_identity(request))
+	if (request_has_identity(request))
 		return choose_by_identity(job, request);
 
 	const struct conf_array *line = mdadm_conf_find(context_conf(job->context), target);
@@ -153,20 +154,14 @@ static int start_choice(struct container_job *job, const struct choice *choice, 
 	return result;
 }
 
-static bool is_loose_spare(const struct device *device)
-{
-	return container_is_loose_spare(device_container(device));
-}
-
-/* Spares alone make a container only if they were given, and nothing else was. */
-static bool leads(const struct assemble_request *request, const device_list *devices,
-		  const struct device *device)
+bool request_leads(const struct assemble_request *request, const device_list *devices,
+		   const struct device *device)
 {
 	if (!device_leads_container(devices, device))
 		return false;
-	return !is_loose_spare(device) ||
+	return !device_is_loose_spare(device) ||
 	       (request->devices.count &&
-		!list_any(other, devices, device_container(other) && !is_loose_spare(other)));
+		!list_any(other, devices, device_container(other) && !device_is_loose_spare(other)));
 }
 
 static int check_given(const struct container_job *job, const struct assemble_request *request,
@@ -177,7 +172,7 @@ static int check_given(const struct container_job *job, const struct assemble_re
 		    list_any(member, &job->set.members, disk_same(&member->device->disk, &device->disk)) ||
 		    streq(device->disk.name, job->ref.node))
 			continue;
-		if (request->target_is_only_a_name && !has_identity(request))
+		if (request->target_is_only_a_name && !request_has_identity(request))
 			return error_fail(err, code_name(CODE_NO_MEMBERS),
 					  "%s is no free disk of that container",
 					  disk_label(&device->disk).text);
@@ -206,8 +201,7 @@ static bool names_copy(struct context *context, const struct assemble_request *r
 				streq(conf_short_name(request->target ?: ""), volume->name));
 }
 
-static int explain_split(int result, const device_list *devices, const struct device *leader,
-			 struct error *err)
+int explain_split(int result, const device_list *devices, const struct device *leader, struct error *err)
 {
 	const struct container *copy = device_container(leader);
 
@@ -228,14 +222,16 @@ static int find_leader(struct context *context, const struct assemble_request *r
 		       struct error *err)
 {
 	list_each (device, devices) {
-		AUTO(container_job_free) struct container_job job = job_for(context, request, arrays);
+		AUTO(container_job_free)
+		struct container_job job = container_job_for(context, request, arrays);
 		struct error failure = { 0 };
 
-		if (!leads(request, devices, device))
+		if (!request_leads(request, devices, device))
 			continue;
 
 		const int result = container_job_begin(
-			&job, devices, device, is_loose_spare(device) ? SPARES_ALL : SPARES_NONE, &failure);
+			&job, devices, device, device_is_loose_spare(device) ? SPARES_ALL : SPARES_NONE,
+			&failure);
 
 		if (result < 0 && names_copy(context, request, device_container(device))) {
 			*err = failure;
@@ -273,7 +269,7 @@ static int open_choice(struct container_job *job, const struct assemble_request 
 		request.uuid = uuid;
 		request.target = NULL;
 	}
-	if (!request.target && !has_identity(&request))
+	if (!request.target && !request_has_identity(&request))
 		return 0;
 	if (!held)
 		TRY(find_leader(job->context, &request, devices, job->arrays, &leader, err));
@@ -288,7 +284,7 @@ static int open_choice(struct container_job *job, const struct assemble_request 
 int containers_assemble(struct context *context, const struct assemble_request *request,
 			const device_list *devices, array_list *arrays, struct error *err)
 {
-	AUTO(container_job_free) struct container_job job = job_for(context, request, arrays);
+	AUTO(container_job_free) struct container_job job = container_job_for(context, request, arrays);
 	struct choice choice;
 
 	TRY(open_choice(&job, request, devices, request->devices.count ? SPARES_ALL : SPARES_THAT_SUIT,
@@ -357,109 +353,4 @@ int containers_update(struct context *context, const struct update *update, stru
 		strings_add(&request->devices, member->device->disk.path);
 	request->uuid = job.set.container.uuid;
 	return 1;
-}
-
-static bool wants_volume(const struct container_job *job, const struct assemble_request *request,
-			 const struct volume *volume, bool unlisted_too)
-{
-	const struct conf_array *line = container_job_volume_line(job, volume);
-
-	return (line ? !line->ignore : unlisted_too) &&
-	       (fits_identity(request, volume) ||
-		(!request->name && uuid_equal(&request->uuid, &job->ref.uuid)));
-}
-
-static void sweep_volumes(struct container_job *job, const struct assemble_request *request,
-			  const struct container_sweep *sweep)
-{
-	list_each (volume, &job->set.container.volumes) {
-		AUTO(plan_free) struct plan plan = { 0 };
-		struct error err = { 0 };
-
-		if (!wants_volume(job, request, volume, sweep->unlisted_too))
-			continue;
-
-		const int result = container_job_plan_volume(job, volume, NULL, &plan, &err)
-					   ?: container_run(job, &plan, &err);
-
-		if (!(request->options.hold_degraded && code_is(err.code, CODE_NEEDS_DEGRADED)))
-			sweep->settle(sweep->argument, container_job_volume_line(job, volume), &plan, result,
-				      &err);
-		else
-			sweep->settle(sweep->argument, container_job_volume_line(job, volume), NULL, 0, &err);
-	}
-}
-
-static void sweep_container(struct container_job *job, const struct assemble_request *request,
-			    const struct container_sweep *sweep)
-{
-	AUTO(plan_free) struct plan plan = { 0 };
-	const bool is_listed = container_job_is_listed(job);
-	struct error err = { 0 };
-
-	if (!fits_format(request, &job->set.container) || (!is_listed && !sweep->unlisted_too) ||
-	    (has_identity(request) && !choose_by_identity(job, request).is_meant))
-		return;
-
-	int result = container_job_check_unasked(job, &err);
-
-	/* Stale metadata on a disk is no failure of a command that was not about it. */
-	if (result < 0 && (!is_listed || streq(err.code, "excluded"))) {
-		if (!streq(err.code, "excluded"))
-			context_notice(
-				job->context, err.code,
-				strbuf("mdkeep assemble %s --read-only", uuid_text(&job->ref.uuid).text).text,
-				"A container is not started unasked: %s.", err.message);
-		result = 0;
-	} else if (result == 0) {
-		result = container_job_plan(job, NULL, &plan, &err);
-		if (result == 0 && (plan.steps.count || !job->set.container.volumes.count))
-			result = container_run(job, &plan, &err);
-	}
-	sweep->settle(sweep->argument, container_job_line(job), NULL, result, &err);
-	if (result == 0 && plan.operation) {
-		sweep_volumes(job, request, sweep);
-		return;
-	}
-	list_each (volume, &job->set.container.volumes)
-		sweep->settle(sweep->argument, container_job_volume_line(job, volume), NULL, 0, &err);
-}
-
-/* A spare goes to one container only, though a dry run or the list of arrays does not show that. */
-static void drop_taken(device_list *devices, const struct container_job *job)
-{
-	for (size_t i = devices->count; i-- > 0;)
-		if (job->ref.node[0] && device_container(&devices->items[i]) &&
-		    is_loose_spare(&devices->items[i]) &&
-		    list_any(member, &job->set.members,
-			     disk_same(&member->device->disk, &devices->items[i].disk)))
-			list_remove(devices, i);
-}
-
-void containers_assemble_all(struct context *context, const struct assemble_request *request,
-			     const device_list *devices, array_list *arrays,
-			     const struct container_sweep *sweep)
-{
-	device_list free_devices = *devices;
-
-	list_detach(&free_devices);
-	list_each (device, devices) {
-		AUTO(container_job_free) struct container_job job = job_for(context, request, arrays);
-		struct error err = { 0 };
-
-		if (!leads(request, devices, device))
-			continue;
-
-		const int result = container_job_begin(&job, &free_devices, device, SPARES_THAT_SUIT, &err);
-		const struct conf_array *line = mdadm_conf_container(
-			context_conf(context), device_container(device), device->disk.path);
-
-		if (result == 0)
-			sweep_container(&job, request, sweep);
-		else if (line ? !line->ignore : sweep->unlisted_too && !has_identity(request))
-			sweep->settle(sweep->argument, line, NULL,
-				      explain_split(result, devices, device, &err), &err);
-		drop_taken(&free_devices, &job);
-	}
-	list_clear(&free_devices);
 }

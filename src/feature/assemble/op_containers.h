@@ -32,3 +32,16 @@ void containers_assemble_all(struct context *context, const struct assemble_requ
 
 /* Runs a plan of the job, and applies mdadm.conf's SYSFS lines. */
 int container_run(struct container_job *job, const struct plan *plan, struct error *err);
+
+/* What assembling one container and assembling all have in common. */
+struct container_job container_job_for(struct context *context, const struct assemble_request *request,
+				       array_list *arrays);
+bool request_has_identity(const struct assemble_request *request);
+bool request_fits_volume(const struct assemble_request *request, const struct volume *volume);
+bool request_fits_format(const struct assemble_request *request, const struct container *container);
+/* True for one device of each container. Spares alone make one only if they were given, and nothing else was.
+ */
+bool request_leads(const struct assemble_request *request, const device_list *devices,
+		   const struct device *device);
+/* Passes a result through, and tells what to do if it is about disks that have diverged. */
+int explain_split(int result, const device_list *devices, const struct device *leader, struct error *err);

@@ -235,7 +235,7 @@ int container_disk_added(struct context *context, const struct newcomer_facts *f
 	const bool was_in = container_holding(&arrays, &device.disk);
 
 	TRY(open_for(&job, &newcomer, err));
-	TRY(container_job_check_unasked(&job, err));
+	TRY(container_job_check_unasked(&job, facts->treatment.auto_mode, err));
 	TRY(take_earlier_disks(&job, &newcomer, &earlier, err));
 	TRY(container_job_plan(&job, NULL, &plan, err));
 	*disk_added = (struct disk_added){ .array = job.ref, .state = DISK_ADDED_RUNNING, .added = !was_in };

@@ -139,9 +139,11 @@ static int check_allowed(struct context *context, const struct newcomer_facts *f
 	const struct found_array *found_array = &facts->found_array;
 
 	if (!mdadm_conf_allows_device(context_conf(context), disk->path, &facts->links))
-		return error_refuse(err, "excluded", "%s is on no DEVICE line of mdadm.conf", label.text);
+		return error_refuse(err, code_name(CODE_EXCLUDED), "%s is on no DEVICE line of mdadm.conf",
+				    label.text);
 	if (disk_is_multipath_leg(disk))
-		return error_refuse(err, "excluded", "%s is one path of a multipath device", label.text);
+		return error_refuse(err, code_name(CODE_EXCLUDED), "%s is one path of a multipath device",
+				    label.text);
 	if (found_array->super && found_array->super->logical_block_bytes && !md_records_block_size())
 		return refuse_recorded_block_size(&found_array->super->uuid, err);
 	if (!found_array->super || found_array->match == CONF_MATCH_ONE)
@@ -156,10 +158,10 @@ static int check_allowed(struct context *context, const struct newcomer_facts *f
 		mdadm_conf_find_uuid(context_conf(context), &found_array->super->uuid);
 
 	if (found_array->match == CONF_MATCH_IGNORED || (line && line->ignore))
-		return error_refuse(err, "excluded", "%s is of an array that mdadm.conf says to ignore",
-				    label.text);
+		return error_refuse(err, code_name(CODE_EXCLUDED),
+				    "%s is of an array that mdadm.conf says to ignore", label.text);
 	if (!auto_allows(context, facts))
-		return error_refuse(err, "excluded",
+		return error_refuse(err, code_name(CODE_EXCLUDED),
 				    "%s is of an array that mdadm.conf neither lists nor lets start unlisted",
 				    label.text);
 	return 0;

@@ -41,6 +41,7 @@ int container_job_open(struct container_job *job, const char *node, const device
 		       enum spare_choice spares, struct error *err);
 void container_job_free(struct container_job *job);
 
+bool device_is_loose_spare(const struct device *device);
 /* The kernel's container that holds the disk, or NULL. */
 const struct array *container_holding(const array_list *arrays, const struct disk *disk);
 /* The kernel's array for the volume, running or not; or NULL. */
@@ -52,8 +53,11 @@ const struct conf_array *container_job_volume_line(const struct container_job *j
 						   const struct volume *volume);
 /* Whether mdadm.conf lists the container or a volume of it. */
 bool container_job_is_listed(const struct container_job *job);
-/* Refuses, with the code "excluded" or "no-platform", what may not start unless a person names it. */
-int container_job_check_unasked(struct container_job *job, struct error *err);
+/*
+ * Refuses, with the code "excluded" or "no-platform", what may not start unless a person names it. POLICY's
+ * auto=, unless it is NULL, overrides the AUTO line.
+ */
+int container_job_check_unasked(struct container_job *job, const char *auto_mode, struct error *err);
 /* Refuses IMSM disks that this machine's firmware would not use; else gives its limits, or NULL for none. */
 int container_job_table(struct container_job *job, const struct imsm_table **table, struct error *err);
 /* The same, and a volume (or NULL) that is beyond those limits. */

@@ -21,7 +21,7 @@ static const struct platform *platform_of(struct container_job *job)
 	return &job->platform;
 }
 
-static bool is_loose_spare(const struct device *device)
+bool device_is_loose_spare(const struct device *device)
 {
 	return device_container(device) && container_is_loose_spare(device_container(device));
 }
@@ -82,7 +82,7 @@ static int merge(struct container_job *job, const device_list *devices, const st
 		 enum spare_choice spares, struct error *err)
 {
 	const struct device *best =
-		list_find(device, &job->devices, device_container(device) && !is_loose_spare(device))
+		list_find(device, &job->devices, device_container(device) && !device_is_loose_spare(device))
 			?: given_leader ?: list_find(device, &job->devices, device_container(device));
 
 	if (!best)
@@ -93,7 +93,7 @@ static int merge(struct container_job *job, const device_list *devices, const st
 
 	list_each (device, devices)
 		if (device->container && !container_holding(job->arrays, &device->disk) &&
-		    (!is_loose_spare(device) || spares == SPARES_ALL ||
+		    (!device_is_loose_spare(device) || spares == SPARES_ALL ||
 		     (spares == SPARES_THAT_SUIT && spare_suits(job, device, &leader))))
 			*list_add(&job->devices) = *device;
 	TRY(container_set_scan(&job->devices, device_container(&leader), true, &job->set, err));
@@ -211,7 +211,17 @@ static const char *forbidding_boot_word(enum container_format format)
 	return format == CONTAINER_IMSM && strings_contain(&words, "noiswmd") ? "noiswmd" : NULL;
 }
 
-int container_job_check_unasked(struct container_job *job, struct error *err)
+static bool auto_allows(struct container_job *job, const char *mode)
+{
+	const struct container *container = &job->set.container;
+	const bool is_local = container_is_local(container, context_host(job->context));
+
+	if (!mode)
+		return mdadm_conf_allows_format(context_conf(job->context), container->format, is_local);
+	return streq(mode, "yes") || (streq(mode, "homehost") && is_local);
+}
+
+int container_job_check_unasked(struct container_job *job, const char *auto_mode, struct error *err)
 {
 	const struct container *container = &job->set.container;
 	const struct strbuf label = disk_label(&job->set.members.items[0].device->disk);
@@ -219,17 +229,15 @@ int container_job_check_unasked(struct container_job *job, struct error *err)
 	const char *word = forbidding_boot_word(container->format);
 
 	if (word)
-		return error_refuse(err, "excluded",
+		return error_refuse(err, code_name(CODE_EXCLUDED),
 				    "%s is of a container, and the boot word %s keeps those stopped",
 				    label.text, word);
 	if (line && line->ignore)
-		return error_refuse(err, "excluded", "%s is of a container that mdadm.conf says to ignore",
-				    label.text);
-	if (!container_job_is_listed(job) &&
-	    !mdadm_conf_allows_format(context_conf(job->context), container->format,
-				      container_is_local(container, context_host(job->context))))
+		return error_refuse(err, code_name(CODE_EXCLUDED),
+				    "%s is of a container that mdadm.conf says to ignore", label.text);
+	if (!container_job_is_listed(job) && !auto_allows(job, auto_mode))
 		return error_refuse(
-			err, "excluded",
+			err, code_name(CODE_EXCLUDED),
 			"%s is of a container that mdadm.conf neither lists nor lets start unlisted",
 			label.text);
 	return container_job_check_platform(job, NULL, err);

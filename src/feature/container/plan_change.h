@@ -3,7 +3,7 @@
 
 #include "container/plan_start.h"
 
-enum change_kind {
+enum container_change_kind {
 	CHANGE_RENAME,
 	CHANGE_DELETE,
 	CHANGE_CONSISTENCY,
@@ -12,7 +12,7 @@ enum change_kind {
 };
 
 struct container_change {
-	enum change_kind kind;
+	enum container_change_kind kind;
 	uint32_t volume;
 	const char *name;
 	enum consistency consistency;

@@ -277,8 +277,9 @@ static bool has_layout_of_model(const struct swap *swap)
 	return paths.count == swap->facts.table.partitions.count;
 }
 
-static int take_placement(struct context *context, const struct swap *swap, const struct placement *placement,
-			  const struct add_options *options, struct error *err)
+static int take_placement(struct context *context, const struct swap *swap,
+			  const struct swap_place *placement, const struct add_options *options,
+			  struct error *err)
 {
 	struct backoff backoff = backoff_for(PARTITION_TIMEOUT_MS);
 	struct disk partition;

@@ -80,7 +80,7 @@ void swap_offer(const struct swap_purpose *purpose, const struct array *array, u
 		    (!leaving || BYTES(member->disk.start_sector) == start_bytes))
 			leaving = member;
 	if (swap_concerns(purpose, array) && !is_placed(placements, array, leaving))
-		*list_add(placements) = (struct placement){ start_bytes, array, leaving };
+		*list_add(placements) = (struct swap_place){ start_bytes, array, leaving };
 }
 
 int array_check_rebuildable(const struct array *array, struct error *err)
@@ -96,7 +96,7 @@ int array_check_rebuildable(const struct array *array, struct error *err)
 	return 0;
 }
 
-static int check_placement(const struct placement *placement, struct error *err)
+static int check_placement(const struct swap_place *placement, struct error *err)
 {
 	const struct array *array = placement->array;
 	const struct strbuf name = printable(array->name);

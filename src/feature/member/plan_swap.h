@@ -4,13 +4,13 @@
 #include "plan/partitions.h"
 
 /* One partition of the new disk, and the array that it is for. */
-struct placement {
+struct swap_place {
 	uint64_t start_bytes;
 	const struct array *array;
 	const struct member *leaving; /* NULL where it fills an empty slot, or becomes a spare */
 };
 
-typedef LIST(struct placement) placement_list;
+typedef LIST(struct swap_place) placement_list;
 
 /* What the new disk is for. */
 struct swap_purpose {
