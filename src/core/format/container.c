@@ -308,6 +308,19 @@ int container_begin_rebuild(struct container *container, uint32_t volume, uint32
 	return change(container, begin_rebuild, volume, slot, disk, data_offset, err);
 }
 
+int container_revive_slot(struct container *container, uint32_t volume, uint32_t slot,
+			  const struct container *own, struct error *err)
+{
+	const struct volume_slot *target = slot_at(container, volume, slot),
+				 *was = slot_at(own, volume, slot);
+
+	TRY(check_volume(container, volume, err));
+	if (!target || target->state != SLOT_FAILED || !container_same(container, own) || !was ||
+	    was->state != SLOT_IN_SYNC || was->disk != own->own_disk)
+		return error_refuse(err, "slot-filled", "the disk cannot go back into slot %" PRIu32, slot);
+	return change(container, revive_slot, volume, slot, own, err);
+}
+
 bool container_mark_dirty(struct container *container, uint32_t volume, bool is_dirty)
 {
 	return is_editable(container) && container_volume(container, volume) &&

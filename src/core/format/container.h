@@ -151,6 +151,13 @@ int container_begin_rebuild(struct container *container, uint32_t volume, uint32
 			    struct error *err);
 
 /*
+ * Puts a disk that has failed back into its slot, as in sync, and gives its row. Its own copy must have it in
+ * sync in that slot of the same volume. In every other volume it stays out of sync.
+ */
+int container_revive_slot(struct container *container, uint32_t volume, uint32_t slot,
+			  const struct container *own, struct error *err);
+
+/*
  * What the metadata monitor records while writers wait. Each gives whether the metadata changed. From here to
  * container_encode() nothing allocates, and rows and indexes stay as they are.
  */

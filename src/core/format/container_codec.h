@@ -49,6 +49,9 @@ struct container_codec {
 	/* The slot has failed, and spare_fits() gave this data_offset. */
 	int (*begin_rebuild)(struct container *container, uint32_t volume, uint32_t slot, int disk,
 			     uint64_t data_offset, struct error *err);
+	/* The slot has failed. */
+	int (*revive_slot)(struct container *container, uint32_t volume, uint32_t slot,
+			   const struct container *own, struct error *err);
 
 	/* From here to encode(), nothing may allocate. */
 	bool (*mark_dirty)(struct container *container, uint32_t volume, bool is_dirty);

@@ -14,6 +14,7 @@ const struct container_codec ddf_codec = {
 	.rename_volume = ddf_rename_volume,
 	.spare_fits = ddf_spare_fits,
 	.begin_rebuild = ddf_begin_rebuild,
+	.revive_slot = ddf_revive_slot,
 	.mark_dirty = ddf_mark_dirty,
 	.mark_resync = ddf_mark_resync,
 	.mark_rebuild = ddf_mark_rebuild,

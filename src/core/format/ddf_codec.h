@@ -36,6 +36,8 @@ bool ddf_spare_fits(const struct container *container, uint32_t volume, uint32_t
 		    uint64_t *data_offset);
 int ddf_begin_rebuild(struct container *container, uint32_t volume, uint32_t slot, int disk,
 		      uint64_t data_offset, struct error *err);
+int ddf_revive_slot(struct container *container, uint32_t volume, uint32_t slot, const struct container *own,
+		    struct error *err);
 
 /* The record that holds a slot of a volume that is understood, or NULL; and the slot's place in it. */
 uint8_t *ddf_record_of_slot(const struct ddf *ddf, uint32_t volume, uint32_t slot, uint32_t *member);

@@ -200,6 +200,7 @@ const struct container_codec imsm_codec = {
 	.renew_uuid = imsm_renew_uuid,
 	.spare_fits = imsm_spare_fits,
 	.begin_rebuild = imsm_begin_rebuild,
+	.revive_slot = imsm_revive_slot,
 	.mark_dirty = imsm_mark_dirty,
 	.mark_resync = imsm_mark_resync,
 	.mark_rebuild = imsm_mark_rebuild,

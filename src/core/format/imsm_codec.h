@@ -69,6 +69,10 @@ bool imsm_mark_rebuild(struct container *container, uint32_t volume, uint32_t sl
 bool imsm_mark_failed(struct container *container, int disk, bool is_absent);
 bool imsm_set_bad_blocks(struct container *container, int disk, const extent_list *blocks);
 
+/* imsm_revive.c */
+int imsm_revive_slot(struct container *container, uint32_t volume, uint32_t slot, const struct container *own,
+		     struct error *err);
+
 /* imsm_merge.c */
 bool imsm_same(const struct container *a, const struct container *b);
 int imsm_merge(const struct container *const *copies, size_t count, struct container *merged, int *rows,

@@ -281,16 +281,37 @@ static int open_choice(struct container_job *job, const struct assemble_request 
 	return choice->is_meant ? check_given(job, &request, devices, err) : 0;
 }
 
+static bool lacks_data(const struct container_job *job, const struct choice *choice)
+{
+	return list_any(volume, &job->set.container.volumes,
+			(!choice->volume || volume == choice->volume) &&
+				volume_redundancy(&job->set, volume) < 0);
+}
+
+static int take_back_disks(struct container_job *job, struct choice *choice, struct error *err)
+{
+	AUTO(plan_free) struct plan plan = { 0 };
+	const uint32_t index = choice->volume ? choice->volume->index : 0;
+
+	TRY(container_job_plan_force(job, &plan, err));
+	if (choice->volume)
+		choice->volume = container_volume(&job->set.container, index);
+	return plan.steps.count ? context_run(job->context, &plan, err) : 0;
+}
+
 int containers_assemble(struct context *context, const struct assemble_request *request,
 			const device_list *devices, array_list *arrays, struct error *err)
 {
 	AUTO(container_job_free) struct container_job job = container_job_for(context, request, arrays);
 	struct choice choice;
 
+	job.changes = request->options.force && request->options.mode != START_READ_ONLY;
 	TRY(open_choice(&job, request, devices, request->devices.count ? SPARES_ALL : SPARES_THAT_SUIT,
 			&choice, err));
 	if (!choice.is_meant)
 		return 0;
+	if (job.changes && lacks_data(&job, &choice))
+		TRY(take_back_disks(&job, &choice, err));
 	TRY(start_choice(&job, &choice, !request->target_is_only_a_name, err));
 	return 1;
 }

@@ -78,6 +78,8 @@ int container_job_plan_volume(struct container_job *job, const struct volume *vo
 /* The job's set is then as the plan will leave it. */
 int container_job_plan_change(struct container_job *job, const struct container_change *change,
 			      struct plan *plan, struct error *err);
+/* The same for plan_force_volumes(). */
+int container_job_plan_force(struct container_job *job, struct plan *plan, struct error *err);
 /* In the container at that node. mdadm.conf stays as it is. */
 int op_change_volume(struct context *context, const char *node, const struct container_change *change,
 		     struct error *err);

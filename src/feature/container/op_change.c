@@ -1,16 +1,29 @@
 /* Changing a container's metadata, whether or not the kernel holds it. */
 #include "container/op.h"
 
+#include "container/plan_force.h"
 #include "engine/gather.h"
 #include "os/clock.h"
+
+static struct change_facts facts_of(struct container_job *job)
+{
+	return (struct change_facts){ &job->set, job->arrays, job->is_held ? &job->ref : NULL,
+				      clock_seconds() };
+}
 
 int container_job_plan_change(struct container_job *job, const struct container_change *change,
 			      struct plan *plan, struct error *err)
 {
-	const struct change_facts facts = { &job->set, job->arrays, job->is_held ? &job->ref : NULL,
-					    clock_seconds() };
+	const struct change_facts facts = facts_of(job);
 
 	return plan_container_change(change, &facts, plan, err);
+}
+
+int container_job_plan_force(struct container_job *job, struct plan *plan, struct error *err)
+{
+	const struct change_facts facts = facts_of(job);
+
+	return plan_force_volumes(&facts, plan, err);
 }
 
 int op_change_volume(struct context *context, const char *node, const struct container_change *change,

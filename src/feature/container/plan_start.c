@@ -197,8 +197,12 @@ static int check_losses(const struct volume_options *options, const struct volum
 		return with_hint(
 			refuse(facts, code_name(CODE_TOO_FEW_MEMBERS), "too few members are current", err),
 			err,
-			"Connect any absent disk and run it again. Do not create the volume anew.\n"
+			"Connect any absent disk and run it again. Do not create the volume anew.\n%s"
 			"For the ways back, without writing: mdkeep rescue %s",
+			options->force ? ""
+				       : strbuf("To take back the disks that failed last: %s --force\n",
+						command_for(volume).text)
+						 .text,
 			uuid_text(&volume->uuid).text);
 	if (!options->degraded && !options->force &&
 	    list_any(slot, &volume->slots,

@@ -168,6 +168,46 @@ start_afresh() {
 	assert_equal "$(checksum /dev/md/data)" "$disk"
 }
 
+@test "--force takes back the disk whose failure stopped the volume, and no earlier one" {
+	local format
+	for format in imsm ddf; do
+		new_array data 5 3 --metadata $format --size 4M --wipe
+		mdkeep fail data "${DISKS[0]}" --yes
+		fill /dev/md/data 1 2M
+		md_set /dev/md/data "dev-${DISKS[1]##*/}/state" faulty || true
+		mdkeep stop data
+		refused too-few-members assemble data --degraded
+		refused too-few-members assemble data "${DISKS[0]}" "${DISKS[2]}" --force
+		mdkeep assemble data --force --yes
+		verify /dev/md/data 1 2M
+		fill /dev/md/data 2 2M
+		stop_containers ours
+		start_container mdadm "${DISKS[@]:1:2}"
+		verify "$(volume_node)" 2 2M
+		start_afresh
+	done
+}
+
+@test "--force gives a RAID0 its disk back, and the mirror beside it a rebuild" {
+	local format
+	for format in imsm ddf; do
+		new_array data 1 2 --metadata $format --size 4M --wipe
+		mdkeep create fast --level 0 --size 4M ${format}0
+		fill /dev/md/fast 1 2M
+		mdkeep stop fast
+		md_set /dev/md/data "dev-${DISKS[1]##*/}/state" faulty
+		fill /dev/md/data 2 2M
+		refused too-few-members assemble fast
+		mdkeep assemble fast --force --yes
+		verify /dev/md/fast 1 2M
+		wait_synced /dev/md/data
+		mdkeep stop --all
+		mdkeep assemble data "${DISKS[1]}" --degraded
+		verify /dev/md/data 2 2M
+		start_afresh
+	done
+}
+
 @test "IMSM is never started unasked without the controller" {
 	local before
 	new_array data 1 2 --metadata imsm --size 4M --no-save
