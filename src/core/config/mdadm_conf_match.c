@@ -32,6 +32,11 @@ bool conf_array_is_firmware(const struct conf_array *array)
 	       (array->metadata & (CONF_METADATA_IMSM | CONF_METADATA_DDF));
 }
 
+bool conf_array_is_of_spares(const struct conf_array *array)
+{
+	return array->has_uuid && uuid_is_null(&array->uuid) && (array->metadata & CONF_METADATA_IMSM);
+}
+
 bool conf_array_minor(const struct conf_array *array, uint32_t *minor)
 {
 	return array->path && !after_prefix(array->path, "/dev/md_") &&

@@ -207,12 +207,6 @@ static void settle_firmware(void *argument, const struct conf_array *line, const
 		sweep->tally->running++;
 }
 
-/* mdadm lists IMSM's spares as a container with a UUID of zeros. */
-static bool is_of_spares(const struct conf_array *line)
-{
-	return line->has_uuid && uuid_is_null(&line->uuid);
-}
-
 static bool was_seen(const struct sweep *sweep, const struct conf_array *line)
 {
 	if (list_any(seen, &sweep->seen_lines, *seen == line))
@@ -233,7 +227,7 @@ static void report_unseen(struct sweep *sweep)
 	list_each (line, &context_conf(sweep->context)->arrays) {
 		struct error err = { 0 };
 
-		if (line->ignore || is_of_spares(line) || was_seen(sweep, line) ||
+		if (line->ignore || conf_array_is_of_spares(line) || was_seen(sweep, line) ||
 		    list_any(array, &stopped, array->sharing.kind && uuid_equal(&array->uuid, &line->uuid)))
 			continue;
 		error_set(&err, ERROR_FAILED, code_name(CODE_NO_MEMBERS),

@@ -237,10 +237,7 @@ static void check_unused_line(const struct conf_array *line, struct config_repor
 {
 	const struct strbuf uuid = line->has_uuid ? uuid_text(&line->uuid) : strbuf("not given");
 
-	if (conf_array_is_firmware(line))
-		finding_add(&report->notices, "firmware-raid", NULL,
-			    "%s is for IMSM or DDF, which mdkeep leaves to mdadm.", origin_text(line).text);
-	else if (!line->ignore)
+	if (!line->ignore && !conf_array_is_of_spares(line))
 		finding_add(&report->problems, code_name(CODE_NOT_RUNNING),
 			    strbuf("mdkeep assemble %s", line->has_uuid ? uuid.text : "--all").text,
 			    "%s: %s (UUID %s) is listed, but is not running. If it is gone for good, delete "

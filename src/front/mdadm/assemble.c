@@ -170,7 +170,7 @@ static void note_failure(struct ui *ui, const struct error *err)
 
 static bool is_to_assemble(const struct conf_array *line)
 {
-	return !line->ignore && !(line->has_uuid && uuid_is_null(&line->uuid));
+	return !line->ignore && !conf_array_is_of_spares(line);
 }
 
 static int assemble_all(struct session *session)
