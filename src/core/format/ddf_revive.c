@@ -28,6 +28,7 @@ int ddf_revive_slot(struct container *container, uint32_t volume, uint32_t slot,
 					container_volume(own, volume)->slots.items[slot].data_offset,
 					false });
 	ddf_change_bits(row, DISK_ROW_STATE, DDF_FAILED | DDF_MISSING, DDF_ONLINE);
+	ddf_change_bits(ddf_row(ddf, DDF_VOLUMES, volume), VOLUME_ROW_STATE, DDF_HEALTH_MASK, 0);
 	ddf_build_view(container);
 	ddf_record_health(container);
 	return disk;

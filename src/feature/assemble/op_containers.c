@@ -11,6 +11,7 @@ struct choice {
 	bool is_meant;
 	const struct volume *volume; /* NULL for the container itself */
 	const char *target;          /* what to call it, or NULL */
+	bool is_listed;              /* under that name in mdadm.conf */
 };
 
 struct container_job container_job_for(struct context *context, const struct assemble_request *request,
@@ -65,7 +66,7 @@ static struct choice choose_by_identity(const struct container_job *job,
 		list_find(each, &container->volumes, request_fits_volume(request, each));
 
 	return (struct choice){ volume || (!request->name && uuid_equal(&request->uuid, &container->uuid)),
-				volume, request->target };
+				volume, request->target, false };
 }
 
 static struct choice choose(const struct container_job *job, const struct assemble_request *request,
@@ -85,24 +86,24 @@ static struct choice choose(const struct container_job *job, const struct assemb
 
 	if (line &&
 	    (volume = list_find(each, &container->volumes, container_job_volume_line(job, each) == line)))
-		return (struct choice){ true, volume, line->path };
+		return (struct choice){ true, volume, line->path, true };
 	if (line && line == container_job_line(job))
-		return (struct choice){ true, NULL, line->path };
+		return (struct choice){ true, NULL, line->path, true };
 	if (job->is_held && !is_given_container &&
 	    (conf_names_equal(target, job->ref.node) || conf_names_equal(target, job->ref.link)))
-		return (struct choice){ true, NULL, NULL };
+		return (struct choice){ true, NULL, NULL, false };
 	/* To mdadm, disks make a container, and a container makes a volume. */
 	if (is_given_container || !request->target_is_only_a_name)
 		volume = list_find(each, &container->volumes, is_called(job, each, target));
 	if (is_given_container && !volume)
 		volume = list_find(each, &container->volumes, !container_job_runs(job, each));
 	if (volume || is_given_container)
-		return (struct choice){ volume, volume, target };
+		return (struct choice){ volume, volume, target, false };
 	return (struct choice){ request->devices.count &&
 					(request->target_is_only_a_name ||
 					 (name_request_parse(target, &wanted_name, IGNORED) == 0 &&
 					  wanted_name.node[0])),
-				NULL, target };
+				NULL, target, false };
 }
 
 typedef LIST(struct plan) plan_list;
@@ -221,6 +222,9 @@ static int find_leader(struct context *context, const struct assemble_request *r
 		       const device_list *devices, array_list *arrays, const struct device **found,
 		       struct error *err)
 {
+	const struct device *rival = NULL;
+	bool is_listed = false;
+
 	list_each (device, devices) {
 		AUTO(container_job_free)
 		struct container_job job = container_job_for(context, request, arrays);
@@ -237,17 +241,24 @@ static int find_leader(struct context *context, const struct assemble_request *r
 			*err = failure;
 			return explain_split(result, devices, device, err);
 		}
-		if (result < 0 || !choose(&job, request, false).is_meant)
+
+		const struct choice choice = result < 0 ? (struct choice){ 0 } : choose(&job, request, false);
+
+		/* Firmware gives every first volume the same name, so a line decides. */
+		if (!choice.is_meant || (is_listed && !choice.is_listed))
 			continue;
-		if (*found)
-			return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS),
-						      "the containers %s and %s could both be meant",
-						      uuid_text(&device_container(*found)->uuid).text,
-						      uuid_text(&job.ref.uuid).text),
-					 err, "Name the one you want by its UUID: mdkeep assemble UUID");
-		*found = device;
+		if (choice.is_listed && !is_listed)
+			*found = rival = NULL;
+		is_listed = choice.is_listed;
+		*(*found ? &rival : found) = device;
 	}
-	return 0;
+	if (!rival)
+		return 0;
+	return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS),
+				      "the containers %s and %s could both be meant",
+				      uuid_text(&device_container(*found)->uuid).text,
+				      uuid_text(&device_container(rival)->uuid).text),
+			 err, "Name the one you want by its UUID. To see them: mdkeep examine --all");
 }
 
 /* Begins the job, unless the request means nothing here. */
@@ -336,7 +347,11 @@ int containers_find(struct container_job *job, const char *word, const device_li
 	TRY(open_choice(job, &(struct assemble_request){ .target = word }, devices, SPARES_NONE, &choice,
 			err));
 	*volume = choice.volume;
-	return choice.is_meant;
+
+	const struct conf_array *line = mdadm_conf_find(context_conf(job->context), word);
+
+	/* A name that mdadm.conf gives to an absent array does not mean a stranger's volume. */
+	return choice.is_meant && (choice.is_listed || !line || uuid_parse(word, &(struct uuid){ 0 }));
 }
 
 int containers_update(struct context *context, const struct update *update, struct assemble_request *request,

@@ -102,6 +102,13 @@ void containers_assemble_all(struct context *context, const struct assemble_requ
 		else if (line ? !line->ignore : sweep->unlisted_too && !request_has_identity(request))
 			sweep->settle(sweep->argument, line, NULL,
 				      explain_split(result, devices, device, &err), &err);
+		if (result < 0)
+			list_each (volume, &device_container(device)->volumes)
+				sweep->settle(sweep->argument,
+					      mdadm_conf_volume(context_conf(context),
+								device_container(device),
+								line && line->path ? line->path : "", volume),
+					      NULL, 0, &err);
 		drop_taken(&free_devices, &job);
 	}
 	list_clear(&free_devices);

@@ -81,12 +81,13 @@ bool create_is_firmware(const struct create_request *request, bool by_its_disks)
 
 static int check_request(const struct create_request *request, struct error *err)
 {
-	const char *option = !uuid_is_null(&request->uuid)  ? "a chosen UUID"
-			     : request->data_offset         ? "a data offset"
-			     : request->checksums           ? "checksums"
-			     : request->write_zeroes        ? "--write-zeroes"
-			     : request->logical_block_bytes ? "a recorded block size"
-			     : request->bitmap.is_lockless  ? "a lockless bitmap"
+	const char *option = !uuid_is_null(&request->uuid)                 ? "a chosen UUID"
+			     : request->data_offset                        ? "a data offset"
+			     : request->is_shared || request->bitmap.nodes ? "several hosts"
+			     : request->checksums                          ? "checksums"
+			     : request->write_zeroes                       ? "--write-zeroes"
+			     : request->logical_block_bytes                ? "a recorded block size"
+			     : request->bitmap.is_lockless                 ? "a lockless bitmap"
 			     : request->bitmap.chunk_bytes || request->bitmap.write_behind
 				     ? "settings for its bitmap"
 			     : list_any(member, &request->members, member->role == NEW_JOURNAL) ? "a journal"
