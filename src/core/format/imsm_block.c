@@ -10,8 +10,6 @@
 #define BAD_LOG_MAGIC UINT32_C(0xabadb10c)
 #define BAD_LOG_HEADER_BYTES 8
 #define BAD_RUN_BYTES 8
-/* Sums and small multiples of figures up to this fit in 64 bits as bytes. */
-#define LARGEST_FIGURE (UINT64_C(1) << 48)
 
 #define bad(why, ...) (*(why) = strbuf(__VA_ARGS__), false)
 
@@ -58,7 +56,7 @@ static void wide_field(struct transfer *t, size_t at, size_t width, size_t high_
 	}
 	const uint64_t stored = load(t->raw + at, width) | (high_at ? load(t->raw + high_at, 4) << 32 : 0);
 
-	t->overflows |= stored > LARGEST_FIGURE / scale;
+	t->overflows |= stored > IMSM_LARGEST_FIGURE / scale;
 	*value = stored * scale;
 }
 

@@ -8,6 +8,8 @@
 /* The block ends before the copy area starts. */
 #define IMSM_MOST_BYTES (64 * KIB)
 #define IMSM_BUFFER_BYTES (IMSM_MOST_BYTES + 4 * KIB)
+/* Sums and small multiples of figures up to this fit in 64 bits as bytes. */
+#define IMSM_LARGEST_FIGURE (UINT64_C(1) << 48)
 #define IMSM_LONGEST_BAD_RUN 256
 #define IMSM_NEW_RESERVE_SECTORS (IMSM_METADATA_SECTORS + IMSM_GAP_SECTORS)
 /* New volumes are whole multiples of this on each member, and their maps claim one more. */

@@ -49,6 +49,9 @@ int imsm_finish_change(struct container *container, struct error *err)
 
 	if (imsm_longest_length(imsm) > IMSM_MOST_BYTES || imsm->volumes.count > MOST_VOLUMES)
 		return error_refuse(err, code_name(CODE_NO_ROOM), "the container's metadata is full");
+	if (list_any(volume, &imsm->volumes,
+		     MAX(volume->sectors, volume->map.member_sectors) > IMSM_LARGEST_FIGURE))
+		return error_refuse(err, "unsupported", "the volume would be too large");
 	container->own_disk = NO_DISK;
 	imsm_refresh_with_room(container);
 	return 0;

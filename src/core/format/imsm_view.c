@@ -204,6 +204,8 @@ static const char *reshape_flaw(const struct imsm *imsm, const struct imsm_volum
 	if (shape_copies(&old) > 1 || shape_copies(&new) > 1 || old.level > new.level ||
 	    shape_data_disks(&old) > shape_data_disks(&new) || shape_equal(&old, &new))
 		return "md cannot continue its kind of reshape";
+	if (imsm_used_sectors(volume) % old.chunk_sectors)
+		return "its reshape moves parts of chunks";
 	if (imsm_reshaping_volume(imsm) != volume)
 		return "two volumes are being reshaped at once";
 	if (!imsm->has_record)

@@ -89,28 +89,29 @@ record_reshape() {
 
 # cut_and_resume MAKER COUNT OLD_SHAPE NEW_SHAPE: the other tool resumes every second of our reshapes.
 cut_and_resume() {
-	local point tool examined turn=0 midway=0 saved=0 by_mdadm=0
+	local point tool is_midway examined turn=0 midway=0 saved=0 by_mdadm=0
 	for point in $(replay "$LOG" anywhere $((SEED * 1000 + BATS_TEST_NUMBER)) "$2"); do
 		echo "cut $((++turn)) before entry $point, CUT_SEED=$SEED"
 		# mdadm does not flush, so its reshapes survive only in order.
 		replay "$LOG" cut "$point" "$([[ $1 == ours ]] && ((turn % 3)) && echo "$point" || echo 0)" base "$STORE"
 		examined=$(mdadm --examine "${DISKS[@]}" 2>&1) || true
 		grep -E 'Status|Current Unit' <<<"$examined" || true
-		tool=ours
+		tool=ours is_midway=0
 		if (($(grep -c 'general migration' <<<"$examined") == ${#DISKS[@]})); then
-			midway=$((midway + 1))
+			midway=$((midway + 1)) is_midway=1
 			[[ $examined != *'Contains Data'* ]] || saved=$((saved + 1))
 			[[ $1 != ours ]] || ((midway % 2)) || tool=mdadm by_mdadm=$((by_mdadm + 1))
 		fi
 		echo "resumed by $tool"
 		start_container $tool "${DISKS[@]}" 3>&-
 		open_views
-		assert_data
+		# mdadm suspends writes while a stripe is partly moved, and hangs if that stripe is being read.
+		[[ $tool == mdadm ]] || assert_data
 		wait_until -t 60 has_ended
-		assert_volume "$4" 2>/dev/null || [[ $examined != *'general migration'* || $tool == ours ]] || assert_volume "$4"
-		assert_volume "$4" 2>/dev/null || assert_volume "$3"
+		((!is_midway)) && assert_volume "$3" &>/dev/null || assert_volume "$4"
 		assert_data
-		assert_parity_holds
+		# mdadm forgets the resync that a reshaping volume owes after a crash.
+		[[ $tool == mdadm ]] || assert_parity_holds
 		close_views
 		stop_containers ours
 	done
