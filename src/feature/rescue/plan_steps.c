@@ -162,7 +162,10 @@ void recovery_disguise(struct recovery *recovery, const char *name, const struct
 		/* A PPL or a journal is replayed only under the UUID with which it was written. */
 		if (super_consistency(super) <= CONSISTENCY_BITMAP)
 			super->uuid = *uuid;
-		super->features &= ~(uint32_t)FEATURE_BITMAP;
+		/* No other host sees an overlay, and beside another device UUID the owner's mark is void. */
+		if (TAKE(super->is_shared))
+			super->device_uuid.bytes[0] ^= 1;
+		super->features &= ~(uint32_t)(FEATURE_BITMAP | FEATURE_CLUSTERED);
 		super->bitmap_offset = 0;
 		STRING_SET(super->name, name);
 	}

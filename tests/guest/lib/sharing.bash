@@ -21,7 +21,8 @@ other_host_takes() {
 	flock -s "$OTHER_LOCK"
 	# shellcheck disable=SC2016
 	MDKEEP_STATE_ROOT=$root unshare --uts --mount sh -c 'echo other >/proc/sys/kernel/hostname
-		mount -t tmpfs none /sys/devices/virtual/block; exec mdkeep heartbeat "$0"' "$1" 3>&- {OTHER_LOCK}>&- &
+		[ ! -d /sys/devices/virtual/block ] || mount -t tmpfs none /sys/devices/virtual/block
+		exec mdkeep heartbeat "$0"' "$1" 3>&- {OTHER_LOCK}>&- &
 	OTHER=$!
 	wait_until file_contains "$root/run/mdkeep/lease/$1" '"pid"'
 }
