@@ -133,6 +133,10 @@ WRITE='(seed=$((NODE * 1000))
 		pause 0.2
 	done; : >/lab/ended$NODE) &'
 
+# A node catches up on its own writes, or on a dead node's, a little after the array is whole.
+LEGS_AGREE='leg() { checksum_range /dev/$1 8M $(($(md_get /dev/md/both dev-$1/offset) * 512)); }
+	wait_until -t 40 eval "[[ \$(leg vda) == \$(leg vdc) ]]" || { dmesg | tail -n 30; mdadm -X /dev/vda; false; }'
+
 # clustered_story OURS THEIRS LEVEL: the nodes that run mdkeep and mdadm. Node 1 creates and adds; node 2 dies.
 clustered_story() {
 	local -A tool=([$1]=ours [$2]=mdadm)
@@ -155,11 +159,16 @@ clustered_story() {
 	on 1 "${tool[1]} /dev/md/both --add /dev/vdc"
 	on_both 'wait_until -t 90 grep -q "\[UU\]" /proc/mdstat; grep -q vdc /proc/mdstat'
 	on "$1" 'mdkeep status --check'
+	: >"$LAB/enough"
+	on_both 'wait_until test -e /lab/ended$NODE'
+	on 1 "$LEGS_AGREE"
+	rm "$LAB"/{enough,ended?}
+	on_both "$WRITE"' pause 2'
 	lab_signal 2 KILL
 	on 1 'seed=$(</lab/seed1); wait_until -t 180 test ! -d /sys/kernel/config/dlm/cluster/spaces/*/nodes/2
 		wait_until -t 120 eval "((\$(</lab/seed1) > seed + 3))"
 		: >/lab/enough; wait_until test -e /lab/ended1; wait_idle /dev/md/both
-		md_set /dev/md/both sync_action check; pause 1; wait_idle /dev/md/both; assert_md /dev/md/both mismatch_cnt 0
+		'"$LEGS_AGREE"'
 		seed=$(</lab/seed1); '"${tool[1]}"' -S /dev/md/both; '"${tool[1]}"' -AR /dev/md/both /dev/vdc
 		verify /dev/md/both $seed 1M 2M; [[ ! -e /lab/wrong ]]'
 }
