@@ -414,6 +414,8 @@ static void create(void)
 	const unsigned sharer = has_phase(AT_CREATION) ? 1 + draw(state->width - 1) : 0;
 	const char *devices = state->has_checksums ? " --checksums --wait" : "";
 
+	if (state->seed >= FIRST_SHARED_SEED && state->seed < FIRST_LIFECYCLE_SEED)
+		devices = text("%s --shared", devices);
 	for (unsigned slot = 0; slot < state->width; slot++) {
 		const bool shares = sharer && slot == sharer;
 		const struct member member = member_make(shares ? 0 : disk_take(), shares);

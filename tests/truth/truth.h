@@ -26,8 +26,8 @@
 /* States from this seed on have checksums, or may be given them. */
 #define FIRST_CHECKSUM_SEED 1001
 #define FIRST_LIFECYCLE_SEED 2001
-/* From here on a seed draws as the one that is 9000 less, and the array is shared. */
-#define FIRST_SHARED_SEED 9001
+/* Up to the lifecycle seeds, their arrays are also shared between hosts. */
+#define FIRST_SHARED_SEED 1501
 /* On these small disks, all data lies in one piece behind the integrity header, the journal and the tags. */
 #define CHECKSUM_BYTES (220 * KIB)
 
@@ -233,7 +233,6 @@ struct state {
 	enum stack stack;
 	const char *consistency;
 	bool has_checksums;
-	bool is_shared;
 	unsigned fault_count;
 	const struct fault *faults[MOST_FAULTS];
 

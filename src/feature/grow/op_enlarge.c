@@ -75,7 +75,7 @@ void grow_note_room(const struct array *array, finding_list *notices)
 	uint64_t least = UINT64_MAX;
 
 	if (!level_is_redundant(array->shape.level) || array->metadata != METADATA_NATIVE ||
-	    array->version == SUPER_0_90 ||
+	    array->sharing.kind == SHARING_CLUSTERED || array->version == SUPER_0_90 ||
 	    (array->shape.level == LEVEL_RAID10 && raid10_layout_decode(array->shape.layout).far > 1))
 		return;
 	list_each (member, &array->members) {

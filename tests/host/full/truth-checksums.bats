@@ -8,3 +8,7 @@ load ../lib
 @test "pause, destroy with its undo, and create --from keep the data in states 2001 to 2020" {
 	run -0 "$REPO/tests/truth/run" --kernel "$KERNEL" 2001-2020
 }
+
+@test "it holds for shared arrays, in states 1501 to 1520" {
+	run -0 "$REPO/tests/truth/run" --kernel "$KERNEL" 1501-1520
+}
