@@ -108,7 +108,7 @@ cut_and_resume() {
 		# mdadm suspends writes while a stripe is partly moved, and hangs if that stripe is being read.
 		[[ $tool == mdadm ]] || assert_data
 		wait_until -t 60 has_ended
-		((!is_midway)) && assert_volume "$3" &>/dev/null || assert_volume "$4"
+		if ((is_midway)) || ! assert_volume "$3" &>/dev/null; then assert_volume "$4"; fi
 		assert_data
 		# mdadm forgets the resync that a reshaping volume owes after a crash.
 		[[ $tool == mdadm ]] || assert_parity_holds

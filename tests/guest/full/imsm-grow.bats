@@ -128,3 +128,25 @@ grow() {
 	run -3 mdkeep grow box --chunk 64K --yes
 	assert_equal "$(checksum "${DISKS[@]:0:5}")" "$before"
 }
+
+# Each tool's monitor records a run, which the other gives to the kernel.
+bad_blocks_pass_both_ways() {
+	local member=dev-${DISKS[1]##*/}
+	small_volume 1 2 0
+	md_set "$VOL" "$member/unacknowledged_bad_blocks" '4096 16'
+	wait_until md_is "$VOL" "$member/unacknowledged_bad_blocks" ''
+	mdadm_agrees 'raid1 2 64 8' 2
+	assert_md "$VOL" "$member/bad_blocks" '4096 16'
+	md_set "$VOL" "$member/unacknowledged_bad_blocks" '8192 8'
+	wait_until md_is "$VOL" "$member/unacknowledged_bad_blocks" ''
+	stop_containers mdadm
+	start_container ours "${DISKS[@]:0:2}"
+	assert_equal "$(xargs <"/sys/block/$(basename "$(volume_node)")/md/$member/bad_blocks")" '4096 16 8192 8'
+}
+
+@test "log: bad blocks" { bad_blocks_pass_both_ways; }
+
+@test "log: bad blocks on 4Kn disks" {
+	DISKS=("${DISKS[@]:6}")
+	bad_blocks_pass_both_ways
+}
