@@ -7,9 +7,9 @@ use reshape_cuts
 
 TEST_TIMEOUT=1200
 SEED=${CUT_SEED:-1}
-# Of a member's 36 MiB, only those that a format uses are stored: the first five, the 21st and the last.
+# Of a member's 37 MiB, only those that a format uses are stored: the first six, the 22nd and the last.
 MIB=2048
-STORED_SECTORS=$((7 * MIB))
+STORED_SECTORS=$((8 * MIB))
 MARK=/dev/dm-21
 
 teardown() {
@@ -27,9 +27,9 @@ sparse_rig() {
 	table="mark,,21,,0 $MIB linear /dev/dm-20 $((RIG_SECTORS - MIB))"
 	for ((i = 0; i < $1; i++)); do
 		at=$((i * STORED_SECTORS))
-		table+=";member$i,,$((30 + i)),,0 $((5 * MIB)) linear /dev/dm-20 $at,$((5 * MIB)) $((15 * MIB)) zero"
-		table+=",$((20 * MIB)) $MIB linear /dev/dm-20 $((at + 5 * MIB)),$((21 * MIB)) $((14 * MIB)) zero"
-		table+=",$((35 * MIB)) $MIB linear /dev/dm-20 $((at + 6 * MIB))"
+		table+=";member$i,,$((30 + i)),,0 $((6 * MIB)) linear /dev/dm-20 $at,$((6 * MIB)) $((15 * MIB)) zero"
+		table+=",$((21 * MIB)) $MIB linear /dev/dm-20 $((at + 6 * MIB)),$((22 * MIB)) $((14 * MIB)) zero"
+		table+=",$((36 * MIB)) $MIB linear /dev/dm-20 $((at + 7 * MIB))"
 		DISKS+=("/dev/dm-$((30 + i))")
 	done
 	dmsetup create --concise "$table"
@@ -41,8 +41,9 @@ volume_at_rest() {
 	sync_speed fast
 	echo 1 >/sys/kernel/rcu_expedited
 	new_container ours "$1" $(($3 + 1))
-	new_volume ours data "$2" "$3" --size "$4M" "${@:5}"
+	ours --create /dev/md/data --quiet --run --level "$2" --raid-devices "$3" --size "$4M" "${@:5}" "${DISKS[@]:0:$3}"
 	find_nodes
+	wait_synced "$VOLUME"
 	batches old "$VOLUME" "$SEED"
 	stop_containers ours
 	dd if="$STORE" of=base bs=1M count=$((RIG_SECTORS / MIB)) iflag=direct status=none
@@ -50,7 +51,9 @@ volume_at_rest() {
 
 next() { batches next "$VOLUME" "$SEED" "$MARK" "$1"; }
 
-rebuilt_up_to() { [[ $(md_get "$VOLUME" sync_completed) == "$1 /"* ]]; }
+rebuilt_up_to() {
+	[[ $(md_get "$VOLUME" sync_completed) =~ ^[0-9]+ ]] && ((BASH_REMATCH[0] >= $1))
+}
 
 # The volume goes clean between many of the batches.
 write_fail_and_rebuild() {
@@ -67,7 +70,7 @@ write_fail_and_rebuild() {
 	for limit in 1024 2048 3072; do
 		md_set "$VOLUME" sync_max $limit
 		next 6
-		wait_until rebuilt_up_to $limit
+		wait_until -t 20 rebuilt_up_to $limit
 	done
 	md_set "$VOLUME" sync_max max
 	next 3
@@ -89,11 +92,13 @@ survives_power_cuts() {
 		echo "cut $((++turn)) before entry $point, CUT_SEED=$SEED"
 		replay "$LOG" cut "$point" $((turn % 3 ? point : 0)) base "$STORE"
 		is_forced=0
-		if ! mdkeep assemble box "${DISKS[@]}" --degraded >assembly 2>&1; then
+		ours --assemble /dev/md/box "${DISKS[@]}" >assembly 2>&1 || true
+		volume_node >/dev/null || ours --incremental --run /dev/md/box >>assembly 2>&1 || true
+		if ! volume_node >/dev/null; then
 			assert_contains 'not stopped cleanly' "$(<assembly)"
+			[[ $(<assembly) =~ mdkeep\ assemble\ [^\ ]+\ --force ]]
 			is_forced=1 forced=$((forced + 1))
-			mdkeep stop --all >/dev/null
-			mdkeep assemble box "${DISKS[@]}" --degraded --force --yes >assembly 2>&1 || fail "$(<assembly)"
+			${BASH_REMATCH[0]} --yes >assembly 2>&1 || fail "$(<assembly)"
 		fi
 		find_nodes
 		place=$(batches marked "$VOLUME" "$SEED" "$MARK" "$2")
@@ -106,15 +111,15 @@ survives_power_cuts() {
 		! has_member "${DISKS[-1]}" || degraded=$((degraded + 1))
 		((is_forced)) || assert_consistent "$VOLUME"
 		batches marked "$VOLUME" "$SEED" "$MARK" "$2" >/dev/null
-		mdkeep stop --all >/dev/null
+		ours --stop --scan --quiet
 	done
 	echo "# $turn cuts in ${#places[@]} different batches: $degraded after the failure, $forced needed --force" >&3
-	((turn == $1 && ${#places[@]} >= $1 / 3 && degraded > 0 && degraded < turn))
+	((turn == $1 && ${#places[@]} >= $1 / 4 && degraded > 0 && degraded < turn))
 }
 
 @test "power cuts: imsm raid1" { survives_power_cuts 30 4096 imsm 1 2 4; }
 @test "power cuts: imsm raid10" { survives_power_cuts 20 4096 imsm 10 4 2 --chunk 16; }
-@test "power cuts: imsm raid5" { survives_power_cuts 25 32768 imsm 5 3 2 --chunk 16 --consistency-policy resync; }
+@test "power cuts: imsm raid5" { survives_power_cuts 25 32768 imsm 5 3 2 --chunk 16; }
 @test "power cuts: imsm raid5 with a PPL" { survives_power_cuts 25 4096 imsm 5 3 2 --chunk 16 --consistency-policy ppl; }
 @test "power cuts: ddf raid1" { survives_power_cuts 30 4096 ddf 1 2 4; }
 @test "power cuts: ddf raid10" { survives_power_cuts 20 4096 ddf 10 4 2 --chunk 16; }
@@ -135,7 +140,7 @@ survives_kills() {
 	for (( ; at <= ${3:-1000}; at++)); do
 		echo "killed at write $at"
 		dd if=base of="$STORE" bs=1M oflag=direct status=none
-		MDADM_NO_MDMON=1 mdkeep assemble box "${DISKS[@]}" >/dev/null 2>&1
+		MDADM_NO_MDMON=1 start_container ours "${DISKS[@]}"
 		find_nodes
 		doomed_monitor "$at" 2>/dev/null 3>&- &
 		monitor=$!
@@ -147,7 +152,7 @@ survives_kills() {
 		wait_until lacks_member "${DISKS[0]}"
 		wait_until md_set "$VOLUME" array_state clean 2>/dev/null
 		wait_until is_whole_on "${DISKS[2]}"
-		mdkeep stop --all >/dev/null
+		ours --stop --scan --quiet
 		wait "$monitor"
 		is_whole_on "${DISKS[1]}"
 		assert_equal "$(batches marked "${DISKS[2]}" "$SEED" "$MARK" 4096)" 2

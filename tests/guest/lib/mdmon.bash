@@ -51,7 +51,7 @@ lacks_member() {
 
 # Its members must agree.
 assert_consistent() {
-	md_set "$1" sync_action check
+	wait_until md_set "$1" sync_action check 2>/dev/null
 	wait_until md_is "$1" last_sync_action check
 	wait_idle "$1"
 	assert_md "$1" mismatch_cnt 0

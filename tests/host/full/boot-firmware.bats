@@ -15,23 +15,27 @@ switches_for_udev() {
 	chmod +x "$ROOT/etc/initramfs-tools/hooks/imsm"
 }
 
-# Debian's mdadm makes the mirror, and writes its lines of mdadm.conf.
+# Two disks with a mirror of 404 MiB and its one partition. The serial numbers are /dev/vda and /dev/vdb.
+make_disks() {
+	local i
+	mkdir "$BATS_FILE_TMPDIR/disks"
+	cd "$BATS_FILE_TMPDIR/disks" || return
+	truncate -s 404M volume
+	printf 'label: gpt\nstart=2048,size=400M\n' | sfdisk --quiet volume
+	for i in 0 1; do
+		cp volume "disk$i.raw"
+		truncate -s 420M "disk$i.raw"
+		"$DEBIAN_FILES/imsm-mirror" "disk$i.raw" 404
+	done
+}
+
 setup_file() {
 	build_packages
 	debian_tree
 	switches_for_udev
-	machine_create --disks 2x420M --timeout 600
-	machine_boot <<-'END'
-		use containers
-		new_container mdadm imsm 2
-		mdadm --create /dev/md/root --quiet --run --level 1 --raid-devices 2 --size 404M --assume-clean "${DISKS[@]}"
-		wait_synced /dev/md/root
-		printf 'label: gpt\nstart=2048,size=400M\n' | sfdisk --quiet --no-reread --no-tell-kernel "$(volume_node)"
-		mdadm --examine --scan >/out/arrays
-		stop_containers mdadm
-	END
-	{ echo 'MAILADDR admin@example.org' && cat "$MACHINE_OUT/arrays"; } >"$ROOT/etc/mdadm/mdadm.conf"
-	mv "$MACHINE" "$BATS_FILE_TMPDIR/disks"
+	(make_disks)
+	echo 'MAILADDR admin@example.org' >"$ROOT/etc/mdadm/mdadm.conf"
+	mdkeep mdadm --examine --brief "$BATS_FILE_TMPDIR/disks/disk0.raw" >>"$ROOT/etc/mdadm/mdadm.conf"
 	export DEBS ROOT RELEASE MDADM_DIR
 }
 
