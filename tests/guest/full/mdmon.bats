@@ -165,9 +165,10 @@ with_faulty_disks() {
 	assert_matches ' 64 for 8 sectors' "$(mdadm --examine-badblocks "${DISKS[1]}")"
 	verify "$VOLUME" 2 1M
 	set_faults "${DISKS[1]}"
+	md_set "$VOLUME" "dev-${DISKS[1]##*/}/state" -write_error
 	fill "$VOLUME" 3 1M
-	md_set "$VOLUME" sync_action repair
-	wait_until eval "! mdadm --examine-badblocks ${DISKS[1]} | grep -q ' 64 for'"
+	assert_md "$VOLUME" "dev-${DISKS[1]##*/}/bad_blocks" ''
+	wait_until -t 10 eval "! mdadm --examine-badblocks ${DISKS[1]} | grep -q ' 64 for'"
 	alone_holds "${DISKS[1]}" 3
 }
 
