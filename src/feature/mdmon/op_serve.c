@@ -96,6 +96,7 @@ static void follow_root(void)
 static void scan(struct mdmon *mdmon)
 {
 	AUTO(mdstat_free) struct mdstat mdstat = mdstat_read_open(mdmon->mdstat);
+	AUTO(strings_free) string_list in_use = { 0 };
 	struct volume_watch watch;
 
 	follow_root();
@@ -111,9 +112,12 @@ static void scan(struct mdmon *mdmon)
 	list_each (served, &mdmon->volumes) {
 		mdmon->has_scan_failed |= !volume_watch_scan(&served->watch);
 		mdmon->must_load |= !served->is_loaded;
+		list_each (member, &served->watch.seen.members)
+			strings_add(&in_use, member->name);
 	}
 
-	const int changed = mdmon->is_paused || !mdmon->volumes.count ? 0 : held_container_scan(&mdmon->held);
+	const int changed =
+		mdmon->is_paused || !mdmon->volumes.count ? 0 : held_container_scan(&mdmon->held, &in_use);
 
 	mdmon->must_load |= changed > 0;
 	mdmon->has_scan_failed |= changed < 0;
@@ -475,6 +479,8 @@ void mdmon_sleep(struct mdmon *mdmon)
 	ready = mdmon->polled.items;
 	if (ready[0].revents && read(mdmon->signals, &signal, sizeof(signal)) > 0 && !mdmon->ending_since_ms)
 		mdmon->ending_since_ms = clock_ms();
+	if (ready[0].revents)
+		follow_root();
 	if (ready[1].revents)
 		eventfd_read(mdmon->errands_done, &count);
 	if (list_any(entry, &mdmon->polled,

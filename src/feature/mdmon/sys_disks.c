@@ -173,7 +173,7 @@ static int by_name(const void *a, const void *b)
 	return strverscmp(((const struct held_disk *)a)->disk.name, ((const struct held_disk *)b)->disk.name);
 }
 
-int held_container_scan(struct held_container *held)
+int held_container_scan(struct held_container *held, const string_list *in_use)
 {
 	const struct strbuf folder = strbuf("/sys/block/%s/md", held->node);
 	AUTO_CLOSEDIR DIR *directory = opendir(folder.text);
@@ -198,8 +198,16 @@ int held_container_scan(struct held_container *held)
 		if (known)
 			list_remove(&before, (size_t)(known - before.items));
 	}
-	has_changed |= before.count > 0;
-	list_free(&before, held_disk_free);
+	list_each (disk, &before) {
+		if (strings_contain(in_use, disk->disk.name) &&
+		    !list_any(other, &held->disks, streq(other->disk.name, disk->disk.name))) {
+			*list_add(&held->disks) = *disk;
+		} else {
+			held_disk_free(disk);
+			has_changed = true;
+		}
+	}
+	list_clear(&before);
 	list_sort(&held->disks, by_name);
 	list_present(held);
 	return has_changed;

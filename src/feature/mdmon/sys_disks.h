@@ -19,8 +19,11 @@ struct held_container {
 	row_list present;
 };
 
-/* Lists the disks that the kernel's container has. Gives 1 if they have changed, or a negative errno. */
-int held_container_scan(struct held_container *held);
+/*
+ * Lists the disks that the kernel's container has, and keeps those that are named as in use: nothing stops a
+ * program from emptying the container under its volumes. Gives 1 if they have changed, or a negative errno.
+ */
+int held_container_scan(struct held_container *held, const string_list *in_use);
 /* Reads the metadata anew. After a failure it is as it was. */
 int held_container_load(struct held_container *held, const struct seen_volume *const *volumes, size_t count,
 			struct error *err);

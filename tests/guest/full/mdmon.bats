@@ -248,6 +248,16 @@ fails_unwritable() {
 	alone_holds "${DISKS[2]}" 2
 }
 
+@test "a container that is stopped under its volume is still written" {
+	our_mirror imsm 2
+	go_clean
+	md_set "$CONTAINER" array_state clear
+	fill "$VOLUME" 2 1M
+	is_dirty_on "${DISKS[0]}"
+	is_dirty_on "${DISKS[1]}"
+	assert_md "$VOLUME" degraded 0
+}
+
 @test "a volume that is held read-only is not written to" {
 	local before
 	our_mirror imsm 3
