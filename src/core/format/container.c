@@ -367,6 +367,13 @@ size_t container_encode(struct container *container, int disk,
 	return codec_of(container)->encode(container, disk, writes);
 }
 
+void container_name_unfinished(struct container *container, uint32_t volume, uint32_t slot)
+{
+	if (is_editable(container) && slot_at(container, volume, slot) &&
+	    container_volume(container, volume)->hides_rebuild)
+		codec_of(container)->name_unfinished(container, volume, slot);
+}
+
 void container_note_written(struct container *container, int disk)
 {
 	if (disk_at(container, disk) && codec_of(container)->note_written)

@@ -74,6 +74,7 @@ struct volume {
 	uint32_t bitmap_chunk_bytes;
 	uint64_t bitmap_bits; /* where the bits start, from each slot's data_offset */
 	LIST(struct volume_slot) slots;
+	bool hides_rebuild;    /* a slot that looks in sync is not, and only a person can tell which */
 	struct strbuf unknown; /* why it must not be started; empty if all of it is understood */
 };
 
@@ -149,6 +150,9 @@ bool container_spare_fits(const struct container *container, uint32_t volume, ui
 			  uint64_t *data_offset);
 int container_begin_rebuild(struct container *container, uint32_t volume, uint32_t slot, int disk,
 			    struct error *err);
+
+/* Empties the slot of a volume that hides a rebuild, as the one that is unfinished. */
+void container_name_unfinished(struct container *container, uint32_t volume, uint32_t slot);
 
 /*
  * Puts a disk that has failed back into its slot, as in sync, and gives its row. Its own copy must have it in

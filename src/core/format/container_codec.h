@@ -65,6 +65,8 @@ struct container_codec {
 	/* The disk has not failed. */
 	size_t (*encode)(struct container *container, int disk,
 			 struct container_write writes[CONTAINER_MOST_WRITES]);
+	/* NULL if no volume of the format can hide a rebuild. */
+	void (*name_unfinished)(struct container *container, uint32_t volume, uint32_t slot);
 	/* NULL if the format always writes everything. */
 	void (*note_written)(struct container *container, int disk);
 

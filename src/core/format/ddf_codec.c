@@ -21,6 +21,7 @@ const struct container_codec ddf_codec = {
 	.mark_failed = ddf_mark_failed,
 	.advance = ddf_advance,
 	.encode = ddf_encode,
+	.name_unfinished = ddf_name_unfinished,
 	.note_written = ddf_note_written,
 	.erase_extents = ddf_erase_extents,
 };

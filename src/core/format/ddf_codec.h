@@ -15,14 +15,14 @@ void ddf_build_view(struct container *container);
 void ddf_refresh_view(struct container *container);
 /* What the slots of a volume that is understood add up to. */
 enum ddf_volume_state ddf_health(const struct volume *volume);
-/* Whether its row says that it is degraded, though all its slots look in sync. */
-bool ddf_hides_rebuild(const struct ddf *ddf, const struct volume *volume);
 
 enum super_verdict ddf_decode(const struct container_site *site, const struct container_reader *reader,
 			      struct container *copy, struct strbuf *why);
 bool ddf_same(const struct container *a, const struct container *b);
 int ddf_merge(const struct container *const *copies, size_t count, struct container *merged, int *rows,
 	      struct error *err);
+
+void ddf_name_unfinished(struct container *container, uint32_t volume, uint32_t slot);
 
 void ddf_init(struct container *container, const char *host, int64_t now, const uint8_t random[32]);
 int ddf_add_disk(struct container *container, const struct container_site *site, const uint8_t random[32],

@@ -107,7 +107,7 @@ bool ddf_mark_failed(struct container *container, int disk, bool is_absent)
 		return false;
 	/* The failure must not pass for the reason why such a volume is degraded. */
 	list_each (volume, &container->volumes)
-		if (ddf_hides_rebuild(ddf, volume) && list_any(slot, &volume->slots, slot->disk == disk))
+		if (volume->hides_rebuild && list_any(slot, &volume->slots, slot->disk == disk))
 			set_volume_bits(ddf, volume->index, VOLUME_ROW_STATE, DDF_HEALTH_MASK,
 					DDF_VOLUME_FAILED);
 	list_each (record, &ddf->records) {

@@ -253,6 +253,16 @@ static void expose_rebuild(struct copies copies, struct ddf *ddf, const struct v
 		}
 }
 
+void ddf_name_unfinished(struct container *container, uint32_t volume, uint32_t slot)
+{
+	uint32_t member;
+	uint8_t *record = ddf_record_of_slot(container->codec, volume, slot, &member);
+
+	ddf_set_slot(container->codec, record, member, (struct ddf_slot){ 0 });
+	ddf_build_view(container);
+	ddf_record_health(container);
+}
+
 static struct ddf *start_from(const struct ddf *winner)
 {
 	struct ddf *ddf = NEW(struct ddf);
@@ -327,7 +337,7 @@ int ddf_merge(const struct container *const *items, size_t count, struct contain
 	drop_stale_notes(ddf);
 	ddf_build_view(merged);
 	list_each (volume, &merged->volumes)
-		if (ddf_hides_rebuild(ddf, volume))
+		if (volume->hides_rebuild)
 			expose_rebuild(copies, ddf, volume);
 	ddf_build_view(merged);
 	return 0;

@@ -178,7 +178,8 @@ static uint64_t stored_health(const struct ddf *ddf, const struct volume *volume
 	return ddf_get(ddf_row(ddf, DDF_VOLUMES, volume->index), VOLUME_ROW_STATE) & DDF_HEALTH_MASK;
 }
 
-bool ddf_hides_rebuild(const struct ddf *ddf, const struct volume *volume)
+/* Its row says that it is degraded, though all its slots look in sync. */
+static bool hides_rebuild(const struct ddf *ddf, const struct volume *volume)
 {
 	const uint64_t stored = stored_health(ddf, volume);
 
@@ -200,7 +201,7 @@ static const char *objection_to_state(const struct ddf *ddf, const struct volume
 		return "it is marked as deleted";
 	if ((ddf_get(row, VOLUME_ROW_INIT) & DDF_ACCESS_MASK) == DDF_ACCESS_MASK)
 		return "its controller has blocked access to it";
-	if (ddf_hides_rebuild(ddf, volume))
+	if (volume->hides_rebuild)
 		return "a rebuild was interrupted, and the metadata does not say which disk is unfinished";
 	if ((stored == DDF_VOLUME_FAILED || stored == DDF_VOLUME_MISSING) &&
 	    level_is_redundant(volume->shape.level) && ddf_health(volume) != DDF_VOLUME_FAILED)
@@ -278,7 +279,9 @@ void ddf_build_view(struct container *container)
 			describe_volume(ddf, row, list_add(&container->volumes));
 	STRING_SET(container->host, home_host(ddf).text);
 	ddf_refresh_view(container);
-	list_each (volume, &container->volumes)
+	list_each (volume, &container->volumes) {
+		volume->hides_rebuild = hides_rebuild(ddf, volume);
 		object(volume, objection_to_state(ddf, volume));
+	}
 	check_room(container);
 }

@@ -83,6 +83,24 @@ static int force_volume(struct container_set *set, uint32_t index, struct plan *
 	return 0;
 }
 
+/* A person names the unfinished disk by leaving it out. */
+static void settle_hidden_rebuild(struct container_set *set, uint32_t index, struct plan *plan)
+{
+	const struct volume *volume = container_volume(&set->container, index);
+	const struct volume_slot *absent =
+		list_find(slot, &volume->slots, !container_set_device(set, slot->disk));
+
+	if (!volume->hides_rebuild || !absent ||
+	    list_any(slot, &volume->slots, slot != absent && !container_set_device(set, slot->disk)))
+		return;
+	finding_add(&plan->warnings, "forced", NULL,
+		    "The absent disk %s is taken for the one whose rebuild in %s was unfinished. If it was "
+		    "another, data will read back wrong.",
+		    printable(set->container.disks.items[absent->disk].identity).text,
+		    printable(volume->name).text);
+	container_name_unfinished(&set->container, index, (uint32_t)(absent - volume->slots.items));
+}
+
 int plan_force_volumes(const struct change_facts *facts, struct plan *plan, struct error *err)
 {
 	struct container_set *set = facts->set;
@@ -92,12 +110,14 @@ int plan_force_volumes(const struct change_facts *facts, struct plan *plan, stru
 	for (size_t i = 0; i < set->container.volumes.count; i++) {
 		const uint32_t index = set->container.volumes.items[i].index;
 
-		if (!held || !volume_array(facts->arrays, held->node, index))
-			TRY(force_volume(set, index, plan, err));
+		if (held && volume_array(facts->arrays, held->node, index))
+			continue;
+		settle_hidden_rebuild(set, index, plan);
+		TRY(force_volume(set, index, plan, err));
 	}
 	if (!plan->warnings.count)
 		return 0;
-	plan_begin(plan, "force", "Take back the disks whose failure stopped a volume");
+	plan_begin(plan, "force", "Record which disks hold the data of a volume that would not start");
 	plan->ref.uuid = set->container.uuid;
 	plan_write_set(set, false, facts->now, plan);
 	list_each (target, &plan->targets)

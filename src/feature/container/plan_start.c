@@ -182,6 +182,12 @@ static int check_understood(const struct volume_facts *facts, struct error *err)
 
 	if (!*why)
 		return 0;
+	if (facts->volume->hides_rebuild)
+		return with_hint(
+			refuse(facts, "unsupported", why, err), err,
+			"Find that disk by trials, which write nothing: mdkeep rescue %s\n"
+			"Then stop the container, and name all its other disks: %s DEVICE... --force",
+			uuid_text(&facts->volume->uuid).text, command_for(facts->volume).text);
 	return with_hint(
 		refuse(facts, "unsupported", why, err), err,
 		"Its disks alone may not hold its data. Use the firmware's own setup program or driver.");

@@ -112,7 +112,9 @@ struct doctor_finding *diagnose(doctor_finding_list *list, enum check_id check, 
 	va_end(arguments);
 	*found = (struct doctor_finding){
 		.check = check,
-		.finding = { words[check].code, words[check].severity, text_take(&message), NULL },
+		.finding = { .code = words[check].code,
+			     .severity = words[check].severity,
+			     .message = text_take(&message) },
 		.array = array,
 		.disk = disk ? *disk : (struct disk){ 0 },
 	};

@@ -333,16 +333,16 @@ static void find_recoveries(const struct account *account, struct rescue_case *r
 	if (account->volume->reshaping || redundancy_of(account->volume, &claims) < 0)
 		return;
 
-	const struct recovery *first = add_recovery(account, &claims,
-						    is_plain     ? "assemble"
-						    : is_current ? "read"
-								 : "force",
-						    is_current ? "Read it from its current members"
-							       : "Read it with members that dropped out",
-						    rescue);
+	add_recovery(account, &claims,
+		     is_plain     ? "assemble"
+		     : is_current ? "read"
+				  : "force",
+		     is_current ? "Read it from its current members"
+				: "Read it with members that dropped out",
+		     rescue);
 
 	recovery_doubt(&rescue->recoveries.items[rescue->recoveries.count - 1], confidence);
-	if (account->volume->unknown.text[0] && first->evidence.disagreed)
+	if (account->volume->hides_rebuild)
 		leave_each_out(account, &claims, rescue);
 	else if (!is_current)
 		try_other_stale(account, &claims, &stale, rescue);

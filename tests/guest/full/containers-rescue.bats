@@ -134,6 +134,9 @@ finishes_rebuild() {
 	assert_json '[.arrays[0].plans[].order | select(index("missing"))] | length' 2
 	run -3 mdkeep assemble data "$A" "$C" --force --yes
 	refute volume_node
+	stop_containers ours
+	mdkeep assemble data "$A" --force --yes
+	VOLUME=$(volume_node) verify_ends 1
 }
 
 @test "examine shows a container, and the damage of a disk" {
