@@ -16,15 +16,50 @@ static struct device device_of(const struct member *member)
 	return device;
 }
 
-static int void_ppl(int fd, const struct super *super, uint8_t *block)
+struct ppl_place {
+	struct extent sectors;
+	uint32_t signature;
+};
+
+/* The kernel was told where a volume's PPL lies, and took the signature that it found there. */
+static int find_volume_ppl(const struct array *volume, const struct member *member, int fd, uint8_t *block,
+			   struct ppl_place *place)
 {
-	const uint64_t start = super->super_offset + (uint64_t)(int64_t)super->ppl_offset;
+	const char *name = member->disk.name;
+
+	TRY(md_get_u64(volume->node, strbuf("dev-%s/ppl_sector", name).text, &place->sectors.start));
+	TRY(md_get_u64(volume->node, strbuf("dev-%s/ppl_size", name).text, &place->sectors.length));
+	TRY(read_at(fd, block, LOG_BLOCK_BYTES, BYTES(place->sectors.start)));
+	place->signature = ppl_read_signature(block);
+	return 0;
+}
+
+static int find_ppl(const struct array *array, const struct member *member, int fd, uint8_t *block,
+		    struct ppl_place *place)
+{
+	if (array_is_volume(array))
+		return find_volume_ppl(array, member, fd, block, place);
+
+	AUTO(device_free) struct device device = device_of(member);
+	const struct super *super = device_own_super(&device, &array->uuid);
+
+	if (!super)
+		return -EIO;
+	place->sectors = (struct extent){ super->super_offset + (uint64_t)(int64_t)super->ppl_offset, super->ppl_sectors };
+	ppl_build_empty(super, block);
+	place->signature = ppl_read_signature(block);
+	return 0;
+}
+
+static int void_ppl(int fd, const struct ppl_place *place, uint8_t *block)
+{
+	const uint64_t start = place->sectors.start;
 	uint64_t latest = 0, generation = 0;
 	uint32_t entries = 0;
 
-	for (uint64_t at = 0; at + LOG_BLOCK_SECTORS < super->ppl_sectors; at += ppl_follow(block).sectors) {
+	for (uint64_t at = 0; at + LOG_BLOCK_SECTORS < place->sectors.length; at += ppl_follow(block).sectors) {
 		TRY(read_at(fd, block, LOG_BLOCK_BYTES, BYTES(start + at)));
-		if (ppl_decode(super, block, &entries, IGNORED) < 0 ||
+		if (ppl_decode_signed(place->signature, block, &entries, IGNORED) < 0 ||
 		    ppl_follow(block).generation < generation)
 			break;
 		latest = start + at;
@@ -33,7 +68,7 @@ static int void_ppl(int fd, const struct super *super, uint8_t *block)
 	if (!latest)
 		return 0;
 	TRY(read_at(fd, block, LOG_BLOCK_BYTES, BYTES(latest)));
-	TRY(ppl_decode(super, block, &entries, IGNORED));
+	TRY(ppl_decode_signed(place->signature, block, &entries, IGNORED));
 	ppl_void_entries(block);
 	return write_at(fd, block, LOG_BLOCK_BYTES, BYTES(latest));
 }
@@ -45,10 +80,11 @@ static int void_ppls(const struct members *members, struct error *err)
 	int result = members_flush(members);
 
 	for (uint32_t slot = 0; slot < array->shape.disks && result == 0; slot++) {
-		AUTO(device_free) struct device device = device_of(array_slot_holder(array, (int)slot));
-		const struct super *super = device_own_super(&device, &array->uuid);
+		const int fd = members->fds[slot];
+		struct ppl_place place;
 
-		result = super ? void_ppl(members->fds[slot], super, members->parity) : -EIO;
+		result = find_ppl(array, array_slot_holder(array, (int)slot), fd, members->parity, &place)
+				 ?: void_ppl(fd, &place, members->parity);
 	}
 	result = result ?: members_flush(members);
 	return result < 0 ? error_errno(err, result, "cannot clear the partial parity log of %s",

@@ -155,6 +155,14 @@ void ppl_build_empty(const struct super *super, uint8_t block[LOG_BLOCK_BYTES])
 	ppl_build_signed(~uuid_crc(super), block);
 }
 
+uint32_t ppl_read_signature(const uint8_t block[LOG_BLOCK_BYTES])
+{
+	struct ppl_header header;
+
+	memcpy(&header, block, sizeof(header));
+	return le32toh(header.signature);
+}
+
 int ppl_decode_signed(uint32_t signature, const uint8_t block[LOG_BLOCK_BYTES], uint32_t *entries,
 		      struct error *err)
 {

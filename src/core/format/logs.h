@@ -29,6 +29,8 @@ int ppl_decode(const struct super *super, const uint8_t block[LOG_BLOCK_BYTES], 
 	       struct error *err);
 /* The same two for a volume, whose metadata gives the signature. */
 void ppl_build_signed(uint32_t signature, uint8_t block[LOG_BLOCK_BYTES]);
+/* What the header says, whether or not it is sound. */
+uint32_t ppl_read_signature(const uint8_t block[LOG_BLOCK_BYTES]);
 int ppl_decode_signed(uint32_t signature, const uint8_t block[LOG_BLOCK_BYTES], uint32_t *entries,
 		      struct error *err);
 

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "plan/contents.h"
+#include "model/volumes.h"
 
 #define DEFAULT_AREA_BYTES GIB
 #define AREA_UNIT_BYTES (4 * MIB)
@@ -191,6 +192,8 @@ int plan_bench(const struct bench_request *request, const struct bench_facts *fa
 	const struct array *array = facts->array;
 	uint64_t area_bytes = 0;
 
+	if (array_is_container(array))
+		return refuse_container(array, err);
 	if (array->state == ARRAY_INACTIVE || array_redundancy(array, NULL) < 0)
 		return with_hint(error_refuse(err, code_name(CODE_NOT_RUNNING),
 					      "%s is not working, so it cannot be measured",

@@ -8,6 +8,7 @@
 #include "model/bad_blocks.h"
 #include "model/checksums.h"
 #include "model/member_set.h"
+#include "model/volumes.h"
 
 #include <fcntl.h>
 
@@ -101,6 +102,8 @@ int op_bad_blocks(struct context *context, const char *word, struct array *array
 		return 0;
 	}
 	TRY(result);
+	if (array_is_container(array))
+		return refuse_container(array, err);
 	scrub_note_failed_reads(context, array);
 
 	AUTO(array_free) struct array listed = array_with_unreadable_listed(array);
@@ -114,6 +117,9 @@ static int refuse_running(const struct array *array, bool accept_loss, struct er
 {
 	AUTO_FREE char *command = clearing_command(array, accept_loss);
 
+	if (array->metadata == METADATA_EXTERNAL)
+		return with_hint(error_refuse(err, "unsupported", "the bad-block lists of firmware RAID cannot be cleared"),
+				 err, "Replace the disk instead. See which: mdkeep status %s", array_word(array).text);
 	return with_hint(error_refuse(err, code_name(CODE_IN_USE),
 				      "%s is running, and the kernel has no way to drop an entry",
 				      printable(array->name).text),
