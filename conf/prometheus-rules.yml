@@ -31,6 +31,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A disk of array {{ $labels.array }} on {{ $labels.instance }} has a fault."
+      - alert: MdkeepWritersWaiting
+        expr: mdkeep_volume_writers_wait == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "Writes to volume {{ $labels.array }} on {{ $labels.instance }} wait for its metadata monitor."
       - alert: MdkeepReadErrorsGrowing
         expr: delta(mdkeep_member_read_errors[1h]) > 0
         labels: {severity: warning}

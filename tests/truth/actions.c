@@ -64,6 +64,22 @@ static const typeof(*verbs) lifecycle_verbs[] = {
 	{ "create other --from MEMBER NEW-DISK", 0 },
 };
 
+/* The only verbs from FIRST_CONTAINER_SEED on. */
+static const typeof(*verbs) container_verbs[] = {
+	{ "fail GROUP MEMBER", 0 },
+	{ "fail GROUP MEMBER", 0 },
+	{ "remove GROUP MEMBER", 0 },
+	{ "replace GROUP MEMBER NEW-DISK --wait", 0 },
+	{ "replace GROUP MEMBER NEW-DISK --wait", 0 },
+	{ "add GROUP NEW-DISK --wait", 0 },
+	{ "add GROUP MEMBER --wait", 0 },
+	{ "scrub start GROUP --wait", 0 },
+	{ "scrub heal GROUP", 0 },
+	{ "wipe MEMBER", 0 },
+	{ "mdadm /dev/md/GROUP --fail MEMBER", 0 },
+	{ "pause GROUP >/dev/null && mdkeep resume GROUP", 0 },
+};
+
 static const char *substitute(const char *line, const char *word, const char *value)
 {
 	const char *at = strstr(line, word);
@@ -149,7 +165,9 @@ static const char *draw_verb(void)
 	do
 		verb = &verbs[draw(COUNT_OF(verbs) - (state->seed < FIRST_CHECKSUM_SEED ? LATER_VERBS : 0))];
 	while (verb->level && verb->level != state->level);
-	if (state->seed >= FIRST_LIFECYCLE_SEED)
+	if (state->format)
+		verb = &container_verbs[draw(COUNT_OF(container_verbs))];
+	else if (state->seed >= FIRST_LIFECYCLE_SEED)
 		verb = &lifecycle_verbs[draw(COUNT_OF(lifecycle_verbs))];
 
 	const char *line = substitute(verb->words, "MEMBER", text("/dev/%s", member->device));

@@ -66,6 +66,8 @@ static void add_members(struct members *members, unsigned group, const char *dir
 			.group = group,
 			.data_start = number_in(file_get(text("%s/offset", path))) * SECTOR_BYTES,
 			.data_bytes = number_in(file_get(text("%s/component_size", directory))) * KIB,
+			.slot = (unsigned)number_in(file_get(text("%s/slot", path))),
+			.bad_blocks = file_get(text("%s/bad_blocks", path)),
 			.in_sync = strstr(flags, "in_sync"),
 			.faulty = strstr(flags, "faulty"),
 		};
@@ -91,6 +93,8 @@ const struct members *members_list(void)
 				now.items[now.count++] = last.items[i];
 	}
 	last = now;
+	if (state->format)
+		volume_geometry();
 	return &last;
 }
 
@@ -121,9 +125,12 @@ bool sync_finish(void)
 	const uint64_t begun = now_ms();
 
 	sync_hold(false);
-	for (unsigned idle = 0; idle < 2; idle = sync_under_way() ? 0 : idle + 1)
+	for (unsigned idle = 0; idle < 2; idle = sync_under_way() ? 0 : idle + 1) {
+		if (idle)
+			mdmon_settle();
 		if (!keep_waiting(begun))
 			return false;
+	}
 	return true;
 }
 
@@ -147,6 +154,8 @@ bool arrays_stop(void)
 		const glob_t found = find("/sys/block/md*");
 
 		any = false;
+		if (mdmon_is_missing())
+			writers_release();
 		for (size_t i = 0; i < found.gl_pathc; i++) {
 			const char *path = text("%s/md/array_state", found.gl_pathv[i]);
 
@@ -161,6 +170,7 @@ bool arrays_stop(void)
 		if (any && !keep_waiting(begun))
 			return false;
 	}
+	mdmon_kill();
 	remove_tree("/dev/md");
 	return true;
 }

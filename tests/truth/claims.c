@@ -121,7 +121,8 @@ static bool is_safe_to_read(void)
 	for (const struct member *member = members->items; member < members->items + members->count; member++)
 		if (state->disks[member->disk].hung || (state->disks[member->disk].gone && !member->faulty))
 			return false;
-	return array_runs();
+	/* md may rewrite what it reads. */
+	return array_runs() && !mdmon_is_missing();
 }
 
 struct reading reading_now(void)
@@ -311,6 +312,8 @@ static void check_known_trouble(const struct claim *claim)
 {
 	const struct members *members = members_list();
 
+	if (same(claim->health, "ok") && array_runs() && mdmon_is_missing())
+		report(CLAUSE_AGREE, "the health is ok, but no metadata monitor runs");
 	for (const struct member *member = members->items; member < members->items + members->count;
 	     member++) {
 		const struct disk *disk = &state->disks[member->disk];
@@ -333,10 +336,10 @@ static void check_wait(const struct claim *claim)
 		const struct disk *disk = &state->disks[member->disk];
 
 		if (member->in_sync && !member->faulty)
-			is_complete &=
-				!disk->bad_count && !disk->hung &&
-				!file_get(member_attribute(member, "bad_blocks"))[0] &&
-				!strstr(file_get(member_attribute(member, "state")), "want_replacement");
+			is_complete &= !disk->bad_count && !disk->hung &&
+				       !file_get(member_attribute(member, "bad_blocks"))[0] &&
+				       (state->format || !strstr(file_get(member_attribute(member, "state")),
+								 "want_replacement"));
 	}
 
 	const int status = run("mdkeep wait " ARRAY_NAME).status;

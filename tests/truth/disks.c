@@ -32,6 +32,8 @@ static void configure(unsigned disk, const char *setting, const char *value)
 	file_set(text(CONFIG "/%s/%s", disk_name(disk), setting), value);
 }
 
+static uint64_t disk_bytes = DISK_BYTES;
+
 static void disk_create(unsigned disk)
 {
 	const char *directory = text(CONFIG "/%s", disk_name(disk));
@@ -39,7 +41,7 @@ static void disk_create(unsigned disk)
 	rmdir(directory);
 	if (mkdir(directory, 0755) < 0)
 		give_up("cannot make %s: %m", directory);
-	configure(disk, "size", text("%u", (unsigned)(DISK_BYTES / MIB)));
+	configure(disk, "size", text("%u", (unsigned)(disk_bytes / MIB)));
 	configure(disk, "memory_backed", "1");
 	configure(disk, "discard", "1");
 	configure(disk, "irqmode", "0");
@@ -51,6 +53,18 @@ static void disk_create(unsigned disk)
 void disks_create(void)
 {
 	for (unsigned disk = 0; disk < DISK_COUNT + MOST_MEMBERS; disk++)
+		disk_create(disk);
+}
+
+void disks_fit(void)
+{
+	const uint64_t wanted =
+		state->format && strcmp(state->format, "ddf") == 0 ? DDF_DISK_BYTES : DISK_BYTES;
+
+	if (wanted == disk_bytes)
+		return;
+	disk_bytes = wanted;
+	for (unsigned disk = 0; disk < DISK_COUNT; disk++)
 		disk_create(disk);
 }
 
@@ -77,7 +91,7 @@ static void disk_blank(unsigned disk)
 {
 	const int fd = device_open(disk_name(disk), O_RDWR);
 
-	if (ioctl(fd, BLKDISCARD, (uint64_t[]){ 0, DISK_BYTES }) < 0)
+	if (ioctl(fd, BLKDISCARD, (uint64_t[]){ 0, disk_bytes }) < 0)
 		give_up("cannot blank %s: %m", disk_name(disk));
 	close(fd);
 	if (access(text("/dev/%sp1", disk_name(disk)), F_OK) == 0)

@@ -147,7 +147,10 @@ static const char *stage_failed(const struct member *member)
 {
 	const char *state_file = text("%s/array_state", group_directory(member->group));
 
-	if (file_try(member_attribute(member, "state"), "faulty"))
+	const bool has_failed = file_try(member_attribute(member, "state"), "faulty");
+
+	mdmon_settle();
+	if (has_failed)
 		return "";
 	/* The kernel shows that it has given the array up only once that is clean. */
 	for (const uint64_t end = now_ms() + 2000;
@@ -176,7 +179,7 @@ static const char *stage_smart(const struct member *member)
 
 /*
  * Debian's mdadm adds it, so that no guard of mdkeep's keeps a state from being staged. But mdadm's PPL does
- * not fit below this data offset, and it gives no checksums.
+ * not fit below this data offset, it gives no checksums, and our metadata monitor takes no change from it.
  */
 static const char *add_spare(const struct member *peer)
 {
@@ -184,10 +187,11 @@ static const char *add_spare(const struct member *peer)
 	const char *node =
 		strndup(directory + strlen("/sys/block/"), strcspn(directory + strlen("/sys/block/"), "/"));
 	const struct member spare = member_make(disk_take(), 0);
-	const struct result result =
-		run("%smdadm /dev/%s --add-spare /dev/%s",
-		    strcmp(state->consistency, "ppl") == 0 || state->has_checksums ? "mdkeep " : "", node,
-		    spare.name);
+	const struct result result = run(
+		"%smdadm /dev/%s --add-spare /dev/%s",
+		strcmp(state->consistency, "ppl") == 0 || state->has_checksums || state->format ? "mdkeep "
+												: "",
+		node, spare.name);
 
 	return result.status ? result.err : text("onto %s", spare.name);
 }
@@ -239,6 +243,7 @@ static const char *stage_restart(const struct member *member)
 	const struct members members = *members_list();
 
 	(void)member;
+	mdmon_settle();
 	if (!arrays_stop())
 		give_up("cannot stop the array");
 	return boot(&members);
@@ -265,8 +270,10 @@ static void tear(const struct members *members, image *before, image *during)
 
 		if (state->disks[member->disk].gone)
 			continue;
-		device_write(disk_name(member->disk), during[i], (struct range){ member->start, DATA_START });
-		for (uint64_t at = DATA_START; at < IMAGE_BYTES; at += BLOCK_BYTES) {
+		if (!state->format)
+			device_write(disk_name(member->disk), during[i],
+				     (struct range){ member->start, DATA_START });
+		for (uint64_t at = member->data_start; at < IMAGE_BYTES; at += BLOCK_BYTES) {
 			if (memcmp(before[i] + at, during[i] + at, BLOCK_BYTES) == 0)
 				continue;
 			if (!has_landed && block_identify(during[i] + at) == state->torn_block)
@@ -297,6 +304,8 @@ static const char *stage_unclean(const struct member *member)
 	data_write((unsigned)state->torn_block, 1, 2);
 	read_images(&members, during);
 	members_list();
+	/* A volume's metadata then stays dirty by itself. */
+	mdmon_kill();
 	if (!arrays_stop())
 		give_up("cannot stop the array");
 	tear(&members, before, during);
@@ -332,6 +341,25 @@ static const char *stage_hung(const struct member *member)
 	return "";
 }
 
+static const char *stage_mdmon_dead(const struct member *member)
+{
+	mdmon_settle();
+	mdmon_kill();
+	if (draw(2))
+		return "";
+
+	const pid_t writer = fork();
+
+	if (writer == 0) {
+		data_write(0, 1, 1);
+		_exit(0);
+	}
+	for (const uint64_t begun = now_ms(); !write_waits(member->group); keep_waiting(begun))
+		if (waitpid(writer, NULL, WNOHANG) == writer)
+			return "a write has not waited for it";
+	return "a write waits for it";
+}
+
 static const struct fault faults[] = {
 	{ "two members on one disk", AT_CREATION, 3, .stacks = 1 << ON_PARTITIONS | 1 << ON_MAPPINGS },
 	{ "bad blocks", WHILE_WRITING, 5, .repeats = true, .stage = stage_bad_blocks },
@@ -351,6 +379,9 @@ static const struct fault faults[] = {
 /* Beneath checksums, bytes that are changed by hand are corruption, and not a mismatch or a torn write. */
 static const struct fault corruption = { "corruption", BEFORE_SCRUB, 4, .repeats = true,
 					 .stage = stage_corrupt };
+
+/* In a container, it takes the place of a copy of a working member, which firmware RAID does not have. */
+static const struct fault dead_mdmon = { "metadata monitor killed", AT_LAST, 4, .stage = stage_mdmon_dead };
 
 static bool has_phase(enum phase phase)
 {
@@ -375,10 +406,35 @@ static void draw_faults(unsigned count)
 
 		if (state->has_checksums && (fault->stage == stage_mismatch || fault->stage == stage_unclean))
 			fault = &corruption;
+		if (state->format && fault->stage == stage_replacing)
+			fault = &dead_mdmon;
 		if (draw(5) < fault->weight && (!fault->stacks || fault->stacks >> state->stack & 1) &&
 		    (fault->repeats || !has_fault(fault->stage)))
 			state->faults[state->fault_count++] = fault;
 	}
+}
+
+/* Any 7 seeds in a row have each level of each format. */
+static void draw_volume(unsigned seed)
+{
+	static const struct {
+		const char *format;
+		unsigned level, least, most;
+	} shapes[] = { { "imsm", 1, 2, 2 }, { "imsm", 5, 3, 4 }, { "imsm", 10, 4, 4 }, { "ddf", 1, 2, 3 },
+		       { "ddf", 5, 3, 4 },  { "ddf", 6, 4, 5 },  { "ddf", 10, 4, 4 } };
+	const typeof(*shapes) *shape = &shapes[seed % COUNT_OF(shapes)];
+
+	*state = (struct state){
+		.seed = seed, .format = shape->format, .level = shape->level, .torn_block = -1
+	};
+	state->width = shape->least + draw(shape->most - shape->least + 1);
+	draw_faults(2 + draw(2));
+	state->consistency = strcmp(shape->format, "imsm") == 0 && shape->level == 5 && seed / 7 % 2 &&
+					     !has_fault(stage_unclean)
+				     ? "ppl"
+				     : "resync";
+	tell("%s raid%u on %u whole disks, %s", state->format, state->level, state->width,
+	     state->consistency);
 }
 
 /* Any 15 seeds in a row have each level on each stack. */
@@ -392,6 +448,10 @@ void state_draw(unsigned seed)
 	const typeof(*shapes) *shape = &shapes[seed % COUNT_OF(shapes)];
 
 	draw_from(seed);
+	if (seed >= FIRST_CONTAINER_SEED) {
+		draw_volume(seed);
+		return;
+	}
 	*state = (struct state){
 		.seed = seed, .level = shape->level, .stack = seed % STACKS, .torn_block = -1
 	};
@@ -423,6 +483,11 @@ static void create(void)
 		devices = text("%s /dev/%s", devices, member.name);
 	}
 	tell("members:%s%s", devices, sharer ? text("; slots 0 and %u share a disk", sharer) : "");
+	if (state->format) {
+		container_create(devices);
+		data_fill();
+		return;
+	}
 
 	const char *command = text("mdkeep create " ARRAY_NAME
 				   " --level %u --assume-clean --yes --size %uK --data-offset %uK "
@@ -463,6 +528,7 @@ static void stage_fault(const struct fault *fault)
 
 	const char *outcome = fault->stage(member);
 
+	mdmon_settle();
 	tell("%s, at %s%s%s", fault->name, member->device, outcome[0] ? ": " : "", outcome);
 }
 

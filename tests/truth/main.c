@@ -55,9 +55,10 @@ void report(enum clause clause, const char *format, ...)
 		printf("    | %s\n", line);
 }
 
+/* The monitor is kept from starting a metadata monitor, whose absence may be one of the faults. */
 static void look_and_run_verb(void)
 {
-	const struct result monitor = run("mdkeep monitor --once --json");
+	const struct result monitor = run("env MDADM_NO_MDMON=1 mdkeep monitor --once --json");
 	const struct claim claim = claim_get();
 
 	check_agreement(&claim, &monitor);
@@ -84,7 +85,7 @@ static void look_and_run_verb(void)
 
 static void follow_advice(void)
 {
-	run("mdkeep monitor --once");
+	run("env MDADM_NO_MDMON=1 mdkeep monitor --once");
 	check_advice();
 }
 
@@ -100,7 +101,8 @@ static void clean_up(void)
 			kill((pid_t)number_in(line), SIGKILL);
 	mappings_end_hang();
 	sync_hold(false);
-	for (const uint64_t begun = now_ms(); strstr(file_get(CGROUP "/cgroup.events"), "populated 1");)
+	for (const uint64_t begun = now_ms(); strstr(file_get(CGROUP "/cgroup.events"), "populated 1");
+	     writers_release())
 		if (!keep_waiting(begun))
 			give_up("a process cannot be killed");
 	if (!arrays_stop())
@@ -118,6 +120,7 @@ static bool passes(unsigned seed, void (*check)(void))
 	int status;
 
 	state_draw(seed);
+	disks_fit();
 	if (fork() == 0) {
 		alarm(STATE_SECONDS);
 		file_set(CGROUP "/cgroup.procs", "0");

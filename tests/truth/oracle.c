@@ -151,7 +151,8 @@ void snapshot_take(void)
 	     member++) {
 		const uint64_t length = member->data_start + member->data_bytes;
 
-		if (member->faulty || state->disks[member->disk].gone || state->disks[member->disk].hung)
+		if (member->faulty || state->disks[member->disk].gone || state->disks[member->disk].hung ||
+		    (state->format && !member->in_sync))
 			continue;
 		disk_read(member->disk, buffer, (struct range){ member->start, length });
 		device_write(shadow_name(snapshot.members.count), buffer, (struct range){ 0, length });
@@ -167,6 +168,35 @@ void snapshot_take(void)
 	trace("snapshot taken");
 }
 
+/* The kernel reads no firmware metadata, so it is told of the copy what it knew of the original. */
+static void place(unsigned number)
+{
+	const struct member *member = &snapshot.members.items[number];
+	const char *name = shadow_name(number), *directory = text(SHADOW_MD "/dev-%s", name);
+
+	file_set(SHADOW_MD "/new_dev", file_get(text("/sys/block/%s/dev", name)));
+	file_set(text("%s/offset", directory), text("%u", (unsigned)(member->data_start / SECTOR_BYTES)));
+	file_set(text("%s/slot", directory), text("%u", member->slot));
+	for (char *rest = strdup(member->bad_blocks), *line; (line = strsep(&rest, "\n")) && *line;)
+		file_set(text("%s/bad_blocks", directory), text("%s\n", line));
+}
+
+static void prepare_shadow(void)
+{
+	if (!state->format) {
+		if (ioctl(snapshot.fd, SET_ARRAY_INFO,
+			  &(mdu_array_info_t){ .major_version = 1, .minor_version = 2 }) < 0)
+			give_up("cannot prepare the snapshot's array: %m");
+		return;
+	}
+
+	const struct geometry *geometry = volume_geometry();
+
+	file_set(SHADOW_MD "/metadata_version", "none");
+	for (unsigned i = 0; i < GEOMETRY_ATTRIBUTES; i++)
+		file_set(text(SHADOW_MD "/%s", geometry->names[i]), geometry->values[i]);
+}
+
 /* The copy is sound, so its bad-block list stands for the sectors that its original cannot read. */
 static void attach(unsigned number)
 {
@@ -174,10 +204,12 @@ static void attach(unsigned number)
 	const struct disk *disk = &state->disks[member->disk];
 	struct stat node;
 
-	if (stat(text("/dev/%s", shadow_name(number)), &node) < 0 ||
-	    ioctl(snapshot.fd, ADD_NEW_DISK,
-		  &(mdu_disk_info_t){ .major = (int)major(node.st_rdev),
-				      .minor = (int)minor(node.st_rdev) }) < 0)
+	if (state->format)
+		place(number);
+	else if (stat(text("/dev/%s", shadow_name(number)), &node) < 0 ||
+		 ioctl(snapshot.fd, ADD_NEW_DISK,
+		       &(mdu_disk_info_t){ .major = (int)major(node.st_rdev),
+					   .minor = (int)minor(node.st_rdev) }) < 0)
 		give_up("the kernel does not take the copy of %s: %m", member->name);
 	for (const struct range *bad = disk->bad; bad < disk->bad + disk->bad_count; bad++)
 		if (bad->start - member->start < member->data_start + member->data_bytes)
@@ -201,9 +233,7 @@ static struct reading read_group(unsigned group, disk_set pulled)
 {
 	struct reading reading = { 0 };
 
-	if (ioctl(snapshot.fd, SET_ARRAY_INFO,
-		  &(mdu_array_info_t){ .major_version = 1, .minor_version = 2 }) < 0)
-		give_up("cannot prepare the snapshot's array: %m");
+	prepare_shadow();
 	/* Linux 7.3 remembers that the last array on this device had no bitmap. */
 	file_try(SHADOW_MD "/bitmap_type", "bitmap");
 	for (unsigned i = 0; i < snapshot.members.count; i++)

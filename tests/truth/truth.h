@@ -16,6 +16,8 @@
 
 #define DISK_COUNT 14
 #define DISK_BYTES (8 * MIB)
+/* DDF takes 32 MiB of each. */
+#define DDF_DISK_BYTES (36 * MIB)
 /* A partition or a mapping takes one of two parts of its disk. */
 #define PART_BYTES (3 * MIB)
 #define PART_START(part) (MIB + (part)*PART_BYTES)
@@ -28,6 +30,8 @@
 #define FIRST_LIFECYCLE_SEED 2001
 /* Up to the lifecycle seeds, their arrays are also shared between hosts. */
 #define FIRST_SHARED_SEED 1501
+/* From here on, the array is a firmware RAID volume. */
+#define FIRST_CONTAINER_SEED 3001
 /* On these small disks, all data lies in one piece behind the integrity header, the journal and the tags. */
 #define CHECKSUM_BYTES (220 * KIB)
 
@@ -101,10 +105,14 @@ struct member {
 	/* The rest is filled by members_list(). */
 	unsigned group;
 	uint64_t data_start, data_bytes;
+	unsigned slot;
+	const char *bad_blocks;
 	bool in_sync, faulty;
 };
 
 void disks_create(void);
+/* Gives the blank disks the size that the state calls for. */
+void disks_fit(void);
 void disks_list_bad_blocks(void);
 void disks_reset(void);
 const char *disk_name(unsigned disk);
@@ -152,6 +160,25 @@ bool sync_finish(void);
 /* Makes md read the disks again, and not its stripe cache. */
 void stripes_forget(void);
 bool arrays_stop(void);
+
+/* containers.c. With a native array, those that take no argument do nothing. */
+
+#define GEOMETRY_ATTRIBUTES 6
+
+/* What the kernel must be told to run copies of a volume's members, as sysfs attributes. */
+struct geometry {
+	const char *names[GEOMETRY_ATTRIBUTES], *values[GEOMETRY_ATTRIBUTES];
+};
+
+void container_create(const char *devices);
+/* Of a stopped volume, the one that it had last. */
+const struct geometry *volume_geometry(void);
+bool mdmon_is_missing(void);
+void mdmon_kill(void);
+/* Until the metadata monitor has recorded and answered all that the kernel shows. */
+void mdmon_settle(void);
+/* Lets go those who wait for a metadata monitor that is dead. */
+void writers_release(void);
 
 /* oracle.c */
 
@@ -230,6 +257,7 @@ struct state {
 	unsigned seed;
 	unsigned level, width; /* the width counts the members of all groups */
 	const char *layout;
+	const char *format; /* "imsm" or "ddf"; NULL for a native array */
 	enum stack stack;
 	const char *consistency;
 	bool has_checksums;

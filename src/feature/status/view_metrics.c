@@ -65,8 +65,12 @@ static void add_arrays(struct sink *sink, const struct report *report)
 	list_each (entry, &report->arrays)
 		SAMPLE(sink, 1, ARRAY_LABELS(&entry->array), "level", array_level_name(&entry->array));
 	family(sink, "array_health", "1 for the health that mdkeep status shows, and 0 for the others.");
+	/* A container would set off each rule a second time, for the trouble of its volume. */
 	list_each (entry, &report->arrays)
-		for (enum health health = HEALTH_OK; health <= HEALTH_FAILED; health++)
+		for (enum health health = HEALTH_OK;
+		     health <= HEALTH_FAILED &&
+		     !(array_is_container(&entry->array) && entry->verdict.is_inherited);
+		     health++)
 			SAMPLE(sink, health == entry->verdict.health, ARRAY_LABELS(&entry->array), "health",
 			       health_name(health));
 	family(sink, "array_redundancy", "How many more physical disks can fail, whichever they are.");

@@ -255,6 +255,15 @@ check_all_data() {
 	done
 }
 
+start_arrays() {
+	mdkeep assemble data
+}
+
+# For what a step leaves to go on by itself.
+settle_arrays() {
+	:
+}
+
 # soak SEED STEPS LEVEL [checksums|shared]: returns at the end of the walk, or cuts the power; call it again after the next boot.
 soak() {
 	local step
@@ -266,7 +275,7 @@ soak() {
 	if [[ -e /out/model ]]; then
 		# shellcheck source=/dev/null
 		source /out/model
-		mdkeep assemble data
+		start_arrays
 		mdkeep wait data || ((OUT))
 		check_all_data
 	else
@@ -280,6 +289,7 @@ soak() {
 		draw_step step
 		echo "step $STEP: $step"
 		"step_$step"
+		settle_arrays
 		check_model
 	done
 	stop_writer

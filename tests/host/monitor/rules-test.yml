@@ -15,6 +15,8 @@ tests:
       - {series: 'mdkeep_array_health{instance="h",array="fine",health="degraded"}', values: 0x200}
       - {series: 'mdkeep_array_health{instance="h",array="fine",health="warning"}', values: 0x200}
       - {series: 'mdkeep_array_redundancy{instance="h",array="fine"}', values: 0x200}
+      - {series: 'mdkeep_volume_writers_wait{instance="h",array="stuck"}', values: 1x200}
+      - {series: 'mdkeep_volume_writers_wait{instance="h",array="fine"}', values: 0x200}
       - {series: 'mdkeep_member_read_errors{instance="h",member="sda",serial="A"}', values: 0+1x200}
       - {series: 'mdkeep_member_read_errors{instance="quiet",member="sda",serial="B"}', values: 8x200}
       - {series: 'mdkeep_sync_done_bytes{instance="h",array="hurt",action="recover"}', values: 5x200}
@@ -34,6 +36,7 @@ tests:
           - {labels: '{alertname="MdkeepArrayWithoutRedundancy",severity="critical",instance="h",array="bare"}', value: 1}
           - {labels: '{alertname="MdkeepArrayDegraded",severity="warning",instance="h",array="hurt"}', value: 1}
           - {labels: '{alertname="MdkeepDiskFault",severity="warning",instance="h",array="worn"}', value: 1}
+          - {labels: '{alertname="MdkeepWritersWaiting",severity="critical",instance="h",array="stuck"}', value: 1}
           - {labels: '{alertname="MdkeepReadErrorsGrowing",severity="warning",instance="h"}', value: 1}
           - {labels: '{alertname="MdkeepSyncStalled",severity="warning",instance="h",array="hurt"}', value: 1}
           - {labels: '{alertname="MdkeepAlertsUndelivered",severity="warning",instance="h"}', value: 1}
