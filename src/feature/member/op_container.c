@@ -7,6 +7,7 @@
 #include "engine/mdmon.h"
 #include "md/md.h"
 #include "member/plan_container.h"
+#include "model/drive.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "state/slot_history.h"
@@ -209,9 +210,7 @@ bool container_takes_spare(const struct array *volume, const struct disk *disk)
 	AUTO(survey_free) struct survey survey = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
 	const struct device blank = { .disk = *disk };
-	const struct new_disk newcomer = { .device = &blank,
-						 .site = probe_site(disk),
-						 .random = { 1 } };
+	const struct new_disk newcomer = { .device = &blank, .site = probe_site(disk), .random = { 1 } };
 
 	return survey_begin(&(struct context){ 0 }, volume, &survey, IGNORED) == 0 && survey.view.set &&
 	       check_reachable(&survey, disk, IGNORED) == 0 &&
@@ -265,6 +264,33 @@ static bool writes(const struct step *step)
 	return step->kind == STEP_WRITE;
 }
 
+/*
+ * A disk that was unplugged can still be attached under the name or the serial number that the new one has.
+ * Gives 1 if it has taken such a one out, and then forgets an old word that named it.
+ */
+static int remove_former_self(struct context *context, const struct array *named, const char **old,
+			      const char *path, struct error *err)
+{
+	AUTO(survey_free) struct survey survey = { 0 };
+	AUTO(plan_free) struct plan plan = { 0 };
+	struct disk disk;
+
+	TRY(gather_disk(path, &disk, err));
+	TRY(survey_begin(context, named, &survey, err));
+
+	const struct member *former = list_find(member, &survey.container.members,
+						member->disk.gone && (disk_matches(&member->disk, &disk) ||
+								      streq(member->disk.name, disk.name)));
+
+	if (!former)
+		return 0;
+	if (*old && find_leaver(&survey, *old, IGNORED) == 0 && survey.view.leaver == former)
+		*old = NULL;
+	survey.view.leaver = former;
+	TRY(plan_container_remove(&survey.view, &plan, err));
+	return run(context, &survey, &plan, err) ?: 1;
+}
+
 int container_bring_in(struct context *context, const struct array *named, const char *old, const char *path,
 		       const struct add_options *options, struct error *err)
 {
@@ -276,6 +302,14 @@ int container_bring_in(struct context *context, const struct array *named, const
 			error_refuse(err, "unsupported", "firmware RAID cannot copy a member while it works"),
 			err, "To fail it and rebuild on a new disk: mdkeep replace %s %s NEW-DISK",
 			array_word(named).text, shell_word(old).text);
+
+	const int has_removed = remove_former_self(context, named, &old, path, err);
+
+	TRY(has_removed);
+	if (has_removed && context->dry_run) {
+		context_notice(context, "then-add", NULL, "%s would then be added.", printable(path).text);
+		return 0;
+	}
 	/* A pause marks the volumes dirty, so whatever can be refused is refused before it. */
 	TRY(plan_arrival(context, named, old, path, options, &first, err));
 	if (context->dry_run || !plan_has_step(&first.plan, writes))

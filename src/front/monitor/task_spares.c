@@ -150,8 +150,14 @@ static void move_spares(struct daemon *daemon)
 {
 	const struct monitor_config *config = daemon_config(daemon);
 	struct spare_move move;
+	/* Only a fresh look reads the metadata, which tells a container's spares from its failed disks. */
+	const bool is_unsure = list_any(array, daemon_arrays(daemon),
+					array_is_volume(array) && array_missing_slots(array)) &&
+			       list_any(array, daemon_arrays(daemon),
+					array_is_container(array) && !array->external.has_metadata);
 
-	if (!config->policy.moves_spares || !choose(config, daemon_arrays(daemon), false, &move))
+	if (!config->policy.moves_spares ||
+	    (!is_unsure && !choose(config, daemon_arrays(daemon), false, &move)))
 		return;
 	while (move_one(daemon))
 		continue;

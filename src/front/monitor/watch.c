@@ -86,7 +86,8 @@ static void observe(const struct monitor *monitor, const map_list *map, const ch
 	const struct expectation *expectation = expectation_of(&monitor->router.config->expected, &array);
 
 	if (!expectation &&
-	    (options->only_expected || (options->mdadm_config && !level_is_redundant(array.shape.level)))) {
+	    (options->only_expected || (options->mdadm_config && !level_is_redundant(array.shape.level) &&
+					!array_is_container(&array)))) {
 		array_free(&array);
 		return;
 	}

@@ -7,7 +7,7 @@
 
 #define DISKS 5
 #define HELD_DISKS 3
-#define USED_SECTORS 8192
+#define USED_SECTORS 16384
 
 /* A container of three disks, whose volumes lie on the first two. The other two disks are blank. */
 struct scene {

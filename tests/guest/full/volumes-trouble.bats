@@ -1,0 +1,114 @@
+# Firmware RAID volumes with a second fault on top, and the verbs that were made for native arrays.
+# vm: disks=6x64M
+load ../lib
+use hung
+use monitor
+use volumes
+
+teardown() {
+	unhang
+	standard_teardown
+}
+
+comes_back() {
+	filled_volumes "$1" 2 1:2
+	unplug 1
+	replug 1
+	run -0 mdkeep status v
+	assert_contains 'DISK1) is connected again'
+	paste_advice v
+	mdkeep wait v
+	mdkeep status --check
+	restart_volumes mdadm "${DISKS[1]}"
+}
+
+@test "IMSM: a disk that comes back before md has missed it is added again" {
+	comes_back imsm
+}
+
+@test "DDF: a disk that comes back before md has missed it is added again" {
+	comes_back ddf
+}
+
+has_failed() {
+	filled_volumes "$1" 3 5:3
+	mdkeep fail v "${DISKS[0]}" --yes
+	md_set /dev/md/v "dev-${DISKS[1]#/dev/}/state" faulty 2>/dev/null || true
+	wait_until has_health v failed
+	refused array-failed add v "${DISKS[0]}"
+	run -3 mdkeep add box "${DISKS[0]}" --yes
+	paste_advice v
+	verify_volumes
+}
+
+@test "IMSM: no dropout of a failed volume is made a spare, and the advice starts it" {
+	has_failed imsm
+}
+
+@test "DDF: no dropout of a failed volume is made a spare, and the advice starts it" {
+	has_failed ddf
+}
+
+@test "a hung disk holds up no command, and is failed in both volumes" {
+	local slow
+	hanging_disk slow "${DISKS[0]}"
+	# shellcheck disable=SC2154
+	local DISKS=("$slow" "${DISKS[@]:1}")
+	filled_volumes ddf 2 1:2 1:2
+	export MDKEEP_PROBE_TIMEOUT=2
+	fill /dev/md/v 1 4K
+	hang inner
+	fill /dev/md/v 1 4M 3>&- &
+	local writer=$!
+	wait_until has_health v warning
+	assert_contains 'DISK0) does not answer'
+	ends mdkeep status box --check
+	assert_status 4
+	ends mdkeep fail w "$slow" --yes
+	assert_status 0
+	unhang
+	wait "$writer"
+	wait_until has_health v degraded
+	has_health w degraded
+	verify_volumes
+}
+
+@test "mdadm --monitor moves a spare between containers" {
+	filled_volumes imsm 2 1:2
+	ours --create /dev/md/other --quiet --run --metadata imsm --raid-devices 3 "${DISKS[@]:2:3}"
+	ours --create /dev/md/x --quiet --run --level 1 --raid-devices 2 --size 8M "${DISKS[@]:2:2}"
+	mkdir -p /etc/mdadm
+	ours --detail --scan | sed '/member=/s/$/ spare-group=shared/' >/etc/mdadm/mdadm.conf
+	ours --monitor --scan --test --program /bin/echo >told 3>&- &
+	wait_until file_contains told TestMessage
+	md_set /dev/md/v "dev-${DISKS[0]#/dev/}/state" faulty
+	wait_until file_contains told 'MoveSpare /dev/md/v /dev/md/other'
+	wait_until file_contains told "SpareActive /dev/md/v ${DISKS[4]}"
+	verify_volumes
+}
+
+@test "the monitor scrubs a volume when that is due" {
+	webhook_settings '[scrub]' 'every = 1s' 'window = always'
+	filled_volumes ddf 2 1:2
+	start_monitor
+	await RebuildFinished check
+	refute grep -q '"array":{"name":"box"' "$RECEIVER_DIR/bodies"
+}
+
+@test "each verb works on a volume and a container, or refuses in words" {
+	local name words
+	filled_volumes imsm 3 5:3
+	for name in v box; do
+		for words in status detail wait pause resume tune 'scrub status' 'scrub locate' 'scrub bad-blocks' \
+			'scrub heal' 'scrub accept' 'scrub cancel' 'expect @ 2' adopt 'bench --dry-run' 'replace --cancel' \
+			'rescue' 'grow --checksums on' 'grow --continue' "grow --journal ${DISKS[4]}" 'config save'; do
+			[[ $words == *@* ]] && words=${words/@/$name} || words+=" $name"
+			# shellcheck disable=SC2086
+			run mdkeep $words
+			echo "# $words: $status: $(head -c 250 <<<"$output" | tr '\n' ' ')" >&3
+			((status == 0 || status == 3)) || echo "# BAD mdkeep $words exits $status" >&3
+		done
+	done
+	mdkeep status --check
+	verify_volumes
+}
