@@ -107,6 +107,7 @@ pause_and_resume() {
 
 lacks_a_disk_at_start() {
 	filled_volumes "$1" 3 5:3
+	mdkeep config save --yes
 	stop_containers ours
 	unplug 2
 	ours --assemble /dev/md/box --quiet "${DISKS[@]:0:2}" || true
