@@ -15,11 +15,9 @@ string_list container_set_identities(const struct container_set *set)
 
 void container_set_follow_rows(struct container_set *set, const string_list *identities)
 {
-	list_each (member, &set->members) {
-		const char *identity = identities->items[member - set->members.items];
-
-		member->row = *identity ? container_find_disk(&set->container, identity) : NO_DISK;
-	}
+	list_each (identity, identities)
+		set->members.items[identity - identities->items].row =
+			**identity ? container_find_disk(&set->container, *identity) : NO_DISK;
 }
 
 static int ask_for_resync(struct container *container, struct error *err)

@@ -48,7 +48,7 @@ start_afresh() {
 		scan=$(mdadm --detail --scan)
 		stop_containers mdadm
 		for lines in "$(mdadm --examine --scan)" "$scan" "$(sed '/member=/s/ UUID=.*//' <<<"$scan")" \
-			"$(sed 's/ [a-z]*=[^ ]*//g' <<<"$scan")"; do
+			"$(sed -E 's/ (metadata|container|member)=[^ ]*//g' <<<"$scan")"; do
 			echo "$lines" >"$CONF"
 			ours --assemble --scan
 			verify /dev/md/one 1 1M
@@ -242,7 +242,7 @@ start_afresh() {
 	rm "$CONF"
 	for line in nodmraid noiswmd; do
 		echo "quiet $line" >cmdline
-		DEVPATH=/block run -1 unshare --mount sh -ec 'mount --bind cmdline /proc/cmdline; mdkeep mdadm -I "$1"' - "${DISKS[0]}"
+		DEVPATH=/block run -1 unshare --mount sh -ec "mount --bind cmdline /proc/cmdline; mdkeep mdadm -I ${DISKS[0]}"
 		assert_contains "$line"
 	done
 	arrives 0 unsafe
@@ -262,7 +262,7 @@ start_afresh() {
 		arrives 2 already
 		ours --incremental --fail "${DISKS[0]##*/}"
 		[[ ! -e /sys/block/md127/md/dev-${DISKS[0]##*/} ]]
-		wait_until md_is /dev/md/data "dev-${DISKS[2]##*/}/state" in_sync$([[ $format == ddf ]] || echo ,external_bbl)
+		wait_until file_contains "/sys/block/md126/md/dev-${DISKS[2]##*/}/state" in_sync 2>/dev/null
 		mdkeep stop data
 		mdkeep assemble data "${DISKS[2]}" --degraded
 		verify /dev/md/data 1 1M

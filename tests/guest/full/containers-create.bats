@@ -36,6 +36,7 @@ crosses() {
 @test "mdadm reads each DDF level" {
 	crosses ddf 0 2
 	crosses ddf 1 3
+	crosses ddf 4 3
 	crosses ddf 5 3
 	crosses ddf 6 4
 	crosses ddf 10 4
