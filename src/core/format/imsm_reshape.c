@@ -437,6 +437,9 @@ uint64_t imsm_record_block(const struct container *container, int disk, const st
 		struct imsm_record stored = *record;
 
 		stored.unit_offset = record->unit * record->unit_depth;
+		/* mdadm 4.2 would not restore what it takes for the last unit, and would move that
+		 * half-written. */
+		stored.units += record->is_in_copy_area && record->unit + 1 == record->units;
 		imsm_record_serialize(&stored, container->block_bytes, block);
 	}
 	return round_down(BYTES(container->disks.items[disk].sectors), container->block_bytes) -

@@ -143,3 +143,30 @@ assert_ends_as() {
 	run -0 mdkeep grow "$VOL" --cancel --yes
 	mdadm_agrees 'raid0 2 128 16' 2
 }
+
+@test "all has moved, and only the end is not on record: either tool ends it" {
+	local tool lock
+	small_volume 5 3 1
+	begin_slowly --devices 4
+	# The helper needs this lock for the end.
+	exec {lock}>/run/mdadm/map.lock
+	flock "$lock"
+	sync_speed fast
+	wait_until md_is "$VOL" reshape_position none
+	wait_until md_is "$VOL" suspend_hi 0
+	kill -KILL "$(pgrep -of 'mdkeep grow')"
+	exec {lock}>&-
+	stop_containers ours
+	refute no_migration
+	for disk in "${DISKS[@]:0:4}"; do dd if="$disk" of="${disk##*/}" bs=4K skip=8191 iflag=direct status=none; done
+	for tool in ours mdadm; do
+		for disk in "${DISKS[@]:0:4}"; do dd if="${disk##*/}" of="$disk" bs=4K seek=8191 oflag=direct status=none; done
+		start_container $tool "${DISKS[@]:0:4}" 3>&-
+		VOL=$(volume_node)
+		verify "$VOL" 7 "$FILLED"
+		wait_until no_migration
+		wait_until no_grow_helper
+		assert_volume 'raid5 4 128 24'
+		stop_containers ours
+	done
+}

@@ -8,7 +8,7 @@ le() {
 
 # firmware_table LEVELS CHUNKS DISKS VOLUMES [FEATURES [MAJOR]]: as escapes for printf.
 firmware_table() {
-	printf '%s' "\$VER$(le 0 2)$(le "${6:-14}" 2)$(le 8 2)$(le 0 2)$(le 2377 2)$(le "$1" 2)$(le "$2" 2)"
+	printf '%s' "\$VER$(le 0 2)$(le "${6:-14}" 2)$(le 8 2)$(le 0 2)$(le 2377 2)$(le 0 2)$(le "$1" 2)$(le "$2" 2)"
 	printf '%s' "$(le "$3" 2)$(le 7 2)$(le "$4" 1)$(le 4 1)$(le 0x24000000 4)$(le 0 4)$(le "${5:-0}" 4)"
 }
 
