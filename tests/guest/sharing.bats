@@ -1,4 +1,5 @@
 # One owner for an array that several hosts see. tests/host/full/cluster.bats has two real hosts.
+# shellcheck disable=SC2016
 load lib
 use sharing
 use monitor
@@ -16,7 +17,7 @@ use monitor
 	other_host_stops
 	run -0 mdkeep assemble data
 	refute_contains 'sign of life'
-	verify $A 1
+	verify "$A" 1
 	run -0 mdkeep status data --json
 	assert_json '.arrays[0] | [.health, .shared, .owner]' '["ok",true,"guest"]'
 }
@@ -46,11 +47,11 @@ use monitor
 	run -4 mdkeep status data --check
 	assert_contains sysrq-trigger
 	refused owned-elsewhere fail data DISK1
-	fill $A 2 4K 3>&- &
+	fill "$A" 2 4K 3>&- &
 	pause 0.5
 	assert_contains D "$(cut -d' ' -f3 /proc/[0-9]*/stat 2>/dev/null | xargs)"
-	verify $A 1
-	md_set $A suspend_hi 0
+	verify "$A" 1
+	md_set "$A" suspend_hi 0
 	wait $!
 	stop_monitor
 }
@@ -81,7 +82,7 @@ use monitor
 	assert_equal "$(checksum_range "${DISKS[0]}" 4K)$(checksum_range "${DISKS[0]}" 3M 1M)" "$before"
 	other_host_stops
 	mdkeep assemble data
-	verify $A 1
+	verify "$A" 1
 	checksum /dev/dm-0 /dev/dm-1
 	run -0 mdkeep status data --json
 	assert_json '[.arrays[0].members[].checksum_errors]' '[0,0]'
@@ -91,9 +92,9 @@ use monitor
 @test "rescue writes nothing to an array that another host has" {
 	stopped_shared 5 3
 	mdkeep assemble data
-	drop $A "${DISKS[2]}"
-	fill $A 1
-	md_set $A "dev-${DISKS[1]##*/}/state" faulty || true
+	drop "$A" "${DISKS[2]}"
+	fill "$A" 1
+	md_set "$A" "dev-${DISKS[1]##*/}/state" faulty || true
 	mdkeep stop data
 	other_host_takes "$UUID" 5 "${DISKS[@]:0:3}"
 	mdkeep rescue data --try
@@ -107,7 +108,7 @@ use monitor
 	local start
 	faulty_disk weak "${DISKS[1]}"
 	mdkeep create data --level 1 --shared --size 2M --assume-clean "${DISKS[0]}" "$weak"
-	fill $A 1
+	fill "$A" 1
 	UUID=$(uuid_of data)
 	mdkeep stop data
 	other_host_takes "$UUID" 5 "${DISKS[0]}" "$weak"
@@ -117,13 +118,39 @@ use monitor
 	run -0 mdkeep assemble data "${DISKS[0]}" "$weak"
 	assert_contains 'Waiting 17 s'
 	((SECONDS - start >= 19))
-	verify $A 1
+	verify "$A" 1
+}
+
+# bats test_tags=slow
+@test "one wait serves for all groups of a dead owner; a conversion keeps the marks, and a destroy can be undone" {
+	local start
+	new_array data 50 6 --shared
+	fill "$A" 1 1M
+	pkill -STOP -f 'mdkeep heartbeat'
+	mdadm --stop --scan
+	pkill -KILL -f 'mdkeep heartbeat'
+	rm -r /run/mdkeep
+	start=$SECONDS
+	mdkeep assemble data
+	((SECONDS - start >= 19 && SECONDS - start < 38))
+	verify "$A" 1 1M
+	reset_guest
+	stopped_shared 1 2 --wipe --destroy data.g1 --destroy data.g2
+	mdkeep assemble data
+	mdkeep grow data --checksums on --spare "${DISKS[2]}" --wait --yes
+	wait_until eval '(($(mdkeep examine "${DISKS[@]:0:3}" --json | grep -c "\"shared\": true") >= 2))'
+	assert_health data ok 1
+	verify "$A" 1
+	mdkeep destroy data --yes
+	mdkeep undo --yes
+	mdkeep assemble data
+	verify "$A" 1
 }
 
 # bats test_tags=slow
 @test "sharing goes on and off while it runs; new members get the mark, and a dead heartbeat is a fault" {
 	new_array data 1 2 --size 2M
-	fill $A 1
+	fill "$A" 1
 	UUID=$(uuid_of data)
 	mdkeep grow data --shared on
 	mdkeep replace data DISK0 "${DISKS[2]}" --wait --yes
@@ -152,7 +179,7 @@ use monitor
 	refute compgen -G "/run/mdkeep/lease/$UUID"
 	mdkeep stop data
 	mdkeep assemble --all
-	verify $A 1
+	verify "$A" 1
 }
 
 # bats test_tags=slow
@@ -179,7 +206,7 @@ use monitor
 		OCF_RESKEY_uuid=$(json '.arrays[] | select(.name == "data") | .uuid' "$(mdkeep status --json)")
 		device=$A
 		[[ $shape != mixed* ]] || device=/dev/data/data
-		fill $device 1 1M
+		fill "$device" 1 1M
 		"$REPO/ocf/array" monitor
 		"$REPO/ocf/array" stop
 		"$REPO/ocf/array" stop
@@ -190,7 +217,7 @@ use monitor
 		"$REPO/ocf/array" start
 		"$REPO/ocf/array" start
 		hostname guest
-		verify $device 1 1M
+		verify "$device" 1 1M
 		mdkeep fail data DISK0 --yes
 		run -190 "$REPO/ocf/array" monitor
 		assert_contains ocf-exit-reason:

@@ -1,5 +1,6 @@
 #include "engine/claim.h"
 
+#include "base/hash.h"
 #include "base/units.h"
 #include "engine/ownership_io.h"
 #include "os/clock.h"
@@ -20,6 +21,13 @@ struct survey {
 	struct strbuf subject;
 	uint64_t token;
 };
+
+struct sighting {
+	uint64_t mark;
+	uint64_t ms;
+};
+
+static _Thread_local LIST(struct sighting) sightings;
 
 static void survey_free(struct survey *survey)
 {
@@ -93,28 +101,50 @@ static int refuse_owned(const struct survey *survey, const struct ownership *riv
 		"would destroy it.");
 }
 
+/* For how long this thread has seen every member unchanged. */
+static uint64_t silence_ms(const struct survey *survey)
+{
+	uint64_t since_ms = 0;
+
+	list_each (site, &survey->sites) {
+		const struct ownership *record = &site->record;
+		const uint64_t mark =
+			hash_add(hash_of(&site->device, sizeof(site->device)),
+				 (uint64_t[]){ record->epoch, record->token, record->beat, record->state },
+				 4 * sizeof(uint64_t));
+		const struct sighting *first = list_find(known, &sightings, known->mark == mark);
+
+		if (!first)
+			*list_add(&sightings) = (struct sighting){ mark, clock_ms() };
+		since_ms = MAX(since_ms, first ? first->ms : clock_ms());
+	}
+	return clock_ms() - since_ms;
+}
+
+void claim_observe(const disk_list *disks)
+{
+	AUTO(survey_free) struct survey survey = { 0 };
+
+	survey_open(&survey, disks, O_RDONLY);
+	silence_ms(&survey);
+}
+
 static int await_vacancy(struct context *context, struct survey *survey, struct error *err)
 {
-	/* An owner that has been found dead is not waited for again, until it writes. */
-	static _Thread_local struct {
-		uint64_t token, epoch, beat;
-	} dead;
 	const struct ownership *latest = latest_of(survey), *rival;
+	const uint64_t patience_ms = latest->state == OWNERSHIP_HELD ? TAKEOVER_MS : CONTESTED_MS;
+	const uint64_t left_ms = patience_ms - MIN(patience_ms, silence_ms(survey));
 
-	if (latest->state == OWNERSHIP_FREE ||
-	    (latest->token == dead.token && latest->epoch == dead.epoch && latest->beat <= dead.beat) ||
+	if (latest->state == OWNERSHIP_FREE || !left_ms ||
 	    (latest->state == OWNERSHIP_HELD && latest->token == survey->token))
 		return 0;
-
-	const uint64_t patience_ms = latest->state == OWNERSHIP_HELD ? TAKEOVER_MS : CONTESTED_MS;
-
-	rival = watch(survey, GLANCE_MS);
-	if (!rival) {
+	rival = watch(survey, MIN(left_ms, GLANCE_MS));
+	if (!rival && left_ms > GLANCE_MS) {
 		context_notice(context, "owner-silent", NULL,
 			       "The host %s has not released the array. Waiting %s for a sign of life.",
 			       printable(latest->host).text,
-			       duration_text((patience_ms - GLANCE_MS) / 1000).text);
-		rival = watch(survey, patience_ms - GLANCE_MS);
+			       duration_text(divide_up(left_ms - GLANCE_MS, 1000)).text);
+		rival = watch(survey, left_ms - GLANCE_MS);
 	}
 	if (rival && rival->state != OWNERSHIP_FREE)
 		return refuse_owned(survey, rival, err);
@@ -122,8 +152,6 @@ static int await_vacancy(struct context *context, struct survey *survey, struct 
 	while (rival && (rival = watch(survey, SETTLE_MS)))
 		if (rival->state != OWNERSHIP_FREE)
 			return refuse_owned(survey, rival, err);
-	latest = latest_of(survey);
-	dead = (typeof(dead)){ latest->token, latest->epoch, latest->beat };
 	return 0;
 }
 

@@ -47,8 +47,15 @@ static void beat_member(void *argument)
 	const struct ownership *found = &site->record;
 
 	member->is_written = false;
-	if ((site->fd < 0 && ownership_open(site, &member->disk, O_RDWR) < 0) || ownership_read(site) < 0 ||
-	    !uuid_equal(&site->array, &member->array) || !site->may_replace)
+	if (site->fd < 0 && ownership_open(site, &member->disk, O_RDWR) < 0)
+		return;
+
+	const int result = ownership_read(site);
+
+	/* Its superblock moves when it gains or loses checksums. */
+	if (result == -ENODATA)
+		ownership_close(site);
+	if (result < 0 || !uuid_equal(&site->array, &member->array) || !site->may_replace)
 		return;
 	member->has_rival = site->is_marked && found->token != member->record.token &&
 			    found->state != OWNERSHIP_CLAIMED && found->epoch >= member->record.epoch;

@@ -128,6 +128,14 @@ int owner_take_devices(struct context *context, const struct uuid *array, const 
 	}
 	if (!is_marked)
 		return 0;
+
+	AUTO(disk_list_free) disk_list all = { 0 };
+
+	list_each (device, devices)
+		if (list_any(found, &device->supers, found->super.is_shared))
+			*list_add(&all) = device->disk;
+	if (all.count > members.count)
+		claim_observe(&all);
 	return context->dry_run ? claim_check(context, &members, err)
 				: owner_take(context, array, &members, err);
 }
@@ -233,6 +241,17 @@ int owner_check_plan(struct context *context, const struct plan *plan, struct er
 	return 0;
 }
 
+/* It is the heartbeat that releases the array, so one that has died is needed once more. */
+static int prepare_release(const struct uuid *array, struct error *err)
+{
+	AUTO(lease_free) struct lease lease = { 0 };
+
+	TRY(pin(array, err));
+	if (lease_read(array, &lease) && !lease_has_process(&lease))
+		start_heartbeat(array, &lease, IGNORED);
+	return 0;
+}
+
 static bool is_marked(const struct plan *plan)
 {
 	/* What a create finds on its disks is of the array that it overwrites. */
@@ -247,7 +266,7 @@ int owner_before_step(struct context *context, const struct plan *plan, const st
 	AUTO(disk_list_free) disk_list members = { 0 };
 
 	if (step->kind == STEP_STOP && plan->ref.has_owner)
-		return pin(&plan->ref.uuid, err);
+		return prepare_release(&plan->ref.uuid, err);
 	if ((step->kind != STEP_ATTACH && step->kind != STEP_START) || plan->ref.is_running ||
 	    !is_marked(plan))
 		return 0;

@@ -534,7 +534,8 @@ stage_share() {
 }
 begin_share() { assemble_data; }
 is_whole_share() { data_is_whole; }
-is_done_share() { is_guarded && wait_until eval '(($(marks) == 3))'; }
+all_are_marked() { (($(marks) == 3)); }
+is_done_share() { is_guarded && wait_until all_are_marked; }
 check_share() { data_is_whole; }
 
 stage_unshare() {
