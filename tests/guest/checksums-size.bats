@@ -29,6 +29,7 @@ enlarge_partitions() {
 	verify "$A" 1 4M
 }
 
+# bats test_tags=slow
 @test "a grow computes checksums for the new space, and for none of the old" {
 	small_partitions
 	enlarge_partitions

@@ -79,6 +79,7 @@ use monitor
 	assert_contains precious
 }
 
+# bats test_tags=slow
 @test "the admin names disks: fail, add, replace, a spare, a reshape, and a larger size" {
 	local index
 	for index in 0 1 2 3 4; do partition "${DISKS[index]}" 8M; done
@@ -155,6 +156,7 @@ use monitor
 	verify "$A" 2
 }
 
+# bats test_tags=slow
 @test "the layout is the one that integritysetup gives, and its device is never taken for ours" {
 	local ours_says
 	checked_array 1 2 --size 1M
@@ -194,6 +196,7 @@ use monitor
 	verify "$A" 1
 }
 
+# bats test_tags=slow
 @test "a conversion keeps copies apart, and a disk's flags with the disk" {
 	partition "${DISKS[0]}" 8M 8M
 	mdkeep create data --level 1 --size 2M --wait "${DISKS[0]}1" "${DISKS[1]}" --write-mostly "${DISKS[0]}1"
@@ -217,6 +220,7 @@ use monitor
 	refused boot-array grow data --checksums on
 }
 
+# bats test_tags=slow
 @test "grow turns checksums on and off through a spare, and says beforehand what is missing" {
 	new_array data 5 3 --chunk 64K --size 4M
 	fill "$A" 1

@@ -130,6 +130,7 @@ assert_hole_is_no_data() {
 	verify /dev/md0 1 1M
 }
 
+# bats test_tags=slow
 @test "what a RAID10 cannot rebuild is listed on the disk that is added" {
 	raid10_with_hole
 	drop md0 "${DISKS[1]}"
@@ -142,6 +143,7 @@ is_listed_or_given_up() {
 	md_is md0 dev-vdc/bad_blocks '4096 16' || dmesg | grep -q 'insufficient working devices'
 }
 
+# bats test_tags=slow
 @test "and by the monitor on a spare" {
 	raid10_with_hole
 	mdadm -q /dev/md0 --add "${DISKS[2]}"

@@ -58,6 +58,7 @@ twice() {
 	refused in-use destroy data
 }
 
+# bats test_tags=slow
 @test "a raid50 is renamed and destroyed as one, and undo brings it back" {
 	new_array old 50 6 --size 1M --chunk 64K
 	fill /dev/md/old 1 1M
@@ -73,6 +74,7 @@ twice() {
 	verify $A 1 1M
 }
 
+# bats test_tags=slow
 @test "create --from mirrors a filesystem or a partitioned disk in place" {
 	mkfs.ext4 -q "${DISKS[0]}"
 	mkdir mnt && mount "${DISKS[0]}" mnt

@@ -54,6 +54,7 @@ meanwhile() {
 	wait $command
 }
 
+# bats test_tags=slow
 @test "what the kernel changes between a plan and its steps does not fail the command" {
 	sync_speed fast
 	new_array data 1 2 --size 4M
@@ -118,6 +119,7 @@ meanwhile() {
 	verify /dev/md/plain 6 4M
 }
 
+# bats test_tags=slow
 @test "a new member is rebuilt in full under every metadata version" {
 	local version
 	sync_speed fast

@@ -53,6 +53,7 @@ alerts() { grep -v '"severity":"info","array"' "$RECEIVER_DIR/bodies" || true; }
 	run -4 mdkeep status --check
 }
 
+# bats test_tags=slow
 @test "one dead disk under two arrays is one alert, and one recovery" {
 	local name
 	partition "${DISKS[0]}" 6M 6M

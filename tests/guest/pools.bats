@@ -26,6 +26,7 @@ TEST_TIMEOUT=300
 	verify "$V" 1 "$FILLED"
 }
 
+# bats test_tags=slow
 @test "a disk fails and is replaced with all its slices, and a spare takes over in every tier" {
 	sized_disks 12 24 24 12 24 24
 	new_pool 1 3
@@ -46,6 +47,7 @@ TEST_TIMEOUT=300
 	verify "$V" 1 "$FILLED"
 }
 
+# bats test_tags=slow
 @test "it grows by a disk, and after a larger replacement, with its filesystem" {
 	local before
 	hurry_kernel
@@ -80,6 +82,7 @@ TEST_TIMEOUT=300
 	refute blkid --probe "${D[0]}"
 }
 
+# bats test_tags=slow
 @test "a former disk's slice that has been put to other use is not overwritten, and a tier is never made anew" {
 	sized_disks 12 24 24 12
 	new_pool 1 3

@@ -10,6 +10,7 @@ blocks() {
 	stat -f -c %b "$1"
 }
 
+# bats test_tags=slow
 @test "a mounted ext4 on LVM on LUKS on a partitioned mirror grows after two replaces and one grow" {
 	local one two before
 	loop_disk one 16M
@@ -92,6 +93,7 @@ blocks() {
 	(($(blocks mnt) > 3 * before))
 }
 
+# bats test_tags=slow
 @test "a serial number works wherever a disk does, and a whole disk wherever its partitions do" {
 	partition "${DISKS[0]}" 4M 4M
 	partition "${DISKS[1]}" 4M 4M
