@@ -124,6 +124,7 @@ use monitor
 	verify "$A" 1
 }
 
+# bats test_tags=slow
 @test "a member with a damaged header or journal is rebuilt in place" {
 	local offset
 	checked_array 1 2 --size 2M

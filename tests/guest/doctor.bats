@@ -29,6 +29,7 @@ use doctor
 	assert_json .findings '[]'
 }
 
+# bats test_tags=slow
 @test "a GPT that mdadm left on whole disks is found, and the advice removes it; we leave none" {
 	local disk
 	for disk in "${DISKS[@]:0:4}"; do

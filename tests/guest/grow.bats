@@ -119,6 +119,7 @@ assert_helper_fails_nothing() {
 	survives_cuts 2 '5 3' '--chunk 128K' '5 3 128' mdadm
 }
 
+# bats test_tags=slow
 @test "power cuts in a reshape without room lose nothing" {
 	survives_cuts 2 '5 3 --metadata 0.90' '--chunk 128K' '5 3 128' writes
 }

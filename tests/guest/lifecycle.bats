@@ -14,6 +14,7 @@ twice() {
 	assert_json .changed false
 }
 
+# bats test_tags=slow
 @test "each verb is safe to run twice, and ends with its result alone" {
 	twice create data --level 5 --size 1M --wait "${DISKS[@]:0:3}"
 	refused name-taken create data --level 5 --size 1M --chunk 32K "${DISKS[@]:0:3}"

@@ -81,6 +81,7 @@ meanwhile() {
 	verify $A 3 2M
 }
 
+# bats test_tags=slow
 @test "a member that was absent at the start is still known by its serial number" {
 	sync_speed fast
 	new_array data 10 4 --size 8M
@@ -155,6 +156,7 @@ meanwhile() {
 	assert_equal "$(checksum $A)" "$whole"
 }
 
+# bats test_tags=slow
 @test "the last copy cannot be failed or removed at any level" {
 	local spec level count layout losses slot
 	for spec in '0 2 - 0' '1 2 - 1' '4 3 - 1' '5 3 - 1' '6 4 - 2' '10 4 n2 1' '10 3 f2 1' '10 3 o2 1'; do

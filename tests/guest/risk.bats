@@ -171,6 +171,7 @@ corrupt() {
 	assert_verdict degraded intact 1
 }
 
+# bats test_tags=slow
 @test "the empty slots that a grow passes through are no fault, and a disk lost meanwhile is" {
 	mdkeep create data --level 0 --chunk 64K "${DISKS[@]:0:2}" >/dev/null
 	sync_speed 500
@@ -209,6 +210,7 @@ unclean_half_rebuilt() {
 	verify /dev/md/data 1 8M
 }
 
+# bats test_tags=slow
 @test "so does one whose members arrive one by one" {
 	local disk
 	unclean_half_rebuilt none

@@ -49,6 +49,7 @@ blocks() {
 	refused data-changed undo
 }
 
+# bats test_tags=slow
 @test "it goes through a partition table, and stops where there is a choice" {
 	local before
 	new_array data 1 2 --size 12M

@@ -1,5 +1,6 @@
 load lib
 
+# bats test_tags=slow
 @test "the demo tells its story to the end" {
 	run -0 "$REPO/tests/demo/run"
 	assert_contains '"severity": "critical"'
