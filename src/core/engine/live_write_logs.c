@@ -45,7 +45,8 @@ static int find_ppl(const struct array *array, const struct member *member, int 
 
 	if (!super)
 		return -EIO;
-	place->sectors = (struct extent){ super->super_offset + (uint64_t)(int64_t)super->ppl_offset, super->ppl_sectors };
+	place->sectors = (struct extent){ super->super_offset + (uint64_t)(int64_t)super->ppl_offset,
+					  super->ppl_sectors };
 	ppl_build_empty(super, block);
 	place->signature = ppl_read_signature(block);
 	return 0;
@@ -57,7 +58,8 @@ static int void_ppl(int fd, const struct ppl_place *place, uint8_t *block)
 	uint64_t latest = 0, generation = 0;
 	uint32_t entries = 0;
 
-	for (uint64_t at = 0; at + LOG_BLOCK_SECTORS < place->sectors.length; at += ppl_follow(block).sectors) {
+	for (uint64_t at = 0; at + LOG_BLOCK_SECTORS < place->sectors.length;
+	     at += ppl_follow(block).sectors) {
 		TRY(read_at(fd, block, LOG_BLOCK_BYTES, BYTES(start + at)));
 		if (ppl_decode_signed(place->signature, block, &entries, IGNORED) < 0 ||
 		    ppl_follow(block).generation < generation)

@@ -1,8 +1,8 @@
 #include "bench/plan.h"
 
 #include "base/units.h"
-#include "plan/contents.h"
 #include "model/volumes.h"
+#include "plan/contents.h"
 
 #define DEFAULT_AREA_BYTES GIB
 #define AREA_UNIT_BYTES (4 * MIB)

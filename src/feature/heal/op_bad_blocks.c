@@ -118,8 +118,10 @@ static int refuse_running(const struct array *array, bool accept_loss, struct er
 	AUTO_FREE char *command = clearing_command(array, accept_loss);
 
 	if (array->metadata == METADATA_EXTERNAL)
-		return with_hint(error_refuse(err, "unsupported", "the bad-block lists of firmware RAID cannot be cleared"),
-				 err, "Replace the disk instead. See which: mdkeep status %s", array_word(array).text);
+		return with_hint(error_refuse(err, "unsupported",
+					      "the bad-block lists of firmware RAID cannot be cleared"),
+				 err, "Replace the disk instead. See which: mdkeep status %s",
+				 array_word(array).text);
 	return with_hint(error_refuse(err, code_name(CODE_IN_USE),
 				      "%s is running, and the kernel has no way to drop an entry",
 				      printable(array->name).text),

@@ -287,9 +287,10 @@ static void show_way_on(struct text *out, const struct style *style, const struc
 		show_hits(out, style, lost);
 	}
 	if (array_is_volume(array)) {
-		show_prose(out, style,
-			   "The lists of a firmware RAID volume cannot be cleared. An entry goes when a write "
-			   "to that place succeeds, or with its disk.");
+		show_prose(
+			out, style,
+			"The lists of a firmware RAID volume cannot be cleared. An entry goes when a write "
+			"to that place succeeds, or with its disk.");
 		show_command(out, style, 0, "To see what it needs:",
 			     strbuf("mdkeep status %s", array_word(array).text).text);
 		return;

@@ -34,7 +34,7 @@ static bool was_spare(const struct container_view *view, const struct device *de
 
 	if (copy && container_is_loose_spare(copy))
 		return copy->format == view->set->container.format;
-	return was_member(view, device) && copy->own_disk != NO_DISK &&
+	return copy && was_member(view, device) && copy->own_disk != NO_DISK &&
 	       copy->disks.items[copy->own_disk].state == CONTAINER_DISK_SPARE;
 }
 
@@ -177,9 +177,9 @@ static void write_metadata(struct container_set *set, const string_list *identit
 			   const struct new_disk *newcomer, int row, struct plan *plan)
 {
 	container_advance(&set->container, newcomer->now);
-	list_each (member, &set->members) {
-		const char *identity = identities->items[member - set->members.items];
-		const int own = *identity ? container_find_disk(&set->container, identity) : NO_DISK;
+	list_each (identity, identities) {
+		const struct container_member *member = &set->members.items[identity - identities->items];
+		const int own = **identity ? container_find_disk(&set->container, *identity) : NO_DISK;
 
 		/* An IMSM spare is on no disk's list but its own. */
 		if (set->container.format == CONTAINER_DDF && own != NO_DISK && own != row &&

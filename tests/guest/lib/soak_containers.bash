@@ -10,7 +10,7 @@ begin_walk() {
 	local name
 	DICE=$1 STEP=0 OUT=0 CHUNK=64 ROLE=(in in in in free free) SEEDS=(0 0 0 0 0 0 0 0)
 	for name in data second; do
-		new_array $name "$LEVEL" $SLOTS --metadata "$FORMAT" --chunk 64K --size 1M
+		new_array $name "$LEVEL" "$SLOTS" --metadata "$FORMAT" --chunk 64K --size 1M
 	done
 	fill "$A" 0 $((REGIONS * REGION_KIB))K
 	fill /dev/md/second 1 2M
