@@ -51,7 +51,7 @@ reads_unchanged() {
 		take_up mdadm "$B" "$C"
 		# The kernel calls the loss of its last redundancy busy, and fails the disk all the same.
 		md_set "$VOLUME" "dev-${B#/dev/}/state" faulty 2>/dev/null || true
-		wait_until has_left_volume "$B"
+		wait_until nudged mdadm has_left_volume "$B"
 		stop_containers mdadm
 		run mdkeep rescue data --json
 		assert_json '.arrays[0].plans[0].order' "[\"missing\",\"$B\",\"$C\"]"
@@ -101,7 +101,7 @@ half_rebuilt() {
 	fill_ends 1
 	md_set "$VOLUME" sync_max 4096
 	"$1" "$VOLUME" --quiet --fail "$B"
-	wait_until is_part_rebuilt
+	wait_until nudged "$1" is_part_rebuilt
 	stop_containers "$1"
 }
 

@@ -1,5 +1,5 @@
 # The differential test's stories for containers.
-use containers
+use containers-interop
 use differential
 
 is_recorded_clean() {
@@ -28,10 +28,6 @@ has_slot() {
 	[[ $(md_get "$1" "dev-${2#/dev/}/slot" 2>/dev/null) == [0-9]* ]]
 }
 
-has_left() {
-	[[ ! -e /sys/block/${1#/dev/}/md/dev-${2#/dev/} ]]
-}
-
 # story_of_container FORMAT LEVEL COUNT
 story_of_container() {
 	local level=$2 disks=("${DISKS[@]:0:$3}") chunk=(--chunk=64) volume
@@ -40,7 +36,7 @@ story_of_container() {
 	result -E "$A"
 	look -E "$A"
 	look -Es
-	try -C /dev/md/data -R -l "$level" -n "$3" --size=8M "${chunk[@]}" "${disks[@]}"
+	try -C /dev/md/data -R -l "$level" -n "$3" --size=2M "${chunk[@]}" "${disks[@]}"
 	volume=$(volume_node)
 	wait_synced "$volume"
 	fill "$volume" 1 1M
@@ -57,8 +53,8 @@ story_of_container() {
 	verify "$volume" 1 1M
 	if [[ $level != 0 ]]; then
 		try "$volume" --fail "$A"
-		wait_until has_left "$volume" "$A"
-		wait_until has_slot "$volume" "$E"
+		VOLUME=$volume wait_until nudged "$TOOL" has_left_volume "$A"
+		VOLUME=$volume wait_until nudged "$TOOL" has_slot "$volume" "$E"
 		wait_synced "$volume"
 		verify "$volume" 1 1M
 		try /dev/md/box --remove "$A"

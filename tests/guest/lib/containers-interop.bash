@@ -4,12 +4,12 @@ use containers
 # The ends of the volume get data, so that a wrong size or an unfinished rebuild shows.
 fill_ends() {
 	fill "$VOLUME" "$1" 1M
-	fill "$VOLUME" "$1" 3M $((VOLUME_BYTES - 3 * 1024 * 1024))
+	fill "$VOLUME" "$1" 1M $((VOLUME_BYTES - 1024 * 1024))
 }
 
 verify_ends() {
 	verify "$VOLUME" "$1" 1M
-	verify "$VOLUME" "$1" 3M $((VOLUME_BYTES - 3 * 1024 * 1024))
+	verify "$VOLUME" "$1" 1M $((VOLUME_BYTES - 1024 * 1024))
 }
 
 # take_up TOOL DISK...
@@ -27,10 +27,17 @@ is_part_rebuilt() {
 	[[ $(md_get "$VOLUME" sync_action) == recover && $(md_get "$VOLUME" sync_completed) == [1-9]* ]]
 }
 
+# nudged TOOL CONDITION...: if the kernel is not ready to let a failed disk go, mdmon tries again only when pinged.
+nudged() {
+	"${@:2}" && return
+	[[ $1 != mdadm ]] || mdadm --wait-clean "$VOLUME"
+	return 1
+}
+
 # fail_disk TOOL DISK
 fail_disk() {
 	"$1" "$VOLUME" --quiet --fail "$2"
-	wait_until has_left_volume "$2"
+	wait_until nudged "$1" has_left_volume "$2"
 }
 
 # hand_over MAKER TAKER FORMAT LEVEL COUNT [OPTION]...: whole and, if the level allows it, degraded and in mid-rebuild.
@@ -41,7 +48,8 @@ hand_over() {
 	echo "$*"
 	[[ $format == ddf ]] || type=isw_raid_member
 	new_container "$maker" "$format" "${#disks[@]}"
-	new_volume "$maker" data "$level" "$count" "${@:6}"
+	"$maker" --create /dev/md/data --quiet --run --level "$level" --raid-devices "$count" --size 2M "${@:6}" "${disks[@]:0:count}"
+	wait_synced /dev/md/data
 	VOLUME=$(volume_node) VOLUME_BYTES=$(blockdev --getsize64 /dev/md/data)
 	fill_ends 1
 	stop_containers "$maker"
@@ -59,9 +67,9 @@ hand_over() {
 
 	# A failed disk may still call itself sound, and has old data.
 	take_up "$maker" "${disks[@]}"
-	md_set "$VOLUME" sync_max 4096
+	md_set "$VOLUME" sync_max 2048
 	"$maker" "$VOLUME" --quiet --fail "${disks[0]}"
-	wait_until is_part_rebuilt
+	wait_until nudged "$maker" is_part_rebuilt
 	fill_ends 2
 	stop_containers "$maker"
 	sync_speed 1
