@@ -5,8 +5,11 @@
 # Commands that we refuse on purpose are under DEPARTURES in the manual, and are tested in compat.bats.
 
 function load(name, lines, line, number) {
-	while ((getline line <(both "." name)) > 0)
+	while ((getline line <(both "." name)) > 0) {
 		lines[number += line ~ /^\$ /, line] = 1
+		if (line ~ /Container GUID :/)
+			has_guid[number] = 1
+	}
 	close(both "." name)
 }
 
@@ -123,6 +126,14 @@ twin && command ~ /^\$ -E/ {
 # For IMSM we follow 4.6: it always writes version 1.3.00, and shows the attributes.
 oracle == "old" && (/ Attributes : / || twin && / Version : 1\.[0-3]\.0[02]$/) {
 	mask(":.*", ": varies")
+}
+
+# 4.2 leaves out some counts of a container and a volume. For DDF we print the UUID in place of the GUID.
+command ~ /^\$ -D .*md12[0-9]$/ && !other_has($0) {
+	if (oracle == "old" && tool == "ours" && /(Active|Failed|Spare) Devices/)
+		next
+	if (/Container GUID :|\(Linux-MD | Seq :|Virtual Disks :/ || tool == "ours" && / UUID :/ && has_guid[commands])
+		next
 }
 
 # mdadm ends the lines of a spare with a blank one, and takes the disks of its last deleted volume for spares.
