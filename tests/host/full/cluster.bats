@@ -25,7 +25,7 @@ manual() {
 		sed 's,/dev/disk/by-id/wwn-A,/dev/vda,g; s,/dev/disk/by-id/wwn-B,/dev/vdb,g; s,/dev/disk/by-id/wwn-S,/dev/vde,g' | grep .
 }
 
-@test "of two hosts that start it at once never both succeed, and one that was paused gives way" {
+@test "of two hosts that start it at once never both succeed" {
 	local round
 	lab_create --disks 3x16M
 	lab_boot 1 2
@@ -43,13 +43,18 @@ manual() {
 			fail "$(tail "$LAB"/said."$round".?)"
 	done
 	echo "# n1 won $(find "$LAB" -name 'won.*.1' | wc -l) of 100; $(cat "$LAB"/said.* | grep -c 'is starting') losers met a claim" >&3
+}
 
-	on 1 'mdkeep assemble data; webhook_settings; start_monitor; echo "RECEIVER_DIR=$RECEIVER_DIR" >receiver'
+@test "a host that is paused past the takeover gives way" {
+	lab_create --disks 3x16M
+	lab_boot 1 2
+	on 1 'mdkeep create data --level 5 --shared --assume-clean "${DISKS[@]}"; fill /dev/md/data 1 1M'
+	on 1 'webhook_settings; start_monitor; echo "RECEIVER_DIR=$RECEIVER_DIR" >variables'
 	on 2 'mdkeep status data | grep "n1 runs it"; refute mdkeep wipe /dev/vda --yes; refute ours -Af /dev/md0 "${DISKS[@]}"'
 	lab_signal 1 STOP
 	on 2 'start=$SECONDS; mdkeep assemble data; ((SECONDS - start <= 30)); verify /dev/md/data 1 1M; fill /dev/md/data 2 1M'
 	lab_signal 1 CONT
-	on 1 'source receiver; await ArrayFailed "n2 has taken it"; fill /dev/md/data 3 1M &
+	on 1 'source variables; await ArrayFailed "n2 has taken it"; fill /dev/md/data 3 1M &
 		pause 3; kill -0 $!'
 	on 2 'mdkeep status --check; verify /dev/md/data 2 1M; mdkeep scrub start data --wait'
 }
@@ -187,9 +192,9 @@ clustered_story() {
 	on_both 'join_cluster; start_dlm; project_udev_rules'
 	on 1 'mdkeep create both --level 1 --clustered --nodes 2 --size 4M --wait /dev/vda /dev/vdb; fill /dev/md/both 1'
 	on 2 'mdkeep assemble --all; assert_no_array; mdkeep assemble both; verify /dev/md/both 1'
-	on_both 'webhook_settings; start_monitor; echo "RECEIVER_DIR=$RECEIVER_DIR" >receiver'
+	on_both 'webhook_settings; start_monitor; echo "RECEIVER_DIR=$RECEIVER_DIR" >variables'
 	on 2 'mdkeep fail both DISK1 --yes'
-	on_both 'source receiver; await Fail; json .id >/lab/id$NODE'
+	on_both 'source variables; await Fail; json .id >/lab/id$NODE'
 	cmp "$LAB"/id[12]
 	on 1 'mdkeep add both /dev/vdb --wait'
 	on 2 'wait_until mdkeep status --check >/dev/null; unplug 2'

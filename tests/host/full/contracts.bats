@@ -68,3 +68,22 @@ load ../monitor/lib
 		wait_until -t 60 eval '[[ $(mdkeep scrub status md0) == *"free space or swap"* ]]'
 	END
 }
+
+@test "under systemd a shared array's heartbeat is a unit, which is restarted, and ends with the array" {
+	machine_create
+	machine_boot --init systemd <<-'END'
+		use sharing
+		cp "$REPO/systemd/mdkeep-heartbeat@.service" /etc/systemd/system/
+		systemctl daemon-reload
+		new_array data 1 2 --shared
+		uuid=$(uuid_of data)
+		unit=mdkeep-heartbeat@${uuid//:/}.service first=$(heartbeat_of "$uuid")
+		assert_equal "$(systemctl show --value -p MainPID "$unit")" "$first"
+		kill -KILL "$first"
+		wait_until refute file_contains "/run/mdkeep/lease/$uuid" ":$first,"
+		mdkeep status data --check
+		mdkeep stop data
+		wait_until refute systemctl --quiet is-active "$unit"
+		assert_contains 'no host runs it' "$(mdkeep status data)"
+	END
+}
