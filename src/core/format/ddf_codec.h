@@ -4,6 +4,9 @@
 #include "format/container_codec.h"
 #include "format/ddf.h"
 
+/* Of one record; mdadm makes room for as many. */
+#define MOST_GROUP_MEMBERS 256
+
 /* False, with the reason, if md has no such level. */
 bool ddf_decode_shape(const struct ddf *ddf, const uint8_t *record, struct shape *shape, struct strbuf *why);
 /* Fills the fields that are alike in all groups. */
@@ -23,6 +26,14 @@ int ddf_merge(const struct container *const *copies, size_t count, struct contai
 	      struct error *err);
 
 void ddf_name_unfinished(struct container *container, uint32_t volume, uint32_t slot);
+
+void ddf_put_text(uint8_t *bytes, size_t length, const char *text, int padding);
+void ddf_invent_guid(uint8_t guid[DDF_GUID_BYTES], int64_t now, const uint8_t random[4]);
+/* Blanks the first free row, and gives its number. */
+int ddf_take_row(const struct ddf *ddf, enum ddf_section table, struct error *err);
+void ddf_forget_disk(struct ddf *ddf, int disk);
+/* Brings all that follows from the rows and the records up to date, and gives the result. */
+int ddf_finish(struct container *container, int result);
 
 void ddf_init(struct container *container, const char *host, int64_t now, const uint8_t random[32]);
 int ddf_add_disk(struct container *container, const struct container_site *site, const uint8_t random[32],

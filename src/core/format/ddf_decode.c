@@ -6,7 +6,6 @@
 #define MOST_TABLE_SECTORS 1024
 #define MOST_RECORDS_SECTORS 16384
 #define MOST_ENTRIES 1024
-#define MOST_GROUP_MEMBERS 256
 #define REVISION_BYTES 8
 
 struct reading {

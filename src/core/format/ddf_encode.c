@@ -160,32 +160,31 @@ static void add_volume_states(struct output *output, const struct ddf *ddf, cons
 	}
 }
 
-size_t ddf_encode(struct container *container, int index,
-		  struct container_write writes[CONTAINER_MOST_WRITES])
+size_t ddf_encode(struct container *container, int disk, struct container_write writes[CONTAINER_MOST_WRITES])
 {
 	struct ddf *ddf = container->codec;
-	struct ddf_disk *disk = ddf_known_disk(ddf, ddf_reference(ddf, index));
+	struct ddf_disk *known = ddf_known_disk(ddf, ddf_reference(ddf, disk));
 	struct output output = { writes, 0, ddf->scratch };
 
-	if (!disk)
+	if (!known)
 		return 0;
 
-	const enum ddf_header_type types[] = { disk->writes_secondary_first ? DDF_SECONDARY : DDF_PRIMARY,
-					       disk->writes_secondary_first ? DDF_PRIMARY : DDF_SECONDARY };
+	const enum ddf_header_type types[] = { known->writes_secondary_first ? DDF_SECONDARY : DDF_PRIMARY,
+					       known->writes_secondary_first ? DDF_PRIMARY : DDF_SECONDARY };
 
 	seal_all(ddf);
-	(TAKE(disk->held_revision) == ddf->revision ? add_volume_states : add_everything)(
-		&output, ddf, disk, types, ddf_has_secondary(disk->header) ? 2 : 1);
-	disk->encoded_revision = ddf->revision;
+	(TAKE(known->held_revision) == ddf->revision ? add_volume_states : add_everything)(
+		&output, ddf, known, types, ddf_has_secondary(known->header) ? 2 : 1);
+	known->encoded_revision = ddf->revision;
 	return output.count;
 }
 
-void ddf_note_written(struct container *container, int index)
+void ddf_note_written(struct container *container, int disk)
 {
-	struct ddf_disk *disk = ddf_known_disk(container->codec, ddf_reference(container->codec, index));
+	struct ddf_disk *known = ddf_known_disk(container->codec, ddf_reference(container->codec, disk));
 
-	if (disk)
-		disk->held_revision = disk->encoded_revision;
+	if (known)
+		known->held_revision = known->encoded_revision;
 }
 
 /* Some tools search for a header if there is no anchor. The anchor goes last, so that a retry finds the rest.

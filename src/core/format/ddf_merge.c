@@ -303,20 +303,20 @@ static void take_copy(struct copies copies, struct container *merged, const stru
 		ddf_put(ddf->header, HEADER_SEQUENCE, ddf_get(copy->header, HEADER_SEQUENCE));
 }
 
-int ddf_merge(const struct container *const *items, size_t count, struct container *merged, int *rows,
+int ddf_merge(const struct container *const *copies, size_t count, struct container *merged, int *rows,
 	      struct error *err)
 {
-	const struct copies copies = { items, count };
-	const struct container *winner = items[0];
+	const struct copies all = { copies, count };
+	const struct container *winner = copies[0];
 
 	for (size_t i = 0; i < count; i++) {
-		if (!ddf_same(items[i], winner))
+		if (!ddf_same(copies[i], winner))
 			return error_refuse(err, code_name(CODE_AMBIGUOUS),
 					    "the disks belong to different containers");
-		if (compare_ages(ddf_of(items[i]), ddf_of(winner)) > 0)
-			winner = items[i];
+		if (compare_ages(ddf_of(copies[i]), ddf_of(winner)) > 0)
+			winner = copies[i];
 	}
-	TRY(check_for_split(copies, err));
+	TRY(check_for_split(all, err));
 
 	struct ddf *ddf = start_from(ddf_of(winner));
 
@@ -326,19 +326,19 @@ int ddf_merge(const struct container *const *items, size_t count, struct contain
 				      .unknown = winner->unknown,
 				      .codec = ddf };
 	for (size_t i = 0; i < count; i++) {
-		take_copy(copies, merged, ddf_of(winner), items[i]);
-		rows[i] = ddf_find_reference(ddf, own_reference(ddf_of(items[i])));
+		take_copy(all, merged, ddf_of(winner), copies[i]);
+		rows[i] = ddf_find_reference(ddf, own_reference(ddf_of(copies[i])));
 	}
 	for (size_t i = 0; i < count; i++)
 		list_each (record, &ddf->records)
-			if (!ddf_of(items[i])->is_unchecked &&
-			    !has_let_go(ddf_of(winner), own_reference(ddf_of(items[i]))))
-				take_failures(ddf, ddf_of(items[i]), record->bytes);
+			if (!ddf_of(copies[i])->is_unchecked &&
+			    !has_let_go(ddf_of(winner), own_reference(ddf_of(copies[i]))))
+				take_failures(ddf, ddf_of(copies[i]), record->bytes);
 	drop_stale_notes(ddf);
 	ddf_build_view(merged);
 	list_each (volume, &merged->volumes)
 		if (volume->hides_rebuild)
-			expose_rebuild(copies, ddf, volume);
+			expose_rebuild(all, ddf, volume);
 	ddf_build_view(merged);
 	return 0;
 }

@@ -59,7 +59,7 @@ command ~ /^\$ -As/ && staged ~ /level=raid5|num-devices=3/ || staged ~ /\\nARRA
 staged ~ /unnoticed|, failed/ && command ~ /--fail \/dev/ || staged ~ /unnoticed/ && command ~ /md0 --remove/ {
 	is_own_way = 1
 }
-# We add no member of another array unasked, and run no firmware RAID.
+# We add no member of another array unasked. containers-differential.bats compares the assembly of containers.
 staged ~ /# md$/ && command ~ /--add/ || staged ~ /# (ddf|imsm)$/ && command ~ /^\$ -A/ {
 	is_own_way = 1
 }
