@@ -13,7 +13,8 @@ static void a_block_of_version_1_opens(UNUSED void **state)
 
 	assert_int_equal(file_read("tests/fixtures/ownership-v1", 1 << 20, &bytes, IGNORED), 0);
 	assert_true(ownership_decode((const uint8_t *)bytes.data, &device, &record));
-	assert_true(record.state == OWNERSHIP_HELD && record.epoch == 7 && record.token == 8 && record.beat == 9);
+	assert_true(record.state == OWNERSHIP_HELD && record.epoch == 7 && record.token == 8 &&
+		    record.beat == 9);
 	assert_string_equal(record.host, "n1");
 	assert_string_equal(record.notes, "{\"version\":2}");
 	assert_false(ownership_decode((const uint8_t *)bytes.data, &(struct uuid){ { 4 } }, &record));
