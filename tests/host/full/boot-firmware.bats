@@ -42,7 +42,7 @@ setup_file() {
 # Each half of the mirror holds $ROOT.
 machine_with_tree() {
 	local i
-	machine_create --disks 2x420M --timeout 900
+	machine_create --disks 2x420M --timeout 600
 	pack_tree
 	for i in 0 1; do
 		cp "$BATS_FILE_TMPDIR/disks/disk$i.raw" "$MACHINE/"
@@ -76,16 +76,6 @@ own_tree() {
 	: >"$ROOT/boot/vmlinuz-$RELEASE"
 }
 
-# with_mdkeep TOOL. dracut comes back to its image at shutdown.
-with_mdkeep() {
-	own_tree
-	rm "$ROOT/boot/vmlinuz-$RELEASE"
-	in_root sh -c 'dpkg -i /var/tmp/mdkeep_*.deb && rm /var/tmp/*.deb'
-	boot_image "$1" image
-	[[ $1 != dracut ]] || cp "$BATS_TEST_TMPDIR/image" "$ROOT/boot/initrd.img-$RELEASE"
-	machine_with_tree
-}
-
 # assert_left STATE DISK...
 assert_left() {
 	local disk
@@ -103,10 +93,8 @@ one_slot() {
 	export MDKEEP_SLOT=taken
 }
 
-boots_whole_and_degraded() {
-	with_mdkeep "$1"
-	one_slot
-	debian_boot "$BATS_TEST_TMPDIR/image" "$WORDS" <<-'END'
+boots_whole() {
+	debian_boot "$BATS_TEST_TMPDIR/$1" "$WORDS" <<-'END'
 		source /out/checks.bash
 		runs_on_the_mirror
 		has_only_our_unit
@@ -121,7 +109,11 @@ boots_whole_and_degraded() {
 	[[ $1 != dracut ]] || assert_matches 'md12[0-9] stopped' "$(<"$CONSOLE")"
 	assert_left normal disk0 disk1
 	cmp -n 400M "$MACHINE/disk0.raw" "$MACHINE/disk1.raw"
-	debian_boot "$BATS_TEST_TMPDIR/image" "$WORDS mdkeep.wait=3" --disks 1x420M <<-'END'
+}
+
+boots_without_a_disk() {
+	cp "$MACHINE/disk0.raw" "$MACHINE/before.raw"
+	debian_boot "$BATS_TEST_TMPDIR/$1" "$WORDS mdkeep.wait=3" --disks 1x420M <<-'END'
 		source /out/checks.bash
 		runs_on_the_mirror
 		has_only_our_unit
@@ -129,10 +121,26 @@ boots_whole_and_degraded() {
 	END
 	assert_contains "mdkeep: waited 3 s for absent disks" "$(<"$CONSOLE")"
 	assert_left degraded disk0
+	mv "$MACHINE/before.raw" "$MACHINE/disk0.raw"
 }
 
-@test "initramfs-tools: whole, and then without a disk" { boots_whole_and_degraded initramfs-tools; }
-@test "dracut: whole, and then without a disk" { boots_whole_and_degraded dracut; }
+@test "it boots through each initramfs tool, whole and without a disk" {
+	local tool
+	own_tree
+	rm "$ROOT/boot/vmlinuz-$RELEASE"
+	in_root sh -c 'dpkg -i /var/tmp/mdkeep_*.deb && rm /var/tmp/*.deb'
+	for tool in initramfs-tools dracut; do boot_image $tool $tool; done
+	# dracut unpacks it again for the shutdown.
+	cp "$BATS_TEST_TMPDIR/dracut" "$ROOT/boot/initrd.img-$RELEASE"
+	machine_with_tree
+	one_slot
+	for tool in initramfs-tools dracut; do
+		boots_whole $tool
+		echo "# $tool: whole" >&3
+		boots_without_a_disk $tool
+		echo "# $tool: without a disk" >&3
+	done
+}
 
 # As a boot loader would, each boot takes the image that the last one left.
 next_boot() {
