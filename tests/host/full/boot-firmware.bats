@@ -106,7 +106,7 @@ boots_whole() {
 		has_only_our_unit
 		runs_on_the_mirror
 	END
-	[[ $1 != dracut ]] || assert_matches 'md12[0-9] stopped' "$(<"$CONSOLE")"
+	[[ $1 != dracut ]] || assert_contains 'Stop /dev/md' "$(<"$CONSOLE")"
 	assert_left normal disk0 disk1
 	cmp -n 400M "$MACHINE/disk0.raw" "$MACHINE/disk1.raw"
 }
