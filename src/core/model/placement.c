@@ -31,6 +31,10 @@ struct placement placement_in_volume(const struct container *container, const st
 		placement_of_spare(container, volume, slot, held->disk, held->data_offset);
 
 	placement.recovery_offset = held->state == SLOT_IN_SYNC ? RESYNC_DONE : held->recovery_offset;
+	/* Writes in flight may have missed the part that was rebuilt, and md resyncs no mirror with one whole
+	 * member. */
+	if (held->state == SLOT_REBUILDING && volume->is_dirty && volume->shape.level == LEVEL_RAID1)
+		placement.recovery_offset = 0;
 	return placement;
 }
 

@@ -104,7 +104,8 @@ bool find_spare(const struct container *container, const struct seen_volume *see
 /* A disk of the container, and what was read from it. */
 struct disk_copy {
 	const struct container *copy; /* NULL if it has none that can be used */
-	char identity[32];            /* that it would have in an IMSM container */
+	struct container_site site;
+	bool is_torn;
 	const char *name;
 	int row; /* the result */
 };

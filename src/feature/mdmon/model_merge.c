@@ -1,6 +1,7 @@
 /* Which copies tell the state of a container that runs. */
 #include "mdmon/model.h"
 
+#include "format/imsm.h"
 #include "model/container_set.h"
 
 struct running {
@@ -76,6 +77,30 @@ static int row_by_slot(const struct container *merged, struct running running, c
 	return NO_DISK;
 }
 
+/* An IMSM spare is written first, and so may be alone in knowing of its rebuild. It holds no data yet. */
+static bool was_being_taken_in(const struct container *merged, const struct container *copy)
+{
+	if (!copy || copy->format != CONTAINER_IMSM || !container_same(copy, merged) ||
+	    copy->own_disk == NO_DISK)
+		return false;
+	return copy->generation >= merged->generation &&
+	       !list_any(volume, &copy->volumes,
+			 list_any(slot, &volume->slots,
+				  slot->disk == copy->own_disk &&
+					  (slot->state != SLOT_REBUILDING || slot->recovery_offset)));
+}
+
+/* IMSM appends the row of a new serial number, and draws nothing at random. */
+static int add_as_spare(struct container *merged, const struct disk_copy *disk)
+{
+	if (container_find_disk(merged, imsm_identity(disk->site.serial).text) != NO_DISK)
+		return NO_DISK;
+
+	const int row = container_add_disk(merged, &disk->site, (uint8_t[32]){ 0 }, IGNORED);
+
+	return row < 0 ? NO_DISK : row;
+}
+
 int merge_running(struct disk_copy *disks, size_t disk_count, const struct seen_volume *const *volumes,
 		  size_t volume_count, struct container *merged, struct error *err)
 {
@@ -96,8 +121,10 @@ int merge_running(struct disk_copy *disks, size_t disk_count, const struct seen_
 	for (struct disk_copy *disk = disks; disk < disks + disk_count; disk++) {
 		int row = disk->row == NO_DISK ? row_by_slot(merged, running, disk->name) : NO_DISK;
 
-		if (row == NO_DISK && !disk->copy && disk->identity[0])
-			row = container_find_disk(merged, disk->identity);
+		if (row == NO_DISK && disk->is_torn && merged->format == CONTAINER_IMSM)
+			row = container_find_disk(merged, imsm_identity(disk->site.serial).text);
+		if (row == NO_DISK && disk->row == NO_DISK && was_being_taken_in(merged, disk->copy))
+			row = add_as_spare(merged, disk);
 		if (row != NO_DISK && !is_taken(disks, disk_count, row))
 			disk->row = row;
 	}

@@ -5,7 +5,6 @@
 #include "block/iostat.h"
 #include "block/probe_container.h"
 #include "block/stall.h"
-#include "format/imsm.h"
 #include "md/md.h"
 #include "mdmon/sys_log.h"
 #include "os/clock.h"
@@ -244,8 +243,8 @@ static void read_disk(struct held_container *held, struct held_disk *disk, enum 
 	*copy = TAKE(request->copy);
 	if (request->verdict == SUPER_SOUND)
 		found->copy = copy;
-	if (request->verdict == SUPER_DAMAGED && format == CONTAINER_IMSM)
-		STRING_SET(found->identity, imsm_identity(probe_site(&disk->disk).serial).text);
+	found->is_torn = request->verdict == SUPER_DAMAGED;
+	found->site = probe_site(&disk->disk);
 	worker_release(&worker, request_free);
 }
 

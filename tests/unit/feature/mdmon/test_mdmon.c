@@ -305,10 +305,9 @@ static int read_writes(void *argument, uint64_t offset_bytes, void *buffer, size
 	return 0;
 }
 
-static struct container stored_copy(struct container *container, int disk)
+static struct container stored_at(struct container *container, int disk, struct container_site site)
 {
 	struct container_write writes[CONTAINER_MOST_WRITES + 1] = { 0 };
-	const struct container_site site = site_of(disk);
 	struct container copy;
 	struct strbuf why;
 
@@ -318,6 +317,11 @@ static struct container stored_copy(struct container *container, int disk)
 					  &(struct container_reader){ read_writes, writes }, &copy, &why),
 			 SUPER_SOUND);
 	return copy;
+}
+
+static struct container stored_copy(struct container *container, int disk)
+{
+	return stored_at(container, disk, site_of(disk));
 }
 
 static void a_disk_that_ran_on_alone_has_no_say(UNUSED void **state)
@@ -365,6 +369,30 @@ static void a_member_with_a_torn_copy_is_known_by_its_slot(UNUSED void **state)
 	}
 }
 
+static void a_spare_that_alone_knows_of_its_rebuild_is_a_spare_again(UNUSED void **state)
+{
+	MIRROR(scene, CONTAINER_IMSM);
+	const struct seen_volume *seen = &scene.seen;
+	uint64_t offset;
+
+	fail_second(&scene);
+
+	AUTO(container_free) struct container member = stored_copy(&scene.container, 0), merged = { 0 };
+
+	assert_int_equal(container_begin_rebuild(&scene.container, 0, 1, 2, IGNORED), 0);
+
+	const struct container_site site = site_of(2);
+	AUTO(container_free)
+	struct container spare =
+		stored_at(&scene.container, container_find_disk(&scene.container, "sdc"), site);
+	struct disk_copy disks[] = { { .copy = &member, .name = "sda" },
+				     { .copy = &spare, .site = site, .name = "sdc" } };
+
+	assert_int_equal(merge_running(disks, 2, &seen, 1, &merged, IGNORED), 0);
+	assert_string_equal(merged.disks.items[disks[0].row].identity, "sda");
+	assert_true(container_spare_fits(&merged, 0, 1, disks[1].row, &offset));
+}
+
 static void only_requests_without_a_payload_are_taken(UNUSED void **state)
 {
 	const uint32_t ping[] = { 0x5a5aa5a5, 0, 0xa5a55a5a }, change[] = { 0x5a5aa5a5, 64, 7 },
@@ -390,6 +418,7 @@ int main(void)
 		cmocka_unit_test(bad_blocks_are_stored_or_cost_the_disk),
 		cmocka_unit_test(a_disk_that_ran_on_alone_has_no_say),
 		cmocka_unit_test(a_member_with_a_torn_copy_is_known_by_its_slot),
+		cmocka_unit_test(a_spare_that_alone_knows_of_its_rebuild_is_a_spare_again),
 		cmocka_unit_test(only_requests_without_a_payload_are_taken),
 	};
 
