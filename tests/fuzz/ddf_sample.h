@@ -44,8 +44,8 @@ static inline uint8_t *image_sector(struct image *image, uint64_t sector)
 
 static inline void image_free(struct image *image)
 {
-	array_each (page, image->pages)
-		free(TAKE(*page));
+	for (uint64_t page = 0; page < divide_up(image->sectors, IMAGE_PAGE_SECTORS); page++)
+		free(TAKE(image->pages[page]));
 }
 
 static inline int image_read(void *image, uint64_t offset_bytes, void *buffer, size_t length)
@@ -187,7 +187,7 @@ static inline void sample_volumes(struct image *image, uint32_t disk)
 	}
 }
 
-/* Disk 4 is a spare. Each disk has a vendor's record, and each table has a gap. */
+/* Disk 4 is a spare. Each disk has a vendor's record, and each table has a gap. It is yet to be sealed. */
 static inline void sample_make(struct image *image, uint32_t disk)
 {
 	*image = (struct image){ .sectors = SAMPLE_SECTORS };
@@ -213,5 +213,4 @@ static inline void sample_make(struct image *image, uint32_t disk)
 		ddf_put(row, DISK_ROW_SECTORS, 4000);
 	}
 	sample_volumes(image, disk);
-	sample_seal(image);
 }

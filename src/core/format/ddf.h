@@ -221,6 +221,7 @@ void ddf_put(uint8_t *bytes, enum ddf_field field, uint64_t value);
 bool ddf_has(const uint8_t *bytes, enum ddf_field field, uint64_t bits);
 void ddf_change_bits(uint8_t *bytes, enum ddf_field field, uint64_t cleared, uint64_t set);
 bool ddf_is_blank(const uint8_t *bytes, size_t length);
+/* Of whole sectors. */
 uint32_t ddf_crc(const uint8_t *bytes, size_t length);
 void ddf_seal(uint8_t *bytes, size_t length);
 /* Sequence numbers wrap around. */

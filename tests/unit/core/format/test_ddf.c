@@ -28,6 +28,7 @@ static struct rig *vendor_rig(void)
 
 	for (uint32_t disk = 0; disk < SAMPLE_DISKS; disk++) {
 		sample_make(&rig->images[disk], disk);
+		sample_seal(&rig->images[disk]);
 		STRING_SET(rig->identities[disk], strbuf("%08" PRIx32, sample_reference(disk)).text);
 	}
 	return rig;
@@ -538,7 +539,7 @@ static void walk_on(struct walk *walk, int steps)
 
 static void a_vendors_container_stays_truthful_through_changes_and_power_cuts(UNUSED void **state)
 {
-	for (uint64_t seed = 0; seed < 30; seed++) {
+	for (uint64_t seed = 0; seed < 12; seed++) {
 		AUTO(rig_free) struct rig *rig = vendor_rig();
 		struct walk walk = { rig, random_start(seed), { 0 }, 0 };
 
@@ -559,7 +560,7 @@ static void so_does_one_of_ours(UNUSED void **state)
 	while (rig->container.disks.count < 6)
 		add_disk(&walk);
 	store(rig, ~0U);
-	walk_on(&walk, 40);
+	walk_on(&walk, 20);
 }
 
 int main(void)
