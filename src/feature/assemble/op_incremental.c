@@ -393,6 +393,16 @@ static int open_checksums(struct context *context, const struct disk_added_reque
 	return 0;
 }
 
+static bool is_of_listed_container(struct context *context, const struct device *device)
+{
+	const struct container *copy = device_container(device);
+	const struct conf_array *line = copy && !container_is_loose_spare(copy)
+						? mdadm_conf_find_uuid(context_conf(context), &copy->uuid)
+						: NULL;
+
+	return line && !line->ignore;
+}
+
 static bool is_container(const char *node)
 {
 	struct array array;
@@ -421,6 +431,9 @@ int op_incremental(struct context *context, const struct disk_added_request *req
 	else
 		probe_supers(&device, 1);
 	TRY(choose_super(request, &device, &super, err));
+	/* A disk of a mirror shows the md superblock that lies on its volume. */
+	if (super && !request->has_version && is_of_listed_container(context, &device))
+		super = NULL;
 	strings_add(&facts.links, request->path);
 	list_each (alias, &request->aliases)
 		strings_split(&facts.links, *alias, " ");

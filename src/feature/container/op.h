@@ -54,8 +54,8 @@ const struct conf_array *container_job_volume_line(const struct container_job *j
 /* Whether mdadm.conf lists the container or a volume of it. */
 bool container_job_is_listed(const struct container_job *job);
 /*
- * Refuses, with the code "excluded" or "no-platform", what may not start unless a person names it. POLICY's
- * auto=, unless it is NULL, overrides the AUTO line.
+ * Refuses, with the code "excluded", "no-platform" or "ambiguous", what may not start unless a person names
+ * it. POLICY's auto=, unless it is NULL, overrides the AUTO line.
  */
 int container_job_check_unasked(struct container_job *job, const char *auto_mode, struct error *err);
 /* Refuses IMSM disks that this machine's firmware would not use; else gives its limits, or NULL for none. */

@@ -3,6 +3,7 @@
 
 #include "block/disk.h"
 #include "block/probe.h"
+#include "engine/gather.h"
 #include "os/file.h"
 #include "state/paths.h"
 
@@ -221,6 +222,28 @@ static bool auto_allows(struct container_job *job, const char *mode)
 	return streq(mode, "yes") || (streq(mode, "homehost") && is_local);
 }
 
+/* Either may be the leftover, and a volume's resync would overwrite the native array. */
+static int check_no_native_member(const struct container_job *job, struct error *err)
+{
+	list_each (member, &job->set.members) {
+		const struct disk *disk = &member->device->disk;
+		AUTO(strings_free) string_list paths = { 0 };
+
+		if (!container_holding(job->arrays, disk) &&
+		    (device_super(member->device, NULL) || gather_member_paths(disk->path, &paths)))
+			return with_hint(
+				error_refuse(
+					err, code_name(CODE_AMBIGUOUS),
+					"%s holds both firmware RAID metadata and a member of an md array",
+					disk_label(disk).text),
+				err,
+				"If the container is the one in use: mdkeep assemble %s && mdkeep config "
+				"save",
+				uuid_text(&job->ref.uuid).text);
+	}
+	return 0;
+}
+
 int container_job_check_unasked(struct container_job *job, const char *auto_mode, struct error *err)
 {
 	const struct container *container = &job->set.container;
@@ -240,7 +263,8 @@ int container_job_check_unasked(struct container_job *job, const char *auto_mode
 			err, code_name(CODE_EXCLUDED),
 			"%s is of a container that mdadm.conf neither lists nor lets start unlisted",
 			label.text);
-	return container_job_check_platform(job, NULL, err);
+	TRY(container_job_check_platform(job, NULL, err));
+	return container_job_is_listed(job) ? 0 : check_no_native_member(job, err);
 }
 
 int container_job_table(struct container_job *job, const struct imsm_table **table, struct error *err)

@@ -228,6 +228,26 @@ start_afresh() {
 	fill /dev/md/data 2 1M
 }
 
+@test "leftover DDF metadata does not take the disks of a native array" {
+	new_array old 1 2 --metadata ddf --size 4M --no-save
+	mdkeep stop old
+	dd if="${DISKS[0]}" of=tail0 bs=1M skip=32 status=none
+	dd if="${DISKS[1]}" of=tail1 bs=1M skip=32 status=none
+	new_array data 0 2 --size 8M --destroy old --wipe --no-save
+	fill /dev/md/data 1 2M
+	mdkeep stop data
+	dd if=tail0 of="${DISKS[0]}" bs=1M seek=32 conv=fsync status=none
+	dd if=tail1 of="${DISKS[1]}" bs=1M seek=32 conv=fsync status=none
+	run -0 mdkeep assemble --all
+	assert_contains "not started unasked"
+	refute container_node
+	verify /dev/md/data 1 2M
+	mdkeep stop data
+	arrives 0 no
+	arrives 1 yes
+	verify /dev/md/data 1 2M
+}
+
 @test "mdadm.conf and the boot words keep containers stopped" {
 	local uuid
 	new_array data 1 2 --metadata imsm --size 4M
