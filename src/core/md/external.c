@@ -104,6 +104,20 @@ void md_hide_partitions(const struct disk *disk)
 	}
 }
 
+bool md_takes_external_bitmap(void)
+{
+	int fd = md_load(LEVEL_UNKNOWN, IGNORED) ?: md_open_new(EMPTY_NODE, IGNORED);
+
+	/* Without root there is no telling, and nothing will be started. */
+	if (fd < 0)
+		return true;
+
+	const bool takes = md_has_bitmap_location(EMPTY_NODE);
+
+	md_discard_empty(&fd);
+	return takes;
+}
+
 int md_hold_volume(const char *node, bool is_held)
 {
 	struct strbuf version;

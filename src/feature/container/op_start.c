@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "block/probe.h"
 #include "engine/gather.h"
+#include "md/external.h"
 #include "md/md.h"
 #include "reshape/sys_units.h"
 
@@ -114,18 +115,23 @@ int container_job_plan(struct container_job *job, const char *target, struct pla
 	return 0;
 }
 
-static void find_bad_logs(const struct container_set *set, const struct volume *volume, bool *is_bad)
+/* A bitmap that the kernel will not keep must have every bit set, or a later kernel would trust it. */
+static void find_bad_logs(const struct volume_facts *facts, bool *is_bad)
 {
-	AUTO(container_log_free) struct container_log log = container_new_log(&set->container, volume->index);
+	const struct container *container = &facts->set->container;
+	const struct volume *volume = facts->volume;
+	AUTO(container_log_free) struct container_log log = container_new_log(container, volume->index);
+	AUTO_FREE uint8_t *found = log.data ? xalloc_aligned(log.length) : NULL;
 
 	list_each (slot, &volume->slots) {
-		const struct device *device = container_set_device(set, slot->disk);
+		const struct device *device = volume_slot_device(facts->set, slot);
 
-		if (log.data && device && slot->state != SLOT_FAILED)
+		if (found && device)
 			is_bad[slot - volume->slots.items] =
-				probe_read(&device->disk, BYTES(slot->data_offset + volume->log.start),
-					   log.data, log.length) < 0 ||
-				!container_log_is_valid(&set->container, volume->index, log.data);
+				probe_read(&device->disk, BYTES(slot->data_offset + volume->log.start), found,
+					   log.length) < 0 ||
+				!container_log_is_valid(container, volume->index, found) ||
+				(facts->kernel_lacks_bitmap && memcmp(found, log.data, log.length) != 0);
 	}
 }
 
@@ -159,11 +165,13 @@ int container_job_plan_volume(struct container_job *job, const struct volume *vo
 		.catch_up = &catch_up,
 		.has_monitor = has_monitored_volume(job),
 		.kernel_starts_dirty_degraded = md_parameter_is_set("md_mod", "start_dirty_degraded"),
+		.kernel_lacks_bitmap =
+			volume->consistency == CONSISTENCY_BITMAP && !md_takes_external_bitmap(),
 	};
 
 	TRY(weigh_platform(job, volume, plan, err));
 	TRY(container_job_name_volume(job, volume, target, plan, err));
-	find_bad_logs(&job->set, volume, has_bad_log);
+	find_bad_logs(&facts, has_bad_log);
 	if (volume->reshaping && !volume->unknown.text[0] && !job->set.container.unknown.text[0] &&
 	    volume_redundancy(&job->set, volume) >= 0)
 		TRY(catch_up_read(&job->set, volume, &catch_up, err));

@@ -318,6 +318,11 @@ int plan_start_volume(const struct volume_options *options, const struct volume_
 		step_describe(plan_stop_node(plan, facts->remains->node), "Stop the inactive %s",
 			      facts->remains->device);
 	renew_logs(facts, mode, &running, plan);
+	if (facts->kernel_lacks_bitmap) {
+		running.consistency = CONSISTENCY_RESYNC;
+		finding_add(&plan->notes, "no-bitmap", NULL,
+			    "This kernel cannot use its bitmap, so a crash is followed by a full resync.");
+	}
 	if (volume->reshaping)
 		return plan_run_reshaping(facts, &running, mode, plan, err);
 	plan_run_volume(facts->set, &running, mode, plan);

@@ -18,6 +18,7 @@ struct volume_facts {
 	const struct array *remains; /* an inactive array that stands for the volume; or NULL */
 	const bool *has_bad_log;     /* by slot: its PPL or bitmap is not this volume's; NULL if none is */
 	bool kernel_starts_dirty_degraded;
+	bool kernel_lacks_bitmap;        /* a log then counts as bad unless it has every bit set */
 	const struct catch_up *catch_up; /* if it is being reshaped */
 	bool has_monitor;                /* another volume runs by then, whose metadata monitor is writing */
 };

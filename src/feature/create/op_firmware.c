@@ -7,6 +7,7 @@
 #include "container/op.h"
 #include "create/plan_firmware.h"
 #include "engine/gather.h"
+#include "md/external.h"
 #include "md/md.h"
 #include "os/clock.h"
 #include "state/intent.h"
@@ -98,6 +99,11 @@ static int check_request(const struct create_request *request, struct error *err
 
 	if (option)
 		return error_usage(err, "firmware RAID cannot have %s", option);
+	if (request->has_consistency && request->consistency == CONSISTENCY_BITMAP &&
+	    !md_takes_external_bitmap())
+		return with_hint(error_refuse(err, "unsupported",
+					      "this kernel cannot give a firmware RAID volume a bitmap"),
+				 err, "Leave the bitmap out.");
 	return first_path(request) ? 0 : error_usage(err, "an array needs at least one device");
 }
 

@@ -177,3 +177,16 @@ crosses() {
 	start_container mdadm "$b"
 	verify "$(volume_node)" 2 2M
 }
+
+@test "a volume with a bitmap starts, also where the kernel cannot use that" {
+	new_array data 1 2 --metadata imsm --size 4M
+	ours --stop /dev/md/data
+	ours --update-subarray=0 --update bitmap /dev/md/imsm0
+	run -0 mdkeep assemble data
+	md_is /dev/md/data consistency_policy bitmap || assert_contains "cannot use its bitmap"
+	fill /dev/md/data 1 1M
+	mdkeep stop data
+	run -0 mdkeep assemble data
+	refute_contains "Write a new bitmap"
+	verify /dev/md/data 1 1M
+}
