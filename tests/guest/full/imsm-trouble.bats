@@ -106,35 +106,28 @@ assert_ends_as() {
 	verify "$VOL" 7 "$FILLED"
 }
 
-@test "a disk whose copy area cannot be written is failed" {
+@test "a disk that stops taking writes is failed, and the reshape ends without it" {
 	faulty_disk flaky "${DISKS[2]}"
 	DISKS[2]=$flaky
 	small_volume 5 3 0
+	begin_slowly --chunk 64K
 	set_faults "$flaky" write:64000+8
-	run mdkeep grow vol --chunk 64K --yes --wait
-	wait_until no_grow_helper
+	sync_speed fast
+	wait_until -t 60 no_grow_helper
 	assert_md "$VOL" degraded 1
+	set_faults "$flaky"
 	mdadm_agrees 'raid5 3 64 16' 3
 }
 
-@test "a RAID0 whose new disk cannot be written stands still, and can be used" {
-	faulty_disk flaky "${DISKS[2]}"
-	DISKS[2]=$flaky
+@test "a RAID0 that cannot be read stands still; its new disk is then lost, and the grow is given up" {
+	faulty_disk flaky "${DISKS[1]}"
+	DISKS[1]=$flaky
 	small_volume 0 2 1
-	set_faults "$flaky" write:64000+8
+	set_faults "$flaky" read:1024+8
 	run -1 mdkeep grow vol --devices 3 --yes --wait
-	assert_contains 'cannot write'
-	fill "$VOL" 7 "$FILLED"
+	assert_contains 'cannot be read'
 	set_faults "$flaky"
-	assert_ends_as 'raid0 3 128 24'
-}
-
-@test "a new disk is lost before anything has moved, and the grow is given up" {
-	faulty_disk flaky "${DISKS[2]}"
-	DISKS[2]=$flaky
-	small_volume 0 2 1
-	set_faults "$flaky" write:64000+8
-	run -1 mdkeep grow vol --devices 3 --yes --wait
+	fill "$VOL" 7 "$FILLED"
 	stop_containers ours
 	start_container ours "${DISKS[@]:0:2}"
 	VOL=$(volume_node)
@@ -142,6 +135,22 @@ assert_ends_as() {
 	assert_contains '--cancel'
 	run -0 mdkeep grow "$VOL" --cancel --yes
 	mdadm_agrees 'raid0 2 128 16' 2
+}
+
+@test "the last unit is half moved: mdadm restores it" {
+	SIZE=2M small_volume 5 3 0
+	sync_speed 300
+	run -0 mdkeep grow vol --chunk 32K --yes
+	wait_until -t 60 has_passed 2560
+	helper=$(pgrep -of 'mdkeep grow')
+	kill -KILL "$(pgrep -P "$helper")" "$helper"
+	stop_containers mdadm
+	assert_matches 'Contains Data.*Current Unit : 1' "$(mdadm --examine "${DISKS[0]}")"
+	sync_speed fast
+	start_container mdadm "${DISKS[@]:0:3}" 3>&-
+	verify "$(volume_node)" 7 "$FILLED"
+	wait_until no_migration
+	verify "$(volume_node)" 7 "$FILLED"
 }
 
 @test "all has moved, and only the end is not on record: either tool ends it" {

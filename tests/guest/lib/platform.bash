@@ -15,7 +15,9 @@ firmware_table() {
 # mock_controller DRIVER CLASS: the controller is the PCI bus itself, so that it has every virtio disk.
 mock_controller() {
 	rm -rf platform
-	mkdir -p "platform/drivers/$1" platform/firmware/efi/efivars platform/bus
+	mkdir -p "platform/drivers/$1" platform/firmware/efi/efivars platform/bus/domain
+	ln -s ../../bus/pci platform/bus/subsystem
+	ln -s .. platform/bus/domain/device
 	echo 0x8086 >platform/bus/vendor
 	echo 0x2822 >platform/bus/device
 	echo "$2" >platform/bus/class
