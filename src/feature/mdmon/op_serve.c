@@ -201,6 +201,7 @@ static int reload(struct mdmon *mdmon, struct error *err)
 		return result;
 	if (result < 0 || check_served(mdmon, err) < 0)
 		mdmon_log(LOG_ERR, mdmon->held.node, "%s", err->message);
+	mdmon->is_outdated &= result < 0;
 	return 0;
 }
 
@@ -388,10 +389,11 @@ int mdmon_pass(struct mdmon *mdmon, struct error *err)
 
 	mdmon->must_repeat = false;
 	/* Before its first load, the monitor cannot know whether the command is writing already. */
-	if (pauses && !mdmon->held.metadata.codec)
+	if (pauses && (!mdmon->held.metadata.codec || mdmon->is_outdated))
 		mdmon->is_paused = true;
 	if (!pauses && TAKE(mdmon->is_paused))
-		mdmon->must_load = mdmon->must_scan = true;
+		mdmon->is_outdated = mdmon->must_scan = true;
+	mdmon->must_load |= mdmon->is_outdated;
 	list_each (served, &mdmon->volumes) {
 		mdmon->must_scan |= errand_collect(&served->answers);
 		mdmon->must_scan |= errand_collect(&served->changes);
@@ -400,6 +402,8 @@ int mdmon_pass(struct mdmon *mdmon, struct error *err)
 	while (!mdmon->is_paused) {
 		if (mdmon->must_load)
 			TRY(reload(mdmon, err));
+		else if (mdmon->is_outdated)
+			return 0;
 		else if (!record(mdmon, pauses) || !members_have_changed(mdmon))
 			break;
 		look(mdmon);
@@ -418,7 +422,7 @@ int mdmon_pass(struct mdmon *mdmon, struct error *err)
 /* One that has read "dirty" would not write it again, so a later "clean" must not stay on the disks. */
 void mdmon_hand_over(struct mdmon *mdmon, uint64_t since_ms)
 {
-	if (mdmon->is_paused || mdmon->stored_ms < since_ms)
+	if (mdmon->is_paused || mdmon->is_outdated || mdmon->stored_ms < since_ms)
 		return;
 	look(mdmon);
 	record(mdmon, true);
@@ -454,6 +458,8 @@ static int tick_ms(const struct mdmon *mdmon)
 		return 0;
 	if (mdmon->ending_since_ms)
 		return SHORTEST_TICK_MS;
+	if (mdmon->is_outdated)
+		return BUSY_TICK_MS;
 	if (mdmon->is_paused || mdmon->has_scan_failed || clients_wait(&mdmon->clients) ||
 	    !mdmon->volumes.count)
 		longest = PAUSED_TICK_MS;

@@ -29,6 +29,7 @@ struct mdmon {
 	bool must_store;
 	bool must_repeat;
 	bool is_paused;
+	bool is_outdated; /* a command may have changed the metadata since it was read */
 	uint64_t scanned_ms;
 	uint64_t stored_ms;
 	uint64_t rebuild_retry_ms;

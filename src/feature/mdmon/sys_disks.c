@@ -295,7 +295,10 @@ static bool holds_metadata(const struct held_container *held, const struct held_
 static bool note_trouble(struct held_container *held, const struct held_disk *disk, const char *what,
 			 int result)
 {
-	const bool fails = disk_is_expendable(&held->metadata, disk->row, result != -ETIMEDOUT) &&
+	/* A RAID0 keeps a disk whose metadata alone is bad. One that hangs or cannot flush is of no use to
+	 * it. */
+	const bool is_dead = result == -ETIMEDOUT || streq(what, "flush");
+	const bool fails = disk_is_expendable(&held->metadata, disk->row, !is_dead) &&
 			   container_mark_failed(&held->metadata, disk->row, false);
 
 	mdmon_log(LOG_ERR, held->node, "cannot %s %s: %s; %s", what, disk->disk.name, errno_text(result),
@@ -314,8 +317,9 @@ static bool store_once(struct held_container *held, size_t *stored)
 		if (!holds_metadata(held, disk))
 			continue;
 
-		const int result =
-			write_disk(held, disk, writes, container_encode(&held->metadata, disk->row, writes));
+		/* DDF has nothing to write to a disk whose own copy could not be read. */
+		const size_t count = container_encode(&held->metadata, disk->row, writes);
+		const int result = count ? write_disk(held, disk, writes, count) : -ENODATA;
 
 		if (result < 0 && note_trouble(held, disk, "write the metadata to", result))
 			return false;
