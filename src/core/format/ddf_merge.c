@@ -58,6 +58,17 @@ static bool has_let_go(const struct ddf *ddf, uint32_t reference)
 	return ddf_find_reference(ddf, reference) == NO_DISK || calls_failed(ddf, reference);
 }
 
+static bool has_newer_record(const struct ddf *ddf, const struct ddf *than)
+{
+	list_each (record, &ddf->records)
+		if (list_any(other, &than->records,
+			     ddf_records_match(record->bytes, other->bytes) &&
+				     ddf_compare_sequences(ddf_get(record->bytes, RECORD_SEQUENCE),
+							   ddf_get(other->bytes, RECORD_SEQUENCE)) > 0))
+			return true;
+	return false;
+}
+
 /* A disk that has failed is not written again: it sees no survivor fail, though it may not know a later one.
  */
 static bool ran_apart(const struct ddf *a, const struct ddf *b)
@@ -69,7 +80,7 @@ static bool ran_apart(const struct ddf *a, const struct ddf *b)
 	if (calls_failed(a, own_reference(a)) || calls_failed(b, own_reference(b)))
 		return false;
 	return calls_failed(b, own_reference(a)) ||
-	       (has_let_go(b, own_reference(a)) && compare_ages(b, a) >= 0);
+	       (has_let_go(b, own_reference(a)) && (compare_ages(b, a) >= 0 || has_newer_record(b, a)));
 }
 
 static int check_for_split(struct copies copies, struct error *err)

@@ -277,6 +277,24 @@ static void halves_that_ran_apart_are_refused(UNUSED void **state)
 	assert_true(code_is(rig->err.code, CODE_SPLIT));
 }
 
+static void so_is_a_replaced_disk_that_ran_alone(UNUSED void **state)
+{
+	AUTO(rig_free) struct rig *rig = vendor_rig();
+
+	load(rig, ~2U);
+	container_mark_failed(&rig->container, 1, true);
+	assert_int_equal(container_begin_rebuild(&rig->container, 0, 1, 4, IGNORED), 0);
+	assert_int_equal(container_remove_disk(&rig->container, 1, IGNORED), 0);
+	store(rig, ~2U);
+	load(rig, ~0U);
+	load(rig, 2);
+	container_mark_failed(&rig->container, 0, true);
+	for (int i = 0; i < 3; i++)
+		store(rig, 2);
+	assert_true(read_disks(rig, ~0U, &rig->container) < 0);
+	assert_true(code_is(rig->err.code, CODE_SPLIT));
+}
+
 static void a_newer_bystander_hides_no_failure(UNUSED void **state)
 {
 	AUTO(rig_free) struct rig *rig = vendor_rig();
@@ -574,6 +592,7 @@ int main(void)
 		cmocka_unit_test(what_is_not_understood_is_not_started),
 		cmocka_unit_test(a_rebuild_that_mdadm_hid_never_shows_as_whole),
 		cmocka_unit_test(halves_that_ran_apart_are_refused),
+		cmocka_unit_test(so_is_a_replaced_disk_that_ran_alone),
 		cmocka_unit_test(a_newer_bystander_hides_no_failure),
 		cmocka_unit_test(an_owed_resync_keeps_a_volume_dirty),
 		cmocka_unit_test(a_vendors_container_stays_truthful_through_changes_and_power_cuts),
