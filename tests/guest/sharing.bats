@@ -6,7 +6,7 @@ use monitor
 
 @test "while another host has it, nothing starts or changes it; after its stop this host starts at once" {
 	stopped_shared 1 2
-	other_host_takes "$UUID" 5 "${DISKS[@]:0:2}"
+	other_host_takes "$UUID" $((EPOCHSECONDS + 9)) "${DISKS[@]:0:2}"
 	refused owned-elsewhere assemble data --force
 	assert_contains 'host other is running'
 	run -1 ours --assemble --force --run /dev/md0 "${DISKS[@]:0:2}"
@@ -41,19 +41,22 @@ use monitor
 	mdkeep assemble data
 	webhook_settings
 	start_monitor
-	other_host_takes "$UUID" 9 "${DISKS[@]:0:2}"
+	other_host_takes "$UUID" $((EPOCHSECONDS + 9)) "${DISKS[@]:0:2}"
 	await ArrayFailed 'host other has taken it'
 	assert_json .severity critical
+	stop_monitor
 	run -4 mdkeep status data --check
 	assert_contains sysrq-trigger
 	refused owned-elsewhere fail data DISK1
+	refused owned-elsewhere stop data
+	wait_until md_is "$A" suspend_hi 9223372036854775807
 	fill "$A" 2 4K 3>&- &
 	pause 0.5
 	assert_contains D "$(cut -d' ' -f3 /proc/[0-9]*/stat 2>/dev/null | xargs)"
 	verify "$A" 1
+	kill -KILL "$(heartbeat_of "$UUID")"
 	md_set "$A" suspend_hi 0
 	wait $!
-	stop_monitor
 }
 
 # bats test_tags=slow
@@ -61,7 +64,7 @@ use monitor
 	local before
 	mdkeep create own --level 1 --size 2M --assume-clean "${DISKS[@]:2:2}"
 	stopped_shared 1 2 --checksums --wait
-	other_host_takes "$UUID" 5 "${DISKS[@]:0:2}"
+	other_host_takes "$UUID" $((EPOCHSECONDS + 9)) "${DISKS[@]:0:2}"
 	before=$(checksum_range "${DISKS[0]}" 4K)$(checksum_range "${DISKS[0]}" 3M 1M)
 	refused owned-elsewhere assemble data
 	refused owned-elsewhere assemble data --dry-run
@@ -89,6 +92,32 @@ use monitor
 }
 
 # bats test_tags=slow
+@test "neither a leg that was run alone nor the whole disk is a way round the owner" {
+	partition "${DISKS[0]}" 8M
+	mdkeep create data --level 1 --shared --size 2M --assume-clean "${DISKS[0]}1" "${DISKS[1]}"
+	UUID=$(uuid_of data)
+	mdkeep stop data
+	other_host_takes "$UUID" $((EPOCHSECONDS + 90)) "${DISKS[1]}"
+	other_host_stops
+	rm -r other
+	other_host_takes "$UUID" $((EPOCHSECONDS + 9)) "${DISKS[0]}1"
+	refused owned-elsewhere assemble data
+	refused owned-elsewhere create new --level 1 --wipe --destroy data "${DISKS[0]}" missing
+}
+
+# bats test_tags=slow
+@test "an owner whose marks have gone while it was paused gives way" {
+	new_array data 1 2 --shared --size 2M
+	UUID=$(uuid_of data)
+	kill -STOP "$(heartbeat_of "$UUID")"
+	pause 10.5
+	for disk in "${DISKS[@]:0:2}"; do dd if=/dev/zero of="$disk" bs=4K count=1 oflag=direct status=none; done
+	kill -CONT "$(heartbeat_of "$UUID")"
+	wait_until md_is "$A" suspend_hi 9223372036854775807
+	assert_health data failed 0
+}
+
+# bats test_tags=slow
 @test "rescue writes nothing to an array that another host has" {
 	stopped_shared 5 3
 	mdkeep assemble data
@@ -96,7 +125,7 @@ use monitor
 	fill "$A" 1
 	md_set "$A" "dev-${DISKS[1]##*/}/state" faulty || true
 	mdkeep stop data
-	other_host_takes "$UUID" 5 "${DISKS[@]:0:3}"
+	other_host_takes "$UUID" $((EPOCHSECONDS + 9)) "${DISKS[@]:0:3}"
 	mdkeep rescue data --try
 	verify /dev/md/rescue 1
 	refused owned-elsewhere rescue --commit
@@ -111,12 +140,12 @@ use monitor
 	fill "$A" 1
 	UUID=$(uuid_of data)
 	mdkeep stop data
-	other_host_takes "$UUID" 5 "${DISKS[0]}" "$weak"
+	other_host_takes "$UUID" $((EPOCHSECONDS + 9)) "${DISKS[0]}" "$weak"
 	kill -KILL "$OTHER"
 	set_faults "$weak" write:0+8
 	start=$SECONDS
 	run -0 mdkeep assemble data "${DISKS[0]}" "$weak"
-	assert_contains 'Waiting 17 s'
+	assert_contains 'for a sign of life'
 	((SECONDS - start >= 19))
 	verify "$A" 1
 }

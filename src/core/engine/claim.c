@@ -129,14 +129,32 @@ void claim_observe(const disk_list *disks)
 	silence_ms(&survey);
 }
 
+static bool is_vacant(const struct ownership *record, uint64_t own_token)
+{
+	return record->state == OWNERSHIP_FREE ||
+	       (record->state == OWNERSHIP_HELD && record->token == own_token);
+}
+
+/* The latest record may be of a member that was run alone, while the owner beats on the others. */
+static uint64_t patience_for(const struct survey *survey)
+{
+	const struct ownership *latest = latest_of(survey);
+
+	if (!is_vacant(latest, survey->token))
+		return latest->state == OWNERSHIP_HELD ? TAKEOVER_MS : CONTESTED_MS;
+	return list_any(site, &survey->sites,
+			!is_vacant(&site->record, survey->token) && site->record.token != latest->token)
+		       ? GLANCE_MS
+		       : 0;
+}
+
 static int await_vacancy(struct context *context, struct survey *survey, struct error *err)
 {
 	const struct ownership *latest = latest_of(survey), *rival;
-	const uint64_t patience_ms = latest->state == OWNERSHIP_HELD ? TAKEOVER_MS : CONTESTED_MS;
+	const uint64_t patience_ms = patience_for(survey);
 	const uint64_t left_ms = patience_ms - MIN(patience_ms, silence_ms(survey));
 
-	if (latest->state == OWNERSHIP_FREE || !left_ms ||
-	    (latest->state == OWNERSHIP_HELD && latest->token == survey->token))
+	if (!left_ms)
 		return 0;
 	rival = watch(survey, MIN(left_ms, GLANCE_MS));
 	if (!rival && left_ms > GLANCE_MS) {
@@ -248,7 +266,8 @@ int claim_make(struct context *context, const disk_list *disks, struct ownership
 	TRY(await_vacancy(context, &survey, err));
 	*own = *former = *latest_of(&survey);
 	own->state = OWNERSHIP_CLAIMED;
-	own->epoch++;
+	/* The time keeps it rising even where the members have been marked anew. */
+	own->epoch = MAX(own->epoch + 1, (uint64_t)clock_seconds());
 	own->token = survey.token;
 	own->beat = 0;
 	own->time = clock_seconds();

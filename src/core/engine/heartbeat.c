@@ -30,6 +30,10 @@ struct member_beat {
 	bool is_written;
 	bool has_rival; /* the site's record is that of a host that has taken the array */
 	bool is_wanted;
+	bool was_marked;
+	bool is_newcomer; /* added while the array runs, and not yet written: its record is history */
+	bool has_lapsed;  /* no member has been written for so long that another host may have overwritten it
+			   */
 };
 
 struct heartbeat {
@@ -37,6 +41,7 @@ struct heartbeat {
 	struct lease lease;
 	struct ownership record;
 	struct strbuf node;
+	bool has_beaten;
 	LIST(struct member_beat *) members;
 };
 
@@ -52,16 +57,25 @@ static void beat_member(void *argument)
 
 	const int result = ownership_read(site);
 
+	const bool is_ours = result == 0 && uuid_equal(&site->array, &member->array);
+
 	/* Its superblock moves when it gains or loses checksums. */
 	if (result == -ENODATA)
 		ownership_close(site);
-	if (result < 0 || !uuid_equal(&site->array, &member->array) || !site->may_replace)
+	if (result < 0 && result != -ENODATA)
 		return;
-	member->has_rival = site->is_marked && found->token != member->record.token &&
-			    found->state != OWNERSHIP_CLAIMED && found->epoch >= member->record.epoch;
+	if (is_ours && site->is_marked)
+		member->has_rival = !member->is_newcomer && found->token != member->record.token &&
+				    found->state != OWNERSHIP_CLAIMED && found->epoch >= member->record.epoch;
+	else
+		member->has_rival = !member->is_newcomer && member->has_lapsed && member->was_marked;
+	if (!is_ours || !site->may_replace)
+		return;
 	if (site->is_marked && !member->record.notes[0])
 		STRING_SET(member->record.notes, found->notes);
 	member->is_written = !member->has_rival && ownership_write(site, &member->record) == 0;
+	member->was_marked |= member->is_written;
+	member->is_newcomer &= !member->is_written;
 }
 
 static void want(struct heartbeat *heartbeat, const char *name)
@@ -75,7 +89,10 @@ static void want(struct heartbeat *heartbeat, const char *name)
 
 	if (!known) {
 		*(known = list_add(&heartbeat->members)) = NEW(struct member_beat);
-		**known = (struct member_beat){ .disk = disk, .array = heartbeat->array, .site.fd = -1 };
+		**known = (struct member_beat){ .disk = disk,
+						.array = heartbeat->array,
+						.site.fd = -1,
+						.is_newcomer = heartbeat->has_beaten };
 	}
 	(*known)->is_wanted = true;
 }
@@ -89,8 +106,12 @@ static void follow_members(struct heartbeat *heartbeat)
 
 	list_each (member, &heartbeat->members)
 		(*member)->is_wanted &= !runs;
+	/* What another host does with a member that has failed here is no takeover. */
 	list_each (layer, &below)
-		want(heartbeat, layer->name);
+		if (!strstr(stack_attribute(heartbeat->node.text, strbuf("md/dev-%s/state", layer->name).text)
+				    .text,
+			    "faulty"))
+			want(heartbeat, layer->name);
 	for (size_t i = heartbeat->members.count; i-- > 0;) {
 		struct member_beat *member = heartbeat->members.items[i];
 
@@ -102,14 +123,13 @@ static void follow_members(struct heartbeat *heartbeat)
 	}
 }
 
-static void give_way(struct heartbeat *heartbeat, const struct ownership *rival)
+static void give_way(struct heartbeat *heartbeat, const char *rival)
 {
 	heartbeat->lease.is_displaced = true;
-	STRING_SET(heartbeat->lease.owner, rival->host);
+	STRING_SET(heartbeat->lease.owner, rival);
 	lease_store(&heartbeat->array, &heartbeat->lease, IGNORED);
 	monitor_wake();
-	if (heartbeat->node.text[0])
-		owner_halt_writes(heartbeat->node.text);
+	job_ask_to_end(&heartbeat->array);
 }
 
 static void beat(struct heartbeat *heartbeat, uint64_t timeout_ms)
@@ -124,6 +144,7 @@ static void beat(struct heartbeat *heartbeat, uint64_t timeout_ms)
 	list_each (each, &heartbeat->members)
 		if (!detached_work_is_running(&(*each)->work) && !(*each)->has_rival) {
 			(*each)->record = heartbeat->record;
+			(*each)->has_lapsed = clock_ms() > heartbeat->lease.beat_ms + TAKEOVER_MS / 2;
 			detached_work_start(&(*each)->work, beat_member, *each);
 		}
 	while (list_any(each, &heartbeat->members, detached_work_is_running(&(*each)->work)) &&
@@ -137,8 +158,9 @@ static void beat(struct heartbeat *heartbeat, uint64_t timeout_ms)
 		if ((*each)->is_written)
 			heartbeat->lease.beat_ms = clock_ms();
 	}
+	heartbeat->has_beaten = true;
 	if (rival)
-		give_way(heartbeat, &rival->site.record);
+		give_way(heartbeat, rival->site.is_marked ? rival->site.record.host : "(unknown)");
 }
 
 /* A mapping with checksums writes its journal as it closes, after the array has gone. */
@@ -191,6 +213,9 @@ int heartbeat_run(const struct uuid *array, struct error *err)
 		follow_members(&heartbeat);
 		if (!heartbeat.lease.is_displaced)
 			beat(&heartbeat, HEARTBEAT_MS / 2);
+		/* Each time, as the helper of a reshape lets writes go on when it ends. */
+		if (heartbeat.lease.is_displaced && heartbeat.node.text[0])
+			owner_halt_writes(heartbeat.node.text);
 		lease_store(array, &heartbeat.lease, IGNORED);
 	}
 	heartbeat.record.state = OWNERSHIP_FREE;

@@ -1,5 +1,6 @@
 #include "engine/owner.h"
 
+#include "block/probe.h"
 #include "block/stack.h"
 #include "engine/claim.h"
 #include "engine/gather.h"
@@ -10,6 +11,7 @@
 #include "md/quirk.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/lock_file.h"
 #include "state/lease.h"
 
 #include <signal.h>
@@ -59,10 +61,16 @@ struct strbuf owner_find_node(const struct uuid *array)
 
 void owner_halt_writes(const char *node)
 {
+	uint64_t held_to;
+
+	if (md_get_u64(node, "suspend_hi", &held_to) == 0 && held_to == INT64_MAX)
+		return;
 	md_write(node, "safe_mode_delay", "0");
 	md_write(node, "suspend_lo", "0");
 	md_write(node, "suspend_hi", strbuf("%" PRId64, INT64_MAX).text);
-	md_write(node, "sync_max", "0");
+	/* A sync that runs takes no lower limit. Ending it costs one write of the superblocks. */
+	if (md_write(node, "sync_max", "0") == -EBUSY)
+		md_write(node, "sync_action", "frozen");
 	md_write(node, "bitmap/time_base", "100000");
 }
 
@@ -113,10 +121,10 @@ int owner_take(struct context *context, const struct uuid *array, const disk_lis
 	return start_heartbeat(array, &lease, err);
 }
 
-int owner_take_devices(struct context *context, const struct uuid *array, const device_list *devices,
-		       struct error *err)
+/* Empty unless one of them has the mark. */
+static disk_list members_among(const struct uuid *array, const device_list *devices)
 {
-	AUTO(disk_list_free) disk_list members = { 0 };
+	disk_list members = { 0 };
 	bool is_marked = false;
 
 	list_each (device, devices) {
@@ -127,8 +135,14 @@ int owner_take_devices(struct context *context, const struct uuid *array, const 
 		is_marked |= super && super->is_shared;
 	}
 	if (!is_marked)
-		return 0;
+		list_clear(&members);
+	return members;
+}
 
+int owner_await(struct context *context, const struct uuid *array, const device_list *devices,
+		struct error *err)
+{
+	AUTO(disk_list_free) disk_list members = members_among(array, devices);
 	AUTO(disk_list_free) disk_list all = { 0 };
 
 	list_each (device, devices)
@@ -136,6 +150,16 @@ int owner_take_devices(struct context *context, const struct uuid *array, const 
 			*list_add(&all) = device->disk;
 	if (all.count > members.count)
 		claim_observe(&all);
+	return WITH_LOCK_LENT(claim_check(context, &members, err));
+}
+
+int owner_take_devices(struct context *context, const struct uuid *array, const device_list *devices,
+		       struct error *err)
+{
+	AUTO(disk_list_free) disk_list members = members_among(array, devices);
+
+	if (!members.count)
+		return 0;
 	return context->dry_run ? claim_check(context, &members, err)
 				: owner_take(context, array, &members, err);
 }
@@ -208,28 +232,40 @@ int owner_resign(const struct uuid *array, struct error *err)
 	return 0;
 }
 
-static bool is_stop(const struct step *step)
+static int check_partitions(struct context *context, const struct disk *disk, struct error *err)
 {
-	return step->kind == STEP_STOP;
+	AUTO(table_entries_free) table_entry_list entries = { 0 };
+	AUTO(disk_list_free) disk_list partitions = { 0 };
+
+	if (disk->number != disk->whole || probe_partitions(disk, &entries) <= 0)
+		return 0;
+	list_each (entry, &entries) {
+		struct disk *partition = list_add(&partitions);
+
+		*partition = *disk;
+		partition->start_sector = entry->extent.start;
+	}
+	claim_observe(&partitions);
+	list_each (partition, &partitions)
+		TRY(claim_check(context, &(disk_list){ partition, 1, 1 }, err));
+	return 0;
 }
 
 int owner_check_plan(struct context *context, const struct plan *plan, struct error *err)
 {
 	AUTO(disk_list_free) disk_list marked = { 0 };
 	AUTO(lease_free) struct lease lease = { 0 };
-	struct strbuf state;
 
-	/* The kernel writes no superblock as it stops an array that is clean. */
+	/* Even a stop writes: the bitmap, and the journal of any checksums. */
 	if (plan->ref.is_running && plan->ref.has_owner && plan->steps.count &&
-	    lease_read(&plan->ref.uuid, &lease) && lease.is_displaced &&
-	    !(plan->steps.count == 1 && plan_has_step(plan, is_stop) &&
-	      md_get(plan->ref.node, "array_state", &state) == 0 && !after_prefix(state.text, "active") &&
-	      !streq(state.text, "write-pending")))
+	    lease_read(&plan->ref.uuid, &lease) && lease.is_displaced)
 		return refuse_displaced(lease.owner, err);
 	list_each (target, &plan->targets) {
 		const struct uuid *array = &target->shared_array;
 
-		if (uuid_is_null(array) || (plan->ref.is_running && uuid_equal(array, &plan->ref.uuid)))
+		if (target->has_partitions && !target->shared)
+			TRY(check_partitions(context, &target->disk, err));
+		if (uuid_is_null(array))
 			continue;
 		list_each (other, &plan->targets)
 			if (uuid_equal(&other->shared_array, array))
@@ -247,9 +283,10 @@ static int prepare_release(const struct uuid *array, struct error *err)
 	AUTO(lease_free) struct lease lease = { 0 };
 
 	TRY(pin(array, err));
-	if (lease_read(array, &lease) && !lease_has_process(&lease))
-		start_heartbeat(array, &lease, IGNORED);
-	return 0;
+	if (!lease_read(array, &lease) || lease_has_process(&lease) ||
+	    start_heartbeat(array, &lease, err) == 0)
+		return 0;
+	return code_is(err->code, CODE_OWNED_ELSEWHERE) ? -EPERM : 0;
 }
 
 static bool is_marked(const struct plan *plan)

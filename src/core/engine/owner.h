@@ -10,6 +10,9 @@
  */
 int owner_take(struct context *context, const struct uuid *array, const disk_list *members,
 	       struct error *err);
+/* Waits out a dead owner, and lends the lock meanwhile, so what was gathered may then be out of date. */
+int owner_await(struct context *context, const struct uuid *array, const device_list *devices,
+		struct error *err);
 /* Before an assembly reads or opens the array's devices. A dry run only checks. */
 int owner_take_devices(struct context *context, const struct uuid *array, const device_list *devices,
 		       struct error *err);

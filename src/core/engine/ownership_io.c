@@ -14,8 +14,10 @@ int ownership_open(struct ownership_site *site, const struct disk *disk, int fla
 
 	*site = (struct ownership_site){ .fd = disk_open(&bare, flags | (bare.number ? O_DIRECT : 0)) };
 	TRY(site->fd);
-	if (read_at(site->fd, header, INTEGRITY_HEADER_BYTES, 0) == 0 && integrity_decode(header, &integrity))
-		site->offset_bytes = integrity_place(&integrity, 0);
+	site->offset_bytes = bare.number == bare.whole ? BYTES(bare.start_sector) : 0;
+	if (read_at(site->fd, header, INTEGRITY_HEADER_BYTES, site->offset_bytes) == 0 &&
+	    integrity_decode(header, &integrity))
+		site->offset_bytes += integrity_place(&integrity, 0);
 	return 0;
 }
 

@@ -13,7 +13,8 @@ struct ownership_site {
 	struct ownership record;
 };
 
-/* The flags are O_RDONLY or O_RDWR. Each call gives a negative errno; a read, -ENODATA with no superblock. */
+/* A whole disk with a start stands for the partition there, which the kernel need not know. The flags are
+ * O_RDONLY or O_RDWR. Each call gives a negative errno; a read, -ENODATA with no superblock. */
 int ownership_open(struct ownership_site *site, const struct disk *disk, int flags);
 int ownership_read(struct ownership_site *site);
 int ownership_write(const struct ownership_site *site, const struct ownership *record);

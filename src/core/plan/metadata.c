@@ -105,7 +105,9 @@ void plan_write_metadata(struct plan *plan, const struct device *device, const s
 		write_ppl(plan, device, super);
 	else if (bitmap && (super->features & FEATURE_BITMAP))
 		write_bitmap(plan, device, super, bitmap, bitmap_dirty);
-	if (super->is_shared)
+	if (super->is_shared &&
+	    !list_any(found, &device->supers,
+		      found->super.is_shared && uuid_equal(&found->super.device_uuid, &super->device_uuid)))
 		plan_write_mark(plan, device, super, true);
 	plan_write_super(plan, device, super);
 	step_describe(&plan->steps.items[first], "Write md %s metadata to %s, %s",

@@ -44,6 +44,8 @@ size_t plan_target(struct plan *plan, const struct device *device)
 	if (!target)
 		*(target = list_add(&plan->targets)) =
 			(struct target){ .disk = *disk, .fingerprint = device->fingerprint };
+	target->has_partitions |=
+		list_any(content, &device->contents, content->kind == CONTENT_PARTITION_TABLE);
 	list_each (found, &device->supers)
 		if (found->super.is_shared)
 			target->shared_array = found->super.uuid;

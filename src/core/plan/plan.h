@@ -77,6 +77,7 @@ struct target {
 	bool shared;
 	/* The plan first takes it from md, which writes its superblock until then: no fingerprint holds. */
 	bool is_taken_back;
+	bool has_partitions;
 	struct uuid
 		shared_array; /* of which it is a member, and which another host may be running; or null */
 	/* The checksums that the plan gives it. The disk is then the bare one. */

@@ -3,6 +3,7 @@
 
 #include "assemble/op_containers.h"
 #include "engine/gather.h"
+#include "engine/owner.h"
 #include "plan/contents.h"
 #include "state/slot_history.h"
 
@@ -249,6 +250,11 @@ int op_assemble(struct context *context, const struct assemble_request *request,
 	if (found_arrays.count > 1)
 		return point_to_rescue(refuse_ambiguous(&found_arrays, err), "", err);
 	TRY(check_given(context, request, &devices, &found_arrays.items[0].super->uuid, err));
+	if (found_arrays.items[0].super->is_shared) {
+		TRY(owner_await(context, &found_arrays.items[0].super->uuid, &devices, err));
+		arrays_free(&arrays);
+		TRY(gather_arrays(&arrays, err));
+	}
 
 	const struct assembly_order order = {
 		&devices, &arrays, found_arrays.items, search.request.target, request->options,

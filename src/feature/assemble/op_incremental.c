@@ -383,6 +383,8 @@ static int open_checksums(struct context *context, const struct disk_added_reque
 {
 	const struct super *super = NULL;
 
+	if (!device->disk.checksums.mapping[0])
+		TRY(check_not_in_use_elsewhere(&facts->found_array, facts->is_local, err));
 	TRY(checksums_open_device(context, device, err));
 	TRY(choose_super(request, device, &super, err));
 	if (!super)

@@ -29,6 +29,7 @@ static int choose_array(struct context *context, const struct assemble_request *
 						      "the devices belong to more than one array"),
 					 err, "Give the members of one, or its --uuid.");
 		*chosen = found_array->super;
+		TRY(check_not_in_use_elsewhere(found_array, found_array_is_local(context, found_array), err));
 	}
 	return *chosen ? 0 : error_fail(err, code_name(CODE_NO_MEMBERS), "no member of the array was found");
 }

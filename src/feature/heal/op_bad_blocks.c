@@ -3,6 +3,7 @@
 #include "assemble/op_common.h"
 #include "block/integrity.h"
 #include "engine/gather.h"
+#include "engine/owner.h"
 #include "heal/plan_bad_blocks.h"
 #include "md/members.h"
 #include "model/bad_blocks.h"
@@ -151,6 +152,7 @@ int op_clear_bad_blocks(struct context *context, const char *word, bool accept_l
 			error_refuse(err, code_name(CODE_NEEDS_WRITING),
 				     "the members have checksums, which cannot be opened without a write"),
 			err, "Leave --dry-run out. To see the lists, leave --clear out too.");
+	TRY(owner_take_devices(context, &stopped.array.uuid, &stopped.devices, err));
 	list_each (member, &stopped.array.members)
 		TRY(integrity_open(&member->disk, NULL, err));
 	TRY(members_open_present(&stopped.array, O_RDONLY, &stopped.members, err));
