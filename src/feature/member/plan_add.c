@@ -242,6 +242,7 @@ int plan_enlist(const struct add_options *options, const struct add_facts *facts
 		return error_prefix(err, "%s", disk_label(&device->disk).text);
 	TRY(choose_number(facts, &super, is_journal ? ROLE_JOURNAL : ROLE_SPARE, err));
 	super.used_sectors = facts->peer->used_sectors;
+	super.is_shared = array_has_owner(facts->array);
 	super.features |= is_journal ? FEATURE_JOURNAL : 0;
 	super.device_uuid = super.version == SUPER_0_90 ? (struct uuid){ 0 } : facts->random;
 	super.write_mostly = flags & ATTACH_WRITE_MOSTLY;

@@ -21,8 +21,7 @@ other_host_takes() {
 	flock -s "$OTHER_LOCK"
 	# shellcheck disable=SC2016
 	MDKEEP_STATE_ROOT=$root unshare --uts --mount sh -c 'echo other >/proc/sys/kernel/hostname
-		[ ! -d /sys/devices/virtual/block ] || mount -t tmpfs none /sys/devices/virtual/block
-		exec mdkeep heartbeat "$0"' "$1" 3>&- {OTHER_LOCK}>&- &
+		mount -t tmpfs none /sys/block; exec mdkeep heartbeat "$0"' "$1" 3>&- {OTHER_LOCK}>&- &
 	OTHER=$!
 	wait_until file_contains "$root/run/mdkeep/lease/$1" '"pid"'
 }
