@@ -13,11 +13,11 @@ small_volume() {
 
 # assert_volume 'LEVEL DISKS CHUNK_KIB SIZE_MIB' [NODE]
 assert_volume() {
-	local node=${2:-$VOL} level disks chunk size
+	local node=${2:-$VOL} level count chunk size
 	node=/sys/block/${node#/dev/}
-	read -r level <"$node/md/level" && read -r disks <"$node/md/raid_disks" && read -r chunk _ <"$node/md/chunk_size"
+	read -r level <"$node/md/level" && read -r count <"$node/md/raid_disks" && read -r chunk _ <"$node/md/chunk_size"
 	read -r size <"$node/size"
-	assert_equal "$level $disks $((chunk / 1024)) $((size / 2048))" "$1"
+	assert_equal "$level $count $((chunk / 1024)) $((size / 2048))" "$1"
 }
 
 no_migration() {
@@ -48,6 +48,6 @@ assert_parity_holds() {
 
 # has_passed SECTORS: of each member.
 has_passed() {
-	local done
-	read -r done _ <"/sys/block/${VOL#/dev/}/md/sync_completed" && [[ $done == [0-9]* ]] && ((done >= $1))
+	local moved
+	read -r moved _ <"/sys/block/${VOL#/dev/}/md/sync_completed" && [[ $moved == [0-9]* ]] && ((moved >= $1))
 }
