@@ -176,6 +176,8 @@ static void place(unsigned number)
 
 	file_set(SHADOW_MD "/new_dev", file_get(text("/sys/block/%s/dev", name)));
 	file_set(text("%s/offset", directory), text("%u", (unsigned)(member->data_start / SECTOR_BYTES)));
+	file_set(text("%s/size", directory), text("%u", (unsigned)(member->data_bytes / KIB)));
+	file_set(text("%s/state", directory), "external_bbl");
 	file_set(text("%s/slot", directory), text("%u", member->slot));
 	for (char *rest = strdup(member->bad_blocks), *line; (line = strsep(&rest, "\n")) && *line;)
 		file_set(text("%s/bad_blocks", directory), text("%s\n", line));
@@ -192,7 +194,8 @@ static void prepare_shadow(void)
 
 	const struct geometry *geometry = volume_geometry();
 
-	file_set(SHADOW_MD "/metadata_version", "none");
+	/* Only a volume can be given bad blocks without a superblock. This one has no container. */
+	file_set(SHADOW_MD "/metadata_version", "external:-md51/0");
 	for (unsigned i = 0; i < GEOMETRY_ATTRIBUTES; i++)
 		file_set(text(SHADOW_MD "/%s", geometry->names[i]), geometry->values[i]);
 }

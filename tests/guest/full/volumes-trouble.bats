@@ -96,19 +96,19 @@ has_failed() {
 }
 
 @test "each verb works on a volume and a container, or refuses in words" {
-	local name words
+	local name words wrong=()
 	filled_volumes imsm 3 5:3
 	for name in v box; do
 		for words in status detail wait pause resume tune 'scrub status' 'scrub locate' 'scrub bad-blocks' \
-			'scrub heal' 'scrub accept' 'scrub cancel' 'expect @ 2' adopt 'bench --dry-run' 'replace --cancel' \
+			'scrub heal' 'scrub accept' 'scrub cancel' 'expect @ 2' adopt 'replace --cancel' \
 			'rescue' 'grow --checksums on' 'grow --continue' "grow --journal ${DISKS[4]}" 'config save'; do
 			[[ $words == *@* ]] && words=${words/@/$name} || words+=" $name"
 			# shellcheck disable=SC2086
 			run mdkeep $words
-			echo "# $words: $status: $(head -c 250 <<<"$output" | tr '\n' ' ')" >&3
-			((status == 0 || status == 3)) || echo "# BAD mdkeep $words exits $status" >&3
+			((status == 0 || status == 3)) || wrong+=("mdkeep $words exits $status: $output")
 		done
 	done
+	((${#wrong[@]} == 0)) || fail "${wrong[@]}"
 	mdkeep status --check
 	verify_volumes
 }

@@ -7,10 +7,11 @@ STEPS=(write write write write write fail fail unplug fail_unwatched two_at_once
 	replace replace damage scrub stop kill kill_mdmon kill_mdmon power_cut)
 
 begin_walk() {
-	local name
+	local name options=()
+	((LEVEL != 5)) || options=(--consistency ppl)
 	DICE=$1 STEP=0 OUT=0 CHUNK=64 ROLE=(in in in in free free) SEEDS=(0 0 0 0 0 0 0 0)
 	for name in data second; do
-		new_array $name "$LEVEL" "$SLOTS" --metadata "$FORMAT" --chunk 64K --size 1M
+		new_array $name "$LEVEL" "$SLOTS" --metadata "$FORMAT" --chunk 64K --size 1M "${options[@]}"
 	done
 	fill "$A" 0 $((REGIONS * REGION_KIB))K
 	fill /dev/md/second 1 2M
