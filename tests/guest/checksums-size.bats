@@ -37,7 +37,9 @@ enlarge_partitions() {
 	mdkeep grow data --size 24M --yes
 	run -0 mdkeep status data --json
 	assert_json '.arrays[0].checksums_pending_bytes > 1e10' true
-	refute dd if="$(mapping_of "${DISKS[0]}1")" of=/dev/null bs=1M count=7 iflag=direct
+	wait_idle "$A"
+	run -0 mdkeep status data --json
+	(($(errors_of "${DISKS[0]}1") > 0 && $(errors_of "${DISKS[1]}1") == 0))
 	wait_until dd if="$(mapping_of "${DISKS[1]}1")" of=/dev/null bs=1M count=32 iflag=direct
 	restart
 	verify "$A" 1 4M
