@@ -31,8 +31,7 @@ static uint64_t covered_sectors(const char *node)
 		       : used;
 }
 
-/* The kernel moves the start of the resync back to the first chunk, as if the old space were dirty.
- */
+/* The kernel moves the start of the resync back to the first chunk, as if the old space were dirty. */
 static int mark(const char *node, uint64_t start, uint64_t end)
 {
 	const uint64_t chunk = SECTORS(number_at(node, "bitmap/chunksize"));

@@ -49,7 +49,7 @@ passes_on() {
 
 unpack_old_libraries() {
 	use_release bullseye
-	unpack . lib{blkid,cryptsetup,curl4-openssl,devmapper,fdisk,inih,isal,json-c,smartcols,systemd,udev}-dev
+	unpack . lib{blkid,cmap,corosync-common,cryptsetup,curl4-openssl,devmapper,dlm,fdisk,inih,isal,json-c,smartcols,systemd,udev}-dev
 	unpack curl curl libcurl4 libssl1.1 libldap-2.4-2
 	rm -rf apt
 }
