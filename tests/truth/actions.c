@@ -10,10 +10,12 @@
 #define EXIT_TROUBLE 4
 #define EXIT_BUSY 5
 
-/* A person would answer yes. The plan is wanted as JSON, and a verb that only reads takes no --yes. */
+/* A person would answer yes. The plan is wanted as JSON, a verb that only reads takes no --yes, and mdmon
+ * takes neither. */
 #define PASTE_PRELUDE                                                                                        \
 	"mdkeep() { command mdkeep \"$@\" --json --yes >" WORK "/pasted; s=$?; "                             \
 	"[ $s != 2 ] || { command mdkeep \"$@\" --json >" WORK "/pasted; s=$?; }; "                          \
+	"[ $s != 2 ] || { command mdkeep \"$@\" >" WORK "/pasted; s=$?; }; "                                 \
 	"while IFS= read -r l; do printf '%s\\n' \"$l\"; done <" WORK "/pasted; return $s; }; "
 
 /* MEMBER is a drawn member, GROUP its array, NEW-DISK a blank disk, and WIDTH-1 one slot fewer. */

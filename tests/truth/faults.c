@@ -406,6 +406,9 @@ static void draw_faults(unsigned count)
 
 		if (state->has_checksums && (fault->stage == stage_mismatch || fault->stage == stage_unclean))
 			fault = &corruption;
+		/* DDF lists no bad blocks: the disk fails instead. */
+		if (state->format && strcmp(state->format, "ddf") == 0 && fault->stage == stage_bad_blocks)
+			continue;
 		if (state->format && fault->stage == stage_replacing)
 			fault = &dead_mdmon;
 		if (draw(5) < fault->weight && (!fault->stacks || fault->stacks >> state->stack & 1) &&
