@@ -42,7 +42,8 @@ paste_advice() {
 	[[ $advice != null ]] || fail "status has no advice for $1"
 	advice=${advice//NEW-DISK/${2:-}}
 	[[ $advice == *mdmon* ]] || advice="${advice// && / --yes && } --yes"
-	eval "$advice" 3>&-
+	# With descriptor 3 closed, bats could not report a failure.
+	eval "$advice" 3>&- || fail "the advice failed: $advice"
 }
 
 # in_container DISK
