@@ -32,6 +32,7 @@ comes_back() {
 
 has_failed() {
 	filled_volumes "$1" 3 5:3
+	mdkeep config save --yes
 	mdkeep fail v "${DISKS[0]}" --yes
 	md_set /dev/md/v "dev-${DISKS[1]#/dev/}/state" faulty 2>/dev/null || true
 	wait_until has_health v failed

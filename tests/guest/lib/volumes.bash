@@ -41,7 +41,7 @@ paste_advice() {
 	advice=$(json '.arrays[0].command' "$(mdkeep status "$1" --json)")
 	[[ $advice != null ]] || fail "status has no advice for $1"
 	advice=${advice//NEW-DISK/${2:-}}
-	[[ $advice == *mdmon* ]] || advice="${advice// && / --yes && } --yes"
+	[[ $advice == *mdmon* ]] || advice=${advice// && /" --yes && "}" --yes"
 	# With descriptor 3 closed, bats could not report a failure.
 	eval "$advice" 3>&- || fail "the advice failed: $advice"
 }
