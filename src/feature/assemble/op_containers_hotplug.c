@@ -106,6 +106,12 @@ int container_start_volumes(struct context *context, const char *node, enum pati
 	TRY(lock_scope_begin(context, &scope, err));
 	TRY(gather_arrays(&arrays, err));
 	TRY(container_job_open(&job, node, &(device_list){ 0 }, SPARES_NONE, err));
+	if (patience == LAST_RESORT_UNASKED &&
+	    (container_job_check_unasked(&job, NULL, IGNORED) < 0 ||
+	     list_any(array, &arrays,
+		      array->state == ARRAY_READ_ONLY && array->external.is_held &&
+			      streq(array->external.container, node))))
+		return 0;
 	return start_volumes(&job, patience, disk_added, err);
 }
 

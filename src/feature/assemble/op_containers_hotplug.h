@@ -11,6 +11,7 @@ enum patience {
 	WAITS_FOR_DISKS,
 	LAST_RESORT, /* starts without absent disks, but not while a disk outside the container contradicts it
 		      */
+	LAST_RESORT_UNASKED, /* nor what udev would not start, or what a person has started read-only */
 	INSISTS,
 };
 

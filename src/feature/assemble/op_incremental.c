@@ -455,11 +455,12 @@ int op_incremental(struct context *context, const struct disk_added_request *req
 	return hotplug_blank(context, &facts, &disk_added->array, err);
 }
 
-static int give_up_on_container(struct context *context, const char *node, struct error *err)
+static int give_up_on_container(struct context *context, const char *node, bool is_asked, struct error *err)
 {
 	struct disk_added outcome;
 
-	TRY(container_start_volumes(context, node, LAST_RESORT, &outcome, err));
+	TRY(container_start_volumes(context, node, is_asked ? LAST_RESORT : LAST_RESORT_UNASKED, &outcome,
+				    err));
 	*err = outcome.refusal;
 	return err->kind ? -EPERM : 0;
 }
@@ -474,7 +475,7 @@ static int give_up_waiting(struct context *context, const char *node, bool forei
 	    collection.array.metadata == METADATA_NONE)
 		return 0;
 	if (collection.array.metadata == METADATA_EXTERNAL)
-		return give_up_on_container(context, collection.array.external.container, err);
+		return give_up_on_container(context, collection.array.external.container, foreign_too, err);
 
 	AUTO(member_set_free)
 	struct member_set member_set = member_set_scan(&collection.devices, &collection.array.uuid);

@@ -44,6 +44,13 @@ static bool shares_domains(struct context *context, const struct disk *spare, co
 	return !list_any(domain, &wanted.domains, !strings_contain(&offered.domains, *domain));
 }
 
+static bool holds_native_member(const struct device *device)
+{
+	AUTO(strings_free) string_list paths = { 0 };
+
+	return device_super(device, NULL) || gather_member_paths(device->disk.path, &paths);
+}
+
 static bool spare_suits(struct container_job *job, const struct device *spare, const struct device *member)
 {
 	AUTO(strings_free) string_list names = { 0 };
@@ -51,7 +58,7 @@ static bool spare_suits(struct container_job *job, const struct device *spare, c
 
 	strings_add(&names, member->disk.name);
 	strings_add(&names, spare->disk.name);
-	return shares_domains(job->context, &spare->disk, &member->disk) &&
+	return !holds_native_member(spare) && shares_domains(job->context, &spare->disk, &member->disk) &&
 	       platform_check_disks(platform_of(job), &names, &table, IGNORED) == 0;
 }
 
@@ -227,10 +234,8 @@ static int check_no_native_member(const struct container_job *job, struct error 
 {
 	list_each (member, &job->set.members) {
 		const struct disk *disk = &member->device->disk;
-		AUTO(strings_free) string_list paths = { 0 };
 
-		if (!container_holding(job->arrays, disk) &&
-		    (device_super(member->device, NULL) || gather_member_paths(disk->path, &paths)))
+		if (!container_holding(job->arrays, disk) && holds_native_member(member->device))
 			return with_hint(
 				error_refuse(
 					err, code_name(CODE_AMBIGUOUS),

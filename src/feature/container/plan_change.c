@@ -171,6 +171,10 @@ int plan_container_change(const struct container_change *change, const struct ch
 	plan->ref.uuid = set->container.uuid;
 	if (change->kind == CHANGE_CONSISTENCY)
 		plan_volume_logs(set, container_volume(&set->container, change->volume), plan);
+	/* Else the kernel would resync only what a log tells of. */
+	list_each (volume, &set->container.volumes)
+		if (change->kind == CHANGE_RESYNC)
+			plan_volume_logs(set, volume, plan);
 	plan_write_set(set, facts->held, facts->now, plan);
 	/* IMSM's UUID goes with its last volume. */
 	if (facts->held && !uuid_equal(&before.uuid, &set->container.uuid))

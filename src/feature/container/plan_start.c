@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "container/plan_reshape.h"
+#include "format/imsm.h"
 #include "model/placement.h"
 
 struct array_ref container_ref(const struct container *container)
@@ -230,6 +231,18 @@ static bool has_bad_log(const struct volume_facts *facts, const struct volume_sl
 	return facts->has_bad_log && facts->has_bad_log[slot_number(facts->volume, slot)];
 }
 
+/* A dirty volume shows no checkpoint, so only IMSM's own record tells that a full resync was under way. */
+static bool is_repairing(const struct container *container, const struct volume *volume)
+{
+	if (container->format != CONTAINER_IMSM)
+		return false;
+
+	const struct imsm_volume *stored = &imsm_of(container)->volumes.items[volume->index];
+
+	return imsm_is_migrating(stored, IMSM_MIGRATION_REPAIR) ||
+	       (imsm_is_migrating(stored, IMSM_MIGRATION_CHECK) && (stored->status & IMSM_VOLUME_REPAIRS));
+}
+
 /*
  * The kernel takes a replayed PPL for the whole resync. That is wrong if a member's log is lost, or if parity
  * was still to be made elsewhere.
@@ -239,7 +252,8 @@ static bool log_covers_resync(const struct volume_facts *facts)
 	const struct volume *volume = facts->volume;
 
 	if (volume->consistency == CONSISTENCY_PPL &&
-	    (volume->is_first_sync || (volume->resync_offset && volume->resync_offset != RESYNC_DONE)))
+	    (volume->is_first_sync || is_repairing(&facts->set->container, volume) ||
+	     (volume->resync_offset && volume->resync_offset != RESYNC_DONE)))
 		return false;
 	return !list_any(slot, &volume->slots, slot->state == SLOT_IN_SYNC && has_bad_log(facts, slot));
 }
