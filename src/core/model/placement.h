@@ -19,4 +19,13 @@ struct placement placement_of_spare(const struct container *container, const str
 /* Of the disk that the metadata has in that slot. */
 struct placement placement_in_volume(const struct container *container, const struct volume *volume,
 				     uint32_t slot);
+/*
+ * A RAID10's resync may copy from a member that is not rebuilt yet, and some kernels run it first. The
+ * metadata monitor attaches such a member once the resync has ended.
+ */
+static inline bool resync_reads_spares(enum level level, uint64_t resync_offset)
+{
+	return level == LEVEL_RAID10 && resync_offset != RESYNC_DONE;
+}
+
 void placement_free(struct placement *placement);

@@ -70,7 +70,8 @@ void plan_run_volume(const struct container_set *set, const struct volume *volum
 	list_each (slot, &volume->slots) {
 		const struct device *device = volume_slot_device(set, slot);
 
-		if (!device)
+		if (!device || (slot->state == SLOT_REBUILDING &&
+				resync_reads_spares(volume->shape.level, volume->resync_offset)))
 			continue;
 
 		const struct placement placement =

@@ -1,5 +1,7 @@
 #include "mdmon/model.h"
 
+#include "model/placement.h"
+
 enum kernel_state kernel_state_parse(const char *word)
 {
 	static const struct {
@@ -343,6 +345,8 @@ bool find_unplaced_rebuild(const struct container *container, const struct seen_
 {
 	const struct volume *volume = served_volume(container, seen);
 
+	if (!volume || resync_reads_spares(volume->shape.level, seen->resync_offset))
+		return false;
 	for (uint32_t i = 0; is_settled(volume, seen) && seen->is_idle && i < volume->slots.count; i++) {
 		const struct volume_slot *slot = &volume->slots.items[i];
 
