@@ -11,6 +11,8 @@ OCF_RESKEY_uuid=$(json '.arrays[0].uuid' "$(mdkeep status ours --json)")
 export OCF_RESKEY_uuid OCF_ROOT=/usr/lib/ocf OCF_RESOURCE_INSTANCE=stock OCF_RESKEY_raiddev=/dev/md0 OCF_RESKEY_raidconf=/etc/stock.conf
 ours=$REPO/ocf/array theirs=/usr/lib/ocf/resource.d/heartbeat/Raid1
 BASELINE=Raid1
+# The stock agent takes this for the name of the program.
+unset MDADM
 
 race "monitor, median of 11" 11 "$ours monitor" "$theirs monitor"
 race "stop, median of 7" 7 "$ours stop" "$theirs stop" "$ours start; $theirs start; settle"

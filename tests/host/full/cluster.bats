@@ -84,6 +84,7 @@ JOIN='join_cluster
 	echo "ARRAY /dev/md7 UUID=5ba2ed00:11111111:22222222:33333333" >/etc/stock.conf
 	mkdir -p /srv/export /srv/stock
 	start_nfs_server
+	unset MDADM
 	PATH=/usr/sbin:/usr/bin start_pacemaker /dev/vde
 	write_for_ever /srv/export/files export &
 	write_for_ever /srv/stock/files stock &'
