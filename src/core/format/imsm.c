@@ -155,7 +155,7 @@ static size_t encode(struct container *container, int disk,
 	const bool clears_record = row->is_new && !(row->is_listed && imsm_reshaping_volume(imsm));
 	uint8_t first[4 * KIB];
 
-	if (row->device_sectors < SECTORS(IMSM_BUFFER_BYTES))
+	if (!anchor || row->device_sectors < SECTORS(IMSM_BUFFER_BYTES))
 		return 0;
 	memset(anchor + length, 0, block_bytes + rest_bytes - length);
 	memcpy(first, anchor, block_bytes);

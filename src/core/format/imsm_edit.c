@@ -85,7 +85,7 @@ int imsm_add_disk(struct container *container, const struct container_site *site
 				    "the container already has a disk with the serial number %s",
 				    printable(serial.text).text);
 	/* Firmware may leave a failed disk its serial number, and a look-up must find the new row. */
-	for (int row = (int)imsm->disks.count - 1; row >= 0; row--) {
+	for (int row = (int)imsm->disks.count - 1; imsm->disks.items && row >= 0; row--) {
 		if (!streq(imsm->disks.items[row].serial, serial.text))
 			continue;
 		if (imsm_is_used(imsm, row))

@@ -73,7 +73,7 @@ static int check_movable(const struct volume *volume, uint32_t new_chunk, struct
 	if (chunk > IMSM_COPY_AREA_SECTORS)
 		return unsupported(err, "IMSM reshapes with chunks of at most %s",
 				   size_text(BYTES(IMSM_COPY_AREA_SECTORS)).text);
-	if (volume->used_sectors % chunk)
+	if (!chunk || volume->used_sectors % chunk)
 		return unsupported(err, "the size of '%s' is no multiple of a chunk of %s",
 				   printable(volume->name).text, size_text(BYTES(chunk)).text);
 	TRY(check_no_log(volume, err));

@@ -129,15 +129,17 @@ grow() {
 	assert_equal "$(checksum "${DISKS[@]:0:5}")" "$before"
 }
 
-# Each tool's monitor records a run, which the other gives to the kernel.
+# Each tool's monitor records a run, which the other gives to the kernel. Only a change of state wakes it.
 bad_blocks_pass_both_ways() {
 	local member=dev-${DISKS[1]##*/}
 	small_volume 1 2 0
 	md_set "$VOL" "$member/unacknowledged_bad_blocks" '4096 16'
+	md_set "$VOL" "$member/state" -write_error
 	wait_until md_is "$VOL" "$member/unacknowledged_bad_blocks" ''
 	mdadm_agrees 'raid1 2 64 8' 2
 	assert_md "$VOL" "$member/bad_blocks" '4096 16'
 	md_set "$VOL" "$member/unacknowledged_bad_blocks" '8192 8'
+	md_set "$VOL" "$member/state" -write_error
 	wait_until md_is "$VOL" "$member/unacknowledged_bad_blocks" ''
 	stop_containers mdadm
 	start_container ours "${DISKS[@]:0:2}"
