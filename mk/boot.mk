@@ -13,9 +13,10 @@ MDADM_UNITDIR ?= $(SYSTEM_ROOT)/lib/systemd/system
 # SOURCE:DESTINATION
 BOOT_SCRIPTS = \
 	initramfs/tools/hook:$(INITRAMFS_TOOLS_DIR)/hooks/mdkeep \
+	initramfs/tools/init-top:$(INITRAMFS_TOOLS_DIR)/scripts/init-top/mdkeep \
 	initramfs/tools/local-block:$(INITRAMFS_TOOLS_DIR)/scripts/local-block/mdkeep \
 	$(call into,$(DRACUT_DIR),$(wildcard initramfs/dracut/*)) \
-	$(call into,$(DATADIR)/mdkeep,initramfs/boot-wait initramfs/needs-mdadm) \
+	$(call into,$(DATADIR)/mdkeep,initramfs/boot-wait initramfs/renew-mdmon) \
 	$(call into,$(SHUTDOWN_DIR),systemd/mdkeep.shutdown)
 
 install: install-boot
@@ -24,7 +25,7 @@ uninstall: uninstall-boot
 install-boot:
 	@$(call install_data,$(BOOT_SCRIPTS))
 	@set -e; for pair in $(BOOT_SCRIPTS); do \
-		sed -i -e 's,/usr/share/mdkeep/,$(DATADIR)/mdkeep/,; s,in /lib/udev/rules.d ,in $(UDEVDIR) ,' \
+		sed -i -e 's,/usr/share/mdkeep/,$(DATADIR)/mdkeep/,; s,in /lib/udev/rules.d ,in $(UDEVDIR) ,' -e 's,@UNITDIR@,$(UNITDIR),' \
 			-e 's/@LIBRARIES@/$(call sonames,$(REQUIRED_LIBRARIES))/' \
 			-e 's/@CHECKSUM_LIBRARIES@/$(call sonames,$(CHECKSUM_LIBRARIES))/' "$(DESTDIR)$${pair#*:}"; \
 		chmod 755 "$(DESTDIR)$${pair#*:}"; \
@@ -39,7 +40,6 @@ as_mdadm = install -d "$(dir $(DESTDIR)$(2))" && sed -e '/^\# BEGIN beside mdadm
 	-e 's,mdkeep-last-resort,mdadm-last-resort,' $(1) >"$(DESTDIR)$(2)"
 
 install-mdadm:
-	@test -n "$(DESTDIR)" || ! initramfs/needs-mdadm
 	@test ! -f "$(DESTDIR)$(MDADM_SBINDIR)/mdadm" || test -L "$(DESTDIR)$(MDADM_SBINDIR)/mdadm" || \
 		{ echo "mdadm is installed: remove its package first, or use the packages of 'make deb'" >&2; exit 1; }
 	@$(MAKE) --no-print-directory install mdadm-names
@@ -48,6 +48,7 @@ install-mdadm:
 mdadm-names: manual
 	install -d "$(DESTDIR)$(MDADM_SBINDIR)"
 	ln -sfn $(SBINDIR)/mdkeep "$(DESTDIR)$(MDADM_SBINDIR)/mdadm"
+	ln -sfn $(SBINDIR)/mdkeep "$(DESTDIR)$(MDADM_SBINDIR)/mdmon"
 	@$(call as_mdadm,udev/63-mdkeep-arrays.rules,$(MDADM_UDEVDIR)/63-md-raid-arrays.rules)
 	@$(call as_mdadm,udev/64-mdkeep-assembly.rules,$(MDADM_UDEVDIR)/64-md-raid-assembly.rules)
 	@$(call as_mdadm,systemd/mdkeep-last-resort@.timer,$(MDADM_UNITDIR)/mdadm-last-resort@.timer)
@@ -58,6 +59,7 @@ mdadm-names: manual
 	ln -sfn /dev/null "$(DESTDIR)$(MDADM_UNITDIR)/mdadm-waitidle.service"
 	install -d "$(DESTDIR)$(MANDIR)/man8"
 	ln -sfn mdkeep-mdadm.8 "$(DESTDIR)$(MANDIR)/man8/mdadm.8"
+	ln -sfn mdkeep-mdmon.8 "$(DESTDIR)$(MANDIR)/man8/mdmon.8"
 
 PACKAGED = $(filter-out build $(BUILD) tests bench,$(wildcard *))
 

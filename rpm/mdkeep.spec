@@ -12,6 +12,7 @@ Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  binutils gcc make
 BuildRequires:  pkgconfig(blkid) pkgconfig(devmapper) pkgconfig(inih) pkgconfig(json-c) pkgconfig(libcurl)
+BuildRequires:  pkgconfig(libdlm_lt) pkgconfig(libcmap)
 BuildRequires:  pkgconfig(libisal) pkgconfig(libsystemd) pkgconfig(libudev) pkgconfig(smartcols) pkgconfig(fdisk)
 # These libraries are loaded on first use, so rpm does not find them by itself.
 Requires:       inih libblkid libfdisk libsmartcols systemd-libs
@@ -30,15 +31,12 @@ Without mdadm, mdkeep starts them.
 Summary:        mdkeep in the place of mdadm
 BuildArch:      noarch
 Requires:       %{name} = %{version}-%{release}
-Requires(pre):  %{name} = %{version}-%{release}
 Provides:       mdadm = 4.2
 Conflicts:      mdadm
 
 %description mdadm
 This package gives mdkeep the name, the udev rules and the units of mdadm, so
 that installers, boot loaders and scripts that call mdadm keep working.
-
-It cannot be installed on a machine with IMSM, DDF or clustered arrays.
 
 %prep
 %setup -q
@@ -56,16 +54,16 @@ if [ -d /run/systemd/system ]; then
 	systemctl daemon-reload && udevadm control --reload
 	! grep -qs ^md /proc/mdstat || systemctl restart mdkeep-monitor.service
 fi || :
+%{_datadir}/mdkeep/renew-mdmon ours || :
 
 %preun
 if [ "$1" = 0 ] && [ -d /run/systemd/system ]; then
 	systemctl disable --now mdkeep-monitor.service mdkeep-scrub.timer
 fi || :
-
-%pre mdadm
-! %{_datadir}/mdkeep/needs-mdadm
+[ "$1" != 0 ] || %{_datadir}/mdkeep/renew-mdmon back || :
 
 %posttrans mdadm
+%{_datadir}/mdkeep/renew-mdmon all || :
 echo "Now rebuild the initramfs: mdkeep config save --boot-image rebuild"
 
 %files
@@ -76,6 +74,7 @@ echo "Now rebuild the initramfs: mdkeep config save --boot-image rebuild"
 %{_udevrulesdir}/*mdkeep*
 /usr/lib/dracut/modules.d/91mdkeep
 /usr/lib/systemd/system-shutdown/mdkeep.shutdown
+/usr/lib/ocf/resource.d/mdkeep
 %{_datadir}/mdkeep
 %{_datadir}/bash-completion/completions/mdkeep
 %{_datadir}/fish/vendor_completions.d/mdkeep.fish
@@ -85,7 +84,9 @@ echo "Now rebuild the initramfs: mdkeep config save --boot-image rebuild"
 
 %files mdadm
 %{_sbindir}/mdadm
+%{_sbindir}/mdmon
 %{_unitdir}/mdadm*
 %{_unitdir}/mdmonitor.service
 %{_udevrulesdir}/*md-raid*
 %{_mandir}/man8/mdadm.8*
+%{_mandir}/man8/mdmon.8*

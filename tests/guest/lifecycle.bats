@@ -14,6 +14,7 @@ twice() {
 	assert_json .changed false
 }
 
+# bats test_tags=slow
 @test "each verb is safe to run twice, and ends with its result alone" {
 	twice create data --level 5 --size 1M --wait "${DISKS[@]:0:3}"
 	refused name-taken create data --level 5 --size 1M --chunk 32K "${DISKS[@]:0:3}"
@@ -58,6 +59,7 @@ twice() {
 	refused in-use destroy data
 }
 
+# bats test_tags=slow
 @test "a raid50 is renamed and destroyed as one, and undo brings it back" {
 	new_array old 50 6 --size 1M --chunk 64K
 	fill /dev/md/old 1 1M
@@ -73,6 +75,7 @@ twice() {
 	verify $A 1 1M
 }
 
+# bats test_tags=slow
 @test "create --from mirrors a filesystem or a partitioned disk in place" {
 	mkfs.ext4 -q "${DISKS[0]}"
 	mkdir mnt && mount "${DISKS[0]}" mnt

@@ -54,6 +54,7 @@ meanwhile() {
 	wait $command
 }
 
+# bats test_tags=slow
 @test "what the kernel changes between a plan and its steps does not fail the command" {
 	sync_speed fast
 	new_array data 1 2 --size 4M
@@ -80,6 +81,7 @@ meanwhile() {
 	verify $A 3 2M
 }
 
+# bats test_tags=slow
 @test "a member that was absent at the start is still known by its serial number" {
 	sync_speed fast
 	new_array data 10 4 --size 8M
@@ -118,6 +120,7 @@ meanwhile() {
 	verify /dev/md/plain 6 4M
 }
 
+# bats test_tags=slow
 @test "a new member is rebuilt in full under every metadata version" {
 	local version
 	sync_speed fast
@@ -153,6 +156,7 @@ meanwhile() {
 	assert_equal "$(checksum $A)" "$whole"
 }
 
+# bats test_tags=slow
 @test "the last copy cannot be failed or removed at any level" {
 	local spec level count layout losses slot
 	for spec in '0 2 - 0' '1 2 - 1' '4 3 - 1' '5 3 - 1' '6 4 - 2' '10 4 n2 1' '10 3 f2 1' '10 3 o2 1'; do

@@ -10,10 +10,12 @@
 #define EXIT_TROUBLE 4
 #define EXIT_BUSY 5
 
-/* A person would answer yes. The plan is wanted as JSON, and a verb that only reads takes no --yes. */
+/* A person would answer yes. The plan is wanted as JSON, a verb that only reads takes no --yes, and mdmon
+ * takes neither. */
 #define PASTE_PRELUDE                                                                                        \
 	"mdkeep() { command mdkeep \"$@\" --json --yes >" WORK "/pasted; s=$?; "                             \
 	"[ $s != 2 ] || { command mdkeep \"$@\" --json >" WORK "/pasted; s=$?; }; "                          \
+	"[ $s != 2 ] || { command mdkeep \"$@\" >" WORK "/pasted; s=$?; }; "                                 \
 	"while IFS= read -r l; do printf '%s\\n' \"$l\"; done <" WORK "/pasted; return $s; }; "
 
 /* MEMBER is a drawn member, GROUP its array, NEW-DISK a blank disk, and WIDTH-1 one slot fewer. */
@@ -62,6 +64,22 @@ static const typeof(*verbs) lifecycle_verbs[] = {
 	  "mdkeep assemble " ARRAY_NAME " --degraded",
 	  0 },
 	{ "create other --from MEMBER NEW-DISK", 0 },
+};
+
+/* The only verbs from FIRST_CONTAINER_SEED on. */
+static const typeof(*verbs) container_verbs[] = {
+	{ "fail GROUP MEMBER", 0 },
+	{ "fail GROUP MEMBER", 0 },
+	{ "remove GROUP MEMBER", 0 },
+	{ "replace GROUP MEMBER NEW-DISK --wait", 0 },
+	{ "replace GROUP MEMBER NEW-DISK --wait", 0 },
+	{ "add GROUP NEW-DISK --wait", 0 },
+	{ "add GROUP MEMBER --wait", 0 },
+	{ "scrub start GROUP --wait", 0 },
+	{ "scrub heal GROUP", 0 },
+	{ "wipe MEMBER", 0 },
+	{ "mdadm /dev/md/GROUP --fail MEMBER", 0 },
+	{ "pause GROUP >/dev/null && mdkeep resume GROUP", 0 },
 };
 
 static const char *substitute(const char *line, const char *word, const char *value)
@@ -149,7 +167,9 @@ static const char *draw_verb(void)
 	do
 		verb = &verbs[draw(COUNT_OF(verbs) - (state->seed < FIRST_CHECKSUM_SEED ? LATER_VERBS : 0))];
 	while (verb->level && verb->level != state->level);
-	if (state->seed >= FIRST_LIFECYCLE_SEED)
+	if (state->format)
+		verb = &container_verbs[draw(COUNT_OF(container_verbs))];
+	else if (state->seed >= FIRST_LIFECYCLE_SEED)
 		verb = &lifecycle_verbs[draw(COUNT_OF(lifecycle_verbs))];
 
 	const char *line = substitute(verb->words, "MEMBER", text("/dev/%s", member->device));

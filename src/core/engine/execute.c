@@ -13,7 +13,11 @@
 #include "engine/job.h"
 #include "engine/links.h"
 #include "engine/live_write.h"
+#include "engine/owner.h"
+#include "engine/volumes.h"
 #include "engine/writer.h"
+#include "md/cluster.h"
+#include "md/external.h"
 #include "md/kernel_log.h"
 #include "md/md.h"
 #include "md/quirk.h"
@@ -74,7 +78,9 @@ static int make_node(struct execution *execution, struct error *err)
 	TRY(execution->array_fd);
 	execution->is_prepared = true;
 
-	const int result = md_expect_version(execution->array_fd, ref->version);
+	const int result = ref->external[0] ? md_set(ref->node, "metadata_version",
+						     strbuf("external:%s", ref->external).text)
+					    : md_expect_version(execution->array_fd, ref->version);
 
 	return result < 0 ? error_errno(err, result, "cannot prepare /dev/%s", ref->node) : 0;
 }
@@ -99,6 +105,8 @@ static int attach(struct execution *execution, const struct step *step, struct e
 {
 	const struct target *target = &execution->plan->targets.items[step->target];
 	const struct disk *disk = &target->disk;
+	const struct array_ref *ref = &execution->plan->ref;
+	const unsigned flags = step->flags | (ref->is_clustered && ref->is_running ? ATTACH_CLUSTER : 0);
 	dev_t device;
 	int result;
 
@@ -110,7 +118,9 @@ static int attach(struct execution *execution, const struct step *step, struct e
 
 	struct backoff backoff = backoff_for(step->flags & ATTACH_ONCE ? 0 : BUSY_TIMEOUT_MS);
 
-	while ((result = md_attach(execution->array_fd, device, step->flags, step->slot)) == -EBUSY &&
+	while ((result = step->placement
+				 ? md_place(execution->node, disk, step->placement)
+				 : md_attach(execution->array_fd, device, flags, step->slot)) == -EBUSY &&
 	       backoff_wait(&backoff))
 		continue;
 
@@ -120,12 +130,19 @@ static int attach(struct execution *execution, const struct step *step, struct e
 		return with_hint(error_refuse(err, code_name(CODE_IN_USE), "%s is in use: it is %s",
 					      disk_label(disk).text, holder.text),
 				 err, "Check that it is the disk you mean. If so, release it first.");
+	if (result == -ENOENT && (flags & ATTACH_CLUSTER))
+		return with_hint(error_fail(err, "not-confirmed",
+					    "another node does not see %s, or did not answer",
+					    disk_label(disk).text),
+				 err, "Have every node rescan its disks, and see that udevd runs there.");
 	if (result == -EINVAL && (step->flags & ATTACH_RE_ADD))
 		return error_refuse(err, code_name(CODE_RE_ADD_REFUSED),
 				    "the kernel will not take %s back into its slot", disk_label(disk).text);
 	if (result < 0)
 		return error_errno(err, result, "the kernel will not attach %s to /dev/%s",
 				   disk_label(disk).text, execution->node);
+	if (step->placement && step->placement->slot == NO_SLOT)
+		md_hide_partitions(disk);
 	if (execution->plan->ref.is_running)
 		checksums_adapt_array(execution->node);
 	execution->is_committed |= !execution->is_prepared;
@@ -136,7 +153,10 @@ static int attach(struct execution *execution, const struct step *step, struct e
 /* The part of a start that any thread may do. */
 static int start_in_kernel(struct execution *execution, const struct step *step, struct error *err)
 {
-	const int result = md_start(execution->array_fd, execution->node, (enum start_mode)step->flags);
+	const struct array_ref *ref = &execution->plan->ref;
+	const enum start_mode mode = (enum start_mode)step->flags;
+	const int result = ref_is_volume(ref) ? volume_start_in_kernel(ref, mode)
+					      : md_start(execution->array_fd, execution->node, mode);
 
 	if (result < 0)
 		return error_errno(err, result, "the kernel will not start /dev/%s", execution->node);
@@ -150,18 +170,38 @@ static int start_in_kernel(struct execution *execution, const struct step *step,
 	return 0;
 }
 
+/* A container never runs. It stays prepared, so that a failure of a later step takes it away again. */
+static void publish_container(struct execution *execution)
+{
+	close_fd(&execution->array_fd);
+	if (!execution->is_prepared)
+		record_names(execution->context, &execution->plan->ref, 1);
+	if (md_announce(execution->node) < 0)
+		udev_unexpect(execution->node);
+	links_make(&execution->plan->ref);
+}
+
 static int start(struct execution *execution, const struct step *step, struct error *err)
 {
+	const struct array_ref *ref = &execution->plan->ref;
+
 	TRY(open_array(execution, err));
 	udev_expect(execution->node, "change");
+	if (ref_is_container(ref)) {
+		publish_container(execution);
+		return 0;
+	}
 
 	const int result = start_in_kernel(execution, step, err);
 
 	if (result < 0)
 		udev_unexpect(execution->node);
 	else
-		links_make(&execution->plan->ref);
-	return result;
+		links_make(ref);
+	TRY(result);
+	return ref_is_volume(ref) && level_is_redundant(ref->level) && step->flags != START_READ_ONLY
+		       ? volume_release(execution->node, err)
+		       : 0;
 }
 
 int explain_busy(const char *node, const char *path, struct error *err)
@@ -187,7 +227,8 @@ static int stop(struct execution *execution, const char *node, struct error *err
 
 	close_fd(&execution->array_fd);
 	udev_expect(node, "remove");
-	while ((result = md_stop(node)) == -EBUSY && backoff_wait(udev_is_busy() ? &for_udev : &backoff))
+	while ((result = stop_in_kernel(node)) == -EBUSY &&
+	       backoff_wait(udev_is_busy() ? &for_udev : &backoff))
 		continue;
 	if (result < 0)
 		udev_unexpect(node);
@@ -211,6 +252,12 @@ static int set_attribute(struct execution *execution, const struct step *step, s
 	struct backoff backoff = backoff_for(DRAIN_TIMEOUT_MS);
 	int result;
 
+	if (streq(step->name, DECLINE_MEMBER)) {
+		TRY(open_array(execution, err));
+		result = md_decline_member(execution->array_fd);
+		return result < 0 ? error_errno(err, result, "cannot answer for /dev/%s", execution->node)
+				  : 0;
+	}
 	/* Some changes of state need the array to be open nowhere. */
 	close_fd(&execution->array_fd);
 	TRY(checksums_prepare_attribute(step->name, err));
@@ -457,6 +504,13 @@ static void update_intent(const struct execution *execution, const struct array 
 		intent_end_grow(&before->uuid, false);
 }
 
+/* The node that waits for a confirmation holds the cluster's lock, and the kernel orders all else by itself.
+ */
+static bool needs_cluster_lock(const struct step *step)
+{
+	return step->kind == STEP_WRITE || step_sets_member_state(step, NULL);
+}
+
 static int execute(struct context *context, const struct plan *plan, struct performer performer,
 		   struct error *err)
 {
@@ -472,7 +526,12 @@ static int execute(struct context *context, const struct plan *plan, struct perf
 	AUTO(array_free) struct array before = { 0 };
 	bool must_save = plan_has_step(plan, step_is_saved), must_ask = true;
 	AUTO(array_lock_release) struct array_lock lock = NO_ARRAY_LOCK;
+	AUTO(cluster_lock_release) struct cluster_lock cluster_lock = { 0 };
 
+	if (plan->ref.is_clustered && !plan->ref.is_running)
+		TRY(cluster_check_running(err));
+	if (plan->ref.is_clustered && plan_has_step(plan, needs_cluster_lock))
+		TRY(cluster_lock_take(&cluster_lock, err));
 	if (plan_has_step(plan, needs_driver))
 		TRY(md_load(plan->ref.level, err));
 	TRY(checksums_check_plan(plan, err));
@@ -497,6 +556,7 @@ static int execute(struct context *context, const struct plan *plan, struct perf
 			result = check_members_answer(plan, step, err);
 		if (result == 0 && !releases_device(step) && !is_delegated(step) && TAKE(must_save))
 			result = writer_open(context, plan, &execution.writer, err);
+		result = result ?: owner_before_step(context, plan, step, err);
 		if (result == 0)
 			CALL_ARRAY_HOOKS(before_step, plan, step);
 		result = result ?: run_step(&execution, step, err);
@@ -531,7 +591,8 @@ bool plan_only_starts(const struct plan *plan)
 						  : i + 1 == count ? STEP_START
 								   : STEP_ATTACH))
 			return false;
-	return count > 2 && plan->risk == RISK_NONE && !plan->ref.exists;
+	return count > 2 && plan->risk == RISK_NONE && !plan->ref.exists && !plan->ref.external[0] &&
+	       !plan->ref.has_owner && !plan->ref.is_clustered;
 }
 
 static void attach_and_start(void *argument)

@@ -29,6 +29,8 @@ array_list gather_tiers(const char *word);
 array_list gather_group_arrays(const char *word);
 /* The devices of the groups, if the word names a running top; else the word itself. */
 string_list gather_groups(const char *word);
+/* The same; or if the word names a container, the devices of its running volumes that have redundancy. */
+string_list gather_groups_or_volumes(const char *word);
 /* Appends any groups, and then the word unless it is a pool's. */
 void gather_with_groups(const char *word, string_list *words);
 /* Each gives a word for the group to act on. A new disk goes where it was before, or is needed most. */
@@ -55,10 +57,13 @@ enum probe_depth {
 /* Devices or image files, in the order given. One that cannot be read has its read_error set. */
 int gather_devices(const string_list *paths, enum probe_depth depth, device_list *devices, struct error *err);
 int gather_device(const char *path, enum probe_depth depth, struct device *device, struct error *err);
-/* Every block device that mdadm.conf's DEVICE lines allow and that holds an md superblock. */
+/* Every block device that mdadm.conf's DEVICE lines allow and that holds an md superblock or a container. */
 int gather_scan(struct context *context, device_list *devices, struct error *err);
 /* As gather_scan(), for a listing of arrays: of each disk, only what disk_list_all() gives may be known. */
 int gather_scan_briefly(struct context *context, device_list *devices, struct error *err);
+
+struct volume;
+struct volume_slot;
 
 /* What a member keeps beside its superblock. */
 struct member_extras {
@@ -72,6 +77,9 @@ struct member_extras {
 };
 
 struct member_extras gather_extras(const struct disk *disk, const struct super *super);
+/* Of an IMSM volume that has a bitmap, on the disk in that slot. */
+struct member_extras gather_volume_bitmap(const struct disk *disk, const struct volume *volume,
+					  const struct volume_slot *slot);
 /* Those of the first member in sync whose bitmap can be read; else none. */
 struct member_extras gather_array_extras(const struct array *array);
 bool gather_is_lockless(const struct disk *disk, const struct super *super);

@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "block/disk.h"
+#include "md/cluster.h"
 #include "model/replacement.h"
 #include "os/file.h"
 #include "os/sysfs.h"
@@ -90,12 +91,38 @@ static void read_member(int md, const char *folder, struct array *array)
 	member->write_error = strings_contain(&flags, "write_error");
 	member->wants_replacement = strings_contain(&flags, "want_replacement");
 	member->is_replacement = strings_contain(&flags, "replacement") && member->state == MEMBER_REBUILDING;
+	member->is_blocked = array_is_volume(array) && strings_contain(&flags, "blocked");
+	array->external.is_pending |= member->is_blocked;
 	member->read_errors = (uint32_t)get_number(directory, "errors");
 	member->data_offset = get_number(directory, "offset");
 	member->new_data_offset =
 		array->reshaping ? get_number(directory, "new_offset") : member->data_offset;
 	member->data_sectors = 2 * get_number(directory, "size");
 	read_bad_blocks(directory, member);
+}
+
+/* The text is "imsm" for a container, and "/md127/0" for a volume, or "-md127/0" while that is held. */
+static void read_external(const char *text, struct array *array)
+{
+	struct external *external = &array->external;
+	const char *index = strrchr(text, '/');
+
+	if (text[0] != '/' && text[0] != '-') {
+		external->role = EXTERNAL_CONTAINER;
+		STRING_SET(external->format, text);
+		STRING_SET(external->container, array->node);
+		return;
+	}
+	external->role = EXTERNAL_VOLUME;
+	external->is_held = text[0] == '-';
+	if (!index || index == text || !parse_u32(index + 1, &external->index))
+		return;
+	STRING_SET(external->container, strbuf("%.*s", (int)(index - text - 1), text + 1).text);
+
+	const struct strbuf format =
+		get(AT_FDCWD, strbuf("/sys/block/%s/md/metadata_version", external->container).text);
+
+	STRING_SET(external->format, after_prefix(format.text, "external:") ?: "");
 }
 
 static void read_identity(int md, struct array *array)
@@ -106,6 +133,8 @@ static void read_identity(int md, struct array *array)
 	if (!super_version_parse(metadata.text, &array->version))
 		array->metadata =
 			after_prefix(metadata.text, "external:") ? METADATA_EXTERNAL : METADATA_NONE;
+	if (array->metadata == METADATA_EXTERNAL)
+		read_external(after_prefix(metadata.text, "external:"), array);
 	if (array->metadata == METADATA_NATIVE && uuid_parse(get(md, "uuid").text, &array->uuid) &&
 	    array->version == SUPER_0_90) {
 		const struct super as_printed = { .version = SUPER_0_90, .uuid = array->uuid };
@@ -146,6 +175,8 @@ static void read_shape(int md, struct array *array)
 	if (array->consistency != CONSISTENCY_BITMAP)
 		return;
 	array->bitmap_chunk_bytes = get_number(md, "bitmap/chunksize");
+	if (!level_has_parity(old->level) && streq(get(md, "bitmap/metadata").text, "clustered"))
+		cluster_read_nodes(array);
 	array->has_lockless_bitmap = !array->bitmap_chunk_bytes && faccessat(md, "llbitmap", F_OK, 0) == 0;
 }
 
@@ -203,6 +234,7 @@ static int read_head(int md, const char *node, struct array *array, struct error
 	STRING_SET(array->node, node);
 	STRING_SET(array->name, node);
 	read_identity(md, array);
+	array->external.is_pending = array_is_volume(array) && streq(state.text, "write-pending");
 	return 0;
 }
 

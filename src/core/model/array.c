@@ -230,6 +230,32 @@ struct strbuf array_word(const struct array *array)
 	return shell_word(array->name);
 }
 
+const char *array_container_name(const struct array *array)
+{
+	return after_prefix(array->external.container_path, "/dev/md/") ?: array->external.container;
+}
+
+const char *array_level_name(const struct array *array)
+{
+	return array_is_container(array) ? "container" : level_name(array->shape.level);
+}
+
+struct strbuf array_container_word(const struct array *array)
+{
+	const struct external *external = &array->external;
+
+	return shell_word(external->container_path[0] ? external->container_path : external->container);
+}
+
+bool array_needs_mdmon(const struct array *array)
+{
+	if (array_is_container(array))
+		return list_any(volume, &array->volumes, array_needs_mdmon(volume));
+	return array_is_volume(array) && array->state != ARRAY_INACTIVE &&
+	       level_is_redundant(array->shape.level) &&
+	       !(array->external.is_held && array->state == ARRAY_READ_ONLY);
+}
+
 uint64_t array_fingerprint(const struct array *array)
 {
 	const uint64_t facts[] = {
@@ -252,6 +278,8 @@ uint64_t array_fingerprint(const struct array *array)
 		const int slot = array->state != ARRAY_INACTIVE && member_carries_data(member) ? member->slot
 											       : NO_SLOT;
 
+		if (member->is_container_only)
+			continue;
 		/* A sum, as the order of the members is no part of it. */
 		hash += hash_add(hash_of(disk_md_name(&member->disk), strlen(disk_md_name(&member->disk))),
 				 &slot, sizeof(slot));
@@ -334,6 +362,10 @@ struct array array_copy(const struct array *array)
 	list_detach(&copy.lowers);
 	list_each (lower, &copy.lowers)
 		*lower = array_copy(lower);
+	list_detach(&copy.volumes);
+	list_each (volume, &copy.volumes)
+		*volume = array_copy(volume);
+	list_detach(&copy.external.stopped);
 	return copy;
 }
 
@@ -344,6 +376,8 @@ void array_free(struct array *array)
 		extents_free(&member->unreadable);
 	}
 	list_free(&array->lowers, array_free);
+	list_free(&array->volumes, array_free);
+	list_clear(&array->external.stopped);
 	list_clear(&array->members);
 	list_clear(&array->vacancies);
 	list_clear(&array->retired);

@@ -1,5 +1,6 @@
 #include "model/disk.h"
 #include "base/units.h"
+#include "model/container_set.h"
 
 struct disk disk_bare(const struct disk *disk)
 {
@@ -129,6 +130,9 @@ struct strbuf content_text(const struct content *content)
 		return strbuf("a member of md array %s%s(UUID %s)%s",
 			      printable(array_short_name(content->label)).text, content->label[0] ? " " : "",
 			      uuid_text(&content->array).text, place.text);
+	if (content->kind == CONTENT_FIRMWARE_RAID && content->label[0])
+		return strbuf("%s named %s%s", content_kind_text(content).text,
+			      printable(content->label).text, place.text);
 	if (content->kind == CONTENT_DATA && content->label[0])
 		return strbuf("%s labelled %s%s", content_kind_text(content).text,
 			      printable(content->label).text, place.text);
@@ -157,8 +161,29 @@ char *device_contents_text(const struct device *device)
 	return strings_join(&texts, ", ");
 }
 
+struct device device_copy(const struct device *device)
+{
+	struct device copy = *device;
+
+	list_detach(&copy.supers);
+	list_detach(&copy.contents);
+	if (device->container) {
+		copy.container = xmemdup(device->container, sizeof(*device->container));
+		copy.container->copy = container_copy(&device->container->copy);
+	}
+	return copy;
+}
+
+void device_forget_container(struct device *device)
+{
+	if (device->container)
+		container_free(&device->container->copy);
+	free(TAKE(device->container));
+}
+
 void device_free(struct device *device)
 {
+	device_forget_container(device);
 	list_clear(&device->supers);
 	list_clear(&device->contents);
 }

@@ -1,6 +1,7 @@
 #include "plan/plan.h"
 
 #include "base/units.h"
+#include "model/placement.h"
 
 void plan_begin(struct plan *plan, const char *operation, const char *title, ...)
 {
@@ -23,6 +24,8 @@ void plan_about(struct plan *plan, const struct array *array)
 		.fingerprint = array_fingerprint(array),
 		.exists = true,
 		.is_running = array->state != ARRAY_INACTIVE,
+		.has_owner = array_has_owner(array),
+		.is_clustered = array->sharing.kind == SHARING_CLUSTERED,
 	};
 	STRING_SET(plan->ref.node, array->node);
 	STRING_SET(plan->ref.link, array->link);
@@ -41,6 +44,11 @@ size_t plan_target(struct plan *plan, const struct device *device)
 	if (!target)
 		*(target = list_add(&plan->targets)) =
 			(struct target){ .disk = *disk, .fingerprint = device->fingerprint };
+	target->has_partitions |=
+		list_any(content, &device->contents, content->kind == CONTENT_PARTITION_TABLE);
+	list_each (found, &device->supers)
+		if (found->super.is_shared)
+			target->shared_array = found->super.uuid;
 	if (disk->checksums.is_new) {
 		target->disk = disk_bare(disk);
 		target->format = disk->checksums.integrity;
@@ -107,6 +115,14 @@ struct step *plan_attach(struct plan *plan, const struct device *device, unsigne
 
 	step->target = plan_target(plan, device);
 	step->flags = flags;
+	return step;
+}
+
+struct step *plan_place(struct plan *plan, const struct device *device, const struct placement *placement)
+{
+	struct step *step = plan_attach(plan, device, 0);
+
+	step->placement = xmemdup(placement, sizeof(*placement));
 	return step;
 }
 
@@ -225,6 +241,9 @@ void plan_free(struct plan *plan)
 	list_each (step, &plan->steps) {
 		if (step->child)
 			plan_free(step->child);
+		if (step->placement)
+			placement_free(step->placement);
+		free(step->placement);
 		free(step->child);
 		free(step->text);
 		free(step->name);

@@ -8,7 +8,7 @@ enum step_kind {
 	STEP_FILE,       /* replace a file */
 	STEP_PREPARE,    /* make the empty array device, and record its name */
 	STEP_ATTACH,     /* hand a device to the array */
-	STEP_START,      /* run the prepared array */
+	STEP_START,      /* run the prepared array; of a container, publish its name */
 	STEP_STOP,       /* stop an array and forget its name */
 	STEP_ATTRIBUTE,  /* write one of the array's sysfs attributes */
 	STEP_LIVE_WRITE, /* as WRITE, a block of a running array's member; such steps come first */
@@ -28,11 +28,16 @@ enum attach_flag {
 	ATTACH_FAILFAST = 4,
 	ATTACH_JOURNAL = 8,
 	ATTACH_ONCE = 16, /* do not wait while the kernel says "busy", as it does of a number that is taken */
+	ATTACH_CLUSTER = 32,   /* once the other nodes have confirmed that they see it */
+	ATTACH_CANDIDATE = 64, /* that confirmation; the slot is the device's number */
 };
 
 /* As a value of "bitmap/location", where that is missing: adds the bitmap that lies at the kernel's own
  * place. */
 #define BITMAP_AT_DEFAULT "default"
+
+/* As the name of an attribute: answers that the disk which another node is adding is not here. */
+#define DECLINE_MEMBER "decline"
 
 /* Flags a WRITE of zeros that is too long for the undo log. It may share no block with a later write. */
 #define WRITE_ZEROS_UNSAVED 1U
@@ -43,6 +48,8 @@ enum start_mode {
 	START_READ_ONLY,
 };
 
+struct placement;
+
 struct step {
 	enum step_kind kind;
 	char *text;    /* for people; safe to print; NULL where the step before tells enough */
@@ -50,12 +57,13 @@ struct step {
 	char *name;    /* FILE: the path. ATTRIBUTE: the attribute. STOP: the node. STAGE, ACTION: a word */
 	uint8_t *data; /* WRITE (NULL writes zeros); FILE (NULL removes it) and ATTRIBUTE, as a string */
 	size_t length;
-	uint64_t offset_bytes; /* WRITE */
-	unsigned flags;        /* ATTACH: attach_flag. START: start_mode */
-	int slot;              /* ATTACH with ATTACH_RE_ADD */
-	uint64_t old_hash;     /* LIVE_WRITE: of what the block must still hold */
-	struct plan *child;    /* PLAN, STAGE */
-	bool is_mid_reshape;   /* START: reads may have to wait for the reshape */
+	uint64_t offset_bytes;       /* WRITE */
+	unsigned flags;              /* ATTACH: attach_flag. START: start_mode */
+	int slot;                    /* ATTACH with ATTACH_RE_ADD */
+	uint64_t old_hash;           /* LIVE_WRITE: of what the block must still hold */
+	struct plan *child;          /* PLAN, STAGE */
+	struct placement *placement; /* ATTACH to a container or a volume */
+	bool is_mid_reshape;         /* START: reads may have to wait for the reshape */
 };
 
 /* A device that the plan writes to or attaches, as it was when the plan was made. */
@@ -69,6 +77,9 @@ struct target {
 	bool shared;
 	/* The plan first takes it from md, which writes its superblock until then: no fingerprint holds. */
 	bool is_taken_back;
+	bool has_partitions;
+	struct uuid
+		shared_array; /* of which it is a member, and which another host may be running; or null */
 	/* The checksums that the plan gives it. The disk is then the bare one. */
 	struct integrity format;
 };
@@ -80,9 +91,13 @@ struct array_ref {
 	struct uuid uuid;
 	enum super_version version;
 	enum level level;
+	/* Of one that is yet to be made, as md calls it: "imsm" for a container, "/md127/0" for a volume. */
+	char external[DISK_NAME_BYTES + 16];
 	uint64_t fingerprint; /* if it exists already */
 	bool exists;
 	bool is_running;
+	bool has_owner;
+	bool is_clustered;
 };
 
 /* What a person must agree to. */
@@ -128,6 +143,8 @@ struct step *plan_write(struct plan *plan, const struct device *device, uint64_t
 struct step *plan_write_super(struct plan *plan, const struct device *device, const struct super *super);
 struct step *plan_file(struct plan *plan, const char *path, const char *content);
 struct step *plan_attach(struct plan *plan, const struct device *device, unsigned flags);
+/* Attaches to a container or a volume. It takes the placement over. */
+struct step *plan_place(struct plan *plan, const struct device *device, const struct placement *placement);
 struct step *plan_start(struct plan *plan, enum start_mode mode);
 struct step *plan_stop_node(struct plan *plan, const char *node);
 /* The name is relative to the array's md directory. The executor retries while the kernel is busy. */

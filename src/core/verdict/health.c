@@ -64,10 +64,8 @@ static void judge_modes(const struct array *array, struct verdict *verdict)
 		finding_add(&verdict->notices, "frozen",
 			    strbuf("mdkeep resume %s", array_word(array).text).text,
 			    "Its sync is paused: no rebuild will start.");
-	if (array->metadata == METADATA_EXTERNAL)
-		finding_add(&verdict->notices, "external", NULL,
-			    "It has firmware RAID metadata (IMSM or DDF), which mdkeep shows but does not "
-			    "change.");
+	if (array_is_volume(array))
+		verdict_judge_volume(array, verdict);
 }
 
 static struct strbuf margin_text(const struct array *array, const struct verdict *verdict)
@@ -88,7 +86,9 @@ static struct strbuf data_text(const struct array *array, const struct verdict *
 {
 	switch (verdict->data) {
 	case DATA_INTACT:
-		return strbuf("The data is intact. %s", margin_text(array, verdict).text);
+		return strbuf("The data is intact%s. %s",
+			      array->external.writers_wait ? ", but writes hang" : "",
+			      margin_text(array, verdict).text);
 	case DATA_DAMAGED:
 		return strbuf(
 			"Data is damaged within %s. It can still be healed, but not once a disk is lost.",
@@ -115,6 +115,10 @@ static struct strbuf meaning_text(const struct array *array, const struct verdic
 	const struct strbuf data = data_text(array, verdict);
 	const uint32_t missing = array_missing_slots(array);
 
+	if (array->sharing.kind == SHARING_DISPLACED)
+		return strbuf(
+			"Writes here are held for good. Two hosts may both have written to it: check its "
+			"filesystem on the other one, and reset this one.");
 	switch (verdict->health) {
 	case HEALTH_OK:
 		return strbuf("Every disk is working. %s", margin_text(array, verdict).text);
@@ -152,6 +156,12 @@ static struct strbuf next_command(const struct array *array, const struct verdic
 					   array->sync.phase != SYNC_PENDING)) &&
 		!slots_wanting_a_disk(array) && verdict->data != DATA_UNAVAILABLE;
 
+	/* Without it a volume can neither be changed nor stopped. */
+	if (findings_have(&verdict->faults, CODE_WRITERS_WAIT) ||
+	    findings_have(&verdict->faults, CODE_NO_MDMON))
+		return strbuf("%s", verdict->faults.items[0].command);
+	if (array->sharing.kind == SHARING_DISPLACED)
+		return strbuf(RESET_COMMAND);
 	if (reshape_is_stuck(array))
 		return verdict_reshape_command(array);
 	if (verdict->health > HEALTH_DEGRADED)
@@ -208,6 +218,25 @@ static void inherit(const struct array *array, struct verdict *verdict)
 	}
 }
 
+/* A container is no healthier than its volumes. */
+static void inherit_from_volumes(const struct array *container, struct verdict *verdict)
+{
+	list_each (volume, &container->volumes) {
+		AUTO(verdict_free) struct verdict own = array_verdict(volume);
+
+		if (own.health == HEALTH_OK || own.health < verdict->health ||
+		    (own.health == verdict->health && verdict->is_inherited))
+			continue;
+		verdict->health = own.health;
+		verdict->is_inherited = true;
+		verdict->command = own.command;
+		verdict->meaning = strbuf("Its volume %s %s.", printable(volume->name).text,
+					  own.health == HEALTH_WARNING  ? "has a fault"
+					  : own.health == HEALTH_FAILED ? "has failed"
+									: "is degraded");
+	}
+}
+
 struct verdict array_verdict(const struct array *array)
 {
 	const struct assessment risk = risk_assess(array);
@@ -219,16 +248,23 @@ struct verdict array_verdict(const struct array *array)
 		.damaged_sectors = risk.damaged_sectors + risk.doubtful_sectors,
 	};
 
+	if (array_is_container(array)) {
+		verdict_judge_container(array, &verdict);
+		inherit_from_volumes(array, &verdict);
+		return verdict;
+	}
 	if (array->state != ARRAY_INACTIVE) {
 		if (risk.has_failed)
 			verdict.health = HEALTH_FAILED;
 		else
 			verdict.health = array_missing_slots(array) ? HEALTH_DEGRADED : HEALTH_OK;
+		verdict_judge_mdmon(array, &verdict);
 		verdict_judge_members(array, &verdict);
 		verdict_judge_reshape(array, &verdict);
 		judge_shared_disks(array, &verdict);
 		verdict_judge_checksums(array, &verdict);
 		judge_modes(array, &verdict);
+		verdict_judge_sharing(array, &verdict);
 	} else {
 		verdict_judge_inactivity(array, &verdict);
 	}

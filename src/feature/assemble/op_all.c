@@ -1,9 +1,12 @@
 /* Assembling every array. Those that are whole go first, as they may be the members that another lacks. */
 #include "assemble/op_common.h"
 
+#include "assemble/op_containers.h"
 #include "block/block.h"
 #include "engine/execute.h"
 #include "engine/gather.h"
+#include "sharing/op.h"
+#include "state/stopped.h"
 
 enum pass {
 	PASS_WHOLE,    /* only what needs no permission */
@@ -47,6 +50,16 @@ static bool is_wanted(struct sweep *sweep, const struct found_array *found_array
 {
 	if (strings_contain(&sweep->settled, uuid_text(&found_array->super->uuid).text))
 		return false;
+	/* A resource agent asks for one by its UUID, or with a file of its own that lists it. */
+	if (super_is_for_hosts(found_array->super) && uuid_is_null(&sweep->request->uuid) &&
+	    !(sweep->context->config_source && found_array->match == CONF_MATCH_ONE)) {
+		strings_add(&sweep->settled, uuid_text(&found_array->super->uuid).text);
+		*list_add(&sweep->seen_lines) = found_array->line;
+		if (!sweep->context->dry_run &&
+		    !list_any(array, &sweep->arrays, uuid_equal(&array->uuid, &found_array->super->uuid)))
+			standby_note(found_array->super);
+		return false;
+	}
 	if (found_array->match != CONF_MATCH_NONE)
 		return found_array->match != CONF_MATCH_IGNORED;
 	return sweep->unlisted_too && mdadm_conf_allows_auto(context_conf(sweep->context), found_array->super,
@@ -180,6 +193,20 @@ static bool make_pass(struct sweep *sweep, enum pass pass)
 	return progress;
 }
 
+static void settle_firmware(void *argument, const struct conf_array *line, const struct plan *plan,
+			    int result, const struct error *err)
+{
+	struct sweep *sweep = argument;
+
+	*list_add(&sweep->seen_lines) = line;
+	if (result < 0)
+		note_failure(sweep, result, err);
+	else if (plan && plan->steps.count)
+		note_started(sweep, &plan->ref);
+	else if (plan)
+		sweep->tally->running++;
+}
+
 static bool was_seen(const struct sweep *sweep, const struct conf_array *line)
 {
 	if (list_any(seen, &sweep->seen_lines, *seen == line))
@@ -192,13 +219,16 @@ static bool was_seen(const struct sweep *sweep, const struct conf_array *line)
 static void report_unseen(struct sweep *sweep)
 {
 	const struct assemble_request *request = sweep->request;
+	AUTO(arrays_free) array_list stopped = stopped_list();
 
-	if (!uuid_is_null(&request->uuid) || request->name || request->has_minor || request->has_version)
+	if (!uuid_is_null(&request->uuid) || request->name || request->has_minor || request->has_version ||
+	    request->format)
 		return;
 	list_each (line, &context_conf(sweep->context)->arrays) {
 		struct error err = { 0 };
 
-		if (line->ignore || conf_array_is_firmware(line) || was_seen(sweep, line))
+		if (line->ignore || conf_array_is_of_spares(line) || was_seen(sweep, line) ||
+		    list_any(array, &stopped, array->sharing.kind && uuid_equal(&array->uuid, &line->uuid)))
 			continue;
 		error_set(&err, ERROR_FAILED, code_name(CODE_NO_MEMBERS),
 			  "no member of %s was found, though %s lists it",
@@ -229,6 +259,9 @@ int op_assemble_all(struct context *context, const struct assemble_request *requ
 	TRY(lock_scope_begin(context, &scope, err));
 	TRY(gather_arrays(&sweep.arrays, err));
 	TRY(gather_scan(context, &sweep.devices, err));
+	containers_assemble_all(context, request, &sweep.devices, &sweep.arrays,
+				&(struct container_sweep){ sweep.unlisted_too, settle_firmware, &sweep });
+	probe_new_arrays(&sweep);
 	while (make_pass(&sweep, PASS_WHOLE) || make_pass(&sweep, PASS_DEGRADED))
 		continue;
 	make_pass(&sweep, PASS_LAST);

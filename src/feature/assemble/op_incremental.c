@@ -1,5 +1,6 @@
 #include "assemble/op_incremental.h"
 
+#include "assemble/op_containers_hotplug.h"
 #include "assemble/op_hotplug.h"
 #include "assemble/plan_incremental.h"
 #include "block/disk.h"
@@ -9,7 +10,9 @@
 #include "engine/inactive.h"
 #include "engine/links.h"
 #include "md/md.h"
+#include "model/container_set.h"
 #include "model/drive.h"
+#include "sharing/op.h"
 #include "state/paths.h"
 
 /* Every disk of a machine may queue for the lock at once, and none is offered twice. udev allows 180 s. */
@@ -56,7 +59,7 @@ static int collect(const char *node, const struct super *newcomer, struct collec
 	TRY(md_read_array(node, array, err));
 	links_name(&map, array);
 	collection->is_unread = newcomer && stays_too_few(array, newcomer);
-	if (array->state != ARRAY_INACTIVE || collection->is_unread)
+	if (array->state != ARRAY_INACTIVE || collection->is_unread || array->metadata == METADATA_EXTERNAL)
 		return 0;
 	list_each (member, &array->members)
 		if (!member->disk.gone)
@@ -99,6 +102,7 @@ static void sight(struct context *context, const struct super *super, struct new
 {
 	const struct mdadm_conf *conf = context_conf(context);
 	const struct disk *disk = &facts->device->disk;
+	const struct found_container *container = facts->device->container;
 	bool wants_links = conf->policies.count || !mdadm_conf_allows_device(conf, disk->path, NULL);
 
 	list_each (line, &conf->arrays)
@@ -106,7 +110,9 @@ static void sight(struct context *context, const struct super *super, struct new
 	if (wants_links)
 		disk_links(disk->number, &facts->links);
 	facts->treatment = mdadm_conf_treatment(conf, &facts->links, disk_is_partition(disk),
-						super ? 1U << super->version : CONF_METADATA_ALL);
+						super       ? 1U << super->version
+						: container ? conf_metadata_of(container->copy.format)
+							    : CONF_METADATA_ALL);
 	facts->found_array = (struct found_array){ .device = facts->device, .super = super };
 	if (!super)
 		return;
@@ -133,9 +139,11 @@ static int check_allowed(struct context *context, const struct newcomer_facts *f
 	const struct found_array *found_array = &facts->found_array;
 
 	if (!mdadm_conf_allows_device(context_conf(context), disk->path, &facts->links))
-		return error_refuse(err, "excluded", "%s is on no DEVICE line of mdadm.conf", label.text);
+		return error_refuse(err, code_name(CODE_EXCLUDED), "%s is on no DEVICE line of mdadm.conf",
+				    label.text);
 	if (disk_is_multipath_leg(disk))
-		return error_refuse(err, "excluded", "%s is one path of a multipath device", label.text);
+		return error_refuse(err, code_name(CODE_EXCLUDED), "%s is one path of a multipath device",
+				    label.text);
 	if (found_array->super && found_array->super->logical_block_bytes && !md_records_block_size())
 		return refuse_recorded_block_size(&found_array->super->uuid, err);
 	if (!found_array->super || found_array->match == CONF_MATCH_ONE)
@@ -150,10 +158,10 @@ static int check_allowed(struct context *context, const struct newcomer_facts *f
 		mdadm_conf_find_uuid(context_conf(context), &found_array->super->uuid);
 
 	if (found_array->match == CONF_MATCH_IGNORED || (line && line->ignore))
-		return error_refuse(err, "excluded", "%s is of an array that mdadm.conf says to ignore",
-				    label.text);
+		return error_refuse(err, code_name(CODE_EXCLUDED),
+				    "%s is of an array that mdadm.conf says to ignore", label.text);
 	if (!auto_allows(context, facts))
-		return error_refuse(err, "excluded",
+		return error_refuse(err, code_name(CODE_EXCLUDED),
 				    "%s is of an array that mdadm.conf neither lists nor lets start unlisted",
 				    label.text);
 	return 0;
@@ -253,8 +261,7 @@ static int hold(struct context *context, const struct newcomer_facts *facts, con
 	const bool exists = array->node[0];
 	struct device *newcomer = list_add(&collection->devices);
 
-	*newcomer = *facts->device;
-	list_detach(&newcomer->supers);
+	*newcomer = device_copy(facts->device);
 
 	AUTO(member_set_free)
 	struct member_set member_set = member_set_scan(&collection->devices, &super->uuid);
@@ -349,20 +356,24 @@ static int choose_super(const struct disk_added_request *request, const struct d
 		return error_errno(err, device->read_error, "cannot read %s", label.text);
 	if (!device->disk.number)
 		return error_fail(err, "not-a-member", "%s is not a block device", label.text);
+	if (request->is_firmware)
+		return device->container ? 0
+					 : error_fail(err, "not-a-member", "%s has no firmware RAID metadata",
+						      label.text);
 	list_each (found, &device->supers)
 		if (!*super && found->verdict != SUPER_DAMAGED &&
 		    (!request->has_version || found->super.version == request->version))
 			*super = &found->super;
-	if (!*super && device->supers.count)
+	if (!*super && device->supers.count && !device->container)
 		return error_fail(err, "not-a-member", "%s has no usable md superblock: %s", label.text,
 				  device->supers.items[0].verdict == SUPER_DAMAGED
 					  ? device->supers.items[0].why.text
 					  : "it is of another version");
-	if (*super && ((*super)->foreign_endian || ((*super)->features & FEATURE_CLUSTERED)))
-		return with_hint(
-			error_refuse(err, "unsupported", "%s is of an array that is %s", label.text,
-				     (*super)->foreign_endian ? "in the other byte order" : "clustered"),
-			err, "For what to do: mdkeep assemble %s", uuid_text(&(*super)->uuid).text);
+	if (*super && (*super)->foreign_endian)
+		return with_hint(error_refuse(err, "unsupported",
+					      "%s is of an array that is in the other byte order",
+					      label.text),
+				 err, "For what to do: mdkeep assemble %s", uuid_text(&(*super)->uuid).text);
 	return 0;
 }
 
@@ -372,6 +383,8 @@ static int open_checksums(struct context *context, const struct disk_added_reque
 {
 	const struct super *super = NULL;
 
+	if (!device->disk.checksums.mapping[0])
+		TRY(check_not_in_use_elsewhere(&facts->found_array, facts->is_local, err));
 	TRY(checksums_open_device(context, device, err));
 	TRY(choose_super(request, device, &super, err));
 	if (!super)
@@ -380,6 +393,24 @@ static int open_checksums(struct context *context, const struct disk_added_reque
 	conf_treatment_free(&facts->treatment);
 	sight(context, super, facts);
 	return 0;
+}
+
+static bool is_of_listed_container(struct context *context, const struct device *device)
+{
+	const struct container *copy = device_container(device);
+	const struct conf_array *line = copy && !container_is_loose_spare(copy)
+						? mdadm_conf_find_uuid(context_conf(context), &copy->uuid)
+						: NULL;
+
+	return line && !line->ignore;
+}
+
+static bool is_container(const char *node)
+{
+	struct array array;
+
+	return after_prefix(node, "md") && md_read_identity(node, &array, IGNORED) == 0 &&
+	       array_is_container(&array);
 }
 
 int op_incremental(struct context *context, const struct disk_added_request *request,
@@ -393,16 +424,23 @@ int op_incremental(struct context *context, const struct disk_added_request *req
 	context->lock_timeout_ms = LOCK_TIMEOUT_MS;
 	state_prefer_speed();
 	TRY(disk_by_path(request->path, &device.disk, err));
+	if (is_container(device.disk.name))
+		return container_start_volumes(context, device.disk.name,
+					       request->run ? INSISTS : WAITS_FOR_DISKS, disk_added, err);
 	/* udev has just read the disk, and has a time limit of its own. No lock is held yet. */
 	if (getenv("DEVPATH"))
 		probe_supers_untimed(&device);
 	else
 		probe_supers(&device, 1);
 	TRY(choose_super(request, &device, &super, err));
+	/* A disk of a mirror shows the md superblock that lies on its volume. */
+	if (super && !request->has_version && is_of_listed_container(context, &device))
+		super = NULL;
 	strings_add(&facts.links, request->path);
 	list_each (alias, &request->aliases)
 		strings_split(&facts.links, *alias, " ");
 	sight(context, super, &facts);
+	TRY(standby_check_arrival(context, &device.disk, super, err));
 	TRY(check_allowed(context, &facts, err));
 	*disk_added = (struct disk_added){ .foreign = super && !facts.is_local };
 	if (super && disk_checksums(&device.disk)) {
@@ -411,8 +449,20 @@ int op_incremental(struct context *context, const struct disk_added_request *req
 	}
 	if (super)
 		return REPLANNING(arrive(context, &facts, disk_added, err));
+	if (device.container)
+		return container_disk_added(context, &facts, disk_added, err);
 	*disk_added = (struct disk_added){ .state = DISK_ADDED_RUNNING, .added = true };
 	return hotplug_blank(context, &facts, &disk_added->array, err);
+}
+
+static int give_up_on_container(struct context *context, const char *node, bool is_asked, struct error *err)
+{
+	struct disk_added outcome;
+
+	TRY(container_start_volumes(context, node, is_asked ? LAST_RESORT : LAST_RESORT_UNASKED, &outcome,
+				    err));
+	*err = outcome.refusal;
+	return err->kind ? -EPERM : 0;
 }
 
 static int give_up_waiting(struct context *context, const char *node, bool foreign_too, struct error *err)
@@ -422,8 +472,10 @@ static int give_up_waiting(struct context *context, const char *node, bool forei
 
 	TRY(lock_scope_begin(context, &scope, err));
 	if (collect(node, NULL, &collection, err) < 0 || collection.array.state != ARRAY_INACTIVE ||
-	    collection.array.metadata != METADATA_NATIVE)
+	    collection.array.metadata == METADATA_NONE)
 		return 0;
+	if (collection.array.metadata == METADATA_EXTERNAL)
+		return give_up_on_container(context, collection.array.external.container, foreign_too, err);
 
 	AUTO(member_set_free)
 	struct member_set member_set = member_set_scan(&collection.devices, &collection.array.uuid);
@@ -494,13 +546,17 @@ int op_rebuild_map(struct context *context, struct error *err)
 	size_t count = 0;
 
 	list_each (array, &arrays) {
-		const struct conf_array *line = mdadm_conf_find_uuid(context_conf(context), &array->uuid);
 		struct array_ref ref = subject_of(array);
+		const bool is_known =
+			array->metadata == METADATA_EXTERNAL
+				? container_map_ref(context, &arrays, array, &ref)
+				: array->metadata == METADATA_NATIVE && !uuid_is_null(&array->uuid);
+		const struct conf_array *line = mdadm_conf_find_uuid(context_conf(context), &ref.uuid);
 
 		if (!ref.link[0] && line && line->path && !line->conflicted &&
 		    after_prefix(line->path, "/dev/md/"))
 			STRING_SET(ref.link, line->path);
-		if (array->metadata == METADATA_NATIVE && !uuid_is_null(&array->uuid))
+		if (is_known)
 			refs[count++] = ref;
 	}
 	return links_record(refs, count, err);

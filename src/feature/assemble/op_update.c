@@ -1,6 +1,7 @@
 #include "assemble/op.h"
 
 #include "assemble/op_common.h"
+#include "assemble/op_containers.h"
 #include "engine/gather.h"
 #include "os/clock.h"
 
@@ -28,6 +29,7 @@ static int choose_array(struct context *context, const struct assemble_request *
 						      "the devices belong to more than one array"),
 					 err, "Give the members of one, or its --uuid.");
 		*chosen = found_array->super;
+		TRY(check_not_in_use_elsewhere(found_array, found_array_is_local(context, found_array), err));
 	}
 	return *chosen ? 0 : error_fail(err, code_name(CODE_NO_MEMBERS), "no member of the array was found");
 }
@@ -63,6 +65,7 @@ static int list_members(const device_list *devices, const struct super *chosen, 
 		*member = (struct update_member){ .device = device, .super = super };
 		if (extras.has_bitmap)
 			member->bitmap = extras.bitmap;
+		member->has_dirty_chunks = extras.dirty_chunks || extras.problems.count;
 		TRY(random_fill(&member->random, sizeof(member->random), err));
 	}
 	return members->count > 0
@@ -83,6 +86,14 @@ int op_update(struct context *context, const struct update *update, struct assem
 	TRY(lock_scope_begin(context, &scope, err));
 	TRY(request->devices.count > 0 ? gather_devices(&request->devices, PROBE_SUPERS, &devices, err)
 				       : gather_scan(context, &devices, err));
+
+	const int is_firmware = request->format || !request->devices.count ||
+						!list_any(device, &devices, device->supers.count)
+					? containers_update(context, update, request, &devices, err)
+					: 0;
+
+	if (is_firmware)
+		return MIN(is_firmware, 0);
 	if (!streq(update->word, "sparc2.2") || request->devices.count == 0)
 		TRY(choose_array(context, request, &devices, &chosen, err));
 	TRY(list_members(&devices, chosen, &members, err));

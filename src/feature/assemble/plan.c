@@ -332,10 +332,6 @@ static int check_supported(const struct assembly *assembly, struct error *err)
 {
 	const struct super *super = assembly->member_set.freshest;
 
-	if (super->features & FEATURE_CLUSTERED)
-		return with_hint(refuse(assembly, "unsupported",
-					"it has a clustered bitmap, which mdkeep does not handle", err),
-				 err, "Use mdadm for this array.");
 	if (super->foreign_endian)
 		return with_hint(
 			refuse(assembly, "unsupported",
@@ -454,7 +450,9 @@ int plan_assemble(const struct assemble_options *options, const struct assemble_
 		   assembly.name.text);
 	plan->ref = (struct array_ref){ .uuid = facts->uuid,
 					.version = freshest->version,
-					.level = freshest->shape.level };
+					.level = freshest->shape.level,
+					.has_owner = freshest->is_shared,
+					.is_clustered = freshest->features & FEATURE_CLUSTERED };
 	TRY(check_supported(&assembly, err));
 	TRY(check_kernel(&assembly, plan, err));
 	TRY(point_to_rescue(check_members(&assembly, plan, err), uuid_text(&facts->uuid).text, err));
@@ -473,14 +471,15 @@ int plan_assemble(const struct assemble_options *options, const struct assemble_
 	return 0;
 }
 
-int plan_stop(const struct array *array, struct plan *plan, struct error *err)
+int plan_stop(const struct array *array, struct plan *plan, UNUSED struct error *err)
 {
-	if (array->metadata == METADATA_EXTERNAL)
-		return array_check_changeable(array, err);
 	plan_begin(plan, "stop", "Stop %s", printable(array_path(array)).text);
 	plan_about(plan, array);
-	step_describe(plan_stop_node(plan, array->node), "Stop %s and release its %zu member%s",
-		      array->device, array->members.count, plural(array->members.count));
+	if (array_is_volume(array))
+		step_describe(plan_stop_node(plan, array->node), "Stop %s", array->device);
+	else
+		step_describe(plan_stop_node(plan, array->node), "Stop %s and release its %zu member%s",
+			      array->device, array->members.count, plural(array->members.count));
 	if (array->sync.action != SYNC_IDLE && array->sync.action != SYNC_CHECK &&
 	    array->sync.action != SYNC_REPAIR)
 		finding_add(&plan->notes, "sync-interrupted", NULL,

@@ -39,6 +39,9 @@ static const struct check_words words[CHECKS] = {
 	[CHECK_TIMEOUT] = { "timeout-mismatch", SEVERITY_WARNING,
 			    "One weak sector then gets the whole disk dropped, instead of being rewritten.",
 			    "Have the kernel wait 180 seconds, now and by a udev rule." },
+	[CHECK_LOST_PATH] = { "lost-path", SEVERITY_WARNING,
+			      "With its last path the member drops out, or all I/O to the array waits.",
+			      "Check the cables, the switch and the controller: multipath -ll" },
 	[CHECK_SMART] = { "smart", SEVERITY_WARNING,
 			  "Such a disk is far more likely to fail, above all in a rebuild.",
 			  "Replace it while it still works. For link errors alone, change the cable." },
@@ -109,7 +112,9 @@ struct doctor_finding *diagnose(doctor_finding_list *list, enum check_id check, 
 	va_end(arguments);
 	*found = (struct doctor_finding){
 		.check = check,
-		.finding = { words[check].code, words[check].severity, text_take(&message), NULL },
+		.finding = { .code = words[check].code,
+			     .severity = words[check].severity,
+			     .message = text_take(&message) },
 		.array = array,
 		.disk = disk ? *disk : (struct disk){ 0 },
 	};

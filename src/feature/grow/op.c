@@ -4,6 +4,8 @@
 #include "base/units.h"
 #include "engine/execute.h"
 #include "engine/gather.h"
+#include "grow/op_volume.h"
+#include "grow/sys.h"
 #include "md/md.h"
 #include "os/file.h"
 #include "reshape/sys_backup.h"
@@ -163,6 +165,8 @@ static int grow_once(struct context *context, const char *word, const struct gro
 
 	*outcome = GROW_NOTHING;
 	TRY(gather_array(word, array, err));
+	if (array->metadata == METADATA_EXTERNAL)
+		return volume_grow(context, array, request, outcome, err);
 	TRY(array_check_changeable(array, err));
 	proposal.job.array = array->uuid;
 	/* The kernel goes idle a moment before the helper has tidied up. */
@@ -190,23 +194,6 @@ static int grow_once(struct context *context, const char *word, const struct gro
 	return *outcome == GROW_QUEUED ? helper_hand_over(&proposal.job.array, outcome, err) : 0;
 }
 
-/* mdadm's own helper moves sync_max on within seconds. */
-static bool is_stalled(const struct array *array)
-{
-	struct strbuf completed;
-	uint64_t limit, later;
-
-	if (md_get_u64(array->node, "sync_max", &limit) < 0)
-		return false;
-	for (int snapshot = 0; snapshot < 3; snapshot++) {
-		sleep(1);
-		if (md_get_u64(array->node, "sync_max", &later) < 0 || later != limit)
-			return false;
-	}
-	return md_get(array->node, "sync_completed", &completed) < 0 ||
-	       strtoull(completed.text, NULL, 10) >= limit;
-}
-
 int op_grow(struct context *context, const char *word, const struct grow_request *request,
 	    enum grow_outcome *outcome, struct error *err)
 {
@@ -222,15 +209,14 @@ int op_grow_continue(struct context *context, const char *word, const char *back
 	*outcome = GROW_NOTHING;
 	if (backup_file)
 		TRY(path_absolute(backup_file, &backup, err));
-	TRY(gather_array(word, &array, err));
-	TRY(array_check_changeable(&array, err));
+	TRY(grow_gather_subject(word, &array, err));
 
 	const enum job_state state = job_state_of(&array, NULL, NULL);
 
 	if (context->dry_run || (state == JOB_NONE && !array.reshaping))
 		return 0;
 	if (state == JOB_RUNNING ||
-	    (state == JOB_NONE && array.state > ARRAY_READ_AUTO && !is_stalled(&array))) {
+	    (state == JOB_NONE && array.state > ARRAY_READ_AUTO && !reshape_is_abandoned(&array))) {
 		*outcome = array.reshaping && array.sync.phase == SYNC_RUNNING ? GROW_MOVING : GROW_QUEUED;
 		return 0;
 	}
@@ -296,6 +282,8 @@ int op_grow_cancel(struct context *context, const char *word, struct error *err)
 	AUTO(plan_free) struct plan plan = { 0 };
 
 	TRY(gather_array(word, &array, err));
+	if (array.metadata == METADATA_EXTERNAL)
+		return grow_gather_subject(word, &array, err) ?: volume_grow_cancel(context, &array, err);
 	plan_grow_cancel(&array, job_state_of(&array, NULL, NULL) != JOB_NONE, &plan);
 	return context_run_with(context, &plan, cancel, &array, err);
 }
@@ -307,6 +295,9 @@ int op_set_array_size(struct context *context, const struct array *array, uint64
 	uint64_t old_gpt_sectors = 0;
 
 	TRY(array_check_changeable(array, err));
+	if (array->metadata == METADATA_EXTERNAL)
+		return error_refuse(err, "unsupported",
+				    "a firmware RAID volume has the size that its metadata gives");
 	if (sectors < array->sectors)
 		TRY(array_contents_prepare_shrink(context, array, sectors, CUT_UNRECOGNISED, &old_gpt_sectors,
 						  err));

@@ -113,7 +113,8 @@ bool swap_is_meant(const struct swap_request *request)
 		return true;
 	if (request->options->mode == ADD_JOURNAL || disk_by_path(request->path, &device.disk, IGNORED) < 0 ||
 	    !disk_can_be_partitioned(&device.disk) || gather_array(request->array, &array, IGNORED) < 0 ||
-	    !level_is_redundant(array.shape.level) || array_member_on(&array, &device.disk) ||
+	    array.metadata == METADATA_EXTERNAL || !level_is_redundant(array.shape.level) ||
+	    array_member_on(&array, &device.disk) ||
 	    find_purpose(&array, request, &room, &purpose, IGNORED) < 0)
 		return false;
 	if (held_member(&device.disk, &array, &partition))
@@ -276,8 +277,9 @@ static bool has_layout_of_model(const struct swap *swap)
 	return paths.count == swap->facts.table.partitions.count;
 }
 
-static int take_placement(struct context *context, const struct swap *swap, const struct placement *placement,
-			  const struct add_options *options, struct error *err)
+static int take_placement(struct context *context, const struct swap *swap,
+			  const struct swap_place *placement, const struct add_options *options,
+			  struct error *err)
 {
 	struct backoff backoff = backoff_for(PARTITION_TIMEOUT_MS);
 	struct disk partition;

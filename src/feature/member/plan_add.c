@@ -7,13 +7,11 @@
 #include "model/replacement.h"
 #include "plan/metadata.h"
 
-static int check_can_take_member(const struct add_facts *facts, const struct add_options *options,
-				 struct error *err)
+static int check_can_rebuild(const struct array *array, bool may_be_read_only, struct error *err)
 {
-	const struct array *array = facts->array;
 	const struct strbuf name = printable(array->name);
 
-	TRY(array_check_changeable(array, err));
+	TRY(array_check_running(array, err));
 	if (!level_is_redundant(array->shape.level) && array->shape.level != LEVEL_MULTIPATH)
 		return with_hint(
 			error_refuse(err, "no-redundancy", "%s is %s, which has no spares and cannot rebuild",
@@ -27,10 +25,22 @@ static int check_can_take_member(const struct add_facts *facts, const struct add
 				 err,
 				 "Stop it, and see what can be saved: mdkeep stop %s && mdkeep assemble %s",
 				 array_word(array).text, uuid_text(&array->uuid).text);
-	if (array->state == ARRAY_READ_ONLY && options->mode != ADD_JOURNAL)
+	if (array->state == ARRAY_READ_ONLY && !may_be_read_only)
 		return with_hint(error_refuse(err, "read-only", "%s is read-only", name.text), err,
 				 "Make it writable first: mdkeep mdadm --readwrite %s", array->device);
 	return 0;
+}
+
+int array_check_takes_disk(const struct array *array, struct error *err)
+{
+	return check_can_rebuild(array, false, err);
+}
+
+static int check_can_take_member(const struct add_facts *facts, const struct add_options *options,
+				 struct error *err)
+{
+	TRY(array_check_changeable(facts->array, err));
+	return check_can_rebuild(facts->array, options->mode == ADD_JOURNAL, err);
 }
 
 static int check_block_size(const struct add_facts *facts, struct plan *plan, struct error *err)
@@ -96,6 +106,8 @@ static const char *re_add_obstacle(const struct add_facts *facts, const struct f
 	    super->used_sectors != peer->used_sectors ||
 	    ((super->features | peer->features) & FEATURE_RESHAPE))
 		return "the array has changed shape since";
+	if (facts->array->sharing.kind == SHARING_CLUSTERED)
+		return "this node's bitmap does not tell what the other nodes wrote since";
 	if (!facts->bitmap)
 		return super->events < peer->events ? "the array has no bitmap to tell what changed since"
 						    : NULL;
@@ -220,7 +232,7 @@ int plan_enlist(const struct add_options *options, const struct add_facts *facts
 	uint64_t id;
 
 	memcpy(&id, facts->random.bytes, sizeof(id));
-	TRY(super_check_editable(&peer, err));
+	TRY(super_check_understood(&peer, err));
 	TRY(device_expect_checksums(&newcomer, is_journal ? CHECKSUMS_NONE : checksums, id, err));
 	if (is_journal) {
 		TRY(check_journal_wanted(facts->array, err));
@@ -230,6 +242,7 @@ int plan_enlist(const struct add_options *options, const struct add_facts *facts
 		return error_prefix(err, "%s", disk_label(&device->disk).text);
 	TRY(choose_number(facts, &super, is_journal ? ROLE_JOURNAL : ROLE_SPARE, err));
 	super.used_sectors = facts->peer->used_sectors;
+	super.is_shared = array_has_owner(facts->array);
 	super.features |= is_journal ? FEATURE_JOURNAL : 0;
 	super.device_uuid = super.version == SUPER_0_90 ? (struct uuid){ 0 } : facts->random;
 	super.write_mostly = flags & ATTACH_WRITE_MOSTLY;
@@ -317,7 +330,8 @@ static int admit(const struct add_options *options, const struct add_facts *fact
 		re_add(facts, options, &former->super, plan);
 		return 0;
 	}
-	if (options->mode == ADD_RE_ADD && !(former && super_role(&former->super) == ROLE_SPARE))
+	if (options->mode == ADD_RE_ADD && !(former && (super_role(&former->super) == ROLE_SPARE ||
+							array->sharing.kind == SHARING_CLUSTERED)))
 		return with_hint(error_refuse(err, code_name(CODE_CANNOT_RE_ADD),
 					      "%s cannot go back into its slot: %s", label.text, obstacle),
 				 err, "Add it for a full rebuild: mdkeep add %s %s", array_word(array).text,

@@ -51,7 +51,8 @@ static int command_each(struct scrub_run *run, const struct scrub_request *reque
 		struct error failure = { 0 };
 
 		if (!scrub_applies_to(array) ||
-		    (request->command == SCRUB_SCHEDULE && array_is_foreign(context, array, NULL)))
+		    (request->command == SCRUB_SCHEDULE &&
+		     (array_is_foreign(context, array, NULL) || array_is_tended_elsewhere(array))))
 			continue;
 		if (request->command == SCRUB_START && blocker.kind != BLOCKER_NONE) {
 			context_notice(context, "scrub-skipped", NULL, "%s is left out: %s.",
@@ -68,7 +69,7 @@ static int command_each(struct scrub_run *run, const struct scrub_request *reque
 static int command_named(struct scrub_run *run, const char *word, const struct scrub_request *request,
 			 struct error *err)
 {
-	AUTO(strings_free) string_list groups = gather_groups(word);
+	AUTO(strings_free) string_list groups = gather_groups_or_volumes(word);
 	int result = 0;
 
 	/* One degraded group of a RAID50 must not keep the others from being scrubbed. */
@@ -89,7 +90,7 @@ static int command_named(struct scrub_run *run, const char *word, const struct s
 
 int op_scrub_peek(struct scrub_run *run, const char *word, struct error *err)
 {
-	AUTO(strings_free) string_list groups = word ? gather_groups(word) : (string_list){ 0 };
+	AUTO(strings_free) string_list groups = word ? gather_groups_or_volumes(word) : (string_list){ 0 };
 
 	list_each (group, &groups) {
 		AUTO(array_free) struct array array = { 0 };

@@ -6,6 +6,7 @@
 #include "assemble/op.h"
 #include "config/mdadm_conf.h"
 #include "engine/gather.h"
+#include "sharing/op.h"
 
 #define EXIT_NO_MEMBERS 2
 
@@ -37,7 +38,10 @@ static void tell_started(struct ui *ui, const struct plan *plan, UNUSED const un
 	session->plans_done++;
 	if (session->call->verbosity < 0 || gather_node(plan->ref.node, &array, IGNORED) < 0)
 		return;
-	if (array.state == ARRAY_INACTIVE)
+	if (array_is_container(&array))
+		inform(session, "Container %s has been assembled with %zu drive%s", array_path(&array),
+		       array.members.count, plural(array.members.count));
+	else if (array.state == ARRAY_INACTIVE)
 		inform(session, "%s assembled from %s, but not started.", array_path(&array),
 		       members_text(&array).text);
 	else
@@ -73,7 +77,8 @@ static int understand(const struct invocation *call, const char *target, struct 
 		.target = target,
 		.name = is_update(call, "name") ? NULL : call->name,
 		.has_minor = call->super_minor != NULL,
-		.has_version = call->metadata && !streq(call->metadata, "1"),
+		.has_version = call->metadata && !call->format && !streq(call->metadata, "1"),
+		.format = call->format,
 		.version = call->super_version,
 		.target_is_only_a_name = true,
 		.options = {
@@ -106,6 +111,9 @@ static int update_first(struct session *session, struct assemble_request *reques
 
 	TRY(name_request_parse(request->target, &wanted_name, err));
 	update.name = call->name ?: wanted_name.name;
+	update.cluster.nodes = call->nodes;
+	if (is_update(call, "home-cluster"))
+		TRY(cluster_complete_request(&session->context, call->home_cluster, &update.cluster, err));
 	update.has_minor = minor_of(request->target, &update.minor);
 	return op_update(&session->context, &update, request, err);
 }
@@ -162,7 +170,7 @@ static void note_failure(struct ui *ui, const struct error *err)
 
 static bool is_to_assemble(const struct conf_array *line)
 {
-	return !line->ignore && !conf_array_is_firmware(line);
+	return !line->ignore && !conf_array_is_of_spares(line);
 }
 
 static int assemble_all(struct session *session)
@@ -191,7 +199,7 @@ static int update_all(struct session *session)
 	size_t count = 0;
 
 	list_each (line, &context_conf(&session->context)->arrays)
-		if (is_to_assemble(line) && line->path) {
+		if (is_to_assemble(line) && line->path && !line->member) {
 			status |= assemble_one(session, line->path);
 			count++;
 		}

@@ -5,6 +5,7 @@
 #include "create/op.h"
 #include "engine/gather.h"
 #include "member/op.h"
+#include "sharing/op.h"
 
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -135,6 +136,10 @@ static int replace(struct manager *manager, struct error *err)
 	AUTO(strings_free) string_list names = { 0 };
 
 	TRY(name_members(manager, &names, err));
+	/* With no copy to be had it would cost redundancy, which mdadm's --replace never does. */
+	if (manager->array.metadata == METADATA_EXTERNAL && names.count)
+		return op_replace(&manager->session->context, manager->array.node, manager->operand->word,
+				  NULL, &options, err);
 	if (with && (!spare || spare->state != MEMBER_SPARE))
 		return error_fail(err, "not-a-spare",
 				  "%s is not a spare of %s, so it cannot be a replacement", with->word,
@@ -252,6 +257,9 @@ static int operate(struct manager *manager, struct error *err)
 		return fail_or_remove(manager, err);
 	case ACTION_REPLACE:
 		return replace(manager, err);
+	case ACTION_CLUSTER_CONFIRM:
+		return op_cluster_confirm(&manager->session->context, &manager->array, manager->operand->word,
+					  err);
 	case ACTION_WITH:
 		if (manager->operand >= manager->next_with)
 			return error_fail(err, "usage", "--with %s has no --replace of its own",

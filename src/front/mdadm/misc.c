@@ -3,6 +3,7 @@
 #include "assemble/op_incremental.h"
 #include "compat/sys.h"
 #include "config/mdadm_conf.h"
+#include "container/op.h"
 #include "engine/gather.h"
 #include "mdadm/lookup.h"
 #include "mdadm/report.h"
@@ -12,7 +13,7 @@
 #include "undo/op.h"
 
 #define EXIT_CANNOT_OPEN 2
-#define EXIT_NO_PLATFORM 2
+#define EXIT_SUBARRAY 2
 
 static int zero_superblock(struct session *session, const char *word)
 {
@@ -22,6 +23,7 @@ static int zero_superblock(struct session *session, const char *word)
 		.firmware_too = true,
 		.one_version = call->metadata != NULL,
 		.version = call->super_version,
+		.format = call->format,
 	};
 	const size_t before = session->plans_done;
 	AUTO(strings_free) string_list paths = { 0 };
@@ -58,13 +60,32 @@ static int wait_for_array(struct session *session, const char *word)
 	return waited ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-/* The kernel marks a native array clean by itself, so there is nothing to wait for. */
 static int wait_clean(UNUSED struct session *session, const char *word)
 {
-	if (lookup_is_block_device(word))
-		return EXIT_SUCCESS;
-	complain("%s is not a block device", word);
-	return EXIT_CANNOT_OPEN;
+	AUTO(array_free) struct array array = { 0 };
+	struct error err = { 0 };
+
+	if (!lookup_is_block_device(word)) {
+		complain("%s is not a block device", word);
+		return EXIT_CANNOT_OPEN;
+	}
+	if (lookup_array(word, &array, IGNORED) == 0 && op_wait_clean(&array, &err) < 0)
+		return report_error(&err);
+	return EXIT_SUCCESS;
+}
+
+static int wait_all_clean(void)
+{
+	AUTO(arrays_free) array_list arrays = { 0 };
+	struct error err = { 0 };
+	int status = EXIT_SUCCESS;
+
+	if (gather_names(&arrays, &err) < 0)
+		return report_error(&err);
+	list_each (array, &arrays)
+		if (op_wait_clean(array, &err) < 0)
+			status |= report_error(&err);
+	return status;
 }
 
 static int dump(struct session *session, const char *word)
@@ -90,6 +111,50 @@ static int restore(struct session *session, const char *word)
 		return report_error(&err);
 	if (call->verbosity >= 0)
 		printf("%s restored from %s.\n", word, file);
+	return EXIT_SUCCESS;
+}
+
+static int understand_change(const struct invocation *call, struct container_change *change,
+			     struct error *err)
+{
+	const char *word = call->update ?: "";
+
+	*change = (struct container_change){
+		.kind = call->action == ACTION_KILL_SUBARRAY ? CHANGE_DELETE
+			: streq(word, "name")                ? CHANGE_RENAME
+							     : CHANGE_CONSISTENCY,
+		.name = call->name,
+		.consistency = streq(word, "ppl")      ? CONSISTENCY_PPL
+			       : streq(word, "bitmap") ? CONSISTENCY_BITMAP
+						       : CONSISTENCY_RESYNC,
+		.only_from = streq(word, "no-ppl")      ? CONSISTENCY_PPL
+			     : streq(word, "no-bitmap") ? CONSISTENCY_BITMAP
+							: CONSISTENCY_RESYNC,
+	};
+	if (!parse_u32(call->subarray, &change->volume))
+		return error_usage(err, "a subarray is given by its index, which %s is not", call->subarray);
+	if (change->kind != CHANGE_DELETE && !call->update)
+		return error_usage(err, "-U/--update must be specified with --update-subarray");
+	if (change->kind == CHANGE_RENAME && !call->name)
+		return error_usage(err, "--update=name needs the new name, with --name");
+	return 0;
+}
+
+static int change_subarray(struct session *session, const char *word)
+{
+	const struct invocation *call = session->call;
+	AUTO(array_free) struct array array = { 0 };
+	struct container_change change;
+	struct error err = { 0 };
+
+	if (understand_change(call, &change, &err) < 0 || lookup_array(word, &array, &err) < 0 ||
+	    op_change_volume(&session->context, array.node, &change, &err) < 0) {
+		report_error(&err);
+		return EXIT_SUBARRAY;
+	}
+	inform(session, "%s subarray-%s %s %s%s", change.kind == CHANGE_DELETE ? "Deleted" : "Updated",
+	       call->subarray, change.kind == CHANGE_DELETE ? "from" : "in", word,
+	       change.kind == CHANGE_CONSISTENCY ? "" : ", UUIDs may have changed");
 	return EXIT_SUCCESS;
 }
 
@@ -141,6 +206,8 @@ static int act(struct session *session, const struct operand *operand)
 		[ACTION_WAIT_CLEAN] = wait_clean,
 		[ACTION_DUMP] = dump,
 		[ACTION_RESTORE] = restore,
+		[ACTION_KILL_SUBARRAY] = change_subarray,
+		[ACTION_UPDATE_SUBARRAY] = change_subarray,
 	};
 
 	if (operand->action == ACTION_NONE) {
@@ -162,8 +229,11 @@ static int detail_all(struct session *session)
 
 	if (gather_arrays(&arrays, &err) < 0)
 		return report_error(&err);
-	list_each (array, &arrays)
-		status |= report_detail_of(session, array, array_path(array));
+	/* In mdadm.conf a container comes before its volumes. */
+	for (int pass = 0; pass < 2; pass++)
+		list_each (array, &arrays)
+			if (array_is_volume(array) == pass)
+				status |= report_detail_of(session, array, array_path(array));
 	return status;
 }
 
@@ -231,16 +301,14 @@ int compat_misc(struct session *session)
 		return report_examine(session);
 	if (call->action == ACTION_UDEV_RULES)
 		return write_udev_rules(session);
-	if (call->action == ACTION_DETAIL_PLATFORM) {
-		inform(session, "mdkeep does not run firmware RAID, so it knows of no platform");
-		return call->metadata ? EXIT_FAILURE : EXIT_NO_PLATFORM;
-	}
+	if (call->action == ACTION_DETAIL_PLATFORM)
+		return report_platform(session);
 	if (takes_all && call->action == ACTION_DETAIL)
 		return detail_all(session);
 	if (takes_all && call->action == ACTION_STOP)
 		return stop_all(session);
 	if (takes_all && call->action == ACTION_WAIT_CLEAN)
-		return EXIT_SUCCESS;
+		return wait_all_clean();
 	if (call->operands.count == 0) {
 		complain("No devices given.");
 		return EXIT_USAGE;

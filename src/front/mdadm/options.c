@@ -147,7 +147,7 @@ SETTER(set_level)
 	if (call->level != LEVEL_UNKNOWN)
 		return error_usage(err, "raid level may only be set once.  Second value is %s.", value);
 	if (streq(value, "container"))
-		call->firmware_word = "--level=container";
+		call->is_container = true;
 	else if (!level_parse(value, &call->level))
 		return error_usage(err, "invalid raid level: %s", value);
 	if (call->mode == MODE_BUILD && level_has_parity(call->level))
@@ -171,7 +171,7 @@ SETTER(set_metadata)
 {
 	TRY(set_word(row, value, call, err));
 	if (is_one_of(value, "imsm, ddf"))
-		call->firmware_word = value;
+		call->format = value;
 	else if (!super_version_parse(value, &call->super_version))
 		return error_usage(err, "unrecognised metadata identifier: %s", value);
 	return 0;
@@ -201,25 +201,32 @@ SETTER(set_super_minor)
 	return set_word(row, value, call, err);
 }
 
-SETTER(need_cluster)
+SETTER(set_nodes)
 {
-	call->cluster_option = row->name;
+	if (!parse_u32(value, &call->nodes) || call->nodes < 2)
+		return error_usage(err, "clustered array needs two nodes at least: %s", value);
 	return 0;
 }
 
-SETTER(need_firmware)
+SETTER(set_home_cluster)
 {
-	call->firmware_word = row->name;
-	call->action = ACTION_SUBARRAY;
+	call->home_cluster = value;
+	return 0;
+}
+
+SETTER(set_subarray)
+{
+	if (call->subarray)
+		return error_usage(err, "subarray can only be specified once");
+	call->subarray = value;
+	call->action = streq(row->name, "kill-subarray") ? ACTION_KILL_SUBARRAY : ACTION_UPDATE_SUBARRAY;
 	return 0;
 }
 
 SETTER(set_bitmap)
 {
 	TRY(set_word(row, value, call, err));
-	if (streq(value, "clustered"))
-		call->cluster_option = "bitmap=clustered";
-	else if (!is_one_of(value, "internal, none, lockless") && !strchr(value, '/'))
+	if (!is_one_of(value, "internal, none, lockless, clustered") && !strchr(value, '/'))
 		return error_usage(
 			err, "bitmap file must contain a '/', or be 'internal' or 'none', not '%s'", value);
 	return 0;
@@ -245,14 +252,13 @@ SETTER(set_update)
 
 	if (call->mode == MODE_MANAGE && call->action != ACTION_RE_ADD)
 		return error_usage(err, "--update in Manage mode only allowed with --re-add.");
+	if (call->mode == MODE_MISC && call->action != ACTION_UPDATE_SUBARRAY)
+		return error_usage(err, "Only subarrays can be updated in misc mode");
 	if (call->mode == MODE_MISC)
-		return call->firmware_word ? 0
-					   : error_usage(err, "Only subarrays can be updated in misc mode");
+		choices = "name, ppl, no-ppl, bitmap, no-bitmap";
 	if (!is_one_of(value, choices))
 		return with_hint(error_usage(err, "'--update=%s' is invalid.", value), err,
 				 "Valid --update options are: %s", choices);
-	if (is_one_of(value, "nodes, home-cluster"))
-		call->cluster_option = streq(value, "nodes") ? "update=nodes" : "update=home-cluster";
 	return set_word(row, value, call, err);
 }
 
@@ -285,8 +291,6 @@ SETTER(set_action)
 		call->directory = value;
 	else if (action == ACTION_UDEV_RULES)
 		call->rules_file = value;
-	else if (action == ACTION_CLUSTER_CONFIRM)
-		call->cluster_option = row->name;
 	return 0;
 }
 
@@ -371,7 +375,7 @@ const struct option_row option_rows[] = {
 	ACTION("fail", 'f', NULL, MANAGE, FAIL, "mark devices, 'detached' or 'set-X' faulty"),
 	ACTION("replace", 0, NULL, MANAGE, REPLACE, "copy members to spares, then fail them"),
 	ACTION("with", 0, NULL, MANAGE, WITH, "the spares for --replace"),
-	ACTION("cluster-confirm", 0, NULL, MANAGE, CLUSTER_CONFIRM, "refused: for clusters"),
+	ACTION("cluster-confirm", 0, NULL, MANAGE, CLUSTER_CONFIRM, "answer another node's add, with NUMBER:DEVICE or NUMBER:missing"),
 
 	ACTION("query", 'Q', NULL, MISC, QUERY, "say what a device is"),
 	ACTION("detail", 'D', NULL, MISC, DETAIL, "describe arrays"),
@@ -384,17 +388,17 @@ const struct option_row option_rows[] = {
 	ACTION("readonly", 'o', NULL, MISC, READ_ONLY, "make arrays read-only"),
 	ACTION("readwrite", 'w', NULL, MISC, READ_WRITE, "make arrays writable"),
 	ACTION("wait", 'W', NULL, MISC, WAIT, "wait for a sync, rebuild or reshape"),
-	ACTION("wait-clean", 0, NULL, MISC, WAIT_CLEAN, "succeeds at once for native metadata"),
+	ACTION("wait-clean", 0, NULL, MISC, WAIT_CLEAN, "wait until a volume is recorded as clean"),
 	ACTION("action", 0, "ACTION", MISC, SYNC, "idle, frozen, check or repair"),
 	ACTION("dump", 0, "FOLDER", MISC, DUMP, "copy superblocks to sparse files"),
 	ACTION("restore", 0, "FOLDER", MISC, RESTORE, "write such copies back"),
 	ACTION("udev-rules", 0, "[FILE]", MISC, UDEV_RULES, "print the rules that POLICY lines need"),
-	ACTION("detail-platform", 0, NULL, MISC, DETAIL_PLATFORM, "fails: for firmware RAID"),
-	{ "kill-subarray", 0, "N", IN(MISC), MODE_MISC, need_firmware, 0, "refused: for firmware RAID" },
-	{ "update-subarray", 0, "N", IN(MISC), MODE_MISC, need_firmware, 0, "refused: for firmware RAID" },
+	ACTION("detail-platform", 0, NULL, MISC, DETAIL_PLATFORM, "show what Intel's RAID firmware supports"),
+	{ "kill-subarray", 0, "N", IN(MISC), MODE_MISC, set_subarray, 0, "delete a stopped volume of a container" },
+	{ "update-subarray", 0, "N", IN(MISC), MODE_MISC, set_subarray, 0, "change a volume, as --update says" },
 	FLAG("sparc2.2", 0, IN(MISC), sparc, "examine a 0.90 superblock from Linux 2.2 on SPARC"),
 
-	VALUE("level", 'l', "LEVEL", SHAPING, set_level, level, "linear, 0, 1, 4, 5, 6, 10, multipath or faulty"),
+	VALUE("level", 'l', "LEVEL", SHAPING, set_level, level, "linear, 0, 1, 4, 5, 6, 10, multipath, faulty or container"),
 	VALUE("raid-devices", 'n', "N", SHAPING, set_count, raid_devices, "the number of slots"),
 	VALUE("spare-devices", 'x', "N", IN(CREATE), set_count, spare_devices, "the number of spares"),
 	VALUE("chunk", 'c', "SIZE", SHAPING, set_chunk, chunk_bytes, "the chunk; KiB, or with K, M, G or T"),
@@ -425,7 +429,7 @@ const struct option_row option_rows[] = {
 	FLAG("continue", 0, IN(GROW), continue_reshape, "continue a reshape"),
 
 	VALUE("metadata", 'e', "VERSION", IN(CREATE) | IN(ASSEMBLE) | IN(MISC) | IN(INCREMENTAL), set_metadata,
-	      metadata, "0.90, 1.0, 1.1 or 1.2"),
+	      metadata, "0.90, 1.0, 1.1, 1.2, imsm or ddf"),
 	VALUE("uuid", 'u', "UUID", IN(CREATE) | IN(ASSEMBLE), set_uuid, uuid, "the array's UUID"),
 	VALUE("name", 'N', "NAME", IN(CREATE) | IN(ASSEMBLE) | IN(MISC), set_name, name, "the superblock's name"),
 	VALUE("super-minor", 'm', "N", IN(ASSEMBLE), set_super_minor, super_minor,
@@ -438,8 +442,8 @@ const struct option_row option_rows[] = {
 	FLAG("no-degraded", 0, IN(ASSEMBLE) | IN(INCREMENTAL), no_degraded, "start only with every expected member"),
 	VALUE("auto", 'a', "[KIND]", STARTING | IN(INCREMENTAL), reset_word, auto_mode, "ignored"),
 	OTHER("symlinks", 0, "[YES]", STARTING, ignore, "ignored"),
-	OTHER("nodes", 0, "N", IN(CREATE) | IN(ASSEMBLE) | IN(GROW), need_cluster, "refused: for clusters"),
-	OTHER("home-cluster", 0, "NAME", IN(CREATE) | IN(ASSEMBLE), need_cluster, "refused: for clusters"),
+	OTHER("nodes", 0, "N", IN(CREATE) | IN(ASSEMBLE) | IN(GROW), set_nodes, "how many nodes may run a clustered array"),
+	OTHER("home-cluster", 0, "NAME", IN(CREATE) | IN(ASSEMBLE), set_home_cluster, "the cluster's name, in place of Corosync's"),
 
 	VALUE("config", 'c', "FILE", READS_CONFIG | IN(CREATE), set_word, config,
 	      "a file, a folder, partitions or none"),

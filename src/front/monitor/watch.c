@@ -86,7 +86,8 @@ static void observe(const struct monitor *monitor, const map_list *map, const ch
 	const struct expectation *expectation = expectation_of(&monitor->router.config->expected, &array);
 
 	if (!expectation &&
-	    (options->only_expected || (options->mdadm_config && !level_is_redundant(array.shape.level)))) {
+	    (options->only_expected || (options->mdadm_config && !level_is_redundant(array.shape.level) &&
+					!array_is_container(&array)))) {
 		array_free(&array);
 		return;
 	}
@@ -177,6 +178,9 @@ static void watch_attributes(struct monitor *monitor)
 	list_free(&watch->attribute_fds, close_fd);
 	list_each (observation, &monitor->saved.observations) {
 		watch_attribute(watch, observation->array.node, "sync_action");
+		/* This one tells when a writer begins to wait for the metadata monitor. */
+		if (array_is_volume(&observation->array))
+			watch_attribute(watch, observation->array.node, "array_state");
 		list_each (member, &observation->array.members)
 			watch_attribute(watch, observation->array.node,
 					strbuf("dev-%s/state", disk_md_name(&member->disk)).text);
@@ -335,8 +339,9 @@ static void look(struct monitor *monitor)
 	watch_attributes(monitor);
 	watch->next_ms = MIN(watch->next_ms, stall_next_limit_ms());
 	list_each (observation, &monitor->saved.observations)
-		is_syncing |= observation->is_ending || (observation->array.sync.action != SYNC_IDLE &&
-							 observation->array.sync.phase != SYNC_PENDING);
+		is_syncing |= observation->is_ending || observation->array.external.is_pending ||
+			      (observation->array.sync.action != SYNC_IDLE &&
+			       observation->array.sync.phase != SYNC_PENDING);
 	if (is_syncing || watch->pause_ms <= SETTLED_PAUSE_MS)
 		watch->next_ms = MIN(watch->next_ms, monitor->router.now_ms + watch->pause_ms);
 	watch->pause_ms = MIN(2 * watch->pause_ms, SYNCING_PAUSE_MS);

@@ -5,8 +5,11 @@
 # Commands that we refuse on purpose are under DEPARTURES in the manual, and are tested in compat.bats.
 
 function load(name, lines, line, number) {
-	while ((getline line <(both "." name)) > 0)
+	while ((getline line <(both "." name)) > 0) {
 		lines[number += line ~ /^\$ /, line] = 1
+		if (line ~ /Container GUID :/)
+			has_guid[number] = 1
+	}
 	close(both "." name)
 }
 
@@ -56,7 +59,7 @@ command ~ /^\$ -As/ && staged ~ /level=raid5|num-devices=3/ || staged ~ /\\nARRA
 staged ~ /unnoticed|, failed/ && command ~ /--fail \/dev/ || staged ~ /unnoticed/ && command ~ /md0 --remove/ {
 	is_own_way = 1
 }
-# We add no member of another array unasked, and run no firmware RAID.
+# We add no member of another array unasked. containers-differential.bats compares the assembly of containers.
 staged ~ /# md$/ && command ~ /--add/ || staged ~ /# (ddf|imsm)$/ && command ~ /^\$ -A/ {
 	is_own_way = 1
 }
@@ -111,13 +114,40 @@ twin {
 		mask("[:=].*", ": varies")
 }
 
+# Nor, in a container, what follows from those. mdadm stores a volume's minor number as its unit, and we its index.
+twin && command ~ /^\$ -E/ {
+	if (/(Family|Generation| Seq|GUID(\[[0-9]+\])?|unit\[[0-9]+\]) :/)
+		mask(":.*", ": varies")
+	mask("\\(Linux-MD [0-9].*", "(Linux-MD varies)")
+	if (/^ +[0-9]+    [0-9a-f]+ +[0-9]+K /)
+		mask("    [0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f]  ", " REFERENCE ")
+}
+
+# For IMSM we follow 4.6: it always writes version 1.3.00, and shows the attributes.
+oracle == "old" && (/ Attributes : / || twin && / Version : 1\.[0-3]\.0[02]$/) {
+	mask(":.*", ": varies")
+}
+
+# 4.2 leaves out some counts of a container and a volume. For DDF we print the UUID in place of the GUID.
+command ~ /^\$ -D .*md12[0-9]$/ && !other_has($0) {
+	if (oracle == "old" && tool == "ours" && /(Active|Failed|Spare) Devices/)
+		next
+	if (/Container GUID :|\(Linux-MD | Seq :|Virtual Disks :/ || tool == "ours" && / UUID :/ && has_guid[commands])
+		next
+}
+
+# mdadm ends the lines of a spare with a blank one, and takes the disks of its last deleted volume for spares.
+command ~ /^\$ -E[bs]/ && twin && /^$/ {
+	next
+}
+
 # mdadm 4.5 added this key, and its udev rules need it.
 oracle == "old" && /^MD_RESHAPE_ACTIVE=/ {
 	next
 }
 
 # mdadm lists members in the order of a sysfs directory, which is that of a hash. Ours are by slot.
-/^MD_DEVICE_/ {
+/^MD_DEVICE_/ || command ~ /^\$ -D/ && /^       -  +[0-9]+ +[0-9]+ +-  +\/dev/ {
 	for (i = ++held; i > 1 && keys[i - 1] > $0; i--)
 		keys[i] = keys[i - 1]
 	keys[i] = $0

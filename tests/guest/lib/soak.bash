@@ -232,7 +232,7 @@ check_model() {
 
 begin_walk() {
 	DICE=$1 STEP=0 OUT=0 CHUNK=64 ROLE=(in in in in free free) SEEDS=(0 0 0 0 0 0 0 0)
-	new_array data "$LEVEL" $SLOTS --chunk 64K --size 1M ${CHECKSUMS:+--checksums}
+	new_array data "$LEVEL" $SLOTS --chunk 64K --size 1M ${CHECKSUMS:+--checksums} ${SHARED:+--shared}
 	fill "$A" 0 $((REGIONS * REGION_KIB))K
 }
 
@@ -255,16 +255,27 @@ check_all_data() {
 	done
 }
 
-# soak SEED STEPS LEVEL [checksums]: returns at the end of the walk, or cuts the power; call it again after the next boot.
+start_arrays() {
+	mdkeep assemble data
+}
+
+# For what a step leaves to go on by itself.
+settle_arrays() {
+	:
+}
+
+# soak SEED STEPS LEVEL [checksums|shared]: returns at the end of the walk, or cuts the power; call it again after the next boot.
 soak() {
 	local step
-	LEVEL=$3 PARITIES=$(($3 - 4)) CHECKSUMS=${4:-}
+	LEVEL=$3 PARITIES=$(($3 - 4)) CHECKSUMS='' SHARED=''
+	[[ ${4:-} != checksums ]] || CHECKSUMS=yes
+	[[ ${4:-} != shared ]] || SHARED=yes
 	cd /scratch || return
 	hurry_kernel
 	if [[ -e /out/model ]]; then
 		# shellcheck source=/dev/null
 		source /out/model
-		mdkeep assemble data
+		start_arrays
 		mdkeep wait data || ((OUT))
 		check_all_data
 	else
@@ -278,6 +289,7 @@ soak() {
 		draw_step step
 		echo "step $STEP: $step"
 		"step_$step"
+		settle_arrays
 		check_model
 	done
 	stop_writer

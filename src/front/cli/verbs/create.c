@@ -6,6 +6,7 @@
 #include "engine/gather.h"
 #include "lifecycle/op.h"
 #include "pool/op.h"
+#include "sharing/op.h"
 
 #define LARGEST_BITMAP_CHUNK (2 * GIB)
 
@@ -73,7 +74,8 @@ static int read_geometry(const struct call *call, struct create_request *request
 	TRY(read_size(call, "data-offset", &offset_bytes, err));
 	request->used_sectors = SECTORS(used_bytes);
 	request->data_offset = SECTORS(offset_bytes);
-	(void)super_version_parse(option_text(call, "metadata") ?: "1.2", &request->version);
+	if (!super_version_parse(option_text(call, "metadata") ?: "1.2", &request->version))
+		request->format = option_text(call, "metadata");
 	request->has_layout = option_given(call, "layout");
 	if (request->has_layout)
 		TRY(layout_parse(request->level, option_text(call, "layout"), &request->layout, err));
@@ -141,6 +143,30 @@ static int read_request(const struct call *call, struct create_request *request,
 	return read_consistency(call, request, err);
 }
 
+static int read_sharing(struct call *call, struct create_request *request, struct error *err)
+{
+	const bool is_clustered = option_given(call, "clustered");
+
+	request->is_shared = option_given(call, "shared");
+	if (option_given(call, "nodes") && !is_clustered)
+		return error_usage(err, "--nodes goes with --clustered");
+	if (!request->is_shared && !is_clustered)
+		return 0;
+	if (request->saves == TOGGLE_ON)
+		return error_usage(err, "no host starts such an array at boot, so --save does not apply");
+	request->saves = TOGGLE_OFF;
+	if (!is_clustered)
+		return 0;
+	if (request->has_consistency && request->consistency != CONSISTENCY_BITMAP)
+		return error_usage(err, "a clustered array always has a bitmap");
+	request->has_consistency = true;
+	request->consistency = CONSISTENCY_BITMAP;
+	request->bitmap.nodes = (uint32_t)option_number(call, "nodes", USUAL_NODES) ?: 1;
+	if (request->is_shared)
+		return error_usage(err, "give --shared or --clustered, not both");
+	return cluster_complete_request(&call->context, NULL, &request->bitmap, err);
+}
+
 static int settle_boot(struct call *call, const struct array *array, struct error *err)
 {
 	text_add(&call->out, "\n");
@@ -161,7 +187,7 @@ static int create_pool(struct call *call, const struct create_request *request, 
 {
 	TRY(check_only(call, "--level mixed",
 		       " level redundancy chunk spare checksums checksum-mode wipe destroy save no-save wait "
-		       "assume-clean ",
+		       "assume-clean shared ",
 		       err));
 	TRY(op_pool_create(&call->context, request, (uint32_t)option_number(call, "redundancy", 1), err));
 	context_forget_conf(&call->context);
@@ -194,6 +220,7 @@ static int run_create(struct call *call, struct error *err)
 	uint32_t groups;
 
 	TRY(read_request(call, &request, err));
+	TRY(read_sharing(call, &request, err));
 	TRY(option_groups(call, &groups, err));
 	if (option_is(call, "level", POOL_LEVEL))
 		return create_pool(call, &request, err);
@@ -203,6 +230,16 @@ static int run_create(struct call *call, struct error *err)
 		return with_hint(error_refuse(err, "name-taken", "a pool is called %s",
 					      shell_word(request.target).text),
 				 err, "Choose another name.");
+	request.is_firmware =
+		(request.format || !option_given(call, "metadata")) && create_is_firmware(&request, false);
+	if (request.is_firmware && groups)
+		return error_usage(err, "firmware RAID has no raid50 or raid60");
+	if (request.is_firmware)
+		TRY(check_only(call, "firmware RAID",
+			       " level metadata chunk layout spare wipe destroy same-disk save no-save wait "
+			       "size bitmap "
+			       "consistency assume-clean ",
+			       err));
 	if (option_given(call, "from"))
 		TRY(create_from(call, &request, &created, err));
 	else if (create_is_done(&request, groups, &created))
@@ -237,14 +274,19 @@ VERB(create) = {
 		{ "layout", 'p', VALUE_TEXT, .value = "LAYOUT",
 		  .choices = "left-symmetric left-asymmetric right-symmetric right-asymmetric n2 f2 o2",
 		  .help = "where parity or copies lie, such as left-symmetric, n2 or f2" },
-		{ "metadata", 'e', VALUE_CHOICE, .value = "VERSION", .choices = "1.2 1.1 1.0 0.90 0.9",
-		  .help = "the superblock: 1.2 (the default), 1.1, 1.0 or 0.90" },
+		{ "metadata", 'e', VALUE_CHOICE, .value = "VERSION",
+		  .choices = "1.2 1.1 1.0 0.90 0.9 imsm ddf",
+		  .help = "1.2 (the default), 1.1, 1.0 or 0.90; imsm or ddf for firmware RAID" },
 		{ "spare", .kind = VALUE_DEVICE, .repeats = true, .help = "a disk that stands by" },
 		{ "checksums", .help = "verify every read, and repair corruption from the other members" },
-		CHECKSUM_MODE_OPTION, OVERWRITE_OPTIONS,
+		CHECKSUM_MODE_OPTION,
+		{ "shared", .help = "several hosts see the disks: let only one at a time run it" },
+		{ "clustered", .help = "the nodes of a cluster run it together (raid1, raid10)" },
+		{ "nodes", .kind = VALUE_COUNT, .help = "how many nodes may do so; by default 4" },
+		OVERWRITE_OPTIONS,
 		{ "save",
 		  .help = "record it in mdadm.conf even under AUTO -all, or in another array's place" },
-		{ "no-save", .help = "keep it out of mdadm.conf, as for an array that hosts share" },
+		{ "no-save", .help = "keep it out of mdadm.conf" },
 		{ "wait", 'w', .help = "return only when the first sync is done" },
 		{ "size", .kind = VALUE_SIZE, .help = "use only this much of each member" },
 		{ "data-offset", .kind = VALUE_SIZE, .help = "where the data starts on each member" },
@@ -270,6 +312,7 @@ VERB(create) = {
 		    "mdkeep create safe --level 5 --checksums /dev/sd[b-d]\n"
 		    "mdkeep create tank --level mixed --redundancy 1 /dev/sd[b-e]\n"
 		    "mdkeep create home --from /dev/sdb1 /dev/sdc1\n"
+		    "mdkeep create system --metadata imsm --level 1 /dev/sda /dev/sdb\n"
 		    "mdkeep create big --level 6 /dev/sd[b-g] --spare /dev/sdh --dry-run\n"
 		    "mdkeep create fast --level 10 --layout f2 /dev/sdb /dev/sdc missing /dev/sde",
 	.writes = true,
