@@ -57,7 +57,7 @@ make_array() {
 	count_io before writes "$A" "$B"
 	for option in -eimsm --bitmap=/tmp/file; do
 		run -1 ours -C /dev/md0 -R -l1 -n2 "$option" "$A" "$B"
-		assert_matches "does not|cannot run"
+		assert_matches "does not|not behind an Intel"
 	done
 	count_io after writes "$A" "$B"
 	assert_equal "$after" "$before"
