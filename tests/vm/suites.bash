@@ -10,6 +10,26 @@ is_quick() {
 	[[ $all && ! $full ]]
 }
 
+may_be_empty() {
+	[[ $filter ]] || { is_quick && grep -q '^# bats test_tags=slow' "$1"; }
+}
+
+# The guest's runner leans on the insides of bats 1.8. Where another is installed, Debian 12's is unpacked.
+choose_bats() {
+	[[ $(bats --version) != 'Bats 1.8.'* ]] || return 0
+	# shellcheck source=cache.bash
+	source "$REPO/tests/vm/cache.bash"
+	cached bats unpack_bats
+	ln -sf "$CACHE/bats/usr/bin/bats" "$MDKEEP_STAGE/bin/"
+	PATH=$CACHE/bats/usr/bin:$PATH
+}
+
+unpack_bats() {
+	use_release bookworm
+	unpack . bats
+	rm -rf apt
+}
+
 # preprocess SUITE [FILTER]: the suite as bash, as bats would make it.
 preprocess() {
 	local root
@@ -32,7 +52,7 @@ close_batch() {
 add_guest_suite() {
 	local need kernels=${full:+6.12,6.1} oracles=old modes=no options='' tests kernel oracle mode key needs
 	tests=$(count_tests "$1")
-	[[ $tests == 0 ]] && { [[ $filter ]] || is_quick; } && return
+	[[ $tests == 0 ]] && may_be_empty "$1" && return
 	read -ra needs <<<"$(sed -n 's/^# vm://p' "$1" | tr '\n' ' ')"
 	for need in "${needs[@]}"; do
 		case $need in
@@ -106,7 +126,7 @@ run_guest() {
 run_host() {
 	local tap start tests limit=3600 tags=()
 	tests=$(count_tests "$1")
-	[[ $tests == 0 ]] && { [[ $filter ]] || is_quick; } && return
+	[[ $tests == 0 ]] && may_be_empty "$1" && return
 	[[ $1 != */full/* ]] || limit=21600
 	! is_quick || tags=(--filter-tags '!slow')
 	tap=$(mktemp "$work/host.XXXXXX") start=$(milliseconds)

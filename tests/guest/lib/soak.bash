@@ -169,8 +169,8 @@ step_damage() {
 	mdkeep assemble data
 	mdkeep scrub start data --wait || status=$?
 	assert_health data warning 0
-	mdkeep fail data "DISK$other" --yes || status+=$?
-	mdkeep grow data --chunk 16K --yes || status+=$?
+	mdkeep fail data "DISK$other" --yes || status+="$?"
+	mdkeep grow data --chunk 16K --yes || status+="$?"
 	assert_equal $status 433
 	mdkeep scrub heal data --yes --distrust "${DISKS[disk]}"
 	check_all_data
