@@ -12,14 +12,12 @@ SHELL_FILES := $(call chosen,$(shell tests/lint/list-scripts))
 endif
 
 lint: lint-format lint-layers lint-shell lint-man lint-python lint-tidy
-lint-format: $(C_FILES:%=$(STAMPS)/%.format)
 lint-tidy: $(patsubst %,$(STAMPS)/%.tidy,$(filter %.c,$(C_FILES)))
 lint-shell: $(SHELL_FILES:%=$(STAMPS)/%.shell)
 
-$(STAMPS)/%.format: % .clang-format
-	@mkdir -p $(@D)
-	tests/lint/llvm clang-format --dry-run --Werror $<
-	@touch $@
+# Starting clang-format takes longer than checking a file, so one run checks them all.
+lint-format:
+	$(if $(C_FILES),@tests/lint/llvm clang-format --dry-run --Werror $(C_FILES))
 
 $(STAMPS)/%.tidy: % .clang-tidy | require-libraries
 	@mkdir -p $(@D)

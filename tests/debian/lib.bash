@@ -45,6 +45,7 @@ build_packages() {
 in_root() {
 	# shellcheck disable=SC2016
 	unshare --mount sh -ec 'mount -t proc proc "$0/proc"; mount -t tmpfs sys "$0/sys"; mkdir "$0/sys/block"
+		mkdir -p "$0/dev/pts"; mount -t devpts -o newinstance,ptmxmode=666 pts "$0/dev/pts"
 		slots=/tmp/mdkeep-vm-slots; mkdir -p "$0$slots"; [ ! -d $slots ] || mount --bind $slots "$0$slots"
 		exec chroot "$0" env -i PATH=/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractive "$@"' "${ROOT:?}" "$@"
 }

@@ -9,7 +9,7 @@ setup() {
 add_source() {
 	mkdir -p "src/${1%/*}"
 	printf '%s\n' "$2" >"src/$1"
-	[[ $1 == *.h ]] || cc -w -c -o "src/${1%.c}.o" "src/$1"
+	[[ $1 == *.h ]] || cc -std=gnu89 -w -c -o "src/${1%.c}.o" "src/$1"
 }
 
 lint() {

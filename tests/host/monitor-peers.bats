@@ -92,7 +92,7 @@ try() {
 
 @test "promtool passes the rules" {
 	local prometheus
-	unpacked prometheus prometheus
+	unpacked_prometheus prometheus
 	run -0 "$prometheus/usr/bin/promtool" check rules "$REPO/conf/prometheus-rules.yml"
 	run -0 "$prometheus/usr/bin/promtool" test rules "$REPO/tests/host/monitor/rules-test.yml"
 }

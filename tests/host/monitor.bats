@@ -12,7 +12,7 @@ setup_file() {
 
 @test "a hostile name and serial stay text in every transport and in the metrics" {
 	local prometheus
-	unpacked prometheus prometheus
+	unpacked_prometheus prometheus
 	run -0 /usr/bin/python3 "$MONITOR_FILES/read-hostile.py" "$MACHINE_OUT/hostile"
 	run -0 "$prometheus/usr/bin/promtool" check metrics <"$MACHINE_OUT/hostile/metrics"
 }

@@ -2,8 +2,10 @@
  * jsonpath QUERY: the plain part of `jq -rc`, for the documents on standard input: .key, [N], [] and a final
  * "| length". Exits 1 on bad JSON or a path that does not fit, and 2, silently, on a query that needs jq.
  */
+#include <ctype.h>
 #include <err.h>
 #include <json.h>
+#include <locale.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -81,6 +83,14 @@ static void evaluate(json_object *value, const char *query)
 	}
 }
 
+/* The check in json-c 0.18 refuses U+FFFD. The locale is slow to load in the guest, so ASCII does without. */
+static bool is_utf8(const char *text)
+{
+	while (*text && isascii(*text))
+		text++;
+	return !*text || (setlocale(LC_CTYPE, "C.UTF-8") && mbstowcs(NULL, text, 0) != (size_t)-1);
+}
+
 int main(int argc, char **argv)
 {
 	json_tokener *tokener;
@@ -91,9 +101,10 @@ int main(int argc, char **argv)
 		return 2;
 	if (getdelim(&text, &size, '\0', stdin) < 0)
 		errx(1, "no input");
+	if (!is_utf8(text))
+		errx(1, "bad JSON: it is not UTF-8");
 	tokener = json_tokener_new();
-	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_ALLOW_TRAILING_CHARS |
-						JSON_TOKENER_VALIDATE_UTF8);
+	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_ALLOW_TRAILING_CHARS);
 	const char *at = text;
 	do {
 		json_object *document = json_tokener_parse_ex(tokener, at, -1);

@@ -9,3 +9,8 @@ unpacked() {
 	cached "$2" unpack . "${@:2}"
 	printf -v "$1" %s "$CACHE/$2"
 }
+
+# unpacked_prometheus VARIABLE: with promtool, which Debian 13 packs apart.
+unpacked_prometheus() {
+	if [[ $HOST_RELEASE == bookworm ]]; then unpacked "$1" prometheus; else unpacked "$1" prometheus promtool; fi
+}
