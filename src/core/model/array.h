@@ -63,6 +63,7 @@ struct member {
 	bool is_blocked;        /* the kernel holds writes until its failure or bad block is on record */
 	bool is_container_only; /* a spare or failed disk of the container: the volume has no folder for it */
 	bool has_failed_elsewhere; /* in its container, though this volume still has it */
+	bool is_irreplaceable;     /* a volume without redundancy lies on it too */
 
 	/* Evidence that md's own attributes do not show. */
 	bool lacks_loader;          /* its disk has taken the place of a boot disk, and cannot boot yet */

@@ -185,6 +185,10 @@ void volume_take_facts(struct array *volume, const struct array *container,
 		member->wants_replacement = false;
 		member->has_failed_elsewhere =
 			held && held->state == MEMBER_FAULTY && member->state != MEMBER_FAULTY;
+		member->is_irreplaceable = member_carries_data(member) && !member->has_failed_elsewhere &&
+					   list_any(other, &container->volumes,
+						    !level_is_redundant(other->shape.level) &&
+							    volume_member_named(other, member->disk.name));
 	}
 	list_each (member, &container->members) {
 		const bool has_failed = member->state == MEMBER_FAULTY;

@@ -39,6 +39,11 @@ void verdict_judge_volume(const struct array *volume, struct verdict *verdict)
 					  "not start "
 					  "again once it is stopped: copy its data off now.",
 				disk_label(&member->disk).text);
+	if (level_is_redundant(volume->shape.level) && list_any(fault, &verdict->faults, !fault->command) &&
+	    list_any(member, &volume->members, member->is_irreplaceable))
+		finding_add(&verdict->notices, "irreplaceable", NULL,
+			    "A volume without redundancy lies on its disks too. Before one of them can be "
+			    "replaced, copy that volume's data off, and destroy it.");
 	if (volume->external.is_held && volume->state != ARRAY_READ_ONLY && !volume->reshaping)
 		finding_add(&verdict->notices, "held", NULL, "It is held: it is given no spare.");
 }

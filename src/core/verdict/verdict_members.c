@@ -152,7 +152,8 @@ static void judge_replacement(const struct array *array, const struct member *ol
 /* Failing it frees nothing that it has taken already, but keeps new requests from it. */
 static void judge_hung_member(const struct array *array, const struct member *member, struct verdict *verdict)
 {
-	const bool can_go = !member_carries_data(member) || array_redundancy(array, member) >= 0;
+	const bool can_go = !member->is_irreplaceable &&
+			    (!member_carries_data(member) || array_redundancy(array, member) >= 0);
 
 	verdict_add_fault(verdict, code_name(CODE_MEMBER_HUNG),
 			  can_go ? member_command("fail", array, member, "").text : "",
@@ -184,7 +185,7 @@ static void judge_working_member(const struct array *array, const struct member 
 
 	/* The kernel gives a new disk to an empty slot, and replaces no member during a reshape. */
 	if (!has_successor && level_is_redundant(array->shape.level) && !array->reshaping &&
-	    !slots_wanting_a_disk(array) && verdict->health != HEALTH_FAILED)
+	    !slots_wanting_a_disk(array) && verdict->health != HEALTH_FAILED && !member->is_irreplaceable)
 		command = retire_command(array, member);
 	if (member->smart.failing) {
 		verdict_add_fault(verdict, code_name(CODE_SMART_FAILING), command.text,

@@ -7,6 +7,7 @@
 #include "engine/mdmon.h"
 #include "md/md.h"
 #include "member/op.h"
+#include "state/stopped.h"
 
 /*
  * A disk that failed was not written to, so it calls itself healthy. Before a volume starts without a disk,
@@ -42,10 +43,13 @@ static int check_no_rival(struct container_job *job, struct error *err)
 	return 0;
 }
 
-static bool is_to_start(const struct container_job *job, const struct volume *volume)
+static bool is_to_start(const struct container_job *job, const struct volume *volume, enum patience patience)
 {
 	const struct conf_array *line = container_job_volume_line(job, volume);
 
+	/* The timer of the last resort may run out after a person has stopped the volume. */
+	if (patience == LAST_RESORT_UNASKED && stopped_is_marked(&volume->uuid))
+		return false;
 	return !container_job_runs(job, volume) && !(line && line->ignore);
 }
 
@@ -64,18 +68,19 @@ static int start_volumes(struct container_job *job, enum patience patience, stru
 	disk_added->array = job->ref;
 	disk_added->members =
 		list_sum(size_t, member, &job->set.members, container_member_counts(&job->set, member));
-	disk_added->state = list_any(volume, &container->volumes,
-				     is_to_start(job, volume) && volume_redundancy(&job->set, volume) >= 0)
-				    ? DISK_ADDED_UNSAFE
-			    : list_any(volume, &container->volumes, container_job_runs(job, volume))
-				    ? DISK_ADDED_RUNNING
-				    : DISK_ADDED_TOO_FEW;
+	disk_added->state =
+		list_any(volume, &container->volumes,
+			 is_to_start(job, volume, patience) && volume_redundancy(&job->set, volume) >= 0)
+			? DISK_ADDED_UNSAFE
+		: list_any(volume, &container->volumes, container_job_runs(job, volume)) ? DISK_ADDED_RUNNING
+											 : DISK_ADDED_TOO_FEW;
 	/* The metadata monitor of one volume would record an absent disk as failed in all of them. */
 	if (patience == WAITS_FOR_DISKS &&
 	    (disk_added->state != DISK_ADDED_UNSAFE || container_lacks_disk(&job->set)))
 		return 0;
 	if (patience != INSISTS &&
-	    list_any(volume, &container->volumes, is_to_start(job, volume) && lacks_slot(job, volume)) &&
+	    list_any(volume, &container->volumes,
+		     is_to_start(job, volume, patience) && lacks_slot(job, volume)) &&
 	    check_no_rival(job, refusal) < 0)
 		return 0;
 	job->options.degraded = true;
@@ -83,7 +88,7 @@ static int start_volumes(struct container_job *job, enum patience patience, stru
 		AUTO(plan_free) struct plan plan = { 0 };
 		struct error failure = { 0 };
 
-		if (!is_to_start(job, volume))
+		if (!is_to_start(job, volume, patience))
 			continue;
 		if (container_job_plan_volume(job, volume, NULL, &plan, &failure) < 0) {
 			*refusal = refusal->kind ? *refusal : failure;

@@ -228,8 +228,13 @@ static int create(struct session *session, struct error *err)
 			 super_version_name(order.request.version));
 	session->ui.show_plan = show_other_warnings;
 	TRY(op_create(&session->context, &order.request, &array, err));
-	announce(session, array_is_container(&array) ? "container %s prepared." : "array %s started.",
-		 array_path(&array));
+	if (array_is_volume(&array))
+		announce(session, "Creating array inside %s container /dev/%s", array.external.format,
+			 array.external.container);
+	if (array_is_container(&array))
+		inform(session, "container %s prepared.", array_path(&array));
+	else
+		announce(session, "array %s started.", array_path(&array));
 	return 0;
 }
 

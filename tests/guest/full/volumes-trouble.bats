@@ -113,3 +113,25 @@ has_failed() {
 	mdkeep status --check
 	verify_volumes
 }
+
+@test "no replace is advised for a disk that a RAID0 volume lies on too" {
+	filled_volumes imsm 2 1:2 0:2
+	md_set /dev/md/v "dev-${DISKS[0]#/dev/}/errors" 8
+	run -4 mdkeep status v --check
+	assert_contains 'A volume without redundancy lies on its disks too'
+	refute_contains 'mdkeep replace'
+	mdkeep destroy w --yes
+	run -4 mdkeep status v --check
+	assert_contains "mdkeep replace v ${DISKS[0]} NEW-DISK"
+	mdkeep replace v "${DISKS[0]}" "${DISKS[2]}" --yes --wait
+	verify /dev/md/v 1 4M
+}
+
+@test "the last resort leaves a volume alone that a person has stopped" {
+	filled_volumes imsm 2 1:2 0:2
+	mdkeep stop v
+	mdkeep incremental start
+	[[ ! -e /dev/md/v ]]
+	mdkeep assemble v
+	verify_volumes
+}

@@ -43,7 +43,8 @@ story_of_container() {
 	look_at_container "$B"
 	try -S "$volume"
 	result -E "$B"
-	try --update-subarray=0 --update=name --name=work /dev/md/box
+	# mdadm cannot rename a DDF volume.
+	[[ $1 == ddf ]] || try --update-subarray=0 --update=name --name=work /dev/md/box
 	try -S /dev/md/box
 	stop_containers "$TOOL"
 	result -Es

@@ -27,6 +27,7 @@ function mask(pattern, word) {
 }
 
 /^\$ / {
+	previous = command
 	command = $0
 	commands++
 	has_name = is_faulty = 0
@@ -124,7 +125,12 @@ twin && command ~ /^\$ -E/ {
 }
 
 # For IMSM we follow 4.6: it always writes version 1.3.00, and shows the attributes.
-oracle == "old" && (/ Attributes : / || twin && / Version : 1\.[0-3]\.0[02]$/) {
+oracle == "old" && (/ Attributes : / || twin && / Version : 1\.[0-3]\.0[0-2]$/) {
+	mask(":.*", ": varies")
+}
+
+# But a container with no volume yet keeps the version and the attributes that 4.2 gives it.
+twin && oracle == "new" && previous ~ /^\$ -C .*-e imsm/ && / (Version|Attributes) : / {
 	mask(":.*", ": varies")
 }
 
