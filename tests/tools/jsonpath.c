@@ -5,7 +5,6 @@
 #include <ctype.h>
 #include <err.h>
 #include <json.h>
-#include <locale.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -83,12 +82,12 @@ static void evaluate(json_object *value, const char *query)
 	}
 }
 
-/* The check in json-c 0.18 refuses U+FFFD. The locale is slow to load in the guest, so ASCII does without. */
-static bool is_utf8(const char *text)
+/* When it is strict, json-c 0.18 takes every byte past ASCII for a control character. */
+static int strictness(const char *text)
 {
 	while (*text && isascii(*text))
 		text++;
-	return !*text || (setlocale(LC_CTYPE, "C.UTF-8") && mbstowcs(NULL, text, 0) != (size_t)-1);
+	return *text ? 0 : JSON_TOKENER_STRICT;
 }
 
 int main(int argc, char **argv)
@@ -101,10 +100,9 @@ int main(int argc, char **argv)
 		return 2;
 	if (getdelim(&text, &size, '\0', stdin) < 0)
 		errx(1, "no input");
-	if (!is_utf8(text))
-		errx(1, "bad JSON: it is not UTF-8");
 	tokener = json_tokener_new();
-	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_ALLOW_TRAILING_CHARS);
+	json_tokener_set_flags(tokener, strictness(text) | JSON_TOKENER_ALLOW_TRAILING_CHARS |
+						JSON_TOKENER_VALIDATE_UTF8);
 	const char *at = text;
 	do {
 		json_object *document = json_tokener_parse_ex(tokener, at, -1);
