@@ -45,12 +45,12 @@ measure() {
 	median "$1" "${_times[@]}"
 }
 
-add_arrays 96 8
+MDADM_NO_UDEV=1 add_arrays 96 8
 measure few ours
 measure theirs mdadm
 hundredths factor "$theirs" "$few"
 row "96 members: $factor times as fast" us "$few" "$theirs"
 [[ ${SIZES:-240} == *240* ]] || exit 0
-add_arrays 240 8
+MDADM_NO_UDEV=1 add_arrays 240 8
 WARM=1 measure many ours
 BASELINE='with 96' row '240 members' us "$many" "$few"

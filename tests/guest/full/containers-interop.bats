@@ -46,8 +46,8 @@ TEST_TIMEOUT=300
 }
 
 @test "a DDF raid1E passes both ways" {
-	both_ways ddf 10 3 --chunk 64
-	both_ways ddf 10 4 --layout f2
+	IS_RAID1E=yes both_ways ddf 10 3 --chunk 64
+	IS_RAID1E=yes both_ways ddf 10 4 --layout f2
 }
 
 @test "an IMSM raid0 passes both ways" {

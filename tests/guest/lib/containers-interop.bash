@@ -69,16 +69,25 @@ hand_over() {
 	take_up "$maker" "${disks[@]}"
 	md_set "$VOLUME" sync_max 2048
 	"$maker" "$VOLUME" --quiet --fail "${disks[0]}"
-	wait_until nudged "$maker" is_part_rebuilt
+	[[ $maker == mdadm && ${IS_RAID1E:-} ]] || wait_until nudged "$maker" is_part_rebuilt
 	fill_ends 2
 	stop_containers "$maker"
 	sync_speed 1
+	# mdmon gives a DDF RAID1E no spare, and records that of a RAID10 in the wrong mirror. There mdadm only reads.
+	if [[ $format$level$taker == ddf10mdadm ]]; then
+		MDADM_NO_MDMON=1 take_up mdadm "${disks[@]}"
+		verify_ends 2
+		stop_containers mdadm
+		taker=ours
+	fi
 	take_up "$taker" "${disks[@]}"
-	assert_md "$VOLUME" degraded 1
+	[[ $format$level$maker == ddf10mdadm ]] || assert_md "$VOLUME" degraded 1
 	sync_speed fast
 	verify_ends 2
+	wait_until -t 30 md_is "$VOLUME" degraded 0
 	wait_synced "$VOLUME"
 	stop_containers "$taker"
+	taker=$2
 
 	# Now the rebuilt disk must give the data.
 	take_up "$maker" "${disks[@]:1}"
