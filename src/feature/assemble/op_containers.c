@@ -292,11 +292,11 @@ static int open_choice(struct container_job *job, const struct assemble_request 
 	return choice->is_meant ? check_given(job, &request, devices, err) : 0;
 }
 
-static bool lacks_data(const struct container_job *job, const struct choice *choice)
+static bool needs_force(const struct container_job *job, const struct choice *choice)
 {
 	return list_any(volume, &job->set.container.volumes,
 			(!choice->volume || volume == choice->volume) &&
-				volume_redundancy(&job->set, volume) < 0);
+				(volume_redundancy(&job->set, volume) < 0 || volume->hides_rebuild));
 }
 
 static int take_back_disks(struct container_job *job, struct choice *choice, struct error *err)
@@ -321,7 +321,7 @@ int containers_assemble(struct context *context, const struct assemble_request *
 			&choice, err));
 	if (!choice.is_meant)
 		return 0;
-	if (job.changes && lacks_data(&job, &choice))
+	if (job.changes && needs_force(&job, &choice))
 		TRY(take_back_disks(&job, &choice, err));
 	TRY(start_choice(&job, &choice, !request->target_is_only_a_name, err));
 	return 1;

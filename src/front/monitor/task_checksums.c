@@ -93,8 +93,10 @@ static void on_log(struct daemon *daemon)
 {
 	struct kernel_line line;
 
+	/* The kernel limits the rate of either line, so one may come without the other. */
 	while (kernel_log_next(log_fd, &line))
-		if (after_prefix(line.text, "device-mapper: integrity: "))
+		if (after_prefix(line.text, "device-mapper: integrity: ") ||
+		    (after_prefix(line.text, "md/") && strstr(line.text, "read error corrected")))
 			look_soon(daemon);
 }
 

@@ -50,7 +50,12 @@ hand_over() {
 	new_container "$maker" "$format" "${#disks[@]}"
 	"$maker" --create /dev/md/data --quiet --run --level "$level" --raid-devices "$count" --size 2M "${@:6}" "${disks[@]:0:count}"
 	wait_synced /dev/md/data
-	VOLUME=$(volume_node) VOLUME_BYTES=$(blockdev --getsize64 /dev/md/data)
+	# mdadm gives a new RAID1E of three disks a third less than it has from its next start on.
+	if [[ $maker == mdadm && ${IS_RAID1E:-} ]]; then
+		stop_containers mdadm
+		start_container mdadm "${disks[@]}"
+	fi
+	VOLUME=$(volume_node) VOLUME_BYTES=$(blockdev --getsize64 "$(volume_node)")
 	fill_ends 1
 	stop_containers "$maker"
 	assert_equal "$(blkid -p -o value -s TYPE "${disks[1]}")" "$type"
