@@ -9,9 +9,9 @@
 
 bool disk_is_multipath_leg(const struct disk *disk)
 {
-	struct disk whole;
+	struct disk whole = *disk;
 
-	if (!disk_by_number(disk->whole, &whole))
+	if ((disk->whole != disk->number || !disk->number) && !disk_by_number(disk->whole, &whole))
 		return false;
 
 	AUTO(layers_free) layer_list holders = stack_holders(whole.name);

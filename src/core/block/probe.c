@@ -197,31 +197,16 @@ bool probe_lost_header(const struct disk *disk, const struct uuid *array)
 	return device_super(&device, array);
 }
 
-struct own_read {
-	int fd;
-	const struct disk *disk;
-	struct batch_read *read;
-	uint8_t *bytes;
-};
-
-static void read_here(void *argument)
-{
-	const struct own_read *own = argument;
-	struct batch_read *read = own->read;
-
-	read->error = own->fd < 0 ? -own->fd : -batch_read_open(own->fd, own->disk, read, own->bytes);
-}
-
 void probe_supers_untimed(struct device *device)
 {
 	AUTO_CLOSE int fd = probe_open(&device->disk);
 	struct batch_item item = item_for(&device->disk);
 	AUTO_FREE uint8_t *bytes = xalloc_aligned(BATCH_BYTES);
-	struct own_read reads[BATCH_READS];
 
-	for (size_t i = 0; i < BATCH_READS; i++)
-		reads[i] = (struct own_read){ fd, &device->disk, &item.reads[i], bytes };
-	parallel_each(reads, BATCH_READS, sizeof(*reads), read_here);
+	/* One after another: udev runs many of us at once, and threads would cost more than they save. */
+	array_each (read, item.reads)
+		if (read->length)
+			read->error = fd < 0 ? -fd : -batch_read_open(fd, &device->disk, read, bytes);
 	stall_note_answer(&device->disk);
 	decode(0, bytes, &(struct probe){ &device, &item });
 	retry_without_tail(device, &item);

@@ -47,7 +47,14 @@ struct inactivity inactivity_of(const struct member_set *member_set)
 {
 	if (!member_set->freshest)
 		return (struct inactivity){ 0 };
-	return (struct inactivity){ cause_of(member_set), member_set->freshest->features & FEATURE_RESHAPE };
+
+	const uint64_t generation = super_generation(member_set->freshest);
+	const bool all_agree = !list_any(candidate, &member_set->candidates,
+					 candidate->freshness != FRESHNESS_CURRENT ||
+						 super_generation(candidate->super) != generation);
+
+	return (struct inactivity){ cause_of(member_set), member_set->freshest->features & FEATURE_RESHAPE,
+				    all_agree ? generation : 0 };
 }
 
 /* A sum, as the order of the members is no part of it. */
@@ -71,7 +78,7 @@ static struct inactivity read_record(const struct array *array)
 	    json_count_at(record, "cause") > CAUSE_RIVALS)
 		return (struct inactivity){ 0 };
 	return (struct inactivity){ (enum cause)json_count_at(record, "cause"),
-				    json_flag_at(record, "reshaping") };
+				    json_flag_at(record, "reshaping"), json_count_at(record, "generation") };
 }
 
 void inactivity_remember(const struct array *array, struct inactivity inactivity)
@@ -79,11 +86,13 @@ void inactivity_remember(const struct array *array, struct inactivity inactivity
 	const struct inactivity known = read_record(array);
 	AUTO(json_free) json_object *record = document_new(VERSION);
 
-	if (known.cause == inactivity.cause && known.is_reshaping == inactivity.is_reshaping)
+	if (known.cause == inactivity.cause && known.is_reshaping == inactivity.is_reshaping &&
+	    known.generation == inactivity.generation)
 		return;
 	json_set_u64(record, "members", members_hash(array));
 	json_set_u64(record, "cause", inactivity.cause);
 	json_set_bool(record, "reshaping", inactivity.is_reshaping);
+	json_set_u64(record, "generation", inactivity.generation);
 	state_share(FOLDER, array->node, json_line(record), COPY_RUNTIME, NULL, IGNORED);
 }
 

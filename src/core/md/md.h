@@ -53,6 +53,11 @@ string_list md_nodes(void);
 int md_read_array(const char *node, struct array *array, struct error *err);
 /* Only its state, node, size, metadata and UUID. Nothing is allocated. */
 int md_read_identity(const char *node, struct array *array, struct error *err);
+/*
+ * For udev's rules, which cannot afford every member. Of a running array: its shape, and its members up to
+ * the first that is in sync. Of an inactive one: its slots, and only the names of its members.
+ */
+int md_read_outline(const char *node, struct array *array, struct error *err);
 int md_read_directory(const char *path, const char *node, struct array *array, struct error *err);
 
 /* The exact position of a running sync, which sysfs shows only at checkpoints. False if there is none. */

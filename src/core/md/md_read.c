@@ -269,6 +269,46 @@ int md_read_directory(const char *path, const char *node, struct array *array, s
 	return 0;
 }
 
+/* A mapping may be that of checksums, and then stands for the disk beneath it. */
+static void name_member(int md, const char *folder, struct array *array)
+{
+	if (after_prefix(folder, "dev-dm-")) {
+		read_member(md, folder, array);
+		return;
+	}
+
+	struct member *member = list_add(&array->members);
+
+	*member =
+		(struct member){ .state = MEMBER_SPARE, .slot = NO_SLOT, .last_slot = NO_SLOT, .number = -1 };
+	STRING_SET(member->disk.name, after_prefix(folder, "dev-"));
+}
+
+int md_read_outline(const char *node, struct array *array, struct error *err)
+{
+	AUTO_CLOSEDIR DIR *directory = opendir(strbuf("/sys/block/%s/md", node).text);
+
+	if (!directory)
+		return no_array(node, err);
+
+	const int md = dirfd(directory);
+
+	TRY(read_head(md, node, array, err));
+	if (array->state == ARRAY_INACTIVE)
+		get_change(md, "raid_disks", &array->shape.disks, &array->new_shape.disks);
+	else
+		read_shape(md, array);
+	for (const struct dirent *entry; (entry = readdir(directory));) {
+		if (!after_prefix(entry->d_name, "dev-"))
+			continue;
+		if (array->state == ARRAY_INACTIVE)
+			name_member(md, entry->d_name, array);
+		else if (!array_count(array, MEMBER_IN_SYNC))
+			read_member(md, entry->d_name, array);
+	}
+	return 0;
+}
+
 /* As when a copy ends after the new member has been read, and before the old one is. */
 static bool may_be_torn(const struct array *array)
 {

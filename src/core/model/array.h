@@ -120,6 +120,7 @@ enum cause {
 struct inactivity {
 	enum cause cause;
 	bool is_reshaping;
+	uint64_t generation; /* as super_generation() gives it for every member; or 0 */
 };
 
 enum array_state {

@@ -1,5 +1,6 @@
 #include "model/member_set.h"
 
+#include "base/hash.h"
 #include "base/units.h"
 
 static uint32_t filled_slots(const struct super *super)
@@ -327,4 +328,16 @@ void member_set_describe_array(const struct member_set *member_set, struct array
 void member_set_free(struct member_set *member_set)
 {
 	list_clear(&member_set->candidates);
+}
+
+uint64_t super_generation(const struct super *super)
+{
+	const uint32_t busy = FEATURE_RESHAPE | FEATURE_RECOVERY | FEATURE_REPLACEMENT | FEATURE_JOURNAL;
+
+	if (super->features & busy || super->resync_offset != RESYNC_DONE ||
+	    super_role(super) >= super_slots(super))
+		return 0;
+	return hash_add(hash_of(&super->events, sizeof(super->events)), super->roles,
+			super->role_count * sizeof(*super->roles)) >>
+	       1;
 }

@@ -35,6 +35,8 @@ struct member_set {
 struct member_set member_set_scan(const device_list *devices, const struct uuid *array);
 /* Whether the member's superblock shows that it ran without any member that is active in the other's. */
 bool super_has_diverged(const struct super *member, const struct super *other);
+/* The same for members in slots that were last written together, clean, with no other work begun; else 0. */
+uint64_t super_generation(const struct super *super);
 /* The current member in a slot, or NULL. */
 const struct candidate *member_set_slot_holder(const struct member_set *member_set, int slot);
 const struct candidate *member_set_find(const struct member_set *member_set, enum freshness freshness);

@@ -10,11 +10,15 @@
 #include "os/file.h"
 
 #include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #define LOAN_MS 3000
+#define LOAN_CHECK_MS 500
 #define RECLAIM_TIMEOUT_MS 30000
 
 struct holding {
@@ -45,7 +49,43 @@ static void take_over_if_overdue(const char *path, const struct stat *lock)
 		rename(loan.text, path);
 }
 
-int lock_file_try(const char *path)
+static void interrupt(UNUSED int number)
+{
+}
+
+/* Sleeps in the kernel, which wakes one waiter at a time: at boot, dozens that poll would slow the holder. */
+static int flock_within(int fd, long milliseconds)
+{
+	if (flock(fd, LOCK_EX | LOCK_NB) == 0)
+		return 0;
+	if (errno != EWOULDBLOCK || !milliseconds)
+		return negative_errno(errno);
+
+	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGRTMIN };
+	const struct timespec period = { .tv_nsec = 1000000 * milliseconds };
+	sigset_t alarm, before;
+	timer_t timer;
+
+	event._sigev_un._tid = gettid();
+	sigaction(SIGRTMIN, &(struct sigaction){ .sa_handler = interrupt }, NULL);
+	if (timer_create(CLOCK_MONOTONIC, &event, &timer) < 0)
+		return negative_errno(errno);
+	sigemptyset(&alarm);
+	sigaddset(&alarm, SIGRTMIN);
+	pthread_sigmask(SIG_UNBLOCK, &alarm, &before);
+	/* It repeats, as the first signal may come before the call. */
+	timer_settime(timer, 0, &(struct itimerspec){ period, period }, NULL);
+
+	const int result = flock(fd, LOCK_EX) == 0 ? 0
+			   : errno == EINTR        ? -EWOULDBLOCK
+						   : negative_errno(errno);
+
+	timer_delete(timer);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return result;
+}
+
+static int try_within(const char *path, long milliseconds)
 {
 	AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 	struct stat status;
@@ -53,7 +93,7 @@ int lock_file_try(const char *path)
 	if (fd < 0)
 		return negative_errno(errno);
 
-	const int result = flock(fd, LOCK_EX | LOCK_NB) < 0 ? negative_errno(errno) : 0;
+	const int result = flock_within(fd, milliseconds);
 
 	if (fstat(fd, &status) < 0)
 		return negative_errno(errno);
@@ -68,6 +108,16 @@ int lock_file_try(const char *path)
 	held.path = strbuf("%s", path);
 	held.loan_path = loan_path_of(path, &status);
 	return 0;
+}
+
+int lock_file_take(const char *path, uint64_t timeout_ms)
+{
+	const uint64_t end_ms = clock_ms() + timeout_ms;
+	int result = try_within(path, 0);
+
+	while (result == -EWOULDBLOCK && clock_ms() < end_ms)
+		result = try_within(path, LOAN_CHECK_MS);
+	return result;
 }
 
 void lock_file_release(void)
@@ -92,7 +142,6 @@ void lock_file_lend(void)
 
 void lock_file_reclaim(void)
 {
-	struct backoff backoff = backoff_for(RECLAIM_TIMEOUT_MS);
 	const struct strbuf path = held.path;
 	struct stat status;
 
@@ -104,6 +153,5 @@ void lock_file_reclaim(void)
 		return;
 	lock_file_release();
 	/* The change has been made, so its caller goes on to record it even without the lock. */
-	while (lock_file_try(path.text) == -EWOULDBLOCK && backoff_wait(&backoff))
-		continue;
+	(void)lock_file_take(path.text, RECLAIM_TIMEOUT_MS);
 }

@@ -6,8 +6,10 @@
 
 #include "base/macros.h"
 
-/* One try. -EWOULDBLOCK while another holds it. */
-int lock_file_try(const char *path);
+#include <stdint.h>
+
+/* -EWOULDBLOCK if another still holds it after that time. */
+int lock_file_take(const char *path, uint64_t timeout_ms);
 void lock_file_release(void);
 /* These nest, and do nothing in a thread without the lock. The second waits if it was taken over. */
 void lock_file_lend(void);

@@ -13,15 +13,12 @@
 int lock_take(uint64_t timeout_ms, struct error *err)
 {
 	AUTO_FREE char *path = state_dir_path(STATE_MDADM, "map.lock");
-	struct backoff backoff = backoff_for(timeout_ms);
-	int result = lock_file_try(path);
+	int result = lock_file_take(path, timeout_ms);
 
 	if (result == -ENOENT) {
 		result = state_dir_make(STATE_MDADM, NULL, err);
-		result = result < 0 ? result : lock_file_try(path);
+		result = result < 0 ? result : lock_file_take(path, timeout_ms);
 	}
-	while (result == -EWOULDBLOCK && backoff_wait(&backoff))
-		result = lock_file_try(path);
 	if (result == -EWOULDBLOCK)
 		return with_hint(error_busy(err, "another mdkeep or mdadm is changing arrays"), err,
 				 "Try again when it has finished. It holds a lock on %s.", path);

@@ -12,6 +12,7 @@
 #include "md/md.h"
 #include "model/container_set.h"
 #include "model/drive.h"
+#include "model/volumes.h"
 #include "sharing/op.h"
 #include "state/paths.h"
 
@@ -29,7 +30,7 @@ const char *disk_added_state_name(enum disk_added_state state)
 struct collection {
 	struct array array;
 	device_list devices;
-	bool is_unread;
+	struct inactivity foreseen; /* with a cause, no disk was read, and the members have only names */
 };
 
 static void collection_free(struct collection *collection)
@@ -45,12 +46,26 @@ static void facts_free(struct newcomer_facts *facts)
 	conf_treatment_free(&facts->treatment);
 }
 
-/*
- * Unlike gather_node(), this keeps what it reads of the disks: udev runs us once for each. It reads none if
- * the newcomer, which may be NULL, would still leave them too few.
- */
-static int collect(const char *node, const struct super *newcomer, struct collection *collection,
-		   struct error *err)
+/* udev runs us once for each member, and most are not the last. False if the disks must be read. */
+static bool foresee(const map_list *map, const char *node, const struct newcomer_facts *facts,
+		    struct collection *collection)
+{
+	const struct super *super = facts->found_array.super;
+	struct array *array = &collection->array;
+
+	if (md_read_outline(node, array, IGNORED) < 0 || array->state != ARRAY_INACTIVE)
+		return false;
+	links_name(map, array);
+	inactivity_recall(array);
+	collection->foreseen = inactivity_foreseen(array, super);
+	return uuid_equal(&array->uuid, &super->uuid) &&
+	       !array_member_named(array, facts->device->disk.name) &&
+	       (collection->foreseen.cause == CAUSE_TOO_FEW ||
+		(collection->foreseen.cause && !facts->insists));
+}
+
+/* Unlike gather_node(), this keeps what it reads of the disks. */
+static int collect(const char *node, struct collection *collection, struct error *err)
 {
 	AUTO(map_free) map_list map = map_read();
 	struct array *array = &collection->array;
@@ -58,8 +73,7 @@ static int collect(const char *node, const struct super *newcomer, struct collec
 	collection_free(collection);
 	TRY(md_read_array(node, array, err));
 	links_name(&map, array);
-	collection->is_unread = newcomer && stays_too_few(array, newcomer);
-	if (array->state != ARRAY_INACTIVE || collection->is_unread || array->metadata == METADATA_EXTERNAL)
+	if (array->state != ARRAY_INACTIVE || array->metadata == METADATA_EXTERNAL)
 		return 0;
 	list_each (member, &array->members)
 		if (!member->disk.gone)
@@ -71,29 +85,26 @@ static int collect(const char *node, const struct super *newcomer, struct collec
 	return 0;
 }
 
-static bool collect_if(const char *node, const struct uuid *uuid, const struct super *newcomer,
-		       struct collection *collection)
+static bool collect_if(const char *node, const struct uuid *uuid, struct collection *collection)
 {
-	if (collect(node, newcomer, collection, IGNORED) == 0 && uuid_equal(&collection->array.uuid, uuid))
+	if (collect(node, collection, IGNORED) == 0 && uuid_equal(&collection->array.uuid, uuid))
 		return true;
 	collection_free(collection);
 	return false;
 }
 
 /* Leaves the collection empty if the kernel has no such array; the arrays are then all that it does have. */
-static int find_array(const struct super *super, bool is_thorough, struct collection *collection,
-		      array_list *arrays, struct error *err)
+static int find_array(const struct uuid *uuid, struct collection *collection, array_list *arrays,
+		      struct error *err)
 {
-	const struct uuid *uuid = &super->uuid;
 	AUTO(map_free) map_list map = map_read();
 
 	list_each (entry, &map)
-		if (uuid_equal(&entry->uuid, uuid) &&
-		    collect_if(entry->node, uuid, is_thorough ? NULL : super, collection))
+		if (uuid_equal(&entry->uuid, uuid) && collect_if(entry->node, uuid, collection))
 			return 0;
 	TRY(gather_names(arrays, err));
 	list_each (array, arrays)
-		if (uuid_equal(&array->uuid, uuid) && collect_if(array->node, uuid, NULL, collection))
+		if (uuid_equal(&array->uuid, uuid) && collect_if(array->node, uuid, collection))
 			return 0;
 	return 0;
 }
@@ -279,16 +290,38 @@ static int hold(struct context *context, const struct newcomer_facts *facts, con
 			context,
 			&(struct assembly_order){ .arrays = arrays, .found_array = &facts->found_array },
 			&plan, err));
-	TRY(plan_hold(&member_set, exists ? array : NULL, newcomer, collection->is_unread, &plan, err));
+	TRY(plan_hold(&member_set, exists ? array : NULL, newcomer, collection->foreseen.cause, &plan, err));
 	TRY(context_run(context, &plan, err));
 	if (plan_has_step(&plan, stops_array) && !context->dry_run)
-		return collect(plan.ref.node, NULL, collection, err);
+		return collect(plan.ref.node, collection, err);
 	array->uuid = super->uuid;
 	STRING_SET(array->node, plan.ref.node);
 	STRING_SET(array->link, plan.ref.link);
 	STRING_SET(array->device, strbuf("/dev/%s", array->node).text);
 	list_add(&array->members)->disk = newcomer->disk;
 	return 0;
+}
+
+/* The kernel turns away a member that clashes with those it holds. */
+static bool hold_unread(struct context *context, const struct newcomer_facts *facts,
+			struct disk_added *disk_added)
+{
+	AUTO(map_free) map_list map = map_read();
+	AUTO(collection_free) struct collection collection = { 0 };
+	const struct map_entry *entry =
+		list_find(each, &map, uuid_equal(&each->uuid, &facts->found_array.super->uuid));
+
+	if (!entry || !foresee(&map, entry->node, facts, &collection) ||
+	    hold(context, facts, &(array_list){ 0 }, &collection, IGNORED) < 0)
+		return false;
+	disk_added->array = subject_of(&collection.array);
+	disk_added->added = true;
+	disk_added->members = collection.array.members.count;
+	disk_added->state =
+		collection.foreseen.cause == CAUSE_TOO_FEW ? DISK_ADDED_TOO_FEW : DISK_ADDED_UNSAFE;
+	if (!context->dry_run)
+		inactivity_remember(&collection.array, collection.foreseen);
+	return true;
 }
 
 static int arrive(struct context *context, const struct newcomer_facts *facts, struct disk_added *disk_added,
@@ -300,24 +333,9 @@ static int arrive(struct context *context, const struct newcomer_facts *facts, s
 	const struct array *array = &collection.array;
 
 	TRY(lock_scope_begin(context, &scope, err));
-	TRY(find_array(facts->found_array.super, false, &collection, &arrays, err));
-	if (collection.is_unread) {
-		/* The kernel turns away a member that clashes with those it holds. */
-		if (!array_member_on(array, &facts->device->disk) &&
-		    hold(context, facts, &arrays, &collection, err) == 0) {
-			disk_added->array = subject_of(array);
-			disk_added->added = true;
-			disk_added->members = array->members.count;
-			disk_added->state = DISK_ADDED_TOO_FEW;
-			if (!context->dry_run)
-				inactivity_remember(array,
-						    (struct inactivity){ CAUSE_TOO_FEW,
-									 facts->found_array.super->features &
-										 FEATURE_RESHAPE });
-			return 0;
-		}
-		TRY(find_array(facts->found_array.super, true, &collection, &arrays, err));
-	}
+	if (hold_unread(context, facts, disk_added))
+		return 0;
+	TRY(find_array(&facts->found_array.super->uuid, &collection, &arrays, err));
 
 	const bool is_in = array_member_on(array, &facts->device->disk);
 
@@ -471,7 +489,7 @@ static int give_up_waiting(struct context *context, const char *node, bool forei
 	AUTO(collection_free) struct collection collection = { 0 };
 
 	TRY(lock_scope_begin(context, &scope, err));
-	if (collect(node, NULL, &collection, err) < 0 || collection.array.state != ARRAY_INACTIVE ||
+	if (collect(node, &collection, err) < 0 || collection.array.state != ARRAY_INACTIVE ||
 	    collection.array.metadata == METADATA_NONE)
 		return 0;
 	if (collection.array.metadata == METADATA_EXTERNAL)

@@ -39,13 +39,28 @@ enum readiness member_set_readiness(const struct member_set *member_set)
 		       : READY;
 }
 
-bool stays_too_few(const struct array *array, const struct super *newcomer)
+struct inactivity inactivity_foreseen(const struct array *array, const struct super *newcomer)
 {
 	const uint32_t needed =
 		MIN(shape_data_disks(&newcomer->shape), shape_data_disks(&newcomer->new_shape));
+	const size_t count = array->members.count + 1;
+	struct inactivity next = { .is_reshaping = newcomer->features & FEATURE_RESHAPE };
+	size_t filled = 0;
 
-	return array->state == ARRAY_INACTIVE && !array->shape.disks && array->version == newcomer->version &&
-	       array->members.count && array->members.count + 1 < needed;
+	if (array->state != ARRAY_INACTIVE || array->metadata != METADATA_NATIVE || array->shape.disks ||
+	    array->version != newcomer->version || count == 1)
+		return next;
+	if (array->inactivity.generation == super_generation(newcomer))
+		next.generation = array->inactivity.generation;
+	for (uint32_t slot = 0; slot < super_slots(newcomer); slot++)
+		filled += super_slot_filled(newcomer, slot);
+	if (count < needed)
+		next.cause = CAUSE_TOO_FEW;
+	/* Whether a RAID10 could start depends on which slots it has. */
+	else if (next.generation && count < filled && newcomer->shape.level != LEVEL_RAID10 &&
+		 level_is_redundant(newcomer->shape.level))
+		next.cause = CAUSE_LACKS_MEMBER;
+	return next;
 }
 
 /* The kernel will not put these two into one array. */

@@ -12,8 +12,9 @@ enum readiness {
 };
 
 enum readiness member_set_readiness(const struct member_set *member_set);
-/* Whether an array that is being collected could not start with one more member, whatever they hold. */
-bool stays_too_few(const struct array *array, const struct super *newcomer);
+/* Why an array that is being collected will still wait with one more member. No cause if only they can tell.
+ */
+struct inactivity inactivity_foreseen(const struct array *array, const struct super *newcomer);
 
 /*
  * The set is of what the inactive array holds, and the newcomer. Without an array (NULL), the plan's subject

@@ -5,10 +5,28 @@
 #include "block/disk.h"
 #include "block/probe.h"
 #include "engine/gather.h"
+#include "engine/links.h"
 #include "md/md.h"
+#include "state/map.h"
 #include "state/paths.h"
 
 #include <sys/stat.h>
+
+bool lookup_outline(const char *path, struct array *array, struct super *super)
+{
+	AUTO(map_free) map_list map = map_read();
+	const char *node = after_prefix(path, "/dev/");
+	struct bitmap_header bitmap;
+
+	if (!node || strchr(node, '/') || md_read_outline(node, array, IGNORED) < 0)
+		return false;
+	if (array->state == ARRAY_INACTIVE || gather_peer(array, super, &bitmap, IGNORED) < 0) {
+		array_free(array);
+		return false;
+	}
+	links_name(&map, array);
+	return true;
+}
 
 int lookup_array(const char *word, struct array *array, struct error *err)
 {

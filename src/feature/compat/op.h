@@ -6,6 +6,8 @@
 
 /* Any node of the array or of one of its partitions; or a bare name. */
 int lookup_array(const char *word, struct array *array, struct error *err);
+/* Quickly, as md_read_outline() does. False unless the path is the node of a running native array. */
+bool lookup_outline(const char *path, struct array *array, struct super *super);
 bool lookup_is_block_device(const char *word);
 /* A device or an image file that could be read. */
 int lookup_device(const char *word, struct device *device, struct error *err);

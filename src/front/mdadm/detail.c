@@ -459,8 +459,18 @@ int report_detail_of(struct session *session, struct array *array, const char *s
 int report_detail(struct session *session, const char *word)
 {
 	AUTO(array_free) struct array array = { 0 };
+	const struct invocation *call = session->call;
 	struct error err = { 0 };
+	struct detail outline = {
+		.session = session, .array = &array, .is_running = true, .is_up = true, .has_super = true
+	};
 
+	/* udev asks this at every event of every array. */
+	if (call->export && call->no_devices && !call->test && lookup_outline(word, &array, &outline.super)) {
+		outline.version = super_version_name(array.version);
+		print_export(&outline);
+		return EXIT_SUCCESS;
+	}
 	if (lookup_array(word, &array, &err) < 0)
 		return unreadable(session, &err);
 	return report_detail_of(session, &array, word);
