@@ -138,7 +138,9 @@ static void scrub(void)
 
 	const struct result result = run("mdkeep scrub start " ARRAY_NAME " --wait");
 
-	if (result.status != 0 && result.status != 4)
+	/* A volume without a bad-block log loses the disk at a write that fails, and its scrub steps aside.
+	 */
+	if (result.status != 0 && result.status != 4 && !strstr(result.err, "stepped aside: it is degraded"))
 		give_up("the scrub ended with %d: %s", result.status, result.err);
 	tell("mdkeep scrub start --wait: exit %d", result.status);
 }

@@ -21,9 +21,9 @@ struct stopped_volume {
 	uint32_t index;
 	char name[32]; /* any bytes */
 	struct uuid uuid;
-	uint32_t missing_slots;
-	bool has_enough; /* the container has the disks to start it */
-	bool is_dirty;   /* its parity or its copies may be stale */
+	uint32_t missing_slots; /* that stand in the way of a plain start */
+	bool has_enough;        /* the container has the disks to start it */
+	bool is_dirty;          /* its parity or its copies may be stale */
 };
 
 struct external {

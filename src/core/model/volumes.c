@@ -7,8 +7,8 @@ static struct stopped_volume describe_volume(const struct container_set *set, co
 	struct stopped_volume described = {
 		.index = volume->index,
 		.uuid = volume->uuid,
-		.is_dirty = volume->is_dirty && level_has_parity(volume->shape.level) &&
-			    volume->consistency != CONSISTENCY_PPL,
+		.is_dirty = (volume->is_dirty || volume->resync_offset != RESYNC_DONE) &&
+			    level_has_parity(volume->shape.level) && volume->consistency != CONSISTENCY_PPL,
 	};
 	bool in_sync[MAX_MEMBERS] = { 0 };
 
@@ -18,7 +18,8 @@ static struct stopped_volume describe_volume(const struct container_set *set, co
 		const bool is_here = slot->disk != NO_DISK && container_set_device(set, slot->disk);
 
 		in_sync[i] = is_here && slot->state == SLOT_IN_SYNC;
-		described.missing_slots += !is_here && slot->state == SLOT_IN_SYNC;
+		described.missing_slots +=
+			described.is_dirty ? !in_sync[i] : !is_here && slot->state == SLOT_IN_SYNC;
 	}
 	described.has_enough = shapes_redundancy(&volume->shape, &volume->shape, in_sync) >= 0;
 	return described;

@@ -116,6 +116,21 @@ static int find_all(struct context *context, array_list *arrays, string_list *fi
 	return 0;
 }
 
+/* Only its container knows why a volume that the kernel lacks does not run. */
+static void explain_absent_volumes(array_list *arrays)
+{
+	AUTO(arrays_free) array_list all = { 0 };
+
+	gather_arrays(&all, IGNORED);
+	list_each (container, &all)
+		list_each (volume, &container->external.stopped)
+			list_each (array, arrays)
+				if (!array->node[0] && uuid_equal(&array->uuid, &volume->uuid) &&
+				    volume->has_enough && volume->missing_slots)
+					array->inactivity.cause =
+						volume->is_dirty ? CAUSE_DIRTY_DEGRADED : CAUSE_LACKS_MEMBER;
+}
+
 static int report_arrays(struct context *context, const char *word, struct report *report, struct error *err)
 {
 	AUTO(arrays_free) array_list arrays = { 0 };
@@ -134,6 +149,8 @@ static int report_arrays(struct context *context, const char *word, struct repor
 			return 0;
 	}
 	TRY(result);
+	if (files.count)
+		explain_absent_volumes(&arrays);
 	if (word && array_may_await_groups(arrays.items)) {
 		AUTO(arrays_free) array_list all = { 0 };
 

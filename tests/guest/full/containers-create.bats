@@ -102,6 +102,7 @@ crosses() {
 			mdkeep stop second
 		fi
 		mdkeep destroy first --yes
+		mdkeep assemble second
 		mdkeep config check
 		stop_containers ours
 		mdadm --assemble --scan --quiet
