@@ -4,7 +4,7 @@
 #include "format/imsm.h"
 
 #define TABLE_MAGIC "$VER"
-#define FEATURE_ENTERPRISE (UINT32_C(1) << 9)
+#define FEATURE_ENTERPRISE (UINT32_C(1) << 2)
 #define FEATURE_OTHER_NVME (UINT32_C(1) << 10)
 #define USUAL_CHUNK_SECTORS 256
 #define LARGE_SECTORS (UINT64_C(1) << 32)

@@ -24,10 +24,10 @@ assert_as_mdadm() {
 
 @test "--detail-platform says what mdadm says" {
 	mock_controller isci 0x010700
-	mock_variable RstScuV "$(firmware_table 0x3 0x7e 8 2 0x200 4)"
+	mock_variable RstScuV "$(firmware_table 0x3 0x7e 8 2 0x4 4)"
 	assert_as_mdadm
 	mock_controller vmd 0x010400
-	mock_variable RstUefiV "$(firmware_table 0x17 0xffe 24 2 0x600 6)"
+	mock_variable RstUefiV "$(firmware_table 0x17 0xffe 24 2 0x404 6)"
 	assert_as_mdadm
 	mock_controller nvme 0x010802
 	run -0 limits_of "$MDKEEP" mdadm
