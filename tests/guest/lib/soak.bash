@@ -51,7 +51,7 @@ stop_writer() {
 # The event depends on what the monitor saw last: the member, the spare that it was, or the array stopped.
 is_loss_told() {
 	find_event Fail "\"serial\":\"DISK$1\"" || find_event FailSpare "\"serial\":\"DISK$1\"" ||
-		find_event DegradedArray "(serial DISK$1) has failed"
+		find_event MemberUnplugged "\"serial\":\"DISK$1\"" || find_event DegradedArray "(serial DISK$1) has failed"
 }
 
 # lose DISK ROLE: a member is out, which the monitor must tell.
