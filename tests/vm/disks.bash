@@ -8,14 +8,15 @@ attach_disk() {
 	)
 }
 
-# attach_disks DIRECTORY SPEC: SPEC is groups of COUNTxSIZE[:4kn][:bps=SIZE][:iops=N][:queue=N], joined by commas.
+# attach_disks DIRECTORY SPEC: SPEC is groups of COUNTxSIZE[:4kn][:bps=SIZE][:iops=N][:queue=N][:zeroes], joined by commas.
+# Only with "zeroes" do they zero themselves, which spares a new array its first sync.
 # Images that exist keep their contents.
 attach_disks() {
-	local directory=$1 group groups option options count size drive device image number=0
+	local directory=$1 group groups option options count size drive device zeroes image number=0
 	IFS=, read -ra groups <<<"$2"
 	for group in "${groups[@]}"; do
 		[[ $group =~ ^([0-9]+)x([0-9]+[KMGT])(:(.*))?$ ]] || die "bad disks '$group': write it like 4x64M"
-		count=${BASH_REMATCH[1]} size=${BASH_REMATCH[2]} drive='' device=''
+		count=${BASH_REMATCH[1]} size=${BASH_REMATCH[2]} drive='' device='' zeroes=off
 		IFS=: read -ra options <<<"${BASH_REMATCH[4]}"
 		for option in "${options[@]}"; do
 			case $option in
@@ -23,7 +24,8 @@ attach_disks() {
 			bps=*) drive+=,throttling.bps-total=$(numfmt --from=iec "${option#*=}") ;;
 			iops=*) drive+=,throttling.iops-total=${option#*=} ;;
 			queue=*) device+=,queue-size=${option#*=} ;;
-			*) die "bad disk option '$option': choose 4kn, bps=SIZE, iops=N or queue=N" ;;
+			zeroes) zeroes=on ;;
+			*) die "bad disk option '$option': choose 4kn, bps=SIZE, iops=N, queue=N or zeroes" ;;
 			esac
 		done
 		for (( ; count > 0; count--, number++)); do
@@ -36,7 +38,7 @@ attach_disks() {
 			else
 				truncate -s "$size" "$image"
 			fi
-			attach_disk "$image" "DISK$number" "$drive" "$device"
+			attach_disk "$image" "DISK$number" "$drive" "$device,write-zeroes=$zeroes"
 		done
 	done
 	DISK_COUNT=$number

@@ -134,3 +134,10 @@ struct strbuf duration_text(uint64_t seconds)
 	return strbuf("%" PRIu64 " %s %" PRIu64 " %s", seconds / large->factor, large->names, rest,
 		      large[1].names);
 }
+
+struct strbuf latency_text(uint64_t microseconds)
+{
+	if (microseconds >= 10000)
+		return strbuf("%" PRIu64 " ms", microseconds / 1000);
+	return strbuf("%" PRIu64 ".%02" PRIu64 " ms", microseconds / 1000, microseconds % 1000 / 10);
+}

@@ -29,3 +29,5 @@ struct strbuf size_text(uint64_t bytes);
 bool duration_parse(const char *string, uint64_t *seconds);
 /* The two largest units: "2 h 5 min". */
 struct strbuf duration_text(uint64_t seconds);
+/* "0.25 ms", "48 ms". */
+struct strbuf latency_text(uint64_t microseconds);

@@ -3,6 +3,7 @@
 #include "block/disk.h"
 #include "block/mapping.h"
 #include "block/probe.h"
+#include "block/zero.h"
 
 #define SAMPLES 32
 #define SAMPLE_SECTORS SECTORS(16 * KIB)
@@ -34,6 +35,7 @@ void probe_samples(struct device *device)
 
 	if (device->contents.count || device->read_error || device->holder.text[0] || !last)
 		return;
+	device->zeroes_itself = disk_zeroes_itself(disk);
 	device->has_unknown_data =
 		!is_blank_at(disk, (struct extent){ 0, MIN(FIRST_SAMPLE_SECTORS, disk->sectors) });
 	for (uint64_t i = 1; i <= SAMPLES && !device->has_unknown_data; i++)

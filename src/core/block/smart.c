@@ -9,6 +9,9 @@
 #define NVME_TEMPERATURE 0x02
 /* No disk has its upper limit down here. */
 #define COLD_CELSIUS 30
+/* For a disk that names no limit: a little below the highest that makers allow for its kind. */
+#define SPINNING_LIMIT_CELSIUS 55
+#define SOLID_LIMIT_CELSIUS 70
 /* SCSI's sense code for warnings, and those of its qualifiers that are about temperature. */
 #define SCSI_WARNING 0x0b
 #define SCSI_TOO_HOT 0x01
@@ -70,6 +73,33 @@ static void read_verdict(json_object *report, struct smart *smart)
 			 !is_scsi_temperature;
 }
 
+static void read_heat(json_object *report, struct smart *smart)
+{
+	const bool is_solid = json_at(report, "rotation_rate") && !json_count_at(report, "rotation_rate");
+
+	smart->limit_celsius = (uint32_t)(json_count_at(report, "temperature.op_limit_max")
+						  ?: json_count_at(report, "temperature.drive_trip"));
+	/* NVMe warns by itself. */
+	if (smart->limit_celsius < COLD_CELSIUS && !json_at(report, "nvme_smart_health_information_log") &&
+	    !json_at(report, "smart_status.nvme"))
+		smart->limit_celsius = is_solid ? SOLID_LIMIT_CELSIUS : SPINNING_LIMIT_CELSIUS;
+	smart->too_hot |= smart->limit_celsius >= COLD_CELSIUS && smart->celsius >= smart->limit_celsius;
+}
+
+/* The results are numbered by ATA, SCSI and NVMe: the lowest are aborts, and 15 is a test under way. */
+static void read_self_test(json_object *report, struct smart *smart)
+{
+	const uint64_t ata = json_count_at(report, "ata_smart_data.self_test.status.value") >> 4;
+	const uint64_t scsi = json_count_at(report, "scsi_self_test_0.result.value");
+	const uint64_t nvme = json_count_at(json_item(json_at(report, "nvme_self_test_log.table"), 0),
+					    "self_test_result.value");
+
+	smart->is_testing = ata == 15 || scsi == 15 ||
+			    json_count_at(report, "nvme_self_test_log.current_self_test_operation.value");
+	smart->self_test_failed =
+		(ata >= 3 && ata <= 8) || (scsi >= 3 && scsi <= 7) || (nvme >= 5 && nvme <= 7);
+}
+
 int smart_parse(const char *json, struct smart *smart, struct error *err)
 {
 	AUTO(json_free) json_object *report = json_parse_object(json);
@@ -93,7 +123,10 @@ int smart_parse(const char *json, struct smart *smart, struct error *err)
 		json_count_at(report, "scsi_error_counter_log.write.total_uncorrected_errors");
 	smart->power_on_hours = json_count_at(report, "power_on_time.hours");
 	smart->celsius = (uint32_t)json_count_at(report, "temperature.current");
+	smart->is_known = true;
 	read_verdict(report, smart);
+	read_heat(report, smart);
+	read_self_test(report, smart);
 	read_attributes(report, smart);
 	return 0;
 }
@@ -103,7 +136,8 @@ static int ask_disk(const struct disk *disk, struct smart *smart, struct error *
 	AUTO(process_result_free) struct process_result result = { 0 };
 	const struct process_request request = {
 		.argv = (const char *const[]){ "smartctl", "--json", "--nocheck=standby", "--health",
-					       "--attributes", "--log=error", disk->path, NULL },
+					       "--info", "--capabilities", "--attributes", "--log=error",
+					       "--log=selftest", disk->path, NULL },
 		.timeout_ms = stall_limit_ms(),
 	};
 
@@ -130,4 +164,16 @@ int smart_read(const struct disk *disk, struct smart *smart, struct error *err)
 		result = result ? outcome : 0;
 	}
 	return result;
+}
+
+int smart_start_self_test(const struct disk *disk, struct error *err)
+{
+	AUTO(process_result_free) struct process_result result = { 0 };
+	const struct process_request request = {
+		.argv = (const char *const[]){ "smartctl", "--test=long", disk->path, NULL },
+		.timeout_ms = stall_limit_ms(),
+	};
+
+	TRY(process_run(&request, &result, err));
+	return process_check(&request, &result, err);
 }

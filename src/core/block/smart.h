@@ -12,3 +12,5 @@
 int smart_read(const struct disk *disk, struct smart *smart, struct error *err);
 /* The same results, from what `smartctl --json` printed. */
 int smart_parse(const char *json, struct smart *smart, struct error *err);
+/* Has a whole disk read itself through, in the background. It gives way to other I/O. */
+int smart_start_self_test(const struct disk *disk, struct error *err);

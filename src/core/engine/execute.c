@@ -321,7 +321,7 @@ static int run_step(struct execution *execution, const struct step *step, struct
 	switch (step->kind) {
 	case STEP_WRITE:
 	case STEP_FILE:
-		execution->is_committed |= !step_is_saved(step);
+		execution->is_committed |= step->flags == WRITE_ZEROS_UNSAVED;
 		return writer_apply(&execution->writer, step, err);
 	case STEP_LIVE_WRITE:
 		execution->is_committed = true;

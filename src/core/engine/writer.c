@@ -6,6 +6,7 @@
 #include "block/mapping.h"
 #include "block/probe.h"
 #include "block/probe_batch.h"
+#include "block/zero.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "state/undo_log.h"
@@ -331,11 +332,8 @@ static int put_file(const char *path, const char *text, struct error *err)
 
 static int zero_device(const struct claim *claim, const struct step *step, struct error *err)
 {
-	const uint64_t range[] = { step->offset_bytes, step->length };
-
-	if (ioctl(claim->fd, BLKZEROOUT, range) < 0 || fsync(claim->fd) < 0)
-		return error_errno(err, errno, "cannot zero %s", disk_label(&claim->target->disk).text);
-	return 0;
+	return (step->flags & WRITE_ZEROS_QUICKLY ? zero_quickly : zero_range)(
+		claim->fd, &claim->target->disk, step->offset_bytes, step->length, err);
 }
 
 int writer_apply(struct writer *writer, const struct step *step, struct error *err)

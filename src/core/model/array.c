@@ -63,6 +63,15 @@ bool member_carries_data(const struct member *member)
 	return member->state == MEMBER_IN_SYNC && !member->disk.gone && member->slot != NO_SLOT;
 }
 
+bool member_needs_patrol(const struct array *array, const struct member *member)
+{
+	if (array->state == ARRAY_INACTIVE || member->disk.gone)
+		return false;
+	return member->state == MEMBER_SPARE ||
+	       (member->state == MEMBER_IN_SYNC &&
+		(!level_is_redundant(array->shape.level) || array->shape.disks < 2));
+}
+
 uint64_t member_bad_sectors(const struct member *member)
 {
 	return list_sum(uint64_t, bad, &member->bad_blocks, bad->length);

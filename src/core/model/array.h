@@ -35,6 +35,14 @@ struct checksum_errors {
 	bool is_recent;        /* some came since the member was opened, so the kernel's log may have them */
 };
 
+/* A member that the monitor has found persistently slower than its peers. */
+struct slowness {
+	bool is_slow;
+	bool is_steered; /* it is write-mostly for that reason, and not because a person asked */
+	uint64_t latency_us;
+	uint64_t peers_latency_us;
+};
+
 struct member {
 	struct disk disk; /* a member whose disk is gone stays in sync to the kernel until I/O reveals it */
 	enum member_state state;
@@ -74,6 +82,10 @@ struct member {
 	struct checksum_errors checksum_errors;
 	uint64_t unchecked_sectors; /* whose checksums are still to be computed; known to root only */
 	struct smart smart;         /* what the disk beneath last told the monitor */
+	struct slowness slowness;
+	int64_t patrolled;       /* when a patrol read last reached its end; or 0 */
+	uint64_t latency_us;     /* when it was last busy; known only to the metrics */
+	bool has_growing_errors; /* known only to the monitor, as it gives out spares */
 };
 
 /* Where the members are known to disagree, in sectors as the kernel counts them. */
@@ -217,6 +229,9 @@ struct array {
 	enum sync_action last_action;
 	uint64_t mismatch_sectors; /* the kernel's count, from its last check */
 	struct damage damage;
+	int64_t scrubbed;                /* when its last full scrub ended; or 0 */
+	uint64_t scrub_mismatch_sectors; /* what that one counted */
+	int64_t muted_until;             /* known only to status and the metrics */
 	struct intent intent;
 	struct inactivity inactivity;
 	struct sharing sharing;
@@ -273,6 +288,13 @@ int64_t sync_eta_seconds(const struct sync *sync);
 
 /* Whether it holds its slot's data and can be read. */
 bool member_carries_data(const struct member *member);
+/* Whether no scrub reads it: it is a spare, or its array has nothing to compare. */
+bool member_needs_patrol(const struct array *array, const struct member *member);
+/* Whether a person has made it write-mostly. */
+static inline bool member_is_write_mostly_by_choice(const struct member *member)
+{
+	return member->write_mostly && !member->slowness.is_steered;
+}
 uint64_t member_bad_sectors(const struct member *member);
 /* The kernel's count, unless that is known to be of repairs. */
 uint64_t array_mismatch_sectors(const struct array *array);

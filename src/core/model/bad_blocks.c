@@ -43,6 +43,23 @@ static uint64_t next_edge(const struct array *array, uint64_t position)
 	return distance;
 }
 
+/* The members of a RAID0 or a linear array may differ in size, and have no groups. */
+static struct bad_range only_copy_at(const struct array *array, struct spot spot, struct bad_range range)
+{
+	AUTO_FREE uint64_t *sizes = xalloc(array->shape.disks, sizeof(*sizes));
+	struct array_map map = array_map_of(array);
+
+	list_each (member, &array->members)
+		if (member->slot >= 0 && member->slot < (int)array->shape.disks)
+			sizes[member->slot] = member->data_sectors;
+	map.slot_sectors = sizes;
+	range.use = map_to_array(&map, spot, &range.array_sector);
+	range.has_good_copy = range.use != SPOT_DATA;
+	if (!range.has_good_copy)
+		range.length = MIN(range.length, map_run_sectors(&map, range.array_sector));
+	return range;
+}
+
 static struct bad_range range_at(const struct array *array, const struct member *member, uint64_t sector,
 				 uint64_t end)
 {
@@ -57,6 +74,8 @@ static struct bad_range range_at(const struct array *array, const struct member 
 		range.length = MIN(end, member->data_offset) - sector;
 		return range;
 	}
+	if (!level_is_redundant(array->shape.level))
+		return only_copy_at(array, spot, range);
 	if (!group_find(array, spot, &range.position, &index)) {
 		if (array->shape.level == LEVEL_RAID10)
 			range.length = MIN(range.length, group_run_sectors(array, spot.sector));

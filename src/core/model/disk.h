@@ -123,6 +123,7 @@ struct device {
 	/* Filled by a deep probe only. */
 	LIST(struct content) contents;
 	bool has_unknown_data; /* it has no signature, but samples show that it is not blank */
+	bool zeroes_itself;    /* quickly, by its own account */
 	struct strbuf holder;  /* what has it in use, such as "mounted on /home"; empty if nothing */
 	bool in_array;         /* the holder is an md array */
 };

@@ -227,8 +227,8 @@ bool step_sets_member_state(const struct step *step, const char *word)
 
 bool step_is_saved(const struct step *step)
 {
-	return (step->kind == STEP_WRITE && step->flags != WRITE_ZEROS_UNSAVED) || step->kind == STEP_FILE ||
-	       step->kind == STEP_LIVE_WRITE;
+	return (step->kind == STEP_WRITE && !(step->flags & WRITE_ZEROS_UNSAVED)) ||
+	       step->kind == STEP_FILE || step->kind == STEP_LIVE_WRITE;
 }
 
 bool plan_has_step(const struct plan *plan, bool (*is_wanted)(const struct step *step))

@@ -41,6 +41,8 @@ enum attach_flag {
 
 /* Flags a WRITE of zeros that is too long for the undo log. It may share no block with a later write. */
 #define WRITE_ZEROS_UNSAVED 1U
+/* Beside that, for a blank disk: fails with the code "slow-zeroing" unless it zeroes itself quickly. */
+#define WRITE_ZEROS_QUICKLY 2U
 
 enum start_mode {
 	START_WRITABLE,

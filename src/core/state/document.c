@@ -51,6 +51,17 @@ int document_read(const char *folder, const char *name, uint32_t newest_version,
 	return 0;
 }
 
+json_object *document_read_shared(const char *folder, const char *name, uint32_t newest_version,
+				  bool may_wait)
+{
+	AUTO(text_free) struct text text = { 0 };
+	json_object *document = NULL;
+
+	if (state_read_shared(folder, name, 16 * MIB, may_wait, &text, NULL, IGNORED) == 0)
+		document_parse(text_string(&text), text.length, newest_version, &document, IGNORED);
+	return document;
+}
+
 void document_set_uuid(json_object *object, const char *key, const struct uuid *uuid)
 {
 	json_set_raw(object, key, uuid_text(uuid).text);

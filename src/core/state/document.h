@@ -16,6 +16,10 @@ int document_store(const char *folder, const char *name, json_object *document, 
 int document_read(const char *folder, const char *name, uint32_t newest_version, json_object **document,
 		  struct error *err);
 
+/* As state_read_shared(). NULL if there is none that can be used. */
+json_object *document_read_shared(const char *folder, const char *name, uint32_t newest_version,
+				  bool may_wait);
+
 void document_set_uuid(json_object *object, const char *key, const struct uuid *uuid);
 struct uuid document_uuid(json_object *object, const char *key);
 /* All that outlasts a boot, and the kernel's name. */

@@ -8,6 +8,7 @@
 
 #define FOLDER "smart"
 #define FILE_NAME "trouble.json"
+#define READINGS_NAME "readings.json"
 #define VERSION 1
 /* Every status reads the file, so the disks that were told of longest ago make room. */
 #define MOST_DISKS 256
@@ -20,6 +21,7 @@ void smart_to_json(json_object *entry, const struct smart *smart)
 	json_set_bool(entry, "failing", smart->failing);
 	json_set_bool(entry, "worn_out", smart->worn_out);
 	json_set_bool(entry, "too_hot", smart->too_hot);
+	json_set_bool(entry, "self_test_failed", smart->self_test_failed);
 	for (size_t i = 0; i < SMART_COUNTS; i++)
 		json_set_u64(entry, count_keys[i], smart->counts[i]);
 }
@@ -30,6 +32,11 @@ struct smart smart_from_json(json_object *entry)
 		.failing = json_flag_at(entry, "failing"),
 		.worn_out = json_flag_at(entry, "worn_out"),
 		.too_hot = json_flag_at(entry, "too_hot"),
+		.self_test_failed = json_flag_at(entry, "self_test_failed"),
+		.is_testing = json_flag_at(entry, "testing"),
+		.is_known = json_at(entry, "celsius"),
+		.celsius = (uint32_t)json_count_at(entry, "celsius"),
+		.power_on_hours = json_count_at(entry, "power_on_hours"),
 	};
 
 	for (size_t i = 0; i < SMART_COUNTS; i++)
@@ -107,6 +114,44 @@ void smart_recall(struct array *array, bool may_wait)
 			recall_member(document, member);
 }
 
+void smart_recall_readings(struct array *array)
+{
+	AUTO(json_free) json_object *document = document_read_shared(FOLDER, READINGS_NAME, VERSION, false);
+
+	list_each (member, &array->members)
+		if (document && !member->disk.gone)
+			recall_member(document, member);
+}
+
+static json_object *add_entry(json_object *document, const struct smart_reading *reading)
+{
+	json_object *entry = json_add_item(document, "disks");
+
+	document_set_disk(entry, "disk", &reading->disk);
+	json_set_raw(entry, "attachment", attachment_of(reading->disk.name).text);
+	smart_to_json(entry, &reading->smart);
+	return entry;
+}
+
+/* These change at every round, so they stay out of /var. */
+static void share_readings(const smart_reading_list *readings)
+{
+	AUTO(json_free) json_object *document = document_new(VERSION);
+
+	list_each (reading, readings) {
+		if (reading->result < 0)
+			continue;
+
+		json_object *entry = add_entry(document, reading);
+
+		json_set_bool(entry, "testing", reading->smart.is_testing);
+		json_set_u64(entry, "celsius", reading->smart.celsius);
+		json_set_u64(entry, "power_on_hours", reading->smart.power_on_hours);
+	}
+	if (readings->count)
+		state_share(FOLDER, READINGS_NAME, json_line(document), COPY_RUNTIME, NULL, IGNORED);
+}
+
 static bool can_be_found(json_object *entry)
 {
 	return *json_text_at(entry, "disk.serial") || is_attached_as(entry, json_text_at(entry, "disk.name"));
@@ -124,16 +169,12 @@ void smart_share(const smart_reading_list *readings)
 	AUTO(json_free) json_object *document = document_new(VERSION);
 	size_t count = 0;
 
+	share_readings(readings);
 	list_each (reading, readings) {
 		if (reading->result < 0 ||
 		    (!smart_worsening(NULL, &reading->smart).text[0] && !reading->smart.too_hot))
 			continue;
-
-		json_object *entry = json_add_item(document, "disks");
-
-		document_set_disk(entry, "disk", &reading->disk);
-		json_set_raw(entry, "attachment", attachment_of(reading->disk.name).text);
-		smart_to_json(entry, &reading->smart);
+		add_entry(document, reading);
 		count++;
 	}
 	json_each (entry, json_at(old, "disks"))

@@ -7,10 +7,14 @@
 /* Fills member.smart. A disk that had nothing to report, or was never asked, counts as healthy. */
 void smart_recall(struct array *array, bool may_wait);
 
+/* Adds what the healthy disks said too, and the temperatures. It reads only /run. */
+void smart_recall_readings(struct array *array);
+
 struct smart_reading {
 	struct disk disk; /* whole, and beneath any mapping */
 	int result;       /* of smart_read() */
 	struct smart smart;
+	int64_t self_tested; /* when the monitor last began one; or 0 */
 };
 
 typedef LIST(struct smart_reading) smart_reading_list;

@@ -275,6 +275,18 @@ static uint32_t weigh_bad_blocks(const struct array *array, const slot_list *slo
 	return weigh_marked(&marked, slots, lost_sectors);
 }
 
+/* Of an array with no second copy. */
+static uint64_t unreadable_data(const struct array *array)
+{
+	if (!list_any(member, &array->members, member->unreadable.count))
+		return 0;
+
+	AUTO(array_free) struct array marked = array_with_unreadable_listed(array);
+	AUTO(bad_ranges_free) bad_range_list ranges = bad_ranges_of(&marked);
+
+	return list_sum(uint64_t, range, &ranges, range->has_good_copy ? 0 : range->length);
+}
+
 /* Whether the array has all its data without the members that are marked. */
 static bool does_without(const struct array *array, const bool *is_bad_slot)
 {
@@ -424,6 +436,8 @@ struct assessment risk_assess(const struct array *array)
 						  ? weigh_bad_blocks(array, &slots, &assessment.lost_sectors)
 						  : UINT32_MAX;
 
+	if (!level_is_redundant(array->shape.level))
+		assessment.lost_sectors += unreadable_data(array);
 	weigh_damage(array, &assessment);
 	if (assessment.data == DATA_INTACT)
 		assessment.redundancy = redundancy_of(array, &slots, among_bad_blocks);

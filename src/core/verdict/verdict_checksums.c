@@ -13,7 +13,7 @@ void verdict_judge_corruption(const struct array *array, const struct member *me
 	const struct strbuf scrub = can_scrub ? strbuf("mdkeep scrub start %s --wait", array_word(array).text)
 					      : (struct strbuf){ 0 };
 
-	if (member_stays_corrupt(member))
+	if (member_stays_corrupt(member) && !member_needs_patrol(array, member))
 		verdict_add_fault(verdict, "corrupt", scrub.text,
 				  "%s has %s of corrupt data that has not been repaired.", label.text,
 				  size_text(BYTES(member->uncorrected_reads)).text);

@@ -193,7 +193,11 @@ static void judge_working_member(const struct array *array, const struct member 
 		blame_drive(verdict, &member->disk);
 	}
 	verdict_judge_corruption(array, member, verdict);
-	if (member->uncorrected_reads && !member_stays_corrupt(member))
+	if (member->uncorrected_reads && member_needs_patrol(array, member))
+		verdict_add_fault(verdict, "patrol-errors", command.text,
+				  "A patrol read found that %s cannot read %" PRIu32 " sectors.", label.text,
+				  member->uncorrected_reads);
+	else if (member->uncorrected_reads && !member_stays_corrupt(member))
 		verdict_add_fault(verdict, "uncorrected-reads", command.text,
 				  "%s cannot read %" PRIu32 " sector%s, even after md rewrote them.",
 				  label.text, member->uncorrected_reads, plural(member->uncorrected_reads));
@@ -209,6 +213,16 @@ static void judge_working_member(const struct array *array, const struct member 
 				  "%s could not read %" PRIu32
 				  " sector%s, which md rewrote from the other members.",
 				  label.text, member->read_errors, plural(member->read_errors));
+	if (member->slowness.is_slow && member_carries_data(member))
+		verdict_add_fault(verdict, code_name(CODE_SLOW_DISK), command.text,
+				  "%s is slow: a request takes %s, and on its peers %s.%s", label.text,
+				  latency_text(member->slowness.latency_us).text,
+				  latency_text(member->slowness.peers_latency_us).text,
+				  member->slowness.is_steered ? " Reads go to the others until it recovers."
+							      : "");
+	if (member->smart.too_hot)
+		finding_add(&verdict->notices, "too-hot", NULL, "%s is too hot, and needs better cooling.",
+			    label.text);
 	judge_replacement(array, member, command.text, verdict);
 }
 

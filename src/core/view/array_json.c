@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "model/checksums.h"
+#include "os/clock.h"
 
 static void set_slot(json_object *object, const char *key, int slot)
 {
@@ -40,6 +41,7 @@ static json_object *member_object(const struct member *member, const char *state
 	json_set_text(object, "state", state);
 	json_set_bool(object, "write_mostly", member->write_mostly);
 	json_set_bool(object, "failfast", member->failfast);
+	json_set_bool(object, "slow", member->slowness.is_slow);
 	json_set_bool(object, "being_replaced", member->is_being_replaced);
 	json_set_bool(object, "replacement", member->is_replacement);
 	json_set_u64(object, "read_errors", member->read_errors);
@@ -76,8 +78,7 @@ json_object *json_array_identity(const struct array *array)
 	return object;
 }
 
-/* NULL while the array is idle. */
-static json_object *json_sync(const struct sync *sync)
+json_object *json_sync(const struct sync *sync)
 {
 	static const char *const phases[] = {
 		[SYNC_RUNNING] = "running",
@@ -98,6 +99,7 @@ static json_object *json_sync(const struct sync *sync)
 	json_set_u64(object, "total_bytes", BYTES(sync->total_sectors));
 	json_set_u64(object, "bytes_per_second", sync->bytes_per_second);
 	json_set_u64_if(object, "eta_seconds", eta >= 0, (uint64_t)eta);
+	json_set_time(object, "end_time", eta >= 0 ? clock_seconds() + eta : 0);
 	return object;
 }
 

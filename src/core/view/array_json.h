@@ -14,6 +14,8 @@ void json_add_shape(json_object *object, const struct shape *shape);
 json_object *json_member(const struct member *member);
 /* {name, device, uuid} */
 json_object *json_array_identity(const struct array *array);
+/* NULL while the array is idle. */
+json_object *json_sync(const struct sync *sync);
 /* The shape that a reshape leads to, and position_bytes. */
 json_object *json_reshape(const struct shape *new_shape, uint64_t position);
 /* "1.2", "none" or "external". */

@@ -92,6 +92,8 @@ static char *member_remarks(const struct member *member)
 		strings_add(&remarks, "replacement");
 	if (member->write_mostly)
 		strings_add(&remarks, "write-mostly");
+	if (member->slowness.is_slow)
+		strings_add(&remarks, "slow");
 	if (member->failfast)
 		strings_add(&remarks, "failfast");
 	if (member->read_errors)

@@ -69,6 +69,20 @@ static int parse_starttls(const char *value, void *policy, struct error *err)
 	return index;
 }
 
+static int parse_slow_disks(const char *value, void *policy, struct error *err)
+{
+	static const char *const words[] = { "steer", "warn", "off" };
+	bool wanted;
+
+	if (setting_bool(value, &wanted, IGNORED) == 0)
+		value = wanted ? "steer" : "off";
+
+	const int index = choose(value, words, ARRAY_SIZE(words), err);
+
+	((struct monitor_policy *)policy)->slow_disks = (enum slow_disks)index;
+	return index;
+}
+
 static int parse_severity(const char *value, void *policy, struct error *err)
 {
 	struct destination *destination = policy;
@@ -228,6 +242,9 @@ FIELD(monitor_policy, smart_every, setting_interval);
 FIELD(monitor_policy, spool_limit, take_limit);
 FIELD(monitor_policy, flap_limit, take_limit);
 FIELD(monitor_policy, moves_spares, setting_bool);
+FIELD(monitor_policy, replaces_failing, setting_bool);
+FIELD(monitor_policy, patrols, setting_bool);
+FIELD(monitor_policy, runs_self_tests, setting_bool);
 FIELD(monitor_policy, metrics_file, take_path_or_off);
 FIELD(monitor_policy, heartbeat_url, take_url);
 FIELD(monitor_policy, heartbeat_url_file, take_path);
@@ -252,6 +269,9 @@ static const struct monitor_policy default_monitor = {
 	.spool_limit = 1000,
 	.flap_limit = 5,
 	.moves_spares = true,
+	.replaces_failing = true,
+	.patrols = true,
+	.runs_self_tests = true,
 	.heartbeat_every = 5 * MINUTE,
 };
 
@@ -266,6 +286,10 @@ const struct settings_section monitor_section = {
 		{ .name = "spool_limit", .parse = parse_spool_limit },
 		{ .name = "flap_limit", .parse = parse_flap_limit },
 		{ .name = "move_spares", .parse = parse_moves_spares },
+		{ .name = "replace_failing", .parse = parse_replaces_failing },
+		{ .name = "patrol_read", .parse = parse_patrols },
+		{ .name = "self_tests", .parse = parse_runs_self_tests },
+		{ .name = "slow_disks", .parse = parse_slow_disks },
 		{ .name = "metrics_file", .parse = parse_metrics_file },
 		{ .name = "heartbeat_url", .parse = parse_heartbeat_url, .secret = true },
 		{ .name = "heartbeat_url_file", .parse = parse_heartbeat_url_file, .secret = true },

@@ -59,6 +59,12 @@ struct destination {
 	bool shares_output;      /* what the program prints becomes ours */
 };
 
+enum slow_disks {
+	SLOW_DISKS_STEER,
+	SLOW_DISKS_WARN,
+	SLOW_DISKS_OFF,
+};
+
 struct monitor_policy {
 	uint64_t remind;      /* seconds, like all times here; 0 for never */
 	uint64_t interval;    /* between looks when nothing calls for one */
@@ -67,6 +73,10 @@ struct monitor_policy {
 	uint32_t spool_limit;
 	uint32_t flap_limit; /* 0 for none */
 	bool moves_spares;
+	bool replaces_failing;
+	bool patrols;
+	bool runs_self_tests;
+	enum slow_disks slow_disks;
 	const char *metrics_file;
 	const char *heartbeat_url, *heartbeat_url_file;
 	uint64_t heartbeat_every;

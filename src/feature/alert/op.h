@@ -3,6 +3,7 @@
 
 #include "alert/monitor_config.h"
 #include "engine/context.h"
+#include "verdict/report.h"
 #include "view/json.h"
 
 struct delivery_test {
@@ -22,5 +23,8 @@ int op_alert_add(struct context *context, const char *settings_path, const char 
 		 const string_list *lines, struct error *err);
 /* Appends the event of each fault that it acknowledges to a JSON list. */
 int op_alert_ack(struct context *context, const char *word, json_object *events, struct error *err);
+/* Keeps the arrays' alerts from the destinations until that time. One that has passed ends a mute. */
+int op_alert_mute(struct context *context, const struct report *arrays, int64_t until, bool *has_changed,
+		  struct error *err);
 /* The history, an event a line, oldest first. */
 int op_events(const char *word, int64_t since, enum severity least, string_list *chosen, struct error *err);

@@ -89,6 +89,8 @@ static bool takes(const struct destination *destination, json_object *event)
 	if (destination->only_events &&
 	    !strstr(destination->only_events, strbuf(" %s ", is_progress ? "RebuildNN" : name).text))
 		return false;
+	if (json_flag_at(event, "muted") && destination_is_outward(destination))
+		return false;
 	/* Programs that were written for mdadm expect a call for each array. */
 	if (json_flag_at(event, "same_disk") && destination_is_outward(destination) &&
 	    !destination->ignores_status)
@@ -116,12 +118,34 @@ void router_spool(struct router *router, json_object *event, string_list to, boo
 	json_free(&event);
 }
 
+const struct mute *router_mute_of(const struct router *router, json_object *event)
+{
+	struct uuid array;
+
+	return router->mutes.count && uuid_parse(json_text_at(event, "array.uuid"), &array)
+		       ? mute_of(&router->mutes, &array)
+		       : NULL;
+}
+
+bool router_mutes(const struct router *router, json_object *event)
+{
+	/* Whoever was told of a fault is told of its end. */
+	json_each (cause, json_at(event, "resolves"))
+		if (!json_flag_at(cause, "muted"))
+			return false;
+	/* No maintenance is meant to lose the array. */
+	return mute_holds(router_mute_of(router, event), router->now) &&
+	       !streq(json_text_at(event, "array.health"), health_name(HEALTH_FAILED));
+}
+
 void router_route(struct router *router, json_object *event)
 {
 	const struct strbuf id =
 		json_at(event, "id") ? strbuf("%s", json_text_at(event, "id")) : next_id(router, event);
 	string_list to = { 0 };
 
+	if (router_mutes(router, event))
+		json_set_bool(event, "muted", true);
 	json_event_stamp(event, id.text, json_event_time(event) ?: router->now, router->host);
 	list_each (destination, &router->config->destinations)
 		if (takes(destination, event))

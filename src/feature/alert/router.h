@@ -6,6 +6,7 @@
 
 #include "alert/monitor_config.h"
 #include "alert/spool.h"
+#include "state/mutes.h"
 
 #define NEVER UINT64_MAX
 /* As the time at which a fault was told, it brings a reminder at once. */
@@ -49,6 +50,7 @@ struct router {
 	uint64_t sequence; /* of ids */
 	int64_t cluster_quarter;
 	LIST(uint64_t) cluster_keys; /* of the events of clustered arrays in that quarter of an hour */
+	mute_list mutes;             /* the caller keeps these current too */
 	struct spool spool;
 	LIST(struct fault) faults;
 	LIST(struct repetition) repetitions;
@@ -64,6 +66,10 @@ json_object *router_identify(const struct router *router, const struct event *ev
 void router_raise(struct router *router, json_object *event);
 /* Spools it whether or not it flaps. One that has no id or time is given them. */
 void router_route(struct router *router, json_object *event);
+/* That of the event's array, whether or not it holds; or NULL. */
+const struct mute *router_mute_of(const struct router *router, json_object *event);
+/* Whether the event is to go only to the log and the history. */
+bool router_mutes(const struct router *router, json_object *event);
 /* Spools an event for the given queues. */
 void router_spool(struct router *router, json_object *event, string_list to, bool is_stored);
 /* Sends what was held back, if its time has come or with all. Gives the time of the next. */

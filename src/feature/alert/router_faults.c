@@ -49,6 +49,8 @@ static void add_cause(struct fault *fault, json_object *event)
 
 	json_set_text(cause, "event", json_text_at(event, "event"));
 	json_set_text(cause, "severity", json_text_at(event, "severity"));
+	if (json_flag_at(event, "muted"))
+		json_set_bool(cause, "muted", true);
 	json_set_text(array, "name", json_text_at(event, "array.name"));
 	json_set_text(array, "uuid", json_text_at(event, "array.uuid"));
 	json_set_text(member, "device", json_text_at(event, "member.device"));
@@ -78,7 +80,10 @@ static void tell(struct router *router, struct fault *fault, json_object *event)
 	const bool is_reminder = json_flag_at(event, "reminder");
 	struct fault *leader = is_reminder ? NULL : router_find_leader(router, fault, event);
 
-	if (leader) {
+	if (router_mutes(router, event))
+		json_set_bool(event, "muted", true);
+	/* A muted array cannot speak for another on the same disk. */
+	if (leader && (json_flag_at(event, "muted") || !router_mutes(router, leader->event))) {
 		follow(router, fault, leader, event);
 		return;
 	}
@@ -158,6 +163,15 @@ uint64_t router_remind(struct router *router)
 			continue;
 		/* The clock may have been set back. */
 		fault->told = MIN(fault->told, router->now);
+
+		const struct mute *mute = router_mute_of(router, fault->event);
+
+		/* What is still wrong when a mute ends is told then. */
+		if (mute && mute->since <= fault->told && fault->told <= mute->until &&
+		    mute->until < router->now)
+			fault->told = TOLD_LONG_AGO;
+		if (mute && mute->until >= router->now)
+			next = MIN(next, router->now_ms + 1000 * (uint64_t)(mute->until + 1 - router->now));
 		if (fault->told == TOLD_LONG_AGO || (interval && fault->told + interval <= router->now)) {
 			json_object *reminder = json_event_copy(fault->event);
 
@@ -230,6 +244,7 @@ static json_object *recovery_notice(const char *topic, const struct array *array
 	const char *what = streq(topic, "health")   ? whole
 			   : streq(topic, "disks")  ? "has no faulty disk any more"
 			   : streq(topic, "spares") ? "has its spares again"
+			   : streq(topic, "slow")   ? "has no slow disk any more"
 			   : streq(topic, "mdmon")  ? "has its metadata monitor again"
 						    : "is no longer stalled";
 	AUTO(event_free)

@@ -164,6 +164,7 @@ void router_free(struct router *router)
 		fault_free(fault);
 	list_each (held, &router->held)
 		json_free(&held->event);
+	mutes_free(&router->mutes);
 	list_clear(&router->faults);
 	list_clear(&router->held);
 	list_clear(&router->repetitions);

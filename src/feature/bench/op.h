@@ -4,7 +4,7 @@
 #include "engine/context.h"
 
 struct bench {
-	struct array array;
+	struct array array;  /* for disks, one that does not exist and has no node */
 	bench_run_list runs; /* they point into the array; in a dry run, none is measured */
 };
 

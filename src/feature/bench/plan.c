@@ -5,6 +5,8 @@
 #include "plan/contents.h"
 
 #define DEFAULT_AREA_BYTES GIB
+#define DEFAULT_SECONDS 5
+#define DEFAULT_PASS_SECONDS 30
 #define AREA_UNIT_BYTES (4 * MIB)
 /* Slow is below two thirds of what the others do. */
 #define SLOW_PERCENT 66
@@ -15,7 +17,9 @@ static const struct profile profiles[PROFILES] = {
 	[PROFILE_SEQ_WRITE] = { "seq-write", "write", MIB, 16, 1, 0, true, PROFILE_SEQ_READ },
 	[PROFILE_RANDOM_WRITE] = { "random-write", "randwrite", 4 * KIB, 32, 1, 0, true,
 				   PROFILE_RANDOM_READ },
-	[PROFILE_CERTIFY] = { "certify", "randwrite", 4 * MIB, 64, 4, 5, true, PROFILE_SEQ_READ },
+	[PROFILE_MIXED] = { "mixed", "randrw", 4 * KIB, 32, 1, 0, true, PROFILE_RANDOM_READ },
+	[PROFILE_CERTIFY] = { "certify", "randwrite", 4 * MIB, 64, 4, CERTIFY_PASSES, true,
+			      PROFILE_SEQ_READ },
 };
 
 enum profile_id profile_named(const char *name)
@@ -114,7 +118,7 @@ static struct bench_run *add_run(bench_run_list *runs, const struct bench_reques
 	struct bench_run *run = list_add(runs);
 
 	*run = (struct bench_run){ .id = id, .profile = profiles[id], .size_bytes = size_bytes };
-	run->seconds = run->profile.loops ? 0 : request->seconds;
+	run->seconds = request->seconds ?: run->profile.passes ? DEFAULT_PASS_SECONDS : DEFAULT_SECONDS;
 	while (run->profile.block_bytes > MAX(size_bytes, 4 * KIB))
 		run->profile.block_bytes /= 2;
 	return run;
@@ -137,6 +141,11 @@ static void add_member_runs(const struct bench_request *request, const struct ar
 			run->member = member;
 			run->offset_bytes = BYTES(member->data_offset);
 		}
+	/* What they share, such as a controller or a link, shows only so. */
+	if (needed[PROFILE_SEQ_READ] && array_count(array, MEMBER_IN_SYNC) > 1)
+		add_run(runs, request, PROFILE_SEQ_READ,
+			BYTES(list_sum(uint64_t, member, &array->members, member->data_sectors)))
+			->is_together = true;
 }
 
 /* fio fills a buffer for every request that it may have in flight. */
@@ -162,14 +171,13 @@ static void describe(const struct array *array, const bench_run_list *runs, stru
 	list_each (run, runs) {
 		const struct profile *profile = &run->profile;
 
-		seconds += run->seconds;
-		if (profile->loops)
+		seconds += run->seconds * MAX(profile->passes, 1);
+		if (profile->passes && !run->chunk_bytes)
 			finding_add(&plan->notes, "certify", NULL,
 				    "%s makes random writes of %s at depth %" PRIu32 ", with %" PRIu32
-				    " jobs and %" PRIu32 " loops: %s in all, however long that takes.",
+				    " jobs, in %" PRIu32 " passes of %s.",
 				    profile->name, size_text(profile->block_bytes).text, profile->depth,
-				    profile->jobs, profile->loops,
-				    size_text(run->size_bytes * profile->jobs * profile->loops).text);
+				    profile->jobs, profile->passes, duration_text(run->seconds).text);
 	}
 	plan_begin(plan, "bench", "Measure %s with %zu run%s of fio, in %s or more",
 		   printable(array->name).text, runs->count, plural(runs->count),
@@ -214,6 +222,125 @@ int plan_bench(const struct bench_request *request, const struct bench_facts *fa
 	return 0;
 }
 
+uint64_t sweep_bytes(const struct bench_request *request, const struct array *disks)
+{
+	uint64_t bytes = request->size_bytes ?: DEFAULT_AREA_BYTES;
+
+	list_each (member, &disks->members)
+		bytes = MIN(bytes, BYTES(member->data_sectors));
+	return round_down(bytes, AREA_UNIT_BYTES);
+}
+
+static int check_sweep(const struct bench_request *request, const struct bench_facts *facts,
+		       struct shape *shape, struct plan *plan, struct error *err)
+{
+	const struct overwrite rules = { .wipe = request->wipe };
+	const uint64_t bytes = sweep_bytes(request, facts->array);
+
+	if (!level_is_striped(shape->level))
+		return error_usage(err, "%s has no chunks to sweep", level_name(shape->level));
+	if (!bytes)
+		return error_usage(err, "a sweep needs at least %s of each disk",
+				   size_text(AREA_UNIT_BYTES).text);
+	list_each (chunk, &request->chunks) {
+		if (!is_power_of_two(*chunk) || *chunk < 4 * KIB || *chunk > AREA_UNIT_BYTES)
+			return error_usage(err, "--chunk takes a power of two from 4K to %s",
+					   size_text(AREA_UNIT_BYTES).text);
+		shape->chunk_sectors = (uint32_t)SECTORS(*chunk);
+		if (shape_check(shape, err) < 0)
+			return error_usage(err, "%s", err->message);
+	}
+	list_each (device, facts->devices)
+		if (list_any(content, &device->contents, !uuid_is_null(&content->array)))
+			return with_hint(error_refuse(err, "holds-data", "%s is a member of an array",
+						      disk_label(&device->disk).text),
+					 err, "If that array is not needed: mdkeep wipe %s",
+					 shell_word(device->disk.path).text);
+	TRY(contents_check(facts->devices->items, facts->devices->count, &rules, NULL, err));
+	finding_add(&plan->warnings, "destroys", NULL,
+		    "The first %s of each disk is overwritten, and then zeroed. This cannot be undone.",
+		    size_text(bytes).text);
+	plan_raise_risk(plan, RISK_DATA);
+	return 0;
+}
+
+/* Writes come first: flash answers a read of what was never written without looking. */
+static int plan_sweep(const struct bench_request *request, const struct bench_facts *facts,
+		      bench_run_list *runs, struct plan *plan, struct error *err)
+{
+	static const enum profile_id order[] = {
+		PROFILE_SEQ_WRITE, PROFILE_RANDOM_WRITE, PROFILE_MIXED,
+		PROFILE_CERTIFY,   PROFILE_SEQ_READ,     PROFILE_RANDOM_READ
+	};
+	struct shape shape = { request->level, layout_default(request->level), 0, facts->array->shape.disks };
+	bool has_choice = false;
+
+	TRY(check_sweep(request, facts, &shape, plan, err));
+	array_each (chosen, request->profiles)
+		has_choice |= *chosen;
+
+	const uint64_t bytes =
+		BYTES(shape_array_sectors(&shape, SECTORS(sweep_bytes(request, facts->array))));
+
+	list_each (chunk, &request->chunks)
+		array_each (id, order) {
+			if (has_choice ? !request->profiles[*id] : *id >= PROFILE_MIXED)
+				continue;
+
+			struct bench_run *run = add_run(runs, request, *id, bytes);
+
+			run->chunk_bytes = *chunk;
+			fit_memory(&run->profile, facts->available_memory, plan);
+		}
+	return 0;
+}
+
+int plan_bench_disks(const struct bench_request *request, const struct bench_facts *facts,
+		     bench_run_list *runs, struct plan *plan, struct error *err)
+{
+	const struct array *disks = facts->array;
+
+	list_each (member, &disks->members)
+		for (const struct member *other = disks->members.items; other < member; other++)
+			if (disks_overlap(&member->disk, &other->disk))
+				return error_usage(err, "%s is given twice", disk_label(&member->disk).text);
+	if (!request->chunks.count && wants_writes(request))
+		return with_hint(error_refuse(err, "no-target", "disks are only read, except in a sweep"),
+				 err,
+				 "To measure writes to an array that is built for it: --sweep --level LEVEL");
+	if (request->chunks.count)
+		TRY(plan_sweep(request, facts, runs, plan, err));
+	else
+		add_member_runs(request, disks, runs);
+	describe(disks, runs, plan);
+	return 0;
+}
+
+struct measure bench_sum_up(const struct bench_run *run)
+{
+	struct measure sum = { 0 };
+
+	array_each (pass, run->passes) {
+		sum.bytes_per_second += pass->bytes_per_second;
+		sum.iops += pass->iops;
+		sum.latency_us += pass->latency_us;
+		sum.p99_us = MAX(sum.p99_us, pass->p99_us);
+		sum.p999_us = MAX(sum.p999_us, pass->p999_us);
+	}
+	sum.bytes_per_second /= CERTIFY_PASSES;
+	sum.iops /= CERTIFY_PASSES;
+	sum.latency_us /= CERTIFY_PASSES;
+	return sum;
+}
+
+/* Each part takes its share of the time. */
+static uint64_t mix(uint64_t read_rate, uint64_t write_rate)
+{
+	return read_rate && write_rate ? (uint64_t)(100 / (MIXED_READ_PERCENT / (double)read_rate +
+							   (100 - MIXED_READ_PERCENT) / (double)write_rate))
+				       : 0;
+}
+
 uint64_t bench_calculate(const struct shape *shape, uint32_t working, enum profile_id id,
 			 uint64_t member_rate)
 {
@@ -221,6 +348,9 @@ uint64_t bench_calculate(const struct shape *shape, uint32_t working, enum profi
 	const uint64_t copies = MAX(shape_copies(shape), 1);
 	const enum level level = shape->level;
 
+	if (id == PROFILE_MIXED)
+		return mix(bench_calculate(shape, working, PROFILE_RANDOM_READ, member_rate),
+			   bench_calculate(shape, working, PROFILE_RANDOM_WRITE, member_rate));
 	if (id == PROFILE_RANDOM_READ)
 		return level == LEVEL_RAID4 ? shape_data_disks(shape) * member_rate : all;
 	if (!level_is_striped(level))
@@ -279,6 +409,10 @@ void bench_judge(const struct array *array, bench_run_list *runs)
 	list_each (run, runs) {
 		if (run->member)
 			run->usual = usual_rate(runs, run);
+		else if (run->is_together)
+			run->calculated = list_sum(
+				uint64_t, other, runs,
+				other->member && other->id == run->id ? other->measured.bytes_per_second : 0);
 		else
 			run->calculated = calculated_rate(array, runs, run);
 		run->is_slow = run->measured.bytes_per_second < run->usual * SLOW_PERCENT / 100;

@@ -6,5 +6,5 @@
 
 void show_bench(struct text *out, const struct style *style, const struct array *array,
 		const bench_run_list *runs);
-/* Sets array, runs[] and slow_members[]. */
+/* Sets array, runs[], together and slow_members[]. */
 void bench_json(json_object *document, const struct array *array, const bench_run_list *runs);

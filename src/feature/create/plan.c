@@ -121,13 +121,13 @@ static int design_bitmap(const struct draft *draft, struct bitmap_header *bitmap
 	return 0;
 }
 
-static void zero_data(const struct new_slot *new_slot, struct plan *plan)
+static void zero_data(const struct new_slot *new_slot, unsigned flags, struct plan *plan)
 {
 	const struct super *super = &new_slot->super;
 	struct step *step = plan_write(plan, new_slot->device, BYTES(super->data_offset), NULL,
 				       (size_t)BYTES(super->used_sectors ?: super->data_sectors));
 
-	step->flags = WRITE_ZEROS_UNSAVED;
+	step->flags = WRITE_ZEROS_UNSAVED | flags;
 	step_describe(step, "Zero the data area of %s, for good", disk_label(&new_slot->device->disk).text);
 }
 
@@ -139,10 +139,14 @@ static int add_steps(struct draft *draft, struct plan *plan, struct error *err)
 
 	if (has_bitmap)
 		TRY(design_bitmap(draft, &bitmap, err));
+	/* These come first, so that a disk that gives up leaves nothing to take back. */
+	list_each (new_slot, &draft->new_slots)
+		if (request->may_zero && new_slot->slot != NO_SLOT)
+			zero_data(new_slot, WRITE_ZEROS_QUICKLY, plan);
 	list_each (new_slot, &draft->new_slots) {
 		contents_erase(plan, new_slot->device, &request->overwrite, &new_slot->super);
 		if (request->write_zeroes)
-			zero_data(new_slot, plan);
+			zero_data(new_slot, 0, plan);
 		plan_write_metadata(plan, new_slot->device, &new_slot->super, has_bitmap ? &bitmap : NULL,
 				    !request->assume_clean);
 	}
@@ -195,7 +199,10 @@ static void describe(const struct draft *draft, const char *name, struct plan *p
 			    strbuf("mdkeep add %s NEW-DISK", shell_word(name).text).text,
 			    "It starts degraded, with %" PRIu32 " slot%s empty.", draft->missing,
 			    plural(draft->missing));
-	if (draft->request->assume_clean && level_has_parity(shape->level))
+	if (draft->request->may_zero)
+		finding_add(&plan->notes, "zeroed", NULL,
+			    "The disks are blank and zero themselves, so it needs no first sync.");
+	else if (draft->request->assume_clean && level_has_parity(shape->level))
 		finding_add(&plan->warnings, code_name(CODE_ASSUME_CLEAN), NULL,
 			    "Unless the disks are all zeros, the parity is wrong, and a rebuild will give "
 			    "wrong data.");
@@ -252,8 +259,27 @@ static int check_checksums(const struct create_request *request, const struct cr
 	return facts->is_for_boot ? refuse_checksums_on_boot(request->target, err) : 0;
 }
 
-int plan_create(const struct create_request *request, const struct create_facts *facts, struct plan *plan,
-		struct error *err)
+/* Zeros are good parity and good copies. Whoever gives up contents, or leaves a slot empty, may want data
+ * kept. */
+static bool zeroing_suits(const struct create_request *request, const device_list *devices)
+{
+	const struct device *device = devices->items;
+
+	if (!request->may_zero || !level_is_redundant(request->level) || request->assume_clean ||
+	    request->checksums || request->bitmap.is_lockless || request->overwrite.wipe ||
+	    request->overwrite.destroy.count)
+		return false;
+	list_each (member, &request->members) {
+		if (member->role == NEW_MISSING || device->contents.count || device->has_unknown_data ||
+		    (member->role == NEW_ACTIVE && !device->zeroes_itself))
+			return false;
+		device++;
+	}
+	return true;
+}
+
+static int plan_settled(const struct create_request *request, const struct create_facts *facts,
+			struct plan *plan, struct error *err)
 {
 	AUTO(draft_free) struct draft draft = { .request = request, .prefers_ppl = ppl_fits(request, facts) };
 	struct name_request wanted_name;
@@ -296,6 +322,16 @@ int plan_create(const struct create_request *request, const struct create_facts 
 	TRY(add_steps(&draft, plan, err));
 	describe(&draft, wanted_name.name, plan);
 	return 0;
+}
+
+int plan_create(const struct create_request *request, const struct create_facts *facts, struct plan *plan,
+		struct error *err)
+{
+	struct create_request settled = *request;
+
+	settled.may_zero = zeroing_suits(request, facts->devices);
+	settled.assume_clean |= settled.may_zero;
+	return plan_settled(&settled, facts, plan, err);
 }
 
 bool request_fits(const struct create_request *request, uint32_t groups, const struct array *array)

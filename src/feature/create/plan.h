@@ -52,6 +52,7 @@ struct create_request {
 	bool no_bad_block_log;
 	bool assume_clean;
 	bool write_zeroes;            /* over the members' data, which cannot be undone */
+	bool may_zero;                /* blank members that are quick at it, in place of a first sync */
 	bool named_node;              /* md_NAME, not a number */
 	uint32_t logical_block_bytes; /* to record, for Linux 6.19; or 0 */
 	bool read_only;

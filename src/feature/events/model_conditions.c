@@ -39,13 +39,14 @@ static bool find_culprit(const struct array *array, struct member *culprit)
 	return false;
 }
 
-/* SmartFailing, ScrubMismatch and those of the metadata monitor are faults of their own, which must not be
- * told twice. */
+/* SmartFailing, SlowDisk, ScrubMismatch and those of the metadata monitor are faults of their own, which must
+ * not be told twice. */
 static bool has_other_fault(const struct array *array, const struct verdict *verdict)
 {
 	return list_any(fault, &verdict->faults,
 			!code_is(fault->code, CODE_SMART_FAILING) && !code_is(fault->code, CODE_NO_MDMON) &&
 				!code_is(fault->code, CODE_WRITERS_WAIT) &&
+				!code_is(fault->code, CODE_SLOW_DISK) &&
 				!code_is(fault->code, CODE_PARITY_MISMATCH) &&
 				!code_is(fault->code, CODE_MIRROR_MISMATCH) &&
 				!(code_is(fault->code, CODE_DOUBTFUL_DATA) &&
@@ -193,6 +194,28 @@ static void judge_mdmon(const struct observation *observation, const struct outl
 			       "Array %s: %s", printable(array->name).text, fault->message));
 }
 
+static void judge_speed(const struct observation *observation, const struct outlook *outlook,
+			condition_list *out)
+{
+	const struct array *array = &observation->array;
+	const struct member *slow =
+		list_find(member, &array->members, member->slowness.is_slow && member_carries_data(member));
+
+	if (!slow || outlook->event_set == EVENTS_MDADM)
+		return;
+
+	AUTO(verdict_free) struct verdict verdict = array_verdict(array);
+	AUTO(text_free) struct text faults = { 0 };
+
+	list_each (fault, &verdict.faults)
+		if (code_is(fault->code, CODE_SLOW_DISK))
+			text_addf(&faults, "%s ", fault->message);
+	add(out, "slow", observation->key,
+	    event_make("SlowDisk", SEVERITY_WARNING, array, slow,
+		       "Array %s: %sCheck its cable and its SMART.", printable(array->name).text,
+		       text_string(&faults)));
+}
+
 static void judge_level(const struct observation *observation, const struct outlook *outlook,
 			condition_list *out)
 {
@@ -234,6 +257,7 @@ condition_list observations_conditions(const observation_list *observations, con
 		if (observation->array.state == ARRAY_INACTIVE)
 			continue;
 		judge_mdmon(observation, outlook, &conditions);
+		judge_speed(observation, outlook, &conditions);
 		judge_level(observation, outlook, &conditions);
 		judge_spares(observation, observations, outlook, &conditions);
 		judge_progress(observation, outlook, &conditions);

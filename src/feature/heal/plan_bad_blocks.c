@@ -62,7 +62,9 @@ extent_list bad_blocks_lost(const struct array *array)
 	list_each (range, &ranges) {
 		const uint64_t start = round_down(range->position, unit);
 
-		if (range->use != SPOT_UNUSED)
+		if (range->use == SPOT_DATA && !level_is_redundant(array->shape.level))
+			*list_add(&lost) = (struct extent){ range->array_sector, range->length };
+		else if (range->use != SPOT_UNUSED)
 			add_lost(array, start, round_up(range->position + range->length, unit) - start,
 				 &lost);
 	}

@@ -56,6 +56,10 @@ bool swap_is_meant(const struct swap_request *request);
 int op_swap(struct context *context, const struct swap_request *request, string_list *nodes,
 	    struct error *err);
 
+typedef int replacer(void *argument, struct error *err);
+/* Holds the arrays' syncs while several replacements are set up, so that one pass makes all the copies. */
+int op_replace_together(struct context *context, const string_list *nodes, replacer *replace, void *argument,
+			struct error *err);
 /* The old word names one member, or a partitioned disk in all arrays; NULL is all of this array. */
 int op_cancel_replacement(struct context *context, const char *word, const char *old, struct error *err);
 bool replacement_needs_tending(const struct array *array);

@@ -47,7 +47,7 @@ static void replacement_record(const struct plan *plan, const struct step *step)
 
 static bool is_about_to_begin(const struct array *array)
 {
-	if (array->sync.action != SYNC_IDLE && array->sync.phase != SYNC_STARTING)
+	if (array->frozen || (array->sync.action != SYNC_IDLE && array->sync.phase != SYNC_STARTING))
 		return false;
 	list_each (member, &array->members)
 		if (member->retiring && member_replacement(array, member) == REPLACEMENT_WANTED)
@@ -190,6 +190,51 @@ int op_cancel_replacement(struct context *context, const char *word, const char 
 	if (member && member_carries_data(member))
 		return cancel_on_drive(context, partition, err);
 	return REPLANNING(cancel_once(context, array.node, old, err));
+}
+
+static bool has_unplaced_spare(const struct array *array)
+{
+	return array_count(array, MEMBER_SPARE) && !array->frozen &&
+	       array_empty_slots(array) > array_count(array, MEMBER_REBUILDING);
+}
+
+/* A spare that has yet to reach its empty slot would be mistaken for a replacement. */
+static int hold_array(struct freeze *freeze, const char *node, struct error *err)
+{
+	struct backoff backoff = backoff_for(START_TIMEOUT_MS);
+	AUTO(array_free) struct array array = { 0 };
+
+	TRY(gather_node(node, &array, err));
+	while (has_unplaced_spare(&array) && backoff_wait(&backoff)) {
+		array_free(&array);
+		TRY(gather_node(node, &array, err));
+	}
+	return array.frozen ? 0 : freeze_begin(freeze, &array, err);
+}
+
+static void release_array(struct freeze *freeze)
+{
+	AUTO(array_free) struct array array = { 0 };
+
+	freeze_end(freeze);
+	if (freeze->node[0] && gather_node(freeze->node, &array, IGNORED) == 0)
+		replacement_confirm(&(struct plan){ 0 }, &array);
+}
+
+int op_replace_together(struct context *context, const string_list *nodes, replacer *replace, void *argument,
+			struct error *err)
+{
+	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
+	AUTO_FREE struct freeze *freezes = xalloc(nodes->count + 1, sizeof(*freezes));
+	int result = lock_scope_begin(context, &scope, err);
+
+	for (size_t i = 0; i < nodes->count && result >= 0 && !context->dry_run; i++)
+		result = hold_array(&freezes[i], nodes->items[i], err);
+	if (result >= 0)
+		result = replace(argument, err);
+	for (size_t i = 0; i < nodes->count; i++)
+		release_array(&freezes[i]);
+	return result;
 }
 
 static int abort_spoilt(struct context *context, const char *word, struct error *err)

@@ -457,7 +457,7 @@ int plan_replace(const struct member *old, const struct add_options *options, co
 		plan_drop_requests(array, plan);
 		if (failed && failed != already && member_is_out(failed))
 			plan_detach(plan, failed);
-		if (adding.write_mostly == TOGGLE_KEEP && old->write_mostly)
+		if (adding.write_mostly == TOGGLE_KEEP && member_is_write_mostly_by_choice(old))
 			adding.write_mostly = TOGGLE_ON;
 		if (adding.failfast == TOGGLE_KEEP && old->failfast)
 			adding.failfast = TOGGLE_ON;

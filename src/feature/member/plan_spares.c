@@ -1,4 +1,5 @@
 #include "member/plan_spares.h"
+#include "model/replacement.h"
 
 static bool can_change(const struct array *array)
 {
@@ -51,6 +52,10 @@ static int compare_moves(const void *left, const void *right)
 	const int orders[] = {
 		COMPARE(array_redundancy(a->to, NULL), array_redundancy(b->to, NULL)),
 		COMPARE(a->to, b->to),
+		COMPARE(b->failing && b->failing->smart.failing, a->failing && a->failing->smart.failing),
+		COMPARE(a->failing, b->failing),
+		COMPARE(a->from != a->to, b->from != b->to),
+		COMPARE(smart_media_errors(&a->spare->smart), smart_media_errors(&b->spare->smart)),
 		COMPARE(a->spare->disk.sectors, b->spare->disk.sectors),
 		COMPARE(array_count(b->from, MEMBER_SPARE), array_count(a->from, MEMBER_SPARE)),
 	};
@@ -71,8 +76,73 @@ spare_move_list spare_moves_rank(const array_list *arrays)
 		list_each (from, arrays)
 			list_each (spare, &from->members)
 				if (might_fit(spare, to) && can_give(from, to))
-					*list_add(&moves) = (struct spare_move){ to, from, spare };
+					*list_add(&moves) = (struct spare_move){ to, from, spare, NULL };
 	}
+	list_sort(&moves, compare_moves);
+	return moves;
+}
+
+static bool is_failing(const struct member *member)
+{
+	return member_carries_data(member) && (member->smart.failing || member->has_growing_errors);
+}
+
+static bool is_being_copied(const struct array *array, const struct member *member)
+{
+	const enum replacement replacement = member_replacement(array, member);
+
+	return replacement == REPLACEMENT_BEGUN ||
+	       (replacement == REPLACEMENT_WANTED && array_count(array, MEMBER_SPARE));
+}
+
+/* Firmware RAID cannot copy a member that works, and an empty slot needs the spare more. */
+static bool can_copy(const struct array *array)
+{
+	return can_change(array) && array->metadata == METADATA_NATIVE && !array_empty_slots(array) &&
+	       !array->reshaping && !array->frozen && !array->needs_resync &&
+	       !list_any(member, &array->members,
+			 member->hung || member->disk.gone || is_being_copied(array, member));
+}
+
+static bool is_healthier(const struct member *spare, const struct member *old)
+{
+	const struct smart *smart = &spare->smart;
+
+	if (smart->failing || smart->worn_out || smart->self_test_failed || smart->counts[SMART_PENDING] ||
+	    spare->hung || spare->uncorrected_reads || spare->read_errors || spare->checksum_errors.count ||
+	    spare->slowness.is_slow)
+		return false;
+	return smart_media_errors(smart) <= smart_media_errors(&old->smart);
+}
+
+/* One that shares a disk with a member would fail with it. */
+static bool is_apart(const struct member *spare, const struct array *array)
+{
+	return !list_any(member, &array->members,
+			 member_carries_data(member) && disks_share_base(&member->disk, &spare->disk));
+}
+
+static void offer_spares(const array_list *arrays, const struct array *to, const struct member *old,
+			 spare_move_list *moves)
+{
+	list_each (from, arrays)
+		list_each (spare, &from->members)
+			if (might_fit(spare, to) && (from == to || can_give(from, to)) &&
+			    is_healthier(spare, old) && is_apart(spare, to))
+				*list_add(moves) = (struct spare_move){ to, from, spare, old };
+}
+
+spare_move_list spare_copies_rank(const array_list *arrays)
+{
+	spare_move_list moves = { 0 };
+
+	list_each (array, arrays)
+		if (list_any(member, &array->members, is_failing(member) && is_being_copied(array, member)))
+			return moves;
+	list_each (to, arrays)
+		list_each (old, &to->members)
+			if (is_failing(old) && can_copy(to))
+				offer_spares(arrays, to, old, &moves);
 	list_sort(&moves, compare_moves);
 	return moves;
 }

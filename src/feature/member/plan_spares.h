@@ -8,6 +8,7 @@ struct spare_move {
 	const struct array *to;
 	const struct array *from;
 	const struct member *spare;
+	const struct member *failing; /* that is to be copied to it; NULL where it fills an empty slot */
 };
 
 typedef LIST(struct spare_move) spare_move_list;
@@ -19,3 +20,8 @@ bool arrays_share_spares(const expectation_list *expected, const struct array *a
  * the array with the least redundancy, and first the smallest spare. Whether it may go is for the caller.
  */
 spare_move_list spare_moves_rank(const array_list *arrays);
+/*
+ * Every spare, of its own array first, that is in better health than a working member which is about to fail.
+ * There is none while any such member is being copied.
+ */
+spare_move_list spare_copies_rank(const array_list *arrays);

@@ -345,6 +345,8 @@ void inspection_describe(const struct scrub *scrub, const struct check_snapshot 
 	damage->counts_repairs = counts_repairs(array) && damage->is_located && !damage->mismatch_sectors &&
 				 !damage->harmless_sectors;
 	list_each (member, &array->members) {
+		if (member_needs_patrol(array, member))
+			continue;
 		member->uncorrected_reads = 0;
 		extents_free(&member->unreadable);
 		list_each (unreadable, &inspection->unreadable) {

@@ -62,6 +62,11 @@ void scrub_recall(struct array *array, bool may_wait)
 		scrub_observe(&scrub, array, &snapshot, clock_seconds());
 	inspection_describe(&scrub, &snapshot, array);
 	array->damage.awaits_resync = awaits_resync;
+
+	const struct past_pass *last = scrub_last_full_pass(&scrub);
+
+	array->scrubbed = last ? last->ended : 0;
+	array->scrub_mismatch_sectors = last ? last->mismatch_sectors : 0;
 }
 
 void scrub_track_resync(const struct array *array, bool started_dirty_degraded)

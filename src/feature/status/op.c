@@ -206,7 +206,9 @@ int op_metrics(struct context *context, struct metrics *metrics, struct error *e
 {
 	metrics->monitor = monitor_report_read();
 	metrics->monitor_runs = monitor_is_running();
-	return report_arrays(context, NULL, &metrics->report, err);
+	TRY(report_arrays(context, NULL, &metrics->report, err));
+	report_add_measures(&metrics->report);
+	return 0;
 }
 
 void metrics_free(struct metrics *metrics)

@@ -24,6 +24,8 @@ struct metrics {
 int op_metrics(struct context *context, struct metrics *metrics, struct error *err);
 void metrics_free(struct metrics *metrics);
 
+/* Adds what only the metrics show: SMART of sound disks, latencies and mutes. It reads nothing but /run. */
+void report_add_measures(struct report *report);
 /* Says if no monitor runs, or if alerts are not getting out. It reads nothing but /run. */
 void report_add_monitor_notices(struct report *report);
 

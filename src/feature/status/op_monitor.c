@@ -1,14 +1,46 @@
 #include "status/op.h"
 
+#include "os/clock.h"
+#include "predict/state_slow.h"
 #include "state/monitor.h"
+#include "state/mutes.h"
+#include "state/smart.h"
+#include "view/style.h"
 
 #include <unistd.h>
+
+static void add_mutes(struct report *report)
+{
+	AUTO(mutes_free) mute_list mutes = mutes_read(false);
+
+	list_each (entry, &report->arrays) {
+		const struct mute *mute = mute_of(&mutes, &entry->array.uuid);
+
+		entry->array.muted_until = mute_holds(mute, clock_seconds()) ? mute->until : 0;
+	}
+}
+
+void report_add_measures(struct report *report)
+{
+	add_mutes(report);
+	list_each (entry, &report->arrays) {
+		smart_recall_readings(&entry->array);
+		latency_recall(&entry->array);
+	}
+}
 
 void report_add_monitor_notices(struct report *report)
 {
 	AUTO(monitor_report_free) struct monitor_report monitor = monitor_report_read();
 	const bool is_running = monitor_is_running();
 
+	add_mutes(report);
+	list_each (entry, &report->arrays)
+		if (entry->array.muted_until)
+			finding_add(&entry->verdict.notices, "muted",
+				    strbuf("mdkeep alert mute %s --off", array_word(&entry->array).text).text,
+				    "Its alerts are muted until %s.",
+				    time_text(entry->array.muted_until).text);
 	if (!is_running && report->arrays.count)
 		finding_add(&report->notices, code_name(CODE_MONITOR_NOT_RUNNING),
 			    access("/run/systemd/system", F_OK) == 0 ? "systemctl enable --now mdkeep-monitor"

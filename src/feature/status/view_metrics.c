@@ -1,6 +1,7 @@
 #include "status/view.h"
 
 #include "base/units.h"
+#include "scrub/op.h"
 #include "view/json.h"
 
 /* Samples go to a text or to a JSON list. */
@@ -31,15 +32,21 @@ static void add_label_value(struct text *out, const char *value)
 }
 
 /* The labels are names and values in turn, up to a NULL. */
-static void sample(const struct sink *sink, uint64_t value, const char *const *labels)
+static void sample(const struct sink *sink, uint64_t value, uint64_t millionths, const char *const *labels)
 {
+	const struct strbuf number =
+		millionths ? strbuf("%" PRIu64 ".%06" PRIu64, value, millionths) : strbuf("%" PRIu64, value);
+
 	if (sink->list) {
 		json_object *entry = json_append(sink->list, json_new());
 
 		json_set_text(entry, "name", strbuf("mdkeep_%s", sink->name).text);
 		for (json_object *object = json_set_object(entry, "labels"); *labels; labels += 2)
 			json_set_text(object, labels[0], labels[1]);
-		json_set_u64(entry, "value", value);
+		json_set(entry, "value",
+			 millionths ? json_object_new_double_s((double)value + (double)millionths / 1e6,
+							       number.text)
+				    : json_object_new_uint64(value));
 		return;
 	}
 	text_addf(sink->out, "mdkeep_%s", sink->name);
@@ -48,16 +55,23 @@ static void sample(const struct sink *sink, uint64_t value, const char *const *l
 		add_label_value(sink->out, label[1]);
 		text_add(sink->out, label[2] ? "\"" : "\"}");
 	}
-	text_addf(sink->out, " %" PRIu64 "\n", value);
+	text_addf(sink->out, " %s\n", number.text);
 }
 
-#define SAMPLE(sink, value, ...) sample(sink, (uint64_t)(value), (const char *const[]){ __VA_ARGS__, NULL })
+#define SAMPLE(sink, value, ...)                                                                             \
+	sample(sink, (uint64_t)(value), 0, (const char *const[]){ __VA_ARGS__, NULL })
+#define SAMPLE_MICROSECONDS(sink, value, ...)                                                                \
+	sample(sink, (value) / 1000000, (value) % 1000000, (const char *const[]){ __VA_ARGS__, NULL })
 /* The device is the kernel's name, as in node_exporter's md metrics. */
 #define ARRAY_LABELS(of)                                                                                     \
 	"array", (of)->name, "device", (of)->node, "uuid",                                                   \
 		uuid_is_null(&(of)->uuid) ? "" : uuid_text(&(of)->uuid).text
 #define MEMBER_LABELS(of, member)                                                                            \
 	ARRAY_LABELS(of), "member", (member)->disk.name, "serial", (member)->disk.serial
+
+#define each_member(entry, member, report)                                                                   \
+	list_each (entry, &(report)->arrays)                                                                 \
+		list_each (member, &(entry)->array.members)
 
 static void add_arrays(struct sink *sink, const struct report *report)
 {
@@ -133,36 +147,89 @@ static void add_syncs(struct sink *sink, const struct report *report)
 static void add_members(struct sink *sink, const struct report *report)
 {
 	family(sink, "member_info", "What the member is, and its state; always 1.");
-	list_each (entry, &report->arrays)
-		list_each (member, &entry->array.members)
-			SAMPLE(sink, 1, MEMBER_LABELS(&entry->array, member), "model", member->disk.model,
-			       "slot",
-			       member->last_slot == NO_SLOT ? "" : strbuf("%d", member->last_slot).text,
-			       "state", member_state_name(member));
+	each_member (entry, member, report)
+		SAMPLE(sink, 1, MEMBER_LABELS(&entry->array, member), "model", member->disk.model, "slot",
+		       member->last_slot == NO_SLOT ? "" : strbuf("%d", member->last_slot).text, "state",
+		       member_state_name(member));
 	family(sink, "member_read_errors", "Sectors that could not be read, and that md rewrote.");
-	list_each (entry, &report->arrays)
-		list_each (member, &entry->array.members)
-			SAMPLE(sink, member->read_errors, MEMBER_LABELS(&entry->array, member));
+	each_member (entry, member, report)
+		SAMPLE(sink, member->read_errors, MEMBER_LABELS(&entry->array, member));
 	family(sink, "member_checksum_errors",
 	       "Reads that have failed their checksums, since the member got them.");
-	list_each (entry, &report->arrays)
-		list_each (member, &entry->array.members)
-			if (disk_checksums(&member->disk))
-				SAMPLE(sink, member->checksum_errors.count,
-				       MEMBER_LABELS(&entry->array, member));
+	each_member (entry, member, report)
+		if (disk_checksums(&member->disk))
+			SAMPLE(sink, member->checksum_errors.count, MEMBER_LABELS(&entry->array, member));
 	family(sink, "member_smart_failing",
 	       "Whether the disk last told the monitor that it expects to fail.");
-	list_each (entry, &report->arrays)
-		list_each (member, &entry->array.members)
-			SAMPLE(sink, member->smart.failing, MEMBER_LABELS(&entry->array, member));
+	each_member (entry, member, report)
+		SAMPLE(sink, member->smart.failing, MEMBER_LABELS(&entry->array, member));
 	family(sink, "member_hung", "Whether I/O to the member hangs.");
-	list_each (entry, &report->arrays)
-		list_each (member, &entry->array.members)
-			SAMPLE(sink, member->hung, MEMBER_LABELS(&entry->array, member));
+	each_member (entry, member, report)
+		SAMPLE(sink, member->hung, MEMBER_LABELS(&entry->array, member));
 	family(sink, "member_bad_bytes", "What the member's bad-block list covers.");
+	each_member (entry, member, report)
+		SAMPLE(sink, BYTES(member_bad_sectors(member)), MEMBER_LABELS(&entry->array, member));
+}
+
+static void add_scrubs(struct sink *sink, const struct report *report)
+{
+	family(sink, "scrub_finished_timestamp_seconds",
+	       "When the last full scrub ended; 0 if there was none.");
 	list_each (entry, &report->arrays)
-		list_each (member, &entry->array.members)
-			SAMPLE(sink, BYTES(member_bad_sectors(member)), MEMBER_LABELS(&entry->array, member));
+		if (scrub_applies_to(&entry->array))
+			SAMPLE(sink, entry->array.scrubbed, ARRAY_LABELS(&entry->array));
+	family(sink, "scrub_mismatch_bytes", "What that scrub found to differ.");
+	list_each (entry, &report->arrays)
+		if (entry->array.scrubbed)
+			SAMPLE(sink, BYTES(entry->array.scrub_mismatch_sectors), ARRAY_LABELS(&entry->array));
+	family(sink, "member_patrol_finished_timestamp_seconds",
+	       "When a patrol read last reached the end of a member that no scrub reads.");
+	each_member (entry, member, report)
+		if (member->patrolled)
+			SAMPLE(sink, member->patrolled, MEMBER_LABELS(&entry->array, member));
+	family(sink, "member_unreadable_bytes",
+	       "What a scrub or a patrol read could not read, and md has not listed.");
+	each_member (entry, member, report)
+		SAMPLE(sink, BYTES((uint64_t)member->uncorrected_reads),
+		       MEMBER_LABELS(&entry->array, member));
+}
+
+static void add_smart(struct sink *sink, const struct report *report)
+{
+	static const char *const kinds[SMART_COUNTS] = { "reallocated", "pending", "uncorrectable", "link" };
+
+	family(sink, "member_smart_errors", "The disk's own counts of bad sectors and link errors, by kind.");
+	each_member (entry, member, report)
+		for (size_t i = 0; member->smart.is_known && i < SMART_COUNTS; i++)
+			SAMPLE(sink, member->smart.counts[i], MEMBER_LABELS(&entry->array, member), "kind",
+			       kinds[i]);
+	family(sink, "member_smart_worn_out", "Whether flash has used up its rated life.");
+	each_member (entry, member, report)
+		if (member->smart.is_known)
+			SAMPLE(sink, member->smart.worn_out, MEMBER_LABELS(&entry->array, member));
+	family(sink, "member_smart_self_test_failed", "Whether its last self-test failed.");
+	each_member (entry, member, report)
+		if (member->smart.is_known)
+			SAMPLE(sink, member->smart.self_test_failed, MEMBER_LABELS(&entry->array, member));
+	family(sink, "member_temperature_celsius", "What the disk last told the monitor.");
+	each_member (entry, member, report)
+		if (member->smart.celsius)
+			SAMPLE(sink, member->smart.celsius, MEMBER_LABELS(&entry->array, member));
+	family(sink, "member_too_hot", "Whether that is past its limit.");
+	each_member (entry, member, report)
+		if (member->smart.is_known)
+			SAMPLE(sink, member->smart.too_hot, MEMBER_LABELS(&entry->array, member));
+}
+
+static void add_speeds(struct sink *sink, const struct report *report)
+{
+	family(sink, "member_latency_seconds", "The mean time of a request, when the member was last busy.");
+	each_member (entry, member, report)
+		if (member->latency_us)
+			SAMPLE_MICROSECONDS(sink, member->latency_us, MEMBER_LABELS(&entry->array, member));
+	family(sink, "member_slow", "Whether it is persistently slower than its peers.");
+	each_member (entry, member, report)
+		SAMPLE(sink, member->slowness.is_slow, MEMBER_LABELS(&entry->array, member));
 }
 
 static void add_volumes(struct sink *sink, const struct report *report)
@@ -190,7 +257,13 @@ static void add_all(struct sink *sink, const struct report *report, const struct
 	add_arrays(sink, report);
 	add_syncs(sink, report);
 	add_members(sink, report);
+	add_scrubs(sink, report);
+	add_smart(sink, report);
+	add_speeds(sink, report);
 	add_volumes(sink, report);
+	family(sink, "array_muted", "Whether its alerts are muted.");
+	list_each (entry, &report->arrays)
+		SAMPLE(sink, entry->array.muted_until != 0, ARRAY_LABELS(&entry->array));
 	family(sink, "monitor_running", "Whether the monitor runs.");
 	SAMPLE(sink, monitor_runs, NULL);
 	family(sink, "alerts_undelivered", "Alerts that wait for a destination.");

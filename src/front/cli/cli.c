@@ -4,6 +4,7 @@
 #include "cli/parse.h"
 #include "cli/verbs.h"
 #include "engine/gather.h"
+#include "status/view_nagios.h"
 
 #include <signal.h>
 
@@ -68,6 +69,10 @@ int cli_main(char *const *words)
 		return 0;
 	if (result < 0 && err.kind == ERROR_NONE)
 		(void)error_set_errno(&err, result, "%s failed", call->verb ? call->verb->name : "mdkeep");
+
+	/* To Nagios, any other status or stream would mean something else. */
+	if (result < 0 && !call->json && words_hold_flag(words, "--nagios"))
+		result = (int)show_nagios_failure(&call->out, err.message);
 
 	const int printed = dialogue_end(&dialogue, result < 0 ? &err : NULL, &output_error);
 

@@ -1,10 +1,13 @@
 #include "cli/terminal.h"
 
 #include "os/file.h"
+#include "os/process.h"
 
 #include <fcntl.h>
 #include <langinfo.h>
+#include <limits.h>
 #include <locale.h>
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/ioctl.h>
@@ -49,6 +52,70 @@ struct style terminal_style(int fd, const char *color_choice)
 unsigned terminal_height(int fd)
 {
 	return window(fd).ws_row;
+}
+
+unsigned terminal_width(int fd)
+{
+	return window(fd).ws_col;
+}
+
+static void on_resize(UNUSED int number)
+{
+}
+
+void screen_enter(struct screen *screen)
+{
+	/* The other screen, no cursor, and lines that are cut and not wrapped. */
+	static const char enter[] = "\033[?1049h\033[?25l\033[?7l";
+
+	signals_catch(true);
+	sigaction(SIGWINCH, &(struct sigaction){ .sa_handler = on_resize }, NULL);
+	screen->is_entered = true;
+	screen->has_keys = tcgetattr(STDIN_FILENO, &screen->before) == 0;
+
+	struct termios single = screen->before;
+
+	single.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
+	single.c_cc[VMIN] = 1;
+	/* Those two would leave the terminal as it is now. */
+	single.c_cc[VSUSP] = single.c_cc[VQUIT] = _POSIX_VDISABLE;
+	if (screen->has_keys)
+		tcsetattr(STDIN_FILENO, TCSANOW, &single);
+	(void)write_all(STDOUT_FILENO, enter, strlen(enter));
+}
+
+void screen_leave(struct screen *screen)
+{
+	static const char leave[] = "\033[?7h\033[?25h\033[?1049l";
+
+	if (!TAKE(screen->is_entered))
+		return;
+	if (screen->has_keys)
+		tcsetattr(STDIN_FILENO, TCSAFLUSH, &screen->before);
+	(void)write_all(STDOUT_FILENO, leave, strlen(leave));
+	signals_catch(false);
+}
+
+enum key screen_await_key(struct screen *screen, uint64_t milliseconds)
+{
+	static const struct {
+		const char *typed;
+		enum key key;
+	} keys[] = { { "q", KEY_QUIT },      { "k", KEY_UP },
+		     { "\033[A", KEY_UP },   { "j", KEY_DOWN },
+		     { "\033[B", KEY_DOWN }, { "\033[5~", KEY_PAGE_UP },
+		     { "b", KEY_PAGE_UP },   { "\033[6~", KEY_PAGE_DOWN },
+		     { " ", KEY_PAGE_DOWN }, { "m", KEY_MEMBERS } };
+	struct pollfd input = { .fd = screen->has_keys ? STDIN_FILENO : -1, .events = POLLIN };
+	const int ready = ending_signal ? 0 : poll(&input, 1, (int)MIN(milliseconds, INT_MAX));
+	char typed[16] = { 0 };
+
+	if (ending_signal || (ready > 0 && read(STDIN_FILENO, typed, sizeof(typed) - 1) <= 0))
+		return KEY_QUIT;
+	array_each (known, keys)
+		if (after_prefix(typed, known->typed))
+			return known->key;
+	return ready ? KEY_OTHER : KEY_NONE;
 }
 
 static bool fills_the_screen(const struct text *text)

@@ -28,6 +28,7 @@ static void on_wake(void *data)
 
 	if (read(monitor->wake_fd, wake_fd, sizeof(wake_fd)) <= 0)
 		return;
+	monitor_read_mutes(monitor);
 	persist_read_inbox(monitor);
 	tasks_tell(monitor, NEWS_WAKE);
 	/* A command may have changed what the verdict rests on. */
@@ -118,6 +119,7 @@ static void resume(struct monitor *monitor, struct loading *loading)
 
 	list_each (observation, &monitor->saved.observations)
 		slot_history_prime(&observation->array.uuid);
+	router->mutes = mutes_read(true);
 	router_configure(router, loading->config);
 	router_release(router, true);
 	list_each (fault, &router->faults)

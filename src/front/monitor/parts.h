@@ -75,6 +75,7 @@ struct monitor {
 
 /* Brings the router's clocks up to date, and notes that there may be something new to store. */
 struct router *monitor_router(struct monitor *monitor);
+void monitor_read_mutes(struct monitor *monitor);
 /* Each takes the event over. */
 void monitor_raise(struct monitor *monitor, struct event event);
 void monitor_raise_fault(struct monitor *monitor, struct event event);

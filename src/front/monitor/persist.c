@@ -9,6 +9,7 @@
 #include "os/file.h"
 #include "os/process.h"
 #include "state/stopped.h"
+#include "status/op.h"
 #include "status/view.h"
 
 /* An alert that has waited this long is called undelivered, even if no attempt has failed. */
@@ -208,6 +209,7 @@ static char *metrics_text(const struct monitor *monitor, const struct monitor_re
 
 	AUTO(report_free) struct report report = report_build(&arrays);
 
+	report_add_measures(&report);
 	show_metrics(&text, &report, own, !monitor->has_stopped || monitor->options->once);
 	return text_take(&text);
 }

@@ -38,3 +38,10 @@ void monitor_resolve(struct monitor *monitor, const char *name, const char *mess
 
 	router_resolve_fault(monitor_router(monitor), key, message);
 }
+
+void monitor_read_mutes(struct monitor *monitor)
+{
+	mutes_free(&monitor->router.mutes);
+	if (!monitor->router.is_stateless)
+		monitor->router.mutes = mutes_read(false);
+}

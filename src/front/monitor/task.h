@@ -58,6 +58,7 @@ const struct monitor_config *daemon_config(const struct daemon *daemon);
 /* For operations. It agrees to every plan, and logs what is done. */
 struct context *daemon_context(struct daemon *daemon);
 bool daemon_runs_once(const struct daemon *daemon);
+bool daemon_serves_mdadm(const struct daemon *daemon);
 
 #define NO_TIMER UINT64_MAX
 

@@ -2,9 +2,13 @@
 #include "alert/monitor_config.h"
 #include "block/disk.h"
 #include "block/smart.h"
+#include "engine/foreign.h"
 #include "model/drive.h"
 #include "monitor/task.h"
 #include "os/clock.h"
+#include "patrol/model.h"
+#include "scrub/config.h"
+#include "scrub/sys_check.h"
 #include "state/document.h"
 #include "state/monitor.h"
 #include "state/smart.h"
@@ -15,6 +19,8 @@
 /* The disks that have been known longest make room. */
 #define MOST_DISKS 4096
 #define STORE_AFTER_MS 90000
+/* A disk that hovers at its limit gets one alert. */
+#define COOLING_CELSIUS 3
 
 static struct {
 	smart_reading_list told; /* what each disk said last */
@@ -42,6 +48,7 @@ static void load_told(void)
 
 		reading->disk = document_disk(entry, "disk");
 		reading->smart = smart_from_json(entry);
+		reading->self_tested = json_number_at(entry, "self_tested");
 	}
 }
 
@@ -58,6 +65,7 @@ static void store_told(void)
 
 		document_set_disk(entry, "disk", &reading->disk);
 		smart_to_json(entry, &reading->smart);
+		json_set_i64(entry, "self_tested", reading->self_tested);
 	}
 	document_store(FOLDER, FILE_NAME, document, NULL, IGNORED);
 }
@@ -81,39 +89,57 @@ static struct smart_reading *in_round(const struct disk *disk)
 	return list_find(reading, &watch.round, reading->disk.number == disk->number);
 }
 
+/* What the disk said in the round before. */
+static struct smart_reading *told_of(const struct smart_reading *now)
+{
+	struct smart_reading *before = find(&watch.told, &now->disk);
+
+	if (before)
+		return before;
+	if (watch.told.count >= MOST_DISKS)
+		list_remove(&watch.told, 0);
+	before = list_add(&watch.told);
+	before->disk = now->disk;
+	/* Trouble with a cable of long ago is no news. */
+	before->smart.counts[SMART_LINK_ERRORS] = now->smart.counts[SMART_LINK_ERRORS];
+	watch.is_unstored = true;
+	return before;
+}
+
 static void judge_disk(struct daemon *daemon, const struct array *array, const struct member *member,
 		       const struct disk *disk)
 {
 	const struct smart_reading *now = in_round(disk);
-	struct smart_reading *before = find(&watch.told, disk);
 
 	if (!now || now->result < 0)
 		return;
-	if (!before) {
-		if (watch.told.count >= MOST_DISKS)
-			list_remove(&watch.told, 0);
-		before = list_add(&watch.told);
-		before->disk = now->disk;
-		/* Trouble with a cable of long ago is no news. */
-		before->smart.counts[SMART_LINK_ERRORS] = now->smart.counts[SMART_LINK_ERRORS];
-		watch.is_unstored = true;
-	}
 
+	struct smart_reading *before = told_of(now);
 	const struct strbuf finding = smart_worsening(&before->smart, &now->smart);
 
 	if (finding.text[0] && !now->smart.failing)
 		daemon_raise(daemon,
 			     smart_event("SmartWarning", SEVERITY_WARNING, array, member, finding.text));
-	if (now->smart.too_hot && !before->smart.too_hot) {
-		struct event event = smart_event("SmartWarning", SEVERITY_WARNING, array, member,
-						 smart_heat(&now->smart).text);
-
-		event.advice = (struct strbuf){ 0 };
-		daemon_raise(daemon, event);
-	}
 	watch.is_unstored |= now->smart.too_hot != before->smart.too_hot || finding.text[0] ||
 			     smart_worsening(&now->smart, &before->smart).text[0];
 	before->smart = now->smart;
+}
+
+static void judge_heat(struct daemon *daemon, const struct array *array)
+{
+	const struct member *hot =
+		list_find(member, &array->members, member->smart.too_hot && member->state < MEMBER_FAULTY);
+
+	if (!hot) {
+		daemon_resolve(daemon, "DiskHot", array);
+		return;
+	}
+
+	struct event event =
+		smart_event("DiskHot", SEVERITY_WARNING, array, hot, smart_heat(&hot->smart).text);
+
+	event.advice = strbuf("mdkeep disks");
+	daemon_raise_fault(daemon, event);
 }
 
 /* One fault for the array, however many of its disks expect to fail. */
@@ -127,6 +153,8 @@ static void judge_array(struct daemon *daemon, const struct array *seen)
 	list_each (member, &current.members)
 		member->smart = (struct smart){ 0 };
 	smart_recall(&current, false);
+	smart_recall_readings(&current);
+	judge_heat(daemon, array);
 	list_each (member, &array->members) {
 		AUTO(disk_list_free) disk_list hardware = disk_hardware(&member->disk, false);
 
@@ -161,17 +189,84 @@ static void ask_disks(void)
 	}
 }
 
+/* Whether an array on the disk is syncing, or lacks a member. */
+static bool is_needed(const struct daemon *daemon, const struct disk *disk)
+{
+	return list_any(
+		array, daemon_arrays(daemon),
+		(array_is_syncing(array) || (array->state != ARRAY_INACTIVE && array_missing_slots(array))) &&
+			list_any(member, &array->members, disks_share_base(&member->disk, disk)));
+}
+
+/* When the array's schedule last had the disk tested; INT64_MAX if it wants no test now. */
+static int64_t turn_of(const struct daemon *daemon, const struct array *array, const struct disk *disk)
+{
+	const struct scrub_policy policy = scrub_policy_for(daemon_settings(daemon), array);
+	const struct smart_reading *now = in_round(disk);
+	const struct timestamp time = timestamp_now();
+
+	if (!now || now->result < 0 || now->smart.failing || now->smart.too_hot ||
+	    array_is_tended_elsewhere(array))
+		return INT64_MAX;
+
+	const int64_t last = told_of(now)->self_tested;
+
+	return patrol_wait_seconds(&policy, last, time.seconds, &time) ? INT64_MAX : last;
+}
+
+/* One disk of the machine at a time, the longest untested first. */
+static void start_self_test(struct daemon *daemon)
+{
+	struct smart_reading *next = NULL;
+	int64_t oldest = INT64_MAX;
+
+	if (!daemon_config(daemon)->policy.runs_self_tests || daemon_runs_once(daemon) ||
+	    list_any(reading, &watch.round, reading->result == 0 && reading->smart.is_testing))
+		return;
+	list_each (array, daemon_arrays(daemon))
+		list_each (member, &array->members) {
+			AUTO(disk_list_free) disk_list hardware = disk_hardware(&member->disk, false);
+
+			list_each (disk, &hardware) {
+				const int64_t last =
+					is_needed(daemon, disk) ? INT64_MAX : turn_of(daemon, array, disk);
+
+				next = last < oldest ? in_round(disk) : next;
+				oldest = MIN(oldest, last);
+			}
+		}
+	if (!next)
+		return;
+	/* One that refuses has had its turn too. */
+	told_of(next)->self_tested = clock_seconds();
+	watch.is_unstored = true;
+	next->smart.is_testing = smart_start_self_test(&next->disk, IGNORED) == 0;
+	daemon_log(daemon, SEVERITY_INFO, "%s %s", disk_label(&next->disk).text,
+		   next->smart.is_testing ? "has begun a long self-test" : "takes no self-test");
+}
+
+static void keep_hot(struct smart_reading *now)
+{
+	const struct smart *smart = &now->smart;
+
+	now->smart.too_hot |= now->result == 0 && told_of(now)->smart.too_hot && smart->limit_celsius &&
+			      smart->celsius + COOLING_CELSIUS > smart->limit_celsius;
+}
+
 static void judge_round(struct daemon *daemon)
 {
 	const bool any_answered = list_any(reading, &watch.round, reading->result == 0);
 
 	if (any_answered) {
+		if (!watch.is_loaded)
+			load_told();
+		list_each (reading, &watch.round)
+			keep_hot(reading);
+		start_self_test(daemon);
 		smart_share(&watch.round);
 		/* The loop reads it only when it looks at the arrays. */
 		monitor_wake();
 	}
-	if (any_answered && !watch.is_loaded)
-		load_told();
 	list_each (array, daemon_arrays(daemon))
 		if (any_answered && array->state != ARRAY_INACTIVE)
 			judge_array(daemon, array);

@@ -15,7 +15,7 @@
 #include <pthread.h>
 #include <sys/eventfd.h>
 
-#define MOST_TASKS 16
+#define MOST_TASKS 24
 #define MOST_RESOLVED 2048
 /* A command that holds the lock for longer is left to finish; the task tries again later. */
 #define LOCK_TIMEOUT_MS 3000
@@ -87,6 +87,11 @@ struct context *daemon_context(struct daemon *daemon)
 bool daemon_runs_once(const struct daemon *daemon)
 {
 	return daemon->options->once;
+}
+
+bool daemon_serves_mdadm(const struct daemon *daemon)
+{
+	return daemon->options->mdadm_config;
 }
 
 void daemon_set_timer(struct daemon *daemon, uint64_t milliseconds)
@@ -291,6 +296,11 @@ static uint64_t hash_array(uint64_t hash, const struct array *array)
 		       array->sync.phase, array->frozen, array->last_action, array->state == ARRAY_READ_AUTO,
 		       array->node, array->name);
 
+	list_each (member, &array->members) {
+		const uint64_t bad = member_bad_sectors(member);
+
+		hash = hash_add(hash, &bad, sizeof(bad));
+	}
 	return hash_add(hash, facts.text, strlen(facts.text));
 }
 

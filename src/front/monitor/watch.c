@@ -234,6 +234,8 @@ static uint64_t digest(struct monitor *monitor, observation_list now)
 	AUTO(events_free) event_list events = { 0 };
 	observation_list late = { 0 };
 
+	/* The wake-up of a mute may be waiting behind the failure that follows it. */
+	monitor_read_mutes(monitor);
 	if (is_first && options->sends_tests)
 		raise_tests(monitor, &now);
 	if (is_booting)

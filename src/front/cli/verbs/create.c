@@ -213,6 +213,23 @@ static int create_from(struct call *call, struct create_request *request, struct
 	return call->context.dry_run ? 0 : gather_array(request->target, created, err);
 }
 
+static int create_anew(struct call *call, struct create_request *request, uint32_t groups,
+		       struct array *created, struct error *err)
+{
+	request->may_zero = true;
+	for (;;) {
+		const int result = groups ? op_create_nested(&call->context, request, groups, created, err)
+					  : op_create(&call->context, request, created, err);
+
+		if (result >= 0 || !TAKE(request->may_zero) || !code_is(err->code, CODE_SLOW_ZEROING))
+			return result;
+		context_notice(&call->context, "first-sync", NULL,
+			       "%.*s, so there is a first sync after all.", (int)strcspn(err->message, "\n"),
+			       err->message);
+		*err = (struct error){ 0 };
+	}
+}
+
 static int run_create(struct call *call, struct error *err)
 {
 	AUTO(request_free) struct create_request request = { 0 };
@@ -245,8 +262,7 @@ static int run_create(struct call *call, struct error *err)
 	else if (create_is_done(&request, groups, &created))
 		TRY(op_create_nothing(&call->context, &created, err));
 	else
-		TRY(groups ? op_create_nested(&call->context, &request, groups, &created, err)
-			   : op_create(&call->context, &request, &created, err));
+		TRY(create_anew(call, &request, groups, &created, err));
 	if (call->context.dry_run)
 		return 0;
 	if (option_given(call, "wait")) {

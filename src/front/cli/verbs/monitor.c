@@ -1,5 +1,6 @@
 #include "monitor/monitor.h"
 #include "alert/op.h"
+#include "base/units.h"
 #include "cli/verbs.h"
 #include "os/clock.h"
 #include "status/view.h"
@@ -8,6 +9,7 @@
 #include <signal.h>
 
 #define PERCENT_STEP 20
+#define LONGEST_MUTE (4 * WEEK)
 #define CONFIG_OPTION                                                                                        \
 	{                                                                                                    \
 		"config", 'c', VALUE_FILE,                                                                   \
@@ -178,6 +180,56 @@ VERB(alert_ack) = {
 	.examples = "mdkeep alert ack\nmdkeep alert ack data",
 	.writes = true,
 	.run = run_alert_ack,
+};
+
+static int run_alert_mute(struct call *call, struct error *err)
+{
+	AUTO(report_free) struct report report = { 0 };
+	const uint64_t seconds = option_number(call, "for", 0);
+	const char *word = call_operand(call, 0);
+	const bool is_dry = call->context.dry_run;
+	bool has_changed = false;
+
+	if (option_given(call, "for") && option_given(call, "off"))
+		return error_usage(err, "give --for or --off, not both");
+	if (seconds > LONGEST_MUTE)
+		return with_hint(
+			error_usage(err, "--for can be at most %s", duration_text(LONGEST_MUTE).text), err,
+			"To end the reminders of a fault for good: mdkeep alert ack %s",
+			shell_word(word).text);
+
+	const int64_t until = seconds ? clock_seconds() + (int64_t)seconds : 0;
+
+	TRY(op_status(&call->context, word, &report, err));
+	TRY(op_alert_mute(&call->context, &report, until, &has_changed, err));
+	if (call->json) {
+		json_set_time(call->json, "muted_until", until);
+		json_set_bool(call->json, "changed", has_changed && !is_dry);
+	} else if (until) {
+		show_prose(&call->out, &call->style,
+			   strbuf("The alerts of %s %s muted until %s, unless it fails. What is still wrong "
+				  "then is sent.",
+				  word, is_dry ? "would be" : "are", time_text(until).text)
+				   .text);
+	} else {
+		show_prose(&call->out, &call->style,
+			   strbuf("The alerts of %s %s not muted.", word, is_dry ? "would then be" : "are")
+				   .text);
+	}
+	return 0;
+}
+
+VERB(alert_mute) = {
+	.name = "alert mute",
+	.summary = "send no alerts about an array for a while, as for maintenance",
+	.group = GROUP_MONITOR,
+	.operands = OPERANDS({ "ARRAY", VALUE_ARRAY }),
+	.options = OPTIONS({ "for", .kind = VALUE_DURATION, .help = "so long, such as 2h", .required = true,
+			     .required_unless = "off" },
+			   { "off", .help = "end the mute now" }),
+	.examples = "mdkeep alert mute data --for 2h\nmdkeep alert mute data --off",
+	.writes = true,
+	.run = run_alert_mute,
 };
 
 static int run_events(struct call *call, struct error *err)

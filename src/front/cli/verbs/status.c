@@ -2,6 +2,7 @@
 #include "cli/verb.h"
 #include "status/sys_stack.h"
 #include "status/view.h"
+#include "status/view_nagios.h"
 #include "view/array_json.h"
 
 #include <time.h>
@@ -10,9 +11,6 @@
 #define WATCH_INTERVAL_MS 1000
 /* The clock, a blank line, and the cursor's. */
 #define FRAME_LINES 3
-#define CURSOR_HOME "\033[H"
-#define ERASE_REST_OF_LINE "\033[K"
-#define ERASE_REST_OF_SCREEN "\033[J"
 
 static void add_report(json_object *document, const struct report *report)
 {
@@ -100,9 +98,13 @@ static int run_status(struct call *call, struct error *err)
 {
 	AUTO(report_free) struct report report = { 0 };
 
+	if (option_given(call, "nagios") && (call->json || option_given(call, "watch")))
+		return error_usage(err, "--nagios goes with neither --json nor --watch");
 	if (option_given(call, "watch"))
 		return watch(call, err);
 	TRY(op_status_once(&call->context, call_operand(call, 0), &report, err));
+	if (option_given(call, "nagios"))
+		return (int)show_nagios(&call->out, &report);
 	report_add_stacks(&report);
 	if (call->json)
 		add_report(call->json, &report);
@@ -118,7 +120,8 @@ VERB(status) = {
 	.operands = OPERANDS({ "ARRAY", VALUE_ARRAY, .optional = true }),
 	.options = OPTIONS({ "check", 'c', .help = "exit with status 4 unless every array is ok" },
 			   { "watch", 'w',
-			     .help = "keep it up to date; with --check, until there is trouble" }),
+			     .help = "keep it up to date; with --check, until there is trouble" },
+			   { "nagios", .help = "one line, and the exit status of a Nagios check" }),
 	.examples = "mdkeep status\nmdkeep status data --watch\nmdkeep status --check --json",
 	.run = run_status,
 };
