@@ -542,8 +542,8 @@ static void write_settings(void)
 	mkdir(WORK "/smart", 0755);
 	mkdir("/etc/mdkeep", 0755);
 	file_set("/etc/mdkeep/mdkeep.conf",
-		 text("[scrub]\nevery = never\n[tune]\nmode = off\n[monitor]\nmetrics_file = " WORK
-		      "/metrics.prom\n%s",
+		 text("[scrub]\nevery = never\n[tune]\nmode = off\n[monitor]\nreplace_failing = no\n"
+		      "metrics_file = " WORK "/metrics.prom\n%s",
 		      has_fault(stage_smart) ? "" : "smart_every = never\n"));
 	chmod("/etc/mdkeep/mdkeep.conf", 0600);
 }

@@ -496,7 +496,7 @@ static void update_intent(const struct execution *execution, const struct array 
 	const bool only_adds_spare = array_awaits_sync(before) && !plan_has_step(plan, releases_device);
 
 	if (streq(plan->operation, "create") ||
-	    (plan_has_step(plan, makes_new_space) && !before->needs_resync))
+	    (plan->ref.is_running && plan_has_step(plan, makes_new_space) && !before->needs_resync))
 		intent_note_first_sync(execution->node);
 	/* Once a grow's job is over, a change of members is about some other empty slot. */
 	if (plan->ref.is_running && !job_has_record(&before->uuid) &&

@@ -235,8 +235,11 @@ int firmware_rename(struct context *context, const char *word, const char *name,
 
 	const struct volume *volume = place.facts.volume;
 	const struct array *array = volume ? container_job_array(&place.job, volume) : NULL;
+	const struct conf_array *line = volume ? container_job_volume_line(&place.job, volume) : NULL;
 
 	TRY(check_name_free(context, &place, name, err));
+	place.facts.is_listed_otherwise =
+		line && line->path && line != mdadm_conf_find(context_conf(context), name);
 	place.facts.is_in_fstab = volume && name_is_in_fstab(array ? array->name : volume->name);
 	TRY(plan_rename_volume(&place.facts, name, &plan, err));
 	TRY(context_run_with(context, &plan, rename_volume, &place, err));

@@ -59,7 +59,7 @@ int plan_rename_volume(const struct firmware_facts *facts, const char *name, str
 	if (!volume)
 		return with_hint(error_refuse(err, "unsupported", "a container has no name on its disks"),
 				 err, "Name it on its ARRAY line of mdadm.conf.");
-	if (streq(volume->name, name)) {
+	if (streq(volume->name, name) && !facts->is_listed_otherwise) {
 		plan_begin(plan, "rename", "%s has that name already", printable(name).text);
 		return 0;
 	}

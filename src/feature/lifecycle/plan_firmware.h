@@ -10,6 +10,7 @@ struct firmware_facts {
 	const char *node;   /* of the kernel's container, or empty */
 	struct strbuf user; /* what has it in use, or empty */
 	bool is_listed;
+	bool is_listed_otherwise; /* than by the new name, as a rename that failed half-way leaves it */
 	bool is_in_fstab;
 };
 

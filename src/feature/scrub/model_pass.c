@@ -154,12 +154,34 @@ static bool reached_end(const struct pass *pass, const struct array *array,
 		(double)snapshot->read_sectors - (double)pass->run.read_sectors >= due);
 }
 
+/* The kernel's count is gone with the next stop, and a degraded array cannot be checked again. */
+static void keep_unsettled(struct scrub *scrub, const struct check_snapshot *snapshot)
+{
+	const struct pass *pass = &scrub->pass;
+
+	if (snapshot->sample.mismatches <= pass->run.counted || pass->position >= pass->total)
+		return;
+
+	const uint64_t earlier =
+		list_sum(uint64_t, old, &scrub->findings,
+			 old->healed || old->start + old->length <= pass->position ? 0 : old->sectors);
+
+	mismatch_ranges_free(&scrub->findings);
+	*list_add(&scrub->findings) = (struct mismatch_range){
+		.start = pass->position,
+		.length = pass->total - pass->position,
+		.sectors = MAX(earlier, snapshot->sample.mismatches - pass->run.counted),
+	};
+	scrub_account_for(scrub, snapshot);
+}
+
 static void end_run(struct scrub *scrub, const struct array *array, const struct check_snapshot *snapshot,
 		    int64_t now)
 {
 	struct pass *pass = &scrub->pass;
-	const bool undisturbed = streq(pass->run.instance, snapshot->instance) && !snapshot->degraded &&
-				 snapshot->last_action == SYNC_CHECK && snapshot->action != SYNC_CHECK;
+	const bool count_is_ours = streq(pass->run.instance, snapshot->instance) &&
+				   snapshot->last_action == SYNC_CHECK && snapshot->action != SYNC_CHECK;
+	const bool undisturbed = count_is_ours && !snapshot->degraded;
 
 	if (undisturbed && reached_end(pass, array, snapshot)) {
 		const struct check_sample end = { .position = pass->total,
@@ -178,6 +200,8 @@ static void end_run(struct scrub *scrub, const struct array *array, const struct
 
 	if (undisturbed)
 		scrub_account_for(scrub, snapshot);
+	else if (count_is_ours)
+		keep_unsettled(scrub, snapshot);
 	pass->misfires += !pass->run.seen;
 	pass->run = (struct check_run){ 0 };
 	if (pass->state != PASS_WANTED)

@@ -104,8 +104,12 @@ static void find_unstarted(const struct undo_record *record, struct undo_facts *
 					array->state == ARRAY_INACTIVE && !array->volumes.count &&
 						is_subject(record, facts, array));
 
-	if (found)
-		facts->unstarted = TAKE(*found);
+	if (!found)
+		return;
+	list_each (array, &arrays)
+		if (array_is_volume(array) && streq(array->external.container, found->node))
+			strings_add(&facts->unstarted_volumes, array->node);
+	facts->unstarted = TAKE(*found);
 }
 
 static int gather_facts(const undo_list *records, const struct undo_record *record, struct undo_facts *facts,

@@ -100,6 +100,14 @@ static int restore_file(const struct saved_file *saved, const char *text, struct
 	return 0;
 }
 
+static void stop_unstarted(const struct undo_facts *facts, struct plan *plan)
+{
+	list_each (node, &facts->unstarted_volumes)
+		step_describe(plan_stop_node(plan, *node), "Stop the inactive /dev/%s", *node);
+	step_describe(plan_stop_node(plan, facts->unstarted.node), "Stop the inactive %s",
+		      facts->unstarted.device);
+}
+
 int plan_undo(const struct undo_record *record, const struct undo_facts *facts, struct plan *plan,
 	      struct error *err)
 {
@@ -116,8 +124,7 @@ int plan_undo(const struct undo_record *record, const struct undo_facts *facts, 
 			continue;
 		TRY(check_device(record, saved, &facts->devices.items[i], &facts->unstarted, err));
 		if (!plan->steps.count && facts->unstarted.node[0])
-			step_describe(plan_stop_node(plan, facts->unstarted.node), "Stop the inactive %s",
-				      facts->unstarted.device);
+			stop_unstarted(facts, plan);
 		restore_device(saved, &facts->devices.items[i], plan);
 	}
 	for (size_t i = 0; i < record->files.count; i++)
@@ -142,6 +149,7 @@ void undo_facts_free(struct undo_facts *facts)
 	list_clear(&facts->devices);
 	list_clear(&facts->files);
 	array_free(&facts->unstarted);
+	strings_free(&facts->unstarted_volumes);
 }
 
 void plan_restore_super(const struct device *device, const struct device *copy, const piece_list *pieces,

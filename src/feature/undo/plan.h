@@ -21,7 +21,8 @@ struct undo_file {
 struct undo_facts {
 	LIST(struct undo_device) devices;
 	LIST(struct undo_file) files;
-	struct array unstarted; /* inactive, as a command that was cut short leaves it; else zeroed */
+	struct array unstarted;        /* inactive, as a command that was cut short leaves it; else zeroed */
+	string_list unstarted_volumes; /* their nodes, if that is a container */
 };
 
 /* Refusal codes: "in-use", "data-changed". If all is as it was before the operation, there are no steps. */

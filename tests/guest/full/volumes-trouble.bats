@@ -135,3 +135,18 @@ has_failed() {
 	mdkeep assemble v
 	verify_volumes
 }
+
+@test "a working disk is not replaced while the parity is stale from a crash" {
+	filled_volumes imsm 4 5:3
+	md_set /dev/md/v safe_mode_delay 0
+	fill /dev/md/v 1 4K
+	kill -KILL "$(monitor_pid)"
+	local node
+	for node in "$(volume_node)" "$(container_node)"; do
+		echo clear >"/sys/block/${node#/dev/}/md/array_state"
+	done
+	rm -r /run/mdkeep /run/mdadm /dev/md
+	sync_speed 1
+	mdkeep assemble v
+	refused not-synced replace v "${DISKS[0]}" "${DISKS[3]}"
+}

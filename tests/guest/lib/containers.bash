@@ -59,7 +59,8 @@ no_metadata_monitor() {
 
 # stop_containers TOOL: stops every array, and waits until no metadata monitor is left.
 stop_containers() {
-	"$1" --stop --scan --quiet
+	# mdadm dies of SIGPIPE if its monitor exits between two of its messages.
+	"$1" --stop --scan --quiet || { [[ $1 == mdadm && $? == 141 ]] && "$1" --stop --scan --quiet; }
 	wait_until no_metadata_monitor
 	[[ ${UDEV:-no} == yes ]] || rm -rf /dev/md
 }
