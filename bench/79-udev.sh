@@ -46,11 +46,13 @@ measure() {
 }
 
 MDADM_NO_UDEV=1 add_arrays 96 8
+udevadm settle
 measure few ours
 measure theirs mdadm
 hundredths factor "$theirs" "$few"
 row "96 members: $factor times as fast" us "$few" "$theirs"
 [[ ${SIZES:-240} == *240* ]] || exit 0
 MDADM_NO_UDEV=1 add_arrays 240 8
+udevadm settle
 WARM=1 measure many ours
 BASELINE='with 96' row '240 members' us "$many" "$few"

@@ -41,7 +41,7 @@ usage_error() {
 }
 
 @test "wrong operands are explained" {
-	usage_error 'replace needs NEW' replace data a
+	usage_error 'replace needs a NEW for each OLD' replace data a
 	usage_error 'stop needs ARRAY or --all' stop
 	usage_error '--all cannot go with data' stop data --all
 	usage_error 'b is one word too many' detail a b

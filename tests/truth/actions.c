@@ -64,6 +64,12 @@ static const typeof(*verbs) lifecycle_verbs[] = {
 	  "mdkeep assemble " ARRAY_NAME " --degraded",
 	  0 },
 	{ "create other --from MEMBER NEW-DISK", 0 },
+	{ "replace GROUP slot:0 NEW-DISK slot:1 NEW-DISK --wait", 0 },
+	{ "disks --test MEMBER --wipe", 0 },
+	{ "add GROUP NEW-DISK --spare --yes >/dev/null && sed -i /replace_failing/d /etc/mdkeep/mdkeep.conf "
+	  "&& "
+	  "mdkeep monitor --once >/dev/null && mdkeep resume GROUP",
+	  0 },
 };
 
 /* The only verbs from FIRST_CONTAINER_SEED on. */

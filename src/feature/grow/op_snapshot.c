@@ -78,7 +78,8 @@ int grow_snapshot_take(struct grow_snapshot *snapshot, bool has_backup_place, st
 						 .new_shape = array->shape,
 						 .used_sectors = array->used_sectors };
 	}
-	TRY(super_check_editable(&snapshot->peer, err));
+	/* The last stage may have made it clustered. The plan refuses an array that was so before. */
+	TRY(super_check_understood(&snapshot->peer, err));
 	snapshot->facts = (struct member_facts){
 		.array = array,
 		.members = &snapshot->members,

@@ -166,6 +166,32 @@ is_whole_replace() { data_is_whole && assert_md $A degraded 0; }
 is_done_replace() { [[ ! -e /sys/block/md127/md/dev-${DISKS[1]#/dev/} ]] && has_member "${DISKS[3]}"; }
 check_replace() { check_add; }
 
+stage_replace_two() {
+	mdkeep create data --level 1 --size 2M --assume-clean --yes "${DISKS[@]:0:2}"
+	fill $A 1 2M
+	COMMAND=(replace data "${DISKS[0]}" "${DISKS[2]}" "${DISKS[1]}" "${DISKS[3]}" --wait --yes)
+}
+begin_replace_two() { assemble_data; }
+is_whole_replace_two() { is_whole_replace; }
+is_done_replace_two() { ! compgen -G '/sys/block/md127/md/dev-vd[ab]' >/dev/null && has_member "${DISKS[2]}" && has_member "${DISKS[3]}"; }
+check_replace_two() {
+	mdkeep stop data >/dev/null
+	mdadm --assemble --quiet --run /dev/md0 "${DISKS[3]}"
+	verify /dev/md0 1 2M
+}
+
+# The members differ where no sample of the probe looks.
+stage_zeroing() {
+	fill "${DISKS[1]}" 1 4K 3332K
+	COMMAND=(create data --level 1 "${DISKS[@]:0:2}" --yes)
+}
+is_done_zeroing() { is_done_create; }
+check_zeroing() {
+	wait_idle md127
+	mdkeep scrub start md127 --wait >/dev/null
+	check_create
+}
+
 stage_cancel() {
 	stage_raid5
 	COMMAND=(replace data --cancel)

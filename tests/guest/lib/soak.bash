@@ -65,7 +65,7 @@ is_possible() {
 	case $1 in
 	fail | unplug | fail_unwatched) ((OUT < PARITIES)) ;;
 	add) ((OUT > 0)) ;;
-	replace | cancel | damage | scrub | grow | two_at_once) ((OUT == 0)) ;;
+	replace | replace_two | cancel | damage | scrub | grow | two_at_once) ((OUT == 0)) ;;
 	power_cut) ((OUT == 0 || LEVEL == 5)) ;;
 	esac
 }
@@ -122,6 +122,28 @@ step_replace() {
 	choose new free
 	mdkeep replace data "DISK$old" "${DISKS[new]}" --wait "${AFRESH[@]}"
 	ROLE[old]=free ROLE[new]=in
+}
+
+# Two pairs if there are two free disks.
+step_replace_two() {
+	local old new other_old other_new
+	choose old in
+	choose new free
+	ROLE[old]=leaving ROLE[new]=coming
+	if choose other_old in && choose other_new free; then
+		mdkeep replace data "DISK$old" "${DISKS[new]}" "DISK$other_old" "${DISKS[other_new]}" --wait "${AFRESH[@]}"
+		ROLE[other_old]=free ROLE[other_new]=in
+	else
+		mdkeep replace data "DISK$old" "${DISKS[new]}" --wait "${AFRESH[@]}"
+	fi
+	ROLE[old]=free ROLE[new]=in
+}
+
+step_look() {
+	local status=0
+	mdkeep top data --json --count 1 >/dev/null
+	mdkeep status data --nagios || status=$?
+	((OUT ? status == 1 || status == 2 : status < 3))
 }
 
 # With sync_max at 0 the copy cannot end first.
@@ -237,7 +259,7 @@ begin_walk() {
 }
 
 STEPS=(write write write write write write fail fail unplug fail_unwatched two_at_once add add add add add add add add add add
-	replace replace cancel damage scrub scrub grow stop kill power_cut)
+	replace replace_two look cancel damage scrub scrub grow stop kill power_cut)
 
 draw_step() {
 	local _index
