@@ -155,7 +155,8 @@ static void heat_alone_is_no_failure(UNUSED void **state)
 		{ "\"nvme\":{\"value\":6}", 83, true, true },
 		{ "\"nvme\":{\"value\":1}", 83, true, false },
 		{ "\"scsi\":{\"asc\":11,\"ascq\":1}", 68, false, true },
-		{ "\"scsi\":{\"asc\":93,\"ascq\":1}", 68, true, false },
+		{ "\"scsi\":{\"asc\":93,\"ascq\":1}", 45, true, false },
+		{ "\"scsi\":{\"asc\":93,\"ascq\":1}", 68, true, true },
 	};
 	struct smart smart;
 	struct error err;

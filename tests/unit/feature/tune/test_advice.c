@@ -128,9 +128,12 @@ static void throughput_is_calculated_for_the_level(UNUSED void **state)
 		enum level level;
 		uint64_t expected[PROFILES];
 	} cases[] = {
-		{ LEVEL_RAID0, { 720, 720, 720, 720, 720 } }, { LEVEL_RAID1, { 120, 720, 120, 120, 120 } },
-		{ LEVEL_RAID4, { 600, 600, 600, 60, 600 } },  { LEVEL_RAID5, { 600, 720, 600, 180, 600 } },
-		{ LEVEL_RAID6, { 480, 720, 480, 120, 480 } }, { LEVEL_RAID10, { 360, 720, 360, 360, 360 } },
+		{ LEVEL_RAID0, { 720, 720, 720, 720, 720, 720 } },
+		{ LEVEL_RAID1, { 120, 720, 120, 120, 288, 120 } },
+		{ LEVEL_RAID4, { 600, 600, 600, 60, 162, 600 } },
+		{ LEVEL_RAID5, { 600, 720, 600, 180, 378, 600 } },
+		{ LEVEL_RAID6, { 480, 720, 480, 120, 288, 480 } },
+		{ LEVEL_RAID10, { 360, 720, 360, 360, 553, 360 } },
 	};
 
 	array_each (entry, cases) {
@@ -158,15 +161,17 @@ static void members_are_only_read_and_the_slow_one_is_named(UNUSED void **state)
 	AUTO(plan_free) struct plan plan = { 0 };
 	AUTO(bench_runs_free) bench_run_list runs = planned_runs(&array, 8 * GIB, &plan);
 
-	assert_int_equal(runs.count, 2 * 4 + PROFILES);
+	assert_int_equal(runs.count, 2 * 4 + 1 + PROFILES);
 	list_each (run, &runs) {
-		assert_false(run->member && run->profile.writes);
+		assert_false((run->member || run->is_together) && run->profile.writes);
 		run->measured.bytes_per_second = !run->member ? 1 : run->member->slot == 2 ? 50 : 90;
 	}
 	bench_judge(&array, &runs);
 	list_each (run, &runs)
 		assert_int_equal(run->is_slow, run->member && run->member->slot == 2);
-	assert_int_equal(runs.items[8].calculated, 150);
+	assert_true(runs.items[8].is_together);
+	assert_int_equal(runs.items[8].calculated, 3 * 90 + 50);
+	assert_int_equal(runs.items[9].calculated, 150);
 }
 
 static void certification_is_exact_unless_memory_is_short(UNUSED void **state)
@@ -180,7 +185,7 @@ static void certification_is_exact_unless_memory_is_short(UNUSED void **state)
 	assert_int_equal(certify->block_bytes, 4 * MIB);
 	assert_int_equal(certify->depth, 64);
 	assert_int_equal(certify->jobs, 4);
-	assert_int_equal(certify->loops, 5);
+	assert_int_equal(certify->passes, 5);
 	assert_false(findings_have(&plan.warnings, CODE_MEMORY_SHORT));
 
 	AUTO(bench_runs_free) bench_run_list cramped = planned_runs(&array, 512 * MIB, &plan);
