@@ -6,6 +6,8 @@
 #define LEAST_LATENCY_US 2000
 /* No sound spinning disk takes longer over a seek. */
 #define SEEK_US 20000
+/* Nor does sound flash over a small request. */
+#define FLASH_US 3000
 /* Nor does any sound disk transfer more slowly. */
 #define SECTOR_US 10
 
@@ -15,8 +17,13 @@
 #define SHORTEST_CREDIT_MS 5000
 #define LONGEST_CREDIT_MS 30000
 #define FORGET_MS 60000
+/* A window with this much writing may set off a stall of that length. */
+#define LEAST_WRITING_MS 1000
+#define HOUSEKEEPING_MS 120000
 #define RECOVERY_MS UINT64_C(60000)
 #define MOST_DOUBLINGS 10
+/* A window in which it may only seem to keep up counts this much less. */
+#define DOUBT 16
 
 static uint64_t latency_us(const struct io_window *window, enum direction direction)
 {
@@ -56,6 +63,12 @@ static bool seeks(const struct disk *disk)
 	return disk->rotational && disk->model[0];
 }
 
+/* The longest that a sound disk of its kind takes over such a request. */
+static uint64_t sound_us(const struct member_load *load)
+{
+	return (seeks(&load->member->disk) ? SEEK_US : FLASH_US) + SECTOR_US * request_sectors(&load->own);
+}
+
 static uint64_t work_of_others(uint64_t base, uint64_t own)
 {
 	return base - MIN(base, own);
@@ -81,6 +94,17 @@ static bool is_peer(const struct member *member, const struct member *other)
 	       member_is_write_mostly_by_choice(other) == member_is_write_mostly_by_choice(member);
 }
 
+/* Small reads say little of how fast a peer would stream. A virtual disk's rate may have any cap. */
+static bool is_slow_stream(const struct member_load *load, const struct member_load *peer)
+{
+	const struct disk *disk = &load->member->disk;
+	const uint64_t service = service_us(&load->own, READS);
+
+	return disk->model[0] && request_sectors(&load->own) >= 8 * request_sectors(&peer->own) &&
+	       service >= (seeks(disk) ? 1 : 2) * sound_us(load) &&
+	       service >= 2 * service_us(&peer->own, READS);
+}
+
 static enum pace pace_beside(const struct member_load *load, const struct member_load *peer,
 			     enum direction direction)
 {
@@ -96,6 +120,8 @@ static enum pace pace_beside(const struct member_load *load, const struct member
 	if (seeks(&load->member->disk) && !have_like_work(own, other) &&
 	    service < SEEK_US + SECTOR_US * sectors)
 		return PACE_USUAL;
+	if (direction == READS && is_slow_stream(load, peer))
+		return PACE_VERY_SLOW;
 	/* Another model may be a slower one. */
 	if (!streq(load->member->disk.model, peer->member->disk.model))
 		return latency_ratio >= 16 && service_ratio >= 16 &&
@@ -135,13 +161,9 @@ struct comparison slow_compare(const struct array *array, const member_load_list
 }
 
 /* By its own figures, as no peer may have any. */
-static bool looks_slow(const struct member_load *load)
+static bool looks_slow(const struct member_load *load, enum direction direction)
 {
-	const struct io_window *own = &load->own;
-
-	return own->requests[READS] >= FEWEST_REQUESTS &&
-	       service_us(own, READS) >= (seeks(&load->member->disk) ? SEEK_US : 2 * LEAST_LATENCY_US) +
-						 SECTOR_US * request_sectors(own);
+	return load->own.requests[direction] && service_us(&load->own, direction) >= sound_us(load);
 }
 
 bool slow_wants_reads(const struct array *array, const member_load_list *loads,
@@ -153,32 +175,63 @@ bool slow_wants_reads(const struct array *array, const member_load_list *loads,
 	    array_is_syncing(array) || !member_carries_data(member) || member->hung ||
 	    load->own.requests[READS] > 2 * FEWEST_REQUESTS)
 		return false;
-	return list_any(other, loads,
-			other->own.requests[READS] > 2 * FEWEST_REQUESTS &&
-				(member->slowness.is_slow || other->member->slowness.is_slow ||
-				 (is_peer(other->member, member) && looks_slow(other))));
+
+	/* md prefers the leg with the shorter queue, so a slow one may get almost no reads. */
+	const bool is_suspect = looks_slow(load, READS) || looks_slow(load, WRITES);
+
+	return list_any(
+		other, loads,
+		other->own.requests[READS] > 2 * FEWEST_REQUESTS &&
+			(member->slowness.is_slow || other->member->slowness.is_slow ||
+			 (is_peer(other->member, member) && (is_suspect || looks_slow(other, READS)))));
 }
 
-/* Writes count less: a disk's own housekeeping holds them up for a minute or two. */
-static uint64_t weight(enum pace pace, enum direction direction)
+static bool is_writing_much(const struct array *array, const member_load_list *loads)
 {
-	return pace == PACE_SLOW ? 1 : direction == READS ? 12 : 2;
+	uint64_t reads = 0, writes = 0;
+
+	list_each (load, loads) {
+		reads += load->own.sectors[READS];
+		writes += load->own.sectors[WRITES];
+	}
+	return 3 * writes / MAX(shape_copies(&array->shape), 1) >= 2 * reads;
+}
+
+/* Under heavy writes, a disk's own housekeeping holds up all requests for a minute or two. */
+static uint64_t weight(enum pace pace, bool may_be_housekeeping)
+{
+	return pace == PACE_SLOW ? 1 : may_be_housekeeping ? 2 : 14;
 }
 
 static void weigh(struct slow_track *track, struct comparison comparison, enum direction direction,
-		  uint64_t credit_ms)
+		  bool may_be_housekeeping, uint64_t credit_ms)
 {
 	uint64_t *evidence = &track->evidence_ms[direction];
 
 	if (comparison.pace == PACE_USUAL)
-		*evidence -= MIN(*evidence, 2 * weight(PACE_VERY_SLOW, READS) * credit_ms);
+		*evidence -= MIN(*evidence, 2 * weight(PACE_VERY_SLOW, false) * credit_ms);
 	else
-		*evidence += weight(comparison.pace, direction) * credit_ms;
+		*evidence += weight(comparison.pace, may_be_housekeeping) * credit_ms;
 	if (*evidence >= ALARM_MS)
 		*track = (struct slow_track){ .is_slow = true,
 					      .direction = direction,
 					      .found = comparison,
 					      .recoveries = track->recoveries };
+}
+
+/* A steered member's few reads wait in no queue, so they can seem as quick as those of a busy peer. */
+static bool only_seems_usual(struct slow_track *track, const member_load_list *loads,
+			     const struct member_load *load)
+{
+	const enum direction direction = track->direction;
+	const uint64_t service = service_us(&load->own, direction);
+
+	track->worst_us = MAX(track->worst_us, service);
+	return service >= LEAST_LATENCY_US && 2 * service > track->worst_us &&
+	       list_any(peer, loads,
+			is_peer(load->member, peer->member) &&
+				peer->own.requests[direction] >= FEWEST_REQUESTS &&
+				service >= 2 * service_us(&peer->own, direction));
 }
 
 /* A disk that keeps up only while it is spared the reads must do so for longer each time. */
@@ -194,7 +247,12 @@ void slow_track_add(struct slow_track *track, const struct array *array, const m
 {
 	const uint64_t busy_ms = MIN(MAX(load->own.busy_ms, SHORTEST_CREDIT_MS), LONGEST_CREDIT_MS);
 	const uint64_t credit_ms = MIN(window_ms, busy_ms);
+	const uint64_t unjudged_ms = TAKE(track->unjudged_ms);
+	const bool is_writing = load->own.requests[WRITES] && is_writing_much(array, loads);
 
+	track->stall_ms = is_writing && load->own.busy_ms >= LEAST_WRITING_MS
+				  ? HOUSEKEEPING_MS
+				  : track->stall_ms - MIN(track->stall_ms, window_ms);
 	track->unknown_ms += window_ms - credit_ms;
 	if (track->unknown_ms >= FORGET_MS)
 		memset(track->evidence_ms, 0, sizeof(track->evidence_ms));
@@ -202,12 +260,20 @@ void slow_track_add(struct slow_track *track, const struct array *array, const m
 	for (enum direction direction = READS; direction < DIRECTIONS; direction++) {
 		const struct comparison comparison = slow_compare(array, loads, load, direction);
 
+		/* Our own reads will tell in the next window whether this one counts. */
+		if (comparison.pace == PACE_UNKNOWN && direction == READS && !array_is_syncing(array) &&
+		    looks_slow(load, READS))
+			track->unjudged_ms = credit_ms;
 		if (comparison.pace == PACE_UNKNOWN)
 			continue;
 		track->unknown_ms = 0;
 		if (!track->is_slow)
-			weigh(track, comparison, direction, credit_ms);
+			weigh(track, comparison, direction,
+			      direction == WRITES || is_writing ||
+				      (track->stall_ms && looks_slow(load, WRITES)),
+			      credit_ms + (direction == READS ? unjudged_ms : 0));
 		else if (direction == track->direction)
-			await_recovery(track, comparison.pace, credit_ms);
+			await_recovery(track, comparison.pace,
+				       credit_ms / (only_seems_usual(track, loads, load) ? DOUBT : 1));
 	}
 }

@@ -32,19 +32,21 @@ struct comparison {
 /* The load is one of the list. While the array syncs, nothing is known. */
 struct comparison slow_compare(const struct array *array, const member_load_list *loads,
 			       const struct member_load *load, enum direction direction);
-/* Whether a mirror gives it too few reads to judge it, or a peer that looks slow, without reads of our own.
- */
+/* Whether it needs reads of our own: a mirror gives it too few, and it or a peer looks slow. */
 bool slow_wants_reads(const struct array *array, const member_load_list *loads,
 		      const struct member_load *load);
 
 /* What one member's windows add up to. A zeroed one is of a sound member. */
 struct slow_track {
 	uint64_t evidence_ms[DIRECTIONS];
-	uint64_t unknown_ms; /* since the last window that told anything */
+	uint64_t unknown_ms;  /* since the last window that told anything */
+	uint64_t unjudged_ms; /* of the last window, if its reads looked slow and could not be compared */
+	uint64_t stall_ms;    /* for which the last heavy writes may yet explain a stall */
 	bool is_slow;
 	enum direction direction; /* in which it was found so */
 	struct comparison found;
 	uint64_t usual_ms; /* for which it has kept up since */
+	uint64_t worst_us; /* its longest service time since */
 	uint32_t recoveries;
 };
 
