@@ -177,6 +177,65 @@ static void a_rebuild_that_has_just_ended_does_not_begin_again(UNUSED void **sta
 	assert_false(list_any(event, &events, after_prefix(event->name, "Rebuild")));
 }
 
+static void mute(struct rig *rig, uint8_t array, uint64_t seconds)
+{
+	AUTO(monitor_config_release) struct monitor_config *config = monitor_config_with("ops");
+
+	monitor_config_add(config, "history", TRANSPORT_HISTORY);
+	router_configure(&rig->router, config);
+	*list_add(&rig->router.mutes) =
+		(struct mute){ { .bytes = { array } }, rig->router.now, rig->router.now + (int64_t)seconds };
+}
+
+static void a_fault_that_comes_and_goes_under_a_mute_is_only_recorded(void **state)
+{
+	look(*state, "abc");
+	mute(*state, 1, HOUR);
+	look(*state, "aBc");
+	look(*state, "abc");
+	pass(*state, 2 * HOUR);
+	assert_string_equal(take(*state, "ops"), "");
+	assert_string_equal(take(*state, "all"), "");
+	assert_non_null(strstr(take(*state, "history"), "Fail:b"));
+}
+
+static void a_fault_that_outlasts_a_mute_is_told_once_at_its_end(void **state)
+{
+	struct rig *rig = *state;
+
+	look(rig, "abc");
+	mute(rig, 1, HOUR);
+	look(rig, "aBc");
+	assert_true(router_remind(&rig->router) <= rig->router.now_ms + 1000 * (HOUR + 1));
+	pass(rig, HOUR - 1);
+	assert_string_equal(take(rig, "ops"), "");
+	pass(rig, 2);
+	assert_string_equal(take(rig, "ops"), "DegradedArray:b");
+	pass(rig, MINUTE);
+	assert_string_equal(take(rig, "ops"), "");
+	look(rig, "abc");
+	assert_string_equal(take(rig, "ops"), "Recovered");
+}
+
+static void a_mute_hides_neither_a_lost_array_nor_the_end_of_a_known_fault(void **state)
+{
+	look(*state, "ab");
+	look(*state, "aB");
+	mute(*state, 1, HOUR);
+	look(*state, "ab");
+	assert_string_equal(take(*state, "ops"), "Fail:b! Recovered");
+	look(*state, "AB");
+	assert_non_null(strstr(take(*state, "ops"), "Fail:a!"));
+}
+
+static void the_mute_of_another_array_hides_nothing(void **state)
+{
+	look(*state, "abc");
+	mute(*state, 2, HOUR);
+	look(*state, "aBc");
+	assert_string_equal(take(*state, "ops"), "Fail:b");
+}
+
 static void a_stop_is_no_recovery(void **state)
 {
 	look(*state, "a-");
@@ -307,6 +366,10 @@ int main(void)
 		RIG_TEST(severity_follows_redundancy_and_recovery_follows_the_fault),
 		cmocka_unit_test(a_disk_that_is_half_gone_keeps_its_serial),
 		cmocka_unit_test(a_rebuild_that_has_just_ended_does_not_begin_again),
+		RIG_TEST(a_fault_that_comes_and_goes_under_a_mute_is_only_recorded),
+		RIG_TEST(a_fault_that_outlasts_a_mute_is_told_once_at_its_end),
+		RIG_TEST(a_mute_hides_neither_a_lost_array_nor_the_end_of_a_known_fault),
+		RIG_TEST(the_mute_of_another_array_hides_nothing),
 		RIG_TEST(a_stop_is_no_recovery),
 		RIG_TEST(a_passing_fault_is_not_told),
 		RIG_TEST(reminders_go_on_until_acknowledged_and_again_when_it_worsens),

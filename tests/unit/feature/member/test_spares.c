@@ -38,6 +38,102 @@ static void the_weakest_array_gets_the_smallest_spare_that_fits(UNUSED void **st
 	assert_int_equal(spare_moves_rank(&arrays).count, 0);
 }
 
+/* A mirror whose first member expects to fail, with 10 reallocated sectors. */
+static struct array failing_mirror(void)
+{
+	AUTO(devices_free) device_list devices = stage_members(LEVEL_RAID1, 0, 2);
+	struct array array = stage_array(&devices, 3);
+
+	array.members.items[0].smart = (struct smart){ .failing = true, .counts[SMART_REALLOCATED] = 10 };
+	return array;
+}
+
+/* Each copy as "old>new ", the best first. */
+static struct strbuf copies(const array_list *arrays)
+{
+	AUTO(text_free) struct text text = { 0 };
+	spare_move_list moves = spare_copies_rank(arrays);
+
+	list_each (move, &moves)
+		text_addf(&text, "%s>%s ", move->failing->disk.name, move->spare->disk.name);
+	list_clear(&moves);
+	return strbuf("%s", text_string(&text));
+}
+
+static void a_failing_member_is_never_copied_to_a_worse_disk(UNUSED void **state)
+{
+	static const struct member flaws[] = {
+		{ .smart.failing = true },
+		{ .smart.worn_out = true },
+		{ .smart.self_test_failed = true },
+		{ .smart.counts[SMART_PENDING] = 1 },
+		{ .smart.counts[SMART_REALLOCATED] = 11 },
+		{ .smart.counts[SMART_UNCORRECTABLE] = 11 },
+		{ .hung = true },
+		{ .write_error = true },
+		{ .read_errors = 1 },
+		{ .uncorrected_reads = 8 },
+		{ .checksum_errors.count = 1 },
+		{ .slowness.is_slow = true },
+	};
+	AUTO(arrays_free) array_list arrays = { 0 };
+
+	*list_add(&arrays) = failing_mirror();
+	add_spare(arrays.items, "spare", SECTORS(GIB));
+
+	struct member *spare = &arrays.items[0].members.items[2];
+	const struct member sound = *spare;
+
+	assert_string_equal(copies(&arrays).text, "sda>spare ");
+	array_each (flaw, flaws) {
+		*spare = *flaw;
+		spare->state = MEMBER_SPARE;
+		spare->disk = sound.disk;
+		assert_string_equal(copies(&arrays).text, "");
+	}
+	*spare = sound;
+	spare->disk.whole = arrays.items[0].members.items[1].disk.whole;
+	spare->disk.number = spare->disk.whole + 2;
+	assert_string_equal(copies(&arrays).text, "");
+}
+
+static void the_sickest_member_gets_the_soundest_spare_of_its_own_array(UNUSED void **state)
+{
+	AUTO(arrays_free) array_list arrays = { 0 };
+
+	*list_add(&arrays) = failing_mirror();
+	*list_add(&arrays) = failing_mirror();
+	arrays.items[0].members.items[0].smart.failing = false;
+	add_spare(arrays.items, "foreign", SECTORS(GIB));
+	add_spare(arrays.items + 1, "used", SECTORS(GIB));
+	add_spare(arrays.items + 1, "tiny", SECTORS(MIB));
+	add_spare(arrays.items + 1, "new", SECTORS(2 * GIB));
+
+	struct member *members = arrays.items[1].members.items;
+
+	members[2].smart.counts[SMART_REALLOCATED] = 2;
+	assert_string_equal(copies(&arrays).text, "sda>new sda>used sda>foreign ");
+	members[1].smart = TAKE(members[0].smart);
+	members[0].has_growing_errors = true;
+	assert_string_equal(copies(&arrays).text, "sdb>new sdb>used sdb>foreign sda>new sda>foreign ");
+}
+
+static void failing_members_are_copied_one_at_a_time_and_after_rebuilds(UNUSED void **state)
+{
+	AUTO(arrays_free) array_list arrays = { 0 };
+
+	for (size_t i = 0; i < 2; i++) {
+		*list_add(&arrays) = failing_mirror();
+		add_spare(arrays.items + i, i ? "y" : "x", SECTORS(GIB));
+	}
+	assert_string_equal(copies(&arrays).text, "sda>x sda>y sda>y sda>x ");
+	arrays.items[0].members.items[0].wants_replacement = true;
+	assert_string_equal(copies(&arrays).text, "");
+	arrays.items[0].members.items[0].wants_replacement = false;
+	arrays.items[0].members.items[1].state = MEMBER_FAULTY;
+	assert_string_equal(copies(&arrays).text, "sda>y ");
+}
+
 static void one_empty_slot_claims_one_partition(UNUSED void **state)
 {
 	AUTO(devices_free) device_list devices = stage_members(LEVEL_RAID1, 0, 2);
@@ -81,6 +177,9 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_weakest_array_gets_the_smallest_spare_that_fits),
+		cmocka_unit_test(a_failing_member_is_never_copied_to_a_worse_disk),
+		cmocka_unit_test(the_sickest_member_gets_the_soundest_spare_of_its_own_array),
+		cmocka_unit_test(failing_members_are_copied_one_at_a_time_and_after_rebuilds),
 		cmocka_unit_test(one_empty_slot_claims_one_partition),
 		cmocka_unit_test(a_cancelled_replacement_leaves_the_old_member),
 		cmocka_unit_test(an_array_in_use_is_not_made_read_only),
