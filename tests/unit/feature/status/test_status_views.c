@@ -127,6 +127,15 @@ static struct top top_of_240(void)
 	return top;
 }
 
+/* top_free() would link libudev, which the cross build lacks. */
+static void staged_top_free(struct top *top)
+{
+	list_each (each, &top->arrays)
+		list_clear(&each->members);
+	list_clear(&top->arrays);
+	report_free(&top->report);
+}
+
 static size_t characters(const char *line)
 {
 	size_t count = 0;
@@ -159,7 +168,7 @@ static void top_fits_240_members_into_the_terminal_and_marks_the_outlier(UNUSED 
 {
 	/* Besides the usual widths, those at which a column comes or goes. */
 	static const unsigned widths[] = { 40, 80, 200, 43, 44, 51, 52, 58, 59, 65, 66, 99, 100 };
-	AUTO(top_free) struct top top = top_of_240();
+	AUTO(staged_top_free) struct top top = top_of_240();
 
 	array_each (width, widths) {
 		assert_fits(&top, &(struct style){ .width = *width, .unicode = true }, true);
