@@ -84,7 +84,7 @@ start_pacemaker() {
 	echo haclient:x:990: >>/etc/group
 	echo hacluster:x:990:990::/var/lib/pacemaker:/bin/false >>/etc/passwd
 	install -d -o hacluster -g haclient /var/lib/pacemaker/{,cib,pengine,cores,blackbox} /var/log/pacemaker
-	mkdir -p /run/resource-agents
+	mkdir -p /run/resource-agents /var/log/crmsh
 	modprobe i6300esb
 	export SBD_DEVICE=$1 SBD_MOVE_TO_ROOT_CGROUP=no SBD_SYNC_RESOURCE_STARTUP=no
 	sbd -d "$1" -w /dev/watchdog -p /run/sbd.pid watch

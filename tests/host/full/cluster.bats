@@ -99,7 +99,7 @@ JOIN='join_cluster
 		tar -xf $CLUSTER_TAR -C / --keep-directory-symlink
 		'"$(manual sbd)"
 	on_both "$JOIN"
-	on 1 'source uuid; wait_until -t 300 eval "crmadmin -D 2>/dev/null | grep -q n[12]"; PATH=/usr/sbin:/usr/bin
+	on 1 'source uuid; wait_until -t 300 eval "sleep 2; timeout 20 crm_mon -1 2>/dev/null | grep -q \"Current DC: n\""; PATH=/usr/sbin:/usr/bin
 		'"$(manual resources)"'
 		crm configure load update - <<-END
 			primitive stock-array ocf:heartbeat:Raid1 params raidconf=/etc/stock.conf raiddev=/dev/md7 \
