@@ -5,7 +5,7 @@ load ../lib
 	run -0 "$REPO/tests/truth/run" --kernel "$KERNEL" 1001-1040
 }
 
-@test "pause, destroy with its undo, and create --from keep the data in states 2001 to 2020" {
+@test "pause, destroy, create --from, disks --test and copies to spares keep the data in states 2001 to 2020" {
 	run -0 "$REPO/tests/truth/run" --kernel "$KERNEL" 2001-2020
 }
 
