@@ -28,28 +28,55 @@ start_mdadm() {
 	MONITOR_PID=$!
 }
 
-# fail_each VARIABLE: appends the microseconds from each of eleven failures to its request, and fixes the arrays.
-fail_each() {
+# fail_one VARIABLE ARRAY: appends the microseconds from a failure to its request.
+fail_one() {
 	local -n times=$1
-	local array start arrived
-	pause 3
-	for array in {0..10}; do
-		: >"$RECEIVER_DIR/log"
-		start=${EPOCHREALTIME/./}
-		fail_disk "md$array" $((array * 2 + 1))
-		# Polling would take the processor from the monitor.
-		pause 1
-		wait_until test -s "$RECEIVER_DIR/log"
-		read -r arrived _ <"$RECEIVER_DIR/log"
-		times+=($((arrived - start)))
-	done
+	local start arrived
+	: >"$RECEIVER_DIR/log"
+	start=${EPOCHREALTIME/./}
+	fail_disk "md$2" $(($2 * 2 + 1))
+	# Polling would take the processor from the monitor.
+	pause 1
+	wait_until test -s "$RECEIVER_DIR/log"
+	read -r arrived _ <"$RECEIVER_DIR/log"
+	times+=($((arrived - start)))
+}
+
+# stop_and_mend ARRAY...
+stop_and_mend() {
+	local array
 	kill "$MONITOR_PID"
 	wait "$MONITOR_PID" || true
-	for array in {0..10}; do
+	for array; do
 		mdadm -q "/dev/md$array" --re-add faulty 2>/dev/null
 		wait_idle "md$array"
 	done
 	rm -rf /var/lib/mdkeep/monitor
+}
+
+fail_each() {
+	local array
+	pause 3
+	for array in {0..10}; do
+		fail_one "$1" "$array"
+	done
+	stop_and_mend {0..10}
+}
+
+# This comes after other alerts, as the emulator is slow over any code that the guest runs for the first time.
+measure_first() {
+	local round first=() later=() first_median later_median
+	for ((round = 0; round < 7; round++)); do
+		start_monitor
+		pause 3
+		fail_one first 0
+		fail_one later 1
+		fail_one later 2
+		stop_and_mend 0 1 2
+	done
+	median first_median "${first[@]}"
+	median later_median "${later[@]}"
+	BASELINE=later row 'the first alert after a start, median of 7' us "$first_median" "$later_median"
 }
 
 measure_latency() {
@@ -61,7 +88,6 @@ measure_latency() {
 	median our_median "${ours[@]}"
 	median their_median "${theirs[@]}"
 	row "failure to webhook, $1, median of 11" us "$our_median" "$their_median"
-	row "  the first" us "${ours[0]}" "${theirs[0]}"
 }
 
 # status_sum VARIABLE FIELD FILE...
@@ -106,4 +132,5 @@ prepare
 measure_latency "with udevd"
 udevadm control --exit
 measure_latency "without"
+measure_first
 measure_idle
