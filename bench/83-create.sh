@@ -15,4 +15,4 @@ with_mdadm() {
 	wait_until -t 600 md_is md0 degraded 0
 }
 
-race 'RAID5 of four, median of 3' 3 'mdkeep create data --level 5 --wait "${DISKS[@]}"' with_mdadm start_afresh
+race 'RAID5 of four, median of 3' 3 "mdkeep create data --level 5 --wait ${DISKS[*]}" with_mdadm start_afresh

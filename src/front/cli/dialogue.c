@@ -332,7 +332,8 @@ int dialogue_end(struct dialogue *dialogue, const struct error *error, struct er
 		return end_document(dialogue, error, err);
 	if (!error && call->context.dry_run && dialogue->planned)
 		text_add(&call->out, "This was a dry run: nothing was changed.\n");
-	if (!error && call->verb && call->verb->paged && !option_given(call, "no-pager") && terminal_page(&call->out))
+	if (!error && call->verb && call->verb->paged && !option_given(call, "no-pager") &&
+	    terminal_page(&call->out))
 		return 0;
 
 	const int result = call_flush(call, err);
