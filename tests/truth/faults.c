@@ -18,7 +18,8 @@
  * they often meet. A scrub cannot compare a row with bad sectors, so mismatches keep away from them.
  */
 #define BAD_ROWS (576 * KIB)
-#define MISMATCH_ROWS (768 * KIB)
+/* A volume may lose a disk at the bad rows, and then nothing can find a mismatch that lies after them. */
+#define MISMATCH_ROWS ((state->format ? 256 : 768) * KIB)
 #define TORN_ROWS (896 * KIB)
 #define CHUNK_BYTES (16 * KIB)
 
