@@ -41,8 +41,8 @@ TEST_TIMEOUT=300
 	truncate -s 4M 'a:b c/kept'
 	fill 'a:b c/kept' 1 4M
 	run -0 mdkeep bench md0 --directory 'a:b c' --size 8M --time 1 --no-members --json
-	assert_json '.runs[].profile' $'seq-read\nrandom-read\nseq-write\nrandom-write\ncertify'
-	assert_json '.runs[4] | [.block_bytes, .depth, .jobs, .loops, .bytes_per_second > 0]' '[4194304,64,4,5,true]'
+	assert_json '.runs[].profile' $'seq-read\nrandom-read\nseq-write\nrandom-write\nmixed\ncertify'
+	assert_json '.runs[5] | [.block_bytes, .depth, .jobs, .loops, .bytes_per_second > 0]' '[4194304,64,4,5,true]'
 	assert_equal "$(ls -A 'a:b c')" $'kept\nlost+found'
 	verify 'a:b c/kept' 1 4M
 }
@@ -64,4 +64,23 @@ TEST_TIMEOUT=300
 	wait_until md_is md0 array_state active
 	kill -KILL "$bench"
 	wait_until refute pgrep --runstates D,R,S -x fio
+}
+
+@test "disks are measured one by one and all at once, and a sweep leaves them blank" {
+	local before after
+	count_io before writes "${DISKS[@]}"
+	run -4 mdkeep bench "${DISKS[@]}" --time 1 --json
+	count_io after writes "${DISKS[@]}"
+	assert_equal "$after" "$before"
+	assert_json '.slow_members | length' 1
+	assert_json '.together.bytes_per_second > .runs[0].bytes_per_second' true
+	assert_json '.runs[0] | .latency_p999_microseconds >= .latency_p99_microseconds' true
+	mkfs.ext4 -q "${DISKS[3]}"
+	run -3 mdkeep bench "${DISKS[@]}" --sweep --level 5 --yes
+	assert_contains ext4
+	run -0 mdkeep bench "${DISKS[@]:0:3}" --sweep --level 5 --chunk 64K --chunk 512K --profile seq-write --time 1 --size 8M --yes
+	assert_matches '64 KiB .*#.*512 KiB .*#'
+	refute grep -q '^md' /proc/mdstat
+	refute mdadm --examine "${DISKS[0]}"
+	[[ ! -e /etc/mdadm/mdadm.conf ]]
 }
