@@ -135,6 +135,8 @@ static int save_device(struct writer *writer, size_t index, struct error *err)
 	list_each (step, &writer->plan->steps) {
 		if (writes_to(step, index))
 			TRY(save_step(claim, step, saved, err));
+		if (step->kind == STEP_WRITE && step->target == index && (step->flags & WRITE_ZEROS_QUICKLY))
+			saved->own_sectors += SECTORS(step->length);
 		saved->attached |= step->kind == STEP_ATTACH && step->target == index;
 	}
 	/* So far present[] has run ahead, to the end of the plan. */

@@ -173,6 +173,17 @@ void inspection_note_new_pass(struct scrub *scrub, const struct array *array)
 	merge_doubts(inspection, doubts);
 }
 
+void inspection_note_lost_copy(struct scrub *scrub, const struct array *array,
+			       const struct mismatch_range *range)
+{
+	const size_t doubts = scrub->inspection.doubtful.count;
+
+	if (level_has_parity(array->shape.level) || array_redundancy(array, NULL) > 0)
+		return;
+	inspection_add_span(&scrub->inspection.doubtful, array, range->start, range->length);
+	merge_doubts(&scrub->inspection, doubts);
+}
+
 static bool is_at_rest(const struct array *array, const struct check_snapshot *snapshot)
 {
 	return !snapshot->degraded && !array->reshaping && !writes_to_members(snapshot->action);

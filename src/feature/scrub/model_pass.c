@@ -155,7 +155,8 @@ static bool reached_end(const struct pass *pass, const struct array *array,
 }
 
 /* The kernel's count is gone with the next stop, and a degraded array cannot be checked again. */
-static void keep_unsettled(struct scrub *scrub, const struct check_snapshot *snapshot)
+static void keep_unsettled(struct scrub *scrub, const struct array *array,
+			   const struct check_snapshot *snapshot)
 {
 	const struct pass *pass = &scrub->pass;
 
@@ -172,6 +173,7 @@ static void keep_unsettled(struct scrub *scrub, const struct check_snapshot *sna
 		.length = pass->total - pass->position,
 		.sectors = MAX(earlier, snapshot->sample.mismatches - pass->run.counted),
 	};
+	inspection_note_lost_copy(scrub, array, scrub->findings.items);
 	scrub_account_for(scrub, snapshot);
 }
 
@@ -201,7 +203,7 @@ static void end_run(struct scrub *scrub, const struct array *array, const struct
 	if (undisturbed)
 		scrub_account_for(scrub, snapshot);
 	else if (count_is_ours)
-		keep_unsettled(scrub, snapshot);
+		keep_unsettled(scrub, array, snapshot);
 	pass->misfires += !pass->run.seen;
 	pass->run = (struct check_run){ 0 };
 	if (pass->state != PASS_WANTED)
