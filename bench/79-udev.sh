@@ -10,6 +10,9 @@ use_rules() {
 	echo 'KERNEL=="nullb*", ENV{ID_FS_TYPE}="linux_raid_member"' >/run/udev/rules.d/60-null.rules
 	if [[ $1 == ours ]]; then
 		udev_rules "$REPO"/udev/6[34]-*.rules
+	elif [[ $1 == nothing ]]; then
+		echo 'KERNEL=="nullb*", IMPORT{program}="/bin/true"' >/run/udev/rules.d/64-nothing.rules
+		udevadm control --reload
 	else
 		udev_rules "$MDADM_DIR"/lib/udev/rules.d/6[34]-*.rules
 	fi
@@ -28,7 +31,7 @@ offer_all() {
 	udevadm control --start-exec-queue
 	udevadm settle --timeout 600
 	printf -v "$1" %d $((${EPOCHREALTIME/./} - _start))
-	assert_whole $((${#MEMBERS[@]} / 8))
+	[[ $2 == nothing ]] || assert_whole $((${#MEMBERS[@]} / 8))
 	rm /run/udev/rules.d/*
 	udevadm control --reload
 	stop_all
@@ -51,6 +54,8 @@ measure few ours
 measure theirs mdadm
 hundredths factor "$theirs" "$few"
 row "96 members: $factor times as fast" us "$few" "$theirs"
+WARM=1 measure floor nothing
+row '  udevd with an empty program' us "$floor" "$theirs"
 [[ ${SIZES:-240} == *240* ]] || exit 0
 MDADM_NO_UDEV=1 add_arrays 240 8
 udevadm settle

@@ -60,13 +60,16 @@ static int draw(struct call *call, struct view *view, const struct top *top, str
 	const size_t count = lines.count - 1, shown = MIN(count, view->room);
 
 	view->first_line = MIN(view->first_line, count - shown);
+
+	const struct strbuf range =
+		strbuf("%zu-%zu of %zu  ", view->first_line + 1, view->first_line + shown, count);
+	const struct strbuf title =
+		strbuf("%s  %sq quits, m %s members%s", strchr(time_text(top->time).text, ' ') + 1,
+		       shown < count ? range.text : "", view->shows_all ? "hides" : "shows",
+		       shown < count ? ", arrows scroll" : "");
+
 	text_add(&call->out, CURSOR_HOME ERASE_REST_OF_LINE);
-	show(&call->out, &style, TONE_FAINT, "%s  q quits, m %s members%s",
-	     strchr(time_text(top->time).text, ' ') + 1, view->shows_all ? "hides" : "shows",
-	     shown < count ? strbuf(", arrows scroll: %zu-%zu of %zu", view->first_line + 1,
-				    view->first_line + shown, count)
-				     .text
-			   : "");
+	show(&call->out, &style, TONE_FAINT, "%.*s", (int)(style.width ?: sizeof(title.text)), title.text);
 	text_addf(&call->out, "\n" ERASE_REST_OF_LINE "%s", lines.items[0]);
 	for (size_t i = 1; i <= shown; i++)
 		text_addf(&call->out, "\n" ERASE_REST_OF_LINE "%s", lines.items[view->first_line + i]);
