@@ -55,6 +55,22 @@ static bool is_about_to_begin(const struct array *array)
 	return false;
 }
 
+/* At the thaw, the kernel would give any spare to any member that waits for one. */
+static void bind_successors(const struct array *array)
+{
+	AUTO(plan_free) struct plan plan = { 0 };
+
+	list_each (old, &array->members) {
+		const struct member *new = array_member_on(array, &old->successor);
+
+		if (old->retiring && member_replacement(array, old) == REPLACEMENT_WANTED &&
+		    new &&new->state == MEMBER_SPARE)
+			plan_attribute(&plan, strbuf("dev-%s/slot", disk_md_name(&new->disk)).text, "%d",
+				       old->slot);
+	}
+	plan_try_attributes(&plan, array->node);
+}
+
 /* The request is withdrawn once the copy has begun, so that no spare takes over if the new disk fails. */
 static void replacement_confirm(const struct plan *done, struct array *array)
 {
@@ -64,6 +80,8 @@ static void replacement_confirm(const struct plan *done, struct array *array)
 
 	replacement_admit(done, array);
 	slot_history_remember(array);
+	if (array->frozen)
+		bind_successors(array);
 	while (is_about_to_begin(array) && backoff_wait(&backoff) &&
 	       gather_node(array->node, &later, IGNORED) == 0) {
 		array_free(array);

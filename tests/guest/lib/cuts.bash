@@ -174,8 +174,6 @@ stage_replace_two() {
 begin_replace_two() { assemble_data; }
 is_whole_replace_two() { is_whole_replace; }
 is_done_replace_two() { ! compgen -G '/sys/block/md127/md/dev-vd[ab]' >/dev/null && has_member "${DISKS[2]}" && has_member "${DISKS[3]}"; }
-# The kernel gives a spare to any member that waits, so a cut between two pairs can cross them.
-advised_replace_two() { mdkeep wait data && mdkeep replace data "${DISKS[0]}" "${DISKS[3]}" --wait --yes; }
 check_replace_two() {
 	mdkeep stop data >/dev/null
 	mdadm --assemble --quiet --run /dev/md0 "${DISKS[3]}"
