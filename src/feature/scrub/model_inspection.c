@@ -173,15 +173,28 @@ void inspection_note_new_pass(struct scrub *scrub, const struct array *array)
 	merge_doubts(inspection, doubts);
 }
 
-void inspection_note_lost_copy(struct scrub *scrub, const struct array *array,
-			       const struct mismatch_range *range)
+static void doubt_unlocated(struct inspection *inspection, const struct array *array,
+			    mismatch_range_list *ranges)
 {
-	const size_t doubts = scrub->inspection.doubtful.count;
+	const size_t doubts = inspection->doubtful.count;
 
-	if (level_has_parity(array->shape.level) || array_redundancy(array, NULL) > 0)
+	list_each (range, ranges)
+		if (!range->healed && !range->located) {
+			inspection_add_span(&inspection->doubtful, array, range->start, range->length);
+			range->located = true;
+		}
+	merge_doubts(inspection, doubts);
+}
+
+void inspection_note_lost_copy(struct scrub *scrub, const struct array *array,
+			       const struct check_snapshot *snapshot)
+{
+	/* The snapshot may be newer than the array. */
+	if (level_has_parity(array->shape.level) || !snapshot->degraded ||
+	    (shape_copies(&array->shape) > 2 && array_redundancy(array, NULL) > 0))
 		return;
-	inspection_add_span(&scrub->inspection.doubtful, array, range->start, range->length);
-	merge_doubts(&scrub->inspection, doubts);
+	doubt_unlocated(&scrub->inspection, array, &scrub->findings);
+	doubt_unlocated(&scrub->inspection, array, &scrub->pass.findings);
 }
 
 static bool is_at_rest(const struct array *array, const struct check_snapshot *snapshot)

@@ -42,9 +42,9 @@ void inspection_date_doubts(struct inspection *inspection, int64_t now);
 void inspection_observe(struct scrub *scrub, const struct check_snapshot *snapshot);
 /* A new pass replaces the findings. Wrong parity that a rebuild used before it was located is a doubt. */
 void inspection_note_new_pass(struct scrub *scrub, const struct array *array);
-/* A mirror has lost the copy that differed in this range, before anything could tell whether it mattered. */
+/* Once a mirror is down to one copy, nothing can tell any more whether a difference lay in a file. */
 void inspection_note_lost_copy(struct scrub *scrub, const struct array *array,
-			       const struct mismatch_range *range);
+			       const struct check_snapshot *snapshot);
 /* Whether reading the members now would tell something new, and is possible. */
 bool inspection_is_due(const struct scrub *scrub, const struct array *array,
 		       const struct check_snapshot *snapshot);

@@ -155,8 +155,7 @@ static bool reached_end(const struct pass *pass, const struct array *array,
 }
 
 /* The kernel's count is gone with the next stop, and a degraded array cannot be checked again. */
-static void keep_unsettled(struct scrub *scrub, const struct array *array,
-			   const struct check_snapshot *snapshot)
+static void keep_unsettled(struct scrub *scrub, const struct check_snapshot *snapshot)
 {
 	const struct pass *pass = &scrub->pass;
 
@@ -173,7 +172,6 @@ static void keep_unsettled(struct scrub *scrub, const struct array *array,
 		.length = pass->total - pass->position,
 		.sectors = MAX(earlier, snapshot->sample.mismatches - pass->run.counted),
 	};
-	inspection_note_lost_copy(scrub, array, scrub->findings.items);
 	scrub_account_for(scrub, snapshot);
 }
 
@@ -203,7 +201,7 @@ static void end_run(struct scrub *scrub, const struct array *array, const struct
 	if (undisturbed)
 		scrub_account_for(scrub, snapshot);
 	else if (count_is_ours)
-		keep_unsettled(scrub, array, snapshot);
+		keep_unsettled(scrub, snapshot);
 	pass->misfires += !pass->run.seen;
 	pass->run = (struct check_run){ 0 };
 	if (pass->state != PASS_WANTED)
@@ -264,6 +262,7 @@ void scrub_observe(struct scrub *scrub, const struct array *array, const struct 
 	}
 	if (pass->run.active && !is_same_run(&pass->run, snapshot))
 		end_run(scrub, array, snapshot, now);
+	inspection_note_lost_copy(scrub, array, snapshot);
 	if (pass->state != PASS_NONE)
 		pass->total = scrub_span(array);
 	if (snapshot->action != SYNC_CHECK || !snapshot->has_position)
