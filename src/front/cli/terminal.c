@@ -107,15 +107,26 @@ enum key screen_await_key(struct screen *screen, uint64_t milliseconds)
 		     { "b", KEY_PAGE_UP },   { "\033[6~", KEY_PAGE_DOWN },
 		     { " ", KEY_PAGE_DOWN }, { "m", KEY_MEMBERS } };
 	struct pollfd input = { .fd = screen->has_keys ? STDIN_FILENO : -1, .events = POLLIN };
-	const int ready = ending_signal ? 0 : poll(&input, 1, (int)MIN(milliseconds, INT_MAX));
-	char typed[16] = { 0 };
+	char *typed = screen->typed.text;
 
-	if (ending_signal || (ready > 0 && read(STDIN_FILENO, typed, sizeof(typed) - 1) <= 0))
+	if (!*typed && !ending_signal) {
+		const int ready = poll(&input, 1, (int)MIN(milliseconds, INT_MAX));
+
+		screen->typed = (struct strbuf){ 0 };
+		if (!ready)
+			return KEY_NONE;
+		if (ready > 0 && read(STDIN_FILENO, typed, sizeof(screen->typed.text) - 1) <= 0)
+			return KEY_QUIT;
+	}
+	if (ending_signal)
 		return KEY_QUIT;
 	array_each (known, keys)
-		if (after_prefix(typed, known->typed))
+		if (after_prefix(typed, known->typed)) {
+			screen->typed = strbuf("%s", after_prefix(typed, known->typed));
 			return known->key;
-	return ready ? KEY_OTHER : KEY_NONE;
+		}
+	*typed = '\0';
+	return KEY_OTHER;
 }
 
 static bool fills_the_screen(const struct text *text)

@@ -21,6 +21,7 @@ unsigned terminal_width(int fd);
 struct screen {
 	bool is_entered, has_keys;
 	struct termios before;
+	struct strbuf typed; /* several keys can come in one read */
 };
 
 void screen_enter(struct screen *screen);
