@@ -8,7 +8,7 @@ BASELINE=healthy
 # tail_latency VARIABLE: the 99th percentile of five seconds, in microseconds.
 tail_latency() {
 	local _report
-	_report=$(random_reads 5 --output-format=terse --percentile_list=99)
+	_report=$("${RANDOM_READS[@]}" --runtime=5 --output-format=terse --percentile_list=99)
 	[[ $_report =~ 99\.000000%=([0-9]+) ]]
 	printf -v "$1" %d "${BASH_REMATCH[1]}"
 }
@@ -18,7 +18,7 @@ delayed_mirror
 healthy=() named=() steered=()
 for ((round = 0; round < ${ROUNDS:-3}; round++)); do
 	start_monitor
-	random_reads 600 --thread >/dev/null &
+	"${RANDOM_READS[@]}" --runtime=600 >/dev/null &
 	reader=$!
 	tail_latency "healthy[$round]"
 	set_delay "${LEGS[1]}" 200

@@ -230,13 +230,19 @@ static int hold_array(struct freeze *freeze, const char *node, struct error *err
 	return array.frozen ? 0 : freeze_begin(freeze, &array, err);
 }
 
-static void release_array(struct freeze *freeze)
+static int release_array(struct freeze *freeze, struct error *err)
 {
 	AUTO(array_free) struct array array = { 0 };
 
 	freeze_end(freeze);
-	if (freeze->node[0] && gather_node(freeze->node, &array, IGNORED) == 0)
-		replacement_confirm(&(struct plan){ 0 }, &array);
+	if (!freeze->node[0] || gather_node(freeze->node, &array, IGNORED) < 0)
+		return 0;
+	if (array.frozen)
+		return with_hint(error_fail(err, "frozen", "%s stays frozen, so the copies have not begun",
+					    printable(array.name).text),
+				 err, "Start them: mdkeep resume %s", array_word(&array).text);
+	replacement_confirm(&(struct plan){ 0 }, &array);
+	return 0;
 }
 
 int op_replace_together(struct context *context, const string_list *nodes, replacer *replace, void *argument,
@@ -250,8 +256,11 @@ int op_replace_together(struct context *context, const string_list *nodes, repla
 		result = hold_array(&freezes[i], nodes->items[i], err);
 	if (result >= 0)
 		result = replace(argument, err);
-	for (size_t i = 0; i < nodes->count; i++)
-		release_array(&freezes[i]);
+	for (size_t i = 0; i < nodes->count; i++) {
+		const int released = release_array(&freezes[i], result < 0 ? IGNORED : err);
+
+		result = result < 0 ? result : released;
+	}
 	return result;
 }
 

@@ -11,7 +11,7 @@ TEST_TIMEOUT=900
 	delayed_mirror
 	fill /dev/md/data 1 4M
 	start_monitor
-	random_reads 800 >/dev/null 3>&- &
+	"${RANDOM_READS[@]}" --runtime=800 >/dev/null 3>&- &
 	local reader=$! state=dev-${LEGS[1]##*/}/state
 	sleep 30
 	refute find_event SlowDisk

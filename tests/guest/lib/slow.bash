@@ -22,8 +22,5 @@ delayed_mirror() {
 	mdkeep create data --level 1 --assume-clean --yes "${LEGS[@]}" >/dev/null
 }
 
-# random_reads SECONDS [FIO_OPTION]...
-random_reads() {
-	fio --name=reads --filename=/dev/md/data --rw=randread --bs=4k --direct=1 --ioengine=libaio --iodepth=8 \
-		--time_based --runtime="$1" "${@:2}"
-}
+RANDOM_READS=(fio --name=reads --filename=/dev/md/data --rw=randread --bs=4k --direct=1 --ioengine=libaio --iodepth=8
+	--thread --time_based)
