@@ -20,13 +20,13 @@ together() {
 	for i in 0 1 2 3; do
 		pairs+=("${DISKS[i]}" "${DISKS[i + 6]}")
 	done
-	mdkeep replace data "${pairs[@]}" --wait --yes
+	mdkeep replace data "${pairs[@]}" --wait --yes 2>/dev/null
 }
 
 in_turn() {
 	local i
 	for i in 0 1 2 3; do
-		mdkeep replace data "${DISKS[i]}" "${DISKS[i + 6]}" --wait --yes
+		mdkeep replace data "${DISKS[i]}" "${DISKS[i + 6]}" --wait --yes 2>/dev/null
 	done
 }
 

@@ -1,5 +1,5 @@
-# From create until an array is fully redundant, on blank disks of 20 MiB/s that zero themselves
-# vm: disks=4x512M:bps=20M:zeroes
+# From create until an array is fully redundant, on blank disks of 100 IOPS that zero themselves
+# vm: disks=4x512M:iops=100:zeroes
 
 start_afresh() {
 	local disk
@@ -15,4 +15,4 @@ with_mdadm() {
 	wait_until -t 600 md_is md0 degraded 0
 }
 
-race 'RAID5 of four, median of 3' 3 "mdkeep create data --level 5 --wait ${DISKS[*]}" with_mdadm start_afresh
+race 'RAID5 of four, median of 3' 3 "mdkeep create data --level 5 --wait ${DISKS[*]} 2>/dev/null" with_mdadm start_afresh
