@@ -14,6 +14,6 @@ BASELINE=Raid1
 # The stock agent takes this for the name of the program.
 unset MDADM
 
-race "monitor, median of 11" 11 "$ours monitor" "$theirs monitor"
-race "stop, median of 7" 7 "$ours stop" "$theirs stop" "$ours start; $theirs start; settle"
-race "start, median of 7" 7 "$ours start" "$theirs start" "$ours stop; $theirs stop; settle"
+race "monitor, median of 11" 11 "$ours monitor" "$theirs monitor" 2>/dev/null
+race "stop, median of 7" 7 "$ours stop" "$theirs stop" "$ours start; $theirs start; settle" 2>/dev/null
+race "start, median of 7" 7 "$ours start" "$theirs start" "$ours stop; $theirs stop; settle" 2>/dev/null
