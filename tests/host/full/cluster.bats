@@ -108,7 +108,7 @@ JOIN='join_cluster
 				op start timeout=120s op stop timeout=120s
 			group stock stock-array stock-fs
 		END
-		crm_resource -r nfs --move -N n1; crm_resource -r stock --move -N n1
+		crm_resource -r nfs --ban -N n2; crm_resource -r stock --ban -N n2
 		wait_until -t 300 mountpoint -q /srv/export; mkdir /srv/export/files'
 	arrives_on 1
 	move_to 2
