@@ -1,5 +1,5 @@
-# From create until an array is fully redundant, on blank disks of 100 IOPS that zero themselves
-# vm: disks=4x512M:iops=100:zeroes
+# From create until an array is fully redundant, on blank disks of 4 GiB and 100 IOPS that zero themselves
+# vm: disks=4x4G:iops=100:zeroes
 
 start_afresh() {
 	local disk

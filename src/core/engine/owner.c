@@ -18,6 +18,7 @@
 #include <sys/file.h>
 
 #define START_TIMEOUT_MS 15000
+#define START_POLL_MS 8
 #define END_TIMEOUT_MS 30000
 
 struct pin {
@@ -96,6 +97,8 @@ static int start_heartbeat(const struct uuid *array, struct lease *lease, struct
 
 		if (lease_read(array, &now) && now.heartbeat)
 			return now.is_displaced ? refuse_displaced(now.owner, err) : 0;
+		/* A failover waits for this. */
+		backoff.pause_ms = START_POLL_MS;
 	} while (backoff_wait(&backoff));
 	return with_hint(error_fail(err, "no-heartbeat", "the heartbeat of the shared array has not started"),
 			 err, "See what it says: mdkeep heartbeat %s", uuid_text(array).text);
