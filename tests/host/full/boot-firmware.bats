@@ -58,7 +58,7 @@ machine_with_tree() {
 			assert_equal "$(findmnt -no OPTIONS / | cut -c1-2)" rw
 			assert_matches '^/dev/md[0-9]+p1$' "$(findmnt -no SOURCE /)"
 			assert_equal "$(systemctl --failed --no-legend)" ''
-			refute_contains 'of RAID array' "$(dmesg)"
+			refute_contains 'of RAID array' "$(dmesg | grep -v 'check of')"
 			dd if=/dev/urandom of=/var/tmp/unsynced bs=1M count=4 status=none
 		}
 		has_only_our_unit() {
@@ -129,6 +129,8 @@ boots_without_a_disk() {
 	own_tree
 	rm "$ROOT/boot/vmlinuz-$RELEASE"
 	in_root sh -c 'dpkg -i /var/tmp/mdkeep_*.deb && rm /var/tmp/*.deb'
+	# At night a scrub would begin.
+	printf '[scrub]\nevery = never\n' >>"$ROOT/etc/mdkeep/mdkeep.conf"
 	for tool in initramfs-tools dracut; do boot_image $tool $tool; done
 	# dracut unpacks it again for the shutdown.
 	cp "$BATS_TEST_TMPDIR/dracut" "$ROOT/boot/initrd.img-$RELEASE"
