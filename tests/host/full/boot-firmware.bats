@@ -34,6 +34,9 @@ setup_file() {
 	debian_tree
 	switches_for_udev
 	(make_disks)
+	# At night a scrub would begin.
+	mkdir -p "$ROOT/etc/mdkeep/mdkeep.conf.d"
+	printf '[scrub]\nevery = never\n' >"$ROOT/etc/mdkeep/mdkeep.conf.d/test.conf"
 	echo 'MAILADDR admin@example.org' >"$ROOT/etc/mdadm/mdadm.conf"
 	mdkeep mdadm --examine --brief "$BATS_FILE_TMPDIR/disks/disk0.raw" >>"$ROOT/etc/mdadm/mdadm.conf"
 	export DEBS ROOT RELEASE MDADM_DIR
@@ -58,7 +61,7 @@ machine_with_tree() {
 			assert_equal "$(findmnt -no OPTIONS / | cut -c1-2)" rw
 			assert_matches '^/dev/md[0-9]+p1$' "$(findmnt -no SOURCE /)"
 			assert_equal "$(systemctl --failed --no-legend)" ''
-			refute_contains 'of RAID array' "$(dmesg | grep -v 'check of')"
+			refute_contains 'of RAID array' "$(dmesg)"
 			dd if=/dev/urandom of=/var/tmp/unsynced bs=1M count=4 status=none
 		}
 		has_only_our_unit() {
@@ -129,8 +132,6 @@ boots_without_a_disk() {
 	own_tree
 	rm "$ROOT/boot/vmlinuz-$RELEASE"
 	in_root sh -c 'dpkg -i /var/tmp/mdkeep_*.deb && rm /var/tmp/*.deb'
-	# At night a scrub would begin.
-	printf '[scrub]\nevery = never\n' >>"$ROOT/etc/mdkeep/mdkeep.conf"
 	for tool in initramfs-tools dracut; do boot_image $tool $tool; done
 	# dracut unpacks it again for the shutdown.
 	cp "$BATS_TEST_TMPDIR/dracut" "$ROOT/boot/initrd.img-$RELEASE"
