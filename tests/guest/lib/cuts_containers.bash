@@ -40,7 +40,7 @@ stage_volume_create() {
 }
 is_done_volume_create() { [[ -b $A ]] && md_is "$A" degraded 0 2>/dev/null && ! md_is "$A" array_state readonly; }
 # What status advises, or else what the refusal of a second create does.
-advised_volume_create() { mdkeep assemble data --degraded --yes; }
+advised_volume_create() { mdkeep assemble data || { mdkeep stop --all && mdkeep "${COMMAND[@]}" --wipe; }; }
 check_volume_create() {
 	mdkeep wait data >/dev/null
 	fill "$A" 1 1M
