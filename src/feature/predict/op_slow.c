@@ -109,7 +109,9 @@ static void track_member(struct meter *meter, const struct array *array, const m
 	/* An earlier monitor may have found it slow. */
 	if (known->is_slow && !meter->track.is_slow && !meter->track.recoveries)
 		meter->track = (struct slow_track){
-			.is_slow = true, .found = { PACE_SLOW, known->latency_us, known->peers_latency_us }
+			.is_slow = true,
+			.found = { PACE_SLOW, known->latency_us, known->peers_latency_us },
+			.worst_us = known->latency_us,
 		};
 	if (meter->tracked_ms != meter->read_ms)
 		slow_track_add(&meter->track, array, loads, load, meter->window_ms);

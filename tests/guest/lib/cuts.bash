@@ -174,7 +174,7 @@ stage_replace_two() {
 begin_replace_two() { assemble_data; }
 is_whole_replace_two() { is_whole_replace; }
 is_done_replace_two() { ! compgen -G '/sys/block/md127/md/dev-vd[ab]' >/dev/null && has_member "${DISKS[2]}" && has_member "${DISKS[3]}"; }
-advised_replace_two() { mdkeep resume data && mdkeep wait data; }
+advised_replace_two() { mdkeep resume data && mdkeep "${COMMAND[@]}"; }
 check_replace_two() {
 	mdkeep stop data >/dev/null
 	mdadm --assemble --quiet --run /dev/md0 "${DISKS[3]}"
