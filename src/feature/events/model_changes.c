@@ -303,16 +303,16 @@ static bool has_disk_coming(const struct array *array)
 	return array_count(array, MEMBER_REBUILDING) + array_count(array, MEMBER_SPARE) > 0;
 }
 
-/* A new parity array starts with its last slot empty, and builds parity by rebuilding it. */
+/* A new RAID4 or RAID5 starts with its last slot empty, and builds parity by rebuilding it. */
 static bool is_being_built(const struct observation *observation)
 {
 	const struct array *array = &observation->array;
 
 	if (list_any(member, &array->members, member->state == MEMBER_FAULTY || member->disk.gone))
 		return false;
-	return observation->is_young && level_has_parity(array->shape.level) &&
-	       array_empty_slots(array) == 1 && !array_slot_holder(array, (int)array_slots(array) - 1) &&
-	       has_disk_coming(array);
+	return observation->is_young && !array->scrubbed && level_has_parity(array->shape.level) &&
+	       array->shape.level != LEVEL_RAID6 && array_empty_slots(array) == 1 &&
+	       !array_slot_holder(array, (int)array_slots(array) - 1) && has_disk_coming(array);
 }
 
 /* A disk that was out when the machine went down is let back in as it boots, after all the others. */
