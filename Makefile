@@ -1,5 +1,5 @@
 # The build. Tests, manuals and installation are in mk/.
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 PKG_CONFIG ?= pkg-config
 

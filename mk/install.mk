@@ -24,7 +24,7 @@ INSTALLED_DATA = \
 	$(foreach page,$(call beside_mdadm,$(MAN_PAGES)),$(call into,$(MANDIR)/man$(subst .,,$(suffix $(page))),$(page))) \
 	$(call into,$(UNITDIR),$(call beside_mdadm,$(wildcard $(addprefix systemd/*.,service* timer* target* socket*)))) \
 	$(call into,$(UDEVDIR),$(call beside_mdadm,$(wildcard udev/*.rules*))) \
-	$(call into,$(DOCDIR),$(wildcard README.md CHANGELOG.md docs/*.md)) \
+	$(foreach page,$(wildcard README.md CHANGELOG.md docs/*.md docs/internals/*.md),$(page):$(DOCDIR)/$(page)) \
 	$(call into,$(DOCDIR)/examples,$(wildcard conf/*.*) ansible/mdkeep.py) \
 	ocf/array:$(OCFDIR)/array \
 	$(BUILD)/completions/mdkeep.bash:$(BASH_COMPLETION_DIR)/mdkeep \

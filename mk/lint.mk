@@ -1,5 +1,5 @@
 # A stamp for each file and tool, so that only what changed is checked again. F='FILE...' narrows it.
-.PHONY: lint lint-format lint-tidy lint-shell lint-man lint-layers lint-python
+.PHONY: lint lint-format lint-tidy lint-shell lint-man lint-layers lint-python lint-links
 
 STAMPS := $(BUILD)/lint
 chosen = $(if $(F),$(filter $(F:./%=%),$(1)),$(1))
@@ -11,7 +11,7 @@ SHELL_FILES := $(call chosen,$(shell tests/lint/list-scripts))
 -include $(C_FILES:%=$(STAMPS)/%.d)
 endif
 
-lint: lint-format lint-layers lint-shell lint-man lint-python lint-tidy
+lint: lint-format lint-layers lint-shell lint-man lint-python lint-links lint-tidy
 lint-tidy: $(patsubst %,$(STAMPS)/%.tidy,$(filter %.c,$(C_FILES)))
 lint-shell: $(SHELL_FILES:%=$(STAMPS)/%.shell)
 
@@ -46,4 +46,7 @@ lint-layers: $(patsubst %.c,$(BUILD)/%.o,$(call chosen,$(SOURCES)))
 	@tests/lint/layers $(filter src/%,$(C_FILES)) $^
 
 lint-python:
-	pyflakes3 ansible
+	pyflakes3 ansible tests/lint/links
+
+lint-links:
+	@tests/lint/links

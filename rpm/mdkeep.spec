@@ -4,7 +4,7 @@
 %global places PREFIX=%{_prefix} SBINDIR=%{_sbindir} MDADM_SBINDIR=%{_sbindir} UNITDIR=%{_unitdir} UDEVDIR=%{_udevrulesdir} MDADM_UNITDIR=%{_unitdir} MDADM_UDEVDIR=%{_udevrulesdir} SHUTDOWN_DIR=/usr/lib/systemd/system-shutdown ZSH_COMPLETION_DIR=%{_datadir}/zsh/site-functions
 
 Name:           mdkeep
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Administer and watch Linux software RAID (md) arrays
 License:        LicenseRef-none

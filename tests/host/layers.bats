@@ -1,4 +1,4 @@
-# Each rule of docs/architecture.md, broken on purpose.
+# Each rule of docs/internals/architecture.md, broken on purpose.
 load lib
 
 setup() {

@@ -1,5 +1,5 @@
-/* Agreeing with other hosts, through the members alone, on who has a shared array. docs/cluster.md has the
- * method. */
+/* Agreeing with other hosts, through the members alone, on who has a shared array. The method is in
+ * docs/internals/formats.md. */
 #pragma once
 
 #include "block/disk.h"

@@ -1,4 +1,4 @@
-/* docs/formats.md draws what is computed here. */
+/* docs/internals/formats.md draws what is computed here. */
 #include "format/geometry.h"
 
 #include "base/units.h"

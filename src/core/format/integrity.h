@@ -1,6 +1,6 @@
 /*
  * The header of dm-integrity, and where that puts a device's sectors. The header's last sector, which the
- * kernel keeps and never looks at, has a label that makes the device ours. See docs/formats.md.
+ * kernel keeps and never looks at, has a label that makes the device ours. See docs/internals/formats.md.
  */
 #pragma once
 

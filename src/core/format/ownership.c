@@ -26,7 +26,7 @@ struct head {
 	uint32_t unused;
 };
 
-_Static_assert(offsetof(struct head, notes_checksum) == 136, "as in docs/formats.md");
+_Static_assert(offsetof(struct head, notes_checksum) == 136, "as in docs/internals/formats.md");
 _Static_assert(OWNERSHIP_NOTES_BYTES == (SECTOR_COUNT - 1) * SECTOR_DATA_BYTES, "the other sectors");
 
 static uint32_t checksum_of(const char *notes)

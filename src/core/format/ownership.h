@@ -1,6 +1,6 @@
 /*
  * The block before a 1.2 superblock, which md leaves alone. On the members of a shared array it says which
- * host runs that. See docs/formats.md.
+ * host runs that. See docs/internals/formats.md.
  */
 #pragma once
 

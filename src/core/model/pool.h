@@ -1,7 +1,7 @@
 /*
  * Pools: disks of any sizes, cut into slices. The slices of one size make a tier, an ordinary md array, and
  * LVM joins the tiers. A tier's UUID marks it as one, and has the pool's redundancy and its own number. See
- * docs/formats.md.
+ * docs/internals/formats.md.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* The undo log: one file a record, named by its ID. docs/state.md gives the format. */
+/* The undo log: one file a record, named by its ID. docs/internals/state.md gives the format. */
 #pragma once
 
 #include "model/undo.h"

@@ -1,4 +1,4 @@
-/* An array's geometry, from its data alone. docs/recovery.md gives the method and its limits. */
+/* An array's geometry, from its data alone. docs/internals/rescue.md gives the method and its limits. */
 #pragma once
 
 #include "infer/model_survey.h"

@@ -1,4 +1,4 @@
-/* Whether a member is slower than its peers, by the kernel's counters. docs/monitoring.md has the reasons. */
+/* Whether a member is slower than its peers, by the I/O counters. See docs/internals/monitor.md. */
 #pragma once
 
 #include "model/array.h"

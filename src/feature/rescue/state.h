@@ -1,6 +1,6 @@
 /*
  * Superblocks kept off their disks: the monitor's copy of each array's, and those of a rescue trial.
- * docs/recovery.md gives the format.
+ * docs/internals/state.md gives the format.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* Finding a RAID4, 5 or 6 reshape stuck, and getting it past a bad sector. See docs/growing.md. */
+/* Finding a RAID4, 5 or 6 reshape stuck, and getting it past a bad sector. See docs/internals/reshape.md. */
 #pragma once
 
 #include "model/array.h"

@@ -1,6 +1,6 @@
 /*
  * How far a RAID4, 5 or 6 reshape may run. A restart repeats it from the position in the superblocks, so it
- * must never overwrite the old copy of anything past that position. See docs/growing.md.
+ * must never overwrite the old copy of anything past that position. See docs/internals/reshape.md.
  *
  * Work counts the sectors of each member that are done, as sync_max does. A position is an array sector.
  */

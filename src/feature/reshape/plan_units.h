@@ -1,6 +1,6 @@
 /*
  * An IMSM reshape moves a volume in units, and its record counts those that are done. The data offset stays,
- * so a unit that overwrites its own source goes through the copy area first. See docs/firmware-raid.md.
+ * so a unit that overwrites its own source goes through the copy area first. See docs/internals/reshape.md.
  */
 #pragma once
 

@@ -1,6 +1,6 @@
 /*
  * Scrub records, by UUID. Each has a live copy in /run, written at every look, and a lasting one, written
- * less often. Any user can read both. docs/scrubbing.md gives the format.
+ * less often. Any user can read both. docs/internals/state.md gives the format.
  */
 #pragma once
 

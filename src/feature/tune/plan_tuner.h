@@ -1,4 +1,4 @@
-/* The tuner turns snapshots of the arrays into changes of their knobs. docs/tuning.md has the rules. */
+/* The tuner turns snapshots of the arrays into changes of their knobs. See docs/internals/tuner.md. */
 #pragma once
 
 #include "tune/plan_advice.h"
