@@ -43,7 +43,7 @@ idle_array() {
 	assert_md md127 stripe_cache_size 256
 }
 
-@test "a spare that waited for a reshape to end is rebuilt whole" {
+spare_waits_for_reshape() {
 	idle_array
 	sync_speed 1
 	mdkeep grow data --chunk 32K --yes
@@ -54,6 +54,32 @@ idle_array() {
 	mdkeep wait data
 	assert_md md127 degraded 0
 	verify /dev/md127 1 2M
+}
+
+@test "a spare that waited for a reshape to end is rebuilt whole" {
+	spare_waits_for_reshape
+}
+
+# On slow disks the kernel's rebuild still holds the stripes while mdkeep first empties the cache.
+@test "a spare that waited for a reshape to end is rebuilt whole on slow disks" {
+	local index
+	for index in 0 1 2 3; do null_disk "DISKS[$index]" 12 10; done
+	spare_waits_for_reshape
+}
+
+@test "a stripe that is written without pause after a reshape is rebuilt too" {
+	local index writer
+	for index in 0 1 2 3; do null_disk "DISKS[$index]" 12 10; done
+	idle_array
+	fio --name=hot --filename=/dev/md127 --rw=write --bs=4k --size=4k --direct=1 --ioengine=libaio --iodepth=4 \
+		--time_based --runtime=100 >/dev/null 3>&- &
+	writer=$!
+	wait_until md_is md127 array_state active
+	mdkeep grow data --chunk 32K --wait --yes
+	drop md127 "${DISKS[1]}"
+	mdkeep add data "${DISKS[3]}" --wait
+	kill $writer
+	verify /dev/md127 1 2044K 4K
 }
 
 @test "long writes that wait out a takeover by raid0 land in their place" {

@@ -474,10 +474,11 @@ static int prepare_for_rebuild(const struct plan *plan, const struct array *arra
 {
 	uint64_t active = 1;
 
-	if (array->last_action != SYNC_RESHAPE)
+	if (array->last_action != SYNC_RESHAPE || array->reshaping || !level_has_parity(array->shape.level))
 		return 0;
+	/* A volume's writers may be waiting for its metadata monitor, which is paused. */
 	if (plan_has_step(plan, attaches))
-		return forget_reshape(array, err);
+		return array_is_volume(array) ? forget_reshape(array, err) : empty_stripe_cache(array, err);
 	/* Nothing may keep a member from being failed, and stripes that are in use may be waiting for it. */
 	if (plan_has_step(plan, fails_member) && array_count(array, MEMBER_SPARE) &&
 	    md_get_u64(array->node, "stripe_cache_active", &active) == 0 && !active)

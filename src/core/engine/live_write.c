@@ -132,7 +132,6 @@ static int check_still_idle(const struct array *array, struct error *err)
 
 static int write_slice(struct live_write *live_write, struct error *err)
 {
-	TRY(suspend(live_write, err));
 	TRY(check_still_idle(&live_write->array, err));
 	TRY(logs_settle(&live_write->members, &live_write->replay, err));
 	for (const uint64_t end_ms = clock_ms() + SLICE_MS;
@@ -147,7 +146,8 @@ static int write_slice(struct live_write *live_write, struct error *err)
 }
 
 /* While writers wait, nothing may stop us or make us wait for them: no signal, no paging, no reclaim. */
-static int write_slice_undisturbed(struct live_write *live_write, struct error *err)
+static int while_suspended(struct live_write *live_write, int (*work)(struct live_write *, struct error *),
+			   struct error *err)
 {
 	sigset_t all, before;
 
@@ -156,20 +156,19 @@ static int write_slice_undisturbed(struct live_write *live_write, struct error *
 	mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT);
 	prctl(PR_SET_IO_FLUSHER, 1, 0, 0, 0);
 
-	const int result = write_slice(live_write, err);
+	const int result = suspend(live_write, err) ?: work ? work(live_write, err) : 0;
 	const int restored = guard_restore(&live_write->guard, NULL, NULL);
 
 	prctl(PR_SET_IO_FLUSHER, 0, 0, 0, 0);
 	munlockall();
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	if (result == 0 && restored < 0)
-		return with_hint(
-			error_errno(err, restored,
-				    "cannot empty the stripe cache of %s and release its writers",
-				    printable(live_write->array.name).text),
-			err,
-			"Check suspend_hi and stripe_cache_size in /sys/block/%s/md, and scrub it again.",
-			live_write->array.node);
+		return with_hint(error_errno(err, restored,
+					     "cannot empty the stripe cache of %s and release its writers",
+					     printable(live_write->array.name).text),
+				 err,
+				 "Check suspend_hi and stripe_cache_size in /sys/block/%s/md, and try again.",
+				 live_write->array.node);
 	return result;
 }
 
@@ -192,6 +191,15 @@ static int take_suspension(const struct array *array, struct error *err)
 		       : 0;
 }
 
+int empty_stripe_cache(const struct array *array, struct error *err)
+{
+	AUTO(live_write_end) struct live_write live_write = { .array = array_copy(array) };
+
+	TRY(guard_start(&live_write.guard, err));
+	TRY(take_suspension(array, err));
+	return while_suspended(&live_write, NULL, err);
+}
+
 int live_write_execute(struct context *context, const struct plan *plan, struct error *err)
 {
 	AUTO(live_write_end)
@@ -205,7 +213,7 @@ int live_write_execute(struct context *context, const struct plan *plan, struct 
 	TRY(members_open(&live_write.array, O_RDWR, &live_write.members, err));
 	TRY(take_suspension(&live_write.array, err));
 	while (live_write.next < live_write.end) {
-		TRY(write_slice_undisturbed(&live_write, err));
+		TRY(while_suspended(&live_write, write_slice, err));
 		if (live_write.next < live_write.end)
 			sleep_ms(BREATHER_MS);
 	}

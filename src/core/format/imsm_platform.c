@@ -6,6 +6,11 @@
 #define TABLE_MAGIC "$VER"
 #define FEATURE_ENTERPRISE (UINT32_C(1) << 2)
 #define FEATURE_OTHER_NVME (UINT32_C(1) << 10)
+#define FEATURE_STANDARD_KEY (UINT32_C(1) << 8)
+#define FEATURE_PREMIUM_KEY (UINT32_C(1) << 9)
+#define FEATURE_RAID1_KEY (UINT32_C(1) << 11)
+#define FEATURE_KEYS (FEATURE_STANDARD_KEY | FEATURE_PREMIUM_KEY | FEATURE_RAID1_KEY | UINT32_C(1) << 12)
+#define FEATURE_EVALUATION (UINT32_C(1) << 13)
 #define USUAL_CHUNK_SECTORS 256
 #define LARGE_SECTORS (UINT64_C(1) << 32)
 
@@ -27,6 +32,24 @@ static uint32_t u32_at(const uint8_t *bytes, size_t at)
 	return u16_at(bytes, at) | (uint32_t)u16_at(bytes, at + 2) << 16;
 }
 
+static const char *license_name(uint32_t features)
+{
+	switch (features & FEATURE_KEYS) {
+	case 0:
+		return "Pass-through";
+	case FEATURE_STANDARD_KEY:
+		return "Standard";
+	case FEATURE_PREMIUM_KEY:
+		return "Premium";
+	case FEATURE_STANDARD_KEY | FEATURE_PREMIUM_KEY:
+		return "Intel-SSD-only";
+	case FEATURE_RAID1_KEY:
+		return "RAID1 Only";
+	default:
+		return "Unknown";
+	}
+}
+
 bool imsm_table_decode(const uint8_t bytes[IMSM_TABLE_BYTES], struct imsm_table *table)
 {
 	if (memcmp(bytes, TABLE_MAGIC, strlen(TABLE_MAGIC)) != 0)
@@ -43,6 +66,8 @@ bool imsm_table_decode(const uint8_t bytes[IMSM_TABLE_BYTES], struct imsm_table 
 		.has_large_disks = u32_at(bytes, 26) & IMSM_ATTRIBUTE_LARGE_DISK,
 		.has_other_nvme = u32_at(bytes, 34) & FEATURE_OTHER_NVME,
 		.is_enterprise = u32_at(bytes, 34) & FEATURE_ENTERPRISE,
+		.license = license_name(u32_at(bytes, 34)),
+		.is_evaluation = u32_at(bytes, 34) & FEATURE_EVALUATION,
 	};
 	return true;
 }
@@ -112,12 +137,18 @@ struct strbuf imsm_table_version(const struct imsm_table *table)
 
 string_list imsm_table_levels(const struct imsm_table *table)
 {
-	static const char *const names[] = { "raid0", "raid1", "raid10", "raid1e", "raid5" };
+	static const struct {
+		enum imsm_table_level bit;
+		const char *name;
+	} known[] = { { IMSM_TABLE_RAID0, "raid0" },
+		      { IMSM_TABLE_RAID1, "raid1" },
+		      { IMSM_TABLE_RAID5, "raid5" },
+		      { IMSM_TABLE_RAID10, "raid10" } };
 	string_list levels = { 0 };
 
-	for (size_t bit = 0; bit < ARRAY_SIZE(names); bit++)
-		if (table->levels >> bit & 1)
-			strings_add(&levels, names[bit]);
+	array_each (level, known)
+		if (table->levels & level->bit)
+			strings_add(&levels, level->name);
 	return levels;
 }
 

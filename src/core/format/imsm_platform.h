@@ -26,6 +26,8 @@ struct imsm_table {
 	bool has_large_disks;
 	bool has_other_nvme; /* NVMe disks of other makers than Intel */
 	bool is_enterprise;
+	const char *license; /* of VROC, which only a VMD controller needs */
+	bool is_evaluation;
 	bool is_assumed; /* plain NVMe, for which the firmware publishes none */
 };
 

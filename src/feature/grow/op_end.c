@@ -2,6 +2,7 @@
 #include "grow/op_run.h"
 
 #include "engine/execute.h"
+#include "engine/live_write.h"
 #include "grow/plan_stage.h"
 #include "grow/sys.h"
 #include "md/md.h"
@@ -52,6 +53,23 @@ static int fail_regardless(struct context *context, const struct array *array, c
 	return result;
 }
 
+/* Stripes that a sync or a writer was using have stayed in the cache. Reads the array anew. */
+static int empty_cache_for_sync(struct array *array, struct error *err)
+{
+	const struct strbuf node = strbuf("%s", array->node);
+	const struct uuid uuid = array->uuid;
+
+	if (array->last_action != SYNC_RECOVER && array->last_action != SYNC_RESYNC &&
+	    array_work_due(array) == SYNC_IDLE && array->sync.action != SYNC_RECOVER)
+		return 0;
+	md_freeze(node.text);
+
+	const int result = empty_stripe_cache(array, err) ?: grow_find_array(&uuid, array, err);
+
+	md_thaw(node.text);
+	return result;
+}
+
 int reshape_conclude(struct context *context, struct array *array, const struct array *reshaping,
 		     struct error *err)
 {
@@ -62,6 +80,7 @@ int reshape_conclude(struct context *context, struct array *array, const struct 
 	TRY(grow_find_array(&reshaping->uuid, array, err));
 	if (!has_run_since(array, reshaping))
 		return 0;
+	TRY(empty_cache_for_sync(array, err));
 
 	/* A resync that was due comes after the rebuild. */
 	const bool has_rebuilt = array->last_action == SYNC_RECOVER ||

@@ -50,6 +50,9 @@ static void print_controller(const struct raid_controller *controller)
 	printf("       Platform : Intel(R) %s\n", imsm_table_product(table).text);
 	if (!table->is_assumed)
 		printf("        Version : %s\n", imsm_table_version(table).text);
+	if (controller->kind == CONTROLLER_VMD)
+		printf("        License : %s%s\n", table->license,
+		       table->is_evaluation ? " - for evaluation only" : "");
 	printf("    RAID Levels : %s\n", levels);
 	printf("    Chunk Sizes : %s\n", chunks);
 	printf("    2TB volumes :%s supported\n", table->has_large_volumes ? "" : " not");

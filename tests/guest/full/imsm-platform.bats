@@ -16,9 +16,11 @@ limits_of() {
 	on_platform "$@" --detail-platform --export | sed 's/ *$//' | grep -v '^IMSM_VERSION=0'
 }
 
+# mdadm 4.2 knows no license, and has the levels in another order.
 assert_as_mdadm() {
 	run -0 limits_of "$MDKEEP" mdadm
 	assert_contains 'RAID Levels'
+	[[ $MDADM == new ]] || output=$(sed '/License :/d; s/raid5 raid10/raid10 raid5/' <<<"$output")
 	assert_equal "$output" "$(limits_of mdadm)"
 }
 
@@ -27,8 +29,10 @@ assert_as_mdadm() {
 	mock_variable RstScuV "$(firmware_table 0x3 0x7e 8 2 0x4 4)"
 	assert_as_mdadm
 	mock_controller vmd 0x010400
-	mock_variable RstUefiV "$(firmware_table 0x17 0xffe 24 2 0x404 6)"
-	assert_as_mdadm
+	for features in 0x404 0x104 0x2204 0x304 0x804 0x1004; do
+		mock_variable RstUefiV "$(firmware_table 0x17 0xffe 24 2 $features 6)"
+		assert_as_mdadm
+	done
 	mock_controller nvme 0x010802
 	run -0 limits_of "$MDKEEP" mdadm
 	assert_contains 'IMSM_MAX_DISKS=12'

@@ -13,9 +13,10 @@ firmware_table() {
 }
 
 # mock_controller DRIVER CLASS: the controller is the PCI bus itself, so that it has every virtio disk.
+# mdadm sees a VMD controller only where the NVMe driver is loaded too.
 mock_controller() {
 	rm -rf platform
-	mkdir -p "platform/drivers/$1" platform/firmware/efi/efivars platform/bus/domain
+	mkdir -p "platform/drivers/$1" platform/drivers/nvme platform/firmware/efi/efivars platform/bus/domain
 	ln -s ../../bus/pci platform/bus/subsystem
 	ln -s .. platform/bus/domain/device
 	echo 0x8086 >platform/bus/vendor
