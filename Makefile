@@ -34,6 +34,9 @@ $(BUILD)/%.o: %.c
 	$(CC) $(PROJECT_CPPFLAGS) -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 $(CPPFLAGS) $(WARNINGS) $(HARDENING) \
 		$(CFLAGS) -MMD -MP -c -o $@ $<
 
+# These objects hold the version.
+$(patsubst %.c,$(BUILD)/%.o,$(shell grep -l MDKEEP_VERSION $(SOURCES))): Makefile
+
 clean:
 	rm -rf $(BUILD)
 
