@@ -228,8 +228,7 @@ int op_assemble(struct context *context, const struct assemble_request *request,
 
 	TRY(lock_scope_begin(context, &scope, err));
 	TRY(gather_arrays(&arrays, err));
-	TRY(request->devices.count ? gather_devices(&request->devices, PROBE_SUPERS, &devices, err)
-				   : gather_scan(context, &devices, err));
+	TRY(gather_for_assembly(context, request, &devices, err));
 	drop_repeats(&devices);
 	understand(context, &arrays, &search);
 

@@ -26,6 +26,13 @@ int op_assemble(struct context *context, const struct assemble_request *request,
 /* Gives the refusal that op_assemble() would, and shows and does nothing. */
 int op_assemble_check(struct context *context, const struct assemble_request *request, struct error *err);
 
+/* The devices that the request names or, if it names none, all that may be members. */
+int gather_for_assembly(struct context *context, const struct assemble_request *request, device_list *devices,
+			struct error *err);
+/* For a target that two arrays of arrays are both called. Code "ambiguous". */
+int refuse_ambiguous_target(const char *target, const struct uuid *one, const struct uuid *other,
+			    struct error *err);
+
 struct assemble_tally {
 	size_t started;
 	size_t running; /* already */
@@ -68,3 +75,5 @@ int resume_plan(const struct assemble_options *options, const struct assemble_fa
 int resume_run(struct context *context, const struct plan *plan, struct error *err);
 /* The last part alone, for a plan without a restart that was carried out elsewhere. */
 void resume_conclude(struct context *context, const struct plan *plan);
+/* The helper gets a moment to take its lock, or a status just after would call the reshape stalled. */
+int grow_helper_start(const struct uuid *uuid, uint64_t timeout_ms, struct error *err);

@@ -8,6 +8,13 @@
 #include "engine/owner.h"
 #include "md/md.h"
 
+int gather_for_assembly(struct context *context, const struct assemble_request *request, device_list *devices,
+			struct error *err)
+{
+	return request->devices.count ? gather_devices(&request->devices, PROBE_SUPERS, devices, err)
+				      : gather_scan(context, devices, err);
+}
+
 static bool fits_request(const struct super *super, const struct assemble_request *request)
 {
 	return !request->format &&

@@ -7,6 +7,7 @@
 #include "engine/mdmon.h"
 #include "md/md.h"
 #include "member/op.h"
+#include "model/volumes.h"
 #include "state/stopped.h"
 
 /*
@@ -259,33 +260,26 @@ int container_disk_added(struct context *context, const struct newcomer_facts *f
 	return start_volumes(&job, facts->insists ? INSISTS : WAITS_FOR_DISKS, disk_added, err);
 }
 
-static const struct member *member_named(const struct array *array, const char *name)
-{
-	return list_find(member, &array->members,
-			 !member->is_container_only && streq(member->disk.name, name));
-}
-
 static int release_from(struct context *context, const char *node, const char *name, struct error *err)
 {
 	AUTO(array_free) struct array array = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
 
 	TRY(gather_node(node, &array, err));
-	if (!member_named(&array, name))
+	if (!volume_member_named(&array, name))
 		return 0;
-	TRY(plan_release(&array, member_named(&array, name), &plan, err));
+	TRY(plan_release(&array, volume_member_named(&array, name), &plan, err));
 	return plan.steps.count ? context_run(context, &plan, err) : 0;
 }
 
 int container_disk_removed(struct context *context, const char *node, const char *name, struct error *err)
 {
 	AUTO(arrays_free) array_list arrays = { 0 };
-	struct strbuf state;
 	int result = 0;
 
 	TRY(gather_arrays(&arrays, err));
 	list_each (array, &arrays)
-		if (array_is_volume(array) && streq(array->external.container, node))
+		if (array_is_volume_in(array, node))
 			result = REPLANNING(release_from(context, array->node, name, err)) ?: result;
 	TRY(result);
 	/* The monitor records the failure, and only then takes the disk out of the volumes. */
@@ -293,8 +287,8 @@ int container_disk_removed(struct context *context, const char *node, const char
 		TRY(mdmon_start(node, err));
 	/* A volume that cannot do without the disk keeps it until it stops. */
 	list_each (array, &arrays)
-		if (!context->dry_run && array_is_volume(array) && streq(array->external.container, node) &&
-		    md_get(array->node, strbuf("dev-%s/state", name).text, &state) == 0)
+		if (!context->dry_run && array_is_volume_in(array, node) &&
+		    volume_holds_disk(array->node, name))
 			return 0;
 	TRY(REPLANNING(release_from(context, node, name, err)));
 	if (!context->dry_run)

@@ -1,18 +1,8 @@
 /* The part of incremental assembly that is about arrays which already run. */
 #pragma once
 
-#include "assemble/op_common.h"
 #include "assemble/op_incremental.h"
-
-/* A device that has appeared, and what mdadm.conf says of it. */
-struct newcomer_facts {
-	const struct device *device;
-	string_list links; /* its other paths; empty where no line could ask for them */
-	struct conf_treatment treatment;
-	struct found_array found_array; /* its superblock is NULL if it has none */
-	bool is_local;
-	bool insists;
-};
+#include "assemble/op_newcomer.h"
 
 /* A former member or spare. Gives 1 if it was put back, and 0 if there was nothing to do. */
 int hotplug_return(struct context *context, const struct newcomer_facts *facts, const char *node,

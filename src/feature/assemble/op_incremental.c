@@ -2,6 +2,7 @@
 
 #include "assemble/op_containers_hotplug.h"
 #include "assemble/op_hotplug.h"
+#include "assemble/op_inactive.h"
 #include "assemble/plan_incremental.h"
 #include "block/disk.h"
 #include "block/probe.h"
@@ -11,7 +12,6 @@
 #include "engine/links.h"
 #include "md/md.h"
 #include "model/container_set.h"
-#include "model/drive.h"
 #include "model/volumes.h"
 #include "sharing/op.h"
 #include "state/paths.h"
@@ -24,26 +24,6 @@ const char *disk_added_state_name(enum disk_added_state state)
 	static const char *const names[] = { "no", "unsafe", "yes", "already" };
 
 	return names[state];
-}
-
-/* An inactive array as the kernel shows it, and what its members hold. */
-struct collection {
-	struct array array;
-	device_list devices;
-	struct inactivity foreseen; /* with a cause, no disk was read, and the members have only names */
-};
-
-static void collection_free(struct collection *collection)
-{
-	array_free(&collection->array);
-	devices_free(&collection->devices);
-	*collection = (struct collection){ 0 };
-}
-
-static void facts_free(struct newcomer_facts *facts)
-{
-	strings_free(&facts->links);
-	conf_treatment_free(&facts->treatment);
 }
 
 /* udev runs us once for each member, and most are not the last. False if the disks must be read. */
@@ -64,30 +44,9 @@ static bool foresee(const map_list *map, const char *node, const struct newcomer
 		(collection->foreseen.cause && !facts->insists));
 }
 
-/* Unlike gather_node(), this keeps what it reads of the disks. */
-static int collect(const char *node, struct collection *collection, struct error *err)
-{
-	AUTO(map_free) map_list map = map_read();
-	struct array *array = &collection->array;
-
-	collection_free(collection);
-	TRY(md_read_array(node, array, err));
-	links_name(&map, array);
-	if (array->state != ARRAY_INACTIVE || array->metadata == METADATA_EXTERNAL)
-		return 0;
-	list_each (member, &array->members)
-		if (!member->disk.gone)
-			list_add(&collection->devices)->disk = member->disk;
-	probe_supers(collection->devices.items, collection->devices.count);
-	list_each (device, &collection->devices)
-		if (device_super(device, NULL) && !device_super(device, &array->uuid))
-			array->uuid = device_super(device, NULL)->super.uuid;
-	return 0;
-}
-
 static bool collect_if(const char *node, const struct uuid *uuid, struct collection *collection)
 {
-	if (collect(node, collection, IGNORED) == 0 && uuid_equal(&collection->array.uuid, uuid))
+	if (collection_read(node, collection, IGNORED) == 0 && uuid_equal(&collection->array.uuid, uuid))
 		return true;
 	collection_free(collection);
 	return false;
@@ -109,75 +68,6 @@ static int find_array(const struct uuid *uuid, struct collection *collection, ar
 	return 0;
 }
 
-static void sight(struct context *context, const struct super *super, struct newcomer_facts *facts)
-{
-	const struct mdadm_conf *conf = context_conf(context);
-	const struct disk *disk = &facts->device->disk;
-	const struct found_container *container = facts->device->container;
-	bool wants_links = conf->policies.count || !mdadm_conf_allows_device(conf, disk->path, NULL);
-
-	list_each (line, &conf->arrays)
-		wants_links |= line->devices.count > 0;
-	if (wants_links)
-		disk_links(disk->number, &facts->links);
-	facts->treatment = mdadm_conf_treatment(conf, &facts->links, disk_is_partition(disk),
-						super       ? 1U << super->version
-						: container ? conf_metadata_of(container->copy.format)
-							    : CONF_METADATA_ALL);
-	facts->found_array = (struct found_array){ .device = facts->device, .super = super };
-	if (!super)
-		return;
-	facts->found_array.match =
-		mdadm_conf_match(conf, &(struct conf_member){ super, disk->path, &facts->links, true },
-				 &facts->found_array.line);
-	facts->is_local = found_array_is_local(context, &facts->found_array);
-}
-
-static bool auto_allows(struct context *context, const struct newcomer_facts *facts)
-{
-	const char *mode = facts->treatment.auto_mode, *host = context_host(context);
-
-	if (!mode)
-		return mdadm_conf_allows_auto(context_conf(context), facts->found_array.super, host);
-	return streq(mode, "yes") ||
-	       (streq(mode, "homehost") && super_is_local(facts->found_array.super, host));
-}
-
-static int check_allowed(struct context *context, const struct newcomer_facts *facts, struct error *err)
-{
-	const struct disk *disk = &facts->device->disk;
-	const struct strbuf label = disk_label(disk);
-	const struct found_array *found_array = &facts->found_array;
-
-	if (!mdadm_conf_allows_device(context_conf(context), disk->path, &facts->links))
-		return error_refuse(err, code_name(CODE_EXCLUDED), "%s is on no DEVICE line of mdadm.conf",
-				    label.text);
-	if (disk_is_multipath_leg(disk))
-		return error_refuse(err, code_name(CODE_EXCLUDED), "%s is one path of a multipath device",
-				    label.text);
-	if (found_array->super && found_array->super->logical_block_bytes && !md_records_block_size())
-		return refuse_recorded_block_size(&found_array->super->uuid, err);
-	if (!found_array->super || found_array->match == CONF_MATCH_ONE)
-		return 0;
-	if (found_array->match == CONF_MATCH_AMBIGUOUS)
-		return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS),
-					      "%s fits several ARRAY lines of mdadm.conf", label.text),
-				 err, "Give each line its array's UUID.");
-
-	/* devices= goes stale whenever disks are renamed, and the array then counts as unlisted. */
-	const struct conf_array *line =
-		mdadm_conf_find_uuid(context_conf(context), &found_array->super->uuid);
-
-	if (found_array->match == CONF_MATCH_IGNORED || (line && line->ignore))
-		return error_refuse(err, code_name(CODE_EXCLUDED),
-				    "%s is of an array that mdadm.conf says to ignore", label.text);
-	if (!auto_allows(context, facts))
-		return error_refuse(err, code_name(CODE_EXCLUDED),
-				    "%s is of an array that mdadm.conf neither lists nor lets start unlisted",
-				    label.text);
-	return 0;
-}
-
 /* Each half of a split mirror looks complete by itself, so the first to arrive would win. */
 static bool other_half_exists(struct context *context, const struct uuid *uuid)
 {
@@ -188,48 +78,6 @@ static bool other_half_exists(struct context *context, const struct uuid *uuid)
 	AUTO(member_set_free) struct member_set member_set = member_set_scan(&devices, uuid);
 
 	return member_set_find(&member_set, FRESHNESS_SPLIT);
-}
-
-/* These would have been put back had they come after the start. */
-static void offer_stale(struct context *context, const struct member_set *member_set, const char *node)
-{
-	list_each (candidate, &member_set->candidates) {
-		AUTO(facts_free) struct newcomer_facts facts = { .device = candidate->device };
-
-		if (candidate->freshness != FRESHNESS_STALE)
-			continue;
-		sight(context, candidate->super, &facts);
-		(void)hotplug_return(context, &facts, node, IGNORED);
-	}
-}
-
-static int start(struct context *context, const struct collection *collection,
-		 const struct member_set *member_set, struct error *err)
-{
-	AUTO(facts_free) struct newcomer_facts facts = { .device = member_set->candidates.items[0].device };
-	AUTO(plan_free) struct plan plan = { 0 };
-	struct array inactive = collection->array;
-
-	sight(context, member_set->freshest, &facts);
-
-	/* Read-auto writes nothing, so a late member is current, and is re-added even with no bitmap. */
-	const bool writable = facts.is_local && member_set_is_whole(member_set) && !in_initramfs();
-	const struct assembly_order order = {
-		.devices = &collection->devices,
-		.arrays = &(array_list){ &inactive, 1, 1 },
-		.found_array = &facts.found_array,
-		.options = { .degraded = true, .mode = writable ? START_WRITABLE : START_READ_AUTO },
-	};
-
-	TRY(assembly_plan(context, &order, &plan, err));
-	STRING_SET(plan.ref.node, inactive.node);
-	STRING_SET(plan.ref.link, inactive.link);
-	plan_start_in_place(member_set, &inactive, &plan);
-	TRY(assembly_run(context, &plan, err));
-	if (context->dry_run || !facts.is_local)
-		return 0;
-	offer_stale(context, member_set, inactive.node);
-	return writable ? 0 : hotplug_wake(context, inactive.node, err);
 }
 
 static int start_if_ready(struct context *context, const struct collection *collection, bool run,
@@ -247,7 +95,7 @@ static int start_if_ready(struct context *context, const struct collection *coll
 	    other_half_exists(context, &collection->array.uuid))
 		return 0;
 
-	const int result = start(context, collection, &member_set, err);
+	const int result = collection_start(context, collection, &member_set, err);
 
 	if (result < 0 && err->kind == ERROR_REFUSED) {
 		disk_added->refusal = TAKE(*err);
@@ -293,7 +141,7 @@ static int hold(struct context *context, const struct newcomer_facts *facts, con
 	TRY(plan_hold(&member_set, exists ? array : NULL, newcomer, collection->foreseen.cause, &plan, err));
 	TRY(context_run(context, &plan, err));
 	if (plan_has_step(&plan, stops_array) && !context->dry_run)
-		return collect(plan.ref.node, collection, err);
+		return collection_read(plan.ref.node, collection, err);
 	array->uuid = super->uuid;
 	STRING_SET(array->node, plan.ref.node);
 	STRING_SET(array->link, plan.ref.link);
@@ -409,7 +257,7 @@ static int open_checksums(struct context *context, const struct disk_added_reque
 		return error_fail(err, "not-a-member", "%s has no md superblock",
 				  disk_label(&device->disk).text);
 	conf_treatment_free(&facts->treatment);
-	sight(context, super, facts);
+	newcomer_match(context, super, facts);
 	return 0;
 }
 
@@ -435,7 +283,8 @@ int op_incremental(struct context *context, const struct disk_added_request *req
 		   struct disk_added *disk_added, struct error *err)
 {
 	AUTO(device_free) struct device device = { 0 };
-	AUTO(facts_free) struct newcomer_facts facts = { .device = &device, .insists = request->run };
+	AUTO(newcomer_facts_free)
+	struct newcomer_facts facts = { .device = &device, .insists = request->run };
 	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	const struct super *super = NULL;
 
@@ -457,9 +306,9 @@ int op_incremental(struct context *context, const struct disk_added_request *req
 	strings_add(&facts.links, request->path);
 	list_each (alias, &request->aliases)
 		strings_split(&facts.links, *alias, " ");
-	sight(context, super, &facts);
+	newcomer_match(context, super, &facts);
 	TRY(standby_check_arrival(context, &device.disk, super, err));
-	TRY(check_allowed(context, &facts, err));
+	TRY(newcomer_check_allowed(context, &facts, err));
 	*disk_added = (struct disk_added){ .foreign = super && !facts.is_local };
 	if (super && disk_checksums(&device.disk)) {
 		TRY(lock_scope_begin(context, &scope, err));
@@ -471,111 +320,4 @@ int op_incremental(struct context *context, const struct disk_added_request *req
 		return container_disk_added(context, &facts, disk_added, err);
 	*disk_added = (struct disk_added){ .state = DISK_ADDED_RUNNING, .added = true };
 	return hotplug_blank(context, &facts, &disk_added->array, err);
-}
-
-static int give_up_on_container(struct context *context, const char *node, bool is_asked, struct error *err)
-{
-	struct disk_added outcome;
-
-	TRY(container_start_volumes(context, node, is_asked ? LAST_RESORT : LAST_RESORT_UNASKED, &outcome,
-				    err));
-	*err = outcome.refusal;
-	return err->kind ? -EPERM : 0;
-}
-
-static int give_up_waiting(struct context *context, const char *node, bool foreign_too, struct error *err)
-{
-	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
-	AUTO(collection_free) struct collection collection = { 0 };
-
-	TRY(lock_scope_begin(context, &scope, err));
-	if (collect(node, &collection, err) < 0 || collection.array.state != ARRAY_INACTIVE ||
-	    collection.array.metadata == METADATA_NONE)
-		return 0;
-	if (collection.array.metadata == METADATA_EXTERNAL)
-		return give_up_on_container(context, collection.array.external.container, foreign_too, err);
-
-	AUTO(member_set_free)
-	struct member_set member_set = member_set_scan(&collection.devices, &collection.array.uuid);
-
-	if (!member_set.freshest)
-		return error_fail(err, code_name(CODE_NO_MEMBERS), "no member of /dev/%s can be read", node);
-
-	AUTO(facts_free) struct newcomer_facts facts = { .device = member_set.candidates.items[0].device };
-
-	sight(context, member_set.freshest, &facts);
-	if (facts.is_local || foreign_too)
-		return start(context, &collection, &member_set, err);
-	context_notice(
-		context, "foreign",
-		strbuf("mdkeep assemble %s --degraded", uuid_text(&member_set.freshest->uuid).text).text,
-		"/dev/%s is another host's array and lacks a member, so it is not started unasked.", node);
-	return 0;
-}
-
-static bool is_inactive(const char *node)
-{
-	struct strbuf state;
-
-	return md_get(node, "array_state", &state) == 0 && streq(state.text, "inactive");
-}
-
-int op_last_resort(struct context *context, const char *word, bool foreign_too, struct error *err)
-{
-	AUTO(array_free) struct array array = { 0 };
-	AUTO(strings_free) string_list nodes = md_nodes();
-	int result = 0;
-
-	if (word) {
-		TRY(gather_array(word, &array, err));
-		return give_up_waiting(context, array.node, foreign_too, err);
-	}
-	list_each (node, &nodes) {
-		struct error trouble = { 0 };
-		const int outcome =
-			is_inactive(*node) ? give_up_waiting(context, *node, foreign_too, &trouble) : 0;
-
-		if (outcome >= 0)
-			continue;
-		if (result < 0)
-			context_failure(context, err);
-		*err = trouble;
-		result = outcome;
-	}
-	return result;
-}
-
-int op_rebuild_map(struct context *context, struct error *err)
-{
-	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
-	AUTO(arrays_free) array_list arrays = { 0 };
-
-	TRY(lock_scope_begin(context, &scope, err));
-	TRY(gather_arrays(&arrays, err));
-
-	AUTO(map_free) map_list map = map_read();
-	struct strbuf state;
-
-	list_each (entry, &map)
-		if (md_get(entry->node, "array_state", &state) < 0 || streq(state.text, "clear"))
-			TRY(map_remove(entry->node, err));
-
-	AUTO_FREE struct array_ref *refs = xalloc(arrays.count, sizeof(*refs));
-	size_t count = 0;
-
-	list_each (array, &arrays) {
-		struct array_ref ref = subject_of(array);
-		const bool is_known =
-			array->metadata == METADATA_EXTERNAL
-				? container_map_ref(context, &arrays, array, &ref)
-				: array->metadata == METADATA_NATIVE && !uuid_is_null(&array->uuid);
-		const struct conf_array *line = mdadm_conf_find_uuid(context_conf(context), &ref.uuid);
-
-		if (!ref.link[0] && line && line->path && !line->conflicted &&
-		    after_prefix(line->path, "/dev/md/"))
-			STRING_SET(ref.link, line->path);
-		if (is_known)
-			refs[count++] = ref;
-	}
-	return links_record(refs, count, err);
 }

@@ -66,13 +66,20 @@ static bool is_group_of_target(const struct super *super, const char *target)
 					   : streq(name.text, after_prefix(target, "/dev/md/") ?: target);
 }
 
+int refuse_ambiguous_target(const char *target, const struct uuid *one, const struct uuid *other,
+			    struct error *err)
+{
+	return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS), "%s could be %s or %s",
+				      shell_word(target).text, uuid_text(one).text, uuid_text(other).text),
+			 err, "Name the one you want by its UUID: mdkeep assemble UUID");
+}
+
 static int find_groups(struct context *context, const struct assemble_request *request, uuid_list *groups,
 		       struct error *err)
 {
 	AUTO(devices_free) device_list devices = { 0 };
 
-	TRY(request->devices.count ? gather_devices(&request->devices, PROBE_SUPERS, &devices, err)
-				   : gather_scan(context, &devices, err));
+	TRY(gather_for_assembly(context, request, &devices, err));
 	list_each (device, &devices) {
 		const struct found_super *found = device_super(device, NULL);
 		bool is_new = found && is_group_of_target(&found->super, request->target);
@@ -87,10 +94,7 @@ static int find_groups(struct context *context, const struct assemble_request *r
 		const struct uuid first = nested_top_uuid(groups->items), top = nested_top_uuid(group);
 
 		if (!uuid_equal(&first, &top))
-			return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS), "%s could be %s or %s",
-						      shell_word(request->target).text,
-						      uuid_text(&first).text, uuid_text(&top).text),
-					 err, "Name the one you want by its UUID: mdkeep assemble UUID");
+			return refuse_ambiguous_target(request->target, &first, &top, err);
 	}
 	return 0;
 }

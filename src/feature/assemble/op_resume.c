@@ -210,10 +210,9 @@ int resume_plan(const struct assemble_options *options, const struct assemble_fa
 	return 0;
 }
 
-/* The helper gets a moment to take its lock, or a status just after would call the reshape stalled. */
-static int start_helper(const struct uuid *uuid, struct error *err)
+int grow_helper_start(const struct uuid *uuid, uint64_t timeout_ms, struct error *err)
 {
-	struct backoff backoff = backoff_for(HELPER_TIMEOUT_MS);
+	struct backoff backoff = backoff_for(timeout_ms);
 
 	TRY(job_start(JOB_GROW, uuid, err));
 	for (struct job_lock lock; (lock = job_lock_read(uuid)).exists && !lock.is_held;)
@@ -230,7 +229,8 @@ static int hand_over(const struct plan *plan, struct error *err)
 	if (restart && (restart->is_paced || restart->is_held)) {
 		TRY(job_lock_note_backup(uuid, restart->backup_is_member ? "" : restart->backup_path.text,
 					 err));
-		return restart->is_held || in_initramfs() ? 0 : start_helper(uuid, err);
+		return restart->is_held || in_initramfs() ? 0
+							  : grow_helper_start(uuid, HELPER_TIMEOUT_MS, err);
 	}
 	if (in_initramfs())
 		return 0;
@@ -240,7 +240,7 @@ static int hand_over(const struct plan *plan, struct error *err)
 	if (!strings_contain(&keys, job_key(uuid).text))
 		return 0;
 	TRY(job_lock_note_backup(uuid, "", err));
-	return start_helper(uuid, err);
+	return grow_helper_start(uuid, HELPER_TIMEOUT_MS, err);
 }
 
 /* Only a parity reshape that does not run holds up reads. */

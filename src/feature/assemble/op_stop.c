@@ -1,14 +1,10 @@
 #include "assemble/op.h"
 
 #include "block/disk.h"
+#include "container/plan_start.h"
 #include "engine/execute.h"
 #include "engine/gather.h"
 #include "reshape/driver_halt.h"
-
-static bool is_volume_of(const struct array *array, const struct array *container)
-{
-	return array_is_volume(array) && streq(array->external.container, container->node);
-}
 
 static int check_no_volume(const struct array *container, struct error *err)
 {
@@ -16,7 +12,7 @@ static int check_no_volume(const struct array *container, struct error *err)
 
 	TRY(gather_names(&arrays, err));
 
-	const struct array *volume = list_find(array, &arrays, is_volume_of(array, container));
+	const struct array *volume = list_find(array, &arrays, array_is_volume_in(array, container->node));
 
 	if (!volume)
 		return 0;
@@ -84,7 +80,7 @@ int op_stop_firmware(struct context *context, const struct array *named, struct 
 		return op_stop(context, named->device, err);
 	for (int stops = 0; stops <= 1; stops++)
 		list_each (array, &arrays) {
-			if (!is_volume_of(array, container))
+			if (!array_is_volume_in(array, container->node))
 				continue;
 			if (array_is_volume(named) && !streq(array->node, named->node))
 				others_stay = true;
@@ -99,7 +95,7 @@ int op_stop_firmware(struct context *context, const struct array *named, struct 
 
 static bool carries_another(const array_list *arrays, const struct array *lower)
 {
-	if (list_any(array, arrays, is_volume_of(array, lower)))
+	if (list_any(array, arrays, array_is_volume_in(array, lower->node)))
 		return true;
 	list_each (array, arrays)
 		list_each (member, &array->members)

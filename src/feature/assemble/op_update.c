@@ -84,8 +84,7 @@ int op_update(struct context *context, const struct update *update, struct assem
 	struct update complete = *update;
 
 	TRY(lock_scope_begin(context, &scope, err));
-	TRY(request->devices.count > 0 ? gather_devices(&request->devices, PROBE_SUPERS, &devices, err)
-				       : gather_scan(context, &devices, err));
+	TRY(gather_for_assembly(context, request, &devices, err));
 
 	const int is_firmware = request->format || !request->devices.count ||
 						!list_any(device, &devices, device->supers.count)

@@ -89,3 +89,5 @@ int op_volume_set_writable(struct context *context, const struct array *volume, 
 			   struct error *err);
 /* Until a volume's metadata says that it is clean, as before a shutdown. Any other array needs nothing. */
 int op_wait_clean(const struct array *array, struct error *err);
+/* Whether the kernel has the disk of that name in the volume right now, in whatever state. */
+bool volume_holds_disk(const char *node, const char *name);

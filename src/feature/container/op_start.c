@@ -172,7 +172,7 @@ int container_job_plan_volume(struct container_job *job, const struct volume *vo
 	TRY(weigh_platform(job, volume, plan, err));
 	TRY(container_job_name_volume(job, volume, target, plan, err));
 	find_bad_logs(&facts, has_bad_log);
-	if (volume->reshaping && !volume->unknown.text[0] && !job->set.container.unknown.text[0] &&
+	if (volume->reshaping && !*volume_unsupported_reason(&job->set.container, volume) &&
 	    volume_redundancy(&job->set, volume) >= 0)
 		TRY(catch_up_read(&job->set, volume, &catch_up, err));
 	TRY(plan_start_volume(&job->options, &facts, plan, err));

@@ -87,9 +87,7 @@ const struct volume *volume_after(const struct container *before, const struct c
 
 const struct array *volume_array(const array_list *arrays, const char *node, uint32_t index)
 {
-	return list_find(array, arrays,
-			 array_is_volume(array) && streq(array->external.container, node) &&
-				 array->external.index == index);
+	return list_find(array, arrays, array_is_volume_in(array, node) && array->external.index == index);
 }
 
 void plan_write_set(struct container_set *set, bool is_held, int64_t now, struct plan *plan)

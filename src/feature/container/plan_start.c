@@ -51,6 +51,11 @@ int volume_redundancy(const struct container_set *set, const struct volume *volu
 		record->unit || record->is_in_copy_area ? &volume->new_shape : &volume->shape, in_sync);
 }
 
+const char *volume_unsupported_reason(const struct container *container, const struct volume *volume)
+{
+	return container->unknown.text[0] ? container->unknown.text : volume->unknown.text;
+}
+
 bool container_is_local(const struct container *container, const char *host)
 {
 	return host && container->host[0] && streq(container->host, host);
@@ -65,18 +70,13 @@ bool container_lacks_disk(const struct container_set *set)
 	return false;
 }
 
-static bool serves(const struct array *array, const char *container_node)
-{
-	return array_is_volume(array) && streq(array->external.container, container_node);
-}
-
 /* A volume that runs without the disk has left its data behind, though that may not be on record yet. */
 static bool is_left_behind(const struct container_set *set, const struct container_member *member,
 			   const array_list *arrays, const char *node)
 {
 	list_each (array, arrays) {
 		const struct volume *volume =
-			serves(array, node) && array->state != ARRAY_INACTIVE
+			array_is_volume_in(array, node) && array->state != ARRAY_INACTIVE
 				? container_volume(&set->container, array->external.index)
 				: NULL;
 		const struct member *attached = array_member_on(array, &member->device->disk);
@@ -128,7 +128,7 @@ void plan_fill_container(const struct container_set *set, const array_list *arra
 			      disk_label(disk).text, path.text);
 	}
 	/* While a volume runs, its metadata monitor decides. */
-	if (held && !list_any(array, arrays, serves(array, held->node)))
+	if (held && !list_any(array, arrays, array_is_volume_in(array, held->node)))
 		release_outdated(set, held, plan);
 	if (!held)
 		plan_add(plan, STEP_START);
@@ -178,8 +178,7 @@ static struct strbuf command_for(const struct volume *volume)
 
 static int check_understood(const struct volume_facts *facts, struct error *err)
 {
-	const char *why = facts->set->container.unknown.text[0] ? facts->set->container.unknown.text
-								: facts->volume->unknown.text;
+	const char *why = volume_unsupported_reason(&facts->set->container, facts->volume);
 
 	if (!*why)
 		return 0;
@@ -345,6 +344,12 @@ int plan_start_volume(const struct volume_options *options, const struct volume_
 	return 0;
 }
 
+struct step *plan_volume_hold(const struct array *array, bool is_held, struct plan *plan)
+{
+	return plan_attribute(plan, "metadata_version", "external:%c%s/%" PRIu32, is_held ? '-' : '/',
+			      array->external.container, array->external.index);
+}
+
 void plan_volume_writable(const struct array *array, bool writable, struct plan *plan)
 {
 	const bool has_monitor = level_is_redundant(array->shape.level);
@@ -354,9 +359,7 @@ void plan_volume_writable(const struct array *array, bool writable, struct plan 
 	plan_about(plan, array);
 	if (!writable && has_monitor)
 		plan_action(plan, "clean");
-	step_describe(plan_attribute(plan, "metadata_version", "external:%c%s/%" PRIu32, writable ? '/' : '-',
-				     array->external.container, array->external.index),
-		      "Make it %s", wanted);
+	step_describe(plan_volume_hold(array, !writable, plan), "Make it %s", wanted);
 	if (!writable || !has_monitor)
 		plan_attribute(plan, "array_state", writable ? "active" : "readonly");
 	if (has_monitor)

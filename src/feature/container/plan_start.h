@@ -33,6 +33,10 @@ int volume_redundancy(const struct container_set *set, const struct volume *volu
 const struct device *volume_slot_device(const struct container_set *set, const struct volume_slot *slot);
 /* Whether the newest metadata has it as a member or a spare. */
 bool container_member_counts(const struct container_set *set, const struct container_member *member);
+/* Whether the array, running or not, is a volume of the kernel's container at that node. */
+bool array_is_volume_in(const struct array *array, const char *container_node);
+/* What the metadata of the container or the volume has that mdkeep does not understand; empty if nothing. */
+const char *volume_unsupported_reason(const struct container *container, const struct volume *volume);
 /* Whether it was made on this host, which only DDF records. The host may be NULL. */
 bool container_is_local(const struct container *container, const char *host);
 /* Whether the metadata counts on a disk that is not in the set. */
@@ -62,5 +66,7 @@ void plan_volume_runs(const struct array *array, struct plan *plan);
 /* A new PPL or bitmap, if the volume has either. */
 void plan_volume_log(struct plan *plan, const struct device *device, const struct container *container,
 		     const struct volume *volume, uint64_t data_offset);
+/* The metadata monitor neither makes a volume that is held writable, nor gives it a spare. */
+struct step *plan_volume_hold(const struct array *array, bool is_held, struct plan *plan);
 /* Its actions are "clean", "record" and "release", which ask that of the metadata monitor. */
 void plan_volume_writable(const struct array *array, bool writable, struct plan *plan);

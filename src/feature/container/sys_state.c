@@ -9,6 +9,13 @@
 
 #define CLEAN_TIMEOUT_MS 5000
 
+bool volume_holds_disk(const char *node, const char *name)
+{
+	struct strbuf state;
+
+	return md_get(node, strbuf("dev-%s/state", name).text, &state) == 0;
+}
+
 static bool has_writes(const char *node)
 {
 	struct strbuf state;

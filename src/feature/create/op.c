@@ -80,6 +80,12 @@ int gather_for_create(struct context *context, const struct create_request *requ
 	return 0;
 }
 
+void create_request_free(struct create_request *request)
+{
+	list_clear(&request->members);
+	strings_free(&request->overwrite.destroy);
+}
+
 void create_findings_free(struct create_findings *findings)
 {
 	devices_free(&findings->devices);

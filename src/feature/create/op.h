@@ -4,6 +4,9 @@
 #include "create/plan_build.h"
 #include "engine/context.h"
 
+/* For a request that owns its list of members and its overwrite.destroy. */
+void create_request_free(struct create_request *request);
+
 /* Gives the running array, unless this is a dry run. */
 int op_create(struct context *context, const struct create_request *request, struct array *created,
 	      struct error *err);

@@ -2,6 +2,7 @@
 #include "create/op.h"
 
 #include "block/disk.h"
+#include "container/plan_start.h"
 #include "engine/gather.h"
 
 static bool has_member(const array_list *parts, const struct new_member *wanted)
@@ -13,8 +14,7 @@ static bool has_member(const array_list *parts, const struct new_member *wanted)
 	list_each (part, parts) {
 		const struct member *member = array_member_on(part, &disk);
 
-		if ((member && !member_is_out(member)) ||
-		    (array_is_volume(part) && streq(part->external.container, disk.name)))
+		if ((member && !member_is_out(member)) || array_is_volume_in(part, disk.name))
 			return true;
 	}
 	return false;

@@ -4,19 +4,13 @@
 #include "create/plan_nested.h"
 #include "engine/gather.h"
 
-static void request_free(struct create_request *request)
-{
-	list_clear(&request->members);
-	strings_free(&request->overwrite.destroy);
-}
-
 /* Whatever shows through on a new group was on disks that have been given up. */
 static int create_top(struct context *context, const struct create_request *request, const struct plan *plan,
 		      struct array *top, struct error *err)
 {
 	AUTO(strings_free) string_list paths = { 0 };
 	AUTO(devices_free) device_list groups = { 0 };
-	AUTO(request_free)
+	AUTO(create_request_free)
 	struct create_request stripe = {
 		.target = request->target,
 		.level = LEVEL_RAID0,

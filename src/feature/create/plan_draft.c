@@ -15,6 +15,21 @@ static size_t count_role(const struct create_request *request, enum new_role rol
 	return list_sum(size_t, member, &request->members, member->role == role);
 }
 
+static int refuse_overlap(const char *one, const char *other, struct error *err)
+{
+	return error_usage(err, "%s and %s are the same disk space; each member needs its own",
+			   printable(one).text, printable(other).text);
+}
+
+int devices_check_distinct(const device_list *devices, struct error *err)
+{
+	list_each (device, devices)
+		for (const struct device *other = devices->items; other < device; other++)
+			if (disks_overlap(&other->disk, &device->disk))
+				return refuse_overlap(other->disk.path, device->disk.path, err);
+	return 0;
+}
+
 static int enlist(struct draft *draft, const device_list *devices, struct error *err)
 {
 	const struct device *device = devices->items;
@@ -29,9 +44,7 @@ static int enlist(struct draft *draft, const device_list *devices, struct error 
 		}
 		list_each (other, &draft->new_slots)
 			if (disks_overlap(&other->device->disk, &device->disk))
-				return error_usage(
-					err, "%s and %s are the same disk space; each member needs its own",
-					printable(other->member->path).text, printable(member->path).text);
+				return refuse_overlap(other->member->path, member->path, err);
 		*list_add(&draft->new_slots) =
 			(struct new_slot){ .member = member, .device = device++, .slot = slot };
 	}

@@ -30,3 +30,6 @@ struct draft {
 int draft_shape(struct draft *draft, const device_list *devices, struct error *err);
 int draft_place(struct draft *draft, struct plan *plan, struct error *err);
 void draft_free(struct draft *draft);
+
+/* The check of draft_shape() alone, for members that no one draft has. */
+int devices_check_distinct(const device_list *devices, struct error *err);

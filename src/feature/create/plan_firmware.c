@@ -1,21 +1,11 @@
 #include "create/plan_firmware.h"
 
 #include "base/units.h"
+#include "create/plan_draft.h"
 
 /* The layouts that the formats have in place of md's usual ones. */
 #define IMSM_RAID5_LAYOUT 0
 #define DDF_RAID6_LAYOUT 10
-
-static int check_distinct(const device_list *devices, struct error *err)
-{
-	list_each (device, devices)
-		for (const struct device *other = devices->items; other < device; other++)
-			if (disks_overlap(&other->disk, &device->disk))
-				return error_usage(
-					err, "%s and %s are the same disk space; each member needs its own",
-					printable(other->disk.path).text, printable(device->disk.path).text);
-	return 0;
-}
 
 int plan_new_container(const struct create_request *request, const struct new_container *facts,
 		       struct container_set *set, struct plan *plan, struct error *err)
@@ -23,7 +13,7 @@ int plan_new_container(const struct create_request *request, const struct new_co
 	const device_list *devices = facts->devices;
 	const uint8_t *random = facts->random;
 
-	TRY(check_distinct(devices, err));
+	TRY(devices_check_distinct(devices, err));
 	TRY(contents_check(devices->items, devices->count, &request->overwrite, NULL, err));
 	container_init(&set->container, facts->format, devices->items[0].disk.block_bytes, facts->host,
 		       facts->now, random);

@@ -1,6 +1,7 @@
 #include "create/plan_nested.h"
 
 #include "base/units.h"
+#include "create/plan_draft.h"
 #include "create/plan_media.h"
 
 /* One group's share of the request. It owns its lists, but not what they point to. */
@@ -45,13 +46,7 @@ static int check_request(const struct create_request *request, uint32_t groups, 
 				   level);
 	if (list_any(member, &request->members, member->role == NEW_JOURNAL))
 		return error_usage(err, "the groups of %s0 cannot share a journal", level);
-	list_each (device, devices)
-		for (const struct device *other = devices->items; other < device; other++)
-			if (disks_overlap(&other->disk, &device->disk))
-				return error_usage(
-					err, "%s and %s are the same disk space; each member needs its own",
-					printable(other->disk.path).text, printable(device->disk.path).text);
-	return 0;
+	return devices_check_distinct(devices, err);
 }
 
 /* Slots fill one group after another; spares are dealt out in turn. */

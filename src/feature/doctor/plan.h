@@ -9,8 +9,9 @@
 /* Longer than any disk is known to retry. */
 #define PATIENT_TIMEOUT_SECONDS 180
 
-/* Its health, and each of its faults. */
+/* The faults of whole disks, which several arrays may share. */
 void doctor_judge_drives(const struct report *report, doctor_finding_list *list);
+/* Its health, and each of its faults. */
 void doctor_judge_verdict(const struct array *array, const struct verdict *verdict,
 			  doctor_finding_list *list);
 /* Its spares that are of no use to a volume. */

@@ -26,8 +26,7 @@ static int check_ready(const struct array *array, const struct grow_request *req
 					      "%s has lost too many members", name.text),
 				 err, "See what can be saved: mdkeep status %s", word.text);
 	if (array->state == ARRAY_READ_ONLY && !request->journal)
-		return with_hint(error_refuse(err, "read-only", "%s is read-only", name.text), err,
-				 "Make it writable first: mdkeep mdadm --readwrite %s", array->device);
+		return refuse_read_only(array, err);
 	if (array->frozen && job_state_of(array, NULL, NULL) == JOB_NONE)
 		return with_hint(error_busy(err, "%s is frozen", name.text), err,
 				 "If nothing else is at work on it: mdkeep mdadm --action=idle %s",
@@ -241,8 +240,7 @@ static int drop_job(const struct array *array, bool *has_work, struct error *err
 		job.goal.consistency == CONSISTENCY_RESYNC && level_is_redundant(job.goal.shape.level);
 
 	if (!array->reshaping)
-		backup_remove(job_backup_path(&array->uuid, job.backup_path.text).text,
-			      &(struct super){ .version = array->version, .uuid = array->uuid });
+		grow_remove_backup(&job, array);
 	*has_work = array->reshaping;
 	if (!has_job || was_meant || rest.consistency == array->consistency)
 		return grow_job_remove(&array->uuid, err);
@@ -295,9 +293,6 @@ int op_set_array_size(struct context *context, const struct array *array, uint64
 	uint64_t old_gpt_sectors = 0;
 
 	TRY(array_check_changeable(array, err));
-	if (array->metadata == METADATA_EXTERNAL)
-		return error_refuse(err, "unsupported",
-				    "a firmware RAID volume has the size that its metadata gives");
 	if (sectors < array->sectors)
 		TRY(array_contents_prepare_shrink(context, array, sectors, CUT_UNRECOGNISED, &old_gpt_sectors,
 						  err));

@@ -143,6 +143,12 @@ static int restore_log(struct context *context, const struct grow_job *job, stru
 	return context_run(context, &plan, err);
 }
 
+void grow_remove_backup(const struct grow_job *job, const struct array *array)
+{
+	backup_remove(job_backup_path(&array->uuid, job->backup_path.text).text,
+		      &(struct super){ .version = array->version, .uuid = array->uuid });
+}
+
 void grow_clean_up(const struct grow_run *run, struct error *err)
 {
 	AUTO(grow_snapshot_free) struct grow_snapshot snapshot = { 0 };
@@ -153,8 +159,7 @@ void grow_clean_up(const struct grow_run *run, struct error *err)
 	if (grow_find_array(&run->job->array, &snapshot.array, &trouble) < 0 || array->reshaping ||
 	    md_get_u64(array->node, "reshape_position", &position) == 0)
 		return;
-	backup_remove(job_backup_path(&array->uuid, run->job->backup_path.text).text,
-		      &(struct super){ .version = array->version, .uuid = array->uuid });
+	grow_remove_backup(run->job, array);
 	if (run->old_gpt_sectors &&
 	    contents_refit_gpt(run->context, array->device, MIN(run->old_gpt_sectors, array->sectors),
 			       &trouble) < 0)

@@ -271,15 +271,20 @@ struct resize resize_of(const struct array *array, const struct grow_job *job)
 				.again = strbuf("mdkeep grow %s --resize-fs", array_word(array).text) };
 }
 
+int grow_job_set_key_file(struct grow_job *job, const char *path, struct error *err)
+{
+	if (!path)
+		return 0;
+	if (access(path, R_OK) < 0)
+		return error_errno(err, errno, "cannot read %s", printable(path).text);
+	return path_absolute(path, &job->key_file, err);
+}
+
 static int foresee_resize(struct context *context, struct proposal *proposal, struct error *err)
 {
 	const struct array *array = &proposal->snapshot.array;
-	const char *key_file = proposal->request->key_file;
 
-	if (key_file && access(key_file, R_OK) < 0)
-		return error_errno(err, errno, "cannot read %s", printable(key_file).text);
-	if (key_file)
-		TRY(path_absolute(key_file, &proposal->job.key_file, err));
+	TRY(grow_job_set_key_file(&proposal->job, proposal->request->key_file, err));
 	proposal->resize = resize_of(array, &proposal->job);
 	proposal->resize.will_grow = proposal->route.end_sectors > array->sectors;
 	return resize_contents(context, array->device, &proposal->resize, err);

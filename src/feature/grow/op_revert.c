@@ -20,9 +20,7 @@ static int check_revertible(const struct array *array, struct error *err)
 		return 0;
 	TRY(check_restartable(array, err));
 	if (array->state == ARRAY_READ_ONLY)
-		return with_hint(
-			error_refuse(err, "read-only", "%s is read-only", printable(array->name).text), err,
-			"Make it writable first: mdkeep mdadm --readwrite %s", array->device);
+		return refuse_read_only(array, err);
 	return 0;
 }
 

@@ -164,12 +164,11 @@ static int run_stage(struct grow_run *run, const struct grow_snapshot *snapshot,
 
 static int finish(struct grow_run *run, const struct array *array, struct error *err)
 {
-	const struct super identity = { .version = array->version, .uuid = array->uuid };
 	AUTO(resize_free) struct resize resize = resize_of(array, run->job);
 
 	md_thaw(array->node);
 	grow_reset_array_size(array);
-	backup_remove(job_backup_path(&array->uuid, run->job->backup_path.text).text, &identity);
+	grow_remove_backup(run->job, array);
 	resize.acts = true;
 	if (run->has_job && run->job->resize_fs &&
 	    resize_contents(run->context, array->device, &resize, err) < 0)

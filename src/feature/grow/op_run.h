@@ -49,6 +49,7 @@ struct add_options conversion_options(const struct grow_job *job, struct overwri
  * adds to the error.
  */
 void grow_clean_up(const struct grow_run *run, struct error *err);
+void grow_remove_backup(const struct grow_job *job, const struct array *array);
 /* The goal of staying as the array is, or is becoming, but with the log that the job took off. */
 struct goal grow_goal_of_rest(const struct grow_job *job, const struct array *array);
 
@@ -82,6 +83,8 @@ struct proposal {
 int grow_propose(struct context *context, struct proposal *proposal, struct error *err);
 void proposal_free(struct proposal *proposal);
 struct resize resize_of(const struct array *array, const struct grow_job *job);
+/* The path may be NULL. */
+int grow_job_set_key_file(struct grow_job *job, const char *path, struct error *err);
 /* Whether the request is one that would lead to this goal. */
 bool grow_asks_for(const struct grow_request *request, const struct goal *goal);
 

@@ -78,10 +78,7 @@ static int check_ready(const struct volume_snapshot *snapshot, const struct volu
 					     printable(volume->name).text),
 				err, "Start it first: mdkeep assemble %s", uuid_text(&volume->uuid).text);
 		if (array->state == ARRAY_READ_ONLY)
-			return with_hint(error_refuse(err, "read-only", "%s is read-only",
-						      printable(array->name).text),
-					 err, "Make it writable first: mdkeep mdadm --readwrite %s",
-					 array->device);
+			return refuse_read_only(array, err);
 		if (array_is_syncing(array) || array->needs_resync || array->frozen)
 			return with_hint(error_busy(err, "%s is %s", printable(array->name).text,
 						    array->frozen ? "frozen" : "being synced"),
@@ -145,15 +142,11 @@ static int foresee_spare(struct context *context, struct volume_proposal *propos
 static int foresee_contents(struct context *context, struct volume_proposal *proposal,
 			    const struct array *array, struct error *err)
 {
-	const char *key_file = proposal->request->key_file;
 	struct grow_job *job = &proposal->job;
 
 	*job = (struct grow_job){ .array = array->uuid, .resize_fs = true };
 	job->goal.shape = job->origin.shape = job->before = job->after = array->shape;
-	if (key_file && access(key_file, R_OK) < 0)
-		return error_errno(err, errno, "cannot read %s", printable(key_file).text);
-	if (key_file)
-		TRY(path_absolute(key_file, &job->key_file, err));
+	TRY(grow_job_set_key_file(job, proposal->request->key_file, err));
 
 	AUTO(resize_free) struct resize resize = resize_of(array, job);
 
@@ -204,7 +197,6 @@ static int fail_legs(struct context *context, struct volume_proposal *proposal, 
 	AUTO(volume_snapshot_free) struct volume_snapshot snapshot = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
 	struct backoff backoff = backoff_for(LEGS_TIMEOUT_MS);
-	struct strbuf state;
 
 	TRY(volume_snapshot_take(context, &proposal->uuid, false, &snapshot, err));
 	TRY(mdmon_take_over(proposal->container_node.text, err));
@@ -212,7 +204,7 @@ static int fail_legs(struct context *context, struct volume_proposal *proposal, 
 	TRY(plan_fail_legs(&snapshot.job.set, snapshot.array, &proposal->change.legs, &plan, err));
 	TRY(context_run(context, &plan, err));
 	list_each (leg, &proposal->change.legs)
-		while (md_get(snapshot.array->node, strbuf("dev-%s/state", *leg).text, &state) == 0) {
+		while (volume_holds_disk(snapshot.array->node, *leg)) {
 			TRY(mdmon_ping(proposal->container_node.text, err));
 			if (!backoff_wait(&backoff))
 				return error_fail(err, "busy", "the kernel does not let go of /dev/%s", *leg);
@@ -294,9 +286,7 @@ int volume_grow(struct context *context, const struct array *named, const struct
 	AUTO(array_free) struct array array = { 0 };
 
 	if (array_is_inactive(named))
-		return with_hint(
-			error_refuse(err, "inactive", "%s is not running", printable(named->name).text), err,
-			"Start it first: mdkeep assemble %s", array_word(named).text);
+		return refuse_inactive(named, err);
 	if (!asks_for_change(request))
 		return 0;
 	TRY(choose_volume(named, request, &array, err));

@@ -1,5 +1,6 @@
 /* The job of an IMSM reshape. The metadata alone says what is left to do, so it can be repeated at any point.
  */
+#include "assemble/op.h"
 #include "engine/execute.h"
 #include "engine/gather.h"
 #include "engine/hooks.h"
@@ -39,8 +40,7 @@ string_list volume_grow_nodes(const struct array *named)
 		gather_names(&arrays, IGNORED);
 	list_sort(&arrays, compare_indexes);
 	list_each (array, &arrays)
-		if (array_is_volume(array) && array->state != ARRAY_INACTIVE &&
-		    streq(array->external.container, named->external.container))
+		if (array_is_volume_in(array, named->external.container) && array->state != ARRAY_INACTIVE)
 			strings_add(&nodes, array->node);
 	return nodes;
 }
@@ -208,18 +208,9 @@ static int see_reshape_through(struct context *context, const struct volume_snap
 
 static int start_job(const struct uuid *uuid, struct error *err)
 {
-	struct backoff backoff = backoff_for(HELPER_TIMEOUT_MS);
-
 	TRY(job_lock_note_backup(uuid, "", err));
 	/* A helper would lose /sys with the initramfs. The monitor starts one later. */
-	if (in_initramfs())
-		return 0;
-	TRY(job_start(JOB_GROW, uuid, err));
-	/* A status just after this would otherwise call the reshape stalled. */
-	for (struct job_lock lock;
-	     (lock = job_lock_read(uuid)).exists && !lock.is_held && backoff_wait(&backoff);)
-		continue;
-	return 0;
+	return in_initramfs() ? 0 : grow_helper_start(uuid, HELPER_TIMEOUT_MS, err);
 }
 
 static int finish(struct context *context, const struct volume_snapshot *snapshot, struct error *err)

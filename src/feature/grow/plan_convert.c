@@ -182,10 +182,7 @@ int plan_conversion(enum checksum_mode mode, const struct overwrite *overwrite,
 
 static bool is_copying(const struct array *array)
 {
-	return list_any(member, &array->members,
-			member_replacement(array, member) == REPLACEMENT_BEGUN ||
-				(member_replacement(array, member) == REPLACEMENT_WANTED &&
-				 array_count(array, MEMBER_SPARE)));
+	return list_any(member, &array->members, member_is_being_copied(array, member));
 }
 
 int conversion_next(const struct array *array, enum checksum_mode mode, const struct member **member,

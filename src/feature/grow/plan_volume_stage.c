@@ -15,12 +15,6 @@ static void begin(struct plan *plan, const struct array *array)
 	plan_about(plan, array);
 }
 
-static void set_hold(const struct array *array, bool is_held, struct plan *plan)
-{
-	plan_attribute(plan, "metadata_version", "external:%c%s/%" PRIu32, is_held ? '-' : '/',
-		       array->external.container, array->external.index);
-}
-
 static void set_of_member(struct plan *plan, const struct member *member, const char *name, uint64_t value)
 {
 	plan_attribute(plan, strbuf("dev-%s/%s", disk_md_name(&member->disk), name).text, "%" PRIu64, value);
@@ -47,7 +41,7 @@ int plan_fail_legs(const struct container_set *set, const struct array *array, s
 	TRY(imsm_take_over(&after.container, array->external.index, LEVEL_RAID0, err));
 	container_set_follow_rows(&after, &identities);
 	begin(plan, array);
-	set_hold(array, true, plan);
+	plan_volume_hold(array, true, plan);
 	list_each (member, &array->members) {
 		if (member->slot == NO_SLOT ||
 		    volume_has_disk(&after, &after.container.volumes.items[0], &member->disk))
@@ -85,7 +79,7 @@ static void change_level(struct container_set *set, const struct volume_change *
 		plan_attribute(plan, "level", "raid0");
 		make_spares(set, &change->legs);
 		plan_write_set(set, true, NO_TIME, plan);
-		set_hold(array, false, plan);
+		plan_volume_hold(array, false, plan);
 	} else {
 		plan_write_set(set, true, NO_TIME, plan);
 		plan_attribute(plan, "level", "raid10");
@@ -277,5 +271,5 @@ void plan_volume_release(const struct array *array, struct plan *plan)
 {
 	begin(plan, array);
 	if (array->external.is_held && array->state != ARRAY_READ_ONLY)
-		set_hold(array, false, plan);
+		plan_volume_hold(array, false, plan);
 }

@@ -52,23 +52,15 @@ static bool load_goal(json_object *object, struct goal *goal)
 	       consistency_parse(json_text_at(object, "consistency"), &goal->consistency);
 }
 
-static json_object *add_object(json_object *document, const char *key)
-{
-	json_object *object = json_object_new_object();
-
-	json_object_object_add(document, key, object);
-	return object;
-}
-
 int grow_job_store(const struct grow_job *job, struct stored *where, struct error *err)
 {
 	AUTO(json_free) json_object *document = document_new(GROW_RECORD_VERSION);
 
 	document_set_uuid(document, "array", &job->array);
-	store_goal(add_object(document, "goal"), &job->goal);
-	store_goal(add_object(document, "origin"), &job->origin);
-	store_shape(add_object(document, "before"), &job->before);
-	store_shape(add_object(document, "after"), &job->after);
+	store_goal(json_set_object(document, "goal"), &job->goal);
+	store_goal(json_set_object(document, "origin"), &job->origin);
+	store_shape(json_set_object(document, "before"), &job->before);
+	store_shape(json_set_object(document, "after"), &job->after);
 	json_set_bool(document, "cuts_unrecognised", job->cut_rule >= CUT_UNRECOGNISED);
 	json_set_bool(document, "cuts_unmeasured", job->cut_rule >= CUT_UNMEASURED);
 	json_set_bool(document, "accepts_loss", job->accepts_loss);
@@ -105,10 +97,10 @@ int grow_job_read(const struct uuid *array, struct grow_job *job, struct error *
 		.leaving = document_disk(document, "leaving"),
 		.is_renewing = json_flag_at(document, "renewing"),
 	};
-	if (!load_goal(json_object_object_get(document, "goal"), &job->goal) ||
-	    !load_goal(json_object_object_get(document, "origin"), &job->origin) ||
-	    !load_shape(json_object_object_get(document, "before"), &job->before) ||
-	    !load_shape(json_object_object_get(document, "after"), &job->after))
+	if (!load_goal(json_at(document, "goal"), &job->goal) ||
+	    !load_goal(json_at(document, "origin"), &job->origin) ||
+	    !load_shape(json_at(document, "before"), &job->before) ||
+	    !load_shape(json_at(document, "after"), &job->after))
 		return error_fail(err, "bad-state", "the record of its grow is damaged");
 	json_each (item, json_at(document, "set_aside"))
 		strings_add(&job->set_aside, json_text_at(item, "path"));

@@ -14,8 +14,6 @@
 
 #include <unistd.h>
 
-/* A plan names this many files; locate has them all. */
-
 static int take_lock(struct context *context, struct location *location, struct error *err)
 {
 	if (location->is_locked || context->dry_run)
@@ -60,14 +58,6 @@ static void follow_known(struct location *location, bool trusts_changes, bad_row
 				   : !location->blocks.count)
 		list_each (extent, &last->exposed)
 			*list_add(doubtful) = *extent;
-}
-
-/* Parity that was found wrong, never located, and is right after a rebuild, says nothing of the data. */
-static void doubt_vanished(const struct location *location, extent_list *doubtful)
-{
-	list_each (range, &location->leads)
-		if (!range->healed && !range->located)
-			inspection_add_span(doubtful, &location->array, range->start, range->length);
 }
 
 static void sum_up(const struct location *location, const bad_row_list *harmful, struct inspection *found)
@@ -142,8 +132,10 @@ static bad_row_list conclude(struct location *location, const struct locate_requ
 	found->doubtful = before->doubtful;
 	list_detach(&found->doubtful);
 	follow_known(location, request->scope == LOCATE_HEALED, &harmful, &found->doubtful);
+	/* Parity that was found wrong, never located, and is right after a rebuild, says nothing of the data.
+	 */
 	if (before->disturbed && level_has_parity(array->shape.level))
-		doubt_vanished(location, &found->doubtful);
+		inspection_add_unlocated(&found->doubtful, array, &location->leads);
 	locate_describe(location);
 	found->damage.harmless_sectors = location->unlisted_harmless_sectors;
 	list_each (block, &location->blocks) {

@@ -1,32 +1,22 @@
 #include "lifecycle/op.h"
 
-#include "boot/plan.h"
 #include "engine/gather.h"
 #include "engine/job.h"
 #include "lifecycle/op_family.h"
 #include "lifecycle/op_firmware.h"
+#include "lifecycle/op_lines.h"
 #include "model/pool.h"
 #include "state/paths.h"
 
 static int plan_unlisting(struct context *context, const struct family *family, struct plan *plan,
 			  struct error *err)
 {
-	AUTO(conf_edits_free) conf_edit_list edits = { 0 };
-	LIST(struct conf_wanted) wanted = { 0 };
+	AUTO(line_changes_free) struct line_changes lines = { 0 };
 
 	list_each (line, &context_conf(context)->arrays)
 		if (family_has_line(family, line))
-			*list_add(&wanted) = (struct conf_wanted){ .path = line->path ?: "",
-								   .uuid = line->uuid,
-								   .is_unwanted = true };
-
-	const int result = wanted.count ? mdadm_conf_plan_save(context->config_source, wanted.items,
-							       wanted.count, &edits, err)
-					: 0;
-
-	list_clear(&wanted);
-	plan_conf_edits(&edits, plan);
-	return result;
+			line_changes_delete(&lines, line);
+	return line_changes_plan(context, &lines, plan, err);
 }
 
 /* The superblocks and the lines go in one record, so that one undo brings all back. */

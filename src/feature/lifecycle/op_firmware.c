@@ -1,9 +1,9 @@
 #include "lifecycle/op_firmware.h"
 
 #include "assemble/op_containers.h"
-#include "boot/plan.h"
 #include "engine/gather.h"
 #include "lifecycle/op_family.h"
+#include "lifecycle/op_lines.h"
 #include "lifecycle/plan_firmware.h"
 
 /* A container or a volume, as it was found. */
@@ -64,25 +64,6 @@ static int find(struct context *context, const char *word, struct sighting *plac
 	return 1;
 }
 
-struct line_changes {
-	LIST(struct conf_wanted) wanted;
-	string_list paths;
-};
-
-static void line_changes_free(struct line_changes *changes)
-{
-	list_clear(&changes->wanted);
-	strings_free(&changes->paths);
-}
-
-static void unlist(struct line_changes *changes, const struct conf_array *line)
-{
-	if (line && line->has_uuid && !line->ignore)
-		*list_add(&changes->wanted) = (struct conf_wanted){ .path = line->path ?: "",
-								    .uuid = line->uuid,
-								    .is_unwanted = true };
-}
-
 /* A volume's line follows it to its new name, index and UUID. */
 static void follow_lines(const struct container_job *before, const struct container *after,
 			 const struct container_change *change, struct line_changes *changes)
@@ -95,13 +76,13 @@ static void follow_lines(const struct container_job *before, const struct contai
 		if (!line || line->ignore || (now && !is_renamed && uuid_equal(&now->uuid, &volume->uuid)))
 			continue;
 		if (!now || !uuid_equal(&now->uuid, &volume->uuid))
-			unlist(changes, line);
+			line_changes_delete(changes, line);
 		if (!now)
 			continue;
-		strings_add(&changes->paths,
-			    line->path && !is_renamed ? line->path : strbuf("/dev/md/%s", now->name).text);
 		*list_add(&changes->wanted) = (struct conf_wanted){
-			.path = changes->paths.items[changes->paths.count - 1],
+			.path = line_changes_keep(changes, line->path && !is_renamed
+								   ? line->path
+								   : strbuf("/dev/md/%s", now->name).text),
 			.uuid = now->uuid,
 			.format = container_format_name(after->format),
 			.container = after->uuid,
@@ -110,18 +91,6 @@ static void follow_lines(const struct container_job *before, const struct contai
 			.moves = true,
 		};
 	}
-}
-
-static int plan_lines(struct context *context, const struct line_changes *changes, struct plan *plan,
-		      struct error *err)
-{
-	AUTO(conf_edits_free) conf_edit_list edits = { 0 };
-
-	if (changes->wanted.count)
-		TRY(mdadm_conf_plan_save(context->config_source, changes->wanted.items, changes->wanted.count,
-					 &edits, err));
-	plan_conf_edits(&edits, plan);
-	return 0;
 }
 
 /* Reads the same disks anew, as the stop has written to them. */
@@ -163,7 +132,7 @@ static int change_volume(struct sighting *old, const struct container_change *ch
 	TRY(find_again(old, &place, err));
 	TRY(container_job_plan_change(&place.job, change, &plan, err));
 	follow_lines(&old->job, &place.job.set.container, change, &lines);
-	TRY(plan_lines(context, &lines, &plan, err));
+	TRY(line_changes_plan(context, &lines, &plan, err));
 	TRY(context_run(context, &plan, err));
 	context_forget_conf(context);
 	if (change->kind == CHANGE_RENAME)
@@ -265,10 +234,10 @@ static int erase_container(const struct sighting *old, struct error *err)
 	plan_erase_set(&place.job.set, named ? named->name : uuid_text(&old->job.ref.uuid).text, &plan);
 	/* mdadm's line for spares stands for those of every container. */
 	if (!uuid_is_null(&old->job.ref.uuid))
-		unlist(&lines, container_job_line(&old->job));
+		line_changes_delete(&lines, container_job_line(&old->job));
 	list_each (volume, &old->job.set.container.volumes)
-		unlist(&lines, container_job_volume_line(&old->job, volume));
-	TRY(plan_lines(context, &lines, &plan, err));
+		line_changes_delete(&lines, container_job_volume_line(&old->job, volume));
+	TRY(line_changes_plan(context, &lines, &plan, err));
 	return context_run(context, &plan, err);
 }
 

@@ -6,6 +6,7 @@
 #include "engine/gather.h"
 #include "lifecycle/op_family.h"
 #include "lifecycle/op_firmware.h"
+#include "lifecycle/op_lines.h"
 #include "os/file.h"
 #include "pool/op.h"
 
@@ -66,8 +67,7 @@ static struct strbuf stored_name(const struct change *change, const struct super
 
 static int plan_lines(struct context *context, struct change *change, struct error *err)
 {
-	AUTO(strings_free) string_list strings = { 0 };
-	LIST(struct conf_wanted) wanted = { 0 };
+	AUTO(line_changes_free) struct line_changes lines = { 0 };
 
 	list_each (device, &change->family.devices) {
 		const struct super *super = super_of(device);
@@ -75,21 +75,18 @@ static int plan_lines(struct context *context, struct change *change, struct err
 		if (!is_first_of_part(&change->family, device) ||
 		    (!change->renaming.host && !mdadm_conf_find_uuid(context_conf(context), &super->uuid)))
 			continue;
-		strings_addf(&strings, "/dev/md/%s", part_name(change, &super->uuid).text);
-		strings_add(&strings, stored_name(change, super).text);
-		*list_add(&wanted) = (struct conf_wanted){ .path = strings.items[strings.count - 2],
-							   .name = strings.items[strings.count - 1],
-							   .uuid = super->uuid,
-							   .version = super->version,
-							   .moves = true };
+
+		AUTO_FREE char *path = xasprintf("/dev/md/%s", part_name(change, &super->uuid).text);
+
+		*list_add(&lines.wanted) = (struct conf_wanted){
+			.path = line_changes_keep(&lines, path),
+			.name = line_changes_keep(&lines, stored_name(change, super).text),
+			.uuid = super->uuid,
+			.version = super->version,
+			.moves = true,
+		};
 	}
-
-	const int result = wanted.count ? mdadm_conf_plan_save(context->config_source, wanted.items,
-							       wanted.count, &change->edits, err)
-					: 0;
-
-	list_clear(&wanted);
-	return result;
+	return line_changes_edit(context, &lines, &change->edits, err);
 }
 
 static int update_part(struct context *context, const struct change *change, const struct uuid *part,

@@ -29,15 +29,25 @@ struct strbuf family_part_name(const struct family *family, const char *name, co
 			       : nested_group_name(name, part->bytes[sizeof(part->bytes) - 1]);
 }
 
+int refuse_in_use(const char *subject, const char *user, struct error *err)
+{
+	return with_hint(
+		error_refuse(err, code_name(CODE_IN_USE), "%s is in use: %s", subject, user), err,
+		"It has to be stopped for this. Release it first; for the root, use a rescue system.");
+}
+
+void warn_of_fstab(struct plan *plan)
+{
+	finding_add(&plan->warnings, "fstab", NULL,
+		    "/etc/fstab names it by its old path. Change that before the next boot.");
+	plan_raise_risk(plan, RISK_REDUNDANCY);
+}
+
 static int plan_stopping(const struct family *family, struct plan *plan, struct error *err)
 {
 	plan->ref.uuid = family->uuid;
 	if (family->user.text[0])
-		return with_hint(error_refuse(err, code_name(CODE_IN_USE), "%s is in use: %s",
-					      printable(family->name.text).text, family->user.text),
-				 err,
-				 "It has to be stopped for this. Release it first; for the root, use a "
-				 "rescue system.");
+		return refuse_in_use(printable(family->name.text).text, family->user.text, err);
 	if (family->running.count)
 		step_describe(plan_stage_named(plan, "stop"), "Stop %s", printable(family->name.text).text);
 	return 0;
@@ -70,9 +80,7 @@ int plan_rename(const struct family *family, const struct renaming *renaming, st
 	if (family->running.count || renaming->host)
 		step_describe(plan_stage_named(plan, "start"), "Start it");
 	if (renaming->is_in_fstab)
-		finding_add(&plan->warnings, "fstab", NULL,
-			    "/etc/fstab names it by its old path. Change that before the next boot.");
-	plan_raise_risk(plan, renaming->is_in_fstab ? RISK_REDUNDANCY : RISK_NONE);
+		warn_of_fstab(plan);
 	return 0;
 }
 

@@ -20,6 +20,11 @@ bool super_is_of_family(const struct super *super, const struct uuid *uuid);
 /* What a part is called, if the whole has that name. */
 struct strbuf family_part_name(const struct family *family, const char *name, const struct uuid *part);
 
+/* These two serve firmware RAID too. Both texts must be safe to print. */
+int refuse_in_use(const char *subject, const char *user, struct error *err);
+/* For a rename of an array that /etc/fstab names by its path. */
+void warn_of_fstab(struct plan *plan);
+
 struct renaming {
 	const char *name;
 	const char *host; /* to adopt it; NULL keeps the one that it has */

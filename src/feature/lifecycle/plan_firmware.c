@@ -1,5 +1,6 @@
 #include "lifecycle/plan_firmware.h"
 
+#include "lifecycle/plan.h"
 #include "plan/container.h"
 
 bool takes_container(const struct firmware_facts *facts)
@@ -19,10 +20,7 @@ static int check_unused(const struct firmware_facts *facts, struct plan *plan, s
 	plan->ref.uuid = facts->volume ? facts->volume->uuid : facts->set->container.uuid;
 	if (!facts->user.text[0])
 		return 0;
-	return with_hint(
-		error_refuse(err, code_name(CODE_IN_USE), "%s is in use: %s", subject_text(facts).text,
-			     facts->user.text),
-		err, "It has to be stopped for this. Release it first; for the root, use a rescue system.");
+	return refuse_in_use(subject_text(facts).text, facts->user.text, err);
 }
 
 /* Tries the change on a copy, and tells of the other volumes that it touches. */
@@ -81,9 +79,7 @@ int plan_rename_volume(const struct firmware_facts *facts, const char *name, str
 	if (array && array->state != ARRAY_INACTIVE)
 		step_describe(plan_stage_named(plan, "start"), "Start it");
 	if (facts->is_in_fstab)
-		finding_add(&plan->warnings, "fstab", NULL,
-			    "/etc/fstab names it by its old path. Change that before the next boot.");
-	plan_raise_risk(plan, facts->is_in_fstab ? RISK_REDUNDANCY : RISK_NONE);
+		warn_of_fstab(plan);
 	return 0;
 }
 

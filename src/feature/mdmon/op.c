@@ -28,10 +28,8 @@
 static bool is_container(const char *node)
 {
 	enum container_format format;
-	struct strbuf version;
 
-	return md_get(node, "metadata_version", &version) == 0 &&
-	       container_format_parse(after_prefix(version.text, "external:") ?: "", &format);
+	return container_read_format(node, &format);
 }
 
 int mdmon_resolve(const char *word, struct strbuf *container, struct error *err)

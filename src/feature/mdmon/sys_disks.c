@@ -212,7 +212,7 @@ int held_container_scan(struct held_container *held, const string_list *in_use)
 	return has_changed;
 }
 
-static bool read_format(const char *node, enum container_format *format)
+bool container_read_format(const char *node, enum container_format *format)
 {
 	struct strbuf version;
 
@@ -257,7 +257,7 @@ int held_container_load(struct held_container *held, const struct seen_volume *c
 	enum container_format format;
 	struct container merged;
 
-	if (!read_format(held->node, &format))
+	if (!container_read_format(held->node, &format))
 		return error_refuse(err, "not-a-container", "/dev/%s is no IMSM or DDF container",
 				    held->node);
 	for (size_t i = 0; i < disk_count; i++)

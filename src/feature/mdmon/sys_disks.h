@@ -4,6 +4,9 @@
 
 #include "mdmon/model.h"
 
+/* False unless the kernel has an IMSM or DDF container at that node. */
+bool container_read_format(const char *node, enum container_format *format);
+
 struct held_disk {
 	struct disk disk; /* only its name, until it is open */
 	ino_t entry;      /* of its folder in the container, which differs each time that it is added */

@@ -2,6 +2,7 @@
 
 #include "block/platform.h"
 #include "block/probe_container.h"
+#include "container/op.h"
 #include "engine/containers.h"
 #include "engine/gather.h"
 #include "engine/mdmon.h"
@@ -88,11 +89,8 @@ static int check_again(struct context *context, const struct array *container, c
 
 static bool is_in_volume(const struct array *container, const char *name)
 {
-	struct strbuf state;
-
 	return list_any(volume, &container->volumes,
-			level_is_redundant(volume->shape.level) &&
-				md_get(volume->node, strbuf("dev-%s/state", name).text, &state) == 0);
+			level_is_redundant(volume->shape.level) && volume_holds_disk(volume->node, name));
 }
 
 static bool await_release(const struct array *container, const char *name, uint64_t limit_ms)

@@ -1,16 +1,16 @@
+/* Starting, cancelling and concluding the replacement of a working member. */
+#include "member/op_replacement.h"
+
 #include "engine/execute.h"
 #include "engine/gather.h"
 #include "engine/hooks.h"
-#include "md/md.h"
 #include "member/op.h"
+#include "member/op_freeze.h"
 #include "member/plan.h"
 #include "model/drive.h"
 #include "model/replacement.h"
 #include "os/clock.h"
-#include "state/guard_sweep.h"
 #include "state/slot_history.h"
-
-#define START_TIMEOUT_MS 3000
 
 /* The disk that a plan has added to a running array starts afresh. Gives it, or NULL. */
 static const struct member *replacement_admit(const struct plan *plan, struct array *array)
@@ -34,13 +34,13 @@ static void replacement_record(const struct plan *plan, const struct step *step)
 	    gather_node(plan->ref.node, &array, IGNORED) < 0)
 		return;
 
-	const struct member *new = replacement_admit(plan, &array);
+	const struct member *successor = replacement_admit(plan, &array);
 
 	list_each (member, &array.members) {
 		if (!streq(step->name, strbuf("dev-%s/state", disk_md_name(&member->disk)).text))
 			continue;
 		member->retiring = member->wants_replacement = true;
-		member->successor = new ? new->disk : (struct disk){ 0 };
+		member->successor = successor ? successor->disk : (struct disk){ 0 };
 	}
 	slot_history_remember(&array);
 }
@@ -61,20 +61,19 @@ static void bind_successors(const struct array *array)
 	AUTO(plan_free) struct plan plan = { 0 };
 
 	list_each (old, &array->members) {
-		const struct member *new = array_member_on(array, &old->successor);
+		const struct member *successor = array_member_on(array, &old->successor);
 
-		if (old->retiring && member_replacement(array, old) == REPLACEMENT_WANTED &&
-		    new &&new->state == MEMBER_SPARE)
-			plan_attribute(&plan, strbuf("dev-%s/slot", disk_md_name(&new->disk)).text, "%d",
-				       old->slot);
+		if (old->retiring && member_replacement(array, old) == REPLACEMENT_WANTED && successor &&
+		    successor->state == MEMBER_SPARE)
+			plan_attribute(&plan, strbuf("dev-%s/slot", disk_md_name(&successor->disk)).text,
+				       "%d", old->slot);
 	}
 	plan_try_attributes(&plan, array->node);
 }
 
-/* The request is withdrawn once the copy has begun, so that no spare takes over if the new disk fails. */
-static void replacement_confirm(const struct plan *done, struct array *array)
+void replacement_confirm(const struct plan *done, struct array *array)
 {
-	struct backoff backoff = backoff_for(START_TIMEOUT_MS);
+	struct backoff backoff = backoff_for(REBUILD_START_TIMEOUT_MS);
 	AUTO(plan_free) struct plan plan = { 0 };
 	struct array later;
 
@@ -95,39 +94,6 @@ static void replacement_confirm(const struct plan *done, struct array *array)
 
 ARRAY_HOOKS(.before_step = replacement_record, .after_plan = replacement_confirm);
 
-/* Keeps a copy from ending between a look at the array and the failing of the new disk. */
-struct freeze {
-	char node[DISK_NAME_BYTES];
-	struct guard guard; /* a frozen array would start no rebuild */
-};
-
-static void freeze_end(struct freeze *freeze)
-{
-	if (freeze->node[0])
-		md_thaw(freeze->node);
-	guard_forget(&freeze->guard, freeze->node, "sync_action");
-	guard_end(&freeze->guard);
-}
-
-/* Gathers the array anew. */
-static int freeze_begin(struct freeze *freeze, struct array *array, struct error *err)
-{
-	/* The kernel would wait for a copy that cannot end anyway. */
-	list_each (member, &array->members)
-		if (member->hung && member->state <= MEMBER_REBUILDING)
-			return 0;
-	TRY(guard_start(&freeze->guard, err));
-	TRY(guard_defer(&freeze->guard, array->node, "sync_action", "idle", err));
-	STRING_SET(freeze->node, array->node);
-
-	const int result = md_freeze(array->node);
-
-	if (result < 0)
-		return error_errno(err, result, "cannot pause the copy in %s", printable(array->name).text);
-	array_free(array);
-	return gather_node(freeze->node, array, err);
-}
-
 /* A freeze would also end a check, so there is none while a replacement only waits for one. */
 static bool is_copying(const struct array *array)
 {
@@ -143,10 +109,10 @@ static void record_cancel(struct array *array, const struct member *named)
 		if (!is_to_be_cancelled(array, old, named))
 			continue;
 
-		const struct member *new = cancelled_successor(array, old);
+		const struct member *successor = cancelled_successor(array, old);
 
 		list_each (member, &array->members)
-			member->is_given_up |= member == new;
+			member->is_given_up |= member == successor;
 		old->retiring = old->wants_replacement = false;
 	}
 	slot_history_remember(array);
@@ -210,60 +176,6 @@ int op_cancel_replacement(struct context *context, const char *word, const char 
 	return REPLANNING(cancel_once(context, array.node, old, err));
 }
 
-static bool has_unplaced_spare(const struct array *array)
-{
-	return array_count(array, MEMBER_SPARE) && !array->frozen &&
-	       array_empty_slots(array) > array_count(array, MEMBER_REBUILDING);
-}
-
-/* A spare that has yet to reach its empty slot would be mistaken for a replacement. */
-static int hold_array(struct freeze *freeze, const char *node, struct error *err)
-{
-	struct backoff backoff = backoff_for(START_TIMEOUT_MS);
-	AUTO(array_free) struct array array = { 0 };
-
-	TRY(gather_node(node, &array, err));
-	while (has_unplaced_spare(&array) && backoff_wait(&backoff)) {
-		array_free(&array);
-		TRY(gather_node(node, &array, err));
-	}
-	return array.frozen ? 0 : freeze_begin(freeze, &array, err);
-}
-
-static int release_array(struct freeze *freeze, struct error *err)
-{
-	AUTO(array_free) struct array array = { 0 };
-
-	freeze_end(freeze);
-	if (!freeze->node[0] || gather_node(freeze->node, &array, IGNORED) < 0)
-		return 0;
-	if (array.frozen)
-		return with_hint(error_fail(err, "frozen", "%s stays frozen, so the copies have not begun",
-					    printable(array.name).text),
-				 err, "Start them: mdkeep resume %s", array_word(&array).text);
-	replacement_confirm(&(struct plan){ 0 }, &array);
-	return 0;
-}
-
-int op_replace_together(struct context *context, const string_list *nodes, replacer *replace, void *argument,
-			struct error *err)
-{
-	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
-	AUTO_FREE struct freeze *freezes = xalloc(nodes->count + 1, sizeof(*freezes));
-	int result = lock_scope_begin(context, &scope, err);
-
-	for (size_t i = 0; i < nodes->count && result >= 0 && !context->dry_run; i++)
-		result = hold_array(&freezes[i], nodes->items[i], err);
-	if (result >= 0)
-		result = replace(argument, err);
-	for (size_t i = 0; i < nodes->count; i++) {
-		const int released = release_array(&freezes[i], result < 0 ? IGNORED : err);
-
-		result = result < 0 ? result : released;
-	}
-	return result;
-}
-
 static int abort_spoilt(struct context *context, const char *word, struct error *err)
 {
 	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
@@ -318,7 +230,7 @@ void replacements_watch(struct context *context)
 }
 
 /* The disk that comes back is still one that a person wants replaced. */
-static void record_failure(const char *node, const struct disk *old, const struct disk *new)
+static void record_failure(const char *node, const struct disk *old, const struct disk *successor)
 {
 	AUTO(array_free) struct array array = { 0 };
 
@@ -327,7 +239,7 @@ static void record_failure(const char *node, const struct disk *old, const struc
 	list_each (member, &array.members)
 		if (disk_same(&member->disk, old)) {
 			member->retiring = true;
-			member->successor = *new;
+			member->successor = *successor;
 		}
 	slot_history_remember(&array);
 }
@@ -340,16 +252,16 @@ int op_take_back(struct context *context, const char *word, struct error *err)
 	TRY(lock_scope_begin(context, &scope, err));
 	TRY(gather_array(word, &array, err));
 	list_each (old, &array.members) {
-		const struct member *new = lacking_successor(&array, old);
+		const struct member *successor = lacking_successor(&array, old);
 
-		if (!new || !others_cover(&array, new))
+		if (!successor || !others_cover(&array, successor))
 			continue;
 		context_notice(context, "bad-replacement", NULL,
 			       "%s could not take all the data, so %s comes back.",
-			       disk_label(&new->disk).text, disk_label(&old->disk).text);
-		TRY(op_replace(context, array.node, new->disk.name, old->disk.path,
+			       disk_label(&successor->disk).text, disk_label(&old->disk).text);
+		TRY(op_replace(context, array.node, successor->disk.name, old->disk.path,
 			       &(struct add_options){ 0 }, err));
-		record_failure(array.node, &old->disk, &new->disk);
+		record_failure(array.node, &old->disk, &successor->disk);
 		return 1;
 	}
 	return 0;

@@ -3,15 +3,23 @@
 #include "model/replacement.h"
 #include "model/volumes.h"
 
+int refuse_inactive(const struct array *array, struct error *err)
+{
+	return with_hint(error_refuse(err, "inactive", "%s is not running", printable(array->name).text), err,
+			 "Start it first: mdkeep assemble %s", array_word(array).text);
+}
+
+int refuse_read_only(const struct array *array, struct error *err)
+{
+	return with_hint(error_refuse(err, "read-only", "%s is read-only", printable(array->name).text), err,
+			 "Make it writable first: mdkeep mdadm --readwrite %s", array->device);
+}
+
 int array_check_running(const struct array *array, struct error *err)
 {
 	if (array_is_container(array))
 		return refuse_container(array, err);
-	if (array->state == ARRAY_INACTIVE)
-		return with_hint(
-			error_refuse(err, "inactive", "%s is not running", printable(array->name).text), err,
-			"Start it first: mdkeep assemble %s", array_word(array).text);
-	return 0;
+	return array->state == ARRAY_INACTIVE ? refuse_inactive(array, err) : 0;
 }
 
 int array_check_changeable(const struct array *array, struct error *err)
@@ -35,12 +43,17 @@ static void mark_faulty(struct plan *plan, const struct member *member)
 		      disk_label(&member->disk).text);
 }
 
+void plan_remove_step(struct plan *plan, const struct member *member)
+{
+	step_describe(plan_member_state(plan, &member->disk, "remove"), "Remove %s from the array",
+		      disk_label(&member->disk).text);
+}
+
 void plan_detach(struct plan *plan, const struct member *member)
 {
 	if (!member_is_out(member) && member->state != MEMBER_SPARE)
 		mark_faulty(plan, member);
-	step_describe(plan_member_state(plan, &member->disk, "remove"), "Remove %s from the array",
-		      disk_label(&member->disk).text);
+	plan_remove_step(plan, member);
 }
 
 /* The kernel refuses only after the damage, so we count. The loss check sees to partial losses. */

@@ -62,7 +62,11 @@ int plan_expect(const struct array *array, uint32_t before, uint32_t members, st
 
 /* For other planners. It does not check whether the change is safe. */
 void plan_detach(struct plan *plan, const struct member *member);
+/* The last step of that alone, for a member that is a spare or has failed by then. */
+void plan_remove_step(struct plan *plan, const struct member *member);
 
+int refuse_inactive(const struct array *array, struct error *err);
+int refuse_read_only(const struct array *array, struct error *err);
 /* Faulty or replaced: attached, but no longer used. */
 bool member_is_out(const struct member *member);
 /* Refuses a container, and an array that is inactive. */
@@ -94,6 +98,8 @@ bool is_to_be_cancelled(const struct array *array, const struct member *member, 
 /* The member that leaves if the old one's replacement is given up, or NULL. A spare stays. */
 const struct member *cancelled_successor(const struct array *array, const struct member *old);
 
+/* Whether the copy that replaces it has begun, or has a spare to begin on. */
+bool member_is_being_copied(const struct array *array, const struct member *member);
 /* A member whose planned replacement has got bad blocks where it has none itself, or NULL. */
 const struct member *spoilt_replacement(const struct array *array);
 /* Fails the new disk of that replacement. Freeze the sync first. */

@@ -26,8 +26,7 @@ static int check_can_rebuild(const struct array *array, bool may_be_read_only, s
 				 "Stop it, and see what can be saved: mdkeep stop %s && mdkeep assemble %s",
 				 array_word(array).text, uuid_text(&array->uuid).text);
 	if (array->state == ARRAY_READ_ONLY && !may_be_read_only)
-		return with_hint(error_refuse(err, "read-only", "%s is read-only", name.text), err,
-				 "Make it writable first: mdkeep mdadm --readwrite %s", array->device);
+		return refuse_read_only(array, err);
 	return 0;
 }
 

@@ -2,6 +2,14 @@
 #include "member/plan.h"
 #include "model/replacement.h"
 
+bool member_is_being_copied(const struct array *array, const struct member *member)
+{
+	const enum replacement replacement = member_replacement(array, member);
+
+	return replacement == REPLACEMENT_BEGUN ||
+	       (replacement == REPLACEMENT_WANTED && array_count(array, MEMBER_SPARE));
+}
+
 static bool request_is_spent(const struct array *array, const struct member *member)
 {
 	const enum replacement replacement = member_replacement(array, member);
@@ -24,10 +32,10 @@ void plan_drop_requests(const struct array *array, struct plan *plan)
 			drop_request(member, plan);
 }
 
-static void stop_copy(const struct member *new, struct plan *plan)
+static void stop_copy(const struct member *successor, struct plan *plan)
 {
-	step_describe(plan_member_state(plan, &new->disk, "faulty"), "Stop the copy to %s",
-		      disk_label(&new->disk).text);
+	step_describe(plan_member_state(plan, &successor->disk, "faulty"), "Stop the copy to %s",
+		      disk_label(&successor->disk).text);
 }
 
 /* Until now the sync was frozen, so that no copy could end and make the new disk the only one in its slot. */
@@ -39,9 +47,9 @@ static void thaw(const struct array *array, struct plan *plan)
 
 const struct member *cancelled_successor(const struct array *array, const struct member *old)
 {
-	const struct member *new = replacement_of(array, old) ?: successor_of(array, old);
+	const struct member *successor = replacement_of(array, old) ?: successor_of(array, old);
 
-	return new && (new->is_replacement || member_is_out(new)) ? new : NULL;
+	return successor && (successor->is_replacement || member_is_out(successor)) ? successor : NULL;
 }
 
 bool is_to_be_cancelled(const struct array *array, const struct member *member, const struct member *named)
@@ -62,12 +70,6 @@ static int check_not_done(const struct array *array, const struct member *named,
 		shell_word(holder->disk.path).text, shell_word(named->disk.path).text);
 }
 
-static void detach(const struct member *member, struct plan *plan)
-{
-	step_describe(plan_member_state(plan, &member->disk, "remove"), "Remove %s from the array",
-		      disk_label(&member->disk).text);
-}
-
 int plan_cancel(const struct array *array, const struct member *named, struct plan *plan, struct error *err)
 {
 	LIST(const struct member *) leaving = { 0 };
@@ -77,7 +79,7 @@ int plan_cancel(const struct array *array, const struct member *named, struct pl
 	TRY(check_not_done(array, named, err));
 	plan_about(plan, array);
 	list_each (member, &array->members) {
-		const struct member *new = cancelled_successor(array, member);
+		const struct member *successor = cancelled_successor(array, member);
 
 		/* An earlier run was cut short. */
 		if (member->is_given_up && member_is_out(member))
@@ -86,10 +88,10 @@ int plan_cancel(const struct array *array, const struct member *named, struct pl
 			continue;
 		has_any = true;
 		drop_request(member, plan);
-		if (new && !member_is_out(new))
-			stop_copy(new, plan);
-		if (new && !(new->is_given_up &&member_is_out(new)))
-			*list_add(&leaving) = new;
+		if (successor && !member_is_out(successor))
+			stop_copy(successor, plan);
+		if (successor && !(successor->is_given_up && member_is_out(successor)))
+			*list_add(&leaving) = successor;
 		finding_add(&plan->notes, "stays", NULL, "%s stays in slot %d.",
 			    disk_label(&member->disk).text, member->slot);
 	}
@@ -101,7 +103,7 @@ int plan_cancel(const struct array *array, const struct member *named, struct pl
 	plan_begin(plan, "replace", "Give up the replacement in %s", printable(array->name).text);
 	thaw(array, plan);
 	list_each (member, &leaving)
-		detach(*member, plan);
+		plan_remove_step(plan, *member);
 	list_clear(&leaving);
 	return 0;
 }
@@ -109,9 +111,9 @@ int plan_cancel(const struct array *array, const struct member *named, struct pl
 const struct member *spoilt_replacement(const struct array *array)
 {
 	list_each (old, &array->members) {
-		const struct member *new = replacement_of(array, old);
+		const struct member *successor = replacement_of(array, old);
 
-		if (new &&replacement_is_planned(array, old) && sectors_lacking(new, old))
+		if (successor && replacement_is_planned(array, old) && sectors_lacking(successor, old))
 			return old;
 	}
 	return NULL;
@@ -126,14 +128,14 @@ void plan_abort(const struct array *array, struct plan *plan)
 	if (!old)
 		return;
 
-	const struct member *new = replacement_of(array, old);
+	const struct member *successor = replacement_of(array, old);
 
 	finding_add(&plan->warnings, "bad-replacement", NULL,
-		    "%s could not take %s of the data, so %s stays.", disk_label(&new->disk).text,
-		    size_text(BYTES(sectors_lacking(new, old))).text, disk_label(&old->disk).text);
+		    "%s could not take %s of the data, so %s stays.", disk_label(&successor->disk).text,
+		    size_text(BYTES(sectors_lacking(successor, old))).text, disk_label(&old->disk).text);
 	if (request_is_spent(array, old))
 		drop_request(old, plan);
-	stop_copy(new, plan);
+	stop_copy(successor, plan);
 	thaw(array, plan);
 }
 
@@ -144,5 +146,5 @@ void plan_tidy(const struct array *array, struct plan *plan)
 	plan_drop_requests(array, plan);
 	list_each (member, &array->members)
 		if (member->state == MEMBER_REPLACED && !lacking_successor(array, member))
-			detach(member, plan);
+			plan_remove_step(plan, member);
 }

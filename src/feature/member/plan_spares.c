@@ -1,4 +1,5 @@
 #include "member/plan_spares.h"
+#include "member/plan.h"
 #include "model/replacement.h"
 
 static bool can_change(const struct array *array)
@@ -87,21 +88,13 @@ static bool is_failing(const struct member *member)
 	return member_carries_data(member) && (member->smart.failing || member->has_growing_errors);
 }
 
-static bool is_being_copied(const struct array *array, const struct member *member)
-{
-	const enum replacement replacement = member_replacement(array, member);
-
-	return replacement == REPLACEMENT_BEGUN ||
-	       (replacement == REPLACEMENT_WANTED && array_count(array, MEMBER_SPARE));
-}
-
 /* Firmware RAID cannot copy a member that works, and an empty slot needs the spare more. */
 static bool can_copy(const struct array *array)
 {
 	return can_change(array) && array->metadata == METADATA_NATIVE && !array_empty_slots(array) &&
 	       !array->reshaping && !array->frozen && !array->needs_resync &&
 	       !list_any(member, &array->members,
-			 member->hung || member->disk.gone || is_being_copied(array, member));
+			 member->hung || member->disk.gone || member_is_being_copied(array, member));
 }
 
 static bool is_healthier(const struct member *spare, const struct member *old)
@@ -137,7 +130,8 @@ spare_move_list spare_copies_rank(const array_list *arrays)
 	spare_move_list moves = { 0 };
 
 	list_each (array, arrays)
-		if (list_any(member, &array->members, is_failing(member) && is_being_copied(array, member)))
+		if (list_any(member, &array->members,
+			     is_failing(member) && member_is_being_copied(array, member)))
 			return moves;
 	list_each (to, arrays)
 		list_each (old, &to->members)

@@ -64,7 +64,8 @@ static bool own_efi_partition(const struct disk *disk, struct disk *efi, uint32_
 	return found && partition_at(disk, found->start_bytes, efi);
 }
 
-bool efi_partition_of(const struct disk *disk, struct disk *efi)
+/* False if its table has none. Where it is a member of a mirror, that is given instead. */
+static bool efi_partition_of(const struct disk *disk, struct disk *efi)
 {
 	if (!own_efi_partition(disk, efi, &(uint32_t){ 0 }))
 		return false;

@@ -6,8 +6,6 @@
 bool firmware_is_uefi(void);
 /* The disks beneath /boot. */
 disk_list boot_disks(void);
-/* False if its table has none. Where it is a member of a mirror, that is given instead. */
-bool efi_partition_of(const struct disk *disk, struct disk *efi);
 /* Whether the firmware would find anything to start on it; true also if it cannot be read. */
 bool disk_has_loader(const struct disk *disk);
 

@@ -127,8 +127,7 @@ static int find_tiers(struct context *context, const struct assemble_request *re
 	const struct strbuf word =
 		running.count ? pool_word(&running.items[0].uuid) : strbuf("%s", request->target);
 
-	TRY(request->devices.count ? gather_devices(&request->devices, PROBE_SUPERS, &devices, err)
-				   : gather_scan(context, &devices, err));
+	TRY(gather_for_assembly(context, request, &devices, err));
 	list_each (device, &devices) {
 		const struct found_super *found = device_super(device, NULL);
 		const struct conf_array *line =
@@ -142,10 +141,7 @@ static int find_tiers(struct context *context, const struct assemble_request *re
 		const struct uuid own = nested_top_uuid(&found->super.uuid);
 
 		if (*tiers && !uuid_equal(&own, pool))
-			return with_hint(error_refuse(err, code_name(CODE_AMBIGUOUS), "%s could be %s or %s",
-						      shell_word(request->target).text, uuid_text(pool).text,
-						      uuid_text(&own).text),
-					 err, "Name the one you want by its UUID: mdkeep assemble UUID");
+			return refuse_ambiguous_target(request->target, pool, &own, err);
 		*pool = own;
 		*tiers |= TIER_BIT(pool_tier(&found->super.uuid));
 	}

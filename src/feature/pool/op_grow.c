@@ -83,7 +83,7 @@ int op_pool_grow(struct context *context, const char *word, const struct grow_re
 	AUTO(strings_free) string_list unfinished = { 0 };
 	AUTO(growth_free) struct growth growth = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
-	const struct array names = tiers.count ? pool_of_tier(tiers.items) : (struct array){ 0 };
+	const struct array names = pool_of_tiers(&tiers);
 	const enum job_state state = job_state_of(&names, NULL, NULL);
 	struct pool *pool = &growth.pool;
 	struct strbuf group;
@@ -135,7 +135,7 @@ int op_pool_cancel(struct context *context, const char *word, struct error *err)
 {
 	AUTO(arrays_free) array_list tiers = gather_tiers(word);
 	AUTO(plan_free) struct plan plan = { 0 };
-	struct array pool = tiers.count ? pool_of_tier(tiers.items) : (struct array){ 0 };
+	struct array pool = pool_of_tiers(&tiers);
 
 	pool.reshaping = list_any(tier, &tiers, tier->reshaping);
 	plan_grow_cancel(&pool, job_has_record(&pool.uuid), &plan);

@@ -286,7 +286,7 @@ int op_pool_wait(struct context *context, const char *word, uint64_t deadline_ms
 {
 	for (uint64_t next_start = clock_ms() + LOCK_TIMEOUT_MS;;) {
 		AUTO(arrays_free) array_list tiers = gather_tiers(word);
-		const struct array pool = tiers.count ? pool_of_tier(tiers.items) : (struct array){ 0 };
+		const struct array pool = pool_of_tiers(&tiers);
 		const struct array *busy = list_find(
 			tier, &tiers, tier->sync.action != SYNC_IDLE && tier->sync.phase == SYNC_RUNNING);
 		struct strbuf problem;

@@ -184,19 +184,13 @@ struct overwrite slice_overwrite(const string_list *paths)
 	return rules;
 }
 
-static void request_free(struct create_request *request)
-{
-	list_clear(&request->members);
-	strings_free(&request->overwrite.destroy);
-}
-
 int pool_create_tier(struct context *context, const struct pool *pool, uint32_t number,
 		     const struct create_request *request, struct error *err)
 {
 	const struct strbuf name = tier_name(array_short_name(pool->array.name), number);
 	const enum level level = tier_level(pool->slicing.redundancy, slicing_width(&pool->slicing, number));
 	const bool is_shared = request->is_shared || list_any(tier, &pool->tiers, array_has_owner(tier));
-	AUTO(request_free)
+	AUTO(create_request_free)
 	struct create_request own = {
 		.target = name.text,
 		.level = level,

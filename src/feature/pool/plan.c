@@ -5,6 +5,11 @@
 #include "plan/partitions.h"
 #include "verdict/health.h"
 
+struct array pool_of_tiers(const array_list *tiers)
+{
+	return tiers->count ? pool_of_tier(tiers->items) : (struct array){ 0 };
+}
+
 const struct array *pool_find_tier(const struct pool *pool, uint32_t number)
 {
 	return list_find(tier, &pool->tiers, pool_tier(&tier->uuid) == number);

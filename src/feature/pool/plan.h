@@ -19,6 +19,8 @@ struct pool {
 	struct slicing slicing;
 };
 
+/* As pool_of_tier(); with no tiers, an array with no name. */
+struct array pool_of_tiers(const array_list *tiers);
 const struct array *pool_find_tier(const struct pool *pool, uint32_t number);
 /* The member, in any state, that the tier has on the disk; or NULL. */
 const struct member *tier_member_on(const struct array *tier, const struct disk *whole);

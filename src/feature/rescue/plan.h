@@ -83,9 +83,6 @@ case_list rescue_study(const struct rescue_facts *facts);
 /* The way of that number or, with 0, the best. Error codes "hopeless", "running" and "ambiguous". */
 int rescue_choose(const case_list *cases, size_t number, const struct recovery **recovery, struct error *err);
 
-/* Steps that stop the inactive arrays that hold its devices. Refuses if one that runs does. */
-int recovery_plan_release(const struct recovery *recovery, const device_list *devices,
-			  const array_list *arrays, struct plan *plan, struct error *err);
 /* Steps that give the devices the way's metadata, where they do not have it yet. */
 int recovery_plan_writes(const struct recovery *recovery, const device_list *devices, struct plan *plan,
 			 struct error *err);

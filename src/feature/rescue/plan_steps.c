@@ -5,8 +5,9 @@
 #include "model/container_set.h"
 #include "plan/metadata.h"
 
-int recovery_plan_release(const struct recovery *recovery, const device_list *devices,
-			  const array_list *arrays, struct plan *plan, struct error *err)
+/* Steps that stop the inactive arrays that hold its devices. Refuses if one that runs does. */
+static int recovery_plan_release(const struct recovery *recovery, const device_list *devices,
+				 const array_list *arrays, struct plan *plan, struct error *err)
 {
 	list_each (array, arrays)
 		list_each (member, &recovery->members) {

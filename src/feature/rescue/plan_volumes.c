@@ -4,6 +4,7 @@
  */
 #include "rescue/plan_parts.h"
 
+#include "container/plan_start.h"
 #include "model/container_set.h"
 
 /* Each order of the disks is weighed against the data. */
@@ -218,8 +219,7 @@ static enum confidence place_strays(const struct account *account, claim_list *c
 
 static const char *objection(const struct account *account)
 {
-	return account->set->container.unknown.text[0] ? account->set->container.unknown.text
-						       : account->volume->unknown.text;
+	return volume_unsupported_reason(&account->set->container, account->volume);
 }
 
 static void add_risks(const struct account *account, struct recovery *recovery)

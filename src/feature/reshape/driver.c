@@ -6,6 +6,7 @@
 #include "md/md.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "reshape/driver_knobs.h"
 #include "reshape/driver_stuck.h"
 #include "reshape/plan_stuck.h"
 #include "reshape/sys_backup.h"
@@ -21,24 +22,13 @@
 #define GLANCES 200
 #define UNLIMITED UINT64_MAX
 
-/* These go when the array stops, so a descriptor never reaches an array that was started in its place. */
-enum knob {
-	KNOB_MAX,
-	KNOB_COMPLETED,
-	KNOB_LOW,
-	KNOB_HIGH,
-	KNOBS
-};
-
-static const char *const KNOB_NAMES[] = { "sync_max", "sync_completed", "suspend_lo", "suspend_hi" };
-
 struct driver {
 	const struct driver_options *options;
 	struct array array;
 	struct super peer;
 	const struct member *reference; /* whose superblock is read */
 	struct reshape reshape;
-	int knobs[KNOBS];
+	struct reshape_knobs knobs;
 
 	uint64_t work;     /* that every member has on record */
 	uint64_t released; /* sync_max */
@@ -58,26 +48,15 @@ struct driver {
 	bool may_end;
 };
 
-static struct strbuf knob_get(const struct driver *driver, enum knob knob)
+static struct strbuf knob_get(const struct driver *driver, enum reshape_knob knob)
 {
-	struct strbuf value;
-	const ssize_t length = pread(driver->knobs[knob], value.text, sizeof(value.text) - 1, 0);
-
-	value.text[MAX(length, 0)] = '\0';
-	return value;
+	/* It is observe() that notices the end, by an empty value. */
+	return reshape_knob_get(&driver->knobs, knob, &(bool){ false });
 }
 
-static int knob_set(struct driver *driver, enum knob knob, uint64_t number, struct error *err)
+static int knob_set(struct driver *driver, enum reshape_knob knob, uint64_t number, struct error *err)
 {
-	const struct strbuf value = strbuf("%" PRIu64, number);
-
-	while (pwrite(driver->knobs[knob], value.text, strlen(value.text), 0) < 0) {
-		driver->is_over |= errno == ENODEV;
-		if (errno != EINTR)
-			return error_errno(err, errno, "cannot set %s of %s", KNOB_NAMES[knob],
-					   driver->array.device);
-	}
-	return 0;
+	return reshape_knob_set(&driver->knobs, knob, number, &driver->is_over, err);
 }
 
 static int read_reference(struct driver *driver, const struct member *member)
@@ -150,7 +129,7 @@ static void observe(struct driver *driver)
 
 static void await_checkpoint(struct driver *driver)
 {
-	struct pollfd completed = { .fd = driver->knobs[KNOB_COMPLETED], .events = POLLPRI };
+	struct pollfd completed = { .fd = driver->knobs.fds[KNOB_COMPLETED], .events = POLLPRI };
 
 	poll(&completed, 1, driver->glances ? GLANCE_MS : IDLE_MS);
 	driver->glances -= driver->glances > 0;
@@ -340,12 +319,7 @@ static int advance(struct driver *driver, struct error *err)
 
 static int driver_open(struct driver *driver, const char *node, struct error *err)
 {
-	for (enum knob knob = 0; knob < KNOBS; knob++) {
-		driver->knobs[knob] = open(strbuf("/sys/block/%s/md/%s", node, KNOB_NAMES[knob]).text,
-					   (knob == KNOB_COMPLETED ? O_RDONLY : O_RDWR) | O_CLOEXEC);
-		if (driver->knobs[knob] < 0 && errno != ENOENT)
-			return error_errno(err, errno, "cannot open %s of /dev/%s", KNOB_NAMES[knob], node);
-	}
+	TRY(reshape_knobs_open(&driver->knobs, node, true, err));
 
 	/* A reshape that has just been started may not be on record yet. */
 	for (struct backoff backoff = backoff_for(30000);;) {
@@ -379,8 +353,7 @@ static void driver_close(struct driver *driver)
 	if (driver->watchdog.child)
 		munlockall();
 	watchdog_end(&driver->watchdog);
-	array_each (knob, driver->knobs)
-		close_fd(knob);
+	reshape_knobs_close(&driver->knobs);
 	backup_close(&driver->backup);
 	array_free(&driver->array);
 }
@@ -465,7 +438,7 @@ int driver_run(const char *node, const struct driver_options *options, struct er
 	AUTO(driver_close)
 	struct driver driver = {
 		.options = options,
-		.knobs = { -1, -1, -1, -1 },
+		.knobs = NO_RESHAPE_KNOBS,
 		.backup = NO_BACKUP_FILE,
 
 		.glances = GLANCES,

@@ -61,7 +61,8 @@ static bool has_stripes_in_hand(struct array *array)
 	       active && array->sync.done_sectors < sync_limit(array->node);
 }
 
-void reshape_recall(struct array *array, bool may_wait UNUSED)
+/* Sets the array's blockage from one look, which may catch a moment that passes by itself. */
+static void reshape_recall(struct array *array, bool may_wait UNUSED)
 {
 	if (!has_reshape_thread(array))
 		return;

@@ -6,9 +6,7 @@
 
 #include <stdatomic.h>
 
-/* Sets the array's blockage from one look, which may catch a moment that passes by itself. */
-void reshape_recall(struct array *array, bool may_wait);
-/* The same for a blockage that lasts. It takes a second if the reshape does not move. */
+/* Sets the array's blockage, if that lasts. It takes a second if the reshape does not move. */
 void blockage_confirm(struct array *array);
 
 /*

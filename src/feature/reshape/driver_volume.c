@@ -14,6 +14,7 @@
 #include "md/md.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "reshape/driver_knobs.h"
 #include "reshape/driver_stuck.h"
 #include "reshape/sys_units.h"
 
@@ -28,17 +29,6 @@
 #define WINDOW_UNITS 16
 #define COPYING_WINDOW_UNITS 4
 #define FEWEST_WINDOWS 8
-
-/* These go when the volume stops, so a descriptor never reaches one that was started in its place. */
-enum volume_knob {
-	VOLUME_MAX,
-	VOLUME_COMPLETED,
-	VOLUME_LOW,
-	VOLUME_HIGH,
-	VOLUME_KNOBS
-};
-
-static const char *const KNOB_NAMES[] = { "sync_max", "sync_completed", "suspend_lo", "suspend_hi" };
 
 struct slot_disk {
 	const struct disk *disk; /* NULL once it is out */
@@ -55,7 +45,7 @@ struct volume_driver {
 	/* For the watchdog: twice the record's unit, plus one if it is in the copy area. Set before it is
 	 * written. */
 	atomic_ulong *shared_record;
-	int knobs[VOLUME_KNOBS];
+	struct reshape_knobs knobs;
 	LIST(struct slot_disk) slots;
 	uint8_t *data, *members, *block;
 
@@ -66,34 +56,21 @@ struct volume_driver {
 	struct blockage_watch watch;
 };
 
-static struct strbuf knob_get(struct volume_driver *driver, enum volume_knob knob)
+static struct strbuf knob_get(struct volume_driver *driver, enum reshape_knob knob)
 {
-	struct strbuf value;
-	const ssize_t length = pread(driver->knobs[knob], value.text, sizeof(value.text) - 1, 0);
-
-	value.text[MAX(length, 0)] = '\0';
-	driver->is_stopped |= length < 0 && errno == ENODEV;
-	return value;
+	return reshape_knob_get(&driver->knobs, knob, &driver->is_stopped);
 }
 
-static uint64_t knob_number(struct volume_driver *driver, enum volume_knob knob)
+static uint64_t knob_number(struct volume_driver *driver, enum reshape_knob knob)
 {
 	const struct strbuf value = knob_get(driver, knob);
 
 	return after_prefix(value.text, "max") ? UINT64_MAX : strtoull(value.text, NULL, 10);
 }
 
-static int knob_set(struct volume_driver *driver, enum volume_knob knob, uint64_t number, struct error *err)
+static int knob_set(struct volume_driver *driver, enum reshape_knob knob, uint64_t number, struct error *err)
 {
-	const struct strbuf value = strbuf("%" PRIu64, number);
-
-	while (pwrite(driver->knobs[knob], value.text, strlen(value.text), 0) < 0) {
-		driver->is_stopped |= errno == ENODEV;
-		if (errno != EINTR)
-			return error_errno(err, errno, "cannot set %s of /dev/%s", KNOB_NAMES[knob],
-					   driver->node);
-	}
-	return 0;
+	return reshape_knob_set(&driver->knobs, knob, number, &driver->is_stopped, err);
 }
 
 static int check_runs(struct volume_driver *driver, struct error *err)
@@ -101,7 +78,7 @@ static int check_runs(struct volume_driver *driver, struct error *err)
 	struct strbuf state;
 
 	if (md_get(driver->node, "array_state", &state) < 0 || streq(state.text, "inactive") ||
-	    streq(state.text, "clear") || !knob_get(driver, VOLUME_MAX).text[0])
+	    streq(state.text, "clear") || !knob_get(driver, KNOB_MAX).text[0])
 		driver->is_stopped = true;
 	return driver->is_stopped ? error_fail(err, code_name(CODE_NOT_RUNNING), "the volume was stopped")
 				  : 0;
@@ -202,7 +179,7 @@ static int save_unit(struct volume_driver *driver, struct error *err)
 /* Not while it waits behind another volume, nor while it is frozen or read-only. */
 static bool is_moving(struct volume_driver *driver)
 {
-	return strchr(knob_get(driver, VOLUME_COMPLETED).text, '/');
+	return strchr(knob_get(driver, KNOB_COMPLETED).text, '/');
 }
 
 static bool has_failed(const struct volume_driver *driver)
@@ -215,7 +192,7 @@ static bool has_failed(const struct volume_driver *driver)
 
 static int await_news(struct volume_driver *driver, struct error *err)
 {
-	struct pollfd completed = { .fd = driver->knobs[VOLUME_COMPLETED], .events = POLLPRI };
+	struct pollfd completed = { .fd = driver->knobs.fds[KNOB_COMPLETED], .events = POLLPRI };
 
 	if (driver->watch.blockage == BLOCKAGE_UNREADABLE)
 		return error_fail(err, "unreadable", "it has come to data that no member can give");
@@ -235,7 +212,7 @@ static int await_unit(struct volume_driver *driver, uint64_t unit, struct error 
 	for (;;) {
 		struct strbuf position = { 0 };
 
-		knob_get(driver, VOLUME_COMPLETED);
+		knob_get(driver, KNOB_COMPLETED);
 		md_get(driver->node, "reshape_position", &position);
 		/* A volume that has stopped has no position either. */
 		TRY(check_runs(driver, err));
@@ -255,8 +232,8 @@ static int move_to(struct volume_driver *driver, uint64_t unit, struct error *er
 	const uint64_t work = unit_work(&driver->units, unit);
 
 	driver->is_settled = false;
-	if (knob_number(driver, VOLUME_MAX) < work)
-		TRY(knob_set(driver, VOLUME_MAX, work, err));
+	if (knob_number(driver, KNOB_MAX) < work)
+		TRY(knob_set(driver, KNOB_MAX, work, err));
 	TRY(await_unit(driver, unit, err));
 	TRY(flush_members(driver, err));
 	TRY(store_record(driver, unit, false, err));
@@ -270,9 +247,9 @@ static int open_window(struct volume_driver *driver, uint64_t least_end, struct 
 	const uint64_t end = unit_next_rest(units, least_end);
 	const struct extent range = unit_range(units, units->record.unit, end);
 
-	if (knob_number(driver, VOLUME_LOW) != range.start)
-		TRY(knob_set(driver, VOLUME_LOW, range.start, err));
-	TRY(knob_set(driver, VOLUME_HIGH, range.start + range.length, err));
+	if (knob_number(driver, KNOB_LOW) != range.start)
+		TRY(knob_set(driver, KNOB_LOW, range.start, err));
+	TRY(knob_set(driver, KNOB_HIGH, range.start + range.length, err));
 	driver->window_end = end;
 	return 0;
 }
@@ -280,9 +257,9 @@ static int open_window(struct volume_driver *driver, uint64_t least_end, struct 
 static int close_window(struct volume_driver *driver, struct error *err)
 {
 	driver->window_end = 0;
-	if (knob_number(driver, VOLUME_HIGH))
-		TRY(knob_set(driver, VOLUME_HIGH, 0, err));
-	return knob_number(driver, VOLUME_LOW) ? knob_set(driver, VOLUME_LOW, 0, err) : 0;
+	if (knob_number(driver, KNOB_HIGH))
+		TRY(knob_set(driver, KNOB_HIGH, 0, err));
+	return knob_number(driver, KNOB_LOW) ? knob_set(driver, KNOB_LOW, 0, err) : 0;
 }
 
 /* Whoever led it before may have died with a window open, and between the two disks of the record. */
@@ -290,13 +267,13 @@ static int take_up(struct volume_driver *driver, struct error *err)
 {
 	const struct unit_reshape *units = &driver->units;
 	const struct imsm_record *record = &units->record;
-	const uint64_t released = divide_up(MIN(knob_number(driver, VOLUME_MAX), units->reshape.used_sectors),
+	const uint64_t released = divide_up(MIN(knob_number(driver, KNOB_MAX), units->reshape.used_sectors),
 					    record->unit_depth);
 	const uint64_t target = MAX(released, record->unit + record->is_in_copy_area);
-	const uint64_t high = knob_number(driver, VOLUME_HIGH);
+	const uint64_t high = knob_number(driver, KNOB_HIGH);
 
 	TRY(check_runs(driver, err));
-	if (knob_number(driver, VOLUME_LOW) <= unit_range(units, 0, record->unit).length)
+	if (knob_number(driver, KNOB_LOW) <= unit_range(units, 0, record->unit).length)
 		driver->window_end = high >= unit_range(units, 0, units->count).length
 					     ? units->count
 					     : high / record->unit_sectors;
@@ -385,8 +362,7 @@ static void driver_close(struct volume_driver *driver)
 	repeater_end(&driver->watch.repeater);
 	watchdog_end(&driver->watchdog);
 	munlockall();
-	array_each (knob, driver->knobs)
-		close_fd(knob);
+	reshape_knobs_close(&driver->knobs);
 	list_each (slot, &driver->slots)
 		close_fd(&slot->fd);
 	list_clear(&driver->slots);
@@ -438,13 +414,7 @@ static int driver_open(struct volume_driver *driver, const struct container_set 
 	TRY(unit_reshape_of(&set->container, volume, &driver->units, err));
 	*driver->shared_record =
 		(unsigned long)(2 * driver->units.record.unit + driver->units.record.is_in_copy_area);
-	for (enum volume_knob knob = 0; knob < VOLUME_KNOBS; knob++) {
-		driver->knobs[knob] = open(strbuf("/sys/block/%s/md/%s", driver->node, KNOB_NAMES[knob]).text,
-					   (knob == VOLUME_COMPLETED ? O_RDONLY : O_RDWR) | O_CLOEXEC);
-		if (driver->knobs[knob] < 0)
-			return error_errno(err, errno, "cannot open %s of /dev/%s", KNOB_NAMES[knob],
-					   driver->node);
-	}
+	TRY(reshape_knobs_open(&driver->knobs, driver->node, false, err));
 	TRY(open_members(driver, set, volume, err));
 	driver->data = unit_buffer(&driver->units);
 	driver->members = unit_buffer(&driver->units);
@@ -468,7 +438,7 @@ int volume_driver_run(const char *node, const struct container_set *set, const s
 		.node = node,
 		.container = &set->container,
 		.interrupted = interrupted,
-		.knobs = { -1, -1, -1, -1 },
+		.knobs = NO_RESHAPE_KNOBS,
 	};
 
 	TRY(driver_open(&driver, set, volume, err));

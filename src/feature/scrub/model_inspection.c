@@ -48,6 +48,14 @@ void inspection_add_span(extent_list *extents, const struct array *array, uint64
 	}
 }
 
+void inspection_add_unlocated(extent_list *extents, const struct array *array,
+			      const mismatch_range_list *ranges)
+{
+	list_each (range, ranges)
+		if (!range->healed && !range->located)
+			inspection_add_span(extents, array, range->start, range->length);
+}
+
 /* The list had so many entries before. */
 static void merge_doubts(struct inspection *inspection, size_t count)
 {
@@ -159,31 +167,31 @@ void inspection_observe(struct scrub *scrub, const struct check_snapshot *snapsh
 	inspection->last_action = snapshot->last_action;
 }
 
-void inspection_note_new_pass(struct scrub *scrub, const struct array *array)
+static void doubt_unlocated(struct inspection *inspection, const struct array *array,
+			    const mismatch_range_list *ranges)
 {
-	struct inspection *inspection = &scrub->inspection;
 	const size_t doubts = inspection->doubtful.count;
 
-	if (!inspection->disturbed || !writes_to_members(inspection->last_action) ||
-	    !level_has_parity(array->shape.level))
-		return;
-	list_each (range, &scrub->findings)
-		if (!range->healed && !range->located)
-			inspection_add_span(&inspection->doubtful, array, range->start, range->length);
+	inspection_add_unlocated(&inspection->doubtful, array, ranges);
 	merge_doubts(inspection, doubts);
 }
 
-static void doubt_unlocated(struct inspection *inspection, const struct array *array,
-			    mismatch_range_list *ranges)
+void inspection_note_new_pass(struct scrub *scrub, const struct array *array)
 {
-	const size_t doubts = inspection->doubtful.count;
+	struct inspection *inspection = &scrub->inspection;
 
+	if (inspection->disturbed && writes_to_members(inspection->last_action) &&
+	    level_has_parity(array->shape.level))
+		doubt_unlocated(inspection, array, &scrub->findings);
+}
+
+/* No later inspection could locate them, so none is due for them. */
+static void give_up_locating(struct inspection *inspection, const struct array *array,
+			     mismatch_range_list *ranges)
+{
+	doubt_unlocated(inspection, array, ranges);
 	list_each (range, ranges)
-		if (!range->healed && !range->located) {
-			inspection_add_span(&inspection->doubtful, array, range->start, range->length);
-			range->located = true;
-		}
-	merge_doubts(inspection, doubts);
+		range->located |= !range->healed;
 }
 
 void inspection_note_lost_copy(struct scrub *scrub, const struct array *array,
@@ -193,8 +201,8 @@ void inspection_note_lost_copy(struct scrub *scrub, const struct array *array,
 	if (level_has_parity(array->shape.level) || !snapshot->degraded ||
 	    (shape_copies(&array->shape) > 2 && array_redundancy(array, NULL) > 0))
 		return;
-	doubt_unlocated(&scrub->inspection, array, &scrub->findings);
-	doubt_unlocated(&scrub->inspection, array, &scrub->pass.findings);
+	give_up_locating(&scrub->inspection, array, &scrub->findings);
+	give_up_locating(&scrub->inspection, array, &scrub->pass.findings);
 }
 
 static bool is_at_rest(const struct array *array, const struct check_snapshot *snapshot)

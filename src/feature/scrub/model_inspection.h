@@ -24,6 +24,9 @@ uint64_t extents_sectors(const extent_list *extents);
 
 /* The sectors of the array whose data a stretch of the check's span holds or protects. */
 void inspection_add_span(extent_list *extents, const struct array *array, uint64_t start, uint64_t length);
+/* The same for each of the ranges that is neither located nor healed. */
+void inspection_add_unlocated(extent_list *extents, const struct array *array,
+			      const mismatch_range_list *ranges);
 /* Whether it is being reshaped with bad blocks that no other member can stand in for. */
 bool inspection_reshape_meets_loss(const struct array *array);
 /* If the array is in a reshape or has had one, its mismatches become doubts. */

@@ -1,6 +1,7 @@
 #include "status/view_container.h"
 
 #include "base/units.h"
+#include "container/plan_start.h"
 #include "view/array_json.h"
 #include "view/status.h"
 #include "view/table.h"
@@ -234,8 +235,7 @@ json_object *json_found_container(const struct found_container *found)
 
 static struct strbuf volume_meaning(const struct container_set *set, const struct volume *volume)
 {
-	const char *unknown =
-		set->container.unknown.text[0] ? set->container.unknown.text : volume->unknown.text;
+	const char *unknown = volume_unsupported_reason(&set->container, volume);
 
 	if (*unknown)
 		return strbuf("It cannot be started: %s.", unknown);

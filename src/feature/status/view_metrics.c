@@ -194,6 +194,17 @@ static void add_scrubs(struct sink *sink, const struct report *report)
 		       MEMBER_LABELS(&entry->array, member));
 }
 
+/* The offset is that of a bool in struct smart. */
+static void add_smart_flag(struct sink *sink, const struct report *report, size_t offset, const char *name,
+			   const char *help)
+{
+	family(sink, name, help);
+	each_member (entry, member, report)
+		if (member->smart.is_known)
+			SAMPLE(sink, *(const bool *)((const char *)&member->smart + offset),
+			       MEMBER_LABELS(&entry->array, member));
+}
+
 static void add_smart(struct sink *sink, const struct report *report)
 {
 	static const char *const kinds[SMART_COUNTS] = { "reallocated", "pending", "uncorrectable", "link" };
@@ -203,22 +214,16 @@ static void add_smart(struct sink *sink, const struct report *report)
 		for (size_t i = 0; member->smart.is_known && i < SMART_COUNTS; i++)
 			SAMPLE(sink, member->smart.counts[i], MEMBER_LABELS(&entry->array, member), "kind",
 			       kinds[i]);
-	family(sink, "member_smart_worn_out", "Whether flash has used up its rated life.");
-	each_member (entry, member, report)
-		if (member->smart.is_known)
-			SAMPLE(sink, member->smart.worn_out, MEMBER_LABELS(&entry->array, member));
-	family(sink, "member_smart_self_test_failed", "Whether its last self-test failed.");
-	each_member (entry, member, report)
-		if (member->smart.is_known)
-			SAMPLE(sink, member->smart.self_test_failed, MEMBER_LABELS(&entry->array, member));
+	add_smart_flag(sink, report, offsetof(struct smart, worn_out), "member_smart_worn_out",
+		       "Whether flash has used up its rated life.");
+	add_smart_flag(sink, report, offsetof(struct smart, self_test_failed),
+		       "member_smart_self_test_failed", "Whether its last self-test failed.");
 	family(sink, "member_temperature_celsius", "What the disk last told the monitor.");
 	each_member (entry, member, report)
 		if (member->smart.celsius)
 			SAMPLE(sink, member->smart.celsius, MEMBER_LABELS(&entry->array, member));
-	family(sink, "member_too_hot", "Whether that is past its limit.");
-	each_member (entry, member, report)
-		if (member->smart.is_known)
-			SAMPLE(sink, member->smart.too_hot, MEMBER_LABELS(&entry->array, member));
+	add_smart_flag(sink, report, offsetof(struct smart, too_hot), "member_too_hot",
+		       "Whether that is past its limit.");
 }
 
 static void add_speeds(struct sink *sink, const struct report *report)

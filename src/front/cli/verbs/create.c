@@ -10,12 +10,6 @@
 
 #define LARGEST_BITMAP_CHUNK (2 * GIB)
 
-static void request_free(struct create_request *request)
-{
-	list_clear(&request->members);
-	strings_free(&request->overwrite.destroy);
-}
-
 static void add_member(const struct call *call, struct create_request *request, const char *word,
 		       enum new_role role)
 {
@@ -232,7 +226,7 @@ static int create_anew(struct call *call, struct create_request *request, uint32
 
 static int run_create(struct call *call, struct error *err)
 {
-	AUTO(request_free) struct create_request request = { 0 };
+	AUTO(create_request_free) struct create_request request = { 0 };
 	AUTO(array_free) struct array created = { 0 };
 	uint32_t groups;
 

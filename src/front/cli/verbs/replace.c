@@ -190,7 +190,10 @@ static int check_distinct(const struct pair *pair, const struct pair *other, str
 	return 0;
 }
 
-/* The kernel gives the lowest slot the disk that it got last. */
+/*
+ * The kernel gives the lowest slot the disk that it got last. So this order keeps each pair together where
+ * bind_successors() cannot: if the array could not be frozen, or the kernel refuses to bind a disk.
+ */
 static int compare_slots(const void *left, const void *right)
 {
 	const struct pair *a = left, *b = right;
