@@ -128,7 +128,7 @@ static void look_past_line(struct context *context, const struct assemble_reques
 {
 	*search = (struct search){ .request = *request, .by_name = true };
 	found_arrays_free(found_arrays);
-	*found_arrays = sight_arrays(context, devices, request);
+	*found_arrays = found_arrays_scan(context, devices, request);
 	narrow(context, search, found_arrays);
 	keep_if(found_arrays, has_host, context_host(context));
 	if (found_arrays->count == 1)
@@ -233,7 +233,7 @@ int op_assemble(struct context *context, const struct assemble_request *request,
 	understand(context, &arrays, &search);
 
 	AUTO(found_arrays_free)
-	found_array_list found_arrays = sight_arrays(context, &devices, &search.request);
+	found_array_list found_arrays = found_arrays_scan(context, &devices, &search.request);
 
 	narrow(context, &search, &found_arrays);
 

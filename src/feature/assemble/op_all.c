@@ -178,7 +178,7 @@ static bool lies_on_array(const struct found_array *found_array)
 static bool make_pass(struct sweep *sweep, enum pass pass)
 {
 	AUTO(found_arrays_free)
-	found_array_list found_arrays = sight_arrays(sweep->context, &sweep->devices, sweep->request);
+	found_array_list found_arrays = found_arrays_scan(sweep->context, &sweep->devices, sweep->request);
 	bool progress = false;
 
 	/* Listed and local arrays go first, so that a stranger takes no name of theirs. */

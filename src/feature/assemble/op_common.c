@@ -47,8 +47,8 @@ static const struct found_super *wanted_super(const struct device *device,
 			 found->verdict != SUPER_DAMAGED && fits_request(&found->super, request));
 }
 
-found_array_list sight_arrays(struct context *context, const device_list *devices,
-			      const struct assemble_request *request)
+found_array_list found_arrays_scan(struct context *context, const device_list *devices,
+				   const struct assemble_request *request)
 {
 	found_array_list found_arrays = { 0 };
 
@@ -133,8 +133,10 @@ static bool is_closed_member(const struct device *device, const struct uuid *arr
 	       device_super(device, array);
 }
 
-/* Copies of the array's devices, as they are once they are claimed and their checksums open; none if all are
- * so already. */
+/*
+ * Copies of the array's devices, as they are once they are claimed and their checksums open; none if all are
+ * so already.
+ */
 static int open_members(struct context *context, const struct assembly_order *order, device_list *opened,
 			struct error *err)
 {

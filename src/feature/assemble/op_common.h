@@ -15,8 +15,8 @@ struct found_array {
 typedef LIST(struct found_array) found_array_list;
 
 /* One for each array that the request's identity allows. They point into the devices. */
-found_array_list sight_arrays(struct context *context, const device_list *devices,
-			      const struct assemble_request *request);
+found_array_list found_arrays_scan(struct context *context, const device_list *devices,
+				   const struct assemble_request *request);
 void found_arrays_free(found_array_list *found_arrays);
 bool found_array_is_local(struct context *context, const struct found_array *found_array);
 

@@ -4,13 +4,17 @@
 #include "assemble/op.h"
 #include "container/op.h"
 
-/* As op_assemble(), among devices that were probed for it. Gives 0 if the request means no container or
- * volume, and else 1. */
+/*
+ * As op_assemble(), among devices that were probed for it. Gives 0 if the request means no container or
+ * volume, and else 1.
+ */
 int containers_assemble(struct context *context, const struct assemble_request *request,
 			const device_list *devices, array_list *arrays, struct error *err);
 
-/* Begins the job for the container that a word names, with the volume if it names that. Gives 1, or 0 if it
- * names neither. */
+/*
+ * Begins the job for the container that a word names, with the volume if it names that. Gives 1, or 0 if it
+ * names neither.
+ */
 int containers_find(struct container_job *job, const char *word, const device_list *devices,
 		    const struct volume **volume, struct error *err);
 /* As op_update(), and with the same results as containers_assemble(). */
@@ -39,7 +43,8 @@ struct container_job container_job_for(struct context *context, const struct ass
 bool request_has_identity(const struct assemble_request *request);
 bool request_fits_volume(const struct assemble_request *request, const struct volume *volume);
 bool request_fits_format(const struct assemble_request *request, const struct container *container);
-/* True for one device of each container. Spares alone make one only if they were given, and nothing else was.
+/*
+ * True for one device of each container. Spares alone make one only if they were given, and nothing else was.
  */
 bool request_leads(const struct assemble_request *request, const device_list *devices,
 		   const struct device *device);

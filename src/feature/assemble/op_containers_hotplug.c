@@ -44,12 +44,13 @@ static int check_no_rival(struct container_job *job, struct error *err)
 	return 0;
 }
 
-static bool is_to_start(const struct container_job *job, const struct volume *volume, enum patience patience)
+static bool is_to_start(const struct container_job *job, const struct volume *volume,
+			enum start_policy policy)
 {
 	const struct conf_array *line = container_job_volume_line(job, volume);
 
 	/* The timer of the last resort may run out after a person has stopped the volume. */
-	if (patience == LAST_RESORT_UNASKED && stopped_is_marked(&volume->uuid))
+	if (policy == LAST_RESORT_UNASKED && stopped_is_marked(&volume->uuid))
 		return false;
 	return !container_job_runs(job, volume) && !(line && line->ignore);
 }
@@ -60,7 +61,7 @@ static bool lacks_slot(const struct container_job *job, const struct volume *vol
 			slot->state == SLOT_FAILED || !container_set_device(&job->set, slot->disk));
 }
 
-static int start_volumes(struct container_job *job, enum patience patience, struct disk_added *disk_added,
+static int start_volumes(struct container_job *job, enum start_policy policy, struct disk_added *disk_added,
 			 struct error *err)
 {
 	const struct container *container = &job->set.container;
@@ -71,17 +72,17 @@ static int start_volumes(struct container_job *job, enum patience patience, stru
 		list_sum(size_t, member, &job->set.members, container_member_counts(&job->set, member));
 	disk_added->state =
 		list_any(volume, &container->volumes,
-			 is_to_start(job, volume, patience) && volume_redundancy(&job->set, volume) >= 0)
+			 is_to_start(job, volume, policy) && volume_redundancy(&job->set, volume) >= 0)
 			? DISK_ADDED_UNSAFE
 		: list_any(volume, &container->volumes, container_job_runs(job, volume)) ? DISK_ADDED_RUNNING
 											 : DISK_ADDED_TOO_FEW;
 	/* The metadata monitor of one volume would record an absent disk as failed in all of them. */
-	if (patience == WAITS_FOR_DISKS &&
+	if (policy == WAITS_FOR_DISKS &&
 	    (disk_added->state != DISK_ADDED_UNSAFE || container_lacks_disk(&job->set)))
 		return 0;
-	if (patience != INSISTS &&
+	if (policy != INSISTS &&
 	    list_any(volume, &container->volumes,
-		     is_to_start(job, volume, patience) && lacks_slot(job, volume)) &&
+		     is_to_start(job, volume, policy) && lacks_slot(job, volume)) &&
 	    check_no_rival(job, refusal) < 0)
 		return 0;
 	job->options.degraded = true;
@@ -89,7 +90,7 @@ static int start_volumes(struct container_job *job, enum patience patience, stru
 		AUTO(plan_free) struct plan plan = { 0 };
 		struct error failure = { 0 };
 
-		if (!is_to_start(job, volume, patience))
+		if (!is_to_start(job, volume, policy))
 			continue;
 		if (container_job_plan_volume(job, volume, NULL, &plan, &failure) < 0) {
 			*refusal = refusal->kind ? *refusal : failure;
@@ -101,7 +102,7 @@ static int start_volumes(struct container_job *job, enum patience patience, stru
 	return 0;
 }
 
-int container_start_volumes(struct context *context, const char *node, enum patience patience,
+int container_start_volumes(struct context *context, const char *node, enum start_policy policy,
 			    struct disk_added *disk_added, struct error *err)
 {
 	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
@@ -112,13 +113,13 @@ int container_start_volumes(struct context *context, const char *node, enum pati
 	TRY(lock_scope_begin(context, &scope, err));
 	TRY(gather_arrays(&arrays, err));
 	TRY(container_job_open(&job, node, &(device_list){ 0 }, SPARES_NONE, err));
-	if (patience == LAST_RESORT_UNASKED &&
+	if (policy == LAST_RESORT_UNASKED &&
 	    (container_job_check_unasked(&job, NULL, IGNORED) < 0 ||
 	     list_any(array, &arrays,
 		      array->state == ARRAY_READ_ONLY && array->external.is_held &&
 			      streq(array->external.container, node))))
 		return 0;
-	return start_volumes(&job, patience, disk_added, err);
+	return start_volumes(&job, policy, disk_added, err);
 }
 
 static bool has_members(const struct container_job *job)

@@ -19,7 +19,7 @@ static int choose_array(struct context *context, const struct assemble_request *
 				   request->name || request->has_minor;
 	const struct conf_array *line =
 		is_identified ? NULL : mdadm_conf_find(context_conf(context), request->target);
-	AUTO(found_arrays_free) found_array_list found_arrays = sight_arrays(context, devices, request);
+	AUTO(found_arrays_free) found_array_list found_arrays = found_arrays_scan(context, devices, request);
 
 	list_each (found_array, &found_arrays) {
 		if (!is_identified && (!line || found_array->line != line))

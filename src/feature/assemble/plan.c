@@ -83,8 +83,7 @@ static int check_rivals(const struct assembly *assembly, struct error *err)
 		return with_hint(
 			refuse(assembly, code_name(CODE_SPLIT),
 			       "its members have diverged (split brain), and each side may hold writes that "
-			       "the other "
-			       "lacks",
+			       "the other lacks",
 			       err),
 			err,
 			"Look at each side in turn, then start the one to keep without --read-only:\n%s\n%s",
@@ -249,7 +248,7 @@ static bool trim_ppl(struct super *super)
 	return true;
 }
 
-/* A power cut can come just as a replacement takes over. raid456 would start without it, degraded. */
+/* A power loss can come just as a replacement takes over. raid456 would start without it, degraded. */
 static bool promote_replacement(const struct assembly *assembly, const struct candidate *candidate,
 				struct super *super)
 {
@@ -298,7 +297,7 @@ static int edit_supers(const struct assembly *assembly, struct plan *plan, struc
 }
 
 /* Attaching a disk would make a read-auto array writable. */
-static bool takes_latecomers(const struct assembly *assembly)
+static bool takes_late_members(const struct assembly *assembly)
 {
 	return !assembly->is_held && assembly->options->mode == START_WRITABLE;
 }
@@ -318,7 +317,7 @@ static void attach_members(const struct assembly *assembly, struct plan *plan)
 		if (joins(candidate))
 			step_describe(plan_attach(plan, candidate->device, 0), "Attach %s",
 				      candidate_text(member_set, candidate).text);
-		else if (!candidate->is_deferred || !takes_latecomers(assembly))
+		else if (!candidate->is_deferred || !takes_late_members(assembly))
 			finding_add(&plan->warnings, code_name(CODE_LEFT_OUT),
 				    candidate->freshness == FRESHNESS_STALE &&
 						    !member_set_is_whole(member_set)
@@ -372,13 +371,13 @@ static int check_kernel(const struct assembly *assembly, struct plan *plan, stru
 	const struct assemble_facts *facts = assembly->facts;
 
 	if (facts->has_lockless_bitmap && !facts->kernel_has_lockless_bitmap)
-		return with_hint(refuse(assembly, code_name(CODE_KERNEL_TOO_OLD),
-					"it has a lockless bitmap, which this kernel lacks", err),
-				 err,
-				 "Boot Linux 6.18 or later, built with MD_LLBITMAP. Or drop the bitmap, and "
-				 "resync the "
-				 "whole array: mdkeep mdadm --assemble --scan --uuid %s --update no-bitmap",
-				 uuid_text(&facts->uuid).text);
+		return with_hint(
+			refuse(assembly, code_name(CODE_KERNEL_TOO_OLD),
+			       "it has a lockless bitmap, which this kernel lacks", err),
+			err,
+			"Boot Linux 6.18 or later, built with MD_LLBITMAP. Or drop the bitmap, and resync "
+			"the whole array: mdkeep mdadm --assemble --scan --uuid %s --update no-bitmap",
+			uuid_text(&facts->uuid).text);
 	if (assembly->options->forgets_block_size)
 		warn_of_smaller_blocks(assembly, plan);
 	else if (assembly->member_set.freshest->logical_block_bytes && !facts->kernel_records_block_size)
@@ -401,8 +400,10 @@ int point_to_rescue(int result, const char *array, struct error *err)
 	if (result < 0 && err->kind != ERROR_USAGE) {
 		AUTO_FREE char *hint = xstrdup(err->hint);
 
-		error_set_hint(err, "%s\nFor the story and the ways back, without writing: mdkeep rescue%s%s",
-			       hint, *array ? " " : "", array);
+		error_set_hint(
+			err,
+			"%s\nTo see what happened and how to recover, without writing: mdkeep rescue%s%s",
+			hint, *array ? " " : "", array);
 	}
 	return result;
 }
@@ -464,7 +465,7 @@ int plan_assemble(const struct assemble_options *options, const struct assemble_
 	if (!assembly.is_held)
 		plan_start(plan, options->mode);
 	list_each (candidate, &assembly.member_set.candidates)
-		if (candidate->is_deferred && takes_latecomers(&assembly))
+		if (candidate->is_deferred && takes_late_members(&assembly))
 			step_describe(plan_attach(plan, candidate->device, 0),
 				      "Attach %s, to be rebuilt anew after the resync",
 				      disk_label(&candidate->device->disk).text);

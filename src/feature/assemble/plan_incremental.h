@@ -12,7 +12,8 @@ enum readiness {
 };
 
 enum readiness member_set_readiness(const struct member_set *member_set);
-/* Why an array that is being collected will still wait with one more member. No cause if only they can tell.
+/*
+ * Why an array that is being collected will still wait with one more member. No cause if only they can tell.
  */
 struct inactivity inactivity_foreseen(const struct array *array, const struct super *newcomer);
 

@@ -5,7 +5,7 @@
 #include "plan/metadata.h"
 
 #define BLOCK_SECTORS 8
-/* Past the room that the kernel keeps for a bitmap, and short of the room that a reshape needs. */
+/* Past the room that the kernel keeps for a bitmap, and short of the headroom that a reshape needs. */
 #define USUAL_BAD_LOG_OFFSET 80
 #define FEATURES_PPL (FEATURE_PPL | FEATURE_MULTIPLE_PPLS)
 

@@ -1,4 +1,4 @@
-/* What only mdadm's grammar has to look up, by mdadm's rules. */
+/* What only the compatibility mode has to look up, by mdadm's rules. */
 #pragma once
 
 #include "create/plan.h"

@@ -1,4 +1,4 @@
-/* Controls of the md driver that only mdadm's grammar needs. */
+/* Controls of the md driver that only the compatibility mode needs. */
 #pragma once
 
 #include "base/error.h"

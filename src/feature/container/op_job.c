@@ -205,7 +205,7 @@ bool container_job_is_listed(const struct container_job *job)
 }
 
 /* They bind udev and the initramfs, but not an admin's command. */
-static const char *forbidding_boot_word(enum container_format format)
+static const char *forbidding_kernel_parameter(enum container_format format)
 {
 	AUTO(text_free) struct text line = { 0 };
 	AUTO(strings_free) string_list words = { 0 };
@@ -254,12 +254,12 @@ int container_job_check_unasked(struct container_job *job, const char *auto_mode
 	const struct container *container = &job->set.container;
 	const struct strbuf label = disk_label(&job->set.members.items[0].device->disk);
 	const struct conf_array *line = container_job_line(job);
-	const char *word = forbidding_boot_word(container->format);
+	const char *parameter = forbidding_kernel_parameter(container->format);
 
-	if (word)
+	if (parameter)
 		return error_refuse(err, code_name(CODE_EXCLUDED),
-				    "%s is of a container, and the boot word %s keeps those stopped",
-				    label.text, word);
+				    "%s is of a container, and the kernel parameter %s keeps those stopped",
+				    label.text, parameter);
 	if (line && line->ignore)
 		return error_refuse(err, code_name(CODE_EXCLUDED),
 				    "%s is of a container that mdadm.conf says to ignore", label.text);

@@ -134,7 +134,8 @@ static int check_running(const struct container_change *change, const struct cha
 	return 0;
 }
 
-static void entitle(const struct container_change *change, const struct container *before, struct plan *plan)
+static void begin_plan(const struct container_change *change, const struct container *before,
+		       struct plan *plan)
 {
 	const struct volume *volume = container_volume(before, change->volume);
 	const struct strbuf name = volume ? printable(volume->name) : (struct strbuf){ 0 };
@@ -163,7 +164,7 @@ int plan_container_change(const struct container_change *change, const struct ch
 	TRY(container_set_change(set, change, err));
 	if (facts->held)
 		TRY(check_running(change, facts, &before, err));
-	entitle(change, &before, plan);
+	begin_plan(change, &before, plan);
 	if (facts->held)
 		plan->ref = *facts->held;
 	plan->ref.uuid = set->container.uuid;

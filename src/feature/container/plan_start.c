@@ -204,7 +204,7 @@ static int check_losses(const struct volume_options *options, const struct volum
 			refuse(facts, code_name(CODE_TOO_FEW_MEMBERS), "too few members are current", err),
 			err,
 			"Connect any absent disk and run it again. Do not create the volume anew.\n%s"
-			"For the ways back, without writing: mdkeep rescue %s",
+			"To see how to recover, without writing: mdkeep rescue %s",
 			options->force ? ""
 				       : strbuf("To take back the disks that failed last: %s --force\n",
 						command_for(volume).text)
@@ -275,8 +275,7 @@ static int settle_resync(const struct volume_options *options, const struct volu
 		volume->is_first_sync
 			? "lacks a member and its first sync has not ended, so data may read back wrong"
 			: "was not stopped cleanly and lacks a member, so stripes that were being written "
-			  "may "
-			  "read back wrong";
+			  "may read back wrong";
 
 	if (!options->force && !facts->kernel_starts_dirty_degraded)
 		return with_hint(

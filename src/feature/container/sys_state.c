@@ -29,7 +29,8 @@ int op_wait_clean(const struct array *array, struct error *err)
 	struct backoff backoff = backoff_for(CLEAN_TIMEOUT_MS);
 	struct strbuf delay;
 
-	/* Only a volume with redundancy has a sync_action. The kernel marks a native array clean by itself.
+	/*
+	 * Only a volume with redundancy has a sync_action. The kernel marks a native array clean by itself.
 	 */
 	if (!array_is_volume(array) || md_get(array->node, "sync_action", &delay) < 0 ||
 	    md_get(array->node, "safe_mode_delay", &delay) < 0)

@@ -190,8 +190,7 @@ static void describe(const struct draft *draft, const char *name, struct plan *p
 	if (draft->request->checksums)
 		finding_add(&plan->notes, "checksums", NULL,
 			    "Its checksums are computed while it is in use. Boot loaders cannot read it, and "
-			    "mdadm "
-			    "only after integritysetup open.");
+			    "mdadm only after integritysetup open.");
 	if (draft->request->is_shared)
 		finding_add(&plan->notes, "shared", NULL, SHARED_NOTE);
 	if (draft->missing)
@@ -259,8 +258,10 @@ static int check_checksums(const struct create_request *request, const struct cr
 	return facts->is_for_boot ? refuse_checksums_on_boot(request->target, err) : 0;
 }
 
-/* Zeros are good parity and good copies. Whoever gives up contents, or leaves a slot empty, may want data
- * kept. */
+/*
+ * Zeros are good parity and good copies. Whoever gives up contents, or leaves a slot empty, may want data
+ * kept.
+ */
 static bool zeroing_suits(const struct create_request *request, const device_list *devices)
 {
 	const struct device *device = devices->items;

@@ -56,7 +56,7 @@ struct create_request {
 	bool named_node;              /* md_NAME, not a number */
 	uint32_t logical_block_bytes; /* to record, for Linux 6.19; or 0 */
 	bool read_only;
-	enum toggle saves; /* in mdadm.conf; TOGGLE_KEEP where that is harmless. Not in mdadm's grammar */
+	enum toggle saves; /* in mdadm.conf; TOGGLE_KEEP where that is harmless. Not in compatibility mode */
 
 	enum geometry_rules geometry;
 	bool is_lenient;   /* about names, counts, mixed disks and options that do not apply */

@@ -30,7 +30,7 @@ int devices_check_distinct(const device_list *devices, struct error *err)
 	return 0;
 }
 
-static int enlist(struct draft *draft, const device_list *devices, struct error *err)
+static int assign_slots(struct draft *draft, const device_list *devices, struct error *err)
 {
 	const struct device *device = devices->items;
 
@@ -197,7 +197,7 @@ int draft_shape(struct draft *draft, const device_list *devices, struct error *e
 
 	draft->shape.level = request->level;
 	draft->shape.layout = request->has_layout ? request->layout : layout_default(request->level);
-	TRY(enlist(draft, devices, err));
+	TRY(assign_slots(draft, devices, err));
 	draft->media = media_of(devices);
 	TRY(choose_chunk(draft, err));
 	TRY(check_counts(draft, err));

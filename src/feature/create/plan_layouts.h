@@ -1,4 +1,4 @@
-/* What each level would make of some disks. The figures are estimates from the stock's assumptions. */
+/* What each level would make of some disks. The figures are estimates from assumptions about the disks. */
 #pragma once
 
 #include "format/shape.h"

@@ -64,8 +64,7 @@ static const struct check_words words[CHECKS] = {
 				 "Corrupt data is returned as good, and a scrub cannot tell which disk has "
 				 "it.",
 				 "For data with no other copy, turn checksums on. They cost 0.8% of the "
-				 "space, some "
-				 "write speed and TRIM, and no boot loader can read them." },
+				 "space, some write speed and TRIM, and no boot loader can read them." },
 	[CHECK_BOOT_CHECKSUMS] = { "boot-checksums", SEVERITY_CRITICAL,
 				   "No boot loader can read a member with checksums.",
 				   "Move /boot to a mirror of its own, or turn the checksums off." },

@@ -301,8 +301,7 @@ static void judge_stray(const array_list *arrays, const device_list *devices, co
 		doctor_advise(
 			diagnose(list, CHECK_STALE_SIGNATURE, NULL, &device->disk,
 				 "%s has a superblock of %s, which has too few members here to start; it may "
-				 "be "
-				 "stale.",
+				 "be stale.",
 				 label.text,
 				 super->name[0] ? printable(super->name).text : uuid_text(&super->uuid).text),
 			strbuf("mdkeep examine %s", path.text));

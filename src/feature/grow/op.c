@@ -78,7 +78,7 @@ static int begin(struct context *context, UNUSED const struct step *first, void 
 		.context = context,
 		.job = job,
 		.has_job = true,
-		.is_hasty = true,
+		.never_waits = true,
 		.overwrite = &proposal->request->overwrite,
 		.journal = proposal->request->journal,
 	};
@@ -121,8 +121,7 @@ static int begin(struct context *context, UNUSED const struct step *first, void 
 	if (result && where.dir != STATE_PERSISTENT)
 		context_notice(context, code_name(CODE_NOT_PERSISTENT), NULL,
 			       "The plan is kept only in memory (%s). A reshape survives a restart, but for "
-			       "any later "
-			       "step the command would have to be given again.",
+			       "any later step the command would have to be given again.",
 			       where.why.text);
 	proposal->outcome = result ? GROW_QUEUED : GROW_DONE;
 	return 0;

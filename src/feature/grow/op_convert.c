@@ -75,8 +75,7 @@ static int check_initramfs(const struct array *array, const struct conversion_re
 			printable(array->name).text),
 		err,
 		"Let mdkeep take mdadm's place, install libcryptsetup, and then: mdkeep config save "
-		"--boot-image "
-		"rebuild\nTo go on regardless, add --despite-initramfs.");
+		"--boot-image rebuild\nTo go on regardless, add --despite-initramfs.");
 }
 
 int op_convert(struct context *context, const char *word, const struct conversion_request *request,

@@ -21,7 +21,7 @@ struct add_options conversion_options(const struct grow_job *job, struct overwri
 	};
 }
 
-/* A power cut may have come between the erasing of its old superblock and the writing of its new one. */
+/* A power loss may have come between the erasing of its old superblock and the writing of its new one. */
 static bool is_still_ours(const struct device *device, const struct grow_job *job)
 {
 	if (device->holder.text[0] || device->read_error)
@@ -53,7 +53,8 @@ static int renew(struct grow_run *run, const struct array *array, const struct d
 	return note_leaving(run->job, NULL, false, err);
 }
 
-/* The monitor detaches a member that has been replaced, and a restart leaves it out. Gives 1 if it is back.
+/*
+ * The monitor detaches a member that has been replaced, and a restart leaves it out. Gives 1 if it is back.
  */
 static int bring_back(struct grow_run *run, const struct array *array, struct error *err)
 {

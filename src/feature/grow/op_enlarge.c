@@ -34,17 +34,17 @@ void rooms_gather(const struct array *array, member_room_list *rooms, finding_li
 			continue;
 
 		const uint64_t most = room_by_table(&now);
-		/* A superblock is sought at the end, and a power cut must not come between the two moves. */
+		/* A superblock is sought at the end, and a power loss must not come between the two moves. */
 		const bool must_stay = array->version <= SUPER_1_0;
 
 		*list_add(rooms) =
 			(struct member_room){ now, member->data_offset, must_stay ? now.sectors : most, 0 };
 		if (must_stay && most >= now.sectors + LEAST_GAIN_SECTORS && !notes->count)
-			finding_add(notes, "limited", strbuf("cfdisk %s", drive_word(&now).text).text,
-				    "%s has room behind it, but is not enlarged, as metadata %s lies at its "
-				    "end. Enlarge "
-				    "one partition at a time, and repeat this command after each.",
-				    disk_label(&now).text, super_version_name(array->version));
+			finding_add(
+				notes, "limited", strbuf("cfdisk %s", drive_word(&now).text).text,
+				"%s has room behind it, but is not enlarged, as metadata %s lies at its end. "
+				"Enlarge one partition at a time, and repeat this command after each.",
+				disk_label(&now).text, super_version_name(array->version));
 	}
 	rooms_choose(rooms);
 }

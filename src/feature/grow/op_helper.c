@@ -11,7 +11,7 @@
 
 #define START_TIMEOUT_MS 20000
 #define REPORT_EVERY_MS 1000
-#define GLANCE_MS 50
+#define POLL_MS 50
 
 bool grow_is_at_fault(const struct array *array)
 {
@@ -71,7 +71,7 @@ int helper_hand_over(const struct uuid *uuid, enum grow_outcome *outcome, struct
 			return grow_refuse_blocked(&array, &problem, err);
 		if (has_outcome(&array, state, outcome))
 			return 0;
-		sleep_ms(GLANCE_MS);
+		sleep_ms(POLL_MS);
 	} while (backoff_wait(&backoff));
 	if (state == JOB_RUNNING)
 		return 0;
@@ -105,7 +105,7 @@ static int follow(struct context *context, struct array *array, struct error *er
 			next_report = clock_ms() + REPORT_EVERY_MS;
 		}
 		md_await_event(array_is_syncing(array) && array->sync.phase != SYNC_STARTING ? REPORT_EVERY_MS
-											     : GLANCE_MS);
+											     : POLL_MS);
 		TRY(find_running(&uuid, array, err));
 	}
 }
@@ -159,12 +159,10 @@ static void add_notices(const struct array *array, const string_list *keys, find
 			    "Its grow has stalled: %s. The data is safe, and the array can be used.",
 			    printable(problem.text).text);
 	else if (state == JOB_ORPHANED || (state == JOB_NONE && is_stalled(array)))
-		finding_add(
-			notices, "grow-stalled", resume.text,
-			"Its %s has stalled, or soon will, as no helper is running. The data is safe, and "
-			"the "
-			"array can be used.",
-			array->reshaping ? "reshape" : "grow");
+		finding_add(notices, "grow-stalled", resume.text,
+			    "Its %s has stalled, or soon will, as no helper is running. The data is safe, "
+			    "and the array can be used.",
+			    array->reshaping ? "reshape" : "grow");
 	if (state == JOB_NONE || grow_job_read(&array->uuid, &job, IGNORED) < 0)
 		return;
 	if (job.converts)

@@ -246,7 +246,7 @@ static int choose_route(struct proposal *proposal, bool avoids_backup, struct er
 	if (avoids_backup && route_trace(&point, &job->goal, &with_backup, IGNORED) == 0)
 		return refuse_root_reshape(
 			&snapshot->array,
-			"the members have no room, and its initramfs cannot reach a backup file", err);
+			"the members have no headroom, and its initramfs cannot reach a backup file", err);
 	if (code_is(err->code, CODE_NO_ROOM) && proposal->backup_trouble.message[0])
 		error_add_line(err, "%s", proposal->backup_trouble.message);
 	return error_prefix(err, "%s cannot become %s", printable(snapshot->array.name).text,

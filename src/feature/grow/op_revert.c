@@ -1,4 +1,4 @@
-/* Turning a reshape round: halt it at a stripe of both shapes, stop the array, and assemble it reversed. */
+/* Reverting a reshape: halt it at a stripe of both shapes, stop the array, and assemble it reversed. */
 #include "grow/op_run.h"
 
 #include "engine/gather.h"
@@ -25,7 +25,7 @@ static int check_revertible(const struct array *array, struct error *err)
 }
 
 /* Without a record of where it started, it goes back to the shape that the reshape came from. */
-static void aim_back(const struct array *array, bool has_job, struct grow_job *job)
+static void reverse_job(const struct array *array, bool has_job, struct grow_job *job)
 {
 	const struct goal forward = job->goal;
 
@@ -101,7 +101,7 @@ int op_grow_revert(struct context *context, const char *word, enum grow_outcome 
 	*outcome = GROW_NOTHING;
 	TRY(gather_array(word, array, err));
 	TRY(check_revertible(array, err));
-	aim_back(array, grow_job_read(&array->uuid, &reversal.job, IGNORED) == 0, &reversal.job);
+	reverse_job(array, grow_job_read(&array->uuid, &reversal.job, IGNORED) == 0, &reversal.job);
 	plan_grow_revert(array, &reversal.job.goal, &plan);
 	TRY(context_run_with(context, &plan, revert, &reversal, err));
 	return context->dry_run ? 0 : helper_hand_over(&array->uuid, outcome, err);

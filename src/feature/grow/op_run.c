@@ -54,7 +54,7 @@ static int add_waiting(struct grow_run *run, const struct grow_snapshot *snapsho
 					    : (struct overwrite){ .wipe = true, .knows_unsigned = true },
 		};
 
-		/* The proposal has judged that, by the shape at the end. */
+		/* The proposal has judged that, by the target shape. */
 		options.overwrite.keeps_copies_apart = false;
 		TRY(op_add(run->context, array->node, device->disk.path, &options, err));
 	}
@@ -259,7 +259,7 @@ static int run_stages(struct grow_run *run, struct array *array, struct error *e
 	AUTO(array_free) struct array reshaping = { 0 };
 	struct stage last = { 0 };
 	/* The last helper may have died as a reshape ended. */
-	bool may_have_reshaped = !run->is_hasty;
+	bool may_have_reshaped = !run->never_waits;
 
 	for (unsigned repeats = 0; !ending_signal;) {
 		AUTO(grow_snapshot_free) struct grow_snapshot snapshot = { 0 };
@@ -271,7 +271,7 @@ static int run_stages(struct grow_run *run, struct array *array, struct error *e
 			TRY(grow_find_array(&run->job->array, array, err));
 			grow_lift_limit(array);
 		}
-		if (array->reshaping && run->is_hasty)
+		if (array->reshaping && run->never_waits)
 			return 1;
 		if (array->reshaping) {
 			load_job(run, err);
@@ -283,7 +283,7 @@ static int run_stages(struct grow_run *run, struct array *array, struct error *e
 		}
 		if (TAKE(may_have_reshaped))
 			TRY(reshape_conclude(run->context, array, &reshaping, err));
-		if (array_is_syncing(array) && last.kind == STAGE_SYNC && !run->is_hasty) {
+		if (array_is_syncing(array) && last.kind == STAGE_SYNC && !run->never_waits) {
 			md_await_event(IDLE_MS);
 			continue;
 		}
@@ -297,7 +297,7 @@ static int run_stages(struct grow_run *run, struct array *array, struct error *e
 		TRY(step);
 		if (step == REACHED_GOAL)
 			return finish(run, &snapshot.array, err);
-		if (step == MUST_WAIT && run->is_hasty)
+		if (step == MUST_WAIT && run->never_waits)
 			return 1;
 		repeats = stage.kind && stage.kind == last.kind &&
 					  shape_equal(&stage.reshape.from, &last.reshape.from) &&

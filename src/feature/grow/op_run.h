@@ -30,8 +30,8 @@ struct grow_run {
 	struct context *context;
 	struct grow_job *job;
 	bool has_job; /* else there is only a reshape to see through */
-	/* Only what can be done at once. */
-	bool is_hasty;
+	/* It runs only the stages that can be done at once. */
+	bool never_waits;
 	string_list newcomers; /* agreed to, but not yet added */
 	const struct overwrite *overwrite;
 	const char *journal;

@@ -1,4 +1,5 @@
-/* The job of an IMSM reshape. The metadata alone says what is left to do, so it can be repeated at any point.
+/*
+ * The job of an IMSM reshape. The metadata alone says what is left to do, so it can be repeated at any point.
  */
 #include "assemble/op.h"
 #include "engine/execute.h"

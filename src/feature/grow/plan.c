@@ -213,9 +213,8 @@ static const char *initramfs_obstacle(const struct grow_facts *facts)
 		return "its initramfs cannot reach the backup file";
 	list_each (stage, &facts->route->stages)
 		if (stage->kind == STAGE_RESHAPE && !reshape_guards_itself(&stage->reshape))
-			return "the members have so little room that a helper must pace it, and its "
-			       "initramfs "
-			       "runs none";
+			return "the members have so little headroom that a helper must pace it, and its "
+			       "initramfs runs none";
 	return facts->config_fixes_shape
 		       ? "its ARRAY line, which the initramfs copies, gives the old level or "
 			 "number of disks"
@@ -261,11 +260,11 @@ static int check_mdadm(const struct grow_request *request, const struct grow_fac
 	return with_hint(
 		error_refuse(
 			err, "mdadm-resumes",
-			"after a crash mdadm would start %s, and the members have too little room for it "
+			"after a crash mdadm would start %s, and the members have too little headroom for it "
 			"to resume the reshape safely",
 			printable(facts->members->array->name).text),
 		err,
-		"Name a --backup-file on lasting storage, or let mdkeep take mdadm's place.\n"
+		"Name a --backup-file on persistent storage, or let mdkeep take mdadm's place.\n"
 		"To go on regardless: mdkeep grow, with --despite-mdadm.");
 }
 
@@ -298,9 +297,8 @@ static void tell_of_reshapes(const struct grow_facts *facts, struct plan *plan)
 
 	if (route->backup_sectors)
 		finding_add(&plan->notes, "backup", NULL,
-			    "There is no room to move the data aside, so what is being moved is saved in %s. "
-			    "After a "
-			    "crash the array needs that file to start.",
+			    "The members have no headroom to move the data aside, so what is being moved is "
+			    "saved in %s. After a crash the array needs that file to start.",
 			    printable(facts->backup_path).text);
 	else
 		finding_add(&plan->notes, "crash-safe", NULL,
@@ -375,9 +373,9 @@ static struct step *add_stage(struct plan *plan, const char *name, struct plan *
 }
 
 /* The writes to a new disk are known already, given the log that the array will have by then. */
-static int add_enlisting(const struct grow_request *request, const struct grow_facts *facts,
-			 const struct device *device, enum consistency consistency, struct plan *plan,
-			 struct error *err)
+static int add_new_member(const struct grow_request *request, const struct grow_facts *facts,
+			  const struct device *device, enum consistency consistency, struct plan *plan,
+			  struct error *err)
 {
 	AUTO(plan_free) struct plan child = { 0 };
 	const struct add_options options = { .mode = ADD_SPARE, .overwrite = request->overwrite };
@@ -394,7 +392,7 @@ static int add_enlisting(const struct grow_request *request, const struct grow_f
 
 	if (level_is_redundant(facts->goal->shape.level) && !level_has_parity(facts->goal->shape.level))
 		TRY(member_check_apart(&options, &adding, NULL, plan, err));
-	TRY(plan_enlist(&options, &adding, &child, err));
+	TRY(plan_new_member(&options, &adding, &child, err));
 	add_stage(plan, "add", &child);
 	return 0;
 }
@@ -426,8 +424,8 @@ static int add_stages(const struct grow_request *request, const struct grow_fact
 			step_describe(add_stage(plan, names[stage->kind], NULL), "%s",
 				      stage_text(stage).text);
 		for (; added < end; added++)
-			TRY(add_enlisting(request, facts, &waiting->items[added], point.consistency, plan,
-					  err));
+			TRY(add_new_member(request, facts, &waiting->items[added], point.consistency, plan,
+					   err));
 		grow_point_advance(&point, stage);
 	}
 	for (size_t i = 0; facts->resize_steps && i < facts->resize_steps->count; i++)

@@ -54,7 +54,7 @@ void plan_array_size(const struct array *array, uint64_t sectors, struct plan *p
 
 enum cut_rule {
 	CUT_NOTHING,
-	CUT_UNRECOGNISED, /* mdadm's grammar */
+	CUT_UNRECOGNISED, /* compatibility mode */
 	CUT_UNMEASURED,
 };
 

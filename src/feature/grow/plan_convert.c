@@ -170,8 +170,7 @@ int plan_conversion(enum checksum_mode mode, const struct overwrite *overwrite,
 				      disk_label(&member->disk).text);
 	finding_add(&plan->notes, code_name(CODE_REDUNDANCY), NULL,
 		    "Redundancy is kept throughout. Each copy takes as long as a rebuild, and one disk ends "
-		    "up as a "
-		    "spare.");
+		    "up as a spare.");
 	if (mode)
 		return 0;
 	finding_add(&plan->warnings, "no-checksums", NULL,

@@ -1,5 +1,7 @@
-/* Giving a running array checksums, or taking them away: each member is copied to a spare, and becomes the
- * next. */
+/*
+ * Giving a running array checksums, or taking them away: each member is copied to a spare, and becomes the
+ * next.
+ */
 #pragma once
 
 #include "member/plan.h"

@@ -34,7 +34,7 @@ bool member_has_data_area(const struct member *member)
 	return member->state <= MEMBER_SPARE && !member->disk.gone;
 }
 
-/* The lowest data offset that treads on no metadata. The kernel does not know where the bad-block log is. */
+/* The lowest data offset that overlaps no metadata. The kernel does not know where the bad-block log is. */
 static uint64_t lowest_offset(const struct super *super)
 {
 	int64_t reach = KERNEL_FLOOR;
@@ -248,23 +248,25 @@ static int take_given_offset(const struct grow_point *point, const struct goal *
 	return 0;
 }
 
-static int refuse_cramped(const struct grow_point *point, const struct reshape *reshape, struct error *err)
+static int refuse_no_headroom(const struct grow_point *point, const struct reshape *reshape,
+			      struct error *err)
 {
 	const uint64_t alignment = headroom_alignment(&reshape->from, &reshape->to);
 	const uint64_t wanted = round_up(safe_shift(reshape), alignment);
 
 	error_set(err, ERROR_REFUSED, code_name(CODE_NO_ROOM),
-		  "the members have no room to move the data aside%s",
+		  "the members have no headroom to move the data aside%s",
 		  reshape->to.level == LEVEL_RAID10 ? ", which raid10 needs"
 						    : ", and there is no place for a backup");
 	if (reshape->to.level != LEVEL_RAID10)
 		error_set_hint(
-			err, "Name a file on lasting storage that is not on this array: --backup-file FILE");
+			err,
+			"Name a file on persistent storage that is not on this array: --backup-file FILE");
 	else if (point->version != SUPER_0_90 && point->used_sectors > wanted)
-		error_set_hint(err,
-			       "Shrink what is on it, then make room with the same command: --size %" PRIu64
-			       "K",
-			       BYTES(round_down(point->used_sectors - wanted, alignment)) / KIB);
+		error_set_hint(
+			err,
+			"Shrink what is on it, then make headroom with the same command: --size %" PRIu64 "K",
+			BYTES(round_down(point->used_sectors - wanted, alignment)) / KIB);
 	else
 		error_set_hint(err, "Create a new array and copy the data.");
 	return -EPERM;
@@ -306,7 +308,7 @@ int headroom_choose_shift(const struct grow_point *point, const struct goal *goa
 	} else if (room >= least_shift(reshape)) {
 		reshape->shift = round_down(room, reshape_unit(reshape));
 	} else {
-		return refuse_cramped(point, reshape, err);
+		return refuse_no_headroom(point, reshape, err);
 	}
 	return 0;
 }

@@ -1,4 +1,4 @@
-/* The room that members have around their data, and what a reshape makes of it. */
+/* Headroom: the free space that members have around their data, and what a reshape makes of it. */
 #pragma once
 
 #include "grow/plan_route.h"
@@ -31,7 +31,7 @@ int grow_point_of(const struct member_facts *members, struct grow_point *point, 
 /* What the used size must be a multiple of, for a change between the shapes. */
 uint64_t headroom_alignment(const struct shape *from, const struct shape *to);
 /*
- * Sets the direction and the shift of a reshape. Where the room is at the wrong end and there is no other
+ * Sets the direction and the shift of a reshape. Where the headroom is at the wrong end and there is no other
  * way, the move becomes one that only shifts the data.
  */
 int headroom_choose_shift(const struct grow_point *point, const struct goal *goal, struct reshape *reshape,

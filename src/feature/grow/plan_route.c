@@ -106,7 +106,7 @@ static int from_raid0(const struct grow_point *point, const struct goal *goal, s
 			error_refuse(err, "no-route",
 				     "the kernel cannot convert or reshape a raid0 of unequal members"),
 			err, "Create a new array and copy the data.");
-	/* Mirroring first gives the reshape redundancy, but RAID10 can reshape only where it has room. */
+	/* Mirroring first gives the reshape redundancy, but RAID10 can reshape only where it has headroom. */
 	if (goal->shape.level == LEVEL_RAID10 && goal->shape.chunk_sectors == now->chunk_sectors &&
 	    (now->disks == wanted || (now->disks < wanted && point->head_room >= 2 * now->chunk_sectors)))
 		return change_level(stage, LEVEL_RAID10);

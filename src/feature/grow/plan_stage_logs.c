@@ -36,7 +36,7 @@ static void find_gaps(const struct member_facts *members, struct gap *near, stru
 	}
 }
 
-/* The gap next to the superblock is where mdadm has it, and takes no room from a reshape. */
+/* The gap next to the superblock is where mdadm has it, and takes no headroom from a reshape. */
 static int find_place(const struct member_facts *members, int64_t least, int64_t most, struct gap *place,
 		      struct error *err)
 {

@@ -1,5 +1,7 @@
-/* The stages of a volume's grow. In each, the metadata and the kernel change in the order that a crash
- * allows. */
+/*
+ * The stages of a volume's grow. In each, the metadata and the kernel change in the order that a crash
+ * allows.
+ */
 #include "base/units.h"
 #include "container/plan_change.h"
 #include "grow/plan_stage.h"

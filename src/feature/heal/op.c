@@ -11,7 +11,7 @@
 
 #include <fcntl.h>
 
-/* A write in flight can spoil one reading of a group. */
+/* A write in flight can make one reading of a group inconsistent. */
 #define READ_TRIES 20
 
 struct healing {

@@ -47,7 +47,7 @@ static int find_stopped(struct context *context, const char *word, struct stoppe
 
 	AUTO(found_arrays_free)
 	found_array_list found_arrays =
-		sight_arrays(context, &stopped->devices, &(struct assemble_request){ 0 });
+		found_arrays_scan(context, &stopped->devices, &(struct assemble_request){ 0 });
 	const struct found_array *found = NULL;
 
 	list_each (found_array, &found_arrays) {

@@ -132,7 +132,8 @@ static bad_row_list conclude(struct location *location, const struct locate_requ
 	found->doubtful = before->doubtful;
 	list_detach(&found->doubtful);
 	follow_known(location, request->scope == LOCATE_HEALED, &harmful, &found->doubtful);
-	/* Parity that was found wrong, never located, and is right after a rebuild, says nothing of the data.
+	/*
+	 * Parity that was found wrong, never located, and is right after a rebuild, says nothing of the data.
 	 */
 	if (before->disturbed && level_has_parity(array->shape.level))
 		inspection_add_unlocated(&found->doubtful, array, &location->leads);

@@ -139,8 +139,10 @@ static void confirm(struct search *search)
 
 			if (now.blame == BLAME_NONE)
 				continue;
-			/* Writes to its neighbours in the stripe can go on for ever; a verdict that outlasts
-			 * them stands. */
+			/*
+			 * Writes to its neighbours in the stripe can go on for ever; a verdict that outlasts
+			 * them stands.
+			 */
 			if (now.hash == block->hash ||
 			    (round == CONFIRM_ROUNDS - 1 && now.blame >= 0 && now.blame == block->blame &&
 			     level_has_parity(array->shape.level)))

@@ -88,7 +88,7 @@ bool plan_heal_block(struct plan *plan, const struct array *array, const struct 
 	if (is_on_trust && !findings_have(&plan->warnings, CODE_DISTRUST))
 		finding_add(&plan->warnings, code_name(CODE_DISTRUST), NULL,
 			    "Whatever the evidence says, what you distrust is rewritten from "
-			    "the others. If it was the one that was right, this spoils the data.");
+			    "the others. If it was the one that was right, this corrupts the data.");
 	return true;
 }
 
@@ -246,8 +246,7 @@ int plan_heal_finish(struct plan *plan, const struct array *array, const struct 
 	if (count)
 		finding_add(&plan->notes, "cached", NULL,
 			    "Cached copies of these blocks are dropped. A program that has read or mapped "
-			    "them keeps "
-			    "its own until it is restarted.");
+			    "them keeps its own until it is restarted.");
 	if (left->count && options->repair)
 		add_repair(plan, array, left->count);
 	else if (left->count)
@@ -315,7 +314,7 @@ void plan_accept(const struct array *array, uint64_t sectors, const string_list 
 		   printable(array->name).text);
 	if (!sectors)
 		return;
-	step_describe(plan_action(plan, "record"), "Strike %s of doubtful data from the scrub record",
+	step_describe(plan_action(plan, "record"), "Remove %s of doubtful data from the scrub record",
 		      size.text);
 	plan_raise_risk(plan, RISK_DATA);
 	finding_add(

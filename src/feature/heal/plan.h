@@ -17,7 +17,7 @@ void heal_add_distrust_commands(const struct array *array, string_list *commands
 int heal_check_array(const struct array *array, bool writes_behind, struct error *err);
 /*
  * Adds the steps that make a group agree, given its blocks and the verdict on them. False, with no step
- * added, if neither that nor the options tell how. The blocks are spoilt.
+ * added, if neither that nor the options tell how. The blocks are overwritten.
  */
 bool plan_heal_block(struct plan *plan, const struct array *array, const struct heal_options *options,
 		     const struct bad_row *bad, uint8_t *const *blocks);

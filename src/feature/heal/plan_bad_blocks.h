@@ -34,7 +34,7 @@ NEVER_NULL char *clearing_command(const struct array *array, bool accepts_loss);
 
 /* Refuses an array that is not whole and clean; a RAID10 may be degraded. Fills positions. */
 int clearing_begin(struct clearing *clearing, struct error *err);
-/* Takes one group as it was read. The blocks are spoilt. */
+/* Takes one group as it was read. The blocks are overwritten. */
 void clearing_add(struct clearing *clearing, uint64_t position, uint8_t *const *blocks,
 		  const bool *unreadable, struct plan *plan);
 /* Adds the new lists. If nothing can be cleared, it refuses with "no-good-copy" or "unreadable". */

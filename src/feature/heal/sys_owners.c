@@ -12,13 +12,13 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-struct climb {
+struct walk {
 	owner_list *owners;
 	size_t mismatch;
 	const char *partition;
 };
 
-static void climb_from(struct climb climb, const char *node, enum owner_kind kind, struct extent extent);
+static void walk_from(struct walk walk, const char *node, enum owner_kind kind, struct extent extent);
 
 static uint64_t number_in(const char *word)
 {
@@ -36,7 +36,7 @@ static struct extent within(struct extent extent, uint64_t start, uint64_t lengt
 	return first < end ? (struct extent){ first - start, end - first } : (struct extent){ 0 };
 }
 
-static void climb_partitions(struct climb climb, const char *node, struct extent extent)
+static void walk_partitions(struct walk walk, const char *node, struct extent extent)
 {
 	AUTO(layers_free) layer_list above = stack_above(node, STACK_NEXT);
 
@@ -49,14 +49,14 @@ static void climb_partitions(struct climb climb, const char *node, struct extent
 			       number_in(stack_attribute(layer->name, "size").text));
 		const struct strbuf path = strbuf("/dev/%s", layer->name);
 
-		climb.partition = path.text;
+		walk.partition = path.text;
 		if (inside.length)
-			climb_from(climb, layer->name, OWNER_PARTITION, inside);
+			walk_from(walk, layer->name, OWNER_PARTITION, inside);
 	}
 }
 
-static void climb_target(struct climb climb, const char *holder, const struct target_line *line,
-			 const char *below, struct extent extent)
+static void walk_target(struct walk walk, const char *holder, const struct target_line *line,
+			const char *below, struct extent extent)
 {
 	for (uint64_t stripe = 0; stripe < line->stripes; stripe++) {
 		struct extent left =
@@ -68,35 +68,36 @@ static void climb_target(struct climb climb, const char *holder, const struct ta
 			const uint64_t start =
 				(left.start / line->chunk * line->stripes + stripe) * line->chunk + into;
 
-			climb_from(climb, holder, OWNER_VOLUME,
-				   (struct extent){ line->extent.start + start, length });
+			walk_from(walk, holder, OWNER_VOLUME,
+				  (struct extent){ line->extent.start + start, length });
 			left = (struct extent){ left.start + length, left.length - length };
 		}
 	}
 }
 
-struct ascent {
-	struct climb climb;
+struct mapping_walk {
+	struct walk walk;
 	const char *holder;
 	const char *below;
 	struct extent extent;
 };
 
-static void climb_line(const struct target_line *line, void *argument)
+static void walk_line(const struct target_line *line, void *argument)
 {
-	const struct ascent *ascent = argument;
+	const struct mapping_walk *mapping_walk = argument;
 
 	if (line)
-		climb_target(ascent->climb, ascent->holder, line, ascent->below, ascent->extent);
+		walk_target(mapping_walk->walk, mapping_walk->holder, line, mapping_walk->below,
+			    mapping_walk->extent);
 }
 
-static void climb_volume(struct climb climb, const char *holder, const char *below, struct extent extent)
+static void walk_volume(struct walk walk, const char *holder, const char *below, struct extent extent)
 {
-	mapping_visit(holder, climb_line, &(struct ascent){ climb, holder, below, extent });
+	mapping_visit(holder, walk_line, &(struct mapping_walk){ walk, holder, below, extent });
 }
 
 /* Into a RAID0 or linear array on top, as in a RAID50. */
-static void climb_array(struct climb climb, const char *holder, const char *below, struct extent extent)
+static void walk_array(struct walk walk, const char *holder, const char *below, struct extent extent)
 {
 	AUTO(array_free) struct array array = { 0 };
 	const struct member *own = NULL;
@@ -120,36 +121,36 @@ static void climb_array(struct climb climb, const char *holder, const char *belo
 	     map_to_array(&map, (struct spot){ (uint32_t)own->slot, extent.start }, &sector) == SPOT_DATA;) {
 		const uint64_t length = MIN(extent.length, map_run_sectors(&map, sector));
 
-		climb_from(climb, holder, OWNER_ARRAY, (struct extent){ sector, length });
+		walk_from(walk, holder, OWNER_ARRAY, (struct extent){ sector, length });
 		extent = (struct extent){ extent.start + length, extent.length - length };
 	}
 }
 
-static void climb_from(struct climb climb, const char *node, enum owner_kind kind, struct extent extent)
+static void walk_from(struct walk walk, const char *node, enum owner_kind kind, struct extent extent)
 {
 	AUTO(layers_free) layer_list holders = stack_holders(node);
-	const size_t count = climb.owners->count;
+	const size_t count = walk.owners->count;
 
 	if (kind == OWNER_ARRAY)
-		climb_partitions(climb, node, extent);
+		walk_partitions(walk, node, extent);
 	list_each (holder, &holders) {
 		if (holder->kind == LAYER_ARRAY)
-			climb_array(climb, holder->name, node, extent);
+			walk_array(walk, holder->name, node, extent);
 		else
-			climb_volume(climb, holder->name, stack_attribute(node, "dev").text, extent);
+			walk_volume(walk, holder->name, stack_attribute(node, "dev").text, extent);
 	}
-	if (climb.owners->count > count)
+	if (walk.owners->count > count)
 		return;
 
-	struct owner *owner = list_add(climb.owners);
+	struct owner *owner = list_add(walk.owners);
 
 	*owner = (struct owner){
-		.mismatch = climb.mismatch,
+		.mismatch = walk.mismatch,
 		.kind = kind,
 		.path = kind == OWNER_VOLUME
 				? xasprintf("/dev/mapper/%s", stack_attribute(node, "dm/name").text)
 				: xasprintf("/dev/%s", node),
-		.partition = climb.partition ? xstrdup(climb.partition) : NULL,
+		.partition = walk.partition ? xstrdup(walk.partition) : NULL,
 		.extent = extent,
 	};
 	STRING_SET(owner->node, node);
@@ -157,7 +158,7 @@ static void climb_from(struct climb climb, const char *node, enum owner_kind kin
 
 void owners_find(const char *node, struct extent extent, size_t mismatch, owner_list *owners)
 {
-	climb_from((struct climb){ owners, mismatch, NULL }, node, OWNER_ARRAY, extent);
+	walk_from((struct walk){ owners, mismatch, NULL }, node, OWNER_ARRAY, extent);
 }
 
 static void probe_type(const struct disk *disk, char *type, size_t type_size)

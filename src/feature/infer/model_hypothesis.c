@@ -216,7 +216,7 @@ static bool judge(const struct search *search, int margin, struct inference *inf
 	const struct evidence evidence = slot_order_weigh(answer, search->device_set->sampler);
 	const uint64_t bytes = BYTES(shape_array_sectors(&answer->shape, answer->used_sectors));
 	/* Contents that fill only half could belong to a level with more copies. */
-	const bool is_borne_out = evidence.fs_marks.bytes <= bytes &&
+	const bool is_confirmed = evidence.fs_marks.bytes <= bytes &&
 				  evidence.fs_marks.bytes > bytes / 8 * 5 &&
 				  !evidence_shows_damage(&evidence);
 
@@ -224,8 +224,8 @@ static bool judge(const struct search *search, int margin, struct inference *inf
 		inference->confidence = CONFIDENCE_LOW;
 	else
 		inference->confidence =
-			margin >= HIGH_MARGIN && is_borne_out ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
-	return is_borne_out && evidence.found >= CONVINCING_FS_MARKS;
+			margin >= HIGH_MARGIN && is_confirmed ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
+	return is_confirmed && evidence.found >= CONVINCING_FS_MARKS;
 }
 
 bool hypotheses_conclude(struct search *search, struct inference *inference)

@@ -1,4 +1,5 @@
-/* Renaming, adopting and destroying arrays, RAID50 and RAID60 and pools too; and making a mirror of a disk.
+/*
+ * Renaming, adopting and destroying arrays, RAID50 and RAID60 and pools too; and making a mirror of a disk.
  */
 #pragma once
 

@@ -7,7 +7,7 @@
 #include "lifecycle/plan_firmware.h"
 
 /* A container or a volume, as it was found. */
-struct sighting {
+struct firmware_subject {
 	array_list arrays;
 	device_list devices;
 	struct container_job job;
@@ -16,11 +16,11 @@ struct sighting {
 	struct uuid renamed;
 };
 
-static void place_free(struct sighting *place)
+static void subject_free(struct firmware_subject *subject)
 {
-	container_job_free(&place->job);
-	devices_free(&place->devices);
-	arrays_free(&place->arrays);
+	container_job_free(&subject->job);
+	devices_free(&subject->devices);
+	arrays_free(&subject->arrays);
 }
 
 /* A native array of that name comes first, unless a volume runs under it. */
@@ -34,25 +34,26 @@ static bool names_native_array(struct context *context, const char *word)
 	return family_gather(context, word, &family, IGNORED) < 0 || family.devices.count;
 }
 
-static int find(struct context *context, const char *word, struct sighting *place, struct error *err)
+static int find(struct context *context, const char *word, struct firmware_subject *subject,
+		struct error *err)
 {
-	struct firmware_facts *facts = &place->facts;
-	struct container_job *job = &place->job;
+	struct firmware_facts *facts = &subject->facts;
+	struct container_job *job = &subject->job;
 
-	*job = (struct container_job){ .context = context, .arrays = &place->arrays };
+	*job = (struct container_job){ .context = context, .arrays = &subject->arrays };
 	if (names_native_array(context, word))
 		return 0;
-	TRY(gather_arrays(&place->arrays, err));
-	TRY(gather_scan(context, &place->devices, err));
+	TRY(gather_arrays(&subject->arrays, err));
+	TRY(gather_scan(context, &subject->devices, err));
 
-	const int found = containers_find(job, word, &place->devices, &facts->volume, err);
+	const int found = containers_find(job, word, &subject->devices, &facts->volume, err);
 
 	if (found <= 0)
 		return found;
 	facts->set = &job->set;
-	facts->arrays = &place->arrays;
+	facts->arrays = &subject->arrays;
 	facts->node = job->ref.node;
-	facts->is_listed = takes_container(facts) && !place->name ? container_job_is_listed(job)
+	facts->is_listed = takes_container(facts) && !subject->name ? container_job_is_listed(job)
 			   : facts->volume ? container_job_volume_line(job, facts->volume) != NULL
 					   : false;
 	list_each (volume, &job->set.container.volumes) {
@@ -94,26 +95,26 @@ static void follow_lines(const struct container_job *before, const struct contai
 }
 
 /* Reads the same disks anew, as the stop has written to them. */
-static int find_again(const struct sighting *old, struct sighting *place, struct error *err)
+static int find_again(const struct firmware_subject *old, struct firmware_subject *subject, struct error *err)
 {
 	AUTO(strings_free) string_list paths = { 0 };
 	const struct container *was = &old->job.set.container;
-	const struct container *now = &place->job.set.container;
+	const struct container *now = &subject->job.set.container;
 
-	place->job = (struct container_job){ .context = old->job.context,
-					     .arrays = &place->arrays,
-					     .changes = true };
+	subject->job = (struct container_job){ .context = old->job.context,
+					       .arrays = &subject->arrays,
+					       .changes = true };
 	list_each (member, &old->job.set.members)
 		strings_add(&paths, member->device->disk.path);
-	TRY(gather_arrays(&place->arrays, err));
-	TRY(gather_devices(&paths, PROBE_SUPERS, &place->devices, err));
+	TRY(gather_arrays(&subject->arrays, err));
+	TRY(gather_devices(&paths, PROBE_SUPERS, &subject->devices, err));
 
 	const struct device *leader = list_find(
-		device, &place->devices,
+		device, &subject->devices,
 		device_container(device) && uuid_equal(&device_container(device)->uuid, &was->uuid));
 
 	if (leader)
-		TRY(container_job_begin(&place->job, &place->devices, leader, SPARES_ALL, err));
+		TRY(container_job_begin(&subject->job, &subject->devices, leader, SPARES_ALL, err));
 	if (!leader || now->volumes.count != was->volumes.count ||
 	    list_any(volume, &was->volumes,
 		     !uuid_equal(&volume->uuid, &now->volumes.items[volume - was->volumes.items].uuid)))
@@ -122,30 +123,31 @@ static int find_again(const struct sighting *old, struct sighting *place, struct
 }
 
 /* The metadata and the lines go in one record, so that one undo brings all back. */
-static int change_volume(struct sighting *old, const struct container_change *change, struct error *err)
+static int change_volume(struct firmware_subject *old, const struct container_change *change,
+			 struct error *err)
 {
 	struct context *context = old->job.context;
-	AUTO(place_free) struct sighting place = { 0 };
+	AUTO(subject_free) struct firmware_subject subject = { 0 };
 	AUTO(line_changes_free) struct line_changes lines = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
 
-	TRY(find_again(old, &place, err));
-	TRY(container_job_plan_change(&place.job, change, &plan, err));
-	follow_lines(&old->job, &place.job.set.container, change, &lines);
+	TRY(find_again(old, &subject, err));
+	TRY(container_job_plan_change(&subject.job, change, &plan, err));
+	follow_lines(&old->job, &subject.job.set.container, change, &lines);
 	TRY(line_changes_plan(context, &lines, &plan, err));
 	TRY(context_run(context, &plan, err));
 	context_forget_conf(context);
 	if (change->kind == CHANGE_RENAME)
-		old->renamed = container_volume(&place.job.set.container, change->volume)->uuid;
+		old->renamed = container_volume(&subject.job.set.container, change->volume)->uuid;
 	return 0;
 }
 
 static int rename_volume(struct context *context, UNUSED const struct step *first, void *argument,
 			 struct error *err)
 {
-	struct sighting *place = argument;
-	const struct volume *volume = place->facts.volume;
-	const struct array *array = container_job_array(&place->job, volume);
+	struct firmware_subject *subject = argument;
+	const struct volume *volume = subject->facts.volume;
+	const struct array *array = container_job_array(&subject->job, volume);
 	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 
 	TRY(lock_scope_begin(context, &scope, err));
@@ -153,9 +155,9 @@ static int rename_volume(struct context *context, UNUSED const struct step *firs
 		TRY(op_stop(context, array->device, err));
 
 	const int result =
-		change_volume(place,
+		change_volume(subject,
 			      &(struct container_change){
-				      .kind = CHANGE_RENAME, .volume = volume->index, .name = place->name },
+				      .kind = CHANGE_RENAME, .volume = volume->index, .name = subject->name },
 			      err);
 
 	if (!array || array->state == ARRAY_INACTIVE)
@@ -163,8 +165,8 @@ static int rename_volume(struct context *context, UNUSED const struct step *firs
 
 	/* It ran a moment ago, so it needs no permission to run again. */
 	const struct assemble_request request = {
-		.target = result < 0 ? array_path(array) : place->name,
-		.uuid = result < 0 ? volume->uuid : place->renamed,
+		.target = result < 0 ? array_path(array) : subject->name,
+		.uuid = result < 0 ? volume->uuid : subject->renamed,
 		.options = { .degraded = true,
 			     .mode = array->state == ARRAY_READ_ONLY ? START_READ_ONLY : START_WRITABLE },
 	};
@@ -173,19 +175,19 @@ static int rename_volume(struct context *context, UNUSED const struct step *firs
 	return result < 0 ? result : started;
 }
 
-static int check_name_free(struct context *context, const struct sighting *place, const char *name,
+static int check_name_free(struct context *context, const struct firmware_subject *subject, const char *name,
 			   struct error *err)
 {
-	const struct volume *volume = place->facts.volume;
+	const struct volume *volume = subject->facts.volume;
 	const struct conf_array *line = mdadm_conf_find(context_conf(context), name);
 	struct name_request wanted_name;
 
 	TRY(name_check_new(name, err));
 	TRY(name_request_parse(name, &wanted_name, err));
 	if (!volume ||
-	    ((!line || line == container_job_volume_line(&place->job, volume)) &&
-	     !list_any(array, &place->arrays,
-		       array != container_job_array(&place->job, volume) &&
+	    ((!line || line == container_job_volume_line(&subject->job, volume)) &&
+	     !list_any(array, &subject->arrays,
+		       array != container_job_array(&subject->job, volume) &&
 			       (array_is_called(array, name) || streq(array->node, wanted_name.node)))))
 		return 0;
 	return with_hint(error_refuse(err, "name-taken", "another array is called %s", shell_word(name).text),
@@ -195,33 +197,33 @@ static int check_name_free(struct context *context, const struct sighting *place
 int firmware_rename(struct context *context, const char *word, const char *name, struct uuid *running,
 		    struct error *err)
 {
-	AUTO(place_free) struct sighting place = { .name = name };
+	AUTO(subject_free) struct firmware_subject subject = { .name = name };
 	AUTO(plan_free) struct plan plan = { 0 };
-	const int found = find(context, word, &place, err);
+	const int found = find(context, word, &subject, err);
 
 	if (found <= 0)
 		return found;
 
-	const struct volume *volume = place.facts.volume;
-	const struct array *array = volume ? container_job_array(&place.job, volume) : NULL;
-	const struct conf_array *line = volume ? container_job_volume_line(&place.job, volume) : NULL;
+	const struct volume *volume = subject.facts.volume;
+	const struct array *array = volume ? container_job_array(&subject.job, volume) : NULL;
+	const struct conf_array *line = volume ? container_job_volume_line(&subject.job, volume) : NULL;
 
-	TRY(check_name_free(context, &place, name, err));
-	place.facts.is_listed_otherwise =
+	TRY(check_name_free(context, &subject, name, err));
+	subject.facts.is_listed_otherwise =
 		line && line->path && line != mdadm_conf_find(context_conf(context), name);
-	place.facts.is_in_fstab = volume && name_is_in_fstab(array ? array->name : volume->name);
-	TRY(plan_rename_volume(&place.facts, name, &plan, err));
-	TRY(context_run_with(context, &plan, rename_volume, &place, err));
+	subject.facts.is_in_fstab = volume && name_is_in_fstab(array ? array->name : volume->name);
+	TRY(plan_rename_volume(&subject.facts, name, &plan, err));
+	TRY(context_run_with(context, &plan, rename_volume, &subject, err));
 	if (array && array->state != ARRAY_INACTIVE)
-		*running = uuid_is_null(&place.renamed) ? volume->uuid : place.renamed;
+		*running = uuid_is_null(&subject.renamed) ? volume->uuid : subject.renamed;
 	return 1;
 }
 
-static int erase_container(const struct sighting *old, struct error *err)
+static int erase_container(const struct firmware_subject *old, struct error *err)
 {
 	struct context *context = old->job.context;
 	const struct volume *named = old->facts.volume;
-	AUTO(place_free) struct sighting place = { 0 };
+	AUTO(subject_free) struct firmware_subject subject = { 0 };
 	AUTO(line_changes_free) struct line_changes lines = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
 
@@ -230,8 +232,8 @@ static int erase_container(const struct sighting *old, struct error *err)
 			TRY(op_stop(context, container_job_array(&old->job, volume)->device, err));
 	if (old->job.is_held)
 		TRY(op_stop(context, old->job.ref.node, err));
-	TRY(find_again(old, &place, err));
-	plan_erase_set(&place.job.set, named ? named->name : uuid_text(&old->job.ref.uuid).text, &plan);
+	TRY(find_again(old, &subject, err));
+	plan_erase_set(&subject.job.set, named ? named->name : uuid_text(&old->job.ref.uuid).text, &plan);
 	/* mdadm's line for spares stands for those of every container. */
 	if (!uuid_is_null(&old->job.ref.uuid))
 		line_changes_delete(&lines, container_job_line(&old->job));
@@ -244,35 +246,35 @@ static int erase_container(const struct sighting *old, struct error *err)
 static int destroy(struct context *context, UNUSED const struct step *first, void *argument,
 		   struct error *err)
 {
-	struct sighting *place = argument;
-	const struct volume *volume = place->facts.volume;
+	struct firmware_subject *subject = argument;
+	const struct volume *volume = subject->facts.volume;
 	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 
 	TRY(lock_scope_begin(context, &scope, err));
-	if (takes_container(&place->facts))
-		return erase_container(place, err);
-	if (container_job_array(&place->job, volume))
-		TRY(op_stop(context, container_job_array(&place->job, volume)->device, err));
+	if (takes_container(&subject->facts))
+		return erase_container(subject, err);
+	if (container_job_array(&subject->job, volume))
+		TRY(op_stop(context, container_job_array(&subject->job, volume)->device, err));
 	return change_volume(
-		place, &(struct container_change){ .kind = CHANGE_DELETE, .volume = volume->index }, err);
+		subject, &(struct container_change){ .kind = CHANGE_DELETE, .volume = volume->index }, err);
 }
 
 int firmware_destroy(struct context *context, const char *word, struct error *err)
 {
-	AUTO(place_free) struct sighting place = { 0 };
+	AUTO(subject_free) struct firmware_subject subject = { 0 };
 	AUTO(plan_free) struct plan plan = { 0 };
-	const int found = find(context, word, &place, err);
+	const int found = find(context, word, &subject, err);
 
 	if (found <= 0)
 		return found;
-	TRY(plan_destroy_firmware(&place.facts, &plan, err));
-	TRY(context_run_with(context, &plan, destroy, &place, err));
+	TRY(plan_destroy_firmware(&subject.facts, &plan, err));
+	TRY(context_run_with(context, &plan, destroy, &subject, err));
 	return 1;
 }
 
 bool firmware_is_known(struct context *context, const char *word)
 {
-	AUTO(place_free) struct sighting place = { 0 };
+	AUTO(subject_free) struct firmware_subject subject = { 0 };
 
-	return find(context, word, &place, IGNORED) != 0;
+	return find(context, word, &subject, IGNORED) != 0;
 }

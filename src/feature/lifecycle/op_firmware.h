@@ -1,4 +1,5 @@
-/* Renaming and destroying, for firmware RAID. Each gives 0 if the word names no container or volume, else 1.
+/*
+ * Renaming and destroying, for firmware RAID. Each gives 0 if the word names no container or volume, else 1.
  */
 #pragma once
 

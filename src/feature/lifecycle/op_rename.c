@@ -122,7 +122,8 @@ static int rename_group(const struct change *change, struct error *err)
 		       : LVM(err, "vgrename", group.text, change->renaming.name);
 }
 
-/* The top of a RAID50 or RAID60 has its superblocks on the groups, so those stop after it has been written.
+/*
+ * The top of a RAID50 or RAID60 has its superblocks on the groups, so those stop after it has been written.
  */
 static int rename_parts(struct context *context, const struct change *change, struct error *err)
 {

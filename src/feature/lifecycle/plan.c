@@ -164,7 +164,7 @@ int plan_create_from(const char *name, const struct source *source, const device
 			      content_text(&source->contents->content).text,
 			      size_text(BYTES(source->contents->sectors - source->sectors)).text);
 		finding_add(&plan->warnings, "shrink", NULL,
-			    "A power cut during the shrink can leave it in need of repair.");
+			    "A power loss during the shrink can leave it in need of repair.");
 		plan_raise_risk(plan, RISK_DATA);
 	}
 	step_describe(plan_stage_named(plan, "create"),

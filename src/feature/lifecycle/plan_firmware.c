@@ -103,8 +103,7 @@ int plan_destroy_firmware(const struct firmware_facts *facts, struct plan *plan,
 				      printable(volume->name).text);
 		finding_add(&plan->warnings, code_name(CODE_DATA_LOSS), NULL,
 			    "The data of %s can no longer be reached. Until the disks are written to, mdkeep "
-			    "undo brings "
-			    "it back.",
+			    "undo brings it back.",
 			    printable(volume->name).text);
 	}
 	if (takes_all && *facts->node)

@@ -299,26 +299,26 @@ static bool can_be_recorded(const struct container *container, const struct seen
 	       offset == member->data_offset;
 }
 
-enum member_duty member_duty(const struct container *container, const struct seen_volume *seen,
-			     const struct seen_member *member)
+enum member_action member_action(const struct container *container, const struct seen_volume *seen,
+				 const struct seen_member *member)
 {
 	const struct volume *volume = served_volume(container, seen);
 
 	if (!volume || seen->state == KERNEL_STOPPED)
-		return DUTY_NONE;
+		return ACTION_NONE;
 	if (member->is_faulty && member->is_blocked)
-		return DUTY_UNBLOCK;
+		return ACTION_UNBLOCK;
 	/* A removal suspends the volume until all its requests have ended, also those to a hung disk. */
 	if (member->is_faulty)
-		return member->slot == NO_SLOT && !seen->is_reshaping ? DUTY_REMOVE : DUTY_NONE;
+		return member->slot == NO_SLOT && !seen->is_reshaping ? ACTION_REMOVE : ACTION_NONE;
 	if (has_failed(container, member->row) && !seen->is_untouched)
-		return DUTY_FAIL;
+		return ACTION_FAIL;
 	if (member->is_blocked)
-		return stores_new_bad_blocks(container, member) ? DUTY_UNBLOCK : DUTY_DROP_LOG;
+		return stores_new_bad_blocks(container, member) ? ACTION_UNBLOCK : ACTION_DROP_LOG;
 	if (is_settled(volume, seen) && is_unrecorded(volume, member) && keeps_data(volume, NO_DISK) &&
 	    !can_be_recorded(container, seen, member))
-		return DUTY_FAIL;
-	return DUTY_NONE;
+		return ACTION_FAIL;
+	return ACTION_NONE;
 }
 
 bool find_unrecorded_rebuild(const struct container *container, const struct seen_volume *seen,

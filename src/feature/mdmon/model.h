@@ -54,7 +54,7 @@ typedef LIST(int) row_list;
 
 enum record_flag {
 	RECORD_CHANGED = 1,
-	/* The change vouches for data, which must be out of every disk's cache first. */
+	/* The change says that data is in sync, so that data must be out of every disk's cache first. */
 	RECORD_AFTER_FLUSH = 2,
 };
 
@@ -73,16 +73,16 @@ bool disk_is_expendable(const struct container *container, int row, bool counts_
 /* What to write to "array_state", or NULL. With hurries, it does not wait for the volume to fall idle. */
 const char *state_answer(const struct container *container, const struct seen_volume *seen, bool hurries);
 
-enum member_duty {
-	DUTY_NONE,
-	DUTY_UNBLOCK,  /* after acknowledging its new bad blocks */
-	DUTY_DROP_LOG, /* its bad blocks cannot be stored, so the kernel has to fail it */
-	DUTY_FAIL,
-	DUTY_REMOVE,
+enum member_action {
+	ACTION_NONE,
+	ACTION_UNBLOCK,  /* after acknowledging its new bad blocks */
+	ACTION_DROP_LOG, /* its bad blocks cannot be stored, so the kernel has to fail it */
+	ACTION_FAIL,
+	ACTION_REMOVE,
 };
 
-enum member_duty member_duty(const struct container *container, const struct seen_volume *seen,
-			     const struct seen_member *member);
+enum member_action member_action(const struct container *container, const struct seen_volume *seen,
+				 const struct seen_member *member);
 
 struct rebuild {
 	uint32_t slot;
@@ -90,7 +90,8 @@ struct rebuild {
 	uint64_t data_offset;
 };
 
-/* A member that the kernel has in a slot which the metadata has as failed, as another monitor may leave it.
+/*
+ * A member that the kernel has in a slot which the metadata has as failed, as another monitor may leave it.
  */
 bool find_unrecorded_rebuild(const struct container *container, const struct seen_volume *seen,
 			     struct rebuild *rebuild);

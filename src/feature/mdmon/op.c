@@ -21,7 +21,7 @@
 #define ENDING_MS 3000
 #define PREDECESSOR_ENDING_MS 8000
 #define PREDECESSOR_DYING_MS 30000
-#define REPLY_PATIENCE_MS 3000
+#define REPLY_TIMEOUT_MS 3000
 #define START_TIME_FIELD 22
 #define SURVEY_TIMEOUT_MS 2000
 
@@ -112,7 +112,7 @@ static int check_can_serve(struct mdmon *mdmon, struct error *err)
 	return result;
 }
 
-static int take_office(struct mdmon *mdmon, bool takes_over, struct error *err)
+static int become_monitor(struct mdmon *mdmon, bool takes_over, struct error *err)
 {
 	const char *container = mdmon->held.node;
 	const struct strbuf pid = strbuf("%d\n", (int)getpid());
@@ -132,16 +132,16 @@ static int take_office(struct mdmon *mdmon, bool takes_over, struct error *err)
 	return 0;
 }
 
-static bool is_in_office(const char *container)
+static bool owns_pid_file(const char *container)
 {
 	pid_t pid = 0;
 
 	return mdmon_find(container, &pid) == MDMON_OURS && pid == getpid();
 }
 
-static void leave_office(const char *container)
+static void remove_pid_and_socket(const char *container)
 {
-	if (!is_in_office(container))
+	if (!owns_pid_file(container))
 		return;
 	unlink(mdmon_path(container, "sock").text);
 	unlink(mdmon_path(container, "pid").text);
@@ -161,7 +161,7 @@ static bool leave_if_unneeded(const struct mdmon *mdmon)
 
 	if ((exists && claim < 0 && errno == EBUSY) || mdmon_is_needed(container))
 		return false;
-	leave_office(container);
+	remove_pid_and_socket(container);
 	return true;
 }
 
@@ -209,8 +209,8 @@ static int serve(struct mdmon *mdmon, struct error *err)
 
 		const bool ends = may_end(mdmon) || leave_if_unneeded(mdmon);
 
-		clients_reply(&mdmon->clients, mdmon_has_errands(mdmon) && !ends
-						       ? began_ms - MIN(began_ms, REPLY_PATIENCE_MS)
+		clients_reply(&mdmon->clients, mdmon_has_pending_writes(mdmon) && !ends
+						       ? began_ms - MIN(began_ms, REPLY_TIMEOUT_MS)
 						       : began_ms);
 		if (ends)
 			return 0;
@@ -230,7 +230,7 @@ static int run(const char *container, bool takes_over, struct error *err)
 	if (locked < 0)
 		return error_errno(err, locked, "cannot lock the metadata monitor in memory");
 	prctl(PR_SET_NAME, MDMON_PROCESS_NAME);
-	TRY(take_office(&mdmon, takes_over, err));
+	TRY(become_monitor(&mdmon, takes_over, err));
 	return serve(&mdmon, err);
 }
 
@@ -242,7 +242,7 @@ int op_mdmon_run(const char *container, bool takes_over, struct error *err)
 		mdmon_log(LOG_ERR, container, "%s", err->message);
 		(void)file_replace(mdmon_path(container, "error").text, err->message, strlen(err->message),
 				   0600, IGNORED);
-		leave_office(container);
+		remove_pid_and_socket(container);
 	}
 	return result;
 }
@@ -253,8 +253,10 @@ int op_mdmon_detach(const char *container, bool takes_over, struct mdmon_launch 
 		return error_errno(err, EPERM, "cannot start a metadata monitor");
 	if (!takes_over)
 		TRY(refuse_second(container, err));
-	/* A unit that runs cannot be started, and a restart would leave the volumes without a monitor
-	 * meanwhile. */
+	/*
+	 * A unit that runs cannot be started, and a restart would leave the volumes without a monitor
+	 * meanwhile.
+	 */
 	if (!how.is_direct && mdmon_uses_systemd() && mdmon_find(container, NULL) == MDMON_OURS)
 		TRY(mdmon_launch(container, (struct mdmon_launch){ .is_direct = true, .is_offroot = true },
 				 err));

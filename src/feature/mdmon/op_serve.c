@@ -12,9 +12,9 @@
 #include <unistd.h>
 
 /* The command may be one of the writers that wait, as when it stores its undo record. */
-#define PAUSE_PATIENCE_MS 10000
+#define PAUSE_TIMEOUT_MS 10000
 /* Whoever holds md's lock, which failing a member takes, may be waiting for "active". */
-#define FAILING_PATIENCE_MS 2000
+#define FAILING_TIMEOUT_MS 2000
 #define REBUILD_RETRY_MS 10000
 #define MOST_PLACINGS 6
 /* The kernel announces neither that a slot has become free, nor every end of its search for work. */
@@ -35,14 +35,14 @@ int mdmon_open(struct mdmon *mdmon, const char *container, struct error *err)
 		.clients.listener = -1,
 		.mdstat = mdstat_open(),
 		.signals = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC),
-		.errands_done = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC),
+		.async_done = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC),
 		.locks = mdmon_open_locks(container),
 		.must_scan = true,
 	};
 	STRING_SET(mdmon->held.node, container);
 	if (mdmon->locks < 0)
 		return error_errno(err, mdmon->locks, "cannot open %s", mdmon_path(container, "lock").text);
-	if (mdmon->mdstat < 0 || mdmon->signals < 0 || mdmon->errands_done < 0)
+	if (mdmon->mdstat < 0 || mdmon->signals < 0 || mdmon->async_done < 0)
 		return error_errno(err, errno, "cannot watch /proc/mdstat");
 	return 0;
 }
@@ -50,11 +50,11 @@ int mdmon_open(struct mdmon *mdmon, const char *container, struct error *err)
 static void served_free(struct served *served)
 {
 	volume_watch_close(&served->watch);
-	errand_free(&served->answers);
-	errand_free(&served->changes);
+	async_free(&served->answers);
+	async_free(&served->changes);
 }
 
-/* The eventfd stays open, as an errand may still raise it. */
+/* The eventfd stays open, as a thread that writes may still raise it. */
 void mdmon_close(struct mdmon *mdmon)
 {
 	clients_close(&mdmon->clients);
@@ -304,12 +304,12 @@ static void change_members(struct mdmon *mdmon, struct served *served)
 	const struct seen_volume *seen = &served->watch.seen;
 	struct rebuild rebuild;
 
-	if (served->may_be_frozen && errand_add_cleanup(&served->changes, seen))
+	if (served->may_be_frozen && async_add_cleanup(&served->changes, seen))
 		return;
 	mdmon->must_repeat |= TAKE(served->may_be_frozen);
 	list_each (member, &seen->members)
-		if (member_duty(metadata, seen, member) == DUTY_REMOVE)
-			errand_add_duty(&served->changes, member, DUTY_REMOVE);
+		if (member_action(metadata, seen, member) == ACTION_REMOVE)
+			async_add_action(&served->changes, member, ACTION_REMOVE);
 	if (served->changes.work || mdmon->is_paused || !find_unplaced_rebuild(metadata, seen, &rebuild))
 		return;
 
@@ -324,7 +324,7 @@ static void change_members(struct mdmon *mdmon, struct served *served)
 
 	mdmon_log(LOG_NOTICE, seen->node, "rebuilding slot %" PRIu32 " on %s", rebuild.slot,
 		  spare->disk.name);
-	errand_add_rebuild(&served->changes, &spare->disk, &placement);
+	async_add_rebuild(&served->changes, &spare->disk, &placement);
 }
 
 /* A write that went to a hung disk would stay there. */
@@ -332,10 +332,10 @@ static bool awaits_failure(const struct mdmon *mdmon, struct served *served)
 {
 	const struct seen_volume *seen = &served->watch.seen;
 	const bool is_failing = list_any(member, &seen->members,
-					 member_duty(&mdmon->held.metadata, seen, member) == DUTY_FAIL);
+					 member_action(&mdmon->held.metadata, seen, member) == ACTION_FAIL);
 
 	served->failing_since_ms = is_failing ? served->failing_since_ms ?: clock_ms() : 0;
-	return is_failing && clock_ms() - served->failing_since_ms < FAILING_PATIENCE_MS;
+	return is_failing && clock_ms() - served->failing_since_ms < FAILING_TIMEOUT_MS;
 }
 
 static void answer(struct mdmon *mdmon, struct served *served)
@@ -345,20 +345,20 @@ static void answer(struct mdmon *mdmon, struct served *served)
 
 	if (!awaits_failure(mdmon, served) && word && seen->state != KERNEL_READ_ONLY)
 		mdmon->must_repeat |= volume_watch_answer(&served->watch, word) == -ESTALE;
-	if (errand_is_free(&served->answers)) {
+	if (async_is_free(&served->answers)) {
 		if (word && seen->state == KERNEL_READ_ONLY && !mdmon->is_paused)
-			errand_add(&served->answers, "array_state", word);
+			async_add(&served->answers, "array_state", word);
 		list_each (member, &seen->members) {
-			const enum member_duty duty = member_duty(&mdmon->held.metadata, seen, member);
+			const enum member_action action = member_action(&mdmon->held.metadata, seen, member);
 
-			if (duty != DUTY_NONE && duty != DUTY_REMOVE)
-				errand_add_duty(&served->answers, member, duty);
+			if (action != ACTION_NONE && action != ACTION_REMOVE)
+				async_add_action(&served->answers, member, action);
 		}
-		errand_start(&served->answers, seen->node, mdmon->errands_done);
+		async_start(&served->answers, seen->node, mdmon->async_done);
 	}
-	if (errand_is_free(&served->changes)) {
+	if (async_is_free(&served->changes)) {
 		change_members(mdmon, served);
-		errand_start(&served->changes, seen->node, mdmon->errands_done);
+		async_start(&served->changes, seen->node, mdmon->async_done);
 	}
 }
 
@@ -374,7 +374,7 @@ static void answer_while_paused(struct mdmon *mdmon, pid_t command)
 		else
 			answer(mdmon, served);
 	mdmon->waiting_since_ms = do_writers_wait ? mdmon->waiting_since_ms ?: clock_ms() : 0;
-	if (!do_writers_wait || clock_ms() - mdmon->waiting_since_ms < PAUSE_PATIENCE_MS || command <= 0)
+	if (!do_writers_wait || clock_ms() - mdmon->waiting_since_ms < PAUSE_TIMEOUT_MS || command <= 0)
 		return;
 	mdmon_log(LOG_WARNING, mdmon->held.node,
 		  "killing process %d, for whose change of the metadata writers wait", (int)command);
@@ -395,8 +395,8 @@ int mdmon_pass(struct mdmon *mdmon, struct error *err)
 		mdmon->is_outdated = mdmon->must_scan = true;
 	mdmon->must_load |= mdmon->is_outdated;
 	list_each (served, &mdmon->volumes) {
-		mdmon->must_scan |= errand_collect(&served->answers);
-		mdmon->must_scan |= errand_collect(&served->changes);
+		mdmon->must_scan |= async_collect(&served->answers);
+		mdmon->must_scan |= async_collect(&served->changes);
 	}
 	look(mdmon);
 	while (!mdmon->is_paused) {
@@ -428,7 +428,7 @@ void mdmon_hand_over(struct mdmon *mdmon, uint64_t since_ms)
 	record(mdmon, true);
 }
 
-bool mdmon_has_errands(const struct mdmon *mdmon)
+bool mdmon_has_pending_writes(const struct mdmon *mdmon)
 {
 	return mdmon->must_repeat ||
 	       list_any(served, &mdmon->volumes, served->answers.worker || served->changes.worker);
@@ -436,7 +436,7 @@ bool mdmon_has_errands(const struct mdmon *mdmon)
 
 bool mdmon_is_at_rest(const struct mdmon *mdmon)
 {
-	return !mdmon_has_errands(mdmon) &&
+	return !mdmon_has_pending_writes(mdmon) &&
 	       !list_any(served, &mdmon->volumes, served->watch.seen.state > KERNEL_CLEAN);
 }
 
@@ -475,7 +475,7 @@ void mdmon_sleep(struct mdmon *mdmon)
 
 	mdmon->polled.count = 0;
 	*list_add(&mdmon->polled) = (struct pollfd){ .fd = mdmon->signals, .events = POLLIN };
-	*list_add(&mdmon->polled) = (struct pollfd){ .fd = mdmon->errands_done, .events = POLLIN };
+	*list_add(&mdmon->polled) = (struct pollfd){ .fd = mdmon->async_done, .events = POLLIN };
 	clients_poll(&mdmon->clients, &mdmon->polled);
 
 	const struct pollfd *ready;
@@ -488,7 +488,7 @@ void mdmon_sleep(struct mdmon *mdmon)
 	if (ready[0].revents)
 		follow_root();
 	if (ready[1].revents)
-		eventfd_read(mdmon->errands_done, &count);
+		eventfd_read(mdmon->async_done, &count);
 	if (list_any(entry, &mdmon->polled,
 		     entry >= ready + 2 && entry < ready + clients_end && entry->revents))
 		mdmon->must_scan |= clients_receive(&mdmon->clients, mdmon->held.node);

@@ -1,17 +1,17 @@
 /* The metadata monitor at work. */
 #pragma once
 
+#include "mdmon/sys_async.h"
 #include "mdmon/sys_clients.h"
 #include "mdmon/sys_disks.h"
-#include "mdmon/sys_errand.h"
 
 struct served {
 	struct volume_watch watch;
-	struct errand answers;
-	struct errand changes;     /* these suspend the volume, and so may have to wait for an answer */
-	uint64_t failing_since_ms; /* a member that the kernel is yet to fail */
-	bool is_loaded;            /* the metadata has been read since it started */
-	bool may_be_frozen;        /* by a monitor that was killed */
+	struct async_writer answers;
+	struct async_writer changes; /* these suspend the volume, and so may have to wait for an answer */
+	uint64_t failing_since_ms;   /* a member that the kernel is yet to fail */
+	bool is_loaded;              /* the metadata has been read since it started */
+	bool may_be_frozen;          /* by a monitor that was killed */
 };
 
 struct mdmon {
@@ -21,7 +21,7 @@ struct mdmon {
 	int locks;
 	int mdstat;
 	int signals;
-	int errands_done;
+	int async_done;
 	poll_list polled;
 	bool must_scan;
 	bool has_scan_failed;
@@ -45,7 +45,7 @@ int mdmon_survey(struct mdmon *mdmon, struct error *err);
 int mdmon_pass(struct mdmon *mdmon, struct error *err);
 /* For a successor that may have read the metadata at any time since then. */
 void mdmon_hand_over(struct mdmon *mdmon, uint64_t since_ms);
-bool mdmon_has_errands(const struct mdmon *mdmon);
+bool mdmon_has_pending_writes(const struct mdmon *mdmon);
 /* Whether each volume has stopped or is clean, and the metadata says all that there is to say. */
 bool mdmon_is_at_rest(const struct mdmon *mdmon);
 /* Sleeps until there may be something to do. */

@@ -295,8 +295,10 @@ static bool holds_metadata(const struct held_container *held, const struct held_
 static bool note_trouble(struct held_container *held, const struct held_disk *disk, const char *what,
 			 int result)
 {
-	/* A RAID0 keeps a disk whose metadata alone is bad. One that hangs or cannot flush is of no use to
-	 * it. */
+	/*
+	 * A RAID0 keeps a disk whose metadata alone is bad. One that hangs or cannot flush is of no use to
+	 * it.
+	 */
 	const bool is_dead = result == -ETIMEDOUT || streq(what, "flush");
 	const bool fails = disk_is_expendable(&held->metadata, disk->row, !is_dead) &&
 			   container_mark_failed(&held->metadata, disk->row, false);

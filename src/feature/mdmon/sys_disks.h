@@ -1,4 +1,5 @@
-/* The disks of an assembled container, and its metadata on them. No call waits for ever on a disk to spare.
+/*
+ * The disks of an assembled container, and its metadata on them. No call waits for ever on a disk to spare.
  */
 #pragma once
 

@@ -165,7 +165,8 @@ static bool read_member(const int *fds, struct seen_member *member)
 	const bool was_in_sync = member->is_in_sync;
 	struct page page;
 
-	/* A member fails before it loses its slot, so in this order a failure is never taken for an absence.
+	/*
+	 * A member fails before it loses its slot, so in this order a failure is never taken for an absence.
 	 */
 	if (!get(fds[MEMBER_SLOT], &page))
 		return false;

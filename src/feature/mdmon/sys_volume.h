@@ -41,7 +41,8 @@ struct volume_watch {
 /* False unless it is a running volume of the container, with redundancy. */
 bool volume_watch_open(struct volume_watch *watch, const char *node, const char *container);
 void volume_watch_close(struct volume_watch *watch);
-/* Lists the members anew. After a failure it keeps the old list, as one that is left out would count as lost.
+/*
+ * Lists the members anew. After a failure it keeps the old list, as one that is left out would count as lost.
  */
 bool volume_watch_scan(struct volume_watch *watch);
 /* Reads all but the members' rows. False if a member has gone since the scan. */

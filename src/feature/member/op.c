@@ -21,7 +21,7 @@ static void newcomer_free(struct newcomer *newcomer)
 }
 
 /* Without its integrity header, a former member looks like a disk full of somebody's data. */
-static void forgive_lost_header(struct device *device, const struct uuid *array)
+static void ignore_lost_header(struct device *device, const struct uuid *array)
 {
 	if (list_any(content, &device->contents, !streq(content->type, CONTENT_INTEGRITY)) ||
 	    !probe_lost_header(&device->disk, array))
@@ -40,7 +40,7 @@ static int gather_newcomer(struct array *array, const char *path, struct newcome
 				    array->device);
 	TRY(gather_device(path, PROBE_SAMPLES, &newcomer->device, err));
 	if (array_checksums(array))
-		forgive_lost_header(&newcomer->device, &array->uuid);
+		ignore_lost_header(&newcomer->device, &array->uuid);
 	TRY(md_read_numbers(array, err));
 	/* An array that has lost too much is refused by the planner, in better words than these. */
 	if (gather_peer(array, &newcomer->peer, &newcomer->bitmap, err) < 0 &&

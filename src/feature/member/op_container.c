@@ -241,14 +241,15 @@ static int plan_arrival(struct context *context, const struct array *named, cons
 	}
 	TRY(gather_device(path, PROBE_SAMPLES, &arrival->device, err));
 
-	const struct member *heir = array_member_on(&survey->container, &arrival->device.disk);
+	const struct member *successor = array_member_on(&survey->container, &arrival->device.disk);
 
 	/* After a replacement the old disk is no member, and the same command has nothing left to do. */
 	if (old && find_leaver(survey, old, err) < 0 &&
-	    !(code_is(err->code, CODE_NO_SUCH_MEMBER) && heir && heir->state <= MEMBER_REBUILDING))
+	    !(code_is(err->code, CODE_NO_SUCH_MEMBER) && successor && successor->state <= MEMBER_REBUILDING))
 		return -EPERM;
 	*err = (struct error){ 0 };
-	if (old && after_prefix(old, "slot:") && heir == survey->view.leaver && heir && !member_is_out(heir))
+	if (old && after_prefix(old, "slot:") && successor == survey->view.leaver && successor &&
+	    !member_is_out(successor))
 		survey->view.leaver = NULL;
 	TRY(check_reachable(survey, &arrival->device.disk, err));
 	TRY(random_fill(newcomer.random, sizeof(newcomer.random), err));

@@ -176,7 +176,7 @@ int op_cancel_replacement(struct context *context, const char *word, const char 
 	return REPLANNING(cancel_once(context, array.node, old, err));
 }
 
-static int abort_spoilt(struct context *context, const char *word, struct error *err)
+static int abort_bad_replacement(struct context *context, const char *word, struct error *err)
 {
 	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	AUTO(freeze_end) struct freeze freeze = { 0 };
@@ -185,7 +185,7 @@ static int abort_spoilt(struct context *context, const char *word, struct error 
 
 	TRY(lock_scope_begin(context, &scope, err));
 	TRY(gather_array(word, &array, err));
-	if (!spoilt_replacement(&array))
+	if (!bad_replacement(&array))
 		return 0;
 	TRY(freeze_begin(&freeze, &array, err));
 	plan_abort(&array, &plan);
@@ -207,7 +207,7 @@ bool replacement_needs_tending(const struct array *array)
 	AUTO(plan_free) struct plan plan = { 0 };
 
 	plan_tidy(array, &plan);
-	return plan.steps.count || spoilt_replacement(array);
+	return plan.steps.count || bad_replacement(array);
 }
 
 int op_tend_replacements(struct context *context, const char *word, struct error *err)
@@ -215,7 +215,7 @@ int op_tend_replacements(struct context *context, const char *word, struct error
 	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 
 	TRY(lock_scope_begin(context, &scope, err));
-	TRY(REPLANNING(abort_spoilt(context, word, err)));
+	TRY(REPLANNING(abort_bad_replacement(context, word, err)));
 	return REPLANNING(tidy(context, word, err));
 }
 
@@ -225,8 +225,8 @@ void replacements_watch(struct context *context)
 
 	(void)gather_arrays(&arrays, IGNORED);
 	list_each (array, &arrays)
-		if (spoilt_replacement(array))
-			(void)abort_spoilt(context, array->node, IGNORED);
+		if (bad_replacement(array))
+			(void)abort_bad_replacement(context, array->node, IGNORED);
 }
 
 /* The disk that comes back is still one that a person wants replaced. */

@@ -36,8 +36,8 @@ struct add_facts {
 };
 
 /* The steps that make a device a spare or the journal, with no check of the device or the array. */
-int plan_enlist(const struct add_options *options, const struct add_facts *facts, struct plan *plan,
-		struct error *err);
+int plan_new_member(const struct add_options *options, const struct add_facts *facts, struct plan *plan,
+		    struct error *err);
 /* Refuses or warns of a device on the same disk as a member. The old member, or NULL, is about to leave. */
 int member_check_apart(const struct add_options *options, const struct add_facts *facts,
 		       const struct member *old, struct plan *plan, struct error *err);
@@ -101,7 +101,7 @@ const struct member *cancelled_successor(const struct array *array, const struct
 /* Whether the copy that replaces it has begun, or has a spare to begin on. */
 bool member_is_being_copied(const struct array *array, const struct member *member);
 /* A member whose planned replacement has got bad blocks where it has none itself, or NULL. */
-const struct member *spoilt_replacement(const struct array *array);
+const struct member *bad_replacement(const struct array *array);
 /* Fails the new disk of that replacement. Freeze the sync first. */
 void plan_abort(const struct array *array, struct plan *plan);
 /* Withdraws those requests, and detaches each replaced member that has nothing that its successor lacks. */

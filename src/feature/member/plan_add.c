@@ -216,8 +216,8 @@ static int list_holes(const struct array *array, const struct device *device, st
 	return 0;
 }
 
-int plan_enlist(const struct add_options *options, const struct add_facts *facts, struct plan *plan,
-		struct error *err)
+int plan_new_member(const struct add_options *options, const struct add_facts *facts, struct plan *plan,
+		    struct error *err)
 {
 	struct device newcomer = *facts->device;
 	const struct device *device = &newcomer;
@@ -340,7 +340,7 @@ static int admit(const struct add_options *options, const struct add_facts *fact
 			    obstacle);
 	warn_of_bad_blocks(array, plan);
 	keep_for_empty_slot(array, plan);
-	return plan_enlist(options, facts, plan, err);
+	return plan_new_member(options, facts, plan, err);
 }
 
 int plan_add_member(const struct add_options *options, const struct add_facts *facts, struct plan *plan,
@@ -402,10 +402,10 @@ static void want_replacement(const struct array *array, const struct member *old
 }
 
 /* As after an earlier run of the same command. */
-static bool succeeds(const struct member *heir, const struct member *old)
+static bool succeeds(const struct member *successor, const struct member *old)
 {
-	return old && heir != old && heir->slot != NO_SLOT && heir->slot == old->last_slot &&
-	       !member_is_out(heir) && (heir->is_replacement || member_is_out(old));
+	return old && successor != old && successor->slot != NO_SLOT && successor->slot == old->last_slot &&
+	       !member_is_out(successor) && (successor->is_replacement || member_is_out(old));
 }
 
 int plan_replace(const struct member *old, const struct add_options *options, const struct add_facts *facts,
@@ -460,7 +460,7 @@ int plan_replace(const struct member *old, const struct add_options *options, co
 			adding.write_mostly = TOGGLE_ON;
 		if (adding.failfast == TOGGLE_KEEP && old->failfast)
 			adding.failfast = TOGGLE_ON;
-		TRY(plan_enlist(&adding, facts, plan, err));
+		TRY(plan_new_member(&adding, facts, plan, err));
 		want_replacement(array, old, plan);
 		return 0;
 	}

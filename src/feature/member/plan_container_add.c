@@ -170,7 +170,7 @@ static string_list identities_of(const struct container_set *set)
 }
 
 /*
- * The new disk is written last. Were it first, a cut would leave it with the generation that the metadata
+ * The new disk is written last. Were it first, a crash would leave it with the generation that the metadata
  * monitor then gives to another state of the volumes.
  */
 static void write_metadata(struct container_set *set, const string_list *identities,
@@ -222,8 +222,8 @@ static int clear_newcomer(const struct container_view *view, const struct add_op
 	return 0;
 }
 
-static int enlist(const struct container_view *view, const struct add_options *options,
-		  const struct new_disk *newcomer, struct plan *plan, struct error *err)
+static int add_as_spare(const struct container_view *view, const struct add_options *options,
+			const struct new_disk *newcomer, struct plan *plan, struct error *err)
 {
 	const struct device *device = newcomer->device;
 	const struct strbuf label = disk_label(&device->disk);
@@ -290,7 +290,7 @@ int plan_container_add(const struct container_view *view, const struct add_optio
 		return 0;
 	}
 	plan_begin(plan, "add", "Add %s to %s", label.text, name.text);
-	TRY(enlist(view, options, newcomer, plan, err));
+	TRY(add_as_spare(view, options, newcomer, plan, err));
 	note_what_follows(view, plan);
 	return 0;
 }
@@ -321,16 +321,17 @@ static int check_can_swap(const struct container_view *view, struct error *err)
 	return 0;
 }
 
-/* Neither format can record two disks in one slot, so the old one has to fail before the new one is filled.
+/*
+ * Neither format can record two disks in one slot, so the old one has to fail before the new one is filled.
  */
-static int check_working_leaver(const struct container_view *view, const struct member *heir,
+static int check_working_leaver(const struct container_view *view, const struct member *successor,
 				struct plan *plan, struct error *err)
 {
 	AUTO(plan_free) struct plan failing = { 0 };
 
-	if (heir && heir->state <= MEMBER_REBUILDING)
+	if (successor && successor->state <= MEMBER_REBUILDING)
 		return error_refuse(err, code_name(CODE_IN_USE), "%s is already a member of %s",
-				    disk_label(&heir->disk).text, printable(view->container->name).text);
+				    disk_label(&successor->disk).text, printable(view->container->name).text);
 	if (view->leaver->state == MEMBER_IN_SYNC)
 		TRY(check_can_swap(view, err));
 	TRY(container_check_failing(view, plan, err));
@@ -338,7 +339,7 @@ static int check_working_leaver(const struct container_view *view, const struct 
 	finding_add(&plan->notes, "no-copy", NULL,
 		    "Firmware RAID cannot copy a member while it works: the old disk leaves first.");
 	if (list_any(other, &view->container->members,
-		     other != heir && other->state == MEMBER_SPARE && !other->disk.gone))
+		     other != successor && other->state == MEMBER_SPARE && !other->disk.gone))
 		finding_add(&plan->notes, "other-spare", NULL,
 			    "The container has another spare, which the metadata monitor may take instead.");
 	return 0;
@@ -357,18 +358,18 @@ int plan_container_replace(const struct container_view *view, const struct add_o
 			   const struct new_disk *newcomer, struct plan *plan, struct error *err)
 {
 	const struct member *old = view->leaver,
-			    *heir = array_member_on(view->container, &newcomer->device->disk);
+			    *successor = array_member_on(view->container, &newcomer->device->disk);
 	const struct strbuf label = disk_label(&newcomer->device->disk),
 			    name = printable(view->container->name);
 
 	TRY(check_options(view, options, err));
 	plan_about(plan, view->container);
-	if (!old && heir && !member_is_out(heir)) {
+	if (!old && successor && !member_is_out(successor)) {
 		plan_begin(plan, "replace", "%s is a member of %s, and the old disk is not", label.text,
 			   name.text);
 		return 0;
 	}
-	if (old && old == heir)
+	if (old && old == successor)
 		return with_hint(error_refuse(err, code_name(CODE_IN_USE), "%s is already a member of %s",
 					      label.text, name.text),
 				 err, "If it has failed and is to go back: mdkeep add %s %s",
@@ -376,11 +377,11 @@ int plan_container_replace(const struct container_view *view, const struct add_o
 	plan_begin(plan, "replace", "Replace %s in %s with %s",
 		   old ? disk_label(&old->disk).text : "the absent member", name.text, label.text);
 	if (old && old->state <= MEMBER_REBUILDING && !old->disk.gone)
-		TRY(check_working_leaver(view, heir, plan, err));
-	if (!heir || member_is_out(heir))
-		TRY(enlist(view, options, newcomer, plan, err));
-	else if (heir->state == MEMBER_SPARE)
-		TRY(check_spare_fits(view, heir, plan, err));
+		TRY(check_working_leaver(view, successor, plan, err));
+	if (!successor || member_is_out(successor))
+		TRY(add_as_spare(view, options, newcomer, plan, err));
+	else if (successor->state == MEMBER_SPARE)
+		TRY(check_spare_fits(view, successor, plan, err));
 	if (old)
 		plan_container_detach(view, plan);
 	return 0;

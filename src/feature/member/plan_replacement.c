@@ -108,7 +108,7 @@ int plan_cancel(const struct array *array, const struct member *named, struct pl
 	return 0;
 }
 
-const struct member *spoilt_replacement(const struct array *array)
+const struct member *bad_replacement(const struct array *array)
 {
 	list_each (old, &array->members) {
 		const struct member *successor = replacement_of(array, old);
@@ -121,7 +121,7 @@ const struct member *spoilt_replacement(const struct array *array)
 
 void plan_abort(const struct array *array, struct plan *plan)
 {
-	const struct member *old = spoilt_replacement(array);
+	const struct member *old = bad_replacement(array);
 
 	plan_about(plan, array);
 	plan_begin(plan, "replace", "Give up a replacement in %s", printable(array->name).text);

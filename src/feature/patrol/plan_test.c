@@ -34,7 +34,8 @@ int plan_disk_test(const struct device *device, bool wipe, struct plan *plan, st
 void test_pattern_fill(uint8_t *bytes, size_t length, uint64_t offset_bytes, uint64_t seed)
 {
 	for (size_t at = 0; at < length; at += sizeof(uint64_t)) {
-		/* An odd factor gives each place its own word. The shift leaves a disk nothing to compress.
+		/*
+		 * An odd factor gives each place its own word. The shift leaves a disk nothing to compress.
 		 */
 		uint64_t word = (offset_bytes + at + seed) * UINT64_C(0x9e3779b97f4a7c15);
 

@@ -13,7 +13,7 @@
 /* Beside other work, a patrol takes a twentieth of the disk's time. */
 #define BUSY_PAUSES 19
 
-static void take_up(struct patrol_reader *reader, const struct patrol *patrol)
+static void select_disk(struct patrol_reader *reader, const struct patrol *patrol)
 {
 	if (reader->number != patrol->disk.number)
 		*reader = (struct patrol_reader){ .number = patrol->disk.number };
@@ -73,7 +73,7 @@ int patrol_read(struct patrol_reader *reader, struct patrol *patrol, const struc
 	AUTO_FREE uint8_t *buffer = xalloc_aligned(BYTES(READ_SECTORS));
 
 	TRY(fd);
-	take_up(reader, patrol);
+	select_disk(reader, patrol);
 
 	const int64_t moved = reader->disk_sectors ?: sectors_moved(&patrol->disk);
 
@@ -81,10 +81,10 @@ int patrol_read(struct patrol_reader *reader, struct patrol *patrol, const struc
 		TRY(read_next(fd, reader, patrol, range, buffer, slice));
 	reader->disk_sectors = sectors_moved(&patrol->disk);
 
-	const bool has_company = reader->disk_sectors - moved > (int64_t)(patrol->position - from);
+	const bool has_other_io = reader->disk_sectors - moved > (int64_t)(patrol->position - from);
 
 	slice->pause_ms =
-		has_company ? BUSY_PAUSES * MIN(clock_ms() - start_ms, 2 * SLICE_MS) : IDLE_PAUSE_MS;
+		has_other_io ? BUSY_PAUSES * MIN(clock_ms() - start_ms, 2 * SLICE_MS) : IDLE_PAUSE_MS;
 	slice->has_ended = patrol->position >= range.length;
 	if (slice->has_ended)
 		*reader = (struct patrol_reader){ 0 };
@@ -98,7 +98,7 @@ int patrol_recheck(struct patrol_reader *reader, struct patrol *patrol, struct s
 	AUTO_FREE uint8_t *buffer = xalloc_aligned(BYTES(PATROL_BLOCK_SECTORS));
 
 	TRY(fd);
-	take_up(reader, patrol);
+	select_disk(reader, patrol);
 	while (reader->rechecked < patrol->unreadable.count && clock_ms() - start_ms < SLICE_MS) {
 		const int outcome =
 			try_sectors(fd, &patrol->disk, patrol->unreadable.items[reader->rechecked], buffer);

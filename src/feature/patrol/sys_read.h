@@ -20,5 +20,5 @@ struct slice {
 /* Reads on from the patrol's position. A disk that has gone gives a negative errno. */
 int patrol_read(struct patrol_reader *reader, struct patrol *patrol, const struct member *member,
 		struct slice *slice);
-/* Tries the unreadable blocks again: a write since may have mended them. */
+/* Tries the unreadable blocks again: a write since may have repaired them. */
 int patrol_recheck(struct patrol_reader *reader, struct patrol *patrol, struct slice *slice);

@@ -161,7 +161,7 @@ static int assemble_pool(struct context *context, const struct assemble_request 
 		if (!(tiers & TIER_BIT(number)) || op_assemble_check(context, &part, &last) == 0)
 			continue;
 		*err = last;
-		/* A power cut may have left the newest tier half made. LVM will say whether it is needed. */
+		/* A power loss may have left the newest tier half made. LVM will say whether it is needed. */
 		if (number == 1 || tiers >> number > 1)
 			return -EPERM;
 		tiers &= ~TIER_BIT(number);

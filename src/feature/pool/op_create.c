@@ -16,7 +16,7 @@ struct creation {
 };
 
 /* udev's rules wait for the lock, and LVM waits for them. */
-static void let_go(struct creation *creation)
+static void release_locks(struct creation *creation)
 {
 	udev_holds_free(&creation->holds);
 	lock_scope_end(&creation->scope);
@@ -24,7 +24,7 @@ static void let_go(struct creation *creation)
 
 static void creation_free(struct creation *creation)
 {
-	let_go(creation);
+	release_locks(creation);
 	pool_free(&creation->pool);
 }
 
@@ -49,7 +49,7 @@ static int make_tiers(struct context *context, struct creation *creation, struct
 	for (uint32_t number = 1; number <= MOST_TIERS; number++)
 		if (slicing_tier_bytes(&pool->slicing, number) && !pool_find_tier(pool, number))
 			TRY(pool_create_tier(context, pool, number, creation->request, err));
-	let_go(creation);
+	release_locks(creation);
 	return make_volume(pool->array.name, &pool->array.uuid, err);
 }
 

@@ -1,4 +1,4 @@
-/* Growing a pool: the command cuts the slices, and the pool's job does the rest. */
+/* Growing a pool: the command makes the slices, and the pool's job does the rest. */
 #include "pool/op_job.h"
 
 #include "block/block.h"

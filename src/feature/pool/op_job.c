@@ -176,7 +176,7 @@ static int await_tiers(struct context *context, const array_list *tiers, bool ma
 		struct strbuf problem;
 		const enum job_state state = job_state_of(tier, NULL, &problem);
 
-		/* After a power cut its job may lack the new slices, which the next step gives it again. */
+		/* After a power loss its job may lack the new slices, which the next step gives it again. */
 		if (state == JOB_BLOCKED && !tier->reshaping && may_retry)
 			continue;
 		if (state == JOB_BLOCKED)

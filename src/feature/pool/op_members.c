@@ -74,8 +74,10 @@ static int refuse_stranger(const struct array *pool, const char *word, struct er
 			 array_word(pool).text);
 }
 
-/* Else the old disk would be pulled while a tier still needs it. A grow may have slices that are in no tier
- * yet. */
+/*
+ * Else the old disk would be pulled while a tier still needs it. A grow may have slices that are in no tier
+ * yet.
+ */
 static int check_all_run(const struct pool *pool, struct error *err)
 {
 	for (uint32_t number = 1; number <= MOST_TIERS && !job_has_record(&pool->array.uuid); number++) {

@@ -42,8 +42,10 @@ int plan_pool_grow(const struct pool *pool, const struct overwrite *rules, const
 int plan_pool_disk(const struct pool *pool, const struct pool_disk *disk, uint64_t tiers,
 		   const struct overwrite *rules, struct plan *plan, struct error *err);
 
-/* Gives the disk its slices: of the tiers with these bits or, with none, of those that want a disk, or as a
- * spare. */
+/*
+ * Gives the disk its slices: of the tiers with these bits or, with none, of those that want a disk, or as a
+ * spare.
+ */
 int pool_choose_slices(const struct pool *pool, const struct pool_disk *disk, uint64_t *tiers,
 		       struct error *err);
 /* Refuses a pool that is not whole. */

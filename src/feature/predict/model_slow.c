@@ -31,7 +31,8 @@ static uint64_t latency_us(const struct io_window *window, enum direction direct
 	return MAX((1000 * window->ms[direction] + 500) / window->requests[direction], 1);
 }
 
-/* Without the time in the queue, all of which gathers at the slowest disk of a stripe, however close that is.
+/*
+ * Without the time in the queue, all of which gathers at the slowest disk of a stripe, however close that is.
  */
 static uint64_t service_us(const struct io_window *window, enum direction direction)
 {

@@ -24,7 +24,8 @@ static int steer(struct context *context, const struct array *array, const struc
 	return context_run(context, &plan, err);
 }
 
-/* The record is stored before the mark is set, and after it is cleared, so no mark is ever left without one.
+/*
+ * The record is stored before the mark is set, and after it is cleared, so no mark is ever left without one.
  */
 static int settle(struct context *context, const char *node, const struct disk *disk,
 		  struct slow_track *track, bool may_steer, struct error *err)
@@ -80,7 +81,8 @@ static void read_here_and_there(const struct member *member)
 	if (!blocks || random_fill(chance, sizeof(chance), IGNORED) < 0)
 		return;
 
-	/* Through its checksums, a read that md has not asked for could count an error that nothing repairs.
+	/*
+	 * Through its checksums, a read that md has not asked for could count an error that nothing repairs.
 	 */
 	const struct disk bare = disk_bare(&member->disk);
 

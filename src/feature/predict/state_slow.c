@@ -75,10 +75,10 @@ int slow_remember(const struct array *array, struct error *err)
 bool slow_prime(const struct uuid *array)
 {
 	AUTO(json_free) json_object *current = read_record(SLOW_FOLDER, array, false);
-	AUTO(json_free) json_object *lasting = current ? NULL : read_record(SLOW_FOLDER, array, true);
+	AUTO(json_free) json_object *persistent = current ? NULL : read_record(SLOW_FOLDER, array, true);
 
-	return lasting && state_share(SLOW_FOLDER, uuid_text(array).text, json_line(lasting), COPY_RUNTIME,
-				      NULL, IGNORED) == 0;
+	return persistent && state_share(SLOW_FOLDER, uuid_text(array).text, json_line(persistent),
+					 COPY_RUNTIME, NULL, IGNORED) == 0;
 }
 
 void latency_remember(const struct array *array)

@@ -8,7 +8,9 @@
 void slow_recall(struct array *array, bool may_wait);
 /* Stores the members' slowness. Call it under the lock. */
 int slow_remember(const struct array *array, struct error *err);
-/* Copies the lasting record to /run, where the monitor's loop can read it. False if there was nothing to do.
+/*
+ * Copies the persistent record to /run, where the monitor's loop can read it. False if there was nothing to
+ * do.
  */
 bool slow_prime(const struct uuid *array);
 

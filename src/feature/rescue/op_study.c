@@ -189,8 +189,7 @@ static void tell_of_kernel(struct rescue_case *rescue)
 	if (super->logical_block_bytes && !md_records_block_size())
 		finding_add(&rescue->history, code_name(CODE_KERNEL_TOO_OLD), NULL,
 			    "Its superblocks record a block size, which kernels before Linux 6.19 refuse. To "
-			    "take that "
-			    "out: mdkeep assemble %s --forget-block-size",
+			    "take that out: mdkeep assemble %s --forget-block-size",
 			    uuid_text(&super->uuid).text);
 	if (super->has_lockless_bitmap && !md_has_lockless_bitmap())
 		finding_add(&rescue->history, code_name(CODE_KERNEL_TOO_OLD), NULL,

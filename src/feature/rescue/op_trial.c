@@ -116,26 +116,26 @@ struct attempt {
 static int build_trial(struct context *context, const struct attempt *attempt, struct error *err)
 {
 	AUTO(recovery_free)
-	struct recovery disguised = { .members = attempt->recovery->members,
-				      .sectors = attempt->recovery->sectors };
+	struct recovery relabelled = { .members = attempt->recovery->members,
+				       .sectors = attempt->recovery->sectors };
 	AUTO(devices_free) device_list overlays = { 0 };
 	AUTO(plan_free) struct plan writes = { 0 };
 	struct uuid uuid;
 
-	list_detach(&disguised.members);
+	list_detach(&relabelled.members);
 	TRY(random_fill(&uuid, sizeof(uuid), err));
-	recovery_disguise(&disguised, name_for_super(context_host(context), TRIAL_NAME).text, &uuid);
+	recovery_relabel(&relabelled, name_for_super(context_host(context), TRIAL_NAME).text, &uuid);
 	if (!md_records_block_size())
-		list_each (member, &disguised.members)
+		list_each (member, &relabelled.members)
 			member->super.logical_block_bytes = 0;
-	TRY(make_overlays(attempt->request, attempt->devices, &disguised, &overlays, err));
-	TRY(recovery_plan_conversion(&disguised, attempt->recovery, attempt->devices, &overlays, &writes,
+	TRY(make_overlays(attempt->request, attempt->devices, &relabelled, &overlays, err));
+	TRY(recovery_plan_conversion(&relabelled, attempt->recovery, attempt->devices, &overlays, &writes,
 				     err));
-	TRY(recovery_plan_writes(&disguised, &overlays, &writes, err));
+	TRY(recovery_plan_writes(&relabelled, &overlays, &writes, err));
 	TRY(overlays_write(&writes, err));
-	TRY(restore_on_overlays(&overlays, &disguised.members.items[0].super.uuid, err));
+	TRY(restore_on_overlays(&overlays, &relabelled.members.items[0].super.uuid, err));
 	TRY(record_trial(attempt->request, attempt->recovery, attempt->devices, err));
-	return start_trial(context, &disguised, &overlays, attempt->trial, err);
+	return start_trial(context, &relabelled, &overlays, attempt->trial, err);
 }
 
 static int perform(struct context *context, UNUSED const struct step *step, void *attempt, struct error *err)

@@ -287,7 +287,7 @@ int rescue_choose(const case_list *cases, size_t number, const struct recovery *
 	}
 	list_each (rescue, cases)
 		if (rescue->outlook == PROGNOSIS_HOPELESS)
-			return with_hint(error_refuse(err, "hopeless", "there is no way back"), err, "%s",
+			return with_hint(error_refuse(err, "hopeless", "it cannot be recovered"), err, "%s",
 					 rescue->verdict.text);
 	return error_refuse(err, "running", "there is nothing to rescue");
 }

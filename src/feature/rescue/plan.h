@@ -1,4 +1,4 @@
-/* Rescue: what happened to an array, and the ways back, best first. Nothing here writes. */
+/* Rescue: what happened to an array, and the ways to recover it, best first. Nothing here writes. */
 #pragma once
 
 #include "infer/model.h"
@@ -93,7 +93,7 @@ int recovery_plan_conversion(struct recovery *recovery, const struct recovery *o
 			     const device_list *devices, const device_list *overlays, struct plan *plan,
 			     struct error *err);
 /* Makes it an array of its own, so that nothing takes the trial for the real one. */
-void recovery_disguise(struct recovery *recovery, const char *name, const struct uuid *uuid);
+void recovery_relabel(struct recovery *recovery, const char *name, const struct uuid *uuid);
 
 /*
  * A guessed superblock carries a mark in its device UUID, which md keeps, so that every copy of it has the

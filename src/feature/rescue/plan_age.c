@@ -90,8 +90,7 @@ void recoveries_rank_by_age(const struct rescue_facts *facts, recovery_list *rec
 		recovery_doubt(recovery, CONFIDENCE_LOW);
 		finding_add(&recovery->risks, "older", NULL,
 			    "It lacks writes that the first plan has, as %u sampled structure%s of the "
-			    "filesystem "
-			    "show%s.",
+			    "filesystem show%s.",
 			    gap.newer, plural(gap.newer), gap.newer == 1 ? "s" : "");
 	}
 }

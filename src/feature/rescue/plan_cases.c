@@ -148,14 +148,14 @@ static bool placed_seems_newer(const recovery_list *recoveries)
 	const uint64_t lag = recovery_greatest_lag(first);
 	const int gain = structures_gained(recoveries);
 
-	if (first->lacks_fresher && !recovery_greatest_lag(placed) && recovery_is_borne_out(placed))
+	if (first->lacks_fresher && !recovery_greatest_lag(placed) && recovery_is_confirmed(placed))
 		return true;
 	return lag && (gain > 0 || (gain == 0 && lag > FAILURE_EVENTS));
 }
 
 static void doubt_placed(struct recovery *recovery)
 {
-	recovery_doubt(recovery, recovery_is_borne_out(recovery) ? CONFIDENCE_HIGH : CONFIDENCE_LOW);
+	recovery_doubt(recovery, recovery_is_confirmed(recovery) ? CONFIDENCE_HIGH : CONFIDENCE_LOW);
 	list_each (member, &recovery->members)
 		if (member->origin == ORIGIN_PLACED && recovery->confidence < CONFIDENCE_HIGH)
 			super_mark_guess(&member->super);

@@ -119,7 +119,7 @@ static bool repair(struct claim *claim, const struct found_super *found, uint64_
 }
 
 /* A wrong checksum may hide any wrong field, so such a claim needs a valid one that says the same. */
-static bool is_vouched_for(const claim_list *claims, const struct claim *claim)
+static bool is_corroborated(const claim_list *claims, const struct claim *claim)
 {
 	return list_any(other, claims,
 			!other->is_doubtful && supers_share_array(&other->super, &claim->super) &&
@@ -143,7 +143,7 @@ claim_list claims_collect(const struct rescue_facts *facts)
 
 				if (has_bad_checksum == wants_bad_checksum &&
 				    repair(&claim, found, device->disk.sectors) &&
-				    (!has_bad_checksum || is_vouched_for(&claims, &claim)))
+				    (!has_bad_checksum || is_corroborated(&claims, &claim)))
 					*list_add(&claims) = claim;
 			}
 	return claims;

@@ -185,8 +185,8 @@ static int compare_fits(const void *left, const void *right)
 	return COMPARE(b->score, a->score) ?: COMPARE(b->continuity, a->continuity) ?: COMPARE(a->slot, b->slot) ?: COMPARE(a->source, b->source);
 }
 
-/* A device must spoil no structure; one that nobody named, and that is no spare, must add some. */
-static bool earns_place(const struct evidence *with, const struct evidence *without, bool is_expected)
+/* A device must contradict no structure; one that nobody named, and that is no spare, must add some. */
+static bool fits_evidence(const struct evidence *with, const struct evidence *without, bool is_expected)
 {
 	return with->found >= without->found + CLEAR_LEAD ||
 	       with->agreed >= without->agreed + CLEAR_LEAD + with->disagreed ||
@@ -209,7 +209,7 @@ static void list_fits(const struct rescue_facts *facts, const claim_list *claims
 
 		const struct evidence evidence = weigh(facts, &with);
 
-		if (earns_place(&evidence, without, facts->devices_are_named || claim_of(claims, source)))
+		if (fits_evidence(&evidence, without, facts->devices_are_named || claim_of(claims, source)))
 			*list_add(fits) =
 				(struct fit){ source, slot, score_of(&evidence), evidence.continuity };
 	}

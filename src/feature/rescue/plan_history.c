@@ -91,10 +91,10 @@ static void tell_of_guess(struct rescue_case *rescue)
 {
 	list_each (claim, &rescue->claims)
 		if (!claim_is_record(claim) && super_is_guess(&claim->super)) {
-			finding_add(&rescue->history, "guessed", NULL,
-				    "An earlier rescue guessed its superblocks. If files read back "
-				    "scrambled, stop "
-				    "it, and name its devices with --infer to see the other plans.");
+			finding_add(
+				&rescue->history, "guessed", NULL,
+				"An earlier rescue guessed its superblocks. If files read back scrambled, "
+				"stop it, and name its devices with --infer to see the other plans.");
 			return;
 		}
 }

@@ -61,7 +61,7 @@ void recoveries_find(const struct rescue_facts *facts, struct rescue_case *rescu
 bool recovery_rests_on_guess(const struct recovery *recovery);
 void recovery_name(struct recovery *recovery, const char *code, const char *title);
 uint64_t recovery_greatest_lag(const struct recovery *recovery);
-bool recovery_is_borne_out(const struct recovery *recovery);
+bool recovery_is_confirmed(const struct recovery *recovery);
 bool recovery_has_origin(const struct recovery *recovery, enum origin origin);
 void recoveries_drop_last(recovery_list *recoveries);
 /* Makes one the first. */

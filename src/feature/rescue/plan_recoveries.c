@@ -60,17 +60,17 @@ static void take_member(const struct rescue_facts *facts, const struct claim_set
 	*list_add(&recovery->members) = claim;
 }
 
-bool recovery_is_borne_out(const struct recovery *recovery)
+bool recovery_is_confirmed(const struct recovery *recovery)
 {
 	return recovery->evidence.found + recovery->evidence.agreed >= 4 &&
 	       !evidence_shows_damage(&recovery->evidence);
 }
 
-/* The data can confirm which disk a record meant. It cannot vouch for a superblock's every field. */
-static void voice_doubts(const struct rescue_facts *facts, struct recovery *recovery)
+/* The data can confirm which disk a record meant. It cannot confirm every field of a superblock. */
+static void add_doubt_risks(const struct rescue_facts *facts, struct recovery *recovery)
 {
 	list_each (member, &recovery->members) {
-		if (!member->is_doubtful || (claim_is_record(member) && recovery_is_borne_out(recovery)))
+		if (!member->is_doubtful || (claim_is_record(member) && recovery_is_confirmed(recovery)))
 			continue;
 		recovery_doubt(recovery, CONFIDENCE_MEDIUM);
 		finding_add(&recovery->risks, "doubtful", NULL, "The place of %s is not certain: %s.",
@@ -78,7 +78,7 @@ static void voice_doubts(const struct rescue_facts *facts, struct recovery *reco
 	}
 	if (recovery_rests_on_guess(recovery)) {
 		recovery_doubt(recovery,
-			       recovery_is_borne_out(recovery) ? CONFIDENCE_MEDIUM : CONFIDENCE_LOW);
+			       recovery_is_confirmed(recovery) ? CONFIDENCE_MEDIUM : CONFIDENCE_LOW);
 		finding_add(
 			&recovery->risks, "guess", NULL,
 			"The saved superblocks came from a guess, or were taken back by an undo. If they are "
@@ -202,7 +202,7 @@ struct recovery *recoveries_add(const struct rescue_facts *facts, const claim_li
 	settle_logs(member_set, recovery);
 	describe(member_set, recovery);
 	recovery_weigh(facts, recovery);
-	voice_doubts(facts, recovery);
+	add_doubt_risks(facts, recovery);
 	return recovery;
 }
 

@@ -1,4 +1,4 @@
-/* From a way back to the steps that take it. */
+/* From a recovery to the steps that carry it out. */
 #include "rescue/plan.h"
 
 #include "base/units.h"
@@ -35,7 +35,7 @@ static bool is_outside_data(const struct super *super, uint64_t offset_bytes)
 }
 
 /* What took the superblock's place would take it again. A table where the data starts is the array's. */
-static void erase_usurpers(const struct device *device, const struct super *super, struct plan *plan)
+static void erase_conflicts(const struct device *device, const struct super *super, struct plan *plan)
 {
 	const struct strbuf label = disk_label(&device->disk);
 
@@ -105,7 +105,7 @@ int recovery_plan_writes(const struct recovery *recovery, const device_list *dev
 		if (super_check_editable(super, err) < 0)
 			return error_prefix(err, "%s", disk_label(&device->disk).text);
 		if (member->origin > ORIGIN_REPAIRED)
-			erase_usurpers(device, super, plan);
+			erase_conflicts(device, super, plan);
 		if (renews_bitmap || member->origin > ORIGIN_REPAIRED)
 			plan_write_metadata(plan, device, super, renews_bitmap ? &bitmap : NULL, true);
 		else if (!is_on_device(super, device))
@@ -155,7 +155,7 @@ int recovery_plan_conversion(struct recovery *recovery, const struct recovery *o
 	return 0;
 }
 
-void recovery_disguise(struct recovery *recovery, const char *name, const struct uuid *uuid)
+void recovery_relabel(struct recovery *recovery, const char *name, const struct uuid *uuid)
 {
 	list_each (member, &recovery->members) {
 		struct super *super = &member->super;

@@ -301,7 +301,8 @@ static void note_claims(const claim_list *claims, struct rescue_case *rescue)
 			*list_add(&rescue->claims) = *claim;
 }
 
-/* mdadm keeps the metadata of failed disks up to date, so only the data may tell which of them failed last.
+/*
+ * mdadm keeps the metadata of failed disks up to date, so only the data may tell which of them failed last.
  */
 static void try_other_stale(const struct account *account, const claim_list *claims, const claim_list *stale,
 			    struct rescue_case *rescue)
@@ -409,7 +410,8 @@ static void study_side(const struct rescue_facts *facts, const struct container_
 				    uuid_text(&set->container.uuid).text);
 			if (is_split)
 				finding_add(&rescue->history, code_name(CODE_SPLIT), NULL,
-					    "The container's disks have run apart, so each side may have "
+					    "The container's disks have diverged (split brain), so each side "
+					    "may have "
 					    "writes that the other lacks.");
 		}
 		if (volume->slots.count >= volume->shape.disks && shape_check(&volume->shape, IGNORED) == 0)

@@ -18,8 +18,8 @@
 
 #define IDLE_MS 1000
 /* While the kernel is writing a checkpoint, or is about to start or finish. */
-#define GLANCE_MS 5
-#define GLANCES 200
+#define POLL_MS 5
+#define FAST_POLLS 200
 #define UNLIMITED UINT64_MAX
 
 struct driver {
@@ -34,8 +34,8 @@ struct driver {
 	uint64_t released; /* sync_max */
 	uint64_t last;     /* where to stop */
 	bool is_over;
-	bool is_running;  /* not waiting behind another array, nor frozen or read-only */
-	unsigned glances; /* looks left to take in quick succession */
+	bool is_running;     /* not waiting behind another array, nor frozen or read-only */
+	unsigned fast_polls; /* looks left to take in quick succession */
 
 	struct backup_file backup;
 	uint64_t window_ends[BACKUP_SECTIONS]; /* a section is in use until the work is there */
@@ -119,20 +119,20 @@ static void observe(struct driver *driver)
 	    (driver->peer.features & FEATURE_RESHAPE) && await_supers(driver) &&
 	    reshape_work_at(&driver->reshape, driver->peer.reshape_position) > driver->work) {
 		driver->work = reshape_work_at(&driver->reshape, driver->peer.reshape_position);
-		driver->glances = GLANCES;
+		driver->fast_polls = FAST_POLLS;
 	}
 	if (claimed <= driver->work && driver->is_running && driver->work < reshape_length(&driver->reshape))
-		driver->glances = 0;
-	else if (!driver->glances && claimed > driver->work)
-		driver->glances = 1;
+		driver->fast_polls = 0;
+	else if (!driver->fast_polls && claimed > driver->work)
+		driver->fast_polls = 1;
 }
 
 static void await_checkpoint(struct driver *driver)
 {
 	struct pollfd completed = { .fd = driver->knobs.fds[KNOB_COMPLETED], .events = POLLPRI };
 
-	poll(&completed, 1, driver->glances ? GLANCE_MS : IDLE_MS);
-	driver->glances -= driver->glances > 0;
+	poll(&completed, 1, driver->fast_polls ? POLL_MS : IDLE_MS);
+	driver->fast_polls -= driver->fast_polls > 0;
 }
 
 /* Each of the two writes drains the array, so only what differs is written, and the range never gaps. */
@@ -359,7 +359,7 @@ static void driver_close(struct driver *driver)
 }
 
 /* sync_max can be lowered only while the kernel's thread is stopped. It restarts with a checkpoint. */
-static int rein_in(struct driver *driver, struct error *err)
+static int lower_limit(struct driver *driver, struct error *err)
 {
 	const char *node = driver->array.node;
 	const uint64_t unit = reshape_unit(&driver->reshape);
@@ -401,23 +401,23 @@ static int rein_in(struct driver *driver, struct error *err)
 static int check_can_go_on(const struct driver *driver, struct error *err)
 {
 	if (driver->watch.blockage == BLOCKAGE_FAILED ||
-	    (!driver->is_running && !driver->glances && array_has_failed(driver)))
+	    (!driver->is_running && !driver->fast_polls && array_has_failed(driver)))
 		return error_fail(err, code_name(CODE_ARRAY_FAILED), "it has lost too many members to go on");
 	if (driver->watch.blockage ||
 	    (driver->readable < driver->last && driver->work >= MAX(driver->readable, driver->released)))
 		return error_fail(err, "unreadable", "it has come to data that no member can give");
-	if (driver->options->until == UNTIL_AT_REST && !driver->is_running && !driver->glances)
+	if (driver->options->until == UNTIL_AT_REST && !driver->is_running && !driver->fast_polls)
 		return error_busy(err, "its reshape is not running");
 	return 0;
 }
 
-static int lead(struct driver *driver, struct error *err)
+static int drive(struct driver *driver, struct error *err)
 {
 	const bool ends_early = driver->options->until != UNTIL_DONE;
 
 	TRY(settle(driver, err));
 	if (ends_early)
-		TRY(rein_in(driver, err));
+		TRY(lower_limit(driver, err));
 	while (!driver->is_over && !*driver->options->interrupted) {
 		const int result = advance(driver, err);
 
@@ -441,12 +441,12 @@ int driver_run(const char *node, const struct driver_options *options, struct er
 		.knobs = NO_RESHAPE_KNOBS,
 		.backup = NO_BACKUP_FILE,
 
-		.glances = GLANCES,
+		.fast_polls = FAST_POLLS,
 	};
 
 	TRY(driver_open(&driver, node, err));
 
-	const int result = driver.is_over ? 0 : lead(&driver, err);
+	const int result = driver.is_over ? 0 : drive(&driver, err);
 	const int settled = driver.reshape.to.disks ? settle(&driver, result < 0 ? IGNORED : err) : 0;
 
 	/* What fails because the array was stopped under us is no failure. */

@@ -25,7 +25,7 @@ static int refresh(struct array *array, struct error *err)
 }
 
 /* Where it overwrites its own source, another program's reshape depends on that program's backup. */
-static bool may_lead(const struct array *array, const struct halt *halt)
+static bool may_drive(const struct array *array, const struct halt *halt)
 {
 	const struct reshape reshape = reshape_of_array(array);
 	const uint64_t work = reshape_work_at(&reshape, array->reshape_position);
@@ -70,7 +70,7 @@ static int halt_moving(struct array *array, struct halt *halt, struct error *err
 	*halt = (struct halt){ -1, strbuf("%s", array->node), array->uuid, lock.exists, { { 0 } }, false };
 	md_get(array->node, "sync_max", &halt->limit);
 	/* Assembly finishes a stripe that is left partly moved, so only a blockage stops this. */
-	if (!(lock.is_held && lock.holder == getpid()) && may_lead(array, halt))
+	if (!(lock.is_held && lock.holder == getpid()) && may_drive(array, halt))
 		bring_to_rest(array, halt, IGNORED);
 	else
 		blockage_clear(array->node, NULL);

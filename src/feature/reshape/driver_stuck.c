@@ -27,7 +27,7 @@
 #include <unistd.h>
 
 #define CONFIRM_MS 1000
-#define GLANCE_MS 20
+#define POLL_MS 20
 #define WATCH_EVERY_MS 500
 #define PASS_TIMEOUT_MS 5000
 /* The kernel takes a checkpoint every ten seconds. */
@@ -124,7 +124,7 @@ void blockage_confirm(struct array *array)
 	if (!has_stripes_in_hand(array))
 		return;
 	while (clock_ms() < end_ms) {
-		sleep_ms(GLANCE_MS);
+		sleep_ms(POLL_MS);
 		snapshot(array->node, &now);
 		if (!has_stripes_in_hand(&now) || now.sync.done_sectors != array->sync.done_sectors)
 			return;
@@ -330,7 +330,7 @@ enum blockage blockage_clear(const char *node, atomic_bool *must_rewrite)
 	if (is_held && reshape.shift)
 		*must_rewrite = true;
 
-	/* Nothing holds such a reshape back from its end, so the debt must outlast this process. */
+	/* Nothing holds such a reshape back from its end, so the rewrite that is due goes on record. */
 	if (!is_held && reshape.shift)
 		owed_rewrite_store(&first.uuid, shift_of(&first), IGNORED);
 
@@ -341,7 +341,7 @@ enum blockage blockage_clear(const char *node, atomic_bool *must_rewrite)
 	if (is_held || !reshape.shift)
 		return BLOCKAGE_NONE;
 	/* Only what is on record may be written to. */
-	for (uint64_t end_ms = clock_ms() + CHECKPOINT_TIMEOUT_MS; clock_ms() < end_ms; sleep_ms(GLANCE_MS)) {
+	for (uint64_t end_ms = clock_ms() + CHECKPOINT_TIMEOUT_MS; clock_ms() < end_ms; sleep_ms(POLL_MS)) {
 		look_and_confirm(node, &now);
 		if (now.blockage > BLOCKAGE_BAD_SECTOR)
 			return now.blockage;

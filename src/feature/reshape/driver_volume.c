@@ -24,7 +24,7 @@
 #include <unistd.h>
 
 #define IDLE_MS 1000
-#define GLANCE_MS 20
+#define POLL_MS 20
 /* Writers to a window wait until all of it has moved. Each unit through the copy area takes four flushes. */
 #define WINDOW_UNITS 16
 #define COPYING_WINDOW_UNITS 4
@@ -42,8 +42,10 @@ struct volume_driver {
 	const struct container *container;
 	const volatile sig_atomic_t *interrupted;
 	struct unit_reshape units;
-	/* For the watchdog: twice the record's unit, plus one if it is in the copy area. Set before it is
-	 * written. */
+	/*
+	 * For the watchdog: twice the record's unit, plus one if it is in the copy area. Set before it is
+	 * written.
+	 */
 	atomic_ulong *shared_record;
 	struct reshape_knobs knobs;
 	LIST(struct slot_disk) slots;
@@ -98,9 +100,10 @@ static bool is_out(const struct volume_driver *driver, const struct slot_disk *s
 		!strstr(state.text, "spare"));
 }
 
-/* A member that misses a write must never count again, so its failure is on record before anything follows.
+/*
+ * A member that misses a write must never count again, so its failure is on record before anything follows.
  */
-static int let_go(struct volume_driver *driver, struct slot_disk *slot, int reason, struct error *err)
+static int fail_slot(struct volume_driver *driver, struct slot_disk *slot, int reason, struct error *err)
 {
 	TRY(check_runs(driver, err));
 	if (!is_out(driver, slot)) {
@@ -121,7 +124,7 @@ static int flush_members(struct volume_driver *driver, struct error *err)
 {
 	list_each (slot, &driver->slots)
 		if (slot->disk && (is_out(driver, slot) || fdatasync(slot->fd) < 0))
-			TRY(let_go(driver, slot, errno, err));
+			TRY(fail_slot(driver, slot, errno, err));
 	if (list_sum(uint32_t, slot, &driver->slots, slot->disk != NULL) <
 	    shape_data_disks(&driver->units.reshape.to))
 		return error_fail(err, code_name(CODE_ARRAY_FAILED), "it has lost too many members to go on");
@@ -146,7 +149,7 @@ static int store_record(struct volume_driver *driver, uint64_t unit, bool is_in_
 								   driver->container->block_bytes, offset);
 
 		if (result < 0 || fdatasync(slot->fd) < 0)
-			TRY(let_go(driver, slot, result ?: errno, err));
+			TRY(fail_slot(driver, slot, result ?: errno, err));
 	}
 	return 0;
 }
@@ -169,7 +172,7 @@ static int save_unit(struct volume_driver *driver, struct error *err)
 						      BYTES(units->record.copy_area));
 
 		if (result < 0)
-			TRY(let_go(driver, slot, result, err));
+			TRY(fail_slot(driver, slot, result, err));
 	}
 	TRY(flush_members(driver, err));
 	driver->is_settled = false;
@@ -190,15 +193,15 @@ static bool has_failed(const struct volume_driver *driver)
 	       (array.broken || array_redundancy(&array, NULL) < 0);
 }
 
-static int await_news(struct volume_driver *driver, struct error *err)
+static int await_progress(struct volume_driver *driver, struct error *err)
 {
 	struct pollfd completed = { .fd = driver->knobs.fds[KNOB_COMPLETED], .events = POLLPRI };
 
 	if (driver->watch.blockage == BLOCKAGE_UNREADABLE)
 		return error_fail(err, "unreadable", "it has come to data that no member can give");
 	/* The kernel does not announce every start and end of its thread. */
-	if (poll(&completed, 1, GLANCE_MS) == 0 &&
-	    poll(&completed, 1, is_moving(driver) ? GLANCE_MS : IDLE_MS / 4) == 0 &&
+	if (poll(&completed, 1, POLL_MS) == 0 &&
+	    poll(&completed, 1, is_moving(driver) ? POLL_MS : IDLE_MS / 4) == 0 &&
 	    (driver->watch.blockage == BLOCKAGE_FAILED || (!is_moving(driver) && has_failed(driver))))
 		return error_fail(err, code_name(CODE_ARRAY_FAILED), "it has lost too many members to go on");
 	return check_runs(driver, err);
@@ -223,7 +226,7 @@ static int await_unit(struct volume_driver *driver, uint64_t unit, struct error 
 		if (unit < units->count &&
 		    strtoull(position.text, NULL, 10) >= unit_range(units, 0, unit).length)
 			return 0;
-		TRY(await_news(driver, err));
+		TRY(await_progress(driver, err));
 	}
 }
 
@@ -262,8 +265,8 @@ static int close_window(struct volume_driver *driver, struct error *err)
 	return knob_number(driver, KNOB_LOW) ? knob_set(driver, KNOB_LOW, 0, err) : 0;
 }
 
-/* Whoever led it before may have died with a window open, and between the two disks of the record. */
-static int take_up(struct volume_driver *driver, struct error *err)
+/* Whoever drove it before may have died with a window open, and between the two disks of the record. */
+static int resume_from_record(struct volume_driver *driver, struct error *err)
 {
 	const struct unit_reshape *units = &driver->units;
 	const struct imsm_record *record = &units->record;
@@ -304,11 +307,11 @@ static int advance(struct volume_driver *driver, bool is_ending, struct error *e
 	return move_to(driver, unit + 1, err);
 }
 
-static int lead(struct volume_driver *driver, struct error *err)
+static int drive(struct volume_driver *driver, struct error *err)
 {
 	const struct unit_reshape *units = &driver->units;
 
-	TRY(take_up(driver, err));
+	TRY(resume_from_record(driver, err));
 	while (units->record.unit < units->count) {
 		const bool is_at_rest = unit_next_rest(units, units->record.unit) == units->record.unit;
 		const bool is_ending = *driver->interrupted;
@@ -317,7 +320,7 @@ static int lead(struct volume_driver *driver, struct error *err)
 			break;
 		if (is_at_rest && !is_moving(driver)) {
 			TRY(close_window(driver, err));
-			TRY(await_news(driver, err));
+			TRY(await_progress(driver, err));
 		} else {
 			TRY(advance(driver, is_ending, err));
 		}
@@ -325,10 +328,10 @@ static int lead(struct volume_driver *driver, struct error *err)
 	return 0;
 }
 
-static int lead_and_free_writers(struct volume_driver *driver, struct error *err)
+static int drive_and_free_writers(struct volume_driver *driver, struct error *err)
 {
 	const struct unit_reshape *units = &driver->units;
-	const int result = lead(driver, err);
+	const int result = drive(driver, err);
 
 	if (driver->is_stopped)
 		return 1;
@@ -354,7 +357,7 @@ static void free_writers(void *argument)
 	driver->interrupted = &at_once;
 	driver->units.record.unit = *driver->shared_record / 2;
 	driver->units.record.is_in_copy_area = *driver->shared_record % 2;
-	lead_and_free_writers(driver, IGNORED);
+	drive_and_free_writers(driver, IGNORED);
 }
 
 static void driver_close(struct volume_driver *driver)
@@ -397,7 +400,7 @@ static int open_members(struct volume_driver *driver, const struct container_set
 		slot->disk = &device->disk;
 		slot->fd = disk_open(slot->disk, O_RDWR | O_DIRECT);
 		if (slot->fd < 0)
-			TRY(let_go(driver, slot, slot->fd, err));
+			TRY(fail_slot(driver, slot, slot->fd, err));
 	}
 	return 0;
 }
@@ -442,5 +445,5 @@ int volume_driver_run(const char *node, const struct container_set *set, const s
 	};
 
 	TRY(driver_open(&driver, set, volume, err));
-	return lead_and_free_writers(&driver, err);
+	return drive_and_free_writers(&driver, err);
 }

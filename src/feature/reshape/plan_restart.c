@@ -25,8 +25,7 @@ static int refuse_without_backup(const struct restart_facts *facts, const char *
 {
 	error_set(err, ERROR_REFUSED, code_name(CODE_NEEDS_BACKUP),
 		  "the array was not started: its reshape stopped where it overwrites its own source, so it "
-		  "needs "
-		  "its backup file");
+		  "needs its backup file");
 	error_add_line(err, "%s", why);
 	error_set_hint(
 		err,

@@ -1,6 +1,6 @@
 /*
- * The superblocks of a stopped array, edited together in memory. The kernel writes them one by one, so a cut
- * at the start or end of a reshape, or in a change of level, leaves them at odds.
+ * The superblocks of a stopped array, edited together in memory. The kernel writes them one by one, so a
+ * crash at the start or end of a reshape, or in a change of level, leaves them at odds.
  */
 #pragma once
 

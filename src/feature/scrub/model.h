@@ -33,7 +33,7 @@ struct mismatch_range {
 	uint64_t length;
 	uint64_t sectors; /* the count */
 	bool healed;
-	bool located; /* the inspection speaks for it */
+	bool located; /* the inspection has read it */
 };
 
 typedef LIST(struct mismatch_range) mismatch_range_list;
@@ -161,7 +161,7 @@ struct scrub {
 	char counted_instance[72];
 	uint64_t counted_mismatches;
 
-	uint64_t saved_ms; /* when and where the lasting copy was written */
+	uint64_t saved_ms; /* when and where the persistent copy was written */
 	uint64_t saved_position;
 };
 

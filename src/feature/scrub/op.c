@@ -11,7 +11,7 @@
 
 #include <signal.h>
 
-/* The lasting copy is written after this part of a pass or this time, whichever comes first. */
+/* The persistent copy is written after this part of a pass or this time, whichever comes first. */
 #define SAVE_EACH_PART 200
 #define SAVE_EACH_MS 15000
 #define SAVE_AT_MOST_EACH_MS 250
@@ -317,8 +317,8 @@ static int make_move(struct stepping *stepping, const array_list *arrays, bool m
 	return 0;
 }
 
-/* Changes with all that must not be lost in a power cut, but for progress. */
-static uint64_t milestone_of(const struct scrub *scrub)
+/* Changes with all that must not be lost in a power loss, but for progress. */
+static uint64_t state_hash(const struct scrub *scrub)
 {
 	struct scrub still = *scrub;
 
@@ -341,12 +341,12 @@ static bool has_come_far(const struct scrub *scrub, uint64_t now_ms)
 	       waited >= (moved >= scrub->pass.total / SAVE_EACH_PART ? SAVE_AT_MOST_EACH_MS : SAVE_EACH_MS);
 }
 
-static int save(struct stepping *stepping, uint64_t milestone, bool tells, struct error *err)
+static int save(struct stepping *stepping, uint64_t hash_before, bool tells, struct error *err)
 {
 	struct scrub *scrub = &stepping->status->scrub;
 	struct stored where;
 
-	if (milestone == milestone_of(scrub) && !has_come_far(scrub, stepping->now.ms))
+	if (hash_before == state_hash(scrub) && !has_come_far(scrub, stepping->now.ms))
 		return scrub_save_live(scrub, err);
 	scrub->saved_ms = stepping->now.ms;
 	scrub->saved_position = scrub->pass.position;
@@ -378,7 +378,7 @@ static int take_step(struct stepping *stepping, const struct array *array, const
 		context_notice(stepping->context, code_name(CODE_SCRUB_RECORD), NULL,
 			       "Its scrub history starts anew: %s.", err->message);
 
-	const uint64_t milestone = milestone_of(&status->scrub);
+	const uint64_t hash_before = state_hash(&status->scrub);
 	const struct check_run run = status->scrub.pass.run;
 
 	status->scrub.known_since = status->scrub.known_since ?: stepping->now.seconds;
@@ -398,7 +398,7 @@ static int take_step(struct stepping *stepping, const struct array *array, const
 	inspection_date_doubts(&status->scrub.inspection, stepping->now.seconds);
 	inspection_describe(&status->scrub, &status->snapshot, &status->array);
 	clear_sync_min(status);
-	return save(stepping, milestone,
+	return save(stepping, hash_before,
 		    status->scrub.pass.state != stepping->before.state && request->command >= SCRUB_SCHEDULE,
 		    result < 0 ? IGNORED : err)
 		       ?: result;

@@ -20,7 +20,9 @@ enum scrub_command {
 	SCRUB_UNHEALED,  /* a heal has been undone */
 };
 
-/* From the pass before the command and as the command would leave it. The plan stays empty if there is
- * nothing to tell. */
+/*
+ * From the pass before the command and as the command would leave it. The plan stays empty if there is
+ * nothing to tell.
+ */
 void plan_scrub(const struct array *array, enum scrub_command command, const struct pass *before,
 		const struct pass *after, const struct blocker *blocker, struct plan *plan);

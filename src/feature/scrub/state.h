@@ -1,5 +1,5 @@
 /*
- * Scrub records, by UUID. Each has a live copy in /run, written at every look, and a lasting one, written
+ * Scrub records, by UUID. Each has a live copy in /run, written at every look, and a persistent one, written
  * less often. Any user can read both. docs/internals/state.md gives the format.
  */
 #pragma once

@@ -264,8 +264,10 @@ static bool follow_lead(const struct array *array, const struct failed_read *rea
 			continue;
 		if (!is_newly_unreadable(array, member, run.start, found))
 			return true;
-		/* The log's rate limit hides most of a corrupt run. Unlike bad sectors, its blocks fail
-		 * quickly. */
+		/*
+		 * The log's rate limit hides most of a corrupt run. Unlike bad sectors, its blocks fail
+		 * quickly.
+		 */
 		while (disk_checksums(&named) && run.length < LONGEST_RUN_SECTORS) {
 			if (is_newly_unreadable(array, member, run.start - GROUP_SECTORS, found))
 				run.start -= GROUP_SECTORS;

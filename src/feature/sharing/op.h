@@ -8,8 +8,10 @@ int op_share(struct context *context, const char *word, bool is_shared, struct e
 /* Starts or restarts the heartbeat if the running array has the mark. It reads a member. */
 int op_guard(struct context *context, const struct array *array, struct error *err);
 
-/* Fills in the number of nodes, if it is 0, and the cluster's name: the given one, mdadm.conf's or
- * Corosync's. */
+/*
+ * Fills in the number of nodes, if it is 0, and the cluster's name: the given one, mdadm.conf's or
+ * Corosync's.
+ */
 int cluster_complete_request(struct context *context, const char *given_name, struct bitmap_request *request,
 			     struct error *err);
 /* Answers another node's add. The word is NUMBER:DEVICE, NUMBER:UUID=DEVICE-UUID or NUMBER:missing. */
@@ -18,8 +20,10 @@ int op_cluster_confirm(struct context *context, const struct array *array, const
 
 /* Notes that the array is left to the cluster, so that its absence is no fault. */
 void standby_note(const struct super *super);
-/* Does so, and refuses, for a disk that udev offers, unless this host is the owner. The superblock may be
- * NULL. */
+/*
+ * Does so, and refuses, for a disk that udev offers, unless this host is the owner. The superblock may be
+ * NULL.
+ */
 int standby_check_arrival(struct context *context, const struct disk *disk, const struct super *super,
 			  struct error *err);
 /* Does so for all such arrays on the disks, if mdadm.conf lists one that is absent. */

@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 #define REPORT_EVERY_MS 1000
-#define GLANCE_MS 20
+#define POLL_MS 20
 /* How long work may be due without the kernel starting it, as when it has given up on a spare. */
 #define DUE_TIMEOUT_MS 5000
 
@@ -61,10 +61,10 @@ static int follow(struct context *context, uint64_t limit_seconds, struct array 
 			next_report = now + REPORT_EVERY_MS;
 		}
 		if (has_synced)
-			md_await_event((int)MIN(GLANCE_MS + (now - begun) / 4, REPORT_EVERY_MS));
+			md_await_event((int)MIN(POLL_MS + (now - begun) / 4, REPORT_EVERY_MS));
 		else
 			md_await_event(is_busy && array->sync.phase != SYNC_STARTING ? REPORT_EVERY_MS
-										     : GLANCE_MS);
+										     : POLL_MS);
 		array_free(array);
 		if (gather_node(node.text, array, err) < 0)
 			return error_fail(err, "stopped", "/dev/%s was stopped meanwhile", node.text);

@@ -1,4 +1,4 @@
-/* What the tuner sees: an array's knobs, the work on it and its disks, and the machine's room. */
+/* What the tuner sees: an array's knobs, the work on it and its disks, and the machine's memory. */
 #pragma once
 
 #include "model/array.h"

@@ -44,13 +44,13 @@ struct sync_control {
 	uint64_t measured_ms;
 	uint64_t disk_speed; /* the best seen while a sync ran freely */
 
-	uint64_t stirred_ms; /* since then, every look has found requests; or 0 */
-	uint64_t stirred_requests;
+	uint64_t active_since_ms; /* since then, every look has found requests; or 0 */
+	uint64_t active_requests;
 	uint64_t used_ms;    /* the last sign of applications; 0 if none */
 	bool used_elsewhere; /* it was on the disks, not the array */
-	uint64_t quiet_ms;   /* of quiet, before the sync is let go */
+	uint64_t quiet_ms;   /* of quiet, before the throttle ends */
 	uint64_t released_ms;
-	uint64_t flurry_ms; /* the last work that was too short to be load, if a hold was wasted on such */
+	uint64_t burst_ms; /* the last work that was too short to be load, if such work caused a throttle */
 
 	uint64_t limit; /* 0 unless it is held back */
 	uint64_t held_ms;

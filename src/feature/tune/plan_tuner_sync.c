@@ -22,13 +22,13 @@
 #define READ_WEIGHT 6
 #define STRAY_SECTORS 32
 #define CLEAR_USE_SECTORS 512
-/* Forgiven at every look, so that superblock updates and probes never add up to a load. */
-#define FORGIVEN_SECTORS 4
+/* Ignored at every look, so that superblock updates and probes never add up to a load. */
+#define NOISE_SECTORS 4
 
-/* After a hold for nothing, only work that lasts is taken for load, until the flurries stop. */
-#define LONGEST_FLURRY_MS 1000
-#define FLURRY_MEMORY_MS 60000
-#define FLURRY_QUIET_MS 1500
+/* After a needless throttle, only work that lasts counts as load, until the short bursts stop. */
+#define LONGEST_BURST_MS 1000
+#define BURST_MEMORY_MS 60000
+#define BURST_QUIET_MS 1500
 
 #define LEAST_QUIET_MS 3000
 #define MOST_QUIET_MS 7000
@@ -43,7 +43,7 @@ static uint64_t certain_growth(int64_t *known, const struct bracket *count)
 {
 	const int64_t growth = count->at_least - *known;
 
-	*known = growth > STRAY_SECTORS ? count->at_most : MIN(*known + FORGIVEN_SECTORS, count->at_most);
+	*known = growth > STRAY_SECTORS ? count->at_most : MIN(*known + NOISE_SECTORS, count->at_most);
 	return growth > STRAY_SECTORS ? (uint64_t)growth : 0;
 }
 
@@ -104,21 +104,21 @@ static void measure_disks(struct sync_control *sync, const struct array_load *lo
 	sync->measured_ms = now;
 }
 
-static bool expects_flurries(const struct sync_control *sync, uint64_t now)
+static bool expects_bursts(const struct sync_control *sync, uint64_t now)
 {
-	return sync->flurry_ms && now - sync->flurry_ms < FLURRY_MEMORY_MS;
+	return sync->burst_ms && now - sync->burst_ms < BURST_MEMORY_MS;
 }
 
-/* A flurry, such as udev's probe or a journal commit, is over before holding back does any good. */
+/* A short burst, such as udev's probe or a journal commit, is over before throttling does any good. */
 static bool is_load(const struct sync_control *sync, uint64_t foreign_sectors, uint64_t now)
 {
-	const uint64_t lasted_ms = now - sync->stirred_ms;
+	const uint64_t lasted_ms = now - sync->active_since_ms;
 
 	if (sync->limit)
 		return lasted_ms >= HELD_LOOK_MS / 2;
-	if (expects_flurries(sync, now))
-		return lasted_ms >= LONGEST_FLURRY_MS;
-	return sync->stirred_requests >= CLEAR_USE_REQUESTS || foreign_sectors >= CLEAR_USE_SECTORS ||
+	if (expects_bursts(sync, now))
+		return lasted_ms >= LONGEST_BURST_MS;
+	return sync->active_requests >= CLEAR_USE_REQUESTS || foreign_sectors >= CLEAR_USE_SECTORS ||
 	       lasted_ms >= CLEAR_USE_MS;
 }
 
@@ -134,19 +134,19 @@ static void watch_load(const struct tuning *tuning, bool is_new_sync)
 	const uint64_t reads = elapsed_ms ? load->requests - state->requests - writes : 0;
 	const uint64_t requests = READ_WEIGHT * reads + writes + (writes ? 1 : READ_WEIGHT) * load->in_flight;
 	const uint64_t foreign = watch_disks(sync, load, elapsed_ms);
-	const bool is_stirring = requests || foreign;
+	const bool is_active = requests || foreign;
 
 	measure_disks(sync, load, now, is_new_sync);
 	/* Two looks in quick succession prove no pause. */
-	if (!elapsed_ms || (!is_stirring && elapsed_ms >= FREE_LOOK_MS / 2)) {
-		if (sync->stirred_ms && expects_flurries(sync, now))
-			sync->flurry_ms = sync->used_ms < sync->stirred_ms ? now : 0;
-		sync->stirred_ms = sync->stirred_requests = 0;
+	if (!elapsed_ms || (!is_active && elapsed_ms >= FREE_LOOK_MS / 2)) {
+		if (sync->active_since_ms && expects_bursts(sync, now))
+			sync->burst_ms = sync->used_ms < sync->active_since_ms ? now : 0;
+		sync->active_since_ms = sync->active_requests = 0;
 	}
-	if (!is_stirring)
+	if (!is_active)
 		return;
-	sync->stirred_ms = sync->stirred_ms ?: now;
-	sync->stirred_requests += requests;
+	sync->active_since_ms = sync->active_since_ms ?: now;
+	sync->active_requests += requests;
 	if (is_load(sync, foreign, now)) {
 		sync->used_ms = now;
 		sync->used_elsewhere = !requests;
@@ -197,7 +197,7 @@ static uint64_t eased_limit(const struct tuning *tuning, uint64_t floor)
 		       : sync->limit;
 }
 
-static struct strbuf holding_reason(const struct tuning *tuning, uint64_t floor)
+static struct strbuf throttle_reason(const struct tuning *tuning, uint64_t floor)
 {
 	const struct sync_control *sync = &tuning->state->sync;
 	const char *use =
@@ -210,7 +210,7 @@ static struct strbuf holding_reason(const struct tuning *tuning, uint64_t floor)
 		      knob_text(KNOB_SYNC_MIN, floor).text);
 }
 
-static void hold_back(const struct tuning *tuning, struct speed_bounds bounds)
+static void throttle(const struct tuning *tuning, struct speed_bounds bounds)
 {
 	struct sync_control *sync = &tuning->state->sync;
 	const uint64_t now = tuning->host->now_ms;
@@ -218,7 +218,7 @@ static void hold_back(const struct tuning *tuning, struct speed_bounds bounds)
 	const uint64_t floor =
 		MIN(MAX(MAX(share, tuning->input->pace.kib_per_second), bounds.least), bounds.most);
 	const uint64_t eased = must_keep_moving(sync->action) ? eased_limit(tuning, floor) : 0;
-	const struct strbuf why = holding_reason(tuning, floor);
+	const struct strbuf why = throttle_reason(tuning, floor);
 
 	if (!sync->limit) {
 		/* Load that keeps coming back is waited out for longer, rather than chased. */
@@ -226,7 +226,7 @@ static void hold_back(const struct tuning *tuning, struct speed_bounds bounds)
 
 		sync->quiet_ms = came_back ? MOST_QUIET_MS : LEAST_QUIET_MS;
 		sync->held_ms = now;
-		sync->cause_ms = sync->stirred_ms;
+		sync->cause_ms = sync->active_since_ms;
 		sync->held_sectors = tuning->input->load.position_sectors;
 	}
 	sync->limit = MIN(MAX(eased, floor), bounds.most);
@@ -234,18 +234,18 @@ static void hold_back(const struct tuning *tuning, struct speed_bounds bounds)
 	tuning_set(tuning, KNOB_SYNC_MAX, sync->limit, why.text);
 }
 
-static bool was_flurry(const struct sync_control *sync)
+static bool was_burst(const struct sync_control *sync)
 {
-	return sync->used_ms < sync->cause_ms + LONGEST_FLURRY_MS;
+	return sync->used_ms < sync->cause_ms + LONGEST_BURST_MS;
 }
 
-static void let_go(const struct tuning *tuning, struct speed_bounds bounds, const char *why)
+static void unthrottle(const struct tuning *tuning, struct speed_bounds bounds, const char *why)
 {
 	struct sync_control *sync = &tuning->state->sync;
 	const uint64_t least = bounds.least ?: MIN(tuning->host->sync_min, bounds.most);
 
-	if (sync->limit && was_flurry(sync))
-		sync->flurry_ms = tuning->host->now_ms;
+	if (sync->limit && was_burst(sync))
+		sync->burst_ms = tuning->host->now_ms;
 	else if (sync->limit)
 		sync->released_ms = tuning->host->now_ms;
 	sync->limit = 0;
@@ -263,27 +263,27 @@ static void steer(const struct tuning *tuning)
 	const uint64_t now = tuning->host->now_ms;
 	struct speed_bounds bounds = speed_bounds(tuning->host, &tuning->input->policy);
 	const bool on_trial = now - sync->started_ms < TRIAL_MS && !sync->disk_speed;
-	const uint64_t quiet_ms = !sync->limit       ? HELD_LOOK_MS
-				  : was_flurry(sync) ? FLURRY_QUIET_MS
-						     : sync->quiet_ms;
+	const uint64_t quiet_ms = !sync->limit      ? HELD_LOOK_MS
+				  : was_burst(sync) ? BURST_QUIET_MS
+						    : sync->quiet_ms;
 	const bool in_use = sync->used_ms && now - sync->used_ms < quiet_ms;
 
 	if (!tuning_may_set(tuning, KNOB_SYNC_MIN))
 		bounds.least = MIN(minimum->value, bounds.most);
 	if (sync->action == SYNC_RESYNC && risk_parity_is_stale(tuning->input->array))
-		let_go(tuning, (struct speed_bounds){ bounds.most, bounds.most },
-		       "parity is stale until the resync ends, so it gives way to nothing");
+		unthrottle(tuning, (struct speed_bounds){ bounds.most, bounds.most },
+			   "parity is stale until the resync ends, so it gives way to nothing");
 	else if (in_use && !on_trial && bounds.least < bounds.most)
-		hold_back(tuning, bounds);
+		throttle(tuning, bounds);
 	else
-		let_go(tuning, bounds,
-		       strbuf(sync->limit ? "the load has ended, so the %s runs freely"
-					  : "the %s may run freely",
-			      sync_action_name(sync->action))
-			       .text);
+		unthrottle(tuning, bounds,
+			   strbuf(sync->limit ? "the load has ended, so the %s runs freely"
+					      : "the %s may run freely",
+				  sync_action_name(sync->action))
+				   .text);
 }
 
-static void stand_aside(const struct tuning *tuning, const char *why)
+static void restore_limits(const struct tuning *tuning, const char *why)
 {
 	tuning->state->sync.limit = 0;
 	tuning_restore(tuning, KNOB_SYNC_MAX, why);
@@ -306,13 +306,13 @@ void tune_sync(const struct tuning *tuning)
 		sync->limit = 0;
 	}
 	if (action == SYNC_IDLE) {
-		stand_aside(tuning, input->policy.off ? "tuning has ended" : "no sync is running");
+		restore_limits(tuning, input->policy.off ? "tuning has ended" : "no sync is running");
 	} else {
 		watch_load(tuning, is_new);
 		if (tuning_may_set(tuning, KNOB_SYNC_MAX))
 			steer(tuning);
 		else
-			stand_aside(tuning, "someone else has set the maximum");
+			restore_limits(tuning, "someone else has set the maximum");
 		decision_look_within(tuning->decision, sync->limit ? HELD_LOOK_MS : FREE_LOOK_MS);
 	}
 	sync->position_sectors = input->load.position_sectors;

@@ -92,9 +92,9 @@ static const char *answer(const struct scene *scene)
 	return state_answer(&scene->container, &scene->seen, false) ?: "";
 }
 
-static enum member_duty duty(const struct scene *scene, size_t member)
+static enum member_action action(const struct scene *scene, size_t member)
 {
-	return member_duty(&scene->container, &scene->seen, &scene->seen.members.items[member]);
+	return member_action(&scene->container, &scene->seen, &scene->seen.members.items[member]);
 }
 
 static enum slot_state slot_state(const struct scene *scene, size_t slot)
@@ -184,12 +184,12 @@ static void fail_second(struct scene *scene)
 	assert_true(awaits_record(&scene->container, &scene->seen));
 	assert_true(record(scene) & RECORD_CHANGED);
 	assert_false(awaits_record(&scene->container, &scene->seen));
-	assert_int_equal(duty(scene, 1), DUTY_UNBLOCK);
+	assert_int_equal(action(scene, 1), ACTION_UNBLOCK);
 	member->is_blocked = false;
-	assert_int_equal(duty(scene, 1), DUTY_NONE);
+	assert_int_equal(action(scene, 1), ACTION_NONE);
 	assert_false(find_spare(&scene->container, &scene->seen, &scene->present, &(struct rebuild){ 0 }));
 	member->slot = NO_SLOT;
-	assert_int_equal(duty(scene, 1), DUTY_REMOVE);
+	assert_int_equal(action(scene, 1), ACTION_REMOVE);
 	scene->seen.members.count = 1;
 }
 
@@ -237,12 +237,12 @@ static void a_member_that_is_not_on_record_is_adopted_or_failed(UNUSED void **st
 		struct seen_member *member = attach(&scene, "sdc", 2, 1);
 
 		assert_true(find_unrecorded_rebuild(&scene.container, &scene.seen, &rebuild));
-		assert_int_equal(duty(&scene, 1), DUTY_NONE);
+		assert_int_equal(action(&scene, 1), ACTION_NONE);
 		member->data_offset += 8;
 		assert_false(find_unrecorded_rebuild(&scene.container, &scene.seen, &rebuild));
-		assert_int_equal(duty(&scene, 1), DUTY_FAIL);
+		assert_int_equal(action(&scene, 1), ACTION_FAIL);
 		member->row = NO_DISK;
-		assert_int_equal(duty(&scene, 1), DUTY_FAIL);
+		assert_int_equal(action(&scene, 1), ACTION_FAIL);
 	}
 }
 
@@ -253,7 +253,7 @@ static void a_disk_is_expendable_while_redundancy_lasts(UNUSED void **state)
 
 		assert_true(disk_is_expendable(&scene.container, 0, true));
 		container_mark_failed(&scene.container, 1, false);
-		assert_int_equal(duty(&scene, 1), DUTY_FAIL);
+		assert_int_equal(action(&scene, 1), ACTION_FAIL);
 		assert_false(disk_is_expendable(&scene.container, 0, true));
 		assert_true(disk_is_expendable(&scene.container, 3, true));
 	}
@@ -277,18 +277,18 @@ static void bad_blocks_are_stored_or_cost_the_disk(UNUSED void **state)
 	add_bad_blocks(&members[1], 2);
 	assert_int_equal(record(&scene), RECORD_CHANGED);
 	assert_int_equal(record(&scene), 0);
-	assert_int_equal(duty(&scene, 1), DUTY_UNBLOCK);
+	assert_int_equal(action(&scene, 1), ACTION_UNBLOCK);
 	members[1].bad_blocks.count = members[1].new_bad_blocks.count = 0;
 	assert_int_equal(record(&scene), RECORD_CHANGED | RECORD_AFTER_FLUSH);
 	assert_int_equal(scene.container.disks.items[1].bad_blocks.count, 1);
 
 	add_bad_blocks(&members[1], 300);
 	record(&scene);
-	assert_int_equal(duty(&scene, 1), DUTY_FAIL);
+	assert_int_equal(action(&scene, 1), ACTION_FAIL);
 	add_bad_blocks(&members[0], 300);
 	record(&scene);
 	assert_int_equal(slot_state(&scene, 0), SLOT_IN_SYNC);
-	assert_int_equal(duty(&scene, 0), DUTY_DROP_LOG);
+	assert_int_equal(action(&scene, 0), ACTION_DROP_LOG);
 }
 
 static int read_writes(void *argument, uint64_t offset_bytes, void *buffer, size_t length)

@@ -141,13 +141,13 @@ static void housekeeping_holds_nothing_back(UNUSED void **state)
 	assert_int_equal(data->busy_ms, SECONDS(500));
 }
 
-static void flurries_cost_one_short_hold_and_hide_no_load(UNUSED void **state)
+static void bursts_cost_one_short_hold_and_hide_no_load(UNUSED void **state)
 {
 	struct simulated_array *data = syncing(LEVEL_RAID5, 4, SYNC_CHECK, 0);
 
 	machine_run(&machine, SECONDS(10));
 	machine_forget(&machine);
-	for (int flurry = 0; flurry < 100; flurry++) {
+	for (int burst = 0; burst < 100; burst++) {
 		data->reads_per_second = 2000;
 		machine_run(&machine, 400);
 		data->reads_per_second = 0;
@@ -411,7 +411,7 @@ int main(void)
 		TEST(a_check_that_starts_under_load_is_held),
 		TEST(bursts_are_waited_out),
 		TEST(housekeeping_holds_nothing_back),
-		TEST(flurries_cost_one_short_hold_and_hide_no_load),
+		TEST(bursts_cost_one_short_hold_and_hide_no_load),
 		TEST(a_rebuilds_floor_rises_as_redundancy_falls),
 		TEST(a_reshape_never_stands_still_for_long),
 		TEST(load_on_a_neighbour_holds_a_sync_back),

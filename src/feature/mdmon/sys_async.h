@@ -8,24 +8,26 @@
 #include "model/placement.h"
 
 /* One series of such writes at a time. */
-struct errand {
-	struct errand_work *work; /* being put together, or under way */
+struct async_writer {
+	struct async_work *work; /* being put together, or under way */
 	struct worker *worker;
 	uint64_t retry_ms; /* by clock_ms() */
 	unsigned failures; /* in a row */
 };
 
 /* Collects work that has ended. Gives whether there was any. */
-bool errand_collect(struct errand *errand);
+bool async_collect(struct async_writer *writer);
 /* Whether it can take new work: none is under way, and none has just failed. */
-bool errand_is_free(const struct errand *errand);
+bool async_is_free(const struct async_writer *writer);
 
-void errand_add(struct errand *errand, const char *attribute, const char *value);
-void errand_add_duty(struct errand *errand, const struct seen_member *member, enum member_duty duty);
+void async_add(struct async_writer *writer, const char *attribute, const char *value);
+void async_add_action(struct async_writer *writer, const struct seen_member *member,
+		      enum member_action action);
 /* Gives the volume a disk to rebuild. It takes the placement over. */
-void errand_add_rebuild(struct errand *errand, const struct disk *disk, const struct placement *placement);
+void async_add_rebuild(struct async_writer *writer, const struct disk *disk,
+		       const struct placement *placement);
 /* Takes back what a monitor that was killed has left of such work. False if there is nothing. */
-bool errand_add_cleanup(struct errand *errand, const struct seen_volume *seen);
+bool async_add_cleanup(struct async_writer *writer, const struct seen_volume *seen);
 /* Starts whatever was added. The eventfd is raised at its end. */
-void errand_start(struct errand *errand, const char *node, int event);
-void errand_free(struct errand *errand);
+void async_start(struct async_writer *writer, const char *node, int event);
+void async_free(struct async_writer *writer);

@@ -1,4 +1,4 @@
-#include "mdmon/sys_errand.h"
+#include "mdmon/sys_async.h"
 
 #include "engine/mdmon_protocol.h"
 #include "md/external.h"
@@ -15,7 +15,7 @@
 #define FIRST_RETRY_MS UINT64_C(50)
 #define MOST_DOUBLINGS 10U
 
-struct errand_work {
+struct async_work {
 	char node[DISK_NAME_BYTES];
 	string_list attributes;
 	string_list values;
@@ -33,7 +33,7 @@ static struct strbuf freeze_mark(const char *node)
 }
 
 /* Unless it is frozen, the kernel may start to rebuild a new disk before it has been told where. */
-static int place(const struct errand_work *work)
+static int place(const struct async_work *work)
 {
 	UNUSED AUTO_CLOSE int mark =
 		open(freeze_mark(work->node).text, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
@@ -54,7 +54,7 @@ static int thaw(const char *node)
 
 static void perform(void *argument)
 {
-	struct errand_work *work = argument;
+	struct async_work *work = argument;
 
 	for (size_t i = 0; i < work->attributes.count; i++) {
 		const int result = md_write(work->node, work->attributes.items[i], work->values.items[i]);
@@ -77,7 +77,7 @@ static void perform(void *argument)
 
 static void work_free(void *argument)
 {
-	struct errand_work *work = argument;
+	struct async_work *work = argument;
 
 	strings_free(&work->attributes);
 	strings_free(&work->values);
@@ -85,83 +85,86 @@ static void work_free(void *argument)
 	free(work);
 }
 
-void errand_free(struct errand *errand)
+void async_free(struct async_writer *writer)
 {
-	worker_release(&errand->worker, work_free);
-	errand->work = NULL;
+	worker_release(&writer->worker, work_free);
+	writer->work = NULL;
 }
 
-bool errand_collect(struct errand *errand)
+bool async_collect(struct async_writer *writer)
 {
-	if (!errand->worker || !worker_wait(errand->worker, 0))
+	if (!writer->worker || !worker_wait(writer->worker, 0))
 		return false;
-	errand->retry_ms = errand->work->result < 0
-				   ? clock_ms() + (FIRST_RETRY_MS << MIN(errand->failures, MOST_DOUBLINGS))
+	writer->retry_ms = writer->work->result < 0
+				   ? clock_ms() + (FIRST_RETRY_MS << MIN(writer->failures, MOST_DOUBLINGS))
 				   : 0;
-	errand->failures = errand->work->result < 0 ? errand->failures + 1 : 0;
-	errand_free(errand);
+	writer->failures = writer->work->result < 0 ? writer->failures + 1 : 0;
+	async_free(writer);
 	return true;
 }
 
-bool errand_is_free(const struct errand *errand)
+bool async_is_free(const struct async_writer *writer)
 {
-	return !errand->worker && (!errand->retry_ms || clock_ms() >= errand->retry_ms);
+	return !writer->worker && (!writer->retry_ms || clock_ms() >= writer->retry_ms);
 }
 
-static struct errand_work *work_of(struct errand *errand)
+static struct async_work *work_of(struct async_writer *writer)
 {
-	if (!errand->work)
-		errand->work = NEW(struct errand_work);
-	return errand->work;
+	if (!writer->work)
+		writer->work = NEW(struct async_work);
+	return writer->work;
 }
 
-void errand_add(struct errand *errand, const char *attribute, const char *value)
+void async_add(struct async_writer *writer, const char *attribute, const char *value)
 {
-	strings_add(&work_of(errand)->attributes, attribute);
-	strings_add(&work_of(errand)->values, value);
+	strings_add(&work_of(writer)->attributes, attribute);
+	strings_add(&work_of(writer)->values, value);
 }
 
-void errand_add_duty(struct errand *errand, const struct seen_member *member, enum member_duty duty)
+void async_add_action(struct async_writer *writer, const struct seen_member *member,
+		      enum member_action action)
 {
 	const struct strbuf state = strbuf("dev-%s/state", member->name);
 
-	if (duty == DUTY_FAIL || duty == DUTY_REMOVE)
-		errand_add(errand, state.text, duty == DUTY_FAIL ? "faulty" : "remove");
-	if (duty == DUTY_DROP_LOG)
-		errand_add(errand, state.text, "-external_bbl");
+	if (action == ACTION_FAIL || action == ACTION_REMOVE)
+		async_add(writer, state.text, action == ACTION_FAIL ? "faulty" : "remove");
+	if (action == ACTION_DROP_LOG)
+		async_add(writer, state.text, "-external_bbl");
 	list_each (bad, &member->new_bad_blocks)
-		if (duty == DUTY_UNBLOCK && !member->is_faulty)
-			errand_add(errand, strbuf("dev-%s/bad_blocks", member->name).text,
-				   strbuf("%" PRIu64 " %" PRIu64, bad->start, bad->length).text);
+		if (action == ACTION_UNBLOCK && !member->is_faulty)
+			async_add(writer, strbuf("dev-%s/bad_blocks", member->name).text,
+				  strbuf("%" PRIu64 " %" PRIu64, bad->start, bad->length).text);
 	/* The kernel does not fail the last member of a mirror, which would stay blocked. */
-	if (duty == DUTY_UNBLOCK || duty == DUTY_DROP_LOG || (duty == DUTY_FAIL && member->is_blocked))
-		errand_add(errand, state.text, "-blocked");
+	if (action == ACTION_UNBLOCK || action == ACTION_DROP_LOG ||
+	    (action == ACTION_FAIL && member->is_blocked))
+		async_add(writer, state.text, "-blocked");
 }
 
-void errand_add_rebuild(struct errand *errand, const struct disk *disk, const struct placement *placement)
+void async_add_rebuild(struct async_writer *writer, const struct disk *disk,
+		       const struct placement *placement)
 {
-	struct errand_work *work = work_of(errand);
+	struct async_work *work = work_of(writer);
 
 	work->places = work->thaws = true;
 	work->disk = *disk;
 	work->placement = *placement;
 }
 
-bool errand_add_cleanup(struct errand *errand, const struct seen_volume *seen)
+bool async_add_cleanup(struct async_writer *writer, const struct seen_volume *seen)
 {
 	if (access(freeze_mark(seen->node).text, F_OK) < 0)
 		return false;
 	list_each (member, &seen->members)
 		if (member->slot == NO_SLOT && !member->is_faulty)
-			errand_add_duty(errand, member, DUTY_REMOVE);
-	work_of(errand)->thaws = true;
+			async_add_action(writer, member, ACTION_REMOVE);
+	work_of(writer)->thaws = true;
 	return true;
 }
 
-void errand_start(struct errand *errand, const char *node, int event)
+void async_start(struct async_writer *writer, const char *node, int event)
 {
-	if (!errand->work || errand->worker)
+	if (!writer->work || writer->worker)
 		return;
-	STRING_SET(errand->work->node, node);
-	errand->worker = worker_start(perform, errand->work, event);
+	STRING_SET(writer->work->node, node);
+	writer->worker = worker_start(perform, writer->work, event);
 }
