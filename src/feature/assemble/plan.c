@@ -21,16 +21,11 @@ static void assembly_free(struct assembly *assembly)
 	member_set_free(&assembly->member_set);
 }
 
-static bool joins(const struct candidate *candidate)
-{
-	return candidate->freshness <= FRESHNESS_JOURNAL;
-}
-
 static bool slot_has_candidate(const struct member_set *member_set, int slot, bool joining_only)
 {
 	return list_any(candidate, &member_set->candidates,
 			candidate->slot == slot &&
-				(joins(candidate) || candidate->is_deferred || !joining_only));
+				(candidate_joins(candidate) || candidate->is_deferred || !joining_only));
 }
 
 /* A refusal that gives every member's slot, age and standing. */
@@ -110,7 +105,7 @@ static int refuse_too_few(const struct assembly *assembly, struct error *err)
 	return -EPERM;
 }
 
-static int make_up_numbers(struct assembly *assembly, struct plan *plan, struct error *err)
+static int force_if_too_few(struct assembly *assembly, struct plan *plan, struct error *err)
 {
 	struct member_set *member_set = &assembly->member_set;
 
@@ -255,7 +250,7 @@ static bool promote_replacement(const struct assembly *assembly, const struct ca
 	if (!(super->features & FEATURE_REPLACEMENT) || !level_has_parity(super->shape.level) ||
 	    assembly->is_held ||
 	    list_any(other, &assembly->member_set.candidates,
-		     other != candidate && joins(other) && other->slot == candidate->slot))
+		     other != candidate && candidate_joins(other) && other->slot == candidate->slot))
 		return false;
 	super->features &= ~(uint32_t)FEATURE_REPLACEMENT;
 	return true;
@@ -267,13 +262,13 @@ static int edit_supers(const struct assembly *assembly, struct plan *plan, struc
 
 	list_each (candidate, &assembly->member_set.candidates) {
 		const bool is_edited = (assembly->is_forced || assembly->records_layout) &&
-				       joins(candidate) && candidate->freshness != FRESHNESS_SPARE;
+				       candidate_joins(candidate) && candidate->freshness != FRESHNESS_SPARE;
 		struct super super = is_edited && assembly->is_forced
 					     ? force_super(&assembly->member_set, candidate)
 					     : *candidate->super;
-		const bool is_trimmed = writable && joins(candidate) && trim_ppl(&super);
-		const bool is_promoted =
-			writable && joins(candidate) && promote_replacement(assembly, candidate, &super);
+		const bool is_trimmed = writable && candidate_joins(candidate) && trim_ppl(&super);
+		const bool is_promoted = writable && candidate_joins(candidate) &&
+					 promote_replacement(assembly, candidate, &super);
 		/* One that is left out may be added later. */
 		const bool forgets = assembly->options->forgets_block_size && TAKE(super.logical_block_bytes);
 
@@ -314,7 +309,7 @@ static void attach_members(const struct assembly *assembly, struct plan *plan)
 		const struct strbuf add =
 			strbuf("mdkeep add %s %s", word.text, shell_word(candidate->device->disk.path).text);
 
-		if (joins(candidate))
+		if (candidate_joins(candidate))
 			step_describe(plan_attach(plan, candidate->device, 0), "Attach %s",
 				      candidate_text(member_set, candidate).text);
 		else if (!candidate->is_deferred || !takes_late_members(assembly))
@@ -346,8 +341,9 @@ static void warn_of_smaller_blocks(const struct assembly *assembly, struct plan 
 {
 	const uint32_t recorded = assembly->member_set.freshest->logical_block_bytes;
 
-	if (!recorded || list_any(candidate, &assembly->member_set.candidates,
-				  joins(candidate) && candidate->device->disk.block_bytes >= recorded))
+	if (!recorded ||
+	    list_any(candidate, &assembly->member_set.candidates,
+		     candidate_joins(candidate) && candidate->device->disk.block_bytes >= recorded))
 		return;
 	finding_add(&plan->warnings, "block-size", NULL,
 		    "Its logical blocks will be smaller than the %" PRIu32
@@ -388,7 +384,7 @@ static int check_kernel(const struct assembly *assembly, struct plan *plan, stru
 static int check_members(struct assembly *assembly, struct plan *plan, struct error *err)
 {
 	TRY(check_rivals(assembly, err));
-	TRY(make_up_numbers(assembly, plan, err));
+	TRY(force_if_too_few(assembly, plan, err));
 	TRY(check_losses(assembly, plan, err));
 	if (!assembly->is_held)
 		TRY(check_dirty_degraded(assembly, plan, err));
@@ -409,7 +405,7 @@ int point_to_rescue(int result, const char *array, struct error *err)
 }
 
 /* An inactive array holds its members, and after a failed start the kernel will not look at them again. */
-static const struct array *clear_the_way(const struct assemble_facts *facts, struct plan *plan)
+static const struct array *stop_inactive(const struct assemble_facts *facts, struct plan *plan)
 {
 	list_each (array, facts->names->arrays) {
 		if (!uuid_equal(&array->uuid, &facts->uuid))
@@ -424,7 +420,7 @@ static const struct array *clear_the_way(const struct assemble_facts *facts, str
 int plan_assemble(const struct assemble_options *options, const struct assemble_facts *facts,
 		  struct plan *plan, struct error *err)
 {
-	const struct array *running = clear_the_way(facts, plan);
+	const struct array *running = stop_inactive(facts, plan);
 
 	if (running) {
 		plan_free(plan);

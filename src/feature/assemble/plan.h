@@ -11,7 +11,7 @@ struct assemble_options {
 	bool forgets_block_size; /* takes the recorded one out of the superblocks */
 	enum start_mode mode;
 	uint32_t raid0_layout;          /* to record where an old RAID0 of unequal members has none; or 0 */
-	struct restart_options restart; /* for assemble/op_resume.h */
+	struct restart_options restart; /* for resume_plan() */
 };
 
 struct assemble_facts {
@@ -38,3 +38,9 @@ int refuse_recorded_block_size(const struct uuid *array, struct error *err);
 /* Passes a result through, and adds to a failure's hint. The array's word may be empty. */
 int point_to_rescue(int result, const char *array, struct error *err);
 int plan_stop(const struct array *array, struct plan *plan, struct error *err);
+
+/* Whether it is attached when the array starts. */
+static inline bool candidate_joins(const struct candidate *candidate)
+{
+	return candidate->freshness <= FRESHNESS_JOURNAL;
+}

@@ -2,15 +2,11 @@
 
 #include "member/plan.h"
 
-static bool joins(const struct candidate *candidate)
-{
-	return candidate->freshness <= FRESHNESS_JOURNAL;
-}
-
 static bool has_number(const struct member_set *member_set, uint32_t number)
 {
 	return list_any(candidate, &member_set->candidates,
-			(joins(candidate) || candidate->is_deferred) && candidate->super->number == number);
+			(candidate_joins(candidate) || candidate->is_deferred) &&
+				candidate->super->number == number);
 }
 
 /* By number, not by slot: while a member is being replaced, its slot has two. */
@@ -102,7 +98,7 @@ int plan_hold(const struct member_set *member_set, const struct array *inactive,
 
 	const bool fits = !inactive || fits_in(member_set, inactive, own);
 
-	if (own->freshness == FRESHNESS_TRUNCATED || (!fits && !joins(own)))
+	if (own->freshness == FRESHNESS_TRUNCATED || (!fits && !candidate_joins(own)))
 		return refuse_newcomer(member_set, own, err);
 	plan_begin(plan, "incremental", "Collect %s for %s", disk_label(&newcomer->disk).text,
 		   plan->ref.link[0] ? printable(plan->ref.link).text : plan->ref.node);
@@ -112,7 +108,7 @@ int plan_hold(const struct member_set *member_set, const struct array *inactive,
 	if (!fits || !inactive)
 		plan_add(plan, STEP_PREPARE);
 	list_each (candidate, &member_set->candidates)
-		if (candidate == own || (!fits && joins(candidate)))
+		if (candidate == own || (!fits && candidate_joins(candidate)))
 			step_describe(plan_attach(plan, candidate->device, is_blind ? ATTACH_ONCE : 0),
 				      "Attach %s", candidate_text(member_set, candidate).text);
 	return 0;
@@ -122,7 +118,7 @@ int plan_hold(const struct member_set *member_set, const struct array *inactive,
 static bool all_agree(const struct member_set *member_set)
 {
 	list_each (candidate, &member_set->candidates)
-		if (!joins(candidate) || candidate->super->events != member_set->freshest->events)
+		if (!candidate_joins(candidate) || candidate->super->events != member_set->freshest->events)
 			return false;
 	return !(member_set->freshest->features & FEATURE_RESHAPE);
 }

@@ -1,8 +1,7 @@
 /* Collecting an array's members in an inactive array as they appear, until it can start. */
 #pragma once
 
-#include "model/member_set.h"
-#include "plan/plan.h"
+#include "assemble/plan.h"
 
 enum readiness {
 	READY_NOT,          /* too few members */

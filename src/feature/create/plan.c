@@ -162,10 +162,34 @@ static int add_steps(struct draft *draft, struct plan *plan, struct error *err)
 	return 0;
 }
 
+void create_note_chunk(const struct shape *shape, struct plan *plan)
+{
+	const struct strbuf layout = layout_name(shape->level, shape->layout);
+
+	if (level_is_striped(shape->level))
+		finding_add(&plan->notes, "shape", NULL, "Chunk %s%s%s.",
+			    size_text(BYTES(shape->chunk_sectors)).text, layout.text[0] ? ", layout " : "",
+			    layout.text);
+}
+
+void create_warn_of_missing(const char *name, uint32_t missing, struct plan *plan)
+{
+	if (missing)
+		finding_add(&plan->warnings, code_name(CODE_MISSING),
+			    strbuf("mdkeep add %s NEW-DISK", shell_word(name).text).text,
+			    "It starts degraded, with %" PRIu32 " slot%s empty.", missing, plural(missing));
+}
+
+void create_warn_of_assumed_parity(struct plan *plan)
+{
+	finding_add(
+		&plan->warnings, code_name(CODE_ASSUME_CLEAN), NULL,
+		"Unless the disks are all zeros, the parity is wrong, and a rebuild will give wrong data.");
+}
+
 static void describe(const struct draft *draft, const char *name, struct plan *plan)
 {
 	const struct shape *shape = &draft->shape;
-	const struct strbuf layout = layout_name(shape->level, shape->layout);
 	uint64_t sectors = 0;
 
 	list_each (new_slot, &draft->new_slots)
@@ -174,10 +198,7 @@ static void describe(const struct draft *draft, const char *name, struct plan *p
 		sectors = shape_array_sectors(shape, draft->used_sectors);
 	plan_begin(plan, "create", "Create %s array %s: %s on %" PRIu32 " members", level_name(shape->level),
 		   printable(name).text, size_text(BYTES(sectors)).text, shape->disks);
-	if (level_is_striped(shape->level))
-		finding_add(&plan->notes, "shape", NULL, "Chunk %s%s%s.",
-			    size_text(BYTES(shape->chunk_sectors)).text, layout.text[0] ? ", layout " : "",
-			    layout.text);
+	create_note_chunk(shape, plan);
 	if (!draft->request->is_bare)
 		add_alignment_notices(
 			shape, plan->ref.link[0] ? plan->ref.link : strbuf("/dev/%s", plan->ref.node).text,
@@ -193,18 +214,12 @@ static void describe(const struct draft *draft, const char *name, struct plan *p
 			    "mdadm only after integritysetup open.");
 	if (draft->request->is_shared)
 		finding_add(&plan->notes, "shared", NULL, SHARED_NOTE);
-	if (draft->missing)
-		finding_add(&plan->warnings, code_name(CODE_MISSING),
-			    strbuf("mdkeep add %s NEW-DISK", shell_word(name).text).text,
-			    "It starts degraded, with %" PRIu32 " slot%s empty.", draft->missing,
-			    plural(draft->missing));
+	create_warn_of_missing(name, draft->missing, plan);
 	if (draft->request->may_zero)
 		finding_add(&plan->notes, "zeroed", NULL,
 			    "The disks are blank and zero themselves, so it needs no first sync.");
 	else if (draft->request->assume_clean && level_has_parity(shape->level))
-		finding_add(&plan->warnings, code_name(CODE_ASSUME_CLEAN), NULL,
-			    "Unless the disks are all zeros, the parity is wrong, and a rebuild will give "
-			    "wrong data.");
+		create_warn_of_assumed_parity(plan);
 }
 
 static int choose_identity(const struct create_request *request, const struct create_facts *facts,

@@ -81,3 +81,8 @@ int plan_create(const struct create_request *request, const struct create_facts 
 /* Whether a running array, one of so many groups, has the shape and all else that the request states. */
 bool request_fits(const struct create_request *request, uint32_t groups, const struct array *array);
 void plan_create_nothing(const struct array *array, struct plan *plan);
+
+/* What is said of a new array and of a new firmware RAID volume alike. The first two may say nothing. */
+void create_note_chunk(const struct shape *shape, struct plan *plan);
+void create_warn_of_missing(const char *name, uint32_t missing, struct plan *plan);
+void create_warn_of_assumed_parity(struct plan *plan);

@@ -207,26 +207,17 @@ static void advise(const struct create_request *request, const struct container_
 		   const struct volume *volume, struct plan *plan)
 {
 	const struct shape *shape = &volume->shape;
-	const struct strbuf layout = layout_name(shape->level, shape->layout);
 	const uint32_t missing = list_sum(uint32_t, slot, &volume->slots, slot->state == SLOT_FAILED);
 
-	if (level_is_striped(shape->level))
-		finding_add(&plan->notes, "shape", NULL, "Chunk %s%s%s.",
-			    size_text(BYTES(shape->chunk_sectors)).text, layout.text[0] ? ", layout " : "",
-			    layout.text);
+	create_note_chunk(shape, plan);
 	if (shape->level == LEVEL_RAID5 && set->container.format == CONTAINER_IMSM &&
 	    !request->has_consistency && !request->is_bare)
 		finding_add(&plan->notes, "ppl", NULL,
 			    "It has the write hole. If the firmware knows the PPL, --consistency ppl closes "
 			    "that.");
-	if (missing)
-		finding_add(&plan->warnings, code_name(CODE_MISSING),
-			    strbuf("mdkeep add %s NEW-DISK", shell_word(volume->name).text).text,
-			    "It starts degraded, with %" PRIu32 " slot%s empty.", missing, plural(missing));
+	create_warn_of_missing(volume->name, missing, plan);
 	if (request->assume_clean && level_has_parity(shape->level))
-		finding_add(&plan->warnings, code_name(CODE_ASSUME_CLEAN), NULL,
-			    "Unless the disks are all zeros, the parity is wrong, and a rebuild will give "
-			    "wrong data.");
+		create_warn_of_assumed_parity(plan);
 }
 
 void plan_create_volume(const struct create_request *request, const struct container_set *set,

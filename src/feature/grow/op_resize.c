@@ -254,10 +254,7 @@ int resize_contents(struct context *context, const char *path, struct resize *re
 						layer.contents.sectors + SLACK_SECTORS < layer.disk.sectors;
 	if (!array_contents_can_grow(&layer.contents))
 		return stop_at(&layer, resize,
-			       strbuf("it holds %s", content->type[0] ? content_text(content).text
-								      : "nothing that is recognised")
-				       .text,
-			       NULL);
+			       strbuf("it holds %s", array_contents_text(&layer.contents).text).text, NULL);
 	if (content->kind == CONTENT_PARTITION_TABLE)
 		return grow_table(&layer, resize, err);
 	if (streq(content->type, "crypto_LUKS"))

@@ -103,10 +103,7 @@ static int check_size(const struct grow_request *request, const struct grow_fact
 		return with_hint(error_refuse(err, "cannot-resize-fs",
 					      "--resize-fs grows partition tables, LUKS, LVM, ext4, XFS and "
 					      "Btrfs, but %s holds %s",
-					      array->device,
-					      contents->content.type[0]
-						      ? content_text(&contents->content).text
-						      : "nothing that is recognised"),
+					      array->device, array_contents_text(contents).text),
 				 err, "Leave it out, and grow the contents yourself afterwards.");
 	if (!is_shrink(array, least))
 		return 0;
@@ -364,14 +361,6 @@ static void tell(const struct grow_facts *facts, struct plan *plan)
 			    after ? "For part of the way" : "Afterwards");
 }
 
-static struct step *add_stage(struct plan *plan, const char *name, struct plan *child)
-{
-	struct step *step = plan_nest(plan, STEP_STAGE, child);
-
-	step->name = xstrdup(name);
-	return step;
-}
-
 /* The writes to a new disk are known already, given the log that the array will have by then. */
 static int add_new_member(const struct grow_request *request, const struct grow_facts *facts,
 			  const struct device *device, enum consistency consistency, struct plan *plan,
@@ -393,7 +382,7 @@ static int add_new_member(const struct grow_request *request, const struct grow_
 	if (level_is_redundant(facts->goal->shape.level) && !level_has_parity(facts->goal->shape.level))
 		TRY(member_check_apart(&options, &adding, NULL, plan, err));
 	TRY(plan_new_member(&options, &adding, &child, err));
-	add_stage(plan, "add", &child);
+	plan_nest(plan, STEP_STAGE, &child)->name = xstrdup("add");
 	return 0;
 }
 
@@ -412,7 +401,7 @@ static int add_stages(const struct grow_request *request, const struct grow_fact
 
 	for (size_t i = 0; facts->rooms && i < facts->rooms->count; i++)
 		if (facts->rooms->items[i].wanted_sectors)
-			step_describe(add_stage(plan, "enlarge", NULL), "Enlarge the partition %s to %s",
+			step_describe(plan_stage_named(plan, "enlarge"), "Enlarge the partition %s to %s",
 				      disk_label(&facts->rooms->items[i].disk).text,
 				      size_text(BYTES(facts->rooms->items[i].wanted_sectors)).text);
 	list_each (stage, &facts->route->stages) {
@@ -421,7 +410,7 @@ static int add_stages(const struct grow_request *request, const struct grow_fact
 			    stage->kind == STAGE_ADD ? SIZE_MAX : added + (stage->kind == STAGE_APPEND));
 
 		if (added == end)
-			step_describe(add_stage(plan, names[stage->kind], NULL), "%s",
+			step_describe(plan_stage_named(plan, names[stage->kind]), "%s",
 				      stage_text(stage).text);
 		for (; added < end; added++)
 			TRY(add_new_member(request, facts, &waiting->items[added], point.consistency, plan,
@@ -429,7 +418,7 @@ static int add_stages(const struct grow_request *request, const struct grow_fact
 		grow_point_advance(&point, stage);
 	}
 	for (size_t i = 0; facts->resize_steps && i < facts->resize_steps->count; i++)
-		step_describe(add_stage(plan, "resize-fs", NULL), "%s", facts->resize_steps->items[i]);
+		step_describe(plan_stage_named(plan, "resize-fs"), "%s", facts->resize_steps->items[i]);
 	return 0;
 }
 

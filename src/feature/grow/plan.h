@@ -69,6 +69,8 @@ int check_fits(const struct array_contents *contents, const struct array *array,
 	       enum cut_rule rule, struct error *err);
 /* For an array that holds / or /usr, with the reason why its initramfs could not start it. */
 int refuse_root_reshape(const struct array *array, const char *reason, struct error *err);
+/* Words to follow "it holds". */
+struct strbuf array_contents_text(const struct array_contents *contents);
 /* Whether --resize-fs knows how to grow it. */
 bool array_contents_can_grow(const struct array_contents *contents);
 struct strbuf stage_text(const struct stage *stage);

@@ -24,6 +24,12 @@ bool array_contents_can_grow(const struct array_contents *contents)
 	       streq(type, "crypto_LUKS") || streq(type, "gpt") || streq(type, "dos");
 }
 
+struct strbuf array_contents_text(const struct array_contents *contents)
+{
+	return contents->content.type[0] ? content_text(&contents->content)
+					 : strbuf("nothing that is recognised");
+}
+
 static void hint_shrinking(const struct content *content, uint64_t kib, const char *device, struct error *err)
 {
 	if (is_ext(content->type))

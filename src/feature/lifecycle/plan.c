@@ -1,6 +1,7 @@
 #include "lifecycle/plan.h"
 
 #include "base/units.h"
+#include "grow/plan.h"
 #include "model/nested.h"
 #include "model/pool.h"
 
@@ -132,12 +133,10 @@ static int check_source(const struct source *source, struct error *err)
 			error_refuse(err, "holds-member", "%s holds a member of an array", label.text), err,
 			"See of which: mdkeep examine %s", shell_word(source->device->disk.path).text);
 	if (!contents->sectors || contents->gpt_is_damaged)
-		return with_hint(
-			error_refuse(err, "unknown-contents",
-				     "it cannot be told where the data on %s ends: it holds %s", label.text,
-				     contents->content.type[0] ? content_text(&contents->content).text
-							       : "nothing that is recognised"),
-			err, "%s", hint);
+		return with_hint(error_refuse(err, "unknown-contents",
+					      "it cannot be told where the data on %s ends: it holds %s",
+					      label.text, array_contents_text(contents).text),
+				 err, "%s", hint);
 	if (contents->sectors > source->sectors && !source->can_shrink)
 		return with_hint(
 			error_refuse(err, code_name(CODE_NO_ROOM),

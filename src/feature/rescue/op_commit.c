@@ -60,8 +60,8 @@ static int check_reuse(const struct recovery *recovery, const struct claim *memb
 	return 0;
 }
 
-static int draw_up(const struct recovery *recovery, bool is_chosen, device_list *devices, struct plan *plan,
-		   struct error *err)
+static int make_plan(const struct recovery *recovery, bool is_chosen, device_list *devices, struct plan *plan,
+		     struct error *err)
 {
 	AUTO(arrays_free) array_list arrays = { 0 };
 
@@ -123,7 +123,7 @@ static int commit(struct context *context, const struct recovery *recovery, bool
 
 	TRY(recovery_check_committable(recovery, err));
 	TRY(lock_scope_begin(context, &scope, err));
-	TRY(draw_up(recovery, is_chosen, devices, &plan, err));
+	TRY(make_plan(recovery, is_chosen, devices, &plan, err));
 	TRY(context_run_with(context, &plan, remove_overlays, NULL, err));
 	if (context->dry_run)
 		return 0;

@@ -57,7 +57,7 @@ static int record_trial(const struct rescue_request *request, const struct recov
 	return trial_record_store(&record, err);
 }
 
-/* Afterwards the way's sources are indexes of the overlays. */
+/* Afterwards the recovery's sources are indexes of the overlays. */
 static int make_overlays(const struct rescue_request *request, const device_list *devices,
 			 struct recovery *recovery, device_list *overlays, struct error *err)
 {

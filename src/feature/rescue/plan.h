@@ -80,10 +80,10 @@ struct rescue_facts {
 
 /* The likeliest case first. */
 case_list rescue_study(const struct rescue_facts *facts);
-/* The way of that number or, with 0, the best. Error codes "hopeless", "running" and "ambiguous". */
+/* The recovery of that number or, with 0, the best. Error codes "hopeless", "running" and "ambiguous". */
 int rescue_choose(const case_list *cases, size_t number, const struct recovery **recovery, struct error *err);
 
-/* Steps that give the devices the way's metadata, where they do not have it yet. */
+/* Steps that give the devices the recovery's metadata, where they do not have it yet. */
 int recovery_plan_writes(const struct recovery *recovery, const device_list *devices, struct plan *plan,
 			 struct error *err);
 /* Refuses a firmware RAID volume, whose metadata no rescue rewrites. */

@@ -45,16 +45,16 @@ static inline void claims_remove_source(claim_list *claims, size_t source)
 			list_remove(claims, i);
 }
 
-/* rescue_claims.c. Every claim that superblocks and records make, of whatever array. */
+/* plan_claims.c. Every claim that superblocks and records make, of whatever array. */
 claim_list claims_collect(const struct rescue_facts *facts);
 /* The best claim of each device on one array, the freshest first, with their standings. */
 claim_list claims_on(const struct rescue_facts *facts, const claim_list *all, const struct super *array);
 bool supers_share_array(const struct super *a, const struct super *b);
 
-/* rescue_story.c. */
+/* plan_history.c. */
 void history_tell(const struct rescue_facts *facts, struct rescue_case *rescue);
 
-/* rescue_recoveries.c. Adds the way in which these claims can run, if there is one. */
+/* plan_recoveries.c. Adds the recovery in which these claims can run, if there is one. */
 struct recovery *recoveries_add(const struct rescue_facts *facts, const claim_list *claims,
 				recovery_list *recoveries);
 void recoveries_find(const struct rescue_facts *facts, struct rescue_case *rescue);

@@ -9,9 +9,14 @@ static int compare_extents(const void *left, const void *right)
 	return COMPARE(((const struct extent *)left)->start, ((const struct extent *)right)->start);
 }
 
-void extents_merge(extent_list *extents, size_t most)
+void extents_sort(extent_list *extents)
 {
 	list_sort(extents, compare_extents);
+}
+
+void extents_merge(extent_list *extents, size_t most)
+{
+	extents_sort(extents);
 	for (uint64_t gap = 0; extents->count > 1 && (!gap || extents->count > most); gap = 2 * gap + 1) {
 		struct extent *last = extents->items;
 

@@ -164,11 +164,6 @@ bool check_await(uint64_t milliseconds)
 	return poll(&watch, 1, (int)milliseconds) != 0;
 }
 
-static int compare_extents(const void *left, const void *right)
-{
-	return COMPARE(((const struct extent *)left)->start, ((const struct extent *)right)->start);
-}
-
 extent_list check_logged(const char *node)
 {
 	AUTO_CLOSE int fd = kernel_log_open_whole();
@@ -192,7 +187,7 @@ extent_list check_logged(const char *node)
 		if (after > first)
 			*list_add(&logged) = (struct extent){ first, after - first };
 	}
-	list_sort(&logged, compare_extents);
+	extents_sort(&logged);
 	return logged;
 }
 
