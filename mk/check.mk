@@ -59,9 +59,11 @@ check: setup-tests
 
 check-full:
 	@tests/setup --full
-	@BUILD=$(BUILD) tests/run --all --full
-	@BUILD=$(BUILD) tests/run --kernel 5.10,6.18,new tests/guest
-	@BUILD=$(BUILD) tests/run --kernel new $(patsubst %,tests/guest/full/%.bats,grow_cuts tuner) tests/host/full/truth-[12].bats
+	@export BUILD=$(BUILD); failed=0; \
+	tests/run --resume --all --full || failed=1; \
+	tests/run --resume --kernel 5.10,6.18,new tests/guest || failed=1; \
+	tests/run --resume --kernel new $(patsubst %,tests/guest/full/%.bats,grow_cuts tuner) tests/host/full/truth-[12].bats || failed=1; \
+	exit $$failed
 
 coverage:
 	@tests/setup --full

@@ -67,6 +67,7 @@ spare_waits_for_reshape() {
 	spare_waits_for_reshape
 }
 
+# bats test_tags=slow
 @test "a stripe that is written without pause after a reshape is rebuilt too" {
 	local index writer
 	for index in 0 1 2 3; do null_disk "DISKS[$index]" 12 10; done

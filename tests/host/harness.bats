@@ -17,3 +17,14 @@ load lib
 		refute file_is /var/lib/mdkeep/note unflushed
 	END
 }
+
+@test "a run that resumes repeats only what has not passed on the same files and choices" {
+	local suite=$REPO/tests/unit/feature/status/test_bay.c
+	export CUT_SEED=$EPOCHREALTIME
+	run -0 "$REPO/tests/run" --resume "$suite"
+	assert_matches '^ok ' "$(grep test_bay <<<"$output")"
+	run -0 "$REPO/tests/run" --resume "$suite"
+	assert_matches '^earlier .* [1-9][0-9]* passed' "$(grep test_bay <<<"$output")"
+	CUT_SEED=other$CUT_SEED run -0 "$REPO/tests/run" --resume "$suite"
+	refute_contains earlier
+}

@@ -88,6 +88,21 @@ static const typeof(*verbs) container_verbs[] = {
 	{ "pause GROUP >/dev/null && mdkeep resume GROUP", 0 },
 };
 
+/* The only verbs from FIRST_POOL_SEED on. WHOLE is the disk of a drawn slice. */
+static const typeof(*verbs) pool_verbs[] = {
+	{ "fail " ARRAY_NAME " WHOLE", 0 },
+	{ "fail " ARRAY_NAME " WHOLE", 0 },
+	{ "remove " ARRAY_NAME " WHOLE", 0 },
+	{ "replace " ARRAY_NAME " WHOLE NEW-DISK --wait", 0 },
+	{ "replace " ARRAY_NAME " WHOLE NEW-DISK --wait", 0 },
+	{ "add " ARRAY_NAME " NEW-DISK --wait", 0 },
+	{ "grow " ARRAY_NAME " --add NEW-DISK --wait", 0 },
+	{ "scrub start " ARRAY_NAME " --wait", 0 },
+	{ "scrub heal GROUP", 0 },
+	{ "wipe WHOLE", 0 },
+	{ "stop " ARRAY_NAME " >/dev/null && mdkeep assemble " ARRAY_NAME " --degraded", 0 },
+};
+
 static const char *substitute(const char *line, const char *word, const char *value)
 {
 	const char *at = strstr(line, word);
@@ -173,19 +188,20 @@ static const char *draw_verb(void)
 	do
 		verb = &verbs[draw(COUNT_OF(verbs) - (state->seed < FIRST_CHECKSUM_SEED ? LATER_VERBS : 0))];
 	while (verb->level && verb->level != state->level);
-	if (state->format)
+	if (state->pool_redundancy)
+		verb = &pool_verbs[draw(COUNT_OF(pool_verbs))];
+	else if (state->format)
 		verb = &container_verbs[draw(COUNT_OF(container_verbs))];
 	else if (state->seed >= FIRST_LIFECYCLE_SEED)
 		verb = &lifecycle_verbs[draw(COUNT_OF(lifecycle_verbs))];
 
 	const char *line = substitute(verb->words, "MEMBER", text("/dev/%s", member->device));
 
+	line = substitute(line, "WHOLE", text("/dev/%s", disk_name(member->disk)));
 	line = substitute(line, "STATE", state->has_checksums ? "off" : "on");
 
 	while (strstr(line, "GROUP"))
-		line = substitute(line, "GROUP",
-				  state->level == 60 ? text(ARRAY_NAME ".g%u", member->group + 1)
-						     : ARRAY_NAME);
+		line = substitute(line, "GROUP", group_name(member->group));
 	line = substitute(line, "WIDTH-1", text("%u", state->width - 1));
 	return text("mdkeep %s%s", with_new_disks(line), strstr(line, "mdadm ") ? "" : " --json --yes");
 }

@@ -19,9 +19,25 @@ static glob_t find(const char *pattern)
 	return found;
 }
 
+bool has_groups(void)
+{
+	return state->level == 60 || state->pool_redundancy;
+}
+
 static unsigned group_count(void)
 {
-	return state->level == 60 ? MOST_GROUPS : 1;
+	return has_groups() ? MOST_GROUPS : 1;
+}
+
+const char *group_name(unsigned group)
+{
+	return has_groups() ? text(ARRAY_NAME ".%c%u", state->pool_redundancy ? 't' : 'g', group + 1)
+			    : ARRAY_NAME;
+}
+
+const char *data_path(void)
+{
+	return state->pool_redundancy ? POOL_PATH : ARRAY_PATH;
 }
 
 static const char *directory_of(const char *link)
@@ -43,7 +59,7 @@ const char *group_directory(unsigned group)
 {
 	if (group >= group_count())
 		return NULL;
-	return directory_of(state->level == 60 ? text(ARRAY_PATH ".g%u", group + 1) : ARRAY_PATH);
+	return directory_of(text("/dev/md/%s", group_name(group)));
 }
 
 const char *member_attribute(const struct member *member, const char *name)
@@ -53,7 +69,7 @@ const char *member_attribute(const struct member *member, const char *name)
 
 bool array_runs(void)
 {
-	return directory_of(ARRAY_PATH) != NULL;
+	return state->pool_redundancy ? access(POOL_PATH, F_OK) == 0 : directory_of(ARRAY_PATH) != NULL;
 }
 
 static void add_members(struct members *members, unsigned group, const char *directory)
@@ -154,6 +170,8 @@ bool arrays_stop(void)
 		const glob_t found = find("/sys/block/md*");
 
 		any = false;
+		if (state->pool_redundancy)
+			run("dmsetup remove --noudevsync " ARRAY_NAME "-data");
 		if (mdmon_is_missing())
 			writers_release();
 		for (size_t i = 0; i < found.gl_pathc; i++) {
@@ -172,5 +190,6 @@ bool arrays_stop(void)
 	}
 	mdmon_kill();
 	remove_tree("/dev/md");
+	remove_tree("/dev/" ARRAY_NAME);
 	return true;
 }

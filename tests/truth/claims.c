@@ -249,8 +249,8 @@ static void check_text(const struct claim *claim)
 		report(CLAUSE_AGREE, "the text of status does not give the health as %s", claim->health);
 		return;
 	}
-	/* The groups of a RAID60 follow its first paragraph, and speak for themselves. */
-	const char *end = state->level == 60 ? strstr(headline, "\n\n") : NULL;
+	/* Groups follow the first paragraph, and speak for themselves. */
+	const char *end = has_groups() ? strstr(headline, "\n\n") : NULL;
 
 	check_prose(claim, "the text of status",
 		    one_line(end ? strndup(headline, (size_t)(end - headline)) : headline));
@@ -270,8 +270,30 @@ static int64_t metric(const char *metrics, const char *name, const char *array, 
 	return -1;
 }
 
+/* A pool has no samples of its own, and is no better than any of its tiers. */
+static void check_tier_metrics(const struct claim *claim, const char *source, const char *metrics)
+{
+	bool has_health = false;
+
+	for (unsigned group = 0; group < MOST_GROUPS; group++) {
+		has_health |= metric(metrics, "health", group_name(group),
+				     text("health=\"%s\"", claim->health)) == 1;
+		if (claim->redundancy &&
+		    metric(metrics, "redundancy", group_name(group), "") < claim->redundancy)
+			report(CLAUSE_AGREE, "the redundancy is %u, but less for %s in %s", claim->redundancy,
+			       group_name(group), source);
+	}
+	if (!has_health)
+		report(CLAUSE_AGREE, "the health is %s, but that of no tier in %s", claim->health, source);
+}
+
 static void check_metrics(const struct claim *claim, const char *source, const char *metrics)
 {
+	if (state->pool_redundancy) {
+		check_tier_metrics(claim, source, metrics);
+		return;
+	}
+
 	const int64_t redundancy = metric(metrics, "redundancy", claim->name, "");
 	const int64_t lost_bytes = metric(metrics, "lost_bytes", claim->name, "");
 
@@ -359,7 +381,9 @@ void check_agreement(const struct claim *claim, const struct result *monitor)
 	check_metrics(claim, "the monitor's metrics file", file_get(WORK "/metrics.prom"));
 	check_alerts(claim, monitor);
 	if (claim->data == DATA_LOST &&
-	    run("mdkeep mdadm --detail --test /dev/md/%s", claim->name).status == 0)
+	    run("mdkeep mdadm --detail --test /dev/md/%s",
+		state->pool_redundancy ? text("%s /dev/md/%s", group_name(0), group_name(1)) : claim->name)
+			    .status == 0)
 		report(CLAUSE_AGREE, "data is lost, but mdadm --detail --test exits 0");
 	if (!sync_under_way() && array_runs())
 		check_wait(claim);

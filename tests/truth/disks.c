@@ -32,16 +32,26 @@ static void configure(unsigned disk, const char *setting, const char *value)
 	file_set(text(CONFIG "/%s/%s", disk_name(disk), setting), value);
 }
 
-static uint64_t disk_bytes = DISK_BYTES;
+static uint64_t disk_bytes[DISK_COUNT + MOST_MEMBERS];
+
+static uint64_t wanted_bytes(unsigned disk)
+{
+	if (disk >= DISK_COUNT || disk < state->small_disks)
+		return SMALL_POOL_DISK_BYTES;
+	if (state->pool_redundancy)
+		return LARGE_POOL_DISK_BYTES;
+	return state->format && strcmp(state->format, "ddf") == 0 ? DDF_DISK_BYTES : DISK_BYTES;
+}
 
 static void disk_create(unsigned disk)
 {
 	const char *directory = text(CONFIG "/%s", disk_name(disk));
 
+	disk_bytes[disk] = wanted_bytes(disk);
 	rmdir(directory);
 	if (mkdir(directory, 0755) < 0)
 		give_up("cannot make %s: %m", directory);
-	configure(disk, "size", text("%u", (unsigned)(disk_bytes / MIB)));
+	configure(disk, "size", text("%u", (unsigned)(disk_bytes[disk] / MIB)));
 	configure(disk, "memory_backed", "1");
 	configure(disk, "discard", "1");
 	configure(disk, "irqmode", "0");
@@ -58,14 +68,9 @@ void disks_create(void)
 
 void disks_fit(void)
 {
-	const uint64_t wanted =
-		state->format && strcmp(state->format, "ddf") == 0 ? DDF_DISK_BYTES : DISK_BYTES;
-
-	if (wanted == disk_bytes)
-		return;
-	disk_bytes = wanted;
 	for (unsigned disk = 0; disk < DISK_COUNT; disk++)
-		disk_create(disk);
+		if (wanted_bytes(disk) != disk_bytes[disk])
+			disk_create(disk);
 }
 
 static int device_open(const char *name, int flags)
@@ -91,7 +96,7 @@ static void disk_blank(unsigned disk)
 {
 	const int fd = device_open(disk_name(disk), O_RDWR);
 
-	if (ioctl(fd, BLKDISCARD, (uint64_t[]){ 0, disk_bytes }) < 0)
+	if (ioctl(fd, BLKDISCARD, (uint64_t[]){ 0, disk_bytes[disk] }) < 0)
 		give_up("cannot blank %s: %m", disk_name(disk));
 	close(fd);
 	if (access(text("/dev/%sp1", disk_name(disk)), F_OK) == 0)

@@ -49,7 +49,9 @@ static unsigned mismatches;
 
 static struct range data_range(const struct member *member, uint64_t offset, uint64_t length)
 {
-	return (struct range){ member->start + member->data_start + offset, length };
+	const uint64_t lvm_header = state->pool_redundancy ? MIB : 0;
+
+	return (struct range){ member->start + member->data_start + lvm_header + offset, length };
 }
 
 static uint64_t draw_bad_row(void)
@@ -182,7 +184,8 @@ static const char *stage_smart(const struct member *member)
 
 /*
  * Debian's mdadm adds it, so that no guard of mdkeep's keeps a state from being staged. But mdadm's PPL does
- * not fit below this data offset, it gives no checksums, and our metadata monitor takes no change from it.
+ * not fit below this data offset, it gives no checksums or slices, and our metadata monitor takes no change
+ * from it.
  */
 static const char *add_spare(const struct member *peer)
 {
@@ -190,11 +193,12 @@ static const char *add_spare(const struct member *peer)
 	const char *node =
 		strndup(directory + strlen("/sys/block/"), strcspn(directory + strlen("/sys/block/"), "/"));
 	const struct member spare = member_make(disk_take(), 0);
-	const struct result result = run(
-		"%smdadm /dev/%s --add-spare /dev/%s",
-		strcmp(state->consistency, "ppl") == 0 || state->has_checksums || state->format ? "mdkeep "
-												: "",
-		node, spare.name);
+	const bool needs_mdkeep =
+		strcmp(state->consistency, "ppl") == 0 || state->has_checksums || state->format;
+	const struct result result = state->pool_redundancy
+					     ? run("mdkeep add " ARRAY_NAME " /dev/%s --yes", spare.name)
+					     : run("%smdadm /dev/%s --add-spare /dev/%s",
+						   needs_mdkeep ? "mdkeep " : "", node, spare.name);
 
 	return result.status ? result.err : text("onto %s", spare.name);
 }
@@ -409,6 +413,9 @@ static void draw_faults(unsigned count)
 
 		if (state->has_checksums && (fault->stage == stage_mismatch || fault->stage == stage_unclean))
 			fault = &corruption;
+		/* Tiers have a PPL, in which a write that is torn by hand would be missing. */
+		if (state->pool_redundancy && fault->stage == stage_unclean)
+			continue;
 		/* DDF lists no bad blocks: the disk fails instead. */
 		if (state->format && strcmp(state->format, "ddf") == 0 && fault->stage == stage_bad_blocks)
 			continue;
@@ -443,6 +450,20 @@ static void draw_volume(unsigned seed)
 	     state->consistency);
 }
 
+/* Its tiers are a RAID5 and a mirror, two RAID5, or a RAID6 and a mirror of three. */
+static void draw_pool(unsigned seed)
+{
+	*state = (struct state){ .seed = seed,
+				 .width = 4,
+				 .pool_redundancy = seed % 3 ? 1 : 2,
+				 .small_disks = seed % 3 == 1 ? 2 : 1,
+				 .consistency = "",
+				 .torn_block = -1 };
+	draw_faults(2 + draw(2));
+	tell("pool of redundancy %u on %u small disks and %u large", state->pool_redundancy,
+	     state->small_disks, state->width - state->small_disks);
+}
+
 /* Any 15 seeds in a row have each level on each stack. */
 void state_draw(unsigned seed)
 {
@@ -454,6 +475,10 @@ void state_draw(unsigned seed)
 	const typeof(*shapes) *shape = &shapes[seed % COUNT_OF(shapes)];
 
 	draw_from(seed);
+	if (seed >= FIRST_POOL_SEED) {
+		draw_pool(seed);
+		return;
+	}
 	if (seed >= FIRST_CONTAINER_SEED) {
 		draw_volume(seed);
 		return;
@@ -495,12 +520,17 @@ static void create(void)
 		return;
 	}
 
-	const char *command = text("mdkeep create " ARRAY_NAME
-				   " --level %u --assume-clean --yes --size %uK --data-offset %uK "
-				   "--consistency %s%s%s%s",
-				   state->level, (unsigned)(DATA_BYTES / KIB), (unsigned)(DATA_START / KIB),
-				   state->consistency, state->level == 1 ? "" : " --chunk 16K",
-				   state->layout ? text(" --layout %s", state->layout) : "", devices);
+	const char *command =
+		state->pool_redundancy
+			? text("mdkeep create " ARRAY_NAME
+			       " --level mixed --redundancy %u --chunk 16K --assume-clean --wait --yes%s",
+			       state->pool_redundancy, devices)
+			: text("mdkeep create " ARRAY_NAME
+			       " --level %u --assume-clean --yes --size %uK --data-offset %uK "
+			       "--consistency %s%s%s%s",
+			       state->level, (unsigned)(DATA_BYTES / KIB), (unsigned)(DATA_START / KIB),
+			       state->consistency, state->level == 1 ? "" : " --chunk 16K",
+			       state->layout ? text(" --layout %s", state->layout) : "", devices);
 	struct result result = run("%s", command);
 
 	if (result.status == 3 && sharer)
@@ -517,7 +547,7 @@ static void stage_fault(const struct fault *fault)
 	unsigned count = 0;
 
 	/* The faults of a RAID60 mostly meet in one group. */
-	const bool any_group = !draw(4);
+	const bool any_group = !draw(4) || state->pool_redundancy;
 
 	for (const struct member *member = members->items; member < members->items + members->count; member++)
 		if (member->in_sync && !member->faulty && !state->disks[member->disk].gone &&

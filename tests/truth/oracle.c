@@ -61,7 +61,7 @@ int block_identify(const void *block)
 
 bool data_write(unsigned first, unsigned count, unsigned version)
 {
-	const int fd = open(ARRAY_PATH, O_WRONLY | O_DIRECT | O_CLOEXEC);
+	const int fd = open(data_path(), O_WRONLY | O_DIRECT | O_CLOEXEC);
 	const size_t length = (size_t)count * BLOCK_BYTES;
 
 	for (unsigned i = 0; i < count; i++)
@@ -82,7 +82,7 @@ static unsigned blocks_of(int fd)
 
 void data_fill(void)
 {
-	const int fd = open(ARRAY_PATH, O_RDONLY | O_CLOEXEC);
+	const int fd = open(data_path(), O_RDONLY | O_CLOEXEC);
 
 	state->blocks = blocks_of(fd);
 	close(fd);
@@ -105,7 +105,7 @@ static bool read_blocks(int fd, unsigned first, unsigned count, bool in_place, s
 	return true;
 }
 
-/* A group of a RAID60 holds its blocks at other places than the whole does. */
+/* A group holds its blocks at other places than the whole does. */
 static struct reading read_device(int fd, bool is_group)
 {
 	const unsigned blocks = is_group ? blocks_of(fd) : state->blocks;
@@ -126,7 +126,7 @@ struct reading data_read(void)
 {
 	stripes_forget();
 
-	const int fd = open(ARRAY_PATH, O_RDONLY | O_DIRECT | O_CLOEXEC);
+	const int fd = open(data_path(), O_RDONLY | O_DIRECT | O_CLOEXEC);
 	const struct reading reading = read_device(fd, false);
 
 	close(fd);
@@ -244,7 +244,7 @@ static struct reading read_group(unsigned group, disk_set pulled)
 		    !(pulled >> snapshot.members.items[i].disk & 1))
 			attach(i);
 	if (file_try(SHADOW_MD "/array_state", "readonly"))
-		reading = read_device(snapshot.fd, state->level == 60);
+		reading = read_device(snapshot.fd, has_groups());
 	for (const uint64_t begun = now_ms(); ioctl(snapshot.fd, STOP_ARRAY, NULL) < 0;)
 		if (!keep_waiting(begun))
 			give_up("cannot stop the snapshot's array: %m");

@@ -18,13 +18,16 @@
 #define DISK_BYTES (8 * MIB)
 /* DDF takes 32 MiB of each. */
 #define DDF_DISK_BYTES (36 * MIB)
+/* A pool's disks have one slice or two. */
+#define SMALL_POOL_DISK_BYTES (12 * MIB)
+#define LARGE_POOL_DISK_BYTES (22 * MIB)
 /* A partition or a mapping takes one of two parts of its disk. */
 #define PART_BYTES (3 * MIB)
 #define PART_START(part) (MIB + (part)*PART_BYTES)
 #define MOST_MEMBERS 16
 #define MOST_GROUPS 2
 #define MOST_FAULTS 3
-#define MOST_BLOCKS 2048
+#define MOST_BLOCKS 10240
 /* States from this seed on have checksums, or may be given them. */
 #define FIRST_CHECKSUM_SEED 1001
 #define FIRST_LIFECYCLE_SEED 2001
@@ -32,12 +35,15 @@
 #define FIRST_SHARED_SEED 1501
 /* From here on, the array is a firmware RAID volume. */
 #define FIRST_CONTAINER_SEED 3001
+/* From here on, it is a pool, whose two tiers are its groups. */
+#define FIRST_POOL_SEED 4001
 /* On these small disks, all data lies in one piece behind the integrity header, the journal and the tags. */
 #define CHECKSUM_BYTES (220 * KIB)
 
 #define WORK "/scratch/truth"
 #define ARRAY_NAME "data"
 #define ARRAY_PATH "/dev/md/" ARRAY_NAME
+#define POOL_PATH "/dev/" ARRAY_NAME "/data"
 
 /* system.c */
 
@@ -147,7 +153,12 @@ struct members {
 	struct member items[MOST_MEMBERS];
 };
 
-/* The md directory in sysfs of the array, or of a group of a RAID60; NULL if it is not there. */
+/* A RAID60 and a pool have several groups. */
+bool has_groups(void);
+const char *group_name(unsigned group);
+/* The array, or a pool's volume. */
+const char *data_path(void);
+/* The md directory in sysfs of the array or group; NULL if it is not there. */
 const char *group_directory(unsigned group);
 const char *member_attribute(const struct member *member, const char *name);
 bool array_runs(void);
@@ -257,7 +268,8 @@ struct state {
 	unsigned seed;
 	unsigned level, width; /* the width counts the members of all groups */
 	const char *layout;
-	const char *format; /* "imsm" or "ddf"; NULL for a native array */
+	const char *format;                    /* "imsm" or "ddf"; NULL for a native array */
+	unsigned pool_redundancy, small_disks; /* 0 unless it is a pool */
 	enum stack stack;
 	const char *consistency;
 	bool has_checksums;

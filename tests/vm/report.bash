@@ -9,13 +9,14 @@ excerpt() {
 	grep -m12 '^# crash: ' <<<"$1" || grep -m1 -A12 '^not ok' <<<"$1" || head -n 12 <<<"$1"
 }
 
-# record NAME PASSED FAILED MILLISECONDS DETAILS
+# record NAME PASSED FAILED MILLISECONDS DETAILS [WORD FOR OK]
 record() {
-	local verdict=ok
-	(($3 == 0)) || verdict=FAILED
+	local verdict=${6:-ok}
+	(($3 == 0)) || verdict=FAILED job_has_failed=1
+	job_totals+="$2 $3 $1"$'\n'
 	{
 		flock 9
-		printf '%-6s %-60s %4d passed %3d failed %5d.%d s\n' "$verdict" "$1" "$2" "$3" $(($4 / 1000)) $(($4 % 1000 / 100))
+		printf '%-7s %-60s %4d passed %3d failed %5d.%d s\n' "$verdict" "$1" "$2" "$3" $(($4 / 1000)) $(($4 % 1000 / 100))
 		[[ ! $5 ]] || printf '    %s\n' "${5//$'\n'/$'\n'    }"
 		echo "$2 $3 $1" >&9
 		(($3 == 0)) || printf '%s\n' "$1" "$(excerpt "$5")" >>"$work/failures"

@@ -3,7 +3,7 @@
 # A boot takes suites with the same needs until it has this many tests.
 TESTS_PER_BOOT=40
 declare -A batch_suites=() batch_tests=()
-boots=()
+boots=() part_label=''
 
 # `make check` leaves the tests that are tagged "slow" to `make check-full`.
 is_quick() {
@@ -43,6 +43,23 @@ count_tests() {
 	preprocess "$1" "$filter" | grep -c '^bats_test_function ' || true
 }
 
+# The line "# jobs: one per test" divides a long suite, so that its tests run side by side and resume singly.
+# parts_of SUITE prints the number of each chosen test, or else "all".
+parts_of() {
+	if grep -qx '# jobs: one per test' "$1"; then
+		sed -n 's/^@test "\(.*\)" {$/\1/p' "$1" | grep -nE -- "$filter" | cut -d: -f1
+	else
+		echo all
+	fi
+}
+
+# choose_part SUITE PART: narrows this job's filter to that test.
+choose_part() {
+	[[ $2 != all ]] || return 0
+	filter=^$(sed -n 's/^@test "\(.*\)" {$/\1/p' "$1" | sed -n "$2{s/[][\\.*^\$(){}?+|]/\\\\&/g;p}")\$
+	part_label=", test $2"
+}
+
 close_batch() {
 	boots+=("${batch_tests[$1]} run_guest $1 --${batch_suites[$1]}")
 	unset 'batch_suites[$1]' 'batch_tests[$1]'
@@ -50,9 +67,10 @@ close_batch() {
 
 # add_guest_suite SUITE: a run for each kernel, mdadm and udev mode that its "# vm:" line and the options ask for.
 add_guest_suite() {
-	local need kernels=${full:+6.12,6.1} oracles=old modes=no options='' tests kernel oracle mode key needs
+	local need kernels=${full:+6.12,6.1} oracles=old modes=no options='' tests kernel oracle mode key needs part parts
 	tests=$(count_tests "$1")
 	[[ $tests == 0 ]] && may_be_empty "$1" && return
+	parts=$(parts_of "$1")
 	read -ra needs <<<"$(sed -n 's/^# vm://p' "$1" | tr '\n' ' ')"
 	for need in "${needs[@]}"; do
 		case $need in
@@ -68,6 +86,10 @@ add_guest_suite() {
 		for oracle in ${oracles//,/ }; do
 			for mode in ${modes//,/ }; do
 				key="$kernel $oracle $mode$options"
+				if [[ $parts != all ]]; then
+					for part in $parts; do boots+=("$TESTS_PER_BOOT run_guest_part $part $key -- $1"); done
+					continue
+				fi
 				batch_suites[$key]+=" $1"
 				batch_tests[$key]=$((${batch_tests[$key]:-0} + tests))
 				[[ ${batch_tests[$key]} -lt $TESTS_PER_BOOT && $1 != */full/* ]] || close_batch "$key"
@@ -91,15 +113,23 @@ supervised() {
 	wait $!
 }
 
+run_guest_part() {
+	choose_part "${*: -1}" "$1"
+	run_guest "${@:2}"
+}
+
 # run_guest KERNEL MDADM UDEV [OPTION]... -- SUITE...
 run_guest() {
-	local kernel=$1 oracle=$2 udev=$3 options=() out number=0 suite status elapsed label trace
+	local kernel=$1 oracle=$2 udev=$3 options=() out number=0 suite status elapsed label trace variable
 	shift 3
 	while [[ $1 != -- ]]; do
 		options+=("$1")
 		shift
 	done
 	shift
+	for variable in "${!CUT_@}"; do
+		options+=(--env "$variable=${!variable}")
+	done
 	out=$(mktemp -d "$work/guest.XXXXXX")
 	for suite; do
 		preprocess "$MDKEEP_STAGE/$suite" >"$out/$number.source"
@@ -117,14 +147,15 @@ run_guest() {
 	for suite; do
 		status=1 elapsed=0
 		[[ ! -s $out/$number.end ]] || read -r status elapsed <"$out/$number.end"
-		record_tap "$suite ($label)" "$out/$number.tap" "$(wc -l <"$out/$number.list")" "$status" "$elapsed" "$(<"$out/log")"
+		record_tap "$suite ($label$part_label)" "$out/$number.tap" "$(wc -l <"$out/$number.list")" "$status" "$elapsed" "$(<"$out/log")"
 		number=$((number + 1))
 	done
 }
 
-# run_host SUITE KERNEL. Its guests have their own limits; this one catches the rest, and allows for the queue.
+# run_host SUITE KERNEL PART. Its guests have their own limits; this one catches the rest, and allows for the queue.
 run_host() {
 	local tap start tests limit=3600 tags=()
+	choose_part "$1" "$3"
 	tests=$(count_tests "$1")
 	[[ $tests == 0 ]] && may_be_empty "$1" && return
 	[[ $1 != */full/* ]] || limit=21600
@@ -132,7 +163,7 @@ run_host() {
 	tap=$(mktemp "$work/host.XXXXXX") start=$(milliseconds)
 	KERNEL=$2 PATH=$MDKEEP_STAGE/bin:$PATH supervised timeout -k 5 "$limit" \
 		bats --tap --timing --print-output-on-failure --filter "$filter" "${tags[@]}" "$1" >"$tap" 2>&1
-	record_tap "$1 ($2)" "$tap" "$tests" $? $(($(milliseconds) - start))
+	record_tap "$1 ($2$part_label)" "$tap" "$tests" $? $(($(milliseconds) - start))
 }
 
 run_unit() {

@@ -1,4 +1,5 @@
 # Each operation on an IMSM and a DDF volume is killed, and given EIO and ENOSPC, at each of its writes in turn.
+# jobs: one per test
 # vm: disks=4x40M timeout=14400 kernel=6.12
 TEST_TIMEOUT=3600
 load ../lib

@@ -1,4 +1,5 @@
 # Each operation is killed, and given EIO and ENOSPC, at each of its writes in turn.
+# jobs: one per test
 # vm: disks=8x4M timeout=7200 kernel=6.12
 TEST_TIMEOUT=1800
 load ../lib

@@ -1,5 +1,6 @@
 # Intel's RAID controller and its firmware, as a mock.
 # vm: disks=6x32M,2x256M mdadm=old,new
+TEST_TIMEOUT=400
 load ../lib
 use containers
 use platform

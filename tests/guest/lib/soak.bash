@@ -106,6 +106,7 @@ remove_failed() {
 step_add() {
 	local disk
 	remove_failed
+	settle_arrays
 	choose disk free
 	if ((STEP % 4 == 0)); then
 		mdkeep add data "${DISKS[disk]}" "${AFRESH[@]}"

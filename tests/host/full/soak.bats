@@ -1,4 +1,5 @@
 # SOAK_SEED and SOAK_STEPS choose the walk; the same pair gives the same steps.
+# jobs: one per test
 load ../lib
 
 walk_on() {
@@ -43,4 +44,8 @@ walk_volume() {
 
 @test "nor do those of two DDF RAID6 volumes" {
 	walk_volume ddf 6 300
+}
+
+@test "nor do those of a pool of mixed disks" {
+	walk_on 1x12M,6x22M "use soak_pools; soak ${SOAK_SEED:-1} ${SOAK_STEPS:-200} 6"
 }

@@ -1,4 +1,5 @@
 # The truth test, in the states that have checksums or may be given them.
+# jobs: one per test
 load ../lib
 
 @test "mdkeep's word holds against the disks in states 1001 to 1040" {
