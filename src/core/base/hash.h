@@ -3,6 +3,8 @@
 
 #include "base/macros.h"
 
+#include <string.h>
+
 #define HASH_START UINT64_C(0xcbf29ce484222325)
 
 static inline uint64_t hash_add(uint64_t hash, const void *bytes, size_t length)
@@ -16,4 +18,9 @@ static inline uint64_t hash_add(uint64_t hash, const void *bytes, size_t length)
 static inline uint64_t hash_of(const void *bytes, size_t length)
 {
 	return hash_add(HASH_START, bytes, length);
+}
+
+static inline uint64_t hash_string(const char *string)
+{
+	return hash_of(string, strlen(string));
 }

@@ -1,6 +1,7 @@
 /* mdadm.conf: what it says, and the questions that it answers. Only mdadm_conf_load() touches a file. */
 #pragma once
 
+#include "base/index.h"
 #include "format/container.h"
 
 /* The limit is for all files together. */
@@ -119,6 +120,9 @@ struct mdadm_conf {
 	LIST(struct conf_problem) problems;
 
 	LIST(struct conf_array) arrays;
+	struct index arrays_by_identity; /* the UUID, or else the other tags that identify an array */
+	struct index arrays_by_path;
+	LIST(size_t) arrays_without_uuid;
 	string_list devices; /* globs, "partitions" and "containers"; none means the last two */
 	string_list mail_addresses;
 	char *mail_from;

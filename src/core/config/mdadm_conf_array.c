@@ -182,6 +182,19 @@ static bool same_identity(const struct conf_array *a, const struct conf_array *b
 	       strings_agree(a->member, b->member);
 }
 
+/* Lines of the same identity have one hash. One without member= fits any, so that tag is left out. */
+static uint64_t identity_hash(const struct conf_array *array)
+{
+	if (array->has_uuid)
+		return conf_uuid_hash(&array->uuid);
+
+	uint64_t hash = hash_string(array->name ?: "") + array->super_minor;
+
+	list_each (glob, &array->devices)
+		hash = hash_add(hash, *glob, strlen(*glob));
+	return hash;
+}
+
 /* What two lines for one array disagree about, or NULL. Tags that only describe it may go stale freely. */
 static const char *disagreement(const struct conf_array *a, const struct conf_array *b)
 {
@@ -215,42 +228,62 @@ static struct strbuf place_of(const struct conf_reader *reader, const struct con
 	return strbuf("%s:%" PRIu32, other->origin.file, other->origin.line);
 }
 
+static void index_path(struct mdadm_conf *conf, const struct conf_array *line)
+{
+	if (line->path)
+		index_add(&conf->arrays_by_path, (size_t)(line - conf->arrays.items),
+			  conf_path_hash(line->path));
+}
+
 static bool absorb_repeat(const struct conf_reader *reader, struct conf_array *array)
 {
-	list_each (first, &reader->conf->arrays) {
-		if (!same_identity(first, array))
-			continue;
+	struct mdadm_conf *conf = reader->conf;
+	struct conf_array *first = index_find(line, &conf->arrays, &conf->arrays_by_identity,
+					      identity_hash(array), same_identity(line, array));
 
-		const char *ref = disagreement(first, array);
+	if (!first)
+		return false;
 
-		if (ref) {
-			first->conflicted = true;
-			conf_complain(
-				reader, array->origin.line,
-				"this line and %s are for one array but disagree about %s; the first counts",
-				place_of(reader, first).text, ref);
-		} else {
-			merge(first, array);
-			conf_remark(reader, array->origin.line, "this line repeats %s; they are read as one",
-				    place_of(reader, first).text);
-		}
+	const char *subject = disagreement(first, array);
+	const bool had_path = first->path;
+
+	if (subject) {
+		first->conflicted = true;
+		conf_complain(reader, array->origin.line,
+			      "this line and %s are for one array but disagree about %s; the first counts",
+			      place_of(reader, first).text, subject);
 		return true;
 	}
-	return false;
+	merge(first, array);
+	if (!had_path)
+		index_path(conf, first);
+	conf_remark(reader, array->origin.line, "this line repeats %s; they are read as one",
+		    place_of(reader, first).text);
+	return true;
 }
 
 /* Both lines stay: the usual cause is an array that was made anew, and then only one of the two exists. */
 static void check_path_is_free(const struct conf_reader *reader, struct conf_array *array)
 {
-	list_each (first, &reader->conf->arrays) {
-		if (!same_path(first, array))
-			continue;
-		first->conflicted = array->conflicted = true;
-		conf_complain(reader, array->origin.line,
-			      "%s gives %.100s to another array; only one of them can have that name",
-			      place_of(reader, first).text, array->path);
+	struct conf_array *first = array->path ? conf_find_path(reader->conf, array->path) : NULL;
+
+	if (!first)
 		return;
-	}
+	first->conflicted = array->conflicted = true;
+	conf_complain(reader, array->origin.line,
+		      "%s gives %.100s to another array; only one of them can have that name",
+		      place_of(reader, first).text, array->path);
+}
+
+static void append(struct mdadm_conf *conf, struct conf_array array)
+{
+	const size_t position = conf->arrays.count;
+
+	*list_add(&conf->arrays) = array;
+	index_add(&conf->arrays_by_identity, position, identity_hash(&array));
+	index_path(conf, &conf->arrays.items[position]);
+	if (!array.has_uuid)
+		*list_add(&conf->arrays_without_uuid) = position;
 }
 
 void conf_add_array(const struct conf_reader *reader, const struct conf_entry *entry)
@@ -265,6 +298,6 @@ void conf_add_array(const struct conf_reader *reader, const struct conf_entry *e
 			      "this line is past the limit of %d arrays; it is ignored", CONF_MAX_ARRAYS);
 	} else if (!absorb_repeat(reader, &array)) {
 		check_path_is_free(reader, &array);
-		*list_add(&reader->conf->arrays) = TAKE(array);
+		append(reader->conf, TAKE(array));
 	}
 }

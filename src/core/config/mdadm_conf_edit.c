@@ -12,7 +12,19 @@ struct line {
 	const char *retired;             /* why it becomes a comment */
 };
 
-typedef LIST(struct line) line_list;
+struct lines {
+	LIST(struct line) all;
+	struct index by_uuid;
+	struct index by_path; /* as it was */
+	LIST(size_t) without_uuid;
+};
+
+/* An array that is being saved. */
+struct claim {
+	const struct conf_wanted *wanted;
+	const struct line *line; /* the first that records it; or NULL */
+	bool is_skipped;
+};
 
 /* Copies a file's text, with changes on the way. */
 struct rewriter {
@@ -21,16 +33,19 @@ struct rewriter {
 	struct text text;
 };
 
-static void lines_free(line_list *lines)
+static void lines_free(struct lines *lines)
 {
-	list_each (line, lines) {
+	list_each (line, &lines->all) {
 		conf_entry_free(&line->entry);
 		conf_array_free(&line->array);
 	}
-	list_clear(lines);
+	list_clear(&lines->all);
+	index_free(&lines->by_uuid);
+	index_free(&lines->by_path);
+	list_clear(&lines->without_uuid);
 }
 
-static void find_lines(struct conf_edit *edit, line_list *lines)
+static void find_lines(struct conf_edit *edit, struct lines *lines)
 {
 	AUTO(mdadm_conf_free) struct mdadm_conf scratch = { 0 };
 	AUTO(conf_entry_free) struct conf_entry entry = { 0 };
@@ -41,11 +56,18 @@ static void find_lines(struct conf_edit *edit, line_list *lines)
 		if (conf_keyword(entry.keyword.text) != KEYWORD_ARRAY)
 			continue;
 
-		struct line *line = list_add(lines);
+		const size_t position = lines->all.count;
+		struct line *line = list_add(&lines->all);
 
 		conf_array_parse(&reader, &entry, &line->array);
 		line->edit = edit;
 		line->entry = TAKE(entry);
+		if (line->array.has_uuid)
+			index_add(&lines->by_uuid, position, conf_uuid_hash(&line->array.uuid));
+		else
+			*list_add(&lines->without_uuid) = position;
+		if (line->array.path)
+			index_add(&lines->by_path, position, conf_path_hash(line->array.path));
 	}
 }
 
@@ -61,44 +83,46 @@ static bool identifies(const struct line *line, const struct conf_wanted *wanted
 	return line->array.name && wanted->name && conf_name_fits(line->array.name, wanted->name);
 }
 
-static bool is_ignored(const line_list *lines, const struct conf_wanted *wanted)
+static bool ignores(const struct line *line, const struct conf_wanted *wanted)
 {
-	return list_any(line, lines, line->array.ignore && identifies(line, wanted));
+	return line->array.ignore && identifies(line, wanted);
 }
 
-static struct line *line_of(const line_list *lines, const struct conf_wanted *wanted)
+static bool is_ignored(const struct lines *lines, const struct conf_wanted *wanted)
 {
-	return list_find(line, lines, line->owner == wanted);
+	return index_find(line, &lines->all, &lines->by_uuid, conf_uuid_hash(&wanted->uuid),
+			  ignores(line, wanted)) ||
+	       list_any(position, &lines->without_uuid, ignores(&lines->all.items[*position], wanted));
 }
 
-static void claim_line(line_list *lines, const struct conf_wanted *wanted, bool by_uuid)
+static void claim_line(struct line *line, struct claim *claim)
 {
-	list_each (line, lines) {
-		if (line->owner || line->retired || line->array.has_uuid != by_uuid ||
-		    (conf_array_is_firmware(&line->array) && !wanted->format && !wanted->is_unwanted) ||
-		    !(identifies(line, wanted) || (!by_uuid && has_path(line, wanted->path))))
-			continue;
-		if (line_of(lines, wanted) && !wanted->is_unwanted) {
-			line->retired = "repeats another";
-		} else {
-			line->owner = wanted;
-			line->path = line->array.path && !wanted->moves ? line->array.path : wanted->path;
-		}
+	const struct conf_wanted *wanted = claim->wanted;
+
+	if (claim->is_skipped || line->owner || line->retired ||
+	    (conf_array_is_firmware(&line->array) && !wanted->format && !wanted->is_unwanted) ||
+	    !(identifies(line, wanted) || (!line->array.has_uuid && has_path(line, wanted->path))))
+		return;
+	if (claim->line && !wanted->is_unwanted) {
+		line->retired = "repeats another";
+	} else {
+		line->owner = wanted;
+		line->path = line->array.path && !wanted->moves ? line->array.path : wanted->path;
+		claim->line = claim->line ?: line;
 	}
 }
 
 /* Other lines lose the path: those of arrays that are being saved move to where these are now. */
-static void clear_path(line_list *lines, const struct conf_wanted *wanted)
+static void clear_path(struct lines *lines, const struct claim *claim)
 {
-	const struct line *own = line_of(lines, wanted);
-	const char *path = own ? own->path : wanted->path;
+	const char *path = claim->line ? claim->line->path : claim->wanted->path;
 
-	list_each (line, lines) {
-		if (line == own || line->retired || !has_path(line, path))
+	index_each (line, &lines->all, &lines->by_path, conf_path_hash(path)) {
+		if (line == claim->line || line->retired || !has_path(line, path))
 			continue;
 		if (!line->owner)
 			line->retired = "gives the same name to another array";
-		else if (has_path(line, wanted->path))
+		else if (has_path(line, claim->wanted->path))
 			line->path = line->owner->path;
 	}
 }
@@ -237,11 +261,11 @@ static void delete_line(struct rewriter *out, const struct line *line)
 		     printable(line->path).text);
 }
 
-static void rewrite(struct conf_edit *edit, const line_list *lines)
+static void rewrite(struct conf_edit *edit, const struct lines *lines)
 {
 	struct rewriter out = { .old = text_string(&edit->text) };
 
-	list_each (line, lines) {
+	list_each (line, &lines->all) {
 		if (line->edit == edit && line->retired)
 			retire_line(&out, line);
 		else if (line->edit == edit && line->owner)
@@ -295,25 +319,27 @@ static int check_editable(const conf_edit_list *files, const struct conf_wanted 
 int mdadm_conf_edit_files(conf_edit_list *files, size_t target, const struct conf_wanted *wanted,
 			  size_t count, struct error *err)
 {
-	AUTO(lines_free) line_list lines = { 0 };
-	AUTO_FREE bool *skip = xalloc(count + 1, sizeof(*skip));
+	AUTO(lines_free) struct lines lines = { 0 };
+	AUTO_FREE struct claim *claims = xalloc(count + 1, sizeof(*claims));
 
 	TRY(check_editable(files, wanted, count, err));
 	list_each (edit, files)
 		find_lines(edit, &lines);
+	for (size_t i = 0; i < count; i++) {
+		claims[i] = (struct claim){ &wanted[i], .is_skipped = is_ignored(&lines, &wanted[i]) };
+		index_each (line, &lines.all, &lines.by_uuid, conf_uuid_hash(&wanted[i].uuid))
+			claim_line(line, &claims[i]);
+	}
 	for (size_t i = 0; i < count; i++)
-		if (!(skip[i] = is_ignored(&lines, &wanted[i])))
-			claim_line(&lines, &wanted[i], true);
+		list_each (position, &lines.without_uuid)
+			claim_line(&lines.all.items[*position], &claims[i]);
 	for (size_t i = 0; i < count; i++)
-		if (!skip[i])
-			claim_line(&lines, &wanted[i], false);
-	for (size_t i = 0; i < count; i++)
-		if (!(skip[i] |= wanted[i].is_unwanted))
-			clear_path(&lines, &wanted[i]);
+		if (!(claims[i].is_skipped |= wanted[i].is_unwanted))
+			clear_path(&lines, &claims[i]);
 	list_each (edit, files)
 		rewrite(edit, &lines);
 	for (size_t i = 0; i < count; i++)
-		if (!skip[i] && !line_of(&lines, &wanted[i]))
+		if (!claims[i].is_skipped && !claims[i].line)
 			append_line(&files->items[target], &wanted[i]);
 	return 0;
 }

@@ -16,9 +16,24 @@ const char *conf_short_name(const char *path)
 }
 
 /* As for mdadm, /dev/md/md5 is one more way to say md5. */
+static const char *canonical_name(const char *path)
+{
+	return conf_short_name(conf_short_name(path));
+}
+
 bool conf_names_equal(const char *a, const char *b)
 {
-	return streq(conf_short_name(conf_short_name(a)), conf_short_name(conf_short_name(b)));
+	return streq(canonical_name(a), canonical_name(b));
+}
+
+uint64_t conf_path_hash(const char *path)
+{
+	return hash_string(canonical_name(path));
+}
+
+uint64_t conf_uuid_hash(const struct uuid *uuid)
+{
+	return hash_of(uuid, sizeof(*uuid));
 }
 
 bool conf_name_fits(const char *wanted, const char *stored)
@@ -76,17 +91,18 @@ bool conf_array_matches(const struct conf_array *array, const struct conf_member
 enum conf_match mdadm_conf_match(const struct mdadm_conf *conf, const struct conf_member *member,
 				 const struct conf_array **array)
 {
-	const struct conf_array *best = NULL;
+	const struct conf_array *best = mdadm_conf_find_uuid(conf, &member->super->uuid);
 	bool ambiguous = false;
 
-	list_each (line, &conf->arrays) {
-		if (!conf_array_matches(line, member))
-			continue;
-		if (!best || line->has_uuid) {
-			best = line;
-			ambiguous = false;
-		} else if (!best->has_uuid) {
-			ambiguous = true;
+	if (!best || !conf_array_matches(best, member)) {
+		best = NULL;
+		list_each (position, &conf->arrays_without_uuid) {
+			const struct conf_array *line = &conf->arrays.items[*position];
+
+			if (!conf_array_matches(line, member))
+				continue;
+			ambiguous = best != NULL;
+			best = best ?: line;
 		}
 	}
 	if (array)
@@ -100,7 +116,8 @@ enum conf_match mdadm_conf_match(const struct mdadm_conf *conf, const struct con
 
 const struct conf_array *mdadm_conf_find_uuid(const struct mdadm_conf *conf, const struct uuid *uuid)
 {
-	return list_find(line, &conf->arrays, line->has_uuid && uuid_equal(&line->uuid, uuid));
+	return index_find(line, &conf->arrays, &conf->arrays_by_identity, conf_uuid_hash(uuid),
+			  line->has_uuid && uuid_equal(&line->uuid, uuid));
 }
 
 uint32_t conf_metadata_of(enum container_format format)
@@ -141,22 +158,22 @@ const struct conf_array *mdadm_conf_volume(const struct mdadm_conf *conf, const 
 					    names_container(line->container, container, container_path));
 }
 
-static const struct conf_array *find_path(const struct mdadm_conf *conf, const char *word)
+struct conf_array *conf_find_path(const struct mdadm_conf *conf, const char *path)
 {
-	return list_find(line, &conf->arrays, line->path && conf_names_equal(line->path, word));
+	return index_find(line, &conf->arrays, &conf->arrays_by_path, conf_path_hash(path),
+			  conf_names_equal(line->path, path));
 }
 
 const struct conf_array *mdadm_conf_find(const struct mdadm_conf *conf, const char *word)
 {
-	const struct conf_array *found = find_path(conf, word);
+	const struct conf_array *found = conf_find_path(conf, word);
 	struct uuid uuid;
 
 	if (!found && uuid_parse(word, &uuid))
 		found = mdadm_conf_find_uuid(conf, &uuid);
-	list_each (line, &conf->arrays)
-		if (!found && line->name && conf_name_fits(conf_short_name(word), line->name))
-			found = line;
-	return found;
+	return found
+		       ?: list_find(line, &conf->arrays,
+				    line->name && conf_name_fits(conf_short_name(word), line->name));
 }
 
 bool mdadm_conf_allows_device(const struct mdadm_conf *conf, const char *path, const string_list *aliases)

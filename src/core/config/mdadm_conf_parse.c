@@ -427,6 +427,9 @@ void mdadm_conf_free(struct mdadm_conf *conf)
 		sysfs_free(sysfs);
 	list_clear(&conf->problems);
 	list_clear(&conf->arrays);
+	index_free(&conf->arrays_by_identity);
+	index_free(&conf->arrays_by_path);
+	list_clear(&conf->arrays_without_uuid);
 	list_clear(&conf->policies);
 	list_clear(&conf->sysfs);
 	list_clear(&conf->auto_rules);

@@ -77,4 +77,9 @@ void conf_add_array(const struct conf_reader *reader, const struct conf_entry *e
 void conf_array_free(struct conf_array *array);
 /* Whether a name= fits a superblock's name, which may have a host in front. */
 bool conf_name_fits(const char *wanted, const char *stored);
+/* Paths that conf_names_equal() takes for one have one hash. */
+uint64_t conf_path_hash(const char *path);
+uint64_t conf_uuid_hash(const struct uuid *uuid);
+/* The first line that gives an array the path, in any spelling; or NULL. */
+struct conf_array *conf_find_path(const struct mdadm_conf *conf, const char *path);
 bool conf_lists_equal(const string_list *a, const string_list *b);

@@ -1,5 +1,5 @@
 #include "base/error.h"
-#include "base/hash.h"
+#include "base/index.h"
 #include "base/units.h"
 #include "base/uuid.h"
 #include "random.h"
@@ -151,6 +151,39 @@ static void a_text_that_is_cut_says_so(UNUSED void **state)
 	assert_string_equal(strbuf("%.3s", text).text, "xxx");
 }
 
+/* Few keys, so that many items share one; 0 stands for an item that has none yet. */
+static void an_index_finds_what_a_search_of_the_list_finds(UNUSED void **state)
+{
+	AUTO(index_free) struct index index = { 0 };
+	LIST(uint64_t) keys = { 0 };
+
+	for (uint32_t step = 0; step < 3000; step++) {
+		const uint64_t draw = hash_of(&step, sizeof(step)) >> 16, key = draw % 61;
+		const size_t position = keys.count ? (size_t)(draw >> 8) % keys.count : 0;
+
+		if (keys.count && step % 3 == 0) {
+			const size_t gone = step % 2 ? position : keys.count - 1;
+
+			list_remove(&keys, gone);
+			index_remove(&index, gone);
+		} else if (keys.count && key && !keys.items[position]) {
+			index_add(&index, position, keys.items[position] = key);
+		} else if ((*list_add(&keys) = step % 5 ? key : 0)) {
+			index_add(&index, keys.count - 1, key);
+		}
+
+		const uint64_t sought = 1 + step % 60;
+		size_t count = 0;
+
+		index_each (item, &keys, &index, sought)
+			count++;
+		assert_int_equal(count, list_sum(size_t, item, &keys, *item == sought));
+		assert_ptr_equal(index_find(item, &keys, &index, sought, true),
+				 list_find(item, &keys, *item == sought));
+	}
+	list_clear(&keys);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -162,6 +195,7 @@ int main(void)
 		cmocka_unit_test(uuids_read_back_in_any_spelling),
 		cmocka_unit_test(a_strangers_text_stays_text),
 		cmocka_unit_test(lists_split_sort_and_join),
+		cmocka_unit_test(an_index_finds_what_a_search_of_the_list_finds),
 		cmocka_unit_test(errors_carry_kind_cause_and_hint),
 		cmocka_unit_test(the_stored_hash_is_fnv_1a),
 	};
