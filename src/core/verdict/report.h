@@ -1,6 +1,7 @@
 /* The verdicts on several arrays: everything that status and the metrics show. */
 #pragma once
 
+#include "base/index.h"
 #include "verdict/health.h"
 
 /* The array itself, or a device that lies on it. */
@@ -30,13 +31,21 @@ struct drive_fault {
 
 struct report {
 	LIST(struct array_report) arrays;
+	struct index by_top; /* the UUID that the groups of a nested array share with it */
 	LIST(struct drive_fault) drives;
 	finding_list notices; /* about the machine as a whole */
 };
 
 /* Takes the arrays over. One that lies on others of them is judged with those. */
 struct report report_build(array_list *arrays);
-/* The last step of that: fills in the drives, and gives the arrays on each the same command. */
+void report_add(struct report *report, struct array_report entry);
+uint64_t report_top_hash(const struct array *array);
+/* Visits the entries that may be the array's groups or its top. */
+#define report_each_related(entry, report, array)                                                            \
+	index_each (entry, &(report)->arrays, &(report)->by_top, report_top_hash(array))
+/* Whether the array is a group or a tier of one of the report's. */
+bool report_has_top_of(const struct report *report, const struct array *array);
+/* The last step of report_build(): fills in the drives, and gives the arrays on each the same command. */
 void report_merge_drives(struct report *report);
 /* Adds an entry for each pool, after its tiers. */
 void report_add_pools(struct report *report, bool (*is_held)(const struct array *tier),

@@ -83,8 +83,7 @@ void report_add_pools(struct report *report, bool (*is_held)(const struct array 
 	for (size_t i = 0; i < count; i++) {
 		const struct array *first = &report->arrays.items[i].array;
 
-		if (!pool_tier(&first->uuid) ||
-		    list_any(entry, &report->arrays, array_is_group_of(first, &entry->array)))
+		if (!pool_tier(&first->uuid) || report_has_top_of(report, first))
 			continue;
 
 		struct array_report pool = { .array = pool_of_tier(first) };
@@ -96,6 +95,6 @@ void report_add_pools(struct report *report, bool (*is_held)(const struct array 
 		      is_growing(&pool.array.uuid));
 		if (pool.verdict.health == HEALTH_INACTIVE)
 			pool.array.state = ARRAY_INACTIVE;
-		*list_add(&report->arrays) = pool;
+		report_add(report, pool);
 	}
 }

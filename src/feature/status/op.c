@@ -98,8 +98,11 @@ static int find_all(struct context *context, array_list *arrays, string_list *fi
 	AUTO(arrays_free) array_list stopped = stopped_list();
 
 	TRY(gather_arrays(arrays, err));
+
+	const size_t in_kernel = arrays->count;
+
 	list_each (line, &context_conf(context)->arrays) {
-		if (!is_expected(line) || is_present(arrays, line))
+		if (!is_expected(line) || is_present(&(array_list){ arrays->items, in_kernel, 0 }, line))
 			continue;
 
 		const struct array own = absent_array(line),

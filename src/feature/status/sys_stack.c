@@ -66,12 +66,11 @@ void report_add_stacks(struct report *report)
 	list_each (entry, &report->arrays) {
 		const struct array *array = &entry->array;
 
-		list_each (part, &report->arrays)
+		report_each_related (part, report, array)
 			if (uuid_is_pool(&array->uuid) && array_is_group_of(&part->array, array) &&
 			    part->array.node[0])
 				add_above(part->array.node, "", 0, &mounts, &entry->stack);
-		if (!array->node[0] || array->state == ARRAY_INACTIVE ||
-		    list_any(top, &report->arrays, array_is_group_of(array, &top->array)))
+		if (!array->node[0] || array->state == ARRAY_INACTIVE || report_has_top_of(report, array))
 			continue;
 		list_add(&entry->stack)->path = strbuf("%s", array->device);
 		describe(array->node, &mounts, entry->stack.items);

@@ -13,11 +13,6 @@
 
 typedef LIST(const struct array_report *) group_list;
 
-static bool is_group(const struct report *report, const struct array_report *entry)
-{
-	return list_any(top, &report->arrays, array_is_group_of(&entry->array, &top->array));
-}
-
 /* A RAID50, a RAID60 or a pool is shown as one array. */
 struct nested {
 	group_list groups; /* none, for an ordinary array */
@@ -47,7 +42,7 @@ static struct nested nested_of(const struct report *report, const struct array_r
 {
 	struct nested nested = { 0 };
 
-	list_each (group, &report->arrays) {
+	report_each_related (group, report, &top->array) {
 		if (!array_is_group_of(&group->array, &top->array))
 			continue;
 		*list_add(&nested.groups) = group;
@@ -189,7 +184,7 @@ void show_arrays(struct text *out, const struct style *style, const struct repor
 		list_each (entry, &report->arrays) {
 			AUTO(nested_free) struct nested nested = nested_of(report, entry);
 
-			if (entry->verdict.health != health || is_group(report, entry))
+			if (entry->verdict.health != health || report_has_top_of(report, &entry->array))
 				continue;
 			text_add(out, gap);
 			if (nested.groups.count)
@@ -214,7 +209,7 @@ static void show_tally(struct text *out, const struct style *style, const struct
 	const char *separator = ": ";
 
 	list_each (entry, &report->arrays) {
-		if (!is_group(report, entry) && !only_holds_volumes(entry)) {
+		if (!report_has_top_of(report, &entry->array) && !only_holds_volumes(entry)) {
 			counts[entry->verdict.health]++;
 			total++;
 		}
@@ -304,7 +299,7 @@ void json_add_arrays(json_object *object, const struct report *report, enum dept
 		if (nested.groups.count)
 			json_add_stack(json_append(arrays, json_nested(entry, &nested, depth)),
 				       &entry->stack);
-		else if (!is_group(report, entry))
+		else if (!report_has_top_of(report, &entry->array))
 			json_add_stack(json_append(arrays, json_plain(&entry->array, &entry->verdict, depth)),
 				       &entry->stack);
 	}

@@ -26,9 +26,10 @@ static void add_label_value(struct text *out, const char *value)
 	for (const char *at = text_string(&valid); *at; at++)
 		if (*at == '\n')
 			text_add(out, "\\n");
+		else if (*at == '"' || *at == '\\')
+			text_addf(out, "\\%c", *at);
 		else
-			text_addf(out, *at == '"' || *at == '\\' ? "\\%c" : "%c",
-				  (unsigned char)*at < ' ' ? ' ' : *at);
+			text_add_bytes(out, (unsigned char)*at < ' ' ? " " : at, 1);
 }
 
 /* The labels are names and values in turn, up to a NULL. */
