@@ -179,6 +179,7 @@ struct intent {
 	uint32_t expected_members; /* of a mirror that has more slots by design; else 0 */
 	bool is_first_sync;        /* the resync that is owed is of new space, and not from an unclean stop */
 	bool is_unlisted;          /* it was created with --no-save */
+	bool is_own;               /* mdkeep made this RAID4 or RAID5, so is_building can be relied on */
 	bool is_building;          /* it is new, and its parity is made by rebuilding the last slot */
 	bool is_growing;           /* a grow of an array that lacked no disk passes through empty slots */
 	int least_redundancy;      /* on its way */

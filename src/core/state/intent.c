@@ -25,6 +25,7 @@ static struct intent load(const struct uuid *array, bool may_wait)
 	return (struct intent){
 		.expected_members = (uint32_t)MIN(json_count_at(document, "expected_members"), MAX_MEMBERS),
 		.is_unlisted = json_flag_at(document, "unlisted"),
+		.is_own = json_flag_at(document, "own"),
 		.is_building = json_flag_at(document, "building"),
 		.is_growing = json_flag_at(document, "growing"),
 		.least_redundancy = (int)MIN(json_count_at(document, "least_redundancy"), MAX_MEMBERS),
@@ -58,10 +59,12 @@ int intent_store(const struct uuid *array, const struct intent *intent, struct e
 {
 	AUTO(json_free) json_object *document = document_new(VERSION);
 
-	if (!intent->expected_members && !intent->is_growing && !intent->is_building && !intent->is_unlisted)
+	if (!intent->expected_members && !intent->is_growing && !intent->is_building &&
+	    !intent->is_unlisted && !intent->is_own)
 		return state_remove(FOLDER, uuid_text(array).text, err);
 	json_set_u64(document, "expected_members", intent->expected_members);
 	json_set_bool(document, "unlisted", intent->is_unlisted);
+	json_set_bool(document, "own", intent->is_own);
 	json_set_bool(document, "building", intent->is_building);
 	json_set_bool(document, "growing", intent->is_growing);
 	json_set_u64(document, "least_redundancy", (uint64_t)intent->least_redundancy);

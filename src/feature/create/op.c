@@ -115,6 +115,7 @@ int create_run(struct context *context, const struct create_request *request, co
 
 	const struct intent intent = {
 		.is_unlisted = request->saves == TOGGLE_OFF && !request->is_shared && !request->bitmap.nodes,
+		.is_own = array.shape.level == LEVEL_RAID4 || array.shape.level == LEVEL_RAID5,
 		.is_building = !findings_have(&plan->warnings, CODE_MISSING) && array_empty_slots(&array),
 	};
 

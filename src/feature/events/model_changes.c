@@ -307,12 +307,15 @@ static bool has_disk_coming(const struct array *array)
 static bool is_being_built(const struct observation *observation)
 {
 	const struct array *array = &observation->array;
+	/* Of an array that another tool made, only the age is known. */
+	const bool is_new = array->intent.is_building ||
+			    (!array->intent.is_own && observation->is_young && !array->scrubbed);
 
 	if (list_any(member, &array->members, member->state == MEMBER_FAULTY || member->disk.gone))
 		return false;
-	return observation->is_young && !array->scrubbed && level_has_parity(array->shape.level) &&
-	       array->shape.level != LEVEL_RAID6 && array_empty_slots(array) == 1 &&
-	       !array_slot_holder(array, (int)array_slots(array) - 1) && has_disk_coming(array);
+	return is_new && level_has_parity(array->shape.level) && array->shape.level != LEVEL_RAID6 &&
+	       array_empty_slots(array) == 1 && !array_slot_holder(array, (int)array_slots(array) - 1) &&
+	       has_disk_coming(array);
 }
 
 /* A disk that was out when the machine went down is let back in as it boots, after all the others. */

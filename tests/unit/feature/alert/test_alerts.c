@@ -177,6 +177,36 @@ static void a_rebuild_that_has_just_ended_does_not_begin_again(UNUSED void **sta
 	assert_false(list_any(event, &events, after_prefix(event->name, "Rebuild")));
 }
 
+/* Whether a first look at a RAID5 that rebuilds its last slot finds it degraded. */
+static bool is_told_as_degraded(struct intent intent, bool is_young)
+{
+	const struct outlook outlook = { .expected = &(expectation_list){ 0 }, .is_first = true };
+	AUTO(observations_free) observation_list now = { 0 };
+	AUTO(events_free) event_list events = { 0 };
+	struct array array = mirror("abc", "sd");
+
+	array.shape = array.new_shape =
+		(struct shape){ .level = LEVEL_RAID5, .chunk_sectors = 128, .disks = 3 };
+	array.used_sectors = 1024;
+	array.members.items[2].state = MEMBER_REBUILDING;
+	array.sync = (struct sync){ .action = SYNC_RECOVER, .phase = SYNC_RUNNING };
+	array.intent = intent;
+	observations_add(&now, array)->is_young = is_young;
+	observations_compare(&(observation_list){ 0 }, &now, &outlook, &events);
+
+	AUTO(conditions_free) condition_list conditions = observations_conditions(&now, &outlook);
+
+	return list_any(condition, &conditions, streq(condition->event.name, "DegradedArray"));
+}
+
+static void a_rebuild_of_a_young_raid5_is_not_taken_for_its_first_sync(UNUSED void **state)
+{
+	assert_true(is_told_as_degraded((struct intent){ .is_own = true }, true));
+	assert_false(is_told_as_degraded((struct intent){ .is_own = true, .is_building = true }, false));
+	assert_false(is_told_as_degraded((struct intent){ 0 }, true));
+	assert_true(is_told_as_degraded((struct intent){ 0 }, false));
+}
+
 static void mute(struct rig *rig, uint8_t array, uint64_t seconds)
 {
 	AUTO(monitor_config_release) struct monitor_config *config = monitor_config_with("ops");
@@ -366,6 +396,7 @@ int main(void)
 		RIG_TEST(severity_follows_redundancy_and_recovery_follows_the_fault),
 		cmocka_unit_test(a_disk_that_is_half_gone_keeps_its_serial),
 		cmocka_unit_test(a_rebuild_that_has_just_ended_does_not_begin_again),
+		cmocka_unit_test(a_rebuild_of_a_young_raid5_is_not_taken_for_its_first_sync),
 		RIG_TEST(a_fault_that_comes_and_goes_under_a_mute_is_only_recorded),
 		RIG_TEST(a_fault_that_outlasts_a_mute_is_told_once_at_its_end),
 		RIG_TEST(a_mute_hides_neither_a_lost_array_nor_the_end_of_a_known_fault),
