@@ -91,11 +91,17 @@ static int read_events(string_list *lines, struct error *err)
 {
 	AUTO(saved_state_free) struct saved_state saved = { 0 };
 	AUTO(router_free) struct router router = { 0 };
+	AUTO(index_free) struct index known = { 0 };
 
 	saved_state_load(&saved, &router, IGNORED);
 	TRY(history_read(lines, err));
+	if (!spool_count(&router.spool, HISTORY_QUEUE))
+		return 0;
+	for (size_t i = 0; i < lines->count; i++)
+		index_add(&known, i, hash_string(lines->items[i]));
 	list_each (alert, &router.spool.alerts)
-		if (strings_contain(&alert->to, HISTORY_QUEUE) && !strings_contain(lines, alert->line))
+		if (strings_contain(&alert->to, HISTORY_QUEUE) &&
+		    !index_find(line, lines, &known, hash_string(alert->line), streq(*line, alert->line)))
 			strings_add(lines, alert->line);
 	return 0;
 }

@@ -4,8 +4,8 @@
 #include "base/units.h"
 #include "view/event.h"
 
-/* A thing that has not happened for this long has stopped flapping. */
 #define CLUSTER_ID_SECONDS 900
+/* A thing that has not happened for this long has stopped flapping. */
 #define CALM_MS (1000 * HOUR)
 #define FIRST_HOLD_MS UINT64_C(15000)
 #define LONGEST_HOLD_MS (15000 * MINUTE)
@@ -153,21 +153,43 @@ void router_route(struct router *router, json_object *event)
 	router_spool(router, event, to, false);
 }
 
-static uint32_t count_repetition(struct router *router, uint64_t key)
+static bool is_calm(const struct router *router, const struct repetition *repetition)
 {
-	for (size_t i = router->repetitions.count; i-- > 0;)
-		if (router->now_ms - router->repetitions.items[i].last_ms > CALM_MS)
-			list_remove(&router->repetitions, i);
-	list_each (repetition, &router->repetitions)
-		if (repetition->key == key) {
-			repetition->last_ms = router->now_ms;
-			return ++repetition->count;
-		}
-	*list_add(&router->repetitions) = (struct repetition){ key, 1, router->now_ms };
-	return 1;
+	return router->now_ms - repetition->last_ms > CALM_MS;
 }
 
-static bool same_array(json_object *a, json_object *b)
+static void forget_calm_repetitions(struct router *router)
+{
+	typeof(router->repetitions) all = TAKE(router->repetitions);
+
+	index_free(&router->repetitions_by_key);
+	list_each (repetition, &all)
+		if (!is_calm(router, repetition)) {
+			index_add(&router->repetitions_by_key, router->repetitions.count, repetition->key);
+			*list_add(&router->repetitions) = *repetition;
+		}
+	list_clear(&all);
+	router->forgotten_ms = router->now_ms;
+}
+
+static uint32_t count_repetition(struct router *router, uint64_t key)
+{
+	if (router->now_ms - router->forgotten_ms > CALM_MS)
+		forget_calm_repetitions(router);
+
+	struct repetition *repetition =
+		index_find(each, &router->repetitions, &router->repetitions_by_key, key, each->key == key);
+
+	if (!repetition) {
+		index_add(&router->repetitions_by_key, router->repetitions.count, key);
+		repetition = list_add(&router->repetitions);
+	}
+	*repetition = (struct repetition){ key, is_calm(router, repetition) ? 1 : repetition->count + 1,
+					   router->now_ms };
+	return repetition->count;
+}
+
+bool events_share_array(json_object *a, json_object *b)
 {
 	return streq(json_text_at(a, "array.uuid"), json_text_at(b, "array.uuid"));
 }
@@ -211,7 +233,7 @@ static void hold(struct router *router, uint64_t key, json_object *event, uint32
 	for (size_t i = router->held.count; i-- > 0;) {
 		struct held *other = &router->held.items[i];
 
-		if (same_array(other->event, event))
+		if (events_share_array(other->event, event))
 			held.release_ms = other->release_ms;
 		if (other->key == key) {
 			repeats += (uint64_t)json_number_at(other->event, "repeats");
@@ -238,7 +260,7 @@ void router_raise(struct router *router, json_object *event)
 	}
 	/* News that matters must not be followed by older news. */
 	for (size_t i = 0; i < router->held.count && weight_of(event) > SEVERITY_INFO;)
-		if (same_array(router->held.items[i].event, event))
+		if (events_share_array(router->held.items[i].event, event))
 			release_held(router, i);
 		else
 			i++;

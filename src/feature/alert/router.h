@@ -53,7 +53,10 @@ struct router {
 	mute_list mutes;             /* the caller keeps these current too */
 	struct spool spool;
 	LIST(struct fault) faults;
+	struct index faults_by_key;
 	LIST(struct repetition) repetitions;
+	struct index repetitions_by_key;
+	uint64_t forgotten_ms; /* when the repetitions that had ended were last dropped */
 	LIST(struct held) held;
 };
 
@@ -61,8 +64,9 @@ struct router {
 void router_configure(struct router *router, struct monitor_config *config);
 void router_free(struct router *router);
 
-/* Its JSON. It has its id already if it can be told from all others by what it is. */
+/* The event as JSON. It has an id already if its content tells it from all others. */
 json_object *router_identify(const struct router *router, const struct event *event);
+bool events_share_array(json_object *a, json_object *b);
 void router_raise(struct router *router, json_object *event);
 /* Spools it whether or not it flaps. One that has no id or time is given them. */
 void router_route(struct router *router, json_object *event);
@@ -94,6 +98,8 @@ void router_open_fault(struct router *router, const char *key, json_object *even
 /* Sends a recovery notice if the fault is open; without a message, one that names the fault. */
 void router_resolve_fault(struct router *router, const char *key, const char *message);
 struct fault *router_find_fault(const struct router *router, const char *key);
+/* Appends a fault that has not been told, which moves the others. */
+struct fault *router_add_fault(struct router *router, const char *key);
 /* Sends the reminders that are due. Gives the time of the next. */
 uint64_t router_remind(struct router *router);
 void fault_free(struct fault *fault);
@@ -105,8 +111,7 @@ struct fault *router_find_leader(const struct router *router, const struct fault
 /* A fault that lasts, and that has been told only as a part of the given one; or NULL. */
 struct fault *router_find_follower(const struct router *router, const struct fault *leader);
 
-/* The router as lines of JSON, and back. Loading takes any line, and skips those not its own.
- */
+/* The router as lines of JSON, and back. Loading takes any line, and skips those not its own. */
 void router_save(const struct router *router, struct text *out);
 void router_load_line(struct router *router, json_object *line);
 void router_post_drop_notice(struct router *router, const char *queue, struct event event);

@@ -44,11 +44,6 @@ static bool same_drive(json_object *a, json_object *b)
 	return disks_share_drive(&first, &second);
 }
 
-static bool same_array(json_object *a, json_object *b)
-{
-	return streq(json_text_at(a, "array.uuid"), json_text_at(b, "array.uuid"));
-}
-
 static bool follows(const struct fault *fault, const struct fault *leader)
 {
 	return fault != leader && !fault->told && fault->leader && streq(fault->leader, fault_label(leader));
@@ -64,10 +59,10 @@ static bool covers(const struct fault *leader, const struct fault *fault, json_o
 		if (!same_drive(cause, event))
 			continue;
 		/* The array has had the disk back since, and has lost it again. */
-		if (same_array(cause, event) &&
+		if (events_share_array(cause, event) &&
 		    (!is_with_leader || streq(json_text_at(cause, "event"), json_text_at(event, "event"))))
 			return false;
-		has_other_array |= !same_array(cause, event);
+		has_other_array |= !events_share_array(cause, event);
 		is_as_severe |= json_event_severity(cause) >= json_event_severity(event);
 	}
 	return is_as_severe && has_other_array;

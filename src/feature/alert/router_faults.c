@@ -8,7 +8,18 @@
 
 struct fault *router_find_fault(const struct router *router, const char *key)
 {
-	return list_find(fault, &router->faults, streq(fault->key, key));
+	return index_find(fault, &router->faults, &router->faults_by_key, hash_string(key),
+			  streq(fault->key, key));
+}
+
+struct fault *router_add_fault(struct router *router, const char *key)
+{
+	index_add(&router->faults_by_key, router->faults.count, hash_string(key));
+
+	struct fault *fault = list_add(&router->faults);
+
+	*fault = (struct fault){ .key = xstrdup(key), .causes = json_new(), .due_ms = NEVER };
+	return fault;
 }
 
 char *fault_key(const char *name, const struct array *array)
@@ -26,19 +37,16 @@ void fault_free(struct fault *fault)
 
 static void remove_fault(struct router *router, struct fault *fault)
 {
+	const size_t position = (size_t)(fault - router->faults.items);
+
 	fault_free(fault);
-	list_remove(&router->faults, (size_t)(fault - router->faults.items));
+	list_remove(&router->faults, position);
+	index_remove(&router->faults_by_key, position);
 }
 
 static struct fault *find_or_add(struct router *router, const char *key)
 {
-	struct fault *fault = router_find_fault(router, key);
-
-	if (!fault) {
-		fault = list_add(&router->faults);
-		*fault = (struct fault){ .key = xstrdup(key), .causes = json_new(), .due_ms = NEVER };
-	}
-	return fault;
+	return router_find_fault(router, key) ?: router_add_fault(router, key);
 }
 
 static void add_cause(struct fault *fault, json_object *event)
@@ -82,7 +90,7 @@ static void tell(struct router *router, struct fault *fault, json_object *event)
 
 	if (router_mutes(router, event))
 		json_set_bool(event, "muted", true);
-	/* A muted array cannot speak for another on the same disk. */
+	/* The alert of a muted array does not cover another array on the same disk. */
 	if (leader && (json_flag_at(event, "muted") || !router_mutes(router, leader->event))) {
 		follow(router, fault, leader, event);
 		return;
@@ -320,11 +328,11 @@ static void judge_lapsed(struct router *router, struct fault *fault, const struc
 }
 
 /* Of the events about one disk in several arrays, the most severe must lead. */
-static bool is_graver_twin(const struct event *event, const event_list *events)
+static bool must_lead(const struct event *event, const event_list *events)
 {
-	return list_any(other, events,
-			other->has_member && event->has_member && other->severity == SEVERITY_WARNING &&
-				event->severity == SEVERITY_CRITICAL &&
+	return event->has_member && event->severity == SEVERITY_CRITICAL &&
+	       list_any(other, events,
+			other->has_member && other->severity == SEVERITY_WARNING &&
 				!streq(other->array.node, event->array.node) &&
 				disks_share_drive(&other->member.disk, &event->member.disk));
 }
@@ -348,10 +356,10 @@ uint64_t router_review(struct router *router, const struct review *review)
 	list_each (condition, review->conditions)
 		take_condition(router, condition, review);
 	list_each (event, review->events)
-		if (is_graver_twin(event, review->events))
+		if (must_lead(event, review->events))
 			take_event(router, event);
 	list_each (event, review->events)
-		if (!is_graver_twin(event, review->events))
+		if (!must_lead(event, review->events))
 			take_event(router, event);
 	for (size_t i = router->faults.count; i-- > 0;)
 		if (!router->faults.items[i].is_current)

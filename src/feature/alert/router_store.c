@@ -60,18 +60,14 @@ static json_object *object_at(json_object *line, const char *key)
 
 static void load_fault(struct router *router, json_object *line, json_object *event)
 {
-	struct fault *fault = list_add(&router->faults);
+	struct fault *fault = router_add_fault(router, json_text_at(line, "fault"));
 	const int64_t told = json_number_at(line, "told");
 
-	*fault = (struct fault){
-		.key = xstrdup(json_text_at(line, "fault")),
-		.leader = json_at(line, "leader") ? xstrdup(json_text_at(line, "leader")) : NULL,
-		.event = event,
-		.causes = json_new(),
-		.told = MAX(told, 0),
-		.is_acknowledged = json_flag_at(line, "acknowledged"),
-		.due_ms = json_flag_at(line, "due") ? 0 : NEVER,
-	};
+	fault->leader = json_at(line, "leader") ? xstrdup(json_text_at(line, "leader")) : NULL;
+	fault->event = event;
+	fault->told = MAX(told, 0);
+	fault->is_acknowledged = json_flag_at(line, "acknowledged");
+	fault->due_ms = json_flag_at(line, "due") ? 0 : NEVER;
 	json_each (cause, json_at(line, "causes"))
 		json_append(json_list(fault->causes, "list"), json_object_get(cause));
 }
@@ -168,6 +164,8 @@ void router_free(struct router *router)
 	list_clear(&router->faults);
 	list_clear(&router->held);
 	list_clear(&router->repetitions);
+	index_free(&router->faults_by_key);
+	index_free(&router->repetitions_by_key);
 	list_clear(&router->cluster_keys);
 	spool_free(&router->spool);
 	monitor_config_release(&router->config);

@@ -171,15 +171,15 @@ int saved_state_load(struct saved_state *saved, struct router *router, struct er
 	const bool is_lost = result == -ENOENT || (result < 0 && code_is(err->code, CODE_DAMAGED_STATE));
 
 	saved->is_displaced = result < 0 && !is_lost;
-	saved->has_reshape_fields = has_other && !saved->is_displaced;
+	saved->has_other_file = has_other && !saved->is_displaced;
 	return result == -ENOENT ? 0 : result;
 }
 
-int saved_state_store(const char *text, bool is_displaced, bool has_reshape_fields, struct stored *where,
+int saved_state_store(const char *text, bool is_displaced, bool has_other_file, struct stored *where,
 		      struct error *err)
 {
 	TRY(state_store(FOLDER, is_displaced ? OTHER_FILE : USUAL_FILE, text, strlen(text), where, err));
-	return has_reshape_fields ? state_remove(FOLDER, OTHER_FILE, err) : 0;
+	return has_other_file ? state_remove(FOLDER, OTHER_FILE, err) : 0;
 }
 
 void saved_state_free(struct saved_state *saved)

@@ -12,7 +12,7 @@ struct saved_state {
 	bool other_boot;
 	/* The usual file is unreadable, so it is left alone and another is written until the next start. */
 	bool is_displaced;
-	bool has_reshape_fields; /* that other file has been read, and can go after the next store */
+	bool has_other_file; /* that other file has been read, and can go after the next store */
 };
 
 /* With nothing stored, both stay empty. After a failure they hold what could be read, and can be stored. */
@@ -20,6 +20,6 @@ int saved_state_load(struct saved_state *saved, struct router *router, struct er
 /* Lines that make no sense are passed over. Without a memory to fill, only the alerts are taken. */
 int saved_state_parse(const char *text, struct saved_state *saved, struct router *router, struct error *err);
 NEVER_NULL char *saved_state_text(const observation_list *observations, const struct router *router);
-int saved_state_store(const char *text, bool is_displaced, bool has_reshape_fields, struct stored *where,
+int saved_state_store(const char *text, bool is_displaced, bool has_other_file, struct stored *where,
 		      struct error *err);
 void saved_state_free(struct saved_state *saved);

@@ -23,9 +23,13 @@ struct queue *spool_queue(struct spool *spool, const char *name)
 	return queue;
 }
 
-static struct alert *spool_find(const struct spool *spool, const char *id)
+/* NULL if no attempt is under way. */
+static struct alert *being_sent(const struct spool *spool, const struct queue *queue)
 {
-	return list_find(alert, &spool->alerts, streq(alert->id, id));
+	for (size_t i = queue->first; i < spool->alerts.count; i++)
+		if (streq(spool->alerts.items[i].id, queue->sending))
+			return &spool->alerts.items[i];
+	return NULL;
 }
 
 static void alert_free(struct alert *alert)
@@ -34,20 +38,36 @@ static void alert_free(struct alert *alert)
 	strings_free(&alert->to);
 }
 
+static void count_on_queue(struct queue *queue, size_t position)
+{
+	queue->first = queue->count++ ? MIN(queue->first, position) : position;
+}
+
+static void remove_alert(struct spool *spool, struct alert *alert)
+{
+	const size_t position = (size_t)(alert - spool->alerts.items);
+
+	alert_free(alert);
+	list_remove(&spool->alerts, position);
+	list_each (queue, &spool->queues)
+		queue->first -= queue->first > position;
+}
+
 /* The alert is gone if no other queue waits for it. */
-static void take_off_queue(struct spool *spool, struct alert *alert, const char *queue)
+static void take_off_queue(struct spool *spool, struct alert *alert, struct queue *queue)
 {
 	if (!alert)
 		return;
 	for (size_t i = alert->to.count; i-- > 0;)
-		if (streq(alert->to.items[i], queue)) {
+		if (streq(alert->to.items[i], queue->name)) {
 			free(alert->to.items[i]);
 			list_remove(&alert->to, i);
+			queue->count--;
 		}
-	if (alert->to.count)
-		return;
-	alert_free(alert);
-	list_remove(&spool->alerts, (size_t)(alert - spool->alerts.items));
+	while (queue->count && !strings_contain(&spool->alerts.items[queue->first].to, queue->name))
+		queue->first++;
+	if (!alert->to.count)
+		remove_alert(spool, alert);
 }
 
 static bool drop_least(struct spool *spool, struct queue *queue)
@@ -60,39 +80,43 @@ static bool drop_least(struct spool *spool, struct queue *queue)
 			least = alert;
 	if (!least)
 		return false;
-	take_off_queue(spool, least, queue->name);
+	take_off_queue(spool, least, queue);
 	queue->dropped++;
 	return true;
 }
 
 void spool_add(struct spool *spool, struct alert alert, size_t limit)
 {
-	if (!alert.to.count || spool_find(spool, alert.id)) {
+	if (!alert.to.count || list_any(known, &spool->alerts, streq(known->id, alert.id))) {
 		alert_free(&alert);
 		return;
 	}
 	list_each (name, &alert.to)
-		spool_queue(spool, *name);
+		count_on_queue(spool_queue(spool, *name), spool->alerts.count);
 	*list_add(&spool->alerts) = alert;
 	list_each (queue, &spool->queues)
-		while (spool->alerts.count > limit && spool_count(spool, queue->name) > limit)
+		while (queue->count > limit)
 			if (!drop_least(spool, queue))
 				break;
 }
 
-struct alert *spool_next(const struct spool *spool, const char *queue)
+struct alert *spool_next(const struct spool *spool, const char *name)
 {
-	return list_find(alert, &spool->alerts, strings_contain(&alert->to, queue));
+	const struct queue *queue = spool_find_queue(spool, name);
+
+	return queue && queue->count ? &spool->alerts.items[queue->first] : NULL;
 }
 
-size_t spool_count(const struct spool *spool, const char *queue)
+size_t spool_count(const struct spool *spool, const char *name)
 {
-	return list_sum(size_t, alert, &spool->alerts, strings_contain(&alert->to, queue));
+	const struct queue *queue = spool_find_queue(spool, name);
+
+	return queue ? queue->count : 0;
 }
 
 void spool_delivered(struct spool *spool, struct queue *queue)
 {
-	take_off_queue(spool, spool_find(spool, queue->sending), queue->name);
+	take_off_queue(spool, being_sent(spool, queue), queue);
 	queue->sending[0] = queue->error.text[0] = '\0';
 	queue->failures = queue->refusals = 0;
 	queue->retry_ms = 0;
@@ -108,9 +132,8 @@ void spool_failed(struct spool *spool, struct queue *queue, const struct retry_h
 	queue->refusals += retry_hint->is_refusal;
 	queue->error = printable(error);
 	queue->retry_ms = now_ms + 1000 * MAX(back_off, asked);
-	if (queue->refusals >= MOST_REFUSALS && retry_hint->is_refusal &&
-	    spool_count(spool, queue->name) > 1) {
-		take_off_queue(spool, spool_find(spool, queue->sending), queue->name);
+	if (queue->refusals >= MOST_REFUSALS && retry_hint->is_refusal && queue->count > 1) {
+		take_off_queue(spool, being_sent(spool, queue), queue);
 		queue->refusals = 0;
 		queue->dropped++;
 	}
@@ -119,18 +142,24 @@ void spool_failed(struct spool *spool, struct queue *queue, const struct retry_h
 
 size_t spool_close_queue(struct spool *spool, const char *name, const string_list *heirs)
 {
-	AUTO_FREE char *closed = xstrdup(name);
-	struct queue *queue = spool_queue(spool, closed);
-	const size_t count = spool_count(spool, closed);
+	list_each (heir, heirs)
+		spool_queue(spool, *heir);
 
+	struct queue *queue = spool_queue(spool, name);
+	const size_t count = queue->count;
+
+	while (queue->count) {
+		struct alert *alert = &spool->alerts.items[queue->first];
+
+		list_each (heir, heirs)
+			if (!strings_contain(&alert->to, *heir)) {
+				strings_add(&alert->to, *heir);
+				count_on_queue(spool_find_queue(spool, *heir), queue->first);
+			}
+		take_off_queue(spool, alert, queue);
+	}
 	free(queue->name);
 	list_remove(&spool->queues, (size_t)(queue - spool->queues.items));
-	for (struct alert *alert; (alert = spool_next(spool, closed));) {
-		list_each (heir, heirs)
-			if (!strings_contain(&alert->to, *heir))
-				strings_add(&alert->to, *heir);
-		take_off_queue(spool, alert, closed);
-	}
 	return count;
 }
 

@@ -9,7 +9,7 @@ struct alert {
 	char id[ALERT_ID_BYTES];
 	char *line; /* the event's JSON */
 	enum severity severity;
-	bool is_kept;   /* never dropped for room */
+	bool is_kept;   /* never dropped from a full queue */
 	string_list to; /* the queues that wait for it */
 	uint64_t raised_ms;
 	bool is_stored;
@@ -18,6 +18,8 @@ struct alert {
 
 struct queue {
 	char *name;
+	size_t count;                 /* of the alerts that it waits for */
+	size_t first;                 /* the position of the oldest of them, if there are any */
 	char sending[ALERT_ID_BYTES]; /* the alert of the attempt that is under way; or empty */
 	uint32_t failures;            /* in a row */
 	uint32_t refusals;            /* of the first alert */
@@ -38,8 +40,8 @@ struct queue *spool_find_queue(const struct spool *spool, const char *name);
 /* Takes the alert over. A queue that is over the limit then loses its oldest alert of the least severity. */
 void spool_add(struct spool *spool, struct alert alert, size_t limit);
 /* NULL if the queue is empty. */
-struct alert *spool_next(const struct spool *spool, const char *queue);
-size_t spool_count(const struct spool *spool, const char *queue);
+struct alert *spool_next(const struct spool *spool, const char *name);
+size_t spool_count(const struct spool *spool, const char *name);
 
 /* Each ends the queue's attempt. */
 void spool_delivered(struct spool *spool, struct queue *queue);

@@ -13,6 +13,8 @@
 #define HISTORY_WAIT_MS 200
 /* So many failures in a row, which take 15 seconds, are a fault of their own. */
 #define FAULT_FAILURES 5
+/* A store writes every alert and fault, so while a backlog drains, each delivery pays for only so many. */
+#define STORED_PER_DELIVERY 16
 
 struct attempt {
 	struct monitor *monitor;
@@ -77,11 +79,16 @@ static void judge_queue(struct router *router, const struct queue *queue)
 static void end_attempt(void *data)
 {
 	AUTO(attempt_free) struct attempt *attempt = data;
+	struct persist *persist = &attempt->monitor->persist;
+	const bool was_dirty = persist->is_dirty;
 	struct router *router = monitor_router(attempt->monitor);
 	struct queue *queue = spool_find_queue(&router->spool, attempt->destination->name);
 
 	if (!queue)
 		return;
+	if (attempt->result >= 0 && !queue->failures && queue->count > 1 &&
+	    ++persist->deliveries * STORED_PER_DELIVERY < router->spool.alerts.count + router->faults.count)
+		persist->is_dirty = was_dirty;
 	if (attempt->result < 0)
 		spool_failed(&router->spool, queue, &attempt->retry_hint, attempt->error.message,
 			     router->now_ms);

@@ -31,6 +31,7 @@ struct async_file {
 struct persist {
 	struct async_file state, report, metrics, login;
 	bool is_dirty;
+	size_t deliveries; /* since the last store began */
 	struct strbuf trouble;
 	uint64_t publish_ms; /* when to bring the report and the metrics up to date */
 	uint64_t metrics_ms; /* when they were written last */

@@ -24,7 +24,7 @@ struct writing {
 	struct async_file *async_file;
 	char *text;
 	char *path;
-	bool is_displaced, has_reshape_fields;
+	bool is_displaced, has_other_file;
 	string_list acks; /* whose content the text has */
 
 	int result;
@@ -63,7 +63,7 @@ static void store_state(void *data)
 {
 	struct writing *writing = data;
 
-	writing->result = saved_state_store(writing->text, writing->is_displaced, writing->has_reshape_fields,
+	writing->result = saved_state_store(writing->text, writing->is_displaced, writing->has_other_file,
 					    &writing->where, &writing->error);
 	list_each (name, &writing->acks)
 		if (writing->result == 0)
@@ -101,7 +101,7 @@ static void end_storing(void *data)
 	list_each (alert, &monitor->router.spool.alerts)
 		alert->is_stored |= alert->is_being_stored;
 	if (writing->result == 0)
-		monitor->saved.has_reshape_fields = false;
+		monitor->saved.has_other_file = false;
 	judge_storage(monitor, writing);
 	end_writing(data);
 }
@@ -117,6 +117,7 @@ static void begin_storing(struct monitor *monitor)
 		monitor, &persist->state, saved_state_text(&monitor->saved.observations, &monitor->router));
 
 	persist->is_dirty = false;
+	persist->deliveries = 0;
 	if (!writing)
 		return;
 	list_each (alert, &monitor->router.spool.alerts)
@@ -124,7 +125,7 @@ static void begin_storing(struct monitor *monitor)
 	for (; persist->acks_stored < persist->acks.count; persist->acks_stored++)
 		strings_add(&writing->acks, persist->acks.items[persist->acks_stored]);
 	writing->is_displaced = monitor->saved.is_displaced;
-	writing->has_reshape_fields = monitor->saved.has_reshape_fields;
+	writing->has_other_file = monitor->saved.has_other_file;
 	loop_spawn(store_state, end_storing, writing);
 }
 
