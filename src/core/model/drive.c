@@ -59,9 +59,14 @@ struct strbuf drive_replace_command(const struct array *array, const struct memb
 {
 	const size_t neighbours = list_sum(size_t, other, &array->members,
 					   other != member && disks_share_drive(&other->disk, &member->disk));
+	struct strbuf old = drive_word(&member->disk);
 
-	return strbuf("mdkeep replace %s %s NEW-DISK", array_word(array).text,
-		      (neighbours ? shell_word(member->disk.path) : drive_word(&member->disk)).text);
+	/* An unplugged disk goes by its serial number, as another may have its path when an alert is read. */
+	if (neighbours)
+		old = shell_word(member->disk.path);
+	else if (member->disk.gone && *disk_own_serial(&member->disk))
+		old = shell_word(member->disk.serial);
+	return strbuf("mdkeep replace %s %s NEW-DISK", array_word(array).text, old.text);
 }
 
 loss_list array_losses(const struct array *array)

@@ -56,6 +56,19 @@ static void only_arrays_that_lost_one_disk_share_a_command(UNUSED void **state)
 	assert_string_equal(report.arrays.items[2].verdict.command.text, "mdkeep add boot NEW-DISK");
 }
 
+static void an_unplugged_disk_is_replaced_by_its_serial_number(UNUSED void **state)
+{
+	AUTO(devices_free) device_list devices = stage_members(LEVEL_RAID1, 0, 2);
+	AUTO(array_free) struct array array = stage_array(&devices, 3);
+	struct member *old = &array.members.items[1];
+
+	assert_non_null(strstr(drive_replace_command(&array, old).text, " /dev/sdb NEW-DISK"));
+	old->disk.gone = true;
+	assert_non_null(strstr(drive_replace_command(&array, old).text, " S1 NEW-DISK"));
+	STRING_SET(array.members.items[0].disk.serial, "S1");
+	assert_non_null(strstr(drive_replace_command(&array, old).text, " /dev/sdb NEW-DISK"));
+}
+
 static void bad_blocks_that_both_disks_have_are_no_lack(UNUSED void **state)
 {
 	struct extent of_old = { .start = 2100, .length = 16 }, of_new = { .start = 4100, .length = 24 };
@@ -71,6 +84,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_name_alone_leads_to_the_disk),
 		cmocka_unit_test(only_arrays_that_lost_one_disk_share_a_command),
+		cmocka_unit_test(an_unplugged_disk_is_replaced_by_its_serial_number),
 		cmocka_unit_test(bad_blocks_that_both_disks_have_are_no_lack),
 	};
 
