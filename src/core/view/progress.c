@@ -6,6 +6,7 @@
 
 #include <time.h>
 
+#define SETTLING_SECONDS 3
 #define BAR_CELLS 20
 #define FEWEST_BAR_CELLS 8
 /* The bar's brackets, and the blanks around it. */
@@ -26,12 +27,15 @@ struct progress sync_progress(const struct sync *sync)
 		[SYNC_DELAYED] = "waits for another array on the same disks",
 		[SYNC_PENDING] = "waits, as the array is read-only or frozen",
 	};
+	/* The kernel's rate in the first moments of a long sync would put its end months away. */
+	const bool is_too_early = BYTES(sync->done_sectors) < SETTLING_SECONDS * sync->bytes_per_second &&
+				  BYTES(sync->total_sectors) > HOUR * sync->bytes_per_second;
 
 	return (struct progress){
 		.label = strbuf("%s", sync_noun(sync->action)),
 		.done_bytes = BYTES(sync->done_sectors),
 		.total_bytes = BYTES(sync->total_sectors),
-		.bytes_per_second = sync->bytes_per_second,
+		.bytes_per_second = is_too_early ? 0 : sync->bytes_per_second,
 		.waiting = reasons[sync->phase],
 	};
 }
