@@ -145,6 +145,9 @@ static void scrub(void)
 	 */
 	if (result.status != 0 && result.status != 4 && !strstr(result.err, "stepped aside: it is degraded"))
 		give_up("the scrub ended with %d: %s", result.status, result.err);
+	/* A mirror's check counts a sector that it cannot read as a mismatch. Once the disk is gone, nothing
+	 * tells that count from a real one. */
+	state->has_silent_damage |= result.status == 1 && state->level == 1;
 	tell("mdkeep scrub start --wait: exit %d", result.status);
 }
 

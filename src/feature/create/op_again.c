@@ -4,6 +4,7 @@
 #include "block/disk.h"
 #include "container/plan_start.h"
 #include "engine/gather.h"
+#include "engine/volumes.h"
 
 static bool has_member(const array_list *parts, const struct new_member *wanted)
 {
@@ -46,5 +47,7 @@ int op_create_nothing(struct context *context, const struct array *array, struct
 	AUTO(plan_free) struct plan plan = { 0 };
 
 	plan_create_nothing(array, &plan);
-	return context_run(context, &plan, err);
+	TRY(context_run(context, &plan, err));
+	/* The first command may have been killed before it started the metadata monitor. */
+	return !context->dry_run && array_needs_mdmon(array) ? volume_release(array->node, err) : 0;
 }
