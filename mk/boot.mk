@@ -57,6 +57,7 @@ mdadm-names: manual
 	@# A removed mdadm package leaves its init scripts, which would start a second monitor.
 	ln -sfn /dev/null "$(DESTDIR)$(MDADM_UNITDIR)/mdadm.service"
 	ln -sfn /dev/null "$(DESTDIR)$(MDADM_UNITDIR)/mdadm-waitidle.service"
+	@$(call install_data,$(call into,$(MANDIR)/man5,$(BUILD)/man/mdadm.conf.5))
 	install -d "$(DESTDIR)$(MANDIR)/man8"
 	ln -sfn mdkeep-mdadm.8 "$(DESTDIR)$(MANDIR)/man8/mdadm.8"
 	ln -sfn mdkeep-mdmon.8 "$(DESTDIR)$(MANDIR)/man8/mdmon.8"

@@ -31,11 +31,11 @@ INSTALLED_DATA = \
 	$(BUILD)/completions/_mdkeep:$(ZSH_COMPLETION_DIR)/_mdkeep \
 	$(BUILD)/completions/mdkeep.fish:$(FISH_COMPLETION_DIR)/mdkeep.fish
 
-# $(call install_data,SOURCE:DESTINATION...), with @SBINDIR@ and /usr/sbin/mdkeep made to fit.
+# $(call install_data,SOURCE:DESTINATION...), with @SBINDIR@, @DOCDIR@ and /usr/sbin/mdkeep made to fit.
 install_data = set -e; for pair in $(1); do \
 		to="$(DESTDIR)$${pair\#*:}"; \
 		install -D -m 644 "$${pair%%:*}" "$$to"; \
-		sed -i 's,/usr/sbin/mdkeep,@SBINDIR@/mdkeep,g; s,@SBINDIR@,$(SBINDIR),g' "$$to"; \
+		sed -i 's,/usr/sbin/mdkeep,@SBINDIR@/mdkeep,g; s,@SBINDIR@,$(SBINDIR),g; s,@DOCDIR@,$(DOCDIR),g' "$$to"; \
 	done
 
 install: all manual

@@ -88,5 +88,6 @@ echo "Now rebuild the initramfs: mdkeep config save --boot-image rebuild"
 %{_unitdir}/mdadm*
 %{_unitdir}/mdmonitor.service
 %{_udevrulesdir}/*md-raid*
+%{_mandir}/man5/mdadm.conf.5*
 %{_mandir}/man8/mdadm.8*
 %{_mandir}/man8/mdmon.8*

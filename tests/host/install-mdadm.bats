@@ -14,6 +14,7 @@ make_into() {
 	assert_contains mdadm-last-resort@ "$(<"$rule")"
 	refute_contains TEST== "$(<"$rule")"
 	[[ -f $root/lib/systemd/system/mdadm-last-resort@.timer && -x $root/usr/share/initramfs-tools/hooks/mdkeep ]]
+	[[ -f $root/usr/local/share/man/man5/mdadm.conf.5 ]]
 	refute grep -rIE '/usr/(sbin|share)/mdkeep' "$root"/{lib,usr/lib,usr/share/initramfs-tools,usr/local/{lib,share/mdkeep}}
 }
 
