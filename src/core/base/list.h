@@ -43,6 +43,17 @@
 
 #define list_remove(list, index) list_cut((list)->items, &(list)->count, (index), sizeof(*(list)->items))
 
+/* Removes every item that meets the condition, and frees nothing. */
+#define list_remove_if(item, list, ...)                                                                      \
+	do {                                                                                                 \
+		for (size_t item##_index = (list)->count; item##_index-- > 0;) {                             \
+			const typeof(*(list)->items) *item = &(list)->items[item##_index];                   \
+                                                                                                             \
+			if (__VA_ARGS__)                                                                     \
+				list_remove(list, item##_index);                                             \
+		}                                                                                            \
+	} while (0)
+
 #define list_sort(list, compare)                                                                             \
 	((list)->count > 1 ? qsort((list)->items, (list)->count, sizeof(*(list)->items), (compare)) : (void)0)
 

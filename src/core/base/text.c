@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <sys/sysmacros.h>
 
 static char *reserve(struct text *text, size_t length)
 {
@@ -232,5 +233,17 @@ bool parse_u32(const char *string, uint32_t *value)
 	if (!parse_u64(string, &wide) || wide > UINT32_MAX)
 		return false;
 	*value = (uint32_t)wide;
+	return true;
+}
+
+bool parse_device_number(const char *string, dev_t *number)
+{
+	const char *colon = strchr(string, ':');
+	uint32_t high, low;
+
+	if (!colon || !parse_u32(strbuf("%.*s", (int)(colon - string), string).text, &high) ||
+	    !parse_u32(colon + 1, &low))
+		return false;
+	*number = makedev(high, low);
 	return true;
 }

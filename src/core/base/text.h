@@ -5,6 +5,7 @@
 
 #include <stdarg.h>
 #include <string.h>
+#include <sys/types.h>
 
 /* A growing string. A zeroed one is empty. */
 struct text {
@@ -66,6 +67,11 @@ static inline const char *after_prefix(const char *string, const char *prefix)
 
 bool has_suffix(const char *string, const char *suffix);
 
+static inline bool bytes_are_all(const uint8_t *bytes, size_t length, uint8_t value)
+{
+	return !length || (bytes[0] == value && memcmp(bytes, bytes + 1, length - 1) == 0);
+}
+
 static inline const char *plural(uint64_t count)
 {
 	return count == 1 ? "" : "s";
@@ -74,3 +80,5 @@ static inline const char *plural(uint64_t count)
 /* Decimal digits and nothing else. */
 bool parse_u64(const char *string, uint64_t *value);
 bool parse_u32(const char *string, uint32_t *value);
+/* "MAJOR:MINOR", as the kernel writes it. */
+bool parse_device_number(const char *string, dev_t *number);

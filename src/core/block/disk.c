@@ -193,20 +193,9 @@ static bool find_identity(int whole, const struct record *record, struct disk *d
 static bool read_number(int directory, dev_t *number)
 {
 	char text[32];
-	uint32_t high = 0;
-	uint32_t low = 0;
 
 	sysfs_text(directory, "dev", text, sizeof(text));
-
-	char *colon = strchr(text, ':');
-
-	if (!colon)
-		return false;
-	*colon = '\0';
-	if (!parse_u32(text, &high) || !parse_u32(colon + 1, &low))
-		return false;
-	*number = makedev(high, low);
-	return true;
+	return parse_device_number(text, number);
 }
 
 static uint64_t number_or(int directory, const char *attribute, uint64_t otherwise)

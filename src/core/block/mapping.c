@@ -7,7 +7,6 @@
 
 #include <libdevmapper.h>
 #include <pthread.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 /* clang-format off */
@@ -207,12 +206,9 @@ static void descend(const struct target_line *line, void *argument)
 	const uint64_t inside = descent->sector - line->extent.start, chunk = inside / line->chunk;
 	const char *device = line->devices[2 * (chunk % line->stripes)];
 
-	descent->place = (struct mapped_place){
-		makedev((unsigned)number_in(device),
-			(unsigned)number_in(strchrnul(device, ':') + !!strchr(device, ':'))),
-		target_offset(line, chunk % line->stripes) + chunk / line->stripes * line->chunk +
-			inside % line->chunk,
-	};
+	parse_device_number(device, &descent->place.device);
+	descent->place.sector = target_offset(line, chunk % line->stripes) +
+				chunk / line->stripes * line->chunk + inside % line->chunk;
 }
 
 struct mapped_place mapping_place(const char *name, uint64_t sector)

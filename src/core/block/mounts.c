@@ -48,18 +48,16 @@ static void add_mount(const char *line, mount_list *mounts)
 {
 	AUTO(strings_free) string_list words = { 0 };
 	size_t separator = MOUNT_OPTIONAL;
-	char *colon;
+	dev_t number = 0;
 
 	strings_split(&words, line, " ");
 	while (separator < words.count && !streq(words.items[separator], "-"))
 		separator++;
 	if (separator + 2 >= words.count)
 		return;
-
-	const unsigned high = (unsigned)strtoul(words.items[MOUNT_DEVICE], &colon, 10);
-
+	parse_device_number(words.items[MOUNT_DEVICE], &number);
 	*list_add(mounts) = (struct mount){
-		.number = makedev(high, (unsigned)strtoul(colon + (*colon == ':'), NULL, 10)),
+		.number = number,
 		.root = xstrdup(unescape(words.items[MOUNT_ROOT])),
 		.point = xstrdup(unescape(words.items[MOUNT_POINT])),
 		.type = xstrdup(unescape(words.items[separator + 1])),

@@ -28,7 +28,8 @@ static const struct pci_driver {
 	{ "nvme", CONTROLLER_NVME, { NULL } },
 };
 
-bool platform_is_ignored(void)
+/* IMSM_NO_PLATFORM=1 or the boot word mdadm.imsm.test=1: any disk may hold IMSM metadata. */
+static bool platform_is_ignored(void)
 {
 	AUTO(text_free) struct text line = { 0 };
 	AUTO(strings_free) string_list words = { 0 };

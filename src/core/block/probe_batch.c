@@ -10,12 +10,12 @@
 #include "block/stall.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/parallel.h"
 #include "os/process.h"
 
 #include <fcntl.h>
 #include <linux/aio_abi.h>
 #include <poll.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
@@ -109,21 +109,6 @@ int batch_read_open(int fd, const struct disk *disk, const struct batch_read *re
 	if (done < 0)
 		return negative_errno(errno);
 	return (size_t)done < read->length ? -ENODATA : 0;
-}
-
-static bool start_thread(void *(*work)(void *), struct batch *batch)
-{
-	pthread_attr_t attributes;
-	pthread_t thread;
-
-	pthread_attr_init(&attributes);
-	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-	pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
-
-	const bool started = pthread_create(&thread, &attributes, work, batch) == 0;
-
-	pthread_attr_destroy(&attributes);
-	return started;
 }
 
 static uint8_t *bytes_of(const struct batch *batch, size_t index, size_t read)
@@ -241,13 +226,13 @@ static _Noreturn void run_child(struct batch *batch, int done_fd)
 	/* Cheaper than a fault for each page. */
 	madvise(batch->bytes, batch->count * BATCH_BYTES, MADV_POPULATE_WRITE);
 	for (size_t i = 0; i < (batch->aio ? 1 : MIN(batch->count, THREADS_WITHOUT_AIO)); i++)
-		if (batch->count == 1 || !start_thread(start_items, batch))
+		if (batch->count == 1 || !thread_start_detached(start_items, batch, THREAD_STACK_BYTES))
 			start_items(batch);
 	for (;;) {
 		const size_t before = batch->next;
 
 		if (!collect_answers(batch) && batch->next == before && before < batch->count)
-			start_thread(start_items, batch);
+			thread_start_detached(start_items, batch, THREAD_STACK_BYTES);
 	}
 }
 

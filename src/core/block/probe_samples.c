@@ -18,7 +18,7 @@ static bool is_blank_at(const struct disk *disk, struct extent sample)
 	struct disk lower;
 
 	if (probe_read(disk, BYTES(sample.start), bytes, length) < 0 ||
-	    memcmp(bytes, bytes + 1, length - 1) == 0)
+	    bytes_are_all(bytes, length, bytes[0]))
 		return true;
 
 	/* What was never written reads as noise through encryption. */

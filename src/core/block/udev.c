@@ -56,9 +56,7 @@ static bool listen_to_udev(void)
 
 void udev_unexpect(const char *node)
 {
-	for (size_t i = awaited.count; i-- > 0;)
-		if (streq(awaited.items[i].node.text, node))
-			list_remove(&awaited, i);
+	list_remove_if(event, &awaited, streq(event->node.text, node));
 }
 
 void udev_expect(const char *node, const char *action)
@@ -75,10 +73,9 @@ static void take_event(void)
 
 	if (!device)
 		return;
-	for (size_t i = awaited.count; i-- > 0;)
-		if (streq(awaited.items[i].node.text, udev_device_get_sysname(device) ?: "") &&
-		    streq(awaited.items[i].action, udev_device_get_action(device) ?: ""))
-			list_remove(&awaited, i);
+	list_remove_if(event, &awaited,
+		       streq(event->node.text, udev_device_get_sysname(device) ?: "") &&
+			       streq(event->action, udev_device_get_action(device) ?: ""));
 	udev_device_unref(device);
 }
 

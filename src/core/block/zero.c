@@ -49,8 +49,7 @@ static bool reads_as_zeros(int fd, uint64_t offset_bytes)
 {
 	AUTO_FREE uint8_t *bytes = xalloc_aligned(SAMPLE_BYTES);
 
-	return read_at(fd, bytes, SAMPLE_BYTES, offset_bytes) == 0 && !bytes[0] &&
-	       memcmp(bytes, bytes + 1, SAMPLE_BYTES - 1) == 0;
+	return read_at(fd, bytes, SAMPLE_BYTES, offset_bytes) == 0 && bytes_are_all(bytes, SAMPLE_BYTES, 0);
 }
 
 static int give_up(const struct disk *disk, const char *why, struct error *err)

@@ -53,8 +53,7 @@ static int check_logs(const struct device *device)
 
 	if (!found || super_consistency(&found->super) != CONSISTENCY_PPL)
 		return -device->read_error;
-	return probe_read(&device->disk,
-			  BYTES(found->super.super_offset + (uint64_t)(int64_t)found->super.ppl_offset),
+	return probe_read(&device->disk, BYTES(super_sector_at(&found->super, found->super.ppl_offset)),
 			  block, sizeof(block));
 }
 

@@ -182,9 +182,7 @@ static bool is_pending(const char *node)
 
 static void forget_wait(const char *node)
 {
-	for (size_t i = waits.count; i-- > 0;)
-		if (streq(waits.items[i].node, node))
-			list_remove(&waits, i);
+	list_remove_if(wait, &waits, streq(wait->node, node));
 	if (!waits.count)
 		list_clear(&waits);
 }

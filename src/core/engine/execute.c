@@ -448,11 +448,6 @@ static bool needs_array_lock(const struct step *step)
 	return !step_sets_member_state(step, "faulty");
 }
 
-static bool attaches(const struct step *step)
-{
-	return step->kind == STEP_ATTACH;
-}
-
 int forget_reshape(const struct array *array, struct error *err)
 {
 	if (array->reshaping || !level_has_parity(array->shape.level))
@@ -477,7 +472,7 @@ static int prepare_for_rebuild(const struct plan *plan, const struct array *arra
 	if (array->last_action != SYNC_RESHAPE || array->reshaping || !level_has_parity(array->shape.level))
 		return 0;
 	/* A volume's writers may be waiting for its metadata monitor, which is paused. */
-	if (plan_has_step(plan, attaches))
+	if (plan_has_step(plan, step_attaches))
 		return array_is_volume(array) ? forget_reshape(array, err) : empty_stripe_cache(array, err);
 	/* Nothing may keep a member from being failed, and stripes that are in use may be waiting for it. */
 	if (plan_has_step(plan, fails_member) && array_count(array, MEMBER_SPARE) &&

@@ -150,12 +150,10 @@ int gather_scan_briefly(struct context *context, device_list *devices, struct er
 	return scan(context, false, devices, err);
 }
 
-/* Offsets in a superblock count from the superblock, and may be negative. */
 static int read_beside(const struct disk *disk, const struct super *super, int32_t offset, void *buffer,
 		       size_t length, const char *what, struct error *err)
 {
-	const int result =
-		probe_read(disk, BYTES(super->super_offset + (uint64_t)(int64_t)offset), buffer, length);
+	const int result = probe_read(disk, BYTES(super_sector_at(super, offset)), buffer, length);
 
 	return result < 0 ? error_errno(err, result, "cannot read the %s of %s", what, disk_label(disk).text)
 			  : 0;

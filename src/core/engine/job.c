@@ -3,6 +3,7 @@
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/process.h"
+#include "os/systemd.h"
 #include "state/document.h"
 
 #include <fcntl.h>
@@ -10,7 +11,6 @@
 #include <unistd.h>
 
 #define BACKUPS "reshape"
-#define SYSTEMCTL_TIMEOUT_MS 10000
 #define TAKE_OVER_TIMEOUT_MS 120000
 #define ASK_EVERY_MS 1000
 
@@ -158,32 +158,22 @@ struct strbuf job_backup_path(const struct uuid *array, const char *recorded)
 
 static bool start_unit(const char *verb, const struct uuid *array)
 {
-	const struct strbuf unit = strbuf("mdkeep-%s@%s.service", verb, job_key(array).text);
-	const struct process_request request = {
-		.argv = (const char *[]){ "systemctl", "--no-block", "restart", unit.text, NULL },
-		.timeout_ms = SYSTEMCTL_TIMEOUT_MS,
-	};
-	AUTO(process_result_free) struct process_result result = { 0 };
-
-	return access("/run/systemd/system", F_OK) == 0 && !getenv("MDKEEP_STATE_ROOT") &&
-	       !environment_says("MDADM_NO_SYSTEMCTL") && process_run(&request, &result, IGNORED) == 0 &&
-	       result.status == 0;
+	return !getenv("MDKEEP_STATE_ROOT") &&
+	       systemd_queue("restart", strbuf("mdkeep-%s@%s.service", verb, job_key(array).text).text);
 }
 
 int job_start(enum job_kind kind, const struct uuid *array, struct error *err)
 {
-	struct strbuf key = job_key(array);
-	char words[][16] = { "mdkeep", "grow", "--foreground", "scrub", "follow", "heartbeat" };
+	const struct strbuf key = job_key(array);
 
-	if (kind == JOB_HEARTBEAT)
-		return start_unit(words[5], array)
-			       ? 0
-			       : process_detach((char *[]){ words[0], words[5], key.text, NULL }, err);
 	if (kind == JOB_SCRUB)
-		return process_detach((char *[]){ words[0], words[3], words[4], key.text, NULL }, err);
-	return start_unit(words[1], array)
-		       ? 0
-		       : process_detach((char *[]){ words[0], words[1], key.text, words[2], NULL }, err);
+		return process_detach((const char *[]){ "mdkeep", "scrub", "follow", key.text, NULL }, err);
+	if (start_unit(kind == JOB_GROW ? "grow" : "heartbeat", array))
+		return 0;
+	if (kind == JOB_GROW)
+		return process_detach((const char *[]){ "mdkeep", "grow", key.text, "--foreground", NULL },
+				      err);
+	return process_detach((const char *[]){ "mdkeep", "heartbeat", key.text, NULL }, err);
 }
 
 enum job_state job_state_of(const struct array *array, const string_list *keys, struct strbuf *problem)

@@ -136,9 +136,7 @@ void links_drop(const char *node)
 		if (rest && (!*rest || (rest[0] == 'p' && isdigit((uint8_t)rest[1]))))
 			unlink(*link);
 	}
-	for (size_t i = started.count; i-- > 0;)
-		if (streq(started.items[i].node, node))
-			list_remove(&started, i);
+	list_remove_if(ref, &started, streq(ref->node, node));
 	/* A line that stays is harmless: it counts only while its node holds its UUID. */
 	map_remove(node, IGNORED);
 }

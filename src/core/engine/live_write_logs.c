@@ -45,8 +45,7 @@ static int find_ppl(const struct array *array, const struct member *member, int 
 
 	if (!super)
 		return -EIO;
-	place->sectors = (struct extent){ super->super_offset + (uint64_t)(int64_t)super->ppl_offset,
-					  super->ppl_sectors };
+	place->sectors = (struct extent){ super_sector_at(super, super->ppl_offset), super->ppl_sectors };
 	ppl_build_empty(super, block);
 	place->signature = ppl_read_signature(block);
 	return 0;

@@ -6,6 +6,7 @@
 #include "os/file.h"
 #include "os/process.h"
 #include "os/sysfs.h"
+#include "os/systemd.h"
 #include "state/paths.h"
 
 #include <fcntl.h>
@@ -17,7 +18,6 @@
 #define START_TIMEOUT_MS 45000
 #define UNIT_RETRY_MS 2000
 #define PAUSE_TIMEOUT_MS 30000
-#define SYSTEMCTL_TIMEOUT_MS 10000
 
 /* The kernel drops a process's lock when any of its descriptors of the file is closed, so there is only one.
  */
@@ -119,30 +119,18 @@ int mdmon_ping(const char *container, struct error *err)
 	return ping(container, err);
 }
 
-bool mdmon_uses_systemd(void)
-{
-	return !environment_says("MDADM_NO_SYSTEMCTL") && access("/run/systemd/system", F_OK) == 0;
-}
-
 static bool start_unit(const char *container)
 {
-	const struct strbuf unit =
-		strbuf("mdkeep-mdmon%s@%s.service", in_initramfs() ? "-initrd" : "", container);
-	const struct process_request request = {
-		.argv = (const char *[]){ "systemctl", "start", "--no-block", unit.text, NULL },
-		.timeout_ms = SYSTEMCTL_TIMEOUT_MS,
-	};
-	AUTO(process_result_free) struct process_result result = { 0 };
-
-	return mdmon_uses_systemd() && process_run(&request, &result, IGNORED) == 0 && result.status == 0;
+	return systemd_queue(
+		"start",
+		strbuf("mdkeep-mdmon%s@%s.service", in_initramfs() ? "-initrd" : "", container).text);
 }
 
 static int detach(const char *container, bool is_offroot, struct error *err)
 {
-	struct strbuf name = strbuf("%s", is_offroot ? "@dmon" : "mdmon"), node = strbuf("%s", container);
-	char options[][16] = { "--foreground", "--takeover" };
+	const char *name = is_offroot ? "@dmon" : "mdmon";
 
-	return process_detach((char *[]){ name.text, options[0], options[1], node.text, NULL }, err);
+	return process_detach((const char *[]){ name, "--foreground", "--takeover", container, NULL }, err);
 }
 
 int mdmon_launch(const char *container, struct mdmon_launch how, struct error *err)

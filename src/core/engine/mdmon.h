@@ -44,7 +44,6 @@ struct mdmon_launch {
 	bool is_offroot; /* systemd spares it when it kills all processes */
 };
 
-bool mdmon_uses_systemd(void);
 /* Starts ours in place of whichever runs, and pings it. */
 int mdmon_launch(const char *container, struct mdmon_launch how, struct error *err);
 

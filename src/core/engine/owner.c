@@ -104,7 +104,12 @@ static int start_heartbeat(const struct uuid *array, struct lease *lease, struct
 			 err, "See what it says: mdkeep heartbeat %s", uuid_text(array).text);
 }
 
-int owner_take(struct context *context, const struct uuid *array, const disk_list *members, struct error *err)
+/*
+ * Claims the array on these members and starts its heartbeat, unless that is done. The host keeps it until
+ * the outermost lock scope ends, and from then on while the kernel has the array.
+ */
+static int owner_take(struct context *context, const struct uuid *array, const disk_list *members,
+		      struct error *err)
 {
 	AUTO(lease_free) struct lease lease = { 0 };
 	struct ownership own, former;

@@ -4,12 +4,6 @@
 #include "block/disk.h"
 #include "engine/context.h"
 
-/*
- * Claims the array on these members and starts its heartbeat, unless that is done. The host keeps it until
- * the outermost lock scope ends, and from then on while the kernel has the array.
- */
-int owner_take(struct context *context, const struct uuid *array, const disk_list *members,
-	       struct error *err);
 /* Waits out a dead owner, and lends the lock meanwhile, so what was gathered may then be out of date. */
 int owner_await(struct context *context, const struct uuid *array, const device_list *devices,
 		struct error *err);

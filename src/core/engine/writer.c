@@ -217,7 +217,7 @@ static int recheck_targets(const struct writer *writer, struct error *err)
 static bool holds_user_data(const struct saved_device *saved)
 {
 	return list_any(block, &saved->blocks,
-			memcmp(block->old_bytes, block->old_bytes + 1, block->length - 1) != 0 &&
+			!bytes_are_all(block->old_bytes, block->length, block->old_bytes[0]) &&
 				!super_has_magic(block->old_bytes));
 }
 

@@ -33,11 +33,6 @@ void ddf_change_bits(uint8_t *bytes, enum ddf_field field, uint64_t cleared, uin
 	ddf_put(bytes, field, (ddf_get(bytes, field) & ~cleared) | set);
 }
 
-bool ddf_is_blank(const uint8_t *bytes, size_t length)
-{
-	return bytes[0] == 0xff && memcmp(bytes, bytes + 1, length - 1) == 0;
-}
-
 #define BIT(crc) ((crc) >> 1 ^ ((crc) % 2 ? UINT32_C(0xedb88320) : 0))
 #define NIBBLE(value) BIT(BIT(BIT(BIT(UINT32_C(value)))))
 
@@ -135,7 +130,7 @@ bool ddf_row_is_used(const struct ddf *ddf, enum ddf_section table, uint32_t row
 	const uint8_t *bytes = ddf_row(ddf, table, row);
 	const uint64_t reference = ddf_get(bytes, DISK_ROW_REFERENCE);
 
-	return !ddf_is_blank(bytes, DDF_GUID_BYTES) &&
+	return !bytes_are_all(bytes, DDF_GUID_BYTES, 0xff) &&
 	       (table != DDF_DISKS || (reference != 0 && reference != DDF_NONE));
 }
 
@@ -175,7 +170,7 @@ bool ddf_record_is_of(const uint8_t *record, const uint8_t *volume_row)
 	return memcmp(record + DDF_GUID_AT, volume_row, DDF_GUID_BYTES) == 0;
 }
 
-uint32_t ddf_record_group(const uint8_t *record)
+static uint32_t ddf_record_group(const uint8_t *record)
 {
 	return ddf_get(record, RECORD_GROUPS) > 1 ? (uint32_t)ddf_get(record, RECORD_GROUP) : 0;
 }
@@ -266,7 +261,7 @@ bool ddf_may_note_pending(const struct ddf *ddf, const uint8_t *record, uint32_t
 	const uint64_t noted = ddf_get(record, RECORD_PENDING_MEMBER);
 
 	if (ddf_get(record, RECORD_PENDING_TAG) != PENDING_TAG)
-		return ddf_is_blank(record + RECORD_VENDOR_AT, VENDOR_AREA_BYTES);
+		return bytes_are_all(record + RECORD_VENDOR_AT, VENDOR_AREA_BYTES, 0xff);
 	/* Another program may have filled the slot since, and left the note. */
 	return noted == member || noted >= ddf_record_members(record) ||
 	       !ddf_slot(ddf, record, (uint32_t)noted).is_pending;

@@ -220,7 +220,6 @@ void ddf_put(uint8_t *bytes, enum ddf_field field, uint64_t value);
 /* Whether any of the bits is set. */
 bool ddf_has(const uint8_t *bytes, enum ddf_field field, uint64_t bits);
 void ddf_change_bits(uint8_t *bytes, enum ddf_field field, uint64_t cleared, uint64_t set);
-bool ddf_is_blank(const uint8_t *bytes, size_t length);
 /* Of whole sectors. */
 uint32_t ddf_crc(const uint8_t *bytes, size_t length);
 void ddf_seal(uint8_t *bytes, size_t length);
@@ -252,7 +251,6 @@ bool ddf_row_has_failed(const uint8_t *row);
 struct ddf_disk *ddf_known_disk(const struct ddf *ddf, uint32_t reference);
 
 bool ddf_record_is_of(const uint8_t *record, const uint8_t *volume_row);
-uint32_t ddf_record_group(const uint8_t *record);
 bool ddf_records_match(const uint8_t *a, const uint8_t *b);
 /* With DDF_NONE, of any group. NULL if none was read. */
 uint8_t *ddf_find_record(const struct ddf *ddf, uint32_t volume, uint32_t group);

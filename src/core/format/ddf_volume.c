@@ -6,11 +6,6 @@
 #define ALIGNMENT_SECTORS 8
 #define MIRROR_ROUNDING_SECTORS 128
 
-static int compare_extents(const void *left, const void *right)
-{
-	return COMPARE(((const struct extent *)left)->start, ((const struct extent *)right)->start);
-}
-
 static bool has_place_for_record(const struct ddf *ddf, const struct ddf_disk *disk)
 {
 	const uint32_t records = ddf_count_uses(ddf, disk->reference);
@@ -46,7 +41,7 @@ static struct extent find_room(const struct container *container, int disk, uint
 							     limit) };
 		}
 	*list_add(&used) = (struct extent){ limit, 0 };
-	list_sort(&used, compare_extents);
+	extents_sort(&used);
 	list_each (extent, &used) {
 		if (best.length < wanted && extent->start > at && extent->start - at > best.length)
 			best = (struct extent){ at, extent->start - at };

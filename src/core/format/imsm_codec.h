@@ -16,6 +16,11 @@
 #define IMSM_SIZE_UNIT 2048
 #define IMSM_RECORD_SLOTS 2
 
+static inline struct imsm_volume *imsm_volume_at(const struct container *container, uint32_t volume)
+{
+	return &((struct imsm *)container->codec)->volumes.items[volume];
+}
+
 /* imsm_block.c: the stored bytes. */
 uint32_t imsm_stated_length(const uint8_t *anchor);
 /* Checks the checksum, and bounds every count, index and size. */
@@ -89,10 +94,10 @@ uint8_t imsm_add_missing_row(struct imsm *imsm);
 void imsm_release_unused(struct imsm *imsm);
 /* The most that each member could give a volume that starts there. self may be NULL. */
 uint64_t imsm_room_at(const struct imsm *imsm, const struct imsm_map *map, const struct imsm_volume *self);
-/* After a change of any volume's shape or size. */
-void imsm_set_attributes(struct imsm *imsm);
 /* Ends a change of disks or volumes: checks the block's size, and refreshes the lists. */
 int imsm_finish_change(struct container *container, struct error *err);
+/* The same after a change of any volume's shape or size, on which the attributes depend. */
+int imsm_finish_volume_change(struct container *container, struct error *err);
 int imsm_add_disk(struct container *container, const struct container_site *site, const uint8_t random[32],
 		  struct error *err);
 int imsm_remove_disk(struct container *container, int disk, struct error *err);

@@ -31,7 +31,7 @@ static uint32_t volume_attributes(const struct imsm_volume *volume)
 	}
 }
 
-void imsm_set_attributes(struct imsm *imsm)
+static void set_attributes(struct imsm *imsm)
 {
 	imsm->attributes &=
 		~(IMSM_ATTRIBUTE_RAID0 | IMSM_ATTRIBUTE_RAID1 | IMSM_ATTRIBUTE_RAID10 | IMSM_ATTRIBUTE_RAID5 |
@@ -57,9 +57,9 @@ int imsm_finish_change(struct container *container, struct error *err)
 	return 0;
 }
 
-static int finish_volume_change(struct container *container, struct error *err)
+int imsm_finish_volume_change(struct container *container, struct error *err)
 {
-	imsm_set_attributes(container->codec);
+	set_attributes(container->codec);
 	return imsm_finish_change(container, err);
 }
 
@@ -355,7 +355,7 @@ int imsm_add_volume(struct container *container, const struct volume *request, c
 	}
 	*list_add(&imsm->volumes) = volume;
 	imsm_release_unused(imsm);
-	TRY(finish_volume_change(container, err));
+	TRY(imsm_finish_volume_change(container, err));
 	return (int)imsm->volumes.count - 1;
 }
 
@@ -368,7 +368,7 @@ int imsm_delete_volume(struct container *container, uint32_t volume, struct erro
 		TRY(refuse_reshaping(imsm, err));
 	list_remove(&imsm->volumes, volume);
 	imsm_drop_unused_failures(imsm);
-	return finish_volume_change(container, err);
+	return imsm_finish_volume_change(container, err);
 }
 
 int imsm_rename_volume(struct container *container, uint32_t volume, const char *name, struct error *err)

@@ -8,11 +8,6 @@
 
 #define unsupported(err, ...) error_refuse(err, "unsupported", __VA_ARGS__)
 
-static struct imsm_volume *stored_volume(const struct container *container, uint32_t volume)
-{
-	return &((struct imsm *)container->codec)->volumes.items[volume];
-}
-
 static int check_volume(const struct container *container, uint32_t index, struct error *err)
 {
 	const struct volume *volume = container_volume(container, index);
@@ -128,7 +123,7 @@ static bool extends(const struct imsm_map *wider, const struct imsm_map *map)
 static const struct imsm_volume *wider_volume(const struct container *container, uint32_t volume)
 {
 	return list_find(other, &imsm_of(container)->volumes,
-			 extends(&other->map, &stored_volume(container, volume)->map));
+			 extends(&other->map, &imsm_volume_at(container, volume)->map));
 }
 
 bool imsm_awaits_disks(const struct container *container, uint32_t volume, struct shape *to)
@@ -186,7 +181,7 @@ int imsm_record_of(const struct container *container, uint32_t volume, struct im
 	TRY(check_volume(container, volume, err));
 
 	const struct imsm *imsm = imsm_of(container);
-	const struct imsm_volume *stored = stored_volume(container, volume);
+	const struct imsm_volume *stored = imsm_volume_at(container, volume);
 	const struct volume *view = &container->volumes.items[volume];
 	const uint64_t chunk = MAX(view->shape.chunk_sectors, view->new_shape.chunk_sectors);
 	const uint64_t metadata =
@@ -210,7 +205,7 @@ static int fill_new_slots(struct container *container, uint32_t volume, uint32_t
 {
 	struct imsm *imsm = container->codec;
 	const struct imsm_volume *wider = wider_volume(container, volume);
-	struct imsm_map *map = &stored_volume(container, volume)->map;
+	struct imsm_map *map = &imsm_volume_at(container, volume)->map;
 	const uint32_t needed = count - map->members;
 
 	if (wider && needed && wider->map.members != count)
@@ -237,17 +232,11 @@ static int fill_new_slots(struct container *container, uint32_t volume, uint32_t
 	return 0;
 }
 
-static int finish(struct container *draft, struct error *err)
-{
-	imsm_set_attributes(draft->codec);
-	return imsm_finish_change(draft, err);
-}
-
 static int begin_reshape(struct container *draft, uint32_t volume, const struct shape *to, const int *spares,
 			 size_t spare_count, struct error *err)
 {
 	struct imsm *imsm = draft->codec;
-	struct imsm_volume *stored = stored_volume(draft, volume);
+	struct imsm_volume *stored = imsm_volume_at(draft, volume);
 	const uint64_t used_sectors = draft->volumes.items[volume].used_sectors;
 	const struct shape from = draft->volumes.items[volume].shape;
 	struct imsm_record record;
@@ -258,7 +247,7 @@ static int begin_reshape(struct container *draft, uint32_t volume, const struct 
 	stored->sectors = divide_up(stored->sectors, shape_data_disks(&from)) * shape_data_disks(to);
 	imsm->record = first_record(imsm, stored);
 	imsm->has_record = true;
-	TRY(finish(draft, err));
+	TRY(imsm_finish_volume_change(draft, err));
 	return imsm_record_of(draft, volume, &record, err);
 }
 
@@ -280,7 +269,7 @@ int imsm_begin_reshape(struct container *container, uint32_t volume, const struc
 static int leave_reshape(struct container *draft, uint32_t volume, bool goes_back, struct error *err)
 {
 	struct imsm *imsm = draft->codec;
-	struct imsm_volume *stored = stored_volume(draft, volume);
+	struct imsm_volume *stored = imsm_volume_at(draft, volume);
 
 	if (goes_back) {
 		stored->sectors = draft->volumes.items[volume].sectors;
@@ -293,7 +282,7 @@ static int leave_reshape(struct container *draft, uint32_t volume, bool goes_bac
 	imsm->record = (struct imsm_record){ 0 };
 	imsm->has_record = false;
 	imsm_release_unused(imsm);
-	return finish(draft, err);
+	return imsm_finish_volume_change(draft, err);
 }
 
 int imsm_end_reshape(struct container *container, uint32_t volume, struct error *err)
@@ -355,7 +344,7 @@ static int add_empty_legs(struct imsm *imsm, const struct volume *volume, struct
 static int take_over(struct container *draft, uint32_t index, enum level level, struct error *err)
 {
 	struct imsm *imsm = draft->codec;
-	struct imsm_volume *stored = stored_volume(draft, index);
+	struct imsm_volume *stored = imsm_volume_at(draft, index);
 	const struct volume *volume = &draft->volumes.items[index];
 	struct shape to = { level, 0, volume->shape.chunk_sectors, 0 };
 
@@ -367,7 +356,7 @@ static int take_over(struct container *draft, uint32_t index, enum level level, 
 	/* The kernel takes writes to a new RAID10 without asking for the mark. */
 	stored->dirty = level == LEVEL_RAID10;
 	imsm_release_unused(imsm);
-	return finish(draft, err);
+	return imsm_finish_volume_change(draft, err);
 }
 
 int imsm_take_over(struct container *container, uint32_t volume, enum level level, struct error *err)
@@ -388,7 +377,7 @@ int imsm_take_over(struct container *container, uint32_t volume, enum level leve
 
 static int resize(struct container *draft, uint32_t index, uint64_t wanted, struct error *err)
 {
-	struct imsm_volume *stored = stored_volume(draft, index);
+	struct imsm_volume *stored = imsm_volume_at(draft, index);
 	const struct volume *volume = &draft->volumes.items[index];
 	const uint64_t unit = MAX(IMSM_SIZE_UNIT, stored->map.strip_sectors * stored->map.domains);
 	const uint64_t room = round_down(imsm_room_at(draft->codec, &stored->map, stored), unit);
@@ -409,7 +398,7 @@ static int resize(struct container *draft, uint32_t index, uint64_t wanted, stru
 	stored->sectors = shape_array_sectors(&volume->shape, used_sectors);
 	imsm_mark_resync(draft, index,
 			 volume->shape.level == LEVEL_RAID10 ? volume->sectors : volume->used_sectors);
-	return finish(draft, err);
+	return imsm_finish_volume_change(draft, err);
 }
 
 int imsm_resize(struct container *container, uint32_t volume, uint64_t used_sectors, struct error *err)

@@ -8,11 +8,6 @@
 /* The most that firmware asks a spare to have beyond the volumes. */
 #define SPARE_RESERVE_SECTORS 4258
 
-static struct imsm_volume *volume_at(const struct container *container, uint32_t volume)
-{
-	return &((struct imsm *)container->codec)->volumes.items[volume];
-}
-
 static bool is_understood(const struct container *container, uint32_t volume)
 {
 	return container->volumes.items[volume].unknown.text[0] == '\0';
@@ -161,7 +156,7 @@ static uint32_t dirty_mark(const struct volume *volume)
 bool imsm_mark_dirty(struct container *container, uint32_t volume, bool is_dirty)
 {
 	const struct volume *view = &container->volumes.items[volume];
-	struct imsm_volume *stored = volume_at(container, volume);
+	struct imsm_volume *stored = imsm_volume_at(container, volume);
 
 	is_dirty = (is_dirty || stored->owes_resync) && level_is_redundant(view->new_shape.level);
 	if (!is_understood(container, volume) || is_dirty == view->is_dirty)
@@ -196,7 +191,7 @@ static bool end_resync(struct container *container, struct imsm_volume *volume)
 
 bool imsm_mark_resync(struct container *container, uint32_t volume, uint64_t offset)
 {
-	struct imsm_volume *stored = volume_at(container, volume);
+	struct imsm_volume *stored = imsm_volume_at(container, volume);
 	const bool was_resyncing = imsm_is_resyncing(stored);
 
 	if (!is_understood(container, volume) ||
@@ -220,7 +215,7 @@ bool imsm_mark_resync(struct container *container, uint32_t volume, uint64_t off
 bool imsm_mark_rebuild(struct container *container, uint32_t volume, uint32_t slot, uint64_t offset)
 {
 	const struct imsm *imsm = container->codec;
-	struct imsm_volume *stored = volume_at(container, volume);
+	struct imsm_volume *stored = imsm_volume_at(container, volume);
 
 	if (!is_understood(container, volume))
 		return false;
@@ -342,7 +337,7 @@ bool imsm_spare_fits(const struct container *container, uint32_t volume, uint32_
 {
 	const struct imsm *imsm = container->codec;
 	const struct volume *view = &container->volumes.items[volume];
-	const struct imsm_volume *stored = volume_at(container, volume);
+	const struct imsm_volume *stored = imsm_volume_at(container, volume);
 
 	if (!is_understood(container, volume) || imsm_reshaping_volume(imsm) ||
 	    !level_is_redundant(view->shape.level) || !has_all_data(view) ||
@@ -371,7 +366,7 @@ int imsm_begin_rebuild(struct container *container, uint32_t volume, uint32_t sl
 		       uint64_t data_offset UNUSED, struct error *err UNUSED)
 {
 	struct imsm *imsm = container->codec;
-	struct imsm_volume *stored = volume_at(container, volume);
+	struct imsm_volume *stored = imsm_volume_at(container, volume);
 	const struct volume *view = &container->volumes.items[volume];
 
 	if (!imsm_is_used(imsm, disk)) {

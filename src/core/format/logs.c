@@ -63,6 +63,16 @@ _Static_assert(sizeof(struct journal_block) == LOG_BLOCK_BYTES &&
 		       offsetof(struct journal_block, payload) == 32,
 	       "journal");
 
+static int compare_extents(const void *left, const void *right)
+{
+	return COMPARE(((const struct extent *)left)->start, ((const struct extent *)right)->start);
+}
+
+void extents_sort(extent_list *extents)
+{
+	list_sort(extents, compare_extents);
+}
+
 void extents_free(extent_list *extents)
 {
 	list_clear(extents);

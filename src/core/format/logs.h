@@ -13,6 +13,8 @@ struct extent {
 
 typedef LIST(struct extent) extent_list;
 
+/* By their starts. */
+void extents_sort(extent_list *extents);
 void extents_free(extent_list *extents);
 
 /* Appends the log's entries, in sectors from the start of the member. */

@@ -117,19 +117,6 @@ static enum spot_use parity_to_array(const struct shape *shape, struct spot spot
 	return spot.slot == stripe.p_slot ? SPOT_P : SPOT_Q;
 }
 
-/* Where the next far copy lies. Slots form sets, and the last set takes those that are left over. */
-static uint32_t next_far_slot(const struct raid10_layout *layout, uint32_t disks, uint32_t slot)
-{
-	const uint32_t sizes[] = { disks, disks / layout->far, layout->far * layout->near };
-	const uint32_t size = sizes[layout->set_variant % ARRAY_SIZE(sizes)];
-	const uint32_t last_start = (disks / size - 1) * size;
-	const uint32_t next = slot + layout->near;
-
-	if (disks % size && next > last_start)
-		return last_start + (next - last_start) % (size + disks % size);
-	return slot / size * size + next % size;
-}
-
 static uint64_t far_stride_rows(const struct array_map *map, const struct raid10_layout *layout)
 {
 	return map->used_sectors / map->shape.chunk_sectors / layout->far;
@@ -151,7 +138,7 @@ static struct spot raid10_to_member(const struct array_map *map, uint64_t sector
 	else
 		row += far * far_stride_rows(map, &layout);
 	for (uint32_t i = 0; i < far; i++)
-		slot = next_far_slot(&layout, shape->disks, slot);
+		slot = raid10_next_far_slot(&layout, shape->disks, slot);
 	return (struct spot){ slot, row * shape->chunk_sectors + sector % shape->chunk_sectors };
 }
 

@@ -366,13 +366,12 @@ uint64_t shape_array_sectors(const struct shape *shape, uint64_t used_sectors)
 	return chunks == UINT64_MAX ? chunks : times(chunks / (copies.near ?: 1), chunk);
 }
 
-/* Far copies stay within a set of slots. The last set takes the slots that are left over. */
-static uint32_t next_far_slot(uint32_t slot, const struct raid10_layout *copies, uint32_t disks)
+uint32_t raid10_next_far_slot(const struct raid10_layout *layout, uint32_t disks, uint32_t slot)
 {
-	const uint32_t sizes[] = { disks, disks / copies->far, copies->near * copies->far };
-	const uint32_t size = sizes[copies->set_variant];
+	const uint32_t sizes[] = { disks, disks / layout->far, layout->far * layout->near };
+	const uint32_t size = sizes[layout->set_variant % ARRAY_SIZE(sizes)];
 	const uint32_t last_start = (disks / size - 1) * size;
-	const uint32_t next = slot + copies->near;
+	const uint32_t next = slot + layout->near;
 
 	if (disks % size && next > last_start)
 		return last_start + (next - last_start) % (size + disks % size);
@@ -392,7 +391,7 @@ static int live_copies(const struct shape *shape, const struct raid10_layout *co
 		for (uint32_t far = 0; far < copies->far; far++) {
 			live += in_sync[slot] && !counted[slot];
 			counted[slot] = true;
-			slot = next_far_slot(slot, copies, shape->disks);
+			slot = raid10_next_far_slot(copies, shape->disks, slot);
 		}
 	}
 	return live;

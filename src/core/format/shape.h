@@ -56,6 +56,8 @@ struct raid10_layout {
 };
 
 struct raid10_layout raid10_layout_decode(uint32_t layout);
+/* Where the next far copy lies. Slots form sets, and the last set takes those that are left over. */
+uint32_t raid10_next_far_slot(const struct raid10_layout *layout, uint32_t disks, uint32_t slot);
 
 /* Whether the kernel would run it. Everything below needs a shape that passed. */
 int shape_check(const struct shape *shape, struct error *err);

@@ -166,6 +166,12 @@ static inline uint32_t super_slots(const struct super *super)
 	return MAX(super->shape.disks, super->new_shape.disks);
 }
 
+/* The sector at an offset from the superblock, such as the bitmap's, which may be negative. */
+static inline uint64_t super_sector_at(const struct super *super, int32_t offset)
+{
+	return super->super_offset + (uint64_t)(int64_t)offset;
+}
+
 /* This member's own role. */
 static inline uint16_t super_role(const struct super *super)
 {

@@ -130,21 +130,12 @@ static int open_node(const char *node, int flags)
 {
 	const struct strbuf path = strbuf("/dev/%s", node);
 	struct strbuf text;
-	uint32_t major_number, minor_number;
+	dev_t number;
 	struct stat status;
 
 	TRY(sysfs_text(AT_FDCWD, strbuf("/sys/block/%s/dev", node).text, text.text, sizeof(text.text)));
-
-	char *colon = strchrnul(text.text, ':');
-
-	if (!*colon)
+	if (!parse_device_number(text.text, &number))
 		return -ENODEV;
-	*colon = '\0';
-	if (!parse_u32(text.text, &major_number) || !parse_u32(colon + 1, &minor_number))
-		return -ENODEV;
-
-	const dev_t number = makedev(major_number, minor_number);
-
 	if (stat(path.text, &status) < 0) {
 		if (mknod(path.text, S_IFBLK | 0600, number) < 0 && errno != EEXIST)
 			return negative_errno(errno);
@@ -302,15 +293,14 @@ int md_fail(const char *node, const char *state_attribute)
 {
 	AUTO_FREE char *folder = path_parent(state_attribute);
 	struct strbuf text;
-	char *colon;
+	dev_t member;
 
 	/* Only sysfs can name a disk that is gone. */
-	if (md_get(node, strbuf("%s/block/dev", folder).text, &text) < 0)
+	if (md_get(node, strbuf("%s/block/dev", folder).text, &text) < 0 ||
+	    !parse_device_number(text.text, &member))
 		return md_set(node, state_attribute, "faulty");
 
 	AUTO_CLOSE int fd = open_node(node, O_RDONLY);
-	const unsigned high = (unsigned)strtoul(text.text, &colon, 10);
-	const dev_t member = makedev(high, (unsigned)strtoul(colon + (*colon == ':'), NULL, 10));
 
 	if (fd < 0)
 		return md_set(node, state_attribute, "faulty");

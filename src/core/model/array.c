@@ -249,13 +249,6 @@ const char *array_level_name(const struct array *array)
 	return array_is_container(array) ? "container" : level_name(array->shape.level);
 }
 
-struct strbuf array_container_word(const struct array *array)
-{
-	const struct external *external = &array->external;
-
-	return shell_word(external->container_path[0] ? external->container_path : external->container);
-}
-
 bool array_needs_mdmon(const struct array *array)
 {
 	if (array_is_container(array))

@@ -274,8 +274,6 @@ bool array_needs_mdmon(const struct array *array);
 const char *array_container_name(const struct array *array);
 /* As level_name(), or "container". */
 const char *array_level_name(const struct array *array);
-/* The word by which a command names the container of a volume, quoted for the shell. */
-struct strbuf array_container_word(const struct array *array);
 
 /* "in_sync", "rebuilding", "spare", "journal", "faulty", "replaced", "stale"; "missing" if it is gone. */
 const char *member_state_name(const struct member *member);

@@ -23,7 +23,8 @@ const char *controller_kind_name(enum controller_kind kind)
 	return names[kind];
 }
 
-const struct raid_controller *platform_controller_of(const struct platform *platform, const char *disk)
+/* The disk is named as by the kernel ("sda"). NULL if no RAID controller of Intel's has it. */
+static const struct raid_controller *platform_controller_of(const struct platform *platform, const char *disk)
 {
 	return list_find(controller, &platform->controllers, strings_contain(&controller->disks, disk));
 }

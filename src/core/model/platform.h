@@ -27,8 +27,6 @@ void platform_free(struct platform *platform);
 /* "SATA", "SAS", "VMD", "NVMe". */
 const char *controller_kind_name(enum controller_kind kind);
 
-/* The disk is named as by the kernel ("sda"). NULL if no RAID controller of Intel's has it. */
-const struct raid_controller *platform_controller_of(const struct platform *platform, const char *disk);
 /*
  * Refuses, with the code "no-platform", disks that are not all behind one firmware's controllers. Otherwise
  * gives that firmware's table, for imsm_table_check(); NULL if the platform is ignored.

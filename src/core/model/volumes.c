@@ -213,13 +213,9 @@ void volume_take_facts(struct array *volume, const struct array *container,
 
 void volume_drop_strangers(struct array *volume)
 {
-	for (size_t i = volume->members.count; i-- > 0;) {
-		const struct member *member = &volume->members.items[i];
-
-		if (member->is_container_only && member->state == MEMBER_FAULTY &&
-		    member->last_slot == NO_SLOT)
-			list_remove(&volume->members, i);
-	}
+	list_remove_if(member, &volume->members,
+		       member->is_container_only && member->state == MEMBER_FAULTY &&
+			       member->last_slot == NO_SLOT);
 }
 
 void container_take_evidence(struct array *container)

@@ -47,6 +47,22 @@ void parallel_each(void *items, size_t count, size_t item_size, void (*work)(voi
 		pthread_join(helpers[--started], NULL);
 }
 
+bool thread_start_detached(void *(*work)(void *argument), void *argument, size_t stack_bytes)
+{
+	pthread_attr_t attributes;
+	pthread_t thread;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+	if (stack_bytes)
+		pthread_attr_setstacksize(&attributes, stack_bytes);
+
+	const bool started = pthread_create(&thread, &attributes, work, argument) == 0;
+
+	pthread_attr_destroy(&attributes);
+	return started;
+}
+
 static void *run_detached_work(void *argument)
 {
 	struct detached_work *detached = argument;
@@ -58,14 +74,10 @@ static void *run_detached_work(void *argument)
 
 void detached_work_start(struct detached_work *detached, void (*work)(void *argument), void *argument)
 {
-	pthread_t thread;
-
 	detached->work = work;
 	detached->argument = argument;
 	detached->is_running = true;
-	if (pthread_create(&thread, NULL, run_detached_work, detached) == 0)
-		pthread_detach(thread);
-	else
+	if (!thread_start_detached(run_detached_work, detached, 0))
 		run_detached_work(detached);
 }
 

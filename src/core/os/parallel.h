@@ -8,6 +8,9 @@
 /* Calls work once for each item, in no order and from several threads, and returns when all have ended. */
 void parallel_each(void *items, size_t count, size_t item_size, void (*work)(void *item));
 
+/* Starts a thread that nobody joins; false if none can be had. A stack of 0 bytes is the default one. */
+bool thread_start_detached(void *(*work)(void *argument), void *argument, size_t stack_bytes);
+
 /* Work in a thread that nobody joins, as it may hang. What it has written can be read once it no longer runs.
  */
 struct detached_work {

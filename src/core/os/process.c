@@ -61,9 +61,7 @@ void process_reap_later(pid_t another)
 	pthread_mutex_lock(&stuck_lock);
 	if (another)
 		*list_add(&stuck) = another;
-	for (size_t i = stuck.count; i-- > 0;)
-		if (waitpid(stuck.items[i], NULL, WNOHANG) != 0)
-			list_remove(&stuck, i);
+	list_remove_if(child, &stuck, waitpid(*child, NULL, WNOHANG) != 0);
 	pthread_mutex_unlock(&stuck_lock);
 }
 
@@ -223,14 +221,22 @@ static _Noreturn void report(const struct outcome *outcome)
 										 : EXIT_SUCCESS);
 }
 
+/* exec takes words that it may write to. The copy ends with NULL too. */
+static string_list copy_argv(const char *const *argv)
+{
+	string_list copy = { 0 };
+
+	while (*argv)
+		strings_add(&copy, *argv++);
+	*list_add(&copy) = NULL;
+	return copy;
+}
+
 static _Noreturn void execute(const struct process_request *request)
 {
 	struct outcome outcome = { 0 };
-	string_list argv = { 0 };
+	const string_list argv = copy_argv(request->argv);
 
-	for (const char *const *word = request->argv; *word; word++)
-		strings_add(&argv, *word);
-	*list_add(&argv) = NULL;
 	/* cron and udev give a PATH without sbin, or none. */
 	putenv(xasprintf("PATH=%s:" SBIN_PATH, getenv("PATH") ?: _PATH_DEFPATH));
 	for (const char *const *setting = request->environment; setting && *setting; setting++)
@@ -298,6 +304,14 @@ int process_check(const struct process_request *request, const struct process_re
 			  printable(newline ? newline + 1 : trimmed).text);
 }
 
+bool process_succeeds(const char *const *argv, uint64_t timeout_ms)
+{
+	const struct process_request request = { .argv = argv, .timeout_ms = timeout_ms };
+	AUTO(process_result_free) struct process_result result = { 0 };
+
+	return process_run(&request, &result, IGNORED) == 0 && result.status == 0;
+}
+
 void process_result_free(struct process_result *result)
 {
 	text_free(&result->output);
@@ -343,10 +357,11 @@ bool environment_says(const char *name)
 }
 
 /* The caller may have threads, so the child makes only system calls. */
-int process_detach(char *const *argv, struct error *err)
+int process_detach(const char *const *argv, struct error *err)
 {
 	/* By its path, so that the process has our name. One that was replaced meanwhile has none. */
 	AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
+	AUTO(strings_free) string_list words = copy_argv(argv);
 	const pid_t child = fork();
 	int status = 0;
 	sigset_t none;
@@ -367,7 +382,7 @@ int process_detach(char *const *argv, struct error *err)
 	closefrom(STDERR_FILENO + 1);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
-	execv(program ?: "/proc/self/exe", argv);
+	execv(program ?: "/proc/self/exe", words.items);
 	_exit(1);
 }
 

@@ -36,6 +36,8 @@ int process_check(const struct process_request *request, const struct process_re
 /* Both in one. The output may be NULL. */
 int process_do(const char *const *argv, struct text *output, struct error *err);
 #define RUN(err, ...) process_do((const char *[]){ __VA_ARGS__, NULL }, NULL, err)
+/* Whether the program ends with status 0 within the time. Its output is dropped. */
+bool process_succeeds(const char *const *argv, uint64_t timeout_ms);
 void process_result_free(struct process_result *result);
 
 /*
@@ -58,7 +60,7 @@ void process_reap_later(pid_t another);
 bool environment_says(const char *name);
 
 /* Runs this program anew, in a session of its own and with no descriptor of ours. It does not wait. */
-int process_detach(char *const *argv, struct error *err);
+int process_detach(const char *const *argv, struct error *err);
 
 /* The last of SIGINT, SIGHUP and SIGTERM that came while they were caught, or 0. */
 extern volatile sig_atomic_t ending_signal;

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/units.h"
 #include "os/clock.h"
+#include "os/parallel.h"
 
 #include <pthread.h>
 #include <sys/eventfd.h>
@@ -68,21 +69,6 @@ static void *serve(UNUSED void *argument)
 	return NULL;
 }
 
-static bool add_thread(void)
-{
-	pthread_attr_t attributes;
-	pthread_t thread;
-
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, STACK_BYTES);
-	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-
-	const int result = pthread_create(&thread, &attributes, serve, NULL);
-
-	pthread_attr_destroy(&attributes);
-	return result == 0;
-}
-
 static bool claim_idle_thread(void)
 {
 	pthread_mutex_lock(&lock);
@@ -98,7 +84,7 @@ struct worker *worker_start(void (*work)(void *argument), void *argument, int ev
 {
 	struct worker *worker = NEW(struct worker);
 
-	while (!claim_idle_thread() && !add_thread())
+	while (!claim_idle_thread() && !thread_start_detached(serve, NULL, STACK_BYTES))
 		sleep_ms(RETRY_MS);
 	pthread_mutex_lock(&lock);
 	*worker = (struct worker){ .work = work, .argument = argument, .event = event, .next = queue };

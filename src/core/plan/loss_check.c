@@ -151,16 +151,11 @@ static int hold_copy(const struct loss_check *check, const struct member *old)
 	return refuse_over_mismatches(check);
 }
 
-static bool attaches(const struct step *step)
-{
-	return step->kind == STEP_ATTACH;
-}
-
 /* After a write error the kernel wants a replacement by itself, and gives it the next spare. */
 static bool starts_copy_of(const struct plan *plan, const struct array *array, const struct member *member)
 {
 	bool is_asked = member->wants_replacement && !member->is_being_replaced &&
-			!array_missing_slots(array) && plan_has_step(plan, attaches);
+			!array_missing_slots(array) && plan_has_step(plan, step_attaches);
 
 	list_each (step, &plan->steps) {
 		is_asked &= !is_step_on(step, member, "-want_replacement");
@@ -176,7 +171,7 @@ static void hold_rebuild(const struct loss_check *check)
 	const struct array *array = check->array;
 	const bool is_in_doubt = array->damage.doubtful_sectors || risk_parity_is_stale(array);
 
-	if (!array_missing_slots(array) || !plan_has_step(check->plan, attaches))
+	if (!array_missing_slots(array) || !plan_has_step(check->plan, step_attaches))
 		return;
 	if (mismatches_at_stake(array))
 		loss_state(

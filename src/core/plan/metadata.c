@@ -2,11 +2,6 @@
 
 #include "base/units.h"
 
-static uint64_t beside_super(const struct super *super, int32_t offset)
-{
-	return BYTES(super->super_offset + (uint64_t)(int64_t)offset);
-}
-
 static void write_bitmap(struct plan *plan, const struct device *device, const struct super *super,
 			 const struct bitmap_header *bitmap, bool dirty)
 {
@@ -14,7 +9,7 @@ static void write_bitmap(struct plan *plan, const struct device *device, const s
 	AUTO_FREE uint8_t *area = xalloc(1, length);
 
 	bitmap_build(bitmap, dirty, area);
-	plan_write(plan, device, beside_super(super, super->bitmap_offset), area,
+	plan_write(plan, device, BYTES(super_sector_at(super, super->bitmap_offset)), area,
 		   (size_t)MIN(length, BYTES(bitmap_room(super))));
 }
 
@@ -23,9 +18,9 @@ static void write_ppl(struct plan *plan, const struct device *device, const stru
 	uint8_t header[LOG_BLOCK_BYTES];
 
 	ppl_build_empty(super, header);
-	plan_write(plan, device, beside_super(super, super->ppl_offset), NULL,
+	plan_write(plan, device, BYTES(super_sector_at(super, super->ppl_offset)), NULL,
 		   (size_t)BYTES(super->ppl_sectors));
-	plan_write(plan, device, beside_super(super, super->ppl_offset), header, sizeof(header));
+	plan_write(plan, device, BYTES(super_sector_at(super, super->ppl_offset)), header, sizeof(header));
 }
 
 static void write_journal(struct plan *plan, const struct device *device, const struct super *super)
@@ -125,7 +120,7 @@ int plan_write_bad_log(struct plan *plan, const struct device *device, const str
 	uint8_t block[LOG_BLOCK_BYTES];
 
 	TRY(bad_log_encode(super, bad, block, err));
-	plan_write(plan, device, beside_super(super, super->bad_log_offset), block,
+	plan_write(plan, device, BYTES(super_sector_at(super, super->bad_log_offset)), block,
 		   (size_t)MIN(BYTES(super->bad_log_sectors), sizeof(block)));
 	return 0;
 }

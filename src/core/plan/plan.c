@@ -214,6 +214,11 @@ void plan_walk(const struct plan *plan, step_visitor *visit, void *argument)
 	}
 }
 
+bool step_attaches(const struct step *step)
+{
+	return step->kind == STEP_ATTACH;
+}
+
 bool step_is_action(const struct step *step, const char *name)
 {
 	return step->kind == STEP_ACTION && streq(step->name, name);

@@ -167,6 +167,7 @@ typedef void step_visitor(const struct plan *plan, const struct step *step, void
 
 /* Visits each step, and after a step those of its child. */
 void plan_walk(const struct plan *plan, step_visitor *visit, void *argument);
+bool step_attaches(const struct step *step);
 bool step_is_action(const struct step *step, const char *name);
 /* With a NULL word, to any state. */
 bool step_sets_member_state(const struct step *step, const char *word);

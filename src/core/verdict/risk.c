@@ -208,11 +208,6 @@ static uint32_t disks_to_lose_shape(const struct shape *shape, const slot_list *
 	return disks_to_lose(slots, chosen, slots_needed(shape));
 }
 
-static int compare_extents(const void *left, const void *right)
-{
-	return COMPARE(((const struct extent *)left)->start, ((const struct extent *)right)->start);
-}
-
 /* The stretches of positions that some member has marked bad, each with one set of such members. */
 static extent_list marked_stretches(const struct array *array)
 {
@@ -228,7 +223,7 @@ static extent_list marked_stretches(const struct array *array)
 				(struct extent){ start,
 						 round_up(range->position + range->length, unit) - start };
 	}
-	list_sort(&stretches, compare_extents);
+	extents_sort(&stretches);
 	return stretches;
 }
 

@@ -8,6 +8,7 @@
 #include "os/file.h"
 #include "os/resident.h"
 #include "os/sysfs.h"
+#include "os/systemd.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -257,7 +258,7 @@ int op_mdmon_detach(const char *container, bool takes_over, struct mdmon_launch 
 	 * A unit that runs cannot be started, and a restart would leave the volumes without a monitor
 	 * meanwhile.
 	 */
-	if (!how.is_direct && mdmon_uses_systemd() && mdmon_find(container, NULL) == MDMON_OURS)
+	if (!how.is_direct && systemd_is_usable() && mdmon_find(container, NULL) == MDMON_OURS)
 		TRY(mdmon_launch(container, (struct mdmon_launch){ .is_direct = true, .is_offroot = true },
 				 err));
 	return mdmon_launch(container, how, err);

@@ -4,16 +4,6 @@
 
 #include "base/hash.h"
 
-static int compare_extents(const void *left, const void *right)
-{
-	return COMPARE(((const struct extent *)left)->start, ((const struct extent *)right)->start);
-}
-
-void extents_sort(extent_list *extents)
-{
-	list_sort(extents, compare_extents);
-}
-
 void extents_merge(extent_list *extents, size_t most)
 {
 	extents_sort(extents);

@@ -18,7 +18,6 @@ struct inspection_update {
 	unreadable_list retried;  /* those on record that it tried again */
 };
 
-void extents_sort(extent_list *extents);
 /* Sorts, and joins what touches. Past the limit it joins what lies closest. */
 void extents_merge(extent_list *extents, size_t most);
 uint64_t extents_sectors(const extent_list *extents);

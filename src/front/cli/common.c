@@ -97,10 +97,14 @@ int call_wait(struct call *call, const char *word, uint64_t limit_seconds, struc
 	return outcome;
 }
 
+bool call_waits(const struct call *call)
+{
+	return option_given(call, "wait") && !call->context.dry_run;
+}
+
 int call_conclude(struct call *call, const char *word, struct error *err)
 {
-	const bool waits = option_given(call, "wait") && !call->context.dry_run;
-	const int outcome = waits ? call_wait(call, word, 0, err) : 0;
+	const int outcome = call_waits(call) ? call_wait(call, word, 0, err) : 0;
 
 	TRY(outcome);
 	TRY(call_show_array(call, word, err));

@@ -43,6 +43,8 @@ string_list member_paths(const string_list *words, size_t first);
 int call_show_array(struct call *call, const char *word, struct error *err);
 /* Waits for its sync with a progress line. Gives EXIT_TROUBLE if the array or a member failed meanwhile. */
 int call_wait(struct call *call, const char *word, uint64_t limit_seconds, struct error *err);
+/* Whether it has --wait, and is no dry run. */
+bool call_waits(const struct call *call);
 /* The end of a verb that starts a sync: waits if it has --wait, and shows the array. */
 int call_conclude(struct call *call, const char *word, struct error *err);
 

@@ -2,17 +2,17 @@
 
 #include "cli/terminal.h"
 #include "model/checksums.h"
+#include "os/clock.h"
 #include "os/file.h"
 #include "view/array_json.h"
 #include "view/plan.h"
 
 #include <signal.h>
 #include <strings.h>
-#include <time.h>
 #include <unistd.h>
 
 #define ERASE_LINE "\r\033[K"
-#define SECONDS_BETWEEN_LINES 30
+#define BETWEEN_LINES_MS 30000
 
 #define DIALOGUE_OF(pointer, field) ((struct dialogue *)((char *)(pointer)-offsetof(struct dialogue, field)))
 
@@ -115,11 +115,10 @@ void call_progress(struct call *call, const struct progress *progress)
 {
 	struct dialogue *dialogue = DIALOGUE_OF(call, call);
 	AUTO(text_free) struct text line = { 0 };
-	struct timespec now;
 
 	if (!progress) {
 		erase_progress(dialogue);
-		dialogue->progress_time = 0;
+		dialogue->progress_ms = 0;
 		return;
 	}
 	flush_regardless(dialogue);
@@ -129,11 +128,10 @@ void call_progress(struct call *call, const struct progress *progress)
 		show_progress(&line, &dialogue->error_style, 0, progress);
 		text_add(&line, "\033[K\033[?7h");
 		dialogue->progress_drawn = true;
-	} else if (!call->json && clock_gettime(CLOCK_MONOTONIC, &now) == 0 &&
-		   now.tv_sec >= dialogue->progress_time) {
+	} else if (!call->json && clock_ms() >= dialogue->progress_ms) {
 		show_progress(&line, &dialogue->error_style, 0, progress);
 		text_add(&line, "\n");
-		dialogue->progress_time = now.tv_sec + SECONDS_BETWEEN_LINES;
+		dialogue->progress_ms = clock_ms() + BETWEEN_LINES_MS;
 	}
 	print_aside(text_string(&line));
 }

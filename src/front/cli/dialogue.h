@@ -7,11 +7,11 @@ struct dialogue {
 	struct call call; /* first, so that a call leads back here */
 	struct ui ui;
 	struct style error_style;
-	bool agreed;           /* --yes */
-	json_object *plan;     /* the latest in the document */
-	bool planned;          /* a plan with steps was shown */
-	bool progress_drawn;   /* the cursor stands at the end of the progress line */
-	int64_t progress_time; /* when the next whole line is due, away from a terminal */
+	bool agreed;          /* --yes */
+	json_object *plan;    /* the latest in the document */
+	bool planned;         /* a plan with steps was shown */
+	bool progress_drawn;  /* the cursor stands at the end of the progress line */
+	uint64_t progress_ms; /* when the next whole line is due, away from a terminal */
 	bool catches_interrupt;
 	bool reader_left;           /* of standard output */
 	struct strbuf last_failure; /* shown already, so not again as the result */

@@ -437,9 +437,7 @@ int report_detail_of(struct session *session, struct array *array, const char *s
 	struct error err = { 0 };
 
 	/* mdadm shows a volume as the kernel has it. */
-	for (size_t i = array->members.count; i-- > 0;)
-		if (array->members.items[i].is_container_only)
-			list_remove(&array->members, i);
+	list_remove_if(member, &array->members, member->is_container_only);
 	if (detail.is_running && !call->export && !call->brief && lookup_numbers(array, &err) < 0)
 		return unreadable(session, &err);
 	if (!detail.is_running)

@@ -2,9 +2,8 @@
 
 #include "heal/op.h"
 #include "os/clock.h"
+#include "os/parallel.h"
 #include "state/monitor.h"
-
-#include <pthread.h>
 
 #define RETRY_MS 600000
 
@@ -50,7 +49,6 @@ bool inspector_take(struct daemon *daemon, const struct array *array)
 {
 	/* If it ends just after this, its wake-up is yet to come. */
 	const bool was_working = is_working;
-	pthread_t thread;
 
 	if (has_failed_lately(daemon, array))
 		return false;
@@ -58,10 +56,8 @@ bool inspector_take(struct daemon *daemon, const struct array *array)
 		return true;
 	job.uuid = array->uuid;
 	is_working = true;
-	if (daemon_runs_once(daemon) || pthread_create(&thread, NULL, work, NULL) != 0)
+	if (daemon_runs_once(daemon) || !thread_start_detached(work, NULL, 0))
 		work(NULL);
-	else
-		pthread_detach(thread);
 	return true;
 }
 

@@ -4,10 +4,10 @@
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/library.h"
+#include "os/parallel.h"
 
 #include <fcntl.h>
 #include <malloc.h>
-#include <pthread.h>
 #include <systemd/sd-daemon.h>
 #include <systemd/sd-event.h>
 #include <unistd.h>
@@ -138,12 +138,8 @@ static void *run_job(void *data)
 /* Where the machine has no thread to spare, the work waits for one. */
 static void start_jobs(void)
 {
-	pthread_t thread;
-
-	while (loop.unstarted.count && pthread_create(&thread, NULL, run_job, loop.unstarted.items[0]) == 0) {
-		pthread_detach(thread);
+	while (loop.unstarted.count && thread_start_detached(run_job, loop.unstarted.items[0], 0))
 		list_remove(&loop.unstarted, 0);
-	}
 }
 
 void loop_spawn(loop_callback *work, loop_callback *done, void *data)

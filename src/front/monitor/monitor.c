@@ -221,7 +221,7 @@ int monitor_run(const struct monitor_options *options, struct error *err)
 
 	/* The tasks may have learnt something, such as from SMART, that changes the verdict. */
 	if (options->once && !options->mdadm_config && !monitor.is_stopping) {
-		watch_again(&monitor);
+		watch_now(&monitor);
 		TRY(run_until(&monitor, should_stop, NEVER, err));
 	}
 

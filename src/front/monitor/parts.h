@@ -106,7 +106,7 @@ uint64_t loader_run(struct monitor *monitor);
 int watch_open(struct monitor *monitor, struct error *err);
 uint64_t watch_run(struct monitor *monitor);
 void watch_soon(struct monitor *monitor);
-void watch_again(struct monitor *monitor);
+void watch_now(struct monitor *monitor);
 
 uint64_t persist_run(struct monitor *monitor);
 bool persist_is_done(const struct monitor *monitor);

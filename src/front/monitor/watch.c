@@ -323,7 +323,7 @@ static void open_mdstat(struct monitor *monitor)
 		loop_watch(watch->mdstat, EPOLLPRI | EPOLLET, on_mdstat, monitor, IGNORED);
 }
 
-static void look(struct monitor *monitor)
+void watch_now(struct monitor *monitor)
 {
 	struct watch *watch = &monitor->watch;
 	observation_list now = { 0 };
@@ -349,11 +349,6 @@ static void look(struct monitor *monitor)
 	watch->pause_ms = MIN(2 * watch->pause_ms, SYNCING_PAUSE_MS);
 }
 
-void watch_again(struct monitor *monitor)
-{
-	look(monitor);
-}
-
 uint64_t watch_run(struct monitor *monitor)
 {
 	struct watch *watch = &monitor->watch;
@@ -363,7 +358,7 @@ uint64_t watch_run(struct monitor *monitor)
 	if (monitor->options->once || monitor->is_stopping)
 		return NEVER;
 	if (is_tick || now_ms >= watch->next_ms) {
-		look(monitor);
+		watch_now(monitor);
 		monitor->task_news = NEWS_CHANGE | (is_tick ? NEWS_TICK : 0);
 	}
 	if (is_tick)
@@ -401,7 +396,7 @@ int watch_open(struct monitor *monitor, struct error *err)
 		TRY(open_uevents(monitor, err));
 	}
 	do
-		look(monitor);
+		watch_now(monitor);
 	while (!watch->has_looked && backoff_wait(&backoff));
 	return 0;
 }

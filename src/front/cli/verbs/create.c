@@ -198,9 +198,7 @@ static int create_from(struct call *call, struct create_request *request, struct
 	if (option_given(call, "level") && request->level != LEVEL_RAID1)
 		return error_usage(err,
 				   "--from makes a raid1; change its level afterwards, with mdkeep grow");
-	for (size_t i = request->members.count; i-- > 0;)
-		if (streq(request->members.items[i].path ?: "", path))
-			list_remove(&request->members, i);
+	list_remove_if(member, &request->members, streq(member->path ?: "", path));
 	if (!request->members.count)
 		return error_usage(err, "name a second disk, or give the word missing");
 	TRY(op_create_from(&call->context, request, path, err));

@@ -174,7 +174,7 @@ static int run_grow(struct call *call, struct error *err)
 		TRY(op_grow_continue(context, word, request.backup_file, &outcome, err));
 	else
 		TRY(op_grow(context, word, &request, &outcome, err));
-	if (option_given(call, "wait") && !context->dry_run) {
+	if (call_waits(call)) {
 		TRY(call_flush(call, err));
 		TRY(op_grow_wait(context, word, err));
 		outcome = MIN(outcome, GROW_DONE);

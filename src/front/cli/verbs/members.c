@@ -34,11 +34,6 @@ static int choose_mode(const struct call *call, enum add_mode *mode, struct erro
 	return 0;
 }
 
-bool call_waits(const struct call *call)
-{
-	return option_given(call, "wait") && !call->context.dry_run;
-}
-
 bool means_swap(const struct call *call, const struct swap_request *request)
 {
 	return !option_given(call, "no-partition") && (pool_takes_disk(request) || swap_is_meant(request));

@@ -16,8 +16,6 @@
 
 struct add_options newcomer_options(const struct call *call);
 void add_options_free(struct add_options *options);
-/* Whether the verb is to wait for its disks. */
-bool call_waits(const struct call *call);
 /* Whether the new disk is to be partitioned. */
 bool means_swap(const struct call *call, const struct swap_request *request);
 /* Appends the nodes of the arrays that took a partition. */

@@ -5,6 +5,8 @@
 #include "random.h"
 #include "unit.h"
 
+#include <sys/sysmacros.h>
+
 static void sizes_are_read_as_people_write_them(UNUSED void **state)
 {
 	static const struct {
@@ -184,6 +186,42 @@ static void an_index_finds_what_a_search_of_the_list_finds(UNUSED void **state)
 	list_clear(&keys);
 }
 
+static void a_device_number_has_two_parts(UNUSED void **state)
+{
+	static const char *const wrong[] = { "", "8", "8:", ":1", "8:1:2", "8:x", "4294967296:0" };
+	dev_t number = 0;
+
+	assert_true(parse_device_number("259:1048575", &number));
+	array_each (text, wrong)
+		assert_false(parse_device_number(*text, &number));
+	assert_true(number == makedev(259, 1048575));
+}
+
+static void one_odd_byte_is_noticed_anywhere(UNUSED void **state)
+{
+	uint8_t bytes[4] = { 0 };
+
+	assert_true(bytes_are_all(bytes, sizeof(bytes), 0));
+	assert_false(bytes_are_all(bytes, sizeof(bytes), 0xff));
+	array_each (byte, bytes) {
+		*byte = 1;
+		assert_false(bytes_are_all(bytes, sizeof(bytes), 0));
+		*byte = 0;
+	}
+}
+
+static void removing_items_keeps_the_order_of_the_rest(UNUSED void **state)
+{
+	LIST(int) numbers = { 0 };
+
+	for (int i = 0; i < 7; i++)
+		*list_add(&numbers) = i;
+	list_remove_if(number, &numbers, *number % 3 != 2);
+	assert_int_equal(numbers.count, 2);
+	assert_memory_equal(numbers.items, ((int[]){ 2, 5 }), 2 * sizeof(int));
+	list_clear(&numbers);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -198,6 +236,9 @@ int main(void)
 		cmocka_unit_test(an_index_finds_what_a_search_of_the_list_finds),
 		cmocka_unit_test(errors_carry_kind_cause_and_hint),
 		cmocka_unit_test(the_stored_hash_is_fnv_1a),
+		cmocka_unit_test(a_device_number_has_two_parts),
+		cmocka_unit_test(one_odd_byte_is_noticed_anywhere),
+		cmocka_unit_test(removing_items_keeps_the_order_of_the_rest),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
