@@ -1,4 +1,4 @@
-/* Strings: building, comparing, and making a stranger's text safe to show. */
+/* Strings: building, comparing, and making untrusted text safe to show. */
 #pragma once
 
 #include "base/alloc.h"

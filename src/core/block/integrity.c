@@ -30,25 +30,25 @@ LIBRARY(cryptsetup, cryptsetup, CRYPT_FUNCTIONS);
 
 static LIST(int) held;
 static pthread_mutex_t held_lock = PTHREAD_MUTEX_INITIALIZER;
-static _Thread_local struct strbuf complaint;
+static _Thread_local struct strbuf last_error;
 
-static void keep_complaint(int level, const char *message, UNUSED void *argument)
+static void keep_error(int level, const char *message, UNUSED void *argument)
 {
 	if (level == CRYPT_LOG_ERROR)
-		complaint = printable(strbuf("%.*s", (int)strcspn(message, "\n"), message).text);
+		last_error = printable(strbuf("%.*s", (int)strcspn(message, "\n"), message).text);
 }
 
 static int explain(int result, struct error *err)
 {
-	if (complaint.text[0])
-		error_add_line(err, "libcryptsetup says: %s", TAKE(complaint).text);
+	if (last_error.text[0])
+		error_add_line(err, "libcryptsetup says: %s", TAKE(last_error).text);
 	return result;
 }
 
 int integrity_load(struct error *err)
 {
 	TRY(library_load(&cryptsetup_library, err));
-	cryptsetup.crypt_set_log_callback(NULL, keep_complaint, NULL);
+	cryptsetup.crypt_set_log_callback(NULL, keep_error, NULL);
 	TRY(mapper_load(err));
 	if (module_load("dm_integrity"))
 		return 0;
@@ -85,7 +85,7 @@ static int activate(const struct disk *disk)
 	if (has_bitmap)
 		TRY(read_opening(disk, false, &opening));
 
-	/* In the bitmap mode libcryptsetup takes this field for the grain. */
+	/* In the bitmap mode libcryptsetup takes this field for the sectors per bit. */
 	struct crypt_params_integrity parameters = { .integrity = INTEGRITY_HASH,
 						     .journal_watermark = opening.sectors_per_bit };
 

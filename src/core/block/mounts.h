@@ -38,7 +38,7 @@ bool swap_is_on(dev_t device);
 /* The kernel's names of the devices that hold the filesystem of a path that exists: several for a Btrfs. */
 string_list path_devices(const char *path);
 /*
- * Refuses a path that would not outlast a power cut (code "not-lasting"), or whose storage rests on the given
- * device, however indirectly (code "on-array"). The path need not exist.
+ * Refuses a path that would not outlast a power loss (code "not-lasting"), or whose storage rests on the
+ * given device, however indirectly (code "on-array"). The path need not exist.
  */
 int path_check_apart(const char *path, dev_t device, struct error *err);

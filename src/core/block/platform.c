@@ -13,7 +13,7 @@
 #define RAID_CLASS 0x010400
 #define ROM_AREA_START 0xc0000
 #define ROM_AREA_BYTES (192 * KIB)
-#define BOOT_WORD "mdadm.imsm.test=1"
+#define TEST_PARAMETER "mdadm.imsm.test=1"
 #define COMMAND_LINE_LIMIT (64 * KIB)
 
 /* VMD comes before NVMe, whose disks it may hold. */
@@ -28,7 +28,7 @@ static const struct pci_driver {
 	{ "nvme", CONTROLLER_NVME, { NULL } },
 };
 
-/* IMSM_NO_PLATFORM=1 or the boot word mdadm.imsm.test=1: any disk may hold IMSM metadata. */
+/* IMSM_NO_PLATFORM=1 or the kernel parameter mdadm.imsm.test=1: any disk may hold IMSM metadata. */
 static bool platform_is_ignored(void)
 {
 	AUTO(text_free) struct text line = { 0 };
@@ -38,7 +38,7 @@ static bool platform_is_ignored(void)
 		return true;
 	if (file_read("/proc/cmdline", COMMAND_LINE_LIMIT, &line, IGNORED) == 0)
 		strings_split(&words, text_string(&line), " \t\n");
-	return strings_contain(&words, BOOT_WORD);
+	return strings_contain(&words, TEST_PARAMETER);
 }
 
 static unsigned long pci_number(const char *path, const char *attribute)

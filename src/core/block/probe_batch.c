@@ -185,12 +185,12 @@ static void *start_items(void *argument)
 static bool collect_answers(struct batch *batch)
 {
 	/* The system call takes the kernel's old timespec on every architecture. */
-	long backoff[2] = { 0, STALL_MS * 1000000L };
+	long timeout[2] = { 0, STALL_MS * 1000000L };
 	struct io_event events[EVENTS_AT_ONCE] = { 0 };
 	const long in_flight = batch->in_flight;
 	const long wanted = MIN(MAX(in_flight, 1), EVENTS_AT_ONCE);
 	const long count = batch->aio ? syscall(SYS_io_getevents, batch->aio, wanted, (long)EVENTS_AT_ONCE,
-						events, backoff)
+						events, timeout)
 				      : poll(NULL, 0, STALL_MS);
 
 	batch->in_flight -= MAX(count, 0);

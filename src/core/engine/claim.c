@@ -8,12 +8,12 @@
 
 #include <fcntl.h>
 
-/* A claim is written within this time of the read that allowed it, and is read back no sooner than this
- * after. */
+/* The most time from a read to the claim that it allows, and the least from that claim to its read-back. */
 #define SETTLE_MS 200
 /* A claim that was slower, or met another, may have overwritten the winner's. Its beats then show. */
 #define CONTESTED_MS (5 * HEARTBEAT_MS)
-#define GLANCE_MS (3 * HEARTBEAT_MS)
+/* An owner that is alive beats within this time. */
+#define LIVENESS_MS (3 * HEARTBEAT_MS)
 #define WATCH_EVERY_MS 100
 
 struct survey {
@@ -22,12 +22,12 @@ struct survey {
 	uint64_t token;
 };
 
-struct sighting {
+struct first_seen {
 	uint64_t mark;
 	uint64_t ms;
 };
 
-static _Thread_local LIST(struct sighting) sightings;
+static _Thread_local LIST(struct first_seen) seen_records;
 
 static void survey_free(struct survey *survey)
 {
@@ -112,10 +112,10 @@ static uint64_t silence_ms(const struct survey *survey)
 			hash_add(hash_of(&site->device, sizeof(site->device)),
 				 (uint64_t[]){ record->epoch, record->token, record->beat, record->state },
 				 4 * sizeof(uint64_t));
-		const struct sighting *first = list_find(known, &sightings, known->mark == mark);
+		const struct first_seen *first = list_find(known, &seen_records, known->mark == mark);
 
 		if (!first)
-			*list_add(&sightings) = (struct sighting){ mark, clock_ms() };
+			*list_add(&seen_records) = (struct first_seen){ mark, clock_ms() };
 		since_ms = MAX(since_ms, first ? first->ms : clock_ms());
 	}
 	return clock_ms() - since_ms;
@@ -129,40 +129,40 @@ void claim_observe(const disk_list *disks)
 	silence_ms(&survey);
 }
 
-static bool is_vacant(const struct ownership *record, uint64_t own_token)
+static bool is_free(const struct ownership *record, uint64_t own_token)
 {
 	return record->state == OWNERSHIP_FREE ||
 	       (record->state == OWNERSHIP_HELD && record->token == own_token);
 }
 
 /* The latest record may be of a member that was run alone, while the owner beats on the others. */
-static uint64_t patience_for(const struct survey *survey)
+static uint64_t takeover_wait_ms(const struct survey *survey)
 {
 	const struct ownership *latest = latest_of(survey);
 
-	if (!is_vacant(latest, survey->token))
+	if (!is_free(latest, survey->token))
 		return latest->state == OWNERSHIP_HELD ? TAKEOVER_MS : CONTESTED_MS;
 	return list_any(site, &survey->sites,
-			!is_vacant(&site->record, survey->token) && site->record.token != latest->token)
-		       ? GLANCE_MS
+			!is_free(&site->record, survey->token) && site->record.token != latest->token)
+		       ? LIVENESS_MS
 		       : 0;
 }
 
-static int await_vacancy(struct context *context, struct survey *survey, struct error *err)
+static int await_release(struct context *context, struct survey *survey, struct error *err)
 {
 	const struct ownership *latest = latest_of(survey), *rival;
-	const uint64_t patience_ms = patience_for(survey);
-	const uint64_t left_ms = patience_ms - MIN(patience_ms, silence_ms(survey));
+	const uint64_t wait_ms = takeover_wait_ms(survey);
+	const uint64_t left_ms = wait_ms - MIN(wait_ms, silence_ms(survey));
 
 	if (!left_ms)
 		return 0;
-	rival = watch(survey, MIN(left_ms, GLANCE_MS));
-	if (!rival && left_ms > GLANCE_MS) {
+	rival = watch(survey, MIN(left_ms, LIVENESS_MS));
+	if (!rival && left_ms > LIVENESS_MS) {
 		context_notice(context, "owner-silent", NULL,
 			       "The host %s has not released the array. Waiting %s for a sign of life.",
 			       printable(latest->host).text,
-			       duration_text(divide_up(left_ms - GLANCE_MS, 1000)).text);
-		rival = watch(survey, left_ms - GLANCE_MS);
+			       duration_text(divide_up(left_ms - LIVENESS_MS, 1000)).text);
+		rival = watch(survey, left_ms - LIVENESS_MS);
 	}
 	if (rival && rival->state != OWNERSHIP_FREE)
 		return refuse_owned(survey, rival, err);
@@ -173,14 +173,14 @@ static int await_vacancy(struct context *context, struct survey *survey, struct 
 	return 0;
 }
 
-bool claim_glance(const disk_list *disks, struct ownership *latest, bool *is_silent)
+bool claim_peek(const disk_list *disks, struct ownership *latest, bool *is_silent)
 {
 	AUTO(survey_free) struct survey survey = { 0 };
 
 	survey_open(&survey, disks, O_RDONLY);
 	if (!survey.sites.count)
 		return false;
-	*is_silent = latest_of(&survey)->state != OWNERSHIP_FREE && !watch(&survey, GLANCE_MS);
+	*is_silent = latest_of(&survey)->state != OWNERSHIP_FREE && !watch(&survey, LIVENESS_MS);
 	*latest = *latest_of(&survey);
 	return true;
 }
@@ -194,7 +194,7 @@ int claim_check(struct context *context, const disk_list *disks, struct error *e
 		return 0;
 	/* Without a token, as for a user who cannot write to /run, no record is our own. */
 	(void)host_token(&survey.token, IGNORED);
-	return await_vacancy(context, &survey, err);
+	return await_release(context, &survey, err);
 }
 
 /* Gives on how many members it is. */
@@ -263,7 +263,7 @@ int claim_make(struct context *context, const disk_list *disks, struct ownership
 				 "Even a read-only start has to claim it. To look without a write: mdkeep "
 				 "rescue --try");
 	TRY(host_token(&survey.token, err));
-	TRY(await_vacancy(context, &survey, err));
+	TRY(await_release(context, &survey, err));
 	*own = *former = *latest_of(&survey);
 	own->state = OWNERSHIP_CLAIMED;
 	/* The time keeps it rising even where the members have been marked anew. */
@@ -272,7 +272,7 @@ int claim_make(struct context *context, const disk_list *disks, struct ownership
 	own->beat = 0;
 	own->time = clock_seconds();
 	STRING_SET(own->host, host_name().text);
-	/* A power cut may have torn the notes on the member that was written last. */
+	/* A power loss may have torn the notes on the member that was written last. */
 	list_each (site, &survey.sites)
 		if (!own->notes[0])
 			STRING_SET(own->notes, site->record.notes);

@@ -8,7 +8,7 @@
 
 /* The latest record on the disks; false if none has one. It takes a few beats to tell that an owner is
  * silent. */
-bool claim_glance(const disk_list *disks, struct ownership *latest, bool *is_silent);
+bool claim_peek(const disk_list *disks, struct ownership *latest, bool *is_silent);
 /* Starts the clock on their owners, so that one wait serves for all the groups or tiers of a dead host. */
 void claim_observe(const disk_list *disks);
 /* Refuses, with the code "owned-elsewhere", while another host lives that has them. It writes nothing. */

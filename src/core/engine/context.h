@@ -70,9 +70,9 @@ int lock_scope_begin(const struct context *context, struct lock_scope *scope, st
 void lock_scope_end(struct lock_scope *scope);
 
 /*
- * Holds the plan against the risk model, shows it and, unless this is a dry run, asks if need be and runs it.
- * Gives -ESTALE if the array has changed since, as when a rebuild ends, and no person was asked. A plan that
- * runs as part of another is neither shown nor asked about again.
+ * Checks the plan against the risk model, shows it and, unless this is a dry run, asks if need be and runs
+ * it. Gives -ESTALE if the array has changed since, as when a rebuild ends, and no person was asked. A plan
+ * that runs as part of another is neither shown nor asked about again.
  */
 int context_run(struct context *context, const struct plan *plan, struct error *err);
 

@@ -31,9 +31,8 @@ struct member_beat {
 	bool has_rival; /* the site's record is that of a host that has taken the array */
 	bool is_wanted;
 	bool was_marked;
-	bool is_newcomer; /* added while the array runs, and not yet written: its record is history */
-	bool has_lapsed;  /* no member has been written for so long that another host may have overwritten it
-			   */
+	bool is_new;     /* added while the array runs, and not yet written: its record is history */
+	bool has_lapsed; /* no beat for so long that another host may have overwritten it */
 };
 
 struct heartbeat {
@@ -65,20 +64,20 @@ static void beat_member(void *argument)
 	if (result < 0 && result != -ENODATA)
 		return;
 	if (is_ours && site->is_marked)
-		member->has_rival = !member->is_newcomer && found->token != member->record.token &&
+		member->has_rival = !member->is_new && found->token != member->record.token &&
 				    found->state != OWNERSHIP_CLAIMED && found->epoch >= member->record.epoch;
 	else
-		member->has_rival = !member->is_newcomer && member->has_lapsed && member->was_marked;
+		member->has_rival = !member->is_new && member->has_lapsed && member->was_marked;
 	if (!is_ours || !site->may_replace)
 		return;
 	if (site->is_marked && !member->record.notes[0])
 		STRING_SET(member->record.notes, found->notes);
 	member->is_written = !member->has_rival && ownership_write(site, &member->record) == 0;
 	member->was_marked |= member->is_written;
-	member->is_newcomer &= !member->is_written;
+	member->is_new &= !member->is_written;
 }
 
-static void want(struct heartbeat *heartbeat, const char *name)
+static void want_member(struct heartbeat *heartbeat, const char *name)
 {
 	struct disk disk;
 
@@ -92,7 +91,7 @@ static void want(struct heartbeat *heartbeat, const char *name)
 		**known = (struct member_beat){ .disk = disk,
 						.array = heartbeat->array,
 						.site.fd = -1,
-						.is_newcomer = heartbeat->has_beaten };
+						.is_new = heartbeat->has_beaten };
 	}
 	(*known)->is_wanted = true;
 }
@@ -111,7 +110,7 @@ static void follow_members(struct heartbeat *heartbeat)
 		if (!strstr(stack_attribute(heartbeat->node.text, strbuf("md/dev-%s/state", layer->name).text)
 				    .text,
 			    "faulty"))
-			want(heartbeat, layer->name);
+			want_member(heartbeat, layer->name);
 	for (size_t i = heartbeat->members.count; i-- > 0;) {
 		struct member_beat *member = heartbeat->members.items[i];
 
@@ -123,7 +122,7 @@ static void follow_members(struct heartbeat *heartbeat)
 	}
 }
 
-static void give_way(struct heartbeat *heartbeat, const char *rival)
+static void mark_displaced(struct heartbeat *heartbeat, const char *rival)
 {
 	heartbeat->lease.is_displaced = true;
 	STRING_SET(heartbeat->lease.owner, rival);
@@ -160,7 +159,7 @@ static void beat(struct heartbeat *heartbeat, uint64_t timeout_ms)
 	}
 	heartbeat->has_beaten = true;
 	if (rival)
-		give_way(heartbeat, rival->site.is_marked ? rival->site.record.host : "(unknown)");
+		mark_displaced(heartbeat, rival->site.is_marked ? rival->site.record.host : "(unknown)");
 }
 
 /* A mapping with checksums writes its journal as it closes, after the array has gone. */
@@ -184,7 +183,7 @@ static int begin(struct heartbeat *heartbeat, struct error *err)
 						.beat = clock_ms() };
 	STRING_SET(heartbeat->record.host, host_name().text);
 	list_each (name, &heartbeat->lease.disks)
-		want(heartbeat, *name);
+		want_member(heartbeat, *name);
 	return host_token(&heartbeat->record.token, err);
 }
 

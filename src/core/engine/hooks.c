@@ -15,7 +15,7 @@ const struct array_hooks *array_hooks;
 static void recall_own(struct array *array, bool may_wait)
 {
 	slot_history_recall(array, may_wait);
-	volume_drop_strangers(array);
+	volume_drop_unrelated_failures(array);
 	former_members_recall(array);
 	inactivity_recall(array);
 	smart_recall(array, may_wait);

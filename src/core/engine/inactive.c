@@ -33,7 +33,7 @@ static enum cause cause_of(const struct member_set *member_set)
 	list_detach(&trial.candidates);
 	if (member_set_find(member_set, FRESHNESS_DUPLICATE) ||
 	    (member_set_find(member_set, FRESHNESS_SPLIT) && !member_set_is_whole(member_set)))
-		return CAUSE_RIVALS;
+		return CAUSE_CONFLICT;
 	if (member_set_redundancy(member_set) < 0)
 		return force_choose(&trial) ? CAUSE_STALE : CAUSE_TOO_FEW;
 	if (member_set_is_dirty_and_degraded(member_set))
@@ -75,7 +75,7 @@ static struct inactivity read_record(const struct array *array)
 	if (state_read_shared(FOLDER, array->node, RECORD_MAX_BYTES, false, &text, NULL, IGNORED) < 0 ||
 	    document_parse(text_string(&text), text.length, VERSION, &record, IGNORED) < 0 ||
 	    json_count_at(record, "members") != members_hash(array) ||
-	    json_count_at(record, "cause") > CAUSE_RIVALS)
+	    json_count_at(record, "cause") > CAUSE_CONFLICT)
 		return (struct inactivity){ 0 };
 	return (struct inactivity){ (enum cause)json_count_at(record, "cause"),
 				    json_flag_at(record, "reshaping"), json_count_at(record, "generation") };

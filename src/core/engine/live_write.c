@@ -17,7 +17,7 @@
 
 /* How long writers wait at a time, and how long they then have the array to themselves. */
 #define SLICE_MS 250
-#define BREATHER_MS 50
+#define PAUSE_MS 50
 
 struct live_write {
 	const struct plan *plan;
@@ -215,7 +215,7 @@ int live_write_execute(struct context *context, const struct plan *plan, struct 
 	while (live_write.next < live_write.end) {
 		TRY(while_suspended(&live_write, write_slice, err));
 		if (live_write.next < live_write.end)
-			sleep_ms(BREATHER_MS);
+			sleep_ms(PAUSE_MS);
 	}
 
 	AUTO_CLOSE int fd = open(live_write.array.device, O_RDONLY | O_CLOEXEC);

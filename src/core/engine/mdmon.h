@@ -50,15 +50,15 @@ int mdmon_launch(const char *container, struct mdmon_launch how, struct error *e
 /*
  * The one way to change the metadata of an assembled container, whether or not volumes run:
  *
- *	AUTO(mdmon_resume) struct mdmon_pause pause = { 0 };
- *	TRY(mdmon_pause(&pause, node, err));
- *	... only now read the disks; plan; write ...
+ *     AUTO(mdmon_resume) struct mdmon_pause pause = { 0 };
+ *     TRY(mdmon_pause(&pause, node, err));
+ *     ... only now read the disks; plan; write ...
  *
  * Ours, which first replaces mdadm's, marks each writable volume dirty and then leaves the disks alone, so
- *the volumes take writes meanwhile. Keep those marks, and ask the kernel, not the metadata, whether a running
- * volume owes a resync. When the pause ends, also by the caller's death, it reads the metadata anew. If a
- *member fails meanwhile, writers wait, and after some seconds the monitor kills the caller: fail none during
- *a pause.
+ * the volumes take writes meanwhile. Keep those marks, and ask the kernel, not the metadata, whether a
+ * running volume owes a resync. When the pause ends, also by the caller's death, it reads the metadata anew.
+ * If a member fails meanwhile, writers wait, and after some seconds the monitor kills the caller: fail none
+ * during a pause.
  *
  * mdmon_ping() and mdmon_start() end the caller's pause, so that one plan can write metadata and then start a
  * volume. A process has one pause at a time; another for the same container nests.

@@ -210,7 +210,7 @@ int owner_guard(struct context *context, const struct array *array, struct error
 	const int result = owner_take(context, &array->uuid, &members, err);
 
 	if (result >= 0 || !code_is(err->code, CODE_OWNED_ELSEWHERE) ||
-	    !claim_glance(&members, &rival, &is_silent))
+	    !claim_peek(&members, &rival, &is_silent))
 		return result;
 	owner_halt_writes(array->node);
 	lease.is_displaced = true;

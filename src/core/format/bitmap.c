@@ -312,6 +312,6 @@ uint32_t bitmap_room(const struct super *super)
 		end = (int64_t)(MIN(super->data_offset, super->new_data_offset) - super->super_offset);
 	if (super->bad_log_offset && super->bad_log_offset > start)
 		end = MIN(end, super->bad_log_offset);
-	/* More than this would only be taken from the room to reshape. */
+	/* More than this would only be taken from the reshape headroom. */
 	return end > start ? (uint32_t)MIN(end - start, (int64_t)SECTORS(8 * MIB)) : 0;
 }

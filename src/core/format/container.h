@@ -107,7 +107,7 @@ enum super_verdict container_decode(enum container_format format, const struct c
 bool container_same(const struct container *a, const struct container *b);
 /*
  * The present state, from the copies of one container. Gives each copy's row in it, or NO_DISK for a disk
- * that is no longer a member. Refuses copies that ran apart, with CODE_SPLIT.
+ * that is no longer a member. Refuses copies that have diverged, with CODE_SPLIT.
  */
 int container_merge(const struct container *const *copies, size_t count, struct container *merged, int *rows,
 		    struct error *err);

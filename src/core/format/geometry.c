@@ -171,7 +171,7 @@ static int place_1_0(const struct geometry_request *request, uint64_t device_sec
 	return 0;
 }
 
-/* Superblock, bitmap or PPL, bad-block log, head room, data. */
+/* Superblock, bitmap or PPL, bad-block log, headroom, data. */
 static int place_1_x(const struct geometry_request *request, uint64_t device_sectors, struct super *super,
 		     uint64_t *usable, struct error *err)
 {
@@ -258,7 +258,7 @@ static int join_at_end(const struct super *peer, uint64_t needed, struct super *
 	return 0;
 }
 
-/* A device that is a little smaller than its peers gives up head room. */
+/* A device that is a little smaller than its peers gives up headroom. */
 static int join_at_start(const struct super *peer, uint64_t needed, uint64_t device_sectors,
 			 struct super *super, struct error *err)
 {

@@ -34,7 +34,7 @@ struct geometry_request {
 	uint32_t bitmap_chunk_bytes;
 	bool has_lockless_bitmap;
 	/*
-	 * Without this, every figure is mdadm's. With it there is room to reshape at both ends of the data,
+	 * Without this, every figure is mdadm's. With it there is reshape headroom at both ends of the data,
 	 * and a margin for a slightly smaller replacement, all in proportion to the device.
 	 */
 	bool roomy;

@@ -90,7 +90,8 @@ static int refuse_split(const struct container *a, const struct container *b, st
 	const struct container *const sides[] = { a, b };
 
 	error_set(err, ERROR_REFUSED, code_name(CODE_SPLIT),
-		  "the disks of the container ran apart, so each side may hold writes that the other lacks");
+		  "the disks of the container have diverged (split brain), so each side may hold writes that "
+		  "the other lacks");
 	array_each (side, sides)
 		if (*side)
 			error_add_line(err, "serial %s: family %08" PRIx32 ", generation %" PRIu64,

@@ -301,7 +301,7 @@ static void view_slots(const struct imsm *imsm, const struct imsm_volume *stored
 			.state = imsm_slot_state(imsm, stored, i),
 			.data_offset = stored->map.start,
 		};
-	/* The one checkpoint cannot speak for two disks. */
+	/* The one checkpoint cannot hold the progress of two disks. */
 	if (list_sum(uint32_t, slot, &volume->slots, slot->state == SLOT_REBUILDING) == 1)
 		list_each (slot, &volume->slots)
 			if (slot->state == SLOT_REBUILDING)

@@ -46,7 +46,7 @@ void integrity_encode(const struct integrity *integrity, uint64_t device_sectors
 		      uint8_t bytes[INTEGRITY_HEADER_BYTES]);
 /* False unless the header is sound and has our label. */
 bool integrity_decode(const uint8_t bytes[INTEGRITY_HEADER_BYTES], struct integrity *integrity);
-/* The grain with which to open the bitmap under a sound header, on a device that now has this much room. */
+/* What to open the bitmap under a sound header with, on a device that now has this many data sectors. */
 uint32_t integrity_sectors_per_bit(const uint8_t bytes[INTEGRITY_HEADER_BYTES], uint64_t data_sectors,
 				   bool will_be_clean);
 /* Whether it is a header that another program, or a later mdkeep, has made. */

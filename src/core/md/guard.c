@@ -103,7 +103,7 @@ static void rename_self(const char *name)
 }
 
 /* Under a name and in a session of its own, so that what ends the parent seldom reaches it. */
-static void watch(const char *name, int lifeline, int only_fd)
+static void watch(const char *name, int parent_pipe, int only_fd)
 {
 	char byte;
 
@@ -113,13 +113,13 @@ static void watch(const char *name, int lifeline, int only_fd)
 	prctl(PR_SET_IO_FLUSHER, 1, 0, 0, 0);
 	if (only_fd >= 0) {
 		only_fd = fcntl(only_fd, F_DUPFD, 2);
-		if (dup2(lifeline, 0) < 0 || dup2(only_fd, 1) < 0)
+		if (dup2(parent_pipe, 0) < 0 || dup2(only_fd, 1) < 0)
 			_exit(EXIT_FAILURE);
 		closefrom(2);
-		lifeline = 0;
+		parent_pipe = 0;
 	}
 	mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT);
-	while (read(lifeline, &byte, 1) < 0 && errno == EINTR)
+	while (read(parent_pipe, &byte, 1) < 0 && errno == EINTR)
 		continue;
 }
 
@@ -160,7 +160,7 @@ void watchdog_end(struct watchdog *watchdog)
 	kill(watchdog->child, SIGKILL);
 	while (waitpid(watchdog->child, NULL, 0) < 0 && errno == EINTR)
 		continue;
-	close(watchdog->lifeline);
+	close(watchdog->parent_pipe);
 	*watchdog = (struct watchdog){ 0 };
 }
 

@@ -3,12 +3,12 @@
  * writes that put them back, and a child process that makes them if we die first. If both die, the list stays
  * in a folder for guard_sweep(). Start one with guard_start() of state/guard_sweep.h:
  *
- *	AUTO(guard_end) struct guard guard = { 0 };
- *	TRY(guard_start(&guard, err));
- *	TRY(guard_set(&guard, node, "sync_speed_max", "1000", "system", err));
+ *     AUTO(guard_end) struct guard guard = { 0 };
+ *     TRY(guard_start(&guard, err));
+ *     TRY(guard_set(&guard, node, "sync_speed_max", "1000", "system", err));
  *
  * With the node NO_NODE, the attribute is the path of any file in sysfs. Never guard a reshape's sync_max: it
- *must stay where it is.
+ * must stay where it is.
  */
 #pragma once
 
@@ -19,8 +19,8 @@
 
 /* A child that cleans up if its parent dies. */
 struct watchdog {
-	pid_t child; /* 0 until it is started */
-	int lifeline;
+	pid_t child;     /* 0 until it is started */
+	int parent_pipe; /* the child sees it close when the parent dies */
 };
 
 /* Of our descriptors the child keeps only one, as its standard output, or with -1 all. */

@@ -126,7 +126,7 @@ enum cause {
 	CAUSE_DIRTY_DEGRADED,
 	CAUSE_STALE,
 	CAUSE_TOO_FEW,
-	CAUSE_RIVALS,
+	CAUSE_CONFLICT,
 };
 
 struct inactivity {

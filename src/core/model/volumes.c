@@ -211,7 +211,7 @@ void volume_take_facts(struct array *volume, const struct array *container,
 	note_turn(volume, container);
 }
 
-void volume_drop_strangers(struct array *volume)
+void volume_drop_unrelated_failures(struct array *volume)
 {
 	list_remove_if(member, &volume->members,
 		       member->is_container_only && member->state == MEMBER_FAULTY &&

@@ -46,7 +46,7 @@ void container_take_facts(struct array *container, const struct container_facts 
 /* After that: gives a volume of it the spares that fit, and all the failed disks. */
 void volume_take_facts(struct array *volume, const struct array *container,
 		       const struct container_facts *facts);
-/* Once the slot history has spoken: drops the failed disks that are not known to have been the volume's. */
-void volume_drop_strangers(struct array *volume);
+/* After slot_history_recall(): drops the failed disks that are not known to have been the volume's. */
+void volume_drop_unrelated_failures(struct array *volume);
 /* Copies to the members of a container what its volumes know of their health. */
 void container_take_evidence(struct array *container);

@@ -1,11 +1,11 @@
 /*
  * Shared libraries that are loaded on first use. A user lists the functions that it needs,
  *
- *	#define CURL_FUNCTIONS(F) F(curl_easy_init) F(curl_easy_perform)
- *	LIBRARY(curl, curl, CURL_FUNCTIONS);
+ *     #define CURL_FUNCTIONS(F) F(curl_easy_init) F(curl_easy_perform)
+ *     LIBRARY(curl, curl, CURL_FUNCTIONS);
  *
  * and after TRY(library_load(&curl_library, err)) calls curl.curl_easy_init(), typed by the library's header.
- *The second word is the library's in mk/libraries.mk, which gives its soname.
+ * The second word is the library's in mk/libraries.mk, which gives its soname.
  */
 #pragma once
 

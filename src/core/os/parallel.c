@@ -12,7 +12,7 @@
 #define MOST_THREADS 64
 #define THREAD_STACK_BYTES MIB
 
-struct crew {
+struct work_queue {
 	char *items;
 	size_t count;
 	size_t item_size;
@@ -22,29 +22,29 @@ struct crew {
 
 static void *take_items(void *argument)
 {
-	struct crew *crew = argument;
+	struct work_queue *queue = argument;
 
-	for (size_t index; (index = crew->next++) < crew->count;)
-		crew->work(crew->items + index * crew->item_size);
+	for (size_t index; (index = queue->next++) < queue->count;)
+		queue->work(queue->items + index * queue->item_size);
 	return NULL;
 }
 
 void parallel_each(void *items, size_t count, size_t item_size, void (*work)(void *item))
 {
-	struct crew crew = { items, count, item_size, work, 0 };
-	pthread_t helpers[MOST_THREADS - 1];
+	struct work_queue queue = { items, count, item_size, work, 0 };
+	pthread_t threads[MOST_THREADS - 1];
 	pthread_attr_t attributes;
 	size_t started = 0;
 
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
 	while (started + 1 < MIN(count, MOST_THREADS) &&
-	       pthread_create(&helpers[started], &attributes, take_items, &crew) == 0)
+	       pthread_create(&threads[started], &attributes, take_items, &queue) == 0)
 		started++;
 	pthread_attr_destroy(&attributes);
-	take_items(&crew);
+	take_items(&queue);
 	while (started > 0)
-		pthread_join(helpers[--started], NULL);
+		pthread_join(threads[--started], NULL);
 }
 
 bool thread_start_detached(void *(*work)(void *argument), void *argument, size_t stack_bytes)

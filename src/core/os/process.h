@@ -30,7 +30,7 @@ struct process_result {
  * -ETIMEDOUT after killing its process group. The result is filled, and must be freed, in every case.
  */
 int process_run(const struct process_request *request, struct process_result *result, struct error *err);
-/* Fails, quoting the program's last complaint, unless the status is 0. */
+/* Fails, quoting the program's last line of errors, unless the status is 0. */
 int process_check(const struct process_request *request, const struct process_result *result,
 		  struct error *err);
 /* Both in one. The output may be NULL. */

@@ -1,18 +1,18 @@
 #include "plan/cluster_check.h"
 
-static int refuse(const char *name, const char *deed, struct error *err)
+static int refuse(const char *name, const char *action, struct error *err)
 {
 	return with_hint(error_refuse(err, code_name(CODE_CLUSTERED),
 				      "cannot %s %s: it is clustered, and other nodes may write meanwhile",
-				      deed, printable(name).text),
+				      action, printable(name).text),
 			 err,
 			 "Stop it on every node, and make it an ordinary array for the time being: see "
 			 "\"Changing a clustered array\" in cluster.md.");
 }
 
-int refuse_if_clustered(const struct array *array, const char *deed, struct error *err)
+int refuse_if_clustered(const struct array *array, const char *action, struct error *err)
 {
-	return array->sharing.kind == SHARING_CLUSTERED ? refuse(array->name, deed, err) : 0;
+	return array->sharing.kind == SHARING_CLUSTERED ? refuse(array->name, action, err) : 0;
 }
 
 int check_can_cluster(const struct super *super, uint32_t nodes, struct error *err)

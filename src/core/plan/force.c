@@ -1,7 +1,7 @@
 #include "plan/force.h"
 
 /* Members that drop out together end within this many events of the rest; one write in between adds more. */
-#define SAME_MISHAP_EVENTS 3
+#define SAME_FAILURE_EVENTS 3
 
 #define ARRAY_FEATURES                                                                                       \
 	(FEATURE_BITMAP | FEATURE_RESHAPE | FEATURE_BACKWARDS | FEATURE_JOURNAL | FEATURE_PPL |              \
@@ -89,7 +89,7 @@ int force_fresher_absentee(const struct member_set *member_set)
 			continue;
 
 		const bool missed_writes =
-			member_set->freshest->events - candidate->super->events > SAME_MISHAP_EVENTS;
+			member_set->freshest->events - candidate->super->events > SAME_FAILURE_EVENTS;
 		const bool was_given_up = !super_slot_filled(member_set->freshest, (uint32_t)candidate->slot);
 
 		for (uint32_t slot = 0; slot < super_slots(member_set->freshest); slot++)

@@ -69,7 +69,7 @@ static struct array without_hung(const struct array *array)
 	return answering;
 }
 
-static int hold_resync(const struct loss_check *check, const char *leaver)
+static int check_resync(const struct loss_check *check, const char *leaver)
 {
 	const struct strbuf loss = strbuf("%s has not finished its resync, so the other members may not have "
 					  "all that %s has",
@@ -103,7 +103,7 @@ int loss_check_leaving(const struct loss_check *check, const struct array *later
 			   replace_weak_member(array)));
 	if (mismatches_at_stake(later))
 		TRY(refuse_over_mismatches(check));
-	return hold_resync(check, leaver);
+	return check_resync(check, leaver);
 }
 
 static bool is_step_on(const struct step *step, const struct member *member, const char *word)
@@ -134,7 +134,7 @@ static bool holds_rest_of_lost_stripes(const struct array *array, const struct m
 }
 
 /* md copies a parity member as it is, but fills a mirror's replacement from any leg. */
-static int hold_copy(const struct loss_check *check, const struct member *old)
+static int check_copy(const struct loss_check *check, const struct member *old)
 {
 	const struct array *array = check->array;
 	const bool is_suspect = array->damage.has_suspect && array->damage.suspect_slot == old->slot;
@@ -166,7 +166,7 @@ static bool starts_copy_of(const struct plan *plan, const struct array *array, c
 }
 
 /* A rebuild is never refused. */
-static void hold_rebuild(const struct loss_check *check)
+static void check_rebuild(const struct loss_check *check)
 {
 	const struct array *array = check->array;
 	const bool is_in_doubt = array->damage.doubtful_sectors || risk_parity_is_stale(array);
@@ -195,7 +195,7 @@ int loss_check_plan(const struct array *array, bool accepts_loss, struct plan *p
 
 	list_each (member, &array->members) {
 		if (starts_copy_of(plan, array, member))
-			TRY(hold_copy(&check, member));
+			TRY(check_copy(&check, member));
 		list_each (step, &plan->steps) {
 			if (!member_carries_data(member) || !is_step_on(step, member, "faulty"))
 				continue;
@@ -204,7 +204,7 @@ int loss_check_plan(const struct array *array, bool accepts_loss, struct plan *p
 			leaver = member;
 		}
 	}
-	hold_rebuild(&check);
+	check_rebuild(&check);
 	/* What a hung disk holds cannot be had anyway, and it stalls the others. */
 	check.accepts_loss |= are_all_hung;
 	return leaver ? loss_check_leaving(&check, &later, disk_label(&leaver->disk).text) : 0;

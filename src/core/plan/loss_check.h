@@ -1,5 +1,5 @@
 /*
- * Holds a plan against the risk model, before and after. One that would lose what can be read now, or make
+ * Checks a plan against the risk model, before and after. One that would lose what can be read now, or make
  * known damage permanent, is refused with the step to take first. Where no step would help, or the loss has
  * been accepted, the plan states it with the warning "data-loss", and takes a typed word.
  */

@@ -107,7 +107,7 @@ struct strbuf name_for_super(const char *host, const char *name)
 	return strbuf("%s", name);
 }
 
-/* The other array that has the node or the link. The subject's own inactive remains do not count. */
+/* The other array that has the node or the link. An inactive one with our UUID does not count. */
 static const struct array *owner_of(const struct namespace *names, const struct array_ref *ref,
 				    const char *name)
 {
@@ -133,7 +133,7 @@ static void choose_free_node(const struct namespace *names, struct array_ref *re
 	STRING_SET(ref->node, strbuf("md%" PRIu32, minor).text);
 }
 
-int name_choose(const struct namespace *names, const struct name_request *wanted_name, bool firm,
+int name_choose(const struct namespace *names, const struct name_request *wanted_name, bool is_required,
 		struct plan *plan, struct error *err)
 {
 	struct array_ref *ref = &plan->ref;
@@ -143,7 +143,7 @@ int name_choose(const struct namespace *names, const struct name_request *wanted
 	const struct array *link_owner = wanted_name->wants_link ? owner_of(names, ref, link.text) : NULL;
 	const struct array *rival = link_owner ?: node_owner;
 
-	if (rival && firm)
+	if (rival && is_required)
 		return with_hint(error_refuse(err, "name-taken", "%s is already the array with UUID %s",
 					      printable(link_owner ? link.text : rival->device).text,
 					      uuid_text(&rival->uuid).text),

@@ -23,7 +23,7 @@ struct name_request {
 };
 
 int name_request_parse(const char *word, struct name_request *wanted_name, struct error *err);
-/* The wish that a superblock makes: its own name if it is local, else one that shows where it is from. */
+/* The name that a superblock asks for: its own name if it is local, else one that shows where it is from. */
 struct name_request name_request_of(const struct super *super, bool is_local);
 /* The same for a firmware RAID volume, whose metadata names no host. */
 struct name_request name_request_of_volume(const char *name, bool is_local);
@@ -35,8 +35,8 @@ int name_check_new(const char *name, struct error *err);
 struct strbuf name_for_super(const char *host, const char *name);
 
 /*
- * Fills the subject's node and link. If another array has the wished name, a firm wish is refused, and any
- * other gets a free node and a numbered link, with a warning. The subject's UUID must be set.
+ * Fills the plan's node and link; its UUID must be set. If another array has the name, that is refused
+ * with is_required. Without, the array gets a free node and a numbered link, with a warning.
  */
-int name_choose(const struct namespace *names, const struct name_request *wanted_name, bool firm,
+int name_choose(const struct namespace *names, const struct name_request *wanted_name, bool is_required,
 		struct plan *plan, struct error *err);

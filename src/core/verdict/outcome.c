@@ -13,10 +13,10 @@ static bool has_gaps(const struct member *member)
 	return member_carries_data(member) && (member->bad_blocks.count || member->uncorrected_reads);
 }
 
-bool outcome_has_taken(const struct array *after, const struct disk *newcomer)
+bool outcome_has_taken(const struct array *after, const struct disk *added)
 {
 	list_each (member, &after->members)
-		if (streq(member->disk.name, newcomer->name))
+		if (streq(member->disk.name, added->name))
 			return is_working(member) && !has_gaps(member);
 	return true;
 }

@@ -1,6 +1,6 @@
 /*
  * The one risk model: what an array has lost, what is damaged, and how many more physical disks can go. The
- * verdict words it, and the guard holds plans against it. Where it cannot know, it promises less.
+ * verdict words it, and the loss check tests plans against it. Where it cannot know, it promises less.
  */
 #pragma once
 

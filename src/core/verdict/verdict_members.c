@@ -29,7 +29,7 @@ static void blame_drive(struct verdict *verdict, const struct disk *disk)
 static const struct disk *returned_for(const struct array *array, const struct disk *lost)
 {
 	AUTO(losses_free) loss_list losses = array_losses(array);
-	const struct disk *stranger = NULL;
+	const struct disk *unclaimed = NULL;
 
 	list_each (former_member, &array->former_members) {
 		bool is_known = former_member->has_stayed;
@@ -39,9 +39,9 @@ static const struct disk *returned_for(const struct array *array, const struct d
 			return &former_member->disk;
 		list_each (other, &losses)
 			is_known |= *disk_own_serial(*other) && disk_matches(&former_member->disk, *other);
-		stranger = stranger || is_known ? stranger : &former_member->disk;
+		unclaimed = unclaimed || is_known ? unclaimed : &former_member->disk;
 	}
-	return *disk_own_serial(lost) ? NULL : stranger;
+	return *disk_own_serial(lost) ? NULL : unclaimed;
 }
 
 /* Adds the fault for a slot whose disk has come back, if that is so. */
@@ -271,7 +271,7 @@ static void judge_vacancies(const struct array *array, struct verdict *verdict)
 }
 
 /* A disk that has failed without leaving is not advised, but may be all that is at hand. */
-static void note_stayers(const struct array *array, struct verdict *verdict)
+static void note_still_connected(const struct array *array, struct verdict *verdict)
 {
 	list_each (former_member, &array->former_members)
 		if (former_member->has_stayed && slots_wanting_a_disk(array))
@@ -330,7 +330,7 @@ void verdict_judge_members(const struct array *array, struct verdict *verdict)
 	if (verdict->health == HEALTH_FAILED)
 		verdict_note_former_members(array, verdict);
 	else
-		note_stayers(array, verdict);
+		note_still_connected(array, verdict);
 	/* Healing comes before any copy of a member that still works. */
 	verdict_judge_data(array, verdict);
 	list_each (member, &array->members)

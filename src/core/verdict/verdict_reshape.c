@@ -45,7 +45,7 @@ void verdict_judge_reshape(const struct array *array, struct verdict *verdict)
 		verdict_add_fault(
 			verdict, "reshape-stuck", command.text,
 			"Its reshape is held before data that no member can give, on which the kernel "
-			"would hang. Unmount it and turn the reshape round; then deal with the disks.");
+			"would hang. Unmount it and revert the reshape; then deal with the disks.");
 	else if (array->blockage == BLOCKAGE_BAD_SECTOR)
 		verdict_add_fault(
 			verdict, "reshape-stuck", command.text,

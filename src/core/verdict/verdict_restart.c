@@ -28,7 +28,7 @@ static struct strbuf cause_text(const struct inactivity *inactivity)
 	case CAUSE_TOO_FEW:
 		return strbuf("Too few of its members are here. Check cables and power, and do not create it "
 			      "anew.");
-	case CAUSE_RIVALS:
+	case CAUSE_CONFLICT:
 		return strbuf("Its members have diverged (split brain), or two claim the same slot.");
 	}
 	return (struct strbuf){ 0 };
@@ -41,7 +41,7 @@ static struct strbuf start_command(const struct array *array)
 			     : cause > CAUSE_LACKS_MEMBER ? " --force"
 							  : "";
 
-	if (cause == CAUSE_RIVALS || (cause == CAUSE_TOO_FEW && !array->former_members.count))
+	if (cause == CAUSE_CONFLICT || (cause == CAUSE_TOO_FEW && !array->former_members.count))
 		return strbuf("mdkeep rescue %s", identity_word(array).text);
 	return strbuf("mdkeep assemble %s%s", array_word(array).text, option);
 }
@@ -55,7 +55,7 @@ void verdict_judge_inactivity(const struct array *array, struct verdict *verdict
 		[CAUSE_DIRTY_DEGRADED] = "dirty-degraded",
 		[CAUSE_STALE] = "stale-members",
 		[CAUSE_TOO_FEW] = "too-few-members",
-		[CAUSE_RIVALS] = "split",
+		[CAUSE_CONFLICT] = "split",
 	};
 	const struct inactivity *inactivity = &array->inactivity;
 	const bool tells_of_reshape = inactivity->is_reshaping && inactivity->cause != CAUSE_RESHAPE;

@@ -6,8 +6,8 @@
 
 /* Adds device, serial, model and stable_path. */
 void json_add_disk(json_object *object, const struct disk *disk);
-/* Adds level, layout, chunk_bytes and slots. */
 void json_add_checksums(json_object *object, const struct disk *disk);
+/* Adds level, layout, chunk_bytes and slots. */
 void json_add_shape(json_object *object, const struct shape *shape);
 
 /* {device, slot, state, serial, ...} */

@@ -106,7 +106,7 @@ static void tell_owner(const struct super *super, const device_list *devices, fi
 	list_each (device, devices)
 		if (device_super(device, &super->uuid))
 			*list_add(&members) = device->disk;
-	if (!super->is_shared || !claim_glance(&members, &record, &is_silent))
+	if (!super->is_shared || !claim_peek(&members, &record, &is_silent))
 		finding_add(notes, "standby", NULL, "Array %s is left to the cluster, and does not run here.",
 			    name.text);
 	else if (record.state == OWNERSHIP_FREE)

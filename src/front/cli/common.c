@@ -71,8 +71,8 @@ static int wait_for(struct call *call, const struct array *before, uint64_t dead
 	/* A verb that writes was asked for its own change, and not for a complete array. */
 	bool is_good = outcome_is_good(before, &after) && (call->verb->writes || outcome_is_complete(&after));
 
-	list_each (newcomer, &call->newcomers)
-		is_good &= outcome_has_taken(&after, newcomer);
+	list_each (disk, &call->attached)
+		is_good &= outcome_has_taken(&after, disk);
 	return is_good ? 0 : EXIT_TROUBLE;
 }
 

@@ -16,7 +16,7 @@
 
 #define DIALOGUE_OF(pointer, field) ((struct dialogue *)((char *)(pointer)-offsetof(struct dialogue, field)))
 
-static void print_aside(const char *string)
+static void print_to_stderr(const char *string)
 {
 	(void)write_all(STDERR_FILENO, string, strlen(string));
 }
@@ -24,7 +24,7 @@ static void print_aside(const char *string)
 static void erase_progress(struct dialogue *dialogue)
 {
 	if (TAKE(dialogue->progress_drawn))
-		print_aside(ERASE_LINE);
+		print_to_stderr(ERASE_LINE);
 }
 
 static int print_result(struct dialogue *dialogue, const char *string, struct error *err)
@@ -64,7 +64,7 @@ static void tell(struct dialogue *dialogue, struct text *text)
 {
 	flush_regardless(dialogue);
 	erase_progress(dialogue);
-	print_aside(text_string(text));
+	print_to_stderr(text_string(text));
 	text_free(text);
 }
 
@@ -133,14 +133,15 @@ void call_progress(struct call *call, const struct progress *progress)
 		text_add(&line, "\n");
 		dialogue->progress_ms = clock_ms() + BETWEEN_LINES_MS;
 	}
-	print_aside(text_string(&line));
+	print_to_stderr(text_string(&line));
 }
 
-static struct strbuf farewell;
+static struct strbuf interrupt_message;
 
 static void on_interrupt(int number)
 {
-	const ssize_t ignored UNUSED = write(STDERR_FILENO, farewell.text, strlen(farewell.text));
+	const ssize_t ignored UNUSED =
+		write(STDERR_FILENO, interrupt_message.text, strlen(interrupt_message.text));
 
 	signal(number, SIG_DFL);
 	raise(number);
@@ -155,8 +156,9 @@ static void explain_interrupts(struct dialogue *dialogue, const struct array *ar
 		signal(SIGINT, SIG_DFL);
 	if (!array || sigaction(SIGINT, NULL, &current) < 0 || current.sa_handler != SIG_DFL)
 		return;
-	farewell = strbuf("\nThe kernel continues with the %s. To watch it: mdkeep status %s --watch\n",
-			  array_progress(array).label.text, array_word(array).text);
+	interrupt_message =
+		strbuf("\nThe kernel continues with the %s. To watch it: mdkeep status %s --watch\n",
+		       array_progress(array).label.text, array_word(array).text);
 	signal(SIGINT, on_interrupt);
 	dialogue->catches_interrupt = true;
 }
@@ -212,10 +214,10 @@ static int on_confirm(struct ui *ui, const struct plan *plan, struct error *err)
 	return error_refuse(err, "declined", "not confirmed; nothing was changed");
 }
 
-static void note_newcomer(const struct plan *plan, const struct step *step, void *call)
+static void note_attached(const struct plan *plan, const struct step *step, void *call)
 {
 	if (step->kind == STEP_ATTACH)
-		*list_add(&((struct call *)call)->newcomers) = plan->targets.items[step->target].disk;
+		*list_add(&((struct call *)call)->attached) = plan->targets.items[step->target].disk;
 }
 
 static void on_done(struct ui *ui, const struct plan *plan, const undo_id_list *undo_ids)
@@ -223,7 +225,7 @@ static void on_done(struct ui *ui, const struct plan *plan, const undo_id_list *
 	struct dialogue *dialogue = DIALOGUE_OF(ui, ui);
 	struct call *call = &dialogue->call;
 
-	plan_walk(plan, note_newcomer, call);
+	plan_walk(plan, note_attached, call);
 	if (dialogue->plan) {
 		if (plan->effect != EFFECT_NONE)
 			json_set_bool(call->json, "changed", true);
@@ -348,7 +350,7 @@ void dialogue_free(struct dialogue *dialogue)
 	strings_free(&call->operands);
 	strings_free(&call->paths);
 	list_clear(&call->options);
-	list_clear(&call->newcomers);
+	list_clear(&call->attached);
 	context_free(&call->context);
 	json_free(&call->json);
 	text_free(&call->out);

@@ -340,7 +340,7 @@ static int not_a_verb(char *const *words, const char *word, struct error *err)
 		text_add_shell_word(&line, *words);
 	}
 	return with_hint(error_usage(err, "a verb must come first, not %s", shell_word(word).text), err,
-			 "The verbs are listed by: mdkeep --help\nFor mdadm's grammar, run: mdkeep mdadm%s",
+			 "The verbs are listed by: mdkeep --help\nFor mdadm's options, run: mdkeep mdadm%s",
 			 text_string(&line));
 }
 

@@ -104,7 +104,7 @@ struct call {
 
 	struct context context; /* for the operations; its UI shows plans, asks, and reports progress */
 	char subject[DISK_NAME_BYTES]; /* the node of the array in the latest plan that had one */
-	LIST(struct disk) newcomers;   /* the disks that its plans have attached */
+	LIST(struct disk) attached;    /* the disks that its plans have attached */
 
 	/* The result goes into one of these, and is printed when the verb returns, even if it fails. */
 	json_object *json; /* the document, with --json; else NULL */

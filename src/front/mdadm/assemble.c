@@ -68,8 +68,8 @@ static bool minor_of(const char *target, uint32_t *minor)
 }
 
 /* What --update is about to set does not pick the array. */
-static int understand(const struct invocation *call, const char *target, struct assemble_request *request,
-		      struct error *err)
+static int read_request(const struct invocation *call, const char *target, struct assemble_request *request,
+			struct error *err)
 {
 	const bool lists_members = !call->scan && call->operands.count > 1;
 
@@ -124,7 +124,7 @@ static int assemble(struct session *session, const char *target, bool *is_sought
 	AUTO(lock_scope_end) struct lock_scope scope = { 0 };
 	const struct strbuf path = target_path(target);
 
-	TRY(understand(session->call, path.text, &request, err));
+	TRY(read_request(session->call, path.text, &request, err));
 	*is_sought = request.devices.count == 0 || has_identity(&request);
 	if (request.devices.count == 0 && !has_identity(&request) &&
 	    !mdadm_conf_find(context_conf(&session->context), target))
@@ -181,7 +181,7 @@ static int assemble_all(struct session *session)
 	const bool has_lines = list_any(line, &context_conf(&session->context)->arrays, is_to_assemble(line));
 
 	session->ui.failure = note_failure;
-	if (understand(session->call, NULL, &request, &err) < 0 ||
+	if (read_request(session->call, NULL, &request, &err) < 0 ||
 	    (op_assemble_all(&session->context, &request, has_identity(&request), &tally, &err) < 0 &&
 	     session->failures == 0))
 		return report_error(&err);

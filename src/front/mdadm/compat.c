@@ -27,7 +27,8 @@ static int show_help(enum mode mode)
 	AUTO(text_free) struct text options = { 0 };
 
 	options_describe(mode, &options);
-	printf("Usage: mdadm %s\n\n%s\nThis is mdkeep, speaking mdadm's grammar: see mdkeep-mdadm(8).\n",
+	printf("Usage: mdadm %s\n\n%s\nThis is mdkeep, in its mdadm compatibility mode: see "
+	       "mdkeep-mdadm(8).\n",
 	       modes[mode].usage, text_string(&options));
 	return EXIT_SUCCESS;
 }

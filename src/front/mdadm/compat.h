@@ -1,4 +1,5 @@
-/* mdadm's grammar, text and exit codes, as a second front end over the same operations. */
+/* Compatibility mode: mdadm's options, text and exit codes, over the same operations.
+ */
 #pragma once
 
 /* argv[0] is the word "mdadm", or the path by which we were called. Gives the exit status. */

@@ -8,16 +8,16 @@
 #include "create/op.h"
 #include "sharing/op.h"
 
-struct order {
+struct creation {
 	struct create_request request;
 	struct strbuf target;
 	string_list paths; /* those that had an offset cut off */
 };
 
-static void order_free(struct order *order)
+static void creation_free(struct creation *creation)
 {
-	list_clear(&order->request.members);
-	strings_free(&order->paths);
+	list_clear(&creation->request.members);
+	strings_free(&creation->paths);
 }
 
 static int check_counts(const struct invocation *call, const struct create_request *request,
@@ -40,20 +40,20 @@ static int check_counts(const struct invocation *call, const struct create_reque
 	return 0;
 }
 
-static int split_offset(struct order *order, struct new_member *member, struct error *err)
+static int split_offset(struct creation *creation, struct new_member *member, struct error *err)
 {
 	const char *colon = strrchr(member->path, ':');
 	uint64_t bytes;
 
 	if (!colon || !size_parse(colon + 1, KIB, &bytes) || bytes == 0 || bytes % SECTOR_BYTES != 0)
 		return error_usage(err, "Missing or invalid data-offset on %s", member->path);
-	strings_addf(&order->paths, "%.*s", (int)(colon - member->path), member->path);
-	member->path = order->paths.items[order->paths.count - 1];
+	strings_addf(&creation->paths, "%.*s", (int)(colon - member->path), member->path);
+	member->path = creation->paths.items[creation->paths.count - 1];
 	member->data_offset = SECTORS(bytes);
 	return 0;
 }
 
-static int list_members(const struct invocation *call, struct order *order, struct error *err)
+static int list_members(const struct invocation *call, struct creation *creation, struct error *err)
 {
 	for (size_t i = 1; i < call->operands.count; i++) {
 		const struct operand *operand = &call->operands.items[i];
@@ -61,11 +61,11 @@ static int list_members(const struct invocation *call, struct order *order, stru
 
 		if (strcasecmp(operand->word, "missing") == 0) {
 			if (has_slot)
-				list_add(&order->request.members)->role = NEW_MISSING;
+				list_add(&creation->request.members)->role = NEW_MISSING;
 			continue;
 		}
 
-		struct new_member *member = list_add(&order->request.members);
+		struct new_member *member = list_add(&creation->request.members);
 
 		*member = (struct new_member){
 			.path = operand->word,
@@ -74,10 +74,10 @@ static int list_members(const struct invocation *call, struct order *order, stru
 			.failfast = operand->failfast == TOGGLE_ON,
 		};
 		if (call->data_offset == OFFSET_VARIABLE)
-			TRY(split_offset(order, member, err));
+			TRY(split_offset(creation, member, err));
 	}
 	if (call->journal)
-		*list_add(&order->request.members) =
+		*list_add(&creation->request.members) =
 			(struct new_member){ .path = call->journal, .role = NEW_JOURNAL };
 	return 0;
 }
@@ -113,18 +113,18 @@ static int choose_consistency(struct session *session, struct create_request *re
 	return call->nodes ? error_usage(err, "--nodes argument only compatible with --bitmap=clustered") : 0;
 }
 
-static int understand(struct session *session, struct order *order, struct error *err)
+static int read_request(struct session *session, struct creation *creation, struct error *err)
 {
 	const struct invocation *call = session->call;
 	const struct conf_create *defaults = &context_conf(&session->context)->create;
-	struct create_request *request = &order->request;
+	struct create_request *request = &creation->request;
 
-	order->target = target_path(call->operands.items[0].word);
+	creation->target = target_path(call->operands.items[0].word);
 	*request = (struct create_request){
 		.format = call->format,
 		.is_container = call->is_container || (call->format && call->level == LEVEL_UNKNOWN),
 		.slots = call->raid_devices,
-		.target = order->target.text,
+		.target = creation->target.text,
 		.name = call->name,
 		.level = call->level,
 		.has_layout = call->layout != NULL,
@@ -147,7 +147,7 @@ static int understand(struct session *session, struct order *order, struct error
 		.rebuild_last = !call->force,
 		.overwrite = { .allow_overwrite = true, .keep_data_signatures = true },
 	};
-	TRY(list_members(call, order, err));
+	TRY(list_members(call, creation, err));
 	TRY(check_counts(call, request, err));
 	request->is_firmware = call->mode == MODE_CREATE && (!call->metadata || call->format) &&
 			       create_is_firmware(request, true);
@@ -181,7 +181,7 @@ static bool raises_doubts(const struct session *session, const struct create_req
 	return has_doubts;
 }
 
-static int seek_consent(struct session *session, const struct create_request *request, struct error *err)
+static int confirm(struct session *session, const struct create_request *request, struct error *err)
 {
 	AUTO(plan_free) struct plan plan = { 0 };
 
@@ -201,7 +201,7 @@ static int seek_consent(struct session *session, const struct create_request *re
 	return 0;
 }
 
-/* seek_consent() has told of these, or with --run nobody has. */
+/* confirm() has told of these, or with --run nobody has. */
 static void show_other_warnings(struct ui *ui, const struct plan *plan)
 {
 	const struct session *session = session_of(ui);
@@ -212,22 +212,22 @@ static void show_other_warnings(struct ui *ui, const struct plan *plan)
 			    : code_is(warning->code, CODE_MIXED_BLOCKS))
 			inform(session, "%s", warning->message);
 	}
-	chatter(session, "%s", plan->title.text);
+	inform_verbosely(session, "%s", plan->title.text);
 }
 
 static int create(struct session *session, struct error *err)
 {
-	AUTO(order_free) struct order order = { 0 };
+	AUTO(creation_free) struct creation creation = { 0 };
 	AUTO(array_free) struct array array = { 0 };
 
-	TRY(understand(session, &order, err));
+	TRY(read_request(session, &creation, err));
 	if (!session->call->run)
-		TRY(seek_consent(session, &order.request, err));
-	if (!session->call->metadata && !order.request.is_firmware)
+		TRY(confirm(session, &creation.request, err));
+	if (!session->call->metadata && !creation.request.is_firmware)
 		announce(session, "Defaulting to version %s metadata",
-			 super_version_name(order.request.version));
+			 super_version_name(creation.request.version));
 	session->ui.show_plan = show_other_warnings;
-	TRY(op_create(&session->context, &order.request, &array, err));
+	TRY(op_create(&session->context, &creation.request, &array, err));
 	if (array_is_volume(&array))
 		announce(session, "Creating array inside %s container /dev/%s", array.external.format,
 			 array.external.container);
@@ -240,11 +240,11 @@ static int create(struct session *session, struct error *err)
 
 static int build(struct session *session, struct error *err)
 {
-	AUTO(order_free) struct order order = { 0 };
+	AUTO(creation_free) struct creation creation = { 0 };
 
-	TRY(understand(session, &order, err));
-	TRY(op_build(&session->context, &order.request, err));
-	inform(session, "array %s built and started.", order.request.target);
+	TRY(read_request(session, &creation, err));
+	TRY(op_build(&session->context, &creation.request, err));
+	inform(session, "array %s built and started.", creation.request.target);
 	return 0;
 }
 

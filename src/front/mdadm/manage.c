@@ -227,7 +227,7 @@ static int re_add_missing(const struct manager *manager, struct error *err)
 		if (device_super(device, &manager->array.uuid) &&
 		    !array_member_on(&manager->array, &device->disk) &&
 		    add_device(manager, device->disk.path, &refusal) < 0)
-			chatter(manager->session, "%s", refusal.message);
+			inform_verbosely(manager->session, "%s", refusal.message);
 	}
 	return 0;
 }

@@ -1,4 +1,4 @@
-/* mdmon's grammar. */
+/* mdmon's command line. */
 #pragma once
 
 #include <stdbool.h>

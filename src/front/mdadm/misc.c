@@ -239,7 +239,7 @@ static int detail_all(struct session *session)
 
 static void tell_stopped(struct ui *ui, const struct plan *plan, UNUSED const undo_id_list *undo_ids)
 {
-	chatter(session_of(ui), "stopped /dev/%s", plan->ref.node);
+	inform_verbosely(session_of(ui), "stopped /dev/%s", plan->ref.node);
 }
 
 static int stop_all(struct session *session)

@@ -79,7 +79,7 @@ int report_platform(struct session *session)
 	size_t shown = 0;
 
 	if (call->metadata && !streq(call->metadata, "imsm")) {
-		chatter(session, "%s metadata is platform independent", call->metadata);
+		inform_verbosely(session, "%s metadata is platform independent", call->metadata);
 		return EXIT_FAILURE;
 	}
 	op_platform(&platform);

@@ -44,7 +44,7 @@ void announce(const struct session *session, const char *format, ...)
 	va_end(arguments);
 }
 
-void chatter(const struct session *session, const char *format, ...)
+void inform_verbosely(const struct session *session, const char *format, ...)
 {
 	va_list arguments;
 
@@ -97,16 +97,16 @@ static bool is_routine(const struct finding *warning)
 static void show_plan(struct ui *ui, const struct plan *plan)
 {
 	list_each (note, &plan->notes)
-		chatter(session_of(ui), "%s", note->message);
+		inform_verbosely(session_of(ui), "%s", note->message);
 	list_each (warning, &plan->warnings)
-		(is_routine(warning) ? chatter : inform)(session_of(ui), "%s", warning->message);
+		(is_routine(warning) ? inform_verbosely : inform)(session_of(ui), "%s", warning->message);
 }
 
 static void count_plan(struct ui *ui, const struct plan *plan, const undo_id_list *undo_ids)
 {
 	session_of(ui)->plans_done += plan->steps.count > 0;
 	list_each (id, undo_ids)
-		chatter(session_of(ui), "what was overwritten is saved: mdkeep undo %" PRIu32, *id);
+		inform_verbosely(session_of(ui), "what was overwritten is saved: mdkeep undo %" PRIu32, *id);
 }
 
 static void show_notice(struct ui *ui, const struct finding *notice)

@@ -30,7 +30,7 @@ static inline struct session *session_of(struct ui *ui)
 void complain(const char *format, ...) PRINTF(1, 2);
 /* The same, unless --quiet; and only with --verbose. */
 void inform(const struct session *session, const char *format, ...) PRINTF(2, 3);
-void chatter(const struct session *session, const char *format, ...) PRINTF(2, 3);
+void inform_verbosely(const struct session *session, const char *format, ...) PRINTF(2, 3);
 /* As inform(), on stdout: for the successes that mdadm 4.6 tells there. */
 void announce(const struct session *session, const char *format, ...) PRINTF(2, 3);
 /* Prints the error and its hint. Gives 2 for a usage error, else 1. */

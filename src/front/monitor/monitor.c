@@ -13,7 +13,7 @@
 /* A monitor that was killed may take a moment to let go. */
 #define CLAIM_TIMEOUT_MS 1000
 /* At a stop: for deliveries that are under way, and then for the tasks and the last store. */
-#define FAREWELL_MS 1500
+#define LAST_DELIVERIES_MS 1500
 #define CLOSING_MS 15000
 
 static void on_stop(void *data)
@@ -24,9 +24,9 @@ static void on_stop(void *data)
 static void on_wake(void *data)
 {
 	struct monitor *monitor = data;
-	char wake_fd[256];
+	char bytes[256];
 
-	if (read(monitor->wake_fd, wake_fd, sizeof(wake_fd)) <= 0)
+	if (read(monitor->wake_fd, bytes, sizeof(bytes)) <= 0)
 		return;
 	monitor_read_mutes(monitor);
 	persist_read_inbox(monitor);
@@ -170,7 +170,7 @@ static int stop(struct monitor *monitor, struct error *err)
 	monitor->is_stopping = true;
 	loop_notify("STOPPING=1");
 	tasks_tell(monitor, NEWS_STOP);
-	TRY(run_until(monitor, has_delivered, clock_ms() + FAREWELL_MS, err));
+	TRY(run_until(monitor, has_delivered, clock_ms() + LAST_DELIVERIES_MS, err));
 	monitor->has_stopped = monitor->persist.is_dirty = true;
 	TRY(run_until(monitor, has_closed, clock_ms() + CLOSING_MS, err));
 	if (!monitor->router.is_stateless)

@@ -9,7 +9,8 @@ struct monitor_options {
 	bool once;
 	bool prints_json; /* each event, on standard output */
 
-	/* For mdadm's grammar: a finished config. The monitor stores nothing, and may run beside another. */
+	/* For `mdadm --monitor`: a finished config. The monitor stores nothing, and may run beside another.
+	 */
 	struct monitor_config *mdadm_config;
 	bool only_expected;  /* other arrays are not watched */
 	bool sends_tests;    /* a TestMessage for each array, at the start */

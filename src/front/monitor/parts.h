@@ -94,12 +94,12 @@ struct loading {
 };
 
 void loader_load(struct loading *loading);
-/* Raises or fixes ConfigError, and tells of secrets that others could read. */
+/* Raises or resolves ConfigError, and tells of secrets that others could read. */
 void loader_judge(struct monitor *monitor, struct loading *loading, const char *consequence);
 /* The handler of SIGHUP. */
 void loader_reload(void *monitor);
 
-/* Each of these does what is due, and gives the time at which it wants the next. */
+/* Each of the *_run() functions does what is due, and gives the time at which it wants the next call. */
 int loader_open(struct monitor *monitor, struct error *err);
 uint64_t loader_run(struct monitor *monitor);
 

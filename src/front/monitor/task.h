@@ -1,12 +1,12 @@
 /*
  * Work that the daemon does beside watching. A task registers itself from its own file:
  *
- *	static const struct task scrub_task = { .name = "scrub", .start = ..., .timer = ... };
- *	DAEMON_TASK(scrub_task);
+ *     static const struct task scrub_task = { .name = "scrub", .start = ..., .timer = ... };
+ *     DAEMON_TASK(scrub_task);
  *
  * Hooks run apart from the loop that watches and alerts. So one may take the lock, write to sysfs or store
- *state without delaying an alert; it does delay the other tasks on its thread. The functions here are for
- *hooks alone.
+ * state without delaying an alert; it does delay the other tasks on its thread. The functions here are for
+ * hooks alone.
  */
 #pragma once
 

@@ -11,7 +11,7 @@
 
 static int log_fd = -1;
 
-static void free_all(struct daemon *daemon)
+static void end_all_retries(struct daemon *daemon)
 {
 	list_each (seen, daemon_arrays(daemon)) {
 		AUTO(array_free) struct array array = { 0 };
@@ -55,7 +55,7 @@ static void on_log(struct daemon *daemon)
 	while (kernel_log_next(log_fd, &line))
 		has_failures |= failed_read_parse(line.text, &read) && !read.is_lead;
 	if (has_failures)
-		free_all(daemon);
+		end_all_retries(daemon);
 }
 
 static void on_stop(UNUSED struct daemon *daemon)

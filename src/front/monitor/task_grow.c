@@ -7,7 +7,7 @@
 #define FAULT "GrowBlocked"
 
 /* A problem may pass, as when a disk is added or a filesystem is mounted, so a blocked grow is retried. */
-static void look_after(struct daemon *daemon, const string_list *keys)
+static void check_jobs(struct daemon *daemon, const string_list *keys)
 {
 	list_each (own, daemon_arrays(daemon)) {
 		/* A pool's job is told of with its first tier, unless that has one of its own. */
@@ -40,10 +40,10 @@ static void on_start(struct daemon *daemon)
 {
 	AUTO(strings_free) string_list keys = job_keys();
 
-	look_after(daemon, &keys);
+	check_jobs(daemon, &keys);
 }
 
-/* An array that something else assembled has a job, but no post yet. */
+/* An array that something else assembled has a job, but no lock file yet. */
 static void on_change(struct daemon *daemon)
 {
 	AUTO(strings_free) string_list keys = job_keys();
@@ -62,7 +62,7 @@ static void on_change(struct daemon *daemon)
 /* Only /run is looked at, so that no disk is woken. */
 static void on_tick(struct daemon *daemon)
 {
-	look_after(daemon, &(string_list){ 0 });
+	check_jobs(daemon, &(string_list){ 0 });
 }
 
 static const struct task grow_task = {

@@ -1,4 +1,4 @@
-/* Keeps the slot historys current, sees replacements through, and gives the members' disks time to retry. */
+/* Keeps the slot histories current, completes replacements, and gives the members' disks time to retry. */
 #include "block/disk.h"
 #include "doctor/plan.h"
 #include "doctor/sys.h"

@@ -1,4 +1,4 @@
-/* Sees through the RAID4, 5 and 6 reshapes that no helper runs, such as another program's. */
+/* Supervises the RAID4, 5 and 6 reshapes that no helper runs, such as another program's. */
 #include "grow/op.h"
 #include "monitor/task.h"
 #include "reshape/driver_stuck.h"
@@ -7,7 +7,7 @@
 
 static array_list seen_arrays;
 
-static bool is_uncarried(const struct array *array)
+static bool lacks_helper(const struct array *array)
 {
 	return array->reshaping && level_has_parity(array->shape.level) &&
 	       array->metadata == METADATA_NATIVE && !job_lock_read(&array->uuid).is_held;
@@ -49,17 +49,17 @@ static void record_members(struct daemon *daemon)
 		/* A helper sees to the spares of its own reshape. */
 		if (!array->reshaping || !job_lock_read(&array->uuid).exists)
 			*list_add(&now) = array_copy(array);
-		if (is_uncarried(array))
+		if (lacks_helper(array))
 			daemon_set_timer(daemon, LOOK_EVERY_MS);
 	}
 	arrays_free(&seen_arrays);
 	seen_arrays = now;
 }
 
-static void free_stuck(struct daemon *daemon)
+static void clear_blockages(struct daemon *daemon)
 {
 	list_each (array, daemon_arrays(daemon)) {
-		if (!is_uncarried(array))
+		if (!lacks_helper(array))
 			continue;
 		blockage_clear(array->node, NULL);
 		daemon_set_timer(daemon, LOOK_EVERY_MS);
@@ -69,7 +69,7 @@ static void free_stuck(struct daemon *daemon)
 static void on_start(struct daemon *daemon)
 {
 	record_members(daemon);
-	free_stuck(daemon);
+	clear_blockages(daemon);
 }
 
 static void on_stop(struct daemon *daemon UNUSED)
@@ -81,7 +81,7 @@ static const struct task reshape_task = { .name = "reshape",
 					  .start = on_start,
 					  .changed = record_members,
 					  .tick = record_members,
-					  .timer = free_stuck,
+					  .timer = clear_blockages,
 					  .stop = on_stop };
 
 DAEMON_TASK(reshape_task);

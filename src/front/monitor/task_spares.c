@@ -87,8 +87,8 @@ static bool fits(const struct spare_move *move)
 	       geometry_join(&peer, spare.disk.sectors, &joined, IGNORED) == 0;
 }
 
-/* Only with in_earnest is any disk read. An empty slot goes before a member that still works. */
-static bool choose(const struct monitor_config *config, array_list *arrays, bool in_earnest,
+/* Only with reads_disks is any disk read. An empty slot goes before a member that still works. */
+static bool choose(const struct monitor_config *config, array_list *arrays, bool reads_disks,
 		   struct spare_move *chosen)
 {
 	spare_move_list moves =
@@ -109,7 +109,7 @@ static bool choose(const struct monitor_config *config, array_list *arrays, bool
 		if (!found && !array_is_tended_elsewhere(move->to) &&
 		    !array_is_tended_elsewhere(move->from) &&
 		    array_is_shared(move->to) == array_is_shared(move->from) &&
-		    is_allowed(config, arrays, move) && (!in_earnest || fits(move))) {
+		    is_allowed(config, arrays, move) && (!reads_disks || fits(move))) {
 			*chosen = *move;
 			found = true;
 		}

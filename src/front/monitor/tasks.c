@@ -51,7 +51,7 @@ struct daemon {
 	provenance_list provenances;
 	LIST(struct running_task) tasks;
 	struct running_task *current;
-	string_list resolved; /* faults known not to be open, so that fixing them again wakes nobody */
+	string_list resolved; /* faults known not to be open, so that resolving them again wakes nobody */
 };
 
 void daemon_register(const struct task *task)
@@ -116,7 +116,7 @@ void daemon_log(struct daemon *daemon, enum severity severity, const char *forma
 		log_line(severity, "%s: %s", daemon->current->task->name, text_string(&text));
 }
 
-/* An event alone is raised; with a key it opens a fault; a key alone fixes one. */
+/* An event alone is raised; with a key it opens a fault; a key alone resolves one. */
 struct message {
 	struct monitor *monitor;
 	json_object *event;

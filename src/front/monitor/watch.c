@@ -197,7 +197,7 @@ static void raise_tests(struct monitor *monitor, const observation_list *observa
 }
 
 /* While the machine boots, an array from before that is not running yet stays as it was remembered. */
-static void set_aside_latecomers(observation_list *before, observation_list *now, observation_list *late)
+static void set_aside_unstarted(observation_list *before, observation_list *now, observation_list *late)
 {
 	for (size_t i = before->count; i-- > 0;) {
 		struct observation *present = observations_find(now, before->items[i].key);
@@ -214,7 +214,7 @@ static void set_aside_latecomers(observation_list *before, observation_list *now
 }
 
 /* Takes the observations over. Gives the time by which it needs another look. */
-static uint64_t digest(struct monitor *monitor, observation_list now)
+static uint64_t review_observations(struct monitor *monitor, observation_list now)
 {
 	const struct monitor_options *options = monitor->options;
 	struct router *router = monitor_router(monitor);
@@ -239,7 +239,7 @@ static uint64_t digest(struct monitor *monitor, observation_list now)
 	if (is_first && options->sends_tests)
 		raise_tests(monitor, &now);
 	if (is_booting)
-		set_aside_latecomers(&monitor->saved.observations, &now, &late);
+		set_aside_unstarted(&monitor->saved.observations, &now, &late);
 	observations_compare(&monitor->saved.observations, &now, &outlook, &events);
 
 	AUTO(conditions_free) condition_list conditions = observations_conditions(&now, &outlook);
@@ -285,7 +285,7 @@ static void on_mdstat(void *data)
 	observation_list now = { 0 };
 
 	if (observe_steadily(monitor, true, &now))
-		digest(monitor, now);
+		review_observations(monitor, now);
 	watch_soon(monitor);
 }
 
@@ -335,7 +335,7 @@ void watch_now(struct monitor *monitor)
 		watch_soon(monitor);
 		return;
 	}
-	watch->next_ms = digest(monitor, now);
+	watch->next_ms = review_observations(monitor, now);
 	if (monitor->options->once)
 		return;
 	watch_attributes(monitor);

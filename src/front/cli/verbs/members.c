@@ -9,7 +9,7 @@ void add_options_free(struct add_options *options)
 	strings_free(&options->overwrite.destroy);
 }
 
-struct add_options newcomer_options(const struct call *call)
+struct add_options new_disk_options(const struct call *call)
 {
 	return (struct add_options){
 		.write_mostly = option_given(call, "write-mostly") ? TOGGLE_ON : TOGGLE_KEEP,
@@ -66,7 +66,7 @@ static int add_whole_disk(struct call *call, const struct swap_request *request,
 
 static int run_add(struct call *call, struct error *err)
 {
-	AUTO(add_options_free) struct add_options options = newcomer_options(call);
+	AUTO(add_options_free) struct add_options options = new_disk_options(call);
 	const char *array = call_operand(call, 0);
 	struct strbuf group;
 
@@ -86,7 +86,7 @@ VERB(add) = {
 	.summary = "add a disk to fill an empty slot, or as a spare",
 	.group = GROUP_MEMBERS,
 	.operands = OPERANDS({ "ARRAY", VALUE_ARRAY }, { "DEV", VALUE_DEVICE }),
-	.options = OPTIONS(NEWCOMER_OPTIONS,
+	.options = OPTIONS(NEW_DISK_OPTIONS,
 			   { "re-add", .help = "only back into its old slot; refuse a full rebuild" },
 			   { "spare", .help = "never back into its old slot; treat it as a new disk" },
 			   { "journal", .help = "as the write journal, in place of a lost one" }),

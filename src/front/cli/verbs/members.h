@@ -4,7 +4,7 @@
 #include "cli/common.h"
 #include "member/op.h"
 
-#define NEWCOMER_OPTIONS                                                                                     \
+#define NEW_DISK_OPTIONS                                                                                     \
 	OVERWRITE_OPTIONS,                                                                                   \
 		{ "write-mostly", .help = "read from the new disk only as a last resort (raid1)" },          \
 		{ "failfast", .help = "let the new disk fail quickly instead of retrying" },                 \
@@ -14,7 +14,7 @@
 		"wait", 'w', .help = "return only when the new disk is filled"                               \
 	}
 
-struct add_options newcomer_options(const struct call *call);
+struct add_options new_disk_options(const struct call *call);
 void add_options_free(struct add_options *options);
 /* Whether the new disk is to be partitioned. */
 bool means_swap(const struct call *call, const struct swap_request *request);

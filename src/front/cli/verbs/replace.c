@@ -28,7 +28,7 @@ static void replacing_free(struct replacing *replacing)
 }
 
 /* Waits for the copy, and lets go of the old disk only if the new one has all that it has. */
-static int see_through(struct call *call, const char *node, struct error *err)
+static int finish_replacement(struct call *call, const char *node, struct error *err)
 {
 	call->context.watch = replacements_watch;
 
@@ -136,8 +136,8 @@ static int copy_working(void *replacing, struct error *err)
 	return replace_in_turn(replacing, true, err);
 }
 
-/* Plans every pair without a word, so that a mistake in the last changes nothing. */
-static int rehearse(struct replacing *replacing, struct error *err)
+/* Plans every pair silently, so that a mistake in the last changes nothing. */
+static int dry_run_pairs(struct replacing *replacing, struct error *err)
 {
 	struct context *context = &replacing->call->context;
 	struct ui *ui = context->ui, silent = { 0 };
@@ -215,7 +215,7 @@ static int replace_several(struct replacing *replacing, struct error *err)
 			TRY(check_distinct(pair, other, err));
 	}
 	list_sort(&replacing->pairs, compare_slots);
-	TRY(rehearse(replacing, err));
+	TRY(dry_run_pairs(replacing, err));
 	TRY(replace_in_turn(replacing, false, err));
 	return op_replace_together(context, &nodes, copy_working, replacing, err);
 }
@@ -244,7 +244,7 @@ static int read_pairs(struct replacing *replacing, struct error *err)
 
 static int run_replace(struct call *call, struct error *err)
 {
-	AUTO(replacing_free) struct replacing replacing = { .call = call, .options = newcomer_options(call) };
+	AUTO(replacing_free) struct replacing replacing = { .call = call, .options = new_disk_options(call) };
 	int worst = 0;
 
 	call->context.accepts_loss = option_given(call, "accept-loss");
@@ -254,7 +254,7 @@ static int run_replace(struct call *call, struct error *err)
 	TRY(replacing.pairs.count > 1 ? replace_several(&replacing, err)
 				      : replace_pair(&replacing, replacing.pairs.items, err));
 	list_each (node, &replacing.nodes) {
-		const int outcome = call_waits(call) ? see_through(call, *node, err) : 0;
+		const int outcome = call_waits(call) ? finish_replacement(call, *node, err) : 0;
 
 		TRY(outcome);
 		worst = MAX(worst, outcome);
@@ -275,7 +275,7 @@ VERB(replace) = {
 			     { "NEW", VALUE_DEVICE, .optional = true },
 			     { "OLD NEW", VALUE_DEVICE, .optional = true, .repeats = true,
 			       .is_member = true }),
-	.options = OPTIONS(NEWCOMER_OPTIONS, ACCEPT_LOSS_OPTION,
+	.options = OPTIONS(NEW_DISK_OPTIONS, ACCEPT_LOSS_OPTION,
 			   { "whole-disk", .help = "replace all of the disk that OLD is a partition of" },
 			   { "cancel",
 			     .help = "give up the replacement of OLD, or without OLD all in the array" }),

@@ -61,7 +61,8 @@ static int wait_for_end(struct call *call, struct scrub_run *run, struct error *
 	return outcome > 0 ? EXIT_TROUBLE : outcome;
 }
 
-static int set_going(struct call *call, enum scrub_command wanted, const char *config, struct error *err)
+static int start_or_resume(struct call *call, enum scrub_command wanted, const char *config,
+			   struct error *err)
 {
 	AUTO(scrub_run_free) struct scrub_run run = { .context = &call->context };
 	const struct scrub_request request = { .command = wanted,
@@ -92,13 +93,13 @@ static int run_start(struct call *call, struct error *err)
 {
 	if (option_given(call, "all") && option_given(call, "due"))
 		return error_usage(err, "give --all or --due, not both");
-	return set_going(call, option_given(call, "due") ? SCRUB_SCHEDULE : SCRUB_START,
-			 option_text(call, "config"), err);
+	return start_or_resume(call, option_given(call, "due") ? SCRUB_SCHEDULE : SCRUB_START,
+			       option_text(call, "config"), err);
 }
 
 static int run_resume(struct call *call, struct error *err)
 {
-	return set_going(call, SCRUB_RESUME, NULL, err);
+	return start_or_resume(call, SCRUB_RESUME, NULL, err);
 }
 
 static int run_follow(struct call *call, struct error *err)

@@ -23,7 +23,7 @@ struct view {
 	size_t first_line;
 	enum listing members;
 	bool shows_all;
-	size_t room;
+	size_t rows;
 };
 
 static void view_end(struct view *view)
@@ -46,18 +46,18 @@ static int draw(struct call *call, struct view *view, const struct top *top, str
 	struct style style = call->style;
 
 	style.width = terminal_width(STDOUT_FILENO) ?: style.width;
-	view->room = MAX(terminal_height(STDOUT_FILENO) ?: USUAL_HEIGHT, FIXED_LINES + 1) - FIXED_LINES;
+	view->rows = MAX(terminal_height(STDOUT_FILENO) ?: USUAL_HEIGHT, FIXED_LINES + 1) - FIXED_LINES;
 
 	AUTO(strings_free) string_list lines = lines_of(&style, top, true);
 
-	view->shows_all = view->members == MEMBERS_IF_THEY_FIT ? lines.count - 1 <= view->room
+	view->shows_all = view->members == MEMBERS_IF_THEY_FIT ? lines.count - 1 <= view->rows
 							       : view->members == MEMBERS_ALL;
 	if (!view->shows_all) {
 		strings_free(&lines);
 		lines = lines_of(&style, top, false);
 	}
 
-	const size_t count = lines.count - 1, shown = MIN(count, view->room);
+	const size_t count = lines.count - 1, shown = MIN(count, view->rows);
 
 	view->first_line = MIN(view->first_line, count - shown);
 
@@ -73,13 +73,13 @@ static int draw(struct call *call, struct view *view, const struct top *top, str
 	text_addf(&call->out, "\n" ERASE_REST_OF_LINE "%s", lines.items[0]);
 	for (size_t i = 1; i <= shown; i++)
 		text_addf(&call->out, "\n" ERASE_REST_OF_LINE "%s", lines.items[view->first_line + i]);
-	text_add(&call->out, shown < view->room ? "\n" ERASE_REST_OF_SCREEN : "");
+	text_add(&call->out, shown < view->rows ? "\n" ERASE_REST_OF_SCREEN : "");
 	return call_flush(call, err);
 }
 
-static void obey(struct view *view, enum key key)
+static void handle_key(struct view *view, enum key key)
 {
-	const size_t step = key == KEY_UP || key == KEY_DOWN ? 1 : view->room;
+	const size_t step = key == KEY_UP || key == KEY_DOWN ? 1 : view->rows;
 
 	if (key == KEY_UP || key == KEY_PAGE_UP)
 		view->first_line -= MIN(view->first_line, step);
@@ -98,7 +98,7 @@ static int follow_keys(struct call *call, struct view *view, const struct top *t
 		key = screen_await_key(&view->screen, due_ms - MIN(due_ms, clock_ms()));
 		if (key == KEY_QUIT)
 			return 1;
-		obey(view, key);
+		handle_key(view, key);
 	}
 	return 0;
 }
