@@ -160,13 +160,14 @@ int shapes_redundancy(const struct shape *old, const struct shape *new, const bo
 	return MIN(before, after);
 }
 
-bool filling_keeps_data(const struct shape *old, const struct shape *new, const bool *in_sync,
+bool filling_keeps_data(const struct shape *from, const struct shape *to, const bool *in_sync,
 			const bool *or_filling)
 {
-	const bool widens = new->disks > old->disks;
+	const bool widens = to->disks > from->disks;
 
-	return new->disks != old->disks &&shapes_redundancy(old, old, widens ? in_sync : or_filling) >= 0 &&
-	       shapes_redundancy(new, new, widens ? or_filling : in_sync) >= 0;
+	return from->disks != to->disks &&
+	       shapes_redundancy(from, from, widens ? in_sync : or_filling) >= 0 &&
+	       shapes_redundancy(to, to, widens ? or_filling : in_sync) >= 0;
 }
 
 int array_redundancy(const struct array *array, const struct member *without)

@@ -315,7 +315,7 @@ int array_redundancy(const struct array *array, const struct member *without);
 /* The lesser redundancy of the two shapes of a reshape; negative if the old one is not valid. */
 int shapes_redundancy(const struct shape *old, const struct shape *new, const bool *in_sync);
 /* A member that a reshape is filling is whole in the wider shape. A RAID0 that grows depends on that. */
-bool filling_keeps_data(const struct shape *old, const struct shape *new, const bool *in_sync,
+bool filling_keeps_data(const struct shape *from, const struct shape *to, const bool *in_sync,
 			const bool *or_filling);
 bool array_is_syncing(const struct array *array);
 /* Whether its first sync, or the resync after an unclean stop, has yet to end. */

@@ -169,14 +169,14 @@ bool failed_read_parse(const char *line, struct failed_read *read)
 
 	if (sscanf(line, "device-mapper: integrity: %31[^:]: Checksum failed at sector 0x%16[0-9a-f]",
 		   read->disk, sector) == 2) {
-		read->is_lead = true;
+		read->is_below_md = true;
 		read->sector = strtoull(sector, NULL, 16);
 		return true;
 	}
 	if (device) {
 		char operation[8];
 
-		read->is_lead = true;
+		read->is_below_md = true;
 		return sscanf(device, " error, dev %31[^,], sector %20[0-9] op %*[^(](%7[A-Z]", read->disk,
 			      sector, operation) == 3 &&
 		       streq(operation, "READ") && parse_u64(sector, &read->sector);

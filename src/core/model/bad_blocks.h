@@ -39,7 +39,7 @@ struct failed_read {
 	uint64_t sector;
 	bool counts_in_array; /* the sector is the array's, not the member's */
 	/* From the block layer or dm-integrity: it names no array, and md may have corrected it. */
-	bool is_lead;
+	bool is_below_md;
 };
 
 bool failed_read_parse(const char *line, struct failed_read *read);

@@ -33,10 +33,10 @@ enum replacement member_replacement(const struct array *array, const struct memb
 bool replacement_is_planned(const struct array *array, const struct member *old)
 {
 	const enum replacement replacement = member_replacement(array, old);
-	const struct member *new = replacement_of(array, old);
+	const struct member *successor = replacement_of(array, old);
 
 	if ((replacement != REPLACEMENT_WANTED && replacement != REPLACEMENT_BEGUN) ||
-	    (new &&new->is_given_up))
+	    (successor && successor->is_given_up))
 		return false;
 	return old->retiring || !old->write_error;
 }
@@ -76,11 +76,11 @@ uint64_t sectors_lacking(const struct member *new, const struct member *old)
 
 const struct member *lacking_successor(const struct array *array, const struct member *old)
 {
-	const struct member *new = array_slot_holder(array, old->last_slot);
+	const struct member *successor = array_slot_holder(array, old->last_slot);
 
-	return old->state == MEMBER_REPLACED && !old->disk.gone && !old->is_given_up &&
-			       new &&sectors_lacking(new, old)
-		       ? new
+	return old->state == MEMBER_REPLACED && !old->disk.gone && !old->is_given_up && successor &&
+			       sectors_lacking(successor, old)
+		       ? successor
 		       : NULL;
 }
 

@@ -293,9 +293,9 @@ void check_note_failed_reads(const struct array *array, struct inspection *inspe
 			inspection->unreadable.count = kept;
 		if (line.sequence <= seen || !failed_read_parse(line.text, &read))
 			continue;
-		if (!read.is_lead && streq(read.node, array->node))
+		if (!read.is_below_md && streq(read.node, array->node))
 			unreadables_add_logged(&inspection->unreadable, array, &read);
-		else if (!read.is_lead || inspection->unreadable.count >= kept + MOST_FAILED_LEADS ||
+		else if (!read.is_below_md || inspection->unreadable.count >= kept + MOST_FAILED_LEADS ||
 			 !follow_lead(array, &read, &inspection->unreadable))
 			continue;
 		STRING_SET(inspection->log_boot, boot_id());

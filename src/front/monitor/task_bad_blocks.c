@@ -53,7 +53,7 @@ static void on_log(struct daemon *daemon)
 	bool has_failures = false;
 
 	while (kernel_log_next(log_fd, &line))
-		has_failures |= failed_read_parse(line.text, &read) && !read.is_lead;
+		has_failures |= failed_read_parse(line.text, &read) && !read.is_below_md;
 	if (has_failures)
 		end_all_retries(daemon);
 }
