@@ -1,5 +1,6 @@
 # Arrays with checksums. tests/guest/full/checksums.bats has the long runs.
 load lib
+use manual
 use checksums
 use monitor
 
@@ -146,7 +147,7 @@ use monitor
 	checked_array 5 3 --size 2M
 	mdkeep stop data
 	for index in 0 1 2; do ln -sf "${DISKS[index]}" "/dev/sd$(tr 012 bcd <<<$index)"; done
-	DM_DISABLE_UDEV=1 bash -ec "$(sed -n '/^for disk in/,/^mdadm /p' "$REPO/docs/checksums.md")"
+	DM_DISABLE_UDEV=1 bash -ec "$(commands_of checksums 'Without mdkeep')"
 	rm /dev/sd[bcd]
 	verify /dev/md0 1
 	fill /dev/md0 2

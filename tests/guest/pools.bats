@@ -1,5 +1,6 @@
 # Pools of disks of mixed sizes. tests/guest/full/pools.bats has the long runs.
 load lib
+use manual
 use pools
 
 TEST_TIMEOUT=300
@@ -22,7 +23,7 @@ TEST_TIMEOUT=300
 	assert_health tank ok 1
 	mdkeep stop --all
 	rm /etc/mdadm/mdadm.conf
-	DM_DISABLE_UDEV=1 bash -ec "$(sed -n '/^mdadm --assemble/,/^vgchange/p' "$REPO/docs/pools.md")"
+	DM_DISABLE_UDEV=1 bash -ec "$(commands_of pools 'Without mdkeep')"
 	verify "$V" 1 "$FILLED"
 }
 

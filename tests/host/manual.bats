@@ -106,3 +106,24 @@ offers_zsh() {
 	make_in_repo uninstall "${place[@]}"
 	assert_equal "$(find "$prefix" ! -type d -exec cat {} +)" '# mine'
 }
+
+# Prints "PAGE: HEADING" for each block of commands. <!-- WORD --> before a block stands for its heading.
+sections_with_commands() {
+	(cd "$REPO/docs" && awk 'FNR == 1 { page = FILENAME; sub(/\.md$/, "", page) }
+		/^ *```/ { if (!fence && /sh$|console$/) print page ": " (mark ? mark : heading); fence = !fence }
+		!fence && /^#/ { heading = $0 }
+		{ mark = $1 == "<!--" ? "<" $2 ">" : "" }' ../README.md ./*.md internals/*.md) | sed 's,^\./,,' | uniq
+}
+
+@test "a test follows each section of the manual that has commands" {
+	local page heading part calls missing=''
+	calls=$(grep -rhoE "(follow|commands_of) [a-z./A-Z-]+( '[^']*'| \"[^\"]*\"| mdkeep)?|\(manual [a-z]+" "$REPO/tests" --include='*.bats' |
+		sed -E "s/^\(manual (.*)/follow cluster <\1>/; s/^[a-z_]+ ([^ ]+) ?['\"]?/\1:/; s/['\"]\$//")
+	while IFS=: read -r page heading; do
+		while IFS= read -r part; do
+			[[ $heading != *"$part"* ]] || continue 2
+		done < <(sed -n "s,^$page:,,p" <<<"$calls")
+		missing+="$page:$heading"$'\n'
+	done < <(sections_with_commands)
+	assert_equal "$missing" ''
+}

@@ -3,15 +3,11 @@ TEST_TIMEOUT=900
 load ../lib
 use native
 use monitor
+use manual
 
 usual_scene() {
 	ours --create /dev/md0 --quiet --run --name data --level "${1:-1}" -n "${2:-2}" --size 8M --data-offset 4M \
 		--assume-clean "${DISKS[@]:1:${2:-2}}"
-}
-
-# For programs that the guest lacks.
-stand_in() {
-	printf '#!/bin/sh\n' >"/usr/sbin/$1" && chmod +x "/usr/sbin/$1"
 }
 
 scene_mdkeep() { :; }
@@ -31,12 +27,8 @@ scene_undo() {
 	for _ in {1..12}; do mkswap -q /dev/sdb 2>/dev/null && mdkeep wipe /dev/sdb --all --yes; done
 }
 
-# As one who answers "yes".
 mdkeep() {
-	local status=0
-	command mdkeep "$@" || status=$?
-	((status == 3)) || return $status
-	command mdkeep "$@" --yes
+	answering "$@"
 }
 
 mdadm() {
@@ -49,7 +41,7 @@ runs_example() {
 	*'create big'*) reset_guest ;;
 	*'replace data slot'*) reset_guest && usual_scene ;;
 	esac
-	run eval "$1"
+	run eval "$1" </dev/null
 	case $1 in
 	*--locate*) assert_contains light ;;
 	'mdadm --wait'*) assert_matches '^[01]$' "$status" ;;

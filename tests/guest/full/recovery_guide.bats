@@ -2,27 +2,7 @@
 # vm: udev=no,yes disks=4x16M
 load ../lib
 use rescue
-
-# follow HEADING: runs the section's commands on the test's disks, as someone who answers yes.
-follow() {
-	local line words section='' in_block='' count=0
-	while IFS= read -r line; do
-		case $line in
-		'## '*) section=${line#'## '} ;;
-		'```sh') in_block=1 ;;
-		'```') in_block='' ;;
-		*)
-			[[ $in_block && $section == "$1" ]] || continue
-			line=${line/\/dev\/sdb/${DISKS[0]}} line=${line/\/dev\/sdc/${DISKS[1]}}
-			line=${line/\/dev\/sdd/${DISKS[2]}} line=${line/\/dev\/sde/${DISKS[3]}}
-			read -ra words <<<"${line/--commit/--commit --yes}"
-			"${words[@]}" </dev/null
-			count=$((count + 1))
-			;;
-		esac
-	done <"$REPO/docs/recovery.md"
-	((count > 0))
-}
+use manual
 
 stage_double_failure() {
 	mdadm_create /dev/md/data 5 4 --chunk 64
@@ -37,23 +17,16 @@ setup() {
 	mdadm_udev_rules names
 }
 
-@test "every section with commands has a test here" {
-	local heading
-	while IFS= read -r heading; do
-		file_contains "$BATS_TEST_FILENAME" "follow '$heading'"
-	done < <(awk '/^## / { heading = substr($0, 4) } /^```sh/ { print heading }' "$REPO/docs/recovery.md")
-}
-
 @test "it will not start" {
 	stage_double_failure
 	mdkeep stop data
-	follow 'It will not start'
+	follow recovery 'It will not start'
 	assert_files /dev/md/data 1
 }
 
 @test "it failed while running" {
 	stage_double_failure
-	follow 'It failed while running'
+	follow recovery 'It failed while running'
 	assert_files /dev/md/rescue 1
 }
 
@@ -66,7 +39,7 @@ setup() {
 		write_files /dev/md0 2
 	done
 	stop_md0
-	follow 'A mirror has split'
+	follow recovery 'A mirror has split'
 	assert_files /dev/md/data 1 2
 }
 
@@ -74,7 +47,7 @@ setup() {
 	stage 0 4 --chunk 64
 	stop_md0
 	sfdisk --quiet --wipe never --force "${DISKS[1]}" <<<'label: gpt'
-	follow 'A member has lost its place'
+	follow recovery 'A member has lost its place'
 	assert_files /dev/md/data 1
 }
 
@@ -82,7 +55,7 @@ setup() {
 	stage 6 4 --chunk 64
 	stop_md0
 	mdadm --zero-superblock "${DISKS[@]}"
-	follow 'The superblocks are gone'
+	follow recovery 'The superblocks are gone'
 	assert_files /dev/md/rescued 1
 }
 
@@ -92,7 +65,7 @@ setup() {
 	stop_md0
 	cp "${DISKS[0]}" sdb.img && cp "${DISKS[1]}" sdc.img && cp "${DISKS[2]}" sdd.img
 	before=$(checksum ./*.img)
-	follow 'Foreign disks and images'
+	follow recovery 'Foreign disks and images'
 	assert_no_array
 	assert_equal "$(checksum ./*.img)" "$before"
 }

@@ -1,6 +1,7 @@
 # The README's commands, in a Debian 13 that has only make and git. The tests build on each other.
 load ../lib
 load ../../debian/lib
+load ../../guest/lib/manual
 
 setup_file() {
 	fresh_debian trixie make,git
@@ -9,7 +10,9 @@ setup_file() {
 }
 
 @test "it builds and installs, with neither QEMU nor a linter" {
-	in_checkout "make setup && make -j$(nproc) && make install"
+	assert_equal "$(commands_of install)" "$(commands_of ../README mdkeep | sed '/^make install/q')"
+	in_checkout "export MAKEFLAGS=-j$(nproc); $(commands_of getting-started Install)"
+	in_checkout "$(commands_of install)"
 	assert_contains mdkeep "$(in_root /usr/local/sbin/mdkeep version)"
 	refute grep -E '^Package: (qemu|clang|shellcheck|bats)' "$ROOT/var/lib/dpkg/status"
 	in_checkout 'make uninstall'
