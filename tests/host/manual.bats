@@ -110,7 +110,7 @@ offers_zsh() {
 # Prints "PAGE: HEADING" for each block of commands. <!-- WORD --> before a block stands for its heading.
 sections_with_commands() {
 	(cd "$REPO/docs" && awk 'FNR == 1 { page = FILENAME; sub(/\.md$/, "", page) }
-		/^ *```/ { if (!fence && /sh$|console$/) print page ": " (mark ? mark : heading); fence = !fence }
+		/^ *```/ { if (!fence && /`(sh|console)$/) print page ": " (mark ? mark : heading); fence = !fence }
 		!fence && /^#/ { heading = $0 }
 		{ mark = $1 == "<!--" ? "<" $2 ">" : "" }' ../README.md ./*.md internals/*.md) | sed 's,^\./,,' | uniq
 }
