@@ -11,8 +11,10 @@ const struct member *replacement_of(const struct array *array, const struct memb
 
 const struct member *successor_of(const struct array *array, const struct member *old)
 {
+	if (!old->retiring)
+		return NULL;
 	return list_find(member, &array->members,
-			 member != old && old->retiring && disk_matches(&member->disk, &old->successor));
+			 member != old && disk_matches(&member->disk, &old->successor));
 }
 
 enum replacement member_replacement(const struct array *array, const struct member *old)

@@ -1,5 +1,6 @@
 #include "verdict/health.h"
 
+#include "base/index.h"
 #include "base/units.h"
 #include "model/drive.h"
 #include "model/nested.h"
@@ -21,19 +22,32 @@ const char *health_name(enum health health)
 
 static void judge_shared_disks(const struct array *array, struct verdict *verdict)
 {
+	AUTO(index_free) struct index by_base = { 0 };
+	LIST(const struct member *) users = { 0 }; /* a member once for each disk beneath it */
+	const struct member *const *other = NULL;
+
 	if (!level_is_redundant(array->shape.level))
 		return;
 	list_each (member, &array->members) {
-		for (const struct member *other = array->members.items; other < member; other++) {
-			if (!member_carries_data(member) || !member_carries_data(other) ||
-			    !disks_share_base(&member->disk, &other->disk))
-				continue;
-			finding_add(&verdict->notices, code_name(CODE_SAME_DISK), NULL,
-				    "%s and %s lie on one physical disk, and would fail together.",
-				    printable(other->disk.path).text, disk_label(&member->disk).text);
-			return;
+		const struct disk *disk = &member->disk;
+
+		for (uint32_t i = 0; !other && member_carries_data(member) && i < disk_base_count(disk);
+		     i++) {
+			const uint64_t hash = hash_of(&(dev_t){ disk_base(disk, i) }, sizeof(dev_t));
+
+			index_add(&by_base, users.count, hash);
+			*list_add(&users) = member;
+			other = index_find(user, &users, &by_base, hash,
+					   *user != member && disks_share_base(disk, &(*user)->disk));
 		}
+		if (!other)
+			continue;
+		finding_add(&verdict->notices, code_name(CODE_SAME_DISK), NULL,
+			    "%s and %s lie on one physical disk, and would fail together.",
+			    printable((*other)->disk.path).text, disk_label(disk).text);
+		break;
 	}
+	list_clear(&users);
 }
 
 static void judge_modes(const struct array *array, struct verdict *verdict)

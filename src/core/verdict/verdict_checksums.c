@@ -7,6 +7,10 @@
 void verdict_judge_corruption(const struct array *array, const struct member *member, struct verdict *verdict)
 {
 	const struct checksum_errors *errors = &member->checksum_errors;
+
+	if (!errors->count && !errors->unscrubbed && !member_stays_corrupt(member))
+		return;
+
 	const struct strbuf label = disk_label(&member->disk);
 	const bool can_scrub = level_is_redundant(array->shape.level) && member_carries_data(member) &&
 			       !array_missing_slots(array) && !array->reshaping && !verdict->lost_sectors;

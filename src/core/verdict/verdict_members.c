@@ -174,47 +174,54 @@ static struct strbuf retire_command(const struct array *array, const struct memb
 		       : add_command(array, NULL);
 }
 
+/* It looks at every member, so it is worked out only for one that has a fault. */
+static struct strbuf remedy(const struct array *array, const struct member *member,
+			    const struct verdict *verdict)
+{
+	const enum replacement replacement = member_replacement(array, member);
+	const bool has_successor = replacement == REPLACEMENT_BEGUN ||
+				   (replacement == REPLACEMENT_WANTED && array_count(array, MEMBER_SPARE));
+
+	/* The kernel gives a new disk to an empty slot, and replaces no member during a reshape. */
+	if (has_successor || !level_is_redundant(array->shape.level) || array->reshaping ||
+	    slots_wanting_a_disk(array) || verdict->health == HEALTH_FAILED || member->is_irreplaceable)
+		return (struct strbuf){ 0 };
+	return retire_command(array, member);
+}
+
 static void judge_working_member(const struct array *array, const struct member *member,
 				 struct verdict *verdict)
 {
 	const struct strbuf label = disk_label(&member->disk);
-	const enum replacement replacement = member_replacement(array, member);
-	const bool has_successor = replacement == REPLACEMENT_BEGUN ||
-				   (replacement == REPLACEMENT_WANTED && array_count(array, MEMBER_SPARE));
-	struct strbuf command = { 0 };
 
-	/* The kernel gives a new disk to an empty slot, and replaces no member during a reshape. */
-	if (!has_successor && level_is_redundant(array->shape.level) && !array->reshaping &&
-	    !slots_wanting_a_disk(array) && verdict->health != HEALTH_FAILED && !member->is_irreplaceable)
-		command = retire_command(array, member);
 	if (member->smart.failing) {
-		verdict_add_fault(verdict, code_name(CODE_SMART_FAILING), command.text,
+		verdict_add_fault(verdict, code_name(CODE_SMART_FAILING), remedy(array, member, verdict).text,
 				  "%s expects to fail, by its SMART.", label.text);
 		blame_drive(verdict, &member->disk);
 	}
 	verdict_judge_corruption(array, member, verdict);
 	if (member->uncorrected_reads && member_needs_patrol(array, member))
-		verdict_add_fault(verdict, "patrol-errors", command.text,
+		verdict_add_fault(verdict, "patrol-errors", remedy(array, member, verdict).text,
 				  "A patrol read found that %s cannot read %" PRIu32 " sectors.", label.text,
 				  member->uncorrected_reads);
 	else if (member->uncorrected_reads && !member_stays_corrupt(member))
-		verdict_add_fault(verdict, "uncorrected-reads", command.text,
+		verdict_add_fault(verdict, "uncorrected-reads", remedy(array, member, verdict).text,
 				  "%s cannot read %" PRIu32 " sector%s, even after md rewrote them.",
 				  label.text, member->uncorrected_reads, plural(member->uncorrected_reads));
 	if (member_has_own_bad_blocks(array, member))
-		verdict_add_fault(verdict, code_name(CODE_BAD_BLOCKS), command.text,
+		verdict_add_fault(verdict, code_name(CODE_BAD_BLOCKS), remedy(array, member, verdict).text,
 				  "%s has %s marked bad; the array has one copy fewer of what lies there.",
 				  label.text, size_text(BYTES(member_bad_sectors(member))).text);
 	if (member->write_error)
-		verdict_add_fault(verdict, "write-error", command.text, "A write to %s has failed.",
-				  label.text);
+		verdict_add_fault(verdict, "write-error", remedy(array, member, verdict).text,
+				  "A write to %s has failed.", label.text);
 	if (member->read_errors)
-		verdict_add_fault(verdict, "read-errors", command.text,
+		verdict_add_fault(verdict, "read-errors", remedy(array, member, verdict).text,
 				  "%s could not read %" PRIu32
 				  " sector%s, which md rewrote from the other members.",
 				  label.text, member->read_errors, plural(member->read_errors));
 	if (member->slowness.is_slow && member_carries_data(member))
-		verdict_add_fault(verdict, code_name(CODE_SLOW_DISK), command.text,
+		verdict_add_fault(verdict, code_name(CODE_SLOW_DISK), remedy(array, member, verdict).text,
 				  "%s is slow: a request takes %s, and on its peers %s.%s", label.text,
 				  latency_text(member->slowness.latency_us).text,
 				  latency_text(member->slowness.peers_latency_us).text,
@@ -223,7 +230,8 @@ static void judge_working_member(const struct array *array, const struct member 
 	if (member->smart.too_hot)
 		finding_add(&verdict->notices, "too-hot", NULL, "%s is too hot, and needs better cooling.",
 			    label.text);
-	judge_replacement(array, member, command.text, verdict);
+	if (member_replacement(array, member) != REPLACEMENT_NONE)
+		judge_replacement(array, member, remedy(array, member, verdict).text, verdict);
 }
 
 static void judge_vacancies(const struct array *array, struct verdict *verdict)

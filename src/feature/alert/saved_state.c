@@ -129,6 +129,7 @@ static void load_observation(struct saved_state *saved, json_object *line)
 	observation->percent_told = (uint32_t)json_count_at(line, "percent");
 	json_each (entry, json_at(line, "members"))
 		load_member(observation, entry);
+	observation_index_members(observation);
 	json_each (entry, json_at(line, "vacancies"))
 		*list_add(&array->vacancies) =
 			(struct vacancy){ .slot = slot_of(entry), .last_disk = document_disk(entry, "disk") };

@@ -1,6 +1,5 @@
 #include "events/model.h"
 
-#include "base/hash.h"
 #include "model/drive.h"
 #include "model/replacement.h"
 
@@ -63,6 +62,14 @@ struct strbuf observation_key(const struct array *array)
 	return uuid_is_null(&array->uuid) ? strbuf("%s", array->node) : uuid_text(&array->uuid);
 }
 
+void observation_index_members(struct observation *observation)
+{
+	index_free(&observation->members_by_name);
+	for (size_t i = 0; i < observation->array.members.count; i++)
+		index_add(&observation->members_by_name, i,
+			  hash_string(observation->array.members.items[i].disk.name));
+}
+
 struct observation *observations_add(observation_list *observations, struct array array)
 {
 	const struct strbuf key = observation_key(&array);
@@ -71,6 +78,7 @@ struct observation *observations_add(observation_list *observations, struct arra
 
 	STRING_SET(observation->key, is_taken ? array.node : key.text);
 	observation->array = array;
+	observation_index_members(observation);
 	return observation;
 }
 
@@ -102,6 +110,11 @@ const struct member *observation_member(const struct observation *observation, c
 	const struct member *best = NULL;
 	int most = 0;
 
+	/* Within one boot, only an md array can be the same disk under another name. */
+	if (!other_boot && !after_prefix(member->disk.name, "md") &&
+	    observation->members_by_name.entries.count)
+		return index_find(other, &observation->array.members, &observation->members_by_name,
+				  hash_string(member->disk.name), likeness(member, other, false));
 	list_each (other, &observation->array.members) {
 		const int score = likeness(member, other, other_boot);
 
@@ -188,6 +201,8 @@ void observation_inherit(struct observation *now, const struct observation *befo
 		vacancy->last_disk.gone = true;
 	}
 	list_clear(&recalled);
+	/* A member that is gone may have got its earlier name back. */
+	observation_index_members(now);
 }
 
 struct observation observation_copy(const struct observation *observation)
@@ -196,6 +211,8 @@ struct observation observation_copy(const struct observation *observation)
 
 	copy.array = array_copy(&observation->array);
 	list_detach(&copy.attachments);
+	copy.members_by_name = (struct index){ 0 };
+	observation_index_members(&copy);
 	return copy;
 }
 
@@ -203,6 +220,7 @@ void observation_free(struct observation *observation)
 {
 	array_free(&observation->array);
 	list_clear(&observation->attachments);
+	index_free(&observation->members_by_name);
 }
 
 void observations_free(observation_list *observations)

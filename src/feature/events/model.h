@@ -1,11 +1,13 @@
 /* What the monitor knows of an array: its last snapshot, and what no single snapshot shows. */
 #pragma once
 
+#include "base/index.h"
 #include "verdict/event.h"
 
 struct observation {
 	char key[40]; /* the UUID; the node if that is unknown or taken */
 	struct array array;
+	struct index members_by_name; /* or empty, and then the members are searched */
 	/* For each member, a number that changes when it is attached anew; or empty. */
 	LIST(uint64_t) attachments;
 	bool other_boot; /* kernel names have changed their meaning since */
@@ -61,6 +63,8 @@ struct strbuf observation_key(const struct array *array);
 /* Takes the array over. Add running arrays first: of two with one UUID, the first gets it as its key. */
 struct observation *observations_add(observation_list *observations, struct array array);
 struct observation *observations_find(const observation_list *observations, const char *key);
+/* For an observation whose members were filled in by other means. */
+void observation_index_members(struct observation *observation);
 /* The same disk in an earlier or later observation, or NULL. */
 const struct member *observation_member(const struct observation *observation, const struct member *member,
 					bool other_boot);

@@ -9,6 +9,7 @@ struct change {
 	struct observation *now;
 	const struct outlook *outlook;
 	event_list *events;
+	bool has_kept_a_member;
 };
 
 /* Words an event: the disk, what happened, and what that means for the data. */
@@ -53,23 +54,27 @@ static bool is_in_service(const struct member *member)
 	return member->state == MEMBER_IN_SYNC || member->state == MEMBER_JOURNAL;
 }
 
+/* Whether some member has stayed attached between the looks, so that the array was not restarted. */
+static bool has_kept_a_member(const struct observation *before, const struct observation *now)
+{
+	list_each (member, &now->array.members) {
+		const uint64_t attachment = observation_attachment(now, member);
+		const struct member *old =
+			attachment && !before->other_boot ? observation_member(before, member, false) : NULL;
+
+		if (old && observation_attachment(before, old) == attachment)
+			return true;
+	}
+	return false;
+}
+
 /* Whether the disk left and came back between the looks, while another stayed. */
 static bool was_reattached(const struct change *change, const struct member *old, const struct member *member)
 {
-	const struct observation *before = change->before, *now = change->now;
-	bool moved = false, another_stayed = false;
+	const uint64_t is = observation_attachment(change->now, member),
+		       had = observation_attachment(change->before, old);
 
-	list_each (each, &now->array.members) {
-		const struct member *was = each == member ? old : observation_member(before, each, false);
-		const uint64_t is = observation_attachment(now, each);
-		const uint64_t had = was ? observation_attachment(before, was) : 0;
-
-		if (is && had && each == member)
-			moved = is != had;
-		else if (is && had)
-			another_stayed |= is == had;
-	}
-	return moved && another_stayed;
+	return change->has_kept_a_member && is && had && is != had;
 }
 
 static void tell_of_loss(const struct change *change, const struct member *old, const struct member *member,
@@ -389,13 +394,14 @@ void observations_compare(const observation_list *before, observation_list *now,
 			tell_of_removal(old, outlook, events);
 	list_each (observation, now) {
 		const struct observation *old = observations_find(before, observation->key);
-		const struct change change = { is_running(old) ? old : NULL, observation, outlook, events };
+		struct change change = { is_running(old) ? old : NULL, observation, outlook, events, false };
 
 		if (!is_running(observation))
 			continue;
 		observation->moved_ms = outlook->now_ms;
 		if (change.before) {
 			observation_inherit(observation, old);
+			change.has_kept_a_member = has_kept_a_member(old, observation);
 			compare_running(&change);
 		} else {
 			observation->is_filling = is_being_built(observation);

@@ -78,7 +78,7 @@ static void judge_health(const struct observation *observation, const struct out
 	const char *name = names[verdict.health];
 	struct member culprit;
 
-	/* A container's volumes speak for themselves. */
+	/* The faults of a container's volumes are raised for the volumes. */
 	if (verdict.health == HEALTH_OK || (array_is_container(array) && verdict.is_inherited) ||
 	    (verdict.health == HEALTH_WARNING && !has_other_fault(array, &verdict)) ||
 	    (is_filling && verdict.data == DATA_INTACT && outlook->event_set != EVENTS_MDADM))
