@@ -178,6 +178,8 @@ const struct conf_array *mdadm_conf_find(const struct mdadm_conf *conf, const ch
 const struct conf_array *mdadm_conf_find_uuid(const struct mdadm_conf *conf, const struct uuid *uuid);
 /* Whether it says that it describes IMSM or DDF. A line with only a UUID may do so too. */
 bool conf_array_is_firmware(const struct conf_array *array);
+/* Whether its absence is a fault. A container is expected only through its volumes. */
+bool conf_array_is_expected(const struct conf_array *array);
 /* mdadm lists IMSM's spares as a container with a UUID of zeros. */
 bool conf_array_is_of_spares(const struct conf_array *array);
 /* As enum conf_metadata. */

@@ -47,6 +47,11 @@ bool conf_array_is_firmware(const struct conf_array *array)
 	       (array->metadata & (CONF_METADATA_IMSM | CONF_METADATA_DDF));
 }
 
+bool conf_array_is_expected(const struct conf_array *array)
+{
+	return !array->ignore && (array->member || !conf_array_is_firmware(array));
+}
+
 bool conf_array_is_of_spares(const struct conf_array *array)
 {
 	return array->has_uuid && uuid_is_null(&array->uuid) && (array->metadata & CONF_METADATA_IMSM);

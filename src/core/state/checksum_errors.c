@@ -11,7 +11,6 @@
 
 #define FOLDER "checksums"
 #define VERSION 1
-#define MOST_BYTES 4096
 /* md counts a block once it has rewritten it, a moment after the checksum failed. */
 #define REPAIR_SECONDS 2
 
@@ -44,18 +43,10 @@ static struct strbuf name_of(const struct member *member)
 
 static struct record load(const struct member *member, bool may_wait)
 {
-	AUTO(text_free) struct text text = { 0 };
-	AUTO(json_free) json_object *document = NULL;
+	AUTO(json_free)
+	json_object *document = document_recall(FOLDER, name_of(member).text, VERSION, may_wait);
 	struct record record = { 0 };
-	struct stored where;
 
-	if (state_read_shared(FOLDER, name_of(member).text, MOST_BYTES, may_wait, &text, &where, IGNORED) <
-		    0 ||
-	    document_parse(text_string(&text), text.length, VERSION, &document, IGNORED) < 0)
-		return record;
-	/* The monitor's loop reads only /run. */
-	if (where.dir == STATE_PERSISTENT && geteuid() == 0)
-		state_share(FOLDER, name_of(member).text, text_string(&text), COPY_RUNTIME, NULL, IGNORED);
 	array_each (field, fields)
 		memcpy((char *)&record + field->offset, &(uint64_t){ json_count_at(document, field->key) },
 		       sizeof(uint64_t));
@@ -67,7 +58,7 @@ static void store(const struct member *member, const struct record *record, cons
 	AUTO(json_free) json_object *document = NULL;
 	uint64_t value;
 
-	/* One that is made in an initramfs knows nothing of the lasting one, and would hide it. */
+	/* One that is made in an initramfs knows nothing of the persistent one, and would hide it. */
 	if (!record->count || memcmp(record, before, sizeof(*record)) == 0 || geteuid() != 0 ||
 	    in_initramfs())
 		return;
@@ -87,7 +78,7 @@ static uint64_t mapping_hash(const struct disk *disk)
 
 	const struct strbuf words = strbuf("%s %" PRIu64, boot_id(), disk_connection(&mapping));
 
-	return hash_of(words.text, strlen(words.text)) >> 1;
+	return hash_string(words.text) >> 1;
 }
 
 /* The status is "ERRORS SECTORS POSITION", with "-" where no checksums were ever to be computed. */

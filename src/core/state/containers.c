@@ -31,7 +31,7 @@ static uint64_t instance_of(const struct array *volume)
 
 static uint64_t hash_text(struct strbuf text)
 {
-	return hash_of(text.text, strlen(text.text));
+	return hash_string(text.text);
 }
 
 /* A sum, as order is no part of it. Nor are UUIDs, as mdadm lets only root read its map. */

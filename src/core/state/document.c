@@ -2,6 +2,8 @@
 
 #include "base/units.h"
 
+#include <unistd.h>
+
 #define DOCUMENT_MAX_BYTES (16 * MIB)
 
 json_object *document_new(uint32_t version)
@@ -57,8 +59,21 @@ json_object *document_read_shared(const char *folder, const char *name, uint32_t
 	AUTO(text_free) struct text text = { 0 };
 	json_object *document = NULL;
 
-	if (state_read_shared(folder, name, 16 * MIB, may_wait, &text, NULL, IGNORED) == 0)
+	if (state_read_shared(folder, name, DOCUMENT_MAX_BYTES, may_wait, &text, NULL, IGNORED) == 0)
 		document_parse(text_string(&text), text.length, newest_version, &document, IGNORED);
+	return document;
+}
+
+json_object *document_recall(const char *folder, const char *name, uint32_t newest_version, bool may_wait)
+{
+	AUTO(text_free) struct text text = { 0 };
+	json_object *document = NULL;
+	struct stored where;
+
+	if (state_read_shared(folder, name, DOCUMENT_MAX_BYTES, may_wait, &text, &where, IGNORED) == 0 &&
+	    document_parse(text_string(&text), text.length, newest_version, &document, IGNORED) == 0 &&
+	    where.dir == STATE_PERSISTENT && geteuid() == 0)
+		state_share(folder, name, text_string(&text), COPY_RUNTIME, NULL, IGNORED);
 	return document;
 }
 

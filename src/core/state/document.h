@@ -19,6 +19,8 @@ int document_read(const char *folder, const char *name, uint32_t newest_version,
 /* As state_read_shared(). NULL if there is none that can be used. */
 json_object *document_read_shared(const char *folder, const char *name, uint32_t newest_version,
 				  bool may_wait);
+/* The same. Root also leaves a copy in /run/mdkeep, the only place that the monitor's loop reads. */
+json_object *document_recall(const char *folder, const char *name, uint32_t newest_version, bool may_wait);
 
 void document_set_uuid(json_object *object, const char *key, const struct uuid *uuid);
 struct uuid document_uuid(json_object *object, const char *key);

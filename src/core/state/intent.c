@@ -3,25 +3,15 @@
 #include "md/md.h"
 #include "state/document.h"
 
-#include <unistd.h>
-
 #define FOLDER "intent"
 #define VERSION 1
 #define MOST_BYTES 4096
 
-/* Root leaves a copy in /run, where the monitor's loop can read it. */
 static struct intent load(const struct uuid *array, bool may_wait)
 {
-	const struct strbuf name = uuid_text(array);
-	AUTO(text_free) struct text text = { 0 };
-	AUTO(json_free) json_object *document = NULL;
-	struct stored where;
+	AUTO(json_free)
+	json_object *document = document_recall(FOLDER, uuid_text(array).text, VERSION, may_wait);
 
-	if (state_read_shared(FOLDER, name.text, MOST_BYTES, may_wait, &text, &where, IGNORED) < 0 ||
-	    document_parse(text_string(&text), text.length, VERSION, &document, IGNORED) < 0)
-		return (struct intent){ 0 };
-	if (where.dir == STATE_PERSISTENT && geteuid() == 0)
-		state_share(FOLDER, name.text, text_string(&text), COPY_RUNTIME, NULL, IGNORED);
 	return (struct intent){
 		.expected_members = (uint32_t)MIN(json_count_at(document, "expected_members"), MAX_MEMBERS),
 		.is_unlisted = json_flag_at(document, "unlisted"),
@@ -69,9 +59,7 @@ int intent_store(const struct uuid *array, const struct intent *intent, struct e
 	json_set_bool(document, "growing", intent->is_growing);
 	json_set_u64(document, "least_redundancy", (uint64_t)intent->least_redundancy);
 	json_set_bool(document, "keeps_vacancy", intent->keeps_vacancy);
-	return state_share(FOLDER, uuid_text(array).text,
-			   json_object_to_json_string_ext(document, JSON_C_TO_STRING_PLAIN), COPY_BOTH, NULL,
-			   err);
+	return state_share(FOLDER, uuid_text(array).text, json_line(document), COPY_BOTH, NULL, err);
 }
 
 void intent_note_first_sync(const char *node)

@@ -16,22 +16,14 @@
 #define LOCKS "lease-lock"
 #define TOKEN "token"
 #define VERSION 1
-#define RECORD_MAX_BYTES (128 * KIB)
-
-static bool read_document(const char *name, json_object **document)
-{
-	AUTO(text_free) struct text text = { 0 };
-
-	return state_read_shared(FOLDER, name, RECORD_MAX_BYTES, false, &text, NULL, IGNORED) == 0 &&
-	       document_parse(text_string(&text), text.length, VERSION, document, IGNORED) == 0;
-}
 
 bool lease_read(const struct uuid *array, struct lease *lease)
 {
-	AUTO(json_free) json_object *record = NULL;
+	AUTO(json_free)
+	json_object *record = document_read_shared(FOLDER, uuid_text(array).text, VERSION, false);
 
 	*lease = (struct lease){ 0 };
-	if (!read_document(uuid_text(array).text, &record))
+	if (!record)
 		return false;
 	lease->epoch = json_count_at(record, "epoch");
 	lease->heartbeat = (pid_t)json_count_at(record, "pid");
@@ -118,9 +110,9 @@ struct strbuf host_name(void)
 
 int host_token(uint64_t *token, struct error *err)
 {
-	AUTO(json_free) json_object *record = NULL;
+	AUTO(json_free) json_object *record = document_read_shared(FOLDER, TOKEN, VERSION, false);
 
-	if (read_document(TOKEN, &record)) {
+	if (record) {
 		*token = json_count_at(record, "token");
 		return 0;
 	}
@@ -129,7 +121,7 @@ int host_token(uint64_t *token, struct error *err)
 	/* Virtual machines that are cloned from one snapshot draw the same random numbers. */
 	const struct strbuf own = strbuf("%s %" PRIu64 " %d", host_name().text, clock_ms(), (int)getpid());
 
-	*token = (*token ^ hash_of(own.text, strlen(own.text))) >> 1;
+	*token = (*token ^ hash_string(own.text)) >> 1;
 	record = document_new(VERSION);
 	json_set_u64(record, "token", *token);
 	return state_share(FOLDER, TOKEN, json_line(record), COPY_RUNTIME, NULL, err);

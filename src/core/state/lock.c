@@ -36,7 +36,7 @@ void lock_release(void)
 static bool is_locked_by_another(int fd, const char *node)
 {
 	const struct flock byte = { .l_type = F_WRLCK,
-				    .l_start = (off_t)(hash_of(node, strlen(node)) >> 2),
+				    .l_start = (off_t)(hash_string(node) >> 2),
 				    .l_len = 1 };
 
 	return fcntl(fd, F_OFD_SETLK, &byte) < 0 && errno == EAGAIN;

@@ -10,11 +10,9 @@
 
 mute_list mutes_read(bool may_wait)
 {
-	AUTO(json_free) json_object *document = document_read_shared(FOLDER, FILE_NAME, VERSION, false);
+	AUTO(json_free) json_object *document = document_recall(FOLDER, FILE_NAME, VERSION, may_wait);
 	mute_list mutes = { 0 };
 
-	if (!document && may_wait && (document = document_read_shared(FOLDER, FILE_NAME, VERSION, true)))
-		state_share(FOLDER, FILE_NAME, json_line(document), COPY_RUNTIME, NULL, IGNORED);
 	json_each (entry, json_at(document, "arrays"))
 		*list_add(&mutes) = (struct mute){ document_uuid(entry, "uuid"),
 						   (int64_t)MIN(json_count_at(entry, "since"), LATEST),

@@ -19,7 +19,7 @@
 #define STATE_DIR_MODE 0755
 #define SHARED_MODE 0644
 
-/* The wait for the lasting place: enough for a busy disk, and a second more for each MiB written. */
+/* The wait for /var/lib/mdkeep: enough for a busy disk, and a second more for each MiB written. */
 #define TIMEOUT_MS 10000
 /* After it failed to answer, it is not asked again for this long. */
 #define SHUN_MS 60000

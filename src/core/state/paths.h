@@ -19,16 +19,16 @@ bool in_initramfs(void);
 struct stored {
 	enum state_dir dir;
 	struct strbuf path;
-	struct strbuf why; /* in STATE_RUNTIME: what was wrong with the lasting place */
+	struct strbuf why; /* in STATE_RUNTIME: what was wrong with /var/lib/mdkeep */
 };
 
 /*
- * These treat the lasting place and /run/mdkeep as one, and never wait long for the first. A folder and a
+ * These treat /var/lib/mdkeep and /run/mdkeep as one, and never wait long for the first. A folder and a
  * name are each one part of a path, not hidden.
  */
 
 /*
- * For a brief command, to which a child costs a fifth of its time: reads the lasting place directly from now
+ * For a brief command, to which a child costs a fifth of its time: reads /var/lib/mdkeep directly from now
  * on if that is on the root filesystem, on which the command depends anyway.
  */
 void state_prefer_speed(void);
@@ -58,7 +58,7 @@ int state_read_shared(const char *folder, const char *name, size_t limit, bool m
 
 /*
  * The names in both places, each once, sorted as strings_sort() does. A folder that is absent is empty. If
- * the lasting place cannot be read, the result is 1, err says why, and the names are those of /run/mdkeep
+ * /var/lib/mdkeep cannot be read, the result is 1, err says why, and the names are those of /run/mdkeep
  * alone.
  */
 int state_list(const char *folder, string_list *names, struct error *err);

@@ -101,7 +101,7 @@ static json_object *slot_history_of(const struct array *array, json_object *stor
 /* NULL if there is nothing new. */
 static json_object *renewed_slot_history(const struct array *array)
 {
-	/* One that is made there knows nothing of the lasting one, and would hide it. */
+	/* One that is made there knows nothing of the persistent one, and would hide it. */
 	if (!has_slot_history(array) || in_initramfs())
 		return NULL;
 

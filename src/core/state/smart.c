@@ -10,7 +10,7 @@
 #define FILE_NAME "trouble.json"
 #define READINGS_NAME "readings.json"
 #define VERSION 1
-/* Every status reads the file, so the disks that were told of longest ago make room. */
+/* Every status reads the file, so the oldest entries past this many are dropped. */
 #define MOST_DISKS 256
 
 static const char *const count_keys[SMART_COUNTS] = { "reallocated", "pending", "uncorrectable",

@@ -216,7 +216,7 @@ int undo_log_add(struct undo_record *record, struct stored *where, struct error 
 
 	TRY(listed);
 	record->id = ids.count ? ids.items[ids.count - 1] + 1 : 1;
-	/* Where the lasting records are out of sight, the time gives an ID that is above all of theirs. */
+	/* Where the persistent records cannot be read, the time gives an ID that is above all of theirs. */
 	if (listed > 0 || in_initramfs())
 		record->id = MAX(record->id, (uint32_t)clock_seconds());
 	TRY(store(record, where, err));

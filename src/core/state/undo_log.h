@@ -8,7 +8,7 @@
 
 typedef LIST(uint32_t) id_list;
 
-/* Oldest first. The result is 1 if the lasting place could not be read. */
+/* Oldest first. The result is 1 if /var/lib/mdkeep could not be read. */
 int undo_log_ids(id_list *ids, struct error *err);
 void ids_free(id_list *ids);
 /* Error code "no-such-record", with -ENOENT. */

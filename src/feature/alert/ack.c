@@ -10,7 +10,7 @@
 
 #define FOLDER "inbox"
 #define VERSION 1
-/* Where no monitor ever runs, the oldest acks make room. */
+/* Where no monitor ever runs, the oldest acks past this many are dropped. */
 #define MOST_ACKS 1000
 #define TIMEOUT_MS 3000
 

@@ -11,9 +11,7 @@
 static void add_expectations(struct monitor_config *config)
 {
 	list_each (line, &config->conf.arrays) {
-		/* A container is expected only through its volumes. */
-		if (line->ignore || (conf_array_is_firmware(line) && !line->member) ||
-		    (!line->has_uuid && !line->path))
+		if (!conf_array_is_expected(line) || (!line->has_uuid && !line->path))
 			continue;
 
 		struct expectation *expectation = list_add(&config->expected);

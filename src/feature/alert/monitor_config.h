@@ -21,8 +21,8 @@ struct monitor_config {
 /* Reads mdadm.conf alone, with the defaults of mdkeep.conf and no destination. The source may be NULL. */
 int monitor_config_load_arrays(const char *conf_source, struct monitor_config **result, struct error *err);
 /*
- * Reads both; a path may be NULL. With the error code "bad-config" there is a setup all the same, of the
- * valid lines.
+ * Reads both; a path may be NULL. With the error code "bad-config" there is a configuration all the same, of
+ * the valid lines.
  */
 int monitor_config_load(const char *settings_path, const char *conf_source, struct monitor_config **result,
 			struct error *err);
@@ -32,7 +32,7 @@ int monitor_config_renew(const struct monitor_config *old, const char *conf_sour
 /* Adds a destination that takes every event, and gives it. */
 struct destination *monitor_config_add(struct monitor_config *config, const char *name,
 				       enum transport transport);
-/* The same, with what these transports need. The strings must outlive the setup. */
+/* The same, with what these transports need. The strings must outlive the configuration. */
 struct destination *monitor_config_add_mail(struct monitor_config *config, const char *addresses);
 struct destination *monitor_config_add_program(struct monitor_config *config, const char *program);
 const struct destination *monitor_config_destination(const struct monitor_config *config, const char *name);

@@ -36,9 +36,8 @@ json_object *router_identify(const struct router *router, const struct event *ev
 	json_object *object = json_event(event);
 
 	if (event->occurrence && event->array.sharing.kind != SHARING_CLUSTERED)
-		json_set_text(
-			object, "id",
-			make_id(router, hash_of(event->name, strlen(event->name)), event->occurrence).text);
+		json_set_text(object, "id",
+			      make_id(router, hash_string(event->name), event->occurrence).text);
 	return object;
 }
 
@@ -53,7 +52,7 @@ static struct strbuf cluster_id(struct router *router, json_object *event)
 	const struct strbuf facts =
 		strbuf("%s %s %s %" PRId64, json_text_at(event, "array.uuid"), json_text_at(event, "event"),
 		       json_text_at(event, "member.serial"), quarter);
-	const uint64_t key = hash_of(facts.text, strlen(facts.text));
+	const uint64_t key = hash_string(facts.text);
 
 	if (router->cluster_quarter != quarter)
 		list_clear(&router->cluster_keys);

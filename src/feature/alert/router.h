@@ -60,7 +60,7 @@ struct router {
 	LIST(struct held) held;
 };
 
-/* Holds the setup. What waits for a destination that is gone goes to those that are new. */
+/* Holds the configuration. What waits for a destination that is gone goes to those that are new. */
 void router_configure(struct router *router, struct monitor_config *config);
 void router_free(struct router *router);
 

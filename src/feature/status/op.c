@@ -13,10 +13,9 @@
 #include "state/stopped.h"
 #include "tune/op.h"
 
-/* A container is expected only through its volumes. */
 static bool is_expected(const struct conf_array *line)
 {
-	return !line->ignore && line->path && (line->member || !conf_array_is_firmware(line));
+	return line->path && conf_array_is_expected(line);
 }
 
 /* Only root can learn the UUID of a container or a volume that mdadm has started. */

@@ -50,7 +50,7 @@ static int check_device(const struct undo_record *record, const struct saved_dev
 	if (sign)
 		return with_hint(error_refuse(err, "data-changed",
 					      "record %" PRIu32 " cannot be put back on %s: %s, so the old "
-					      "metadata would vouch for data that may be gone",
+					      "metadata would describe data that may be gone",
 					      record->id, disk_label(&now->device.disk).text, sign),
 				 err, "Try it without writing to the disks: mdkeep rescue");
 	return 0;
@@ -92,7 +92,7 @@ static int restore_file(const struct saved_file *saved, const char *text, struct
 
 	if (text && saved->old_text ? streq(text, saved->old_text) : text == saved->old_text)
 		return 0;
-	if ((text ? hash_of(text, strlen(text)) : 0) != saved->new_hash)
+	if ((text ? hash_string(text) : 0) != saved->new_hash)
 		return with_hint(error_refuse(err, "data-changed", "%s has been edited since", path.text),
 				 err, "Edit it by hand, so that those changes are not lost.");
 	step_describe(plan_file(plan, saved->path, saved->old_text),
