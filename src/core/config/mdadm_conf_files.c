@@ -17,13 +17,6 @@ static bool exists(const char *path)
 	return access(path, F_OK) == 0;
 }
 
-static bool is_directory(const char *path)
-{
-	struct stat status;
-
-	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-}
-
 static bool names_no_file(const char *source)
 {
 	return source && (streq(source, "none") || streq(source, "partitions"));

@@ -177,3 +177,9 @@ static inline uint16_t super_role(const struct super *super)
 {
 	return super->number < super->role_count ? super->roles[super->number] : ROLE_SPARE;
 }
+
+/* The role that this superblock gives to the device with that number. */
+static inline uint16_t super_role_of(const struct super *super, uint32_t number)
+{
+	return number < super->role_count ? super->roles[number] : ROLE_SPARE;
+}

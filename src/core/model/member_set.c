@@ -30,11 +30,6 @@ static int compare_freshness(const void *left, const void *right)
 	return order ?: strverscmp(a->device->disk.path, b->device->disk.path);
 }
 
-static uint16_t role_by(const struct super *judge, uint32_t number)
-{
-	return number < judge->role_count ? judge->roles[number] : ROLE_SPARE;
-}
-
 /*
  * A member whose peers have all been replaced since it dropped out also shares none with the others. What
  * sets a split apart is that it did without someone: a slot is empty, or it went on to members numbered after
@@ -47,7 +42,7 @@ static bool did_without(const struct super *member, const struct super *other)
 	for (uint32_t number = 0; number < member->role_count; number++) {
 		if (passed_one_over && role_is_slot(member->roles[number]))
 			return true;
-		passed_one_over |= role_is_slot(role_by(other, number));
+		passed_one_over |= role_is_slot(super_role_of(other, number));
 	}
 	return filled_slots(member) < super_slots(member);
 }
@@ -61,7 +56,7 @@ bool super_has_diverged(const struct super *member, const struct super *other)
 	for (uint32_t number = 0; number < member->role_count; number++) {
 		const uint16_t role = member->roles[number];
 
-		if (role_is_slot(role) && role_is_slot(role_by(other, number)))
+		if (role_is_slot(role) && role_is_slot(super_role_of(other, number)))
 			return false;
 		if (role < MAX_MEMBERS)
 			filled[role] = true;
@@ -78,7 +73,7 @@ static enum freshness judge(const struct candidate *candidate, const struct supe
 {
 	const struct super *super = candidate->super;
 	const uint16_t role = super_role(super);
-	const bool agreed = role_by(freshest, super->number) == role;
+	const bool agreed = super_role_of(freshest, super->number) == role;
 	const bool recent = super->events >= freshest->events || super->events + 1 == freshest->events;
 
 	if (candidate->found->verdict == SUPER_TRUNCATED)

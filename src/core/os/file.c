@@ -238,7 +238,7 @@ int file_remove(const char *path, struct error *err)
 	return flush_parent(path, err);
 }
 
-static bool is_directory(const char *path)
+bool is_directory(const char *path)
 {
 	struct stat status;
 

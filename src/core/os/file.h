@@ -49,6 +49,7 @@ int file_remove(const char *path, struct error *err);
 int directory_make(const char *path, mode_t mode, struct error *err);
 /* Appends the names that are not hidden, and sorts as strings_sort() does. Gives -ENOENT as such. */
 int directory_list(const char *path, string_list *names, struct error *err);
+bool is_directory(const char *path);
 
 /* "/etc" for "/etc/fstab"; "." for a bare name. */
 NEVER_NULL char *path_parent(const char *path);

@@ -11,11 +11,6 @@
 #define UNDO_MAX_BYTES (256 * MIB)
 #define SAVED_FILE_MAX_BYTES (4 * MIB)
 
-static bool is_zeros(const uint8_t *bytes, size_t length)
-{
-	return !length || (!bytes[0] && !memcmp(bytes, bytes + 1, length - 1));
-}
-
 static void encode_device(json_object *object, const struct saved_device *device, struct text *saved)
 {
 	document_set_disk(object, "disk", &device->disk);
@@ -27,7 +22,7 @@ static void encode_device(json_object *object, const struct saved_device *device
 	json_set_bool(object, "attached", device->attached);
 	list_each (block, &device->blocks) {
 		json_object *entry = json_add_item(object, "blocks");
-		const bool was_zeros = is_zeros(block->old_bytes, block->length);
+		const bool was_zeros = bytes_are_all(block->old_bytes, block->length, 0);
 
 		json_set_u64(entry, "offset", block->offset_bytes);
 		json_set_u64(entry, "length", block->length);

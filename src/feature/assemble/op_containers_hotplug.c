@@ -208,11 +208,6 @@ static int take_earlier_disks(struct container_job *job, const device_list *newc
 	return container_job_begin(job, found, &found->items[found->count - 1], SPARES_THAT_SUIT, err);
 }
 
-static bool attaches(const struct step *step)
-{
-	return step->kind == STEP_ATTACH;
-}
-
 /* It must be rebuilt whole, as a native member without a bitmap must. */
 static int take_back(struct container_job *job, const struct newcomer_facts *facts, const struct plan *plan,
 		     struct error *err)
@@ -252,7 +247,7 @@ int container_disk_added(struct context *context, const struct newcomer_facts *f
 	TRY(take_earlier_disks(&job, &newcomer, &earlier, err));
 	TRY(container_job_plan(&job, NULL, &plan, err));
 	*disk_added = (struct disk_added){ .array = job.ref, .state = DISK_ADDED_RUNNING, .added = !was_in };
-	if (!was_in && !plan_has_step(&plan, attaches))
+	if (!was_in && !plan_has_step(&plan, step_attaches))
 		return take_back(&job, facts, &plan, err);
 	if (plan.steps.count)
 		TRY(container_run(&job, &plan, err));

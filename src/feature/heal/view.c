@@ -18,11 +18,6 @@ static const struct member *suspect_of(const struct location *location, const st
 	return mismatch->suspect < 0 ? NULL : array_slot_holder(&location->array, mismatch->suspect);
 }
 
-static uint64_t bad_sectors_of(const struct member *member)
-{
-	return list_sum(uint64_t, bad, &member->bad_blocks, bad->length);
-}
-
 /* Takes the owners of a mismatch off the front of a list that is a shallow copy. */
 static owner_list take_owners(owner_list *rest, size_t mismatch)
 {
@@ -89,7 +84,7 @@ static void show_signs(struct text *out, const struct style *style, const struct
 		table_cell(&table, member->read_errors ? TONE_BAD : TONE_PLAIN, "%" PRIu32,
 			   member->read_errors);
 		table_cell(&table, member->bad_blocks.count ? TONE_BAD : TONE_PLAIN, "%s",
-			   size_text(BYTES(bad_sectors_of(member))).text);
+			   size_text(BYTES(member_bad_sectors(member))).text);
 		table_cell(&table, TONE_BAD, "%s", member->write_error ? "yes" : "");
 		table_cell(&table, TONE_PLAIN, "%s", smart_text(signs).text);
 	}
@@ -265,7 +260,7 @@ void json_add_location(json_object *document, const struct location *location)
 		json_object *object = json_append(fs_probes, json_member(signs->member));
 
 		json_set_u64(object, "read_errors", signs->member->read_errors);
-		json_set_u64(object, "bad_bytes", BYTES(bad_sectors_of(signs->member)));
+		json_set_u64(object, "bad_bytes", BYTES(member_bad_sectors(signs->member)));
 		json_set_bool(object, "write_error", signs->member->write_error);
 		json_set_text(object, "smart", signs->has_smart ? smart_text(signs).text : NULL);
 	}

@@ -12,7 +12,7 @@ static bool has_twin(const struct device_set *device_set, uint64_t offset_bytes)
 		for (uint32_t j = 0; j < i; j++)
 			if (sampler_read(device_set->sampler, device_set->sources[i], offset_bytes, a,
 					 sizeof(a)) &&
-			    !bytes_are_zero(a, sizeof(a)) &&
+			    !bytes_are_all(a, sizeof(a), 0) &&
 			    sampler_read(device_set->sampler, device_set->sources[j], offset_bytes, b,
 					 sizeof(b)) &&
 			    memcmp(a, b, sizeof(a)) == 0)
@@ -29,7 +29,7 @@ static bool is_alone(const struct device_set *device_set, uint64_t offset_bytes)
 	for (uint32_t i = 0; i < device_set->count; i++)
 		filled += sampler_read(device_set->sampler, device_set->sources[i], offset_bytes, bytes,
 				       sizeof(bytes)) &&
-			  !bytes_are_zero(bytes, sizeof(bytes));
+			  !bytes_are_all(bytes, sizeof(bytes), 0);
 	return filled == 1;
 }
 
@@ -52,7 +52,7 @@ enum relation relation_find(const struct device_set *device_set, uint64_t data_o
 		if (has_twin(device_set, offset_bytes))
 			continue;
 		telling++;
-		single += bytes_are_zero(sum, sizeof(sum));
+		single += bytes_are_all(sum, sizeof(sum), 0);
 		twofold += odd_ones_out && !is_alone(device_set, offset_bytes);
 	}
 	if (nearly_all(single, telling))

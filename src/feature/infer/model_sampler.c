@@ -13,11 +13,6 @@ struct cached_block {
 	uint8_t *bytes; /* NULL for zeros */
 };
 
-bool bytes_are_zero(const uint8_t *bytes, size_t length)
-{
-	return !length || (!bytes[0] && memcmp(bytes, bytes + 1, length - 1) == 0);
-}
-
 void bytes_xor(uint8_t *sum, const uint8_t *bytes, size_t length)
 {
 	size_t at = 0;
@@ -47,7 +42,7 @@ static const struct cached_block *fetch(struct sampler *sampler, int source, uin
 	free(block->bytes);
 	*block = (struct cached_block){ .offset_bytes = offset_bytes, .source = source, .is_filled = true };
 	block->is_readable = sampler->read(sampler, (size_t)source, offset_bytes, bytes);
-	if (block->is_readable && !bytes_are_zero(bytes, sizeof(bytes)))
+	if (block->is_readable && !bytes_are_all(bytes, sizeof(bytes), 0))
 		block->bytes = xmemdup(bytes, sizeof(bytes));
 	sampler->reads++;
 	return block;

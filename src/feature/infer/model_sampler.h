@@ -20,5 +20,4 @@ struct sampler {
 bool sampler_read(struct sampler *sampler, int source, uint64_t offset_bytes, uint8_t *bytes, size_t length);
 void sampler_free(struct sampler *sampler);
 
-bool bytes_are_zero(const uint8_t *bytes, size_t length);
 void bytes_xor(uint8_t *sum, const uint8_t *bytes, size_t length);

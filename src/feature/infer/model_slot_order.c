@@ -136,7 +136,7 @@ static bool place_holds_data(const struct slot_order *slot_order, struct sampler
 
 	for (uint32_t slot = 0; slot < slot_order->shape.disks; slot++)
 		if (read_slot(slot_order, sampler, slot, BYTES(sector), bytes, sizeof(bytes)) &&
-		    !bytes_are_zero(bytes, sizeof(bytes)))
+		    !bytes_are_all(bytes, sizeof(bytes), 0))
 			return true;
 	return false;
 }
@@ -173,7 +173,7 @@ static enum agreement check_parity(const struct slot_order *slot_order, struct s
 	AUTO(row_free) struct row row = { 0 };
 
 	if (!read_row(slot_order, sampler, BYTES(sector), PLACE_BYTES, &row) ||
-	    row.lost == disks - row.stripe.data_disks || bytes_are_zero(row.memory, disks * PLACE_BYTES))
+	    row.lost == disks - row.stripe.data_disks || bytes_are_all(row.memory, disks * PLACE_BYTES, 0))
 		return UNTESTED;
 
 	uint8_t *p = row.blocks[disks], *q = row.blocks[disks + 1];
@@ -193,7 +193,7 @@ static enum agreement check_copies(const struct slot_order *slot_order, struct s
 	for (uint32_t slot = 0; slot < slot_order->shape.disks; slot++) {
 		if (map_to_array(&map, (struct spot){ slot, sector }, &address) != SPOT_DATA ||
 		    !read_slot(slot_order, sampler, slot, BYTES(sector), own, sizeof(own)) ||
-		    bytes_are_zero(own, sizeof(own)))
+		    bytes_are_all(own, sizeof(own), 0))
 			continue;
 		for (uint32_t copy = 0; copy < shape_copies(&slot_order->shape); copy++) {
 			const struct spot spot = map_to_member(&map, address, copy);

@@ -13,11 +13,6 @@ bool super_is_reshaping(const struct super *super)
 	return super->features & FEATURE_RESHAPE;
 }
 
-static uint16_t role_by(const struct super *judge, uint32_t number)
-{
-	return number < judge->role_count ? judge->roles[number] : ROLE_SPARE;
-}
-
 struct super_set super_set_of(const device_list *devices, const struct uuid *uuid)
 {
 	AUTO(member_set_free) struct member_set member_set = member_set_scan(devices, uuid);
@@ -33,7 +28,7 @@ struct super_set super_set_of(const device_list *devices, const struct uuid *uui
 		if (!super || !super_set.freshest || super->version != super_set.freshest->version)
 			continue;
 
-		const uint16_t role = role_by(super_set.freshest, super->number);
+		const uint16_t role = super_role_of(super_set.freshest, super->number);
 		const bool is_recent = super->events + 1 >= super_set.freshest->events;
 
 		if (candidate->freshness != FRESHNESS_SPLIT && candidate->freshness != FRESHNESS_DUPLICATE &&
@@ -178,7 +173,8 @@ static void settle_ends(const struct super_set *super_set, const struct backup_h
 	}
 	if (moving && !still && super_is_reshaping(super_set->freshest) && reshape_is_at_start(moving))
 		list_each (super, &super_set->supers)
-			if (!super_is_reshaping(*super) && role_is_slot(role_by(moving, (*super)->number)))
+			if (!super_is_reshaping(*super) &&
+			    role_is_slot(super_role_of(moving, (*super)->number)))
 				still = *super;
 	if (moving && still && reshape_is_at_start(moving) &&
 	    (still->events <= moving->events || !super_holds_slot(still))) {
@@ -209,7 +205,7 @@ static void follow_freshest(const struct super_set *super_set)
 			super->version == SUPER_0_90 &&
 			(super->shape.level == LEVEL_RAID10) != (freshest.shape.level == LEVEL_RAID10);
 		const bool gains_slot =
-			!super_holds_slot(super) && role_is_slot(role_by(&freshest, super->number));
+			!super_holds_slot(super) && role_is_slot(super_role_of(&freshest, super->number));
 
 		if ((shape_equal(&super->shape, &freshest.shape) && !super_is_reshaping(super)) ||
 		    is_renumbered || gains_slot || super->data_sectors < freshest.used_sectors)
@@ -289,7 +285,7 @@ static void settle_direction(const struct super_set *super_set, finding_list *no
 	list_each (member, &super_set->supers)
 		list_each (judge, &super_set->supers)
 			if ((*judge == *member || super_holds_slot(*judge)) &&
-			    role_by(*judge, (*member)->number) == ROLE_SPARE)
+			    super_role_of(*judge, (*member)->number) == ROLE_SPARE)
 				super_set_make_spare(super_set, *member);
 	finding_add(notices, "revert-torn", NULL, "A revert was cut short. The reshape now leads to %s.",
 		    shape_words(&leader->new_shape).text);

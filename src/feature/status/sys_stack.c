@@ -25,10 +25,9 @@ static const char *kind_of(const char *name)
 static void describe(const char *name, const mount_list *mounts, struct upper *upper)
 {
 	const struct strbuf numbers = stack_attribute(name, "dev");
-	char *colon;
-	const unsigned high = (unsigned)strtoul(numbers.text, &colon, 10);
-	const dev_t number = makedev(high, (unsigned)strtoul(colon + (*colon == ':'), NULL, 10));
+	dev_t number = 0;
 
+	(void)parse_device_number(numbers.text, &number);
 	upper->kind = kind_of(name);
 	(void)parse_u64(stack_attribute(name, "size").text, &upper->sectors);
 	list_each (mount, mounts)

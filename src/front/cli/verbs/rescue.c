@@ -133,7 +133,7 @@ static int run_rescue(struct call *call, struct error *err)
 
 VERB(rescue) = {
 	.name = "rescue",
-	.summary = "find the ways back for an array that will not start",
+	.summary = "find ways to recover an array that will not start",
 	.group = GROUP_RECOVERY,
 	.operands = OPERANDS({ "ARRAY", VALUE_ARRAY, .optional = true },
 			     { "DEV", VALUE_DEVICE, .optional = true, .repeats = true }),
