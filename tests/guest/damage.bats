@@ -2,6 +2,7 @@
 load lib
 use scrub
 use native
+use monitor
 
 @test "a difference between mirrors is a fault in a file, for any user and after a restart, and none in free space" {
 	small_array 1 2
@@ -74,4 +75,37 @@ use native
 	echo +4096-4103 | tee /sys/kernel/config/nullb/nullb[01]/badblocks
 	run -4 mdkeep scrub start md0 --wait
 	assert_json '.arrays[0].data' lost "$(mdkeep status md0 --json)"
+}
+
+# Sector 4136 lies inside a chunk, in the part of the array that the stripe cache no longer holds.
+lose_a_batched_write() {
+	fill /dev/md/data 1
+	set_faults "${DISKS[1]}" write:4136+8
+	fill /dev/md/data 2
+	set_faults "${DISKS[1]}"
+}
+
+@test "a write error that md does not record is told, is not copied, and its advice gives the right data" {
+	faulty_disk 'DISKS[1]' "${DISKS[1]}"
+	new_array data 6 4 --chunk 64K --size 3M --data-offset 1M
+	lose_a_batched_write
+	assert_health data warning 0
+	assert_json '.arrays[0].data' damaged
+	assert_json '.arrays[0].command' "mdkeep fail data $(json '.arrays[0].members[1].path')"
+	refused known-damage replace data 1 "${DISKS[4]}"
+	mdkeep fail data 1 --yes
+	verify /dev/md/data 2
+	mdkeep replace data 1 "${DISKS[4]}" --wait
+	assert_health data ok 2
+	verify /dev/md/data 2
+}
+
+@test "the monitor fails a member after a write error that md does not record" {
+	faulty_disk 'DISKS[1]' "${DISKS[1]}"
+	new_array data 5 3 --chunk 64K --size 3M --data-offset 1M --consistency bitmap
+	webhook_settings '[monitor]' 'interval = 1s'
+	start_monitor
+	lose_a_batched_write
+	await Fail
+	verify /dev/md/data 2
 }

@@ -67,6 +67,13 @@ static void scribble(unsigned disk, struct range range)
 	}
 }
 
+/* A parity array without a log does not list every write that fails. */
+static void note_failed_writes(void)
+{
+	state->has_silent_damage |=
+		state->level != 1 && state->level != 10 && strcmp(state->consistency, "ppl") != 0;
+}
+
 static const char *stage_bad_blocks(const struct member *member)
 {
 	const struct range range = data_range(member, draw_bad_row(), (uint64_t)2 * BLOCK_BYTES);
@@ -76,6 +83,11 @@ static const char *stage_bad_blocks(const struct member *member)
 	disk_set_bad(member->disk, range, false);
 	/* The same data was written again, but a write that fails leaves other data than it brought. */
 	scribble(member->disk, range);
+	note_failed_writes();
+	/* Only a pool is larger than its stripe cache, and so has batched writes. A restart would erase the
+	 * kernel's only sign of those that failed, so the monitor must see it first. */
+	if (state->pool_redundancy)
+		run("mdkeep monitor --once");
 	return text("list: %s", file_get(member_attribute(member, "bad_blocks")));
 }
 
@@ -88,8 +100,10 @@ static const char *stage_unreadable(const struct member *member)
 				  state->level != 1 && state->level != 10 && !disk->bad_count &&
 				  mapping_fail_reads(member, range);
 
-	if (!takes_writes)
+	if (!takes_writes) {
 		disk_set_bad(member->disk, range, true);
+		note_failed_writes();
+	}
 	disk->bad[disk->bad_count++] = range;
 	return text("sector %u, where writes %s", (unsigned)((range.start - member->start) / SECTOR_BYTES),
 		    takes_writes ? "pass" : "fail too");

@@ -152,6 +152,19 @@ bool member_has_own_bad_blocks(const struct array *array, const struct member *m
 	return member->bad_blocks.count && (!awaits_rebuild || member->write_error);
 }
 
+bool array_batches_writes(const struct array *array)
+{
+	return level_has_parity(array->shape.level) && array->consistency != CONSISTENCY_PPL &&
+	       array->consistency != CONSISTENCY_JOURNAL &&
+	       array->shape.chunk_sectors > bad_block_unit(array);
+}
+
+bool member_may_lack_writes(const struct array *array, const struct member *member)
+{
+	return member->write_error && member_carries_data(member) && !array->reshaping &&
+	       array_batches_writes(array);
+}
+
 bool failed_read_parse(const char *line, struct failed_read *read)
 {
 	static const char *const on_member[] = {

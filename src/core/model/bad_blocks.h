@@ -32,6 +32,14 @@ extent_list raid10_holes(const struct array *array, int slot, uint64_t data_offs
 /* Whether its list tells of its disk. That of a RAID10's new member may hold only those holes. */
 bool member_has_own_bad_blocks(const struct array *array, const struct member *member);
 
+/*
+ * RAID4, 5 and 6 without a log write the full stripes of a chunk as a batch, and record a write error only
+ * for the first of them. The member then keeps old data in the others, which md reads as good.
+ */
+bool array_batches_writes(const struct array *array);
+/* In a reshape the mark may be mdkeep's own, which gets the kernel past a bad sector. */
+bool member_may_lack_writes(const struct array *array, const struct member *member);
+
 /* A line of the kernel's log that tells of a read which md could not make good. */
 struct failed_read {
 	char node[DISK_NAME_BYTES];

@@ -139,6 +139,13 @@ static int check_copy(const struct loss_check *check, const struct member *old)
 	const struct array *array = check->array;
 	const bool is_suspect = array->damage.has_suspect && array->damage.suspect_slot == old->slot;
 
+	if (risk_needs_failing(array, old))
+		return refuse(check, "known-damage",
+			      strbuf("a write to %s has failed, and md would copy the old data that it left",
+				     disk_label(&old->disk).text),
+			      strbuf("Fail it first, so that its data is rebuilt from the others: mdkeep "
+				     "fail %s %s",
+				     array_word(array).text, shell_word(old->disk.path).text));
 	if (holds_rest_of_lost_stripes(array, old))
 		return refuse(
 			check, code_name(CODE_LAST_COPY),

@@ -1,6 +1,7 @@
 #include "verdict/risk.h"
 
 #include "model/bad_blocks.h"
+#include "model/replacement.h"
 
 typedef LIST(dev_t) number_list;
 
@@ -301,7 +302,15 @@ static bool does_without(const struct array *array, const bool *is_bad_slot)
 static bool has_unplaced_errors(const struct array *array, const struct member *member)
 {
 	return member_carries_data(member) && member->slot < MAX_MEMBERS &&
-	       (member->uncorrected_reads || (array->reshaping && member->bad_blocks.count));
+	       (member->uncorrected_reads || (array->reshaping && member->bad_blocks.count) ||
+		member_may_lack_writes(array, member));
+}
+
+bool risk_needs_failing(const struct array *array, const struct member *member)
+{
+	return member_may_lack_writes(array, member) && others_cover(array, member) &&
+	       !member->is_irreplaceable && !risk_has_unplaced_loss(array) && !risk_open_mismatches(array) &&
+	       !array->needs_resync;
 }
 
 bool risk_has_unplaced_loss(const struct array *array)
@@ -341,7 +350,8 @@ static void weigh_damage(const struct array *array, struct assessment *assessmen
 	assessment->doubtful_sectors += array->damage.doubtful_sectors;
 	list_each (member, &array->members)
 		assessment->damaged_sectors += array->damage.owed_shift ? member_bad_sectors(member) : 0;
-	if (assessment->damaged_sectors)
+	if (assessment->damaged_sectors ||
+	    list_any(member, &array->members, member_may_lack_writes(array, member)))
 		data = DATA_DAMAGED;
 	if (assessment->doubtful_sectors || (risk_parity_is_stale(array) && risk_lacks_data_slot(array)) ||
 	    risk_has_unplaced_loss(array))

@@ -33,6 +33,8 @@ bool member_is_reliable(const struct member *member);
 uint64_t risk_open_mismatches(const struct array *array);
 /* Whether it depends on a member that fails to read somewhere, though no list says where. */
 bool risk_has_unplaced_loss(const struct array *array);
+/* Whether it may lack writes, and the other members can stand in for all of it. */
+bool risk_needs_failing(const struct array *array, const struct member *member);
 /* Whether some of its data has to be computed from parity. */
 bool risk_lacks_data_slot(const struct array *array);
 /* Whether parity may be stale, as after an unclean stop with no PPL. */

@@ -182,6 +182,8 @@ static struct strbuf remedy(const struct array *array, const struct member *memb
 	const bool has_successor = replacement == REPLACEMENT_BEGUN ||
 				   (replacement == REPLACEMENT_WANTED && array_count(array, MEMBER_SPARE));
 
+	if (risk_needs_failing(array, member))
+		return member_command("fail", array, member, "");
 	/* The kernel gives a new disk to an empty slot, and replaces no member during a reshape. */
 	if (has_successor || !level_is_redundant(array->shape.level) || array->reshaping ||
 	    slots_wanting_a_disk(array) || verdict->health == HEALTH_FAILED || member->is_irreplaceable)
@@ -213,8 +215,12 @@ static void judge_working_member(const struct array *array, const struct member 
 				  "%s has %s marked bad; the array has one copy fewer of what lies there.",
 				  label.text, size_text(BYTES(member_bad_sectors(member))).text);
 	if (member->write_error)
-		verdict_add_fault(verdict, "write-error", remedy(array, member, verdict).text,
-				  "A write to %s has failed.", label.text);
+		verdict_add_fault(
+			verdict, "write-error", remedy(array, member, verdict).text,
+			"A write to %s has failed.%s", label.text,
+			member_may_lack_writes(array, member)
+				? " md does not record all such writes, so reads from it may be wrong."
+				: "");
 	if (member->read_errors)
 		verdict_add_fault(verdict, "read-errors", remedy(array, member, verdict).text,
 				  "%s could not read %" PRIu32

@@ -107,6 +107,8 @@ static const char *re_add_obstacle(const struct add_facts *facts, const struct f
 		return "the array has changed shape since";
 	if (facts->array->sharing.kind == SHARING_CLUSTERED)
 		return "this node's bitmap does not tell what the other nodes wrote since";
+	if ((super->features & FEATURE_BAD_BLOCKS) && array_batches_writes(facts->array))
+		return "writes to it have failed, and md did not record them all";
 	if (!facts->bitmap)
 		return super->events < peer->events ? "the array has no bitmap to tell what changed since"
 						    : NULL;

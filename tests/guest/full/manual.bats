@@ -34,7 +34,7 @@ assert_whole() {
 
 @test "the README" {
 	start_receiver
-	follow ../README mdkeep '/^make \|^apt-get /d'
+	follow ../README mdkeep '/^make\|^apt-get /d'
 	mountpoint /srv/data
 	received ''
 }
@@ -108,7 +108,7 @@ assert_whole() {
 }
 
 @test "alerts" {
-	with_files 1 2
+	with_files 5 3
 	start_receiver
 	stand_in sendmail
 	stand_in systemctl

@@ -29,6 +29,8 @@ stage_pool_create() {
 	COMMAND=(create data --level mixed --chunk 64K --assume-clean "${DISKS[@]:0:3}" --wait --yes)
 }
 begin_pool_create() { read_tables; }
+# A cut before the first tier leaves partition tables, whose refusal advises this.
+advised_pool_create() { mdkeep "${COMMAND[@]}" --wipe; }
 is_done_pool_create() { pool_is_ok; }
 check_pool_create() { fill_pool && whole_without "${DISKS[1]}"; }
 

@@ -345,6 +345,22 @@ static void a_rebuild_that_leaves_gaps_is_no_good_outcome(UNUSED void **state)
 	assert_false(outcome_is_complete(&after));
 }
 
+static void a_write_error_is_damage_where_md_batches_writes(UNUSED void **state)
+{
+	AUTO(array_free) struct array array = healthy(LEVEL_RAID5, 2, 3, 1);
+	struct member *members = array.members.items;
+
+	members[1].write_error = true;
+	assert_risk(&array, DATA_DAMAGED, 0);
+	assert_true(risk_needs_failing(&array, &members[1]));
+	assert_false(risk_needs_failing(&array, &members[0]));
+	members[2].write_error = true;
+	assert_risk(&array, DATA_DOUBTFUL, 0);
+	assert_false(risk_needs_failing(&array, &members[1]));
+	array.consistency = CONSISTENCY_PPL;
+	assert_risk(&array, DATA_INTACT, 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -354,6 +370,7 @@ int main(void)
 		cmocka_unit_test(bad_parity_loses_the_data_of_an_empty_slot),
 		cmocka_unit_test(a_member_that_cannot_be_relied_on_does_not_count),
 		cmocka_unit_test(a_mismatch_is_damage_until_the_redundancy_goes),
+		cmocka_unit_test(a_write_error_is_damage_where_md_batches_writes),
 		cmocka_unit_test(an_owed_resync_leaves_no_redundancy),
 		cmocka_unit_test(an_array_of_arrays_counts_the_disks_beneath),
 		cmocka_unit_test(empty_slots_by_design_or_by_plan_are_not_missing),
