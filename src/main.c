@@ -4,6 +4,7 @@
 #include "mdadm/mdmon.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* With a standard stream closed, a disk could be opened in its place, and a message be written onto it. */
@@ -14,11 +15,23 @@ static void occupy_standard_streams(void)
 			abort();
 }
 
+/* A scan opens every disk, and a plan holds two descriptors for each member, which can exceed 1024. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	if (argc < 1)
 		return EXIT_FAILURE;
 	occupy_standard_streams();
+	raise_descriptor_limit();
 	if (streq(basename(argv[0]), "mdadm"))
 		return compat_main(argc, argv);
 	if (argc > 1 && streq(argv[1], "mdadm"))

@@ -19,7 +19,6 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -207,14 +206,8 @@ static bool collect_answers(struct batch *batch)
 /* A stuck child must hold no lock, claim or pipe of ours. */
 static void keep_only(int fd)
 {
-	struct rlimit files = { 0 };
-
 	dup2(fd, STDIN_FILENO);
 	closefrom(STDIN_FILENO + 1);
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
 }
 
 static _Noreturn void run_child(struct batch *batch, int done_fd)
