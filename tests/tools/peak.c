@@ -1,4 +1,6 @@
-/* peak COMMAND...: runs it with its output dropped, and prints the most KiB that it or a child had resident.
+/*
+ * peak COMMAND...: runs it with its output dropped, prints the most KiB that it or a child had resident, and
+ * exits as it did.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -21,8 +23,8 @@ int main(int argc, char **argv)
 		execvp(argv[1], argv + 1);
 		_exit(127);
 	}
-	if (child < 0 || wait4(child, &status, 0, &usage) < 0 || status != 0)
-		return 1;
+	if (child < 0 || wait4(child, &status, 0, &usage) < 0 || !WIFEXITED(status))
+		return 126;
 	printf("%ld\n", usage.ru_maxrss);
-	return 0;
+	return WEXITSTATUS(status);
 }
