@@ -1,6 +1,12 @@
-# All of /var/lib/mdkeep, as the first release wrote it.
+# Stored state of version 1: all that the first release wrote, and later records that only a real array can open.
 load lib
 load ../fixtures/state-v1
+use hung
+
+teardown() {
+	unhang
+	standard_teardown
+}
 
 @test "state of version 1 opens whole" {
 	stage_arrays >/dev/null 2>&1
@@ -22,4 +28,34 @@ load ../fixtures/state-v1
 	mdkeep wait data
 	assert_md /dev/md/data level raid6
 	verify /dev/md/data 1 4M
+}
+
+# sample FIXTURE PATH
+sample() {
+	install -D -m 644 "$REPO/tests/fixtures/$1" "$2"
+}
+
+@test "SMART readings and published settings of version 1 open" {
+	new_array home 1 2
+	sample smart-readings-v1 /run/mdkeep/smart/readings.json
+	run -0 mdkeep metrics
+	assert_matches 'celsius\{[^}]*DISK0[^}]*\} 41'
+	sample public-settings-v1 /var/lib/mdkeep/settings/public.conf
+	install -D -m 600 /dev/null /etc/mdkeep/mdkeep.conf
+	run -0 setpriv --reuid 65534 --regid 65534 --clear-groups /usr/sbin/mdkeep scrub status home --json
+	assert_json '.scrubs[0].schedule.every_seconds' 604800
+}
+
+@test "a note of version 1 says at once that a disk hangs" {
+	local disk name counts
+	hanging_disk disk "${DISKS[1]}"
+	mdadm --create /dev/md0 --quiet --run --level 1 --raid-devices 2 --assume-clean "${DISKS[0]}" "$disk"
+	hang inner
+	stuck_write md0
+	name=dm-$(stat -Lc %T "$disk")
+	read -ra counts <"/sys/block/$name/stat"
+	sample hung-v1 "/run/mdkeep/hung/$name"
+	sed -i "s/:0}/:$((counts[0] + counts[4] + counts[11] + counts[15]))}/" "/run/mdkeep/hung/$name"
+	MDKEEP_PROBE_TIMEOUT=1h ends mdkeep status md0 --json
+	assert_json '.arrays[0].faults[0].code' member-hung
 }
