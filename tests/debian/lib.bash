@@ -41,6 +41,23 @@ build_packages() {
 	) 9>"$DEBS.lock"
 }
 
+package_commit() {
+	mkdir tree
+	git -C "$REPO" archive "$1" | tar -x -C tree
+	env -u MAKEFLAGS -u BUILD make -C tree deb >log 2>&1 || fail "$(tail -30 log)"
+	mv tree/build/deb/*.deb .
+	rm -r tree log
+}
+
+# release_packages COMMIT: sets RELEASE_DEBS to a directory with the packages of an earlier release.
+release_packages() {
+	# shellcheck source=../vm/cache.bash
+	source "$DEBIAN_FILES/../vm/cache.bash"
+	cached "release-$1" package_commit "$1"
+	# shellcheck disable=SC2034
+	RELEASE_DEBS=$CACHE/release-$1
+}
+
 # in_root COMMAND...: in the tree $ROOT, which sees none of the host's disks. Its guests queue with the host's.
 in_root() {
 	# shellcheck disable=SC2016
@@ -93,10 +110,37 @@ pack_tree() {
 	mke2fs -q -t ext4 -U $ROOT_UUID -E lazy_itable_init=0 -d "$ROOT" "$MACHINE_OUT/root.img" "${1:-400M}"
 }
 
+# server_tree: as debian_tree, for a system that is on no array and whose packages start their services. It has the
+# tests' tools, and what webhooks need. Its initramfs is $BATS_FILE_TMPDIR/image.
+server_tree() {
+	DEBIAN_PACKAGES+=,libcurl4,fdisk
+	debian_tree bookworm
+	rm -r "$ROOT"/{etc/mdadm,usr/sbin/policy-rc.d}
+	mkdir "$ROOT/scratch"
+	cp "$MDKEEP_STAGE"/bin/{pattern,receiver,jsonpath} "$ROOT/usr/local/bin/"
+	boot_image initramfs-tools image
+}
+
+# server_create DISKS: a machine with that tree on /dev/vda, and then these blank disks.
+server_create() {
+	machine_create --disks "1x600M,$1" --timeout 900
+	pack_tree 600M
+	mv "$MACHINE_OUT/root.img" "$MACHINE/disk0.raw"
+	one_slot
+}
+
+# The boots of a story queue once.
+one_slot() {
+	# shellcheck source=../vm/slot.bash
+	source "$REPO/tests/vm/slot.bash"
+	take_slot
+	export MDKEEP_SLOT=taken
+}
+
 # debian_boot IMAGE 'BOOT WORDS' [OPTION]... <<'END': as machine_boot, in the machine's own system. The
-# script has the assertions and the helpers for arrays. Sets CONSOLE to the console's log.
+# script has the assertions and the helpers for arrays and disks. Sets CONSOLE to the console's log.
 debian_boot() {
-	cat "$DEBIAN_FILES"/../guest/lib/{assert,arrays}.bash >"$MACHINE_OUT/helpers.bash"
+	cat "$DEBIAN_FILES"/../guest/lib/{assert,arrays,disks,machine,smartctl}.bash >"$MACHINE_OUT/helpers.bash"
 	# shellcheck disable=SC2034
 	CONSOLE=$MACHINE_OUT/.vm/console
 	machine_boot --initrd "$1" --append "root=UUID=$ROOT_UUID ro systemd.show_status=no $2" "${@:3}"

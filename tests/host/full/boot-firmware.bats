@@ -88,14 +88,6 @@ assert_left() {
 	done
 }
 
-# The boots of a story queue once.
-one_slot() {
-	# shellcheck source=../../vm/slot.bash
-	source "$REPO/tests/vm/slot.bash"
-	take_slot
-	export MDKEEP_SLOT=taken
-}
-
 boots_whole() {
 	debian_boot "$BATS_TEST_TMPDIR/$1" "$WORDS" <<-'END'
 		source /out/checks.bash
