@@ -77,21 +77,26 @@ use monitor
 	assert_json '.arrays[0].data' lost "$(mdkeep status md0 --json)"
 }
 
+with_weak_member() {
+	faulty_disk WEAK "${DISKS[1]}"
+	mdkeep create data --level "$1" --chunk 64K --size 3M --data-offset 1M --consistency bitmap --assume-clean --yes \
+		"${DISKS[0]}" "$WEAK" "${DISKS[@]:2:2}"
+}
+
 # Sector 4136 lies inside a chunk, in the part of the array that the stripe cache no longer holds.
 lose_a_batched_write() {
 	fill /dev/md/data 1
-	set_faults "${DISKS[1]}" write:4136+8
+	set_faults "$WEAK" write:4136+8
 	fill /dev/md/data 2
-	set_faults "${DISKS[1]}"
+	set_faults "$WEAK"
 }
 
 @test "a write error that md does not record is told, is not copied, and its advice gives the right data" {
-	faulty_disk 'DISKS[1]' "${DISKS[1]}"
-	new_array data 6 4 --chunk 64K --size 3M --data-offset 1M
+	with_weak_member 6
 	lose_a_batched_write
 	assert_health data warning 0
 	assert_json '.arrays[0].data' damaged
-	assert_json '.arrays[0].command' "mdkeep fail data $(json '.arrays[0].members[1].path')"
+	assert_json '.arrays[0].command' "mdkeep fail data $WEAK"
 	refused known-damage replace data 1 "${DISKS[4]}"
 	mdkeep fail data 1 --yes
 	verify /dev/md/data 2
@@ -101,8 +106,7 @@ lose_a_batched_write() {
 }
 
 @test "the monitor fails a member after a write error that md does not record" {
-	faulty_disk 'DISKS[1]' "${DISKS[1]}"
-	new_array data 5 3 --chunk 64K --size 3M --data-offset 1M --consistency bitmap
+	with_weak_member 5
 	webhook_settings '[monitor]' 'interval = 1s'
 	start_monitor
 	lose_a_batched_write

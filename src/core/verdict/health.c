@@ -104,9 +104,12 @@ static struct strbuf data_text(const struct array *array, const struct verdict *
 			      array->external.writers_wait ? ", but writes hang" : "",
 			      margin_text(array, verdict).text);
 	case DATA_DAMAGED:
-		return strbuf(
-			"Data is damaged within %s. It can still be healed, but not once a disk is lost.",
-			size_text(BYTES(verdict->damaged_sectors)).text);
+		return strbuf("%s. It can still be healed, but not once a disk is lost.",
+			      verdict->damaged_sectors
+				      ? strbuf("Data is damaged within %s",
+					       size_text(BYTES(verdict->damaged_sectors)).text)
+						.text
+				      : "Data may be damaged");
 	case DATA_DOUBTFUL:
 		return strbuf("Some data may be wrong or unreadable, and no other copy can tell.");
 	case DATA_UNAVAILABLE:
