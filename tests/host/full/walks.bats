@@ -2,8 +2,7 @@
 # shellcheck disable=SC2016
 load ../lib
 load ../../debian/lib
-
-PAGES=(getting-started disk-failed pools migration)
+load ../../guest/lib/manual
 
 setup_file() {
 	build_packages
@@ -36,7 +35,7 @@ install_from_source() {
 next_boot() {
 	debian_boot "$IMAGE" '' <<-END
 		$(declare -f commands_of follow store_files check_files)
-		cd /src
+		cd /src && REPO=/src
 		start_receiver receiver 8080
 		udevadm settle
 		[[ ! -e /out/sums ]] || wait_until systemctl --quiet is-active mdkeep-monitor
@@ -50,14 +49,7 @@ next_boot() {
 	mv "$MACHINE_OUT/initrd" "$IMAGE"
 }
 
-# commands_of PAGE HEADING: the lines of the sh blocks under the heading that has this text.
-commands_of() {
-	awk -v heading="$2" '/^```/ { fence = fence ? "" : $0; next }
-		!fence && /^#/ { is_wanted = index($0, heading) }
-		is_wanted && fence == "```sh"' "docs/$1.md"
-}
-
-# follow PAGE HEADING [SED_SCRIPT]: types those commands, with this machine's disks and webhook.
+# follow PAGE HEADING [SED_SCRIPT]: as in manual.bash, for a machine whose first disk is its root.
 follow() {
 	local commands command
 	commands=$(commands_of "$1" "$2" | sed -e "${3:-}" -e 's,/dev/sd,/dev/vd,g' -e 's,https://[a-z.]*example.org,http://127.0.0.1:8080,')
@@ -200,16 +192,4 @@ check_files() {
 		refute test -L /sbin/mdadm
 		mdadm --detail --test /dev/md/data
 	END
-}
-
-@test "no block of these pages is left out, but that which installs from source" {
-	local page heading
-	cd "$REPO"
-	for page in "${PAGES[@]}"; do
-		while IFS= read -r heading; do
-			commands_of "$page" "$heading"
-		done < <(sed -nE "s/^\t+follow $page ('([^']*)'|\"([^\"]*)\").*/\2\3/p" "$BATS_TEST_FILENAME") >"$BATS_TEST_TMPDIR/typed"
-		[[ $page != getting-started ]] || commands_of "$page" Install >>"$BATS_TEST_TMPDIR/typed"
-		assert_equal "$(commands_of "$page" ' ' | sort -u)" "$(sort -u "$BATS_TEST_TMPDIR/typed")"
-	done
 }
