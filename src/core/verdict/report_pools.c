@@ -38,7 +38,7 @@ static void name_pool_in(struct finding *finding, const struct array *tier, cons
 static void judge(struct report *report, struct array_report *pool, bool is_active, bool is_growing)
 {
 	struct verdict *verdict = &pool->verdict;
-	const struct array_report *weakest = NULL;
+	const struct array_report *weakest = NULL, *to_heal = NULL;
 
 	verdict->redundancy = INT32_MAX;
 	list_each (tier, &report->arrays) {
@@ -54,6 +54,9 @@ static void judge(struct report *report, struct array_report *pool, bool is_acti
 		list_each (drive, &report->drives)
 			name_pool_in(&drive->finding, &tier->array, &pool->array);
 		weakest = !weakest || is_weaker(&tier->verdict, &weakest->verdict) ? tier : weakest;
+		if (tier->verdict.data == DATA_DAMAGED &&
+		    after_prefix(tier->verdict.command.text, "mdkeep scrub "))
+			to_heal = tier;
 		verdict->data = MAX(verdict->data, tier->verdict.data);
 		verdict->redundancy = MIN(verdict->redundancy, tier->verdict.redundancy);
 		verdict->lost_sectors += tier->verdict.lost_sectors;
@@ -64,7 +67,11 @@ static void judge(struct report *report, struct array_report *pool, bool is_acti
 		return;
 	verdict->health = weakest->verdict.health;
 	verdict->is_inherited = true;
-	verdict->command = weakest->verdict.command;
+	/* A disk is replaced in every tier, and one with a mismatch would refuse that. */
+	verdict->command =
+		(to_heal && after_prefix(weakest->verdict.command.text, "mdkeep replace ") ? to_heal
+											   : weakest)
+			->verdict.command;
 	verdict->meaning = verdict_of_whole(&pool->array, verdict, &weakest->array, &weakest->verdict);
 	if (is_active || verdict->health > HEALTH_DEGRADED)
 		return;
