@@ -31,14 +31,15 @@ use monitor
 	checked_array 1 2 --size 4M --write-mostly "${DISKS[1]}"
 	spoil_at "${DISKS[0]}" 0 2048
 	for kib in $(seq 0 64 1984); do verify "$A" 1 4K "${kib}K"; done
-	assert_health data warning 1
+	# If the log's rate limit let a line through, status also finds the corruption that is left.
+	assert_health data warning '[01]'
 	count=$(errors_of "${DISKS[0]}")
 	((count >= 32))
 	assert_json '.arrays[0].command' 'mdkeep scrub start data --wait'
 	mdkeep stop data
 	rm -r /run/mdkeep
 	mdkeep assemble data
-	assert_health data warning 1
+	assert_health data warning '[01]'
 	assert_json ".arrays[0].members[0] | [.checksum_errors >= $count, .read_errors]" '[true,0]'
 	count=$(errors_of "${DISKS[0]}")
 	assert_matches "mdkeep_member_checksum_errors\\{[^}]*DISK0\"\\} $count" "$(mdkeep metrics)"
