@@ -1,9 +1,11 @@
 # The examples of every manual page, run as they stand. A page's scene_NAME replaces the usual mirror "data".
+# vm: disks=8x48M
 TEST_TIMEOUT=900
 load ../lib
 use native
 use monitor
 use manual
+use containers
 
 usual_scene() {
 	ours --create /dev/md0 --quiet --run --name data --level "${1:-1}" -n "${2:-2}" --size 8M --data-offset 4M \
@@ -23,6 +25,13 @@ scene_alert() { scene_remove && webhook_settings && mdkeep monitor --once; }
 scene_status() { usual_scene && stand_in mail; }
 scene_stop() { usual_scene && mkfs.ext4 -q /dev/md0 && mount /dev/md0 /srv; }
 scene_config() { usual_scene && stand_in update-initramfs && mount --bind / /mnt; }
+scene_destroy() { usual_scene && mdkeep rename data old; }
+scene_heartbeat() { stand_in systemctl; }
+scene_mdmon() { new_container ours imsm 2 && new_volume ours v 1 2; }
+scene_rename() { ours --create /dev/md127 --quiet --run --level 1 -n 2 --size 8M --assume-clean "${DISKS[@]:1:2}"; }
+scene_adopt() {
+	ours --create /dev/md127 --quiet --run --homehost oldnas --name data --level 1 -n 2 --assume-clean "${DISKS[@]:1:2}"
+}
 scene_undo() {
 	for _ in {1..12}; do mkswap -q /dev/sdb 2>/dev/null && mdkeep wipe /dev/sdb --all --yes; done
 }
@@ -39,7 +48,9 @@ mdadm() {
 runs_example() {
 	case $1 in
 	*'create big'*) reset_guest ;;
-	*'replace data slot'*) reset_guest && usual_scene ;;
+	*'replace data slot'* | *'replace data '*/dev/sdg) reset_guest && usual_scene ;;
+	*'bench /dev/'*) reset_guest ;;
+	'mdkeep top') set -- "$1 --count 2" ;;
 	esac
 	run eval "$1" </dev/null
 	case $1 in
