@@ -105,6 +105,17 @@ lose_a_batched_write() {
 	verify /dev/md/data 2
 }
 
+@test "a stop fails a member after such a write error, of which md would keep no mark" {
+	faulty_disk 'DISKS[1]' "${DISKS[1]}"
+	new_array data 5 3 --chunk 64K --size 3M --data-offset 1M --consistency bitmap
+	lose_a_batched_write
+	run -0 mdkeep stop data
+	assert_contains 'may hold old data'
+	mdkeep assemble data --degraded
+	assert_health data degraded 0
+	verify /dev/md/data 2
+}
+
 @test "the monitor fails a member after a write error that md does not record" {
 	with_weak_member 5
 	webhook_settings '[monitor]' 'interval = 1s'

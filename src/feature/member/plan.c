@@ -37,7 +37,7 @@ bool member_is_out(const struct member *member)
 	return member->state == MEMBER_FAULTY || member->state == MEMBER_REPLACED;
 }
 
-static void mark_faulty(struct plan *plan, const struct member *member)
+void plan_fail_step(struct plan *plan, const struct member *member)
 {
 	step_describe(plan_member_state(plan, &member->disk, "faulty"), "Mark %s faulty",
 		      disk_label(&member->disk).text);
@@ -52,7 +52,7 @@ void plan_remove_step(struct plan *plan, const struct member *member)
 void plan_detach(struct plan *plan, const struct member *member)
 {
 	if (!member_is_out(member) && member->state != MEMBER_SPARE)
-		mark_faulty(plan, member);
+		plan_fail_step(plan, member);
 	plan_remove_step(plan, member);
 }
 
@@ -118,7 +118,7 @@ int plan_fail(const struct array *array, const struct member *member, struct pla
 	plan_begin(plan, "fail", "Fail %s in %s", disk_label(&member->disk).text,
 		   printable(array->name).text);
 	warn_of_failing(array, member, plan);
-	mark_faulty(plan, member);
+	plan_fail_step(plan, member);
 	return 0;
 }
 
@@ -129,7 +129,7 @@ void plan_fail_agreed(const struct array *array, const struct member *member, st
 	plan_about(plan, array);
 	plan->is_unavoidable = true;
 	if (!member_is_out(member))
-		mark_faulty(plan, member);
+		plan_fail_step(plan, member);
 }
 
 int plan_remove(const struct array *array, const struct member *member, struct plan *plan, struct error *err)

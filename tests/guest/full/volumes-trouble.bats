@@ -150,3 +150,17 @@ has_failed() {
 	mdkeep assemble v
 	refused not-synced replace v "${DISKS[0]}" "${DISKS[3]}"
 }
+
+@test "IMSM: a stop fails a member after a write error that md does not record" {
+	local DISKS=("${DISKS[@]}")
+	faulty_disk 'DISKS[1]' "${DISKS[1]}"
+	filled_volumes imsm 3 5:3
+	set_faults "${DISKS[1]}" write:2088+8
+	fill /dev/md/v 2 4M
+	set_faults "${DISKS[1]}"
+	run -0 mdkeep stop v
+	assert_contains 'may hold old data'
+	start_container ours "${DISKS[@]:0:3}"
+	assert_md "$(volume_node)" degraded 1
+	verify "$(volume_node)" 2 4M
+}
