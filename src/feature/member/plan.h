@@ -62,7 +62,7 @@ int plan_expect(const struct array *array, uint32_t before, uint32_t members, st
 
 /* For other planners. It does not check whether the change is safe. */
 void plan_detach(struct plan *plan, const struct member *member);
-/* The last step of that alone, for a member that is a spare or has failed by then. */
+/* Its two steps alone. Removing is for a member that is a spare or has failed by then. */
 void plan_fail_step(struct plan *plan, const struct member *member);
 void plan_remove_step(struct plan *plan, const struct member *member);
 
