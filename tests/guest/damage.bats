@@ -106,8 +106,7 @@ lose_a_batched_write() {
 }
 
 @test "a stop fails a member after such a write error, of which md would keep no mark" {
-	faulty_disk 'DISKS[1]' "${DISKS[1]}"
-	new_array data 5 3 --chunk 64K --size 3M --data-offset 1M --consistency bitmap
+	with_weak_member 5
 	lose_a_batched_write
 	run -0 mdkeep stop data
 	assert_contains 'may hold old data'
