@@ -59,3 +59,16 @@ sample() {
 	MDKEEP_PROBE_TIMEOUT=1h ends mdkeep status md0 --json
 	assert_json '.arrays[0].faults[0].code' member-hung
 }
+
+@test "a note of version 1 says that a resync is of new space" {
+	local note=/run/mdkeep/intent/md127
+	new_array data 5 3 --size 2M --consistency bitmap
+	sync_speed 1
+	mdkeep grow data --size max --yes
+	sample first-sync-v1 "$note"
+	sed -i "s|BOOT/INODE|$(</proc/sys/kernel/random/boot_id)/$(stat -c %i /sys/block/md127/md/sync_action)|" "$note"
+	mdadm --quiet /dev/md127 --fail "${DISKS[0]}"
+	assert_json '.arrays[0].data' intact "$(mdkeep status data --json)"
+	rm "$note"
+	assert_json '.arrays[0].data' doubtful "$(mdkeep status data --json)"
+}

@@ -14,6 +14,7 @@ LIBRARY(inih, inih, INIH_SYMBOLS);
 
 #define PUBLIC_FOLDER "settings"
 #define PUBLIC_NAME "public.conf"
+#define PUBLIC_VERSION "# version 1\n"
 #define MAX_SECTIONS 16
 #define MAX_PROBLEMS 20
 #define MAX_KEY_BYTES 32
@@ -393,7 +394,9 @@ static void load_published(struct settings *settings)
 {
 	AUTO(text_free) struct text text = { 0 };
 
-	if (state_read_shared(PUBLIC_FOLDER, PUBLIC_NAME, SETTINGS_MAX_BYTES, true, &text, NULL, IGNORED) < 0)
+	if (state_read_shared(PUBLIC_FOLDER, PUBLIC_NAME, SETTINGS_MAX_BYTES, true, &text, NULL, IGNORED) <
+		    0 ||
+	    !after_prefix(text_string(&text), PUBLIC_VERSION))
 		return;
 	settings_free(settings);
 	settings_parse(settings, PUBLIC_NAME, text_string(&text), text.length);
@@ -408,6 +411,8 @@ void settings_publish(const struct settings *settings)
 		list_each (setting, &block->settings) {
 			if (!setting->key->per_array)
 				continue;
+			if (!text.length)
+				text_addf(&text, PUBLIC_VERSION);
 			if (block->section)
 				text_addf(&text, "[%s]\n", block->section->name);
 			else

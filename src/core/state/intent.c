@@ -5,7 +5,6 @@
 
 #define FOLDER "intent"
 #define VERSION 1
-#define MOST_BYTES 4096
 
 static struct intent load(const struct uuid *array, bool may_wait)
 {
@@ -30,10 +29,10 @@ struct intent intent_read(const struct uuid *array)
 
 static bool is_in_first_sync(const char *node)
 {
-	AUTO(text_free) struct text noted = { 0 };
+	AUTO(json_free) json_object *note = document_read_shared(FOLDER, node, VERSION, false);
+	const char *instance = json_text_at(note, "instance");
 
-	return state_read_shared(FOLDER, node, MOST_BYTES, false, &noted, NULL, IGNORED) == 0 &&
-	       noted.length && streq(text_string(&noted), md_instance(node).text);
+	return *instance && streq(instance, md_instance(node).text);
 }
 
 void intent_recall(struct array *array, bool may_wait)
@@ -64,10 +63,10 @@ int intent_store(const struct uuid *array, const struct intent *intent, struct e
 
 void intent_note_first_sync(const char *node)
 {
-	const struct strbuf instance = md_instance(node);
+	AUTO(json_free) json_object *note = document_new(VERSION);
 
-	if (instance.text[0])
-		state_share(FOLDER, node, instance.text, COPY_RUNTIME, NULL, IGNORED);
+	json_set_raw(note, "instance", md_instance(node).text);
+	state_share(FOLDER, node, json_line(note), COPY_RUNTIME, NULL, IGNORED);
 }
 
 void intent_end_grow(const struct uuid *array, bool only_vacancy)
