@@ -18,12 +18,6 @@ struct wait {
 
 static _Thread_local LIST(struct wait) waits;
 
-static int compare_indexes(const void *left, const void *right)
-{
-	return COMPARE(((const struct array *)left)->external.index,
-		       ((const struct array *)right)->external.index);
-}
-
 /* The volume that the caller has read already, or NULL, is not read again. */
 static void find_volumes(const map_list *map, struct array *container, const struct array *known)
 {
@@ -32,8 +26,8 @@ static void find_volumes(const map_list *map, struct array *container, const str
 	list_each (node, &nodes) {
 		struct array volume;
 
-		if (md_read_identity(*node, &volume, IGNORED) < 0 || !array_is_volume(&volume) ||
-		    volume.state == ARRAY_INACTIVE || !streq(volume.external.container, container->node))
+		if (md_read_identity(*node, &volume, IGNORED) < 0 ||
+		    !array_is_volume_in(&volume, container->node) || volume.state == ARRAY_INACTIVE)
 			continue;
 		if (known && streq(*node, known->node))
 			volume = array_copy(known);
@@ -43,7 +37,7 @@ static void find_volumes(const map_list *map, struct array *container, const str
 			continue;
 		*list_add(&container->volumes) = volume;
 	}
-	list_sort(&container->volumes, compare_indexes);
+	list_sort(&container->volumes, volumes_compare);
 }
 
 /* Before its first volume, an IMSM container has only spares, which name no container. */

@@ -350,6 +350,12 @@ void array_adopt_lowers(struct array *array, const array_list *known)
 	}
 }
 
+int volumes_compare(const void *left, const void *right)
+{
+	return COMPARE(((const struct array *)left)->external.index,
+		       ((const struct array *)right)->external.index);
+}
+
 struct array array_copy(const struct array *array)
 {
 	struct array copy = *array;

@@ -262,6 +262,12 @@ static inline bool array_is_volume(const struct array *array)
 	return array->external.role == EXTERNAL_VOLUME;
 }
 
+/* Whether the array, running or not, is a volume of the kernel's container at that node. */
+static inline bool array_is_volume_in(const struct array *array, const char *container_node)
+{
+	return array_is_volume(array) && streq(array->external.container, container_node);
+}
+
 /* Whether it should run, and does not. */
 static inline bool array_is_inactive(const struct array *array)
 {
@@ -343,6 +349,9 @@ const struct array *array_lower(const struct array *array, dev_t number);
 bool array_rests_on(const struct array *array, const struct array *lower);
 /* Copies in those of the known arrays on which its members lie, and that it lacks. */
 void array_adopt_lowers(struct array *array, const array_list *known);
+
+/* For list_sort(): the volumes of a container in the order of their indexes. */
+int volumes_compare(const void *left, const void *right);
 
 /* A deep copy. */
 struct array array_copy(const struct array *array);

@@ -7,11 +7,6 @@
 #include "plan/contents.h"
 #include "state/slot_history.h"
 
-static bool has_identity(const struct assemble_request *request)
-{
-	return !uuid_is_null(&request->uuid) || request->name || request->has_minor;
-}
-
 static bool is_named(const struct super *super, const char *word)
 {
 	const char *name = conf_short_name(word);
@@ -78,7 +73,7 @@ static void understand(struct context *context, const array_list *arrays, struct
 		request->uuid = uuid;
 		request->target = NULL;
 	}
-	if (!request->target || has_identity(request) ||
+	if (!request->target || request_has_identity(request) ||
 	    (request->devices.count && request->target_is_only_a_name))
 		return;
 	/* An array that the kernel holds under this name, running or not, is the one that is meant. */
@@ -196,7 +191,7 @@ static int check_given(struct context *context, const struct assemble_request *r
 			return contents_check_usable(device, err);
 		if (device_super(device, uuid))
 			continue;
-		if (request->target_is_only_a_name && !has_identity(request))
+		if (request->target_is_only_a_name && !request_has_identity(request))
 			return error_fail(err, code_name(CODE_NO_MEMBERS), "%s %s", label.text,
 					  holding_text(device).text);
 		if (!request->target_is_only_a_name)

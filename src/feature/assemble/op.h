@@ -21,6 +21,11 @@ struct assemble_request {
 	struct assemble_options options;
 };
 
+static inline bool request_has_identity(const struct assemble_request *request)
+{
+	return !uuid_is_null(&request->uuid) || request->name || request->has_minor;
+}
+
 /* Error codes: those of plan_assemble(), "no-members" and "ambiguous". */
 int op_assemble(struct context *context, const struct assemble_request *request, struct error *err);
 /* Gives the refusal that op_assemble() would, and shows and does nothing. */

@@ -32,11 +32,6 @@ int container_run(struct container_job *job, const struct plan *plan, struct err
 	return 0;
 }
 
-bool request_has_identity(const struct assemble_request *request)
-{
-	return !uuid_is_null(&request->uuid) || request->name;
-}
-
 bool request_fits_volume(const struct assemble_request *request, const struct volume *volume)
 {
 	return (uuid_is_null(&request->uuid) || uuid_equal(&request->uuid, &volume->uuid)) &&

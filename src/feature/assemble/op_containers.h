@@ -40,7 +40,6 @@ int container_run(struct container_job *job, const struct plan *plan, struct err
 /* What assembling one container and assembling all have in common. */
 struct container_job container_job_for(struct context *context, const struct assemble_request *request,
 				       array_list *arrays);
-bool request_has_identity(const struct assemble_request *request);
 bool request_fits_volume(const struct assemble_request *request, const struct volume *volume);
 bool request_fits_format(const struct assemble_request *request, const struct container *container);
 /*

@@ -7,11 +7,6 @@
 /* Seconds between the bitmap's sweeps for chunks that have become clean. */
 #define BITMAP_DELAY 5
 
-bool array_is_volume_in(const struct array *array, const char *container_node)
-{
-	return array_is_volume(array) && streq(array->external.container, container_node);
-}
-
 bool container_member_counts(const struct container_set *set, const struct container_member *member)
 {
 	return member->row != NO_DISK &&

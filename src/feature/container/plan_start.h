@@ -33,8 +33,6 @@ int volume_redundancy(const struct container_set *set, const struct volume *volu
 const struct device *volume_slot_device(const struct container_set *set, const struct volume_slot *slot);
 /* Whether the newest metadata has it as a member or a spare. */
 bool container_member_counts(const struct container_set *set, const struct container_member *member);
-/* Whether the array, running or not, is a volume of the kernel's container at that node. */
-bool array_is_volume_in(const struct array *array, const char *container_node);
 /* What the metadata of the container or the volume has that mdkeep does not understand; empty if nothing. */
 const char *volume_unsupported_reason(const struct container *container, const struct volume *volume);
 /* Whether it was made on this host, which only DDF records. The host may be NULL. */

@@ -26,12 +26,6 @@ enum job_step {
 	JOB_STANDS, /* until a person acts */
 };
 
-static int compare_indexes(const void *left, const void *right)
-{
-	return COMPARE(((const struct array *)left)->external.index,
-		       ((const struct array *)right)->external.index);
-}
-
 string_list volume_grow_nodes(const struct array *named)
 {
 	AUTO(arrays_free) array_list arrays = { 0 };
@@ -39,7 +33,7 @@ string_list volume_grow_nodes(const struct array *named)
 
 	if (named->metadata == METADATA_EXTERNAL)
 		gather_names(&arrays, IGNORED);
-	list_sort(&arrays, compare_indexes);
+	list_sort(&arrays, volumes_compare);
 	list_each (array, &arrays)
 		if (array_is_volume_in(array, named->external.container) && array->state != ARRAY_INACTIVE)
 			strings_add(&nodes, array->node);

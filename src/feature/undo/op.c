@@ -107,7 +107,7 @@ static void find_unstarted(const struct undo_record *record, struct undo_facts *
 	if (!found)
 		return;
 	list_each (array, &arrays)
-		if (array_is_volume(array) && streq(array->external.container, found->node))
+		if (array_is_volume_in(array, found->node))
 			strings_add(&facts->unstarted_volumes, array->node);
 	facts->unstarted = TAKE(*found);
 }

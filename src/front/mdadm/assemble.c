@@ -49,11 +49,6 @@ static void tell_started(struct ui *ui, const struct plan *plan, UNUSED const un
 			 members_text(&array).text);
 }
 
-static bool has_identity(const struct assemble_request *request)
-{
-	return !uuid_is_null(&request->uuid) || request->name || request->has_minor;
-}
-
 static bool is_update(const struct invocation *call, const char *word)
 {
 	return call->update && streq(call->update, word);
@@ -125,8 +120,8 @@ static int assemble(struct session *session, const char *target, bool *is_sought
 	const struct strbuf path = target_path(target);
 
 	TRY(read_request(session->call, path.text, &request, err));
-	*is_sought = request.devices.count == 0 || has_identity(&request);
-	if (request.devices.count == 0 && !has_identity(&request) &&
+	*is_sought = request.devices.count == 0 || request_has_identity(&request);
+	if (request.devices.count == 0 && !request_has_identity(&request) &&
 	    !mdadm_conf_find(context_conf(&session->context), target))
 		return error_fail(err, "not-listed", "%s not identified in config file.", target);
 	TRY(lock_scope_begin(&session->context, &scope, err));
@@ -182,10 +177,10 @@ static int assemble_all(struct session *session)
 
 	session->ui.failure = note_failure;
 	if (read_request(session->call, NULL, &request, &err) < 0 ||
-	    (op_assemble_all(&session->context, &request, has_identity(&request), &tally, &err) < 0 &&
+	    (op_assemble_all(&session->context, &request, request_has_identity(&request), &tally, &err) < 0 &&
 	     session->failures == 0))
 		return report_error(&err);
-	if (has_lines && !has_identity(&request))
+	if (has_lines && !request_has_identity(&request))
 		return session->status | (tally.running > 0 ? EXIT_NO_MEMBERS : 0);
 	if (session->plans_done > 0)
 		return EXIT_SUCCESS;
