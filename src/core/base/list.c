@@ -21,9 +21,19 @@ void list_cut(void *items, size_t *count, size_t index, size_t size)
 	memmove(item, item + size, (--*count - index) * size);
 }
 
-void strings_add(string_list *list, const char *string)
+int compare_u64(const void *left, const void *right)
 {
-	*list_add(list) = xstrdup(string);
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+int compare_bytewise(const void *left, const void *right)
+{
+	return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+const char *strings_add(string_list *list, const char *string)
+{
+	return *list_add(list) = xstrdup(string);
 }
 
 void strings_addf(string_list *list, const char *format, ...)

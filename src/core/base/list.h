@@ -75,10 +75,15 @@
 NEVER_NULL void *list_grow(void *items, size_t count, size_t *capacity, size_t size);
 void list_cut(void *items, size_t *count, size_t index, size_t size);
 
+/* For list_sort(): of uint64_t, and of strings by their bytes. */
+int compare_u64(const void *left, const void *right);
+int compare_bytewise(const void *left, const void *right);
+
 /* A list that owns its strings. */
 typedef LIST(char *) string_list;
 
-void strings_add(string_list *list, const char *string);
+/* Returns the list's copy. */
+const char *strings_add(string_list *list, const char *string);
 void strings_addf(string_list *list, const char *format, ...) PRINTF(2, 3);
 bool strings_contain(const string_list *list, const char *string);
 /* Sorts as people count: sda2 before sda10. */

@@ -33,11 +33,6 @@ static const char *usual_file(void)
 	return UPSTREAM_FILE;
 }
 
-static int by_bytes(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static void add_drop_ins(const char *directory, string_list *files)
 {
 	AUTO(strings_free) string_list names = { 0 };
@@ -45,7 +40,7 @@ static void add_drop_ins(const char *directory, string_list *files)
 	/* Reading it as a file then reports the cause. */
 	if (directory_list(directory, &names, IGNORED) < 0 && exists(directory))
 		strings_add(files, directory);
-	list_sort(&names, by_bytes);
+	list_sort(&names, compare_bytewise);
 	list_each (name, &names)
 		if (has_suffix(*name, ".conf"))
 			strings_addf(files, "%s%s%s", directory, has_suffix(directory, "/") ? "" : "/",

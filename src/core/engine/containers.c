@@ -37,7 +37,7 @@ static void find_volumes(const map_list *map, struct array *container, const str
 			continue;
 		*list_add(&container->volumes) = volume;
 	}
-	list_sort(&container->volumes, volumes_compare);
+	list_sort(&container->volumes, compare_volume_indexes);
 }
 
 /* Before its first volume, an IMSM container has only spares, which name no container. */

@@ -4,11 +4,6 @@
 #include "model/nested.h"
 #include "model/pool.h"
 
-static int compare_tiers(const void *left, const void *right)
-{
-	return uuid_compare(&((const struct array *)left)->uuid, &((const struct array *)right)->uuid);
-}
-
 /* Another host's pool answers to its bare name only if no other pool does. */
 static const struct array *tier_meant(const array_list *arrays, const char *word)
 {
@@ -47,7 +42,7 @@ array_list gather_tiers(const char *word)
 		if (tier_is_of(array->name, &array->uuid, pool.text) &&
 		    gather_node(array->node, &tier, IGNORED) == 0)
 			*list_add(&tiers) = tier;
-	list_sort(&tiers, compare_tiers);
+	list_sort(&tiers, compare_array_uuids);
 	return tiers;
 }
 

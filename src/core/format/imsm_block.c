@@ -1,6 +1,8 @@
 /* The bytes of IMSM metadata: a header, the disks, the volumes and the bad-block log, all little-endian. */
 #include "format/imsm_codec.h"
 
+#include "base/bytes.h"
+
 #define SIGNATURE_BYTES (sizeof(IMSM_SIGNATURE) - 1)
 #define CHECKSUM_AT 32
 #define LENGTH_AT 36
@@ -12,15 +14,6 @@
 #define BAD_RUN_BYTES 8
 
 #define bad(why, ...) (*(why) = strbuf(__VA_ARGS__), false)
-
-static uint64_t load(const uint8_t *bytes, size_t width)
-{
-	uint64_t value = 0;
-
-	while (width--)
-		value = value << 8 | bytes[width];
-	return value;
-}
 
 static void store(uint8_t *bytes, size_t width, uint64_t value)
 {
@@ -41,7 +34,7 @@ static void small_field(const struct transfer *t, size_t at, size_t width, uint3
 	if (t->is_storing)
 		store(t->raw + at, width, *value);
 	else
-		*value = (uint32_t)load(t->raw + at, width);
+		*value = (uint32_t)little_endian(t->raw + at, width);
 }
 
 /* The format grew from 32 bits, so most high halves lie elsewhere. A high_at of 0 stands for none. */
@@ -54,7 +47,8 @@ static void wide_field(struct transfer *t, size_t at, size_t width, size_t high_
 			store(t->raw + high_at, 4, *value / scale >> 32);
 		return;
 	}
-	const uint64_t stored = load(t->raw + at, width) | (high_at ? load(t->raw + high_at, 4) << 32 : 0);
+	const uint64_t stored =
+		little_endian(t->raw + at, width) | (high_at ? little_endian(t->raw + high_at, 4) << 32 : 0);
 
 	t->overflows |= stored > IMSM_LARGEST_FIGURE / scale;
 	*value = stored * scale;
@@ -146,13 +140,13 @@ static uint32_t checksum_of(const uint8_t *block, size_t length)
 	uint32_t sum = 0;
 
 	for (size_t at = 0; at + 4 <= length; at += 4)
-		sum += at == CHECKSUM_AT ? 0 : (uint32_t)load(block + at, 4);
+		sum += at == CHECKSUM_AT ? 0 : (uint32_t)little_endian(block + at, 4);
 	return sum;
 }
 
 uint32_t imsm_stated_length(const uint8_t *anchor)
 {
-	return (uint32_t)load(anchor + LENGTH_AT, 4);
+	return (uint32_t)little_endian(anchor + LENGTH_AT, 4);
 }
 
 struct parser {
@@ -183,7 +177,7 @@ static bool parse_map(struct parser *parser, size_t disks, struct imsm_map *map,
 	if (SLOT_BYTES * (size_t)map->members > parser->left)
 		return bad(why, "a volume's slots lie beyond the metadata's length");
 	for (uint32_t i = 0; i < map->members; i++, parser->next += SLOT_BYTES, parser->left -= SLOT_BYTES) {
-		if (load(parser->next, 3) >= disks)
+		if (little_endian(parser->next, 3) >= disks)
 			return bad(why, "a volume names a disk that is not in the table");
 		map->slots[i] = (struct imsm_slot){ .disk = parser->next[0], .flags = parser->next[3] };
 	}
@@ -203,16 +197,17 @@ static bool parse_bad_log(const uint8_t *log, size_t length, struct imsm *imsm, 
 {
 	const uint64_t scale = SECTORS(imsm->block_bytes);
 
-	if (length < BAD_LOG_HEADER_BYTES || load(log, 4) != BAD_LOG_MAGIC ||
-	    load(log + 4, 4) > MIN(IMSM_MOST_BAD_RUNS, (length - BAD_LOG_HEADER_BYTES) / BAD_RUN_BYTES))
+	if (length < BAD_LOG_HEADER_BYTES || little_endian(log, 4) != BAD_LOG_MAGIC ||
+	    little_endian(log + 4, 4) >
+		    MIN(IMSM_MOST_BAD_RUNS, (length - BAD_LOG_HEADER_BYTES) / BAD_RUN_BYTES))
 		return bad(why, "the bad-block log is damaged");
-	for (size_t i = 0; i < load(log + 4, 4); i++) {
+	for (size_t i = 0; i < little_endian(log + 4, 4); i++) {
 		const uint8_t *entry = log + BAD_LOG_HEADER_BYTES + i * BAD_RUN_BYTES;
 
 		/* An entry can outlive its disk's row. */
 		if (entry[1] < imsm->disks.count)
 			imsm->bad_runs[imsm->bad_run_count++] = (struct imsm_bad_run){
-				.start = load(entry + 2, 6) * scale,
+				.start = little_endian(entry + 2, 6) * scale,
 				.sectors = (uint16_t)((entry[0] + 1U) * scale),
 				.disk = entry[1],
 			};

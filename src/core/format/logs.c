@@ -73,6 +73,11 @@ void extents_sort(extent_list *extents)
 	list_sort(extents, compare_extents);
 }
 
+uint64_t extents_sectors(const extent_list *extents)
+{
+	return list_sum(uint64_t, extent, extents, extent->length);
+}
+
 void extents_free(extent_list *extents)
 {
 	list_clear(extents);

@@ -15,6 +15,7 @@ typedef LIST(struct extent) extent_list;
 
 /* By their starts. */
 void extents_sort(extent_list *extents);
+uint64_t extents_sectors(const extent_list *extents);
 void extents_free(extent_list *extents);
 
 /* Appends the log's entries, in sectors from the start of the member. */

@@ -350,7 +350,12 @@ void array_adopt_lowers(struct array *array, const array_list *known)
 	}
 }
 
-int volumes_compare(const void *left, const void *right)
+int compare_array_uuids(const void *left, const void *right)
+{
+	return uuid_compare(&((const struct array *)left)->uuid, &((const struct array *)right)->uuid);
+}
+
+int compare_volume_indexes(const void *left, const void *right)
 {
 	return COMPARE(((const struct array *)left)->external.index,
 		       ((const struct array *)right)->external.index);

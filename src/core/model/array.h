@@ -291,6 +291,17 @@ const char *array_state_name(enum array_state state);
 /* Seconds left, or -1 if there is no estimate. */
 int64_t sync_eta_seconds(const struct sync *sync);
 
+static inline bool sync_is_running(const struct sync *sync)
+{
+	return sync->action != SYNC_IDLE && sync->phase == SYNC_RUNNING;
+}
+
+/* Faulty or replaced: attached, but no longer used. */
+static inline bool member_is_out(const struct member *member)
+{
+	return member->state == MEMBER_FAULTY || member->state == MEMBER_REPLACED;
+}
+
 /* Whether it holds its slot's data and can be read. */
 bool member_carries_data(const struct member *member);
 /* Whether no scrub reads it: it is a spare, or its array has nothing to compare. */
@@ -350,8 +361,9 @@ bool array_rests_on(const struct array *array, const struct array *lower);
 /* Copies in those of the known arrays on which its members lie, and that it lacks. */
 void array_adopt_lowers(struct array *array, const array_list *known);
 
-/* For list_sort(): the volumes of a container in the order of their indexes. */
-int volumes_compare(const void *left, const void *right);
+/* For list_sort(). */
+int compare_array_uuids(const void *left, const void *right);
+int compare_volume_indexes(const void *left, const void *right);
 
 /* A deep copy. */
 struct array array_copy(const struct array *array);

@@ -176,6 +176,11 @@ struct step *plan_nest(struct plan *plan, enum step_kind kind, struct plan *chil
 	return step;
 }
 
+void plan_member_number(struct plan *plan, const struct disk *disk, const char *name, uint64_t value)
+{
+	plan_attribute(plan, strbuf("dev-%s/%s", disk_md_name(disk), name).text, "%" PRIu64, value);
+}
+
 struct step *plan_member_state(struct plan *plan, const struct disk *disk, const char *word)
 {
 	return plan_attribute(plan, strbuf("dev-%s/state", disk_md_name(disk)).text, "%s", word);

@@ -157,6 +157,7 @@ struct step *plan_nest(struct plan *plan, enum step_kind kind, struct plan *chil
 struct step *plan_stage_named(struct plan *plan, const char *name);
 /* Copies those of a child, each once, and takes on its risk. */
 void plan_take_warnings(struct plan *plan, const struct plan *child);
+void plan_member_number(struct plan *plan, const struct disk *disk, const char *name, uint64_t value);
 struct step *plan_member_state(struct plan *plan, const struct disk *disk, const char *word);
 void step_describe(struct step *step, const char *format, ...) PRINTF(2, 3);
 

@@ -365,11 +365,6 @@ uint64_t bench_calculate(const struct shape *shape, uint32_t working, enum profi
 	return level == LEVEL_RAID4 ? member_rate / 2 : all / (level == LEVEL_RAID6 ? 6 : 4);
 }
 
-static int compare_rates(const void *left, const void *right)
-{
-	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 /* The median of the other members of the same kind. */
 static uint64_t usual_rate(const bench_run_list *runs, const struct bench_run *run)
 {
@@ -380,7 +375,7 @@ static uint64_t usual_rate(const bench_run_list *runs, const struct bench_run *r
 		    other->member->disk.rotational == run->member->disk.rotational &&
 		    other->member->write_mostly == run->member->write_mostly)
 			*list_add(&rates) = other->measured.bytes_per_second;
-	list_sort(&rates, compare_rates);
+	list_sort(&rates, compare_u64);
 
 	const uint64_t median = rates.count ? rates.items[(rates.count - 1) / 2] : 0;
 

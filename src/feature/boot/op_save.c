@@ -24,12 +24,6 @@ static void wanted_free(struct wanted_arrays *wanted)
 	strings_free(&wanted->strings);
 }
 
-static const char *keep(struct wanted_arrays *wanted, const char *string)
-{
-	strings_add(&wanted->strings, string);
-	return wanted->strings.items[wanted->strings.count - 1];
-}
-
 bool array_can_be_listed(const struct array *array)
 {
 	return !array_is_inactive(array) && array->metadata != METADATA_NONE && !uuid_is_null(&array->uuid);
@@ -54,17 +48,17 @@ static struct strbuf persistent_path(const struct array *array, const struct sup
 static void want_firmware(struct wanted_arrays *wanted, const struct external *external,
 			  const char *volume_path, const struct uuid *volume)
 {
-	const char *format = keep(wanted, external->format);
+	const char *format = strings_add(&wanted->strings, external->format);
 
 	if (!list_any(known, &wanted->list, uuid_equal(&known->uuid, &external->container_uuid)))
 		*list_add(&wanted->list) = (struct conf_wanted){
-			.path = keep(wanted, external->container_path),
+			.path = strings_add(&wanted->strings, external->container_path),
 			.uuid = external->container_uuid,
 			.format = format,
 		};
 	if (external->role == EXTERNAL_VOLUME)
 		*list_add(&wanted->list) = (struct conf_wanted){
-			.path = keep(wanted, volume_path),
+			.path = strings_add(&wanted->strings, volume_path),
 			.uuid = *volume,
 			.format = format,
 			.container = external->container_uuid,
@@ -87,14 +81,14 @@ static void want(struct wanted_arrays *wanted, const struct array *array)
 	const bool has_super = gather_peer(array, &super, NULL, IGNORED) == 0;
 
 	*list_add(&wanted->list) = (struct conf_wanted){
-		.path = keep(wanted, persistent_path(array, has_super ? &super : NULL).text),
+		.path = strings_add(&wanted->strings, persistent_path(array, has_super ? &super : NULL).text),
 		.uuid = array->uuid,
 		.version = array->version,
 		/* While a slot is empty or filling, a spare may be in use that the admin means to replace. */
 		.has_spares = array_count(array, MEMBER_IN_SYNC) >= array_slots(array) ||
 			      (array_awaits_sync(array) && array_count(array, MEMBER_REBUILDING)),
 		.spares = (uint32_t)array_count(array, MEMBER_SPARE),
-		.name = has_super ? keep(wanted, super.name) : NULL,
+		.name = has_super ? strings_add(&wanted->strings, super.name) : NULL,
 	};
 }
 
@@ -225,7 +219,7 @@ int config_plan_new(struct context *context, uint32_t spares, bool insists, stru
 	struct conf_wanted *new = list_add(&wanted.list);
 
 	*new = (struct conf_wanted){
-		.path = keep(&wanted, path_of(ref).text),
+		.path = strings_add(&wanted.strings, path_of(ref).text),
 		.uuid = ref->uuid,
 		.version = ref->version,
 		.has_spares = true,

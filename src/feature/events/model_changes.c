@@ -44,11 +44,6 @@ static struct event *tell(const struct change *change, const char *name, enum se
 	return event;
 }
 
-static bool is_out(const struct member *member)
-{
-	return member->state == MEMBER_FAULTY || member->state == MEMBER_REPLACED;
-}
-
 static bool is_in_service(const struct member *member)
 {
 	return member->state == MEMBER_IN_SYNC || member->state == MEMBER_JOURNAL;
@@ -112,7 +107,7 @@ static void compare_absent(const struct change *change, const struct member *old
 		array_retired(array, &old->disk) || replacement_is_planned(&change->before->array, old);
 	struct member lost = *old;
 
-	if (is_out(old) || old->state == MEMBER_SPARE || old->slot >= (int)array_slots(array))
+	if (member_is_out(old) || old->state == MEMBER_SPARE || old->slot >= (int)array_slots(array))
 		return;
 	lost.slot = NO_SLOT;
 	lost.state = is_retired && has_successor ? MEMBER_REPLACED : MEMBER_FAULTY;
@@ -147,9 +142,9 @@ static void compare_member(const struct change *change, const struct member *old
 
 	if (!member)
 		compare_absent(change, old);
-	else if (is_out(old) && member->state == MEMBER_FAULTY && was_reattached(change, old, member))
+	else if (member_is_out(old) && member->state == MEMBER_FAULTY && was_reattached(change, old, member))
 		tell(change, "FailSpare", SEVERITY_WARNING, member, "was added again and failed");
-	else if (is_out(old))
+	else if (member_is_out(old))
 		return;
 	else if (member->state == MEMBER_REPLACED)
 		tell_of_retirement(change, old, member);
@@ -234,11 +229,6 @@ static void end_comparison(const struct change *change, enum sync_action action)
 		event->advice = strbuf("mdkeep scrub locate %s", array_word(array).text);
 }
 
-static bool is_moving(const struct sync *sync)
-{
-	return sync->action != SYNC_IDLE && sync->phase == SYNC_RUNNING;
-}
-
 static void follow_progress(const struct change *change)
 {
 	struct observation *now = change->now;
@@ -246,7 +236,7 @@ static void follow_progress(const struct change *change)
 	const uint32_t step = change->outlook->percent_step;
 
 	/* The kernel marks a rebuilt member in sync a moment before it shows the rebuild as ended. */
-	if (!is_moving(sync) ||
+	if (!sync_is_running(sync) ||
 	    (sync->action == SYNC_RECOVER && !array_count(&now->array, MEMBER_REBUILDING)))
 		return;
 
@@ -355,8 +345,8 @@ static void compare_running(const struct change *change)
 		(before->is_filling || (was_whole && array_slots(array) > array_slots(&before->array)));
 	now->working = before->working;
 	now->percent_told = before->percent_told;
-	if (is_moving(&before->array.sync) && before->array.sync.done_sectors == array->sync.done_sectors &&
-	    !change->outlook->is_first)
+	if (sync_is_running(&before->array.sync) &&
+	    before->array.sync.done_sectors == array->sync.done_sectors && !change->outlook->is_first)
 		now->moved_ms = before->moved_ms;
 	list_each (old, &before->array.members)
 		compare_member(change, old);
@@ -412,7 +402,7 @@ void observations_compare(const observation_list *before, observation_list *now,
 				tell(&change, "NewArray", SEVERITY_INFO, NULL, "it has started");
 		}
 		/* An announcement of the start would be out of date. */
-		if (outlook->is_first && !change.before && is_moving(&observation->array.sync))
+		if (outlook->is_first && !change.before && sync_is_running(&observation->array.sync))
 			observation->working = observation->array.sync.action;
 		if (!observation->is_ending)
 			follow_progress(&change);

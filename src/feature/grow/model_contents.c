@@ -1,5 +1,6 @@
 #include "grow/model_contents.h"
 
+#include "base/bytes.h"
 #include "base/json.h"
 #include "base/units.h"
 
@@ -9,24 +10,6 @@
 #define F2FS_SUPER 1024
 #define LVM_LABEL_SECTORS 4
 #define LUKS2_JSON 4096
-
-static uint64_t little(const uint8_t *bytes, size_t length)
-{
-	uint64_t value = 0;
-
-	while (length--)
-		value = value << 8 | bytes[length];
-	return value;
-}
-
-static uint64_t big(const uint8_t *bytes, size_t length)
-{
-	uint64_t value = 0;
-
-	for (size_t i = 0; i < length; i++)
-		value = value << 8 | bytes[i];
-	return value;
-}
 
 static uint64_t product(uint64_t a, uint64_t b)
 {
@@ -42,16 +25,17 @@ static uint64_t shifted(uint64_t value, uint64_t bits)
 
 static uint64_t ext_size(const uint8_t *super)
 {
-	const uint64_t high = little(super + 0x60, 4) & EXT_64BIT ? little(super + 0x150, 4) : 0;
+	const uint64_t high =
+		little_endian(super + 0x60, 4) & EXT_64BIT ? little_endian(super + 0x150, 4) : 0;
 
-	return shifted(high << 32 | little(super + 4, 4), 10 + little(super + 0x18, 4));
+	return shifted(high << 32 | little_endian(super + 4, 4), 10 + little_endian(super + 0x18, 4));
 }
 
 static uint64_t lvm_size(const uint8_t *head)
 {
 	for (const uint8_t *label = head; label < head + BYTES(LVM_LABEL_SECTORS); label += SECTOR_BYTES)
-		if (memcmp(label, "LABELONE", 8) == 0 && little(label + 20, 4) < SECTOR_BYTES)
-			return little(label + little(label + 20, 4) + 32, 8);
+		if (memcmp(label, "LABELONE", 8) == 0 && little_endian(label + 20, 4) < SECTOR_BYTES)
+			return little_endian(label + little_endian(label + 20, 4) + 32, 8);
 	return 0;
 }
 
@@ -59,7 +43,7 @@ static uint64_t swap_size(const uint8_t *head)
 {
 	for (uint64_t page = 4 * KIB; page <= 64 * KIB; page *= 2)
 		if (memcmp(head + page - 10, "SWAPSPACE2", 10) == 0)
-			return product(little(head + 1028, 4) + 1, page);
+			return product(little_endian(head + 1028, 4) + 1, page);
 	return 0;
 }
 
@@ -68,29 +52,31 @@ uint64_t volume_size(const char *type, const uint8_t head[VOLUME_HEAD_BYTES])
 	if (after_prefix(type, "ext") || streq(type, "jbd"))
 		return ext_size(head + EXT_SUPER);
 	if (streq(type, "xfs"))
-		return product(big(head + 8, 8), big(head + 4, 4));
+		return product(big_endian(head + 8, 8), big_endian(head + 4, 4));
 	if (streq(type, "btrfs"))
-		return little(head + BTRFS_DEVICE_BYTES, 8);
+		return little_endian(head + BTRFS_DEVICE_BYTES, 8);
 	if (streq(type, "f2fs"))
-		return shifted(little(head + F2FS_SUPER + 36, 8), little(head + F2FS_SUPER + 16, 4));
+		return shifted(little_endian(head + F2FS_SUPER + 36, 8),
+			       little_endian(head + F2FS_SUPER + 16, 4));
 	if (streq(type, "LVM2_member"))
 		return lvm_size(head);
 	if (streq(type, "swap"))
 		return swap_size(head);
 	if (streq(type, "vfat"))
-		return product(little(head + 19, 2) ?: little(head + 32, 4), little(head + 11, 2));
+		return product(little_endian(head + 19, 2) ?: little_endian(head + 32, 4),
+			       little_endian(head + 11, 2));
 	if (streq(type, "exfat"))
-		return shifted(little(head + 72, 8), head[108]);
+		return shifted(little_endian(head + 72, 8), head[108]);
 	/* The copy of NTFS's boot sector lies just past the volume. */
 	if (streq(type, "ntfs"))
-		return product(little(head + 40, 8) + 1, little(head + 11, 2));
+		return product(little_endian(head + 40, 8) + 1, little_endian(head + 11, 2));
 	return 0;
 }
 
 uint64_t volume_luks_payload(const uint8_t head[VOLUME_HEAD_BYTES])
 {
-	if (big(head + 6, 2) == 1)
-		return BYTES(big(head + 104, 4));
+	if (big_endian(head + 6, 2) == 1)
+		return BYTES(big_endian(head + 104, 4));
 
 	AUTO_FREE char *json = xstrndup((const char *)head + LUKS2_JSON, VOLUME_HEAD_BYTES - LUKS2_JSON);
 	AUTO(json_free) json_object *metadata = json_parse_object(json);
@@ -100,5 +86,5 @@ uint64_t volume_luks_payload(const uint8_t head[VOLUME_HEAD_BYTES])
 
 uint64_t volume_btrfs_device(const uint8_t head[VOLUME_HEAD_BYTES])
 {
-	return little(head + BTRFS_DEVICE_BYTES - 8, 8);
+	return little_endian(head + BTRFS_DEVICE_BYTES - 8, 8);
 }

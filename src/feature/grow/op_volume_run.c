@@ -33,7 +33,7 @@ string_list volume_grow_nodes(const struct array *named)
 
 	if (named->metadata == METADATA_EXTERNAL)
 		gather_names(&arrays, IGNORED);
-	list_sort(&arrays, volumes_compare);
+	list_sort(&arrays, compare_volume_indexes);
 	list_each (array, &arrays)
 		if (array_is_volume_in(array, named->external.container) && array->state != ARRAY_INACTIVE)
 			strings_add(&nodes, array->node);

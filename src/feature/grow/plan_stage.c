@@ -4,12 +4,6 @@
 #include "grow/plan.h"
 #include "plan/metadata.h"
 
-static void set_member(struct plan *plan, const struct member *member, const char *attribute, uint64_t value)
-{
-	plan_attribute(plan, strbuf("dev-%s/%s", disk_md_name(&member->disk), attribute).text, "%" PRIu64,
-		       value);
-}
-
 static void freeze(const struct array *array, struct plan *plan)
 {
 	if (level_is_redundant(array->shape.level))
@@ -52,7 +46,8 @@ static void change_level(const struct stage *stage, const struct stage_facts *fa
 		list_each (member, &array->members)
 			if (member_carries_data(member) && !level_has_parity(array->shape.level) &&
 			    !stage_drops_member(facts->point, stage, member) && array->version != SUPER_0_90)
-				set_member(plan, member, "size", BYTES(array->used_sectors) / KIB);
+				plan_member_number(plan, &member->disk, "size",
+						   BYTES(array->used_sectors) / KIB);
 		drop_members(stage, facts, plan);
 		/* RAID0 has no sync_action, so a freeze could not be lifted afterwards. */
 		plan_attribute(plan, "sync_action", "idle");
@@ -89,8 +84,8 @@ static void claim_space(const struct member_facts *members, uint64_t needed, str
 		const struct super super = member_facts_super(members, member);
 
 		if (member_has_data_area(member) && member->data_sectors < needed)
-			set_member(plan, member, "size",
-				   BYTES(headroom_of_member(&super, member->disk.sectors)) / KIB);
+			plan_member_number(plan, &member->disk, "size",
+					   BYTES(headroom_of_member(&super, member->disk.sectors)) / KIB);
 	}
 }
 
@@ -120,7 +115,7 @@ static void slot_spares(const struct reshape *reshape, const struct array *array
 		return;
 	list_each (member, &array->members)
 		if (member->state == MEMBER_SPARE && !member->disk.gone && slot < reshape->to.disks)
-			set_member(plan, member, "slot", slot++);
+			plan_member_number(plan, &member->disk, "slot", slot++);
 }
 
 static void reshape(const struct stage *stage, const struct stage_facts *facts, struct plan *plan)
@@ -141,9 +136,10 @@ static void reshape(const struct stage *stage, const struct stage_facts *facts, 
 		plan_attribute(plan, "reshape_direction", reshape->backwards ? "backwards" : "forwards");
 		list_each (member, &array->members)
 			if (member_has_data_area(member))
-				set_member(plan, member, "new_offset",
-					   member->data_offset +
-						   (reshape->backwards ? reshape->shift : -reshape->shift));
+				plan_member_number(plan, &member->disk, "new_offset",
+						   member->data_offset + (reshape->backwards
+										  ? reshape->shift
+										  : -reshape->shift));
 	}
 	set_chunk_and_layout(reshape, &reshape->to, plan);
 	if (reshape->to.disks != reshape->from.disks)
@@ -162,7 +158,7 @@ void plan_unstage(const struct stage *stage, const struct array *array, struct p
 	const struct reshape *reshape = &stage->reshape;
 
 	list_each (member, &array->members) {
-		set_member(plan, member, "new_offset", member->data_offset);
+		plan_member_number(plan, &member->disk, "new_offset", member->data_offset);
 		if (member->state == MEMBER_SPARE)
 			plan_attribute(plan, strbuf("dev-%s/slot", disk_md_name(&member->disk)).text, "none");
 	}

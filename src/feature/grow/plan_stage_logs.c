@@ -140,11 +140,9 @@ static int ppl_on(const struct stage_facts *facts, struct plan *plan, struct err
 		if (!member_has_data_area(member))
 			continue;
 		TRY(write_beside_super(members, member, place.start, area, length, plan, err));
-		plan_attribute(plan, strbuf("dev-%s/ppl_sector", disk_md_name(&member->disk)).text,
-			       "%" PRIu64,
-			       member_facts_super(members, member).super_offset + (uint64_t)place.start);
-		plan_attribute(plan, strbuf("dev-%s/ppl_size", disk_md_name(&member->disk)).text, "%" PRId64,
-			       place.end - place.start);
+		plan_member_number(plan, &member->disk, "ppl_sector",
+				   member_facts_super(members, member).super_offset + (uint64_t)place.start);
+		plan_member_number(plan, &member->disk, "ppl_size", (uint64_t)(place.end - place.start));
 	}
 	plan_attribute(plan, "consistency_policy", "ppl");
 	return 0;

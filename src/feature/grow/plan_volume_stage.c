@@ -17,11 +17,6 @@ static void begin(struct plan *plan, const struct array *array)
 	plan_about(plan, array);
 }
 
-static void set_of_member(struct plan *plan, const struct member *member, const char *name, uint64_t value)
-{
-	plan_attribute(plan, strbuf("dev-%s/%s", disk_md_name(&member->disk), name).text, "%" PRIu64, value);
-}
-
 static bool volume_has_disk(const struct container_set *set, const struct volume *volume,
 			    const struct disk *disk)
 {
@@ -100,7 +95,7 @@ static void resize(struct container_set *set, const struct volume_change *change
 	plan_attribute(plan, "sync_action", "frozen");
 	list_each (member, &array->members)
 		if (member->slot != NO_SLOT)
-			set_of_member(plan, member, "size", volume->used_sectors / 2);
+			plan_member_number(plan, &member->disk, "size", volume->used_sectors / 2);
 	plan_attribute(plan, "component_size", "%" PRIu64, volume->used_sectors / 2);
 	if (is_raid0 || (change->assume_clean && !array->needs_resync))
 		plan_attribute(plan, "resync_start", "none");
@@ -136,8 +131,9 @@ static int change_log(struct container_set *set, const struct volume_change *cha
 		list_each (member, &array->members) {
 			if (member->slot == NO_SLOT)
 				continue;
-			set_of_member(plan, member, "ppl_sector", member->data_offset + volume->log.start);
-			set_of_member(plan, member, "ppl_size", volume->log.length);
+			plan_member_number(plan, &member->disk, "ppl_sector",
+					   member->data_offset + volume->log.start);
+			plan_member_number(plan, &member->disk, "ppl_size", volume->log.length);
 		}
 		plan_attribute(plan, "consistency_policy", "ppl");
 	}

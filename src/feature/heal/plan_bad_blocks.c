@@ -85,11 +85,6 @@ char *clearing_command(const struct array *array, bool accepts_loss)
 			 uuid.text);
 }
 
-static int compare_positions(const void *left, const void *right)
-{
-	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 static void list_positions(struct clearing *clearing)
 {
 	AUTO(bad_ranges_free) bad_range_list ranges = bad_ranges_of(clearing->array);
@@ -100,7 +95,7 @@ static void list_positions(struct clearing *clearing)
 		     range->use != SPOT_UNUSED && position < range->position + range->length;
 		     position += GROUP_SECTORS)
 			*list_add(&clearing->positions) = position;
-	list_sort(&clearing->positions, compare_positions);
+	list_sort(&clearing->positions, compare_u64);
 	list_each (position, &clearing->positions)
 		if (!count || *position != clearing->positions.items[count - 1])
 			clearing->positions.items[count++] = *position;
@@ -258,17 +253,12 @@ void clearing_add(struct clearing *clearing, uint64_t position, uint8_t *const *
 	clearing->exposed += is_lost && has_cleared;
 }
 
-static uint64_t sectors_in(const extent_list *extents)
-{
-	return list_sum(uint64_t, extent, extents, extent->length);
-}
-
 static int add_list(const struct clearing *clearing, const struct member *member, struct plan *plan,
 		    struct error *err)
 {
 	const struct candidate *holder = member_set_slot_holder(clearing->member_set, member->slot);
 	const extent_list *kept = &clearing->kept.items[member->slot];
-	const uint64_t cleared = sectors_in(&member->bad_blocks) - sectors_in(kept);
+	const uint64_t cleared = extents_sectors(&member->bad_blocks) - extents_sectors(kept);
 	struct super super = *holder->super;
 
 	if (!cleared)

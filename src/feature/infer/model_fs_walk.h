@@ -1,6 +1,7 @@
 /* What the walks of the filesystems share. All that they read may be noise, so they trust no figure. */
 #pragma once
 
+#include "base/bytes.h"
 #include "infer/model_fs_probe.h"
 
 /* A filesystem's part of the array. */
@@ -25,24 +26,6 @@ bool ext4_starts(const uint8_t *first);
 uint64_t ext4_walk(const struct fs_volume *volume, const uint8_t *first);
 bool xfs_starts(const uint8_t *first);
 uint64_t xfs_walk(const struct fs_volume *volume, const uint8_t *first);
-
-static inline uint64_t little_endian(const uint8_t *bytes, size_t width)
-{
-	uint64_t value = 0;
-
-	while (width--)
-		value = value << 8 | bytes[width];
-	return value;
-}
-
-static inline uint64_t big_endian(const uint8_t *bytes, size_t width)
-{
-	uint64_t value = 0;
-
-	while (width--)
-		value = value << 8 | *bytes++;
-	return value;
-}
 
 /* Visits at most the given number of the indexes below count, evenly spread. */
 #define spread_each(index, count, most)                                                                      \

@@ -120,11 +120,6 @@ bool family_has_line(const struct family *family, const struct conf_array *line)
 		 has_suffix(line->path, family_part_name(family, "", &line->uuid).text)));
 }
 
-static int compare_uuids(const void *left, const void *right)
-{
-	return uuid_compare(&((const struct array *)left)->uuid, &((const struct array *)right)->uuid);
-}
-
 static struct strbuf name_of(const struct family *family, const char *word)
 {
 	const struct found_super *found =
@@ -169,7 +164,7 @@ int family_gather(struct context *context, const char *word, struct family *fami
 	list_each (array, &arrays)
 		if (has_part(family, &array->uuid))
 			*list_add(&family->running) = array_copy(array);
-	list_sort(&family->running, compare_uuids);
+	list_sort(&family->running, compare_array_uuids);
 	list_each (array, &family->running)
 		if (!family->user.text[0])
 			family->user = user_of(family, array);

@@ -81,9 +81,9 @@ static void follow_lines(const struct container_job *before, const struct contai
 		if (!now)
 			continue;
 		*list_add(&changes->wanted) = (struct conf_wanted){
-			.path = line_changes_keep(changes, line->path && !is_renamed
-								   ? line->path
-								   : strbuf("/dev/md/%s", now->name).text),
+			.path = strings_add(&changes->strings,
+					    line->path && !is_renamed ? line->path
+								      : strbuf("/dev/md/%s", now->name).text),
 			.uuid = now->uuid,
 			.format = container_format_name(after->format),
 			.container = after->uuid,

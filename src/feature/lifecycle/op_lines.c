@@ -2,12 +2,6 @@
 
 #include "boot/plan.h"
 
-const char *line_changes_keep(struct line_changes *changes, const char *string)
-{
-	strings_add(&changes->strings, string);
-	return changes->strings.items[changes->strings.count - 1];
-}
-
 void line_changes_delete(struct line_changes *changes, const struct conf_array *line)
 {
 	if (line && line->has_uuid && !line->ignore)

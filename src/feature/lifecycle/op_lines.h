@@ -9,8 +9,6 @@ struct line_changes {
 	string_list strings; /* that the list points to */
 };
 
-/* Gives a copy that lasts as long as the changes. */
-const char *line_changes_keep(struct line_changes *changes, const char *string);
 /* The line may be NULL. One that says to ignore its array stays. */
 void line_changes_delete(struct line_changes *changes, const struct conf_array *line);
 /* With no changes, it does not read mdadm.conf. */

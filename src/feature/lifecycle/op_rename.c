@@ -79,8 +79,8 @@ static int plan_lines(struct context *context, struct change *change, struct err
 		AUTO_FREE char *path = xasprintf("/dev/md/%s", part_name(change, &super->uuid).text);
 
 		*list_add(&lines.wanted) = (struct conf_wanted){
-			.path = line_changes_keep(&lines, path),
-			.name = line_changes_keep(&lines, stored_name(change, super).text),
+			.path = strings_add(&lines.strings, path),
+			.name = strings_add(&lines.strings, stored_name(change, super).text),
 			.uuid = super->uuid,
 			.version = super->version,
 			.moves = true,

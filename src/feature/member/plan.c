@@ -32,11 +32,6 @@ int array_check_changeable(const struct array *array, struct error *err)
 	return array_check_running(array, err);
 }
 
-bool member_is_out(const struct member *member)
-{
-	return member->state == MEMBER_FAULTY || member->state == MEMBER_REPLACED;
-}
-
 void plan_fail_step(struct plan *plan, const struct member *member)
 {
 	step_describe(plan_member_state(plan, &member->disk, "faulty"), "Mark %s faulty",

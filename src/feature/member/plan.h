@@ -68,8 +68,6 @@ void plan_remove_step(struct plan *plan, const struct member *member);
 
 int refuse_inactive(const struct array *array, struct error *err);
 int refuse_read_only(const struct array *array, struct error *err);
-/* Faulty or replaced: attached, but no longer used. */
-bool member_is_out(const struct member *member);
 /* Refuses a container, and an array that is inactive. */
 int array_check_running(const struct array *array, struct error *err);
 /* Also a firmware RAID volume. */

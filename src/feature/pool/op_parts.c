@@ -212,9 +212,8 @@ int pool_create_tier(struct context *context, const struct pool *pool, uint32_t 
 		if (!(sliced->has & TIER_BIT(number)))
 			continue;
 		TRY(pool_slice(disk, number, &slice, err));
-		strings_add(&paths, slice.path);
 		*list_add(&own.members) =
-			(struct new_member){ .path = paths.items[paths.count - 1],
+			(struct new_member){ .path = strings_add(&paths, slice.path),
 					     .role = sliced->is_spare ? NEW_SPARE : NEW_ACTIVE };
 	}
 	own.overwrite = slice_overwrite(&paths);

@@ -20,11 +20,6 @@ void extents_merge(extent_list *extents, size_t most)
 	}
 }
 
-uint64_t extents_sectors(const extent_list *extents)
-{
-	return list_sum(uint64_t, extent, extents, extent->length);
-}
-
 void inspection_add_span(extent_list *extents, const struct array *array, uint64_t start, uint64_t length)
 {
 	const uint64_t chunk = array->shape.chunk_sectors, disks = shape_data_disks(&array->shape);

@@ -20,7 +20,6 @@ struct inspection_update {
 
 /* Sorts, and joins what touches. Past the limit it joins what lies closest. */
 void extents_merge(extent_list *extents, size_t most);
-uint64_t extents_sectors(const extent_list *extents);
 
 /* The sectors of the array whose data a stretch of the check's span holds or protects. */
 void inspection_add_span(extent_list *extents, const struct array *array, uint64_t start, uint64_t length);

@@ -71,8 +71,3 @@ static inline bool knob_is_speed(enum knob knob)
 {
 	return knob == KNOB_SYNC_MIN || knob == KNOB_SYNC_MAX;
 }
-
-static inline bool sync_is_running(const struct sync *sync)
-{
-	return sync->action != SYNC_IDLE && sync->phase == SYNC_RUNNING;
-}

@@ -137,11 +137,6 @@ static void print_export(const struct detail *detail)
 	}
 }
 
-static int compare_words(const void *left, const void *right)
-{
-	return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
 static void print_brief(const struct detail *detail)
 {
 	const struct invocation *call = detail->session->call;
@@ -165,7 +160,7 @@ static void print_brief(const struct detail *detail)
 	list_each (member, &array->members)
 		if (call->verbosity > 0 && !call->no_devices && member->disk.number)
 			strings_add(&paths, lookup_link(&member->disk, call->prefer).text);
-	list_sort(&paths, compare_words);
+	list_sort(&paths, compare_bytewise);
 	list_each (path, &paths)
 		printf("%s%s", path == paths.items ? "\n   devices=" : ",", *path);
 	putchar('\n');
