@@ -22,7 +22,7 @@ lint-format:
 $(STAMPS)/%.tidy: % .clang-tidy | require-libraries
 	@mkdir -p $(@D)
 	@$(CC) $(PROJECT_CPPFLAGS) -iquote tests/unit -MM -MP -MT $@ -MF $(STAMPS)/$*.d $<
-	tests/lint/llvm clang-tidy --quiet $< -- $(PROJECT_CPPFLAGS) -iquote tests/unit -fno-caret-diagnostics
+	tests/lint/llvm clang-tidy --quiet $< -- $(PROJECT_CPPFLAGS) $(WARNINGS) -iquote tests/unit -fno-caret-diagnostics
 	@touch $@
 
 # Suites and libraries share variables with files that shellcheck does not see, and it takes each bats test for

@@ -6,8 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Calls fn with the variable's address when it leaves scope. */
-#define AUTO(fn) __attribute__((cleanup(fn)))
+/* Calls fn with the variable's address when it leaves scope. To clang, that is no use of it. */
+#define AUTO(fn) __attribute__((cleanup(fn), unused))
 #define PRINTF(string, first) __attribute__((format(printf, string, first)))
 #define UNUSED __attribute__((unused))
 

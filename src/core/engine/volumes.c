@@ -39,7 +39,7 @@ int volume_release(const char *node, struct error *err)
 	TRY(md_read_identity(node, &volume, err));
 
 	/* mdadm's mdmon ends if it has no volume and can claim the container. */
-	UNUSED AUTO_CLOSE int claim = md_open(volume.external.container, O_RDONLY | O_EXCL, IGNORED);
+	AUTO_CLOSE int claim = md_open(volume.external.container, O_RDONLY | O_EXCL, IGNORED);
 
 	/* Each change between clean and dirty costs a write of every disk's metadata. */
 	(void)md_set(node, "safe_mode_delay", "4.000");

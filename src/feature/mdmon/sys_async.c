@@ -35,7 +35,7 @@ static struct strbuf freeze_mark(const char *node)
 /* Unless it is frozen, the kernel may start to rebuild a new disk before it has been told where. */
 static int place(const struct async_work *work)
 {
-	UNUSED AUTO_CLOSE int mark =
+	AUTO_CLOSE int mark =
 		open(freeze_mark(work->node).text, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 
 	TRY(md_write(work->node, "sync_action", "frozen"));

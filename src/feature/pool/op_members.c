@@ -144,7 +144,7 @@ int op_pool_swap(struct context *context, const struct swap_request *request, st
 	TRY(pool_draft_tables(&pool, err));
 	TRY(plan_pool_disk(&pool, disk, tiers, &request->options->overwrite, &plan, err));
 
-	UNUSED AUTO(udev_holds_free) udev_holds holds = pool_hold_off_udev(context, &pool);
+	AUTO(udev_holds_free) udev_holds holds = pool_hold_off_udev(context, &pool);
 
 	if (plan.steps.count)
 		TRY(context_run(context, &plan, err));

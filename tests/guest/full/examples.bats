@@ -21,13 +21,15 @@ scene_incremental() { scene_assemble; }
 scene_wipe() { scene_assemble; }
 scene_rescue() { usual_scene && mkfs.ext4 -q /dev/md0 && mdkeep stop data; }
 scene_remove() { usual_scene && mdkeep fail data /dev/sdb --yes; }
-scene_alert() { scene_remove && webhook_settings && mdkeep monitor --once; }
+scene_alert() { scene_remove && stand_in sendmail && webhook_settings && mdkeep monitor --once; }
 scene_status() { usual_scene && stand_in mail; }
 scene_stop() { usual_scene && mkfs.ext4 -q /dev/md0 && mount /dev/md0 /srv; }
 scene_config() { usual_scene && stand_in update-initramfs && mount --bind / /mnt; }
 scene_destroy() { usual_scene && mdkeep rename data old; }
 scene_heartbeat() { stand_in systemctl; }
-scene_mdmon() { new_container ours imsm 2 && new_volume ours v 1 2; }
+scene_mdmon() {
+	new_container ours imsm 2 && new_volume ours v 1 2 && kill -KILL "$(monitor_pid)" && wait_until no_metadata_monitor
+}
 scene_rename() { ours --create /dev/md127 --quiet --run --level 1 -n 2 --size 8M --assume-clean "${DISKS[@]:1:2}"; }
 scene_adopt() {
 	ours --create /dev/md127 --quiet --run --homehost oldnas --name data --level 1 -n 2 --assume-clean "${DISKS[@]:1:2}"
