@@ -74,7 +74,12 @@ static bool has_changed(struct ownership_site *site)
 	return ownership_read(site) == 0 && !ownership_is_same(&before, &site->record);
 }
 
-/* Gives a record that was written meanwhile, or NULL. */
+static bool is_own(const struct ownership *record, uint64_t own_token)
+{
+	return record->state == OWNERSHIP_HELD && record->token == own_token;
+}
+
+/* Gives a record that was written meanwhile, or NULL. This host's own heartbeat does not count. */
 static const struct ownership *watch(struct survey *survey, uint64_t milliseconds)
 {
 	const uint64_t end_ms = clock_ms() + milliseconds;
@@ -83,7 +88,7 @@ static const struct ownership *watch(struct survey *survey, uint64_t millisecond
 		sleep_ms(MIN(WATCH_EVERY_MS, milliseconds));
 		is_last = clock_ms() >= end_ms;
 		list_each (site, &survey->sites)
-			if (has_changed(site))
+			if (has_changed(site) && !is_own(&site->record, survey->token))
 				return &site->record;
 	}
 	return NULL;
@@ -101,13 +106,17 @@ static int refuse_owned(const struct survey *survey, const struct ownership *riv
 		"would destroy it.");
 }
 
-/* For how long this thread has seen every member unchanged. */
+/* For how long this thread has seen every member unchanged, but for those that this host holds. */
 static uint64_t silence_ms(const struct survey *survey)
 {
 	uint64_t since_ms = 0;
 
 	list_each (site, &survey->sites) {
 		const struct ownership *record = &site->record;
+
+		if (is_own(record, survey->token))
+			continue;
+
 		const uint64_t mark =
 			hash_add(hash_of(&site->device, sizeof(site->device)),
 				 (uint64_t[]){ record->epoch, record->token, record->beat, record->state },
@@ -131,8 +140,7 @@ void claim_observe(const disk_list *disks)
 
 static bool is_free(const struct ownership *record, uint64_t own_token)
 {
-	return record->state == OWNERSHIP_FREE ||
-	       (record->state == OWNERSHIP_HELD && record->token == own_token);
+	return record->state == OWNERSHIP_FREE || is_own(record, own_token);
 }
 
 /* The latest record may be of a member that was run alone, while the owner beats on the others. */
