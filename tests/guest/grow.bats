@@ -43,6 +43,17 @@ idle_array() {
 	assert_md md127 stripe_cache_size 256
 }
 
+@test "a rebuild leaves nothing out after a reshape that ended before grow looked at it" {
+	idle_array
+	strace -o /dev/null -P /sys/devices/virtual/block/md127/md/suspend_lo -e inject=close:delay_exit=2s:when=2 \
+		mdkeep grow data --chunk 32K --yes
+	assert_md md127 chunk_size 32768
+	drop md127 "${DISKS[1]}"
+	mdadm --quiet /dev/md127 --add "${DISKS[3]}"
+	wait_until md_is md127 degraded 0
+	verify /dev/md127 1 2M
+}
+
 spare_waits_for_reshape() {
 	idle_array
 	sync_speed 1
@@ -78,8 +89,11 @@ spare_waits_for_reshape() {
 	wait_until md_is md127 array_state active
 	mdkeep grow data --chunk 32K --wait --yes
 	drop md127 "${DISKS[1]}"
-	mdkeep add data "${DISKS[3]}" --wait
+	mdkeep add data "${DISKS[3]}"
+	# Some kernels let the writer keep the rebuild from that stripe.
+	wait_until md_is md127 sync_action recover
 	kill $writer
+	mdkeep wait data
 	verify /dev/md127 1 2044K 4K
 }
 

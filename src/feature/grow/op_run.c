@@ -281,8 +281,11 @@ static int run_stages(struct grow_run *run, struct array *array, struct error *e
 			TRY(see_reshape_through(run, array, err));
 			continue;
 		}
-		if (TAKE(may_have_reshaped))
+		if (TAKE(may_have_reshaped)) {
 			TRY(reshape_conclude(run->context, array, &reshaping, err));
+			/* These members say nothing of a later reshape that passes unseen. */
+			reshaping.reshaping = false;
+		}
 		if (array_is_syncing(array) && last.kind == STAGE_SYNC && !run->never_waits) {
 			md_await_event(IDLE_MS);
 			continue;
@@ -299,6 +302,8 @@ static int run_stages(struct grow_run *run, struct array *array, struct error *e
 			return finish(run, &snapshot.array, err);
 		if (step == MUST_WAIT && run->never_waits)
 			return 1;
+		/* A short reshape may be over before the next look. */
+		may_have_reshaped = stage.kind == STAGE_RESHAPE;
 		repeats = stage.kind && stage.kind == last.kind &&
 					  shape_equal(&stage.reshape.from, &last.reshape.from) &&
 					  stage.reshape.backwards == last.reshape.backwards &&
