@@ -38,6 +38,8 @@ enlarge_partitions() {
 	run -0 mdkeep status data --json
 	assert_json '.arrays[0].checksums_pending_bytes > 1e10' true
 	wait_idle "$A"
+	# Not every kernel's resync reads the old space.
+	dd if="$(mapping_of "${DISKS[0]}1")" of=/dev/null bs=1M count=6 iflag=direct || true
 	run -0 mdkeep status data --json
 	(($(errors_of "${DISKS[0]}1") > 0 && $(errors_of "${DISKS[1]}1") == 0))
 	wait_until dd if="$(mapping_of "${DISKS[1]}1")" of=/dev/null bs=1M count=32 iflag=direct

@@ -286,7 +286,8 @@ spare_failed_once() {
 	sync_speed 1
 	mdadm_reshapes --chunk 32
 	md_set md0 "dev-${DISKS[1]##*/}/state" faulty
-	wait_until file_contains monitor.log DegradedArray
+	# The event depends on whether the monitor was there to see the failure.
+	wait_until grep -qwE 'DegradedArray|Fail' monitor.log
 	sync_speed fast
 	wait_until spare_failed_once
 	assert_rebuilt_whole
@@ -297,6 +298,8 @@ spare_failed_once() {
 	faulty_disk slow "${DISKS[0]}"
 	mdadm --create /dev/md0 --quiet --run -l1 -n2 -e1.2 --assume-clean "$slow" "${DISKS[1]}"
 	mdadm --create /dev/md1 --quiet --run -l1 -n2 -e1.2 --assume-clean "${DISKS[@]:2:2}"
+	# The first open reads the partition table, and would hang before the command has its lock.
+	: </dev/md0
 	dmsetup suspend --nolockfs "faulty-${DISKS[0]##*/}"
 	ours /dev/md0 --fail "${DISKS[1]}" --remove "${DISKS[1]}" 3>&- &
 	stuck=$!
