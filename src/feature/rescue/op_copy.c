@@ -1,4 +1,4 @@
-/* The monitor's copy of each array's superblocks, for the day when they are gone. */
+/* The saved copy of each array's superblocks, for the day when they are gone. */
 #include "base/hash.h"
 #include "engine/gather.h"
 #include "os/clock.h"

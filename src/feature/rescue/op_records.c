@@ -108,7 +108,7 @@ static void add_from_copy(const device_list *devices, const struct saved_supers 
 	list_each (member, &copy->members) {
 		struct claim claim = { .origin = ORIGIN_COPY,
 				       .super = member->super,
-				       .remark = strbuf("the monitor has a copy of its superblock") };
+				       .remark = strbuf("a copy of its superblock has been saved") };
 
 		if (!find_saved_disk(devices, &member->disk, &claim))
 			continue;

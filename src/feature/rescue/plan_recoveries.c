@@ -141,7 +141,7 @@ static void describe(const struct member_set *member_set, struct recovery *recov
 	if (recovery_greatest_lag(recovery))
 		recovery_name(recovery, "forced", "Take back the members that left last");
 	if (recovery_has_origin(recovery, ORIGIN_COPY))
-		recovery_name(recovery, "restored", "Restore superblocks from the monitor's copy");
+		recovery_name(recovery, "restored", "Restore superblocks from the saved copy");
 	if (recovery_has_origin(recovery, ORIGIN_UNDO))
 		recovery_name(recovery, "restored", "Restore superblocks from the undo log");
 	if (recovery_has_origin(recovery, ORIGIN_PLACED))

@@ -1,5 +1,5 @@
 /*
- * Superblocks kept off their disks: the monitor's copy of each array's, and those of a rescue trial.
+ * Superblocks kept off their disks: the saved copy of each array's, and those of a rescue trial.
  * docs/internals/state.md gives the format.
  */
 #pragma once

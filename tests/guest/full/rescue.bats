@@ -271,6 +271,7 @@ start_slow_rebuild() {
 	size=$(md_get /dev/md/data component_size)
 	mdkeep stop data
 	mdadm --zero-superblock "${DISKS[@]:0:4}"
+	rm -r /var/lib/mdkeep/metadata
 	rescued inferred 1 data "${DISKS[@]:1:3}"
 	assert_md /dev/md/data component_size "$size"
 }
