@@ -223,11 +223,12 @@ static int create(struct session *session, struct error *err)
 	TRY(read_request(session, &creation, err));
 	if (!session->call->run)
 		TRY(confirm(session, &creation.request, err));
-	if (!session->call->metadata && !creation.request.is_firmware)
-		announce(session, "Defaulting to version %s metadata",
-			 super_version_name(creation.request.version));
 	session->ui.show_plan = show_other_warnings;
 	TRY(op_create(&session->context, &creation.request, &array, err));
+	if (!session->call->metadata && !context_conf(&session->context)->create.has_version &&
+	    !creation.request.is_firmware)
+		announce(session, "Defaulting to version %s metadata",
+			 super_version_name(creation.request.version));
 	if (array_is_volume(&array))
 		announce(session, "Creating array inside %s container /dev/%s", array.external.format,
 			 array.external.container);

@@ -20,10 +20,6 @@ note_names() {
 	rm -rf /dev/md* /run/mdadm
 }
 
-note() {
-	echo "\$ # $*" >>"story.$TOOL"
-}
-
 # stage_named STORED_NAME [OPTION]...: a stopped mirror on A and B.
 stage_named() {
 	local host=${1%:*}

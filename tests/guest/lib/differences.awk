@@ -64,6 +64,14 @@ staged ~ /unnoticed|, failed/ && command ~ /--fail \/dev/ || staged ~ /unnoticed
 staged ~ /# md$/ && command ~ /--add/ || staged ~ /# (ddf|imsm)$/ && command ~ /^\$ -A/ {
 	is_own_way = 1
 }
+# 4.6 fails at --update=ppl and --update=byteorder, which 4.2 does.
+oracle == "new" && staged ~ /# (with a PPL|swapped)$/ {
+	is_own_way = 1
+}
+# 4.6 asks whether large members are to have a bitmap, and with --run gives none. Installers count on 4.2's.
+oracle == "new" && staged ~ /# members of (101G|3T)$/ {
+	is_own_way = 1
+}
 # 4.6 crashes on these two.
 oracle == "new" && command ~ /^\$ -[QX] / && ((commands, "status 134") in oracles || (commands, "status 139") in oracles) {
 	is_own_way = 1

@@ -17,6 +17,10 @@ try() {
 	record "story.$TOOL" "$TOOL" "$@"
 }
 
+note() {
+	echo "\$ # $*" >>"story.$TOOL"
+}
+
 # result ARGUMENT...: what the story has come to, always as Debian's mdadm reports it.
 result() {
 	record "story.$TOOL" mdadm "$@"

@@ -117,12 +117,14 @@ story_of_create_options() {
 }
 
 story_of_large_members() {
-	local size version
-	for size in 9G 101G 3T; do
+	local size version bitmap
+	for size in 9G 101G 3T 3T:internal; do
+		note "members of $size"
+		IFS=: read -r size bitmap <<<"$size"
 		loop_disk A "$size"
 		loop_disk B "$size"
 		for version in 1.2 1.0; do
-			try -C "$MD" "${CLEAN[@]}" -l5 -n2 -e "$version" "$A" "$B"
+			try -C "$MD" "${CLEAN[@]}" -l5 -n2 -e "$version" ${bitmap:+-b "$bitmap"} "$A" "$B"
 			result -E "$A"
 			look -D "$MD"
 			look -E "$A"
@@ -265,9 +267,11 @@ story_of_updates() {
 	update homehost --homehost=other
 	update no-bitmap
 	update no-bbl
+	note with a PPL
 	update ppl
 	update uuid
 	update no-ppl
+	note without a PPL
 	update bbl
 	update force-no-bbl
 	update super-minor
@@ -286,6 +290,7 @@ story_of_updates() {
 	update name
 	superblock "$A" swap
 	superblock "$B" swap
+	note swapped
 	update byteorder
 	MD=/dev/md5 update super-minor
 	update metadata
