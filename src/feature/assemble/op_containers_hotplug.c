@@ -249,6 +249,10 @@ int container_disk_added(struct context *context, const struct newcomer_facts *f
 	*disk_added = (struct disk_added){ .array = job.ref, .state = DISK_ADDED_RUNNING, .added = !was_in };
 	if (!was_in && !plan_has_step(&plan, step_attaches))
 		return take_back(&job, facts, &plan, err);
+	/* Disks that come anew after a stop are to be started, by the last resort if need be. */
+	list_each (volume, &job.set.container.volumes)
+		if (!job.is_held && !context->dry_run)
+			stopped_unmark(&volume->uuid);
 	if (plan.steps.count)
 		TRY(container_run(&job, &plan, err));
 	if (plan.steps.count && !context->dry_run)
