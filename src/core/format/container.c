@@ -280,8 +280,8 @@ int container_renew_uuid(struct container *container, const uint8_t random[32], 
 	return change(container, renew_uuid, random, err);
 }
 
-bool container_spare_fits(const struct container *container, uint32_t volume, uint32_t slot, int disk,
-			  uint64_t *data_offset)
+bool container_spare_will_fit(const struct container *container, uint32_t volume, uint32_t slot, int disk,
+			      uint64_t *data_offset)
 {
 	const struct volume_slot *target = slot_at(container, volume, slot);
 
@@ -291,6 +291,16 @@ bool container_spare_fits(const struct container *container, uint32_t volume, ui
 		     other != target && other->disk == disk))
 		return false;
 	return codec_of(container)->spare_fits(container, volume, slot, disk, data_offset);
+}
+
+bool container_spare_fits(const struct container *container, uint32_t volume, uint32_t slot, int disk,
+			  uint64_t *data_offset)
+{
+	const struct container_codec *codec = codec_of(container);
+
+	return container_spare_will_fit(container, volume, slot, disk, data_offset) &&
+	       (slot_at(container, volume, slot)->disk == disk || !codec->spare_must_wait ||
+		!codec->spare_must_wait(container, disk));
 }
 
 int container_begin_rebuild(struct container *container, uint32_t volume, uint32_t slot, int disk,

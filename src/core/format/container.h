@@ -148,6 +148,9 @@ const struct volume *container_volume(const struct container *container, uint32_
 /* Whether the disk could take a slot of the volume, and where its data would start. */
 bool container_spare_fits(const struct container *container, uint32_t volume, uint32_t slot, int disk,
 			  uint64_t *data_offset);
+/* The same, once its rebuild in another volume has ended. */
+bool container_spare_will_fit(const struct container *container, uint32_t volume, uint32_t slot, int disk,
+			      uint64_t *data_offset);
 int container_begin_rebuild(struct container *container, uint32_t volume, uint32_t slot, int disk,
 			    struct error *err);
 

@@ -46,6 +46,8 @@ struct container_codec {
 	/* The disk has not failed, and fills no other slot of the volume. */
 	bool (*spare_fits)(const struct container *container, uint32_t volume, uint32_t slot, int disk,
 			   uint64_t *data_offset);
+	/* Whether its rebuild in another volume has to end first. May be NULL. */
+	bool (*spare_must_wait)(const struct container *container, int disk);
 	/* The slot has failed, and spare_fits() gave this data_offset. */
 	int (*begin_rebuild)(struct container *container, uint32_t volume, uint32_t slot, int disk,
 			     uint64_t data_offset, struct error *err);

@@ -13,6 +13,7 @@ const struct container_codec ddf_codec = {
 	.delete_volume = ddf_delete_volume,
 	.rename_volume = ddf_rename_volume,
 	.spare_fits = ddf_spare_fits,
+	.spare_must_wait = ddf_spare_must_wait,
 	.begin_rebuild = ddf_begin_rebuild,
 	.revive_slot = ddf_revive_slot,
 	.mark_dirty = ddf_mark_dirty,

@@ -43,6 +43,7 @@ int ddf_add_volume(struct container *container, const struct volume *request, co
 		   struct error *err);
 int ddf_delete_volume(struct container *container, uint32_t volume, struct error *err);
 int ddf_rename_volume(struct container *container, uint32_t volume, const char *name, struct error *err);
+bool ddf_spare_must_wait(const struct container *container, int disk);
 bool ddf_spare_fits(const struct container *container, uint32_t volume, uint32_t slot, int disk,
 		    uint64_t *data_offset);
 int ddf_begin_rebuild(struct container *container, uint32_t volume, uint32_t slot, int disk,

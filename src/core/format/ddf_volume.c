@@ -250,14 +250,18 @@ bool ddf_spare_fits(const struct container *container, uint32_t volume, uint32_t
 		*data_offset = view->slots.items[slot].data_offset;
 		return view->slots.items[slot].state == SLOT_REBUILDING;
 	}
-	if (is_being_rebuilt(ddf, disk) ||
-	    (ddf_count_uses(ddf, known->reference) && !ddf_may_note_pending(ddf, record, member)))
+	if (ddf_count_uses(ddf, known->reference) && !ddf_may_note_pending(ddf, record, member))
 		return false;
 
 	const struct extent room = find_room(container, disk, view->used_sectors);
 
 	*data_offset = room.start;
 	return room.length >= view->used_sectors;
+}
+
+bool ddf_spare_must_wait(const struct container *container, int disk)
+{
+	return is_being_rebuilt(container->codec, disk);
 }
 
 int ddf_begin_rebuild(struct container *container, uint32_t volume, uint32_t slot, int disk,

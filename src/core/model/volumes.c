@@ -32,9 +32,9 @@ static bool could_take_slot(const struct container *container, const struct volu
 	uint64_t data_offset;
 
 	return level_is_redundant(volume->shape.level) &&
-	       container_spare_fits(container, volume->index,
-				    wanting ? (uint32_t)(wanting - volume->slots.items) : 0, row,
-				    &data_offset);
+	       container_spare_will_fit(container, volume->index,
+					wanting ? (uint32_t)(wanting - volume->slots.items) : 0, row,
+					&data_offset);
 }
 
 static enum member_state state_of_row(const struct container *container, int row)
