@@ -108,6 +108,15 @@ static bool is_saved_guess(const struct rescue_case *rescue)
 	return rescue->recoveries.count && recovery_rests_on_guess(rescue->recoveries.items);
 }
 
+/* A saved copy does not know of a member that failed since, unless the monitor renewed it. */
+static bool is_unfit_copy(const struct rescue_case *rescue)
+{
+	const struct recovery *best = rescue->recoveries.items;
+
+	return rescue->recoveries.count && recovery_has_origin(best, ORIGIN_COPY) &&
+	       findings_have(&best->risks, CODE_OVERWRITTEN);
+}
+
 static bool recoveries_read_alike(const struct recovery *a, const struct recovery *b)
 {
 	if (!shape_equal(&a->members.items[0].super.shape, &b->members.items[0].super.shape))
@@ -143,6 +152,11 @@ static void add_former(const struct rescue_facts *facts, struct rescue_case form
 		if (is_saved_guess(other) && former.recoveries.count && !former.claims.count) {
 			if (balance >= rival &&
 			    !recoveries_read_alike(former.recoveries.items, other->recoveries.items))
+				place = MIN(place, (size_t)(other - cases->items));
+			continue;
+		}
+		if (is_unfit_copy(other) && former.recoveries.count && !former.claims.count) {
+			if (balance > rival)
 				place = MIN(place, (size_t)(other - cases->items));
 			continue;
 		}
@@ -213,7 +227,7 @@ static bool data_is_unexplained(const struct rescue_facts *facts, const case_lis
 		const struct evidence *evidence =
 			rescue->recoveries.count ? &rescue->recoveries.items[0].evidence : NULL;
 
-		if (is_saved_guess(rescue))
+		if (is_saved_guess(rescue) || is_unfit_copy(rescue))
 			continue;
 		if (rescue->outlook == PROGNOSIS_RUNNING ||
 		    (!evidence && is_on_disk(rescue) &&

@@ -4,7 +4,8 @@ load ../lib
 use rescue
 
 # crash_with_stale FILESYSTEM LEVEL COUNT: md0 on MEMBERS, of which the last misses the files of seed 2 while the
-# event count stands still. The filesystem is left with a dirty log, and the array stopped.
+# event count stands still. The filesystem is left with a dirty log, and the array stopped. With KEEPS_COPY set,
+# the superblocks that create has saved stay, and know nothing of the failure.
 crash_with_stale() {
 	local disk index
 	MEMBERS=()
@@ -23,6 +24,7 @@ crash_with_stale() {
 	umount /mnt
 	stop_md0
 	rm -r /var/lib/mdkeep/undo
+	[[ ${KEEPS_COPY:-} ]] || rm -r /var/lib/mdkeep/metadata
 }
 
 # newest_first CODE: the first plan has all the files and a filesystem without faults.
@@ -64,6 +66,24 @@ newest_first() {
 @test "with no superblock left, the stale member is found and left out" {
 	local disk
 	crash_with_stale ext4 5 3 --chunk 64K
+	for disk in "${MEMBERS[@]}"; do
+		superblock "$disk" erase
+	done
+	newest_first inferred
+	assert_json '.arrays[0].plans[0].order[2]' missing
+}
+
+@test "a saved copy from before a failure does not bring the stale member back" {
+	local disk
+	KEEPS_COPY=1 crash_with_stale ext4 5 3 --chunk 64K
+	superblock "${MEMBERS[1]}" erase
+	newest_first restored
+	reset_guest
+	KEEPS_COPY=1 crash_with_stale ext4 1 2
+	superblock "${MEMBERS[0]}" erase
+	newest_first restored
+	reset_guest
+	KEEPS_COPY=1 crash_with_stale ext4 5 3 --chunk 64K
 	for disk in "${MEMBERS[@]}"; do
 		superblock "$disk" erase
 	done
