@@ -48,7 +48,7 @@ setup() {
 	new_array old 50 6
 	mdkeep stop old
 	mdkeep wipe "${DISKS[@]:0:6}" --yes
-	new_array data 50 6 --spare "${DISKS[6]}" --spare "${DISKS[7]}" --save
+	new_array data 50 6 --spare "${DISKS[6]}" --spare "${DISKS[7]}" --save --wipe
 	mdkeep stop data
 	run -0 mdkeep assemble --all --json
 	assert_json .started 3

@@ -54,8 +54,8 @@ commit_trial() {
 	arrays=(/sys/block/md*/md/dev-*)
 	refute_contains dev-dm "${arrays[*]}"
 	refute test -e /sys/block/dm-0
-	arrays=(/dev/md/*)
-	assert_files "${arrays[0]}" "$@"
+	arrays=("${arrays[0]#/sys/block/}")
+	assert_files "/dev/${arrays[0]%%/*}" "$@"
 }
 
 # rescued CODE SEEDS ARGUMENT...
