@@ -45,7 +45,7 @@ setup() {
 }
 
 @test "a raid50 can be made again where another was, and is saved with its groups" {
-	new_array old 50 6
+	new_array old 50 6 --no-save
 	mdkeep stop old
 	mdkeep wipe "${DISKS[@]:0:6}" --yes
 	new_array data 50 6 --spare "${DISKS[6]}" --spare "${DISKS[7]}" --save --wipe
