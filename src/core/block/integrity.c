@@ -21,6 +21,9 @@
 #define OPEN_TIMEOUT_MS 5000
 /* A mapping writes its whole journal as it closes. */
 #define CLOSE_TIMEOUT_MS 15000
+/* The kernel has to read what one bit covers. */
+#define ENLARGE_TIMEOUT_MS 60000
+#define SECTORS_PER_BIT "sectors_per_bit:"
 
 /* clang-format off */
 #define CRYPT_FUNCTIONS(F) \
@@ -28,7 +31,13 @@
 /* clang-format on */
 LIBRARY(cryptsetup, cryptsetup, CRYPT_FUNCTIONS);
 
-static LIST(int) held;
+struct hold {
+	int fd;
+	char mapping[DISK_NAME_BYTES];
+	uint64_t computed_before;
+};
+
+static LIST(struct hold) held;
 static pthread_mutex_t held_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local struct strbuf last_error;
 
@@ -58,7 +67,7 @@ int integrity_load(struct error *err)
 }
 
 struct opening {
-	uint64_t data_sectors;
+	uint64_t data_sectors, computed_sectors;
 	uint32_t sectors_per_bit;
 };
 
@@ -72,22 +81,22 @@ static int read_opening(const struct disk *disk, bool will_be_clean, struct open
 	if (!integrity_decode(header, &integrity))
 		return -EILSEQ;
 	opening->data_sectors = integrity_data_sectors(&integrity, bare.sectors);
+	opening->computed_sectors = integrity_computed_sectors(header);
 	opening->sectors_per_bit = integrity_sectors_per_bit(header, opening->data_sectors, will_be_clean);
 	return 0;
 }
 
-static int activate(const struct disk *disk)
+static int activate(const struct disk *disk, struct opening *opening)
 {
 	const bool has_bitmap = disk_checksums(disk) == CHECKSUMS_BITMAP;
-	struct opening opening = { 0 };
 	struct crypt_device *device = NULL;
 
 	if (has_bitmap)
-		TRY(read_opening(disk, false, &opening));
+		TRY(read_opening(disk, false, opening));
 
 	/* In the bitmap mode libcryptsetup takes this field for the sectors per bit. */
 	struct crypt_params_integrity parameters = { .integrity = INTEGRITY_HASH,
-						     .journal_watermark = opening.sectors_per_bit };
+						     .journal_watermark = opening->sectors_per_bit };
 
 	mapper_lock();
 
@@ -102,10 +111,41 @@ static int activate(const struct disk *disk)
 	return result;
 }
 
+/* The status is "ERRORS SECTORS POSITION", with "-" where no checksums were ever to be computed. */
+bool integrity_read_status(const char *mapping, struct integrity_status *status)
+{
+	AUTO(strings_free) string_list words = { 0 };
+	uint64_t sectors;
+
+	strings_split(&words, mapping_status(mapping).text, " ");
+	if (words.count < 3 || !parse_u64(words.items[0], &status->errors) ||
+	    !parse_u64(words.items[1], &sectors))
+		return false;
+	if (!parse_u64(words.items[2], &status->computed_sectors) || status->computed_sectors >= sectors)
+		status->computed_sectors = UINT64_MAX;
+	return true;
+}
+
+bool integrity_verifies(const char *mapping, uint64_t sectors)
+{
+	AUTO(strings_free) string_list words = { 0 };
+	struct integrity_status status;
+	uint64_t per_bit;
+
+	if (!integrity_read_status(mapping, &status) || status.computed_sectors == UINT64_MAX)
+		return true;
+	strings_split(&words, mapping_parameters(mapping).text, " ");
+	list_each (word, &words)
+		if (parse_u64(after_prefix(*word, SECTORS_PER_BIT) ?: "", &per_bit) && per_bit)
+			return round_down(status.computed_sectors, per_bit) >= sectors;
+	return true;
+}
+
 int integrity_enlarge(const char *mapping, struct error *err)
 {
 	AUTO(strings_free) string_list words = { 0 };
 	struct opening opening;
+	struct integrity_status before = { 0 };
 	struct disk disk;
 	uint64_t sectors = 0;
 
@@ -118,28 +158,36 @@ int integrity_enlarge(const char *mapping, struct error *err)
 				   disk_label(&disk).text);
 	if (parse_u64(stack_attribute(mapping, "size").text, &sectors) && sectors >= opening.data_sectors)
 		return 0;
+	integrity_read_status(mapping, &before);
 	strings_split(&words, mapping_parameters(mapping).text, " ");
 	list_each (word, &words)
-		if (after_prefix(*word, "sectors_per_bit:")) {
+		if (after_prefix(*word, SECTORS_PER_BIT)) {
 			free(*word);
-			*word = xasprintf("sectors_per_bit:%" PRIu32, opening.sectors_per_bit);
+			*word = xasprintf(SECTORS_PER_BIT "%" PRIu32, opening.sectors_per_bit);
 		}
 
 	AUTO_FREE char *parameters = strings_join(&words, " ");
 
-	if (mapping_reload(mapping, "integrity", opening.data_sectors, parameters, err) == 0)
-		return 0;
-	error_add_prefix(err, "cannot extend the checksums of %s", disk_label(&disk).text);
-	return -EIO;
+	if (mapping_reload(mapping, "integrity", opening.data_sectors, parameters, err) < 0) {
+		error_add_prefix(err, "cannot extend the checksums of %s", disk_label(&disk).text);
+		return -EIO;
+	}
+
+	/* The resync that follows would copy unverified blocks over the good ones. */
+	struct backoff backoff = backoff_for(ENLARGE_TIMEOUT_MS);
+
+	while (!integrity_verifies(mapping, MIN(before.computed_sectors, sectors)) && backoff_wait(&backoff))
+		continue;
+	return 0;
 }
 
-static int open_mapping(const struct disk *disk)
+static int open_mapping(const struct disk *disk, struct opening *opening)
 {
 	struct backoff backoff = backoff_for(OPEN_TIMEOUT_MS);
 	int fd;
 
 	do {
-		const int result = disk_mapping(disk->name).text[0] ? 0 : activate(disk);
+		const int result = disk_mapping(disk->name).text[0] ? 0 : activate(disk, opening);
 
 		fd = result < 0 ? result : disk_open(disk, O_RDONLY);
 	} while ((fd == -EBUSY || fd == -EEXIST || fd == -ENXIO || fd == -ENODEV || fd == -ENOENT) &&
@@ -149,6 +197,7 @@ static int open_mapping(const struct disk *disk)
 
 int integrity_open(const struct disk *disk, dev_t *device, struct error *err)
 {
+	struct opening opening = { 0 };
 	struct stat status;
 
 	if (device)
@@ -164,18 +213,34 @@ int integrity_open(const struct disk *disk, dev_t *device, struct error *err)
 	TRY(integrity_load(err));
 	TRY(stall_await(disk->name, err));
 
-	const int fd = open_mapping(disk);
+	const int fd = open_mapping(disk, &opening);
 
 	if (fd < 0 || fstat(fd, &status) < 0)
 		return explain(error_errno(err, fd, "cannot open the checksums of %s", disk_label(disk).text),
 			       err);
+
+	struct hold hold = { .fd = fd, .computed_before = opening.computed_sectors };
+
+	STRING_SET(hold.mapping, disk_mapping(disk->name).text);
 	pthread_mutex_lock(&held_lock);
-	*list_add(&held) = fd;
+	*list_add(&held) = hold;
 	pthread_mutex_unlock(&held_lock);
-	mapping_remove_when_closed(disk_mapping(disk->name).text);
+	mapping_remove_when_closed(hold.mapping);
 	if (device)
 		*device = status.st_rdev;
 	return 0;
+}
+
+uint64_t integrity_computed_before(const char *mapping)
+{
+	uint64_t sectors = 0;
+
+	pthread_mutex_lock(&held_lock);
+	list_each (hold, &held)
+		if (streq(hold->mapping, mapping))
+			sectors = MAX(sectors, hold->computed_before);
+	pthread_mutex_unlock(&held_lock);
+	return sectors;
 }
 
 bool integrity_has_opened(void)
@@ -202,6 +267,11 @@ static bool is_going(const char *mapping)
 	       (!stack_attribute(mapping, "dm/name").text[0] && stack_attribute(mapping, "dev").text[0]);
 }
 
+static void release(struct hold *hold)
+{
+	close_fd(&hold->fd);
+}
+
 /* A process that was killed at the wrong moment may have left one that would never go by itself. */
 void integrity_close_unused(void)
 {
@@ -209,7 +279,7 @@ void integrity_close_unused(void)
 	struct backoff backoff = backoff_for(CLOSE_TIMEOUT_MS);
 
 	pthread_mutex_lock(&held_lock);
-	list_free(&held, close_fd);
+	list_free(&held, release);
 	pthread_mutex_unlock(&held_lock);
 	directory_list("/sys/block", &names, IGNORED);
 	list_each (name, &names)

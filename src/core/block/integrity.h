@@ -15,7 +15,22 @@ int integrity_load(struct error *err);
  * device.
  */
 int integrity_open(const struct disk *disk, dev_t *device, struct error *err);
-/* Has an open mapping take in what its disk has grown by. */
+/* How many sectors had checksums when this process made the mapping; 0 if it did not. */
+uint64_t integrity_computed_before(const char *mapping);
+
+struct integrity_status {
+	uint64_t errors;
+	uint64_t computed_sectors; /* UINT64_MAX once that is all of them */
+};
+
+/* Only root can ask. */
+bool integrity_read_status(const char *mapping, struct integrity_status *status);
+/*
+ * Whether reads of that many sectors are verified. In bitmap mode the kernel verifies nothing under a bit
+ * until it has computed the bit's last checksum, and after a power loss nothing past the first dirty bit.
+ */
+bool integrity_verifies(const char *mapping, uint64_t sectors);
+/* Has an open mapping take in what its disk has grown by, and waits until it verifies the old part again. */
 int integrity_enlarge(const char *mapping, struct error *err);
 /* Whether integrity_open() has been called since the last close. */
 bool integrity_has_opened(void);

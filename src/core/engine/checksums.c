@@ -2,25 +2,84 @@
 
 #include "base/units.h"
 #include "block/disk.h"
+#include "block/disk_checksums.h"
 #include "block/integrity.h"
 #include "block/probe.h"
 #include "block/stack.h"
 #include "engine/gather.h"
 #include "md/md.h"
+#include "os/clock.h"
+#include "state/document.h"
 
 #include <limits.h>
+
+#define FOLDER "recomputing"
+#define VERSION 1
+/* It must stay well short of the last resort's 30 s, since other arrays wait for the lock meanwhile. */
+#define VERIFYING_TIMEOUT_MS 10000
 
 int checksums_check_plan(const struct plan *plan, struct error *err)
 {
 	return list_any(target, &plan->targets, target->format.mode) ? integrity_load(err) : 0;
 }
 
-int checksums_open_target(const struct target *target, dev_t *device, struct error *err)
+static void await_verifying(const char *mapping, uint64_t sectors, struct backoff *backoff)
+{
+	while (!integrity_verifies(mapping, sectors) && backoff_wait(backoff))
+		continue;
+}
+
+static struct strbuf record_name(const char *mapping)
+{
+	struct integrity integrity;
+
+	return mapping_identify(mapping, &integrity) ? strbuf("%016" PRIx64, integrity.id)
+						     : (struct strbuf){ 0 };
+}
+
+/* Under udev another process starts the array, and a wait for each member in turn would add up. */
+static void leave_wait_to_start(const char *mapping, uint64_t sectors)
+{
+	AUTO(json_free) json_object *document = document_new(VERSION);
+
+	json_set_u64(document, "sectors", sectors);
+	state_share(FOLDER, record_name(mapping).text, json_line(document), COPY_RUNTIME, NULL, IGNORED);
+}
+
+int checksums_open_target(const struct target *target, bool is_running, dev_t *device, struct error *err)
 {
 	const struct disk disk =
 		target->format.mode ? disk_through(&target->disk, &target->format) : target->disk;
 
-	return integrity_open(&disk, device, err);
+	TRY(integrity_open(&disk, device, err));
+	if (!disk_checksums(&disk))
+		return 0;
+
+	const struct strbuf mapping = disk_mapping(disk.name);
+	const uint64_t sectors = integrity_computed_before(mapping.text);
+	struct backoff backoff = backoff_for(VERIFYING_TIMEOUT_MS);
+
+	if (is_running)
+		await_verifying(mapping.text, sectors, &backoff);
+	else if (!integrity_verifies(mapping.text, sectors))
+		leave_wait_to_start(mapping.text, sectors);
+	return 0;
+}
+
+void checksums_prepare_start(const char *node)
+{
+	AUTO(layers_free) layer_list members = stack_below(node, STACK_NEXT);
+	struct backoff backoff = backoff_for(VERIFYING_TIMEOUT_MS);
+
+	list_each (member, &members) {
+		const struct strbuf name = record_name(member->name);
+		AUTO(json_free)
+		json_object *document =
+			name.text[0] ? document_recall(FOLDER, name.text, VERSION, false) : NULL;
+
+		if (document)
+			await_verifying(member->name, json_count_at(document, "sectors"), &backoff);
+	}
 }
 
 int checksums_prepare_attribute(const char *attribute, struct error *err)

@@ -5,8 +5,12 @@
 
 /* Refuses, before anything is written, a plan that gives checksums where they could not be opened. */
 int checksums_check_plan(const struct plan *plan, struct error *err);
-/* Gives the device that md is to hold for the target. */
-int checksums_open_target(const struct target *target, dev_t *device, struct error *err);
+/*
+ * Gives the device that md is to hold for the target. A new mapping needs a moment before it verifies all
+ * that has checksums: this waits for that if the array is running, and checksums_prepare_start() if not.
+ */
+int checksums_open_target(const struct target *target, bool is_running, dev_t *device, struct error *err);
+void checksums_prepare_start(const char *node);
 /* Comes before an attribute is set: md takes a member's new size only once its mapping has it. */
 int checksums_prepare_attribute(const char *attribute, struct error *err);
 /* Changes those of md's settings that do not suit such members, if it has any. Each start resets them. */

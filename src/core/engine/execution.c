@@ -79,7 +79,7 @@ int execution_attach(struct execution *execution, const struct step *step, struc
 	writer_release(&execution->writer, step->target);
 	/* New checksums are written all over the disk as soon as it is opened. */
 	execution->is_committed |= target->format.mode != CHECKSUMS_NONE;
-	TRY(checksums_open_target(target, &device, err));
+	TRY(checksums_open_target(target, ref->is_running, &device, err));
 
 	struct backoff backoff = backoff_for(step->flags & ATTACH_ONCE ? 0 : BUSY_TIMEOUT_MS);
 
@@ -119,6 +119,9 @@ int execution_start_in_kernel(struct execution *execution, const struct step *st
 {
 	const struct array_ref *ref = &execution->plan->ref;
 	const enum start_mode mode = (enum start_mode)step->flags;
+
+	checksums_prepare_start(execution->node);
+
 	const int result = ref_is_volume(ref) ? volume_start_in_kernel(ref, mode)
 					      : md_start(execution->array_fd, execution->node, mode);
 

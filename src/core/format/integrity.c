@@ -37,7 +37,9 @@ struct header {
 	uint32_t flags;
 	uint8_t block_shift;
 	uint8_t bitmap_shift;
-	uint8_t unused[3554];
+	uint8_t padding[2];
+	uint64_t computed_sectors;
+	uint8_t unused[3544];
 
 	char label_magic[16];
 	uint32_t label_version;
@@ -47,7 +49,7 @@ struct header {
 	uint8_t label_unused[476];
 };
 
-_Static_assert(offsetof(struct header, block_shift) == 28, "as in the kernel");
+_Static_assert(offsetof(struct header, computed_sectors) == 32, "as in the kernel");
 _Static_assert(offsetof(struct header, label_magic) == INTEGRITY_HEADER_BYTES - SECTOR_BYTES,
 	       "the last sector");
 _Static_assert(sizeof(struct header) == INTEGRITY_HEADER_BYTES, "no padding");
@@ -126,7 +128,8 @@ uint64_t integrity_run_bytes(uint64_t offset_bytes)
 static uint32_t checksum_of(struct header header)
 {
 	header.version = header.bitmap_shift = 0;
-	header.data_sectors = header.checksum = 0;
+	header.data_sectors = header.computed_sectors = header.checksum = 0;
+	memset(header.padding, 0, sizeof(header.padding));
 	header.flags &= ~htole32(FLAG_RECALCULATING | FLAG_DIRTY_BITMAP);
 	memset(header.unused, 0, sizeof(header.unused));
 	return htole32(crc32c(UINT32_MAX, &header, sizeof(header)));
@@ -195,6 +198,15 @@ uint32_t integrity_sectors_per_bit(const uint8_t bytes[INTEGRITY_HEADER_BYTES], 
 	if (!will_be_clean && le32toh(header.flags) & FLAG_DIRTY_BITMAP)
 		return 1U << shift;
 	return le64toh(header.data_sectors) < data_sectors ? 2U << shift : DEFAULT_SECTORS_PER_BIT;
+}
+
+uint64_t integrity_computed_sectors(const uint8_t bytes[INTEGRITY_HEADER_BYTES])
+{
+	struct header header;
+
+	memcpy(&header, bytes, sizeof(header));
+	return le64toh(le32toh(header.flags) & FLAG_RECALCULATING ? header.computed_sectors
+								  : header.data_sectors);
 }
 
 bool integrity_is_foreign(const uint8_t bytes[INTEGRITY_HEADER_BYTES])

@@ -49,5 +49,7 @@ bool integrity_decode(const uint8_t bytes[INTEGRITY_HEADER_BYTES], struct integr
 /* What to open the bitmap under a sound header with, on a device that now has this many data sectors. */
 uint32_t integrity_sectors_per_bit(const uint8_t bytes[INTEGRITY_HEADER_BYTES], uint64_t data_sectors,
 				   bool will_be_clean);
+/* How many sectors, from the first on, a sound header says to have checksums. */
+uint64_t integrity_computed_sectors(const uint8_t bytes[INTEGRITY_HEADER_BYTES]);
 /* Whether it is a header that another program, or a later mdkeep, has made. */
 bool integrity_is_foreign(const uint8_t bytes[INTEGRITY_HEADER_BYTES]);

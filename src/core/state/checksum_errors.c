@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "block/disk.h"
-#include "block/mapping.h"
+#include "block/integrity.h"
 #include "md/md.h"
 #include "os/clock.h"
 #include "state/document.h"
@@ -81,21 +81,18 @@ static uint64_t mapping_hash(const struct disk *disk)
 	return hash_string(words.text) >> 1;
 }
 
-/* The status is "ERRORS SECTORS POSITION", with "-" where no checksums were ever to be computed. */
 static void ask_kernel(const struct array *array, struct member *member, struct record *record)
 {
-	AUTO(strings_free) string_list words = { 0 };
-	uint64_t errors, position, corrected;
+	struct integrity_status status;
+	uint64_t corrected;
 
-	if (geteuid() == 0)
-		strings_split(&words, mapping_status(member->disk.checksums.mapping).text, " ");
-	if (words.count < 3 || !parse_u64(words.items[0], &errors) ||
+	if (geteuid() != 0 || !integrity_read_status(member->disk.checksums.mapping, &status) ||
 	    md_get_u64(array->node, strbuf("dev-%s/errors", disk_md_name(&member->disk)).text, &corrected) <
 		    0)
 		return;
-	if (parse_u64(words.items[2], &position))
-		member->unchecked_sectors = member->disk.sectors - MIN(position, member->disk.sectors);
+	member->unchecked_sectors = member->disk.sectors - MIN(status.computed_sectors, member->disk.sectors);
 
+	const uint64_t errors = status.errors;
 	const uint64_t mapping = mapping_hash(&member->disk), now = (uint64_t)clock_seconds();
 	/* A mapping that is enlarged counts anew. */
 	const uint64_t news =

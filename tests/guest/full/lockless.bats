@@ -38,7 +38,7 @@ is_settled() {
 		mdadm -q -As
 		verify /dev/md/data 1 4M
 		mdkeep stop data
-		rm /etc/mdadm/mdadm.conf
+		reset_guest
 	done
 }
 

@@ -15,12 +15,13 @@ mapping_of() {
 	echo "/dev/${holders[0]##*/}"
 }
 
-# spoil_at DISK KIB_OF_DATA [KIB]: on a disk of up to 40 MiB, within its first 16.
+# spoil_at DISK KIB_OF_DATA [KIB]: on a disk with blocks of 512 bytes.
 spoil_at() {
 	local sections offset
 	read -r sections < <(od -An -tu4 -j12 -N4 "$1")
 	read -r offset < <(cat /sys/block/md*/md/"dev-$(basename "$(mapping_of "$1")")"/offset)
-	fill "$1" 99 "${3:-4}K" $(((8 + sections * 176 + 256 + offset) * 512 + $2 * 1024))
+	offset=$((offset + $2 * 2))
+	fill "$1" 99 "${3:-4}K" $(((8 + sections * 176 + (offset / 32768 + 1) * 256 + offset) * 512))
 }
 
 forget_stripes() {
