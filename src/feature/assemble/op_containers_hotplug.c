@@ -250,8 +250,8 @@ int container_disk_added(struct context *context, const struct newcomer_facts *f
 	if (!was_in && !plan_has_step(&plan, step_attaches))
 		return take_back(&job, facts, &plan, err);
 	/* Disks that come anew after a stop are to be started, by the last resort if need be. */
-	list_each (volume, &job.set.container.volumes)
-		if (!job.is_held && !context->dry_run)
+	if (!job.is_held && !context->dry_run)
+		list_each (volume, &job.set.container.volumes)
 			stopped_unmark(&volume->uuid);
 	if (plan.steps.count)
 		TRY(container_run(&job, &plan, err));

@@ -139,6 +139,7 @@ static void add_former(const struct rescue_facts *facts, struct rescue_case form
 		       case_list *cases)
 {
 	const int balance = case_balance(facts, &former);
+	const bool is_inferred = former.recoveries.count && !former.claims.count;
 	size_t place = cases->count;
 	bool is_outdone = false, is_history = false;
 
@@ -148,15 +149,12 @@ static void add_former(const struct rescue_facts *facts, struct rescue_case form
 
 		const int rival = case_balance(facts, other);
 
-		/* Having been written down gives a guess no lead over what the data suggests now. */
-		if (is_saved_guess(other) && former.recoveries.count && !former.claims.count) {
-			if (balance >= rival &&
-			    !recoveries_read_alike(former.recoveries.items, other->recoveries.items))
-				place = MIN(place, (size_t)(other - cases->items));
-			continue;
-		}
-		if (is_unfit_copy(other) && former.recoveries.count && !former.claims.count) {
-			if (balance > rival)
+		/* Having been written down gives no lead over what the data suggests now. */
+		if (is_inferred && (is_saved_guess(other) || is_unfit_copy(other))) {
+			if (is_saved_guess(other)
+				    ? balance >= rival && !recoveries_read_alike(former.recoveries.items,
+										 other->recoveries.items)
+				    : balance > rival)
 				place = MIN(place, (size_t)(other - cases->items));
 			continue;
 		}

@@ -47,8 +47,7 @@ static int split_offset(struct creation *creation, struct new_member *member, st
 
 	if (!colon || !size_parse(colon + 1, KIB, &bytes) || bytes == 0 || bytes % SECTOR_BYTES != 0)
 		return error_usage(err, "Missing or invalid data-offset on %s", member->path);
-	strings_addf(&creation->paths, "%.*s", (int)(colon - member->path), member->path);
-	member->path = creation->paths.items[creation->paths.count - 1];
+	member->path = *list_add(&creation->paths) = xstrndup(member->path, (size_t)(colon - member->path));
 	member->data_offset = SECTORS(bytes);
 	return 0;
 }
