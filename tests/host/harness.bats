@@ -28,3 +28,21 @@ load lib
 	CUT_SEED=other$CUT_SEED run -0 "$REPO/tests/run" --resume "$suite"
 	refute_contains earlier
 }
+
+@test "mending one long suite repeats it and the short ones, and a change to the source repeats all" {
+	source "$REPO/tests/vm/resume.bash"
+	is_quick() { false; }
+	records() {
+		BUILD=build filter='' find_passed
+		for suite in full/mended full/other short; do file_of_job "run_host tests/host/$suite.bats 6.12 all"; done
+	}
+	git init -q "$BATS_TEST_TMPDIR/checkout"
+	cd "$BATS_TEST_TMPDIR/checkout"
+	mkdir -p tests/host/full
+	touch main.c tests/host/{full/mended,full/other,short}.bats
+	records >../first
+	echo change >tests/host/full/mended.bats
+	assert_equal "$(records | grep -nFf ../first | cut -d: -f1)" 2
+	echo change >main.c
+	refute grep -Ff ../first <(records)
+}

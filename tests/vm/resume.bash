@@ -1,21 +1,26 @@
 # Remembers the jobs that have passed, so that a long run goes on after an interruption. A change to any file
-# of the checkout, or to an option or variable that chooses tests, starts afresh.
+# of the checkout, or to an option or variable that chooses tests, starts afresh. The exception is a suite of
+# full/, which no other of those reads: mending one must not cost the hours of the rest.
 
-passed_jobs=''
+passed_jobs='' all_files='' shared_files=''
 
 find_passed() {
-	local key
-	key=$({
-		git ls-files -z --cached --others --exclude-standard | xargs -0 sha256sum 2>&1
-		echo "$filter $all $full" && env | grep -E '^(CUT|SOAK)_' | sort
-	} | sha256sum)
+	local sums
 	git rev-parse --git-dir >/dev/null || die "--resume needs a git checkout"
-	passed_jobs=$BUILD/passed/${key:0:16}
+	sums=$(
+		git ls-files -z --cached --others --exclude-standard | xargs -0 sha256sum 2>&1
+		echo "$filter $(is_quick && echo quick)" && env | grep -E '^(CUT|SOAK)_' | sort
+	)
+	all_files=$(sha256sum <<<"$sums")
+	shared_files=$(grep -v '/full/.*\.bats$' <<<"$sums" | sha256sum)
+	passed_jobs=$BUILD/passed
 	mkdir -p "$passed_jobs"
 }
 
 file_of_job() {
-	echo "$passed_jobs/$(sha256sum <<<"$1" | cut -c1-16)"
+	local inputs=$all_files
+	[[ ! $1 =~ tests/[a-z]+/full/[^[:space:]]+\.bats ]] || inputs=$shared_files$(sha256sum <"${BASH_REMATCH[0]}")
+	echo "$passed_jobs/$(sha256sum <<<"$inputs $1" | cut -c1-32)"
 }
 
 # Counts its tests if it has.

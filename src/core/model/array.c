@@ -26,6 +26,13 @@ const char *sync_action_name(enum sync_action action)
 	return action_names[action];
 }
 
+const char *sync_noun(enum sync_action action)
+{
+	if (action == SYNC_RECOVER)
+		return "rebuild";
+	return action == SYNC_UNKNOWN ? "sync" : sync_action_name(action);
+}
+
 enum sync_action sync_action_parse(const char *word)
 {
 	/* Linux 6.1 has its own words in last_sync_action. */

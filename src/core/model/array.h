@@ -285,6 +285,8 @@ const char *array_level_name(const struct array *array);
 const char *member_state_name(const struct member *member);
 /* The kernel's words: "idle", "resync", "recover", "check", "repair", "reshape". */
 const char *sync_action_name(enum sync_action action);
+/* "rebuild", "resync", "check": the word for people. */
+const char *sync_noun(enum sync_action action);
 enum sync_action sync_action_parse(const char *word);
 /* "inactive", "read-only", "read-auto", "clean", "active". */
 const char *array_state_name(enum array_state state);

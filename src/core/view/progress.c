@@ -12,13 +12,6 @@
 /* The bar's brackets, and the blanks around it. */
 #define BAR_FRAME 4
 
-const char *sync_noun(enum sync_action action)
-{
-	if (action == SYNC_RECOVER)
-		return "rebuild";
-	return action == SYNC_UNKNOWN ? "sync" : sync_action_name(action);
-}
-
 struct progress sync_progress(const struct sync *sync)
 {
 	static const char *const reasons[] = {

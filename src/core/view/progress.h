@@ -12,8 +12,6 @@ struct progress {
 	const char *waiting;       /* why it is stalled, such as "paused"; or NULL */
 };
 
-/* "rebuild", "resync", "check": the word for people. */
-const char *sync_noun(enum sync_action action);
 struct progress sync_progress(const struct sync *sync);
 /* That of its sync or, with none, of the checksums that are being computed. */
 struct progress array_progress(const struct array *array);
