@@ -213,6 +213,13 @@ bool has_suffix(const char *string, const char *suffix)
 	return length >= strlen(suffix) && streq(string + length - strlen(suffix), suffix);
 }
 
+uint64_t number_after(const char *text, const char *label)
+{
+	const char *found = text ? strstr(text, label) : NULL;
+
+	return found ? strtoull(found + strlen(label), NULL, 10) : 0;
+}
+
 bool parse_u64(const char *string, uint64_t *value)
 {
 	uint64_t sum = 0;

@@ -80,5 +80,7 @@ static inline const char *plural(uint64_t count)
 /* Decimal digits and nothing else. */
 bool parse_u64(const char *string, uint64_t *value);
 bool parse_u32(const char *string, uint32_t *value);
+/* The decimal number that follows the label in the text, which may be NULL; 0 if there is none. */
+uint64_t number_after(const char *text, const char *label);
 /* "MAJOR:MINOR", as the kernel writes it. */
 bool parse_device_number(const char *string, dev_t *number);

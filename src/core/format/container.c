@@ -69,8 +69,6 @@ enum super_verdict container_decode(enum container_format format, const struct c
 {
 	*copy = (struct container){ .format = format, .block_bytes = site->block_bytes, .own_disk = NO_DISK };
 	why->text[0] = '\0';
-	if (!codecs[format])
-		return SUPER_ABSENT;
 	const enum super_verdict verdict = codecs[format]->decode(site, reader, copy, why);
 	if (verdict == SUPER_ABSENT || verdict == SUPER_DAMAGED) {
 		container_free(copy);
@@ -188,11 +186,7 @@ int container_commit(struct container *container, struct container *draft, int r
 	return result;
 }
 
-#define change(container, call, ...)                                                                         \
-	({                                                                                                   \
-		struct container draft = container_copy(container);                                          \
-		container_commit((container), &draft, codec_of(container)->call(&draft, __VA_ARGS__));       \
-	})
+#define change(container, call, ...) container_change(container, codec_of(container)->call, __VA_ARGS__)
 
 int container_add_disk(struct container *container, const struct container_site *site,
 		       const uint8_t random[32], struct error *err)

@@ -83,3 +83,13 @@ void container_clear_lists(struct container *container);
 /* Replaces the container with the draft unless the result is negative. Frees the other, and gives the result.
  */
 int container_commit(struct container *container, struct container *draft, int result);
+
+/* Makes the call on a draft, so that one that fails changes nothing. */
+#define container_change(container, call, ...)                                                               \
+	({                                                                                                   \
+		struct container draft = container_copy(container);                                          \
+		container_commit((container), &draft, call(&draft, __VA_ARGS__));                            \
+	})
+
+/* For the checks of a decoder, which give false and the reason. */
+#define fault(why, ...) (*(why) = strbuf(__VA_ARGS__), false)

@@ -21,8 +21,6 @@ struct header {
 	struct strbuf why; /* if it is not */
 };
 
-#define fault(why, ...) (*(why) = strbuf(__VA_ARGS__), false)
-
 static const char *const section_names[] = {
 	[DDF_CONTROLLER] = "controller data",
 	[DDF_DISKS] = "table of disks",

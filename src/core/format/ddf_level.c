@@ -7,8 +7,6 @@
 #define SECOND_SPANNED 3
 #define UNSET 0xff
 #define LARGEST_STRIP 30
-#define NEAR_COPIES(count) (0x100U + (count))
-#define TWO_FAR_COPIES 0x201
 
 static const struct mapping {
 	uint8_t ddf_level;
@@ -25,8 +23,8 @@ static const struct mapping {
 	{ 6, 1, LEVEL_RAID6, 8 },
 	{ 6, 2, LEVEL_RAID6, 9 },
 	{ 6, 3, LEVEL_RAID6, 10 },
-	{ DDF_RAID1E, 0, LEVEL_RAID10, NEAR_COPIES(2) },
-	{ DDF_RAID1E, 1, LEVEL_RAID10, TWO_FAR_COPIES },
+	{ DDF_RAID1E, 0, LEVEL_RAID10, LAYOUT_NEAR(2) },
+	{ DDF_RAID1E, 1, LEVEL_RAID10, LAYOUT_FAR_2 },
 };
 
 /* The qualifier of a mirror is its number of disks, less two. */
@@ -38,7 +36,7 @@ static bool decode_mirror(const uint8_t *record, struct shape *shape)
 
 	if (members > 3 || members != ddf_get(record, RECORD_QUALIFIER) + 2)
 		return false;
-	*shape = groups > 1 ? (struct shape){ LEVEL_RAID10, NEAR_COPIES(members), 0, members * groups }
+	*shape = groups > 1 ? (struct shape){ LEVEL_RAID10, LAYOUT_NEAR(members), 0, members * groups }
 			    : (struct shape){ LEVEL_RAID1, 0, 0, members };
 	return groups <= 1 || second == SECOND_STRIPED || second == SECOND_SPANNED;
 }
@@ -56,7 +54,7 @@ static bool decode_level(const struct ddf *ddf, const uint8_t *record, struct sh
 		*shape = (struct shape){ mapping->level, mapping->layout, 0, ddf_record_members(record) };
 		/* mdadm stores far copies as an offset RAID1E, which a controller may lay out otherwise. */
 		return ddf_get(record, RECORD_GROUPS) <= 1 &&
-		       (mapping->layout != TWO_FAR_COPIES || ddf_is_of_md(ddf));
+		       (mapping->layout != LAYOUT_FAR_2 || ddf_is_of_md(ddf));
 	}
 	return false;
 }
@@ -110,7 +108,7 @@ int ddf_encode_shape(const struct shape *shape, uint8_t *record, struct error *e
 {
 	const uint32_t copies = shape_copies(shape);
 	const uint32_t groups = shape->disks / copies;
-	const bool is_mirrors = shape->level == LEVEL_RAID10 && shape->layout == NEAR_COPIES(copies) &&
+	const bool is_mirrors = shape->level == LEVEL_RAID10 && shape->layout == LAYOUT_NEAR(copies) &&
 				shape->disks % copies == 0 && groups > 1 && groups < UNSET;
 	const bool has_strip = level_is_striped(shape->level);
 

@@ -71,7 +71,7 @@ static bool has_newer_record(const struct ddf *ddf, const struct ddf *than)
 
 /* A disk that has failed is not written again: it sees no survivor fail, though it may not know a later one.
  */
-static bool ran_apart(const struct ddf *a, const struct ddf *b)
+static bool have_diverged(const struct ddf *a, const struct ddf *b)
 {
 	if (a->is_unchecked || b->is_unchecked || own_reference(a) == own_reference(b) ||
 	    !calls_failed(a, own_reference(b)))
@@ -89,7 +89,7 @@ static int check_for_split(struct copies copies, struct error *err)
 		for (size_t j = 0; j < copies.count; j++) {
 			const struct ddf *a = ddf_of(copies.items[i]), *b = ddf_of(copies.items[j]);
 
-			if (ran_apart(a, b))
+			if (have_diverged(a, b))
 				return with_hint(
 					error_refuse(err, code_name(CODE_SPLIT),
 						     "disks %08" PRIx32 " and %08" PRIx32

@@ -10,10 +10,6 @@
 #define POWER_CYCLES_AT 68
 #define SLOT_BYTES 4
 #define BAD_LOG_MAGIC UINT32_C(0xabadb10c)
-#define BAD_LOG_HEADER_BYTES 8
-#define BAD_RUN_BYTES 8
-
-#define bad(why, ...) (*(why) = strbuf(__VA_ARGS__), false)
 
 static void store(uint8_t *bytes, size_t width, uint64_t value)
 {
@@ -170,15 +166,15 @@ static bool take(struct parser *parser, uint8_t *raw, size_t length)
 static bool parse_map(struct parser *parser, size_t disks, struct imsm_map *map, struct strbuf *why)
 {
 	if (!take(parser, map->raw, sizeof(map->raw)))
-		return bad(why, "a volume's map lies beyond the metadata's length");
+		return fault(why, "a volume's map lies beyond the metadata's length");
 	map_fields(&parser->transfer, map);
 	if (map->members == 0)
-		return bad(why, "a volume has no members");
+		return fault(why, "a volume has no members");
 	if (SLOT_BYTES * (size_t)map->members > parser->left)
-		return bad(why, "a volume's slots lie beyond the metadata's length");
+		return fault(why, "a volume's slots lie beyond the metadata's length");
 	for (uint32_t i = 0; i < map->members; i++, parser->next += SLOT_BYTES, parser->left -= SLOT_BYTES) {
 		if (little_endian(parser->next, 3) >= disks)
-			return bad(why, "a volume names a disk that is not in the table");
+			return fault(why, "a volume names a disk that is not in the table");
 		map->slots[i] = (struct imsm_slot){ .disk = parser->next[0], .flags = parser->next[3] };
 	}
 	return true;
@@ -187,7 +183,7 @@ static bool parse_map(struct parser *parser, size_t disks, struct imsm_map *map,
 static bool parse_volume(struct parser *parser, size_t disks, struct imsm_volume *volume, struct strbuf *why)
 {
 	if (!take(parser, volume->raw, sizeof(volume->raw)))
-		return bad(why, "a volume lies beyond the metadata's length");
+		return fault(why, "a volume lies beyond the metadata's length");
 	volume_fields(&parser->transfer, volume);
 	return parse_map(parser, disks, &volume->map, why) &&
 	       (!volume->is_migrating || parse_map(parser, disks, &volume->origin, why));
@@ -197,12 +193,12 @@ static bool parse_bad_log(const uint8_t *log, size_t length, struct imsm *imsm, 
 {
 	const uint64_t scale = SECTORS(imsm->block_bytes);
 
-	if (length < BAD_LOG_HEADER_BYTES || little_endian(log, 4) != BAD_LOG_MAGIC ||
+	if (length < IMSM_BAD_LOG_HEADER_BYTES || little_endian(log, 4) != BAD_LOG_MAGIC ||
 	    little_endian(log + 4, 4) >
-		    MIN(IMSM_MOST_BAD_RUNS, (length - BAD_LOG_HEADER_BYTES) / BAD_RUN_BYTES))
-		return bad(why, "the bad-block log is damaged");
+		    MIN(IMSM_MOST_BAD_RUNS, (length - IMSM_BAD_LOG_HEADER_BYTES) / IMSM_BAD_RUN_BYTES))
+		return fault(why, "the bad-block log is damaged");
 	for (size_t i = 0; i < little_endian(log + 4, 4); i++) {
-		const uint8_t *entry = log + BAD_LOG_HEADER_BYTES + i * BAD_RUN_BYTES;
+		const uint8_t *entry = log + IMSM_BAD_LOG_HEADER_BYTES + i * IMSM_BAD_RUN_BYTES;
 
 		/* An entry can outlive its disk's row. */
 		if (entry[1] < imsm->disks.count)
@@ -221,18 +217,18 @@ bool imsm_parse(const uint8_t *block, struct imsm *imsm, struct strbuf *why)
 	struct counts counts = { 0 };
 
 	if (!take(&parser, imsm->raw, sizeof(imsm->raw)))
-		return bad(why, "the metadata is shorter than its header");
+		return fault(why, "the metadata is shorter than its header");
 	header_fields(&parser.transfer, imsm, &counts);
 	if (imsm->checksum != checksum_of(block, imsm->length))
-		return bad(why, "the checksum is %08" PRIx32 ", and should be %08" PRIx32, imsm->checksum,
-			   checksum_of(block, imsm->length));
+		return fault(why, "the checksum is %08" PRIx32 ", and should be %08" PRIx32, imsm->checksum,
+			     checksum_of(block, imsm->length));
 	if (counts.disks == 0)
-		return bad(why, "the metadata lists no disk");
+		return fault(why, "the metadata lists no disk");
 	for (uint32_t i = 0; i < counts.disks; i++) {
 		struct imsm_disk *disk = list_add(&imsm->disks);
 
 		if (!take(&parser, disk->raw, sizeof(disk->raw)))
-			return bad(why, "the disk table lies beyond the metadata's length");
+			return fault(why, "the disk table lies beyond the metadata's length");
 		disk_fields(&parser.transfer, disk);
 		disk->device_sectors = disk->sectors;
 		disk->is_listed = true;
@@ -241,9 +237,9 @@ bool imsm_parse(const uint8_t *block, struct imsm *imsm, struct strbuf *why)
 		if (!parse_volume(&parser, counts.disks, list_add(&imsm->volumes), why))
 			return false;
 	if (parser.transfer.overflows)
-		return bad(why, "a size or an offset is beyond any disk");
+		return fault(why, "a size or an offset is beyond any disk");
 	if (counts.bad_log_bytes > parser.left)
-		return bad(why, "the bad-block log lies beyond the metadata's length");
+		return fault(why, "the bad-block log lies beyond the metadata's length");
 	for (; parser.left > counts.bad_log_bytes; parser.left--)
 		*list_add(&imsm->tail) = *parser.next++;
 	return !parser.left || parse_bad_log(parser.next, parser.left, imsm, why);
@@ -261,7 +257,7 @@ size_t imsm_longest_length(const struct imsm *imsm)
 			IMSM_VOLUME_BYTES + map_length(&volume->map) +
 				MAX(map_length(&volume->map),
 				    volume->is_migrating ? map_length(&volume->origin) : 0)) +
-	       imsm->tail.count + BAD_LOG_HEADER_BYTES + (size_t)IMSM_MOST_BAD_RUNS * BAD_RUN_BYTES;
+	       imsm->tail.count + IMSM_BAD_LOG_HEADER_BYTES + (size_t)IMSM_MOST_BAD_RUNS * IMSM_BAD_RUN_BYTES;
 }
 
 /* Starts the next record from the bytes that were read, so that those we do not decode stay. */
@@ -289,13 +285,13 @@ static uint32_t put_bad_log(const struct imsm *imsm, const uint8_t *table_index,
 	store(log + 4, 4, imsm->bad_run_count);
 	for (size_t i = 0; i < imsm->bad_run_count; i++) {
 		const struct imsm_bad_run *run = &imsm->bad_runs[i];
-		uint8_t *entry = log + BAD_LOG_HEADER_BYTES + i * BAD_RUN_BYTES;
+		uint8_t *entry = log + IMSM_BAD_LOG_HEADER_BYTES + i * IMSM_BAD_RUN_BYTES;
 
 		entry[0] = (uint8_t)(run->sectors / scale - 1);
 		entry[1] = table_index[run->disk];
 		store(entry + 2, 6, run->start / scale);
 	}
-	return BAD_LOG_HEADER_BYTES + imsm->bad_run_count * BAD_RUN_BYTES;
+	return IMSM_BAD_LOG_HEADER_BYTES + imsm->bad_run_count * IMSM_BAD_RUN_BYTES;
 }
 
 size_t imsm_serialize(const struct imsm *imsm, uint8_t *block)

@@ -42,6 +42,9 @@ void imsm_free(void *codec);
 uint64_t imsm_used_sectors(const struct imsm_volume *volume);
 /* The first sector of each member after the volume's data and log. */
 uint64_t imsm_volume_end(const struct imsm_volume *volume);
+uint64_t imsm_volumes_end(const struct imsm *imsm);
+/* What the metadata and the migration record can come to take at the end of a disk. */
+uint64_t imsm_most_sectors(const struct imsm *imsm);
 bool imsm_volume_uses(const struct imsm_volume *volume, int disk);
 bool imsm_is_used(const struct imsm *imsm, int disk);
 bool imsm_slot_is_in_sync(const struct imsm *imsm, const struct imsm_map *map, uint32_t slot);

@@ -1,5 +1,6 @@
 #include "format/imsm_platform.h"
 
+#include "base/bytes.h"
 #include "base/units.h"
 #include "format/imsm.h"
 
@@ -24,12 +25,12 @@
 
 static uint16_t u16_at(const uint8_t *bytes, size_t at)
 {
-	return (uint16_t)(bytes[at] | bytes[at + 1] << 8);
+	return (uint16_t)little_endian(bytes + at, 2);
 }
 
 static uint32_t u32_at(const uint8_t *bytes, size_t at)
 {
-	return u16_at(bytes, at) | (uint32_t)u16_at(bytes, at + 2) << 16;
+	return (uint32_t)little_endian(bytes + at, 4);
 }
 
 static const char *license_name(uint32_t features)

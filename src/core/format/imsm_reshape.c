@@ -140,15 +140,6 @@ bool imsm_awaits_disks(const struct container *container, uint32_t volume, struc
 	return true;
 }
 
-static uint64_t volumes_end(const struct imsm *imsm)
-{
-	uint64_t end = 0;
-
-	list_each (volume, &imsm->volumes)
-		end = MAX(end, imsm_volume_end(volume));
-	return end;
-}
-
 static uint64_t smallest_member(const struct imsm *imsm, const struct imsm_map *map)
 {
 	uint64_t sectors = UINT64_MAX >> 16;
@@ -184,8 +175,7 @@ int imsm_record_of(const struct container *container, uint32_t volume, struct im
 	const struct imsm_volume *stored = imsm_volume_at(container, volume);
 	const struct volume *view = &container->volumes.items[volume];
 	const uint64_t chunk = MAX(view->shape.chunk_sectors, view->new_shape.chunk_sectors);
-	const uint64_t metadata =
-		SECTORS(round_up(imsm_longest_length(imsm), imsm->block_bytes) + imsm->block_bytes);
+	const uint64_t metadata = imsm_most_sectors(imsm);
 
 	if (!view->reshaping)
 		return error_refuse(err, code_name(CODE_NOT_RESHAPING), "the volume is not being reshaped");
@@ -193,7 +183,7 @@ int imsm_record_of(const struct container *container, uint32_t volume, struct im
 	if (record->unit_depth % chunk || view->used_sectors % chunk)
 		return unsupported(err, "the reshape of '%s' moves parts of chunks",
 				   printable(view->name).text);
-	if (record->unit_depth > IMSM_COPY_AREA_SECTORS || record->copy_area < volumes_end(imsm) ||
+	if (record->unit_depth > IMSM_COPY_AREA_SECTORS || record->copy_area < imsm_volumes_end(imsm) ||
 	    record->copy_area + record->unit_depth + metadata > smallest_member(imsm, &stored->map))
 		return error_refuse(err, code_name(CODE_NO_ROOM),
 				    "the disks have no room for the copy area of a reshape");
@@ -251,19 +241,13 @@ static int begin_reshape(struct container *draft, uint32_t volume, const struct 
 	return imsm_record_of(draft, volume, &record, err);
 }
 
-#define change(container, call, ...)                                                                         \
-	({                                                                                                   \
-		struct container draft = container_copy(container);                                          \
-		container_commit((container), &draft, call(&draft, __VA_ARGS__));                            \
-	})
-
 int imsm_begin_reshape(struct container *container, uint32_t volume, const struct shape *to,
 		       const int *spares, size_t spare_count, struct error *err)
 {
 	TRY(check_volume(container, volume, err));
 	TRY(check_transition(container, &container->volumes.items[volume], to, err));
 	TRY(check_at_rest(container, err));
-	return change(container, begin_reshape, volume, to, spares, spare_count, err);
+	return container_change(container, begin_reshape, volume, to, spares, spare_count, err);
 }
 
 static int leave_reshape(struct container *draft, uint32_t volume, bool goes_back, struct error *err)
@@ -292,7 +276,7 @@ int imsm_end_reshape(struct container *container, uint32_t volume, struct error 
 	TRY(imsm_record_of(container, volume, &record, err));
 	if (record.unit * record.unit_depth < container->volumes.items[volume].used_sectors)
 		return error_busy(err, "the reshape has not reached its end");
-	return change(container, leave_reshape, volume, false, err);
+	return container_change(container, leave_reshape, volume, false, err);
 }
 
 int imsm_cancel_reshape(struct container *container, uint32_t volume, struct error *err)
@@ -303,7 +287,7 @@ int imsm_cancel_reshape(struct container *container, uint32_t volume, struct err
 	if (record.unit || record.is_in_copy_area)
 		return error_refuse(err, code_name(CODE_CANNOT_REVERT),
 				    "an IMSM reshape cannot go back once data has moved");
-	return change(container, leave_reshape, volume, true, err);
+	return container_change(container, leave_reshape, volume, true, err);
 }
 
 static int keep_one_leg(const struct volume *volume, struct imsm_map *map, struct shape *to,
@@ -372,7 +356,7 @@ int imsm_take_over(struct container *container, uint32_t volume, enum level leve
 	TRY(check_only_volume(container, err));
 	TRY(check_no_log(&container->volumes.items[volume], err));
 	TRY(check_at_rest(container, err));
-	return change(container, take_over, volume, level, err);
+	return container_change(container, take_over, volume, level, err);
 }
 
 static int resize(struct container *draft, uint32_t index, uint64_t wanted, struct error *err)
@@ -405,7 +389,7 @@ int imsm_resize(struct container *container, uint32_t volume, uint64_t used_sect
 {
 	TRY(check_volume(container, volume, err));
 	TRY(check_at_rest(container, err));
-	return change(container, resize, volume, used_sectors, err);
+	return container_change(container, resize, volume, used_sectors, err);
 }
 
 bool imsm_spare_has_room(const struct container *container, int disk)

@@ -300,15 +300,13 @@ void imsm_drop_unused_failures(struct imsm *imsm)
 
 bool imsm_disk_has_room(const struct imsm *imsm, int disk)
 {
-	uint64_t end = 0, reserve = SPARE_RESERVE_SECTORS;
+	const uint64_t end = imsm_volumes_end(imsm);
+	uint64_t reserve = SPARE_RESERVE_SECTORS;
 
-	list_each (volume, &imsm->volumes)
-		end = MAX(end, imsm_volume_end(volume));
 	list_each (member, &imsm->disks)
 		if (imsm_is_used(imsm, (int)(member - imsm->disks.items)) && member->device_sectors > end)
 			reserve = MIN(reserve, member->device_sectors - end);
-	reserve = MAX(reserve,
-		      SECTORS(round_up(imsm_longest_length(imsm), imsm->block_bytes) + imsm->block_bytes));
+	reserve = MAX(reserve, imsm_most_sectors(imsm));
 	return imsm->disks.items[disk].device_sectors >= end + reserve;
 }
 

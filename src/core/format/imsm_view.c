@@ -2,7 +2,6 @@
 #include "format/imsm_codec.h"
 #include "format/sha1.h"
 
-#define RAID10_NEAR_2 0x102
 #define SINGLE_PPL_SECTORS 264
 #define BITMAP_SECTORS 2048
 #define BITMAP_BITS_SECTOR 24
@@ -43,7 +42,7 @@ struct shape imsm_map_shape(const struct imsm_map *map)
 	} else if ((map->level == 1 && map->members == 4) ||
 		   (map->level == 10 && map->members >= 4 && map->members % 2 == 0)) {
 		shape.level = LEVEL_RAID10;
-		shape.layout = RAID10_NEAR_2;
+		shape.layout = LAYOUT_NEAR(2);
 	}
 	return shape;
 }
@@ -109,6 +108,20 @@ static uint64_t log_sectors(const struct imsm_volume *volume)
 uint64_t imsm_volume_end(const struct imsm_volume *volume)
 {
 	return volume->map.start + imsm_used_sectors(volume) + log_sectors(volume);
+}
+
+uint64_t imsm_volumes_end(const struct imsm *imsm)
+{
+	uint64_t end = 0;
+
+	list_each (volume, &imsm->volumes)
+		end = MAX(end, imsm_volume_end(volume));
+	return end;
+}
+
+uint64_t imsm_most_sectors(const struct imsm *imsm)
+{
+	return SECTORS(round_up(imsm_longest_length(imsm), imsm->block_bytes) + imsm->block_bytes);
 }
 
 static uint32_t count_uses(const struct imsm_map *map, int disk)

@@ -138,7 +138,8 @@ static uint32_t checksum_of(struct header header)
 void integrity_encode(const struct integrity *integrity, uint64_t device_sectors,
 		      uint8_t bytes[INTEGRITY_HEADER_BYTES])
 {
-	/* The kernel takes a dirty bitmap of another grain than its own to be all set, whatever it holds. */
+	/* The kernel takes a dirty bitmap of another granularity than its own to be all set, whatever it
+	 * holds. */
 	struct header header = {
 		.magic = HEADER_MAGIC,
 		.version = HEADER_VERSION,
@@ -181,8 +182,9 @@ bool integrity_decode(const uint8_t bytes[INTEGRITY_HEADER_BYTES], struct integr
 }
 
 /*
- * If the device has grown and the grain has not changed, the kernel sets bits for the new space. Some kernels
- * do so after a clean close too, when the bitmap's place holds a journal, which they then refuse for good.
+ * If the device has grown and the granularity has not changed, the kernel sets bits for the new space. Some
+ * kernels do so after a clean close too, when the bitmap's place holds a journal, which they then refuse for
+ * good.
  */
 uint32_t integrity_sectors_per_bit(const uint8_t bytes[INTEGRITY_HEADER_BYTES], uint64_t data_sectors,
 				   bool will_be_clean)

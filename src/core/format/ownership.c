@@ -104,7 +104,7 @@ bool ownership_decode(const uint8_t block[OWNERSHIP_BYTES], const struct uuid *d
 
 bool ownership_may_replace(const uint8_t block[OWNERSHIP_BYTES])
 {
-	return has_head(block) || (!block[0] && memcmp(block, block + 1, OWNERSHIP_BYTES - 1) == 0);
+	return has_head(block) || bytes_are_all(block, OWNERSHIP_BYTES, 0);
 }
 
 bool ownership_is_later(const struct ownership *a, const struct ownership *b)

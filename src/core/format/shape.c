@@ -7,7 +7,6 @@
 #define PAGE_SECTORS 8
 #define LARGEST_CHUNK_SECTORS (UINT32_C(1) << 22)
 
-#define LAYOUT_LEFT_SYMMETRIC 2
 #define RAID10_OFFSET_FLAG (UINT32_C(1) << 16)
 #define RAID10_VARIANT_SHIFT 17
 /* The fault-injection level keeps a mode in the low bits of its layout, and a period above them. */
@@ -165,7 +164,7 @@ uint32_t layout_default(enum level level)
 	case LEVEL_RAID6:
 		return LAYOUT_LEFT_SYMMETRIC;
 	case LEVEL_RAID10:
-		return 2 | 1 << 8;
+		return LAYOUT_NEAR(2);
 	case LEVEL_FAULTY:
 		return (1U << FAULTY_MODE_BITS) - 1;
 	default:

@@ -48,6 +48,11 @@ int layout_parse(enum level level, const char *string, uint32_t *layout, struct 
 /* "left-symmetric", "near=2", "original"; empty where there is no choice or none is recorded. */
 struct strbuf layout_name(enum level level, uint32_t layout);
 
+#define LAYOUT_LEFT_SYMMETRIC 2
+#define LAYOUT_NEAR(copies) (0x100U + (copies))
+#define LAYOUT_FAR_2 0x201U
+#define LAYOUT_OFFSET_2 0x10201U
+
 struct raid10_layout {
 	uint32_t near;
 	uint32_t far;

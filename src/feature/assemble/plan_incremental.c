@@ -173,7 +173,7 @@ int plan_release(const struct array *array, const struct member *member, struct 
 void plan_wake(const struct array *array, struct plan *plan)
 {
 	plan_begin(plan, "incremental", "Let %s go on with its %s", printable(array->name).text,
-		   sync_action_name(array_work_due(array)));
+		   sync_noun(array_work_due(array)));
 	plan_about(plan, array);
 	step_describe(plan_attribute(plan, "array_state", "active"), "Make %s writable", array->device);
 }

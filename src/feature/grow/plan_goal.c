@@ -41,7 +41,7 @@ static uint32_t usual_layout(const struct shape *now, enum level level)
 		(now->level == LEVEL_RAID5 || now->level == LEVEL_RAID6) && now->layout % LAYOUT_Q_APART < 4;
 
 	if (level != LEVEL_RAID5 && level != LEVEL_RAID6)
-		return level == LEVEL_RAID10 ? LAYOUT_NEAR_2 : 0;
+		return level == LEVEL_RAID10 ? LAYOUT_NEAR(2) : 0;
 	return rotates ? now->layout % LAYOUT_Q_APART : LAYOUT_LEFT_SYMMETRIC;
 }
 

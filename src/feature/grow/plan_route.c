@@ -54,7 +54,7 @@ static int change_level(struct stage *stage, enum level level)
 		to.chunk_sectors = 0;
 	} else if (level == LEVEL_RAID10) {
 		to.disks *= 2;
-		to.layout = LAYOUT_NEAR_2;
+		to.layout = LAYOUT_NEAR(2);
 	} else if (level == LEVEL_RAID6) {
 		to.disks++;
 		to.layout = from->layout + (from->layout == LAYOUT_PARITY_LAST ? 0 : LAYOUT_Q_APART);
@@ -143,7 +143,7 @@ static int from_raid10(const struct grow_point *point, const struct goal *goal, 
 
 	if (goal->shape.level == LEVEL_RAID10)
 		return choose(stage, STAGE_RESHAPE, goal->shape);
-	to.layout = LAYOUT_NEAR_2;
+	to.layout = LAYOUT_NEAR(2);
 	if (to.disks % 2)
 		to.disks = point->spares + point->waiting ? to.disks + 1 : to.disks - 1;
 	return shapes_agree(&to, &point->shape) ? change_level(stage, LEVEL_RAID0)

@@ -7,10 +7,8 @@
 #include "reshape/plan_limits.h"
 
 /* The kernel's numbers for RAID5's layouts; from LAYOUT_Q_APART, RAID6 has five with Q apart. */
-#define LAYOUT_LEFT_SYMMETRIC 2
 #define LAYOUT_PARITY_LAST 5
 #define LAYOUT_Q_APART 16
-#define LAYOUT_NEAR_2 0x102
 
 struct goal {
 	struct shape shape;

@@ -8,9 +8,6 @@
 #define MOST_SIGNATURES 4
 #define SMALLEST_CHUNK SECTORS(4 * KIB)
 #define LARGEST_CHUNK SECTORS(16 * MIB)
-#define NEAR_2 0x102
-#define NEAR_3 0x103
-#define OFFSET_2 0x10201
 
 static void search_free(struct search *search)
 {
@@ -115,7 +112,7 @@ static void try_shape(struct search *search, struct start *start, struct shape s
 
 	size_t count = search_list_sizes(search, &shape, start->offset, sizes);
 
-	if (count && shape.level == LEVEL_RAID10 && shape.layout == FAR_2)
+	if (count && shape.level == LEVEL_RAID10 && shape.layout == LAYOUT_FAR_2)
 		sizes_add(sizes, &count,
 			  MIN(sizes[0], round_up(2 * SECTORS(start->content_bytes) / shape.disks,
 						 2 * (uint64_t)shape.chunk_sectors)));
@@ -131,10 +128,13 @@ static void try_shape(struct search *search, struct start *start, struct shape s
 static void try_start(struct search *search, struct start *start, bool lacks_two)
 {
 	static const struct shape kinds[] = {
-		{ LEVEL_RAID0, 0, 0, 2 },       { LEVEL_RAID5, 2, 0, 3 },
-		{ LEVEL_RAID6, 2, 0, 4 },       { LEVEL_RAID10, NEAR_2, 0, 3 },
-		{ LEVEL_RAID10, FAR_2, 0, 2 },  { LEVEL_RAID10, OFFSET_2, 0, 2 },
-		{ LEVEL_RAID10, NEAR_3, 0, 4 },
+		{ LEVEL_RAID0, 0, 0, 2 },
+		{ LEVEL_RAID5, 2, 0, 3 },
+		{ LEVEL_RAID6, 2, 0, 4 },
+		{ LEVEL_RAID10, LAYOUT_NEAR(2), 0, 3 },
+		{ LEVEL_RAID10, LAYOUT_FAR_2, 0, 2 },
+		{ LEVEL_RAID10, LAYOUT_OFFSET_2, 0, 2 },
+		{ LEVEL_RAID10, LAYOUT_NEAR(3), 0, 4 },
 	};
 	const uint32_t present = search->device_set->count;
 	const enum relation relation = relation_find(search->device_set, start->offset, &start->places);
@@ -228,11 +228,12 @@ static bool explore_usual_offsets(struct search *search, struct inference *infer
 {
 	for (uint32_t chunk = SMALLEST_CHUNK; chunk <= LARGEST_CHUNK; chunk *= 2)
 		for (int maker = 0; maker < 3; maker++) {
-			const struct geometry_request request = { .version =
-									  maker == 2 ? SUPER_1_0 : SUPER_1_2,
-								  .shape = { LEVEL_RAID10, FAR_2, chunk, 2 },
-								  .data_offset = OFFSET_AUTO,
-								  .roomy = maker == 1 };
+			const struct geometry_request request = {
+				.version = maker == 2 ? SUPER_1_0 : SUPER_1_2,
+				.shape = { LEVEL_RAID10, LAYOUT_FAR_2, chunk, 2 },
+				.data_offset = OFFSET_AUTO,
+				.roomy = maker == 1
+			};
 			struct super super = { 0 };
 			uint64_t usable;
 

@@ -109,13 +109,6 @@ static void read_lvm_text(const struct fs_volume *volume, uint64_t area, struct 
 	}
 }
 
-static uint64_t number_after(const char *text, const char *key)
-{
-	const char *found = text ? strstr(text, key) : NULL;
-
-	return found ? strtoull(found + strlen(key), NULL, 10) : 0;
-}
-
 /* The first segment of each logical volume. */
 static uint64_t walk_lvm(const struct fs_volume *volume, const uint8_t *first)
 {

@@ -202,7 +202,7 @@ static struct slot_order with_likely_size(const struct search *search, const str
 	struct slot_order slot_order = hypothesis->slot_order;
 	uint64_t sizes[MOST_SIZES];
 
-	if (!content || (slot_order.shape.level == LEVEL_RAID10 && slot_order.shape.layout == FAR_2))
+	if (!content || (slot_order.shape.level == LEVEL_RAID10 && slot_order.shape.layout == LAYOUT_FAR_2))
 		return slot_order;
 	for (size_t i = search_list_sizes(search, &slot_order.shape, slot_order.offsets[0], sizes); i--;)
 		if (shape_array_sectors(&slot_order.shape, sizes[i]) >= content)

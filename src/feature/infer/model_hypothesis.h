@@ -5,7 +5,6 @@
 
 #define MOST_STARTS 32
 #define MOST_SIZES 6
-#define FAR_2 0x201
 
 /* A data offset, and the signature found there, if any. */
 struct start {

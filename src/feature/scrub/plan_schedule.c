@@ -220,7 +220,7 @@ struct blocker scrub_own_blocker(const struct array *array)
 		return blocked(BLOCKER_SYNC, "a member is being replaced");
 	if (array->sync.action != SYNC_IDLE && array->sync.action != SYNC_CHECK)
 		return (struct blocker){ BLOCKER_SYNC, strbuf("the kernel is busy with its %s",
-							      sync_action_name(array->sync.action)) };
+							      sync_noun(array->sync.action)) };
 	return (struct blocker){ 0 };
 }
 
@@ -241,7 +241,7 @@ struct blocker scrub_blocker(const struct scrub *scrub, const struct array *arra
 		found = (struct blocker){
 			rebuilds(other) ? BLOCKER_NEIGHBOUR_REBUILD : BLOCKER_NEIGHBOUR_CHECK,
 			strbuf("%s shares a disk with it, and is busy with its %s",
-			       printable(other->name).text, sync_action_name(other->sync.action)),
+			       printable(other->name).text, sync_noun(other->sync.action)),
 		};
 		if (rebuilds(other))
 			break;

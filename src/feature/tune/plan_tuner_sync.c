@@ -204,7 +204,7 @@ static struct strbuf throttle_reason(const struct tuning *tuning, uint64_t floor
 		sync->used_elsewhere ? "other work is using its disks" : "applications are using it";
 
 	if (sync->action != SYNC_RECOVER)
-		return strbuf("%s, so the %s is held back", use, sync_action_name(sync->action));
+		return strbuf("%s, so the %s is held back", use, sync_noun(sync->action));
 	return strbuf("%s, so the rebuild is held back; with redundancy %d it keeps %s", use,
 		      MAX(array_redundancy(tuning->input->array, NULL), 0),
 		      knob_text(KNOB_SYNC_MIN, floor).text);
@@ -279,7 +279,7 @@ static void steer(const struct tuning *tuning)
 		unthrottle(tuning, bounds,
 			   strbuf(sync->limit ? "the load has ended, so the %s runs freely"
 					      : "the %s may run freely",
-				  sync_action_name(sync->action))
+				  sync_noun(sync->action))
 				   .text);
 }
 

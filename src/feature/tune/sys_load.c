@@ -21,13 +21,6 @@ static int64_t sectors_of(const struct io_counts *counts)
 	return counts->column[IO_READ_SECTORS] + counts->column[IO_WRITE_SECTORS];
 }
 
-static uint64_t number_after(const char *text, const char *label)
-{
-	const char *found = strstr(text, label);
-
-	return found ? strtoull(found + strlen(label), NULL, 10) : 0;
-}
-
 static struct host_load host_load(void)
 {
 	struct host_load host = {

@@ -9,8 +9,6 @@
 
 #define WIDTH 15
 #define RECORD_WIDTH 27
-#define BAD_LOG_HEADER_BYTES 8
-#define BAD_RUN_BYTES 8
 
 #define word_at(words, index)                                                                                \
 	((index) < ARRAY_SIZE(words) ? (words)[index] : strbuf("<unknown:%" PRIu32 ">", (index)).text)
@@ -155,7 +153,7 @@ static void print_record(const struct container *container)
 	const struct imsm *imsm = imsm_of(container);
 	const struct imsm_record *record = &imsm->record;
 
-	if (!list_any(volume, &imsm->volumes, imsm_is_migrating(volume, IMSM_MIGRATION_RESHAPE)))
+	if (!list_any(volume, &container->volumes, volume->reshaping))
 		return;
 	printf("\nMigration Record Information:");
 	if (!imsm->has_record) {
@@ -209,7 +207,7 @@ void print_imsm(const struct container *container)
 	if (imsm->bad_run_count) {
 		puts("\nBad Block Management Log:");
 		print_field(WIDTH, "Log Size", "%" PRIu32,
-			    BAD_LOG_HEADER_BYTES + BAD_RUN_BYTES * imsm->bad_run_count);
+			    IMSM_BAD_LOG_HEADER_BYTES + IMSM_BAD_RUN_BYTES * imsm->bad_run_count);
 		print_field(WIDTH, "Signature", "abadb10c");
 		print_field(WIDTH, "Entry Count", "%" PRIu32, imsm->bad_run_count);
 	}

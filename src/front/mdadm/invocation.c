@@ -61,7 +61,7 @@ static struct option *list_long_options(void)
 }
 
 /* A letter always takes its value, even where the long form may leave it out: "-a yes". */
-static char *list_acks(enum mode mode)
+static char *list_letters(enum mode mode)
 {
 	struct text letters = { 0 };
 
@@ -137,7 +137,7 @@ int invocation_parse(int argc, char **argv, struct invocation *call, struct erro
 	*call = (struct invocation){ .level = LEVEL_UNKNOWN, .data_offset = OFFSET_AUTO };
 	optind = 0;
 	while (!call->version) {
-		AUTO_FREE char *letters = list_acks(call->mode);
+		AUTO_FREE char *letters = list_letters(call->mode);
 		const int key = getopt_long(argc, argv, letters, longs, NULL);
 
 		if (key == -1)

@@ -208,12 +208,6 @@ SETTER(set_nodes)
 	return 0;
 }
 
-SETTER(set_home_cluster)
-{
-	call->home_cluster = value;
-	return 0;
-}
-
 SETTER(set_subarray)
 {
 	if (call->subarray)
@@ -443,7 +437,7 @@ const struct option_row option_rows[] = {
 	VALUE("auto", 'a', "[KIND]", STARTING | IN(INCREMENTAL), reset_word, auto_mode, "ignored"),
 	OTHER("symlinks", 0, "[YES]", STARTING, ignore, "ignored"),
 	OTHER("nodes", 0, "N", IN(CREATE) | IN(ASSEMBLE) | IN(GROW), set_nodes, "how many nodes may run a clustered array"),
-	OTHER("home-cluster", 0, "NAME", IN(CREATE) | IN(ASSEMBLE), set_home_cluster, "the cluster's name, in place of Corosync's"),
+	VALUE("home-cluster", 0, "NAME", IN(CREATE) | IN(ASSEMBLE), reset_word, home_cluster, "the cluster's name, in place of Corosync's"),
 
 	VALUE("config", 'c', "FILE", READS_CONFIG | IN(CREATE), set_word, config,
 	      "a file, a folder, partitions or none"),
