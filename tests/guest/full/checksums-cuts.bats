@@ -70,10 +70,16 @@ converts_despite_cuts() {
 	for point in $(replay "$LOG" points "$SEED" 15); do
 		echo "cut $((++turn)) before entry $point, CUT_SEED=$SEED"
 		power_returns "$point" $((turn % 3 ? point : 0))
-		mdkeep assemble md0 "${DISKS[@]}"
+		mdkeep assemble md0 "${DISKS[@]}" >assembly 2>&1 || fail "$(<assembly)"
 		assert_md md0 degraded 0
 		verify /dev/md0 3
-		mdkeep grow md0 --checksums "$1" --same-disk --wait --yes
+		run mdkeep grow md0 --checksums "$1" --same-disk --wait --yes
+		# These disks have no serial numbers, so nothing identifies one between its old superblock and its new one.
+		if ((status)) && [[ $(<assembly) =~ (/dev/dm-[0-9]+).*'has no md superblock' ]]; then
+			assert_contains 'has no spare'
+			run mdkeep grow md0 --checksums "$1" --spare "${BASH_REMATCH[1]}" --wipe --same-disk --wait --yes
+		fi
+		assert_success
 		assert_health md0 ok 0
 		assert_json '.arrays[0].checksums' $wanted
 		assert_no_checksum_error
