@@ -62,6 +62,8 @@ converts_despite_cuts() {
 	local turn=0 point wanted=null
 	[[ $1 == off ]] || wanted=bitmap
 	rig_create
+	# The log's disk must lend the members no serial number, which they would lack after the cut.
+	loop_disk LOG 128M
 	hurry_kernel
 	mdkeep create md0 --level 5 --chunk 64K --size 2M --wait "${@:2}" "${DISKS[@]:0:3}" --spare "${DISKS[3]}" >/dev/null
 	fill /dev/md0 3
