@@ -25,6 +25,8 @@ callers_machine() {
 		udevadm control --reload
 		PATH=/usr/sbin:/usr/bin:/job/bin
 		hash -r
+		# The agent takes this name of the harness for the program to run.
+		unset MDADM
 		assert_contains mdkeep "\$(mdadm --version 2>&1)"
 	END
 }
