@@ -32,3 +32,11 @@ lose_power_under_writes() {
 	mdkeep incremental add "${DISKS[1]}"
 	verify "$A" 1 64K 290M
 }
+
+# bats test_tags=slow
+@test "a member that comes back to the running array is verified from its first read" {
+	lose_power_under_writes
+	mdkeep assemble data --degraded "${DISKS[0]}"
+	mdkeep add data "${DISKS[1]}" --yes
+	run -1 dd if="$(mapping_of "${DISKS[1]}")" of=/dev/null bs=1M skip=288 count=16 iflag=direct
+}

@@ -25,8 +25,10 @@ bool mdmon_is_missing(void)
 
 void mdmon_kill(void)
 {
-	for (const uint64_t begun = now_ms(); mdmon_pid();)
-		if (kill(mdmon_pid(), SIGKILL) < 0 || !keep_waiting(begun))
+	const uint64_t begun = now_ms();
+
+	for (pid_t pid; (pid = mdmon_pid());)
+		if (kill(pid, SIGKILL) < 0 || !keep_waiting(begun))
 			break;
 }
 
