@@ -40,3 +40,22 @@ lose_power_under_writes() {
 	mdkeep add data "${DISKS[1]}" --yes
 	run -1 dd if="$(mapping_of "${DISKS[1]}")" of=/dev/null bs=1M skip=288 count=16 iflag=direct
 }
+
+# bats test_tags=slow
+@test "a refused assembly does not make the kernel take the rest of a disk for correct" {
+	lose_power_under_writes
+	run -3 mdkeep assemble data "${DISKS[0]}"
+	mdkeep assemble data
+	mdkeep wait data
+	verify "$A" 1 64K 290M
+}
+
+# bats test_tags=slow
+@test "nor does the stop of an array that has not started" {
+	lose_power_under_writes
+	mdkeep incremental add "${DISKS[0]}"
+	mdkeep stop --all
+	mdkeep assemble data
+	mdkeep wait data
+	verify "$A" 1 64K 290M
+}

@@ -21,8 +21,6 @@
 #define OPEN_TIMEOUT_MS 5000
 /* A mapping writes its whole journal as it closes. */
 #define CLOSE_TIMEOUT_MS 15000
-/* The kernel has to read what one bit covers. */
-#define ENLARGE_TIMEOUT_MS 60000
 #define SECTORS_PER_BIT "sectors_per_bit:"
 
 /* clang-format off */
@@ -141,6 +139,12 @@ bool integrity_verifies(const char *mapping, uint64_t sectors)
 	return true;
 }
 
+void integrity_await_verifying(const char *mapping, uint64_t sectors, struct backoff *backoff)
+{
+	while (!integrity_verifies(mapping, sectors) && backoff_wait(backoff))
+		continue;
+}
+
 int integrity_enlarge(const char *mapping, struct error *err)
 {
 	AUTO(strings_free) string_list words = { 0 };
@@ -174,10 +178,9 @@ int integrity_enlarge(const char *mapping, struct error *err)
 	}
 
 	/* The resync that follows would copy unverified blocks over the good ones. */
-	struct backoff backoff = backoff_for(ENLARGE_TIMEOUT_MS);
+	struct backoff backoff = backoff_for(INTEGRITY_RECOMPUTE_MS);
 
-	while (!integrity_verifies(mapping, MIN(before.computed_sectors, sectors)) && backoff_wait(&backoff))
-		continue;
+	integrity_await_verifying(mapping, MIN(before.computed_sectors, sectors), &backoff);
 	return 0;
 }
 
@@ -276,11 +279,15 @@ static void release(struct hold *hold)
 void integrity_close_unused(void)
 {
 	AUTO(strings_free) string_list names = { 0 };
-	struct backoff backoff = backoff_for(CLOSE_TIMEOUT_MS);
+	struct backoff backoff = backoff_for(INTEGRITY_RECOMPUTE_MS);
 
 	pthread_mutex_lock(&held_lock);
+	list_each (hold, &held)
+		if (hold->computed_before && is_unused(hold->mapping) && !stall_is_hang(hold->mapping))
+			integrity_await_verifying(hold->mapping, hold->computed_before, &backoff);
 	list_free(&held, release);
 	pthread_mutex_unlock(&held_lock);
+	backoff = backoff_for(CLOSE_TIMEOUT_MS);
 	directory_list("/sys/block", &names, IGNORED);
 	list_each (name, &names)
 		if (after_prefix(*name, "dm-") && is_unused(*name) && !stall_is_hang(*name))

@@ -6,6 +6,13 @@
 
 #include "base/error.h"
 #include "model/disk.h"
+#include "os/clock.h"
+
+/*
+ * A mapping that is closed while it recomputes forgets which bits were dirty, and at its next opening takes
+ * all the rest of the disk for correct. So a close waits this long for it.
+ */
+#define INTEGRITY_RECOMPUTE_MS 60000
 
 /* Whether this machine can open such disks. */
 int integrity_load(struct error *err);
@@ -30,6 +37,7 @@ bool integrity_read_status(const char *mapping, struct integrity_status *status)
  * until it has computed the bit's last checksum, and after a power loss nothing past the first dirty bit.
  */
 bool integrity_verifies(const char *mapping, uint64_t sectors);
+void integrity_await_verifying(const char *mapping, uint64_t sectors, struct backoff *backoff);
 /* Has an open mapping take in what its disk has grown by, and waits until it verifies the old part again. */
 int integrity_enlarge(const char *mapping, struct error *err);
 /* Whether integrity_open() has been called since the last close. */

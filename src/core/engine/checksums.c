@@ -6,6 +6,7 @@
 #include "block/integrity.h"
 #include "block/probe.h"
 #include "block/stack.h"
+#include "block/stall.h"
 #include "engine/gather.h"
 #include "md/md.h"
 #include "os/clock.h"
@@ -23,12 +24,6 @@ int checksums_check_plan(const struct plan *plan, struct error *err)
 	return list_any(target, &plan->targets, target->format.mode) ? integrity_load(err) : 0;
 }
 
-static void await_verifying(const char *mapping, uint64_t sectors, struct backoff *backoff)
-{
-	while (!integrity_verifies(mapping, sectors) && backoff_wait(backoff))
-		continue;
-}
-
 static struct strbuf record_name(const char *mapping)
 {
 	struct integrity integrity;
@@ -37,8 +32,8 @@ static struct strbuf record_name(const char *mapping)
 						     : (struct strbuf){ 0 };
 }
 
-/* Under udev another process starts the array, and a wait for each member in turn would add up. */
-static void leave_wait_to_start(const char *mapping, uint64_t sectors)
+/* Under udev another process starts the array, and yet another stops it. */
+static void note_recomputing(const char *mapping, uint64_t sectors)
 {
 	AUTO(json_free) json_object *document = document_new(VERSION);
 
@@ -60,16 +55,16 @@ int checksums_open_target(const struct target *target, bool is_running, dev_t *d
 	struct backoff backoff = backoff_for(VERIFYING_TIMEOUT_MS);
 
 	if (is_running)
-		await_verifying(mapping.text, sectors, &backoff);
-	else if (!integrity_verifies(mapping.text, sectors))
-		leave_wait_to_start(mapping.text, sectors);
+		integrity_await_verifying(mapping.text, sectors, &backoff);
+	if (!integrity_verifies(mapping.text, sectors))
+		note_recomputing(mapping.text, sectors);
 	return 0;
 }
 
-void checksums_prepare_start(const char *node)
+static void await_members(const char *node, uint64_t timeout_ms)
 {
 	AUTO(layers_free) layer_list members = stack_below(node, STACK_NEXT);
-	struct backoff backoff = backoff_for(VERIFYING_TIMEOUT_MS);
+	struct backoff backoff = backoff_for(timeout_ms);
 
 	list_each (member, &members) {
 		const struct strbuf name = record_name(member->name);
@@ -77,9 +72,19 @@ void checksums_prepare_start(const char *node)
 		json_object *document =
 			name.text[0] ? document_recall(FOLDER, name.text, VERSION, false) : NULL;
 
-		if (document)
-			await_verifying(member->name, json_count_at(document, "sectors"), &backoff);
+		if (document && !stall_is_hang(member->name))
+			integrity_await_verifying(member->name, json_count_at(document, "sectors"), &backoff);
 	}
+}
+
+void checksums_prepare_start(const char *node)
+{
+	await_members(node, VERIFYING_TIMEOUT_MS);
+}
+
+void checksums_prepare_stop(const char *node)
+{
+	await_members(node, INTEGRITY_RECOMPUTE_MS);
 }
 
 int checksums_prepare_attribute(const char *attribute, struct error *err)

@@ -11,6 +11,8 @@ int checksums_check_plan(const struct plan *plan, struct error *err);
  */
 int checksums_open_target(const struct target *target, bool is_running, dev_t *device, struct error *err);
 void checksums_prepare_start(const char *node);
+/* A stop closes the mappings, so it waits too. */
+void checksums_prepare_stop(const char *node);
 /* Comes before an attribute is set: md takes a member's new size only once its mapping has it. */
 int checksums_prepare_attribute(const char *attribute, struct error *err);
 /* Changes those of md's settings that do not suit such members, if it has any. Each start resets them. */

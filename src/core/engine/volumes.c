@@ -1,5 +1,6 @@
 #include "engine/volumes.h"
 
+#include "engine/checksums.h"
 #include "engine/mdmon.h"
 #include "md/external.h"
 #include "md/md.h"
@@ -85,6 +86,7 @@ int stop_in_kernel(const char *node)
 {
 	struct array array;
 
+	checksums_prepare_stop(node);
 	if (md_read_identity(node, &array, IGNORED) < 0 || array.metadata != METADATA_EXTERNAL)
 		return md_stop(node);
 	if (array_is_volume(&array))
