@@ -44,12 +44,14 @@ assert_cause() {
 	mdadm_create /dev/md0 5 3 --size 4M
 	fill /dev/md0 1 1M
 	mdkeep stop md0
+	unplug 1
+	unplug 2
 	ours -q -I "${DISKS[0]}"
 	assert_cause 'Too few'
+	replug 1
 	ours -q -I "${DISKS[1]}"
 	assert_cause 'waits for a member'
 	mdkeep stop --all
-	wipefs -qa "${DISKS[2]}"
 	for disk in "${DISKS[@]:0:2}"; do
 		superblock "$disk" resync_offset=0
 		ours -q -I "$disk"
@@ -57,6 +59,36 @@ assert_cause() {
 	assert_cause 'not stopped cleanly'
 	paste_next --yes
 	verify /dev/md/0 1 1M
+}
+
+@test "members that are connected but not yet attached call for no force" {
+	local disk
+	new_array data 5 3 --size 4M
+	fill /dev/md/data 1 1M
+	for disk in "${DISKS[@]:0:2}"; do
+		mdkeep stop --all
+		udevadm trigger --settle "${DISKS[@]:0:3}"
+		ours -q -I "${DISKS[0]}"
+		ours -q -I "$disk"
+		assert_cause $'Next:  mdkeep assemble data\n'
+		assert_contains 'has the members that it needs'
+	done
+	paste_next
+	assert_md /dev/md/data degraded 0
+	verify /dev/md/data 1 1M
+}
+
+@test "a connected member that is out of date is not waited for" {
+	new_array data 5 3 --size 4M
+	drop /dev/md/data "${DISKS[2]}"
+	fill /dev/md/data 1 1M
+	mdkeep stop data
+	unplug 1
+	udevadm trigger --settle "${DISKS[0]}" "${DISKS[2]}"
+	ours -q -I "${DISKS[0]}"
+	run -0 mdkeep status data --json
+	assert_json '.arrays[0].faults[0].code' stale-members
+	assert_json '.arrays[0].command' 'mdkeep assemble data --force'
 }
 
 @test "the next command of a failed array that is mounted gets it running" {

@@ -15,14 +15,23 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-static void describe_inactive(struct array *array)
+static device_list read_member_supers(const struct array *array)
 {
-	AUTO(devices_free) device_list devices = { 0 };
+	device_list devices = { 0 };
 
 	list_each (member, &array->members)
 		if (!member->disk.gone)
 			list_add(&devices)->disk = member->disk;
+	list_each (former_member, &array->former_members)
+		list_add(&devices)->disk = former_member->disk;
 	probe_supers(devices.items, devices.count);
+	return devices;
+}
+
+static void describe_inactive(struct array *array)
+{
+	AUTO(devices_free) device_list devices = read_member_supers(array);
+
 	list_each (device, &devices) {
 		const struct found_super *found = device_super(device, NULL);
 
@@ -39,13 +48,28 @@ static void describe_inactive(struct array *array)
 	}
 }
 
+/* An assembly also takes the members that are connected but not attached, as while udev is at work. */
+static void include_connected_members(struct array *array)
+{
+	AUTO(devices_free) device_list devices = read_member_supers(array);
+	AUTO(member_set_free) struct member_set member_set = member_set_scan(&devices, &array->uuid);
+
+	if (member_set.freshest)
+		array->inactivity = inactivity_of(&member_set);
+}
+
 static int read_alone(const map_list *map, const char *node, struct array *array, struct error *err)
 {
 	TRY(md_read_array(node, array, err));
-	if (array->state == ARRAY_INACTIVE && array->metadata == METADATA_NATIVE)
+
+	const bool is_inactive = array->state == ARRAY_INACTIVE && array->metadata == METADATA_NATIVE;
+
+	if (is_inactive)
 		describe_inactive(array);
 	links_name(map, array);
 	evidence_recall(array, true);
+	if (is_inactive && array->former_members.count)
+		include_connected_members(array);
 	return 0;
 }
 

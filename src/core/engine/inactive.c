@@ -98,7 +98,8 @@ void inactivity_remember(const struct array *array, struct inactivity inactivity
 
 void inactivity_recall(struct array *array)
 {
-	if (array->state == ARRAY_INACTIVE && !array->inactivity.cause)
+	/* The record speaks only of the members that are attached. */
+	if (array->state == ARRAY_INACTIVE && !array->inactivity.cause && !array->former_members.count)
 		array->inactivity = read_record(array);
 	if (array->state == ARRAY_INACTIVE ||
 	    (level_is_redundant(array->shape.level) && !array->broken && array_redundancy(array, NULL) >= 0))
