@@ -1,6 +1,6 @@
 #include "format/ddf.h"
 
-#include <endian.h>
+#include "format/crc32.h"
 
 /* "mdkeep", a NUL, and the version of the note. */
 #define PENDING_TAG UINT64_C(0x6d646b6565700001)
@@ -33,34 +33,10 @@ void ddf_change_bits(uint8_t *bytes, enum ddf_field field, uint64_t cleared, uin
 	ddf_put(bytes, field, (ddf_get(bytes, field) & ~cleared) | set);
 }
 
-#define BIT(crc) ((crc) >> 1 ^ ((crc) % 2 ? UINT32_C(0xedb88320) : 0))
-#define NIBBLE(value) BIT(BIT(BIT(BIT(UINT32_C(value)))))
-
-static uint32_t crc_of_word(uint32_t crc, const uint8_t *word)
-{
-	static const uint32_t table[] = {
-		NIBBLE(0), NIBBLE(1), NIBBLE(2),  NIBBLE(3),  NIBBLE(4),  NIBBLE(5),  NIBBLE(6),  NIBBLE(7),
-		NIBBLE(8), NIBBLE(9), NIBBLE(10), NIBBLE(11), NIBBLE(12), NIBBLE(13), NIBBLE(14), NIBBLE(15),
-	};
-	uint32_t value;
-
-	memcpy(&value, word, sizeof(value));
-	crc ^= le32toh(value);
-#define TWO_NIBBLES(crc) ((crc) = (crc) >> 4 ^ table[(crc) % 16], (crc) = (crc) >> 4 ^ table[(crc) % 16])
-	TWO_NIBBLES(crc);
-	TWO_NIBBLES(crc);
-	TWO_NIBBLES(crc);
-	return TWO_NIBBLES(crc);
-}
-
 /* Unlike zlib's, it starts at 0 and is not inverted. Its own field counts as all ones. */
 uint32_t ddf_crc(const uint8_t *bytes, size_t length)
 {
-	uint32_t crc = crc_of_word(crc_of_word(0, bytes), (const uint8_t *)"\xff\xff\xff\xff");
-
-	for (size_t at = 8; at < length; at += 4)
-		crc = crc_of_word(crc, bytes + at);
-	return crc;
+	return crc32_le(crc32_le(crc32_le(0, bytes, 4), "\xff\xff\xff\xff", 4), bytes + 8, length - 8);
 }
 
 void ddf_seal(uint8_t *bytes, size_t length)

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "format/crc32c.h"
+#include "format/crc32.h"
 
 #include <endian.h>
 

@@ -1,6 +1,6 @@
 #include "format/logs.h"
 
-#include "format/crc32c.h"
+#include "format/crc32.h"
 
 /* A bad-block entry is a start above a length of this many bits. */
 #define LENGTH_BITS 10

@@ -1,5 +1,5 @@
 /* The marks in ext2, ext3 and ext4. The numbers are byte offsets in their little-endian structures. */
-#include "format/crc32c.h"
+#include "format/crc32.h"
 #include "infer/model_fs_walk.h"
 
 #define SUPER_OFFSET 1024

@@ -2,7 +2,7 @@
 #include "infer/model_fs_walk.h"
 
 #include "base/units.h"
-#include "format/crc32c.h"
+#include "format/crc32.h"
 
 #define MOST_GROUPS 16
 #define MOST_INODE_CHUNKS 16

@@ -1,5 +1,5 @@
 /* The block by which hosts agree on a shared array. */
-#include "format/crc32c.h"
+#include "format/crc32.h"
 #include "format/ownership.h"
 #include "os/file.h"
 #include "unit.h"

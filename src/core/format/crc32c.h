@@ -1,6 +1,0 @@
-#pragma once
-
-#include "base/macros.h"
-
-/* CRC-32C as the kernel's: inverted neither before nor after. */
-uint32_t crc32c(uint32_t crc, const void *bytes, size_t length);
