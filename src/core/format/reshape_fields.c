@@ -25,7 +25,7 @@ struct reshape_fields reshape_fields_of(const struct super *super)
 		.position = le64toh(disk.position),
 		.went_backwards =
 			(int32_t)le32toh(disk.delta_disks) < 0 || (int32_t)le32toh(disk.offset_shift) > 0,
-		.was_shifted = disk.offset_shift != 0,
+		.shift_sectors = (int32_t)le32toh(disk.offset_shift),
 	};
 }
 

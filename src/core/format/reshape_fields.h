@@ -7,7 +7,7 @@ struct reshape_fields {
 	struct shape shape; /* what the reshape led to */
 	uint64_t position;  /* its last checkpoint */
 	bool went_backwards;
-	bool was_shifted;
+	int32_t shift_sectors; /* from the old data offset to the new */
 };
 
 /* All zeros for 0.90. */

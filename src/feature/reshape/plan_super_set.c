@@ -124,21 +124,20 @@ void super_set_cancel_reshape(const struct super_set *super_set, struct shape sh
 }
 
 /*
- * At the end of a reshape the kernel first writes superblocks that have no reshape but the old chunk and
- * layout, and only then the right ones. 1.x keeps the reshape's fields, which give it away; for 0.90 the
- * backup does.
+ * At the end of a RAID4, 5 or 6 reshape the kernel first writes superblocks that have no reshape but the old
+ * chunk and layout, and only then the right ones. 1.x keeps the reshape's fields, which give it away; for
+ * 0.90 the backup does.
  */
 static bool find_torn_end(const struct super *super, const struct backup_header *backup, struct shape *shape)
 {
 	struct reshape_fields left = reshape_fields_of(super);
 
-	if (super_is_reshaping(super) || super->shape.level < LEVEL_RAID4 ||
-	    (super->shape.disks == 2 && super->shape.level != LEVEL_RAID10))
+	if (super_is_reshaping(super) || !level_has_parity(super->shape.level) || super->shape.disks == 2)
 		return false;
 	if (super->version == SUPER_0_90 && backup && backup->is_ours &&
 	    backup->from.layout == super->shape.layout &&
 	    backup->from.chunk_sectors == super->shape.chunk_sectors) {
-		left = (struct reshape_fields){ backup->to, backup->reach, false, false };
+		left = (struct reshape_fields){ backup->to, backup->reach, false, 0 };
 		if (backup->from.disks != backup->to.disks)
 			left.position = shape_array_sectors(&backup->to, super->used_sectors);
 	}
@@ -149,11 +148,48 @@ static bool find_torn_end(const struct super *super, const struct backup_header 
 	if (shape->level != super->shape.level || shape->disks != super->shape.disks ||
 	    shape_equal(shape, &super->shape) || shape_check(shape, IGNORED) < 0)
 		return false;
-	/* RAID10 takes no checkpoint at its end, but always shifts, and nothing else changes its layout. */
-	if (shape->level == LEVEL_RAID10)
-		return left.was_shifted;
 	return left.position ? left.position == shape_array_sectors(shape, super->used_sectors)
 			     : left.went_backwards;
+}
+
+/* A RAID10 reshape always moves the data offset, so this superblock was written after the last data. */
+static bool has_taken_new_offset(const struct super *super)
+{
+	return super->shape.level == LEVEL_RAID10 && super_is_reshaping(super) && super_holds_slot(super) &&
+	       super->new_data_offset == super->data_offset && reshape_fields_of(super).shift_sectors;
+}
+
+static void restore_old_offset(struct super *super)
+{
+	const uint64_t shift = (uint64_t)(int64_t)reshape_fields_of(super).shift_sectors;
+
+	super->features |= FEATURE_NEW_OFFSET;
+	super->data_offset -= shift;
+	super->data_sectors += shift;
+}
+
+/*
+ * At the end of a RAID10 reshape the kernel first writes superblocks that have the new data offset but an old
+ * checkpoint, and it will not start those. A member that missed that write may have missed the flush before
+ * it, so the reshape then goes on from the checkpoint.
+ */
+static void settle_raid10_end(const struct super_set *super_set, finding_list *notices)
+{
+	const bool one_lags = list_any(super, &super_set->supers,
+				       super_holds_slot(*super) && super_is_reshaping(*super) &&
+					       !has_taken_new_offset(*super));
+
+	list_each (super, &super_set->supers) {
+		if (!has_taken_new_offset(*super))
+			continue;
+		if (one_lags) {
+			restore_old_offset(*super);
+			continue;
+		}
+		super_set_finish(super_set, (*super)->new_shape);
+		finding_add(notices, "reshape-finished", NULL,
+			    "Its reshape had ended, but the kernel had not yet recorded the new shape.");
+	}
 }
 
 /* The kernel takes the array's shape from one superblock, and each data offset from the member's own. */
@@ -295,6 +331,7 @@ void super_set_repair(const struct super_set *super_set, const struct backup_hea
 		      finding_list *notices)
 {
 	settle_direction(super_set, notices);
+	settle_raid10_end(super_set, notices);
 	settle_ends(super_set, backup, notices);
 	if (!super_is_reshaping(super_set->freshest))
 		follow_freshest(super_set);

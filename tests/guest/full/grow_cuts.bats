@@ -75,6 +75,22 @@ teardown() {
 	survives_cuts 16 '5 3' '--level 6 --devices 4 +3' '6 4 64 2' ends
 }
 
+@test "every superblock at the ends: raid10 changes its chunk" {
+	survives_cuts 16 '10 4' '--chunk 128K' '10 4 128' ends
+}
+
+@test "every superblock at the ends: raid10 gains disks" {
+	survives_cuts 36 '10 4' '--devices 6 +4 +5 --same-disk' '10 6' ends
+}
+
+@test "every superblock at the ends: raid10 loses disks" {
+	survives_cuts 36 '10 6' '--devices 4' '10 4' ends
+}
+
+@test "every superblock at the ends: raid10 becomes offset" {
+	survives_cuts 16 '10 4' '--layout o2' '10 4 64 66049' ends
+}
+
 # grow_with_mdadm SHAPE OPTION...
 grow_with_mdadm() {
 	MDADM_NO_SYSTEMCTL=1 "${WRAPPER[@]}" mdadm --grow /dev/md0 --quiet "${@:2}" 3>&-
