@@ -243,3 +243,19 @@ use monitor
 	bash -c "${BASH_REMATCH[0]} --truncate --yes"
 	mdkeep grow full --checksums on --dry-run
 }
+
+# bats test_tags=slow
+@test "a conversion that has lost its helper and its spare takes the spare that is named" {
+	new_array data 1 2 --size 4M
+	fill "$A" 1
+	sync_speed 1
+	mdkeep grow data --checksums on --spare "${DISKS[2]}" --yes
+	run -5 mdkeep grow data --checksums on --spare "${DISKS[3]}" --yes
+	pkill -KILL -x mdkeep
+	drop "$A" "$(realpath "$(mapping_of "${DISKS[2]}")")"
+	sync_speed fast
+	mdkeep grow data --checksums on --spare "${DISKS[3]}" --wait --yes
+	assert_health data ok 1
+	assert_json '.arrays[0].checksums' bitmap
+	verify "$A" 1
+}

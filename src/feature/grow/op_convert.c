@@ -91,15 +91,18 @@ int op_convert(struct context *context, const char *word, const struct conversio
 	TRY(gather_array(word, array, err));
 	TRY(array_check_changeable(array, err));
 	TRY(refuse_if_clustered(array, "convert", err));
+	TRY(gather_spare(&conversion, err));
 	if (grow_job_read(&array->uuid, job, IGNORED) == 0 || array->reshaping) {
-		if (!job->converts || job->checksums != request->mode)
+		const enum job_state state = job_state_of(array, NULL, NULL);
+		const bool adds_spare = conversion.spare.disk.path[0];
+
+		if (!job->converts || job->checksums != request->mode || (adds_spare && state == JOB_RUNNING))
 			return refuse_busy(array, err);
-		if (job_state_of(array, NULL, NULL) != JOB_BLOCKED)
+		if (state != JOB_BLOCKED && !adds_spare)
 			return op_grow_continue(context, word, NULL, outcome, err);
 	}
 	TRY(md_read_numbers(array, err));
 	TRY(gather_peer(array, &peer, NULL, err));
-	TRY(gather_spare(&conversion, err));
 
 	const struct conversion_facts facts = { array, &peer,
 						conversion.spare.disk.path[0] ? &conversion.spare : NULL,
