@@ -31,6 +31,8 @@ TEST_TIMEOUT=300
 @test "a disk fails and is replaced with all its slices, and a spare takes over in every tier" {
 	sized_disks 12 24 24 12 24 24
 	new_pool 1 3
+	run -0 mdkeep fail tank "${D[1]}" --dry-run
+	assert_matches "mdkeep replace tank ${D[1]}[p0-9]* NEW-DISK"
 	mdkeep fail tank "${D[1]}" --yes
 	assert_health tank degraded 0
 	assert_json '.arrays[0].command' "mdkeep replace tank ${D[1]} NEW-DISK"

@@ -47,6 +47,8 @@ uint64_t report_top_hash(const struct array *array);
 bool report_has_top_of(const struct report *report, const struct array *array);
 /* The last step of report_build(): fills in the drives, and gives the arrays on each the same command. */
 void report_merge_drives(struct report *report);
+/* Turns advice about a tier into advice about its pool, where the verb serves every tier. */
+void finding_name_pool(struct finding *finding, const struct array *tier, const struct array *pool);
 /* Adds an entry for each pool, after its tiers. */
 void report_add_pools(struct report *report, bool (*is_held)(const struct array *tier),
 		      bool (*is_growing)(const struct uuid *pool));

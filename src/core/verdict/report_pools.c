@@ -25,7 +25,7 @@ static struct strbuf command_for_pool(const char *command, const struct array *t
 	return strbuf("%s", command);
 }
 
-static void name_pool_in(struct finding *finding, const struct array *tier, const struct array *pool)
+void finding_name_pool(struct finding *finding, const struct array *tier, const struct array *pool)
 {
 	if (!finding->command || strstr(finding->command, "&&"))
 		return;
@@ -50,9 +50,9 @@ static void judge(struct report *report, struct array_report *pool, bool is_acti
 			tier->verdict.command =
 				command_for_pool(tier->verdict.command.text, &tier->array, &pool->array);
 		list_each (fault, &tier->verdict.faults)
-			name_pool_in(fault, &tier->array, &pool->array);
+			finding_name_pool(fault, &tier->array, &pool->array);
 		list_each (drive, &report->drives)
-			name_pool_in(&drive->finding, &tier->array, &pool->array);
+			finding_name_pool(&drive->finding, &tier->array, &pool->array);
 		weakest = !weakest || is_weaker(&tier->verdict, &weakest->verdict) ? tier : weakest;
 		if (tier->verdict.data == DATA_DAMAGED &&
 		    after_prefix(tier->verdict.command.text, "mdkeep scrub "))

@@ -6,6 +6,7 @@
 #include "engine/gather.h"
 #include "model/drive.h"
 #include "plan/loss_check.h"
+#include "verdict/report.h"
 
 bool pool_takes_disk(const struct swap_request *request)
 {
@@ -194,6 +195,8 @@ static int change_disk(struct context *context, const char *word, const char *wh
 		TRY(planner(tier, member_on_drive(tier, slice), &child, err));
 		if (loss_check_applies(&child))
 			TRY(loss_check_plan(tier, context->accepts_loss, &child, err));
+		list_each (warning, &child.warnings)
+			finding_name_pool(warning, tier, &pool);
 		plan_take_warnings(&plan, &child);
 		if (child.steps.count)
 			plan_nest(&plan, STEP_PLAN, &child);
