@@ -280,7 +280,7 @@ assert_helper_fails_nothing() {
 		sync_speed 1
 		mdkeep grow data --size max --yes
 		run -0 mdkeep stop data
-		assert_contains 'resync goes on'
+		assert_contains 'first sync goes on'
 		sync_speed fast
 		mdkeep assemble data
 		mdkeep wait data

@@ -56,6 +56,24 @@ load lib
 	assert_json .health degraded "$(tail -n 1 stream)"
 }
 
+@test "the first sync has one name at every level, and a rebuild another" {
+	local level
+	sync_speed 100
+	for level in 6 5; do
+		[[ ! -b /dev/md/data ]] || mdkeep destroy data --yes
+		run -0 mdkeep create data --level "$level" --size 8M --yes "${DISKS[@]:0:4}"
+		refute_contains spare
+		run -0 mdkeep status data
+		assert_matches 'first sync \[[#-]+\]'
+	done
+	sync_speed fast
+	mdkeep wait data
+	mdkeep fail data "${DISKS[0]}" --yes
+	sync_speed 100
+	run -0 mdkeep add data "${DISKS[4]}"
+	assert_matches 'rebuild \[[#-]+\]'
+}
+
 @test "wait says so when the new disk dies" {
 	local waiter result=0
 	mdadm_create /dev/md0 1 2

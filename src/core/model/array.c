@@ -202,6 +202,15 @@ bool array_awaits_sync(const struct array *array)
 	       (array->intent.is_building && array_empty_slots(array) && !array_missing_slots(array));
 }
 
+const char *array_sync_noun(const struct array *array)
+{
+	const bool is_first = array->needs_resync
+				      ? array->intent.is_first_sync && array->sync.action != SYNC_RECOVER
+				      : array_awaits_sync(array);
+
+	return is_first && array->sync.action != SYNC_RESHAPE ? "first sync" : sync_noun(array->sync.action);
+}
+
 enum sync_action array_work_due(const struct array *array)
 {
 	bool wants_spare = array_empty_slots(array) > 0;

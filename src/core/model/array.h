@@ -339,6 +339,8 @@ bool filling_keeps_data(const struct shape *from, const struct shape *to, const 
 bool array_is_syncing(const struct array *array);
 /* Whether its first sync, or the resync after an unclean stop, has yet to end. */
 bool array_awaits_sync(const struct array *array);
+/* As sync_noun(). The kernel calls a first sync a resync, or for RAID4 and 5 a rebuild. */
+const char *array_sync_noun(const struct array *array);
 /* What the kernel has yet to do to it, whether or not it has begun. */
 enum sync_action array_work_due(const struct array *array);
 /* Whether its reshape will not go on by itself. */

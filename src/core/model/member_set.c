@@ -241,7 +241,7 @@ static struct strbuf age_text(const struct super *super, const struct super *fre
 	if (super->updated >= freshest->updated)
 		return strbuf("%" PRIu64 " events, %" PRIu64 " behind", super->events,
 			      freshest->events - super->events);
-	return strbuf("%" PRIu64 " events, %" PRIu64 " and %s behind", super->events,
+	return strbuf("%" PRIu64 " events, %" PRIu64 " behind and %s older", super->events,
 		      freshest->events - super->events,
 		      duration_text((uint64_t)freshest->updated - (uint64_t)super->updated).text);
 }

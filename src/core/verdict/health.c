@@ -92,7 +92,7 @@ static struct strbuf margin_text(const struct array *array, const struct verdict
 		return strbuf("No redundancy is left: one more failure can lose it.");
 	if (array->lowers.count || (level_is_redundant(array->shape.level) && array->shape.disks > 1))
 		return strbuf("%s failure of one disk can lose data.",
-			      array_awaits_sync(array) ? "Until its resync ends, the" : "The");
+			      array_awaits_sync(array) ? "Until its sync ends, the" : "The");
 	return strbuf("It has no redundancy: if any disk fails, the data is lost.");
 }
 

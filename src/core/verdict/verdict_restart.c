@@ -41,7 +41,7 @@ static struct strbuf start_command(const struct array *array)
 			     : cause > CAUSE_LACKS_MEMBER ? " --force"
 							  : "";
 
-	if (cause == CAUSE_CONFLICT || (cause == CAUSE_TOO_FEW && !array->former_members.count))
+	if (cause == CAUSE_CONFLICT || cause == CAUSE_TOO_FEW)
 		return strbuf("mdkeep rescue %s", identity_word(array).text);
 	return strbuf("mdkeep assemble %s%s", array_word(array).text, option);
 }

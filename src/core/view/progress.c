@@ -12,7 +12,7 @@
 /* The bar's brackets, and the blanks around it. */
 #define BAR_FRAME 4
 
-struct progress sync_progress(const struct sync *sync)
+struct progress sync_progress(const struct sync *sync, const char *noun)
 {
 	static const char *const reasons[] = {
 		[SYNC_RUNNING] = NULL,
@@ -25,7 +25,7 @@ struct progress sync_progress(const struct sync *sync)
 				  BYTES(sync->total_sectors) > HOUR * sync->bytes_per_second;
 
 	return (struct progress){
-		.label = strbuf("%s", sync_noun(sync->action)),
+		.label = strbuf("%s", noun),
 		.done_bytes = BYTES(sync->done_sectors),
 		.total_bytes = BYTES(sync->total_sectors),
 		.bytes_per_second = is_too_early ? 0 : sync->bytes_per_second,
@@ -38,7 +38,7 @@ struct progress array_progress(const struct array *array)
 	const struct member *least = array_least_checked(array);
 
 	if (array->sync.action != SYNC_IDLE || !least)
-		return sync_progress(&array->sync);
+		return sync_progress(&array->sync, array_sync_noun(array));
 	return (struct progress){ .label = strbuf("checksums"),
 				  .done_bytes = BYTES(least->disk.sectors - least->unchecked_sectors),
 				  .total_bytes = BYTES(least->disk.sectors) };

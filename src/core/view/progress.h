@@ -12,7 +12,7 @@ struct progress {
 	const char *waiting;       /* why it is stalled, such as "paused"; or NULL */
 };
 
-struct progress sync_progress(const struct sync *sync);
+struct progress sync_progress(const struct sync *sync, const char *noun);
 /* That of its sync or, with none, of the checksums that are being computed. */
 struct progress array_progress(const struct array *array);
 /* The label, a bar, the figures and the time left, with no newline. Parts are dropped to fit the width. */

@@ -73,7 +73,7 @@ void show_verdict(struct text *out, const struct style *style, const struct arra
 		show_labelled(out, style, INDENT, TONE_PLAIN, "",
 			      strbuf("It is becoming: %s.", shape_words(&array->new_shape).text).text);
 	if (array->sync.action != SYNC_IDLE) {
-		struct progress progress = sync_progress(&array->sync);
+		struct progress progress = sync_progress(&array->sync, array_sync_noun(array));
 
 		if (reshape_is_stuck(array))
 			progress.waiting = "stuck";

@@ -29,6 +29,6 @@ int plan_stop(const struct array *array, struct plan *plan, UNUSED struct error 
 	if (array->sync.action != SYNC_IDLE && array->sync.action != SYNC_CHECK &&
 	    array->sync.action != SYNC_REPAIR)
 		finding_add(&plan->notes, "sync-interrupted", NULL,
-			    "Its %s goes on when it is assembled again.", sync_noun(array->sync.action));
+			    "Its %s goes on when it is assembled again.", array_sync_noun(array));
 	return 0;
 }

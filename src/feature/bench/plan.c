@@ -186,7 +186,7 @@ static void describe(const struct array *array, const bench_run_list *runs, stru
 	plan_action(plan, "run-fio");
 	if (array->sync.action != SYNC_IDLE)
 		finding_add(&plan->warnings, "syncing", strbuf("mdkeep wait %s", array_word(array).text).text,
-			    "A %s is under way, so the figures will be low.", sync_noun(array->sync.action));
+			    "A %s is under way, so the figures will be low.", array_sync_noun(array));
 	if (array_empty_slots(array))
 		finding_add(&plan->warnings, code_name(CODE_DEGRADED), NULL,
 			    "It is degraded: the figures will be low, and the load falls on the disks that "

@@ -147,8 +147,17 @@ static int add_steps(struct draft *draft, struct plan *plan, struct error *err)
 		contents_erase(plan, new_slot->device, &request->overwrite, &new_slot->super);
 		if (request->write_zeroes)
 			zero_data(new_slot, 0, plan);
+
+		const size_t first = plan->steps.count;
+
 		plan_write_metadata(plan, new_slot->device, &new_slot->super, has_bitmap ? &bitmap : NULL,
 				    !request->assume_clean);
+		/* It is a spare only until the kernel begins the first sync. */
+		if (new_slot->slot != NO_SLOT && new_slot->slot == draft->rebuilt_slot)
+			step_describe(&plan->steps.items[first],
+				      "Write md %s metadata to %s, to fill slot %d",
+				      super_version_name(new_slot->super.version),
+				      disk_label(&new_slot->device->disk).text, new_slot->slot);
 	}
 	plan_add(plan, STEP_PREPARE);
 	/* The kernel rebuilds onto the spare that it was given last. */

@@ -167,7 +167,7 @@ static void judge_progress(const struct observation *observation, const struct o
 	struct event event =
 		event_make("SyncStalled", array_empty_slots(array) ? loss_severity(array) : SEVERITY_WARNING,
 			   array, NULL, "Array %s: its %s has not moved for %s.", printable(array->name).text,
-			   sync_noun(array->sync.action), duration_text(still_ms / 1000).text);
+			   array_sync_noun(array), duration_text(still_ms / 1000).text);
 
 	event.advice = strbuf("mdkeep status %s", array_word(array).text);
 	add(out, "stall", observation->key, event);

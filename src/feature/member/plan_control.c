@@ -36,7 +36,7 @@ int plan_sync_action(const struct array *array, const char *action, struct plan 
 		return error_refuse(err, "no-redundancy", "%s is %s, which never syncs", name.text,
 				    level_name(array->shape.level));
 	if (starts_work && array->sync.action != SYNC_IDLE && array->sync.phase != SYNC_PENDING)
-		return error_busy(err, "%s is busy with a %s", name.text, sync_noun(array->sync.action));
+		return error_busy(err, "%s is busy with a %s", name.text, array_sync_noun(array));
 	if (sync_action_parse(action) == SYNC_REPAIR && risk_open_mismatches(array) && could_be_healed(array))
 		return with_hint(error_refuse(err, "known-damage",
 					      "%s has a mismatch that can be healed, and the kernel's repair "

@@ -219,8 +219,8 @@ struct blocker scrub_own_blocker(const struct array *array)
 	if (awaits_replacement(array) || array_count(array, MEMBER_REBUILDING))
 		return blocked(BLOCKER_SYNC, "a member is being replaced");
 	if (array->sync.action != SYNC_IDLE && array->sync.action != SYNC_CHECK)
-		return (struct blocker){ BLOCKER_SYNC, strbuf("the kernel is busy with its %s",
-							      sync_noun(array->sync.action)) };
+		return (struct blocker){ BLOCKER_SYNC,
+					 strbuf("the kernel is busy with its %s", array_sync_noun(array)) };
 	return (struct blocker){ 0 };
 }
 

@@ -18,6 +18,7 @@ struct nested {
 	group_list groups; /* none, for an ordinary array */
 	struct strbuf level;
 	struct sync sync;
+	const char *sync_noun;
 };
 
 static void nested_free(struct nested *nested)
@@ -25,13 +26,17 @@ static void nested_free(struct nested *nested)
 	list_clear(&nested->groups);
 }
 
-static void add_sync(struct sync *sum, const struct sync *part)
+static void add_sync(struct nested *nested, const struct array *group)
 {
+	const struct sync *part = &group->sync;
+	struct sync *sum = &nested->sync;
+
 	if (part->action == SYNC_IDLE)
 		return;
 	if (sum->action == SYNC_IDLE || part->phase == SYNC_RUNNING) {
 		sum->action = part->action;
 		sum->phase = part->phase;
+		nested->sync_noun = array_sync_noun(group);
 	}
 	sum->done_sectors += part->done_sectors;
 	sum->total_sectors += part->total_sectors;
@@ -46,7 +51,7 @@ static struct nested nested_of(const struct report *report, const struct array_r
 		if (!array_is_group_of(&group->array, &top->array))
 			continue;
 		*list_add(&nested.groups) = group;
-		add_sync(&nested.sync, &group->array.sync);
+		add_sync(&nested, &group->array);
 		nested.level = pool_tier(&group->array.uuid)
 				       ? strbuf(POOL_LEVEL)
 				       : strbuf("%s0", level_name(group->array.shape.level));
@@ -158,7 +163,7 @@ static void show_nested(struct text *out, const struct style *style, const struc
 	if (depth == DEPTH_RESULT || (depth == DEPTH_STATUS && is_pool)) {
 		if (nested->sync.action != SYNC_IDLE) {
 			show_progress(out, style, GROUP_INDENT,
-				      (struct progress[]){ sync_progress(&nested->sync) });
+				      (struct progress[]){ sync_progress(&nested->sync, nested->sync_noun) });
 			text_add(out, "\n");
 		}
 		if (depth == DEPTH_STATUS)

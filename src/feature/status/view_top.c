@@ -145,7 +145,7 @@ static void show_array(struct text *out, const struct style *style, const struct
 		 (struct row){ array->name, &each->activity, peak(&each->activity), TONE_STRONG,
 			       health == HEALTH_OK ? TONE_GOOD : TONE_BAD, health_name(health) });
 	if (array->sync.action != SYNC_IDLE) {
-		const struct progress progress = sync_progress(&array->sync);
+		const struct progress progress = sync_progress(&array->sync, array_sync_noun(array));
 
 		show_progress(out, style, 2, &progress);
 		text_add(out, "\n");

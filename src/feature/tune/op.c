@@ -96,6 +96,6 @@ void tune_add_notice(const struct array *array, finding_list *notices)
 	if (!limit.is_default && limit.value == note.values[KNOB_SYNC_MAX])
 		finding_add(notices, "held-back", NULL,
 			    "The %s is held back to %s while %s. It speeds up when that ends.",
-			    sync_noun(array->sync.action), knob_text(KNOB_SYNC_MAX, limit.value).text,
+			    array_sync_noun(array), knob_text(KNOB_SYNC_MAX, limit.value).text,
 			    note.by_other_work ? "other work uses its disks" : "applications use the array");
 }

@@ -12,7 +12,7 @@ static uint64_t rate_shown(uint64_t done_bytes, uint64_t total_bytes)
 		.bytes_per_second = MIB,
 	};
 
-	return sync_progress(&sync).bytes_per_second;
+	return sync_progress(&sync, "resync").bytes_per_second;
 }
 
 static void a_long_sync_has_no_estimate_in_its_first_moments(UNUSED void **state)
