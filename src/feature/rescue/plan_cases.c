@@ -199,6 +199,20 @@ static void add_placed(const struct rescue_facts *facts, struct rescue_case *res
 		promote_last(recoveries);
 }
 
+/* A saved superblock knows nothing of a failure that came after it was saved. */
+static void add_restored_without_stale(const struct rescue_facts *facts, recovery_list *recoveries)
+{
+	if (!recoveries->count || !list_any(member, &recoveries->items[0].members, claim_is_record(member)))
+		return;
+
+	struct recovery *recovery = recoveries_add_without_stale(facts, recoveries->items, recoveries);
+
+	if (!recovery)
+		return;
+	recovery->needs_choice = true;
+	promote_last(recoveries);
+}
+
 /* A member that was being rebuilt holds good data as far as it came. */
 static void add_partial(const struct rescue_facts *facts, struct rescue_case *rescue)
 {
@@ -242,6 +256,8 @@ void recoveries_find(const struct rescue_facts *facts, struct rescue_case *rescu
 		if (!plain)
 			add_reshape_positions(facts, rescue);
 		add_cancelled_reshape(facts, rescue);
+	} else {
+		add_restored_without_stale(facts, &rescue->recoveries);
 	}
 	add_placed(facts, rescue);
 	if (!(rescue->super.features & FEATURE_RESHAPE))

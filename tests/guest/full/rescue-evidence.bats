@@ -35,6 +35,16 @@ newest_first() {
 	assert_files /dev/md/rescue 1 2
 }
 
+# stale_stays_out: the last member is not in the array after the trial is committed, nor after the next assembly.
+stale_stays_out() {
+	commit_trial 1 2
+	mdkeep stop --all
+	mdkeep assemble md0 "${MEMBERS[@]}" --degraded --yes
+	assert_md /dev/md0 degraded 1
+	refute test -e "/sys/block/md0/md/dev-${MEMBERS[-1]##*/}"
+	assert_files /dev/md0 1 2
+}
+
 @test "XFS: a member without its superblock goes before a stale one with nearly its events" {
 	crash_with_stale xfs 5 3 --chunk 64K
 	superblock "${MEMBERS[1]}" erase
@@ -78,17 +88,22 @@ newest_first() {
 	KEEPS_COPY=1 crash_with_stale ext4 5 3 --chunk 64K
 	superblock "${MEMBERS[1]}" erase
 	newest_first restored
+	stale_stays_out
 	reset_guest
-	KEEPS_COPY=1 crash_with_stale ext4 1 2
-	superblock "${MEMBERS[0]}" erase
-	newest_first restored
-	reset_guest
+	for disk in 0 1; do
+		KEEPS_COPY=1 crash_with_stale ext4 1 2
+		superblock "${MEMBERS[0]}" erase
+		((disk == 0)) || superblock "${MEMBERS[1]}" erase
+		newest_first restored
+		stale_stays_out
+		reset_guest
+	done
 	KEEPS_COPY=1 crash_with_stale ext4 5 3 --chunk 64K
 	for disk in "${MEMBERS[@]}"; do
 		superblock "$disk" erase
 	done
-	newest_first inferred
-	assert_json '.arrays[0].plans[0].order[2]' missing
+	newest_first restored
+	stale_stays_out
 }
 
 @test "a stale leg without its superblock does not displace the current one" {
