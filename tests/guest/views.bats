@@ -61,7 +61,7 @@ load lib
 	sync_speed 100
 	for level in 6 5; do
 		[[ ! -b /dev/md/data ]] || mdkeep destroy data --yes
-		run -0 mdkeep create data --level "$level" --size 8M --yes "${DISKS[@]:0:4}"
+		run -0 mdkeep create data --level "$level" --size 8M --wipe --yes "${DISKS[@]:0:4}"
 		refute_contains spare
 		run -0 mdkeep status data
 		assert_matches 'first sync \[[#-]+\]'
