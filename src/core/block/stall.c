@@ -6,6 +6,7 @@
 #include "os/clock.h"
 
 #include <pthread.h>
+#include <search.h>
 
 #define DEFAULT_LIMIT_SECONDS 20
 /* A disk that is merely busy finishes a request much sooner. */
@@ -22,11 +23,13 @@ struct culprit {
 	char array[DISK_NAME_BYTES]; /* that has it as a member; or empty */
 };
 
-static LIST(struct record) records;
-static struct {
+struct answer {
 	dev_t number;
 	uint64_t at_ms;
-} answers[251];
+};
+
+static LIST(struct record) records;
+static void *answers; /* a tree, by number */
 static pthread_mutex_t records_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void lock_records(void)
@@ -127,10 +130,24 @@ uint64_t stall_next_limit_ms(void)
 	return next_ms;
 }
 
+static int compare_answers(const void *a, const void *b)
+{
+	return COMPARE(((const struct answer *)a)->number, ((const struct answer *)b)->number);
+}
+
 void stall_note_answer(const struct disk *disk)
 {
+	struct answer *answer = xalloc(1, sizeof(*answer));
+
+	*answer = (struct answer){ disk->number, clock_ms() };
 	lock_records();
-	answers[disk->number % ARRAY_SIZE(answers)] = (typeof(*answers)){ disk->number, clock_ms() };
+
+	struct answer **kept = tsearch(answer, &answers, compare_answers);
+
+	if (kept)
+		**kept = *answer;
+	if (!kept || *kept != answer)
+		free(answer);
 	unlock_records();
 }
 
@@ -138,10 +155,11 @@ bool stall_has_answered(const struct disk *disk)
 {
 	lock_records();
 
-	const typeof(*answers) last = answers[disk->number % ARRAY_SIZE(answers)];
+	struct answer **last = tfind(&(struct answer){ .number = disk->number }, &answers, compare_answers);
+	const bool is_recent = last && clock_ms() < (*last)->at_ms + stall_limit_ms();
 
 	unlock_records();
-	return last.number == disk->number && clock_ms() < last.at_ms + stall_limit_ms();
+	return is_recent;
 }
 
 /* md keeps a failed member in its slot until its last request has ended, and sends it none after that. */

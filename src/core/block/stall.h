@@ -26,7 +26,7 @@ bool stall_is_over_limit(const struct stall *stall);
 uint64_t stall_next_limit_ms(void);
 
 void stall_note_answer(const struct disk *disk);
-/* Whether it answered a read of this process within the limit before now. It may forget. */
+/* Whether it answered a read of this process within the limit before now. */
 bool stall_has_answered(const struct disk *disk);
 
 /* These go by the stalls that were noted and still last, of a device or of any that its I/O depends on. */
