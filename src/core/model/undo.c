@@ -1,6 +1,6 @@
 #include "model/undo.h"
 
-static void saved_device_free(struct saved_device *device)
+void saved_blocks_free(struct saved_device *device)
 {
 	list_each (block, &device->blocks)
 		free(block->old_bytes);
@@ -10,7 +10,7 @@ static void saved_device_free(struct saved_device *device)
 void undo_record_free(struct undo_record *record)
 {
 	list_each (device, &record->devices)
-		saved_device_free(device);
+		saved_blocks_free(device);
 	list_each (file, &record->files) {
 		free(file->path);
 		free(file->old_text);

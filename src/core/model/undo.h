@@ -49,5 +49,6 @@ struct undo_record {
 
 typedef LIST(struct undo_record) undo_list;
 
+void saved_blocks_free(struct saved_device *device);
 void undo_record_free(struct undo_record *record);
 void undo_records_free(undo_list *records);

@@ -30,10 +30,13 @@ int op_undo_list(struct context *context, undo_list *records, struct error *err)
 		AUTO(undo_record_free) struct undo_record record = { 0 };
 		struct error problem = { 0 };
 
-		if (undo_log_read(*id, &record, &problem) < 0)
+		if (undo_log_read(*id, &record, &problem) < 0) {
 			context_notice(context, "undo-damaged", NULL, "Passed over: %s.", problem.message);
-		else
-			*list_add(records) = TAKE(record);
+			continue;
+		}
+		list_each (device, &record.devices)
+			saved_blocks_free(device);
+		*list_add(records) = TAKE(record);
 	}
 	return 0;
 }
