@@ -62,7 +62,7 @@ static void init_header(uint8_t *header, int64_t now, const uint8_t random[32])
 
 static void init_controller(uint8_t *controller, const char *host)
 {
-	const size_t shown = strnlen(host, DDF_GUID_BYTES - VENDOR_BYTES);
+	const size_t shown = MIN(strlen(host), DDF_GUID_BYTES - VENDOR_BYTES);
 
 	ddf_put(controller, DDF_MAGIC, DDF_MAGIC_CONTROLLER);
 	ddf_put_text(controller + DDF_GUID_AT, DDF_GUID_BYTES, DDF_MD_VENDOR, ' ');

@@ -10,7 +10,7 @@ static bool set_volume_bits(struct ddf *ddf, uint32_t volume, enum ddf_field fie
 		return false;
 	ddf_change_bits(row, field, mask, bits);
 	/* A row that shares a sector with the table's CRC changes in one indivisible write. */
-	ddf->revision += row - ddf->shared[DDF_VOLUMES] >= DDF_SECTOR;
+	ddf->revision += row >= ddf->shared[DDF_VOLUMES] + DDF_SECTOR;
 	return true;
 }
 

@@ -285,7 +285,8 @@ uint64_t journal_read_parities(const uint8_t block[LOG_BLOCK_BYTES], logged_pari
 		struct logged_parity *parity = list_add(parities);
 
 		parity->sector = le64toh(payload.sector);
-		memcpy(parity->checksums, block + checksums, MIN(at - checksums, sizeof(parity->checksums)));
+		memcpy(parity->checksums, block + checksums,
+		       (size_t)MIN(at - checksums, sizeof(parity->checksums)));
 		array_each (checksum, parity->checksums)
 			*checksum = le32toh(*checksum);
 	}

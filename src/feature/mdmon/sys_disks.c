@@ -137,9 +137,9 @@ static int write_disk(struct held_container *held, struct held_disk *disk,
 	size_t bytes = 0;
 
 	for (size_t i = 0; i < count; i++)
-		bytes += round_up(writes[i].length, LOG_BLOCK_BYTES);
+		bytes += (size_t)round_up(writes[i].length, LOG_BLOCK_BYTES);
 	request->data = xalloc_aligned(bytes);
-	for (size_t i = 0, at = 0; i < count; at += round_up(writes[i++].length, LOG_BLOCK_BYTES)) {
+	for (size_t i = 0, at = 0; i < count; at += (size_t)round_up(writes[i++].length, LOG_BLOCK_BYTES)) {
 		request->writes[i] = writes[i];
 		request->writes[i].data = memcpy(request->data + at, writes[i].data, writes[i].length);
 	}

@@ -12,21 +12,29 @@ unpack_libraries() {
 		-o "Dir::Cache=$PWD/lists" -o Dir::State::status=/dev/null -o "APT::Sandbox::User=$(id -un)")
 	mkdir -p lists/partial
 	apt-get "${options[@]}" update
-	apt-get "${options[@]}" download libcmocka0 libcmocka-dev libjson-c5 libjson-c-dev libinih1 libisal2
+	apt-get "${options[@]}" download libcmocka0 libcmocka-dev libjson-c5 libjson-c-dev libinih1 libisal2 \
+		libudev1 libudev-dev libfdisk1 libblkid1 libuuid1 libsmartcols1
 	for package in *.deb; do dpkg-deb -x "$package" .; done
 	rm -r lists ./*.deb
 }
 
 build() {
-	MAKEFLAGS='' make -s -C "$REPO" -j"$(nproc)" "$@"
+	MAKEFLAGS='' make -s -k -C "$REPO" -j"$(nproc)" "$@"
+}
+
+# native VARIABLE: its value in this machine's build. Sonames and headers are the same on each architecture.
+native() {
+	build --eval "print-value: ; @echo \$($1)" print-value
 }
 
 # passes_on DEBIAN_ARCHITECTURE TRIPLET QEMU
 passes_on() {
-	local libraries=$CACHE/libraries-$1/usr/lib/$2 out=$BATS_TEST_TMPDIR program
-	cached "libraries-$1" unpack_libraries "$1"
-	build BUILD="$out" CC="$2-gcc" SANITIZE=-O1 UNIT_FILES='src/core/% src/feature/%' \
-		LIBRARY_CFLAGS='-isystem /usr/include/blkid -isystem /usr/include/json-c' LIBRARY_LIBS=-ljson-c LDFLAGS="-L$libraries" unit-programs
+	local libraries=$CACHE/cross-libraries-$1/usr/lib/$2 out=$BATS_TEST_TMPDIR program
+	cached "cross-libraries-$1" unpack_libraries "$1"
+	# One of the header directories has this machine's libc too, so they come after the cross compiler's own.
+	build BUILD="$out" CC="$2-gcc" SONAMES="$(native SONAMES)" SANITIZE=-O1 UNIT_FILES='src/core/% src/feature/%' \
+		LIBRARY_CFLAGS="$(native LIBRARY_CFLAGS | sed 's/-isystem/-idirafter/g')" \
+		LDFLAGS="-L$libraries" unit-programs
 	cd "$REPO" || return
 	for program in "$out"/unit/test_*; do
 		run -0 "$3" -L "/usr/$2" -E "LD_LIBRARY_PATH=$libraries" "$program"

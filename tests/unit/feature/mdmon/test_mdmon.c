@@ -300,7 +300,7 @@ static int read_writes(void *argument, uint64_t offset_bytes, void *buffer, size
 
 		if (first < end)
 			memcpy((uint8_t *)buffer + (first - offset_bytes),
-			       part->data + (first - part->offset_bytes), end - first);
+			       part->data + (first - part->offset_bytes), (size_t)(end - first));
 	}
 	return 0;
 }

@@ -15,7 +15,7 @@ static uint64_t most_possible(struct slicing *slicing)
 {
 	list_sort(&slicing->disks, largest_first);
 	return list_sum(uint64_t, disk, &slicing->disks,
-			disk - slicing->disks.items < slicing->redundancy ? 0 : disk->bytes);
+			(size_t)(disk - slicing->disks.items) < slicing->redundancy ? 0 : disk->bytes);
 }
 
 static void a_thousand_sets_come_within_2_percent_of_the_most(UNUSED void **state)

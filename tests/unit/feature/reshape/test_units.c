@@ -66,7 +66,7 @@ static void a_unit_is_laid_out_as_the_new_shape_maps_it(UNUSED void **state)
 		const uint64_t unit = i % 2 ? units.count - 1 : random_below(&random, (uint32_t)units.count);
 		const struct extent range = unit_range(&units, unit, unit + 1);
 		const size_t stride = unit_stride(&units);
-		AUTO_FREE uint8_t *data = xalloc(range.length, SECTOR_BYTES),
+		AUTO_FREE uint8_t *data = xalloc((size_t)range.length, SECTOR_BYTES),
 				  *members = xalloc(new.shape.disks, stride);
 
 		random_bytes(&random, data, (size_t)BYTES(range.length));
