@@ -85,7 +85,7 @@ infer_case() {
 	done
 	report=$(mdkeep rescue "${named[@]}") || true
 	report=${report%%Plan 2*}
-	shape="raid$level of $count, chunk $((chunk == 1024 ? 1 : chunk)) $( ((chunk == 1024)) && echo M || echo K)iB${layout:+, $layout}, data offset $offset sectors"
+	shape="raid$level of $count disks, $((chunk == 1024 ? 1 : chunk)) $( ((chunk == 1024)) && echo M || echo K)iB chunks${layout:+, $layout}, data offset $offset sectors"
 	[[ $report =~ \(([a-z]+)\ confidence\) ]] && confidence=${BASH_REMATCH[1]}
 	[[ $report =~ Slots:\ ([^$'\n']*) ]] && read -ra found <<<"${BASH_REMATCH[1]}"
 	[[ $report == *"$shape"* && $(normal_order "${found[@]}") == "$(normal_order "${members[@]}")" ]] && verdict=right
