@@ -66,7 +66,7 @@ static void init_controller(uint8_t *controller, const char *host)
 
 	ddf_put(controller, DDF_MAGIC, DDF_MAGIC_CONTROLLER);
 	ddf_put_text(controller + DDF_GUID_AT, DDF_GUID_BYTES, DDF_MD_VENDOR, ' ');
-	memcpy(controller + DDF_GUID_AT + DDF_GUID_BYTES - shown, host, shown);
+	ddf_put_text(controller + DDF_GUID_AT + DDF_GUID_BYTES - shown, shown, host, ' ');
 	ddf_put(controller, CONTROLLER_PCI_IDS, UINT64_C(0xdeadbeef00000000));
 	ddf_put_text(controller + CONTROLLER_PRODUCT_AT, PRODUCT_BYTES, "mdkeep", ' ');
 	if (*host)
