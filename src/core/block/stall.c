@@ -1,12 +1,12 @@
 #include "block/stall.h"
 
+#include "base/index.h"
 #include "base/units.h"
 #include "block/iostat.h"
 #include "block/stack.h"
 #include "os/clock.h"
 
 #include <pthread.h>
-#include <search.h>
 
 #define DEFAULT_LIMIT_SECONDS 20
 /* A disk that is merely busy finishes a request much sooner. */
@@ -29,7 +29,8 @@ struct answer {
 };
 
 static LIST(struct record) records;
-static void *answers; /* a tree, by number */
+static LIST(struct answer) answers;
+static struct index answer_index;
 static pthread_mutex_t records_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void lock_records(void)
@@ -130,24 +131,27 @@ uint64_t stall_next_limit_ms(void)
 	return next_ms;
 }
 
-static int compare_answers(const void *a, const void *b)
+static uint64_t answer_key(const struct disk *disk)
 {
-	return COMPARE(((const struct answer *)a)->number, ((const struct answer *)b)->number);
+	return hash_of(&disk->number, sizeof(disk->number));
+}
+
+static struct answer *find_answer(const struct disk *disk)
+{
+	return index_find(answer, &answers, &answer_index, answer_key(disk), answer->number == disk->number);
 }
 
 void stall_note_answer(const struct disk *disk)
 {
-	struct answer *answer = xalloc(1, sizeof(*answer));
-
-	*answer = (struct answer){ disk->number, clock_ms() };
 	lock_records();
 
-	struct answer **kept = tsearch(answer, &answers, compare_answers);
+	struct answer *answer = find_answer(disk);
 
-	if (kept)
-		**kept = *answer;
-	if (!kept || *kept != answer)
-		free(answer);
+	if (!answer) {
+		index_add(&answer_index, answers.count, answer_key(disk));
+		answer = list_add(&answers);
+	}
+	*answer = (struct answer){ disk->number, clock_ms() };
 	unlock_records();
 }
 
@@ -155,8 +159,8 @@ bool stall_has_answered(const struct disk *disk)
 {
 	lock_records();
 
-	struct answer **last = tfind(&(struct answer){ .number = disk->number }, &answers, compare_answers);
-	const bool is_recent = last && clock_ms() < (*last)->at_ms + stall_limit_ms();
+	const struct answer *last = find_answer(disk);
+	const bool is_recent = last && clock_ms() < last->at_ms + stall_limit_ms();
 
 	unlock_records();
 	return is_recent;
